@@ -1,0 +1,85 @@
+package vfs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// OS is the operating system's file system.
+var OS FS = osFS{}
+
+// The process's umask narrows these.
+const (
+	fileMode = 0o666
+	dirMode  = 0o777
+)
+
+type osFS struct{}
+
+func (osFS) Open(name string) (File, error)      { return openFile(name, os.O_RDONLY) }
+func (osFS) OpenWrite(name string) (File, error) { return openFile(name, os.O_RDWR) }
+func (osFS) Remove(name string) error            { return os.Remove(name) }
+func (osFS) Mkdir(dir string) error              { return os.Mkdir(dir, dirMode) }
+
+func (osFS) Create(name string) (File, error) {
+	return openFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC)
+}
+
+func (osFS) List(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names, nil
+}
+
+func (osFS) Lock(dir string, readOnly bool) (io.Closer, error) {
+	name := filepath.Join(dir, LockName)
+	lock := flock.New(name, flock.SetFlag(os.O_RDWR|os.O_CREATE), flock.SetPermissions(fileMode))
+	try := lock.TryLock
+	if readOnly {
+		lock = flock.New(name, flock.SetFlag(os.O_RDONLY))
+		try = lock.TryRLock
+	}
+	held, err := try()
+	switch {
+	case readOnly && errors.Is(err, fs.ErrNotExist):
+		_, err = os.Stat(dir)
+	case err == nil && !held:
+		err = fmt.Errorf("%w: %s", errs.ErrLocked, dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return lock, nil
+}
+
+type osFile struct{ *os.File }
+
+func openFile(name string, flag int) (File, error) {
+	f, err := os.OpenFile(name, flag, fileMode)
+	if err != nil {
+		return nil, err
+	}
+	return osFile{f}, nil
+}
+
+func (f osFile) Size() (int64, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}

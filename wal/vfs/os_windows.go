@@ -1,0 +1,27 @@
+package vfs
+
+import (
+	"os"
+
+	"golang.org/x/sys/windows"
+)
+
+// Rename writes through, since SyncDir cannot make the new name durable afterwards.
+func (osFS) Rename(from, to string) error {
+	source, err := windows.UTF16PtrFromString(from)
+	if err != nil {
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
+	}
+	target, err := windows.UTF16PtrFromString(to)
+	if err == nil {
+		err = windows.MoveFileEx(source, target, windows.MOVEFILE_REPLACE_EXISTING|windows.MOVEFILE_WRITE_THROUGH)
+	}
+	if err != nil {
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
+	}
+	return nil
+}
+
+// SyncDir does nothing: Windows documents no way to flush a directory. NTFS journals names in
+// order, and flushing a file flushes that journal.
+func (osFS) SyncDir(string) error { return nil }
