@@ -1,0 +1,150 @@
+package impl
+
+import (
+	"encoding/binary"
+	"math"
+	"net/netip"
+	"time"
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// A Decoder reads a row that an Encoder wrote or that schema has validated, so it checks nothing
+// beyond Go's own bounds. Strings alias the row; everything mutable is made afresh.
+//
+// The methods for numbers and strings are small enough to be inlined, and the compiler does not
+// copy a string that is converted to bytes only to be read.
+type Decoder struct {
+	row string
+	at  int
+}
+
+// NewDecoder returns a decoder at the start of row.
+func NewDecoder(row string) *Decoder { return &Decoder{row: row} }
+
+func (d *Decoder) take(n int) string {
+	d.at += n
+	return d.row[d.at-n : d.at]
+}
+
+func (d *Decoder) uvarint() (n int) {
+	for shift := uint(0); ; shift += 7 {
+		b := d.row[d.at]
+		d.at++
+		n |= int(b&0x7f) << shift
+		if b < 0x80 {
+			return n
+		}
+	}
+}
+
+// Bool reads a bool.
+func (d *Decoder) Bool() bool { return d.Uint8() != 0 }
+
+// Uint8 reads a uint8.
+func (d *Decoder) Uint8() uint8 {
+	d.at++
+	return d.row[d.at-1]
+}
+
+// Uint16 reads a uint16.
+func (d *Decoder) Uint16() uint16 { return binary.LittleEndian.Uint16([]byte(d.take(2))) }
+
+// Uint32 reads a uint32.
+func (d *Decoder) Uint32() uint32 { return binary.LittleEndian.Uint32([]byte(d.take(4))) }
+
+// Uint64 reads a uint64.
+func (d *Decoder) Uint64() uint64 { return binary.LittleEndian.Uint64([]byte(d.take(8))) }
+
+// Uint reads a uint.
+func (d *Decoder) Uint() uint { return uint(d.Uint64()) }
+
+// Uintptr reads a uintptr.
+func (d *Decoder) Uintptr() uintptr { return uintptr(d.Uint64()) }
+
+// Int8 reads an int8.
+func (d *Decoder) Int8() int8 { return int8(d.Uint8()) }
+
+// Int16 reads an int16.
+func (d *Decoder) Int16() int16 { return int16(d.Uint16()) }
+
+// Int32 reads an int32.
+func (d *Decoder) Int32() int32 { return int32(d.Uint32()) }
+
+// Int64 reads an int64.
+func (d *Decoder) Int64() int64 { return int64(d.Uint64()) }
+
+// Int reads an int.
+func (d *Decoder) Int() int { return int(d.Uint64()) }
+
+// Float32 reads a float32.
+func (d *Decoder) Float32() float32 { return math.Float32frombits(d.Uint32()) }
+
+// Float64 reads a float64.
+func (d *Decoder) Float64() float64 { return math.Float64frombits(d.Uint64()) }
+
+// Str reads a string.
+func (d *Decoder) Str() string { return d.take(d.uvarint()) }
+
+// Blob reads a byte slice.
+func (d *Decoder) Blob() []byte {
+	n := d.uvarint()
+	if n == 0 {
+		return nil
+	}
+	return []byte(d.take(n - 1))
+}
+
+// Raw fills a byte array.
+func (d *Decoder) Raw(v []byte) { copy(v, d.take(len(v))) }
+
+// Time reads a time. UTC stays UTC, the offset that Local has at that instant gives Local, and any
+// other offset gives a fixed zone.
+func (d *Decoder) Time() time.Time {
+	t := time.Unix(d.Int64(), int64(d.Uint32()))
+	offset := int(d.Int32())
+	if offset == schema.UTCOffset {
+		return t.UTC()
+	}
+	if _, local := t.Zone(); local == offset {
+		return t
+	}
+	return t.In(time.FixedZone("", offset))
+}
+
+// Addr reads an IP address.
+func (d *Decoder) Addr() (v netip.Addr) {
+	if err := v.UnmarshalBinary([]byte(d.Str())); err != nil {
+		panic(unreadable[netip.Addr](err))
+	}
+	return v
+}
+
+// MakePointer reads the start of a pointer into the nil *p, and reports whether an element follows.
+func MakePointer[P ~*E, E any](d *Decoder, p *P) bool {
+	if !d.Bool() {
+		return false
+	}
+	*p = new(E)
+	return true
+}
+
+// MakeSlice reads the start of a slice into the nil *s. The caller then reads each element.
+func MakeSlice[S ~[]E, E any](d *Decoder, s *S) {
+	if n := d.uvarint(); n > 0 {
+		*s = make(S, n-1)
+	}
+}
+
+// MakeMap reads the start of a map into the nil *m, and returns how many pairs follow.
+func MakeMap[M ~map[K]V, K comparable, V any](d *Decoder, m *M) int {
+	n := d.uvarint()
+	if n == 0 {
+		return 0
+	}
+	*m = make(M, n-1)
+	return n - 1
+}
+
+// ZeroPair returns variables to read a pair of the map into, without the caller naming their types.
+func ZeroPair[M ~map[K]V, K comparable, V any](M) (key K, value V) { return key, value }
