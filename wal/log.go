@@ -1,0 +1,247 @@
+package wal
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/worktable/worktable/wal/errs"
+	"github.com/worktable/worktable/wal/vfs"
+)
+
+const (
+	// queueBytes bounds the queue. A commit is let in whenever the queue is below it, so one of any
+	// size gets through, and the next writer finds the queue full.
+	queueBytes = 4 << 20
+	// drainBytes is the queue size that starts a background write under a sync interval.
+	drainBytes = 512 << 10
+)
+
+// Log is an open log. It is safe for concurrent use, and runs no goroutine while it is idle.
+//
+// Its locks are taken in the order sealMu, syncMu, writeMu, mu. Append takes only mu, which is
+// never held across I/O.
+type Log struct {
+	fsys vfs.FS
+	dir  string
+	opts Options
+
+	mu     sync.Mutex
+	queue  []Record // commits not written yet; opMore flags all records of one but the last
+	queued int      // their cost
+	quiet  int      // up to this cost Append has nothing to do but queue; see retune
+	last   uint64
+
+	files    []File
+	bytes    int64
+	limit    int64
+	written  int64
+	gate     sync.Cond // signalled when bytes, limit or refusal may let a writer go on
+	refusal  error     // why Append fails
+	broken   error     // why no more I/O happens
+	timer    *time.Timer
+	armed    bool // the timer is set, or its sync is running
+	draining bool
+
+	synced     atomic.Uint64
+	group      group
+	background sync.WaitGroup
+
+	sealMu sync.Mutex // held by Seal and Close
+	syncMu sync.Mutex // held across a sync; writes go on meanwhile
+
+	writeMu sync.Mutex
+	w       *writer  // replaced only under all three I/O locks; nil once closed
+	spare   []Record // the queue's other buffer
+}
+
+func newLog(fsys vfs.FS, dir string, opts Options, files []File, w *writer) *Log {
+	l := &Log{fsys: fsys, dir: dir, opts: opts, files: files, w: w, last: w.last, written: w.takeWritten()}
+	l.gate.L = &l.mu
+	l.group.wake.L = &l.group.mu
+	l.synced.Store(w.last)
+	for _, f := range files {
+		l.bytes += f.Size
+	}
+	return l
+}
+
+// Append queues a commit of one record and returns its event ID. It blocks while the queue is full
+// or the log is at its limit. After an error nothing is queued and no ID is taken.
+func (l *Log) Append(r Record) (id uint64, err error) {
+	if !r.Op.valid() {
+		return 0, invalidOp(r.Op)
+	}
+	cost := r.cost()
+	l.mu.Lock()
+	if l.queued+cost > l.quiet {
+		if err := l.admit(cost); err != nil {
+			l.mu.Unlock()
+			return 0, err
+		}
+	}
+	l.queue = append(l.queue, r)
+	l.queued += cost
+	l.last++
+	id = l.last
+	l.mu.Unlock()
+	return id, nil
+}
+
+// AppendBatch is Append for a commit of several records, which survive a crash together or not at
+// all. The caller may reuse the slice. An empty batch takes no ID, and gives Last.
+func (l *Log) AppendBatch(records []Record) (id uint64, err error) {
+	cost := 0
+	for i := range records {
+		if !records[i].Op.valid() {
+			return 0, invalidOp(records[i].Op)
+		}
+		cost += records[i].cost()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(records) == 0 {
+		return l.last, l.refusal
+	}
+	if l.queued+cost > l.quiet {
+		if err := l.admit(cost); err != nil {
+			return 0, err
+		}
+	}
+	start := len(l.queue)
+	l.queue = append(l.queue, records...)
+	for i := start; i < len(l.queue)-1; i++ {
+		l.queue[i].Op |= opMore
+	}
+	l.queued += cost
+	l.last++
+	return l.last, nil
+}
+
+func invalidOp(op Op) error { return fmt.Errorf("wal: record with unknown operation %d", op) }
+
+// admit waits until a commit may be queued, and starts what it needs in the background. It is
+// called with mu held, and may let go of it meanwhile.
+func (l *Log) admit(cost int) error {
+	if cost > MaxCommit {
+		return fmt.Errorf("%w: a commit of %d bytes is past the limit of %d", errs.ErrTooLarge, cost, MaxCommit)
+	}
+	for l.refusal == nil && (l.atLimit() || l.queued >= queueBytes) {
+		if l.atLimit() {
+			l.gate.Wait()
+			continue
+		}
+		l.mu.Unlock()
+		l.write()
+		l.mu.Lock()
+	}
+	if l.refusal != nil {
+		return l.refusal
+	}
+	if l.opts.SyncInterval > 0 {
+		if !l.armed {
+			l.arm(time.Now())
+		}
+		if !l.draining && l.queued+cost > drainBytes {
+			l.draining = true
+			l.background.Go(l.drain)
+		}
+	}
+	l.retune()
+	return nil
+}
+
+func (l *Log) atLimit() bool { return l.limit > 0 && l.bytes >= l.limit }
+
+// retune folds every reason for which Append must call admit into one comparison. It follows each
+// change to what it reads.
+func (l *Log) retune() {
+	timed := l.opts.SyncInterval > 0
+	switch {
+	case l.refusal != nil || l.atLimit() || timed && !l.armed:
+		l.quiet = 0
+	case timed && !l.draining:
+		l.quiet = drainBytes
+	default:
+		l.quiet = queueBytes
+	}
+}
+
+// Last returns the newest event ID given.
+func (l *Log) Last() uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.last
+}
+
+// Synced returns the newest event ID that is durable.
+func (l *Log) Synced() uint64 { return l.synced.Load() }
+
+// Files returns the files that are not released, oldest first. The last is the active one.
+func (l *Log) Files() []File {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.files)
+}
+
+// Bytes returns how much the files that are not released hold, synced or not.
+func (l *Log) Bytes() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.bytes
+}
+
+// BytesWritten returns how much was written since Open, preallocation included.
+func (l *Log) BytesWritten() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.written
+}
+
+// Release forgets the sealed files before a position. Deleting them is up to the caller.
+func (l *Log) Release(to Position) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.files[0].Sealed && l.files[0].Number < to.File {
+		l.bytes -= l.files[0].Size
+		l.files = l.files[1:]
+	}
+	l.retune()
+	l.gate.Broadcast()
+}
+
+// SetLimit makes Append block while Bytes is at least limit; 0 lifts it. Sync and Seal never wait
+// for it.
+func (l *Log) SetLimit(limit int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.limit = limit
+	l.retune()
+	l.gate.Broadcast()
+}
+
+// Fail makes Append give ErrFailed from now on. Commits already queued are still written.
+func (l *Log) Fail(cause error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.refusal == nil {
+		l.refuse(failure(cause))
+	}
+}
+
+// Err returns the ErrFailed or ErrClosed with which Append refuses, or nil.
+func (l *Log) Err() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.refusal
+}
+
+func (l *Log) refuse(err error) {
+	l.refusal = err
+	l.retune()
+	l.gate.Broadcast()
+}
+
+func failure(cause error) error { return fmt.Errorf("%w: %w", errs.ErrFailed, cause) }

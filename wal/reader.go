@@ -1,0 +1,220 @@
+package wal
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/worktable/worktable/wal/errs"
+	"github.com/worktable/worktable/wal/vfs"
+)
+
+const readAhead = 256 << 10
+
+// reader reads one log file's frames.
+type reader struct {
+	file vfs.File
+	path string
+	size int64
+	salt uint32
+	mark int64
+
+	window   []byte
+	windowAt int64
+}
+
+func openReader(fsys vfs.FS, dir string, number uint64) (*reader, error) {
+	path := filepath.Join(dir, FileName(number))
+	file, err := fsys.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errs.Corrupt(path, 0, "the log file is missing")
+	}
+	if err != nil {
+		return nil, err
+	}
+	size, err := file.Size()
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &reader{file: file, path: path, size: size}, nil
+}
+
+func (r *reader) close() { _ = r.file.Close() } // nothing was written
+
+// read returns n bytes that lie within the file. They are good until the next call.
+func (r *reader) read(offset int64, n int) ([]byte, error) {
+	if offset < r.windowAt || offset+int64(n) > r.windowAt+int64(len(r.window)) {
+		size := int(min(r.size-offset, int64(max(n, readAhead))))
+		r.window, r.windowAt = slices.Grow(r.window[:0], size)[:size], offset
+		if _, err := io.ReadFull(io.NewSectionReader(r.file, offset, int64(size)), r.window); err != nil {
+			r.window = nil
+			return nil, fmt.Errorf("reading %s at offset %d: %w", r.path, offset, err)
+		}
+	}
+	return r.window[offset-r.windowAt:][:n], nil
+}
+
+func (r *reader) readFileHeader(number uint64) error {
+	if r.size < fileHeaderSize {
+		return errs.Corrupt(r.path, r.size, "the file ends inside its header")
+	}
+	b, err := r.read(0, fileHeaderSize)
+	if err != nil {
+		return err
+	}
+	switch version := le.Uint32(b[versionOffset:]); {
+	case string(b[:len(magic)]) != magic:
+		return errs.Corrupt(r.path, 0, "wrong magic for a log file")
+	case !endsInChecksum(b[:markOffset]):
+		return errs.Corrupt(r.path, 0, "the header fails its checksum")
+	case version != formatVersion:
+		return fmt.Errorf("%w: %s has log format version %d, and this program reads version %d",
+			errs.ErrSchema, r.path, version, formatVersion)
+	case le.Uint64(b[numberOffset:]) != number:
+		return errs.Corrupt(r.path, numberOffset, "the file was written as %s", FileName(le.Uint64(b[numberOffset:])))
+	}
+	r.salt, r.mark = le.Uint32(b[saltOffset:]), decodeMark(b[markOffset:])
+	return nil
+}
+
+func (r *reader) headerAt(offset int64) (h frameHeader, ok bool, err error) {
+	if r.size-offset < frameHeaderSize {
+		return h, false, nil
+	}
+	b, err := r.read(offset, frameHeaderSize)
+	if err != nil {
+		return h, false, err
+	}
+	h, ok = decodeFrameHeader(b, r.salt, offset)
+	return h, ok, nil
+}
+
+// frameAt reports whether a whole frame with good checksums starts at offset.
+func (r *reader) frameAt(offset int64) (h frameHeader, payload []byte, ok bool, err error) {
+	h, ok, err = r.headerAt(offset)
+	if !ok || int64(h.length) > r.size-offset-frameHeaderSize {
+		return h, nil, false, err
+	}
+	payload, err = r.read(offset+frameHeaderSize, int(h.length))
+	return h, payload, err == nil && checksum(payload) == h.payloadCRC, err
+}
+
+// syncedBeyond reports whether a frame header at or after from says that more than end was synced.
+func (r *reader) syncedBeyond(end, from int64) (bool, error) {
+	for offset := from; offset <= r.size-frameHeaderSize; offset++ {
+		h, ok, err := r.headerAt(offset)
+		if err != nil || ok && h.synced > uint64(end) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// damageAt describes the place where the good frames stop too early.
+func (r *reader) damageAt(offset int64, evidence string) error {
+	if offset == r.size {
+		return errs.Corrupt(r.path, offset, "the file is cut short, %s", evidence)
+	}
+	return errs.Corrupt(r.path, offset, "a frame is cut or fails its checksum, %s", evidence)
+}
+
+// scanned is what the good frames at the start of a file hold. Size ends the last whole commit.
+type scanned struct {
+	File
+	stop   int64 // where the good frames end
+	synced int64 // how much of the file is proved to have been synced
+	length int64 // of the whole file
+	salt   uint32
+	mark   int64
+}
+
+// scan visits a file's commits up to its seal or its torn tail.
+func (r *reader) scan(from Position, visit Visit) (scanned, error) {
+	if err := r.readFileHeader(from.File); err != nil {
+		return scanned{}, err
+	}
+	s := scanned{
+		File: File{Number: from.File, After: from.Event, Last: from.Event, Size: fileHeaderSize},
+		stop: fileHeaderSize, synced: max(r.mark, fileHeaderSize), length: r.size, salt: r.salt, mark: r.mark,
+	}
+	commits := assembler{path: r.path, visit: visit, next: from.Event + 1}
+	for !s.Sealed {
+		h, payload, ok, err := r.frameAt(s.stop)
+		if err != nil {
+			return s, err
+		}
+		if !ok {
+			break
+		}
+		if err := commits.add(h, payload, s.stop); err != nil {
+			return s, err
+		}
+		s.stop += frameHeaderSize + int64(h.length)
+		s.synced = max(s.synced, int64(min(h.synced, uint64(s.Size))))
+		if !commits.partial() {
+			s.Size, s.Last, s.Sealed = s.stop, commits.next-1, h.kind == frameSeal
+		}
+	}
+	if r.mark > s.Size {
+		return s, r.damageAt(s.stop, fmt.Sprintf("and the log was closed at offset %d", r.mark))
+	}
+	damaged, err := r.syncedBeyond(s.Size, s.stop)
+	if damaged {
+		err = r.damageAt(s.stop, "and a later frame shows that it was synced")
+	}
+	return s, err
+}
+
+// assembler turns frames into commits.
+type assembler struct {
+	path    string
+	visit   Visit
+	next    uint64 // the event being assembled
+	records []Record
+	cost    int
+}
+
+func (a *assembler) partial() bool { return len(a.records) > 0 }
+
+func (a *assembler) restart(event uint64) {
+	clear(a.records)
+	a.next, a.records, a.cost = event, a.records[:0], 0
+}
+
+// add takes a frame with good checksums, so no fault in it can be a torn write.
+func (a *assembler) add(h frameHeader, payload []byte, offset int64) error {
+	switch {
+	case h.event != a.next:
+		return errs.Corrupt(a.path, offset, "found event %d where event %d belongs", h.event, a.next)
+	case h.kind.continues() != a.partial() || (h.kind == frameSeal) != (len(payload) == 0):
+		return errs.Corrupt(a.path, offset, "a frame of kind %d is out of place", h.kind)
+	}
+	d := recordDecoder{data: payload, text: string(payload)}
+	for d.at < len(payload) {
+		start := offset + frameHeaderSize + int64(d.at)
+		r, more, ok := d.next()
+		a.cost += r.cost()
+		if ends := d.at == len(payload); h.kind == frameWhole {
+			ok = ok && (!ends || !more)
+		} else {
+			ok = ok && more == (!ends || h.kind != frameLast)
+		}
+		if !ok || a.cost > MaxCommit {
+			return errs.Corrupt(a.path, start, "malformed record in event %d", a.next)
+		}
+		a.records = append(a.records, r)
+		if more {
+			continue
+		}
+		if a.visit != nil {
+			if err := a.visit(a.next, a.records); err != nil {
+				return err
+			}
+		}
+		a.restart(a.next + 1)
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package wal
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/worktable/worktable/wal/errs"
+	"github.com/worktable/worktable/wal/vfs"
+)
+
+// Read replays the log from a position and returns its files, without changing or syncing any.
+// Commits may have been visited by the time an error is found.
+func Read(fsys vfs.FS, dir string, from Position, visit Visit) ([]File, error) {
+	chain, _, err := replay(fsys, dir, from, visit)
+	if err != nil {
+		return nil, err
+	}
+	return filesOf(chain), nil
+}
+
+// ReadFile visits the commits of a file that Log.Files or Read described, and gives ErrCorrupt
+// unless it finds exactly what f says. Writers may go on meanwhile.
+func ReadFile(fsys vfs.FS, dir string, f File, visit Visit) error {
+	r, err := openReader(fsys, dir, f.Number)
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	r.size = min(r.size, f.Size)
+	s, err := r.scan(Position{f.Number, f.After}, visit)
+	if err == nil && s.File != f {
+		return r.damageAt(s.stop, fmt.Sprintf("and the file was synced up to offset %d", f.Size))
+	}
+	return err
+}
+
+func filesOf(chain []scanned) []File {
+	files := make([]File, len(chain))
+	for i, s := range chain {
+		files[i] = s.File
+	}
+	return files
+}
+
+// listFiles returns the numbers, from first on, of the log files in dir.
+func listFiles(fsys vfs.FS, dir string, first uint64) ([]uint64, error) {
+	names, err := fsys.List(dir)
+	var numbers []uint64
+	for _, name := range names {
+		if number, ok := ParseFileName(name); ok && number >= first {
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, err
+}
+
+// replay follows the seals from file to file. A file is durable before its predecessor is sealed,
+// and that seal is durable before the file is used. So the chain must end in an unsealed file, and
+// all that may follow is one unused file, the spare of a Seal that was cut short.
+func replay(fsys vfs.FS, dir string, from Position, visit Visit) (chain []scanned, spare bool, err error) {
+	for {
+		r, err := openReader(fsys, dir, from.File)
+		if err != nil {
+			return nil, false, err
+		}
+		s, err := r.scan(from, visit)
+		r.close()
+		if err != nil {
+			return nil, false, err
+		}
+		chain = append(chain, s)
+		from = Position{s.Number + 1, s.Last}
+		if s.Sealed {
+			continue
+		}
+		later, err := listFiles(fsys, dir, from.File)
+		if err != nil || len(later) == 0 {
+			return chain, false, err
+		}
+		newest := later[len(later)-1]
+		if newest == from.File {
+			if spare, err := isUnused(fsys, dir, newest); spare || err != nil {
+				return chain, spare, err
+			}
+		}
+		return nil, false, r.damageAt(s.stop, "and the log goes on in "+FileName(newest))
+	}
+}
+
+// isUnused reports whether a file has at most a header, which may be torn, and no close mark.
+func isUnused(fsys vfs.FS, dir string, number uint64) (bool, error) {
+	r, err := openReader(fsys, dir, number)
+	if err != nil {
+		return false, err
+	}
+	defer r.close()
+	if r.size != fileHeaderSize {
+		return r.size < fileHeaderSize, nil
+	}
+	header, err := r.read(0, fileHeaderSize)
+	return err == nil && decodeMark(header[markOffset:]) == 0, err
+}
+
+// Create starts an empty log, durably. It refuses to replace a log that has commits.
+func Create(fsys vfs.FS, dir string, at Position) error {
+	numbers, err := listFiles(fsys, dir, at.File)
+	if err != nil {
+		return err
+	}
+	for _, number := range numbers {
+		r, err := openReader(fsys, dir, number)
+		if err != nil {
+			return err
+		}
+		r.close()
+		if r.size > fileHeaderSize || number != at.File {
+			return errs.Corrupt(r.path, 0, "a new log would replace this one")
+		}
+	}
+	w, err := createWriter(fsys, dir, at.File)
+	if err != nil {
+		return err
+	}
+	return w.file.Close()
+}
+
+// Open replays the log from a position and readies it for appending. It changes no file unless the
+// whole log is sound; then it cuts off any torn tail and syncs all that it replayed.
+func Open(fsys vfs.FS, dir string, from Position, opts Options, visit Visit) (*Log, error) {
+	chain, spare, err := replay(fsys, dir, from, visit)
+	if err != nil {
+		return nil, err
+	}
+	active := chain[len(chain)-1]
+	if spare {
+		if err := fsys.Remove(filepath.Join(dir, FileName(active.Number+1))); err != nil {
+			return nil, err
+		}
+	}
+	if len(chain) > 1 && active.mark == 0 && active.Size == fileHeaderSize {
+		// Nothing proves that the seal before an unused file was synced.
+		w, err := recoverWriter(fsys, dir, chain[len(chain)-2])
+		if err == nil {
+			err = w.file.Close()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	w, err := recoverWriter(fsys, dir, active)
+	if err != nil {
+		return nil, err
+	}
+	return newLog(fsys, dir, opts, filesOf(chain), w), nil
+}
+
+// recoverWriter opens a scanned file with its good part synced and nothing after it.
+func recoverWriter(fsys vfs.FS, dir string, s scanned) (*writer, error) {
+	file, err := fsys.OpenWrite(filepath.Join(dir, s.Name()))
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{file: file, salt: s.salt, mark: s.mark, end: s.Size, length: s.length, last: s.Last}
+	if s.synced < s.Size || s.length > s.Size {
+		if err := w.recover(s.synced); err != nil {
+			return nil, errors.Join(err, file.Close())
+		}
+	}
+	return w, nil
+}

@@ -1,0 +1,222 @@
+package wal
+
+import (
+	"errors"
+	"io"
+	"math/rand/v2"
+	"path/filepath"
+
+	"github.com/worktable/worktable/wal/vfs"
+)
+
+const (
+	// frameTarget is the payload at which a frame ends. It bounds what one bad byte costs Salvage.
+	frameTarget = 64 << 10
+	// writeTarget is how many encoded bytes wait for one write call.
+	writeTarget = 256 << 10
+
+	// A sync after an overwrite needs no journal commit, as one after an append does, and fallocate
+	// does not help, since its extents are converted on first write. So small synced writes go into
+	// space filled with zeros, which grows with the writes that it has to serve.
+	smallWrite      = 32 << 10
+	preallocateFrom = 8 // small writes in a row
+	maxPreallocate  = 1 << 20
+	pageSize        = 4 << 10
+)
+
+var zeros [64 << 10]byte
+
+// writer frames commits into one file. Its user serializes all calls.
+type writer struct {
+	file   vfs.File
+	salt   uint32
+	mark   int64
+	end    int64  // of the frames written
+	length int64  // of the file
+	last   uint64 // the last event framed
+
+	buf     []byte // frames that go at end
+	written int64  // bytes since takeWritten
+	streak  int64  // small writes in a row
+}
+
+// createWriter makes an empty log file whose header and name are durable.
+func createWriter(fsys vfs.FS, dir string, number uint64) (*writer, error) {
+	file, err := fsys.Create(filepath.Join(dir, FileName(number)))
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{file: file, salt: rand.Uint32(), end: fileHeaderSize}
+	if err = w.writeAt(encodeFileHeader(number, w.salt), 0); err == nil {
+		err = file.Sync()
+	}
+	if err == nil {
+		err = fsys.SyncDir(dir)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return w, nil
+}
+
+func (w *writer) writeAt(b []byte, offset int64) error {
+	n, err := w.file.WriteAt(b, offset)
+	w.written += int64(n)
+	w.length = max(w.length, offset+int64(n))
+	return err
+}
+
+func (w *writer) takeWritten() int64 {
+	n := w.written
+	w.written = 0
+	return n
+}
+
+// writeCommits frames and writes whole commits, in which opMore flags all records but the last.
+func (w *writer) writeCommits(queue []Record, synced int64) error {
+	for inside := false; len(queue) > 0; {
+		kind, n := nextFrame(queue, inside)
+		if err := w.frame(kind, queue[:n], synced); err != nil {
+			return err
+		}
+		queue, inside = queue[n:], kind == frameFirst || kind == frameMiddle
+	}
+	return w.flush()
+}
+
+// nextFrame picks the records of a frame, given whether the queue starts inside a commit.
+func nextFrame(queue []Record, inside bool) (kind frameKind, n int) {
+	if !inside {
+		if n = wholeCommits(queue); n > 0 {
+			return frameWhole, n
+		}
+	}
+	n, ends := partOfCommit(queue)
+	switch {
+	case inside && ends:
+		return frameLast, n
+	case inside:
+		return frameMiddle, n
+	case ends:
+		return frameWhole, n
+	}
+	return frameFirst, n
+}
+
+// wholeCommits counts the records of the leading commits that fit in one frame.
+func wholeCommits(queue []Record) (n int) {
+	cost := 0
+	for i := range queue {
+		if cost += queue[i].cost(); cost > frameTarget {
+			break
+		}
+		if queue[i].Op&opMore == 0 {
+			n = i + 1
+		}
+	}
+	return n
+}
+
+// partOfCommit counts the records of the first commit that fill a frame.
+func partOfCommit(queue []Record) (n int, ends bool) {
+	for cost := 0; cost < frameTarget && !ends; n++ {
+		cost += queue[n].cost()
+		ends = queue[n].Op&opMore == 0
+	}
+	return n, ends
+}
+
+func (w *writer) frame(kind frameKind, records []Record, synced int64) error {
+	start := len(w.buf)
+	buf, last := append(w.buf, zeros[:frameHeaderSize]...), w.last
+	for i := range records {
+		buf = appendRecord(buf, &records[i])
+		if records[i].Op&opMore == 0 {
+			last++
+		}
+	}
+	payload := buf[start+frameHeaderSize:]
+	h := frameHeader{kind, uint32(len(payload)), checksum(payload), w.last + 1, uint64(synced)}
+	h.put(buf[start:], w.salt, w.end+int64(start))
+	w.buf, w.last = buf, last
+	if len(buf) < writeTarget {
+		return nil
+	}
+	return w.flush()
+}
+
+func (w *writer) flush() error {
+	if len(w.buf) == 0 {
+		return nil
+	}
+	if err := w.writeAt(w.buf, w.end); err != nil {
+		return err
+	}
+	w.end += int64(len(w.buf))
+	w.buf = w.buf[:0]
+	if cap(w.buf) > 4*writeTarget {
+		w.buf = nil
+	}
+	return nil
+}
+
+// preallocate follows a write of size bytes that is about to be synced.
+func (w *writer) preallocate(size int64) error {
+	if size > smallWrite {
+		w.streak = 0
+		return nil
+	}
+	if w.streak++; w.streak < preallocateFrom || w.end+size <= w.length {
+		return nil
+	}
+	target := (w.end + min(2*w.streak*size, maxPreallocate) + pageSize) &^ (pageSize - 1)
+	for w.length < target {
+		if err := w.writeAt(zeros[:min(target-w.length, int64(len(zeros)))], w.length); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// trim gives back the space after the last frame, and syncs.
+func (w *writer) trim() error {
+	if w.length > w.end {
+		if err := w.file.Truncate(w.end); err != nil {
+			return err
+		}
+		w.length = w.end
+	}
+	return w.file.Sync()
+}
+
+// recover makes the frames durable and cuts off the rest. It writes what follows synced again,
+// because after a failed sync the system may hold those bytes in its cache and think them clean.
+func (w *writer) recover(synced int64) error {
+	n, err := io.Copy(io.NewOffsetWriter(w.file, synced), io.NewSectionReader(w.file, synced, w.end-synced))
+	w.written += n
+	if err != nil {
+		return err
+	}
+	return w.trim()
+}
+
+func (w *writer) seal(synced int64) error {
+	if err := w.frame(frameSeal, nil, synced); err != nil {
+		return err
+	}
+	if err := w.flush(); err != nil {
+		return err
+	}
+	return w.trim()
+}
+
+// markClosed follows a sync of every frame. A session that wrote nothing costs no I/O here.
+func (w *writer) markClosed() error {
+	if w.mark == w.end && w.length == w.end {
+		return nil
+	}
+	if err := w.writeAt(encodeMark(w.end), markOffset); err != nil {
+		return err
+	}
+	return w.trim()
+}
