@@ -1,0 +1,114 @@
+package arctic
+
+import (
+	"io"
+
+	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/artfork/internal/node"
+	"github.com/worktable/worktable/artfork/internal/topology"
+)
+
+const magic = "arctic\x01"
+
+// Export writes the tree's exact topology. No writer may run beside it.
+func (t *Tree) Export(w io.Writer) error {
+	x := exporter{t, topology.NewWriter(w, magic)}
+	x.edge(node.Edge(t.root.Load()))
+	return x.Close()
+}
+
+// Import rebuilds the tree that Export wrote, and reads nothing past its end.
+// An invalid stream gives an error that matches ErrCorrupt.
+func Import(r io.Reader) (*Tree, error) {
+	im := importer{Reader: topology.NewReader(r, magic), tree: New()}
+	im.tree.root.Store(uint64(im.edge(artfork.MaxKey)))
+	if err := im.Close(); err != nil {
+		return nil, err
+	}
+	im.tree.entries.Add(im.entries)
+	return im.tree, nil
+}
+
+type exporter struct {
+	tree *Tree
+	*topology.Writer
+}
+
+func (x exporter) edge(e node.Edge) {
+	var buf labelBuffer
+	x.Edge(e, x.tree.label(e, &buf))
+	if e.IsNode() {
+		x.inner(x.tree.inner(e))
+	} else if !e.Empty() {
+		x.Link(e.Link())
+	}
+}
+
+func (x exporter) inner(n inner) {
+	if x.Failed() {
+		return
+	}
+	h := n.header()
+	var buf [256]node.Binding
+	bindings := n.Bindings(&buf, h.used())
+	x.KeyBytes(bindings)
+	x.edge(h.end())
+	for _, binding := range bindings {
+		x.edge(n.Edge(binding.Slot()))
+	}
+}
+
+type importer struct {
+	*topology.Reader
+	tree    *Tree
+	entries int
+}
+
+// edge reads an edge under which keys may have room more bytes.
+func (im *importer) edge(room int) node.Edge {
+	typ, label := im.Edge(room)
+	if typ == topology.Empty {
+		return 0
+	}
+	e := labelled(im.tree, 0, label)
+	if typ == topology.Leaf {
+		return e.WithTarget(im.leaf())
+	}
+	return e.WithTarget(im.inner(node.Kind(typ-topology.FirstNode), room-len(label)))
+}
+
+func (im *importer) leaf() node.Edge {
+	im.entries++
+	return node.Leaf(im.Link())
+}
+
+func (im *importer) inner(kind node.Kind, room int) node.Edge {
+	var buf [256]byte
+	keys := im.KeyBytes(&buf, &layouts[kind])
+	var h header
+	if typ, _ := im.Edge(0); typ == topology.Leaf {
+		h = h.withEnd(im.leaf())
+	} else if typ != topology.Empty {
+		im.Fail("a node stands where a key should end")
+	}
+	if len(keys) < layouts[kind].Least {
+		im.Fail("a %s has only %d slots in use", layouts[kind].Name, len(keys))
+		return 0
+	}
+	n, e := im.tree.newInner(kind)
+	for _, b := range keys {
+		child := im.edge(room - 1)
+		if child.Empty() && n.Direct() {
+			im.Fail("a %s lists an empty slot", n.Name)
+		}
+		if im.Failed() {
+			return 0
+		}
+		h = n.push(h, b, child)
+	}
+	n.setHeader(h)
+	if children := n.children(h); children < n.Least || children == 1 && h.end().Empty() {
+		im.Fail("a %s has only %d children", n.Name, children)
+	}
+	return e
+}

@@ -1,0 +1,164 @@
+package congee
+
+import (
+	"io"
+
+	"github.com/worktable/worktable/artfork/internal/node"
+	"github.com/worktable/worktable/artfork/internal/topology"
+)
+
+const magic = "congee\x01"
+
+// Export writes the tree's exact topology. No writer may run beside it.
+func (t *Tree) Export(w io.Writer) error {
+	x := exporter{t, topology.NewWriter(w, magic)}
+	x.Number(t.width)
+	x.edge(node.Edge(t.root.Load()), key{}, 0)
+	return x.Close()
+}
+
+// Import rebuilds the tree that Export wrote, and reads nothing past its end.
+// An invalid stream gives an error that matches ErrCorrupt.
+func Import(r io.Reader) (*Tree, error) {
+	in := topology.NewReader(r, magic)
+	width := in.Number("the key width", MaxWidth)
+	if width == 0 {
+		in.Fail("the key width is 0")
+		return nil, in.Close()
+	}
+	im := importer{Reader: in, tree: New(width)}
+	im.tree.root.Store(uint64(im.edge(0)))
+	if err := in.Close(); err != nil {
+		return nil, err
+	}
+	im.tree.entries.Add(im.entries)
+	return im.tree, nil
+}
+
+type exporter struct {
+	tree *Tree
+	*topology.Writer
+}
+
+func (x exporter) edge(e node.Edge, path key, known int) {
+	var buf [MaxWidth]byte
+	switch {
+	case e.Empty():
+		x.Edge(e, nil)
+	case e.IsNode():
+		n := x.tree.inner(e)
+		n.prefix().putBytes(&buf)
+		x.Edge(e, buf[known:depthOf(e)])
+		x.inner(n, e)
+	default:
+		x.tree.leafKey(e, path, known).putBytes(&buf)
+		x.Edge(e, buf[known:x.tree.width])
+		x.Link(e.Link())
+	}
+}
+
+func (x exporter) inner(n inner, e node.Edge) {
+	if x.Failed() {
+		return
+	}
+	var buf [256]node.Binding
+	bindings := n.Bindings(&buf, n.count())
+	x.KeyBytes(bindings)
+	if e.Kind() == node48 {
+		for slot := n.firstFree(); slot != noSlot; slot = n.nextFree(slot) {
+			x.Number(slot)
+		}
+	}
+	prefix, depth := n.prefix(), depthOf(e)
+	for _, binding := range bindings {
+		x.edge(n.Edge(binding.Slot()), prefix.with(depth, binding.Byte()), depth+1)
+	}
+}
+
+type importer struct {
+	*topology.Reader
+	tree    *Tree
+	path    [MaxWidth]byte
+	entries int
+}
+
+// edge reads an edge that follows the first known bytes of path.
+func (im *importer) edge(known int) node.Edge {
+	width := im.tree.width
+	typ, label := im.Edge(width - known)
+	depth := known + copy(im.path[known:], label)
+	switch {
+	case typ == topology.Empty:
+		if known > 0 {
+			im.Fail("a node has an empty child")
+		}
+	case typ == topology.Leaf && depth == width:
+		im.entries++
+		if known == width {
+			return node.Leaf(im.Link())
+		}
+		return im.tree.newLeaf(keyFromBytes(&im.path), known, im.Link())
+	case typ == topology.Leaf:
+		im.Fail("a key has %d bytes, not %d", depth, width)
+	case depth == width:
+		im.Fail("a node lies past the end of its keys")
+	default:
+		return im.inner(node.Kind(typ-topology.FirstNode), depth)
+	}
+	return 0
+}
+
+func (im *importer) inner(kind node.Kind, depth int) node.Edge {
+	var buf [256]byte
+	layout := &layouts[kind]
+	keys := im.KeyBytes(&buf, layout)
+	if len(keys) < layout.Least {
+		im.Fail("a %s has only %d children", layout.Name, len(keys))
+		return 0
+	}
+	n, e := im.tree.newInner(kind, keyFromBytes(&im.path).first(depth), depth)
+	firstFree, holes := 0, uint64(0)
+	if kind == node48 {
+		firstFree, holes = im.freeList(n, n.Capacity-len(keys))
+	}
+	n.setMeta(len(keys), firstFree)
+	slot := 0
+	for _, b := range keys {
+		if im.Failed() {
+			return 0
+		}
+		for holes>>slot&1 != 0 {
+			slot++
+		}
+		if kind == node256 {
+			slot = int(b)
+		}
+		im.path[depth] = b
+		n.Bind(slot, b)
+		n.SetEdge(slot, im.edge(depth+1))
+		slot++
+	}
+	return e
+}
+
+// freeList reads and links the free slots of a node48. It returns the first, and all as a bit set.
+func (im *importer) freeList(n inner, count int) (first int, holes uint64) {
+	first = noSlot
+	previous := noSlot
+	for range count {
+		slot := im.Number("a free slot", noSlot-1)
+		if holes>>slot&1 != 0 {
+			im.Fail("slot %d is on a free list twice", slot)
+			break
+		}
+		holes |= 1 << slot
+		n.setNextFree(slot, noSlot)
+		if previous == noSlot {
+			first = slot
+		} else {
+			n.setNextFree(previous, slot)
+		}
+		previous = slot
+	}
+	return first, holes
+}

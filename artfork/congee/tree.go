@@ -1,0 +1,149 @@
+// Package congee is a concurrent adaptive radix tree for short keys of one fixed width.
+//
+// Nodes have 4, 16, 48 or 256 slots and change in place under optimistic lock coupling: a reader
+// writes nothing, checks each node's version after reading it, and starts again if a writer got in
+// between. The same check lets freed memory be reused at once.
+//
+// Every method but Export is safe beside any other. None retains a key.
+package congee
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/artfork/internal/arena"
+	"github.com/worktable/worktable/artfork/internal/node"
+)
+
+// A Tree maps keys to links.
+type Tree struct {
+	root        atomic.Uint64 // an edge
+	rootVersion atomic.Uint64 // guards root as a node's version guards its slots
+	width       int
+	nodes       arena.Arena
+	keys        arena.Arena
+	entries     arena.Counter
+}
+
+// New returns an empty tree for keys of exactly width bytes, from 1 to MaxWidth.
+func New(width int) *Tree {
+	if width < 1 || width > MaxWidth {
+		panic(fmt.Sprintf("congee: key width %d is not from 1 to %d", width, MaxWidth))
+	}
+	t := &Tree{width: width}
+	t.nodes.Init(nodeSizes)
+	t.keys.Init(keySizes)
+	return t
+}
+
+// Width returns the length of the tree's keys.
+func (t *Tree) Width() int { return t.width }
+
+// Len returns the number of entries. It is exact when no write is under way.
+func (t *Tree) Len() int { return t.entries.Sum() }
+
+// Stats describes the tree's size.
+func (t *Tree) Stats() artfork.Stats {
+	return artfork.Stats{Entries: t.Len(), Bytes: t.nodes.Bytes() + t.keys.Bytes(), Nodes: layouts.Census(&t.nodes)}
+}
+
+// Get returns the link of a key.
+func (t *Tree) Get(key string) (link uint32, ok bool) {
+	if len(key) != t.width {
+		return 0, false
+	}
+	var p path
+	if t.locate(keyOf(key), &p); !p.found {
+		return 0, false
+	}
+	return p.edge.Link(), true
+}
+
+// Hint guesses the link of a key, without comparing keys or checking versions. It is right for a key
+// that is present while no writer runs. Otherwise it may give any link, or none.
+func (t *Tree) Hint(key string) (link uint32, ok bool) {
+	return t.hint(keyOf(key))
+}
+
+// HintWord is Hint for a key of up to 8 bytes, given big-endian and left-aligned in a word.
+func (t *Tree) HintWord(word uint64) (link uint32, ok bool) { return t.hint(key{hi: word}) }
+
+func (t *Tree) hint(k key) (uint32, bool) {
+	e := node.Edge(t.root.Load())
+	// Recycled nodes can lead in a circle, hence the limit on steps.
+	for steps := MaxWidth; e.IsNode(); steps-- {
+		block, b := t.nodes.At(e.Addr()), k.at(depthOf(e))
+		word := headerWords + int(b)
+		if kind := e.Kind(); kind != node256 {
+			// A miss in a listed node wraps around to some slot, which is as good a guess as any.
+			switch kind {
+			case node4:
+				word = headerWords + node.Match(block.Word(metaWord).Load(), b)&3
+			case node16:
+				word = slots16 + node.MatchPair(block.Word(headerWords).Load(), block.Word(headerWords+1).Load(), b)&15
+			default:
+				if word = slots48 - 1 + int(node.ByteAt(block, headerWords, int(b))); word < slots48 {
+					return 0, false
+				}
+			}
+		}
+		if steps == 0 {
+			return 0, false
+		}
+		e = node.Edge(block.Word(word).Load())
+	}
+	return e.Link(), !e.Empty()
+}
+
+// A place is a slot, or the lack of one, as it was at a snapshot of its owner.
+type place struct {
+	owner snapshot
+	slot  *atomic.Uint64 // nil if the owner has none for the key's byte
+	edge  node.Edge
+	known int // key bytes that lead to the slot
+}
+
+// A path is where the search for a key ended: at an empty place, at a leaf, or at the edge to a node
+// with another prefix.
+type path struct {
+	place
+	parent place // leads to the owner, unless that is the root
+	index  int   // of the slot in its owner
+	other  key   // the leaf's key or the node's prefix
+	found  bool
+}
+
+// locate searches for k. What it leaves in p was all true at one instant during the call.
+func (t *Tree) locate(k key, p *path) {
+	for !t.tryLocate(k, p) {
+	}
+}
+
+func (t *Tree) tryLocate(k key, p *path) bool {
+	owner, slot, known := observe(&t.rootVersion), &t.root, 0
+	e := node.Edge(slot.Load())
+	for e.IsNode() {
+		n, depth := t.inner(e), depthOf(e)
+		// The owner is checked after the child's version is read, to prove that the node was still its child.
+		seen := n.observe()
+		if prefix := n.prefix(); k.common(prefix) < depth {
+			p.place, p.other, p.found = place{owner, slot, e, known}, prefix, false
+			return owner.valid()
+		}
+		if !owner.valid() {
+			return false
+		}
+		p.parent = place{owner, slot, e, known}
+		owner, slot, known = seen, nil, depth+1
+		if p.index, e = n.Find(k.at(depth), n.count()); p.index >= 0 {
+			slot = n.Slot(p.index)
+		}
+	}
+	p.place, p.found = place{owner, slot, e, known}, false
+	if !e.Empty() {
+		p.other = t.leafKey(e, k.first(known), known)
+		p.found = p.other == k
+	}
+	return owner.valid()
+}

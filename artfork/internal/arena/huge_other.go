@@ -1,0 +1,5 @@
+//go:build !linux
+
+package arena
+
+func adviseHugePages(_, _ uintptr) {}
