@@ -164,10 +164,8 @@ func recoverWriter(fsys vfs.FS, dir string, s scanned) (*writer, error) {
 		return nil, err
 	}
 	w := &writer{file: file, salt: s.salt, mark: s.mark, end: s.Size, length: s.length, last: s.Last}
-	if s.synced < s.Size || s.length > s.Size {
-		if err := w.recover(s.synced); err != nil {
-			return nil, errors.Join(err, file.Close())
-		}
+	if err := w.recover(s.synced); err != nil {
+		return nil, errors.Join(err, file.Close())
 	}
 	return w, nil
 }

@@ -191,6 +191,7 @@ func (w *writer) trim() error {
 
 // recover makes the frames durable and cuts off the rest. It writes what follows synced again,
 // because after a failed sync the system may hold those bytes in its cache and think them clean.
+// It syncs even a file that looks clean: a killed recovery may have cut a tail that could come back.
 func (w *writer) recover(synced int64) error {
 	n, err := io.Copy(io.NewOffsetWriter(w.file, synced), io.NewSectionReader(w.file, synced, w.end-synced))
 	w.written += n
