@@ -1,0 +1,312 @@
+package schema
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// Rules is what a comparison needs to know besides the two descriptions.
+type Rules struct {
+	AllowDrop []string // stored fields that may be discarded, as "Order.Note"
+	Migrates  bool     // the program has a migration for the table
+	Zeros     Zeros    // needed only when a marshaler type gets its zero value
+	Unicode   string   // the version behind the stored folded keys
+}
+
+// A Change takes a stored table to its declared form. It is immutable.
+type Change struct {
+	From, To *Plan
+
+	// Migrates says that the version rose, so every row goes through the program's migration.
+	Migrates bool
+	// Same holds, for each index of To, the number of an index of From with the very same entries, or -1.
+	Same []int
+	// KeepsCounter says that the primary key is the field it was, so that automatic keys given
+	// under From must not be given again.
+	KeepsCounter bool
+
+	row *conversion
+}
+
+// Compare works out how to get from a stored table to a declared one, and returns nil if they are
+// the same. If that would lose or misread data, the error is an ErrSchema that lists every problem.
+func Compare(stored, declared *Plan, rules Rules) (*Change, error) {
+	from, to := stored.Table, declared.Table
+	refolds := rules.Unicode != UnicodeVersion && slices.ContainsFunc(from.Indexes, func(x Index) bool { return x.Fold })
+	switch {
+	case !refolds && sameJSON(from, to):
+		return nil, nil
+	case !to.Persist:
+		return nil, refuse(to, "it is stored, but now declared memory-only: put persist back on its pk, "+
+			"or give it another name with table= and delete the stored one with DropTable")
+	case to.Version < from.Version:
+		return nil, refuse(to, fmt.Sprintf("the store has version %d, which is newer than this program's %d: "+
+			"open it with the program that wrote it, or a later one", from.Version, to.Version))
+	}
+	c := comparison{from: stored, to: declared, rules: rules, rose: to.Version > from.Version, known: map[[2]*Type]*conversion{}}
+	row := c.compare(from.Row, to.Row, place{to.Name, to.Name})
+	if c.rose && !rules.Migrates {
+		c.problems = append(c.problems, fmt.Sprintf("its version rose from %d to %d, but there is no migration: pass %s "+
+			"(one that only returns nil will do if no value has to change)", from.Version, to.Version, c.migrateCall()))
+	}
+	if len(c.problems) > 0 {
+		return nil, refuse(to, c.problems...)
+	}
+	c.markChanges()
+	change := &Change{From: stored, To: declared, Migrates: c.rose, row: row}
+	change.matchIndexes(refolds)
+	return change, nil
+}
+
+// sameJSON compares descriptions as they are stored, where a nil list and an empty one are alike.
+func sameJSON(a, b *Table) bool {
+	first, err1 := json.Marshal(a)
+	second, err2 := json.Marshal(b)
+	return err1 == nil && err2 == nil && bytes.Equal(first, second)
+}
+
+func refuse(t *Table, problems ...string) error {
+	if len(problems) == 1 {
+		return fmt.Errorf("%w: table %s: %s", errs.ErrSchema, t.Name, problems[0])
+	}
+	return fmt.Errorf("%w: table %s:\n\t%s", errs.ErrSchema, t.Name, strings.Join(problems, "\n\t"))
+}
+
+// RewritesRows reports whether a row's bytes can differ after the change.
+func (c *Change) RewritesRows() bool { return c.Migrates || c.row.changes }
+
+func (c *Change) matchIndexes(refolds bool) {
+	sameFields := func(stored, declared *IndexPlan, exactly bool) bool {
+		return slices.EqualFunc(stored.Fields, declared.Fields, func(from, to []string) bool {
+			source, conv := c.row.source(to)
+			return conv != nil && slices.Equal(source, from) && !(exactly && conv.changes)
+		})
+	}
+	sameKeys := func(stored, declared *IndexPlan) bool {
+		return stored.Unique == declared.Unique && stored.OmitZero == declared.OmitZero &&
+			stored.Fold == declared.Fold && !(stored.Fold && refolds) && sameFields(stored, declared, true)
+	}
+	from, to := c.From.Indexes, c.To.Indexes
+	// After a migration the key can be any field under any name, and a counter that is too high harms nothing.
+	c.KeepsCounter = c.Migrates || sameFields(from[0], to[0], false)
+	for _, declared := range to {
+		best := -1
+		for i, stored := range from {
+			// The entries of a non-unique index end in the primary key.
+			same := !c.Migrates && sameKeys(stored, declared) && (stored.Unique || sameKeys(from[0], to[0]))
+			if same && (best < 0 || stored.Persist && stored.Backend == declared.Backend) {
+				best = i
+			}
+		}
+		c.Same = append(c.Same, best)
+	}
+}
+
+// A place names a stored value, with and without the embedded structs on the way to it.
+type place struct{ full, short string }
+
+func (p place) of(m *member) place {
+	return place{p.full + "." + strings.Join(m.path, "."), p.short + "." + m.Name}
+}
+
+// A comparison builds the conversions between two tables' types.
+type comparison struct {
+	from, to *Plan
+	rules    Rules
+	rose     bool
+	known    map[[2]*Type]*conversion // also those under way, which ends the walk of a recursive type
+	problems []string
+}
+
+// byteElement lets a byte slice be compared as the slice of uint8 that it is encoded as.
+var byteElement = &Type{Kind: Uint8}
+
+// compare returns the conversion between two types, or nil if there is none without loss.
+func (c *comparison) compare(from, to *Type, at place) *conversion {
+	from, to = c.from.Table.Resolve(from), c.to.Table.Resolve(to)
+	pair := [2]*Type{from, to}
+	if conv, ok := c.known[pair]; ok {
+		return conv
+	}
+	conv := &conversion{from: from, to: to.Kind, shape: c.from.shapes[from]}
+	if from == byteElement {
+		conv.shape = &shape{kind: Uint8, size: 1, anyBytes: true}
+	}
+	c.known[pair] = conv
+	if !c.fill(conv, from, to, at) {
+		conv = nil
+	}
+	c.known[pair] = conv
+	return conv
+}
+
+func (c *comparison) fill(conv *conversion, from, to *Type, at place) bool {
+	fromElem, toElem := sliceElement(from), sliceElement(to)
+	switch {
+	case to.Kind == Pointer && from.Kind != Pointer:
+		if target, _ := c.to.pointee(to); target.Kind == Pointer {
+			return false // it points to nothing but itself
+		}
+		conv.op, conv.changes, conv.elem = wrapValue, true, c.compare(from, to.Elem, at)
+	case fromElem != nil && toElem != nil:
+		conv.op, conv.elem = convertElements, c.compare(fromElem, toElem, at)
+	case from.Kind != to.Kind:
+		conv.op, conv.changes = widenNumber, true
+		return widens(from.Kind, to.Kind)
+	case from.Kind == Array || from.Kind == Pointer:
+		if from.Len != to.Len {
+			return false
+		}
+		conv.op, conv.elem = convertElements, c.compare(from.Elem, to.Elem, at)
+	case from.Kind == Map:
+		// Keys that lose a field could become equal.
+		if conv.key = c.compare(from.Key, to.Key, at); conv.key == nil || conv.key.losesValues(map[*conversion]bool{}) {
+			return false
+		}
+		conv.op, conv.elem = convertPairs, c.compare(from.Elem, to.Elem, at)
+	case from.Kind == Struct:
+		c.fillStruct(conv, from, to, at)
+		return true
+	default:
+		return from.Name == to.Name
+	}
+	return conv.elem != nil
+}
+
+func sliceElement(typ *Type) *Type {
+	switch typ.Kind {
+	case Bytes:
+		return byteElement
+	case Slice:
+		return typ.Elem
+	default:
+		return nil
+	}
+}
+
+// widens reports whether every number of one kind is exactly a number of another.
+func widens(from, to Kind) bool {
+	integer := from.Signed() || from.Unsigned()
+	switch {
+	case to.Size() <= from.Size():
+		return false
+	case to == Float64:
+		return integer || from == Float32
+	case to == Float32 || to.Signed():
+		return integer
+	default:
+		return to.Unsigned() && from.Unsigned()
+	}
+}
+
+func (c *comparison) fillStruct(conv *conversion, from, to *Type, at place) {
+	m := matching{from: c.from, to: c.to}
+	own := m.match(from, to)
+	conv.op = convertFields
+	c.addParts(conv, own, at)
+	for _, s := range m.closed {
+		conv.stored = append(conv.stored, c.from.shapes[s.Type])
+		if s.taken {
+			continue
+		}
+		conv.loses = true
+		if gone := at.of(s); !c.rose && !c.mayDrop(gone) {
+			c.problems = append(c.problems, fmt.Sprintf("stored field %s is gone: if it was renamed, tag the new field `wt:\"was=%s\"`; "+
+				"to discard its values, pass wt.AllowDrop(%q)", gone.full, s.Name, gone.full))
+		}
+	}
+	next := 0
+	for _, p := range conv.parts {
+		conv.changes = conv.changes || p.literal != "" || p.conv != nil && p.first != next
+		next = max(next, p.end)
+	}
+	conv.changes = conv.changes || conv.loses
+}
+
+func (c *comparison) addParts(conv *conversion, declared []*member, at place) {
+	for _, d := range declared {
+		if d.open && d.filled() {
+			if c.to.Table.Resolve(d.Type).Kind == Pointer {
+				conv.parts = append(conv.parts, part{literal: "\x01"})
+			}
+			c.addParts(conv, d.children, at)
+			continue
+		}
+		if s := d.source; s != nil {
+			if inner := c.compare(s.Type, d.Type, at.of(s)); inner != nil {
+				conv.parts = append(conv.parts, part{conv: inner, first: s.first, end: s.end, from: s.path, to: d.path})
+				continue
+			}
+			if conv.loses = true; !c.rose {
+				c.problems = append(c.problems, fmt.Sprintf("field %s is stored as %v and declared as %v, which is not converted automatically: "+
+					"write version=%d on the pk and pass %s", at.of(s).full, s.Type, d.Type, c.from.Table.Version+1, c.migrateCall()))
+			}
+		}
+		zero, err := c.to.appendZero(nil, d.Type, c.rules.Zeros)
+		if err != nil {
+			c.problems = append(c.problems, fmt.Sprintf("field %s needs its zero value, which cannot be stored (%v): make the field a pointer", at.of(d).full, err))
+		}
+		conv.parts = append(conv.parts, part{literal: string(zero)})
+	}
+}
+
+func (c *comparison) migrateCall() string {
+	return fmt.Sprintf("wt.Migrate(func(from int, old wt.Record, row *%s) error {...})", c.to.Table.Name)
+}
+
+// mayDrop reports whether AllowDrop names a field, or one that holds it.
+func (c *comparison) mayDrop(field place) bool {
+	for _, allowed := range c.rules.AllowDrop {
+		allowed = strings.TrimSpace(allowed)
+		for _, name := range []string{field.full, field.short} {
+			if rest, ok := strings.CutPrefix(name+".", allowed+"."); ok && (rest == "" || len(allowed) > len(c.to.Table.Name)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// markChanges spreads "changes" from each conversion to those that contain it. It comes last, and
+// repeats until nothing moves, because recursive types make cycles.
+func (c *comparison) markChanges() {
+	for again := true; again; {
+		again = false
+		for _, conv := range c.known {
+			if conv != nil && !conv.changes && slices.ContainsFunc(conv.inner(), func(in *conversion) bool { return in.changes }) {
+				conv.changes, again = true, true
+			}
+		}
+	}
+}
+
+// String spells the type much as Go does, without the fields of a struct.
+func (t *Type) String() string {
+	switch t.Kind {
+	case Bytes:
+		return "[]byte"
+	case Time:
+		return "time.Time"
+	case Addr:
+		return "netip.Addr"
+	case Binary, Text:
+		return fmt.Sprintf("%s (%s)", t.Name, t.Kind)
+	case Ref:
+		return t.Name
+	case Array:
+		return fmt.Sprintf("[%d]%v", t.Len, t.Elem)
+	case Slice:
+		return "[]" + t.Elem.String()
+	case Map:
+		return fmt.Sprintf("map[%v]%v", t.Key, t.Elem)
+	case Pointer:
+		return "*" + t.Elem.String()
+	default:
+		return string(t.Kind)
+	}
+}
