@@ -1,0 +1,167 @@
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// A Plan is a checked description, prepared for work on encoded rows. It is immutable.
+// Except for Validate and Skip, its methods and those of its indexes assume valid rows.
+type Plan struct {
+	Table   *Table
+	Indexes []*IndexPlan
+
+	row    *shape
+	shapes map[*Type]*shape
+}
+
+// An IndexPlan derives one index's keys from encoded rows.
+type IndexPlan struct {
+	Index
+	Width int  // bytes of every entry, or 0 if they vary
+	Multi bool // a field is a slice, so a row can have several entries
+
+	table   string
+	fields  []keyField
+	primary *IndexPlan // set for a non-unique index, whose entries end in the primary key
+}
+
+// Parse decodes and checks a description.
+func Parse(description []byte) (*Table, error) {
+	var t Table
+	if err := json.Unmarshal(description, &t); err != nil {
+		return nil, fmt.Errorf("table description: %w", err)
+	}
+	if _, err := Compile(&t); err != nil {
+		return nil, err
+	}
+	return &t, nil
+}
+
+// Compile checks a description and prepares it. The description must not change afterwards.
+func Compile(t *Table) (*Plan, error) {
+	if t == nil {
+		return nil, errors.New("a table description is missing")
+	}
+	p := &Plan{Table: t, shapes: map[*Type]*shape{}}
+	if err := p.compile(); err != nil {
+		return nil, fmt.Errorf("table %s: %w", t.Name, err)
+	}
+	return p, nil
+}
+
+func (p *Plan) compile() (err error) {
+	t := p.Table
+	if t.Name == "" || t.Version < 1 || len(t.Indexes) == 0 {
+		return errors.New("a table needs a name, a version and a primary key")
+	}
+	ss := shapes{table: t, of: p.shapes}
+	if p.row, err = ss.build(t.Row, 0); err != nil {
+		return err
+	}
+	if p.row.kind != Struct {
+		return errors.New("a row must be a struct")
+	}
+	for _, s := range p.shapes {
+		if err := s.measure(0); err != nil {
+			return err
+		}
+	}
+	for i, index := range t.Indexes {
+		if slices.ContainsFunc(t.Indexes[:i], func(x Index) bool { return x.Name == index.Name }) {
+			return fmt.Errorf("two indexes are named %s", index.Name)
+		}
+		x, err := p.compileIndex(index, i == 0)
+		if err != nil {
+			return fmt.Errorf("index %s: %w", index.Name, err)
+		}
+		p.Indexes = append(p.Indexes, x)
+	}
+	if key := p.Indexes[0].fields; t.Auto && (len(key) != 1 || key[0].class > signedKey || key[0].kind == Bool) {
+		return errors.New("an automatic key must be one integer")
+	}
+	return nil
+}
+
+func (p *Plan) compileIndex(index Index, primary bool) (*IndexPlan, error) {
+	x := &IndexPlan{Index: index, table: p.Table.Name}
+	if len(index.Fields) == 0 {
+		return nil, errors.New("it has no fields")
+	}
+	if primary && (!index.Unique || index.OmitZero) {
+		return nil, errors.New("a primary key is unique and leaves no row out")
+	}
+	varies := false
+	for i, path := range index.Fields {
+		f, err := p.compileField(path)
+		if err != nil {
+			return nil, fmt.Errorf("field %s: %w", strings.Join(path, "."), err)
+		}
+		if primary && f.optional {
+			return nil, errors.New("a primary key cannot go through a pointer or slice")
+		}
+		if f.element != nil && x.Multi {
+			return nil, errors.New("only one of its fields can be a slice")
+		}
+		f.fold = index.Fold && f.kind == String
+		f.bare = index.Unique && i == len(index.Fields)-1 && f.class == textKey
+		x.Multi = x.Multi || f.element != nil
+		x.Width += f.width
+		varies = varies || f.width == 0
+		x.fields = append(x.fields, f)
+	}
+	oneWord := !varies && x.Width <= 8
+	if !index.Unique {
+		x.primary = p.Indexes[0]
+		x.Width += x.primary.Width
+		varies = varies || x.primary.Width == 0
+		oneWord = oneWord && !varies && x.primary.Width <= 8
+	}
+	if varies {
+		x.Width = 0
+	}
+	switch index.Backend {
+	case Arctic, BTree:
+	case Congee:
+		if !oneWord {
+			return nil, errors.New("congee cannot hold this key; arctic and btree can")
+		}
+	case Hash:
+		if primary || !index.Unique || index.Persist {
+			return nil, errors.New("hash serves only unique secondary indexes that are not checkpointed")
+		}
+	default:
+		return nil, fmt.Errorf("unknown backend %q", index.Backend)
+	}
+	return x, nil
+}
+
+// AutoValue returns the least that the counter of automatic keys can be once row is in the table.
+func (p *Plan) AutoValue(row string) uint64 {
+	x := p.Indexes[0]
+	v := x.Integer(row)
+	if x.fields[0].class == signedKey && int64(v) < 0 {
+		return 0
+	}
+	return v
+}
+
+// AutoLimit returns the greatest automatic key.
+func (p *Plan) AutoLimit() uint64 {
+	f := &p.Indexes[0].fields[0]
+	limit := uint64(math.MaxUint64) >> (64 - 8*f.width)
+	if f.class == signedKey {
+		limit >>= 1
+	}
+	return limit
+}
+
+// AutoField returns where in row the automatic key lies.
+func (p *Plan) AutoField(row string) (offset, size int) {
+	f := &p.Indexes[0].fields[0]
+	return len(row) - len(f.locate(row)), f.width
+}

@@ -1,0 +1,134 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+)
+
+var errShort = errors.New("the row ends inside a value")
+
+// Validate reports whether row is a well-formed row of the table. It trusts nothing in row.
+func (p *Plan) Validate(row string) error {
+	if len(row) > MaxRow {
+		return fmt.Errorf("a row of %d bytes is over the limit", len(row))
+	}
+	n, err := p.row.skip(row, 0)
+	if err == nil && n != len(row) {
+		err = fmt.Errorf("%d bytes follow the row's last field", len(row)-n)
+	}
+	return err
+}
+
+// Skip returns the length of the value that data starts with. typ is a type of the plan's table.
+func (p *Plan) Skip(typ *Type, data string) (int, error) {
+	return p.shapes[typ].skip(data, 0)
+}
+
+func (s *shape) skip(data string, depth int) (int, error) {
+	if s.size > len(data) {
+		return 0, errShort
+	}
+	if s.anyBytes {
+		return s.size, nil
+	}
+	switch s.kind {
+	case Bool:
+		if data[0] > 1 {
+			return 0, fmt.Errorf("%d is not a boolean", data[0])
+		}
+		return 1, nil
+	case Time:
+		if littleEndian(data[8:], 4) >= 1e9 {
+			return 0, errors.New("a time's nanoseconds are out of range")
+		}
+		return s.size, nil
+	case Struct:
+		return skipEach(s.fields, 1, data, 0, depth)
+	case Array:
+		return skipEach([]*shape{s.elem}, s.length, data, 0, depth)
+	}
+	count, n := Uvarint(data)
+	if n == 0 || count > MaxRow+1 {
+		return 0, errors.New("a length is cut short or out of range")
+	}
+	switch s.kind {
+	case Pointer, Slice, Map:
+		return s.skipElements(data, int(count), n, depth+1)
+	case Bytes:
+		count = max(count, 1) - 1
+	case Addr:
+		if count != 0 && count != 4 && count < 16 {
+			return 0, fmt.Errorf("an address cannot take %d bytes", count)
+		}
+	}
+	if n += int(count); n > len(data) {
+		return 0, errShort
+	}
+	return n, nil
+}
+
+// skipElements skips the content of a pointer, slice or map whose header takes n bytes.
+func (s *shape) skipElements(data string, header, n, depth int) (int, error) {
+	switch {
+	case s.kind == Pointer && (header > 1 || n > 1):
+		return 0, errors.New("a pointer's marker is neither 0 nor 1")
+	case header == 0:
+		return n, nil
+	case depth > MaxDepth:
+		return 0, fmt.Errorf("values nest more than %d deep", MaxDepth)
+	case s.kind == Pointer:
+		return skipEach([]*shape{s.elem}, 1, data, n, depth)
+	case s.kind == Map:
+		if s.key.size == 0 && header > 2 {
+			return 0, errors.New("a map repeats a key")
+		}
+		return skipEach([]*shape{s.key, s.elem}, header-1, data, n, depth)
+	}
+	return skipEach([]*shape{s.elem}, header-1, data, n, depth)
+}
+
+// skipEach skips the given run of shapes, times times over, from offset n.
+func skipEach(run []*shape, times int, data string, n, depth int) (int, error) {
+	if len(run) == 1 && run[0].anyBytes {
+		if n += times * run[0].size; n > len(data) {
+			return 0, errShort
+		}
+		return n, nil
+	}
+	for range times {
+		for _, s := range run {
+			size, err := s.skip(data[n:], depth)
+			if err != nil {
+				return 0, err
+			}
+			n += size
+		}
+	}
+	return n, nil
+}
+
+// Uvarint reads the length that data starts with and says how many bytes it took: 0 if it is cut
+// short or longer than any length in a row.
+func Uvarint(data string) (value uint64, n int) {
+	for i := 0; i < len(data) && i < 5; i++ {
+		value |= uint64(data[i]&0x7f) << (7 * i)
+		if data[i] < 0x80 {
+			return value, i + 1
+		}
+	}
+	return 0, 0
+}
+
+// littleEndian reads an unsigned number of size bytes.
+func littleEndian(s string, size int) uint64 {
+	if size == 8 {
+		_ = s[7]
+		return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+			uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+	}
+	var v uint64
+	for i := range size {
+		v |= uint64(s[i]) << (8 * i)
+	}
+	return v
+}
