@@ -47,3 +47,5 @@ require (
 	golang.org/x/text v0.44.0 // indirect
 	gopkg.in/ini.v1 v1.67.3 // indirect
 )
+
+tool github.com/worktable/worktable/cmd/worktablegen

@@ -1,0 +1,116 @@
+package emit
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/worktable/worktable/cmd/worktablegen/internal/model"
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// staleChecks restates every stored type that has a name, in a way that compiles only while the
+// type stays as it is. A type without a name is restated as part of the one around it.
+func (g *generator) staleChecks(all []*model.Type) {
+	var checks []jen.Code
+	var done []types.Type
+	add := func(t types.Type, check func() jen.Code) {
+		if !slices.Contains(done, t) {
+			done = append(done, t)
+			if code := check(); code != nil {
+				checks = append(checks, code)
+			}
+		}
+	}
+	for _, t := range all {
+		_, isAlias := t.Go.(*types.Alias)
+		if t.Named() || isAlias {
+			add(t.Go, func() jen.Code { return g.typeCheck(t) })
+		}
+		for _, alias := range t.Aliases {
+			add(alias, func() jen.Code { return g.aliasCheck(alias) })
+		}
+	}
+	g.declare("A compile error here means that a stored type has changed. Run go generate.", jen.Var().Defs(checks...))
+}
+
+func (g *generator) aliasCheck(alias *types.Alias) jen.Code {
+	if !model.Visible(g.pkg.Types, alias.Obj()) || !model.CanName(g.pkg.Types, alias) || !model.CanName(g.pkg.Types, alias.Rhs()) {
+		return nil
+	}
+	return jen.Id("_").Add(pointerTo(g.goType(alias.Rhs()))).Op("=").Add(g.nilPointer(alias))
+}
+
+func (g *generator) nilPointer(t types.Type) *jen.Statement {
+	return jen.Parens(pointerTo(g.goType(t))).Call(g.predeclared("nil"))
+}
+
+func (g *generator) typeCheck(t *model.Type) jen.Code {
+	var underlying jen.Code
+	switch {
+	case t.Kind == schema.Struct:
+		return g.structCheck(t.Go)
+	case t.Kind == schema.Binary || t.Kind == schema.Text:
+		return nil // only its methods matter, and the codec calls them
+	case t.Kind == schema.Time || t.Kind == schema.Addr:
+		if isStandard(t) {
+			return nil
+		}
+		underlying = g.standard(t.Kind)
+	case model.CanName(g.pkg.Types, t.Go.Underlying()):
+		underlying = g.goType(t.Go.Underlying())
+	default:
+		return nil
+	}
+	// Pointers convert only if what they point at has the same underlying type.
+	return jen.Id("_").Op("=").Parens(pointerTo(underlying)).Call(g.nilPointer(t.Go))
+}
+
+func (g *generator) structCheck(t types.Type) jen.Code {
+	s := t.Underlying().(*types.Struct)
+	spelt, tagsMatter := true, false
+	var names []jen.Code
+	for i := range s.NumFields() {
+		f := s.Field(i)
+		names = append(names, jen.Lit(f.Name()))
+		tagsMatter = tagsMatter || f.Pkg() == g.pkg.Types || strings.Contains(s.Tag(i), `wt:"`)
+		spelt = spelt && (model.CanName(g.pkg.Types, types.NewStruct([]*types.Var{f}, nil)) || g.sourceType(f) != "")
+	}
+	if !spelt {
+		return jen.Id("_").Op("=").Add(g.impl("MustHaveFields")).Types(g.goType(t)).Call(names...)
+	}
+	shape := g.structType(s, tagsMatter, func(f *types.Var) jen.Code {
+		if !model.CanName(g.pkg.Types, f.Type()) {
+			return jen.Id(g.sourceType(f))
+		}
+		return g.goType(f.Type())
+	})
+	if tagsMatter || s.NumFields() == 0 {
+		return jen.Id("_").Add(shape).Op("=").Add(g.goType(t)).Values()
+	}
+	// A conversion ignores tags, which another package may change for reasons of its own.
+	return jen.Id("_").Op("=").Parens(pointerTo(shape)).Call(g.nilPointer(t))
+}
+
+// sourceType returns a field's type as it was written, if that means the same in the generated
+// file. It serves for an unstored field whose type is itself generated, such as *DB.
+func (g *generator) sourceType(f *types.Var) string {
+	syntax := g.pkg.Syntax(f)
+	if syntax == nil || f.Origin() != f {
+		return ""
+	}
+	for node := range ast.Preorder(syntax.Type) {
+		switch node := node.(type) {
+		case *ast.SelectorExpr, *ast.StructType:
+			return ""
+		case *ast.Ident:
+			if _, imported := g.pkg.Names.Imported[node.Name]; imported {
+				return ""
+			}
+		}
+	}
+	return types.ExprString(syntax.Type)
+}

@@ -1,0 +1,88 @@
+package model
+
+import (
+	"go/types"
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// maxDescribed bounds a description. It repeats a struct at every use, so it can grow exponentially.
+const maxDescribed = 100_000
+
+// describeAll completes the tables, which have no mistakes so far.
+func (b *builder) describeAll(tables []*Table) {
+	for _, table := range tables {
+		for _, t := range Reachable(table.Row) {
+			measure(t)
+			t.Recursive = isRecursive(t)
+		}
+		d := describer{table: table.Schema, spell: b.spell, refs: map[*Type]string{}}
+		table.Schema.Row = d.expand(table.Row)
+		for _, x := range table.Indexes {
+			for _, key := range x.Keys {
+				var path []string
+				for _, f := range key.Path {
+					path = append(path, f.Var.Name())
+				}
+				x.Fields = append(x.Fields, path)
+			}
+			table.Schema.Indexes = append(table.Schema.Indexes, x.Index)
+		}
+		if d.count > maxDescribed {
+			b.mistakes.Add(table.Pos, "%s has more than %d fields, counting nested ones; store some through a marshaler", table.Struct.Name(), maxDescribed)
+		} else if table.Row.Size > schema.MaxRow {
+			b.mistakes.Add(table.Pos, "every %s takes more than the %d MiB that a row may; make its arrays smaller", table.Struct.Name(), schema.MaxRow>>20)
+		} else if _, err := schema.Compile(table.Schema); err != nil {
+			b.mistakes.Add(table.Pos, "%v; change the struct", err)
+		}
+	}
+}
+
+type describer struct {
+	table *schema.Table
+	spell func(types.Type) string
+	refs  map[*Type]string
+	count int
+}
+
+func (d *describer) describe(t *Type) *schema.Type {
+	if t == nil {
+		return nil
+	}
+	if !t.Recursive {
+		return d.expand(t)
+	}
+	name, ok := d.refs[t]
+	if !ok {
+		if d.table.Types == nil {
+			d.table.Types = map[string]*schema.Type{}
+		}
+		// Two packages can have the same name.
+		for name = d.storedName(t); d.table.Types[name] != nil; {
+			name += "'"
+		}
+		target := new(schema.Type)
+		d.refs[t], d.table.Types[name] = name, target
+		*target = *d.expand(t)
+	}
+	return &schema.Type{Kind: schema.Ref, Name: name}
+}
+
+func (d *describer) expand(t *Type) *schema.Type {
+	out := &schema.Type{Kind: t.Kind, Len: t.Len}
+	if d.count++; d.count > maxDescribed {
+		return out
+	}
+	if t.Kind == schema.Binary || t.Kind == schema.Text {
+		out.Name = d.storedName(t)
+	}
+	out.Key, out.Elem = d.describe(t.Key), d.describe(t.Elem)
+	for _, f := range t.Fields {
+		out.Fields = append(out.Fields, schema.Field{Name: f.Var.Name(), Was: f.Tag.Was, Embedded: f.Var.Embedded(), Type: d.describe(f.Type)})
+	}
+	return out
+}
+
+// storedName has no import path, and no package name for the table's own package, so that moving or
+// renaming a package keeps the data.
+func (d *describer) storedName(t *Type) string { return d.spell(types.Unalias(t.Go)) }

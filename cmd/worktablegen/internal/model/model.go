@@ -1,0 +1,116 @@
+// Package model turns the tagged structs of a package into checked tables.
+package model
+
+import (
+	"go/token"
+	"go/types"
+	"iter"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/worktable/worktable/cmd/worktablegen/internal/tag"
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// A Table is a struct with a primary key.
+type Table struct {
+	Struct  *types.TypeName
+	Member  string // the field of the generated database
+	Pos     token.Position
+	Row     *Type
+	Indexes []*Index // the primary index first
+	Schema  *schema.Table
+}
+
+// An Index is a primary or secondary index.
+type Index struct {
+	schema.Index
+	Pos  token.Position
+	Keys []Key
+}
+
+// A Key is one field of an index.
+type Key struct {
+	Path []*Field // from the row, through embedded structs
+	Type *Type    // of the key itself, past any pointers and slice
+	// Indirect is set if a pointer or slice lies between the row and the key.
+	Indirect bool
+	multi    bool
+}
+
+// Name returns the name of the key's field.
+func (k Key) Name() string { return k.Path[len(k.Path)-1].Var.Name() }
+
+// A Type says how a Go type is stored. Types form a graph, with cycles where the Go types have them.
+type Type struct {
+	Kind      schema.Kind // empty if the type cannot be stored
+	Go        types.Type
+	Aliases   []*types.Alias // through which fields refer to it
+	Len       int
+	Key, Elem *Type
+	Fields    []*Field // the stored ones
+	Recursive bool     // it has a name, and can contain itself
+	// Size is the fewest bytes that a value takes, up to just past the limit for a row.
+	Size int
+
+	unstored []*Field
+	problem  string
+	measured bool
+}
+
+// A Field is a field of a struct.
+type Field struct {
+	Var  *types.Var
+	Tag  tag.Tag
+	Type *Type
+}
+
+// Named reports whether t is a defined type, as opposed to a literal or a predeclared one.
+func (t *Type) Named() bool {
+	_, ok := types.Unalias(t.Go).(*types.Named)
+	return ok
+}
+
+// IsByteArray reports whether t is an array that can be sliced to a []byte.
+func (t *Type) IsByteArray() bool { return t.Kind == schema.Array && isByte(t.Elem.Go) }
+
+// Parts yields the types that t is made of.
+func (t *Type) Parts() iter.Seq[*Type] {
+	return func(yield func(*Type) bool) {
+		if t.Key != nil && !yield(t.Key) || t.Elem != nil && !yield(t.Elem) {
+			return
+		}
+		for _, f := range t.Fields {
+			if !yield(f.Type) {
+				return
+			}
+		}
+	}
+}
+
+// Reachable returns the roots and everything that they are made of, each once, depth first.
+func Reachable(roots ...*Type) (all []*Type) {
+	seen := map[*Type]bool{}
+	var visit func(*Type)
+	visit = func(t *Type) {
+		if !seen[t] {
+			seen[t] = true
+			all = append(all, t)
+			for part := range t.Parts() {
+				visit(part)
+			}
+		}
+	}
+	for _, root := range roots {
+		visit(root)
+	}
+	return all
+}
+
+// Title returns name with its first letter in upper case.
+func Title(name string) string {
+	first, size := utf8.DecodeRuneInString(name)
+	return string(unicode.ToUpper(first)) + name[size:]
+}
+
+func isByte(t types.Type) bool { return types.Identical(t, types.Typ[types.Byte]) }

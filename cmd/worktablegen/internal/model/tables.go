@@ -1,0 +1,214 @@
+package model
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/worktable/worktable/cmd/worktablegen/internal/diag"
+	"github.com/worktable/worktable/cmd/worktablegen/internal/source"
+	"github.com/worktable/worktable/cmd/worktablegen/internal/tag"
+	"github.com/worktable/worktable/persist/schema"
+)
+
+type builder struct {
+	pkg      *source.Package
+	mistakes *diag.List
+	named    typeutil.Map // *types.Named to *Type
+	checked  map[*Type]bool
+	depth    int
+	endless  bool
+}
+
+// Build returns the package's tables in source order, or those of them named in only. If it adds
+// to mistakes, the tables are good only for their names, positions and index names.
+func Build(pkg *source.Package, only []string, mistakes *diag.List) ([]*Table, error) {
+	b := &builder{pkg: pkg, mistakes: mistakes, checked: map[*Type]bool{}}
+	structs, err := b.candidates(only)
+	if err != nil {
+		return nil, err
+	}
+	var tables []*Table
+	for _, name := range structs {
+		if table := b.table(name); table != nil {
+			tables = append(tables, table)
+		}
+	}
+	if len(only) == 0 {
+		b.checkStrays(tables)
+	}
+	b.checkStoredNames(tables)
+	if len(tables) == 0 && len(*mistakes) == 0 {
+		return nil, b.noTables()
+	}
+	if len(*mistakes) == 0 {
+		b.describeAll(tables)
+	}
+	return tables, nil
+}
+
+func (b *builder) noTables() error {
+	text := fmt.Sprintf(`package %s declares no table; tag a struct's key field wt:"pk"`, b.pkg.Types.Name())
+	if files := b.pkg.Names.TaggedElsewhere; len(files) > 0 {
+		text += fmt.Sprintf(" (not read: %s; test files need an -output that ends in _test.go, "+
+			"and build constraints need -tags, GOOS or GOARCH)", strings.Join(files, ", "))
+	}
+	return errors.New(text)
+}
+
+func (b *builder) candidates(only []string) (structs []*types.TypeName, err error) {
+	var names []string
+	scope := b.pkg.Types.Scope()
+	for _, name := range scope.Names() {
+		obj, ok := scope.Lookup(name).(*types.TypeName)
+		if !ok || structOf(obj.Type()) == nil {
+			continue
+		}
+		names = append(names, name)
+		readHere := slices.ContainsFunc(b.pkg.Files, func(f *ast.File) bool { return f.FileStart <= obj.Pos() && obj.Pos() < f.FileEnd })
+		if slices.Contains(only, name) || len(only) == 0 && readHere && !b.isSecondName(obj) && isTable(obj.Type()) && !isGeneric(obj) {
+			structs = append(structs, obj)
+		}
+	}
+	for _, name := range only {
+		if !slices.Contains(names, name) {
+			err = errors.Join(err, fmt.Errorf("-type: package %s has no struct %s; %s", b.pkg.Types.Name(), name,
+				diag.Suggest(name, names, "list structs that have a pk clause")))
+		}
+	}
+	slices.SortFunc(structs, func(x, y *types.TypeName) int {
+		p, q := b.position(x.Pos()), b.position(y.Pos())
+		return cmp.Or(cmp.Compare(p.Filename, q.Filename), cmp.Compare(p.Offset, q.Offset))
+	})
+	return structs, err
+}
+
+// isSecondName reports whether obj is an alias for something that the package already declares.
+func (b *builder) isSecondName(obj *types.TypeName) bool {
+	alias, ok := obj.Type().(*types.Alias)
+	if !ok {
+		return false
+	}
+	target, ok := alias.Rhs().(declared)
+	return ok && target.Obj().Pkg() == b.pkg.Types && target.TypeArgs().Len() == 0
+}
+
+// declared is a named type or an alias.
+type declared interface {
+	Obj() *types.TypeName
+	TypeParams() *types.TypeParamList
+	TypeArgs() *types.TypeList
+}
+
+func isGeneric(obj *types.TypeName) bool {
+	t, ok := obj.Type().(declared)
+	return ok && t.TypeParams().Len() > t.TypeArgs().Len()
+}
+
+func structOf(t types.Type) *types.Struct {
+	s, _ := t.Underlying().(*types.Struct)
+	return s
+}
+
+// hasTag reports whether a field of s, or of a struct embedded in it, has a tag that matches.
+func hasTag(s *types.Struct, seen map[*types.Struct]bool, matches func(tag.Tag) bool) bool {
+	if s == nil || seen[s] || len(seen) > maxNesting {
+		return false
+	}
+	seen[s] = true
+	for i := range s.NumFields() {
+		t, f := tag.Parse(s.Tag(i)), s.Field(i)
+		if matches(t) || f.Embedded() && !t.Skip && hasTag(structOf(withoutPointer(types.Unalias(f.Type()))), seen, matches) {
+			return true
+		}
+	}
+	return false
+}
+
+func declaresIndex(s *types.Struct, seen map[*types.Struct]bool) bool {
+	return hasTag(s, seen, func(t tag.Tag) bool { return len(t.Clauses) > 0 })
+}
+
+// isTable counts a garbled tag, which may be a misspelt pk, so that the rest of its struct is checked.
+func isTable(t types.Type) bool {
+	return hasTag(structOf(t), map[*types.Struct]bool{}, func(t tag.Tag) bool {
+		return t.Garbled || slices.ContainsFunc(t.Clauses, func(c tag.Clause) bool { return c.Kind == tag.Primary })
+	})
+}
+
+func (b *builder) table(name *types.TypeName) *Table {
+	table := &Table{Struct: name, Member: name.Name(), Pos: b.position(name.Pos()), Row: &Type{Go: name.Type()}}
+	switch {
+	case isGeneric(name):
+		b.mistakes.Add(table.Pos, "%s is generic, so it cannot be a table; declare an instance, as in type X %[1]s[int]", name.Name())
+		return nil
+	case !isTable(name.Type()):
+		b.mistakes.Add(table.Pos, `%s has no primary key; tag a field wt:"pk"`, name.Name())
+		return nil
+	}
+	b.fill(table.Row, name.Type().Underlying())
+	b.checkFields(table)
+	table.Schema = &schema.Table{Name: name.Name(), Version: 1}
+	b.addIndexes(table)
+	return table
+}
+
+func (b *builder) checkStoredNames(tables []*Table) {
+	for i, table := range tables {
+		if j := slices.IndexFunc(tables[:i], func(t *Table) bool { return t.Schema.Name == table.Schema.Name }); j >= 0 {
+			b.mistakes.Add(table.Pos, "%s and %s are both stored as %q; give one another table=, or choose the tables with -type",
+				tables[j].Struct.Name(), table.Struct.Name(), table.Schema.Name)
+		}
+	}
+}
+
+// checkStrays reports index clauses that belong to no table, and so would do nothing.
+func (b *builder) checkStrays(tables []*Table) {
+	used := map[*types.Var]bool{}
+	for _, table := range tables {
+		walkEmbedded(table.Row, nil, func(_ *Type, _ []*Field, f *Field) { used[f.Var.Origin()] = true })
+	}
+	for _, file := range b.pkg.Files {
+		names := map[ast.Expr]*ast.TypeSpec{}
+		for node := range ast.Preorder(file) {
+			switch node := node.(type) {
+			case *ast.TypeSpec:
+				names[node.Type] = node
+			case *ast.StructType:
+				if s, ok := b.pkg.Info.TypeOf(node).(*types.Struct); ok {
+					b.checkStray(s, names[node], used)
+				}
+			}
+		}
+	}
+}
+
+func (b *builder) checkStray(s *types.Struct, spec *ast.TypeSpec, used map[*types.Var]bool) {
+	reported := false
+	for i := range s.NumFields() {
+		field, t := s.Field(i), tag.Parse(s.Tag(i))
+		for _, problem := range t.Problems {
+			b.mistakes.Add(b.tagPosition(field, problem.Offset), "%s", problem.Text)
+		}
+		if len(t.Clauses) == 0 || used[field] || reported {
+			continue
+		}
+		reported = true
+		switch pos := b.tagPosition(field, t.Clauses[0].Offset); {
+		case spec == nil:
+			b.mistakes.Add(pos, "a struct without a name cannot have indexes; declare it as a type, and give it a pk or embed it in a table")
+		case !isTable(s):
+			b.mistakes.Add(pos, `%s has an index but no primary key; tag a field wt:"pk", or embed it in a table`, spec.Name.Name)
+		case spec.TypeParams != nil:
+			b.mistakes.Add(pos, "%s is generic, so it cannot be a table; declare an instance, as in type X %[1]s[int]", spec.Name.Name)
+		default:
+			b.mistakes.Add(pos, "generated code cannot refer to %s; declare it at package level, under a name of its own", spec.Name.Name)
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package source
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Names holds what generated names could collide with.
+type Names struct {
+	// Declared has the names in the package's scope, test files included.
+	Declared map[string]token.Position
+	// Imported has the names that imports put in any file's scope.
+	Imported map[string]token.Position
+	// Methods has the methods by receiver, which may be a type that is not generated yet.
+	Methods map[string]map[string]token.Position
+	// Generated has the names that the generator's other outputs declare.
+	Generated map[string]bool
+	// Anywhere has the declared names, and those in files for other platforms too. Private names keep clear of them all.
+	Anywhere map[string]bool
+	// TaggedElsewhere lists the files that have wt tags but are not read for tables.
+	TaggedElsewhere []string
+}
+
+func (p *Package) readNames(output string) (*Names, error) {
+	n := &Names{
+		Declared: map[string]token.Position{}, Imported: map[string]token.Position{},
+		Methods: map[string]map[string]token.Position{}, Generated: map[string]bool{}, Anywhere: map[string]bool{},
+	}
+	for scope := range p.Types.Scope().Children() {
+		for _, name := range scope.Names() {
+			n.Imported[name] = p.Fset.Position(scope.Lookup(name).Pos())
+		}
+	}
+	entries, err := os.ReadDir(p.Dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		name, path := entry.Name(), filepath.Join(p.Dir, entry.Name())
+		if name == output || !IsGoFile(name) {
+			continue
+		}
+		// A test or another platform's file that does not parse is no reason to stop.
+		file, _ := parser.ParseFile(p.Fset, path, nil, parser.ParseComments|parser.SkipObjectResolution)
+		if file == nil || file.Name == nil {
+			continue
+		}
+		built := !slices.Contains(p.loaded.IgnoredFiles, path)
+		if hasTags(file) && !isOutput(file) && (!built || isTest(name) != isTest(output)) {
+			n.TaggedElsewhere = append(n.TaggedElsewhere, name)
+		}
+		if file.Name.Name == p.Types.Name() {
+			n.add(p.Fset, file, built)
+		}
+	}
+	return n, nil
+}
+
+// IsGoFile reports whether the go command reads a file of this name.
+func IsGoFile(name string) bool {
+	return strings.HasSuffix(name, ".go") && !strings.HasPrefix(name, "_") && !strings.HasPrefix(name, ".")
+}
+
+func (n *Names) add(fset *token.FileSet, file *ast.File, built bool) {
+	generated := isOutput(file)
+	declare := func(names ...*ast.Ident) {
+		for _, name := range names {
+			n.Anywhere[name.Name] = true
+			if built {
+				n.Declared[name.Name], n.Generated[name.Name] = fset.Position(name.Pos()), generated
+			}
+		}
+	}
+	for _, decl := range file.Decls {
+		switch decl := decl.(type) {
+		case *ast.FuncDecl:
+			if decl.Recv == nil {
+				declare(decl.Name)
+			} else if built && !generated && len(decl.Recv.List) == 1 {
+				n.addMethod(decl.Recv.List[0].Type, decl.Name.Name, fset.Position(decl.Name.Pos()))
+			}
+		case *ast.GenDecl:
+			for _, spec := range decl.Specs {
+				switch spec := spec.(type) {
+				case *ast.TypeSpec:
+					declare(spec.Name)
+				case *ast.ValueSpec:
+					declare(spec.Names...)
+				}
+			}
+		}
+	}
+}
+
+func (n *Names) addMethod(receiver ast.Expr, name string, pos token.Position) {
+	if pointer, ok := receiver.(*ast.StarExpr); ok {
+		receiver = pointer.X
+	}
+	if typ, ok := receiver.(*ast.Ident); ok {
+		if n.Methods[typ.Name] == nil {
+			n.Methods[typ.Name] = map[string]token.Position{}
+		}
+		n.Methods[typ.Name][name] = pos
+	}
+}
