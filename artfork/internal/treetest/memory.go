@@ -1,0 +1,85 @@
+package treetest
+
+import (
+	"runtime"
+	"testing"
+
+	"github.com/worktable/worktable/artfork"
+)
+
+// ReusesMemory fills a tree with new keys and empties it, many times. Other goroutines delete than
+// insert, so freed blocks must also travel between shards.
+func (s Subject[T]) ReusesMemory(t *testing.T, keys Keys) {
+	tree, rng := s.New(), seeded(0)
+	var first int64
+	for round := range 12 {
+		list := keys.Distinct(rng, 10000)
+		for i, key := range list {
+			tree.Insert(key, uint32(i))
+		}
+		if round == 0 {
+			first = tree.Stats().Bytes
+		}
+		inParallel(1, func(int) {
+			for _, key := range list {
+				tree.Delete(key)
+			}
+		})
+		s.Reopen(t, tree)
+	}
+	if last := tree.Stats(); last.Entries != 0 || last.Bytes > 2*first {
+		t.Errorf("the tree held %d bytes after one round, and has %+v after the last", first, last)
+	}
+}
+
+// StartsSmall checks the heap that a tree of a few entries takes.
+func (s Subject[T]) StartsSmall(t *testing.T, keys Keys) {
+	const trees, limit = 200, 6 << 10
+	list := keys.Distinct(seeded(0), 5)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for range trees {
+		tree := s.New()
+		for i, key := range list {
+			tree.Insert(key, uint32(i))
+		}
+	}
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / trees; each > limit {
+		t.Errorf("a tree of %d entries allocates %d bytes, over %d", len(list), each, limit)
+	}
+}
+
+// DoesNotAllocate checks reads, and writes to a tree that has room.
+func (s Subject[T]) DoesNotAllocate(t *testing.T, keys Keys) {
+	tree, list := s.New(), keys.Distinct(seeded(0), 1000)
+	for i, key := range list {
+		tree.Insert(key, uint32(i))
+	}
+	var batch artfork.Batch
+	i := 0
+	if allocs := testing.AllocsPerRun(1000, func() {
+		key := list[i%len(list)]
+		i++
+		tree.Delete(key)
+		tree.Insert(key, 1)
+		tree.Set(key, 2)
+		tree.Get(key)
+		tree.Hint(key)
+		batch.Reset()
+		tree.Scan(artfork.Range{Low: key, Desc: i%2 == 0}, 50, &batch)
+	}); allocs != 0 {
+		t.Errorf("%v allocations a round", allocs)
+	}
+}
+
+// Panics fails the test unless f panics.
+func Panics(t *testing.T, what string, f func()) {
+	t.Helper()
+	defer func() {
+		if recover() == nil {
+			t.Errorf("%s was accepted", what)
+		}
+	}()
+	f()
+}
