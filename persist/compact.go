@@ -1,0 +1,131 @@
+package persist
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/worktable/worktable/persist/internal/format"
+)
+
+const (
+	// A merge takes up to mergeCeiling segments. One of minimumMerge is never cancelled.
+	mergeCeiling = 32
+	minimumMerge = 2
+	// minDeadBytes is the least that a merge in the background is to free.
+	minDeadBytes = 64 << 10
+	// preemptBytes is how much a merge copies between looks at the log's size, which take its lock.
+	preemptBytes = 256 << 10
+)
+
+var errPreempted = errors.New("the log has reached its hard limit")
+
+// Compact checkpoints, and then moves the live pages out of every segment that has dead ones.
+func (s *Store) Compact(ctx context.Context) error {
+	return s.inLane(ctx, func(ctx context.Context) error {
+		if err := s.fold(ctx); err != nil {
+			return err
+		}
+		// Newer segments are left alone, or writers could keep this going for ever.
+		newer := s.nextFile
+		wanted := func(segment format.Segment) bool { return segment.Number < newer && segment.Dead() > 0 }
+		for i := 0; i < len(s.manifest.Tables); {
+			plan := planMerge(s.manifest.Tables[i], wanted)
+			if plan == nil {
+				i++
+				continue
+			}
+			if err := s.merge(ctx, plan); err != nil {
+				return err
+			}
+			if s.log.Bytes() >= s.hardLimit() {
+				if err := s.fold(ctx); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// A mergePlan is the segments of a table that should go, the most worthwhile first.
+type mergePlan struct {
+	table   *format.Table
+	victims []format.Segment
+	seal    bool // the active segment is among them, and so must take no more pages
+}
+
+func planMerge(t *format.Table, wanted func(format.Segment) bool) *mergePlan {
+	victims := slices.DeleteFunc(slices.Clone(t.Segments), func(s format.Segment) bool { return !wanted(s) })
+	if len(victims) == 0 {
+		return nil
+	}
+	liveShare := func(s format.Segment) float64 { return float64(s.Live) / float64(s.Size) }
+	slices.SortStableFunc(victims, func(a, b format.Segment) int { return cmp.Compare(liveShare(a), liveShare(b)) })
+	return &mergePlan{t, victims, wanted(t.Segments[len(t.Segments)-1])}
+}
+
+// dueMerge plans a merge for the table with the most debt, among those whose dead pages are more
+// than half their live ones. Each victim is a quarter dead, so a merge copies at most three times
+// what it frees.
+func (s *Store) dueMerge() (plan *mergePlan) {
+	most := int64(minDeadBytes)
+	for _, t := range s.manifest.Tables {
+		if live, dead := t.PageBytes(); dead > max(most, live/2) {
+			plan, most = planMerge(t, func(s format.Segment) bool { return s.Dead() > s.Live/3 }), dead
+		}
+	}
+	return plan
+}
+
+// merge carries out as much of a plan as the ceiling allows. Being preempted is no error: it halves
+// the ceiling, and the caller folds before it tries again. The caller holds the lane.
+func (s *Store) merge(ctx context.Context, plan *mergePlan) error {
+	start, name := time.Now(), plan.table.Schema.Name
+	var victims []uint64
+	var live, dead int64
+	for _, v := range plan.victims[:min(len(plan.victims), s.ceiling)] {
+		victims, live, dead = append(victims, v.Number), live+v.Live, dead+v.Dead()
+	}
+	m := s.progress.start(ctx, "compact", name, live)
+	w := s.writer(m)
+	if len(victims) > minimumMerge && !s.opts.Tuning.NoPreemption {
+		w.Tick = s.preemptible(w.Tick)
+	}
+	moved, err := w.Move(plan.table, victims, plan.seal)
+	if errors.Is(err, errPreempted) {
+		s.ceiling = max(len(victims)/2, minimumMerge)
+		s.preemptions.Add(1)
+		s.opts.Logger.Info("compaction preempted", "dir", s.dir.Path, "table", name, "segments", len(victims))
+		return s.tidy()
+	}
+	if err != nil {
+		return err
+	}
+	next := s.manifest.Clone()
+	next.Put(moved)
+	if err := m.finish(s.publish(next)); err != nil {
+		return err
+	}
+	s.ceiling = mergeCeiling
+	s.compactions.Add(1)
+	s.opts.Logger.Info("compaction", "dir", s.dir.Path, "table", name, "segments", len(victims),
+		"moved", live, "freed", dead, "took", time.Since(start))
+	return nil
+}
+
+// preemptible adds errPreempted to the reasons for which a tick of one goroutine ends its work.
+func (s *Store) preemptible(tick func(int64) error) func(int64) error {
+	var untilLook int64
+	step := min(preemptBytes, s.hardLimit()/16)
+	return func(copied int64) error {
+		if untilLook -= copied; untilLook <= 0 {
+			if untilLook = step; s.log.Bytes() >= s.hardLimit() {
+				return errPreempted
+			}
+		}
+		return tick(copied)
+	}
+}

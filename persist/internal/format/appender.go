@@ -1,0 +1,98 @@
+package format
+
+import (
+	"errors"
+
+	"github.com/worktable/worktable/wal/vfs"
+)
+
+const (
+	writeBytes = 256 << 10
+	// syncBytes bounds the unsynced data that a sync of the log can find itself queued behind.
+	syncBytes = 4 << 20
+)
+
+// An Appender writes a file front to back, and syncs it every 4 MiB. It keeps its first error.
+type Appender struct {
+	dir      Dir
+	file     vfs.File
+	buf      []byte // goes at offset
+	offset   int64
+	unsynced int
+	err      error
+}
+
+// Create starts a file, replacing any of that name.
+func (d Dir) Create(name string) (*Appender, error) {
+	file, err := d.FS.Create(d.Join(name))
+	if err != nil {
+		return nil, err
+	}
+	return &Appender{dir: d, file: file}, nil
+}
+
+// Size returns the offset of the next byte.
+func (a *Appender) Size() int64 { return a.offset + int64(len(a.buf)) }
+
+func (a *Appender) Write(b []byte) (int, error) {
+	for rest := b; len(rest) > 0 && a.err == nil; {
+		n := min(len(rest), writeBytes-len(a.buf))
+		a.buf, rest = append(a.buf, rest[:n]...), rest[n:]
+		if len(a.buf) == writeBytes {
+			a.flush()
+		}
+	}
+	if a.err != nil {
+		return 0, a.err
+	}
+	return len(b), nil
+}
+
+func (a *Appender) flush() {
+	a.writeAt(a.buf, a.offset)
+	a.offset, a.buf = a.Size(), a.buf[:0]
+	if a.unsynced >= syncBytes {
+		a.sync()
+	}
+}
+
+func (a *Appender) writeAt(b []byte, offset int64) {
+	if a.err == nil && len(b) > 0 {
+		var n int
+		n, a.err = a.file.WriteAt(b, offset)
+		a.unsynced += n
+		a.dir.count(n)
+	}
+}
+
+// patch replaces the first bytes of a file that was started with Create.
+func (a *Appender) patch(header []byte) {
+	if a.offset == 0 {
+		copy(a.buf, header)
+	} else {
+		a.writeAt(header, 0)
+	}
+}
+
+func (a *Appender) sync() {
+	if a.err == nil && a.unsynced > 0 {
+		a.err, a.unsynced = a.file.Sync(), 0
+	}
+}
+
+// Finish makes the bytes durable, though not the name, and closes the file.
+func (a *Appender) Finish() error {
+	a.flush()
+	a.sync()
+	file := a.file
+	a.file = nil
+	return errors.Join(a.err, file.Close())
+}
+
+// Abandon closes the file unless it is finished. What was written stays, as a leftover.
+func (a *Appender) Abandon() {
+	if a.file != nil {
+		_ = a.file.Close()
+		a.file = nil
+	}
+}

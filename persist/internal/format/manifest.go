@@ -1,0 +1,322 @@
+package format
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal"
+	"github.com/worktable/worktable/wal/errs"
+	"github.com/worktable/worktable/wal/vfs"
+)
+
+const manifestMagic = "WTMAN\r\n\x1a"
+
+// A Manifest names every file of a checkpoint. Once published it is immutable, and so are its
+// tables: change clones.
+type Manifest struct {
+	Store      string            `json:"store"`           // random; a restored store gets a new one
+	Origin     Origin            `json:"origin,omitzero"` // what this store was restored from
+	Log        wal.Position      `json:"log"`             // where the unfolded log starts
+	NextFile   uint64            `json:"nextFile"`
+	NextTable  uint32            `json:"nextTable"`
+	Watermarks map[string]uint64 `json:"watermarks,omitempty"` // the last generation that each table name had
+	Tables     []*Table          `json:"tables"`
+}
+
+// Origin is a point in the history of another store.
+type Origin struct {
+	Store string `json:"store"`
+	Event uint64 `json:"event"`
+}
+
+// Table is one generation of a stored table. No file is shared between tables.
+type Table struct {
+	ID         uint32        `json:"id"` // as the log's records have it; never given twice
+	Generation uint64        `json:"generation"`
+	Schema     *schema.Table `json:"schema"`
+	Plan       *schema.Plan  `json:"-"`       // of Schema
+	Unicode    string        `json:"unicode"` // the version behind the keys of fold indexes
+	Auto       uint64        `json:"auto"`
+	Rows       int64         `json:"rows"`
+	Links      uint32        `json:"links"`              // every link is below this
+	Directory  File          `json:"directory,omitzero"` // zero if there are no rows
+	Segments   []Segment     `json:"segments,omitempty"` // oldest first; only the last grows
+	Indexes    []Index       `json:"indexes"`            // one for each of Schema.Indexes
+}
+
+// Index is the checkpoint of an index: one topology, or sorted runs from the oldest on, or nothing
+// if the index is empty or not checkpointed.
+type Index struct {
+	Files []File `json:"files,omitempty"`
+	// Stale says that the files cannot be used, as after a new Unicode version. Loading then builds
+	// the index from the rows, and so does the next fold of the table.
+	Stale bool `json:"-"`
+}
+
+// File is an immutable stream.
+type File struct {
+	Number   uint64 `json:"number"`
+	Size     int64  `json:"size"`
+	Checksum uint32 `json:"checksum"`
+	Entries  int64  `json:"entries"` // pages or keys
+}
+
+// Segment is a file of pages. Its first Size bytes never change; any more are leftovers.
+type Segment struct {
+	Number uint64 `json:"number"`
+	Size   int64  `json:"size"`
+	Live   int64  `json:"live"` // bytes of the pages that the directory points at
+}
+
+// Dead returns the bytes that compaction can free.
+func (s Segment) Dead() int64 { return s.Size - segmentHeaderSize - s.Live }
+
+// Clone returns a copy that shares only the tables themselves.
+func (m *Manifest) Clone() *Manifest {
+	c := *m
+	c.Tables, c.Watermarks = slices.Clone(m.Tables), maps.Clone(m.Watermarks)
+	return &c
+}
+
+// Table returns the table with a name, or nil.
+func (m *Manifest) Table(name string) *Table {
+	for _, t := range m.Tables {
+		if t.Schema.Name == name {
+			return t
+		}
+	}
+	return nil
+}
+
+// Put replaces the table that has t's ID, or adds t.
+func (m *Manifest) Put(t *Table) {
+	if i := slices.IndexFunc(m.Tables, func(old *Table) bool { return old.ID == t.ID }); i >= 0 {
+		m.Tables[i] = t
+	} else {
+		m.Tables = append(m.Tables, t)
+	}
+}
+
+// NextGeneration raises the watermark of a table name and returns it.
+func (m *Manifest) NextGeneration(name string) uint64 {
+	if m.Watermarks == nil {
+		m.Watermarks = map[string]uint64{}
+	}
+	m.Watermarks[name]++
+	return m.Watermarks[name]
+}
+
+// AddTable adds an empty table, with a new ID and the next generation of its name.
+func (m *Manifest) AddTable(plan *schema.Plan) (*Table, error) {
+	if m.NextTable == math.MaxUint32 {
+		return nil, fmt.Errorf("table %s: %w: the store has used up its table IDs", plan.Table.Name, errs.ErrTooLarge)
+	}
+	t := NewTable(m.NextTable, m.NextGeneration(plan.Table.Name), plan)
+	m.NextTable++
+	m.Tables = append(m.Tables, t)
+	return t, nil
+}
+
+// NewTable returns an empty generation of a table.
+func NewTable(id uint32, generation uint64, plan *schema.Plan) *Table {
+	return &Table{
+		ID: id, Generation: generation, Schema: plan.Table, Plan: plan,
+		Unicode: schema.UnicodeVersion, Indexes: make([]Index, len(plan.Indexes)),
+	}
+}
+
+// Clone returns a copy whose Segments and Indexes can be changed. An Index's Files are shared.
+func (t *Table) Clone() *Table {
+	c := *t
+	c.Segments, c.Indexes = slices.Clone(t.Segments), slices.Clone(t.Indexes)
+	return &c
+}
+
+// Files yields the name and size of each of the table's files.
+func (t *Table) Files() iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		for _, s := range t.Segments {
+			if !yield(SegmentFile.Name(s.Number), s.Size) {
+				return
+			}
+		}
+		for _, x := range t.Indexes {
+			for _, f := range x.Files {
+				if !yield(IndexFile.Name(f.Number), f.Size) {
+					return
+				}
+			}
+		}
+		if t.Directory.Number != 0 {
+			yield(DirectoryFile.Name(t.Directory.Number), t.Directory.Size)
+		}
+	}
+}
+
+// Files yields the name and size of each file of each table.
+func (m *Manifest) Files() iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		for _, t := range m.Tables {
+			for name, size := range t.Files() {
+				if !yield(name, size) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// PageBytes returns the bytes of the table's live and dead pages.
+func (t *Table) PageBytes() (live, dead int64) {
+	for _, s := range t.Segments {
+		live, dead = live+s.Live, dead+s.Dead()
+	}
+	return live, dead
+}
+
+// Bytes returns the size of the files that the manifest names, and how much of that is dead pages.
+func (m *Manifest) Bytes() (total, dead int64) {
+	for _, size := range m.Files() {
+		total += size
+	}
+	for _, t := range m.Tables {
+		_, n := t.PageBytes()
+		dead += n
+	}
+	return total, dead
+}
+
+// Encode returns the bytes of the manifest's file.
+func (m *Manifest) Encode() ([]byte, error) {
+	if err := m.check(); err != nil {
+		return nil, fmt.Errorf("refusing to write a manifest that could not be read: %w", err)
+	}
+	body, err := json.Marshal(m)
+	if err != nil {
+		return nil, err
+	}
+	return appendChecksum(append(preface(manifestMagic), body...)), nil
+}
+
+// ReadManifest reads a store's manifest. If there is none, the error matches fs.ErrNotExist.
+func (d Dir) ReadManifest() (*Manifest, error) {
+	data, err := vfs.ReadFile(d.FS, d.Join(ManifestName))
+	if err != nil {
+		return nil, err
+	}
+	return DecodeManifest(d.Join(ManifestName), data)
+}
+
+// DecodeManifest checks and decodes a manifest. The path is for errors.
+func DecodeManifest(path string, data []byte) (*Manifest, error) {
+	if err := checkPreface(path, data, manifestMagic); err != nil {
+		return nil, err
+	}
+	if !endsInChecksum(data) {
+		return nil, errs.Corrupt(path, 0, "the manifest fails its checksum")
+	}
+	m := new(Manifest)
+	err := json.Unmarshal(data[prefaceSize:len(data)-checksumSize], m)
+	if err == nil {
+		err = m.check()
+	}
+	for i := 0; err == nil && i < len(m.Tables); i++ {
+		err = m.Tables[i].prepare()
+	}
+	if err != nil {
+		return nil, errs.Corrupt(path, prefaceSize, "%v", err)
+	}
+	return m, nil
+}
+
+func (t *Table) prepare() (err error) {
+	t.Plan, err = schema.Compile(t.Schema)
+	for i, x := range t.Schema.Indexes {
+		t.Indexes[i].Stale = x.Fold && x.Persist && t.Unicode != schema.UnicodeVersion
+	}
+	return err
+}
+
+func (m *Manifest) check() error {
+	if m.Store == "" || m.Log.File == 0 || m.NextFile == 0 {
+		return errors.New("the store's identity, log position or file counter is missing")
+	}
+	ids, names, numbers := map[uint32]bool{}, map[string]bool{}, map[uint64]bool{}
+	for _, t := range m.Tables {
+		if t == nil || t.Schema == nil {
+			return errors.New("a table has no description")
+		}
+		name := t.Schema.Name
+		if ids[t.ID] || names[name] || t.ID >= m.NextTable {
+			return fmt.Errorf("table %s: its name or its ID %d is not its own", name, t.ID)
+		}
+		ids[t.ID], names[name] = true, true
+		if err := t.check(); err != nil {
+			return fmt.Errorf("table %s: %w", name, err)
+		}
+		for file, size := range t.Files() {
+			_, number, _ := ParseName(file)
+			if number == 0 || number >= m.NextFile || numbers[number] || size <= 0 {
+				return fmt.Errorf("table %s: file %s has a wrong number or size", name, file)
+			}
+			numbers[number] = true
+		}
+	}
+	return nil
+}
+
+func (t *Table) check() error {
+	if len(t.Indexes) != len(t.Schema.Indexes) {
+		return errors.New("the indexes do not match the description")
+	}
+	if t.Rows < 0 || t.Rows > int64(t.Links) || (t.Links == 0) != (t.Directory.Number == 0) {
+		return errors.New("the counts of rows and links do not match the page directory")
+	}
+	for i, x := range t.Schema.Indexes {
+		if n := len(t.Indexes[i].Files); n > 0 && !x.Persist || n > 1 && x.Backend != schema.BTree {
+			return fmt.Errorf("index %s has too many files", x.Name)
+		}
+	}
+	for _, s := range t.Segments {
+		if s.Live < 0 || s.Live > s.Size || s.Dead() < 0 {
+			return fmt.Errorf("segment %d has more live bytes than it holds", s.Number)
+		}
+	}
+	return nil
+}
+
+// StageManifest writes the next manifest under its temporary name, and makes durable the name of
+// every file written before it. The current manifest stays in force.
+func (d Dir) StageManifest(m *Manifest) error {
+	data, err := m.Encode()
+	if err != nil {
+		return err
+	}
+	if err := vfs.WriteFile(d.FS, d.Join(NextManifestName), data); err != nil {
+		return err
+	}
+	d.count(len(data))
+	return d.FS.SyncDir(d.Path)
+}
+
+// SwitchManifest puts the staged manifest in force. After an error a crash may leave either one.
+func (d Dir) SwitchManifest() error {
+	if err := d.FS.Rename(d.Join(NextManifestName), d.Join(ManifestName)); err != nil {
+		return err
+	}
+	return d.FS.SyncDir(d.Path)
+}
+
+// WriteManifest stages a manifest and switches to it.
+func (d Dir) WriteManifest(m *Manifest) error {
+	if err := d.StageManifest(m); err != nil {
+		return err
+	}
+	return d.SwitchManifest()
+}

@@ -1,0 +1,164 @@
+package format
+
+import (
+	"errors"
+
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+const (
+	segmentMagic      = "WTSEG\r\n\x1a"
+	segmentHeaderSize = 24
+
+	// maxOpenSegments bounds the files that one PageReader holds open.
+	maxOpenSegments = 64
+)
+
+func segmentHeader(number uint64) []byte {
+	return appendChecksum(le.AppendUint64(preface(segmentMagic), number))
+}
+
+// CreateSegment starts a segment.
+func (d Dir) CreateSegment(number uint64) (*Appender, error) {
+	a, err := d.Create(SegmentFile.Name(number))
+	if err == nil {
+		a.buf = segmentHeader(number)
+	}
+	return a, err
+}
+
+// ExtendSegment opens a segment for more pages.
+func (d Dir) ExtendSegment(s Segment) (*Appender, error) {
+	file, err := d.FS.OpenWrite(d.Join(SegmentFile.Name(s.Number)))
+	if err != nil {
+		return nil, err
+	}
+	return &Appender{dir: d, file: file, offset: s.Size}, nil
+}
+
+// TrimSegment cuts off what an unfinished job appended to a segment.
+func (d Dir) TrimSegment(s Segment) error {
+	src, err := d.open(SegmentFile.Name(s.Number))
+	if err != nil {
+		return err
+	}
+	size, err := src.file.Size()
+	src.close()
+	if err != nil || size == s.Size {
+		return err
+	}
+	if size < s.Size {
+		return errs.Corrupt(src.path, size, "the file is cut short")
+	}
+	file, err := d.FS.OpenWrite(src.path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Truncate(s.Size), file.Close())
+}
+
+// A PageReader reads pages from segments, for one goroutine. What it returns is good until its
+// next call.
+type PageReader struct {
+	dir     Dir
+	open    map[uint64]source
+	stored  []byte
+	decoder PageDecoder
+}
+
+// NewPageReader returns a reader, which the caller closes.
+func (d Dir) NewPageReader() *PageReader { return &PageReader{dir: d, open: map[uint64]source{}} }
+
+// Close closes the reader's files.
+func (r *PageReader) Close() {
+	for _, src := range r.open {
+		src.close()
+	}
+	clear(r.open)
+}
+
+func (r *PageReader) segment(number uint64) (source, error) {
+	if src, ok := r.open[number]; ok {
+		return src, nil
+	}
+	if len(r.open) == maxOpenSegments {
+		r.Close()
+	}
+	src, err := r.dir.open(SegmentFile.Name(number))
+	if err != nil {
+		return src, err
+	}
+	header := make([]byte, segmentHeaderSize)
+	if err = src.readAt(header, 0); err == nil {
+		err = checkPreface(src.path, header, segmentMagic)
+	}
+	if err == nil && string(header) != string(segmentHeader(number)) {
+		err = errs.Corrupt(src.path, prefaceSize, "the header has a wrong number or checksum")
+	}
+	if err != nil {
+		src.close()
+		return src, err
+	}
+	r.open[number] = src
+	return src, nil
+}
+
+// Stored returns the bytes of a page, checked but not decoded.
+func (r *PageReader) Stored(at Address) ([]byte, error) {
+	src, err := r.segment(at.Segment)
+	if err != nil {
+		return nil, err
+	}
+	r.stored = resize(r.stored, int(at.Size))
+	if err := src.readAt(r.stored, at.Offset); err != nil {
+		return nil, err
+	}
+	if le.Uint32(r.stored) != at.Checksum || Checksum(0, r.stored[checksumSize:]) != at.Checksum {
+		return nil, errs.Corrupt(src.path, at.Offset, "a page fails its checksum")
+	}
+	return r.stored, nil
+}
+
+// Rows returns the rows of a page.
+func (r *PageReader) Rows(p Page, plan *schema.Plan) ([]Row, error) {
+	stored, err := r.Stored(p.Address)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := r.decoder.Decode(stored, plan)
+	if err == nil && (len(rows) != int(p.Rows) || rows[0].Link != p.First || rows[len(rows)-1].Link != p.Last) {
+		err = errors.New("a page does not hold the links that the directory gives for it")
+	}
+	if err != nil {
+		return nil, errs.Corrupt(r.open[p.Segment].path, p.Offset, "%v", err)
+	}
+	return rows, nil
+}
+
+// Walk checks every page of a segment, dead ones too, without the directory.
+func (r *PageReader) Walk(s Segment, visit func(at Address, stored []byte) error) error {
+	src, err := r.segment(s.Number)
+	if err != nil {
+		return err
+	}
+	header := make([]byte, pageHeaderSize)
+	for offset := int64(segmentHeaderSize); offset < s.Size; {
+		if err := src.readAt(header, offset); err != nil {
+			return err
+		}
+		at := Address{Segment: s.Number, Offset: offset, Size: le.Uint32(header[4:]), Checksum: le.Uint32(header)}
+		if at.Size <= pageHeaderSize || int64(at.Size) > min(maxStoredPage, s.Size-offset) {
+			return errs.Corrupt(src.path, offset, "a page claims a size of %d", at.Size)
+		}
+		stored, err := r.Stored(at)
+		if err == nil {
+			err = visit(at, stored)
+		}
+		if err != nil {
+			return err
+		}
+		offset += int64(at.Size)
+	}
+	return nil
+}

@@ -1,0 +1,180 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+const (
+	// defaultPageRows trades what one changed row costs a checkpoint against compression and the
+	// size of the directory.
+	defaultPageRows = 128
+
+	// Within these bounds a table has about segmentsPerTable segments.
+	minSegmentBytes  = 8 << 20
+	maxSegmentBytes  = 256 << 20
+	segmentsPerTable = 16
+)
+
+// A PageWriter writes a table's next page directory, in ascending order of link, and the pages that
+// are new in it.
+type PageWriter struct {
+	w         Writer
+	table     *format.Table
+	oldBytes  int64 // of live pages, at the start
+	live      map[uint64]int64
+	builder   format.PageBuilder
+	nextLink  uint32
+	directory *format.DirectoryWriter
+	segment   *format.Appender // of the table's last segment
+	sealed    bool             // that segment takes no more pages
+}
+
+// NewPageWriter starts to replace the rows of t, which it changes, and which must therefore not be
+// in a published manifest. Indexes are left alone. The caller defers Abandon and calls Finish.
+func (w Writer) NewPageWriter(t *format.Table) *PageWriter {
+	if w.PageRows == 0 {
+		w.PageRows = defaultPageRows
+	}
+	p := &PageWriter{w: w, table: t, live: map[uint64]int64{}, sealed: len(t.Segments) == 0}
+	p.oldBytes, _ = t.PageBytes()
+	t.Directory, t.Rows, t.Links = format.File{}, 0, 0
+	return p
+}
+
+// Add appends a row, and copies it.
+func (p *PageWriter) Add(link uint32, row string) error {
+	if link < p.nextLink || link > format.MaxLink {
+		return fmt.Errorf("link %d is out of order or range", link)
+	}
+	if len(row) > schema.MaxRow {
+		return fmt.Errorf("%w: a row of %d bytes is past the limit of %d", errs.ErrTooLarge, len(row), schema.MaxRow)
+	}
+	if p.builder.Rows() == p.w.PageRows || !p.builder.Fits(row) {
+		if err := p.flush(); err != nil {
+			return err
+		}
+	}
+	p.builder.Add(link, row)
+	p.nextLink = link + 1
+	return nil
+}
+
+// underfull reports whether a page is worth rewriting to join it with rows beside it.
+func (p *PageWriter) underfull(page format.Page) bool {
+	return int(page.Rows) <= p.w.PageRows/2 && page.RawSize <= format.PageBytes/2
+}
+
+func (p *PageWriter) flush() error {
+	if p.builder.Rows() == 0 {
+		return nil
+	}
+	return p.store(p.builder.Take(p.table.ID))
+}
+
+// keep appends a page that stays where it is.
+func (p *PageWriter) keep(page format.Page) error {
+	if err := p.flush(); err != nil {
+		return err
+	}
+	return p.list(page)
+}
+
+// store appends a page's bytes to the active segment.
+func (p *PageWriter) store(page format.Page, stored []byte) error {
+	active, err := p.activeSegment()
+	if err != nil {
+		return err
+	}
+	page.Segment, page.Offset = active.Number, active.Size
+	if _, err := p.segment.Write(stored); err != nil {
+		return err
+	}
+	active.Size += int64(len(stored))
+	if err := p.list(page); err != nil {
+		return err
+	}
+	return p.w.Tick(0)
+}
+
+func (p *PageWriter) list(page format.Page) (err error) {
+	if p.directory == nil {
+		if p.directory, err = p.w.CreateDirectory(p.w.newFile()); err != nil {
+			return err
+		}
+	}
+	p.live[page.Segment] += int64(page.Size)
+	p.table.Rows += int64(page.Rows)
+	p.table.Links = page.Last + 1
+	return p.directory.Add(page)
+}
+
+func (p *PageWriter) segmentLimit() int64 {
+	if p.w.SegmentBytes > 0 {
+		return p.w.SegmentBytes
+	}
+	size := max(p.oldBytes, int64(len(p.table.Segments))*minSegmentBytes)
+	return min(max(size/segmentsPerTable, minSegmentBytes), maxSegmentBytes)
+}
+
+func (p *PageWriter) activeSegment() (_ *format.Segment, err error) {
+	t := p.table
+	if !p.sealed {
+		if last := &t.Segments[len(t.Segments)-1]; last.Size < p.segmentLimit() {
+			if p.segment == nil {
+				p.segment, err = p.w.ExtendSegment(*last)
+			}
+			return last, err
+		}
+	}
+	if err := p.finishSegment(); err != nil {
+		return nil, err
+	}
+	number := p.w.newFile()
+	if p.segment, err = p.w.CreateSegment(number); err != nil {
+		return nil, err
+	}
+	t.Segments, p.sealed = append(t.Segments, format.Segment{Number: number, Size: p.segment.Size()}), false
+	return &t.Segments[len(t.Segments)-1], nil
+}
+
+func (p *PageWriter) finishSegment() error {
+	segment := p.segment
+	if segment == nil {
+		return nil
+	}
+	p.segment = nil
+	return segment.Finish()
+}
+
+// Finish syncs the pages and the directory, and puts them in the table. Segments that have no live
+// page leave it.
+func (p *PageWriter) Finish() error {
+	err := p.flush()
+	if err == nil {
+		err = p.finishSegment()
+	}
+	t := p.table
+	if err == nil && p.directory != nil {
+		t.Directory, err = p.directory.Finish()
+	}
+	for i := range t.Segments {
+		t.Segments[i].Live = p.live[t.Segments[i].Number]
+	}
+	t.Segments = slices.DeleteFunc(t.Segments, func(s format.Segment) bool { return s.Live == 0 })
+	return err
+}
+
+// Abandon closes whatever Finish has not.
+func (p *PageWriter) Abandon() {
+	if p.segment != nil {
+		p.segment.Abandon()
+	}
+	if p.directory != nil {
+		p.directory.Abandon()
+	}
+}

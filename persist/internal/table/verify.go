@@ -1,0 +1,117 @@
+package table
+
+import (
+	"fmt"
+	"hash/maphash"
+	"io"
+
+	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// CheckFiles checks every byte of a table's files against its checksum, and decodes no page or
+// index. It ticks once for each byte.
+func (r Reader) CheckFiles(t *format.Table) error { return named(t, r.checkFiles(t)) }
+
+func (r Reader) checkFiles(t *format.Table) error {
+	pages := r.NewPageReader()
+	defer pages.Close()
+	for _, s := range t.Segments {
+		if err := pages.Walk(s, func(at format.Address, _ []byte) error { return r.Tick(int64(at.Size)) }); err != nil {
+			return err
+		}
+	}
+	for i, x := range t.Indexes {
+		for _, f := range x.Files {
+			if err := r.checkStream(f, t.IndexHeader(i)); err != nil {
+				return err
+			}
+		}
+	}
+	if err := r.EachPage(t, func(format.Page) error { return nil }); err != nil {
+		return err
+	}
+	return r.Tick(t.Directory.Size)
+}
+
+func (r Reader) checkStream(f format.File, h format.Header) error {
+	in, err := r.OpenStream(f, h)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	if _, err := io.Copy(io.Discard, ticking{tick: r.Tick, in: in}); err != nil {
+		return err
+	}
+	return r.Tick(f.Size)
+}
+
+// A digest stands for a set of index entries, whatever their order. Its seed is random, so two
+// different sets agree with a chance of 1 in 2^64.
+type digest struct {
+	count int64
+	sum   uint64
+}
+
+func (d *digest) add(seed maphash.Seed, key string, link uint32) {
+	d.count++
+	d.sum += maphash.Comparable(seed, entry{key, link})
+}
+
+// CheckIndexes decodes every row, and checks that each checkpointed index has exactly their entries.
+// It holds one tree at a time, and ticks as a Load does.
+func (r Reader) CheckIndexes(t *format.Table) error { return named(t, r.checkIndexes(t)) }
+
+func (r Reader) checkIndexes(t *format.Table) error {
+	var checked []int
+	for i, x := range t.Plan.Indexes {
+		if x.Persist && !t.Indexes[i].Stale {
+			checked = append(checked, i)
+		}
+	}
+	var entries schema.Entries
+	seed, want := maphash.MakeSeed(), make([]digest, len(t.Indexes))
+	err := r.Scan(t, nil, func(link uint32, row string) error {
+		for _, i := range checked {
+			if err := t.Plan.Indexes[i].Entries(&entries, row); err != nil {
+				return fmt.Errorf("%w: the row at link %d: %w", errs.ErrCorrupt, link, err)
+			}
+			for k := range entries.Len() {
+				want[i].add(seed, entries.At(k), link)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, i := range checked {
+		var got digest
+		err := r.scanIndex(t, i, func(key string, link uint32) error {
+			got.add(seed, key, link)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if got != want[i] {
+			return r.indexDamage(t, i, "has %d entries that are not the %d of the rows", got.count, want[i].count)
+		}
+		if err := r.Tick(entriesOf(t, i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r Reader) scanIndex(t *format.Table, index int, visit func(key string, link uint32) error) error {
+	if t.Schema.Indexes[index].Backend == schema.BTree {
+		return r.scanRuns(t.IndexHeader(index), t.Indexes[index].Files, nil, visit)
+	}
+	tree, err := r.ReadTree(t, index)
+	if err != nil {
+		return err
+	}
+	return r.scanTree(tree, visit)
+}

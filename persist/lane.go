@@ -1,0 +1,198 @@
+package persist
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/worktable/worktable/wal/errs"
+)
+
+const (
+	// By default a fold is due when the log is half the checkpoint, so that rewriting the indexes
+	// costs a constant for each byte logged. At Close it is due at a sixteenth, for the next Open's sake.
+	minThreshold        = 16 << 20
+	minClosingThreshold = 64 << 10
+
+	// The hard limit is hardFactor thresholds. Its floors let a burst through at full speed.
+	hardFactor          = 4
+	minHardLimit        = 256 << 20
+	minChosenHardLimit  = 16 << 20 // with Options.CheckpointBytes
+	gateStep            = 5 * time.Millisecond
+	gateHalfTime        = time.Second
+	firstRetry          = 20 * time.Millisecond
+	lastRetry           = 30 * time.Second
+	failuresAtHardLimit = 3
+)
+
+// retune sets the thresholds from the manifest alone, so that they hold across restarts.
+func (s *Store) retune() {
+	threshold := s.opts.CheckpointBytes
+	if threshold == 0 {
+		threshold = max(minThreshold, s.liveBytes()/2)
+	}
+	s.threshold.Store(threshold)
+}
+
+func (s *Store) liveBytes() int64 {
+	total, dead := s.manifest.Bytes()
+	return total - dead
+}
+
+func (s *Store) closingThreshold() int64 {
+	if s.opts.CheckpointBytes > 0 {
+		return s.opts.CheckpointBytes
+	}
+	return max(minClosingThreshold, s.liveBytes()/16)
+}
+
+// hardLimit is at most a quarter of the greatest int64, so that the gate's sums cannot overflow.
+func (s *Store) hardLimit() int64 {
+	limit := hardFactor * min(s.threshold.Load(), math.MaxInt64/4/hardFactor)
+	switch {
+	case s.opts.Tuning.HardLimit > 0:
+		return min(s.opts.Tuning.HardLimit, math.MaxInt64/4)
+	case s.opts.CheckpointBytes > 0:
+		return max(limit, minChosenHardLimit)
+	}
+	return max(limit, minHardLimit)
+}
+
+func (s *Store) isDue(logBytes int64) bool { return logBytes >= min(s.threshold.Load(), s.hardLimit()) }
+
+// logGrew is called by the log, and must not block.
+func (s *Store) logGrew(bytes int64) {
+	if s.isDue(bytes) {
+		s.nudge()
+	}
+}
+
+func (s *Store) nudge() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Store) startLane() {
+	s.retune()
+	if s.log != nil && !s.opts.Tuning.Manual {
+		s.log.SetLimit(s.gateLimit())
+		s.nudge()
+		s.background.Go(s.runLane)
+	}
+}
+
+// gateLimit is the size of log at which writers wait while no fold is running. It is above the size
+// of an empty log, which no fold could shrink.
+func (s *Store) gateLimit() int64 { return max(s.hardLimit(), 1<<10) }
+
+// easeGate slows writers rather than stops them while a fold runs: their limit rises, ever more
+// slowly, by up to another hard limit. The function that it returns ends that.
+func (s *Store) easeGate() (end func()) {
+	if s.opts.Tuning.Manual {
+		return func() {}
+	}
+	start, room := time.Now(), s.gateLimit()
+	base := max(room, s.log.Bytes())
+	done := make(chan struct{})
+	var easing sync.WaitGroup
+	easing.Go(func() {
+		ticker := time.NewTicker(gateStep)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-done:
+				return
+			case <-ticker.C:
+				elapsed := float64(time.Since(start))
+				s.log.SetLimit(base + int64(float64(room)*elapsed/(elapsed+float64(gateHalfTime))))
+			}
+		}
+	})
+	return func() {
+		close(done)
+		easing.Wait()
+		s.log.SetLimit(s.gateLimit())
+	}
+}
+
+// Maintain does now the checkpoint and merges that are due, if any. It takes the place of the
+// background lane under Tuning.Manual.
+func (s *Store) Maintain(ctx context.Context) error {
+	for {
+		if more, err := s.step(ctx); !more || err != nil {
+			return err
+		}
+	}
+}
+
+// step folds and then merges once, as far as each is due, so that neither can starve the other.
+func (s *Store) step(ctx context.Context) (more bool, err error) {
+	err = s.inLane(ctx, func(untilClose context.Context) error {
+		if s.isDue(s.log.Bytes()) {
+			// Close waits for this fold, since it would only have to do the same work again.
+			if err := s.fold(ctx); err != nil {
+				return err
+			}
+		}
+		if plan := s.dueMerge(); plan != nil {
+			more = true
+			return s.merge(untilClose, plan)
+		}
+		return nil
+	})
+	return more, err
+}
+
+func (s *Store) runLane() {
+	delay, failures := time.Duration(0), 0
+	for s.pause(delay) {
+		before := s.checkpoints.Load()
+		err := s.Maintain(context.Background())
+		if s.checkpoints.Load() > before {
+			failures = 0
+		}
+		if err == nil {
+			delay = 0
+			continue
+		}
+		if errors.Is(err, errs.ErrClosed) {
+			return
+		}
+		s.opts.Logger.Error("background work failed", "dir", s.dir.Path, "error", err)
+		delay = min(max(2*delay, firstRetry), lastRetry)
+		if s.log.Bytes() >= s.gateLimit() {
+			if delay, failures = firstRetry, failures+1; failures == failuresAtHardLimit {
+				s.log.Fail(fmt.Errorf("the log is at its limit of %d bytes, and checkpoints keep failing: %w", s.gateLimit(), err))
+			}
+		}
+		if s.log.Err() != nil {
+			return
+		}
+	}
+}
+
+// pause waits for work or, after a failure, for the delay or the hard limit, whichever comes first.
+// It reports whether the store is still open.
+func (s *Store) pause(delay time.Duration) bool {
+	var retry <-chan time.Time
+	if delay > 0 {
+		retry = time.After(delay)
+	}
+	for {
+		select {
+		case <-s.closing:
+			return false
+		case <-retry:
+			return true
+		case <-s.wake:
+			if delay <= 0 || delay > firstRetry && s.log.Bytes() >= s.gateLimit() {
+				return true
+			}
+		}
+	}
+}

@@ -1,0 +1,158 @@
+package persist
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/internal/table"
+	"github.com/worktable/worktable/wal"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// Store is an open store. It is safe for concurrent use.
+type Store struct {
+	opts     Options
+	dir      format.Dir
+	lock     io.Closer
+	log      *wal.Log   // nil when read-only
+	logFiles []wal.File // only when read-only
+	declared []Table
+	ids      []uint32 // of the declared tables
+	progress progressSink
+
+	// lane is held by the one job that may write the checkpoint, and guards the fields after it.
+	lane      chan struct{}
+	tail      *table.Tail // the unfolded log, during Open only
+	nextFile  uint64
+	untidy    bool // a crash or a failed job may have left files or bytes that nothing points at
+	unsettled bool // a switch of manifests failed, so the disk may hold either
+	ceiling   int  // the most segments in the next merge
+
+	// mu is never held across I/O. manifest changes under both mu and lane, so either suffices to read it.
+	mu       sync.Mutex
+	manifest *format.Manifest
+	pins     map[string]int   // by file name
+	obsolete map[string]int64 // sizes of files that the durable manifest no longer needs
+
+	manifestFile sync.Mutex // Windows cannot replace the file while Verify has it open
+
+	threshold  atomic.Int64 // the size of log at which a fold is due
+	wake       chan struct{}
+	background sync.WaitGroup
+
+	closing   chan struct{} // closed when Close begins
+	closeOnce sync.Once
+	closeErr  error
+	// guard is held shared while files are read or deleted outside the lane, and taken by Close to
+	// set closed before it marks the log and lets another process in.
+	guard  sync.RWMutex
+	closed bool
+
+	written, checkpoints, compactions, preemptions atomic.Int64
+}
+
+// Log returns the log, or nil if the store is read-only.
+func (s *Store) Log() *wal.Log { return s.log }
+
+// TableID returns the wal.Record.Table of the stored table that Open got at position i.
+func (s *Store) TableID(i int) uint32 { return s.ids[i] }
+
+// Stats returns the store's figures. It does no I/O.
+func (s *Store) Stats() Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stats := Stats{
+		BytesWritten: s.written.Load(), Checkpoints: s.checkpoints.Load(),
+		Compactions: s.compactions.Load(), Preemptions: s.preemptions.Load(),
+	}
+	if s.log != nil {
+		stats.LogBytes, stats.SyncedEvent, stats.LastEvent = s.log.Bytes(), s.log.Synced(), s.log.Last()
+		stats.BytesWritten += s.log.BytesWritten()
+	}
+	for _, f := range s.logFiles {
+		stats.LogBytes, stats.SyncedEvent, stats.LastEvent = stats.LogBytes+f.Size, f.Last, f.Last
+	}
+	stats.DiskBytes, stats.CompactionDebt = s.manifest.Bytes()
+	stats.DiskBytes += stats.LogBytes
+	for _, size := range s.obsolete {
+		stats.DiskBytes += size
+	}
+	return stats
+}
+
+// unfolded returns the files of the log that the manifest does not cover.
+func (s *Store) unfolded() []wal.File {
+	if s.log == nil {
+		return slices.Clone(s.logFiles)
+	}
+	return s.log.Files()
+}
+
+// Close syncs the log and releases the directory. It cancels Checkpoint, Compact, Verify and Backup,
+// and then folds and merges only if that is due. Later calls return the same result.
+func (s *Store) Close() error {
+	s.closeOnce.Do(func() {
+		close(s.closing)
+		s.background.Wait()
+		s.lane <- struct{}{}
+		defer func() { <-s.lane }()
+		s.closeErr = errors.Join(s.wrapUp(), s.release())
+	})
+	return s.closeErr
+}
+
+// wrapUp does the work that a store that is opened often and briefly would otherwise never get to.
+func (s *Store) wrapUp() error {
+	if s.log == nil || s.opts.Tuning.KeepLog || s.log.Err() != nil {
+		return nil
+	}
+	var err error
+	if s.log.Bytes() >= s.closingThreshold() || len(s.log.Files()) > 1 {
+		err = s.attempt(func() error { return s.fold(context.Background()) })
+	}
+	for err == nil && s.dueMerge() != nil {
+		err = s.attempt(func() error { return s.merge(context.Background(), s.dueMerge()) })
+	}
+	if err != nil && s.log.Err() == nil {
+		return fmt.Errorf("tidying %s at close failed, which loses no commit: %w", s.dir.Path, err)
+	}
+	return err
+}
+
+// release closes the log and unlocks the directory.
+func (s *Store) release() error {
+	s.guard.Lock()
+	defer s.guard.Unlock()
+	s.closed = true
+	var err error
+	if s.log != nil {
+		err = s.log.Close()
+	}
+	return errors.Join(err, s.lock.Close())
+}
+
+func (s *Store) errClosed() error { return fmt.Errorf("store %s is %w", s.dir.Path, errs.ErrClosed) }
+
+// untilClose returns a context whose Err also gives ErrClosed once Close begins. Jobs poll Err;
+// whoever waits on Done must wait on s.closing too.
+func (s *Store) untilClose(ctx context.Context) context.Context { return closingContext{ctx, s} }
+
+type closingContext struct {
+	context.Context
+	store *Store
+}
+
+func (c closingContext) Err() error {
+	select {
+	case <-c.store.closing:
+		return c.store.errClosed()
+	default:
+		return c.Context.Err()
+	}
+}
