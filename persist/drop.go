@@ -4,23 +4,98 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// DropTable deletes a stored table that the program does not declare.
+// DropTable deletes a stored table that the program does not declare. The name keeps its
+// watermark, and the table's ID and file numbers are never given again, so neither its records in
+// the log nor the deletion of its files, however late, can reach a later table of that name.
 func (s *Store) DropTable(name string) error {
 	return s.inLane(context.Background(), func(context.Context) error {
-		dropped := s.manifest.Table(name)
-		if dropped == nil {
-			return fmt.Errorf("stored table %s: %w", name, errs.ErrNotFound)
-		}
-		if slices.ContainsFunc(s.declared, func(t Table) bool { return t.Plan.Table.Name == name }) {
-			return fmt.Errorf("%w: table %s is declared by this program", errs.ErrSchema, name)
+		dropped, err := s.undeclared(name)
+		if err != nil {
+			return err
 		}
 		next := s.manifest.Clone()
 		next.Tables = slices.DeleteFunc(next.Tables, func(t *format.Table) bool { return t == dropped })
+		if err := s.publish(next); err != nil {
+			return err
+		}
+		s.opts.Logger.Info("dropped table", "dir", s.dir.Path, "table", name)
+		return nil
+	})
+}
+
+// RenameTable renames a stored table. The program must declare neither name.
+func (s *Store) RenameTable(from, to string) error {
+	return s.inLane(context.Background(), func(context.Context) error {
+		if _, err := s.undeclared(from); err != nil {
+			return err
+		}
+		if s.declares(to) {
+			return fmt.Errorf("%w: table %s is declared by this program", errs.ErrSchema, to)
+		}
+		next := s.manifest.Clone()
+		if err := rename(next, Rename{from, to}); err != nil {
+			return err
+		}
 		return s.publish(next)
 	})
+}
+
+func (s *Store) undeclared(name string) (*format.Table, error) {
+	if s.declares(name) {
+		return nil, fmt.Errorf("%w: table %s is declared by this program; delete its rows, or remove its struct first", errs.ErrSchema, name)
+	}
+	return storedTable(s.manifest, name)
+}
+
+// storedTable returns the table with a name, or an error that lists those there are.
+func storedTable(m *format.Manifest, name string) (*format.Table, error) {
+	if t := m.Table(name); t != nil {
+		return t, nil
+	}
+	names := []string{"none"}
+	for i, t := range m.Tables {
+		names = append(names[:i], t.Schema.Name)
+	}
+	return nil, fmt.Errorf("stored table %q %w; the store has %s", name, errs.ErrNotFound, strings.Join(names, ", "))
+}
+
+// applyRenames does, in order, the renames that are not done yet, and returns them.
+func applyRenames(m *format.Manifest, renames []Rename) (applied []Rename, err error) {
+	before := m.Clone()
+	for _, r := range renames {
+		if m.Table(r.To) != nil || r.From == r.To || m.Table(r.From) == nil {
+			continue
+		}
+		if err := rename(m, r); err != nil {
+			return nil, err
+		}
+		applied = append(applied, r)
+	}
+	if slices.EqualFunc(before.Tables, m.Tables, func(a, b *format.Table) bool { return a.Schema.Name == b.Schema.Name }) {
+		return nil, nil // a later release took a rename back
+	}
+	return applied, nil
+}
+
+// rename gives a stored table the next generation of its new name. No file holds the name.
+func rename(m *format.Manifest, r Rename) (err error) {
+	if m.Table(r.To) != nil {
+		return fmt.Errorf("%w: cannot rename table %s to %s, which is stored already; drop one of them first", errs.ErrSchema, r.From, r.To)
+	}
+	t := m.Table(r.From).Clone()
+	description := *t.Schema
+	description.Name = r.To
+	if t.Plan, err = schema.Compile(&description); err != nil {
+		return fmt.Errorf("%w: cannot rename table %s to %q: %w", errs.ErrSchema, r.From, r.To, err)
+	}
+	t.Schema, t.Generation = &description, m.NextGeneration(r.To)
+	m.Put(t)
+	return nil
 }

@@ -2,32 +2,180 @@ package persist
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"reflect"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
 
+// An evolution is all that Open has to do to the stored tables. It is worked out, and can be
+// refused, before any file is touched.
+type evolution struct {
+	renames []Rename
+	changes []tableChange
+	created []*schema.Plan
+}
+
+// A tableChange takes the stored table with an ID to a declared one.
+type tableChange struct {
+	*schema.Change
+	id       uint32
+	declared Table
+}
+
 // reconcile brings the stored tables in line with the declared ones. It returns, for each declared
 // table, the stored table to load, or nil if there is none.
-func (s *Store) reconcile(context.Context) ([]*format.Table, error) {
-	next, stored := s.manifest.Clone(), make([]*format.Table, len(s.declared))
+func (s *Store) reconcile(ctx context.Context) ([]*format.Table, error) {
+	e, err := s.planEvolution()
+	switch {
+	case err != nil:
+	case s.opts.ReadOnly:
+		err = e.refuseReadOnly()
+	case len(e.renames)+len(e.changes)+len(e.created) > 0:
+		err = s.attempt(func() error { return s.evolve(ctx, e) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	stored := make([]*format.Table, len(s.declared))
 	for i, declared := range s.declared {
-		var err error
-		description := declared.Plan.Table
-		switch stored[i] = next.Table(description.Name); {
-		case stored[i] != nil && !reflect.DeepEqual(stored[i].Schema, description):
-			err = fmt.Errorf("%w: table %s differs from the stored one", errs.ErrSchema, description.Name)
-		case stored[i] == nil && description.Persist && !s.opts.ReadOnly:
-			stored[i], err = next.AddTable(declared.Plan)
+		stored[i] = s.manifest.Table(declared.Plan.Table.Name)
+	}
+	return stored, nil
+}
+
+func (s *Store) planEvolution() (e evolution, err error) {
+	renamed := s.manifest.Clone()
+	if e.renames, err = applyRenames(renamed, s.opts.Renames); err != nil {
+		return e, err
+	}
+	var problems []error
+	for _, declared := range s.declared {
+		t := renamed.Table(declared.Plan.Table.Name)
+		if t == nil {
+			if declared.Plan.Table.Persist {
+				e.created = append(e.created, declared.Plan)
+			}
+			continue
 		}
+		change, err := schema.Compare(t.Plan, declared.Plan, schema.Rules{
+			AllowDrop: s.mayDrop(e.renames), Migrates: declared.Migrate != nil, Zeros: declared.Zero, Unicode: t.Unicode,
+		})
+		if problems = append(problems, err); change != nil {
+			e.changes = append(e.changes, tableChange{change, t.ID, declared})
+		}
+	}
+	return e, errors.Join(append(problems, s.checkStrays(renamed, e.created))...)
+}
+
+// mayDrop returns the fields that may be discarded, which a table's former name also names.
+func (s *Store) mayDrop(renames []Rename) []string {
+	fields := slices.Clone(s.opts.AllowDrop)
+	for _, r := range renames {
+		for _, name := range fields {
+			if field, ok := strings.CutPrefix(name, r.From+"."); ok && !s.declares(r.From) {
+				fields = append(fields, r.To+"."+field)
+			}
+		}
+	}
+	return fields
+}
+
+func (s *Store) declares(name string) bool {
+	return slices.ContainsFunc(s.declared, func(t Table) bool { return t.Plan.Table.Name == name })
+}
+
+// checkStrays refuses to create a table beside an undeclared one. That is what a renamed struct
+// looks like, and its rows would seem to be lost.
+func (s *Store) checkStrays(m *format.Manifest, created []*schema.Plan) error {
+	if len(created) == 0 {
+		return nil
+	}
+	var names []string
+	for _, plan := range created {
+		names = append(names, plan.Table.Name)
+	}
+	var problems []error
+	for _, t := range m.Tables {
+		stray := t.Schema.Name
+		if s.declares(stray) || slices.Contains(s.opts.Keep, stray) {
+			continue
+		}
+		likest := slices.MaxFunc(created, func(a, b *schema.Plan) int { return sharedFields(t.Plan, a) - sharedFields(t.Plan, b) })
+		problems = append(problems, fmt.Errorf("%w: table %s is stored but not declared, and %s would be created empty beside it: "+
+			"if it was renamed, pass wt.RenamedTable(%[2]q, %[4]q); if this is meant, pass wt.KeepTable(%[2]q)",
+			errs.ErrSchema, stray, strings.Join(names, " and "), likest.Table.Name))
+	}
+	return errors.Join(problems...)
+}
+
+func sharedFields(a, b *schema.Plan) (n int) {
+	for _, f := range a.Table.Resolve(a.Table.Row).Fields {
+		if slices.ContainsFunc(b.Table.Resolve(b.Table.Row).Fields, func(g schema.Field) bool { return g.Name == f.Name }) {
+			n++
+		}
+	}
+	return n
+}
+
+// refuseReadOnly lets through what needs no file to change: a table that is not stored yet reads
+// as empty, and loading builds folded keys again by itself.
+func (e evolution) refuseReadOnly() error {
+	const mend = "a read-only open cannot do that; open the store once without wt.ReadOnly()"
+	if len(e.renames) > 0 {
+		return fmt.Errorf("%w: table %s has yet to be renamed %s, and %s", errs.ErrSchema, e.renames[0].From, e.renames[0].To, mend)
+	}
+	for _, c := range e.changes {
+		if !c.From.Table.Equal(c.To.Table) {
+			return fmt.Errorf("%w: table %s has to be converted to its declared form, and %s", errs.ErrSchema, c.To.Table.Name, mend)
+		}
+	}
+	return nil
+}
+
+// evolve builds a shadow generation of each changed table, and switches to them all with one manifest.
+func (s *Store) evolve(ctx context.Context, e evolution) error {
+	start := time.Now()
+	// The log holds rows in their old form, so none of a changed table may be left in it.
+	if slices.ContainsFunc(e.changes, func(c tableChange) bool { return s.tail.Of(c.id) != nil }) {
+		if err := s.fold(ctx); err != nil {
+			return err
+		}
+	}
+	next := s.manifest.Clone()
+	if _, err := applyRenames(next, e.renames); err != nil {
+		return err
+	}
+	for _, c := range e.changes {
+		name := c.To.Table.Name
+		shadow, err := s.buildShadow(ctx, c, next.Table(name), next.NextGeneration(name))
 		if err != nil {
-			return nil, err
+			return err
+		}
+		next.Put(shadow)
+	}
+	for _, plan := range e.created {
+		if _, err := next.AddTable(plan); err != nil {
+			return err
 		}
 	}
-	if len(next.Tables) == len(s.manifest.Tables) {
-		return stored, nil
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	return stored, s.attempt(func() error { return s.publish(next) })
+	if err := s.publish(next); err != nil {
+		return err
+	}
+	for _, r := range e.renames {
+		s.opts.Logger.Info("renamed table", "dir", s.dir.Path, "from", r.From, "to", r.To)
+	}
+	for _, c := range e.changes {
+		s.opts.Logger.Info("changed table", "dir", s.dir.Path, "table", c.To.Table.Name, "version", c.To.Table.Version,
+			"rows_rewritten", c.RewritesRows(), "took", time.Since(start))
+	}
+	return nil
 }

@@ -39,7 +39,7 @@ func Compare(stored, declared *Plan, rules Rules) (*Change, error) {
 	from, to := stored.Table, declared.Table
 	refolds := rules.Unicode != UnicodeVersion && slices.ContainsFunc(from.Indexes, func(x Index) bool { return x.Fold })
 	switch {
-	case !refolds && sameJSON(from, to):
+	case !refolds && from.Equal(to):
 		return nil, nil
 	case !to.Persist:
 		return nil, refuse(to, "it is stored, but now declared memory-only: put persist back on its pk, "+
@@ -63,10 +63,10 @@ func Compare(stored, declared *Plan, rules Rules) (*Change, error) {
 	return change, nil
 }
 
-// sameJSON compares descriptions as they are stored, where a nil list and an empty one are alike.
-func sameJSON(a, b *Table) bool {
-	first, err1 := json.Marshal(a)
-	second, err2 := json.Marshal(b)
+// Equal compares descriptions as they are stored, where a nil list and an empty one are alike.
+func (t *Table) Equal(other *Table) bool {
+	first, err1 := json.Marshal(t)
+	second, err2 := json.Marshal(other)
 	return err1 == nil && err2 == nil && bytes.Equal(first, second)
 }
 

@@ -1,0 +1,221 @@
+package persist
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/internal/table"
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// A shadow is a table's next generation while nothing points at it. Rows keep their links, so it
+// takes over every file that the change leaves alone: the pages unless a row's bytes change, and
+// each index whose entries stay the same.
+type shadow struct {
+	tableChange
+	w         table.Writer
+	old, next *format.Table
+}
+
+// buildShadow returns the synced and checked next generation of a table whose log is folded.
+func (s *Store) buildShadow(ctx context.Context, c tableChange, old *format.Table, generation uint64) (*format.Table, error) {
+	sh := shadow{tableChange: c, old: old, next: format.NewTable(old.ID, generation, c.To)}
+	// A counter that is not in use is kept for the day that auto comes back.
+	if c.KeepsCounter || !c.From.Table.Auto || !c.To.Table.Auto {
+		sh.next.Auto = old.Auto
+	}
+	unbuilt := sh.inheritIndexes()
+	passes := len(unbuilt)
+	if c.RewritesRows() || sh.recounts() {
+		passes++
+	}
+	workers := runtime.GOMAXPROCS(0)
+	if s.opts.Tuning.Manual {
+		workers = 1
+	}
+	firstNew := s.nextFile
+	m := s.progress.start(ctx, "migrate", c.To.Table.Name, old.Rows*int64(passes))
+	sh.w = s.writer(m)
+	err := sh.buildRows()
+	for batch := range slices.Chunk(unbuilt, workers) {
+		if err == nil {
+			err = sh.buildIndexes(batch)
+		}
+	}
+	if err == nil {
+		err = sh.validate(firstNew)
+	}
+	return sh.next, m.finish(sh.nameRows(err))
+}
+
+// inheritIndexes returns the indexes that have to be built, if only to see that the rows allow them.
+func (sh *shadow) inheritIndexes() (unbuilt []int) {
+	given := map[int]bool{} // a file belongs to one index
+	for i, x := range sh.To.Indexes {
+		switch from := sh.Same[i]; {
+		case from >= 0 && !x.Persist:
+		case from >= 0 && !given[from] && sh.From.Indexes[from].Persist && sh.From.Indexes[from].Backend == x.Backend:
+			sh.next.Indexes[i], given[from] = sh.old.Indexes[from], true
+		default:
+			unbuilt = append(unbuilt, i)
+		}
+	}
+	return unbuilt
+}
+
+// recounts reports whether a row can hold a key beyond the auto counter.
+func (sh *shadow) recounts() bool {
+	return sh.To.Table.Auto && (!sh.From.Table.Auto || !sh.KeepsCounter)
+}
+
+func (sh *shadow) count(row string) {
+	if sh.To.Table.Auto {
+		sh.next.Auto = max(sh.next.Auto, sh.To.AutoValue(row))
+	}
+}
+
+func (sh *shadow) buildRows() error {
+	if sh.RewritesRows() {
+		return sh.rewriteRows()
+	}
+	old, next := sh.old, sh.next
+	next.Rows, next.Links, next.Directory, next.Segments = old.Rows, old.Links, old.Directory, slices.Clone(old.Segments)
+	if !sh.recounts() {
+		return nil
+	}
+	return sh.w.Scan(next, nil, func(_ uint32, row string) error {
+		sh.count(row)
+		return nil
+	})
+}
+
+// rewriteRows holds a page at a time. It runs the migration on the goroutine that called Open.
+func (sh *shadow) rewriteRows() error {
+	out, converter := sh.w.NewPageWriter(sh.next), sh.Converter()
+	defer out.Abandon()
+	err := sh.w.Scan(sh.old, nil, func(link uint32, stored string) error {
+		row, err := converter.Convert(stored)
+		if err == nil && sh.Migrates {
+			row, err = sh.migrate(stored, row)
+		}
+		if err != nil {
+			return &rowError{link, fmt.Errorf("table %s: %w", sh.To.Table.Name, err)}
+		}
+		sh.count(row)
+		if err := out.Add(link, row); err != nil || !sh.Migrates {
+			return err
+		}
+		return sh.w.Tick(0) // a migration can be slow, so a page is too long to wait for cancellation
+	})
+	if err != nil {
+		return err
+	}
+	return out.Finish()
+}
+
+func (sh *shadow) migrate(stored, carried string) (string, error) {
+	// The migration may keep strings that alias carried, which can be the page's own memory.
+	row, err := sh.declared.Migrate(sh.From.Table.Version, sh.From.Record(stored), strings.Clone(carried))
+	if err == nil {
+		err = sh.To.Validate(row)
+	}
+	if err != nil {
+		return "", fmt.Errorf("migrating from version %d to %d: %w", sh.From.Table.Version, sh.To.Table.Version, err)
+	}
+	return row, nil
+}
+
+// buildIndexes fills indexes side by side, and then writes them one after another.
+func (sh *shadow) buildIndexes(indexes []int) error {
+	builders, failures := make([]*table.IndexBuilder, len(indexes)), make([]error, len(indexes))
+	fill := func(n int) {
+		builder := table.NewIndexBuilder(sh.next, indexes[n])
+		builders[n], failures[n] = builder, sh.w.Scan(sh.next, nil, func(link uint32, row string) error {
+			if err := builder.Add(link, row); err != nil {
+				return &rowError{link, err}
+			}
+			return nil
+		})
+	}
+	var others sync.WaitGroup
+	for n := 1; n < len(indexes); n++ {
+		others.Go(func() { fill(n) })
+	}
+	fill(0)
+	others.Wait()
+	for n, err := range failures {
+		if err == nil {
+			err, builders[n] = builders[n].Finish(sh.w), nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// validate reads back the files from number firstNew on, since the old generation is about to go.
+func (sh *shadow) validate(firstNew uint64) error {
+	if sh.next.Rows != sh.old.Rows {
+		return fmt.Errorf("table %s: the new generation has %d rows of %d", sh.To.Table.Name, sh.next.Rows, sh.old.Rows)
+	}
+	written := sh.next.Clone()
+	if !sh.RewritesRows() {
+		written.Directory, written.Segments = format.File{}, nil
+	}
+	for i, x := range written.Indexes {
+		if len(x.Files) > 0 && x.Files[0].Number < firstNew {
+			written.Indexes[i] = format.Index{}
+		}
+	}
+	return table.Reader{Dir: sh.w.Dir, Tick: func(int64) error { return sh.w.Tick(0) }}.CheckFiles(written)
+}
+
+// A rowError is a row that cannot take its new form.
+type rowError struct {
+	link uint32
+	error
+}
+
+func (e *rowError) Unwrap() error { return e.error }
+
+// nameRows puts the stored primary keys, by which the old program can reach the rows and mend them,
+// into an error about rows.
+func (sh *shadow) nameRows(err error) error {
+	if c, ok := errors.AsType[*table.Conflict](err); ok {
+		if keys := sh.storedKeys(c.Links[:]...); len(keys) == 2 {
+			return fmt.Errorf("%w, in the stored rows with %s and %s", &c.Duplicate, keys[0], keys[1])
+		}
+	} else if e, ok := errors.AsType[*rowError](err); ok {
+		if keys := sh.storedKeys(e.link); len(keys) == 1 {
+			return fmt.Errorf("%w, in the stored row with %s", e.error, keys[0])
+		}
+	}
+	return err
+}
+
+// storedKeys returns as many of the rows' keys as it can read.
+func (sh *shadow) storedKeys(links ...uint32) (keys []string) {
+	pages, primary := sh.w.NewPageReader(), sh.From.Indexes[0]
+	defer pages.Close()
+	var entries schema.Entries
+	_ = sh.w.EachPage(sh.old, func(p format.Page) error { // the error being explained matters more
+		if !slices.ContainsFunc(links, func(link uint32) bool { return p.First <= link && link <= p.Last }) {
+			return nil
+		}
+		rows, err := pages.Rows(p, sh.From)
+		for _, row := range rows {
+			if slices.Contains(links, row.Link) && primary.Entries(&entries, row.Data) == nil {
+				keys = append(keys, primary.Name+" "+primary.Format(entries.At(0)))
+			}
+		}
+		return err
+	})
+	return keys
+}
