@@ -24,6 +24,8 @@ type IndexPlan struct {
 	Index
 	Width int  // bytes of every entry, or 0 if they vary
 	Multi bool // a field is a slice, so a row can have several entries
+	// PlainString says that the key is the bytes of one string field that every row has.
+	PlainString bool
 
 	table   string
 	fields  []keyField
@@ -114,6 +116,8 @@ func (p *Plan) compileIndex(index Index, primary bool) (*IndexPlan, error) {
 		varies = varies || f.width == 0
 		x.fields = append(x.fields, f)
 	}
+	first := &x.fields[0]
+	x.PlainString = first.bare && first.kind == String && !first.fold && !first.optional
 	oneWord := !varies && x.Width <= 8
 	if !index.Unique {
 		x.primary = p.Indexes[0]

@@ -1,0 +1,40 @@
+package runtime
+
+import "github.com/worktable/worktable/wal/errs"
+
+// Errors match these with errors.Is. Their text names the table, index and key, or the file and offset.
+var (
+	// ErrNotFound means that no row has the primary key.
+	ErrNotFound = errs.ErrNotFound
+	// ErrDuplicate means that a primary or unique key is taken. See DuplicateError.
+	ErrDuplicate = errs.ErrDuplicate
+	// ErrInvalidKey means that a key is NaN, or that Modify changed a primary key.
+	ErrInvalidKey = errs.ErrInvalidKey
+	// ErrTooLarge means that a limit was passed: 16 MiB a row, 4 KiB a key, 1 GiB a commit, nesting
+	// 100 deep, or the range of an automatic key's type.
+	ErrTooLarge = errs.ErrTooLarge
+	// ErrReadOnly means a write to a view, or to a store that was opened with ReadOnly.
+	ErrReadOnly = errs.ErrReadOnly
+	// ErrClosed means that the database, view or transaction has ended. Reads of an ended view or
+	// transaction have no error to return, so they panic with this one.
+	ErrClosed = errs.ErrClosed
+	// ErrLocked means that the store is open already, in this process or another.
+	ErrLocked = errs.ErrLocked
+	// ErrCorrupt means that stored bytes are damaged. The files are left as they are.
+	ErrCorrupt = errs.ErrCorrupt
+	// ErrSchema means that the store does not fit the program's tables. The text says what to do.
+	ErrSchema = errs.ErrSchema
+	// ErrLagged ends a Watch that has fallen more than 65,536 changes or 64 MiB behind its table.
+	// One commit counts for at most a quarter of that.
+	ErrLagged = errs.ErrLagged
+	// ErrFailed means that a write or sync to disk failed, so that commit may or may not survive.
+	// Reads go on, and writes to stored tables are refused until the store is reopened.
+	ErrFailed = errs.ErrFailed
+	// ErrInTransaction means that a transaction's callback made a call through the database that
+	// would wait for that same transaction.
+	ErrInTransaction = errs.ErrInTransaction
+)
+
+// DuplicateError is the error behind ErrDuplicate; errors.As finds it as a *DuplicateError. Its
+// string fields Table, Index and Key say what was taken.
+type DuplicateError = errs.DuplicateError

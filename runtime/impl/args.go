@@ -1,0 +1,51 @@
+package impl
+
+import (
+	"math"
+	"net/netip"
+	"time"
+
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/runtime/internal/engine"
+)
+
+// An Arg is the value of one key field. It may share memory with what it was made from, and is
+// used up before the call that it was made for returns.
+type Arg = schema.Arg
+
+// Args collects the fields of a primary key.
+type Args struct{ list []Arg }
+
+// Add appends the next field.
+func (a *Args) Add(arg Arg) { a.list = append(a.list, arg) }
+
+// Bool returns the Arg of a boolean.
+func Bool[K ~bool](v K) Arg {
+	if v {
+		return Arg{Word: 1}
+	}
+	return Arg{}
+}
+
+// Int returns the Arg of a signed integer.
+func Int[K ~int | ~int8 | ~int16 | ~int32 | ~int64](v K) Arg { return Arg{Word: uint64(v)} }
+
+// Uint returns the Arg of an unsigned integer.
+func Uint[K ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr](v K) Arg {
+	return Arg{Word: uint64(v)}
+}
+
+// Float returns the Arg of a floating-point number.
+func Float[K ~float32 | ~float64](v K) Arg { return Arg{Word: math.Float64bits(float64(v))} }
+
+// String returns the Arg of a string.
+func String[K ~string](v K) Arg { return Arg{Text: string(v)} }
+
+// Bytes returns the Arg of a byte slice, or of a slice of a byte array.
+func Bytes[K ~[]byte](v K) Arg { return Arg{Text: engine.Borrow(v)} }
+
+// Time returns the Arg of an instant.
+func Time(v time.Time) Arg { return schema.TimeArg(v) }
+
+// Addr returns the Arg of an address.
+func Addr(v netip.Addr) Arg { return schema.AddrArg(v) }

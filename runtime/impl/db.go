@@ -1,0 +1,138 @@
+package impl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/schema"
+	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/runtime/internal/engine"
+)
+
+// Unexported names for what DB embeds keep them out of the generated database's fields.
+type (
+	engineRef   = engine.Ref
+	storeHandle = persist.Handle
+)
+
+// DB is embedded in a generated database.
+type DB struct {
+	engineRef
+	storeHandle
+}
+
+// A Scope is a database as it is now, in a view, or in a transaction.
+type Scope = engine.Scope
+
+// New returns a database in memory. A table's number is its position in defs.
+func New(defs ...Definition) DB {
+	plans := make([]*schema.Plan, len(defs))
+	for i, def := range defs {
+		plans[i] = def.compiled()
+	}
+	return DB{engineRef: engine.NewRef(engine.New(plans))}
+}
+
+// Open creates or recovers the database in dir.
+func Open(dir string, opts []wt.Option, defs ...Definition) (DB, error) {
+	var config engine.Config
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&config)
+		}
+	}
+	if config.Invalid != nil {
+		return DB{}, config.Invalid
+	}
+	if config.Context == nil {
+		config.Context = context.Background()
+	}
+	tables, unclaimed := make([]persist.Table, len(defs)), config.Migrations
+	for i, def := range defs {
+		tables[i], unclaimed = def.stored(unclaimed)
+	}
+	if len(unclaimed) > 0 {
+		return DB{}, fmt.Errorf("%w: Migrate was given a %T, whose row is not a table of this database", wt.ErrSchema, unclaimed[0])
+	}
+	db, err := engine.Open(config.Context, dir, tables, config.Options)
+	if err != nil {
+		return DB{}, err
+	}
+	return DB{engine.NewRef(db), persist.NewHandle(db.Store())}, nil
+}
+
+// StoreOption reaches settings of the store that exist for this module's tests and probes.
+func StoreOption(set func(*persist.Options)) wt.Option {
+	return func(c *engine.Config) { set(&c.Options) }
+}
+
+// Live returns the scope of the database itself.
+func Live(db DB) Scope { return engine.Of(db.engineRef).Live() }
+
+// View returns the database at this instant.
+func View(db DB) Scope { return engine.Of(db.engineRef).View() }
+
+// CloseView ends a view. Later calls do nothing.
+func CloseView(s Scope) { s.CloseView() }
+
+// Update runs fn as a transaction.
+func Update(db DB, fn func(Scope) error) error { return engine.Of(db.engineRef).Update(fn) }
+
+// Close syncs all earlier writes and lets go of the store. Later writes give wt.ErrClosed, and reads
+// see the last state. Calling it again returns the same result.
+func (db DB) Close() error { return engine.Of(db.engineRef).Close() }
+
+var errNoStore = fmt.Errorf("%w: the database is in memory and has no store", errors.ErrUnsupported)
+
+// onStore runs fn if there is a store, and otherwise returns inMemory.
+func (db DB) onStore(inMemory error, fn func(*persist.Store) error) error {
+	e := engine.Of(db.engineRef)
+	if err := e.CheckOpen(); err != nil {
+		return err
+	}
+	if e.Store() == nil {
+		return inMemory
+	}
+	return fn(e.Store())
+}
+
+// Sync returns once all earlier writes are on disk.
+func (db DB) Sync() error {
+	return db.onStore(nil, func(s *persist.Store) error {
+		if s.Log() == nil {
+			return nil
+		}
+		return s.Log().Sync()
+	})
+}
+
+// Checkpoint folds the log into the checkpoint now, as otherwise happens in the background.
+func (db DB) Checkpoint(ctx context.Context) error {
+	return db.onStore(nil, func(s *persist.Store) error { return s.Checkpoint(ctx) })
+}
+
+// Compact frees the disk space of replaced rows now, as otherwise happens in the background.
+func (db DB) Compact(ctx context.Context) error {
+	return db.onStore(nil, func(s *persist.Store) error { return s.Compact(ctx) })
+}
+
+// Verify checks every index against the rows and every file against its checksums.
+func (db DB) Verify(ctx context.Context) error {
+	if err := engine.Of(db.engineRef).Verify(ctx); err != nil {
+		return err
+	}
+	return db.onStore(nil, func(s *persist.Store) error { return s.Verify(ctx) })
+}
+
+// Backup writes a consistent copy of the stored tables to w, while writes go on. wt.Restore reads it.
+func (db DB) Backup(ctx context.Context, w io.Writer) error {
+	return db.onStore(errNoStore, func(s *persist.Store) error { return s.Backup(ctx, w) })
+}
+
+// DropTable deletes a stored table that this program does not declare.
+func (db DB) DropTable(name string) error {
+	return db.onStore(errNoStore, func(s *persist.Store) error { return s.DropTable(name) })
+}

@@ -1,0 +1,75 @@
+package impl
+
+import (
+	"fmt"
+	"reflect"
+	"sync"
+
+	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// A Def is all that differs from one table to the next. R is the row and K its primary key.
+// Rows are passed by value so that they stay off the heap.
+type Def[R, K any] struct {
+	Schema  string // the JSON of a schema.Table
+	Encode  func(*Encoder, R)
+	Decode  func(row string) R
+	Key     func(R) K
+	KeyArgs func(*Args, K)
+	AutoKey func(uint64) K // only for automatic keys
+
+	once  sync.Once
+	plan  *schema.Plan
+	codec codec[R]
+}
+
+// A Definition is a *Def of any types.
+type Definition interface {
+	compiled() *schema.Plan
+	// stored also returns the migrations that are for other tables.
+	stored(migrations []any) (table persist.Table, others []any)
+}
+
+func (d *Def[R, K]) compiled() *schema.Plan {
+	d.once.Do(func() {
+		table, err := schema.Parse([]byte(d.Schema))
+		if err == nil {
+			d.plan, err = schema.Compile(table)
+		}
+		if err != nil {
+			panic(fmt.Errorf("worktable: the generated code is damaged; run go generate: %w", err))
+		}
+		d.codec = codec[R]{table: table.Name, encode: d.Encode, decode: d.Decode}
+	})
+	return d.plan
+}
+
+func (d *Def[R, K]) stored(migrations []any) (table persist.Table, others []any) {
+	table.Plan = d.compiled()
+	table.Zero = schema.ZerosOf(table.Plan, reflect.TypeFor[R]())
+	var steps []func(int, schema.Record, *R) error
+	for _, m := range migrations {
+		if step, ok := m.(func(int, schema.Record, *R) error); ok {
+			steps = append(steps, step)
+		} else {
+			others = append(others, m)
+		}
+	}
+	if len(steps) == 0 {
+		return table, others
+	}
+	var e Encoder
+	table.Migrate = func(from int, old schema.Record, carried string) (string, error) {
+		row := d.Decode(carried)
+		for _, step := range steps {
+			if err := step(from, old, &row); err != nil {
+				return "", err
+			}
+		}
+		e.Reset()
+		d.Encode(&e, row)
+		return string(e.Bytes()), e.Err()
+	}
+	return table, others
+}

@@ -1,0 +1,38 @@
+package impl
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/worktable/worktable/runtime/internal/engine"
+)
+
+// A workspace is the buffers of one call.
+type workspace struct {
+	encoder Encoder
+	args    Args
+	scratch engine.Scratch
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+func borrowWorkspace() *workspace { return workspaces.Get().(*workspace) }
+
+func (w *workspace) giveBack() { workspaces.Put(w) }
+
+// A codec is the part of a Def that does not depend on the key's type.
+type codec[R any] struct {
+	table  string
+	encode func(*Encoder, R)
+	decode func(string) R
+}
+
+// encoded returns the bytes of row, which are good until w is used again.
+func (c *codec[R]) encoded(w *workspace, row *R) (string, error) {
+	w.encoder.Reset()
+	c.encode(&w.encoder, *row)
+	if err := w.encoder.Err(); err != nil {
+		return "", fmt.Errorf("table %s: %w", c.table, err)
+	}
+	return engine.Borrow(w.encoder.Bytes()), nil
+}

@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"sync"
+
+	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/artfork/arctic"
+	"github.com/worktable/worktable/artfork/congee"
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/runtime/internal/btreeindex"
+	"github.com/worktable/worktable/runtime/internal/hashindex"
+)
+
+const (
+	stripeCount = 64
+	cacheLine   = 64
+)
+
+// keyMap is what writers need of any backend.
+type keyMap interface {
+	Get(key string) (link uint32, ok bool)
+	Insert(key string, link uint32) (held uint32, existed bool)
+	Set(key string, link uint32) (old uint32, existed bool)
+	Delete(key string) (old uint32, ok bool)
+	Len() int
+	Stats() artfork.Stats
+}
+
+// orderedMap is what range queries need.
+type orderedMap interface {
+	keyMap
+	Scan(r artfork.Range, limit int, out *artfork.Batch)
+}
+
+// An index maps keys to links. An entry goes in before its row is published and comes out after
+// its row has let go of the key, so it is a candidate that readers check against the row.
+type index struct {
+	*schema.IndexPlan
+	number  int
+	entries keyMap
+	ordered orderedMap // nil for the hash backend
+	stripes *[stripeCount]stripe
+
+	// One of these is entries again, for point reads to call directly.
+	congee *congee.Tree
+	arctic *arctic.Tree
+	btree  *btreeindex.Tree
+	hash   *hashindex.Table
+}
+
+type stripe struct {
+	sync.Mutex
+	_ [cacheLine - 8]byte
+}
+
+func newIndex(plan *schema.IndexPlan, number int) *index {
+	x := &index{IndexPlan: plan, number: number}
+	if plan.Unique {
+		x.stripes = new([stripeCount]stripe)
+	}
+	switch plan.Backend {
+	case schema.Congee:
+		x.useCongee(congee.New(plan.Width))
+	case schema.Arctic:
+		x.useArctic(arctic.New())
+	case schema.BTree:
+		x.btree = new(btreeindex.Tree)
+		x.entries, x.ordered = x.btree, x.btree
+	case schema.Hash:
+		x.hash = hashindex.New()
+		x.entries = x.hash
+	}
+	return x
+}
+
+func (x *index) useCongee(tree *congee.Tree) { x.congee, x.entries, x.ordered = tree, tree, tree }
+func (x *index) useArctic(tree *arctic.Tree) { x.arctic, x.entries, x.ordered = tree, tree, tree }
+
+// hint is the backend's cheapest guess at a key's link.
+func (x *index) hint(key string) (uint32, bool) {
+	switch {
+	case x.congee != nil:
+		return x.congee.Hint(key)
+	case x.arctic != nil:
+		return x.arctic.Hint(key)
+	}
+	return x.entries.Get(key)
+}
+
+// holds reports whether v has an entry with this key. It overwrites buffer.
+func (x *index) holds(buffer *schema.Entries, v *version, key string) bool {
+	return v != nil && x.Entries(buffer, v.row()) == nil && buffer.Has(key)
+}
+
+var stripeSeed = maphash.MakeSeed()
+
+func stripeOf(key string) uint64 { return maphash.String(stripeSeed, key) % stripeCount }
+
+// lockStripes takes a set of stripes in ascending order.
+func (x *index) lockStripes(set uint64) {
+	for ; set != 0; set &= set - 1 {
+		x.stripes[bits.TrailingZeros64(set)].Lock()
+	}
+}
+
+func (x *index) unlockStripes(set uint64) {
+	for ; set != 0; set &= set - 1 {
+		x.stripes[bits.TrailingZeros64(set)].Unlock()
+	}
+}

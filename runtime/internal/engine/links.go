@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+)
+
+// maxLinks bounds the rows of one table. The greatest uint32 stays free, so that link+1 fits.
+const maxLinks = math.MaxUint32
+
+// links hands out row numbers, reusing those of deleted rows so that the directory stays dense.
+// A link can be reused at once: readers check the key of the row that they reach.
+type links struct {
+	next    atomic.Uint64
+	hasFree atomic.Bool
+	mu      sync.Mutex
+	free    []uint32
+}
+
+func (l *links) take() (link uint32, ok bool) {
+	if l.hasFree.Load() {
+		l.mu.Lock()
+		n := len(l.free) - 1
+		if n >= 0 {
+			link, l.free = l.free[n], l.free[:n]
+		}
+		if n == 0 {
+			l.hasFree.Store(false)
+		}
+		l.mu.Unlock()
+		if n >= 0 {
+			return link, true
+		}
+	}
+	n := l.next.Add(1) - 1
+	return uint32(n), n < maxLinks
+}
+
+func (l *links) give(link uint32) {
+	l.mu.Lock()
+	if l.free = append(l.free, link); len(l.free) == 1 {
+		l.hasFree.Store(true)
+	}
+	l.mu.Unlock()
+}
+
+// end returns a number above every link in use.
+func (l *links) end() uint32 { return uint32(min(l.next.Load(), maxLinks)) }

@@ -1,0 +1,44 @@
+package engine
+
+import "unsafe"
+
+// A version is one state of a row: a header and the encoded row in a single allocation that holds
+// no pointers, so the garbage collector never looks inside.
+//
+// The casts below are sound because newVersion allocates at least a whole header, aligned as every
+// allocation of 16 bytes or more is, and because the row's bytes never change once a string of them
+// has left the writer.
+type version struct {
+	stamp uint64 // the table's epoch at publication; written once, just before
+	size  uint32
+	first [4]byte // where the row begins
+}
+
+const rowOffset = int(unsafe.Offsetof(version{}.first))
+
+func newVersion(row string) *version {
+	memory := make([]byte, max(rowOffset+len(row), int(unsafe.Sizeof(version{}))))
+	copy(memory[rowOffset:], row)
+	v := (*version)(unsafe.Pointer(unsafe.SliceData(memory)))
+	v.size = uint32(len(row))
+	return v
+}
+
+// row returns the encoded row, or "" for no version. A row always has at least its key's bytes.
+func (v *version) row() string {
+	if v == nil {
+		return ""
+	}
+	return unsafe.String(&v.first[0], v.size)
+}
+
+// patch writes a little-endian number into a version that no one else has seen yet.
+func (v *version) patch(offset, size int, value uint64) {
+	field := unsafe.Slice(&v.first[0], v.size)[offset : offset+size]
+	for i := range field {
+		field[i] = byte(value >> (8 * i))
+	}
+}
+
+// Borrow returns b as a string, for a call that keeps nothing of it while b does not change.
+func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

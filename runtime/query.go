@@ -1,0 +1,87 @@
+package runtime
+
+import (
+	"context"
+	"iter"
+	"strconv"
+
+	"github.com/worktable/worktable/runtime/internal/engine"
+)
+
+// A Query is a table's All, or any step of one of its By methods. It is a value: it can be kept,
+// extended and run again, and each run reads one snapshot of the table.
+//
+// The shaping methods apply in a fixed order, however they are chained: Where, OrderBy, Desc, After,
+// Offset, Limit. A query that compares a key with NaN has no rows, and its writes and Watch give
+// ErrInvalidKey.
+type Query[R any] interface {
+	// Where keeps the rows that pass keep, and every earlier Where.
+	Where(keep func(R) bool) Query[R]
+	// Desc makes the order descending, ties included.
+	Desc() Query[R]
+	// OrderBy sorts by compare, which returns a negative number if a comes first. A later OrderBy
+	// breaks its ties, and the index breaks the rest.
+	OrderBy(compare func(a, b R) int) Query[R]
+	// After starts behind the place of last, normally the final row of the page before. That row
+	// need not still be in the table.
+	After(last R) Query[R]
+	// Offset skips n rows. A negative n counts as 0.
+	Offset(n int) Query[R]
+	// Limit stops after n rows. A negative n counts as 0.
+	Limit(n int) Query[R]
+
+	// Rows streams the rows. No lock is held while the loop's body runs, so it may write to the
+	// table; the loop does not see those writes.
+	Rows() iter.Seq[R]
+	// Collect returns all the rows.
+	Collect() []R
+	// First returns the first row, if there is one.
+	First() (R, bool)
+	// Count returns the length that Collect would have.
+	Count() int
+
+	// Delete removes the rows in one transaction, and returns their number.
+	Delete() (int, error)
+	// Modify calls change once for each row and writes the results in one transaction. On any error
+	// nothing is written. Rows may trade unique keys, but not change their primary key.
+	Modify(change func(*R) error) (int, error)
+
+	// Watch yields each row as Existing, then one Synced, and then every change to the query's
+	// rows in commit order. A row that enters or leaves the query is Inserted or Deleted.
+	//
+	// Unless the loop breaks, it ends with one error: the context's, ErrClosed or ErrLagged. With
+	// OrderBy, Offset or Limit, or on a view or transaction, that is errors.ErrUnsupported at once.
+	Watch(ctx context.Context) iter.Seq2[Change[R], error]
+
+	engine.Sealed
+}
+
+// A Change is one step of a Watch.
+type Change[R any] struct {
+	Kind ChangeKind
+	Old  R // for Updated and Deleted
+	New  R // for Existing, Inserted and Updated
+	// Last is set on Synced and on the final change of each commit. A copy that has applied every
+	// change up to here equals the query at one instant.
+	Last bool
+}
+
+// ChangeKind says what a Change is.
+type ChangeKind uint8
+
+// The kinds of change.
+const (
+	Existing ChangeKind = iota + 1 // a row that was there when the watch began
+	Synced                         // the end of those rows
+	Inserted
+	Updated
+	Deleted
+)
+
+// String returns the name of the constant.
+func (k ChangeKind) String() string {
+	if k < Existing || k > Deleted {
+		return "ChangeKind(" + strconv.Itoa(int(k)) + ")"
+	}
+	return [...]string{"Existing", "Synced", "Inserted", "Updated", "Deleted"}[k-Existing]
+}
