@@ -57,6 +57,18 @@ func labelled[S string | []byte](t *Tree, e node.Edge, label S) node.Edge {
 	return e.WithSpill(addr)
 }
 
+// importLabel is labelled for a tree that no other goroutine has seen. The edge has no target yet.
+func (t *Tree) importLabel(label []byte) node.Edge {
+	if len(label) <= inlineBytes {
+		return labelled(t, 0, label)
+	}
+	addr := t.labels.AllocPrivate(labelClass(len(label)))
+	block := t.labels.At(addr).Bytes(lengthBytes + len(label))
+	binary.LittleEndian.PutUint16(block, uint16(len(label)))
+	copy(block[lengthBytes:], label)
+	return node.Edge(0).WithSpill(addr)
+}
+
 // labelLen needs no guard, though without one the result may be another label's.
 func (t *Tree) labelLen(e node.Edge) int {
 	if !e.Spilled() {

@@ -126,10 +126,7 @@ func (n inner) push(h header, b byte, child node.Edge) header {
 	} else {
 		n.Bind(slot, b)
 	}
-	if !child.Empty() {
-		h = n.counted(h, 1)
-	}
-	return h + oneUsed
+	return n.counted(h, 1) + oneUsed
 }
 
 // noByte is outside the range of key bytes.

@@ -82,6 +82,7 @@ func (s *scan) visitNode(n inner, depth int, low, high string) bool {
 	out := s.out
 	var children node.Cursor
 	children.Open(n.Node, h.used(), first, last, s.desc)
+	children.Prefetch(&s.tree.nodes, &s.tree.labels)
 	for b, child := children.Next(); !child.Empty(); b, child = children.Next() {
 		out.Keys = append(out.Keys[:s.base+depth], b)
 		if !s.visit(child, depth, low, high) {

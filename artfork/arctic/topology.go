@@ -51,6 +51,7 @@ func (x exporter) inner(n inner) {
 	h := n.header()
 	var buf [256]node.Binding
 	bindings := n.Bindings(&buf, h.used())
+	n.Prefetch(bindings, &x.tree.nodes, &x.tree.labels)
 	x.KeyBytes(bindings)
 	x.edge(h.end())
 	for _, binding := range bindings {
@@ -70,7 +71,7 @@ func (im *importer) edge(room int) node.Edge {
 	if typ == topology.Empty {
 		return 0
 	}
-	e := labelled(im.tree, 0, label)
+	e := im.tree.importLabel(label)
 	if typ == topology.Leaf {
 		return e.WithTarget(im.leaf())
 	}
@@ -95,20 +96,26 @@ func (im *importer) inner(kind node.Kind, room int) node.Edge {
 		im.Fail("a %s has only %d slots in use", layouts[kind].Name, len(keys))
 		return 0
 	}
-	n, e := im.tree.newInner(kind)
-	for _, b := range keys {
+	e := node.To(kind, im.tree.nodes.AllocPrivate(kind))
+	n, children := im.tree.inner(e), 0
+	for slot, b := range keys {
 		child := im.edge(room - 1)
-		if child.Empty() && n.Direct() {
+		if !child.Empty() {
+			children++
+		} else if n.Direct() {
 			im.Fail("a %s lists an empty slot", n.Name)
 		}
 		if im.Failed() {
 			return 0
 		}
-		h = n.push(h, b, child)
+		n.InitChild(slot, b, child)
 	}
-	n.setHeader(h)
-	if children := n.children(h); children < n.Least || children == 1 && h.end().Empty() {
+	if children < n.Least || children == 1 && h.end().Empty() {
 		im.Fail("a %s has only %d children", n.Name, children)
 	}
+	if !n.Direct() {
+		h += header(len(keys)) * oneUsed
+	}
+	*n.Private(0) |= uint64(n.counted(h, children))
 	return e
 }

@@ -52,6 +52,7 @@ func TestModel(t *testing.T) {
 	}{
 		{110, []int{256}},
 		{2000, []int{30, 256}},
+		{200, append(slices.Repeat([]int{1}, 14), 2, 256)},
 		{500, []int{3, 1, 60, 6}},
 		{500, []int{256, 2, 2, 2, 2}},
 		{1500, []int{1, 1, 1, 1, 1, 1, 8, 256}},
@@ -76,6 +77,7 @@ func TestLinearizable(t *testing.T) {
 func TestChurnHidesNoStableEntry(t *testing.T) {
 	subject(8).Churn(t, mixed8, 300)
 	subject(8).Churn(t, random8, 100)
+	subject(2).Churn(t, treetest.Spread(2, 256), 160)
 	subject(12).Churn(t, treetest.Spread(slices.Repeat([]int{2}, 12)...), 48)
 }
 

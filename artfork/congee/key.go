@@ -28,9 +28,13 @@ func keyFromBytes(buf *[MaxWidth]byte) key {
 	return key{binary.BigEndian.Uint64(buf[:8]), binary.BigEndian.Uint64(buf[8:])}
 }
 
-func (k key) putBytes(buf *[MaxWidth]byte) {
-	binary.BigEndian.PutUint64(buf[:8], k.hi)
-	binary.BigEndian.PutUint64(buf[8:], k.lo)
+// appendTo appends the first width bytes. It works in whole words, so it uses a little spare capacity.
+func (k key) appendTo(dst []byte, width int) []byte {
+	end := len(dst) + width
+	if dst = binary.BigEndian.AppendUint64(dst, k.hi); width > 8 {
+		dst = binary.BigEndian.AppendUint64(dst, k.lo)
+	}
+	return dst[:end]
 }
 
 // at returns byte i.

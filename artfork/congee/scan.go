@@ -69,10 +69,8 @@ func (s *scan) visit(owner snapshot, e node.Edge, path key, known int) outcome {
 	if e.Empty() || k.less(s.low) || s.high.less(k) {
 		return proceed
 	}
-	var buf [MaxWidth]byte
-	k.putBytes(&buf)
 	out := s.out
-	out.Keys = append(out.Keys, buf[:s.tree.width]...)
+	out.Keys = k.appendTo(out.Keys, s.tree.width)
 	out.Ends = append(out.Ends, uint32(len(out.Keys)))
 	out.Links = append(out.Links, e.Link())
 	s.last = k
@@ -99,14 +97,62 @@ func (s *scan) visitNode(owner snapshot, e node.Edge) outcome {
 	if prefix == high {
 		last = s.high.at(depth)
 	}
+	if n.Direct() && depth == s.tree.width-1 {
+		return s.visitDense(n, seen, prefix, int(first), int(last))
+	}
 	var children node.Cursor
 	children.Open(n.Node, n.count(), first, last, s.desc)
+	children.Prefetch(&s.tree.nodes, &s.tree.keys)
 	for b, child := children.Next(); !child.Empty(); b, child = children.Next() {
 		if result := s.visit(seen, child, prefix.with(depth, b), depth+1); result != proceed {
 			return result
 		}
 	}
 	if !seen.valid() {
+		return conflict
+	}
+	return proceed
+}
+
+// visitDense scans a node256 on the last key byte, where dense keys spend all their time. Its
+// children are bare leaves, and only the first can lie outside the bounds.
+func (s *scan) visitDense(n inner, seen snapshot, prefix key, first, last int) outcome {
+	width := s.tree.width
+	if prefix.with(width-1, byte(first)).less(s.low) {
+		first++
+	}
+	b, step := first, 1
+	if s.desc {
+		b, step = last, -1
+	}
+	// The slots are copied out first, in a loop tight enough for their cache misses to overlap.
+	var bytes [256]byte
+	links, count := s.out.Links, 0
+	for want := s.left; first <= b && b <= last && count < want; b += step {
+		leaf := node.Edge(n.Word(headerWords + b).Load())
+		if !seen.valid() {
+			break
+		}
+		if !leaf.Empty() {
+			links = append(links, leaf.Link())
+			bytes[count] = byte(b)
+			count++
+		}
+	}
+	keys, ends := s.out.Keys, s.out.Ends
+	for _, b := range bytes[:count] {
+		keys = prefix.appendTo(keys, width)
+		keys[len(keys)-1] = b
+		ends = append(ends, uint32(len(keys)))
+	}
+	s.out.Keys, s.out.Ends, s.out.Links = keys, ends, links
+	if count > 0 {
+		s.last = prefix.with(width-1, bytes[count-1])
+	}
+	switch s.left -= count; {
+	case s.left == 0:
+		return full
+	case !seen.valid():
 		return conflict
 	}
 	return proceed

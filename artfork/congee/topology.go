@@ -47,12 +47,10 @@ func (x exporter) edge(e node.Edge, path key, known int) {
 		x.Edge(e, nil)
 	case e.IsNode():
 		n := x.tree.inner(e)
-		n.prefix().putBytes(&buf)
-		x.Edge(e, buf[known:depthOf(e)])
+		x.Edge(e, n.prefix().appendTo(buf[:0], depthOf(e))[known:])
 		x.inner(n, e)
 	default:
-		x.tree.leafKey(e, path, known).putBytes(&buf)
-		x.Edge(e, buf[known:x.tree.width])
+		x.Edge(e, x.tree.leafKey(e, path, known).appendTo(buf[:0], x.tree.width)[known:])
 		x.Link(e.Link())
 	}
 }
@@ -70,6 +68,7 @@ func (x exporter) inner(n inner, e node.Edge) {
 		}
 	}
 	prefix, depth := n.prefix(), depthOf(e)
+	n.Prefetch(bindings, &x.tree.nodes, &x.tree.keys)
 	for _, binding := range bindings {
 		x.edge(n.Edge(binding.Slot()), prefix.with(depth, binding.Byte()), depth+1)
 	}
@@ -130,12 +129,8 @@ func (im *importer) inner(kind node.Kind, depth int) node.Edge {
 		for holes>>slot&1 != 0 {
 			slot++
 		}
-		if kind == node256 {
-			slot = int(b)
-		}
 		im.path[depth] = b
-		n.Bind(slot, b)
-		n.SetEdge(slot, im.edge(depth+1))
+		n.InitChild(slot, b, im.edge(depth+1))
 		slot++
 	}
 	return e

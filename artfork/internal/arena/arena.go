@@ -64,6 +64,14 @@ func (a *Arena) Init(sizes []int) { a.sizes = sizes }
 // It panics when the arena is exhausted.
 func (a *Arena) Alloc(class int) Addr {
 	s := a.lockShard()
+	defer s.mu.Unlock()
+	return a.take(s, class)
+}
+
+// AllocPrivate is Alloc without the lock, while only one goroutine can reach the arena.
+func (a *Arena) AllocPrivate(class int) Addr { return a.take(a.shard(0), class) }
+
+func (a *Arena) take(s *shard, class int) Addr {
 	c := s.cache(class)
 	if len(c.free) == 0 {
 		a.refill(c, class)
@@ -72,7 +80,6 @@ func (a *Arena) Alloc(class int) Addr {
 	addr := c.free[last]
 	c.free = c.free[:last]
 	c.live++
-	s.mu.Unlock()
 	return addr
 }
 
@@ -104,12 +111,15 @@ func (a *Arena) Bytes() int64 {
 	return int64(a.held) * Unit
 }
 
-func (a *Arena) lockShard() *shard {
-	place := &a.shards[goroutineHash()%shardCount]
-	if place.Load() == nil {
-		place.CompareAndSwap(nil, new(shard))
+func (a *Arena) shard(i uint) *shard {
+	if a.shards[i].Load() == nil {
+		a.shards[i].CompareAndSwap(nil, new(shard))
 	}
-	s := place.Load()
+	return a.shards[i].Load()
+}
+
+func (a *Arena) lockShard() *shard {
+	s := a.shard(goroutineHash() % shardCount)
 	s.mu.Lock()
 	return s
 }

@@ -20,6 +20,9 @@ func (b Block) Word(i int) *atomic.Uint64 {
 	return (*atomic.Uint64)(unsafe.Add(b.start, i*8))
 }
 
+// Private returns the same word for plain access, while only one goroutine can reach the arena.
+func (b Block) Private(i int) *uint64 { return (*uint64)(unsafe.Add(b.start, i*8)) }
+
 // Bytes returns the block's first n bytes, for contents that epochs protect.
 func (b Block) Bytes(n int) []byte {
 	return unsafe.Slice((*byte)(b.start), n)

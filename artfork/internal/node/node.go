@@ -92,6 +92,20 @@ func (n Node) Edge(i int) Edge { return Edge(n.Slot(i).Load()) }
 // SetEdge stores an edge in slot i.
 func (n Node) SetEdge(i int, e Edge) { n.Slot(i).Store(uint64(e)) }
 
+// InitChild gives a child to a node in fresh memory, in a tree that no other goroutine has seen. It
+// costs a fraction of Bind and SetEdge. A direct node ignores slot.
+func (n Node) InitChild(slot int, b byte, e Edge) {
+	switch {
+	case n.Direct():
+		slot = int(b)
+	case n.Listed():
+		*n.Private(n.Keys + slot>>3) |= uint64(b) << (slot & 7 * 8)
+	default:
+		*n.Private(n.Keys + int(b>>3)) |= uint64(slot+1) << (b & 7 * 8)
+	}
+	*n.Private(n.Slots + slot) = uint64(e)
+}
+
 // Find returns the slot bound to b, or -1, and the edge in it. A listed node's first used slots count.
 func (n Node) Find(b byte, used int) (int, Edge) {
 	slot := int(b)

@@ -122,6 +122,10 @@ func (r *Reader) stop(err error) {
 }
 
 func (r *Reader) uvarint() uint64 {
+	if r.at < len(r.block) && r.block[r.at] < 0x80 {
+		r.at++
+		return uint64(r.block[r.at-1])
+	}
 	n, size := binary.Uvarint(r.block[r.at:])
 	if size <= 0 {
 		r.Fail("a number is cut short or too long")
