@@ -621,24 +621,23 @@ func dbDecodeComposite(encoded string) (row Composite) {
 	}
 	impl.MakeSlice(d, &row.Marks)
 	for n := impl.MakeMap(d, &row.Set); n > 0; n-- {
-		key, value := impl.ZeroPair(row.Set)
-		key = d.Str()
+		_, value := impl.ZeroPair(row.Set)
+		key := d.Str()
 		row.Set[key] = value
 	}
 	for n := impl.MakeMap(d, &row.Nested); n > 0; n-- {
 		key, value := impl.ZeroPair(row.Nested)
 		dbReadPoint(d, &key)
 		for n1 := impl.MakeMap(d, &value); n1 > 0; n1-- {
-			key1, value1 := impl.ZeroPair(value)
-			key1 = d.Int8()
-			value1 = d.Blob()
+			key1 := d.Int8()
+			value1 := d.Blob()
 			value[key1] = value1
 		}
 		row.Nested[key] = value
 	}
 	for n := impl.MakeMap(d, &row.Unit); n > 0; n-- {
-		key, value := impl.ZeroPair(row.Unit)
-		value = d.Bool()
+		key, _ := impl.ZeroPair(row.Unit)
+		value := d.Bool()
 		row.Unit[key] = value
 	}
 	if impl.MakePointer(d, &row.Pointer) {
@@ -879,8 +878,8 @@ func dbDecodeMarshaled(encoded string) (row Marshaled) {
 	row.IP = d.Blob()
 	impl.ReadText(d, &row.Big)
 	for n := impl.MakeMap(d, &row.Bigs); n > 0; n-- {
-		key, value := impl.ZeroPair(row.Bigs)
-		key = d.Str()
+		_, value := impl.ZeroPair(row.Bigs)
+		key := d.Str()
 		if impl.MakePointer(d, &value) {
 			impl.ReadText(d, value)
 		}
@@ -1129,8 +1128,8 @@ func dbWriteTree(e *impl.Encoder, v *Tree) {
 
 func dbReadTree(d *impl.Decoder, v *Tree) {
 	for n := impl.MakeMap(d, v); n > 0; n-- {
-		key, value := impl.ZeroPair(*v)
-		key = d.Str()
+		_, value := impl.ZeroPair(*v)
+		key := d.Str()
 		dbReadTree(d, &value)
 		(*v)[key] = value
 	}

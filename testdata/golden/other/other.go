@@ -39,3 +39,16 @@ type colour uint8
 type Painted struct{ Colour colour }
 
 type Wrapped struct{ Inner struct{ Done chan bool } }
+
+// Sealed has an index, but only its marshalers can store it.
+type Sealed struct {
+	Name string `wt:"index"`
+	seal string
+}
+
+func (s Sealed) MarshalText() ([]byte, error) { return []byte(s.seal), nil }
+
+func (s *Sealed) UnmarshalText(text []byte) error {
+	s.seal = string(text)
+	return nil
+}

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"go/types"
+	"slices"
 	"strconv"
 
 	"github.com/dave/jennifer/jen"
@@ -247,11 +248,7 @@ func (g *generator) readParts(t *model.Type, at place) (out []jen.Code) {
 	switch {
 	case t.Size == 0:
 	case scalar(t) != "":
-		value := d().Dot(scalar(t)).Call()
-		if needsConversion(t) {
-			value = g.goType(t.Go).Call(value)
-		}
-		out = append(out, at.value().Op("=").Add(value))
+		out = append(out, at.value().Op("=").Add(g.readScalar(t)))
 	case t.Kind == schema.Binary || t.Kind == schema.Text:
 		out = append(out, g.impl("Read"+model.Title(string(t.Kind))).Call(d(), at.address()))
 	case t.IsByteArray():
@@ -270,16 +267,38 @@ func (g *generator) readParts(t *model.Type, at place) (out []jen.Code) {
 		}
 		out = append(out, statement)
 	case t.Kind == schema.Map:
-		n, key, value := g.loopVariable("n", at), g.loopVariable("key", at), g.loopVariable("value", at)
-		body := []jen.Code{jen.List(key, value).Op(":=").Add(g.impl("ZeroPair")).Call(at.value())}
-		body = append(body, g.read(t.Key, place{code: key, depth: at.depth + 1})...)
-		body = append(body, g.read(t.Elem, place{code: value, depth: at.depth + 1})...)
-		body = append(body, at.operand().Index(key).Op("=").Add(value))
-		out = append(out, jen.For(on(n).Op(":=").Add(g.impl("MakeMap")).Call(d(), at.address()), on(n).Op(">").Lit(0), on(n).Op("--")).Block(body...))
+		out = append(out, g.readMap(t, at))
 	default:
 		for _, f := range t.Fields {
 			out = append(out, g.read(f.Type, at.field(f.Var.Name()))...)
 		}
 	}
 	return out
+}
+
+func (g *generator) readScalar(t *model.Type) *jen.Statement {
+	value := g.local("d").Dot(scalar(t)).Call()
+	if needsConversion(t) {
+		return g.goType(t.Go).Call(value)
+	}
+	return value
+}
+
+func (g *generator) readMap(t *model.Type, at place) jen.Code {
+	n, key, value := g.loopVariable("n", at), g.loopVariable("key", at), g.loopVariable("value", at)
+	var body, zeroed []jen.Code
+	readInto := func(variable jen.Code, part *model.Type) {
+		if scalar(part) != "" {
+			body, zeroed = append(body, on(variable).Op(":=").Add(g.readScalar(part))), append(zeroed, jen.Id("_"))
+		} else {
+			body, zeroed = append(body, g.read(part, place{code: variable, depth: at.depth + 1})...), append(zeroed, variable)
+		}
+	}
+	readInto(key, t.Key)
+	readInto(value, t.Elem)
+	if scalar(t.Key) == "" || scalar(t.Elem) == "" {
+		body = slices.Insert(body, 0, jen.Code(jen.List(zeroed...).Op(":=").Add(g.impl("ZeroPair")).Call(at.value())))
+	}
+	return jen.For(on(n).Op(":=").Add(g.impl("MakeMap")).Call(g.local("d"), at.address()), on(n).Op(">").Lit(0), on(n).Op("--")).
+		Block(append(body, at.operand().Index(key).Op("=").Add(value))...)
 }

@@ -50,6 +50,13 @@ func pointee(t *Type) (target *Type, indirect bool) {
 // declarations returns a table's clauses, the primary key first if it has one.
 func (b *builder) declarations(table *Table) (all []declaration) {
 	walkEmbedded(table.Row, nil, func(owner *Type, prefix []*Field, f *Field) {
+		if f.Type != nil && f.Var.Embedded() {
+			inner, _ := pointee(f.Type)
+			if inner.Kind != schema.Struct && declaresIndex(structOf(inner.Go)) {
+				b.mistakes.Add(b.position(f.Var.Pos()), "%s can be stored only by its marshalers, which would lose its indexes; "+
+					"give the field a name, or make all of its fields storable", f.Var.Name())
+			}
+		}
 		for _, clause := range f.Tag.Clauses {
 			d := declaration{clause, b.tagPosition(f.Var, clause.Offset), owner, prefix, f}
 			switch {
@@ -75,9 +82,6 @@ func (b *builder) addIndexes(table *Table) {
 		table.Member = cmp.Or(pk.Name, table.Member)
 		table.Schema.Name, table.Schema.Version = cmp.Or(pk.Table, table.Schema.Name), cmp.Or(pk.Version, 1)
 		table.Schema.Auto, table.Schema.Persist = pk.Auto, pk.Persist != nil && *pk.Persist
-	} else if len(*b.mistakes) == 0 {
-		b.mistakes.Add(table.Pos, "the pk clause of %s is in an embedded type that is not stored by its fields; move it to a field of %[1]s",
-			table.Struct.Name())
 	}
 	var primary []Key
 	for _, d := range all {

@@ -131,8 +131,8 @@ func hasTag(s *types.Struct, seen map[*types.Struct]bool, matches func(tag.Tag) 
 	return false
 }
 
-func declaresIndex(s *types.Struct, seen map[*types.Struct]bool) bool {
-	return hasTag(s, seen, func(t tag.Tag) bool { return len(t.Clauses) > 0 })
+func declaresIndex(s *types.Struct) bool {
+	return hasTag(s, map[*types.Struct]bool{}, func(t tag.Tag) bool { return len(t.Clauses) > 0 })
 }
 
 // isTable counts a garbled tag, which may be a misspelt pk, so that the rest of its struct is checked.

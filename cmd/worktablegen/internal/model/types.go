@@ -68,7 +68,7 @@ func (b *builder) fillNamed(t *Type, named *types.Named) {
 	}
 	// Tags need the fields, so a struct that has some is stored by them if it can be.
 	marshaler := marshalerKind(named)
-	if marshaler == "" || !isStruct || declaresIndex(s, map[*types.Struct]bool{}) {
+	if marshaler == "" || !isStruct || declaresIndex(s) {
 		b.fill(t, named.Underlying())
 		if marshaler == "" || !slices.ContainsFunc(Reachable(t), b.unstorable) {
 			return

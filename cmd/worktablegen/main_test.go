@@ -1,0 +1,254 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/worktable/worktable/cmd/worktablegen/internal/source"
+)
+
+// orders already calls the generated names.
+const orders = `package shop
+
+type Order struct {
+	ID  int    'wt:"pk"'
+	Ref string 'wt:"unique"'
+}
+
+var db *DB = NewDB()
+
+func Has(ref string) bool { _, ok := db.Order.GetByRef(ref); return ok }
+`
+
+func TestOldOutputInAnyState(t *testing.T) {
+	t.Parallel()
+	root := scratchModule(t)
+	states := map[string]string{
+		"empty":    "",
+		"clause":   "package shop\n",
+		"cut":      source.Header[:20],
+		"zeros":    "\x00\x00\x00\x00",
+		"broken":   source.Header + "\n\npackage shop\n\nimport \"gone/away\"\n\nfunc (",
+		"renamed":  source.Header + "\n\npackage other\n",
+		"stale":    source.Header + "\n\npackage shop\n\ntype DB struct{}\n\nvar _ = Order{}.Gone\n",
+		"conflict": "<<<<<<< ours\n" + source.Header + "\n=======\n>>>>>>> theirs\n",
+	}
+	dirs := []string{filepath.Join(root, "missing")}
+	for name, text := range states {
+		dirs = append(dirs, filepath.Join(root, name))
+		writeFile(t, filepath.Join(root, name, defaultOutput), text)
+	}
+	for _, dir := range dirs {
+		writeSource(t, filepath.Join(dir, "shop.go"), orders)
+	}
+	check := append([]string{"-check"}, dirs...)
+	wantRun(t, exitFailed, check, filepath.Join("missing", defaultOutput)+" is missing", filepath.Join("stale", defaultOutput)+" is stale")
+	if got := readFile(t, filepath.Join(root, "stale", defaultOutput)); got != states["stale"] {
+		t.Fatal("-check wrote the output")
+	}
+
+	wantRun(t, exitOK, dirs)
+	want := readFile(t, filepath.Join(dirs[0], defaultOutput))
+	for _, dir := range dirs {
+		entries, err := os.ReadDir(dir)
+		must(t, err)
+		if readFile(t, filepath.Join(dir, defaultOutput)) != want || len(entries) != 2 {
+			t.Errorf("%s has a different output, or leftovers: %v", dir, entries)
+		}
+	}
+	mustGo(t, dirs[0], nil, "build")
+
+	for _, name := range []string{"shop.go", defaultOutput} {
+		path := filepath.Join(dirs[0], name)
+		writeFile(t, path, strings.ReplaceAll(readFile(t, path), "\n", "\r\n"))
+	}
+	wantRun(t, exitOK, check)
+}
+
+func TestFailedRunChangesNothing(t *testing.T) {
+	t.Parallel()
+	root := scratchModule(t)
+	const old = source.Header + "\n\npackage shop\n"
+	cases := map[string]struct{ source, output, phrase string }{
+		"mistake":     {strings.Replace(orders, "unique", "uniqe", 1), old, `shop.go:5:18: unknown clause "uniqe"; did you mean unique?`},
+		"syntax":      {orders + "func (", old, "shop.go:11:7: expected"},
+		"import":      {"package shop\nimport \"example.com/scratch/gone\"\ntype T struct{ ID gone.ID 'wt:\"pk\"' }", old, "could not import example.com/scratch/gone"},
+		"endless":     {"package shop\ntype G[T any] struct{ A, B *G[[]T] }\ntype T struct{ ID int 'wt:\"pk\"'; G[int] }", old, "nests too deeply"},
+		"selfish":     {"package shop\ntype S struct{ S S }\ntype T struct{ ID int 'wt:\"pk\"'; S S }", old, "invalid recursive type"},
+		"excluded":    {"//go:build special\n\n" + orders, old, "need -tags"},
+		"handwritten": {orders, "package shop\n\nfunc mine() {}\n", "was not written by worktablegen"},
+		"unfinished":  {orders, "package shop\n\nfunc mine() {", "was not written by worktablegen"},
+	}
+	args, phrases := []string{"-output", "out.go"}, []string{}
+	for name, c := range cases {
+		writeSource(t, filepath.Join(root, name, "shop.go"), c.source)
+		writeFile(t, filepath.Join(root, name, "out.go"), c.output)
+		args, phrases = append(args, filepath.Join(root, name)), append(phrases, c.phrase)
+	}
+	wantRun(t, exitFailed, args, phrases...)
+	for name, c := range cases {
+		if readFile(t, filepath.Join(root, name, "out.go")) != c.output {
+			t.Errorf("%s: the old output changed", name)
+		}
+	}
+}
+
+func TestChangedTypeFailsToCompile(t *testing.T) {
+	t.Parallel()
+	const tables = `package shop
+
+import "example.com/scratch/NAME/geo"
+
+type Order struct {
+	ID    int 'wt:"pk"'
+	Ref   string 'wt:"unique"'
+	A, B  int32
+	Cache []int 'wt:"-"'
+	Lines []*Line
+	Total Cents
+	Count Count
+	Extra Extra
+	Where geo.Point
+	Inner struct{ Deep bool }
+}
+type Line struct{ Sku string }
+type Cents int64
+type Count = uint16
+type Extra = struct{ Note string }
+`
+	const geo = "package geo\n\ntype Point struct{ X, Y float64 }\n"
+	changes := map[string][2]string{
+		"added":      {"A, B ", "A, B, C "},
+		"removed":    {"	Ref   string 'wt:\"unique\"'\n", ""},
+		"retyped":    {"int32", "int64"},
+		"reordered":  {"A, B ", "B, A "},
+		"nowstored":  {`'wt:"-"'`, ""},
+		"retagged":   {"unique", "index"},
+		"nested":     {"Sku string", "Sku, Name string"},
+		"literal":    {"Deep bool", "Deep, Deeper bool"},
+		"underlying": {"Cents int64", "Cents float64"},
+		"alias":      {"= uint16", "= uint32"},
+		"aliased":    {"Note string", "Note, More string"},
+		"imported":   {"X, Y", "X, Y, Z"},
+		"unchanged":  {"", ""},
+	}
+	root := scratchModule(t)
+	var dirs []string
+	write := func(name, from, to string) {
+		writeSource(t, filepath.Join(root, name, "shop.go"), strings.Replace(strings.Replace(tables, "NAME", name, 1), from, to, 1))
+		writeSource(t, filepath.Join(root, name, "geo", "geo.go"), strings.Replace(geo, from, to, 1))
+	}
+	for name := range changes {
+		write(name, "", "")
+		dirs = append(dirs, filepath.Join(root, name))
+	}
+	wantRun(t, exitOK, dirs)
+	for name, change := range changes {
+		write(name, change[0], change[1])
+	}
+	out, _ := runGo(root, nil, "build", "./...")
+	for name := range changes {
+		if failed := strings.Contains(out, "\n"+filepath.Join(name, defaultOutput)+":"); failed == (name == "unchanged") {
+			t.Errorf("%s: failed to compile: %v\n%s", name, failed, out)
+		}
+	}
+	wantRun(t, exitOK, dirs)
+	mustGo(t, root, nil, "build", "./removed", "./underlying", "./imported")
+}
+
+func TestBuildConstraints(t *testing.T) {
+	t.Parallel()
+	root := scratchModule(t)
+	here, arch := runtime.GOOS, runtime.GOARCH
+	cases := map[string]struct{ file, header, want string }{
+		"line":   {"shop.go", "//go:build " + here + "\n\n", here},
+		"system": {"shop_" + here + ".go", "", here},
+		"both":   {"my_shop_" + here + "_" + arch + ".go", "// A licence.\n\n//go:build special || plan9\n\n", "(special || plan9) && " + here + " && " + arch},
+		"legacy": {"shop_other_" + arch + ".go", "// +build " + here + ",special\n\n", here + " && special && " + arch},
+		"none":   {"windows.go", "", ""},
+	}
+	args := []string{"-tags", "unused, special"}
+	for name, c := range cases {
+		writeSource(t, filepath.Join(root, name, c.file), c.header+orders)
+		writeSource(t, filepath.Join(root, name, "doc.go"), "package shop\n")
+		args = append(args, filepath.Join(root, name))
+	}
+	wantRun(t, exitOK, args)
+	for name, c := range cases {
+		want := source.Header + "\n\n//go:build " + c.want + "\n\npackage shop\n"
+		if c.want == "" {
+			want = source.Header + "\n\npackage shop\n"
+		}
+		if got := readFile(t, filepath.Join(root, name, defaultOutput)); !strings.HasPrefix(got, want) {
+			t.Errorf("%s: the output starts with %q, want %q", name, got[:len(want)], want)
+		}
+	}
+	elsewhere := "GOOS=windows"
+	if here == "windows" {
+		elsewhere = "GOOS=linux"
+	}
+	mustGo(t, root, []string{elsewhere}, "build", "-tags=special", "./line", "./system", "./both", "./legacy")
+}
+
+func TestArguments(t *testing.T) {
+	t.Parallel()
+	wantRun(t, exitOK, []string{"-h"}, "Usage: worktablegen", "-check")
+	for phrase, args := range map[string][]string{
+		"not defined":           {"-nonsense"},
+		"cannot name a type":    {"-db", "my-db"},
+		"would not be compiled": {"-output", "_tables.go"},
+		"outside the package":   {"-output", "../tables.go"},
+		"at least one struct":   {"-type", " , "},
+		"is not a directory":    {"main.go"},
+	} {
+		wantRun(t, exitUsage, args, phrase)
+	}
+	wantRun(t, exitFailed, []string{"-check", "-type", "Ordre", filepath.Join(goldenDir, "orders")}, "did you mean Order?")
+	wantRun(t, exitFailed, []string{"-check", "-type", "Order, Audit", filepath.Join(goldenDir, "orders")}, "Audit has no primary key")
+}
+
+func TestAsToolOfAnotherModule(t *testing.T) {
+	t.Parallel()
+	dir, root := t.TempDir(), checkout(t)
+	writeSource(t, filepath.Join(dir, "main.go"), `package main
+
+import (
+	"fmt"
+	"log"
+)
+
+//go:generate go tool worktablegen
+
+type Run struct {
+	ID int 'wt:"pk,auto,persist"'
+}
+
+func main() {
+	db, err := OpenDB("store")
+	if err != nil {
+		log.Fatal(err)
+	}
+	id, err := db.Run.Insert(Run{})
+	fmt.Println(id, db.Run.Len(), err, db.Close())
+}
+`)
+	writeFile(t, filepath.Join(dir, "go.sum"), readFile(t, filepath.Join(root, "go.sum")))
+	env := []string{"GOWORK=off"}
+	mustGo(t, dir, env, "mod", "init", "example.com/user")
+	mustGo(t, dir, env, "mod", "edit", "-require="+modulePath+"@v0.0.0", "-replace="+modulePath+"="+root, "-tool="+modulePath+"/cmd/worktablegen")
+	// This completes go.mod as go mod tidy would, but needs no module that the checkout has not used.
+	mustGo(t, dir, env, "list", "-mod=mod", "-deps", "tool", modulePath+"/runtime/impl")
+	mustGo(t, dir, env, "generate")
+	mustGo(t, dir, env, "build", "-o", "user.exe")
+	for _, want := range []string{"1 1 <nil> <nil>\n", "2 2 <nil> <nil>\n"} {
+		cmd := exec.Command(filepath.Join(dir, "user.exe"))
+		cmd.Dir = dir
+		if got, err := cmd.CombinedOutput(); string(got) != want {
+			t.Errorf("the program printed %q (%v), want %q", got, err, want)
+		}
+	}
+}

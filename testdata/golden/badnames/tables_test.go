@@ -1,0 +1,3 @@
+package badnames
+
+var OrderReader int

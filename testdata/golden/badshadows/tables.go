@@ -1,0 +1,7 @@
+package badshadows
+
+type error struct{ Text string }
+
+type Order struct {
+	ID int `wt:"pk"`
+}

@@ -1,0 +1,4 @@
+// Package intests has its table in an external test.
+package intests
+
+type Shared struct{ Label string }

@@ -1,0 +1,56 @@
+// Package names declares whatever generated code might want to call something.
+package names
+
+import (
+	clock "time"
+
+	"github.com/worktable/worktable/testdata/golden/other"
+)
+
+type (
+	impl     struct{ N int }
+	wt       string
+	time     clock.Time
+	row      []impl
+	key      uint8
+	e        map[key]wt
+	d        *row
+	dbCore   bool
+	dbTables [2]dbCore
+)
+
+const len, make, new, true, false = 1, 2, 3, 4, 5
+
+var netip, dbBind = len + make + new, true + false
+
+type Awkward struct {
+	ID      key    `wt:"pk,auto,persist"`
+	Id      wt     `wt:"unique"`
+	Type    string `wt:"unique=Type+Range+Err+Len+Row+Ok+T"`
+	Range   int    `wt:"index"`
+	Err     bool   `wt:"index"`
+	Len     key    `wt:"unique"`
+	Row, Ok int8
+	T       time
+	Time    clock.Time `wt:"unique"`
+	Other   int        `wt:"unique"`
+	Point   other.Point
+	größe   float32 `wt:"unique"`
+	名前      string  `wt:"index"`
+	e
+	d1 d
+	dbTables
+}
+
+// tables and scope are not exported, and have the names of the database's own fields.
+type tables struct {
+	id int `wt:"pk"`
+}
+
+type scope struct {
+	other.Pair[int, int]
+	ID int `wt:"pk=First+ID"`
+}
+
+// table is a method of the user's on a generated type.
+func (t DBAwkwardView) table() int { return t.Len() + netip + dbBind }

@@ -1,0 +1,7 @@
+//go:build special
+
+package notables
+
+type Order struct {
+	ID int `wt:"pk"`
+}
