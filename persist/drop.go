@@ -66,11 +66,14 @@ func storedTable(m *format.Manifest, name string) (*format.Table, error) {
 	return nil, fmt.Errorf("stored table %q %w; the store has %s", name, errs.ErrNotFound, strings.Join(names, ", "))
 }
 
-// applyRenames does, in order, the renames that are not done yet, and returns them.
+// applyRenames does, in order, the renames that are not done yet, and returns them. A table
+// remembers the renames that gave it its name, so one that stays in a program's options never
+// catches a newer table that has taken the old name.
 func applyRenames(m *format.Manifest, renames []Rename) (applied []Rename, err error) {
 	before := m.Clone()
 	for _, r := range renames {
-		if m.Table(r.To) != nil || r.From == r.To || m.Table(r.From) == nil {
+		done := slices.ContainsFunc(m.Tables, func(t *format.Table) bool { return slices.Contains(t.Renamed, [2]string{r.From, r.To}) })
+		if done || r.From == r.To || m.Table(r.From) == nil {
 			continue
 		}
 		if err := rename(m, r); err != nil {
@@ -96,6 +99,19 @@ func rename(m *format.Manifest, r Rename) (err error) {
 		return fmt.Errorf("%w: cannot rename table %s to %q: %w", errs.ErrSchema, r.From, r.To, err)
 	}
 	t.Schema, t.Generation = &description, m.NextGeneration(r.To)
+	// Back under a name that it had before, the table can be renamed from there again.
+	t.Renamed = slices.DeleteFunc(slices.Clone(t.Renamed), func(past [2]string) bool { return past[0] == r.To })
+	t.Renamed = append(t.Renamed, [2]string{r.From, r.To})
 	m.Put(t)
 	return nil
+}
+
+// renamesTo returns the renames that lead to a name. For a table created under it they count as done.
+func renamesTo(name string, renames []Rename) (chain [][2]string) {
+	for _, r := range slices.Backward(renames) {
+		if r.To == name {
+			chain, name = append(chain, [2]string{r.From, r.To}), r.From
+		}
+	}
+	return chain
 }

@@ -160,9 +160,11 @@ func (s *Store) evolve(ctx context.Context, e evolution) error {
 		next.Put(shadow)
 	}
 	for _, plan := range e.created {
-		if _, err := next.AddTable(plan); err != nil {
+		t, err := next.AddTable(plan)
+		if err != nil {
 			return err
 		}
+		t.Renamed = renamesTo(plan.Table.Name, s.opts.Renames)
 	}
 	if err := ctx.Err(); err != nil {
 		return err

@@ -26,6 +26,7 @@ type shadow struct {
 // buildShadow returns the synced and checked next generation of a table whose log is folded.
 func (s *Store) buildShadow(ctx context.Context, c tableChange, old *format.Table, generation uint64) (*format.Table, error) {
 	sh := shadow{tableChange: c, old: old, next: format.NewTable(old.ID, generation, c.To)}
+	sh.next.Renamed = old.Renamed
 	// A counter that is not in use is kept for the day that auto comes back.
 	if c.KeepsCounter || !c.From.Table.Auto || !c.To.Table.Auto {
 		sh.next.Auto = old.Auto

@@ -1,0 +1,154 @@
+package persist
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/artfork/arctic"
+	"github.com/worktable/worktable/artfork/congee"
+	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/internal/table"
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// Info describes a store. Counts include the log; a table's and an index's bytes are the checkpoint's.
+type Info struct {
+	Format         int         `json:"format"`
+	Event          uint64      `json:"event"` // the last commit
+	DiskBytes      int64       `json:"diskBytes"`
+	LogBytes       int64       `json:"logBytes"`       // not folded into the checkpoint yet
+	CompactionDebt int64       `json:"compactionDebt"` // bytes of dead pages
+	Tables         []TableInfo `json:"tables"`
+}
+
+// TableInfo describes a stored table.
+type TableInfo struct {
+	Name       string                  `json:"name"`
+	Version    int                     `json:"version"`
+	Generation uint64                  `json:"generation"`
+	Rows       int64                   `json:"rows"`
+	Auto       bool                    `json:"auto"`
+	Counter    uint64                  `json:"counter"` // the last automatic key
+	RowBytes   int64                   `json:"rowBytes"`
+	DeadBytes  int64                   `json:"deadBytes"`
+	Segments   int                     `json:"segments"`
+	Fields     []schema.Field          `json:"fields"`
+	Types      map[string]*schema.Type `json:"types,omitempty"` // the recursive ones
+	Indexes    []IndexInfo             `json:"indexes"`         // the primary index first
+	Damage     string                  `json:"damage,omitempty"`
+}
+
+// IndexInfo describes an index. One that is not checkpointed has no figures.
+type IndexInfo struct {
+	schema.Index
+	Entries int64          `json:"entries"`
+	Bytes   int64          `json:"bytes"`
+	Nodes   map[string]int `json:"nodes,omitempty"` // of a tree, by kind
+}
+
+// Tables returns the plan of every stored table.
+func (s *Store) Tables() (plans []*schema.Plan) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.manifest.Tables {
+		plans = append(plans, t.Plan)
+	}
+	return plans
+}
+
+// readPinned calls read with the store's tables as they are now, and what the log adds to them.
+func (s *Store) readPinned(ctx context.Context, read func(*Snapshot, *table.Tail) error) error {
+	p, err := s.Pin()
+	if err != nil {
+		return err
+	}
+	defer p.Release()
+	tail := table.NewTail(s.dir.Path, p.manifest)
+	for _, f := range p.logs {
+		if err := wal.ReadFile(s.dir.FS, s.dir.Path, f, interruptible(ctx, tail.Visit)); err != nil {
+			return err
+		}
+	}
+	return read(p, tail)
+}
+
+// Scan streams a stored table's rows in the order of their links. A row is good only during the call.
+func (s *Store) Scan(ctx context.Context, name string, visit func(plan *schema.Plan, row string) error) error {
+	ctx = s.untilClose(ctx)
+	return s.readPinned(ctx, func(p *Snapshot, tail *table.Tail) error {
+		t, err := storedTable(p.manifest, name)
+		if err != nil {
+			return err
+		}
+		m := s.progress.start(ctx, "export", name, t.Rows)
+		return m.finish(s.reader(m).Scan(t, tail.Of(t.ID), func(_ uint32, row string) error { return visit(t.Plan, row) }))
+	})
+}
+
+// Describe reads every table to describe it. A damaged table is described as far as the manifest
+// allows, and then there is both an Info and an ErrCorrupt.
+func (s *Store) Describe(ctx context.Context) (*Info, error) {
+	ctx = s.untilClose(ctx)
+	stats := s.Stats()
+	info := &Info{format.Version, stats.LastEvent, stats.DiskBytes, stats.LogBytes, stats.CompactionDebt, []TableInfo{}}
+	var damage error
+	err := s.readPinned(ctx, func(p *Snapshot, tail *table.Tail) error {
+		for _, t := range p.manifest.Tables {
+			described, err := s.describeTable(ctx, t, tail.Of(t.ID))
+			if errors.Is(err, errs.ErrCorrupt) {
+				described.Damage, damage = err.Error(), errors.Join(damage, err)
+			} else if err != nil {
+				return err
+			}
+			info.Tables = append(info.Tables, described)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return info, damage
+}
+
+func (s *Store) describeTable(ctx context.Context, t *format.Table, changes *table.Changes) (TableInfo, error) {
+	info := TableInfo{
+		Name: t.Schema.Name, Version: t.Schema.Version, Generation: t.Generation, Rows: t.Rows,
+		Auto: t.Schema.Auto, Counter: max(t.Auto, changes.Auto()), Segments: len(t.Segments),
+		Fields: t.Schema.Resolve(t.Schema.Row).Fields, Types: t.Schema.Types, Indexes: make([]IndexInfo, len(t.Indexes)),
+	}
+	info.RowBytes, info.DeadBytes = t.PageBytes()
+	for i, x := range t.Indexes {
+		info.Indexes[i].Index = t.Schema.Indexes[i]
+		for _, f := range x.Files {
+			info.Indexes[i].Bytes += f.Size
+		}
+	}
+	c := &census{indexes: info.Indexes}
+	m := s.progress.start(ctx, "load", info.Name, table.LoadUnits(t, changes))
+	err := m.finish(s.reader(m).Load(t, changes, c, runtime.GOMAXPROCS(0)))
+	if err == nil {
+		info.Rows = c.rows.Load()
+	}
+	return info, err
+}
+
+// A census is a Loader that only counts.
+type census struct {
+	rows    atomic.Int64
+	indexes []IndexInfo
+}
+
+func (c *census) Begin(uint32, uint64)                 {}
+func (c *census) Row(uint32, string)                   { c.rows.Add(1) }
+func (c *census) Congee(index int, t *congee.Tree)     { c.tree(index, t.Stats()) }
+func (c *census) Arctic(index int, t *arctic.Tree)     { c.tree(index, t.Stats()) }
+func (c *census) Sorted(index int, _ string, _ uint32) { c.indexes[index].Entries++ }
+
+func (c *census) tree(index int, stats artfork.Stats) {
+	c.indexes[index].Entries, c.indexes[index].Nodes = int64(stats.Entries), stats.Nodes
+}
