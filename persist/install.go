@@ -38,22 +38,15 @@ func Install(ctx context.Context, dir string, image Image, fetch func(File, io.W
 	if err == nil || !existed {
 		err = i.refuse(before)
 	}
-	if err == nil {
-		err = vfs.MkdirAll(opts.FS, dir)
-	}
 	if err != nil {
 		return err
 	}
-	lock, err := opts.FS.Lock(dir, false)
-	if err == nil {
-		err = errors.Join(i.install(ctx, fetch), lock.Close())
-	}
-	if err == nil {
+	if err = i.install(ctx, fetch); err == nil {
 		opts.Logger.Info("restored store", "dir", dir, "event", image.Event)
 		return nil
 	}
 	// If these fail, all that stays is an empty file and an empty directory.
-	if i.started && !slices.Contains(before, vfs.LockName) {
+	if i.ownsLock && !slices.Contains(before, vfs.LockName) {
 		_ = i.dir.Remove(vfs.LockName)
 	}
 	if !existed {
@@ -93,7 +86,7 @@ type installer struct {
 	progress progressSink
 	image    Image
 	manifest *format.Manifest
-	started  bool // the directory was found free under the lock
+	ownsLock bool // it took the lock, and found no store that the lock file belongs to
 }
 
 // refuse returns an error unless a directory with these files is free for a store.
@@ -108,14 +101,20 @@ func (i *installer) refuse(names []string) error {
 }
 
 func (i *installer) install(ctx context.Context, fetch func(File, io.Writer) error) error {
-	names, err := i.dir.FS.List(i.dir.Path)
-	if err == nil {
-		err = i.refuse(names)
+	if err := vfs.MkdirAll(i.dir.FS, i.dir.Path); err != nil {
+		return err
 	}
+	lock, err := i.dir.FS.Lock(i.dir.Path, false)
 	if err != nil {
 		return err
 	}
-	i.started = true
+	defer func() { _ = lock.Close() }() // the outcome is on disk by then
+	names, err := i.dir.FS.List(i.dir.Path)
+	refusal := i.refuse(names)
+	i.ownsLock = refusal == nil
+	if err != nil || refusal != nil {
+		return errors.Join(err, refusal)
+	}
 	if err := i.build(ctx, fetch); err != nil {
 		if i.clear() == nil {
 			_ = i.dir.Remove(format.RestoringName) // if it stays, it only asks for another restore

@@ -40,8 +40,9 @@ type Table struct {
 	ID         uint32        `json:"id"` // as the log's records have it; never given twice
 	Generation uint64        `json:"generation"`
 	Schema     *schema.Table `json:"schema"`
-	Plan       *schema.Plan  `json:"-"`       // of Schema
-	Unicode    string        `json:"unicode"` // the version behind the keys of fold indexes
+	Plan       *schema.Plan  `json:"-"`                 // of Schema
+	Unicode    string        `json:"unicode"`           // the version behind the keys of fold indexes
+	Renamed    [][2]string   `json:"renamed,omitempty"` // the renames, from and to, that gave it its name
 	Auto       uint64        `json:"auto"`
 	Rows       int64         `json:"rows"`
 	Links      uint32        `json:"links"`              // every link is below this

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -24,18 +23,19 @@ const (
 	decodeSlack = 64
 )
 
-// Neither coder starts a goroutine when it works on whole buffers, and their options are constant,
-// so that an error from making one is a bug.
-var (
-	encoders = sync.Pool{New: func() any {
-		return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
-			zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2*PageBytes)))
-	}}
-	decoders = sync.Pool{New: func() any {
-		return must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
-			zstd.WithDecoderMaxMemory(2*maxRawPage)))
-	}}
-)
+// The coders work on whole buffers, so they start no goroutine and need no closing. They are not
+// pooled for the process: they hold channels, which must not cross between testing/synctest bubbles.
+// Their options are constant, so an error from making one is a bug.
+
+func newEncoder() *zstd.Encoder {
+	return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
+		zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(PageBytes), zstd.WithLowerEncoderMem(true)))
+}
+
+func newDecoder() *zstd.Decoder {
+	return must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
+		zstd.WithDecoderMaxMemory(2*maxRawPage)))
+}
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -48,6 +48,7 @@ func must[T any](v T, err error) T {
 type PageBuilder struct {
 	page        Page
 	raw, stored []byte
+	encoder     *zstd.Encoder
 }
 
 // Rows returns the number of rows gathered.
@@ -74,9 +75,10 @@ func (b *PageBuilder) Add(link uint32, row string) {
 // Take empties the builder. It returns the page, which has no segment and offset yet, and its
 // bytes, which are good until the next Take.
 func (b *PageBuilder) Take(table uint32) (Page, []byte) {
-	encoder := encoders.Get().(*zstd.Encoder)
-	b.stored = encoder.EncodeAll(b.raw, resize(b.stored, pageHeaderSize))
-	encoders.Put(encoder)
+	if b.encoder == nil {
+		b.encoder = newEncoder()
+	}
+	b.stored = b.encoder.EncodeAll(b.raw, resize(b.stored, pageHeaderSize))
 
 	p := b.page
 	p.RawSize, p.Size = uint32(len(b.raw)), uint32(len(b.stored))
@@ -100,8 +102,9 @@ type Row struct {
 
 // A PageDecoder decodes pages into memory that it reuses.
 type PageDecoder struct {
-	raw  []byte
-	rows []Row
+	raw     []byte
+	rows    []Row
+	decoder *zstd.Decoder
 }
 
 // Decode returns the rows, each well-formed, of a stored page. They are good until the next call.
@@ -114,9 +117,10 @@ func (d *PageDecoder) Decode(stored []byte, plan *schema.Plan) ([]Row, error) {
 		return nil, fmt.Errorf("a page claims a raw size of %d", size)
 	}
 	d.raw = resize(d.raw, int(size)+decodeSlack)
-	decoder := decoders.Get().(*zstd.Decoder)
-	raw, err := decoder.DecodeAll(stored[pageHeaderSize:], d.raw[:0:len(d.raw)])
-	decoders.Put(decoder)
+	if d.decoder == nil {
+		d.decoder = newDecoder()
+	}
+	raw, err := d.decoder.DecodeAll(stored[pageHeaderSize:], d.raw[:0:len(d.raw)])
 	if err != nil {
 		return nil, fmt.Errorf("a page does not decompress: %w", err)
 	}

@@ -70,7 +70,7 @@ type PageReader struct {
 // NewPageReader returns a reader, which the caller closes.
 func (d Dir) NewPageReader() *PageReader { return &PageReader{dir: d, open: map[uint64]source{}} }
 
-// Close closes the reader's files.
+// Close closes the reader's files. It opens them again if it is used again.
 func (r *PageReader) Close() {
 	for _, src := range r.open {
 		src.close()

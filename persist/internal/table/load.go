@@ -48,6 +48,7 @@ type load struct {
 	changes *Changes
 	to      Loader
 	trees   []Tree
+	readers sync.Pool // of *format.PageReader, for their buffers
 
 	mu     sync.Mutex
 	deltas []delta
@@ -59,6 +60,7 @@ func (r Reader) Load(t *format.Table, changes *Changes, to Loader, workers int) 
 		Reader: r, table: t, changes: changes, to: to,
 		trees: make([]Tree, len(t.Indexes)), deltas: make([]delta, len(t.Indexes)),
 	}
+	l.readers.New = func() any { return r.NewPageReader() }
 	// The directory is read first, so that it bears out the number of links that Begin is told.
 	rows, links, err := l.rowTasks()
 	if err != nil {
@@ -112,7 +114,8 @@ func (l *load) rowTasks() (tasks []func() error, links uint32, err error) {
 }
 
 func (l *load) loadRows(pages []format.Page, changes changeList) error {
-	in, d, units := l.NewPageReader(), newDiffer(l.table), int64(len(changes))
+	in, d, units := l.readers.Get().(*format.PageReader), newDiffer(l.table), int64(len(changes))
+	defer l.readers.Put(in)
 	defer in.Close()
 	visit := func(link uint32, row string) error {
 		l.to.Row(link, row)

@@ -1,0 +1,233 @@
+package format
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal"
+	"github.com/worktable/worktable/wal/errs"
+	"github.com/worktable/worktable/wal/vfs"
+	"github.com/worktable/worktable/wal/vfs/simfs"
+)
+
+var wordPlan = must(schema.Compile(&schema.Table{
+	Name: "Word", Version: 1, Persist: true,
+	Row:     &schema.Type{Kind: schema.Struct, Fields: []schema.Field{{Name: "Text", Type: &schema.Type{Kind: schema.String}}}},
+	Indexes: []schema.Index{{Name: "Text", Fields: [][]string{{"Text"}}, Backend: schema.BTree, Unique: true, Persist: true}},
+}))
+
+func newDir() Dir { return Dir{FS: simfs.New(1), Path: "/"} }
+
+func writeStream(d Dir, h Header, payload []byte, entries int64) File {
+	w := must(d.CreateStream(1, h))
+	must(w.Write(payload))
+	return must(w.Finish(entries))
+}
+
+func readStream(d Dir, f File, h Header) ([]byte, error) {
+	r, err := d.OpenStream(f, h)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(r)
+}
+
+func randomBytes(n int) []byte {
+	b := make([]byte, n)
+	must(rand.NewChaCha8([32]byte{}).Read(b))
+	return b
+}
+
+func corruptOrNil(t *testing.T, err error) {
+	if err != nil && !errors.Is(err, errs.ErrCorrupt) && !errors.Is(err, errs.ErrSchema) {
+		t.Fatal(err)
+	}
+}
+
+func TestStreamsAroundBlockBoundaries(t *testing.T) {
+	for _, size := range []int{0, 1, blockBytes - 1, blockBytes, blockBytes + 1, 4 * blockBytes, 5*blockBytes + 7} {
+		d, payload := newDir(), randomBytes(size)
+		if got, err := readStream(d, writeStream(d, directoryHeader, payload, 0), directoryHeader); err != nil || !bytes.Equal(got, payload) {
+			t.Errorf("%d bytes came back as %d: %v", size, len(got), err)
+		}
+	}
+}
+
+func TestStreamGivesNoByteOfABlockThatIsOutOfPlace(t *testing.T) {
+	const stored = blockBytes + checksumSize
+	d := newDir()
+	f := writeStream(d, directoryHeader, randomBytes(3*blockBytes), 0)
+	path := d.Join(DirectoryFile.Name(1))
+	data := must(vfs.ReadFile(d.FS, path))
+	copy(data[streamHeaderSize+stored:], data[streamHeaderSize:][:stored])
+	if err := vfs.WriteFile(d.FS, path, data); err != nil {
+		t.Fatal(err)
+	}
+	got, err := readStream(d, f, directoryHeader)
+	if len(got) != blockBytes || !errors.Is(err, errs.ErrCorrupt) || !strings.Contains(err.Error(), "offset 65584") {
+		t.Errorf("read %d bytes: %v", len(got), err)
+	}
+}
+
+func TestAppenderSyncsEveryFourMiB(t *testing.T) {
+	sim, syncs := simfs.New(1), 0
+	sim.SetHook(func(c simfs.Call) error {
+		if c.Op == simfs.Sync {
+			syncs++
+		}
+		return nil
+	})
+	a := must(Dir{FS: sim, Path: "/"}.Create("file"))
+	must(a.Write(make([]byte, 9<<20)))
+	if err := a.Finish(); err != nil || syncs != 3 || cap(a.buf) > 2*writeBytes {
+		t.Errorf("%d syncs and a buffer of %d bytes: %v", syncs, cap(a.buf), err)
+	}
+}
+
+func TestIncompressibleRowAtTheLimitFitsAPage(t *testing.T) {
+	var b PageBuilder
+	row := string(binary.AppendUvarint(nil, schema.MaxRow-4)) + string(randomBytes(schema.MaxRow-4))
+	b.Add(MaxLink, row)
+	page, stored := b.Take(0)
+	rows, err := new(PageDecoder).Decode(stored, wordPlan)
+	if err != nil || page.Size > maxStoredPage || !slices.Equal(rows, []Row{{MaxLink, row}}) {
+		t.Errorf("page %+v: %v", page, err)
+	}
+}
+
+func TestTableIDsRunOutRatherThanWrap(t *testing.T) {
+	m := &Manifest{NextTable: 1<<32 - 1}
+	if _, err := m.AddTable(wordPlan); !errors.Is(err, errs.ErrTooLarge) {
+		t.Error(err)
+	}
+}
+
+// The fuzzers put good checksums around their input, or they would never get past them.
+
+func FuzzManifest(f *testing.F) {
+	m := &Manifest{Store: "A", Log: wal.Position{File: 1}, NextFile: 4}
+	table := must(m.AddTable(wordPlan))
+	table.Rows, table.Links, table.Directory = 1, 1, File{Number: 1, Size: 60, Entries: 1}
+	table.Segments, table.Indexes[0].Files = []Segment{{2, 100, 50}}, []File{{Number: 3, Size: 60, Entries: 1}}
+	data := must(m.Encode())
+	f.Add(data[prefaceSize : len(data)-checksumSize])
+	f.Add([]byte(`{"store":"A","log":{"File":1},"nextFile":1,"tables":[null]}`))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		_, err := DecodeManifest("bare", body)
+		corruptOrNil(t, err)
+		m, err := DecodeManifest("wrapped", appendChecksum(append(preface(manifestMagic), body...)))
+		if corruptOrNil(t, err); err == nil {
+			first := must(m.Encode())
+			if second := must(must(DecodeManifest("again", first)).Encode()); !bytes.Equal(first, second) {
+				t.Fatalf("%s came back as %s", first, second)
+			}
+		}
+	})
+}
+
+func FuzzPage(f *testing.F) {
+	var b PageBuilder
+	b.Add(3, "\x02ab")
+	b.Add(900, "\x00")
+	f.Add(slices.Clone(b.raw))
+	_, stored := b.Take(0)
+	f.Add(stored)
+	encoder := newEncoder()
+	f.Fuzz(func(t *testing.T, data []byte) {
+		wrapped := encoder.EncodeAll(data, make([]byte, pageHeaderSize))
+		le.PutUint32(wrapped[8:], uint32(len(data)))
+		for _, stored := range [][]byte{data, wrapped} {
+			rows, err := new(PageDecoder).Decode(stored, wordPlan)
+			if err == nil && len(rows) == 0 {
+				t.Fatal("an empty page")
+			}
+			for i, row := range rows {
+				if i > 0 && row.Link <= rows[i-1].Link || row.Link > MaxLink || wordPlan.Validate(row.Data) != nil {
+					t.Fatalf("row %d is %+v", i, row)
+				}
+			}
+		}
+	})
+}
+
+func FuzzDirectory(f *testing.F) {
+	f.Add([]byte{0, 1, 2, 9, 2, 24, 30, 7, 5, 0, 1, 4, 2, 54, 20, 8})
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		d := newDir()
+		table := &Table{Rows: 3, Links: 1000, Segments: []Segment{{2, 100, 50}}, Directory: writeStream(d, directoryHeader, payload, 2)}
+		next := uint32(0)
+		corruptOrNil(t, d.EachPage(table, func(p Page) error {
+			if p.First < next || p.Last < p.First || p.Last >= table.Links || p.Offset+int64(p.Size) > 100 || p.Size <= pageHeaderSize {
+				t.Fatalf("page %+v follows link %d", p, next)
+			}
+			next = p.Last + 1
+			return nil
+		}))
+	})
+}
+
+func FuzzRun(f *testing.F) {
+	f.Add([]byte{0, 2, 'a', 'b', 1, 1, 1, 'c', 0})
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		d, h := newDir(), NewTable(0, 1, wordPlan).IndexHeader(0)
+		r := RunReader{StreamReader: must(d.OpenStream(writeStream(d, h, payload, 2), h))}
+		defer r.Close()
+		var keys []string
+		for key, _, ok := r.Next(); ok; key, _, ok = r.Next() {
+			if len(keys) > 0 && key <= keys[len(keys)-1] {
+				t.Fatalf("%q follows %q", key, keys)
+			}
+			keys = append(keys, strings.Clone(key))
+		}
+		if corruptOrNil(t, r.Err()); r.Err() == nil && len(keys) != 2 {
+			t.Fatalf("keys %q", keys)
+		}
+	})
+}
+
+func FuzzIndexFile(f *testing.F) {
+	const payload = "the only payload"
+	d, h := newDir(), NewTable(0, 1, wordPlan).IndexHeader(0)
+	file, path := writeStream(d, h, []byte(payload), 1), d.Join(IndexFile.Name(1))
+	f.Add(must(vfs.ReadFile(d.FS, path)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		d := newDir()
+		if err := vfs.WriteFile(d.FS, path, data); err != nil {
+			t.Fatal(err)
+		}
+		got, err := readStream(d, file, h)
+		if corruptOrNil(t, err); (err == nil || len(got) > 0) && string(got) != payload {
+			t.Fatalf("read %q: %v", got, err)
+		}
+	})
+}
+
+func FuzzSegment(f *testing.F) {
+	var b PageBuilder
+	b.Add(3, "\x02ab")
+	_, stored := b.Take(0)
+	f.Add(slices.Repeat(stored, 2))
+	f.Fuzz(func(t *testing.T, pages []byte) {
+		d, data := newDir(), append(segmentHeader(1), pages...)
+		if err := vfs.WriteFile(d.FS, d.Join(SegmentFile.Name(1)), data); err != nil {
+			t.Fatal(err)
+		}
+		r, walked := d.NewPageReader(), 0
+		defer r.Close()
+		err := r.Walk(Segment{Number: 1, Size: int64(len(data))}, func(_ Address, stored []byte) error {
+			walked += len(stored)
+			return nil
+		})
+		if corruptOrNil(t, err); err == nil && walked != len(pages) {
+			t.Fatalf("walked %d of %d bytes", walked, len(pages))
+		}
+	})
+}

@@ -1,0 +1,231 @@
+package persist
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/wal/errs"
+	"github.com/worktable/worktable/wal/vfs/simfs"
+)
+
+// mergeLog is a log handler that notes the size of each merge, negative if it was preempted.
+type mergeLog struct {
+	slog.Handler
+	sizes []int64
+}
+
+func (*mergeLog) Enabled(context.Context, slog.Level) bool { return true }
+
+func (h *mergeLog) Handle(_ context.Context, record slog.Record) error {
+	for a := range record.Attrs {
+		if a.Key == "segments" && record.Message == "compaction" {
+			h.sizes = append(h.sizes, a.Value.Int64())
+		} else if a.Key == "segments" {
+			h.sizes = append(h.sizes, -a.Value.Int64())
+		}
+	}
+	return nil
+}
+
+// mergesUnderPressure compacts while the log reaches its hard limit at the start of every merge.
+func mergesUnderPressure(t *testing.T, noPreemption bool) (*rig, []int64) {
+	r, merges := partRig(t), new(mergeLog)
+	r.opts.Logger = slog.New(merges)
+	r.opts.Tuning.HardLimit, r.opts.Tuning.NoPreemption, r.opts.Tuning.SegmentBytes = 2000, noPreemption, 2<<10
+	r.opts.Progress = func(p Progress) {
+		if p.Task == "compact" && p.Done == 0 {
+			r.put(slices.Repeat([]uint32{1999}, 50)...)
+		}
+	}
+	r.open().fragment()
+	victims := planMerge(r.manifest.Tables[0], func(s format.Segment) bool { return s.Dead() > 0 }).victims
+	ok(t, r.Compact(t.Context()))
+	files := r.files()
+	for _, s := range victims {
+		if _, left := files[format.SegmentFile.Name(s.Number)]; left {
+			t.Errorf("segment %+v is still there", s)
+		}
+	}
+	return r, merges.sizes
+}
+
+func TestPreemptionHalvesToAPairAndThenRestoresTheCeiling(t *testing.T) {
+	r, sizes := mergesUnderPressure(t, false)
+	want := []int64{-32, -16, -8, -4, 2, -32, -16, -8, -4, 2}
+	if len(sizes) < len(want) || !slices.Equal(sizes[:len(want)], want) {
+		t.Errorf("merges %v, want them to start with %v", sizes, want)
+	}
+	if stats := r.Stats(); stats.Preemptions+stats.Compactions != int64(len(sizes)) {
+		t.Errorf("stats %+v after %d merges", stats, len(sizes))
+	}
+	r.reopen()
+}
+
+func TestWithoutPreemptionMergesRunToTheirEnd(t *testing.T) {
+	r, sizes := mergesUnderPressure(t, true)
+	if sizes[0] != mergeCeiling || slices.Min(sizes) < 0 {
+		t.Errorf("merges %v", sizes)
+	}
+	r.reopen()
+}
+
+const testHardLimit = 16 << 10
+
+func backgroundRig(t *testing.T) *rig {
+	r := partRig(t)
+	r.opts.CheckpointBytes, r.opts.Tuning.HardLimit, r.opts.Tuning.Manual = 4<<10, testHardLimit, false
+	return r.open()
+}
+
+func createsDirectory(c simfs.Call) bool {
+	return c.Op == simfs.Create && strings.HasSuffix(c.Name, string(format.DirectoryFile))
+}
+
+func TestWritersAreSlowedPastTheHardLimitAndLoseNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, resume := backgroundRig(t), make(chan struct{})
+		r.sim.SetHook(func(c simfs.Call) error {
+			if createsDirectory(c) {
+				<-resume
+			}
+			return nil
+		})
+		var writer sync.WaitGroup
+		writer.Go(func() { r.churn(2000, 300) })
+
+		// The clock is the test's own, and stands still until the writer is blocked.
+		var sizes []int64
+		for range 4 {
+			synctest.Wait()
+			sizes = append(sizes, r.Stats().LogBytes)
+			time.Sleep(time.Second)
+		}
+		close(resume)
+		writer.Wait()
+		if sizes[0] > testHardLimit+300 || sizes[3] > 2*testHardLimit || sizes[3] <= sizes[2] || sizes[3]-sizes[2] >= sizes[1]-sizes[0] {
+			t.Errorf("the log grew through %v, want it to pass %d ever more slowly", sizes, testHardLimit)
+		}
+		r.reopen()
+	})
+}
+
+func TestLaneThatKeepsFailingGivesErrFailedOnlyAtTheHardLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := backgroundRig(t)
+		var full atomic.Bool
+		r.sim.SetHook(func(c simfs.Call) error {
+			if createsDirectory(c) && full.Load() {
+				return simfs.ErrFull
+			}
+			return nil
+		})
+		full.Store(true)
+		r.churn(80, 300)
+		time.Sleep(time.Minute)
+		full.Store(false)
+		time.Sleep(time.Minute)
+		if stats := r.Stats(); r.Log().Err() != nil || stats.Checkpoints != 1 {
+			t.Fatalf("below the limit the lane did not recover: %v, %+v", r.Log().Err(), stats)
+		}
+
+		full.Store(true)
+		r.put(0)
+		var err error
+		for i := 0; err == nil && i < 1000; i++ {
+			err = r.commit(0)
+		}
+		fails(t, err, errs.ErrFailed)
+		fails(t, err, simfs.ErrFull)
+		fails(t, r.Checkpoint(t.Context()), errs.ErrFailed)
+		r.close()
+		full.Store(false)
+		r.open().churn(500, 300)
+		r.reopen()
+	})
+}
+
+func TestDiskLevelsOffUnderOverwrites(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := backgroundRig(t)
+		r.put(every(1, 4000)...)
+		synctest.Wait()
+		fresh := r.Stats().DiskBytes
+		for range 60 {
+			for range 40 {
+				r.put(r.random.Uint32N(4000))
+			}
+			synctest.Wait()
+			if size := r.Stats().DiskBytes; size > fresh*3/2+minDeadBytes {
+				t.Fatalf("the disk went from %d to %d bytes", fresh, size)
+			}
+		}
+		if stats := r.Stats(); stats.Compactions == 0 {
+			t.Errorf("stats %+v", stats)
+		}
+		r.reopen()
+	})
+}
+
+func TestCloseCancelsCompactAndBackup(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, resume := partRig(t).open(), make(chan struct{})
+		r.fragment()
+		r.sim.SetHook(func(c simfs.Call) error {
+			if createsDirectory(c) {
+				<-resume
+			}
+			return nil
+		})
+		results := make(chan error, 3)
+		reader, writer := io.Pipe()
+		go func() { results <- r.Backup(t.Context(), writer) }()
+		for range 2 { // one works, and one waits for the lane
+			go func() { results <- r.Compact(t.Context()) }()
+		}
+		synctest.Wait()
+		go func() {
+			synctest.Wait()
+			close(resume)
+		}()
+		ok(t, r.Close()) // it does not wait for the backup's reader
+		_, err := reader.Read(make([]byte, backupHeaderSize))
+		ok(t, err)
+		_, err = reader.Read(make([]byte, 4))
+		ok(t, err)
+		for range cap(results) {
+			fails(t, <-results, errs.ErrClosed)
+		}
+		r.open()
+	})
+}
+
+func TestMaintenanceBesideWrites(t *testing.T) {
+	r := backgroundRig(t)
+	var done atomic.Bool
+	var jobs sync.WaitGroup
+	for _, job := range []func(context.Context) error{
+		r.Compact, r.Verify, func(ctx context.Context) error { return r.Backup(ctx, io.Discard) },
+	} {
+		jobs.Go(func() {
+			for !done.Load() {
+				if err := job(t.Context()); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	r.churn(3000, 500)
+	done.Store(true)
+	jobs.Wait()
+	r.reopen()
+}
