@@ -2,6 +2,7 @@ package format
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/worktable/worktable/wal/vfs"
 )
@@ -11,6 +12,8 @@ const (
 	// syncBytes bounds the unsynced data that a sync of the log can find itself queued behind.
 	syncBytes = 4 << 20
 )
+
+var buffers = sync.Pool{New: func() any { return new([writeBytes]byte) }}
 
 // An Appender writes a file front to back, and syncs it every 4 MiB. It keeps its first error.
 type Appender struct {
@@ -28,7 +31,11 @@ func (d Dir) Create(name string) (*Appender, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Appender{dir: d, file: file}, nil
+	return d.appendAt(file, 0), nil
+}
+
+func (d Dir) appendAt(file vfs.File, offset int64) *Appender {
+	return &Appender{dir: d, file: file, offset: offset, buf: buffers.Get().(*[writeBytes]byte)[:0]}
 }
 
 // Size returns the offset of the next byte.
@@ -84,15 +91,19 @@ func (a *Appender) sync() {
 func (a *Appender) Finish() error {
 	a.flush()
 	a.sync()
+	return errors.Join(a.err, a.close())
+}
+
+func (a *Appender) close() error {
+	buffers.Put((*[writeBytes]byte)(a.buf[:writeBytes]))
 	file := a.file
-	a.file = nil
-	return errors.Join(a.err, file.Close())
+	a.file, a.buf = nil, nil
+	return file.Close()
 }
 
 // Abandon closes the file unless it is finished. What was written stays, as a leftover.
 func (a *Appender) Abandon() {
 	if a.file != nil {
-		_ = a.file.Close()
-		a.file = nil
+		_ = a.close()
 	}
 }

@@ -87,8 +87,8 @@ func TestAppenderSyncsEveryFourMiB(t *testing.T) {
 	})
 	a := must(Dir{FS: sim, Path: "/"}.Create("file"))
 	must(a.Write(make([]byte, 9<<20)))
-	if err := a.Finish(); err != nil || syncs != 3 || cap(a.buf) > 2*writeBytes {
-		t.Errorf("%d syncs and a buffer of %d bytes: %v", syncs, cap(a.buf), err)
+	if err := a.Finish(); err != nil || syncs != 3 {
+		t.Errorf("%d syncs: %v", syncs, err)
 	}
 }
 

@@ -23,7 +23,7 @@ func segmentHeader(number uint64) []byte {
 func (d Dir) CreateSegment(number uint64) (*Appender, error) {
 	a, err := d.Create(SegmentFile.Name(number))
 	if err == nil {
-		a.buf = segmentHeader(number)
+		a.buf = append(a.buf, segmentHeader(number)...)
 	}
 	return a, err
 }
@@ -34,7 +34,7 @@ func (d Dir) ExtendSegment(s Segment) (*Appender, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Appender{dir: d, file: file, offset: s.Size}, nil
+	return d.appendAt(file, s.Size), nil
 }
 
 // TrimSegment cuts off what an unfinished job appended to a segment.

@@ -90,7 +90,7 @@ func (d Dir) CreateStream(number uint64, h Header) (*StreamWriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	out.buf = make([]byte, streamHeaderSize)
+	out.buf = append(out.buf, h.encode(0, 0)...) // Finish fills in the length and checksum
 	return &StreamWriter{out: out, header: h, number: number}, nil
 }
 
@@ -120,7 +120,8 @@ func (w *StreamWriter) Finish(entries int64) (File, error) {
 		w.endBlock()
 	}
 	w.out.patch(w.header.encode(w.length, w.checksum))
-	return File{Number: w.number, Size: w.out.Size(), Checksum: w.checksum, Entries: entries}, w.out.Finish()
+	file := File{Number: w.number, Size: w.out.Size(), Checksum: w.checksum, Entries: entries}
+	return file, w.out.Finish()
 }
 
 // Abandon closes the stream unless it is finished.

@@ -1,0 +1,23 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestEveryPartRunsAndLeavesNothing(t *testing.T) {
+	var out strings.Builder
+	dir := t.TempDir()
+	if err := run(&out, dir, 2000, 1, partNames); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"Reopening", "no key moves", "p99 against idle", "against a new store", "with preemption"} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("%q is missing from:\n%s", want, &out)
+		}
+	}
+	if left, err := os.ReadDir(dir); len(left) > 0 || err != nil {
+		t.Errorf("left %v: %v", left, err)
+	}
+}
