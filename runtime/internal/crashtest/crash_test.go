@@ -1,0 +1,147 @@
+package crashtest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/worktable/worktable/persist"
+	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/wal/vfs/simfs"
+)
+
+func TestCrashAtEveryStep(t *testing.T) {
+	eachSeed(t, 2, func(r *trial) {
+		r.playStory(func(p *process, e episode, seed uint64) {
+			p.onRestore = r.crashRestore
+			p.crashEverywhere(seed, 1)
+			e.play(p)
+		})
+	})
+}
+
+func restore(backup []byte, disk *simfs.FS) error {
+	return persist.RestoreWith(context.Background(), bytes.NewReader(backup), storeDir, persist.Options{FS: disk})
+}
+
+// crashRestore checks that a crash leaves the whole store, or none and room for another try.
+func (r *trial) crashRestore(backup []byte, want world) {
+	disk := simfs.New(r.seed)
+	disk.SetHook(func(c simfs.Call) error {
+		if !c.Op.Mutates() {
+			return nil
+		}
+		want.disk = disk.PowerCut(r.rng.Uint64())
+		trail := fmt.Sprint("restore, power cut before ", c)
+		db, err := want.programs[0](settings{}.on(want.disk), wt.ReadOnly())
+		if err == nil {
+			err = db.Close()
+		} else if errors.Is(err, fs.ErrNotExist) || errors.Is(err, wt.ErrCorrupt) {
+			err = restore(backup, want.disk)
+		}
+		if err != nil {
+			r.fail(fmt.Errorf("%s: %w", trail, err))
+		}
+		r.survive(want, trail, r.rng.Uint64(), 0)
+		return nil
+	})
+	r.must(restore(backup, disk))
+	want.disk = disk.PowerCut(r.rng.Uint64())
+	r.survive(want, "power cut after a restore", r.rng.Uint64(), 0)
+}
+
+// Here the store's own goroutines sync, fold and merge, so a seed repeats the commits but not the order of I/O.
+func TestCrashBesideBackgroundWork(t *testing.T) {
+	eachSeed(t, 2, func(r *trial) {
+		r.background = true
+		p := r.newProcess(emptyWorld(r.seed), "background", r.seed)
+		p.settings.interval = time.Duration(r.seed%2) * time.Millisecond
+		p.settings.checkpointBytes = 500
+		p.settings.tuning.Manual, p.settings.tuning.HardLimit = false, 2000
+		p.crashEverywhere(r.seed, 0)
+		if p.start(openFirst, nil); p.db == nil {
+			return
+		}
+		for p.db.Stats().Checkpoints < 3 && r.failure.Load() == nil {
+			p.commits(1)
+		}
+		p.stop()
+	})
+}
+
+// followedSteps is for how many changes to the disk after a fault the power is cut as well.
+const followedSteps = 3
+
+func TestFailAnyOneCall(t *testing.T) {
+	eachSeed(t, 1, func(r *trial) {
+		r.playStory(func(p *process, e episode, seed uint64) {
+			start := p.crash(false, 0)
+			for step, reached := 0, true; reached; {
+				if step++; !*thorough {
+					step += r.rng.IntN(12)
+				}
+				w := world{start.disk.Kill(), slices.Clone(start.history), slices.Clone(start.programs)}
+				reached = r.newProcess(w, e.name, seed).playWithFault(e, step)
+			}
+			e.play(p)
+		})
+	})
+}
+
+// playWithFault fails one step, and reports whether the episode has that many.
+func (p *process) playWithFault(e episode, step int) bool {
+	fault := []error{simfs.ErrIO, simfs.ErrFull}[(p.trial.seed+uint64(step))%2]
+	var injected, excused atomic.Bool
+	followed := 0
+	p.disk.SetHook(func(c simfs.Call) error {
+		switch {
+		case c.Step == step:
+			p.trail = fmt.Sprintf("%s, %q at %v", p.trail, fault, c)
+			injected.Store(true)
+			return fault
+		case c.Step > step && c.Op.Mutates() && followed < followedSteps:
+			followed++
+			p.crashBefore(c, p.trial.seed, 0)
+		}
+		return nil
+	})
+	// The fault has to be reported as itself, never as damage, and the next try has to succeed.
+	p.excuse = func(err error) bool {
+		return errors.Is(err, fault) && !errors.Is(err, wt.ErrCorrupt) && !excused.Swap(true)
+	}
+	p.onRestore = func(backup []byte, want world) {
+		want.disk = simfs.New(p.trial.seed)
+		p.check(restore(backup, want.disk))
+		p.check(want.readOnly())
+	}
+	e.play(p)
+	p.stop()
+	rng := rand.New(rand.NewPCG(p.trial.seed, uint64(step)))
+	p.trial.survive(p.crash(true, rng.Uint64()), p.trail+", power cut after Close", rng.Uint64(), 0)
+	return injected.Load()
+}
+
+func TestSeedRepeatsEveryStep(t *testing.T) {
+	var runs [2][]simfs.Call
+	for i := range runs {
+		eachSeed(t, 1, func(r *trial) {
+			r.playStory(func(p *process, e episode, _ uint64) {
+				p.disk.SetHook(func(c simfs.Call) error {
+					runs[i] = append(runs[i], c)
+					return nil
+				})
+				e.play(p)
+			})
+		})
+	}
+	if !slices.Equal(runs[0], runs[1]) {
+		t.Fatalf("one seed gave %d steps, and then %d other ones", len(runs[0]), len(runs[1]))
+	}
+}

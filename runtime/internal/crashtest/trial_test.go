@@ -1,0 +1,165 @@
+package crashtest
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"sync/atomic"
+	"testing"
+
+	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/wal/vfs/simfs"
+)
+
+var (
+	firstSeed  = flag.Uint64("seed", 1, "the first `seed`; a failure names the one that replays it")
+	minCrashes = flag.Int64("crashes", 0, "go on to further seeds until each crash test has checked this `many` crashes")
+	thorough   = flag.Bool("thorough", false, "fail every call and flip every bit, not a sample of them")
+)
+
+// A trial is one test with one seed.
+type trial struct {
+	t       *testing.T
+	seed    uint64
+	rng     *rand.Rand
+	crashes atomic.Int64
+	failure atomic.Pointer[error]
+	// background is set if checks also run on the store's goroutines, which must not be ended.
+	background bool
+}
+
+// eachSeed runs a test for the given number of seeds, and more if -crashes asks for it.
+func eachSeed(t *testing.T, seeds uint64, test func(*trial)) {
+	var crashes int64
+	seed := *firstSeed
+	for ; seed < *firstSeed+seeds || crashes > 0 && crashes < *minCrashes; seed++ {
+		r := &trial{t: t, seed: seed, rng: rand.New(rand.NewPCG(seed, 0))}
+		test(r)
+		if err := r.failure.Load(); err != nil {
+			t.Fatal(*err)
+		}
+		crashes += r.crashes.Load()
+	}
+	t.Logf("%d crashes with seeds %d to %d", crashes, *firstSeed, seed-1)
+}
+
+func (r *trial) fail(err error) {
+	err = fmt.Errorf("with -seed %d: %w", r.seed, err)
+	if !r.background {
+		r.t.Fatal(err)
+	}
+	r.failure.CompareAndSwap(nil, &err)
+}
+
+func (r *trial) must(err error) {
+	if err != nil {
+		r.fail(err)
+	}
+}
+
+func emptyWorld(seed uint64) world {
+	return world{simfs.New(seed), history{{}}, []program{openFirst}}
+}
+
+// newProcess takes everything that it decides from the seed.
+func (r *trial) newProcess(w world, trail string, seed uint64) *process {
+	rng := rand.New(rand.NewPCG(seed, 1))
+	return &process{trial: r, trail: trail, rng: rng, settings: randomSettings(rng), world: w}
+}
+
+// playStory gives each episode to play, in a process whose seed is also given. An episode starts
+// from a store that was closed, or killed at the end of the episode before.
+func (r *trial) playStory(play func(p *process, e episode, seed uint64)) {
+	w := emptyWorld(r.seed)
+	for _, e := range story {
+		seed := r.rng.Uint64()
+		p := r.newProcess(w, e.name, seed)
+		play(p, e, seed)
+		killed := p.crash(false, 0)
+		p.stop()
+		p.disk.SetHook(nil)
+		if w = p.world; r.rng.IntN(3) == 0 {
+			w = killed
+		}
+	}
+}
+
+// survive checks a crashed world. With a depth, the process that recovers it also crashes at every step.
+func (r *trial) survive(w world, trail string, seed uint64, depth int) {
+	r.crashes.Add(1)
+	p := r.newProcess(w, trail, seed)
+	if len(w.programs) > 1 || seed%4 == 0 {
+		p.check(w.readOnly())
+	}
+	if depth > 0 {
+		p.crashEverywhere(seed, depth-1)
+		resumption(p)
+	} else {
+		p.settings.tuning.KeepLog = true
+		recovery(p)
+	}
+	p.stop()
+}
+
+// readOnly checks that the store is whole for exactly one of the programs, with nothing converted.
+func (w world) readOnly() error {
+	disk := w.disk.Kill()
+	disk.SetHook(func(c simfs.Call) error {
+		if c.Op.Mutates() {
+			return fmt.Errorf("a read-only open tried %v", c)
+		}
+		return nil
+	})
+	var refusals []error
+	for _, open := range w.programs {
+		db, err := open(settings{}.on(disk), wt.ReadOnly())
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && w.history[0].highest == 0 && len(w.history[0].entries) == 0:
+			return nil // it was being created
+		case errors.Is(err, wt.ErrSchema):
+			refusals = append(refusals, err)
+			continue
+		case err != nil:
+			return err
+		}
+		if _, err = w.history.verify(db); errors.Join(err, db.Close()) != nil {
+			return fmt.Errorf("read-only: %w", errors.Join(err, db.Close()))
+		}
+	}
+	if len(refusals) != len(w.programs)-1 {
+		return fmt.Errorf("%d of %d programs refuse the store: %w", len(refusals), len(w.programs), errors.Join(refusals...))
+	}
+	return nil
+}
+
+// deeperOneIn is the share of crashes whose recovery crashes in turn.
+const deeperOneIn = 40
+
+// crashEverywhere cuts the power, in a copy of the world, before each step that changes the disk.
+// With a depth it sometimes goes on from a kill too, which leaves unsynced bytes for a later cut.
+func (p *process) crashEverywhere(seed uint64, depth int) {
+	p.disk.SetHook(func(c simfs.Call) error {
+		if c.Op.Mutates() {
+			p.crashBefore(c, seed, depth)
+		}
+		return nil
+	})
+}
+
+func (p *process) crashBefore(c simfs.Call, seed uint64, depth int) {
+	rng := rand.New(rand.NewPCG(seed, uint64(c.Step)))
+	cuts := 1
+	if c.Op == simfs.SyncDir { // the most is undecided here
+		cuts = 3
+	}
+	for range cuts {
+		p.trial.survive(p.crash(true, rng.Uint64()), fmt.Sprintf("%s, power cut before %v", p.trail, c), rng.Uint64(), 0)
+	}
+	if depth > 0 && rng.IntN(deeperOneIn) == 0 {
+		powerCut := rng.IntN(2) == 0
+		trail := fmt.Sprintf("%s, %s before %v", p.trail, map[bool]string{true: "power cut", false: "kill"}[powerCut], c)
+		p.trial.survive(p.crash(powerCut, rng.Uint64()), trail, rng.Uint64(), depth)
+	}
+}
