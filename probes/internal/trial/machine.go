@@ -40,6 +40,9 @@ func Allocated() (objects, bytes float64) {
 	return float64(stats.Mallocs), float64(stats.TotalAlloc)
 }
 
+// Resident returns the physical memory that the process holds. It is known on Linux only.
+func Resident() (bytes float64, ok bool) { return procBytes("/proc/self/status", "VmRSS") }
+
 // PeakResident returns the most physical memory that the process has held. It is known on Linux only.
 func PeakResident() (bytes float64, ok bool) { return procBytes("/proc/self/status", "VmHWM") }
 

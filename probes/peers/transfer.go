@@ -1,0 +1,54 @@
+package main
+
+import (
+	"io"
+	"runtime"
+
+	"github.com/worktable/worktable/probes/internal/tables/items"
+	"github.com/worktable/worktable/probes/peers/internal/engines"
+)
+
+const transfer = "transfer"
+
+var transferSuite = suite{
+	name:  "transfer",
+	title: "Two-row transactions, in memory",
+	legend: `One goroutine moves money between random accounts: each transaction reads two rows, checks a balance and writes
+both. The table has its primary key and no other index.`,
+	engines: []string{engines.WorkTable, engines.StateDB, engines.MemDB},
+	steps:   []func(*meter) error{measureTransfers},
+	report: func(w io.Writer, o outcome) {
+		o.printFigures(w, timeLines(transfer))
+		printTargets(w, [][]string{{transfer, both(
+			o.speed(transfer, engines.WorkTable, engines.StateDB, 5), o.speed(transfer, engines.WorkTable, engines.MemDB, 5),
+		)}})
+	},
+}
+
+func measureTransfers(m *meter) error {
+	accounts := make([]engines.Account, m.Rows)
+	for n := range accounts {
+		accounts[n] = engines.Account{ID: m.source.ID(n), Balance: 1 << 40}
+	}
+	ledger, err := engines.Ledgers[m.Engine](accounts)
+	if err != nil {
+		return err
+	}
+
+	type payment struct {
+		from, to uint64
+		amount   int64
+	}
+	payments := make([]payment, m.Ops/10)
+	payers, distances := items.Picks(1, len(payments), m.Rows), items.Picks(2, len(payments), m.Rows-1)
+	for i, payer := range payers {
+		payments[i] = payment{m.source.ID(payer), m.source.ID((payer + 1 + distances[i]) % m.Rows), int64(1 + i%100)}
+	}
+	runtime.GC()
+	err = m.timeAll(transfer, len(payments), each(payments, func(p payment) error { return ledger.Transfer(p.from, p.to, p.amount) }))
+
+	for _, account := range accounts {
+		m.Checksums[transfer] += items.Scramble(account.ID) * uint64(ledger.Balance(account.ID))
+	}
+	return err
+}
