@@ -188,10 +188,10 @@ func TestAutomaticKeysAreNeverGivenAgain(t *testing.T) {
 	next := int8(1)
 	expectNext := func() {
 		t.Helper()
+		isError(t, errorOf(db.Reading.Insert(fixture.Reading{Level: 1})), wt.ErrDuplicate) // takes no number
 		id, err := insert(0)
 		noError(t, err)
 		equal(t, id, next)
-		isError(t, errorOf(db.Reading.Insert(fixture.Reading{Level: level})), wt.ErrDuplicate)
 		noError(t, db.Reading.Delete(id))
 		next++
 	}
