@@ -215,7 +215,7 @@ func (c *comparison) fillStruct(conv *conversion, from, to *Type, at place) {
 			continue
 		}
 		conv.loses = true
-		if gone := at.of(s); !c.rose && !c.mayDrop(gone) {
+		if gone := at.of(s); !c.migrates() && !c.mayDrop(gone) {
 			c.problems = append(c.problems, fmt.Sprintf("stored field %s is gone: if it was renamed, tag the new field `wt:\"was=%s\"`; "+
 				"to discard its values, pass wt.AllowDrop(%q)", gone.full, s.Name, gone.full))
 		}
@@ -242,9 +242,9 @@ func (c *comparison) addParts(conv *conversion, declared []*member, at place) {
 				conv.parts = append(conv.parts, part{conv: inner, first: s.first, end: s.end, from: s.path, to: d.path})
 				continue
 			}
-			if conv.loses = true; !c.rose {
+			if conv.loses = true; !c.migrates() {
 				c.problems = append(c.problems, fmt.Sprintf("field %s is stored as %v and declared as %v, which is not converted automatically: "+
-					"write version=%d on the pk and pass %s", at.of(s).full, s.Type, d.Type, c.from.Table.Version+1, c.migrateCall()))
+					"it needs version=%d on the pk and %s", at.of(s).full, s.Type, d.Type, max(c.from.Table.Version+1, c.to.Table.Version), c.migrateCall()))
 			}
 		}
 		zero, err := c.to.appendZero(nil, d.Type, c.rules.Zeros)
@@ -254,6 +254,9 @@ func (c *comparison) addParts(conv *conversion, declared []*member, at place) {
 		conv.parts = append(conv.parts, part{literal: string(zero)})
 	}
 }
+
+// migrates reports whether a migration will see every stored value.
+func (c *comparison) migrates() bool { return c.rose && c.rules.Migrates }
 
 func (c *comparison) migrateCall() string {
 	return fmt.Sprintf("wt.Migrate(func(from int, old wt.Record, row *%s) error {...})", c.to.Table.Name)

@@ -221,16 +221,17 @@ func TestRefusalsSayWhatToWrite(t *testing.T) {
 			ID int
 			B  int
 		}{}, 1, schema.Rules{}, []string{`wt.AllowDrop("T.A")`, "was=A", "T.B is stored as string and declared as int64", "version=2", "wt.Migrate"}},
-		"a nested field is gone":        {one[[]Base]{}, one[[]OnlyA]{}, 1, schema.Rules{}, []string{`"T.V.B"`}},
-		"AllowDrop of another field":    {one[Base]{}, one[OnlyA]{}, 1, schema.Rules{AllowDrop: []string{"T", "T.V.A", "U.V.B"}}, []string{"T.V.B"}},
-		"AllowDrop is no conversion":    {one[int]{}, one[string]{}, 1, schema.Rules{AllowDrop: []string{"T.V"}}, []string{"version=2"}},
-		"a migration without version=":  {plain{}, one[int]{}, 1, schema.Rules{Migrates: true}, []string{"T.A is gone"}},
-		"version= without a migration":  {plain{}, plain{}, 2, schema.Rules{}, []string{"from 1 to 2", "wt.Migrate"}},
-		"pointer to value":              {one[*int]{}, one[int]{}, 1, schema.Rules{}, []string{"*int64"}},
-		"array length":                  {one[[2]int]{}, one[[3]int]{}, 1, schema.Rules{}, []string{"[2]int64", "[3]int64"}},
-		"another marshaler":             {one[big.Int]{}, one[big.Rat]{}, 1, schema.Rules{}, []string{"big.Int", "big.Rat"}},
-		"map keys that could collide":   {one[map[Base]int]{}, one[map[OnlyA]int]{}, 1, schema.Rules{AllowDrop: []string{"T.V.B"}}, []string{"version=2"}},
-		"a zero value that has no form": {struct{ ID int }{}, one[picky]{}, 1, schema.Rules{}, []string{"T.V", "no such colour", "pointer"}},
+		"a nested field is gone":            {one[[]Base]{}, one[[]OnlyA]{}, 1, schema.Rules{}, []string{`"T.V.B"`}},
+		"AllowDrop of another field":        {one[Base]{}, one[OnlyA]{}, 1, schema.Rules{AllowDrop: []string{"T", "T.V.A", "U.V.B"}}, []string{"T.V.B"}},
+		"AllowDrop is no conversion":        {one[int]{}, one[string]{}, 1, schema.Rules{AllowDrop: []string{"T.V"}}, []string{"version=2"}},
+		"a migration without version=":      {plain{}, one[int]{}, 1, schema.Rules{Migrates: true}, []string{"T.A is gone"}},
+		"version= without a migration":      {plain{}, plain{}, 2, schema.Rules{}, []string{"from 1 to 2", "wt.Migrate"}},
+		"a type change with version= alone": {one[int]{}, one[string]{}, 3, schema.Rules{}, []string{"T.V", "version=3", "no migration"}},
+		"pointer to value":                  {one[*int]{}, one[int]{}, 1, schema.Rules{}, []string{"*int64"}},
+		"array length":                      {one[[2]int]{}, one[[3]int]{}, 1, schema.Rules{}, []string{"[2]int64", "[3]int64"}},
+		"another marshaler":                 {one[big.Int]{}, one[big.Rat]{}, 1, schema.Rules{}, []string{"big.Int", "big.Rat"}},
+		"map keys that could collide":       {one[map[Base]int]{}, one[map[OnlyA]int]{}, 1, schema.Rules{AllowDrop: []string{"T.V.B"}}, []string{"version=2"}},
+		"a zero value that has no form":     {struct{ ID int }{}, one[picky]{}, 1, schema.Rules{}, []string{"T.V", "no such colour", "pointer"}},
 		"out of a pointer that can be nil": {struct {
 			ID int
 			*Base
