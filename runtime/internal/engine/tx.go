@@ -103,7 +103,7 @@ func (tx *Tx) write(t *Table) (*txTable, error) {
 	if err != nil {
 		return nil, err
 	}
-	return w, t.gate.refusal
+	return w, t.transactionRefusal()
 }
 
 func (tx *Tx) log() (event uint64, err error) {
