@@ -140,9 +140,10 @@ func TestDeepestTree(t *testing.T) {
 	var stream []byte
 	for depth := range artfork.MaxKey + 1 {
 		block := "\x02\x01x" + "\x01\x02"
-		if depth == 0 {
+		switch depth {
+		case 0:
 			block = magic + block
-		} else if depth == artfork.MaxKey {
+		case artfork.MaxKey:
 			block = "\x01\x02"
 		}
 		stream = append(stream, treetest.Stream(block)[:4+len(block)]...)

@@ -105,7 +105,7 @@ func inParallel(n int, work func(worker int)) {
 
 // Linearizable checks a history in which all workers race on the same count keys.
 func (s Subject[T]) Linearizable(t *testing.T, keys Keys, count int) {
-	const steps = 6000
+	const steps = 8000 / slowdown
 	for seed := range *seeds {
 		tree, list := s.New(), keys.Distinct(seeded(seed), count)
 		history := make([]porcupine.Operation, workers*steps)
@@ -131,7 +131,7 @@ func (s Subject[T]) Linearizable(t *testing.T, keys Keys, count int) {
 // keys, so it knows every result. Readers must always see the stable entries, and scans only real
 // entries, in order. Hints may be wrong, but must return.
 func (s Subject[T]) Churn(t *testing.T, keys Keys, count int) {
-	const steps, stableEvery = 40000, 16
+	const steps, stableEvery = 40000 / slowdown, 16
 	tree, list := s.New(), keys.Distinct(seeded(0), count)
 	// A key's link is its place in the list, plus a multiple of the list's length.
 	var stable []string

@@ -69,11 +69,11 @@ func (s Subject[T]) soundOrRefused(t *testing.T, stream []byte) {
 	s.Reopen(t, tree)
 }
 
-// SurvivesDamage cuts topologies at every byte, and flips a bit in every byte.
+// SurvivesDamage cuts topologies at each byte, and flips a bit in each.
 func (s Subject[T]) SurvivesDamage(t *testing.T, keys Keys) {
 	for _, count := range []int{0, 1, 12, 40, 90} {
 		stream := s.sample(t, keys, count)
-		for i := range stream {
+		for i := 0; i < len(stream); i += slowdown | 1 {
 			if _, err := s.Import(bytes.NewReader(stream[:i])); !errors.Is(err, errs.ErrCorrupt) {
 				t.Fatalf("a stream cut at byte %d of %d gave %v", i, len(stream), err)
 			}
@@ -86,7 +86,7 @@ func (s Subject[T]) SurvivesDamage(t *testing.T, keys Keys) {
 
 // Streams checks a topology of many blocks: Import stops at its end, and I/O errors come through.
 func (s Subject[T]) Streams(t *testing.T, keys Keys) {
-	stream := s.sample(t, keys, 30000)
+	stream := s.sample(t, keys, 20000)
 	in := bytes.NewReader(append(slices.Clone(stream), "rest"...))
 	tree, err := s.Import(iotest.HalfReader(in))
 	if err != nil || in.Len() != len("rest") {

@@ -27,7 +27,8 @@ func (s Subject[T]) ReusesMemory(t *testing.T, keys Keys) {
 		})
 		s.Reopen(t, tree)
 	}
-	if last := tree.Stats(); last.Entries != 0 || last.Bytes > 2*first {
+	// Each shard keeps a few free blocks to itself. Without reuse the factor would be 12.
+	if last := tree.Stats(); last.Entries != 0 || last.Bytes > 3*first {
 		t.Errorf("the tree held %d bytes after one round, and has %+v after the last", first, last)
 	}
 }

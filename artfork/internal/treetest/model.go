@@ -48,12 +48,13 @@ func (s Subject[T]) Model(t *testing.T, keys Keys, size int, reached *Coverage) 
 	}
 	for seed := range *seeds {
 		t.Logf("seed %d", seed)
+		size := min(size, 4000/slowdown)
 		m := model[T]{Subject: s, t: t, rng: seeded(seed), keys: keys, tree: s.New(), twin: s.New(), reached: reached}
 		for _, target := range []int{size, size / 8, size, 0} {
 			for step := 0; m.oracle.Len() != target; step++ {
 				m.write(m.oracle.Len() < target)
 				m.read(m.anyKey())
-				if step%4 == 0 {
+				if step%(4*slowdown) == 0 {
 					m.scan(artfork.Range{Low: m.bound(), High: m.bound(), Desc: m.rng.IntN(2) == 0}, m.rng.IntN(40))
 				}
 				if step%(size/3+1) == 0 {

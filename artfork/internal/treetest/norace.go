@@ -1,0 +1,6 @@
+//go:build !race
+
+package treetest
+
+// slowdown divides the length of runs.
+const slowdown = 1
