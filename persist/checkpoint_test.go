@@ -287,7 +287,7 @@ func TestStoreOpenedOftenAndBrieflyStaysSmall(t *testing.T) {
 	}
 }
 
-func TestCloseFoldsABulkLoadButNotAFewCommits(t *testing.T) {
+func TestCloseFoldsBulkChangesButNotAFewCommits(t *testing.T) {
 	r := partRig(t)
 	r.opts.Tuning = Tuning{}
 	r.open().put(every(1, 5000)...)
@@ -300,4 +300,11 @@ func TestCloseFoldsABulkLoadButNotAFewCommits(t *testing.T) {
 	if stats := r.Stats(); stats.Checkpoints > 0 {
 		t.Errorf("after a few commits: %+v", stats)
 	}
+	r.open().remove(every(1, 4000)...)
+	before := r.Stats()
+	r.close()
+	if after := r.Stats(); before.LogBytes > minClosingThreshold || after.DiskBytes > before.DiskBytes/3 {
+		t.Errorf("after removing most rows, Close went from %+v to %+v", before, after)
+	}
+	r.open()
 }

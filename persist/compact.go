@@ -18,6 +18,9 @@ const (
 	minDeadBytes = 64 << 10
 	// preemptBytes is how much a merge copies between looks at the log's size, which take its lock.
 	preemptBytes = 256 << 10
+	// Beside commits that wait for their sync, a merge rests restFactor times as long as it works.
+	restFactor = 12
+	maxRest    = 250 * time.Millisecond
 )
 
 var errPreempted = errors.New("the log has reached its hard limit")
@@ -84,6 +87,7 @@ func (s *Store) dueMerge() (plan *mergePlan) {
 // the ceiling, and the caller folds before it tries again. The caller holds the lane.
 func (s *Store) merge(ctx context.Context, plan *mergePlan) error {
 	start, name := time.Now(), plan.table.Schema.Name
+	defer s.easeGate()()
 	var victims []uint64
 	var live, dead int64
 	for _, v := range plan.victims[:min(len(plan.victims), s.ceiling)] {
@@ -91,6 +95,9 @@ func (s *Store) merge(ctx context.Context, plan *mergePlan) error {
 	}
 	m := s.progress.start(ctx, "compact", name, live)
 	w := s.writer(m)
+	if s.opts.SyncInterval == 0 {
+		w.Tick = s.paced(ctx, w.Tick)
+	}
 	if len(victims) > minimumMerge && !s.opts.Tuning.NoPreemption {
 		w.Tick = s.preemptible(w.Tick)
 	}
@@ -125,6 +132,27 @@ func (s *Store) preemptible(tick func(int64) error) func(int64) error {
 			if untilLook = step; s.log.Bytes() >= s.hardLimit() {
 				return errPreempted
 			}
+		}
+		return tick(copied)
+	}
+}
+
+// paced makes a merge rest between its syncs while commits are being made. Each of those syncs
+// holds up the log's, so spacing them out keeps them a small share of all commits. A merge that a
+// due fold is waiting for does not rest.
+func (s *Store) paced(ctx context.Context, tick func(int64) error) func(int64) error {
+	var stretch int64
+	start, event := time.Now(), s.log.Last()
+	return func(copied int64) error {
+		if stretch += copied; stretch >= format.SyncBytes {
+			if s.log.Last() > event && !s.isDue(s.log.Bytes()) {
+				select {
+				case <-time.After(min(restFactor*time.Since(start), maxRest)):
+				case <-ctx.Done():
+				case <-s.closing:
+				}
+			}
+			stretch, start, event = 0, time.Now(), s.log.Last()
 		}
 		return tick(copied)
 	}

@@ -42,13 +42,6 @@ func (s *Store) liveBytes() int64 {
 	return total - dead
 }
 
-func (s *Store) closingThreshold() int64 {
-	if s.opts.CheckpointBytes > 0 {
-		return s.opts.CheckpointBytes
-	}
-	return max(minClosingThreshold, s.liveBytes()/16)
-}
-
 // hardLimit is at most a quarter of the greatest int64, so that the gate's sums cannot overflow.
 func (s *Store) hardLimit() int64 {
 	limit := hardFactor * min(s.threshold.Load(), math.MaxInt64/4/hardFactor)
@@ -86,11 +79,11 @@ func (s *Store) startLane() {
 	}
 }
 
-// gateLimit is the size of log at which writers wait while no fold is running. It is above the size
+// gateLimit is the size of log at which writers wait while the lane is idle. It is above the size
 // of an empty log, which no fold could shrink.
 func (s *Store) gateLimit() int64 { return max(s.hardLimit(), 1<<10) }
 
-// easeGate slows writers rather than stops them while a fold runs: their limit rises, ever more
+// easeGate slows writers rather than stops them while a job runs: their limit rises, ever more
 // slowly, by up to another hard limit. The function that it returns ends that.
 func (s *Store) easeGate() (end func()) {
 	if s.opts.Tuning.Manual {

@@ -229,3 +229,24 @@ func TestMaintenanceBesideWrites(t *testing.T) {
 	jobs.Wait()
 	r.reopen()
 }
+
+func TestMergeRestsOnlyBesideSyncedCommits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := partRig(t).open()
+		// rest returns how long a merge rests after work that took a millisecond of the test's clock.
+		rest := func(meanwhile func()) time.Duration {
+			tick := r.paced(t.Context(), func(int64) error { return nil })
+			meanwhile()
+			time.Sleep(time.Millisecond)
+			start := time.Now()
+			ok(t, tick(format.SyncBytes))
+			return time.Since(start)
+		}
+		write := func() { r.put(1) }
+		alone, beside := rest(func() {}), rest(write)
+		r.threshold.Store(1)
+		if foldDue := rest(write); alone != 0 || beside != restFactor*time.Millisecond || foldDue != 0 {
+			t.Errorf("it rested %v alone, %v beside a commit, and %v with a fold due", alone, beside, foldDue)
+		}
+	})
+}

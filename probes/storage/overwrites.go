@@ -17,11 +17,11 @@ const (
 	// for merges. Scattered ones change every page, and the old segments are simply dropped.
 	burstRows = 256
 	// A run is passes of as many overwrites as there are rows.
-	passes = 4
+	longRun, shortRun = 8, 2
 )
 
 // overwrite makes one run. It reports each pass's greatest size on disk, and the heap after it.
-func (p *probe) overwrite(burst int, opts ...wt.Option) (trial.Metrics, error) {
+func (p *probe) overwrite(passes, burst int, opts ...wt.Option) (trial.Metrics, error) {
 	m := trial.Metrics{}
 	err := p.with(func(db *items.DB) error {
 		if err := db.Compact(context.Background()); err != nil {
@@ -60,15 +60,27 @@ func (p *probe) overwrite(burst int, opts ...wt.Option) (trial.Metrics, error) {
 }
 
 func (p *probe) overwrites() error {
-	fmt.Fprintf(p.out, "### %d passes of sustained overwrites by one writer, synced every 100 ms\n\n", passes)
-	table := trial.NewTable("default settings", "most on disk, by pass", "heap, by pass", "written / row bytes", "longest stall")
-	for _, burst := range []int{1, burstRows} {
-		m, err := p.overwrite(burst)
-		if err != nil {
-			return err
-		}
-		table.Add(fmt.Sprintf("neighbours in a burst: %d", burst), byPass(m, "disk"), byPass(m, "heap"), trial.Times(m["amplification"]), trial.Nanos(m["stall"]))
+	fmt.Fprint(p.out, "### Sustained overwrites by one writer, synced every 100 ms\n\nA pass is as many updates as there are rows.\n\n")
+	scattered, err := p.overwrite(longRun, 1)
+	if err != nil {
+		return err
 	}
+	bursts, err := p.overwrite(longRun, burstRows)
+	if err != nil {
+		return err
+	}
+	table := trial.NewTable("default settings", "scattered", fmt.Sprintf("in bursts of %d neighbours", burstRows))
+	add := func(label, metric string, unit trial.Unit) {
+		table.Add(label, unit(scattered[metric]), unit(bursts[metric]))
+	}
+	for pass := range longRun {
+		add(fmt.Sprint("most on disk in pass ", pass+1), fmt.Sprint("disk", pass), trial.Bytes)
+	}
+	for pass := 1; pass < longRun; pass += 2 {
+		add(fmt.Sprint("heap after pass ", pass+1), fmt.Sprint("heap", pass), trial.Bytes)
+	}
+	add("written / row bytes", "amplification", trial.Times)
+	add("longest stall", "stall", trial.Nanos)
 	table.Print(p.out)
 
 	// The limit is tight, so that the log reaches it while a merge runs.
@@ -76,11 +88,11 @@ func (p *probe) overwrites() error {
 	tight := func(name string, tuning persist.Tuning) trial.Contender {
 		tuning.HardLimit = hardLimit
 		return trial.Contender{Name: name, Run: func() (trial.Metrics, error) {
-			return p.overwrite(burstRows, wt.WithCheckpointBytes(checkpointBytes), tuned(tuning))
+			return p.overwrite(shortRun, burstRows, wt.WithCheckpointBytes(checkpointBytes), tuned(tuning))
 		}}
 	}
 	contenders := []trial.Contender{tight("with preemption", persist.Tuning{}), tight("without", persist.Tuning{NoPreemption: true})}
-	results, err := trial.Run((p.trials+1)/3+1, contenders...)
+	results, err := trial.Run((p.trials+1)/2, contenders...)
 	if err != nil {
 		return err
 	}
@@ -92,12 +104,4 @@ func (p *probe) overwrites() error {
 	}
 	table.Print(p.out)
 	return nil
-}
-
-func byPass(m trial.Metrics, name string) string {
-	text := trial.Bytes(m[name+"0"])
-	for pass := 1; pass < passes; pass++ {
-		text += ", " + trial.Bytes(m[fmt.Sprint(name, pass)])
-	}
-	return text
 }

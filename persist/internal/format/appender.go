@@ -9,8 +9,8 @@ import (
 
 const (
 	writeBytes = 256 << 10
-	// syncBytes bounds the unsynced data that a sync of the log can find itself queued behind.
-	syncBytes = 4 << 20
+	// SyncBytes bounds the unsynced data that a sync of the log can find itself queued behind.
+	SyncBytes = 4 << 20
 )
 
 var buffers = sync.Pool{New: func() any { return new([writeBytes]byte) }}
@@ -58,7 +58,7 @@ func (a *Appender) Write(b []byte) (int, error) {
 func (a *Appender) flush() {
 	a.writeAt(a.buf, a.offset)
 	a.offset, a.buf = a.Size(), a.buf[:0]
-	if a.unsynced >= syncBytes {
+	if a.unsynced >= SyncBytes {
 		a.sync()
 	}
 }

@@ -27,9 +27,12 @@ const (
 // pooled for the process: they hold channels, which must not cross between testing/synctest bubbles.
 // Their options are constant, so an error from making one is a bug.
 
+// newEncoder leaves literals as they are: their Huffman codes would save a sixth of a page, and more
+// than double the time to decode it.
 func newEncoder() *zstd.Encoder {
-	return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
-		zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(PageBytes), zstd.WithLowerEncoderMem(true)))
+	return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithNoEntropyCompression(true),
+		zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(PageBytes),
+		zstd.WithLowerEncoderMem(true)))
 }
 
 func newDecoder() *zstd.Decoder {
