@@ -1,6 +1,7 @@
 package persist
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -126,7 +127,7 @@ func (f pinnedFile) ReadAt(b []byte, offset int64) (int, error) {
 		return 0, f.store.errClosed()
 	}
 	n, err := f.file.ReadAt(b, offset)
-	if err == io.EOF && n < len(b) {
+	if errors.Is(err, io.EOF) && n < len(b) {
 		err = errs.Corrupt(f.path, offset+int64(n), "the file is cut short")
 	}
 	return n, err
