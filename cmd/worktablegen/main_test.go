@@ -240,10 +240,10 @@ func main() {
 	env := []string{"GOWORK=off"}
 	mustGo(t, dir, env, "mod", "init", "example.com/user")
 	mustGo(t, dir, env, "mod", "edit", "-require="+modulePath+"@v0.0.0", "-replace="+modulePath+"="+root, "-tool="+modulePath+"/cmd/worktablegen")
-	// This completes go.mod as go mod tidy would, but needs no module that the checkout has not used.
-	mustGo(t, dir, env, "list", "-mod=mod", "-deps", "tool", modulePath+"/runtime/impl")
+	// -mod=mod completes go.mod as go mod tidy would, but needs no module that the checkout has not used.
+	mustGo(t, dir, env, "list", "-mod=mod", "-deps", "tool")
 	mustGo(t, dir, env, "generate")
-	mustGo(t, dir, env, "build", "-o", "user.exe")
+	mustGo(t, dir, env, "build", "-mod=mod", "-o", "user.exe")
 	for _, want := range []string{"1 1 <nil> <nil>\n", "2 2 <nil> <nil>\n"} {
 		cmd := exec.Command(filepath.Join(dir, "user.exe"))
 		cmd.Dir = dir

@@ -27,15 +27,18 @@ func (d *Decoder) take(n int) string {
 	return d.row[d.at-n : d.at]
 }
 
-func (d *Decoder) uvarint() (n int) {
-	for shift := uint(0); ; shift += 7 {
-		b := d.row[d.at]
+// uvarint does no shifting for a length of one byte. In a longer one, each further byte is added
+// less 1, which takes out the continuation bit of the byte before it.
+func (d *Decoder) uvarint() int {
+	b := int(d.row[d.at])
+	d.at++
+	n := b
+	for shift := uint(7); b >= 0x80; shift += 7 {
+		b = int(d.row[d.at])
 		d.at++
-		n |= int(b&0x7f) << shift
-		if b < 0x80 {
-			return n
-		}
+		n += (b - 1) << shift
 	}
+	return n
 }
 
 // Bool reads a bool.

@@ -105,3 +105,17 @@ func TestDecoderAndShapePanicWithErrSchema(t *testing.T) {
 		})
 	}
 }
+
+func TestDecoderLengthsOfEverySize(t *testing.T) {
+	text := strings.Repeat("x", 1<<21+1)
+	for bits := range 22 {
+		for n := 1<<bits - 1; n <= 1<<bits+1; n++ {
+			var e impl.Encoder
+			e.Str(text[:n])
+			e.Uint8(7)
+			if d := impl.NewDecoder(string(e.Bytes())); d.Str() != text[:n] || d.Uint8() != 7 {
+				t.Errorf("a string of %d bytes does not read back", n)
+			}
+		}
+	}
+}

@@ -150,3 +150,15 @@ type Node struct {
 	Children []Node
 	Tree     Tree
 }
+
+// Box is a table only through its instances.
+type Box[T any] struct {
+	ID    T   `wt:"pk"`
+	Items []T `wt:"index"`
+	*Box[T]
+}
+
+type (
+	IntBox  Box[int]
+	TextBox = Box[string]
+)

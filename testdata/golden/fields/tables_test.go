@@ -206,3 +206,13 @@ func TestGetDoesNotAllocate(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+func TestGenericInstancesAreTables(t *testing.T) {
+	db := NewDB()
+	_, err1 := db.IntBox.Insert(IntBox{ID: 1, Box: &Box[int]{Items: []int{2}}})
+	_, err2 := db.TextBox.Insert(TextBox{ID: "a", Items: []string{"b"}})
+	must(t, errors.Join(err1, err2))
+	if box, _ := db.IntBox.Get(1); box.Box.Items[0] != 2 || db.TextBox.ByItems().Eq("b").Count() != 1 {
+		t.Errorf("got %+v", box)
+	}
+}

@@ -27,6 +27,8 @@ type DB struct {
 	Composite DBCompositeTable
 	Marshaled DBMarshaledTable
 	Node      DBNodeTable
+	IntBox    DBIntBoxTable
+	TextBox   DBTextBoxTable
 
 	tables dbTables
 }
@@ -37,6 +39,8 @@ type DBView struct {
 	Composite DBCompositeView
 	Marshaled DBMarshaledView
 	Node      DBNodeView
+	IntBox    DBIntBoxView
+	TextBox   DBTextBoxView
 
 	tables dbTables
 	scope  impl.Scope
@@ -48,19 +52,21 @@ type DBTx struct {
 	Composite DBCompositeTable
 	Marshaled DBMarshaledTable
 	Node      DBNodeTable
+	IntBox    DBIntBoxTable
+	TextBox   DBTextBoxTable
 
 	tables dbTables
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
 func NewDB() *DB {
-	return dbWrap(impl.New(&dbPlainDef, &dbCompositeDef, &dbMarshaledDef, &dbNodeDef))
+	return dbWrap(impl.New(&dbPlainDef, &dbCompositeDef, &dbMarshaledDef, &dbNodeDef, &dbIntBoxDef, &dbTextBoxDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
-	core, err := impl.Open(dir, opts, &dbPlainDef, &dbCompositeDef, &dbMarshaledDef, &dbNodeDef)
+	core, err := impl.Open(dir, opts, &dbPlainDef, &dbCompositeDef, &dbMarshaledDef, &dbNodeDef, &dbIntBoxDef, &dbTextBoxDef)
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +81,8 @@ func (db *DB) View() *DBView {
 	view.Composite.table = &view.tables.Composite
 	view.Marshaled.table = &view.tables.Marshaled
 	view.Node.table = &view.tables.Node
+	view.IntBox.table = &view.tables.IntBox
+	view.TextBox.table = &view.tables.TextBox
 	return view
 }
 
@@ -93,6 +101,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 		tx.Composite.table = &tx.tables.Composite
 		tx.Marshaled.table = &tx.tables.Marshaled
 		tx.Node.table = &tx.tables.Node
+		tx.IntBox.table = &tx.tables.IntBox
+		tx.TextBox.table = &tx.tables.TextBox
 		return fn(tx)
 	})
 }
@@ -104,6 +114,8 @@ type dbTables struct {
 	Composite impl.Table[Composite, int]
 	Marshaled impl.Table[Marshaled, int]
 	Node      impl.Table[Node, int]
+	IntBox    impl.Table[IntBox, int]
+	TextBox   impl.Table[TextBox, string]
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
@@ -111,6 +123,8 @@ func dbBind(tables *dbTables, scope impl.Scope) {
 	tables.Composite = impl.Bind(scope, 1, &dbCompositeDef)
 	tables.Marshaled = impl.Bind(scope, 2, &dbMarshaledDef)
 	tables.Node = impl.Bind(scope, 3, &dbNodeDef)
+	tables.IntBox = impl.Bind(scope, 4, &dbIntBoxDef)
+	tables.TextBox = impl.Bind(scope, 5, &dbTextBoxDef)
 }
 
 func dbWrap(core dbCore) *DB {
@@ -120,6 +134,8 @@ func dbWrap(core dbCore) *DB {
 	db.Composite.table = &db.tables.Composite
 	db.Marshaled.table = &db.tables.Marshaled
 	db.Node.table = &db.tables.Node
+	db.IntBox.table = &db.tables.IntBox
+	db.TextBox.table = &db.tables.TextBox
 	return db
 }
 
@@ -1041,6 +1057,294 @@ func dbDecodeNode(encoded string) (row Node) {
 	return row
 }
 
+// IntBoxReader reads the IntBox table of a database, a view or a transaction.
+type IntBoxReader interface {
+	Get(key int) (row IntBox, ok bool)
+	Len() int
+	All() wt.Query[IntBox]
+	ByID() impl.Field[IntBox, int, impl.Query[IntBox]]
+	ByItems() impl.Field[IntBox, int, impl.Query[IntBox]]
+}
+
+// IntBoxWriter reads and writes the IntBox table of a database or a transaction.
+type IntBoxWriter interface {
+	IntBoxReader
+
+	Insert(row IntBox) (int, error)
+	InsertMany(rows []IntBox) ([]int, error)
+	Upsert(row IntBox) (int, error)
+	Update(row IntBox) error
+	Modify(key int, change func(*IntBox) error) error
+	Delete(key int) error
+}
+
+// DBIntBoxView is the IntBox table of a view.
+type DBIntBoxView struct {
+	table *impl.Table[IntBox, int]
+}
+
+// DBIntBoxTable is the IntBox table of a database or a transaction.
+type DBIntBoxTable struct {
+	DBIntBoxView
+}
+
+var (
+	_ IntBoxReader = DBIntBoxView{}
+	_ IntBoxWriter = DBIntBoxTable{}
+)
+
+// Get returns the row with this primary key.
+func (t DBIntBoxView) Get(key int) (row IntBox, ok bool) {
+	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	if !ok {
+		return row, ok
+	}
+	return dbDecodeIntBox(encoded), ok
+}
+
+// Len returns the number of rows.
+func (t DBIntBoxView) Len() int {
+	return t.table.Len()
+}
+
+// All is a query for every row, in the order of the primary key.
+func (t DBIntBoxView) All() wt.Query[IntBox] {
+	return t.table.By(0)
+}
+
+// ByID starts a query in the order of ID.
+func (t DBIntBoxView) ByID() impl.Field[IntBox, int, impl.Query[IntBox]] {
+	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[IntBox])
+}
+
+// ByItems starts a query in the order of Items.
+func (t DBIntBoxView) ByItems() impl.Field[IntBox, int, impl.Query[IntBox]] {
+	return impl.NewField(t.table.By(1), impl.Int[int], impl.Last[IntBox])
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t DBIntBoxTable) Insert(row IntBox) (int, error) {
+	return t.table.Insert(row)
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t DBIntBoxTable) InsertMany(rows []IntBox) ([]int, error) {
+	return t.table.InsertMany(rows)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t DBIntBoxTable) Upsert(row IntBox) (int, error) {
+	return t.table.Upsert(row)
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t DBIntBoxTable) Update(row IntBox) error {
+	return t.table.Update(row)
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t DBIntBoxTable) Modify(key int, change func(*IntBox) error) error {
+	return t.table.Modify(key, change)
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t DBIntBoxTable) Delete(key int) error {
+	return t.table.Delete(key)
+}
+
+var dbIntBoxDef = impl.Def[IntBox, int]{
+	Schema: `{"name":"IntBox","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"int64"}}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[int]"}}}]},"types":{"Box[int]":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"int64"}}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[int]"}}}]}},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Items","fields":[["Items"]],"backend":"arctic"}]}`,
+	Encode: dbEncodeIntBox,
+	Decode: dbDecodeIntBox,
+	Key: func(row IntBox) int {
+		return row.ID
+	},
+	KeyArgs: func(args *impl.Args, key int) {
+		args.Add(impl.Int(key))
+	},
+}
+
+func dbEncodeIntBox(e *impl.Encoder, row IntBox) {
+	e.Int(row.ID)
+	if impl.EnterSlice(e, row.Items, 8) {
+		for i := range row.Items {
+			e.Int(row.Items[i])
+		}
+		e.Leave()
+	}
+	if e.FailedAt("Items") {
+		return
+	}
+	if impl.EnterPointer(e, row.Box, 10) {
+		dbWriteBox(e, row.Box)
+		e.Leave()
+	}
+	if e.FailedAt("Box") {
+		return
+	}
+}
+
+func dbDecodeIntBox(encoded string) (row IntBox) {
+	d := impl.NewDecoder(encoded)
+	row.ID = d.Int()
+	impl.MakeSlice(d, &row.Items)
+	for i := range row.Items {
+		row.Items[i] = d.Int()
+	}
+	if impl.MakePointer(d, &row.Box) {
+		dbReadBox(d, row.Box)
+	}
+	return row
+}
+
+// TextBoxReader reads the TextBox table of a database, a view or a transaction.
+type TextBoxReader interface {
+	Get(key string) (row TextBox, ok bool)
+	Len() int
+	All() wt.Query[TextBox]
+	ByID() impl.Text[TextBox, string, impl.Query[TextBox]]
+	ByItems() impl.Text[TextBox, string, impl.Query[TextBox]]
+}
+
+// TextBoxWriter reads and writes the TextBox table of a database or a transaction.
+type TextBoxWriter interface {
+	TextBoxReader
+
+	Insert(row TextBox) (string, error)
+	InsertMany(rows []TextBox) ([]string, error)
+	Upsert(row TextBox) (string, error)
+	Update(row TextBox) error
+	Modify(key string, change func(*TextBox) error) error
+	Delete(key string) error
+}
+
+// DBTextBoxView is the TextBox table of a view.
+type DBTextBoxView struct {
+	table *impl.Table[TextBox, string]
+}
+
+// DBTextBoxTable is the TextBox table of a database or a transaction.
+type DBTextBoxTable struct {
+	DBTextBoxView
+}
+
+var (
+	_ TextBoxReader = DBTextBoxView{}
+	_ TextBoxWriter = DBTextBoxTable{}
+)
+
+// Get returns the row with this primary key.
+func (t DBTextBoxView) Get(key string) (row TextBox, ok bool) {
+	encoded, ok := t.table.ArcticString(0, key)
+	if !ok {
+		return row, ok
+	}
+	return dbDecodeTextBox(encoded), ok
+}
+
+// Len returns the number of rows.
+func (t DBTextBoxView) Len() int {
+	return t.table.Len()
+}
+
+// All is a query for every row, in the order of the primary key.
+func (t DBTextBoxView) All() wt.Query[TextBox] {
+	return t.table.By(0)
+}
+
+// ByID starts a query in the order of ID.
+func (t DBTextBoxView) ByID() impl.Text[TextBox, string, impl.Query[TextBox]] {
+	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[TextBox])
+}
+
+// ByItems starts a query in the order of Items.
+func (t DBTextBoxView) ByItems() impl.Text[TextBox, string, impl.Query[TextBox]] {
+	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[TextBox])
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t DBTextBoxTable) Insert(row TextBox) (string, error) {
+	return t.table.Insert(row)
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t DBTextBoxTable) InsertMany(rows []TextBox) ([]string, error) {
+	return t.table.InsertMany(rows)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t DBTextBoxTable) Upsert(row TextBox) (string, error) {
+	return t.table.Upsert(row)
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t DBTextBoxTable) Update(row TextBox) error {
+	return t.table.Update(row)
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t DBTextBoxTable) Modify(key string, change func(*TextBox) error) error {
+	return t.table.Modify(key, change)
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t DBTextBoxTable) Delete(key string) error {
+	return t.table.Delete(key)
+}
+
+var dbTextBoxDef = impl.Def[TextBox, string]{
+	Schema: `{"name":"TextBox","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"string"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"string"}}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[string]"}}}]},"types":{"Box[string]":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"string"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"string"}}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[string]"}}}]}},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"arctic","unique":true},{"name":"Items","fields":[["Items"]],"backend":"arctic"}]}`,
+	Encode: dbEncodeTextBox,
+	Decode: dbDecodeTextBox,
+	Key: func(row TextBox) string {
+		return row.ID
+	},
+	KeyArgs: func(args *impl.Args, key string) {
+		args.Add(impl.String(key))
+	},
+}
+
+func dbEncodeTextBox(e *impl.Encoder, row TextBox) {
+	e.Str(row.ID)
+	if e.FailedAt("ID") {
+		return
+	}
+	if impl.EnterSlice(e, row.Items, 1) {
+		for i := range row.Items {
+			e.Str(row.Items[i])
+			if e.Failed() {
+				break
+			}
+		}
+		e.Leave()
+	}
+	if e.FailedAt("Items") {
+		return
+	}
+	if impl.EnterPointer(e, row.Box, 3) {
+		dbWriteBox2(e, row.Box)
+		e.Leave()
+	}
+	if e.FailedAt("Box") {
+		return
+	}
+}
+
+func dbDecodeTextBox(encoded string) (row TextBox) {
+	d := impl.NewDecoder(encoded)
+	row.ID = d.Str()
+	impl.MakeSlice(d, &row.Items)
+	for i := range row.Items {
+		row.Items[i] = d.Str()
+	}
+	if impl.MakePointer(d, &row.Box) {
+		dbReadBox2(d, row.Box)
+	}
+	return row
+}
+
 func dbWritePoint(e *impl.Encoder, v *other.Point) {
 	e.Int32(v.X)
 	e.Int32(v.Y)
@@ -1174,6 +1478,74 @@ func dbReadNode(d *impl.Decoder, v *Node) {
 	dbReadTree(d, &v.Tree)
 }
 
+func dbWriteBox(e *impl.Encoder, v *Box[int]) {
+	e.Int(v.ID)
+	if impl.EnterSlice(e, v.Items, 8) {
+		for i := range v.Items {
+			e.Int(v.Items[i])
+		}
+		e.Leave()
+	}
+	if e.FailedAt("Items") {
+		return
+	}
+	if impl.EnterPointer(e, v.Box, 10) {
+		dbWriteBox(e, v.Box)
+		e.Leave()
+	}
+	if e.FailedAt("Box") {
+		return
+	}
+}
+
+func dbReadBox(d *impl.Decoder, v *Box[int]) {
+	v.ID = d.Int()
+	impl.MakeSlice(d, &v.Items)
+	for i := range v.Items {
+		v.Items[i] = d.Int()
+	}
+	if impl.MakePointer(d, &v.Box) {
+		dbReadBox(d, v.Box)
+	}
+}
+
+func dbWriteBox2(e *impl.Encoder, v *Box[string]) {
+	e.Str(v.ID)
+	if e.FailedAt("ID") {
+		return
+	}
+	if impl.EnterSlice(e, v.Items, 1) {
+		for i := range v.Items {
+			e.Str(v.Items[i])
+			if e.Failed() {
+				break
+			}
+		}
+		e.Leave()
+	}
+	if e.FailedAt("Items") {
+		return
+	}
+	if impl.EnterPointer(e, v.Box, 3) {
+		dbWriteBox2(e, v.Box)
+		e.Leave()
+	}
+	if e.FailedAt("Box") {
+		return
+	}
+}
+
+func dbReadBox2(d *impl.Decoder, v *Box[string]) {
+	v.ID = d.Str()
+	impl.MakeSlice(d, &v.Items)
+	for i := range v.Items {
+		v.Items[i] = d.Str()
+	}
+	if impl.MakePointer(d, &v.Box) {
+		dbReadBox2(d, v.Box)
+	}
+}
+
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
@@ -1292,4 +1664,24 @@ var (
 		Tree     Tree
 	} = Node{}
 	_ = (*map[string]Tree)((*Tree)(nil))
+	_ struct {
+		ID    int   `wt:"pk"`
+		Items []int `wt:"index"`
+		*Box[int]
+	} = IntBox{}
+	_ struct {
+		ID    int   `wt:"pk"`
+		Items []int `wt:"index"`
+		*Box[int]
+	} = Box[int]{}
+	_ struct {
+		ID    string   `wt:"pk"`
+		Items []string `wt:"index"`
+		*Box[string]
+	} = TextBox{}
+	_ struct {
+		ID    string   `wt:"pk"`
+		Items []string `wt:"index"`
+		*Box[string]
+	} = Box[string]{}
 )

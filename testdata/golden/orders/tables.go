@@ -48,3 +48,9 @@ type Comment struct {
 		Text string `wt:"was=Words"`
 	}
 }
+
+// Selection only points at a row, so it is no table.
+type Selection struct {
+	*Order
+	Done func()
+}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/runtime/impl"
 )
 
 func must(t *testing.T, err error) {
@@ -81,4 +82,19 @@ func TestOneHelperServesEveryHandle(t *testing.T) {
 	}
 	must(t, db.Order.Update(Order{ID: 1, Price: 7}))
 	want(t, "7 <nil> 0", price(db.Order), db.Order.Delete(1), db.Order.All().Count())
+}
+
+func TestHandlesTakeOneAllocation(t *testing.T) {
+	db, nothing := NewDB(), func(impl.Scope) error { return nil }
+	var view *DBView
+	added := testing.AllocsPerRun(100, func() { view = db.View(); view.Close() }) -
+		testing.AllocsPerRun(100, func() { impl.CloseView(impl.View(db.dbCore)) })
+	if added > 1 {
+		t.Errorf("a view's handles take %v allocations", added)
+	}
+	added = testing.AllocsPerRun(100, func() { must(t, db.Update(func(*DBTx) error { return nil })) }) -
+		testing.AllocsPerRun(100, func() { must(t, impl.Update(db.dbCore, nothing)) })
+	if added > 2 {
+		t.Errorf("a transaction's handles take %v allocations", added)
+	}
 }

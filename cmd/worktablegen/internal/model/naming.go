@@ -41,7 +41,7 @@ func CanName(pkg *types.Package, t types.Type) bool {
 // Visible reports whether code in pkg can refer to a type by this name.
 func Visible(pkg *types.Package, name *types.TypeName) bool {
 	if name.Pkg() == nil || name.Pkg() == pkg {
-		return !strings.HasPrefix(name.Name(), "_Ctype_")
+		return true
 	}
 	path := "/" + name.Pkg().Path() + "/"
 	if i := strings.LastIndex(path, "/internal/"); i >= 0 {

@@ -116,15 +116,25 @@ func structOf(t types.Type) *types.Struct {
 	return s
 }
 
-// hasTag reports whether a field of s, or of a struct embedded in it, has a tag that matches.
-func hasTag(s *types.Struct, seen map[*types.Struct]bool, matches func(tag.Tag) bool) bool {
-	if s == nil || seen[s] || len(seen) > maxNesting {
+// A tagSearch looks through the fields of a struct and of the structs embedded in it.
+type tagSearch struct {
+	matches  func(tag.Tag) bool
+	pointers bool // embedded pointers are followed too
+	seen     []*types.Struct
+}
+
+func (search *tagSearch) in(s *types.Struct) bool {
+	if s == nil || slices.Contains(search.seen, s) || len(search.seen) > maxNesting {
 		return false
 	}
-	seen[s] = true
+	search.seen = append(search.seen, s)
 	for i := range s.NumFields() {
 		t, f := tag.Parse(s.Tag(i)), s.Field(i)
-		if matches(t) || f.Embedded() && !t.Skip && hasTag(structOf(withoutPointer(types.Unalias(f.Type()))), seen, matches) {
+		inner := types.Unalias(f.Type())
+		if search.pointers {
+			inner = withoutPointer(inner)
+		}
+		if search.matches(t) || f.Embedded() && !t.Skip && search.in(structOf(inner)) {
 			return true
 		}
 	}
@@ -132,14 +142,17 @@ func hasTag(s *types.Struct, seen map[*types.Struct]bool, matches func(tag.Tag) 
 }
 
 func declaresIndex(s *types.Struct) bool {
-	return hasTag(s, map[*types.Struct]bool{}, func(t tag.Tag) bool { return len(t.Clauses) > 0 })
+	search := tagSearch{matches: func(t tag.Tag) bool { return len(t.Clauses) > 0 }, pointers: true}
+	return search.in(s)
 }
 
 // isTable counts a garbled tag, which may be a misspelt pk, so that the rest of its struct is checked.
+// A struct that embeds a pointer to a table only refers to a row.
 func isTable(t types.Type) bool {
-	return hasTag(structOf(t), map[*types.Struct]bool{}, func(t tag.Tag) bool {
+	search := tagSearch{matches: func(t tag.Tag) bool {
 		return t.Garbled || slices.ContainsFunc(t.Clauses, func(c tag.Clause) bool { return c.Kind == tag.Primary })
-	})
+	}}
+	return search.in(structOf(t))
 }
 
 func (b *builder) table(name *types.TypeName) *Table {
