@@ -32,7 +32,8 @@ var diskSuite = suite{
 	title: "On disk, fully synced",
 	legend: `The same rows and three indexes, with both unique keys enforced. The load commits 10,000 rows at a time. The
 store is closed, reopened in a new process and tidied (a checkpoint, or Pebble's compaction), then reopened again for
-the reads and for synced inserts, which are timed as elapsed time over commits. Files are in the page cache.
+the reads and for synced inserts, which are timed as elapsed time over commits. Files are in the page cache, and one
+pass over the rows warms the engine's own cache before the reads.
 "Bare write and sync" overwrites 128 bytes of a file that is already on disk, just before the engine's own turn.
 
 Pebble has Bloom filters, a 512 MiB cache and 64 MiB memtables. bbolt has etcd's free-list settings, and batches
@@ -107,13 +108,13 @@ func useStore(m *meter) error {
 	return m.withStore(openTidied, func(store engines.Store) error {
 		// A pass over the rows fills the engine's cache, as a program's first minutes would.
 		m.Checksums[load] = store.All()
-		if err := errors.Join(m.timeGets(store, m.Ops/20), m.timeBareSync()); err != nil {
+		if err := errors.Join(m.timeGets(store, m.Ops/8), m.timeBareSync()); err != nil {
 			return err
 		}
 		for _, phase := range []struct {
 			name         string
 			writers, ops int
-		}{{oneWriter, 1, m.Ops / 100}, {manyWriters, engines.Writers, m.Ops / 5}} {
+		}{{oneWriter, 1, m.Ops / 50}, {manyWriters, engines.Writers, m.Ops / 2}} {
 			fresh := m.source.Rows(rows, rows+phase.ops)
 			done, err := m.timeSome(phase.name, len(fresh), phase.writers, 1, each(fresh, store.Insert))
 			if err != nil {
@@ -128,7 +129,7 @@ func useStore(m *meter) error {
 // timeBareSync measures the floor under a synced commit, with the calls that WorkTable's log makes.
 func (m *meter) timeBareSync() (err error) {
 	const recordBytes = 128
-	ops, name := max(m.Ops/2000, 10), filepath.Join(m.Dir, "bare")
+	ops, name := max(m.Ops/1000, 10), filepath.Join(m.Dir, "bare")
 	if err := vfs.WriteFile(vfs.OS, name, make([]byte, ops*recordBytes)); err != nil {
 		return err
 	}

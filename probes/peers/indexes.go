@@ -28,7 +28,7 @@ func backendNames() (all []string) {
 }
 
 func measureIndex(m *meter) error {
-	metrics, checksum, err := indexbench.Measure(backends[slices.Index(backendNames(), m.Engine)], m.Keys, m.Rows, m.Ops/2)
+	metrics, checksum, err := indexbench.Measure(backends[slices.Index(backendNames(), m.Engine)], m.Keys, m.Rows, m.Ops)
 	maps.Copy(m.Metrics, metrics)
 	if checksum != 0 {
 		m.Checksums[scan] = checksum

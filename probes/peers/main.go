@@ -54,7 +54,7 @@ func (n *names) Set(list string) error {
 }
 
 func parseOptions(args []string) (options, error) {
-	o := options{ops: 1_000_000}
+	o := options{ops: 500_000}
 	flags := flag.NewFlagSet("peers", flag.ExitOnError)
 	flags.Var(&o.suites, "suites", "all, or any of "+strings.Join(suiteNames(), ", ")+" (default: the headline)")
 	flags.Var(&o.engines, "engines", "only these of "+strings.Join(engineNames(), ", "))

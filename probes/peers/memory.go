@@ -33,13 +33,15 @@ var memorySuite = suite{
 	title: "In memory",
 	legend: `A row has a uint64 primary key, a unique string of 16 random hexadecimal digits, a non-unique uint64 with
 10,000 values, two more numbers and a random 32-byte string. Access is uniformly random, and every write is its own
-commit. Dense keys are inserted in order. An update passes a whole row with one unindexed field changed. A quarter
-of the rows are deleted. "Reads and updates" is half of each, on 2 goroutines, as elapsed time over operations.
-worktable-hash has backend=hash on the unique string. Latencies include one reading of the clock.
+commit. Dense keys are inserted in order. An update passes a whole row with one unindexed field changed. At most a
+quarter of the rows are deleted. "Reads and updates" is half of each, on 2 goroutines, as elapsed time over operations.
+worktable-hash has backend=hash on the unique string. Latencies include one reading of the clock. Bytes are those of
+the live Go heap.
 
-To bound the run, a phase of writes stops at a time limit. statedb and go-memdb load all but their last 50,000 rows in
-one transaction, and their insert time is that of the rest; the other engines insert every row singly. go-memdb is
-left out with random keys, and at 10 million rows, where it needs more memory than the others together.`,
+To bound the run, a phase of writes stops at a time limit, which on a large heap can spare a slow engine its next
+GC cycle. statedb and go-memdb load all but their last 50,000 rows in one transaction, and their insert time is that
+of the rest; the other engines insert every row singly. go-memdb is left out with random keys, and at 10 million rows,
+where it needs more memory than the others together.`,
 	engines: []string{engines.WorkTable, engines.Hashed, engines.Maps, engines.StateDB, engines.MemDB},
 	steps:   []func(*meter) error{measureMemory},
 	report:  reportMemory,
@@ -110,7 +112,7 @@ func (r *memoryRun) reads() error {
 	if err := r.timeGets(r.table, r.ops/2); err != nil {
 		return err
 	}
-	starts := r.source.IDs(items.Picks(3, r.ops/scanLength, r.Rows))
+	starts := r.source.IDs(items.Picks(3, r.ops/20, r.Rows))
 	var digests uint64
 	err := r.timeAll(scan, len(starts), each(starts, func(id uint64) error {
 		digests += r.table.Scan(id, scanLength)
@@ -152,7 +154,7 @@ func (r *memoryRun) readsAndUpdates() error {
 }
 
 func (r *memoryRun) deletes() error {
-	picks := items.Distinct(7, min(r.Rows/4, r.ops), r.Rows)
+	picks := items.Distinct(7, min(r.Rows/4, r.ops/2), r.Rows)
 	done, err := r.timeSome(remove, len(picks), 1, stride, each(r.source.IDs(picks), r.table.Delete))
 	r.model.set(picks[:done], deleted)
 	return err

@@ -64,7 +64,7 @@ var plan = []experiment{
 	{suite: &rekeySuite, rows: 5_000_000, keys: random, trials: 1},
 }
 
-// Below this, a quarter of the rows or a tenth of the operations would be too few to time.
+// Below this, a phase that takes a share of the rows or operations would have none.
 const fewestRows = 100
 
 func suiteNames() (all []string) {

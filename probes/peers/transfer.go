@@ -39,7 +39,7 @@ func measureTransfers(m *meter) error {
 		from, to uint64
 		amount   int64
 	}
-	payments := make([]payment, m.Ops/10)
+	payments := make([]payment, m.Ops/4)
 	payers, distances := items.Picks(1, len(payments), m.Rows), items.Picks(2, len(payments), m.Rows-1)
 	for i, payer := range payers {
 		payments[i] = payment{m.source.ID(payer), m.source.ID((payer + 1 + distances[i]) % m.Rows), int64(1 + i%100)}

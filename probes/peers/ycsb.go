@@ -144,7 +144,7 @@ func measureYCSB(m *meter) error {
 		return err
 	}
 	for _, w := range workloads {
-		count := m.Ops / 10
+		count := m.Ops / 5
 		if w.read == ycsbScan {
 			count /= 10
 		}

@@ -68,7 +68,7 @@ func run(w io.Writer, rows, trials int, parent string) error {
 		return err
 	}
 
-	fmt.Fprintf(w, "%s\n\n%s\n\n### %s rows, %d trials\n\n", trial.Machine(), legend, trial.Count(rows), trials)
+	fmt.Fprintf(w, "%s\n\n%s\n\n### %s rows\n\nTrials: %d.\n\n", trial.Machine(), legend, trial.Count(rows), trials)
 	table := trial.NewTable("", "table", "time", memory, "difference", "ratio")
 	for _, metric := range []struct {
 		name  string
