@@ -47,7 +47,7 @@ func (r *trial) crashRestore(backup []byte, want world) {
 			err = restore(backup, want.disk)
 		}
 		if err != nil {
-			r.fail(fmt.Errorf("%s: %w", trail, err))
+			return fmt.Errorf("%s: %w", trail, err)
 		}
 		r.survive(want, trail, r.rng.Uint64(), 0)
 		return nil
@@ -60,16 +60,14 @@ func (r *trial) crashRestore(backup []byte, want world) {
 // Here the store's own goroutines sync, fold and merge, so a seed repeats the commits but not the order of I/O.
 func TestCrashBesideBackgroundWork(t *testing.T) {
 	eachSeed(t, 2, func(r *trial) {
-		r.background = true
 		p := r.newProcess(emptyWorld(r.seed), "background", r.seed)
 		p.settings.interval = time.Duration(r.seed%2) * time.Millisecond
 		p.settings.checkpointBytes = 500
 		p.settings.tuning.Manual, p.settings.tuning.HardLimit = false, 2000
 		p.crashEverywhere(r.seed, 0)
-		if p.start(openFirst, nil); p.db == nil {
-			return
-		}
-		for p.db.Stats().Checkpoints < 3 && r.failure.Load() == nil {
+		p.start(openFirst, nil)
+		for p.db.Stats().Checkpoints < 3 {
+			time.Sleep(p.settings.interval / 10) // or the history would outgrow the checks
 			p.commits(1)
 		}
 		p.stop()

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"runtime"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -21,13 +23,10 @@ var (
 
 // A trial is one test with one seed.
 type trial struct {
-	t       *testing.T
 	seed    uint64
 	rng     *rand.Rand
 	crashes atomic.Int64
 	failure atomic.Pointer[error]
-	// background is set if checks also run on the store's goroutines, which must not be ended.
-	background bool
 }
 
 // eachSeed runs a test for the given number of seeds, and more if -crashes asks for it.
@@ -35,22 +34,32 @@ func eachSeed(t *testing.T, seeds uint64, test func(*trial)) {
 	var crashes int64
 	seed := *firstSeed
 	for ; seed < *firstSeed+seeds || crashes > 0 && crashes < *minCrashes; seed++ {
-		r := &trial{t: t, seed: seed, rng: rand.New(rand.NewPCG(seed, 0))}
-		test(r)
+		r := &trial{seed: seed, rng: rand.New(rand.NewPCG(seed, 0))}
+		r.isolate(func() { test(r) })
 		if err := r.failure.Load(); err != nil {
 			t.Fatal(*err)
 		}
 		crashes += r.crashes.Load()
 	}
-	t.Logf("%d crashes with seeds %d to %d", crashes, *firstSeed, seed-1)
+	if crashes > 0 {
+		t.Logf("%d crashes with seeds %d to %d", crashes, *firstSeed, seed-1)
+	}
+}
+
+// isolate runs checks on a goroutine that fail may end. Hooks need that, since they are called from
+// inside a store, with its locks held.
+func (r *trial) isolate(checks func()) {
+	if r.failure.Load() == nil {
+		var done sync.WaitGroup
+		done.Go(checks)
+		done.Wait()
+	}
 }
 
 func (r *trial) fail(err error) {
 	err = fmt.Errorf("with -seed %d: %w", r.seed, err)
-	if !r.background {
-		r.t.Fatal(err)
-	}
 	r.failure.CompareAndSwap(nil, &err)
+	runtime.Goexit()
 }
 
 func (r *trial) must(err error) {
@@ -89,9 +98,12 @@ func (r *trial) playStory(play func(p *process, e episode, seed uint64)) {
 // survive checks a crashed world. With a depth, the process that recovers it also crashes at every step.
 func (r *trial) survive(w world, trail string, seed uint64, depth int) {
 	r.crashes.Add(1)
-	p := r.newProcess(w, trail, seed)
-	if len(w.programs) > 1 || seed%4 == 0 {
-		p.check(w.readOnly())
+	r.isolate(func() { r.newProcess(w, trail, seed).recover(seed, depth) })
+}
+
+func (p *process) recover(seed uint64, depth int) {
+	if len(p.programs) > 1 || seed%4 == 0 {
+		p.check(p.readOnly())
 	}
 	if depth > 0 {
 		p.crashEverywhere(seed, depth-1)
@@ -124,8 +136,9 @@ func (w world) readOnly() error {
 		case err != nil:
 			return err
 		}
-		if _, err = w.history.verify(db); errors.Join(err, db.Close()) != nil {
-			return fmt.Errorf("read-only: %w", errors.Join(err, db.Close()))
+		_, err = w.history.verify(db)
+		if err := errors.Join(err, db.Close()); err != nil {
+			return fmt.Errorf("read-only: %w", err)
 		}
 	}
 	if len(refusals) != len(w.programs)-1 {
@@ -134,13 +147,18 @@ func (w world) readOnly() error {
 	return nil
 }
 
-// deeperOneIn is the share of crashes whose recovery crashes in turn.
-const deeperOneIn = 40
+const (
+	deeperOneIn = 40     // the share of crashes whose recovery crashes in turn
+	maxSteps    = 10_000 // on one disk, and far more than a story takes
+)
 
 // crashEverywhere cuts the power, in a copy of the world, before each step that changes the disk.
 // With a depth it sometimes goes on from a kill too, which leaves unsynced bytes for a later cut.
 func (p *process) crashEverywhere(seed uint64, depth int) {
 	p.disk.SetHook(func(c simfs.Call) error {
+		if c.Step > maxSteps {
+			return errors.New("the store does I/O without end")
+		}
 		if c.Op.Mutates() {
 			p.crashBefore(c, seed, depth)
 		}
