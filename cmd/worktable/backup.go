@@ -32,10 +32,18 @@ var backupCommand = command{
 var restoreCommand = command{
 	name: "restore", args: "SOURCE DIR", summary: "make a store from a backup",
 	details: "Makes a store in DIR, which must not hold one, from the backup file SOURCE; - is standard\n" +
-		"input. Every checksum, row and index is checked, and a failure leaves nothing behind.",
-	setup: func(*flag.FlagSet) action {
-		return func(ctx context.Context, t *terminal, args []string) error {
-			if err := restoreFile(ctx, t, args[0], args[1]); err != nil {
+		"input. SOURCE may also be a copy at s3://bucket/prefix, read with the credentials in\n" +
+		"AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Every checksum, row and index is checked, and a\n" +
+		"failure leaves nothing behind.",
+	setup: func(flags *flag.FlagSet) action {
+		config := s3Flags(flags)
+		return func(ctx context.Context, t *terminal, args []string) (err error) {
+			if isS3(args[0]) {
+				err = restoreS3(ctx, t, *config, args[0], args[1])
+			} else {
+				err = restoreFile(ctx, t, args[0], args[1])
+			}
+			if err != nil {
 				return err
 			}
 			return t.printf("restored %s\n", args[1])

@@ -1,0 +1,80 @@
+package s3
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/worktable/worktable/persist/s3/internal/bucket"
+	"github.com/worktable/worktable/persist/s3/internal/layout"
+)
+
+// A cleaner removes parts that no recent manifest needs. It runs beside the uploads, so that it adds
+// nothing to the lag.
+type cleaner struct {
+	bucket *bucket.Bucket
+	writer string
+	retain time.Duration
+	report func(error)
+
+	latest  atomic.Pointer[layout.Manifest]
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// follow tells the cleaner of the writer's latest manifest. The first call starts it, with the
+// inherited one if there is any, so that a program that never runs for long is cleaned up after too.
+func (c *cleaner) follow(ctx context.Context, inherited, latest *layout.Manifest) {
+	if c.latest.Swap(latest) != nil {
+		return
+	}
+	ctx, c.cancel = context.WithCancel(ctx)
+	c.running.Go(func() {
+		m := cmp.Or(inherited, latest)
+		for pause := c.retain - max(time.Since(m.Time), 0); ; m, pause = c.latest.Load(), c.retain {
+			select {
+			case <-time.After(pause):
+				c.sweep(ctx, m)
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+}
+
+func (c *cleaner) stop() {
+	if c.cancel != nil {
+		c.cancel()
+		c.running.Wait()
+	}
+}
+
+// sweep removes what neither m nor any later manifest needs.
+func (c *cleaner) sweep(ctx context.Context, m *layout.Manifest) {
+	if err := c.remove(ctx, m); ctx.Err() == nil {
+		c.report(err)
+	}
+}
+
+func (c *cleaner) remove(ctx context.Context, m *layout.Manifest) error {
+	names, err := c.bucket.List(ctx, layout.PartsFolder)
+	garbage := m.Garbage(names)
+	if err != nil || len(garbage) == 0 {
+		return err
+	}
+	// If the prefix was emptied and taken by another store, what was listed is that store's, with
+	// serials that say nothing about m.
+	if now, _, err := readManifest(ctx, c.bucket); err != nil || now.Writer != c.writer {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(transfers)
+	for _, name := range garbage {
+		group.Go(func() error { return c.bucket.Delete(ctx, name) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,142 @@
+package s3
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/s3/internal/bucket"
+	"github.com/worktable/worktable/persist/s3/internal/layout"
+	"github.com/worktable/worktable/wal"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+const (
+	restoreAttempts = 8 // for each request, over about three seconds
+	restoreRounds   = 5 // manifests tried, when clean-up overtakes the download
+)
+
+// Restore makes a store in dir from the copy in a bucket, which it only reads. It checks every
+// checksum, row and index, and leaves nothing behind if it fails. The copy's writer may be running.
+//
+// The error matches fs.ErrExist if dir holds a store, which is found out without the bucket, and
+// fs.ErrNotExist if the bucket holds no copy under the prefix.
+func Restore(ctx context.Context, config Config, dir string) error {
+	b, err := config.connect(restoreAttempts)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	if _, err := os.Stat(filepath.Join(dir, format.ManifestName)); err == nil {
+		return fmt.Errorf("cannot restore into %s, which holds a store: %w", dir, fs.ErrExist)
+	}
+	opts := persist.Options{Logger: config.Logger}
+	if config.Progress != nil {
+		opts.Progress = func(p persist.Progress) { config.Progress(p.Task, p.Done, p.Total) }
+	}
+
+	var lost error // the part that the last round missed
+	for round := 0; ; round++ {
+		m, _, err := readManifest(ctx, b)
+		var missing *missingPart
+		switch {
+		case errors.Is(err, bucket.ErrMissing):
+			return fmt.Errorf("%s holds no copy: %w", b, fs.ErrNotExist)
+		case err != nil:
+			return err
+		case errors.As(lost, &missing) && m.PartNames()[missing.name]:
+			return fmt.Errorf("%w: %w", errs.ErrCorrupt, lost)
+		case round == restoreRounds:
+			return fmt.Errorf("%s changes faster than it can be restored; raise its writer's Retain: %w", b, lost)
+		}
+		if lost = install(ctx, b, m, dir, opts); !errors.As(lost, &missing) {
+			return lost
+		}
+	}
+}
+
+type missingPart struct{ location, name, file string }
+
+func (e *missingPart) Error() string {
+	return fmt.Sprintf("%s%s, a part of %s, is missing", e.location, e.name, e.file)
+}
+
+// A download is a part on its way. Its other fields are set before done is closed.
+type download struct {
+	done chan struct{}
+	data []byte
+	err  error
+}
+
+// install lays down one manifest's copy, downloading a few parts ahead of the disk.
+func install(ctx context.Context, b *bucket.Bucket, m *layout.Manifest, dir string, opts persist.Options) error {
+	// The log's parts are the first to be replaced, so they are the first to be fetched.
+	rank := func(f layout.File) uint64 {
+		if number, isLog := wal.ParseFileName(f.Name); isLog {
+			return number
+		}
+		return 1 << 63
+	}
+	slices.SortStableFunc(m.Files, func(x, y layout.File) int { return cmp.Compare(rank(x), rank(y)) })
+
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	queue := make(chan *download, transfers-1)
+	running.Go(func() {
+		defer close(queue)
+		for _, f := range m.Files {
+			for _, p := range f.Parts {
+				d := &download{done: make(chan struct{})}
+				select {
+				case queue <- d:
+				case <-ctx.Done():
+					return
+				}
+				running.Go(func() {
+					defer close(d.done)
+					d.data, d.err = fetchPart(ctx, b, f.Name, p)
+				})
+			}
+		}
+	})
+
+	// Install asks for the files in the image's order, which is the queue's.
+	return persist.Install(ctx, dir, m.Image(), func(f persist.File, out io.Writer) error {
+		for left := f.Size; left > 0; {
+			d, ok := <-queue
+			if !ok {
+				return ctx.Err()
+			}
+			if <-d.done; d.err != nil {
+				return d.err
+			}
+			if _, err := out.Write(d.data); err != nil {
+				return err
+			}
+			left -= int64(len(d.data))
+		}
+		return nil
+	}, opts)
+}
+
+func fetchPart(ctx context.Context, b *bucket.Bucket, file string, p layout.Part) ([]byte, error) {
+	data, _, err := b.Get(ctx, p.Name(), layout.MaxPart)
+	switch {
+	case errors.Is(err, bucket.ErrMissing):
+		return nil, &missingPart{b.String(), p.Name(), file}
+	case err == nil && !p.Holds(data):
+		return nil, fmt.Errorf("%w: %s%s, a part of %s, fails its checksum", errs.ErrCorrupt, b, p.Name(), file)
+	}
+	return data, err
+}
