@@ -1,0 +1,231 @@
+// Package disk opens a node's directory: its lock, its Raft log and its snapshot.
+//
+// Raft panics on some kinds of damage, and passes over others, so they are looked for here first.
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+	boltdb "github.com/hashicorp/raft-boltdb/v2"
+	"go.etcd.io/bbolt"
+
+	"github.com/worktable/worktable/wal/errs"
+	"github.com/worktable/worktable/wal/vfs"
+)
+
+const (
+	logName       = "raft.db"
+	snapshotsName = "snapshots" // chosen by raft.FileSnapshotStore, as is the next
+	unfinished    = ".tmp"
+	ownerKey      = "worktable.node"
+)
+
+// A Dir is an open directory.
+type Dir struct {
+	Log       *boltdb.BoltStore
+	Snapshots *raft.FileSnapshotStore
+
+	path   string
+	lock   io.Closer
+	latest *raft.SnapshotMeta // when it was opened; nil if there was none
+}
+
+// Open creates or opens the directory of the node with the given ID. If the node has never been
+// part of a cluster, its log is made anew and given to start.
+func Open(path, id string, logger hclog.Logger, start func(log *boltdb.BoltStore, snapshots raft.SnapshotStore) error) (*Dir, error) {
+	if err := vfs.MkdirAll(vfs.OS, path); err != nil {
+		return nil, err
+	}
+	lock, err := vfs.OS.Lock(path, false)
+	if err != nil {
+		return nil, err
+	}
+	d := &Dir{path: path, lock: lock}
+	if err = d.openSnapshots(logger); err == nil {
+		err = d.guarded(func() error { return d.openLog(id, start) })
+	}
+	if err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *Dir) logPath() string { return filepath.Join(d.path, logName) }
+
+// openBolt sets a timeout, without which bbolt waits forever for its own lock on the file.
+func openBolt(path string) (*boltdb.BoltStore, error) {
+	options := bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType}
+	return boltdb.New(boltdb.Options{Path: path, BoltOptions: &options})
+}
+
+// guarded turns into errors bbolt's panics on damaged pages, and its faults on a file that is cut short.
+func (d *Dir) guarded(read func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %s: %v", errs.ErrCorrupt, d.logPath(), cause)
+		}
+	}()
+	return read()
+}
+
+func (d *Dir) openSnapshots(logger hclog.Logger) (err error) {
+	// One is enough: the log does not reach back to the one before.
+	if d.Snapshots, err = raft.NewFileSnapshotStoreWithLogger(d.path, 1, logger); err != nil {
+		return err
+	}
+	dir := filepath.Join(d.path, snapshotsName)
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	listed, err := d.Snapshots.List()
+	if err != nil {
+		return err
+	}
+	if len(listed) > 0 {
+		d.latest = listed[0]
+	}
+	for _, entry := range entries {
+		switch path := filepath.Join(dir, entry.Name()); {
+		case strings.HasSuffix(path, unfinished):
+			if err := os.RemoveAll(path); err != nil {
+				return err
+			}
+		case entry.IsDir() && d.latest == nil:
+			return fmt.Errorf("%w: %s: its meta.json cannot be read", errs.ErrCorrupt, path)
+		}
+	}
+	return nil
+}
+
+func (d *Dir) openLog(id string, start func(*boltdb.BoltStore, raft.SnapshotStore) error) error {
+	_, err := os.Stat(d.logPath())
+	switch {
+	case err == nil:
+		if used, err := d.openUsedLog(id); used || err != nil {
+			return err
+		}
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	case d.latest != nil:
+		return fmt.Errorf("%w: %s is missing", errs.ErrCorrupt, d.logPath())
+	}
+	if err := d.createLog(id, start); err != nil {
+		return err
+	}
+	d.Log, err = openBolt(d.logPath())
+	return err
+}
+
+// openUsedLog leaves the log open unless the node has never been part of a cluster.
+func (d *Dir) openUsedLog(id string) (used bool, err error) {
+	if d.Log, err = openBolt(d.logPath()); err != nil {
+		_, system := errors.AsType[syscall.Errno](err)
+		switch {
+		case errors.Is(err, bbolt.ErrTimeout):
+			err = errs.ErrLocked
+		case !system:
+			err = fmt.Errorf("%w: %w", errs.ErrCorrupt, err)
+		}
+		return false, fmt.Errorf("%s: %w", d.logPath(), err)
+	}
+	owner, err := d.Log.Get([]byte(ownerKey))
+	if err != nil {
+		return false, fmt.Errorf("%w: %s: the node's ID: %w", errs.ErrCorrupt, d.logPath(), err)
+	}
+	if used, err = raft.HasExistingState(d.Log, d.Log, d.Snapshots); err != nil {
+		return false, err
+	}
+	if !used {
+		err, d.Log = d.Log.Close(), nil
+	} else if string(owner) != id {
+		err = fmt.Errorf("%s belongs to node %q, not to %q", d.path, owner, id)
+	}
+	return used, err
+}
+
+// createLog works under another name, because starting a cluster takes several commits.
+func (d *Dir) createLog(id string, start func(*boltdb.BoltStore, raft.SnapshotStore) error) error {
+	staged := d.logPath() + unfinished
+	if err := os.RemoveAll(staged); err != nil {
+		return err
+	}
+	log, err := openBolt(staged)
+	if err != nil {
+		return err
+	}
+	if err = log.Set([]byte(ownerKey), []byte(id)); err == nil {
+		err = start(log, d.Snapshots)
+	}
+	if err := errors.Join(err, log.Close()); err != nil {
+		return errors.Join(err, os.Remove(staged))
+	}
+	if err := vfs.OS.Rename(staged, d.logPath()); err != nil {
+		return err
+	}
+	return vfs.OS.SyncDir(d.path)
+}
+
+// Recover gives check each command that follows the snapshot, and then restore the snapshot, if
+// there is one.
+func (d *Dir) Recover(check func(data []byte) error, restore func(io.Reader) error) error {
+	if err := d.guarded(func() error { return d.checkLog(check) }); err != nil || d.latest == nil {
+		return err
+	}
+	path := filepath.Join(d.path, snapshotsName, d.latest.ID)
+	// Read directly, since the snapshot's own checksums say more than the store's.
+	state, err := os.Open(filepath.Join(path, "state.bin"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: %w", errs.ErrCorrupt, err)
+	}
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(restore(state), state.Close()); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func (d *Dir) checkLog(check func(data []byte) error) error {
+	last, err := d.Log.LastIndex()
+	if err != nil {
+		return err
+	}
+	first := uint64(1)
+	if d.latest != nil {
+		first = d.latest.Index + 1
+	}
+	for index := first; index <= last; index++ {
+		var entry raft.Log
+		if err = d.Log.GetLog(index, &entry); err != nil {
+			err = fmt.Errorf("%w: %w", errs.ErrCorrupt, err)
+		} else if entry.Type == raft.LogCommand {
+			err = check(entry.Data)
+		}
+		if err != nil {
+			return fmt.Errorf("%s, entry %d: %w", d.logPath(), index, err)
+		}
+	}
+	return nil
+}
+
+// Close lets go of the directory.
+func (d *Dir) Close() (err error) {
+	if d.Log != nil {
+		err = d.Log.Close()
+	}
+	return errors.Join(err, d.lock.Close())
+}

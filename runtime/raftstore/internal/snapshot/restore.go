@@ -1,0 +1,115 @@
+package snapshot
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/runtime/internal/engine"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// Restore makes a snapshot the whole of the target's database, in one commit or not at all, and
+// returns the index of its last command. If that is below held, the database is ahead and stays as it is.
+func (t *Target) Restore(in io.Reader, held uint64) (applied uint64, err error) {
+	r, err := newFrameReader(in)
+	if err != nil {
+		return 0, err
+	}
+	defer r.zstd.Close()
+	encoded, err := r.next()
+	if err != nil {
+		return 0, err
+	}
+	var head header
+	if err := json.Unmarshal(encoded, &head); err != nil {
+		return 0, r.corrupt("header: %v", err)
+	}
+	if head.Applied < held {
+		return held, nil
+	}
+	sources, err := t.match(r, head.Tables)
+	if err != nil {
+		return 0, err
+	}
+	return head.Applied, t.DB.Update(func(tx engine.Scope) error {
+		return t.Replica.Permit(func() error { return t.load(tx, r, sources) })
+	})
+}
+
+func (t *Target) load(tx engine.Scope, r *frameReader, sources []source) error {
+	var scratch engine.Scratch
+	loaded := make([]bool, len(t.DB.Tables()))
+	for _, s := range sources {
+		if s.table == dropped {
+			for _, err := range s.rows(r) {
+				if err != nil {
+					return err
+				}
+			}
+			continue
+		}
+		h := tx.Handle(s.table)
+		err := h.ReplaceAll(&scratch, s.rows(r), s.Auto)
+		if errors.Is(err, errs.ErrDuplicate) || errors.Is(err, errs.ErrInvalidKey) || errors.Is(err, errs.ErrTooLarge) {
+			return fmt.Errorf("%w: the snapshot's rows do not fit table %s as it is declared: %w", errs.ErrSchema, h.Table().Plan().Table.Name, err)
+		}
+		if err != nil {
+			return err
+		}
+		loaded[s.table] = true
+	}
+	for i := range loaded {
+		if h := tx.Handle(i); !loaded[i] {
+			if err := h.ReplaceAll(&scratch, func(func(string, error) bool) {}, 0); err != nil {
+				return err
+			}
+		}
+	}
+	return r.expectEnd()
+}
+
+// rows yields a table's rows in their declared form. Each is good until the next.
+func (s *source) rows(r *frameReader) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		var frame []byte
+		var converter *schema.Converter
+		if s.change != nil {
+			converter = s.change.Converter()
+		}
+		for range s.Rows {
+			row, err := s.nextRow(r, &frame)
+			if err == nil && converter != nil {
+				row, err = converter.Convert(row)
+			}
+			if !yield(row, err) || err != nil {
+				return
+			}
+		}
+		if len(frame) > 0 {
+			yield("", r.corrupt("table %s has more than its %d rows", s.Schema.Name, s.Rows))
+		}
+	}
+}
+
+func (s *source) nextRow(r *frameReader, frame *[]byte) (row string, err error) {
+	if len(*frame) == 0 {
+		if *frame, err = r.next(); err != nil {
+			return "", err
+		}
+	}
+	length, n := binary.Uvarint(*frame)
+	if n <= 0 || length > uint64(len(*frame)-n) {
+		return "", r.corrupt("a row of table %s runs past its frame", s.Schema.Name)
+	}
+	end := n + int(length)
+	row, *frame = engine.Borrow((*frame)[n:end]), (*frame)[end:]
+	if err := s.plan.Validate(row); err != nil {
+		return "", r.corrupt("a row of table %s: %v", s.Schema.Name, err)
+	}
+	return row, nil
+}

@@ -1,0 +1,36 @@
+package snapshot
+
+//go:generate go tool worktablegen -db Old -type Page,Note -output old_gen_test.go
+//go:generate go tool worktablegen -db Rekeyed -type PageByTitle -output rekeyed_gen_test.go
+//go:generate go tool worktablegen -db Stricter -type UniquePage -output stricter_gen_test.go
+//go:generate go tool worktablegen -db Raised -type RaisedPage -output raised_gen_test.go
+
+type Page struct {
+	ID    uint32 `wt:"pk,auto"`
+	Title string
+	Body  []byte
+}
+
+type Note struct {
+	ID uint8 `wt:"pk,auto"`
+}
+
+// The rest are Page in later releases.
+
+type PageByTitle struct {
+	ID    uint32
+	Title string `wt:"pk,table=Page"`
+	Body  []byte
+}
+
+type UniquePage struct {
+	ID    uint32 `wt:"pk,auto,table=Page"`
+	Title string `wt:"unique"`
+	Body  []byte
+}
+
+type RaisedPage struct {
+	ID    uint32 `wt:"pk,auto,table=Page,version=2"`
+	Title string
+	Body  []byte
+}

@@ -1,0 +1,138 @@
+package raftstore
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"runtime/debug"
+	"sync/atomic"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/worktable/worktable/runtime/internal/engine"
+	"github.com/worktable/worktable/runtime/raftstore/internal/entry"
+	"github.com/worktable/worktable/runtime/raftstore/internal/snapshot"
+)
+
+// A machine is the database as Raft's state machine. Raft calls it from one goroutine.
+type machine[C, R any] struct {
+	target   snapshot.Target
+	codec    entry.Codec[C]
+	transact func(C) (outcome[R], bool) // false if the transaction could not begin
+	logger   *slog.Logger
+	halt     func(cause error)
+
+	applied atomic.Uint64 // the log index of the last command in the database
+	failure error         // once set, the state has a gap: nothing more is applied or saved
+}
+
+// An outcome is what the proposer of a command gets.
+type outcome[R any] struct {
+	result R
+	err    error
+}
+
+// transactor returns the function that runs apply in a transaction of db.
+func transactor[Tx, C, R any](db Database[Tx], replica *engine.Replica, apply func(*Tx, C) (R, error)) func(C) (outcome[R], bool) {
+	return func(command C) (out outcome[R], began bool) {
+		var result R
+		out.err = db.Update(func(tx *Tx) error {
+			began = true
+			return replica.Permit(func() (err error) {
+				// A panic that ended the process would end every node, and again at every restart.
+				defer func() {
+					if cause := recover(); cause != nil {
+						err = &panicError{cause, debug.Stack()}
+					}
+				}()
+				result, err = apply(tx, command)
+				return err
+			})
+		})
+		if out.err == nil {
+			out.result = result
+		}
+		return out, began
+	}
+}
+
+type panicError struct {
+	cause any
+	stack []byte
+}
+
+func (e *panicError) Error() string { return fmt.Sprintf("%v: %v", ErrPanicked, e.cause) }
+func (e *panicError) Unwrap() error { return ErrPanicked }
+
+// Apply returns an outcome[R].
+func (m *machine[C, R]) Apply(log *raft.Log) any {
+	if m.failure != nil {
+		return outcome[R]{err: unknownOutcome(m.failure)}
+	}
+	// A snapshot that arrives late sets Raft back, but not the database.
+	if log.Index <= m.applied.Load() {
+		return outcome[R]{err: ErrUnknownOutcome}
+	}
+	command, err := m.codec.Open(log.Data)
+	if err == nil {
+		out, began := m.transact(command)
+		if err = out.err; began {
+			if p, ok := errors.AsType[*panicError](err); ok {
+				m.logger.Error("raftstore: a command panicked", "index", log.Index, "panic", p.cause, "stack", string(p.stack))
+			}
+			m.applied.Store(log.Index)
+			return out
+		}
+	}
+	return outcome[R]{err: unknownOutcome(m.fail(fmt.Errorf("log entry %d: %w", log.Index, err)))}
+}
+
+func (m *machine[C, R]) fail(cause error) error {
+	m.failure = cause
+	m.halt(cause)
+	return cause
+}
+
+// StoreConfiguration has nothing to keep. Without it, Raft refuses to take a snapshot between a
+// change of members and the next command.
+func (m *machine[C, R]) StoreConfiguration(uint64, raft.Configuration) {}
+
+func (m *machine[C, R]) Restore(in io.ReadCloser) error {
+	if m.failure != nil {
+		return m.failure
+	}
+	if err := m.restore(in); err != nil {
+		return m.fail(fmt.Errorf("the leader's snapshot: %w", err))
+	}
+	return nil
+}
+
+func (m *machine[C, R]) restore(in io.Reader) error {
+	applied, err := m.target.Restore(in, m.applied.Load())
+	if err == nil {
+		m.applied.Store(applied)
+	}
+	return err
+}
+
+func (m *machine[C, R]) Snapshot() (raft.FSMSnapshot, error) {
+	if m.failure != nil {
+		return nil, m.failure
+	}
+	return &frozenState{m.target.DB, m.target.DB.View(), m.applied.Load()}, nil
+}
+
+// A frozenState is written out beside the commands that follow it.
+type frozenState struct {
+	db      *engine.DB
+	view    engine.Scope
+	applied uint64
+}
+
+// Persist leaves it to Raft to close or cancel the sink, which it does in either case.
+func (s *frozenState) Persist(sink raft.SnapshotSink) error {
+	return snapshot.Write(sink, s.db, s.view, s.applied)
+}
+
+func (s *frozenState) Release() { s.view.CloseView() }

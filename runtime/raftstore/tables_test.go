@@ -1,0 +1,68 @@
+package raftstore_test
+
+import (
+	"errors"
+	"math/big"
+)
+
+//go:generate go tool worktablegen -db Bank -type Account,Posting -output bank_gen_test.go
+//go:generate go tool worktablegen -db Later -type LaterAccount,Journal -output later_gen_test.go
+
+type Account struct {
+	Name    string `wt:"pk,persist"`
+	Balance int32
+	Memo    string
+}
+
+// A Posting records one deposit. Token is not unique, so that one applied twice would show.
+type Posting struct {
+	ID      uint64 `wt:"pk,auto"`
+	Token   int    `wt:"index"`
+	Balance int32
+}
+
+// LaterAccount is Account in a later release.
+type LaterAccount struct {
+	Limit big.Int
+	Funds int64  `wt:"was=Balance;index"`
+	Name  string `wt:"pk,table=Account"`
+}
+
+// Journal is Posting in a later release.
+type Journal struct {
+	ID      uint64 `wt:"pk,auto"`
+	Token   int
+	Balance int32
+}
+
+type deposit struct {
+	Account string
+	Amount  int32
+	Token   int
+	Memo    string `json:",omitempty"`
+	Then    string `json:",omitempty"` // "fail", "panic", or "erase" the posting
+}
+
+var errDeclined = errors.New("declined")
+
+func applyDeposit(tx *BankTx, d deposit) (Posting, error) {
+	account, _ := tx.Account.Get(d.Account)
+	account = Account{Name: d.Account, Balance: account.Balance + d.Amount, Memo: d.Memo}
+	if _, err := tx.Account.Upsert(account); err != nil {
+		return Posting{}, err
+	}
+	posting := Posting{Token: d.Token, Balance: account.Balance}
+	var err error
+	if posting.ID, err = tx.Posting.Insert(posting); err != nil {
+		return Posting{}, err
+	}
+	switch d.Then {
+	case "fail":
+		err = errDeclined
+	case "panic":
+		panic("out of order")
+	case "erase":
+		err = tx.Posting.Delete(posting.ID)
+	}
+	return posting, err
+}
