@@ -252,6 +252,8 @@ func (c *Copier) round(ctx context.Context) error {
 	if err == nil {
 		c.copied, c.caughtUp = c.started, began
 		c.status.CopiedEvent, c.status.CopiedAt = c.writer.current.Event, c.writer.current.Time
+	} else if c.writer.isEmpty() {
+		c.copied, c.status.CopiedEvent = 0, 0 // somebody has deleted whatever was copied
 	}
 	complete := c.complete()
 	close(c.roundEnd)

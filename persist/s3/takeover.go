@@ -54,7 +54,7 @@ func (w *writer) refresh(ctx context.Context) error {
 // startAfresh prepares for a prefix without a usable manifest. Serials go on above those of any
 // parts that lie there, so that these are seen to be garbage.
 func (w *writer) startAfresh(ctx context.Context, version string) error {
-	if w.current != nil && w.current.Writer == "" && w.version == version {
+	if w.isEmpty() && w.version == version {
 		return nil // the first upload is under way
 	}
 	names, err := w.bucket.List(ctx, layout.PartsFolder)
@@ -72,6 +72,9 @@ func (w *writer) startAfresh(ctx context.Context, version string) error {
 	w.adopt(&empty, version)
 	return nil
 }
+
+// isEmpty reports whether the prefix was last seen without a usable manifest.
+func (w *writer) isEmpty() bool { return w.current != nil && w.current.Writer == "" }
 
 func (w *writer) conflict(why string, args ...any) error {
 	return fmt.Errorf("%s: %w: %s", w.bucket, ErrConflict, fmt.Sprintf(why, args...))

@@ -1,0 +1,158 @@
+package s3_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/worktable/worktable/persist/s3"
+	"github.com/worktable/worktable/persist/s3/internal/layout"
+	"github.com/worktable/worktable/persist/s3/internal/s3test"
+	wt "github.com/worktable/worktable/runtime"
+)
+
+func TestRestoreRefusesEveryDamagedOrMissingObject(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	db := s.seeded(t.TempDir())
+	s.must(s.copying(db, s.config).Close(s.ctx))
+	dir := filepath.Join(t.TempDir(), "restored")
+	for _, name := range s.objects() {
+		good := s.get(name)
+		flipped := bytes.Clone(good)
+		flipped[len(good)/2] ^= 1
+		for _, bad := range [][]byte{flipped, good[:len(good)-1], append(bytes.Clone(good), 0)} {
+			s.must(s.bucket.Put(s.ctx, name, bad))
+			s.fails(s3.Restore(s.ctx, s.config, dir), wt.ErrCorrupt, name)
+			s.leftNothing(dir)
+		}
+		if name != layout.ManifestName {
+			s.must(s.bucket.Delete(s.ctx, name))
+			err := s3.Restore(s.ctx, s.config, dir)
+			if s.fails(err, wt.ErrCorrupt, name); errors.Is(err, fs.ErrNotExist) {
+				t.Fatal("a copy that lacks a part passes for no copy")
+			}
+			s.leftNothing(dir)
+		}
+		s.must(s.bucket.Put(s.ctx, name, good))
+	}
+	s.holds(rows(db))
+}
+
+// The objects are then exactly what was uploaded, so only the store's own checksums can tell.
+func TestRestoreRefusesDamageThatCameFromTheWritersDisk(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	source := t.TempDir()
+	db := s.seeded(source)
+	segments, err := filepath.Glob(filepath.Join(source, "*.wtseg"))
+	s.must(err)
+	data, err := os.ReadFile(segments[0])
+	s.must(err)
+	data[len(data)/2] ^= 1
+	s.must(os.WriteFile(segments[0], data, 0o600))
+	s.copying(db, s.config)
+	dir := filepath.Join(t.TempDir(), "restored")
+	s.fails(s3.Restore(s.ctx, s.config, dir), wt.ErrCorrupt, ".wtseg")
+	s.leftNothing(dir)
+}
+
+func TestRestoreWritesOnlyInsideItsDirectory(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.must(s.copying(s.seeded(t.TempDir()), s.config).Close(s.ctx))
+	m := s.manifest()
+	m.Files = append(m.Files, layout.File{Name: "../outside", Parts: m.Files[0].Parts})
+	data, err := m.Encode()
+	s.must(errors.Join(err, s.bucket.Put(s.ctx, layout.ManifestName, data)))
+	parent := t.TempDir()
+	s.fails(s3.Restore(s.ctx, s.config, filepath.Join(parent, "restored")), wt.ErrCorrupt, "not a file of its store")
+	s.leftNothing(filepath.Join(parent, "outside"))
+}
+
+func TestRestoreOvertakenByCleanUpGetsTheNewerCopy(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	db := s.seeded(t.TempDir())
+	c := s.copying(db, s.direct)
+	reached, open := s.gate(isPart)
+	dir, restored := t.TempDir(), make(chan error)
+	go func() { restored <- s3.Restore(s.ctx, s.config, dir) }()
+	reached()
+	s.add(db, 5)
+	s.must(errors.Join(db.Checkpoint(s.ctx), c.Close(s.ctx)))
+	open()
+	s.must(<-restored)
+	if got := rows(s.open(dir)); !slices.Equal(got, rows(db)) {
+		t.Fatalf("restored %d rows", len(got))
+	}
+}
+
+func TestRestoreTellsItsFailuresApart(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	source, dir := t.TempDir(), filepath.Join(t.TempDir(), "restored")
+	s.fails(s3.Restore(s.ctx, s.config, dir), fs.ErrNotExist, "holds no copy")
+	wrong := s.config
+	wrong.Bucket = "worktable-absent"
+	err := s3.Restore(s.ctx, wrong, dir)
+	if s.fails(err, nil, "NoSuchBucket"); errors.Is(err, fs.ErrNotExist) {
+		t.Fatal("a wrong bucket passes for no copy")
+	}
+
+	s.copying(s.seeded(source), s.direct)
+	ctx, cancel := context.WithCancel(s.ctx)
+	s.proxy.Set(func(r *http.Request) s3test.Fault {
+		if isPart(r) {
+			cancel()
+			return s3test.Stall
+		}
+		return s3test.None
+	})
+	s.fails(s3.Restore(ctx, s.config, dir), context.Canceled, "")
+	s.leftNothing(dir)
+
+	s.proxy.Set(s3test.Always(s3test.Unavailable))
+	s.fails(s3.Restore(s.ctx, s.config, source), fs.ErrExist, "holds a store")
+}
+
+func TestRestoreReportsProgress(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.copying(s.seeded(t.TempDir()), s.direct)
+	finished := map[string]bool{}
+	s.config.Progress = func(task string, done, total int64) { finished[task] = total > 0 && done == total }
+	if s.must(s3.Restore(s.ctx, s.config, t.TempDir())); !finished["restore"] {
+		t.Fatalf("the tasks ended as %v", finished)
+	}
+}
+
+func TestCommandRestoresFromABucket(t *testing.T) {
+	t.Parallel()
+	command := filepath.Join(t.TempDir(), "worktable.exe")
+	if out, err := exec.Command("go", "build", "-o", command, "../../cmd/worktable").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	s := newSite(t)
+	s.direct.Prefix += "/a b+c%20é"
+	db := s.seeded(t.TempDir())
+	s.copying(db, s.direct)
+	dir := filepath.Join(t.TempDir(), "restored")
+	restore := exec.CommandContext(s.ctx, command, "restore", "S3://"+s3test.Bucket+"/"+s.direct.Prefix+"/", dir,
+		"-endpoint", s.config.Endpoint, "-region", s3test.Region)
+	restore.Env = append(os.Environ(), "AWS_ACCESS_KEY_ID="+s3test.AccessKey, "AWS_SECRET_ACCESS_KEY="+s3test.SecretKey, "AWS_SESSION_TOKEN=")
+	if out, err := restore.CombinedOutput(); err != nil || !strings.HasPrefix(string(out), "restored ") {
+		t.Fatalf("%v: %s", err, out)
+	}
+	if got := rows(s.open(dir)); !slices.Equal(got, rows(db)) {
+		t.Fatalf("restored %d rows", len(got))
+	}
+}
