@@ -14,6 +14,9 @@ import (
 	"github.com/worktable/worktable/persist/schema"
 )
 
+// collectedRows is the size of table whose temporary indexes are worth a garbage collection.
+const collectedRows = 1 << 18
+
 // A shadow is a table's next generation while nothing points at it. Rows keep their links, so it
 // takes over every file that the change leaves alone: the pages unless a row's bytes change, and
 // each index whose entries stay the same.
@@ -157,6 +160,10 @@ func (sh *shadow) buildIndexes(indexes []int) error {
 		if err != nil {
 			return err
 		}
+	}
+	// Loading is about to allocate trees as large again, and the collector's pace would let both stand.
+	if sh.next.Rows >= collectedRows {
+		runtime.GC()
 	}
 	return nil
 }
