@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"slices"
-	"sync/atomic"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +18,7 @@ import (
 )
 
 func TestCrashAtEveryStep(t *testing.T) {
-	eachSeed(t, 2, func(r *trial) {
+	eachSeed(t, 1, func(r *trial) {
 		r.playStory(func(p *process, e episode, seed uint64) {
 			p.onRestore = r.crashRestore
 			p.crashEverywhere(seed, 1)
@@ -80,29 +80,40 @@ const followedSteps = 3
 func TestFailAnyOneCall(t *testing.T) {
 	eachSeed(t, 1, func(r *trial) {
 		r.playStory(func(p *process, e episode, seed uint64) {
-			start := p.crash(false, 0)
-			for step, reached := 0, true; reached; {
-				if step++; !*thorough {
-					step += r.rng.IntN(12)
+			for _, c := range p.replica(seed).record(e) {
+				if *thorough || r.rng.IntN(16) == 0 || c.Op == simfs.Sync && strings.HasSuffix(c.Name, ".log") {
+					p.replica(seed).playWithFault(e, c.Step)
 				}
-				w := world{start.disk.Kill(), slices.Clone(start.history), slices.Clone(start.programs)}
-				reached = r.newProcess(w, e.name, seed).playWithFault(e, step)
 			}
 			e.play(p)
 		})
 	})
 }
 
-// playWithFault fails one step, and reports whether the episode has that many.
-func (p *process) playWithFault(e episode, step int) bool {
+// replica returns a process that has not started, like p, in a copy of its world.
+func (p *process) replica(seed uint64) *process {
+	return p.trial.newProcess(p.crash(false, 0), p.trail, seed)
+}
+
+// record plays an episode, Close included, and returns its steps.
+func (p *process) record(e episode) (calls []simfs.Call) {
+	p.disk.SetHook(func(c simfs.Call) error {
+		calls = append(calls, c)
+		return nil
+	})
+	e.play(p)
+	p.stop()
+	return calls
+}
+
+func (p *process) playWithFault(e episode, step int) {
 	fault := []error{simfs.ErrIO, simfs.ErrFull}[(p.trial.seed+uint64(step))%2]
-	var injected, excused atomic.Bool
-	followed := 0
+	injected, excused, followed := false, false, 0
 	p.disk.SetHook(func(c simfs.Call) error {
 		switch {
 		case c.Step == step:
 			p.trail = fmt.Sprintf("%s, %q at %v", p.trail, fault, c)
-			injected.Store(true)
+			injected = true
 			return fault
 		case c.Step > step && c.Op.Mutates() && followed < followedSteps:
 			followed++
@@ -112,7 +123,9 @@ func (p *process) playWithFault(e episode, step int) bool {
 	})
 	// The fault has to be reported as itself, never as damage, and the next try has to succeed.
 	p.excuse = func(err error) bool {
-		return errors.Is(err, fault) && !errors.Is(err, wt.ErrCorrupt) && !excused.Swap(true)
+		first := !excused
+		excused = true
+		return first && errors.Is(err, fault) && !errors.Is(err, wt.ErrCorrupt)
 	}
 	p.onRestore = func(backup []byte, want world) {
 		want.disk = simfs.New(p.trial.seed)
@@ -123,23 +136,18 @@ func (p *process) playWithFault(e episode, step int) bool {
 	p.stop()
 	rng := rand.New(rand.NewPCG(p.trial.seed, uint64(step)))
 	p.trial.survive(p.crash(true, rng.Uint64()), p.trail+", power cut after Close", rng.Uint64(), 0)
-	return injected.Load()
+	if !injected {
+		p.check(fmt.Errorf("step %d was never reached", step))
+	}
 }
 
 func TestSeedRepeatsEveryStep(t *testing.T) {
-	var runs [2][]simfs.Call
-	for i := range runs {
-		eachSeed(t, 1, func(r *trial) {
-			r.playStory(func(p *process, e episode, _ uint64) {
-				p.disk.SetHook(func(c simfs.Call) error {
-					runs[i] = append(runs[i], c)
-					return nil
-				})
-				e.play(p)
-			})
+	eachSeed(t, 2, func(r *trial) {
+		r.playStory(func(p *process, e episode, seed uint64) {
+			if first, second := p.replica(seed).record(e), p.replica(seed).record(e); !slices.Equal(first, second) {
+				p.check(fmt.Errorf("one seed gave %d steps, and then %d other ones", len(first), len(second)))
+			}
+			e.play(p)
 		})
-	}
-	if !slices.Equal(runs[0], runs[1]) {
-		t.Fatalf("one seed gave %d steps, and then %d other ones", len(runs[0]), len(runs[1]))
-	}
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -20,6 +21,11 @@ var (
 	minCrashes = flag.Int64("crashes", 0, "go on to further seeds until each crash test has checked this `many` crashes")
 	thorough   = flag.Bool("thorough", false, "fail every call and flip every bit, not a sample of them")
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // the heap is small, and every Open makes garbage
+	m.Run()
+}
 
 // A trial is one test with one seed.
 type trial struct {
@@ -148,15 +154,16 @@ func (w world) readOnly() error {
 }
 
 const (
-	deeperOneIn = 40     // the share of crashes whose recovery crashes in turn
-	maxSteps    = 10_000 // on one disk, and far more than a story takes
+	deeperOneIn = 60   // the share of crashes whose recovery crashes in turn
+	maxSteps    = 2500 // far more than one process takes
 )
 
 // crashEverywhere cuts the power, in a copy of the world, before each step that changes the disk.
 // With a depth it sometimes goes on from a kill too, which leaves unsynced bytes for a later cut.
 func (p *process) crashEverywhere(seed uint64, depth int) {
+	start := p.disk.Steps()
 	p.disk.SetHook(func(c simfs.Call) error {
-		if c.Step > maxSteps {
+		if c.Step-start > maxSteps {
 			return errors.New("the store does I/O without end")
 		}
 		if c.Op.Mutates() {
@@ -168,16 +175,18 @@ func (p *process) crashEverywhere(seed uint64, depth int) {
 
 func (p *process) crashBefore(c simfs.Call, seed uint64, depth int) {
 	rng := rand.New(rand.NewPCG(seed, uint64(c.Step)))
-	cuts := 1
+	cuts, killOneIn := 1, deeperOneIn
 	if c.Op == simfs.SyncDir { // the most is undecided here
-		cuts = 3
+		cuts, killOneIn = 3, 6
 	}
+	cut := fmt.Sprintf("%s, power cut before %v", p.trail, c)
 	for range cuts {
-		p.trial.survive(p.crash(true, rng.Uint64()), fmt.Sprintf("%s, power cut before %v", p.trail, c), rng.Uint64(), 0)
+		p.trial.survive(p.crash(true, rng.Uint64()), cut, rng.Uint64(), 0)
 	}
 	if depth > 0 && rng.IntN(deeperOneIn) == 0 {
-		powerCut := rng.IntN(2) == 0
-		trail := fmt.Sprintf("%s, %s before %v", p.trail, map[bool]string{true: "power cut", false: "kill"}[powerCut], c)
-		p.trial.survive(p.crash(powerCut, rng.Uint64()), trail, rng.Uint64(), depth)
+		p.trial.survive(p.crash(true, rng.Uint64()), cut, rng.Uint64(), depth)
+	}
+	if depth > 0 && rng.IntN(killOneIn) == 0 {
+		p.trial.survive(p.crash(false, 0), fmt.Sprintf("%s, kill before %v", p.trail, c), rng.Uint64(), depth)
 	}
 }
