@@ -1,6 +1,7 @@
 package persist
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,37 +136,42 @@ func (sh *shadow) migrate(stored, carried string) (string, error) {
 	return row, nil
 }
 
-// buildIndexes fills indexes side by side, and then writes them one after another.
+// buildIndexes builds indexes side by side, each from its own scan of the rows.
 func (sh *shadow) buildIndexes(indexes []int) error {
-	builders, failures := make([]*table.IndexBuilder, len(indexes)), make([]error, len(indexes))
-	fill := func(n int) {
-		builder := table.NewIndexBuilder(sh.next, indexes[n])
-		builders[n], failures[n] = builder, sh.w.Scan(sh.next, nil, func(link uint32, row string) error {
-			if err := builder.Add(link, row); err != nil {
-				return &rowError{link, err}
-			}
-			return nil
-		})
-	}
-	var others sync.WaitGroup
-	for n := 1; n < len(indexes); n++ {
-		others.Go(func() { fill(n) })
-	}
-	fill(0)
-	others.Wait()
-	for n, err := range failures {
-		if err == nil {
-			err, builders[n] = builders[n].Finish(sh.w), nil
-		}
-		if err != nil {
-			return err
+	// An index is at most one file, whose number is set aside here so that the builders share nothing.
+	firstFile, failures := *sh.w.NextFile, make([]error, len(indexes))
+	*sh.w.NextFile += uint64(len(indexes))
+	var builders sync.WaitGroup
+	for n, index := range indexes {
+		w := sh.w
+		w.NextFile = new(firstFile + uint64(n))
+		build := func() { failures[n] = sh.buildIndex(w, index) }
+		if n == len(indexes)-1 {
+			build()
+		} else {
+			builders.Go(build)
 		}
 	}
+	builders.Wait()
 	// Loading is about to allocate trees as large again, and the collector's pace would let both stand.
 	if sh.next.Rows >= collectedRows {
 		runtime.GC()
 	}
-	return nil
+	return cmp.Or(failures...)
+}
+
+func (sh *shadow) buildIndex(w table.Writer, index int) error {
+	builder := table.NewIndexBuilder(sh.next, index)
+	err := w.Scan(sh.next, nil, func(link uint32, row string) error {
+		if err := builder.Add(link, row); err != nil {
+			return &rowError{link, err}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return builder.Finish(w)
 }
 
 // validate reads back the files from number firstNew on, since the old generation is about to go.
