@@ -9,15 +9,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/worktable/worktable/persist/s3/internal/bucket"
 	"github.com/worktable/worktable/persist/s3/internal/layout"
 )
 
 // A cleaner removes parts that no recent manifest needs. It runs beside the uploads, so that it adds
 // nothing to the lag.
 type cleaner struct {
-	bucket *bucket.Bucket
-	writer string
+	writer *writer
 	retain time.Duration
 	report func(error)
 
@@ -61,20 +59,25 @@ func (c *cleaner) sweep(ctx context.Context, m *layout.Manifest) {
 }
 
 func (c *cleaner) remove(ctx context.Context, m *layout.Manifest) error {
-	names, err := c.bucket.List(ctx, layout.PartsFolder)
-	garbage := m.Garbage(names)
-	if err != nil || len(garbage) == 0 {
+	b := c.writer.bucket
+	names, err := b.List(ctx, layout.PartsFolder)
+	if err != nil {
 		return err
+	}
+	c.writer.missing.Store(new(m.Missing(names))) // such as by the bucket's expiry rules
+	garbage := m.Garbage(names)
+	if len(garbage) == 0 {
+		return nil
 	}
 	// If the prefix was emptied and taken by another store, what was listed is that store's, with
 	// serials that say nothing about m.
-	if now, _, err := readManifest(ctx, c.bucket); err != nil || now.Writer != c.writer {
+	if now, _, err := readManifest(ctx, b); err != nil || now.Writer != c.writer.id {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(transfers)
 	for _, name := range garbage {
-		group.Go(func() error { return c.bucket.Delete(ctx, name) })
+		group.Go(func() error { return b.Delete(ctx, name) })
 	}
 	return group.Wait()
 }

@@ -184,7 +184,7 @@ func (c *Copier) run(ctx context.Context) {
 	defer c.writer.bucket.Close()
 	defer c.abort()
 
-	cleaner := cleaner{bucket: c.writer.bucket, writer: c.writer.id, retain: c.config.Retain, report: c.cleaned}
+	cleaner := cleaner{writer: c.writer, retain: c.config.Retain, report: c.cleaned}
 	interval := min(c.config.MaxLag/2, c.config.Lease/renewals)
 	retry := firstRetry
 	var err error

@@ -275,3 +275,20 @@ func TestEmptiedPrefixIsFilledAgain(t *testing.T) {
 	s.must(c.Wait(s.ctx))
 	s.holds(rows(db))
 }
+
+func TestPartDeletedBySomebodyElseIsUploadedAgain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	db := s.seeded(t.TempDir())
+	expire := func() { s.must(s.bucket.Delete(s.ctx, s.manifest().Files[0].Parts[0].Name())) }
+	s.must(s.copying(db, s.config).Close(s.ctx))
+	expire()
+	s.must(s.copying(db, s.config).Close(s.ctx))
+	s.holds(rows(db))
+
+	s.config.MaxLag, s.config.Retain = 10*time.Millisecond, 10*time.Millisecond
+	s.copying(db, s.config)
+	expire()
+	s.eventually("the copy is whole", func() bool { return len(s.manifest().Missing(s.objects())) == 0 })
+	s.holds(rows(db))
+}

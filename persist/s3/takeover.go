@@ -44,6 +44,11 @@ func (w *writer) refresh(ctx context.Context) error {
 		if err := w.inherit(ctx, m); err != nil {
 			return err
 		}
+		names, err := w.bucket.List(ctx, layout.PartsFolder)
+		if err != nil {
+			return err
+		}
+		w.missing.Store(new(m.Missing(names)))
 	}
 	// Signing the copy as it is stops the former writer now, and not only after a long upload.
 	w.adopt(m, version)

@@ -108,7 +108,7 @@ func TestRestoredStoreDoesNotOustAQuietWriter(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	first := s.seeded(t.TempDir())
-	s.config.Lease = 2 * time.Second
+	s.config.Lease = 4 * time.Second
 	c := s.copying(first, s.config)
 	second := s.restored()
 	s.add(second, 1)

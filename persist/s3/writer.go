@@ -23,13 +23,14 @@ const (
 	swaps     = 3 // tries in one round, when the manifest turns out to have changed
 )
 
-// A writer moves the bucket from one manifest to the next. One goroutine uses it.
+// A writer moves the bucket from one manifest to the next. Its atomic fields aside, one goroutine uses it.
 type writer struct {
 	config   Config
 	store    *persist.Store
 	bucket   *bucket.Bucket
 	id       string
 	uploaded atomic.Int64
+	missing  atomic.Pointer[map[string]bool] // parts that the cleaner found deleted by somebody else
 
 	current   *layout.Manifest // the bucket's, as last seen; only a serial if there was none
 	version   string           // of current's object; empty if there was none
@@ -82,9 +83,8 @@ func (w *writer) withCurrent(ctx context.Context, step func() error) (err error)
 }
 
 func (w *writer) isCurrent(m *layout.Manifest) bool {
-	a, b := m.Image(), w.current.Image()
-	return bytes.Equal(a.Manifest, b.Manifest) && slices.Equal(a.Files, b.Files) &&
-		slices.EqualFunc(m.Files, w.current.Files, func(x, y layout.File) bool { return slices.Equal(x.Parts, y.Parts) })
+	return bytes.Equal(m.Checkpoint, w.current.Checkpoint) &&
+		slices.EqualFunc(m.Files, w.current.Files, func(x, y layout.File) bool { return x.Name == y.Name && slices.Equal(x.Parts, y.Parts) })
 }
 
 // swap stores m as this writer's next manifest, unless the bucket's is no longer current.
@@ -107,9 +107,14 @@ func (w *writer) swap(ctx context.Context, m layout.Manifest, lease time.Duratio
 func (w *writer) adopt(m *layout.Manifest, version string) {
 	w.current, w.version, w.owner = m, version, w.owner || m.Writer == w.id
 	kept := m.PartNames()
+	w.forget(func(name string) bool { return !kept[name] })
+}
+
+// forget marks the draft's parts that are gone for another upload.
+func (w *writer) forget(gone func(name string) bool) {
 	for _, parts := range w.draft {
 		for i, p := range parts {
-			if !kept[p.Name()] {
+			if gone(p.Name()) {
 				parts[i] = layout.Part{Size: p.Size}
 			}
 		}
@@ -123,6 +128,9 @@ func (w *writer) upload(ctx context.Context) (*layout.Manifest, error) {
 		return nil, err
 	}
 	defer snapshot.Release()
+	if missing := w.missing.Swap(nil); missing != nil {
+		w.forget(func(name string) bool { return (*missing)[name] })
+	}
 
 	draft := make(map[string][]layout.Part, len(snapshot.Files))
 	group, ctx := errgroup.WithContext(ctx)

@@ -117,6 +117,15 @@ func (m *Manifest) PartNames() map[string]bool {
 	return names
 }
 
+// Missing returns the parts that the manifest needs and a later listing lacks.
+func (m *Manifest) Missing(names []string) map[string]bool {
+	missing := m.PartNames()
+	for _, name := range names {
+		delete(missing, name)
+	}
+	return missing
+}
+
 // Garbage returns those of the objects that are parts, and that neither m nor a later manifest needs.
 func (m *Manifest) Garbage(names []string) (garbage []string) {
 	needed := m.PartNames()
