@@ -191,7 +191,7 @@ func testLinearizable[R any](t *testing.T, b backend[R]) {
 			return answer == output.(codes), next
 		},
 	}
-	for seed := range uint64(10) {
+	for seed := range uint64(scaled(16)) {
 		table := b.live(inMemory(t))
 		var clock atomic.Int64
 		histories := make([][]porcupine.Operation, 4)

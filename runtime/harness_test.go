@@ -160,6 +160,14 @@ func (s *store) atEveryStage(check func()) {
 	check()
 }
 
+// scaled shortens a long test under -short, which is how the race detector runs it.
+func scaled(n int) int {
+	if testing.Short() {
+		return n / 8
+	}
+	return n
+}
+
 func noError(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

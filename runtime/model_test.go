@@ -82,7 +82,7 @@ func testModel[R any](t *testing.T, b backend[R]) {
 			t.Logf("seed %d, operation %d", *modelSeed, r.done)
 		}
 	}()
-	for r.done < *modelOperations {
+	for r.done < scaled(*modelOperations) {
 		switch n := r.rng.IntN(4000); {
 		case n == 0:
 			r.closeViews(len(r.views))

@@ -2,9 +2,11 @@ package runtime_test
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"sync"
 	"testing"
+	"time"
 
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/internal/fixture"
@@ -39,7 +41,7 @@ func whileWriting(t *testing.T, times int, write func(i int) error, check func()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for i := range times {
+		for i := range scaled(times) {
 			if err := write(i); err != nil {
 				t.Error(err)
 				return
@@ -268,4 +270,76 @@ func TestTransactionIsOneLoggedCommit(t *testing.T) {
 	noError(t, db.Update(func(tx *fixture.DBTx) error { return errorOf(tx.Account.ByID().Gt(2).Delete()) }))
 	equal(t, db.Stats().LastEvent, before+1)
 	db.atEveryStage(func() { equal(t, [2]int{db.Account.Len(), db.Word.Len()}, [2]int{2, 1}) })
+}
+
+func TestPanicHandlerMayWaitForATransaction(t *testing.T) {
+	db := twoAccounts(t)
+	begun, finished := make(chan struct{}), make(chan error)
+	defer func() {
+		equal(t, recover() != nil, true)
+		go func() {
+			finished <- db.Update(func(tx *fixture.DBTx) error {
+				err := tx.Account.Modify(1, add(1))
+				close(begun)
+				time.Sleep(20 * time.Millisecond)
+				return err
+			})
+		}()
+		<-begun
+		err := db.Account.Modify(1, add(1))
+		noError(t, errors.Join(err, <-finished))
+		equal(t, balance(db.Account, 1), 52)
+	}()
+	_ = db.Update(func(*fixture.DBTx) error { panic(errRefused) })
+}
+
+func TestQueryModifyDoesNotOverwriteItsCallbacksWrites(t *testing.T) {
+	db := twoAccounts(t)
+	noError(t, db.Update(func(tx *fixture.DBTx) error {
+		_, err := tx.Account.ByID().Eq(2).Modify(func(*fixture.Account) error { return tx.Account.Modify(2, add(100)) })
+		isError(t, err, errors.ErrUnsupported)
+		return nil
+	}))
+	equal(t, balance(db.Account, 2), 150)
+}
+
+func TestTransactionDrainsAndRefillsAQueue(t *testing.T) {
+	onEveryBackend(t, testQueue, testQueue, testQueue)
+}
+
+func testQueue[R any](t *testing.T, b backend[R]) {
+	const rows = 3000
+	for _, desc := range []bool{false, true} {
+		db := inMemory(t)
+		b.fill(t, db, rows, func(i int) item { return item{Code: uint16(i)} })
+		noError(t, db.Update(func(tx *fixture.DBTx) error {
+			table := b.tx(tx)
+			queues := []wt.Query[R]{table.ByID(), table.ByCode(), table.ByGroup()}
+			take := func(id int) {
+				for _, q := range queues {
+					if desc {
+						q = q.Desc()
+					}
+					first, _ := q.First()
+					equal(t, b.item(first).ID, uint32(id))
+				}
+				noError(t, table.Delete(uint32(id)))
+			}
+			at := func(i int) int {
+				if desc {
+					return rows + 1 - i
+				}
+				return i
+			}
+			for i := 1; i <= rows; i++ {
+				if take(at(i)); i%100 == 0 {
+					back := at(i - 50)
+					noError(t, errorOf(table.Insert(b.row(item{ID: uint32(back), Code: uint16(back)}))))
+					take(back)
+				}
+			}
+			equal(t, found(table.ByCode().First()), false)
+			return nil
+		}))
+	}
 }

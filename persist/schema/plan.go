@@ -26,6 +26,8 @@ type IndexPlan struct {
 	Multi bool // a field is a slice, so a row can have several entries
 	// PlainString says that the key is the bytes of one string field that every row has.
 	PlainString bool
+	// PlainInteger says the same of one integer field.
+	PlainInteger bool
 
 	table   string
 	fields  []keyField
@@ -83,7 +85,7 @@ func (p *Plan) compile() (err error) {
 		}
 		p.Indexes = append(p.Indexes, x)
 	}
-	if key := p.Indexes[0].fields; t.Auto && (len(key) != 1 || key[0].class > signedKey || key[0].kind == Bool) {
+	if t.Auto && !p.Indexes[0].PlainInteger {
 		return errors.New("an automatic key must be one integer")
 	}
 	return nil
@@ -118,6 +120,7 @@ func (p *Plan) compileIndex(index Index, primary bool) (*IndexPlan, error) {
 	}
 	first := &x.fields[0]
 	x.PlainString = first.bare && first.kind == String && !first.fold && !first.optional
+	x.PlainInteger = len(x.fields) == 1 && (first.kind.Signed() || first.kind.Unsigned()) && !first.optional
 	oneWord := !varies && x.Width <= 8
 	if !index.Unique {
 		x.primary = p.Indexes[0]

@@ -18,7 +18,10 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 func borrowWorkspace() *workspace { return workspaces.Get().(*workspace) }
 
-func (w *workspace) giveBack() { workspaces.Put(w) }
+func (w *workspace) giveBack() {
+	w.scratch.Forget()
+	workspaces.Put(w)
+}
 
 // A codec is the part of a Def that does not depend on the key's type.
 type codec[R any] struct {

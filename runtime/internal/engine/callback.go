@@ -57,7 +57,7 @@ func (db *DB) insideCallback() bool {
 		case one:
 			number = number<<1 | 1
 		case start:
-			if number == db.number {
+			if number == db.number.Load() {
 				return true
 			}
 			number = 0

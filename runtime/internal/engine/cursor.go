@@ -55,7 +55,7 @@ func (h *Handle) Open(span *Span, desc bool, want int) *Cursor {
 	case h.tx != nil:
 		c.tx = h.tx.mustUse(t)
 		c.step = c.tx.step
-		c.tx.loops++
+		c.tx.loops = append(c.tx.loops, c.step)
 	case h.view == nil:
 		c.snapshot = t.acquire()
 	default:
@@ -80,12 +80,14 @@ func (t *Table) newCursor(span *Span, desc bool, want int) *Cursor {
 // Close ends the walk.
 func (c *Cursor) Close() {
 	if c.tx != nil {
-		c.tx.loops--
+		i := slices.Index(c.tx.loops, c.step)
+		c.tx.loops = slices.Delete(c.tx.loops, i, i+1)
 	} else {
 		c.table.release(c.snapshot)
 	}
 	clear(c.versions)
 	clear(c.rows)
+	c.scratch.Forget()
 	c.table, c.index, c.snapshot, c.tx, c.places = nil, nil, nil, nil, nil
 	cursorPool.Put(c)
 }
@@ -136,6 +138,10 @@ func (c *Cursor) readOne(key string) {
 
 func (c *Cursor) readBatch() {
 	t, batch := c.table, &c.batch
+	if c.tx != nil && c.tx.vacated != nil && !c.tx.vacated[c.index.number].skip(&c.rest, c.step) {
+		c.done = true
+		return
+	}
 	moves := t.movesEnded.Load()
 	batch.Reset()
 	c.index.ordered.Scan(c.rest, c.size, batch)
@@ -195,18 +201,27 @@ func (c *Cursor) resolveInTransaction() {
 	if len(c.tx.writes) == 0 && !c.index.Multi {
 		return
 	}
+	vacant := 0 // at the start of the batch
 	for i, link := range c.batch.Links {
-		key := c.key(i)
-		v := c.tx.versionAt(link, c.step)
-		if !c.comesAt(v, key) {
+		v := c.tx.holder(&c.scratch, c.index, c.key(i), link, c.step)
+		if v == nil && vacant == i {
+			vacant++
+		}
+		if c.index.Multi && !c.comesAt(v, c.key(i)) {
 			v = nil
-			for _, rival := range c.tx.rivals[indexKey{c.index.number, key}] {
-				if other := c.tx.versionAt(rival, c.step); c.comesAt(other, key) {
-					v = other
-				}
-			}
 		}
 		c.versions[i] = v
+	}
+	if vacant == 0 || c.step != c.tx.step {
+		return
+	}
+	if c.tx.vacated == nil {
+		c.tx.vacated = make([]vacated, len(c.table.indexes))
+	}
+	if gaps, last := &c.tx.vacated[c.index.number], c.key(vacant-1); c.rest.Desc {
+		gaps.add(last, upperEnd(&c.rest), c.step)
+	} else {
+		gaps.add(c.rest.Low, last+"\x00", c.step)
 	}
 }
 
@@ -216,7 +231,7 @@ func (c *Cursor) comesAt(v *version, key string) bool {
 		return false
 	}
 	if !c.index.Multi {
-		return c.index.holds(&c.scratch.probe, v, key)
+		return c.index.holds(&c.scratch, v, key)
 	}
 	if place, ok := c.places[v]; ok {
 		return place == key

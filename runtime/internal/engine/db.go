@@ -20,7 +20,7 @@ type DB struct {
 	store  *persist.Store
 	log    *wal.Log
 	events *slog.Logger
-	number uint64 // tells this database's transactions from others' on a stack
+	number atomic.Uint64 // tells this database's transactions from others' on a stack
 	closed atomic.Bool
 
 	txMu    sync.Mutex // guards the next two as well
@@ -51,7 +51,8 @@ var (
 
 // New returns a database in memory.
 func New(plans []*schema.Plan) *DB {
-	db := &DB{number: databases.Add(1) - 1}
+	db := new(DB)
+	db.number.Store(databases.Add(1) - 1)
 	for i, plan := range plans {
 		db.tables = append(db.tables, newTable(db, i, plan))
 	}

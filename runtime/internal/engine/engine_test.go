@@ -94,7 +94,7 @@ func TestPointReadsDuringAPublication(t *testing.T) {
 	}
 	err := db.Update(func(scope Scope) error {
 		inTx := scope.Handle(0)
-		if err := inTx.UpdateAll(&s, []Revision{{newVersion("a2")}, {newVersion("b1")}}); err != nil {
+		if err := inTx.UpdateAll(&s, []Revision{{newVersion("a2"), "a1"}, {newVersion("b1"), "b2"}}); err != nil {
 			return err
 		}
 		h.table.lockLanes()

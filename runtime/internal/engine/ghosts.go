@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,30 +13,39 @@ import (
 )
 
 // ghosts finds retained versions by the index entries that they have lost. A writer only notes the
-// version; its keys are worked out and sorted when a snapshot first needs them.
+// version; its keys are worked out and sorted when a snapshot first needs them. A snapshot needs only
+// what was noted after its epoch, so a short query neither sorts nor walks an old view's backlog.
 type ghosts struct {
-	// latest is the epoch of the last removal. Snapshots of that epoch or later need no ghosts.
-	latest atomic.Uint64
+	latest atomic.Uint64 // the epoch of the last removal
 
 	notedMu sync.Mutex
-	noted   []*retained
+	noted   *ghost // the newest of those not sorted yet
 
-	sortedMu sync.Mutex // taken before notedMu, and never by a writer
-	sorted   []*btree.BTreeG[found]
-	keys     schema.Entries
+	runsMu sync.Mutex // taken before notedMu, and never by a writer
+	runs   []*ghostRun
+	keys   schema.Entries
 }
 
-// ghostState says where a retained version is among the ghosts.
-type ghostState struct {
-	position int  // in noted
-	sorted   bool // guarded by sortedMu
+type ghost struct {
+	*retained
+	noted          uint64 // the epoch in which its entries began to go
+	earlier, later *ghost // until it is sorted
+	run            *ghostRun
 }
 
-// found is a version under one of its keys.
+// A ghostRun is ghosts that were sorted at about the same time. Each run is made less than half the
+// size of the one before, so there are few.
+type ghostRun struct {
+	latest uint64
+	size   int
+	trees  []*btree.BTreeG[found] // by index
+}
+
+// found is a ghost under one of its keys.
 type found struct {
-	key      string
-	version  *version
-	from, to uint64
+	key  string
+	from uint64
+	*ghost
 }
 
 // Only one version holds a key in any epoch, so key and start tell ghosts apart.
@@ -43,80 +53,142 @@ func foundLess(a, b found) bool { return a.key < b.key || a.key == b.key && a.fr
 
 // add notes every retained version of one row. The caller holds its lane.
 func (g *ghosts) add(newest *retained, epoch uint64) {
-	if newest == nil {
+	if newest == nil || newest.ghost != nil {
 		return
 	}
-	if newest.ghost == nil {
-		g.notedMu.Lock()
-		for r := newest; r != nil && r.ghost == nil; r = r.older.Load() {
-			r.ghost = &ghostState{position: len(g.noted)}
-			g.noted = append(g.noted, r)
+	g.notedMu.Lock()
+	for r := newest; r != nil && r.ghost == nil; r = r.older.Load() {
+		r.ghost = &ghost{retained: r, noted: epoch, earlier: g.noted}
+		if g.noted != nil {
+			g.noted.later = r.ghost
 		}
-		g.notedMu.Unlock()
+		g.noted = r.ghost
 	}
 	if g.latest.Load() != epoch {
 		g.latest.Store(epoch)
 	}
+	g.notedMu.Unlock()
+}
+
+// unnote needs notedMu.
+func (g *ghosts) unnote(gone *ghost) {
+	if gone.earlier != nil {
+		gone.earlier.later = gone.later
+	}
+	if gone.later != nil {
+		gone.later.earlier = gone.earlier
+	} else {
+		g.noted = gone.earlier
+	}
+	gone.earlier, gone.later = nil, nil
 }
 
 // remove forgets versions that no snapshot sees any more.
-func (g *ghosts) remove(indexes []*index, dropped []*retained) {
+func (g *ghosts) remove(indexes []*index, dropped []*ghost) {
 	if len(dropped) == 0 {
 		return
 	}
-	g.sortedMu.Lock()
-	defer g.sortedMu.Unlock()
-	for _, r := range dropped {
-		if r.ghost.sorted {
-			g.eachKey(indexes, r, func(tree *btree.BTreeG[found], key string) {
-				tree.Delete(found{key: key, from: r.from})
-			})
+	g.runsMu.Lock()
+	defer g.runsMu.Unlock()
+	for _, gone := range dropped {
+		if gone.run == nil {
+			g.notedMu.Lock()
+			g.unnote(gone)
+			g.notedMu.Unlock()
 			continue
 		}
-		g.notedMu.Lock()
-		last := len(g.noted) - 1
-		g.noted[last].ghost.position = r.ghost.position
-		g.noted[r.ghost.position], g.noted[last] = g.noted[last], nil
-		if g.noted = g.noted[:last]; last == 0 {
-			g.noted = nil
-		}
-		g.notedMu.Unlock()
-	}
-}
-
-func (g *ghosts) eachKey(indexes []*index, r *retained, visit func(tree *btree.BTreeG[found], key string)) {
-	for i, x := range indexes {
-		_ = x.Entries(&g.keys, r.version.row()) // a published row's keys are valid
-		for k := range g.keys.Len() {
-			visit(g.sorted[i], g.keys.At(k))
-		}
-	}
-}
-
-// sortNoted needs sortedMu.
-func (g *ghosts) sortNoted(indexes []*index) {
-	for len(g.sorted) < len(indexes) {
-		g.sorted = append(g.sorted, btree.NewBTreeGOptions(foundLess, btree.Options{NoLocks: true}))
-	}
-	g.notedMu.Lock()
-	noted := g.noted
-	g.noted = nil
-	g.notedMu.Unlock()
-	for _, r := range noted {
-		r.ghost.sorted = true
-		g.eachKey(indexes, r, func(tree *btree.BTreeG[found], key string) {
-			tree.Set(found{key: strings.Clone(key), version: r.version, from: r.from, to: r.to})
+		gone.run.size--
+		g.eachKey(indexes, gone, func(tree *btree.BTreeG[found], key string) {
+			tree.Delete(found{key: key, from: gone.from})
 		})
 	}
+	g.runs = slices.DeleteFunc(g.runs, func(run *ghostRun) bool { return run.size == 0 })
+}
+
+func (g *ghosts) eachKey(indexes []*index, of *ghost, visit func(tree *btree.BTreeG[found], key string)) {
+	for i, x := range indexes {
+		_ = x.Entries(&g.keys, of.version.row()) // a published row's keys are valid
+		for k := range g.keys.Len() {
+			visit(of.run.trees[i], g.keys.At(k))
+		}
+	}
+}
+
+// takeNoted takes the ghosts noted after epoch off the list, a few at a time so that no writer waits
+// long. Those that writers add meanwhile stay.
+func (g *ghosts) takeNoted(epoch uint64) (taken []*ghost) {
+	g.notedMu.Lock()
+	defer g.notedMu.Unlock()
+	for next := g.noted; next != nil && next.noted > epoch; {
+		taken, next = append(taken, next), next.earlier
+		if g.unnote(taken[len(taken)-1]); len(taken)%releaseStep == 0 {
+			g.notedMu.Unlock()
+			g.notedMu.Lock()
+		}
+	}
+	return taken
+}
+
+// sortNoted needs runsMu.
+func (g *ghosts) sortNoted(indexes []*index, epoch uint64) {
+	taken := g.takeNoted(epoch)
+	if len(taken) == 0 {
+		return
+	}
+	run := &ghostRun{latest: taken[0].noted, size: len(taken)}
+	for range indexes {
+		run.trees = append(run.trees, btree.NewBTreeGOptions(foundLess, btree.Options{NoLocks: true}))
+	}
+	for _, sorted := range taken {
+		sorted.run = run
+		g.eachKey(indexes, sorted, func(tree *btree.BTreeG[found], key string) {
+			tree.Set(found{strings.Clone(key), sorted.from, sorted})
+		})
+	}
+	for n := len(g.runs) - 1; n >= 0 && g.runs[n].size <= 2*run.size; n-- {
+		run = mergeRuns(g.runs[n], run)
+		g.runs = slices.Delete(g.runs, n, n+1)
+	}
+	g.runs = append(g.runs, run)
+}
+
+func mergeRuns(into, from *ghostRun) *ghostRun {
+	if into.size < from.size {
+		into, from = from, into
+	}
+	for i, tree := range from.trees {
+		tree.Scan(func(f found) bool {
+			f.run = into
+			into.trees[i].Set(f)
+			return true
+		})
+	}
+	into.size, into.latest = into.size+from.size, max(into.latest, from.latest)
+	return into
 }
 
 // ghostsAt returns the first limit ghosts in r that a snapshot sees. A ghost is noted before its entry
 // goes, so a reader that looks at the index first and here second misses nothing.
 func (t *Table) ghostsAt(x *index, r artfork.Range, epoch uint64, limit int) (seen []found) {
 	g := &t.ghosts
-	g.sortedMu.Lock()
-	defer g.sortedMu.Unlock()
-	g.sortNoted(t.indexes)
+	g.runsMu.Lock()
+	defer g.runsMu.Unlock()
+	g.sortNoted(t.indexes, epoch)
+	for _, run := range g.runs {
+		if run.latest > epoch {
+			seen = appendSeen(seen, run.trees[x.number], r, epoch, len(seen)+limit)
+		}
+	}
+	slices.SortFunc(seen, func(a, b found) int {
+		if r.Desc {
+			a, b = b, a
+		}
+		return strings.Compare(a.key, b.key)
+	})
+	return seen[:min(len(seen), limit)]
+}
+
+func appendSeen(seen []found, tree *btree.BTreeG[found], r artfork.Range, epoch uint64, limit int) []found {
 	visit := func(f found) bool {
 		if r.High != "" && f.key >= r.High {
 			return r.Desc
@@ -129,7 +201,7 @@ func (t *Table) ghostsAt(x *index, r artfork.Range, epoch uint64, limit int) (se
 		}
 		return len(seen) < limit
 	}
-	switch tree := g.sorted[x.number]; {
+	switch {
 	case !r.Desc:
 		tree.Ascend(found{key: r.Low}, visit)
 	case r.High == "":

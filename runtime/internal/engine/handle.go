@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/worktable/worktable/persist/schema"
@@ -149,7 +150,7 @@ func (h *Handle) Delete(s *Scratch, args []schema.Arg) error {
 		return err
 	}
 	if h.tx == nil {
-		return h.table.remove(s, key)
+		return h.table.remove(s, key, &args[0])
 	}
 	w, err := h.tx.write(h.table)
 	if err != nil {
@@ -219,14 +220,17 @@ func (h *Handle) DeleteAll(s *Scratch, rows []string) (deleted int) {
 }
 
 // A Revision is a row that is ready to replace another.
-type Revision struct{ version *version }
+type Revision struct {
+	version *version
+	basis   string
+}
 
 // Revise copies row, which must have the primary key of basis.
 func (h *Handle) Revise(s *Scratch, basis, row string) (Revision, error) {
 	if err := h.table.checkSameKey(s, basis, row); err != nil {
 		return Revision{}, err
 	}
-	return Revision{newVersion(row)}, nil
+	return Revision{newVersion(row), basis}, nil
 }
 
 // UpdateAll writes the revisions. Unique keys have to be distinct only once all of them are in, so
@@ -236,7 +240,11 @@ func (h *Handle) UpdateAll(s *Scratch, revisions []Revision) (err error) {
 	defer w.endOperation(s, w.beginOperation(), &err)
 	for _, r := range revisions {
 		contested := len(w.contested)
-		if _, err := w.put(s, r.version, Update, ""); err != nil {
+		_, err := w.put(s, r.version, Update, r.basis)
+		if errors.Is(err, ErrChanged) {
+			return h.table.Errorf("%w: Modify's callback wrote to one of the query's rows through the transaction", errors.ErrUnsupported)
+		}
+		if err != nil {
 			return err
 		}
 		// Of a key's holders only the first can still let go, so a third one settles it early.

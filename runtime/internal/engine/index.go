@@ -89,9 +89,9 @@ func (x *index) hint(key string) (uint32, bool) {
 	return x.entries.Get(key)
 }
 
-// holds reports whether v has an entry with this key. It overwrites buffer.
-func (x *index) holds(buffer *schema.Entries, v *version, key string) bool {
-	return v != nil && x.Entries(buffer, v.row()) == nil && buffer.Has(key)
+// holds reports whether v has an entry with this key.
+func (x *index) holds(s *Scratch, v *version, key string) bool {
+	return v != nil && s.entriesOf(x, v).Has(key)
 }
 
 var stripeSeed = maphash.MakeSeed()

@@ -45,6 +45,7 @@ func (t *Table) finishLoad(ctx context.Context) error {
 			t.links.give(link)
 		}
 	}
+	t.startSequence(t.current.load(0))
 	builds.Wait()
 	return errors.Join(failures...)
 }

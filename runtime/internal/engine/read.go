@@ -20,6 +20,11 @@ func (h *Handle) direct() bool {
 func (h *Handle) CongeeInt(index int, value uint64) (string, bool) {
 	x := h.table.indexes[index]
 	if h.direct() && (value != 0 || !x.OmitZero) {
+		if index == 0 {
+			if _, v := h.table.inSequence(value); v != nil {
+				return v.row(), true
+			}
+		}
 		word := x.Word(value)
 		if link, ok := x.congee.HintWord(word); ok {
 			if v := h.table.current.load(link); v != nil && x.Integer(v.row()) == value {
@@ -112,7 +117,7 @@ func (r pointRead) guess(link uint32, ok bool) pointRead {
 func (h *Handle) finishRead(r pointRead) (string, bool) {
 	var v *version
 	if r.valid && r.guessed && h.direct() {
-		if v = h.table.current.load(r.link); !r.x.holds(&r.scratch.probe, v, r.key) {
+		if v = h.table.current.load(r.link); !r.x.holds(r.scratch, v, r.key) {
 			v = nil
 		}
 	}
@@ -121,6 +126,7 @@ func (h *Handle) finishRead(r pointRead) (string, bool) {
 	} else if v == nil {
 		v = h.lookup(r.scratch, r.x, r.key)
 	}
+	r.scratch.Forget()
 	scratchPool.Put(r.scratch)
 	return v.row(), v != nil
 }
@@ -153,7 +159,7 @@ func (t *Table) lookupLatest(s *Scratch, x *index, key string) *version {
 			if v := commit.holder(s, x, key, link, latestStep); v != nil {
 				return v
 			}
-		} else if v := t.current.load(link); x.holds(&s.probe, v, key) {
+		} else if v := t.current.load(link); x.holds(s, v, key) {
 			return v
 		}
 		if (commit == nil || commit.tx.visible.Load() == visible) && t.committing.Load() == commit && t.commitSeq.Load() == seq {
@@ -164,7 +170,7 @@ func (t *Table) lookupLatest(s *Scratch, x *index, key string) *version {
 
 func (t *Table) lookupAt(s *Scratch, x *index, key string, epoch uint64) *version {
 	if link, ok := x.entries.Get(key); ok {
-		if v := t.versionAt(link, epoch); x.holds(&s.probe, v, key) {
+		if v := t.versionAt(link, epoch); x.holds(s, v, key) {
 			return v
 		}
 	}

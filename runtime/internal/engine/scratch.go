@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/worktable/worktable/persist/schema"
@@ -12,6 +13,45 @@ type Scratch struct {
 	primary schema.Entries
 	probe   schema.Entries // for checking a row against a key
 	moves   []move         // by index
+	recent  []rowEntries   // in indexes on slices, most recently used first
+}
+
+type rowEntries struct {
+	index   *index
+	version *version
+	entries *schema.Entries
+}
+
+// recentRows covers the rows that contest one key.
+const recentRows = 4
+
+// entriesOf returns the entries of a valid row, good until the next call. It remembers those of a few
+// rows with slices, since checking each of a row's keys would otherwise take quadratic time.
+func (s *Scratch) entriesOf(x *index, v *version) *schema.Entries {
+	if !x.Multi {
+		_ = x.Entries(&s.probe, v.row())
+		return &s.probe
+	}
+	i := slices.IndexFunc(s.recent, func(r rowEntries) bool { return r.index == x && r.version == v })
+	if i < 0 {
+		if len(s.recent) < recentRows {
+			s.recent = append(s.recent, rowEntries{entries: new(schema.Entries)})
+		}
+		i = len(s.recent) - 1
+		s.recent[i].index, s.recent[i].version = x, v
+		_ = x.Entries(s.recent[i].entries, v.row())
+	}
+	used := s.recent[i]
+	copy(s.recent[1:], s.recent[:i])
+	s.recent[0] = used
+	return used.entries
+}
+
+// Forget lets go of the rows that s remembers, before it is put aside.
+func (s *Scratch) Forget() {
+	for i := range s.recent {
+		s.recent[i].index, s.recent[i].version = nil, nil
+	}
 }
 
 // A move is what one write does to one secondary index.

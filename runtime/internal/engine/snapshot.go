@@ -28,9 +28,10 @@ type retained struct {
 	version  *version
 	from, to uint64 // seen by snapshots with from <= epoch < to
 	older    atomic.Pointer[retained]
+	newer    *retained
 	nextKept *retained
 	link     uint32
-	ghost    *ghostState // set once index entries of the version may be gone
+	ghost    *ghost // set once index entries of the version may be gone
 }
 
 // releaseStep is how many versions are let go under one hold of a lane.
@@ -108,6 +109,7 @@ func (t *Table) retain(link uint32, v *version, readers *snapshot, unindexes boo
 		r := &retained{version: v, from: v.stamp, to: t.epoch, link: link, nextKept: readers.kept[lane]}
 		if older := head.Load(); older != nil {
 			r.older.Store(older)
+			older.newer = r
 		}
 		head.Store(r)
 		readers.kept[lane] = r
@@ -175,7 +177,7 @@ func (t *Table) unlist(s *snapshot) {
 // passOn hands some of what a closed snapshot kept to the next older one, and drops what that one
 // cannot see.
 func (t *Table) passOn(s *snapshot, lane int) (dropped int) {
-	var ghosts []*retained
+	var ghosts []*ghost
 	t.lanes[lane].Lock()
 	heir := s.older
 	for heir != nil && heir.unlisted {
@@ -188,15 +190,19 @@ func (t *Table) passOn(s *snapshot, lane int) (dropped int) {
 			r.nextKept, heir.kept[lane] = heir.kept[lane], r
 			continue
 		}
-		at := t.past.slot(r.link)
-		for at.Load() != r {
-			at = &at.Load().older
+		older := r.older.Load()
+		if older != nil {
+			older.newer = r.newer
 		}
-		at.Store(r.older.Load())
-		r.nextKept = nil
+		if r.newer != nil {
+			r.newer.older.Store(older)
+		} else {
+			t.past.slot(r.link).Store(older)
+		}
+		r.newer, r.nextKept = nil, nil
 		dropped++
 		if r.ghost != nil {
-			ghosts = append(ghosts, r)
+			ghosts = append(ghosts, r.ghost)
 		}
 	}
 	t.lanes[lane].retained -= dropped

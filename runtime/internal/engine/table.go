@@ -27,7 +27,8 @@ type Table struct {
 	indexes    []*index
 	current    directory[version]
 	committing atomic.Pointer[txTable] // set while a transaction's rows go into the directory
-	commitSeq  atomic.Uint64           // moves on whenever committing is set or cleared
+	commitSeq  atomic.Uint64           // moves on once while committing is set
+	firstKey   atomic.Uint64           // an integer primary key at link 0; see inSequence
 	plan       *schema.Plan
 	db         *DB
 	number     int
@@ -115,8 +116,29 @@ func (t *Table) install(link uint32, before, after *version, readers *snapshot, 
 		lane.rows++
 		lane.bytes += int64(after.size)
 		after.stamp = t.epoch
+		if link == 0 && before == nil {
+			t.startSequence(after)
+		}
 	}
 	t.current.slot(link).Store(after)
+}
+
+// inSequence tries a shortcut to the row with an integer primary key. Keys that are given in sequence,
+// as automatic ones are, get their links in sequence too, and then the tree has nothing to add but a
+// cache miss. Other keys mostly point outside the directory, which costs nothing.
+func (t *Table) inSequence(key uint64) (uint32, *version) {
+	if link := key - t.firstKey.Load(); link < maxLinks {
+		if v := t.current.load(uint32(link)); v != nil && t.indexes[0].Integer(v.row()) == key {
+			return uint32(link), v
+		}
+	}
+	return 0, nil
+}
+
+func (t *Table) startSequence(first *version) {
+	if primary := t.indexes[0]; primary.PlainInteger && first != nil {
+		t.firstKey.Store(primary.Integer(first.row()))
+	}
 }
 
 // Errorf returns an error that starts with the table's name.

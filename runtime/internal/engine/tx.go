@@ -54,8 +54,16 @@ func (db *DB) lockTransactions(what string) error {
 //
 //go:noinline
 func (tx *Tx) run(fn func(Scope) error) (event uint64, err error) {
-	defer tx.finish()
-	if err := enterCallback(tx.db.number, tx, fn); err != nil {
+	returned := false
+	defer func() {
+		if !returned {
+			// Deferred calls further up run on top of the callback's frames, which must mean nothing now.
+			tx.db.number.Store(databases.Add(1) - 1)
+		}
+		tx.finish()
+	}()
+	err = enterCallback(tx.db.number.Load(), tx, fn)
+	if returned = true; err != nil {
 		return 0, err
 	}
 	if event, err = tx.log(); err == nil {
@@ -128,9 +136,10 @@ func (tx *Tx) log() (event uint64, err error) {
 	if len(records) > 0 {
 		event, err = tx.db.log.AppendBatch(records)
 	}
-	if clear(records); cap(records) <= keptRecords {
-		tx.db.records = records
+	if clear(records); cap(records) > keptRecords {
+		records = nil
 	}
+	tx.db.records = records
 	return event, err
 }
 
@@ -154,8 +163,8 @@ func (tx *Tx) publish() {
 		if t := w.table; w.changed {
 			t.lockLanes()
 			w.readers = t.readers()
-			t.commitSeq.Add(1)
 			t.committing.Store(w)
+			t.commitSeq.Add(1)
 		}
 	}
 	tx.visible.Store(true)
@@ -174,5 +183,6 @@ func (tx *Tx) finish() {
 		w.table.gate.inTx.Store(false)
 		w.table.gate.Unlock()
 	}
+	tx.db.scratch.Forget()
 	tx.db.txMu.Unlock()
 }

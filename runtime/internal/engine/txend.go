@@ -1,16 +1,29 @@
 package engine
 
-// prepare notes whether the transaction has changed anything in the table.
+// A handover gives a unique key's entry to another row.
+type handover struct {
+	indexKey
+	link uint32
+}
+
+// prepare does what a publication can do before it takes its locks.
 func (w *txTable) prepare() {
 	w.changed = w.auto != w.table.auto.Load()
 	for i := 0; i < len(w.writes) && !w.changed; i++ {
 		w.changed = w.writes[i].before != w.writes[i].after
 	}
+	for claim, rivals := range w.rivals {
+		for _, link := range rivals {
+			if w.table.indexes[claim.index].holds(&w.tx.db.scratch, w.versionAt(link, latestStep), claim.key) {
+				w.handovers = append(w.handovers, handover{claim, link})
+			}
+		}
+	}
 }
 
 // install brings the table up to the commit, which is visible already, and lets go of its lanes.
 func (w *txTable) install() {
-	t, s := w.table, &w.tx.db.scratch
+	t := w.table
 	var changes []change
 	for i := range w.writes {
 		if c := &w.writes[i]; c.before != c.after {
@@ -21,19 +34,13 @@ func (w *txTable) install() {
 		}
 	}
 	// A key that changed hands gets its new link in one step, so it is never missing.
-	for claim, rivals := range w.rivals {
-		x := t.indexes[claim.index]
-		for _, link := range rivals {
-			if x.holds(&s.probe, t.current.load(link), claim.key) {
-				x.entries.Set(claim.key, link)
-			}
-		}
+	for _, h := range w.handovers {
+		t.indexes[h.index].entries.Set(h.key, h.link)
 	}
 	if t.plan.Table.Auto {
 		t.auto.Store(w.auto)
 	}
 	t.committing.Store(nil)
-	t.commitSeq.Add(1)
 	var wake sleepers
 	if len(changes) > 0 {
 		t.feed.mu.Lock()

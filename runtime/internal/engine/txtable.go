@@ -32,11 +32,13 @@ type txTable struct {
 	undo      []linkedRow // what the operation under way has replaced
 	undoing   bool        // an operation that can fail is under way
 	step      uint64      // counts writes, so that a loop does not see those made in its body
-	loops     int
-	moving    bool // counted in the table's movesBegun
+	loops     []uint64    // the step at which each open loop began, in ascending order
+	vacated   []vacated   // by index, once a loop has come across a vacated entry
+	moving    bool        // counted in the table's movesBegun
 
-	changed bool
-	readers *snapshot
+	changed   bool
+	handovers []handover
+	readers   *snapshot
 }
 
 type txWrite struct {
@@ -111,11 +113,11 @@ func (w *txTable) lookup(s *Scratch, x *index, key string, step uint64) *version
 
 // holder returns the version that holds a key whose entry has the given link.
 func (w *txTable) holder(s *Scratch, x *index, key string, link uint32, step uint64) *version {
-	if v := w.versionAt(link, step); x.holds(&s.probe, v, key) {
+	if v := w.versionAt(link, step); x.holds(s, v, key) {
 		return v
 	}
 	for _, rival := range w.rivals[indexKey{x.number, key}] {
-		if v := w.versionAt(rival, step); x.holds(&s.probe, v, key) {
+		if v := w.versionAt(rival, step); x.holds(s, v, key) {
 			return v
 		}
 	}
@@ -230,11 +232,11 @@ func (w *txTable) set(s *Scratch, link uint32, before, after *version) error {
 		}
 		w.writes = append(w.writes, txWrite{link: link, before: before, after: before})
 		c = &w.writes[len(w.writes)-1]
-	} else if w.loops > 0 {
+	} else if len(w.loops) == 0 {
+		c.earlier = nil
+	} else if c.step <= w.loops[len(w.loops)-1] {
 		earlier := *c
 		c.earlier = &earlier
-	} else {
-		c.earlier = nil
 	}
 	if w.undoing {
 		w.undo = append(w.undo, linkedRow{link, before})
@@ -253,6 +255,9 @@ func (w *txTable) set(s *Scratch, link uint32, before, after *version) error {
 	w.tx.bytes -= c.size()
 	c.after, c.step, c.rekeyed = after, w.step, c.rekeyed || rekeyed
 	w.tx.bytes += c.size()
+	if w.vacated != nil && before == nil && after != nil {
+		w.vacated[0].occupy(s.entriesOf(t.indexes[0], after).At(0))
+	}
 	if !touched {
 		return nil
 	}
@@ -264,6 +269,9 @@ func (w *txTable) set(s *Scratch, link uint32, before, after *version) error {
 	for _, x := range t.indexes[1:] {
 		m := &s.moves[x.number]
 		for key := range only(&m.after, &m.before) {
+			if w.vacated != nil {
+				w.vacated[x.number].occupy(key)
+			}
 			if held, existed := x.entries.Insert(key, link); existed && x.Unique {
 				w.contest(s, x, key, link, held)
 			}
@@ -276,11 +284,10 @@ func (w *txTable) set(s *Scratch, link uint32, before, after *version) error {
 func (w *txTable) contest(s *Scratch, x *index, key string, link, held uint32) {
 	claim := indexKey{x.number, strings.Clone(key)}
 	rivals := w.rivals[claim]
-	if w.loops == 0 {
-		rivals = slices.DeleteFunc(rivals, func(rival uint32) bool {
-			return !x.holds(&s.probe, w.versionAt(rival, latestStep), key)
-		})
-	}
+	rivals = slices.DeleteFunc(rivals, func(rival uint32) bool {
+		holdsAt := func(step uint64) bool { return x.holds(s, w.versionAt(rival, step), key) }
+		return !holdsAt(latestStep) && !slices.ContainsFunc(w.loops, holdsAt)
+	})
 	if link != held && !slices.Contains(rivals, link) {
 		rivals = append(rivals, link)
 	}
@@ -298,7 +305,7 @@ func (w *txTable) checkContested(s *Scratch, from, allowed int) error {
 		x, holders := w.table.indexes[claim.index], 0
 		held, _ := x.entries.Get(claim.key)
 		for _, link := range append([]uint32{held}, w.rivals[claim]...) {
-			if x.holds(&s.probe, w.versionAt(link, latestStep), claim.key) {
+			if x.holds(s, w.versionAt(link, latestStep), claim.key) {
 				holders++
 			}
 		}

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 
+	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -107,8 +108,8 @@ func (t *Table) putAuto(s *Scratch, v *version) (uint64, error) {
 	}
 }
 
-// remove commits the deletion of one row.
-func (t *Table) remove(s *Scratch, key string) error {
+// remove commits the deletion of one row. first is the first field of its key.
+func (t *Table) remove(s *Scratch, key string, first *schema.Arg) error {
 	primary := t.indexes[0]
 	stripe := &primary.stripes[stripeOf(key)]
 	if stripe.Lock(); t.gated.Load() {
@@ -116,12 +117,21 @@ func (t *Table) remove(s *Scratch, key string) error {
 			return err
 		}
 	}
-	link, ok := primary.entries.Get(key)
-	if !ok {
+	var (
+		link   uint32
+		before *version
+	)
+	if primary.PlainInteger {
+		link, before = t.inSequence(first.Word)
+	}
+	if before == nil {
+		link, before = t.findExact(key)
+	}
+	if before == nil {
 		stripe.Unlock()
 		return t.settle(0, t.notFound(key))
 	}
-	event, err := t.commit(s, link, t.current.load(link), nil)
+	event, err := t.commit(s, link, before, nil)
 	if err == nil {
 		primary.entries.Delete(key)
 		t.links.give(link)
@@ -133,12 +143,21 @@ func (t *Table) remove(s *Scratch, key string) error {
 // findLocked returns the row with the primary key of like, for a caller that holds the key's stripe.
 func (t *Table) findLocked(key string, like *version) (uint32, *version) {
 	primary := t.indexes[0]
+	if primary.PlainInteger {
+		if link, v := t.inSequence(primary.Integer(like.row())); v != nil {
+			return link, v
+		}
+	}
 	if link, ok := primary.hint(key); ok {
 		if v := t.current.load(link); v != nil && primary.SameFields(v.row(), like.row()) {
 			return link, v
 		}
 	}
-	if link, ok := primary.entries.Get(key); ok {
+	return t.findExact(key)
+}
+
+func (t *Table) findExact(key string) (uint32, *version) {
+	if link, ok := t.indexes[0].entries.Get(key); ok {
 		return link, t.current.load(link)
 	}
 	return 0, nil
