@@ -57,26 +57,22 @@ type File interface {
 func MkdirAll(fsys FS, dir string) error {
 	dir = filepath.Clean(dir)
 	parent := filepath.Dir(dir)
-	err := fsys.Mkdir(dir)
-	if errors.Is(err, fs.ErrNotExist) && parent != dir {
-		if err = MkdirAll(fsys, parent); err == nil {
-			err = fsys.Mkdir(dir)
+	names, err := fsys.List(dir)
+	if !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		if err == nil && len(names) == 0 {
+			// A call that was killed may have left this name unsynced. An error is ignored, since the
+			// directory may as well be a mount point whose parent cannot be read or synced.
+			_ = fsys.SyncDir(parent)
 		}
-	}
-	if err == nil {
-		return fsys.SyncDir(parent)
-	}
-	names, listErr := fsys.List(dir)
-	switch {
-	case listErr != nil && errors.Is(err, fs.ErrExist):
-		return listErr
-	case listErr != nil:
 		return err
-	case len(names) == 0:
-		// Whoever made it may have died before syncing its name.
-		return fsys.SyncDir(parent)
 	}
-	return nil
+	if err := MkdirAll(fsys, parent); err != nil {
+		return err
+	}
+	if err := fsys.Mkdir(dir); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return fsys.SyncDir(parent)
 }
 
 // ReadFile returns a file's contents.

@@ -121,3 +121,19 @@ func TestLock(t *testing.T) {
 		lock(true, fs.ErrNotExist)
 	})
 }
+
+func TestMkdirAllFinishesWhatAKilledCallBegan(t *testing.T) {
+	const dir = "/a/b/c"
+	disk := simfs.New(1)
+	disk.SetHook(func(c simfs.Call) error {
+		next := disk.Kill()
+		want(t, vfs.MkdirAll(next, dir), nil)
+		for seed := range uint64(20) {
+			if _, err := next.PowerCut(seed).List(dir); err != nil {
+				t.Fatalf("after a kill before %v: %v", c, err)
+			}
+		}
+		return nil
+	})
+	want(t, vfs.MkdirAll(disk, dir), nil)
+}
