@@ -239,3 +239,18 @@ func TestProgressLineIsErasedBeforeTheResult(t *testing.T) {
 	}
 	says(t, screen.String(), "\rverify: 0%", "  \rok: 2 tables, 501 rows")
 }
+
+func TestStoreWithEveryFieldType(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("../../testdata/stores/format1")))
+	says(t, worktable(t, exitOK, "", "verify", dir).out, "3 tables, 597 rows")
+	says(t, worktable(t, exitOK, "", "info", dir).out, "unique,fold", "built at open", "big.Int (text)", "type Node.Kids", "Sheet+Row")
+	rows := worktable(t, exitOK, "", "export", dir, "Sample").out
+	says(t, rows, `"Int64":-9223372036854775808`, `"Uint64":18446744073709551615`, `"Float64":"-Inf"`, `"At":"1970-12-14T06:50:00.000000003+01:30"`)
+
+	saved := filepath.Join(t.TempDir(), "saved")
+	worktable(t, exitOK, "", "salvage", dir, saved)
+	if worktable(t, exitOK, "", "export", saved, "Sample").out != rows {
+		t.Error("the salvaged rows differ")
+	}
+}
