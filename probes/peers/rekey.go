@@ -16,7 +16,8 @@ const (
 	rewrite     = "rewrite"
 	rewriteRow  = "rewrite, a row"
 	plainOpen   = "plain open"
-	openMemory  = "memory of the open table"
+	openMemory  = "memory of the open table, before"
+	newMemory   = "memory of the open table, after"
 	openPeak    = "peak memory of a plain open"
 	rewritePeak = "peak memory of the rewrite"
 )
@@ -29,7 +30,7 @@ closed store in a new process until the change is durable and the table can be r
 row stays level. SQLite copies the rows in key order into a new table and indexes it, in one transaction, with a
 rollback journal. Memory is resident memory, and is known on Linux only.`,
 	engines: []string{engines.WorkTable, engines.SQLite},
-	steps:   []func(*meter) error{loadTickets, weighTickets, rekeyTickets},
+	steps:   []func(*meter) error{loadTickets, weighTickets, rekeyTickets, weighRekeyed},
 	report:  reportRekey,
 }
 
@@ -89,6 +90,21 @@ func rekeyTickets(m *meter) error {
 	return errors.Join(m.checkTickets(store), store.Close())
 }
 
+// weighRekeyed opens the changed store. Random keys make larger trees than dense ones, and no
+// rewrite can peak below the table that it ends with.
+func weighRekeyed(m *meter) error {
+	if m.Engine != engines.WorkTable {
+		return nil
+	}
+	store, err := engines.Rekeyers[m.Engine].Rekey(m.Dir) // which now has nothing to change
+	if err != nil {
+		return err
+	}
+	debug.FreeOSMemory()
+	m.recordMemory(newMemory, trial.Resident)
+	return store.Close()
+}
+
 func (m *meter) checkTickets(store engines.NewTickets) error {
 	if rows, err := store.Len(); err != nil || rows != m.Rows {
 		return errors.Join(err, fmt.Errorf("%d rows after the rewrite, want %d", rows, m.Rows))
@@ -109,9 +125,10 @@ func (m *meter) checkTickets(store engines.NewTickets) error {
 
 func reportRekey(w io.Writer, o outcome) {
 	o.printFigures(w, append(timeLines(rewrite, rewriteRow, plainOpen),
-		line{openMemory, trial.Bytes}, line{openPeak, trial.Bytes}, line{rewritePeak, trial.Bytes}))
+		line{openMemory, trial.Bytes}, line{newMemory, trial.Bytes}, line{openPeak, trial.Bytes}, line{rewritePeak, trial.Bytes}))
 	printTargets(w, [][]string{
 		{rewrite, o.speed(rewrite, engines.WorkTable, engines.SQLite, 2)},
-		{"peak within 1.25x the open table plus 64 MiB", trial.AtMost(o.ours(rewritePeak), 1.25*o.ours(openMemory)+64<<20, trial.Bytes)},
+		{"peak within 1.25x the table after, plus 64 MiB", trial.AtMost(o.ours(rewritePeak), 1.25*o.ours(newMemory)+64<<20, trial.Bytes)},
+		{"the same against the table before", trial.AtMost(o.ours(rewritePeak), 1.25*o.ours(openMemory)+64<<20, trial.Bytes)},
 	})
 }
