@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -144,7 +146,7 @@ func TestMembership(t *testing.T) {
 	wantError(t, first.AddMember(ctx, raftstore.Member{ID: "b", Address: "b"}), nil, "not a host:port")
 	wantError(t, first.RemoveMember(ctx, "absent"), wt.ErrNotFound, "absent")
 	for text, err := range map[string]error{
-		"duplicate address":  first.AddMember(ctx, raftstore.Member{ID: "b", Address: member("a").Address}),
+		`is "a", not "b"`:    first.AddMember(ctx, raftstore.Member{ID: "b", Address: member("a").Address}),
 		"at least one voter": first.RemoveMember(ctx, "a"),
 	} {
 		if wantError(t, err, nil, text); errors.Is(err, raftstore.ErrUnknownOutcome) {
@@ -170,6 +172,39 @@ func TestMembership(t *testing.T) {
 	if got := c.converge().Members(); !slices.Equal(got, []raftstore.Member{member("a"), demoted}) {
 		t.Fatalf("the members are %v", got)
 	}
+}
+
+func TestNodeOfAnotherClusterIsRefused(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, "a").startAll()
+	config, db := c.config("b"), NewBank()
+	config.Bootstrap = []raftstore.Member{{ID: "b"}}
+	node, err := raftstore.Open(db, applyDeposit, config)
+	stranger := replica{leading(t, node, err), db}
+	stranger.mustPropose(t, deposit{Account: "own", Amount: 1})
+	before := stranger.Status()
+	wantError(t, c.leader().AddMember(bounded(t), member("b")), nil, "another cluster's")
+	if after := stranger.Status(); after != before || len(c.leader().Members()) != 1 {
+		t.Fatalf("the refusal took the node from %+v to %+v, with members %v", before, after, c.leader().Members())
+	}
+}
+
+func TestRemovedNodeCanReturnWithOrWithoutItsFiles(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, "a").startAll()
+	observer := raftstore.Member{ID: "b", Address: member("b").Address, NonVoter: true}
+	c.start("b")
+	visit := func() {
+		c.add(observer)
+		c.propose(deposit{Account: "x", Amount: 1})
+		must(t, c.converge().RemoveMember(bounded(t), "b"))
+	}
+	visit()
+	visit()
+	c.kill("b")
+	must(t, os.RemoveAll(filepath.Join(c.dir, "b")))
+	c.start("b")
+	visit()
 }
 
 // olderDeposit is the command of a release that knew of no memo.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/hashicorp/raft"
@@ -47,8 +48,8 @@ func (n *Node[C, R]) Members() (members []Member) {
 // AddMember adds a running node that has no Bootstrap, or changes a member's address or vote. It needs
 // the leader, and returns once the change is committed; the node may still be catching up then.
 //
-// A node that the leader cannot connect to is refused, since a voter that never answers could leave
-// the cluster without a majority.
+// It refuses a node that does not answer, which as a voter could cost the cluster its majority, and
+// one that has another ID or has started a cluster of its own.
 func (n *Node[C, R]) AddMember(ctx context.Context, m Member) error {
 	if err := m.check(); err != nil {
 		return err
@@ -56,8 +57,8 @@ func (n *Node[C, R]) AddMember(ctx context.Context, m Member) error {
 	if err := n.Barrier(ctx); err != nil {
 		return err
 	}
-	if err := n.reach(ctx, m.Address); err != nil {
-		return fmt.Errorf("member %s cannot be reached: %w", m.ID, err)
+	if _, err := await(ctx, n, func() deferred { return func() error { return n.interview(m) } }); err != nil {
+		return err
 	}
 	s := m.server()
 	if !m.NonVoter {
@@ -71,14 +72,48 @@ func (n *Node[C, R]) AddMember(ctx context.Context, m Member) error {
 	return n.changeMembers(ctx, func() raft.IndexFuture { return n.raft.DemoteVoter(s.ID, 0, 0) })
 }
 
-func (n *Node[C, R]) reach(ctx context.Context, address string) error {
-	ctx, cancel := context.WithTimeout(ctx, transportTimeout)
-	defer cancel()
-	conn, err := n.config.Dial(ctx, address)
-	if err != nil {
-		return err
+// interview asks the node at a member's address who it is, with requests that change nothing there.
+func (n *Node[C, R]) interview(m Member) (err error) {
+	s := m.server()
+	// A request of term 0 is out of date for any node that has state, but is still answered.
+	header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}
+	var state raft.AppendEntriesResponse
+	// The pool may hold dead connections to an earlier node at that address. Each failure uses one up.
+	for range pooledConnections + 1 {
+		if err = n.transport.AppendEntries(s.ID, s.Address, &raft.AppendEntriesRequest{RPCHeader: header}, &state); err == nil {
+			break
+		}
 	}
-	return conn.Close()
+	if err != nil {
+		return fmt.Errorf("member %s cannot be reached: %w", m.ID, err)
+	}
+	if string(state.ID) != m.ID {
+		return fmt.Errorf("the node at %s is %q, not %q", m.Address, state.ID, m.ID)
+	}
+	if state.LastLog == 0 || n.isMember(m.ID) {
+		return nil
+	}
+	// Raft takes entries of the same index and term as equal, so another cluster's would stay in the
+	// log. A pre-vote for the longest possible log is granted only to a voter that the node knows.
+	header.ID, header.Addr = []byte(n.config.ID), []byte(n.config.Address)
+	request := raft.RequestPreVoteRequest{RPCHeader: header, Term: math.MaxUint64, LastLogTerm: math.MaxUint64}
+	var vote raft.RequestPreVoteResponse
+	if err := n.transport.RequestPreVote(s.ID, s.Address, &request, &vote); err != nil {
+		return fmt.Errorf("member %s cannot be reached: %w", m.ID, err)
+	}
+	if !vote.Granted {
+		return fmt.Errorf("node %s has a log that may be another cluster's: start it on an empty directory, without Bootstrap", m.ID)
+	}
+	return nil
+}
+
+// A deferred is a call in the shape of Raft's requests.
+type deferred func() error
+
+func (d deferred) Error() error { return d() }
+
+func (n *Node[C, R]) isMember(id string) bool {
+	return slices.ContainsFunc(n.Members(), func(m Member) bool { return m.ID == id })
 }
 
 // RemoveMember takes a node out of the cluster, or gives wt.ErrNotFound. It needs the leader, which
@@ -87,7 +122,7 @@ func (n *Node[C, R]) RemoveMember(ctx context.Context, id string) error {
 	if err := n.Barrier(ctx); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(n.Members(), func(m Member) bool { return m.ID == id }) {
+	if !n.isMember(id) {
 		return fmt.Errorf("member %q: %w", id, wt.ErrNotFound)
 	}
 	return n.changeMembers(ctx, func() raft.IndexFuture { return n.raft.RemoveServer(raft.ServerID(id), 0, 0) })

@@ -30,8 +30,9 @@ type Codec[C any] struct {
 }
 
 const (
-	transportTimeout = 10 * time.Second
-	cachedEntries    = 256
+	transportTimeout  = 10 * time.Second
+	pooledConnections = 3
+	cachedEntries     = 256
 )
 
 // Open starts a node that keeps db, which must be fresh from NewDB, equal to the cluster's state.
@@ -135,7 +136,7 @@ func (n *Node[C, R]) startRaft(settings *raft.Config) error {
 	}
 	n.network = network.New(n.config.Listener, n.config.Address, n.config.Dial)
 	n.transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream: n.network, Logger: settings.Logger, Timeout: transportTimeout, MaxPool: 3,
+		Stream: n.network, Logger: settings.Logger, Timeout: transportTimeout, MaxPool: pooledConnections,
 		// No pipeline: when a follower refuses an entry, its reader leaves while a send can still be
 		// waiting for it, and replication to that follower would hang.
 		MaxRPCsInFlight: 1,
