@@ -119,3 +119,23 @@ func TestDecoderLengthsOfEverySize(t *testing.T) {
 		}
 	}
 }
+
+func TestBigFloatKeepsValuePrecisionAndMode(t *testing.T) {
+	third := new(big.Float).SetPrec(300).SetMode(big.ToZero).Quo(big.NewFloat(1), big.NewFloat(3))
+	for _, want := range []*big.Float{
+		new(big.Float), big.NewFloat(0.1), big.NewFloat(math.Copysign(0, -1)), new(big.Float).SetInf(true), third,
+		new(big.Float).SetMantExp(third, big.MinExp+1), new(big.Float).SetMantExp(third, big.MaxExp),
+	} {
+		var e impl.Encoder
+		var got big.Float
+		impl.WriteText(&e, want)
+		impl.ReadText(impl.NewDecoder(string(e.Bytes())), &got)
+		if got.Cmp(want) != 0 || got.Signbit() != want.Signbit() || got.Prec() != want.Prec() || got.Mode() != want.Mode() {
+			t.Errorf("%q came back as %s with precision %d and mode %v", e.Bytes(), got.Text('x', -1), got.Prec(), got.Mode())
+		}
+	}
+	var added big.Float
+	if impl.ReadText(impl.NewDecoder("\x010"), &added); added.Sign() != 0 || added.Prec() != 0 {
+		t.Errorf("the marshaler's zero came back as %v with precision %d", &added, added.Prec())
+	}
+}
