@@ -25,6 +25,9 @@ import (
 // Install can be run again. Of the options, it uses FS, Logger and Progress.
 func Install(ctx context.Context, dir string, image Image, fetch func(File, io.Writer) error, opts Options) error {
 	opts, err := opts.complete(dir)
+	if err == nil {
+		dir, err = anchor(opts.FS, dir)
+	}
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/worktable/worktable/persist/internal/format"
@@ -23,6 +26,9 @@ import (
 // MustExist and ReadOnly give an error that matches fs.ErrNotExist and errs.ErrNotFound.
 func Open(ctx context.Context, dir string, tables []Table, opts Options) (*Store, error) {
 	opts, err := opts.complete(dir)
+	if err == nil {
+		dir, err = anchor(opts.FS, dir)
+	}
 	if err == nil {
 		err = errors.Join(ctx.Err(), checkDeclared(tables))
 	}
@@ -73,6 +79,23 @@ func (o Options) complete(dir string) (Options, error) {
 	}
 	o.MustExist = o.MustExist || o.ReadOnly
 	return o, nil
+}
+
+// anchor returns a path to dir that does not depend on the working directory. Files are reached by
+// path for as long as the store is open, and the program may move meanwhile.
+func anchor(fsys vfs.FS, dir string) (string, error) {
+	switch {
+	case fsys != vfs.OS:
+		return dir, nil
+	case filepath.VolumeName(dir) != "" || os.IsPathSeparator(dir[0]):
+		return filepath.Abs(dir)
+	}
+	// os.Getwd may give a path through a symbolic link, from which ".." leads somewhere else.
+	working, err := syscall.Getwd()
+	if err != nil {
+		return "", fmt.Errorf("finding the working directory for %s: %w", dir, err)
+	}
+	return filepath.Join(working, dir), nil
 }
 
 // checkDeclared refuses, before any file is made, tables that could not be stored.
