@@ -33,6 +33,13 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 	}
 	defer p.Release()
 	ctx = s.untilClose(ctx)
+	if err = s.backUp(ctx, p, w); err != nil && ctx.Err() != nil {
+		return ctx.Err() // after Close, what looks like damage may be the log's close mark
+	}
+	return err
+}
+
+func (s *Store) backUp(ctx context.Context, p *Snapshot, w io.Writer) error {
 	if err := (checker{s.dir, &s.progress, p.manifest, p.logs}).check(ctx, false); err != nil {
 		return err
 	}

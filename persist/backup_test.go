@@ -231,3 +231,18 @@ func TestFailedRestoreLeavesNoStore(t *testing.T) {
 		}
 	}
 }
+
+func TestCloseDuringBackupIsNotTakenForDamage(t *testing.T) {
+	r := partRig(t).open()
+	r.put(1)
+	r.sim.SetHook(func(c simfs.Call) error {
+		if c.Op == simfs.Open && strings.HasSuffix(c.Name, ".log") {
+			r.sim.SetHook(nil)
+			r.put(2)
+			r.close()
+		}
+		return nil
+	})
+	fails(t, r.Backup(t.Context(), io.Discard), errs.ErrClosed)
+	r.open()
+}
