@@ -94,6 +94,16 @@ func TestCredentialsComeFromTheVariablesOrRotate(t *testing.T) {
 	s.holds(rows(db))
 }
 
+func TestRegionIsAskedOfTheServer(t *testing.T) {
+	s := newSite(t)
+	t.Setenv("AWS_REGION", "")
+	t.Setenv("AWS_DEFAULT_REGION", "")
+	s.config.Region, s.direct.Region = "", ""
+	db := s.seeded(t.TempDir())
+	s.copying(db, s.config)
+	s.holds(rows(db))
+}
+
 func TestCredentialsAreNeverShown(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

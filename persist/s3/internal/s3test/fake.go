@@ -45,6 +45,8 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		Refuse(w, http.StatusNotFound, "NoSuchBucket", "no such bucket")
 	case key == "" && r.URL.Query().Get("list-type") == "2":
 		f.list(w, r)
+	case key == "" && r.URL.Query().Has("location"):
+		fmt.Fprintf(w, "<LocationConstraint>%s</LocationConstraint>", Region)
 	case key == "" || r.URL.RawQuery != "":
 		Refuse(w, http.StatusNotImplemented, "NotImplemented", "only plain requests for objects are served")
 	case r.Method == http.MethodPut:
