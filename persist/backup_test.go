@@ -246,3 +246,32 @@ func TestCloseDuringBackupIsNotTakenForDamage(t *testing.T) {
 	fails(t, r.Backup(t.Context(), io.Discard), errs.ErrClosed)
 	r.open()
 }
+
+func TestReopenWhileAnOvertakenBackupHoldsOldFiles(t *testing.T) {
+	r := partRig(t).open()
+	r.put(1)
+	r.checkpoint()
+	r.put(2)
+	p, err := r.Pin()
+	ok(t, err)
+	var held []io.Closer
+	for _, f := range p.Files {
+		in, err := p.Open(f)
+		ok(t, err)
+		held = append(held, in)
+	}
+	r.checkpoint()
+	ok(t, r.Close())
+
+	r.open().put(3)
+	for _, in := range held {
+		ok(t, in.Close())
+	}
+	p.Release()
+	r.checkpoint()
+	after := r.names()
+	r.reopen()
+	if names := r.names(); !slices.Equal(after, names) {
+		t.Errorf("the checkpoint left %v, want %v", after, names)
+	}
+}

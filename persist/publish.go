@@ -136,7 +136,7 @@ func (s *Store) tidy() error {
 	for _, name := range names {
 		if _, ok := needed[name]; !ok && s.isLeftover(name) {
 			s.opts.Logger.Info("deleting a leftover", "file", s.dir.Join(name))
-			err = errors.Join(err, s.dir.Remove(name))
+			err = errors.Join(err, s.removeLeftover(name))
 		}
 	}
 	for _, t := range s.manifest.Tables {
@@ -146,6 +146,21 @@ func (s *Store) tidy() error {
 	}
 	s.untidy = err != nil
 	return err
+}
+
+// removeLeftover leaves to reclaim a file that resists, if no job can want its name. On Windows a
+// backup that outlives Close still has such a file open when the store is opened again.
+func (s *Store) removeLeftover(name string) error {
+	err := s.dir.Remove(name)
+	_, number, numbered := format.ParseName(name)
+	if err == nil || !isData(name) || numbered && number >= s.manifest.NextFile {
+		return err
+	}
+	s.opts.Logger.Warn("cannot delete an obsolete file", "error", err)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.obsolete[name] = 0
+	return nil
 }
 
 // isLeftover reports whether a file that the manifest does not name is the store's own, and of no use.
