@@ -137,6 +137,23 @@ func TestNewUnicodeVersionRebuildsFoldIndexes(t *testing.T) {
 	}
 }
 
+func TestNewUnicodeVersionRebuildsIndexesThatEndInAFoldedPrimaryKey(t *testing.T) {
+	description := partTable("Part", schema.Arctic, schema.Arctic)
+	description.Auto, description.Indexes[0].Fields, description.Indexes[0].Fold = false, [][]string{{"Note"}}, true
+	r := newRig(t, description).open()
+	r.put(every(1, 50)...)
+	r.serial = 0 // the table has no counter
+	r.checkpoint()
+	next := r.manifest.Clone()
+	old := next.Tables[0].Clone()
+	old.Unicode, old.Indexes[0], old.Indexes[2] = "1.0.0", format.Index{}, format.Index{} // as useless as other keys
+	next.Put(old)
+	ok(t, r.publish(next))
+	r.close()
+	r.opts.ReadOnly = true
+	r.open()
+}
+
 func TestCompactMovesPagesAndFreesAllDebt(t *testing.T) {
 	var logged bytes.Buffer
 	r := partRig(t)

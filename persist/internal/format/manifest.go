@@ -239,7 +239,8 @@ func DecodeManifest(path string, data []byte) (*Manifest, error) {
 func (t *Table) prepare() (err error) {
 	t.Plan, err = schema.Compile(t.Schema)
 	for i, x := range t.Schema.Indexes {
-		t.Indexes[i].Stale = x.Fold && x.Persist && t.Unicode != schema.UnicodeVersion
+		folded := x.Fold || !x.Unique && t.Schema.Indexes[0].Fold // such entries end in the primary key
+		t.Indexes[i].Stale = folded && x.Persist && t.Unicode != schema.UnicodeVersion
 	}
 	return err
 }
