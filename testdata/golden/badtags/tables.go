@@ -61,3 +61,12 @@ func local() any {
 	}
 	return Local{}
 }
+
+type Quotes struct {
+	ID int    `wt:"pk" json:"id"`
+	A  string `wt"unique"`
+	B  string `json:"b wt:"unique"`
+	C  string `wt:"unique",fold`
+	D  string `wt:"index" "unique"`
+	E  string `doc:"net wt" json:"e"`
+}

@@ -66,6 +66,10 @@ type Problem struct {
 var (
 	quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 	wtKey  = regexp.MustCompile(`(?i)(?:^|[\s,;"])(wt)\s*[:=]`)
+	// wtValue finds a value whose key has lost its colon, or stands behind a quote left open.
+	wtValue = regexp.MustCompile(`(?i)(?:^|\s)(wt)\s*:?\s*"[^"\s][^"]*"`)
+	// otherKeys matches what may follow a value: nothing, or the next key.
+	otherKeys = regexp.MustCompile(`^\s*(?:$|[^\s:"]+:")`)
 )
 
 // Parse reads a whole struct tag. Keywords match in any letter case.
@@ -74,6 +78,9 @@ func Parse(structTag string) Tag {
 	// reflect passes over a key that it cannot read, which would silently drop an index.
 	keysOnly := quoted.ReplaceAllStringFunc(structTag, func(s string) string { return strings.Repeat(`"`, len(s)) })
 	keys := wtKey.FindAllStringSubmatchIndex(keysOnly, -1)
+	if len(keys) == 0 {
+		keys = wtValue.FindAllStringSubmatchIndex(structTag, -1)
+	}
 	if len(keys) == 0 {
 		return t
 	}
@@ -87,6 +94,9 @@ func Parse(structTag string) Tag {
 		t.problem(keys[1][2], `the struct tag has wt twice; write one, with ";" between its clauses`)
 	default:
 		t.parseClauses(word{value, keys[0][2] + len(`wt:"`)})
+		if rest := strings.TrimLeft(keysOnly[keys[0][1]:], `"`); !otherKeys.MatchString(rest) {
+			t.problem(len(structTag)-len(rest), `text after wt:"..." would be ignored; move it inside the quotes, or write it as key:"value"`)
+		}
 	}
 	return t
 }
