@@ -18,6 +18,8 @@ var (
 	errRowSize  = fmt.Errorf("%w: a row takes at most %d MiB", errs.ErrTooLarge, schema.MaxRow>>20)
 	errElements = fmt.Errorf("%w: a slice or map has at most %d elements", errs.ErrTooLarge, schema.MaxRow)
 	errDepth    = fmt.Errorf("%w: nested more than %d deep, or cyclic", errs.ErrTooLarge, schema.MaxDepth)
+	errTimeKeys = fmt.Errorf("%w: two map keys differ only in a zone's name or a monotonic clock reading, "+
+		"which are not stored; use UTC on the keys", errs.ErrInvalidKey)
 )
 
 // maxPathShown keeps the message for a cyclic value readable.
@@ -35,7 +37,10 @@ type Encoder struct {
 	pairs []span   // the pairs of every map that is being written, outermost map first
 }
 
-type span struct{ start, end int }
+type span struct {
+	start, end int
+	timeKey    int // the length of a key that holds a time, or 0
+}
 
 // Reset empties e and keeps its memory.
 func (e *Encoder) Reset() {
@@ -222,6 +227,13 @@ func EnterMap[M ~map[K]V, K comparable, V any](e *Encoder, m M, size int) (mark 
 // Pair starts a key and its value.
 func (e *Encoder) Pair() { e.pairs = append(e.pairs, span{start: len(e.buf)}) }
 
+// TimeKey ends a key that holds a time. Two such keys can differ and yet have the same bytes, and
+// would read back as one.
+func (e *Encoder) TimeKey() {
+	pair := &e.pairs[len(e.pairs)-1]
+	pair.timeKey = len(e.buf) - pair.start
+}
+
 // LeaveMap ends a map and sorts its pairs, so that equal maps give equal bytes.
 func (e *Encoder) LeaveMap(mark int) {
 	e.depth--
@@ -237,7 +249,11 @@ func (e *Encoder) LeaveMap(mark int) {
 	slices.SortFunc(pairs, func(a, b span) int {
 		return bytes.Compare(e.buf[a.start:a.end], e.buf[b.start:b.end])
 	})
-	for _, p := range pairs {
+	for i, p := range pairs {
+		if i > 0 && p.timeKey > 0 && bytes.HasPrefix(e.buf[pairs[i-1].start:], e.buf[p.start:p.start+p.timeKey]) {
+			e.err = errTimeKeys
+			return
+		}
 		e.buf = append(e.buf, e.buf[p.start:p.end]...)
 	}
 	e.buf = append(e.buf[:start], e.buf[end:]...)

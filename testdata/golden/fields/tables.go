@@ -101,6 +101,7 @@ type Marshaled struct {
 	Money    Money
 	Phase    Phase
 	Dated    Dated
+	Visits   map[time.Time]int
 }
 
 // Grade is stored as a number, whatever its marshalers say.

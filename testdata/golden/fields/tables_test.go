@@ -60,6 +60,7 @@ func marshaled() []Marshaled {
 		Big: *huge, Bigs: map[string]*big.Int{"nil": nil, "one": big.NewInt(1)}, Rat: big.NewRat(-2, 3),
 		URL:   &url.URL{Scheme: "file", Path: "/a b"},
 		Grade: 4, Money: Money{"1.50"}, Phase: 3 + 4i, Dated: Dated{at, "because"},
+		Visits: map[time.Time]int{at.UTC(): 1, at.UTC().Add(1): 1, {}: 2},
 	}}
 }
 
@@ -166,6 +167,7 @@ func TestRefusedRowsNameTheirField(t *testing.T) {
 		doubling = Tree{"a": doubling, "b": doubling}
 	}
 	long := strings.Repeat("x", schema.MaxRow)
+	now := time.Now()
 	second := func(_ int, err error) error { return err }
 	for _, c := range []struct {
 		err, want error
@@ -180,6 +182,7 @@ func TestRefusedRowsNameTheirField(t *testing.T) {
 		{second(db.Composite.Insert(Composite{Marks: make([]struct{}, math.MaxInt)})), wt.ErrTooLarge, "field Marks"},
 		{second(db.Marshaled.Insert(Marshaled{Dated: Dated{Why: long}})), wt.ErrTooLarge, "field Dated.Why"},
 		{second(db.Marshaled.Insert(Marshaled{Money: Money{"-1"}})), errNegative, "field Money"},
+		{second(db.Marshaled.Insert(Marshaled{Visits: map[time.Time]int{now: 1, now.Round(0): 2}})), wt.ErrInvalidKey, "field Visits"},
 	} {
 		if !errors.Is(c.err, c.want) || !strings.Contains(c.err.Error(), c.phrase) {
 			t.Errorf("got %v, want %v with %q", c.err, c.want, c.phrase)

@@ -783,7 +783,7 @@ func (t DBMarshaledTable) Delete(key int) error {
 }
 
 var dbMarshaledDef = impl.Def[Marshaled, int]{
-	Schema: `{"name":"Marshaled","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"At","type":{"kind":"time"}},{"name":"Stamp","type":{"kind":"time"}},{"name":"Deadline","type":{"kind":"pointer","elem":{"kind":"time"}}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Host","type":{"kind":"addr"}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"IP","type":{"kind":"bytes"}},{"name":"Big","type":{"kind":"text","name":"big.Int"}},{"name":"Bigs","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}}}},{"name":"Rat","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Rat"}}},{"name":"URL","type":{"kind":"pointer","elem":{"kind":"binary","name":"url.URL"}}},{"name":"Grade","type":{"kind":"uint8"}},{"name":"Money","type":{"kind":"binary","name":"Money"}},{"name":"Phase","type":{"kind":"binary","name":"Phase"}},{"name":"Dated","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}},{"name":"Why","type":{"kind":"string"}}]}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
+	Schema: `{"name":"Marshaled","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"At","type":{"kind":"time"}},{"name":"Stamp","type":{"kind":"time"}},{"name":"Deadline","type":{"kind":"pointer","elem":{"kind":"time"}}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Host","type":{"kind":"addr"}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"IP","type":{"kind":"bytes"}},{"name":"Big","type":{"kind":"text","name":"big.Int"}},{"name":"Bigs","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}}}},{"name":"Rat","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Rat"}}},{"name":"URL","type":{"kind":"pointer","elem":{"kind":"binary","name":"url.URL"}}},{"name":"Grade","type":{"kind":"uint8"}},{"name":"Money","type":{"kind":"binary","name":"Money"}},{"name":"Phase","type":{"kind":"binary","name":"Phase"}},{"name":"Dated","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}},{"name":"Why","type":{"kind":"string"}}]}},{"name":"Visits","type":{"kind":"map","key":{"kind":"time"},"elem":{"kind":"int64"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
 	Encode: dbEncodeMarshaled,
 	Decode: dbDecodeMarshaled,
 	Key: func(row Marshaled) int {
@@ -878,6 +878,21 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 	if e.FailedAt("Dated") {
 		return
 	}
+	if mark, ok := impl.EnterMap(e, row.Visits, 24); ok {
+		for key, value := range row.Visits {
+			e.Pair()
+			e.Time(key)
+			if e.Failed() {
+				break
+			}
+			e.TimeKey()
+			e.Int(value)
+		}
+		e.LeaveMap(mark)
+	}
+	if e.FailedAt("Visits") {
+		return
+	}
 }
 
 func dbDecodeMarshaled(encoded string) (row Marshaled) {
@@ -911,6 +926,11 @@ func dbDecodeMarshaled(encoded string) (row Marshaled) {
 	impl.ReadBinary(d, &row.Money)
 	impl.ReadBinary(d, &row.Phase)
 	dbReadDated(d, &row.Dated)
+	for n := impl.MakeMap(d, &row.Visits); n > 0; n-- {
+		key := d.Time()
+		value := d.Int()
+		row.Visits[key] = value
+	}
 	return row
 }
 
@@ -1647,6 +1667,7 @@ var (
 		Money    Money
 		Phase    Phase
 		Dated    Dated
+		Visits   map[time.Time]int
 	} = Marshaled{}
 	_ = (*time.Time)((*Stamp)(nil))
 	_ = (*time.Time)((*other.Deadline)(nil))

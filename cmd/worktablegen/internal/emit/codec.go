@@ -213,9 +213,17 @@ func (g *generator) writeElements(t *model.Type, at place) []jen.Code {
 	return []jen.Code{jen.For(on(i).Op(":=").Range().Add(at.value())).Block(g.writeInLoop(t.Elem, at.element(i))...)}
 }
 
+func holds(t *model.Type, kind schema.Kind) bool {
+	return slices.ContainsFunc(model.Reachable(t), func(part *model.Type) bool { return part.Kind == kind })
+}
+
 func (g *generator) writeMap(t *model.Type, at place) jen.Code {
 	mark, key, value := g.loopVariable("mark", at), g.loopVariable("key", at), g.loopVariable("value", at)
 	body := append([]jen.Code{g.local("e").Dot("Pair").Call()}, g.writeInLoop(t.Key, place{code: key, depth: at.depth + 1})...)
+	// Keys with pointers read back as different keys whatever their bytes.
+	if holds(t.Key, schema.Time) && !holds(t.Key, schema.Pointer) {
+		body = append(body, g.local("e").Dot("TimeKey").Call())
+	}
 	body = append(body, g.writeInLoop(t.Elem, place{code: value, depth: at.depth + 1})...)
 	var each *jen.Statement
 	switch {
