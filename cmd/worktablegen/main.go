@@ -1,10 +1,6 @@
 // Worktablegen generates typed tables from the wt struct tags of a package.
 //
-// Add it to a module with
-//
-//	go get -tool github.com/worktable/worktable/cmd/worktablegen
-//
-// and put this line in the package:
+// Add it to a module as a tool, as the README shows, and put this line in the package:
 //
 //	//go:generate go tool worktablegen
 //

@@ -214,6 +214,19 @@ func TestArguments(t *testing.T) {
 func TestAsToolOfAnotherModule(t *testing.T) {
 	t.Parallel()
 	dir, root := t.TempDir(), checkout(t)
+	env := []string{"GOWORK=off"}
+	mustGo(t, dir, env, "mod", "init", "example.com/user")
+	writeFile(t, filepath.Join(dir, "go.sum"), readFile(t, filepath.Join(root, "go.sum")))
+	for line := range strings.Lines(readFile(t, filepath.Join(root, "README.md"))) {
+		if strings.HasPrefix(line, "go mod edit ") {
+			args := strings.Fields(line)[1:]
+			args[len(args)-1] = strings.Replace(args[len(args)-1], "/path/to/worktable", root, 1)
+			mustGo(t, dir, env, args...)
+		}
+	}
+	// This completes go.mod as go mod tidy would, but needs no module that the checkout has not used.
+	mustGo(t, dir, env, "list", "-mod=mod", "-tags=tools", "-deps", "tool")
+
 	writeSource(t, filepath.Join(dir, "main.go"), `package main
 
 import (
@@ -236,14 +249,8 @@ func main() {
 	fmt.Println(id, db.Run.Len(), err, db.Close())
 }
 `)
-	writeFile(t, filepath.Join(dir, "go.sum"), readFile(t, filepath.Join(root, "go.sum")))
-	env := []string{"GOWORK=off"}
-	mustGo(t, dir, env, "mod", "init", "example.com/user")
-	mustGo(t, dir, env, "mod", "edit", "-require="+modulePath+"@v0.0.0", "-replace="+modulePath+"="+root, "-tool="+modulePath+"/cmd/worktablegen")
-	// -mod=mod completes go.mod as go mod tidy would, but needs no module that the checkout has not used.
-	mustGo(t, dir, env, "list", "-mod=mod", "-deps", "tool")
 	mustGo(t, dir, env, "generate")
-	mustGo(t, dir, env, "build", "-mod=mod", "-o", "user.exe")
+	mustGo(t, dir, env, "build", "-o", "user.exe")
 	for _, want := range []string{"1 1 <nil> <nil>\n", "2 2 <nil> <nil>\n"} {
 		cmd := exec.Command(filepath.Join(dir, "user.exe"))
 		cmd.Dir = dir
