@@ -101,7 +101,7 @@ func TestChangedTypeFailsToCompile(t *testing.T) {
 	t.Parallel()
 	const tables = `package shop
 
-import "example.com/scratch/NAME/geo"
+import place "example.com/scratch/NAME/geo"
 
 type Order struct {
 	ID    int 'wt:"pk"'
@@ -112,7 +112,9 @@ type Order struct {
 	Total Cents
 	Count Count
 	Extra Extra
-	Where geo.Point
+	Where place.Point
+	Cell  place.Cell
+	Hook  func(place.Point, *DBTx, ...place.Cell) 'wt:"-"'
 	Inner struct{ Deep bool }
 }
 type Line struct{ Sku string }
@@ -120,7 +122,7 @@ type Cents int64
 type Count = uint16
 type Extra = struct{ Note string }
 `
-	const geo = "package geo\n\ntype Point struct{ X, Y float64 }\n"
+	const geo = "package geo\n\ntype Point struct{ X, Y float64 }\n\ntype Cell struct{ _ int; Hash [4]byte }\n"
 	changes := map[string][2]string{
 		"added":      {"A, B ", "A, B, C "},
 		"removed":    {"	Ref   string 'wt:\"unique\"'\n", ""},
@@ -134,6 +136,7 @@ type Extra = struct{ Note string }
 		"alias":      {"= uint16", "= uint32"},
 		"aliased":    {"Note string", "Note, More string"},
 		"imported":   {"X, Y", "X, Y, Z"},
+		"resized":    {"[4]byte", "[8]byte"},
 		"unchanged":  {"", ""},
 	}
 	root := scratchModule(t)

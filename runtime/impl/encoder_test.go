@@ -90,10 +90,15 @@ func TestDecoderKeepsInstantAndOffset(t *testing.T) {
 
 func TestDecoderAndShapePanicWithErrSchema(t *testing.T) {
 	type padded struct{ A, _ int }
+	type tagged struct {
+		A int `json:"a" wt:"unique"`
+	}
 	impl.MustHaveFields[padded]("A", "_")
+	impl.MustHaveFields[tagged]("A unique")
 	for name, call := range map[string]func(){
 		"changed unmarshaler": func() { impl.ReadText(impl.NewDecoder("\x01x"), new(big.Int)) },
 		"changed struct":      func() { impl.MustHaveFields[padded]("A") },
+		"changed tag":         func() { impl.MustHaveFields[tagged]("A -") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			defer func() {

@@ -1646,7 +1646,8 @@ var (
 		First  int
 		Second bool
 	})((*other.Pair[int, bool])(nil))
-	_ = impl.MustHaveFields[other.Padded]("_", "N")
+	_ *uint16 = &(&other.Padded{}).N
+	_         = impl.MustHaveFields[other.Padded]("_", "N")
 	_ *struct {
 		Label string
 	} = (*Inline)(nil)

@@ -3,6 +3,8 @@ package emit
 import (
 	"go/ast"
 	"go/types"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,19 +74,17 @@ func (g *generator) typeCheck(t *model.Type) jen.Code {
 func (g *generator) structCheck(t types.Type) jen.Code {
 	s := t.Underlying().(*types.Struct)
 	spelt, tagsMatter := true, false
-	var names []jen.Code
 	for i := range s.NumFields() {
 		f := s.Field(i)
-		names = append(names, jen.Lit(f.Name()))
 		tagsMatter = tagsMatter || f.Pkg() == g.pkg.Types || strings.Contains(s.Tag(i), `wt:"`)
-		spelt = spelt && (model.CanName(g.pkg.Types, types.NewStruct([]*types.Var{f}, nil)) || g.sourceType(f) != "")
+		spelt = spelt && (model.CanName(g.pkg.Types, types.NewStruct([]*types.Var{f}, nil)) || g.sourceType(f) != nil)
 	}
 	if !spelt {
-		return jen.Id("_").Op("=").Add(g.impl("MustHaveFields")).Types(g.goType(t)).Call(names...)
+		return g.fieldChecks(t, s)
 	}
 	shape := g.structType(s, tagsMatter, func(f *types.Var) jen.Code {
 		if !model.CanName(g.pkg.Types, f.Type()) {
-			return jen.Id(g.sourceType(f))
+			return g.sourceType(f)
 		}
 		return g.goType(f.Type())
 	})
@@ -95,22 +95,55 @@ func (g *generator) structCheck(t types.Type) jen.Code {
 	return jen.Id("_").Op("=").Parens(pointerTo(shape)).Call(g.nilPointer(t))
 }
 
-// sourceType returns a field's type as it was written, if that means the same in the generated
-// file. It serves for an unstored field whose type is itself generated, such as *DB.
-func (g *generator) sourceType(f *types.Var) string {
+// fieldChecks serves for a struct that cannot be restated whole. The compiler checks the types that
+// can be written, and start-up checks the names and tags.
+func (g *generator) fieldChecks(t types.Type, s *types.Struct) jen.Code {
+	checks := jen.Null()
+	var fields []jen.Code
+	for i := range s.NumFields() {
+		f, tag := s.Field(i), reflect.StructTag(s.Tag(i)).Get("wt")
+		fields = append(fields, jen.Lit(strings.TrimSpace(f.Name()+" "+tag)))
+		if f.Name() != "_" && model.CanName(g.pkg.Types, types.NewStruct([]*types.Var{f}, nil)) {
+			checks.Id("_").Add(pointerTo(g.goType(f.Type()))).Op("=").Op("&").Parens(addressOf(g.goType(t).Values())).Dot(f.Name()).Line()
+		}
+	}
+	return checks.Id("_").Op("=").Add(g.impl("MustHaveFields")).Types(g.goType(t)).Call(fields...)
+}
+
+var qualifiedName = regexp.MustCompile(`[\pL\pN_]+\.[\pL\pN_]+`)
+
+// sourceType returns a field's type as it was written, or nil if the generated file cannot say the
+// same. It serves for an unstored field whose type mentions a generated one, such as *DB.
+func (g *generator) sourceType(f *types.Var) jen.Code {
 	syntax := g.pkg.Syntax(f)
 	if syntax == nil || f.Origin() != f {
-		return ""
+		return nil
 	}
+	packages := map[string]*types.Package{}
 	for node := range ast.Preorder(syntax.Type) {
 		switch node := node.(type) {
-		case *ast.SelectorExpr, *ast.StructType:
-			return ""
+		case *ast.StructType:
+			return nil
+		case *ast.SelectorExpr:
+			qualifier, _ := node.X.(*ast.Ident)
+			imported, ok := g.pkg.Info.Uses[qualifier].(*types.PkgName)
+			if !ok {
+				return nil
+			}
+			packages[qualifier.Name] = imported.Imported()
 		case *ast.Ident:
-			if _, imported := g.pkg.Names.Imported[node.Name]; imported {
-				return ""
+			if _, imported := g.pkg.Names.Imported[node.Name]; imported && packages[node.Name] == nil {
+				return nil
 			}
 		}
 	}
-	return types.ExprString(syntax.Type)
+	code, text, done := jen.Null(), types.ExprString(syntax.Type), 0
+	for _, match := range qualifiedName.FindAllStringIndex(text, -1) {
+		qualifier, name, _ := strings.Cut(text[match[0]:match[1]], ".")
+		if pkg := packages[qualifier]; pkg != nil {
+			code.Id(text[done:match[0]]).Add(g.qualified(pkg.Path(), pkg.Name(), name))
+			done = match[1]
+		}
+	}
+	return code.Id(text[done:])
 }
