@@ -157,7 +157,7 @@ func (o *options) complete(dirs []string) error {
 // report prints paths relative to the working directory, as the compiler does.
 func report(stderr io.Writer, err error) {
 	text := err.Error()
-	if _, positioned := errors.AsType[diag.List](err); !positioned {
+	if !errors.As(err, new(diag.List)) && !errors.As(err, new(source.SyntaxError)) {
 		text = "worktablegen: " + text
 	}
 	if wd, err := os.Getwd(); err == nil && filepath.Dir(wd) != wd {

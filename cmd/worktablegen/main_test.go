@@ -97,6 +97,16 @@ func TestFailedRunChangesNothing(t *testing.T) {
 	}
 }
 
+func TestSyntaxErrorStartsWithItsPosition(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(scratchModule(t), "shop.go")
+	writeSource(t, path, orders+"func (")
+	var out strings.Builder
+	if code := run([]string{filepath.Dir(path)}, &out); code != exitFailed || !strings.HasPrefix(out.String(), path+":11:7: ") {
+		t.Errorf("exit code %d, and the message %q", code, &out)
+	}
+}
+
 func TestChangedTypeFailsToCompile(t *testing.T) {
 	t.Parallel()
 	const tables = `package shop

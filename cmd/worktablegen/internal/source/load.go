@@ -36,6 +36,9 @@ type Package struct {
 	fields map[token.Pos]*ast.Field
 }
 
+// A SyntaxError has one file:line:col message on each line.
+type SyntaxError struct{ error }
+
 // Load returns the package in each of the directories, which are absolute and in one module.
 // output is the base name of the file to leave out.
 func Load(dirs []string, output, tags string) ([]*Package, error) {
@@ -94,7 +97,7 @@ func (p *Package) fill(loaded []*packages.Package, output string) error {
 			"and files under build constraints need -tags, GOOS or GOARCH to match", p.Dir), errors.Join(reasons...))
 	}
 	if syntax := errorsOf(p.loaded, packages.ParseError); len(syntax) > 0 {
-		return errors.Join(syntax...)
+		return SyntaxError{errors.Join(syntax...)}
 	}
 	p.Fset, p.Types, p.Info = p.loaded.Fset, p.loaded.Types, p.loaded.TypesInfo
 	p.fields = map[token.Pos]*ast.Field{}
