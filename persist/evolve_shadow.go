@@ -161,7 +161,7 @@ func (sh *shadow) buildIndexes(indexes []int) error {
 }
 
 func (sh *shadow) buildIndex(w table.Writer, index int) error {
-	builder := table.NewIndexBuilder(sh.next, index)
+	builder := table.NewBuilder(sh.next, index)
 	err := w.Scan(sh.next, nil, func(link uint32, row string) error {
 		if err := builder.Add(link, row); err != nil {
 			return &rowError{link, err}

@@ -1,0 +1,18 @@
+package arctic
+
+import (
+	"io"
+
+	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/artfork/internal/node"
+	"github.com/worktable/worktable/artfork/internal/topology"
+)
+
+// ExportSorted writes what Export would after inserting the entries in order, without building the
+// tree. Their keys must have the given width and ascend strictly.
+func ExportSorted(w io.Writer, width int, entries []artfork.Packed) error {
+	out := topology.Sorted{Writer: topology.NewWriter(w, magic), Width: width, Layouts: &layouts}
+	out.AfterKeys = func(node.Kind, int) { out.Edge(0, nil) } // no key ends inside another
+	out.Write(entries, 0)
+	return out.Close()
+}
