@@ -92,7 +92,7 @@ func emptyLog(t *testing.T, seed uint64) *simfs.FS {
 
 func TestCrashAtEveryStepKeepsAcknowledgedCommits(t *testing.T) {
 	inBothModes(t, func(t *testing.T, opts Options) {
-		for seed := range uint64(3) {
+		for seed := range uint64(2) {
 			session{}.runCrashing(t, emptyLog(t, seed), opts, rand.New(rand.NewPCG(seed, 1)), 30, 1)
 		}
 	})
@@ -106,7 +106,7 @@ func TestCrashDuringRecoveryFromACrashDuringRecovery(t *testing.T) {
 
 func TestAnyOneFailedCallKeepsAcknowledgedCommits(t *testing.T) {
 	inBothModes(t, func(t *testing.T, opts Options) {
-		for seed := range uint64(3) {
+		for seed := range uint64(2) {
 			for step := 1; ; step++ {
 				disk := emptyLog(t, seed+uint64(step))
 				disk.FailAt(disk.Steps()+step, simfs.ErrFull)

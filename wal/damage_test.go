@@ -225,3 +225,16 @@ func FuzzFrames(f *testing.F) {
 		}
 	})
 }
+
+func TestOtherProgramsLogFileIsLeftAlone(t *testing.T) {
+	const dated = 20240131
+	f := closedLog(t, 1)
+	for _, text := range []string{"", strings.Repeat("a line of text\n", 9)} {
+		disk := f.disk.Kill()
+		must(t, vfs.WriteFile(disk, pathOf(dated), []byte(text)))
+		wantRecovery(t, disk, f.history)
+		if string(contents(t, disk, dated)) != text {
+			t.Fatal("the file changed")
+		}
+	}
+}

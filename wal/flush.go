@@ -55,6 +55,13 @@ func (l *Log) writeLocked(syncFollows bool) error {
 	if err == nil && syncFollows && l.opts.SyncInterval <= 0 {
 		err = w.preallocate(w.end - start)
 	}
+	if err == nil && l.opts.Removed != nil {
+		for i := range batch {
+			if batch[i].Op&^opMore == Remove {
+				l.opts.Removed(batch[i].Table)
+			}
+		}
+	}
 	clear(batch)
 	if l.spare = batch[:0]; cap(batch) > 2*queueBytes/recordCost {
 		l.spare = nil

@@ -346,3 +346,13 @@ func TestParseFileNameTakesOnlyItsOwnSpelling(t *testing.T) {
 		}
 	}
 }
+
+func TestRemovedHearsOfEachRemoveRecord(t *testing.T) {
+	var tables []uint32
+	f := create(t, Options{Removed: func(table uint32) { tables = append(tables, table) }})
+	f.add(Record{Op: Remove, Table: 3}, row(1), Record{Op: Remove, Table: 5})
+	if !slices.Equal(tables, []uint32{3, 5}) {
+		t.Fatal(tables)
+	}
+	must(t, f.Close())
+}

@@ -77,31 +77,40 @@ func replay(fsys vfs.FS, dir string, from Position, visit Visit) (chain []scanne
 			continue
 		}
 		later, err := listFiles(fsys, dir, from.File)
-		if err != nil || len(later) == 0 {
-			return chain, false, err
+		if err != nil {
+			return nil, false, err
 		}
-		newest := later[len(later)-1]
-		if newest == from.File {
-			if spare, err := isUnused(fsys, dir, newest); spare || err != nil {
-				return chain, spare, err
+		for _, number := range later {
+			unused, foreign, err := peek(fsys, dir, number)
+			switch next := number == from.File; {
+			case err != nil:
+				return nil, false, err
+			case next && unused:
+				spare = true
+			case next || !foreign: // a user's 20240131.log is no part of the chain
+				return nil, false, r.damageAt(s.stop, "and the log goes on in "+FileName(number))
 			}
 		}
-		return nil, false, r.damageAt(s.stop, "and the log goes on in "+FileName(newest))
+		return chain, spare, nil
 	}
 }
 
-// isUnused reports whether a file has at most a header, which may be torn, and no close mark.
-func isUnused(fsys vfs.FS, dir string, number uint64) (bool, error) {
+// peek reports whether a file is unused, with at most a header (which may be torn) and no close
+// mark, and whether it is foreign, without a log file's magic.
+func peek(fsys vfs.FS, dir string, number uint64) (unused, foreign bool, err error) {
 	r, err := openReader(fsys, dir, number)
 	if err != nil {
-		return false, err
+		return false, false, err
 	}
 	defer r.close()
-	if r.size != fileHeaderSize {
-		return r.size < fileHeaderSize, nil
+	if r.size < fileHeaderSize {
+		return true, true, nil
 	}
 	header, err := r.read(0, fileHeaderSize)
-	return err == nil && decodeMark(header[markOffset:]) == 0, err
+	if err != nil {
+		return false, false, err
+	}
+	return r.size == fileHeaderSize && decodeMark(header[markOffset:]) == 0, string(header[:len(magic)]) != magic, nil
 }
 
 // Create starts an empty log, durably. It refuses to replace a log that has commits.

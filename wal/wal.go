@@ -58,6 +58,8 @@ type Options struct {
 	SyncInterval time.Duration
 	// Wrote, if not nil, gets Log.Bytes after each write. It must not block, seal, sync or close.
 	Wrote func(bytes int64)
+	// Removed, if not nil, is told of each Remove record written, before Wrote and under its rules.
+	Removed func(table uint32)
 }
 
 // Position is the start of a log file.
