@@ -18,6 +18,7 @@ func (s *Store) fold(ctx context.Context) error {
 	start, written := time.Now(), s.written.Load()
 	defer s.easeGate()()
 	end, err := s.log.Seal()
+	removed := s.removals.bytes.Load()
 	if err != nil || end == s.manifest.Log {
 		return err
 	}
@@ -45,6 +46,7 @@ func (s *Store) fold(ctx context.Context) error {
 	if err := s.publish(next); err != nil {
 		return err
 	}
+	s.removals.bytes.Add(-removed)
 	s.checkpoints.Add(1)
 	s.opts.Logger.Info("checkpoint", "dir", s.dir.Path, "event", end.Event, "log_bytes", logBytes,
 		"written", s.written.Load()-written, "took", time.Since(start))

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-
-	"github.com/worktable/worktable/wal"
 )
 
 // Close syncs the log and releases the directory. It cancels Checkpoint, Compact, Verify and Backup,
@@ -29,8 +27,8 @@ func (s *Store) wrapUp() error {
 	if err := s.log.Sync(); err != nil {
 		return err
 	}
-	due, err := s.isDueAtClose()
-	if due {
+	var err error
+	if s.isDueAtClose() {
 		err = s.attempt(func() error { return s.fold(context.Background()) })
 	}
 	for err == nil && s.dueMerge() != nil {
@@ -42,34 +40,13 @@ func (s *Store) wrapUp() error {
 	return err
 }
 
-// isDueAtClose counts the rows that the log removes as if they were log: a removal takes a few
-// bytes there, while every Open until the next fold still has to read the row.
-func (s *Store) isDueAtClose() (bool, error) {
-	files, debt := s.log.Files(), s.log.Bytes()
-	if len(files) > 1 { // a fold was cut short
-		return true, nil
+func (s *Store) isDueAtClose() bool {
+	threshold := s.opts.CheckpointBytes
+	if threshold == 0 {
+		threshold = max(minClosingThreshold, s.liveBytes()/16)
 	}
-	if s.opts.CheckpointBytes > 0 {
-		return debt >= s.opts.CheckpointBytes, nil
-	}
-	threshold := max(minClosingThreshold, s.liveBytes()/16)
-	if debt >= threshold || s.liveBytes() < threshold {
-		return debt >= threshold, nil
-	}
-	rowBytes := map[uint32]int64{}
-	for _, t := range s.manifest.Tables {
-		live, _ := t.PageBytes()
-		rowBytes[t.ID] = live / max(t.Rows, 1)
-	}
-	err := wal.ReadFile(s.dir.FS, s.dir.Path, files[0], func(_ uint64, records []wal.Record) error {
-		for _, r := range records {
-			if r.Op == wal.Remove {
-				debt += rowBytes[r.Table]
-			}
-		}
-		return nil
-	})
-	return err == nil && debt >= threshold, err
+	cutShort := len(s.log.Files()) > 1
+	return cutShort || s.log.Bytes()+s.removals.bytes.Load() >= threshold
 }
 
 // release closes the log and unlocks the directory.

@@ -35,6 +35,9 @@ func (s *Store) retune() {
 		threshold = max(minThreshold, s.liveBytes()/2)
 	}
 	s.threshold.Store(threshold)
+	if s.opts.CheckpointBytes == 0 {
+		s.removals.weigh(s.manifest)
+	}
 }
 
 func (s *Store) liveBytes() int64 {
@@ -54,7 +57,9 @@ func (s *Store) hardLimit() int64 {
 	return max(limit, minHardLimit)
 }
 
-func (s *Store) isDue(logBytes int64) bool { return logBytes >= min(s.threshold.Load(), s.hardLimit()) }
+func (s *Store) isDue(logBytes int64) bool {
+	return logBytes+s.removals.bytes.Load() >= s.threshold.Load() || logBytes >= s.hardLimit()
+}
 
 // logGrew is called by the log, and must not block.
 func (s *Store) logGrew(bytes int64) {
@@ -71,7 +76,6 @@ func (s *Store) nudge() {
 }
 
 func (s *Store) startLane() {
-	s.retune()
 	if s.log != nil && !s.opts.Tuning.Manual {
 		s.log.SetLimit(s.gateLimit())
 		s.nudge()

@@ -250,3 +250,31 @@ func TestMergeRestsOnlyBesideSyncedCommits(t *testing.T) {
 		}
 	})
 }
+
+func TestMassDeletesStartACheckpoint(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := partRig(t)
+		r.opts.Tuning.Manual = false
+		r.open().put(every(1, 2000)...)
+		r.checkpoint()
+		full := r.Stats().DiskBytes
+		// remove lifts the threshold's floor, which only a far larger store passes.
+		remove := func(links []uint32) Stats {
+			r.threshold.Store(full / 2)
+			r.remove(links...)
+			synctest.Wait()
+			return r.Stats()
+		}
+		if stats := remove(every(1, 600)); stats.Checkpoints != 1 {
+			t.Errorf("after a few deletes: %+v", stats)
+		}
+		r.reopen() // which must not forget those
+		if stats := remove(every(1, 1200)[600:]); stats.Checkpoints != 1 || stats.DiskBytes > full*2/3 {
+			t.Errorf("after deleting most of %d bytes: %+v", full, stats)
+		}
+		if stats := remove([]uint32{1999}); stats.Checkpoints != 1 {
+			t.Errorf("after one more delete: %+v", stats)
+		}
+		r.reopen()
+	})
+}

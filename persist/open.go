@@ -143,6 +143,7 @@ func (s *Store) acquire() error {
 		return errors.Join(err, s.lock.Close())
 	}
 	s.nextFile = s.manifest.NextFile
+	s.retune()
 	return nil
 }
 
@@ -219,12 +220,19 @@ func (s *Store) recover(ctx context.Context) error {
 
 func (s *Store) replay(ctx context.Context) (err error) {
 	s.tail = table.NewTail(s.dir.Path, s.manifest)
-	visit := interruptible(ctx, s.tail.Visit)
+	visit := interruptible(ctx, func(event uint64, records []wal.Record) error {
+		for i := range records {
+			if records[i].Op == wal.Remove {
+				s.removals.add(records[i].Table)
+			}
+		}
+		return s.tail.Visit(event, records)
+	})
 	if s.opts.ReadOnly {
 		s.logFiles, err = wal.Read(s.dir.FS, s.dir.Path, s.manifest.Log, visit)
 		return err
 	}
-	opts := wal.Options{SyncInterval: s.opts.SyncInterval, Wrote: s.logGrew}
+	opts := wal.Options{SyncInterval: s.opts.SyncInterval, Wrote: s.logGrew, Removed: s.removals.add}
 	s.log, err = wal.Open(s.dir.FS, s.dir.Path, s.manifest.Log, opts, visit)
 	return err
 }

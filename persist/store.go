@@ -42,6 +42,7 @@ type Store struct {
 	manifestFile sync.Mutex // Windows cannot replace the file while Verify has it open
 
 	threshold  atomic.Int64 // the size of log at which a fold is due
+	removals   removals
 	wake       chan struct{}
 	background sync.WaitGroup
 
