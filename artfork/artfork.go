@@ -41,6 +41,10 @@ func (b *Batch) Key(i int) []byte {
 	return b.Keys[b.Ends[i-1]:b.Ends[i]]
 }
 
+// WarmKeys is how many keys a tree's Warm takes at once: enough to keep memory busy, and few enough
+// that their nodes are still in the cache when they are used.
+const WarmKeys = 32
+
 // Stats describes a tree's size.
 type Stats struct {
 	Entries int

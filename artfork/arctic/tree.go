@@ -57,31 +57,50 @@ func (t *Tree) Get(key string) (link uint32, ok bool) {
 // that is present while no writer runs. Otherwise it may give any link, or none.
 func (t *Tree) Hint(key string) (link uint32, ok bool) {
 	e := node.Edge(t.root.Load())
-	for at := 0; e.IsNode(); at++ {
-		block := t.nodes.At(e.Addr())
-		if e.Payload() != 0 {
-			at += t.labelLen(e)
-		}
-		if at >= len(key) {
-			e = header(block.Word(0).Load()).end()
-			break
-		}
-		b := key[at]
-		word := afterHeader + int(b)
-		// A miss in a listed node falls on its last slot, which is as good a guess as any.
-		switch e.Kind() {
-		case node3:
-			word = afterHeader + min(2, node.Match(block.Word(0).Load(), b))
-		case node15:
-			word = slots15 + min(14, node.MatchPair(block.Word(afterHeader).Load(), block.Word(afterHeader+1).Load(), b))
-		case node47:
-			if word = slots47 - 1 + int(node.ByteAt(block, afterHeader, int(b))); word < slots47 {
-				return 0, false
-			}
-		}
-		e = node.Edge(block.Word(word).Load())
+	for at := 0; e.IsNode(); {
+		e, at = t.guessChild(e, key, at)
 	}
 	return e.Link(), !e.Empty()
+}
+
+// Warm brings the paths of the first artfork.WarmKeys keys into the cache. It takes them all down one
+// level at a time, so their cache misses overlap, where one insert after another waits for each.
+func (t *Tree) Warm(keys *artfork.Batch) {
+	var (
+		buf [artfork.WarmKeys]node.Edge
+		at  [artfork.WarmKeys]int
+	)
+	node.Descend(buf[:min(len(buf), len(keys.Ends))], node.Edge(t.root.Load()), artfork.MaxKey+1, &t.nodes, &t.labels,
+		func(i int, e node.Edge) node.Edge {
+			e, at[i] = t.guessChild(e, arena.Text(keys.Key(i)), at[i])
+			return e
+		})
+}
+
+// guessChild takes one step of Hint from the node that e leads to, whose label starts at the given
+// byte of key.
+func (t *Tree) guessChild(e node.Edge, key string, at int) (child node.Edge, next int) {
+	block := t.nodes.At(e.Addr())
+	if e.Payload() != 0 {
+		at += t.labelLen(e)
+	}
+	if at >= len(key) {
+		return header(block.Word(0).Load()).end(), at
+	}
+	b := key[at]
+	word := afterHeader + int(b)
+	// A miss in a listed node falls on its last slot, which is as good a guess as any.
+	switch e.Kind() {
+	case node3:
+		word = afterHeader + min(2, node.Match(block.Word(0).Load(), b))
+	case node15:
+		word = slots15 + min(14, node.MatchPair(block.Word(afterHeader).Load(), block.Word(afterHeader+1).Load(), b))
+	case node47:
+		if word = slots47 - 1 + int(node.ByteAt(block, afterHeader, int(b))); word < slots47 {
+			return 0, at
+		}
+	}
+	return node.Edge(block.Word(word).Load()), at + 1
 }
 
 // A place is a slot and the edge that was read from it.

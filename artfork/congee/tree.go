@@ -73,27 +73,37 @@ func (t *Tree) hint(k key) (uint32, bool) {
 	e := node.Edge(t.root.Load())
 	// Recycled nodes can lead in a circle, hence the limit on steps.
 	for steps := MaxWidth; e.IsNode(); steps-- {
-		block, b := t.nodes.At(e.Addr()), k.at(depthOf(e))
-		word := headerWords + int(b)
-		if kind := e.Kind(); kind != node256 {
-			// A miss in a listed node wraps around to some slot, which is as good a guess as any.
-			switch kind {
-			case node4:
-				word = headerWords + node.Match(block.Word(metaWord).Load(), b)&3
-			case node16:
-				word = slots16 + node.MatchPair(block.Word(headerWords).Load(), block.Word(headerWords+1).Load(), b)&15
-			default:
-				if word = slots48 - 1 + int(node.ByteAt(block, headerWords, int(b))); word < slots48 {
-					return 0, false
-				}
-			}
-		}
 		if steps == 0 {
 			return 0, false
 		}
-		e = node.Edge(block.Word(word).Load())
+		e = t.guessChild(e, k)
 	}
 	return e.Link(), !e.Empty()
+}
+
+// Warm brings the paths of the first artfork.WarmKeys keys into the cache, with their misses overlapped.
+func (t *Tree) Warm(keys *artfork.Batch) {
+	var buf [artfork.WarmKeys]node.Edge
+	node.Descend(buf[:min(len(buf), len(keys.Ends))], node.Edge(t.root.Load()), MaxWidth, &t.nodes, &t.keys,
+		func(i int, e node.Edge) node.Edge { return t.guessChild(e, keyOf(arena.Text(keys.Key(i)))) })
+}
+
+// guessChild takes one step of Hint from the node that e leads to.
+func (t *Tree) guessChild(e node.Edge, k key) node.Edge {
+	block, b := t.nodes.At(e.Addr()), k.at(depthOf(e))
+	word := headerWords + int(b)
+	// A miss in a listed node wraps around to some slot, which is as good a guess as any.
+	switch e.Kind() {
+	case node4:
+		word = headerWords + node.Match(block.Word(metaWord).Load(), b)&3
+	case node16:
+		word = slots16 + node.MatchPair(block.Word(headerWords).Load(), block.Word(headerWords+1).Load(), b)&15
+	case node48:
+		if word = slots48 - 1 + int(node.ByteAt(block, headerWords, int(b))); word < slots48 {
+			return 0
+		}
+	}
+	return node.Edge(block.Word(word).Load())
 }
 
 // A place is a slot, or the lack of one, as it was at a snapshot of its owner.

@@ -28,6 +28,9 @@ func (b Block) Bytes(n int) []byte {
 	return unsafe.Slice((*byte)(b.start), n)
 }
 
+// Text views b as a string, for a call that keeps nothing of it.
+func Text(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
 // chunkTable maps chunk numbers to memory. Lookups run beside add; adds run one at a time.
 type chunkTable struct {
 	first  atomic.Pointer[unsafe.Pointer] // &starts[0], which saves lookups the load of a slice header

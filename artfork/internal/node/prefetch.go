@@ -8,12 +8,34 @@ import "github.com/worktable/worktable/artfork/internal/arena"
 // Prefetch loads what the children in the given slots point to.
 func (n Node) Prefetch(bindings []Binding, nodes, spills *arena.Arena) {
 	for _, binding := range bindings {
-		e := n.Edge(binding.Slot())
-		if e.IsNode() {
-			nodes.At(e.Addr()).Word(0).Load()
+		n.Edge(binding.Slot()).prefetch(nodes, spills)
+	}
+}
+
+func (e Edge) prefetch(nodes, spills *arena.Arena) {
+	if e.IsNode() {
+		nodes.At(e.Addr()).Word(0).Load()
+	}
+	if e.Spilled() {
+		spills.At(e.Spill()).Word(0).Load()
+	}
+}
+
+// Descend moves a walk for each of edges down from the root, all one level at a time and for at most
+// so many levels, and loads what they come to.
+func Descend(edges []Edge, root Edge, levels int, nodes, spills *arena.Arena, child func(i int, e Edge) Edge) {
+	for i := range edges {
+		edges[i] = root
+	}
+	for moved := true; moved && levels > 0; levels-- {
+		moved = false
+		for i, e := range edges {
+			if edges[i] = 0; e.IsNode() {
+				edges[i], moved = child(i, e), true
+			}
 		}
-		if e.Spilled() {
-			spills.At(e.Spill()).Word(0).Load()
+		for _, e := range edges {
+			e.prefetch(nodes, spills)
 		}
 	}
 }

@@ -181,6 +181,9 @@ func (s Subject[T]) Churn(t *testing.T, keys Keys, count int) {
 
 func readBesideWriters(t *testing.T, tree Tree, rng *rand.Rand, all, stable []string, genuine func(string, uint32) bool) {
 	for range 8 {
+		var some artfork.Batch
+		some.Add(all[rng.IntN(len(all))], 0)
+		tree.Warm(&some)
 		tree.Hint(all[rng.IntN(len(all))])
 		key := stable[rng.IntN(len(stable))]
 		if link, ok := tree.Get(key); !ok || !genuine(key, link) {

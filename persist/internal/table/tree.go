@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/arctic"
@@ -21,6 +22,7 @@ type Tree interface {
 	Insert(key string, link uint32) (held uint32, existed bool)
 	Delete(key string) (old uint32, ok bool)
 	Scan(r artfork.Range, limit int, out *artfork.Batch)
+	Warm(keys *artfork.Batch)
 	Len() int
 	Stats() artfork.Stats
 	Export(w io.Writer) error
@@ -106,7 +108,7 @@ func (w Writer) writeTree(t *format.Table, index int, tree Tree) ([]format.File,
 // applyDelta removes before it adds, since a unique key may have moved between rows.
 func (r Reader) applyDelta(t *format.Table, index int, tree Tree, d *delta) error {
 	x, pace := t.Plan.Indexes[index], pacer{tick: r.Tick}
-	for key, link := range d.removed.all() {
+	for key, link := range warmed(tree, &d.removed) {
 		if held, ok := tree.Delete(key); !ok || held != link {
 			return r.indexDamage(t, index, "lacks key %s of the row at link %d", x.Format(key), link)
 		}
@@ -114,7 +116,7 @@ func (r Reader) applyDelta(t *format.Table, index int, tree Tree, d *delta) erro
 			return err
 		}
 	}
-	for key, link := range d.added.all() {
+	for key, link := range warmed(tree, &d.added) {
 		if held, existed := tree.Insert(key, link); existed {
 			return r.indexDamage(t, index, "has key %s at link %d, and the log gives it to link %d", x.Format(key), held, link)
 		}
@@ -123,6 +125,29 @@ func (r Reader) applyDelta(t *format.Table, index int, tree Tree, d *delta) erro
 		}
 	}
 	return nil
+}
+
+// warmed yields a list's entries, a few at a time, once the tree has their paths in the cache.
+func warmed(tree Tree, list *keyList) iter.Seq2[string, uint32] {
+	return func(yield func(string, uint32) bool) {
+		var group artfork.Batch
+		flush := func() bool {
+			defer group.Reset()
+			tree.Warm(&group)
+			for i, link := range group.Links {
+				if !yield(format.Borrow(group.Key(i)), link) {
+					return false
+				}
+			}
+			return true
+		}
+		for key, link := range list.all() {
+			if group.Add(key, link); len(group.Links) == artfork.WarmKeys && !flush() {
+				return
+			}
+		}
+		flush()
+	}
 }
 
 // pacer ticks now and then in a loop whose steps are too short to tick each.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -185,26 +186,34 @@ func (h *Handle) Transact(fn func(Handle) error) error {
 func (h *Handle) InsertAll(s *Scratch, count int, row func(i int) (string, error), given func(i int, key uint64)) error {
 	w := h.tx.mustUse(h.table)
 	w.reserve(count)
-	err := errUnfinished
-	defer w.endOperation(s, w.beginOperation(), &err)
-	for i := range count {
-		var key uint64
-		contested := len(w.contested)
-		encoded, failure := row(i)
-		if failure == nil {
-			key, failure = w.put(s, newVersion(encoded), Insert, "")
+	outcome := errUnfinished
+	defer w.endOperation(s, w.beginOperation(), &outcome)
+	var group [artfork.WarmKeys]*version
+	for start := 0; start < count; start += len(group) {
+		versions := group[:min(len(group), count-start)]
+		for i := range versions {
+			encoded, err := row(start + i)
+			if err != nil {
+				return fmt.Errorf("row %d: %w", start+i, err)
+			}
+			versions[i] = newVersion(encoded)
 		}
-		if failure == nil {
-			failure = w.checkContested(s, contested, 1)
-		}
-		if failure != nil {
-			return fmt.Errorf("row %d: %w", i, failure)
-		}
-		if key != 0 {
-			given(i, key)
+		h.table.warm(s, versions)
+		for i, v := range versions {
+			contested := len(w.contested)
+			key, err := w.put(s, v, Insert, "")
+			if err == nil {
+				err = w.checkContested(s, contested, 1)
+			}
+			if err != nil {
+				return fmt.Errorf("row %d: %w", start+i, err)
+			}
+			if key != 0 {
+				given(start+i, key)
+			}
 		}
 	}
-	err = nil
+	outcome = nil
 	return nil
 }
 

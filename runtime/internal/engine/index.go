@@ -89,6 +89,32 @@ func (x *index) hint(key string) (uint32, bool) {
 	return x.entries.Get(key)
 }
 
+// cachedRows is a size of table up to which its trees are in the processor's caches anyway.
+const cachedRows = 20_000
+
+// warm prepares the radix trees for the insertion of some rows.
+func (t *Table) warm(s *Scratch, rows []*version) {
+	if t.links.end() < cachedRows {
+		return
+	}
+	for _, x := range t.indexes {
+		if x.congee == nil && x.arctic == nil || x.Multi || x.number == 0 && t.plan.Table.Auto {
+			continue
+		}
+		s.batch.Reset()
+		for _, v := range rows {
+			if x.Entries(&s.probe, v.row()) == nil && s.probe.Len() > 0 {
+				s.batch.Add(s.probe.At(0), 0)
+			}
+		}
+		if x.congee != nil {
+			x.congee.Warm(&s.batch)
+		} else {
+			x.arctic.Warm(&s.batch)
+		}
+	}
+}
+
 // holds reports whether v has an entry with this key.
 func (x *index) holds(s *Scratch, v *version, key string) bool {
 	return v != nil && s.entriesOf(x, v).Has(key)

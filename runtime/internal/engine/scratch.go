@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/persist/schema"
 )
 
@@ -12,8 +13,9 @@ type Scratch struct {
 	key     []byte
 	primary schema.Entries
 	probe   schema.Entries // for checking a row against a key
-	moves   []move         // by index
-	recent  []rowEntries   // in indexes on slices, most recently used first
+	batch   artfork.Batch
+	moves   []move       // by index
+	recent  []rowEntries // in indexes on slices, most recently used first
 }
 
 type rowEntries struct {
