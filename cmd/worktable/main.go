@@ -70,8 +70,8 @@ func run(ctx context.Context, t *terminal, args []string) int {
 		overview(t.err)
 		return exitUsage
 	}
-	if slices.Contains([]string{"help", "-h", "-help", "--help"}, args[0]) {
-		if len(args) > 1 {
+	if help := []string{"help", "-h", "-help", "--help"}; slices.Contains(help, args[0]) {
+		if len(args) > 1 && !slices.Contains(help, args[1]) {
 			return run(ctx, t, []string{args[1], "-h"})
 		}
 		overview(t.out)

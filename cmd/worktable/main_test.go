@@ -89,6 +89,8 @@ func holds(t *testing.T, dir string, products, clients int) {
 
 func TestUsage(t *testing.T) {
 	overview := worktable(t, exitOK, "", "-h").out
+	says(t, worktable(t, exitOK, "", "help", "-h").out, overview)
+	says(t, worktable(t, exitOK, "", "help", "help").out, overview)
 	for _, c := range commands {
 		says(t, overview, c.name, c.summary)
 		says(t, worktable(t, exitOK, "", c.name, "-h").out, "Usage: worktable "+c.name, c.details)

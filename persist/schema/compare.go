@@ -84,12 +84,12 @@ func (c *Change) matchIndexes(refolds bool) {
 	sameFields := func(stored, declared *IndexPlan, exactly bool) bool {
 		return slices.EqualFunc(stored.Fields, declared.Fields, func(from, to []string) bool {
 			source, conv := c.row.source(to)
-			return conv != nil && slices.Equal(source, from) && !(exactly && conv.changes)
+			return conv != nil && slices.Equal(source, from) && (!exactly || !conv.changes)
 		})
 	}
 	sameKeys := func(stored, declared *IndexPlan) bool {
 		return stored.Unique == declared.Unique && stored.OmitZero == declared.OmitZero &&
-			stored.Fold == declared.Fold && !(stored.Fold && refolds) && sameFields(stored, declared, true)
+			stored.Fold == declared.Fold && (!stored.Fold || !refolds) && sameFields(stored, declared, true)
 	}
 	from, to := c.From.Indexes, c.To.Indexes
 	// After a migration the key can be any field under any name, and a counter that is too high harms nothing.

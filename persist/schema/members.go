@@ -100,7 +100,7 @@ func (m *matching) claim(d *member, moved bool) {
 	var best *member
 	tie := false
 	for _, s := range m.stored {
-		if s.Name != d.storedName || !(moved || sameStruct(s, d)) ||
+		if s.Name != d.storedName || !moved && !sameStruct(s, d) ||
 			slices.ContainsFunc(m.closed[s.first:s.end], func(part *member) bool { return part.taken }) {
 			continue
 		}
