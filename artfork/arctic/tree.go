@@ -96,11 +96,25 @@ func (t *Tree) guessChild(e node.Edge, key string, at int) (child node.Edge, nex
 	case node15:
 		word = slots15 + min(14, node.MatchPair(block.Word(afterHeader).Load(), block.Word(afterHeader+1).Load(), b))
 	case node47:
+		prefetchSlots(block, node47)
 		if word = slots47 - 1 + int(node.ByteAt(block, afterHeader, int(b))); word < slots47 {
 			return 0, at
 		}
 	}
 	return node.Edge(block.Word(word).Load()), at + 1
+}
+
+// prefetchSlots asks for a node's first 16 slots together with the key bytes that pick among them.
+func prefetchSlots(block arena.Block, kind node.Kind) {
+	switch kind {
+	case node15:
+		block.Word(slots15 + 5).Load()
+		block.Word(slots15 + 13).Load()
+	case node47:
+		block.Word(slots47).Load()
+		block.Word(slots47 + 8).Load()
+		block.Word(slots47 + 15).Load()
+	}
 }
 
 // A place is a slot and the edge that was read from it.
@@ -155,6 +169,7 @@ func (t *Tree) locate(key string, p *path) {
 			p.ending, p.leaf = atNode, n.header().end()
 			break
 		}
+		prefetchSlots(n.Block, e.Kind())
 		used := 0
 		if n.Listed() { // the others would pay a cache line for their header
 			used = n.header().used()

@@ -1,6 +1,9 @@
 package congee
 
 import (
+	"encoding/binary"
+	"slices"
+
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/internal/node"
 )
@@ -139,13 +142,8 @@ func (s *scan) visitDense(n inner, seen snapshot, prefix key, first, last int) o
 			count++
 		}
 	}
-	keys, ends := s.out.Keys, s.out.Ends
-	for _, b := range bytes[:count] {
-		keys = prefix.appendTo(keys, width)
-		keys[len(keys)-1] = b
-		ends = append(ends, uint32(len(keys)))
-	}
-	s.out.Keys, s.out.Ends, s.out.Links = keys, ends, links
+	s.out.Links = links
+	appendSiblings(s.out, prefix, width, bytes[:count])
 	if count > 0 {
 		s.last = prefix.with(width-1, bytes[count-1])
 	}
@@ -156,4 +154,22 @@ func (s *scan) visitDense(n inner, seen snapshot, prefix key, first, last int) o
 		return conflict
 	}
 	return proceed
+}
+
+// appendSiblings appends keys that differ only in their last byte.
+func appendSiblings(out *artfork.Batch, prefix key, width int, lastBytes []byte) {
+	start, first := len(out.Keys), len(out.Ends)
+	end := start + width*len(lastBytes)
+	// Each key is written as two whole words, which may run over into the spare room.
+	keys := slices.Grow(out.Keys, end-start+MaxWidth)[:end+MaxWidth]
+	out.Keys, out.Ends = keys[:end], slices.Grow(out.Ends, len(lastBytes))[:first+len(lastBytes)]
+	ends := out.Ends[first:][:len(lastBytes)]
+	for i, b := range lastBytes {
+		room := (*[MaxWidth]byte)(keys[start:])
+		binary.BigEndian.PutUint64(room[:], prefix.hi)
+		binary.BigEndian.PutUint64(room[8:], prefix.lo)
+		room[(width-1)%MaxWidth] = b
+		start += width
+		ends[i] = uint32(start)
+	}
 }

@@ -130,19 +130,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOrder(encoded, &row)
 	}
-	return dbDecodeOrder(encoded), ok
+	return row, ok
 }
 
 // GetByRef returns the row with this Ref.
 func (t DBOrderView) GetByRef(ref string) (row Order, ok bool) {
 	encoded, ok := t.table.ArcticString(1, ref)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOrder(encoded, &row)
 	}
-	return dbDecodeOrder(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -221,12 +221,11 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 	e.Int(row.Quantity)
 }
 
-func dbDecodeOrder(encoded string) (row Order) {
+func dbDecodeOrder(encoded string, row *Order) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Ref = d.Str()
 	row.Quantity = d.Int()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -137,10 +137,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOrder(encoded, &row)
 	}
-	return dbDecodeOrder(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -225,14 +225,13 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 	e.Int64(row.Quantity)
 }
 
-func dbDecodeOrder(encoded string) (row Order) {
+func dbDecodeOrder(encoded string, row *Order) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Symbol = d.Str()
 	row.Side = Side(d.Bool())
 	row.Price = d.Int64()
 	row.Quantity = d.Int64()
-	return row
 }
 
 // FillReader reads the Fill table of a database, a view or a transaction.
@@ -274,10 +273,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBFillView) Get(key uint64) (row Fill, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeFill(encoded, &row)
 	}
-	return dbDecodeFill(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -359,7 +358,7 @@ func dbEncodeFill(e *impl.Encoder, row Fill) {
 	e.Int64(row.Quantity)
 }
 
-func dbDecodeFill(encoded string) (row Fill) {
+func dbDecodeFill(encoded string, row *Fill) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Symbol = d.Str()
@@ -367,7 +366,6 @@ func dbDecodeFill(encoded string) (row Fill) {
 	row.SellOrder = d.Uint64()
 	row.Price = d.Int64()
 	row.Quantity = d.Int64()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -138,10 +138,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBSymbolView) Get(key uint32) (row Symbol, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeSymbol(encoded, &row)
 	}
-	return dbDecodeSymbol(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -245,7 +245,7 @@ func dbEncodeSymbol(e *impl.Encoder, row Symbol) {
 	e.Int32(row.Line)
 }
 
-func dbDecodeSymbol(encoded string) (row Symbol) {
+func dbDecodeSymbol(encoded string, row *Symbol) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint32()
 	row.Name = d.Str()
@@ -256,7 +256,6 @@ func dbDecodeSymbol(encoded string) (row Symbol) {
 	row.Kind = d.Str()
 	row.File = d.Str()
 	row.Line = d.Int32()
-	return row
 }
 
 // SourceReader reads the Source table of a database, a view or a transaction.
@@ -297,10 +296,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBSourceView) Get(key string) (row Source, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeSource(encoded, &row)
 	}
-	return dbDecodeSource(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -369,11 +368,10 @@ func dbEncodeSource(e *impl.Encoder, row Source) {
 	e.Raw(row.Fingerprint[:])
 }
 
-func dbDecodeSource(encoded string) (row Source) {
+func dbDecodeSource(encoded string, row *Source) {
 	d := impl.NewDecoder(encoded)
 	row.Root = d.Str()
 	d.Raw(row.Fingerprint[:])
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -132,19 +132,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBJobView) Get(key uint64) (row Job, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeJob(encoded, &row)
 	}
-	return dbDecodeJob(encoded), ok
+	return row, ok
 }
 
 // GetByName returns the row with this Name.
 func (t DBJobView) GetByName(name string) (row Job, ok bool) {
 	encoded, ok := t.table.Arctic(1, impl.String(name))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeJob(encoded, &row)
 	}
-	return dbDecodeJob(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -251,7 +251,7 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 	}
 }
 
-func dbDecodeJob(encoded string) (row Job) {
+func dbDecodeJob(encoded string, row *Job) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Name = d.Str()
@@ -261,7 +261,6 @@ func dbDecodeJob(encoded string) (row Job) {
 	for i := range row.Tags {
 		row.Tags[i] = d.Str()
 	}
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -129,10 +129,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBNoteView) Get(key uint64) (row Note, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeNote(encoded, &row)
 	}
-	return dbDecodeNote(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -214,12 +214,11 @@ func dbEncodeNote(e *impl.Encoder, row Note) {
 	}
 }
 
-func dbDecodeNote(encoded string) (row Note) {
+func dbDecodeNote(encoded string, row *Note) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Tag = d.Str()
 	row.Body = d.Str()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -49,6 +49,20 @@ func (e *Entries) Reset() { e.keys, e.spans = e.keys[:0], e.spans[:0] }
 // Entries fills out with the row's tree keys, sorted and distinct. A non-unique index's keys end in
 // the primary key.
 func (x *IndexPlan) Entries(out *Entries, row string) error {
+	if x.plain {
+		key, ok := x.appendPlain(out.keys[:0], row)
+		if ok && x.primary != nil {
+			key, ok = x.primary.appendPlain(key, row)
+		}
+		if ok {
+			out.keys, out.spans = key, append(out.spans[:0], span{0, len(key)})
+			return nil
+		}
+	}
+	return x.anyEntries(out, row)
+}
+
+func (x *IndexPlan) anyEntries(out *Entries, row string) error {
 	out.Reset()
 	// Each field is found once, however many entries the row has.
 	var buf [4]string

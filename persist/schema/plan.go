@@ -30,6 +30,7 @@ type IndexPlan struct {
 	PlainInteger bool
 
 	table   string
+	plain   bool
 	fields  []keyField
 	primary *IndexPlan // set for a non-unique index, whose entries end in the primary key
 }
@@ -131,6 +132,7 @@ func (p *Plan) compileIndex(index Index, primary bool) (*IndexPlan, error) {
 	if varies {
 		x.Width = 0
 	}
+	x.plain = x.isPlain()
 	switch index.Backend {
 	case Arctic, BTree:
 	case Congee:

@@ -129,10 +129,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBEventView) Get(key uint64) (row Event, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeEvent(encoded, &row)
 	}
-	return dbDecodeEvent(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -211,12 +211,11 @@ func dbEncodeEvent(e *impl.Encoder, row Event) {
 	}
 }
 
-func dbDecodeEvent(encoded string) (row Event) {
+func dbDecodeEvent(encoded string, row *Event) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Source = d.Int()
 	row.Text = d.Str()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

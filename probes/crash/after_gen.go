@@ -139,19 +139,19 @@ var (
 // Get returns the row with this primary key.
 func (t AfterCustomerView) Get(key string) (row Customer, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		afterDecodeCustomer(encoded, &row)
 	}
-	return afterDecodeCustomer(encoded), ok
+	return row, ok
 }
 
 // GetByID returns the row with this ID.
 func (t AfterCustomerView) GetByID(id uint32) (row Customer, ok bool) {
 	encoded, ok := t.table.BTree(1, impl.Uint(id))
-	if !ok {
-		return row, ok
+	if ok {
+		afterDecodeCustomer(encoded, &row)
 	}
-	return afterDecodeCustomer(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -231,12 +231,11 @@ func afterEncodeCustomer(e *impl.Encoder, row Customer) {
 	e.Int64(row.Balance)
 }
 
-func afterDecodeCustomer(encoded string) (row Customer) {
+func afterDecodeCustomer(encoded string, row *Customer) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint32()
 	row.Name = d.Str()
 	row.Balance = d.Int64()
-	return row
 }
 
 // PaymentReader reads the Payment table of a database, a view or a transaction.
@@ -278,10 +277,10 @@ var (
 // Get returns the row with this primary key.
 func (t AfterPaymentView) Get(key uint64) (row Payment, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		afterDecodePayment(encoded, &row)
 	}
-	return afterDecodePayment(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -354,13 +353,12 @@ func afterEncodePayment(e *impl.Encoder, row Payment) {
 	e.Int64(row.Amount)
 }
 
-func afterDecodePayment(encoded string) (row Payment) {
+func afterDecodePayment(encoded string, row *Payment) {
 	d := impl.NewDecoder(encoded)
 	row.Key = d.Uint64()
 	row.From = d.Uint32()
 	row.To = d.Uint32()
 	row.Amount = d.Int64()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

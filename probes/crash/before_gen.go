@@ -147,19 +147,19 @@ var (
 // Get returns the row with this primary key.
 func (t BeforeAccountView) Get(key uint32) (row Account, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		beforeDecodeAccount(encoded, &row)
 	}
-	return beforeDecodeAccount(encoded), ok
+	return row, ok
 }
 
 // GetByName returns the row with this Name.
 func (t BeforeAccountView) GetByName(name string) (row Account, ok bool) {
 	encoded, ok := t.table.ArcticString(1, name)
-	if !ok {
-		return row, ok
+	if ok {
+		beforeDecodeAccount(encoded, &row)
 	}
-	return beforeDecodeAccount(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -239,12 +239,11 @@ func beforeEncodeAccount(e *impl.Encoder, row Account) {
 	e.Int64(row.Balance)
 }
 
-func beforeDecodeAccount(encoded string) (row Account) {
+func beforeDecodeAccount(encoded string, row *Account) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint32()
 	row.Name = d.Str()
 	row.Balance = d.Int64()
-	return row
 }
 
 // TransferReader reads the Transfer table of a database, a view or a transaction.
@@ -286,10 +285,10 @@ var (
 // Get returns the row with this primary key.
 func (t BeforeTransferView) Get(key uint64) (row Transfer, ok bool) {
 	encoded, ok := t.table.Arctic(0, impl.Uint(key))
-	if !ok {
-		return row, ok
+	if ok {
+		beforeDecodeTransfer(encoded, &row)
 	}
-	return beforeDecodeTransfer(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -362,13 +361,12 @@ func beforeEncodeTransfer(e *impl.Encoder, row Transfer) {
 	e.Int64(row.Amount)
 }
 
-func beforeDecodeTransfer(encoded string) (row Transfer) {
+func beforeDecodeTransfer(encoded string, row *Transfer) {
 	d := impl.NewDecoder(encoded)
 	row.Key = d.Uint64()
 	row.From = d.Uint32()
 	row.To = d.Uint32()
 	row.Amount = d.Int64()
-	return row
 }
 
 // AuditReader reads the Audit table of a database, a view or a transaction.
@@ -409,10 +407,10 @@ var (
 // Get returns the row with this primary key.
 func (t BeforeAuditView) Get(key uint32) (row Audit, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		beforeDecodeAudit(encoded, &row)
 	}
-	return beforeDecodeAudit(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -481,10 +479,9 @@ func beforeEncodeAudit(e *impl.Encoder, row Audit) {
 	e.Uint32(row.ID)
 }
 
-func beforeDecodeAudit(encoded string) (row Audit) {
+func beforeDecodeAudit(encoded string, row *Audit) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint32()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

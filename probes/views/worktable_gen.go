@@ -139,19 +139,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBItemView) Get(key uint64) (row Item, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeItem(encoded, &row)
 	}
-	return dbDecodeItem(encoded), ok
+	return row, ok
 }
 
 // GetByRef returns the row with this Ref.
 func (t DBItemView) GetByRef(ref string) (row Item, ok bool) {
 	encoded, ok := t.table.ArcticString(1, ref)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeItem(encoded, &row)
 	}
-	return dbDecodeItem(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -237,7 +237,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 	}
 }
 
-func dbDecodeItem(encoded string) (row Item) {
+func dbDecodeItem(encoded string, row *Item) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Ref = d.Str()
@@ -245,7 +245,6 @@ func dbDecodeItem(encoded string) (row Item) {
 	row.Price = d.Uint64()
 	row.Stock = d.Uint64()
 	row.Note = d.Str()
-	return row
 }
 
 // NoticeReader reads the Notice table of a database, a view or a transaction.
@@ -286,10 +285,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBNoticeView) Get(key uint64) (row Notice, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeNotice(encoded, &row)
 	}
-	return dbDecodeNotice(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -354,10 +353,9 @@ func dbEncodeNotice(e *impl.Encoder, row Notice) {
 	e.Uint64(row.ID)
 }
 
-func dbDecodeNotice(encoded string) (row Notice) {
+func dbDecodeNotice(encoded string, row *Notice) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

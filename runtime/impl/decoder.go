@@ -56,9 +56,6 @@ func (d *Decoder) Uint16() uint16 { return binary.LittleEndian.Uint16([]byte(d.t
 // Uint32 reads a uint32.
 func (d *Decoder) Uint32() uint32 { return binary.LittleEndian.Uint32([]byte(d.take(4))) }
 
-// Uint64 reads a uint64.
-func (d *Decoder) Uint64() uint64 { return binary.LittleEndian.Uint64([]byte(d.take(8))) }
-
 // Uint reads a uint.
 func (d *Decoder) Uint() uint { return uint(d.Uint64()) }
 

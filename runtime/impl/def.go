@@ -3,6 +3,7 @@ package impl
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/worktable/worktable/persist"
@@ -10,11 +11,12 @@ import (
 )
 
 // A Def is all that differs from one table to the next. R is the row and K its primary key.
-// Rows are passed by value so that they stay off the heap.
+// Rows are passed by value so that they stay off the heap. Decode fills one in place instead, which
+// spares a scan the copy of each.
 type Def[R, K any] struct {
 	Schema  string // the JSON of a schema.Table
 	Encode  func(*Encoder, R)
-	Decode  func(row string) R
+	Decode  func(row string, zero *R)
 	Key     func(R) K
 	KeyArgs func(*Args, K)
 	AutoKey func(uint64) K // only for automatic keys
@@ -40,9 +42,19 @@ func (d *Def[R, K]) compiled() *schema.Plan {
 		if err != nil {
 			panic(fmt.Errorf("worktable: the generated code is damaged; run go generate: %w", err))
 		}
-		d.codec = codec[R]{table: table.Name, encode: d.Encode, decode: d.Decode}
+		d.codec = codec[R]{table: table.Name, encode: d.Encode, decode: d.Decode, flat: isFlat(table.Row)}
 	})
 	return d.plan
+}
+
+func isFlat(typ *schema.Type) bool {
+	switch typ.Kind {
+	case schema.Struct:
+		return !slices.ContainsFunc(typ.Fields, func(f schema.Field) bool { return !isFlat(f.Type) })
+	case schema.Array:
+		return isFlat(typ.Elem)
+	}
+	return typ.Kind == schema.String || typ.Kind.Size() > 0
 }
 
 func (d *Def[R, K]) stored(migrations []any) (table persist.Table, others []any) {
@@ -61,14 +73,14 @@ func (d *Def[R, K]) stored(migrations []any) (table persist.Table, others []any)
 	}
 	var e Encoder
 	table.Migrate = func(from int, old schema.Record, carried string) (string, error) {
-		row := d.Decode(carried)
+		row := d.codec.decoded(carried)
 		for _, step := range steps {
-			if err := step(from, old, &row); err != nil {
+			if err := step(from, old, row); err != nil {
 				return "", err
 			}
 		}
 		e.Reset()
-		d.Encode(&e, row)
+		d.Encode(&e, *row)
 		return string(e.Bytes()), e.Err()
 	}
 	return table, others

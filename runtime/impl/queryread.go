@@ -49,10 +49,10 @@ func (q *Query[R]) each(yield func(R) bool) {
 		q.matches(func(m match[R]) bool { return yield(m.row) })
 		return
 	}
-	decode := q.codec.decode
+	codec, row := q.codec, new(R)
 	q.slice(func(rows []string) bool {
-		for _, row := range rows {
-			if !yield(decode(row)) {
+		for _, encoded := range rows {
+			if codec.decodeOver(encoded, row); !yield(*row) {
 				return false
 			}
 		}
@@ -128,9 +128,10 @@ func (q *Query[R]) matches(yield func(match[R]) bool) {
 func (q *Query[R]) filter(yield func(match[R]) bool) {
 	c := q.open(0)
 	defer c.Close()
+	row := new(R)
 	for rows := c.Next(); len(rows) > 0; rows = c.Next() {
 		for _, encoded := range rows {
-			if row := q.codec.decode(encoded); (q.keep == nil || q.keep(row)) && !yield(match[R]{row, encoded}) {
+			if q.codec.decodeOver(encoded, row); (q.keep == nil || q.keep(*row)) && !yield(match[R]{*row, encoded}) {
 				return
 			}
 		}
@@ -153,7 +154,7 @@ func (q *Query[R]) sorted() (best []match[R]) {
 	}
 	var last match[R]
 	if q.after != nil {
-		last.row = q.codec.decode(q.after.row)
+		last.row = *q.codec.decoded(q.after.row)
 	}
 	w := borrowWorkspace()
 	defer w.giveBack()

@@ -14,11 +14,11 @@ func (q Query[R]) Modify(change func(*R) error) (int, error) {
 	return q.write(func(h engine.Handle, w *workspace, rows []string) (int, error) {
 		revisions := make([]engine.Revision, len(rows))
 		for i, basis := range rows {
-			row := q.codec.decode(basis)
-			if err := change(&row); err != nil {
+			row := q.codec.decoded(basis)
+			if err := change(row); err != nil {
 				return 0, err
 			}
-			encoded, err := q.codec.encoded(w, &row)
+			encoded, err := q.codec.encoded(w, row)
 			if err == nil {
 				revisions[i], err = h.Revise(&w.scratch, basis, encoded)
 			}

@@ -79,11 +79,11 @@ func (t *Table[R, K]) Modify(key K, change func(*R) error) error {
 		if err != nil {
 			return err
 		}
-		row := t.def.Decode(basis)
-		if err := change(&row); err != nil {
+		row := t.def.codec.decoded(basis)
+		if err := change(row); err != nil {
 			return t.handle.Abandon(err)
 		}
-		encoded, err := t.def.codec.encoded(w, &row)
+		encoded, err := t.def.codec.encoded(w, row)
 		if err == nil {
 			err = t.handle.Replace(&w.scratch, basis, encoded)
 		}

@@ -25,6 +25,7 @@ type watch[R any] struct {
 	yield   func(wt.Change[R], error) bool
 	stopped bool // by the loop's body
 	scratch engine.Scratch
+	row     R // the latest to be decoded
 }
 
 func (w *watch[R]) run() error {
@@ -71,8 +72,7 @@ func (w *watch[R]) sendExisting(c *engine.Cursor) bool {
 	}
 	for rows := c.Next(); len(rows) > 0 && w.ctx.Err() == nil; rows = c.Next() {
 		for _, encoded := range rows {
-			row := w.codec.decode(encoded)
-			if (w.keep == nil || w.keep(row)) && !w.send(wt.Change[R]{Kind: wt.Existing, New: row}) {
+			if w.passes(encoded) && !w.send(wt.Change[R]{Kind: wt.Existing, New: w.row}) {
 				return false
 			}
 		}
@@ -112,8 +112,14 @@ func (w *watch[R]) admit(encoded string) (zero R, ok bool) {
 	if w.after != nil && !w.follows(&w.scratch, encoded) {
 		return zero, false
 	}
-	if row := w.codec.decode(encoded); w.keep == nil || w.keep(row) {
-		return row, true
+	if w.passes(encoded) {
+		return w.row, true
 	}
 	return zero, false
+}
+
+// passes decodes a row into w.row and puts it to the query's filters.
+func (w *watch[R]) passes(encoded string) bool {
+	w.codec.decodeOver(encoded, &w.row)
+	return w.keep == nil || w.keep(w.row)
 }

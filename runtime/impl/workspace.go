@@ -27,7 +27,24 @@ func (w *workspace) giveBack() {
 type codec[R any] struct {
 	table  string
 	encode func(*Encoder, R)
-	decode func(string) R
+	decode func(string, *R)
+	flat   bool // decode assigns every field, whatever it held
+}
+
+// decoded returns a new row.
+func (c *codec[R]) decoded(encoded string) *R {
+	row := new(R)
+	c.decode(encoded, row)
+	return row
+}
+
+// decodeOver replaces a row that a loop uses again and again.
+func (c *codec[R]) decodeOver(encoded string, row *R) {
+	if !c.flat {
+		var zero R
+		*row = zero
+	}
+	c.decode(encoded, row)
 }
 
 // encoded returns the bytes of row, which are good until w is used again.

@@ -136,10 +136,10 @@ var (
 // Get returns the row with this primary key.
 func (t BankAccountView) Get(key string) (row Account, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		bankDecodeAccount(encoded, &row)
 	}
-	return bankDecodeAccount(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -212,12 +212,11 @@ func bankEncodeAccount(e *impl.Encoder, row Account) {
 	}
 }
 
-func bankDecodeAccount(encoded string) (row Account) {
+func bankDecodeAccount(encoded string, row *Account) {
 	d := impl.NewDecoder(encoded)
 	row.Name = d.Str()
 	row.Balance = d.Int32()
 	row.Memo = d.Str()
-	return row
 }
 
 // PostingReader reads the Posting table of a database, a view or a transaction.
@@ -259,10 +258,10 @@ var (
 // Get returns the row with this primary key.
 func (t BankPostingView) Get(key uint64) (row Posting, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		bankDecodePosting(encoded, &row)
 	}
-	return bankDecodePosting(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -338,12 +337,11 @@ func bankEncodePosting(e *impl.Encoder, row Posting) {
 	e.Int32(row.Balance)
 }
 
-func bankDecodePosting(encoded string) (row Posting) {
+func bankDecodePosting(encoded string, row *Posting) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Token = d.Int()
 	row.Balance = d.Int32()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -138,10 +138,10 @@ var (
 // Get returns the row with this primary key.
 func (t LaterLaterAccountView) Get(key string) (row LaterAccount, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		laterDecodeLaterAccount(encoded, &row)
 	}
-	return laterDecodeLaterAccount(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -219,12 +219,11 @@ func laterEncodeLaterAccount(e *impl.Encoder, row LaterAccount) {
 	}
 }
 
-func laterDecodeLaterAccount(encoded string) (row LaterAccount) {
+func laterDecodeLaterAccount(encoded string, row *LaterAccount) {
 	d := impl.NewDecoder(encoded)
 	impl.ReadText(d, &row.Limit)
 	row.Funds = d.Int64()
 	row.Name = d.Str()
-	return row
 }
 
 // JournalReader reads the Journal table of a database, a view or a transaction.
@@ -265,10 +264,10 @@ var (
 // Get returns the row with this primary key.
 func (t LaterJournalView) Get(key uint64) (row Journal, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		laterDecodeJournal(encoded, &row)
 	}
-	return laterDecodeJournal(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -339,12 +338,11 @@ func laterEncodeJournal(e *impl.Encoder, row Journal) {
 	e.Int32(row.Balance)
 }
 
-func laterDecodeJournal(encoded string) (row Journal) {
+func laterDecodeJournal(encoded string, row *Journal) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Token = d.Int()
 	row.Balance = d.Int32()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

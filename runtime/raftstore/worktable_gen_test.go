@@ -130,19 +130,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBBookingView) Get(key uint64) (row Booking, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeBooking(encoded, &row)
 	}
-	return dbDecodeBooking(encoded), ok
+	return row, ok
 }
 
 // GetBySeat returns the row with this Seat.
 func (t DBBookingView) GetBySeat(seat string) (row Booking, ok bool) {
 	encoded, ok := t.table.ArcticString(1, seat)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeBooking(encoded, &row)
 	}
-	return dbDecodeBooking(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -224,12 +224,11 @@ func dbEncodeBooking(e *impl.Encoder, row Booking) {
 	}
 }
 
-func dbDecodeBooking(encoded string) (row Booking) {
+func dbDecodeBooking(encoded string, row *Booking) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Seat = d.Str()
 	row.Guest = d.Str()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -136,10 +136,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBProductView) Get(key uint32) (row Product, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeProduct(encoded, &row)
 	}
-	return dbDecodeProduct(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -217,13 +217,12 @@ func dbEncodeProduct(e *impl.Encoder, row Product) {
 	e.Int16(row.Stock)
 }
 
-func dbDecodeProduct(encoded string) (row Product) {
+func dbDecodeProduct(encoded string, row *Product) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Price = d.Str()
 	row.Stock = d.Int16()
-	return row
 }
 
 // ClientReader reads the Client table of a database, a view or a transaction.
@@ -264,10 +263,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBClientView) Get(key string) (row Client, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeClient(encoded, &row)
 	}
-	return dbDecodeClient(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -339,11 +338,10 @@ func dbEncodeClient(e *impl.Encoder, row Client) {
 	}
 }
 
-func dbDecodeClient(encoded string) (row Client) {
+func dbDecodeClient(encoded string, row *Client) {
 	d := impl.NewDecoder(encoded)
 	row.Email = d.Str()
 	row.Fax = d.Str()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -139,19 +139,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBProductView) Get(key uint64) (row Product, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeProduct(encoded, &row)
 	}
-	return dbDecodeProduct(encoded), ok
+	return row, ok
 }
 
 // GetByName returns the row with this Name.
 func (t DBProductView) GetByName(name string) (row Product, ok bool) {
 	encoded, ok := t.table.Arctic(1, impl.String(name))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeProduct(encoded, &row)
 	}
-	return dbDecodeProduct(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -248,7 +248,7 @@ func dbEncodeProduct(e *impl.Encoder, row Product) {
 	}
 }
 
-func dbDecodeProduct(encoded string) (row Product) {
+func dbDecodeProduct(encoded string, row *Product) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Name = d.Str()
@@ -258,7 +258,6 @@ func dbDecodeProduct(encoded string) (row Product) {
 	for i := range row.Tags {
 		row.Tags[i] = d.Str()
 	}
-	return row
 }
 
 // CustomerReader reads the Customer table of a database, a view or a transaction.
@@ -299,10 +298,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBCustomerView) Get(key string) (row Customer, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeCustomer(encoded, &row)
 	}
-	return dbDecodeCustomer(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -370,10 +369,9 @@ func dbEncodeCustomer(e *impl.Encoder, row Customer) {
 	}
 }
 
-func dbDecodeCustomer(encoded string) (row Customer) {
+func dbDecodeCustomer(encoded string, row *Customer) {
 	d := impl.NewDecoder(encoded)
 	row.Email = d.Str()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

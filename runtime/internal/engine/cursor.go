@@ -87,6 +87,7 @@ func (c *Cursor) Close() {
 	}
 	clear(c.versions)
 	clear(c.rows)
+	c.versions, c.rows = c.versions[:0], c.rows[:0]
 	c.scratch.Forget()
 	c.table, c.index, c.snapshot, c.tx, c.places = nil, nil, nil, nil, nil
 	cursorPool.Put(c)
@@ -150,9 +151,7 @@ func (c *Cursor) readBatch() {
 	// Two tight loops, so that the cache misses of many rows overlap.
 	clear(c.versions)
 	c.versions = slices.Grow(c.versions[:0], len(batch.Links))[:len(batch.Links)]
-	for i, link := range batch.Links {
-		c.versions[i] = t.current.load(link)
-	}
+	t.current.loadAll(c.versions, batch.Links)
 	if c.tx != nil {
 		c.resolveInTransaction()
 	} else {
@@ -167,11 +166,13 @@ func (c *Cursor) readBatch() {
 	if c.tx == nil && t.ghosts.latest.Load() > c.snapshot.epoch {
 		last, exhausted = c.mergeGhosts(last, exhausted)
 	} else {
+		rows := c.rows
 		for _, v := range c.versions {
 			if v != nil {
-				c.rows = append(c.rows, v.row())
+				rows = append(rows, v.row())
 			}
 		}
+		c.rows = rows
 	}
 	if c.done = exhausted; !exhausted {
 		c.SkipThrough(last)

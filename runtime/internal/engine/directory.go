@@ -34,6 +34,21 @@ func (d *directory[T]) load(link uint32) *T {
 	return nil
 }
 
+// loadAll fills an empty out with what links map to.
+func (d *directory[T]) loadAll(out []*T, links []uint32) {
+	var chunks []atomic.Pointer[chunk[T]]
+	if p := d.chunks.Load(); p != nil {
+		chunks = *p
+	}
+	for i, link := range links[:len(out)] {
+		if int(link>>chunkBits) < len(chunks) {
+			if c := chunks[link>>chunkBits].Load(); c != nil {
+				out[i] = c[link%(1<<chunkBits)].Load()
+			}
+		}
+	}
+}
+
 func (d *directory[T]) slot(link uint32) *atomic.Pointer[T] {
 	if slot := d.find(link); slot != nil {
 		return slot

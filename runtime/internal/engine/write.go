@@ -121,7 +121,8 @@ func (t *Table) remove(s *Scratch, key string, first *schema.Arg) error {
 		link   uint32
 		before *version
 	)
-	if primary.PlainInteger {
+	if primary.PlainInteger && primary.congee != nil {
+		primary.hint(key) // the entry has to go too, and this overlaps its cache miss with the row's
 		link, before = t.inSequence(first.Word)
 	}
 	if before == nil {

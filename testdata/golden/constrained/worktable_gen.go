@@ -138,10 +138,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBEverywhereView) Get(key int) (row Everywhere, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeEverywhere(encoded, &row)
 	}
-	return dbDecodeEverywhere(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -206,10 +206,9 @@ func dbEncodeEverywhere(e *impl.Encoder, row Everywhere) {
 	e.Int(row.ID)
 }
 
-func dbDecodeEverywhere(encoded string) (row Everywhere) {
+func dbDecodeEverywhere(encoded string, row *Everywhere) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Int()
-	return row
 }
 
 // TaggedReader reads the Tagged table of a database, a view or a transaction.
@@ -250,10 +249,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBTaggedView) Get(key int) (row Tagged, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeTagged(encoded, &row)
 	}
-	return dbDecodeTagged(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -329,7 +328,7 @@ func dbEncodeTagged(e *impl.Encoder, row Tagged) {
 	}
 }
 
-func dbDecodeTagged(encoded string) (row Tagged) {
+func dbDecodeTagged(encoded string, row *Tagged) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Int()
 	for n := impl.MakeMap(d, &row.Seen); n > 0; n-- {
@@ -337,7 +336,6 @@ func dbDecodeTagged(encoded string) (row Tagged) {
 		value := d.Bool()
 		row.Seen[key] = value
 	}
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -150,7 +150,8 @@ func TestEqualMapsGiveEqualBytes(t *testing.T) {
 		row.Tree[strconv.Itoa(i)] = Tree{"a": nil, "b": {}, "c": nil}
 	}
 	first := encode(t, &dbNodeDef, row)
-	if encode(t, &dbNodeDef, row) != first || !reflect.DeepEqual(dbDecodeNode(first), row) {
+	var decoded Node
+	if dbDecodeNode(first, &decoded); encode(t, &dbNodeDef, row) != first || !reflect.DeepEqual(decoded, row) {
 		t.Error("a map's bytes vary, or do not read back")
 	}
 }

@@ -179,19 +179,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBPlainView) Get(key int) (row Plain, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodePlain(encoded, &row)
 	}
-	return dbDecodePlain(encoded), ok
+	return row, ok
 }
 
 // GetByText returns the row with this Text.
 func (t DBPlainView) GetByText(text string) (row Plain, ok bool) {
 	encoded, ok := t.table.ArcticString(1, text)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodePlain(encoded, &row)
 	}
-	return dbDecodePlain(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -284,7 +284,7 @@ func dbEncodePlain(e *impl.Encoder, row Plain) {
 	e.Uint32(row.hidden)
 }
 
-func dbDecodePlain(encoded string) (row Plain) {
+func dbDecodePlain(encoded string, row *Plain) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Int()
 	row.Bool = d.Bool()
@@ -307,7 +307,6 @@ func dbDecodePlain(encoded string) (row Plain) {
 	row.Level = other.Level(d.Int16())
 	dbReadPoint(d, &row.Point)
 	row.hidden = d.Uint32()
-	return row
 }
 
 // CompositeReader reads the Composite table of a database, a view or a transaction.
@@ -348,10 +347,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBCompositeView) Get(key int) (row Composite, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeComposite(encoded, &row)
 	}
-	return dbDecodeComposite(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -610,7 +609,7 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 	}
 }
 
-func dbDecodeComposite(encoded string) (row Composite) {
+func dbDecodeComposite(encoded string, row *Composite) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Int()
 	row.Bytes = d.Blob()
@@ -689,7 +688,6 @@ func dbDecodeComposite(encoded string) (row Composite) {
 	if impl.MakePointer(d, &row.Point) {
 		dbReadPoint(d, row.Point)
 	}
-	return row
 }
 
 // MarshaledReader reads the Marshaled table of a database, a view or a transaction.
@@ -730,10 +728,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBMarshaledView) Get(key int) (row Marshaled, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeMarshaled(encoded, &row)
 	}
-	return dbDecodeMarshaled(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -895,7 +893,7 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 	}
 }
 
-func dbDecodeMarshaled(encoded string) (row Marshaled) {
+func dbDecodeMarshaled(encoded string, row *Marshaled) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Int()
 	row.At = d.Time()
@@ -931,7 +929,6 @@ func dbDecodeMarshaled(encoded string) (row Marshaled) {
 		value := d.Int()
 		row.Visits[key] = value
 	}
-	return row
 }
 
 // NodeReader reads the Node table of a database, a view or a transaction.
@@ -972,10 +969,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBNodeView) Get(key int) (row Node, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeNode(encoded, &row)
 	}
-	return dbDecodeNode(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -1063,7 +1060,7 @@ func dbEncodeNode(e *impl.Encoder, row Node) {
 	}
 }
 
-func dbDecodeNode(encoded string) (row Node) {
+func dbDecodeNode(encoded string, row *Node) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Int()
 	if impl.MakePointer(d, &row.Next) {
@@ -1074,7 +1071,6 @@ func dbDecodeNode(encoded string) (row Node) {
 		dbReadNode(d, &row.Children[i])
 	}
 	dbReadTree(d, &row.Tree)
-	return row
 }
 
 // IntBoxReader reads the IntBox table of a database, a view or a transaction.
@@ -1116,10 +1112,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBIntBoxView) Get(key int) (row IntBox, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeIntBox(encoded, &row)
 	}
-	return dbDecodeIntBox(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -1205,7 +1201,7 @@ func dbEncodeIntBox(e *impl.Encoder, row IntBox) {
 	}
 }
 
-func dbDecodeIntBox(encoded string) (row IntBox) {
+func dbDecodeIntBox(encoded string, row *IntBox) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Int()
 	impl.MakeSlice(d, &row.Items)
@@ -1215,7 +1211,6 @@ func dbDecodeIntBox(encoded string) (row IntBox) {
 	if impl.MakePointer(d, &row.Box) {
 		dbReadBox(d, row.Box)
 	}
-	return row
 }
 
 // TextBoxReader reads the TextBox table of a database, a view or a transaction.
@@ -1257,10 +1252,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBTextBoxView) Get(key string) (row TextBox, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeTextBox(encoded, &row)
 	}
-	return dbDecodeTextBox(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -1352,7 +1347,7 @@ func dbEncodeTextBox(e *impl.Encoder, row TextBox) {
 	}
 }
 
-func dbDecodeTextBox(encoded string) (row TextBox) {
+func dbDecodeTextBox(encoded string, row *TextBox) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Str()
 	impl.MakeSlice(d, &row.Items)
@@ -1362,7 +1357,6 @@ func dbDecodeTextBox(encoded string) (row TextBox) {
 	if impl.MakePointer(d, &row.Box) {
 		dbReadBox2(d, row.Box)
 	}
-	return row
 }
 
 func dbWritePoint(e *impl.Encoder, v *other.Point) {

@@ -129,10 +129,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBFixtureView) Get(key string) (row Fixture, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeFixture(encoded, &row)
 	}
-	return dbDecodeFixture(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -201,11 +201,10 @@ func dbEncodeFixture(e *impl.Encoder, row Fixture) {
 	}
 }
 
-func dbDecodeFixture(encoded string) (row Fixture) {
+func dbDecodeFixture(encoded string, row *Fixture) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Int()
 	dbReadShared(d, &row.Shared)
-	return row
 }
 
 func dbWriteShared(e *impl.Encoder, v *intests.Shared) {

@@ -184,172 +184,172 @@ var (
 // Get returns the row with this primary key.
 func (t DBKeyView) Get(key Serial) (row Key, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByInt returns the row with this Int.
 func (t DBKeyView) GetByInt(int2 int64) (row Key, ok bool) {
 	encoded, ok := t.table.CongeeInt(2, uint64(int2))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByIntArctic returns the row with this Int.
 func (t DBKeyView) GetByIntArctic(int2 int64) (row Key, ok bool) {
 	encoded, ok := t.table.Arctic(3, impl.Int(int2))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByIntBTree returns the row with this Int.
 func (t DBKeyView) GetByIntBTree(int2 int64) (row Key, ok bool) {
 	encoded, ok := t.table.BTree(4, impl.Int(int2))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByUint returns the row with this Uint.
 func (t DBKeyView) GetByUint(uint2 uint8) (row Key, ok bool) {
 	encoded, ok := t.table.CongeeInt(5, uint64(uint2))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByFloat returns the row with this Float.
 func (t DBKeyView) GetByFloat(float float64) (row Key, ok bool) {
 	encoded, ok := t.table.Congee(6, impl.Float(float))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByRatioFlag returns the row with this Ratio and Flag.
 func (t DBKeyView) GetByRatioFlag(ratio Ratio, flag Flag) (row Key, ok bool) {
 	encoded, ok := t.table.Congee(7, impl.Float(ratio), impl.Bool(flag))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByName returns the row with this Name.
 func (t DBKeyView) GetByName(name Name) (row Key, ok bool) {
 	encoded, ok := t.table.ArcticString(8, string(name))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByNameUint returns the row with this Name and Uint.
 func (t DBKeyView) GetByNameUint(name Name, uint2 uint8) (row Key, ok bool) {
 	encoded, ok := t.table.Hash(9, impl.String(name), impl.Uint(uint2))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByBytes returns the row with this Bytes.
 func (t DBKeyView) GetByBytes(bytes []byte) (row Key, ok bool) {
 	encoded, ok := t.table.Arctic(10, impl.Bytes(bytes))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByBlob returns the row with this Blob.
 func (t DBKeyView) GetByBlob(blob Blob) (row Key, ok bool) {
 	encoded, ok := t.table.BTree(11, impl.Bytes(blob))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByShort returns the row with this Short.
 func (t DBKeyView) GetByShort(short [4]byte) (row Key, ok bool) {
 	encoded, ok := t.table.Congee(12, impl.Bytes(short[:]))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByUUID returns the row with this UUID.
 func (t DBKeyView) GetByUUID(uuid UUID) (row Key, ok bool) {
 	encoded, ok := t.table.Arctic(13, impl.Bytes(uuid[:]))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByTime returns the row with this Time.
 func (t DBKeyView) GetByTime(time2 time.Time) (row Key, ok bool) {
 	encoded, ok := t.table.Arctic(14, impl.Time(time2))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByStamp returns the row with this Stamp.
 func (t DBKeyView) GetByStamp(stamp Stamp) (row Key, ok bool) {
 	encoded, ok := t.table.Arctic(15, impl.Time(time.Time(stamp)))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByAddr returns the row with this Addr.
 func (t DBKeyView) GetByAddr(addr netip.Addr) (row Key, ok bool) {
 	encoded, ok := t.table.Arctic(16, impl.Addr(addr))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByHost returns the row with this Host.
 func (t DBKeyView) GetByHost(host Host) (row Key, ok bool) {
 	encoded, ok := t.table.Arctic(17, impl.Addr(netip.Addr(host)))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByMaybe returns the row with this Maybe.
 func (t DBKeyView) GetByMaybe(maybe int32) (row Key, ok bool) {
 	encoded, ok := t.table.Congee(18, impl.Int(maybe))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // GetByAliases returns the row with this Aliases.
 func (t DBKeyView) GetByAliases(aliases Name) (row Key, ok bool) {
 	encoded, ok := t.table.Arctic(19, impl.String(aliases))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeKey(encoded, &row)
 	}
-	return dbDecodeKey(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -605,7 +605,7 @@ func dbEncodeKey(e *impl.Encoder, row Key) {
 	}
 }
 
-func dbDecodeKey(encoded string) (row Key) {
+func dbDecodeKey(encoded string, row *Key) {
 	d := impl.NewDecoder(encoded)
 	row.ID = Serial(d.Int16())
 	row.Flag = Flag(d.Bool())
@@ -637,7 +637,6 @@ func dbDecodeKey(encoded string) (row Key) {
 			d.Raw((*row.Seen)[i][:])
 		}
 	}
-	return row
 }
 
 // VisitKey is the primary key of Visit.
@@ -686,10 +685,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBVisitView) Get(key VisitKey) (row Visit, ok bool) {
 	encoded, ok := t.table.BTree(0, impl.Addr(netip.Addr(key.Host)), impl.Time(key.At), impl.Bytes(key.User[:]), impl.Bytes(key.Path))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeVisit(encoded, &row)
 	}
-	return dbDecodeVisit(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -779,13 +778,12 @@ func dbEncodeVisit(e *impl.Encoder, row Visit) {
 	}
 }
 
-func dbDecodeVisit(encoded string) (row Visit) {
+func dbDecodeVisit(encoded string, row *Visit) {
 	d := impl.NewDecoder(encoded)
 	row.Host = Host(d.Addr())
 	row.At = d.Time()
 	d.Raw(row.User[:])
 	row.Path = d.Blob()
-	return row
 }
 
 // TokenReader reads the Token table of a database, a view or a transaction.
@@ -826,10 +824,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBTokenView) Get(key UUID) (row Token, ok bool) {
 	encoded, ok := t.table.Arctic(0, impl.Bytes(key[:]))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeToken(encoded, &row)
 	}
-	return dbDecodeToken(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -896,10 +894,9 @@ func dbEncodeToken(e *impl.Encoder, row Token) {
 	e.Raw(row.UUID[:])
 }
 
-func dbDecodeToken(encoded string) (row Token) {
+func dbDecodeToken(encoded string, row *Token) {
 	d := impl.NewDecoder(encoded)
 	d.Raw(row.UUID[:])
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -161,64 +161,64 @@ var (
 // Get returns the row with this primary key.
 func (t DBAwkwardView) Get(key2 key) (row2 Awkward, ok bool) {
 	encoded, ok := t.table2.CongeeInt(0, uint64(key2))
-	if !ok {
-		return row2, ok
+	if ok {
+		dbDecodeAwkward(encoded, &row2)
 	}
-	return dbDecodeAwkward(encoded), ok
+	return row2, ok
 }
 
 // GetById returns the row with this Id.
 func (t DBAwkwardView) GetById(id wt) (row2 Awkward, ok bool) {
 	encoded, ok := t.table2.ArcticString(1, string(id))
-	if !ok {
-		return row2, ok
+	if ok {
+		dbDecodeAwkward(encoded, &row2)
 	}
-	return dbDecodeAwkward(encoded), ok
+	return row2, ok
 }
 
 // GetByTypeRangeErrLenRowOkT returns the row with this Type, Range, Err, Len, Row, Ok and T.
 func (t DBAwkwardView) GetByTypeRangeErrLenRowOkT(type2 string, range2 int, err bool, len2 key, row22 int8, ok2 int8, t2 time) (row2 Awkward, ok bool) {
 	encoded, ok := t.table2.Arctic(2, impl2.String(type2), impl2.Int(range2), impl2.Bool(err), impl2.Uint(len2), impl2.Int(row22), impl2.Int(ok2), impl2.Time(time2.Time(t2)))
-	if !ok {
-		return row2, ok
+	if ok {
+		dbDecodeAwkward(encoded, &row2)
 	}
-	return dbDecodeAwkward(encoded), ok
+	return row2, ok
 }
 
 // GetByLen returns the row with this Len.
 func (t DBAwkwardView) GetByLen(len2 key) (row2 Awkward, ok bool) {
 	encoded, ok := t.table2.CongeeInt(5, uint64(len2))
-	if !ok {
-		return row2, ok
+	if ok {
+		dbDecodeAwkward(encoded, &row2)
 	}
-	return dbDecodeAwkward(encoded), ok
+	return row2, ok
 }
 
 // GetByTime returns the row with this Time.
 func (t DBAwkwardView) GetByTime(time3 time2.Time) (row2 Awkward, ok bool) {
 	encoded, ok := t.table2.Arctic(6, impl2.Time(time3))
-	if !ok {
-		return row2, ok
+	if ok {
+		dbDecodeAwkward(encoded, &row2)
 	}
-	return dbDecodeAwkward(encoded), ok
+	return row2, ok
 }
 
 // GetByOther returns the row with this Other.
 func (t DBAwkwardView) GetByOther(other int) (row2 Awkward, ok bool) {
 	encoded, ok := t.table2.CongeeInt(7, uint64(other))
-	if !ok {
-		return row2, ok
+	if ok {
+		dbDecodeAwkward(encoded, &row2)
 	}
-	return dbDecodeAwkward(encoded), ok
+	return row2, ok
 }
 
 // GetByGröße returns the row with this größe.
 func (t DBAwkwardView) GetByGröße(größe float32) (row2 Awkward, ok bool) {
 	encoded, ok := t.table2.Congee(8, impl2.Float(größe))
-	if !ok {
-		return row2, ok
+	if ok {
+		dbDecodeAwkward(encoded, &row2)
 	}
-	return dbDecodeAwkward(encoded), ok
+	return row2, ok
 }
 
 // Len returns the number of rows.
@@ -403,7 +403,7 @@ func dbEncodeAwkward(e2 *impl2.Encoder, row2 Awkward) {
 	}
 }
 
-func dbDecodeAwkward(encoded string) (row2 Awkward) {
+func dbDecodeAwkward(encoded string, row2 *Awkward) {
 	d2 := impl2.NewDecoder(encoded)
 	row2.ID = key(d2.Uint8())
 	row2.Id = wt(d2.Str())
@@ -433,7 +433,6 @@ func dbDecodeAwkward(encoded string) (row2 Awkward) {
 	for i := range row2.dbTables {
 		row2.dbTables[i] = dbCore(d2.Bool())
 	}
-	return row2
 }
 
 // tablesReader reads the tables table of a database, a view or a transaction.
@@ -474,10 +473,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBTablesView) Get(key2 int) (row2 tables, ok bool) {
 	encoded, ok := t.table2.CongeeInt(0, uint64(key2))
-	if !ok {
-		return row2, ok
+	if ok {
+		dbDecodeTables(encoded, &row2)
 	}
-	return dbDecodeTables(encoded), ok
+	return row2, ok
 }
 
 // Len returns the number of rows.
@@ -542,10 +541,9 @@ func dbEncodeTables(e2 *impl2.Encoder, row2 tables) {
 	e2.Int(row2.id)
 }
 
-func dbDecodeTables(encoded string) (row2 tables) {
+func dbDecodeTables(encoded string, row2 *tables) {
 	d2 := impl2.NewDecoder(encoded)
 	row2.id = d2.Int()
-	return row2
 }
 
 // scopeKey is the primary key of scope.
@@ -592,10 +590,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBScopeView) Get(key2 scopeKey) (row2 scope, ok bool) {
 	encoded, ok := t.table2.Arctic(0, impl2.Int(key2.First), impl2.Int(key2.ID))
-	if !ok {
-		return row2, ok
+	if ok {
+		dbDecodeScope(encoded, &row2)
 	}
-	return dbDecodeScope(encoded), ok
+	return row2, ok
 }
 
 // Len returns the number of rows.
@@ -664,11 +662,10 @@ func dbEncodeScope(e2 *impl2.Encoder, row2 scope) {
 	e2.Int(row2.ID)
 }
 
-func dbDecodeScope(encoded string) (row2 scope) {
+func dbDecodeScope(encoded string, row2 *scope) {
 	d2 := impl2.NewDecoder(encoded)
 	dbReadPair(d2, &row2.Pair)
 	row2.ID = d2.Int()
-	return row2
 }
 
 func dbWritePoint(e2 *impl2.Encoder, v *other2.Point) {

@@ -160,28 +160,28 @@ var (
 // Get returns the row with this primary key.
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOrder(encoded, &row)
 	}
-	return dbDecodeOrder(encoded), ok
+	return row, ok
 }
 
 // GetByRef returns the row with this Ref.
 func (t DBOrderView) GetByRef(ref string) (row Order, ok bool) {
 	encoded, ok := t.table.ArcticString(1, ref)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOrder(encoded, &row)
 	}
-	return dbDecodeOrder(encoded), ok
+	return row, ok
 }
 
 // GetByEmail returns the row with this Email.
 func (t DBOrderView) GetByEmail(email string) (row Order, ok bool) {
 	encoded, ok := t.table.Arctic(6, impl.String(email))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOrder(encoded, &row)
 	}
-	return dbDecodeOrder(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -315,7 +315,7 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 	}
 }
 
-func dbDecodeOrder(encoded string) (row Order) {
+func dbDecodeOrder(encoded string, row *Order) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Ref = d.Str()
@@ -330,7 +330,6 @@ func dbDecodeOrder(encoded string) (row Order) {
 	if impl.MakePointer(d, &row.Note) {
 		*row.Note = d.Str()
 	}
-	return row
 }
 
 // FillKey is the primary key of Fill.
@@ -382,28 +381,28 @@ var (
 // Get returns the row with this primary key.
 func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
 	encoded, ok := t.table.Arctic(0, impl.Uint(key.Order), impl.Uint(key.Seq))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeFill(encoded, &row)
 	}
-	return dbDecodeFill(encoded), ok
+	return row, ok
 }
 
 // GetByTicket returns the row with this Venue and Trade.
 func (t DBFillView) GetByTicket(venue string, trade int64) (row Fill, ok bool) {
 	encoded, ok := t.table.BTree(1, impl.String(venue), impl.Int(trade))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeFill(encoded, &row)
 	}
-	return dbDecodeFill(encoded), ok
+	return row, ok
 }
 
 // GetByToken returns the row with this Token.
 func (t DBFillView) GetByToken(token string) (row Fill, ok bool) {
 	encoded, ok := t.table.Hash(2, impl.String(token))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeFill(encoded, &row)
 	}
-	return dbDecodeFill(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -499,7 +498,7 @@ func dbEncodeFill(e *impl.Encoder, row Fill) {
 	e.Int8(row.Side)
 }
 
-func dbDecodeFill(encoded string) (row Fill) {
+func dbDecodeFill(encoded string, row *Fill) {
 	d := impl.NewDecoder(encoded)
 	row.Order = d.Uint64()
 	row.Seq = d.Uint16()
@@ -507,7 +506,6 @@ func dbDecodeFill(encoded string) (row Fill) {
 	row.Trade = d.Int64()
 	row.Token = d.Str()
 	row.Side = d.Int8()
-	return row
 }
 
 // ViewReader reads the View table of a database, a view or a transaction.
@@ -548,10 +546,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBViewsView) Get(key string) (row View, ok bool) {
 	encoded, ok := t.table.Arctic(0, impl.String(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeViews(encoded, &row)
 	}
-	return dbDecodeViews(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -620,11 +618,10 @@ func dbEncodeViews(e *impl.Encoder, row View) {
 	e.Int(row.Hits)
 }
 
-func dbDecodeViews(encoded string) (row View) {
+func dbDecodeViews(encoded string, row *View) {
 	d := impl.NewDecoder(encoded)
 	row.Name = d.Str()
 	row.Hits = d.Int()
-	return row
 }
 
 // CommentReader reads the Comment table of a database, a view or a transaction.
@@ -667,10 +664,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBCommentView) Get(key int32) (row Comment, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeComment(encoded, &row)
 	}
-	return dbDecodeComment(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -768,7 +765,7 @@ func dbEncodeComment(e *impl.Encoder, row Comment) {
 	}
 }
 
-func dbDecodeComment(encoded string) (row Comment) {
+func dbDecodeComment(encoded string, row *Comment) {
 	d := impl.NewDecoder(encoded)
 	dbReadRow(d, &row.Row)
 	if impl.MakePointer(d, &row.Audit) {
@@ -776,7 +773,6 @@ func dbDecodeComment(encoded string) (row Comment) {
 	}
 	row.Rank = d.Uint8()
 	row.Body.Text = d.Str()
-	return row
 }
 
 func dbWriteRow(e *impl.Encoder, v *Row[int32]) {

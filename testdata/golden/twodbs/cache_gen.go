@@ -119,10 +119,10 @@ var (
 // Get returns the row with this primary key.
 func (t cacheAccountView) Get(key AccountKey) (row Account, ok bool) {
 	encoded, ok := t.table.Arctic(0, impl.String(key.Bank), impl.Int(key.Number))
-	if !ok {
-		return row, ok
+	if ok {
+		cacheDecodeAccount(encoded, &row)
 	}
-	return cacheDecodeAccount(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -194,11 +194,10 @@ func cacheEncodeAccount(e *impl.Encoder, row Account) {
 	e.Int(row.Number)
 }
 
-func cacheDecodeAccount(encoded string) (row Account) {
+func cacheDecodeAccount(encoded string, row *Account) {
 	d := impl.NewDecoder(encoded)
 	row.Bank = d.Str()
 	row.Number = d.Int()
-	return row
 }
 
 // SessionReader reads the Session table of a database, a view or a transaction.
@@ -239,10 +238,10 @@ var (
 // Get returns the row with this primary key.
 func (t cacheSessionView) Get(key string) (row Session, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		cacheDecodeSession(encoded, &row)
 	}
-	return cacheDecodeSession(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -310,10 +309,9 @@ func cacheEncodeSession(e *impl.Encoder, row Session) {
 	}
 }
 
-func cacheDecodeSession(encoded string) (row Session) {
+func cacheDecodeSession(encoded string, row *Session) {
 	d := impl.NewDecoder(encoded)
 	row.Token = d.Str()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

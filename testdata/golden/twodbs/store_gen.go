@@ -134,10 +134,10 @@ var (
 // Get returns the row with this primary key.
 func (t StoreAccountView) Get(key AccountKey) (row Account, ok bool) {
 	encoded, ok := t.table.Arctic(0, impl.String(key.Bank), impl.Int(key.Number))
-	if !ok {
-		return row, ok
+	if ok {
+		storeDecodeAccount(encoded, &row)
 	}
-	return storeDecodeAccount(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -209,11 +209,10 @@ func storeEncodeAccount(e *impl.Encoder, row Account) {
 	e.Int(row.Number)
 }
 
-func storeDecodeAccount(encoded string) (row Account) {
+func storeDecodeAccount(encoded string, row *Account) {
 	d := impl.NewDecoder(encoded)
 	row.Bank = d.Str()
 	row.Number = d.Int()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

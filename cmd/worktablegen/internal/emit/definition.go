@@ -84,10 +84,9 @@ func (g *generator) definition(t *table) error {
 	encoded := g.local("encoded")
 	g.declare("", jen.Func().Id(t.encode).Params(g.local("e").Add(pointerTo(g.impl("Encoder"))), on(row).Add(rowType(t))).
 		Block(g.writeParts(t.Row, place{code: row})...))
-	g.declare("", jen.Func().Id(t.decode).Params(on(encoded).Add(g.predeclared("string"))).Params(on(row).Add(rowType(t))).Block(slices.Concat(
+	g.declare("", jen.Func().Id(t.decode).Params(on(encoded).Add(g.predeclared("string")), on(row).Add(pointerTo(rowType(t)))).Block(slices.Concat(
 		[]jen.Code{g.local("d").Op(":=").Add(g.impl("NewDecoder")).Call(encoded)},
-		g.readParts(t.Row, place{code: row}),
-		[]jen.Code{jen.Return(row)},
+		g.readParts(t.Row, place{code: row, pointer: true}),
 	)...))
 	return nil
 }

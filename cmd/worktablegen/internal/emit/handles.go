@@ -163,8 +163,8 @@ func (g *generator) getter(t *table, number int, name, doc string, params, value
 	row, ok, encoded := g.local("row"), g.local("ok"), g.local("encoded")
 	return method{name, doc, params, []jen.Code{on(row).Add(rowType(t)), on(ok).Add(g.predeclared("bool"))}, []jen.Code{
 		jen.List(encoded, ok).Op(":=").Add(g.call(lookup, args...)),
-		jen.If(jen.Op("!").Add(ok)).Block(jen.Return(row, ok)),
-		jen.Return(jen.Id(t.decode).Call(encoded), ok),
+		jen.If(ok).Block(jen.Id(t.decode).Call(encoded, addressOf(row))),
+		jen.Return(row, ok),
 	}}
 }
 

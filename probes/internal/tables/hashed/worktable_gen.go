@@ -131,19 +131,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBItemView) Get(key uint64) (row Item, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeItem(encoded, &row)
 	}
-	return dbDecodeItem(encoded), ok
+	return row, ok
 }
 
 // GetByRef returns the row with this Ref.
 func (t DBItemView) GetByRef(ref string) (row Item, ok bool) {
 	encoded, ok := t.table.Hash(1, impl.String(ref))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeItem(encoded, &row)
 	}
-	return dbDecodeItem(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -229,7 +229,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 	}
 }
 
-func dbDecodeItem(encoded string) (row Item) {
+func dbDecodeItem(encoded string, row *Item) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Ref = d.Str()
@@ -237,7 +237,6 @@ func dbDecodeItem(encoded string) (row Item) {
 	row.Price = d.Uint64()
 	row.Stock = d.Uint64()
 	row.Note = d.Str()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

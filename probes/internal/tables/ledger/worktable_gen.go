@@ -128,10 +128,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeAccount(encoded, &row)
 	}
-	return dbDecodeAccount(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -197,11 +197,10 @@ func dbEncodeAccount(e *impl.Encoder, row Account) {
 	e.Int64(row.Balance)
 }
 
-func dbDecodeAccount(encoded string) (row Account) {
+func dbDecodeAccount(encoded string, row *Account) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Balance = d.Int64()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -129,10 +129,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBTicketView) Get(key uint64) (row Ticket, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeTicket(encoded, &row)
 	}
-	return dbDecodeTicket(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -208,13 +208,12 @@ func dbEncodeTicket(e *impl.Encoder, row Ticket) {
 	}
 }
 
-func dbDecodeTicket(encoded string) (row Ticket) {
+func dbDecodeTicket(encoded string, row *Ticket) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Code = d.Uint64()
 	row.Group = d.Uint64()
 	row.Note = d.Str()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

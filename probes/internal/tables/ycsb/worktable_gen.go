@@ -128,10 +128,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBRecordView) Get(key string) (row Record, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeRecord(encoded, &row)
 	}
-	return dbDecodeRecord(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -208,13 +208,12 @@ func dbEncodeRecord(e *impl.Encoder, row Record) {
 	}
 }
 
-func dbDecodeRecord(encoded string) (row Record) {
+func dbDecodeRecord(encoded string, row *Record) {
 	d := impl.NewDecoder(encoded)
 	row.Key = d.Str()
 	for i := range row.Fields {
 		row.Fields[i] = d.Str()
 	}
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

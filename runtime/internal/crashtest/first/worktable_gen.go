@@ -140,19 +140,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeAccount(encoded, &row)
 	}
-	return dbDecodeAccount(encoded), ok
+	return row, ok
 }
 
 // GetByName returns the row with this Name.
 func (t DBAccountView) GetByName(name string) (row Account, ok bool) {
 	encoded, ok := t.table.ArcticString(1, name)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeAccount(encoded, &row)
 	}
-	return dbDecodeAccount(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -246,14 +246,13 @@ func dbEncodeAccount(e *impl.Encoder, row Account) {
 	}
 }
 
-func dbDecodeAccount(encoded string) (row Account) {
+func dbDecodeAccount(encoded string, row *Account) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Name = d.Str()
 	row.Group = d.Uint8()
 	row.Balance = d.Int64()
 	row.Note = d.Str()
-	return row
 }
 
 // EntryReader reads the Entry table of a database, a view or a transaction.
@@ -296,19 +295,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBEntryView) Get(key string) (row Entry, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeEntry(encoded, &row)
 	}
-	return dbDecodeEntry(encoded), ok
+	return row, ok
 }
 
 // GetByCode returns the row with this Code.
 func (t DBEntryView) GetByCode(code uint32) (row Entry, ok bool) {
 	encoded, ok := t.table.CongeeInt(1, uint64(code))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeEntry(encoded, &row)
 	}
-	return dbDecodeEntry(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -383,12 +382,11 @@ func dbEncodeEntry(e *impl.Encoder, row Entry) {
 	e.Int32(row.Amount)
 }
 
-func dbDecodeEntry(encoded string) (row Entry) {
+func dbDecodeEntry(encoded string, row *Entry) {
 	d := impl.NewDecoder(encoded)
 	row.Ref = d.Str()
 	row.Code = d.Uint32()
 	row.Amount = d.Int32()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -139,19 +139,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeAccount(encoded, &row)
 	}
-	return dbDecodeAccount(encoded), ok
+	return row, ok
 }
 
 // GetByName returns the row with this Name.
 func (t DBAccountView) GetByName(name string) (row Account, ok bool) {
 	encoded, ok := t.table.ArcticString(1, name)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeAccount(encoded, &row)
 	}
-	return dbDecodeAccount(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -240,14 +240,13 @@ func dbEncodeAccount(e *impl.Encoder, row Account) {
 	}
 }
 
-func dbDecodeAccount(encoded string) (row Account) {
+func dbDecodeAccount(encoded string, row *Account) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Name = d.Str()
 	row.Group = d.Uint8()
 	row.Cents = d.Int64()
 	row.Note = d.Str()
-	return row
 }
 
 // EntryReader reads the Entry table of a database, a view or a transaction.
@@ -290,19 +289,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBEntryView) Get(key uint32) (row Entry, ok bool) {
 	encoded, ok := t.table.BTree(0, impl.Uint(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeEntry(encoded, &row)
 	}
-	return dbDecodeEntry(encoded), ok
+	return row, ok
 }
 
 // GetByRef returns the row with this Ref.
 func (t DBEntryView) GetByRef(ref string) (row Entry, ok bool) {
 	encoded, ok := t.table.ArcticString(1, ref)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeEntry(encoded, &row)
 	}
-	return dbDecodeEntry(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -377,12 +376,11 @@ func dbEncodeEntry(e *impl.Encoder, row Entry) {
 	e.Int64(row.Amount)
 }
 
-func dbDecodeEntry(encoded string) (row Entry) {
+func dbDecodeEntry(encoded string, row *Entry) {
 	d := impl.NewDecoder(encoded)
 	row.Code = d.Uint32()
 	row.Ref = d.Str()
 	row.Amount = d.Int64()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

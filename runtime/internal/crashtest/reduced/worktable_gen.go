@@ -131,19 +131,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBCustomerView) Get(key uint64) (row Customer, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeCustomer(encoded, &row)
 	}
-	return dbDecodeCustomer(encoded), ok
+	return row, ok
 }
 
 // GetByName returns the row with this Name.
 func (t DBCustomerView) GetByName(name string) (row Customer, ok bool) {
 	encoded, ok := t.table.BTree(1, impl.String(name))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeCustomer(encoded, &row)
 	}
-	return dbDecodeCustomer(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -232,14 +232,13 @@ func dbEncodeCustomer(e *impl.Encoder, row Customer) {
 	}
 }
 
-func dbDecodeCustomer(encoded string) (row Customer) {
+func dbDecodeCustomer(encoded string, row *Customer) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint64()
 	row.Name = d.Str()
 	row.Group = d.Uint8()
 	row.Cents = d.Int64()
 	row.Note = d.Str()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

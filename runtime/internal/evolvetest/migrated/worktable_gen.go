@@ -139,19 +139,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBItemView) Get(key uint32) (row Item, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeItem(encoded, &row)
 	}
-	return dbDecodeItem(encoded), ok
+	return row, ok
 }
 
 // GetBySKU returns the row with this SKU.
 func (t DBItemView) GetBySKU(sku string) (row Item, ok bool) {
 	encoded, ok := t.table.ArcticString(1, sku)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeItem(encoded, &row)
 	}
-	return dbDecodeItem(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -236,13 +236,12 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 	e.Int(row.Parts)
 }
 
-func dbDecodeItem(encoded string) (row Item) {
+func dbDecodeItem(encoded string, row *Item) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint32()
 	row.SKU = d.Str()
 	row.Price = d.Int64()
 	row.Parts = d.Int()
-	return row
 }
 
 // OwnerReader reads the Owner table of a database, a view or a transaction.
@@ -285,19 +284,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOwner(encoded, &row)
 	}
-	return dbDecodeOwner(encoded), ok
+	return row, ok
 }
 
 // GetByEmail returns the row with this Email.
 func (t DBOwnerView) GetByEmail(email string) (row Owner, ok bool) {
 	encoded, ok := t.table.ArcticString(1, email)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOwner(encoded, &row)
 	}
-	return dbDecodeOwner(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -375,12 +374,11 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 	e.Bool(row.Admin)
 }
 
-func dbDecodeOwner(encoded string) (row Owner) {
+func dbDecodeOwner(encoded string, row *Owner) {
 	d := impl.NewDecoder(encoded)
 	row.Name = d.Str()
 	row.Email = d.Str()
 	row.Admin = d.Bool()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -140,19 +140,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBItemView) Get(key string) (row Item, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeItem(encoded, &row)
 	}
-	return dbDecodeItem(encoded), ok
+	return row, ok
 }
 
 // GetByID returns the row with this ID.
 func (t DBItemView) GetByID(id uint32) (row Item, ok bool) {
 	encoded, ok := t.table.BTree(1, impl.Uint(id))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeItem(encoded, &row)
 	}
-	return dbDecodeItem(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -257,7 +257,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 	}
 }
 
-func dbDecodeItem(encoded string) (row Item) {
+func dbDecodeItem(encoded string, row *Item) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint32()
 	row.SKU = d.Str()
@@ -268,7 +268,6 @@ func dbDecodeItem(encoded string) (row Item) {
 	for i := range row.Parts {
 		dbReadPart(d, &row.Parts[i])
 	}
-	return row
 }
 
 // OwnerReader reads the Owner table of a database, a view or a transaction.
@@ -311,19 +310,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 	encoded, ok := t.table.BTree(0, impl.String(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOwner(encoded, &row)
 	}
-	return dbDecodeOwner(encoded), ok
+	return row, ok
 }
 
 // GetByEmail returns the row with this Email.
 func (t DBOwnerView) GetByEmail(email string) (row Owner, ok bool) {
 	encoded, ok := t.table.Hash(1, impl.String(email))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOwner(encoded, &row)
 	}
-	return dbDecodeOwner(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -400,11 +399,10 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 	}
 }
 
-func dbDecodeOwner(encoded string) (row Owner) {
+func dbDecodeOwner(encoded string, row *Owner) {
 	d := impl.NewDecoder(encoded)
 	row.Name = d.Str()
 	row.Email = d.Str()
-	return row
 }
 
 func dbWritePart(e *impl.Encoder, v *Part) {

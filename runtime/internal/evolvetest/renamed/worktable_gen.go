@@ -130,19 +130,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBPersonView) Get(key string) (row Person, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodePerson(encoded, &row)
 	}
-	return dbDecodePerson(encoded), ok
+	return row, ok
 }
 
 // GetByEmail returns the row with this Email.
 func (t DBPersonView) GetByEmail(email string) (row Person, ok bool) {
 	encoded, ok := t.table.ArcticString(1, email)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodePerson(encoded, &row)
 	}
-	return dbDecodePerson(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -219,11 +219,10 @@ func dbEncodePerson(e *impl.Encoder, row Person) {
 	}
 }
 
-func dbDecodePerson(encoded string) (row Person) {
+func dbDecodePerson(encoded string, row *Person) {
 	d := impl.NewDecoder(encoded)
 	row.Name = d.Str()
 	row.Email = d.Str()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

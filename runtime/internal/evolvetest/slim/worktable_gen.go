@@ -128,10 +128,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBItemView) Get(key uint32) (row Item, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeItem(encoded, &row)
 	}
-	return dbDecodeItem(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -221,7 +221,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 	}
 }
 
-func dbDecodeItem(encoded string) (row Item) {
+func dbDecodeItem(encoded string, row *Item) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint32()
 	row.SKU = d.Str()
@@ -231,7 +231,6 @@ func dbDecodeItem(encoded string) (row Item) {
 	for i := range row.Parts {
 		dbReadPart(d, &row.Parts[i])
 	}
-	return row
 }
 
 func dbWritePart(e *impl.Encoder, v *Part) {

@@ -130,19 +130,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOwner(encoded, &row)
 	}
-	return dbDecodeOwner(encoded), ok
+	return row, ok
 }
 
 // GetByEmail returns the row with this Email.
 func (t DBOwnerView) GetByEmail(email string) (row Owner, ok bool) {
 	encoded, ok := t.table.ArcticString(1, email)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOwner(encoded, &row)
 	}
-	return dbDecodeOwner(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -219,11 +219,10 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 	}
 }
 
-func dbDecodeOwner(encoded string) (row Owner) {
+func dbDecodeOwner(encoded string, row *Owner) {
 	d := impl.NewDecoder(encoded)
 	row.Name = d.Str()
 	row.Email = d.Str()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -140,10 +140,10 @@ var (
 // Get returns the row with this primary key.
 func (t DBItemView) Get(key uint64) (row Item, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeItem(encoded, &row)
 	}
-	return dbDecodeItem(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -254,7 +254,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 	e.Uint64(row.ID)
 }
 
-func dbDecodeItem(encoded string) (row Item) {
+func dbDecodeItem(encoded string, row *Item) {
 	d := impl.NewDecoder(encoded)
 	impl.MakeSlice(d, &row.Parts)
 	for i := range row.Parts {
@@ -268,7 +268,6 @@ func dbDecodeItem(encoded string) (row Item) {
 	row.Note = d.Str()
 	row.SKU = d.Str()
 	row.ID = d.Uint64()
-	return row
 }
 
 // OwnerReader reads the Owner table of a database, a view or a transaction.
@@ -312,19 +311,19 @@ var (
 // Get returns the row with this primary key.
 func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOwner(encoded, &row)
 	}
-	return dbDecodeOwner(encoded), ok
+	return row, ok
 }
 
 // GetByEmail returns the row with this Email.
 func (t DBOwnerView) GetByEmail(email string) (row Owner, ok bool) {
 	encoded, ok := t.table.Arctic(2, impl.String(email))
-	if !ok {
-		return row, ok
+	if ok {
+		dbDecodeOwner(encoded, &row)
 	}
-	return dbDecodeOwner(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -407,12 +406,11 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 	}
 }
 
-func dbDecodeOwner(encoded string) (row Owner) {
+func dbDecodeOwner(encoded string, row *Owner) {
 	d := impl.NewDecoder(encoded)
 	row.Name = d.Str()
 	row.Age = d.Uint8()
 	row.Email = d.Str()
-	return row
 }
 
 func dbWritePlace(e *impl.Encoder, v *Place) {

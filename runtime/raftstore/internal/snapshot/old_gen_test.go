@@ -136,10 +136,10 @@ var (
 // Get returns the row with this primary key.
 func (t OldPageView) Get(key uint32) (row Page, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		oldDecodePage(encoded, &row)
 	}
-	return oldDecodePage(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -216,12 +216,11 @@ func oldEncodePage(e *impl.Encoder, row Page) {
 	}
 }
 
-func oldDecodePage(encoded string) (row Page) {
+func oldDecodePage(encoded string, row *Page) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()
-	return row
 }
 
 // NoteReader reads the Note table of a database, a view or a transaction.
@@ -262,10 +261,10 @@ var (
 // Get returns the row with this primary key.
 func (t OldNoteView) Get(key uint8) (row Note, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		oldDecodeNote(encoded, &row)
 	}
-	return oldDecodeNote(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -334,10 +333,9 @@ func oldEncodeNote(e *impl.Encoder, row Note) {
 	e.Uint8(row.ID)
 }
 
-func oldDecodeNote(encoded string) (row Note) {
+func oldDecodeNote(encoded string, row *Note) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint8()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

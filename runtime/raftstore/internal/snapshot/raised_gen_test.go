@@ -128,10 +128,10 @@ var (
 // Get returns the row with this primary key.
 func (t RaisedRaisedPageView) Get(key uint32) (row RaisedPage, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		raisedDecodeRaisedPage(encoded, &row)
 	}
-	return raisedDecodeRaisedPage(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -208,12 +208,11 @@ func raisedEncodeRaisedPage(e *impl.Encoder, row RaisedPage) {
 	}
 }
 
-func raisedDecodeRaisedPage(encoded string) (row RaisedPage) {
+func raisedDecodeRaisedPage(encoded string, row *RaisedPage) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

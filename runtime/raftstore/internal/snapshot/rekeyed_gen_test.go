@@ -128,10 +128,10 @@ var (
 // Get returns the row with this primary key.
 func (t RekeyedPageByTitleView) Get(key string) (row PageByTitle, ok bool) {
 	encoded, ok := t.table.ArcticString(0, key)
-	if !ok {
-		return row, ok
+	if ok {
+		rekeyedDecodePageByTitle(encoded, &row)
 	}
-	return rekeyedDecodePageByTitle(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -204,12 +204,11 @@ func rekeyedEncodePageByTitle(e *impl.Encoder, row PageByTitle) {
 	}
 }
 
-func rekeyedDecodePageByTitle(encoded string) (row PageByTitle) {
+func rekeyedDecodePageByTitle(encoded string, row *PageByTitle) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

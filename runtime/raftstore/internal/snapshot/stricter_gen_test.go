@@ -130,19 +130,19 @@ var (
 // Get returns the row with this primary key.
 func (t StricterUniquePageView) Get(key uint32) (row UniquePage, ok bool) {
 	encoded, ok := t.table.CongeeInt(0, uint64(key))
-	if !ok {
-		return row, ok
+	if ok {
+		stricterDecodeUniquePage(encoded, &row)
 	}
-	return stricterDecodeUniquePage(encoded), ok
+	return row, ok
 }
 
 // GetByTitle returns the row with this Title.
 func (t StricterUniquePageView) GetByTitle(title string) (row UniquePage, ok bool) {
 	encoded, ok := t.table.ArcticString(1, title)
-	if !ok {
-		return row, ok
+	if ok {
+		stricterDecodeUniquePage(encoded, &row)
 	}
-	return stricterDecodeUniquePage(encoded), ok
+	return row, ok
 }
 
 // Len returns the number of rows.
@@ -224,12 +224,11 @@ func stricterEncodeUniquePage(e *impl.Encoder, row UniquePage) {
 	}
 }
 
-func stricterDecodeUniquePage(encoded string) (row UniquePage) {
+func stricterDecodeUniquePage(encoded string, row *UniquePage) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()
-	return row
 }
 
 // A compile error here means that a stored type has changed. Run go generate.
