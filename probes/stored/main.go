@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"math"
 	"os"
 	"runtime"
 	"time"
@@ -21,20 +20,23 @@ import (
 
 const (
 	memory  = "memory-only"
-	logged  = "stored, log alone"
 	stored  = "stored"
+	inTurns = "in turns"
+	alone   = "alone"
 	allowed = 1.2  // how much longer a stored table's write may take
 	alike   = 1.05 // the ratio up to which reads count as indistinguishable
+	turn    = 2000 // operations
 )
 
-const legend = `One goroutine; a table with three indexes; uniformly random access. Both stored tables sync every 10 ms in the
-background. "Stored" checkpoints as it does by default, on whichever core is free; "log alone" never starts one.
-Reads are timed once the background work is done.`
+const legend = `One goroutine; a table with three indexes; uniformly random access. The stored table syncs every 10 ms and
+checkpoints as it does by default. "In turns", the two tables alternate every 2,000 operations, so that the machine's
+noise and the store's background work weigh on both, and the difference is the caller's side. "Alone", each has the
+machine to itself, so the stored table also pays for sharing it with that work. Reads are timed once that is done.`
 
 func main() {
 	rows := trial.Size(300_000)
 	flag.Var(&rows, "rows", "rows in the table, and operations of each kind")
-	trials := flag.Int("trials", 7, "trials of each table")
+	trials := flag.Int("trials", 5, "trials of each table")
 	dir := flag.String("dir", os.TempDir(), "directory on the disk to measure")
 	flag.Parse()
 	log.SetFlags(0)
@@ -45,40 +47,41 @@ func main() {
 
 func run(w io.Writer, rows, trials int, parent string) error {
 	work := newWorkload(rows)
-	onDisk := func(options ...wt.Option) func() (trial.Metrics, error) {
-		return func() (metrics trial.Metrics, err error) {
+	contender := func(name string, tables ...string) trial.Contender {
+		return trial.Contender{Name: name, Run: func() (metrics trial.Metrics, err error) {
 			dir, err := os.MkdirTemp(parent, "worktable-stored-")
 			if err != nil {
 				return nil, err
 			}
 			defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-			db, err := items.OpenDB(dir, append(options, wt.WithSyncInterval(10*time.Millisecond))...)
-			if err != nil {
-				return nil, err
+			dbs := make([]*items.DB, len(tables))
+			for i, table := range tables {
+				if table == memory {
+					dbs[i] = items.NewDB()
+				} else if dbs[i], err = items.OpenDB(dir, wt.WithSyncInterval(10*time.Millisecond)); err != nil {
+					return nil, err
+				}
 			}
-			return work.measure(db)
-		}
+			return work.measure(tables, dbs)
+		}}
 	}
-	results, err := trial.Run(trials,
-		trial.Contender{Name: memory, Run: func() (trial.Metrics, error) { return work.measure(items.NewDB()) }},
-		trial.Contender{Name: logged, Run: onDisk(wt.WithCheckpointBytes(math.MaxInt64 / 64))},
-		trial.Contender{Name: stored, Run: onDisk()},
-	)
+	results, err := trial.Run(trials, contender(inTurns, memory, stored), contender(memory, memory), contender(stored, stored))
 	if err != nil {
 		return err
 	}
 
 	fmt.Fprintf(w, "%s\n\n%s\n\n### %s rows\n\nTrials: %d.\n\n", trial.Machine(), legend, trial.Count(rows), trials)
-	table := trial.NewTable("", "table", "time", memory, "difference", "ratio")
+	table := trial.NewTable("", "run", stored, memory, "difference", "ratio")
 	for _, metric := range []struct {
 		name  string
 		bound float64
 	}{{"get", alike}, {"get by string", alike}, {"insert", allowed}, {"update", allowed}, {"delete", allowed}} {
-		for _, name := range []string{logged, stored} {
-			got, base := results[name][metric.name], results[memory][metric.name]
-			table.Add(metric.name, name, got.Format(trial.Nanos), base.Format(trial.Nanos),
+		add := func(how string, got, base trial.Sample) {
+			table.Add(metric.name, how, got.Format(trial.Nanos), base.Format(trial.Nanos),
 				trial.Nanos(got.Median()-base.Median()), trial.AtMost(trial.Ratio(got, base), metric.bound, trial.Times))
 		}
+		add(inTurns, results[inTurns][stored+metric.name], results[inTurns][memory+metric.name])
+		add(alone, results[stored][stored+metric.name], results[memory][memory+metric.name])
 	}
 	table.Print(w)
 	return nil
@@ -106,30 +109,39 @@ func newWorkload(rows int) workload {
 	}
 }
 
-func (w workload) measure(db *items.DB) (trial.Metrics, error) {
-	metrics, table := trial.Metrics{}, db.Item
-	var err error
-	phase := func(name string, ops int, perform func(i int) error) {
+// measure runs each phase on all the databases in turns. A metric's name is the database's and the phase's.
+func (w workload) measure(names []string, dbs []*items.DB) (metrics trial.Metrics, err error) {
+	metrics = trial.Metrics{}
+	phase := func(name string, ops int, perform func(db *items.DB, i int) error) {
 		// No phase is charged for what the one before left behind.
-		if err = errors.Join(err, db.Checkpoint(context.Background())); err != nil {
-			return
+		for _, db := range dbs {
+			err = errors.Join(err, db.Checkpoint(context.Background()))
 		}
 		runtime.GC()
-		metrics[name] = trial.PerOp(ops, func() {
-			for i := 0; i < ops && err == nil; i++ {
-				err = perform(i)
+		for from := 0; from < ops; from += turn {
+			// The first to go brings the operations into the cache, so that alternates too.
+			for n := range dbs {
+				n = (n + from/turn) % len(dbs)
+				metrics[names[n]+name] += trial.PerOp(ops, func() {
+					for i := from; i < min(from+turn, ops) && err == nil; i++ {
+						err = perform(dbs[n], i)
+					}
+				})
 			}
-		})
+		}
 	}
-	phase("insert", len(w.inserts), func(i int) error {
-		_, err := table.Insert(w.inserts[i])
+	phase("insert", len(w.inserts), func(db *items.DB, i int) error {
+		_, err := db.Item.Insert(w.inserts[i])
 		return err
 	})
-	phase("get", len(w.reads), func(i int) error { return found(table.Get(w.reads[i])) })
-	phase("get by string", len(w.refs), func(i int) error { return found(table.GetByRef(w.refs[i])) })
-	phase("update", len(w.updates), func(i int) error { return table.Update(w.updates[i]) })
-	phase("delete", len(w.deletes), func(i int) error { return table.Delete(w.deletes[i]) })
-	return metrics, errors.Join(err, db.Close())
+	phase("get", len(w.reads), func(db *items.DB, i int) error { return found(db.Item.Get(w.reads[i])) })
+	phase("get by string", len(w.refs), func(db *items.DB, i int) error { return found(db.Item.GetByRef(w.refs[i])) })
+	phase("update", len(w.updates), func(db *items.DB, i int) error { return db.Item.Update(w.updates[i]) })
+	phase("delete", len(w.deletes), func(db *items.DB, i int) error { return db.Item.Delete(w.deletes[i]) })
+	for _, db := range dbs {
+		err = errors.Join(err, db.Close())
+	}
+	return metrics, err
 }
 
 func found(_ items.Item, ok bool) error {
