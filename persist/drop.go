@@ -106,12 +106,16 @@ func rename(m *format.Manifest, r Rename) (err error) {
 	return nil
 }
 
-// renamesTo returns the renames that lead to a name. For a table created under it they count as done.
-func renamesTo(name string, renames []Rename) (chain [][2]string) {
+// renamesBefore returns the renames that count as done for a table created under a name: those that
+// lead to it, and those that were meant for an earlier table of that name.
+func renamesBefore(name string, renames []Rename) (done [][2]string) {
+	reached := name
 	for _, r := range slices.Backward(renames) {
-		if r.To == name {
-			chain, name = append(chain, [2]string{r.From, r.To}), r.From
+		if r.To == reached {
+			done, reached = append(done, [2]string{r.From, r.To}), r.From
+		} else if r.From == name {
+			done = append(done, [2]string{r.From, r.To})
 		}
 	}
-	return chain
+	return done
 }

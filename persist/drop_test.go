@@ -163,3 +163,30 @@ func TestRenameRefusals(t *testing.T) {
 	ok(t, s.Close())
 	r.open()
 }
+
+func TestRenameSparesANewTableOnceTheRenamedOneIsDropped(t *testing.T) {
+	r := partRig(t)
+	open := func(names ...string) *Store {
+		var plans []*schema.Plan
+		for _, name := range names {
+			plans = append(plans, r.variant(func(d *schema.Table) { d.Name = name }))
+		}
+		s, err := r.openAs(r.opts, plans...)
+		ok(t, err)
+		return s
+	}
+	ok(t, open("A").Close())
+	r.opts.Renames, r.opts.Keep = []Rename{{"A", "B"}}, []string{"B"}
+	s := open("A")
+	newer := s.ids[0]
+	ok(t, errors.Join(s.DropTable("B"), s.Close()))
+
+	s = open("A")
+	if s.ids[0] != newer || s.manifest.Table("B") != nil {
+		t.Errorf("table A went from ID %d to %d, and B is %v", newer, s.ids[0], s.manifest.Table("B"))
+	}
+	ok(t, s.Close())
+	if _, err := r.openAs(r.opts, r.variant(func(d *schema.Table) { d.Name = "B" })); !errors.Is(err, errs.ErrSchema) || !strings.Contains(err.Error(), "worktable rename") {
+		t.Errorf("the same rename again gave %v", err)
+	}
+}

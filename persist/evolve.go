@@ -107,6 +107,11 @@ func (s *Store) checkStrays(m *format.Manifest, created []*schema.Plan) error {
 			continue
 		}
 		likest := slices.MaxFunc(created, func(a, b *schema.Plan) int { return sharedFields(t.Plan, a) - sharedFields(t.Plan, b) })
+		if slices.Contains(s.opts.Renames, Rename{stray, likest.Table.Name}) {
+			problems = append(problems, fmt.Errorf("%w: table %s is stored but not declared, and wt.RenamedTable(%[2]q, %q) counts as "+
+				"done, for an earlier table of that name: rename this one with the command worktable rename", errs.ErrSchema, stray, likest.Table.Name))
+			continue
+		}
 		problems = append(problems, fmt.Errorf("%w: table %s is stored but not declared, and %s would be created empty beside it: "+
 			"if it was renamed, pass wt.RenamedTable(%[2]q, %[4]q); if this is meant, pass wt.KeepTable(%[2]q)",
 			errs.ErrSchema, stray, strings.Join(names, " and "), likest.Table.Name))
@@ -164,7 +169,7 @@ func (s *Store) evolve(ctx context.Context, e evolution) error {
 		if err != nil {
 			return err
 		}
-		t.Renamed = renamesTo(plan.Table.Name, s.opts.Renames)
+		t.Renamed = renamesBefore(plan.Table.Name, s.opts.Renames)
 	}
 	if err := ctx.Err(); err != nil {
 		return err

@@ -31,8 +31,9 @@ type shadow struct {
 func (s *Store) buildShadow(ctx context.Context, c tableChange, old *format.Table, generation uint64) (*format.Table, error) {
 	sh := shadow{tableChange: c, old: old, next: format.NewTable(old.ID, generation, c.To)}
 	sh.next.Renamed = old.Renamed
-	// A counter that is not in use is kept for the day that auto comes back.
-	if c.KeepsCounter || !c.From.Table.Auto || !c.To.Table.Auto {
+	// A counter that is not in use is kept for the day that auto comes back. One past the range of the
+	// new key would leave no number to give, so the rows are counted afresh.
+	if !c.To.Table.Auto || (c.KeepsCounter || !c.From.Table.Auto) && old.Auto <= c.To.AutoLimit() {
 		sh.next.Auto = old.Auto
 	}
 	unbuilt := sh.inheritIndexes()

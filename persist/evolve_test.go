@@ -176,3 +176,24 @@ func TestChangeIsAllOrNothing(t *testing.T) {
 		t.Errorf("the failures did not fall on both sides of the switch: %v", outcomes)
 	}
 }
+
+func TestCounterPastANarrowerKeyStartsAgain(t *testing.T) {
+	r := partRig(t).open()
+	r.put(every(1, 300)...)
+	r.remove(every(1, 300)[3:]...)
+	r.close()
+	narrow := r.variant(func(d *schema.Table) { d.Version, d.Row.Fields[0].Type = 2, &schema.Type{Kind: schema.Uint8} })
+	got := new(gathered)
+	s, err := Open(t.Context(), r.path, []Table{{
+		Plan: narrow, Loader: got,
+		Migrate: func(_ int, old schema.Record, carried string) (string, error) {
+			id, _ := old.Get("ID")
+			return string([]byte{byte(id.(uint64))}) + carried[1:], nil
+		},
+	}}, r.opts)
+	ok(t, err)
+	ok(t, s.Close())
+	if got.auto != 3 {
+		t.Errorf("the counter is %d, want 3", got.auto)
+	}
+}

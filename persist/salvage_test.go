@@ -12,6 +12,7 @@ import (
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/wal/errs"
+	"github.com/worktable/worktable/wal/vfs"
 )
 
 // wornRig is closed, and has dead pages of changed and of deleted rows, and a log.
@@ -186,4 +187,21 @@ func TestSalvageCutShortNeverOpensPartly(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+}
+
+// guardedFS refuses to open segments.
+type guardedFS struct{ vfs.FS }
+
+func (g guardedFS) Open(name string) (vfs.File, error) {
+	if strings.HasSuffix(name, ".wtseg") {
+		return nil, fs.ErrPermission
+	}
+	return g.FS.Open(name)
+}
+
+func TestSalvageDoesNotTakeAnUnreadableFileForLost(t *testing.T) {
+	r := wornRig(t)
+	r.opts.FS = guardedFS{r.sim}
+	_, err := Salvage(t.Context(), r.path, "/new", r.opts)
+	fails(t, err, fs.ErrPermission)
 }

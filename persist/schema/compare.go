@@ -92,7 +92,7 @@ func (c *Change) matchIndexes(refolds bool) {
 			stored.Fold == declared.Fold && (!stored.Fold || !refolds) && sameFields(stored, declared, true)
 	}
 	from, to := c.From.Indexes, c.To.Indexes
-	// After a migration the key can be any field under any name, and a counter that is too high harms nothing.
+	// After a migration the key can be any field under any name, so the counter stays.
 	c.KeepsCounter = c.Migrates || sameFields(from[0], to[0], false)
 	for _, declared := range to {
 		best := -1

@@ -42,7 +42,7 @@ type Table struct {
 	Schema     *schema.Table `json:"schema"`
 	Plan       *schema.Plan  `json:"-"`                 // of Schema
 	Unicode    string        `json:"unicode"`           // the version behind the keys of fold indexes
-	Renamed    [][2]string   `json:"renamed,omitempty"` // the renames, from and to, that gave it its name
+	Renamed    [][2]string   `json:"renamed,omitempty"` // the renames, from and to, that count as done
 	Auto       uint64        `json:"auto"`
 	Rows       int64         `json:"rows"`
 	Links      uint32        `json:"links"`              // every link is below this

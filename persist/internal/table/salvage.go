@@ -2,7 +2,10 @@ package table
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"slices"
+	"syscall"
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/schema"
@@ -61,6 +64,9 @@ func (w Writer) Salvage(from format.Dir, t *format.Table, changes *Changes, gaps
 	if err == nil && len(s.Damage) > 0 {
 		s.consultPrimary()
 	}
+	if i := slices.IndexFunc(s.Damage, isPassing); err == nil && i >= 0 {
+		err = s.Damage[i]
+	}
 	for i, x := range t.Plan.Indexes {
 		if err == nil && x.Unique && (gaps || len(s.Damage) > 0) {
 			err = s.settleConflicts(i)
@@ -75,6 +81,11 @@ func (w Writer) Salvage(from format.Dir, t *format.Table, changes *Changes, gaps
 		}
 	}
 	return next, s.Losses, named(t, err)
+}
+
+// isPassing reports whether a failed read says nothing of the data, which must then not be given up.
+func isPassing(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 }
 
 func (s *salvage) listPages() {
