@@ -64,14 +64,21 @@ func (c *cleaner) remove(ctx context.Context, m *layout.Manifest) error {
 	if err != nil {
 		return err
 	}
-	c.writer.missing.Store(new(m.Missing(names))) // such as by the bucket's expiry rules
-	garbage := m.Garbage(names)
-	if len(garbage) == 0 {
+	missing, garbage := m.Missing(names), m.Garbage(names)
+	if len(missing) == 0 && len(garbage) == 0 {
+		c.writer.noteMissing(nil)
 		return nil
 	}
-	// If the prefix was emptied and taken by another store, what was listed is that store's, with
-	// serials that say nothing about m.
-	if now, _, err := readManifest(ctx, b); err != nil || now.Writer != c.writer.id {
+	// If another writer has the prefix by now, what was listed is that writer's, and says nothing
+	// about m. Even the serials start again in a prefix that was emptied.
+	now, _, err := readManifest(ctx, b)
+	if err == nil && now.Writer != c.writer.id {
+		return nil
+	}
+	if c.writer.noteMissing(missing); len(garbage) == 0 {
+		return nil
+	}
+	if err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)

@@ -25,6 +25,16 @@ const (
 // writer. The copier has stopped and left that copy alone. See Config.Replace.
 var ErrConflict = errors.New("the copy is not this store's to write")
 
+// claims has a key for each running copier. The bucket cannot tell a second copier of a store from a
+// restart, and the directory's lock only keeps other processes out.
+var claims sync.Map
+
+// A claim leaves out the endpoint, because one server can go by several.
+type claim struct {
+	store    *persist.Store
+	location string
+}
+
 // A Database is any generated database, as OpenDB returns it.
 type Database interface{ persist.Holder }
 
@@ -65,7 +75,8 @@ type Status struct {
 // Start begins to copy a database's store, and goes on until Close. It sends nothing before it
 // returns, so it works while the bucket is unreachable: call Wait to learn whether copying does.
 //
-// The database must be on disk and writable.
+// The database must be on disk and writable. While a copier of it runs for the same bucket name and
+// prefix, at any endpoint, the error is ErrConflict.
 func Start(db Database, config Config) (*Copier, error) {
 	store := persist.StoreOf(db)
 	if store == nil {
@@ -80,6 +91,9 @@ func Start(db Database, config Config) (*Copier, error) {
 	b, err := config.connect(copyAttempts)
 	if err != nil {
 		return nil, err
+	}
+	if _, taken := claims.LoadOrStore(claim{store, b.String()}, nil); taken {
+		return nil, fmt.Errorf("s3: %s: %w: this database already has a copier there; close that one first", b, ErrConflict)
 	}
 	config.Logger = config.Logger.With("copy", b.String())
 	ctx, abort := context.WithCancel(context.Background())
@@ -145,8 +159,9 @@ func (c *Copier) Wait(ctx context.Context) error {
 }
 
 // Close uploads what is left, gives up the lease, removes the objects that the copy does not need,
-// and stops. It returns nil only if every commit is in the bucket. Call it before the database's
-// Close; what it cannot upload stays in the store for the next Start.
+// and stops. It returns nil only if every commit is in the bucket, and no part is known to be
+// missing. Call it before the database's Close; what it cannot upload stays in the store for the
+// next Start.
 //
 // It makes one attempt, which ctx can cut short. To sit out an outage, call Wait first.
 func (c *Copier) Close(ctx context.Context) error {
@@ -164,14 +179,17 @@ func (c *Copier) Close(ctx context.Context) error {
 func (c *Copier) outcome() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	cause := c.status.Err
+	cause, broken := c.status.Err, c.writer.lacksParts()
 	switch {
 	case errors.Is(cause, ErrConflict):
 		return cause
-	case c.complete():
+	case c.complete() && !broken:
 		return nil
 	case cause == nil:
 		cause = fmt.Errorf("the copier is %w", errs.ErrClosed)
+	}
+	if broken {
+		return fmt.Errorf("parts of %s are missing and were not uploaded again, so it cannot be restored: %w", c.writer.bucket, cause)
 	}
 	if c.copied == 0 {
 		return fmt.Errorf("the store was not copied to %s: %w", c.writer.bucket, cause)
@@ -216,16 +234,27 @@ func (c *Copier) run(ctx context.Context) {
 	// A closed database ends the copier as Close does. After any other error the bucket is either
 	// out of reach or somebody else's.
 	if c.writer.owner && (err == nil || errors.Is(err, errs.ErrClosed)) {
-		if err := c.writer.resign(ctx); err != nil {
-			c.config.Logger.Warn("cannot give up the lease", "error", err)
-		} else {
+		if c.resign(ctx) {
 			cleaner.sweep(ctx, c.writer.current)
 		}
+		if c.writer.lacksParts() && c.round(ctx) == nil {
+			c.resign(ctx) // the repair took the lease again
+		}
 	}
+	claims.Delete(claim{c.store, c.writer.bucket.String()})
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.status.Stopped = true
 	close(c.roundEnd)
+}
+
+// resign reports whether the lease was given up. The copy is as good if it was not.
+func (c *Copier) resign(ctx context.Context) bool {
+	err := c.writer.resign(ctx)
+	if err != nil {
+		c.config.Logger.Warn("cannot give up the lease", "error", err)
+	}
+	return err == nil
 }
 
 // isFinal reports whether no later round can do better.
@@ -252,8 +281,8 @@ func (c *Copier) round(ctx context.Context) error {
 	if err == nil {
 		c.copied, c.caughtUp = c.started, began
 		c.status.CopiedEvent, c.status.CopiedAt = c.writer.current.Event, c.writer.current.Time
-	} else if c.writer.isEmpty() {
-		c.copied, c.status.CopiedEvent = 0, 0 // somebody has deleted whatever was copied
+	} else if c.writer.isEmpty() || c.writer.lacksParts() {
+		c.copied, c.status.CopiedEvent = 0, 0 // somebody has deleted the copy, or some of it
 	}
 	complete := c.complete()
 	close(c.roundEnd)

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -291,4 +292,52 @@ func TestPartDeletedBySomebodyElseIsUploadedAgain(t *testing.T) {
 	expire()
 	s.eventually("the copy is whole", func() bool { return len(s.manifest().Missing(s.objects())) == 0 })
 	s.holds(rows(db))
+}
+
+func TestCloseRepairsMissingPartsOrFails(t *testing.T) {
+	t.Parallel()
+	for _, when := range []string{"all is well", "parts are refused", "manifests are refused", "the database is closed"} {
+		t.Run(when, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t)
+			dir := t.TempDir()
+			db := s.seeded(dir)
+			want := rows(db)
+			var log strings.Builder
+			s.config.Logger = slog.New(slog.NewTextHandler(&log, nil))
+			c := s.copying(db, s.config)
+			part := s.manifest().Files[0].Parts[0].Name()
+			s.must(s.bucket.Delete(s.ctx, part))
+			var listed atomic.Bool
+			s.proxy.Set(func(r *http.Request) s3test.Fault {
+				if r.URL.Query().Has("list-type") {
+					listed.Store(true)
+				}
+				if listed.Load() && (when == "parts are refused" && isPart(r) || when == "manifests are refused" && isManifestPut(r)) {
+					return s3test.Unavailable
+				}
+				return s3test.None
+			})
+			if when == "the database is closed" {
+				s.must(db.Close())
+				db = s.open(dir)
+			}
+			err := c.Close(s.ctx)
+			if !strings.Contains(log.String(), part) {
+				t.Errorf("the log does not name the missing part:\n%s", &log)
+			}
+			if when != "all is well" {
+				s.fails(err, nil, "cannot be restored")
+				if got := c.Status(); got.Lag == 0 || got.Err == nil {
+					t.Fatalf("the status is %+v", got)
+				}
+				err = s.copying(db, s.direct).Close(s.ctx)
+			}
+			s.must(err)
+			s.holds(want)
+			if s.isClean(); s.manifest().Lease != 0 {
+				t.Fatal("the lease was not given up")
+			}
+		})
+	}
 }

@@ -29,7 +29,7 @@ const (
 // checksum, row and index, and leaves nothing behind if it fails. The copy's writer may be running.
 //
 // The error matches fs.ErrExist if dir holds a store, which is found out without the bucket, and
-// fs.ErrNotExist if the bucket holds no copy under the prefix.
+// fs.ErrNotExist if the bucket holds no copy under the prefix, which takes the right to list.
 func Restore(ctx context.Context, config Config, dir string) error {
 	b, err := config.connect(restoreAttempts)
 	if err != nil {
@@ -50,6 +50,10 @@ func Restore(ctx context.Context, config Config, dir string) error {
 		var missing *missingPart
 		switch {
 		case errors.Is(err, bucket.ErrMissing):
+			// Any server's bare 404 reads as a missing object. A listing shows that this is a bucket.
+			if _, err := b.List(ctx, layout.PartsFolder); err != nil {
+				return fmt.Errorf("cannot tell whether %s holds a copy; check the endpoint, the bucket and the right to list: %w", b, err)
+			}
 			return fmt.Errorf("%s holds no copy: %w", b, fs.ErrNotExist)
 		case err != nil:
 			return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -155,4 +156,18 @@ func TestCommandRestoresFromABucket(t *testing.T) {
 	if got := rows(s.open(dir)); !slices.Equal(got, rows(db)) {
 		t.Fatalf("restored %d rows", len(got))
 	}
+}
+
+func TestBare404DoesNotPassForNoCopy(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	s.config.Endpoint = server.URL
+	dir := filepath.Join(t.TempDir(), "restored")
+	err := s3.Restore(s.ctx, s.config, dir)
+	if s.fails(err, nil, "check the endpoint"); errors.Is(err, fs.ErrNotExist) {
+		t.Fatalf("a server that is not S3 passes for no copy: %v", err)
+	}
+	s.leftNothing(dir)
 }

@@ -48,7 +48,7 @@ func (w *writer) refresh(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		w.missing.Store(new(m.Missing(names)))
+		w.noteMissing(m.Missing(names))
 	}
 	// Signing the copy as it is stops the former writer now, and not only after a long upload.
 	w.adopt(m, version)
@@ -95,7 +95,7 @@ func (w *writer) inherit(ctx context.Context, m *layout.Manifest) error {
 	defer snapshot.Release()
 	restarted := m.Store == snapshot.Store
 	switch {
-	case restarted: // the directory's lock shows that the former writer is gone
+	case restarted: // the directory's lock and claim show that the former writer is gone, unless this is a clone
 		err = w.checkNotBehind(m, snapshot)
 	case m.Store != snapshot.Origin.Store:
 		err = w.conflict("it is a copy of another store")

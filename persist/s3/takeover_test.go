@@ -246,3 +246,36 @@ func TestObjectThatIsNoManifestIsOnlyReplacedOnRequest(t *testing.T) {
 	s.copying(db, s.config)
 	s.holds(rows(db))
 }
+
+func TestSecondStartLeavesTheRunningCopierAlone(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	db := s.seeded(t.TempDir())
+	c := s.copying(db, s.config)
+	alias := s.direct
+	alias.Prefix, alias.Replace = "/"+alias.Prefix+"/", true
+	for _, config := range []s3.Config{s.config, alias} {
+		_, err := s3.Start(db, config)
+		s.fails(err, s3.ErrConflict, "already has a copier")
+	}
+	elsewhere := s.direct
+	elsewhere.Prefix += "-other"
+	s.copying(db, elsewhere)
+	s.add(db, 1)
+	s.must(c.Close(s.ctx))
+	s.holds(rows(db))
+	s.copying(db, s.config)
+}
+
+func TestCloneWithAllOfTheCopyPassesForARestart(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	dir := t.TempDir()
+	s.must(s.seeded(dir).Close())
+	clone, first := s.open(s.duplicate(dir)), s.open(dir)
+	ousted := s.copying(first, s.config)
+	s.copying(clone, s.config)
+	s.add(first, 1)
+	s.fails(ousted.Wait(s.ctx), s3.ErrConflict, "taken it over")
+	s.holds(rows(clone))
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -30,7 +31,7 @@ type writer struct {
 	bucket   *bucket.Bucket
 	id       string
 	uploaded atomic.Int64
-	missing  atomic.Pointer[map[string]bool] // parts that the cleaner found deleted by somebody else
+	missing  atomic.Pointer[map[string]bool] // parts that the last listing lacked; they go up again under new names
 
 	current   *layout.Manifest // the bucket's, as last seen; only a serial if there was none
 	version   string           // of current's object; empty if there was none
@@ -121,6 +122,28 @@ func (w *writer) forget(gone func(name string) bool) {
 	}
 }
 
+// noteMissing records parts that somebody else has deleted, such as the bucket's expiry rules.
+func (w *writer) noteMissing(missing map[string]bool) {
+	w.missing.Store(&missing)
+	if len(missing) > 0 {
+		w.config.Logger.Warn("parts of the copy are missing", "count", len(missing), "first", slices.Min(slices.Collect(maps.Keys(missing))))
+	}
+}
+
+// lacksParts reports whether the bucket's manifest still names a part that was found missing.
+func (w *writer) lacksParts() bool {
+	missing := w.missing.Load()
+	if missing == nil || len(*missing) == 0 || w.current == nil {
+		return false
+	}
+	for name := range w.current.PartNames() {
+		if (*missing)[name] {
+			return true
+		}
+	}
+	return false
+}
+
 // upload sends the parts that the bucket lacks, and returns the manifest that would name them.
 func (w *writer) upload(ctx context.Context) (*layout.Manifest, error) {
 	snapshot, err := w.store.Pin()
@@ -128,7 +151,7 @@ func (w *writer) upload(ctx context.Context) (*layout.Manifest, error) {
 		return nil, err
 	}
 	defer snapshot.Release()
-	if missing := w.missing.Swap(nil); missing != nil {
+	if missing := w.missing.Load(); missing != nil && len(*missing) > 0 {
 		w.forget(func(name string) bool { return (*missing)[name] })
 	}
 
