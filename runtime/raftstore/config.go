@@ -43,7 +43,8 @@ type Config struct {
 	// reach a majority for half of it steps down. The default is 1 s, and the least 10 ms.
 	ElectionTimeout time.Duration
 	// Every one to two SnapshotIntervals (default 30 s) the node takes a snapshot, if its log has gained
-	// SnapshotEntries (default 8,192) since the last. That many are also kept, for followers that lag.
+	// SnapshotEntries (default 8,192) since the last. That many, and at least 2,048, are also kept for
+	// followers that lag.
 	SnapshotInterval time.Duration
 	SnapshotEntries  int
 
@@ -52,9 +53,15 @@ type Config struct {
 	Options []wt.Option
 	// Logger hears of elections, snapshots and failures. The default is silence.
 	Logger *slog.Logger
+
+	keptEntries int // lets tests keep fewer than minKeptEntries
 }
 
 const minTimeout = 10 * time.Millisecond
+
+// minKeptEntries makes a snapshot that a deposed leader needs lie beyond its uncommitted entries. If
+// they reach the snapshot, Raft remembers the last of them and refuses all that follows the snapshot.
+const minKeptEntries = 2 * maxPending
 
 // complete checks the configuration, fills in the defaults, and starts to listen.
 func (c *Config) complete() (err error) {
@@ -168,7 +175,8 @@ func (c *Config) raft() *raft.Config {
 	settings.HeartbeatTimeout, settings.ElectionTimeout = c.ElectionTimeout, c.ElectionTimeout
 	settings.LeaderLeaseTimeout = c.ElectionTimeout / 2
 	settings.SnapshotInterval = c.SnapshotInterval
-	settings.SnapshotThreshold, settings.TrailingLogs = uint64(c.SnapshotEntries), uint64(c.SnapshotEntries)
+	settings.SnapshotThreshold = uint64(c.SnapshotEntries)
+	settings.TrailingLogs = uint64(cmp.Or(c.keptEntries, max(c.SnapshotEntries, minKeptEntries)))
 	settings.ShutdownOnRemove = false
 	// Open restores it, since Raft would hide the reason for a failure.
 	settings.NoSnapshotRestoreOnStart = true

@@ -105,6 +105,7 @@ type cluster struct {
 	dir     string
 	members []raftstore.Member
 	timeout time.Duration
+	kept    int // entries that a snapshot leaves in the log; 0 for the default
 	apply   func(id string, tx *BankTx, d deposit) (Posting, error)
 
 	mu      sync.Mutex
@@ -117,7 +118,7 @@ func member(id string) raftstore.Member { return raftstore.Member{ID: id, Addres
 
 func newCluster(t *testing.T, ids ...string) *cluster {
 	c := &cluster{t: t, dir: t.TempDir(), running: map[string]replica{}, sockets: map[string]string{}}
-	c.timeout = 300 * time.Millisecond
+	c.timeout, c.kept = 300*time.Millisecond, 32
 	c.apply = func(_ string, tx *BankTx, d deposit) (Posting, error) { return applyDeposit(tx, d) }
 	for _, id := range ids {
 		c.members = append(c.members, member(id))
@@ -146,6 +147,7 @@ func (c *cluster) config(id string) raftstore.Config {
 		Dial:            func(ctx context.Context, to string) (net.Conn, error) { return c.dial(ctx, self.Address, to) },
 		ElectionTimeout: c.timeout, SnapshotInterval: 200 * time.Millisecond, SnapshotEntries: 32,
 	}
+	config.KeepEntries(c.kept)
 	if slices.Contains(c.members, self) {
 		config.Bootstrap = c.members
 	}

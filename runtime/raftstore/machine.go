@@ -23,6 +23,8 @@ type machine[C, R any] struct {
 	logger   *slog.Logger
 	halt     func(cause error)
 
+	dropSuperseded func() error // rids the log of what the leader's snapshot has overruled
+
 	applied atomic.Uint64 // the log index of the last command in the database
 	failure error         // once set, the state has a gap: nothing more is applied or saved
 }
@@ -102,7 +104,11 @@ func (m *machine[C, R]) Restore(in io.ReadCloser) error {
 	if m.failure != nil {
 		return m.failure
 	}
-	if err := m.restore(in); err != nil {
+	err := m.restore(in)
+	if err == nil {
+		err = m.dropSuperseded() // Raft appends nothing until Restore returns
+	}
+	if err != nil {
 		return m.fail(fmt.Errorf("the leader's snapshot: %w", err))
 	}
 	return nil

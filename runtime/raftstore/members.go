@@ -90,7 +90,8 @@ func (n *Node[C, R]) interview(m Member) (err error) {
 	if string(state.ID) != m.ID {
 		return fmt.Errorf("the node at %s is %q, not %q", m.Address, state.ID, m.ID)
 	}
-	if state.LastLog == 0 || n.isMember(m.ID) {
+	known := slices.ContainsFunc(n.Members(), func(k Member) bool { return k.ID == m.ID && k.Address == m.Address })
+	if state.LastLog == 0 || known {
 		return nil
 	}
 	// Raft takes entries of the same index and term as equal, so another cluster's would stay in the

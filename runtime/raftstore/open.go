@@ -134,6 +134,7 @@ func (n *Node[C, R]) startRaft(settings *raft.Config) error {
 	if err != nil {
 		return err
 	}
+	n.machine.dropSuperseded = func() error { return n.dir.DropSuperseded(cached) }
 	n.network = network.New(n.config.Listener, n.config.Address, n.config.Dial)
 	n.transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: n.network, Logger: settings.Logger, Timeout: transportTimeout, MaxPool: pooledConnections,

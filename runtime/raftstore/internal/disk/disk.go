@@ -179,7 +179,7 @@ func (d *Dir) createLog(id string, start func(*boltdb.BoltStore, raft.SnapshotSt
 }
 
 // Recover gives check each command that follows the snapshot, and then restore the snapshot, if
-// there is one.
+// there is one. It finishes a DropSuperseded that a crash has cut off.
 func (d *Dir) Recover(check func(data []byte) error, restore func(io.Reader) error) error {
 	if err := d.guarded(func() error { return d.checkLog(check) }); err != nil || d.latest == nil {
 		return err
@@ -196,7 +196,35 @@ func (d *Dir) Recover(check func(data []byte) error, restore func(io.Reader) err
 	if err := errors.Join(restore(state), state.Close()); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return nil
+	return d.guarded(func() error { return d.DropSuperseded(d.Log) })
+}
+
+// DropSuperseded empties the log, which is d.Log or a cache of it, unless it leads up to the latest
+// snapshot. Raft would keep such entries, and as leader send them out, though they may never have
+// been committed. Nothing may append meanwhile.
+//
+// A raft.MonotonicLogStore is no substitute: with a snapshot that arrives late, it also loses the
+// entries after it, which the node has acknowledged.
+func (d *Dir) DropSuperseded(log raft.LogStore) error {
+	listed, err := d.Snapshots.List()
+	if err != nil || len(listed) == 0 {
+		return err
+	}
+	last, err := log.LastIndex()
+	if err != nil || last == 0 {
+		return err
+	}
+	if latest := listed[0]; last >= latest.Index {
+		var entry raft.Log
+		err := log.GetLog(latest.Index, &entry)
+		if errors.Is(err, raft.ErrLogNotFound) {
+			return nil // the log starts after the snapshot
+		}
+		if err != nil || entry.Term == latest.Term {
+			return err
+		}
+	}
+	return log.DeleteRange(0, last)
 }
 
 func (d *Dir) checkLog(check func(data []byte) error) error {
