@@ -112,7 +112,7 @@ func (t *Table[R, K]) Len() int { return t.handle.Len() }
 
 // By returns every row of an index, in its order.
 func (t *Table[R, K]) By(index int) Query[R] {
-	return Query[R]{handle: t.handle, codec: &t.def.codec, span: engine.Span{Index: index}, limit: unlimited}
+	return Query[R]{seal: seal{}, handle: t.handle, codec: &t.def.codec, span: engine.Span{Index: index}, limit: unlimited}
 }
 
 // CongeeInt returns the encoded row with a key, in a congee index on one integer.

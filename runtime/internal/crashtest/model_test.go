@@ -49,8 +49,8 @@ func (h history) newest() state { return h[len(h)-1] }
 func (h history) match(db *database) (history, error) {
 	var got state
 	var accountsErr, entriesErr error
-	if got.accounts, accountsErr = db.accounts.read(); db.entries != nil {
-		got.entries, entriesErr = db.entries.read()
+	if got.accounts, accountsErr = db.accounts.Read(); db.entries != nil {
+		got.entries, entriesErr = db.entries.Read()
 	}
 	if err := errors.Join(accountsErr, entriesErr); err != nil {
 		return nil, err
@@ -101,12 +101,12 @@ func (c *commit) changeEntry() {
 	code := c.rng.Uint32N(24)
 	if e, ok := c.after.entries[code]; ok && c.rng.IntN(2) == 0 {
 		delete(c.after.entries, code)
-		c.writes = append(c.writes, func(t tables) error { return t.entries.remove(e) })
+		c.writes = append(c.writes, func(t tables) error { return t.entries.Remove(e) })
 		return
 	}
 	e := entry{fmt.Sprint("entry-", code), code, c.rng.Int32()}
 	c.after.entries[code] = e
-	c.writes = append(c.writes, func(t tables) error { return t.entries.put(e) })
+	c.writes = append(c.writes, func(t tables) error { return t.entries.Put(e) })
 }
 
 func (c *commit) newName() string { return fmt.Sprintf("%x", c.rng.Uint64()) }
@@ -121,7 +121,7 @@ func (c *commit) changeAccount() {
 	switch action := c.rng.IntN(6); {
 	case action == 0:
 		delete(c.after.accounts, a.ID)
-		c.writes = append(c.writes, func(t tables) error { return t.accounts.remove(a) })
+		c.writes = append(c.writes, func(t tables) error { return t.accounts.Remove(a) })
 	case action == 1 && a != b: // a unique key moves between rows
 		a.Name, b.Name = c.newName(), a.Name
 		c.put(a)
@@ -138,7 +138,7 @@ func (c *commit) changeAccount() {
 
 func (c *commit) put(a account) {
 	c.after.accounts[a.ID] = a
-	c.writes = append(c.writes, func(t tables) error { return t.accounts.put(a) })
+	c.writes = append(c.writes, func(t tables) error { return t.accounts.Put(a) })
 }
 
 // grow adds rows that take several log frames together.

@@ -117,7 +117,7 @@ func (p *process) do(step func() error) {
 func (p *process) wantReadableOnly() {
 	_, err := p.history.match(p.db)
 	p.check(err)
-	if err := p.db.accounts.put(account{ID: 1 << 40}); !errors.Is(err, wt.ErrFailed) {
+	if err := p.db.accounts.Put(account{ID: 1 << 40}); !errors.Is(err, wt.ErrFailed) {
 		p.check(fmt.Errorf("a failed store answered a write with: %w", err))
 	}
 }
@@ -235,10 +235,10 @@ func (p *process) wantNoLeftovers() error {
 func (p *process) wantFreshAutoKey() error {
 	rollBack := errors.New("roll back")
 	err := p.db.update(func(t tables) error {
-		if err := t.accounts.put(account{Name: "auto"}); err != nil {
+		if err := t.accounts.Put(account{Name: "auto"}); err != nil {
 			return err
 		}
-		rows, err := t.accounts.read()
+		rows, err := t.accounts.Read()
 		for id, a := range rows {
 			if highest := p.history[0].highest; a.Name == "auto" && id <= highest {
 				return fmt.Errorf("got the automatic key %d, though %d was committed", id, highest)

@@ -44,10 +44,10 @@ type tables struct {
 
 // A table takes and gives the model's rows, M, whatever the program's struct is.
 type table[K comparable, M comparable] interface {
-	put(M) error
-	remove(M) error
-	// read returns the rows, or an error unless every index gives the same ones.
-	read() (map[K]M, error)
+	Put(M) error
+	Remove(M) error
+	// Read returns the rows, or an error unless every index gives the same ones.
+	Read() (map[K]M, error)
 }
 
 type generated[R, P any] interface {
@@ -67,18 +67,18 @@ func adapt[K, M comparable, R, P any](t generated[R, P], toRow func(M) (R, P), t
 	return adapter[K, M, R, P]{t, toRow, toModel, indexes}
 }
 
-func (a adapter[K, M, R, P]) put(m M) error {
+func (a adapter[K, M, R, P]) Put(m M) error {
 	row, _ := a.toRow(m)
 	_, err := a.Upsert(row)
 	return err
 }
 
-func (a adapter[K, M, R, P]) remove(m M) error {
+func (a adapter[K, M, R, P]) Remove(m M) error {
 	_, key := a.toRow(m)
 	return a.Delete(key)
 }
 
-func (a adapter[K, M, R, P]) read() (rows map[K]M, err error) {
+func (a adapter[K, M, R, P]) Read() (rows map[K]M, err error) {
 	for i, index := range a.indexes {
 		found, scanned := map[K]M{}, index.Collect()
 		for _, row := range scanned {
