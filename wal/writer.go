@@ -211,7 +211,7 @@ func (w *writer) seal(synced int64) error {
 	return w.trim()
 }
 
-// markClosed follows a sync of every frame. A session that wrote nothing costs no I/O here.
+// markClosed follows a sync of every frame. It costs no I/O if nothing was written.
 func (w *writer) markClosed() error {
 	if w.mark == w.end && w.length == w.end {
 		return nil

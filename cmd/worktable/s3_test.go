@@ -11,6 +11,10 @@ import (
 // Package persist/s3 runs this command on a real copy.
 func TestRestoreFromABucketNamesWhatIsWrong(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/backups/" && r.URL.Query().Has("list-type") {
+			_, _ = w.Write([]byte("<ListBucketResult></ListBucketResult>"))
+			return
+		}
 		if r.URL.Path != "/backups/damaged/worktable.json" {
 			w.WriteHeader(http.StatusNotFound)
 		}
@@ -26,6 +30,7 @@ func TestRestoreFromABucketNamesWhatIsWrong(t *testing.T) {
 	}
 	says(t, restore(exitFailed, "s3://backups"), "s3://backups/ holds no copy")
 	says(t, restore(exitFailed, "S3://backups//a/b"), "s3://backups/a/b/ holds no copy")
+	says(t, restore(exitFailed, "s3://mistyped"), "cannot tell whether s3://mistyped/ holds a copy")
 	says(t, restore(exitDamaged, "s3://backups/damaged"), "worktable.json is not the manifest")
 	says(t, restore(exitUsage, "s3:///prefix"), "s3://bucket/prefix")
 	if text := restore(exitUsage, "s3://key:hunter2@backups/a"); strings.Contains(text, "hunter2") {
