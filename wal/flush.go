@@ -46,7 +46,8 @@ func (l *Log) writeLocked(syncFollows bool) error {
 		l.mu.Unlock()
 		return err
 	}
-	l.queue, l.queued = l.spare, 0
+	l.queue, l.queued, l.taken = l.spare, 0, l.queued
+	l.retune()
 	l.mu.Unlock()
 
 	w := l.w
@@ -71,7 +72,7 @@ func (l *Log) writeLocked(syncFollows bool) error {
 	}
 
 	l.mu.Lock()
-	l.bytes += w.end - start
+	l.bytes, l.taken = l.bytes+w.end-start, 0
 	l.written += w.takeWritten()
 	bytes := l.bytes
 	l.retune()

@@ -31,6 +31,7 @@ type Log struct {
 	mu     sync.Mutex
 	queue  []Record // commits not written yet; opMore flags all records of one but the last
 	queued int      // their cost
+	taken  int      // the cost of those that have left the queue, and are not in bytes yet
 	quiet  int      // up to this cost Append has nothing to do but queue; see retune
 	last   uint64
 
@@ -128,7 +129,7 @@ func (l *Log) admit(cost int) error {
 	if cost > MaxCommit {
 		return fmt.Errorf("%w: a commit of %d bytes is past the limit of %d", errs.ErrTooLarge, cost, MaxCommit)
 	}
-	for l.refusal == nil && (l.atLimit() || l.queued >= queueBytes) {
+	for l.refusal == nil && l.queued >= l.queueRoom() {
 		if l.atLimit() {
 			l.gate.Wait()
 			continue
@@ -155,17 +156,26 @@ func (l *Log) admit(cost int) error {
 
 func (l *Log) atLimit() bool { return l.limit > 0 && l.bytes >= l.limit }
 
+// queueRoom is the cost at which the queue must be written before it takes more. Near the limit
+// that is what is left of it: writers that passed it by a whole queue would wait that much longer.
+func (l *Log) queueRoom() int {
+	if l.limit == 0 {
+		return queueBytes
+	}
+	return int(max(0, min(queueBytes, l.limit-l.bytes-int64(l.taken))))
+}
+
 // retune folds every reason for which Append must call admit into one comparison. It follows each
 // change to what it reads.
 func (l *Log) retune() {
 	timed := l.opts.SyncInterval > 0
 	switch {
-	case l.refusal != nil || l.atLimit() || timed && !l.armed:
+	case l.refusal != nil || timed && !l.armed:
 		l.quiet = 0
 	case timed && !l.draining:
-		l.quiet = drainBytes
+		l.quiet = min(drainBytes, l.queueRoom())
 	default:
-		l.quiet = queueBytes
+		l.quiet = l.queueRoom()
 	}
 }
 
@@ -212,8 +222,8 @@ func (l *Log) Release(to Position) {
 	l.gate.Broadcast()
 }
 
-// SetLimit makes Append block while Bytes is at least limit; 0 lifts it. Sync and Seal never wait
-// for it.
+// SetLimit makes Append block while Bytes is at least limit, which it passes by about one commit at
+// most; 0 lifts it. Sync and Seal never wait for it.
 func (l *Log) SetLimit(limit int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

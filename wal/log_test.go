@@ -247,6 +247,28 @@ func TestLimitBlocksWritersUntil(t *testing.T) {
 	}
 }
 
+func TestQueuedCommitsCountTowardsTheLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const limit, step, rowSize = 20_000, 1000, 100
+		f := create(t, Options{SyncInterval: time.Hour})
+		f.SetLimit(limit)
+		go func() {
+			for err := error(nil); err == nil; {
+				_, err = f.Append(row(rowSize))
+			}
+		}()
+		for raised := int64(limit); raised < limit+5*step; raised += step {
+			f.SetLimit(raised)
+			synctest.Wait()
+			must(t, f.Sync())
+			if size := f.Bytes(); size < raised || size > raised+2*rowSize {
+				t.Errorf("with a limit of %d the writer waits at %d bytes", raised, size)
+			}
+		}
+		must(t, f.Close())
+	})
+}
+
 func TestFailStillStoresWhatWasQueued(t *testing.T) {
 	f := create(t, Options{SyncInterval: time.Hour})
 	f.addRandom(3)
