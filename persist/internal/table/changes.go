@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"slices"
 	"sort"
 	"sync"
@@ -69,18 +70,29 @@ func (t *Tail) Of(id uint32) *Changes {
 	if t == nil {
 		return nil
 	}
-	if c := t.tables[id]; c != nil && (len(c.list) > 0 || c.auto > c.table.Auto) {
+	if c := t.tables[id]; c != nil && (c.added > 0 || c.auto > c.table.Auto) {
 		return c
 	}
 	return nil
 }
 
+const (
+	chunkChanges  = 1 << 14
+	bucketChanges = 256
+	maxBucketBits = 14
+)
+
 // Changes is one table's part of a tail. A nil pointer stands for none.
 type Changes struct {
-	table  *format.Table
-	list   changeList
-	auto   uint64
-	settle sync.Once
+	table *format.Table
+	// Records are gathered in chunks, and never copied in bulk. The runtime cannot interrupt such a
+	// copy, so a garbage collection that meets one holds up writers until it ends.
+	chunks   []changeList
+	added    int
+	greatest uint32     // link
+	list     changeList // once final
+	auto     uint64
+	settle   sync.Once
 }
 
 type change struct {
@@ -101,10 +113,12 @@ func (c *Changes) add(r *wal.Record) {
 	if r.Op == wal.Set && c.table.Schema.Auto {
 		c.auto = max(c.auto, c.table.Plan.AutoValue(r.Row))
 	}
-	if len(c.list) == cap(c.list) {
-		c.list = slices.Grow(c.list, len(c.list)) // append alone would copy a long list five times over
+	if c.added%chunkChanges == 0 {
+		c.chunks = append(c.chunks, make(changeList, 0, min(c.added, chunkChanges)))
 	}
-	c.list = append(c.list, change{r.Row, len(c.list), r.Link, r.Op == wal.Remove})
+	last := &c.chunks[len(c.chunks)-1]
+	*last = append(*last, change{r.Row, c.added, r.Link, r.Op == wal.Remove})
+	c.added, c.greatest = c.added+1, max(c.greatest, r.Link)
 }
 
 // Auto returns the least that the table's auto counter can be after the changes.
@@ -123,15 +137,48 @@ func (c *Changes) final() changeList {
 		return nil
 	}
 	c.settle.Do(func() {
-		slices.SortFunc(c.list, func(a, b change) int {
-			if a.link != b.link {
-				return cmp.Compare(a.link, b.link)
-			}
-			return b.order - a.order // the newest first, which is the one that CompactFunc keeps
-		})
-		c.list = slices.CompactFunc(c.list, func(a, b change) bool { return a.link == b.link })
+		all, ends := c.spread()
+		c.list, c.chunks = all[:0], nil
+		start := 0
+		for _, end := range ends {
+			c.list, start = append(c.list, newest(all[start:end])...), end
+		}
 	})
 	return c.list
+}
+
+// spread joins the chunks in buckets of neighbouring links, short enough to sort in the cache, and
+// returns where each ends.
+func (c *Changes) spread() (all changeList, ends []int) {
+	shift := max(0, bits.Len32(c.greatest)-min(bits.Len(uint(c.added/bucketChanges)), maxBucketBits))
+	next := make([]int, uint64(c.greatest)>>shift+2)
+	for _, chunk := range c.chunks {
+		for i := range chunk {
+			next[chunk[i].link>>shift+1]++
+		}
+	}
+	for i := 1; i < len(next); i++ {
+		next[i] += next[i-1]
+	}
+	all = make(changeList, c.added)
+	for _, chunk := range c.chunks {
+		for _, one := range chunk {
+			all[next[one.link>>shift]] = one
+			next[one.link>>shift]++
+		}
+	}
+	return all, next[:len(next)-1]
+}
+
+// newest sorts changes by link, in place, and keeps the last of each.
+func newest(changes changeList) changeList {
+	slices.SortFunc(changes, func(a, b change) int {
+		if a.link != b.link {
+			return cmp.Compare(a.link, b.link)
+		}
+		return b.order - a.order // CompactFunc keeps the first
+	})
+	return slices.CompactFunc(changes, func(a, b change) bool { return a.link == b.link })
 }
 
 // takeBelow cuts the changes below a link off the front.
