@@ -43,8 +43,11 @@ func (s *Store) Compact(ctx context.Context) error {
 			if err := s.merge(ctx, plan); err != nil {
 				return err
 			}
-			if s.log.Bytes() >= s.hardLimit() {
+			if s.logIsFull() {
 				if err := s.fold(ctx); err != nil {
+					return err
+				}
+				if err := s.catchUp(ctx); err != nil {
 					return err
 				}
 			}
@@ -73,18 +76,39 @@ func planMerge(t *format.Table, wanted func(format.Segment) bool) *mergePlan {
 // dueMerge plans a merge for the table with the most debt, among those whose dead pages are more
 // than half their live ones. Each victim is a quarter dead, so a merge copies at most three times
 // what it frees.
-func (s *Store) dueMerge() (plan *mergePlan) {
+func (s *Store) dueMerge() *mergePlan { return s.mergeOfDebtOver(0.5) }
+
+// overdueMerge is dueMerge for the tables with more dead pages than live ones.
+func (s *Store) overdueMerge() *mergePlan { return s.mergeOfDebtOver(1) }
+
+func (s *Store) mergeOfDebtOver(shareOfLive float64) (plan *mergePlan) {
 	most := int64(minDeadBytes)
 	for _, t := range s.manifest.Tables {
-		if live, dead := t.PageBytes(); dead > max(most, live/2) {
+		if live, dead := t.PageBytes(); dead > max(most, int64(shareOfLive*float64(live))) {
 			plan, most = planMerge(t, func(s format.Segment) bool { return s.Dead() > s.Live/3 }), dead
 		}
 	}
 	return plan
 }
 
+// catchUp merges until none is overdue, by pairs while the log is at its hard limit. Writers that
+// keep it there leave room for one pair in five folds, and each fold can kill every page, so without
+// this dead pages would pile up for ever. The caller holds the lane.
+func (s *Store) catchUp(ctx context.Context) error {
+	defer s.easeGate()()
+	for plan := s.overdueMerge(); plan != nil; plan = s.overdueMerge() {
+		if s.logIsFull() {
+			plan.victims = plan.victims[:min(len(plan.victims), minimumMerge)]
+		}
+		if err := s.merge(ctx, plan); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // merge carries out as much of a plan as the ceiling allows. Being preempted is no error: it halves
-// the ceiling, and the caller folds before it tries again. The caller holds the lane.
+// the ceiling for the next attempt. The caller holds the lane.
 func (s *Store) merge(ctx context.Context, plan *mergePlan) error {
 	start, name := time.Now(), plan.table.Schema.Name
 	defer s.easeGate()()
@@ -129,7 +153,7 @@ func (s *Store) preemptible(tick func(int64) error) func(int64) error {
 	step := min(preemptBytes, s.hardLimit()/16)
 	return func(copied int64) error {
 		if untilLook -= copied; untilLook <= 0 {
-			if untilLook = step; s.log.Bytes() >= s.hardLimit() {
+			if untilLook = step; s.logIsFull() {
 				return errPreempted
 			}
 		}

@@ -18,7 +18,7 @@ const (
 	minClosingThreshold = 64 << 10
 
 	// The hard limit is hardFactor thresholds. Its floors let a burst through at full speed.
-	hardFactor          = 4
+	hardFactor          = 2
 	minHardLimit        = 256 << 20
 	minChosenHardLimit  = 16 << 20 // with Options.CheckpointBytes
 	gateStep            = 5 * time.Millisecond
@@ -57,6 +57,8 @@ func (s *Store) hardLimit() int64 {
 	return max(limit, minHardLimit)
 }
 
+func (s *Store) logIsFull() bool { return s.log.Bytes() >= s.hardLimit() }
+
 func (s *Store) isDue(logBytes int64) bool {
 	return logBytes+s.removals.bytes.Load() >= s.threshold.Load() || logBytes >= s.hardLimit()
 }
@@ -88,11 +90,13 @@ func (s *Store) startLane() {
 func (s *Store) gateLimit() int64 { return max(s.hardLimit(), 1<<10) }
 
 // easeGate slows writers rather than stops them while a job runs: their limit rises, ever more
-// slowly, by up to another hard limit. The function that it returns ends that.
+// slowly, by up to another hard limit. The function that it returns ends that. A job inside another
+// shares its allowance. The caller holds the lane.
 func (s *Store) easeGate() (end func()) {
-	if s.opts.Tuning.Manual {
+	if s.opts.Tuning.Manual || s.easing {
 		return func() {}
 	}
+	s.easing = true
 	start, room := time.Now(), s.gateLimit()
 	base := max(room, s.log.Bytes())
 	done := make(chan struct{})
@@ -114,6 +118,7 @@ func (s *Store) easeGate() (end func()) {
 		close(done)
 		easing.Wait()
 		s.log.SetLimit(s.gateLimit())
+		s.easing = false
 	}
 }
 
@@ -127,7 +132,7 @@ func (s *Store) Maintain(ctx context.Context) error {
 	}
 }
 
-// step folds and then merges once, as far as each is due, so that neither can starve the other.
+// step folds and then merges, as far as each is due, so that neither can starve the other.
 func (s *Store) step(ctx context.Context) (more bool, err error) {
 	err = s.inLane(ctx, func(untilClose context.Context) error {
 		if s.isDue(s.log.Bytes()) {
@@ -136,11 +141,15 @@ func (s *Store) step(ctx context.Context) (more bool, err error) {
 				return err
 			}
 		}
-		if plan := s.dueMerge(); plan != nil {
-			more = true
-			return s.merge(untilClose, plan)
+		plan := s.dueMerge()
+		if more = plan != nil; !more {
+			return nil
 		}
-		return nil
+		defer s.easeGate()()
+		if err := s.merge(untilClose, plan); err != nil {
+			return err
+		}
+		return s.catchUp(untilClose)
 	})
 	return more, err
 }

@@ -175,6 +175,46 @@ func TestDiskLevelsOffUnderOverwrites(t *testing.T) {
 	})
 }
 
+func TestDeadPagesLevelOffWhileTheLogStaysAtItsHardLimit(t *testing.T) {
+	const rows, burst = 6000, 8
+	for name, work := range map[string]func(*Store, context.Context) error{"Maintain": (*Store).Maintain, "Compact": (*Store).Compact} {
+		t.Run(name, func(t *testing.T) {
+			r := partRig(t)
+			r.opts.CheckpointBytes, r.opts.Tuning.HardLimit = testHardLimit, testHardLimit
+			// overwrite kills a third of the pages, and so leaves some alive in every segment.
+			overwrite := func() {
+				var links []uint32
+				for _, page := range r.random.Perm(rows / burst)[:rows/burst/3] {
+					links = append(links, uint32(page*burst), uint32(page*burst+1))
+				}
+				r.put(links...)
+			}
+			folds := 0
+			r.opts.Progress = func(p Progress) {
+				if p.Task != "checkpoint" || p.Done > 0 || len(r.manifest.Tables[0].Segments) == 0 {
+					return
+				}
+				if live, dead := r.manifest.Tables[0].PageBytes(); dead > live {
+					t.Fatalf("fold %d starts with %d dead bytes beside %d live ones", folds, dead, live)
+				}
+				if folds++; folds < 12 {
+					overwrite()
+				}
+			}
+			r.open().put(every(1, rows)...)
+			r.checkpoint()
+			for folds < 12 {
+				overwrite()
+				ok(t, work(r.Store, t.Context()))
+			}
+			if stats := r.Stats(); stats.Preemptions < 5 {
+				t.Errorf("the log was seldom at its limit: %+v", stats)
+			}
+			r.reopen()
+		})
+	}
+}
+
 func TestCloseCancelsCompactAndBackup(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, resume := partRig(t).open(), make(chan struct{})

@@ -32,6 +32,7 @@ type Store struct {
 	untidy    bool // a crash or a failed job may have left files or bytes that nothing points at
 	unsettled bool // a switch of manifests failed, so the disk may hold either
 	ceiling   int  // the most segments in the next merge
+	easing    bool // a job is raising the limit at which writers wait
 
 	// mu is never held across I/O. manifest changes under both mu and lane, so either suffices to read it.
 	mu       sync.Mutex
