@@ -28,7 +28,13 @@ var errPreempted = errors.New("the log has reached its hard limit")
 // Compact checkpoints, and then moves the live pages out of every segment that has dead ones.
 func (s *Store) Compact(ctx context.Context) error {
 	return s.inLane(ctx, func(ctx context.Context) error {
-		if err := s.fold(ctx); err != nil {
+		foldAndCatchUp := func() error {
+			if err := s.fold(ctx); err != nil {
+				return err
+			}
+			return s.catchUp(ctx)
+		}
+		if err := foldAndCatchUp(); err != nil {
 			return err
 		}
 		// Newer segments are left alone, or writers could keep this going for ever.
@@ -44,10 +50,7 @@ func (s *Store) Compact(ctx context.Context) error {
 				return err
 			}
 			if s.logIsFull() {
-				if err := s.fold(ctx); err != nil {
-					return err
-				}
-				if err := s.catchUp(ctx); err != nil {
+				if err := foldAndCatchUp(); err != nil {
 					return err
 				}
 			}

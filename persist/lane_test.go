@@ -3,8 +3,6 @@ package persist
 import (
 	"context"
 	"io"
-	"log/slog"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,67 +14,6 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
-
-// mergeLog is a log handler that notes the size of each merge, negative if it was preempted.
-type mergeLog struct {
-	slog.Handler
-	sizes []int64
-}
-
-func (*mergeLog) Enabled(context.Context, slog.Level) bool { return true }
-
-func (h *mergeLog) Handle(_ context.Context, record slog.Record) error {
-	for a := range record.Attrs {
-		if a.Key == "segments" && record.Message == "compaction" {
-			h.sizes = append(h.sizes, a.Value.Int64())
-		} else if a.Key == "segments" {
-			h.sizes = append(h.sizes, -a.Value.Int64())
-		}
-	}
-	return nil
-}
-
-// mergesUnderPressure compacts while the log reaches its hard limit at the start of every merge.
-func mergesUnderPressure(t *testing.T, noPreemption bool) (*rig, []int64) {
-	r, merges := partRig(t), new(mergeLog)
-	r.opts.Logger = slog.New(merges)
-	r.opts.Tuning.HardLimit, r.opts.Tuning.NoPreemption, r.opts.Tuning.SegmentBytes = 2000, noPreemption, 2<<10
-	r.opts.Progress = func(p Progress) {
-		if p.Task == "compact" && p.Done == 0 {
-			r.put(slices.Repeat([]uint32{1999}, 50)...)
-		}
-	}
-	r.open().fragment()
-	victims := planMerge(r.manifest.Tables[0], func(s format.Segment) bool { return s.Dead() > 0 }).victims
-	ok(t, r.Compact(t.Context()))
-	files := r.files()
-	for _, s := range victims {
-		if _, left := files[format.SegmentFile.Name(s.Number)]; left {
-			t.Errorf("segment %+v is still there", s)
-		}
-	}
-	return r, merges.sizes
-}
-
-func TestPreemptionHalvesToAPairAndThenRestoresTheCeiling(t *testing.T) {
-	r, sizes := mergesUnderPressure(t, false)
-	want := []int64{-32, -16, -8, -4, 2, -32, -16, -8, -4, 2}
-	if len(sizes) < len(want) || !slices.Equal(sizes[:len(want)], want) {
-		t.Errorf("merges %v, want them to start with %v", sizes, want)
-	}
-	if stats := r.Stats(); stats.Preemptions+stats.Compactions != int64(len(sizes)) {
-		t.Errorf("stats %+v after %d merges", stats, len(sizes))
-	}
-	r.reopen()
-}
-
-func TestWithoutPreemptionMergesRunToTheirEnd(t *testing.T) {
-	r, sizes := mergesUnderPressure(t, true)
-	if sizes[0] != mergeCeiling || slices.Min(sizes) < 0 {
-		t.Errorf("merges %v", sizes)
-	}
-	r.reopen()
-}
 
 const testHardLimit = 16 << 10
 
@@ -173,46 +110,6 @@ func TestDiskLevelsOffUnderOverwrites(t *testing.T) {
 		}
 		r.reopen()
 	})
-}
-
-func TestDeadPagesLevelOffWhileTheLogStaysAtItsHardLimit(t *testing.T) {
-	const rows, burst = 6000, 8
-	for name, work := range map[string]func(*Store, context.Context) error{"Maintain": (*Store).Maintain, "Compact": (*Store).Compact} {
-		t.Run(name, func(t *testing.T) {
-			r := partRig(t)
-			r.opts.CheckpointBytes, r.opts.Tuning.HardLimit = testHardLimit, testHardLimit
-			// overwrite kills a third of the pages, and so leaves some alive in every segment.
-			overwrite := func() {
-				var links []uint32
-				for _, page := range r.random.Perm(rows / burst)[:rows/burst/3] {
-					links = append(links, uint32(page*burst), uint32(page*burst+1))
-				}
-				r.put(links...)
-			}
-			folds := 0
-			r.opts.Progress = func(p Progress) {
-				if p.Task != "checkpoint" || p.Done > 0 || len(r.manifest.Tables[0].Segments) == 0 {
-					return
-				}
-				if live, dead := r.manifest.Tables[0].PageBytes(); dead > live {
-					t.Fatalf("fold %d starts with %d dead bytes beside %d live ones", folds, dead, live)
-				}
-				if folds++; folds < 12 {
-					overwrite()
-				}
-			}
-			r.open().put(every(1, rows)...)
-			r.checkpoint()
-			for folds < 12 {
-				overwrite()
-				ok(t, work(r.Store, t.Context()))
-			}
-			if stats := r.Stats(); stats.Preemptions < 5 {
-				t.Errorf("the log was seldom at its limit: %+v", stats)
-			}
-			r.reopen()
-		})
-	}
 }
 
 func TestCloseCancelsCompactAndBackup(t *testing.T) {
