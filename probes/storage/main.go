@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
@@ -31,31 +32,36 @@ type probe struct {
 	dir    string
 	rows   int
 	trials int
+	passes int // of sustained overwrites, each of as many updates as there are rows
 	seed   uint64
 	fresh  float64 // bytes of the store when it was new
 }
 
-var partNames = []string{"reopen", "checkpoint", "compaction", "overwrites"}
+var partNames = []string{"reopen", "checkpoint", "compaction", "overwrites", "preemption"}
 
 func main() {
 	rows := trial.Size(1_000_000)
 	flag.Var(&rows, "rows", "rows in the table")
 	trials := flag.Int("trials", 5, "trials of each measurement")
+	passes := flag.Int("passes", 32, "how many times over the rows are overwritten")
 	dir := flag.String("dir", "", "where to make the store (default: the temporary directory)")
 	parts := flag.String("parts", strings.Join(partNames, ","), "what to measure")
 	flag.Parse()
 	log.SetFlags(0)
-	if err := run(os.Stdout, *dir, int(rows), *trials, strings.Split(*parts, ",")); err != nil {
+	if err := run(os.Stdout, *dir, int(rows), *trials, *passes, strings.Split(*parts, ",")); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(out io.Writer, parent string, rows, trials int, parts []string) (err error) {
+func run(out io.Writer, parent string, rows, trials, passes int, parts []string) (err error) {
 	if rows < 2*burstRows || trials < 1 {
 		return fmt.Errorf("it takes at least %d rows and one trial", 2*burstRows)
 	}
-	p := &probe{out: out, rows: rows, trials: trials}
-	steps, all := []func() error{p.load}, []func() error{p.reopen, p.checkpoint, p.compaction, p.overwrites}
+	if passes < spans || passes%spans != 0 {
+		return fmt.Errorf("the number of passes must be a positive multiple of %d", spans)
+	}
+	p := &probe{out: out, rows: rows, trials: trials, passes: passes}
+	steps, all := []func() error{p.load}, []func() error{p.reopen, p.checkpoint, p.compaction, p.overwrites, p.preemption}
 	for _, name := range parts {
 		i := slices.Index(partNames, strings.ToLower(strings.TrimSpace(name)))
 		if i < 0 {
@@ -112,6 +118,9 @@ func (p *probe) diskBytes(pattern string) (total float64, err error) {
 	for _, entry := range entries {
 		if match, _ := filepath.Match(pattern, entry.Name()); match {
 			info, err := entry.Info()
+			if errors.Is(err, fs.ErrNotExist) {
+				continue // an open store has just deleted it
+			}
 			if err != nil {
 				return 0, err
 			}

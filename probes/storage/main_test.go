@@ -9,10 +9,10 @@ import (
 func TestEveryPartRunsAndLeavesNothing(t *testing.T) {
 	var out strings.Builder
 	dir := t.TempDir()
-	if err := run(&out, dir, 2000, 1, partNames); err != nil {
+	if err := run(&out, dir, 2000, 1, spans, partNames); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"Reopening", "no key moves", "p99 against idle", "against a new store", "with preemption"} {
+	for _, want := range []string{"Reopening", "no key moves", "p99 against idle", "against a new store", "most heap", "with preemption"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("%q is missing from:\n%s", want, &out)
 		}

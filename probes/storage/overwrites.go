@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"runtime/metrics"
 	"time"
 
 	"github.com/worktable/worktable/persist"
@@ -16,11 +17,20 @@ const (
 	// Overwrites come in bursts of neighbouring rows, which leaves segments part dead and so makes work
 	// for merges. Scattered ones change every page, and the old segments are simply dropped.
 	burstRows = 256
-	// A run is passes of as many overwrites as there are rows.
-	longRun, shortRun = 8, 2
+	// Disk and heap rise and fall with each checkpoint, so a run is reported in a few long spans.
+	spans = 4
+	// tightPasses is the length of a run with a tight limit, in which checkpoints are many.
+	tightPasses = 2
 )
 
-// overwrite makes one run. It reports each pass's greatest size on disk, and the heap after it.
+// liveHeap is what the last garbage collection found. Forcing one would let the checkpoint catch up.
+func liveHeap() float64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	return float64(sample[0].Value.Uint64())
+}
+
+// overwrite makes one run. It reports the greatest size of the files and the heap in each span.
 func (p *probe) overwrite(passes, burst int, opts ...wt.Option) (trial.Metrics, error) {
 	m := trial.Metrics{}
 	err := p.with(func(db *items.DB) error {
@@ -28,8 +38,10 @@ func (p *probe) overwrite(passes, burst int, opts ...wt.Option) (trial.Metrics, 
 			return err
 		}
 		random, picks := rand.New(rand.NewPCG(1, 0)), make([]int, burstRows)
-		before, count := db.Stats(), 0
+		before, start, count := db.Stats(), time.Now(), 0
+		var stall time.Duration
 		for pass := range passes {
+			disk, heap := fmt.Sprint("disk", pass*spans/passes), fmt.Sprint("heap", pass*spans/passes)
 			for ; count < (pass+1)*p.rows; count += len(picks) {
 				for i := range picks {
 					if picks[i] = random.IntN(p.rows - burst + 1); i%burst > 0 {
@@ -42,65 +54,90 @@ func (p *probe) overwrite(passes, burst int, opts ...wt.Option) (trial.Metrics, 
 						return err
 					}
 					now := time.Now()
-					m["stall"], last = max(m["stall"], float64(now.Sub(last))), now
+					stall, last = max(stall, now.Sub(last)), now
 				}
-				if disk := fmt.Sprint("disk", pass); count%(16*burstRows) == 0 || m[disk] == 0 {
-					m[disk] = max(m[disk], float64(db.Stats().DiskBytes))
+				if count%(128*burstRows) == 0 || m[disk] == 0 {
+					size, err := p.diskBytes("*")
+					if err != nil {
+						return err
+					}
+					m[disk], m[heap] = max(m[disk], size), max(m[heap], liveHeap())
 				}
 			}
-			m[fmt.Sprint("heap", pass)] = trial.Heap()
 		}
 		after := db.Stats()
+		m["stall"], m["rate"] = float64(stall), float64(count)/time.Since(start).Seconds()
 		m["amplification"] = float64(after.BytesWritten-before.BytesWritten) / float64(count*rowBytes)
-		m["checkpoints"], m["merges"] = float64(after.Checkpoints), float64(after.Compactions-before.Compactions)
+		m["checkpoints"], m["merges"] = float64(after.Checkpoints-before.Checkpoints), float64(after.Compactions-before.Compactions)
 		m["preempted"] = float64(persist.StoreOf(db).Stats().Preemptions)
 		return nil
 	}, append(opts, wt.WithSyncInterval(100*time.Millisecond))...)
 	return m, err
 }
 
-func (p *probe) overwrites() error {
-	fmt.Fprint(p.out, "### Sustained overwrites by one writer, synced every 100 ms\n\nA pass is as many updates as there are rows.\n\n")
-	scattered, err := p.overwrite(longRun, 1)
-	if err != nil {
-		return err
-	}
-	bursts, err := p.overwrite(longRun, burstRows)
-	if err != nil {
-		return err
-	}
-	table := trial.NewTable("default settings", "scattered", fmt.Sprintf("in bursts of %d neighbours", burstRows))
-	add := func(label, metric string, unit trial.Unit) {
-		table.Add(label, unit(scattered[metric]), unit(bursts[metric]))
-	}
-	for pass := range longRun {
-		add(fmt.Sprint("most on disk in pass ", pass+1), fmt.Sprint("disk", pass), trial.Bytes)
-	}
-	for pass := 1; pass < longRun; pass += 2 {
-		add(fmt.Sprint("heap after pass ", pass+1), fmt.Sprint("heap", pass), trial.Bytes)
-	}
-	add("written / row bytes", "amplification", trial.Times)
-	add("longest stall", "stall", trial.Nanos)
-	table.Print(p.out)
+func whole(n float64) string { return trial.Count(int(n)) }
 
-	// The limit is tight, so that the log reaches it while a merge runs.
+// figures are what every run reports.
+var figures = []struct {
+	label, metric string
+	unit          trial.Unit
+}{
+	{"checkpoints", "checkpoints", whole},
+	{"merges", "merges", whole},
+	{"merges preempted", "preempted", whole},
+	{"updates a second", "rate", whole},
+	{"written / row bytes", "amplification", trial.Times},
+	{"longest stall", "stall", trial.Nanos},
+}
+
+func (p *probe) overwrites() error {
+	fmt.Fprintf(p.out, "### Sustained overwrites by one writer, synced every 100 ms\n\n"+
+		"A pass is as many updates as there are rows, and a burst is %d neighbours.\n\n", burstRows)
+	var runs []trial.Metrics
+	for _, run := range []struct {
+		burst  int
+		tuning persist.Tuning
+	}{{burst: 1}, {burst: burstRows}, {burstRows, persist.Tuning{NoPreemption: true}}} {
+		m, err := p.overwrite(p.passes, run.burst, tuned(run.tuning))
+		if err != nil {
+			return err
+		}
+		runs = append(runs, m)
+	}
+	table := trial.NewTable("default settings", "scattered", "in bursts", "in bursts, without preemption")
+	add := func(label, metric string, unit trial.Unit) {
+		table.Add(label, unit(runs[0][metric]), unit(runs[1][metric]), unit(runs[2][metric]))
+	}
+	for _, what := range []string{"disk", "heap"} {
+		for span := range spans {
+			add(fmt.Sprintf("most %s in passes %d to %d", what, span*p.passes/spans+1, (span+1)*p.passes/spans), fmt.Sprint(what, span), trial.Bytes)
+		}
+	}
+	for _, f := range figures {
+		add(f.label, f.metric, f.unit)
+	}
+	table.Print(p.out)
+	return nil
+}
+
+// preemption sets a limit so tight that the log reaches it while a merge runs.
+func (p *probe) preemption() error {
 	const checkpointBytes, hardLimit = 2 << 20, 4 << 20
 	tight := func(name string, tuning persist.Tuning) trial.Contender {
 		tuning.HardLimit = hardLimit
 		return trial.Contender{Name: name, Run: func() (trial.Metrics, error) {
-			return p.overwrite(shortRun, burstRows, wt.WithCheckpointBytes(checkpointBytes), tuned(tuning))
+			return p.overwrite(tightPasses, burstRows, wt.WithCheckpointBytes(checkpointBytes), tuned(tuning))
 		}}
 	}
-	contenders := []trial.Contender{tight("with preemption", persist.Tuning{}), tight("without", persist.Tuning{NoPreemption: true})}
-	results, err := trial.Run((p.trials+1)/2, contenders...)
+	with, without := tight("with preemption", persist.Tuning{}), tight("without", persist.Tuning{NoPreemption: true})
+	results, err := trial.Run((p.trials+1)/2, with, without)
 	if err != nil {
 		return err
 	}
-	table = trial.NewTable("hard limit of "+trial.Bytes(hardLimit), "checkpoints", "merges", "preempted", "written / row bytes", "longest stall")
-	for _, c := range contenders {
-		r := results[c.Name]
-		table.Add(c.Name, r["checkpoints"].Format(trial.Number), r["merges"].Format(trial.Number), r["preempted"].Format(trial.Number),
-			r["amplification"].Format(trial.Times), r["stall"].Format(trial.Nanos))
+	fmt.Fprint(p.out, "### Overwrites in bursts, with a tight limit on the log\n\n")
+	table := trial.NewTable("hard limit of "+trial.Bytes(hardLimit), with.Name, without.Name)
+	for _, f := range figures {
+		table.Add(f.label, results[with.Name][f.metric].Format(f.unit), results[without.Name][f.metric].Format(f.unit))
 	}
 	table.Print(p.out)
 	return nil
