@@ -21,6 +21,7 @@ const (
 	hardFactor          = 2
 	minHardLimit        = 256 << 20
 	minChosenHardLimit  = 16 << 20 // with Options.CheckpointBytes
+	mostHardLimits      = 3        // about the greatest log
 	gateStep            = 5 * time.Millisecond
 	gateHalfTime        = time.Second
 	firstRetry          = 20 * time.Millisecond
@@ -97,8 +98,10 @@ func (s *Store) easeGate() (end func()) {
 		return func() {}
 	}
 	s.easing = true
-	start, room := time.Now(), s.gateLimit()
-	base := max(room, s.log.Bytes())
+	start, limit := time.Now(), s.gateLimit()
+	base := max(limit, s.log.Bytes())
+	// Jobs can follow each other with no fold between. They get less room then, but never none.
+	room := max(min(limit, mostHardLimits*limit-base), limit/16)
 	done := make(chan struct{})
 	var easing sync.WaitGroup
 	easing.Go(func() {
