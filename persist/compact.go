@@ -110,8 +110,8 @@ func (s *Store) catchUp(ctx context.Context) error {
 	return nil
 }
 
-// merge carries out as much of a plan as the ceiling allows. Being preempted is no error: it halves
-// the ceiling for the next attempt. The caller holds the lane.
+// merge carries out as much of a plan as the ceiling allows. One that is preempted, which is no
+// error, or that fails halves the ceiling for the next attempt. The caller holds the lane.
 func (s *Store) merge(ctx context.Context, plan *mergePlan) error {
 	start, name := time.Now(), plan.table.Schema.Name
 	defer s.easeGate()()
@@ -129,8 +129,10 @@ func (s *Store) merge(ctx context.Context, plan *mergePlan) error {
 		w.Tick = s.preemptible(w.Tick)
 	}
 	moved, err := w.Move(plan.table, victims, plan.seal)
+	if err != nil {
+		s.ceiling = max(len(victims)/2, minimumMerge) // a full disk, too, may have room for fewer
+	}
 	if errors.Is(err, errPreempted) {
-		s.ceiling = max(len(victims)/2, minimumMerge)
 		s.preemptions.Add(1)
 		s.opts.Logger.Info("compaction preempted", "dir", s.dir.Path, "table", name, "segments", len(victims))
 		return s.tidy()

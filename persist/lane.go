@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"sync"
 	"time"
 
 	"github.com/worktable/worktable/wal/errs"
@@ -18,12 +17,10 @@ const (
 	minClosingThreshold = 64 << 10
 
 	// The hard limit is hardFactor thresholds. Its floors let a burst through at full speed.
-	hardFactor          = 2
-	minHardLimit        = 256 << 20
-	minChosenHardLimit  = 16 << 20 // with Options.CheckpointBytes
-	mostHardLimits      = 3        // about the greatest log
-	gateStep            = 5 * time.Millisecond
-	gateHalfTime        = time.Second
+	hardFactor         = 2
+	minHardLimit       = 256 << 20
+	minChosenHardLimit = 16 << 20 // with Options.CheckpointBytes
+
 	firstRetry          = 20 * time.Millisecond
 	lastRetry           = 30 * time.Second
 	failuresAtHardLimit = 3
@@ -86,45 +83,6 @@ func (s *Store) startLane() {
 	}
 }
 
-// gateLimit is the size of log at which writers wait while the lane is idle. It is above the size
-// of an empty log, which no fold could shrink.
-func (s *Store) gateLimit() int64 { return max(s.hardLimit(), 1<<10) }
-
-// easeGate slows writers rather than stops them while a job runs: their limit rises, ever more
-// slowly, by up to another hard limit. The function that it returns ends that. A job inside another
-// shares its allowance. The caller holds the lane.
-func (s *Store) easeGate() (end func()) {
-	if s.opts.Tuning.Manual || s.easing {
-		return func() {}
-	}
-	s.easing = true
-	start, limit := time.Now(), s.gateLimit()
-	base := max(limit, s.log.Bytes())
-	// Jobs can follow each other with no fold between. They get less room then, but never none.
-	room := max(min(limit, mostHardLimits*limit-base), limit/16)
-	done := make(chan struct{})
-	var easing sync.WaitGroup
-	easing.Go(func() {
-		ticker := time.NewTicker(gateStep)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-done:
-				return
-			case <-ticker.C:
-				elapsed := float64(time.Since(start))
-				s.log.SetLimit(base + int64(float64(room)*elapsed/(elapsed+float64(gateHalfTime))))
-			}
-		}
-	})
-	return func() {
-		close(done)
-		easing.Wait()
-		s.log.SetLimit(s.gateLimit())
-		s.easing = false
-	}
-}
-
 // Maintain does now the checkpoint and merges that are due, if any. It takes the place of the
 // background lane under Tuning.Manual.
 func (s *Store) Maintain(ctx context.Context) error {
@@ -158,15 +116,25 @@ func (s *Store) step(ctx context.Context) (more bool, err error) {
 }
 
 func (s *Store) runLane() {
-	delay, failures := time.Duration(0), 0
+	var delay time.Duration
+	var failures, foldsInDebt int
 	for s.pause(delay) {
-		before := s.checkpoints.Load()
+		before := s.Stats()
 		err := s.Maintain(context.Background())
-		if s.checkpoints.Load() > before {
+		after := s.Stats()
+		folded := after.Checkpoints > before.Checkpoints
+		if folded {
 			failures = 0
 		}
-		if err == nil {
+		if err == nil || after.Compactions > before.Compactions {
 			delay = 0
+		}
+		if !s.debtIsPastLimit() {
+			foldsInDebt = 0
+		} else if folded && err != nil {
+			foldsInDebt++
+		}
+		if err == nil {
 			continue
 		}
 		if errors.Is(err, errs.ErrClosed) {
@@ -179,10 +147,21 @@ func (s *Store) runLane() {
 				s.log.Fail(fmt.Errorf("the log is at its limit of %d bytes, and checkpoints keep failing: %w", s.gateLimit(), err))
 			}
 		}
+		if foldsInDebt == failuresAtHardLimit {
+			s.log.Fail(fmt.Errorf("%d bytes of pages are dead, and compaction keeps failing: %w", after.CompactionDebt, err))
+		}
 		if s.log.Err() != nil {
 			return
 		}
 	}
+}
+
+// debtIsPastLimit reports whether dead pages outweigh the rest of the checkpoint by a hard limit.
+func (s *Store) debtIsPastLimit() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	total, dead := s.manifest.Bytes()
+	return dead-(total-dead) >= s.hardLimit()
 }
 
 // pause waits for work or, after a failure, for the delay or the hard limit, whichever comes first.

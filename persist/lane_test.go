@@ -27,34 +27,6 @@ func createsDirectory(c simfs.Call) bool {
 	return c.Op == simfs.Create && strings.HasSuffix(c.Name, string(format.DirectoryFile))
 }
 
-func TestWritersAreSlowedPastTheHardLimitAndLoseNothing(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r, resume := backgroundRig(t), make(chan struct{})
-		r.sim.SetHook(func(c simfs.Call) error {
-			if createsDirectory(c) {
-				<-resume
-			}
-			return nil
-		})
-		var writer sync.WaitGroup
-		writer.Go(func() { r.churn(2000, 300) })
-
-		// The clock is the test's own, and stands still until the writer is blocked.
-		var sizes []int64
-		for range 4 {
-			synctest.Wait()
-			sizes = append(sizes, r.Stats().LogBytes)
-			time.Sleep(time.Second)
-		}
-		close(resume)
-		writer.Wait()
-		if sizes[0] > testHardLimit+300 || sizes[3] > 2*testHardLimit || sizes[3] <= sizes[2] || sizes[3]-sizes[2] >= sizes[1]-sizes[0] {
-			t.Errorf("the log grew through %v, want it to pass %d ever more slowly", sizes, testHardLimit)
-		}
-		r.reopen()
-	})
-}
-
 func TestLaneThatKeepsFailingGivesErrFailedOnlyAtTheHardLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := backgroundRig(t)
@@ -88,6 +60,59 @@ func TestLaneThatKeepsFailingGivesErrFailedOnlyAtTheHardLimit(t *testing.T) {
 		r.open().churn(500, 300)
 		r.reopen()
 	})
+}
+
+func TestMergesThatKeepFailingGiveErrFailedBeforeTheDiskFills(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := partRig(t)
+		r.opts.CheckpointBytes, r.opts.Tuning = 4<<10, Tuning{HardLimit: testHardLimit, PageRows: 8, SegmentBytes: 32 << 10}
+		r.open().put(every(1, 1000)...)
+		synctest.Wait()
+		name := format.SegmentFile.Name(r.manifest.Tables[0].Segments[0].Number)
+		r.write(name, flipped(r.files()[name], 100)) // in the first page, which no fold will read
+		// Each round kills the pages of the last, but for two new ones that keep their segment alive.
+		for round := 0; r.Log().Err() == nil; round++ {
+			if round == 30 {
+				t.Fatalf("writes go on: %+v", r.Stats())
+			}
+			r.put(append(every(8, 800)[1:], every(1, uint32(len(r.model))+16)[len(r.model):]...)...)
+			time.Sleep(time.Minute)
+		}
+		fails(t, r.commit(0), errs.ErrFailed, "compaction keeps failing", name)
+	})
+}
+
+func TestMergesShrinkUntilTheyFitOnTheDisk(t *testing.T) {
+	r := crowdedRig(t).open()
+	r.put(every(1, crowdedRows)...)
+	for range 3 {
+		r.checkpoint()
+		r.killThird()
+	}
+	r.checkpoint()
+	var created, failures int
+	r.sim.SetHook(func(c simfs.Call) error {
+		switch {
+		case c.Op == simfs.Remove:
+			created = 0
+		case c.Op == simfs.Create && strings.HasSuffix(c.Name, string(format.SegmentFile)):
+			if created++; created > 2 {
+				return simfs.ErrFull
+			}
+		}
+		return nil
+	})
+	for err := r.Maintain(t.Context()); err != nil; err = r.Maintain(t.Context()) {
+		fails(t, err, simfs.ErrFull)
+		if failures++; failures > 100 {
+			t.Fatalf("no merge fits: %+v", r.Stats())
+		}
+	}
+	if failures == 0 {
+		t.Error("the disk was never full")
+	}
+	r.sim.SetHook(nil)
+	r.reopen()
 }
 
 func TestDiskLevelsOffUnderOverwrites(t *testing.T) {

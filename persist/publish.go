@@ -63,6 +63,10 @@ func (s *Store) publish(next *format.Manifest) error {
 		return err
 	}
 
+	resumeEasing := func() {}
+	if next.Log != s.manifest.Log {
+		resumeEasing = s.suspendEasing()
+	}
 	s.mu.Lock()
 	dropped := maps.Collect(s.manifest.Files())
 	for name := range next.Files() {
@@ -79,6 +83,7 @@ func (s *Store) publish(next *format.Manifest) error {
 	s.mu.Unlock()
 
 	s.retune()
+	resumeEasing()
 	s.nudge() // a fold or a merge may be due now
 	s.reclaim()
 	return nil

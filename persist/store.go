@@ -26,13 +26,13 @@ type Store struct {
 	progress progressSink
 
 	// lane is held by the one job that may write the checkpoint, and guards the fields after it.
-	lane      chan struct{}
-	tail      *table.Tail // the unfolded log, during Open only
-	nextFile  uint64
-	untidy    bool // a crash or a failed job may have left files or bytes that nothing points at
-	unsettled bool // a switch of manifests failed, so the disk may hold either
-	ceiling   int  // the most segments in the next merge
-	easing    bool // a job is raising the limit at which writers wait
+	lane       chan struct{}
+	tail       *table.Tail // the unfolded log, during Open only
+	nextFile   uint64
+	untidy     bool   // a crash or a failed job may have left files or bytes that nothing points at
+	unsettled  bool   // a switch of manifests failed, so the disk may hold either
+	ceiling    int    // the most segments in the next merge
+	stopEasing func() // not nil while a job raises the limit at which writers wait
 
 	// mu is never held across I/O. manifest changes under both mu and lane, so either suffices to read it.
 	mu       sync.Mutex

@@ -269,6 +269,26 @@ func TestQueuedCommitsCountTowardsTheLimit(t *testing.T) {
 	})
 }
 
+func TestCommitsBeingWrittenCountTowardsTheLimit(t *testing.T) {
+	f := create(t, Options{SyncInterval: time.Hour})
+	f.SetLimit(10_000)
+	f.add(row(6000))
+	var room int
+	f.disk.SetHook(func(c simfs.Call) error {
+		if c.Op == simfs.Write {
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			room = f.quiet
+		}
+		return nil
+	})
+	must(t, f.Sync())
+	if room <= 0 || room > 4000 {
+		t.Errorf("during the write, %d more bytes could be queued unchecked", room)
+	}
+	must(t, f.Close())
+}
+
 func TestFailStillStoresWhatWasQueued(t *testing.T) {
 	f := create(t, Options{SyncInterval: time.Hour})
 	f.addRandom(3)
