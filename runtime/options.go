@@ -44,7 +44,7 @@ func MustExist() Option { return func(c *engine.Config) { c.MustExist = true } }
 // WithContext lets ctx cancel a long open or migration. It has no effect once OpenDB has returned.
 func WithContext(ctx context.Context) Option { return func(c *engine.Config) { c.Context = ctx } }
 
-// WithLogger reports background work and its failures to logger.
+// WithLogger reports background work and its failures to logger, which must not use the database.
 func WithLogger(logger *slog.Logger) Option { return func(c *engine.Config) { c.Logger = logger } }
 
 // Progress says how far some long work has come.
