@@ -7,9 +7,11 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/schema"
@@ -53,6 +55,21 @@ func TestParallelLoadFromTheRealFileSystem(t *testing.T) {
 	r.put(every(3, 50000)...)
 	r.remove(every(7, 50000)...)
 	r.reopen()
+}
+
+func TestOneCollectionFreesWhatAClosedStoreLoaded(t *testing.T) {
+	r := partRig(t).open()
+	r.put(every(1, 100)...)
+	r.close()
+	loader := new(gathered)
+	loaded := weak.Make(loader)
+	s, err := Open(t.Context(), r.path, []Table{{Plan: r.plan, Loader: loader}}, r.opts)
+	ok(t, err)
+	ok(t, s.Close())
+	runtime.GC()
+	if loaded.Value() != nil {
+		t.Error("the loader is still reachable")
+	}
 }
 
 func TestSecondOpenIsLockedOut(t *testing.T) {

@@ -48,7 +48,9 @@ type load struct {
 	changes *Changes
 	to      Loader
 	trees   []Tree
-	readers sync.Pool // of *format.PageReader, for their buffers
+	// readers has one for each worker. A sync.Pool would keep the whole load, with its log and its
+	// loader, reachable for two more garbage collections.
+	readers chan *format.PageReader
 
 	mu     sync.Mutex
 	deltas []delta
@@ -60,7 +62,10 @@ func (r Reader) Load(t *format.Table, changes *Changes, to Loader, workers int) 
 		Reader: r, table: t, changes: changes, to: to,
 		trees: make([]Tree, len(t.Indexes)), deltas: make([]delta, len(t.Indexes)),
 	}
-	l.readers.New = func() any { return r.NewPageReader() }
+	l.readers = make(chan *format.PageReader, workers)
+	for range workers {
+		l.readers <- r.NewPageReader()
+	}
 	// The directory is read first, so that it bears out the number of links that Begin is told.
 	rows, links, err := l.rowTasks()
 	if err != nil {
@@ -114,8 +119,8 @@ func (l *load) rowTasks() (tasks []func() error, links uint32, err error) {
 }
 
 func (l *load) loadRows(pages []format.Page, changes changeList) error {
-	in, d, units := l.readers.Get().(*format.PageReader), newDiffer(l.table), int64(len(changes))
-	defer l.readers.Put(in)
+	in, d, units := <-l.readers, newDiffer(l.table), int64(len(changes))
+	defer func() { l.readers <- in }()
 	defer in.Close()
 	visit := func(link uint32, row string) error {
 		l.to.Row(link, row)
