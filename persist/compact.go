@@ -19,8 +19,8 @@ const (
 	// preemptBytes is how much a merge copies between looks at the log's size, which take its lock.
 	preemptBytes = 256 << 10
 	// Beside commits that wait for their sync, a merge rests restFactor times as long as it works.
-	restFactor = 12
-	maxRest    = 250 * time.Millisecond
+	restFactor = 30
+	maxRest    = 500 * time.Millisecond
 )
 
 var errPreempted = errors.New("the log has reached its hard limit")
@@ -111,13 +111,13 @@ func (s *Store) catchUp(ctx context.Context) error {
 }
 
 // merge carries out as much of a plan as the ceiling allows. One that is preempted, which is no
-// error, or that fails halves the ceiling for the next attempt. The caller holds the lane.
+// error, or that fails, on a full disk say, halves the ceiling. The caller holds the lane.
 func (s *Store) merge(ctx context.Context, plan *mergePlan) error {
 	start, name := time.Now(), plan.table.Schema.Name
 	defer s.easeGate()()
 	var victims []uint64
 	var live, dead int64
-	for _, v := range plan.victims[:min(len(plan.victims), s.ceiling)] {
+	for _, v := range plan.victims[:min(len(plan.victims), int(s.ceiling.Load()))] {
 		victims, live, dead = append(victims, v.Number), live+v.Live, dead+v.Dead()
 	}
 	m := s.progress.start(ctx, "compact", name, live)
@@ -128,10 +128,8 @@ func (s *Store) merge(ctx context.Context, plan *mergePlan) error {
 	if len(victims) > minimumMerge && !s.opts.Tuning.NoPreemption {
 		w.Tick = s.preemptible(w.Tick)
 	}
+	s.ceiling.Store(max(int64(len(victims))/2, minimumMerge)) // until this one succeeds
 	moved, err := w.Move(plan.table, victims, plan.seal)
-	if err != nil {
-		s.ceiling = max(len(victims)/2, minimumMerge) // a full disk, too, may have room for fewer
-	}
 	if errors.Is(err, errPreempted) {
 		s.preemptions.Add(1)
 		s.opts.Logger.Info("compaction preempted", "dir", s.dir.Path, "table", name, "segments", len(victims))
@@ -145,7 +143,7 @@ func (s *Store) merge(ctx context.Context, plan *mergePlan) error {
 	if err := m.finish(s.publish(next)); err != nil {
 		return err
 	}
-	s.ceiling = mergeCeiling
+	s.ceiling.Store(mergeCeiling)
 	s.compactions.Add(1)
 	s.opts.Logger.Info("compaction", "dir", s.dir.Path, "table", name, "segments", len(victims),
 		"moved", live, "freed", dead, "took", time.Since(start))

@@ -118,22 +118,23 @@ func (s *Store) step(ctx context.Context) (more bool, err error) {
 func (s *Store) runLane() {
 	var delay time.Duration
 	var failures, foldsInDebt int
+	var before Stats // it spans the pause, in which the program may fold and merge too
 	for s.pause(delay) {
-		before := s.Stats()
 		err := s.Maintain(context.Background())
 		after := s.Stats()
-		folded := after.Checkpoints > before.Checkpoints
-		if folded {
+		folded, merged := after.Checkpoints > before.Checkpoints, after.Compactions > before.Compactions
+		if err == nil || folded {
 			failures = 0
 		}
-		if err == nil || after.Compactions > before.Compactions {
+		if err == nil || merged {
 			delay = 0
 		}
-		if !s.debtIsPastLimit() {
+		if merged && after.CompactionDebt < before.CompactionDebt || !s.debtIsPastLimit() {
 			foldsInDebt = 0
-		} else if folded && err != nil {
-			foldsInDebt++
+		} else if folded && err != nil && s.ceiling.Load() == minimumMerge {
+			foldsInDebt++ // and no smaller merge is left to try
 		}
+		before = after
 		if err == nil {
 			continue
 		}

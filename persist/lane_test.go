@@ -3,6 +3,7 @@ package persist
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -63,56 +64,74 @@ func TestLaneThatKeepsFailingGivesErrFailedOnlyAtTheHardLimit(t *testing.T) {
 }
 
 func TestMergesThatKeepFailingGiveErrFailedBeforeTheDiskFills(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := partRig(t)
-		r.opts.CheckpointBytes, r.opts.Tuning = 4<<10, Tuning{HardLimit: testHardLimit, PageRows: 8, SegmentBytes: 32 << 10}
-		r.open().put(every(1, 1000)...)
-		synctest.Wait()
-		name := format.SegmentFile.Name(r.manifest.Tables[0].Segments[0].Number)
-		r.write(name, flipped(r.files()[name], 100)) // in the first page, which no fold will read
-		// Each round kills the pages of the last, but for two new ones that keep their segment alive.
-		for round := 0; r.Log().Err() == nil; round++ {
-			if round == 30 {
-				t.Fatalf("writes go on: %+v", r.Stats())
-			}
-			r.put(append(every(8, 800)[1:], every(1, uint32(len(r.model))+16)[len(r.model):]...)...)
-			time.Sleep(time.Minute)
-		}
-		fails(t, r.commit(0), errs.ErrFailed, "compaction keeps failing", name)
-	})
+	for name, byProgram := range map[string]bool{"folds in the background": false, "folds by the program": true} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := partRig(t)
+				r.opts.CheckpointBytes, r.opts.Tuning = 4<<10, Tuning{HardLimit: testHardLimit, PageRows: 8, SegmentBytes: 32 << 10}
+				if byProgram {
+					r.opts.CheckpointBytes = testHardLimit
+				}
+				r.open().put(every(1, 1000)...)
+				synctest.Wait()
+				name := format.SegmentFile.Name(r.manifest.Tables[0].Segments[0].Number)
+				r.write(name, flipped(r.files()[name], 100)) // in the first page, which no fold will read
+				// Each round kills the pages of the last, but for two new ones that keep their segment alive.
+				for round := 0; r.Log().Err() == nil; round++ {
+					if round == 30 {
+						t.Fatalf("writes go on: %+v", r.Stats())
+					}
+					r.put(append(every(8, 800)[1:], every(1, uint32(len(r.model))+16)[len(r.model):]...)...)
+					if byProgram {
+						r.checkpoint()
+					}
+					time.Sleep(time.Minute)
+				}
+				fails(t, r.commit(0), errs.ErrFailed, "compaction keeps failing", name)
+			})
+		})
+	}
 }
 
-func TestMergesShrinkUntilTheyFitOnTheDisk(t *testing.T) {
-	r := crowdedRig(t).open()
-	r.put(every(1, crowdedRows)...)
-	for range 3 {
+func TestMergesShrinkUntilTheyFitOnTheDiskWhileWritesGoOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := crowdedRig(t).open()
+		r.put(every(1, crowdedRows)...)
+		for round := range uint32(5) { // each spares some pages in every segment of the last
+			r.checkpoint()
+			r.put(slices.DeleteFunc(every(8, crowdedRows), func(link uint32) bool { return link/8%8 <= round })...)
+		}
 		r.checkpoint()
-		r.killThird()
-	}
-	r.checkpoint()
-	var created, failures int
-	r.sim.SetHook(func(c simfs.Call) error {
-		switch {
-		case c.Op == simfs.Remove:
-			created = 0
-		case c.Op == simfs.Create && strings.HasSuffix(c.Name, string(format.SegmentFile)):
-			if created++; created > 2 {
+		if !r.debtIsPastLimit() {
+			t.Fatalf("too little is dead: %+v", r.Stats())
+		}
+		r.close()
+
+		// The disk has room for what a pair of segments holds.
+		var tooLarge atomic.Bool
+		var failures atomic.Int64
+		r.opts.Progress = func(p Progress) {
+			tooLarge.Store(p.Task == "compact" && p.Total > 2*r.opts.Tuning.SegmentBytes)
+		}
+		r.sim.SetHook(func(c simfs.Call) error {
+			if c.Op == simfs.Write && strings.HasSuffix(c.Name, string(format.SegmentFile)) && tooLarge.Load() {
+				failures.Add(1)
 				return simfs.ErrFull
 			}
+			return nil
+		})
+		r.opts.CheckpointBytes, r.opts.Tuning.Manual = 100, false
+		r.open()
+		for round := 0; r.debtIsPastLimit() || failures.Load() < 10; round++ {
+			if round == 300 {
+				t.Fatalf("after %d failures: %+v", failures.Load(), r.Stats())
+			}
+			r.put(0, 1)
+			time.Sleep(firstRetry)
 		}
-		return nil
+		r.sim.SetHook(nil)
+		r.reopen()
 	})
-	for err := r.Maintain(t.Context()); err != nil; err = r.Maintain(t.Context()) {
-		fails(t, err, simfs.ErrFull)
-		if failures++; failures > 100 {
-			t.Fatalf("no merge fits: %+v", r.Stats())
-		}
-	}
-	if failures == 0 {
-		t.Error("the disk was never full")
-	}
-	r.sim.SetHook(nil)
-	r.reopen()
 }
 
 func TestDiskLevelsOffUnderOverwrites(t *testing.T) {

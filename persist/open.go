@@ -38,8 +38,9 @@ func Open(ctx context.Context, dir string, tables []Table, opts Options) (*Store
 	s := &Store{
 		opts: opts, declared: tables, ids: make([]uint32, len(tables)), progress: progressSink{report: opts.Progress},
 		lane: make(chan struct{}, 1), wake: make(chan struct{}, 1), closing: make(chan struct{}),
-		pins: map[string]int{}, obsolete: map[string]int64{}, untidy: !opts.ReadOnly, ceiling: mergeCeiling,
+		pins: map[string]int{}, obsolete: map[string]int64{}, untidy: !opts.ReadOnly,
 	}
+	s.ceiling.Store(mergeCeiling)
 	s.dir = format.Dir{FS: opts.FS, Path: dir, Written: &s.written}
 	if err := s.acquire(); err != nil {
 		return nil, err

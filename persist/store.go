@@ -31,7 +31,6 @@ type Store struct {
 	nextFile   uint64
 	untidy     bool   // a crash or a failed job may have left files or bytes that nothing points at
 	unsettled  bool   // a switch of manifests failed, so the disk may hold either
-	ceiling    int    // the most segments in the next merge
 	stopEasing func() // not nil while a job raises the limit at which writers wait
 
 	// mu is never held across I/O. manifest changes under both mu and lane, so either suffices to read it.
@@ -43,6 +42,7 @@ type Store struct {
 	manifestFile sync.Mutex // Windows cannot replace the file while Verify has it open
 
 	threshold  atomic.Int64 // the size of log at which a fold is due
+	ceiling    atomic.Int64 // the most segments in the next merge
 	removals   removals
 	wake       chan struct{}
 	background sync.WaitGroup
