@@ -98,8 +98,12 @@ func (s *Store) mergeOfDebtOver(shareOfLive float64) (plan *mergePlan) {
 // keep it there leave room for one pair in five folds, and each fold can kill every page, so without
 // this dead pages would pile up for ever. The caller holds the lane.
 func (s *Store) catchUp(ctx context.Context) error {
+	plan := s.overdueMerge()
+	if plan == nil {
+		return nil
+	}
 	defer s.easeGate()()
-	for plan := s.overdueMerge(); plan != nil; plan = s.overdueMerge() {
+	for ; plan != nil; plan = s.overdueMerge() {
 		if s.logIsFull() {
 			plan.victims = plan.victims[:min(len(plan.victims), minimumMerge)]
 		}

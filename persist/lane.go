@@ -2,12 +2,7 @@ package persist
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"math"
-	"time"
-
-	"github.com/worktable/worktable/wal/errs"
 )
 
 const (
@@ -20,10 +15,6 @@ const (
 	hardFactor         = 2
 	minHardLimit       = 256 << 20
 	minChosenHardLimit = 16 << 20 // with Options.CheckpointBytes
-
-	firstRetry          = 20 * time.Millisecond
-	lastRetry           = 30 * time.Second
-	failuresAtHardLimit = 3
 )
 
 // retune sets the thresholds from the manifest alone, so that they hold across restarts.
@@ -113,75 +104,4 @@ func (s *Store) step(ctx context.Context) (more bool, err error) {
 		return s.catchUp(untilClose)
 	})
 	return more, err
-}
-
-func (s *Store) runLane() {
-	var delay time.Duration
-	var failures, foldsInDebt int
-	var before Stats // it spans the pause, in which the program may fold and merge too
-	for s.pause(delay) {
-		err := s.Maintain(context.Background())
-		after := s.Stats()
-		folded, merged := after.Checkpoints > before.Checkpoints, after.Compactions > before.Compactions
-		if err == nil || folded {
-			failures = 0
-		}
-		if err == nil || merged {
-			delay = 0
-		}
-		if merged && after.CompactionDebt < before.CompactionDebt || !s.debtIsPastLimit() {
-			foldsInDebt = 0
-		} else if folded && err != nil && s.ceiling.Load() == minimumMerge {
-			foldsInDebt++ // and no smaller merge is left to try
-		}
-		before = after
-		if err == nil {
-			continue
-		}
-		if errors.Is(err, errs.ErrClosed) {
-			return
-		}
-		s.opts.Logger.Error("background work failed", "dir", s.dir.Path, "error", err)
-		delay = min(max(2*delay, firstRetry), lastRetry)
-		if s.log.Bytes() >= s.gateLimit() {
-			if delay, failures = firstRetry, failures+1; failures == failuresAtHardLimit {
-				s.log.Fail(fmt.Errorf("the log is at its limit of %d bytes, and checkpoints keep failing: %w", s.gateLimit(), err))
-			}
-		}
-		if foldsInDebt == failuresAtHardLimit {
-			s.log.Fail(fmt.Errorf("%d bytes of pages are dead, and compaction keeps failing: %w", after.CompactionDebt, err))
-		}
-		if s.log.Err() != nil {
-			return
-		}
-	}
-}
-
-// debtIsPastLimit reports whether dead pages outweigh the rest of the checkpoint by a hard limit.
-func (s *Store) debtIsPastLimit() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	total, dead := s.manifest.Bytes()
-	return dead-(total-dead) >= s.hardLimit()
-}
-
-// pause waits for work or, after a failure, for the delay or the hard limit, whichever comes first.
-// It reports whether the store is still open.
-func (s *Store) pause(delay time.Duration) bool {
-	var retry <-chan time.Time
-	if delay > 0 {
-		retry = time.After(delay)
-	}
-	for {
-		select {
-		case <-s.closing:
-			return false
-		case <-retry:
-			return true
-		case <-s.wake:
-			if delay <= 0 || delay > firstRetry && s.log.Bytes() >= s.gateLimit() {
-				return true
-			}
-		}
-	}
 }
