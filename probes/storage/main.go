@@ -37,7 +37,7 @@ type probe struct {
 	fresh  float64 // bytes of the store when it was new
 }
 
-var partNames = []string{"reopen", "checkpoint", "compaction", "overwrites", "preemption"}
+var partNames = []string{"reopen", "checkpoint", "compaction", "overwrites", "preemption", "moves"}
 
 func main() {
 	rows := trial.Size(1_000_000)
@@ -61,7 +61,7 @@ func run(out io.Writer, parent string, rows, trials, passes int, parts []string)
 		return fmt.Errorf("the number of passes must be a positive multiple of %d", spans)
 	}
 	p := &probe{out: out, rows: rows, trials: trials, passes: passes}
-	steps, all := []func() error{p.load}, []func() error{p.reopen, p.checkpoint, p.compaction, p.overwrites, p.preemption}
+	steps, all := []func() error{p.load}, []func() error{p.reopen, p.checkpoint, p.compaction, p.overwrites, p.preemption, p.moves}
 	for _, name := range parts {
 		i := slices.Index(partNames, strings.ToLower(strings.TrimSpace(name)))
 		if i < 0 {

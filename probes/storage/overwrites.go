@@ -30,8 +30,16 @@ func liveHeap() float64 {
 	return float64(sample[0].Value.Uint64())
 }
 
+// A pattern says which rows a run overwrites, and with what.
+type pattern struct {
+	burst int  // of neighbouring rows
+	moves bool // the non-unique key changes, so that each checkpoint rewrites its index
+}
+
+var scattered, inBursts, moving = pattern{burst: 1}, pattern{burst: burstRows}, pattern{burst: 1, moves: true}
+
 // overwrite makes one run. It reports the greatest size of the files and the heap in each span.
-func (p *probe) overwrite(passes, burst int, opts ...wt.Option) (trial.Metrics, error) {
+func (p *probe) overwrite(passes int, how pattern, opts ...wt.Option) (trial.Metrics, error) {
 	m := trial.Metrics{}
 	err := p.with(func(db *items.DB) error {
 		if err := db.Compact(context.Background()); err != nil {
@@ -44,12 +52,15 @@ func (p *probe) overwrite(passes, burst int, opts ...wt.Option) (trial.Metrics, 
 			disk, heap := fmt.Sprint("disk", pass*spans/passes), fmt.Sprint("heap", pass*spans/passes)
 			for ; count < (pass+1)*p.rows; count += len(picks) {
 				for i := range picks {
-					if picks[i] = random.IntN(p.rows - burst + 1); i%burst > 0 {
+					if picks[i] = random.IntN(p.rows - how.burst + 1); i%how.burst > 0 {
 						picks[i] = picks[i-1] + 1
 					}
 				}
 				last := time.Now()
 				for _, row := range source.Revised(picks, uint8(pass)) {
+					if how.moves {
+						row.Group = random.Uint64N(items.Groups)
+					}
 					if err := db.Item.Update(row); err != nil {
 						return err
 					}
@@ -90,23 +101,41 @@ var figures = []struct {
 	{"longest stall", "stall", trial.Nanos},
 }
 
+// A sustainedRun is one column of a table of overwrites.
+type sustainedRun struct {
+	name   string
+	how    pattern
+	tuning persist.Tuning
+}
+
 func (p *probe) overwrites() error {
-	fmt.Fprintf(p.out, "### Sustained overwrites by one writer, synced every 100 ms\n\n"+
-		"A pass is as many updates as there are rows, and a burst is %d neighbours.\n\n", burstRows)
-	var runs []trial.Metrics
-	for _, run := range []struct {
-		burst  int
-		tuning persist.Tuning
-	}{{burst: 1}, {burst: burstRows}, {burstRows, persist.Tuning{NoPreemption: true}}} {
-		m, err := p.overwrite(p.passes, run.burst, tuned(run.tuning))
+	return p.sustain("Sustained overwrites",
+		sustainedRun{name: "scattered", how: scattered},
+		sustainedRun{name: fmt.Sprintf("in bursts of %d neighbours", burstRows), how: inBursts},
+		sustainedRun{"in bursts, without preemption", inBursts, persist.Tuning{NoPreemption: true}})
+}
+
+func (p *probe) moves() error {
+	return p.sustain("Overwrites that move the non-unique key", sustainedRun{name: "scattered", how: moving})
+}
+
+func (p *probe) sustain(title string, runs ...sustainedRun) error {
+	fmt.Fprintf(p.out, "### %s, by one writer, synced every 100 ms\n\nA pass is as many updates as there are rows.\n\n", title)
+	header, results := []string{"default settings"}, []trial.Metrics{}
+	for _, run := range runs {
+		m, err := p.overwrite(p.passes, run.how, tuned(run.tuning))
 		if err != nil {
 			return err
 		}
-		runs = append(runs, m)
+		header, results = append(header, run.name), append(results, m)
 	}
-	table := trial.NewTable("default settings", "scattered", "in bursts", "in bursts, without preemption")
+	table := trial.NewTable(header...)
 	add := func(label, metric string, unit trial.Unit) {
-		table.Add(label, unit(runs[0][metric]), unit(runs[1][metric]), unit(runs[2][metric]))
+		cells := []string{label}
+		for _, m := range results {
+			cells = append(cells, unit(m[metric]))
+		}
+		table.Add(cells...)
 	}
 	for _, what := range []string{"disk", "heap"} {
 		for span := range spans {
@@ -126,7 +155,7 @@ func (p *probe) preemption() error {
 	tight := func(name string, tuning persist.Tuning) trial.Contender {
 		tuning.HardLimit = hardLimit
 		return trial.Contender{Name: name, Run: func() (trial.Metrics, error) {
-			return p.overwrite(tightPasses, burstRows, wt.WithCheckpointBytes(checkpointBytes), tuned(tuning))
+			return p.overwrite(tightPasses, inBursts, wt.WithCheckpointBytes(checkpointBytes), tuned(tuning))
 		}}
 	}
 	with, without := tight("with preemption", persist.Tuning{}), tight("without", persist.Tuning{NoPreemption: true})
