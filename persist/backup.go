@@ -27,16 +27,7 @@ const (
 // Backup writes a copy of the store that has every commit made before the call, while writes go on.
 // It checks the files' checksums first, so that a backup that succeeds can be restored.
 func (s *Store) Backup(ctx context.Context, w io.Writer) error {
-	p, err := s.Pin()
-	if err != nil {
-		return err
-	}
-	defer p.Release()
-	ctx = s.untilClose(ctx)
-	if err = s.backUp(ctx, p, w); err != nil && ctx.Err() != nil {
-		return ctx.Err() // after Close, what looks like damage may be the log's close mark
-	}
-	return err
+	return s.withSnapshot(ctx, func(ctx context.Context, p *Snapshot) error { return s.backUp(ctx, p, w) })
 }
 
 func (s *Store) backUp(ctx context.Context, p *Snapshot, w io.Writer) error {

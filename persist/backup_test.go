@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
@@ -232,19 +233,29 @@ func TestFailedRestoreLeavesNoStore(t *testing.T) {
 	}
 }
 
-func TestCloseDuringBackupIsNotTakenForDamage(t *testing.T) {
-	r := partRig(t).open()
-	r.put(1)
-	r.sim.SetHook(func(c simfs.Call) error {
-		if c.Op == simfs.Open && strings.HasSuffix(c.Name, ".log") {
-			r.sim.SetHook(nil)
-			r.put(2)
-			r.close()
-		}
-		return nil
-	})
-	fails(t, r.Backup(t.Context(), io.Discard), errs.ErrClosed)
-	r.open()
+func TestCloseDuringAReadIsNotTakenForDamage(t *testing.T) {
+	ctx := t.Context()
+	for name, read := range map[string]func(*Store) error{
+		"Backup":   func(s *Store) error { return s.Backup(ctx, io.Discard) },
+		"Verify":   func(s *Store) error { return s.Verify(ctx) },
+		"Scan":     func(s *Store) error { return s.Scan(ctx, "Part", func(*schema.Plan, string) error { return nil }) },
+		"Describe": func(s *Store) error { _, err := s.Describe(ctx); return err },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := partRig(t).open()
+			r.put(1)
+			r.sim.SetHook(func(c simfs.Call) error {
+				if c.Op == simfs.Open && strings.HasSuffix(c.Name, ".log") {
+					r.sim.SetHook(nil)
+					r.put(2)
+					r.close()
+				}
+				return nil
+			})
+			fails(t, read(r.Store), errs.ErrClosed)
+			r.open()
+		})
+	}
 }
 
 func TestReopenWhileAnOvertakenBackupHoldsOldFiles(t *testing.T) {

@@ -62,25 +62,21 @@ func (s *Store) Tables() (plans []*schema.Plan) {
 }
 
 // readPinned calls read with the store's tables as they are now, and what the log adds to them.
-func (s *Store) readPinned(ctx context.Context, read func(*Snapshot, *table.Tail) error) error {
-	p, err := s.Pin()
-	if err != nil {
-		return err
-	}
-	defer p.Release()
-	tail := table.NewTail(s.dir.Path, p.manifest)
-	for _, f := range p.logs {
-		if err := wal.ReadFile(s.dir.FS, s.dir.Path, f, interruptible(ctx, tail.Visit)); err != nil {
-			return err
+func (s *Store) readPinned(ctx context.Context, read func(context.Context, *Snapshot, *table.Tail) error) error {
+	return s.withSnapshot(ctx, func(ctx context.Context, p *Snapshot) error {
+		tail := table.NewTail(s.dir.Path, p.manifest)
+		for _, f := range p.logs {
+			if err := wal.ReadFile(s.dir.FS, s.dir.Path, f, interruptible(ctx, tail.Visit)); err != nil {
+				return err
+			}
 		}
-	}
-	return read(p, tail)
+		return read(ctx, p, tail)
+	})
 }
 
 // Scan streams a stored table's rows in the order of their links. A row is good only during the call.
 func (s *Store) Scan(ctx context.Context, name string, visit func(plan *schema.Plan, row string) error) error {
-	ctx = s.untilClose(ctx)
-	return s.readPinned(ctx, func(p *Snapshot, tail *table.Tail) error {
+	return s.readPinned(ctx, func(ctx context.Context, p *Snapshot, tail *table.Tail) error {
 		t, err := storedTable(p.manifest, name)
 		if err != nil {
 			return err
@@ -93,14 +89,13 @@ func (s *Store) Scan(ctx context.Context, name string, visit func(plan *schema.P
 // Describe reads every table to describe it. A damaged table is described as far as the manifest
 // allows, and then there is both an Info and an ErrCorrupt.
 func (s *Store) Describe(ctx context.Context) (*Info, error) {
-	ctx = s.untilClose(ctx)
 	stats := s.Stats()
 	info := &Info{format.Version, stats.LastEvent, stats.DiskBytes, stats.LogBytes, stats.CompactionDebt, []TableInfo{}}
 	var damage error
-	err := s.readPinned(ctx, func(p *Snapshot, tail *table.Tail) error {
+	err := s.readPinned(ctx, func(ctx context.Context, p *Snapshot, tail *table.Tail) error {
 		for _, t := range p.manifest.Tables {
 			described, err := s.describeTable(ctx, t, tail.Of(t.ID))
-			if errors.Is(err, errs.ErrCorrupt) {
+			if errors.Is(err, errs.ErrCorrupt) && ctx.Err() == nil {
 				described.Damage, damage = err.Error(), errors.Join(damage, err)
 			} else if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package persist
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -76,6 +77,20 @@ func (s *Store) Pin() (*Snapshot, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// withSnapshot runs read on a pinned snapshot, with a context that also ends with Close.
+func (s *Store) withSnapshot(ctx context.Context, read func(context.Context, *Snapshot) error) error {
+	p, err := s.Pin()
+	if err != nil {
+		return err
+	}
+	defer p.Release()
+	ctx = s.untilClose(ctx)
+	if err = read(ctx, p); err != nil && ctx.Err() != nil {
+		return ctx.Err() // after Close, what looks like damage may be the log's close mark, or another process's work
+	}
+	return err
 }
 
 // Release lets the store delete the files that it no longer needs. Close their readers first. Later

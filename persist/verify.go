@@ -14,20 +14,12 @@ import (
 // Verify checks, while writes go on, every file against its checksums, that every stored row is
 // well-formed, and every checkpointed index against the rows. It covers undeclared tables too.
 func (s *Store) Verify(ctx context.Context) error {
-	p, err := s.Pin()
-	if err != nil {
-		return err
-	}
-	defer p.Release()
-	if err := s.checkManifest(); err != nil {
-		return err
-	}
-	ctx = s.untilClose(ctx)
-	err = checker{s.dir, &s.progress, p.manifest, p.logs}.check(ctx, true)
-	if err != nil && ctx.Err() != nil {
-		return ctx.Err() // after Close, what looks like damage may be another process's work
-	}
-	return err
+	return s.withSnapshot(ctx, func(ctx context.Context, p *Snapshot) error {
+		if err := s.checkManifest(); err != nil {
+			return err
+		}
+		return checker{s.dir, &s.progress, p.manifest, p.logs}.check(ctx, true)
+	})
 }
 
 func (s *Store) checkManifest() error {
