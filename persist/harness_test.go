@@ -323,7 +323,8 @@ func (r *rig) diskBytes() (n int64) {
 
 func (r *rig) write(name, data string) {
 	r.t.Helper()
-	ok(r.t, vfs.MkdirAll(r.opts.FS, r.path))
+	_, err := vfs.MkdirAll(r.opts.FS, r.path)
+	ok(r.t, err)
 	ok(r.t, vfs.WriteFile(r.opts.FS, filepath.Join(r.path, name), []byte(data)))
 }
 

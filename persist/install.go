@@ -3,7 +3,6 @@ package persist
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -21,8 +20,9 @@ import (
 // identity, and the image as its origin.
 //
 // A directory that holds a store, or files named like a store's, gives an error that matches
-// fs.ErrExist. After an error nothing is left. After a crash, Open refuses the directory, and
-// Install can be run again. Of the options, it uses FS, Logger and Progress.
+// fs.ErrExist. After an error nothing is left. After a crash Install can be run again, and
+// Open refuses a directory that has part of the image. Of the options, it uses FS, Logger and
+// Progress.
 func Install(ctx context.Context, dir string, image Image, fetch func(File, io.Writer) error, opts Options) error {
 	opts, err := opts.complete(dir)
 	if err == nil {
@@ -36,26 +36,11 @@ func Install(ctx context.Context, dir string, image Image, fetch func(File, io.W
 		return err
 	}
 	i := &installer{dir: format.Dir{FS: opts.FS, Path: dir}, progress: progressSink{report: opts.Progress}, image: image, manifest: manifest}
-	before, err := opts.FS.List(dir)
-	existed := !errors.Is(err, fs.ErrNotExist)
-	if err == nil || !existed {
-		err = i.refuse(before)
-	}
-	if err != nil {
+	if err := inNewStore(i.dir, i.refuse, func() error { return i.install(ctx, fetch) }); err != nil {
 		return err
 	}
-	if err = i.install(ctx, fetch); err == nil {
-		opts.Logger.Info("restored store", "dir", dir, "event", image.Event)
-		return nil
-	}
-	// If these fail, all that stays is an empty file and an empty directory.
-	if i.ownsLock && !slices.Contains(before, vfs.LockName) {
-		_ = i.dir.Remove(vfs.LockName)
-	}
-	if !existed {
-		_ = opts.FS.Remove(dir)
-	}
-	return err
+	opts.Logger.Info("restored store", "dir", dir, "event", image.Event)
+	return nil
 }
 
 // decode returns the image's manifest, and checks that its files are exactly that manifest's and a
@@ -89,7 +74,6 @@ type installer struct {
 	progress progressSink
 	image    Image
 	manifest *format.Manifest
-	ownsLock bool // it took the lock, and found no store that the lock file belongs to
 }
 
 // refuse returns an error unless a directory with these files is free for a store.
@@ -104,22 +88,8 @@ func (i *installer) refuse(names []string) error {
 }
 
 func (i *installer) install(ctx context.Context, fetch func(File, io.Writer) error) error {
-	if err := vfs.MkdirAll(i.dir.FS, i.dir.Path); err != nil {
-		return err
-	}
-	lock, err := i.dir.FS.Lock(i.dir.Path, false)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = lock.Close() }() // the outcome is on disk by then
-	names, err := i.dir.FS.List(i.dir.Path)
-	refusal := i.refuse(names)
-	i.ownsLock = refusal == nil
-	if err != nil || refusal != nil {
-		return errors.Join(err, refusal)
-	}
 	if err := i.build(ctx, fetch); err != nil {
-		if i.clear() == nil {
+		if clearStore(i.dir) == nil {
 			_ = i.dir.Remove(format.RestoringName) // if it stays, it only asks for another restore
 		}
 		return err
@@ -128,26 +98,11 @@ func (i *installer) install(ctx context.Context, fetch func(File, io.Writer) err
 	return nil
 }
 
-// clear durably removes every file of a store but the marker, and the manifest before the others.
-func (i *installer) clear() error {
-	fsys := i.dir.FS
-	if err := errors.Join(i.dir.Remove(format.ManifestName), fsys.SyncDir(i.dir.Path)); err != nil {
-		return err
-	}
-	names, err := fsys.List(i.dir.Path)
-	for _, name := range names {
-		if isData(name) || name == format.NextManifestName {
-			err = errors.Join(err, i.dir.Remove(name))
-		}
-	}
-	return errors.Join(err, fsys.SyncDir(i.dir.Path))
-}
-
 func (i *installer) build(ctx context.Context, fetch func(File, io.Writer) error) error {
 	if err := vfs.WriteFile(i.dir.FS, i.dir.Join(format.RestoringName), nil); err != nil {
 		return err
 	}
-	if err := i.clear(); err != nil {
+	if err := clearStore(i.dir); err != nil {
 		return err
 	}
 	m := i.progress.start(ctx, "restore", "", i.image.bytes())

@@ -119,7 +119,7 @@ func checkDeclared(tables []Table) error {
 func (s *Store) acquire() error {
 	fsys, dir := s.dir.FS, s.dir.Path
 	if !s.opts.MustExist {
-		if err := vfs.MkdirAll(fsys, dir); err != nil {
+		if _, err := vfs.MkdirAll(fsys, dir); err != nil {
 			return err
 		}
 	}
@@ -215,7 +215,8 @@ func (s *Store) recover(ctx context.Context) error {
 		}
 	}
 	s.tail = nil
-	// This comes last, so that a store that turns out to be damaged keeps all its files.
+	// This comes last, so that a store that turns out to be damaged keeps all its files, unless its
+	// schema was changed above.
 	return s.attempt(func() error { return nil })
 }
 

@@ -48,3 +48,26 @@ func TestParentOfTheWorkingDirectoryIsTheSystems(t *testing.T) {
 	r.path = filepath.Join(root, "releases", "data")
 	r.open().close()
 }
+
+func TestFailedRestoreOrSalvageKeepsWhatHasTheDirectorysName(t *testing.T) {
+	r := partRig(t)
+	r.path, r.opts.FS = t.TempDir(), vfs.OS
+	r.open().put(1)
+	backup := r.backup()
+	r.close()
+
+	root := t.TempDir()
+	taken := []string{filepath.Join(root, "file")}
+	ok(t, os.WriteFile(taken[0], []byte("mine"), 0o600))
+	if runtime.GOOS != "windows" {
+		taken = append(taken, filepath.Join(root, "link"))
+		ok(t, os.Symlink(filepath.Join(root, "unmounted", "data"), taken[1]))
+	}
+	for _, path := range taken {
+		restoreErr := Restore(t.Context(), strings.NewReader(backup), path)
+		_, salvageErr := Salvage(t.Context(), r.path, path, Options{})
+		if _, err := os.Lstat(path); err != nil || restoreErr == nil || salvageErr == nil {
+			t.Errorf("%s: Restore gave %v, Salvage %v, and then Lstat %v", path, restoreErr, salvageErr, err)
+		}
+	}
+}

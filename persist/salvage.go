@@ -108,33 +108,18 @@ func (s *salvager) readManifest() error {
 
 // intoEmpty takes the new store's directory, and leaves it as it was if the copy fails.
 func (s *salvager) intoEmpty(ctx context.Context) error {
-	fsys, dir := s.to.FS, s.to.Path
-	names, err := fsys.List(dir)
-	existed := !errors.Is(err, fs.ErrNotExist)
-	if len(names) > 0 {
-		return fmt.Errorf("cannot salvage into %s, which is not empty: %w", dir, fs.ErrExist)
+	refuse := func(names []string) error {
+		if slices.ContainsFunc(names, func(name string) bool { return name != vfs.LockName }) {
+			return fmt.Errorf("cannot salvage into %s, which is not empty: %w", s.to.Path, fs.ErrExist)
+		}
+		return nil
 	}
-	if !existed {
-		err = vfs.MkdirAll(fsys, dir)
-	}
-	if err != nil {
-		return err
-	}
-	lock, err := fsys.Lock(dir, false)
-	if err != nil {
-		return err
-	}
-	if names, err = fsys.List(dir); err != nil || slices.Contains(names, format.ManifestName) {
-		return errors.Join(err, fmt.Errorf("cannot salvage into %s, which another process took: %w", dir, fs.ErrExist), lock.Close())
-	}
-	if err = s.copyStore(ctx); err == nil {
-		return lock.Close()
-	}
-	err = errors.Join(err, (&installer{dir: s.to}).clear(), lock.Close(), s.to.Remove(vfs.LockName))
-	if !existed {
-		err = errors.Join(err, fsys.Remove(dir))
-	}
-	return err
+	return inNewStore(s.to, refuse, func() error {
+		if err := s.copyStore(ctx); err != nil {
+			return errors.Join(err, clearStore(s.to))
+		}
+		return nil
+	})
 }
 
 // copyStore writes the manifest last, so that a copy that is cut short never opens.

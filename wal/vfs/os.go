@@ -3,7 +3,6 @@ package vfs
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -45,7 +44,7 @@ func (osFS) List(dir string) ([]string, error) {
 	return names, nil
 }
 
-func (osFS) Lock(dir string, readOnly bool) (io.Closer, error) {
+func (osFS) Lock(dir string, readOnly bool) (Lock, error) {
 	name := filepath.Join(dir, LockName)
 	lock := flock.New(name, flock.SetFlag(os.O_RDWR|os.O_CREATE), flock.SetPermissions(fileMode))
 	try := lock.TryLock
@@ -57,14 +56,16 @@ func (osFS) Lock(dir string, readOnly bool) (io.Closer, error) {
 	switch {
 	case readOnly && errors.Is(err, fs.ErrNotExist):
 		_, err = os.Stat(dir)
-	case err == nil && !held:
-		err = fmt.Errorf("%w: %s", errs.ErrLocked, dir)
+	case err == nil && (!held || osLock{lock}.isDiscarded()):
+		err = errors.Join(fmt.Errorf("%w: %s", errs.ErrLocked, dir), lock.Close())
 	}
 	if err != nil {
 		return nil, err
 	}
-	return lock, nil
+	return osLock{lock}, nil
 }
+
+type osLock struct{ *flock.Flock }
 
 type osFile struct{ *os.File }
 

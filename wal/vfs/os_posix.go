@@ -16,3 +16,13 @@ func (osFS) SyncDir(dir string) error {
 	}
 	return errors.Join(d.Sync(), d.Close())
 }
+
+// Discard removes the file while it is still locked, or it could remove another's lock.
+func (l osLock) Discard() error { return errors.Join(os.Remove(l.Path()), l.Close()) }
+
+// isDiscarded reports whether the last holder removed the file between its opening and its locking.
+func (l osLock) isDiscarded() bool {
+	held, _ := l.Stat()
+	named, _ := os.Stat(l.Path())
+	return !os.SameFile(held, named) // a file that could not be examined is nil, and so differs
+}

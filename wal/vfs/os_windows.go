@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/windows"
@@ -25,3 +26,8 @@ func (osFS) Rename(from, to string) error {
 // SyncDir does nothing: Windows documents no way to flush a directory. NTFS journals names in
 // order, and flushing a file flushes that journal.
 func (osFS) SyncDir(string) error { return nil }
+
+// Discard closes first, since Windows removes no open file. That spares another's lock too.
+func (l osLock) Discard() error { return errors.Join(l.Close(), os.Remove(l.Path())) }
+
+func (osLock) isDiscarded() bool { return false }

@@ -38,7 +38,14 @@ type FS interface {
 	SyncDir(dir string) error
 	// Lock takes a directory's lock, or gives errs.ErrLocked at once. Read-only holders share the
 	// lock and create no file, so they hold nothing in a directory that no writer has ever opened.
-	Lock(dir string, readOnly bool) (io.Closer, error)
+	Lock(dir string, readOnly bool) (Lock, error)
+}
+
+// Lock is a directory's lock, held until one call of either method.
+type Lock interface {
+	io.Closer
+	// Discard is Close for a writer, and also removes the lock's file unless another has taken it.
+	Discard() error
 }
 
 // File is an open file. It has no position, and is safe for concurrent use.
@@ -53,8 +60,9 @@ type File interface {
 	Sync() error
 }
 
-// MkdirAll creates dir and any missing parents, durably.
-func MkdirAll(fsys FS, dir string) error {
+// MkdirAll creates dir and any missing parents, durably. It reports whether it made dir itself, also
+// beside an error.
+func MkdirAll(fsys FS, dir string) (made bool, err error) {
 	dir = filepath.Clean(dir)
 	parent := filepath.Dir(dir)
 	names, err := fsys.List(dir)
@@ -64,15 +72,15 @@ func MkdirAll(fsys FS, dir string) error {
 			// directory may as well be a mount point whose parent cannot be read or synced.
 			_ = fsys.SyncDir(parent)
 		}
-		return err
+		return false, err
 	}
-	if err := MkdirAll(fsys, parent); err != nil {
-		return err
+	if _, err := MkdirAll(fsys, parent); err != nil {
+		return false, err
 	}
-	if err := fsys.Mkdir(dir); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
+	if err = fsys.Mkdir(dir); err != nil && !errors.Is(err, fs.ErrExist) {
+		return false, err
 	}
-	return fsys.SyncDir(parent)
+	return err == nil, fsys.SyncDir(parent)
 }
 
 // ReadFile returns a file's contents.

@@ -5,7 +5,10 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/worktable/worktable/wal/errs"
@@ -18,7 +21,9 @@ func onBoth(t *testing.T, test func(t *testing.T, fsys vfs.FS, dir string)) {
 	for name, fsys := range map[string]vfs.FS{"os": vfs.OS, "simulated": simfs.New(1)} {
 		t.Run(name, func(t *testing.T) {
 			dir := filepath.Join(t.TempDir(), "a", "b")
-			want(t, vfs.MkdirAll(fsys, dir), nil)
+			if !mkdirAll(t, fsys, dir) {
+				t.Fatal("a new directory is not reported as made")
+			}
 			test(t, fsys, dir)
 		})
 	}
@@ -29,6 +34,13 @@ func want(t *testing.T, got, want error) {
 	if !errors.Is(got, want) {
 		t.Fatalf("got error %v, want %v", got, want)
 	}
+}
+
+func mkdirAll(t *testing.T, fsys vfs.FS, dir string) (made bool) {
+	t.Helper()
+	made, err := vfs.MkdirAll(fsys, dir)
+	want(t, err, nil)
+	return made
 }
 
 func wantFile(t *testing.T, fsys vfs.FS, name, text string) {
@@ -79,9 +91,11 @@ func TestNames(t *testing.T) {
 	onBoth(t, func(t *testing.T, fsys vfs.FS, dir string) {
 		a, b := filepath.Join(dir, "a"), filepath.Join(dir, "b")
 		want(t, errors.Join(vfs.WriteFile(fsys, b, []byte("old")), vfs.WriteFile(fsys, a, []byte("new"))), nil)
-		want(t, vfs.MkdirAll(fsys, dir), nil)
+		if mkdirAll(t, fsys, dir) {
+			t.Fatal("an old directory is reported as made")
+		}
 		want(t, fsys.Mkdir(dir), fs.ErrExist)
-		if vfs.MkdirAll(fsys, a) == nil || fsys.Remove(dir) == nil {
+		if _, err := vfs.MkdirAll(fsys, a); err == nil || fsys.Remove(dir) == nil {
 			t.Fatal("took a file for a directory, or removed a directory with files")
 		}
 		wantNames(t, fsys, dir, "a", "b")
@@ -122,12 +136,43 @@ func TestLock(t *testing.T) {
 	})
 }
 
+func TestLockHasOneHolderWhileItsFileIsDiscarded(t *testing.T) {
+	onBoth(t, func(t *testing.T, fsys vfs.FS, dir string) {
+		var holders atomic.Int32
+		var rivals sync.WaitGroup
+		for range 4 {
+			rivals.Go(func() {
+				for taken := 0; taken < 500 && !t.Failed(); runtime.Gosched() {
+					held, err := fsys.Lock(dir, false)
+					if err != nil {
+						if !errors.Is(err, errs.ErrLocked) && runtime.GOOS != "windows" { // which refuses a file in mid-removal
+							t.Error(err)
+						}
+						continue
+					}
+					holders.Add(1)
+					if names, err := fsys.List(dir); holders.Add(-1) > 0 || len(names) != 1 {
+						t.Errorf("the lock has another holder, or no file: %v, %v", names, err)
+					}
+					_ = held.Discard() // a rival may have the file by now
+					taken++
+				}
+			})
+		}
+		rivals.Wait()
+		last, err := fsys.Lock(dir, false)
+		want(t, err, nil)
+		want(t, last.Discard(), nil)
+		wantNames(t, fsys, dir)
+	})
+}
+
 func TestMkdirAllFinishesWhatAKilledCallBegan(t *testing.T) {
 	const dir = "/a/b/c"
 	disk := simfs.New(1)
 	disk.SetHook(func(c simfs.Call) error {
 		next := disk.Kill()
-		want(t, vfs.MkdirAll(next, dir), nil)
+		mkdirAll(t, next, dir)
 		for seed := range uint64(20) {
 			if _, err := next.PowerCut(seed).List(dir); err != nil {
 				t.Fatalf("after a kill before %v: %v", c, err)
@@ -135,5 +180,5 @@ func TestMkdirAllFinishesWhatAKilledCallBegan(t *testing.T) {
 		}
 		return nil
 	})
-	want(t, vfs.MkdirAll(disk, dir), nil)
+	mkdirAll(t, disk, dir)
 }

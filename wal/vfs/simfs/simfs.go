@@ -12,7 +12,6 @@ package simfs
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -311,7 +310,7 @@ func (f *FS) SyncDir(name string) error {
 }
 
 // Lock implements vfs.FS.
-func (f *FS) Lock(name string, readOnly bool) (held io.Closer, err error) {
+func (f *FS) Lock(name string, readOnly bool) (held vfs.Lock, err error) {
 	err = f.step(Lock, name, func() error {
 		dir, err := f.findDir(name)
 		if err != nil {
@@ -330,8 +329,15 @@ func (f *FS) Lock(name string, readOnly bool) (held io.Closer, err error) {
 		n.locks++
 		n.handles++
 		f.open++
-		held = &file{fs: f, node: n, name: name, lock: true}
+		held = heldLock{&file{fs: f, node: n, name: name, lock: true}}
 		return nil
 	}, nil)
 	return held, err
+}
+
+type heldLock struct{ *file }
+
+// Discard implements vfs.Lock. Remove spares a file that another has locked.
+func (l heldLock) Discard() error {
+	return errors.Join(l.Close(), l.fs.Remove(filepath.Join(l.name, vfs.LockName)))
 }

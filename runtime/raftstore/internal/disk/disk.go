@@ -44,7 +44,7 @@ type Dir struct {
 // Open creates or opens the directory of the node with the given ID. If the node has never been
 // part of a cluster, its log is made anew and given to start.
 func Open(path, id string, logger hclog.Logger, start func(log *boltdb.BoltStore, snapshots raft.SnapshotStore) error) (*Dir, error) {
-	if err := vfs.MkdirAll(vfs.OS, path); err != nil {
+	if _, err := vfs.MkdirAll(vfs.OS, path); err != nil {
 		return nil, err
 	}
 	lock, err := vfs.OS.Lock(path, false)

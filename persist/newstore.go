@@ -1,0 +1,65 @@
+package persist
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/wal/vfs"
+)
+
+// inNewStore makes and locks a directory for build, unless refuse objects to the files in it. Build
+// clears up after itself if it fails, and then the lock's file and the directory go too, if this call
+// made them. What resists is left, since it is empty.
+func inNewStore(dir format.Dir, refuse func(names []string) error, build func() error) (err error) {
+	// Locking makes a file, which a directory that is going to be refused should not get.
+	before, err := dir.FS.List(dir.Path)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = refuse(before)
+	}
+	if err != nil {
+		return err
+	}
+	made, err := vfs.MkdirAll(dir.FS, dir.Path)
+	defer func() {
+		if err != nil && made {
+			_ = dir.FS.Remove(dir.Path)
+		}
+	}()
+	if err != nil {
+		return err
+	}
+	lock, err := dir.FS.Lock(dir.Path, false)
+	if err != nil {
+		return err
+	}
+	names, err := dir.FS.List(dir.Path)
+	if refusal := refuse(names); refusal != nil {
+		return errors.Join(refusal, lock.Close()) // another process came first, and the lock's file is its own
+	}
+	if err == nil {
+		err = build()
+	}
+	if err != nil && !slices.Contains(before, vfs.LockName) {
+		_ = lock.Discard()
+	} else {
+		_ = lock.Close() // the outcome is on disk by now
+	}
+	return err
+}
+
+// clearStore durably removes the manifest and then the other files of a store, but for its lock and
+// the marker of a restore.
+func clearStore(dir format.Dir) error {
+	if err := errors.Join(dir.Remove(format.ManifestName), dir.FS.SyncDir(dir.Path)); err != nil {
+		return err
+	}
+	names, err := dir.FS.List(dir.Path)
+	for _, name := range names {
+		if isData(name) || name == format.NextManifestName {
+			err = errors.Join(err, dir.Remove(name))
+		}
+	}
+	return errors.Join(err, dir.FS.SyncDir(dir.Path))
+}
