@@ -233,6 +233,19 @@ func TestFailedRestoreLeavesNoStore(t *testing.T) {
 	}
 }
 
+func TestRestoreThatPanicsCanBeRunAgain(t *testing.T) {
+	r := smallRig(t)
+	backup, twin := r.backup(), r.twin()
+	twin.opts.Progress = func(Progress) { panic("in the program's callback") }
+	func() {
+		defer func() { _ = recover() }()
+		t.Errorf("no panic, but %v", twin.restore(backup))
+	}()
+	twin.opts.Progress = nil
+	ok(t, twin.restore(backup))
+	twin.open()
+}
+
 func TestCloseDuringAReadIsNotTakenForDamage(t *testing.T) {
 	ctx := t.Context()
 	for name, read := range map[string]func(*Store) error{

@@ -20,9 +20,9 @@ import (
 // identity, and the image as its origin.
 //
 // A directory that holds a store, or files named like a store's, gives an error that matches
-// fs.ErrExist. After an error nothing is left. After a crash Install can be run again, and
-// Open refuses a directory that has part of the image. Of the options, it uses FS, Logger and
-// Progress.
+// fs.ErrExist. After an error only new parent directories are left. After a crash Install can be run
+// again, and Open refuses a directory that has part of the image. Of the options, it uses FS, Logger
+// and Progress.
 func Install(ctx context.Context, dir string, image Image, fetch func(File, io.Writer) error, opts Options) error {
 	opts, err := opts.complete(dir)
 	if err == nil {

@@ -34,17 +34,17 @@ func inNewStore(dir format.Dir, refuse func(names []string) error, build func() 
 	if err != nil {
 		return err
 	}
+	release := lock.Close
+	defer func() { _ = release() }() // the outcome is on disk by then
 	names, err := dir.FS.List(dir.Path)
 	if refusal := refuse(names); refusal != nil {
-		return errors.Join(refusal, lock.Close()) // another process came first, and the lock's file is its own
+		return refusal // another process came first, and the lock's file is its own
 	}
 	if err == nil {
 		err = build()
 	}
 	if err != nil && !slices.Contains(before, vfs.LockName) {
-		_ = lock.Discard()
-	} else {
-		_ = lock.Close() // the outcome is on disk by now
+		release = lock.Discard
 	}
 	return err
 }

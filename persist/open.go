@@ -83,11 +83,12 @@ func (o Options) complete(dir string) (Options, error) {
 }
 
 // anchor returns a path to dir that does not depend on the working directory. Files are reached by
-// path for as long as the store is open, and the program may move meanwhile.
+// path for as long as the store is open, and the program may move meanwhile. The path is clean, or
+// with ".." after a link the directory that is listed would not be the one that files are joined to.
 func anchor(fsys vfs.FS, dir string) (string, error) {
 	switch {
 	case fsys != vfs.OS:
-		return dir, nil
+		return filepath.Clean(dir), nil
 	case filepath.VolumeName(dir) != "" || os.IsPathSeparator(dir[0]):
 		return filepath.Abs(dir)
 	}

@@ -1,6 +1,7 @@
 package persist
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -70,4 +71,33 @@ func TestFailedRestoreOrSalvageKeepsWhatHasTheDirectorysName(t *testing.T) {
 			t.Errorf("%s: Restore gave %v, Salvage %v, and then Lstat %v", path, restoreErr, salvageErr, err)
 		}
 	}
+}
+
+func TestSalvageWritesWhereItLooked(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the system itself drops .. from a path before it follows links")
+	}
+	root, elsewhere := t.TempDir(), t.TempDir()
+	for _, name := range []string{"sub", "store"} {
+		ok(t, os.Mkdir(filepath.Join(elsewhere, name), 0o700))
+	}
+	ok(t, os.Symlink(filepath.Join(elsewhere, "sub"), filepath.Join(root, "link")))
+	source, r := partRig(t), partRig(t)
+	source.path, source.opts.FS = t.TempDir(), vfs.OS
+	source.open().put(1)
+	source.close()
+	r.path, r.opts.FS = filepath.Join(root, "store"), vfs.OS
+	r.open().put(every(1, 5)...)
+	r.close()
+
+	before := r.files()
+	for _, detour := range []string{"link", "missing"} {
+		_, err := Salvage(t.Context(), source.path, root+"/"+detour+"/../store", Options{})
+		fails(t, err, fs.ErrExist)
+		r.unchanged(before)
+	}
+	r.path = filepath.Join(root, "copy")
+	_, err := Salvage(t.Context(), root+"/link/../store", r.path, Options{})
+	ok(t, err)
+	r.open().close()
 }

@@ -47,11 +47,16 @@ func (r *SalvageReport) Whole() bool {
 }
 
 // Salvage copies every row of the store in from that still checks out into a new store in to, which
-// must be missing or empty, and builds its indexes afresh. It changes nothing in from. After an
-// error there is no new store. Of the options, it uses FS and Progress.
+// must be missing or empty but for a lock's file, and builds its indexes afresh. It changes nothing
+// in from. After an error there is no new store. Of the options, it uses FS and Progress.
 func Salvage(ctx context.Context, from, to string, opts Options) (report *SalvageReport, err error) {
-	if opts, err = opts.complete(to); err != nil {
-		return nil, err
+	for _, dir := range []*string{&from, &to} {
+		if opts, err = opts.complete(*dir); err == nil {
+			*dir, err = anchor(opts.FS, *dir)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	lock, err := opts.FS.Lock(from, true)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -34,7 +34,7 @@ var restoreCommand = command{
 	details: "Makes a store in DIR, which must not hold one, from the backup file SOURCE; - is standard\n" +
 		"input. SOURCE may also be a copy at s3://bucket/prefix, read with the credentials in\n" +
 		"AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Every checksum, row and index is checked, and a\n" +
-		"failure leaves nothing behind.",
+		"failure removes what it wrote.",
 	setup: func(flags *flag.FlagSet) action {
 		config := s3Flags(flags)
 		return func(ctx context.Context, t *terminal, args []string) (err error) {

@@ -26,7 +26,7 @@ const (
 )
 
 // Restore makes a store in dir from the copy in a bucket, which it only reads. It checks every
-// checksum, row and index, and leaves nothing behind if it fails. The copy's writer may be running.
+// checksum, row and index, and removes what it wrote if it fails. The copy's writer may be running.
 //
 // The error matches fs.ErrExist if dir holds a store, which is found out without the bucket, and
 // fs.ErrNotExist if the bucket holds no copy under the prefix, which takes the right to list.

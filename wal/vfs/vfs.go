@@ -44,7 +44,7 @@ type FS interface {
 // Lock is a directory's lock, held until one call of either method.
 type Lock interface {
 	io.Closer
-	// Discard is Close for a writer, and also removes the lock's file unless another has taken it.
+	// Discard is Close for a writer, and also removes the lock's file unless another is using it.
 	Discard() error
 }
 
@@ -77,10 +77,14 @@ func MkdirAll(fsys FS, dir string) (made bool, err error) {
 	if _, err := MkdirAll(fsys, parent); err != nil {
 		return false, err
 	}
-	if err = fsys.Mkdir(dir); err != nil && !errors.Is(err, fs.ErrExist) {
+	err = fsys.Mkdir(dir)
+	if made = err == nil; errors.Is(err, fs.ErrExist) {
+		_, err = fsys.List(dir) // another process made it, unless it is a file or a dangling link
+	}
+	if err != nil {
 		return false, err
 	}
-	return err == nil, fsys.SyncDir(parent)
+	return made, fsys.SyncDir(parent)
 }
 
 // ReadFile returns a file's contents.
