@@ -10,8 +10,8 @@ import (
 
 	"github.com/anishathalye/porcupine"
 
+	"github.com/worktable/worktable/internal/tabletest/fixture"
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/internal/fixture"
 )
 
 func TestUpsertsRaceInsertAndDelete(t *testing.T) {

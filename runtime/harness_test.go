@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/worktable/worktable/internal/tabletest/fixture"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
-	"github.com/worktable/worktable/runtime/internal/fixture"
 )
 
 // item is the fields that the three item tables share. Go converts between them, tags aside.

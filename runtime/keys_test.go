@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/worktable/worktable/internal/tabletest/fixture"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
-	"github.com/worktable/worktable/runtime/internal/fixture"
 )
 
 // inOrder checks a query's keys in both directions.

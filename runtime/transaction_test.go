@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/worktable/worktable/internal/tabletest/fixture"
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/internal/fixture"
 )
 
 func twoAccounts(t *testing.T) *fixture.DB {

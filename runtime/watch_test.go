@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/worktable/worktable/internal/tabletest/fixture"
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/internal/fixture"
 )
 
 func TestWatchReportsChangesInCommitOrder(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/worktable/worktable/internal/tabletest/evolvetest/fixture"
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/internal/evolvetest/fixture"
 )
 
 const (

@@ -6,12 +6,12 @@ import (
 	"io"
 	"maps"
 
+	"github.com/worktable/worktable/internal/tabletest/crashtest/first"
+	"github.com/worktable/worktable/internal/tabletest/crashtest/migrated"
+	"github.com/worktable/worktable/internal/tabletest/crashtest/reduced"
+	"github.com/worktable/worktable/internal/tabletest/crashtest/renamed"
 	"github.com/worktable/worktable/persist"
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/internal/crashtest/first"
-	"github.com/worktable/worktable/runtime/internal/crashtest/migrated"
-	"github.com/worktable/worktable/runtime/internal/crashtest/reduced"
-	"github.com/worktable/worktable/runtime/internal/crashtest/renamed"
 )
 
 const storeDir = "/data/store"

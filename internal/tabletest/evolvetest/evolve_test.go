@@ -11,14 +11,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/worktable/worktable/internal/tabletest/evolvetest/first"
+	"github.com/worktable/worktable/internal/tabletest/evolvetest/migrated"
+	"github.com/worktable/worktable/internal/tabletest/evolvetest/rekeyed"
+	"github.com/worktable/worktable/internal/tabletest/evolvetest/renamed"
+	"github.com/worktable/worktable/internal/tabletest/evolvetest/slim"
+	"github.com/worktable/worktable/internal/tabletest/evolvetest/volatile"
+	"github.com/worktable/worktable/internal/tabletest/evolvetest/widened"
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/internal/evolvetest/first"
-	"github.com/worktable/worktable/runtime/internal/evolvetest/migrated"
-	"github.com/worktable/worktable/runtime/internal/evolvetest/rekeyed"
-	"github.com/worktable/worktable/runtime/internal/evolvetest/renamed"
-	"github.com/worktable/worktable/runtime/internal/evolvetest/slim"
-	"github.com/worktable/worktable/runtime/internal/evolvetest/volatile"
-	"github.com/worktable/worktable/runtime/internal/evolvetest/widened"
 )
 
 const itemCount = 300
