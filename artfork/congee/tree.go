@@ -48,6 +48,9 @@ func (t *Tree) Stats() artfork.Stats {
 	return artfork.Stats{Entries: t.Len(), Bytes: t.nodes.Bytes() + t.keys.Bytes(), Nodes: layouts.Census(&t.nodes)}
 }
 
+// HasRoom reports whether a key may be added. Adding keys to a tree without room ends in a panic.
+func (t *Tree) HasRoom() bool { return t.nodes.HasRoom() && t.keys.HasRoom() }
+
 // Get returns the link of a key.
 func (t *Tree) Get(key string) (link uint32, ok bool) {
 	if len(key) != t.width {

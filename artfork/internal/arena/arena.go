@@ -9,6 +9,8 @@ import (
 	"math/bits"
 	"sync"
 	"sync/atomic"
+
+	"github.com/worktable/worktable/internal/index/capacity"
 )
 
 // An Addr locates a block, in units. It is never zero and fits in AddrBits.
@@ -24,7 +26,6 @@ const (
 	chunkUnits = 1 << chunkBits
 	maxChunks  = 1 << (AddrBits - chunkBits)
 	firstChunk = 512 / Unit
-	hugeChunk  = 512 << 10 // bytes from which a chunk is worth huge pages
 	lineUnits  = 64 / Unit
 
 	shardCount = 16
@@ -34,7 +35,9 @@ const (
 // An Arena allocates blocks for concurrent writers. Call Init before use.
 type Arena struct {
 	chunkTable
-	sizes  []int // units, by class
+	sizes  []int       // units, by class
+	limit  int         // units
+	full   atomic.Bool // see HasRoom
 	shards [shardCount]atomic.Pointer[shard]
 
 	mu        sync.Mutex // taken after a shard's
@@ -58,7 +61,7 @@ type cache struct {
 }
 
 // Init sets the size of each class, in units.
-func (a *Arena) Init(sizes []int) { a.sizes = sizes }
+func (a *Arena) Init(sizes []int) { a.sizes, a.limit = sizes, int(capacity.Bytes()/Unit) }
 
 // Alloc returns a block that is zeroed or holds what its last user left.
 // It panics when the arena is exhausted.
@@ -144,6 +147,7 @@ func (a *Arena) release(s *shard, class int, addr Addr) {
 		a.free = append(a.free, nil)
 	}
 	a.free[class] = append(a.free[class], c.free[keep:]...)
+	a.updateRoom()
 	a.mu.Unlock()
 	c.free = c.free[:keep]
 }
@@ -152,6 +156,7 @@ func (a *Arena) release(s *shard, class int, addr Addr) {
 func (a *Arena) refill(c *cache, class int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	defer a.updateRoom()
 	size := a.sizes[class]
 	count := max(1, min(batchUnits, a.held/16)/size)
 	if class < len(a.free) && len(a.free[class]) > 0 {

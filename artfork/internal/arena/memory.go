@@ -3,6 +3,8 @@ package arena
 import (
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/worktable/worktable/internal/hugepage"
 )
 
 // This file holds all of the trees' pointer arithmetic. It is sound because:
@@ -45,10 +47,7 @@ func (c *chunkTable) At(addr Addr) Block {
 
 // add makes a zeroed chunk and returns its first address.
 func (c *chunkTable) add(units int) Addr {
-	start := unsafe.Pointer(unsafe.SliceData(make([]uint64, units*Unit/8)))
-	if units*Unit >= hugeChunk {
-		adviseHugePages(uintptr(start), uintptr(units*Unit))
-	}
+	start := unsafe.Pointer(unsafe.SliceData(hugepage.Words[uint64](units * Unit / 8)))
 	c.starts = append(c.starts, start)
 	c.first.Store(&c.starts[0])
 	return Addr(len(c.starts)-1) << chunkBits
