@@ -15,8 +15,9 @@ type Plan struct {
 	Table   *Table
 	Indexes []*IndexPlan
 
-	row    *shape
-	shapes map[*Type]*shape
+	row      *shape
+	shapes   map[*Type]*shape
+	revision keyField
 }
 
 // An IndexPlan derives one index's keys from encoded rows.
@@ -28,6 +29,8 @@ type IndexPlan struct {
 	PlainString bool
 	// PlainInteger says the same of one integer field.
 	PlainInteger bool
+	// UsesRevision says that the table's revision is one of the fields.
+	UsesRevision bool
 
 	table   string
 	plain   bool
@@ -89,7 +92,7 @@ func (p *Plan) compile() (err error) {
 	if t.Auto && !p.Indexes[0].PlainInteger {
 		return errors.New("an automatic key must be one integer")
 	}
-	return nil
+	return p.compileRevision()
 }
 
 func (p *Plan) compileIndex(index Index, primary bool) (*IndexPlan, error) {

@@ -99,46 +99,6 @@ type Field struct {
 	Name     string `json:"name"`
 	Was      string `json:"was,omitempty"`
 	Embedded bool   `json:"embedded,omitempty"`
+	Hidden   bool   `json:"hidden,omitempty"` // not shown by the page that looks into a running program
 	Type     *Type  `json:"type"`
-}
-
-// Backend names the structure behind an index.
-type Backend string
-
-// The backends.
-const (
-	Congee Backend = "congee"
-	Arctic Backend = "arctic"
-	BTree  Backend = "btree"
-	Hash   Backend = "hash" // unique secondary indexes only, never checkpointed
-)
-
-// Index describes a primary or secondary index.
-type Index struct {
-	Name     string     `json:"name"`
-	Fields   [][]string `json:"fields"` // each a path of field names, through embedded structs
-	Backend  Backend    `json:"backend"`
-	Unique   bool       `json:"unique,omitempty"`  // true of the primary index
-	Persist  bool       `json:"persist,omitempty"` // checkpointed; true of a stored table's primary index
-	Fold     bool       `json:"fold,omitempty"`
-	OmitZero bool       `json:"omitzero,omitempty"`
-}
-
-// Table describes a table. Its JSON form is what generated code embeds and a manifest stores.
-type Table struct {
-	Name    string           `json:"name"`
-	Version int              `json:"version"`
-	Persist bool             `json:"persist,omitempty"`
-	Auto    bool             `json:"auto,omitempty"`
-	Row     *Type            `json:"row"`
-	Types   map[string]*Type `json:"types,omitempty"`
-	Indexes []Index          `json:"indexes"` // the primary index first
-}
-
-// Resolve returns the type that a Ref stands for, and any other type as it is.
-func (t *Table) Resolve(typ *Type) *Type {
-	if typ.Kind == Ref {
-		return t.Types[typ.Name]
-	}
-	return typ
 }

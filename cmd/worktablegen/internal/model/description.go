@@ -78,7 +78,7 @@ func (d *describer) expand(t *Type) *schema.Type {
 	}
 	out.Key, out.Elem = d.describe(t.Key), d.describe(t.Elem)
 	for _, f := range t.Fields {
-		out.Fields = append(out.Fields, schema.Field{Name: f.Var.Name(), Was: f.Tag.Was, Embedded: f.Var.Embedded(), Type: d.describe(f.Type)})
+		out.Fields = append(out.Fields, schema.Field{Name: f.Var.Name(), Was: f.Tag.Was, Embedded: f.Var.Embedded(), Hidden: f.Tag.Hidden, Type: d.describe(f.Type)})
 	}
 	return out
 }

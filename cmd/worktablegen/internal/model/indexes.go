@@ -82,10 +82,12 @@ func (b *builder) addIndexes(table *Table) {
 		table.Member = cmp.Or(pk.Name, table.Member)
 		table.Schema.Name, table.Schema.Version = cmp.Or(pk.Table, table.Schema.Name), cmp.Or(pk.Version, 1)
 		table.Schema.Auto, table.Schema.Persist = pk.Auto, pk.Persist != nil && *pk.Persist
+		table.Schema.History = pk.History
 	}
 	var primary []Key
 	for _, d := range all {
-		x := &Index{Pos: d.pos, Index: schema.Index{Unique: d.Kind != tag.Index, Fold: d.Fold, OmitZero: d.OmitZero}}
+		x := &Index{Pos: d.pos, Index: schema.Index{Unique: d.Kind != tag.Index, Fold: d.Fold.All, OmitZero: d.OmitZero}}
+		x.Ref, x.Cascade, x.Expire, x.ExpireAfter = d.Ref, d.Cascade, d.Expire, d.ExpireAfter
 		names := d.Fields
 		if len(names) == 0 {
 			names = []string{d.field.Var.Name()}
@@ -240,7 +242,7 @@ func (b *builder) checkOptions(d declaration, x *Index) {
 	if width > schema.MaxKey {
 		b.mistakes.Add(d.pos, "index %s has keys of %d bytes or more, and the limit is %d; index a hash of them", x.Name, width, schema.MaxKey)
 	}
-	if d.Fold && !hasString {
+	if d.Fold.All && !hasString {
 		b.mistakes.Add(d.pos, "index %s has no string to fold; remove fold", x.Name)
 	}
 	if kind := x.Keys[0].Type.Kind; d.Auto && (len(x.Keys) > 1 || !kind.Signed() && !kind.Unsigned()) {

@@ -44,6 +44,7 @@ func Build(pkg *source.Package, only []string, mistakes *diag.List) ([]*Table, e
 		b.checkStrays(tables)
 	}
 	b.checkStoredNames(tables)
+	b.resolveReferences(tables)
 	if len(tables) == 0 && len(*mistakes) == 0 {
 		return nil, b.noTables()
 	}
@@ -169,6 +170,7 @@ func (b *builder) table(name *types.TypeName) *Table {
 	b.checkFields(table)
 	table.Schema = &schema.Table{Name: name.Name(), Version: 1}
 	b.addIndexes(table)
+	b.addRevision(table)
 	return table
 }
 

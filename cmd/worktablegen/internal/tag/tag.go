@@ -7,54 +7,26 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/worktable/worktable/cmd/worktablegen/internal/diag"
-	"github.com/worktable/worktable/persist/schema"
 )
 
-// Kind is the first word of a clause that declares an index.
-type Kind string
-
-// The kinds of index.
-const (
-	Primary Kind = "pk"
-	Unique  Kind = "unique"
-	Index   Kind = "index"
-)
-
-var (
-	kinds    = []string{"pk", "unique", "index", "was"}
-	options  = []string{"backend", "persist", "auto", "name", "fold", "omitzero", "table", "version"}
-	backends = []string{string(schema.Congee), string(schema.Arctic), string(schema.BTree), string(schema.Hash)}
-)
+var clauseWords = []string{"pk", "unique", "index", "was", "revision", "hidden", "codec", "of", "from"}
 
 // A Tag is what the wt key of a struct tag says.
 type Tag struct {
 	Skip     bool
 	Was      string
+	Revision bool
+	Hidden   bool
+	Codec    string   // "json", or the name of a package-level wt.Codec
+	Of       string   // the table that the struct is a projection of
+	From     []string // in a projection: the path of the field in the row
 	Clauses  []Clause
 	Problems []Problem
 	// Garbled is set when a clause could not be read, and so may have been meant as any kind.
 	Garbled bool
-}
-
-// A Clause declares an index.
-type Clause struct {
-	Kind     Kind
-	Offset   int      // in the struct tag
-	Fields   []string // empty: the field that carries the tag
-	Backend  schema.Backend
-	Persist  *bool
-	Name     string
-	Table    string
-	Version  int
-	Auto     bool
-	Fold     bool
-	OmitZero bool
 }
 
 // A Problem is a mistake at an offset in the struct tag.
@@ -145,15 +117,17 @@ func (t *Tag) parseClauses(all word) {
 			}
 		case key == "was":
 			t.parseWas(words)
-		case slices.Contains(kinds, key):
+		case key == string(Primary) || key == string(Unique) || key == string(Index):
 			t.Clauses = append(t.Clauses, t.parseIndex(words))
+		case slices.Contains(clauseWords, key):
+			t.parseFieldClause(words)
 		case slices.Contains(options, key):
 			t.Garbled = true
 			t.problem(head.offset, `%s is an option; put it after pk, unique or index, with "," between them`, key)
 		default:
 			t.Garbled = true
 			t.problem(head.offset, "unknown clause %q; %s", head.text,
-				diag.Suggest(key, kinds, `a clause is pk, unique, index, was=Old or "-", with "," before each option`))
+				diag.Suggest(key, clauseWords, "a clause is "+strings.Join(clauseWords, ", ")+` or "-", with "," before each option`))
 		}
 	}
 }
@@ -161,7 +135,7 @@ func (t *Tag) parseClauses(all word) {
 func (t *Tag) parseWas(words []word) {
 	_, old, _ := words[0].cut()
 	switch {
-	case !token.IsIdentifier(old) || old == "_":
+	case !isName(old):
 		t.problem(words[0].offset, "was needs the field's former name; write was=Old")
 	case t.Was != "":
 		t.problem(words[0].offset, "was is given twice; keep the name that the store has")
@@ -173,82 +147,47 @@ func (t *Tag) parseWas(words []word) {
 	}
 }
 
-func (t *Tag) parseIndex(words []word) Clause {
-	kind, fields, hasFields := words[0].cut()
-	c := Clause{Kind: Kind(kind), Offset: words[0].offset}
-	if hasFields {
-		for name := range strings.SplitSeq(fields, "+") {
-			if name = strings.TrimSpace(name); !token.IsIdentifier(name) {
-				t.problem(c.Offset, "%q is not a list of fields; write %s=A+B", fields, kind)
-				c.Fields = nil
-				break
-			}
-			c.Fields = append(c.Fields, name)
+// parseFieldClause reads a clause that says something of the field itself and takes no options.
+func (t *Tag) parseFieldClause(words []word) {
+	head := words[0]
+	key, value, hasValue := head.cut()
+	var repeated bool
+	switch key {
+	case "revision":
+		repeated, t.Revision = t.Revision, true
+	case "hidden":
+		repeated, t.Hidden = t.Hidden, true
+	case "codec":
+		if strings.EqualFold(value, "json") {
+			value = "json"
+		}
+		repeated, t.Codec = t.Codec != "", t.name(head, "codec=json, or codec=myCodec for a package-level wt.Codec", value)
+	case "of":
+		repeated, t.Of = t.Of != "", t.name(head, "of=Table, with the name of the table's struct", value)
+	case "from":
+		repeated, t.From = t.From != nil, parsePath(value)
+		if t.From == nil {
+			t.problem(head.offset, "%q is not a path of fields; write from=A.B", value)
 		}
 	}
-	seen := map[string]bool{}
-	for _, option := range words[1:] {
-		key, _, _ := option.cut()
-		if seen[key] {
-			t.problem(option.offset, "%s is given twice; remove one", key)
-		} else if problem := c.set(option); problem != "" {
-			t.problem(option.offset, "%s", problem)
-			t.Garbled = t.Garbled || key == string(Primary)
-		}
-		seen[key] = true
+	if hasValue && (key == "revision" || key == "hidden") {
+		t.problem(head.offset, "%s takes no value; write %[1]s alone, or leave it out", key)
 	}
-	return c
+	if repeated {
+		t.problem(head.offset, "%s is given twice; remove one", key)
+	}
+	if len(words) > 1 {
+		t.problem(words[1].offset, `%s takes no options; put ";" before another clause`, key)
+	}
 }
 
-// set applies an option, or says what is wrong with it.
-func (c *Clause) set(option word) (problem string) {
-	key, value, hasValue := option.cut()
-	if c.Kind != Primary && (key == "auto" || key == "table" || key == "version") {
-		return key + " belongs to the primary key; move it to the pk clause"
+// name returns value if it is a Go name, and otherwise reports how the clause is written.
+func (t *Tag) name(clause word, spelling, value string) string {
+	if isName(value) {
+		return value
 	}
-	switch key {
-	case "backend":
-		if !slices.Contains(backends, strings.ToLower(value)) {
-			return fmt.Sprintf("unknown backend %q; %s", value, diag.Suggest(value, backends, "use congee, arctic, btree or hash"))
-		}
-		c.Backend = schema.Backend(strings.ToLower(value))
-	case "persist":
-		on := !hasValue || strings.EqualFold(value, "true")
-		c.Persist = &on
-		if !on && !strings.EqualFold(value, "false") {
-			c.Persist = new(c.Kind == Primary) // so that no other clause is blamed
-			return fmt.Sprintf("persist cannot be %q; write persist or persist=false", value)
-		}
-	case "name":
-		if !token.IsIdentifier(value) || value == "_" {
-			return fmt.Sprintf("name %q cannot be part of a Go name; use letters and digits, starting with a letter", value)
-		}
-		c.Name = value
-	case "table":
-		if value == "" || !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl) {
-			return fmt.Sprintf("%q cannot name a table; write table=Name, with printable text", value)
-		}
-		c.Table = value
-	case "version":
-		n, err := strconv.ParseInt(value, 10, 32)
-		if err != nil || n < 1 {
-			return fmt.Sprintf("version cannot be %q; use a whole number from 1 to 2147483647", value)
-		}
-		c.Version = int(n)
-	case "auto", "fold", "omitzero":
-		if hasValue {
-			return fmt.Sprintf("%s takes no value; write %[1]s alone, or leave it out", key)
-		}
-		if key == "omitzero" && c.Kind == Primary {
-			return "a primary key cannot leave rows out; remove omitzero"
-		}
-		c.Auto, c.Fold, c.OmitZero = c.Auto || key == "auto", c.Fold || key == "fold", c.OmitZero || key == "omitzero"
-	default:
-		if slices.Contains(kinds, key) {
-			return fmt.Sprintf(`%s starts a clause of its own; put ";" before it instead of ","`, key)
-		}
-		return fmt.Sprintf("unknown option %q; %s", option.text,
-			diag.Suggest(key, options, "the options are "+strings.Join(options, ", ")))
-	}
+	t.problem(clause.offset, "%q is not a Go name; write %s", value, spelling)
 	return ""
 }
+
+func isName(text string) bool { return token.IsIdentifier(text) && text != "_" }

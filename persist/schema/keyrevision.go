@@ -1,0 +1,35 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// compileRevision finds the revision field and the indexes that hold it.
+func (p *Plan) compileRevision() (err error) {
+	t := p.Table
+	if t.History < 0 || t.History > 0 && len(t.Revision) == 0 {
+		return errors.New("history needs a revision field and a positive duration")
+	}
+	if len(t.Revision) == 0 {
+		return nil
+	}
+	if p.revision, err = p.compileField(t.Revision); err != nil {
+		return fmt.Errorf("revision: %w", err)
+	}
+	if p.revision.kind != Uint64 || p.revision.optional {
+		return errors.New("a revision is a uint64 that every row has")
+	}
+	for _, x := range p.Indexes {
+		x.UsesRevision = slices.ContainsFunc(x.Fields, func(path []string) bool { return slices.Equal(path, t.Revision) })
+		if x.UsesRevision && x.Unique {
+			return fmt.Errorf("index %s is unique, so it cannot hold the revision", x.Name)
+		}
+	}
+	return nil
+}
+
+// RevisionOffset returns where in row the revision's 8 little-endian bytes lie.
+// The table must have a revision field.
+func (p *Plan) RevisionOffset(row string) int { return len(row) - len(p.revision.locate(row)) }

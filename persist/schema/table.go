@@ -1,0 +1,52 @@
+package schema
+
+import "time"
+
+// Backend names the structure behind an index.
+type Backend string
+
+// The backends.
+const (
+	Congee Backend = "congee"
+	Arctic Backend = "arctic"
+	BTree  Backend = "btree"
+	Hash   Backend = "hash" // unique secondary indexes only, never checkpointed
+)
+
+// Index describes a primary or secondary index.
+type Index struct {
+	Name     string     `json:"name"`
+	Fields   [][]string `json:"fields"` // each a path of field names, from the row
+	Backend  Backend    `json:"backend"`
+	Unique   bool       `json:"unique,omitempty"`  // true of the primary index
+	Persist  bool       `json:"persist,omitempty"` // checkpointed; true of a stored table's primary index
+	Fold     bool       `json:"fold,omitempty"`    // every string ignores letter case
+	OmitZero bool       `json:"omitzero,omitempty"`
+
+	Ref         string        `json:"ref,omitempty"`         // the stored name of the table whose primary key this key is
+	Cascade     bool          `json:"cascade,omitempty"`     // deleting a row of Ref deletes the rows that refer to it
+	Expire      bool          `json:"expire,omitempty"`      // the key is one time, and the row is deleted then
+	ExpireAfter time.Duration `json:"expireAfter,omitempty"` // or this long after it
+}
+
+// Table describes a table. Its JSON form is what generated code embeds and a manifest stores.
+type Table struct {
+	Name    string           `json:"name"`
+	Version int              `json:"version"`
+	Persist bool             `json:"persist,omitempty"`
+	Auto    bool             `json:"auto,omitempty"`
+	Row     *Type            `json:"row"`
+	Types   map[string]*Type `json:"types,omitempty"`
+	Indexes []Index          `json:"indexes"` // the primary index first
+
+	Revision []string      `json:"revision,omitempty"` // the path of the uint64 that holds a row's revision
+	History  time.Duration `json:"history,omitempty"`  // how long changes are kept; needs Revision
+}
+
+// Resolve returns the type that a Ref stands for, and any other type as it is.
+func (t *Table) Resolve(typ *Type) *Type {
+	if typ.Kind == Ref {
+		return t.Types[typ.Name]
+	}
+	return typ
+}
