@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"time"
+
+	"github.com/worktable/worktable/internal/zoneoffset"
 )
 
 // A Record is a stored row, or a struct inside one, read by field name. It owns its bytes, so it
@@ -264,7 +266,8 @@ func timeOf(data string) time.Time {
 	if offset == UTCOffset {
 		return t.UTC()
 	}
-	return t.In(time.FixedZone("", int(offset)))
+	seconds, _ := zoneoffset.Read(int(offset))
+	return t.In(time.FixedZone("", seconds))
 }
 
 func addrOf(content string) netip.Addr {

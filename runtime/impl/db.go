@@ -33,7 +33,11 @@ func New(defs ...Definition) DB {
 	for i, def := range defs {
 		plans[i] = def.compiled()
 	}
-	return DB{engineRef: engine.NewRef(engine.New(plans))}
+	db := engine.New(plans)
+	for i, t := range db.Tables() {
+		t.Recode = defs[i].recode
+	}
+	return DB{engineRef: engine.NewRef(db)}
 }
 
 // Open creates or recovers the database in dir.

@@ -4,9 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 	"net/netip"
-	"time"
-
-	"github.com/worktable/worktable/persist/schema"
 )
 
 // A Decoder reads a row that an Encoder wrote or that schema has validated, so it checks nothing
@@ -97,20 +94,6 @@ func (d *Decoder) Blob() []byte {
 
 // Raw fills a byte array.
 func (d *Decoder) Raw(v []byte) { copy(v, d.take(len(v))) }
-
-// Time reads a time. UTC stays UTC, the offset that Local has at that instant gives Local, and any
-// other offset gives a fixed zone.
-func (d *Decoder) Time() time.Time {
-	t := time.Unix(d.Int64(), int64(d.Uint32()))
-	offset := int(d.Int32())
-	if offset == schema.UTCOffset {
-		return t.UTC()
-	}
-	if _, local := t.Zone(); local == offset {
-		return t
-	}
-	return t.In(time.FixedZone("", offset))
-}
 
 // Addr reads an IP address.
 func (d *Decoder) Addr() (v netip.Addr) {

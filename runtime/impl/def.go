@@ -29,6 +29,7 @@ type Def[R, K any] struct {
 // A Definition is a *Def of any types.
 type Definition interface {
 	compiled() *schema.Plan
+	recode(row string) (string, error)
 	// stored also returns the migrations that are for other tables.
 	stored(migrations []any) (table persist.Table, others []any)
 }

@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
@@ -35,6 +34,8 @@ type Encoder struct {
 	depth int
 	path  []string // the fields around err, innermost first
 	pairs []span   // the pairs of every map that is being written, outermost map first
+
+	fixZones bool // the row is for a replicated table; see package zoneoffset
 }
 
 type span struct {
@@ -161,19 +162,6 @@ func (e *Encoder) Blob(v []byte) {
 
 // Raw writes the elements of a byte array.
 func (e *Encoder) Raw(v []byte) { e.buf = append(e.buf, v...) }
-
-// Time writes the instant and offset of v.
-func (e *Encoder) Time(v time.Time) {
-	offset := schema.UTCOffset
-	if v.Location() != time.UTC {
-		if _, offset = v.Zone(); offset <= schema.UTCOffset || offset > math.MaxInt32 {
-			e.err = fmt.Errorf("%w: a zone offset of %d seconds", errs.ErrTooLarge, offset)
-		}
-	}
-	e.Int64(v.Unix())
-	e.Uint32(uint32(v.Nanosecond()))
-	e.Int32(int32(offset))
-}
 
 // Addr writes v with its zone.
 func (e *Encoder) Addr(v netip.Addr) {

@@ -63,7 +63,7 @@ func (q Query[R]) OrderBy(compare func(a, b R) int) wt.Query[R] {
 func (q Query[R]) After(last R) wt.Query[R] {
 	w := borrowWorkspace()
 	defer w.giveBack()
-	row, err := q.codec.encoded(w, &last)
+	row, err := q.codec.encoded(w, &last, q.handle.Replicated())
 	if err == nil {
 		t := q.handle.Table()
 		if key, ok := t.Place(&w.scratch, &q.span, row); ok {

@@ -18,7 +18,7 @@ func (q Query[R]) Modify(change func(*R) error) (int, error) {
 			if err := change(row); err != nil {
 				return 0, err
 			}
-			encoded, err := q.codec.encoded(w, row)
+			encoded, err := q.codec.encoded(w, row, q.handle.Replicated())
 			if err == nil {
 				revisions[i], err = h.Revise(&w.scratch, basis, encoded)
 			}

@@ -42,7 +42,7 @@ func (t *Table[R, K]) putKeyed(row *R, mode engine.Mode) (key K, err error) {
 
 func (t *Table[R, K]) put(row *R, mode engine.Mode) (given uint64, err error) {
 	w := borrowWorkspace()
-	encoded, err := t.def.codec.encoded(w, row)
+	encoded, err := t.def.codec.encoded(w, row, t.handle.Replicated())
 	if err == nil {
 		given, err = t.handle.Put(&w.scratch, encoded, mode)
 	}
@@ -59,7 +59,7 @@ func (t *Table[R, K]) InsertMany(rows []R) ([]K, error) {
 		return h.InsertAll(&w.scratch, len(rows),
 			func(i int) (string, error) {
 				keys[i] = t.def.Key(rows[i])
-				return t.def.codec.encoded(w, &rows[i])
+				return t.def.codec.encoded(w, &rows[i], h.Replicated())
 			},
 			func(i int, given uint64) { keys[i] = t.def.AutoKey(given) })
 	})
@@ -83,7 +83,7 @@ func (t *Table[R, K]) Modify(key K, change func(*R) error) error {
 		if err := change(row); err != nil {
 			return t.handle.Abandon(err)
 		}
-		encoded, err := t.def.codec.encoded(w, row)
+		encoded, err := t.def.codec.encoded(w, row, t.handle.Replicated())
 		if err == nil {
 			err = t.handle.Replace(&w.scratch, basis, encoded)
 		}

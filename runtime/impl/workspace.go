@@ -48,8 +48,9 @@ func (c *codec[R]) decodeOver(encoded string, row *R) {
 }
 
 // encoded returns the bytes of row, which are good until w is used again.
-func (c *codec[R]) encoded(w *workspace, row *R) (string, error) {
+func (c *codec[R]) encoded(w *workspace, row *R, replicated bool) (string, error) {
 	w.encoder.Reset()
+	w.encoder.fixZones = replicated
 	c.encode(&w.encoder, *row)
 	if err := w.encoder.Err(); err != nil {
 		return "", fmt.Errorf("table %s: %w", c.table, err)

@@ -47,10 +47,14 @@ func (db *DB) Reserve() (*Replica, error) {
 		}
 		for _, t := range db.tables {
 			t.gate.refusal = &reservation{t.Errorf("a replicated database is %w: propose a command instead", errs.ErrReadOnly), r}
+			t.replicated.Store(true)
 		}
 		return nil
 	})
 }
+
+// Replicated reports whether the table belongs to a replica.
+func (h *Handle) Replicated() bool { return h.table.replicated.Load() }
 
 // Release undoes Reserve.
 func (r *Replica) Release() {
@@ -58,6 +62,7 @@ func (r *Replica) Release() {
 		for _, t := range r.db.tables {
 			s.tx.mustUse(t)
 			t.gate.refusal = nil
+			t.replicated.Store(false)
 		}
 		return nil
 	})

@@ -36,6 +36,7 @@ type Table struct {
 	id         uint32   // in the log
 	lanes      []lane
 	gated      atomic.Bool // writers must pass the gate
+	replicated atomic.Bool
 	_          [cacheLine]byte
 
 	// These change with every lane held.
@@ -55,6 +56,9 @@ type Table struct {
 	gate   gate
 	ghosts ghosts
 	feed   feed
+
+	// Recode takes a row through its Go type, to what a replica would store for it today.
+	Recode func(row string) (string, error)
 }
 
 // A lane guards the publication of the rows whose links fall in it. It is held for a few stores at
