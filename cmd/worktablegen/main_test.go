@@ -240,6 +240,8 @@ func TestAsToolOfAnotherModule(t *testing.T) {
 	// This completes go.mod as go mod tidy would, but needs no module that the checkout has not used.
 	mustGo(t, dir, env, "list", "-mod=mod", "-tags=tools", "-deps", "tool")
 
+	// At the start of a line, go generate would take the directive for one of this file.
+	const directive = "//go:generate go tool worktablegen"
 	writeSource(t, filepath.Join(dir, "main.go"), `package main
 
 import (
@@ -247,7 +249,7 @@ import (
 	"log"
 )
 
-//go:generate go tool worktablegen
+`+directive+`
 
 type Run struct {
 	ID int 'wt:"pk,auto,persist"'

@@ -1,0 +1,65 @@
+// Package released holds code that the first release generated, to prove that it still compiles and
+// runs. Between them the tables use every call that that generator could emit.
+//
+// Never generate worktable_gen.go again, and never edit it or the types below: a change that needs
+// either would break users' programs.
+package released
+
+import (
+	"math/big"
+	"net/netip"
+	"structs"
+	"time"
+)
+
+// Keyed has every kind of key, step and look-up.
+type Keyed struct {
+	ID     uint64     `wt:"pk,auto,persist"`
+	Name   string     `wt:"unique;index=Name+Flag"`
+	Email  string     `wt:"unique,fold,omitzero,backend=hash"`
+	Number int32      `wt:"unique,backend=btree"`
+	Score  float64    `wt:"unique=Score+Flag,backend=arctic"`
+	Short  uint16     `wt:"unique=Short+Flag,backend=congee"`
+	Digest [4]byte    `wt:"unique"`
+	Blob   []byte     `wt:"index"`
+	At     time.Time  `wt:"index"`
+	Addr   netip.Addr `wt:"index"`
+	Tags   []string   `wt:"index"`
+	Parent *int64     `wt:"index"`
+	Flag   bool
+}
+
+// Valued has a compound primary key and every kind of field.
+type Valued struct {
+	Group   string `wt:"pk=Group+Serial,persist,version=2"`
+	Serial  int
+	Int8    int8
+	Int16   int16
+	Uint8   uint8
+	Uint32  uint32
+	Uint    uint
+	Uintptr uintptr
+	Float32 float32
+	Grid    [2]int16
+	Note    *string `wt:"was=Comment"`
+	Counts  map[string]int
+	Visits  map[time.Time]bool
+	Prefix  netip.Prefix
+	Big     *big.Int
+	Tree    Tree
+	Lists   map[string][]int
+	Layout  structs.HostLayout // has a field that this package cannot name
+	Skipped func()             `wt:"-"`
+}
+
+// Tree is recursive.
+type Tree struct {
+	Label    string
+	Children []Tree
+}
+
+// Session is only in memory.
+type Session struct {
+	Token string `wt:"pk"`
+	Hits  int
+}
