@@ -1,96 +1,84 @@
 package persist
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 
+	"github.com/worktable/worktable/persist/internal/backup"
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/wal/errs"
+	"github.com/worktable/worktable/persist/internal/store"
 )
 
-// A backup is a series of parts, each followed by the checksum of the whole stream up to there:
-//
-//	backup = magic:8 version:4 length:4 crc:4 | JSON of the Image, crc:4 | (file, crc:4)*
-const (
-	backupMagic      = "WTBAK\r\n\x1a"
-	backupVersion    = 1
-	backupHeaderSize = 16
-	maxImageBytes    = 256 << 20
-	backupName       = "the backup" // stands for a file name in errors
-)
+// An Image describes a complete copy of a store that has only synced commits.
+type Image struct {
+	Event    uint64 `json:"event"`    // the last commit in it
+	Manifest []byte `json:"manifest"` // the one file whose contents are replaced
+	Files    []File `json:"files"`    // the checkpoint's, then the log's
+}
+
+// A File is the first Size bytes of one of a store's files. Files only grow, and a store never uses
+// a name twice, so a copy of a file's start stays good for any later image of that store.
+type File struct {
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+}
+
+// Origin is the store that another was restored from, and the last event that they share.
+type Origin struct {
+	Store string
+	Event uint64
+}
+
+// A Snapshot is an image whose files are kept until Release, while writes and compaction go on.
+type Snapshot struct {
+	Image
+	Store  string // the store's identity: letters and digits, random, and new after a restore
+	Origin Origin // zero unless the store was restored
+
+	pinned *store.Snapshot
+}
+
+// Pin syncs the log and returns a snapshot that has every commit made so far. It copies nothing.
+func (s *Store) Pin() (*Snapshot, error) {
+	pinned, err := s.files.Pin()
+	if err != nil {
+		return nil, err
+	}
+	image, err := backup.ImageOf(pinned)
+	if err != nil {
+		pinned.Release()
+		return nil, err
+	}
+	p := &Snapshot{Store: pinned.Manifest.Store, Origin: Origin(pinned.Manifest.Origin), pinned: pinned}
+	p.Event, p.Manifest = image.Event, image.Manifest
+	for _, f := range image.Files {
+		p.Files = append(p.Files, File(f))
+	}
+	return p, nil
+}
+
+// Release lets the store delete the files that it no longer needs. Close their readers first. Later
+// calls do nothing.
+func (p *Snapshot) Release() { p.pinned.Release() }
+
+// A FileReader reads a pinned file. Once the store is closed, it gives ErrClosed.
+type FileReader struct {
+	*io.SectionReader
+	io.Closer
+}
+
+// Open opens one of the snapshot's files.
+func (p *Snapshot) Open(f File) (*FileReader, error) {
+	in, file, err := p.pinned.Open(store.File(f))
+	if err != nil {
+		return nil, err
+	}
+	return &FileReader{in, file}, nil
+}
 
 // Backup writes a copy of the store that has every commit made before the call, while writes go on.
 // It checks the files' checksums first, so that a backup that succeeds can be restored.
-func (s *Store) Backup(ctx context.Context, w io.Writer) error {
-	return s.withSnapshot(ctx, func(ctx context.Context, p *Snapshot) error { return s.backUp(ctx, p, w) })
-}
-
-func (s *Store) backUp(ctx context.Context, p *Snapshot, w io.Writer) error {
-	if err := (checker{s.dir, &s.progress, p.manifest, p.logs}).check(ctx, false); err != nil {
-		return err
-	}
-	image, err := json.Marshal(p.Image)
-	if err != nil {
-		return err
-	}
-	if len(image) > maxImageBytes {
-		return fmt.Errorf("the list of files is %w for a backup: %d bytes", errs.ErrTooLarge, len(image))
-	}
-	header := binary.LittleEndian.AppendUint32([]byte(backupMagic), backupVersion)
-	header = binary.LittleEndian.AppendUint32(header, uint32(len(image)))
-
-	m := s.progress.start(ctx, "backup", "", p.bytes())
-	out := &backupWriter{out: w, meter: m}
-	for _, part := range [][]byte{header, image} {
-		if err := out.part(bytes.NewReader(part)); err != nil {
-			return err
-		}
-	}
-	for _, f := range p.Files {
-		in, err := p.Open(f)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(out.part(in), in.Close()); err != nil {
-			return err
-		}
-	}
-	return m.finish(nil)
-}
-
-func (image Image) bytes() (total int64) {
-	for _, f := range image.Files {
-		total += f.Size
-	}
-	return total
-}
-
-type backupWriter struct {
-	out      io.Writer
-	meter    *meter
-	checksum uint32
-}
-
-func (w *backupWriter) Write(b []byte) (int, error) {
-	if err := w.meter.tick(int64(len(b))); err != nil {
-		return 0, err
-	}
-	w.checksum = format.Checksum(w.checksum, b)
-	return w.out.Write(b)
-}
-
-func (w *backupWriter) part(in io.Reader) error {
-	if _, err := io.Copy(w, in); err != nil {
-		return err
-	}
-	_, err := w.out.Write(binary.LittleEndian.AppendUint32(nil, w.checksum))
-	return err
-}
+func (s *Store) Backup(ctx context.Context, w io.Writer) error { return backup.Write(ctx, s.files, w) }
 
 // Restore makes a store in dir from a backup, as Install does. It reads no further than the backup's end.
 func Restore(ctx context.Context, r io.Reader, dir string) error {
@@ -99,70 +87,37 @@ func Restore(ctx context.Context, r io.Reader, dir string) error {
 
 // RestoreWith is Restore with the options that Install takes.
 func RestoreWith(ctx context.Context, r io.Reader, dir string, opts Options) error {
-	in := &backupReader{in: r}
-	image, err := in.image()
+	image, fetch, err := backup.Read(r)
 	if err != nil {
 		return err
 	}
-	return Install(ctx, dir, image, func(f File, w io.Writer) error { return in.part(w, f.Size, f.Name) }, opts)
+	return install(ctx, dir, image, fetch, opts)
 }
 
-type backupReader struct {
-	in       io.Reader
-	offset   int64
-	checksum uint32
-}
-
-func (r *backupReader) Read(b []byte) (int, error) {
-	n, err := r.in.Read(b)
-	r.offset, r.checksum = r.offset+int64(n), format.Checksum(r.checksum, b[:n])
-	return n, err
-}
-
-// part copies a part of the stream, and then checks it.
-func (r *backupReader) part(w io.Writer, size int64, what string) error {
-	start := r.offset
-	var sum [4]byte
-	_, err := io.CopyN(w, r, size)
-	if err == nil {
-		_, err = io.ReadFull(r.in, sum[:])
+// Install makes a store in dir from an image. It calls fetch for each file in turn, to write the
+// file's bytes, and verifies everything before the manifest makes it a store. That store has a new
+// identity, and the image as its origin.
+//
+// A directory that holds a store, or files named like a store's, gives an error that matches
+// fs.ErrExist. After an error only new parent directories are left. After a crash Install can be run
+// again, and Open refuses a directory that has part of the image. Of the options, it uses FS, Logger
+// and Progress.
+func Install(ctx context.Context, dir string, image Image, fetch func(File, io.Writer) error, opts Options) error {
+	described := backup.Image{Event: image.Event, Manifest: image.Manifest}
+	for _, f := range image.Files {
+		described.Files = append(described.Files, store.File(f))
 	}
-	switch {
-	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return errs.Corrupt(backupName, r.offset, "the stream is cut short in %s", what)
-	case err != nil:
+	return install(ctx, dir, described, func(f store.File, w io.Writer) error { return fetch(File(f), w) }, opts)
+}
+
+func install(ctx context.Context, dir string, image backup.Image, fetch backup.Fetch, opts Options) error {
+	config, dir, err := opts.resolve(dir)
+	if err != nil {
 		return err
-	case binary.LittleEndian.Uint32(sum[:]) != r.checksum:
-		return errs.Corrupt(backupName, start, "%s fails its checksum", what)
 	}
-	r.offset += int64(len(sum))
+	if err := backup.Install(ctx, format.Dir{FS: config.FS, Path: dir}, image, fetch, config.Progress); err != nil {
+		return err
+	}
+	config.Logger.Info("restored store", "dir", dir, "event", image.Event)
 	return nil
-}
-
-func (r *backupReader) image() (image Image, err error) {
-	var buf bytes.Buffer // grows with what arrives, not with what the header claims
-	err = r.part(&buf, backupHeaderSize, "the header")
-	header := buf.Bytes()
-	if n := min(len(header), len(backupMagic)); string(header[:n]) != backupMagic[:n] {
-		return image, errs.Corrupt(backupName, 0, "wrong magic %q: this is not a backup of a store", header[:n])
-	}
-	if err != nil {
-		return image, err
-	}
-	version, size := binary.LittleEndian.Uint32(header[8:]), binary.LittleEndian.Uint32(header[12:])
-	if version != backupVersion {
-		return image, fmt.Errorf("%w: the backup has format version %d, and this program reads version %d", errs.ErrSchema, version, backupVersion)
-	}
-	if size > maxImageBytes {
-		return image, errs.Corrupt(backupName, 12, "the list of files claims %d bytes", size)
-	}
-	buf.Reset()
-	start := r.offset
-	if err := r.part(&buf, int64(size), "the list of files"); err != nil {
-		return image, err
-	}
-	if err := json.Unmarshal(buf.Bytes(), &image); err != nil {
-		return image, errs.Corrupt(backupName, start, "the list of files is malformed: %v", err)
-	}
-	return image, nil
 }

@@ -1,7 +1,6 @@
 package persist
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -73,8 +72,8 @@ func smallRig(t *testing.T) *rig {
 func TestRestoredStoreGoesOnUnderANewIdentity(t *testing.T) {
 	r := smallRig(t)
 	twin := r.restored(r.backup())
-	if m := twin.manifest; m.Store == r.manifest.Store || m.Origin != (format.Origin{Store: r.manifest.Store, Event: 4}) {
-		t.Errorf("store %s with origin %+v is a copy of %s", m.Store, m.Origin, r.manifest.Store)
+	if m := twin.files.Manifest(); m.Store == r.files.Manifest().Store || m.Origin != (format.Origin{Store: r.files.Manifest().Store, Event: 4}) {
+		t.Errorf("store %s with origin %+v is a copy of %s", m.Store, m.Origin, r.files.Manifest().Store)
 	}
 	twin.churn(50, 20)
 	ok(t, twin.Compact(t.Context()))
@@ -102,9 +101,9 @@ func TestBackupIsOfOneInstantWhileWritesAndCompactionGoOn(t *testing.T) {
 	r.reopen()
 
 	fails(t, r.Backup(t.Context(), writerFunc(func([]byte) (int, error) { return 0, io.ErrClosedPipe })), io.ErrClosedPipe)
-	if len(r.pins) > 0 {
-		t.Errorf("still pinned: %v", r.pins)
-	}
+	r.put(every(1, 12)...)
+	ok(t, r.Compact(t.Context()))
+	r.holdsOnlyItsFiles() // so none is still pinned
 }
 
 func TestRestoreRefusesEveryCutAndFlip(t *testing.T) {
@@ -123,7 +122,7 @@ func TestRestoreRefusesADirectoryThatHoldsAStore(t *testing.T) {
 	r := smallRig(t)
 	backup := r.backup()
 	for range 2 { // open, then closed
-		before := r.files()
+		before := r.contents()
 		fails(t, r.restore(backup), fs.ErrExist, "holds a store")
 		r.unchanged(before)
 		r.close()
@@ -152,12 +151,12 @@ func TestRestoreRefusesFilesThatAreNotTheStores(t *testing.T) {
 	for _, files := range lists {
 		image, err := json.Marshal(Image{p.Event, p.Manifest, files})
 		ok(t, err)
-		var stream strings.Builder
-		out := &backupWriter{out: &stream, meter: r.progress.start(t.Context(), "backup", "", 0)}
-		header := binary.LittleEndian.AppendUint32([]byte(backupMagic+"\x01\x00\x00\x00"), uint32(len(image)))
-		ok(t, errors.Join(out.part(bytes.NewReader(header)), out.part(bytes.NewReader(image))))
+		header := binary.LittleEndian.AppendUint32([]byte("WTBAK\r\n\x1a\x01\x00\x00\x00"), uint32(len(image)))
+		sum := format.Checksum(0, header)
+		stream := append(binary.LittleEndian.AppendUint32(header, sum), image...)
+		stream = binary.LittleEndian.AppendUint32(stream, format.Checksum(sum, image))
 		twin := r.twin()
-		fails(t, twin.restore(stream.String()), errs.ErrCorrupt, "the copy l")
+		fails(t, twin.restore(string(stream)), errs.ErrCorrupt, "the copy l")
 		if twin.sim.Steps() > 0 {
 			t.Errorf("the list %v reached the file system", files)
 		}
@@ -181,7 +180,7 @@ func TestInstallVerifiesWhatItFetches(t *testing.T) {
 				if f != victim {
 					return fetchFrom(p)(f, w)
 				}
-				_, err := io.WriteString(w, damage(r.files()[f.Name][:f.Size]))
+				_, err := io.WriteString(w, damage(r.contents()[f.Name][:f.Size]))
 				return err
 			}, twin.opts)
 			fails(t, err, errs.ErrCorrupt, victim.Name)

@@ -12,13 +12,14 @@ import (
 	"testing"
 
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/internal/upkeep"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
 
 func (r *rig) pages() (pages []format.Page) {
-	ok(r.t, r.dir.EachPage(r.manifest.Tables[0], func(p format.Page) error {
+	ok(r.t, r.files.Dir.EachPage(r.files.Manifest().Tables[0], func(p format.Page) error {
 		pages = append(pages, p)
 		return nil
 	}))
@@ -52,7 +53,7 @@ func TestCheckpointWritesOnlyChangedPages(t *testing.T) {
 	}
 	steps := r.sim.Steps()
 	if r.checkpoint(); r.sim.Steps() != steps {
-		t.Error("a checkpoint with nothing to fold did I/O")
+		t.Error("a checkpoint with an empty log did I/O")
 	}
 	r.reopen()
 }
@@ -99,7 +100,7 @@ func TestSortedRunsStayFewAndSmallChangesStaySmall(t *testing.T) {
 	r := partRig(t).open()
 	r.put(every(1, 3000)...)
 	r.checkpoint()
-	runs := func() []format.File { return r.manifest.Tables[0].Indexes[2].Files }
+	runs := func() []format.File { return r.files.Manifest().Tables[0].Indexes[2].Files }
 	base, most := runs()[0], 0
 	for range 40 {
 		r.churn(4, 3000)
@@ -120,17 +121,17 @@ func TestNewUnicodeVersionRebuildsFoldIndexes(t *testing.T) {
 		r.put(every(1, 50)...)
 		r.checkpoint()
 		r.churn(30, 60)
-		next := r.manifest.Clone()
+		next := r.files.Manifest().Clone()
 		next.Tables[0] = next.Tables[0].Clone()
 		next.Tables[0].Unicode, next.Tables[0].Indexes[2] = "1.0.0", format.Index{} // as useless as other keys
-		ok(t, r.publish(next))
+		ok(t, r.files.Publish(next))
 		r.close()
 
 		r.opts.ReadOnly = true
 		r.open().close()
 		r.opts.ReadOnly = false
 		r.open().checkpoint()
-		if got := r.manifest.Tables[0].Unicode; got != schema.UnicodeVersion {
+		if got := r.files.Manifest().Tables[0].Unicode; got != schema.UnicodeVersion {
 			t.Errorf("Unicode version %s", got)
 		}
 		r.reopen()
@@ -144,11 +145,11 @@ func TestNewUnicodeVersionRebuildsIndexesThatEndInAFoldedPrimaryKey(t *testing.T
 	r.put(every(1, 50)...)
 	r.serial = 0 // the table has no counter
 	r.checkpoint()
-	next := r.manifest.Clone()
+	next := r.files.Manifest().Clone()
 	old := next.Tables[0].Clone()
 	old.Unicode, old.Indexes[0], old.Indexes[2] = "1.0.0", format.Index{}, format.Index{} // as useless as other keys
 	next.Put(old)
-	ok(t, r.publish(next))
+	ok(t, r.files.Publish(next))
 	r.close()
 	r.opts.ReadOnly = true
 	r.open()
@@ -167,7 +168,7 @@ func TestCompactMovesPagesAndFreesAllDebt(t *testing.T) {
 	if before.CompactionDebt == 0 || after.CompactionDebt != 0 || after.LastEvent != before.LastEvent || after.Compactions == 0 {
 		t.Errorf("stats went from %+v to %+v", before, after)
 	}
-	if disk, manifest := r.diskBytes(), int64(len(r.files()[format.ManifestName])); disk != after.DiskBytes+manifest || disk >= before.DiskBytes {
+	if disk, manifest := r.diskBytes(), int64(len(r.contents()[format.ManifestName])); disk != after.DiskBytes+manifest || disk >= before.DiskBytes {
 		t.Errorf("the disk holds %d bytes; stats went from %+v to %+v", disk, before, after)
 	}
 	if !slices.EqualFunc(pages, r.pages(), func(a, b format.Page) bool { return a.Checksum == b.Checksum }) {
@@ -184,7 +185,7 @@ func TestCompactRefusesToMoveADamagedPage(t *testing.T) {
 	r.fragment()
 	page := r.pages()[1]
 	name := format.SegmentFile.Name(page.Segment)
-	r.write(name, flipped(r.files()[name], int(page.Offset)+20))
+	r.write(name, flipped(r.contents()[name], int(page.Offset)+20))
 	fails(t, r.Compact(t.Context()), errs.ErrCorrupt, name)
 	fails(t, r.Backup(t.Context(), io.Discard), errs.ErrCorrupt, name)
 }
@@ -204,7 +205,7 @@ func TestPinnedFilesOutliveCompaction(t *testing.T) {
 	r.put(every(1, 2000)...)
 	r.remove(9)
 	ok(t, r.Compact(t.Context()))
-	r.untidy = true // a sweep for leftovers minds the pins too
+	ok(t, r.files.Tidy()) // a sweep for leftovers minds the pins too
 	r.checkpoint()
 
 	copied := r.twin()
@@ -237,7 +238,7 @@ func TestClosedStoreRefusesWork(t *testing.T) {
 func TestCancelledJobLeavesNothing(t *testing.T) {
 	r := partRig(t).open()
 	r.fragment()
-	before := r.files()
+	before := r.contents()
 	ctx, cancel := context.WithCancel(t.Context())
 	r.sim.SetHook(func(c simfs.Call) error {
 		if c.Op == simfs.Sync {
@@ -251,7 +252,7 @@ func TestCancelledJobLeavesNothing(t *testing.T) {
 	fails(t, r.Backup(ctx, io.Discard), context.Canceled)
 }
 
-// Whichever call of a fold and merge fails, the store goes on, and a power cut after that loses nothing.
+// Whichever call of a checkpoint and merge fails, the store goes on, and a power cut after that loses nothing.
 func TestAnyFailedCallOfAJobCanBeRetried(t *testing.T) {
 	r := partRig(t)
 	r.opts.Tuning.SegmentBytes = 1 << 10
@@ -296,7 +297,7 @@ func TestStoreOpenedOftenAndBrieflyStaysSmall(t *testing.T) {
 	fresh := r.diskBytes()
 	for session := range 120 {
 		r.close()
-		if names, size := r.names(), r.diskBytes(); len(names) > 12 || size > 2*fresh+minClosingThreshold+minDeadBytes {
+		if names, size := r.names(), r.diskBytes(); len(names) > 12 || size > 2*fresh+upkeep.MinClosingThreshold+upkeep.MinDeadBytes {
 			t.Fatalf("session %d left %d bytes, from %d, in %v", session, size, fresh, names)
 		}
 		r.open()
@@ -304,7 +305,7 @@ func TestStoreOpenedOftenAndBrieflyStaysSmall(t *testing.T) {
 	}
 }
 
-func TestCloseFoldsBulkChangesButNotAFewCommits(t *testing.T) {
+func TestCloseCheckpointsBulkChangesButNotAFewCommits(t *testing.T) {
 	r := partRig(t)
 	r.opts.Tuning = Tuning{}
 	r.open().put(every(1, 5000)...)
@@ -320,7 +321,7 @@ func TestCloseFoldsBulkChangesButNotAFewCommits(t *testing.T) {
 	r.open().remove(every(1, 4000)...)
 	before := r.Stats()
 	r.close()
-	if after := r.Stats(); before.LogBytes > minClosingThreshold || after.DiskBytes > before.DiskBytes/3 {
+	if after := r.Stats(); before.LogBytes > upkeep.MinClosingThreshold || after.DiskBytes > before.DiskBytes/3 {
 		t.Errorf("after removing most rows, Close went from %+v to %+v", before, after)
 	}
 	r.open()

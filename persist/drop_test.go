@@ -19,7 +19,7 @@ func (stubbornFS) Remove(string) error { return nil }
 
 func (r *rig) generationIs(name string, want uint64) {
 	r.t.Helper()
-	if got := r.manifest.Table(name).Generation; got != want {
+	if got := r.files.Manifest().Table(name).Generation; got != want {
 		r.t.Fatalf("table %s has generation %d, want %d", name, got, want)
 	}
 }
@@ -28,7 +28,7 @@ func (r *rig) generationIs(name string, want uint64) {
 func (r *rig) holdsOnlyItsFiles() {
 	r.t.Helper()
 	names := slices.DeleteFunc(r.names(), func(name string) bool { return !strings.Contains(name, ".wt") })
-	for name := range r.manifest.Files() {
+	for name := range r.files.Manifest().Files() {
 		names = slices.DeleteFunc(names, func(other string) bool { return other == name })
 	}
 	if len(names) > 0 {
@@ -182,8 +182,8 @@ func TestRenameSparesANewTableOnceTheRenamedOneIsDropped(t *testing.T) {
 	ok(t, errors.Join(s.DropTable("B"), s.Close()))
 
 	s = open("A")
-	if s.ids[0] != newer || s.manifest.Table("B") != nil {
-		t.Errorf("table A went from ID %d to %d, and B is %v", newer, s.ids[0], s.manifest.Table("B"))
+	if s.ids[0] != newer || s.files.Manifest().Table("B") != nil {
+		t.Errorf("table A went from ID %d to %d, and B is %v", newer, s.ids[0], s.files.Manifest().Table("B"))
 	}
 	ok(t, s.Close())
 	if _, err := r.openAs(r.opts, r.variant(func(d *schema.Table) { d.Name = "B" })); !errors.Is(err, errs.ErrSchema) || !strings.Contains(err.Error(), "worktable rename") {

@@ -32,7 +32,7 @@ func (r *rig) openAs(opts Options, plans ...*schema.Plan) (*Store, error) {
 	return Open(r.t.Context(), r.path, tables, opts)
 }
 
-func foldedRig(t *testing.T) *rig {
+func checkpointedRig(t *testing.T) *rig {
 	r := partRig(t).open()
 	r.churn(300, 200)
 	r.checkpoint()
@@ -62,7 +62,7 @@ func TestIndexChangeWritesOnlyThatIndex(t *testing.T) {
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			r := foldedRig(t)
+			r := checkpointedRig(t)
 			r.close()
 			before, original := r.names(), r.plan
 			r.plan = r.variant(c.change)
@@ -80,10 +80,10 @@ func TestIndexChangeWritesOnlyThatIndex(t *testing.T) {
 }
 
 func TestRefusalTouchesNoFile(t *testing.T) {
-	r := foldedRig(t)
+	r := checkpointedRig(t)
 	r.churn(20, 200)
 	r.close()
-	before := r.files()
+	before := r.contents()
 	other := r.variant(func(d *schema.Table) { d.Name = "Other" })
 	inMemory := r.variant(func(d *schema.Table) {
 		d.Persist, d.Indexes = false, d.Indexes[:1]
@@ -98,9 +98,9 @@ func TestRefusalTouchesNoFile(t *testing.T) {
 }
 
 func TestFailedChangeLeavesNoShadow(t *testing.T) {
-	r := foldedRig(t)
+	r := checkpointedRig(t)
 	r.close()
-	before := r.files()
+	before := r.contents()
 	_, err := r.openAs(r.opts, r.variant(func(d *schema.Table) {
 		d.Row.Fields = append(d.Row.Fields, schema.Field{Name: "New", Type: &schema.Type{Kind: schema.Bool}})
 		d.Indexes[2].Unique = true
@@ -117,25 +117,25 @@ func TestNewUnicodeVersionRebuildsFoldedKeys(t *testing.T) {
 	r.open().churn(50, 40)
 	r.checkpoint()
 	r.close()
-	m, err := r.dir.ReadManifest()
+	m, err := r.files.Dir.ReadManifest()
 	ok(t, err)
 	old := m.Tables[0]
 	old.Unicode = "6.0.0"
-	ok(t, r.dir.WriteManifest(m))
+	ok(t, r.files.Dir.WriteManifest(m))
 
 	r.opts.ReadOnly = true
 	r.open().close()
 	r.opts.ReadOnly = false
-	now := r.open().manifest.Tables[0]
+	now := r.open().files.Manifest().Tables[0]
 	if now.Unicode != schema.UnicodeVersion || slices.Equal(now.Indexes[2].Files, old.Indexes[2].Files) || !slices.Equal(now.Indexes[1].Files, old.Indexes[1].Files) {
 		t.Errorf("Unicode is %s, and the indexes went from %v to %v", now.Unicode, old.Indexes, now.Indexes)
 	}
 	r.reopen()
 }
 
-// Fails each step of a change that folds, renames, rewrites and creates.
+// Fails each step of a change that checkpoints, renames, rewrites and creates.
 func TestChangeIsAllOrNothing(t *testing.T) {
-	r := foldedRig(t)
+	r := checkpointedRig(t)
 	r.churn(20, 200)
 	r.close()
 	start, opts := r.sim, r.opts

@@ -298,8 +298,8 @@ func every(step, end uint32) (links []uint32) {
 	return links
 }
 
-// files returns the contents of the files in the rig's directory.
-func (r *rig) files() map[string]string {
+// contents returns the files in the rig's directory.
+func (r *rig) contents() map[string]string {
 	r.t.Helper()
 	names, err := r.opts.FS.List(r.path)
 	ok(r.t, err)
@@ -312,10 +312,10 @@ func (r *rig) files() map[string]string {
 	return files
 }
 
-func (r *rig) names() []string { return slices.Sorted(maps.Keys(r.files())) }
+func (r *rig) names() []string { return slices.Sorted(maps.Keys(r.contents())) }
 
 func (r *rig) diskBytes() (n int64) {
-	for _, data := range r.files() {
+	for _, data := range r.contents() {
 		n += int64(len(data))
 	}
 	return n
@@ -331,7 +331,7 @@ func (r *rig) write(name, data string) {
 // unchanged checks that the directory is as it was.
 func (r *rig) unchanged(before map[string]string) {
 	r.t.Helper()
-	if now := r.files(); !maps.Equal(now, before) {
+	if now := r.contents(); !maps.Equal(now, before) {
 		r.t.Fatalf("the files have changed: %v, were %v", slices.Sorted(maps.Keys(now)), slices.Sorted(maps.Keys(before)))
 	}
 }
@@ -339,7 +339,7 @@ func (r *rig) unchanged(before map[string]string) {
 // refused checks that Open gives ErrCorrupt with some texts, and changes nothing.
 func (r *rig) refused(texts ...string) {
 	r.t.Helper()
-	before := r.files()
+	before := r.contents()
 	fails(r.t, r.tryOpen(), errs.ErrCorrupt, texts...)
 	r.unchanged(before)
 }

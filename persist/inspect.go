@@ -3,16 +3,15 @@ package persist
 import (
 	"context"
 	"errors"
-	"runtime"
 	"sync/atomic"
 
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/arctic"
 	"github.com/worktable/worktable/artfork/congee"
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/table"
 	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -21,7 +20,7 @@ type Info struct {
 	Format         int         `json:"format"`
 	Event          uint64      `json:"event"` // the last commit
 	DiskBytes      int64       `json:"diskBytes"`
-	LogBytes       int64       `json:"logBytes"`       // not folded into the checkpoint yet
+	LogBytes       int64       `json:"logBytes"`       // not in the checkpoint yet
 	CompactionDebt int64       `json:"compactionDebt"` // bytes of dead pages
 	Tables         []TableInfo `json:"tables"`
 }
@@ -53,36 +52,21 @@ type IndexInfo struct {
 
 // Tables returns the plan of every stored table.
 func (s *Store) Tables() (plans []*schema.Plan) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, t := range s.manifest.Tables {
+	for _, t := range s.files.Manifest().Tables {
 		plans = append(plans, t.Plan)
 	}
 	return plans
 }
 
-// readPinned calls read with the store's tables as they are now, and what the log adds to them.
-func (s *Store) readPinned(ctx context.Context, read func(context.Context, *Snapshot, *table.Tail) error) error {
-	return s.withSnapshot(ctx, func(ctx context.Context, p *Snapshot) error {
-		tail := table.NewTail(s.dir.Path, p.manifest)
-		for _, f := range p.logs {
-			if err := wal.ReadFile(s.dir.FS, s.dir.Path, f, interruptible(ctx, tail.Visit)); err != nil {
-				return err
-			}
-		}
-		return read(ctx, p, tail)
-	})
-}
-
 // Scan streams a stored table's rows in the order of their links. A row is good only during the call.
 func (s *Store) Scan(ctx context.Context, name string, visit func(plan *schema.Plan, row string) error) error {
-	return s.readPinned(ctx, func(ctx context.Context, p *Snapshot, tail *table.Tail) error {
-		t, err := storedTable(p.manifest, name)
+	return s.files.WithTail(ctx, func(ctx context.Context, p *store.Snapshot, tail *table.Tail) error {
+		t, err := p.Manifest.Find(name)
 		if err != nil {
 			return err
 		}
-		m := s.progress.start(ctx, "export", name, t.Rows)
-		return m.finish(s.reader(m).Scan(t, tail.Of(t.ID), func(_ uint32, row string) error { return visit(t.Plan, row) }))
+		m := s.files.Progress.Start(ctx, "export", name, t.Rows)
+		return m.Finish(s.files.Reader(m).Scan(t, tail.Of(t.ID), func(_ uint32, row string) error { return visit(t.Plan, row) }))
 	})
 }
 
@@ -92,8 +76,8 @@ func (s *Store) Describe(ctx context.Context) (*Info, error) {
 	stats := s.Stats()
 	info := &Info{format.Version, stats.LastEvent, stats.DiskBytes, stats.LogBytes, stats.CompactionDebt, []TableInfo{}}
 	var damage error
-	err := s.readPinned(ctx, func(ctx context.Context, p *Snapshot, tail *table.Tail) error {
-		for _, t := range p.manifest.Tables {
+	err := s.files.WithTail(ctx, func(ctx context.Context, p *store.Snapshot, tail *table.Tail) error {
+		for _, t := range p.Manifest.Tables {
 			described, err := s.describeTable(ctx, t, tail.Of(t.ID))
 			if errors.Is(err, errs.ErrCorrupt) && ctx.Err() == nil {
 				described.Damage, damage = err.Error(), errors.Join(damage, err)
@@ -124,8 +108,8 @@ func (s *Store) describeTable(ctx context.Context, t *format.Table, changes *tab
 		}
 	}
 	c := &census{indexes: info.Indexes}
-	m := s.progress.start(ctx, "load", info.Name, table.LoadUnits(t, changes))
-	err := m.finish(s.reader(m).Load(t, changes, c, runtime.GOMAXPROCS(0)))
+	m := s.files.Progress.Start(ctx, "load", info.Name, table.LoadUnits(t, changes))
+	err := m.Finish(s.files.Reader(m).Load(t, changes, c, s.files.Workers()))
 	if err == nil {
 		info.Rows = c.rows.Load()
 	}

@@ -75,7 +75,7 @@ func TestOneCollectionFreesWhatAClosedStoreLoaded(t *testing.T) {
 func TestSecondOpenIsLockedOut(t *testing.T) {
 	r := partRig(t).open()
 	r.put(1)
-	before := r.files()
+	before := r.contents()
 	for _, r.opts.ReadOnly = range []bool{false, true} {
 		fails(t, r.tryOpen(), errs.ErrLocked, r.path)
 	}
@@ -128,15 +128,15 @@ func TestBadArgumentsCreateNothing(t *testing.T) {
 	}
 }
 
-// litter leaves a store as a crash in the middle of a fold might, and returns its files from before.
+// litter leaves a store as a crash in the middle of a checkpoint might, and returns its files from before.
 func (r *rig) litter() map[string]string {
 	r.open().churn(300, 100)
 	r.checkpoint()
 	r.churn(20, 100)
-	segments, log := r.manifest.Tables[0].Segments, wal.FileName(r.manifest.Log.File)
+	segments, log := r.files.Manifest().Tables[0].Segments, wal.FileName(r.files.Manifest().Log.File)
 	active := format.SegmentFile.Name(segments[len(segments)-1].Number)
 	r.close()
-	clean := r.files()
+	clean := r.contents()
 	r.write(active, clean[active]+"half a page")
 	r.write(log, clean[log]+"half a frame")
 	for _, name := range []string{"000001.log", "000900.wtseg", "000901.wtidx", "000902.wtdir", format.NextManifestName} {
@@ -182,7 +182,7 @@ func TestStoreBesideOtherFilesLeavesThemAlone(t *testing.T) {
 	r.open().churn(100, 50)
 	ok(t, r.Compact(t.Context()))
 	r.reopen()
-	if got := r.files()["MANIFEST"]; got != "mine" {
+	if got := r.contents()["MANIFEST"]; got != "mine" {
 		t.Errorf("the file holds %q", got)
 	}
 }
@@ -194,17 +194,17 @@ func TestForeignLogIsNotTouched(t *testing.T) {
 }
 
 func TestMissingFileIsCorruption(t *testing.T) {
-	for _, folded := range []bool{false, true} {
+	for _, checkpointed := range []bool{false, true} {
 		r := partRig(t).open()
-		if r.churn(300, 100); folded {
+		if r.churn(300, 100); checkpointed {
 			r.checkpoint()
 		}
 		r.close()
 		r.write(format.NextManifestName, "leftover")
-		for name, data := range r.files() {
+		for name, data := range r.contents() {
 			if name != vfs.LockName && name != format.NextManifestName {
 				ok(t, r.sim.Remove(filepath.Join(r.path, name)))
-				if r.opts.MustExist = true; name == format.ManifestName && !folded {
+				if r.opts.MustExist = true; name == format.ManifestName && !checkpointed {
 					r.opts.MustExist = false // this looks like a creation that was cut short, but for the commits
 					fails(t, r.tryOpen(), errs.ErrCorrupt)
 				} else {
@@ -221,9 +221,9 @@ func TestWrongHeaderNamesFileAndField(t *testing.T) {
 	r := partRig(t).open()
 	r.put(every(1, 50)...)
 	r.checkpoint()
-	stored := r.manifest.Tables[0]
+	stored := r.files.Manifest().Tables[0]
 	r.close()
-	files := r.files()
+	files := r.contents()
 	for _, x := range stored.Indexes {
 		name := format.IndexFile.Name(x.Files[0].Number)
 		for at, field := range map[int]string{
@@ -242,7 +242,7 @@ func TestWrongHeaderNamesFileAndField(t *testing.T) {
 func TestNewerFormatIsNotTakenForDamage(t *testing.T) {
 	r := partRig(t).open()
 	r.close()
-	data := []byte(r.files()[format.ManifestName])
+	data := []byte(r.contents()[format.ManifestName])
 	data[8]++
 	body := data[:len(data)-4]
 	r.write(format.ManifestName, string(binary.LittleEndian.AppendUint32(body, format.Checksum(0, body))))
@@ -258,7 +258,7 @@ func TestEveryFlippedByteOfACheckpointIsFound(t *testing.T) {
 	r.checkpoint()
 	r.close()
 	opened := 0
-	for name, data := range r.files() {
+	for name, data := range r.contents() {
 		if _, isLog := wal.ParseFileName(name); isLog {
 			continue
 		}
@@ -288,20 +288,20 @@ func TestVerifyFindsAnIndexThatDisagreesWithTheRows(t *testing.T) {
 		r.checkpoint()
 		pin, err := r.Pin() // keeps the old index's file
 		ok(t, err)
-		old := r.manifest.Tables[0].Indexes[index]
+		old := r.files.Manifest().Tables[0].Indexes[index]
 		r.remove(5)
 		r.put(5)
 		r.checkpoint()
-		next := r.manifest.Clone()
+		next := r.files.Manifest().Clone()
 		next.Tables[0] = next.Tables[0].Clone()
 		next.Tables[0].Indexes[index] = old
-		ok(t, r.publish(next))
+		ok(t, r.files.Publish(next))
 		fails(t, r.Verify(t.Context()), errs.ErrCorrupt, format.IndexFile.Name(old.Files[0].Number), "index "+r.plan.Indexes[index].Name)
 		pin.Release()
 	}
 }
 
-func TestUndeclaredTableIsKeptAndFolded(t *testing.T) {
+func TestUndeclaredTableIsKeptAndCheckpointed(t *testing.T) {
 	r := newRig(t, partTable("../../etc/Part", schema.Arctic, schema.BTree)).open()
 	r.churn(200, 100)
 	r.close()

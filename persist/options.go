@@ -1,20 +1,31 @@
-// Package persist keeps a database's tables in a directory: the log, the checkpoint that it is
-// folded into, and the manifest that names them. It sees bytes, links and table descriptions, never
+// Package persist keeps a database's tables in a directory: the log, the checkpoint that the log is
+// moved into, and the manifest that names them. It sees bytes, links and table descriptions, never
 // a live table or a Go row type.
 //
-// The manifest is the only commit point. Every job writes files that nothing points at, syncs them,
-// and replaces the manifest; what the old one alone named is deleted once no snapshot pins it. Jobs
-// take turns in one lane, and hold no lock that a writer needs.
+// This package is the front. The work is done under internal:
 //
-// This package serves the runtime, the commands and package s3. Programs use package runtime.
+//	store     the open directory: its lock, log, manifest and pinned files, and the turns of jobs
+//	upkeep    when to checkpoint and merge, and backpressure on writers
+//	evolve    schema changes, drops and renames
+//	backup    backup and restore
+//	verify    checks of a store's files
+//	salvage   rescue of a damaged store
+//	table     the work on one table's files
+//	format    the bytes of those files
+//	progress  reports on long work
+//
+// It serves the runtime, the commands and package s3. Programs use package runtime.
 package persist
 
 import (
+	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
-	"github.com/worktable/worktable/artfork/arctic"
-	"github.com/worktable/worktable/artfork/congee"
+	"github.com/worktable/worktable/persist/internal/progress"
+	"github.com/worktable/worktable/persist/internal/store"
+	"github.com/worktable/worktable/persist/internal/table"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/vfs"
 )
@@ -37,16 +48,7 @@ type Options struct {
 }
 
 // Tuning is for tests and probes. A zero field means the default.
-type Tuning struct {
-	// Manual starts no goroutine, so that the order of I/O is repeatable. Only Checkpoint, Compact,
-	// Maintain and Close then do any work, and writers are never slowed.
-	Manual       bool
-	KeepLog      bool  // Close neither folds nor merges
-	NoPreemption bool  // a merge runs to its end whatever the log's size
-	HardLimit    int64 // the size of log that cancels a merge and slows writers
-	SegmentBytes int64 // the size at which a segment is sealed
-	PageRows     int   // the most rows in a page
-}
+type Tuning store.Tuning
 
 // Rename gives a stored table a new name.
 type Rename struct{ From, To string }
@@ -68,45 +70,32 @@ type Table struct {
 	Zero    schema.Zeros // the zero values of marshalers, for new fields; may be nil
 }
 
-// A Loader receives a table's final state, with the log's tail applied. Borrowed strings are good
-// only during the call.
-type Loader interface {
-	// Begin comes first. Every link is below links.
-	Begin(links uint32, auto uint64)
-	// Row is called once for each row, which is borrowed, and concurrently for different links.
-	Row(link uint32, row string)
-	// Congee hands over a checkpointed index, concurrently with Row and with other indexes.
-	Congee(index int, t *congee.Tree)
-	// Arctic is Congee for the other tree.
-	Arctic(index int, t *arctic.Tree)
-	// Sorted is Congee for a B-tree, an entry at a time in ascending order. The key is borrowed.
-	Sorted(index int, key string, link uint32)
+// A Loader receives a table's final state, with the log's tail applied.
+type Loader table.Loader
+
+// resolve checks the options and a directory, and fills in the defaults.
+func (o Options) resolve(dir string) (config store.Config, path string, err error) {
+	switch {
+	case dir == "":
+		return config, "", errors.New(`the store's directory is empty; write "." for the current one`)
+	case o.SyncInterval < 0:
+		return config, "", fmt.Errorf("the sync interval %v is negative", o.SyncInterval)
+	case o.CheckpointBytes < 0:
+		return config, "", fmt.Errorf("the checkpoint size %d is negative", o.CheckpointBytes)
+	}
+	if o.FS == nil {
+		o.FS = vfs.OS
+	}
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	var report func(progress.Report)
+	if o.Progress != nil {
+		report = func(r progress.Report) { o.Progress(Progress(r)) }
+	}
+	path, err = store.Anchor(o.FS, dir)
+	return store.Config{
+		FS: o.FS, ReadOnly: o.ReadOnly, MustExist: o.MustExist || o.ReadOnly, SyncInterval: o.SyncInterval,
+		Logger: o.Logger, Progress: progress.NewSink(report), Tuning: store.Tuning(o.Tuning),
+	}, path, err
 }
-
-// Stats describes a store's files. The counters start at Open.
-type Stats struct {
-	LogBytes       int64 // not folded into the checkpoint yet
-	CompactionDebt int64 // bytes of dead pages
-	DiskBytes      int64 // the log and the checkpoint, and older files that are still pinned
-	BytesWritten   int64 // to the log and the checkpoint
-	Checkpoints    int64
-	Compactions    int64 // merges that were published
-	Preemptions    int64 // merges that were cancelled for the log's sake
-	LastEvent      uint64
-	SyncedEvent    uint64
-}
-
-// A Handle is embedded in every generated database, so that package s3 can take one without its
-// gaining exported names.
-type Handle struct{ s *Store }
-
-// NewHandle returns the handle of a store, which is nil for a database in memory.
-func NewHandle(s *Store) Handle { return Handle{s} }
-
-func (h Handle) store() *Store { return h.s }
-
-// A Holder is whatever embeds a Handle.
-type Holder interface{ store() *Store }
-
-// StoreOf returns a database's store, or nil if it is in memory.
-func StoreOf(h Holder) *Store { return h.store() }

@@ -90,7 +90,7 @@ func TestSalvageWritesWhereItLooked(t *testing.T) {
 	r.open().put(every(1, 5)...)
 	r.close()
 
-	before := r.files()
+	before := r.contents()
 	for _, detour := range []string{"link", "missing"} {
 		_, err := Salvage(t.Context(), source.path, root+"/"+detour+"/../store", Options{})
 		fails(t, err, fs.ErrExist)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/internal/upkeep"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
 
@@ -42,9 +43,9 @@ func mergesUnderPressure(t *testing.T, noPreemption bool) (*rig, []int64) {
 		}
 	}
 	r.open().fragment()
-	victims := planMerge(r.manifest.Tables[0], func(s format.Segment) bool { return s.Dead() > 0 }).victims
+	victims := slices.DeleteFunc(slices.Clone(r.files.Manifest().Tables[0].Segments), func(s format.Segment) bool { return s.Dead() == 0 })
 	ok(t, r.Compact(t.Context()))
-	files := r.files()
+	files := r.contents()
 	for _, s := range victims {
 		if _, left := files[format.SegmentFile.Name(s.Number)]; left {
 			t.Errorf("segment %+v is still there", s)
@@ -67,7 +68,7 @@ func TestPreemptionHalvesToAPairAndThenRestoresTheCeiling(t *testing.T) {
 
 func TestWithoutPreemptionMergesRunToTheirEnd(t *testing.T) {
 	r, sizes := mergesUnderPressure(t, true)
-	if sizes[0] != mergeCeiling || slices.Min(sizes) < 0 {
+	if sizes[0] != upkeep.MergeCeiling || slices.Min(sizes) < 0 {
 		t.Errorf("merges %v", sizes)
 	}
 	r.reopen()
@@ -93,24 +94,24 @@ func (r *rig) killThird() {
 }
 
 func TestDeadPagesLevelOffWhileTheLogStaysAtItsHardLimit(t *testing.T) {
-	const wantFolds = 12
+	const wantCheckpoints = 12
 	for name, work := range map[string]func(*Store, context.Context) error{"Maintain": (*Store).Maintain, "Compact": (*Store).Compact} {
 		t.Run(name, func(t *testing.T) {
-			r, folds := crowdedRig(t), 0
+			r, checkpoints := crowdedRig(t), 0
 			r.opts.Progress = func(p Progress) {
-				if p.Task != "checkpoint" || p.Done > 0 || len(r.manifest.Tables[0].Segments) == 0 {
+				if p.Task != "checkpoint" || p.Done > 0 || len(r.files.Manifest().Tables[0].Segments) == 0 {
 					return
 				}
-				if live, dead := r.manifest.Tables[0].PageBytes(); dead > live {
-					t.Errorf("fold %d starts with %d dead bytes beside %d live ones", folds, dead, live)
+				if live, dead := r.files.Manifest().Tables[0].PageBytes(); dead > live {
+					t.Errorf("checkpoint %d starts with %d dead bytes beside %d live ones", checkpoints, dead, live)
 				}
-				if folds++; folds < wantFolds {
+				if checkpoints++; checkpoints < wantCheckpoints {
 					r.killThird()
 				}
 			}
 			r.open().put(every(1, crowdedRows)...)
 			r.checkpoint()
-			for folds < wantFolds {
+			for checkpoints < wantCheckpoints {
 				r.killThird()
 				ok(t, work(r.Store, t.Context()))
 			}
@@ -149,10 +150,10 @@ func TestCrashAtEveryStepOfAPreemptedMergeAndThePairsAfterIt(t *testing.T) {
 		}
 		return nil
 	})
-	_, err := r.step(t.Context())
+	_, err := r.keeper.Step(t.Context())
 	ok(t, err)
 	r.sim.SetHook(nil)
-	if len(merges.sizes) < 3 || merges.sizes[0] >= 0 || slices.Max(merges.sizes) != minimumMerge {
+	if len(merges.sizes) < 3 || merges.sizes[0] >= 0 || slices.Max(merges.sizes) != upkeep.MinimumMerge {
 		t.Fatalf("merges %v, want one preempted and then pairs", merges.sizes)
 	}
 	for _, survivor := range survivors {

@@ -36,10 +36,10 @@ func (r *rig) salvaged(replaced map[string]string) *SalvageReport {
 	damaged.use(r.sim.Kill())
 	for name, data := range replaced {
 		if damaged.write(name, data); data == "" {
-			ok(r.t, damaged.sim.Remove(r.dir.Join(name)))
+			ok(r.t, damaged.sim.Remove(r.files.Dir.Join(name)))
 		}
 	}
-	before := damaged.files()
+	before := damaged.contents()
 	report, err := Salvage(r.t.Context(), r.path, "/new", damaged.opts)
 	ok(r.t, err)
 	damaged.unchanged(before)
@@ -80,7 +80,7 @@ func TestSalvageOfOneDamagedFile(t *testing.T) {
 		t.Fatalf("a sound store gave %+v", report)
 	}
 	var lostRows, lostCommits bool
-	for name, data := range r.files() {
+	for name, data := range r.contents() {
 		holdsRows := strings.HasSuffix(name, ".wtseg") || strings.HasSuffix(name, ".log")
 		var versions []string
 		for at := 0; at < len(data); at += 1 + len(data)/8 {
@@ -105,7 +105,7 @@ func TestSalvageOfOneDamagedFile(t *testing.T) {
 
 func TestSalvageWithoutTheDirectoryMarksStaleRows(t *testing.T) {
 	r := wornRig(t)
-	files, stored := r.files(), r.manifest.Tables[0]
+	files, stored := r.contents(), r.files.Manifest().Tables[0]
 	directory, primary := format.DirectoryFile.Name(stored.Directory.Number), format.IndexFile.Name(stored.Indexes[0].Files[0].Number)
 	suspects := len(r.salvaged(map[string]string{directory: "", primary: ""}).Tables[0].SuspectKeys)
 	if suspects == 0 {
@@ -132,7 +132,7 @@ func TestSalvageKeepsTheNewerOfTwoRowsWithOneKey(t *testing.T) {
 	ok(t, r.commit(1))
 	log := r.Log().Files()[0].Name()
 	r.close()
-	data := r.files()[log]
+	data := r.contents()[log]
 	report := r.salvaged(map[string]string{log: flipped(data, strings.Index(data, "that is lost"))})
 	if told := report.Tables[0]; !report.LostCommits || told.Copied != 1 || !slices.Equal(told.DisplacedKeys, []string{"1"}) {
 		t.Errorf("got %+v", report)
@@ -148,7 +148,7 @@ func TestSalvageRefusals(t *testing.T) {
 		}
 		return err
 	}
-	before := r.files()
+	before := r.contents()
 	fails(t, salvage(t.Context(), "/nowhere", "/new"), fs.ErrNotExist, "no store")
 	fails(t, salvage(t.Context(), r.path, r.path), fs.ErrExist, "not empty")
 
@@ -159,7 +159,7 @@ func TestSalvageRefusals(t *testing.T) {
 		}
 	}
 	fails(t, salvage(ctx, r.path, "/new"), context.Canceled)
-	if !maps.Equal(r.files(), before) {
+	if !maps.Equal(r.contents(), before) {
 		t.Error("the source changed")
 	}
 

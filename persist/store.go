@@ -2,115 +2,90 @@ package persist
 
 import (
 	"context"
-	"fmt"
-	"io"
-	"slices"
-	"sync"
-	"sync/atomic"
 
-	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/internal/table"
+	"github.com/worktable/worktable/persist/internal/evolve"
+	"github.com/worktable/worktable/persist/internal/store"
+	"github.com/worktable/worktable/persist/internal/upkeep"
+	"github.com/worktable/worktable/persist/internal/verify"
 	"github.com/worktable/worktable/wal"
-	"github.com/worktable/worktable/wal/errs"
 )
 
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
-	opts     Options
-	dir      format.Dir
-	lock     io.Closer
-	log      *wal.Log   // nil when read-only
-	logFiles []wal.File // only when read-only
-	declared []Table
-	ids      []uint32 // of the declared tables
-	progress progressSink
-
-	// lane is held by the one job that may write the checkpoint, and guards the fields after it.
-	lane       chan struct{}
-	tail       *table.Tail // the unfolded log, during Open only
-	nextFile   uint64
-	untidy     bool   // a crash or a failed job may have left files or bytes that nothing points at
-	unsettled  bool   // a switch of manifests failed, so the disk may hold either
-	stopEasing func() // not nil while a job raises the limit at which writers wait
-
-	// mu is never held across I/O. manifest changes under both mu and lane, so either suffices to read it.
-	mu       sync.Mutex
-	manifest *format.Manifest
-	pins     map[string]int   // by file name
-	obsolete map[string]int64 // sizes of files that the durable manifest no longer needs
-
-	manifestFile sync.Mutex // Windows cannot replace the file while Verify has it open
-
-	threshold  atomic.Int64 // the size of log at which a fold is due
-	ceiling    atomic.Int64 // the most segments in the next merge
-	removals   removals
-	wake       chan struct{}
-	background sync.WaitGroup
-
-	closing   chan struct{} // closed when Close begins
-	closeOnce sync.Once
-	closeErr  error
-	// guard is held shared while files are read or deleted outside the lane, and taken by Close to
-	// set closed before it marks the log and lets another process in.
-	guard  sync.RWMutex
-	closed bool
-
-	written, checkpoints, compactions, preemptions atomic.Int64
+	files   *store.Store
+	keeper  *upkeep.Keeper
+	program evolve.Program
+	ids     []uint32 // of the declared tables
 }
 
 // Log returns the log, or nil if the store is read-only.
-func (s *Store) Log() *wal.Log { return s.log }
+func (s *Store) Log() *wal.Log { return s.files.Log }
 
 // TableID returns the wal.Record.Table of the stored table that Open got at position i.
 func (s *Store) TableID(i int) uint32 { return s.ids[i] }
 
+// Checkpoint moves every commit made so far from the log into the checkpoint.
+func (s *Store) Checkpoint(ctx context.Context) error { return s.keeper.Checkpoint(ctx) }
+
+// Compact checkpoints, and then moves the live pages out of every segment that has dead ones.
+func (s *Store) Compact(ctx context.Context) error { return s.keeper.Compact(ctx) }
+
+// Maintain does now the checkpoint and merges that are due, if any. It takes the place of the
+// background work under Tuning.Manual.
+func (s *Store) Maintain(ctx context.Context) error { return s.keeper.Maintain(ctx) }
+
+// Verify checks, while writes go on, every file against its checksums, that every stored row is
+// well-formed, and every checkpointed index against the rows. It covers undeclared tables too.
+func (s *Store) Verify(ctx context.Context) error { return verify.Store(ctx, s.files) }
+
+// DropTable deletes a stored table that the program does not declare.
+func (s *Store) DropTable(name string) error { return s.program.DropTable(s.files, name) }
+
+// RenameTable renames a stored table. The program must declare neither name.
+func (s *Store) RenameTable(from, to string) error { return s.program.RenameTable(s.files, from, to) }
+
+// Close syncs the log and releases the directory. It cancels Checkpoint, Compact, Verify and Backup,
+// and then checkpoints and merges only if that is due. Later calls return the same result.
+func (s *Store) Close() error { return s.keeper.Close() }
+
+// Stats describes a store's files. The counters start at Open.
+type Stats struct {
+	LogBytes       int64 // not in the checkpoint yet
+	CompactionDebt int64 // bytes of dead pages
+	DiskBytes      int64 // the log and the checkpoint, and older files that are still pinned
+	BytesWritten   int64 // to the log and the checkpoint
+	Checkpoints    int64
+	Compactions    int64 // merges that were published
+	Preemptions    int64 // merges that were cancelled for the log's sake
+	LastEvent      uint64
+	SyncedEvent    uint64
+}
+
 // Stats returns the store's figures. It does no I/O.
 func (s *Store) Stats() Stats {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	usage, counts := s.files.Usage(), s.keeper.Counts()
 	stats := Stats{
-		BytesWritten: s.written.Load(), Checkpoints: s.checkpoints.Load(),
-		Compactions: s.compactions.Load(), Preemptions: s.preemptions.Load(),
+		LogBytes: usage.LogBytes, CompactionDebt: usage.DeadBytes, DiskBytes: usage.DiskBytes, BytesWritten: s.files.Written(),
+		Checkpoints: counts.Checkpoints, Compactions: counts.Compactions, Preemptions: counts.Preemptions,
+		LastEvent: usage.LastEvent, SyncedEvent: usage.SyncedEvent,
 	}
-	if s.log != nil {
-		stats.LogBytes, stats.SyncedEvent, stats.LastEvent = s.log.Bytes(), s.log.Synced(), s.log.Last()
-		stats.BytesWritten += s.log.BytesWritten()
-	}
-	for _, f := range s.logFiles {
-		stats.LogBytes, stats.SyncedEvent, stats.LastEvent = stats.LogBytes+f.Size, f.Last, f.Last
-	}
-	stats.DiskBytes, stats.CompactionDebt = s.manifest.Bytes()
-	stats.DiskBytes += stats.LogBytes
-	for _, size := range s.obsolete {
-		stats.DiskBytes += size
+	if log := s.Log(); log != nil {
+		stats.BytesWritten += log.BytesWritten()
 	}
 	return stats
 }
 
-// unfolded returns the files of the log that the manifest does not cover.
-func (s *Store) unfolded() []wal.File {
-	if s.log == nil {
-		return slices.Clone(s.logFiles)
-	}
-	return s.log.Files()
-}
+// A Handle is embedded in every generated database, so that package s3 can take one without its
+// gaining exported names.
+type Handle struct{ s *Store }
 
-func (s *Store) errClosed() error { return fmt.Errorf("store %s is %w", s.dir.Path, errs.ErrClosed) }
+// NewHandle returns the handle of a store, which is nil for a database in memory.
+func NewHandle(s *Store) Handle { return Handle{s} }
 
-// untilClose returns a context whose Err also gives ErrClosed once Close begins. Jobs poll Err;
-// whoever waits on Done must wait on s.closing too.
-func (s *Store) untilClose(ctx context.Context) context.Context { return closingContext{ctx, s} }
+func (h Handle) store() *Store { return h.s }
 
-type closingContext struct {
-	context.Context
-	store *Store
-}
+// A Holder is whatever embeds a Handle.
+type Holder interface{ store() *Store }
 
-func (c closingContext) Err() error {
-	select {
-	case <-c.store.closing:
-		return c.store.errClosed()
-	default:
-		return c.Context.Err()
-	}
-}
+// StoreOf returns a database's store, or nil if it is in memory.
+func StoreOf(h Holder) *Store { return h.store() }

@@ -39,7 +39,7 @@ type Log struct {
 	bytes    int64
 	limit    int64
 	written  int64
-	gate     sync.Cond // signalled when bytes, limit or refusal may let a writer go on
+	room     sync.Cond // signalled when bytes, limit or refusal may let a writer go on
 	refusal  error     // why Append fails
 	broken   error     // why no more I/O happens
 	timer    *time.Timer
@@ -60,7 +60,7 @@ type Log struct {
 
 func newLog(fsys vfs.FS, dir string, opts Options, files []File, w *writer) *Log {
 	l := &Log{fsys: fsys, dir: dir, opts: opts, files: files, w: w, last: w.last, written: w.takeWritten()}
-	l.gate.L = &l.mu
+	l.room.L = &l.mu
 	l.group.wake.L = &l.group.mu
 	l.synced.Store(w.last)
 	for _, f := range files {
@@ -131,7 +131,7 @@ func (l *Log) admit(cost int) error {
 	}
 	for l.refusal == nil && l.queued >= l.queueRoom() {
 		if l.atLimit() {
-			l.gate.Wait()
+			l.room.Wait()
 			continue
 		}
 		l.mu.Unlock()
@@ -165,7 +165,7 @@ func (l *Log) queueRoom() int {
 	return int(max(0, min(queueBytes, l.limit-l.bytes-int64(l.taken))))
 }
 
-// retune folds every reason for which Append must call admit into one comparison. It follows each
+// retune turns every reason for which Append must call admit into one comparison. It follows each
 // change to what it reads.
 func (l *Log) retune() {
 	timed := l.opts.SyncInterval > 0
@@ -219,7 +219,7 @@ func (l *Log) Release(to Position) {
 		l.files = l.files[1:]
 	}
 	l.retune()
-	l.gate.Broadcast()
+	l.room.Broadcast()
 }
 
 // SetLimit makes Append block while Bytes is at least limit, which it passes by about one commit at
@@ -229,7 +229,7 @@ func (l *Log) SetLimit(limit int64) {
 	defer l.mu.Unlock()
 	l.limit = limit
 	l.retune()
-	l.gate.Broadcast()
+	l.room.Broadcast()
 }
 
 // Fail makes Append give ErrFailed from now on. Commits already queued are still written.
@@ -251,7 +251,7 @@ func (l *Log) Err() error {
 func (l *Log) refuse(err error) {
 	l.refusal = err
 	l.retune()
-	l.gate.Broadcast()
+	l.room.Broadcast()
 }
 
 func failure(cause error) error { return fmt.Errorf("%w: %w", errs.ErrFailed, cause) }

@@ -32,18 +32,20 @@ type Op uint8
 
 // The operations.
 const (
-	Set     Op = iota + 1 // stores Row at Link
-	Remove                // removes the row at Link
-	Counter               // only moves the auto counter
+	Set      Op = iota + 1 // stores Row at Link
+	Remove                 // removes the row at Link
+	Counter                // only moves the auto counter
+	Revision               // the commit's later records of this table make the revision in Auto
+	Before                 // Row is the row that the next record replaces, for the table's history
 )
 
-func (op Op) valid() bool { return op >= Set && op <= Counter }
+func (op Op) valid() bool { return op >= Set && op <= Before }
 
 // Record is one change to one table.
 type Record struct {
 	Op          Op
 	Table, Link uint32
-	Auto        uint64 // if not 0, the table's auto counter rises to at least this
+	Auto        uint64 // if not 0, the table's auto counter rises to at least this; but see Revision
 	Row         string // the log keeps it, without copying, until it is written
 }
 

@@ -20,7 +20,7 @@ func (osFS) SyncDir(dir string) error {
 // Discard removes the file while it is still locked, or it could remove another's lock.
 func (l osLock) Discard() error { return errors.Join(os.Remove(l.Path()), l.Close()) }
 
-// isDiscarded reports whether the last holder removed the file between its opening and its locking.
+// isDiscarded reports whether the lock's last owner removed the file between its opening and its locking.
 func (l osLock) isDiscarded() bool {
 	held, _ := l.Stat()
 	named, _ := os.Stat(l.Path())

@@ -36,7 +36,7 @@ type FS interface {
 	List(dir string) ([]string, error)
 	// SyncDir makes a directory's entries durable.
 	SyncDir(dir string) error
-	// Lock takes a directory's lock, or gives errs.ErrLocked at once. Read-only holders share the
+	// Lock takes a directory's lock, or gives errs.ErrLocked at once. Read-only users share the
 	// lock and create no file, so they hold nothing in a directory that no writer has ever opened.
 	Lock(dir string, readOnly bool) (Lock, error)
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal"
@@ -20,13 +21,13 @@ const manifestMagic = "WTMAN\r\n\x1a"
 // A Manifest names every file of a checkpoint. Once published it is immutable, and so are its
 // tables: change clones.
 type Manifest struct {
-	Store      string            `json:"store"`           // random; a restored store gets a new one
-	Origin     Origin            `json:"origin,omitzero"` // what this store was restored from
-	Log        wal.Position      `json:"log"`             // where the unfolded log starts
-	NextFile   uint64            `json:"nextFile"`
-	NextTable  uint32            `json:"nextTable"`
-	Watermarks map[string]uint64 `json:"watermarks,omitempty"` // the last generation that each table name had
-	Tables     []*Table          `json:"tables"`
+	Store       string            `json:"store"`           // random; a restored store gets a new one
+	Origin      Origin            `json:"origin,omitzero"` // what this store was restored from
+	Log         wal.Position      `json:"log"`             // where the log's tail starts
+	NextFile    uint64            `json:"nextFile"`
+	NextTable   uint32            `json:"nextTable"`
+	Generations map[string]uint64 `json:"watermarks,omitempty"` // the last generation that each table name had
+	Tables      []*Table          `json:"tables"`
 }
 
 // Origin is a point in the history of another store.
@@ -56,7 +57,7 @@ type Table struct {
 type Index struct {
 	Files []File `json:"files,omitempty"`
 	// Stale says that the files cannot be used, as after a new Unicode version. Loading then builds
-	// the index from the rows, and so does the next fold of the table.
+	// the index from the rows, and so does the next checkpoint of the table.
 	Stale bool `json:"-"`
 }
 
@@ -81,7 +82,7 @@ func (s Segment) Dead() int64 { return s.Size - segmentHeaderSize - s.Live }
 // Clone returns a copy that shares only the tables themselves.
 func (m *Manifest) Clone() *Manifest {
 	c := *m
-	c.Tables, c.Watermarks = slices.Clone(m.Tables), maps.Clone(m.Watermarks)
+	c.Tables, c.Generations = slices.Clone(m.Tables), maps.Clone(m.Generations)
 	return &c
 }
 
@@ -95,6 +96,18 @@ func (m *Manifest) Table(name string) *Table {
 	return nil
 }
 
+// Find returns the table with a name, or an error that lists those there are.
+func (m *Manifest) Find(name string) (*Table, error) {
+	if t := m.Table(name); t != nil {
+		return t, nil
+	}
+	names := []string{"none"}
+	for i, t := range m.Tables {
+		names = append(names[:i], t.Schema.Name)
+	}
+	return nil, fmt.Errorf("stored table %q %w; the store has %s", name, errs.ErrNotFound, strings.Join(names, ", "))
+}
+
 // Put replaces the table that has t's ID, or adds t.
 func (m *Manifest) Put(t *Table) {
 	if i := slices.IndexFunc(m.Tables, func(old *Table) bool { return old.ID == t.ID }); i >= 0 {
@@ -104,13 +117,14 @@ func (m *Manifest) Put(t *Table) {
 	}
 }
 
-// NextGeneration raises the watermark of a table name and returns it.
+// NextGeneration counts one more generation of a table name, and returns it. Generations are for
+// people to read: it is IDs and file numbers that keep tables apart.
 func (m *Manifest) NextGeneration(name string) uint64 {
-	if m.Watermarks == nil {
-		m.Watermarks = map[string]uint64{}
+	if m.Generations == nil {
+		m.Generations = map[string]uint64{}
 	}
-	m.Watermarks[name]++
-	return m.Watermarks[name]
+	m.Generations[name]++
+	return m.Generations[name]
 }
 
 // AddTable adds an empty table, with a new ID and the next generation of its name.

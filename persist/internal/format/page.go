@@ -7,6 +7,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/persist/schema"
 )
 
@@ -145,7 +146,7 @@ func (d *PageDecoder) split(raw []byte, plan *schema.Plan) ([]Row, error) {
 			return nil, fmt.Errorf("the row at link %d is cut short", link)
 		}
 		raw = raw[n+m:]
-		row := Borrow(raw[:length])
+		row := borrow.String(raw[:length])
 		if err := plan.Validate(row); err != nil {
 			return nil, fmt.Errorf("the row at link %d is malformed: %w", link, err)
 		}

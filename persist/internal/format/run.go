@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/internal/borrow"
 )
 
 // Tombstone is the link of a run's entry that removes its key from older runs.
@@ -55,5 +56,5 @@ func (r *RunReader) Next() (key string, link uint32, ok bool) {
 	r.key = append(r.key[:shared], r.suffix...)
 	link = uint32(r.number("a link", math.MaxUint32)) - 1
 	r.entries++
-	return Borrow(r.key), link, r.err == nil
+	return borrow.String(r.key), link, r.err == nil
 }

@@ -43,7 +43,7 @@ func (t *Tail) check(r *wal.Record) error {
 	switch c := t.tables[r.Table]; {
 	case r.Table >= t.manifest.NextTable:
 		return fmt.Errorf("no table has ID %d", r.Table)
-	case c == nil || r.Op == wal.Counter: // an ID that is given and not in use is a dropped table's
+	case c == nil || r.Op == wal.Counter || r.Op == wal.Revision: // an ID that is given and not in use is a dropped table's
 	case r.Link > format.MaxLink:
 		return named(c.table, fmt.Errorf("link %d is out of range", r.Link))
 	case r.Op == wal.Set:
@@ -106,6 +106,9 @@ type change struct {
 type changeList []change
 
 func (c *Changes) add(r *wal.Record) {
+	if r.Op == wal.Revision || r.Op == wal.Before {
+		return
+	}
 	c.auto = max(c.auto, r.Auto)
 	if r.Op == wal.Counter {
 		return

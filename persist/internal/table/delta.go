@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
@@ -40,7 +41,7 @@ func (l *keyList) all() iter.Seq2[string, uint32] {
 		for _, chunk := range l.chunks {
 			for len(chunk) > 0 {
 				end := 8 + binary.LittleEndian.Uint32(chunk[4:])
-				if !yield(format.Borrow(chunk[8:end]), binary.LittleEndian.Uint32(chunk)) {
+				if !yield(borrow.String(chunk[8:end]), binary.LittleEndian.Uint32(chunk)) {
 					return
 				}
 				chunk = chunk[end:]

@@ -1,9 +1,11 @@
 package table
 
 import (
+	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/worktable/worktable/artfork/arctic"
 	"github.com/worktable/worktable/artfork/congee"
@@ -11,12 +13,18 @@ import (
 	"github.com/worktable/worktable/persist/schema"
 )
 
-// Loader is persist.Loader, which has the rules.
+// A Loader receives a table's final state, with the log's tail applied. Borrowed strings are good
+// only during the call.
 type Loader interface {
+	// Begin comes first. Every link is below links.
 	Begin(links uint32, auto uint64)
+	// Row is called once for each row, which is borrowed, and concurrently for different links.
 	Row(link uint32, row string)
+	// Congee hands over a checkpointed index, concurrently with Row and with other indexes.
 	Congee(index int, t *congee.Tree)
+	// Arctic is Congee for the other tree.
 	Arctic(index int, t *arctic.Tree)
+	// Sorted is Congee for a B-tree, an entry at a time in ascending order. The key is borrowed.
 	Sorted(index int, key string, link uint32)
 }
 
@@ -89,10 +97,22 @@ func (r Reader) Load(t *format.Table, changes *Changes, to Loader, workers int) 
 			second = append(second, deliver)
 		}
 	}
-	if err = runAll(append(first, rows...), workers); err == nil {
-		err = runAll(second, workers)
+	for _, tasks := range [][]func() error{append(first, rows...), second} {
+		group, failed := errgroup.WithContext(context.Background())
+		group.SetLimit(workers)
+		for _, task := range tasks {
+			group.Go(func() error {
+				if failed.Err() != nil {
+					return nil // Wait gives the first error
+				}
+				return task()
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return named(t, err)
+		}
 	}
-	return named(t, err)
+	return nil
 }
 
 func (l *load) rowTasks() (tasks []func() error, links uint32, err error) {
@@ -195,29 +215,6 @@ func (l *load) handOver(index int, tree Tree, files []format.File, newest []entr
 			l.to.Sorted(index, key, link)
 			return nil
 		})
-	}
-	return nil
-}
-
-// runAll starts tasks in order, on a number of goroutines, until one fails.
-func runAll(tasks []func() error, workers int) error {
-	var next atomic.Int64
-	var failure atomic.Pointer[error]
-	work := func() {
-		for i := next.Add(1); i <= int64(len(tasks)) && failure.Load() == nil; i = next.Add(1) {
-			if err := tasks[i-1](); err != nil {
-				failure.CompareAndSwap(nil, &err)
-			}
-		}
-	}
-	var others sync.WaitGroup
-	for range min(workers, len(tasks)) - 1 {
-		others.Go(work)
-	}
-	work()
-	others.Wait()
-	if err := failure.Load(); err != nil {
-		return *err
 	}
 	return nil
 }

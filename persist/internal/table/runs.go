@@ -113,8 +113,8 @@ func (r Reader) scanRuns(h format.Header, files []format.File, newest []entry, v
 	})
 }
 
-// foldRuns adds a delta as a run, merged with those before it that are not much longer.
-func (w Writer) foldRuns(t *format.Table, index int, d *delta) ([]format.File, error) {
+// applyRuns adds a delta as a run, merged with those before it that are not much longer.
+func (w Writer) applyRuns(t *format.Table, index int, d *delta) ([]format.File, error) {
 	files, run := t.Indexes[index].Files, d.run()
 	kept := len(files)
 	for entries := int64(len(run)); kept > 0 && files[kept-1].Entries < runRatio*entries; kept-- {

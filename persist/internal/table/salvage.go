@@ -234,21 +234,21 @@ func (s *salvage) scan(visit func(link uint32, row string) error) error {
 // a row was changed or deleted by a commit that is lost, and no store could hold both.
 func (s *salvage) settleConflicts(index int) error {
 	x := s.table.Plan.Indexes[index]
-	holders := newTree(x)
+	owners := newTree(x)
 	var losers linkSet
 	err := s.scan(func(link uint32, row string) error {
 		if err := x.Entries(&s.entries, row); err != nil {
 			return err
 		}
 		for i := range s.entries.Len() {
-			switch held, existed := holders.Insert(s.entries.At(i), link); {
+			switch held, existed := owners.Insert(s.entries.At(i), link); {
 			case !existed:
 			case s.recency(held) >= s.recency(link):
 				losers.add(link)
 			default:
 				losers.add(held)
-				holders.Delete(s.entries.At(i))
-				holders.Insert(s.entries.At(i), link)
+				owners.Delete(s.entries.At(i))
+				owners.Insert(s.entries.At(i), link)
 			}
 		}
 		return nil

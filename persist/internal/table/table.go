@@ -1,4 +1,4 @@
-// Package table does the work on one stored table's files: loading, folding the log in, moving
+// Package table does the work on one stored table's files: loading, applying the log, moving
 // pages, building indexes and verifying. What it writes is synced, and takes effect only when the
 // caller publishes a manifest that names it.
 package table

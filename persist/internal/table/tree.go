@@ -9,6 +9,7 @@ import (
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/arctic"
 	"github.com/worktable/worktable/artfork/congee"
+	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
@@ -135,7 +136,7 @@ func warmed(tree Tree, list *keyList) iter.Seq2[string, uint32] {
 			defer group.Reset()
 			tree.Warm(&group)
 			for i, link := range group.Links {
-				if !yield(format.Borrow(group.Key(i)), link) {
+				if !yield(borrow.String(group.Key(i)), link) {
 					return false
 				}
 			}
@@ -179,7 +180,7 @@ func (r Reader) scanTree(tree Tree, visit func(key string, link uint32) error) e
 		batch.Reset()
 		tree.Scan(artfork.Range{Low: from}, tickEntries, &batch)
 		for i, link := range batch.Links {
-			if err := visit(format.Borrow(batch.Key(i)), link); err != nil {
+			if err := visit(borrow.String(batch.Key(i)), link); err != nil {
 				return err
 			}
 		}

@@ -1,4 +1,4 @@
-package persist
+package store
 
 import (
 	"errors"
@@ -9,10 +9,10 @@ import (
 	"github.com/worktable/worktable/wal/vfs"
 )
 
-// inNewStore makes and locks a directory for build, unless refuse objects to the files in it. Build
-// clears up after itself if it fails, and then the lock's file and the directory go too, if this call
+// Build makes and locks a directory for build, unless refuse objects to the files in it. That
+// function clears up after itself if it fails, and then the lock's file and the directory go too, if this call
 // made them. What resists is left, since it is empty.
-func inNewStore(dir format.Dir, refuse func(names []string) error, build func() error) (err error) {
+func Build(dir format.Dir, refuse func(names []string) error, build func() error) (err error) {
 	// Locking makes a file, which a directory that is going to be refused should not get.
 	before, err := dir.FS.List(dir.Path)
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
@@ -49,15 +49,15 @@ func inNewStore(dir format.Dir, refuse func(names []string) error, build func() 
 	return err
 }
 
-// clearStore durably removes the manifest and then the other files of a store, but for its lock and
+// Clear durably removes the manifest and then the other files of a store, but for its lock and
 // the marker of a restore.
-func clearStore(dir format.Dir) error {
+func Clear(dir format.Dir) error {
 	if err := errors.Join(dir.Remove(format.ManifestName), dir.FS.SyncDir(dir.Path)); err != nil {
 		return err
 	}
 	names, err := dir.FS.List(dir.Path)
 	for _, name := range names {
-		if isData(name) || name == format.NextManifestName {
+		if IsData(name) || name == format.NextManifestName {
 			err = errors.Join(err, dir.Remove(name))
 		}
 	}

@@ -91,12 +91,12 @@ func TestJobInsideAnotherSharesItsAllowance(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := backgroundRig(t)
 		var writer sync.WaitGroup
-		ok(t, r.inLane(t.Context(), func(context.Context) error {
-			defer r.easeGate()()
+		ok(t, r.files.RunJob(t.Context(), func(context.Context) error {
+			defer r.keeper.Ease()()
 			writer.Go(func() { r.churn(1000, 300) })
 			var size int64
 			for range 5 {
-				end := r.easeGate()
+				end := r.keeper.Ease()
 				time.Sleep(time.Second)
 				synctest.Wait()
 				end()

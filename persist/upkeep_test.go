@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/internal/upkeep"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
@@ -28,7 +29,7 @@ func createsDirectory(c simfs.Call) bool {
 	return c.Op == simfs.Create && strings.HasSuffix(c.Name, string(format.DirectoryFile))
 }
 
-func TestLaneThatKeepsFailingGivesErrFailedOnlyAtTheHardLimit(t *testing.T) {
+func TestBackgroundWorkThatKeepsFailingGivesErrFailedOnlyAtTheHardLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := backgroundRig(t)
 		var full atomic.Bool
@@ -44,7 +45,7 @@ func TestLaneThatKeepsFailingGivesErrFailedOnlyAtTheHardLimit(t *testing.T) {
 		full.Store(false)
 		time.Sleep(time.Minute)
 		if stats := r.Stats(); r.Log().Err() != nil || stats.Checkpoints != 1 {
-			t.Fatalf("below the limit the lane did not recover: %v, %+v", r.Log().Err(), stats)
+			t.Fatalf("below the limit the background work did not recover: %v, %+v", r.Log().Err(), stats)
 		}
 
 		full.Store(true)
@@ -64,7 +65,7 @@ func TestLaneThatKeepsFailingGivesErrFailedOnlyAtTheHardLimit(t *testing.T) {
 }
 
 func TestMergesThatKeepFailingGiveErrFailedBeforeTheDiskFills(t *testing.T) {
-	for name, byProgram := range map[string]bool{"folds in the background": false, "folds by the program": true} {
+	for name, byProgram := range map[string]bool{"checkpoints in the background": false, "checkpoints by the program": true} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := partRig(t)
@@ -74,8 +75,8 @@ func TestMergesThatKeepFailingGiveErrFailedBeforeTheDiskFills(t *testing.T) {
 				}
 				r.open().put(every(1, 1000)...)
 				synctest.Wait()
-				name := format.SegmentFile.Name(r.manifest.Tables[0].Segments[0].Number)
-				r.write(name, flipped(r.files()[name], 100)) // in the first page, which no fold will read
+				name := format.SegmentFile.Name(r.files.Manifest().Tables[0].Segments[0].Number)
+				r.write(name, flipped(r.contents()[name], 100)) // in the first page, which no checkpoint will read
 				// Each round kills the pages of the last, but for two new ones that keep their segment alive.
 				for round := 0; r.Log().Err() == nil; round++ {
 					if round == 30 {
@@ -102,7 +103,7 @@ func TestMergesShrinkUntilTheyFitOnTheDiskWhileWritesGoOn(t *testing.T) {
 			r.put(slices.DeleteFunc(every(8, crowdedRows), func(link uint32) bool { return link/8%8 <= round })...)
 		}
 		r.checkpoint()
-		if !r.debtIsPastLimit() {
+		if !r.keeper.DebtIsPastLimit() {
 			t.Fatalf("too little is dead: %+v", r.Stats())
 		}
 		r.close()
@@ -122,12 +123,12 @@ func TestMergesShrinkUntilTheyFitOnTheDiskWhileWritesGoOn(t *testing.T) {
 		})
 		r.opts.CheckpointBytes, r.opts.Tuning.Manual = 100, false
 		r.open()
-		for round := 0; r.debtIsPastLimit() || failures.Load() < 10; round++ {
+		for round := 0; r.keeper.DebtIsPastLimit() || failures.Load() < 10; round++ {
 			if round == 300 {
 				t.Fatalf("after %d failures: %+v", failures.Load(), r.Stats())
 			}
 			r.put(0, 1)
-			time.Sleep(firstRetry)
+			time.Sleep(upkeep.FirstRetry)
 		}
 		r.sim.SetHook(nil)
 		r.reopen()
@@ -145,7 +146,7 @@ func TestDiskLevelsOffUnderOverwrites(t *testing.T) {
 				r.put(r.random.Uint32N(4000))
 			}
 			synctest.Wait()
-			if size := r.Stats().DiskBytes; size > fresh*3/2+minDeadBytes {
+			if size := r.Stats().DiskBytes; size > fresh*3/2+upkeep.MinDeadBytes {
 				t.Fatalf("the disk went from %d to %d bytes", fresh, size)
 			}
 		}
@@ -169,7 +170,7 @@ func TestCloseCancelsCompactAndBackup(t *testing.T) {
 		results := make(chan error, 3)
 		reader, writer := io.Pipe()
 		go func() { results <- r.Backup(t.Context(), writer) }()
-		for range 2 { // one works, and one waits for the lane
+		for range 2 { // one works, and one waits for its turn
 			go func() { results <- r.Compact(t.Context()) }()
 		}
 		synctest.Wait()
@@ -178,7 +179,7 @@ func TestCloseCancelsCompactAndBackup(t *testing.T) {
 			close(resume)
 		}()
 		ok(t, r.Close()) // it does not wait for the backup's reader
-		_, err := reader.Read(make([]byte, backupHeaderSize))
+		_, err := reader.Read(make([]byte, 16))
 		ok(t, err)
 		_, err = reader.Read(make([]byte, 4))
 		ok(t, err)
@@ -216,7 +217,7 @@ func TestMergeRestsOnlyBesideSyncedCommits(t *testing.T) {
 		r := partRig(t).open()
 		// rest returns how long a merge rests after work that took a millisecond of the test's clock.
 		rest := func(meanwhile func()) time.Duration {
-			tick := r.paced(t.Context(), func(int64) error { return nil })
+			tick := r.keeper.Paced(t.Context(), func(int64) error { return nil })
 			meanwhile()
 			time.Sleep(time.Millisecond)
 			start := time.Now()
@@ -225,9 +226,9 @@ func TestMergeRestsOnlyBesideSyncedCommits(t *testing.T) {
 		}
 		write := func() { r.put(1) }
 		alone, beside := rest(func() {}), rest(write)
-		r.threshold.Store(1)
-		if foldDue := rest(write); alone != 0 || beside != restFactor*time.Millisecond || foldDue != 0 {
-			t.Errorf("it rested %v alone, %v beside a commit, and %v with a fold due", alone, beside, foldDue)
+		r.keeper.Threshold.Store(1)
+		if checkpointDue := rest(write); alone != 0 || beside != upkeep.RestFactor*time.Millisecond || checkpointDue != 0 {
+			t.Errorf("it rested %v alone, %v beside a commit, and %v with a checkpoint due", alone, beside, checkpointDue)
 		}
 	})
 }
@@ -241,7 +242,7 @@ func TestMassDeletesStartACheckpoint(t *testing.T) {
 		full := r.Stats().DiskBytes
 		// remove lifts the threshold's floor, which only a far larger store passes.
 		remove := func(links []uint32) Stats {
-			r.threshold.Store(full / 2)
+			r.keeper.Threshold.Store(full / 2)
 			r.remove(links...)
 			synctest.Wait()
 			return r.Stats()

@@ -1,4 +1,4 @@
-package persist
+package upkeep
 
 import (
 	"sync/atomic"
@@ -6,12 +6,12 @@ import (
 	"github.com/worktable/worktable/persist/internal/format"
 )
 
-// maxRemovalWeight keeps a table with a few huge rows from starting a fold for every small row that
+// maxRemovalWeight keeps a table with a few huge rows from starting a checkpoint for every small row that
 // comes and goes.
 const maxRemovalWeight = 64 << 10
 
-// removals estimates how much of the checkpoint the unfolded log deletes. A removal takes a few bytes
-// of log, while its row takes disk and time at Open until the next fold, so this counts as log too.
+// removals estimates how much of the checkpoint the log's tail deletes. A removal takes a few bytes
+// of log, while its row takes disk and time at Open until the next checkpoint, so this counts as log too.
 type removals struct {
 	weights atomic.Pointer[map[uint32]int64] // by table ID; nil if removals do not count
 	bytes   atomic.Int64

@@ -1,69 +1,57 @@
-package persist
+package evolve
 
 import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// DropTable deletes a stored table that the program does not declare. The name keeps its
-// watermark, and the table's ID and file numbers are never given again, so neither its records in
-// the log nor the deletion of its files, however late, can reach a later table of that name.
-func (s *Store) DropTable(name string) error {
-	return s.inLane(context.Background(), func(context.Context) error {
-		dropped, err := s.undeclared(name)
+// DropTable deletes a stored table that the program does not declare. The table's ID and file
+// numbers are never given again, so neither its records in the log nor the deletion of its files,
+// however late, can reach a later table of that name.
+func (p Program) DropTable(s *store.Store, name string) error {
+	return s.RunJob(context.Background(), func(context.Context) error {
+		dropped, err := p.undeclared(s, name)
 		if err != nil {
 			return err
 		}
-		next := s.manifest.Clone()
+		next := s.Manifest().Clone()
 		next.Tables = slices.DeleteFunc(next.Tables, func(t *format.Table) bool { return t == dropped })
-		if err := s.publish(next); err != nil {
+		if err := s.Publish(next); err != nil {
 			return err
 		}
-		s.opts.Logger.Info("dropped table", "dir", s.dir.Path, "table", name)
+		s.Logger.Info("dropped table", "dir", s.Dir.Path, "table", name)
 		return nil
 	})
 }
 
 // RenameTable renames a stored table. The program must declare neither name.
-func (s *Store) RenameTable(from, to string) error {
-	return s.inLane(context.Background(), func(context.Context) error {
-		if _, err := s.undeclared(from); err != nil {
+func (p Program) RenameTable(s *store.Store, from, to string) error {
+	return s.RunJob(context.Background(), func(context.Context) error {
+		if _, err := p.undeclared(s, from); err != nil {
 			return err
 		}
-		if s.declares(to) {
+		if p.declares(to) {
 			return fmt.Errorf("%w: table %s is declared by this program", errs.ErrSchema, to)
 		}
-		next := s.manifest.Clone()
+		next := s.Manifest().Clone()
 		if err := rename(next, Rename{from, to}); err != nil {
 			return err
 		}
-		return s.publish(next)
+		return s.Publish(next)
 	})
 }
 
-func (s *Store) undeclared(name string) (*format.Table, error) {
-	if s.declares(name) {
+func (p Program) undeclared(s *store.Store, name string) (*format.Table, error) {
+	if p.declares(name) {
 		return nil, fmt.Errorf("%w: table %s is declared by this program; delete its rows, or remove its struct first", errs.ErrSchema, name)
 	}
-	return storedTable(s.manifest, name)
-}
-
-// storedTable returns the table with a name, or an error that lists those there are.
-func storedTable(m *format.Manifest, name string) (*format.Table, error) {
-	if t := m.Table(name); t != nil {
-		return t, nil
-	}
-	names := []string{"none"}
-	for i, t := range m.Tables {
-		names = append(names[:i], t.Schema.Name)
-	}
-	return nil, fmt.Errorf("stored table %q %w; the store has %s", name, errs.ErrNotFound, strings.Join(names, ", "))
+	return s.Manifest().Find(name)
 }
 
 // applyRenames does, in order, the renames that are not done yet, and returns them. A table

@@ -7,23 +7,23 @@ import (
 	"github.com/worktable/worktable/persist/schema"
 )
 
-// FoldUnits returns the ticks of a Fold, apart from those of rebuilding a stale index.
-func FoldUnits(t *format.Table, changes *Changes) int64 {
+// ApplyUnits returns the ticks of an Apply, apart from those of rebuilding a stale index.
+func ApplyUnits(t *format.Table, changes *Changes) int64 {
 	return int64(changes.Len()) * int64(1+len(t.Indexes))
 }
 
-// Fold returns t with changes, which may be nil, applied. It rewrites only the pages and indexes
+// Apply returns t with changes, which may be nil, applied. It rewrites only the pages and indexes
 // that they change, and stale indexes.
-func (w Writer) Fold(t *format.Table, changes *Changes) (*format.Table, error) {
+func (w Writer) Apply(t *format.Table, changes *Changes) (*format.Table, error) {
 	next, d := t.Clone(), newDiffer(t)
 	next.Auto = max(t.Auto, changes.Auto())
 	if changes.Len() > 0 {
-		if err := w.foldRows(t, next, changes.final(), d); err != nil {
+		if err := w.applyRows(t, next, changes.final(), d); err != nil {
 			return nil, named(t, err)
 		}
 	}
 	for i := range t.Indexes {
-		err := w.foldIndex(next, i, &d.deltas[i])
+		err := w.applyIndex(next, i, &d.deltas[i])
 		if err == nil {
 			err = w.Tick(int64(changes.Len()))
 		}
@@ -36,7 +36,7 @@ func (w Writer) Fold(t *format.Table, changes *Changes) (*format.Table, error) {
 	return next, nil
 }
 
-func (w Writer) foldRows(t, next *format.Table, pending changeList, d *differ) error {
+func (w Writer) applyRows(t, next *format.Table, pending changeList, d *differ) error {
 	in, out := w.NewPageReader(), w.NewPageWriter(next)
 	defer in.Close()
 	defer out.Abandon()
@@ -83,14 +83,14 @@ func (w Writer) foldRows(t, next *format.Table, pending changeList, d *differ) e
 	return out.Finish()
 }
 
-func (w Writer) foldIndex(t *format.Table, index int, d *delta) (err error) {
+func (w Writer) applyIndex(t *format.Table, index int, d *delta) (err error) {
 	switch {
 	case t.Indexes[index].Stale:
 		return w.BuildIndex(t, index)
 	case d.len() == 0:
 		return nil
 	case t.Schema.Indexes[index].Backend == schema.BTree:
-		t.Indexes[index].Files, err = w.foldRuns(t, index, d)
+		t.Indexes[index].Files, err = w.applyRuns(t, index, d)
 		return err
 	}
 	tree, err := w.ReadTree(t, index)

@@ -1,46 +1,30 @@
-package persist
+package backup
 
 import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"slices"
 
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/internal/progress"
+	"github.com/worktable/worktable/persist/internal/store"
+	"github.com/worktable/worktable/persist/internal/verify"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
 )
 
-// Install makes a store in dir from an image. It calls fetch for each file in turn, to write the
-// file's bytes, and verifies everything before the manifest makes it a store. That store has a new
-// identity, and the image as its origin.
-//
-// A directory that holds a store, or files named like a store's, gives an error that matches
-// fs.ErrExist. After an error only new parent directories are left. After a crash Install can be run
-// again, and Open refuses a directory that has part of the image. Of the options, it uses FS, Logger
-// and Progress.
-func Install(ctx context.Context, dir string, image Image, fetch func(File, io.Writer) error, opts Options) error {
-	opts, err := opts.complete(dir)
-	if err == nil {
-		dir, err = anchor(opts.FS, dir)
-	}
-	if err != nil {
-		return err
-	}
+// Install makes a store from an image, under the rules of persist.Install.
+func Install(ctx context.Context, dir format.Dir, image Image, fetch Fetch, sink *progress.Sink) error {
 	manifest, err := image.decode()
 	if err != nil {
 		return err
 	}
-	i := &installer{dir: format.Dir{FS: opts.FS, Path: dir}, progress: progressSink{report: opts.Progress}, image: image, manifest: manifest}
-	if err := inNewStore(i.dir, i.refuse, func() error { return i.install(ctx, fetch) }); err != nil {
-		return err
-	}
-	opts.Logger.Info("restored store", "dir", dir, "event", image.Event)
-	return nil
+	i := &installer{dir: dir, progress: sink, image: image, manifest: manifest}
+	return store.Build(i.dir, i.refuse, func() error { return i.install(ctx, fetch) })
 }
 
 // decode returns the image's manifest, and checks that its files are exactly that manifest's and a
@@ -71,7 +55,7 @@ func (image Image) decode() (*format.Manifest, error) {
 
 type installer struct {
 	dir      format.Dir
-	progress progressSink
+	progress *progress.Sink
 	image    Image
 	manifest *format.Manifest
 }
@@ -81,15 +65,15 @@ func (i *installer) refuse(names []string) error {
 	if slices.Contains(names, format.ManifestName) {
 		return fmt.Errorf("cannot restore into %s, which holds a store: %w", i.dir.Path, fs.ErrExist)
 	}
-	if at := slices.IndexFunc(names, isData); at >= 0 && !slices.Contains(names, format.RestoringName) {
+	if at := slices.IndexFunc(names, store.IsData); at >= 0 && !slices.Contains(names, format.RestoringName) {
 		return fmt.Errorf("cannot restore into %s, where %s looks like a store's file: %w", i.dir.Path, names[at], fs.ErrExist)
 	}
 	return nil
 }
 
-func (i *installer) install(ctx context.Context, fetch func(File, io.Writer) error) error {
+func (i *installer) install(ctx context.Context, fetch Fetch) error {
 	if err := i.build(ctx, fetch); err != nil {
-		if clearStore(i.dir) == nil {
+		if store.Clear(i.dir) == nil {
 			_ = i.dir.Remove(format.RestoringName) // if it stays, it only asks for another restore
 		}
 		return err
@@ -98,21 +82,21 @@ func (i *installer) install(ctx context.Context, fetch func(File, io.Writer) err
 	return nil
 }
 
-func (i *installer) build(ctx context.Context, fetch func(File, io.Writer) error) error {
+func (i *installer) build(ctx context.Context, fetch Fetch) error {
 	if err := vfs.WriteFile(i.dir.FS, i.dir.Join(format.RestoringName), nil); err != nil {
 		return err
 	}
-	if err := clearStore(i.dir); err != nil {
+	if err := store.Clear(i.dir); err != nil {
 		return err
 	}
-	m := i.progress.start(ctx, "restore", "", i.image.bytes())
+	m := i.progress.Start(ctx, "restore", "", i.image.bytes())
 	for _, f := range i.image.Files {
 		if err := i.copy(f, fetch, m); err != nil {
 			return err
 		}
 	}
-	_ = m.finish(nil)
-	if err := i.verify(ctx); err != nil {
+	_ = m.Finish(nil)
+	if err := i.check(ctx); err != nil {
 		return err
 	}
 	// Closing the log marks its end, after which a cut is known for damage.
@@ -127,7 +111,7 @@ func (i *installer) build(ctx context.Context, fetch func(File, io.Writer) error
 	return i.dir.WriteManifest(i.manifest)
 }
 
-func (i *installer) copy(f File, fetch func(File, io.Writer) error, m *meter) error {
+func (i *installer) copy(f store.File, fetch Fetch, m *progress.Meter) error {
 	out, err := i.dir.Create(f.Name)
 	if err != nil {
 		return err
@@ -144,29 +128,29 @@ func (i *installer) copy(f File, fetch func(File, io.Writer) error, m *meter) er
 
 type fetchedFile struct {
 	out   *format.Appender
-	file  File
-	meter *meter
+	file  store.File
+	meter *progress.Meter
 }
 
 func (f fetchedFile) Write(b []byte) (int, error) {
 	if int64(len(b)) > f.file.Size-f.out.Size() {
 		return 0, errs.Corrupt("the copy's "+f.file.Name, f.file.Size, "the file is longer than it is listed")
 	}
-	if err := f.meter.tick(int64(len(b))); err != nil {
+	if err := f.meter.Tick(int64(len(b))); err != nil {
 		return 0, err
 	}
 	return f.out.Write(b)
 }
 
-// verify also makes sure that the log is whole, since recovery would take damage for a torn tail.
-func (i *installer) verify(ctx context.Context) error {
+// check also makes sure that the log is whole, since recovery would take damage for a torn tail.
+func (i *installer) check(ctx context.Context) error {
 	logs, err := wal.Read(i.dir.FS, i.dir.Path, i.manifest.Log, nil)
 	if err != nil {
 		return err
 	}
 	last := logs[len(logs)-1]
-	if last.Last != i.image.Event || !slices.Contains(i.image.Files, File{last.Name(), last.Size}) {
+	if last.Last != i.image.Event || !slices.Contains(i.image.Files, store.File{Name: last.Name(), Size: last.Size}) {
 		return errs.Corrupt(i.dir.Join(last.Name()), last.Size, "the log is good up to event %d, and should end with event %d", last.Last, i.image.Event)
 	}
-	return checker{i.dir, &i.progress, i.manifest, logs}.check(ctx, true)
+	return verify.Files{Dir: i.dir, Progress: i.progress, Manifest: i.manifest, Logs: logs}.Contents(ctx)
 }

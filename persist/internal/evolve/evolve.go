@@ -1,4 +1,6 @@
-package persist
+// Package evolve brings stored tables in line with those that a program declares. It also drops and
+// renames them.
+package evolve
 
 import (
 	"context"
@@ -9,9 +11,35 @@ import (
 	"time"
 
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
+
+// A Program is what a program says about its tables.
+type Program struct {
+	Tables    []Table
+	AllowDrop []string // stored fields, as Table.Field, that may be discarded
+	Keep      []string // undeclared tables beside which new ones may be created
+	Renames   []Rename
+}
+
+// Table is a table that the program declares. persist.Table describes the fields.
+type Table struct {
+	Plan    *schema.Plan
+	Migrate func(from int, old schema.Record, carried string) (row string, err error)
+	Zero    schema.Zeros
+}
+
+// Rename gives a stored table a new name.
+type Rename struct{ From, To string }
+
+// An opening is a program's first meeting with a store.
+type opening struct {
+	Program
+	store      *store.Store
+	checkpoint func(context.Context) error
+}
 
 // An evolution is all that Open has to do to the stored tables. It is worked out, and can be
 // refused, before any file is touched.
@@ -28,34 +56,37 @@ type tableChange struct {
 	declared Table
 }
 
-// reconcile brings the stored tables in line with the declared ones. It returns, for each declared
-// table, the stored table to load, or nil if there is none.
-func (s *Store) reconcile(ctx context.Context) ([]*format.Table, error) {
-	e, err := s.planEvolution()
+// Reconcile brings the stored tables in line with the declared ones. It returns, for each declared
+// table, the stored table to load, or nil if there is none. The caller has the turn, and checkpoint
+// empties the log.
+func Reconcile(ctx context.Context, files *store.Store, p Program, checkpoint func(context.Context) error) ([]*format.Table, error) {
+	o := &opening{p, files, checkpoint}
+	e, err := o.planEvolution()
 	switch {
 	case err != nil:
-	case s.opts.ReadOnly:
+	case o.store.ReadOnly:
 		err = e.refuseReadOnly()
 	case len(e.renames)+len(e.changes)+len(e.created) > 0:
-		err = s.attempt(func() error { return s.evolve(ctx, e) })
+		err = o.store.Attempt(func() error { return o.evolve(ctx, e) })
 	}
 	if err != nil {
 		return nil, err
 	}
-	stored := make([]*format.Table, len(s.declared))
-	for i, declared := range s.declared {
-		stored[i] = s.manifest.Table(declared.Plan.Table.Name)
+	stored := make([]*format.Table, len(o.Tables))
+	for i, declared := range o.Tables {
+		stored[i] = o.store.Manifest().Table(declared.Plan.Table.Name)
 	}
 	return stored, nil
 }
 
-func (s *Store) planEvolution() (e evolution, err error) {
-	renamed := s.manifest.Clone()
-	if e.renames, err = applyRenames(renamed, s.opts.Renames); err != nil {
+func (o *opening) planEvolution() (e evolution, err error) {
+	renamed := o.store.Manifest().Clone()
+	e.renames, err = applyRenames(renamed, o.Renames)
+	if err != nil {
 		return e, err
 	}
 	var problems []error
-	for _, declared := range s.declared {
+	for _, declared := range o.Tables {
 		t := renamed.Table(declared.Plan.Table.Name)
 		if t == nil {
 			if declared.Plan.Table.Persist {
@@ -64,21 +95,22 @@ func (s *Store) planEvolution() (e evolution, err error) {
 			continue
 		}
 		change, err := schema.Compare(t.Plan, declared.Plan, schema.Rules{
-			AllowDrop: s.mayDrop(e.renames), Migrates: declared.Migrate != nil, Zeros: declared.Zero, Unicode: t.Unicode,
+			AllowDrop: o.mayDrop(e.renames), Migrates: declared.Migrate != nil, Zeros: declared.Zero, Unicode: t.Unicode,
 		})
-		if problems = append(problems, err); change != nil {
+		problems = append(problems, err)
+		if change != nil {
 			e.changes = append(e.changes, tableChange{change, t.ID, declared})
 		}
 	}
-	return e, errors.Join(append(problems, s.checkStrays(renamed, e.created))...)
+	return e, errors.Join(append(problems, o.checkStrays(renamed, e.created))...)
 }
 
 // mayDrop returns the fields that may be discarded, which a table's former name also names.
-func (s *Store) mayDrop(renames []Rename) []string {
-	fields := slices.Clone(s.opts.AllowDrop)
+func (o *opening) mayDrop(renames []Rename) []string {
+	fields := slices.Clone(o.AllowDrop)
 	for _, r := range renames {
 		for _, name := range fields {
-			if field, ok := strings.CutPrefix(name, r.From+"."); ok && !s.declares(r.From) {
+			if field, ok := strings.CutPrefix(name, r.From+"."); ok && !o.declares(r.From) {
 				fields = append(fields, r.To+"."+field)
 			}
 		}
@@ -86,13 +118,13 @@ func (s *Store) mayDrop(renames []Rename) []string {
 	return fields
 }
 
-func (s *Store) declares(name string) bool {
-	return slices.ContainsFunc(s.declared, func(t Table) bool { return t.Plan.Table.Name == name })
+func (o Program) declares(name string) bool {
+	return slices.ContainsFunc(o.Tables, func(t Table) bool { return t.Plan.Table.Name == name })
 }
 
 // checkStrays refuses to create a table beside an undeclared one. That is what a renamed struct
 // looks like, and its rows would seem to be lost.
-func (s *Store) checkStrays(m *format.Manifest, created []*schema.Plan) error {
+func (o *opening) checkStrays(m *format.Manifest, created []*schema.Plan) error {
 	if len(created) == 0 {
 		return nil
 	}
@@ -103,11 +135,11 @@ func (s *Store) checkStrays(m *format.Manifest, created []*schema.Plan) error {
 	var problems []error
 	for _, t := range m.Tables {
 		stray := t.Schema.Name
-		if s.declares(stray) || slices.Contains(s.opts.Keep, stray) {
+		if o.declares(stray) || slices.Contains(o.Keep, stray) {
 			continue
 		}
 		likest := slices.MaxFunc(created, func(a, b *schema.Plan) int { return sharedFields(t.Plan, a) - sharedFields(t.Plan, b) })
-		if slices.Contains(s.opts.Renames, Rename{stray, likest.Table.Name}) {
+		if slices.Contains(o.Renames, Rename{stray, likest.Table.Name}) {
 			problems = append(problems, fmt.Errorf("%w: table %s is stored but not declared, and wt.RenamedTable(%[2]q, %q) counts as "+
 				"done, for an earlier table of that name: rename this one with the command worktable rename", errs.ErrSchema, stray, likest.Table.Name))
 			continue
@@ -144,21 +176,21 @@ func (e evolution) refuseReadOnly() error {
 }
 
 // evolve builds a shadow generation of each changed table, and switches to them all with one manifest.
-func (s *Store) evolve(ctx context.Context, e evolution) error {
+func (o *opening) evolve(ctx context.Context, e evolution) error {
 	start := time.Now()
 	// The log holds rows in their old form, so none of a changed table may be left in it.
-	if slices.ContainsFunc(e.changes, func(c tableChange) bool { return s.tail.Of(c.id) != nil }) {
-		if err := s.fold(ctx); err != nil {
+	if slices.ContainsFunc(e.changes, func(c tableChange) bool { return o.store.Tail.Of(c.id) != nil }) {
+		if err := o.checkpoint(ctx); err != nil {
 			return err
 		}
 	}
-	next := s.manifest.Clone()
+	next := o.store.Manifest().Clone()
 	if _, err := applyRenames(next, e.renames); err != nil {
 		return err
 	}
 	for _, c := range e.changes {
 		name := c.To.Table.Name
-		shadow, err := s.buildShadow(ctx, c, next.Table(name), next.NextGeneration(name))
+		shadow, err := o.buildShadow(ctx, c, next.Table(name), next.NextGeneration(name))
 		if err != nil {
 			return err
 		}
@@ -169,19 +201,19 @@ func (s *Store) evolve(ctx context.Context, e evolution) error {
 		if err != nil {
 			return err
 		}
-		t.Renamed = renamesBefore(plan.Table.Name, s.opts.Renames)
+		t.Renamed = renamesBefore(plan.Table.Name, o.Renames)
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := s.publish(next); err != nil {
+	if err := o.store.Publish(next); err != nil {
 		return err
 	}
 	for _, r := range e.renames {
-		s.opts.Logger.Info("renamed table", "dir", s.dir.Path, "from", r.From, "to", r.To)
+		o.store.Logger.Info("renamed table", "dir", o.store.Dir.Path, "from", r.From, "to", r.To)
 	}
 	for _, c := range e.changes {
-		s.opts.Logger.Info("changed table", "dir", s.dir.Path, "table", c.To.Table.Name, "version", c.To.Table.Version,
+		o.store.Logger.Info("changed table", "dir", o.store.Dir.Path, "table", c.To.Table.Name, "version", c.To.Table.Version,
 			"rows_rewritten", c.RewritesRows(), "took", time.Since(start))
 	}
 	return nil

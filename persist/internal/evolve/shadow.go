@@ -1,4 +1,4 @@
-package persist
+package evolve
 
 import (
 	"cmp"
@@ -27,8 +27,8 @@ type shadow struct {
 	old, next *format.Table
 }
 
-// buildShadow returns the synced and checked next generation of a table whose log is folded.
-func (s *Store) buildShadow(ctx context.Context, c tableChange, old *format.Table, generation uint64) (*format.Table, error) {
+// buildShadow returns the synced and checked next generation of a table that has nothing in the log.
+func (o *opening) buildShadow(ctx context.Context, c tableChange, old *format.Table, generation uint64) (*format.Table, error) {
 	sh := shadow{tableChange: c, old: old, next: format.NewTable(old.ID, generation, c.To)}
 	sh.next.Renamed = old.Renamed
 	// A counter that is not in use is kept for the day that auto comes back. One past the range of the
@@ -41,15 +41,11 @@ func (s *Store) buildShadow(ctx context.Context, c tableChange, old *format.Tabl
 	if c.RewritesRows() || sh.recounts() {
 		passes++
 	}
-	workers := runtime.GOMAXPROCS(0)
-	if s.opts.Tuning.Manual {
-		workers = 1
-	}
-	firstNew := s.nextFile
-	m := s.progress.start(ctx, "migrate", c.To.Table.Name, old.Rows*int64(passes))
-	sh.w = s.writer(m)
+	firstNew := o.store.NextFile
+	m := o.store.Progress.Start(ctx, "migrate", c.To.Table.Name, old.Rows*int64(passes))
+	sh.w = o.store.Writer(m)
 	err := sh.buildRows()
-	for batch := range slices.Chunk(unbuilt, workers) {
+	for batch := range slices.Chunk(unbuilt, o.store.Workers()) {
 		if err == nil {
 			err = sh.buildIndexes(batch)
 		}
@@ -57,7 +53,7 @@ func (s *Store) buildShadow(ctx context.Context, c tableChange, old *format.Tabl
 	if err == nil {
 		err = sh.validate(firstNew)
 	}
-	return sh.next, m.finish(sh.nameRows(err))
+	return sh.next, m.Finish(sh.nameRows(err))
 }
 
 // inheritIndexes returns the indexes that have to be built, if only to see that the rows allow them.

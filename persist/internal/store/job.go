@@ -1,0 +1,50 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// RunJob waits for the turn and runs a job. The job's context also ends with Close.
+func (s *Store) RunJob(ctx context.Context, job func(context.Context) error) error {
+	ctx = s.UntilClose(ctx)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if s.ReadOnly {
+		return fmt.Errorf("store %s is %w", s.Dir.Path, errs.ErrReadOnly)
+	}
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+	case <-s.closing:
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := s.Log.Err(); err != nil {
+		return err
+	}
+	return s.Attempt(func() error { return job(ctx) })
+}
+
+// Attempt runs a job in a tidy directory, and clears what the job wrote if it fails. The caller
+// has the turn.
+func (s *Store) Attempt(job func() error) error {
+	if s.untidy {
+		if err := s.Tidy(); err != nil {
+			return err
+		}
+	}
+	err := job()
+	if err != nil {
+		s.untidy = true
+		if s.Log.Err() == nil {
+			_ = s.Tidy() // the next job tries again, and reports it
+		}
+	}
+	return err
+}

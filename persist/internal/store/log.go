@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/internal/table"
+	"github.com/worktable/worktable/wal"
+)
+
+// OpenLog reads the log's tail into Tail and, unless the store is read-only, readies the log for
+// appending. wrote and removed are as in wal.Options, but removed is also told of the tail's records.
+func (s *Store) OpenLog(ctx context.Context, wrote func(bytes int64), removed func(table uint32)) (err error) {
+	s.Tail = table.NewTail(s.Dir.Path, s.manifest)
+	visit := Interruptible(ctx, func(event uint64, records []wal.Record) error {
+		for i := range records {
+			if records[i].Op == wal.Remove {
+				removed(records[i].Table)
+			}
+		}
+		return s.Tail.Visit(event, records)
+	})
+	if s.ReadOnly {
+		s.logFiles, err = wal.Read(s.Dir.FS, s.Dir.Path, s.manifest.Log, visit)
+		return err
+	}
+	opts := wal.Options{SyncInterval: s.SyncInterval, Wrote: wrote, Removed: removed}
+	s.Log, err = wal.Open(s.Dir.FS, s.Dir.Path, s.manifest.Log, opts, visit)
+	return err
+}
+
+// ReadLog visits the commits in log files that follow a manifest. The caller has the turn, or has
+// pinned the files.
+func ReadLog(ctx context.Context, dir format.Dir, m *format.Manifest, files []wal.File, visit wal.Visit) error {
+	for _, f := range files {
+		if err := wal.ReadFile(dir.FS, dir.Path, f, Interruptible(ctx, visit)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Interruptible makes a replay end with its context.
+func Interruptible(ctx context.Context, visit wal.Visit) wal.Visit {
+	return func(event uint64, records []wal.Record) error {
+		if event%256 == 0 || len(records) > 1 {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+		}
+		return visit(event, records)
+	}
+}
+
+// tailFiles returns the files of the log that the manifest does not cover.
+func (s *Store) tailFiles() []wal.File {
+	if s.Log == nil {
+		return slices.Clone(s.logFiles)
+	}
+	return s.Log.Files()
+}

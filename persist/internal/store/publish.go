@@ -1,0 +1,85 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// Publish makes a manifest current, durably, and deletes what only the old one needed. Every file
+// that it names must be synced. After an error the old manifest stays current, though a crash may
+// still bring up the new one. The caller has the turn.
+func (s *Store) Publish(next *format.Manifest) error {
+	next.NextFile = s.NextFile
+	if err := s.writeManifest(next); err != nil {
+		return err
+	}
+
+	switched := s.Switching(next.Log != s.manifest.Log)
+	s.mu.Lock()
+	dropped := maps.Collect(s.manifest.Files())
+	for name := range next.Files() {
+		delete(dropped, name)
+	}
+	for _, f := range s.Log.Files() {
+		if f.Number < next.Log.File {
+			dropped[f.Name()] = f.Size
+		}
+	}
+	maps.Copy(s.obsolete, dropped)
+	s.manifest = next
+	s.Log.Release(next.Log)
+	s.mu.Unlock()
+
+	switched()
+	s.reclaim()
+	return nil
+}
+
+func (s *Store) writeManifest(m *format.Manifest) error {
+	if err := s.Dir.StageManifest(m); err != nil {
+		return err
+	}
+	s.manifestFile.Lock()
+	defer s.manifestFile.Unlock()
+	err := s.Dir.SwitchManifest()
+	s.unsettled = err != nil
+	return err
+}
+
+// reclaim deletes the obsolete files that are not pinned. No new pin can reach one, and no name is
+// used twice, so it is safe however late it runs. A file that resists is tried again next time.
+func (s *Store) reclaim() {
+	s.guard.RLock()
+	defer s.guard.RUnlock()
+	if s.closed {
+		return
+	}
+	s.mu.Lock()
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.obsolete)), func(name string) bool { return s.pins[name] > 0 })
+	s.mu.Unlock()
+	for _, name := range names {
+		if err := s.Dir.Remove(name); err != nil {
+			s.Logger.Warn("cannot delete an obsolete file", "error", err)
+			continue
+		}
+		s.mu.Lock()
+		delete(s.obsolete, name)
+		s.mu.Unlock()
+	}
+}
+
+// CheckManifest reads the manifest on disk again.
+func (s *Store) CheckManifest() error {
+	s.manifestFile.Lock()
+	defer s.manifestFile.Unlock()
+	_, err := s.Dir.ReadManifest()
+	if errors.Is(err, fs.ErrNotExist) {
+		return errs.Corrupt(s.Dir.Join(format.ManifestName), 0, "the file is missing")
+	}
+	return err
+}
