@@ -15,8 +15,13 @@ type Rules struct {
 	AllowDrop []string // stored fields that may be discarded, as "Order.Note"
 	Migrates  bool     // the program has a migration for the table
 	Zeros     Zeros    // needed only when a marshaler type gets its zero value
+	Reforms   Reforms  // needed only when a type is no longer stored by its marshaler
 	Unicode   string   // the version behind the stored folded keys
 }
+
+// Reforms returns the function that takes what a marshaler stored to the bytes of a declared struct,
+// or nil if that struct is not the type that the marshaler belonged to.
+type Reforms func(stored, declared *Type) func(content string) (string, error)
 
 // A Change takes a stored table to its declared form. It is immutable.
 type Change struct {
@@ -133,7 +138,7 @@ func (c *comparison) compare(from, to *Type, at place) *conversion {
 	if conv, ok := c.known[pair]; ok {
 		return conv
 	}
-	conv := &conversion{from: from, to: to.Kind, shape: c.from.shapes[from]}
+	conv := &conversion{from: from, to: to.Kind, shape: c.from.shapes[from], result: c.to.shapes[to]}
 	if from == byteElement {
 		conv.shape = &shape{kind: Uint8, size: 1, anyBytes: true}
 	}
@@ -154,7 +159,10 @@ func (c *comparison) fill(conv *conversion, from, to *Type, at place) bool {
 		}
 		conv.op, conv.changes, conv.elem = wrapValue, true, c.compare(from, to.Elem, at)
 	case fromElem != nil && toElem != nil:
-		conv.op, conv.elem = convertElements, c.compare(fromElem, toElem, at)
+		conv.op, conv.changes, conv.elem = convertElements, from.Framed != to.Framed, c.compare(fromElem, toElem, at)
+	case (from.Kind == Binary || from.Kind == Text) && to.Kind == Struct && c.rules.Reforms != nil:
+		conv.op, conv.changes, conv.reform = reformValue, true, c.rules.Reforms(from, to)
+		return conv.reform != nil
 	case from.Kind != to.Kind:
 		conv.op, conv.changes = widenNumber, true
 		return widens(from.Kind, to.Kind)
@@ -168,7 +176,7 @@ func (c *comparison) fill(conv *conversion, from, to *Type, at place) bool {
 		if conv.key = c.compare(from.Key, to.Key, at); conv.key == nil || conv.key.losesValues(map[*conversion]bool{}) {
 			return false
 		}
-		conv.op, conv.elem = convertPairs, c.compare(from.Elem, to.Elem, at)
+		conv.op, conv.changes, conv.elem = convertPairs, from.Framed != to.Framed, c.compare(from.Elem, to.Elem, at)
 	case from.Kind == Struct:
 		c.fillStruct(conv, from, to, at)
 		return true
@@ -208,41 +216,37 @@ func (c *comparison) fillStruct(conv *conversion, from, to *Type, at place) {
 	m := matching{from: c.from, to: c.to}
 	own := m.match(from, to)
 	conv.op = convertFields
-	c.addParts(conv, own, at)
+	conv.stored = slices.DeleteFunc(slices.Clone(m.stored), func(s *member) bool { return s.parent != nil })
+	conv.parts = c.partsFor(conv, own, at)
 	for _, s := range m.closed {
-		conv.stored = append(conv.stored, c.from.shapes[s.Type])
 		if s.taken {
 			continue
 		}
 		conv.loses = true
-		if gone := at.of(s); !c.migrates() && !c.mayDrop(gone) {
+		if gone := at.of(s); !c.migrates() && !c.mayDrop(gone) && !s.IsMethod() {
 			c.problems = append(c.problems, fmt.Sprintf("stored field %s is gone: if it was renamed, tag the new field `wt:\"was=%s\"`; "+
 				"to discard its values, pass wt.AllowDrop(%q)", gone.full, s.Name, gone.full))
 		}
 	}
-	next := 0
-	for _, p := range conv.parts {
-		conv.changes = conv.changes || p.literal != "" || p.conv != nil && p.first != next
-		next = max(next, p.end)
-	}
-	conv.changes = conv.changes || conv.loses
+	conv.changes = conv.loses || storedOutline(conv.shape, conv.stored) != declaredOutline(conv.result, conv.parts)
 }
 
-func (c *comparison) addParts(conv *conversion, declared []*member, at place) {
+func (c *comparison) partsFor(conv *conversion, declared []*member, at place) (parts []part) {
 	for _, d := range declared {
 		if d.open && d.filled() {
+			embedded := part{embedded: d.shape, parts: c.partsFor(conv, d.children, at)}
 			if c.to.Table.Resolve(d.Type).Kind == Pointer {
-				conv.parts = append(conv.parts, part{literal: "\x01"})
+				embedded.literal = "\x01"
 			}
-			c.addParts(conv, d.children, at)
+			parts = append(parts, embedded)
 			continue
 		}
 		if s := d.source; s != nil {
-			if inner := c.compare(s.Type, d.Type, at.of(s)); inner != nil {
-				conv.parts = append(conv.parts, part{conv: inner, first: s.first, end: s.end, from: s.path, to: d.path})
+			if inner := c.compareMembers(s, d, at); inner != nil {
+				parts = append(parts, part{conv: inner, source: s, to: d.path})
 				continue
 			}
-			if conv.loses = true; !c.migrates() {
+			if conv.loses = true; !c.migrates() && !d.IsMethod() {
 				c.problems = append(c.problems, fmt.Sprintf("field %s is stored as %v and declared as %v, which is not converted automatically: "+
 					"it needs version=%d on the pk and %s", at.of(s).full, s.Type, d.Type, max(c.from.Table.Version+1, c.to.Table.Version), c.migrateCall()))
 			}
@@ -251,8 +255,59 @@ func (c *comparison) addParts(conv *conversion, declared []*member, at place) {
 		if err != nil {
 			c.problems = append(c.problems, fmt.Sprintf("field %s needs its zero value, which cannot be stored (%v): make the field a pointer", at.of(d).full, err))
 		}
-		conv.parts = append(conv.parts, part{literal: string(zero)})
+		parts = append(parts, part{literal: string(zero)})
 	}
+	return parts
+}
+
+// compareMembers finds no fault with what a method returned, since the program computes it again.
+func (c *comparison) compareMembers(stored, declared *member, at place) *conversion {
+	before := len(c.problems)
+	conv := c.compare(stored.Type, declared.Type, at.of(stored))
+	if declared.IsMethod() && len(c.problems) > before {
+		c.problems = c.problems[:before]
+		return nil
+	}
+	return conv
+}
+
+// An outline spells the order of a struct's members and the sparse structs around them. A stored
+// and a declared struct with one outline have the same bytes, if each member does.
+func outline(s *shape, members []string) string {
+	if s.sparse {
+		return "(" + strings.Join(members, ",") + ")"
+	}
+	return strings.Join(members, "")
+}
+
+func storedOutline(s *shape, members []*member) string {
+	var each []string
+	for _, m := range members {
+		each = append(each, m.outline())
+	}
+	return outline(s, each)
+}
+
+func (m *member) outline() string {
+	if m.open {
+		return storedOutline(m.shape, m.children)
+	}
+	return fmt.Sprintf("#%d", m.number)
+}
+
+func declaredOutline(s *shape, parts []part) string {
+	each := make([]string, len(parts))
+	for i, p := range parts {
+		switch {
+		case p.literal != "":
+			each[i] = "new"
+		case p.embedded != nil:
+			each[i] = declaredOutline(p.embedded, p.parts)
+		case p.conv != nil:
+			each[i] = p.source.outline()
+		}
+	}
+	return outline(s, each)
 }
 
 // migrates reports whether a migration will see every stored value.
@@ -297,7 +352,7 @@ func (t *Type) String() string {
 		return "time.Time"
 	case Addr:
 		return "netip.Addr"
-	case Binary, Text:
+	case Binary, Text, JSON, Proto, Codec:
 		return fmt.Sprintf("%s (%s)", t.Name, t.Kind)
 	case Ref:
 		return t.Name

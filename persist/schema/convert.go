@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -19,6 +20,7 @@ const (
 	convertElements           // of a pointer, array or slice
 	convertPairs              // of a map
 	convertFields             // of a struct
+	reformValue               // from a marshaler's bytes to a struct's
 )
 
 // A conversion rewrites the bytes of one stored type as those of a declared type.
@@ -27,25 +29,43 @@ type conversion struct {
 	from    *Type
 	shape   *shape // of from
 	to      Kind
-	changes bool // otherwise the bytes are copied
-	loses   bool // a field of this struct is discarded
+	result  *shape // of the declared type
+	changes bool   // otherwise the bytes are copied
+	loses   bool   // a field of this struct is discarded
 
 	key, elem *conversion
-	stored    []*shape // a struct's closed members
-	parts     []part   // what makes up the declared struct
+	stored    []*member // a struct's own members
+	parts     []part    // one for each field of the declared struct
+	reform    func(content string) (string, error)
 }
 
-// A part is fixed bytes, or the conversion of the stored members from first up to end.
+// A part is a field of the declared struct: fixed bytes, the conversion of a stored member, or fixed
+// bytes and then an embedded struct of further parts.
 type part struct {
-	literal    string
-	conv       *conversion
-	first, end int
-	from, to   []string // the member's stored and declared paths
+	literal string
+
+	conv   *conversion
+	source *member
+	to     []string // the declared path
+
+	embedded *shape
+	parts    []part
+}
+
+// carried returns the parts that convert a stored member, those of embedded structs too.
+func carried(parts []part) (all []part) {
+	for _, p := range parts {
+		if p.conv != nil {
+			all = append(all, p)
+		}
+		all = append(all, carried(p.parts)...)
+	}
+	return all
 }
 
 func (c *conversion) inner() []*conversion {
 	all := []*conversion{c.key, c.elem}
-	for _, p := range c.parts {
+	for _, p := range carried(c.parts) {
 		all = append(all, p.conv)
 	}
 	return slices.DeleteFunc(all, func(in *conversion) bool { return in == nil })
@@ -64,13 +84,13 @@ func (c *conversion) source(path []string) ([]string, *conversion) {
 	if len(path) == 0 {
 		return nil, c
 	}
-	if c.from.Kind == Pointer {
+	if c.elem != nil {
 		return c.elem.source(path)
 	}
-	for _, p := range c.parts {
-		if p.conv != nil && len(p.to) <= len(path) && slices.Equal(p.to, path[:len(p.to)]) {
+	for _, p := range carried(c.parts) {
+		if len(p.to) <= len(path) && slices.Equal(p.to, path[:len(p.to)]) {
 			rest, conv := p.conv.source(path[len(p.to):])
-			return slices.Concat(p.from, rest), conv
+			return slices.Concat(p.source.path, rest), conv
 		}
 	}
 	return nil, nil
@@ -80,21 +100,57 @@ func (c *conversion) source(path []string) ([]string, *conversion) {
 type Converter struct {
 	change  *Change
 	out     []byte
-	offsets []int // a stack: where the members of the structs under way begin
+	members []string // a stack: the stored members of the structs under way, by number
+	err     error    // of a reform
 }
 
 // Converter returns a new converter.
 func (c *Change) Converter() *Converter { return &Converter{change: c} }
 
+// FromPlain returns a converter to the table's own layout from the plain one, in which no struct is
+// sparse and nothing is framed. It serves those who build rows without generated code.
+func (p *Plan) FromPlain() *Converter {
+	table := *p.Table
+	table.Row, table.Types = plainType(table.Row), maps.Clone(table.Types)
+	for name, typ := range table.Types {
+		table.Types[name] = plainType(typ)
+	}
+	plain, err := Compile(&table)
+	if err != nil {
+		panic(err) // no check depends on a type being packed
+	}
+	c := comparison{from: plain, to: p, known: map[[2]*Type]*conversion{}}
+	change := &Change{From: plain, To: p, row: c.compare(table.Row, p.Table.Row, place{})}
+	c.markChanges()
+	return change.Converter()
+}
+
+func plainType(typ *Type) *Type {
+	if typ == nil {
+		return nil
+	}
+	plain := *typ
+	plain.Sparse, plain.Framed = false, false
+	plain.Key, plain.Elem, plain.Fields = plainType(typ.Key), plainType(typ.Elem), slices.Clone(typ.Fields)
+	for i, f := range plain.Fields {
+		plain.Fields[i].Type = plainType(f.Type)
+	}
+	return &plain
+}
+
 // Convert returns a valid stored row in the declared form. Values follow their names; a field that
-// is new, or whose type only a migration can convert, is zero. The error is an ErrTooLarge.
+// is new, or whose type only a migration can convert, is zero. The error is an ErrTooLarge,
+// or an ErrSchema if a type no longer reads what its marshaler stored.
 func (v *Converter) Convert(row string) (string, error) {
 	c := v.change
 	if !c.row.changes {
 		return row, nil
 	}
-	v.out = v.out[:0]
+	v.out, v.err = v.out[:0], nil
 	v.value(c.row, row)
+	if v.err != nil {
+		return "", v.err
+	}
 	if v.overflows() {
 		return "", fmt.Errorf("row is %w: in its new form it passes the limit of %d bytes", errs.ErrTooLarge, MaxRow)
 	}
@@ -124,45 +180,83 @@ func (v *Converter) value(c *conversion, data string) string {
 		return v.value(c.elem, data)
 	case convertFields:
 		return v.fields(c, data)
+	case reformValue:
+		content, _, rest := cutContent(c.from.Kind, data)
+		value, err := c.reform(content)
+		if err != nil {
+			v.err = fmt.Errorf("%w: %v no longer takes a value that it stored: %w", errs.ErrSchema, c.from, err)
+		}
+		v.out = append(v.out, value...)
+		return rest
 	}
-	count, _, rest := cutCount(c.from, data)
+	return v.elements(c, data)
+}
+
+func (v *Converter) elements(c *conversion, data string) string {
+	if c.from.Kind != Array && data[0] == 0 {
+		v.out = append(v.out, 0)
+		return data[1:]
+	}
 	if c.from.Kind == Pointer {
-		count = int(data[0])
+		v.out = append(v.out, 1)
+		return v.value(c.elem, data[1:])
 	}
-	v.out = append(v.out, data[:len(data)-len(rest)]...)
+	count, rest := c.shape.elements(data)
+	if c.from.Kind != Array {
+		v.out = binary.AppendUvarint(v.out, uint64(count)+1)
+	}
+	start := len(v.out)
 	if c.op == convertPairs {
-		return v.pairs(c, count, rest)
+		rest = v.pairs(c, count, rest)
+	} else {
+		for i := 0; i < count && !v.overflows(); i++ {
+			rest = v.value(c.elem, rest)
+		}
 	}
-	for i := 0; i < count && !v.overflows(); i++ {
-		rest = v.value(c.elem, rest)
+	if c.result.framed && count > 0 {
+		v.out = insertLength(v.out, start)
 	}
 	return rest
 }
 
 func (v *Converter) fields(c *conversion, data string) string {
-	base, end := len(v.offsets), 0
-	v.offsets = append(v.offsets, 0)
-	for _, s := range c.stored {
-		if s.size == variable {
-			end += s.lengthOf(data[end:])
-		} else {
-			end += s.size
-		}
-		v.offsets = append(v.offsets, end)
-	}
-	for i := range c.parts {
-		p := &c.parts[i]
-		switch value := data[v.offsets[base+p.first]:v.offsets[base+p.end]]; {
-		case p.conv == nil:
-			v.out = append(v.out, p.literal...)
-		case !p.conv.changes:
-			v.out = append(v.out, value...)
-		default:
-			v.value(p.conv, value)
+	base := len(v.members)
+	value, rest := c.shape.cut(data)
+	v.pushMembers(c.shape, c.stored, value)
+	v.build(c.result, c.parts, base)
+	v.members = v.members[:base]
+	return rest
+}
+
+// pushMembers pushes a parent before its children, which is the order of their numbers.
+func (v *Converter) pushMembers(s *shape, members []*member, data string) {
+	var buf [16]string
+	for i, value := range s.appendFields(buf[:0], data) {
+		v.members = append(v.members, value)
+		if m := members[i]; m.open {
+			v.pushMembers(m.shape, m.children, value)
 		}
 	}
-	v.offsets = v.offsets[:base]
-	return data[end:]
+}
+
+func (v *Converter) build(s *shape, parts []part, base int) {
+	var b structBuilder
+	b, v.out = s.startStruct(v.out)
+	for i := range parts {
+		p := &parts[i]
+		v.out = append(v.out, p.literal...)
+		switch {
+		case p.embedded != nil:
+			v.build(p.embedded, p.parts, base)
+		case p.conv != nil:
+			v.value(p.conv, v.members[base+p.source.number])
+		}
+		if v.overflows() {
+			return // before a sparse struct can shrink the row back under the limit
+		}
+		v.out = b.endField(v.out)
+	}
+	v.out = b.end(v.out)
 }
 
 // pairs converts a map's content and puts it back in the order of its bytes.

@@ -17,6 +17,8 @@ import (
 //	floats                     the shortest number that reads back; "NaN", "+Inf", "-Inf"
 //	strings, text marshalers   strings; {"base64": "..."} if not UTF-8
 //	bytes, byte arrays, binary base64 strings
+//	protobuf, a codec's bytes  base64 strings
+//	values stored as JSON      that JSON; null for these and a codec's if the Go value was zero
 //	times                      RFC 3339; {"unix", "nanos", "offset"} if that cannot hold it
 //	maps                       objects if the keys are integers or UTF-8 text, else [[key, value], ...]
 //	embedded structs           their fields, in place; an object if a name would repeat, or if a pointer
@@ -74,8 +76,9 @@ func (w *Printer) value(typ *Type, data string) string {
 		w.time(data)
 	case kind == Struct:
 		w.out.WriteByte('{')
-		data = w.fields(typ, data, w.inlines(typ))
+		w.fields(typ, data, w.inlines(typ))
 		w.end('}')
+		size = w.plan.shapes[typ].lengthOf(data)
 	case kind == Pointer && data[0] == 0:
 		w.out.WriteString("null")
 		return data[1:]
@@ -134,9 +137,10 @@ func (w *Printer) content(kind Kind, data string) string {
 	switch {
 	case isNil:
 		w.out.WriteString("null")
-	case kind == Bytes || kind == Binary:
+	case kind == JSON && utf8.ValidString(content) && json.Compact(&w.out, []byte(content)) == nil:
+	case kind == Bytes || kind == Binary || kind == Proto || kind == Codec:
 		w.base64(content)
-	case utf8.ValidString(content):
+	case kind != JSON && utf8.ValidString(content):
 		w.encode(content)
 	default:
 		w.out.WriteString(`{"base64":`)
@@ -152,18 +156,21 @@ func (w *Printer) base64(content string) {
 	w.out.WriteByte('"')
 }
 
-func (w *Printer) fields(typ *Type, data string, inline bool) string {
-	for _, f := range typ.Fields {
-		if inner := w.plan.Table.Resolve(f.Type); inline && f.Embedded && inner.Kind == Struct {
-			data = w.fields(inner, data, inline)
-			continue
+func (w *Printer) fields(typ *Type, data string, inline bool) {
+	var buf [16]string
+	for i, value := range w.plan.shapes[typ].appendFields(buf[:0], data) {
+		f := typ.Fields[i]
+		switch inner := w.plan.Table.Resolve(f.Type); {
+		case f.IsMethod():
+		case inline && f.Embedded && inner.Kind == Struct:
+			w.fields(inner, value, inline)
+		default:
+			w.encode(f.Name)
+			w.out.WriteByte(':')
+			w.value(f.Type, value)
+			w.out.WriteByte(',')
 		}
-		w.encode(f.Name)
-		w.out.WriteByte(':')
-		data = w.value(f.Type, data)
-		w.out.WriteByte(',')
 	}
-	return data
 }
 
 func (w *Printer) inlines(typ *Type) bool {
@@ -181,7 +188,8 @@ func (w *Printer) inlines(typ *Type) bool {
 }
 
 func (w *Printer) elements(typ *Type, data string) string {
-	count, isNil, data := cutCount(typ, data)
+	isNil := w.plan.shapes[typ].isNil(data)
+	count, data := w.plan.shapes[typ].elements(data)
 	if isNil {
 		w.out.WriteString("null")
 		return data

@@ -130,12 +130,6 @@ func (f *keyField) follow(row string) string {
 	return row
 }
 
-// lengthOf is skip for data that is known to be valid.
-func (s *shape) lengthOf(data string) int {
-	n, _ := s.skip(data, 0)
-	return n
-}
-
 // text returns the content of the string, bytes or address that data starts with, and where it ends.
 func (f *keyField) text(data string) (content string, end int) {
 	size, n := uint64(data[0]), 1

@@ -11,7 +11,10 @@ type member struct {
 	open     bool      // an embedded struct that is seen as its children
 	children []*member // of an open member
 
+	shape *shape // of the field, or of the struct that an open member points to
+
 	first, end int  // stored: the run of closed members that holds its bytes
+	number     int  // stored: its place in matching.stored
 	taken      bool // stored: a declared member gets its value
 
 	storedName string  // declared: the name to look for
@@ -56,7 +59,11 @@ func (m *matching) match(stored, declared *Type) []*member {
 func (m *matching) listStored(typ *Type, parent *member) {
 	for _, f := range typ.Fields {
 		s := newMember(f, parent)
+		s.number, s.shape = len(m.stored), m.from.shapes[f.Type]
 		m.stored = append(m.stored, s)
+		if parent != nil {
+			parent.children = append(parent.children, s)
+		}
 		inner := m.from.Table.Resolve(f.Type)
 		s.first, s.open = len(m.closed), f.Embedded && inner.Kind == Struct
 		if s.open {
@@ -79,6 +86,7 @@ func (m *matching) listDeclared(typ *Type, parent *member, enclosing []*Type) (o
 		storedWhole := slices.ContainsFunc(m.closed, func(s *member) bool { return s.Name == d.storedName })
 		d.open = f.Embedded && inner.Kind == Struct && pointers <= 1 && !storedWhole && !slices.Contains(enclosing, inner)
 		if d.open {
+			d.shape = m.to.shapes[inner]
 			d.children = m.listDeclared(inner, d, append(slices.Clip(enclosing), inner))
 		} else {
 			m.declared = append(m.declared, d)

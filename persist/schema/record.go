@@ -33,6 +33,7 @@ func (p *Plan) Record(row string) Record {
 //	[]byte, time.Time, Addr      the same
 //	a binary marshaler           its []byte (a string inside a map key)
 //	a text marshaler             its string
+//	protobuf, JSON, a codec      its []byte; for JSON and a codec, nil if the value was zero
 //	struct                       Record
 //	pointer                      what it points to; nil if it, or one on the path, is nil
 //	slice, array, map            the same of the above: []string, [16]byte, map[string]int64, []Record
@@ -49,8 +50,8 @@ func (r Record) Get(name string) (any, bool) {
 			return nil, false
 		}
 		for _, i := range route {
-			for j := 0; present && j < i; j++ {
-				data = data[p.shapes[typ].fields[j].lengthOf(data):]
+			if present {
+				data = p.shapes[typ].field(data, i)
 			}
 			var pointers int
 			typ, pointers = p.pointee(typ.Fields[i].Type)
@@ -71,9 +72,11 @@ func (r Record) Fields() []string {
 	if r.plan == nil {
 		return nil
 	}
-	names := make([]string, len(r.typ.Fields))
-	for i, f := range r.typ.Fields {
-		names[i] = f.Name
+	names := make([]string, 0, len(r.typ.Fields))
+	for _, f := range r.typ.Fields {
+		if !f.IsMethod() {
+			names = append(names, f.Name)
+		}
 	}
 	return names
 }
@@ -84,6 +87,9 @@ func (p *Plan) route(typ *Type, name string) []int {
 	type scope struct {
 		typ   *Type
 		route []int
+	}
+	if (Field{Name: name}).IsMethod() {
+		return nil
 	}
 	for i := range typ.Fields {
 		if typ.Fields[i].Name == name {
@@ -130,7 +136,7 @@ func (p *Plan) decode(typ *Type, data string, inKey bool) (value any, rest strin
 		return p.decode(typ.Elem, data[1:], inKey)
 	case Array, Slice, Map:
 		return p.decodeElements(typ, data, inKey)
-	case String, Text, Binary, Bytes, Addr:
+	case String, Text, Binary, Bytes, Addr, JSON, Proto, Codec:
 		content, isNil, rest := cutContent(typ.Kind, data)
 		switch {
 		case typ.Kind == Addr:
@@ -149,7 +155,8 @@ func (p *Plan) decode(typ *Type, data string, inKey bool) (value any, rest strin
 
 func (p *Plan) decodeElements(typ *Type, data string, inKey bool) (value any, rest string) {
 	all := reflect.New(p.goType(typ, inKey, true)).Elem()
-	count, isNil, data := cutCount(typ, data)
+	isNil := p.shapes[typ].isNil(data)
+	count, data := p.shapes[typ].elements(data)
 	switch {
 	case isNil:
 	case typ.Kind == Slice:
@@ -212,19 +219,10 @@ const zeroBytes = "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\
 // cutContent splits off the value of a kind that is a length and bytes.
 func cutContent(kind Kind, data string) (content string, isNil bool, rest string) {
 	size, n := Uvarint(data)
-	if kind == Bytes {
+	if kind.nilable() {
 		isNil, size = size == 0, max(size, 1)-1
 	}
 	return data[n : n+int(size)], isNil, data[n+int(size):]
-}
-
-// cutCount splits off the header of an array, slice, map or byte slice.
-func cutCount(typ *Type, data string) (count int, isNil bool, rest string) {
-	if typ.Kind == Array {
-		return typ.Len, false, data
-	}
-	header, n := Uvarint(data)
-	return int(max(header, 1) - 1), header == 0, data[n:]
 }
 
 func scalarOf(kind Kind, data string) any {

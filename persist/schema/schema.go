@@ -1,19 +1,33 @@
 // Package schema describes a table and the bytes of its rows, so that rows can be keyed, checked,
 // printed and converted without the Go type that they came from.
 //
-// A row is its fields in declaration order, each encoded by its kind:
+// A row is a struct, and each value in it is encoded by its kind:
 //
-//	bool              1 byte, 0 or 1
-//	intN uintN floatN N/8 bytes, little-endian; int, uint and uintptr take 64 bits
-//	string            uvarint length, bytes
-//	binary text addr  uvarint length, the marshaler's bytes (MarshalBinary for netip.Addr)
-//	bytes             uvarint 0 for nil or length+1, bytes
-//	time              int64 Unix seconds, uint32 nanoseconds, int32 offset in seconds or UTCOffset
-//	array             the elements
-//	slice             uvarint 0 for nil or count+1, the elements
-//	map               uvarint 0 for nil or count+1, key and value pairs ordered by their bytes
-//	pointer           0 for nil, or 1 and the element
-//	struct            the fields
+//	bool                    1 byte, 0 or 1
+//	intN uintN floatN       N/8 bytes, little-endian; int, uint and uintptr take 64 bits
+//	string                  uvarint length, bytes
+//	binary text addr proto  uvarint length, the marshaler's bytes (MarshalBinary for netip.Addr)
+//	bytes                   uvarint 0 for nil or length+1, bytes
+//	json codec              uvarint 0 for Go's zero value or length+1, the codec's bytes
+//	time                    int64 Unix seconds, uint32 nanoseconds, int32 offset in seconds or UTCOffset
+//	array                   the elements
+//	slice                   uvarint 0 for nil or count+1, the elements
+//	map                     uvarint 0 for nil or count+1, key and value pairs ordered by their bytes
+//	pointer                 0 for nil, or 1 and the element
+//	struct                  the fields, in declaration order
+//
+// That is the plain layout, and the only one in format 1. A description can mark a type as packed in
+// one of two ways, which let a reader pass over a value without looking inside it:
+//
+//	framed slice or map     uvarint 0 for nil or count+1; unless empty, uvarint length of the elements; the elements
+//	sparse struct           uvarint length of the rest; a bitmap of the fields, lowest bit first; the fields in it
+//
+// A sparse struct leaves out each field that is zero, and is the single byte 0 if that is all of them.
+// Two kinds of field are never left out: one that directly holds a binary or text value, whose zero
+// only the program knows, and one whose zero takes more than 256 bytes. So equal rows have equal bytes.
+//
+// The row itself is never sparse, nor is a struct on the way to its automatic key or its revision,
+// which are set in place. Its last fields may hold the keys that its methods returned.
 //
 // This package serves the runtime and the commands. Programs do not import it, and its API may change.
 package schema
@@ -52,6 +66,9 @@ const (
 	Addr    Kind = "addr"
 	Binary  Kind = "binary"
 	Text    Kind = "text"
+	JSON    Kind = "json"
+	Proto   Kind = "proto"
+	Codec   Kind = "codec"
 	Array   Kind = "array"
 	Slice   Kind = "slice"
 	Map     Kind = "map"
@@ -84,14 +101,19 @@ func (k Kind) Signed() bool { return k == Int8 || k == Int16 || k == Int32 || k 
 // Unsigned reports whether k is an unsigned integer.
 func (k Kind) Unsigned() bool { return k == Uint8 || k == Uint16 || k == Uint32 || k == Uint64 }
 
+// nilable reports whether k is a length and bytes, with the length raised by 1 so that 0 can be nil.
+func (k Kind) nilable() bool { return k == Bytes || k == JSON || k == Codec }
+
 // Type describes a value.
 type Type struct {
 	Kind   Kind    `json:"kind"`
-	Name   string  `json:"name,omitempty"`   // Binary and Text: the Go type, as big.Int; Ref: the key in Table.Types
+	Name   string  `json:"name,omitempty"`   // Binary, Text, JSON, Proto: the Go type, as big.Int; Codec: the codec too; Ref: the key in Table.Types
 	Len    int     `json:"len,omitempty"`    // Array
 	Key    *Type   `json:"key,omitempty"`    // Map
 	Elem   *Type   `json:"elem,omitempty"`   // Array, Slice, Map, Pointer
 	Fields []Field `json:"fields,omitempty"` // Struct
+	Sparse bool    `json:"sparse,omitempty"` // Struct: it has its length, and leaves out zero fields
+	Framed bool    `json:"framed,omitempty"` // Slice, Map: it has its length
 }
 
 // Field is a stored field of a struct. An embedded struct is a field named after its type.

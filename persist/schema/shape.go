@@ -3,6 +3,7 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // variable is the size of a shape whose values differ in length.
@@ -11,12 +12,32 @@ const variable = -1
 // maxTypeDepth bounds the recursion over a description that came from a file.
 const maxTypeDepth = 1000
 
+// maxOmitted is the longest zero value that a sparse struct leaves out.
+const maxOmitted = 256
+
+// An extent says how the end of a value is found.
+type extent uint8
+
+const (
+	fixedExtent    extent = iota
+	prefixedExtent        // a length, then bytes
+	nilableExtent         // a length+1, then bytes
+	pointerExtent
+	fieldsExtent
+	elementsExtent
+)
+
 // A shape is a checked Type with its references resolved and its size worked out.
 type shape struct {
 	kind      Kind
 	size      int
 	anyBytes  bool // every run of size bytes is a valid value
 	sized     bool
+	extent    extent
+	sparse    bool
+	framed    bool
+	omittable bool   // a sparse struct leaves it out if it is zero
+	zero      string // of an omittable shape
 	length    int
 	key, elem *shape
 	fields    []*shape
@@ -47,7 +68,10 @@ func (ss *shapes) build(typ *Type, depth int) (*shape, error) {
 		ss.of[typ] = s
 		return s, err
 	}
-	s := &shape{kind: typ.Kind, length: typ.Len}
+	s := &shape{kind: typ.Kind, length: typ.Len, sparse: typ.Sparse, framed: typ.Framed}
+	if s.sparse && s.kind != Struct || s.framed && s.kind != Slice && s.kind != Map {
+		return nil, fmt.Errorf("a %s cannot have that layout", s.kind)
+	}
 	ss.of[typ] = s
 	var err error
 	switch typ.Kind {
@@ -63,7 +87,7 @@ func (ss *shapes) build(typ *Type, depth int) (*shape, error) {
 		s.elem, err = ss.build(typ.Elem, depth+1)
 	case Struct:
 		err = ss.buildFields(s, typ.Fields, depth)
-	case String, Bytes, Addr, Binary, Text:
+	case String, Bytes, Addr, Binary, Text, JSON, Proto, Codec:
 	default:
 		if typ.Kind.Size() == 0 {
 			err = fmt.Errorf("unknown kind %q", typ.Kind)
@@ -108,6 +132,8 @@ func (s *shape) measure(depth int) error {
 			s.size = variable
 		}
 		s.anyBytes = s.size != variable && s.kind != Bool && s.kind != Time
+		s.extent = s.extentOf()
+		s.zero, s.omittable = zeroOf(s.kind)
 		return nil
 	}
 	size, anyBytes := 0, true
@@ -125,6 +151,49 @@ func (s *shape) measure(depth int) error {
 	if size == 0 || times == 0 {
 		size, anyBytes = 0, true
 	}
+	if s.sparse {
+		size, anyBytes = variable, false
+	}
 	s.size, s.anyBytes, s.sized = size, anyBytes, true
+	s.extent = s.extentOf()
+	s.zero, s.omittable = s.joinZeros(parts, times)
 	return nil
+}
+
+func (s *shape) extentOf() extent {
+	switch {
+	case s.size != variable:
+		return fixedExtent
+	case s.kind.nilable():
+		return nilableExtent
+	case s.kind == Pointer:
+		return pointerExtent
+	case s.kind == Struct && !s.sparse:
+		return fieldsExtent
+	case s.elem != nil:
+		return elementsExtent
+	}
+	return prefixedExtent
+}
+
+// joinZeros returns the zero value of a struct or array, if it is omittable.
+func (s *shape) joinZeros(parts []*shape, times int) (zero string, omittable bool) {
+	if s.size == 0 {
+		return "", true
+	}
+	for _, part := range parts {
+		if !part.omittable {
+			return "", false
+		}
+		if !s.sparse {
+			zero += part.zero
+		}
+		if len(zero) > maxOmitted/times {
+			return "", false
+		}
+	}
+	if s.sparse {
+		return "\x00", true
+	}
+	return strings.Repeat(zero, times), true
 }

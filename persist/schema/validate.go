@@ -5,7 +5,10 @@ import (
 	"fmt"
 )
 
-var errShort = errors.New("the row ends inside a value")
+var (
+	errShort = errors.New("the row ends inside a value")
+	errFrame = errors.New("a value is shorter than its length says")
+)
 
 // Validate reports whether row is a well-formed row of the table. It trusts nothing in row.
 func (p *Plan) Validate(row string) error {
@@ -43,6 +46,9 @@ func (s *shape) skip(data string, depth int) (int, error) {
 		}
 		return s.size, nil
 	case Struct:
+		if s.sparse {
+			return s.skipSparse(data, depth)
+		}
 		return skipEach(s.fields, 1, data, 0, depth)
 	case Array:
 		return skipEach([]*shape{s.elem}, s.length, data, 0, depth)
@@ -54,7 +60,7 @@ func (s *shape) skip(data string, depth int) (int, error) {
 	switch s.kind {
 	case Pointer, Slice, Map:
 		return s.skipElements(data, int(count), n, depth+1)
-	case Bytes:
+	case Bytes, JSON, Codec:
 		count = max(count, 1) - 1
 	case Addr:
 		if count != 0 && count != 4 && count < 16 {
@@ -78,13 +84,67 @@ func (s *shape) skipElements(data string, header, n, depth int) (int, error) {
 		return 0, fmt.Errorf("values nest more than %d deep", MaxDepth)
 	case s.kind == Pointer:
 		return skipEach([]*shape{s.elem}, 1, data, n, depth)
-	case s.kind == Map:
-		if s.key.size == 0 && header > 2 {
-			return 0, errors.New("a map repeats a key")
-		}
-		return skipEach([]*shape{s.key, s.elem}, header-1, data, n, depth)
+	case s.kind == Map && s.key.size == 0 && header > 2:
+		return 0, errors.New("a map repeats a key")
 	}
-	return skipEach([]*shape{s.elem}, header-1, data, n, depth)
+	run := []*shape{s.key, s.elem}
+	if s.kind != Map {
+		run = run[1:]
+	}
+	if !s.framed || header == 1 {
+		return skipEach(run, header-1, data, n, depth)
+	}
+	start, end, err := frameAt(data, n)
+	if err != nil {
+		return 0, err
+	}
+	if n, err = skipEach(run, header-1, data[:end], start, depth); err == nil && n != end {
+		err = errFrame
+	}
+	return end, err
+}
+
+// frameAt reads the length at offset n, and returns the bounds of the bytes that it covers.
+func frameAt(data string, n int) (start, end int, err error) {
+	size, m := Uvarint(data[n:])
+	if m == 0 || size > uint64(len(data)-n-m) {
+		return 0, 0, errShort
+	}
+	return n + m, n + m + int(size), nil
+}
+
+func (s *shape) skipSparse(data string, depth int) (int, error) {
+	n, end, err := frameAt(data, 0)
+	if err != nil {
+		return 0, err
+	}
+	var bitmap string
+	if end > n {
+		if end-n < s.bitmapSize() {
+			return 0, errShort
+		}
+		bitmap, n = data[n:n+s.bitmapSize()], n+s.bitmapSize()
+		if used := (len(s.fields)-1)%8 + 1; bitmap != "" && bitmap[len(bitmap)-1]>>used != 0 {
+			return 0, errors.New("a struct has more fields than its type")
+		}
+	}
+	for i, f := range s.fields {
+		if !has(bitmap, i) {
+			if !f.omittable {
+				return 0, errors.New("a struct lacks a field that cannot be left out")
+			}
+			continue
+		}
+		size, err := f.skip(data[n:end], depth)
+		if err != nil {
+			return 0, err
+		}
+		n += size
+	}
+	if n != end {
+		return 0, errFrame
+	}
+	return end, nil
 }
 
 // skipEach skips the given run of shapes, times times over, from offset n.

@@ -73,30 +73,42 @@ func marshalZero(kind Kind, goType reflect.Type) (string, error) {
 	return content, unmarshal([]byte(content))
 }
 
+// zeroOf returns the zero value of any kind but Array and Struct, unless only the program knows it.
+func zeroOf(kind Kind) (zero string, known bool) {
+	switch kind {
+	case Binary, Text:
+		return "", false
+	case Time:
+		offset := int32(UTCOffset)
+		out := binary.LittleEndian.AppendUint64(nil, uint64(time.Time{}.Unix()))
+		return string(binary.LittleEndian.AppendUint32(append(out, 0, 0, 0, 0), uint32(offset))), true
+	}
+	return zeroBytes[:max(kind.Size(), 1)], true
+}
+
 // appendZero appends the encoding of a type's zero value.
 func (p *Plan) appendZero(out []byte, typ *Type, zeros Zeros) (_ []byte, err error) {
-	switch typ = p.Table.Resolve(typ); typ.Kind {
-	case Struct:
-		for i := 0; i < len(typ.Fields) && err == nil; i++ {
-			out, err = p.appendZero(out, typ.Fields[i].Type, zeros)
+	typ = p.Table.Resolve(typ)
+	switch s := p.shapes[typ]; {
+	case s.omittable:
+		return append(out, s.zero...), nil
+	case typ.Kind == Struct:
+		b, out := s.startStruct(out)
+		for _, f := range typ.Fields {
+			if out, err = p.appendZero(out, f.Type, zeros); err != nil {
+				return nil, err
+			}
+			out = b.endField(out)
 		}
-	case Array:
+		return b.end(out), nil
+	case typ.Kind == Array:
 		for i := 0; i < typ.Len && err == nil && len(out) <= MaxRow; i++ {
 			out, err = p.appendZero(out, typ.Elem, zeros)
 		}
-	case Binary, Text:
-		if zeros == nil {
-			return nil, fmt.Errorf("only the program knows that of %v", typ)
-		}
-		var content string
-		content, err = zeros(typ)
-		out = append(binary.AppendUvarint(out, uint64(len(content))), content...)
-	case Time:
-		offset := int32(UTCOffset)
-		out = binary.LittleEndian.AppendUint64(out, uint64(time.Time{}.Unix()))
-		out = binary.LittleEndian.AppendUint32(append(out, 0, 0, 0, 0), uint32(offset))
-	default:
-		out = append(out, zeroBytes[:max(typ.Kind.Size(), 1)]...)
+		return out, err
+	case zeros == nil:
+		return nil, fmt.Errorf("only the program knows that of %v", typ)
 	}
-	return out, err
+	content, err := zeros(typ)
+	return append(binary.AppendUvarint(out, uint64(len(content))), content...), err
 }
