@@ -53,7 +53,7 @@ func (c *cleaner) stop() {
 
 // sweep removes what neither m nor any later manifest needs.
 func (c *cleaner) sweep(ctx context.Context, m *layout.Manifest) {
-	if err := c.remove(ctx, m); ctx.Err() == nil {
+	if err := cmp.Or(c.remove(ctx, m), c.writer.removeProbe(ctx)); ctx.Err() == nil {
 		c.report(err)
 	}
 }

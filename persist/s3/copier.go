@@ -70,6 +70,9 @@ type Status struct {
 	Err           error     // why the last upload failed; nil if it worked
 	CleanupErr    error     // why the last removal of old objects failed; nil if it worked
 	Stopped       bool      // no more will be copied: after Close, or because of Err
+	// ConditionsIgnored means that the server does not honour conditional PUTs. Copying goes on, but
+	// two writers at once can spoil the copy. It is known before the first upload.
+	ConditionsIgnored bool
 }
 
 // Start begins to copy a database's store, and goes on until Close. It sends nothing before it
@@ -112,6 +115,9 @@ func (c *Copier) Status() Status {
 	defer c.mu.Unlock()
 	status := c.status
 	status.LastEvent, status.BytesUploaded = c.store.Log().Last(), c.writer.uploaded.Load()
+	if conditions := c.writer.conditions.Load(); conditions != nil {
+		status.ConditionsIgnored = conditions.Ignored
+	}
 	if !c.complete() {
 		status.Lag = max(time.Since(c.caughtUp), 1)
 	}

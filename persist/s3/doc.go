@@ -7,7 +7,7 @@
 //
 // A prefix has one writer. A store that lacks commits of the copy, or finds another writer at work,
 // gets [ErrConflict] and changes nothing. That rests on the server's conditional PUTs (If-Match and
-// If-None-Match).
+// If-None-Match); [Status] says if the server ignores them.
 //
 // Other errors match those of package runtime, such as ErrCorrupt and ErrClosed.
 package s3

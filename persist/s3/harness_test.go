@@ -32,25 +32,35 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	t.Helper()
+	return newSiteAt(t, s3test.Server(t))
+}
+
+func newSiteAt(t *testing.T, endpoint string) *site {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute) // turns a hang into a failure
 	t.Cleanup(cancel)
 	s := &site{T: t, ctx: ctx, direct: s3.Config{
-		Endpoint: s3test.Server(t), Region: s3test.Region, Bucket: s3test.Bucket, Prefix: rand.Text(),
+		Endpoint: endpoint, Region: s3test.Region, Bucket: s3test.Bucket, Prefix: rand.Text(),
 		Credentials: s3.StaticCredentials(s3test.AccessKey, s3test.SecretKey, ""), MaxLag: time.Hour,
 	}}
 	s.proxy = s3test.NewProxy(t, s.direct.Endpoint)
 	s.config = s.direct
 	s.config.Endpoint = s.proxy.URL
-	var err error
-	s.bucket, err = bucket.New(bucket.Options{
-		Endpoint: s.direct.Endpoint, Region: s3test.Region, Name: s3test.Bucket, Prefix: s.direct.Prefix, Timeout: time.Minute, Attempts: 3,
+	s.bucket = s.bucketAt(endpoint)
+	return s
+}
+
+func (s *site) bucketAt(endpoint string) *bucket.Bucket {
+	s.Helper()
+	b, err := bucket.New(bucket.Options{
+		Endpoint: endpoint, Region: s3test.Region, Name: s3test.Bucket, Prefix: s.direct.Prefix, Timeout: time.Minute, Attempts: 3,
 		Keys: func(context.Context) (bucket.Keys, error) {
 			return bucket.Keys{AccessKey: s3test.AccessKey, SecretKey: s3test.SecretKey}, nil
 		},
 	})
 	s.must(err)
-	t.Cleanup(s.bucket.Close)
-	return s
+	s.Cleanup(b.Close)
+	return b
 }
 
 func (s *site) must(err error) {

@@ -40,6 +40,9 @@ type writer struct {
 	inherited *layout.Manifest // another writer's, which this one took over
 	watch     leaseWatch
 
+	conditions atomic.Pointer[bucket.Conditions] // nil until the server has been probed
+	probeLeft  atomic.Bool                       // the probe's object is still to be deleted
+
 	// draft has the parts of local files, by name. Each is current's, or was uploaded for the next
 	// manifest, or is still to be uploaded. It outlives a failed round, so that none starts over.
 	draft map[string][]layout.Part
@@ -48,6 +51,9 @@ type writer struct {
 // update makes the bucket hold every commit so far.
 func (w *writer) update(ctx context.Context) error {
 	return w.withCurrent(ctx, func() error {
+		if _, err := w.serverConditions(ctx); err != nil {
+			return err
+		}
 		next, err := w.upload(ctx)
 		if err != nil || w.isCurrent(next) && time.Since(w.current.Time) < w.config.Lease/renewals {
 			return err
@@ -95,13 +101,45 @@ func (w *writer) swap(ctx context.Context, m layout.Manifest, lease time.Duratio
 	if err != nil {
 		return err
 	}
-	version, err := w.bucket.Swap(ctx, layout.ManifestName, data, w.version)
+	conditions, err := w.serverConditions(ctx)
+	if err != nil {
+		return err
+	}
+	version, err := w.bucket.Swap(ctx, conditions, layout.ManifestName, data, w.version, layout.MaxManifest)
 	if err != nil {
 		return err
 	}
 	w.uploaded.Add(int64(len(data)))
 	w.adopt(&m, version)
 	return nil
+}
+
+// serverConditions probes the server the first time. It is called only once the prefix is this
+// writer's to write.
+func (w *writer) serverConditions(ctx context.Context) (bucket.Conditions, error) {
+	if known := w.conditions.Load(); known != nil {
+		return *known, nil
+	}
+	found, err := w.bucket.Probe(ctx, layout.ProbeName)
+	if err != nil {
+		return found, err
+	}
+	if found.Ignored {
+		w.config.Logger.Warn("the server does not honour conditional PUTs, so two writers at once can spoil the copy")
+	}
+	w.conditions.Store(&found)
+	w.probeLeft.Store(true)
+	_ = w.removeProbe(ctx) // clean-up tries again, and reports a failure
+	return found, nil
+}
+
+func (w *writer) removeProbe(ctx context.Context) error {
+	if !w.probeLeft.Load() {
+		return nil
+	}
+	err := w.bucket.Delete(ctx, layout.ProbeName)
+	w.probeLeft.Store(err != nil)
+	return err
 }
 
 // adopt builds on m from now on. Parts that m leaves out are garbage, so the draft forgets them.

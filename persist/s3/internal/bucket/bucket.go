@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -39,7 +40,8 @@ type Options struct {
 // A Bucket is safe for concurrent use. The names that it takes and gives are relative to the prefix.
 type Bucket struct {
 	opts      Options
-	client    minio.Core
+	endpoint  *url.URL
+	client    atomic.Pointer[client]
 	transport *http.Transport
 	signer    signer
 }
@@ -59,16 +61,13 @@ func New(opts Options) (*Bucket, error) {
 	if opts.Prefix, err = cleanPrefix(opts.Prefix); err != nil {
 		return nil, err
 	}
-	b, secure := &Bucket{opts: opts}, endpoint.Scheme == "https"
-	if b.transport, err = minio.DefaultTransport(secure); err != nil {
+	opts.Region = strings.TrimSpace(opts.Region)
+	b := &Bucket{opts: opts, endpoint: endpoint}
+	if b.transport, err = minio.DefaultTransport(endpoint.Scheme == "https"); err != nil {
 		return nil, err
 	}
 	b.transport.ResponseHeaderTimeout = 0 // opts.Timeout covers it
-	b.client.Client, err = minio.New(endpoint.Host, &minio.Options{
-		Creds: credentials.New(&b.signer), Secure: secure, Transport: b.transport,
-		Region: strings.TrimSpace(opts.Region), MaxRetries: 1,
-	})
-	if err != nil {
+	if _, err := b.useRegion(opts.Region); err != nil {
 		return nil, fmt.Errorf("the endpoint: %w", err)
 	}
 	return b, nil
@@ -82,8 +81,8 @@ func (b *Bucket) Close() { b.transport.CloseIdleConnections() }
 
 // Get returns an object of at most limit bytes, and its version.
 func (b *Bucket) Get(ctx context.Context, name string, limit int64) (data []byte, version string, err error) {
-	err = b.request(ctx, "get", name, func(ctx context.Context, alive watchdog) error {
-		body, info, _, err := b.client.GetObject(ctx, b.opts.Name, b.opts.Prefix+name, minio.GetObjectOptions{})
+	err = b.request(ctx, "get", name, func(ctx context.Context, c *client, alive watchdog) error {
+		body, info, _, err := c.GetObject(ctx, b.opts.Name, b.opts.Prefix+name, minio.GetObjectOptions{})
 		if err != nil {
 			return err
 		}
@@ -108,31 +107,14 @@ func (b *Bucket) Put(ctx context.Context, name string, data []byte) error {
 	return err
 }
 
-// Swap stores an object in place of one version of it, or of none if old is empty, and returns the
-// new version. Otherwise it gives ErrChanged. After any error, ErrChanged too, the object may have
-// been stored, or may yet be, by an attempt whose answer was lost.
-func (b *Bucket) Swap(ctx context.Context, name string, data []byte, old string) (version string, err error) {
-	var opts minio.PutObjectOptions
-	if old == "" {
-		opts.SetMatchETagExcept("*")
-	} else {
-		opts.SetMatchETag(old)
-	}
-	version, err = b.put(ctx, name, data, opts)
-	if errors.Is(err, ErrMissing) {
-		err = &requestError{err.Error(), ErrChanged}
-	}
-	return version, err
-}
-
 // put goes through minio.Core, which sends one request at any size. A multipart upload would drop
 // the condition.
 func (b *Bucket) put(ctx context.Context, name string, data []byte, opts minio.PutObjectOptions) (version string, err error) {
 	// Servers check one or both, and so refuse bytes that were damaged on the way.
 	md5Sum, shaSum := md5.Sum(data), sha256.Sum256(data)
 	opts.DisableContentSha256 = true // only turns off signing in chunks
-	err = b.request(ctx, "put", name, func(ctx context.Context, alive watchdog) error {
-		info, err := b.client.PutObject(ctx, b.opts.Name, b.opts.Prefix+name, io.TeeReader(bytes.NewReader(data), alive), int64(len(data)),
+	err = b.request(ctx, "put", name, func(ctx context.Context, c *client, alive watchdog) error {
+		info, err := c.PutObject(ctx, b.opts.Name, b.opts.Prefix+name, io.TeeReader(bytes.NewReader(data), alive), int64(len(data)),
 			base64.StdEncoding.EncodeToString(md5Sum[:]), hex.EncodeToString(shaSum[:]), opts)
 		version = info.ETag
 		return err
@@ -142,8 +124,8 @@ func (b *Bucket) put(ctx context.Context, name string, data []byte, opts minio.P
 
 // Delete removes an object, if it is there.
 func (b *Bucket) Delete(ctx context.Context, name string) error {
-	err := b.request(ctx, "delete", name, func(ctx context.Context, _ watchdog) error {
-		return b.client.RemoveObject(ctx, b.opts.Name, b.opts.Prefix+name, minio.RemoveObjectOptions{})
+	err := b.request(ctx, "delete", name, func(ctx context.Context, c *client, _ watchdog) error {
+		return c.RemoveObject(ctx, b.opts.Name, b.opts.Prefix+name, minio.RemoveObjectOptions{})
 	})
 	if errors.Is(err, ErrMissing) {
 		return nil
@@ -154,8 +136,8 @@ func (b *Bucket) Delete(ctx context.Context, name string) error {
 // List returns the names that start with folder, from every page of the listing.
 func (b *Bucket) List(ctx context.Context, folder string) (names []string, err error) {
 	opts := minio.ListObjectsOptions{Prefix: b.opts.Prefix + folder, Recursive: true}
-	err = b.request(ctx, "list", folder, func(ctx context.Context, alive watchdog) error {
-		for object := range b.client.ListObjectsIter(ctx, b.opts.Name, opts) {
+	err = b.request(ctx, "list", folder, func(ctx context.Context, c *client, alive watchdog) error {
+		for object := range c.ListObjectsIter(ctx, b.opts.Name, opts) {
 			if object.Err != nil {
 				return object.Err
 			}
@@ -168,10 +150,13 @@ func (b *Bucket) List(ctx context.Context, folder string) (names []string, err e
 	return names, err
 }
 
-func (b *Bucket) request(ctx context.Context, verb, name string, send func(context.Context, watchdog) error) error {
+// An operation sends one request.
+type operation func(context.Context, *client, watchdog) error
+
+func (b *Bucket) request(ctx context.Context, verb, name string, do operation) error {
 	what := verb + " " + b.String() + name
 	for attempt := 1; ; attempt++ {
-		err := b.attempt(ctx, what, send)
+		err := b.attempt(ctx, what, do)
 		if err == nil {
 			return nil
 		}
@@ -186,7 +171,7 @@ func (b *Bucket) request(ctx context.Context, verb, name string, send func(conte
 	}
 }
 
-func (b *Bucket) attempt(ctx context.Context, what string, send func(context.Context, watchdog) error) *requestError {
+func (b *Bucket) attempt(ctx context.Context, what string, do operation) *requestError {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	alive := watchdog{time.AfterFunc(b.opts.Timeout, cancel), b.opts.Timeout}
@@ -197,7 +182,8 @@ func (b *Bucket) attempt(ctx context.Context, what string, send func(context.Con
 		return &requestError{describe(what+": credentials", err, keys).text, ErrRefused}
 	}
 	b.signer.keys.Store(&keys)
-	if err = send(ctx, alive); err == nil {
+	err = b.send(ctx, func(c *client) error { return do(ctx, c, alive) })
+	if err == nil {
 		return nil
 	}
 	if ctx.Err() != nil {

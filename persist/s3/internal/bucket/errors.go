@@ -17,6 +17,8 @@ var (
 	ErrRefused = errors.New("refused") // and will be until somebody changes a setting
 )
 
+var errNotImplemented = fmt.Errorf("%w: not implemented", ErrRefused)
+
 // A requestError keeps only the text of its cause, with the credentials taken out, since servers
 // quote them in their answers.
 type requestError struct {
@@ -54,7 +56,9 @@ func classify(cause error, answer minio.ErrorResponse) error {
 	case status == http.StatusConflict, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests,
 		answer.Code == "RequestTimeout", answer.Code == "IncompleteBody", answer.Code == "BadDigest":
 		return nil
-	case status >= 300 && status < 500, status == http.StatusNotImplemented,
+	case status == http.StatusNotImplemented, answer.Code == minio.NotImplemented:
+		return errNotImplemented
+	case status >= 300 && status < 500, errors.Is(cause, errNotS3),
 		errors.Is(cause, errOversized), errors.Is(cause, http.ErrSchemeMismatch), errors.As(cause, new(*tls.CertificateVerificationError)):
 		return ErrRefused
 	}

@@ -2,6 +2,7 @@
 //
 //	worktable.json                      the manifest, only ever replaced by a conditional PUT
 //	worktable.parts/<serial>-<sha256>   a range of one of the store's files
+//	worktable.probe                     there for a moment, while a writer tries out conditional PUTs
 //
 // Each manifest has a higher serial than the one that it replaces, and names only parts of that one
 // and parts with its own serial. So once a manifest is stored, a part that it leaves out, and whose
@@ -28,6 +29,7 @@ import (
 const (
 	ManifestName = "worktable.json"
 	PartsFolder  = "worktable.parts/"
+	ProbeName    = "worktable.probe"
 	MaxManifest  = 256 << 20
 	MaxPart      = 8 << 20
 )

@@ -1,6 +1,7 @@
 package s3test
 
 import (
+	"cmp"
 	"crypto/md5"
 	"crypto/sha256"
 	"encoding/xml"
@@ -16,8 +17,18 @@ import (
 
 const pageSize = 1000 // as S3's
 
+// Quirks are the ways in which a fake differs from Amazon S3.
+type Quirks struct {
+	BareETags        bool   // If-Match is compared with the ETag without its quotes
+	IgnoreConditions bool   // a conditional PUT always succeeds
+	RefuseConditions bool   // a conditional PUT gets status 501
+	Region           string // if set, requests must be signed for it
+	RefuseLocation   int    // if set, the status for GetBucketLocation
+}
+
 // A fake is one bucket of an S3 server, in memory. Of a signature it checks only the access key.
 type fake struct {
+	quirks  Quirks
 	mu      sync.Mutex
 	objects map[string][]byte
 }
@@ -43,10 +54,15 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		Refuse(w, http.StatusForbidden, "InvalidAccessKeyId", "no such key")
 	case name != Bucket:
 		Refuse(w, http.StatusNotFound, "NoSuchBucket", "no such bucket")
+	case r.URL.Query().Has("location") && f.quirks.RefuseLocation != 0:
+		Refuse(w, f.quirks.RefuseLocation, "AccessDenied", "the policy lacks GetBucketLocation")
+	case r.URL.Query().Has("location"):
+		fmt.Fprintf(w, "<LocationConstraint>%s</LocationConstraint>", cmp.Or(f.quirks.Region, Region))
+	case f.quirks.Region != "" && !strings.Contains(r.Header.Get("Authorization"), "/"+f.quirks.Region+"/s3/"):
+		w.Header().Set("X-Amz-Bucket-Region", f.quirks.Region)
+		Refuse(w, http.StatusBadRequest, "AuthorizationHeaderMalformed", "the region is wrong")
 	case key == "" && r.URL.Query().Get("list-type") == "2":
 		f.list(w, r)
-	case key == "" && r.URL.Query().Has("location"):
-		fmt.Fprintf(w, "<LocationConstraint>%s</LocationConstraint>", Region)
 	case key == "" || r.URL.RawQuery != "":
 		Refuse(w, http.StatusNotImplemented, "NotImplemented", "only plain requests for objects are served")
 	case r.Method == http.MethodPut:
@@ -79,12 +95,21 @@ func (f *fake) put(w http.ResponseWriter, r *http.Request, key string, data []by
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	old, exists := f.objects[key]
-	switch match := r.Header.Get("If-Match"); {
+	match, noneMatch, version := r.Header.Get("If-Match"), r.Header.Get("If-None-Match"), etag(old)
+	if f.quirks.IgnoreConditions {
+		match, noneMatch = "", ""
+	}
+	if f.quirks.BareETags {
+		version = strings.Trim(version, `"`)
+	}
+	switch {
+	case f.quirks.RefuseConditions && match+noneMatch != "":
+		Refuse(w, http.StatusNotImplemented, "NotImplemented", "a header implies what is not implemented")
 	case r.Header.Get("X-Amz-Content-Sha256") != fmt.Sprintf("%x", sha256.Sum256(data)):
 		Refuse(w, http.StatusBadRequest, "XAmzContentSHA256Mismatch", "the body is not the one that was signed")
 	case match != "" && !exists:
 		Refuse(w, http.StatusNotFound, "NoSuchKey", "no such object")
-	case match != "" && match != etag(old), exists && r.Header.Get("If-None-Match") == "*":
+	case match != "" && match != version, exists && noneMatch == "*":
 		Refuse(w, http.StatusPreconditionFailed, "PreconditionFailed", "a condition does not hold")
 	default:
 		f.objects[key] = data

@@ -39,9 +39,7 @@ func Server(t testing.TB) string {
 	t.Helper()
 	endpoint := os.Getenv(EndpointVariable)
 	if endpoint == "" {
-		server := httptest.NewServer(&fake{objects: map[string][]byte{}})
-		t.Cleanup(server.Close)
-		return server.URL
+		return Fake(t, Quirks{})
 	}
 	client, err := minio.New(loopback(t, endpoint).Host, &minio.Options{
 		Creds: credentials.NewStaticV4(AccessKey, SecretKey, ""), Region: Region,
@@ -59,6 +57,13 @@ func Server(t testing.TB) string {
 		}
 	}
 	return endpoint
+}
+
+// Fake returns the endpoint of a new server in this process, which has Bucket.
+func Fake(t testing.TB, quirks Quirks) string {
+	server := httptest.NewServer(&fake{quirks: quirks, objects: map[string][]byte{}})
+	t.Cleanup(server.Close)
+	return server.URL
 }
 
 func loopback(t testing.TB, endpoint string) *url.URL {
