@@ -48,6 +48,10 @@ func (b Backend) KeepsTopology() bool { return b.Import != nil }
 // Holds reports whether the backend takes keys of a width.
 func (b Backend) Holds(width int) bool { return b.MaxWidth == 0 || 0 < width && width <= b.MaxWidth }
 
+// HoldsKey reports whether an index's own key can have the width, or the primary key that ends the
+// entries of a non-unique one. Each may take half of an entry.
+func (b Backend) HoldsKey(width int) bool { return b.Holds(2 * width) }
+
 // Lookup finds a backend by its name.
 func Lookup(name string) (Backend, bool) {
 	for _, b := range backends {

@@ -42,7 +42,7 @@ type Change struct {
 // the same. If that would lose or misread data, the error is an ErrSchema that lists every problem.
 func Compare(stored, declared *Plan, rules Rules) (*Change, error) {
 	from, to := stored.Table, declared.Table
-	refolds := rules.Unicode != UnicodeVersion && slices.ContainsFunc(from.Indexes, func(x Index) bool { return x.Fold })
+	refolds := rules.Unicode != UnicodeVersion && slices.ContainsFunc(from.Indexes, Index.Folds)
 	switch {
 	case !refolds && from.Equal(to):
 		return nil, nil
@@ -93,8 +93,9 @@ func (c *Change) matchIndexes(refolds bool) {
 		})
 	}
 	sameKeys := func(stored, declared *IndexPlan) bool {
-		return stored.Unique == declared.Unique && stored.OmitZero == declared.OmitZero &&
-			stored.Fold == declared.Fold && (!stored.Fold || !refolds) && sameFields(stored, declared, true)
+		return stored.Unique == declared.Unique && stored.OmitZero == declared.OmitZero && stored.KeepNil == declared.KeepNil &&
+			(!stored.Folds() || !refolds) && sameFields(stored, declared, true) &&
+			slices.EqualFunc(stored.parts, declared.parts, func(f, g keyPart) bool { return f.sameBytes(&g) })
 	}
 	from, to := c.From.Indexes, c.To.Indexes
 	// After a migration the key can be any field under any name, so the counter stays.

@@ -84,6 +84,12 @@ func (c *conversion) source(path []string) ([]string, *conversion) {
 	if len(path) == 0 {
 		return nil, c
 	}
+	if c.key != nil { // the path ends in MapKey or MapValue
+		if path[0] == MapKey {
+			return path, c.key
+		}
+		return path, c.elem
+	}
 	if c.elem != nil {
 		return c.elem.source(path)
 	}

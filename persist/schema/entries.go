@@ -64,54 +64,69 @@ func (x *IndexPlan) Entries(out *Entries, row string) error {
 
 func (x *IndexPlan) anyEntries(out *Entries, row string) error {
 	out.Reset()
-	// Each field is found once, however many entries the row has.
-	var buf [4]string
-	values := x.locate(buf[:0], row)
+	// What is not in an element is found once, however many entries the row has.
+	var buf [8]string
+	values := append(buf[:0], make([]string, len(x.parts))...)
+	if !x.locate(values, row, false) {
+		return nil
+	}
 	if x.primary != nil {
-		values = x.primary.locate(values, row)
+		values = append(values, make([]string, len(x.primary.parts))...)
+		x.primary.locate(values[len(x.parts):], row, false)
 	}
 	if !x.Multi {
 		return x.addEntry(out, values)
 	}
-	slice := slices.IndexFunc(x.fields, func(f keyField) bool { return f.element != nil })
-	f, data := &x.fields[slice], values[slice]
-	count, n := Uvarint(data)
-	compare := func(a, b span) int { return bytes.Compare(out.keys[a.start:a.end], out.keys[b.start:b.end]) }
+	return x.addElements(out, values, row)
+}
+
+// locate fills in the values of the parts that lie in an element, or of those that do not. It
+// reports whether they make an entry.
+func (x *IndexPlan) locate(values []string, data string, inElement bool) (ok bool) {
+	for i := range x.parts {
+		if f := &x.parts[i]; f.inElement == inElement {
+			if values[i], ok = f.value(data); !ok {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (x *IndexPlan) addElements(out *Entries, values []string, row string) error {
+	data := x.collection.locate(row)
+	if data == "" {
+		return nil
+	}
+	count, rest := x.collection.shape.elements(data)
 	var seen map[string]bool // a long slice of few values must not cost an entry per element
 	if count > 64 {
 		seen = map[string]bool{}
 	}
-	for range max(count, 1) - 1 {
-		element := data[n : n+f.element.lengthOf(data[n:])]
-		n += len(element)
-		if len(element) <= f.pointers || seen[element] {
+	for range count {
+		var element string
+		element, rest = x.collection.cut(rest)
+		if seen[element] || !x.locate(values, element, true) {
 			continue
 		}
 		if seen != nil {
 			seen[element] = true
 		}
-		values[slice] = element[f.pointers:]
 		if err := x.addEntry(out, values); err != nil {
 			return err
 		}
 	}
+	compare := func(a, b span) int { return bytes.Compare(out.keys[a.start:a.end], out.keys[b.start:b.end]) }
 	slices.SortFunc(out.spans, compare)
 	out.spans = slices.CompactFunc(out.spans, func(a, b span) bool { return compare(a, b) == 0 })
 	return nil
-}
-
-func (x *IndexPlan) locate(values []string, row string) []string {
-	for i := range x.fields {
-		values = append(values, x.fields[i].locate(row))
-	}
-	return values
 }
 
 func (x *IndexPlan) addEntry(out *Entries, values []string) error {
 	start := len(out.keys)
 	keys, present, err := x.appendKey(out.keys, values)
 	if present && x.primary != nil {
-		keys, present, err = x.primary.appendKey(keys, values[len(x.fields):])
+		keys, present, err = x.primary.appendKey(keys, values[len(x.parts):])
 	}
 	if present {
 		out.keys, out.spans = keys, append(out.spans, span{start, len(keys)})
@@ -119,75 +134,101 @@ func (x *IndexPlan) addEntry(out *Entries, values []string) error {
 	return err
 }
 
-// appendKey appends the index's own fields, given where each one's value starts.
+// appendKey appends the index's own parts, given where each one's value starts.
 func (x *IndexPlan) appendKey(key []byte, values []string) (_ []byte, present bool, _ error) {
 	var a Arg
-	size, nan, omit := 0, false, x.OmitZero
-	for i := range x.fields {
-		f := &x.fields[i]
-		if values[i] == "" {
-			return nil, false, nil
-		}
+	size, omit := 0, x.OmitZero
+	for i := range x.parts {
+		f := &x.parts[i]
 		f.read(&a, values[i])
-		nan = nan || f.isNaN(&a)
+		if what := f.unordered(&a); what != "" {
+			return nil, false, x.errUnordered(what)
+		}
 		omit = omit && f.isZero(&a)
 		if size += f.size(&a); size <= MaxKey {
 			key = f.append(key, &a)
 		}
 	}
-	if nan || size > MaxKey {
-		return nil, false, x.badKey(nan, size)
+	if size > MaxKey {
+		return nil, false, x.errTooLarge(size)
 	}
 	return key, !omit, nil
 }
 
-// AppendKey appends the tree key that a value for each field makes in a unique index.
+// AppendKey appends the tree key that a value for each field makes in a unique index. A struct may
+// also be given part by part, which saves packing it; then every struct must be.
 func (x *IndexPlan) AppendKey(key []byte, args []Arg) ([]byte, error) {
+	if len(args) == len(x.fields) && len(args) < len(x.parts) {
+		var parts []Arg
+		for i, field := range x.fields {
+			parts = args[i].AppendParts(parts, field.end-field.start)
+		}
+		args = parts
+	}
 	size := 0
 	for i := range args {
-		f, a := &x.fields[i], &args[i]
-		if size += f.size(a); f.isNaN(a) || size > MaxKey {
-			return key, x.badKey(f.isNaN(a), size)
+		f, a := &x.parts[i], &args[i]
+		if what := f.unordered(a); what != "" {
+			return key, x.errUnordered(what)
+		}
+		if size += f.size(a); size > MaxKey {
+			return key, x.errTooLarge(size)
 		}
 		key = f.append(key, a)
 	}
 	return key, nil
 }
 
-func (x *IndexPlan) badKey(nan bool, size int) error {
-	if nan {
-		return fmt.Errorf("table %s, index %s: %w: NaN has no place in the order", x.table, x.Name, errs.ErrInvalidKey)
-	}
+func (x *IndexPlan) errUnordered(what string) error {
+	return x.errInvalid(what + " has no place in the order")
+}
+
+func (x *IndexPlan) errInvalid(problem string) error {
+	return fmt.Errorf("table %s, index %s: %w: %s", x.table, x.Name, errs.ErrInvalidKey, problem)
+}
+
+func (x *IndexPlan) errTooLarge(size int) error {
 	return fmt.Errorf("table %s, index %s: key is %w: %d bytes, and the limit is %d", x.table, x.Name, errs.ErrTooLarge, size, MaxKey)
 }
 
 // SameFields reports whether two rows hold the same bytes in the index's own fields. If they do,
 // and their primary keys are equal, so are their entries.
 func (x *IndexPlan) SameFields(a, b string) bool {
-	for i := range x.fields {
-		if f := &x.fields[i]; f.encoded(a) != f.encoded(b) {
-			return false
+	for i := range x.parts {
+		f := &x.parts[i]
+		switch {
+		case f.inElement:
+		case !f.optional:
+			if f.encoded(f.locate(a)) != f.encoded(f.locate(b)) {
+				return false
+			}
+		default:
+			first, firstCounts := f.value(a)
+			second, secondCounts := f.value(b)
+			if firstCounts != secondCounts || f.encoded(first) != f.encoded(second) {
+				return false
+			}
 		}
 	}
-	return true
+	return !x.Multi || x.collection.encoded(a) == x.collection.encoded(b)
 }
 
 // Integer returns the field of an index on one integer, converted to uint64 as Go would.
 func (x *IndexPlan) Integer(row string) uint64 {
-	f := &x.fields[0]
+	f := &x.parts[0]
 	v := littleEndian(f.locate(row), f.width)
-	if unused := uint(64-8*f.width) & 63; f.class == signedKey {
+	if unused := f.unusedBits(); f.class == signedKey {
 		return uint64(int64(v<<unused) >> unused)
 	}
 	return v
 }
 
-// Word returns the key of v in an index on one integer, aligned to the left.
-func (x *IndexPlan) Word(v uint64) uint64 { return x.fields[0].word(v) }
+// Word returns the key of v in an index that is PlainInteger, aligned to the left.
+func (x *IndexPlan) Word(v uint64) uint64 { return x.parts[0].word(v) }
 
 // Text returns the field of an index on one string.
 func (x *IndexPlan) Text(row string) string {
-	f := &x.fields[0]
+	f := &x.parts[0]
 	text, _ := f.text(f.locate(row))
 	return text
 }

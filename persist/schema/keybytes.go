@@ -3,14 +3,12 @@ package schema
 import (
 	"encoding/binary"
 	"math"
-	"net/netip"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 )
 
-// Keys are bytes whose order is the natural order of their fields:
+// Keys are bytes whose order is the natural order of their parts:
 //
 //	unsigned, bool  big-endian
 //	signed          big-endian with the sign bit flipped
@@ -18,7 +16,15 @@ import (
 //	time            seconds since year 1 as a signed key, then 4 bytes of nanoseconds
 //	byte array      the bytes
 //	string, bytes   0x00 written as 0x00 0xFF, then 0x00 0x00; just the bytes when last in a unique key
+//	net.IP          as bytes, with an address of 4 in its form of 16
 //	address         its length (0, 4 or 16), its bytes, and its zone as a string
+//	address, port   the address, then the port
+//	prefix          see appendPrefix
+//	big.Int         see appendBig
+//
+// Where nil is a key, a value has 0x01 before it, and nil is 0x00 and as many more as a value of fixed
+// width takes. A part that runs from high to low has every bit inverted. That reverses the order
+// because no value's bytes start with another's.
 
 // UnicodeVersion names the tables behind folded keys. Keys folded under another must be rebuilt.
 const UnicodeVersion = unicode.Version
@@ -26,98 +32,119 @@ const UnicodeVersion = unicode.Version
 // unixToYear1 moves Unix seconds to the epoch that time.Time counts from, where none wrap around.
 const unixToYear1 = 62135596800
 
-// An Arg is the value of one key field.
-type Arg struct {
-	Word uint64 // a boolean, an integer, a float64's bits, a time's Unix seconds, or an address's upper half
-	Low  uint64 // a time's nanoseconds, or an address's lower half
-	Text string // a string, bytes, or an address's zone
-	Size uint8  // an address's length in bytes
-}
+const signBit = 1 << 63
 
-// TimeArg returns the key value of an instant.
-func TimeArg(t time.Time) Arg { return Arg{Word: uint64(t.Unix()), Low: uint64(t.Nanosecond())} }
+// mappedIPv4 comes before an IPv4 address in its form of 16 bytes.
+const mappedIPv4 = "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff"
 
-// AddrArg returns the key value of an address.
-func AddrArg(a netip.Addr) Arg {
-	b := a.As16()
-	return Arg{
-		Word: binary.BigEndian.Uint64(b[:]), Low: binary.BigEndian.Uint64(b[8:]),
-		Text: a.Zone(), Size: uint8(a.BitLen() / 8),
-	}
-}
-
-// read decodes the value that data starts with.
-func (f *keyField) read(a *Arg, data string) {
-	*a = Arg{}
-	switch f.class {
-	case unsignedKey, signedKey:
-		a.Word = littleEndian(data, f.width)
-	case floatKey:
-		if a.Word = littleEndian(data, f.width); f.width == 4 {
-			a.Word = math.Float64bits(float64(math.Float32frombits(uint32(a.Word))))
-		}
-	case timeKey:
-		a.Word, a.Low = littleEndian(data, 8), littleEndian(data[8:], 4)
-	case arrayKey:
-		a.Text = data[:f.width]
-	case textKey:
-		a.Text, _ = f.text(data)
-	case addrKey:
-		content, _ := f.text(data)
-		var b [16]byte
-		size := min(len(content), len(b))
-		copy(b[len(b)-size:], content)
-		*a = Arg{binary.BigEndian.Uint64(b[:]), binary.BigEndian.Uint64(b[8:]), content[size:], uint8(size)}
-	}
-}
-
-func (f *keyField) isZero(a *Arg) bool {
-	switch f.class {
-	case floatKey:
-		return math.Float64frombits(a.Word) == 0
-	case timeKey:
-		return a.Word+unixToYear1 == 0 && a.Low == 0
-	case arrayKey:
-		return strings.TrimLeft(a.Text, "\x00") == ""
-	default:
-		return a.Word == 0 && a.Text == "" && a.Size == 0
-	}
-}
-
-func (f *keyField) isNaN(a *Arg) bool {
-	return f.class == floatKey && math.IsNaN(math.Float64frombits(a.Word))
-}
-
-// size is what a value counts towards MaxKey.
-func (f *keyField) size(a *Arg) int { return max(f.width, len(a.Text)+int(a.Size)) }
+// unusedBits is how many bits of a word a number of the part's width leaves free. The mask changes
+// nothing, but lets the compiler shift without a range check.
+func (f *keyPart) unusedBits() uint { return uint(64-8*f.width) & 63 }
 
 // word returns an integer's key bytes, aligned to the left.
-func (f *keyField) word(v uint64) uint64 {
-	return v<<(uint(64-8*f.width)&63) ^ uint64(f.class&signedKey)<<63
+func (f *keyPart) word(v uint64) uint64 {
+	word := v << f.unusedBits()
+	if f.class == signedKey {
+		word ^= signBit // which puts negative numbers below the others
+	}
+	return word
 }
 
-func (f *keyField) append(key []byte, a *Arg) []byte {
+// append appends the key bytes of a value, which is nil only if the part is marked.
+func (f *keyPart) append(key []byte, a *Arg) []byte {
+	start := len(key)
+	if a.Nil {
+		key = append(key, make([]byte, 1+f.width)...)
+	} else {
+		key = f.appendValue(f.appendMark(key), a)
+	}
+	f.orient(key[start:])
+	return key
+}
+
+// appendMark appends what says that a value is not nil.
+func (f *keyPart) appendMark(key []byte) []byte {
+	if f.marked {
+		return append(key, 1)
+	}
+	return key
+}
+
+// orient turns the part's ascending bytes into those of its own direction, or back.
+func (f *keyPart) orient(bytes []byte) {
+	if f.desc {
+		invert(bytes)
+	}
+}
+
+func invert(bytes []byte) {
+	for i := range bytes {
+		bytes[i] = ^bytes[i]
+	}
+}
+
+func (f *keyPart) appendValue(key []byte, a *Arg) []byte {
 	switch f.class {
 	case unsignedKey, signedKey:
 		return appendWord(key, f.word(a.Word), f.width)
 	case floatKey:
 		return appendWord(key, floatWord(math.Float64frombits(a.Word), f.width), f.width)
 	case timeKey:
-		key = appendWord(key, (a.Word+unixToYear1)^1<<63, 8)
+		key = appendWord(key, (a.Word+unixToYear1)^signBit, 8)
 		return appendWord(key, a.Low<<32, 4)
 	case arrayKey:
 		return append(key, a.Text...)
 	case addrKey:
-		key = append(key, a.Size)
-		switch a.Size {
-		case 4:
-			key = appendWord(key, a.Low<<32, 4)
-		case 16:
-			key = appendWord(appendWord(key, a.Word, 8), a.Low, 8)
-		}
+		return f.appendEnded(appendAddress(key, a), a.Text)
+	case addrPortKey:
+		return binary.BigEndian.AppendUint16(f.appendEnded(appendAddress(key, a), a.Text), a.Port)
+	case prefixKey:
+		return appendPrefix(key, a)
+	case bigKey:
+		return appendBig(key, a.Text)
 	}
-	if key = f.appendText(key, a.Text); !f.bare {
+	if f.ip && len(a.Text) == 4 {
+		key = f.appendText(key, mappedIPv4)
+	}
+	return f.appendEnded(key, a.Text)
+}
+
+func (f *keyPart) appendEnded(key []byte, text string) []byte {
+	if key = f.appendText(key, text); !f.bare {
 		key = append(key, 0, 0)
+	}
+	return key
+}
+
+// appendAddress appends an address's length and bytes.
+func appendAddress(key []byte, a *Arg) []byte {
+	key = append(key, a.Size)
+	switch a.Size {
+	case 4:
+		return appendWord(key, a.Low<<32, 4)
+	case 16:
+		return appendWord(appendWord(key, a.Word, 8), a.Low, 8)
+	}
+	return key
+}
+
+// appendBig appends 0x01, the number of digits in 2 bytes, and the digits, two to a byte. A negative
+// number has 0x00 instead, and the rest inverted. Rows hold the digits, so no arithmetic is needed.
+func appendBig(key []byte, decimal string) []byte {
+	digits, negative := strings.CutPrefix(decimal, "-")
+	digits = digits[:min(len(digits), math.MaxUint16)] // a bound that long is beyond every key anyway
+	start := len(key)
+	key = binary.BigEndian.AppendUint16(append(key, 1), uint16(len(digits)))
+	for i := 0; i < len(digits); i += 2 {
+		pair := digits[i] << 4 // the low half of an ASCII digit is its value
+		if i+1 < len(digits) {
+			pair |= digits[i+1] & 0x0f
+		}
+		key = append(key, pair)
+	}
+	if negative {
+		key[start] = 0
+		invert(key[start+1:])
 	}
 	return key
 }
@@ -134,11 +161,11 @@ func floatWord(v float64, width int) uint64 {
 	if v < 0 {
 		return ^word
 	}
-	return word | 1<<63 // which also makes -0 the same as 0
+	return word | signBit // which also makes -0 the same as 0
 }
 
 // appendText appends text without its terminator, so that it is a prefix of any longer text's key.
-func (f *keyField) appendText(key []byte, text string) []byte {
+func (f *keyPart) appendText(key []byte, text string) []byte {
 	for {
 		part, rest, hasZero := text, "", false
 		if !f.bare {

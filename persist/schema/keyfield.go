@@ -1,11 +1,5 @@
 package schema
 
-import (
-	"errors"
-	"fmt"
-	"slices"
-)
-
 // keyClass groups the kinds that become key bytes in the same way.
 type keyClass uint8
 
@@ -17,61 +11,33 @@ const (
 	arrayKey
 	textKey // strings and byte slices
 	addrKey
+	addrPortKey
+	prefixKey
+	bigKey
 )
 
-// A keyField finds one field of an index in an encoded row.
-type keyField struct {
-	offset   int   // fixed bytes before the first hop
-	hops     []hop // what else lies before the value, or before the slice that holds the values
-	element  *shape
-	pointers int // between a slice's element and the value
+// A keyPart is one value in a key. Each field of an index is one part, except that a struct of keys
+// has a part for each of its own fields.
+type keyPart struct {
+	spot
+	inElement bool // the spot is in each element of the index's collection, not in the row
+	optional  bool // some rows have no value there
+	// marked says that nil is a key, so a byte before the value tells the two apart. Otherwise nil
+	// leaves the row out.
+	marked bool
+	needs  *spot // of a marked part: nil there leaves the row out all the same
 
-	kind     Kind
-	class    keyClass
-	width    int // as a key; 0 if it varies
-	optional bool
-	fold     bool
-	bare     bool // the entry ends here, so the text needs no escapes or terminator
+	kind  Kind
+	class keyClass
+	width int // of the value as a key; 0 if it varies
+	ip    bool
+	fold  bool
+	desc  bool
+	bare  bool // the entry ends here, so the text needs no escapes or terminator
 }
 
-// A hop passes one thing of unknown length, then some fixed bytes.
-type hop struct {
-	over *shape // nil to enter a pointer
-	then int
-}
-
-func (f *keyField) pass(s *shape) {
-	switch {
-	case s == nil || s.size == variable:
-		f.hops = append(f.hops, hop{over: s})
-		f.optional = f.optional || s == nil
-	case len(f.hops) == 0:
-		f.offset += s.size
-	default:
-		f.hops[len(f.hops)-1].then += s.size
-	}
-}
-
-func (p *Plan) compileField(path []string) (f keyField, err error) {
-	typ := p.Table.Resolve(p.Table.Row)
-	for _, name := range path {
-		i := slices.IndexFunc(typ.Fields, func(field Field) bool { return field.Name == name })
-		if i < 0 || typ.Kind != Struct {
-			return f, errors.New("there is no such field")
-		}
-		for _, before := range p.shapes[typ].fields[:i] {
-			f.pass(before)
-		}
-		var pointers int
-		typ, pointers = p.pointee(typ.Fields[i].Type)
-		for range pointers {
-			f.pass(nil)
-		}
-	}
-	if typ.Kind == Slice {
-		f.element, f.optional = p.shapes[typ.Elem], true
-		typ, f.pointers = p.pointee(typ.Elem)
-	}
+// classify sets how a value of the type becomes key bytes, and reports whether it can.
+func (f *keyPart) classify(typ *Type) bool {
 	f.kind, f.width = typ.Kind, typ.Kind.Size()
 	switch k := typ.Kind; {
 	case k == Bool || k.Unsigned():
@@ -85,53 +51,32 @@ func (p *Plan) compileField(path []string) (f keyField, err error) {
 	case k == Array && typ.Elem.Kind == Uint8 && typ.Len > 0:
 		f.class, f.width = arrayKey, typ.Len
 	case k == String || k == Bytes:
-		f.class = textKey
+		f.class, f.ip = textKey, k == Bytes && typ.Name == "net.IP"
 	case k == Addr:
 		f.class = addrKey
+	case k == Binary && typ.Name == "netip.AddrPort":
+		f.class = addrPortKey
+	case k == Binary && typ.Name == "netip.Prefix":
+		f.class = prefixKey
+	case k == Text && typ.Name == "big.Int":
+		f.class = bigKey
 	default:
-		return f, fmt.Errorf("kind %s cannot be a key", k)
+		return false
 	}
-	return f, nil
+	return true
 }
 
-func (p *Plan) pointee(typ *Type) (target *Type, pointers int) {
-	typ = p.Table.Resolve(typ)
-	for ; typ.Kind == Pointer && pointers < MaxDepth; pointers++ {
-		typ = p.Table.Resolve(typ.Elem)
-	}
-	return typ, pointers
+// asStored reports whether every row has the value, and its key is that value with nothing done to it.
+func (f *keyPart) asStored() bool { return !f.optional && !f.fold && !f.desc && !f.ip }
+
+// sameBytes reports whether the two parts make the same key bytes of a value.
+func (f *keyPart) sameBytes(g *keyPart) bool {
+	return f.class == g.class && f.width == g.width && f.marked == g.marked &&
+		f.ip == g.ip && f.fold == g.fold && f.desc == g.desc && f.bare == g.bare
 }
 
-// locate returns the row from the field's value on, or "" if a nil pointer is in the way.
-// Every key value takes at least a byte, so the two cannot be confused.
-func (f *keyField) locate(row string) string {
-	if len(f.hops) == 0 {
-		return row[f.offset:]
-	}
-	return f.follow(row)
-}
-
-func (f *keyField) follow(row string) string {
-	row = row[f.offset:]
-	for _, h := range f.hops {
-		n := 1
-		switch {
-		case h.over == nil:
-			if row[0] == 0 {
-				return ""
-			}
-		case h.over.kind == String && row[0] < 0x80:
-			n += int(row[0])
-		default:
-			n = h.over.lengthOf(row)
-		}
-		row = row[n+h.then:]
-	}
-	return row
-}
-
-// text returns the content of the string, bytes or address that data starts with, and where it ends.
-func (f *keyField) text(data string) (content string, end int) {
+// text returns the content of the value of varying length that data starts with, and where it ends.
+func (f *keyPart) text(data string) (content string, end int) {
 	size, n := uint64(data[0]), 1
 	if size >= 0x80 {
 		size, n = Uvarint(data)
@@ -143,19 +88,48 @@ func (f *keyField) text(data string) (content string, end int) {
 	return data[n:end], end
 }
 
-// encoded returns the bytes of the row that the field's keys depend on.
-func (f *keyField) encoded(row string) string {
-	data := f.locate(row)
-	switch {
-	case data == "":
-		return ""
-	case f.element != nil:
-		count, n := Uvarint(data)
-		n, _ = skipEach([]*shape{f.element}, int(max(count, 1)-1), data, n, 0)
-		return data[:n]
-	case f.width > 0:
-		return data[:f.width]
+// value returns the part's value in a row or element, or "" for nil. It is not ok if nil leaves the row out.
+func (f *keyPart) value(data string) (value string, ok bool) {
+	if value = f.find(data); value != "" {
+		return value, true
 	}
-	_, end := f.text(data)
-	return data[:end]
+	return "", f.marked && (f.needs == nil || f.needs.find(data) != "")
+}
+
+// encoded returns the bytes of a value that its key depends on.
+func (f *keyPart) encoded(value string) string {
+	switch {
+	case value == "":
+		return ""
+	case f.width > 0:
+		return value[:f.width]
+	}
+	_, end := f.text(value)
+	return value[:end]
+}
+
+// A collection is the slice or map that gives a row an entry for each of its elements or pairs.
+type collection struct {
+	route
+	shape *shape
+	path  []string
+}
+
+// encoded returns the bytes of the collection in a row, or "" if a nil pointer is in the way.
+func (c *collection) encoded(row string) string {
+	data := c.locate(row)
+	if data == "" {
+		return ""
+	}
+	return data[:c.shape.lengthOf(data)]
+}
+
+// cut splits off the element or pair that data starts with.
+func (c *collection) cut(data string) (element, rest string) {
+	n := 0
+	if c.shape.key != nil {
+		n = c.shape.key.lengthOf(data)
+	}
+	n += c.shape.elem.lengthOf(data[n:])
+	return data[:n], data[n:]
 }

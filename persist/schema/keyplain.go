@@ -5,8 +5,8 @@ package schema
 
 // isPlain reports whether appendPlain serves the index.
 func (x *IndexPlan) isPlain() bool {
-	for i := range x.fields {
-		if f := &x.fields[i]; f.optional || f.fold || f.class > signedKey && f.class != textKey {
+	for i := range x.parts {
+		if f := &x.parts[i]; !f.asStored() || f.class > signedKey && f.class != textKey {
 			return false
 		}
 	}
@@ -16,8 +16,8 @@ func (x *IndexPlan) isPlain() bool {
 // appendPlain appends the index's own fields, unless they are too long.
 func (x *IndexPlan) appendPlain(key []byte, row string) (_ []byte, ok bool) {
 	size := 0
-	for i := range x.fields {
-		f := &x.fields[i]
+	for i := range x.parts {
+		f := &x.parts[i]
 		data := f.locate(row)
 		if f.class != textKey {
 			key, size = appendWord(key, f.word(littleEndian(data, f.width)), f.width), size+f.width

@@ -13,6 +13,7 @@ const (
 	Lt
 	Le
 	HasPrefix
+	Within // of a netip.Prefix
 )
 
 // Bounds is the part of an index that a query has narrowed down to. The zero value is all of it.
@@ -41,47 +42,112 @@ func (b *Bounds) Below(key string) {
 	}
 }
 
+// mirrored holds what each comparison of values is among keys that run from high to low.
+var mirrored = [...]Relation{Eq: Eq, Gt: Lt, Ge: Le, Lt: Gt, Le: Ge}
+
+// partsOf returns the parts of one field.
+func (x *IndexPlan) partsOf(field int) []keyPart {
+	return x.parts[x.fields[field].start:x.fields[field].end]
+}
+
 // Narrow keeps the keys whose next field has the relation to a. Eq moves on to the following field.
+// After an error the bounds are empty.
 func (x *IndexPlan) Narrow(b *Bounds, relation Relation, a Arg) error {
-	f := &x.fields[b.field]
-	if f.isNaN(&a) {
-		b.Empty = true
-		return x.badKey(true, 0)
+	err := x.narrow(b, relation, a)
+	b.Empty = b.Empty || err != nil
+	return err
+}
+
+func (x *IndexPlan) narrow(b *Bounds, relation Relation, a Arg) error {
+	if b.field >= len(x.fields) {
+		return x.errInvalid("there are more values than fields")
 	}
+	parts := x.partsOf(b.field)
 	var buf [64]byte
 	key := append(buf[:0], b.fixed...)
-	if relation == HasPrefix {
-		key = f.appendText(key, a.Text)
-	} else {
-		key = f.append(key, &a)
+	switch f := &parts[0]; {
+	case relation <= Le:
+	case relation == HasPrefix && len(parts) == 1 && f.class == textKey && !a.Nil:
+		b.startingWith(string(f.appendStart(key, a.Text)))
+		return nil
+	case relation == Within && len(parts) == 1 && f.class == prefixKey && !a.Nil:
+		f.within(b, a)
+		return nil
+	default:
+		return x.errInvalid("this field or value has no prefixes")
 	}
-	// The keys with this value run from first up to past.
-	first, past := string(key), ""
-	if relation != Ge && relation != Lt {
-		if f.bare && relation != HasPrefix {
-			past = first + "\x00"
-		} else {
-			past = pastPrefix(first)
+	var argBuf [4]Arg
+	args := a.AppendParts(argBuf[:0], len(parts))
+	for i := range parts {
+		if what := parts[i].unordered(&args[i]); what != "" {
+			return x.errUnordered(what)
 		}
+		key = parts[i].append(key, &args[i])
 	}
-	switch relation {
-	case Gt:
-		b.From(past)
-		b.Empty = b.Empty || past == ""
-		return nil
-	case Lt:
-		b.Below(first)
-		return nil
-	case Eq:
-		b.fixed, b.field = first, b.field+1
+	if parts[0].desc {
+		relation = mirrored[relation]
 	}
-	if relation != Le {
-		b.From(first)
+	b.compare(relation, string(key), parts[len(parts)-1].bare)
+	return nil
+}
+
+// appendStart appends the bytes that start the key of every text that starts with this one.
+func (f *keyPart) appendStart(key []byte, text string) []byte {
+	start := len(key)
+	if key = f.appendMark(key); f.ip && 0 < len(text) && len(text) <= 4 {
+		key = f.appendText(key, mappedIPv4)
 	}
-	if past != "" {
+	key = f.appendText(key, text)
+	f.orient(key[start:])
+	return key
+}
+
+func (b *Bounds) startingWith(start string) {
+	b.From(start)
+	if past := pastPrefix(start); past != "" {
 		b.Below(past)
 	}
-	return nil
+}
+
+// compare keeps the keys that have the relation to those of one value, which start with first. If
+// the value is bare, first is its only key.
+func (b *Bounds) compare(relation Relation, first string, bare bool) {
+	switch relation {
+	case Ge:
+		b.From(first)
+		return
+	case Lt:
+		b.Below(first)
+		return
+	case Eq:
+		b.From(first)
+		b.fixed, b.field = first, b.field+1
+	}
+	var past string
+	if bare {
+		past = first + "\x00"
+	} else {
+		past = pastPrefix(first)
+	}
+	switch {
+	case relation == Gt:
+		b.From(past)
+		b.Empty = b.Empty || past == ""
+	case past != "":
+		b.Below(past)
+	}
+}
+
+// NextValue returns what an entry inside b holds in the field that b narrows next, and the bounds that
+// Eq on that value would give. A folded field gives the folded value. Neither shares the entry's memory.
+func (x *IndexPlan) NextValue(b *Bounds, entry string) (value Arg, within Bounds) {
+	parts := x.partsOf(b.field)
+	entry = strings.Clone(entry)
+	var buf [4]Arg
+	args, rest, _ := cutParts(buf[:0], parts, entry[len(b.fixed):])
+	within = *b
+	within.compare(Eq, entry[:len(entry)-len(rest)], parts[len(parts)-1].bare)
+	return StructArg(args...), within
 }
 
 // Single returns the only key inside the bounds, if Eq has settled every field of a unique index.

@@ -7,7 +7,7 @@ import (
 )
 
 // compileRevision finds the revision field and the indexes that hold it.
-func (p *Plan) compileRevision() (err error) {
+func (p *Plan) compileRevision() error {
 	t := p.Table
 	if t.History < 0 || t.History > 0 && len(t.Revision) == 0 {
 		return errors.New("history needs a revision field and a positive duration")
@@ -15,14 +15,18 @@ func (p *Plan) compileRevision() (err error) {
 	if len(t.Revision) == 0 {
 		return nil
 	}
-	if p.revision, err = p.compileField(t.Revision); err != nil {
+	w, err := p.startWalk().along(new(IndexPlan), t.Revision)
+	if err != nil {
 		return fmt.Errorf("revision: %w", err)
 	}
-	if p.revision.kind != Uint64 || p.revision.optional {
+	if w.typ.Kind != Uint64 || w.optional {
 		return errors.New("a revision is a uint64 that every row has")
 	}
+	p.revision = w.route
 	for _, x := range p.Indexes {
-		x.UsesRevision = slices.ContainsFunc(x.Fields, func(path []string) bool { return slices.Equal(path, t.Revision) })
+		x.UsesRevision = slices.ContainsFunc(x.Fields, func(path []string) bool {
+			return len(path) <= len(t.Revision) && slices.Equal(path, t.Revision[:len(path)])
+		})
 		if x.UsesRevision && x.Unique {
 			return fmt.Errorf("index %s is unique, so it cannot hold the revision", x.Name)
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 )
 
 // A Plan is a checked description, prepared for work on encoded rows. It is immutable.
@@ -17,14 +16,14 @@ type Plan struct {
 
 	row      *shape
 	shapes   map[*Type]*shape
-	revision keyField
+	revision route
 }
 
 // An IndexPlan derives one index's keys from encoded rows.
 type IndexPlan struct {
 	Index
 	Width int  // bytes of every entry, or 0 if they vary
-	Multi bool // a field is a slice, so a row can have several entries
+	Multi bool // a field is in a slice or map, so a row can have several entries
 	// PlainString says that the key is the bytes of one string field that every row has.
 	PlainString bool
 	// PlainInteger says the same of one integer field.
@@ -32,10 +31,13 @@ type IndexPlan struct {
 	// UsesRevision says that the table's revision is one of the fields.
 	UsesRevision bool
 
-	table   string
-	plain   bool
-	fields  []keyField
-	primary *IndexPlan // set for a non-unique index, whose entries end in the primary key
+	table      string
+	plain      bool
+	parts      []keyPart
+	fields     []span      // the parts of each field
+	collection *collection // set if Multi
+	primary    *IndexPlan  // set for a non-unique index, whose entries end in the primary key
+	target     []keyPart   // with Ref: the parts of that table's primary key
 }
 
 // Parse decodes and checks a description.
@@ -95,68 +97,11 @@ func (p *Plan) compile() (err error) {
 	return p.compileRevision()
 }
 
-func (p *Plan) compileIndex(index Index, primary bool) (*IndexPlan, error) {
-	x := &IndexPlan{Index: index, table: p.Table.Name}
-	if len(index.Fields) == 0 {
-		return nil, errors.New("it has no fields")
-	}
-	if primary && (!index.Unique || index.OmitZero) {
-		return nil, errors.New("a primary key is unique and leaves no row out")
-	}
-	varies := false
-	for i, path := range index.Fields {
-		f, err := p.compileField(path)
-		if err != nil {
-			return nil, fmt.Errorf("field %s: %w", strings.Join(path, "."), err)
-		}
-		if primary && f.optional {
-			return nil, errors.New("a primary key cannot go through a pointer or slice")
-		}
-		if f.element != nil && x.Multi {
-			return nil, errors.New("only one of its fields can be a slice")
-		}
-		f.fold = index.Fold && f.kind == String
-		f.bare = index.Unique && i == len(index.Fields)-1 && f.class == textKey
-		x.Multi = x.Multi || f.element != nil
-		x.Width += f.width
-		varies = varies || f.width == 0
-		x.fields = append(x.fields, f)
-	}
-	first := &x.fields[0]
-	x.PlainString = first.bare && first.kind == String && !first.fold && !first.optional
-	x.PlainInteger = len(x.fields) == 1 && (first.kind.Signed() || first.kind.Unsigned()) && !first.optional
-	oneWord := !varies && x.Width <= 8
-	if !index.Unique {
-		x.primary = p.Indexes[0]
-		x.Width += x.primary.Width
-		varies = varies || x.primary.Width == 0
-		oneWord = oneWord && !varies && x.primary.Width <= 8
-	}
-	if varies {
-		x.Width = 0
-	}
-	x.plain = x.isPlain()
-	switch index.Backend {
-	case Arctic, BTree:
-	case Congee:
-		if !oneWord {
-			return nil, errors.New("congee cannot hold this key; arctic and btree can")
-		}
-	case Hash:
-		if primary || !index.Unique || index.Persist {
-			return nil, errors.New("hash serves only unique secondary indexes that are not checkpointed")
-		}
-	default:
-		return nil, fmt.Errorf("unknown backend %q", index.Backend)
-	}
-	return x, nil
-}
-
 // AutoValue returns the least that the counter of automatic keys can be once row is in the table.
 func (p *Plan) AutoValue(row string) uint64 {
 	x := p.Indexes[0]
 	v := x.Integer(row)
-	if x.fields[0].class == signedKey && int64(v) < 0 {
+	if x.parts[0].class == signedKey && int64(v) < 0 {
 		return 0
 	}
 	return v
@@ -164,7 +109,7 @@ func (p *Plan) AutoValue(row string) uint64 {
 
 // AutoLimit returns the greatest automatic key.
 func (p *Plan) AutoLimit() uint64 {
-	f := &p.Indexes[0].fields[0]
+	f := &p.Indexes[0].parts[0]
 	limit := uint64(math.MaxUint64) >> (64 - 8*f.width)
 	if f.class == signedKey {
 		limit >>= 1
@@ -174,6 +119,6 @@ func (p *Plan) AutoLimit() uint64 {
 
 // AutoField returns where in row the automatic key lies.
 func (p *Plan) AutoField(row string) (offset, size int) {
-	f := &p.Indexes[0].fields[0]
+	f := &p.Indexes[0].parts[0]
 	return len(row) - len(f.locate(row)), f.width
 }

@@ -13,21 +13,35 @@ const (
 	Hash   Backend = "hash" // unique secondary indexes only, never checkpointed
 )
 
+// In the path of an index's field, these follow a map's name.
+const (
+	MapKey   = "(key)"
+	MapValue = "(value)"
+)
+
 // Index describes a primary or secondary index.
 type Index struct {
 	Name     string     `json:"name"`
-	Fields   [][]string `json:"fields"` // each a path of field names, from the row
+	Fields   [][]string `json:"fields"` // each a path of field names from the row, through pointers and one slice or map
 	Backend  Backend    `json:"backend"`
 	Unique   bool       `json:"unique,omitempty"`  // true of the primary index
 	Persist  bool       `json:"persist,omitempty"` // checkpointed; true of a stored table's primary index
 	Fold     bool       `json:"fold,omitempty"`    // every string ignores letter case
 	OmitZero bool       `json:"omitzero,omitempty"`
 
+	Folded     []int `json:"folded,omitempty"`  // without Fold: the places in Fields whose strings ignore letter case
+	Descending []int `json:"desc,omitempty"`    // the places in Fields that run from high to low
+	KeepNil    bool  `json:"keepnil,omitempty"` // nil is a key, below every value
+
 	Ref         string        `json:"ref,omitempty"`         // the stored name of the table whose primary key this key is
+	RefDesc     []int         `json:"refDesc,omitempty"`     // the parts of that key that run from high to low there, structs flattened
 	Cascade     bool          `json:"cascade,omitempty"`     // deleting a row of Ref deletes the rows that refer to it
 	Expire      bool          `json:"expire,omitempty"`      // the key is one time, and the row is deleted then
 	ExpireAfter time.Duration `json:"expireAfter,omitempty"` // or this long after it
 }
+
+// Folds reports whether any field of the index ignores letter case.
+func (x Index) Folds() bool { return x.Fold || len(x.Folded) > 0 }
 
 // Table describes a table. Its JSON form is what generated code embeds and a manifest stores.
 type Table struct {

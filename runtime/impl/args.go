@@ -2,6 +2,7 @@ package impl
 
 import (
 	"math"
+	"math/big"
 	"net/netip"
 	"time"
 
@@ -49,3 +50,23 @@ func Time(v time.Time) Arg { return schema.TimeArg(v) }
 
 // Addr returns the Arg of an address.
 func Addr(v netip.Addr) Arg { return schema.AddrArg(v) }
+
+// AddrPort returns the Arg of an address and port.
+func AddrPort(v netip.AddrPort) Arg { return schema.AddrPortArg(v) }
+
+// Prefix returns the Arg of a network prefix.
+func Prefix(v netip.Prefix) Arg { return schema.PrefixArg(v) }
+
+// BigInt returns the Arg of a big integer, or of nil.
+func BigInt(v *big.Int) Arg {
+	if v == nil {
+		return Nil()
+	}
+	return Arg{Text: v.String()}
+}
+
+// Nil returns the Arg of a nil pointer, or of a nullable struct that is not valid.
+func Nil() Arg { return Arg{Nil: true} }
+
+// Struct returns the Arg of a struct of keys, from those of its parts.
+func Struct(parts ...Arg) Arg { return schema.StructArg(parts...) }

@@ -253,7 +253,7 @@ func DecodeManifest(path string, data []byte) (*Manifest, error) {
 func (t *Table) prepare() (err error) {
 	t.Plan, err = schema.Compile(t.Schema)
 	for i, x := range t.Schema.Indexes {
-		folded := x.Fold || !x.Unique && t.Schema.Indexes[0].Fold // such entries end in the primary key
+		folded := x.Folds() || !x.Unique && t.Schema.Indexes[0].Folds() // such entries end in the primary key
 		t.Indexes[i].Stale = folded && x.Persist && t.Unicode != schema.UnicodeVersion
 	}
 	return err
