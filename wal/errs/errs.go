@@ -21,6 +21,10 @@ var (
 	ErrLagged        = errors.New("watcher fell behind")
 	ErrFailed        = errors.New("store has failed")
 	ErrInTransaction = errors.New("called inside a transaction")
+	ErrConflict      = errors.New("revision conflict")
+	ErrCompacted     = errors.New("changes are no longer kept")
+	ErrUndeclared    = errors.New("table was not declared")
+	ErrReference     = errors.New("dangling reference")
 )
 
 // DuplicateError reports a key that a primary or unique index already holds.
