@@ -7,9 +7,9 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/runtime/internal/engine"
 )
 
 // An Option changes how OpenDB opens a store.

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"strconv"
 
-	"github.com/worktable/worktable/runtime/internal/engine"
+	"github.com/worktable/worktable/internal/engine"
 )
 
 // A Query is a table's All, or any step of one of its By methods. It is a value: it can be kept,

@@ -6,8 +6,8 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/runtime/internal/engine"
 )
 
 // An Arg is the value of one key field. It may share memory with what it was made from, and is

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/schema"
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/internal/engine"
 )
 
 // Unexported names for what DB embeds keep them out of the generated database's fields.

@@ -5,8 +5,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/worktable/worktable/internal/engine"
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/internal/engine"
 )
 
 const unlimited = math.MaxInt

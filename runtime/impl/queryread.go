@@ -4,7 +4,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/worktable/worktable/runtime/internal/engine"
+	"github.com/worktable/worktable/internal/engine"
 )
 
 // Rows streams the rows.

@@ -1,6 +1,6 @@
 package impl
 
-import "github.com/worktable/worktable/runtime/internal/engine"
+import "github.com/worktable/worktable/internal/engine"
 
 // Delete removes the rows in one transaction.
 func (q Query[R]) Delete() (int, error) {

@@ -1,8 +1,8 @@
 package impl
 
 import (
+	"github.com/worktable/worktable/internal/engine"
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/internal/engine"
 )
 
 // Stats describes the tables, their indexes, the open views and the store.

@@ -3,7 +3,7 @@ package impl
 import (
 	"errors"
 
-	"github.com/worktable/worktable/runtime/internal/engine"
+	"github.com/worktable/worktable/internal/engine"
 )
 
 // A Table is one table in one scope. The generated methods of the same names say what its methods do.

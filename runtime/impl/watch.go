@@ -5,8 +5,8 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/worktable/worktable/internal/engine"
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/internal/engine"
 )
 
 // Watch follows the query. Its filters run here, in the watcher's goroutine, never in a writer's.

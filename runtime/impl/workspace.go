@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/worktable/worktable/runtime/internal/engine"
+	"github.com/worktable/worktable/internal/engine"
 )
 
 // A workspace is the buffers of one call.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/worktable/worktable/internal/engine"
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/internal/engine"
 )
 
 // Config describes one node. It needs ID, Dir, and Address or Listener.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/worktable/worktable/runtime/internal/engine"
+	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/runtime/raftstore/internal/entry"
 	"github.com/worktable/worktable/runtime/raftstore/internal/snapshot"
 )

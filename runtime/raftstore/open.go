@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/raft"
 	boltdb "github.com/hashicorp/raft-boltdb/v2"
 
-	"github.com/worktable/worktable/runtime/internal/engine"
+	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/runtime/raftstore/internal/disk"
 	"github.com/worktable/worktable/runtime/raftstore/internal/entry"
 	"github.com/worktable/worktable/runtime/raftstore/internal/network"

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/runtime/internal/engine"
 	"github.com/worktable/worktable/wal/errs"
 )
 

@@ -8,8 +8,8 @@ import (
 	"io"
 	"iter"
 
+	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/runtime/internal/engine"
 	"github.com/worktable/worktable/wal/errs"
 )
 

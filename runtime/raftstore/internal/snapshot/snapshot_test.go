@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/internal/tabletest/fixture"
 	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/runtime/internal/engine"
 	"github.com/worktable/worktable/wal/errs"
 )
 

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/worktable/worktable/runtime/internal/engine"
+	"github.com/worktable/worktable/internal/engine"
 )
 
 // Write streams every table of a view of db, which holds the commands up to the index applied.

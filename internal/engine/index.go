@@ -8,9 +8,9 @@ import (
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/arctic"
 	"github.com/worktable/worktable/artfork/congee"
+	"github.com/worktable/worktable/internal/index/btreeindex"
+	"github.com/worktable/worktable/internal/index/hashindex"
 	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/runtime/internal/btreeindex"
-	"github.com/worktable/worktable/runtime/internal/hashindex"
 )
 
 const (
