@@ -19,12 +19,7 @@ var subject = treetest.Subject[*Tree]{
 	New:    New,
 	Import: Import,
 	Holes:  func(t *Tree) int { return t.holes(node.Edge(t.root.Load())) },
-	Spills: func(t *Tree) (live int) {
-		for class := range labelSizes {
-			live += t.labels.Live(class)
-		}
-		return live
-	},
+	Spills: func(t *Tree) int { return t.labels.Live() },
 }
 
 func (t *Tree) holes(e node.Edge) (holes int) {
@@ -100,6 +95,8 @@ func TestKeysDoNotEscape(t *testing.T) {
 		tree.Get(key)
 		tree.Hint(key)
 		tree.Scan(artfork.Range{Low: key, High: key}, 1, batch)
+		batch.Reset()
+		tree.ScanLinks(artfork.Range{Low: key, High: key}, 1, batch)
 		tree.Delete(key)
 	}); allocs != 0 {
 		t.Errorf("%v allocations a round", allocs)
@@ -159,12 +156,21 @@ func TestDeepestTree(t *testing.T) {
 	treetest.WantKeys(t, subject.Reopen(t, tree), artfork.Range{Low: longest[2:]}, longest[2:], longest)
 }
 
-func TestLabelsOfEveryLengthFitTheirClass(t *testing.T) {
-	for length := inlineBytes + 1; length <= artfork.MaxKey; length++ {
-		if room := labelSizes[labelClass(length)]*16 - lengthBytes; room < length || room > length*5/4+16 {
-			t.Fatalf("a label of %d bytes gets room for %d", length, room)
+func TestLabelsOfEveryLengthComeBack(t *testing.T) {
+	tree, text := New(), strings.Repeat(base62, artfork.MaxKey/len(base62)+1)
+	for length := 0; length <= artfork.MaxKey; length += 1 + length/300 {
+		e := labelled(tree, 0, text[:length])
+		if got := tree.label(e, new(labelBuffer)); string(got) != text[:length] || tree.labelLen(e) != length {
+			t.Fatalf("a label of %d bytes came back with %d, or changed", length, len(got))
 		}
+		tree.retireLabel(e)
 	}
+}
+
+func TestFillsUp(t *testing.T) {
+	subject.FillsUp(t, random)
+	// Each of these labels outgrows its class when a delete moves its leaf up.
+	subject.FillsUp(t, treetest.Spread(slices.Repeat([]int{256}, 97)...))
 }
 
 func TestReadersPassLockedNodes(t *testing.T) {
@@ -235,5 +241,12 @@ func BenchmarkHex(b *testing.B) {
 func BenchmarkNonUnique(b *testing.B) {
 	subject.Benchmark(b, func(i uint64) string {
 		return string(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, treetest.Scramble(i)%10000), i))
+	})
+}
+
+// The same with a random primary key.
+func BenchmarkNonUniqueRandom(b *testing.B) {
+	subject.Benchmark(b, func(i uint64) string {
+		return string(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, treetest.Scramble(i)%10000), treetest.Scramble(i+1<<40)))
 	})
 }

@@ -72,12 +72,7 @@ func (t *Tree) removeChild(p *path, b byte) bool {
 // collapse replaces a locked node of two entries by an edge to the one that stays. The one that goes
 // is the child at byte skip or, given noByte, the key that ends at the node.
 func (t *Tree) collapse(at place, h header, skip int) bool {
-	var children node.Cursor
-	children.Open(t.inner(at.edge).Node, h.used(), 0, 255, false)
-	b, child := children.Next()
-	if int(b) == skip {
-		b, child = children.Next()
-	}
+	b, child := t.inner(at.edge).otherChild(h, skip)
 	if child.Empty() {
 		return t.replace(at, h, at.edge.WithTarget(h.end()))
 	}
@@ -92,4 +87,15 @@ func (t *Tree) collapse(at place, h header, skip int) bool {
 	t.retireLabel(at.edge)
 	t.retireLabel(child)
 	return true
+}
+
+// otherChild returns the first child that is not at byte skip, or an empty edge.
+func (n inner) otherChild(h header, skip int) (byte, node.Edge) {
+	var buf node.OrderBuffer
+	for _, binding := range n.Order(&buf, h.used(), 0, 255, false) {
+		if child := n.Edge(binding.Slot()); !child.Empty() && int(binding.Byte()) != skip {
+			return binding.Byte(), child
+		}
+	}
+	return 0, 0
 }

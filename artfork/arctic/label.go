@@ -2,40 +2,45 @@ package arctic
 
 import (
 	"encoding/binary"
-	"slices"
 
-	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/internal/arena"
 	"github.com/worktable/worktable/artfork/internal/node"
 )
 
 // An edge's label is the key bytes that it passes over: a leaf's suffix, or the run before a node.
 // Up to inlineBytes are in the payload, the first one lowest, under their count. A longer label is an
-// immutable block: a 16-bit length, then the bytes. The block's first word is stored atomically,
-// because Hint reads the length without a guard.
+// immutable block: its length, then the bytes. The block's first word is stored atomically, because
+// Hint reads the length without a guard.
 const (
 	inlineBytes = 3
-	lengthBytes = 2
-	exactSizes  = 8 // classes up to this many units have no slack
+	twoBytes    = 0x80 // from here on a length takes two bytes, big-endian, with this bit set in the first
 )
 
-// labelSizes are the arena classes of labels. Past the exact ones, each is a quarter larger.
-var labelSizes = func() []int {
-	sizes := []int{1}
-	for last := 1; last*arena.Unit < lengthBytes+artfork.MaxKey; {
-		last += max(1, last/4)
-		sizes = append(sizes, last)
+// blockSize returns the bytes that a label of a length takes in its block.
+func blockSize(length int) int {
+	if length < twoBytes {
+		return 1 + length
 	}
-	return sizes
-}()
+	return 2 + length
+}
 
-func labelClass(length int) int {
-	units := (lengthBytes + length + arena.Unit - 1) / arena.Unit
-	if units <= exactSizes {
-		return units - 1
+// putLength writes a label's length at the start of its block, and returns the rest.
+func putLength(block []byte, length int) []byte {
+	if length < twoBytes {
+		block[0] = byte(length)
+		return block[1:]
 	}
-	class, _ := slices.BinarySearch(labelSizes, units)
-	return class
+	binary.BigEndian.PutUint16(block, twoBytes<<8|uint16(length))
+	return block[2:]
+}
+
+func spilledLen(block arena.Block) int {
+	var head [8]byte
+	binary.NativeEndian.PutUint64(head[:], block.Word(0).Load())
+	if head[0] < twoBytes {
+		return int(head[0])
+	}
+	return int(head[0]-twoBytes)<<8 | int(head[1])
 }
 
 // labelled returns an edge with the target of e and a new copy of label.
@@ -47,26 +52,29 @@ func labelled[S string | []byte](t *Tree, e node.Edge, label S) node.Edge {
 		}
 		return e.WithPayload(payload)
 	}
-	addr := t.labels.Alloc(labelClass(len(label)))
-	block := t.labels.At(addr)
+	size := blockSize(len(label))
+	spilled, block := t.labels.New(size)
 	var head [8]byte
-	binary.LittleEndian.PutUint16(head[:], uint16(len(label)))
-	inHead := copy(head[lengthBytes:], label)
+	inHead := copy(putLength(head[:], len(label)), label)
 	block.Word(0).Store(binary.NativeEndian.Uint64(head[:]))
-	copy(block.Bytes(lengthBytes + len(label))[lengthBytes+inHead:], label[inHead:])
-	return e.WithSpill(addr)
+	if size > len(head) {
+		copy(block.Bytes(size)[len(head):], label[inHead:])
+	}
+	return spilled.WithTarget(e)
 }
 
 // importLabel is labelled for a tree that no other goroutine has seen. The edge has no target yet.
 func (t *Tree) importLabel(label []byte) node.Edge {
+	if len(label) == 0 {
+		return 0
+	}
 	if len(label) <= inlineBytes {
 		return labelled(t, 0, label)
 	}
-	addr := t.labels.AllocPrivate(labelClass(len(label)))
-	block := t.labels.At(addr).Bytes(lengthBytes + len(label))
-	binary.LittleEndian.PutUint16(block, uint16(len(label)))
-	copy(block[lengthBytes:], label)
-	return node.Edge(0).WithSpill(addr)
+	size := blockSize(len(label))
+	spilled, block := t.labels.NewPrivate(size)
+	copy(putLength(block.Bytes(size), len(label)), label)
+	return spilled
 }
 
 // labelLen needs no guard, though without one the result may be another label's.
@@ -74,13 +82,7 @@ func (t *Tree) labelLen(e node.Edge) int {
 	if !e.Spilled() {
 		return int(e.Payload() >> (8 * inlineBytes))
 	}
-	return spilledLen(t.labels.At(e.Spill()))
-}
-
-func spilledLen(block arena.Block) int {
-	var head [8]byte
-	binary.NativeEndian.PutUint64(head[:], block.Word(0).Load())
-	return int(binary.LittleEndian.Uint16(head[:]))
+	return spilledLen(t.labels.At(e))
 }
 
 // A labelBuffer gives an inline label a place in memory.
@@ -92,13 +94,15 @@ func (t *Tree) label(e node.Edge, buf *labelBuffer) []byte {
 		binary.LittleEndian.PutUint32(buf[:], e.Payload())
 		return buf[:buf[inlineBytes]]
 	}
-	block := t.labels.At(e.Spill())
-	return block.Bytes(lengthBytes + spilledLen(block))[lengthBytes:]
+	block := t.labels.At(e)
+	length := spilledLen(block)
+	size := blockSize(length)
+	return block.Bytes(size)[size-length:]
 }
 
 // retireLabel gives up the label of an edge that is not in the tree.
 func (t *Tree) retireLabel(e node.Edge) {
 	if e.Spilled() {
-		t.labels.Retire(labelClass(t.labelLen(e)), e.Spill())
+		t.labels.Retire(e, blockSize(t.labelLen(e)))
 	}
 }

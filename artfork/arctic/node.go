@@ -137,10 +137,9 @@ const noByte = -1
 func (t *Tree) rebuild(old inner, h header, room, skip int) (inner, header, node.Edge) {
 	n, e := t.newInner(layouts.Fit(room))
 	fresh := header(0).withEnd(h.end())
-	var children node.Cursor
-	children.Open(old.Node, h.used(), 0, 255, false)
-	for b, child := children.Next(); !child.Empty(); b, child = children.Next() {
-		if int(b) != skip {
+	var buf node.OrderBuffer
+	for _, binding := range old.Order(&buf, h.used(), 0, 255, false) {
+		if b, child := binding.Byte(), old.Edge(binding.Slot()); !child.Empty() && int(b) != skip {
 			fresh = n.push(fresh, b, child)
 		}
 	}

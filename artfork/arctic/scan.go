@@ -19,11 +19,12 @@ func (t *Tree) Scan(r artfork.Range, limit int, out *artfork.Batch) {
 
 // A scan builds the current path at the end of out.Keys, so that it needs no buffer of its own.
 type scan struct {
-	tree *Tree
-	out  *artfork.Batch
-	base int // where the path starts
-	left int
-	desc bool
+	tree    *Tree
+	out     *artfork.Batch
+	base    int // where the path starts
+	left    int
+	desc    bool
+	emitted bool // until then the scan is seeking, and may want none of a node's other children
 }
 
 // visit scans what e leads to, and reports whether to go on. The bounds are what remains of them after
@@ -35,14 +36,9 @@ func (s *scan) visit(e node.Edge, from int, low, high string) bool {
 		out.Keys = append(out.Keys, s.tree.label(e, &buf)...)
 	}
 	path := out.Keys[s.base:]
-	var order int
-	if low != "" {
-		if low, order = follow(low, path[from:]); order < 0 {
-			return true
-		}
-	}
-	if high != "" {
-		if high, order = follow(high, path[from:]); order > 0 {
+	if low != "" || high != "" {
+		var some bool
+		if low, high, some = narrow(path[from:], low, high); !some {
 			return true
 		}
 	}
@@ -50,6 +46,35 @@ func (s *scan) visit(e node.Edge, from int, low, high string) bool {
 		return s.visitNode(s.tree.inner(e), len(path), low, high)
 	}
 	return low != "" || s.emit(e, from)
+}
+
+// narrow returns what remains of two bounds after step, and whether any key that starts with step can
+// lie between them. An empty bound limits nothing.
+func narrow(step []byte, low, high string) (restOfLow, restOfHigh string, some bool) {
+	var order int
+	if low != "" {
+		if low, order = follow(low, step); order < 0 {
+			return "", "", false
+		}
+	}
+	if high != "" {
+		if high, order = follow(high, step); order > 0 {
+			return "", "", false
+		}
+	}
+	return low, high, true
+}
+
+// within returns the first and last bytes that keys between two bounds can start with.
+func within(low, high string) (first, last byte) {
+	first, last = 0, 255
+	if low != "" {
+		first = low[0]
+	}
+	if high != "" {
+		last = high[0]
+	}
+	return first, last
 }
 
 // follow compares the keys that start with step to a bound. If they are all below it the order is -1,
@@ -72,19 +97,19 @@ func (s *scan) visitNode(n inner, depth int, low, high string) bool {
 	if withEnd && !s.desc && !s.emit(h.end(), depth) {
 		return false
 	}
-	first, last := byte(0), byte(255)
-	if low != "" {
-		first = low[0]
-	}
-	if high != "" {
-		last = high[0]
-	}
+	first, last := within(low, high)
 	out := s.out
-	var children node.Cursor
-	children.Open(n.Node, h.used(), first, last, s.desc)
-	children.Prefetch(&s.tree.nodes, &s.tree.labels)
-	for b, child := children.Next(); !child.Empty(); b, child = children.Next() {
-		out.Keys = append(out.Keys[:s.base+depth], b)
+	var buf node.OrderBuffer
+	order := n.Order(&buf, h.used(), first, last, s.desc)
+	for cold := len(order); len(order) > 0; order = order[1:] {
+		if len(order) <= cold && s.emitted {
+			cold = n.PrefetchAhead(order, s.left, &s.tree.nodes, &s.tree.labels, &layouts)
+		}
+		child := n.Edge(order[0].Slot())
+		if child.Empty() {
+			continue
+		}
+		out.Keys = append(out.Keys[:s.base+depth], order[0].Byte())
 		if !s.visit(child, depth, low, high) {
 			return false
 		}
@@ -100,7 +125,7 @@ func (s *scan) visitNode(n inner, depth int, low, high string) bool {
 // to go on.
 func (s *scan) emit(leaf node.Edge, keep int) bool {
 	out, start := s.out, s.base
-	s.base = len(out.Keys)
+	s.base, s.emitted = len(out.Keys), true
 	out.Ends = append(out.Ends, uint32(s.base))
 	out.Links = append(out.Links, leaf.Link())
 	if s.left--; s.left == 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/internal/arena"
 	"github.com/worktable/worktable/artfork/internal/node"
+	"github.com/worktable/worktable/internal/borrow"
 )
 
 // A Tree maps keys to links.
@@ -21,7 +22,7 @@ type Tree struct {
 	root     atomic.Uint64 // an edge
 	rootLock atomic.Uint64 // a header that guards root as a node's guards its slots
 	nodes    arena.Arena
-	labels   arena.Arena
+	labels   node.Spills
 	entries  arena.Counter
 }
 
@@ -29,7 +30,7 @@ type Tree struct {
 func New() *Tree {
 	t := new(Tree)
 	t.nodes.Init(nodeSizes)
-	t.labels.Init(labelSizes)
+	t.labels.Init()
 	return t
 }
 
@@ -75,7 +76,7 @@ func (t *Tree) Warm(keys *artfork.Batch) {
 	)
 	node.Descend(buf[:min(len(buf), len(keys.Ends))], node.Edge(t.root.Load()), artfork.MaxKey+1, &t.nodes, &t.labels,
 		func(i int, e node.Edge) node.Edge {
-			e, at[i] = t.guessChild(e, arena.Text(keys.Key(i)), at[i])
+			e, at[i] = t.guessChild(e, borrow.String(keys.Key(i)), at[i])
 			return e
 		})
 }

@@ -18,7 +18,7 @@ func subject(width int) treetest.Subject[*Tree] {
 		New:    func() *Tree { return New(width) },
 		Import: Import,
 		Holes:  func(t *Tree) int { return t.holes(node.Edge(t.root.Load())) },
-		Spills: func(t *Tree) int { return t.keys.Live(keyClass) },
+		Spills: func(t *Tree) int { return t.keys.Live() },
 	}
 }
 
@@ -82,6 +82,7 @@ func TestChurnHidesNoStableEntry(t *testing.T) {
 }
 
 func TestReusesMemory(t *testing.T)    { subject(8).ReusesMemory(t, random8) }
+func TestFillsUp(t *testing.T)         { subject(8).FillsUp(t, random8) }
 func TestStartsSmall(t *testing.T)     { subject(8).StartsSmall(t, random8) }
 func TestDoesNotAllocate(t *testing.T) { subject(8).DoesNotAllocate(t, random8) }
 func TestSurvivesDamage(t *testing.T)  { subject(8).SurvivesDamage(t, mixed8) }
@@ -98,6 +99,8 @@ func TestKeysDoNotEscape(t *testing.T) {
 		tree.Get(key)
 		tree.Hint(key)
 		tree.Scan(artfork.Range{Low: key, High: key}, 1, batch)
+		batch.Reset()
+		tree.ScanLinks(artfork.Range{Low: key, High: key}, 1, batch)
 		tree.Delete(key)
 	}); allocs != 0 {
 		t.Errorf("%v allocations a round", allocs)

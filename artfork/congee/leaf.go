@@ -7,19 +7,17 @@ import "github.com/worktable/worktable/artfork/internal/node"
 // points to a block that holds the whole key.
 const inlineBytes = 3
 
-const keyClass = 0
-
-var keySizes = []int{keyClass: 1}
+// spillSize returns the bytes in a leaf's block: one word or two.
+func (t *Tree) spillSize() int { return (t.width + 7) &^ 7 }
 
 func (t *Tree) newLeaf(k key, known int, link uint32) node.Edge {
 	if t.width-known > inlineBytes {
-		addr := t.keys.Alloc(keyClass)
-		block := t.keys.At(addr)
+		spilled, block := t.keys.New(t.spillSize())
 		block.Word(0).Store(k.hi)
 		if t.width > 8 {
 			block.Word(1).Store(k.lo)
 		}
-		return node.Leaf(link).WithSpill(addr)
+		return spilled.WithTarget(node.Leaf(link))
 	}
 	var rest uint32
 	for i := t.width - 1; i >= known; i-- {
@@ -28,10 +26,26 @@ func (t *Tree) newLeaf(k key, known int, link uint32) node.Edge {
 	return node.Leaf(link).WithPayload(rest)
 }
 
+// importLeaf is newLeaf for a tree that no other goroutine has seen.
+func (t *Tree) importLeaf(k key, known int, link uint32) node.Edge {
+	if t.width-known <= inlineBytes {
+		return t.newLeaf(k, known, link)
+	}
+	spilled, block := t.keys.NewPrivate(t.spillSize())
+	*block.Private(0) = k.hi
+	if t.width > 8 {
+		*block.Private(1) = k.lo
+	}
+	return spilled.WithTarget(node.Leaf(link))
+}
+
 // leafKey returns a leaf's key, given its first known bytes followed by zeros.
 func (t *Tree) leafKey(leaf node.Edge, path key, known int) key {
 	if leaf.Spilled() {
-		block := t.keys.At(leaf.Spill())
+		block := t.keys.At(leaf)
+		if t.width <= 8 {
+			return key{hi: block.Word(0).Load()}
+		}
 		return key{block.Word(0).Load(), block.Word(1).Load()}
 	}
 	for rest := leaf.Payload(); rest != 0; rest >>= 8 {
@@ -54,6 +68,6 @@ func (t *Tree) moveLeaf(leaf node.Edge, k key, known int) node.Edge {
 // freeLeaf gives up a leaf's block. Readers notice by the version of the node that held the leaf.
 func (t *Tree) freeLeaf(leaf node.Edge) {
 	if leaf.Spilled() {
-		t.keys.Free(keyClass, leaf.Spill())
+		t.keys.Free(leaf, t.spillSize())
 	}
 }

@@ -69,10 +69,11 @@ func (t *Tree) newInner(kind node.Kind, prefix key, depth int) (inner, node.Edge
 func (t *Tree) resize(e node.Edge, room int) (inner, node.Edge) {
 	old := t.inner(e)
 	n, resized := t.newInner(layouts.Fit(room), old.prefix(), depthOf(e))
-	var children node.Cursor
-	children.Open(old.Node, old.count(), 0, 255, false)
-	for b, child := children.Next(); !child.Empty(); b, child = children.Next() {
-		n.add(b, child)
+	var buf node.OrderBuffer
+	for _, binding := range old.Order(&buf, old.count(), 0, 255, false) {
+		if child := old.Edge(binding.Slot()); !child.Empty() {
+			n.add(binding.Byte(), child)
+		}
 	}
 	return n, resized
 }

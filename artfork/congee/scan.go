@@ -11,8 +11,9 @@ import (
 // Scan appends the first limit entries of r to out, in order. It never misses an entry that is
 // present throughout the call. The bounds may have any length.
 func (t *Tree) Scan(r artfork.Range, limit int, out *artfork.Batch) {
-	s := scan{tree: t, out: out, desc: r.Desc, left: limit}
-	for more := limit > 0 && s.setBounds(r); more; {
+	low, high, some := t.bounds(r)
+	s := scan{tree: t, out: out, low: low, high: high, desc: r.Desc, left: limit}
+	for more := limit > 0 && some; more; {
 		left, root := s.left, observe(&t.rootVersion)
 		if s.visit(root, node.Edge(t.root.Load()), key{}, 0) != conflict {
 			return
@@ -33,6 +34,7 @@ type scan struct {
 	last      key // the newest in out
 	left      int
 	desc      bool
+	emitted   bool // until then the scan is seeking, and may want none of a node's other children
 }
 
 type outcome int
@@ -43,21 +45,35 @@ const (
 	conflict
 )
 
-// setBounds turns r into bounds on packed keys. It returns false if no key can lie between them.
-func (s *scan) setBounds(r artfork.Range) bool {
-	width := s.tree.width
+// bounds turns r into packed keys, both included, and reports whether any key can lie between them.
+func (t *Tree) bounds(r artfork.Range) (low, high key, some bool) {
 	lowOK, highOK := true, true
-	s.low = keyOf(r.Low).first(width)
-	if len(r.Low) > width {
-		s.low, lowOK = s.low.next()
+	low = keyOf(r.Low).first(t.width)
+	if len(r.Low) > t.width {
+		low, lowOK = low.next()
 	}
-	s.high = keyOf(r.High).first(width)
-	if r.High == "" {
-		s.high = maxKey
-	} else if len(r.High) <= width {
-		s.high, highOK = s.high.previous()
+	switch {
+	case r.High == "":
+		high = maxKey
+	case len(r.High) <= t.width:
+		high, highOK = keyOf(r.High).previous()
+	default:
+		high = keyOf(r.High).first(t.width)
 	}
-	return lowOK && highOK
+	return low, high, lowOK && highOK
+}
+
+// within returns the first and last key bytes at which a node can have keys from low to high, if any.
+func within(prefix key, depth int, low, high key) (first, last byte, some bool) {
+	first, last = 0, 255
+	lowPrefix, highPrefix := low.first(depth), high.first(depth)
+	if prefix == lowPrefix {
+		first = low.at(depth)
+	}
+	if prefix == highPrefix {
+		last = high.at(depth)
+	}
+	return first, last, first <= last && !prefix.less(lowPrefix) && !highPrefix.less(prefix)
 }
 
 // visit scans what e leads to. The edge was read under owner, and path is the known bytes before it.
@@ -76,7 +92,7 @@ func (s *scan) visit(owner snapshot, e node.Edge, path key, known int) outcome {
 	out.Keys = k.appendTo(out.Keys, s.tree.width)
 	out.Ends = append(out.Ends, uint32(len(out.Keys)))
 	out.Links = append(out.Links, e.Link())
-	s.last = k
+	s.last, s.emitted = k, true
 	if s.left--; s.left == 0 {
 		return full
 	}
@@ -89,32 +105,28 @@ func (s *scan) visitNode(owner snapshot, e node.Edge) outcome {
 	if !owner.valid() {
 		return conflict
 	}
-	low, high := s.low.first(depth), s.high.first(depth)
-	if prefix.less(low) || high.less(prefix) {
-		return proceed
-	}
-	first, last := byte(0), byte(255)
-	if prefix == low {
-		first = s.low.at(depth)
-	}
-	if prefix == high {
-		last = s.high.at(depth)
+	first, last, some := within(prefix, depth, s.low, s.high)
+	if !some {
+		return seen.confirm(proceed)
 	}
 	if n.Direct() && depth == s.tree.width-1 {
 		return s.visitDense(n, seen, prefix, int(first), int(last))
 	}
-	var children node.Cursor
-	children.Open(n.Node, n.count(), first, last, s.desc)
-	children.Prefetch(&s.tree.nodes, &s.tree.keys)
-	for b, child := children.Next(); !child.Empty(); b, child = children.Next() {
-		if result := s.visit(seen, child, prefix.with(depth, b), depth+1); result != proceed {
+	var buf node.OrderBuffer
+	order := n.Order(&buf, n.count(), first, last, s.desc)
+	for cold := len(order); len(order) > 0; order = order[1:] {
+		if len(order) <= cold && s.emitted {
+			cold = n.PrefetchAhead(order, s.left, &s.tree.nodes, &s.tree.keys, &layouts)
+		}
+		child := n.Edge(order[0].Slot())
+		if child.Empty() {
+			continue
+		}
+		if result := s.visit(seen, child, prefix.with(depth, order[0].Byte()), depth+1); result != proceed {
 			return result
 		}
 	}
-	if !seen.valid() {
-		return conflict
-	}
-	return proceed
+	return seen.confirm(proceed)
 }
 
 // visitDense scans a node256 on the last key byte, where dense keys spend all their time. Its

@@ -96,7 +96,7 @@ func (im *importer) edge(known int) node.Edge {
 		if known == width {
 			return node.Leaf(im.Link())
 		}
-		return im.tree.newLeaf(keyFromBytes(&im.path), known, im.Link())
+		return im.tree.importLeaf(keyFromBytes(&im.path), known, im.Link())
 	case typ == topology.Leaf:
 		im.Fail("a key has %d bytes, not %d", depth, width)
 	case depth == width:

@@ -14,6 +14,7 @@ import (
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/internal/arena"
 	"github.com/worktable/worktable/artfork/internal/node"
+	"github.com/worktable/worktable/internal/borrow"
 )
 
 // A Tree maps keys to links.
@@ -22,7 +23,7 @@ type Tree struct {
 	rootVersion atomic.Uint64 // guards root as a node's version guards its slots
 	width       int
 	nodes       arena.Arena
-	keys        arena.Arena
+	keys        node.Spills
 	entries     arena.Counter
 }
 
@@ -33,7 +34,7 @@ func New(width int) *Tree {
 	}
 	t := &Tree{width: width}
 	t.nodes.Init(nodeSizes)
-	t.keys.Init(keySizes)
+	t.keys.Init()
 	return t
 }
 
@@ -88,7 +89,7 @@ func (t *Tree) hint(k key) (uint32, bool) {
 func (t *Tree) Warm(keys *artfork.Batch) {
 	var buf [artfork.WarmKeys]node.Edge
 	node.Descend(buf[:min(len(buf), len(keys.Ends))], node.Edge(t.root.Load()), MaxWidth, &t.nodes, &t.keys,
-		func(i int, e node.Edge) node.Edge { return t.guessChild(e, keyOf(arena.Text(keys.Key(i)))) })
+		func(i int, e node.Edge) node.Edge { return t.guessChild(e, keyOf(borrow.String(keys.Key(i)))) })
 }
 
 // guessChild takes one step of Hint from the node that e leads to.

@@ -13,38 +13,43 @@ import (
 	"github.com/worktable/worktable/internal/index/capacity"
 )
 
-// An Addr locates a block, in units. It is never zero and fits in AddrBits.
+// An Addr locates a block, in its arena's unit. It is never zero and fits in AddrBits.
 type Addr uint32
 
 const (
-	// Unit is the number of bytes that block sizes and addresses count in.
-	Unit = 16
-	// AddrBits bounds an arena to 16 GiB.
+	// Unit is the number of bytes that addresses count in, and that block sizes are a multiple of.
+	Unit = 32
+	// AddrBits lets an arena reach 32 GiB, twice its limit. See HasRoom.
 	AddrBits = 30
+	// WordAddrBits bounds an arena of words, whose unit is 8 bytes, to 4 GiB.
+	WordAddrBits = 29
 
-	chunkBits  = 17 // a full chunk is 2 MiB
-	chunkUnits = 1 << chunkBits
-	maxChunks  = 1 << (AddrBits - chunkBits)
-	firstChunk = 512 / Unit
-	lineUnits  = 64 / Unit
+	chunkBits  = 21 // a full chunk is 2 MiB
+	chunkBytes = 1 << chunkBits
+	firstChunk = 512
+	lineBytes  = 64
 
 	shardCount = 16
-	batchUnits = 4096 / Unit // the most that a shard takes or returns at once
+	batchBytes = 4096 // the most that a shard takes or returns at once
 )
 
-// An Arena allocates blocks for concurrent writers. Call Init before use.
+// An Arena allocates blocks for concurrent writers. Call Init or InitWords before use.
 type Arena struct {
 	chunkTable
-	sizes  []int       // units, by class
-	limit  int         // units
-	full   atomic.Bool // see HasRoom
-	shards [shardCount]atomic.Pointer[shard]
+	sizes     []int // bytes, by class
+	unit      int
+	maxChunks int
+	limit     int64
+	full      atomic.Bool // written only when it changes, and under mu
+	large     atomic.Bool
+	shards    [shardCount]atomic.Pointer[shard]
 
 	mu        sync.Mutex // taken after a shard's
 	free      [][]Addr   // by class
+	freeBytes int64      // in those lists
 	next      Addr       // start of the newest chunk's unused part
-	remaining int        // units in that part
-	held      int        // units in all chunks
+	remaining int        // bytes in that part
+	held      int64      // bytes in all chunks
 }
 
 // A shard caches free blocks, so that writers seldom meet on the arena's lock.
@@ -56,33 +61,79 @@ type shard struct {
 }
 
 type cache struct {
-	free []Addr
-	live int // blocks taken less blocks given back through this shard
+	free            []Addr
+	next, end, step Addr // a run of blocks that were never used
+	live            int  // blocks taken less blocks given back through this shard
 }
 
-// Init sets the size of each class, in units.
-func (a *Arena) Init(sizes []int) { a.sizes, a.limit = sizes, int(capacity.Bytes()/Unit) }
+// Init sets the size of each class, in bytes.
+func (a *Arena) Init(sizes []int) {
+	a.sizes, a.unit, a.maxChunks, a.limit = sizes, Unit, Unit<<AddrBits/chunkBytes, capacity.Bytes()
+}
+
+// InitWords is Init for an arena whose unit is 8 bytes. Its blocks are found with AtWord. It keeps no
+// reserve, so its user calls TryAlloc and has somewhere else to go.
+func (a *Arena) InitWords(sizes []int) {
+	a.Init(sizes)
+	a.unit, a.maxChunks = 8, 8<<WordAddrBits/chunkBytes
+}
+
+// HasRoom reports whether the arena's tree may take another key. It writes nothing.
+//
+// Deletes cannot be refused, and they allocate: a node shrinks, or two labels become one, and the block
+// that this frees is of another class. So there is room only while the addresses that were never used
+// could hold all the blocks in use once more. That is also ample for the writers that are under way.
+func (a *Arena) HasRoom() bool { return !a.full.Load() }
+
+// updateRoom sets what HasRoom reports. The caller holds a.mu.
+func (a *Arena) updateRoom() {
+	carved := a.held - int64(a.remaining)
+	inUse, neverUsed := carved-a.freeBytes, 2*a.limit-carved
+	margin := a.limit / 64 // small chunks take the addresses of full ones
+	if full := inUse+margin > neverUsed; full != a.full.Load() {
+		a.full.Store(full)
+	}
+}
+
+// Large reports whether the arena is too large to stay in a core's own cache.
+func (a *Arena) Large() bool { return a.large.Load() }
 
 // Alloc returns a block that is zeroed or holds what its last user left.
-// It panics when the arena is exhausted.
-func (a *Arena) Alloc(class int) Addr {
-	s := a.lockShard()
-	defer s.mu.Unlock()
-	return a.take(s, class)
-}
+// It panics when the addresses are used up, which cannot happen to a tree that heeds HasRoom.
+func (a *Arena) Alloc(class int) Addr { return must(a.TryAlloc(class)) }
 
 // AllocPrivate is Alloc without the lock, while only one goroutine can reach the arena.
-func (a *Arena) AllocPrivate(class int) Addr { return a.take(a.shard(0), class) }
+func (a *Arena) AllocPrivate(class int) Addr { return must(a.TryAllocPrivate(class)) }
 
-func (a *Arena) take(s *shard, class int) Addr {
-	c := s.cache(class)
-	if len(c.free) == 0 {
-		a.refill(c, class)
+func must(addr Addr) Addr {
+	if addr == 0 {
+		panic("artfork: an index has grown far past its limit of 16 GiB")
 	}
-	last := len(c.free) - 1
-	addr := c.free[last]
-	c.free = c.free[:last]
+	return addr
+}
+
+// TryAlloc is Alloc, but returns 0 instead of panicking.
+func (a *Arena) TryAlloc(class int) Addr {
+	s := a.lockShard()
+	addr := a.take(s, class)
+	s.mu.Unlock()
+	return addr
+}
+
+// TryAllocPrivate is AllocPrivate, but returns 0 instead of panicking.
+func (a *Arena) TryAllocPrivate(class int) Addr { return a.take(a.shard(0), class) }
+
+func (a *Arena) take(s *shard, class int) (addr Addr) {
+	c := s.cache(class)
+	if len(c.free) == 0 && c.next == c.end && !a.refill(c, class) {
+		return 0
+	}
 	c.live++
+	if last := len(c.free) - 1; last >= 0 {
+		addr, c.free = c.free[last], c.free[:last]
+	} else {
+		addr, c.next = c.next, c.next+c.step
+	}
 	return addr
 }
 
@@ -111,7 +162,7 @@ func (a *Arena) Live(class int) int {
 func (a *Arena) Bytes() int64 {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return int64(a.held) * Unit
+	return a.held
 }
 
 func (a *Arena) shard(i uint) *shard {
@@ -138,7 +189,7 @@ func (s *shard) cache(class int) *cache {
 func (a *Arena) release(s *shard, class int, addr Addr) {
 	c := s.cache(class)
 	c.free = append(c.free, addr)
-	if len(c.free)*a.sizes[class] <= 2*batchUnits {
+	if len(c.free)*a.sizes[class] <= 2*batchBytes {
 		return
 	}
 	keep := len(c.free) / 2
@@ -147,46 +198,57 @@ func (a *Arena) release(s *shard, class int, addr Addr) {
 		a.free = append(a.free, nil)
 	}
 	a.free[class] = append(a.free[class], c.free[keep:]...)
+	a.freeBytes += int64((len(c.free) - keep) * a.sizes[class])
 	a.updateRoom()
 	a.mu.Unlock()
 	c.free = c.free[:keep]
 }
 
-// refill gives an empty cache a batch of freed blocks, or else of new ones.
-func (a *Arena) refill(c *cache, class int) {
+// refill gives an empty cache a batch of freed blocks, or else of new ones. It fails if there are none.
+func (a *Arena) refill(c *cache, class int) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	defer a.updateRoom()
 	size := a.sizes[class]
-	count := max(1, min(batchUnits, a.held/16)/size)
+	count := max(1, int(min(batchBytes, a.held/16))/size)
 	if class < len(a.free) && len(a.free[class]) > 0 {
 		keep := max(0, len(a.free[class])-count)
 		c.free = append(c.free, a.free[class][keep:]...)
 		a.free[class] = a.free[class][:keep]
-		return
+		a.freeBytes -= int64(len(c.free) * size)
+		return true
 	}
 	for a.remaining < size {
+		if a.exhausted() {
+			return false
+		}
 		a.grow(size)
 	}
 	count = min(count, a.remaining/size)
-	for i := count - 1; i >= 0; i-- {
-		c.free = append(c.free, a.next+Addr(i*size))
-	}
+	c.next, c.step = a.next, Addr(size/a.unit)
+	c.end = c.next + Addr(count)*c.step
 	// Batches start on a cache line, so that small nodes never straddle two.
-	taken := (count*size + lineUnits - 1) &^ (lineUnits - 1)
-	a.next += Addr(taken)
-	a.remaining -= taken
+	a.skip((count*size + lineBytes - 1) &^ (lineBytes - 1))
+	return true
 }
 
-// grow adds a chunk of a quarter to a half of the arena's size, up to a full one.
+func (a *Arena) exhausted() bool {
+	// An arena of words ends at a quarter of the limit, a lowered one too.
+	return len(a.starts) == a.maxChunks || a.unit < Unit && a.held >= a.limit/4
+}
+
+// grow adds a chunk of an eighth to a quarter of the arena's size, up to a full one.
 func (a *Arena) grow(need int) {
-	if len(a.starts) == maxChunks {
-		panic("artfork: an index has outgrown its 16 GiB arena")
-	}
-	units := min(chunkUnits, 1<<bits.Len(uint(max(firstChunk-1, need-1, a.held/4))))
-	a.next, a.remaining = a.add(units), units
-	a.held += units
+	size := 1 << bits.Len64(uint64(min(chunkBytes-1, max(firstChunk-1, int64(need-1), a.held/8))))
+	a.next, a.remaining = Addr(a.add(size)*(chunkBytes/a.unit)), size
+	a.held += int64(size)
+	a.large.Store(a.held > 1<<20)
 	if a.next == 0 {
-		a.next, a.remaining = lineUnits, units-lineUnits
+		a.skip(lineBytes)
 	}
+}
+
+func (a *Arena) skip(bytes int) {
+	a.next += Addr(bytes / a.unit)
+	a.remaining -= bytes
 }

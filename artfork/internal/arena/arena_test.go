@@ -3,6 +3,8 @@ package arena
 import (
 	"strings"
 	"testing"
+
+	"github.com/worktable/worktable/internal/index/capacity"
 )
 
 func newArena(sizes ...int) *Arena {
@@ -12,18 +14,18 @@ func newArena(sizes ...int) *Arena {
 }
 
 func TestBlocksDoNotOverlap(t *testing.T) {
-	sizes := []int{1, 9, 129, 1400}
+	sizes := []int{32, 160, 2080, 22400}
 	a := newArena(sizes...)
 	var addrs []Addr
 	for i := 0; a.Bytes() < 12<<20; i++ {
 		addr := a.Alloc(i % len(sizes))
-		for word := range sizes[i%len(sizes)] * Unit / 8 {
+		for word := range sizes[i%len(sizes)] / 8 {
 			a.At(addr).Word(word).Store(uint64(i))
 		}
 		addrs = append(addrs, addr)
 	}
 	for i, addr := range addrs {
-		for word := range sizes[i%len(sizes)] * Unit / 8 {
+		for word := range sizes[i%len(sizes)] / 8 {
 			if got := a.At(addr).Word(word).Load(); got != uint64(i) || addr == 0 {
 				t.Fatalf("block %d, at %#x, holds a word of block %d", i, addr, got)
 			}
@@ -32,7 +34,7 @@ func TestBlocksDoNotOverlap(t *testing.T) {
 }
 
 func TestRetiredBlockOutlastsEarlierReaders(t *testing.T) {
-	a := newArena(1)
+	a := newArena(Unit)
 	// reuses reports whether a block comes back while many others are retired after it.
 	reuses := func(addr Addr) bool {
 		for range 100 * retireBatch {
@@ -63,11 +65,11 @@ func TestRetiredBlockOutlastsEarlierReaders(t *testing.T) {
 }
 
 func TestExhaustionPanics(t *testing.T) {
-	a := newArena(firstChunk)
-	for range maxChunks - 1 {
-		a.add(1)
+	a := newArena(chunkBytes)
+	for range a.maxChunks - 1 {
+		a.add(8)
 	}
-	if addr := a.Alloc(0); addr>>chunkBits != maxChunks-1 || addr>>AddrBits != 0 {
+	if addr := a.Alloc(0); addr != 1<<AddrBits-chunkBytes/Unit {
 		t.Fatalf("the last chunk gave address %#x", addr)
 	}
 	defer func() {
@@ -76,4 +78,46 @@ func TestExhaustionPanics(t *testing.T) {
 		}
 	}()
 	a.Alloc(0)
+}
+
+func TestFullArenaCanMoveEveryBlockToAnotherClass(t *testing.T) {
+	const limit = 4 << 20
+	defer capacity.Lower(limit)()
+	a := newArena(256, 224)
+	var addrs []Addr
+	for a.HasRoom() {
+		addrs = append(addrs, a.Alloc(0))
+	}
+	if used := len(addrs) * 256; used < limit*9/10 || used > limit {
+		t.Fatalf("the arena is full at %d bytes, with a limit of %d", used, limit)
+	}
+	for i, addr := range addrs {
+		addrs[i] = a.Alloc(1)
+		a.Free(0, addr)
+	}
+	if carved := a.held - int64(a.remaining); carved > 2*limit || a.HasRoom() {
+		t.Fatalf("%d bytes were handed out; room: %v", carved, a.HasRoom())
+	}
+	for _, addr := range addrs {
+		a.Free(1, addr)
+	}
+	if !a.HasRoom() {
+		t.Error("an empty arena has no room")
+	}
+}
+
+func TestArenaOfWordsEndsWithinItsAddresses(t *testing.T) {
+	var a Arena
+	a.InitWords([]int{chunkBytes})
+	for range a.maxChunks - 1 {
+		a.add(8)
+	}
+	last := a.TryAlloc(0)
+	if last != 1<<WordAddrBits-chunkBytes/8 || a.TryAlloc(0) != 0 {
+		t.Fatalf("the last block is at %#x, or there is one more", last)
+	}
+	a.Free(0, last)
+	if got := a.TryAlloc(0); got != last {
+		t.Errorf("a freed block was not used again: got %#x", got)
+	}
 }

@@ -22,16 +22,16 @@ func (b Block) Word(i int) *atomic.Uint64 {
 	return (*atomic.Uint64)(unsafe.Add(b.start, i*8))
 }
 
-// Private returns the same word for plain access, while only one goroutine can reach the arena.
+// From returns the part of the block that starts at its i-th word.
+func (b Block) From(i int) Block { return Block{unsafe.Add(b.start, i*8)} }
+
+// Private returns the i-th word for plain access, while only one goroutine can reach the arena.
 func (b Block) Private(i int) *uint64 { return (*uint64)(unsafe.Add(b.start, i*8)) }
 
 // Bytes returns the block's first n bytes, for contents that epochs protect.
 func (b Block) Bytes(n int) []byte {
 	return unsafe.Slice((*byte)(b.start), n)
 }
-
-// Text views b as a string, for a call that keeps nothing of it.
-func Text(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // chunkTable maps chunk numbers to memory. Lookups run beside add; adds run one at a time.
 type chunkTable struct {
@@ -40,17 +40,21 @@ type chunkTable struct {
 }
 
 // At returns the block at addr.
-func (c *chunkTable) At(addr Addr) Block {
-	start := *(*unsafe.Pointer)(unsafe.Add(unsafe.Pointer(c.first.Load()), uintptr(addr>>chunkBits)*unsafe.Sizeof(uintptr(0))))
-	return Block{unsafe.Add(start, uintptr(addr&(chunkUnits-1))*Unit)}
+func (c *chunkTable) At(addr Addr) Block { return c.atByte(uint64(addr) * Unit) }
+
+// AtWord is At for an arena of words.
+func (c *chunkTable) AtWord(addr Addr) Block { return c.atByte(uint64(addr) * 8) }
+
+func (c *chunkTable) atByte(offset uint64) Block {
+	start := *(*unsafe.Pointer)(unsafe.Add(unsafe.Pointer(c.first.Load()), uintptr(offset>>chunkBits)*unsafe.Sizeof(uintptr(0))))
+	return Block{unsafe.Add(start, offset%chunkBytes)}
 }
 
-// add makes a zeroed chunk and returns its first address.
-func (c *chunkTable) add(units int) Addr {
-	start := unsafe.Pointer(unsafe.SliceData(hugepage.Words[uint64](units * Unit / 8)))
-	c.starts = append(c.starts, start)
+// add makes a zeroed chunk and returns its number.
+func (c *chunkTable) add(bytes int) int {
+	c.starts = append(c.starts, unsafe.Pointer(unsafe.SliceData(hugepage.Words[uint64](bytes/8))))
 	c.first.Store(&c.starts[0])
-	return Addr(len(c.starts)-1) << chunkBits
+	return len(c.starts) - 1
 }
 
 // goroutineHash spreads goroutines over shards by the address of their stacks. The address is only

@@ -12,14 +12,15 @@ import (
 // An Edge is the word in a slot. It leads to a node, is a leaf that holds a link, or is empty.
 //
 //	bit 63       leads to a node
-//	bit 62       the payload is the address of key bytes that did not fit in it
-//	bits 32..61  payload
+//	bit 62       the payload is the address of a long spill: key bytes that did not fit in it
+//	bits 32..61  payload; without bit 62, bit 61 says that the rest is the address of a short spill
 //	bits 0..31   node: address<<2 | kind; leaf: link+1; empty: 0
 type Edge uint64
 
 const (
 	nodeBit    Edge = 1 << 63
-	spilledBit Edge = 1 << 62
+	longBit    Edge = 1 << 62
+	shortBit   Edge = 1 << (32 + arena.WordAddrBits)
 	targetMask Edge = 1<<32 - 1
 )
 
@@ -61,16 +62,10 @@ func (e Edge) Addr() arena.Addr { return arena.Addr(uint32(e) >> 2) }
 func (e Edge) Payload() uint32 { return uint32(e>>32) & (1<<arena.AddrBits - 1) }
 
 // Spilled reports whether the payload is an address.
-func (e Edge) Spilled() bool { return e&spilledBit != 0 }
+func (e Edge) Spilled() bool { return e&(longBit|shortBit) != 0 }
 
-// Spill returns the address in a spilled edge's payload.
-func (e Edge) Spill() arena.Addr { return arena.Addr(e.Payload()) }
-
-// WithPayload returns an edge with the same target and an inline payload.
+// WithPayload returns an edge with the same target and an inline payload, of up to 29 bits.
 func (e Edge) WithPayload(payload uint32) Edge { return e&(nodeBit|targetMask) | Edge(payload)<<32 }
-
-// WithSpill returns an edge with the same target and a payload that points to addr.
-func (e Edge) WithSpill(addr arena.Addr) Edge { return e.WithPayload(uint32(addr)) | spilledBit }
 
 // WithTarget returns an edge with the same payload that leads where other does.
 func (e Edge) WithTarget(other Edge) Edge {

@@ -28,14 +28,16 @@ func (l *Layout) Listed() bool { return l.Capacity <= maxListed }
 // Direct reports whether the node has a slot for every key byte.
 func (l *Layout) Direct() bool { return l.Capacity == 256 }
 
+func (l *Layout) words() int { return l.Slots + l.Capacity }
+
 // Layouts are a tree's node kinds.
 type Layouts [Kinds]Layout
 
-// Sizes returns the size of each kind in arena units.
+// Sizes returns the size of each kind in bytes.
 func (ls *Layouts) Sizes() []int {
 	sizes := make([]int, Kinds)
 	for kind, l := range ls {
-		sizes[kind] = ((l.Slots+l.Capacity)*8 + arena.Unit - 1) / arena.Unit
+		sizes[kind] = (l.words()*8 + arena.Unit - 1) &^ (arena.Unit - 1)
 	}
 	return sizes
 }
@@ -190,13 +192,14 @@ func (n Node) Bindings(buf *[256]Binding, used int) []Binding {
 			}
 		}
 	default:
-		var keys [64]byte
-		var bound uint64
-		for b := range 256 {
-			if entry := n.KeyByte(b); entry != 0 {
-				keys[entry-1] = byte(b)
-				bound |= 1 << (entry - 1)
-			}
+		var (
+			sorted OrderBuffer
+			keys   [64]byte
+			bound  uint64
+		)
+		for _, binding := range n.sortIndexed(&sorted, 0, 255) {
+			keys[binding.Slot()] = binding.Byte()
+			bound |= 1 << binding.Slot()
 		}
 		for ; bound != 0; bound &= bound - 1 {
 			slot := bits.TrailingZeros64(bound)

@@ -6,24 +6,24 @@ import "github.com/worktable/worktable/artfork/internal/arena"
 // processor overlaps the cache misses of loads that do not depend on each other.
 
 // Prefetch loads what the children in the given slots point to.
-func (n Node) Prefetch(bindings []Binding, nodes, spills *arena.Arena) {
+func (n Node) Prefetch(bindings []Binding, nodes *arena.Arena, spills *Spills) {
 	for _, binding := range bindings {
 		n.Edge(binding.Slot()).prefetch(nodes, spills)
 	}
 }
 
-func (e Edge) prefetch(nodes, spills *arena.Arena) {
+func (e Edge) prefetch(nodes *arena.Arena, spills *Spills) {
 	if e.IsNode() {
 		nodes.At(e.Addr()).Word(0).Load()
 	}
 	if e.Spilled() {
-		spills.At(e.Spill()).Word(0).Load()
+		spills.At(e).Word(0).Load()
 	}
 }
 
 // Descend moves a walk for each of edges down from the root, all one level at a time and for at most
 // so many levels, and loads what they come to.
-func Descend(edges []Edge, root Edge, levels int, nodes, spills *arena.Arena, child func(i int, e Edge) Edge) {
+func Descend(edges []Edge, root Edge, levels int, nodes *arena.Arena, spills *Spills, child func(i int, e Edge) Edge) {
 	for i := range edges {
 		edges[i] = root
 	}
@@ -40,10 +40,42 @@ func Descend(edges []Edge, root Edge, levels int, nodes, spills *arena.Arena, ch
 	}
 }
 
-// Prefetch loads what the children still to come point to. It leaves large nodes alone, since a scan
-// often wants few of their children.
-func (c *Cursor) Prefetch(nodes, spills *arena.Arena) {
-	if c.node.Listed() {
-		c.node.Prefetch(c.sorted[:c.left], nodes, spills)
+// likelyEntries guesses low at how many entries lie under a node of each kind.
+var likelyEntries = [Kinds]int{2, 10, 16, 64}
+
+// LookAhead loads the nodes among the children in order, as far as they are likely to give the links
+// that are wanted. It returns how many of the children it did not come to.
+func (n Node) LookAhead(order []Binding, wanted int, nodes *arena.Arena, layouts *Layouts) int {
+	const lineWords = 8
+	slots := n.From(n.Slots)
+	for i, binding := range order {
+		if wanted <= 0 {
+			return len(order) - i
+		}
+		e := Edge(slots.Word(binding.Slot()).Load())
+		if !e.IsNode() {
+			wanted--
+			continue
+		}
+		wanted -= likelyEntries[e.Kind()]
+		child, layout := nodes.At(e.Addr()), &layouts[e.Kind()]
+		// Slots fill from the first, and the processor fetches the rest of a long run by itself.
+		last := layout.Slots + min(layout.Capacity, 24) - 1
+		for word := 0; word < last; word += lineWords {
+			child.Word(word).Load()
+		}
+		child.Word(last).Load()
 	}
+	return 0
+}
+
+// PrefetchAhead is Prefetch for a scan that wants so many more entries. It returns how many of the
+// children it did not come to.
+func (n Node) PrefetchAhead(order []Binding, wanted int, nodes *arena.Arena, spills *Spills, layouts *Layouts) int {
+	if !nodes.Large() {
+		return 0
+	}
+	cold := n.LookAhead(order, wanted, nodes, layouts)
+	n.Prefetch(order[:len(order)-cold], nodes, spills)
+	return cold
 }

@@ -2,6 +2,7 @@ package treetest
 
 import (
 	"bytes"
+	"flag"
 	"io"
 	"strings"
 	"testing"
@@ -9,16 +10,17 @@ import (
 	"github.com/worktable/worktable/artfork"
 )
 
-const benchEntries = 1 << 20
+var entries = flag.Int("entries", 1_000_000, "size of the benchmarks' trees")
 
-// Benchmark times each operation on a tree of about a million entries. Key i is key(i), and all are
+// Benchmark times each operation on a tree of -entries entries. Key i is key(i), and all are
 // of one length. Writes go in the order of i, and reads in a scattered order.
 func (s Subject[T]) Benchmark(b *testing.B, key func(i uint64) string) {
+	benchEntries := *entries
 	// Keys lie in the order of their use, so that fetching one is no cache miss.
 	packed := func(stride uint64) func(i int) string {
 		var keys strings.Builder
 		for i := range uint64(benchEntries) {
-			keys.WriteString(key(i * stride % benchEntries))
+			keys.WriteString(key(i * stride % uint64(benchEntries)))
 		}
 		all, width := keys.String(), len(key(0))
 		return func(i int) string { return all[i%benchEntries*width:][:width] }
@@ -42,7 +44,7 @@ func (s Subject[T]) Benchmark(b *testing.B, key func(i uint64) string) {
 			fill()
 		}
 		perEntry(b)
-		b.ReportMetric(float64(tree.Stats().Bytes)/benchEntries, "B/entry")
+		b.ReportMetric(float64(tree.Stats().Bytes)/float64(benchEntries), "B/entry")
 	})
 	b.Run("drain", func(b *testing.B) {
 		for b.Loop() {
@@ -72,13 +74,20 @@ func (s Subject[T]) Benchmark(b *testing.B, key func(i uint64) string) {
 			tree.Scan(artfork.Range{Low: scattered(i)}, 100, &batch)
 		}
 	})
+	b.Run("links100", func(b *testing.B) {
+		var batch artfork.Batch
+		for i := 0; b.Loop(); i++ {
+			batch.Reset()
+			tree.ScanLinks(artfork.Range{Low: scattered(i)}, 100, &batch)
+		}
+	})
 	b.Run("export", func(b *testing.B) {
 		for b.Loop() {
 			if err := tree.Export(io.Discard); err != nil {
 				b.Fatal(err)
 			}
 		}
-		b.ReportMetric(float64(len(exported))/benchEntries, "B/entry")
+		b.ReportMetric(float64(len(exported))/float64(benchEntries), "B/entry")
 	})
 	b.Run("import", func(b *testing.B) {
 		for b.Loop() {

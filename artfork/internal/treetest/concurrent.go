@@ -196,6 +196,9 @@ func readBesideWriters(t *testing.T, tree Tree, rng *rand.Rand, all, stable []st
 	}
 	inRange := func(key string) bool { return key >= r.Low && (r.High == "" || key < r.High) }
 	entries := Entries(tree, r, len(all)+1)
+	if rng.IntN(2) == 0 {
+		entries = entriesByLinks(t, tree, r, 1+rng.IntN(len(all)/2), all)
+	}
 	if r.Desc {
 		slices.Reverse(entries)
 	}
@@ -210,5 +213,30 @@ func readBesideWriters(t *testing.T, tree Tree, rng *rand.Rand, all, stable []st
 	}
 	if len(missing) > 0 {
 		t.Errorf("a scan missed the stable key %q", missing[0])
+	}
+}
+
+// entriesByLinks reads a range with ScanLinks, so many links at a time. A link names its key in all.
+func entriesByLinks(t *testing.T, tree Tree, r artfork.Range, limit int, all []string) (entries []Entry) {
+	for {
+		var batch artfork.Batch
+		tree.ScanLinks(r, limit, &batch)
+		for _, link := range batch.Links {
+			entries = append(entries, Entry{all[link%uint32(len(all))], link})
+		}
+		if len(batch.Links) < limit {
+			return entries
+		}
+		switch last := entries[len(entries)-1].Key; {
+		case string(batch.Keys) != last:
+			t.Errorf("ScanLinks stopped at key %q, but its last link is that of %q", batch.Keys, last)
+			return entries
+		case !r.Desc:
+			r.Low = last + "\x00"
+		case last == "":
+			return entries
+		default:
+			r.High = last
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/internal/index/capacity"
 )
 
 // ReusesMemory fills a tree with new keys and empties it, many times. Other goroutines delete than
@@ -30,6 +31,39 @@ func (s Subject[T]) ReusesMemory(t *testing.T, keys Keys) {
 	// Each shard keeps a few free blocks to itself. Without reuse the factor would be 12.
 	if last := tree.Stats(); last.Entries != 0 || last.Bytes > 3*first {
 		t.Errorf("the tree held %d bytes after one round, and has %+v after the last", first, last)
+	}
+}
+
+// FillsUp fills a tree until it has no room and empties it, several times. No arena may pass twice its
+// limit, where a real one's addresses end.
+func (s Subject[T]) FillsUp(t *testing.T, keys Keys) {
+	const limit = 1 << 20 / slowdown * 2
+	defer capacity.Lower(limit)()
+	tree, rng := s.New(), seeded(0)
+	for round := range 3 {
+		var list []string
+		for tree.HasRoom() {
+			list = append(list, keys(rng))
+			if tree.Insert(list[len(list)-1], 1); len(list) > limit/8 {
+				t.Fatalf("round %d: the tree still has room at %+v", round, tree.Stats())
+			}
+		}
+		if len(list) < limit/400 {
+			t.Fatalf("round %d: only %d keys fit", round, len(list))
+		}
+		var all artfork.Batch
+		tree.ScanLinks(artfork.Range{}, len(list), &all)
+		if len(all.Links) != len(list) {
+			t.Fatalf("round %d: a scan finds %d of %d keys", round, len(all.Links), len(list))
+		}
+		for _, key := range list {
+			if _, ok := tree.Delete(key); !ok {
+				t.Fatalf("round %d: key %q is lost", round, key)
+			}
+		}
+		if stats := tree.Stats(); !tree.HasRoom() || stats.Bytes > 4*limit {
+			t.Fatalf("round %d: the emptied tree has %+v, and room: %v", round, stats, tree.HasRoom())
+		}
 	}
 }
 
@@ -69,6 +103,8 @@ func (s Subject[T]) DoesNotAllocate(t *testing.T, keys Keys) {
 		tree.Hint(key)
 		batch.Reset()
 		tree.Scan(artfork.Range{Low: key, Desc: i%2 == 0}, 50, &batch)
+		batch.Reset()
+		tree.ScanLinks(artfork.Range{Low: key, Desc: i%2 == 0}, 50, &batch)
 	}); allocs != 0 {
 		t.Errorf("%v allocations a round", allocs)
 	}

@@ -191,6 +191,17 @@ func (m *model[T]) scan(r artfork.Range, limit int) {
 		m.t.Fatalf("scan of [%.60q, %.60q), desc %v, limit %d, gave %d entries that are not the %d wanted",
 			r.Low, r.High, r.Desc, limit, len(got)-1, len(want)-1)
 	}
+
+	wantLinks, wantKey := batch.Links[1:], ""
+	if limit > 0 && len(wantLinks) == limit {
+		wantKey = want[limit].Key
+	}
+	var links artfork.Batch
+	m.tree.ScanLinks(r, limit, &links)
+	if !slices.Equal(links.Links, wantLinks) || string(links.Keys) != wantKey {
+		m.t.Fatalf("ScanLinks of [%.60q, %.60q), desc %v, limit %d, gave %d links and key %.60q, want %d and %.60q",
+			r.Low, r.High, r.Desc, limit, len(links.Links), links.Keys, len(wantLinks), wantKey)
+	}
 }
 
 func (m *model[T]) audit() {
