@@ -94,7 +94,7 @@ func (s *Store) recover(ctx context.Context, tables []Table) error {
 	s.files.Tail = nil
 	// Leftovers go last, so that a store that turns out to be damaged keeps all its files, unless its
 	// schema was changed above.
-	return s.files.Attempt(func() error { return nil })
+	return s.files.Attempt(s.files.Upgrade)
 }
 
 // load hands a stored table, or an empty one if t is nil, to a declared table.

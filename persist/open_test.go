@@ -246,7 +246,7 @@ func TestNewerFormatIsNotTakenForDamage(t *testing.T) {
 	data[8]++
 	body := data[:len(data)-4]
 	r.write(format.ManifestName, string(binary.LittleEndian.AppendUint32(body, format.Checksum(0, body))))
-	fails(t, r.tryOpen(), errs.ErrSchema, format.ManifestName, "version 2")
+	fails(t, r.tryOpen(), errs.ErrSchema, format.ManifestName, "version 3")
 }
 
 // A dead page does not stop Open, which must then load the right data; Verify still finds it.

@@ -2,12 +2,14 @@ package persist
 
 import (
 	"context"
+	"errors"
 
 	"github.com/worktable/worktable/persist/internal/evolve"
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/upkeep"
 	"github.com/worktable/worktable/persist/internal/verify"
 	"github.com/worktable/worktable/wal"
+	"github.com/worktable/worktable/wal/errs"
 )
 
 // Store is an open store. It is safe for concurrent use.
@@ -59,6 +61,11 @@ type Stats struct {
 	Preemptions    int64 // merges that were cancelled for the log's sake
 	LastEvent      uint64
 	SyncedEvent    uint64
+
+	Log         wal.Health // syncs, their latency, and failures
+	JobFailures int64      // rounds of background work that failed, and were tried again
+	Refusing    bool       // writes give ErrFailed now
+	Failed      bool       // and will until the store is opened again
 }
 
 // Stats returns the store's figures. It does no I/O.
@@ -67,10 +74,11 @@ func (s *Store) Stats() Stats {
 	stats := Stats{
 		LogBytes: usage.LogBytes, CompactionDebt: usage.DeadBytes, DiskBytes: usage.DiskBytes, BytesWritten: s.files.Written(),
 		Checkpoints: counts.Checkpoints, Compactions: counts.Compactions, Preemptions: counts.Preemptions,
-		LastEvent: usage.LastEvent, SyncedEvent: usage.SyncedEvent,
+		JobFailures: s.keeper.Failures(), LastEvent: usage.LastEvent, SyncedEvent: usage.SyncedEvent,
 	}
 	if log := s.Log(); log != nil {
 		stats.BytesWritten += log.BytesWritten()
+		stats.Log, stats.Refusing, stats.Failed = log.Health(), errors.Is(log.Err(), errs.ErrFailed), errors.Is(log.Fatal(), errs.ErrFailed)
 	}
 	return stats
 }

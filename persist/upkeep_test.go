@@ -29,7 +29,7 @@ func createsDirectory(c simfs.Call) bool {
 	return c.Op == simfs.Create && strings.HasSuffix(c.Name, string(format.DirectoryFile))
 }
 
-func TestBackgroundWorkThatKeepsFailingGivesErrFailedOnlyAtTheHardLimit(t *testing.T) {
+func TestBackgroundWorkThatKeepsFailingRefusesWritesAtTheHardLimitUntilItSucceeds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := backgroundRig(t)
 		var full atomic.Bool
@@ -56,10 +56,14 @@ func TestBackgroundWorkThatKeepsFailingGivesErrFailedOnlyAtTheHardLimit(t *testi
 		}
 		fails(t, err, errs.ErrFailed)
 		fails(t, err, simfs.ErrFull)
-		fails(t, r.Checkpoint(t.Context()), errs.ErrFailed)
-		r.close()
+		fails(t, r.Checkpoint(t.Context()), simfs.ErrFull)
+		time.Sleep(time.Hour)
+		if stats := r.Stats(); !stats.Refusing || stats.Failed || stats.JobFailures == 0 {
+			t.Fatalf("while the disk is full: %+v", stats)
+		}
 		full.Store(false)
-		r.open().churn(500, 300)
+		time.Sleep(time.Second)
+		r.churn(500, 300)
 		r.reopen()
 	})
 }

@@ -2,6 +2,7 @@ package wal
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -109,16 +110,17 @@ func TestAnyOneFailedCallKeepsAcknowledgedCommits(t *testing.T) {
 		for seed := range uint64(2) {
 			for step := 1; ; step++ {
 				disk := emptyLog(t, seed+uint64(step))
-				disk.FailAt(disk.Steps()+step, simfs.ErrFull)
+				failing, fault := disk.Steps()+step, []error{simfs.ErrFull, simfs.ErrIO}[(seed+uint64(step))%2]
+				disk.FailAt(failing, fault)
 				var s session
 				err := s.run(disk, opts, seed, 30)
-				if err == nil {
+				if disk.Steps() < failing {
 					break
 				}
-				if !errors.Is(err, simfs.ErrFull) || disk.OpenFiles() != 0 {
+				if err != nil && !errors.Is(err, fault) || disk.OpenFiles() != 0 {
 					t.Fatalf("step %d: %v, with %d files open", step, err, disk.OpenFiles())
 				}
-				s.check(t, disk.PowerCut(seed), err.Error())
+				s.check(t, disk.PowerCut(seed), fmt.Sprint(err))
 				// The next process finds bytes in the cache that the failed sync did not store.
 				s.runCrashing(t, disk.Kill(), opts, rand.New(rand.NewPCG(seed, 4)), 2, 0)
 			}
@@ -127,10 +129,11 @@ func TestAnyOneFailedCallKeepsAcknowledgedCommits(t *testing.T) {
 }
 
 func TestNothingIsWrittenAfterAFailure(t *testing.T) {
-	for step := 1; step <= 2; step++ { // the write, which stores half its bytes, and the sync
+	// Step 1 is the write, which stores half its bytes, and step 2 the sync.
+	for step, fault := range map[int]error{1: simfs.ErrIO, 2: simfs.ErrFull} {
 		f := create(t, Options{})
 		f.addRandom(3)
-		f.disk.FailAt(f.disk.Steps()+step, simfs.ErrFull)
+		f.disk.FailAt(f.disk.Steps()+step, fault)
 		id, err := f.Append(row(100))
 		must(t, err)
 		settleErr := f.Settle(id)
@@ -139,7 +142,7 @@ func TestNothingIsWrittenAfterAFailure(t *testing.T) {
 		_, appendErr := f.Append(row(1))
 		_, sealErr := f.Seal()
 		for _, err := range []error{settleErr, appendErr, sealErr, f.Sync(), f.Err(), f.Close()} {
-			if !errors.Is(err, errs.ErrFailed) || !errors.Is(err, simfs.ErrFull) {
+			if !errors.Is(err, errs.ErrFailed) || !errors.Is(err, fault) {
 				t.Errorf("got %v, want ErrFailed with its cause", err)
 			}
 		}

@@ -202,7 +202,7 @@ func FuzzFrames(f *testing.F) {
 	seed.seal()
 	data := contents(f, seed.disk, 1)
 	f.Add(data[fileHeaderSize:], true)
-	f.Add(data[fileHeaderSize:len(data)-frameHeaderSize], true)
+	f.Add(data[fileHeaderSize:len(data)-frameHeaderSize-sealSize], true)
 	f.Add(data[fileHeaderSize:], false)
 	f.Fuzz(func(t *testing.T, frames []byte, resealed bool) {
 		file := append(encodeFileHeader(1, 0), frames...)

@@ -8,7 +8,7 @@ import (
 
 const (
 	magic         = "WTLOG\r\n\x1a"
-	formatVersion = 1
+	formatVersion = 2 // and 1 is read too
 
 	versionOffset   = 8
 	saltOffset      = 12
@@ -17,6 +17,7 @@ const (
 	fileHeaderSize  = 40
 	frameHeaderSize = 29
 	kindOffset      = 4
+	sealSize        = 4 // of a seal's payload: the salt of the next file
 )
 
 var (
@@ -68,6 +69,14 @@ const (
 
 func (k frameKind) valid() bool     { return k >= frameWhole && k <= frameSeal }
 func (k frameKind) continues() bool { return k == frameMiddle || k == frameLast }
+
+// holds reports whether a frame of this kind can have a payload of a size.
+func (k frameKind) holds(size int) bool {
+	if k == frameSeal {
+		return size == 0 || size == sealSize
+	}
+	return size > 0
+}
 
 type frameHeader struct {
 	kind       frameKind

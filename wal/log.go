@@ -35,16 +35,20 @@ type Log struct {
 	quiet  int      // up to this cost Append has nothing to do but queue; see retune
 	last   uint64
 
-	files    []File
-	bytes    int64
-	limit    int64
-	written  int64
-	room     sync.Cond // signalled when bytes, limit or refusal may let a writer go on
-	refusal  error     // why Append fails
-	broken   error     // why no more I/O happens
-	timer    *time.Timer
-	armed    bool // the timer is set, or its sync is running
-	draining bool
+	files      []File
+	salts      []uint32 // of the files
+	bytes      int64
+	limit      int64
+	written    int64
+	room       sync.Cond // signalled when bytes, limit or refusal may let a writer go on
+	refusal    error     // why Append fails for good
+	suspension error     // why it fails until Resume
+	stall      error     // why it fails until what a full disk refused has been written
+	broken     error     // why no more I/O happens
+	timer      *time.Timer
+	armed      bool // the timer is set, or its sync is running
+	draining   bool
+	health     Health
 
 	synced     atomic.Uint64
 	group      group
@@ -58,13 +62,13 @@ type Log struct {
 	spare   []Record // the queue's other buffer
 }
 
-func newLog(fsys vfs.FS, dir string, opts Options, files []File, w *writer) *Log {
-	l := &Log{fsys: fsys, dir: dir, opts: opts, files: files, w: w, last: w.last, written: w.takeWritten()}
+func newLog(fsys vfs.FS, dir string, opts Options, chain []scanned, w *writer) *Log {
+	l := &Log{fsys: fsys, dir: dir, opts: opts, files: filesOf(chain), w: w, last: w.last, written: w.takeWritten()}
 	l.room.L = &l.mu
 	l.group.wake.L = &l.group.mu
 	l.synced.Store(w.last)
-	for _, f := range files {
-		l.bytes += f.Size
+	for _, f := range chain {
+		l.bytes, l.salts = l.bytes+f.Size, append(l.salts, f.salt)
 	}
 	return l
 }
@@ -104,7 +108,7 @@ func (l *Log) AppendBatch(records []Record) (id uint64, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(records) == 0 {
-		return l.last, l.refusal
+		return l.last, l.err()
 	}
 	if l.queued+cost > l.quiet {
 		if err := l.admit(cost); err != nil {
@@ -129,21 +133,22 @@ func (l *Log) admit(cost int) error {
 	if cost > MaxCommit {
 		return fmt.Errorf("%w: a commit of %d bytes is past the limit of %d", errs.ErrTooLarge, cost, MaxCommit)
 	}
-	for l.refusal == nil && l.queued >= l.queueRoom() {
+	if l.stall != nil && l.refusal == nil {
+		l.writeUnlocked() // the disk may have room again
+	}
+	for l.err() == nil && l.queued >= l.queueRoom() {
 		if l.atLimit() {
 			l.room.Wait()
-			continue
+		} else {
+			l.writeUnlocked()
 		}
-		l.mu.Unlock()
-		l.write()
-		l.mu.Lock()
 	}
-	if l.refusal != nil {
-		return l.refusal
+	if err := l.err(); err != nil {
+		return err
 	}
 	if l.opts.SyncInterval > 0 {
 		if !l.armed {
-			l.arm(time.Now())
+			l.arm(l.opts.SyncInterval / 2)
 		}
 		if !l.draining && l.queued+cost > drainBytes {
 			l.draining = true
@@ -152,6 +157,13 @@ func (l *Log) admit(cost int) error {
 	}
 	l.retune()
 	return nil
+}
+
+// writeUnlocked lets go of mu for a write.
+func (l *Log) writeUnlocked() {
+	l.mu.Unlock()
+	defer l.mu.Lock()
+	l.write()
 }
 
 func (l *Log) atLimit() bool { return l.limit > 0 && l.bytes >= l.limit }
@@ -170,7 +182,7 @@ func (l *Log) queueRoom() int {
 func (l *Log) retune() {
 	timed := l.opts.SyncInterval > 0
 	switch {
-	case l.refusal != nil || timed && !l.armed:
+	case l.err() != nil || timed && !l.armed:
 		l.quiet = 0
 	case timed && !l.draining:
 		l.quiet = min(drainBytes, l.queueRoom())
@@ -196,6 +208,13 @@ func (l *Log) Files() []File {
 	return slices.Clone(l.files)
 }
 
+// Salt returns the salt of a file that is not released.
+func (l *Log) Salt(file uint64) uint32 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.salts[file-l.files[0].Number]
+}
+
 // Bytes returns how much the files that are not released hold, synced or not.
 func (l *Log) Bytes() int64 {
 	l.mu.Lock()
@@ -216,7 +235,7 @@ func (l *Log) Release(to Position) {
 	defer l.mu.Unlock()
 	for l.files[0].Sealed && l.files[0].Number < to.File {
 		l.bytes -= l.files[0].Size
-		l.files = l.files[1:]
+		l.files, l.salts = l.files[1:], l.salts[1:]
 	}
 	l.retune()
 	l.room.Broadcast()
@@ -231,27 +250,3 @@ func (l *Log) SetLimit(limit int64) {
 	l.retune()
 	l.room.Broadcast()
 }
-
-// Fail makes Append give ErrFailed from now on. Commits already queued are still written.
-func (l *Log) Fail(cause error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.refusal == nil {
-		l.refuse(failure(cause))
-	}
-}
-
-// Err returns the ErrFailed or ErrClosed with which Append refuses, or nil.
-func (l *Log) Err() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.refusal
-}
-
-func (l *Log) refuse(err error) {
-	l.refusal = err
-	l.retune()
-	l.room.Broadcast()
-}
-
-func failure(cause error) error { return fmt.Errorf("%w: %w", errs.ErrFailed, cause) }

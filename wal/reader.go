@@ -70,8 +70,8 @@ func (r *reader) readFileHeader(number uint64) error {
 		return errs.Corrupt(r.path, 0, "wrong magic for a log file")
 	case !endsInChecksum(b[:markOffset]):
 		return errs.Corrupt(r.path, 0, "the header fails its checksum")
-	case version != formatVersion:
-		return fmt.Errorf("%w: %s has log format version %d, and this program reads version %d",
+	case version < 1 || version > formatVersion:
+		return fmt.Errorf("%w: %s has log format version %d, and this program reads up to version %d",
 			errs.ErrSchema, r.path, version, formatVersion)
 	case le.Uint64(b[numberOffset:]) != number:
 		return errs.Corrupt(r.path, numberOffset, "the file was written as %s", FileName(le.Uint64(b[numberOffset:])))
@@ -121,6 +121,26 @@ func (r *reader) damageAt(offset int64, evidence string) error {
 	return errs.Corrupt(r.path, offset, "a frame is cut or fails its checksum, %s", evidence)
 }
 
+func (r *reader) shortOf(f File, offset int64) error {
+	return r.damageAt(offset, fmt.Sprintf("and the file was synced up to offset %d", f.Size))
+}
+
+// checkSalt follows readFileHeader. A salt of 0 is not known.
+func (r *reader) checkSalt(want uint32) error {
+	if want != 0 && r.salt != want {
+		return errs.Corrupt(r.path, saltOffset, "the file belongs to another store, or to a copy of this one")
+	}
+	return nil
+}
+
+// nextSalt returns the salt in a seal's payload, or 0 for a seal of format 1, which has none.
+func nextSalt(payload []byte) uint32 {
+	if len(payload) != sealSize {
+		return 0
+	}
+	return le.Uint32(payload)
+}
+
 // scanned is what the good frames at the start of a file hold. Size ends the last whole commit.
 type scanned struct {
 	File
@@ -129,11 +149,16 @@ type scanned struct {
 	length int64 // of the whole file
 	salt   uint32
 	mark   int64
+
+	nextSalt uint32 // if sealed
 }
 
 // scan visits a file's commits up to its seal or its torn tail.
-func (r *reader) scan(from Position, visit Visit) (scanned, error) {
+func (r *reader) scan(from Position, salt uint32, visit Visit) (scanned, error) {
 	if err := r.readFileHeader(from.File); err != nil {
+		return scanned{}, err
+	}
+	if err := r.checkSalt(salt); err != nil {
 		return scanned{}, err
 	}
 	s := scanned{
@@ -156,6 +181,9 @@ func (r *reader) scan(from Position, visit Visit) (scanned, error) {
 		s.synced = max(s.synced, int64(min(h.synced, uint64(s.Size))))
 		if !commits.partial() {
 			s.Size, s.Last, s.Sealed = s.stop, commits.next-1, h.kind == frameSeal
+		}
+		if s.Sealed {
+			s.nextSalt = nextSalt(payload)
 		}
 	}
 	if r.mark > s.Size {
@@ -189,8 +217,10 @@ func (a *assembler) add(h frameHeader, payload []byte, offset int64) error {
 	switch {
 	case h.event != a.next:
 		return errs.Corrupt(a.path, offset, "found event %d where event %d belongs", h.event, a.next)
-	case h.kind.continues() != a.partial() || (h.kind == frameSeal) != (len(payload) == 0):
+	case h.kind.continues() != a.partial() || !h.kind.holds(len(payload)):
 		return errs.Corrupt(a.path, offset, "a frame of kind %d is out of place", h.kind)
+	case h.kind == frameSeal:
+		return nil
 	}
 	d := recordDecoder{data: payload, text: string(payload)}
 	for d.at < len(payload) {

@@ -2,7 +2,6 @@ package wal
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -10,30 +9,77 @@ import (
 	"github.com/worktable/worktable/wal/vfs"
 )
 
-// Read replays the log from a position and returns its files, without changing or syncing any.
-// Commits may have been visited by the time an error is found.
-func Read(fsys vfs.FS, dir string, from Position, visit Visit) ([]File, error) {
-	chain, _, err := replay(fsys, dir, from, visit)
+// Read replays the log and returns its files, without changing or syncing any. Commits may have been
+// visited by the time an error is found.
+func (c Chain) Read(visit Visit) ([]File, error) {
+	chain, _, err := c.replay(visit)
 	if err != nil {
 		return nil, err
 	}
 	return filesOf(chain), nil
 }
 
-// ReadFile visits the commits of a file that Log.Files or Read described, and gives ErrCorrupt
-// unless it finds exactly what f says. Writers may go on meanwhile.
-func ReadFile(fsys vfs.FS, dir string, f File, visit Visit) error {
-	r, err := openReader(fsys, dir, f.Number)
+// ReadFiles visits the commits of the chain's first files, as Log.Files or Read described them, and
+// gives ErrCorrupt unless it finds exactly what they say. Writers may go on meanwhile.
+func (c Chain) ReadFiles(files []File, visit Visit) error {
+	salt := c.Salt
+	for _, f := range files {
+		r, err := openReader(c.FS, c.Dir, f.Number)
+		if err != nil {
+			return err
+		}
+		r.size = min(r.size, f.Size)
+		s, err := r.scan(Position{f.Number, f.After}, salt, visit)
+		r.close()
+		if err != nil {
+			return err
+		}
+		if s.File != f {
+			return r.shortOf(f, s.stop)
+		}
+		salt = s.nextSalt
+	}
+	return nil
+}
+
+// A Bookmark is a place between two commits of a file. The zero value is the file's start.
+type Bookmark struct {
+	Offset int64
+	Event  uint64 // the last one before it
+}
+
+// ReadPart visits the commits of a file from a bookmark on, until it has read so many bytes or has
+// reached f.Size, and returns where it stopped.
+func (c Chain) ReadPart(f File, from Bookmark, bytes int64, visit Visit) (Bookmark, error) {
+	if from.Offset == 0 {
+		from = Bookmark{fileHeaderSize, f.After}
+	}
+	r, err := openReader(c.FS, c.Dir, f.Number)
 	if err != nil {
-		return err
+		return from, err
 	}
 	defer r.close()
-	r.size = min(r.size, f.Size)
-	s, err := r.scan(Position{f.Number, f.After}, visit)
-	if err == nil && s.File != f {
-		return r.damageAt(s.stop, fmt.Sprintf("and the file was synced up to offset %d", f.Size))
+	size := min(r.size, f.Size)
+	r.size = min(size, fileHeaderSize) // or the commits at the start would be read ahead
+	if err := r.readFileHeader(f.Number); err != nil {
+		return from, err
 	}
-	return err
+	r.size = size
+	at, commits := from.Offset, assembler{path: r.path, visit: visit, next: from.Event + 1}
+	for commits.partial() || at < f.Size && at-from.Offset < bytes {
+		h, payload, ok, err := r.frameAt(at)
+		if err == nil && !ok {
+			err = r.shortOf(f, at)
+		}
+		if err == nil {
+			err = commits.add(h, payload, at)
+		}
+		if err != nil {
+			return from, err
+		}
+		at += frameHeaderSize + int64(h.length)
+	}
+	return Bookmark{at, commits.next - 1}, nil
 }
 
 func filesOf(chain []scanned) []File {
@@ -60,19 +106,20 @@ func listFiles(fsys vfs.FS, dir string, first uint64) ([]uint64, error) {
 // replay follows the seals from file to file. A file is durable before its predecessor is sealed,
 // and that seal is durable before the file is used. So the chain must end in an unsealed file, and
 // all that may follow is one unused file, the spare of a Seal that was cut short.
-func replay(fsys vfs.FS, dir string, from Position, visit Visit) (chain []scanned, spare bool, err error) {
+func (c Chain) replay(visit Visit) (chain []scanned, spare bool, err error) {
+	fsys, dir, from, salt := c.FS, c.Dir, c.From, c.Salt
 	for {
 		r, err := openReader(fsys, dir, from.File)
 		if err != nil {
 			return nil, false, err
 		}
-		s, err := r.scan(from, visit)
+		s, err := r.scan(from, salt, visit)
 		r.close()
 		if err != nil {
 			return nil, false, err
 		}
 		chain = append(chain, s)
-		from = Position{s.Number + 1, s.Last}
+		from, salt = Position{s.Number + 1, s.Last}, s.nextSalt
 		if s.Sealed {
 			continue
 		}
@@ -114,7 +161,8 @@ func peek(fsys vfs.FS, dir string, number uint64) (unused, foreign bool, err err
 }
 
 // Create starts an empty log, durably. It refuses to replace a log that has commits.
-func Create(fsys vfs.FS, dir string, at Position) error {
+func (c Chain) Create() error {
+	fsys, dir, at := c.FS, c.Dir, c.From
 	numbers, err := listFiles(fsys, dir, at.File)
 	if err != nil {
 		return err
@@ -129,23 +177,24 @@ func Create(fsys vfs.FS, dir string, at Position) error {
 			return errs.Corrupt(r.path, 0, "a new log would replace this one")
 		}
 	}
-	w, err := createWriter(fsys, dir, at.File)
+	w, err := createWriter(fsys, dir, at.File, c.Salt)
 	if err != nil {
 		return err
 	}
 	return w.file.Close()
 }
 
-// Open replays the log from a position and readies it for appending. It changes no file unless the
+// Open replays the log and readies it for appending. It changes no file unless the
 // whole log is sound; then it cuts off any torn tail and syncs all that it replayed.
-func Open(fsys vfs.FS, dir string, from Position, opts Options, visit Visit) (*Log, error) {
-	chain, spare, err := replay(fsys, dir, from, visit)
+func (c Chain) Open(opts Options, visit Visit) (*Log, error) {
+	fsys, dir := c.FS, c.Dir
+	chain, spare, err := c.replay(visit)
 	if err != nil {
 		return nil, err
 	}
 	active := chain[len(chain)-1]
 	if spare {
-		if err := fsys.Remove(filepath.Join(dir, FileName(active.Number+1))); err != nil {
+		if err := fsys.Remove(c.path(active.Number + 1)); err != nil {
 			return nil, err
 		}
 	}
@@ -163,7 +212,7 @@ func Open(fsys vfs.FS, dir string, from Position, opts Options, visit Visit) (*L
 	if err != nil {
 		return nil, err
 	}
-	return newLog(fsys, dir, opts, filesOf(chain), w), nil
+	return newLog(fsys, dir, opts, chain, w), nil
 }
 
 // recoverWriter opens a scanned file with its good part synced and nothing after it.

@@ -1,17 +1,18 @@
 package wal
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/worktable/worktable/wal/errs"
-	"github.com/worktable/worktable/wal/vfs"
 )
 
-// Salvage visits, in order, every whole commit after from that checks out, even beyond damage and
-// missing files, so IDs may have gaps. With a zero from it reads every log file present. It changes
+// Salvage visits, in order, every whole commit that checks out, even beyond damage and
+// missing files, so IDs may have gaps. With a zero From it reads every log file present. It changes
 // nothing. Each element of damage is an ErrCorrupt that names a place where commits may be lost;
 // err is an I/O error or visit's.
-func Salvage(fsys vfs.FS, dir string, from Position, visit Visit) (damage []error, err error) {
+func (c Chain) Salvage(visit Visit) (damage []error, err error) {
+	fsys, dir, from := c.FS, c.Dir, c.From
 	numbers, err := listFiles(fsys, dir, from.File)
 	if err != nil {
 		return nil, err
@@ -20,7 +21,7 @@ func Salvage(fsys vfs.FS, dir string, from Position, visit Visit) (damage []erro
 	if anywhere && len(numbers) > 0 {
 		from.File = numbers[0]
 	}
-	s := salvager{last: from.Event, anywhere: anywhere, visit: visit}
+	s := salvager{last: from.Event, anywhere: anywhere, visit: visit, salts: map[uint64]uint32{from.File: c.Salt}}
 	for _, number := range numbers {
 		r, err := openReader(fsys, dir, number)
 		if err != nil {
@@ -38,7 +39,7 @@ func Salvage(fsys vfs.FS, dir string, from Position, visit Visit) (damage []erro
 	} else if anywhere {
 		from.Event = s.before
 	}
-	if _, err := Read(fsys, dir, from, nil); errors.Is(err, errs.ErrCorrupt) {
+	if _, err := (Chain{fsys, dir, from, c.Salt}).Read(nil); errors.Is(err, errs.ErrCorrupt) {
 		s.damage = append([]error{err}, s.damage...)
 	} else if err != nil {
 		return s.damage, err
@@ -49,9 +50,10 @@ func Salvage(fsys vfs.FS, dir string, from Position, visit Visit) (damage []erro
 type salvager struct {
 	visit    Visit
 	damage   []error
-	last     uint64 // the last event visited
-	anywhere bool   // the first event is not known yet
-	before   uint64 // the event before the first one found
+	last     uint64            // the last event visited
+	anywhere bool              // the first event is not known yet
+	before   uint64            // the event before the first one found
+	salts    map[uint64]uint32 // by file, as far as they are known
 }
 
 func (s *salvager) readFile(r *reader, number uint64) error {
@@ -68,6 +70,12 @@ func (s *salvager) readFile(r *reader, number uint64) error {
 			return err
 		}
 		r.salt = headerCheck(first, le.Uint32(first), fileHeaderSize)
+		r.salt = cmp.Or(s.salts[number], r.salt)
+	}
+	if r.checkSalt(s.salts[number]) != nil {
+		// The strict reader reports it. The files after it may be as foreign, so they get a salt that none has.
+		s.salts[number+1] = s.salts[number]
+		return nil
 	}
 
 	var visitErr error
@@ -101,6 +109,7 @@ func (s *salvager) readFile(r *reader, number uint64) error {
 		}
 		if h.kind == frameSeal {
 			s.reach(h.event, r.path, offset)
+			s.salts[number+1] = nextSalt(payload)
 		} else if commits.add(h, payload, offset) != nil {
 			if visitErr != nil {
 				return visitErr

@@ -1,9 +1,10 @@
 // Package wal is a database's write-ahead log: commits with gapless event IDs, in checksummed
-// frames, in a chain of numbered files.
+// frames, in a Chain of numbered files.
 //
 //	file    = header frame* [seal frame]
 //	header  = magic:8 version:4 salt:4 number:8 crc:4 | closed at:8 crc:4
 //	frame   = check:4 kind:1 length:4 payload crc:4 event:8 synced:8 | record*
+//	seal    = a frame that holds the salt of the next file:4
 //	record  = op and flags:1 table:uvarint link:uvarint [auto:uvarint] length:uvarint row
 //
 // Recovery gives a prefix of the commits that has every synced one in it. Bytes that fail their
@@ -64,6 +65,9 @@ type Options struct {
 	Wrote func(bytes int64)
 	// Removed, if not nil, is told of each Remove record written, before Wrote and under its rules.
 	Removed func(table uint32)
+	// Check, if not nil, is called before commits are reported as durable. An error is as fatal as a
+	// failed sync. It must not seal, sync or close.
+	Check func() error
 }
 
 // Position is the start of a log file.

@@ -3,7 +3,6 @@ package wal
 import (
 	"errors"
 	"io"
-	"math/rand/v2"
 	"path/filepath"
 
 	"github.com/worktable/worktable/wal/vfs"
@@ -35,18 +34,19 @@ type writer struct {
 	length int64  // of the file
 	last   uint64 // the last event framed
 
-	buf     []byte // frames that go at end
+	buf     []byte // frames that go at end; after a failed write they are still here
+	inside  bool   // the last frame ended inside a commit
 	written int64  // bytes since takeWritten
 	streak  int64  // small writes in a row
 }
 
 // createWriter makes an empty log file whose header and name are durable.
-func createWriter(fsys vfs.FS, dir string, number uint64) (*writer, error) {
+func createWriter(fsys vfs.FS, dir string, number uint64, salt uint32) (*writer, error) {
 	file, err := fsys.Create(filepath.Join(dir, FileName(number)))
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{file: file, salt: rand.Uint32(), end: fileHeaderSize}
+	w := &writer{file: file, salt: salt, end: fileHeaderSize}
 	if err = w.writeAt(encodeFileHeader(number, w.salt), 0); err == nil {
 		err = file.Sync()
 	}
@@ -72,16 +72,20 @@ func (w *writer) takeWritten() int64 {
 	return n
 }
 
-// writeCommits frames and writes whole commits, in which opMore flags all records but the last.
-func (w *writer) writeCommits(queue []Record, synced int64) error {
-	for inside := false; len(queue) > 0; {
-		kind, n := nextFrame(queue, inside)
-		if err := w.frame(kind, queue[:n], synced); err != nil {
-			return err
+// writeCommits frames and writes whole commits, in which opMore flags all records but the last. After
+// an error, a call with the records that were not framed writes the same bytes to the same place.
+func (w *writer) writeCommits(queue []Record, synced int64) (framed int, err error) {
+	for framed < len(queue) {
+		if len(w.buf) >= writeTarget {
+			if err := w.flush(); err != nil {
+				return framed, err
+			}
 		}
-		queue, inside = queue[n:], kind == frameFirst || kind == frameMiddle
+		kind, n := nextFrame(queue[framed:], w.inside)
+		w.frame(kind, queue[framed:framed+n], synced)
+		framed, w.inside = framed+n, kind == frameFirst || kind == frameMiddle
 	}
-	return w.flush()
+	return framed, w.flush()
 }
 
 // nextFrame picks the records of a frame, given whether the queue starts inside a commit.
@@ -126,7 +130,7 @@ func partOfCommit(queue []Record) (n int, ends bool) {
 	return n, ends
 }
 
-func (w *writer) frame(kind frameKind, records []Record, synced int64) error {
+func (w *writer) frame(kind frameKind, records []Record, synced int64) {
 	start := len(w.buf)
 	buf, last := append(w.buf, zeros[:frameHeaderSize]...), w.last
 	for i := range records {
@@ -135,14 +139,16 @@ func (w *writer) frame(kind frameKind, records []Record, synced int64) error {
 			last++
 		}
 	}
-	payload := buf[start+frameHeaderSize:]
+	w.buf = buf
+	w.endFrame(kind, start, synced)
+	w.last = last
+}
+
+// endFrame fills in the header of the frame that starts at an index of buf, and runs to its end.
+func (w *writer) endFrame(kind frameKind, start int, synced int64) {
+	payload := w.buf[start+frameHeaderSize:]
 	h := frameHeader{kind, uint32(len(payload)), checksum(payload), w.last + 1, uint64(synced)}
-	h.put(buf[start:], w.salt, w.end+int64(start))
-	w.buf, w.last = buf, last
-	if len(buf) < writeTarget {
-		return nil
-	}
-	return w.flush()
+	h.put(w.buf[start:], w.salt, w.end+int64(start))
 }
 
 func (w *writer) flush() error {
@@ -160,7 +166,7 @@ func (w *writer) flush() error {
 	return nil
 }
 
-// preallocate follows a write of size bytes that is about to be synced.
+// preallocate follows a write of size bytes that is about to be synced. A full disk only ends it early.
 func (w *writer) preallocate(size int64) error {
 	if size > smallWrite {
 		w.streak = 0
@@ -171,7 +177,10 @@ func (w *writer) preallocate(size int64) error {
 	}
 	target := (w.end + min(2*w.streak*size, maxPreallocate) + pageSize) &^ (pageSize - 1)
 	for w.length < target {
-		if err := w.writeAt(zeros[:min(target-w.length, int64(len(zeros)))], w.length); err != nil {
+		if err := w.writeAt(zeros[:min(target-w.length, int64(len(zeros)))], w.length); vfs.IsFull(err) {
+			w.streak = 0
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}
@@ -201,14 +210,18 @@ func (w *writer) recover(synced int64) error {
 	return w.trim()
 }
 
-func (w *writer) seal(synced int64) error {
-	if err := w.frame(frameSeal, nil, synced); err != nil {
-		return err
+// seal ends the file and syncs it. If the disk is too full, the file stays as it was, and the error is
+// refusal; after err, its state is unknown.
+func (w *writer) seal(synced int64, nextSalt uint32) (refusal, err error) {
+	w.buf = le.AppendUint32(append(w.buf, zeros[:frameHeaderSize]...), nextSalt)
+	w.endFrame(frameSeal, 0, synced)
+	err = w.flush()
+	if vfs.IsFull(err) {
+		refusal, w.buf = err, w.buf[:0]
+	} else if err != nil {
+		return nil, err
 	}
-	if err := w.flush(); err != nil {
-		return err
-	}
-	return w.trim()
+	return refusal, w.trim()
 }
 
 // markClosed follows a sync of every frame. It costs no I/O if nothing was written.

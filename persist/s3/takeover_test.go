@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -32,10 +34,15 @@ func (s *site) isTurnedAway(db *DB, why string) {
 	s.add(db, 1)
 }
 
-// sendsNoPart makes it an error to upload a part through the proxy.
-func (s *site) sendsNoPart() {
+// sendsNoPart makes it an error to upload a part through the proxy, but for so many new bytes in all.
+func (s *site) sendsNoPart(newBytes int64) {
+	var sent atomic.Int64
 	s.proxy.Set(func(r *http.Request) s3test.Fault {
-		if r.Method == http.MethodPut && isPart(r) {
+		size, err := strconv.ParseInt(r.Header.Get("X-Amz-Decoded-Content-Length"), 10, 64)
+		if err != nil {
+			size = r.ContentLength
+		}
+		if r.Method == http.MethodPut && isPart(r) && sent.Add(size) > newBytes {
 			s.Errorf("%s was uploaded again", r.URL.Path)
 		}
 		return s3test.None
@@ -53,11 +60,11 @@ func TestRestartAndRestoreTakeOverWithoutUploadingAgain(t *testing.T) {
 	s.must(db.Close())
 
 	db = s.open(dir)
-	s.sendsNoPart()
+	s.sendsNoPart(0)
 	s.must(s.copying(db, s.config).Close(s.ctx))
 	for range 2 {
 		db = s.restored()
-		s.sendsNoPart()
+		s.sendsNoPart(33 + 40) // a restore seals the log, and starts a file of its own
 		c = s.copying(db, s.config)
 		s.proxy.Set(nil)
 		s.add(db, 2)

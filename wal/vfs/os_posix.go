@@ -5,6 +5,7 @@ package vfs
 import (
 	"errors"
 	"os"
+	"syscall"
 )
 
 func (osFS) Rename(from, to string) error { return os.Rename(from, to) }
@@ -26,3 +27,21 @@ func (l osLock) isDiscarded() bool {
 	named, _ := os.Stat(l.Path())
 	return !os.SameFile(held, named) // a file that could not be examined is nil, and so differs
 }
+
+func (r *osRoot) Rename(from, to string) error { return r.root.Rename(r.local(from), r.local(to)) }
+
+func (r *osRoot) SyncDir(dir string) error {
+	if r.local(dir) == "." {
+		return r.dir.Sync()
+	}
+	d, err := r.root.Open(r.local(dir))
+	if err != nil {
+		return withPath(err, dir)
+	}
+	return errors.Join(d.Sync(), d.Close())
+}
+
+func (l rootLock) Discard() error { return errors.Join(l.root.Remove(l.path), l.Close()) }
+
+// IsFull reports whether an error means that the disk, or the user's share of it, is full.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }

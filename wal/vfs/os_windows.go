@@ -3,6 +3,7 @@ package vfs
 import (
 	"errors"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/windows"
 )
@@ -31,3 +32,15 @@ func (osFS) SyncDir(string) error { return nil }
 func (l osLock) Discard() error { return errors.Join(l.Close(), os.Remove(l.Path())) }
 
 func (osLock) isDiscarded() bool { return false }
+
+// Rename goes by path, to write through. Windows moves no directory while a file in it is open.
+func (*osRoot) Rename(from, to string) error { return osFS{}.Rename(from, to) }
+
+func (*osRoot) SyncDir(string) error { return nil }
+
+func (l rootLock) Discard() error { return errors.Join(l.Close(), l.root.Remove(l.path)) }
+
+// IsFull reports whether an error means that the disk, or the user's share of it, is full.
+func IsFull(err error) bool {
+	return errors.Is(err, windows.ERROR_DISK_FULL) || errors.Is(err, windows.ERROR_HANDLE_DISK_FULL) || errors.Is(err, syscall.ENOSPC)
+}

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -108,15 +109,15 @@ func (p *process) record(e episode) (calls []simfs.Call) {
 
 func (p *process) playWithFault(e episode, step int) {
 	fault := []error{simfs.ErrIO, simfs.ErrFull}[(p.trial.seed+uint64(step))%2]
-	injected, excused, followed := false, false, 0
+	injected, excused := false, false
+	var followed atomic.Int64 // after a full disk, the log's timer writes too
 	p.disk.SetHook(func(c simfs.Call) error {
 		switch {
 		case c.Step == step:
 			p.trail = fmt.Sprintf("%s, %q at %v", p.trail, fault, c)
 			injected = true
 			return fault
-		case c.Step > step && c.Op.Mutates() && followed < followedSteps:
-			followed++
+		case c.Step > step && c.Op.Mutates() && followed.Add(1) <= followedSteps:
 			p.crashBefore(c, p.trial.seed, 0)
 		}
 		return nil

@@ -100,18 +100,26 @@ func (p *process) attempt(s state) { p.setHistory(append(slices.Clip(p.history),
 func (p *process) acknowledge()    { p.setHistory(history{p.history.newest()}) }
 
 // do runs a step of an episode. After an injected fault it does what an operator would: it reopens
-// a store that has failed, and tries again.
+// a store that has failed for good, and tries again.
 func (p *process) do(step func() error) {
 	err := step()
 	if err != nil && p.excuse != nil && p.excuse(err) {
 		if p.db != nil && errors.Is(err, wt.ErrFailed) {
-			p.wantReadableOnly()
-			_ = p.db.Close() // it repeats the failure
-			p.check(p.open())
+			p.outliveFailure()
 		}
 		err = step()
 	}
 	p.check(err)
+}
+
+func (p *process) outliveFailure() {
+	if !persist.StoreOf(p.db).Stats().Failed { // the disk was full, and has room again
+		p.check(p.syncing(p.db.Sync))
+		return
+	}
+	p.wantReadableOnly()
+	_ = p.db.Close() // it repeats the failure
+	p.check(p.open())
 }
 
 func (p *process) wantReadableOnly() {

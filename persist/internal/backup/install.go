@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -24,7 +25,11 @@ func Install(ctx context.Context, dir format.Dir, image Image, fetch Fetch, sink
 		return err
 	}
 	i := &installer{dir: dir, progress: sink, image: image, manifest: manifest}
-	return store.Build(i.dir, i.refuse, func() error { return i.install(ctx, fetch) })
+	return store.Build(i.dir, i.refuse, func(held format.Dir) error {
+		i.dir = held
+		i.dir.Lineage = manifest.Lineage
+		return i.install(ctx, fetch)
+	})
 }
 
 // decode returns the image's manifest, and checks that its files are exactly that manifest's and a
@@ -99,10 +104,11 @@ func (i *installer) build(ctx context.Context, fetch Fetch) error {
 	if err := i.check(ctx); err != nil {
 		return err
 	}
-	// Closing the log marks its end, after which a cut is known for damage.
-	log, err := wal.Open(i.dir.FS, i.dir.Path, i.manifest.Log, wal.Options{}, nil)
+	// The fork gives this store an active file of its own, and closing marks that file's end.
+	log, err := i.dir.Log(i.manifest).Open(wal.Options{}, nil)
 	if err == nil {
-		err = log.Close()
+		i.manifest.LogSalt = log.Salt(i.manifest.Log.File)
+		err = errors.Join(log.Fork(), log.Close())
 	}
 	if err != nil {
 		return err
@@ -144,7 +150,7 @@ func (f fetchedFile) Write(b []byte) (int, error) {
 
 // check also makes sure that the log is whole, since recovery would take damage for a torn tail.
 func (i *installer) check(ctx context.Context) error {
-	logs, err := wal.Read(i.dir.FS, i.dir.Path, i.manifest.Log, nil)
+	logs, err := i.dir.Log(i.manifest).Read(nil)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,7 @@
 // every checksum is CRC-32C.
 //
 //	manifest  = magic:8 version:4 JSON crc:4
-//	segment   = magic:8 version:4 number:8 crc:4 page*
+//	segment   = magic:8 version:4 number XOR lineage:8 crc:4 page*
 //	page      = crc:4 size:4 raw size:4 table:4 zstd( (link gap:uvarint length:uvarint row)+ )
 //	stream    = magic:8 version:4 backend:4 key width:4 table version:8 length:8 checksum:4 crc:4
 //	            (up to 64 KiB of payload, crc of all payload so far:4)*
@@ -22,12 +22,14 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
 )
 
-// Version is the version of every format in this package.
-const Version = 1
+// Version is the format that is written. Files of format 1 are read too, and stay in a store until
+// their data moves on.
+const Version = 2
 
 const (
 	magicSize    = 8
@@ -52,6 +54,15 @@ func endsInChecksum(b []byte) bool {
 
 func preface(magic string) []byte { return le.AppendUint32([]byte(magic), Version) }
 
+// versionOf returns the format of a header that has passed checkPreface.
+func versionOf(header []byte) uint32 { return le.Uint32(header[magicSize:]) }
+
+// inVersion changes the format of a header that ends in its checksum.
+func inVersion(header []byte, version uint32) []byte {
+	le.PutUint32(header[magicSize:], version)
+	return appendChecksum(header[:len(header)-checksumSize])
+}
+
 // checkPreface checks the start of a header that ends in its checksum, which tells a newer format
 // from a damaged version.
 func checkPreface(path string, header []byte, magic string) error {
@@ -63,8 +74,8 @@ func checkPreface(path string, header []byte, magic string) error {
 	}
 	switch version := le.Uint32(header[magicSize:]); {
 	case version > Version && endsInChecksum(header):
-		return fmt.Errorf("%w: %s has format version %d, and this program reads version %d", errs.ErrSchema, path, version, Version)
-	case version != Version:
+		return fmt.Errorf("%w: %s has format version %d, and this program reads up to version %d", errs.ErrSchema, path, version, Version)
+	case version < 1 || version > Version:
 		return errs.Corrupt(path, magicSize, "wrong format version %d, want %d", version, Version)
 	}
 	return nil
@@ -103,6 +114,12 @@ type Dir struct {
 	FS      vfs.FS
 	Path    string
 	Written *atomic.Int64 // if not nil, counts the bytes written
+	Lineage Lineage       // the manifest's
+}
+
+// Log returns the log that follows a manifest.
+func (d Dir) Log(m *Manifest) wal.Chain {
+	return wal.Chain{FS: d.FS, Dir: d.Path, From: m.Log, Salt: m.LogSalt}
 }
 
 // Join returns the path of a file in the directory.

@@ -216,7 +216,7 @@ func FuzzSegment(f *testing.F) {
 	_, stored := b.Take(0)
 	f.Add(slices.Repeat(stored, 2))
 	f.Fuzz(func(t *testing.T, pages []byte) {
-		d, data := newDir(), append(segmentHeader(1), pages...)
+		d, data := newDir(), append(Lineage{}.segmentHeader(1), pages...)
 		if err := vfs.WriteFile(d.FS, d.Join(SegmentFile.Name(1)), data); err != nil {
 			t.Fatal(err)
 		}

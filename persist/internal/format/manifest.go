@@ -19,11 +19,14 @@ import (
 const manifestMagic = "WTMAN\r\n\x1a"
 
 // A Manifest names every file of a checkpoint. Once published it is immutable, and so are its
-// tables: change clones.
+// tables: change clones. A field that is absent means what format 1 meant.
 type Manifest struct {
-	Store       string            `json:"store"`           // random; a restored store gets a new one
-	Origin      Origin            `json:"origin,omitzero"` // what this store was restored from
-	Log         wal.Position      `json:"log"`             // where the log's tail starts
+	Format      int               `json:"-"` // as it is on disk
+	Lineage     Lineage           `json:"lineage,omitzero"`
+	LogSalt     uint32            `json:"logSalt,omitzero"` // of the first file of the log's tail
+	Store       string            `json:"store"`            // random; a restored store gets a new one
+	Origin      Origin            `json:"origin,omitzero"`  // what this store was restored from
+	Log         wal.Position      `json:"log"`              // where the log's tail starts
 	NextFile    uint64            `json:"nextFile"`
 	NextTable   uint32            `json:"nextTable"`
 	Generations map[string]uint64 `json:"watermarks,omitempty"` // the last generation that each table name had
@@ -236,7 +239,7 @@ func DecodeManifest(path string, data []byte) (*Manifest, error) {
 	if !endsInChecksum(data) {
 		return nil, errs.Corrupt(path, 0, "the manifest fails its checksum")
 	}
-	m := new(Manifest)
+	m := &Manifest{Format: int(versionOf(data))}
 	err := json.Unmarshal(data[prefaceSize:len(data)-checksumSize], m)
 	if err == nil {
 		err = m.check()

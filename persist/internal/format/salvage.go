@@ -1,6 +1,7 @@
 package format
 
 import (
+	"errors"
 	"hash/crc32"
 	"math/bits"
 	"slices"
@@ -61,6 +62,9 @@ func (r *PageReader) SalvageRows(p Page, t *Table) ([]Row, error) {
 func (d Dir) FindPages(s Segment, t *Table) (pages []Page, damage error) {
 	path := d.Join(SegmentFile.Name(s.Number))
 	data, damage := vfs.ReadFile(d.FS, path)
+	if err := checkHeader(path, data[:min(len(data), segmentHeaderSize)], d.Lineage.segmentHeader(s.Number)); errors.Is(err, errForeign) {
+		return nil, err
+	}
 	data = data[:min(int64(len(data)), s.Size)]
 	var decoder PageDecoder
 	for offset := int64(segmentHeaderSize); offset < s.Size; {

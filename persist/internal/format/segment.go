@@ -1,7 +1,10 @@
 package format
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
@@ -15,15 +18,52 @@ const (
 	maxOpenSegments = 64
 )
 
-func segmentHeader(number uint64) []byte {
-	return appendChecksum(le.AppendUint64(preface(segmentMagic), number))
+// A Lineage marks the segments of a store and of the copies made from it. The page directory tells
+// the pages of those apart, by their checksums. The zero value is that of format 1, which has no mark.
+type Lineage struct {
+	Mark uint64 `json:"mark"`
+	From uint64 `json:"from"` // the first file number with the mark
+}
+
+// NewLineage returns a lineage for the files from a number on.
+func NewLineage(from uint64) Lineage { return Lineage{newMark(), from} }
+
+// newMark returns a random number that always has 19 digits, so that a manifest's size is no matter of chance.
+func newMark() uint64 { return 1<<62 | rand.Uint64()>>2 }
+
+func (l Lineage) segmentHeader(number uint64) []byte {
+	if l.Mark == 0 || number < l.From {
+		return inVersion(appendChecksum(le.AppendUint64(preface(segmentMagic), number)), 1)
+	}
+	return appendChecksum(le.AppendUint64(preface(segmentMagic), number^l.Mark))
+}
+
+var errForeign = errors.New("the file belongs to another store, or has another name")
+
+// checkHeader compares the start of a file with the only header that it may have.
+func (s source) checkHeader(want []byte) error {
+	got := make([]byte, len(want))
+	if err := s.readAt(got, 0); err != nil {
+		return err
+	}
+	return checkHeader(s.path, got, want)
+}
+
+func checkHeader(path string, got, want []byte) error {
+	switch err := checkPreface(path, got, string(want[:magicSize])); {
+	case err != nil || bytes.Equal(got, want):
+		return err
+	case endsInChecksum(got):
+		return fmt.Errorf("%w: %s at offset %d: %w", errs.ErrCorrupt, path, prefaceSize, errForeign)
+	}
+	return errs.Corrupt(path, prefaceSize, "the header has a wrong number or checksum")
 }
 
 // CreateSegment starts a segment.
 func (d Dir) CreateSegment(number uint64) (*Appender, error) {
 	a, err := d.Create(SegmentFile.Name(number))
 	if err == nil {
-		a.buf = append(a.buf, segmentHeader(number)...)
+		a.buf = append(a.buf, d.Lineage.segmentHeader(number)...)
 	}
 	return a, err
 }
@@ -39,23 +79,31 @@ func (d Dir) ExtendSegment(s Segment) (*Appender, error) {
 
 // TrimSegment cuts off what an unfinished job appended to a segment.
 func (d Dir) TrimSegment(s Segment) error {
-	src, err := d.open(SegmentFile.Name(s.Number))
+	return d.trim(SegmentFile.Name(s.Number), d.Lineage.segmentHeader(s.Number), s.Size)
+}
+
+// trim cuts a file that grows back to the size that the manifest has for it.
+func (d Dir) trim(name string, header []byte, want int64) error {
+	src, err := d.open(name)
 	if err != nil {
 		return err
 	}
 	size, err := src.file.Size()
+	if err == nil {
+		err = src.checkHeader(header)
+	}
 	src.close()
-	if err != nil || size == s.Size {
+	if err != nil || size == want {
 		return err
 	}
-	if size < s.Size {
+	if size < want {
 		return errs.Corrupt(src.path, size, "the file is cut short")
 	}
 	file, err := d.FS.OpenWrite(src.path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(file.Truncate(s.Size), file.Close())
+	return errors.Join(file.Truncate(want), file.Close())
 }
 
 // A PageReader reads pages from segments, for one goroutine. What it returns is good until its
@@ -89,14 +137,7 @@ func (r *PageReader) segment(number uint64) (source, error) {
 	if err != nil {
 		return src, err
 	}
-	header := make([]byte, segmentHeaderSize)
-	if err = src.readAt(header, 0); err == nil {
-		err = checkPreface(src.path, header, segmentMagic)
-	}
-	if err == nil && string(header) != string(segmentHeader(number)) {
-		err = errs.Corrupt(src.path, prefaceSize, "the header has a wrong number or checksum")
-	}
-	if err != nil {
+	if err := src.checkHeader(r.dir.Lineage.segmentHeader(number)); err != nil {
 		src.close()
 		return src, err
 	}

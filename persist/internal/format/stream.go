@@ -56,7 +56,7 @@ func (h Header) check(path string, got []byte, f File) error {
 	if err := checkPreface(path, got, h.magic); err != nil {
 		return err
 	}
-	want, at := h.encode(payloadLength(f.Size), f.Checksum), prefaceSize
+	want, at := inVersion(h.encode(payloadLength(f.Size), f.Checksum), versionOf(got)), prefaceSize
 	for _, field := range headerFields {
 		var a, b [8]byte
 		copy(a[:], got[at:at+field.size])

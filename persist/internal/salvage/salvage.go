@@ -35,6 +35,11 @@ type Table struct {
 
 // Copy does the work of persist.Salvage, which has the rules.
 func Copy(ctx context.Context, from, to format.Dir, sink *progress.Sink) (report *Report, err error) {
+	from, root, err := store.Enter(from.FS, from.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, root.Close()) }()
 	lock, err := from.FS.Lock(from.Path, true)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = store.AbsentError(from.Path)
@@ -47,6 +52,7 @@ func Copy(ctx context.Context, from, to format.Dir, sink *progress.Sink) (report
 	if err := s.readManifest(); err != nil {
 		return nil, err
 	}
+	s.from.Lineage = s.manifest.Lineage
 	if err := s.intoEmpty(ctx); err != nil {
 		return nil, err
 	}
@@ -92,7 +98,9 @@ func (s *salvager) intoEmpty(ctx context.Context) error {
 		}
 		return nil
 	}
-	return store.Build(s.to, refuse, func() error {
+	return store.Build(s.to, refuse, func(held format.Dir) error {
+		s.to = held
+		s.to.Lineage = format.NewLineage(1)
 		if err := s.copyStore(ctx); err != nil {
 			return errors.Join(err, store.Clear(s.to))
 		}
@@ -108,6 +116,7 @@ func (s *salvager) copyStore(ctx context.Context) error {
 	}
 	next := s.manifest.Clone()
 	next.Store, next.Origin, next.Log, next.NextFile = rand.Text(), format.Origin{}, store.FirstPosition, 1
+	next.Lineage, next.LogSalt = s.to.Lineage, wal.NewSalt()
 	for i, t := range s.manifest.Tables {
 		changes := tail.Of(t.ID)
 		m := s.progress.Start(ctx, "salvage", t.Schema.Name, table.LoadUnits(t, changes))
@@ -123,7 +132,7 @@ func (s *salvager) copyStore(ctx context.Context) error {
 	if err := (verify.Files{Dir: s.to, Progress: s.progress, Manifest: next}).Checksums(ctx); err != nil {
 		return err
 	}
-	if err := wal.Create(s.to.FS, s.to.Path, next.Log); err != nil {
+	if err := s.to.Log(next).Create(); err != nil {
 		return err
 	}
 	return s.to.WriteManifest(next)
@@ -132,7 +141,7 @@ func (s *salvager) copyStore(ctx context.Context) error {
 func (s *salvager) readLog(ctx context.Context) (*table.Tail, error) {
 	tail := table.NewTail(s.from.Path, s.manifest)
 	var unfit []error
-	damage, err := wal.Salvage(s.from.FS, s.from.Path, s.manifest.Log, store.Interruptible(ctx, func(event uint64, records []wal.Record) error {
+	damage, err := s.from.Log(s.manifest).Salvage(store.Interruptible(ctx, func(event uint64, records []wal.Record) error {
 		if err := tail.Visit(event, records); err != nil {
 			unfit = append(unfit, err)
 		}

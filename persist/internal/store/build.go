@@ -12,7 +12,7 @@ import (
 // Build makes and locks a directory for build, unless refuse objects to the files in it. That
 // function clears up after itself if it fails, and then the lock's file and the directory go too, if this call
 // made them. What resists is left, since it is empty.
-func Build(dir format.Dir, refuse func(names []string) error, build func() error) (err error) {
+func Build(dir format.Dir, refuse func(names []string) error, build func(format.Dir) error) (err error) {
 	// Locking makes a file, which a directory that is going to be refused should not get.
 	before, err := dir.FS.List(dir.Path)
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
@@ -30,18 +30,23 @@ func Build(dir format.Dir, refuse func(names []string) error, build func() error
 	if err != nil {
 		return err
 	}
-	lock, err := dir.FS.Lock(dir.Path, false)
+	held, root, err := Enter(dir.FS, dir.Path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }() // it was only a way to the files
+	lock, err := held.FS.Lock(dir.Path, false)
 	if err != nil {
 		return err
 	}
 	release := lock.Close
 	defer func() { _ = release() }() // the outcome is on disk by then
-	names, err := dir.FS.List(dir.Path)
+	names, err := held.FS.List(dir.Path)
 	if refusal := refuse(names); refusal != nil {
 		return refusal // another process came first, and the lock's file is its own
 	}
 	if err == nil {
-		err = build()
+		err = build(held)
 	}
 	if err != nil && !slices.Contains(before, vfs.LockName) {
 		release = lock.Discard

@@ -18,7 +18,7 @@ func (s *Store) Closing() <-chan struct{} { return s.closing }
 func (s *Store) Close(last func() error) error {
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
-	return errors.Join(last(), s.Release())
+	return errors.Join(s.failIfGone(), last(), s.Release())
 }
 
 // Release closes the log and unlocks the directory.
@@ -30,7 +30,7 @@ func (s *Store) Release() error {
 	if s.Log != nil {
 		err = s.Log.Close()
 	}
-	return errors.Join(err, s.lock.Close())
+	return errors.Join(err, s.lock.Close(), s.root.Close())
 }
 
 func (s *Store) errClosed() error { return fmt.Errorf("store %s is %w", s.Dir.Path, errs.ErrClosed) }

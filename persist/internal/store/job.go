@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -25,7 +26,7 @@ func (s *Store) RunJob(ctx context.Context, job func(context.Context) error) err
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := s.Log.Err(); err != nil {
+	if err := cmp.Or(s.failIfGone(), s.Log.Fatal()); err != nil {
 		return err
 	}
 	return s.Attempt(func() error { return job(ctx) })
@@ -42,7 +43,7 @@ func (s *Store) Attempt(job func() error) error {
 	err := job()
 	if err != nil {
 		s.untidy = true
-		if s.Log.Err() == nil {
+		if s.Log.Fatal() == nil {
 			_ = s.Tidy() // the next job tries again, and reports it
 		}
 	}

@@ -22,23 +22,18 @@ func (s *Store) OpenLog(ctx context.Context, wrote func(bytes int64), removed fu
 		return s.Tail.Visit(event, records)
 	})
 	if s.ReadOnly {
-		s.logFiles, err = wal.Read(s.Dir.FS, s.Dir.Path, s.manifest.Log, visit)
+		s.logFiles, err = s.Dir.Log(s.manifest).Read(visit)
 		return err
 	}
-	opts := wal.Options{SyncInterval: s.SyncInterval, Wrote: wrote, Removed: removed}
-	s.Log, err = wal.Open(s.Dir.FS, s.Dir.Path, s.manifest.Log, opts, visit)
+	opts := wal.Options{SyncInterval: s.SyncInterval, Wrote: wrote, Removed: removed, Check: s.checkSynced}
+	s.Log, err = s.Dir.Log(s.manifest).Open(opts, visit)
 	return err
 }
 
-// ReadLog visits the commits in log files that follow a manifest. The caller has the turn, or has
+// ReadLog visits the commits in the first log files after a manifest. The caller has the turn, or has
 // pinned the files.
 func ReadLog(ctx context.Context, dir format.Dir, m *format.Manifest, files []wal.File, visit wal.Visit) error {
-	for _, f := range files {
-		if err := wal.ReadFile(dir.FS, dir.Path, f, Interruptible(ctx, visit)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return dir.Log(m).ReadFiles(files, Interruptible(ctx, visit))
 }
 
 // Interruptible makes a replay end with its context.

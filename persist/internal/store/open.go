@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/wal"
@@ -23,15 +25,35 @@ func Open(path string, config Config) (*Store, error) {
 		Config: config, turn: make(chan struct{}, 1), closing: make(chan struct{}),
 		pins: map[string]int{}, obsolete: map[string]int64{}, untidy: !config.ReadOnly,
 	}
-	s.Dir = format.Dir{FS: config.FS, Path: path, Written: &s.written}
-	if err := s.acquire(); err != nil {
+	if !config.MustExist {
+		if _, err := vfs.MkdirAll(config.FS, path); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	s.Dir, s.root, err = Enter(config.FS, path)
+	if err != nil {
 		return nil, err
+	}
+	s.Dir.Written, s.opened = &s.written, time.Now()
+	if err := s.acquire(); err != nil {
+		return nil, errors.Join(err, s.root.Close())
 	}
 	return s, nil
 }
 
-// Anchor returns a path to dir that does not depend on the working directory. Files are reached by
-// path for as long as the store is open, and the program may move meanwhile. The path is clean, or
+// Upgrade brings a store of an earlier format to the current one, if no job has done so yet. Only
+// the manifest is written, so a crash leaves one format or the other. The caller has the turn.
+func (s *Store) Upgrade() error {
+	if s.ReadOnly || s.manifest.Format == format.Version {
+		return nil
+	}
+	s.Logger.Info("upgrading the store's format", "dir", s.Dir.Path, "from", s.manifest.Format, "to", format.Version)
+	return s.Publish(s.manifest.Clone())
+}
+
+// Anchor returns a path to dir that does not depend on the working directory. The program may move
+// while the directory is being made or removed. The path is clean, or
 // with ".." after a link the directory that is listed would not be the one that files are joined to.
 func Anchor(fsys vfs.FS, dir string) (string, error) {
 	switch {
@@ -50,11 +72,6 @@ func Anchor(fsys vfs.FS, dir string) (string, error) {
 
 func (s *Store) acquire() error {
 	fsys, dir := s.Dir.FS, s.Dir.Path
-	if !s.MustExist {
-		if _, err := vfs.MkdirAll(fsys, dir); err != nil {
-			return err
-		}
-	}
 	names, err := fsys.List(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return AbsentError(dir)
@@ -78,6 +95,7 @@ func (s *Store) acquire() error {
 		return errors.Join(err, s.lock.Close())
 	}
 	s.NextFile = s.manifest.NextFile
+	s.Dir.Lineage = cmp.Or(s.manifest.Lineage, format.NewLineage(s.NextFile))
 	return nil
 }
 
@@ -124,11 +142,14 @@ func (s *Store) create() error {
 	if err != nil {
 		return err
 	}
-	s.manifest = &format.Manifest{Store: rand.Text(), Log: FirstPosition, NextFile: 1}
+	s.manifest = &format.Manifest{
+		Format: format.Version, Store: rand.Text(), Lineage: format.NewLineage(1),
+		Log: FirstPosition, LogSalt: wal.NewSalt(), NextFile: 1,
+	}
 	if err := s.Dir.StageManifest(s.manifest); err != nil {
 		return err
 	}
-	if err := wal.Create(s.Dir.FS, s.Dir.Path, FirstPosition); err != nil {
+	if err := s.Dir.Log(s.manifest).Create(); err != nil {
 		return err
 	}
 	return s.Dir.SwitchManifest()

@@ -14,7 +14,7 @@ import (
 // that it names must be synced. After an error the old manifest stays current, though a crash may
 // still bring up the new one. The caller has the turn.
 func (s *Store) Publish(next *format.Manifest) error {
-	next.NextFile = s.NextFile
+	next.Format, next.Lineage, next.LogSalt, next.NextFile = format.Version, s.Dir.Lineage, s.Log.Salt(next.Log.File), s.NextFile
 	if err := s.writeManifest(next); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,7 +101,7 @@ func (p *Snapshot) Open(f File) (*io.SectionReader, io.Closer, error) {
 	path := p.store.Dir.Join(f.Name)
 	file, err := p.store.Dir.FS.Open(path)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, cmp.Or(p.store.UntilClose(context.Background()).Err(), err)
 	}
 	return io.NewSectionReader(pinnedFile{p.store, file, path}, 0, f.Size), file, nil
 }

@@ -46,7 +46,7 @@ type Tuning struct {
 
 // Store is the files of an open store. It is safe for concurrent use.
 //
-// Its locks are taken in the order turn, manifestFile, guard, mu.
+// Its locks are taken in the order turn, guard, the log's I/O locks, manifestFile, mu, the log's mu.
 type Store struct {
 	Config
 	Dir format.Dir
@@ -55,9 +55,13 @@ type Store struct {
 	// returns is called once it is. It is set before the first job.
 	Switching func(releasesLog bool) (switched func())
 
+	root     vfs.Root
 	lock     io.Closer
 	logFiles []wal.File // only when read-only
 	written  atomic.Int64
+
+	opened       time.Time
+	nextRollCall atomic.Int64 // as a time.Duration since opened
 
 	// turn is held by the one job that may write the checkpoint, and guards the fields after it.
 	turn      chan struct{}

@@ -24,6 +24,7 @@ type Keeper struct {
 	background sync.WaitGroup
 	closeOnce  sync.Once
 	closeErr   error
+	failures   atomic.Int64 // rounds of background work
 
 	checkpoints, compactions, preemptions atomic.Int64
 }

@@ -13,6 +13,10 @@ const (
 	FirstRetry          = 20 * time.Millisecond
 	lastRetry           = 30 * time.Second
 	failuresAtHardLimit = 3
+	// patience is how long writers wait at the hard limit for a fault to pass, before they get its error.
+	patience = 2 * time.Second
+	// lastRetryWhileRefusing bounds how long writes are refused after the fault has passed.
+	lastRetryWhileRefusing = 500 * time.Millisecond
 )
 
 // A round is one call of Maintain and the pause before it, in which the program may checkpoint and merge too.
@@ -30,46 +34,67 @@ type tally struct {
 func (r round) checkpointed() bool { return r.after.Checkpoints > r.before.Checkpoints }
 func (r round) merged() bool       { return r.after.Compactions > r.before.Compactions }
 
-// run maintains the store until it closes, or until failures leave the disk no bound.
+// Failures returns how many rounds of background work have failed.
+func (k *Keeper) Failures() int64 { return k.failures.Load() }
+
+// run maintains the store until it closes or fails for good. While failures leave the disk no bound,
+// writes are refused, and the work is tried again until it succeeds.
 func (k *Keeper) run() {
 	var (
 		r                              round
 		delay                          time.Duration
 		stuckCheckpoints, failedMerges int
+		stuckSince                     time.Time
+		refusal                        error
 	)
-	for k.pause(delay) {
+	for log := k.store.Log; log.Fatal() == nil && k.pause(delay); {
 		r.err = k.Maintain(context.Background())
 		if errors.Is(r.err, errs.ErrClosed) {
 			return
 		}
 		r.before, r.after = r.after, tally{k.Counts(), k.store.Usage().DeadBytes}
-		writersWait := k.store.Log.Bytes() >= k.writeLimit()
-		delay = nextDelay(delay, r, writersWait)
+		if r.err != nil {
+			k.failures.Add(1)
+			k.store.Logger.Error("background work failed", "dir", k.store.Dir.Path, "error", r.err)
+		}
+		writersWait := log.Bytes() >= k.writeLimit()
 		stuckCheckpoints, failedMerges = countStuckCheckpoints(stuckCheckpoints, r, writersWait), k.countFailedMerges(failedMerges, r)
-		if r.err == nil {
-			continue
+		if stuckCheckpoints == 1 {
+			stuckSince = time.Now()
 		}
-		k.store.Logger.Error("background work failed", "dir", k.store.Dir.Path, "error", r.err)
-		switch failuresAtHardLimit {
-		case stuckCheckpoints:
-			k.store.Log.Fail(fmt.Errorf("the log is at its limit of %d bytes, and checkpoints keep failing: %w", k.writeLimit(), r.err))
-		case failedMerges:
-			k.store.Log.Fail(fmt.Errorf("%d bytes of pages are dead, and compaction keeps failing: %w", r.after.debt, r.err))
+		wasRefusing := refusal != nil
+		switch {
+		case r.err != nil && stuckCheckpoints >= failuresAtHardLimit && time.Since(stuckSince) >= patience:
+			refusal = fmt.Errorf("the log is at its limit of %d bytes, and checkpoints keep failing: %w", k.writeLimit(), r.err)
+		case r.err != nil && failedMerges >= failuresAtHardLimit:
+			refusal = fmt.Errorf("%d bytes of pages are dead, and compaction keeps failing: %w", r.after.debt, r.err)
+		default:
+			refusal = nil
 		}
-		if k.store.Log.Err() != nil {
-			return
+		switch {
+		case errors.Is(refusal, errs.ErrCorrupt): // which does not pass
+			log.Fail(refusal)
+		case refusal != nil:
+			log.Suspend(refusal)
+		case wasRefusing:
+			log.Resume()
+			k.store.Logger.Info("accepting writes again", "dir", k.store.Dir.Path)
 		}
+		delay = nextDelay(delay, r, writersWait, refusal != nil)
 	}
 }
 
-func nextDelay(last time.Duration, r round, writersWait bool) time.Duration {
+func nextDelay(last time.Duration, r round, writersWait, refusing bool) time.Duration {
+	doubled := max(2*last, FirstRetry)
 	switch {
 	case r.err == nil:
 		return 0
+	case refusing:
+		return min(doubled, lastRetryWhileRefusing)
 	case r.merged() || writersWait:
 		return FirstRetry
 	}
-	return min(max(2*last, FirstRetry), lastRetry)
+	return min(doubled, lastRetry)
 }
 
 // countStuckCheckpoints counts the rounds since the last checkpoint that failed while writers waited.

@@ -55,16 +55,7 @@ func (c Files) check(ctx context.Context, deep bool) error {
 			return err
 		}
 	}
-	for _, f := range c.Logs {
-		err := store.ReadLog(ctx, c.Dir, c.Manifest, []wal.File{f}, table.NewTail(c.Dir.Path, c.Manifest).Check)
-		if err == nil {
-			err = m.Tick(f.Size)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return m.Finish(nil)
+	return m.Finish(store.ReadLog(ctx, c.Dir, c.Manifest, c.Logs, table.NewTail(c.Dir.Path, c.Manifest).Check))
 }
 
 // entryWeight is about how many bytes are checksummed in the time that a row or key is checked.

@@ -1,0 +1,47 @@
+package wal
+
+import (
+	"math/rand/v2"
+	"path/filepath"
+
+	"github.com/worktable/worktable/wal/vfs"
+)
+
+// A Chain is the log in a directory, from one file on. Each file has a random salt. The owner of the
+// log records that of the first, and each seal that of the next, so no other log's file fits in.
+type Chain struct {
+	FS   vfs.FS
+	Dir  string
+	From Position
+	Salt uint32 // of the first file; 0 if it is not known, and any will do
+}
+
+// NewSalt returns a random salt. Its top bit is set, so it is never 0, and always has ten digits.
+func NewSalt() uint32 { return rand.Uint32() | 1<<31 }
+
+func (c Chain) path(number uint64) string { return filepath.Join(c.Dir, FileName(number)) }
+
+// Create is Chain.Create with a new salt.
+func Create(fsys vfs.FS, dir string, at Position) error {
+	return Chain{fsys, dir, at, NewSalt()}.Create()
+}
+
+// Open is Chain.Open for any salt.
+func Open(fsys vfs.FS, dir string, from Position, opts Options, visit Visit) (*Log, error) {
+	return Chain{fsys, dir, from, 0}.Open(opts, visit)
+}
+
+// Read is Chain.Read for any salt.
+func Read(fsys vfs.FS, dir string, from Position, visit Visit) ([]File, error) {
+	return Chain{fsys, dir, from, 0}.Read(visit)
+}
+
+// ReadFile is Chain.ReadFiles for one file with any salt.
+func ReadFile(fsys vfs.FS, dir string, f File, visit Visit) error {
+	return Chain{fsys, dir, Position{f.Number, f.After}, 0}.ReadFiles([]File{f}, visit)
+}
+
+// Salvage is Chain.Salvage for any salt.
+func Salvage(fsys vfs.FS, dir string, from Position, visit Visit) (damage []error, err error) {
+	return Chain{fsys, dir, from, 0}.Salvage(visit)
+}
