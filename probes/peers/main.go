@@ -2,13 +2,15 @@
 // the same operations, and its answers are checked. The report is Markdown on standard output.
 //
 //	go run -C probes/peers .                 the headline: in memory and on disk
+//	go run -C probes/peers . -quick          the speed targets, beside maps and statedb
 //	go run -C probes/peers . -suites all     everything
-//	go run -C probes/peers . -suites memory -rows 1M -keys dense -engines worktable,maps -trials 1
+//	go run -C probes/peers . -suites memory -rows 1M -keys random -engines worktable,maps -trials 1
 //
 // This is a module of its own, so that WorkTable's users never depend on the peers. SQLite needs cgo.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -20,7 +22,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/worktable/worktable/probes/internal/bare"
 	"github.com/worktable/worktable/probes/internal/trial"
+	"github.com/worktable/worktable/probes/peers/internal/engines"
 )
 
 func main() {
@@ -35,22 +39,13 @@ func main() {
 }
 
 type options struct {
-	suites, engines, keys names
+	suites, engines, keys trial.Names
 	rows                  trial.Sizes
 	trials                int
 	ops                   trial.Size
 	limit                 time.Duration
 	dir, chart, profiles  string
-}
-
-// names is a flag that takes a list separated by commas.
-type names []string
-
-func (n *names) String() string { return strings.Join(*n, ",") }
-
-func (n *names) Set(list string) error {
-	*n = strings.Fields(strings.ToLower(strings.ReplaceAll(list, ",", " ")))
-	return nil
+	quick                 bool
 }
 
 func parseOptions(args []string) (options, error) {
@@ -66,6 +61,7 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&o.dir, "dir", os.TempDir(), "directory on the disk to measure")
 	flags.StringVar(&o.chart, "chart", "", "draw the headline figures into this SVG file")
 	flags.StringVar(&o.profiles, "cpuprofile", "", "write each child's CPU profile into this directory; pprof -tagfocus 'phase=^get$' picks a phase")
+	flags.BoolVar(&o.quick, "quick", false, "run probes/maps with statedb added, in about two minutes; takes -rows, -keys, -ops and -trials")
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}
@@ -82,6 +78,14 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	o, err := parseOptions(args)
 	if err != nil {
 		return err
+	}
+	if o.quick {
+		quick := bare.Defaults()
+		quick.Keys, quick.Ops, quick.Trials = o.keys, min(quick.Ops, o.ops), cmp.Or(o.trials, quick.Trials)
+		if len(o.rows) > 0 {
+			quick.Rows = o.rows
+		}
+		return bare.Run(out, quick, engines.BareStateDB)
 	}
 	experiments, err := choose(o)
 	if err != nil {

@@ -19,7 +19,7 @@ func TestMain(m *testing.M) {
 
 // A run fails if an engine's answers differ from the model's or another engine's.
 func TestEnginesAgree(t *testing.T) {
-	tiny, err := choose(options{suites: names{"all"}, rows: []int{1000}, ops: 2000})
+	tiny, err := choose(options{suites: []string{"all"}, rows: []int{1000}, ops: 2000})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,6 +38,16 @@ func TestEnginesAgree(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestQuickHasStateDB(t *testing.T) {
+	var out strings.Builder
+	if err := run(t.Context(), strings.Fields("-quick -rows 300 -ops 400"), &out, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(out.String(), "| statedb ") {
+		t.Errorf("the report is:\n%s", &out)
 	}
 }
 
@@ -108,17 +118,6 @@ func TestModelCatchesAFaultyEngine(t *testing.T) {
 	want.set([]int{17}, 1)
 	if want.check(table, digests) == nil {
 		t.Error("a lost update passed")
-	}
-}
-
-func TestZipfianFavoursLowRanks(t *testing.T) {
-	const draws = 200_000
-	maker, counts := newYCSBMaker(1000), map[int]float64{}
-	for range draws {
-		counts[maker.rank()]++
-	}
-	if got, want := counts[0]/counts[9], math.Pow(10, zipfConstant); math.Abs(got/want-1) > 0.1 {
-		t.Errorf("the first rank is %.2f times as frequent as the tenth, want %.2f", got, want)
 	}
 }
 

@@ -40,7 +40,7 @@ the live Go heap.
 
 To bound the run, a phase of writes stops at a time limit, which on a large heap can spare a slow engine its next
 GC cycle. statedb and go-memdb load all but their last 50,000 rows in one transaction, and their insert time is that
-of the rest; the other engines insert every row singly. go-memdb is left out with random keys, and at 10 million rows,
+of the rest; the other engines insert every row singly. go-memdb is left out at 10 million rows,
 where it needs more memory than the others together.`,
 	engines: []string{engines.WorkTable, engines.Hashed, engines.Maps, engines.StateDB, engines.MemDB},
 	steps:   []func(*meter) error{measureMemory},
@@ -199,23 +199,5 @@ func reportMemory(w io.Writer, o outcome) {
 	}
 	o.printFigures(w, lines)
 
-	const ours, hashed, maps, statedb = engines.WorkTable, engines.Hashed, engines.Maps, engines.StateDB
-	if o.rows != 1_000_000 {
-		o.printRatios(w, insert, update, remove, getByID, getByRef, scan, mixed, collection)
-		return
-	}
-	printTargets(w, [][]string{
-		{insert, both(o.speed(insert, ours, statedb, 15), o.speed(insert, ours, maps, 1)), o.speed(insert, ours, maps, 2)},
-		{update, o.speed(update, ours, statedb, 20), o.speed(update, ours, maps, 1)},
-		{remove, o.speed(remove, ours, statedb, 10), o.speed(remove, ours, maps, 2)},
-		{getByID, both(o.speed(getByID, ours, statedb, 2), o.speed(getByID, ours, maps, 1/1.8)), o.speed(getByID, ours, maps, 1)},
-		{getByRef, o.speed(getByRef, ours, statedb, 2), o.speed(getByRef, ours, maps, 1)},
-		{getByRef + ", backend=hash", o.speed(getByRef, hashed, statedb, 2), o.speed(getByRef, hashed, maps, 1)},
-		{getByID + allocations, o.atMost(getByID+allocations, 0)},
-		{getByRef + allocations, o.atMost(getByRef+allocations, 0)},
-		{scan, o.speed(scan, ours, statedb, 2), o.speed(scan, ours, maps, 1)},
-		{mixed, o.speed(mixed, ours, maps, 1.25), o.speed(mixed, ours, maps, 2)},
-		{rowBytes, o.atMost(rowBytes, 220), o.atMost(rowBytes, 150)},
-		{collection, o.speed(collection, ours, statedb, 10), o.speed(collection, ours, statedb, 30)},
-	})
+	o.printRatios(w, insert, update, remove, getByID, getByRef, scan, mixed, collection)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/worktable/worktable/probes/internal/bare"
 	"github.com/worktable/worktable/probes/internal/tables/items"
 	"github.com/worktable/worktable/probes/internal/trial"
 	"github.com/worktable/worktable/probes/peers/internal/engines"
@@ -77,22 +78,29 @@ func (m model) check(table engines.Items, digests uint64) error {
 // timeGets times ops random reads by primary key and as many by unique string.
 func (m *meter) timeGets(table engines.Items, ops int) error {
 	ids, refs := m.source.IDs(items.Picks(1, ops, m.Rows)), items.Refs(items.Picks(2, ops, m.Rows))
-	return cmp.Or(timeReads(m, getByID, ids, table.Get), timeReads(m, getByRef, refs, table.GetByRef))
+	byID, byRef := readEach(table.Get), readEach(table.GetByRef)
+	// The engines that are fast enough for an indirect call to show have loops of their own.
+	if loops, ok := table.(bare.Reads); ok {
+		byID, byRef = loops.GetEach, loops.GetEachByRef
+	}
+	return cmp.Or(timeReads(m, getByID, ids, byID), timeReads(m, getByRef, refs, byRef))
 }
 
-func timeReads[Key any](m *meter, name string, keys []Key, get func(Key) (engines.Item, bool)) error {
+func readEach[Key any](get func(Key) (engines.Item, bool)) func([]Key) uint64 {
+	return func(keys []Key) (digests uint64) {
+		for _, key := range keys {
+			item, _ := get(key)
+			digests += item.Digest()
+		}
+		return digests
+	}
+}
+
+func timeReads[Key any](m *meter, name string, keys []Key, read func([]Key) uint64) error {
 	var checksum uint64
 	before, _ := trial.Allocated()
 	err := m.timeAll(name, len(keys), func(_, _ int) error {
-		var digests uint64
-		for _, key := range keys {
-			item, ok := get(key)
-			if !ok {
-				return errMissing
-			}
-			digests += item.Digest()
-		}
-		checksum = digests
+		checksum = read(keys)
 		return nil
 	})
 	after, _ := trial.Allocated()

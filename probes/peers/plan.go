@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/worktable/worktable/probes/internal/indexbench"
 	"github.com/worktable/worktable/probes/internal/trial"
@@ -47,10 +46,10 @@ func (e experiment) String() string {
 
 // plan is the complete run.
 var plan = []experiment{
-	{suite: &memorySuite, rows: 1_000_000, keys: dense, trials: 3, headline: true, once: []string{engines.MemDB}},
-	{suite: &memorySuite, rows: 1_000_000, keys: random, trials: 3, without: []string{engines.Hashed, engines.MemDB}},
-	{suite: &memorySuite, rows: 10_000, keys: dense, trials: 3},
-	{suite: &memorySuite, rows: 10_000_000, keys: dense, trials: 1, without: []string{engines.Hashed, engines.MemDB}},
+	{suite: &memorySuite, rows: 1_000_000, keys: random, trials: 3, headline: true, once: []string{engines.MemDB}, without: []string{engines.Hashed}},
+	{suite: &memorySuite, rows: 1_000_000, keys: dense, trials: 3, without: []string{engines.Hashed, engines.MemDB}},
+	{suite: &memorySuite, rows: 10_000, keys: random, trials: 3, without: []string{engines.Hashed}},
+	{suite: &memorySuite, rows: 10_000_000, keys: random, trials: 1, without: []string{engines.Hashed, engines.MemDB}},
 	{suite: &diskSuite, rows: 300_000, keys: dense, trials: 3, headline: true},
 	{suite: &reopenSuite, rows: 1_000_000, keys: dense, trials: 3},
 	{suite: &ycsbSuite, rows: 100_000, keys: text, trials: 3},
@@ -82,21 +81,12 @@ func engineNames() (all []string) {
 	return slices.Compact(all)
 }
 
-func checkNames(flag string, given, known []string) error {
-	for _, name := range given {
-		if !slices.Contains(known, name) {
-			return fmt.Errorf("-%s: %q is not one of %s", flag, name, strings.Join(known, ", "))
-		}
-	}
-	return nil
-}
-
 // choose narrows the plan to what the options ask for.
 func choose(o options) (chosen []experiment, err error) {
 	if err := cmp.Or(
-		checkNames("suites", o.suites, append(suiteNames(), "all")),
-		checkNames("engines", o.engines, engineNames()),
-		checkNames("keys", o.keys, []string{dense, random, text}),
+		trial.CheckNames("suites", o.suites, append(suiteNames(), "all")),
+		trial.CheckNames("engines", o.engines, engineNames()),
+		trial.CheckNames("keys", o.keys, []string{dense, random, text}),
 	); err != nil {
 		return nil, err
 	}

@@ -87,10 +87,6 @@ func (o outcome) speed(metric, engine, peer string, target float64) string {
 
 func (o outcome) ours(metric string) float64 { return o.results[engines.WorkTable][metric].Median() }
 
-func (o outcome) atMost(metric string, target float64) string {
-	return trial.AtMost(o.ours(metric), target, trial.Number)
-}
-
 func both(first, second string) string { return strings.Trim(first+"; "+second, "; ") }
 
 // printTargets writes lines of a name, a verdict on what must be reached, and perhaps one on a further aim.

@@ -1,5 +1,5 @@
 // Views measures what views and watchers cost: the time to take a view, the memory that views hold under
-// a stream of updates, and the speed of writers beside them.
+// a stream of updates, the speed of writers beside them, and reads that pass over changes that they cannot see.
 package main
 
 import (
@@ -26,27 +26,33 @@ type Notice struct {
 const smallRows = 1000
 
 type sizes struct {
-	largeRows, views, updates, writerRows trial.Size
-	trials                                int
+	largeRows, views, updates, writerRows, changes trial.Size
+	trials                                         int
 }
 
 func main() {
-	s := sizes{largeRows: 1_000_000, views: 500_000, updates: 10_000_000, writerRows: 200_000}
+	s := sizes{largeRows: 1_000_000, views: 500_000, updates: 10_000_000, writerRows: 200_000, changes: 500_000}
 	flag.Var(&s.largeRows, "rows", "rows in the large table that views are taken of")
 	flag.Var(&s.views, "views", "views taken in a trial")
 	flag.Var(&s.updates, "updates", "updates under the old view")
 	flag.Var(&s.writerRows, "writer-rows", "rows in the writers' table")
+	flag.Var(&s.changes, "changes", "inserts or deletes that a read must pass over")
+	cliffsOnly := flag.Bool("cliffs", false, "measure only the reads that pass over changes")
 	flag.IntVar(&s.trials, "trials", 7, "trials of each case")
 	flag.Parse()
 	log.SetFlags(0)
-	if err := run(os.Stdout, s); err != nil {
+	probe := run
+	if *cliffsOnly {
+		probe = probeCliffs
+	}
+	if err := probe(os.Stdout, s); err != nil {
 		log.Fatal(err)
 	}
 }
 
 func run(w io.Writer, s sizes) error {
 	fmt.Fprintf(w, "%s\n\n", trial.Machine())
-	for _, probe := range []func(io.Writer, sizes) error{probeCost, probeHeap, probeWriters} {
+	for _, probe := range []func(io.Writer, sizes) error{probeCost, probeHeap, probeWriters, probeCliffs} {
 		if err := probe(w, s); err != nil {
 			return err
 		}

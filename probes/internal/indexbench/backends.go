@@ -47,7 +47,7 @@ type congeeIndex struct {
 func (x *congeeIndex) Insert(key Key, link uint32)     { x.Tree.Insert(key.Bytes, link) }
 func (x *congeeIndex) Get(key Key) (uint32, bool)      { return x.Tree.Get(key.Bytes) }
 func (x *congeeIndex) Delete(key Key)                  { x.Tree.Delete(key.Bytes) }
-func (x *congeeIndex) Scan(from Key, limit int) uint64 { return x.sum(x.Tree.Scan, from, limit) }
+func (x *congeeIndex) Scan(from Key, limit int) uint64 { return x.sum(x.ScanLinks, from, limit) }
 
 type arcticIndex struct {
 	*arctic.Tree
@@ -57,7 +57,7 @@ type arcticIndex struct {
 func (x *arcticIndex) Insert(key Key, link uint32)     { x.Tree.Insert(key.Bytes, link) }
 func (x *arcticIndex) Get(key Key) (uint32, bool)      { return x.Tree.Get(key.Bytes) }
 func (x *arcticIndex) Delete(key Key)                  { x.Tree.Delete(key.Bytes) }
-func (x *arcticIndex) Scan(from Key, limit int) uint64 { return x.sum(x.Tree.Scan, from, limit) }
+func (x *arcticIndex) Scan(from Key, limit int) uint64 { return x.sum(x.ScanLinks, from, limit) }
 
 type scanner struct{ batch artfork.Batch }
 

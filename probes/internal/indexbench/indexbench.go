@@ -54,11 +54,11 @@ func Measure(backend Backend, kind string, size, ops int) (metrics trial.Metrics
 	if index == nil {
 		return nil, 0, nil
 	}
-	metrics = trial.Metrics{"insert": fill(index, kind, size)}
+	metrics = trial.Metrics{"insert": Fill(index, kind, size)}
 	metrics["bytes"] = (trial.Heap() - empty) / float64(size)
 
 	picks := items.Picks(1, ops, size)
-	keys, wrong := keysOf(kind, picks), 0
+	keys, wrong := KeysOf(kind, picks), 0
 	metrics["get"] = trial.PerOp(ops, func() {
 		for i, key := range keys {
 			if link, ok := index.Get(key); !ok || int(link) != picks[i] {
@@ -70,7 +70,7 @@ func Measure(backend Backend, kind string, size, ops int) (metrics trial.Metrics
 		return nil, 0, fmt.Errorf("%d of %d look-ups gave the wrong link", wrong, ops)
 	}
 
-	doomed := keysOf(kind, items.Distinct(2, size/4+1, size))
+	doomed := KeysOf(kind, items.Distinct(2, size/4+1, size))
 	metrics["delete"] = trial.PerOp(len(doomed), func() {
 		for _, key := range doomed {
 			index.Delete(key)
@@ -92,12 +92,13 @@ func Measure(backend Backend, kind string, size, ops int) (metrics trial.Metrics
 	return metrics, checksum, nil
 }
 
-func fill(index Index, kind string, size int) (nanos float64) {
+// Fill inserts size keys, each with its number as its link, and returns the nanoseconds of one insert.
+func Fill(index Index, kind string, size int) (nanos float64) {
 	all := make([]int, size)
 	for n := range all {
 		all[n] = n
 	}
-	keys := keysOf(kind, all)
+	keys := KeysOf(kind, all)
 	runtime.GC()
 	return trial.PerOp(size, func() {
 		for link, key := range keys {
@@ -106,7 +107,8 @@ func fill(index Index, kind string, size int) (nanos float64) {
 	})
 }
 
-func keysOf(kind string, picks []int) []Key {
+// KeysOf returns the keys with the picked numbers.
+func KeysOf(kind string, picks []int) []Key {
 	keys := make([]Key, len(picks))
 	if kind == Text {
 		for i, ref := range items.Refs(picks) {
@@ -126,7 +128,8 @@ func keysOf(kind string, picks []int) []Key {
 
 // Legend says how the figures were taken.
 const Legend = `One goroutine; look-ups, scans and deletes are uniformly random. congee and arctic are safe for
-concurrent use as measured; the B-tree and the map take no lock, and hold numbers as numbers.`
+concurrent use as measured; the B-tree and the map take no lock, and hold numbers as numbers. A scan gives links
+and no keys.`
 
 // Print writes the results of the named backends as a table.
 func Print(w io.Writer, names []string, results trial.Results) {

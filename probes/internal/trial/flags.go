@@ -2,6 +2,7 @@ package trial
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -50,5 +51,27 @@ func (s *Size) Set(text string) error {
 		return fmt.Errorf("%q is not a positive count such as 500, 10k or 1M", text)
 	}
 	*s = Size(int(n) * scale)
+	return nil
+}
+
+// Names is a flag that takes a list separated by commas.
+type Names []string
+
+// String implements flag.Value.
+func (n *Names) String() string { return strings.Join(*n, ",") }
+
+// Set implements flag.Value.
+func (n *Names) Set(list string) error {
+	*n = strings.Fields(strings.ToLower(strings.ReplaceAll(list, ",", " ")))
+	return nil
+}
+
+// CheckNames refuses a flag's value that is not among the known ones.
+func CheckNames(flag string, given, known []string) error {
+	for _, name := range given {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("-%s: %q is not one of %s", flag, name, strings.Join(known, ", "))
+		}
+	}
 	return nil
 }

@@ -5,6 +5,7 @@ package engines
 import (
 	"errors"
 
+	"github.com/worktable/worktable/probes/internal/bare"
 	"github.com/worktable/worktable/probes/internal/tables/items"
 	"github.com/worktable/worktable/probes/internal/tables/ledger"
 	"github.com/worktable/worktable/probes/internal/tables/ycsb"
@@ -31,8 +32,8 @@ const (
 )
 
 var (
-	errDuplicate = errors.New("duplicate key")
-	errNotFound  = errors.New("row not found")
+	errDuplicate = bare.ErrDuplicate
+	errNotFound  = bare.ErrNotFound
 	errOverdrawn = errors.New("balance too low")
 )
 
@@ -67,14 +68,6 @@ type Ledger interface {
 	Balance(id uint64) int64
 }
 
-// Records is a YCSB table.
-type Records interface {
-	Insert(record *Record) error
-	Read(key string, field int) (digest uint64)
-	Update(key string, field int, value string) error
-	Scan(from string, limit, field int) (digests uint64)
-}
-
 // The engines of each kind, by name.
 var (
 	Tables = map[string]func() (Table, error){
@@ -86,16 +79,12 @@ var (
 	Ledgers = map[string]func([]Account) (Ledger, error){
 		WorkTable: newWorkTableLedger, StateDB: newStateDBLedger, MemDB: newMemDBLedger,
 	}
-	RecordTables = map[string]func() (Records, error){
-		WorkTable: newWorkTableRecords, Maps: newMapsRecords, StateDB: newStateDBRecords, MemDB: newMemDBRecords,
+	RecordTables = map[string]func() (bare.Records, error){
+		WorkTable: bare.Ours.NewRecords, Maps: bare.ByHand.NewRecords, StateDB: newStateDBRecords, MemDB: newMemDBRecords,
 	}
 )
 
-// fieldDigest looks at one field of a record, enough to tell one value from the next.
-func fieldDigest(record *Record, field int) uint64 {
-	value := record.Fields[field]
-	return uint64(value[0]) | uint64(value[1])<<8 | uint64(value[2])<<16 | uint64(len(value))<<24
-}
+func newMaps() (Table, error) { return bare.NewMaps(), nil }
 
 // move applies a transfer to copies of two accounts.
 func move(from, to *Account, amount int64) error {

@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/hashicorp/go-memdb"
+
+	"github.com/worktable/worktable/probes/internal/bare"
 )
 
 const memTableName = "rows"
@@ -181,7 +183,7 @@ func (m memLedger) Balance(id uint64) int64 {
 
 type memRecords struct{ memTable[Record] }
 
-func newMemDBRecords() (Records, error) {
+func newMemDBRecords() (bare.Records, error) {
 	table, err := newMemTable[Record](memIndex("id", true, textKey, func(record *Record) string { return record.Key }))
 	return memRecords{table}, err
 }
@@ -198,7 +200,7 @@ func (m memRecords) Insert(record *Record) error {
 
 func (m memRecords) Read(key string, field int) uint64 {
 	if record := m.first(m.db.Txn(false), "id", key); record != nil {
-		return fieldDigest(record, field)
+		return bare.FieldDigest(record, field)
 	}
 	return 0
 }
@@ -216,6 +218,6 @@ func (m memRecords) Update(key string, field int, value string) error {
 }
 
 func (m memRecords) Scan(from string, limit, field int) (digests uint64) {
-	m.scan(from, limit, func(record *Record) { digests += fieldDigest(record, field) })
+	m.scan(from, limit, func(record *Record) { digests += bare.FieldDigest(record, field) })
 	return digests
 }

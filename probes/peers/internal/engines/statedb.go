@@ -5,6 +5,7 @@ import (
 	"github.com/cilium/statedb/index"
 	"github.com/cilium/statedb/part"
 
+	"github.com/worktable/worktable/probes/internal/bare"
 	"github.com/worktable/worktable/probes/internal/indexbench"
 )
 
@@ -192,7 +193,7 @@ func (s *stateLedger) Balance(id uint64) int64 {
 
 type stateRecords struct{ stateTable[Record] }
 
-func newStateDBRecords() (Records, error) {
+func newStateDBRecords() (bare.Records, error) {
 	table, err := newStateTable[Record](stateByKey)
 	return &stateRecords{table}, err
 }
@@ -204,7 +205,7 @@ func (s *stateRecords) Insert(record *Record) error {
 
 func (s *stateRecords) Read(key string, field int) uint64 {
 	if record, _, ok := s.table.Get(s.db.ReadTxn(), stateByKey.Query(key)); ok {
-		return fieldDigest(record, field)
+		return bare.FieldDigest(record, field)
 	}
 	return 0
 }
@@ -225,7 +226,7 @@ func (s *stateRecords) Update(key string, field int, value string) error {
 
 func (s *stateRecords) Scan(from string, limit, field int) (digests uint64) {
 	for record := range s.table.LowerBound(s.db.ReadTxn(), stateByKey.Query(from)) {
-		digests += fieldDigest(record, field)
+		digests += bare.FieldDigest(record, field)
 		if limit--; limit == 0 {
 			break
 		}

@@ -4,22 +4,22 @@ import (
 	"context"
 	"math"
 
+	"github.com/worktable/worktable/probes/internal/bare"
 	"github.com/worktable/worktable/probes/internal/tables/hashed"
 	"github.com/worktable/worktable/probes/internal/tables/items"
 	"github.com/worktable/worktable/probes/internal/tables/ledger"
 	"github.com/worktable/worktable/probes/internal/tables/rebuilt"
-	"github.com/worktable/worktable/probes/internal/tables/ycsb"
 )
 
 // The three tables have an adapter each, since a generic one would add an indirect call to every operation.
 
-type workTable struct{ *items.DB }
+type workTable struct{ bare.WorkTable }
 
-func newWorkTable() (Table, error) { return workTable{items.NewDB()}, nil }
+func newWorkTable() (Table, error) { return workTable{bare.WorkTable{DB: items.NewDB()}}, nil }
 
 func openWorkTable(dir string) (Store, error) {
 	db, err := items.OpenDB(dir)
-	return workTable{db}, err
+	return workTable{bare.WorkTable{DB: db}}, err
 }
 
 func (w workTable) Insert(item Item) error           { return errorOf(w.Item.Insert(item)) }
@@ -154,32 +154,4 @@ func (w workTableLedger) Transfer(from, to uint64, amount int64) error {
 func (w workTableLedger) Balance(id uint64) int64 {
 	account, _ := w.db.Account.Get(id)
 	return account.Balance
-}
-
-type workTableRecords struct{ db *ycsb.DB }
-
-func newWorkTableRecords() (Records, error) { return workTableRecords{ycsb.NewDB()}, nil }
-
-func (w workTableRecords) Insert(record *Record) error { return errorOf(w.db.Record.Insert(*record)) }
-
-func (w workTableRecords) Read(key string, field int) uint64 {
-	record, ok := w.db.Record.Get(key)
-	if !ok {
-		return 0
-	}
-	return fieldDigest(&record, field)
-}
-
-func (w workTableRecords) Update(key string, field int, value string) error {
-	return w.db.Record.Modify(key, func(record *Record) error {
-		record.Fields[field] = value
-		return nil
-	})
-}
-
-func (w workTableRecords) Scan(from string, limit, field int) (digests uint64) {
-	for record := range w.db.Record.ByKey().Ge(from).Limit(limit).Rows() {
-		digests += fieldDigest(&record, field)
-	}
-	return digests
 }

@@ -1,4 +1,4 @@
-package engines
+package bare
 
 import (
 	"sync"
@@ -6,9 +6,9 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// mapsTable is what one writes by hand: Go maps, and a B-tree for key order, under one lock. It has no
+// Maps is what one writes by hand: Go maps, and a B-tree for key order, under one lock. It has no
 // snapshots, so it changes rows in place.
-type mapsTable struct {
+type Maps struct {
 	mu      sync.RWMutex
 	byID    map[uint64]*Item
 	byRef   map[string]*Item
@@ -16,15 +16,16 @@ type mapsTable struct {
 	inOrder btree.Map[uint64, *Item]
 }
 
-func newMaps() (Table, error) {
-	return &mapsTable{byID: map[uint64]*Item{}, byRef: map[string]*Item{}, byGroup: map[uint64]map[uint64]struct{}{}}, nil
+// NewMaps returns an empty table.
+func NewMaps() *Maps {
+	return &Maps{byID: map[uint64]*Item{}, byRef: map[string]*Item{}, byGroup: map[uint64]map[uint64]struct{}{}}
 }
 
-func (m *mapsTable) Insert(item Item) error {
+func (m *Maps) Insert(item Item) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.byID[item.ID] != nil || m.byRef[item.Ref] != nil {
-		return errDuplicate
+		return ErrDuplicate
 	}
 	m.byID[item.ID] = &item
 	m.inOrder.Set(item.ID, &item)
@@ -32,7 +33,7 @@ func (m *mapsTable) Insert(item Item) error {
 	return nil
 }
 
-func (m *mapsTable) link(item *Item) {
+func (m *Maps) link(item *Item) {
 	m.byRef[item.Ref] = item
 	group := m.byGroup[item.Group]
 	if group == nil {
@@ -42,12 +43,12 @@ func (m *mapsTable) link(item *Item) {
 	group[item.ID] = struct{}{}
 }
 
-func (m *mapsTable) unlink(item *Item) {
+func (m *Maps) unlink(item *Item) {
 	delete(m.byRef, item.Ref)
 	delete(m.byGroup[item.Group], item.ID)
 }
 
-func (m *mapsTable) Load(batch []Item) error {
+func (m *Maps) Load(batch []Item) error {
 	for _, item := range batch {
 		if err := m.Insert(item); err != nil {
 			return err
@@ -56,7 +57,7 @@ func (m *mapsTable) Load(batch []Item) error {
 	return nil
 }
 
-func (m *mapsTable) Get(id uint64) (item Item, ok bool) {
+func (m *Maps) Get(id uint64) (item Item, ok bool) {
 	m.mu.RLock()
 	if held := m.byID[id]; held != nil {
 		item, ok = *held, true
@@ -65,7 +66,7 @@ func (m *mapsTable) Get(id uint64) (item Item, ok bool) {
 	return item, ok
 }
 
-func (m *mapsTable) GetByRef(ref string) (item Item, ok bool) {
+func (m *Maps) GetByRef(ref string) (item Item, ok bool) {
 	m.mu.RLock()
 	if held := m.byRef[ref]; held != nil {
 		item, ok = *held, true
@@ -74,19 +75,19 @@ func (m *mapsTable) GetByRef(ref string) (item Item, ok bool) {
 	return item, ok
 }
 
-func (m *mapsTable) Update(item Item) error {
+func (m *Maps) Update(item Item) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	held := m.byID[item.ID]
 	if held == nil {
-		return errNotFound
+		return ErrNotFound
 	}
 	if held.Ref == item.Ref && held.Group == item.Group {
 		*held = item
 		return nil
 	}
 	if owner := m.byRef[item.Ref]; owner != nil && owner != held {
-		return errDuplicate
+		return ErrDuplicate
 	}
 	m.unlink(held)
 	*held = item
@@ -94,12 +95,12 @@ func (m *mapsTable) Update(item Item) error {
 	return nil
 }
 
-func (m *mapsTable) Delete(id uint64) error {
+func (m *Maps) Delete(id uint64) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	held := m.byID[id]
 	if held == nil {
-		return errNotFound
+		return ErrNotFound
 	}
 	delete(m.byID, id)
 	m.inOrder.Delete(id)
@@ -107,7 +108,7 @@ func (m *mapsTable) Delete(id uint64) error {
 	return nil
 }
 
-func (m *mapsTable) Scan(from uint64, limit int) (digests uint64) {
+func (m *Maps) Scan(from uint64, limit int) (digests uint64) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	m.inOrder.Ascend(from, func(_ uint64, item *Item) bool {
@@ -118,7 +119,7 @@ func (m *mapsTable) Scan(from uint64, limit int) (digests uint64) {
 	return digests
 }
 
-func (m *mapsTable) Group(group uint64) (digests uint64) {
+func (m *Maps) Group(group uint64) (digests uint64) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	for id := range m.byGroup[group] {
@@ -127,19 +128,73 @@ func (m *mapsTable) Group(group uint64) (digests uint64) {
 	return digests
 }
 
+// GetEach implements Reads.
+func (m *Maps) GetEach(ids []uint64) (digests uint64) {
+	for _, id := range ids {
+		item, _ := m.Get(id)
+		digests += item.Digest()
+	}
+	return digests
+}
+
+// GetEachByRef implements Reads.
+func (m *Maps) GetEachByRef(refs []string) (digests uint64) {
+	for _, ref := range refs {
+		item, _ := m.GetByRef(ref)
+		digests += item.Digest()
+	}
+	return digests
+}
+
+// ScanEach implements Reads.
+func (m *Maps) ScanEach(starts []uint64) (digests uint64) {
+	for _, from := range starts {
+		digests += m.Scan(from, ScanLength)
+	}
+	return digests
+}
+
+// InsertEach implements Table.
+func (m *Maps) InsertEach(rows []Item) error {
+	for i := range rows {
+		if err := m.Insert(rows[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// UpdateEach implements Table.
+func (m *Maps) UpdateEach(rows []Item) error {
+	for i := range rows {
+		if err := m.Update(rows[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DeleteEach implements Table.
+func (m *Maps) DeleteEach(ids []uint64) error {
+	for _, id := range ids {
+		if err := m.Delete(id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 type mapsRecords struct {
 	mu      sync.RWMutex
 	byKey   map[string]*Record
 	inOrder btree.Map[string, *Record]
 }
 
-func newMapsRecords() (Records, error) { return &mapsRecords{byKey: map[string]*Record{}}, nil }
-
 func (m *mapsRecords) Insert(record *Record) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.byKey[record.Key] != nil {
-		return errDuplicate
+		return ErrDuplicate
 	}
 	held := *record
 	m.byKey[held.Key] = &held
@@ -150,7 +205,7 @@ func (m *mapsRecords) Insert(record *Record) error {
 func (m *mapsRecords) Read(key string, field int) (digest uint64) {
 	m.mu.RLock()
 	if held := m.byKey[key]; held != nil {
-		digest = fieldDigest(held, field)
+		digest = FieldDigest(held, field)
 	}
 	m.mu.RUnlock()
 	return digest
@@ -161,7 +216,7 @@ func (m *mapsRecords) Update(key string, field int, value string) error {
 	defer m.mu.Unlock()
 	held := m.byKey[key]
 	if held == nil {
-		return errNotFound
+		return ErrNotFound
 	}
 	held.Fields[field] = value
 	return nil
@@ -171,7 +226,7 @@ func (m *mapsRecords) Scan(from string, limit, field int) (digests uint64) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	m.inOrder.Ascend(from, func(_ string, record *Record) bool {
-		digests += fieldDigest(record, field)
+		digests += FieldDigest(record, field)
 		limit--
 		return limit > 0
 	})
