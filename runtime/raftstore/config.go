@@ -17,6 +17,8 @@ import (
 
 	"github.com/worktable/worktable/internal/engine"
 	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/runtime/raftstore/internal/disk"
+	"github.com/worktable/worktable/runtime/raftstore/internal/transport"
 )
 
 // Config describes one node. It needs ID, Dir, and Address or Listener.
@@ -48,19 +50,32 @@ type Config struct {
 	SnapshotInterval time.Duration
 	SnapshotEntries  int
 
+	// Forward lets Propose and Barrier work on this node while another leads. They then wait through
+	// an election, and give ErrNotLeader only if no leader has taken the call within 10 s.
+	Forward bool
+	// TolerateDrift makes a node whose tables differ from the others' log that, and go on.
+	TolerateDrift bool
+
 	// Options says how a snapshot of older structs is read. It takes wt.AllowDrop, which here can also
 	// name a whole table, and wt.RenamedTable.
 	Options []wt.Option
 	// Logger hears of elections, snapshots and failures. The default is silence.
 	Logger *slog.Logger
 
-	keptEntries int // lets tests keep fewer than minKeptEntries
+	keptEntries int        // lets tests keep fewer than minKeptEntries
+	simulation  simulation // zero outside tests
+}
+
+// A simulation puts something else in place of a node's files and wire.
+type simulation struct {
+	dir       func() (*disk.Dir, error)
+	wire      func(transport.Wire) transport.Wire // goes under the corrections
+	transport func(transport.Wire) transport.Wire // goes over them
 }
 
 const minTimeout = 10 * time.Millisecond
 
-// minKeptEntries makes a snapshot that a deposed leader needs lie beyond its uncommitted entries. If
-// they reach the snapshot, Raft remembers the last of them and refuses all that follows the snapshot.
+// minKeptEntries spares a follower the snapshot when it lacks only the commands that were under way.
 const minKeptEntries = 2 * maxPending
 
 // complete checks the configuration, fills in the defaults, and starts to listen.

@@ -20,6 +20,6 @@
 // What it writes, and whether it fails, may depend only on the command and the transaction: not on
 // the clock, random numbers, the order of a map, the local time zone or anything outside. Put such
 // values in the command. It runs again when a restarted node replays the log, so it should have no
-// other effect, and a later release of the program must do the same with an old command. Nothing
-// detects replicas that have drifted apart.
+// other effect, and a later release of the program must do the same with an old command. The nodes
+// compare checksums of their tables, and one that differs stops with [ErrDrifted].
 package raftstore

@@ -15,6 +15,9 @@ var (
 	// ErrPanicked means that the function which applies commands panicked. Its transaction was rolled
 	// back, and the node goes on.
 	ErrPanicked = errors.New("the command panicked")
+	// ErrDrifted means that a node's tables differ from the other nodes' after the same commands. It
+	// comes with wt.ErrFailed from a node that has stopped for that reason, and the text names the log index.
+	ErrDrifted = errors.New("the node has drifted")
 )
 
 // NotLeaderError is the error behind ErrNotLeader; errors.As finds it as a *NotLeaderError.

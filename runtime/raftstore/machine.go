@@ -6,11 +6,13 @@ import (
 	"io"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/worktable/worktable/internal/engine"
+	"github.com/worktable/worktable/runtime/raftstore/internal/drift"
 	"github.com/worktable/worktable/runtime/raftstore/internal/entry"
 	"github.com/worktable/worktable/runtime/raftstore/internal/snapshot"
 )
@@ -23,10 +25,15 @@ type machine[C, R any] struct {
 	logger   *slog.Logger
 	halt     func(cause error)
 
-	dropSuperseded func() error // rids the log of what the leader's snapshot has overruled
+	adoptSnapshot func() error // rids the log of what the leader's snapshot has overruled
 
-	applied atomic.Uint64 // the log index of the last command in the database
-	failure error         // once set, the state has a gap: nothing more is applied or saved
+	tickets sync.Map // from the ticket of a command that this node has forwarded to a chan outcome[R]
+	layout  uint64   // nodes compare their trails only if this is equal
+	trail   drift.Trail
+
+	applied  atomic.Uint64 // the log index of the last command in the database
+	advanced signal
+	failure  error // once set, the state has a gap: nothing more is applied or saved
 }
 
 // An outcome is what the proposer of a command gets.
@@ -76,18 +83,40 @@ func (m *machine[C, R]) Apply(log *raft.Log) any {
 	if log.Index <= m.applied.Load() {
 		return outcome[R]{err: ErrUnknownOutcome}
 	}
-	command, err := m.codec.Open(log.Data)
+	command, note, err := m.open(log.Data, log.Extensions)
 	if err == nil {
 		out, began := m.transact(command)
 		if err = out.err; began {
 			if p, ok := errors.AsType[*panicError](err); ok {
 				m.logger.Error("raftstore: a command panicked", "index", log.Index, "panic", p.cause, "stack", string(p.stack))
 			}
-			m.applied.Store(log.Index)
+			// The outcome goes first: a forwarder that sees the index without it takes it for lost.
+			if forwarder, ok := m.tickets.LoadAndDelete(note.Ticket); ok {
+				forwarder.(chan outcome[R]) <- out
+			}
+			m.advance(log.Index)
 			return out
 		}
 	}
 	return outcome[R]{err: unknownOutcome(m.fail(fmt.Errorf("log entry %d: %w", log.Index, err)))}
+}
+
+// open reads a log entry. It is safe for concurrent use.
+func (m *machine[C, R]) open(data, extensions []byte) (command C, note entry.Note, err error) {
+	if note, err = entry.ReadNote(extensions); err == nil {
+		command, err = m.codec.Open(data)
+	}
+	if err == nil {
+		entry.FixZones(&command, note.Offsets)
+	}
+	return command, note, err
+}
+
+// advance notes that the database holds the commands up to an index.
+func (m *machine[C, R]) advance(index uint64) {
+	m.trail.Add(drift.Mark{Index: index, Sum: m.digest()})
+	m.applied.Store(index)
+	m.advanced.fire()
 }
 
 func (m *machine[C, R]) fail(cause error) error {
@@ -106,7 +135,7 @@ func (m *machine[C, R]) Restore(in io.ReadCloser) error {
 	}
 	err := m.restore(in)
 	if err == nil {
-		err = m.dropSuperseded() // Raft appends nothing until Restore returns
+		err = m.adoptSnapshot() // Raft appends nothing until Restore returns
 	}
 	if err != nil {
 		return m.fail(fmt.Errorf("the leader's snapshot: %w", err))
@@ -117,7 +146,7 @@ func (m *machine[C, R]) Restore(in io.ReadCloser) error {
 func (m *machine[C, R]) restore(in io.Reader) error {
 	applied, err := m.target.Restore(in, m.applied.Load())
 	if err == nil {
-		m.applied.Store(applied)
+		m.advance(applied)
 	}
 	return err
 }
@@ -126,19 +155,19 @@ func (m *machine[C, R]) Snapshot() (raft.FSMSnapshot, error) {
 	if m.failure != nil {
 		return nil, m.failure
 	}
-	return &frozenState{m.target.DB, m.target.DB.View(), m.applied.Load()}, nil
+	return &frozenState{&m.target, m.target.DB.View(), m.applied.Load()}, nil
 }
 
 // A frozenState is written out beside the commands that follow it.
 type frozenState struct {
-	db      *engine.DB
+	target  *snapshot.Target
 	view    engine.Scope
 	applied uint64
 }
 
 // Persist leaves it to Raft to close or cancel the sink, which it does in either case.
 func (s *frozenState) Persist(sink raft.SnapshotSink) error {
-	return snapshot.Write(sink, s.db, s.view, s.applied)
+	return snapshot.Write(sink, s.target.DB, s.view, s.applied, s.target.Renames...)
 }
 
 func (s *frozenState) Release() { s.view.CloseView() }

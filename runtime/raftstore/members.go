@@ -2,7 +2,6 @@ package raftstore
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -54,10 +53,10 @@ func (n *Node[C, R]) AddMember(ctx context.Context, m Member) error {
 	if err := m.check(); err != nil {
 		return err
 	}
-	if err := n.Barrier(ctx); err != nil {
+	if err := n.barrierHere(ctx); err != nil {
 		return err
 	}
-	if _, err := await(ctx, n, func() deferred { return func() error { return n.interview(m) } }); err != nil {
+	if err := n.run(ctx, func() error { return n.interview(m) }); err != nil {
 		return err
 	}
 	s := m.server()
@@ -94,6 +93,9 @@ func (n *Node[C, R]) interview(m Member) (err error) {
 	if state.LastLog == 0 || known {
 		return nil
 	}
+	if state.Term < n.revivalTerm {
+		return fmt.Errorf("node %s has a log from before the cluster was revived: start it on an empty directory, without Bootstrap", m.ID)
+	}
 	// Raft takes entries of the same index and term as equal, so another cluster's would stay in the
 	// log. A pre-vote for the longest possible log is granted only to a voter that the node knows.
 	header.ID, header.Addr = []byte(n.config.ID), []byte(n.config.Address)
@@ -108,10 +110,9 @@ func (n *Node[C, R]) interview(m Member) (err error) {
 	return nil
 }
 
-// A deferred is a call in the shape of Raft's requests.
-type deferred func() error
-
-func (d deferred) Error() error { return d() }
+func (n *Node[C, R]) voters() []Member {
+	return slices.DeleteFunc(n.Members(), func(m Member) bool { return m.NonVoter })
+}
 
 func (n *Node[C, R]) isMember(id string) bool {
 	return slices.ContainsFunc(n.Members(), func(m Member) bool { return m.ID == id })
@@ -120,7 +121,7 @@ func (n *Node[C, R]) isMember(id string) bool {
 // RemoveMember takes a node out of the cluster, or gives wt.ErrNotFound. It needs the leader, which
 // can remove itself. A removed node hears nothing more, and runs until it is closed.
 func (n *Node[C, R]) RemoveMember(ctx context.Context, id string) error {
-	if err := n.Barrier(ctx); err != nil {
+	if err := n.barrierHere(ctx); err != nil {
 		return err
 	}
 	if !n.isMember(id) {
@@ -131,15 +132,5 @@ func (n *Node[C, R]) RemoveMember(ctx context.Context, id string) error {
 
 func (n *Node[C, R]) changeMembers(ctx context.Context, request func() raft.IndexFuture) error {
 	_, err := commit(ctx, n, request)
-	return err
-}
-
-// TransferLeadership makes the leader hand over to the voter that is furthest ahead. Before a planned
-// stop, that spares the cluster the wait for ElectionTimeout.
-func (n *Node[C, R]) TransferLeadership(ctx context.Context) error {
-	_, err := await(ctx, n, n.raft.LeadershipTransfer)
-	if err = n.explain(err); err != nil && !errors.Is(err, ErrNotLeader) {
-		return fmt.Errorf("handing over the lead: %w", err)
-	}
 	return err
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"sync"
 
 	"github.com/hashicorp/raft"
 	boltdb "github.com/hashicorp/raft-boltdb/v2"
@@ -14,6 +14,7 @@ import (
 	"github.com/worktable/worktable/runtime/raftstore/internal/entry"
 	"github.com/worktable/worktable/runtime/raftstore/internal/network"
 	"github.com/worktable/worktable/runtime/raftstore/internal/snapshot"
+	"github.com/worktable/worktable/runtime/raftstore/internal/transport"
 )
 
 // Database is a generated *DB, whose transactions are of type Tx.
@@ -29,11 +30,7 @@ type Codec[C any] struct {
 	Decode func([]byte) (C, error)
 }
 
-const (
-	transportTimeout  = 10 * time.Second
-	pooledConnections = 3
-	cachedEntries     = 256
-)
+const pooledConnections = 3
 
 // Open starts a node that keeps db, which must be fresh from NewDB, equal to the cluster's state.
 //
@@ -70,7 +67,7 @@ func OpenWithCodec[Tx, C, R any](db Database[Tx], apply func(tx *Tx, command C) 
 	if err != nil {
 		return nil, err
 	}
-	n := &Node[C, R]{config: config, slots: make(chan struct{}, maxPending), done: make(chan struct{})}
+	n := &Node[C, R]{config: config, slots: make(chan struct{}, maxPending), started: make(chan struct{}), done: make(chan struct{})}
 	n.running, n.stop = context.WithCancelCause(context.Background())
 	n.machine = &machine[C, R]{
 		target: snapshot.Target{
@@ -92,9 +89,16 @@ func OpenWithCodec[Tx, C, R any](db Database[Tx], apply func(tx *Tx, command C) 
 
 func (n *Node[C, R]) start() (err error) {
 	settings := n.config.raft()
-	n.dir, err = disk.Open(n.config.Dir, n.config.ID, settings.Logger, func(log *boltdb.BoltStore, snapshots raft.SnapshotStore) error {
-		return n.config.bootstrap(settings, log, snapshots)
-	})
+	if n.machine.layout, err = layoutOf(n.machine.target.DB); err != nil {
+		return err
+	}
+	if simulated := n.config.simulation.dir; simulated != nil {
+		n.dir, err = simulated()
+	} else {
+		n.dir, err = disk.Open(n.config.Dir, n.config.ID, settings.Logger, func(log *boltdb.BoltStore, snapshots raft.SnapshotStore) error {
+			return n.config.bootstrap(settings, log, snapshots)
+		})
+	}
 	if err != nil {
 		return err
 	}
@@ -111,7 +115,7 @@ func (n *Node[C, R]) start() (err error) {
 	return nil
 }
 
-func (c *Config) bootstrap(settings *raft.Config, log *boltdb.BoltStore, snapshots raft.SnapshotStore) error {
+func (c *Config) bootstrap(settings *raft.Config, log disk.Store, snapshots raft.SnapshotStore) error {
 	if len(c.Bootstrap) == 0 {
 		return nil
 	}
@@ -129,21 +133,52 @@ func (c *Config) bootstrap(settings *raft.Config, log *boltdb.BoltStore, snapsho
 	return nil
 }
 
-func (n *Node[C, R]) startRaft(settings *raft.Config) error {
-	cached, err := raft.NewLogCache(cachedEntries, n.dir.Log)
+func (n *Node[C, R]) startRaft(settings *raft.Config) (err error) {
+	n.disk, err = n.dir.Guard(func(cause error) error {
+		n.halt(cause)
+		return n.Err()
+	})
+	if err == nil {
+		n.revivalTerm, err = n.disk.RevivalTerm()
+	}
 	if err != nil {
 		return err
 	}
-	n.machine.dropSuperseded = func() error { return n.dir.DropSuperseded(cached) }
-	n.network = network.New(n.config.Listener, n.config.Address, n.config.Dial)
-	n.transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream: n.network, Logger: settings.Logger, Timeout: transportTimeout, MaxPool: pooledConnections,
+	n.machine.adoptSnapshot = n.disk.AdoptSnapshot
+	n.network = network.New(n.config.Listener, n.config.Address, n.config.Dial, n.serve)
+	wire := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+		Stream: n.network, Logger: settings.Logger, Timeout: transport.Timeout, MaxPool: pooledConnections,
 		// No pipeline: when a follower refuses an entry, its reader leaves while a send can still be
 		// waiting for it, and replication to that follower would hang.
 		MaxRPCsInFlight: 1,
 	})
-	if n.raft, err = raft.NewRaft(settings, n.machine, cached, n.dir.Log, n.dir.Snapshots, n.transport); err != nil {
-		return errors.Join(err, n.transport.Close())
+	n.transport = transport.New(wrapped(wire, n.config.simulation.wire), n.disk, n.revivalTerm)
+	// If the disk fails, the guard ends the goroutine that has called it.
+	var starting sync.WaitGroup
+	starting.Go(func() {
+		n.raft, err = raft.NewRaft(settings, n.machine, n.disk, n.disk, n.disk, wrapped(n.transport, n.config.simulation.transport))
+	})
+	starting.Wait()
+	if n.raft == nil {
+		n.stop(err)
+		return errors.Join(n.Err(), n.transport.Close())
 	}
+	// The filter is called at once, where a channel would miss changes.
+	n.raft.RegisterObserver(raft.NewObserver(nil, false, func(o *raft.Observation) bool {
+		if _, ok := o.Data.(raft.LeaderObservation); ok {
+			n.leaderChanged.fire()
+		}
+		return false
+	}))
+	n.background.Go(func() { n.transport.Receive(n.raft) })
+	n.background.Go(n.watchForDrift)
+	close(n.started)
 	return nil
+}
+
+func wrapped(wire transport.Wire, wrap func(transport.Wire) transport.Wire) transport.Wire {
+	if wrap == nil {
+		return wire
+	}
+	return wrap(wire)
 }

@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 
 	"github.com/hashicorp/raft"
+
+	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/runtime/raftstore/internal/entry"
 )
 
 // maxPending bounds the requests under way, also those whose callers have stopped waiting.
 const maxPending = 1024
 
 // Propose commits a command to the log, and returns what applying it on this node gave. It needs the
-// leader. Concurrent calls share their writes to disk.
+// leader, or Config.Forward. Concurrent calls share their writes to disk.
 //
 // An error is the function's own, or ErrPanicked; or ErrUnknownOutcome, after which proposing again
 // may apply the command twice; or else a refusal, such as ErrNotLeader, or wt.ErrTooLarge for a
@@ -23,64 +25,25 @@ func (n *Node[C, R]) Propose(ctx context.Context, command C) (result R, err erro
 	if err != nil {
 		return result, err
 	}
-	future, err := commit(ctx, n, func() raft.ApplyFuture { return n.raft.Apply(data, 0) })
-	if err != nil {
+	var note entry.Note
+	if note.Offsets, err = n.machine.codec.Offsets(data); err != nil {
 		return result, err
 	}
-	out := future.Response().(outcome[R])
-	return out.result, out.err
+	if n.config.Forward {
+		out := n.proposeAnywhere(ctx, data, note)
+		return out.result, out.err
+	}
+	out, err := n.proposeHere(ctx, data, note.Bytes())
+	return out.result, cmp.Or(err, out.err)
 }
 
-// barriers lets the callers that arrive during one barrier share the next.
-type barriers struct {
-	turn sync.Mutex // held while one is under way
-	mu   sync.Mutex
-	next *barrier // has not begun
-}
-
-type barrier struct {
-	done chan struct{}
-	err  error
-}
-
-// Barrier makes the reads that follow it linearizable: when it returns nil, this node's database has
-// every command that was committed before the call. It needs the leader.
-//
-// It commits an empty entry, which concurrent calls share, and so relies on no clock.
-func (n *Node[C, R]) Barrier(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
-		return err
+// proposeHere returns an error unless the command has reached the machine.
+func (n *Node[C, R]) proposeHere(ctx context.Context, data, note []byte) (outcome[R], error) {
+	future, err := commit(ctx, n, func() raft.ApplyFuture { return n.raft.ApplyLog(raft.Log{Data: data, Extensions: note}, 0) })
+	if err != nil {
+		return outcome[R]{}, err
 	}
-	n.barriers.mu.Lock()
-	if n.barriers.next == nil {
-		n.barriers.next = &barrier{done: make(chan struct{})}
-		go n.runNextBarrier()
-	}
-	b := n.barriers.next
-	n.barriers.mu.Unlock()
-	select {
-	case <-b.done:
-		return b.err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// runNextBarrier does not use Raft's VerifyLeader, which is cheaper: that counts the answers of
-// non-voters, and answers to heartbeats sent before the call.
-func (n *Node[C, R]) runNextBarrier() {
-	n.barriers.turn.Lock()
-	defer n.barriers.turn.Unlock()
-	n.barriers.mu.Lock()
-	b := n.barriers.next
-	n.barriers.next = nil
-	n.barriers.mu.Unlock()
-
-	_, err := await(context.Background(), n, func() raft.Future { return n.raft.Barrier(0) })
-	if b.err = n.explain(err); err == nil {
-		b.err = n.Err() // a failed machine lets barriers through
-	}
-	close(b.done)
+	return future.Response().(outcome[R]), nil
 }
 
 // abandoned says that Raft has a request, and that its caller has stopped waiting for the answer.
@@ -89,7 +52,7 @@ type abandoned struct{ error }
 func (a abandoned) Unwrap() error { return a.error }
 
 // await makes a request of Raft. The future is zero unless Raft has answered.
-func await[F raft.Future, C, R any](ctx context.Context, n *Node[C, R], request func() F) (none F, err error) {
+func await[F raft.Future, C, R any](ctx context.Context, n *Node[C, R], request func() (F, error)) (none F, err error) {
 	select {
 	case n.slots <- struct{}{}:
 	case <-ctx.Done():
@@ -107,8 +70,11 @@ func await[F raft.Future, C, R any](ctx context.Context, n *Node[C, R], request 
 	}
 	answered := make(chan answer, 1)
 	go func() {
-		future := request()
-		answered <- answer{future, future.Error()}
+		future, err := request()
+		if err == nil {
+			err = future.Error()
+		}
+		answered <- answer{future, err}
 		<-n.slots
 	}()
 	select {
@@ -121,14 +87,28 @@ func await[F raft.Future, C, R any](ctx context.Context, n *Node[C, R], request 
 	}
 }
 
+// run is await for a call that cannot be told to stop.
+func (n *Node[C, R]) run(ctx context.Context, call func() error) error {
+	_, err := await(ctx, n, func() (deferred, error) { return call, nil })
+	return err
+}
+
+// A deferred is a call in the shape of Raft's requests.
+type deferred func() error
+
+func (d deferred) Error() error { return d() }
+
 // commit makes a request that adds an entry to the log, and tells a refusal from an unknown outcome.
 func commit[F raft.IndexFuture, C, R any](ctx context.Context, n *Node[C, R], request func() F) (F, error) {
-	future, err := await(ctx, n, request)
+	future, err := await(ctx, n, func() (F, error) { return admit(&n.handover, request) })
 	if err == nil {
 		return future, nil
 	}
 	// Raft gives a request its index as it puts it in the log.
 	if _, left := errors.AsType[abandoned](err); left || raft.Future(future) != nil && future.Index() != 0 {
+		if errors.Is(err, raft.ErrLeadershipLost) {
+			err = cmp.Or(n.Err(), err)
+		}
 		return future, unknownOutcome(err)
 	}
 	return future, n.explain(err)
@@ -140,6 +120,9 @@ func (n *Node[C, R]) explain(err error) error {
 	case errors.Is(err, raft.ErrRaftShutdown):
 		return n.Err()
 	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipLost), errors.Is(err, raft.ErrLeadershipTransferInProgress):
+		if errors.Is(n.Err(), wt.ErrFailed) {
+			return n.Err()
+		}
 		if leader := n.leader(); leader.ID != n.config.ID {
 			return &NotLeaderError{leader}
 		}

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"strings"
 	"syscall"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/hashicorp/raft"
 	boltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
@@ -31,14 +31,33 @@ const (
 	ownerKey      = "worktable.node"
 )
 
+// A Store keeps the log, the term and the vote.
+type Store interface {
+	raft.LogStore
+	raft.StableStore
+	io.Closer
+}
+
 // A Dir is an open directory.
 type Dir struct {
-	Log       *boltdb.BoltStore
-	Snapshots *raft.FileSnapshotStore
+	Log       Store
+	Snapshots raft.SnapshotStore
 
-	path   string
-	lock   io.Closer
-	latest *raft.SnapshotMeta // when it was opened; nil if there was none
+	path      string
+	lock      io.Closer
+	latest    *raft.SnapshotMeta // when it was opened; nil if there was none
+	openState func(id string) (io.ReadCloser, error)
+}
+
+// Over returns a directory that is made of other stores than files.
+func Over(log Store, snapshots raft.SnapshotStore) (d *Dir, err error) {
+	d = &Dir{Log: log, Snapshots: snapshots, lock: io.NopCloser(nil)}
+	d.openState = func(id string) (io.ReadCloser, error) {
+		_, state, err := snapshots.Open(id)
+		return state, err
+	}
+	d.latest, err = d.newestSnapshot()
+	return d, err
 }
 
 // Open creates or opens the directory of the node with the given ID. If the node has never been
@@ -69,6 +88,14 @@ func openBolt(path string) (*boltdb.BoltStore, error) {
 	return boltdb.New(boltdb.Options{Path: path, BoltOptions: &options})
 }
 
+func (d *Dir) openLogFile() error {
+	log, err := openBolt(d.logPath())
+	if err == nil {
+		d.Log = log
+	}
+	return err
+}
+
 // guarded turns into errors bbolt's panics on damaged pages, and its faults on a file that is cut short.
 func (d *Dir) guarded(read func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
@@ -80,34 +107,38 @@ func (d *Dir) guarded(read func() error) (err error) {
 	return read()
 }
 
-func (d *Dir) openSnapshots(logger hclog.Logger) (err error) {
+func (d *Dir) openSnapshots(logger hclog.Logger) error {
 	// One is enough: the log does not reach back to the one before.
-	if d.Snapshots, err = raft.NewFileSnapshotStoreWithLogger(d.path, 1, logger); err != nil {
-		return err
-	}
-	dir := filepath.Join(d.path, snapshotsName)
-	entries, err := os.ReadDir(dir)
+	store, err := raft.NewFileSnapshotStoreWithLogger(d.path, 1, logger)
 	if err != nil {
 		return err
 	}
-	listed, err := d.Snapshots.List()
-	if err != nil {
+	files := snapshotFiles{store, filepath.Join(d.path, snapshotsName)}
+	d.Snapshots = files
+	// Read directly, since the snapshot's own checksums say more than the store's.
+	d.openState = func(id string) (io.ReadCloser, error) { return os.Open(filepath.Join(files.dir, id, "state.bin")) }
+	if err := files.removeUnfinished(""); err != nil {
 		return err
 	}
-	if len(listed) > 0 {
-		d.latest = listed[0]
+	if d.latest, err = d.newestSnapshot(); err != nil || d.latest != nil {
+		return err
 	}
+	entries, err := os.ReadDir(files.dir)
 	for _, entry := range entries {
-		switch path := filepath.Join(dir, entry.Name()); {
-		case strings.HasSuffix(path, unfinished):
-			if err := os.RemoveAll(path); err != nil {
-				return err
-			}
-		case entry.IsDir() && d.latest == nil:
-			return fmt.Errorf("%w: %s: its meta.json cannot be read", errs.ErrCorrupt, path)
+		if entry.IsDir() {
+			return fmt.Errorf("%w: %s: its meta.json cannot be read", errs.ErrCorrupt, filepath.Join(files.dir, entry.Name()))
 		}
 	}
-	return nil
+	return err
+}
+
+// newestSnapshot returns nil if there is none.
+func (d *Dir) newestSnapshot() (*raft.SnapshotMeta, error) {
+	listed, err := d.Snapshots.List()
+	if len(listed) == 0 {
+		return nil, err
+	}
+	return listed[0], err
 }
 
 func (d *Dir) openLog(id string, start func(*boltdb.BoltStore, raft.SnapshotStore) error) error {
@@ -125,16 +156,15 @@ func (d *Dir) openLog(id string, start func(*boltdb.BoltStore, raft.SnapshotStor
 	if err := d.createLog(id, start); err != nil {
 		return err
 	}
-	d.Log, err = openBolt(d.logPath())
-	return err
+	return d.openLogFile()
 }
 
 // openUsedLog leaves the log open unless the node has never been part of a cluster.
 func (d *Dir) openUsedLog(id string) (used bool, err error) {
-	if d.Log, err = openBolt(d.logPath()); err != nil {
+	if err = d.openLogFile(); err != nil {
 		_, system := errors.AsType[syscall.Errno](err)
 		switch {
-		case errors.Is(err, bbolt.ErrTimeout):
+		case errors.Is(err, bolterrors.ErrTimeout):
 			err = errs.ErrLocked
 		case !system:
 			err = fmt.Errorf("%w: %w", errs.ErrCorrupt, err)
@@ -179,14 +209,13 @@ func (d *Dir) createLog(id string, start func(*boltdb.BoltStore, raft.SnapshotSt
 }
 
 // Recover gives check each command that follows the snapshot, and then restore the snapshot, if
-// there is one. It finishes a DropSuperseded that a crash has cut off.
+// there is one. It finishes a dropSuperseded that a crash has cut off.
 func (d *Dir) Recover(check func(data []byte) error, restore func(io.Reader) error) error {
 	if err := d.guarded(func() error { return d.checkLog(check) }); err != nil || d.latest == nil {
 		return err
 	}
 	path := filepath.Join(d.path, snapshotsName, d.latest.ID)
-	// Read directly, since the snapshot's own checksums say more than the store's.
-	state, err := os.Open(filepath.Join(path, "state.bin"))
+	state, err := d.openState(d.latest.ID)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w: %w", errs.ErrCorrupt, err)
 	}
@@ -196,25 +225,20 @@ func (d *Dir) Recover(check func(data []byte) error, restore func(io.Reader) err
 	if err := errors.Join(restore(state), state.Close()); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return d.guarded(func() error { return d.DropSuperseded(d.Log) })
+	return d.guarded(func() error { return dropSuperseded(d.Log, d.latest) })
 }
 
-// DropSuperseded empties the log, which is d.Log or a cache of it, unless it leads up to the latest
-// snapshot. Raft would keep such entries, and as leader send them out, though they may never have
-// been committed. Nothing may append meanwhile.
-//
-// A raft.MonotonicLogStore is no substitute: with a snapshot that arrives late, it also loses the
-// entries after it, which the node has acknowledged.
-func (d *Dir) DropSuperseded(log raft.LogStore) error {
-	listed, err := d.Snapshots.List()
-	if err != nil || len(listed) == 0 {
-		return err
+// dropSuperseded empties the log unless it leads up to the latest snapshot. Raft would keep such
+// entries, and as leader send them out, though they may never have been committed.
+func dropSuperseded(log raft.LogStore, latest *raft.SnapshotMeta) error {
+	if latest == nil {
+		return nil
 	}
 	last, err := log.LastIndex()
 	if err != nil || last == 0 {
 		return err
 	}
-	if latest := listed[0]; last >= latest.Index {
+	if last >= latest.Index {
 		var entry raft.Log
 		err := log.GetLog(latest.Index, &entry)
 		if errors.Is(err, raft.ErrLogNotFound) {

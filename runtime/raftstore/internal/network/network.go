@@ -1,8 +1,11 @@
-// Package network carries Raft's connections, and ends them all when a node stops.
+// Package network carries a node's connections, and ends them all when it stops.
+//
+// Raft's connections and those for calls share one address. The first byte tells them apart.
 package network
 
 import (
 	"context"
+	"io"
 	"net"
 	"sync"
 	"time"
@@ -19,6 +22,7 @@ type Layer struct {
 	listener net.Listener
 	address  advertised
 	dial     Dialer
+	serve    func(net.Conn)
 	ctx      context.Context // done once the layer is closed
 	cancel   context.CancelFunc
 
@@ -31,9 +35,10 @@ type advertised string
 func (advertised) Network() string  { return "tcp" }
 func (a advertised) String() string { return string(a) }
 
-// New returns a layer that peers reach at address. It takes over the listener.
-func New(listener net.Listener, address string, dial Dialer) *Layer {
-	l := &Layer{listener: listener, address: advertised(address), dial: dial}
+// New returns a layer that peers reach at address. It takes over the listener, and gives serve
+// each connection for calls, on a goroutine of its own.
+func New(listener net.Listener, address string, dial Dialer, serve func(net.Conn)) *Layer {
+	l := &Layer{listener: listener, address: advertised(address), dial: dial, serve: serve}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	return l
 }
@@ -54,7 +59,45 @@ func (l *Layer) Accept() (net.Conn, error) {
 		return nil, net.ErrClosed
 	}
 	l.handlers.Add(1)
-	return l.track(accepted, sync.OnceFunc(l.handlers.Done)), nil
+	return &incoming{Conn: l.track(accepted, sync.OnceFunc(l.handlers.Done)), serve: l.serve}, nil
+}
+
+// callsByte opens a connection for calls. Raft's open with the type of a request, from 0 to 4.
+const callsByte = 'W'
+
+// An incoming connection is sorted by its first Read, since Accept must not wait for a slow peer.
+type incoming struct {
+	net.Conn
+	serve  func(net.Conn)
+	sorted bool
+}
+
+func (c *incoming) Read(p []byte) (int, error) {
+	if c.sorted || len(p) == 0 {
+		return c.Conn.Read(p)
+	}
+	n, err := io.ReadFull(c.Conn, p[:1])
+	if c.sorted = true; n == 0 || p[0] != callsByte {
+		return n, err
+	}
+	c.serve(c.Conn)
+	return 0, io.EOF
+}
+
+// DialCalls opens a connection for calls.
+func (l *Layer) DialCalls(address string, timeout time.Duration) (net.Conn, error) {
+	c, err := l.Dial(raft.ServerAddress(address), timeout)
+	if err != nil {
+		return nil, err
+	}
+	if err = c.SetDeadline(time.Now().Add(timeout)); err == nil {
+		_, err = c.Write([]byte{callsByte})
+	}
+	if err != nil {
+		_ = c.Close() // the first error says more
+		return nil, err
+	}
+	return c, nil
 }
 
 // Dial connects to a peer.
@@ -76,8 +119,7 @@ func (l *Layer) Close() error {
 	return l.listener.Close()
 }
 
-// Wait follows Close. It returns once Raft has let go of every connection that it accepted: their
-// handlers answer heartbeats themselves, which can write to the log's file.
+// Wait follows Close. It returns once every connection that was accepted has been let go.
 func (l *Layer) Wait() { l.handlers.Wait() }
 
 type conn struct {

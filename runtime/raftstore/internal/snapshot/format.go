@@ -25,7 +25,7 @@ import (
 
 const (
 	magic   = "WTRAFTSN"
-	version = 1
+	version = 2
 
 	// A frame ends with the row that takes it to frameTarget, so it can be a whole row longer.
 	frameTarget = 256 << 10
@@ -37,6 +37,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 type header struct {
 	Applied uint64        `json:"applied"` // the log index of the last command in the state
 	Tables  []tableHeader `json:"tables"`
+	Renamed [][2]string   `json:"renamed,omitempty"` // the renames of the program that wrote it, each from and to
 }
 
 type tableHeader struct {
@@ -74,6 +75,7 @@ func (w *frameWriter) write(plain []byte) error {
 type frameReader struct {
 	in             io.Reader
 	zstd           *zstd.Decoder
+	version        uint32
 	checksum       uint32
 	start, offset  int64 // of the latest frame, and of what is unread
 	content, plain []byte
@@ -89,8 +91,9 @@ func newFrameReader(in io.Reader) (*frameReader, error) {
 	if string(opening[:len(magic)]) != magic {
 		return nil, r.corrupt("wrong magic")
 	}
-	if found := binary.LittleEndian.Uint32(opening[len(magic):]); found != version {
-		return nil, fmt.Errorf("%w: the snapshot has format version %d, and this release reads version %d", errs.ErrSchema, found, version)
+	r.version = binary.LittleEndian.Uint32(opening[len(magic):])
+	if r.version == 0 || r.version > version {
+		return nil, fmt.Errorf("%w: the snapshot has format version %d, and this release reads up to %d", errs.ErrSchema, r.version, version)
 	}
 	var err error
 	r.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxFrame))

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
@@ -37,42 +36,54 @@ func RowTypes(db engine.Holder) (types []reflect.Type) {
 type source struct {
 	tableHeader
 	plan   *schema.Plan
-	table  int            // in the database, or dropped
-	change *schema.Change // nil if the table is declared as it was
+	name   string                           // after the renames; empty if another table has been given it
+	table  int                              // in the database, or dropped
+	change *schema.Change                   // nil if the table is declared as it was
+	recode func(row string) (string, error) // nil if the rows have their final bytes
 }
 
 const dropped = -1
 
-func (t *Target) match(r *frameReader, tables []tableHeader) ([]source, error) {
-	sources := make([]source, len(tables))
-	names := make([]string, len(tables))
-	for i, table := range tables {
+func (s *source) isEmpty() bool { return s.Rows == 0 && s.Auto == 0 }
+
+// number returns that of a declared table, or dropped.
+func (t *Target) number(name string) int {
+	return slices.IndexFunc(t.DB.Tables(), func(table *engine.Table) bool { return table.Plan().Table.Name == name })
+}
+
+func (t *Target) match(r *frameReader, head header) ([]source, error) {
+	var sources []source
+	for _, table := range head.Tables {
 		plan, err := schema.Compile(table.Schema)
 		if err != nil {
 			return nil, r.corrupt("header: %v", err)
 		}
-		if slices.Contains(names, table.Schema.Name) {
+		if slices.ContainsFunc(sources, func(s source) bool { return s.name == table.Schema.Name }) {
 			return nil, r.corrupt("header: two tables are named %s", table.Schema.Name)
 		}
-		sources[i], names[i] = source{tableHeader: table, plan: plan}, table.Schema.Name
+		sources = append(sources, source{tableHeader: table, plan: plan, name: table.Schema.Name})
 	}
-	for _, rename := range t.Renames {
-		if i := slices.Index(names, rename.From); i >= 0 && !slices.Contains(names, rename.To) {
-			names[i] = rename.To
-		}
+	if err := t.rename(sources, head.Renamed, r.version); err != nil {
+		return nil, err
 	}
-	for i, name := range names {
-		if err := t.place(&sources[i], name); err != nil {
+	for i := range sources {
+		s := &sources[i]
+		if err := t.place(s); err != nil {
 			return nil, err
+		}
+		// Equal rows must have equal bytes on all nodes, whether they came from a command, from a
+		// conversion, or from format 1, whose times are not marked as fixed.
+		if s.table != dropped && (s.change != nil || r.version == 1) {
+			s.recode = t.DB.Tables()[s.table].Recode
 		}
 	}
 	return sources, nil
 }
 
-func (t *Target) place(s *source, name string) (err error) {
-	s.table = slices.IndexFunc(t.DB.Tables(), func(table *engine.Table) bool { return table.Plan().Table.Name == name })
-	if s.table == dropped {
-		if s.Rows == 0 && s.Auto == 0 || slices.ContainsFunc(t.AllowDrop, func(allowed string) bool { return strings.TrimSpace(allowed) == name }) {
+func (t *Target) place(s *source) (err error) {
+	name := s.name
+	if s.table = t.number(name); s.table == dropped {
+		if name == "" || s.isEmpty() || t.mayDrop(name) {
 			return nil
 		}
 		return fmt.Errorf("%w: the snapshot has table %s, which this program does not declare: put wt.RenamedTable(%[2]q, ...) "+
@@ -88,7 +99,7 @@ func (t *Target) place(s *source, name string) (err error) {
 	kept.Persist = true
 	asStored := *declared
 	asStored.Table = &kept
-	rules := schema.Rules{AllowDrop: t.AllowDrop, Unicode: schema.UnicodeVersion}
+	rules := schema.Rules{AllowDrop: t.droppableFields(s), Unicode: schema.UnicodeVersion}
 	if len(t.RowTypes) == len(t.DB.Tables()) {
 		rules.Zeros = schema.ZerosOf(declared, t.RowTypes[s.table])
 	}

@@ -32,7 +32,7 @@ func (t *Target) Restore(in io.Reader, held uint64) (applied uint64, err error) 
 	if head.Applied < held {
 		return held, nil
 	}
-	sources, err := t.match(r, head.Tables)
+	sources, err := t.match(r, head)
 	if err != nil {
 		return 0, err
 	}
@@ -85,6 +85,9 @@ func (s *source) rows(r *frameReader) iter.Seq2[string, error] {
 			row, err := s.nextRow(r, &frame)
 			if err == nil && converter != nil {
 				row, err = converter.Convert(row)
+			}
+			if err == nil && s.recode != nil {
+				row, err = s.recode(row)
 			}
 			if !yield(row, err) || err != nil {
 				return

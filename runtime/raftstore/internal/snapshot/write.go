@@ -6,12 +6,16 @@ import (
 	"io"
 
 	"github.com/worktable/worktable/internal/engine"
+	"github.com/worktable/worktable/persist"
 )
 
 // Write streams every table of a view of db, which holds the commands up to the index applied.
 // Equal states give equal bytes.
-func Write(out io.Writer, db *engine.DB, view engine.Scope, applied uint64) error {
+func Write(out io.Writer, db *engine.DB, view engine.Scope, applied uint64, renames ...persist.Rename) error {
 	head := header{Applied: applied}
+	for _, rename := range renames {
+		head.Renamed = append(head.Renamed, [2]string{rename.From, rename.To})
+	}
 	for i, t := range db.Tables() {
 		h := view.Handle(i)
 		head.Tables = append(head.Tables, tableHeader{Schema: t.Plan().Table, Auto: h.AutoCounter(), Rows: uint64(h.Len())})

@@ -1,0 +1,76 @@
+package transport
+
+import (
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// maxBatch bounds the bytes of the entries in one request, unless it has only one.
+const maxBatch = 1 << 20
+
+// Progress is what a follower has last told this node, as leader.
+type Progress struct {
+	Term  uint64 // the leader's
+	Index uint64 // their logs are equal up to here
+	At    time.Time
+}
+
+// Progress returns the latest word from a follower.
+func (t *Transport) Progress(id raft.ServerID) Progress {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.progress[id]
+}
+
+// AppendEntries sends a batch in parts that each meet the deadline. If only some arrive, it cuts the
+// request down to those, from which Raft then reads how far the follower has come.
+func (t *Transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+	if isHeartbeat(request) {
+		return t.Wire.AppendEntries(id, address, request, response)
+	}
+	for sent := 0; ; {
+		part := partOf(request, sent)
+		var answer raft.AppendEntriesResponse
+		err := t.Wire.AppendEntries(id, address, part, &answer)
+		if sent > 0 && (err != nil || !answer.Success) {
+			request.Entries = request.Entries[:sent]
+			return nil
+		}
+		if *response = answer; err != nil || !answer.Success {
+			return err
+		}
+		t.mu.Lock()
+		t.progress[id] = Progress{part.Term, lastIndexOf(part), time.Now()}
+		t.mu.Unlock()
+		if sent += len(part.Entries); sent == len(request.Entries) {
+			return nil
+		}
+	}
+}
+
+func isHeartbeat(r *raft.AppendEntriesRequest) bool {
+	return r.PrevLogEntry == 0 && len(r.Entries) == 0 && r.LeaderCommitIndex == 0
+}
+
+func lastIndexOf(r *raft.AppendEntriesRequest) uint64 { return r.PrevLogEntry + uint64(len(r.Entries)) }
+
+// partOf returns the request for the entries that follow those already sent.
+func partOf(whole *raft.AppendEntriesRequest, sent int) *raft.AppendEntriesRequest {
+	part := *whole
+	if sent > 0 {
+		previous := whole.Entries[sent-1]
+		part.PrevLogEntry, part.PrevLogTerm = previous.Index, previous.Term
+	}
+	part.Entries = whole.Entries[sent:]
+	size := 0
+	for i, entry := range part.Entries {
+		if size += len(entry.Data) + len(entry.Extensions); size > maxBatch && i > 0 {
+			part.Entries = part.Entries[:i]
+			break
+		}
+	}
+	// A follower applies all that it has up to this index, even entries that the request has not checked.
+	part.LeaderCommitIndex = min(part.LeaderCommitIndex, lastIndexOf(&part))
+	return &part
+}
