@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/worktable/worktable/persist/internal/archive"
 	"github.com/worktable/worktable/persist/internal/evolve"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
@@ -29,7 +30,8 @@ func Open(ctx context.Context, dir string, tables []Table, opts Options) (*Store
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{files: files, keeper: upkeep.New(files, opts.CheckpointBytes), program: programOf(tables, opts), ids: make([]uint32, len(tables))}
+	s := &Store{files: files, keeper: upkeep.New(files, opts.CheckpointBytes), program: programOf(tables, opts)}
+	s.ids, s.revisions = make([]uint32, len(tables)), make([]uint64, len(tables))
 	opened := false
 	defer func() {
 		if !opened { // also when a migration panics
@@ -44,6 +46,7 @@ func Open(ctx context.Context, dir string, tables []Table, opts Options) (*Store
 	stats := s.Stats()
 	config.Logger.Info("opened store", "dir", dir, "event", stats.LastEvent, "log_bytes", stats.LogBytes, "took", time.Since(start))
 	s.keeper.Start()
+	s.history.Start(s.keeper.Checkpoint)
 	return s, nil
 }
 
@@ -85,13 +88,13 @@ func (s *Store) recover(ctx context.Context, tables []Table) error {
 	}
 	for i, t := range stored {
 		if t != nil {
-			s.ids[i] = t.ID
+			s.ids[i], s.revisions[i] = t.ID, max(t.Revision, s.files.RevisionsAtOpen[t.ID])
 		}
 		if err := s.load(ctx, tables[i], t); err != nil {
 			return err
 		}
 	}
-	s.files.Tail = nil
+	s.files.Tail, s.history = nil, archive.Of(s.files)
 	// Leftovers go last, so that a store that turns out to be damaged keeps all its files, unless its
 	// schema was changed above.
 	return s.files.Attempt(s.files.Upgrade)

@@ -7,6 +7,7 @@
 //	store     the open directory: its lock, log, manifest and pinned files, and the turns of jobs
 //	upkeep    when to checkpoint and merge, and backpressure on writers
 //	evolve    schema changes, drops and renames
+//	archive   the history of tables: its files, its readers and its expiry
 //	backup    backup and restore
 //	verify    checks of a store's files
 //	salvage   rescue of a damaged store

@@ -1,9 +1,11 @@
 package persist
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"github.com/worktable/worktable/persist/internal/archive"
 	"github.com/worktable/worktable/persist/internal/evolve"
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/upkeep"
@@ -17,7 +19,11 @@ type Store struct {
 	files   *store.Store
 	keeper  *upkeep.Keeper
 	program evolve.Program
-	ids     []uint32 // of the declared tables
+	history *archive.History
+
+	// Of the declared tables:
+	ids       []uint32
+	revisions []uint64 // at Open
 }
 
 // Log returns the log, or nil if the store is read-only.
@@ -27,14 +33,20 @@ func (s *Store) Log() *wal.Log { return s.files.Log }
 func (s *Store) TableID(i int) uint32 { return s.ids[i] }
 
 // Checkpoint moves every commit made so far from the log into the checkpoint.
-func (s *Store) Checkpoint(ctx context.Context) error { return s.keeper.Checkpoint(ctx) }
+func (s *Store) Checkpoint(ctx context.Context) error {
+	return cmp.Or(s.history.Expire(ctx), s.keeper.Checkpoint(ctx))
+}
 
 // Compact checkpoints, and then moves the live pages out of every segment that has dead ones.
-func (s *Store) Compact(ctx context.Context) error { return s.keeper.Compact(ctx) }
+func (s *Store) Compact(ctx context.Context) error {
+	return cmp.Or(s.history.Expire(ctx), s.keeper.Compact(ctx))
+}
 
 // Maintain does now the checkpoint and merges that are due, if any. It takes the place of the
 // background work under Tuning.Manual.
-func (s *Store) Maintain(ctx context.Context) error { return s.keeper.Maintain(ctx) }
+func (s *Store) Maintain(ctx context.Context) error {
+	return cmp.Or(s.history.Expire(ctx), s.keeper.Maintain(ctx))
+}
 
 // Verify checks, while writes go on, every file against its checksums, that every stored row is
 // well-formed, and every checkpointed index against the rows. It covers undeclared tables too.
@@ -48,13 +60,17 @@ func (s *Store) RenameTable(from, to string) error { return s.program.RenameTabl
 
 // Close syncs the log and releases the directory. It cancels Checkpoint, Compact, Verify and Backup,
 // and then checkpoints and merges only if that is due. Later calls return the same result.
-func (s *Store) Close() error { return s.keeper.Close() }
+func (s *Store) Close() error {
+	err := s.keeper.Close()
+	s.history.Wait()
+	return err
+}
 
 // Stats describes a store's files. The counters start at Open.
 type Stats struct {
 	LogBytes       int64 // not in the checkpoint yet
 	CompactionDebt int64 // bytes of dead pages
-	DiskBytes      int64 // the log and the checkpoint, and older files that are still pinned
+	DiskBytes      int64 // the log, the checkpoint, history, and older files that are still pinned
 	BytesWritten   int64 // to the log and the checkpoint
 	Checkpoints    int64
 	Compactions    int64 // merges that were published
@@ -62,10 +78,11 @@ type Stats struct {
 	LastEvent      uint64
 	SyncedEvent    uint64
 
-	Log         wal.Health // syncs, their latency, and failures
-	JobFailures int64      // rounds of background work that failed, and were tried again
-	Refusing    bool       // writes give ErrFailed now
-	Failed      bool       // and will until the store is opened again
+	Log          wal.Health // syncs, their latency, and failures
+	HistoryBytes int64      // in archives, so without what is still in the log
+	JobFailures  int64      // rounds of background work that failed, and were tried again
+	Refusing     bool       // writes give ErrFailed now
+	Failed       bool       // and will until the store is opened again
 }
 
 // Stats returns the store's figures. It does no I/O.
@@ -74,7 +91,7 @@ func (s *Store) Stats() Stats {
 	stats := Stats{
 		LogBytes: usage.LogBytes, CompactionDebt: usage.DeadBytes, DiskBytes: usage.DiskBytes, BytesWritten: s.files.Written(),
 		Checkpoints: counts.Checkpoints, Compactions: counts.Compactions, Preemptions: counts.Preemptions,
-		JobFailures: s.keeper.Failures(), LastEvent: usage.LastEvent, SyncedEvent: usage.SyncedEvent,
+		HistoryBytes: usage.HistoryBytes, JobFailures: s.keeper.Failures(), LastEvent: usage.LastEvent, SyncedEvent: usage.SyncedEvent,
 	}
 	if log := s.Log(); log != nil {
 		stats.BytesWritten += log.BytesWritten()

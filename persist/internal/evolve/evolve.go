@@ -179,7 +179,7 @@ func (e evolution) refuseReadOnly() error {
 func (o *opening) evolve(ctx context.Context, e evolution) error {
 	start := time.Now()
 	// The log holds rows in their old form, so none of a changed table may be left in it.
-	if slices.ContainsFunc(e.changes, func(c tableChange) bool { return o.store.Tail.Of(c.id) != nil }) {
+	if slices.ContainsFunc(e.changes, func(c tableChange) bool { return o.inLog(c.id) }) {
 		if err := o.checkpoint(ctx); err != nil {
 			return err
 		}

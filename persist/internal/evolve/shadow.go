@@ -51,6 +51,9 @@ func (o *opening) buildShadow(ctx context.Context, c tableChange, old *format.Ta
 		}
 	}
 	if err == nil {
+		err = sh.carryRevisions()
+	}
+	if err == nil {
 		err = sh.validate(firstNew)
 	}
 	return sh.next, m.Finish(sh.nameRows(err))

@@ -6,6 +6,8 @@
 //	page      = crc:4 size:4 raw size:4 table:4 zstd( (link gap:uvarint length:uvarint row)+ )
 //	stream    = magic:8 version:4 backend:4 key width:4 table version:8 length:8 checksum:4 crc:4
 //	            (up to 64 KiB of payload, crc of all payload so far:4)*
+//	archive   = magic:8 version:4 number:8 crc:4 block*
+//	block     = crc:4 filter size:4 filter crc:4 size:4 commits crc:4 first:8 last:8 filter s2( commit+ )
 //
 // A stream holds a page directory, a tree's topology or a sorted run. docs/formats.md has the details.
 package format
@@ -96,6 +98,7 @@ const (
 	SegmentFile   Kind = ".wtseg"
 	DirectoryFile Kind = ".wtdir"
 	IndexFile     Kind = ".wtidx"
+	ArchiveFile   Kind = ".wthis"
 )
 
 // Name returns the name of the file of this kind with a number.
@@ -105,7 +108,7 @@ func (k Kind) Name(number uint64) string { return fmt.Sprintf("%06d%s", number, 
 func ParseName(name string) (kind Kind, number uint64, ok bool) {
 	kind = Kind(filepath.Ext(name))
 	number, err := strconv.ParseUint(strings.TrimSuffix(name, string(kind)), 10, 64)
-	known := kind == SegmentFile || kind == DirectoryFile || kind == IndexFile
+	known := kind == SegmentFile || kind == DirectoryFile || kind == IndexFile || kind == ArchiveFile
 	return kind, number, known && err == nil && kind.Name(number) == name
 }
 

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,6 +42,9 @@ type Origin struct {
 
 // Table is one generation of a stored table. No file is shared between tables.
 type Table struct {
+	Revision uint64    `json:"revision,omitzero"`  // the last one before the log's tail
+	Archives []Archive `json:"archives,omitempty"` // without gaps, and up to Revision; shared with clones
+
 	ID         uint32        `json:"id"` // as the log's records have it; never given twice
 	Generation uint64        `json:"generation"`
 	Schema     *schema.Table `json:"schema"`
@@ -156,7 +160,7 @@ func (t *Table) Clone() *Table {
 	return &c
 }
 
-// Files yields the name and size of each of the table's files.
+// Files yields the name and size of each of the table's files, but for its archives.
 func (t *Table) Files() iter.Seq2[string, int64] {
 	return func(yield func(string, int64) bool) {
 		for _, s := range t.Segments {
@@ -181,7 +185,7 @@ func (t *Table) Files() iter.Seq2[string, int64] {
 func (m *Manifest) Files() iter.Seq2[string, int64] {
 	return func(yield func(string, int64) bool) {
 		for _, t := range m.Tables {
-			for name, size := range t.Files() {
+			for name, size := range t.allFiles() {
 				if !yield(name, size) {
 					return
 				}
@@ -198,12 +202,12 @@ func (t *Table) PageBytes() (live, dead int64) {
 	return live, dead
 }
 
-// Bytes returns the size of the files that the manifest names, and how much of that is dead pages.
+// Bytes returns the size of the files that hold rows and indexes, and how much of that is dead pages.
 func (m *Manifest) Bytes() (total, dead int64) {
-	for _, size := range m.Files() {
-		total += size
-	}
 	for _, t := range m.Tables {
+		for _, size := range t.Files() {
+			total += size
+		}
 		_, n := t.PageBytes()
 		dead += n
 	}
@@ -276,10 +280,10 @@ func (m *Manifest) check() error {
 			return fmt.Errorf("table %s: its name or its ID %d is not its own", name, t.ID)
 		}
 		ids[t.ID], names[name] = true, true
-		if err := t.check(); err != nil {
+		if err := cmp.Or(t.check(), t.checkArchives()); err != nil {
 			return fmt.Errorf("table %s: %w", name, err)
 		}
-		for file, size := range t.Files() {
+		for file, size := range t.allFiles() {
 			_, number, _ := ParseName(file)
 			if number == 0 || number >= m.NextFile || numbers[number] || size <= 0 {
 				return fmt.Errorf("table %s: file %s has a wrong number or size", name, file)

@@ -2,6 +2,7 @@
 package salvage
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/worktable/worktable/persist/internal/archive"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/progress"
 	"github.com/worktable/worktable/persist/internal/store"
@@ -110,13 +112,15 @@ func (s *salvager) intoEmpty(ctx context.Context) error {
 
 // copyStore writes the manifest last, so that a copy that is cut short never opens.
 func (s *salvager) copyStore(ctx context.Context) error {
-	tail, err := s.readLog(ctx)
+	revisions := store.RevisionsOf(s.manifest)
+	tail, err := s.readLog(ctx, revisions)
 	if err != nil {
 		return err
 	}
 	next := s.manifest.Clone()
 	next.Store, next.Origin, next.Log, next.NextFile = rand.Text(), format.Origin{}, store.FirstPosition, 1
 	next.Lineage, next.LogSalt = s.to.Lineage, wal.NewSalt()
+	past := archive.Salvage{From: s.from, To: s.to, NextFile: &next.NextFile, Revisions: revisions}
 	for i, t := range s.manifest.Tables {
 		changes := tail.Of(t.ID)
 		m := s.progress.Start(ctx, "salvage", t.Schema.Name, table.LoadUnits(t, changes))
@@ -125,10 +129,18 @@ func (s *salvager) copyStore(ctx context.Context) error {
 		if m.Finish(err) != nil {
 			return err
 		}
+		whole := !s.report.LostCommits && losses.Lost == 0 && len(losses.SuspectKeys)+len(losses.Displaced) == 0
+		if err := past.Table(ctx, t, copied, whole); err != nil {
+			return err
+		}
 		next.Tables[i] = copied
 		s.note(losses.Damage...)
 		s.report.Tables = append(s.report.Tables, Table{t.Schema.Name, copied.Rows, losses})
 	}
+	if err := past.Log(ctx, s.from.Log(s.manifest)); err != nil {
+		return err
+	}
+	s.note(past.Damage...)
 	if err := (verify.Files{Dir: s.to, Progress: s.progress, Manifest: next}).Checksums(ctx); err != nil {
 		return err
 	}
@@ -138,11 +150,11 @@ func (s *salvager) copyStore(ctx context.Context) error {
 	return s.to.WriteManifest(next)
 }
 
-func (s *salvager) readLog(ctx context.Context) (*table.Tail, error) {
+func (s *salvager) readLog(ctx context.Context, revisions store.Revisions) (*table.Tail, error) {
 	tail := table.NewTail(s.from.Path, s.manifest)
 	var unfit []error
 	damage, err := s.from.Log(s.manifest).Salvage(store.Interruptible(ctx, func(event uint64, records []wal.Record) error {
-		if err := tail.Visit(event, records); err != nil {
+		if err := cmp.Or(tail.Visit(event, records), revisions.Visit(event, records)); err != nil {
 			unfit = append(unfit, err)
 		}
 		return nil

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -13,13 +14,14 @@ import (
 // appending. wrote and removed are as in wal.Options, but removed is also told of the tail's records.
 func (s *Store) OpenLog(ctx context.Context, wrote func(bytes int64), removed func(table uint32)) (err error) {
 	s.Tail = table.NewTail(s.Dir.Path, s.manifest)
+	s.RevisionsAtOpen = RevisionsOf(s.manifest)
 	visit := Interruptible(ctx, func(event uint64, records []wal.Record) error {
 		for i := range records {
 			if records[i].Op == wal.Remove {
 				removed(records[i].Table)
 			}
 		}
-		return s.Tail.Visit(event, records)
+		return cmp.Or(s.Tail.Visit(event, records), s.RevisionsAtOpen.Visit(event, records))
 	})
 	if s.ReadOnly {
 		s.logFiles, err = s.Dir.Log(s.manifest).Read(visit)

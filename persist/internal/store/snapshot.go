@@ -79,18 +79,39 @@ func (s *Store) WithSnapshot(ctx context.Context, read func(context.Context, *Sn
 // Release lets the store delete the files that it no longer needs. Close their readers first. Later
 // calls do nothing.
 func (p *Snapshot) Release() {
-	p.release.Do(func() {
-		s := p.store
-		s.mu.Lock()
-		for _, f := range p.Files {
-			s.pins[f.Name]--
-			if s.pins[f.Name] == 0 {
-				delete(s.pins, f.Name)
-			}
+	p.release.Do(func() { p.store.unpin(p.Files) })
+}
+
+func (s *Store) unpin(files []File) {
+	s.mu.Lock()
+	for _, f := range files {
+		s.pins[f.Name]--
+		if s.pins[f.Name] == 0 {
+			delete(s.pins, f.Name)
 		}
-		s.mu.Unlock()
-		s.reclaim()
-	})
+	}
+	s.mu.Unlock()
+	s.reclaim()
+}
+
+// WithFiles is WithSnapshot for a short read of a few files, and syncs nothing. choose gets the
+// manifest and the synced log under a lock, so it must be quick. Its files are kept while read runs.
+func (s *Store) WithFiles(ctx context.Context, choose func(*format.Manifest, []wal.File) []File, read func(context.Context) error) error {
+	ctx = s.UntilClose(ctx)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	files := choose(s.manifest, s.tailFiles())
+	for _, f := range files {
+		s.pins[f.Name]++
+	}
+	s.mu.Unlock()
+	defer s.unpin(files)
+	if err := read(ctx); err != nil {
+		return cmp.Or(ctx.Err(), err) // as in WithSnapshot
+	}
+	return nil
 }
 
 // Open opens one of the snapshot's files. Once the store is closed, reading gives ErrClosed.

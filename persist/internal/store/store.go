@@ -51,6 +51,8 @@ type Store struct {
 	Config
 	Dir format.Dir
 	Log *wal.Log // nil when read-only, and until OpenLog
+	// RevisionsAtOpen has the revisions as OpenLog found them. It does not change afterwards.
+	RevisionsAtOpen Revisions
 	// Switching is called when a new manifest is durable and is about to become current, and what it
 	// returns is called once it is. It is set before the first job.
 	Switching func(releasesLog bool) (switched func())
@@ -94,8 +96,8 @@ func (s *Store) Manifest() *format.Manifest {
 
 // Usage describes a store's files at one moment.
 type Usage struct {
-	LogBytes, DeadBytes, DiskBytes int64
-	LastEvent, SyncedEvent         uint64
+	LogBytes, DeadBytes, HistoryBytes, DiskBytes int64
+	LastEvent, SyncedEvent                       uint64
 }
 
 // Usage does no I/O.
@@ -109,7 +111,8 @@ func (s *Store) Usage() (u Usage) {
 		u.LogBytes, u.SyncedEvent, u.LastEvent = u.LogBytes+f.Size, f.Last, f.Last
 	}
 	u.DiskBytes, u.DeadBytes = s.manifest.Bytes()
-	u.DiskBytes += u.LogBytes
+	u.HistoryBytes = s.manifest.HistoryBytes()
+	u.DiskBytes += u.LogBytes + u.HistoryBytes
 	for _, size := range s.obsolete {
 		u.DiskBytes += size
 	}

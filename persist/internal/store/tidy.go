@@ -34,6 +34,9 @@ func (s *Store) Tidy() error {
 		for _, segment := range t.Segments {
 			err = errors.Join(err, s.Dir.TrimSegment(segment))
 		}
+		for _, archive := range t.Archives {
+			err = errors.Join(err, s.Dir.TrimArchive(archive))
+		}
 	}
 	s.untidy = err != nil
 	return err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/worktable/worktable/persist/internal/archive"
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/table"
 	"github.com/worktable/worktable/wal"
@@ -44,6 +45,9 @@ func (k *Keeper) CheckpointInJob(ctx context.Context) error {
 				return err
 			}
 		}
+	}
+	if err := archive.Record(ctx, k.store, sealed, next); err != nil {
+		return err
 	}
 	if err := k.store.Publish(next); err != nil {
 		return err

@@ -2,8 +2,10 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/worktable/worktable/persist/internal/archive"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/progress"
 	"github.com/worktable/worktable/persist/internal/store"
@@ -37,6 +39,7 @@ func (c Files) Contents(ctx context.Context) error { return c.check(ctx, true) }
 
 func (c Files) check(ctx context.Context, deep bool) error {
 	total, _ := c.Manifest.Bytes()
+	total += c.Manifest.HistoryBytes()
 	for _, f := range c.Logs {
 		total += f.Size
 	}
@@ -51,11 +54,17 @@ func (c Files) check(ctx context.Context, deep bool) error {
 		if err == nil && deep {
 			err = table.Reader{Dir: c.Dir, Tick: func(n int64) error { return m.Tick(n * entryWeight) }}.CheckIndexes(t)
 		}
+		for i := 0; err == nil && i < len(t.Archives); i++ {
+			err = archive.Check(c.Dir, t, t.Archives[i], m.Tick)
+		}
 		if err != nil {
 			return err
 		}
 	}
-	return m.Finish(store.ReadLog(ctx, c.Dir, c.Manifest, c.Logs, table.NewTail(c.Dir.Path, c.Manifest).Check))
+	tail, revisions := table.NewTail(c.Dir.Path, c.Manifest), store.RevisionsOf(c.Manifest)
+	return m.Finish(store.ReadLog(ctx, c.Dir, c.Manifest, c.Logs, func(event uint64, records []wal.Record) error {
+		return cmp.Or(tail.Check(event, records), revisions.Visit(event, records))
+	}))
 }
 
 // entryWeight is about how many bytes are checksummed in the time that a row or key is checked.

@@ -1,0 +1,51 @@
+package archive
+
+import (
+	"slices"
+
+	"github.com/worktable/worktable/internal/history"
+	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// Check checks every byte of an archive against its checksum, and that its rows are well-formed and
+// pass their filters. It ticks once for each byte.
+func Check(dir format.Dir, t *format.Table, a format.Archive, tick func(int64) error) error {
+	e := extractor{table: t}
+	return eachBlock(dir, t, a, func(b format.Block, commits []history.Commit, filter format.Filter) error {
+		for _, c := range commits {
+			lacks := slices.ContainsFunc(e.hashes(c), func(key format.KeyHash) bool { return !filter.MayHave(key) })
+			if lacks && t.Unicode == schema.UnicodeVersion {
+				return errs.Corrupt(dir.Join(a.Name()), 0, "a filter lacks a key of revision %d", c.Revision)
+			}
+		}
+		return tick(b.Bytes())
+	})
+}
+
+func eachBlock(dir format.Dir, t *format.Table, a format.Archive, visit func(format.Block, []history.Commit, format.Filter) error) error {
+	in, err := dir.OpenArchive(a)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	for b := (format.Block{}); b.Last < a.Last; {
+		b, err = in.After(b)
+		if err != nil {
+			return err
+		}
+		commits, err := in.Commits(b, t.Plan)
+		if err != nil {
+			return err
+		}
+		filter, err := in.Filter(b)
+		if err == nil {
+			err = visit(b, commits, filter)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

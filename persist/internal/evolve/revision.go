@@ -1,0 +1,38 @@
+package evolve
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/worktable/worktable/persist/internal/store"
+	"github.com/worktable/worktable/persist/internal/table"
+)
+
+// maxFoundRevision leaves revisions to give, whatever a field held before it became the revision.
+const maxFoundRevision = 1 << 62
+
+// inLog reports whether the log's tail has anything of a stored table.
+func (o *opening) inLog(id uint32) bool {
+	return o.store.Tail.Of(id) != nil || o.store.RevisionsAtOpen[id] > store.RevisionsOf(o.store.Manifest())[id]
+}
+
+// carryRevisions gives a shadow that has its rows the revision, and the history if that still reads the same.
+func (sh *shadow) carryRevisions() error {
+	from, to := sh.From.Table, sh.To.Table
+	sh.next.Revision = sh.old.Revision // also without a revision field, for the day that one comes back
+	sameField := slices.Equal(from.Revision, to.Revision)
+	if to.History > 0 && sameField && !sh.RewritesRows() && sh.Same[0] == 0 {
+		sh.next.Archives = sh.old.Archives
+	}
+	if len(to.Revision) == 0 || sameField && !sh.Migrates {
+		return nil
+	}
+	// The rows may hold revisions that the table never gave, which it must not give now.
+	rows := table.Reader{Dir: sh.w.Dir, Tick: func(int64) error { return sh.w.Tick(0) }}
+	return rows.Scan(sh.next, nil, func(_ uint32, row string) error {
+		if found := binary.LittleEndian.Uint64([]byte(row[sh.To.RevisionOffset(row):][:8])); found <= maxFoundRevision {
+			sh.next.Revision = max(sh.next.Revision, found)
+		}
+		return nil
+	})
+}
