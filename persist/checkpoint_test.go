@@ -96,23 +96,6 @@ func TestLargeRowsGetPagesOfTheirOwn(t *testing.T) {
 	r.reopen()
 }
 
-func TestSortedRunsStayFewAndSmallChangesStaySmall(t *testing.T) {
-	r := partRig(t).open()
-	r.put(every(1, 3000)...)
-	r.checkpoint()
-	runs := func() []format.File { return r.files.Manifest().Tables[0].Indexes[2].Files }
-	base, most := runs()[0], 0
-	for range 40 {
-		r.churn(4, 3000)
-		r.checkpoint()
-		most = max(most, len(runs()))
-	}
-	if runs()[0] != base || most < 3 || most > 4 {
-		t.Errorf("at most %d runs, now %+v; the first was %+v", most, runs(), base)
-	}
-	r.reopen()
-}
-
 func TestNewUnicodeVersionRebuildsFoldIndexes(t *testing.T) {
 	for _, backend := range []schema.Backend{schema.Arctic, schema.BTree} {
 		description := partTable("Part", schema.Congee, schema.Arctic)

@@ -15,7 +15,7 @@ import (
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/arctic"
 	"github.com/worktable/worktable/artfork/congee"
-	"github.com/worktable/worktable/persist/internal/table"
+	"github.com/worktable/worktable/internal/index"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
@@ -82,10 +82,12 @@ type gathered struct {
 	indexes  map[int]map[string]uint32
 	lastKey  map[int]string
 	problems []string
+
+	topologies map[int]string
 }
 
 func (g *gathered) Begin(links uint32, auto uint64) {
-	g.links, g.auto = links, auto
+	g.links, g.auto, g.topologies = links, auto, map[int]string{}
 	g.rows, g.indexes, g.lastKey = map[uint32]string{}, map[int]map[string]uint32{}, map[int]string{}
 }
 
@@ -101,11 +103,18 @@ func (g *gathered) Row(link uint32, row string) {
 func (g *gathered) Congee(index int, t *congee.Tree) { g.tree(index, t) }
 func (g *gathered) Arctic(index int, t *arctic.Tree) { g.tree(index, t) }
 
-func (g *gathered) tree(index int, t table.Tree) {
+func (g *gathered) tree(number int, t index.Tree) {
+	var topology strings.Builder
+	if err := t.Export(&topology); err != nil {
+		panic(err)
+	}
+	g.mu.Lock()
+	g.topologies[number] = topology.String()
+	g.mu.Unlock()
 	var all artfork.Batch
 	t.Scan(artfork.Range{}, t.Len(), &all)
 	for i, link := range all.Links {
-		g.Sorted(index, string(all.Key(i)), link)
+		g.Sorted(number, string(all.Key(i)), link)
 	}
 }
 
@@ -131,7 +140,8 @@ type rig struct {
 	plan   *schema.Plan
 	random *rand.Rand
 	model  map[uint32]part
-	serial uint64 // the greatest key given
+	serial uint64    // the greatest key given
+	loaded *gathered // by the last open
 }
 
 // newRig uses a simulated file system, tiny pages and segments, and no background work.
@@ -163,7 +173,7 @@ func (r *rig) tryOpen() error {
 	got := new(gathered)
 	s, err := Open(r.t.Context(), r.path, []Table{{Plan: r.plan, Loader: got}}, r.opts)
 	if err == nil {
-		r.Store = s
+		r.Store, r.loaded = s, got
 		r.compare(got)
 	}
 	return err

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/artfork/arctic"
-	"github.com/worktable/worktable/artfork/congee"
+	"github.com/worktable/worktable/internal/index"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/table"
@@ -102,10 +100,7 @@ func (s *Store) describeTable(ctx context.Context, t *format.Table, changes *tab
 	}
 	info.RowBytes, info.DeadBytes = t.PageBytes()
 	for i, x := range t.Indexes {
-		info.Indexes[i].Index = t.Schema.Indexes[i]
-		for _, f := range x.Files {
-			info.Indexes[i].Bytes += f.Size
-		}
+		info.Indexes[i].Index, info.Indexes[i].Bytes = t.Schema.Indexes[i], x.Bytes()
 	}
 	c := &census{indexes: info.Indexes}
 	m := s.files.Progress.Start(ctx, "load", info.Name, table.LoadUnits(t, changes))
@@ -122,12 +117,12 @@ type census struct {
 	indexes []IndexInfo
 }
 
-func (c *census) Begin(uint32, uint64)                 {}
-func (c *census) Row(uint32, string)                   { c.rows.Add(1) }
-func (c *census) Congee(index int, t *congee.Tree)     { c.tree(index, t.Stats()) }
-func (c *census) Arctic(index int, t *arctic.Tree)     { c.tree(index, t.Stats()) }
-func (c *census) Sorted(index int, _ string, _ uint32) { c.indexes[index].Entries++ }
+func (c *census) Begin(uint32, uint64) {}
+func (c *census) Row(uint32, string)   { c.rows.Add(1) }
 
-func (c *census) tree(index int, stats artfork.Stats) {
-	c.indexes[index].Entries, c.indexes[index].Nodes = int64(stats.Entries), stats.Nodes
+func (c *census) Index(number int, entries index.Map) {
+	c.indexes[number].Entries = int64(entries.Len())
+	if _, isTree := entries.(index.Tree); isTree {
+		c.indexes[number].Nodes = entries.Stats().Nodes
+	}
 }

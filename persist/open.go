@@ -111,5 +111,5 @@ func (s *Store) load(ctx context.Context, declared Table, t *format.Table) error
 	}
 	changes := s.files.Tail.Of(t.ID)
 	m := s.files.Progress.Start(ctx, "load", t.Schema.Name, table.LoadUnits(t, changes))
-	return m.Finish(s.files.Reader(m).Load(t, changes, declared.Loader, s.files.Workers()))
+	return m.Finish(s.files.Reader(m).Load(t, changes, adapt(declared.Loader), s.files.Workers()))
 }

@@ -26,7 +26,6 @@ import (
 
 	"github.com/worktable/worktable/persist/internal/progress"
 	"github.com/worktable/worktable/persist/internal/store"
-	"github.com/worktable/worktable/persist/internal/table"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/vfs"
 )
@@ -70,9 +69,6 @@ type Table struct {
 	Migrate func(from int, old schema.Record, carried string) (row string, err error)
 	Zero    schema.Zeros // the zero values of marshalers, for new fields; may be nil
 }
-
-// A Loader receives a table's final state, with the log's tail applied.
-type Loader table.Loader
 
 // resolve checks the options and a directory, and fills in the defaults.
 func (o Options) resolve(dir string) (config store.Config, path string, err error) {

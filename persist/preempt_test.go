@@ -3,17 +3,15 @@ package persist
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/upkeep"
-	"github.com/worktable/worktable/wal/vfs/simfs"
 )
 
-// mergeLog is a log handler that notes the size of each merge, negative if it was preempted.
+// mergeLog is a log handler that notes the size of each merge, and after one that was preempted
+// the negative number of segments that it left.
 type mergeLog struct {
 	slog.Handler
 	sizes []int64
@@ -32,7 +30,7 @@ func (h *mergeLog) Handle(_ context.Context, record slog.Record) error {
 	return nil
 }
 
-// mergesUnderPressure compacts while the log reaches its hard limit at the start of every merge.
+// mergesUnderPressure compacts while the log makes a checkpoint due at the start of every merge.
 func mergesUnderPressure(t *testing.T, noPreemption bool) (*rig, []int64) {
 	r, merges := partRig(t), new(mergeLog)
 	r.opts.Logger = slog.New(merges)
@@ -54,13 +52,14 @@ func mergesUnderPressure(t *testing.T, noPreemption bool) (*rig, []int64) {
 	return r, merges.sizes
 }
 
-func TestPreemptionHalvesToAPairAndThenRestoresTheCeiling(t *testing.T) {
+func TestPreemptedMergeKeepsItsWorkAndIsNeverStarved(t *testing.T) {
 	r, sizes := mergesUnderPressure(t, false)
-	want := []int64{-32, -16, -8, -4, 2, -32, -16, -8, -4, 2}
-	if len(sizes) < len(want) || !slices.Equal(sizes[:len(want)], want) {
-		t.Errorf("merges %v, want them to start with %v", sizes, want)
+	for i, size := range sizes {
+		if i%2 == 0 && size != 1 || i%2 == 1 && size >= 0 {
+			t.Fatalf("merges %v, want each to empty one segment and then be preempted", sizes)
+		}
 	}
-	if stats := r.Stats(); stats.Preemptions+stats.Compactions != int64(len(sizes)) {
+	if stats := r.Stats(); len(sizes) < 2*upkeep.MergeCeiling || stats.Preemptions+stats.Compactions != int64(len(sizes)) || stats.Checkpoints < stats.Preemptions {
 		t.Errorf("stats %+v after %d merges", stats, len(sizes))
 	}
 	r.reopen()
@@ -102,7 +101,7 @@ func TestDeadPagesLevelOffWhileTheLogStaysAtItsHardLimit(t *testing.T) {
 				if p.Task != "checkpoint" || p.Done > 0 || len(r.files.Manifest().Tables[0].Segments) == 0 {
 					return
 				}
-				if live, dead := r.files.Manifest().Tables[0].PageBytes(); dead > live {
+				if live, dead := r.files.Manifest().Tables[0].PageBytes(); dead > max(live/2, upkeep.MinDeadBytes) {
 					t.Errorf("checkpoint %d starts with %d dead bytes beside %d live ones", checkpoints, dead, live)
 				}
 				if checkpoints++; checkpoints < wantCheckpoints {
@@ -123,11 +122,11 @@ func TestDeadPagesLevelOffWhileTheLogStaysAtItsHardLimit(t *testing.T) {
 	}
 }
 
-func TestCrashAtEveryStepOfAPreemptedMergeAndThePairsAfterIt(t *testing.T) {
+func TestCrashAtEveryStepOfAPreemptedMerge(t *testing.T) {
 	r, merges, filled := crowdedRig(t), new(mergeLog), false
 	r.opts.Logger, r.opts.Tuning.SegmentBytes = slog.New(merges), 16<<10
 	r.opts.Progress = func(p Progress) {
-		if p.Task == "compact" && p.Done > p.Total/2 && !filled {
+		if p.Task == "compact" && p.Done > 0 && !filled {
 			filled = true
 			r.killThird()
 		}
@@ -139,27 +138,17 @@ func TestCrashAtEveryStepOfAPreemptedMergeAndThePairsAfterIt(t *testing.T) {
 	}
 	r.checkpoint()
 
-	var survivors []rig
-	r.sim.SetHook(func(c simfs.Call) error {
-		// While the log is written, the model is ahead of the disk.
-		if c.Op.Mutates() && !strings.HasSuffix(c.Name, ".log") {
-			survivor := *r
-			survivor.model, survivor.opts.Progress, survivor.opts.Logger = maps.Clone(r.model), nil, nil
-			survivor.use(r.sim.PowerCut(uint64(c.Step)))
-			survivors = append(survivors, survivor)
-		}
-		return nil
-	})
+	survivors := r.cutPowerAtEveryStep()
 	_, err := r.keeper.Step(t.Context())
 	ok(t, err)
 	r.sim.SetHook(nil)
-	if len(merges.sizes) < 3 || merges.sizes[0] >= 0 || slices.Max(merges.sizes) != upkeep.MinimumMerge {
-		t.Fatalf("merges %v, want one preempted and then pairs", merges.sizes)
+	if len(merges.sizes) != 2 || merges.sizes[0] < 2 || merges.sizes[1] >= 0 {
+		t.Fatalf("merges %v, want one that is preempted", merges.sizes)
 	}
-	for _, survivor := range survivors {
+	for _, survivor := range *survivors {
 		survivor.open()
 		ok(t, survivor.Verify(t.Context()))
 		survivor.close()
 	}
-	t.Logf("%d crashes in merges %v", len(survivors), merges.sizes)
+	t.Logf("%d crashes in merges %v", len(*survivors), merges.sizes)
 }

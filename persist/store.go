@@ -74,7 +74,7 @@ type Stats struct {
 	BytesWritten   int64 // to the log and the checkpoint
 	Checkpoints    int64
 	Compactions    int64 // merges that were published
-	Preemptions    int64 // merges that were cancelled for the log's sake
+	Preemptions    int64 // merges that stopped short for the log's sake
 	LastEvent      uint64
 	SyncedEvent    uint64
 

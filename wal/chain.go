@@ -14,6 +14,8 @@ type Chain struct {
 	Dir  string
 	From Position
 	Salt uint32 // of the first file; 0 if it is not known, and any will do
+	// Lends says that a Visit keeps no row after it returns, so that reading need not copy them.
+	Lends bool
 }
 
 // NewSalt returns a random salt. Its top bit is set, so it is never 0, and always has ten digits.
@@ -23,25 +25,25 @@ func (c Chain) path(number uint64) string { return filepath.Join(c.Dir, FileName
 
 // Create is Chain.Create with a new salt.
 func Create(fsys vfs.FS, dir string, at Position) error {
-	return Chain{fsys, dir, at, NewSalt()}.Create()
+	return Chain{FS: fsys, Dir: dir, From: at, Salt: NewSalt()}.Create()
 }
 
 // Open is Chain.Open for any salt.
 func Open(fsys vfs.FS, dir string, from Position, opts Options, visit Visit) (*Log, error) {
-	return Chain{fsys, dir, from, 0}.Open(opts, visit)
+	return Chain{FS: fsys, Dir: dir, From: from}.Open(opts, visit)
 }
 
 // Read is Chain.Read for any salt.
 func Read(fsys vfs.FS, dir string, from Position, visit Visit) ([]File, error) {
-	return Chain{fsys, dir, from, 0}.Read(visit)
+	return Chain{FS: fsys, Dir: dir, From: from}.Read(visit)
 }
 
 // ReadFile is Chain.ReadFiles for one file with any salt.
 func ReadFile(fsys vfs.FS, dir string, f File, visit Visit) error {
-	return Chain{fsys, dir, Position{f.Number, f.After}, 0}.ReadFiles([]File{f}, visit)
+	return Chain{FS: fsys, Dir: dir, From: Position{f.Number, f.After}}.ReadFiles([]File{f}, visit)
 }
 
 // Salvage is Chain.Salvage for any salt.
 func Salvage(fsys vfs.FS, dir string, from Position, visit Visit) (damage []error, err error) {
-	return Chain{fsys, dir, from, 0}.Salvage(visit)
+	return Chain{FS: fsys, Dir: dir, From: from}.Salvage(visit)
 }

@@ -23,7 +23,7 @@ func TestFileOfAnotherLogFitsNowhereInTheChain(t *testing.T) {
 	own, other := logs[0], logs[1]
 	for number := uint64(1); number <= 3; number++ {
 		disk := edited(t, own.disk, number, func([]byte) []byte { return contents(t, other.disk, number) })
-		chain := Chain{disk, dir, origin, own.Salt(1)}
+		chain := Chain{FS: disk, Dir: dir, From: origin, Salt: own.Salt(1)}
 		var salvaged history
 		damage, err := chain.Salvage(salvaged.visit)
 		must(t, err)

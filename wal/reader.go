@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
 )
@@ -154,7 +155,7 @@ type scanned struct {
 }
 
 // scan visits a file's commits up to its seal or its torn tail.
-func (r *reader) scan(from Position, salt uint32, visit Visit) (scanned, error) {
+func (r *reader) scan(from Position, salt uint32, visit Visit, lends bool) (scanned, error) {
 	if err := r.readFileHeader(from.File); err != nil {
 		return scanned{}, err
 	}
@@ -165,7 +166,7 @@ func (r *reader) scan(from Position, salt uint32, visit Visit) (scanned, error) 
 		File: File{Number: from.File, After: from.Event, Last: from.Event, Size: fileHeaderSize},
 		stop: fileHeaderSize, synced: max(r.mark, fileHeaderSize), length: r.size, salt: r.salt, mark: r.mark,
 	}
-	commits := assembler{path: r.path, visit: visit, next: from.Event + 1}
+	commits := assembler{path: r.path, visit: visit, next: from.Event + 1, lends: lends}
 	for !s.Sealed {
 		h, payload, ok, err := r.frameAt(s.stop)
 		if err != nil {
@@ -203,13 +204,29 @@ type assembler struct {
 	next    uint64 // the event being assembled
 	records []Record
 	cost    int
+	lends   bool   // rows may be in memory that is reused
+	parts   []byte // that memory, for a commit of several frames
 }
 
 func (a *assembler) partial() bool { return len(a.records) > 0 }
 
 func (a *assembler) restart(event uint64) {
 	clear(a.records)
-	a.next, a.records, a.cost = event, a.records[:0], 0
+	a.next, a.records, a.cost, a.parts = event, a.records[:0], 0, a.parts[:0]
+}
+
+// text returns a frame's payload as a string that lasts as long as its rows have to.
+func (a *assembler) text(kind frameKind, payload []byte) string {
+	switch {
+	case !a.lends:
+		return string(payload)
+	case kind == frameWhole:
+		return borrow.String(payload)
+	case cap(a.parts)-len(a.parts) < len(payload): // earlier parts stay where they are
+		a.parts = make([]byte, 0, max(2*cap(a.parts), len(payload)))
+	}
+	a.parts = append(a.parts, payload...)
+	return borrow.String(a.parts[len(a.parts)-len(payload):])
 }
 
 // add takes a frame with good checksums, so no fault in it can be a torn write.
@@ -222,7 +239,7 @@ func (a *assembler) add(h frameHeader, payload []byte, offset int64) error {
 	case h.kind == frameSeal:
 		return nil
 	}
-	d := recordDecoder{data: payload, text: string(payload)}
+	d := recordDecoder{data: payload, text: a.text(h.kind, payload)}
 	for d.at < len(payload) {
 		start := offset + frameHeaderSize + int64(d.at)
 		r, more, ok := d.next()

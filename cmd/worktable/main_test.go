@@ -218,9 +218,9 @@ func TestDamagedStore(t *testing.T) {
 	says(t, worktable(t, exitDamaged, "", "verify", "-json", dir).out, `"ok": false`, `"damaged": true`)
 	says(t, worktable(t, exitDamaged, "", "info", dir).out, "DAMAGED", "table Client")
 	worktable(t, exitDamaged, "", "export", dir, "Product")
-	// The first page has 128 rows, and the log has a newer version of one.
-	says(t, worktable(t, exitDamaged, "", "salvage", dir, saved).out, "copied 373 rows", "lost 127 rows: 2, 3,", "107 more")
-	holds(t, saved, productCount-127, 1)
+	// The first page has 96 rows, and the log has a newer version of one.
+	says(t, worktable(t, exitDamaged, "", "salvage", dir, saved).out, "copied 405 rows", "lost 95 rows: 2, 3,", "75 more")
+	holds(t, saved, productCount-95, 1)
 	says(t, worktable(t, exitOK, "", "salvage", saved, saved+"2").out, "nothing was lost")
 }
 

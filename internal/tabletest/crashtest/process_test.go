@@ -37,7 +37,7 @@ func randomSettings(rng *rand.Rand) settings {
 	return settings{
 		interval:        []time.Duration{0, time.Hour}[rng.IntN(2)],
 		checkpointBytes: []int64{600, 1 << 20}[rng.IntN(2)],
-		tuning:          persist.Tuning{Manual: true, PageRows: 2 + rng.IntN(6), SegmentBytes: 300 << rng.IntN(4)},
+		tuning:          persist.Tuning{Manual: true, PageRows: 2 + rng.IntN(6), SegmentBytes: 300 << rng.IntN(4), StepBytes: []int64{0, 500}[rng.IntN(2)]},
 	}
 }
 

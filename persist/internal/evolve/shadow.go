@@ -181,7 +181,7 @@ func (sh *shadow) validate(firstNew uint64) error {
 	}
 	written := sh.next.Clone()
 	if !sh.RewritesRows() {
-		written.Directory, written.Segments = format.File{}, nil
+		written.Directory, written.Segments = format.Directory{}, nil
 	}
 	for i, x := range written.Indexes {
 		if len(x.Files) > 0 && x.Files[0].Number < firstNew {

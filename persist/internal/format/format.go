@@ -3,13 +3,15 @@
 //
 //	manifest  = magic:8 version:4 JSON crc:4
 //	segment   = magic:8 version:4 number XOR lineage:8 crc:4 page*
-//	page      = crc:4 size:4 raw size:4 table:4 zstd( (link gap:uvarint length:uvarint row)+ )
+//	page      = crc:4 size:4 raw size:4 table:4 first link:uvarint stride:uvarint
+//	            s2( (link gap:uvarint length:uvarint row)+ )
 //	stream    = magic:8 version:4 backend:4 key width:4 table version:8 length:8 checksum:4 crc:4
 //	            (up to 64 KiB of payload, crc of all payload so far:4)*
 //	archive   = magic:8 version:4 number:8 crc:4 block*
 //	block     = crc:4 filter size:4 filter crc:4 size:4 commits crc:4 first:8 last:8 filter s2( commit+ )
 //
-// A stream holds a page directory, a tree's topology or a sorted run. docs/formats.md has the details.
+// A stream holds a page directory or its patch, or an index's base or changes.
+// docs/formats.md has the details.
 package format
 
 import (

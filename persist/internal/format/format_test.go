@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
@@ -22,6 +25,13 @@ var wordPlan = must(schema.Compile(&schema.Table{
 	Row:     &schema.Type{Kind: schema.Struct, Fields: []schema.Field{{Name: "Text", Type: &schema.Type{Kind: schema.String}}}},
 	Indexes: []schema.Index{{Name: "Text", Fields: [][]string{{"Text"}}, Backend: schema.BTree, Unique: true, Persist: true}},
 }))
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
 
 func newDir() Dir { return Dir{FS: simfs.New(1), Path: "/"} }
 
@@ -103,6 +113,27 @@ func TestIncompressibleRowAtTheLimitFitsAPage(t *testing.T) {
 	}
 }
 
+func TestPagesOfEveryShapeComeBack(t *testing.T) {
+	var builder PageBuilder
+	var decoder PageDecoder
+	for count := 1; count < 3*tile; count++ {
+		for length := range 3 * tile {
+			for _, gap := range []uint32{1, 200} { // a long gap makes its row's entry longer than the first
+				var want []Row
+				for i, text := range slices.Collect(slices.Chunk(randomBytes(count*(length+1)), length+1)) {
+					text[0] = byte(length)
+					want = append(want, Row{70_000 + uint32(i)*gap, string(text)})
+					builder.Add(want[i].Link, want[i].Data)
+				}
+				_, stored := builder.Take(0)
+				if got, err := decoder.Decode(stored, wordPlan); err != nil || !slices.Equal(got, want) {
+					t.Fatalf("%d rows of %d bytes, %d links apart, came back as %v: %v", count, length, gap, got, err)
+				}
+			}
+		}
+	}
+}
+
 func TestTableIDsRunOutRatherThanWrap(t *testing.T) {
 	m := &Manifest{NextTable: 1<<32 - 1}
 	if _, err := m.AddTable(wordPlan); !errors.Is(err, errs.ErrTooLarge) {
@@ -115,7 +146,7 @@ func TestTableIDsRunOutRatherThanWrap(t *testing.T) {
 func FuzzManifest(f *testing.F) {
 	m := &Manifest{Store: "A", Log: wal.Position{File: 1}, NextFile: 4}
 	table := must(m.AddTable(wordPlan))
-	table.Rows, table.Links, table.Directory = 1, 1, File{Number: 1, Size: 60, Entries: 1}
+	table.Rows, table.Links, table.Directory = 1, 1, Directory{File: File{Number: 1, Size: 60, Entries: 1}}
 	table.Segments, table.Indexes[0].Files = []Segment{{2, 100, 50}}, []File{{Number: 3, Size: 60, Entries: 1}}
 	data := must(m.Encode())
 	f.Add(data[prefaceSize : len(data)-checksumSize])
@@ -140,11 +171,13 @@ func FuzzPage(f *testing.F) {
 	f.Add(slices.Clone(b.raw))
 	_, stored := b.Take(0)
 	f.Add(stored)
-	encoder := newEncoder()
+	encoder := must(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		wrapped := encoder.EncodeAll(data, make([]byte, pageHeaderSize))
 		le.PutUint32(wrapped[8:], uint32(len(data)))
-		for _, stored := range [][]byte{data, wrapped} {
+		inColumns := append(append(make([]byte, pageHeaderSize), 5, tile), s2.Encode(nil, data)...)
+		le.PutUint32(inColumns[8:], uint32(len(data))|s2Flag)
+		for _, stored := range [][]byte{data, wrapped, inColumns} {
 			rows, err := new(PageDecoder).Decode(stored, wordPlan)
 			if err == nil && len(rows) == 0 {
 				t.Fatal("an empty page")
@@ -159,10 +192,15 @@ func FuzzPage(f *testing.F) {
 }
 
 func FuzzDirectory(f *testing.F) {
-	f.Add([]byte{0, 1, 2, 9, 2, 24, 30, 7, 5, 0, 1, 4, 2, 54, 20, 8})
-	f.Fuzz(func(t *testing.T, payload []byte) {
+	f.Add([]byte{0, 1, 2, 9, 2, 24, 30, 7, 5, 0, 1, 4, 2, 54, 20, 8}, []byte{7, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 4, 2, 54, 20, 8})
+	f.Fuzz(func(t *testing.T, base, patch []byte) {
 		d := newDir()
-		table := &Table{Rows: 3, Links: 1000, Segments: []Segment{{2, 100, 50}}, Directory: writeStream(d, directoryHeader, payload, 2)}
+		table := &Table{Rows: 3, Links: 1000, Segments: []Segment{{2, 100, 50}}, Directory: Directory{File: writeStream(d, directoryHeader, base, 2)}}
+		if len(patch) > 0 {
+			w := must(d.CreateStream(3, patchHeader))
+			must(w.Write(patch))
+			table.Directory.Patch = must(w.Finish(2))
+		}
 		next := uint32(0)
 		corruptOrNil(t, d.EachPage(table, func(p Page) error {
 			if p.First < next || p.Last < p.First || p.Last >= table.Links || p.Offset+int64(p.Size) > 100 || p.Size <= pageHeaderSize {
@@ -184,6 +222,25 @@ func FuzzRun(f *testing.F) {
 		for key, _, ok := r.Next(); ok; key, _, ok = r.Next() {
 			if len(keys) > 0 && key <= keys[len(keys)-1] {
 				t.Fatalf("%q follows %q", key, keys)
+			}
+			keys = append(keys, strings.Clone(key))
+		}
+		if corruptOrNil(t, r.Err()); r.Err() == nil && len(keys) != 2 {
+			t.Fatalf("keys %q", keys)
+		}
+	})
+}
+
+func FuzzChanges(f *testing.F) {
+	f.Add([]byte{0, 2, 'a', 'b', 3, 2, 0, 8})
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		d, h := newDir(), NewTable(0, 1, wordPlan).ChangesHeader(0)
+		r := RunReader{StreamReader: must(d.OpenStream(writeStream(d, h, payload, 2), h))}
+		defer r.Close()
+		var keys []string
+		for key, link, _, ok := r.NextChange(); ok; key, link, _, ok = r.NextChange() {
+			if len(keys) > 0 && key < keys[len(keys)-1] || link > MaxLink {
+				t.Fatalf("%q at link %d follows %q", key, link, keys)
 			}
 			keys = append(keys, strings.Clone(key))
 		}

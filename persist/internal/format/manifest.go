@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/worktable/worktable/internal/index"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
@@ -54,18 +55,41 @@ type Table struct {
 	Auto       uint64        `json:"auto"`
 	Rows       int64         `json:"rows"`
 	Links      uint32        `json:"links"`              // every link is below this
-	Directory  File          `json:"directory,omitzero"` // zero if there are no rows
+	Directory  Directory     `json:"directory,omitzero"` // zero if there are no rows
 	Segments   []Segment     `json:"segments,omitempty"` // oldest first; only the last grows
 	Indexes    []Index       `json:"indexes"`            // one for each of Schema.Indexes
+	// Partial says that a checkpoint has reached only some of the links. The rows are then no state
+	// that the table ever had, and may share a unique key, until the log is applied to them.
+	Partial bool `json:"partial,omitempty"`
 }
 
-// Index is the checkpoint of an index: one topology, or sorted runs from the oldest on, or nothing
-// if the index is empty or not checkpointed.
+// Index is the checkpoint of an index: a base, and what has changed since. It has no files if the
+// index is empty or not checkpointed.
 type Index struct {
-	Files []File `json:"files,omitempty"`
-	// Stale says that the files cannot be used, as after a new Unicode version. Loading then builds
-	// the index from the rows, and so does the next checkpoint of the table.
-	Stale bool `json:"-"`
+	Files   []File `json:"files,omitempty"`   // the base: one topology, or sorted runs from the oldest on
+	Changes []File `json:"changes,omitempty"` // their order does not matter
+	// Stale says that the files cannot be used, as after a new Unicode version, or were given up for
+	// their space. Loading then builds the index from the rows, and so does the next checkpoint.
+	Stale bool `json:"stale,omitempty"`
+}
+
+// Entries returns how many entries the base has, and how many the changes have.
+func (x Index) Entries() (base, changes int64) {
+	for _, f := range x.Files {
+		base += f.Entries
+	}
+	for _, f := range x.Changes {
+		changes += f.Entries
+	}
+	return base, changes
+}
+
+// Bytes returns the size of the index's files.
+func (x Index) Bytes() (n int64) {
+	for _, f := range slices.Concat(x.Files, x.Changes) {
+		n += f.Size
+	}
+	return n
 }
 
 // File is an immutable stream.
@@ -153,7 +177,7 @@ func NewTable(id uint32, generation uint64, plan *schema.Plan) *Table {
 	}
 }
 
-// Clone returns a copy whose Segments and Indexes can be changed. An Index's Files are shared.
+// Clone returns a copy whose Segments and Indexes can be changed. An Index's lists are shared.
 func (t *Table) Clone() *Table {
 	c := *t
 	c.Segments, c.Indexes = slices.Clone(t.Segments), slices.Clone(t.Indexes)
@@ -169,14 +193,16 @@ func (t *Table) Files() iter.Seq2[string, int64] {
 			}
 		}
 		for _, x := range t.Indexes {
-			for _, f := range x.Files {
+			for _, f := range slices.Concat(x.Files, x.Changes) {
 				if !yield(IndexFile.Name(f.Number), f.Size) {
 					return
 				}
 			}
 		}
-		if t.Directory.Number != 0 {
-			yield(DirectoryFile.Name(t.Directory.Number), t.Directory.Size)
+		for _, f := range []File{t.Directory.File, t.Directory.Patch} {
+			if f.Number != 0 && !yield(DirectoryFile.Name(f.Number), f.Size) {
+				return
+			}
 		}
 	}
 }
@@ -261,7 +287,7 @@ func (t *Table) prepare() (err error) {
 	t.Plan, err = schema.Compile(t.Schema)
 	for i, x := range t.Schema.Indexes {
 		folded := x.Folds() || !x.Unique && t.Schema.Indexes[0].Folds() // such entries end in the primary key
-		t.Indexes[i].Stale = folded && x.Persist && t.Unicode != schema.UnicodeVersion
+		t.Indexes[i].Stale = t.Indexes[i].Stale || folded && x.Persist && t.Unicode != schema.UnicodeVersion
 	}
 	return err
 }
@@ -302,7 +328,9 @@ func (t *Table) check() error {
 		return errors.New("the counts of rows and links do not match the page directory")
 	}
 	for i, x := range t.Schema.Indexes {
-		if n := len(t.Indexes[i].Files); n > 0 && !x.Persist || n > 1 && x.Backend != schema.BTree {
+		backend, _ := index.Lookup(string(x.Backend)) // compiling the description refuses an unknown one
+		stored := t.Indexes[i]
+		if !x.Persist && len(stored.Files)+len(stored.Changes) > 0 || backend.KeepsTopology() && len(stored.Files) > 1 {
 			return fmt.Errorf("index %s has too many files", x.Name)
 		}
 	}

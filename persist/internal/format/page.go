@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/persist/schema"
 )
@@ -18,41 +16,13 @@ const (
 	pageHeaderSize = 16
 	rowOverhead    = 2 * binary.MaxVarintLen32
 	maxRawPage     = schema.MaxRow + rowOverhead
-	maxStoredPage  = maxRawPage + maxRawPage/128 // zstd adds a few bytes a block to what it cannot compress
-
-	// decodeSlack is room after the output, with which zstd takes its faster way of copying.
-	decodeSlack = 64
+	maxStoredPage  = maxRawPage + maxRawPage/128 // compression adds a few bytes to what it cannot shrink
 )
-
-// The coders work on whole buffers, so they start no goroutine and need no closing. They are not
-// pooled for the process: they hold channels, which must not cross between testing/synctest bubbles.
-// Their options are constant, so an error from making one is a bug.
-
-// newEncoder leaves literals as they are: their Huffman codes would save a sixth of a page, and more
-// than double the time to decode it.
-func newEncoder() *zstd.Encoder {
-	return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithNoEntropyCompression(true),
-		zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(PageBytes),
-		zstd.WithLowerEncoderMem(true)))
-}
-
-func newDecoder() *zstd.Decoder {
-	return must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
-		zstd.WithDecoderMaxMemory(2*maxRawPage)))
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // A PageBuilder gathers rows, in ascending order of link, into a page.
 type PageBuilder struct {
-	page        Page
-	raw, stored []byte
-	encoder     *zstd.Encoder
+	page                  Page
+	raw, shuffled, stored []byte
 }
 
 // Rows returns the number of rows gathered.
@@ -67,7 +37,7 @@ func (b *PageBuilder) Fits(row string) bool {
 func (b *PageBuilder) Add(link uint32, row string) {
 	gap := link - b.page.Last - 1
 	if b.page.Rows == 0 {
-		b.page.First, gap = link, link
+		b.page.First, gap = link, 0
 	}
 	b.raw = binary.AppendUvarint(b.raw, uint64(gap))
 	b.raw = binary.AppendUvarint(b.raw, uint64(len(row)))
@@ -79,15 +49,11 @@ func (b *PageBuilder) Add(link uint32, row string) {
 // Take empties the builder. It returns the page, which has no segment and offset yet, and its
 // bytes, which are good until the next Take.
 func (b *PageBuilder) Take(table uint32) (Page, []byte) {
-	if b.encoder == nil {
-		b.encoder = newEncoder()
-	}
-	b.stored = b.encoder.EncodeAll(b.raw, resize(b.stored, pageHeaderSize))
-
+	b.compress()
 	p := b.page
 	p.RawSize, p.Size = uint32(len(b.raw)), uint32(len(b.stored))
 	le.PutUint32(b.stored[4:], p.Size)
-	le.PutUint32(b.stored[8:], p.RawSize)
+	le.PutUint32(b.stored[8:], p.RawSize|s2Flag)
 	le.PutUint32(b.stored[12:], table)
 	p.Checksum = Checksum(0, b.stored[checksumSize:])
 	le.PutUint32(b.stored, p.Checksum)
@@ -98,6 +64,9 @@ func (b *PageBuilder) Take(table uint32) (Page, []byte) {
 // PageTable returns the ID of the table that wrote a stored page.
 func PageTable(stored []byte) uint32 { return le.Uint32(stored[12:]) }
 
+// rawSize returns the size of a stored page's rows.
+func rawSize(stored []byte) uint32 { return le.Uint32(stored[8:]) &^ s2Flag }
+
 // Row is a row and its link.
 type Row struct {
 	Link uint32
@@ -106,9 +75,8 @@ type Row struct {
 
 // A PageDecoder decodes pages into memory that it reuses.
 type PageDecoder struct {
-	raw     []byte
-	rows    []Row
-	decoder *zstd.Decoder
+	decompressor
+	rows []Row
 }
 
 // Decode returns the rows, each well-formed, of a stored page. They are good until the next call.
@@ -116,27 +84,20 @@ func (d *PageDecoder) Decode(stored []byte, plan *schema.Plan) ([]Row, error) {
 	if len(stored) <= pageHeaderSize {
 		return nil, errors.New("a page is cut short")
 	}
-	size := le.Uint32(stored[8:])
+	size := rawSize(stored)
 	if size == 0 || size > maxRawPage {
 		return nil, fmt.Errorf("a page claims a raw size of %d", size)
 	}
-	d.raw = resize(d.raw, int(size)+decodeSlack)
-	if d.decoder == nil {
-		d.decoder = newDecoder()
-	}
-	raw, err := d.decoder.DecodeAll(stored[pageHeaderSize:], d.raw[:0:len(d.raw)])
+	raw, first, err := d.decompress(stored)
 	if err != nil {
 		return nil, fmt.Errorf("a page does not decompress: %w", err)
 	}
-	if len(raw) != int(size) {
-		return nil, fmt.Errorf("a page decompresses to %d bytes, want %d", len(raw), size)
-	}
-	return d.split(raw, plan)
+	return d.split(raw, first, plan)
 }
 
-func (d *PageDecoder) split(raw []byte, plan *schema.Plan) ([]Row, error) {
+func (d *PageDecoder) split(raw []byte, first uint64, plan *schema.Plan) ([]Row, error) {
 	d.rows = d.rows[:0]
-	for link := uint64(0); len(raw) > 0; link++ {
+	for link := first; len(raw) > 0; link++ {
 		gap, n := binary.Uvarint(raw)
 		if link += gap; n <= 0 || gap > MaxLink || link > MaxLink {
 			return nil, errors.New("a page has a link out of range")

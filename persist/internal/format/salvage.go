@@ -89,7 +89,7 @@ func (d *PageDecoder) pageAt(data []byte, t *Table) (p Page, ok bool) {
 	if len(data) <= pageHeaderSize || PageTable(data) != t.ID {
 		return p, false
 	}
-	p.Checksum, p.Size, p.RawSize = le.Uint32(data), le.Uint32(data[4:]), le.Uint32(data[8:])
+	p.Checksum, p.Size, p.RawSize = le.Uint32(data), le.Uint32(data[4:]), rawSize(data)
 	if p.Size <= pageHeaderSize || int64(p.Size) > min(maxStoredPage, int64(len(data))) || p.RawSize > maxRawPage ||
 		Checksum(0, data[checksumSize:p.Size]) != p.Checksum {
 		return p, false

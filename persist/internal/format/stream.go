@@ -5,13 +5,15 @@ import (
 	"errors"
 	"io"
 
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/internal/index"
 	"github.com/worktable/worktable/wal/errs"
 )
 
 const (
 	directoryMagic = "WTDIR\r\n\x1a"
+	patchMagic     = "WTPAT\r\n\x1a"
 	indexMagic     = "WTIDX\r\n\x1a"
+	changesMagic   = "WTCHG\r\n\x1a"
 
 	streamHeaderSize = 44
 	blockBytes       = 64 << 10
@@ -28,13 +30,20 @@ type Header struct {
 
 var (
 	directoryHeader = Header{kind: DirectoryFile, magic: directoryMagic}
-	backendCodes    = map[schema.Backend]uint32{schema.Congee: 1, schema.Arctic: 2, schema.BTree: 3}
+	patchHeader     = Header{kind: DirectoryFile, magic: patchMagic}
 )
 
-// IndexHeader returns the header of the files of one of a table's indexes.
-func (t *Table) IndexHeader(index int) Header {
-	x := t.Plan.Indexes[index]
-	return Header{IndexFile, indexMagic, backendCodes[x.Backend], uint32(x.Width), uint64(t.Schema.Version)}
+// IndexHeader returns the header of the base of one of a table's indexes.
+func (t *Table) IndexHeader(number int) Header {
+	x := t.Plan.Indexes[number]
+	return Header{IndexFile, indexMagic, index.Named(string(x.Backend)).FileCode, uint32(x.Width), uint64(t.Schema.Version)}
+}
+
+// ChangesHeader returns the header of that index's files of changes.
+func (t *Table) ChangesHeader(number int) Header {
+	h := t.IndexHeader(number)
+	h.magic = changesMagic
+	return h
 }
 
 func (h Header) encode(length int64, checksum uint32) []byte {
@@ -239,6 +248,10 @@ func (r *StreamReader) number(what string, limit uint64) uint64 {
 }
 
 func (r *StreamReader) fill(b []byte) {
+	if len(b) <= len(r.unread) {
+		r.unread = r.unread[copy(b, r.unread):]
+		return
+	}
 	if _, err := io.ReadFull(r, b); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		r.Fail("an entry is cut short")
 	}

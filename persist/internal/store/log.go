@@ -23,12 +23,14 @@ func (s *Store) OpenLog(ctx context.Context, wrote func(bytes int64), removed fu
 		}
 		return cmp.Or(s.Tail.Visit(event, records), s.RevisionsAtOpen.Visit(event, records))
 	})
+	chain := s.Dir.Log(s.manifest)
+	chain.Lends = true
 	if s.ReadOnly {
-		s.logFiles, err = s.Dir.Log(s.manifest).Read(visit)
+		s.logFiles, err = chain.Read(visit)
 		return err
 	}
 	opts := wal.Options{SyncInterval: s.SyncInterval, Wrote: wrote, Removed: removed, Check: s.checkSynced}
-	s.Log, err = s.Dir.Log(s.manifest).Open(opts, visit)
+	s.Log, err = chain.Open(opts, visit)
 	return err
 }
 

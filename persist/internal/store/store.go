@@ -38,10 +38,11 @@ type Tuning struct {
 	// Maintain and Close then do any work, and writers are never slowed.
 	Manual       bool
 	KeepLog      bool  // Close neither checkpoints nor merges
-	NoPreemption bool  // a merge runs to its end whatever the log's size
-	HardLimit    int64 // the size of log that cancels a merge and slows writers
+	NoPreemption bool  // a merge runs to its end though a checkpoint is due
+	HardLimit    int64 // the size of log that slows writers
 	SegmentBytes int64 // the size at which a segment is sealed
 	PageRows     int   // the most rows in a page
+	StepBytes    int64 // how much a checkpoint or merge writes before it publishes, and half of what it reads ahead
 }
 
 // Store is the files of an open store. It is safe for concurrent use.

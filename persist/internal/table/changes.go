@@ -1,98 +1,27 @@
 package table
 
 import (
-	"cmp"
-	"fmt"
-	"math/bits"
+	"maps"
+	"math"
 	"slices"
 	"sort"
 	"sync"
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/wal"
-	"github.com/worktable/worktable/wal/errs"
-)
-
-// A Tail gathers what the log has to say about each table of a manifest.
-type Tail struct {
-	dir      string
-	manifest *format.Manifest
-	tables   map[uint32]*Changes
-}
-
-// NewTail returns an empty tail. The directory's path is for errors.
-func NewTail(dir string, m *format.Manifest) *Tail {
-	tail := &Tail{dir: dir, manifest: m, tables: map[uint32]*Changes{}}
-	for _, t := range m.Tables {
-		tail.tables[t.ID] = &Changes{table: t}
-	}
-	return tail
-}
-
-// Check is a wal.Visit that only checks that the records fit their tables.
-func (t *Tail) Check(event uint64, records []wal.Record) error {
-	for i := range records {
-		if err := t.check(&records[i]); err != nil {
-			return fmt.Errorf("%w: event %d of the log in %s: %w", errs.ErrCorrupt, event, t.dir, err)
-		}
-	}
-	return nil
-}
-
-func (t *Tail) check(r *wal.Record) error {
-	switch c := t.tables[r.Table]; {
-	case r.Table >= t.manifest.NextTable:
-		return fmt.Errorf("no table has ID %d", r.Table)
-	case c == nil || r.Op == wal.Counter || r.Op == wal.Revision: // an ID that is given and not in use is a dropped table's
-	case r.Link > format.MaxLink:
-		return named(c.table, fmt.Errorf("link %d is out of range", r.Link))
-	case r.Op == wal.Set:
-		return named(c.table, c.table.Plan.Validate(r.Row))
-	}
-	return nil
-}
-
-// Visit is a wal.Visit that checks the records and keeps them.
-func (t *Tail) Visit(event uint64, records []wal.Record) error {
-	if err := t.Check(event, records); err != nil {
-		return err
-	}
-	for i := range records {
-		if c := t.tables[records[i].Table]; c != nil {
-			c.add(&records[i])
-		}
-	}
-	return nil
-}
-
-// Of returns the changes to the table with an ID, or nil if it has none or the tail is nil.
-func (t *Tail) Of(id uint32) *Changes {
-	if t == nil {
-		return nil
-	}
-	if c := t.tables[id]; c != nil && (c.added > 0 || c.auto > c.table.Auto) {
-		return c
-	}
-	return nil
-}
-
-const (
-	chunkChanges  = 1 << 14
-	bucketChanges = 256
-	maxBucketBits = 14
 )
 
 // Changes is one table's part of a tail. A nil pointer stands for none.
 type Changes struct {
-	table *format.Table
-	// Records are gathered in chunks, and never copied in bulk. The runtime cannot interrupt such a
-	// copy, so a garbage collection that meets one holds up writers until it ends.
-	chunks   []changeList
-	added    int
-	greatest uint32     // link
-	list     changeList // once final
-	auto     uint64
-	settle   sync.Once
+	table   *format.Table
+	start   Place             // of link 0
+	buckets map[Place]*bucket // by their first places, until the list is made
+	recent  *bucket
+	added   int
+	cut     bool // the tail's window ends inside the table
+	auto    uint64
+	list    changeList
+	settle  sync.Once
 }
 
 type change struct {
@@ -102,27 +31,44 @@ type change struct {
 	removed bool
 }
 
-// changeList has, once final, one change for a link, in ascending order.
+// changeList has one change for a link, in ascending order.
 type changeList []change
 
-func (c *Changes) add(r *wal.Record) {
-	if r.Op == wal.Revision || r.Op == wal.Before {
-		return
+// count follows the auto counter. The records of history put other numbers in its place.
+func (c *Changes) count(r *wal.Record) {
+	if r.Op != wal.Revision && r.Op != wal.Before {
+		c.auto = max(c.auto, r.Auto)
 	}
-	c.auto = max(c.auto, r.Auto)
-	if r.Op == wal.Counter {
-		return
-	}
+}
+
+// add copies a well-formed Set or Remove, and returns by how much the memory has grown.
+func (c *Changes) add(r *wal.Record) int64 {
 	if r.Op == wal.Set && c.table.Schema.Auto {
 		c.auto = max(c.auto, c.table.Plan.AutoValue(r.Row))
 	}
-	if c.added%chunkChanges == 0 {
-		c.chunks = append(c.chunks, make(changeList, 0, min(c.added, chunkChanges)))
+	first := r.Link &^ (bucketLinks - 1)
+	if c.recent == nil || c.recent.first != first {
+		c.recent = c.buckets[c.start+Place(first)]
 	}
-	last := &c.chunks[len(c.chunks)-1]
-	*last = append(*last, change{r.Row, c.added, r.Link, r.Op == wal.Remove})
-	c.added, c.greatest = c.added+1, max(c.greatest, r.Link)
+	if c.recent == nil {
+		c.recent = &bucket{first: first}
+		c.buckets[c.start+Place(first)] = c.recent
+	}
+	c.added++
+	before := c.recent.size
+	c.recent.add(change{r.Row, c.added, r.Link, r.Op == wal.Remove})
+	return c.recent.size - before
 }
+
+// drop forgets a bucket, and returns its memory.
+func (c *Changes) drop(place Place) int64 {
+	size := c.buckets[place].size
+	delete(c.buckets, place)
+	c.recent = nil
+	return size
+}
+
+func (c *Changes) any() bool { return c.added > 0 || c.auto > c.table.Auto }
 
 // Auto returns the least that the table's auto counter can be after the changes.
 func (c *Changes) Auto() uint64 {
@@ -132,56 +78,34 @@ func (c *Changes) Auto() uint64 {
 	return c.auto
 }
 
-// Len returns the number of links that changed. No record may be added afterwards.
+// Len returns the number of links that changed, less those that Apply has dealt with. No record may be
+// added afterwards.
 func (c *Changes) Len() int { return len(c.final()) }
+
+// Next returns the place of the first of those links, or the table's first if there are none.
+func (c *Changes) Next() Place {
+	if c.Len() == 0 {
+		return c.start
+	}
+	return c.start + Place(c.list[0].link)
+}
 
 func (c *Changes) final() changeList {
 	if c == nil {
 		return nil
 	}
 	c.settle.Do(func() {
-		all, ends := c.spread()
-		c.list, c.chunks = all[:0], nil
-		start := 0
-		for _, end := range ends {
-			c.list, start = append(c.list, newest(all[start:end])...), end
+		most := 0
+		for _, b := range c.buckets {
+			most += min(b.records, bucketLinks)
 		}
+		c.list = make(changeList, 0, most)
+		for _, place := range slices.Sorted(maps.Keys(c.buckets)) {
+			c.list = c.buckets[place].appendNewest(c.list)
+		}
+		c.buckets, c.recent = nil, nil
 	})
 	return c.list
-}
-
-// spread joins the chunks in buckets of neighbouring links, short enough to sort in the cache, and
-// returns where each ends.
-func (c *Changes) spread() (all changeList, ends []int) {
-	shift := max(0, bits.Len32(c.greatest)-min(bits.Len(uint(c.added/bucketChanges)), maxBucketBits))
-	next := make([]int, uint64(c.greatest)>>shift+2)
-	for _, chunk := range c.chunks {
-		for i := range chunk {
-			next[chunk[i].link>>shift+1]++
-		}
-	}
-	for i := 1; i < len(next); i++ {
-		next[i] += next[i-1]
-	}
-	all = make(changeList, c.added)
-	for _, chunk := range c.chunks {
-		for _, one := range chunk {
-			all[next[one.link>>shift]] = one
-			next[one.link>>shift]++
-		}
-	}
-	return all, next[:len(next)-1]
-}
-
-// newest sorts changes by link, in place, and keeps the last of each.
-func newest(changes changeList) changeList {
-	slices.SortFunc(changes, func(a, b change) int {
-		if a.link != b.link {
-			return cmp.Compare(a.link, b.link)
-		}
-		return b.order - a.order // CompactFunc keeps the first
-	})
-	return slices.CompactFunc(changes, func(a, b change) bool { return a.link == b.link })
 }
 
 // takeBelow cuts the changes below a link off the front.
@@ -190,9 +114,14 @@ func (l *changeList) takeBelow(link uint32) changeList {
 	if !all.startsBelow(link) {
 		return nil
 	}
-	n := sort.Search(len(all), func(i int) bool { return all[i].link >= link })
+	n := all.countBelow(link, int(min(link-all[0].link, math.MaxInt32)))
 	*l = all[n:]
 	return all[:n]
+}
+
+// countBelow counts the changes below a link, up to most.
+func (l changeList) countBelow(link uint32, most int) int {
+	return sort.Search(min(len(l), most), func(i int) bool { return l[i].link >= link })
 }
 
 func (l changeList) startsBelow(link uint32) bool { return len(l) > 0 && l[0].link < link }

@@ -3,7 +3,6 @@ package table
 import (
 	"encoding/binary"
 	"fmt"
-	"iter"
 
 	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/persist/internal/format"
@@ -11,49 +10,52 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// keyList is index entries, packed so that the garbage collector has nothing to scan.
-type keyList struct {
-	chunks [][]byte // of link:4 length:4 key; bytes once written never change
-	count  int
+// An entry is a key of an index and its link, or in a delta the addition or removal of one.
+type entry struct {
+	key     string
+	link    uint32
+	removed bool
 }
 
-func (l *keyList) add(key string, link uint32) {
-	const head, maxChunk = 8, 256 << 10
-	last := len(l.chunks) - 1
-	if need := head + len(key); last < 0 || cap(l.chunks[last])-len(l.chunks[last]) < need {
-		l.chunks = append(l.chunks, make([]byte, 0, need+min(32*l.count, maxChunk)))
+const entryHead = 8 // link:4 length and removal:4
+
+// A delta is what changes do to one index, packed so that the garbage collector has nothing to scan.
+// A key that moves between rows is removed from one and added to the other.
+type delta struct {
+	chunks [][]byte // of entries; bytes once written never change
+	count  int
+	bytes  int64
+}
+
+func (d *delta) add(e entry) {
+	const maxChunk = 256 << 10
+	last, need := len(d.chunks)-1, entryHead+len(e.key)
+	if last < 0 || cap(d.chunks[last])-len(d.chunks[last]) < need {
+		d.chunks = append(d.chunks, make([]byte, 0, need+int(min(d.bytes, maxChunk))))
 		last++
 	}
-	chunk := binary.LittleEndian.AppendUint32(l.chunks[last], link)
-	chunk = binary.LittleEndian.AppendUint32(chunk, uint32(len(key)))
-	l.chunks[last] = append(chunk, key...)
-	l.count++
-}
-
-func (l *keyList) take(other *keyList) {
-	l.chunks, l.count = append(l.chunks, other.chunks...), l.count+other.count
-	*other = keyList{}
-}
-
-// all yields the entries. The keys may be kept.
-func (l *keyList) all() iter.Seq2[string, uint32] {
-	return func(yield func(string, uint32) bool) {
-		for _, chunk := range l.chunks {
-			for len(chunk) > 0 {
-				end := 8 + binary.LittleEndian.Uint32(chunk[4:])
-				if !yield(borrow.String(chunk[8:end]), binary.LittleEndian.Uint32(chunk)) {
-					return
-				}
-				chunk = chunk[end:]
-			}
-		}
+	length := uint32(len(e.key)) << 1
+	if e.removed {
+		length |= 1
 	}
+	chunk := binary.LittleEndian.AppendUint32(d.chunks[last], e.link)
+	chunk = binary.LittleEndian.AppendUint32(chunk, length)
+	d.chunks[last] = append(chunk, e.key...)
+	d.count++
+	d.bytes += int64(need)
 }
 
-// A delta is what changes do to one index. A key that moves between rows is in both lists.
-type delta struct{ removed, added keyList }
+func (d *delta) take(other *delta) {
+	d.chunks, d.count, d.bytes = append(d.chunks, other.chunks...), d.count+other.count, d.bytes+other.bytes
+	*other = delta{}
+}
 
-func (d *delta) len() int { return d.removed.count + d.added.count }
+// at returns the entry at an offset of a chunk. Its key may be kept.
+func (d *delta) at(chunk, offset uint32) entry {
+	b := d.chunks[chunk][offset:]
+	length := binary.LittleEndian.Uint32(b[4:])
+	return entry{borrow.String(b[entryHead:][:length>>1]), binary.LittleEndian.Uint32(b), length&1 == 1}
+}
 
 // A differ works out the deltas of a table's checkpointed indexes from old and new rows.
 type differ struct {
@@ -86,17 +88,25 @@ func (d *differ) note(old *format.Row, c *change) error {
 		if err != nil {
 			return fmt.Errorf("%w: the row at link %d: %w", errs.ErrCorrupt, c.link, err)
 		}
-		addMissing(&d.deltas[i].removed, &d.before, &d.after, c.link)
-		addMissing(&d.deltas[i].added, &d.after, &d.before, c.link)
+		d.deltas[i].addMissing(&d.before, &d.after, c.link, true)
+		d.deltas[i].addMissing(&d.after, &d.before, c.link, false)
 	}
 	return nil
 }
 
-// addMissing adds the keys that others lacks.
-func addMissing(list *keyList, keys, others *schema.Entries, link uint32) {
+// bytes returns the memory that the deltas take.
+func (d *differ) bytes() (n int64) {
+	for i := range d.deltas {
+		n += d.deltas[i].bytes
+	}
+	return n
+}
+
+// addMissing adds an entry for each of the keys that others lacks.
+func (d *delta) addMissing(keys, others *schema.Entries, link uint32, removed bool) {
 	for i := range keys.Len() {
 		if key := keys.At(i); !others.Has(key) {
-			list.add(key, link)
+			d.add(entry{key, link, removed})
 		}
 	}
 }

@@ -7,25 +7,18 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/worktable/worktable/artfork/arctic"
-	"github.com/worktable/worktable/artfork/congee"
+	"github.com/worktable/worktable/internal/index"
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/schema"
 )
 
-// A Loader receives a table's final state, with the log's tail applied. Borrowed strings are good
-// only during the call.
+// A Loader receives a table's final state, with the log's tail applied.
 type Loader interface {
 	// Begin comes first. Every link is below links.
 	Begin(links uint32, auto uint64)
-	// Row is called once for each row, which is borrowed, and concurrently for different links.
+	// Row is called once for each row, which is good only during the call, and concurrently for different links.
 	Row(link uint32, row string)
-	// Congee hands over a checkpointed index, concurrently with Row and with other indexes.
-	Congee(index int, t *congee.Tree)
-	// Arctic is Congee for the other tree.
-	Arctic(index int, t *arctic.Tree)
-	// Sorted is Congee for a B-tree, an entry at a time in ascending order. The key is borrowed.
-	Sorted(index int, key string, link uint32)
+	// Index hands over a checkpointed index, concurrently with Row and with other indexes.
+	Index(number int, entries index.Map)
 }
 
 // A share is the pages, or else the new rows, that one task loads.
@@ -43,11 +36,9 @@ func LoadUnits(t *format.Table, changes *Changes) int64 {
 	return units
 }
 
-func entriesOf(t *format.Table, index int) (n int64) {
-	for _, f := range t.Indexes[index].Files {
-		n += f.Entries
-	}
-	return n
+func entriesOf(t *format.Table, number int) int64 {
+	base, changes := t.Indexes[number].Entries()
+	return base + changes
 }
 
 type load struct {
@@ -55,7 +46,7 @@ type load struct {
 	table   *format.Table
 	changes *Changes
 	to      Loader
-	trees   []Tree
+	trees   []index.Tree
 	// readers has one for each worker. A sync.Pool would keep the whole load, with its log and its
 	// loader, reachable for two more garbage collections.
 	readers chan *format.PageReader
@@ -68,7 +59,7 @@ type load struct {
 func (r Reader) Load(t *format.Table, changes *Changes, to Loader, workers int) error {
 	l := &load{
 		Reader: r, table: t, changes: changes, to: to,
-		trees: make([]Tree, len(t.Indexes)), deltas: make([]delta, len(t.Indexes)),
+		trees: make([]index.Tree, len(t.Indexes)), deltas: make([]delta, len(t.Indexes)),
 	}
 	l.readers = make(chan *format.PageReader, workers)
 	for range workers {
@@ -84,17 +75,14 @@ func (r Reader) Load(t *format.Table, changes *Changes, to Loader, workers int) 
 	// The long tasks, one for each index, start first. Deltas are known only once the rows are read.
 	var first, second []func() error
 	for i, x := range t.Plan.Indexes {
-		deliver := func() error { return l.deliver(i) }
 		switch {
 		case !x.Persist:
 		case t.Indexes[i].Stale:
 			first = append(first, func() error { return l.rebuild(i) })
-		case x.Backend != schema.BTree:
-			first, second = append(first, func() error { return l.importTree(i) }), append(second, deliver)
 		case changes.Len() == 0:
-			first = append(first, deliver)
+			first = append(first, func() error { return l.importAndDeliver(i) })
 		default:
-			second = append(second, deliver)
+			first, second = append(first, func() error { return l.importBase(i) }), append(second, func() error { return l.deliver(i) })
 		}
 	}
 	for _, tasks := range [][]func() error{append(first, rows...), second} {
@@ -118,15 +106,12 @@ func (r Reader) Load(t *format.Table, changes *Changes, to Loader, workers int) 
 func (l *load) rowTasks() (tasks []func() error, links uint32, err error) {
 	var pages []format.Page
 	err = l.EachPage(l.table, func(p format.Page) error {
-		pages, links = append(pages, p), p.Last+1
+		pages = append(pages, p)
 		return nil
 	})
 	pending := l.changes.final()
-	for _, c := range slices.Backward(pending) {
-		if !c.removed {
-			links = max(links, c.link+1)
-			break
-		}
+	if err == nil {
+		links, err = l.countLinks(pages, pending)
 	}
 	for share := range slices.Chunk(pages, sharePages) {
 		changes := pending.takeBelow(share[len(share)-1].Last + 1)
@@ -136,6 +121,38 @@ func (l *load) rowTasks() (tasks []func() error, links uint32, err error) {
 		tasks = append(tasks, func() error { return l.loadRows(nil, changes) })
 	}
 	return tasks, links, err
+}
+
+// countLinks returns one more than the highest link that has a row once the changes are applied. It
+// reads a page only if its last row has changed.
+func (l *load) countLinks(pages []format.Page, changes changeList) (links uint32, err error) {
+	for _, c := range slices.Backward(changes) {
+		if !c.removed {
+			links = c.link + 1
+			break
+		}
+	}
+	in := <-l.readers
+	defer func() { l.readers <- in }()
+	defer in.Close()
+	for i := len(pages) - 1; i >= 0 && pages[i].Last >= links; i-- {
+		p := pages[i]
+		inside := changes[changes.countBelow(p.First, len(changes)):changes.countBelow(p.Last+1, len(changes))]
+		if len(inside) == 0 || inside[len(inside)-1].link < p.Last {
+			return p.Last + 1, nil
+		}
+		rows, err := in.Rows(p, l.table.Plan)
+		if err == nil {
+			err = overlay(rows, inside, nil, func(link uint32, _ string) error {
+				links = max(links, link+1)
+				return l.Tick(0)
+			})
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return links, nil
 }
 
 func (l *load) loadRows(pages []format.Page, changes changeList) error {
@@ -161,60 +178,50 @@ func (l *load) loadRows(pages []format.Page, changes changeList) error {
 	}
 	l.mu.Lock()
 	for i := range l.deltas {
-		l.deltas[i].removed.take(&d.deltas[i].removed)
-		l.deltas[i].added.take(&d.deltas[i].added)
+		l.deltas[i].take(&d.deltas[i])
 	}
 	l.mu.Unlock()
 	return l.Tick(units)
 }
 
-func (l *load) importTree(index int) (err error) {
-	if l.trees[index], err = l.ReadTree(l.table, index); err != nil {
+func (l *load) importAndDeliver(number int) error {
+	if err := l.importBase(number); err != nil {
 		return err
 	}
-	return l.Tick(entriesOf(l.table, index))
+	return l.deliver(number)
 }
 
-func (l *load) deliver(index int) error {
+// importBase reads a base that is a topology. Any other is read along with its changes.
+func (l *load) importBase(number int) (err error) {
+	if x := l.index(l.table, number); x.backend.KeepsTopology() {
+		l.trees[number], err = x.importBase()
+	}
+	return err
+}
+
+func (l *load) deliver(number int) (err error) {
 	l.mu.Lock()
-	d := l.deltas[index]
+	var logged delta
+	logged.take(&l.deltas[number])
 	l.mu.Unlock()
-	if tree := l.trees[index]; tree != nil {
-		if err := l.applyDelta(l.table, index, tree, &d); err != nil {
-			return err
-		}
-		return l.handOver(index, tree, nil, nil)
+	var entries index.Map
+	if x, tree := l.index(l.table, number), l.trees[number]; tree != nil {
+		entries, err = tree, x.update(tree, &logged)
+	} else {
+		entries, err = x.fill(&logged)
 	}
-	if err := l.handOver(index, nil, l.table.Indexes[index].Files, d.run()); err != nil {
-		return err
-	}
-	return l.Tick(entriesOf(l.table, index))
-}
-
-func (l *load) rebuild(index int) error {
-	b := NewIndexBuilder(l.table, index)
-	if err := l.Scan(l.table, l.changes, b.Add); err != nil {
-		return err
-	}
-	run, err := b.run()
 	if err != nil {
 		return err
 	}
-	return l.handOver(index, b.tree, nil, run)
+	l.to.Index(number, entries)
+	return l.Tick(entriesOf(l.table, number))
 }
 
-// handOver gives the loader a tree or, if that is nil, the entries of runs.
-func (l *load) handOver(index int, tree Tree, files []format.File, newest []entry) error {
-	switch tree := tree.(type) {
-	case *congee.Tree:
-		l.to.Congee(index, tree)
-	case *arctic.Tree:
-		l.to.Arctic(index, tree)
-	default:
-		return l.scanRuns(l.table.IndexHeader(index), files, newest, func(key string, link uint32) error {
-			l.to.Sorted(index, key, link)
-			return nil
-		})
+func (l *load) rebuild(number int) error {
+	b := &IndexBuilder{table: l.table, number: number, built: newMap(l.table.Plan.Indexes[number])}
+	if err := l.Scan(l.table, l.changes, b.Add); err != nil {
+		return err
 	}
+	l.to.Index(number, b.built)
 	return nil
 }

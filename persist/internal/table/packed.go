@@ -1,11 +1,10 @@
 package table
 
 import (
+	"io"
+
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/artfork/arctic"
-	"github.com/worktable/worktable/artfork/congee"
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/schema"
 )
 
 // A Builder makes an index from rows, by the rules of an IndexBuilder.
@@ -15,11 +14,11 @@ type Builder interface {
 }
 
 // NewBuilder returns the fastest builder for one of t's indexes, whose rows t has counted.
-func NewBuilder(t *format.Table, index int) Builder {
-	if x := t.Plan.Indexes[index]; x.Backend == schema.BTree || x.Width == 0 || x.Width > artfork.MaxPacked {
-		return NewIndexBuilder(t, index)
+func NewBuilder(t *format.Table, number int) Builder {
+	if x := t.Plan.Indexes[number]; !backendOf(x).KeepsTopology() || x.Width == 0 || x.Width > artfork.MaxPacked {
+		return NewIndexBuilder(t, number)
 	}
-	return &packedBuilder{IndexBuilder: IndexBuilder{table: t, index: index}}
+	return &packedBuilder{IndexBuilder: IndexBuilder{table: t, number: number}}
 }
 
 // A packedBuilder sorts short keys of one width and writes their topology, with no tree in between.
@@ -29,7 +28,7 @@ type packedBuilder struct {
 }
 
 func (b *packedBuilder) Add(link uint32, row string) error {
-	if err := b.table.Plan.Indexes[b.index].Entries(&b.entries, row); err != nil {
+	if err := b.table.Plan.Indexes[b.number].Entries(&b.entries, row); err != nil {
 		return err
 	}
 	// The manifest's count is trusted only as far as rows have borne it out.
@@ -44,30 +43,20 @@ func (b *packedBuilder) Add(link uint32, row string) error {
 	return nil
 }
 
-func (b *packedBuilder) Finish(w Writer) error {
-	t, x := b.table, b.table.Plan.Indexes[b.index]
+func (b *packedBuilder) Finish(w Writer) (err error) {
+	t, x := b.table, b.table.Plan.Indexes[b.number]
 	artfork.SortPacked(b.packed)
 	for i := 1; i < len(b.packed); i++ {
 		if first, second := &b.packed[i-1], &b.packed[i]; first.Key == second.Key {
 			return b.conflict(string(first.Key[:x.Width]), first.Link, second.Link)
 		}
 	}
-	if t.Indexes[b.index] = (format.Index{}); !x.Persist || len(b.packed) == 0 {
+	if !x.Persist {
+		t.Indexes[b.number] = format.Index{}
 		return nil
 	}
-	out, err := w.CreateStream(w.newFile(), t.IndexHeader(b.index))
-	if err != nil {
-		return err
-	}
-	defer out.Abandon()
-	export := arctic.ExportSorted
-	if x.Backend == schema.Congee {
-		export = congee.ExportSorted
-	}
-	if err := export(ticking{tick: w.Tick, out: out}, x.Width, b.packed); err != nil {
-		return err
-	}
-	file, err := out.Finish(int64(len(b.packed)))
-	t.Indexes[b.index].Files = []format.File{file}
+	t.Indexes[b.number], err = w.writeTopology(t, b.number, len(b.packed), func(out io.Writer) error {
+		return backendOf(x).ExportSorted(out, x.Width, b.packed)
+	})
 	return err
 }

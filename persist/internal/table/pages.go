@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -12,37 +13,39 @@ import (
 const (
 	// defaultPageRows trades what one changed row costs a checkpoint against compression and the
 	// size of the directory.
-	defaultPageRows = 128
+	defaultPageRows = 96
 
-	// Within these bounds a table has about segmentsPerTable segments.
-	minSegmentBytes  = 8 << 20
+	// Within these bounds a table has about segmentsPerTable segments. A segment is the least that can be
+	// given back, so this sets how little free space is enough to shrink a table.
+	MinSegmentBytes  = 4 << 20
 	maxSegmentBytes  = 256 << 20
-	segmentsPerTable = 16
+	segmentsPerTable = 32
 )
 
-// A PageWriter writes a table's next page directory, in ascending order of link, and the pages that
-// are new in it.
+// A PageWriter adds pages to a table and drops others, and then edits its page directory.
 type PageWriter struct {
-	w         Writer
-	table     *format.Table
-	oldBytes  int64 // of live pages, at the start
-	live      map[uint64]int64
-	builder   format.PageBuilder
-	nextLink  uint32
-	directory *format.DirectoryWriter
-	segment   *format.Appender // of the table's last segment
-	sealed    bool             // that segment takes no more pages
+	w        Writer
+	table    *format.Table
+	oldBytes int64            // of live pages, at the start
+	gained   map[uint64]int64 // live bytes, by segment
+	edits    []format.Page
+	written  int64 // bytes of pages
+	builder  format.PageBuilder
+	nextLink uint32
+	segment  *format.Appender // of the table's last segment
+	sealed   bool             // that segment takes no more pages
 }
 
-// NewPageWriter starts to replace the rows of t, which it changes, and which must therefore not be
-// in a published manifest. Indexes are left alone. The caller defers Abandon and calls Finish.
+// NewPageWriter starts to change the rows of t, which must therefore not be in a published manifest.
+// Each page that t has must be kept or dropped. Indexes are left alone. The caller defers Abandon and
+// calls Finish.
 func (w Writer) NewPageWriter(t *format.Table) *PageWriter {
 	if w.PageRows == 0 {
 		w.PageRows = defaultPageRows
 	}
-	p := &PageWriter{w: w, table: t, live: map[uint64]int64{}, sealed: len(t.Segments) == 0}
+	p := &PageWriter{w: w, table: t, gained: map[uint64]int64{}, sealed: len(t.Segments) == 0}
 	p.oldBytes, _ = t.PageBytes()
-	t.Directory, t.Rows, t.Links = format.File{}, 0, 0
+	t.Rows, t.Links = 0, 0
 	return p
 }
 
@@ -76,12 +79,16 @@ func (p *PageWriter) flush() error {
 	return p.store(p.builder.Take(p.table.ID))
 }
 
-// keep appends a page that stays where it is.
+// keep counts a page that stays where it is. Rows that are added later go to a page after it.
 func (p *PageWriter) keep(page format.Page) error {
-	if err := p.flush(); err != nil {
-		return err
-	}
-	return p.list(page)
+	p.count(page)
+	return p.flush()
+}
+
+// drop takes a page out of the table.
+func (p *PageWriter) drop(page format.Page) {
+	p.gained[page.Segment] -= int64(page.Size)
+	p.edits = append(p.edits, page.Removal())
 }
 
 // store appends a page's bytes to the active segment.
@@ -95,30 +102,24 @@ func (p *PageWriter) store(page format.Page, stored []byte) error {
 		return err
 	}
 	active.Size += int64(len(stored))
-	if err := p.list(page); err != nil {
-		return err
-	}
+	p.written += int64(len(stored))
+	p.gained[page.Segment] += int64(page.Size)
+	p.edits = append(p.edits, page)
+	p.count(page)
 	return p.w.Tick(0)
 }
 
-func (p *PageWriter) list(page format.Page) (err error) {
-	if p.directory == nil {
-		if p.directory, err = p.w.CreateDirectory(p.w.newFile()); err != nil {
-			return err
-		}
-	}
-	p.live[page.Segment] += int64(page.Size)
+func (p *PageWriter) count(page format.Page) {
 	p.table.Rows += int64(page.Rows)
-	p.table.Links = page.Last + 1
-	return p.directory.Add(page)
+	p.table.Links = max(p.table.Links, page.Last+1)
 }
 
 func (p *PageWriter) segmentLimit() int64 {
 	if p.w.SegmentBytes > 0 {
 		return p.w.SegmentBytes
 	}
-	size := max(p.oldBytes, int64(len(p.table.Segments))*minSegmentBytes)
-	return min(max(size/segmentsPerTable, minSegmentBytes), maxSegmentBytes)
+	size := max(p.oldBytes, p.written)
+	return min(max(size/segmentsPerTable, MinSegmentBytes), maxSegmentBytes)
 }
 
 func (p *PageWriter) activeSegment() (_ *format.Segment, err error) {
@@ -158,14 +159,27 @@ func (p *PageWriter) Finish() error {
 	if err == nil {
 		err = p.finishSegment()
 	}
-	t := p.table
-	if err == nil && p.directory != nil {
-		t.Directory, err = p.directory.Finish()
+	if err == nil {
+		err = cmp.Or(p.editDirectory(), p.w.Tick(0))
 	}
+	t := p.table
 	for i := range t.Segments {
-		t.Segments[i].Live = p.live[t.Segments[i].Number]
+		t.Segments[i].Live += p.gained[t.Segments[i].Number]
 	}
 	t.Segments = slices.DeleteFunc(t.Segments, func(s format.Segment) bool { return s.Live == 0 })
+	return err
+}
+
+func (p *PageWriter) editDirectory() (err error) {
+	switch t := p.table; {
+	case t.Rows == 0:
+		t.Directory = format.Directory{}
+	case len(p.edits) > 0:
+		// Of a new page and a removal at one link, the page counts.
+		slices.SortFunc(p.edits, func(a, b format.Page) int { return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(b.Rows, a.Rows)) })
+		edits := slices.CompactFunc(p.edits, func(a, b format.Page) bool { return a.First == b.First })
+		t.Directory, err = p.w.EditDirectory(t.Directory, edits, p.w.newFile())
+	}
 	return err
 }
 
@@ -173,8 +187,5 @@ func (p *PageWriter) Finish() error {
 func (p *PageWriter) Abandon() {
 	if p.segment != nil {
 		p.segment.Abandon()
-	}
-	if p.directory != nil {
-		p.directory.Abandon()
 	}
 }

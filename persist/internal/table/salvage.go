@@ -61,7 +61,7 @@ func (w Writer) Salvage(from format.Dir, t *format.Table, changes *Changes, gaps
 	next.Auto, next.Renamed = max(t.Auto, changes.Auto()), t.Renamed
 	s.listPages()
 	err := s.checkPages()
-	if err == nil && len(s.Damage) > 0 {
+	if err == nil && len(s.Damage) > 0 && !t.Indexes[0].Stale {
 		s.consultPrimary()
 	}
 	if i := slices.IndexFunc(s.Damage, isPassing); err == nil && i >= 0 {
@@ -234,7 +234,7 @@ func (s *salvage) scan(visit func(link uint32, row string) error) error {
 // a row was changed or deleted by a commit that is lost, and no store could hold both.
 func (s *salvage) settleConflicts(index int) error {
 	x := s.table.Plan.Indexes[index]
-	owners := newTree(x)
+	owners := newMap(x)
 	var losers linkSet
 	err := s.scan(func(link uint32, row string) error {
 		if err := x.Entries(&s.entries, row); err != nil {

@@ -28,11 +28,16 @@ func (r Reader) checkFiles(t *format.Table) error {
 				return err
 			}
 		}
+		for _, f := range x.Changes {
+			if err := r.checkStream(f, t.ChangesHeader(i)); err != nil {
+				return err
+			}
+		}
 	}
 	if err := r.EachPage(t, func(format.Page) error { return nil }); err != nil {
 		return err
 	}
-	return r.Tick(t.Directory.Size)
+	return r.Tick(t.Directory.Size + t.Directory.Patch.Size)
 }
 
 func (r Reader) checkStream(f format.File, h format.Header) error {
@@ -56,7 +61,7 @@ type digest struct {
 
 func (d *digest) add(seed maphash.Seed, key string, link uint32) {
 	d.count++
-	d.sum += maphash.Comparable(seed, entry{key, link})
+	d.sum += maphash.Comparable(seed, entry{key: key, link: link})
 }
 
 // CheckIndexes decodes every row, and checks that each checkpointed index has exactly their entries.
@@ -96,7 +101,7 @@ func (r Reader) checkIndexes(t *format.Table) error {
 			return err
 		}
 		if got != want[i] {
-			return r.indexDamage(t, i, "has %d entries that are not the %d of the rows", got.count, want[i].count)
+			return r.index(t, i).damage("has %d entries that are not the %d of the rows", got.count, want[i].count)
 		}
 		if err := r.Tick(entriesOf(t, i)); err != nil {
 			return err
@@ -105,13 +110,11 @@ func (r Reader) checkIndexes(t *format.Table) error {
 	return nil
 }
 
-func (r Reader) scanIndex(t *format.Table, index int, visit func(key string, link uint32) error) error {
-	if t.Schema.Indexes[index].Backend == schema.BTree {
-		return r.scanRuns(t.IndexHeader(index), t.Indexes[index].Files, nil, visit)
+// scanIndex visits the entries that an index has for the stored rows.
+func (r Reader) scanIndex(t *format.Table, number int, visit entryVisit) error {
+	x := r.index(t, number)
+	if !t.Partial {
+		visit = x.distinct(visit)
 	}
-	tree, err := r.ReadTree(t, index)
-	if err != nil {
-		return err
-	}
-	return r.scanTree(tree, visit)
+	return x.scan(nil, visit)
 }

@@ -7,8 +7,8 @@ import (
 
 const (
 	easingStep     = 5 * time.Millisecond
-	easingHalfTime = time.Second
-	mostHardLimits = 3 // about the greatest log
+	easingHalfTime = 250 * time.Millisecond
+	mostHardLimits = 2 // about the greatest log
 )
 
 // writeLimit is the size of log at which writers wait while no job runs. It is above the size

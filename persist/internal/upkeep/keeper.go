@@ -17,6 +17,7 @@ type Keeper struct {
 
 	Threshold  atomic.Int64 // the size of log at which a checkpoint is due
 	ceiling    atomic.Int64 // the most segments in the next merge
+	growing    atomic.Bool  // the last checkpoint mostly added rows
 	removals   removals
 	stopEasing func() // not nil while a job raises the limit at which writers wait; guarded by the turn
 
@@ -25,6 +26,7 @@ type Keeper struct {
 	closeOnce  sync.Once
 	closeErr   error
 	failures   atomic.Int64 // rounds of background work
+	overtime   atomic.Bool  // Close has waited long enough for a checkpoint
 
 	checkpoints, compactions, preemptions atomic.Int64
 }
@@ -33,6 +35,7 @@ type Keeper struct {
 func New(s *store.Store, checkpointBytes int64) *Keeper {
 	k := &Keeper{store: s, checkpointBytes: checkpointBytes, wake: make(chan struct{}, 1)}
 	k.ceiling.Store(MergeCeiling)
+	k.growing.Store(k.storeBytes() < minThreshold)
 	k.retune()
 	s.Switching = k.switching
 	return k

@@ -1,27 +1,42 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"math"
+
+	"github.com/worktable/worktable/persist/internal/format"
 )
 
+// By default the disk is shared out in proportion to the store, so that all of it stays below three
+// times that: the store itself, a log of up to 1.2 stores, dead pages of up to half the live ones, and
+// one step of an eighth.
 const (
-	// By default a checkpoint is due when the log is half the checkpoint, so that rewriting the indexes
-	// costs a constant for each byte logged. At Close it is due at a sixteenth, for the next Open's sake.
-	minThreshold        = 16 << 20
-	MinClosingThreshold = 64 << 10
+	thresholdShare = 0.4 // of the store: the log at which a checkpoint is due
+	hardShare      = 1.5 // of that: the log at which writers are slowed
+	stepShare      = 8
+	windowShare    = 4 // a checkpoint holds changes of up to a quarter of the store in memory
 
-	// The hard limit is hardFactor thresholds. Its floors let a burst through at full speed.
-	hardFactor         = 2
-	minHardLimit       = 256 << 20
-	minChosenHardLimit = 16 << 20 // with Options.CheckpointBytes
+	minThreshold = 16 << 20
+	minHardLimit = 32 << 20
+	// A log of new rows is no waste, so it may be longer, which lets a bulk load through at full speed.
+	minGrowingHardLimit = 256 << 20
+	minStepBytes        = 8 << 20
+	maxStepBytes        = 512 << 20
+	minWindowBytes      = 32 << 20
+	// However long the log is, it takes only a few windows.
+	windowsPerLog = 3
+
+	// With Options.CheckpointBytes, the hard limit is chosenHardFactor times that.
+	chosenHardFactor   = 2
+	minChosenHardLimit = 16 << 20
 )
 
-// retune sets the thresholds from the manifest alone, so that they hold across restarts.
+// retune sets the threshold from the manifest alone, so that it holds across restarts.
 func (k *Keeper) retune() {
 	threshold := k.checkpointBytes
 	if threshold == 0 {
-		threshold = max(minThreshold, k.liveBytes()/2)
+		threshold = max(minThreshold, int64(thresholdShare*float64(k.storeBytes())))
 	}
 	k.Threshold.Store(threshold)
 	if k.checkpointBytes == 0 {
@@ -29,24 +44,44 @@ func (k *Keeper) retune() {
 	}
 }
 
-func (k *Keeper) liveBytes() int64 {
-	total, dead := k.store.Manifest().Bytes()
-	return total - dead
+// storeBytes is about what the checkpoint would take if it were written afresh.
+func (k *Keeper) storeBytes() (n int64) {
+	for _, t := range k.store.Manifest().Tables {
+		live, _ := t.PageBytes()
+		n += live + t.Directory.Size
+		for _, x := range t.Indexes {
+			n += format.Index{Files: x.Files}.Bytes()
+		}
+	}
+	return n
 }
 
 // hardLimit is at most a quarter of the greatest int64, so that the sums of easing cannot overflow.
 func (k *Keeper) hardLimit() int64 {
-	limit := hardFactor * min(k.Threshold.Load(), math.MaxInt64/4/hardFactor)
+	const most = math.MaxInt64 / 4
+	limit := int64(hardShare * float64(k.Threshold.Load()))
 	switch {
 	case k.store.Tuning.HardLimit > 0:
-		return min(k.store.Tuning.HardLimit, math.MaxInt64/4)
+		return min(k.store.Tuning.HardLimit, most)
 	case k.checkpointBytes > 0:
-		return max(limit, minChosenHardLimit)
+		return max(chosenHardFactor*min(k.checkpointBytes, most/chosenHardFactor), minChosenHardLimit)
+	case k.growing.Load():
+		return max(limit, minGrowingHardLimit)
 	}
 	return max(limit, minHardLimit)
 }
 
-func (k *Keeper) logIsFull() bool { return k.store.Log.Bytes() >= k.hardLimit() }
+// stepBytes is how much a checkpoint or a merge writes before it publishes.
+func (k *Keeper) stepBytes() int64 {
+	return cmp.Or(k.store.Tuning.StepBytes, min(max(k.storeBytes()/stepShare, minStepBytes), maxStepBytes))
+}
+
+// windowBytes is the memory for changes in a checkpoint of so much log.
+func (k *Keeper) windowBytes(logBytes int64) int64 {
+	return cmp.Or(2*k.store.Tuning.StepBytes, max(k.storeBytes()/windowShare, logBytes/windowsPerLog, minWindowBytes))
+}
+
+func (k *Keeper) checkpointIsDue() bool { return k.isDue(k.store.Log.Bytes()) }
 
 func (k *Keeper) isDue(logBytes int64) bool {
 	return logBytes+k.removals.bytes.Load() >= k.Threshold.Load() || logBytes >= k.hardLimit()
@@ -85,25 +120,25 @@ func (k *Keeper) Maintain(ctx context.Context) error {
 	}
 }
 
-// Step checkpoints and then merges, as far as each is due, so that neither can starve the other.
+// Step checkpoints, merges and rebases indexes, as far as each is due, so that none can starve another.
 func (k *Keeper) Step(ctx context.Context) (more bool, err error) {
 	err = k.store.RunJob(ctx, func(untilClose context.Context) error {
-		if k.isDue(k.store.Log.Bytes()) {
-			// Close waits for this checkpoint, since it would only have to do the same work again.
-			if err := k.CheckpointInJob(ctx); err != nil {
-				return err
-			}
+		// Close gives a checkpoint some time to end, since it would only have to do the same work again.
+		untilOvertime := k.untilOvertime(ctx)
+		var err error
+		if k.checkpointIsDue() {
+			err = k.checkpoint(untilOvertime, inBackground)
 		}
-		plan := k.dueMerge()
-		more = plan != nil
-		if !more {
-			return nil
+		if plan := k.dueMerge(); err == nil && plan != nil {
+			more, err = true, k.merge(untilClose, plan, k.yieldsToCheckpoint)
 		}
-		defer k.Ease()()
-		if err := k.merge(untilClose, plan); err != nil {
-			return err
+		if err == nil {
+			err = k.catchUp(untilClose)
 		}
-		return k.catchUp(untilClose)
+		if err == nil {
+			err = k.rebase(untilOvertime, inBackground)
+		}
+		return err
 	})
 	return more, err
 }

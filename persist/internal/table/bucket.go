@@ -1,0 +1,97 @@
+package table
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unsafe"
+
+	"github.com/worktable/worktable/internal/borrow"
+)
+
+const (
+	// bucketLinks is few enough that a bucket's changes are put in order within the processor's cache.
+	bucketLinks = 4096
+
+	recordHead      = 16 // link:4 length and removal:4 order:8
+	maxBucketChunk  = 32 << 10
+	minSqueezeBytes = 2 << 20
+)
+
+// A bucket holds the changes to a range of links in the order logged, packed so that the garbage
+// collector has nothing to scan.
+type bucket struct {
+	first    uint32
+	chunks   [][]byte // of records; bytes once written never change
+	records  int
+	size     int64 // of the records, and of the list that they will make
+	squeezed int64 // the size after the last squeeze
+}
+
+func (b *bucket) add(c change) {
+	b.push(c)
+	if b.size > max(2*b.squeezed, minSqueezeBytes) {
+		b.squeeze()
+	}
+}
+
+func (b *bucket) push(c change) {
+	last, need := len(b.chunks)-1, recordHead+len(c.row)
+	if last < 0 || cap(b.chunks[last])-len(b.chunks[last]) < need {
+		b.chunks = append(b.chunks, make([]byte, 0, need+int(min(b.size/4, maxBucketChunk))))
+		last++
+	}
+	length := uint32(len(c.row)) << 1
+	if c.removed {
+		length |= 1
+	}
+	chunk := binary.LittleEndian.AppendUint32(b.chunks[last], c.link)
+	chunk = binary.LittleEndian.AppendUint32(chunk, length)
+	chunk = binary.LittleEndian.AppendUint64(chunk, uint64(c.order))
+	b.chunks[last] = append(chunk, c.row...)
+	b.records++
+	b.size += int64(need) + int64(unsafe.Sizeof(c))
+}
+
+// squeeze drops the changes that later ones replace, so that rows that change often take no more
+// memory than others.
+func (b *bucket) squeeze() {
+	if newest := b.appendNewest(nil); len(newest) < b.records-b.records/4 {
+		*b = bucket{first: b.first}
+		for _, c := range newest {
+			b.push(c)
+		}
+	}
+	b.squeezed = b.size
+}
+
+// appendNewest appends the last change of each link, in ascending order. The rows stay in the bucket's memory.
+func (b *bucket) appendNewest(list changeList) changeList {
+	var (
+		changed [bucketLinks / 64]uint64
+		newest  [bucketLinks]struct{ chunk, at uint32 }
+	)
+	for i, chunk := range b.chunks {
+		for at := 0; at < len(chunk); {
+			c := recordAt(chunk[at:])
+			slot := c.link % bucketLinks
+			changed[slot/64] |= 1 << (slot % 64)
+			newest[slot].chunk, newest[slot].at = uint32(i), uint32(at)
+			at += recordHead + len(c.row)
+		}
+	}
+	for i, word := range changed {
+		for ; word != 0; word &= word - 1 {
+			where := newest[i*64+bits.TrailingZeros64(word)]
+			list = append(list, recordAt(b.chunks[where.chunk][where.at:]))
+		}
+	}
+	return list
+}
+
+func recordAt(b []byte) change {
+	length := binary.LittleEndian.Uint32(b[4:])
+	return change{
+		row: borrow.String(b[recordHead:][:length>>1]), order: int(binary.LittleEndian.Uint64(b[8:])),
+		link: binary.LittleEndian.Uint32(b), removed: length&1 == 1,
+	}
+}
