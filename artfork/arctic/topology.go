@@ -83,14 +83,24 @@ func (im *importer) leaf() node.Edge {
 	return node.Leaf(im.Link())
 }
 
+// end reads the leaf of the key that ends at a node, if there is one.
+func (im *importer) end() node.Edge {
+	switch typ, _ := im.Edge(0); typ {
+	case topology.Empty:
+	case topology.Leaf:
+		return im.leaf()
+	default:
+		im.Fail("a node stands where a key should end")
+	}
+	return 0
+}
+
 func (im *importer) inner(kind node.Kind, room int) node.Edge {
 	var buf [256]byte
 	keys := im.KeyBytes(&buf, &layouts[kind])
 	var h header
-	if typ, _ := im.Edge(0); typ == topology.Leaf {
-		h = h.withEnd(im.leaf())
-	} else if typ != topology.Empty {
-		im.Fail("a node stands where a key should end")
+	if !im.Absent() {
+		h = h.withEnd(im.end())
 	}
 	if len(keys) < layouts[kind].Least {
 		im.Fail("a %s has only %d slots in use", layouts[kind].Name, len(keys))
@@ -99,6 +109,12 @@ func (im *importer) inner(kind node.Kind, room int) node.Edge {
 	e := node.To(kind, im.tree.nodes.AllocPrivate(kind))
 	n, children := im.tree.inner(e), 0
 	for slot, b := range keys {
+		if leaf, label := im.Leaf(room - 1); !leaf.Empty() {
+			im.entries++
+			children++
+			n.InitChild(slot, b, im.tree.importLabel(label)|leaf)
+			continue
+		}
 		child := im.edge(room - 1)
 		if !child.Empty() {
 			children++

@@ -55,6 +55,15 @@ func (k key) with(i int, b byte) key {
 	return key{k.hi | shifted, k.lo}
 }
 
+// join returns the key with rest in the place of its bytes from i on, which must be zero.
+func (k key) join(i int, rest key) key {
+	shift := uint(i) * 8
+	if i >= 8 {
+		return key{k.hi, k.lo | rest.hi>>(shift-64)}
+	}
+	return key{k.hi | rest.hi>>shift, k.lo | rest.hi<<(64-shift) | rest.lo>>shift}
+}
+
 // first returns the first n bytes, followed by zeros.
 func (k key) first(n int) key {
 	if n >= 8 {

@@ -88,7 +88,10 @@ func (n inner) firstFree() int { return int(n.Word(metaWord).Load() >> freeShift
 
 func (n inner) nextFree(slot int) int { return int(n.Edge(slot).Payload()) }
 
-func (n inner) setNextFree(slot, next int) { n.SetEdge(slot, node.Edge(0).WithPayload(uint32(next))) }
+func (n inner) setNextFree(slot, next int) { n.SetEdge(slot, freeSlot(next)) }
+
+// freeSlot returns what a node48's empty slot holds, given the next on the free list.
+func freeSlot(next int) node.Edge { return node.Edge(0).WithPayload(uint32(next)) }
 
 func (n inner) setMeta(count, firstFree int) {
 	meta := n.Word(metaWord)

@@ -93,9 +93,6 @@ func (im *importer) edge(known int) node.Edge {
 		}
 	case typ == topology.Leaf && depth == width:
 		im.entries++
-		if known == width {
-			return node.Leaf(im.Link())
-		}
 		return im.tree.importLeaf(keyFromBytes(&im.path), known, im.Link())
 	case typ == topology.Leaf:
 		im.Fail("a key has %d bytes, not %d", depth, width)
@@ -115,12 +112,15 @@ func (im *importer) inner(kind node.Kind, depth int) node.Edge {
 		im.Fail("a %s has only %d children", layout.Name, len(keys))
 		return 0
 	}
-	n, e := im.tree.newInner(kind, keyFromBytes(&im.path).first(depth), depth)
+	// The tree is new, so the node's memory is zeroed, and no other goroutine can see it.
+	e := node.To(kind, im.tree.nodes.AllocPrivate(kind)).WithPayload(uint32(depth))
+	n, prefix := im.tree.inner(e), keyFromBytes(&im.path).first(depth)
 	firstFree, holes := 0, uint64(0)
 	if kind == node48 {
 		firstFree, holes = im.freeList(n, n.Capacity-len(keys))
 	}
-	n.setMeta(len(keys), firstFree)
+	*n.Private(metaWord) = uint64(len(keys))<<countShift | uint64(firstFree)<<freeShift
+	*n.Private(prefixHiWord), *n.Private(prefixLoWord) = prefix.hi, prefix.lo
 	slot := 0
 	for _, b := range keys {
 		if im.Failed() {
@@ -129,11 +129,31 @@ func (im *importer) inner(kind node.Kind, depth int) node.Edge {
 		for holes>>slot&1 != 0 {
 			slot++
 		}
-		im.path[depth] = b
-		n.InitChild(slot, b, im.edge(depth+1))
+		n.InitChild(slot, b, im.child(prefix, depth, b))
 		slot++
 	}
 	return e
+}
+
+// child reads the edge under key byte b of a node.
+func (im *importer) child(prefix key, depth int, b byte) node.Edge {
+	known := depth + 1
+	rest := im.tree.width - known
+	leaf, label := im.Leaf(rest)
+	switch {
+	case leaf.Empty():
+		im.path[depth] = b
+		return im.edge(known)
+	case len(label) != rest:
+		im.Fail("a key has %d bytes, not %d", known+len(label), im.tree.width)
+		return 0
+	}
+	im.entries++
+	if rest == 0 {
+		return leaf
+	}
+	suffix := keyFromBytes((*[MaxWidth]byte)(label[:MaxWidth])).first(rest)
+	return im.tree.importLeaf(prefix.with(depth, b).join(known, suffix), known, leaf.Link())
 }
 
 // freeList reads and links the free slots of a node48. It returns the first, and all as a bit set.
@@ -147,11 +167,11 @@ func (im *importer) freeList(n inner, count int) (first int, holes uint64) {
 			break
 		}
 		holes |= 1 << slot
-		n.setNextFree(slot, noSlot)
+		*n.Private(slots48 + slot) = uint64(freeSlot(noSlot))
 		if previous == noSlot {
 			first = slot
 		} else {
-			n.setNextFree(previous, slot)
+			*n.Private(slots48 + previous) = uint64(freeSlot(slot))
 		}
 		previous = slot
 	}

@@ -166,9 +166,10 @@ func (a *Arena) Bytes() int64 {
 }
 
 func (a *Arena) shard(i uint) *shard {
-	if a.shards[i].Load() == nil {
-		a.shards[i].CompareAndSwap(nil, new(shard))
+	if s := a.shards[i].Load(); s != nil {
+		return s
 	}
+	a.shards[i].CompareAndSwap(nil, new(shard))
 	return a.shards[i].Load()
 }
 

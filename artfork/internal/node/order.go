@@ -45,6 +45,9 @@ func (n Node) Order(buf *OrderBuffer, used int, first, last byte, desc bool) []B
 }
 
 func between(order []Binding, first, last byte) []Binding {
+	if first == 0 && last == 255 {
+		return order
+	}
 	for len(order) > 0 && order[0].Byte() < first {
 		order = order[1:]
 	}

@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/worktable/worktable/artfork/internal/node"
 	"github.com/worktable/worktable/wal/errs"
 )
+
+// ShortLabel is the length of the longest label that Leaf reads.
+const ShortLabel = 64
 
 // A Reader reads a stream. After its first error every read gives zero, and Close returns the error.
 type Reader struct {
@@ -62,6 +66,51 @@ func (r *Reader) Edge(maxLabel int) (Type, []byte) {
 	return typ, label
 }
 
+// Leaf reads a whole edge record if it is a valid leaf with a short label, away from the block's end.
+// Most records are. Otherwise it reads nothing and returns an empty edge, and the caller goes on with Edge.
+// The label's capacity is at least ShortLabel, so that it can be read in whole words.
+func (r *Reader) Leaf(maxLabel int) (leaf node.Edge, label []byte) {
+	const longestRecord = 2 + ShortLabel + 8
+	if len(r.block)-r.at < longestRecord {
+		return 0, nil
+	}
+	record := r.block[r.at:]
+	tag, at := int(record[0]), 1
+	if tag >= 0x80 {
+		tag, at = tag&0x7f|int(record[1])<<7, 2 // a third byte would make the label too long
+	}
+	size := tag >> typeBits
+	if Type(tag&(1<<typeBits-1)) != Leaf || size > min(maxLabel, ShortLabel) {
+		return 0, nil
+	}
+	// The varint is decoded without a branch on its length, which is random when keys are.
+	word := binary.LittleEndian.Uint64(record[at+size:])
+	last := bits.TrailingZeros64(^word & 0x8080808080) // top bit of the number's last byte; 64 if it has over 5
+	word &= 1<<(last&63) - 1
+	zigzag := word&0x7f | word>>1&(0x7f<<7) | word>>2&(0x7f<<14) | word>>3&(0x7f<<21) | word>>4&(0x7f<<28)
+	link := r.after(zigzag)
+	if last == 64 || uint64(link) >= math.MaxUint32 {
+		return 0, nil
+	}
+	r.lastLink = uint32(link)
+	r.at += at + size + last/8 + 1
+	return node.Leaf(uint32(link)), record[at : at+size]
+}
+
+// Absent reads the next record if it is an empty edge in this block, and reports whether it was.
+func (r *Reader) Absent() bool {
+	if r.at == len(r.block) || Type(r.block[r.at]) != Empty {
+		return false
+	}
+	r.at++
+	return true
+}
+
+// after returns the link at a zigzag-encoded distance from the last one.
+func (r *Reader) after(zigzag uint64) int64 {
+	return int64(r.lastLink) + (int64(zigzag>>1) ^ -int64(zigzag&1))
+}
+
 // Number reads a number from 0 to most.
 func (r *Reader) Number(what string, most int) int {
 	n := r.uvarint()
@@ -74,8 +123,7 @@ func (r *Reader) Number(what string, most int) int {
 
 // Link reads a link.
 func (r *Reader) Link() uint32 {
-	zigzag := r.uvarint()
-	link := int64(r.lastLink) + (int64(zigzag>>1) ^ -int64(zigzag&1))
+	link := r.after(r.uvarint())
 	if link < 0 || link >= math.MaxUint32 {
 		r.Fail("link %d is out of range", link)
 		return 0
@@ -88,6 +136,9 @@ func (r *Reader) Link() uint32 {
 // layout, and that a direct node's ascend.
 func (r *Reader) KeyBytes(buf *[256]byte, layout *node.Layout) []byte {
 	keys := buf[:copy(buf[:], r.take(r.Number("a node's slot count", layout.Capacity)))]
+	if layout.Direct() && ascends(keys) {
+		return keys
+	}
 	var seen [4]uint64
 	for _, b := range keys {
 		if seen[b>>6]>>(b&63)&1 != 0 {
@@ -96,11 +147,20 @@ func (r *Reader) KeyBytes(buf *[256]byte, layout *node.Layout) []byte {
 		}
 		seen[b>>6] |= 1 << (b & 63)
 	}
-	if layout.Direct() && !slices.IsSorted(keys) {
+	if layout.Direct() {
 		r.Fail("the key bytes of a %s are out of order", layout.Name)
 		return nil
 	}
 	return keys
+}
+
+func ascends(keys []byte) bool {
+	for i := 1; i < len(keys); i++ {
+		if keys[i-1] >= keys[i] {
+			return false
+		}
+	}
+	return true
 }
 
 // Close checks that the stream ends here. It reads nothing beyond that end.
