@@ -106,6 +106,8 @@ type cluster struct {
 	members []raftstore.Member
 	timeout time.Duration
 	kept    int // entries that a snapshot leaves in the log; 0 for the default
+	forward bool
+	connect func(*raftstore.Config)
 	apply   func(id string, tx *BankTx, d deposit) (Posting, error)
 
 	mu      sync.Mutex
@@ -118,7 +120,7 @@ func member(id string) raftstore.Member { return raftstore.Member{ID: id, Addres
 
 func newCluster(t *testing.T, ids ...string) *cluster {
 	c := &cluster{t: t, dir: t.TempDir(), running: map[string]replica{}, sockets: map[string]string{}}
-	c.timeout, c.kept = 300*time.Millisecond, 32
+	c.timeout, c.kept, c.connect = 300*time.Millisecond, 32, c.connectOnLoopback
 	c.apply = func(_ string, tx *BankTx, d deposit) (Posting, error) { return applyDeposit(tx, d) }
 	for _, id := range ids {
 		c.members = append(c.members, member(id))
@@ -139,22 +141,28 @@ func (c *cluster) startAll() *cluster {
 }
 
 func (c *cluster) config(id string) raftstore.Config {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(c.t, err)
 	self := member(id)
 	config := raftstore.Config{
-		ID: id, Dir: filepath.Join(c.dir, id), Address: self.Address, Listener: listener,
-		Dial:            func(ctx context.Context, to string) (net.Conn, error) { return c.dial(ctx, self.Address, to) },
+		ID: id, Dir: filepath.Join(c.dir, id), Address: self.Address, Forward: c.forward,
 		ElectionTimeout: c.timeout, SnapshotInterval: 200 * time.Millisecond, SnapshotEntries: 32,
 	}
 	config.KeepEntries(c.kept)
 	if slices.Contains(c.members, self) {
 		config.Bootstrap = c.members
 	}
+	c.connect(&config)
+	return config
+}
+
+func (c *cluster) connectOnLoopback(config *raftstore.Config) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(c.t, err)
+	from := config.Address
+	config.Listener = listener
+	config.Dial = func(ctx context.Context, to string) (net.Conn, error) { return c.dial(ctx, from, to) }
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.sockets[self.Address] = listener.Addr().String()
-	return config
+	c.sockets[from] = listener.Addr().String()
 }
 
 func (c *cluster) start(id string) replica {
@@ -168,13 +176,15 @@ func (c *cluster) start(id string) replica {
 }
 
 // kill silences a node before closing it, so that it can finish nothing.
-func (c *cluster) kill(id string) {
+func (c *cluster) kill(id string) { must(c.t, c.remove(id).Close()) }
+
+func (c *cluster) remove(id string) replica {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	r := c.running[id]
 	delete(c.running, id)
 	delete(c.sockets, member(id).Address)
-	c.mu.Unlock()
-	must(c.t, r.Close())
+	return r
 }
 
 // partition cuts the given nodes off from the rest, and mends every other link.
@@ -228,6 +238,13 @@ func (l link) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	return n, err
+}
+
+func (c *cluster) node(id string) (r replica, running bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r, running = c.running[id]
+	return r, running
 }
 
 func (c *cluster) replicas() []replica {

@@ -53,16 +53,20 @@ type call struct {
 	err        error
 }
 
-func startWorkload(c *cluster) *workload {
+func startWorkload(c *cluster) *workload { return startClients(c, 1, 2*time.Millisecond, patience) }
+
+func startClients(c *cluster, seed uint64, pause, timeout time.Duration) *workload {
 	w := &workload{cluster: c}
 	ctx, cancel := context.WithCancel(c.t.Context())
 	var clients sync.WaitGroup
 	for client := range 6 {
-		random := rand.New(rand.NewPCG(1, uint64(client)))
+		random := rand.New(rand.NewPCG(seed, uint64(client)))
 		clients.Go(func() {
 			for ctx.Err() == nil {
-				w.step(ctx, random)
-				time.Sleep(2 * time.Millisecond)
+				call, cancel := context.WithTimeout(ctx, timeout)
+				w.step(call, random)
+				cancel()
+				time.Sleep(pause)
 			}
 		})
 	}

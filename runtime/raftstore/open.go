@@ -134,14 +134,11 @@ func (c *Config) bootstrap(settings *raft.Config, log disk.Store, snapshots raft
 }
 
 func (n *Node[C, R]) startRaft(settings *raft.Config) (err error) {
-	n.disk, err = n.dir.Guard(func(cause error) error {
+	n.disk = n.dir.Guard(func(cause error) error {
 		n.halt(cause)
 		return n.Err()
 	})
-	if err == nil {
-		n.revivalTerm, err = n.disk.RevivalTerm()
-	}
-	if err != nil {
+	if n.revivalTerm, err = n.disk.RevivalTerm(); err != nil {
 		return err
 	}
 	n.machine.adoptSnapshot = n.disk.AdoptSnapshot

@@ -11,8 +11,6 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-const cachedEntries = 256
-
 // These are Raft's keys in its stable store.
 const (
 	termKey          = "CurrentTerm"
@@ -40,14 +38,13 @@ type Guard struct {
 }
 
 // Guard follows Recover. report hears of the first failure, and returns the error to give for it.
-func (d *Dir) Guard(report func(cause error) error) (*Guard, error) {
-	cache, err := raft.NewLogCache(cachedEntries, d.Log)
-	g := &Guard{dir: d, log: cache, report: report}
+func (d *Dir) Guard(report func(cause error) error) *Guard {
+	g := &Guard{dir: d, log: &cachedLog{LogStore: d.Log}, report: report}
 	g.covered.Store(new(Position))
 	if d.latest != nil {
 		g.covered.Store(&Position{d.latest.Index, d.latest.Term})
 	}
-	return g, err
+	return g
 }
 
 func isAbsent(err error) bool {

@@ -69,7 +69,7 @@ func (r Report) sumAt(index uint64) (sum uint64, known bool) {
 // A Verdict is what a node concludes about itself.
 type Verdict struct {
 	Confirmed uint64   // the last index at which a majority agrees with it, or 0
-	Disputed  bool     // it differs from some voters, and has no majority on its side
+	Disputed  bool     // it differs from some voters, and waits for the others to report
 	Index     uint64   // if it has drifted, the first index at which it is known to differ from Others
 	Others    []string // nil unless it has drifted
 }
@@ -84,15 +84,23 @@ func Judge(own []Mark, voters []Report, leader string, overdue bool) (v Verdict)
 	for _, mark := range own {
 		switch t := count(mark, voters, leader); {
 		case len(t.agree) > len(voters)/2:
-			v.Confirmed, dispute = mark.Index, tally{}
+			// An overdue dispute that too few can settle lapses once the tables are equal again.
+			if dispute.heard == 0 || overdue && dispute.heard < len(voters) {
+				v.Confirmed, dispute = mark.Index, tally{}
+			}
 		case len(t.rivals) > len(voters)/2:
 			return blame(own, t.rivals)
 		case len(t.rivals) > 0 && t.heard > dispute.heard:
 			dispute = t
 		}
 	}
-	v.Disputed = dispute.heard > 0
-	if v.Disputed && (overdue || dispute.heard == len(voters)) && outweighs(dispute.rivals, dispute.agree, leader) {
+	if dispute.heard == 0 {
+		return v
+	}
+	if v.Disputed = !overdue && dispute.heard < len(voters); v.Disputed {
+		return v
+	}
+	if outweighs(dispute.rivals, dispute.agree, leader) {
 		return blame(own, dispute.rivals)
 	}
 	return v
@@ -154,5 +162,5 @@ func blame(own []Mark, rivals []Report) Verdict {
 			return known && sum != m.Sum
 		})
 	})
-	return Verdict{Disputed: true, Index: own[first].Index, Others: idsOf(rivals)}
+	return Verdict{Index: own[first].Index, Others: idsOf(rivals)}
 }
