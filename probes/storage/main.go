@@ -29,6 +29,7 @@ var source items.Source
 // A probe is one run, on one store that its parts use in turn.
 type probe struct {
 	out    io.Writer
+	parent string // of the stores
 	dir    string
 	rows   int
 	trials int
@@ -37,13 +38,13 @@ type probe struct {
 	fresh  float64 // bytes of the store when it was new
 }
 
-var partNames = []string{"reopen", "checkpoint", "compaction", "overwrites", "preemption", "moves"}
+var partNames = []string{"reopen", "checkpoint", "compaction", "overwrites", "moves", "preemption", "deletes"}
 
 func main() {
 	rows := trial.Size(1_000_000)
 	flag.Var(&rows, "rows", "rows in the table")
 	trials := flag.Int("trials", 5, "trials of each measurement")
-	passes := flag.Int("passes", 32, "how many times over the rows are overwritten")
+	passes := flag.Int("passes", 8, "how many times over the rows are overwritten")
 	dir := flag.String("dir", "", "where to make the store (default: the temporary directory)")
 	parts := flag.String("parts", strings.Join(partNames, ","), "what to measure")
 	flag.Parse()
@@ -60,8 +61,8 @@ func run(out io.Writer, parent string, rows, trials, passes int, parts []string)
 	if passes < spans || passes%spans != 0 {
 		return fmt.Errorf("the number of passes must be a positive multiple of %d", spans)
 	}
-	p := &probe{out: out, rows: rows, trials: trials, passes: passes}
-	steps, all := []func() error{p.load}, []func() error{p.reopen, p.checkpoint, p.compaction, p.overwrites, p.preemption, p.moves}
+	p := &probe{out: out, parent: parent, rows: rows, trials: trials, passes: passes}
+	steps, all := []func() error{p.load}, []func() error{p.reopen, p.checkpoint, p.compaction, p.overwrites, p.moves, p.preemption, p.deletes}
 	for _, name := range parts {
 		i := slices.Index(partNames, strings.ToLower(strings.TrimSpace(name)))
 		if i < 0 {

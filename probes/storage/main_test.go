@@ -12,7 +12,7 @@ func TestEveryPartRunsAndLeavesNothing(t *testing.T) {
 	if err := run(&out, dir, 2000, 1, spans, partNames); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"Reopening", "no key moves", "p99 against idle", "against a new store", "most heap", "with preemption", "move the non-unique key"} {
+	for _, want := range []string{"Reopening", "the unique string", "p99 against idle", "against a new store", "most heap", "with preemption", "move the non-unique key", "Close and the next open", "against the full table"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("%q is missing from:\n%s", want, &out)
 		}

@@ -19,8 +19,6 @@ const (
 	burstRows = 256
 	// Disk and heap rise and fall with each checkpoint, so a run is reported in a few long spans.
 	spans = 4
-	// tightPasses is the length of a run with a tight limit, in which checkpoints are many.
-	tightPasses = 2
 )
 
 // liveHeap is what the last garbage collection found. Forcing one would let the checkpoint catch up.
@@ -33,7 +31,7 @@ func liveHeap() float64 {
 // A pattern says which rows a run overwrites, and with what.
 type pattern struct {
 	burst int  // of neighbouring rows
-	moves bool // the non-unique key changes, so that each checkpoint rewrites its index
+	moves bool // the non-unique key changes
 }
 
 var scattered, inBursts, moving = pattern{burst: 1}, pattern{burst: burstRows}, pattern{burst: 1, moves: true}
@@ -45,6 +43,7 @@ func (p *probe) overwrite(passes int, how pattern, opts ...wt.Option) (trial.Met
 		if err := db.Compact(context.Background()); err != nil {
 			return err
 		}
+		m["idle heap"] = trial.Heap()
 		random, picks := rand.New(rand.NewPCG(1, 0)), make([]int, burstRows)
 		before, start, count := db.Stats(), time.Now(), 0
 		var stall time.Duration
@@ -67,7 +66,7 @@ func (p *probe) overwrite(passes int, how pattern, opts ...wt.Option) (trial.Met
 					now := time.Now()
 					stall, last = max(stall, now.Sub(last)), now
 				}
-				if count%(128*burstRows) == 0 || m[disk] == 0 {
+				if count%(32*burstRows) == 0 || m[disk] == 0 {
 					size, err := p.diskBytes("*")
 					if err != nil {
 						return err
@@ -75,6 +74,9 @@ func (p *probe) overwrite(passes int, how pattern, opts ...wt.Option) (trial.Met
 					m[disk], m[heap] = max(m[disk], size), max(m[heap], liveHeap())
 				}
 			}
+		}
+		for span := range spans {
+			m["disk"], m["heap"] = max(m["disk"], m[fmt.Sprint("disk", span)]/p.fresh), max(m["heap"], m[fmt.Sprint("heap", span)]/m["idle heap"])
 		}
 		after := db.Stats()
 		m["stall"], m["rate"] = float64(stall), float64(count)/time.Since(start).Seconds()
@@ -93,6 +95,8 @@ var figures = []struct {
 	label, metric string
 	unit          trial.Unit
 }{
+	{"most disk / the store", "disk", func(v float64) string { return trial.AtMost(v, 3, trial.Times) }},
+	{"most heap / the idle table", "heap", func(v float64) string { return trial.AtMost(v, 1.3, trial.Times) }},
 	{"checkpoints", "checkpoints", whole},
 	{"merges", "merges", whole},
 	{"merges preempted", "preempted", whole},
@@ -144,29 +148,6 @@ func (p *probe) sustain(title string, runs ...sustainedRun) error {
 	}
 	for _, f := range figures {
 		add(f.label, f.metric, f.unit)
-	}
-	table.Print(p.out)
-	return nil
-}
-
-// preemption sets a limit so tight that the log reaches it while a merge runs.
-func (p *probe) preemption() error {
-	const checkpointBytes, hardLimit = 2 << 20, 4 << 20
-	tight := func(name string, tuning persist.Tuning) trial.Contender {
-		tuning.HardLimit = hardLimit
-		return trial.Contender{Name: name, Run: func() (trial.Metrics, error) {
-			return p.overwrite(tightPasses, inBursts, wt.WithCheckpointBytes(checkpointBytes), tuned(tuning))
-		}}
-	}
-	with, without := tight("with preemption", persist.Tuning{}), tight("without", persist.Tuning{NoPreemption: true})
-	results, err := trial.Run((p.trials+1)/2, with, without)
-	if err != nil {
-		return err
-	}
-	fmt.Fprint(p.out, "### Overwrites in bursts, with a tight limit on the log\n\n")
-	table := trial.NewTable("hard limit of "+trial.Bytes(hardLimit), with.Name, without.Name)
-	for _, f := range figures {
-		table.Add(f.label, results[with.Name][f.metric].Format(f.unit), results[without.Name][f.metric].Format(f.unit))
 	}
 	table.Print(p.out)
 	return nil
