@@ -44,7 +44,7 @@ func TestNodeThatDriftsStops(t *testing.T) {
 				leader.mustPropose(t, odd)
 				index := leader.Status().Applied
 				leader.mustPropose(t, deposit{Account: "y"})
-				leader.mustPropose(t, deposit{Account: "x"}) // makes the tables equal again
+				leader.mustPropose(t, deposit{Account: "x"})   // makes the tables equal again
 				if len(test.down) > 0 || len(test.drift) > 1 { // with no majority, only a lasting difference counts
 					leader.mustPropose(t, odd)
 				}

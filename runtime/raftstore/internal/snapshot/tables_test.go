@@ -4,6 +4,7 @@ package snapshot
 //go:generate go tool worktablegen -db Rekeyed -type PageByTitle -output rekeyed_gen_test.go
 //go:generate go tool worktablegen -db Stricter -type UniquePage -output stricter_gen_test.go
 //go:generate go tool worktablegen -db Raised -type RaisedPage -output raised_gen_test.go
+//go:generate go tool worktablegen -db Moved -type Archive,NewPage -output moved_gen_test.go
 
 type Page struct {
 	ID    uint32 `wt:"pk,auto"`
@@ -33,4 +34,15 @@ type RaisedPage struct {
 	ID    uint32 `wt:"pk,auto,table=Page,version=2"`
 	Title string
 	Body  []byte
+}
+
+// Archive is Page under another name, and NewPage has taken the old one.
+type Archive struct {
+	ID    uint32 `wt:"pk,auto"`
+	Title string
+}
+
+type NewPage struct {
+	ID  uint32 `wt:"pk,auto,table=Page"`
+	URL string
 }
