@@ -111,5 +111,7 @@ func (s *Store) load(ctx context.Context, declared Table, t *format.Table) error
 	}
 	changes := s.files.Tail.Of(t.ID)
 	m := s.files.Progress.Start(ctx, "load", t.Schema.Name, table.LoadUnits(t, changes))
-	return m.Finish(s.files.Reader(m).Load(t, changes, adapt(declared.Loader), s.files.Workers()))
+	return m.Finish(evolve.Load(t.Plan, declared.Plan, adapt(declared.Loader), func(to table.Loader) error {
+		return s.files.Reader(m).Load(t, changes, to, s.files.Workers())
+	}))
 }

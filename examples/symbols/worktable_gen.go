@@ -202,7 +202,7 @@ func (t DBSymbolTable) Delete(key uint32) error {
 }
 
 var dbSymbolDef = impl.Def[Symbol, uint32]{
-	Schema: `{"name":"Symbol","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Short","type":{"kind":"slice","elem":{"kind":"string"}}},{"name":"Kind","type":{"kind":"string"}},{"name":"File","type":{"kind":"string"}},{"name":"Line","type":{"kind":"int32"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","persist":true},{"name":"Short","fields":[["Short"]],"backend":"btree","persist":true,"fold":true}]}`,
+	Schema: `{"name":"Symbol","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Short","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Kind","type":{"kind":"string"}},{"name":"File","type":{"kind":"string"}},{"name":"Line","type":{"kind":"int32"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","persist":true},{"name":"Short","fields":[["Short"]],"backend":"btree","persist":true,"fold":true}]}`,
 	Encode: dbEncodeSymbol,
 	Decode: dbDecodeSymbol,
 	Key: func(row Symbol) uint32 {
@@ -223,6 +223,7 @@ func dbEncodeSymbol(e *impl.Encoder, row Symbol) {
 		return
 	}
 	if impl.EnterSlice(e, row.Short, 1) {
+		e.Frame()
 		for i := range row.Short {
 			e.Str(row.Short[i])
 			if e.Failed() {
@@ -230,6 +231,7 @@ func dbEncodeSymbol(e *impl.Encoder, row Symbol) {
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Short") {
 		return
@@ -249,7 +251,7 @@ func dbDecodeSymbol(encoded string, row *Symbol) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Uint32()
 	row.Name = d.Str()
-	impl.MakeSlice(d, &row.Short)
+	impl.MakeFramed(d, &row.Short)
 	for i := range row.Short {
 		row.Short[i] = d.Str()
 	}

@@ -212,7 +212,7 @@ func (t DBJobTable) Delete(key uint64) error {
 }
 
 var dbJobDef = impl.Def[Job, uint64]{
-	Schema: `{"name":"Job","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"State","type":{"kind":"string"}},{"name":"Priority","type":{"kind":"int64"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true,"fold":true},{"name":"StatePriority","fields":[["State"],["Priority"]],"backend":"arctic","persist":true},{"name":"Tags","fields":[["Tags"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Job","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"State","type":{"kind":"string"}},{"name":"Priority","type":{"kind":"int64"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true,"fold":true},{"name":"StatePriority","fields":[["State"],["Priority"]],"backend":"arctic","persist":true},{"name":"Tags","fields":[["Tags"]],"backend":"arctic","persist":true}]}`,
 	Encode: dbEncodeJob,
 	Decode: dbDecodeJob,
 	Key: func(row Job) uint64 {
@@ -238,6 +238,7 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 	}
 	e.Int(row.Priority)
 	if impl.EnterSlice(e, row.Tags, 1) {
+		e.Frame()
 		for i := range row.Tags {
 			e.Str(row.Tags[i])
 			if e.Failed() {
@@ -245,6 +246,7 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Tags") {
 		return
@@ -257,7 +259,7 @@ func dbDecodeJob(encoded string, row *Job) {
 	row.Name = d.Str()
 	row.State = d.Str()
 	row.Priority = d.Int()
-	impl.MakeSlice(d, &row.Tags)
+	impl.MakeFramed(d, &row.Tags)
 	for i := range row.Tags {
 		row.Tags[i] = d.Str()
 	}

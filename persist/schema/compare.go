@@ -15,13 +15,11 @@ type Rules struct {
 	AllowDrop []string // stored fields that may be discarded, as "Order.Note"
 	Migrates  bool     // the program has a migration for the table
 	Zeros     Zeros    // needed only when a marshaler type gets its zero value
-	Reforms   Reforms  // needed only when a type is no longer stored by its marshaler
 	Unicode   string   // the version behind the stored folded keys
 }
 
-// Reforms returns the function that takes what a marshaler stored to the bytes of a declared struct,
-// or nil if that struct is not the type that the marshaler belonged to.
-type Reforms func(stored, declared *Type) func(content string) (string, error)
+// A Reform takes what a type's marshaler stored to the bytes of that type as a struct.
+type Reform func(content string) (string, error)
 
 // A Change takes a stored table to its declared form. It is immutable.
 type Change struct {
@@ -161,8 +159,8 @@ func (c *comparison) fill(conv *conversion, from, to *Type, at place) bool {
 		conv.op, conv.changes, conv.elem = wrapValue, true, c.compare(from, to.Elem, at)
 	case fromElem != nil && toElem != nil:
 		conv.op, conv.changes, conv.elem = convertElements, from.Framed != to.Framed, c.compare(fromElem, toElem, at)
-	case (from.Kind == Binary || from.Kind == Text) && to.Kind == Struct && c.rules.Reforms != nil:
-		conv.op, conv.changes, conv.reform = reformValue, true, c.rules.Reforms(from, to)
+	case isReformed(from, to):
+		conv.op, conv.changes, conv.reform = reformValue, true, c.to.Reforms[from.String()]
 		return conv.reform != nil
 	case from.Kind != to.Kind:
 		conv.op, conv.changes = widenNumber, true

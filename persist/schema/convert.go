@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -36,7 +35,7 @@ type conversion struct {
 	key, elem *conversion
 	stored    []*member // a struct's own members
 	parts     []part    // one for each field of the declared struct
-	reform    func(content string) (string, error)
+	reform    Reform
 }
 
 // A part is a field of the declared struct: fixed bytes, the conversion of a stored member, or fixed
@@ -112,37 +111,6 @@ type Converter struct {
 
 // Converter returns a new converter.
 func (c *Change) Converter() *Converter { return &Converter{change: c} }
-
-// FromPlain returns a converter to the table's own layout from the plain one, in which no struct is
-// sparse and nothing is framed. It serves those who build rows without generated code.
-func (p *Plan) FromPlain() *Converter {
-	table := *p.Table
-	table.Row, table.Types = plainType(table.Row), maps.Clone(table.Types)
-	for name, typ := range table.Types {
-		table.Types[name] = plainType(typ)
-	}
-	plain, err := Compile(&table)
-	if err != nil {
-		panic(err) // no check depends on a type being packed
-	}
-	c := comparison{from: plain, to: p, known: map[[2]*Type]*conversion{}}
-	change := &Change{From: plain, To: p, row: c.compare(table.Row, p.Table.Row, place{})}
-	c.markChanges()
-	return change.Converter()
-}
-
-func plainType(typ *Type) *Type {
-	if typ == nil {
-		return nil
-	}
-	plain := *typ
-	plain.Sparse, plain.Framed = false, false
-	plain.Key, plain.Elem, plain.Fields = plainType(typ.Key), plainType(typ.Elem), slices.Clone(typ.Fields)
-	for i, f := range plain.Fields {
-		plain.Fields[i].Type = plainType(f.Type)
-	}
-	return &plain
-}
 
 // Convert returns a valid stored row in the declared form. Values follow their names; a field that
 // is new, or whose type only a migration can convert, is zero. The error is an ErrTooLarge,

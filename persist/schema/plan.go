@@ -13,6 +13,8 @@ import (
 type Plan struct {
 	Table   *Table
 	Indexes []*IndexPlan
+	// Reforms, by the String of the stored type, are set by a program before it shares the plan.
+	Reforms map[string]Reform
 
 	row      *shape
 	shapes   map[*Type]*shape

@@ -104,10 +104,11 @@ func (k Kind) Unsigned() bool { return k == Uint8 || k == Uint16 || k == Uint32 
 // nilable reports whether k is a length and bytes, with the length raised by 1 so that 0 can be nil.
 func (k Kind) nilable() bool { return k == Bytes || k == JSON || k == Codec }
 
-// Type describes a value.
+// Type describes a value. Name is the Go type, as big.Int, of a value that a marshaler stores, and of
+// a struct that has marshalers. For a Codec it names the codec too, and for a Ref the key in Table.Types.
 type Type struct {
 	Kind   Kind    `json:"kind"`
-	Name   string  `json:"name,omitempty"`   // Binary, Text, JSON, Proto: the Go type, as big.Int; Codec: the codec too; Ref: the key in Table.Types
+	Name   string  `json:"name,omitempty"`
 	Len    int     `json:"len,omitempty"`    // Array
 	Key    *Type   `json:"key,omitempty"`    // Map
 	Elem   *Type   `json:"elem,omitempty"`   // Array, Slice, Map, Pointer

@@ -86,6 +86,11 @@ func zeroOf(kind Kind) (zero string, known bool) {
 	return zeroBytes[:max(kind.Size(), 1)], true
 }
 
+// Omitted returns the value for which a sparse struct leaves out a field of this type, if there is one.
+func (p *Plan) Omitted(typ *Type) (zero string, ok bool) {
+	return p.shapes[typ].zero, p.shapes[typ].omittable
+}
+
 // appendZero appends the encoding of a type's zero value.
 func (p *Plan) appendZero(out []byte, typ *Type, zeros Zeros) (_ []byte, err error) {
 	typ = p.Table.Resolve(typ)

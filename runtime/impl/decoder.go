@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"net/netip"
+
+	"github.com/worktable/worktable/runtime/internal/arena"
 )
 
 // A Decoder reads a row that an Encoder wrote or that schema has validated, so it checks nothing
@@ -12,8 +14,9 @@ import (
 // The methods for numbers and strings are small enough to be inlined, and the compiler does not
 // copy a string that is converted to bytes only to be read.
 type Decoder struct {
-	row string
-	at  int
+	row   string
+	at    int
+	arena *arena.Arena // may be nil
 }
 
 // NewDecoder returns a decoder at the start of row.
@@ -83,13 +86,13 @@ func (d *Decoder) Float64() float64 { return math.Float64frombits(d.Uint64()) }
 // Str reads a string.
 func (d *Decoder) Str() string { return d.take(d.uvarint()) }
 
-// Blob reads a byte slice.
+// Blob reads a byte slice, or the bytes of a codec. These are nil for Go's zero value.
 func (d *Decoder) Blob() []byte {
 	n := d.uvarint()
 	if n == 0 {
 		return nil
 	}
-	return []byte(d.take(n - 1))
+	return d.copied(n - 1)
 }
 
 // Raw fills a byte array.
@@ -97,26 +100,8 @@ func (d *Decoder) Raw(v []byte) { copy(v, d.take(len(v))) }
 
 // Addr reads an IP address.
 func (d *Decoder) Addr() (v netip.Addr) {
-	if err := v.UnmarshalBinary([]byte(d.Str())); err != nil {
-		panic(unreadable[netip.Addr](err))
-	}
+	MustRead("netip.Addr", v.UnmarshalBinary([]byte(d.Str())))
 	return v
-}
-
-// MakePointer reads the start of a pointer into the nil *p, and reports whether an element follows.
-func MakePointer[P ~*E, E any](d *Decoder, p *P) bool {
-	if !d.Bool() {
-		return false
-	}
-	*p = new(E)
-	return true
-}
-
-// MakeSlice reads the start of a slice into the nil *s. The caller then reads each element.
-func MakeSlice[S ~[]E, E any](d *Decoder, s *S) {
-	if n := d.uvarint(); n > 0 {
-		*s = make(S, n-1)
-	}
 }
 
 // MakeMap reads the start of a map into the nil *m, and returns how many pairs follow.

@@ -20,6 +20,12 @@ type Def[R, K any] struct {
 	Key     func(R) K
 	KeyArgs func(*Args, K)
 	AutoKey func(uint64) K // only for automatic keys
+	Arenas  interface {
+		prepare(*schema.Plan, reflect.Type)
+	} // the *Arenas that Decode uses, if any
+	// Reforms has the structs that have marshalers and are stored by their fields. Each function
+	// unmarshals what an earlier generator stored, and writes the struct. The key is that stored type.
+	Reforms map[string]func(e *Encoder, stored []byte) error
 
 	once  sync.Once
 	plan  *schema.Plan
@@ -43,15 +49,33 @@ func (d *Def[R, K]) compiled() *schema.Plan {
 		if err != nil {
 			panic(fmt.Errorf("worktable: the generated code is damaged; run go generate: %w", err))
 		}
+		d.plan.Reforms = reformsOf(d.Reforms)
+		if d.Arenas != nil {
+			d.Arenas.prepare(d.plan, reflect.TypeFor[R]())
+		}
 		d.codec = codec[R]{table: table.Name, encode: d.Encode, decode: d.Decode, flat: isFlat(table.Row)}
 	})
 	return d.plan
 }
 
+func reformsOf(generated map[string]func(*Encoder, []byte) error) map[string]schema.Reform {
+	reforms := map[string]schema.Reform{}
+	for stored, rewrite := range generated {
+		reforms[stored] = func(content string) (string, error) {
+			var e Encoder
+			if err := rewrite(&e, []byte(content)); err != nil {
+				return "", err
+			}
+			return string(e.Bytes()), e.Err()
+		}
+	}
+	return reforms
+}
+
 func isFlat(typ *schema.Type) bool {
 	switch typ.Kind {
 	case schema.Struct:
-		return !slices.ContainsFunc(typ.Fields, func(f schema.Field) bool { return !isFlat(f.Type) })
+		return !typ.Sparse && !slices.ContainsFunc(typ.Fields, func(f schema.Field) bool { return !isFlat(f.Type) })
 	case schema.Array:
 		return isFlat(typ.Elem)
 	}

@@ -29,11 +29,13 @@ const maxPathShown = 8
 // Fixed-size values are appended unchecked. Whatever can grow checks the limits before it does, and
 // generated code then asks Failed or FailedAt, so that a refused row unwinds at once.
 type Encoder struct {
-	buf   []byte
-	err   error
-	depth int
-	path  []string // the fields around err, innermost first
-	pairs []span   // the pairs of every map that is being written, outermost map first
+	buf    []byte
+	err    error
+	depth  int
+	path   []string // the fields around err, innermost first
+	pairs  []span   // the pairs of every map that is being written, outermost map first
+	frames []int    // where the content of each open frame or sparse struct starts
+	spare  []byte   // empty; what marshalers and codecs work in
 
 	fixZones bool // the row is for a replicated table; see package zoneoffset
 }
@@ -45,7 +47,7 @@ type span struct {
 
 // Reset empties e and keeps its memory.
 func (e *Encoder) Reset() {
-	e.buf, e.path, e.pairs = e.buf[:0], e.path[:0], e.pairs[:0]
+	e.buf, e.path, e.pairs, e.frames = e.buf[:0], e.path[:0], e.pairs[:0], e.frames[:0]
 	e.err, e.depth = nil, 0
 }
 
@@ -83,9 +85,14 @@ func (e *Encoder) FailedAt(field string) bool {
 	if e.err == nil {
 		return false
 	}
-	e.path = append(e.path, field)
+	e.blame(field)
 	return true
 }
+
+// blame stays out of line, because generated code has a FailedAt for almost every field.
+//
+//go:noinline
+func (e *Encoder) blame(field string) { e.path = append(e.path, field) }
 
 // fits reports whether n more bytes keep the row within its limit, and refuses the row if not.
 func (e *Encoder) fits(n int) bool {
@@ -191,11 +198,12 @@ func (e *Encoder) enter(isNil bool, header uint64, n, size int) bool {
 	return true
 }
 
-// EnterPointer starts a pointer whose element takes at least size bytes. If it reports true, the
-// caller writes the element and calls Leave.
-func EnterPointer[P ~*E, E any](e *Encoder, p P, size int) bool {
-	return e.enter(p == nil, 1, 1, size)
-}
+// Pointer starts a pointer whose element takes at least size bytes. If it reports true, the caller
+// writes the element and calls Leave.
+func (e *Encoder) Pointer(isNil bool, size int) bool { return e.enter(isNil, 1, 1, size) }
+
+// EnterPointer is Pointer, as the first version of the generator calls it.
+func EnterPointer[P ~*E, E any](e *Encoder, p P, size int) bool { return e.Pointer(p == nil, size) }
 
 // EnterSlice starts a slice whose elements take at least size bytes each. If it reports true, the
 // caller writes the elements and calls Leave.

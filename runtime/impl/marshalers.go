@@ -2,13 +2,12 @@ package impl
 
 import (
 	"encoding"
-	"encoding/binary"
 	"fmt"
 	"math/big"
 	"reflect"
-
-	"github.com/worktable/worktable/wal/errs"
 )
+
+// The generic functions here serve code from the first version of the generator.
 
 type binaryCodec[T any] interface {
 	*T
@@ -36,28 +35,16 @@ func WriteText[T any, P textCodec[T]](e *Encoder, v *T) {
 	e.marshaled(P(v).MarshalText, P(new(T)).UnmarshalText)
 }
 
-// marshaled tries the unmarshaler on what it writes. Reads have no error to return, so a value that
-// does not read back must be refused here, before it is in the table.
 func (e *Encoder) marshaled(marshal func() ([]byte, error), unmarshal func([]byte) error) {
-	data, err := marshal()
-	if err != nil {
-		e.err = err
-		return
-	}
-	if !e.fits(len(data)) {
-		return
-	}
-	e.buf = append(binary.AppendUvarint(e.buf, uint64(len(data))), data...)
-	// The marshaler may have returned the value's own memory, which the unmarshaler must not get.
-	if err := unmarshal(append([]byte{}, data...)); err != nil {
-		e.err = fmt.Errorf("its unmarshaler refuses what its marshaler wrote: %w", err)
+	if data, err := marshal(); e.content(data, err, 0) {
+		e.checkReadable(unmarshal(append([]byte{}, data...)))
 	}
 }
 
 // ReadBinary reads the zero *v through its binary unmarshaler.
 func ReadBinary[T any, P binaryCodec[T]](d *Decoder, v *T) {
 	if err := P(v).UnmarshalBinary([]byte(d.Str())); err != nil {
-		panic(unreadable[T](err))
+		panic(unreadable(reflect.TypeFor[T](), err))
 	}
 }
 
@@ -70,7 +57,7 @@ func ReadText[T any, P textCodec[T]](d *Decoder, v *T) {
 		err = P(v).UnmarshalText([]byte(d.Str()))
 	}
 	if err != nil {
-		panic(unreadable[T](err))
+		panic(unreadable(reflect.TypeFor[T](), err))
 	}
 }
 
@@ -97,8 +84,4 @@ func parseBigFloat(f *big.Float, text string) error {
 	}
 	f.SetPrec(precision).SetMode(mode) // Parse raises a precision of 0
 	return nil
-}
-
-func unreadable[T any](err error) error {
-	return fmt.Errorf("%w: %v no longer reads a value that it stored: %w", errs.ErrSchema, reflect.TypeFor[T](), err)
 }

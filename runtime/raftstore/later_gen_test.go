@@ -208,7 +208,7 @@ var laterLaterAccountDef = impl.Def[LaterAccount, string]{
 }
 
 func laterEncodeLaterAccount(e *impl.Encoder, row LaterAccount) {
-	impl.WriteText(e, &row.Limit)
+	e.Text(&row.Limit)
 	if e.FailedAt("Limit") {
 		return
 	}
@@ -221,7 +221,7 @@ func laterEncodeLaterAccount(e *impl.Encoder, row LaterAccount) {
 
 func laterDecodeLaterAccount(encoded string, row *LaterAccount) {
 	d := impl.NewDecoder(encoded)
-	impl.ReadText(d, &row.Limit)
+	impl.MustRead("big.Int", row.Limit.UnmarshalText(d.Content()))
 	row.Funds = d.Int64()
 	row.Name = d.Str()
 }

@@ -212,7 +212,7 @@ func (t DBProductTable) Delete(key uint64) error {
 }
 
 var dbProductDef = impl.Def[Product, uint64]{
-	Schema: `{"name":"Product","version":2,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","was":"Title","type":{"kind":"string"}},{"name":"Price","type":{"kind":"int64"}},{"name":"Stock","type":{"kind":"int32"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true,"fold":true},{"name":"Price","fields":[["Price"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Product","version":2,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","was":"Title","type":{"kind":"string"}},{"name":"Price","type":{"kind":"int64"}},{"name":"Stock","type":{"kind":"int32"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true,"fold":true},{"name":"Price","fields":[["Price"]],"backend":"arctic","persist":true}]}`,
 	Encode: dbEncodeProduct,
 	Decode: dbDecodeProduct,
 	Key: func(row Product) uint64 {
@@ -235,6 +235,7 @@ func dbEncodeProduct(e *impl.Encoder, row Product) {
 	e.Int64(row.Price)
 	e.Int32(row.Stock)
 	if impl.EnterSlice(e, row.Tags, 1) {
+		e.Frame()
 		for i := range row.Tags {
 			e.Str(row.Tags[i])
 			if e.Failed() {
@@ -242,6 +243,7 @@ func dbEncodeProduct(e *impl.Encoder, row Product) {
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Tags") {
 		return
@@ -254,7 +256,7 @@ func dbDecodeProduct(encoded string, row *Product) {
 	row.Name = d.Str()
 	row.Price = d.Int64()
 	row.Stock = d.Int32()
-	impl.MakeSlice(d, &row.Tags)
+	impl.MakeFramed(d, &row.Tags)
 	for i := range row.Tags {
 		row.Tags[i] = d.Str()
 	}

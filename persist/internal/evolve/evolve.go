@@ -161,14 +161,15 @@ func sharedFields(a, b *schema.Plan) (n int) {
 }
 
 // refuseReadOnly lets through what needs no file to change: a table that is not stored yet reads
-// as empty, and loading builds folded keys again by itself.
+// as empty, loading builds folded keys again by itself, and rows that differ only in form are
+// converted as they load.
 func (e evolution) refuseReadOnly() error {
 	const mend = "a read-only open cannot do that; open the store once without wt.ReadOnly()"
 	if len(e.renames) > 0 {
 		return fmt.Errorf("%w: table %s has yet to be renamed %s, and %s", errs.ErrSchema, e.renames[0].From, e.renames[0].To, mend)
 	}
 	for _, c := range e.changes {
-		if !c.From.Table.Equal(c.To.Table) {
+		if !c.From.Table.SameButForm(c.To.Table) {
 			return fmt.Errorf("%w: table %s has to be converted to its declared form, and %s", errs.ErrSchema, c.To.Table.Name, mend)
 		}
 	}

@@ -331,7 +331,7 @@ func dbEncodeTagged(e *impl.Encoder, row Tagged) {
 func dbDecodeTagged(encoded string, row *Tagged) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Int()
-	for n := impl.MakeMap(d, &row.Seen); n > 0; n-- {
+	for range impl.MakeMap(d, &row.Seen) {
 		key := d.Int()
 		value := d.Bool()
 		row.Seen[key] = value

@@ -399,8 +399,10 @@ func (t DBCompositeTable) Delete(key int) error {
 	return t.table.Delete(key)
 }
 
+var dbCompositeArenas impl.Arenas
+
 var dbCompositeDef = impl.Def[Composite, int]{
-	Schema: `{"name":"Composite","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Bytes","type":{"kind":"bytes"}},{"name":"Octets","type":{"kind":"slice","elem":{"kind":"uint8"}}},{"name":"Digest","type":{"kind":"array","len":4,"elem":{"kind":"uint8"}}},{"name":"Grid","type":{"kind":"array","len":2,"elem":{"kind":"array","len":2,"elem":{"kind":"int16"}}}},{"name":"None","type":{"kind":"array","elem":{"kind":"string"}}},{"name":"Names","type":{"kind":"slice","elem":{"kind":"string"}}},{"name":"Rows","type":{"kind":"slice","elem":{"kind":"slice","elem":{"kind":"string"}}}},{"name":"Marks","type":{"kind":"slice","elem":{"kind":"struct"}}},{"name":"Set","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"struct"}}},{"name":"Nested","type":{"kind":"map","key":{"kind":"struct","fields":[{"name":"X","type":{"kind":"int32"}},{"name":"Y","type":{"kind":"int32"}}]},"elem":{"kind":"map","key":{"kind":"int8"},"elem":{"kind":"bytes"}}}},{"name":"Unit","type":{"kind":"map","key":{"kind":"struct"},"elem":{"kind":"bool"}}},{"name":"Pointer","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Twice","type":{"kind":"pointer","elem":{"kind":"pointer","elem":{"kind":"int64"}}}},{"name":"Array","type":{"kind":"pointer","elem":{"kind":"array","len":2,"elem":{"kind":"uint8"}}}},{"name":"Slice","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"bool"}}}},{"name":"Nothing","type":{"kind":"pointer","elem":{"kind":"struct"}}},{"name":"Link","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Pair","type":{"kind":"struct","fields":[{"name":"First","type":{"kind":"string"}},{"name":"Second","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"First","type":{"kind":"int64"}},{"name":"Second","type":{"kind":"bool"}}]}}}]}},{"name":"Padded","type":{"kind":"struct","fields":[{"name":"N","type":{"kind":"uint16"}}]}},{"name":"Inline","type":{"kind":"struct","fields":[{"name":"Label","type":{"kind":"string"}}]}},{"name":"Literals","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}}}},{"name":"Point","embedded":true,"type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"X","type":{"kind":"int32"}},{"name":"Y","type":{"kind":"int32"}}]}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
+	Schema: `{"name":"Composite","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Bytes","type":{"kind":"bytes"}},{"name":"Octets","type":{"kind":"slice","elem":{"kind":"uint8"}}},{"name":"Digest","type":{"kind":"array","len":4,"elem":{"kind":"uint8"}}},{"name":"Grid","type":{"kind":"array","len":2,"elem":{"kind":"array","len":2,"elem":{"kind":"int16"}}}},{"name":"None","type":{"kind":"array","elem":{"kind":"string"}}},{"name":"Names","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Rows","type":{"kind":"slice","elem":{"kind":"slice","elem":{"kind":"string"},"framed":true},"framed":true}},{"name":"Marks","type":{"kind":"slice","elem":{"kind":"struct"}}},{"name":"Set","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"struct"},"framed":true}},{"name":"Nested","type":{"kind":"map","key":{"kind":"struct","fields":[{"name":"X","type":{"kind":"int32"}},{"name":"Y","type":{"kind":"int32"}}]},"elem":{"kind":"map","key":{"kind":"int8"},"elem":{"kind":"bytes"},"framed":true},"framed":true}},{"name":"Unit","type":{"kind":"map","key":{"kind":"struct"},"elem":{"kind":"bool"}}},{"name":"Pointer","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Twice","type":{"kind":"pointer","elem":{"kind":"pointer","elem":{"kind":"int64"}}}},{"name":"Array","type":{"kind":"pointer","elem":{"kind":"array","len":2,"elem":{"kind":"uint8"}}}},{"name":"Slice","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"bool"}}}},{"name":"Nothing","type":{"kind":"pointer","elem":{"kind":"struct"}}},{"name":"Link","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Pair","type":{"kind":"struct","fields":[{"name":"First","type":{"kind":"string"}},{"name":"Second","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"First","type":{"kind":"int64"}},{"name":"Second","type":{"kind":"bool"}}]}}}]}},{"name":"Padded","type":{"kind":"struct","fields":[{"name":"N","type":{"kind":"uint16"}}]}},{"name":"Inline","type":{"kind":"struct","fields":[{"name":"Label","type":{"kind":"string"}}]}},{"name":"Literals","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},"framed":true}},{"name":"Point","embedded":true,"type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"X","type":{"kind":"int32"}},{"name":"Y","type":{"kind":"int32"}}]}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
 	Encode: dbEncodeComposite,
 	Decode: dbDecodeComposite,
 	Key: func(row Composite) int {
@@ -409,6 +411,7 @@ var dbCompositeDef = impl.Def[Composite, int]{
 	KeyArgs: func(args *impl.Args, key int) {
 		args.Add(impl.Int(key))
 	},
+	Arenas: &dbCompositeArenas,
 }
 
 func dbEncodeComposite(e *impl.Encoder, row Composite) {
@@ -433,6 +436,7 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 		}
 	}
 	if impl.EnterSlice(e, row.Names, 1) {
+		e.Frame()
 		for i := range row.Names {
 			e.Str(row.Names[i])
 			if e.Failed() {
@@ -440,13 +444,16 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Names") {
 		return
 	}
 	if impl.EnterSlice(e, row.Rows, 1) {
+		e.Frame()
 		for i := range row.Rows {
 			if impl.EnterSlice(e, row.Rows[i], 1) {
+				e.Frame()
 				for i1 := range row.Rows[i] {
 					e.Str(row.Rows[i][i1])
 					if e.Failed() {
@@ -454,12 +461,14 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 					}
 				}
 				e.Leave()
+				e.EndFrame()
 			}
 			if e.Failed() {
 				break
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Rows") {
 		return
@@ -471,6 +480,7 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 		return
 	}
 	if mark, ok := impl.EnterMap(e, row.Set, 1); ok {
+		e.Frame()
 		for key := range row.Set {
 			e.Pair()
 			e.Str(key)
@@ -479,15 +489,18 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 			}
 		}
 		e.LeaveMap(mark)
+		e.EndFrame()
 	}
 	if e.FailedAt("Set") {
 		return
 	}
 	if mark, ok := impl.EnterMap(e, row.Nested, 9); ok {
+		e.Frame()
 		for key, value := range row.Nested {
 			e.Pair()
 			dbWritePoint(e, &key)
 			if mark1, ok := impl.EnterMap(e, value, 2); ok {
+				e.Frame()
 				for key1, value1 := range value {
 					e.Pair()
 					e.Int8(key1)
@@ -497,12 +510,14 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 					}
 				}
 				e.LeaveMap(mark1)
+				e.EndFrame()
 			}
 			if e.Failed() {
 				break
 			}
 		}
 		e.LeaveMap(mark)
+		e.EndFrame()
 	}
 	if e.FailedAt("Nested") {
 		return
@@ -517,15 +532,15 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 	if e.FailedAt("Unit") {
 		return
 	}
-	if impl.EnterPointer(e, row.Pointer, 1) {
+	if e.Pointer(row.Pointer == nil, 1) {
 		e.Str(*row.Pointer)
 		e.Leave()
 	}
 	if e.FailedAt("Pointer") {
 		return
 	}
-	if impl.EnterPointer(e, row.Twice, 1) {
-		if impl.EnterPointer(e, *row.Twice, 8) {
+	if e.Pointer(row.Twice == nil, 1) {
+		if e.Pointer(*row.Twice == nil, 8) {
 			e.Int(*(*row.Twice))
 			e.Leave()
 		}
@@ -534,14 +549,14 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 	if e.FailedAt("Twice") {
 		return
 	}
-	if impl.EnterPointer(e, row.Array, 2) {
+	if e.Pointer(row.Array == nil, 2) {
 		e.Raw((*row.Array)[:])
 		e.Leave()
 	}
 	if e.FailedAt("Array") {
 		return
 	}
-	if impl.EnterPointer(e, row.Slice, 1) {
+	if e.Pointer(row.Slice == nil, 1) {
 		if impl.EnterSlice(e, *row.Slice, 1) {
 			for i := range *row.Slice {
 				e.Bool((*row.Slice)[i])
@@ -553,13 +568,13 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 	if e.FailedAt("Slice") {
 		return
 	}
-	if impl.EnterPointer(e, row.Nothing, 0) {
+	if e.Pointer(row.Nothing == nil, 0) {
 		e.Leave()
 	}
 	if e.FailedAt("Nothing") {
 		return
 	}
-	if impl.EnterPointer(e, row.Link, 8) {
+	if e.Pointer(row.Link == nil, 8) {
 		e.Int(*row.Link)
 		e.Leave()
 	}
@@ -581,8 +596,9 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 		return
 	}
 	if impl.EnterSlice(e, row.Literals, 1) {
+		e.Frame()
 		for i := range row.Literals {
-			if impl.EnterPointer(e, row.Literals[i], 1) {
+			if e.Pointer(row.Literals[i] == nil, 1) {
 				func() {
 					e.Str(row.Literals[i].Name)
 					if e.FailedAt("Name") {
@@ -596,11 +612,12 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Literals") {
 		return
 	}
-	if impl.EnterPointer(e, row.Point, 8) {
+	if e.Pointer(row.Point == nil, 8) {
 		dbWritePoint(e, row.Point)
 		e.Leave()
 	}
@@ -611,6 +628,7 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 
 func dbDecodeComposite(encoded string, row *Composite) {
 	d := impl.NewDecoder(encoded)
+	d.OpenArena(&dbCompositeArenas)
 	row.ID = d.Int()
 	row.Bytes = d.Blob()
 	impl.MakeSlice(d, &row.Octets)
@@ -623,34 +641,34 @@ func dbDecodeComposite(encoded string, row *Composite) {
 			row.Grid[i][i1] = d.Int16()
 		}
 	}
-	impl.MakeSlice(d, &row.Names)
+	impl.MakeFramed(d, &row.Names)
 	for i := range row.Names {
 		row.Names[i] = d.Str()
 	}
-	impl.MakeSlice(d, &row.Rows)
+	impl.MakeFramed(d, &row.Rows)
 	for i := range row.Rows {
-		impl.MakeSlice(d, &row.Rows[i])
+		impl.MakeFramed(d, &row.Rows[i])
 		for i1 := range row.Rows[i] {
 			row.Rows[i][i1] = d.Str()
 		}
 	}
 	impl.MakeSlice(d, &row.Marks)
-	for n := impl.MakeMap(d, &row.Set); n > 0; n-- {
+	for range d.Frame(impl.MakeMap(d, &row.Set)) {
 		_, value := impl.ZeroPair(row.Set)
 		key := d.Str()
 		row.Set[key] = value
 	}
-	for n := impl.MakeMap(d, &row.Nested); n > 0; n-- {
+	for range d.Frame(impl.MakeMap(d, &row.Nested)) {
 		key, value := impl.ZeroPair(row.Nested)
 		dbReadPoint(d, &key)
-		for n1 := impl.MakeMap(d, &value); n1 > 0; n1-- {
+		for range d.Frame(impl.MakeMap(d, &value)) {
 			key1 := d.Int8()
 			value1 := d.Blob()
 			value[key1] = value1
 		}
 		row.Nested[key] = value
 	}
-	for n := impl.MakeMap(d, &row.Unit); n > 0; n-- {
+	for range impl.MakeMap(d, &row.Unit) {
 		key, _ := impl.ZeroPair(row.Unit)
 		value := d.Bool()
 		row.Unit[key] = value
@@ -679,7 +697,7 @@ func dbDecodeComposite(encoded string, row *Composite) {
 	dbReadPair(d, &row.Pair)
 	dbReadPadded(d, &row.Padded)
 	row.Inline.Label = d.Str()
-	impl.MakeSlice(d, &row.Literals)
+	impl.MakeFramed(d, &row.Literals)
 	for i := range row.Literals {
 		if impl.MakePointer(d, &row.Literals[i]) {
 			row.Literals[i].Name = d.Str()
@@ -688,6 +706,7 @@ func dbDecodeComposite(encoded string, row *Composite) {
 	if impl.MakePointer(d, &row.Point) {
 		dbReadPoint(d, row.Point)
 	}
+	d.CloseArena()
 }
 
 // MarshaledReader reads the Marshaled table of a database, a view or a transaction.
@@ -780,8 +799,10 @@ func (t DBMarshaledTable) Delete(key int) error {
 	return t.table.Delete(key)
 }
 
+var dbMarshaledArenas impl.Arenas
+
 var dbMarshaledDef = impl.Def[Marshaled, int]{
-	Schema: `{"name":"Marshaled","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"At","type":{"kind":"time"}},{"name":"Stamp","type":{"kind":"time"}},{"name":"Deadline","type":{"kind":"pointer","elem":{"kind":"time"}}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Host","type":{"kind":"addr"}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"IP","type":{"kind":"bytes"}},{"name":"Big","type":{"kind":"text","name":"big.Int"}},{"name":"Bigs","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}}}},{"name":"Rat","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Rat"}}},{"name":"URL","type":{"kind":"pointer","elem":{"kind":"binary","name":"url.URL"}}},{"name":"Grade","type":{"kind":"uint8"}},{"name":"Money","type":{"kind":"binary","name":"Money"}},{"name":"Phase","type":{"kind":"binary","name":"Phase"}},{"name":"Dated","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}},{"name":"Why","type":{"kind":"string"}}]}},{"name":"Visits","type":{"kind":"map","key":{"kind":"time"},"elem":{"kind":"int64"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
+	Schema: `{"name":"Marshaled","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"At","type":{"kind":"time"}},{"name":"Stamp","type":{"kind":"time"}},{"name":"Deadline","type":{"kind":"pointer","elem":{"kind":"time"}}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Host","type":{"kind":"addr"}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"IP","type":{"kind":"bytes"}},{"name":"Big","type":{"kind":"text","name":"big.Int"}},{"name":"Bigs","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}},"framed":true}},{"name":"Rat","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Rat"}}},{"name":"URL","type":{"kind":"pointer","elem":{"kind":"binary","name":"url.URL"}}},{"name":"Grade","type":{"kind":"uint8"}},{"name":"Money","type":{"kind":"binary","name":"Money"}},{"name":"Phase","type":{"kind":"binary","name":"Phase"}},{"name":"Dated","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}},{"name":"Why","type":{"kind":"string"}}]}},{"name":"Visits","type":{"kind":"map","key":{"kind":"time"},"elem":{"kind":"int64"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
 	Encode: dbEncodeMarshaled,
 	Decode: dbDecodeMarshaled,
 	Key: func(row Marshaled) int {
@@ -790,6 +811,7 @@ var dbMarshaledDef = impl.Def[Marshaled, int]{
 	KeyArgs: func(args *impl.Args, key int) {
 		args.Add(impl.Int(key))
 	},
+	Arenas: &dbMarshaledArenas,
 }
 
 func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
@@ -802,7 +824,7 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 	if e.FailedAt("Stamp") {
 		return
 	}
-	if impl.EnterPointer(e, row.Deadline, 16) {
+	if e.Pointer(row.Deadline == nil, 16) {
 		e.Time(time.Time(*row.Deadline))
 		e.Leave()
 	}
@@ -817,7 +839,7 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 	if e.FailedAt("Host") {
 		return
 	}
-	impl.WriteBinary(e, &row.Prefix)
+	e.Binary(&row.Prefix)
 	if e.FailedAt("Prefix") {
 		return
 	}
@@ -825,19 +847,20 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 	if e.FailedAt("IP") {
 		return
 	}
-	impl.WriteText(e, &row.Big)
+	e.Text(&row.Big)
 	if e.FailedAt("Big") {
 		return
 	}
 	if mark, ok := impl.EnterMap(e, row.Bigs, 2); ok {
+		e.Frame()
 		for key, value := range row.Bigs {
 			e.Pair()
 			e.Str(key)
 			if e.Failed() {
 				break
 			}
-			if impl.EnterPointer(e, value, 1) {
-				impl.WriteText(e, value)
+			if e.Pointer(value == nil, 1) {
+				e.Text(value)
 				e.Leave()
 			}
 			if e.Failed() {
@@ -845,30 +868,31 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 			}
 		}
 		e.LeaveMap(mark)
+		e.EndFrame()
 	}
 	if e.FailedAt("Bigs") {
 		return
 	}
-	if impl.EnterPointer(e, row.Rat, 1) {
-		impl.WriteText(e, row.Rat)
+	if e.Pointer(row.Rat == nil, 1) {
+		e.Text(row.Rat)
 		e.Leave()
 	}
 	if e.FailedAt("Rat") {
 		return
 	}
-	if impl.EnterPointer(e, row.URL, 1) {
-		impl.WriteBinary(e, row.URL)
+	if e.Pointer(row.URL == nil, 1) {
+		e.Binary(row.URL)
 		e.Leave()
 	}
 	if e.FailedAt("URL") {
 		return
 	}
 	e.Uint8(uint8(row.Grade))
-	impl.WriteBinary(e, &row.Money)
+	e.Binary(&row.Money)
 	if e.FailedAt("Money") {
 		return
 	}
-	impl.WriteBinary(e, &row.Phase)
+	e.Binary(&row.Phase)
 	if e.FailedAt("Phase") {
 		return
 	}
@@ -895,6 +919,7 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 
 func dbDecodeMarshaled(encoded string, row *Marshaled) {
 	d := impl.NewDecoder(encoded)
+	d.OpenArena(&dbMarshaledArenas)
 	row.ID = d.Int()
 	row.At = d.Time()
 	row.Stamp = Stamp(d.Time())
@@ -903,32 +928,33 @@ func dbDecodeMarshaled(encoded string, row *Marshaled) {
 	}
 	row.Addr = d.Addr()
 	row.Host = Host(d.Addr())
-	impl.ReadBinary(d, &row.Prefix)
+	impl.MustRead("netip.Prefix", row.Prefix.UnmarshalBinary(d.Content()))
 	row.IP = d.Blob()
-	impl.ReadText(d, &row.Big)
-	for n := impl.MakeMap(d, &row.Bigs); n > 0; n-- {
+	impl.MustRead("big.Int", row.Big.UnmarshalText(d.Content()))
+	for range d.Frame(impl.MakeMap(d, &row.Bigs)) {
 		_, value := impl.ZeroPair(row.Bigs)
 		key := d.Str()
 		if impl.MakePointer(d, &value) {
-			impl.ReadText(d, value)
+			impl.MustRead("big.Int", (*value).UnmarshalText(d.Content()))
 		}
 		row.Bigs[key] = value
 	}
 	if impl.MakePointer(d, &row.Rat) {
-		impl.ReadText(d, row.Rat)
+		impl.MustRead("big.Rat", (*row.Rat).UnmarshalText(d.Content()))
 	}
 	if impl.MakePointer(d, &row.URL) {
-		impl.ReadBinary(d, row.URL)
+		impl.MustRead("url.URL", (*row.URL).UnmarshalBinary(d.Content()))
 	}
 	row.Grade = Grade(d.Uint8())
-	impl.ReadBinary(d, &row.Money)
-	impl.ReadBinary(d, &row.Phase)
+	impl.MustRead("Money", row.Money.UnmarshalBinary(d.Content()))
+	impl.MustRead("Phase", row.Phase.UnmarshalBinary(d.Content()))
 	dbReadDated(d, &row.Dated)
-	for n := impl.MakeMap(d, &row.Visits); n > 0; n-- {
+	for range impl.MakeMap(d, &row.Visits) {
 		key := d.Time()
 		value := d.Int()
 		row.Visits[key] = value
 	}
+	d.CloseArena()
 }
 
 // NodeReader reads the Node table of a database, a view or a transaction.
@@ -1021,8 +1047,10 @@ func (t DBNodeTable) Delete(key int) error {
 	return t.table.Delete(key)
 }
 
+var dbNodeArenas impl.Arenas
+
 var dbNodeDef = impl.Def[Node, int]{
-	Schema: `{"name":"Node","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Next","type":{"kind":"pointer","elem":{"kind":"ref","name":"Node"}}},{"name":"Children","type":{"kind":"slice","elem":{"kind":"ref","name":"Node"}}},{"name":"Tree","type":{"kind":"ref","name":"Tree"}}]},"types":{"Node":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Next","type":{"kind":"pointer","elem":{"kind":"ref","name":"Node"}}},{"name":"Children","type":{"kind":"slice","elem":{"kind":"ref","name":"Node"}}},{"name":"Tree","type":{"kind":"ref","name":"Tree"}}]},"Tree":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"ref","name":"Tree"}}},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
+	Schema: `{"name":"Node","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Next","type":{"kind":"pointer","elem":{"kind":"ref","name":"Node"}}},{"name":"Children","type":{"kind":"slice","elem":{"kind":"ref","name":"Node"},"framed":true}},{"name":"Tree","type":{"kind":"ref","name":"Tree"}}]},"types":{"Node":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Next","type":{"kind":"pointer","elem":{"kind":"ref","name":"Node"}}},{"name":"Children","type":{"kind":"slice","elem":{"kind":"ref","name":"Node"},"framed":true}},{"name":"Tree","type":{"kind":"ref","name":"Tree"}}],"sparse":true},"Tree":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"ref","name":"Tree"},"framed":true}},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
 	Encode: dbEncodeNode,
 	Decode: dbDecodeNode,
 	Key: func(row Node) int {
@@ -1031,18 +1059,20 @@ var dbNodeDef = impl.Def[Node, int]{
 	KeyArgs: func(args *impl.Args, key int) {
 		args.Add(impl.Int(key))
 	},
+	Arenas: &dbNodeArenas,
 }
 
 func dbEncodeNode(e *impl.Encoder, row Node) {
 	e.Int(row.ID)
-	if impl.EnterPointer(e, row.Next, 11) {
+	if e.Pointer(row.Next == nil, 1) {
 		dbWriteNode(e, row.Next)
 		e.Leave()
 	}
 	if e.FailedAt("Next") {
 		return
 	}
-	if impl.EnterSlice(e, row.Children, 11) {
+	if impl.EnterSlice(e, row.Children, 1) {
+		e.Frame()
 		for i := range row.Children {
 			dbWriteNode(e, &row.Children[i])
 			if e.Failed() {
@@ -1050,6 +1080,7 @@ func dbEncodeNode(e *impl.Encoder, row Node) {
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Children") {
 		return
@@ -1062,15 +1093,17 @@ func dbEncodeNode(e *impl.Encoder, row Node) {
 
 func dbDecodeNode(encoded string, row *Node) {
 	d := impl.NewDecoder(encoded)
+	d.OpenArena(&dbNodeArenas)
 	row.ID = d.Int()
 	if impl.MakePointer(d, &row.Next) {
 		dbReadNode(d, row.Next)
 	}
-	impl.MakeSlice(d, &row.Children)
+	impl.MakeFramed(d, &row.Children)
 	for i := range row.Children {
 		dbReadNode(d, &row.Children[i])
 	}
 	dbReadTree(d, &row.Tree)
+	d.CloseArena()
 }
 
 // IntBoxReader reads the IntBox table of a database, a view or a transaction.
@@ -1169,8 +1202,10 @@ func (t DBIntBoxTable) Delete(key int) error {
 	return t.table.Delete(key)
 }
 
+var dbIntBoxArenas impl.Arenas
+
 var dbIntBoxDef = impl.Def[IntBox, int]{
-	Schema: `{"name":"IntBox","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"int64"}}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[int]"}}}]},"types":{"Box[int]":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"int64"}}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[int]"}}}]}},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Items","fields":[["Items"]],"backend":"arctic"}]}`,
+	Schema: `{"name":"IntBox","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"int64"}}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[int]"}}}]},"types":{"Box[int]":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"int64"}}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[int]"}}}],"sparse":true}},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Items","fields":[["Items"]],"backend":"arctic"}]}`,
 	Encode: dbEncodeIntBox,
 	Decode: dbDecodeIntBox,
 	Key: func(row IntBox) int {
@@ -1179,6 +1214,7 @@ var dbIntBoxDef = impl.Def[IntBox, int]{
 	KeyArgs: func(args *impl.Args, key int) {
 		args.Add(impl.Int(key))
 	},
+	Arenas: &dbIntBoxArenas,
 }
 
 func dbEncodeIntBox(e *impl.Encoder, row IntBox) {
@@ -1192,7 +1228,7 @@ func dbEncodeIntBox(e *impl.Encoder, row IntBox) {
 	if e.FailedAt("Items") {
 		return
 	}
-	if impl.EnterPointer(e, row.Box, 10) {
+	if e.Pointer(row.Box == nil, 1) {
 		dbWriteBox(e, row.Box)
 		e.Leave()
 	}
@@ -1203,6 +1239,7 @@ func dbEncodeIntBox(e *impl.Encoder, row IntBox) {
 
 func dbDecodeIntBox(encoded string, row *IntBox) {
 	d := impl.NewDecoder(encoded)
+	d.OpenArena(&dbIntBoxArenas)
 	row.ID = d.Int()
 	impl.MakeSlice(d, &row.Items)
 	for i := range row.Items {
@@ -1211,6 +1248,7 @@ func dbDecodeIntBox(encoded string, row *IntBox) {
 	if impl.MakePointer(d, &row.Box) {
 		dbReadBox(d, row.Box)
 	}
+	d.CloseArena()
 }
 
 // TextBoxReader reads the TextBox table of a database, a view or a transaction.
@@ -1309,8 +1347,10 @@ func (t DBTextBoxTable) Delete(key string) error {
 	return t.table.Delete(key)
 }
 
+var dbTextBoxArenas impl.Arenas
+
 var dbTextBoxDef = impl.Def[TextBox, string]{
-	Schema: `{"name":"TextBox","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"string"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"string"}}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[string]"}}}]},"types":{"Box[string]":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"string"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"string"}}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[string]"}}}]}},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"arctic","unique":true},{"name":"Items","fields":[["Items"]],"backend":"arctic"}]}`,
+	Schema: `{"name":"TextBox","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"string"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[string]"}}}]},"types":{"Box[string]":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"string"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[string]"}}}],"sparse":true}},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"arctic","unique":true},{"name":"Items","fields":[["Items"]],"backend":"arctic"}]}`,
 	Encode: dbEncodeTextBox,
 	Decode: dbDecodeTextBox,
 	Key: func(row TextBox) string {
@@ -1319,6 +1359,7 @@ var dbTextBoxDef = impl.Def[TextBox, string]{
 	KeyArgs: func(args *impl.Args, key string) {
 		args.Add(impl.String(key))
 	},
+	Arenas: &dbTextBoxArenas,
 }
 
 func dbEncodeTextBox(e *impl.Encoder, row TextBox) {
@@ -1327,6 +1368,7 @@ func dbEncodeTextBox(e *impl.Encoder, row TextBox) {
 		return
 	}
 	if impl.EnterSlice(e, row.Items, 1) {
+		e.Frame()
 		for i := range row.Items {
 			e.Str(row.Items[i])
 			if e.Failed() {
@@ -1334,11 +1376,12 @@ func dbEncodeTextBox(e *impl.Encoder, row TextBox) {
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Items") {
 		return
 	}
-	if impl.EnterPointer(e, row.Box, 3) {
+	if e.Pointer(row.Box == nil, 1) {
 		dbWriteBox2(e, row.Box)
 		e.Leave()
 	}
@@ -1349,14 +1392,16 @@ func dbEncodeTextBox(e *impl.Encoder, row TextBox) {
 
 func dbDecodeTextBox(encoded string, row *TextBox) {
 	d := impl.NewDecoder(encoded)
+	d.OpenArena(&dbTextBoxArenas)
 	row.ID = d.Str()
-	impl.MakeSlice(d, &row.Items)
+	impl.MakeFramed(d, &row.Items)
 	for i := range row.Items {
 		row.Items[i] = d.Str()
 	}
 	if impl.MakePointer(d, &row.Box) {
 		dbReadBox2(d, row.Box)
 	}
+	d.CloseArena()
 }
 
 func dbWritePoint(e *impl.Encoder, v *other.Point) {
@@ -1429,6 +1474,7 @@ func dbReadDated(d *impl.Decoder, v *Dated) {
 
 func dbWriteTree(e *impl.Encoder, v *Tree) {
 	if mark, ok := impl.EnterMap(e, *v, 2); ok {
+		e.Frame()
 		for key, value := range *v {
 			e.Pair()
 			e.Str(key)
@@ -1441,11 +1487,12 @@ func dbWriteTree(e *impl.Encoder, v *Tree) {
 			}
 		}
 		e.LeaveMap(mark)
+		e.EndFrame()
 	}
 }
 
 func dbReadTree(d *impl.Decoder, v *Tree) {
-	for n := impl.MakeMap(d, v); n > 0; n-- {
+	for range d.Frame(impl.MakeMap(d, v)) {
 		_, value := impl.ZeroPair(*v)
 		key := d.Str()
 		dbReadTree(d, &value)
@@ -1454,109 +1501,178 @@ func dbReadTree(d *impl.Decoder, v *Tree) {
 }
 
 func dbWriteNode(e *impl.Encoder, v *Node) {
-	e.Int(v.ID)
-	if impl.EnterPointer(e, v.Next, 11) {
-		dbWriteNode(e, v.Next)
-		e.Leave()
+	var has [1]impl.Bits
+	e.Sparse(1)
+	if v.ID != 0 {
+		e.Int(v.ID)
+		has[0] |= 1
 	}
-	if e.FailedAt("Next") {
-		return
-	}
-	if impl.EnterSlice(e, v.Children, 11) {
-		for i := range v.Children {
-			dbWriteNode(e, &v.Children[i])
-			if e.Failed() {
-				break
-			}
+	if v.Next != nil {
+		if e.Pointer(v.Next == nil, 1) {
+			dbWriteNode(e, v.Next)
+			e.Leave()
 		}
-		e.Leave()
+		if e.FailedAt("Next") {
+			return
+		}
+		has[0] |= 2
 	}
-	if e.FailedAt("Children") {
-		return
+	if v.Children != nil {
+		if impl.EnterSlice(e, v.Children, 1) {
+			e.Frame()
+			for i := range v.Children {
+				dbWriteNode(e, &v.Children[i])
+				if e.Failed() {
+					break
+				}
+			}
+			e.Leave()
+			e.EndFrame()
+		}
+		if e.FailedAt("Children") {
+			return
+		}
+		has[0] |= 4
 	}
-	dbWriteTree(e, &v.Tree)
-	if e.FailedAt("Tree") {
-		return
+	if v.Tree != nil {
+		dbWriteTree(e, &v.Tree)
+		if e.FailedAt("Tree") {
+			return
+		}
+		has[0] |= 8
 	}
+	e.EndSparse(has[:])
 }
 
 func dbReadNode(d *impl.Decoder, v *Node) {
-	v.ID = d.Int()
-	if impl.MakePointer(d, &v.Next) {
-		dbReadNode(d, v.Next)
+	if has := d.Sparse(1); has != "" {
+		if has[0]&1 != 0 {
+			v.ID = d.Int()
+		}
+		if has[0]&2 != 0 {
+			if impl.MakePointer(d, &v.Next) {
+				dbReadNode(d, v.Next)
+			}
+		}
+		if has[0]&4 != 0 {
+			impl.MakeFramed(d, &v.Children)
+			for i := range v.Children {
+				dbReadNode(d, &v.Children[i])
+			}
+		}
+		if has[0]&8 != 0 {
+			dbReadTree(d, &v.Tree)
+		}
 	}
-	impl.MakeSlice(d, &v.Children)
-	for i := range v.Children {
-		dbReadNode(d, &v.Children[i])
-	}
-	dbReadTree(d, &v.Tree)
 }
 
 func dbWriteBox(e *impl.Encoder, v *Box[int]) {
-	e.Int(v.ID)
-	if impl.EnterSlice(e, v.Items, 8) {
-		for i := range v.Items {
-			e.Int(v.Items[i])
+	var has [1]impl.Bits
+	e.Sparse(1)
+	if v.ID != 0 {
+		e.Int(v.ID)
+		has[0] |= 1
+	}
+	if v.Items != nil {
+		if impl.EnterSlice(e, v.Items, 8) {
+			for i := range v.Items {
+				e.Int(v.Items[i])
+			}
+			e.Leave()
 		}
-		e.Leave()
+		if e.FailedAt("Items") {
+			return
+		}
+		has[0] |= 2
 	}
-	if e.FailedAt("Items") {
-		return
+	if v.Box != nil {
+		if e.Pointer(v.Box == nil, 1) {
+			dbWriteBox(e, v.Box)
+			e.Leave()
+		}
+		if e.FailedAt("Box") {
+			return
+		}
+		has[0] |= 4
 	}
-	if impl.EnterPointer(e, v.Box, 10) {
-		dbWriteBox(e, v.Box)
-		e.Leave()
-	}
-	if e.FailedAt("Box") {
-		return
-	}
+	e.EndSparse(has[:])
 }
 
 func dbReadBox(d *impl.Decoder, v *Box[int]) {
-	v.ID = d.Int()
-	impl.MakeSlice(d, &v.Items)
-	for i := range v.Items {
-		v.Items[i] = d.Int()
-	}
-	if impl.MakePointer(d, &v.Box) {
-		dbReadBox(d, v.Box)
+	if has := d.Sparse(1); has != "" {
+		if has[0]&1 != 0 {
+			v.ID = d.Int()
+		}
+		if has[0]&2 != 0 {
+			impl.MakeSlice(d, &v.Items)
+			for i := range v.Items {
+				v.Items[i] = d.Int()
+			}
+		}
+		if has[0]&4 != 0 {
+			if impl.MakePointer(d, &v.Box) {
+				dbReadBox(d, v.Box)
+			}
+		}
 	}
 }
 
 func dbWriteBox2(e *impl.Encoder, v *Box[string]) {
-	e.Str(v.ID)
-	if e.FailedAt("ID") {
-		return
-	}
-	if impl.EnterSlice(e, v.Items, 1) {
-		for i := range v.Items {
-			e.Str(v.Items[i])
-			if e.Failed() {
-				break
-			}
+	var has [1]impl.Bits
+	e.Sparse(1)
+	if v.ID != "" {
+		e.Str(v.ID)
+		if e.FailedAt("ID") {
+			return
 		}
-		e.Leave()
+		has[0] |= 1
 	}
-	if e.FailedAt("Items") {
-		return
+	if v.Items != nil {
+		if impl.EnterSlice(e, v.Items, 1) {
+			e.Frame()
+			for i := range v.Items {
+				e.Str(v.Items[i])
+				if e.Failed() {
+					break
+				}
+			}
+			e.Leave()
+			e.EndFrame()
+		}
+		if e.FailedAt("Items") {
+			return
+		}
+		has[0] |= 2
 	}
-	if impl.EnterPointer(e, v.Box, 3) {
-		dbWriteBox2(e, v.Box)
-		e.Leave()
+	if v.Box != nil {
+		if e.Pointer(v.Box == nil, 1) {
+			dbWriteBox2(e, v.Box)
+			e.Leave()
+		}
+		if e.FailedAt("Box") {
+			return
+		}
+		has[0] |= 4
 	}
-	if e.FailedAt("Box") {
-		return
-	}
+	e.EndSparse(has[:])
 }
 
 func dbReadBox2(d *impl.Decoder, v *Box[string]) {
-	v.ID = d.Str()
-	impl.MakeSlice(d, &v.Items)
-	for i := range v.Items {
-		v.Items[i] = d.Str()
-	}
-	if impl.MakePointer(d, &v.Box) {
-		dbReadBox2(d, v.Box)
+	if has := d.Sparse(1); has != "" {
+		if has[0]&1 != 0 {
+			v.ID = d.Str()
+		}
+		if has[0]&2 != 0 {
+			impl.MakeFramed(d, &v.Items)
+			for i := range v.Items {
+				v.Items[i] = d.Str()
+			}
+		}
+		if has[0]&4 != 0 {
+			if impl.MakePointer(d, &v.Box) {
+				dbReadBox2(d, v.Box)
+			}
+		}
 	}
 }
 

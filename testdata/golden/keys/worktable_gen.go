@@ -517,8 +517,10 @@ func (t DBKeyTable) Delete(key Serial) error {
 	return t.table.Delete(key)
 }
 
+var dbKeyArenas impl.Arenas
+
 var dbKeyDef = impl.Def[Key, Serial]{
-	Schema: `{"name":"Key","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int16"}},{"name":"Flag","type":{"kind":"bool"}},{"name":"Int","type":{"kind":"int64"}},{"name":"Uint","type":{"kind":"uint8"}},{"name":"Float","type":{"kind":"float64"}},{"name":"Ratio","type":{"kind":"float32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Bytes","type":{"kind":"bytes"}},{"name":"Blob","type":{"kind":"bytes"}},{"name":"Short","type":{"kind":"array","len":4,"elem":{"kind":"uint8"}}},{"name":"UUID","type":{"kind":"array","len":16,"elem":{"kind":"uint8"}}},{"name":"Time","type":{"kind":"time"}},{"name":"Stamp","type":{"kind":"time"}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Host","type":{"kind":"addr"}},{"name":"Maybe","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"Aliases","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"string"}}}},{"name":"Seen","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"array","len":16,"elem":{"kind":"uint8"}}}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Flag","fields":[["Flag"]],"backend":"congee","persist":true},{"name":"Int","fields":[["Int"]],"backend":"congee","unique":true,"persist":true},{"name":"IntArctic","fields":[["Int"]],"backend":"arctic","unique":true,"persist":true},{"name":"IntBTree","fields":[["Int"]],"backend":"btree","unique":true,"persist":true},{"name":"Uint","fields":[["Uint"]],"backend":"congee","unique":true,"persist":true},{"name":"Float","fields":[["Float"]],"backend":"congee","unique":true,"persist":true},{"name":"RatioFlag","fields":[["Ratio"],["Flag"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"NameUint","fields":[["Name"],["Uint"]],"backend":"hash","unique":true},{"name":"Bytes","fields":[["Bytes"]],"backend":"arctic","unique":true,"persist":true},{"name":"Blob","fields":[["Blob"]],"backend":"btree","unique":true,"persist":true},{"name":"Short","fields":[["Short"]],"backend":"congee","unique":true,"persist":true},{"name":"UUID","fields":[["UUID"]],"backend":"arctic","unique":true,"persist":true},{"name":"Time","fields":[["Time"]],"backend":"arctic","unique":true,"persist":true},{"name":"Stamp","fields":[["Stamp"]],"backend":"arctic","unique":true,"persist":true},{"name":"Addr","fields":[["Addr"]],"backend":"arctic","unique":true,"persist":true},{"name":"Host","fields":[["Host"]],"backend":"arctic","unique":true,"persist":true},{"name":"Maybe","fields":[["Maybe"]],"backend":"congee","unique":true,"persist":true},{"name":"Aliases","fields":[["Aliases"]],"backend":"arctic","unique":true,"persist":true},{"name":"FlagSeenTime","fields":[["Flag"],["Seen"],["Time"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Key","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int16"}},{"name":"Flag","type":{"kind":"bool"}},{"name":"Int","type":{"kind":"int64"}},{"name":"Uint","type":{"kind":"uint8"}},{"name":"Float","type":{"kind":"float64"}},{"name":"Ratio","type":{"kind":"float32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Bytes","type":{"kind":"bytes"}},{"name":"Blob","type":{"kind":"bytes"}},{"name":"Short","type":{"kind":"array","len":4,"elem":{"kind":"uint8"}}},{"name":"UUID","type":{"kind":"array","len":16,"elem":{"kind":"uint8"}}},{"name":"Time","type":{"kind":"time"}},{"name":"Stamp","type":{"kind":"time"}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Host","type":{"kind":"addr"}},{"name":"Maybe","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"Aliases","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"string"}},"framed":true}},{"name":"Seen","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"array","len":16,"elem":{"kind":"uint8"}}}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Flag","fields":[["Flag"]],"backend":"congee","persist":true},{"name":"Int","fields":[["Int"]],"backend":"congee","unique":true,"persist":true},{"name":"IntArctic","fields":[["Int"]],"backend":"arctic","unique":true,"persist":true},{"name":"IntBTree","fields":[["Int"]],"backend":"btree","unique":true,"persist":true},{"name":"Uint","fields":[["Uint"]],"backend":"congee","unique":true,"persist":true},{"name":"Float","fields":[["Float"]],"backend":"congee","unique":true,"persist":true},{"name":"RatioFlag","fields":[["Ratio"],["Flag"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"NameUint","fields":[["Name"],["Uint"]],"backend":"hash","unique":true},{"name":"Bytes","fields":[["Bytes"]],"backend":"arctic","unique":true,"persist":true},{"name":"Blob","fields":[["Blob"]],"backend":"btree","unique":true,"persist":true},{"name":"Short","fields":[["Short"]],"backend":"congee","unique":true,"persist":true},{"name":"UUID","fields":[["UUID"]],"backend":"arctic","unique":true,"persist":true},{"name":"Time","fields":[["Time"]],"backend":"arctic","unique":true,"persist":true},{"name":"Stamp","fields":[["Stamp"]],"backend":"arctic","unique":true,"persist":true},{"name":"Addr","fields":[["Addr"]],"backend":"arctic","unique":true,"persist":true},{"name":"Host","fields":[["Host"]],"backend":"arctic","unique":true,"persist":true},{"name":"Maybe","fields":[["Maybe"]],"backend":"congee","unique":true,"persist":true},{"name":"Aliases","fields":[["Aliases"]],"backend":"arctic","unique":true,"persist":true},{"name":"FlagSeenTime","fields":[["Flag"],["Seen"],["Time"]],"backend":"arctic","persist":true}]}`,
 	Encode: dbEncodeKey,
 	Decode: dbDecodeKey,
 	Key: func(row Key) Serial {
@@ -530,6 +532,7 @@ var dbKeyDef = impl.Def[Key, Serial]{
 	AutoKey: func(n uint64) Serial {
 		return Serial(n)
 	},
+	Arenas: &dbKeyArenas,
 }
 
 func dbEncodeKey(e *impl.Encoder, row Key) {
@@ -569,7 +572,7 @@ func dbEncodeKey(e *impl.Encoder, row Key) {
 	if e.FailedAt("Host") {
 		return
 	}
-	if impl.EnterPointer(e, row.Maybe, 4) {
+	if e.Pointer(row.Maybe == nil, 4) {
 		e.Int32(*row.Maybe)
 		e.Leave()
 	}
@@ -577,8 +580,9 @@ func dbEncodeKey(e *impl.Encoder, row Key) {
 		return
 	}
 	if impl.EnterSlice(e, row.Aliases, 1) {
+		e.Frame()
 		for i := range row.Aliases {
-			if impl.EnterPointer(e, row.Aliases[i], 1) {
+			if e.Pointer(row.Aliases[i] == nil, 1) {
 				e.Str(string(*row.Aliases[i]))
 				e.Leave()
 			}
@@ -587,11 +591,12 @@ func dbEncodeKey(e *impl.Encoder, row Key) {
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Aliases") {
 		return
 	}
-	if impl.EnterPointer(e, row.Seen, 1) {
+	if e.Pointer(row.Seen == nil, 1) {
 		if impl.EnterSlice(e, *row.Seen, 16) {
 			for i := range *row.Seen {
 				e.Raw((*row.Seen)[i][:])
@@ -607,6 +612,7 @@ func dbEncodeKey(e *impl.Encoder, row Key) {
 
 func dbDecodeKey(encoded string, row *Key) {
 	d := impl.NewDecoder(encoded)
+	d.OpenArena(&dbKeyArenas)
 	row.ID = Serial(d.Int16())
 	row.Flag = Flag(d.Bool())
 	row.Int = d.Int64()
@@ -625,7 +631,7 @@ func dbDecodeKey(encoded string, row *Key) {
 	if impl.MakePointer(d, &row.Maybe) {
 		*row.Maybe = d.Int32()
 	}
-	impl.MakeSlice(d, &row.Aliases)
+	impl.MakeFramed(d, &row.Aliases)
 	for i := range row.Aliases {
 		if impl.MakePointer(d, &row.Aliases[i]) {
 			*row.Aliases[i] = Name(d.Str())
@@ -637,6 +643,7 @@ func dbDecodeKey(encoded string, row *Key) {
 			d.Raw((*row.Seen)[i][:])
 		}
 	}
+	d.CloseArena()
 }
 
 // VisitKey is the primary key of Visit.

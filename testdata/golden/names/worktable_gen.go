@@ -327,8 +327,10 @@ func (t DBAwkwardTable) Delete(key2 key) error {
 	return t.table2.Delete(key2)
 }
 
+var dbAwkwardArenas impl2.Arenas
+
 var dbAwkwardDef = impl2.Def[Awkward, key]{
-	Schema: `{"name":"Awkward","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint8"}},{"name":"Id","type":{"kind":"string"}},{"name":"Type","type":{"kind":"string"}},{"name":"Range","type":{"kind":"int64"}},{"name":"Err","type":{"kind":"bool"}},{"name":"Len","type":{"kind":"uint8"}},{"name":"Row","type":{"kind":"int8"}},{"name":"Ok","type":{"kind":"int8"}},{"name":"T","type":{"kind":"time"}},{"name":"Time","type":{"kind":"time"}},{"name":"Other","type":{"kind":"int64"}},{"name":"Point","type":{"kind":"struct","fields":[{"name":"X","type":{"kind":"int32"}},{"name":"Y","type":{"kind":"int32"}}]}},{"name":"größe","type":{"kind":"float32"}},{"name":"名前","type":{"kind":"string"}},{"name":"e","embedded":true,"type":{"kind":"map","key":{"kind":"uint8"},"elem":{"kind":"string"}}},{"name":"d1","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"N","type":{"kind":"int64"}}]}}}},{"name":"dbTables","embedded":true,"type":{"kind":"array","len":2,"elem":{"kind":"bool"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Id","fields":[["Id"]],"backend":"arctic","unique":true,"persist":true},{"name":"TypeRangeErrLenRowOkT","fields":[["Type"],["Range"],["Err"],["Len"],["Row"],["Ok"],["T"]],"backend":"arctic","unique":true,"persist":true},{"name":"Range","fields":[["Range"]],"backend":"arctic","persist":true},{"name":"Err","fields":[["Err"]],"backend":"arctic","persist":true},{"name":"Len","fields":[["Len"]],"backend":"congee","unique":true,"persist":true},{"name":"Time","fields":[["Time"]],"backend":"arctic","unique":true,"persist":true},{"name":"Other","fields":[["Other"]],"backend":"congee","unique":true,"persist":true},{"name":"Größe","fields":[["größe"]],"backend":"congee","unique":true,"persist":true},{"name":"名前","fields":[["名前"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Awkward","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint8"}},{"name":"Id","type":{"kind":"string"}},{"name":"Type","type":{"kind":"string"}},{"name":"Range","type":{"kind":"int64"}},{"name":"Err","type":{"kind":"bool"}},{"name":"Len","type":{"kind":"uint8"}},{"name":"Row","type":{"kind":"int8"}},{"name":"Ok","type":{"kind":"int8"}},{"name":"T","type":{"kind":"time"}},{"name":"Time","type":{"kind":"time"}},{"name":"Other","type":{"kind":"int64"}},{"name":"Point","type":{"kind":"struct","fields":[{"name":"X","type":{"kind":"int32"}},{"name":"Y","type":{"kind":"int32"}}]}},{"name":"größe","type":{"kind":"float32"}},{"name":"名前","type":{"kind":"string"}},{"name":"e","embedded":true,"type":{"kind":"map","key":{"kind":"uint8"},"elem":{"kind":"string"},"framed":true}},{"name":"d1","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"N","type":{"kind":"int64"}}]}}}},{"name":"dbTables","embedded":true,"type":{"kind":"array","len":2,"elem":{"kind":"bool"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Id","fields":[["Id"]],"backend":"arctic","unique":true,"persist":true},{"name":"TypeRangeErrLenRowOkT","fields":[["Type"],["Range"],["Err"],["Len"],["Row"],["Ok"],["T"]],"backend":"arctic","unique":true,"persist":true},{"name":"Range","fields":[["Range"]],"backend":"arctic","persist":true},{"name":"Err","fields":[["Err"]],"backend":"arctic","persist":true},{"name":"Len","fields":[["Len"]],"backend":"congee","unique":true,"persist":true},{"name":"Time","fields":[["Time"]],"backend":"arctic","unique":true,"persist":true},{"name":"Other","fields":[["Other"]],"backend":"congee","unique":true,"persist":true},{"name":"Größe","fields":[["größe"]],"backend":"congee","unique":true,"persist":true},{"name":"名前","fields":[["名前"]],"backend":"arctic","persist":true}]}`,
 	Encode: dbEncodeAwkward,
 	Decode: dbDecodeAwkward,
 	Key: func(row2 Awkward) key {
@@ -340,6 +342,7 @@ var dbAwkwardDef = impl2.Def[Awkward, key]{
 	AutoKey: func(n uint64) key {
 		return key(n)
 	},
+	Arenas: &dbAwkwardArenas,
 }
 
 func dbEncodeAwkward(e2 *impl2.Encoder, row2 Awkward) {
@@ -373,6 +376,7 @@ func dbEncodeAwkward(e2 *impl2.Encoder, row2 Awkward) {
 		return
 	}
 	if mark, ok := impl2.EnterMap(e2, row2.e, 2); ok {
+		e2.Frame()
 		for key2, value := range row2.e {
 			e2.Pair()
 			e2.Uint8(uint8(key2))
@@ -382,11 +386,12 @@ func dbEncodeAwkward(e2 *impl2.Encoder, row2 Awkward) {
 			}
 		}
 		e2.LeaveMap(mark)
+		e2.EndFrame()
 	}
 	if e2.FailedAt("e") {
 		return
 	}
-	if impl2.EnterPointer(e2, row2.d1, 1) {
+	if e2.Pointer(row2.d1 == nil, 1) {
 		if impl2.EnterSlice(e2, *row2.d1, 8) {
 			for i := range *row2.d1 {
 				dbWriteImpl(e2, &(*row2.d1)[i])
@@ -405,6 +410,7 @@ func dbEncodeAwkward(e2 *impl2.Encoder, row2 Awkward) {
 
 func dbDecodeAwkward(encoded string, row2 *Awkward) {
 	d2 := impl2.NewDecoder(encoded)
+	d2.OpenArena(&dbAwkwardArenas)
 	row2.ID = key(d2.Uint8())
 	row2.Id = wt(d2.Str())
 	row2.Type = d2.Str()
@@ -419,7 +425,7 @@ func dbDecodeAwkward(encoded string, row2 *Awkward) {
 	dbReadPoint(d2, &row2.Point)
 	row2.größe = d2.Float32()
 	row2.名前 = d2.Str()
-	for n := impl2.MakeMap(d2, &row2.e); n > 0; n-- {
+	for range d2.Frame(impl2.MakeMap(d2, &row2.e)) {
 		key2 := key(d2.Uint8())
 		value := wt(d2.Str())
 		row2.e[key2] = value
@@ -433,6 +439,7 @@ func dbDecodeAwkward(encoded string, row2 *Awkward) {
 	for i := range row2.dbTables {
 		row2.dbTables[i] = dbCore(d2.Bool())
 	}
+	d2.CloseArena()
 }
 
 // tablesReader reads the tables table of a database, a view or a transaction.

@@ -263,8 +263,10 @@ func (t DBOrderTable) Delete(key uint64) error {
 	return t.table.Delete(key)
 }
 
+var dbOrderArenas impl.Arenas
+
 var dbOrderDef = impl.Def[Order, uint64]{
-	Schema: `{"name":"Order","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Ref","type":{"kind":"string"}},{"name":"Account","type":{"kind":"uint64"}},{"name":"Symbol","type":{"kind":"string"}},{"name":"Price","type":{"kind":"float64"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"}}},{"name":"Email","type":{"kind":"string"}},{"name":"Note","was":"Comment","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Ref","fields":[["Ref"]],"backend":"arctic","unique":true,"persist":true},{"name":"Account","fields":[["Account"]],"backend":"btree","persist":true},{"name":"Symbol","fields":[["Symbol"]],"backend":"arctic","persist":true},{"name":"SymbolPrice","fields":[["Symbol"],["Price"]],"backend":"arctic","persist":true},{"name":"Tags","fields":[["Tags"]],"backend":"arctic","persist":true},{"name":"Email","fields":[["Email"]],"backend":"arctic","unique":true,"persist":true,"fold":true,"omitzero":true}]}`,
+	Schema: `{"name":"Order","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Ref","type":{"kind":"string"}},{"name":"Account","type":{"kind":"uint64"}},{"name":"Symbol","type":{"kind":"string"}},{"name":"Price","type":{"kind":"float64"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Email","type":{"kind":"string"}},{"name":"Note","was":"Comment","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Ref","fields":[["Ref"]],"backend":"arctic","unique":true,"persist":true},{"name":"Account","fields":[["Account"]],"backend":"btree","persist":true},{"name":"Symbol","fields":[["Symbol"]],"backend":"arctic","persist":true},{"name":"SymbolPrice","fields":[["Symbol"],["Price"]],"backend":"arctic","persist":true},{"name":"Tags","fields":[["Tags"]],"backend":"arctic","persist":true},{"name":"Email","fields":[["Email"]],"backend":"arctic","unique":true,"persist":true,"fold":true,"omitzero":true}]}`,
 	Encode: dbEncodeOrder,
 	Decode: dbDecodeOrder,
 	Key: func(row Order) uint64 {
@@ -276,6 +278,7 @@ var dbOrderDef = impl.Def[Order, uint64]{
 	AutoKey: func(n uint64) uint64 {
 		return n
 	},
+	Arenas: &dbOrderArenas,
 }
 
 func dbEncodeOrder(e *impl.Encoder, row Order) {
@@ -291,6 +294,7 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 	}
 	e.Float64(row.Price)
 	if impl.EnterSlice(e, row.Tags, 1) {
+		e.Frame()
 		for i := range row.Tags {
 			e.Str(row.Tags[i])
 			if e.Failed() {
@@ -298,6 +302,7 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Tags") {
 		return
@@ -306,7 +311,7 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 	if e.FailedAt("Email") {
 		return
 	}
-	if impl.EnterPointer(e, row.Note, 1) {
+	if e.Pointer(row.Note == nil, 1) {
 		e.Str(*row.Note)
 		e.Leave()
 	}
@@ -317,12 +322,13 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 
 func dbDecodeOrder(encoded string, row *Order) {
 	d := impl.NewDecoder(encoded)
+	d.OpenArena(&dbOrderArenas)
 	row.ID = d.Uint64()
 	row.Ref = d.Str()
 	row.Account = d.Uint64()
 	row.Symbol = d.Str()
 	row.Price = d.Float64()
-	impl.MakeSlice(d, &row.Tags)
+	impl.MakeFramed(d, &row.Tags)
 	for i := range row.Tags {
 		row.Tags[i] = d.Str()
 	}
@@ -330,6 +336,7 @@ func dbDecodeOrder(encoded string, row *Order) {
 	if impl.MakePointer(d, &row.Note) {
 		*row.Note = d.Str()
 	}
+	d.CloseArena()
 }
 
 // FillKey is the primary key of Fill.
@@ -746,7 +753,7 @@ var dbCommentDef = impl.Def[Comment, int32]{
 
 func dbEncodeComment(e *impl.Encoder, row Comment) {
 	dbWriteRow(e, &row.Row)
-	if impl.EnterPointer(e, row.Audit, 1) {
+	if e.Pointer(row.Audit == nil, 1) {
 		dbWriteAudit(e, row.Audit)
 		e.Leave()
 	}

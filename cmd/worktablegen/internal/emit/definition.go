@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"go/types"
-	"slices"
 
 	"github.com/dave/jennifer/jen"
 
@@ -79,15 +78,16 @@ func (g *generator) definition(t *table) error {
 		fields = append(fields, keyed("AutoKey", jen.Func().Params(on(n).Add(g.predeclared("uint64"))).Add(g.keyType(t)).
 			Block(jen.Return(g.convert(primary[0].Type.Go, types.Typ[types.Uint64], n)))))
 	}
+	arenas := g.arenas(t)
+	if arenas != nil {
+		fields = append(fields, keyed("Arenas", addressOf(arenas)))
+	}
+	fields = append(fields, g.reforms(t)...)
 	g.declare("", jen.Var().Id(t.def).Op("=").Add(g.impl("Def")).Types(rowType(t), g.keyType(t)).Add(literal(fields...)))
 
-	encoded := g.local("encoded")
 	g.declare("", jen.Func().Id(t.encode).Params(g.local("e").Add(pointerTo(g.impl("Encoder"))), on(row).Add(rowType(t))).
 		Block(g.writeParts(t.Row, place{code: row})...))
-	g.declare("", jen.Func().Id(t.decode).Params(on(encoded).Add(g.predeclared("string")), on(row).Add(pointerTo(rowType(t)))).Block(slices.Concat(
-		[]jen.Code{g.local("d").Op(":=").Add(g.impl("NewDecoder")).Call(encoded)},
-		g.readParts(t.Row, place{code: row, pointer: true}),
-	)...))
+	g.rowDecoder(t, arenas)
 	return nil
 }
 

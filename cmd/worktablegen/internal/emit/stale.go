@@ -29,7 +29,7 @@ func (g *generator) staleChecks(all []*model.Type) {
 	}
 	for _, t := range all {
 		_, isAlias := t.Go.(*types.Alias)
-		if t.Named() || isAlias {
+		if (t.Named() || isAlias) && !t.IsOpaque() { // only an opaque type's methods matter, and the codec calls them
 			add(t.Go, func() jen.Code { return g.typeCheck(t) })
 		}
 		for _, alias := range t.Aliases {
@@ -55,8 +55,6 @@ func (g *generator) typeCheck(t *model.Type) jen.Code {
 	switch {
 	case t.Kind == schema.Struct:
 		return g.structCheck(t.Go)
-	case t.Kind == schema.Binary || t.Kind == schema.Text:
-		return nil // only its methods matter, and the codec calls them
 	case t.Kind == schema.Time || t.Kind == schema.Addr:
 		if isStandard(t) {
 			return nil

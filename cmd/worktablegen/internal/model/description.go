@@ -2,6 +2,7 @@ package model
 
 import (
 	"go/types"
+	"strings"
 
 	"github.com/worktable/worktable/persist/schema"
 )
@@ -12,11 +13,8 @@ const maxDescribed = 100_000
 // describeAll completes the tables, which have no mistakes so far.
 func (b *builder) describeAll(tables []*Table) {
 	for _, table := range tables {
-		for _, t := range Reachable(table.Row) {
-			measure(t)
-			t.Recursive = isRecursive(t)
-		}
-		d := describer{table: table.Schema, spell: b.spell, refs: map[*Type]string{}}
+		layOut(table)
+		d := describer{table: table.Schema, spell: b.spell, refs: map[*Type]string{}, described: map[*Type]*schema.Type{}}
 		table.Schema.Row = d.expand(table.Row)
 		for _, x := range table.Indexes {
 			for _, key := range x.Keys {
@@ -29,20 +27,33 @@ func (b *builder) describeAll(tables []*Table) {
 			table.Schema.Indexes = append(table.Schema.Indexes, x.Index)
 		}
 		if d.count > maxDescribed {
-			b.mistakes.Add(table.Pos, "%s has more than %d fields, counting nested ones; store some through a marshaler", table.Struct.Name(), maxDescribed)
+			b.mistakes.Add(table.Pos, "%s has more than %d fields, counting nested ones; give some a codec=", table.Struct.Name(), maxDescribed)
 		} else if table.Row.Size > schema.MaxRow {
 			b.mistakes.Add(table.Pos, "every %s takes more than the %d MiB that a row may; make its arrays smaller", table.Struct.Name(), schema.MaxRow>>20)
-		} else if _, err := schema.Compile(table.Schema); err != nil {
+		} else if err := d.compile(); err != nil {
 			b.mistakes.Add(table.Pos, "%v; change the struct", err)
 		}
 	}
 }
 
 type describer struct {
-	table *schema.Table
-	spell func(types.Type) string
-	refs  map[*Type]string
-	count int
+	table     *schema.Table
+	spell     func(types.Type) string
+	refs      map[*Type]string
+	count     int
+	described map[*Type]*schema.Type // one of each type's descriptions
+}
+
+// compile checks the description, and learns from it which fields a sparse struct leaves out.
+func (d *describer) compile() error {
+	plan, err := schema.Compile(d.table)
+	if err != nil {
+		return err
+	}
+	for t, typ := range d.described {
+		t.Zero, t.Omittable = plan.Omitted(typ)
+	}
+	return nil
 }
 
 func (d *describer) describe(t *Type) *schema.Type {
@@ -64,23 +75,38 @@ func (d *describer) describe(t *Type) *schema.Type {
 		target := new(schema.Type)
 		d.refs[t], d.table.Types[name] = name, target
 		*target = *d.expand(t)
+		d.described[t] = target
 	}
 	return &schema.Type{Kind: schema.Ref, Name: name}
 }
 
 func (d *describer) expand(t *Type) *schema.Type {
-	out := &schema.Type{Kind: t.Kind, Len: t.Len}
+	out := &schema.Type{Kind: t.Kind, Len: t.Len, Sparse: t.Sparse, Framed: t.Framed}
+	d.described[t] = out
 	if d.count++; d.count > maxDescribed {
 		return out
 	}
-	if t.Kind == schema.Binary || t.Kind == schema.Text {
-		out.Name = d.storedName(t)
+	if t.IsOpaque() || t.Former != "" {
+		t.StoredName = d.opaqueName(t)
+		out.Name = t.StoredName
 	}
 	out.Key, out.Elem = d.describe(t.Key), d.describe(t.Elem)
 	for _, f := range t.Fields {
 		out.Fields = append(out.Fields, schema.Field{Name: f.Var.Name(), Was: f.Tag.Was, Embedded: f.Var.Embedded(), Hidden: f.Tag.Hidden, Type: d.describe(f.Type)})
 	}
 	return out
+}
+
+// opaqueName changes when another type or codec would read the stored bytes.
+func (d *describer) opaqueName(t *Type) string {
+	name := d.storedName(t)
+	if t.Kind == schema.JSON || t.Kind == schema.Codec {
+		name = strings.ReplaceAll(name, "interface{}", "any")
+	}
+	if t.Codec != nil {
+		name += " by " + t.Codec.Name()
+	}
+	return name
 }
 
 // storedName has no import path, and no package name for the table's own package, so that moving or

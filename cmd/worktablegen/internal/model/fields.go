@@ -19,7 +19,7 @@ func (b *builder) problemOf(t *Type) string {
 		return t.problem
 	case t.Kind == schema.Map && dropsFields(t.Key):
 		return "has keys with fields that are not stored, so different keys could merge"
-	case t.Kind == schema.Binary || t.Kind == schema.Text:
+	case t.IsOpaque():
 	case t.Named() && !CanName(b.pkg.Types, t.Go):
 		return "is unexported or internal to its package, so generated code cannot reach it"
 	}
@@ -41,7 +41,7 @@ func dropsFields(key *Type) bool {
 func (b *builder) checkFields(table *Table) {
 	if !b.isLocal(table.Row) {
 		if culprit, path := b.findProblem(table.Row, map[*Type]bool{}); culprit != nil {
-			b.mistakes.Add(table.Pos, "table %s: type %s%s %s; declare the table in that type's package",
+			b.mistakes.Add(table.Pos, "table %s: type %s%s %s; make it a field of a struct of your own, and give that a codec=",
 				table.Struct.Name(), b.spell(culprit.Go), inField(path), b.problemOf(culprit))
 		}
 	}
@@ -76,12 +76,32 @@ func (b *builder) checkField(f *Field) {
 			f.Var.Name(), problem, b.pkg.TypeError(f.Var))
 		return
 	}
+	if f.Tag.Codec != "" {
+		b.mistakes.Add(pos, "field %s: %s", f.Var.Name(), problem)
+		return
+	}
 	name := "its type"
 	if problem != problemNesting {
 		name = "type " + b.spell(culprit.Go) + inField(path)
 	}
-	b.mistakes.Add(pos, `field %s: %s %s; tag the field wt:"-", or use a type with MarshalBinary and UnmarshalBinary`,
-		f.Var.Name(), name, problem)
+	advice := fmt.Sprintf(`declare a package-level wt.Codec[%s] and name it with wt:"codec=..."`, b.spell(f.Var.Type()))
+	if b.suitsJSON(f.Type) {
+		advice = `wt:"codec=json" to store it as JSON`
+	}
+	b.mistakes.Add(pos, `field %s: %s %s; tag the field wt:"-", or %s`, f.Var.Name(), name, problem, advice)
+}
+
+// suitsJSON reports whether all that keeps t from being stored is values of type any.
+func (b *builder) suitsJSON(t *Type) bool {
+	for _, part := range Reachable(t) {
+		if open, ok := part.Go.Underlying().(*types.Interface); b.unstorable(part) && (!ok || !open.Empty()) {
+			return false
+		}
+		if key := part.Key; key != nil && key.Kind != schema.String && !key.Kind.Signed() && !key.Kind.Unsigned() {
+			return false
+		}
+	}
+	return true
 }
 
 func (b *builder) findProblem(t *Type, seen map[*Type]bool) (culprit *Type, path []string) {
@@ -120,6 +140,9 @@ func (b *builder) checkTags(t *Type) {
 	for _, f := range slices.Concat(t.Fields, t.unstored) {
 		for _, problem := range f.Tag.Problems {
 			b.mistakes.Add(b.tagPosition(f.Var, problem.Offset), "%s", problem.Text)
+		}
+		if f.Tag.Codec != "" && f.Var.Name() == "_" {
+			b.mistakes.Add(b.position(f.Var.Pos()), "a blank field is not stored; remove codec=%s", f.Tag.Codec)
 		}
 		if f.Tag.Was == "" || f.Tag.Skip {
 			continue

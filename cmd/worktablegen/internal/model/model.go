@@ -52,6 +52,8 @@ type Type struct {
 	Recursive bool     // it has a name, and can contain itself
 	// Size is the fewest bytes that a value takes, up to just past the limit for a row.
 	Size int
+	Layout
+	Marshaling
 
 	unstored []*Field
 	problem  string

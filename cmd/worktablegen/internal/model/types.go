@@ -1,7 +1,6 @@
 package model
 
 import (
-	"go/token"
 	"go/types"
 	"slices"
 
@@ -41,6 +40,7 @@ func (b *builder) describe(goType types.Type) *Type {
 			t.problem = problemNesting
 		} else if ok {
 			b.named.Set(plain, t)
+			t.Go = b.aliasFor(named)
 			b.fillNamed(t, named)
 		} else {
 			b.fill(t, plain)
@@ -56,6 +56,30 @@ func (b *builder) describe(goType types.Type) *Type {
 	return t
 }
 
+// aliasFor returns an alias by which the package can name a type that it cannot name directly, or
+// else the type. A struct that is offered through an alias often has fields that are too.
+func (b *builder) aliasFor(named *types.Named) types.Type {
+	if CanName(b.pkg.Types, named) {
+		return named
+	}
+	packages := []*types.Package{b.pkg.Types}
+	for i := 0; i < len(packages); i++ {
+		scope := packages[i].Scope()
+		for _, name := range scope.Names() {
+			alias, ok := scope.Lookup(name).Type().(*types.Alias)
+			if ok && alias.Obj() == scope.Lookup(name) && types.Identical(alias, named) && Visible(b.pkg.Types, alias.Obj()) {
+				return alias
+			}
+		}
+		for _, imported := range packages[i].Imports() {
+			if !slices.Contains(packages, imported) {
+				packages = append(packages, imported)
+			}
+		}
+	}
+	return named
+}
+
 func (b *builder) fillNamed(t *Type, named *types.Named) {
 	s, isStruct := named.Underlying().(*types.Struct)
 	switch {
@@ -66,15 +90,29 @@ func (b *builder) fillNamed(t *Type, named *types.Named) {
 		t.Kind = schema.Addr
 		return
 	}
-	// Tags need the fields, so a struct that has some is stored by them if it can be.
-	marshaler := marshalerKind(named)
-	if marshaler == "" || !isStruct || declaresIndex(s) {
-		b.fill(t, named.Underlying())
-		if marshaler == "" || !slices.ContainsFunc(Reachable(t), b.unstorable) {
-			return
-		}
+	marshaler := marshalerOf(named)
+	if marshaler == "" && isMessage(named) {
+		t.Kind = schema.Proto
+		return
 	}
-	*t = Type{Kind: marshaler, Go: t.Go, Aliases: t.Aliases}
+	fallback := marshaler
+	if marshaler == "" && declaresPair(named, "JSON") {
+		fallback = schema.JSON
+	}
+	// Tags need the fields, so a struct that has some is stored by them if it can be.
+	byFields := marshaler == "" || !isStruct || declaresIndex(s)
+	// Text is often for display, and the binary form of a null is often unreadable.
+	reformed := !byFields && (marshaler == schema.Text || isNullable(s)) && !reachesItself(named)
+	if byFields || reformed {
+		b.fill(t, named.Underlying())
+	}
+	switch {
+	case byFields && (fallback == "" || !slices.ContainsFunc(Reachable(t), b.unstorable)):
+	case reformed && !slices.ContainsFunc(Reachable(t), b.needsMarshaler):
+		t.Former = marshaler
+	default:
+		*t = Type{Kind: fallback, Go: t.Go, Aliases: t.Aliases}
+	}
 }
 
 func (b *builder) fill(t *Type, underlying types.Type) {
@@ -109,7 +147,7 @@ func (b *builder) fill(t *Type, underlying types.Type) {
 				t.problem = "has the unexported field " + f.Var.Name() + ", which generated code cannot reach"
 				return
 			default:
-				f.Type = b.describe(f.Var.Type())
+				f.Type = b.describeField(f)
 				t.Fields = append(t.Fields, f)
 			}
 		}
@@ -122,52 +160,6 @@ func (b *builder) fill(t *Type, underlying types.Type) {
 // types that are defined over them.
 func startsWith(s *types.Struct, path, field string) bool {
 	return s.NumFields() > 0 && s.Field(0).Name() == field && s.Field(0).Pkg().Path() == path
-}
-
-// marshalerKind returns Binary or Text if the type itself declares that pair of methods.
-func marshalerKind(named *types.Named) schema.Kind {
-	bytes := types.NewParam(token.NoPos, nil, "", types.NewSlice(types.Typ[types.Byte]))
-	err := types.NewParam(token.NoPos, nil, "", types.Universe.Lookup("error").Type())
-	marshal := types.NewSignatureType(nil, nil, nil, nil, types.NewTuple(bytes, err), false)
-	unmarshal := types.NewSignatureType(nil, nil, nil, types.NewTuple(bytes), types.NewTuple(err), false)
-	declares := func(name string, want *types.Signature) bool {
-		for method := range named.Methods() {
-			if method.Name() == name && types.Identical(method.Type(), want) {
-				// An unmarshaler with a value receiver could not fill a zero value.
-				_, pointer := types.Unalias(method.Signature().Recv().Type()).(*types.Pointer)
-				return pointer || want == marshal
-			}
-		}
-		return false
-	}
-	switch {
-	case declares("MarshalBinary", marshal) && declares("UnmarshalBinary", unmarshal):
-		return schema.Binary
-	case declares("MarshalText", marshal) && declares("UnmarshalText", unmarshal):
-		return schema.Text
-	}
-	return ""
-}
-
-// measure sets Size. It follows only what a value holds directly, so it meets no cycle.
-func measure(t *Type) int {
-	if t.measured {
-		return t.Size
-	}
-	t.measured = true
-	var size int64
-	switch t.Kind {
-	case schema.Struct:
-		for _, f := range t.Fields {
-			size += int64(measure(f.Type))
-		}
-	case schema.Array:
-		size = int64(t.Len) * int64(measure(t.Elem))
-	default:
-		size = int64(max(t.Kind.Size(), 1))
-	}
-	t.Size = int(min(size, schema.MaxRow+1))
-	return t.Size
 }
 
 func isRecursive(t *Type) bool {

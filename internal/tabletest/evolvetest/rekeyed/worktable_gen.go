@@ -217,7 +217,7 @@ func (t DBItemTable) Delete(key string) error {
 }
 
 var dbItemDef = impl.Def[Item, string]{
-	Schema: `{"name":"Item","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"SKU","type":{"kind":"string"}},{"name":"Shelf","type":{"kind":"int16"}},{"name":"Price","type":{"kind":"string"}},{"name":"Comment","type":{"kind":"string"}},{"name":"Parts","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Weight","type":{"kind":"float32"}}]}}}]},"indexes":[{"name":"SKU","fields":[["SKU"]],"backend":"arctic","unique":true,"persist":true},{"name":"ID","fields":[["ID"]],"backend":"btree","unique":true,"persist":true},{"name":"Shelf","fields":[["Shelf"]],"backend":"arctic","persist":true},{"name":"Price","fields":[["Price"]],"backend":"arctic"}]}`,
+	Schema: `{"name":"Item","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"SKU","type":{"kind":"string"}},{"name":"Shelf","type":{"kind":"int16"}},{"name":"Price","type":{"kind":"string"}},{"name":"Comment","type":{"kind":"string"}},{"name":"Parts","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Weight","type":{"kind":"float32"}}]},"framed":true}}]},"indexes":[{"name":"SKU","fields":[["SKU"]],"backend":"arctic","unique":true,"persist":true},{"name":"ID","fields":[["ID"]],"backend":"btree","unique":true,"persist":true},{"name":"Shelf","fields":[["Shelf"]],"backend":"arctic","persist":true},{"name":"Price","fields":[["Price"]],"backend":"arctic"}]}`,
 	Encode: dbEncodeItem,
 	Decode: dbDecodeItem,
 	Key: func(row Item) string {
@@ -244,6 +244,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 		return
 	}
 	if impl.EnterSlice(e, row.Parts, 5) {
+		e.Frame()
 		for i := range row.Parts {
 			dbWritePart(e, &row.Parts[i])
 			if e.Failed() {
@@ -251,6 +252,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Parts") {
 		return
@@ -264,7 +266,7 @@ func dbDecodeItem(encoded string, row *Item) {
 	row.Shelf = d.Int16()
 	row.Price = d.Str()
 	row.Comment = d.Str()
-	impl.MakeSlice(d, &row.Parts)
+	impl.MakeFramed(d, &row.Parts)
 	for i := range row.Parts {
 		dbReadPart(d, &row.Parts[i])
 	}

@@ -182,7 +182,7 @@ func (t DBItemTable) Delete(key uint32) error {
 }
 
 var dbItemDef = impl.Def[Item, uint32]{
-	Schema: `{"name":"Item","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"SKU","type":{"kind":"string"}},{"name":"Shelf","type":{"kind":"int16"}},{"name":"Price","type":{"kind":"string"}},{"name":"Parts","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
+	Schema: `{"name":"Item","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"SKU","type":{"kind":"string"}},{"name":"Shelf","type":{"kind":"int16"}},{"name":"Price","type":{"kind":"string"}},{"name":"Parts","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]},"framed":true}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
 	Encode: dbEncodeItem,
 	Decode: dbDecodeItem,
 	Key: func(row Item) uint32 {
@@ -208,6 +208,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 		return
 	}
 	if impl.EnterSlice(e, row.Parts, 1) {
+		e.Frame()
 		for i := range row.Parts {
 			dbWritePart(e, &row.Parts[i])
 			if e.Failed() {
@@ -215,6 +216,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Parts") {
 		return
@@ -227,7 +229,7 @@ func dbDecodeItem(encoded string, row *Item) {
 	row.SKU = d.Str()
 	row.Shelf = d.Int16()
 	row.Price = d.Str()
-	impl.MakeSlice(d, &row.Parts)
+	impl.MakeFramed(d, &row.Parts)
 	for i := range row.Parts {
 		dbReadPart(d, &row.Parts[i])
 	}

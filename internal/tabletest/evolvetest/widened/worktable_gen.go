@@ -203,8 +203,10 @@ func (t DBItemTable) Delete(key uint64) error {
 	return t.table.Delete(key)
 }
 
+var dbItemArenas impl.Arenas
+
 var dbItemDef = impl.Def[Item, uint64]{
-	Schema: `{"name":"Item","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"Parts","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Weight","type":{"kind":"float64"}},{"name":"Serial","type":{"kind":"text","name":"big.Int"}},{"name":"Label","was":"Name","type":{"kind":"string"}}]}}},{"name":"Place","embedded":true,"type":{"kind":"struct","fields":[{"name":"Shelf","type":{"kind":"int64"}}]}},{"name":"Added","type":{"kind":"time"}},{"name":"Price","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Note","was":"Comment","type":{"kind":"string"}},{"name":"SKU","type":{"kind":"string"}},{"name":"ID","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Shelf","fields":[["Place","Shelf"]],"backend":"arctic","persist":true},{"name":"SKU","fields":[["SKU"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Item","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"Parts","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Weight","type":{"kind":"float64"}},{"name":"Serial","type":{"kind":"text","name":"big.Int"}},{"name":"Label","was":"Name","type":{"kind":"string"}}]},"framed":true}},{"name":"Place","embedded":true,"type":{"kind":"struct","fields":[{"name":"Shelf","type":{"kind":"int64"}}]}},{"name":"Added","type":{"kind":"time"}},{"name":"Price","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Note","was":"Comment","type":{"kind":"string"}},{"name":"SKU","type":{"kind":"string"}},{"name":"ID","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Shelf","fields":[["Place","Shelf"]],"backend":"arctic","persist":true},{"name":"SKU","fields":[["SKU"]],"backend":"arctic","persist":true}]}`,
 	Encode: dbEncodeItem,
 	Decode: dbDecodeItem,
 	Key: func(row Item) uint64 {
@@ -216,10 +218,12 @@ var dbItemDef = impl.Def[Item, uint64]{
 	AutoKey: func(n uint64) uint64 {
 		return n
 	},
+	Arenas: &dbItemArenas,
 }
 
 func dbEncodeItem(e *impl.Encoder, row Item) {
 	if impl.EnterSlice(e, row.Parts, 10) {
+		e.Frame()
 		for i := range row.Parts {
 			dbWritePart(e, &row.Parts[i])
 			if e.Failed() {
@@ -227,6 +231,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Parts") {
 		return
@@ -236,7 +241,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 	if e.FailedAt("Added") {
 		return
 	}
-	if impl.EnterPointer(e, row.Price, 1) {
+	if e.Pointer(row.Price == nil, 1) {
 		e.Str(*row.Price)
 		e.Leave()
 	}
@@ -256,7 +261,8 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 
 func dbDecodeItem(encoded string, row *Item) {
 	d := impl.NewDecoder(encoded)
-	impl.MakeSlice(d, &row.Parts)
+	d.OpenArena(&dbItemArenas)
+	impl.MakeFramed(d, &row.Parts)
 	for i := range row.Parts {
 		dbReadPart(d, &row.Parts[i])
 	}
@@ -268,6 +274,7 @@ func dbDecodeItem(encoded string, row *Item) {
 	row.Note = d.Str()
 	row.SKU = d.Str()
 	row.ID = d.Uint64()
+	d.CloseArena()
 }
 
 // OwnerReader reads the Owner table of a database, a view or a transaction.
@@ -423,7 +430,7 @@ func dbReadPlace(d *impl.Decoder, v *Place) {
 
 func dbWritePart(e *impl.Encoder, v *Part) {
 	e.Float64(v.Weight)
-	impl.WriteText(e, &v.Serial)
+	e.Text(&v.Serial)
 	if e.FailedAt("Serial") {
 		return
 	}
@@ -435,7 +442,7 @@ func dbWritePart(e *impl.Encoder, v *Part) {
 
 func dbReadPart(d *impl.Decoder, v *Part) {
 	v.Weight = d.Float64()
-	impl.ReadText(d, &v.Serial)
+	impl.MustRead("big.Int", v.Serial.UnmarshalText(d.Content()))
 	v.Label = d.Str()
 }
 

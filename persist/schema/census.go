@@ -1,0 +1,126 @@
+package schema
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// A Census counts the values for which a decoder of a row needs memory: what pointers point to, the
+// elements of slices, and the bytes that it copies. It is immutable.
+type Census struct{ row *counter }
+
+// A Class says under which number the values of one pointer, slice or run of bytes are counted.
+// A run of more than Limit values is not counted, so the zero Class counts nothing.
+type Class struct{ Number, Limit int }
+
+// A Tally is what a census found.
+type Tally struct {
+	Counts []int // by number
+	Found  []int // the numbers whose count is not 0, in the order of the row
+}
+
+// A counter is a shape that holds something to count.
+type counter struct {
+	*shape
+	class     Class
+	key, elem *counter   // nil if they hold nothing to count
+	fields    []*counter // likewise
+}
+
+// Census returns the table's census. classes has an entry for each type of the table that counts.
+func (p *Plan) Census(classes map[*Type]Class) *Census {
+	all := map[*shape]*counter{}
+	for typ, class := range classes {
+		all[p.shapes[typ]] = &counter{shape: p.shapes[typ], class: class}
+	}
+	// Recursive types make cycles, so this repeats until it finds no further shape around a counter.
+	counts := func(s *shape) bool { return all[s] != nil }
+	for known := 0; known < len(all); {
+		known = len(all)
+		for _, s := range p.shapes {
+			if !counts(s) && (counts(s.key) || counts(s.elem) || slices.ContainsFunc(s.fields, counts)) {
+				all[s] = &counter{shape: s}
+			}
+		}
+	}
+	for s, c := range all {
+		c.key, c.elem = all[s.key], all[s.elem]
+		for _, f := range s.fields {
+			c.fields = append(c.fields, all[f])
+		}
+	}
+	return &Census{all[p.row]}
+}
+
+// Count adds a valid row to the tally.
+func (c *Census) Count(t *Tally, row string) { t.count(c.row, nil, row) }
+
+func (t *Tally) add(class Class, n int) {
+	if n == 0 || n > class.Limit {
+		return
+	}
+	if t.Counts[class.Number] == 0 {
+		t.Found = append(t.Found, class.Number)
+	}
+	t.Counts[class.Number] += n
+}
+
+// count returns the length of the value that data starts with. Without a counter that is all it does.
+func (t *Tally) count(c *counter, s *shape, data string) (n int) {
+	if c == nil {
+		if s == nil {
+			return 0
+		}
+		return s.lengthOf(data)
+	}
+	switch s = c.shape; {
+	case s.sparse:
+		return t.countSparse(c, data)
+	case s.extent == fieldsExtent:
+		for i, f := range s.fields {
+			n += t.count(c.fields[i], f, data[n:])
+		}
+		return n
+	case s.extent == pointerExtent:
+		if data[0] == 0 {
+			return 1
+		}
+		t.add(c.class, 1)
+		return 1 + t.count(c.elem, s.elem, data[1:])
+	case s.extent == elementsExtent:
+		return t.countElements(c, data)
+	case s.extent == fixedExtent:
+		return s.size
+	}
+	content, _, rest := cutContent(s.kind, data)
+	t.add(c.class, len(content))
+	return len(data) - len(rest)
+}
+
+func (t *Tally) countSparse(c *counter, data string) int {
+	bitmap, rest := c.openSparse(data)
+	for b := range len(bitmap) {
+		for set := bitmap[b]; set != 0; set &= set - 1 {
+			i := 8*b + bits.TrailingZeros8(set)
+			if f := c.fields[i]; f != nil {
+				rest = rest[t.count(f, nil, rest):]
+			} else {
+				rest = rest[c.shape.fields[i].lengthOf(rest):]
+			}
+		}
+	}
+	return len(data) - len(rest)
+}
+
+func (t *Tally) countElements(c *counter, data string) int {
+	count, rest := c.elements(data)
+	t.add(c.class, count)
+	if c.key == nil && c.elem == nil {
+		return c.lengthOf(data)
+	}
+	for range count {
+		rest = rest[t.count(c.key, c.shape.key, rest):]
+		rest = rest[t.count(c.elem, c.shape.elem, rest):]
+	}
+	return len(data) - len(rest)
+}

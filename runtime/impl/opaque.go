@@ -1,0 +1,168 @@
+package impl
+
+import (
+	"encoding"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"reflect"
+
+	"github.com/worktable/worktable/runtime/internal/alike"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// This file stores the values whose bytes other code makes: marshalers, protobuf and codecs. Reads
+// have no error to return, so each write reads its bytes back first, and refuses a value that changes.
+
+// spareSize holds what most codecs append.
+const spareSize = 512
+
+type binaryMarshalers interface {
+	encoding.BinaryMarshaler
+	encoding.BinaryUnmarshaler
+}
+
+type textMarshalers interface {
+	encoding.TextMarshaler
+	encoding.TextUnmarshaler
+}
+
+type jsonMarshalers interface {
+	json.Marshaler
+	json.Unmarshaler
+}
+
+// Binary writes *v through its binary marshaler.
+func (e *Encoder) Binary(v binaryMarshalers) {
+	back := newLike(v).(binaryMarshalers)
+	if data, err := v.MarshalBinary(); e.content(data, err, 0) {
+		e.checkSame(v, back, back.UnmarshalBinary(e.spareCopy(data)))
+	}
+}
+
+// Text writes *v through its text marshaler.
+func (e *Encoder) Text(v textMarshalers) {
+	if f, ok := v.(*big.Float); ok {
+		e.Str(formatBigFloat(f))
+		return
+	}
+	back := newLike(v).(textMarshalers)
+	if data, err := v.MarshalText(); e.content(data, err, 0) {
+		e.checkSame(v, back, back.UnmarshalText(e.spareCopy(data)))
+	}
+}
+
+// OwnJSON writes *v through its JSON marshaler.
+func (e *Encoder) OwnJSON(v jsonMarshalers) {
+	if e.wroteZero(v) {
+		return
+	}
+	back := newLike(v).(jsonMarshalers)
+	if data, err := v.MarshalJSON(); e.content(data, err, 1) {
+		e.checkSame(v, back, back.UnmarshalJSON(e.spareCopy(data)))
+	}
+}
+
+// JSON writes *v through encoding/json.
+func (e *Encoder) JSON(v any) {
+	if e.wroteZero(v) {
+		return
+	}
+	back := newLike(v)
+	if data, err := json.Marshal(v); e.content(data, err, 1) {
+		e.checkSame(v, back, json.Unmarshal(data, back))
+	}
+}
+
+// WriteCodec writes *v through the methods of a wt.Codec.
+func WriteCodec[T any](e *Encoder, v *T, encode func([]byte, T) ([]byte, error), decode func([]byte) (T, error)) {
+	if e.wroteZero(v) {
+		return
+	}
+	if data, err := encode(e.spareCopy(nil), *v); e.content(data, err, 1) {
+		back, err := decode(e.spareCopy(data))
+		e.checkSame(v, &back, err)
+	}
+}
+
+// WriteMessage writes a protobuf message. M is proto.Message, which this module does not import.
+func WriteMessage[M any](e *Encoder, v M, marshal func([]byte, M) ([]byte, error), unmarshal func([]byte, M) error) {
+	if data, err := marshal(e.spareCopy(nil), v); e.content(data, err, 0) {
+		e.checkReadable(unmarshal(data, newLike(v).(M)))
+	}
+}
+
+// newLike returns a pointer to a new zero value, of the same type as pointer.
+func newLike(pointer any) any { return reflect.New(reflect.TypeOf(pointer).Elem()).Interface() }
+
+// wroteZero writes the mark for Go's zero value, if that is what pointer points to.
+func (e *Encoder) wroteZero(pointer any) bool {
+	zero := reflect.ValueOf(pointer).Elem().IsZero()
+	if zero {
+		e.Uint8(0)
+	}
+	return zero
+}
+
+// spareCopy returns a copy of data that is good until the next call. A marshaler may have returned
+// the value's own memory, which the unmarshaler must not get.
+func (e *Encoder) spareCopy(data []byte) []byte {
+	if e.spare == nil {
+		e.spare = make([]byte, 0, spareSize)
+	}
+	return append(e.spare, data...)
+}
+
+// content writes what a marshaler returned, after its length plus bias, and reports whether it did.
+func (e *Encoder) content(data []byte, err error, bias int) bool {
+	if err != nil {
+		e.err = err
+		return false
+	}
+	if !e.fits(len(data)) {
+		return false
+	}
+	e.buf = append(binary.AppendUvarint(e.buf, uint64(len(data)+bias)), data...)
+	return true
+}
+
+func (e *Encoder) checkReadable(err error) {
+	if err != nil {
+		e.err = fmt.Errorf("its unmarshaler refuses what its marshaler wrote: %w", err)
+	}
+}
+
+func (e *Encoder) checkSame(written, read any, err error) {
+	if e.checkReadable(err); err != nil {
+		return
+	}
+	if err := alike.Check(written, read); err != nil {
+		e.err = fmt.Errorf("%w; write a value that its encoding keeps, or store the field through a wt.Codec that keeps this one", err)
+	}
+}
+
+// Content reads the bytes of a binary or text marshaler, or of a message.
+func (d *Decoder) Content() []byte { return d.copied(d.uvarint()) }
+
+// BigFloat reads the zero *v.
+func (d *Decoder) BigFloat(v *big.Float) { MustRead("big.Float", parseBigFloat(v, d.Str())) }
+
+// ReadJSON reads the zero *v through encoding/json.
+func ReadJSON[T any](data []byte, v *T) error {
+	value := new(T) // so that the row around *v stays off the heap
+	err := json.Unmarshal(data, value)
+	*v = *value
+	return err
+}
+
+// MustRead panics with an ErrSchema if the type of this name has refused what it stored.
+func MustRead(name string, err error) {
+	if err != nil {
+		panic(unreadable(name, err))
+	}
+}
+
+func unreadable(typ any, err error) error {
+	return fmt.Errorf("%w: %v no longer reads a value that it stored: %w", errs.ErrSchema, typ, err)
+}

@@ -1,0 +1,88 @@
+package arena
+
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// An Arena hands out the memory of one decoded row.
+type Arena struct {
+	plan  *Plan
+	tally schema.Tally
+	needs []need
+	slabs []slab
+	last  int // the slab that served last; values come in about the order of the slabs
+}
+
+// A slab is an array of one type, of which the first bytes are given away.
+type slab struct {
+	typ         reflect.Type
+	start       unsafe.Pointer
+	size, given uintptr
+}
+
+// Open allocates what a valid row needs. The caller closes the arena once the row is decoded.
+func (p *Plan) Open(row string) *Arena {
+	a := p.idle.Get().(*Arena)
+	p.census.Count(&a.tally, row)
+	for _, number := range a.tally.Found {
+		a.needs = append(a.needs, need{number, roundUp(a.tally.Counts[number])})
+		a.tally.Counts[number] = 0
+	}
+	if len(a.needs) > 0 {
+		a.allocate()
+	}
+	return a
+}
+
+func (a *Arena) allocate() {
+	var whole unsafe.Pointer
+	b := a.plan.blockFor(a.needs)
+	if b != nil {
+		whole = reflect.New(b.typ).UnsafePointer()
+	}
+	for i, n := range a.needs {
+		s := slab{typ: a.plan.types[n.number]}
+		s.size = uintptr(n.count) * s.typ.Size()
+		if b != nil {
+			s.start = unsafe.Add(whole, b.offsets[i])
+		} else {
+			s.start = reflect.New(a.plan.arrayFor(n)).UnsafePointer()
+		}
+		a.slabs = append(a.slabs, s)
+	}
+}
+
+// Close forgets the row's memory.
+func (a *Arena) Close() {
+	clear(a.slabs)
+	a.tally.Found, a.needs, a.slabs, a.last = a.tally.Found[:0], a.needs[:0], a.slabs[:0], 0
+	a.plan.idle.Put(a)
+}
+
+// Take returns n zero values of a type that has the given size, or nil if the caller has to allocate them.
+//
+// Using the result as such values is sound whatever the census counted: it lies inside an array that
+// was allocated with this very type, and no part of that is given twice.
+func (a *Arena) Take(typ reflect.Type, size uintptr, n int) unsafe.Pointer {
+	if a == nil || n == 0 || uint64(n)*uint64(size) > maxRun {
+		return nil
+	}
+	size *= uintptr(n)
+	i := a.last
+	for range a.slabs {
+		if s := &a.slabs[i]; s.typ == typ {
+			if size > s.size-s.given {
+				return nil
+			}
+			a.last, s.given = i, s.given+size
+			return unsafe.Add(s.start, s.given-size)
+		}
+		if i++; i == len(a.slabs) {
+			i = 0
+		}
+	}
+	return nil
+}

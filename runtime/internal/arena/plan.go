@@ -1,0 +1,82 @@
+// Package arena gives a decoded row one allocation for all of its pointers and slices.
+//
+// A census of the encoded row says how many values of each type it needs. They are allocated
+// together as a struct of arrays, whose type is made with reflect, so the garbage collector knows
+// every pointer in it. An arena serves one result, so no two results share memory.
+package arena
+
+import (
+	"reflect"
+	"sync"
+	"sync/atomic"
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// maxRun is the most bytes that one slice or pointer takes from an arena. A longer one is worth an
+// allocation of its exact size.
+const maxRun = 4 << 10
+
+// A Plan makes the arenas of one table.
+type Plan struct {
+	census *schema.Census
+	types  []reflect.Type // by the census's numbers
+	blocks [blockSlots]atomic.Pointer[block]
+	idle   sync.Pool
+}
+
+// NewPlan returns the plan for a table whose rows have the Go type row.
+func NewPlan(table *schema.Plan, row reflect.Type) *Plan {
+	c := classifier{table: table.Table, classes: map[*schema.Type]schema.Class{}, numbers: map[reflect.Type]int{}, seen: map[*schema.Type]bool{}}
+	c.walk(table.Table.Row, row)
+	p := &Plan{census: table.Census(c.classes), types: c.types}
+	p.idle.New = func() any { return &Arena{plan: p, tally: schema.Tally{Counts: make([]int, len(p.types))}} }
+	return p
+}
+
+// A classifier walks a description and its Go type side by side.
+type classifier struct {
+	table   *schema.Table
+	classes map[*schema.Type]schema.Class
+	types   []reflect.Type
+	numbers map[reflect.Type]int
+	seen    map[*schema.Type]bool
+}
+
+func (c *classifier) walk(typ *schema.Type, goType reflect.Type) {
+	typ = c.table.Resolve(typ)
+	if c.seen[typ] {
+		return
+	}
+	c.seen[typ] = true
+	switch typ.Kind {
+	case schema.Pointer, schema.Slice:
+		c.add(typ, goType.Elem())
+	case schema.Bytes, schema.Binary, schema.Text, schema.JSON, schema.Proto, schema.Codec:
+		c.add(typ, reflect.TypeFor[byte]())
+	}
+	for _, f := range typ.Fields {
+		if !f.IsMethod() {
+			field, _ := goType.FieldByName(f.Name)
+			c.walk(f.Type, field.Type)
+		}
+	}
+	if typ.Key != nil {
+		c.walk(typ.Key, goType.Key())
+	}
+	if typ.Elem != nil {
+		c.walk(typ.Elem, goType.Elem())
+	}
+}
+
+func (c *classifier) add(typ *schema.Type, value reflect.Type) {
+	if value.Size() == 0 {
+		return
+	}
+	number, known := c.numbers[value]
+	if !known {
+		number = len(c.types)
+		c.numbers[value], c.types = number, append(c.types, value)
+	}
+	c.classes[typ] = schema.Class{Number: number, Limit: int(maxRun / value.Size())}
+}
