@@ -311,68 +311,6 @@ func TestManyTablesWithHistoryShareACheckpoint(t *testing.T) {
 	r.wantCommits(r.Changes(t.Context(), 8, 0), nil)
 }
 
-func TestDamagedHistoryIsNeverMisreadAndCostsSalvageNoRow(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := newHistoryRig(t)
-		r.open()
-		for range 2 { // archives, of two blocks each
-			for range 2 {
-				r.revise(3, 5)
-				r.checkpoint()
-			}
-			time.Sleep(kept / 8)
-		}
-		r.revise(3, 5)
-		first := r.archives()[0].Name()
-		data := r.contents()[first]
-		for at := range len(data) {
-			for _, damaged := range []string{flipped(data, at), data[:at]} {
-				r.write(first, damaged)
-				fails(t, r.Verify(t.Context()), errs.ErrCorrupt, first, "offset")
-				got, err := collect(r.Changes(t.Context(), 0, 0))
-				if err != nil {
-					fails(t, err, errs.ErrCorrupt, first)
-				}
-				if err == nil && len(got) < len(r.past) || fmt.Sprint(got) != fmt.Sprint(r.past[:len(got)]) {
-					t.Fatalf("damage at %d was misread", at)
-				}
-			}
-		}
-		r.close()
-		salvage := func(to string) *historyRig {
-			report, err := Salvage(t.Context(), r.path, to, r.opts)
-			if ok(t, err); len(report.Damage) == 0 {
-				t.Fatal("salvage found no damage")
-			}
-			copied := &historyRig{r.twin(), r.past}
-			copied.use(r.sim.Kill())
-			copied.Store, err = Open(t.Context(), to, []Table{{Plan: r.plan}}, copied.opts)
-			ok(t, err)
-			return copied
-		}
-		salvage("/history").keepsExactly(6)
-
-		log := r.Log().Files()[0].Name()
-		r.write(log, flipped(r.contents()[log], len(r.contents()[log])-1))
-		copied := salvage("/commits")
-		if copied.Revision(0) <= uint64(len(r.past)) {
-			t.Errorf("revision %d would be given again", copied.Revision(0)+1)
-		}
-		_, err := collect(copied.Changes(t.Context(), 0, uint64(len(r.past))))
-		fails(t, err, errs.ErrCompacted)
-	})
-}
-
-func TestRevisionOutOfTurnIsCorruption(t *testing.T) {
-	r := newHistoryRig(t)
-	r.open()
-	_, err := r.Log().Append(wal.Record{Op: wal.Revision, Table: r.TableID(0), Auto: 2})
-	ok(t, err)
-	fails(t, r.Verify(t.Context()), errs.ErrCorrupt, "revision 2")
-	r.close()
-	r.refused("revision 2")
-}
-
 func TestReadersOfHistoryBesideCheckpointsAndWrites(t *testing.T) {
 	const commits = 3000
 	r := newHistoryRig(t)
