@@ -184,3 +184,9 @@ func TestSalvageWithoutTheDirectoryTakesNoForeignSegment(t *testing.T) {
 		t.Errorf("got %+v", report)
 	}
 }
+
+func TestVerifyFindsAForeignManifestUnderAnOpenStore(t *testing.T) {
+	r := smallRig(t)
+	r.write(format.ManifestName, smallRig(t).contents()[format.ManifestName])
+	fails(t, r.Verify(t.Context()), errs.ErrCorrupt, format.ManifestName, "another store")
+}

@@ -28,7 +28,8 @@ var (
 	// One commit counts for at most a quarter of that.
 	ErrLagged = errs.ErrLagged
 	// ErrFailed means that a write or sync to disk failed, so that commit may or may not survive.
-	// Reads go on, and writes to stored tables are refused until the store is reopened.
+	// Reads go on. Writes to stored tables are refused while a cause such as a full disk lasts and,
+	// after a failed sync, until the store is reopened.
 	ErrFailed = errs.ErrFailed
 	// ErrInTransaction means that a transaction's callback made a call through the database that
 	// would wait for that same transaction.

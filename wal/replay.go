@@ -65,7 +65,7 @@ func (c Chain) ReadPart(f File, from Bookmark, bytes int64, visit Visit) (Bookma
 		return from, err
 	}
 	r.size = size
-	at, commits := from.Offset, assembler{path: r.path, visit: visit, next: from.Event + 1}
+	at, commits := from.Offset, assembler{path: r.path, visit: visit, next: from.Event + 1, lends: c.Lends}
 	for commits.partial() || at < f.Size && at-from.Offset < bytes {
 		h, payload, ok, err := r.frameAt(at)
 		if err == nil && !ok {

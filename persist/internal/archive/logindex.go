@@ -87,6 +87,7 @@ func (x *logIndex) extend(ctx context.Context, log wal.Chain, t *format.Table, f
 		x.spans = x.spans[1:]
 	}
 	e := extractor{table: t}
+	log.Lends = true // only hashes are kept
 	for _, f := range files {
 		if f.Number < x.open.file.Number {
 			continue

@@ -29,7 +29,7 @@ func Record(ctx context.Context, s *store.Store, sealed []wal.File, next *format
 	}
 	w := writer{s.Dir, &s.NextFile, time.Now().UnixNano()}
 	return w.record(tables, func(visit wal.Visit) error {
-		return s.Dir.Log(s.Manifest()).ReadFiles(sealed, store.Interruptible(ctx, visit))
+		return store.ReadLog(ctx, s.Dir, s.Manifest(), sealed, visit)
 	})
 }
 

@@ -104,7 +104,11 @@ const (
 )
 
 // Name returns the name of the file of this kind with a number.
-func (k Kind) Name(number uint64) string { return fmt.Sprintf("%06d%s", number, k) }
+func (k Kind) Name(number uint64) string {
+	const zeros = "000000"
+	digits := strconv.FormatUint(number, 10)
+	return zeros[min(len(digits), len(zeros)):] + digits + string(k)
+}
 
 // ParseName is the inverse of Kind.Name.
 func ParseName(name string) (kind Kind, number uint64, ok bool) {

@@ -35,9 +35,11 @@ func (s *Store) OpenLog(ctx context.Context, wrote func(bytes int64), removed fu
 }
 
 // ReadLog visits the commits in the first log files after a manifest. The caller has the turn, or has
-// pinned the files.
+// pinned the files. Rows are good only during the visit.
 func ReadLog(ctx context.Context, dir format.Dir, m *format.Manifest, files []wal.File, visit wal.Visit) error {
-	return dir.Log(m).ReadFiles(files, Interruptible(ctx, visit))
+	chain := dir.Log(m)
+	chain.Lends = true
+	return chain.ReadFiles(files, Interruptible(ctx, visit))
 }
 
 // Interruptible makes a replay end with its context.

@@ -77,7 +77,10 @@ func (s *Store) reclaim() {
 func (s *Store) CheckManifest() error {
 	s.manifestFile.Lock()
 	defer s.manifestFile.Unlock()
-	_, err := s.Dir.ReadManifest()
+	m, err := s.Dir.ReadManifest()
+	if err == nil && m.Store != s.Manifest().Store {
+		return errs.Corrupt(s.Dir.Join(format.ManifestName), 0, "the file belongs to another store")
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return errs.Corrupt(s.Dir.Join(format.ManifestName), 0, "the file is missing")
 	}

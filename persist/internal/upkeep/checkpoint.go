@@ -120,12 +120,10 @@ func (c *checkpointer) run(ctx context.Context) error {
 func (c *checkpointer) readWindow(ctx context.Context) (*table.Tail, error) {
 	window := table.NewWindow(c.store.Dir.Path, c.next, c.done, c.windowBytes(c.logBytes))
 	c.records = 0
-	chain := c.store.Dir.Log(c.store.Manifest())
-	chain.Lends = true
-	return window, chain.ReadFiles(c.sealed, store.Interruptible(ctx, func(event uint64, records []wal.Record) error {
+	return window, store.ReadLog(ctx, c.store.Dir, c.store.Manifest(), c.sealed, func(event uint64, records []wal.Record) error {
 		c.records += int64(len(records))
 		return window.Visit(event, records)
-	}))
+	})
 }
 
 // apply applies a window's changes to the table at position i. Two calls of Apply on one table always
