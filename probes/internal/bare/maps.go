@@ -128,10 +128,16 @@ func (m *Maps) Group(group uint64) (digests uint64) {
 	return digests
 }
 
-// GetEach implements Reads.
+// GetEach implements Reads. It looks in the map itself, as hand-written code would. A call of Get, which
+// returns the row by value, can take twice as long on a large table, and would flatter WorkTable.
 func (m *Maps) GetEach(ids []uint64) (digests uint64) {
 	for _, id := range ids {
-		item, _ := m.Get(id)
+		var item Item
+		m.mu.RLock()
+		if held := m.byID[id]; held != nil {
+			item = *held
+		}
+		m.mu.RUnlock()
 		digests += item.Digest()
 	}
 	return digests
@@ -140,7 +146,12 @@ func (m *Maps) GetEach(ids []uint64) (digests uint64) {
 // GetEachByRef implements Reads.
 func (m *Maps) GetEachByRef(refs []string) (digests uint64) {
 	for _, ref := range refs {
-		item, _ := m.GetByRef(ref)
+		var item Item
+		m.mu.RLock()
+		if held := m.byRef[ref]; held != nil {
+			item = *held
+		}
+		m.mu.RUnlock()
 		digests += item.Digest()
 	}
 	return digests

@@ -99,7 +99,7 @@ func (b *bench) reads(rows int, keys string, engines []Engine) error {
 	}
 
 	// No round repeats another's keys, whose rows might still be in a cache. The strings are copies, as a
-	// request's would be: a map that is given the very string that it holds skips comparing the bytes.
+	// request's would be.
 	points, scans := int(b.Ops), int(b.Ops)/20
 	picks := items.Picks(2, b.Rounds*points, rows)
 	for i, pick := range picks {
