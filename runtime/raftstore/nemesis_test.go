@@ -63,7 +63,7 @@ func runSchedule(w *world, seed uint64) {
 	for len(faults) < 2 {
 		faults = slices.DeleteFunc([]func(){
 			n.delayMessages, n.delayMessages, n.delayMessages, n.loseMessages, n.partitionOneWay, n.isolateLeader,
-			n.slowDisk, n.failDisk, n.restart, n.transfer, n.transfer, n.changeMembers, n.snapshot,
+			n.slowDisk, n.failDisk, n.restart, n.transfer, n.transfer, n.callElections, n.callElections, n.changeMembers, n.snapshot,
 		}, func(func()) bool { return n.chance(0.5) })
 	}
 	for range 40 {
@@ -221,6 +221,16 @@ func (n *nemesis) transfer() {
 		}
 		return err
 	})
+}
+
+// callElections makes voters stand in quick succession, as clocks that jump would.
+func (n *nemesis) callElections() {
+	for range 1 + n.random.IntN(3) {
+		if r, _ := n.node(n.anyNode()); slices.Contains(r.Members(), member(r.id())) {
+			n.calls.Go(func() { n.stand(r.id()) })
+		}
+		time.Sleep(n.upTo(election / 2))
+	}
 }
 
 func (n *nemesis) snapshot() {
