@@ -15,6 +15,7 @@ func TestDamagedHistoryIsNeverMisreadAndCostsSalvageNoRow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newHistoryRig(t)
 		r.open()
+		r.jumps = true
 		for range 2 { // archives, of two blocks each
 			for range 2 {
 				r.revise(3, 5)
@@ -44,7 +45,7 @@ func TestDamagedHistoryIsNeverMisreadAndCostsSalvageNoRow(t *testing.T) {
 			if ok(t, err); len(report.Damage) == 0 {
 				t.Fatal("salvage found no damage")
 			}
-			copied := &historyRig{r.twin(), r.past}
+			copied := &historyRig{rig: r.twin(), past: r.past}
 			copied.use(r.sim.Kill())
 			copied.Store, err = Open(t.Context(), to, []Table{{Plan: r.plan}}, copied.opts)
 			ok(t, err)
@@ -55,19 +56,21 @@ func TestDamagedHistoryIsNeverMisreadAndCostsSalvageNoRow(t *testing.T) {
 		log := r.Log().Files()[0].Name()
 		r.write(log, flipped(r.contents()[log], len(r.contents()[log])-1))
 		copied := salvage("/commits")
-		if copied.Revision(0) <= uint64(len(r.past)) {
+		if copied.Revision(0) <= r.revisionAt(len(r.past)) {
 			t.Errorf("revision %d would be given again", copied.Revision(0)+1)
 		}
-		_, err := collect(copied.Changes(t.Context(), 0, uint64(len(r.past))))
+		_, err := collect(copied.Changes(t.Context(), 0, r.revisionAt(len(r.past))))
 		fails(t, err, errs.ErrCompacted)
 	})
 }
 
-func TestRevisionOutOfTurnIsCorruption(t *testing.T) {
+func TestRevisionThatDoesNotRiseIsCorruption(t *testing.T) {
 	r := newHistoryRig(t)
 	r.open()
-	_, err := r.Log().Append(wal.Record{Op: wal.Revision, Table: r.TableID(0), Auto: 2})
-	ok(t, err)
+	for range 2 {
+		_, err := r.Log().Append(wal.Record{Op: wal.Revision, Table: r.TableID(0), Auto: 2})
+		ok(t, err)
+	}
 	fails(t, r.Verify(t.Context()), errs.ErrCorrupt, "revision 2")
 	r.close()
 	r.refused("revision 2")

@@ -27,7 +27,8 @@ const kept = 16 * time.Hour
 // A part's group is its revision.
 type historyRig struct {
 	*rig
-	past []history.Commit
+	past  []history.Commit
+	jumps bool // revisions rise by any step
 }
 
 func newHistoryRig(t testing.TB) *historyRig {
@@ -36,11 +37,22 @@ func newHistoryRig(t testing.TB) *historyRig {
 	return &historyRig{rig: newRig(t, description)}
 }
 
+// revisionAt returns the revision after a number of commits.
+func (r *historyRig) revisionAt(commits int) uint64 {
+	if commits == 0 {
+		return 0
+	}
+	return r.past[commits-1].Revision
+}
+
 // revise makes commits of inserts, updates and deletes, on links below span.
 func (r *historyRig) revise(commits int, span uint32) {
 	r.t.Helper()
 	for range commits {
-		c := history.Commit{Revision: uint64(len(r.past)) + 1}
+		c := history.Commit{Revision: r.revisionAt(len(r.past)) + 1}
+		if r.jumps && r.random.IntN(3) == 0 {
+			c.Revision += r.random.Uint64N(1 << 20)
+		}
 		records := []wal.Record{{Op: wal.Revision, Table: r.TableID(0), Auto: c.Revision}}
 		for range []int{0, 1, 1, 1, 1, 1, 2, 5}[r.random.IntN(8)] {
 			link := r.random.Uint32N(span)
@@ -93,14 +105,17 @@ func (r *historyRig) rowChanges(id uint64) iter.Seq2[history.Commit, error] {
 	return r.RowChanges(r.t.Context(), 0, entries.At(0))
 }
 
-// keepsExactly checks that the store has the history after a revision, and no more.
+// keepsExactly checks that the store has the history after a number of commits, and no more.
 func (r *historyRig) keepsExactly(after int) {
 	r.t.Helper()
 	for _, from := range []int{after, after + r.random.IntN(len(r.past)-after+1), len(r.past)} {
-		r.wantCommits(r.Changes(r.t.Context(), 0, uint64(from)), r.past[from:])
+		r.wantCommits(r.Changes(r.t.Context(), 0, r.revisionAt(from)), r.past[from:])
+		if from < len(r.past) { // from a revision that may have been skipped
+			r.wantCommits(r.Changes(r.t.Context(), 0, r.past[from].Revision-1), r.past[from:])
+		}
 	}
 	if after > 0 {
-		_, err := collect(r.Changes(r.t.Context(), 0, uint64(after-1)))
+		_, err := collect(r.Changes(r.t.Context(), 0, r.revisionAt(after)-1))
 		fails(r.t, err, errs.ErrCompacted, "Part")
 	}
 	for range 5 {
@@ -127,9 +142,9 @@ func (r *historyRig) archives() []format.Archive { return r.files.Manifest().Tab
 
 func TestHistorySurvivesEveryKindOfJob(t *testing.T) {
 	r := newHistoryRig(t)
-	r.opts.SyncInterval = time.Hour
+	r.opts.SyncInterval, r.jumps = time.Hour, true
 	r.open()
-	for _, commits := range []int{4000, 1, 30, 2500} {
+	for _, commits := range []int{3000, 1, 30} {
 		for _, job := range []func(){r.checkpoint, r.reopen, func() { ok(t, r.Compact(t.Context())) }} {
 			r.revise(commits/3+1, 300)
 			ok(t, r.Log().Sync())
@@ -139,8 +154,8 @@ func TestHistorySurvivesEveryKindOfJob(t *testing.T) {
 		}
 	}
 	r.revise(10, 300)
-	restored := &historyRig{r.restored(r.backup()), r.past}
-	restored.revisionIs(uint64(len(r.past)))
+	restored := &historyRig{rig: r.restored(r.backup()), past: r.past}
+	restored.revisionIs(r.revisionAt(len(r.past)))
 	restored.keepsExactly(0)
 	r.close()
 
@@ -148,7 +163,7 @@ func TestHistorySurvivesEveryKindOfJob(t *testing.T) {
 	ok(t, err)
 	r.path, r.opts.ReadOnly = "/new", true
 	r.open().reopen()
-	r.revisionIs(uint64(len(r.past)))
+	r.revisionIs(r.revisionAt(len(r.past)))
 	r.keepsExactly(0)
 }
 

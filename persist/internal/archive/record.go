@@ -55,7 +55,7 @@ func (w writer) record(tables []*format.Table, readLog func(wal.Visit) error) er
 			switch {
 			case t.Schema.History == 0:
 			case len(recorders) < tablesPerPass:
-				recorders = append(recorders, &recorder{writer: w, extractor: extractor{table: t}})
+				recorders = append(recorders, w.newRecorder(t, t.Revision))
 			default:
 				later = append(later, t)
 			}
@@ -94,8 +94,12 @@ func pass(readLog func(wal.Visit) error, revisions store.Revisions, recorders []
 type recorder struct {
 	writer
 	extractor
-	block format.BlockBuilder
+	block *format.BlockBuilder
 	out   *format.ArchiveWriter // its archive is not among the table's until it is finished
+}
+
+func (w writer) newRecorder(t *format.Table, after uint64) *recorder {
+	return &recorder{writer: w, extractor: extractor{table: t}, block: format.NewBlockBuilder(after)}
 }
 
 func (r *recorder) visit(event uint64, records []wal.Record) error {
@@ -117,7 +121,7 @@ func (r *recorder) endBlock() (err error) {
 			return err
 		}
 	}
-	if err := r.out.Add(&r.block); err != nil || r.out.Size < maxArchiveBytes {
+	if err := r.out.Add(r.block); err != nil || r.out.Size < maxArchiveBytes {
 		return err
 	}
 	return r.endArchive()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"syscall"
 	"time"
@@ -36,7 +37,7 @@ func (s *Salvage) Table(ctx context.Context, original, copied *format.Table, who
 	if !whole {
 		copied.Revision = s.Revisions[original.ID]
 		if len(original.Schema.Revision) > 0 {
-			copied.Revision += lostRevisions
+			copied.Revision += min(lostRevisions, (math.MaxUint64-copied.Revision)/2)
 		}
 		return nil
 	}
@@ -65,7 +66,7 @@ func (s *Salvage) Table(ctx context.Context, original, copied *format.Table, who
 }
 
 func (s *Salvage) copyArchive(ctx context.Context, original, copied *format.Table, a format.Archive) error {
-	r := &recorder{writer: writer{s.To, s.NextFile, a.Extended}, extractor: extractor{table: copied}}
+	r := writer{s.To, s.NextFile, a.Extended}.newRecorder(copied, a.First-1)
 	defer r.abandon()
 	err := eachBlock(s.From, original, a, func(_ format.Block, commits []history.Commit, _ format.Filter) error {
 		for _, c := range commits {

@@ -25,7 +25,7 @@ const (
 type Archive struct {
 	Number    uint64 `json:"number"`
 	Size      int64  `json:"size"`
-	First     uint64 `json:"first"` // revision
+	First     uint64 `json:"first"` // the first revision that it covers, which may have been skipped
 	Last      uint64 `json:"last"`
 	LastBlock int64  `json:"lastBlock"` // its offset
 	Checksum  uint32 `json:"checksum"`  // of that block's header
@@ -217,7 +217,7 @@ func (r *ArchiveReader) Commits(b Block, plan *schema.Plan) ([]history.Commit, e
 		return nil, err
 	}
 	commits, err := decodeCommits(stored, b.First, plan)
-	if err == nil && uint64(len(commits)) != b.Last-b.First+1 {
+	if err == nil && (len(commits) == 0 || commits[len(commits)-1].Revision != b.Last) {
 		err = errors.New("a block does not hold the revisions in its header")
 	}
 	if err != nil {

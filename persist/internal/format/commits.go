@@ -1,10 +1,10 @@
 package format
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/klauspost/compress/s2"
@@ -18,18 +18,23 @@ import (
 // blockTarget is the size before compression at which a block of history ends. A commit is never split.
 const blockTarget = 64 << 10
 
-// A BlockBuilder gathers commits with consecutive revisions.
+// A BlockBuilder gathers commits. Revisions may jump, and a block covers those that were skipped
+// before its commits, so that blocks leave no gaps.
 //
-//	commit = changes:uvarint (length:uvarint before length:uvarint after)*
+//	commit = skipped:uvarint changes:uvarint (length:uvarint before length:uvarint after)*
 type BlockBuilder struct {
 	first, last uint64
 	keys        []KeyHash
 	raw, stored []byte
 }
 
+// NewBlockBuilder returns a builder for the commits after a revision.
+func NewBlockBuilder(after uint64) *BlockBuilder { return &BlockBuilder{first: after + 1, last: after} }
+
 // Add appends a commit, and copies it. keys has those of its rows.
 func (b *BlockBuilder) Add(c history.Commit, keys []KeyHash) {
-	b.first, b.last, b.keys = cmp.Or(b.first, c.Revision), c.Revision, append(b.keys, keys...)
+	b.raw = binary.AppendUvarint(b.raw, c.Revision-b.last-1)
+	b.last, b.keys = c.Revision, append(b.keys, keys...)
 	b.raw = binary.AppendUvarint(b.raw, uint64(len(c.Changes)))
 	for _, change := range c.Changes {
 		b.raw = append(binary.AppendUvarint(b.raw, uint64(len(change.Before))), change.Before...)
@@ -48,9 +53,9 @@ func (b *BlockBuilder) compressed() []byte {
 	return b.stored
 }
 
-func (b *BlockBuilder) reset() { b.first, b.keys, b.raw = 0, b.keys[:0], b.raw[:0] }
+func (b *BlockBuilder) reset() { b.first, b.keys, b.raw = b.last+1, b.keys[:0], b.raw[:0] }
 
-var errMalformedCommit = errors.New("a commit is cut short")
+var errMalformedCommit = errors.New("a commit is malformed")
 
 func decodeCommits(stored []byte, revision uint64, plan *schema.Plan) (commits []history.Commit, err error) {
 	if size, err := s2.DecodedLen(stored); err != nil || size > blockTarget+wal.MaxCommit {
@@ -62,11 +67,12 @@ func decodeCommits(stored []byte, revision uint64, plan *schema.Plan) (commits [
 	}
 	var changes []history.Change
 	for ; len(raw) > 0; revision++ {
-		count, n := binary.Uvarint(raw)
-		if n <= 0 {
+		skipped, n := binary.Uvarint(raw)
+		count, m := binary.Uvarint(raw[max(n, 0):])
+		if n <= 0 || m <= 0 || skipped > math.MaxUint64-revision {
 			return nil, errMalformedCommit
 		}
-		raw = raw[n:]
+		raw, revision = raw[n+m:], revision+skipped
 		start := len(changes)
 		for range count {
 			var change history.Change

@@ -20,7 +20,7 @@ func RevisionsOf(m *format.Manifest) Revisions {
 	return r
 }
 
-// Visit is a wal.Visit that follows the revisions, and checks that each is the next.
+// Visit is a wal.Visit that follows the revisions, and checks that they rise.
 func (r Revisions) Visit(event uint64, records []wal.Record) (err error) {
 	for i := range records {
 		record := &records[i]
@@ -31,7 +31,7 @@ func (r Revisions) Visit(event uint64, records []wal.Record) (err error) {
 		if !stored { // the table has been dropped
 			continue
 		}
-		if record.Auto != last+1 {
+		if record.Auto <= last {
 			err = fmt.Errorf("%w: event %d of the log has revision %d of table ID %d after revision %d", errs.ErrCorrupt, event, record.Auto, record.Table, last)
 		}
 		r[record.Table] = max(last, record.Auto)
