@@ -39,6 +39,7 @@ var everyNode = []string{"a", "b", "c", "d", "e"}
 type nemesis struct {
 	*world
 	random *rand.Rand
+	victim string // gets most of the faults of one burst
 	rules  []rule
 	calls  sync.WaitGroup
 }
@@ -66,12 +67,16 @@ func runSchedule(w *world, seed uint64) {
 			n.slowDisk, n.failDisk, n.restart, n.transfer, n.transfer, n.callElections, n.callElections, n.changeMembers, n.snapshot,
 		}, func(func()) bool { return n.chance(0.5) })
 	}
-	for range 40 {
-		if n.chance(0.2) {
+	for range 30 {
+		if n.chance(0.5) {
 			n.calm()
 		}
-		faults[n.random.IntN(len(faults))]()
-		time.Sleep(n.upTo(2 * election))
+		running := n.others("")
+		n.victim = running[n.random.IntN(len(running))]
+		for range 1 + n.random.IntN(3) {
+			faults[n.random.IntN(len(faults))]()
+		}
+		time.Sleep(n.upTo(3 * election))
 		n.restartStopped()
 	}
 	n.calm()
@@ -86,6 +91,9 @@ func (n *nemesis) upTo(most time.Duration) time.Duration {
 }
 
 func (n *nemesis) anyNode() string {
+	if n.chance(0.6) {
+		return n.victim
+	}
 	running := n.others("")
 	return running[n.random.IntN(len(running))]
 }
@@ -137,7 +145,11 @@ func (n *nemesis) newRule(p float64) (r rule) {
 
 func (n *nemesis) delayMessages() {
 	r := n.newRule(0.5)
-	r.delay = n.upTo(3 * election / 2)
+	if n.chance(0.5) { // one kind overtakes all others
+		r = n.newRule(1)
+		r.kinds[[]messageKind{heartbeatMessage, appendMessage, voteMessage}[n.random.IntN(3)]] = [2]bool{}
+	}
+	r.delay = n.upTo([]time.Duration{election / 2, 2 * election}[n.random.IntN(2)])
 	n.add(r)
 }
 
@@ -225,11 +237,11 @@ func (n *nemesis) transfer() {
 
 // callElections makes voters stand in quick succession, as clocks that jump would.
 func (n *nemesis) callElections() {
-	for range 1 + n.random.IntN(3) {
+	for range 2 + n.random.IntN(3) {
 		if r, _ := n.node(n.anyNode()); slices.Contains(r.Members(), member(r.id())) {
 			n.calls.Go(func() { n.stand(r.id()) })
 		}
-		time.Sleep(n.upTo(election / 2))
+		time.Sleep(n.upTo(election / 4))
 	}
 }
 

@@ -226,7 +226,7 @@ type guardedSink struct {
 func (s *guardedSink) Close() error {
 	// Raft would take it for the latest.
 	if s.end.Index < s.guard.Covered().Index {
-		return errors.Join(ErrOvertaken, s.Cancel())
+		return errors.Join(errOvertaken, s.Cancel())
 	}
 	err := s.SnapshotSink.Close()
 	// A leader's snapshot counts only once it has been restored.
@@ -236,5 +236,5 @@ func (s *guardedSink) Close() error {
 	return err
 }
 
-// ErrOvertaken means that the leader sent a later snapshot while the node was writing its own.
-var ErrOvertaken = errors.New("a later snapshot has come from the leader")
+// errOvertaken means that the leader sent a later snapshot while the node was writing its own.
+var errOvertaken = errors.New("a later snapshot has come from the leader")
