@@ -33,7 +33,9 @@ type Change struct {
 	// under From must not be given again.
 	KeepsCounter bool
 
-	row *conversion
+	row           *conversion
+	recomputes    bool  // the methods run again on every row
+	sameIfTrusted []int // Same, were the stored results of methods right
 }
 
 // Compare works out how to get from a stored table to a declared one, and returns nil if they are
@@ -63,6 +65,7 @@ func Compare(stored, declared *Plan, rules Rules) (*Change, error) {
 	c.markChanges()
 	change := &Change{From: stored, To: declared, Migrates: c.rose, row: row}
 	change.matchIndexes(refolds)
+	change.distrustMethods()
 	return change, nil
 }
 
@@ -81,7 +84,7 @@ func refuse(t *Table, problems ...string) error {
 }
 
 // RewritesRows reports whether a row's bytes can differ after the change.
-func (c *Change) RewritesRows() bool { return c.Migrates || c.row.changes }
+func (c *Change) RewritesRows() bool { return c.Migrates || c.row.changes || c.recomputes }
 
 func (c *Change) matchIndexes(refolds bool) {
 	sameFields := func(stored, declared *IndexPlan, exactly bool) bool {

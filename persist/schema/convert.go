@@ -116,6 +116,14 @@ func (c *Change) Converter() *Converter { return &Converter{change: c} }
 // is new, or whose type only a migration can convert, is zero. The error is an ErrTooLarge,
 // or an ErrSchema if a type no longer reads what its marshaler stored.
 func (v *Converter) Convert(row string) (string, error) {
+	row, err := v.convertFields(row)
+	if err != nil || !v.change.recomputes {
+		return row, err
+	}
+	return v.change.To.Recompute(row)
+}
+
+func (v *Converter) convertFields(row string) (string, error) {
 	c := v.change
 	if !c.row.changes {
 		return row, nil

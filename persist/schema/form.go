@@ -7,10 +7,12 @@ import (
 
 // The same Go type can be stored in several forms: packed or plain, and by its marshaler or its fields.
 
-// SameButForm reports whether two descriptions differ in nothing but the forms of their types.
+// SameButForm reports whether two descriptions differ in nothing but the forms of their types, and the
+// program behind their method keys.
 func (t *Table) SameButForm(other *Table) bool {
 	bare, otherBare := *t, *other
 	bare.Row, bare.Types, otherBare.Row, otherBare.Types = nil, nil, nil, nil
+	bare.Program = otherBare.Program
 	return bare.Equal(&otherBare) && sameButForm(t.Row, other.Row) && maps.EqualFunc(t.Types, other.Types, sameButForm)
 }
 
@@ -18,7 +20,7 @@ func sameButForm(stored, declared *Type) bool {
 	switch {
 	case stored == nil || declared == nil:
 		return stored == declared
-	case isReformed(stored, declared):
+	case isReformed(stored, declared), stored.Kind == Bytes && declared.Kind == Bytes: // format 1 did not name net.IP
 		return true
 	}
 	sameField := func(a, b Field) bool {

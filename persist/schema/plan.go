@@ -19,6 +19,8 @@ type Plan struct {
 	row      *shape
 	shapes   map[*Type]*shape
 	revision route
+	results  route                            // to those of the methods, which end a row
+	reencode func(row string) (string, error) // see WithMethods
 }
 
 // An IndexPlan derives one index's keys from encoded rows.
@@ -96,7 +98,7 @@ func (p *Plan) compile() (err error) {
 	if t.Auto && !p.Indexes[0].PlainInteger {
 		return errors.New("an automatic key must be one integer")
 	}
-	return p.compileRevision()
+	return errors.Join(p.compileRevision(), p.compileMethods())
 }
 
 // AutoValue returns the least that the counter of automatic keys can be once row is in the table.

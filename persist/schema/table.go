@@ -55,6 +55,9 @@ type Table struct {
 
 	Revision []string      `json:"revision,omitempty"` // the path of the uint64 that holds a row's revision
 	History  time.Duration `json:"history,omitempty"`  // how long changes are kept; needs Revision
+
+	// Program names the binary whose methods computed the keys in the rows, if there are such keys.
+	Program string `json:"program,omitempty"`
 }
 
 // Resolve returns the type that a Ref stands for, and any other type as it is.

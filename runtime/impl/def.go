@@ -50,6 +50,9 @@ func (d *Def[R, K]) compiled() *schema.Plan {
 			panic(fmt.Errorf("worktable: the generated code is damaged; run go generate: %w", err))
 		}
 		d.plan.Reforms = reformsOf(d.Reforms)
+		if table.HasMethods() {
+			d.plan = d.withMethods(d.plan)
+		}
 		if d.Arenas != nil {
 			d.Arenas.prepare(d.plan, reflect.TypeFor[R]())
 		}

@@ -161,8 +161,8 @@ func sharedFields(a, b *schema.Plan) (n int) {
 }
 
 // refuseReadOnly lets through what needs no file to change: a table that is not stored yet reads
-// as empty, loading builds folded keys again by itself, and rows that differ only in form are
-// converted as they load.
+// as empty, loading builds folded keys again by itself, and rows that differ only in form, or in
+// the keys that methods give, are converted as they load.
 func (e evolution) refuseReadOnly() error {
 	const mend = "a read-only open cannot do that; open the store once without wt.ReadOnly()"
 	if len(e.renames) > 0 {
@@ -189,9 +189,12 @@ func (o *opening) evolve(ctx context.Context, e evolution) error {
 	if _, err := applyRenames(next, e.renames); err != nil {
 		return err
 	}
-	for _, c := range e.changes {
-		name := c.To.Table.Name
-		shadow, err := o.buildShadow(ctx, c, next.Table(name), next.NextGeneration(name))
+	for i := range e.changes {
+		c, name := &e.changes[i], e.changes[i].To.Table.Name
+		if err := o.reviewMethods(ctx, c, next.Table(name)); err != nil {
+			return err
+		}
+		shadow, err := o.buildShadow(ctx, *c, next.Table(name), next.NextGeneration(name))
 		if err != nil {
 			return err
 		}
@@ -218,4 +221,13 @@ func (o *opening) evolve(ctx context.Context, e evolution) error {
 			"rows_rewritten", c.RewritesRows(), "took", time.Since(start))
 	}
 	return nil
+}
+
+// reviewMethods narrows a change down to the method keys that this program computes differently.
+func (o *opening) reviewMethods(ctx context.Context, c *tableChange, stored *format.Table) (err error) {
+	c.Change, err = c.Review(func(visit func(row string) error) error {
+		m := o.store.Progress.Start(ctx, "migrate", c.To.Table.Name, stored.Rows)
+		return m.Finish(o.store.Reader(m).Scan(stored, nil, func(_ uint32, row string) error { return visit(row) }))
+	})
+	return err
 }

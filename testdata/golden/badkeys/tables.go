@@ -8,19 +8,19 @@ import (
 type Octet byte
 
 type Kinds struct {
-	ID     int             `wt:"pk"`
-	Map    map[string]int  `wt:"index"`
-	Struct struct{ N int } `wt:"unique"`
-	Ints   [2]int          `wt:"unique"`
-	Octets [2]Octet        `wt:"unique"`
-	Rows   [][]string      `wt:"index"`
-	Big    big.Int         `wt:"index"`
-	Huge   [5000]byte      `wt:"index"`
-	A      []int           `wt:"index=A+B"`
-	B      []int           `wt:"index=ID+ID"`
-	C      int             `wt:"index=C+skip"`
-	D      int             `wt:"index,fold;unique"`
-	skip   int             `wt:"-"`
+	ID     int               `wt:"pk"`
+	Map    map[[2]int]int    `wt:"index"`
+	Struct struct{ N []int } `wt:"unique"`
+	Ints   [2]int            `wt:"unique"`
+	Octets [2]Octet          `wt:"unique"`
+	Rows   [][]string        `wt:"index"`
+	Big    big.Rat           `wt:"index"`
+	Huge   [5000]byte        `wt:"index"`
+	A      []int             `wt:"index=A+B"`
+	B      []int             `wt:"index=ID+ID"`
+	C      int               `wt:"index=C+skip"`
+	D      int               `wt:"index,fold;unique"`
+	skip   int               `wt:"-"`
 }
 
 type Backends struct {

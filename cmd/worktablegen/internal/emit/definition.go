@@ -8,7 +8,6 @@ import (
 	"github.com/dave/jennifer/jen"
 
 	"github.com/worktable/worktable/cmd/worktablegen/internal/model"
-	"github.com/worktable/worktable/persist/schema"
 )
 
 func rowType(t *table) *jen.Statement { return jen.Id(t.Struct.Name()) }
@@ -69,7 +68,9 @@ func (g *generator) definition(t *table) error {
 		keyed("Key", jen.Func().Params(on(row).Add(rowType(t))).Add(g.keyType(t)).Block(jen.Return(keyOfRow))),
 		keyed("KeyArgs", jen.Func().Params(on(args).Add(pointerTo(g.impl("Args"))), on(key).Add(g.keyType(t))).BlockFunc(func(body *jen.Group) {
 			for i, part := range keyParts(t, key) {
-				body.Add(args).Dot("Add").Call(g.arg(primary[i].Type, part))
+				for _, arg := range g.args(primary[i], part) {
+					body.Add(args).Dot("Add").Call(arg)
+				}
 			}
 		})),
 	}
@@ -86,7 +87,7 @@ func (g *generator) definition(t *table) error {
 	g.declare("", jen.Var().Id(t.def).Op("=").Add(g.impl("Def")).Types(rowType(t), g.keyType(t)).Add(literal(fields...)))
 
 	g.declare("", jen.Func().Id(t.encode).Params(g.local("e").Add(pointerTo(g.impl("Encoder"))), on(row).Add(rowType(t))).
-		Block(g.writeParts(t.Row, place{code: row})...))
+		Block(append(g.writeParts(t.Row, place{code: row}), g.writeMethodKeys(t, row)...)...))
 	g.rowDecoder(t, arenas)
 	return nil
 }
@@ -104,42 +105,4 @@ func (g *generator) selector(t *table, row jen.Code, key model.Key) *jen.Stateme
 		}
 	}
 	return s
-}
-
-// argName returns the impl function that makes an Arg of a key field.
-func argName(t *model.Type) string {
-	switch {
-	case t.Kind.Signed():
-		return "Int"
-	case t.Kind.Unsigned():
-		return "Uint"
-	case t.Kind == schema.Float32 || t.Kind == schema.Float64:
-		return "Float"
-	case t.Kind == schema.Array:
-		return "Bytes"
-	}
-	return model.Title(string(t.Kind))
-}
-
-// arg makes an Arg of value, which is addressable.
-func (g *generator) arg(t *model.Type, value jen.Code) *jen.Statement {
-	switch t.Kind {
-	case schema.Array:
-		value = on(value).Index(jen.Op(":"))
-	case schema.Time, schema.Addr:
-		value = g.plain(t, value)
-	}
-	return g.impl(argName(t)).Call(value)
-}
-
-func (g *generator) argFunc(t *model.Type) *jen.Statement {
-	isStruct := t.Kind == schema.Time || t.Kind == schema.Addr
-	switch {
-	case isStruct && isStandard(t):
-		return g.impl(argName(t))
-	case isStruct || t.Kind == schema.Array:
-		key := g.local("key")
-		return jen.Func().Params(on(key).Add(g.goType(t.Go))).Add(g.impl("Arg")).Block(jen.Return(g.arg(t, key)))
-	}
-	return g.impl(argName(t)).Types(g.goType(t.Go))
 }

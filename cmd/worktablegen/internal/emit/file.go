@@ -47,7 +47,7 @@ func File(pkg *source.Package, tables []*model.Table, db string, mistakes diag.L
 	var declarations []token.Pos
 	var rows []*model.Type
 	for _, t := range tables {
-		declarations, rows = append(declarations, t.Struct.Pos()), append(rows, t.Row)
+		declarations, rows = append(declarations, t.Struct.Pos()), append(rows, t.Stored()...)
 	}
 	constraint, err := pkg.Constraint(declarations)
 	if err != nil {

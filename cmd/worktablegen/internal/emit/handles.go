@@ -141,7 +141,7 @@ func (g *generator) keyParams(x *model.Index) (params, values []jen.Code) {
 			name = untitle(key.Name()) + strconv.Itoa(n)
 		}
 		used[name] = true
-		params, values = append(params, g.local(name).Add(g.goType(key.Type.Go))), append(values, g.local(name))
+		params, values = append(params, g.local(name).Add(g.goType(key.Lookup.Go))), append(values, g.local(name))
 	}
 	return params, values
 }
@@ -149,15 +149,15 @@ func (g *generator) keyParams(x *model.Index) (params, values []jen.Code) {
 func (g *generator) getter(t *table, number int, name, doc string, params, values []jen.Code) method {
 	x := t.Indexes[number]
 	first, lookup, args := x.Keys[0], lookups[x.Backend], []jen.Code{jen.Lit(number)}
-	direct := len(x.Keys) == 1 && !first.Indirect
+	direct := len(x.Keys) == 1 && first.AlwaysPresent() && !x.Folds() && x.Descending == nil
 	switch kind := first.Type.Kind; {
 	case direct && x.Backend == schema.Congee && (kind.Signed() || kind.Unsigned()):
 		lookup, args = "CongeeInt", append(args, g.convert(types.Typ[types.Uint64], first.Type.Go, values[0]))
-	case direct && x.Backend == schema.Arctic && kind == schema.String && !x.Fold:
+	case direct && x.Backend == schema.Arctic && kind == schema.String:
 		lookup, args = "ArcticString", append(args, g.plain(first.Type, values[0]))
 	default:
 		for i, key := range x.Keys {
-			args = append(args, g.arg(key.Type, values[i]))
+			args = append(args, g.args(key, values[i])...)
 		}
 	}
 	row, ok, encoded := g.local("row"), g.local("ok"), g.local("encoded")
@@ -183,7 +183,7 @@ func (g *generator) stepType(t *table, x *model.Index, field int) *jen.Statement
 	if field == len(x.Keys) {
 		return g.impl("Query").Types(rowType(t))
 	}
-	return g.impl(stepName(x, field)).Types(rowType(t), g.goType(x.Keys[field].Type.Go), g.stepType(t, x, field+1))
+	return g.impl(stepName(x, field)).Types(rowType(t), g.goType(x.Keys[field].Lookup.Go), g.stepType(t, x, field+1))
 }
 
 func (g *generator) newStep(t *table, x *model.Index, field int, query jen.Code) *jen.Statement {
@@ -193,5 +193,5 @@ func (g *generator) newStep(t *table, x *model.Index, field int, query jen.Code)
 		next = jen.Func().Params(on(q).Add(g.impl("Query")).Types(rowType(t))).Add(g.stepType(t, x, field+1)).
 			Block(jen.Return(g.newStep(t, x, field+1, q)))
 	}
-	return g.impl("New"+stepName(x, field)).Call(query, g.argFunc(x.Keys[field].Type), next)
+	return g.impl("New"+stepName(x, field)).Call(query, g.argFunc(x.Keys[field]), next)
 }

@@ -16,14 +16,10 @@ func (b *builder) describeAll(tables []*Table) {
 		layOut(table)
 		d := describer{table: table.Schema, spell: b.spell, refs: map[*Type]string{}, described: map[*Type]*schema.Type{}}
 		table.Schema.Row = d.expand(table.Row)
+		for _, m := range table.Methods {
+			table.Schema.Row.Fields = append(table.Schema.Row.Fields, schema.Field{Name: m.Field.Var.Name(), Type: d.describe(m.Field.Type)})
+		}
 		for _, x := range table.Indexes {
-			for _, key := range x.Keys {
-				var path []string
-				for _, f := range key.Path {
-					path = append(path, f.Var.Name())
-				}
-				x.Fields = append(x.Fields, path)
-			}
 			table.Schema.Indexes = append(table.Schema.Indexes, x.Index)
 		}
 		if d.count > maxDescribed {
@@ -89,6 +85,8 @@ func (d *describer) expand(t *Type) *schema.Type {
 	if t.IsOpaque() || t.Former != "" {
 		t.StoredName = d.opaqueName(t)
 		out.Name = t.StoredName
+	} else if t.IsIP() {
+		out.Name = d.storedName(t) // whose keys are not simply its bytes
 	}
 	out.Key, out.Elem = d.describe(t.Key), d.describe(t.Elem)
 	for _, f := range t.Fields {

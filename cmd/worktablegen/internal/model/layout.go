@@ -22,7 +22,7 @@ type Layout struct {
 
 // layOut chooses the layout of a table's types. It depends on that table alone.
 func layOut(table *Table) {
-	for _, t := range Reachable(table.Row) {
+	for _, t := range Reachable(table.Stored()...) {
 		t.Recursive = isRecursive(t)
 	}
 	table.Row.pinned = true
@@ -30,7 +30,9 @@ func layOut(table *Table) {
 	if table.Schema.Auto {
 		pin(table.Row, pathNames(table.Indexes[0].Keys[0].Path))
 	}
-	layOutParts(table.Row)
+	for _, whole := range table.Stored() {
+		layOutParts(whole)
+	}
 }
 
 // layOutParts sets the size and layout of a type and of all that it reaches.

@@ -14,12 +14,14 @@ import (
 
 // A Table is a struct with a primary key.
 type Table struct {
-	Struct  *types.TypeName
-	Member  string // the field of the generated database
-	Pos     token.Position
-	Row     *Type
-	Indexes []*Index // the primary index first
-	Schema  *schema.Table
+	Struct   *types.TypeName
+	Member   string // the field of the generated database
+	Pos      token.Position
+	Row      *Type
+	Indexes  []*Index  // the primary index first
+	Methods  []*Method // those that indexes list
+	Revision []*Field  // the path to it, if there is one
+	Schema   *schema.Table
 }
 
 // An Index is a primary or secondary index.
@@ -28,18 +30,6 @@ type Index struct {
 	Pos  token.Position
 	Keys []Key
 }
-
-// A Key is one field of an index.
-type Key struct {
-	Path []*Field // from the row, through embedded structs
-	Type *Type    // of the key itself, past any pointers and slice
-	// Indirect is set if a pointer or slice lies between the row and the key.
-	Indirect bool
-	multi    bool
-}
-
-// Name returns the name of the key's field.
-func (k Key) Name() string { return k.Path[len(k.Path)-1].Var.Name() }
 
 // A Type says how a Go type is stored. Types form a graph, with cycles where the Go types have them.
 type Type struct {

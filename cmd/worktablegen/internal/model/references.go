@@ -2,27 +2,105 @@ package model
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/worktable/worktable/cmd/worktablegen/internal/diag"
+	"github.com/worktable/worktable/persist/schema"
 )
 
-// resolveReferences replaces the struct's name in each ref= with the table's stored name.
+// resolveReferences checks each ref=, and replaces the name in it with the table's stored name.
 func (b *builder) resolveReferences(tables []*Table) {
-	var names []string
-	for _, table := range tables {
-		names = append(names, table.Struct.Name())
-	}
 	for _, table := range tables {
 		for _, x := range table.Indexes {
 			if x.Ref == "" {
 				continue
 			}
-			if i := slices.Index(names, x.Ref); i >= 0 {
-				x.Ref = tables[i].Schema.Name
-			} else {
-				b.mistakes.Add(x.Pos, "ref=%s names no table of this database; %s", x.Ref,
-					diag.Suggest(x.Ref, names, "name the struct of one, or remove ref="))
+			if target := b.referredTable(tables, x); target != nil {
+				x.Ref = target.Schema.Name
+				b.checkReference(table, x, target)
 			}
 		}
 	}
+}
+
+// referredTable goes by the struct's name, and failing that by the table's other names.
+func (b *builder) referredTable(tables []*Table, x *Index) *Table {
+	var names []string
+	for _, table := range tables {
+		names = append(names, table.Struct.Name())
+	}
+	i := slices.Index(names, x.Ref)
+	if i < 0 {
+		i = slices.IndexFunc(tables, func(t *Table) bool { return t.Member == x.Ref || t.Schema.Name == x.Ref })
+	}
+	if i < 0 {
+		b.mistakes.Add(x.Pos, "ref=%s names no table of this database; %s", x.Ref,
+			diag.Suggest(x.Ref, names, "name one of "+strings.Join(names, ", ")+", or remove ref="))
+		return nil
+	}
+	return tables[i]
+}
+
+func (b *builder) checkReference(table *Table, x *Index, target *Table) {
+	name := target.Struct.Name()
+	if table.Schema.Persist && !target.Schema.Persist {
+		b.mistakes.Add(x.Pos, "%s is stored and %s is not, so every reference would dangle after a restart; add persist to the pk clause of %[2]s",
+			table.Struct.Name(), name)
+	}
+	if len(target.Indexes) == 0 || target.Indexes[0].Keys == nil || x.Keys == nil {
+		return // reported there
+	}
+	primary := target.Indexes[0]
+	if x == primary {
+		b.mistakes.Add(x.Pos, "this primary key would only refer to its own row; move ref= to an index on the field that names another")
+		return
+	}
+	if !slices.EqualFunc(partsOf(x.Keys), partsOf(primary.Keys), sameKeyType) {
+		var wanted []string
+		for _, key := range primary.Keys {
+			wanted = append(wanted, b.spell(key.Type.Go))
+		}
+		b.mistakes.Add(x.Pos, "index %s cannot hold a primary key of %s; give it fields of type %s", x.Name, name, strings.Join(wanted, ", then "))
+		return
+	}
+	x.RefDesc = primary.partsIn(primary.Descending, false)
+	// Spellings that name one row must be one key here too, so the index folds what its target does.
+	folded := primary.foldedParts()
+	for i := range x.Keys {
+		if !x.Fold && !slices.Contains(x.Folded, i) && slices.ContainsFunc(x.partsIn([]int{i}, true), func(n int) bool { return slices.Contains(folded, n) }) {
+			x.Folded = append(x.Folded, i)
+		}
+	}
+	if !slices.Equal(x.foldedParts(), folded) {
+		b.mistakes.Add(x.Pos, "index %s would ignore letter case where the primary key of %s does not; list its fields as that key does, with no fold", x.Name, name)
+	}
+}
+
+func sameKeyType(p, q Part) bool {
+	a, b := p.Type, q.Type
+	return a.Kind == b.Kind && a.keyWidth() == b.keyWidth() && a.IsIP() == b.IsIP() && a.IsPrefix() == b.IsPrefix()
+}
+
+// partsIn returns the numbers, among all of the index's parts, of those in the keys at these places.
+func (x *Index) partsIn(places []int, onlyStrings bool) (numbers []int) {
+	n := 0
+	for i, key := range x.Keys {
+		for _, part := range key.Parts {
+			if slices.Contains(places, i) && (!onlyStrings || part.Type.Kind == schema.String) {
+				numbers = append(numbers, n)
+			}
+			n++
+		}
+	}
+	return numbers
+}
+
+func (x *Index) foldedParts() []int {
+	places := slices.Clone(x.Folded)
+	for i := range x.Keys {
+		if x.Fold {
+			places = append(places, i)
+		}
+	}
+	return x.partsIn(places, true)
 }

@@ -31,17 +31,20 @@ func (b *builder) addRevision(table *Table) {
 	if revision == nil {
 		return
 	}
-	table.Schema.Revision = pathNames(revision)
+	table.Revision, table.Schema.Revision = revision, pathNames(revision)
+	holdsRevision := func(key Key) bool {
+		return len(key.Path) <= len(revision) && samePath(key.Path, revision[:len(key.Path)])
+	}
 	for _, x := range table.Indexes {
-		if x.Unique && slices.ContainsFunc(x.Keys, func(key Key) bool { return slices.Equal(key.Path, revision) }) {
+		if x.Unique && slices.ContainsFunc(x.Keys, holdsRevision) {
 			b.mistakes.Add(x.Pos, "every write changes the revision, and rows share it, so it cannot be in a unique key; give it an index clause of its own")
 		}
 	}
-}
-
-func pathNames(path []*Field) (names []string) {
-	for _, f := range path {
-		names = append(names, f.Var.Name())
+	field := revision[len(revision)-1].Var
+	for _, m := range table.Methods {
+		if b.mentions(m.Func, field, map[*types.Func]bool{}) {
+			b.mistakes.Add(b.position(m.Func.Pos()), "method %s is a key, and runs before the row gets its revision; do not read %s there, and list it in the index instead",
+				m.Func.Name(), field.Name())
+		}
 	}
-	return names
 }

@@ -219,7 +219,8 @@ func (b *builder) checkStray(s *types.Struct, spec *ast.TypeSpec, used map[*type
 		case spec == nil:
 			b.mistakes.Add(pos, "a struct without a name cannot have indexes; declare it as a type, and give it a pk or embed it in a table")
 		case !isTable(s):
-			b.mistakes.Add(pos, `%s has an index but no primary key; tag a field wt:"pk", or embed it in a table`, spec.Name.Name)
+			b.mistakes.Add(pos, `%s has an index but no primary key; tag a field wt:"pk", embed it in a table, `+
+				`or move the clause to the table that holds it, as in index=Outer.Inner`, spec.Name.Name)
 		case spec.TypeParams != nil:
 			b.mistakes.Add(pos, "%s is generic, so it cannot be a table; declare an instance, as in type X %[1]s[int]", spec.Name.Name)
 		default:

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/worktable/worktable/cmd/worktablegen/internal/diag"
+	"github.com/worktable/worktable/internal/index"
 	"github.com/worktable/worktable/persist/schema"
 )
 
@@ -30,7 +31,6 @@ var (
 		"table", "version", "history",
 	}
 	primaryOptions = []string{"auto", "table", "version", "history"}
-	backends       = []string{string(schema.Congee), string(schema.Arctic), string(schema.BTree), string(schema.Hash)}
 )
 
 // A Clause declares an index.
@@ -123,8 +123,8 @@ func (c *Clause) set(option word) (problem string) {
 	}
 	switch key {
 	case "backend":
-		if !slices.Contains(backends, strings.ToLower(value)) {
-			return fmt.Sprintf("unknown backend %q; %s", value, diag.Suggest(value, backends, "use congee, arctic, btree or hash"))
+		if backends := index.Names(); !slices.Contains(backends, strings.ToLower(value)) {
+			return fmt.Sprintf("unknown backend %q; %s", value, diag.Suggest(value, backends, "use one of "+strings.Join(backends, ", ")))
 		}
 		c.Backend = schema.Backend(strings.ToLower(value))
 	case "persist":

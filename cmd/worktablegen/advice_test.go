@@ -1,0 +1,102 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/types"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/worktable/worktable/cmd/worktablegen/internal/diag"
+	"github.com/worktable/worktable/cmd/worktablegen/internal/source"
+)
+
+// An adviceCase is a paragraph of testdata/advice.txt, which explains the notation.
+type adviceCase struct{ advice, source string }
+
+var (
+	choice     = regexp.MustCompile(`(?s)«(.*?)¦(.*?)»`)
+	ownedNames = regexp.MustCompile(`\b((?:DB)?[TUV])((?:Reader|Key|Table|View)?)\b`)
+)
+
+func readAdviceCases(t *testing.T) (cases []adviceCase) {
+	text := strings.ReplaceAll(readFile(t, "../../testdata/advice.txt"), "\r", "")
+	for n, paragraph := range strings.Split(text, "\n\n")[1:] {
+		// The cases share a package, so each gets names of its own.
+		advice, code, _ := strings.Cut(ownedNames.ReplaceAllString(paragraph, fmt.Sprintf("${1}%d$2", n)), "\n")
+		cases = append(cases, adviceCase{advice, code})
+	}
+	return cases
+}
+
+func caseFile(n int) string { return fmt.Sprintf("case%d.go", n) }
+
+// writeCases writes a package with one side, "$1" or "$2", of every choice.
+func writeCases(t *testing.T, dir string, cases []adviceCase, side string) {
+	imports := map[string]string{"time.": "time", "sql.": "database/sql", "url.": "net/url", "wt.": modulePath + "/runtime"}
+	for n, c := range cases {
+		head, code := "package cases\n", choice.ReplaceAllString(c.source, side)
+		for qualifier, path := range imports {
+			if strings.Contains(code, qualifier) {
+				head += fmt.Sprintf("import %s %q\n", strings.TrimSuffix(qualifier, "."), path)
+			}
+		}
+		writeFile(t, filepath.Join(dir, caseFile(n)), head+code+"\n")
+	}
+	writeFile(t, filepath.Join(dir, "imports.go"),
+		fmt.Sprintf("package cases\nimport (_ %q; _ %q; _ \"net/netip\"; _ \"time\"; _ \"context\"; _ \"iter\")\n", modulePath+"/runtime", modulePath+"/runtime/impl"))
+}
+
+func TestAdviceWorksWhenFollowed(t *testing.T) {
+	t.Parallel()
+	cases, module := readAdviceCases(t), scratchModule(t)
+	wrong, mended := filepath.Join(module, "wrong"), filepath.Join(module, "mended")
+	writeCases(t, wrong, cases, "$1")
+	writeCases(t, mended, cases, "$2")
+	opts, err := parseArgs([]string{wrong, mended}, t.Output())
+	must(t, err)
+	pkgs, err := source.Load(opts.dirs, opts.output, opts.tags)
+	must(t, err)
+
+	_, err = generate(pkgs[0], opts)
+	mistakes, ok := errors.AsType[diag.List](err)
+	if !ok {
+		t.Fatalf("got %v, want a list of mistakes", err)
+	}
+	for n, c := range cases {
+		given := slices.DeleteFunc(slices.Clone(mistakes), func(m diag.Mistake) bool { return filepath.Base(m.Pos.Filename) != caseFile(n) })
+		if !slices.ContainsFunc(given, func(m diag.Mistake) bool { return strings.Contains(m.Text, c.advice) }) {
+			t.Errorf("%s\nwant the advice: %s\ngot: %v", c.source, c.advice, given)
+		}
+	}
+	code, err := generate(pkgs[1], opts)
+	must(t, err)
+	typeCheck(t, pkgs[1], code)
+}
+
+type importerFunc func(path string) (*types.Package, error)
+
+func (f importerFunc) Import(path string) (*types.Package, error) { return f(path) }
+
+// typeCheck checks a package together with its output, which costs far less than compiling so many tables.
+func typeCheck(t *testing.T, pkg *source.Package, output []byte) {
+	file, err := parser.ParseFile(pkg.Fset, defaultOutput, output, parser.SkipObjectResolution)
+	must(t, err)
+	config := types.Config{
+		Error: func(err error) { t.Error(err) },
+		Importer: importerFunc(func(path string) (*types.Package, error) {
+			for _, imported := range pkg.Types.Imports() {
+				if imported.Path() == path {
+					return imported, nil
+				}
+			}
+			return nil, errors.New("writeCases does not import it")
+		}),
+	}
+	_, _ = config.Check(pkg.Types.Path(), pkg.Fset, append([]*ast.File{file}, pkg.Files...), nil) // Error has reported each one
+}

@@ -1,0 +1,45 @@
+package emit
+
+import (
+	"go/types"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/worktable/worktable/cmd/worktablegen/internal/model"
+)
+
+// writeMethodKeys returns the statements that end a row's encoder: they call each method that is a
+// key, and write its result. The variable row is the encoder's own copy.
+func (g *generator) writeMethodKeys(t *table, row jen.Code) (out []jen.Code) {
+	if len(t.Methods) > 0 && t.Revision != nil {
+		// A write does not know its revision yet, and a stored row must give the same keys again.
+		out = append(out, place{code: row}.along(t.Revision).value().Op("=").Lit(0))
+	}
+	result := g.local("result")
+	for _, m := range t.Methods {
+		body := []jen.Code{jen.Var().Add(result).Add(g.goType(m.Field.Type.Go)), g.callMethod(m, row, result)}
+		body = append(body, g.write(m.Field.Type, place{code: result})...)
+		out = append(out, jen.Block(body...), jen.If(g.local("e").Dot("FailedAt").Call(jen.Lit(m.Field.Var.Name()))).Block(jen.Return()))
+	}
+	return out
+}
+
+// callMethod points result at what the method returns, unless that leaves the row out. So does a nil
+// pointer that the method is promoted through.
+func (g *generator) callMethod(m *model.Method, row, result jen.Code) jen.Code {
+	call, v, ok := on(row).Dot(m.Func.Name()).Call(), g.local("v"), g.local("ok")
+	statement := on(result).Op("=").Add(g.predeclared("new")).Call(call)
+	if m.ReportsPresence() {
+		statement = jen.If(jen.List(v, ok).Op(":=").Add(call), ok).Block(on(result).Op("=").Add(addressOf(v)))
+	}
+	for i := len(m.Via) - 1; i >= 0; i-- {
+		if _, isPointer := types.Unalias(m.Via[i].Type()).(*types.Pointer); isPointer && model.CanSelect(g.pkg.Types, m.Via[:i+1]) {
+			embedded := on(row)
+			for _, field := range m.Via[:i+1] {
+				embedded.Dot(field.Name())
+			}
+			statement = jen.If(embedded.Op("!=").Add(g.predeclared("nil"))).Block(statement)
+		}
+	}
+	return statement
+}

@@ -1,0 +1,59 @@
+package impl
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// withMethods lets a plan run the methods whose results are keys.
+func (d *Def[R, K]) withMethods(plan *schema.Plan) *schema.Plan {
+	return plan.WithMethods(programName(), func(encoded string) (string, error) {
+		var row R
+		var e Encoder
+		d.Decode(strings.Clone(encoded), &row) // a method may keep a string of its row
+		d.Encode(&e, row)
+		if err := e.Err(); err != nil {
+			return "", fmt.Errorf("computing the keys of methods: %w", err)
+		}
+		return string(e.Bytes()), nil
+	})
+}
+
+// programName tells this program from any whose methods could give other keys. If its file cannot be
+// read, the name is one that no store has, which only costs a check of the keys at each open.
+var programName = sync.OnceValue(func() string {
+	name, err := hashExecutable()
+	if err != nil {
+		return rand.Text()
+	}
+	return name
+})
+
+func hashExecutable() (string, error) {
+	path, err := os.Executable()
+	if runtime.GOOS == "linux" {
+		path, err = "/proc/self/exe", nil // still the running code after a deployment has replaced the file
+	}
+	if err != nil {
+		return "", err
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = f.Close() }() // it was only read
+	hash := sha256.New()
+	if _, err := io.Copy(hash, f); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16]), nil
+}
