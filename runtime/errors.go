@@ -8,7 +8,7 @@ var (
 	ErrNotFound = errs.ErrNotFound
 	// ErrDuplicate means that a primary or unique key is taken. See DuplicateError.
 	ErrDuplicate = errs.ErrDuplicate
-	// ErrInvalidKey means that a key is NaN, or that Modify changed a primary key.
+	// ErrInvalidKey means that a key is NaN, that Modify changed a primary key, or that a page token is damaged.
 	ErrInvalidKey = errs.ErrInvalidKey
 	// ErrTooLarge means that a limit was passed: 16 MiB a row, 4 KiB a key, 1 GiB a commit, nesting
 	// 100 deep, or the range of an automatic key's type.
@@ -24,7 +24,7 @@ var (
 	ErrCorrupt = errs.ErrCorrupt
 	// ErrSchema means that the store does not fit the program's tables. The text says what to do.
 	ErrSchema = errs.ErrSchema
-	// ErrLagged ends a Watch that has fallen more than 65,536 changes or 64 MiB behind its table.
+	// ErrLagged ends a Watch that has fallen more than 65,536 changes or 64 MiB behind its range.
 	// One commit counts for at most a quarter of that.
 	ErrLagged = errs.ErrLagged
 	// ErrFailed means that a write or sync to disk failed, so that commit may or may not survive.
@@ -34,6 +34,16 @@ var (
 	// ErrInTransaction means that a transaction's callback made a call through the database that
 	// would wait for that same transaction.
 	ErrInTransaction = errs.ErrInTransaction
+	// ErrUndeclared means that a transaction used a table that Transact was not given. It has rolled back.
+	ErrUndeclared = errs.ErrUndeclared
+	// ErrConflict means that UpdateIf or DeleteIf did not find the row at that revision. If they found no
+	// row at all, the error matches ErrNotFound too.
+	ErrConflict = errs.ErrConflict
+	// ErrCompacted means that WatchFrom was asked for changes that are not kept, or for a revision that
+	// the table has not reached.
+	ErrCompacted = errs.ErrCompacted
+	// ErrReference means that a row would refer to one that does not exist. The text names both.
+	ErrReference = errs.ErrReference
 )
 
 // DuplicateError is the error behind ErrDuplicate; errors.As finds it as a *DuplicateError. Its

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"reflect"
 	"time"
 
 	"github.com/worktable/worktable/internal/engine"
@@ -19,7 +20,8 @@ type Option func(*engine.Config)
 // prefix of the commits. With a d of 0, the default, each write waits for its sync.
 func WithSyncInterval(d time.Duration) Option {
 	return func(c *engine.Config) {
-		if c.SyncInterval = d; d < 0 {
+		c.SyncInterval = d
+		if d < 0 {
 			c.Invalid = fmt.Errorf("WithSyncInterval: %v is negative", d)
 		}
 	}
@@ -29,7 +31,8 @@ func WithSyncInterval(d time.Duration) Option {
 // that size grows with the data.
 func WithCheckpointBytes(n int64) Option {
 	return func(c *engine.Config) {
-		if c.CheckpointBytes = n; n < 0 {
+		c.CheckpointBytes = n
+		if n < 0 {
 			c.Invalid = fmt.Errorf("WithCheckpointBytes: %d is negative", n)
 		}
 	}
@@ -58,7 +61,8 @@ type Progress struct {
 // must not use the database.
 func WithProgress(report func(Progress)) Option {
 	return func(c *engine.Config) {
-		if c.Progress = nil; report != nil {
+		c.Progress = nil
+		if report != nil {
 			c.Progress = func(p persist.Progress) { report(Progress(p)) }
 		}
 	}
@@ -86,7 +90,9 @@ func RenamedTable(from, to string) Option {
 // and the store stays as it was. Several migrations of one table run in the order given.
 func Migrate[R any](fn func(from int, old Record, row *R) error) Option {
 	return func(c *engine.Config) {
-		if c.Migrations = append(c.Migrations, fn); fn == nil {
+		run := func(from int, old Record, row any) error { return fn(from, old, row.(*R)) }
+		c.Migrations = append(c.Migrations, engine.Migration{Row: reflect.TypeFor[R](), Run: run})
+		if fn == nil {
 			c.Invalid = fmt.Errorf("wt.Migrate: the %T is nil", fn)
 		}
 	}

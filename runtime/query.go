@@ -22,8 +22,8 @@ type Query[R any] interface {
 	// OrderBy sorts by compare, which returns a negative number if a comes first. A later OrderBy
 	// breaks its ties, and the index breaks the rest.
 	OrderBy(compare func(a, b R) int) Query[R]
-	// After starts behind the place of last, normally the final row of the page before. That row
-	// need not still be in the table.
+	// After starts behind the place of last, which need not still be in the table. It needs the whole
+	// row, since the primary key is part of the place. To page through a query, use Page.
 	After(last R) Query[R]
 	// Offset skips n rows. A negative n counts as 0.
 	Offset(n int) Query[R]
@@ -39,6 +39,12 @@ type Query[R any] interface {
 	First() (R, bool)
 	// Count returns the length that Collect would have.
 	Count() int
+	// Page returns up to n rows, and the token of the next page. The token "" starts, and next is ""
+	// after the last page. Tokens are URL-safe and outlive a restart, and every page costs the same.
+	//
+	// A token that is damaged, or from another index, is ErrInvalidKey; none leads outside the query.
+	// With OrderBy, Offset or Limit, the error is errors.ErrUnsupported.
+	Page(token string, n int) (rows []R, next string, err error)
 
 	// Delete removes the rows in one transaction, and returns their number.
 	Delete() (int, error)
@@ -52,9 +58,18 @@ type Query[R any] interface {
 	// Unless the loop breaks, it ends with one error: the context's, ErrClosed or ErrLagged. With
 	// OrderBy, Offset or Limit, or on a view or transaction, that is errors.ErrUnsupported at once.
 	Watch(ctx context.Context) iter.Seq2[Change[R], error]
+	// WatchFrom is Watch without the Existing rows, for a table with revisions. It yields every change
+	// after the revision, Synced once it has caught up, and then goes on. On a stored table it yields
+	// only what is on disk. With history, a slow loop reads on from there and never lags.
+	//
+	// It ends with ErrCompacted if some of those changes are gone, or the revision is ahead of the table.
+	WatchFrom(ctx context.Context, revision uint64) iter.Seq2[Change[R], error]
 
 	engine.Sealed
 }
+
+// A Table is any table of a generated database, as Transact takes it.
+type Table interface{ engine.TableHolder }
 
 // A Change is one step of a Watch.
 type Change[R any] struct {
@@ -64,6 +79,9 @@ type Change[R any] struct {
 	// Last is set on Synced and on the final change of each commit. A copy that has applied every
 	// change up to here equals the query at one instant.
 	Last bool
+	// Revision is the commit's, or for Existing and Synced that of the table as the watch saw it. It is
+	// zero on a table without revisions.
+	Revision uint64
 }
 
 // ChangeKind says what a Change is.

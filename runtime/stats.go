@@ -29,6 +29,7 @@ type TableStats struct {
 	RowBytes         int64 // encoded
 	RetainedVersions int
 	Watchers         int
+	Commits          uint64       // that have changed its rows since the database was opened
 	Indexes          []IndexStats // the primary index first
 }
 

@@ -3,64 +3,73 @@ package engine
 import (
 	"reflect"
 	"runtime"
+	"slices"
+	"sync/atomic"
 )
 
-// A call that is about to wait for a transaction must first know whether it comes from that
-// transaction's own callback. Go gives goroutines no cheap identity, so the callback runs under
-// stack frames that spell its database's number in binary, and the call reads its own stack.
+// A call that may have to wait for a transaction must first know whether it comes from a transaction's
+// callback. Go gives goroutines no cheap identity, so the callback runs under stack frames that spell a
+// number in binary, and the call reads its own stack. The number is the mark of the first turn that the
+// transaction holds.
+
+// marks counts the marks given, in all databases. None is zero.
+var marks atomic.Uint64
 
 //go:noinline
-func enterCallback(number uint64, tx *Tx, fn func(Scope) error) error {
+func enterCallback(mark uint64, tx *Tx, fn func(Scope) error) error { return spell(mark, tx, fn) }
+
+//go:noinline
+func spell(mark uint64, tx *Tx, fn func(Scope) error) error {
 	switch {
-	case number == 0:
+	case mark == 0:
 		return fn(Scope{db: tx.db, tx: tx})
-	case number&1 == 0:
-		return viaZero(number, tx, fn)
+	case mark&1 == 0:
+		return viaZero(mark, tx, fn)
 	}
-	return viaOne(number, tx, fn)
+	return viaOne(mark, tx, fn)
 }
 
 //go:noinline
-func viaZero(number uint64, tx *Tx, fn func(Scope) error) error {
-	return enterCallback(number>>1, tx, fn)
-}
+func viaZero(mark uint64, tx *Tx, fn func(Scope) error) error { return spell(mark>>1, tx, fn) }
 
 //go:noinline
-func viaOne(number uint64, tx *Tx, fn func(Scope) error) error {
-	return enterCallback(number>>1, tx, fn)
-}
+func viaOne(mark uint64, tx *Tx, fn func(Scope) error) error { return spell(mark>>1, tx, fn) }
 
-func entryOf[F any](fn F) uintptr { return reflect.ValueOf(fn).Pointer() }
+// Where the code of the three frames starts.
+var (
+	zeroFrame  = reflect.ValueOf(viaZero).Pointer()
+	oneFrame   = reflect.ValueOf(viaOne).Pointer()
+	enterFrame = reflect.ValueOf(enterCallback).Pointer()
+)
+
+// isFrame reports whether a return address is in the function that starts at entry. The first test
+// spares most frames the look-up: each of those functions is a single call.
+func isFrame(pc, entry uintptr) bool {
+	return pc-entry < 1024 && runtime.FuncForPC(pc-1).Entry() == entry
+}
 
 // insideCallback reports whether the calling goroutine is running a transaction of db.
 func (db *DB) insideCallback() bool {
 	var buf [64]uintptr
 	stack := buf[:]
-	for {
-		if n := runtime.Callers(2, stack); n < len(stack) {
-			stack = stack[:n]
-			break
-		}
+	n := runtime.Callers(2, stack)
+	for n == len(stack) {
 		stack = make([]uintptr, 4*len(stack))
+		n = runtime.Callers(2, stack)
 	}
-	zero, one, start := entryOf(viaZero), entryOf(viaOne), entryOf((*Tx).run)
 	// From the innermost frame outwards, the most significant bit comes first.
-	var number uint64
-	for _, pc := range stack {
-		fn := runtime.FuncForPC(pc - 1)
-		if fn == nil {
-			continue
-		}
-		switch fn.Entry() {
-		case zero:
-			number <<= 1
-		case one:
-			number = number<<1 | 1
-		case start:
-			if number == db.number.Load() {
+	var mark uint64
+	for _, pc := range stack[:n] {
+		switch {
+		case isFrame(pc, zeroFrame):
+			mark <<= 1
+		case isFrame(pc, oneFrame):
+			mark = mark<<1 | 1
+		case isFrame(pc, enterFrame):
+			if slices.ContainsFunc(db.tables, func(t *Table) bool { return t.turn.mark.Load() == mark }) {
 				return true
 			}
-			number = 0
+			mark = 0
 		}
 	}
 	return false

@@ -1,19 +1,13 @@
 package engine
 
 import (
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/persist/schema"
 )
-
-// A Span is a part of one index.
-type Span struct {
-	Index  int
-	Bounds schema.Bounds
-}
 
 // Batches start small, for loops that stop early, and grow.
 const (
@@ -21,85 +15,182 @@ const (
 	maxBatch   = 256
 )
 
-// manyEntries is the number of entries from which a cursor remembers a row's place, rather than
-// working it out again at each of them.
-const manyEntries = 16
-
-// A Cursor walks a span on one snapshot, a batch at a time, and holds no lock in between.
+// A Cursor walks a span as one snapshot or transaction sees it, a batch at a time, and holds no lock in
+// between.
 type Cursor struct {
-	table    *Table
-	index    *index
-	bounds   schema.Bounds // of the whole query
-	rest     artfork.Range // what is still to be walked
-	size     int
-	done     bool
-	snapshot *snapshot // or, in a transaction:
-	tx       *txTable
-	step     uint64
+	source
+	index *tableIndex
+	span  Span
+	desc  bool
+	size  int // of the next batch
+
+	nextPart int           // the number of the part after this one
+	part     schema.Bounds // that is being walked
+	rest     artfork.Range // what is left of it
+	inPart   bool          // something may be left
+	last     []byte        // with hasLast, the key at which the last batch ended; rest still includes it
+	hasLast  bool
+	passed   int // entries that led to no row
 
 	scratch  Scratch
 	batch    artfork.Batch
 	versions []*version
 	rows     []string
-	places   map[*version]string
+	places   map[*version]knownPlace
+}
+
+// A source is the rows that a reader sees: a snapshot's, or else a transaction's after some of its writes.
+type source struct {
+	contents *contents
+	snapshot *snapshot
+	tx       *txTable
+	step     uint64
+}
+
+// source takes hold of what h sees now. The caller must release it.
+func (h *Handle) source() source {
+	if w := h.reading(); w != nil {
+		return w.source()
+	}
+	if h.view == nil {
+		return h.table.acquire().source()
+	}
+	// Its own hold lets a loop finish even if the view is closed meanwhile.
+	snap := h.view.snapshots[h.table.number]
+	if h.view.closed.Load() || !snap.shareIfHeld() {
+		panic(h.table.ended("view"))
+	}
+	return snap.source()
+}
+
+func (w *txTable) source() source {
+	return source{contents: w.contents, tx: w, step: w.writes.beginLoop()}
+}
+
+// source hands over one hold of the snapshot.
+func (snap *snapshot) source() source { return source{contents: snap.contents, snapshot: snap} }
+
+func (s *source) release() {
+	if s.tx != nil {
+		s.tx.writes.endLoop(s.step)
+	} else {
+		s.snapshot.release()
+	}
 }
 
 var cursorPool = sync.Pool{New: func() any { return new(Cursor) }}
 
 // Open starts a walk that the caller must Close. want is how many rows it expects to use, or 0.
 func (h *Handle) Open(span *Span, desc bool, want int) *Cursor {
-	h.mustBeOpen()
-	t := h.table
-	c := t.newCursor(span, desc, want)
-	switch {
-	case h.tx != nil:
-		c.tx = h.tx.mustUse(t)
-		c.step = c.tx.step
-		c.tx.loops = append(c.tx.loops, c.step)
-	case h.view == nil:
-		c.snapshot = t.acquire()
-	default:
-		// Its own hold lets the loop finish even if the view is closed meanwhile.
-		if c.snapshot = h.view.snapshots[t.number]; !c.snapshot.shareIfHeld() {
-			panic(t.ended("view"))
-		}
-	}
+	return h.source().open(span, desc, want)
+}
+
+// open hands the source over to a cursor.
+func (s source) open(span *Span, desc bool, want int) *Cursor {
+	c := cursorPool.Get().(*Cursor)
+	c.source, c.passed = s, 0
+	c.restart(span, desc, want)
 	return c
 }
 
-func (t *Table) newCursor(span *Span, desc bool, want int) *Cursor {
-	c := cursorPool.Get().(*Cursor)
-	c.table, c.index, c.bounds, c.done = t, t.indexes[span.Index], span.Bounds, span.Bounds.Empty
-	c.rest = artfork.Range{Low: span.Bounds.Low, High: span.Bounds.High, Desc: desc}
-	if c.size = min(want, maxBatch); want <= 0 {
+// restart begins another walk of the same source.
+func (c *Cursor) restart(span *Span, desc bool, want int) {
+	c.index, c.span, c.desc = c.contents.indexes[span.Index], *span, desc
+	c.inPart, c.hasLast, c.nextPart, c.places = false, false, 0, nil
+	if c.partsDescend() {
+		c.nextPart = span.partCount() - 1
+	}
+	c.size = min(want, maxBatch)
+	if want <= 0 {
 		c.size = firstBatch
 	}
-	return c
 }
 
 // Close ends the walk.
 func (c *Cursor) Close() {
-	if c.tx != nil {
-		i := slices.Index(c.tx.loops, c.step)
-		c.tx.loops = slices.Delete(c.tx.loops, i, i+1)
-	} else {
-		c.table.release(c.snapshot)
-	}
+	c.release()
 	clear(c.versions)
 	clear(c.rows)
 	c.versions, c.rows = c.versions[:0], c.rows[:0]
 	c.scratch.Forget()
-	c.table, c.index, c.snapshot, c.tx, c.places = nil, nil, nil, nil, nil
+	c.source, c.index, c.span.Parts, c.places = source{}, nil, nil, nil
 	cursorPool.Put(c)
 }
 
-// SkipThrough moves past key, and all that comes before it in the direction of the walk.
-func (c *Cursor) SkipThrough(key string) {
-	if !c.rest.Desc {
-		c.rest.Low = max(c.rest.Low, key+"\x00")
-	} else if key == "" {
-		c.done = true
-	} else if c.rest.High == "" || key < c.rest.High {
+func (c *Cursor) partsDescend() bool { return c.desc != c.span.backwards() }
+
+// enterPart moves on to the next part, if there is one.
+func (c *Cursor) enterPart() bool {
+	if c.nextPart < 0 || c.nextPart >= c.span.partCount() {
+		return false
+	}
+	c.part = c.span.part(c.nextPart)
+	c.rest, c.inPart = artfork.Range{Low: c.part.Low, High: c.part.High, Desc: c.desc}, true
+	if c.partsDescend() {
+		c.nextPart--
+	} else {
+		c.nextPart++
+	}
+	return true
+}
+
+// leapParts passes over the parts that have no entry. It is for parts that are walked backwards, which
+// are candidates for a match: there are many, and few have a row.
+func (c *Cursor) leapParts() {
+	for c.nextPart > 0 && c.index.ordered != nil {
+		key, ok := c.seek(artfork.Range{High: c.span.part(c.nextPart).High, Desc: true})
+		if !ok {
+			c.nextPart = -1
+			return
+		}
+		c.nextPart = min(c.nextPart, c.span.Parts.Below(key))
+		if part := c.span.part(c.nextPart); part.Contains(key) {
+			return
+		}
+		c.nextPart--
+	}
+}
+
+// seek returns the first key in r that may be a row's. No row's key lies before it. It is good until the
+// cursor is used again.
+func (c *Cursor) seek(r artfork.Range) (key string, ok bool) {
+	c.batch.Reset()
+	c.index.ordered.Scan(r, 1, &c.batch)
+	if ok = len(c.batch.Links) > 0; ok {
+		key = c.key(0)
+	}
+	if c.snapshot != nil && c.snapshot.hasGhosts() {
+		ghosts := c.snapshot.ghostsIn(c.index.number, r, 1)
+		if len(ghosts) > 0 && (!ok || (ghosts[0].key < key) != r.Desc) {
+			return ghosts[0].key, true
+		}
+	}
+	return key, ok
+}
+
+// StartAfter skips key, and all that comes before it in the walk. It must come before Next.
+func (c *Cursor) StartAfter(key string) {
+	if c.span.Parts != nil {
+		c.nextPart = c.span.Parts.Below(key)
+		if !c.span.contains(key) {
+			if c.partsDescend() {
+				c.nextPart--
+			}
+			return
+		}
+	}
+	if c.enterPart() {
+		c.skipThrough(key)
+	}
+}
+
+func (c *Cursor) skipThrough(key string) {
+	switch {
+	case !c.desc:
+		c.rest.Low = max(c.rest.Low, justAfter(key))
+	case key == "":
+		c.inPart = false
+	case key < upperEnd(c.rest.High):
 		c.rest.High = strings.Clone(key)
 	}
 }
@@ -108,11 +199,22 @@ func (c *Cursor) SkipThrough(key string) {
 func (c *Cursor) Next() []string {
 	clear(c.rows)
 	c.rows = c.rows[:0]
-	for len(c.rows) == 0 && !c.done {
+	for len(c.rows) == 0 {
 		if c.tx != nil && c.tx.tx.ended.Load() {
-			panic(c.table.ended("transaction"))
+			panic(c.tx.table.ended("transaction"))
 		}
-		if key, ok := c.index.Single(&c.bounds); ok {
+		// Most walks end with their first batch, and never need this copy of its last key.
+		if c.hasLast {
+			c.hasLast = false
+			c.skipThrough(borrow.String(c.last))
+		}
+		if !c.inPart && c.span.backwards() && !c.desc {
+			c.leapParts()
+		}
+		if !c.inPart && !c.enterPart() {
+			break
+		}
+		if key, ok := c.index.Single(&c.part); ok {
 			c.readOne(key)
 		} else {
 			c.readBatch()
@@ -122,196 +224,60 @@ func (c *Cursor) Next() []string {
 }
 
 func (c *Cursor) readOne(key string) {
-	c.done = true
-	if key < c.rest.Low || c.rest.High != "" && key >= c.rest.High {
+	c.inPart = false
+	if key < c.rest.Low || key >= upperEnd(c.rest.High) {
 		return
 	}
 	var v *version
 	if c.tx != nil {
-		v = c.tx.lookup(&c.scratch, c.index, key, c.step)
+		_, v = c.tx.lookup(&c.scratch, c.index, key, c.step)
 	} else {
-		v = c.table.lookupAt(&c.scratch, c.index, key, c.snapshot.epoch)
+		v = c.snapshot.lookup(&c.scratch, c.index.number, key)
 	}
-	if v != nil {
+	if v != nil && (c.span.Parts == nil || c.comesAt(v, key)) {
 		c.rows = append(c.rows, v.row())
 	}
 }
 
-func (c *Cursor) readBatch() {
-	t, batch := c.table, &c.batch
-	if c.tx != nil && c.tx.vacated != nil && !c.tx.vacated[c.index.number].skip(&c.rest, c.step) {
-		c.done = true
-		return
-	}
-	moves := t.movesEnded.Load()
-	batch.Reset()
-	c.index.ordered.Scan(c.rest, c.size, batch)
-	settled := c.index.number == 0 || t.movesBegun.Load() == moves
+// manyEntries is the number of entries from which a cursor remembers a row's place, rather than
+// working it out again at each of them.
+const manyEntries = 16
 
-	// Two tight loops, so that the cache misses of many rows overlap.
-	clear(c.versions)
-	c.versions = slices.Grow(c.versions[:0], len(batch.Links))[:len(batch.Links)]
-	t.current.loadAll(c.versions, batch.Links)
-	if c.tx != nil {
-		c.resolveInTransaction()
-	} else {
-		c.resolve(settled)
-	}
-
-	var last string
-	exhausted := len(batch.Links) < c.size
-	if !exhausted {
-		last = c.key(len(batch.Links) - 1)
-	}
-	if c.tx == nil && t.ghosts.latest.Load() > c.snapshot.epoch {
-		last, exhausted = c.mergeGhosts(last, exhausted)
-	} else {
-		rows := c.rows
-		for _, v := range c.versions {
-			if v != nil {
-				rows = append(rows, v.row())
-			}
-		}
-		c.rows = rows
-	}
-	if c.done = exhausted; !exhausted {
-		c.SkipThrough(last)
-	}
-	c.size = min(4*c.size, maxBatch)
+type knownPlace struct {
+	key string
+	ok  bool // the row is in the span at all
 }
 
-func (c *Cursor) key(i int) string { return Borrow(c.batch.Key(i)) }
-
-// resolve turns the current versions into the snapshot's, and drops those that the entry is not for.
-// If no key was on the move, a version that the snapshot sees holds every entry with its link.
-func (c *Cursor) resolve(settled bool) {
-	epoch, trust := c.snapshot.epoch, settled && !c.index.Multi
-	for i, v := range c.versions {
-		if v == nil || v.stamp > epoch {
-			v = c.table.versionAt(c.batch.Links[i], epoch)
-		} else if trust {
-			continue
-		}
-		if c.versions[i] = v; !c.comesAt(v, c.key(i)) {
-			c.versions[i] = nil
-		}
-	}
-}
-
-func (c *Cursor) resolveInTransaction() {
-	if len(c.tx.writes) == 0 && !c.index.Multi {
-		return
-	}
-	vacant := 0 // at the start of the batch
-	for i, link := range c.batch.Links {
-		v := c.tx.holder(&c.scratch, c.index, c.key(i), link, c.step)
-		if v == nil && vacant == i {
-			vacant++
-		}
-		if c.index.Multi && !c.comesAt(v, c.key(i)) {
-			v = nil
-		}
-		c.versions[i] = v
-	}
-	if vacant == 0 || c.step != c.tx.step {
-		return
-	}
-	if c.tx.vacated == nil {
-		c.tx.vacated = make([]vacated, len(c.table.indexes))
-	}
-	if gaps, last := &c.tx.vacated[c.index.number], c.key(vacant-1); c.rest.Desc {
-		gaps.add(last, upperEnd(&c.rest), c.step)
-	} else {
-		gaps.add(c.rest.Low, last+"\x00", c.step)
-	}
-}
-
-// comesAt reports whether key is the place of v in the walk.
+// comesAt reports whether key is the place of v, which may be nil, in the walk.
 func (c *Cursor) comesAt(v *version, key string) bool {
-	if v == nil {
-		return false
-	}
-	if !c.index.Multi {
+	if v == nil || !c.index.Multi {
 		return c.index.holds(&c.scratch, v, key)
 	}
 	if place, ok := c.places[v]; ok {
-		return place == key
+		return place.key == key && place.ok
 	}
-	place, ok := c.index.place(&c.scratch.probe, &c.bounds, v.row())
-	if ok && c.scratch.probe.Len() >= manyEntries {
+	place, ok := c.contents.table.placeOf(&c.scratch, &c.span, v.row())
+	if c.scratch.probe.Len() >= manyEntries {
 		if c.places == nil {
-			c.places = map[*version]string{}
+			c.places = map[*version]knownPlace{}
 		}
-		c.places[v] = strings.Clone(place)
+		c.places[v] = knownPlace{strings.Clone(place), ok}
 	}
 	return ok && place == key
 }
 
-// place returns the key at which a row comes in a walk: its least one inside the bounds. That yields
-// a row with several entries once, and makes a descending walk the reverse of an ascending one.
-func (x *index) place(buffer *schema.Entries, bounds *schema.Bounds, row string) (string, bool) {
-	if x.Entries(buffer, row) != nil {
-		return "", false
+// count walks to the end and returns the number of rows.
+func (c *Cursor) count() (n int) {
+	for rows := c.Next(); len(rows) > 0; rows = c.Next() {
+		n += len(rows)
 	}
-	i := buffer.Search(bounds.Low)
-	if i == buffer.Len() || !bounds.Contains(buffer.At(i)) {
-		return "", false
-	}
-	return buffer.At(i), true
+	return n
 }
 
-// Contains reports whether the span has an entry of row.
-func (t *Table) Contains(s *Scratch, span *Span, row string) bool {
-	_, ok := t.indexes[span.Index].place(&s.probe, &span.Bounds, row)
-	return ok
-}
-
-// Place returns the key at which row comes in a walk of the span, or would come were it inside.
-func (t *Table) Place(s *Scratch, span *Span, row string) (string, bool) {
-	key, ok := t.indexes[span.Index].place(&s.probe, &span.Bounds, row)
-	if !ok && s.probe.Len() > 0 {
-		key, ok = s.probe.At(0), true
+// collect walks to the end and returns the rows.
+func (c *Cursor) collect() (all []string) {
+	for rows := c.Next(); len(rows) > 0; rows = c.Next() {
+		all = append(all, rows...)
 	}
-	return strings.Clone(key), ok
-}
-
-// mergeGhosts fills c.rows from the batch and from the entries that have left the index since the
-// snapshot. It returns how far the result reaches, which many ghosts can cut short.
-func (c *Cursor) mergeGhosts(last string, exhausted bool) (string, bool) {
-	covered := c.rest
-	if !exhausted && covered.Desc {
-		covered.Low = last
-	} else if !exhausted {
-		covered.High = last + "\x00"
-	}
-	ghosts := c.table.ghostsAt(c.index, covered, c.snapshot.epoch, maxBatch)
-	cut := len(ghosts) == maxBatch
-	if cut {
-		last, exhausted = ghosts[len(ghosts)-1].key, false
-	}
-	takeGhost := func() {
-		if g := ghosts[0]; !c.index.Multi || c.comesAt(g.version, g.key) {
-			c.rows = append(c.rows, g.version.row())
-		}
-		ghosts = ghosts[1:]
-	}
-	for i, v := range c.versions {
-		if v == nil {
-			continue
-		}
-		key := c.key(i)
-		for len(ghosts) > 0 && ghosts[0].key != key && (ghosts[0].key < key) != covered.Desc {
-			takeGhost()
-		}
-		if len(ghosts) > 0 && ghosts[0].key == key {
-			ghosts = ghosts[1:]
-		} else if len(ghosts) == 0 && cut {
-			break
-		}
-		c.rows = append(c.rows, v.row())
-	}
-	for len(ghosts) > 0 {
-		takeGhost()
-	}
-	return last, exhausted
+	return all
 }

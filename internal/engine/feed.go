@@ -2,10 +2,9 @@ package engine
 
 import (
 	"context"
-	"errors"
+	"encoding/binary"
 	"fmt"
-	"iter"
-	"sync"
+	"slices"
 	"time"
 
 	"github.com/worktable/worktable/wal/errs"
@@ -25,66 +24,71 @@ const (
 	busyPause = 200 * time.Microsecond
 )
 
-type change struct{ before, after *version }
+type versionChange struct{ before, after *version }
 
-// A Commit is what one commit did to one table.
-type Commit struct {
-	one    [1]change
-	many   []change
-	weight int
-	unread int // watchers that have yet to take it
+// A queuedCommit is what one commit did to the ranges of a feed.
+type queuedCommit struct {
+	one             [1]versionChange
+	many            []versionChange
+	revision, event uint64
+	weight          int
+	unread          int // watchers that have yet to take it
 }
 
-func (c *Commit) changes() []change {
+func (c *queuedCommit) changes() []versionChange {
 	if c.many != nil {
 		return c.many
 	}
 	return c.one[:]
 }
 
-// Changes yields each encoded row before and after, with "" for a row that is not there.
-func (c *Commit) Changes() iter.Seq2[string, string] {
-	return func(yield func(before, after string) bool) {
-		for _, change := range c.changes() {
-			if !yield(change.before.row(), change.after.row()) {
-				return
-			}
-		}
-	}
-}
-
-// A feed queues a table's commits once for all of its watchers.
+// A feed queues the commits that touch some ranges, once for all the watchers of those ranges.
 type feed struct {
-	mu         sync.Mutex
-	ring       []Commit // commit n is at n modulo the length, a power of two
+	// These change with every lane held.
+	name      string
+	interests []*interest
+	watchers  int
+
+	// The rest needs the table's feedsMu.
+	pending    []versionChange // of the commit under way
+	ring       []queuedCommit  // commit n is at n modulo the length, a power of two
 	first, end uint64
 	weight     int
-	sleepers   sleepers
-	closed     bool
+	sleepers   chan struct{} // closed to wake the watchers that wait on it
+	restores   int           // how often a replica has leapt over revisions
 }
 
-// sleepers is closed to wake the watchers that wait on it.
-type sleepers chan struct{}
+func (f *feed) at(n uint64) *queuedCommit { return &f.ring[n&uint64(len(f.ring)-1)] }
 
-func (s sleepers) all() {
-	if s != nil {
-		close(s)
+// setAside adds a change to the commit under way, once however many of its keys are in the ranges.
+func (f *feed) setAside(s *Scratch, change versionChange) {
+	switch n := len(f.pending); {
+	case n == 0:
+		s.feeds = append(s.feeds, f)
+	case f.pending[n-1] == change:
+		return
 	}
+	f.pending = append(f.pending, change)
 }
 
-func (f *feed) at(n uint64) *Commit { return &f.ring[n&uint64(len(f.ring)-1)] }
-
-// push needs mu. It never waits: it drops the oldest commits instead.
-func (f *feed) push(c Commit, watchers int) (wake sleepers) {
+// push queues the pending changes. It never waits: it drops the oldest commits instead.
+func (f *feed) push(s *Scratch, commit *tableCommit) {
+	c := queuedCommit{revision: commit.revision, event: commit.event, unread: f.watchers}
+	if len(f.pending) == 1 {
+		c.one[0], f.pending[0], f.pending = f.pending[0], versionChange{}, f.pending[:0]
+	} else {
+		c.many, f.pending = f.pending, nil
+	}
 	for _, change := range c.changes() {
 		c.weight += max(changeWeight, len(change.before.row())+len(change.after.row()))
 	}
-	c.weight, c.unread = min(c.weight, maxLag/4), watchers
-	for f.weight += c.weight; f.weight > maxLag; {
+	c.weight = min(c.weight, maxLag/4)
+	f.weight += c.weight
+	for f.weight > maxLag {
 		f.dropFirst()
 	}
 	if int(f.end-f.first) == len(f.ring) {
-		grown := make([]Commit, max(16, 2*len(f.ring)))
+		grown := make([]queuedCommit, max(2, 2*len(f.ring)))
 		for n := f.first; n < f.end; n++ {
 			grown[n&uint64(len(grown)-1)] = *f.at(n)
 		}
@@ -92,13 +96,18 @@ func (f *feed) push(c Commit, watchers int) (wake sleepers) {
 	}
 	*f.at(f.end) = c
 	f.end++
-	wake, f.sleepers = f.sleepers, nil
-	return wake
+	f.wakeWith(s)
+}
+
+func (f *feed) wakeWith(s *Scratch) {
+	if f.sleepers != nil {
+		s.wake, f.sleepers = append(s.wake, f.sleepers), nil
+	}
 }
 
 func (f *feed) dropFirst() {
 	f.weight -= f.at(f.first).weight
-	*f.at(f.first) = Commit{}
+	*f.at(f.first) = queuedCommit{}
 	f.first++
 }
 
@@ -110,73 +119,86 @@ func (f *feed) markRead(from, to uint64) {
 	for f.first < f.end && f.at(f.first).unread == 0 {
 		f.dropFirst()
 	}
+	if f.first == f.end && len(f.ring) > 2*commitsPerRead {
+		f.ring = nil
+	}
 }
 
-func (f *feed) close() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.closed = true
-	f.sleepers.all()
-	f.sleepers = nil
+// A watcher follows a feed. It runs in its caller's goroutine.
+type watcher struct {
+	table    *Table
+	feed     *feed
+	next     uint64
+	restores int  // the feed's, when it joined
+	exact    bool // it needs each revision by itself, so a replica's leap makes it lag
+	commits  []queuedCommit
 }
 
-// A Watcher follows a table's commits. It runs in its caller's goroutine.
-type Watcher struct {
-	table   *Table
-	next    uint64
-	commits []Commit
-}
-
-// Watch returns a cursor over the span as it is now, and a watcher of every commit after that.
-// Both must be closed.
-func (h *Handle) Watch(span *Span, desc bool) (*Cursor, *Watcher, error) {
-	t := h.table
-	if err := h.checkOpen(); err != nil {
-		return nil, nil, err
+// watch returns a snapshot, and a watcher of every commit to the span after it. The caller must release
+// the one and close the other.
+func (t *Table) watch(span *Span) (*snapshot, *watcher) {
+	name, reads := binary.AppendUvarint(nil, uint64(span.Index)), spanReads(t, span)
+	for _, r := range reads {
+		name = fmt.Appendf(name, "%q%q", r.whole.Low, r.whole.High)
 	}
-	if h.view != nil || h.tx != nil {
-		return nil, nil, t.Errorf("%w: Watch follows the database, not a view or a transaction", errors.ErrUnsupported)
-	}
-	if t.db.closed.Load() {
-		return nil, nil, t.Errorf("%w", errDatabaseClosed)
-	}
-	c := t.newCursor(span, desc, 0)
+	l := &t.listeners
 	t.lockLanes()
 	defer t.unlockLanes()
-	c.snapshot = t.acquireLocked()
-	t.watchers++
-	return c, &Watcher{table: t, next: t.feed.end}, nil
+	f := l.feeds[string(name)]
+	if f == nil {
+		f = &feed{name: string(name)}
+		for _, r := range reads {
+			in := r.interest()
+			in.feed = f
+			l.add(in, r.whole)
+			f.interests = append(f.interests, in)
+		}
+		if l.feeds == nil {
+			l.feeds = map[string]*feed{}
+		}
+		l.feeds[f.name] = f
+	}
+	f.watchers++
+	l.watchers++
+	// Only a commit changes end and restores, and none is under way.
+	return t.acquireLocked(), &watcher{table: t, feed: f, next: f.end, restores: f.restores}
 }
 
-// Next waits for commits. The slice is good until the next call.
-func (w *Watcher) Next(ctx context.Context) ([]Commit, error) {
+// wait returns the next commits. The slice is good until the next call.
+func (w *watcher) wait(ctx context.Context) ([]queuedCommit, error) {
 	busy := len(w.commits) > 1 && len(w.commits) < commitsPerRead
-	clear(w.commits)
-	w.commits = w.commits[:0]
+	w.commits = slices.Delete(w.commits, 0, len(w.commits))
 	if busy {
 		time.Sleep(busyPause)
 	}
-	for ctx.Err() == nil {
-		wait, err := w.read()
-		if wait == nil {
+	for closed := false; ctx.Err() == nil; {
+		sleepers, err := w.read()
+		switch {
+		case sleepers == nil:
 			return w.commits, err
+		case closed:
+			return nil, w.table.Errorf("%w", errDatabaseClosed)
 		}
 		select {
-		case <-wait:
+		case <-sleepers:
 		case <-ctx.Done():
+		case <-w.table.db.closing:
+			closed = true
 		}
 	}
 	return nil, ctx.Err()
 }
 
-func (w *Watcher) read() (wait sleepers, err error) {
-	f := &w.table.feed
-	f.mu.Lock()
-	defer f.mu.Unlock()
+// read takes some commits, or else returns what to wait on.
+func (w *watcher) read() (sleepers chan struct{}, err error) {
+	f := w.feed
+	w.table.listeners.feedsMu.Lock()
+	defer w.table.listeners.feedsMu.Unlock()
 	switch {
+	case w.exact && w.restores != f.restores:
+		return nil, w.table.Errorf("%w, since the replica was restored from a snapshot", errs.ErrLagged)
 	case w.next < f.first:
-		limit := fmt.Sprintf("%d changes or %d MiB", maxLag/changeWeight, maxLag>>20)
-		return nil, w.table.Errorf("%w by more than %s", errs.ErrLagged, limit)
+		return nil, w.table.Errorf("%w by more than %d changes or %d MiB", errs.ErrLagged, maxLag/changeWeight, maxLag>>20)
 	case w.next < f.end:
 		end := min(f.end, w.next+commitsPerRead)
 		for n := w.next; n < end; n++ {
@@ -185,25 +207,31 @@ func (w *Watcher) read() (wait sleepers, err error) {
 		f.markRead(w.next, end)
 		w.next = end
 		return nil, nil
-	case f.closed:
-		return nil, w.table.Errorf("%w", errDatabaseClosed)
 	}
 	if f.sleepers == nil {
-		f.sleepers = make(sleepers)
+		f.sleepers = make(chan struct{})
 	}
 	return f.sleepers, nil
 }
 
-// Close lets go of the commits that the watcher has not taken.
-func (w *Watcher) Close() {
-	t := w.table
+// close lets go of the commits that the watcher has not taken.
+func (w *watcher) close() {
+	t, f, l := w.table, w.feed, &w.table.listeners
 	t.lockLanes()
-	t.watchers--
-	end := t.feed.end
-	t.unlockLanes()
-	t.feed.mu.Lock()
-	defer t.feed.mu.Unlock()
-	if t.feed.markRead(w.next, end); t.feed.first == t.feed.end {
-		t.feed.ring = nil
+	l.watchers--
+	f.watchers--
+	if f.watchers == 0 {
+		for _, in := range f.interests {
+			l.remove(in)
+		}
+		delete(l.feeds, f.name)
 	}
+	if l.watchers == 0 {
+		l.feeds = nil
+	}
+	end := f.end
+	t.unlockLanes()
+	l.feedsMu.Lock()
+	defer l.feedsMu.Unlock()
+	f.markRead(w.next, end)
 }

@@ -1,31 +1,37 @@
 package engine
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// A gate closes all of a table's stripes at once. It stays closed after its holder has left, until
-// a single-row write comes along, so a run of transactions drains the stripes only once.
+// A gate keeps single-row writes out of a table while a transaction uses it. It stays closed after the
+// transaction has left, until such a write comes along, so a run of transactions closes it only once.
 type gate struct {
 	sync.Mutex
-	inTx    atomic.Bool // the running transaction holds the gate
+	inTx    atomic.Bool // a transaction holds the lock
 	refusal error       // why the table takes no more writes
 }
 
 // closeGate takes the gate and waits for the single-row writes under way.
 func (t *Table) closeGate() {
 	t.gate.Lock()
+	t.drainStripes()
+}
+
+// drainStripes needs the gate's lock.
+func (t *Table) drainStripes() {
 	if t.gated.Load() {
 		return
 	}
 	t.gated.Store(true)
-	for i := range stripeCount {
-		stripe := &t.indexes[0].stripes[i]
+	for i := range t.primary.stripes {
+		stripe := &t.primary.stripes[i]
 		stripe.Lock()
-		stripe.Unlock() //nolint:staticcheck // getting the lock shows that its last holder has left
+		stripe.Unlock() //nolint:staticcheck // getting the lock shows that its last writer has left
 	}
 }
 
@@ -36,14 +42,20 @@ func (t *Table) refuse(err error) {
 	t.gate.Unlock()
 }
 
-// passGate is the way in for a writer that took its stripe and found the table gated. It returns
-// with the stripe held only if there is no error.
+// passGate is for a writer that has just taken its stripe. It returns with the stripe held only if
+// there is no error.
 func (t *Table) passGate(s *stripe) error {
-	s.Unlock()
-	if t.gate.inTx.Load() && t.db.insideCallback() {
-		return t.Errorf("a write through the database was %w that uses this table; write through the transaction", errs.ErrInTransaction)
+	if !t.gated.Load() {
+		return nil
 	}
-	t.gate.Lock()
+	return t.openGate(s)
+}
+
+func (t *Table) openGate(s *stripe) error {
+	s.Unlock()
+	if !t.lockGateFromOutside() {
+		return t.Errorf("a write through the database was %w, and would wait for one that uses this table; write through the transaction", errs.ErrInTransaction)
+	}
 	defer t.gate.Unlock()
 	if t.gate.refusal != nil {
 		return t.gate.refusal
@@ -51,4 +63,23 @@ func (t *Table) passGate(s *stripe) error {
 	t.gated.Store(false)
 	s.Lock()
 	return nil
+}
+
+// lockGateFromOutside takes the gate for a caller that does not hold the table's turn. It fails if that
+// would make a transaction's callback wait for a transaction, be it its own or one that waits for it.
+func (t *Table) lockGateFromOutside() bool {
+	if t.gate.TryLock() {
+		return true
+	}
+	if !t.db.insideCallback() {
+		t.gate.Lock()
+		return true
+	}
+	for !t.gate.TryLock() {
+		if t.gate.inTx.Load() {
+			return false
+		}
+		runtime.Gosched() // whoever else holds it leaves without waiting for any callback
+	}
+	return true
 }

@@ -2,212 +2,210 @@ package engine
 
 import (
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/tidwall/btree"
-
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/persist/schema"
 )
 
-// ghosts finds retained versions by the index entries that they have lost. A writer only notes the
-// version; its keys are worked out and sorted when a snapshot first needs them. A snapshot needs only
-// what was noted after its epoch, so a short query neither sorts nor walks an old view's backlog.
-type ghosts struct {
-	latest atomic.Uint64 // the epoch of the last removal
-
-	notedMu sync.Mutex
-	noted   *ghost // the newest of those not sorted yet
-
-	runsMu sync.Mutex // taken before notedMu, and never by a writer
-	runs   []*ghostRun
-	keys   schema.Entries
-}
-
+// A ghost is a retained version that may have lost index entries, so that a snapshot has to find it
+// some other way.
 type ghost struct {
-	*retained
-	noted          uint64 // the epoch in which its entries began to go
-	earlier, later *ghost // until it is sorted
-	run            *ghostRun
+	version  atomic.Pointer[version] // nil once no snapshot sees it
+	from, to uint64                  // as in retained
+	noted    uint64                  // the epoch in which its entries began to go
 }
 
-// A ghostRun is ghosts that were sorted at about the same time. Each run is made less than half the
-// size of the one before, so there are few.
-type ghostRun struct {
-	latest uint64
-	size   int
-	trees  []*btree.BTreeG[found] // by index
+// ghosts finds them by key. A write only notes its ghost. The notes are sorted into runs when a snapshot
+// needs them or when a batch is full, so no call pays for more than a batch. A snapshot needs only what
+// was noted after its epoch, so a short query neither sorts nor walks the ghosts of an old view.
+type ghosts struct {
+	latest  atomic.Uint64 // the epoch of the last note
+	backlog atomic.Bool   // a batch is waiting to be sorted
+
+	notesMu sync.Mutex // taken last, since writers take it under a lane
+	notes   []*ghost   // not sorted yet, oldest first
+	alive   int        // among the notes and runs
+
+	runsMu  sync.Mutex  // held while notes are on their way into a run, so that no reader misses them
+	runs    []*ghostRun // replaced whole, so a reader may use it without the lock
+	merging bool        // a goroutine is merging large runs
 }
 
-// found is a ghost under one of its keys.
-type found struct {
-	key  string
-	from uint64
-	*ghost
-}
-
-// Only one version holds a key in any epoch, so key and start tell ghosts apart.
-func foundLess(a, b found) bool { return a.key < b.key || a.key == b.key && a.from < b.from }
+// ghostBatch is how many ghosts a reader or writer sorts or merges at a time.
+const ghostBatch = 1024
 
 // add notes every retained version of one row. The caller holds its lane.
 func (g *ghosts) add(newest *retained, epoch uint64) {
 	if newest == nil || newest.ghost != nil {
 		return
 	}
-	g.notedMu.Lock()
+	g.notesMu.Lock()
+	defer g.notesMu.Unlock()
 	for r := newest; r != nil && r.ghost == nil; r = r.older.Load() {
-		r.ghost = &ghost{retained: r, noted: epoch, earlier: g.noted}
-		if g.noted != nil {
-			g.noted.later = r.ghost
-		}
-		g.noted = r.ghost
+		r.ghost = &ghost{from: r.from, to: r.to, noted: epoch}
+		r.ghost.version.Store(r.version)
+		g.notes = append(g.notes, r.ghost)
+		g.alive++
 	}
 	if g.latest.Load() != epoch {
 		g.latest.Store(epoch)
 	}
-	g.notedMu.Unlock()
+	if len(g.notes) >= ghostBatch {
+		g.backlog.Store(true)
+	}
 }
 
-// unnote needs notedMu.
-func (g *ghosts) unnote(gone *ghost) {
-	if gone.earlier != nil {
-		gone.earlier.later = gone.later
-	}
-	if gone.later != nil {
-		gone.later.earlier = gone.earlier
-	} else {
-		g.noted = gone.earlier
-	}
-	gone.earlier, gone.later = nil, nil
-}
-
-// remove forgets versions that no snapshot sees any more.
-func (g *ghosts) remove(indexes []*index, dropped []*ghost) {
-	if len(dropped) == 0 {
+// forget is told how many ghosts have lost their version.
+func (g *ghosts) forget(dropped int) {
+	if dropped == 0 {
 		return
 	}
 	g.runsMu.Lock()
 	defer g.runsMu.Unlock()
-	for _, gone := range dropped {
-		if gone.run == nil {
-			g.notedMu.Lock()
-			g.unnote(gone)
-			g.notedMu.Unlock()
-			continue
-		}
-		gone.run.size--
-		g.eachKey(indexes, gone, func(tree *btree.BTreeG[found], key string) {
-			tree.Delete(found{key: key, from: gone.from})
-		})
+	g.notesMu.Lock()
+	g.alive -= dropped
+	if g.alive == 0 {
+		g.notes, g.runs = nil, nil
 	}
-	g.runs = slices.DeleteFunc(g.runs, func(run *ghostRun) bool { return run.size == 0 })
+	g.notesMu.Unlock()
+	g.mergeRuns()
 }
 
-func (g *ghosts) eachKey(indexes []*index, of *ghost, visit func(tree *btree.BTreeG[found], key string)) {
-	for i, x := range indexes {
-		_ = x.Entries(&g.keys, of.version.row()) // a published row's keys are valid
-		for k := range g.keys.Len() {
-			visit(of.run.trees[i], g.keys.At(k))
-		}
-	}
-}
-
-// takeNoted takes the ghosts noted after epoch off the list, a few at a time so that no writer waits
-// long. Those that writers add meanwhile stay.
-func (g *ghosts) takeNoted(epoch uint64) (taken []*ghost) {
-	g.notedMu.Lock()
-	defer g.notedMu.Unlock()
-	for next := g.noted; next != nil && next.noted > epoch; {
-		taken, next = append(taken, next), next.earlier
-		if g.unnote(taken[len(taken)-1]); len(taken)%releaseStep == 0 {
-			g.notedMu.Unlock()
-			g.notedMu.Lock()
-		}
-	}
+// takeNotes removes a batch of the newest notes, of those made after an epoch.
+func (g *ghosts) takeNotes(after uint64) []*ghost {
+	g.notesMu.Lock()
+	defer g.notesMu.Unlock()
+	first := sort.Search(len(g.notes), func(i int) bool { return g.notes[i].noted > after })
+	first = max(first, len(g.notes)-ghostBatch)
+	taken := slices.Clone(g.notes[first:])
+	g.notes = slices.Delete(g.notes, first, len(g.notes))
+	g.backlog.Store(len(g.notes) >= ghostBatch)
 	return taken
 }
 
-// sortNoted needs runsMu.
-func (g *ghosts) sortNoted(indexes []*index, epoch uint64) {
-	taken := g.takeNoted(epoch)
-	if len(taken) == 0 {
-		return
+// sortBacklog is a writer's share of the sorting.
+func (g *ghosts) sortBacklog(indexes []*tableIndex) {
+	for g.backlog.Load() {
+		g.runsMu.Lock()
+		g.addRun(newGhostRun(indexes, g.takeNotes(0)))
+		g.runsMu.Unlock()
 	}
-	run := &ghostRun{latest: taken[0].noted, size: len(taken)}
-	for range indexes {
-		run.trees = append(run.trees, btree.NewBTreeGOptions(foundLess, btree.Options{NoLocks: true}))
-	}
-	for _, sorted := range taken {
-		sorted.run = run
-		g.eachKey(indexes, sorted, func(tree *btree.BTreeG[found], key string) {
-			tree.Set(found{strings.Clone(key), sorted.from, sorted})
-		})
-	}
-	for n := len(g.runs) - 1; n >= 0 && g.runs[n].size <= 2*run.size; n-- {
-		run = mergeRuns(g.runs[n], run)
-		g.runs = slices.Delete(g.runs, n, n+1)
-	}
-	g.runs = append(g.runs, run)
 }
 
-func mergeRuns(into, from *ghostRun) *ghostRun {
-	if into.size < from.size {
-		into, from = from, into
-	}
-	for i, tree := range from.trees {
-		tree.Scan(func(f found) bool {
-			f.run = into
-			into.trees[i].Set(f)
-			return true
-		})
-	}
-	into.size, into.latest = into.size+from.size, max(into.latest, from.latest)
-	return into
-}
-
-// ghostsAt returns the first limit ghosts in r that a snapshot sees. A ghost is noted before its entry
-// goes, so a reader that looks at the index first and here second misses nothing.
-func (t *Table) ghostsAt(x *index, r artfork.Range, epoch uint64, limit int) (seen []found) {
-	g := &t.ghosts
+// sortedAfter returns runs that have every ghost noted after an epoch.
+func (g *ghosts) sortedAfter(indexes []*tableIndex, epoch uint64) []*ghostRun {
 	g.runsMu.Lock()
 	defer g.runsMu.Unlock()
-	g.sortNoted(t.indexes, epoch)
-	for _, run := range g.runs {
-		if run.latest > epoch {
-			seen = appendSeen(seen, run.trees[x.number], r, epoch, len(seen)+limit)
+	for {
+		taken := g.takeNotes(epoch)
+		g.addRun(newGhostRun(indexes, taken))
+		if len(taken) < ghostBatch {
+			return g.runs
 		}
 	}
-	slices.SortFunc(seen, func(a, b found) int {
-		if r.Desc {
+}
+
+// addRun needs runsMu.
+func (g *ghosts) addRun(run *ghostRun) {
+	if run != nil {
+		g.runs = append(slices.Clip(g.runs), run)
+		g.mergeRuns()
+	}
+}
+
+// mergeRuns keeps the runs few and mostly alive. It merges small ones at once, and leaves large ones to a
+// goroutine that ends when they are done. It needs runsMu.
+func (g *ghosts) mergeRuns() {
+	for n := len(g.runs); n >= 2; n = len(g.runs) {
+		older, newer := g.runs[n-2], g.runs[n-1]
+		if older.size > 2*newer.size || older.size+newer.size > ghostBatch {
+			break
+		}
+		g.replace(g.runs[n-2:], mergeGhostRuns(g.runs[n-2:]))
+	}
+	if !g.merging && len(g.runs) > 0 && g.nextMerge() != nil {
+		g.merging = true
+		go g.mergeLargeRuns()
+	}
+}
+
+func (g *ghosts) mergeLargeRuns() {
+	g.runsMu.Lock()
+	defer g.runsMu.Unlock()
+	for runs := g.nextMerge(); runs != nil; runs = g.nextMerge() {
+		g.runsMu.Unlock()
+		merged := mergeGhostRuns(runs)
+		g.runsMu.Lock()
+		g.replace(runs, merged)
+	}
+	g.merging = false
+}
+
+// nextMerge picks every run if most of their ghosts are dead, and otherwise the smallest neighbours of
+// which the older is not much the larger. It needs runsMu.
+func (g *ghosts) nextMerge() (runs []*ghostRun) {
+	total, smallest := 0, 0
+	for i, run := range g.runs {
+		total += run.size
+		if i == 0 || g.runs[i-1].size > 2*run.size {
+			continue
+		}
+		if size := g.runs[i-1].size + run.size; runs == nil || size < smallest {
+			runs, smallest = g.runs[i-1:i+1], size
+		}
+	}
+	g.notesMu.Lock()
+	defer g.notesMu.Unlock()
+	if total > 2*g.alive+ghostBatch {
+		return g.runs
+	}
+	return runs
+}
+
+// replace puts merged, which may be nil, in the place of some neighbouring runs. If another merge has
+// taken any of them meanwhile, it does nothing.
+func (g *ghosts) replace(old []*ghostRun, merged *ghostRun) {
+	at := slices.Index(g.runs, old[0])
+	if at < 0 || at+len(old) > len(g.runs) || !slices.Equal(g.runs[at:at+len(old)], old) {
+		return
+	}
+	runs := slices.Clone(g.runs[:at])
+	if merged != nil {
+		runs = append(runs, merged)
+	}
+	g.runs = append(runs, g.runs[at+len(old):]...)
+}
+
+// hasGhosts reports whether any version that the snapshot sees may have lost an entry. A ghost is noted
+// before its entry goes, so a reader that looks at the index first and here second misses nothing.
+func (snap *snapshot) hasGhosts() bool { return snap.contents.ghosts.latest.Load() > snap.epoch }
+
+// A sighting is a version under one of its keys.
+type sighting struct {
+	key     string
+	version *version
+}
+
+// ghostsIn returns the first limit ghosts in r that the snapshot sees.
+func (snap *snapshot) ghostsIn(index int, r artfork.Range, limit int) (seen []sighting) {
+	c := snap.contents
+	for _, run := range c.ghosts.sortedAfter(c.indexes, snap.epoch) {
+		if run.latest > snap.epoch {
+			seen = appendSeen(seen, run.byIndex[index], r, snap.epoch, len(seen)+limit)
+		}
+	}
+	sortSightings(seen, r.Desc)
+	return seen[:min(len(seen), limit)]
+}
+
+func sortSightings(seen []sighting, desc bool) {
+	slices.SortFunc(seen, func(a, b sighting) int {
+		if desc {
 			a, b = b, a
 		}
 		return strings.Compare(a.key, b.key)
 	})
-	return seen[:min(len(seen), limit)]
-}
-
-func appendSeen(seen []found, tree *btree.BTreeG[found], r artfork.Range, epoch uint64, limit int) []found {
-	visit := func(f found) bool {
-		if r.High != "" && f.key >= r.High {
-			return r.Desc
-		}
-		if f.key < r.Low {
-			return false
-		}
-		if f.from <= epoch && epoch < f.to {
-			seen = append(seen, f)
-		}
-		return len(seen) < limit
-	}
-	switch {
-	case !r.Desc:
-		tree.Ascend(found{key: r.Low}, visit)
-	case r.High == "":
-		tree.Reverse(visit)
-	default:
-		tree.Descend(found{key: r.High}, visit)
-	}
-	return seen
 }

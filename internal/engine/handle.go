@@ -1,10 +1,6 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
-
-	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -31,10 +27,6 @@ func (s Scope) Handle(number int) Handle {
 // Table returns the table behind h.
 func (h *Handle) Table() *Table { return h.table }
 
-func (t *Table) ended(what string) error {
-	return t.Errorf("its %s has ended: %w", what, errs.ErrClosed)
-}
-
 func (h *Handle) checkOpen() error {
 	switch {
 	case h.view != nil && h.view.closed.Load():
@@ -52,230 +44,151 @@ func (h *Handle) mustBeOpen() {
 	}
 }
 
-// Len returns the number of rows.
-func (h *Handle) Len() int {
-	h.mustBeOpen()
-	t := h.table
-	switch {
-	case h.tx != nil:
-		added := h.tx.mustUse(t).added
-		return t.rowCount() + added
-	case h.view != nil:
-		return h.view.snapshots[t.number].rows
+// reading returns the table's part in the handle's transaction, or nil outside one. It is nil too if the
+// transaction did not declare the table: that has doomed it, and the read sees the database instead.
+func (h *Handle) reading() *txTable {
+	if h.tx == nil {
+		return nil
 	}
-	if s := t.newest.Load(); s != nil && s.state.Load()&outdated == 0 {
-		return s.rows
+	h.mustBeOpen()
+	w, _ := h.tx.use(h.table)
+	return w
+}
+
+// totals is what a table counts, at one instant.
+type totals struct {
+	rows           int
+	auto, revision uint64
+}
+
+// totalsLocked needs every lane, or the gate closed.
+func (t *Table) totalsLocked() totals { return totals{t.rowCount(), t.auto.Load(), t.revision} }
+
+func (h *Handle) totals() totals {
+	t := h.table
+	if w := h.reading(); w != nil {
+		return w.totals()
+	}
+	if h.view != nil {
+		h.mustBeOpen()
+		return h.view.snapshots[t.number].totals
+	}
+	if s := t.contents.Load().newest.Load(); s != nil && s.fresh() {
+		return s.totals
 	}
 	t.lockLanes()
 	defer t.unlockLanes()
-	return t.rowCount()
+	return t.totalsLocked()
 }
 
-// Put writes a copy of row, and returns the automatic key if it gave one.
-func (h *Handle) Put(s *Scratch, row string, mode Mode) (given uint64, err error) {
-	return h.put(s, row, mode, "")
+// Len returns the number of rows.
+func (h *Handle) Len() int {
+	if h.view != nil {
+		h.view.reads.noteTable(h.table, true)
+	}
+	return h.totals().rows
 }
 
-func (h *Handle) put(s *Scratch, row string, mode Mode, basis string) (given uint64, err error) {
-	if h.tx == nil {
-		return h.table.put(s, newVersion(row), mode, basis)
+// Revision returns the table's last revision. A transaction that has written the table sees its own.
+func (h *Handle) Revision() uint64 {
+	if h.view != nil {
+		h.view.reads.noteTable(h.table, false)
 	}
-	w, err := h.tx.write(h.table)
-	if err != nil {
-		return 0, err
-	}
-	defer w.endOperation(s, w.beginOperation(), &err)
-	if given, err = w.put(s, newVersion(row), mode, basis); err != nil {
-		return 0, err
-	}
-	return given, w.checkContested(s, 0, 1)
+	return h.totals().revision
 }
 
-// Replace writes row in place of basis, or returns ErrChanged if that is not the current row.
-func (h *Handle) Replace(s *Scratch, basis, row string) error {
-	if err := h.table.checkSameKey(s, basis, row); err != nil {
-		return err
+// AutoCounter returns the greatest automatic key that has been used.
+func (h *Handle) AutoCounter() uint64 { return h.totals().auto }
+
+// Put writes a copy of row. With IfRevision, the row says which revision it expects.
+func (h *Handle) Put(s *Scratch, row string, mode Mode) (Written, error) {
+	want := expectation{mode: mode}
+	if mode == IfRevision {
+		if err := h.table.needsRevision("UpdateIf"); err != nil {
+			return Written{}, err
+		}
+		want.revision = h.table.revisionOf(row)
 	}
-	_, err := h.put(s, row, Update, basis)
+	return h.put(s, row, &want)
+}
+
+// PutVerbatim is Put for a row that keeps its revision, and its automatic key even if that is zero. The
+// table's counters rise to cover it. It needs a handle from Transact.
+func (h *Handle) PutVerbatim(s *Scratch, row string, mode Mode) error {
+	_, err := h.put(s, row, &expectation{mode: mode, verbatim: true})
 	return err
 }
 
-func (t *Table) checkSameKey(s *Scratch, before, after string) error {
-	primary := t.indexes[0]
-	if primary.SameFields(before, after) {
-		return nil
+func (h *Handle) put(s *Scratch, row string, want *expectation) (_ Written, err error) {
+	if h.tx == nil {
+		return h.table.put(s, newVersion(row), want)
 	}
-	key, err := s.primaryKey(t, before)
+	w, err := h.tx.write(h.table)
 	if err != nil {
-		return err
+		return Written{}, err
 	}
-	if primary.Entries(&s.probe, after) != nil || !s.probe.Has(key) {
-		return t.Errorf("%w: Modify may not change the primary key of row %s", errs.ErrInvalidKey, primary.Format(key))
+	start := w.beginOperation()
+	written, err := w.put(s, newVersion(row), want)
+	if err == nil {
+		err = w.checkContested(s, 0, 1)
 	}
-	return nil
-}
-
-// Basis returns the row with a primary key, for a caller that means to replace it.
-func (h *Handle) Basis(s *Scratch, args []schema.Arg) (string, error) {
-	t := h.table
-	if h.tx != nil {
-		if _, err := h.tx.write(t); err != nil {
-			return "", err
-		}
-	}
-	key, err := s.keyOf(t.indexes[0], args)
-	if err != nil {
-		return "", err
-	}
-	if v := h.lookup(s, t.indexes[0], key); v != nil {
-		return v.row(), nil
-	}
-	if h.tx == nil && t.db.closed.Load() {
-		return "", t.Errorf("%w", errDatabaseClosed)
-	}
-	return "", h.Abandon(t.notFound(key))
-}
-
-// Abandon ends a write that has read a row and then failed with err.
-func (h *Handle) Abandon(err error) error {
-	if h.tx != nil {
-		return err
-	}
-	return h.table.settle(0, err)
+	w.endOperation(s, start, err == nil)
+	return written, err
 }
 
 // Delete removes the row with a primary key.
 func (h *Handle) Delete(s *Scratch, args []schema.Arg) error {
-	key, err := s.keyOf(h.table.indexes[0], args)
-	if err != nil {
-		return err
-	}
-	if h.tx == nil {
-		return h.table.remove(s, key, &args[0])
-	}
-	w, err := h.tx.write(h.table)
-	if err != nil {
-		return err
-	}
-	return w.remove(s, key)
+	return h.delete(s, args, &expectation{mode: Update})
 }
 
-// Transact runs fn with a handle that is in a transaction: h's own, or else a new one.
+// DeleteIf is Delete for a row that must have a revision.
+func (h *Handle) DeleteIf(s *Scratch, args []schema.Arg, revision uint64) error {
+	if err := h.table.needsRevision("DeleteIf"); err != nil {
+		return err
+	}
+	return h.delete(s, args, &expectation{mode: IfRevision, revision: revision})
+}
+
+func (h *Handle) delete(s *Scratch, args []schema.Arg, want *expectation) error {
+	t := h.table
+	key, err := s.keyOf(&t.primary, args)
+	if err != nil {
+		return err
+	}
+	if h.tx == nil && len(t.referrers) == 0 {
+		done, err := t.write(s, key, nil, want)
+		return t.settle(done, err)
+	}
+	// A row that others may refer to goes only in a transaction; see checkTargets.
+	return h.Transact(func(h Handle) error {
+		w := h.reading()
+		start := w.beginOperation()
+		err := w.remove(s, key, want)
+		if err == nil {
+			err = h.tx.cascade(s)
+		}
+		w.endOperation(s, start, err == nil)
+		return err
+	})
+}
+
+// Transact runs fn with a handle that is in a transaction and may write: h's own, or else a new one.
 func (h *Handle) Transact(fn func(Handle) error) error {
+	t := h.table
 	if err := h.checkOpen(); err != nil {
 		return err
 	}
 	if h.view != nil {
-		return h.table.Errorf("a view is %w", errs.ErrReadOnly)
+		return t.Errorf("a view is %w", errs.ErrReadOnly)
 	}
 	writing := func(s Scope) error {
-		if _, err := s.tx.write(h.table); err != nil {
+		if _, err := s.tx.write(t); err != nil {
 			return err
 		}
-		return fn(s.Handle(h.table.number))
+		return fn(s.Handle(t.number))
 	}
 	if h.tx != nil {
-		return writing(Scope{db: h.table.db, tx: h.tx})
+		return writing(Scope{db: t.db, tx: h.tx})
 	}
-	return h.table.db.Update(writing)
+	return t.db.transactOn(t, writing)
 }
-
-// The operations below need a handle from Transact. Each is all or nothing.
-
-// InsertAll inserts count rows. It asks for each in turn, and reports each automatic key.
-func (h *Handle) InsertAll(s *Scratch, count int, row func(i int) (string, error), given func(i int, key uint64)) error {
-	w := h.tx.mustUse(h.table)
-	w.reserve(count)
-	outcome := errUnfinished
-	defer w.endOperation(s, w.beginOperation(), &outcome)
-	var group [artfork.WarmKeys]*version
-	for start := 0; start < count; start += len(group) {
-		versions := group[:min(len(group), count-start)]
-		for i := range versions {
-			encoded, err := row(start + i)
-			if err != nil {
-				return fmt.Errorf("row %d: %w", start+i, err)
-			}
-			versions[i] = newVersion(encoded)
-		}
-		h.table.warm(s, versions)
-		for i, v := range versions {
-			contested := len(w.contested)
-			key, err := w.put(s, v, Insert, "")
-			if err == nil {
-				err = w.checkContested(s, contested, 1)
-			}
-			if err != nil {
-				return fmt.Errorf("row %d: %w", start+i, err)
-			}
-			if key != 0 {
-				given(start+i, key)
-			}
-		}
-	}
-	outcome = nil
-	return nil
-}
-
-// DeleteAll removes those of the rows that are still there.
-func (h *Handle) DeleteAll(s *Scratch, rows []string) (deleted int) {
-	w := h.tx.mustUse(h.table)
-	for _, row := range rows {
-		if key, err := s.primaryKey(h.table, row); err == nil && w.remove(s, key) == nil {
-			deleted++
-		}
-	}
-	return deleted
-}
-
-// A Revision is a row that is ready to replace another.
-type Revision struct {
-	version *version
-	basis   string
-}
-
-// Revise copies row, which must have the primary key of basis.
-func (h *Handle) Revise(s *Scratch, basis, row string) (Revision, error) {
-	if err := h.table.checkSameKey(s, basis, row); err != nil {
-		return Revision{}, err
-	}
-	return Revision{newVersion(row), basis}, nil
-}
-
-// UpdateAll writes the revisions. Unique keys have to be distinct only once all of them are in, so
-// rows can trade keys.
-func (h *Handle) UpdateAll(s *Scratch, revisions []Revision) (err error) {
-	w := h.tx.mustUse(h.table)
-	defer w.endOperation(s, w.beginOperation(), &err)
-	for _, r := range revisions {
-		contested := len(w.contested)
-		_, err := w.put(s, r.version, Update, r.basis)
-		if errors.Is(err, ErrChanged) {
-			return h.table.Errorf("%w: Modify's callback wrote to one of the query's rows through the transaction", errors.ErrUnsupported)
-		}
-		if err != nil {
-			return err
-		}
-		// Of a key's holders only the first can still let go, so a third one settles it early.
-		if err := w.checkContested(s, contested, 2); err != nil {
-			return err
-		}
-	}
-	return w.checkContested(s, 0, 1)
-}
-
-// AutoCounter returns the greatest automatic key that has been used.
-func (h *Handle) AutoCounter() uint64 {
-	h.mustBeOpen()
-	switch {
-	case h.tx != nil:
-		return h.tx.mustUse(h.table).auto
-	case h.view != nil:
-		return h.view.snapshots[h.table.number].auto
-	}
-	return h.table.auto.Load()
-}
-
-// SetAutoCounter needs a handle from Transact. A stored table's counter must not be lowered, since
-// the log only ever raises it.
-func (h *Handle) SetAutoCounter(value uint64) { h.tx.mustUse(h.table).auto = value }

@@ -1,137 +1,209 @@
 package engine
 
 import (
+	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
+	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/artfork/arctic"
-	"github.com/worktable/worktable/artfork/congee"
-	"github.com/worktable/worktable/internal/index/btreeindex"
-	"github.com/worktable/worktable/internal/index/hashindex"
+	"github.com/worktable/worktable/internal/borrow"
+	"github.com/worktable/worktable/internal/index"
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/errs"
 )
+
+// A keyForm says whether a unique key can be hashed and compared straight from a row's bytes.
+type keyForm uint8
 
 const (
-	stripeCount = 64
-	cacheLine   = 64
+	builtKey   keyForm = iota // it has to be put together first
+	integerKey                // it is one integer field
+	textKey                   // it is the bytes of one field
 )
 
-// keyMap is what writers need of any backend.
-type keyMap interface {
-	Get(key string) (link uint32, ok bool)
-	Insert(key string, link uint32) (held uint32, existed bool)
-	Set(key string, link uint32) (old uint32, existed bool)
-	Delete(key string) (old uint32, ok bool)
-	Len() int
-	Stats() artfork.Stats
-}
-
-// orderedMap is what range queries need.
-type orderedMap interface {
-	keyMap
-	Scan(r artfork.Range, limit int, out *artfork.Batch)
-}
-
-// An index maps keys to links. An entry goes in before its row is published and comes out after
-// its row has let go of the key, so it is a candidate that readers check against the row.
-type index struct {
+// A keyPlan is what does not change about an index: how its keys are made, hashed and locked.
+type keyPlan struct {
 	*schema.IndexPlan
-	number  int
-	entries keyMap
-	ordered orderedMap // nil for the hash backend
-	stripes *[stripeCount]stripe
-
-	// One of these is entries again, for point reads to call directly.
-	congee *congee.Tree
-	arctic *arctic.Tree
-	btree  *btreeindex.Tree
-	hash   *hashindex.Table
+	number   int
+	form     keyForm
+	omitZero bool
+	shift    uint8  // moves an integer to the left of a word,
+	flip     uint64 // and these bits then make it the key
+	stripes  *[stripeCount]stripe
 }
 
-type stripe struct {
-	sync.Mutex
-	_ [cacheLine - 8]byte
-}
-
-func newIndex(plan *schema.IndexPlan, number int) *index {
-	x := &index{IndexPlan: plan, number: number}
-	if plan.Unique {
-		x.stripes = new([stripeCount]stripe)
+func newKeyPlan(plan *schema.IndexPlan, number int) keyPlan {
+	x := keyPlan{IndexPlan: plan, number: number, omitZero: plan.OmitZero}
+	if !plan.Unique {
+		return x
 	}
-	switch plan.Backend {
-	case schema.Congee:
-		x.useCongee(congee.New(plan.Width))
-	case schema.Arctic:
-		x.useArctic(arctic.New())
-	case schema.BTree:
-		x.btree = new(btreeindex.Tree)
-		x.entries, x.ordered = x.btree, x.btree
-	case schema.Hash:
-		x.hash = hashindex.New()
-		x.entries = x.hash
+	x.stripes = new([stripeCount]stripe)
+	switch {
+	case len(plan.Descending) > 0:
+	case plan.PlainInteger:
+		x.form, x.shift, x.flip = integerKey, uint8(64-8*plan.Width), plan.Word(0)
+	case plan.PlainString:
+		x.form = textKey
 	}
 	return x
 }
 
-func (x *index) useCongee(tree *congee.Tree) { x.congee, x.entries, x.ordered = tree, tree, tree }
-func (x *index) useArctic(tree *arctic.Tree) { x.arctic, x.entries, x.ordered = tree, tree, tree }
+// word returns the key of an integer, aligned to the left.
+func (x *keyPlan) word(value uint64) uint64 { return value<<(x.shift&63) ^ x.flip }
 
-// hint is the backend's cheapest guess at a key's link.
-func (x *index) hint(key string) (uint32, bool) {
-	switch {
-	case x.congee != nil:
-		return x.congee.Hint(key)
-	case x.arctic != nil:
-		return x.arctic.Hint(key)
+// wordOf is word for the key's bytes.
+func wordOf(key string) uint64 {
+	if len(key) == 8 {
+		return binary.BigEndian.Uint64([]byte(key))
 	}
-	return x.entries.Get(key)
+	var word uint64
+	for i := range len(key) {
+		word |= uint64(key[i]) << ((56 - 8*i) & 63)
+	}
+	return word
+}
+
+// The seeds keep anyone who chooses keys from making them collide.
+var (
+	textSeed = maphash.MakeSeed()
+	wordSeed = [2]uint64{rand.Uint64(), rand.Uint64() | 1}
+)
+
+func hashText(key string) uint64 { return maphash.String(textSeed, key) }
+
+// hashWord multiplies twice, since once leaves a pattern in the hashes of neighbouring numbers.
+func hashWord(word uint64) uint64 {
+	high, low := bits.Mul64(word^wordSeed[0], wordSeed[1])
+	high, low = bits.Mul64(high^low, 0x9e3779b97f4a7c15)
+	return high ^ low
+}
+
+// hash picks a unique key's stripe and its place among the guesses.
+func (x *keyPlan) hash(key string) uint64 {
+	if x.form == integerKey {
+		return hashWord(wordOf(key))
+	}
+	return hashText(key)
+}
+
+// onlyKey returns the key of a row in an index that is not on a slice, if the row has one. It is good
+// until buffer is used again.
+func (x *keyPlan) onlyKey(buffer *keyBuffer, row string) (key string, ok bool, err error) {
+	switch {
+	case x.omitZero:
+	case x.form == integerKey:
+		binary.BigEndian.PutUint64(buffer.word[:], x.word(x.Integer(row)))
+		return borrow.String(buffer.word[:x.Width]), true, nil
+	case x.form == textKey:
+		if key := x.Text(row); len(key) <= schema.MaxKey {
+			return key, true, nil
+		}
+	}
+	if err := x.Entries(&buffer.Entries, row); err != nil || buffer.Len() == 0 {
+		return "", false, err
+	}
+	return buffer.At(0), true, nil
+}
+
+// holds reports whether v has an entry with this key.
+func (x *keyPlan) holds(s *Scratch, v *version, key string) bool {
+	switch {
+	case v == nil:
+		return false
+	case x.Multi:
+		return s.entriesOf(x, v).Has(key)
+	}
+	own, ok, _ := x.onlyKey(&s.probe, v.row()) // a stored row's keys are valid
+	return ok && own == key
+}
+
+// A tableIndex maps keys to links. An entry goes in before its row is published and comes out after
+// its row has let go of the key, so it is only a candidate, which readers check against the row.
+type tableIndex struct {
+	keyPlan
+	guesses guesses // unused unless the key is unique and not on a slice
+	entries index.Map
+	ordered index.Ordered // entries again, or nil if the backend has no order
+	_       [cacheLine]byte
+
+	// While these two are equal, no published row has an entry here that it does not hold.
+	movesBegun, movesEnded atomic.Uint64
+	growing                sync.Mutex // held to fill the next table of guesses
+	_                      [cacheLine]byte
+}
+
+func newTableIndex(plan keyPlan) *tableIndex {
+	x := &tableIndex{keyPlan: plan}
+	x.use(index.New(string(plan.Backend), plan.Width))
+	x.guesses.init(plan.Unique && !plan.Multi)
+	return x
+}
+
+func (x *tableIndex) use(entries index.Map) {
+	x.entries = entries
+	x.ordered, _ = entries.(index.Ordered)
+}
+
+// deleteOwn removes an entry unless it is another row's.
+func (x *tableIndex) deleteOwn(key string, link uint32) {
+	if held, ok := x.entries.Get(key); ok && held == link {
+		x.entries.Delete(key)
+	}
+}
+
+func (t *Table) indexFull(x *tableIndex) error {
+	return t.Errorf("index %s is %w: its backend has no room for another key", x.Name, errs.ErrTooLarge)
 }
 
 // cachedRows is a size of table up to which its trees are in the processor's caches anyway.
 const cachedRows = 20_000
 
-// warm prepares the radix trees for the insertion of some rows.
-func (t *Table) warm(s *Scratch, rows []*version) {
-	if t.links.end() < cachedRows {
+// warm prepares the trees for the insertion of up to artfork.WarmKeys rows.
+func (c *contents) warm(s *Scratch, rows []*version) {
+	if c.links.end() < cachedRows {
 		return
 	}
-	for _, x := range t.indexes {
-		if x.congee == nil && x.arctic == nil || x.Multi || x.number == 0 && t.plan.Table.Auto {
+	for _, x := range c.indexes {
+		tree, ok := x.entries.(index.Warmer)
+		if !ok || x.Multi || x.number == 0 && c.table.plan.Table.Auto {
 			continue
 		}
-		s.batch.Reset()
-		for _, v := range rows {
-			if x.Entries(&s.probe, v.row()) == nil && s.probe.Len() > 0 {
-				s.batch.Add(s.probe.At(0), 0)
-			}
-		}
-		if x.congee != nil {
-			x.congee.Warm(&s.batch)
-		} else {
-			x.arctic.Warm(&s.batch)
+		x.keysOf(&s.batch, &s.probe, rows)
+		tree.Warm(&s.batch)
+	}
+}
+
+// keysOf puts the keys of the rows in out, leaving out those that are invalid.
+func (x *keyPlan) keysOf(out *artfork.Batch, buffer *keyBuffer, rows []*version) {
+	out.Reset()
+	for _, v := range rows {
+		if key, ok, _ := x.onlyKey(buffer, v.row()); ok {
+			out.Add(key, 0)
 		}
 	}
 }
 
-// holds reports whether v has an entry with this key.
-func (x *index) holds(s *Scratch, v *version, key string) bool {
-	return v != nil && s.entriesOf(x, v).Has(key)
+const stripeCount = 64
+
+// A stripe is held by a single-row write to any of the unique keys that hash to it.
+type stripe struct {
+	sync.Mutex
+	_ [cacheLine - 8]byte
 }
 
-var stripeSeed = maphash.MakeSeed()
-
-func stripeOf(key string) uint64 { return maphash.String(stripeSeed, key) % stripeCount }
+func stripeNumber(hash uint64) uint64 { return hash % stripeCount }
 
 // lockStripes takes a set of stripes in ascending order.
-func (x *index) lockStripes(set uint64) {
+func (x *keyPlan) lockStripes(set uint64) {
 	for ; set != 0; set &= set - 1 {
 		x.stripes[bits.TrailingZeros64(set)].Lock()
 	}
 }
 
-func (x *index) unlockStripes(set uint64) {
+func (x *keyPlan) unlockStripes(set uint64) {
 	for ; set != 0; set &= set - 1 {
 		x.stripes[bits.TrailingZeros64(set)].Unlock()
 	}

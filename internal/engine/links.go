@@ -6,8 +6,10 @@ import (
 	"sync/atomic"
 )
 
-// maxLinks bounds the rows of one table. The greatest uint32 stays free, so that link+1 fits.
-const maxLinks = math.MaxUint32
+const (
+	maxLinks = math.MaxUint32 // bounds the rows of one table
+	noLink   = math.MaxUint32 // is never given, so the directory has no row for it
+)
 
 // links hands out row numbers, reusing those of deleted rows so that the directory stays dense.
 // A link can be reused at once: readers check the key of the row that they reach.
@@ -39,7 +41,8 @@ func (l *links) take() (link uint32, ok bool) {
 
 func (l *links) give(link uint32) {
 	l.mu.Lock()
-	if l.free = append(l.free, link); len(l.free) == 1 {
+	l.free = append(l.free, link)
+	if len(l.free) == 1 {
 		l.hasFree.Store(true)
 	}
 	l.mu.Unlock()
@@ -47,3 +50,10 @@ func (l *links) give(link uint32) {
 
 // end returns a number above every link in use.
 func (l *links) end() uint32 { return uint32(min(l.next.Load(), maxLinks)) }
+
+// unused returns how many of the links below end have no row.
+func (l *links) unused() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.free)
+}

@@ -2,7 +2,10 @@ package engine
 
 import (
 	"errors"
+	"hash/crc32"
 	"iter"
+	"slices"
+	"time"
 
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -10,7 +13,7 @@ import (
 // A Replica is the sole right to write to a database whose contents come from a replicated log.
 type Replica struct {
 	db      *DB
-	writing bool // guarded by the transaction lock
+	writing bool // changes only in a transaction that has every turn
 }
 
 // A reservation is the refusal of a table that belongs to a replica.
@@ -37,11 +40,12 @@ func (db *DB) Reserve() (*Replica, error) {
 	r := &Replica{db: db}
 	return r, db.Update(func(s Scope) error {
 		for _, t := range db.tables {
-			used := s.tx.mustUse(t).auto != 0 || t.rowCount() != 0
+			h := s.Handle(t.number)
+			written := h.totals() != totals{}
 			if t.gate.refusal != nil {
 				return errors.New("the database has been given to a node before: pass a new one from NewDB")
 			}
-			if used {
+			if written {
 				return t.Errorf("it has been written to, but a replica's state comes from its log alone: pass an empty database from NewDB")
 			}
 		}
@@ -49,49 +53,103 @@ func (db *DB) Reserve() (*Replica, error) {
 			t.gate.refusal = &reservation{t.Errorf("a replicated database is %w: propose a command instead", errs.ErrReadOnly), r}
 			t.replicated.Store(true)
 		}
+		r.OnDue(func() {})
 		return nil
 	})
 }
 
 // Replicated reports whether the table belongs to a replica.
-func (h *Handle) Replicated() bool { return h.table.replicated.Load() }
+func (t *Table) Replicated() bool { return t.replicated.Load() }
 
 // Release undoes Reserve.
 func (r *Replica) Release() {
 	_ = r.db.Update(func(s Scope) error { // a closed database refuses writes anyway
 		for _, t := range r.db.tables {
-			s.tx.mustUse(t)
+			if _, err := s.tx.use(t); err != nil {
+				return err
+			}
 			t.gate.refusal = nil
 			t.replicated.Store(false)
 		}
 		return nil
 	})
+	r.OnDue(nil)
 }
 
-// Permit lets fn write. It must be called from a transaction's callback.
+// Permit lets fn write. It must be called from the callback of Update.
 func (r *Replica) Permit(fn func() error) error {
 	r.writing = true
 	defer func() { r.writing = false }()
 	return fn()
 }
 
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// mix spreads the bits of x, so that sums of its results do not cancel out.
+func mix(x uint64) uint64 {
+	x *= 0x9e3779b97f4a7c15
+	return (x ^ x>>29) * 0xd1342543de82ef95
+}
+
+func digestOf(v *version) uint64 {
+	if v == nil {
+		return 0
+	}
+	return mix(uint64(crc32.Checksum(v.bytes(), castagnoli))<<32 | uint64(v.size))
+}
+
+// Digest returns a checksum of every table's rows and counters. It is the same in any process for the
+// same contents, however they came about, and costs the same at any size. Call it between commits.
+func (r *Replica) Digest() (sum uint64) {
+	for _, t := range r.db.tables {
+		var rows uint64
+		t.lockLanes()
+		counters := t.totalsLocked()
+		for i := range t.lanes {
+			rows += t.lanes[i].digest
+		}
+		t.unlockLanes()
+		name := uint64(crc32.Checksum([]byte(t.plan.Table.Name), castagnoli)) | 1
+		sum += name * mix(rows+mix(counters.auto+mix(counters.revision)))
+	}
+	return sum
+}
+
+// Counters is what a table holds beside its rows.
+type Counters struct {
+	Auto, Revision uint64
+	History        []KeptCommit // oldest first, up to Revision
+}
+
+// Counters returns those of a table that is not stored, in a view.
+func (h *Handle) Counters() Counters {
+	sums := h.totals()
+	counters := Counters{Auto: sums.auto, Revision: sums.revision}
+	if r := h.table.recent; r != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		counters.History = slices.DeleteFunc(r.readLocked(0, Unlimited), func(c KeptCommit) bool { return c.Revision > sums.revision })
+	}
+	return counters
+}
+
 // ReplaceAll makes valid rows, in any order, the whole of the table, and leaves alone those that it
 // has already. It needs a transaction that is rolled back if it fails. Nothing of a replica goes to
 // a store's log, so the limit on a commit does not apply.
-func (h *Handle) ReplaceAll(s *Scratch, rows iter.Seq2[string, error], auto uint64) error {
+func (h *Handle) ReplaceAll(s *Scratch, rows iter.Seq2[string, error], counters Counters) error {
 	t := h.table
 	w, err := h.tx.write(t)
 	if err != nil {
 		return err
 	}
-	w.auto = auto
-	kept := make([]bool, t.links.end())
+	w.restored, w.auto, w.revision = &counters, counters.Auto, counters.Revision
+	kept := make([]bool, w.contents.links.end())
 	for row, err := range rows {
 		if err != nil {
 			return err
 		}
-		contested := len(w.contested)
-		link, err := w.adopt(s, row)
+		contested := len(w.rivals.contested)
+		link, err := w.store(s, newVersion(row), &expectation{mode: Upsert, verbatim: true})
 		if err != nil {
 			return err
 		}
@@ -99,18 +157,18 @@ func (h *Handle) ReplaceAll(s *Scratch, rows iter.Seq2[string, error], auto uint
 			kept = append(kept, make([]bool, more)...)
 		}
 		if kept[link] {
-			key, _ := s.primaryKey(t, row) // adopt has made it once
-			return t.duplicate(t.indexes[0], key)
+			key, _ := s.primaryKey(t, row) // store has made it once
+			return t.duplicate(&t.primary, key)
 		}
 		kept[link] = true
-		// One holder of a unique key may be an old row that has yet to go.
+		// One of the rows with a unique key may be an old one that has yet to go.
 		if err := w.checkContested(s, contested, 2); err != nil {
 			return err
 		}
 	}
-	for link, keep := range kept {
-		if old := t.current.load(uint32(link)); old != nil && !keep {
-			if err := w.set(s, uint32(link), old, nil); err != nil {
+	for link, old := range w.contents.rows {
+		if int(link) < len(kept) && !kept[link] {
+			if err := w.set(s, link, old, nil); err != nil {
 				return err
 			}
 		}
@@ -118,30 +176,86 @@ func (h *Handle) ReplaceAll(s *Scratch, rows iter.Seq2[string, error], auto uint
 	return w.checkContested(s, 0, 1)
 }
 
-// adopt stores a copy of row under the primary key that it has, even if that is a zero automatic one.
-func (w *txTable) adopt(s *Scratch, row string) (link uint32, err error) {
-	t := w.table
-	key, err := s.primaryKey(t, row)
-	if err != nil {
-		return 0, err
+// publishRestored is publish after ReplaceAll, which sets the counters where a commit moves them on.
+func (w *txTable) publishRestored(s *Scratch) {
+	t, previous := w.table, w.table.revision
+	t.auto.Store(w.auto)
+	if !t.revised {
+		t.publish(s, &w.commit, w.readers)
+		return
 	}
-	if t.plan.Table.Auto {
-		w.auto = max(w.auto, t.plan.AutoValue(row))
-	}
-	link, known := t.indexes[0].entries.Get(key)
-	if known {
-		if before := w.versionAt(link, latestStep); before.row() != row {
-			err = w.set(s, link, before, newVersion(row))
+	// The restored history has the commits that this one stands for, so WatchFrom is sent there. It must
+	// find them, and so this comes before any watcher can run.
+	t.listeners.feedsMu.Lock()
+	for _, f := range t.listeners.feeds {
+		if w.revision != previous {
+			f.restores++
+			f.wakeWith(s)
 		}
-		return link, err
 	}
-	if link, err = t.takeLink(); err != nil {
-		return 0, err
+	t.listeners.feedsMu.Unlock()
+	w.commit.revision = w.revision
+	t.publish(s, &w.commit, w.readers)
+	t.revision = w.revision
+	t.recent.replace(s, t, w.restored.History, w.revision)
+}
+
+// OnDue has due called, in a goroutine of its own, when rows may have fallen due. A replica deletes none
+// by itself: they go when it applies Expire, and due is called again only after that.
+func (r *Replica) OnDue(due func()) {
+	sw := &r.db.sweeper
+	sw.mu.Lock()
+	defer sw.mu.Unlock()
+	sw.onDue = due
+}
+
+// Due reports whether it is time for Expire.
+func (r *Replica) Due(now time.Time) bool {
+	sw := &r.db.sweeper
+	sw.mu.Lock()
+	defer sw.mu.Unlock()
+	return !sw.next.IsZero() && !now.Before(sw.next)
+}
+
+// Expire deletes some of the rows that are due by now, as one commit. Which ones depends only on now and
+// on the tables, so replicas stay equal. If it leaves any that could go, the replica is still Due.
+func (r *Replica) Expire(now time.Time) error {
+	sw := &r.db.sweeper
+	return r.db.Update(func(scope Scope) error {
+		return r.Permit(func() error {
+			sw.forgetPlan()
+			held, more, err := r.expireBatch(scope, now)
+			sw.held.Store(int64(held))
+			if more || err != nil {
+				sw.planAt(now)
+			}
+			sw.planAfter(scope, now)
+			return err
+		})
+	})
+}
+
+// replicaExpiryBatch is larger than expiryBatch, since each takes a round of the cluster.
+const replicaExpiryBatch = 16 * expiryBatch
+
+func (r *Replica) expireBatch(scope Scope, now time.Time) (held int, more bool, err error) {
+	s := borrowScratch()
+	defer s.giveBack()
+	deleted := 0
+	for _, t := range r.db.tables {
+		h := scope.Handle(t.number)
+		for _, e := range t.expiring {
+			for rows, last := h.dueRows(s, e.index, now, ""); len(rows) > 0; rows, last = h.dueRows(s, e.index, now, last) {
+				if deleted >= replicaExpiryBatch {
+					return held, true, nil
+				}
+				left, err := h.reading().expireTogether(s, rows)
+				if err != nil {
+					return held, false, err
+				}
+				held, deleted = held+left, deleted+len(rows)-left
+			}
+		}
 	}
-	if err := w.set(s, link, nil, newVersion(row)); err != nil {
-		t.links.give(link)
-		return 0, err
-	}
-	t.indexes[0].entries.Insert(key, link)
-	return link, nil
+	return held, false, nil
 }

@@ -5,25 +5,28 @@ import "sync/atomic"
 // A snapshot is one table at one epoch: the versions stamped with that epoch or an earlier one.
 // Readers share it until the next write.
 type snapshot struct {
-	epoch uint64
-	rows  int
-	auto  uint64
-	state atomic.Int64 // holder times the number of holders, plus outdated
+	contents *contents
+	epoch    uint64
+	links    uint32 // every row that it sees has a link below this
+	totals
+	state atomic.Int64 // oneReader for each reader, plus outdated
+	gaps  atomic.Pointer[sharedGaps]
 
 	// The open snapshots form a list, which changes with every lane held.
 	older, newer *snapshot
 	unlisted     bool
 
-	// kept holds, by lane, the old versions for which this is the newest snapshot to see them.
+	// kept holds, by lane and under that lane, the old versions for which this is the newest snapshot
+	// to see them.
 	kept [maxLanes]*retained
 }
 
 const (
-	outdated = 1 // the table has been written since
-	holder   = 2
+	outdated  = 1 // the table has been written since
+	oneReader = 2
 )
 
-// A retained version was replaced while a snapshot could see it.
+// A retained version was replaced while a snapshot could see it. All but older need the link's lane.
 type retained struct {
 	version  *version
 	from, to uint64 // seen by snapshots with from <= epoch < to
@@ -37,9 +40,9 @@ type retained struct {
 // releaseStep is how many versions are let go under one hold of a lane.
 const releaseStep = 256
 
-// acquire returns a snapshot that includes every write that has been published.
+// acquire returns a snapshot that includes every write that has been published. The caller must release it.
 func (t *Table) acquire() *snapshot {
-	if s := t.newest.Load(); s != nil && s.shareIfFresh() {
+	if s := t.contents.Load().newest.Load(); s != nil && s.shareIfFresh() {
 		return s
 	}
 	t.lockLanes()
@@ -49,46 +52,49 @@ func (t *Table) acquire() *snapshot {
 }
 
 func (t *Table) acquireLocked() *snapshot {
-	older := t.newest.Load()
+	c := t.contents.Load()
+	older := c.newest.Load()
 	if older != nil && older.shareIfFresh() {
 		return older
 	}
 	if older != nil && older.state.Load() == outdated {
-		t.unlist(older)
+		older.unlist()
 		older = older.older
 	}
-	s := &snapshot{epoch: t.epoch, rows: t.rowCount(), auto: t.auto.Load(), older: older}
-	s.state.Store(holder)
+	s := &snapshot{contents: c, epoch: t.epoch, links: c.links.end(), totals: t.totalsLocked(), older: older}
+	s.state.Store(oneReader)
 	if older != nil {
 		older.newer = s
 	}
 	t.epoch++
-	t.newest.Store(s)
+	c.newest.Store(s)
 	return s
 }
 
-func (s *snapshot) shareIfFresh() bool {
-	for state := s.state.Load(); state&outdated == 0; state = s.state.Load() {
-		if s.state.CompareAndSwap(state, state+holder) {
+func (snap *snapshot) fresh() bool { return snap.state.Load()&outdated == 0 }
+
+func (snap *snapshot) shareIfFresh() bool {
+	for state := snap.state.Load(); state&outdated == 0; state = snap.state.Load() {
+		if snap.state.CompareAndSwap(state, state+oneReader) {
 			return true
 		}
 	}
 	return false
 }
 
-func (s *snapshot) shareIfHeld() bool {
-	for state := s.state.Load(); state >= holder; state = s.state.Load() {
-		if s.state.CompareAndSwap(state, state+holder) {
+func (snap *snapshot) shareIfHeld() bool {
+	for state := snap.state.Load(); state >= oneReader; state = snap.state.Load() {
+		if snap.state.CompareAndSwap(state, state+oneReader) {
 			return true
 		}
 	}
 	return false
 }
 
-// readers is the first step of a publication, with a lane held. It stops the newest snapshot from
-// being shared any further, and returns the newest one that someone may hold.
-func (t *Table) readers() *snapshot {
-	s := t.newest.Load()
+// outdateSnapshots is the first step of a publication, with a lane held. It stops the newest snapshot
+// from being shared any further, and returns the newest one that someone may hold.
+func (c *contents) outdateSnapshots() *snapshot {
+	s := c.newest.Load()
 	if s == nil {
 		return nil
 	}
@@ -96,16 +102,17 @@ func (t *Table) readers() *snapshot {
 	if state&outdated == 0 {
 		state = s.state.Or(outdated)
 	}
-	if state < holder {
+	if state < oneReader {
 		return s.older
 	}
 	return s
 }
 
-// retain keeps a version that is being replaced, if a snapshot can see it.
-func (t *Table) retain(link uint32, v *version, readers *snapshot, unindexes bool) {
+// retain keeps the version that a change replaces, if a snapshot can see it.
+func (c *contents) retain(change *rowChange, readers *snapshot) {
+	t, v, link := c.table, change.before, change.link
 	if readers.epoch >= v.stamp {
-		lane, head := t.laneOf(link), t.past.slot(link)
+		lane, head := t.laneNumber(link), c.past.slot(link)
 		r := &retained{version: v, from: v.stamp, to: t.epoch, link: link, nextKept: readers.kept[lane]}
 		if older := head.Load(); older != nil {
 			r.older.Store(older)
@@ -115,18 +122,19 @@ func (t *Table) retain(link uint32, v *version, readers *snapshot, unindexes boo
 		readers.kept[lane] = r
 		t.lanes[lane].retained++
 	}
-	if unindexes {
-		t.ghosts.add(t.past.load(link), t.epoch)
+	if change.rekeyed {
+		c.ghosts.add(c.past.load(link), t.epoch)
 	}
 }
 
-// versionAt returns the version of link that a snapshot sees, or nil.
-func (t *Table) versionAt(link uint32, epoch uint64) *version {
-	if v := t.current.load(link); v != nil && v.stamp <= epoch {
+// versionAt returns the version of link that the snapshot sees, or nil. A write retains the old version
+// before it stores the new one, so looking in this order misses nothing.
+func (snap *snapshot) versionAt(link uint32) *version {
+	if v := snap.contents.current.load(link); v != nil && v.stamp <= snap.epoch {
 		return v
 	}
-	for r := t.past.load(link); r != nil && r.to > epoch; r = r.older.Load() {
-		if r.from <= epoch {
+	for r := snap.contents.past.load(link); r != nil && r.to > snap.epoch; r = r.older.Load() {
+		if r.from <= snap.epoch {
 			return r.version
 		}
 	}
@@ -135,80 +143,92 @@ func (t *Table) versionAt(link uint32, epoch uint64) *version {
 
 // release gives up one hold. A snapshot that is still fresh keeps nothing alive and stays for the
 // next reader.
-func (t *Table) release(s *snapshot) {
-	if s.state.Add(-holder) != outdated {
-		return
+func (snap *snapshot) release() {
+	if snap.state.Add(-oneReader) == outdated {
+		snap.close()
 	}
+}
+
+func (snap *snapshot) close() {
+	c, t := snap.contents, snap.contents.table
 	t.lockLanes()
-	t.unlist(s)
+	snap.unlist()
 	t.unlockLanes()
 	dropped := 0
 	for lane := range t.lanes {
-		for s.kept[lane] != nil {
-			dropped += t.passOn(s, lane)
+		for snap.kept[lane] != nil {
+			dropped += snap.passOn(lane)
 		}
 	}
 	// The emptied chunks go too, once enough work was done to pay for making them again.
-	if dropped >= releaseStep && dropped >= 4*t.past.span() {
+	if dropped >= releaseStep && dropped >= 4*c.past.span() {
 		t.lockLanes()
 		if t.retainedCount() == 0 {
-			t.past.chunks.Store(nil)
+			c.past.chunks.Store(nil)
 		}
 		t.unlockLanes()
 	}
 }
 
-func (t *Table) unlist(s *snapshot) {
-	if s.unlisted {
+func (snap *snapshot) unlist() {
+	if snap.unlisted {
 		return
 	}
-	s.unlisted = true
-	if s.older != nil {
-		s.older.newer = s.newer
+	snap.unlisted = true
+	if snap.older != nil {
+		snap.older.newer = snap.newer
 	}
-	if s.newer != nil {
-		s.newer.older = s.older
+	if snap.newer != nil {
+		snap.newer.older = snap.older
 	} else {
-		t.newest.Store(s.older)
+		snap.contents.newest.Store(snap.older)
 	}
-	s.newer = nil // or a closed view that is kept would hold on to every snapshot after it
+	snap.newer = nil // or a closed view that is kept would hold on to every snapshot after it
 }
 
 // passOn hands some of what a closed snapshot kept to the next older one, and drops what that one
 // cannot see.
-func (t *Table) passOn(s *snapshot, lane int) (dropped int) {
-	var ghosts []*ghost
-	t.lanes[lane].Lock()
-	heir := s.older
+func (snap *snapshot) passOn(number int) (dropped int) {
+	c := snap.contents
+	lane := &c.table.lanes[number]
+	ghosts := 0
+	lane.Lock()
+	heir := snap.older
 	for heir != nil && heir.unlisted {
 		heir = heir.older
 	}
-	for n := 0; n < releaseStep && s.kept[lane] != nil; n++ {
-		r := s.kept[lane]
-		s.kept[lane] = r.nextKept
+	for n := 0; n < releaseStep && snap.kept[number] != nil; n++ {
+		r := snap.kept[number]
+		snap.kept[number] = r.nextKept
 		if heir != nil && heir.epoch >= r.from {
-			r.nextKept, heir.kept[lane] = heir.kept[lane], r
+			r.nextKept, heir.kept[number] = heir.kept[number], r
 			continue
 		}
-		older := r.older.Load()
-		if older != nil {
-			older.newer = r.newer
-		}
-		if r.newer != nil {
-			r.newer.older.Store(older)
-		} else {
-			t.past.slot(r.link).Store(older)
-		}
-		r.newer, r.nextKept = nil, nil
+		c.unchain(r)
 		dropped++
 		if r.ghost != nil {
-			ghosts = append(ghosts, r.ghost)
+			r.ghost.version.Store(nil)
+			ghosts++
 		}
 	}
-	t.lanes[lane].retained -= dropped
-	t.lanes[lane].Unlock()
-	t.ghosts.remove(t.indexes, ghosts)
+	lane.retained -= dropped
+	lane.Unlock()
+	c.ghosts.forget(ghosts)
 	return dropped
+}
+
+// unchain leaves r.older as it is, for a reader that has come as far as r.
+func (c *contents) unchain(r *retained) {
+	older := r.older.Load()
+	if older != nil {
+		older.newer = r.newer
+	}
+	if r.newer != nil {
+		r.newer.older.Store(older)
+	} else {
+		c.past.slot(r.link).Store(older)
+	}
+	r.newer, r.nextKept = nil, nil
 }
 
 // retainedCount needs every lane.

@@ -1,9 +1,3 @@
-// Package engine holds the tables of a database: rows, indexes, writes, snapshots, transactions and
-// change feeds. It works on encoded rows; package impl gives them their Go types.
-//
-// Locks are taken in this order: the transaction lock, a table's gate, the primary key's stripe,
-// the other unique indexes' stripes, the database's publication lock, lanes, and last the feed or
-// the list of ghosts.
 package engine
 
 import (
@@ -18,72 +12,109 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// maxLanes caps what a snapshot has to lock.
-const maxLanes = 16
+const (
+	cacheLine = 64
+	maxLanes  = 16 // caps what a snapshot has to lock
+)
 
 // A Table is the rows and indexes of one struct type.
 type Table struct {
-	// Point reads touch only this first group, which single-row writes leave alone.
-	indexes    []*index
-	current    directory[version]
-	committing atomic.Pointer[txTable] // set while a transaction's rows go into the directory
-	commitSeq  atomic.Uint64           // moves on once while committing is set
-	firstKey   atomic.Uint64           // an integer primary key at link 0; see inSequence
-	plan       *schema.Plan
-	db         *DB
-	number     int
-	log        *wal.Log // nil unless the table is stored and writable
-	id         uint32   // in the log
-	lanes      []lane
-	gated      atomic.Bool // writers must pass the gate
+	// This first group is all that a point read touches, and single-row writes leave it alone.
+	contents atomic.Pointer[contents] // replaced only with the gate closed and every lane held
+	Codec    *Codec                   // nil if there is no Go type
+	plan     *schema.Plan
+	primary  keyPlan
+	db       *DB
+	number   int
+	lanes    []lane
+
+	stored bool     // it came from a store
+	log    *wal.Log // nil unless the table is stored and writable
+	id     uint32   // in the log
+
+	revised         bool // rows have a revision
+	hasMethodKeys   bool // rows hold keys that Go code works out from their fields
+	keysUseRevision bool // so a write needs its revision before it can make its entries
+	expiring        []expiry
+	references      []reference // to other rows, from these
+	referrers       []reference // from other rows, to these
+	group           []*Table    // this table and those that references tie to it, by number
+	recent          *recentHistory
+
+	gated      atomic.Bool // single-row writes must pass the gate
 	replicated atomic.Bool
+	claims     claims
 	_          [cacheLine]byte
 
-	// These change with every lane held.
-	epoch    uint64
-	newest   atomic.Pointer[snapshot]
-	watchers int
+	// These change with every lane held, so any one lane suffices to read them.
+	epoch     uint64
+	listeners listeners
+	_         [cacheLine]byte
 
-	past directory[retained]
-	_    [cacheLine]byte
+	auto atomic.Uint64 // the greatest automatic key so far
+	// revision changes with a lane held, and either revising or the gate.
+	revision uint64
+	revising sync.Mutex
+	_        [cacheLine]byte
 
-	links links
-	auto  atomic.Uint64
-	// While these two are equal, no published row has an index entry that it does not hold.
-	movesBegun, movesEnded atomic.Uint64
-	_                      [cacheLine]byte
+	turn turn
+	gate gate
+	// publishing is held by a transaction while it holds the lanes. A view waits here instead of at the
+	// lanes, where it would hold up the writers of the tables that it has locked already.
+	publishing sync.Mutex
+	_          [cacheLine]byte
+}
 
-	gate   gate
-	ghosts ghosts
-	feed   feed
-
+// A Codec is how the engine reaches a table's Go type. Each any is a pointer to a row.
+type Codec struct {
+	New    func() any
+	Decode func(encoded string, into any)
 	// Recode takes a row through its Go type, to what a replica would store for it today.
-	Recode func(row string) (string, error)
+	Recode func(encoded string) (string, error)
 }
 
 // A lane guards the publication of the rows whose links fall in it. It is held for a few stores at
 // a time, so taking every lane is a cheap way to see the table at one instant.
+//
+// Only the sums of the counters over all lanes mean anything.
 type lane struct {
 	sync.Mutex
 	rows     int
 	bytes    int64
 	retained int
-	_        [cacheLine - 32]byte
+	commits  uint64
+	digest   uint64 // of the rows, if the table is replicated
+	_        [cacheLine - 48]byte
 }
 
 func newTable(db *DB, number int, plan *schema.Plan) *Table {
 	lanes := min(maxLanes, 1<<bits.Len(uint(2*runtime.GOMAXPROCS(0)-1)))
-	t := &Table{db: db, number: number, plan: plan, lanes: make([]lane, lanes)}
+	t := &Table{db: db, number: number, plan: plan, lanes: make([]lane, lanes), revised: plan.Table.Revision != nil}
+	t.hasMethodKeys = plan.Table.HasMethods()
+	t.turn.init()
+	keys := make([]keyPlan, len(plan.Indexes))
 	for i, x := range plan.Indexes {
-		t.indexes = append(t.indexes, newIndex(x, i))
+		keys[i] = newKeyPlan(x, i)
+		t.keysUseRevision = t.revised && (t.keysUseRevision || x.UsesRevision || t.hasMethodKeys)
+		if x.Expire {
+			t.expiring = append(t.expiring, expiry{i, x.Expiring()})
+		}
 	}
+	if plan.Table.History > 0 {
+		t.recent = &recentHistory{keep: plan.Table.History}
+	}
+	t.primary = keys[0]
+	t.listeners.byIndex = make([]interests, len(keys))
+	t.contents.Store(newContents(t, keys))
 	return t
 }
 
 // Plan returns the table's description.
 func (t *Table) Plan() *schema.Plan { return t.plan }
 
-func (t *Table) laneOf(link uint32) int { return int(link) & (len(t.lanes) - 1) }
+func (t *Table) laneNumber(link uint32) int { return int(link) & (len(t.lanes) - 1) }
+
+func (t *Table) laneOf(link uint32) *lane { return &t.lanes[t.laneNumber(link)] }
 
 func (t *Table) lockLanes() {
 	for i := range t.lanes {
@@ -105,63 +136,26 @@ func (t *Table) rowCount() (n int) {
 	return n
 }
 
-// install makes after the version of link. The caller holds the link's lane and has called
-// readers; unindexes says that index entries of before are about to go.
-func (t *Table) install(link uint32, before, after *version, readers *snapshot, unindexes bool) {
-	lane := &t.lanes[t.laneOf(link)]
-	if before != nil {
-		lane.rows--
-		lane.bytes -= int64(before.size)
-		if readers != nil {
-			t.retain(link, before, readers, unindexes)
-		}
-	}
-	if after != nil {
-		lane.rows++
-		lane.bytes += int64(after.size)
-		after.stamp = t.epoch
-		if link == 0 && before == nil {
-			t.startSequence(after)
-		}
-	}
-	t.current.slot(link).Store(after)
-}
-
-// inSequence tries a shortcut to the row with an integer primary key. Keys that are given in sequence,
-// as automatic ones are, get their links in sequence too, and then the tree has nothing to add but a
-// cache miss. Other keys mostly point outside the directory, which costs nothing.
-func (t *Table) inSequence(key uint64) (uint32, *version) {
-	if link := key - t.firstKey.Load(); link < maxLinks {
-		if v := t.current.load(uint32(link)); v != nil && t.indexes[0].Integer(v.row()) == key {
-			return uint32(link), v
-		}
-	}
-	return 0, nil
-}
-
-func (t *Table) startSequence(first *version) {
-	if primary := t.indexes[0]; primary.PlainInteger && first != nil {
-		t.firstKey.Store(primary.Integer(first.row()))
-	}
-}
-
 // Errorf returns an error that starts with the table's name.
 func (t *Table) Errorf(format string, args ...any) error {
 	return fmt.Errorf("table %s: %w", t.plan.Table.Name, fmt.Errorf(format, args...))
 }
 
 func (t *Table) notFound(key string) error {
-	return t.Errorf("key %s: %w", t.indexes[0].Format(key), errs.ErrNotFound)
+	return t.Errorf("key %s: %w", t.primary.Format(key), errs.ErrNotFound)
 }
 
-func (t *Table) duplicate(x *index, key string) error {
+func (t *Table) duplicate(x *keyPlan, key string) error {
 	return &errs.DuplicateError{Table: t.plan.Table.Name, Index: x.Name, Key: x.Format(key)}
 }
 
-func (t *Table) takeLink() (uint32, error) {
-	link, ok := t.links.take()
-	if !ok {
-		return 0, t.Errorf("%w: a table holds at most %d rows", errs.ErrTooLarge, uint32(maxLinks))
-	}
-	return link, nil
+func (t *Table) ended(what string) error {
+	return t.Errorf("its %s has ended: %w", what, errs.ErrClosed)
+}
+
+// nameOf returns the primary key of a valid row, for people.
+func (t *Table) nameOf(row string) string {
+	var s Scratch
+	key, _ := s.primaryKey(t, row)
+	return t.primary.Format(key)
 }

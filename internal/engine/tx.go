@@ -1,188 +1,171 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
-	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// A Tx is a transaction. Only one runs at a time, and it holds the gate of every table that it has
-// used until it ends, which makes it serializable.
+// A Tx is a transaction. It holds the turn of every table that it may use, and the gate of every one
+// that it has used, until it ends. That makes it serializable.
+//
+// Only its own goroutine touches it, except that point reads look at it while it is being published.
 type Tx struct {
-	db      *DB
-	first   txTable // the tables in use are a list that starts here; most transactions use one
-	bytes   int64
-	stored  bool // it has used a stored table
+	db        *DB
+	declared  []*Table   // whose turns it holds, by ascending number
+	exclusive bool       // it holds db.everyTurn too
+	used      []*txTable // by ascending number
+	fewUsed   [2]*txTable
+	first     txTable // most transactions use one table
+
+	undo     undoLog
+	bytes    int64 // of the rows that it has written
+	doom     error // why it must roll back, whatever its callback returns
+	onCommit []func()
+
 	ended   atomic.Bool
 	visible atomic.Bool // the instant of the commit, for point reads of all its tables
 }
 
-// errUnfinished is the outcome of work that a panic has cut short.
-var errUnfinished = errors.New("unfinished")
-
-// Update runs fn once, as a transaction.
+// Update runs fn once, as a transaction that may use any table.
 func (db *DB) Update(fn func(Scope) error) error {
-	if err := db.lockTransactions("a transaction"); err != nil {
+	tx, err := db.takeEveryTurn("a transaction")
+	if err != nil {
 		return err
 	}
-	if db.closed.Load() {
-		db.txMu.Unlock()
-		return errDatabaseClosed
-	}
-	tx := &Tx{db: db}
-	event, err := tx.run(fn)
-	if !tx.stored {
-		return err
-	}
-	return db.settle(event, err)
+	return tx.complete(context.Background(), fn)
 }
 
-func (db *DB) lockTransactions(what string) error {
-	if !db.txMu.TryLock() {
-		if db.insideCallback() {
-			return fmt.Errorf("%s on the database was %w of its own, and would wait for it forever", what, errs.ErrInTransaction)
+// Transact is Update for some tables, or for all if there are none. The context ends the wait for them.
+func (db *DB) Transact(ctx context.Context, tables []*Table, fn func(Scope) error) error {
+	declared, err := db.closure(tables)
+	if err != nil {
+		return err
+	}
+	// Unlike refuseNesting, this touches nothing that transactions on other tables write.
+	if db.insideCallback() {
+		return errNested("a transaction")
+	}
+	return db.transact(ctx, declared, fn)
+}
+
+// transactOn runs a write to several rows of one table as a transaction.
+func (db *DB) transactOn(t *Table, fn func(Scope) error) error {
+	if err := db.refuseNesting("a transaction"); err != nil {
+		return err
+	}
+	return db.transact(context.Background(), t.group, fn)
+}
+
+func (db *DB) transact(ctx context.Context, declared []*Table, fn func(Scope) error) error {
+	tx := &Tx{db: db, declared: declared}
+	if err := tx.takeTurns(ctx); err != nil {
+		return err
+	}
+	return tx.complete(ctx, fn)
+}
+
+// complete runs a transaction that has its turns, waits for the disk, and calls its OnCommit functions.
+func (tx *Tx) complete(ctx context.Context, fn func(Scope) error) error {
+	event, err := tx.run(ctx, fn)
+	stored := slices.ContainsFunc(tx.used, func(w *txTable) bool { return w.table.log != nil })
+	if stored {
+		err = tx.db.settle(event, err)
+	}
+	if err != nil || len(tx.onCommit) == 0 {
+		return err
+	}
+	if stored {
+		if event == 0 {
+			event = tx.db.log.Last()
 		}
-		db.txMu.Lock()
+		if err := tx.db.syncThrough(event); err != nil {
+			return err
+		}
+	}
+	for _, hook := range tx.onCommit {
+		hook()
 	}
 	return nil
 }
 
 // run lets go of every lock, whichever way fn leaves.
-//
-//go:noinline
-func (tx *Tx) run(fn func(Scope) error) (event uint64, err error) {
+func (tx *Tx) run(ctx context.Context, fn func(Scope) error) (event uint64, err error) {
+	s := borrowScratch()
+	first := &tx.declared[0].turn
 	returned := false
 	defer func() {
 		if !returned {
 			// Deferred calls further up run on top of the callback's frames, which must mean nothing now.
-			tx.db.number.Store(databases.Add(1) - 1)
+			first.mark.Store(0)
 		}
-		tx.finish()
+		tx.finish(s)
+		s.giveBack()
 	}()
-	err = enterCallback(tx.db.number.Load(), tx, fn)
-	if returned = true; err != nil {
+	err = tx.db.CheckOpen()
+	if err == nil {
+		err = enterCallback(first.markOrNew(), tx, fn)
+	}
+	returned = true
+	switch {
+	case tx.doom != nil && !errors.Is(err, errs.ErrUndeclared):
+		return 0, errors.Join(tx.doom, err)
+	case err != nil:
 		return 0, err
 	}
-	if event, err = tx.log(); err == nil {
-		tx.publish()
-	}
-	return event, err
+	return tx.commit(ctx, s)
 }
 
-func (tx *Tx) tables(yield func(*txTable) bool) {
-	for w := &tx.first; w != nil && w.table != nil && yield(w); {
-		w = w.next
+// OnCommit has fn called once the scope's transaction is on disk.
+func (s Scope) OnCommit(fn func()) {
+	if s.tx.ended.Load() {
+		panic(fmt.Errorf("OnCommit: the transaction has ended: %w", errs.ErrClosed))
+	}
+	if fn != nil {
+		s.tx.onCommit = append(s.tx.onCommit, fn)
 	}
 }
 
+// use returns the transaction's part in a table. The first call closes the table's gate.
 func (tx *Tx) use(t *Table) (*txTable, error) {
 	if tx.ended.Load() {
 		return nil, t.ended("transaction")
 	}
-	w := &tx.first
-	for w.table != t && w.table != nil {
-		if w.next == nil {
-			w.next = new(txTable)
+	at := 0
+	for ; at < len(tx.used) && tx.used[at].table.number <= t.number; at++ {
+		if tx.used[at].table == t {
+			return tx.used[at], nil
 		}
-		w = w.next
 	}
-	if w.table == nil {
-		t.closeGate()
-		t.gate.inTx.Store(true)
-		w.tx, w.table, w.auto, w.writes = tx, t, t.auto.Load(), w.fewWrites[:0]
-		tx.stored = tx.stored || t.log != nil
+	if t.turn.owner.Load() != tx {
+		if tx.doom == nil {
+			tx.doom = t.Errorf("%w: name it in the call of Transact", errs.ErrUndeclared)
+		}
+		return nil, tx.doom
 	}
+	t.claims.yieldToAll()
+	t.closeGate()
+	t.gate.inTx.Store(true)
+	w := &tx.first
+	if tx.used == nil {
+		tx.used = tx.fewUsed[:0]
+	} else {
+		w = new(txTable)
+	}
+	w.init(tx, t)
+	tx.used = slices.Insert(tx.used, at, w)
 	return w, nil
 }
 
-func (tx *Tx) mustUse(t *Table) *txTable {
-	w, err := tx.use(t)
-	if err != nil {
-		panic(err)
-	}
-	return w
-}
-
+// write is use for a table that is about to be written.
 func (tx *Tx) write(t *Table) (*txTable, error) {
 	w, err := tx.use(t)
 	if err != nil {
 		return nil, err
 	}
 	return w, t.transactionRefusal()
-}
-
-func (tx *Tx) log() (event uint64, err error) {
-	if !tx.stored {
-		return 0, nil
-	}
-	records := tx.db.records[:0]
-	for w := range tx.tables {
-		t := w.table
-		if t.log == nil {
-			continue
-		}
-		for i := range w.writes {
-			if c := &w.writes[i]; c.before != c.after {
-				records = append(records, t.record(c.link, c.after, 0))
-			}
-		}
-		if w.auto != t.auto.Load() {
-			records = append(records, wal.Record{Op: wal.Counter, Table: t.id, Auto: w.auto})
-		}
-	}
-	if len(records) > 0 {
-		event, err = tx.db.log.AppendBatch(records)
-	}
-	if clear(records); cap(records) > keptRecords {
-		records = nil
-	}
-	tx.db.records = records
-	return event, err
-}
-
-// keptRecords bounds the buffer that transactions hand on to each other.
-const keptRecords = 1024
-
-// publish makes every change visible at one instant. Snapshots wait at the lanes. Point reads do not
-// wait: from that instant until the directories have caught up, they read the transaction's rows.
-func (tx *Tx) publish() {
-	changes := false
-	for w := range tx.tables {
-		w.prepare()
-		changes = changes || w.changed
-	}
-	if !changes {
-		tx.visible.Store(true)
-		return
-	}
-	tx.db.publishMu.Lock()
-	for w := range tx.tables {
-		if t := w.table; w.changed {
-			t.lockLanes()
-			w.readers = t.readers()
-			t.committing.Store(w)
-			t.commitSeq.Add(1)
-		}
-	}
-	tx.visible.Store(true)
-	for w := range tx.tables {
-		if w.changed {
-			w.install()
-		}
-	}
-	tx.db.publishMu.Unlock()
-}
-
-func (tx *Tx) finish() {
-	tx.ended.Store(true)
-	for w := range tx.tables {
-		w.sweep(&tx.db.scratch, tx.visible.Load())
-		w.table.gate.inTx.Store(false)
-		w.table.gate.Unlock()
-	}
-	tx.db.scratch.Forget()
-	tx.db.txMu.Unlock()
 }

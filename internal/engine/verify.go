@@ -3,91 +3,117 @@ package engine
 import (
 	"context"
 
-	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// Verify checks every index against the rows, while writes go on.
+// Verify checks every index against the rows, and every reference, while writes go on.
 func (db *DB) Verify(ctx context.Context) error {
 	for _, t := range db.tables {
 		if err := t.verify(ctx); err != nil {
 			return err
 		}
 	}
-	return nil
+	return db.checkAllReferences(ctx)
+}
+
+func (t *Table) corrupt(format string, args ...any) error {
+	return t.Errorf("%w: "+format, append([]any{errs.ErrCorrupt}, args...)...)
 }
 
 // verify finds each row under each of its keys. Together with equal counts, that leaves no room for
 // an entry too many.
 func (t *Table) verify(ctx context.Context) error {
-	if t.gate.inTx.Load() && t.db.insideCallback() {
-		return t.Errorf("Verify was %w that uses this table", errs.ErrInTransaction)
+	if !t.lockGateFromOutside() {
+		return t.Errorf("Verify was %w, and would wait for one that uses this table", errs.ErrInTransaction)
 	}
+	t.drainStripes()
 	// With no write under way, the indexes hold exactly the entries of the snapshot.
-	unmatched := make([]int, len(t.indexes))
-	t.closeGate()
-	snapshot := t.acquire()
-	for i, x := range t.indexes {
+	snap := t.acquire()
+	defer snap.release()
+	c := snap.contents
+	unmatched := make([]int, len(c.indexes))
+	for i, x := range c.indexes {
 		unmatched[i] = x.entries.Len()
 	}
+	bytes, err := c.verifyIdle()
 	t.gate.Unlock()
-	defer t.release(snapshot)
+	if err != nil {
+		return err
+	}
 
 	var s Scratch
 	rows := 0
-	for link := range t.links.end() {
+	for link := range snap.links {
 		if link%rowsPerCheck == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		v := t.versionAt(link, snapshot.epoch)
-		if v == nil {
-			continue
-		}
-		rows++
-		if err := t.plan.Validate(v.row()); err != nil {
-			return t.Errorf("%w: row %d: %w", errs.ErrCorrupt, link, err)
-		}
-		for i, x := range t.indexes {
-			if err := x.Entries(&s.primary, v.row()); err != nil {
-				return t.Errorf("%w: row %d: %w", errs.ErrCorrupt, link, err)
-			}
-			unmatched[i] -= s.primary.Len()
-			for k := range s.primary.Len() {
-				key := s.primary.At(k)
-				if held, ok := x.entries.Get(key); (!ok || held != link) && t.lookupAt(&s, x, key, snapshot.epoch) != v {
-					return t.Errorf("%w: index %s does not lead from key %s to its row", errs.ErrCorrupt, x.Name, x.Format(key))
-				}
+		if v := snap.versionAt(link); v != nil {
+			rows, bytes = rows+1, bytes-int64(v.size)
+			if err := snap.verifyRow(&s, link, v, unmatched); err != nil {
+				return err
 			}
 		}
 	}
-	if rows != snapshot.rows {
-		return t.Errorf("%w: it counts %d rows and has %d", errs.ErrCorrupt, snapshot.rows, rows)
+	if rows != snap.rows || bytes != 0 {
+		return t.corrupt("it counts %d rows and has %d, and its count of their bytes is off by %d", snap.rows, rows, bytes)
 	}
-	for i, x := range t.indexes {
+	for i, x := range c.indexes {
 		if unmatched[i] != 0 {
-			return t.Errorf("%w: index %s has %d entries that belong to no row", errs.ErrCorrupt, x.Name, unmatched[i])
+			return t.corrupt("index %s has %d entries that belong to no row", x.Name, unmatched[i])
 		}
 	}
 	return nil
 }
 
-// TableStats describes a table's size.
-type TableStats struct {
-	Rows, Retained, Watchers int
-	RowBytes                 int64
-	Indexes                  []artfork.Stats
+// verifyIdle checks what holds whenever no write is under way, and returns the bytes of the rows. It
+// needs the gate.
+func (c *contents) verifyIdle() (bytes int64, err error) {
+	t := c.table
+	for _, x := range c.indexes {
+		if x.movesBegun.Load() != x.movesEnded.Load() {
+			return 0, t.corrupt("index %s counts a write that never ended", x.Name)
+		}
+	}
+	if c.committing.Load() != nil {
+		return 0, t.corrupt("a commit was left half published")
+	}
+	if unused, rows := c.links.unused(), t.rowCount(); int(c.links.end()) != rows+unused {
+		return 0, t.corrupt("of %d links, %d have rows and %d are free", c.links.end(), rows, unused)
+	}
+	t.lockLanes()
+	defer t.unlockLanes()
+	for i := range t.lanes {
+		bytes += t.lanes[i].bytes
+	}
+	return bytes, nil
 }
 
-// Stats describes the table's size.
-func (t *Table) Stats() TableStats {
-	t.lockLanes()
-	stats := TableStats{Rows: t.rowCount(), Retained: t.retainedCount(), Watchers: t.watchers}
-	for i := range t.lanes {
-		stats.RowBytes += t.lanes[i].bytes
+// verifyRow takes the row's entries off unmatched.
+func (snap *snapshot) verifyRow(s *Scratch, link uint32, v *version, unmatched []int) error {
+	t := snap.contents.table
+	if err := t.plan.Validate(v.row()); err != nil {
+		return t.corrupt("row %d: %w", link, err)
 	}
-	t.unlockLanes()
-	for _, x := range t.indexes {
-		stats.Indexes = append(stats.Indexes, x.entries.Stats())
+	keys := &s.primary.Entries // lookup leaves this one alone
+	for i, x := range snap.contents.indexes {
+		if err := x.Entries(keys, v.row()); err != nil {
+			return t.corrupt("row %d: %w", link, err)
+		}
+		unmatched[i] -= keys.Len()
+		for k := range keys.Len() {
+			if key := keys.At(k); !snap.leadsTo(x, key, link, v) {
+				return t.corrupt("index %s does not lead from key %s to its row", x.Name, x.Format(key))
+			}
+		}
 	}
-	return stats
+	return nil
+}
+
+// leadsTo leaves the guesses aside, which would hide a fault of the index.
+func (snap *snapshot) leadsTo(x *tableIndex, key string, link uint32, v *version) bool {
+	if held, ok := x.entries.Get(key); ok && held == link {
+		return true
+	}
+	ghosts := snap.ghostsIn(x.number, keyRange(key), 1)
+	return len(ghosts) > 0 && ghosts[0].version == v
 }

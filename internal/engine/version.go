@@ -32,13 +32,13 @@ func (v *version) row() string {
 	return unsafe.String(&v.first[0], v.size)
 }
 
+// bytes is row for a function that wants a slice. Only patch may write to it.
+func (v *version) bytes() []byte { return unsafe.Slice(&v.first[0], v.size) }
+
 // patch writes a little-endian number into a version that no one else has seen yet.
 func (v *version) patch(offset, size int, value uint64) {
-	field := unsafe.Slice(&v.first[0], v.size)[offset : offset+size]
+	field := v.bytes()[offset : offset+size]
 	for i := range field {
 		field[i] = byte(value >> (8 * i))
 	}
 }
-
-// Borrow returns b as a string, for a call that keeps nothing of it while b does not change.
-func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

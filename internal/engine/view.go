@@ -11,6 +11,7 @@ import (
 type view struct {
 	*viewHold
 	cleanup runtime.Cleanup
+	reads   *readSet // nil unless the view is Await's, which then releases it
 }
 
 // A viewHold is the part of a view that outlives it, so that a forgotten one can be released.
@@ -23,47 +24,52 @@ type viewHold struct {
 
 // View returns the database as it is now. The scope must be given to CloseView.
 func (db *DB) View() Scope {
+	v := &view{viewHold: db.holdView()}
+	v.cleanup = runtime.AddCleanup(v, (*viewHold).forgotten, v.viewHold)
+	return Scope{db: db, view: v}
+}
+
+func (db *DB) holdView() *viewHold {
 	hold := &viewHold{db: db, snapshots: make([]*snapshot, len(db.tables))}
-	// Waiting for a transaction's publication here, not at its lanes, holds up no other table.
-	db.publishMu.Lock()
+	for _, t := range db.tables {
+		t.publishing.Lock()
+	}
 	for _, t := range db.tables {
 		t.lockLanes()
 	}
 	for i, t := range db.tables {
 		hold.snapshots[i] = t.acquireLocked()
 		t.unlockLanes()
+		t.publishing.Unlock()
 	}
-	db.publishMu.Unlock()
-
 	db.viewsMu.Lock()
 	hold.taken = db.views.PushBack(time.Now())
 	db.viewsMu.Unlock()
-	v := &view{viewHold: hold}
-	v.cleanup = runtime.AddCleanup(v, (*viewHold).forgotten, hold)
-	return Scope{db: db, view: v}
+	return hold
 }
 
 // CloseView ends a view. Later calls do nothing.
 func (s Scope) CloseView() {
-	if s.view.closed.CompareAndSwap(false, true) {
+	if s.view.closed.CompareAndSwap(false, true) && s.view.reads == nil {
 		s.view.cleanup.Stop()
 		s.view.release()
 	}
 	runtime.KeepAlive(s.view)
 }
 
-func (v *viewHold) release() (age time.Duration) {
-	for i, t := range v.db.tables {
-		t.release(v.snapshots[i])
+// release returns when the view was taken.
+func (v *viewHold) release() time.Time {
+	for _, s := range v.snapshots {
+		s.release()
 	}
 	v.db.viewsMu.Lock()
 	defer v.db.viewsMu.Unlock()
-	return time.Since(v.db.views.Remove(v.taken).(time.Time))
+	return v.db.views.Remove(v.taken).(time.Time)
 }
 
 func (v *viewHold) forgotten() {
 	if v.closed.CompareAndSwap(false, true) {
-		v.db.logger().Warn("worktable: released a view that was never closed", "age", v.release())
+		v.db.logger().Warn("worktable: released a view that was never closed", "age", time.Since(v.release()))
 	}
 }
 

@@ -1,302 +1,240 @@
 package engine
 
-import (
-	"errors"
+// This file has the writes of one row outside a transaction. They hold the stripe of the row's primary
+// key, so writes to different keys run at the same time.
 
-	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/wal"
-	"github.com/worktable/worktable/wal/errs"
-)
-
-// Mode says what a write expects to find under its primary key.
-type Mode uint8
-
-// The modes.
-const (
-	Insert Mode = iota // no row
-	Upsert             // anything
-	Update             // a row
-)
-
-// ErrChanged says that a row is not the one that its replacement was made from.
-var ErrChanged = errors.New("the row has changed")
-
-// put commits one row. It returns the automatic key, if it gave one. If basis is not empty, the row
-// being replaced must equal it.
-func (t *Table) put(s *Scratch, v *version, mode Mode, basis string) (given uint64, err error) {
-	if t.wantsAutoKey(v, mode) {
+// put commits one row.
+func (t *Table) put(s *Scratch, v *version, want *expectation) (Written, error) {
+	if t.wantsAutoKey(v, want) {
 		return t.putAuto(s, v)
 	}
 	key, err := s.primaryKey(t, v.row())
 	if err != nil {
-		return 0, err
+		return Written{}, err
 	}
-	stripe := &t.indexes[0].stripes[stripeOf(key)]
-	if stripe.Lock(); t.gated.Load() {
-		if err := t.passGate(stripe); err != nil {
-			return 0, err
-		}
-	}
-	var (
-		link   uint32
-		before *version
-		event  uint64
-	)
-	if mode != Insert {
-		link, before = t.findLocked(key, v)
-	}
-	switch {
-	case before == nil && mode == Update:
-		err = t.notFound(key)
-	case before == nil:
-		event, err = t.insert(s, key, v)
-	case basis != "" && before.row() != basis:
-		stripe.Unlock()
-		return 0, ErrChanged
-	default:
-		event, err = t.commit(s, link, before, v)
-	}
-	stripe.Unlock()
-	return 0, t.settle(event, err)
+	done, err := t.write(s, key, v, want)
+	return Written{Revision: done.revision}, t.settle(done, err)
 }
 
-func (t *Table) wantsAutoKey(v *version, mode Mode) bool {
-	return t.plan.Table.Auto && mode != Update && t.indexes[0].Integer(v.row()) == 0
+// A receipt is how far a single-row write came.
+type receipt struct {
+	looked          bool // at the table, so that its outcome may depend on commits that are not synced
+	event, revision uint64
 }
 
-// giveKey writes the automatic key that follows last into v, and returns it as a tree key.
-func (t *Table) giveKey(s *Scratch, v *version, last uint64) (string, error) {
-	if last >= t.plan.AutoLimit() {
-		return "", t.Errorf("the next automatic key is %w for its type: %d has been used", errs.ErrTooLarge, last)
+// settle ends a write, with no lock held.
+func (t *Table) settle(done receipt, outcome error) error {
+	if t.log == nil || !done.looked || outcome == errChanged { //nolint:errorlint // it is never wrapped
+		return outcome
 	}
-	offset, size := t.plan.AutoField(v.row())
-	v.patch(offset, size, last+1)
-	return s.primaryKey(t, v.row())
+	return t.db.settle(done.event, outcome)
+}
+
+// write commits after, or the row's deletion if that is nil, and leaves the wait for the disk to settle.
+func (t *Table) write(s *Scratch, key string, after *version, want *expectation) (receipt, error) {
+	t.claims.yieldTo(key, want.claim)
+	hash := t.primary.hash(key)
+	stripe := &t.primary.stripes[stripeNumber(hash)]
+	stripe.Lock()
+	if err := t.passGate(stripe); err != nil {
+		return receipt{}, err
+	}
+	return t.writeAndUnlock(s, stripe, key, hash, after, want)
 }
 
 // putAuto takes the next number only once it holds that number's stripe, so neither a transaction
 // nor an explicit key can use the number meanwhile.
-func (t *Table) putAuto(s *Scratch, v *version) (uint64, error) {
+func (t *Table) putAuto(s *Scratch, v *version) (Written, error) {
 	for {
 		last := t.auto.Load()
-		key, err := t.giveKey(s, v, last)
+		keyed, err := t.withAutoKey(v, last)
 		if err != nil {
-			return 0, err
+			return Written{}, err
 		}
-		stripe := &t.indexes[0].stripes[stripeOf(key)]
+		key, _ := s.primaryKey(t, keyed.row()) // an integer is always valid
+		hash := t.primary.hash(key)
+		stripe := &t.primary.stripes[stripeNumber(hash)]
 		if !stripe.TryLock() {
 			if t.auto.Load() != last {
 				continue
 			}
 			stripe.Lock()
 		}
-		if t.gated.Load() {
-			if err := t.passGate(stripe); err != nil {
-				return 0, err
-			}
+		if err := t.passGate(stripe); err != nil {
+			return Written{}, err
 		}
 		if !t.auto.CompareAndSwap(last, last+1) {
 			stripe.Unlock()
 			continue
 		}
-		event, err := t.insert(s, key, v)
-		if err != nil {
-			t.auto.CompareAndSwap(last+1, last)
-		}
-		stripe.Unlock()
-		return last + 1, t.settle(event, err)
+		done, err := t.writeAndUnlock(s, stripe, key, hash, keyed, &expectation{mode: Insert, reserved: last + 1})
+		return Written{AutoKey: last + 1, Revision: done.revision}, t.settle(done, err)
 	}
 }
 
-// remove commits the deletion of one row. first is the first field of its key.
-func (t *Table) remove(s *Scratch, key string, first *schema.Arg) error {
-	primary := t.indexes[0]
-	stripe := &primary.stripes[stripeOf(key)]
-	if stripe.Lock(); t.gated.Load() {
-		if err := t.passGate(stripe); err != nil {
-			return err
+// writeAndUnlock is a write from the point where it holds its stripe and has passed the gate.
+func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint64, after *version, want *expectation) (receipt, error) {
+	c := t.contents.Load()
+	changes := [1]rowChange{{after: after}}
+	change, commit := &changes[0], tableCommit{contents: c, changes: changes[:]}
+	if want.mode != Insert { // an insert learns of a duplicate when it adds its entry
+		change.link, change.before = c.findLocked(s, key, hash)
+	}
+	err := t.check(want, key, change.before)
+	inserted := 0
+	switch {
+	case err != nil:
+	case change.before == nil:
+		err = t.insertRow(s, &commit, key, hash)
+		inserted = 1
+	default:
+		err = t.commitRow(s, &commit)
+		if err == nil && after == nil {
+			c.removePrimary(key, hash, change.link)
 		}
 	}
-	var (
-		link   uint32
-		before *version
-	)
-	if primary.PlainInteger && primary.congee != nil {
-		primary.hint(key) // the entry has to go too, and this overlaps its cache miss with the row's
-		link, before = t.inSequence(first.Word)
-	}
-	if before == nil {
-		link, before = t.findExact(key)
-	}
-	if before == nil {
-		stripe.Unlock()
-		return t.settle(0, t.notFound(key))
-	}
-	event, err := t.commit(s, link, before, nil)
-	if err == nil {
-		primary.entries.Delete(key)
-		t.links.give(link)
+	if err != nil && want.reserved != 0 {
+		t.auto.CompareAndSwap(want.reserved, want.reserved-1)
 	}
 	stripe.Unlock()
-	return t.settle(event, err)
-}
-
-// findLocked returns the row with the primary key of like, for a caller that holds the key's stripe.
-func (t *Table) findLocked(key string, like *version) (uint32, *version) {
-	primary := t.indexes[0]
-	if primary.PlainInteger {
-		if link, v := t.inSequence(primary.Integer(like.row())); v != nil {
-			return link, v
-		}
-	}
-	if link, ok := primary.hint(key); ok {
-		if v := t.current.load(link); v != nil && primary.SameFields(v.row(), like.row()) {
-			return link, v
-		}
-	}
-	return t.findExact(key)
-}
-
-func (t *Table) findExact(key string) (uint32, *version) {
-	if link, ok := t.indexes[0].entries.Get(key); ok {
-		return link, t.current.load(link)
-	}
-	return 0, nil
-}
-
-func (t *Table) insert(s *Scratch, key string, v *version) (event uint64, err error) {
-	primary := t.indexes[0]
-	link, err := t.takeLink()
 	if err != nil {
-		return 0, err
+		return receipt{looked: true}, err
 	}
-	if _, existed := primary.entries.Insert(key, link); existed {
-		err = t.duplicate(primary, key)
-	} else if event, err = t.commit(s, link, nil, v); err != nil {
-		primary.entries.Delete(key)
-	}
-	if err != nil {
-		t.links.give(link)
-	}
-	return event, err
+	t.announce(s, &commit)
+	c.tidy(s, inserted)
+	return receipt{true, commit.event, commit.revision}, nil
 }
 
-// commit replaces before with after, either of which may be nil, in everything but the primary
-// index. The caller holds the primary key's stripe.
-func (t *Table) commit(s *Scratch, link uint32, before, after *version) (event uint64, err error) {
-	touched, err := s.planMoves(t, before, after)
-	if err != nil {
-		return 0, err
+// findLocked returns the row with a primary key. Under the key's stripe, its entry is never a stale one.
+func (c *contents) findLocked(s *Scratch, key string, hash uint64) (uint32, *version) {
+	primary := c.indexes[0]
+	if link, v := c.guess(s, primary, key, hash); v != nil {
+		return link, v
 	}
-	if !touched {
-		return t.publish(link, before, after, after == nil)
+	if link, ok := primary.entries.Get(key); ok {
+		return link, c.current.load(link)
 	}
-	secondary := t.indexes[1:]
-	for _, x := range secondary {
-		if m := &s.moves[x.number]; x.Unique {
-			m.stripes = 0
-			for key := range only(&m.before, &m.after) {
-				m.stripes |= 1 << stripeOf(key)
-			}
-			for key := range only(&m.after, &m.before) {
-				m.stripes |= 1 << stripeOf(key)
-			}
-			x.lockStripes(m.stripes)
-		}
-	}
-	moving := before != nil && after != nil
-	if moving {
-		t.movesBegun.Add(1)
-	}
-	if err = t.addEntries(s, link); err == nil {
-		event, err = t.publish(link, before, after, before != nil)
-	}
-	for _, x := range secondary {
-		m := &s.moves[x.number]
-		if err == nil {
-			for key := range only(&m.before, &m.after) {
-				x.entries.Delete(key)
-			}
-		} else {
-			for key := range only(&m.after, &m.before) {
-				x.deleteOwn(key, link)
-			}
-		}
-		if x.Unique {
-			x.unlockStripes(m.stripes)
-		}
-	}
-	if moving {
-		t.movesEnded.Add(1)
-	}
-	return event, err
+	return noLink, nil
 }
 
-// addEntries is also the check for uniqueness: under a key's stripe, its entry is never a stale one.
-func (t *Table) addEntries(s *Scratch, link uint32) error {
-	for _, x := range t.indexes[1:] {
-		m := &s.moves[x.number]
-		for key := range only(&m.after, &m.before) {
-			if _, existed := x.entries.Insert(key, link); existed {
-				return t.duplicate(x, key)
-			}
-		}
+func (t *Table) insertRow(s *Scratch, commit *tableCommit, key string, hash uint64) (err error) {
+	c, change := commit.contents, &commit.changes[0]
+	if change.link, err = c.addPrimary(key); err != nil {
+		return err
 	}
+	if t.plan.Table.Auto {
+		commit.auto = t.plan.AutoValue(change.after.row())
+	}
+	if err := t.commitRow(s, commit); err != nil {
+		c.removePrimary(key, hash, change.link)
+		return err
+	}
+	c.indexes[0].guesses.add(hash, change.link)
 	return nil
 }
 
-// deleteOwn removes an entry unless it is another row's.
-func (x *index) deleteOwn(key string, link uint32) {
-	if held, ok := x.entries.Get(key); ok && held == link {
-		x.entries.Delete(key)
+// commitRow commits one change in everything but the primary index.
+func (t *Table) commitRow(s *Scratch, commit *tableCommit) error {
+	c, change := commit.contents, &commit.changes[0]
+	if t.keysUseRevision {
+		t.revising.Lock()
+		defer t.revising.Unlock()
+		if err := t.takeRevision(commit); err != nil {
+			return err
+		}
+	}
+	if err := s.planMoves(c, change.before, change.after); err != nil {
+		return err
+	}
+	change.rekeyed = len(s.moves) > 0 || change.after == nil
+	if len(s.moves) == 0 {
+		return t.logAndPublish(s, commit)
+	}
+	if err := t.checkTargets(s, change.after, nil); err != nil {
+		return err
+	}
+	// A new row is hidden from readers by its stamp, and a deleted one by its absence.
+	moving := change.before != nil && change.after != nil
+	s.beginMoves(c, moving)
+	defer s.endMoves(c, moving)
+	if err := s.addEntries(c, change.link); err != nil {
+		return err
+	}
+	var err error
+	if len(s.taken) > 0 { // under a key's stripe, its entry is never a stale one
+		err = t.duplicate(&c.indexes[s.taken[0].index].keyPlan, s.taken[0].key)
+	} else {
+		err = t.logAndPublish(s, commit)
+	}
+	if err != nil {
+		s.removeAdded(c)
+		return err
+	}
+	s.removeLost(c, change.link, false)
+	s.moveGuesses(c, change.link)
+	return nil
+}
+
+// beginMoves locks the unique keys that the planned moves gain or lose.
+func (s *Scratch) beginMoves(c *contents, moving bool) {
+	for i := range s.moves {
+		m := &s.moves[i]
+		x := c.indexes[m.index]
+		m.stripes = 0
+		if x.Unique {
+			for key := range m.lost() {
+				m.stripes |= 1 << stripeNumber(x.hash(key))
+			}
+			for key := range m.gained() {
+				m.stripes |= 1 << stripeNumber(x.hash(key))
+			}
+			x.lockStripes(m.stripes)
+		}
+		if moving {
+			x.movesBegun.Add(1)
+		}
 	}
 }
 
-// publish logs one row's change and then makes it visible, so that any write that has seen it is
-// logged after it.
-func (t *Table) publish(link uint32, before, after *version, unindexes bool) (event uint64, err error) {
-	var auto uint64
-	if before == nil && t.plan.Table.Auto {
-		auto = t.plan.AutoValue(after.row())
+func (s *Scratch) endMoves(c *contents, moving bool) {
+	for i := range s.moves {
+		m := &s.moves[i]
+		x := c.indexes[m.index]
+		if moving {
+			x.movesEnded.Add(1)
+		}
+		x.unlockStripes(m.stripes)
+	}
+}
+
+// takeRevision needs revising until the commit is published, so that revisions are logged and become
+// visible in their order. One that fails before then has used up none.
+func (t *Table) takeRevision(commit *tableCommit) (err error) {
+	change := &commit.changes[0]
+	commit.revision = t.revision + 1
+	change.after, err = t.withRevision(change.after, commit.revision)
+	return err
+}
+
+func (t *Table) logAndPublish(s *Scratch, commit *tableCommit) (err error) {
+	if t.revised && !t.keysUseRevision {
+		t.revising.Lock()
+		defer t.revising.Unlock()
+		if err := t.takeRevision(commit); err != nil {
+			return err
+		}
 	}
 	if t.log != nil {
-		if event, err = t.log.Append(t.record(link, after, auto)); err != nil {
-			return 0, t.Errorf("%w", err)
+		s.records = t.appendRecords(s.records, commit)
+		if commit.event, err = s.logRecords(t.log); err != nil {
+			return t.Errorf("%w", err)
 		}
 	}
-	if auto != 0 {
-		for last := t.auto.Load(); last < auto && !t.auto.CompareAndSwap(last, auto); {
-			last = t.auto.Load()
-		}
-	}
-	lane := &t.lanes[t.laneOf(link)]
+	pause(beforePublication)
+	lane := t.laneOf(commit.changes[0].link)
 	lane.Lock()
-	if t.watchers == 0 {
-		t.install(link, before, after, t.readers(), unindexes)
-		lane.Unlock()
-		return event, nil
-	}
-	// One hold of the feed covers both steps, so its order is the order that readers saw.
-	t.feed.mu.Lock()
-	t.install(link, before, after, t.readers(), unindexes)
-	wake := t.feed.push(Commit{one: [1]change{{before, after}}}, t.watchers)
-	t.feed.mu.Unlock()
+	t.publish(s, commit, commit.contents.outdateSnapshots())
 	lane.Unlock()
-	wake.all()
-	return event, nil
-}
-
-func (t *Table) record(link uint32, v *version, auto uint64) wal.Record {
-	if v == nil {
-		return wal.Record{Op: wal.Remove, Table: t.id, Link: link}
-	}
-	return wal.Record{Op: wal.Set, Table: t.id, Link: link, Auto: auto, Row: v.row()}
-}
-
-// settle ends a write, with no lock held.
-func (t *Table) settle(event uint64, outcome error) error {
-	if t.log == nil {
-		return outcome
-	}
-	return t.db.settle(event, outcome)
+	pause(afterPublication)
+	return nil
 }

@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/worktable/worktable/internal/engine"
+	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/persist/schema"
 )
 
@@ -43,7 +43,7 @@ func Float[K ~float32 | ~float64](v K) Arg { return Arg{Word: math.Float64bits(f
 func String[K ~string](v K) Arg { return Arg{Text: string(v)} }
 
 // Bytes returns the Arg of a byte slice, or of a slice of a byte array.
-func Bytes[K ~[]byte](v K) Arg { return Arg{Text: engine.Borrow(v)} }
+func Bytes[K ~[]byte](v K) Arg { return Arg{Text: borrow.String(v)} }
 
 // Time returns the Arg of an instant.
 func Time(v time.Time) Arg { return schema.TimeArg(v) }

@@ -31,11 +31,11 @@ type Scope = engine.Scope
 func New(defs ...Definition) DB {
 	plans := make([]*schema.Plan, len(defs))
 	for i, def := range defs {
-		plans[i] = def.compiled()
+		plans[i] = def.rowType().plan
 	}
 	db := engine.New(plans)
 	for i, t := range db.Tables() {
-		t.Recode = defs[i].recode
+		t.Codec = &defs[i].rowType().codec
 	}
 	return DB{engineRef: engine.NewRef(db)}
 }
@@ -54,14 +54,16 @@ func Open(dir string, opts []wt.Option, defs ...Definition) (DB, error) {
 	if config.Context == nil {
 		config.Context = context.Background()
 	}
-	tables, unclaimed := make([]persist.Table, len(defs)), config.Migrations
+	tables, codecs, unclaimed := make([]persist.Table, len(defs)), make([]*engine.Codec, len(defs)), config.Migrations
 	for i, def := range defs {
-		tables[i], unclaimed = def.stored(unclaimed)
+		row := def.rowType()
+		tables[i], unclaimed = row.stored(unclaimed)
+		codecs[i] = &row.codec
 	}
 	if len(unclaimed) > 0 {
-		return DB{}, fmt.Errorf("%w: Migrate was given a %T, whose row is not a table of this database", wt.ErrSchema, unclaimed[0])
+		return DB{}, fmt.Errorf("%w: Migrate was given a function of *%v, whose row is not a table of this database", wt.ErrSchema, unclaimed[0].Row)
 	}
-	db, err := engine.Open(config.Context, dir, tables, config.Options)
+	db, err := engine.Open(config.Context, dir, tables, codecs, config.Options)
 	if err != nil {
 		return DB{}, err
 	}
@@ -84,6 +86,27 @@ func CloseView(s Scope) { s.CloseView() }
 
 // Update runs fn as a transaction.
 func Update(db DB, fn func(Scope) error) error { return engine.Of(db.engineRef).Update(fn) }
+
+// Transact runs fn as a transaction on some tables, or on all if none is given.
+func Transact(ctx context.Context, db DB, tables []wt.Table, fn func(Scope) error) error {
+	var few [4]*engine.Table
+	declared := few[:0]
+	for _, table := range tables {
+		if table == nil {
+			return fmt.Errorf("%w: Transact was given a nil table", wt.ErrUndeclared)
+		}
+		declared = append(declared, engine.TableOf(table))
+	}
+	return engine.Of(db.engineRef).Transact(ctx, declared, fn)
+}
+
+// OnCommit has fn called once the scope's transaction is on disk.
+func OnCommit(s Scope, fn func()) { s.OnCommit(fn) }
+
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+func Await(ctx context.Context, db DB, fn func(Scope) (done bool, err error)) error {
+	return engine.Of(db.engineRef).Await(ctx, fn)
+}
 
 // Close syncs all earlier writes and lets go of the store. Later writes give wt.ErrClosed, and reads
 // see the last state. Calling it again returns the same result.
@@ -118,12 +141,16 @@ func (db DB) Checkpoint(ctx context.Context) error {
 	return db.onStore(nil, func(s *persist.Store) error { return s.Checkpoint(ctx) })
 }
 
-// Compact frees the disk space of replaced rows now, as otherwise happens in the background.
+// Compact frees the disk space of replaced rows now, as otherwise happens in the background. It also gives
+// back the memory of any table that has lost half of its rows or more, whose writers wait meanwhile.
 func (db DB) Compact(ctx context.Context) error {
+	if err := engine.Of(db.engineRef).Repack(ctx); err != nil {
+		return err
+	}
 	return db.onStore(nil, func(s *persist.Store) error { return s.Compact(ctx) })
 }
 
-// Verify checks every index against the rows and every file against its checksums.
+// Verify checks every index against the rows, every reference, and every file against its checksums.
 func (db DB) Verify(ctx context.Context) error {
 	if err := engine.Of(db.engineRef).Verify(ctx); err != nil {
 		return err

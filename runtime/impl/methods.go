@@ -15,12 +15,10 @@ import (
 )
 
 // withMethods lets a plan run the methods whose results are keys.
-func (d *Def[R, K]) withMethods(plan *schema.Plan) *schema.Plan {
+func (r *rowType) withMethods(plan *schema.Plan) *schema.Plan {
 	return plan.WithMethods(programName(), func(encoded string) (string, error) {
-		var row R
 		var e Encoder
-		d.Decode(strings.Clone(encoded), &row) // a method may keep a string of its row
-		d.Encode(&e, row)
+		r.encode(&e, r.decoded(strings.Clone(encoded))) // a method may keep a string of its row
 		if err := e.Err(); err != nil {
 			return "", fmt.Errorf("computing the keys of methods: %w", err)
 		}

@@ -1,98 +1,166 @@
 package impl
 
 import (
-	"cmp"
-	"math"
-	"strings"
+	"context"
+	"iter"
 
 	"github.com/worktable/worktable/internal/engine"
 	wt "github.com/worktable/worktable/runtime"
 )
 
-const unlimited = math.MaxInt
-
-type seal = engine.Seal
-
 // Query implements wt.Query, which says what its methods do. Every method works on a copy.
+//
+// The compiler makes each method again for every table, and a wrapper of it for every step that embeds
+// Query. So they do nothing but convert types, and are not inlined into those wrappers.
 type Query[R any] struct {
-	seal
-	handle engine.Handle
-	codec  *codec[R]
-	span   engine.Span
-
-	keep          func(R) bool
-	compare       func(a, b R) int
-	after         *place
-	offset, limit int
-	desc          bool
-	err           error // why the span is empty
+	queryCore
+	decode func(string, *R)
 }
 
-var _ wt.Query[int] = Query[int]{}
-
-// A place is a row and its key in the query's index.
-type place struct{ row, key string }
-
 // Where keeps the rows that pass keep.
+//
+//go:noinline
 func (q Query[R]) Where(keep func(R) bool) wt.Query[R] {
-	if earlier := q.keep; earlier != nil {
-		q.keep = func(row R) bool { return earlier(row) && keep(row) }
-	} else {
-		q.keep = keep
+	if keep != nil {
+		inner(&q.queryCore).Where(func(row any) bool { return keep(*row.(*R)) })
 	}
 	return q
 }
 
 // Desc makes the order descending.
+//
+//go:noinline
 func (q Query[R]) Desc() wt.Query[R] {
-	q.desc = true
+	inner(&q.queryCore).Desc()
 	return q
 }
 
 // OrderBy sorts the rows.
+//
+//go:noinline
 func (q Query[R]) OrderBy(compare func(a, b R) int) wt.Query[R] {
-	if earlier := q.compare; earlier != nil {
-		q.compare = func(a, b R) int { return cmp.Or(earlier(a, b), compare(a, b)) }
-	} else {
-		q.compare = compare
+	if compare != nil {
+		inner(&q.queryCore).OrderBy(func(a, b any) int { return compare(*a.(*R), *b.(*R)) })
 	}
 	return q
 }
 
 // After starts behind the place of last.
+//
+//go:noinline
 func (q Query[R]) After(last R) wt.Query[R] {
-	w := borrowWorkspace()
-	defer w.giveBack()
-	row, err := q.codec.encoded(w, &last, q.handle.Replicated())
-	if err == nil {
-		t := q.handle.Table()
-		if key, ok := t.Place(&w.scratch, &q.span, row); ok {
-			q.after = &place{strings.Clone(row), key}
-			return q
-		}
-		err = t.Errorf("%w: the row given to After has no place in index %s", wt.ErrInvalidKey, t.Plan().Indexes[q.span.Index].Name)
-	}
-	q.err, q.span.Bounds.Empty = err, true
+	after(&q.queryCore, &last)
 	return q
 }
 
 // Offset skips n rows.
+//
+//go:noinline
 func (q Query[R]) Offset(n int) wt.Query[R] {
-	q.offset = max(n, 0)
+	inner(&q.queryCore).Offset(n)
 	return q
 }
 
 // Limit stops after n rows.
+//
+//go:noinline
 func (q Query[R]) Limit(n int) wt.Query[R] {
-	q.limit = max(n, 0)
+	inner(&q.queryCore).Limit(n)
 	return q
 }
 
-// end returns how many rows the query needs, skipped ones included.
-func (q *Query[R]) end() int { return q.offset + min(q.limit, unlimited-q.offset) }
+// Rows streams the rows.
+//
+//go:noinline
+func (q Query[R]) Rows() iter.Seq[R] {
+	return func(yield func(R) bool) { each(q, yield) }
+}
 
-// follows reports whether a row of the span lies behind q.after in the index.
-func (q *Query[R]) follows(s *engine.Scratch, row string) bool {
-	key, _ := q.handle.Table().Place(s, &q.span, row)
-	return key != q.after.key && (key < q.after.key) == q.desc
+//go:noinline
+func each[R any](q Query[R], yield func(R) bool) {
+	var walk engine.Walk
+	walk.Start(inner(&q.queryCore))
+	defer walk.Close()
+	row, flat := new(R), q.row.flat
+	for {
+		rows, decoded := walk.Next()
+		if len(rows) == 0 || decoded != nil && !yield(*decoded.(*R)) {
+			return
+		}
+		for i := 0; i < len(rows) && decoded == nil; i++ {
+			if !flat {
+				var zero R
+				*row = zero
+			}
+			q.decode(rows[i], row)
+			if !yield(*row) {
+				return
+			}
+		}
+	}
+}
+
+// Collect returns all the rows.
+//
+//go:noinline
+func (q Query[R]) Collect() (rows []R) {
+	each(q, func(row R) bool {
+		rows = append(rows, row)
+		return true
+	})
+	return rows
+}
+
+// First returns the first row.
+//
+//go:noinline
+func (q Query[R]) First() (row R, ok bool) {
+	ok = first(&q.queryCore, &row)
+	return row, ok
+}
+
+// Page returns up to n rows that follow a token.
+//
+//go:noinline
+func (q Query[R]) Page(token string, n int) (rows []R, next string, err error) {
+	encoded, next, err := inner(&q.queryCore).Page(token, n)
+	if len(encoded) > 0 {
+		rows = make([]R, len(encoded))
+	}
+	for i := range rows {
+		q.decode(encoded[i], &rows[i])
+	}
+	return rows, next, err
+}
+
+// Modify changes the rows in one transaction.
+//
+//go:noinline
+func (q Query[R]) Modify(change func(*R) error) (int, error) {
+	return modify(&q.queryCore, func(row any) error { return change(row.(*R)) })
+}
+
+// Watch follows the query.
+//
+//go:noinline
+func (q Query[R]) Watch(ctx context.Context) iter.Seq2[wt.Change[R], error] {
+	return changes[R](ctx, q.queryCore, nil)
+}
+
+// WatchFrom follows the query from a revision.
+//
+//go:noinline
+func (q Query[R]) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[R], error] {
+	return changes[R](ctx, q.queryCore, &revision)
+}
+
+//go:noinline
+func changes[R any](ctx context.Context, q queryCore, from *uint64) iter.Seq2[wt.Change[R], error] {
+	return func(yield func(wt.Change[R], error) bool) {
+		var change wt.Change[R]
+		watch(ctx, &q, from, changeSink{&change.Old, &change.New, func(kind wt.ChangeKind, revision uint64, last bool, err error) bool {
+			change.Kind, change.Revision, change.Last = kind, revision, last
+			return yield(change, err)
+		}})
+	}
 }

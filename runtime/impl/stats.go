@@ -27,6 +27,7 @@ func tableStats(t *engine.Table) wt.TableStats {
 	described, s := t.Plan().Table, t.Stats()
 	stats := wt.TableStats{
 		Name: described.Name, Rows: s.Rows, RowBytes: s.RowBytes, RetainedVersions: s.Retained, Watchers: s.Watchers,
+		Commits: s.Commits,
 	}
 	for i, x := range s.Indexes {
 		index := described.Indexes[i]

@@ -1,11 +1,17 @@
 package impl
 
-import "github.com/worktable/worktable/persist/schema"
+import (
+	"iter"
+
+	"github.com/worktable/worktable/persist/schema"
+	wt "github.com/worktable/worktable/runtime"
+)
 
 // A Range is a query that can be narrowed by the order of a field of type K.
 type Range[R, K any] struct {
 	Query[R]
-	arg func(K) Arg
+	arg   func(K) Arg
+	value func(Arg) K // the inverse of arg, or nil if setValue knows the type
 }
 
 // A Field is a Range whose field can also be fixed, which leads to the step N.
@@ -22,67 +28,107 @@ type Exact[R, K, N any] struct{ field Field[R, K, N] }
 
 // NewField returns the step for the next field of q's index.
 func NewField[R, K, N any](q Query[R], arg func(K) Arg, next func(Query[R]) N) Field[R, K, N] {
-	return Field[R, K, N]{Range[R, K]{q, arg}, next}
+	return Field[R, K, N]{Range[R, K]{Query: q, arg: arg}, next}
 }
 
 // NewText is NewField for strings and bytes.
 func NewText[R, K, N any](q Query[R], arg func(K) Arg, next func(Query[R]) N) Text[R, K, N] {
-	return Text[R, K, N]{NewField(q, arg, next)}
+	return Text[R, K, N]{Field[R, K, N]{Range[R, K]{Query: q, arg: arg}, next}}
 }
 
 // NewExact is NewField for a hash index.
 func NewExact[R, K, N any](q Query[R], arg func(K) Arg, next func(Query[R]) N) Exact[R, K, N] {
-	return Exact[R, K, N]{NewField(q, arg, next)}
+	return Exact[R, K, N]{Field[R, K, N]{Range[R, K]{Query: q, arg: arg}, next}}
 }
 
 // Last is the step after an index's last field.
 func Last[R any](q Query[R]) Query[R] { return q }
 
-func (r *Range[R, K]) narrow(relation schema.Relation, v K) {
-	index := r.handle.Table().Plan().Indexes[r.span.Index]
-	if err := index.Narrow(&r.span.Bounds, relation, r.arg(v)); err != nil {
-		r.err = err
-	}
-}
-
 // Gt keeps the rows whose field is above v.
+//
+//go:noinline
 func (r Range[R, K]) Gt(v K) Range[R, K] {
-	r.narrow(schema.Gt, v)
+	narrow(&r.queryCore, schema.Gt, r.arg(v))
 	return r
 }
 
 // Ge keeps the rows whose field is v or above.
+//
+//go:noinline
 func (r Range[R, K]) Ge(v K) Range[R, K] {
-	r.narrow(schema.Ge, v)
+	narrow(&r.queryCore, schema.Ge, r.arg(v))
 	return r
 }
 
 // Lt keeps the rows whose field is below v.
+//
+//go:noinline
 func (r Range[R, K]) Lt(v K) Range[R, K] {
-	r.narrow(schema.Lt, v)
+	narrow(&r.queryCore, schema.Lt, r.arg(v))
 	return r
 }
 
 // Le keeps the rows whose field is v or below.
+//
+//go:noinline
 func (r Range[R, K]) Le(v K) Range[R, K] {
-	r.narrow(schema.Le, v)
+	narrow(&r.queryCore, schema.Le, r.arg(v))
 	return r
 }
 
 // Between keeps the rows whose field is from low to high, both included.
-func (r Range[R, K]) Between(low, high K) Range[R, K] { return r.Ge(low).Le(high) }
+//
+//go:noinline
+func (r Range[R, K]) Between(low, high K) Range[R, K] {
+	narrow(&r.queryCore, schema.Ge, r.arg(low))
+	narrow(&r.queryCore, schema.Le, r.arg(high))
+	return r
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (r Range[R, K]) Counts() iter.Seq2[K, int] {
+	return func(yield func(K, int) bool) {
+		var v K
+		inner(&r.queryCore).Counts(func(a Arg, rows int) bool {
+			if r.value != nil {
+				v = r.value(a)
+			} else {
+				setValue(&v, a)
+			}
+			return yield(v, rows)
+		})
+	}
+}
 
 // Eq keeps the rows whose field is v, and moves on to the next field of the index.
+//
+//go:noinline
 func (f Field[R, K, N]) Eq(v K) N {
-	f.narrow(schema.Eq, v)
+	narrow(&f.queryCore, schema.Eq, f.arg(v))
 	return f.next(f.Query)
 }
 
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (f Field[R, K, N]) In(values ...K) wt.Query[R] {
+	inner(&f.queryCore).In(len(values), func(i int) Arg { return f.arg(values[i]) })
+	return f.Query
+}
+
 // Prefix keeps the rows whose field starts with prefix.
+//
+//go:noinline
 func (t Text[R, K, N]) Prefix(prefix K) Range[R, K] {
-	t.narrow(schema.HasPrefix, prefix)
+	narrow(&t.queryCore, schema.HasPrefix, t.arg(prefix))
 	return t.Range
 }
 
 // Eq keeps the row whose field is v, and moves on to the next field of the index.
 func (e Exact[R, K, N]) Eq(v K) N { return e.field.Eq(v) }
+
+// In keeps the rows whose field is any of the values.
+func (e Exact[R, K, N]) In(values ...K) wt.Query[R] { return e.field.In(values...) }

@@ -74,7 +74,7 @@ func (t *Target) match(r *frameReader, head header) ([]source, error) {
 		// Equal rows must have equal bytes on all nodes, whether they came from a command, from a
 		// conversion, or from format 1, whose times are not marked as fixed.
 		if s.table != dropped && (s.change != nil || r.version == 1) {
-			s.recode = t.DB.Tables()[s.table].Recode
+			s.recode = t.DB.Tables()[s.table].Codec.Recode
 		}
 	}
 	return sources, nil

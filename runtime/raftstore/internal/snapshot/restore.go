@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 
+	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
@@ -54,7 +55,7 @@ func (t *Target) load(tx engine.Scope, r *frameReader, sources []source) error {
 			continue
 		}
 		h := tx.Handle(s.table)
-		err := h.ReplaceAll(&scratch, s.rows(r), s.Auto)
+		err := h.ReplaceAll(&scratch, s.rows(r), engine.Counters{Auto: s.Auto})
 		if errors.Is(err, errs.ErrDuplicate) || errors.Is(err, errs.ErrInvalidKey) || errors.Is(err, errs.ErrTooLarge) {
 			return fmt.Errorf("%w: the snapshot's rows do not fit table %s as it is declared: %w", errs.ErrSchema, h.Table().Plan().Table.Name, err)
 		}
@@ -65,7 +66,7 @@ func (t *Target) load(tx engine.Scope, r *frameReader, sources []source) error {
 	}
 	for i := range loaded {
 		if h := tx.Handle(i); !loaded[i] {
-			if err := h.ReplaceAll(&scratch, func(func(string, error) bool) {}, 0); err != nil {
+			if err := h.ReplaceAll(&scratch, func(func(string, error) bool) {}, engine.Counters{}); err != nil {
 				return err
 			}
 		}
@@ -110,7 +111,7 @@ func (s *source) nextRow(r *frameReader, frame *[]byte) (row string, err error) 
 		return "", r.corrupt("a row of table %s runs past its frame", s.Schema.Name)
 	}
 	end := n + int(length)
-	row, *frame = engine.Borrow((*frame)[n:end]), (*frame)[end:]
+	row, *frame = borrow.String((*frame)[n:end]), (*frame)[end:]
 	if err := s.plan.Validate(row); err != nil {
 		return "", r.corrupt("a row of table %s: %v", s.Schema.Name, err)
 	}

@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+)
+
+// A waiter is a call of Await that sleeps until a commit touches one of its interests.
+type waiter struct {
+	woken     atomic.Bool
+	wake      chan struct{}
+	interests []*interest // those of one table together
+}
+
+// wakeWith has the commit that uses s wake the waiter, unless another one does.
+func (w *waiter) wakeWith(s *Scratch) {
+	if !w.woken.Load() && w.woken.CompareAndSwap(false, true) {
+		s.wake = append(s.wake, w.wake)
+	}
+}
+
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+func (db *DB) Await(ctx context.Context, fn func(Scope) (done bool, err error)) error {
+	for {
+		w, err := db.attempt(fn)
+		if w == nil {
+			return err
+		}
+		if err := db.sleep(ctx, w); err != nil {
+			return err
+		}
+	}
+}
+
+// attempt runs fn once. Unless that is done or fails, it returns a waiter that is listening.
+func (db *DB) attempt(fn func(Scope) (bool, error)) (*waiter, error) {
+	v := &view{viewHold: db.holdView(), reads: new(readSet)}
+	defer func() {
+		v.closed.Store(true)
+		v.release()
+	}()
+	if done, err := fn(Scope{db: db, view: v}); done || err != nil {
+		return nil, err
+	}
+	// The commit that it waits for may need the transaction that it is in to end.
+	if err := db.refuseNesting("Await"); err != nil {
+		return nil, err
+	}
+	pause(beforeListening)
+	v.reads.mu.Lock()
+	reads := slices.DeleteFunc(slices.Clone(v.reads.reads), func(r read) bool { return r.low >= r.high })
+	v.reads.mu.Unlock()
+	slices.SortStableFunc(reads, func(a, b read) int { return byNumber(a.table, b.table) })
+
+	w := &waiter{wake: make(chan struct{}), interests: make([]*interest, len(reads))}
+	for i := range reads {
+		w.interests[i] = reads[i].interest()
+		w.interests[i].waiter = w
+	}
+	// It listens first and compares second. A commit since the view is then either in the later
+	// snapshot, or finds the interests.
+	w.eachUnderLanes(func(i int, in *interest) { in.table.listeners.add(in, reads[i].whole) })
+	if v.outdatedFor(reads) && w.woken.CompareAndSwap(false, true) {
+		close(w.wake)
+	}
+	return w, nil
+}
+
+// outdatedFor reports whether any of the reads, which are sorted by table, would give something else now.
+func (v *view) outdatedFor(reads []read) bool {
+	s := borrowScratch()
+	defer s.giveBack()
+	for len(reads) > 0 {
+		t := reads[0].table
+		then, now := v.snapshots[t.number], t.acquire()
+		differs := false
+		for ; len(reads) > 0 && reads[0].table == t; reads = reads[1:] {
+			differs = differs || reads[0].differs(s, then, now)
+		}
+		now.release()
+		if differs {
+			return true
+		}
+	}
+	return false
+}
+
+func (db *DB) sleep(ctx context.Context, w *waiter) error {
+	defer w.eachUnderLanes(func(_ int, in *interest) { in.table.listeners.remove(in) })
+	select {
+	case <-w.wake:
+	case <-ctx.Done():
+	case <-db.closing:
+		// A commit just before Close may be the one that it waits for.
+		if !w.woken.Load() {
+			return errDatabaseClosed
+		}
+	}
+	return ctx.Err()
+}
+
+// interestsPerHold bounds how long a waiter keeps a table's writers waiting.
+const interestsPerHold = 64
+
+func (w *waiter) eachUnderLanes(visit func(i int, in *interest)) {
+	for i := 0; i < len(w.interests); {
+		t, end := w.interests[i].table, min(i+interestsPerHold, len(w.interests))
+		t.lockLanes()
+		for ; i < end && w.interests[i].table == t; i++ {
+			visit(i, w.interests[i])
+		}
+		t.unlockLanes()
+	}
+}

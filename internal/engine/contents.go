@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"context"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// contents is all of a table that is addressed by link. A repack gives the table new contents and
+// never writes to the old again, so a reader that holds those sees the table as it was at that instant.
+type contents struct {
+	// Point reads touch only this first group.
+	indexes    []*tableIndex
+	current    directory[version]
+	committing atomic.Pointer[txTable] // set while a transaction's rows go into the directory
+	commitSeq  atomic.Uint64           // moves on once while committing is set
+	table      *Table
+	_          [cacheLine]byte
+
+	newest atomic.Pointer[snapshot] // changes with every lane held
+	past   directory[retained]
+	_      [cacheLine]byte
+
+	links  links
+	_      [cacheLine]byte
+	ghosts ghosts
+}
+
+func newContents(t *Table, keys []keyPlan) *contents {
+	c := &contents{table: t}
+	for _, key := range keys {
+		c.indexes = append(c.indexes, newTableIndex(key))
+	}
+	return c
+}
+
+// rows yields the current versions by ascending link.
+func (c *contents) rows(yield func(uint32, *version) bool) {
+	for link := range c.links.end() {
+		if v := c.current.load(link); v != nil && !yield(link, v) {
+			return
+		}
+	}
+}
+
+func (c *contents) takeLink() (uint32, error) {
+	link, ok := c.links.take()
+	if !ok {
+		return 0, c.table.Errorf("%w: a table holds at most %d rows", errs.ErrTooLarge, uint32(maxLinks))
+	}
+	return link, nil
+}
+
+// freeVacantLinks is for contents that were filled in directly. The lowest links are reused first.
+func (c *contents) freeVacantLinks() {
+	for link := c.links.end(); link > 0; link-- {
+		if c.current.load(link-1) == nil {
+			c.links.give(link - 1)
+		}
+	}
+}
+
+// rowsPerCheck is how often a long loop looks at its context.
+const rowsPerCheck = 4096
+
+// build fills the chosen indexes, and the guesses of all, from rows that no one else can see yet. It
+// runs alongside at the same time.
+func (c *contents) build(ctx context.Context, alongside func(), chosen func(*tableIndex) bool) error {
+	var builds errgroup.Group
+	for _, x := range c.indexes {
+		builds.Go(func() error {
+			if chosen(x) {
+				if err := c.buildIndex(ctx, x); err != nil {
+					return err
+				}
+			}
+			c.buildGuesses(x)
+			return nil
+		})
+	}
+	alongside()
+	return builds.Wait()
+}
+
+func (c *contents) buildIndex(ctx context.Context, x *tableIndex) error {
+	var keys schema.Entries
+	done := 0
+	for link, v := range c.rows {
+		if done%rowsPerCheck == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		done++
+		if err := x.Entries(&keys, v.row()); err != nil {
+			return err
+		}
+		for i := range keys.Len() {
+			if !x.entries.HasRoom() {
+				return c.table.indexFull(x)
+			}
+			if _, existed := x.entries.Insert(keys.At(i), link); existed {
+				return c.table.duplicate(&x.keyPlan, keys.At(i))
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+// Package engine holds the tables of a database: rows, indexes, writes, snapshots, transactions and
+// queries. It works on encoded rows and has no type parameters; package impl gives them their Go types.
+// docs/architecture.md explains the words used here, and follows a write and a read.
+//
+// # Where things are
+//
+//	db, open, table, contents      what a database is made of
+//	version, directory, links      rows
+//	index, guesses, moves          keys
+//	read                           point reads
+//	rules, commit                  what every write checks, logs and publishes
+//	write, modify, claim, gate     single-row writes
+//	tx*, turn, writeset, rivals    transactions
+//	snapshot, ghosts, view         the past that readers still see
+//	span, cursor*, gaps            walking an index
+//	query*, walk, page, counts     queries
+//	listeners, feed, watch, await  waiting for changes
+//	history, references, expiry    what tags ask for
+//	repack, replica, verify        whole tables
+//
+// # Lock order
+//
+// A goroutine takes locks in this order, and several of one kind by ascending number.
+//
+//  1. Turns, for a transaction.
+//  2. Gates, in any order, since only the holder of a table's turn holds its gate beside another.
+//  3. The stripe of a primary key.
+//  4. A table's revising lock, if keys depend on the revision.
+//  5. The stripes of other unique keys, index by index.
+//  6. The revising lock otherwise.
+//  7. Publishing locks.
+//  8. Lanes.
+//  9. The lock of a table's feeds, and after it that of its ghosts or its history.
+//
+// Only turns and gates are held while a user's callback runs.
+package engine

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// A move is what one write does to one secondary index.
+type move struct {
+	index         int
+	before, after schema.Entries
+	stripes       uint64 // that a single-row write holds for it
+}
+
+// gained yields the keys that only the new version has.
+func (m *move) gained() iter.Seq[string] { return only(&m.after, &m.before) }
+
+// lost yields the keys that only the old version has.
+func (m *move) lost() iter.Seq[string] { return only(&m.before, &m.after) }
+
+func only(a, notIn *schema.Entries) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range a.Len() {
+			if key := a.At(i); !notIn.Has(key) && !yield(key) {
+				return
+			}
+		}
+	}
+}
+
+// planMoves fills s.moves with the secondary indexes in which two versions of a row differ. Either
+// version may be nil. An error means that a key of after is invalid.
+func (s *Scratch) planMoves(c *contents, before, after *version) error {
+	s.moves = s.moves[:0]
+	for _, x := range c.indexes[1:] {
+		if before != nil && after != nil && x.SameFields(before.row(), after.row()) {
+			continue
+		}
+		// Reslicing keeps the buffers that an earlier write left in the element.
+		s.moves = slices.Grow(s.moves, 1)[:len(s.moves)+1]
+		m := &s.moves[len(s.moves)-1]
+		m.index = x.number
+		m.before.Reset()
+		m.after.Reset()
+		if after != nil {
+			if err := x.Entries(&m.after, after.row()); err != nil {
+				return err
+			}
+		}
+		if before != nil {
+			_ = x.Entries(&m.before, before.row()) // it was valid when it was written
+		}
+	}
+	return nil
+}
+
+// An entry is a key of an index, and the link that it leads to.
+type entry struct {
+	index int
+	key   string
+	link  uint32
+}
+
+// addEntries puts in the entries that the planned moves gain. Unique keys that have an entry already
+// are left as they are, and listed in s.taken. On an error it has added nothing.
+func (s *Scratch) addEntries(c *contents, link uint32) error {
+	s.added, s.taken = s.added[:0], s.taken[:0]
+	for i := range s.moves {
+		m := &s.moves[i]
+		x := c.indexes[m.index]
+		for key := range m.gained() {
+			// A transaction that takes a write back needs only entries that are there, and must not fail.
+			if !x.entries.HasRoom() {
+				if _, there := x.entries.Get(key); !there {
+					s.removeAdded(c)
+					return c.table.indexFull(x)
+				}
+			}
+			held, existed := x.entries.Insert(key, link)
+			switch {
+			case !existed:
+				s.added = append(s.added, entry{x.number, key, link})
+			case x.Unique:
+				s.taken = append(s.taken, entry{x.number, key, held})
+			}
+		}
+	}
+	return nil
+}
+
+// removeAdded undoes addEntries.
+func (s *Scratch) removeAdded(c *contents) {
+	for _, e := range s.added {
+		c.indexes[e.index].entries.Delete(e.key)
+	}
+}
+
+// removeLost takes out the entries that the planned moves lose. If contested, some may be another row's.
+func (s *Scratch) removeLost(c *contents, link uint32, contested bool) {
+	for i := range s.moves {
+		m := &s.moves[i]
+		x := c.indexes[m.index]
+		for key := range m.lost() {
+			if contested && x.Unique {
+				x.deleteOwn(key, link)
+			} else {
+				x.entries.Delete(key)
+			}
+		}
+	}
+}
+
+// moveGuesses follows the publication of the planned moves.
+func (s *Scratch) moveGuesses(c *contents, link uint32) {
+	for i := range s.moves {
+		m := &s.moves[i]
+		x := c.indexes[m.index]
+		if !x.guesses.used {
+			continue
+		}
+		for key := range m.lost() {
+			x.guesses.remove(x.hash(key), link)
+		}
+		for key := range m.gained() {
+			x.guesses.add(x.hash(key), link)
+		}
+	}
+}
+
+// addPrimary puts in the entry of a new row, and returns the link that it has taken for it. If the key
+// has an entry already, that is a duplicate.
+func (c *contents) addPrimary(key string) (uint32, error) {
+	primary := c.indexes[0]
+	if !primary.entries.HasRoom() {
+		return 0, c.table.indexFull(primary)
+	}
+	link, err := c.takeLink()
+	if err != nil {
+		return 0, err
+	}
+	if _, existed := primary.entries.Insert(key, link); existed {
+		c.links.give(link)
+		return 0, c.table.duplicate(&primary.keyPlan, key)
+	}
+	return link, nil
+}
+
+// removePrimary comes after the row's other entries have gone, since its link can be reused at once.
+func (c *contents) removePrimary(key string, hash uint64, link uint32) {
+	primary := c.indexes[0]
+	primary.entries.Delete(key)
+	primary.guesses.remove(hash, link)
+	c.links.give(link)
+}

@@ -1,0 +1,223 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// A reference is an index whose keys are primary keys of some table, which may be its own.
+//
+// One rule keeps references whole: a row that others may refer to is deleted only by a transaction that
+// holds the gate of every table that could refer to it. So a single-row write, which has passed its own
+// table's gate, only has to find the rows that it refers to; they stay until it has finished.
+type reference struct {
+	from  *Table
+	index int
+	to    *Table
+}
+
+// linkReferences tells each table what it refers to, and what refers to it.
+func (db *DB) linkReferences() error {
+	for _, t := range db.tables {
+		t.group = []*Table{t}
+	}
+	for _, from := range db.tables {
+		for index, x := range from.plan.Indexes {
+			if x.Ref == "" {
+				continue
+			}
+			at := slices.IndexFunc(db.tables, func(t *Table) bool { return t.plan.Table.Name == x.Ref })
+			if at < 0 {
+				return from.Errorf("%w: index %s refers to %s, which is not a table of this database", errs.ErrSchema, x.Name, x.Ref)
+			}
+			ref := reference{from, index, db.tables[at]}
+			from.references = append(from.references, ref)
+			ref.to.referrers = append(ref.to.referrers, ref)
+			group, _ := db.closure([]*Table{from, ref.to})
+			for _, t := range group {
+				t.group = group
+			}
+		}
+	}
+	return nil
+}
+
+func (ref *reference) name() string { return ref.from.plan.Indexes[ref.index].Name }
+
+// dangling names a row, and the missing one that it refers to.
+func (ref *reference) dangling(row, target, how string) error {
+	return ref.from.Errorf("%w: row %s refers by %s to %s %s, which %s", errs.ErrReference,
+		ref.from.nameOf(row), ref.name(), ref.to.plan.Table.Name, ref.to.primary.Format(target), how)
+}
+
+// checkTargets fails unless every row that the planned moves newly refer to is there. v is the row that is
+// written, and tx its transaction, or nil.
+func (t *Table) checkTargets(s *Scratch, v *version, tx *Tx) error {
+	for _, ref := range t.references {
+		at := slices.IndexFunc(s.moves, func(m move) bool { return m.index == ref.index })
+		if at < 0 {
+			continue
+		}
+		for entry := range s.moves[at].gained() {
+			target, ok := t.plan.Indexes[ref.index].Target(entry)
+			if !ok || ref.to.has(s, target, tx) {
+				continue
+			}
+			if ref.to != t || !t.primary.holds(s, v, target) { // a new row may refer to itself
+				return ref.dangling(v.row(), target, "does not exist")
+			}
+		}
+	}
+	return nil
+}
+
+// has reports whether there is a row with a primary key, as tx sees it unless that is nil.
+func (t *Table) has(s *Scratch, key string, tx *Tx) bool {
+	if tx != nil {
+		// If the transaction has not used the table, holding its turn is enough to keep its rows there.
+		if at := slices.IndexFunc(tx.used, func(w *txTable) bool { return w.table == t }); at >= 0 {
+			w := tx.used[at]
+			_, v := w.lookup(s, w.contents.indexes[0], key, latestStep)
+			return v != nil
+		}
+	}
+	return t.contents.Load().lookupLatest(s, 0, key) != nil
+}
+
+// referringTo starts a walk of the rows that refer to a primary key. The caller must close it.
+func (tx *Tx) referringTo(ref reference, key string, want int) (*txTable, *Cursor) {
+	w, _ := tx.use(ref.from) // it has the turns of the whole group
+	span := Span{Index: ref.index, Bounds: ref.from.plan.Indexes[ref.index].Referrers(key)}
+	return w, w.source().open(&span, false, want)
+}
+
+// checkReferrers fails if any row refers to one that the transaction has deleted.
+func (tx *Tx) checkReferrers(s *Scratch, t *Table, deleted *version) error {
+	for _, ref := range t.referrers {
+		key, _ := s.primaryKey(t, deleted.row())
+		_, c := tx.referringTo(ref, key, 1)
+		rows := c.Next()
+		var err error
+		if len(rows) > 0 {
+			err = ref.dangling(rows[0], key, "is being deleted")
+		}
+		c.Close()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkReferences is part of a commit, so the order of a transaction's writes does not matter.
+func (tx *Tx) checkReferences(s *Scratch) error {
+	if !slices.ContainsFunc(tx.used, func(w *txTable) bool { return len(w.table.references)+len(w.table.referrers) > 0 }) {
+		return nil
+	}
+	for _, w := range slices.Clone(tx.used) { // the checks use more tables
+		for i := range w.writes.changes {
+			var err error
+			switch change := &w.writes.changes[i]; {
+			case change.void():
+			case change.after == nil:
+				err = tx.checkReferrers(s, w.table, change.before)
+			case len(w.table.references) > 0:
+				_ = s.planMoves(w.contents, change.before, change.after) // both are valid
+				err = w.table.checkTargets(s, change.after, tx)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// cascade deletes the rows that go with those that the operation under way has deleted, which is all
+// that it may have done so far. The undo log is its queue, so neither a long chain nor a cycle troubles it.
+func (tx *Tx) cascade(s *Scratch) error { return tx.cascadeFrom(s, 0) }
+
+func (tx *Tx) cascadeFrom(s *Scratch, first int) error {
+	for i := first; i < len(tx.undo.writes); i++ {
+		deleted := tx.undo.writes[i]
+		t := deleted.table.table
+		for _, ref := range t.referrers {
+			if !ref.from.plan.Indexes[ref.index].Cascade {
+				continue
+			}
+			key, _ := s.primaryKey(t, deleted.version.row())
+			w, c := tx.referringTo(ref, key, 0)
+			rows := c.collect()
+			c.Close()
+			if len(rows) == 0 {
+				continue
+			}
+			if err := ref.from.transactionRefusal(); err != nil {
+				return err
+			}
+			w.removeRows(s, rows)
+		}
+	}
+	return nil
+}
+
+// shownOrphans is how many dangling rows an error names.
+const shownOrphans = 10
+
+// checkAllReferences looks at every row, in one view.
+func (db *DB) checkAllReferences(ctx context.Context) error {
+	if !slices.ContainsFunc(db.tables, func(t *Table) bool { return len(t.references) > 0 }) {
+		return nil
+	}
+	view := db.holdView()
+	defer view.release()
+	for _, t := range db.tables {
+		for _, ref := range t.references {
+			if err := ref.checkAll(ctx, view.snapshots[t.number], view.snapshots[ref.to.number]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (ref *reference) checkAll(ctx context.Context, from, to *snapshot) error {
+	var (
+		s       Scratch
+		shown   []string
+		orphans int
+	)
+	x := ref.from.plan.Indexes[ref.index]
+	keys := &s.primary.Entries // lookup leaves this one alone
+	for link := range from.links {
+		if link%rowsPerCheck == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		v := from.versionAt(link)
+		if v == nil || x.Entries(keys, v.row()) != nil {
+			continue
+		}
+		for k := range keys.Len() {
+			target, ok := x.Target(keys.At(k))
+			if !ok || to.lookup(&s, 0, target) != nil {
+				continue
+			}
+			if orphans < shownOrphans {
+				shown = append(shown, fmt.Sprintf("row %s to %s", ref.from.nameOf(v.row()), ref.to.primary.Format(target)))
+			}
+			orphans++
+		}
+	}
+	if orphans == 0 {
+		return nil
+	}
+	if orphans > len(shown) {
+		shown = append(shown, fmt.Sprintf("and %d more", orphans-len(shown)))
+	}
+	return ref.from.Errorf("%w: index %s refers to rows that %s lacks: %s", errs.ErrReference,
+		ref.name(), ref.to.plan.Table.Name, strings.Join(shown, ", "))
+}

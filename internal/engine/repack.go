@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/worktable/worktable/wal"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// A table's directory, guesses and trees keep the size that they had at its fullest. A repack moves the
+// rows to the lowest links and builds all of those anew. Writers wait for it, for a time in proportion to
+// the rows that are left; readers do not.
+
+const (
+	// A table is repacked if it has this many links for each row, or more.
+	sparseAtCompact = 2
+	sparseAtOpen    = 8
+	// A table of fewer links than this has too little to give back.
+	fewestLinksToRepack = 2 << chunkBits
+	movesPerCommit      = 256
+)
+
+// Repack gives back the memory of the tables that have lost most of their rows.
+func (db *DB) Repack(ctx context.Context) error {
+	err := db.repackSparse(ctx, sparseAtCompact)
+	if errors.Is(err, errs.ErrInTransaction) {
+		return nil // the files can be compacted all the same
+	}
+	return err
+}
+
+func (db *DB) repackSparse(ctx context.Context, linksPerRow int) error {
+	for _, t := range db.tables {
+		if t.stored && t.log == nil {
+			continue // it is read-only
+		}
+		live := db.Live().Handle(t.number)
+		if links := t.contents.Load().links.end(); links < fewestLinksToRepack || int(links) < linksPerRow*live.Len() {
+			continue
+		}
+		// A transaction that writes nothing holds the turn and the gate, and waits for the disk.
+		err := db.Transact(ctx, []*Table{t}, func(s Scope) error {
+			if _, err := s.tx.use(t); err != nil {
+				return err
+			}
+			return t.repack(ctx)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// repack needs the gate.
+func (t *Table) repack(ctx context.Context) error {
+	old := t.contents.Load()
+	moved, failure := t.logMoves(ctx, old)
+	if failure != nil && len(moved) == 0 {
+		return failure
+	}
+	// The log has the moves now, so the table has to make them too, whatever becomes of the context.
+	keys := make([]keyPlan, len(old.indexes))
+	for i, x := range old.indexes {
+		keys[i] = x.keyPlan
+	}
+	packed := newContents(t, keys)
+	rows := uint32(t.rowCount())
+	for link, v := range old.rows {
+		if link >= rows && len(moved) > 0 {
+			link, moved = moved[0], moved[1:]
+		}
+		// The survivors are copied too, since each pins a page of memory that is otherwise empty.
+		copied := newVersion(v.row())
+		copied.stamp = v.stamp
+		packed.current.slot(link).Store(copied)
+		packed.links.next.Store(max(packed.links.next.Load(), uint64(link)+1))
+	}
+	err := packed.build(context.WithoutCancel(ctx), packed.freeVacantLinks, func(*tableIndex) bool { return true })
+	if err != nil {
+		// The old links no longer match the log's, so no write may follow.
+		t.gate.refusal = t.Errorf("%w: repacking: %w", errs.ErrFailed, err)
+		return t.gate.refusal
+	}
+	t.lockLanes()
+	old.outdateSnapshots()
+	t.contents.Store(packed)
+	t.unlockLanes()
+	return failure
+}
+
+// logMoves finds a vacant link for each row whose own is not below the number of rows, in the order of
+// their links. After an error, it returns those that were logged.
+func (t *Table) logMoves(ctx context.Context, c *contents) (to []uint32, err error) {
+	var s Scratch
+	rows, vacant, logged, bytes := uint32(t.rowCount()), uint32(0), 0, 0
+	flush := func() error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if _, err := s.logRecords(t.log); err != nil {
+			return t.Errorf("%w", err)
+		}
+		logged, bytes = len(to), 0
+		return nil
+	}
+	for link, v := range c.rows {
+		if link < rows {
+			continue
+		}
+		for c.current.load(vacant) != nil {
+			vacant++
+		}
+		to = append(to, vacant)
+		if t.log != nil {
+			s.records = append(s.records,
+				wal.Record{Op: wal.Remove, Table: t.id, Link: link},
+				wal.Record{Op: wal.Set, Table: t.id, Link: vacant, Row: v.row()})
+		}
+		vacant++
+		bytes += int(v.size)
+		if len(to)-logged == movesPerCommit || bytes > wal.MaxCommit/16 {
+			if err := flush(); err != nil {
+				return to[:logged], err
+			}
+		}
+	}
+	err = flush()
+	return to[:logged], err
+}

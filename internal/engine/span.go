@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"cmp"
+	"sort"
+	"strings"
+
+	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// A Span is the keys of one index that a query reads: those within Bounds, or else within any of Parts.
+type Span struct {
+	Index  int
+	Bounds schema.Bounds
+	Parts  Parts
+}
+
+// Parts is ranges of one index that are disjoint and ascend. None is Empty.
+type Parts interface {
+	Len() int
+	At(i int) schema.Bounds
+	// Below returns how many of the ranges lie wholly below key.
+	Below(key string) int
+	// Backwards says that an ascending walk takes the ranges from last to first, though each from low to high.
+	Backwards() bool
+}
+
+// partList is the Parts of In.
+type partList []schema.Bounds
+
+func (p partList) Len() int               { return len(p) }
+func (p partList) At(i int) schema.Bounds { return p[i] }
+func (p partList) Backwards() bool        { return false }
+
+func (p partList) Below(key string) int {
+	return sort.Search(len(p), func(i int) bool { return key < upperEnd(p[i].High) })
+}
+
+// pastEveryKey is above any key, so that code which uses it needs no case for an open end.
+var pastEveryKey = strings.Repeat("\xff", artfork.MaxKey+1)
+
+func upperEnd(high string) string {
+	if high == "" {
+		return pastEveryKey
+	}
+	return high
+}
+
+// justAfter returns the least key above key.
+func justAfter(key string) string { return key + "\x00" }
+
+// keyRange returns the range of one key.
+func keyRange(key string) artfork.Range { return artfork.Range{Low: key, High: justAfter(key)} }
+
+func (s *Span) partCount() int {
+	switch {
+	case s.Bounds.Empty:
+		return 0
+	case s.Parts == nil:
+		return 1
+	}
+	return s.Parts.Len()
+}
+
+func (s *Span) part(i int) schema.Bounds {
+	if s.Parts == nil {
+		return s.Bounds
+	}
+	return s.Parts.At(i)
+}
+
+func (s *Span) backwards() bool { return s.Parts != nil && s.Parts.Backwards() }
+
+func (s *Span) whole() bool { return s.Parts == nil && s.Bounds == schema.Bounds{} }
+
+func (s *Span) contains(key string) bool {
+	if s.Parts == nil {
+		return s.Bounds.Contains(key)
+	}
+	i := s.Parts.Below(key)
+	if i == s.partCount() {
+		return false
+	}
+	part := s.Parts.At(i)
+	return part.Contains(key)
+}
+
+// compare orders two keys of the span as an ascending walk meets them.
+func (s *Span) compare(a, b string) int {
+	if s.backwards() {
+		return cmp.Or(s.Parts.Below(b)-s.Parts.Below(a), strings.Compare(a, b))
+	}
+	return strings.Compare(a, b)
+}
+
+// place returns the key at which a row with these entries comes in a walk: the first one in the span.
+// That yields a row with several entries once, and makes a descending walk the reverse of an ascending one.
+func (s *Span) place(entries *schema.Entries) (key string, ok bool) {
+	if s.Parts == nil {
+		i := entries.Search(s.Bounds.Low)
+		if i == entries.Len() || !s.Bounds.Contains(entries.At(i)) {
+			return "", false
+		}
+		return entries.At(i), true
+	}
+	for i := range entries.Len() {
+		if entry := entries.At(i); s.contains(entry) && (!ok || s.compare(entry, key) < 0) {
+			key, ok = entry, true
+		}
+	}
+	return key, ok
+}
+
+// placeOf returns the key at which row comes in a walk of the span, if it does. The key is good until s
+// is used again.
+func (t *Table) placeOf(s *Scratch, span *Span, row string) (key string, ok bool) {
+	if t.plan.Indexes[span.Index].Entries(&s.probe.Entries, row) != nil {
+		s.probe.Reset()
+		return "", false
+	}
+	return span.place(&s.probe.Entries)
+}
+
+// rangeOf returns the keys that a part can hold: just one, if Eq has settled a whole unique key.
+func rangeOf(x *schema.IndexPlan, part *schema.Bounds) artfork.Range {
+	if key, single := x.Single(part); single {
+		return keyRange(key)
+	}
+	return artfork.Range{Low: part.Low, High: part.High}
+}

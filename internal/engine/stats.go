@@ -1,0 +1,28 @@
+package engine
+
+import "github.com/worktable/worktable/artfork"
+
+// TableStats describes a table.
+type TableStats struct {
+	Rows, Retained, Watchers int
+	RowBytes                 int64
+	Commits                  uint64 // that have changed its rows since the database was opened
+	Indexes                  []artfork.Stats
+}
+
+// Stats costs the same at any size.
+func (t *Table) Stats() TableStats {
+	t.lockLanes()
+	stats := TableStats{Rows: t.rowCount(), Retained: t.retainedCount(), Watchers: t.listeners.watchers}
+	for i := range t.lanes {
+		stats.RowBytes += t.lanes[i].bytes
+		stats.Commits += t.lanes[i].commits
+	}
+	t.unlockLanes()
+	for _, x := range t.contents.Load().indexes {
+		index := x.entries.Stats()
+		index.Bytes += x.guesses.bytes()
+		stats.Indexes = append(stats.Indexes, index)
+	}
+	return stats
+}

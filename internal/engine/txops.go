@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/worktable/worktable/artfork"
+)
+
+// An operation is one call inside a transaction. It is all or nothing: if it fails, its writes are taken
+// back and the transaction can go on.
+
+// An undoLog lists what the operation under way has replaced, in any table.
+type undoLog struct {
+	recording bool
+	writes    []replaced
+}
+
+type replaced struct {
+	table *txTable
+	linkedRow
+}
+
+func (u *undoLog) note(w *txTable, link uint32, before *version) {
+	if u.recording {
+		u.writes = append(u.writes, replaced{w, linkedRow{link, before}})
+	}
+}
+
+// A savepoint is what undoing an operation needs beside the undo log.
+type savepoint struct{ auto, revision uint64 }
+
+func (w *txTable) beginOperation() savepoint {
+	w.tx.undo.recording = true
+	return savepoint{w.auto, w.revision}
+}
+
+func (w *txTable) endOperation(s *Scratch, start savepoint, succeeded bool) {
+	undo := &w.tx.undo
+	undo.recording = false
+	if !succeeded {
+		for _, was := range slices.Backward(undo.writes) {
+			// Its keys were valid before, and its entries are still in.
+			_ = was.table.set(s, was.link, was.table.versionAt(was.link, latestStep), was.version)
+		}
+		w.auto, w.revision = start.auto, start.revision
+	}
+	clear(undo.writes)
+	undo.writes, w.rivals.contested = undo.writes[:0], w.rivals.contested[:0]
+}
+
+// The operations below need a handle from Transact.
+
+// InsertAll inserts count rows. It asks for each in turn, and reports each automatic key.
+func (h *Handle) InsertAll(s *Scratch, count int, row func(i int) (string, error), given func(i int, key uint64)) error {
+	w := h.reading()
+	w.writes.reserve(count)
+	start, succeeded := w.beginOperation(), false
+	defer func() { w.endOperation(s, start, succeeded) }() // also if a marshaler panics
+	var group [artfork.WarmKeys]*version
+	for first := 0; first < count; first += len(group) {
+		versions := group[:min(len(group), count-first)]
+		for i := range versions {
+			encoded, err := row(first + i)
+			if err != nil {
+				return fmt.Errorf("row %d: %w", first+i, err)
+			}
+			versions[i] = newVersion(encoded)
+		}
+		w.contents.warm(s, versions)
+		for i, v := range versions {
+			contested := len(w.rivals.contested)
+			written, err := w.put(s, v, &expectation{mode: Insert})
+			if err == nil {
+				err = w.checkContested(s, contested, 1)
+			}
+			if err != nil {
+				return fmt.Errorf("row %d: %w", first+i, err)
+			}
+			if written.AutoKey != 0 {
+				given(first+i, written.AutoKey)
+			}
+		}
+	}
+	succeeded = true
+	return nil
+}
+
+// deleteAll removes those of the rows that are still there, and returns their number.
+func (w *txTable) deleteAll(s *Scratch, rows []string) (deleted int, err error) {
+	start, added := w.beginOperation(), w.added
+	w.removeRows(s, rows)
+	deleted = added - w.added
+	err = w.tx.cascade(s)
+	w.endOperation(s, start, err == nil)
+	return deleted, err
+}
+
+func (w *txTable) removeRows(s *Scratch, rows []string) {
+	w.writes.reserve(len(rows))
+	for _, row := range rows {
+		key, _ := s.primaryKey(w.table, row)
+		_ = w.remove(s, key, &expectation{mode: Upsert}) // which expects nothing, so nothing can fail
+	}
+}
+
+// modifyAll changes the rows. Unique keys have to be distinct only once all of them are in, so rows can
+// trade keys.
+func (w *txTable) modifyAll(s *Scratch, rows []string, change Changer) error {
+	versions := make([]*version, len(rows))
+	for i, basis := range rows {
+		row, err := change(basis)
+		if err == nil {
+			err = w.table.checkSameKey(s, basis, row)
+		}
+		if err != nil {
+			return err
+		}
+		versions[i] = newVersion(row)
+	}
+	start := w.beginOperation()
+	err := w.replaceRows(s, rows, versions)
+	w.endOperation(s, start, err == nil)
+	if errors.Is(err, errChanged) {
+		return w.table.Errorf("%w: Modify's callback wrote to one of the query's rows through the transaction", errors.ErrUnsupported)
+	}
+	return err
+}
+
+func (w *txTable) replaceRows(s *Scratch, rows []string, versions []*version) error {
+	for i, v := range versions {
+		contested := len(w.rivals.contested)
+		if _, err := w.put(s, v, &expectation{mode: Update, basis: rows[i]}); err != nil {
+			return err
+		}
+		// Of the rows with one key only the first can still let go, so a third one settles it early.
+		if err := w.checkContested(s, contested, 2); err != nil {
+			return err
+		}
+	}
+	return w.checkContested(s, 0, 1)
+}

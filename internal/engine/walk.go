@@ -1,0 +1,170 @@
+package engine
+
+import "slices"
+
+// A Walk is one run of a query. The zero value is ready for Start.
+type Walk struct {
+	query      Query
+	cursor     *Cursor
+	skip, left int      // of the offset and the limit
+	pending    []string // from the cursor, and not handed out yet
+
+	decoded  any     // the row that Where looks at
+	sorted   []match // with OrderBy, the rows that are left
+	isSorted bool
+
+	noted *notedSpan // in Await's view
+	last  string     // with noted, the last row that was looked at
+	atEnd bool
+}
+
+type match struct {
+	encoded []string // just the one row
+	decoded any
+}
+
+// Start begins a run. The caller must Close it.
+func (w *Walk) Start(q *Query) {
+	w.query, w.skip, w.left = *q, q.offset, q.limit
+	r, span, want := q.refined(), q.span(), 0
+	if r.keep == nil && r.compare == nil && q.limit != Unlimited {
+		want = w.end()
+	}
+	w.cursor = q.handle.Open(&span, q.desc, want)
+	if r.after != nil && r.compare == nil {
+		w.cursor.StartAfter(r.after.key)
+	}
+	if view := q.handle.view; view != nil && view.reads != nil {
+		w.noted = view.reads.noteQuery(q)
+	}
+}
+
+// end returns how many rows the query needs, skipped ones included.
+func (w *Walk) end() int { return w.query.offset + min(w.query.limit, Unlimited-w.query.offset) }
+
+// Close ends the run.
+func (w *Walk) Close() {
+	if w.noted != nil && !w.atEnd {
+		w.noted.stopAt(&w.cursor.scratch, w.last)
+	}
+	w.cursor.Close()
+}
+
+// Next returns some more encoded rows, or none at the end. If Where or OrderBy had to decode a row, it
+// returns just that one, and the decoded row too. Both are good until the next call.
+func (w *Walk) Next() (rows []string, decoded any) {
+	for w.left > 0 {
+		rows, decoded = w.nextMatches()
+		if len(rows) == 0 {
+			break
+		}
+		skipped := min(w.skip, len(rows))
+		rows = rows[skipped:][:min(w.left, len(rows)-skipped)]
+		w.skip, w.left = w.skip-skipped, w.left-len(rows)
+		if len(rows) > 0 {
+			return rows, decoded
+		}
+	}
+	return nil, nil
+}
+
+func (w *Walk) nextMatches() (rows []string, decoded any) {
+	switch r := w.query.rare; {
+	case r != nil && r.compare != nil:
+		return w.nextSorted()
+	case r != nil && r.keep != nil:
+		return w.nextKept()
+	case w.noted != nil: // it has to know at which row the loop stops
+		return w.nextRow(), nil
+	}
+	return w.cursor.Next(), nil
+}
+
+// nextRow returns one row, or none.
+func (w *Walk) nextRow() []string {
+	if len(w.pending) == 0 {
+		w.pending = w.cursor.Next()
+	}
+	if len(w.pending) == 0 {
+		w.atEnd = true
+		return nil
+	}
+	one := w.pending[:1]
+	w.pending, w.last = w.pending[1:], one[0]
+	return one
+}
+
+func (w *Walk) nextKept() (one []string, decoded any) {
+	codec, keep := w.query.Table().Codec, w.query.rare.keep
+	if w.decoded == nil {
+		w.decoded = codec.New()
+	}
+	for one = w.nextRow(); one != nil; one = w.nextRow() {
+		codec.Decode(one[0], w.decoded)
+		if keep == nil || keep(w.decoded) {
+			return one, w.decoded
+		}
+	}
+	return nil, nil
+}
+
+func (w *Walk) nextSorted() (one []string, decoded any) {
+	if !w.isSorted {
+		w.isSorted = true
+		w.sort()
+	}
+	if len(w.sorted) == 0 {
+		return nil, nil
+	}
+	first := w.sorted[0]
+	w.sorted = w.sorted[1:]
+	return first.encoded, first.decoded
+}
+
+// sort finds the rows up to the query's end, and holds at most about twice that many at a time.
+func (w *Walk) sort() {
+	q, r, end := &w.query, w.query.rare, w.end()
+	compare := func(a, b match) int {
+		if q.desc {
+			a, b = b, a
+		}
+		return r.compare(a.decoded, b.decoded)
+	}
+	// Rows that fall out are decoded into again, so a query with a limit allocates in proportion to it.
+	var spare []match
+	trim := func() {
+		slices.SortStableFunc(w.sorted, compare) // the walk's order breaks ties
+		kept := min(end, len(w.sorted))
+		spare, w.sorted = append(spare, w.sorted[kept:]...), w.sorted[:kept]
+	}
+	var after match
+	if r.after != nil {
+		after.decoded = q.Table().Codec.New()
+		q.Table().Codec.Decode(r.after.row, after.decoded)
+	}
+	for one, decoded := w.nextKept(); one != nil; one, decoded = w.nextKept() {
+		if r.after != nil && !w.follows(one[0], compare(match{decoded: decoded}, after)) {
+			continue
+		}
+		var slot match
+		if n := len(spare) - 1; n >= 0 {
+			slot, spare = spare[n], spare[:n]
+		}
+		w.decoded = slot.decoded
+		w.sorted = append(w.sorted, match{append(slot.encoded[:0], one[0]), decoded})
+		if len(w.sorted)/2 > end {
+			trim()
+		}
+	}
+	trim()
+}
+
+// follows reports whether a row comes behind that of After, given how OrderBy compares the two.
+func (w *Walk) follows(row string, order int) bool {
+	if order != 0 {
+		return order > 0
+	}
+	c := w.cursor
+	key, _ := w.query.Table().placeOf(&c.scratch, &c.span, row)
+	return w.query.precedes(&c.span, w.query.rare.after.key, key)
+}

@@ -1,0 +1,251 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// A Change is one step of a watch, as wt.Change describes it. Its rows are encoded, and "" if absent.
+type Change struct {
+	Kind     ChangeKind
+	Old, New string
+	Revision uint64
+	Last     bool
+}
+
+// ChangeKind has the values of wt.ChangeKind.
+type ChangeKind uint8
+
+// The kinds of change.
+const (
+	Existing ChangeKind = iota + 1
+	Synced
+	Inserted
+	Updated
+	Deleted
+)
+
+func changeOf(before, after string, revision uint64) Change {
+	change := Change{Kind: Updated, Old: before, New: after, Revision: revision}
+	switch {
+	case before == "":
+		change.Kind = Inserted
+	case after == "":
+		change.Kind = Deleted
+	}
+	return change
+}
+
+// errStopped ends a watch whose loop has broken off.
+var errStopped = errors.New("the loop has ended")
+
+// A watch puts changes through a query. Its filters run here, in the watcher's goroutine, never in a
+// writer's.
+type watch struct {
+	query   Query
+	span    Span
+	ctx     context.Context
+	yield   func(Change) bool
+	scratch Scratch
+	decoded any    // the row that Where looks at
+	held    Change // until it is known whether it is the last of its commit
+}
+
+func (q *Query) run(ctx context.Context, call string, yield func(Change) bool, follow func(*watch) error) error {
+	h, t := q.handle, q.Table()
+	if err := q.checkStreams(call); err != nil {
+		return err
+	}
+	if err := h.checkOpen(); err != nil {
+		return err
+	}
+	if h.view != nil || h.tx != nil {
+		return t.Errorf("%w: %s follows the database, not a view or a transaction", errors.ErrUnsupported, call)
+	}
+	if t.db.closed.Load() {
+		return t.Errorf("%w", errDatabaseClosed)
+	}
+	err := follow(&watch{query: *q, span: q.span(), ctx: ctx, yield: yield})
+	if errors.Is(err, errStopped) {
+		return nil
+	}
+	return err
+}
+
+// Watch yields the query's rows unless told to skip them, then Synced, and then every change. It returns
+// nil only if yield has stopped it.
+func (q Query) Watch(ctx context.Context, skipExisting bool, yield func(Change) bool) error {
+	return q.run(ctx, "Watch", yield, func(w *watch) error {
+		snap, watcher := q.Table().watch(&w.span)
+		defer watcher.close()
+		revision := snap.revision
+		if skipExisting {
+			snap.release()
+		} else if err := w.sendExisting(snap); err != nil {
+			return err
+		}
+		if err := w.send(Change{Kind: Synced, Revision: revision, Last: true}); err != nil {
+			return err
+		}
+		return w.follow(watcher, &revision)
+	})
+}
+
+// WatchFrom yields every change after a revision, with Synced once it has caught up. It returns nil only
+// if yield has stopped it.
+func (q Query) WatchFrom(ctx context.Context, revision uint64, yield func(Change) bool) error {
+	t := q.Table()
+	if err := t.needsRevision("WatchFrom"); err != nil {
+		return err
+	}
+	return q.run(ctx, "WatchFrom", yield, func(w *watch) error {
+		for first := true; ; first = false {
+			err := w.resume(&revision, first)
+			if !errors.Is(err, errs.ErrLagged) || t.plan.Table.History == 0 {
+				return err
+			}
+		}
+	})
+}
+
+// resume reads the history up to the present, and then follows the feed until it falls behind. It moves
+// revision on as it goes.
+func (w *watch) resume(revision *uint64, first bool) error {
+	t := w.query.Table()
+	snap, watcher := t.watch(&w.span)
+	defer watcher.close()
+	watcher.exact = true
+	present := snap.revision
+	snap.release()
+	if *revision > present {
+		return t.Errorf("%w: revision %d is ahead of the table, which is at %d", errs.ErrCompacted, *revision, present)
+	}
+	if err := t.syncSoFar(); err != nil {
+		return err
+	}
+	for commit, err := range t.commitsBetween(w.ctx, *revision, present) {
+		for i := 0; i < len(commit.Changes) && err == nil; i++ {
+			err = w.offer(commit.Changes[i].Before, commit.Changes[i].After, commit.Revision)
+		}
+		if err == nil {
+			err = w.endCommit()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	*revision = present
+	if first {
+		if err := w.send(Change{Kind: Synced, Revision: present, Last: true}); err != nil {
+			return err
+		}
+	}
+	return w.follow(watcher, revision)
+}
+
+// follow yields the feed's commits, and keeps revision at the last one.
+func (w *watch) follow(watcher *watcher, revision *uint64) error {
+	for {
+		commits, err := watcher.wait(w.ctx)
+		if err == nil && watcher.exact {
+			err = watcher.table.db.syncThrough(commits[len(commits)-1].event)
+		}
+		if err != nil {
+			return err
+		}
+		for i := range commits {
+			commit := &commits[i]
+			for _, change := range commit.changes() {
+				if err := w.offer(change.before.row(), change.after.row(), commit.revision); err != nil {
+					return err
+				}
+			}
+			if err := w.endCommit(); err != nil {
+				return err
+			}
+			*revision = commit.revision
+		}
+	}
+}
+
+func (w *watch) send(change Change) error {
+	if err := w.ctx.Err(); err != nil {
+		return err
+	}
+	if !w.yield(change) {
+		return errStopped
+	}
+	return nil
+}
+
+// sendExisting releases the snapshot.
+func (w *watch) sendExisting(snap *snapshot) error {
+	revision := snap.revision
+	c := snap.source().open(&w.span, w.query.desc, 0)
+	defer c.Close()
+	if after := w.query.refined().after; after != nil {
+		c.StartAfter(after.key)
+	}
+	for rows := c.Next(); len(rows) > 0 && w.ctx.Err() == nil; rows = c.Next() {
+		for _, row := range rows {
+			if !w.passes(row) {
+				continue
+			}
+			if err := w.send(Change{Kind: Existing, New: row, Revision: revision}); err != nil {
+				return err
+			}
+		}
+	}
+	return w.ctx.Err()
+}
+
+// offer takes the next change of a commit. A row that enters or leaves the query is inserted or deleted.
+func (w *watch) offer(before, after string, revision uint64) (err error) {
+	before, after = w.ifMatching(before), w.ifMatching(after)
+	if before == "" && after == "" {
+		return nil
+	}
+	if w.held.Kind != 0 {
+		err = w.send(w.held)
+	}
+	w.held = changeOf(before, after, revision)
+	return err
+}
+
+func (w *watch) endCommit() error {
+	last := w.held
+	if last.Kind == 0 {
+		return w.ctx.Err()
+	}
+	last.Last, w.held = true, Change{}
+	return w.send(last)
+}
+
+// ifMatching returns the row if it belongs to the query, and otherwise "".
+func (w *watch) ifMatching(row string) string {
+	q := &w.query
+	if after := q.refined().after; row != "" && (after != nil || w.span.Index != 0 || !w.span.whole()) {
+		key, ok := q.Table().placeOf(&w.scratch, &w.span, row)
+		if !ok || after != nil && !q.precedes(&w.span, after.key, key) {
+			return ""
+		}
+	}
+	if row == "" || !w.passes(row) {
+		return ""
+	}
+	return row
+}
+
+func (w *watch) passes(row string) bool {
+	keep, codec := w.query.refined().keep, w.query.Table().Codec
+	if keep == nil {
+		return true
+	}
+	if w.decoded == nil {
+		w.decoded = codec.New()
+	}
+	codec.Decode(row, w.decoded)
+	return keep(w.decoded)
+}

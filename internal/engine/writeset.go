@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"math"
+	"slices"
+)
+
+// A writeSet is the versions that a transaction has written in one table, which are private until it
+// commits. It counts writes in steps, so that a loop does not see those made in its own body.
+type writeSet struct {
+	changes []rowChange    // one for each link
+	states  []writeState   // one for each change
+	byLink  map[uint32]int // made once there are too many changes to search
+	changed int            // changes that are not void
+
+	step  uint64
+	loops []uint64 // the step at which each open loop began, in ascending order
+
+	fewChanges [2]rowChange
+	fewStates  [2]writeState
+}
+
+// A writeState is what a transaction knows of a link beside its change.
+type writeState struct {
+	step    uint64        // of the latest write
+	earlier *earlierWrite // kept while a loop may need it
+	some    *version      // any version of the row, for its primary key
+}
+
+type earlierWrite struct {
+	version *version
+	step    uint64
+	earlier *earlierWrite
+}
+
+const (
+	latestStep      = math.MaxUint64
+	searchedChanges = 16
+)
+
+func (ws *writeSet) init() { ws.changes, ws.states = ws.fewChanges[:0], ws.fewStates[:0] }
+
+// find returns the position of a link's change, or -1.
+func (ws *writeSet) find(link uint32) int {
+	if ws.byLink == nil {
+		return slices.IndexFunc(ws.changes, func(c rowChange) bool { return c.link == link })
+	}
+	if i, ok := ws.byLink[link]; ok {
+		return i
+	}
+	return -1
+}
+
+// reserve makes room for more changes.
+func (ws *writeSet) reserve(more int) {
+	ws.changes, ws.states = slices.Grow(ws.changes, more), slices.Grow(ws.states, more)
+	if ws.byLink == nil && len(ws.changes)+more > searchedChanges {
+		ws.byLink = make(map[uint32]int, len(ws.changes)+more)
+		for i := range ws.changes {
+			ws.byLink[ws.changes[i].link] = i
+		}
+	}
+}
+
+// versionAt returns the version of the change at position i, after the given number of writes.
+func (ws *writeSet) versionAt(i int, step uint64) *version {
+	if ws.states[i].step <= step {
+		return ws.changes[i].after
+	}
+	for write := ws.states[i].earlier; write != nil; write = write.earlier {
+		if write.step <= step {
+			return write.version
+		}
+	}
+	return ws.changes[i].before
+}
+
+// write replaces before with after. i is what find gave for the link.
+func (ws *writeSet) write(i int, link uint32, before, after *version) *rowChange {
+	switch {
+	case i < 0:
+		i = ws.add(link, before)
+	case len(ws.loops) == 0:
+		ws.states[i].earlier = nil
+	case ws.states[i].step <= ws.loops[len(ws.loops)-1]:
+		ws.states[i].earlier = &earlierWrite{before, ws.states[i].step, ws.states[i].earlier}
+	}
+	change, state := &ws.changes[i], &ws.states[i]
+	if !change.void() {
+		ws.changed--
+	}
+	ws.step++
+	change.after, state.step = after, ws.step
+	if !change.void() {
+		ws.changed++
+	}
+	if after != nil {
+		state.some = after
+	}
+	return change
+}
+
+func (ws *writeSet) add(link uint32, committed *version) int {
+	ws.reserve(1)
+	i := len(ws.changes)
+	if ws.byLink != nil {
+		ws.byLink[link] = i
+	}
+	ws.changes = append(ws.changes, rowChange{link: link, before: committed, after: committed})
+	ws.states = append(ws.states, writeState{some: committed})
+	return i
+}
+
+// size returns what the change at position i counts towards the size of the commit. i may be -1.
+func (ws *writeSet) size(i int) int64 {
+	if i < 0 || ws.changes[i].void() {
+		return 0
+	}
+	return int64(len(ws.changes[i].after.row()))
+}
+
+func (ws *writeSet) beginLoop() (step uint64) {
+	ws.loops = append(ws.loops, ws.step)
+	return ws.step
+}
+
+func (ws *writeSet) endLoop(step uint64) {
+	i := slices.Index(ws.loops, step)
+	ws.loops = slices.Delete(ws.loops, i, i+1)
+}

@@ -1,0 +1,146 @@
+package impl
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/worktable/worktable/internal/engine"
+	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// A rowType is a Def without its type parameters. Each any is a pointer to a row.
+type rowType struct {
+	once   sync.Once
+	plan   *schema.Plan
+	goType reflect.Type
+	encode func(*Encoder, any)
+	codec  engine.Codec
+	// flat says that decoding assigns every field, so a row can be decoded into again as it is.
+	flat bool
+}
+
+// prepare does its work the first time.
+//
+//go:noinline
+func (r *rowType) prepare(description string, pointer reflect.Type, arenas arenas, reforms map[string]func(*Encoder, []byte) error,
+	encode func(*Encoder, any), decode func(string, any),
+) {
+	r.once.Do(func() {
+		table, err := schema.Parse([]byte(description))
+		if err == nil {
+			r.plan, err = schema.Compile(table)
+		}
+		if err != nil {
+			panic(fmt.Errorf("worktable: the generated code is damaged; run go generate: %w", err))
+		}
+		r.goType, r.encode, r.flat = pointer.Elem(), encode, isFlat(table.Row)
+		r.codec = engine.Codec{New: r.newRow, Decode: decode, Recode: r.recode}
+		r.plan.Reforms = reformsOf(reforms)
+		if arenas != nil {
+			arenas.prepare(r.plan, r.goType)
+		}
+		if table.HasMethods() {
+			r.plan = r.withMethods(r.plan)
+		}
+	})
+}
+
+func reformsOf(generated map[string]func(*Encoder, []byte) error) map[string]schema.Reform {
+	reforms := map[string]schema.Reform{}
+	for stored, rewrite := range generated {
+		reforms[stored] = func(content string) (string, error) {
+			var e Encoder
+			if err := rewrite(&e, []byte(content)); err != nil {
+				return "", err
+			}
+			return string(e.Bytes()), e.Err()
+		}
+	}
+	return reforms
+}
+
+func isFlat(typ *schema.Type) bool {
+	switch typ.Kind {
+	case schema.Struct:
+		return !typ.Sparse && !slices.ContainsFunc(typ.Fields, func(f schema.Field) bool { return !isFlat(f.Type) })
+	case schema.Array:
+		return isFlat(typ.Elem)
+	}
+	return typ.Kind == schema.String || typ.Kind.Size() > 0
+}
+
+func (r *rowType) newRow() any { return reflect.New(r.goType).Interface() }
+
+func (r *rowType) decoded(encoded string) any {
+	row := r.newRow()
+	r.codec.Decode(encoded, row)
+	return row
+}
+
+// encoded returns the bytes of a row, which are good until w is used again.
+func (r *rowType) encoded(w *workspace, row any, replicated bool) (string, error) {
+	r.encode(w.startRow(replicated), row)
+	return w.finishRow(r)
+}
+
+// recode returns the row that a write of the decoded row would store in a replicated table.
+func (r *rowType) recode(row string) (recoded string, err error) {
+	// Decoding panics with an error if a type no longer reads what it stored.
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case error:
+			err = cause
+		default:
+			panic(cause)
+		}
+	}()
+	w := borrowWorkspace()
+	defer w.giveBack()
+	recoded, err = r.encoded(w, r.decoded(strings.Clone(row)), true)
+	return strings.Clone(recoded), err
+}
+
+// changer runs a callback of Modify on encoded rows. Each call gets a row of its own, which it may keep.
+func (r *rowType) changer(w *workspace, replicated bool, change func(row any) error) engine.Changer {
+	return func(basis string) (string, error) {
+		row := r.decoded(basis)
+		if err := change(row); err != nil {
+			return "", err
+		}
+		return r.encoded(w, row, replicated)
+	}
+}
+
+// stored describes the table to a store. It also returns the migrations that are for other tables.
+func (r *rowType) stored(migrations []engine.Migration) (table persist.Table, others []engine.Migration) {
+	table.Plan, table.Zero = r.plan, schema.ZerosOf(r.plan, r.goType)
+	var steps []engine.Migration
+	for _, m := range migrations {
+		if m.Row == r.goType {
+			steps = append(steps, m)
+		} else {
+			others = append(others, m)
+		}
+	}
+	if len(steps) == 0 {
+		return table, others
+	}
+	var e Encoder
+	table.Migrate = func(from int, old schema.Record, carried string) (string, error) {
+		row := r.decoded(carried)
+		for _, step := range steps {
+			if err := step.Run(from, old, row); err != nil {
+				return "", err
+			}
+		}
+		e.Reset()
+		r.encode(&e, row)
+		return string(e.Bytes()), e.Err()
+	}
+	return table, others
+}
