@@ -48,11 +48,14 @@ func advise(array *byte, size uintptr) {
 	start := uintptr(unsafe.Pointer(array))
 	pages := span{start &^ (pageSize - 1), (start + size + pageSize - 1) &^ (pageSize - 1)}
 	users.Lock()
-	defer users.Unlock()
 	for page := pages.from; page < pages.to; page += pageSize {
 		users.byPage[page]++
 	}
+	users.Unlock()
 	pages.madvise(unix.MADV_HUGEPAGE)
+	// Advice reaches only memory that is first touched after it, and the heap mostly reuses memory. Linux
+	// 6.1 and later replace those small pages on request; older kernels do so slowly, in the background.
+	pages.madvise(unix.MADV_COLLAPSE)
 	runtime.AddCleanup(array, withdraw, pages)
 }
 
