@@ -1,12 +1,11 @@
-// Package hashindex is the backend for unique keys that are only ever looked up whole. A guess at a
-// key's link costs one cache miss and takes no lock; exact answers lock one of 64 shards.
+// Package hashindex is the backend for unique keys that are only ever looked up whole. Each operation
+// locks one of 64 shards.
 package hashindex
 
 import (
 	"encoding/binary"
 	"hash/maphash"
 	"sync"
-	"sync/atomic"
 
 	"github.com/worktable/worktable/artfork"
 )
@@ -18,9 +17,7 @@ const (
 
 // Table maps keys to links. It keeps copies of the keys that it is given.
 type Table struct {
-	seed maphash.Seed
-	// Apart from the shards, so that readers share no cache line with a lock.
-	slots  [1 << shardBits]atomic.Pointer[[]atomic.Uint64]
+	seed   maphash.Seed
 	shards [1 << shardBits]shard
 }
 
@@ -32,39 +29,20 @@ type shard struct {
 	keys    []byte // each with a 2-byte length before it
 	count   int
 	garbage int // bytes of keys that were deleted
-	slots   []atomic.Uint64
+	slots   []uint64
 }
 
 // New returns an empty table.
 func New() *Table { return &Table{seed: maphash.MakeSeed()} }
 
-func (t *Table) hash(key string) (shard int, tag uint32) {
+func (t *Table) hash(key string) (s *shard, tag uint32) {
 	h := maphash.String(t.seed, key)
-	return int(h >> (64 - shardBits)), uint32(h)
-}
-
-// Hint guesses the link of key from its hash. It may name another key's link, and it may miss the
-// key while a writer is at work.
-func (t *Table) Hint(key string) (uint32, bool) {
-	n, tag := t.hash(key)
-	p := t.slots[n].Load()
-	if p == nil {
-		return 0, false
-	}
-	slots := *p
-	for i := range slots {
-		slot := slots[(int(tag)+i)&(len(slots)-1)].Load()
-		if slot == 0 || uint32(slot>>32) == tag {
-			return uint32(slot) - 1, slot != 0
-		}
-	}
-	return 0, false
+	return &t.shards[h>>(64-shardBits)], uint32(h)
 }
 
 // Get returns the link of key.
 func (t *Table) Get(key string) (uint32, bool) {
-	n, tag := t.hash(key)
-	s := &t.shards[n]
+	s, tag := t.hash(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, link, ok := s.find(key, tag)
@@ -82,12 +60,11 @@ func (t *Table) Set(key string, link uint32) (old uint32, existed bool) {
 }
 
 func (t *Table) put(key string, link uint32, replace bool) (uint32, bool) {
-	n, tag := t.hash(key)
-	s := &t.shards[n]
+	s, tag := t.hash(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if 4*s.count >= 3*len(s.slots) {
-		t.rebuild(n, max(minSlots, 2*len(s.slots)))
+		s.rebuild(max(minSlots, 2*len(s.slots)))
 	}
 	i, old, existed := s.find(key, tag)
 	if !existed {
@@ -96,15 +73,14 @@ func (t *Table) put(key string, link uint32, replace bool) (uint32, bool) {
 		s.count++
 	}
 	if !existed || replace {
-		s.slots[i].Store(uint64(tag)<<32 | uint64(link+1))
+		s.slots[i] = uint64(tag)<<32 | uint64(link+1)
 	}
 	return old, existed
 }
 
 // Delete removes key.
 func (t *Table) Delete(key string) (old uint32, ok bool) {
-	n, tag := t.hash(key)
-	s := &t.shards[n]
+	s, tag := t.hash(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	hole, old, ok := s.find(key, tag)
@@ -113,19 +89,19 @@ func (t *Table) Delete(key string) (old uint32, ok bool) {
 	}
 	// Later entries of the run move back, so that no probe stops early at the hole.
 	mask := len(s.slots) - 1
-	for i := (hole + 1) & mask; s.slots[i].Load() != 0; i = (i + 1) & mask {
-		if slot := s.slots[i].Load(); (i-int(slot>>32))&mask >= (i-hole)&mask {
-			s.slots[hole].Store(slot)
+	for i := (hole + 1) & mask; s.slots[i] != 0; i = (i + 1) & mask {
+		if slot := s.slots[i]; (i-int(slot>>32))&mask >= (i-hole)&mask {
+			s.slots[hole] = slot
 			s.offsets[hole], hole = s.offsets[i], i
 		}
 	}
-	s.slots[hole].Store(0)
+	s.slots[hole] = 0
 	s.count--
 	s.garbage += 2 + len(key)
 	if len(s.slots) > minSlots && 8*s.count < len(s.slots) {
-		t.rebuild(n, len(s.slots)/2)
+		s.rebuild(len(s.slots) / 2)
 	} else if s.garbage > max(len(s.keys)/2, 256) {
-		t.rebuild(n, len(s.slots))
+		s.rebuild(len(s.slots))
 	}
 	return old, true
 }
@@ -137,7 +113,7 @@ func (s *shard) find(key string, tag uint32) (at int, link uint32, ok bool) {
 	}
 	for i := int(tag); ; i++ {
 		i &= len(s.slots) - 1
-		slot := s.slots[i].Load()
+		slot := s.slots[i]
 		if slot == 0 {
 			return i, 0, false
 		}
@@ -152,25 +128,22 @@ func (s *shard) record(slot int) []byte {
 	return record[:2+int(binary.LittleEndian.Uint16(record))]
 }
 
-func (t *Table) rebuild(n, size int) {
-	s := &t.shards[n]
-	slots, offsets := make([]atomic.Uint64, size), make([]int, size)
+func (s *shard) rebuild(size int) {
+	slots, offsets := make([]uint64, size), make([]int, size)
 	keys := make([]byte, 0, len(s.keys)-s.garbage)
-	for from := range s.slots {
-		slot := s.slots[from].Load()
+	for from, slot := range s.slots {
 		if slot == 0 {
 			continue
 		}
 		to := int(slot>>32) & (size - 1)
-		for slots[to].Load() != 0 {
+		for slots[to] != 0 {
 			to = (to + 1) & (size - 1)
 		}
-		slots[to].Store(slot)
+		slots[to] = slot
 		offsets[to] = len(keys)
 		keys = append(keys, s.record(from)...)
 	}
 	s.slots, s.offsets, s.keys, s.garbage = slots, offsets, keys, 0
-	t.slots[n].Store(&slots)
 }
 
 // HasRoom is always true: only the heap limits the table.

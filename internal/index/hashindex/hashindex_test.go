@@ -29,9 +29,6 @@ func TestAgreesWithAMapAndShrinks(t *testing.T) {
 			delete(model, key)
 		default:
 			got, ok = table.Get(key)
-			if _, guessed := table.Hint(key); ok && !guessed {
-				t.Fatalf("step %d: no guess for %q", i, key)
-			}
 		}
 		if got != want || ok != wantOK || i%1000 == 0 && table.Len() != len(model) {
 			t.Fatalf("step %d, key %q: got %d %v, want %d %v", i, key, got, ok, want, wantOK)
