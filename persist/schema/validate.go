@@ -157,11 +157,22 @@ func skipEach(run []*shape, times int, data string, n, depth int) (int, error) {
 	}
 	for range times {
 		for _, s := range run {
-			size, err := s.skip(data[n:], depth)
-			if err != nil {
-				return 0, err
+			// Opening a store comes here for every field of every row, so the commonest take no call.
+			switch {
+			case s.anyBytes:
+				n += s.size
+			case s.kind == String && n < len(data) && data[n] < 0x80:
+				n += 1 + int(data[n])
+			default:
+				size, err := s.skip(data[n:], depth)
+				if err != nil {
+					return 0, err
+				}
+				n += size
 			}
-			n += size
+			if n > len(data) {
+				return 0, errShort
+			}
 		}
 	}
 	return n, nil
