@@ -16,6 +16,8 @@ type Chain struct {
 	Salt uint32 // of the first file; 0 if it is not known, and any will do
 	// Lends says that a Visit keeps no row after it returns, so that reading need not copy them.
 	Lends bool
+	// Joins says that a Visit may get the records of several commits in one call, with the ID of the last.
+	Joins bool
 }
 
 // NewSalt returns a random salt. Its top bit is set, so it is never 0, and always has ten digits.

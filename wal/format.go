@@ -139,6 +139,10 @@ type recordDecoder struct {
 }
 
 func (d *recordDecoder) number(limit uint64) uint64 {
+	if d.at < len(d.data) && d.data[d.at] < 0x80 { // which is below every limit
+		d.at++
+		return uint64(d.data[d.at-1])
+	}
 	v, n := binary.Uvarint(d.data[d.at:])
 	if n <= 0 || v > limit {
 		d.malformed = true

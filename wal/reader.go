@@ -155,7 +155,7 @@ type scanned struct {
 }
 
 // scan visits a file's commits up to its seal or its torn tail.
-func (r *reader) scan(from Position, salt uint32, visit Visit, lends bool) (scanned, error) {
+func (r *reader) scan(from Position, salt uint32, visit Visit, c Chain) (scanned, error) {
 	if err := r.readFileHeader(from.File); err != nil {
 		return scanned{}, err
 	}
@@ -166,7 +166,7 @@ func (r *reader) scan(from Position, salt uint32, visit Visit, lends bool) (scan
 		File: File{Number: from.File, After: from.Event, Last: from.Event, Size: fileHeaderSize},
 		stop: fileHeaderSize, synced: max(r.mark, fileHeaderSize), length: r.size, salt: r.salt, mark: r.mark,
 	}
-	commits := assembler{path: r.path, visit: visit, next: from.Event + 1, lends: lends}
+	commits := assembler{path: r.path, visit: visit, next: from.Event + 1, lends: c.Lends, joins: c.Joins}
 	for !s.Sealed {
 		h, payload, ok, err := r.frameAt(s.stop)
 		if err != nil {
@@ -205,6 +205,7 @@ type assembler struct {
 	records []Record
 	cost    int
 	lends   bool   // rows may be in memory that is reused
+	joins   bool   // the whole commits of a frame are visited together
 	parts   []byte // that memory, for a commit of several frames
 }
 
@@ -254,6 +255,10 @@ func (a *assembler) add(h frameHeader, payload []byte, offset int64) error {
 		}
 		a.records = append(a.records, r)
 		if more {
+			continue
+		}
+		if a.joins && d.at < len(payload) {
+			a.next, a.cost = a.next+1, 0
 			continue
 		}
 		if a.visit != nil {

@@ -29,7 +29,7 @@ func (c Chain) ReadFiles(files []File, visit Visit) error {
 			return err
 		}
 		r.size = min(r.size, f.Size)
-		s, err := r.scan(Position{f.Number, f.After}, salt, visit, c.Lends)
+		s, err := r.scan(Position{f.Number, f.After}, salt, visit, c)
 		r.close()
 		if err != nil {
 			return err
@@ -113,7 +113,7 @@ func (c Chain) replay(visit Visit) (chain []scanned, spare bool, err error) {
 		if err != nil {
 			return nil, false, err
 		}
-		s, err := r.scan(from, salt, visit, c.Lends)
+		s, err := r.scan(from, salt, visit, c)
 		r.close()
 		if err != nil {
 			return nil, false, err

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 
@@ -22,6 +23,7 @@ type Appender struct {
 	buf      []byte // goes at offset
 	offset   int64
 	unsynced int
+	syncing  chan error // not nil while a sync runs aside
 	err      error
 }
 
@@ -58,8 +60,27 @@ func (a *Appender) Write(b []byte) (int, error) {
 func (a *Appender) flush() {
 	a.writeAt(a.buf, a.offset)
 	a.offset, a.buf = a.Size(), a.buf[:0]
-	if a.unsynced >= SyncBytes {
+	switch {
+	case a.unsynced < SyncBytes:
+	case a.dir.SyncsAside:
+		a.startSync()
+	default:
 		a.sync()
+	}
+}
+
+func (a *Appender) startSync() {
+	a.awaitSync()
+	if a.err == nil {
+		file, result := a.file, make(chan error, 1)
+		go func() { result <- file.Sync() }()
+		a.syncing, a.unsynced = result, 0
+	}
+}
+
+func (a *Appender) awaitSync() {
+	if a.syncing != nil {
+		a.err, a.syncing = cmp.Or(a.err, <-a.syncing), nil
 	}
 }
 
@@ -82,6 +103,7 @@ func (a *Appender) patch(header []byte) {
 }
 
 func (a *Appender) sync() {
+	a.awaitSync()
 	if a.err == nil && a.unsynced > 0 {
 		a.err, a.unsynced = a.file.Sync(), 0
 	}
@@ -95,6 +117,7 @@ func (a *Appender) Finish() error {
 }
 
 func (a *Appender) close() error {
+	a.awaitSync()
 	buffers.Put((*[writeBytes]byte)(a.buf[:writeBytes]))
 	file := a.file
 	a.file, a.buf = nil, nil

@@ -124,6 +124,8 @@ type Dir struct {
 	Path    string
 	Written *atomic.Int64 // if not nil, counts the bytes written
 	Lineage Lineage       // the manifest's
+	// SyncsAside lets an Appender go on while an earlier part of its file is being synced.
+	SyncsAside bool
 }
 
 // Log returns the log that follows a manifest.

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/klauspost/compress/s2"
@@ -99,6 +100,24 @@ func TestAppenderSyncsEveryFourMiB(t *testing.T) {
 	must(a.Write(make([]byte, 9<<20)))
 	if err := a.Finish(); err != nil || syncs != 3 {
 		t.Errorf("%d syncs: %v", syncs, err)
+	}
+}
+
+func TestAppenderReportsAFailedSyncThatRanAside(t *testing.T) {
+	for failing := 1; failing <= 3; failing++ {
+		sim := simfs.New(1)
+		var syncs atomic.Int64
+		sim.SetHook(func(c simfs.Call) error {
+			if c.Op == simfs.Sync && syncs.Add(1) == int64(failing) {
+				return simfs.ErrIO
+			}
+			return nil
+		})
+		a := must(Dir{FS: sim, Path: "/", SyncsAside: true}.Create("file"))
+		_, _ = a.Write(make([]byte, 9<<20)) // the error may not be known yet
+		if err := a.Finish(); !errors.Is(err, simfs.ErrIO) || sim.OpenFiles() > 0 {
+			t.Errorf("sync %d failed, and Finish gave %v", failing, err)
+		}
 	}
 }
 

@@ -13,15 +13,41 @@ const (
 	bucketLinks = 4096
 
 	recordHead      = 16 // link:4 length and removal:4 order:8
-	maxBucketChunk  = 32 << 10
+	chunkBytes      = 8 << 10
 	minSqueezeBytes = 2 << 20
 )
+
+// A chunkPool lets the windows of a checkpoint use the same memory, one after another.
+type chunkPool struct{ all, free [][]byte }
+
+func (p *chunkPool) get() []byte {
+	if last := len(p.free) - 1; last >= 0 {
+		chunk := p.free[last]
+		p.free = p.free[:last]
+		return chunk
+	}
+	p.all = append(p.all, make([]byte, 0, chunkBytes))
+	return p.all[len(p.all)-1]
+}
+
+// put takes the chunks that have its size.
+func (p *chunkPool) put(chunks [][]byte) {
+	for _, chunk := range chunks {
+		if cap(chunk) == chunkBytes {
+			p.free = append(p.free, chunk[:0])
+		}
+	}
+}
+
+// putAll takes every chunk back.
+func (p *chunkPool) putAll() { p.free = append(p.free[:0], p.all...) }
 
 // A bucket holds the changes to a range of links in the order logged, packed so that the garbage
 // collector has nothing to scan.
 type bucket struct {
 	first    uint32
-	chunks   [][]byte // of records; bytes once written never change
+	pool     *chunkPool
+	chunks   [][]byte // of records
 	records  int
 	size     int64 // of the records, and of the list that they will make
 	squeezed int64 // the size after the last squeeze
@@ -37,7 +63,7 @@ func (b *bucket) add(c change) {
 func (b *bucket) push(c change) {
 	last, need := len(b.chunks)-1, recordHead+len(c.row)
 	if last < 0 || cap(b.chunks[last])-len(b.chunks[last]) < need {
-		b.chunks = append(b.chunks, make([]byte, 0, need+int(min(b.size/4, maxBucketChunk))))
+		b.chunks = append(b.chunks, b.newChunk(need))
 		last++
 	}
 	length := uint32(len(c.row)) << 1
@@ -52,14 +78,24 @@ func (b *bucket) push(c change) {
 	b.size += int64(need) + int64(unsafe.Sizeof(c))
 }
 
+// newChunk wastes little on a bucket with few records, or on long ones.
+func (b *bucket) newChunk(need int) []byte {
+	if b.size >= chunkBytes && need <= chunkBytes/8 {
+		return b.pool.get()
+	}
+	return make([]byte, 0, need+int(min(b.size, chunkBytes))/need*need)
+}
+
 // squeeze drops the changes that later ones replace, so that rows that change often take no more
 // memory than others.
 func (b *bucket) squeeze() {
 	if newest := b.appendNewest(nil); len(newest) < b.records-b.records/4 {
-		*b = bucket{first: b.first}
+		old := b.chunks
+		*b = bucket{first: b.first, pool: b.pool}
 		for _, c := range newest {
 			b.push(c)
 		}
+		b.pool.put(old)
 	}
 	b.squeezed = b.size
 }

@@ -17,6 +17,7 @@ type Changes struct {
 	start   Place             // of link 0
 	buckets map[Place]*bucket // by their first places, until the list is made
 	recent  *bucket
+	pool    *chunkPool
 	added   int
 	cut     bool // the tail's window ends inside the table
 	auto    uint64
@@ -51,7 +52,7 @@ func (c *Changes) add(r *wal.Record) int64 {
 		c.recent = c.buckets[c.start+Place(first)]
 	}
 	if c.recent == nil {
-		c.recent = &bucket{first: first}
+		c.recent = &bucket{first: first, pool: c.pool}
 		c.buckets[c.start+Place(first)] = c.recent
 	}
 	c.added++
@@ -63,6 +64,7 @@ func (c *Changes) add(r *wal.Record) int64 {
 // drop forgets a bucket, and returns its memory.
 func (c *Changes) drop(place Place) int64 {
 	size := c.buckets[place].size
+	c.pool.put(c.buckets[place].chunks)
 	delete(c.buckets, place)
 	c.recent = nil
 	return size

@@ -26,6 +26,7 @@ type Tail struct {
 
 	from, end    Place // the window of places that are gathered
 	budget, size int64 // bytes of memory
+	pool         *chunkPool
 }
 
 // NewTail returns an empty tail that gathers everything. The directory's path is for errors.
@@ -34,9 +35,19 @@ func NewTail(dir string, m *format.Manifest) *Tail { return NewWindow(dir, m, 0,
 // NewWindow returns an empty tail that gathers changes from a place on, as far as about budget bytes
 // of memory go. The log has to be read again for those from End on.
 func NewWindow(dir string, m *format.Manifest, from Place, budget int64) *Tail {
-	tail := &Tail{dir: dir, manifest: m, tables: map[uint32]*Changes{}, from: from, end: End, budget: budget}
+	return newWindow(dir, m, from, budget, new(chunkPool))
+}
+
+// Next returns an empty window that starts where t ends. It takes over the memory of t's changes.
+func (t *Tail) Next(m *format.Manifest) *Tail {
+	t.pool.putAll()
+	return newWindow(t.dir, m, t.end, t.budget, t.pool)
+}
+
+func newWindow(dir string, m *format.Manifest, from Place, budget int64, pool *chunkPool) *Tail {
+	tail := &Tail{dir: dir, manifest: m, pool: pool, tables: map[uint32]*Changes{}, from: from, end: End, budget: budget}
 	for i, t := range m.Tables {
-		tail.tables[t.ID] = &Changes{table: t, start: Place(i) << 32, buckets: map[Place]*bucket{}}
+		tail.tables[t.ID] = &Changes{table: t, start: Place(i) << 32, pool: pool, buckets: map[Place]*bucket{}}
 	}
 	return tail
 }
@@ -52,6 +63,9 @@ func (t *Tail) Visit(event uint64, records []wal.Record) error { return t.visit(
 
 func (t *Tail) visit(event uint64, records []wal.Record, keep bool) error {
 	for i := range records {
+		if t.skips(&records[i]) {
+			continue
+		}
 		if err := t.take(&records[i], keep); err != nil {
 			return fmt.Errorf("%w: event %d of the log in %s: %w", errs.ErrCorrupt, event, t.dir, err)
 		}
@@ -61,6 +75,14 @@ func (t *Tail) visit(event uint64, records []wal.Record, keep bool) error {
 	}
 	return nil
 }
+
+// skips is a quick way to tell most of the records that lie outside the window.
+func (t *Tail) skips(r *wal.Record) bool {
+	c := t.recent
+	return c != nil && c.table.ID == r.Table && r.Auto == 0 && r.Link <= format.MaxLink && !t.covers(c.start+Place(r.Link))
+}
+
+func (t *Tail) covers(place Place) bool { return t.from <= place && place < t.end }
 
 func (t *Tail) take(r *wal.Record, keep bool) error {
 	if t.recent == nil || t.recent.table.ID != r.Table {
@@ -75,13 +97,12 @@ func (t *Tail) take(r *wal.Record, keep bool) error {
 	case keep:
 		c.count(r)
 	}
-	place := c.start + Place(r.Link)
 	switch {
 	case r.Op != wal.Set && r.Op != wal.Remove:
 		return nil
 	case r.Link > format.MaxLink:
 		return named(c.table, fmt.Errorf("link %d is out of range", r.Link))
-	case place < t.from || place >= t.end:
+	case !t.covers(c.start + Place(r.Link)):
 		return nil
 	case r.Op == wal.Set:
 		if err := c.table.Plan.Validate(r.Row); err != nil {

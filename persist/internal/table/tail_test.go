@@ -47,15 +47,20 @@ func TestWindowsTogetherHaveTheLastChangeOfEachLinkInOrder(t *testing.T) {
 				records[i], want[Place(r.Table)<<32+Place(r.Link)] = r, r
 			}
 			var got []change
-			for from := Place(0); from != End; {
-				window := NewWindow("", m, from, budget)
+			for window := NewWindow("", m, 0, budget); ; window = window.Next(m) {
 				if err := window.Visit(1, records); err != nil {
 					t.Fatal(err)
 				}
 				if buckets := len(window.tables[0].buckets) + len(window.tables[1].buckets); window.size > window.budget || buckets > 1 && window.size > 2*minSqueezeBytes {
 					t.Errorf("a window has %d bytes in %d buckets", window.size, buckets)
 				}
-				got, from = slices.Concat(got, window.Of(0).final(), window.Of(1).final()), window.End()
+				for _, c := range slices.Concat(window.Of(0).final(), window.Of(1).final()) {
+					c.row = strings.Clone(c.row)
+					got = append(got, c)
+				}
+				if window.End() == End {
+					break
+				}
 			}
 			same := func(got change, place Place) bool {
 				return got.link == want[place].Link && got.row == want[place].Row && got.removed == (want[place].Op == wal.Remove)

@@ -97,8 +97,8 @@ func (k *Keeper) rows() (n int64) {
 // run goes on from the last step that was published.
 func (c *checkpointer) run(ctx context.Context) error {
 	c.next, c.unpublished = c.store.Manifest().Clone(), 0
-	for {
-		window, err := c.readWindow(ctx)
+	for window := table.NewWindow(c.store.Dir.Path, c.next, c.done, c.windowBytes(c.logBytes)); ; window = window.Next(c.next) {
+		err := c.read(ctx, window)
 		for i := 0; err == nil && i < len(c.next.Tables); i++ {
 			if changes := window.Of(c.next.Tables[i].ID); changes != nil {
 				err = c.apply(ctx, i, changes)
@@ -116,14 +116,14 @@ func (c *checkpointer) run(ctx context.Context) error {
 	}
 }
 
-// readWindow reads the sealed log for as many of the changes that are left as may be held in memory.
-func (c *checkpointer) readWindow(ctx context.Context) (*table.Tail, error) {
-	window := table.NewWindow(c.store.Dir.Path, c.next, c.done, c.windowBytes(c.logBytes))
-	c.records = 0
-	return window, store.ReadLog(ctx, c.store.Dir, c.store.Manifest(), c.sealed, func(event uint64, records []wal.Record) error {
+// read reads the sealed log for as many of the changes that are left as the window holds.
+func (c *checkpointer) read(ctx context.Context, window *table.Tail) error {
+	chain := c.store.Dir.Log(c.store.Manifest())
+	chain.Lends, chain.Joins, c.records = true, true, 0
+	return chain.ReadFiles(c.sealed, store.Interruptible(ctx, func(event uint64, records []wal.Record) error {
 		c.records += int64(len(records))
 		return window.Visit(event, records)
-	})
+	}))
 }
 
 // apply applies a window's changes to the table at position i. Two calls of Apply on one table always
@@ -136,7 +136,9 @@ func (c *checkpointer) apply(ctx context.Context, i int, changes *table.Changes)
 				return err
 			}
 		}
-		t, bytes, err := c.store.Writer(m).Apply(c.next.Tables[i], changes, table.Step{Bytes: c.step - c.unpublished, Share: c.share})
+		w := c.store.Writer(m)
+		w.SyncsAside = !c.store.Tuning.Manual
+		t, bytes, err := w.Apply(c.next.Tables[i], changes, table.Step{Bytes: c.step - c.unpublished, Share: c.share})
 		if err != nil {
 			return err
 		}

@@ -76,8 +76,13 @@ func (k *Keeper) firstMerge(wanted func(format.Segment) bool) *mergePlan {
 
 // isInDebt reports whether a table would have too many dead pages even after so many bytes were freed.
 func isInDebt(t *format.Table, freed int64) bool {
-	live, dead := t.PageBytes()
-	return dead-freed > max(live/2, MinDeadBytes)
+	_, dead := t.PageBytes()
+	return dead-freed > mostDead(t)
+}
+
+func mostDead(t *format.Table) int64 {
+	live, _ := t.PageBytes()
+	return max(live/2, MinDeadBytes)
 }
 
 // dueMerge plans a merge for the table with the most dead pages among those in debt. Each victim is a

@@ -9,13 +9,12 @@ import (
 )
 
 // By default the disk is shared out in proportion to the store, so that all of it stays below three
-// times that: the store itself, a log of up to 1.2 stores, dead pages of up to half the live ones, and
-// one step of an eighth.
+// times that. What the store itself, its dead pages and two steps leave of diskShare is for the log.
 const (
-	thresholdShare = 0.4 // of the store: the log at which a checkpoint is due
-	hardShare      = 1.5 // of that: the log at which writers are slowed
-	stepShare      = 8
-	windowShare    = 4 // a checkpoint holds changes of up to a quarter of the store in memory
+	diskShare   = 2.9
+	stepShare   = 8   // a step is an eighth of the store
+	hardShare   = 1.5 // the hard limit, in thresholds
+	windowShare = 4   // a checkpoint holds changes of up to a quarter of the store in memory
 
 	minThreshold = 16 << 20
 	minHardLimit = 32 << 20
@@ -36,7 +35,11 @@ const (
 func (k *Keeper) retune() {
 	threshold := k.checkpointBytes
 	if threshold == 0 {
-		threshold = max(minThreshold, int64(thresholdShare*float64(k.storeBytes())))
+		mostLog := (diskShare - 1 - 2.0/stepShare) * float64(k.storeBytes())
+		for _, t := range k.store.Manifest().Tables {
+			mostLog -= float64(mostDead(t))
+		}
+		threshold = max(minThreshold, int64(mostLog/mostHardLimits/hardShare))
 	}
 	k.Threshold.Store(threshold)
 	if k.checkpointBytes == 0 {
