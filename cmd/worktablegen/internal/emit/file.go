@@ -48,6 +48,9 @@ func File(pkg *source.Package, tables []*model.Table, db string, mistakes diag.L
 	var rows []*model.Type
 	for _, t := range tables {
 		declarations, rows = append(declarations, t.Struct.Pos()), append(rows, t.Stored()...)
+		for _, p := range t.Projections {
+			declarations = append(declarations, p.Struct.Pos())
+		}
 	}
 	constraint, err := pkg.Constraint(declarations)
 	if err != nil {
@@ -67,6 +70,9 @@ func File(pkg *source.Package, tables []*model.Table, db string, mistakes diag.L
 		g.handles(t)
 		if err := g.definition(t); err != nil {
 			return nil, err
+		}
+		for _, p := range t.projections {
+			g.projection(t, p)
 		}
 	}
 	for _, t := range nested {

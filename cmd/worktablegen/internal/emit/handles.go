@@ -95,11 +95,16 @@ func (g *generator) writeMethods(t *table) []method {
 
 func (g *generator) readMethods(t *table) []method {
 	key := g.local("key")
-	methods := []method{g.getter(t, 0, "Get", "returns the row with this primary key.", []jen.Code{on(key).Add(g.keyType(t))}, keyParts(t, key))}
+	whole := result{rowType(t), t.decode}
+	methods := []method{g.getter(t, 0, whole, "Get", "returns the row with this primary key.", []jen.Code{on(key).Add(g.keyType(t))}, keyParts(t, key))}
+	for _, p := range t.projections {
+		doc := fmt.Sprintf("returns the row with this primary key as a %s, and decodes no other field.", p.Struct.Name())
+		methods = append(methods, g.getter(t, 0, result{jen.Id(p.Struct.Name()), p.decode}, p.get, doc, []jen.Code{on(key).Add(g.keyType(t))}, keyParts(t, key)))
+	}
 	for i, x := range t.Indexes {
 		if x.Unique && i > 0 {
 			params, values := g.keyParams(x)
-			methods = append(methods, g.getter(t, i, "GetBy"+x.Name, "returns the row with this "+fieldList(x)+".", params, values))
+			methods = append(methods, g.getter(t, i, whole, "GetBy"+x.Name, "returns the row with this "+fieldList(x)+".", params, values))
 		}
 	}
 	methods = append(methods,
@@ -146,7 +151,13 @@ func (g *generator) keyParams(x *model.Index) (params, values []jen.Code) {
 	return params, values
 }
 
-func (g *generator) getter(t *table, number int, name, doc string, params, values []jen.Code) method {
+// A result is what a getter returns: a type, and the function that decodes a row as it.
+type result struct {
+	typ    jen.Code
+	decode string
+}
+
+func (g *generator) getter(t *table, number int, as result, name, doc string, params, values []jen.Code) method {
 	x := t.Indexes[number]
 	first, lookup, args := x.Keys[0], lookups[x.Backend], []jen.Code{jen.Lit(number)}
 	direct := len(x.Keys) == 1 && first.AlwaysPresent() && !x.Folds() && x.Descending == nil
@@ -161,9 +172,9 @@ func (g *generator) getter(t *table, number int, name, doc string, params, value
 		}
 	}
 	row, ok, encoded := g.local("row"), g.local("ok"), g.local("encoded")
-	return method{name, doc, params, []jen.Code{on(row).Add(rowType(t)), on(ok).Add(g.predeclared("bool"))}, []jen.Code{
+	return method{name, doc, params, []jen.Code{on(row).Add(as.typ), on(ok).Add(g.predeclared("bool"))}, []jen.Code{
 		jen.List(encoded, ok).Op(":=").Add(g.call(lookup, args...)),
-		jen.If(ok).Block(jen.Id(t.decode).Call(encoded, addressOf(row))),
+		jen.If(ok).Block(jen.Id(as.decode).Call(encoded, addressOf(row))),
 		jen.Return(row, ok),
 	}}
 }

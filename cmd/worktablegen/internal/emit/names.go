@@ -30,6 +30,7 @@ type table struct {
 	number                            int
 	handle, view, reader, writer, key string // public; key is empty unless the primary key is compound
 	def, encode, decode               string // private
+	projections                       []projection
 	// shared is set if another output in the package already has the reader, writer and key.
 	shared bool
 }
@@ -63,6 +64,7 @@ func (g *generator) assignNames(db string, tables []*model.Table) {
 	for _, t := range g.tables {
 		name := model.Title(t.Member)
 		t.def, t.encode, t.decode = g.private(name+"Def"), g.private("Encode"+name), g.private("Decode"+name)
+		g.nameProjections(t)
 	}
 }
 

@@ -36,6 +36,11 @@ func (g *generator) staleChecks(all []*model.Type) {
 			add(alias, func() jen.Code { return g.aliasCheck(alias) })
 		}
 	}
+	for _, t := range g.tables {
+		for _, p := range t.projections {
+			checks = append(checks, g.structCheck(p.Struct.Type()))
+		}
+	}
 	g.declare("A compile error here means that a stored type has changed. Run go generate.", jen.Var().Defs(checks...))
 }
 

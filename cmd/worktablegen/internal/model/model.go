@@ -22,6 +22,8 @@ type Table struct {
 	Methods  []*Method // those that indexes list
 	Revision []*Field  // the path to it, if there is one
 	Schema   *schema.Table
+
+	Projections []*Projection
 }
 
 // An Index is a primary or secondary index.

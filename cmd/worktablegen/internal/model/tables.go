@@ -45,6 +45,7 @@ func Build(pkg *source.Package, only []string, mistakes *diag.List) ([]*Table, e
 	}
 	b.checkStoredNames(tables)
 	b.resolveReferences(tables)
+	b.addProjections(tables)
 	if len(tables) == 0 && len(*mistakes) == 0 {
 		return nil, b.noTables()
 	}

@@ -106,8 +106,12 @@ func (b *builder) fillNamed(t *Type, named *types.Named) {
 	if byFields || reformed {
 		b.fill(t, named.Underlying())
 	}
+	// Format 1 could not store messages and JSON, so a marshaler around them has stood in, and stays.
+	blocks := func(part *Type) bool {
+		return b.unstorable(part) || marshaler != "" && !isStruct && (part.Kind == schema.Proto || part.Kind == schema.JSON)
+	}
 	switch {
-	case byFields && (fallback == "" || !slices.ContainsFunc(Reachable(t), b.unstorable)):
+	case byFields && (fallback == "" || !slices.ContainsFunc(Reachable(t), blocks)):
 	case reformed && !slices.ContainsFunc(Reachable(t), b.needsMarshaler):
 		t.Former = marshaler
 	default:
