@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -35,6 +36,7 @@ type DBTx struct {
 	Source DBSourceTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -52,13 +54,17 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.Symbol.dbBoundSymbol = &view.tables.Symbol
+	view.Source.dbBoundSource = &view.tables.Source
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Symbol.table = &view.tables.Symbol
-	view.Source.table = &view.tables.Source
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -66,35 +72,66 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Symbol.dbBoundSymbol = &tx.tables.Symbol
+	tx.Source.dbBoundSource = &tx.tables.Source
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Symbol.table = &tx.tables.Symbol
-		tx.Source.table = &tx.tables.Source
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Symbol impl.Table[Symbol, uint32]
-	Source impl.Table[Source, string]
+	Symbol dbBoundSymbol
+	Source dbBoundSource
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Symbol = impl.Bind(scope, 0, &dbSymbolDef)
-	tables.Source = impl.Bind(scope, 1, &dbSourceDef)
+	tables.Symbol.dbTableRef = impl.RefOf(scope, 0)
+	tables.Symbol.table = impl.Bind(scope, 0, &dbSymbolDef)
+	tables.Source.dbTableRef = impl.RefOf(scope, 1)
+	tables.Source.table = impl.Bind(scope, 1, &dbSourceDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Symbol.table = &db.tables.Symbol
-	db.Source.table = &db.tables.Source
+	db.Symbol.dbBoundSymbol = &db.tables.Symbol
+	db.Source.dbBoundSource = &db.tables.Source
 	return db
 }
 
@@ -122,12 +159,17 @@ type SymbolWriter interface {
 
 // DBSymbolView is the Symbol table of a view.
 type DBSymbolView struct {
-	table *impl.Table[Symbol, uint32]
+	*dbBoundSymbol
 }
 
 // DBSymbolTable is the Symbol table of a database or a transaction.
 type DBSymbolTable struct {
 	DBSymbolView
+}
+
+type dbBoundSymbol struct {
+	dbTableRef
+	table impl.Table[Symbol, uint32]
 }
 
 var (
@@ -282,12 +324,17 @@ type SourceWriter interface {
 
 // DBSourceView is the Source table of a view.
 type DBSourceView struct {
-	table *impl.Table[Source, string]
+	*dbBoundSource
 }
 
 // DBSourceTable is the Source table of a database or a transaction.
 type DBSourceTable struct {
 	DBSourceView
+}
+
+type dbBoundSource struct {
+	dbTableRef
+	table impl.Table[Source, string]
 }
 
 var (

@@ -3,6 +3,7 @@
 package s3_test
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -32,6 +33,7 @@ type DBTx struct {
 	Note DBNoteTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -49,12 +51,16 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.Note.dbBoundNote = &view.tables.Note
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Note.table = &view.tables.Note
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -62,31 +68,61 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Note.dbBoundNote = &tx.tables.Note
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Note.table = &tx.tables.Note
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Note impl.Table[Note, uint64]
+	Note dbBoundNote
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Note = impl.Bind(scope, 0, &dbNoteDef)
+	tables.Note.dbTableRef = impl.RefOf(scope, 0)
+	tables.Note.table = impl.Bind(scope, 0, &dbNoteDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Note.table = &db.tables.Note
+	db.Note.dbBoundNote = &db.tables.Note
 	return db
 }
 
@@ -113,12 +149,17 @@ type NoteWriter interface {
 
 // DBNoteView is the Note table of a view.
 type DBNoteView struct {
-	table *impl.Table[Note, uint64]
+	*dbBoundNote
 }
 
 // DBNoteTable is the Note table of a database or a transaction.
 type DBNoteTable struct {
 	DBNoteView
+}
+
+type dbBoundNote struct {
+	dbTableRef
+	table impl.Table[Note, uint64]
 }
 
 var (

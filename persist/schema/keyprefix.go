@@ -47,12 +47,14 @@ func (a *Arg) network(bits uint8) Arg {
 	return Arg{Word: a.Word &^ upper, Low: a.Low &^ lower, Size: a.Size, Bits: bits}
 }
 
-// networkStart returns the bytes that start the keys of the prefixes with this network and length.
-func (f *keyPart) networkStart(b *Bounds, network *Arg) string {
-	var buf [64]byte
-	key := append(appendAddress(f.appendMark(append(buf[:0], b.fixed...)), network), network.Bits)
-	f.orient(key[len(b.fixed):])
-	return string(key)
+// appendNetwork appends the bytes that start the keys of the prefixes with this network and length,
+// which come after the fields with the bytes fixed.
+func (f *keyPart) appendNetwork(key []byte, fixed string, network *Arg) []byte {
+	key = append(key, fixed...)
+	start := len(key)
+	key = append(appendAddress(f.appendMark(key), network), network.Bits)
+	f.orient(key[start:])
+	return key
 }
 
 // between keeps the prefixes from one network and length to another, both included.
@@ -60,8 +62,9 @@ func (f *keyPart) between(b *Bounds, low, high *Arg) {
 	if f.desc {
 		low, high = high, low
 	}
-	b.compare(Ge, f.networkStart(b, low), false)
-	b.compare(Le, f.networkStart(b, high), false)
+	var buf [64]byte
+	b.compare(Ge, string(f.appendNetwork(buf[:0], b.fixed, low)), false)
+	b.compare(Le, string(f.appendNetwork(buf[:0], b.fixed, high)), false)
 }
 
 // within keeps the prefixes that lie inside a. They are one range: a shorter prefix whose network is

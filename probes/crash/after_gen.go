@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -35,6 +36,7 @@ type AfterTx struct {
 	Payment  AfterPaymentTable
 
 	tables afterTables
+	scope  impl.Scope
 }
 
 // NewAfter returns an empty database that keeps every table in memory and writes no file.
@@ -52,13 +54,17 @@ func OpenAfter(dir string, opts ...wt.Option) (*After, error) {
 	return afterWrap(core), nil
 }
 
+func afterViewOf(scope impl.Scope) *AfterView {
+	view := &AfterView{scope: scope}
+	afterBind(&view.tables, scope)
+	view.Customer.afterBoundCustomer = &view.tables.Customer
+	view.Payment.afterBoundPayment = &view.tables.Payment
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *After) View() *AfterView {
-	view := &AfterView{scope: impl.View(db.afterCore)}
-	afterBind(&view.tables, view.scope)
-	view.Customer.table = &view.tables.Customer
-	view.Payment.table = &view.tables.Payment
-	return view
+	return afterViewOf(impl.View(db.afterCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -66,35 +72,66 @@ func (view *AfterView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *After) Await(ctx context.Context, fn func(view *AfterView) (done bool, err error)) error {
+	return impl.Await(ctx, db.afterCore, func(scope impl.Scope) (bool, error) {
+		return fn(afterViewOf(scope))
+	})
+}
+
+func afterTxOf(scope impl.Scope) *AfterTx {
+	tx := &AfterTx{scope: scope}
+	afterBind(&tx.tables, scope)
+	tx.Customer.afterBoundCustomer = &tx.tables.Customer
+	tx.Payment.afterBoundPayment = &tx.tables.Payment
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *After) Update(fn func(tx *AfterTx) error) error {
 	return impl.Update(db.afterCore, func(scope impl.Scope) error {
-		tx := &AfterTx{}
-		afterBind(&tx.tables, scope)
-		tx.Customer.table = &tx.tables.Customer
-		tx.Payment.table = &tx.tables.Payment
-		return fn(tx)
+		return fn(afterTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *After) Transact(ctx context.Context, fn func(tx *AfterTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.afterCore, tables, func(scope impl.Scope) error {
+		return fn(afterTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *AfterTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type afterCore = impl.DB
 
+type afterTableRef = impl.TableRef
+
 type afterTables struct {
-	Customer impl.Table[Customer, string]
-	Payment  impl.Table[Payment, uint64]
+	Customer afterBoundCustomer
+	Payment  afterBoundPayment
 }
 
 func afterBind(tables *afterTables, scope impl.Scope) {
-	tables.Customer = impl.Bind(scope, 0, &afterCustomerDef)
-	tables.Payment = impl.Bind(scope, 1, &afterPaymentDef)
+	tables.Customer.afterTableRef = impl.RefOf(scope, 0)
+	tables.Customer.table = impl.Bind(scope, 0, &afterCustomerDef)
+	tables.Payment.afterTableRef = impl.RefOf(scope, 1)
+	tables.Payment.table = impl.Bind(scope, 1, &afterPaymentDef)
 }
 
 func afterWrap(core afterCore) *After {
 	db := &After{afterCore: core}
 	afterBind(&db.tables, impl.Live(core))
-	db.Customer.table = &db.tables.Customer
-	db.Payment.table = &db.tables.Payment
+	db.Customer.afterBoundCustomer = &db.tables.Customer
+	db.Payment.afterBoundPayment = &db.tables.Payment
 	return db
 }
 
@@ -123,12 +160,17 @@ type CustomerWriter interface {
 
 // AfterCustomerView is the Customer table of a view.
 type AfterCustomerView struct {
-	table *impl.Table[Customer, string]
+	*afterBoundCustomer
 }
 
 // AfterCustomerTable is the Customer table of a database or a transaction.
 type AfterCustomerTable struct {
 	AfterCustomerView
+}
+
+type afterBoundCustomer struct {
+	afterTableRef
+	table impl.Table[Customer, string]
 }
 
 var (
@@ -147,7 +189,7 @@ func (t AfterCustomerView) Get(key string) (row Customer, ok bool) {
 
 // GetByID returns the row with this ID.
 func (t AfterCustomerView) GetByID(id uint32) (row Customer, ok bool) {
-	encoded, ok := t.table.BTree(1, impl.Uint(id))
+	encoded, ok := t.table.CongeeInt(1, uint64(id))
 	if ok {
 		afterDecodeCustomer(encoded, &row)
 	}
@@ -261,12 +303,17 @@ type PaymentWriter interface {
 
 // AfterPaymentView is the Payment table of a view.
 type AfterPaymentView struct {
-	table *impl.Table[Payment, uint64]
+	*afterBoundPayment
 }
 
 // AfterPaymentTable is the Payment table of a database or a transaction.
 type AfterPaymentTable struct {
 	AfterPaymentView
+}
+
+type afterBoundPayment struct {
+	afterTableRef
+	table impl.Table[Payment, uint64]
 }
 
 var (

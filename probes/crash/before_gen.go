@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -38,6 +39,7 @@ type BeforeTx struct {
 	Audit    BeforeAuditTable
 
 	tables beforeTables
+	scope  impl.Scope
 }
 
 // NewBefore returns an empty database that keeps every table in memory and writes no file.
@@ -55,14 +57,18 @@ func OpenBefore(dir string, opts ...wt.Option) (*Before, error) {
 	return beforeWrap(core), nil
 }
 
+func beforeViewOf(scope impl.Scope) *BeforeView {
+	view := &BeforeView{scope: scope}
+	beforeBind(&view.tables, scope)
+	view.Account.beforeBoundAccount = &view.tables.Account
+	view.Transfer.beforeBoundTransfer = &view.tables.Transfer
+	view.Audit.beforeBoundAudit = &view.tables.Audit
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *Before) View() *BeforeView {
-	view := &BeforeView{scope: impl.View(db.beforeCore)}
-	beforeBind(&view.tables, view.scope)
-	view.Account.table = &view.tables.Account
-	view.Transfer.table = &view.tables.Transfer
-	view.Audit.table = &view.tables.Audit
-	return view
+	return beforeViewOf(impl.View(db.beforeCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -70,39 +76,71 @@ func (view *BeforeView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *Before) Await(ctx context.Context, fn func(view *BeforeView) (done bool, err error)) error {
+	return impl.Await(ctx, db.beforeCore, func(scope impl.Scope) (bool, error) {
+		return fn(beforeViewOf(scope))
+	})
+}
+
+func beforeTxOf(scope impl.Scope) *BeforeTx {
+	tx := &BeforeTx{scope: scope}
+	beforeBind(&tx.tables, scope)
+	tx.Account.beforeBoundAccount = &tx.tables.Account
+	tx.Transfer.beforeBoundTransfer = &tx.tables.Transfer
+	tx.Audit.beforeBoundAudit = &tx.tables.Audit
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *Before) Update(fn func(tx *BeforeTx) error) error {
 	return impl.Update(db.beforeCore, func(scope impl.Scope) error {
-		tx := &BeforeTx{}
-		beforeBind(&tx.tables, scope)
-		tx.Account.table = &tx.tables.Account
-		tx.Transfer.table = &tx.tables.Transfer
-		tx.Audit.table = &tx.tables.Audit
-		return fn(tx)
+		return fn(beforeTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *Before) Transact(ctx context.Context, fn func(tx *BeforeTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.beforeCore, tables, func(scope impl.Scope) error {
+		return fn(beforeTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *BeforeTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type beforeCore = impl.DB
 
+type beforeTableRef = impl.TableRef
+
 type beforeTables struct {
-	Account  impl.Table[Account, uint32]
-	Transfer impl.Table[Transfer, uint64]
-	Audit    impl.Table[Audit, uint32]
+	Account  beforeBoundAccount
+	Transfer beforeBoundTransfer
+	Audit    beforeBoundAudit
 }
 
 func beforeBind(tables *beforeTables, scope impl.Scope) {
-	tables.Account = impl.Bind(scope, 0, &beforeAccountDef)
-	tables.Transfer = impl.Bind(scope, 1, &beforeTransferDef)
-	tables.Audit = impl.Bind(scope, 2, &beforeAuditDef)
+	tables.Account.beforeTableRef = impl.RefOf(scope, 0)
+	tables.Account.table = impl.Bind(scope, 0, &beforeAccountDef)
+	tables.Transfer.beforeTableRef = impl.RefOf(scope, 1)
+	tables.Transfer.table = impl.Bind(scope, 1, &beforeTransferDef)
+	tables.Audit.beforeTableRef = impl.RefOf(scope, 2)
+	tables.Audit.table = impl.Bind(scope, 2, &beforeAuditDef)
 }
 
 func beforeWrap(core beforeCore) *Before {
 	db := &Before{beforeCore: core}
 	beforeBind(&db.tables, impl.Live(core))
-	db.Account.table = &db.tables.Account
-	db.Transfer.table = &db.tables.Transfer
-	db.Audit.table = &db.tables.Audit
+	db.Account.beforeBoundAccount = &db.tables.Account
+	db.Transfer.beforeBoundTransfer = &db.tables.Transfer
+	db.Audit.beforeBoundAudit = &db.tables.Audit
 	return db
 }
 
@@ -131,12 +169,17 @@ type AccountWriter interface {
 
 // BeforeAccountView is the Account table of a view.
 type BeforeAccountView struct {
-	table *impl.Table[Account, uint32]
+	*beforeBoundAccount
 }
 
 // BeforeAccountTable is the Account table of a database or a transaction.
 type BeforeAccountTable struct {
 	BeforeAccountView
+}
+
+type beforeBoundAccount struct {
+	beforeTableRef
+	table impl.Table[Account, uint32]
 }
 
 var (
@@ -269,12 +312,17 @@ type TransferWriter interface {
 
 // BeforeTransferView is the Transfer table of a view.
 type BeforeTransferView struct {
-	table *impl.Table[Transfer, uint64]
+	*beforeBoundTransfer
 }
 
 // BeforeTransferTable is the Transfer table of a database or a transaction.
 type BeforeTransferTable struct {
 	BeforeTransferView
+}
+
+type beforeBoundTransfer struct {
+	beforeTableRef
+	table impl.Table[Transfer, uint64]
 }
 
 var (
@@ -284,7 +332,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t BeforeTransferView) Get(key uint64) (row Transfer, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.Uint(key))
+	encoded, ok := t.table.CongeeInt(0, key)
 	if ok {
 		beforeDecodeTransfer(encoded, &row)
 	}
@@ -391,12 +439,17 @@ type AuditWriter interface {
 
 // BeforeAuditView is the Audit table of a view.
 type BeforeAuditView struct {
-	table *impl.Table[Audit, uint32]
+	*beforeBoundAudit
 }
 
 // BeforeAuditTable is the Audit table of a database or a transaction.
 type BeforeAuditTable struct {
 	BeforeAuditView
+}
+
+type beforeBoundAudit struct {
+	beforeTableRef
+	table impl.Table[Audit, uint32]
 }
 
 var (

@@ -3,14 +3,30 @@ package impl
 import (
 	"fmt"
 	"math"
+	"math/big"
 	"net/netip"
 	"reflect"
 	"time"
 )
 
-// setValue stores the value of a key field in a pointer to its Go type. Reflection serves here, once for
-// each value that Counts yields, so that no table has to compile a conversion for each of its fields.
-func setValue(pointer any, a Arg) {
+// SetValue is the inverse of the functions that make an Arg: it stores a key without parts in a pointer to
+// its Go type. Reflection serves here, once for each value that Counts yields, so that no table has to
+// compile a conversion for each of its fields.
+func SetValue(pointer any, a Arg) {
+	switch p := pointer.(type) {
+	case *netip.AddrPort:
+		*p = a.AddrPort()
+	case *netip.Prefix:
+		*p = a.Prefix()
+	case *big.Int:
+		*p = big.Int{} // the last value's digits now belong to whoever was given it
+		p.SetString(a.Text, 10)
+	default:
+		setByKind(pointer, a)
+	}
+}
+
+func setByKind(pointer any, a Arg) {
 	switch v := reflect.ValueOf(pointer).Elem(); {
 	case v.Kind() == reflect.Bool:
 		v.SetBool(a.Word != 0)

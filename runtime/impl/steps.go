@@ -11,7 +11,7 @@ import (
 type Range[R, K any] struct {
 	Query[R]
 	arg   func(K) Arg
-	value func(Arg) K // the inverse of arg, or nil if setValue knows the type
+	value func(Arg) K // the inverse of arg, or nil if SetValue knows the type
 }
 
 // A Field is a Range whose field can also be fixed, which leads to the step N.
@@ -39,6 +39,12 @@ func NewText[R, K, N any](q Query[R], arg func(K) Arg, next func(Query[R]) N) Te
 // NewExact is NewField for a hash index.
 func NewExact[R, K, N any](q Query[R], arg func(K) Arg, next func(Query[R]) N) Exact[R, K, N] {
 	return Exact[R, K, N]{Field[R, K, N]{Range[R, K]{Query: q, arg: arg}, next}}
+}
+
+// WithValue gives the step on a struct or pointer the inverse of its arg, for Counts.
+func WithValue[R, K, N any](f Field[R, K, N], value func(Arg) K) Field[R, K, N] {
+	f.value = value
+	return f
 }
 
 // Last is the step after an index's last field.
@@ -96,7 +102,7 @@ func (r Range[R, K]) Counts() iter.Seq2[K, int] {
 			if r.value != nil {
 				v = r.value(a)
 			} else {
-				setValue(&v, a)
+				SetValue(&v, a)
 			}
 			return yield(v, rows)
 		})

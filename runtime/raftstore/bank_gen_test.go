@@ -3,6 +3,7 @@
 package raftstore_test
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -35,6 +36,7 @@ type BankTx struct {
 	Posting BankPostingTable
 
 	tables bankTables
+	scope  impl.Scope
 }
 
 // NewBank returns an empty database that keeps every table in memory and writes no file.
@@ -52,13 +54,17 @@ func OpenBank(dir string, opts ...wt.Option) (*Bank, error) {
 	return bankWrap(core), nil
 }
 
+func bankViewOf(scope impl.Scope) *BankView {
+	view := &BankView{scope: scope}
+	bankBind(&view.tables, scope)
+	view.Account.bankBoundAccount = &view.tables.Account
+	view.Posting.bankBoundPosting = &view.tables.Posting
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *Bank) View() *BankView {
-	view := &BankView{scope: impl.View(db.bankCore)}
-	bankBind(&view.tables, view.scope)
-	view.Account.table = &view.tables.Account
-	view.Posting.table = &view.tables.Posting
-	return view
+	return bankViewOf(impl.View(db.bankCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -66,35 +72,66 @@ func (view *BankView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *Bank) Await(ctx context.Context, fn func(view *BankView) (done bool, err error)) error {
+	return impl.Await(ctx, db.bankCore, func(scope impl.Scope) (bool, error) {
+		return fn(bankViewOf(scope))
+	})
+}
+
+func bankTxOf(scope impl.Scope) *BankTx {
+	tx := &BankTx{scope: scope}
+	bankBind(&tx.tables, scope)
+	tx.Account.bankBoundAccount = &tx.tables.Account
+	tx.Posting.bankBoundPosting = &tx.tables.Posting
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *Bank) Update(fn func(tx *BankTx) error) error {
 	return impl.Update(db.bankCore, func(scope impl.Scope) error {
-		tx := &BankTx{}
-		bankBind(&tx.tables, scope)
-		tx.Account.table = &tx.tables.Account
-		tx.Posting.table = &tx.tables.Posting
-		return fn(tx)
+		return fn(bankTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *Bank) Transact(ctx context.Context, fn func(tx *BankTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.bankCore, tables, func(scope impl.Scope) error {
+		return fn(bankTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *BankTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type bankCore = impl.DB
 
+type bankTableRef = impl.TableRef
+
 type bankTables struct {
-	Account impl.Table[Account, string]
-	Posting impl.Table[Posting, uint64]
+	Account bankBoundAccount
+	Posting bankBoundPosting
 }
 
 func bankBind(tables *bankTables, scope impl.Scope) {
-	tables.Account = impl.Bind(scope, 0, &bankAccountDef)
-	tables.Posting = impl.Bind(scope, 1, &bankPostingDef)
+	tables.Account.bankTableRef = impl.RefOf(scope, 0)
+	tables.Account.table = impl.Bind(scope, 0, &bankAccountDef)
+	tables.Posting.bankTableRef = impl.RefOf(scope, 1)
+	tables.Posting.table = impl.Bind(scope, 1, &bankPostingDef)
 }
 
 func bankWrap(core bankCore) *Bank {
 	db := &Bank{bankCore: core}
 	bankBind(&db.tables, impl.Live(core))
-	db.Account.table = &db.tables.Account
-	db.Posting.table = &db.tables.Posting
+	db.Account.bankBoundAccount = &db.tables.Account
+	db.Posting.bankBoundPosting = &db.tables.Posting
 	return db
 }
 
@@ -120,12 +157,17 @@ type AccountWriter interface {
 
 // BankAccountView is the Account table of a view.
 type BankAccountView struct {
-	table *impl.Table[Account, string]
+	*bankBoundAccount
 }
 
 // BankAccountTable is the Account table of a database or a transaction.
 type BankAccountTable struct {
 	BankAccountView
+}
+
+type bankBoundAccount struct {
+	bankTableRef
+	table impl.Table[Account, string]
 }
 
 var (
@@ -242,12 +284,17 @@ type PostingWriter interface {
 
 // BankPostingView is the Posting table of a view.
 type BankPostingView struct {
-	table *impl.Table[Posting, uint64]
+	*bankBoundPosting
 }
 
 // BankPostingTable is the Posting table of a database or a transaction.
 type BankPostingTable struct {
 	BankPostingView
+}
+
+type bankBoundPosting struct {
+	bankTableRef
+	table impl.Table[Posting, uint64]
 }
 
 var (

@@ -3,6 +3,7 @@
 package raftstore_test
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"math/big"
@@ -36,6 +37,7 @@ type LaterTx struct {
 	Journal      LaterJournalTable
 
 	tables laterTables
+	scope  impl.Scope
 }
 
 // NewLater returns an empty database that keeps every table in memory and writes no file.
@@ -53,13 +55,17 @@ func OpenLater(dir string, opts ...wt.Option) (*Later, error) {
 	return laterWrap(core), nil
 }
 
+func laterViewOf(scope impl.Scope) *LaterView {
+	view := &LaterView{scope: scope}
+	laterBind(&view.tables, scope)
+	view.LaterAccount.laterBoundLaterAccount = &view.tables.LaterAccount
+	view.Journal.laterBoundJournal = &view.tables.Journal
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *Later) View() *LaterView {
-	view := &LaterView{scope: impl.View(db.laterCore)}
-	laterBind(&view.tables, view.scope)
-	view.LaterAccount.table = &view.tables.LaterAccount
-	view.Journal.table = &view.tables.Journal
-	return view
+	return laterViewOf(impl.View(db.laterCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -67,35 +73,66 @@ func (view *LaterView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *Later) Await(ctx context.Context, fn func(view *LaterView) (done bool, err error)) error {
+	return impl.Await(ctx, db.laterCore, func(scope impl.Scope) (bool, error) {
+		return fn(laterViewOf(scope))
+	})
+}
+
+func laterTxOf(scope impl.Scope) *LaterTx {
+	tx := &LaterTx{scope: scope}
+	laterBind(&tx.tables, scope)
+	tx.LaterAccount.laterBoundLaterAccount = &tx.tables.LaterAccount
+	tx.Journal.laterBoundJournal = &tx.tables.Journal
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *Later) Update(fn func(tx *LaterTx) error) error {
 	return impl.Update(db.laterCore, func(scope impl.Scope) error {
-		tx := &LaterTx{}
-		laterBind(&tx.tables, scope)
-		tx.LaterAccount.table = &tx.tables.LaterAccount
-		tx.Journal.table = &tx.tables.Journal
-		return fn(tx)
+		return fn(laterTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *Later) Transact(ctx context.Context, fn func(tx *LaterTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.laterCore, tables, func(scope impl.Scope) error {
+		return fn(laterTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *LaterTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type laterCore = impl.DB
 
+type laterTableRef = impl.TableRef
+
 type laterTables struct {
-	LaterAccount impl.Table[LaterAccount, string]
-	Journal      impl.Table[Journal, uint64]
+	LaterAccount laterBoundLaterAccount
+	Journal      laterBoundJournal
 }
 
 func laterBind(tables *laterTables, scope impl.Scope) {
-	tables.LaterAccount = impl.Bind(scope, 0, &laterLaterAccountDef)
-	tables.Journal = impl.Bind(scope, 1, &laterJournalDef)
+	tables.LaterAccount.laterTableRef = impl.RefOf(scope, 0)
+	tables.LaterAccount.table = impl.Bind(scope, 0, &laterLaterAccountDef)
+	tables.Journal.laterTableRef = impl.RefOf(scope, 1)
+	tables.Journal.table = impl.Bind(scope, 1, &laterJournalDef)
 }
 
 func laterWrap(core laterCore) *Later {
 	db := &Later{laterCore: core}
 	laterBind(&db.tables, impl.Live(core))
-	db.LaterAccount.table = &db.tables.LaterAccount
-	db.Journal.table = &db.tables.Journal
+	db.LaterAccount.laterBoundLaterAccount = &db.tables.LaterAccount
+	db.Journal.laterBoundJournal = &db.tables.Journal
 	return db
 }
 
@@ -122,12 +159,17 @@ type LaterAccountWriter interface {
 
 // LaterLaterAccountView is the LaterAccount table of a view.
 type LaterLaterAccountView struct {
-	table *impl.Table[LaterAccount, string]
+	*laterBoundLaterAccount
 }
 
 // LaterLaterAccountTable is the LaterAccount table of a database or a transaction.
 type LaterLaterAccountTable struct {
 	LaterLaterAccountView
+}
+
+type laterBoundLaterAccount struct {
+	laterTableRef
+	table impl.Table[LaterAccount, string]
 }
 
 var (
@@ -248,12 +290,17 @@ type JournalWriter interface {
 
 // LaterJournalView is the Journal table of a view.
 type LaterJournalView struct {
-	table *impl.Table[Journal, uint64]
+	*laterBoundJournal
 }
 
 // LaterJournalTable is the Journal table of a database or a transaction.
 type LaterJournalTable struct {
 	LaterJournalView
+}
+
+type laterBoundJournal struct {
+	laterTableRef
+	table impl.Table[Journal, uint64]
 }
 
 var (

@@ -3,6 +3,7 @@
 package v1
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -35,6 +36,7 @@ type DBTx struct {
 	Client  DBClientTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -52,13 +54,17 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.Product.dbBoundProduct = &view.tables.Product
+	view.Client.dbBoundClient = &view.tables.Client
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Product.table = &view.tables.Product
-	view.Client.table = &view.tables.Client
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -66,35 +72,66 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Product.dbBoundProduct = &tx.tables.Product
+	tx.Client.dbBoundClient = &tx.tables.Client
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Product.table = &tx.tables.Product
-		tx.Client.table = &tx.tables.Client
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Product impl.Table[Product, uint32]
-	Client  impl.Table[Client, string]
+	Product dbBoundProduct
+	Client  dbBoundClient
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Product = impl.Bind(scope, 0, &dbProductDef)
-	tables.Client = impl.Bind(scope, 1, &dbClientDef)
+	tables.Product.dbTableRef = impl.RefOf(scope, 0)
+	tables.Product.table = impl.Bind(scope, 0, &dbProductDef)
+	tables.Client.dbTableRef = impl.RefOf(scope, 1)
+	tables.Client.table = impl.Bind(scope, 1, &dbClientDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Product.table = &db.tables.Product
-	db.Client.table = &db.tables.Client
+	db.Product.dbBoundProduct = &db.tables.Product
+	db.Client.dbBoundClient = &db.tables.Client
 	return db
 }
 
@@ -120,12 +157,17 @@ type ProductWriter interface {
 
 // DBProductView is the Product table of a view.
 type DBProductView struct {
-	table *impl.Table[Product, uint32]
+	*dbBoundProduct
 }
 
 // DBProductTable is the Product table of a database or a transaction.
 type DBProductTable struct {
 	DBProductView
+}
+
+type dbBoundProduct struct {
+	dbTableRef
+	table impl.Table[Product, uint32]
 }
 
 var (
@@ -247,12 +289,17 @@ type ClientWriter interface {
 
 // DBClientView is the Client table of a view.
 type DBClientView struct {
-	table *impl.Table[Client, string]
+	*dbBoundClient
 }
 
 // DBClientTable is the Client table of a database or a transaction.
 type DBClientTable struct {
 	DBClientView
+}
+
+type dbBoundClient struct {
+	dbTableRef
+	table impl.Table[Client, string]
 }
 
 var (

@@ -3,6 +3,7 @@
 package v2
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -35,6 +36,7 @@ type DBTx struct {
 	Customer DBCustomerTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -52,13 +54,17 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.Product.dbBoundProduct = &view.tables.Product
+	view.Customer.dbBoundCustomer = &view.tables.Customer
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Product.table = &view.tables.Product
-	view.Customer.table = &view.tables.Customer
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -66,35 +72,66 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Product.dbBoundProduct = &tx.tables.Product
+	tx.Customer.dbBoundCustomer = &tx.tables.Customer
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Product.table = &tx.tables.Product
-		tx.Customer.table = &tx.tables.Customer
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Product  impl.Table[Product, uint64]
-	Customer impl.Table[Customer, string]
+	Product  dbBoundProduct
+	Customer dbBoundCustomer
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Product = impl.Bind(scope, 0, &dbProductDef)
-	tables.Customer = impl.Bind(scope, 1, &dbCustomerDef)
+	tables.Product.dbTableRef = impl.RefOf(scope, 0)
+	tables.Product.table = impl.Bind(scope, 0, &dbProductDef)
+	tables.Customer.dbTableRef = impl.RefOf(scope, 1)
+	tables.Customer.table = impl.Bind(scope, 1, &dbCustomerDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Product.table = &db.tables.Product
-	db.Customer.table = &db.tables.Customer
+	db.Product.dbBoundProduct = &db.tables.Product
+	db.Customer.dbBoundCustomer = &db.tables.Customer
 	return db
 }
 
@@ -123,12 +160,17 @@ type ProductWriter interface {
 
 // DBProductView is the Product table of a view.
 type DBProductView struct {
-	table *impl.Table[Product, uint64]
+	*dbBoundProduct
 }
 
 // DBProductTable is the Product table of a database or a transaction.
 type DBProductTable struct {
 	DBProductView
+}
+
+type dbBoundProduct struct {
+	dbTableRef
+	table impl.Table[Product, uint64]
 }
 
 var (
@@ -147,7 +189,7 @@ func (t DBProductView) Get(key uint64) (row Product, ok bool) {
 
 // GetByName returns the row with this Name.
 func (t DBProductView) GetByName(name string) (row Product, ok bool) {
-	encoded, ok := t.table.Arctic(1, impl.String(name))
+	encoded, ok := t.table.ArcticString(1, name)
 	if ok {
 		dbDecodeProduct(encoded, &row)
 	}
@@ -284,12 +326,17 @@ type CustomerWriter interface {
 
 // DBCustomerView is the Customer table of a view.
 type DBCustomerView struct {
-	table *impl.Table[Customer, string]
+	*dbBoundCustomer
 }
 
 // DBCustomerTable is the Customer table of a database or a transaction.
 type DBCustomerTable struct {
 	DBCustomerView
+}
+
+type dbBoundCustomer struct {
+	dbTableRef
+	table impl.Table[Customer, string]
 }
 
 var (

@@ -3,6 +3,7 @@
 package fieldtest
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -32,6 +33,7 @@ type LaterTx struct {
 	LaterEvent LaterLaterEventTable
 
 	tables laterTables
+	scope  impl.Scope
 }
 
 // NewLater returns an empty database that keeps every table in memory and writes no file.
@@ -49,12 +51,16 @@ func OpenLater(dir string, opts ...wt.Option) (*Later, error) {
 	return laterWrap(core), nil
 }
 
+func laterViewOf(scope impl.Scope) *LaterView {
+	view := &LaterView{scope: scope}
+	laterBind(&view.tables, scope)
+	view.LaterEvent.laterBoundLaterEvent = &view.tables.LaterEvent
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *Later) View() *LaterView {
-	view := &LaterView{scope: impl.View(db.laterCore)}
-	laterBind(&view.tables, view.scope)
-	view.LaterEvent.table = &view.tables.LaterEvent
-	return view
+	return laterViewOf(impl.View(db.laterCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -62,31 +68,61 @@ func (view *LaterView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *Later) Await(ctx context.Context, fn func(view *LaterView) (done bool, err error)) error {
+	return impl.Await(ctx, db.laterCore, func(scope impl.Scope) (bool, error) {
+		return fn(laterViewOf(scope))
+	})
+}
+
+func laterTxOf(scope impl.Scope) *LaterTx {
+	tx := &LaterTx{scope: scope}
+	laterBind(&tx.tables, scope)
+	tx.LaterEvent.laterBoundLaterEvent = &tx.tables.LaterEvent
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *Later) Update(fn func(tx *LaterTx) error) error {
 	return impl.Update(db.laterCore, func(scope impl.Scope) error {
-		tx := &LaterTx{}
-		laterBind(&tx.tables, scope)
-		tx.LaterEvent.table = &tx.tables.LaterEvent
-		return fn(tx)
+		return fn(laterTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *Later) Transact(ctx context.Context, fn func(tx *LaterTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.laterCore, tables, func(scope impl.Scope) error {
+		return fn(laterTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *LaterTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type laterCore = impl.DB
 
+type laterTableRef = impl.TableRef
+
 type laterTables struct {
-	LaterEvent impl.Table[LaterEvent, int]
+	LaterEvent laterBoundLaterEvent
 }
 
 func laterBind(tables *laterTables, scope impl.Scope) {
-	tables.LaterEvent = impl.Bind(scope, 0, &laterLaterEventDef)
+	tables.LaterEvent.laterTableRef = impl.RefOf(scope, 0)
+	tables.LaterEvent.table = impl.Bind(scope, 0, &laterLaterEventDef)
 }
 
 func laterWrap(core laterCore) *Later {
 	db := &Later{laterCore: core}
 	laterBind(&db.tables, impl.Live(core))
-	db.LaterEvent.table = &db.tables.LaterEvent
+	db.LaterEvent.laterBoundLaterEvent = &db.tables.LaterEvent
 	return db
 }
 
@@ -112,12 +148,17 @@ type LaterEventWriter interface {
 
 // LaterLaterEventView is the LaterEvent table of a view.
 type LaterLaterEventView struct {
-	table *impl.Table[LaterEvent, int]
+	*laterBoundLaterEvent
 }
 
 // LaterLaterEventTable is the LaterEvent table of a database or a transaction.
 type LaterLaterEventTable struct {
 	LaterLaterEventView
+}
+
+type laterBoundLaterEvent struct {
+	laterTableRef
+	table impl.Table[LaterEvent, int]
 }
 
 var (

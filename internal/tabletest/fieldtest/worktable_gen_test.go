@@ -3,6 +3,7 @@
 package fieldtest
 
 import (
+	"context"
 	"github.com/worktable/worktable/internal/tabletest/fieldtest/vendored"
 	"github.com/worktable/worktable/internal/tabletest/jobs"
 	wt "github.com/worktable/worktable/runtime"
@@ -49,6 +50,7 @@ type DBTx struct {
 	Job     DBJobTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -66,16 +68,20 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.Nested.dbBoundNested = &view.tables.Nested
+	view.Flat.dbBoundFlat = &view.tables.Flat
+	view.Invoice.dbBoundInvoice = &view.tables.Invoice
+	view.Event.dbBoundEvent = &view.tables.Event
+	view.Job.dbBoundJob = &view.tables.Job
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Nested.table = &view.tables.Nested
-	view.Flat.table = &view.tables.Flat
-	view.Invoice.table = &view.tables.Invoice
-	view.Event.table = &view.tables.Event
-	view.Job.table = &view.tables.Job
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -83,58 +89,97 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Nested.dbBoundNested = &tx.tables.Nested
+	tx.Flat.dbBoundFlat = &tx.tables.Flat
+	tx.Invoice.dbBoundInvoice = &tx.tables.Invoice
+	tx.Event.dbBoundEvent = &tx.tables.Event
+	tx.Job.dbBoundJob = &tx.tables.Job
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Nested.table = &tx.tables.Nested
-		tx.Flat.table = &tx.tables.Flat
-		tx.Invoice.table = &tx.tables.Invoice
-		tx.Event.table = &tx.tables.Event
-		tx.Job.table = &tx.tables.Job
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Nested  impl.Table[Nested, int64]
-	Flat    impl.Table[Flat, int]
-	Invoice impl.Table[Invoice, int]
-	Event   impl.Table[Event, int]
-	Job     impl.Table[Job, string]
+	Nested  dbBoundNested
+	Flat    dbBoundFlat
+	Invoice dbBoundInvoice
+	Event   dbBoundEvent
+	Job     dbBoundJob
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Nested = impl.Bind(scope, 0, &dbNestedDef)
-	tables.Flat = impl.Bind(scope, 1, &dbFlatDef)
-	tables.Invoice = impl.Bind(scope, 2, &dbInvoiceDef)
-	tables.Event = impl.Bind(scope, 3, &dbEventDef)
-	tables.Job = impl.Bind(scope, 4, &dbJobDef)
+	tables.Nested.dbTableRef = impl.RefOf(scope, 0)
+	tables.Nested.table = impl.Bind(scope, 0, &dbNestedDef)
+	tables.Flat.dbTableRef = impl.RefOf(scope, 1)
+	tables.Flat.table = impl.Bind(scope, 1, &dbFlatDef)
+	tables.Invoice.dbTableRef = impl.RefOf(scope, 2)
+	tables.Invoice.table = impl.Bind(scope, 2, &dbInvoiceDef)
+	tables.Event.dbTableRef = impl.RefOf(scope, 3)
+	tables.Event.table = impl.Bind(scope, 3, &dbEventDef)
+	tables.Job.dbTableRef = impl.RefOf(scope, 4)
+	tables.Job.table = impl.Bind(scope, 4, &dbJobDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Nested.table = &db.tables.Nested
-	db.Flat.table = &db.tables.Flat
-	db.Invoice.table = &db.tables.Invoice
-	db.Event.table = &db.tables.Event
-	db.Job.table = &db.tables.Job
+	db.Nested.dbBoundNested = &db.tables.Nested
+	db.Flat.dbBoundFlat = &db.tables.Flat
+	db.Invoice.dbBoundInvoice = &db.tables.Invoice
+	db.Event.dbBoundEvent = &db.tables.Event
+	db.Job.dbBoundJob = &db.tables.Job
 	return db
 }
 
 // DBNestedView is the Nested table of a view.
 type DBNestedView struct {
-	table *impl.Table[Nested, int64]
+	*dbBoundNested
 }
 
 // DBNestedTable is the Nested table of a database or a transaction.
 type DBNestedTable struct {
 	DBNestedView
+}
+
+type dbBoundNested struct {
+	dbTableRef
+	table impl.Table[Nested, int64]
 }
 
 var (
@@ -339,12 +384,17 @@ func (Sample) WorkTableProjection(*Nested) func(string, *Sample) {
 
 // DBFlatView is the Flat table of a view.
 type DBFlatView struct {
-	table *impl.Table[Flat, int]
+	*dbBoundFlat
 }
 
 // DBFlatTable is the Flat table of a database or a transaction.
 type DBFlatTable struct {
 	DBFlatView
+}
+
+type dbBoundFlat struct {
+	dbTableRef
+	table impl.Table[Flat, int]
 }
 
 var (
@@ -445,12 +495,17 @@ func dbDecodeFlat(encoded string, row *Flat) {
 
 // DBInvoiceView is the Invoice table of a view.
 type DBInvoiceView struct {
-	table *impl.Table[Invoice, int]
+	*dbBoundInvoice
 }
 
 // DBInvoiceTable is the Invoice table of a database or a transaction.
 type DBInvoiceTable struct {
 	DBInvoiceView
+}
+
+type dbBoundInvoice struct {
+	dbTableRef
+	table impl.Table[Invoice, int]
 }
 
 var (
@@ -643,12 +698,17 @@ type EventWriter interface {
 
 // DBEventView is the Event table of a view.
 type DBEventView struct {
-	table *impl.Table[Event, int]
+	*dbBoundEvent
 }
 
 // DBEventTable is the Event table of a database or a transaction.
 type DBEventTable struct {
 	DBEventView
+}
+
+type dbBoundEvent struct {
+	dbTableRef
+	table impl.Table[Event, int]
 }
 
 var (
@@ -808,6 +868,7 @@ type JobReader interface {
 	All() wt.Query[Job]
 	ByName() impl.Text[Job, string, impl.Query[Job]]
 	ByOwner() impl.Text[Job, string, impl.Query[Job]]
+	Revision() uint64
 }
 
 // JobWriter reads and writes the Job table of a database or a transaction.
@@ -820,16 +881,23 @@ type JobWriter interface {
 	Update(row Job) error
 	Modify(key string, change func(*Job) error) error
 	Delete(key string) error
+	UpdateIf(row Job) (uint64, error)
+	DeleteIf(key string, revision uint64) error
 }
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	table *impl.Table[Job, string]
+	*dbBoundJob
 }
 
 // DBJobTable is the Job table of a database or a transaction.
 type DBJobTable struct {
 	DBJobView
+}
+
+type dbBoundJob struct {
+	dbTableRef
+	table impl.Table[Job, string]
 }
 
 var (
@@ -884,6 +952,11 @@ func (t DBJobView) ByOwner() impl.Text[Job, string, impl.Query[Job]] {
 	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Job])
 }
 
+// Revision returns that of the table's last commit, deletes included.
+func (t DBJobView) Revision() uint64 {
+	return impl.Revision(&t.table)
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBJobTable) Insert(row Job) (string, error) {
 	return t.table.Insert(row)
@@ -913,6 +986,17 @@ func (t DBJobTable) Modify(key string, change func(*Job) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBJobTable) Delete(key string) error {
 	return t.table.Delete(key)
+}
+
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+func (t DBJobTable) UpdateIf(row Job) (uint64, error) {
+	return impl.UpdateIf(&t.table, row)
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+func (t DBJobTable) DeleteIf(key string, revision uint64) error {
+	return impl.DeleteIf(&t.table, key, revision)
 }
 
 var dbJobArenas impl.Arenas

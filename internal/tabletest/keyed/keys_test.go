@@ -154,6 +154,7 @@ func TestQueueTakesHighPriorityThenOldest(t *testing.T) {
 		want(r.Job.ByPriorityQueued().Between(0, 9), 3, 2)
 		want(r.Job.ByPriority(), 2, 3, 1)
 		want(r.Job.BySeat(), 2, 1)
+		want(r.Job.ByTicket().Eq("J2"), 2)
 		if job, _ := r.Job.GetBySeat(2); job.ID != 2 {
 			t.Errorf("seat 2 has job %d", job.ID)
 		}

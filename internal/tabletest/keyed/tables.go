@@ -106,7 +106,7 @@ type Job struct {
 	Queued   time.Time
 	Seat     int16 `wt:"unique,desc,omitzero"`
 
-	_ struct{} `wt:"index=Ticket();index=Urgent()"`
+	_ struct{} `wt:"unique=Ticket();index=Urgent()"`
 }
 
 // Ticket reads the automatic key.

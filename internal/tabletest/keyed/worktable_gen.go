@@ -3,6 +3,7 @@
 package keyed
 
 import (
+	"context"
 	"database/sql"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
@@ -46,6 +47,7 @@ type DBTx struct {
 	Route DBRouteTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -63,15 +65,19 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.Pod.dbBoundPod = &view.tables.Pod
+	view.User.dbBoundUser = &view.tables.User
+	view.Job.dbBoundJob = &view.tables.Job
+	view.Route.dbBoundRoute = &view.tables.Route
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Pod.table = &view.tables.Pod
-	view.User.table = &view.tables.User
-	view.Job.table = &view.tables.Job
-	view.Route.table = &view.tables.Route
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -79,43 +85,76 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Pod.dbBoundPod = &tx.tables.Pod
+	tx.User.dbBoundUser = &tx.tables.User
+	tx.Job.dbBoundJob = &tx.tables.Job
+	tx.Route.dbBoundRoute = &tx.tables.Route
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Pod.table = &tx.tables.Pod
-		tx.User.table = &tx.tables.User
-		tx.Job.table = &tx.tables.Job
-		tx.Route.table = &tx.tables.Route
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Pod   impl.Table[Pod, PodKey]
-	User  impl.Table[User, Address]
-	Job   impl.Table[Job, uint32]
-	Route impl.Table[Route, RouteKey]
+	Pod   dbBoundPod
+	User  dbBoundUser
+	Job   dbBoundJob
+	Route dbBoundRoute
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Pod = impl.Bind(scope, 0, &dbPodDef)
-	tables.User = impl.Bind(scope, 1, &dbUserDef)
-	tables.Job = impl.Bind(scope, 2, &dbJobDef)
-	tables.Route = impl.Bind(scope, 3, &dbRouteDef)
+	tables.Pod.dbTableRef = impl.RefOf(scope, 0)
+	tables.Pod.table = impl.Bind(scope, 0, &dbPodDef)
+	tables.User.dbTableRef = impl.RefOf(scope, 1)
+	tables.User.table = impl.Bind(scope, 1, &dbUserDef)
+	tables.Job.dbTableRef = impl.RefOf(scope, 2)
+	tables.Job.table = impl.Bind(scope, 2, &dbJobDef)
+	tables.Route.dbTableRef = impl.RefOf(scope, 3)
+	tables.Route.table = impl.Bind(scope, 3, &dbRouteDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Pod.table = &db.tables.Pod
-	db.User.table = &db.tables.User
-	db.Job.table = &db.tables.Job
-	db.Route.table = &db.tables.Route
+	db.Pod.dbBoundPod = &db.tables.Pod
+	db.User.dbBoundUser = &db.tables.User
+	db.Job.dbBoundJob = &db.tables.Job
+	db.Route.dbBoundRoute = &db.tables.Route
 	return db
 }
 
@@ -157,12 +196,17 @@ type PodWriter interface {
 
 // DBPodView is the Pod table of a view.
 type DBPodView struct {
-	table *impl.Table[Pod, PodKey]
+	*dbBoundPod
 }
 
 // DBPodTable is the Pod table of a database or a transaction.
 type DBPodTable struct {
 	DBPodView
+}
+
+type dbBoundPod struct {
+	dbTableRef
+	table impl.Table[Pod, PodKey]
 }
 
 var (
@@ -172,7 +216,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key.MetaNamespace), impl.String(key.MetaName))
+	encoded, ok := t.table.Congee(0, impl.String(key.MetaNamespace), impl.String(key.MetaName))
 	if ok {
 		dbDecodePod(encoded, &row)
 	}
@@ -181,7 +225,7 @@ func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
 
 // GetByPath returns the row with this Path.
 func (t DBPodView) GetByPath(path string) (row Pod, ok bool) {
-	encoded, ok := t.table.Hash(9, impl.String(path))
+	encoded, ok := t.table.ArcticString(9, path)
 	if ok {
 		dbDecodePod(encoded, &row)
 	}
@@ -207,15 +251,26 @@ func (t DBPodView) ByMetaNamespaceMetaName() impl.Text[Pod, string, impl.Text[Po
 
 // ByLimits starts a query in the order of LimitsKey and LimitsValue.
 func (t DBPodView) ByLimits() impl.Field[Pod, Address, impl.Field[Pod, *int16, impl.Query[Pod]]] {
-	return impl.NewField(t.table.By(1), func(key Address) impl.Arg {
+	return impl.WithValue(impl.NewField(t.table.By(1), func(key Address) impl.Arg {
 		return impl.Struct(impl.String(key.Country), impl.String(key.City))
 	}, func(q impl.Query[Pod]) impl.Field[Pod, *int16, impl.Query[Pod]] {
-		return impl.NewField(q, func(key *int16) impl.Arg {
+		return impl.WithValue(impl.NewField(q, func(key *int16) impl.Arg {
 			if key == nil {
 				return impl.Nil()
 			}
 			return impl.Int(*key)
-		}, impl.Last[Pod])
+		}, impl.Last[Pod]), func(arg impl.Arg) (key *int16) {
+			if !arg.Nil {
+				key = new(int16)
+				impl.SetValue(key, arg)
+			}
+			return key
+		})
+	}), func(arg impl.Arg) (key Address) {
+		parts := arg.AppendParts(nil, 2)
+		impl.SetValue(&key.Country, parts[0])
+		impl.SetValue(&key.City, parts[1])
+		return key
 	})
 }
 
@@ -231,12 +286,18 @@ func (t DBPodView) BySpecNode() impl.Text[Pod, string, impl.Query[Pod]] {
 
 // ByAnyNode starts a query in the order of SpecNode.
 func (t DBPodView) ByAnyNode() impl.Text[Pod, *string, impl.Query[Pod]] {
-	return impl.NewText(t.table.By(4), func(key *string) impl.Arg {
+	return impl.Text[Pod, *string, impl.Query[Pod]]{Field: impl.WithValue(impl.NewField(t.table.By(4), func(key *string) impl.Arg {
 		if key == nil {
 			return impl.Nil()
 		}
 		return impl.String(*key)
-	}, impl.Last[Pod])
+	}, impl.Last[Pod]), func(arg impl.Arg) (key *string) {
+		if !arg.Nil {
+			key = new(string)
+			impl.SetValue(key, arg)
+		}
+		return key
+	})}
 }
 
 // ByLabels starts a query in the order of MetaLabelsKey and MetaLabelsValue.
@@ -484,12 +545,17 @@ type UserWriter interface {
 
 // DBUserView is the User table of a view.
 type DBUserView struct {
-	table *impl.Table[User, Address]
+	*dbBoundUser
 }
 
 // DBUserTable is the User table of a database or a transaction.
 type DBUserTable struct {
 	DBUserView
+}
+
+type dbBoundUser struct {
+	dbTableRef
+	table impl.Table[User, Address]
 }
 
 var (
@@ -499,7 +565,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBUserView) Get(key Address) (row User, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key.Country), impl.String(key.City))
+	encoded, ok := t.table.Congee(0, impl.String(key.Country), impl.String(key.City))
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -508,7 +574,7 @@ func (t DBUserView) Get(key Address) (row User, ok bool) {
 
 // GetByEmail returns the row with this Email.
 func (t DBUserView) GetByEmail(email string) (row User, ok bool) {
-	encoded, ok := t.table.Arctic(1, impl.String(email))
+	encoded, ok := t.table.ArcticString(1, email)
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -517,7 +583,7 @@ func (t DBUserView) GetByEmail(email string) (row User, ok bool) {
 
 // GetByNick returns the row with this Nick.
 func (t DBUserView) GetByNick(nick string) (row User, ok bool) {
-	encoded, ok := t.table.Hash(2, impl.String(nick))
+	encoded, ok := t.table.ArcticString(2, nick)
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -526,7 +592,7 @@ func (t DBUserView) GetByNick(nick string) (row User, ok bool) {
 
 // GetByContact returns the row with this Contact.
 func (t DBUserView) GetByContact(contact Contact) (row User, ok bool) {
-	encoded, ok := t.table.BTree(4, impl.Bytes(contact.ID[:]), func() impl.Arg {
+	encoded, ok := t.table.Congee(4, impl.Bytes(contact.ID[:]), func() impl.Arg {
 		if !contact.Phone.Valid {
 			return impl.Nil()
 		}
@@ -564,9 +630,14 @@ func (t DBUserView) All() wt.Query[User] {
 
 // ByHome starts a query in the order of Home.
 func (t DBUserView) ByHome() impl.Field[User, Address, impl.Query[User]] {
-	return impl.NewField(t.table.By(0), func(key Address) impl.Arg {
+	return impl.WithValue(impl.NewField(t.table.By(0), func(key Address) impl.Arg {
 		return impl.Struct(impl.String(key.Country), impl.String(key.City))
-	}, impl.Last[User])
+	}, impl.Last[User]), func(arg impl.Arg) (key Address) {
+		parts := arg.AppendParts(nil, 2)
+		impl.SetValue(&key.Country, parts[0])
+		impl.SetValue(&key.City, parts[1])
+		return key
+	})
 }
 
 // ByEmail starts a query in the order of Email.
@@ -581,41 +652,64 @@ func (t DBUserView) ByNick() impl.Exact[User, string, impl.Query[User]] {
 
 // ByJoined starts a query in the order of Joined.
 func (t DBUserView) ByJoined() impl.Field[User, Stamp, impl.Query[User]] {
-	return impl.NewField(t.table.By(3), func(key Stamp) impl.Arg {
+	return impl.WithValue(impl.NewField(t.table.By(3), func(key Stamp) impl.Arg {
 		return impl.Time(key.Time)
-	}, impl.Last[User])
+	}, impl.Last[User]), func(arg impl.Arg) (key Stamp) {
+		impl.SetValue(&key.Time, arg)
+		return key
+	})
 }
 
 // ByContact starts a query in the order of Contact.
 func (t DBUserView) ByContact() impl.Field[User, Contact, impl.Query[User]] {
-	return impl.NewField(t.table.By(4), func(key Contact) impl.Arg {
+	return impl.WithValue(impl.NewField(t.table.By(4), func(key Contact) impl.Arg {
 		return impl.Struct(impl.Bytes(key.ID[:]), func() impl.Arg {
 			if !key.Phone.Valid {
 				return impl.Nil()
 			}
 			return impl.Int(key.Phone.V)
 		}())
-	}, impl.Last[User])
+	}, impl.Last[User]), func(arg impl.Arg) (key Contact) {
+		parts := arg.AppendParts(nil, 2)
+		impl.SetValue(&key.ID, parts[0])
+		if !parts[1].Nil {
+			key.Phone.Valid = true
+			impl.SetValue(&key.Phone.V, parts[1])
+		}
+		return key
+	})
 }
 
 // ByBadge starts a query in the order of Badge.
 func (t DBUserView) ByBadge() impl.Field[User, *int32, impl.Query[User]] {
-	return impl.NewField(t.table.By(5), func(key *int32) impl.Arg {
+	return impl.WithValue(impl.NewField(t.table.By(5), func(key *int32) impl.Arg {
 		if key == nil {
 			return impl.Nil()
 		}
 		return impl.Int(*key)
-	}, impl.Last[User])
+	}, impl.Last[User]), func(arg impl.Arg) (key *int32) {
+		if !arg.Nil {
+			key = new(int32)
+			impl.SetValue(key, arg)
+		}
+		return key
+	})
 }
 
 // ByBalance starts a query in the order of Balance.
 func (t DBUserView) ByBalance() impl.Field[User, *big.Int, impl.Query[User]] {
-	return impl.NewField(t.table.By(6), func(key *big.Int) impl.Arg {
+	return impl.WithValue(impl.NewField(t.table.By(6), func(key *big.Int) impl.Arg {
 		if key == nil {
 			return impl.Nil()
 		}
 		return impl.BigInt(key)
-	}, impl.Last[User])
+	}, impl.Last[User]), func(arg impl.Arg) (key *big.Int) {
+		if !arg.Nil {
+			key = new(big.Int)
+			impl.SetValue(key, arg)
+		}
+		return key
+	})
 }
 
 // ByDebt starts a query in the order of Debt.
@@ -628,12 +722,18 @@ func (t DBUserView) ByDebt() impl.Field[User, big.Int, impl.Query[User]] {
 // ByOwnerDeletedAt starts a query in the order of Owner and DeletedAt.
 func (t DBUserView) ByOwnerDeletedAt() impl.Text[User, string, impl.Field[User, *time.Time, impl.Query[User]]] {
 	return impl.NewText(t.table.By(8), impl.String[string], func(q impl.Query[User]) impl.Field[User, *time.Time, impl.Query[User]] {
-		return impl.NewField(q, func(key *time.Time) impl.Arg {
+		return impl.WithValue(impl.NewField(q, func(key *time.Time) impl.Arg {
 			if key == nil {
 				return impl.Nil()
 			}
 			return impl.Time(*key)
-		}, impl.Last[User])
+		}, impl.Last[User]), func(arg impl.Arg) (key *time.Time) {
+			if !arg.Nil {
+				key = new(time.Time)
+				impl.SetValue(key, arg)
+			}
+			return key
+		})
 	})
 }
 
@@ -774,6 +874,7 @@ func dbDecodeUser(encoded string, row *User) {
 type JobReader interface {
 	Get(key uint32) (row Job, ok bool)
 	GetBySeat(seat int16) (row Job, ok bool)
+	GetByTicket(ticket string) (row Job, ok bool)
 	Len() int
 	All() wt.Query[Job]
 	ByID() impl.Field[Job, uint32, impl.Query[Job]]
@@ -798,12 +899,17 @@ type JobWriter interface {
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	table *impl.Table[Job, uint32]
+	*dbBoundJob
 }
 
 // DBJobTable is the Job table of a database or a transaction.
 type DBJobTable struct {
 	DBJobView
+}
+
+type dbBoundJob struct {
+	dbTableRef
+	table impl.Table[Job, uint32]
 }
 
 var (
@@ -822,7 +928,16 @@ func (t DBJobView) Get(key uint32) (row Job, ok bool) {
 
 // GetBySeat returns the row with this Seat.
 func (t DBJobView) GetBySeat(seat int16) (row Job, ok bool) {
-	encoded, ok := t.table.Congee(3, impl.Int(seat))
+	encoded, ok := t.table.CongeeInt(3, uint64(seat))
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+// GetByTicket returns the row with this Ticket.
+func (t DBJobView) GetByTicket(ticket string) (row Job, ok bool) {
+	encoded, ok := t.table.ArcticString(4, ticket)
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -904,7 +1019,7 @@ func (t DBJobTable) Delete(key uint32) error {
 }
 
 var dbJobDef = impl.Def[Job, uint32]{
-	Schema: `{"name":"Job","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Priority","type":{"kind":"int8"}},{"name":"Queued","type":{"kind":"time"}},{"name":"Seat","type":{"kind":"int16"}},{"name":"Ticket()","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Urgent()","type":{"kind":"pointer","elem":{"kind":"bool"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"PriorityQueued","fields":[["Priority"],["Queued"]],"backend":"arctic","persist":true,"desc":[0]},{"name":"Priority","fields":[["Priority"]],"backend":"congee","persist":true,"desc":[0]},{"name":"Seat","fields":[["Seat"]],"backend":"congee","unique":true,"persist":true,"omitzero":true,"desc":[0]},{"name":"Ticket","fields":[["Ticket()"]],"backend":"arctic","persist":true},{"name":"Urgent","fields":[["Urgent()"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Job","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Priority","type":{"kind":"int8"}},{"name":"Queued","type":{"kind":"time"}},{"name":"Seat","type":{"kind":"int16"}},{"name":"Ticket()","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Urgent()","type":{"kind":"pointer","elem":{"kind":"bool"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"PriorityQueued","fields":[["Priority"],["Queued"]],"backend":"arctic","persist":true,"desc":[0]},{"name":"Priority","fields":[["Priority"]],"backend":"congee","persist":true,"desc":[0]},{"name":"Seat","fields":[["Seat"]],"backend":"congee","unique":true,"persist":true,"omitzero":true,"desc":[0]},{"name":"Ticket","fields":[["Ticket()"]],"backend":"arctic","unique":true,"persist":true},{"name":"Urgent","fields":[["Urgent()"]],"backend":"arctic","persist":true}]}`,
 	Encode: dbEncodeJob,
 	Decode: dbDecodeJob,
 	Key: func(row Job) uint32 {
@@ -970,12 +1085,12 @@ type RouteReader interface {
 	GetByGateway(gateway net.IP) (row Route, ok bool)
 	Len() int
 	All() wt.Query[Route]
-	ByPrefixMetric() impl.Field[Route, netip.Prefix, impl.Field[Route, uint8, impl.Query[Route]]]
-	ByPrefix() impl.Field[Route, netip.Prefix, impl.Query[Route]]
-	ByMetricPrefix() impl.Field[Route, uint8, impl.Field[Route, netip.Prefix, impl.Query[Route]]]
+	ByPrefixMetric() impl.Network[Route, netip.Prefix, impl.Field[Route, uint8, impl.Query[Route]]]
+	ByPrefix() impl.Network[Route, netip.Prefix, impl.Query[Route]]
+	ByMetricPrefix() impl.Field[Route, uint8, impl.Network[Route, netip.Prefix, impl.Query[Route]]]
 	ByVia() impl.Field[Route, netip.AddrPort, impl.Query[Route]]
 	ByGateway() impl.Text[Route, net.IP, impl.Query[Route]]
-	ByAliases() impl.Field[Route, netip.Prefix, impl.Query[Route]]
+	ByAliases() impl.Network[Route, netip.Prefix, impl.Query[Route]]
 }
 
 // RouteWriter reads and writes the Route table of a database or a transaction.
@@ -992,12 +1107,17 @@ type RouteWriter interface {
 
 // DBRouteView is the Route table of a view.
 type DBRouteView struct {
-	table *impl.Table[Route, RouteKey]
+	*dbBoundRoute
 }
 
 // DBRouteTable is the Route table of a database or a transaction.
 type DBRouteTable struct {
 	DBRouteView
+}
+
+type dbBoundRoute struct {
+	dbTableRef
+	table impl.Table[Route, RouteKey]
 }
 
 var (
@@ -1007,7 +1127,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBRouteView) Get(key RouteKey) (row Route, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
+	encoded, ok := t.table.Congee(0, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 	if ok {
 		dbDecodeRoute(encoded, &row)
 	}
@@ -1016,7 +1136,7 @@ func (t DBRouteView) Get(key RouteKey) (row Route, ok bool) {
 
 // GetByGateway returns the row with this Gateway.
 func (t DBRouteView) GetByGateway(gateway net.IP) (row Route, ok bool) {
-	encoded, ok := t.table.Arctic(4, impl.Bytes(gateway))
+	encoded, ok := t.table.Congee(4, impl.Bytes(gateway))
 	if ok {
 		dbDecodeRoute(encoded, &row)
 	}
@@ -1034,21 +1154,21 @@ func (t DBRouteView) All() wt.Query[Route] {
 }
 
 // ByPrefixMetric starts a query in the order of Prefix and Metric.
-func (t DBRouteView) ByPrefixMetric() impl.Field[Route, netip.Prefix, impl.Field[Route, uint8, impl.Query[Route]]] {
-	return impl.NewField(t.table.By(0), impl.Prefix, func(q impl.Query[Route]) impl.Field[Route, uint8, impl.Query[Route]] {
+func (t DBRouteView) ByPrefixMetric() impl.Network[Route, netip.Prefix, impl.Field[Route, uint8, impl.Query[Route]]] {
+	return impl.Network[Route, netip.Prefix, impl.Field[Route, uint8, impl.Query[Route]]]{Field: impl.NewField(t.table.By(0), impl.Prefix, func(q impl.Query[Route]) impl.Field[Route, uint8, impl.Query[Route]] {
 		return impl.NewField(q, impl.Uint[uint8], impl.Last[Route])
-	})
+	})}
 }
 
 // ByPrefix starts a query in the order of Prefix.
-func (t DBRouteView) ByPrefix() impl.Field[Route, netip.Prefix, impl.Query[Route]] {
-	return impl.NewField(t.table.By(1), impl.Prefix, impl.Last[Route])
+func (t DBRouteView) ByPrefix() impl.Network[Route, netip.Prefix, impl.Query[Route]] {
+	return impl.Network[Route, netip.Prefix, impl.Query[Route]]{Field: impl.NewField(t.table.By(1), impl.Prefix, impl.Last[Route])}
 }
 
 // ByMetricPrefix starts a query in the order of Metric and Prefix.
-func (t DBRouteView) ByMetricPrefix() impl.Field[Route, uint8, impl.Field[Route, netip.Prefix, impl.Query[Route]]] {
-	return impl.NewField(t.table.By(2), impl.Uint[uint8], func(q impl.Query[Route]) impl.Field[Route, netip.Prefix, impl.Query[Route]] {
-		return impl.NewField(q, impl.Prefix, impl.Last[Route])
+func (t DBRouteView) ByMetricPrefix() impl.Field[Route, uint8, impl.Network[Route, netip.Prefix, impl.Query[Route]]] {
+	return impl.NewField(t.table.By(2), impl.Uint[uint8], func(q impl.Query[Route]) impl.Network[Route, netip.Prefix, impl.Query[Route]] {
+		return impl.Network[Route, netip.Prefix, impl.Query[Route]]{Field: impl.NewField(q, impl.Prefix, impl.Last[Route])}
 	})
 }
 
@@ -1063,8 +1183,8 @@ func (t DBRouteView) ByGateway() impl.Text[Route, net.IP, impl.Query[Route]] {
 }
 
 // ByAliases starts a query in the order of Aliases.
-func (t DBRouteView) ByAliases() impl.Field[Route, netip.Prefix, impl.Query[Route]] {
-	return impl.NewField(t.table.By(5), impl.Prefix, impl.Last[Route])
+func (t DBRouteView) ByAliases() impl.Network[Route, netip.Prefix, impl.Query[Route]] {
+	return impl.Network[Route, netip.Prefix, impl.Query[Route]]{Field: impl.NewField(t.table.By(5), impl.Prefix, impl.Last[Route])}
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -1386,7 +1506,7 @@ var (
 		Priority int8   `wt:"index=Priority+Queued,desc=Priority;index,desc,backend=congee"`
 		Queued   time.Time
 		Seat     int16    `wt:"unique,desc,omitzero"`
-		_        struct{} `wt:"index=Ticket();index=Urgent()"`
+		_        struct{} `wt:"unique=Ticket();index=Urgent()"`
 	} = Job{}
 	_ struct {
 		Prefix  netip.Prefix   `wt:"pk=Prefix+Metric,persist;index,desc,backend=btree"`

@@ -3,6 +3,7 @@
 package kubernetes
 
 import (
+	"context"
 	"github.com/google/uuid"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
@@ -60,6 +61,7 @@ type DBTx struct {
 	Call        DBCallTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -77,17 +79,21 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.Pod.dbBoundPod = &view.tables.Pod
+	view.Node.dbBoundNode = &view.tables.Node
+	view.Service.dbBoundService = &view.tables.Service
+	view.StatefulSet.dbBoundStatefulSet = &view.tables.StatefulSet
+	view.CronJob.dbBoundCronJob = &view.tables.CronJob
+	view.Call.dbBoundCall = &view.tables.Call
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Pod.table = &view.tables.Pod
-	view.Node.table = &view.tables.Node
-	view.Service.table = &view.tables.Service
-	view.StatefulSet.table = &view.tables.StatefulSet
-	view.CronJob.table = &view.tables.CronJob
-	view.Call.table = &view.tables.Call
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -95,51 +101,86 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Pod.dbBoundPod = &tx.tables.Pod
+	tx.Node.dbBoundNode = &tx.tables.Node
+	tx.Service.dbBoundService = &tx.tables.Service
+	tx.StatefulSet.dbBoundStatefulSet = &tx.tables.StatefulSet
+	tx.CronJob.dbBoundCronJob = &tx.tables.CronJob
+	tx.Call.dbBoundCall = &tx.tables.Call
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Pod.table = &tx.tables.Pod
-		tx.Node.table = &tx.tables.Node
-		tx.Service.table = &tx.tables.Service
-		tx.StatefulSet.table = &tx.tables.StatefulSet
-		tx.CronJob.table = &tx.tables.CronJob
-		tx.Call.table = &tx.tables.Call
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Pod         impl.Table[Pod, PodKey]
-	Node        impl.Table[Node, string]
-	Service     impl.Table[Service, ServiceKey]
-	StatefulSet impl.Table[StatefulSet, StatefulSetKey]
-	CronJob     impl.Table[CronJob, CronJobKey]
-	Call        impl.Table[Call, int]
+	Pod         dbBoundPod
+	Node        dbBoundNode
+	Service     dbBoundService
+	StatefulSet dbBoundStatefulSet
+	CronJob     dbBoundCronJob
+	Call        dbBoundCall
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Pod = impl.Bind(scope, 0, &dbPodDef)
-	tables.Node = impl.Bind(scope, 1, &dbNodeDef)
-	tables.Service = impl.Bind(scope, 2, &dbServiceDef)
-	tables.StatefulSet = impl.Bind(scope, 3, &dbStatefulSetDef)
-	tables.CronJob = impl.Bind(scope, 4, &dbCronJobDef)
-	tables.Call = impl.Bind(scope, 5, &dbCallDef)
+	tables.Pod.dbTableRef = impl.RefOf(scope, 0)
+	tables.Pod.table = impl.Bind(scope, 0, &dbPodDef)
+	tables.Node.dbTableRef = impl.RefOf(scope, 1)
+	tables.Node.table = impl.Bind(scope, 1, &dbNodeDef)
+	tables.Service.dbTableRef = impl.RefOf(scope, 2)
+	tables.Service.table = impl.Bind(scope, 2, &dbServiceDef)
+	tables.StatefulSet.dbTableRef = impl.RefOf(scope, 3)
+	tables.StatefulSet.table = impl.Bind(scope, 3, &dbStatefulSetDef)
+	tables.CronJob.dbTableRef = impl.RefOf(scope, 4)
+	tables.CronJob.table = impl.Bind(scope, 4, &dbCronJobDef)
+	tables.Call.dbTableRef = impl.RefOf(scope, 5)
+	tables.Call.table = impl.Bind(scope, 5, &dbCallDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Pod.table = &db.tables.Pod
-	db.Node.table = &db.tables.Node
-	db.Service.table = &db.tables.Service
-	db.StatefulSet.table = &db.tables.StatefulSet
-	db.CronJob.table = &db.tables.CronJob
-	db.Call.table = &db.tables.Call
+	db.Pod.dbBoundPod = &db.tables.Pod
+	db.Node.dbBoundNode = &db.tables.Node
+	db.Service.dbBoundService = &db.tables.Service
+	db.StatefulSet.dbBoundStatefulSet = &db.tables.StatefulSet
+	db.CronJob.dbBoundCronJob = &db.tables.CronJob
+	db.Call.dbBoundCall = &db.tables.Call
 	return db
 }
 
@@ -175,12 +216,17 @@ type PodWriter interface {
 
 // DBPodView is the Pod table of a view.
 type DBPodView struct {
-	table *impl.Table[Pod, PodKey]
+	*dbBoundPod
 }
 
 // DBPodTable is the Pod table of a database or a transaction.
 type DBPodTable struct {
 	DBPodView
+}
+
+type dbBoundPod struct {
+	dbTableRef
+	table impl.Table[Pod, PodKey]
 }
 
 var (
@@ -190,7 +236,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key.Namespace), impl.String(key.Name))
+	encoded, ok := t.table.Congee(0, impl.String(key.Namespace), impl.String(key.Name))
 	if ok {
 		dbDecodePod(encoded, &row)
 	}
@@ -199,7 +245,7 @@ func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
 
 // GetBrief returns the row with this primary key as a Brief, and decodes no other field.
 func (t DBPodView) GetBrief(key PodKey) (row Brief, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key.Namespace), impl.String(key.Name))
+	encoded, ok := t.table.Congee(0, impl.String(key.Namespace), impl.String(key.Name))
 	if ok {
 		dbProjectBrief(encoded, &row)
 	}
@@ -352,12 +398,17 @@ type NodeWriter interface {
 
 // DBNodeView is the Node table of a view.
 type DBNodeView struct {
-	table *impl.Table[Node, string]
+	*dbBoundNode
 }
 
 // DBNodeTable is the Node table of a database or a transaction.
 type DBNodeTable struct {
 	DBNodeView
+}
+
+type dbBoundNode struct {
+	dbTableRef
+	table impl.Table[Node, string]
 }
 
 var (
@@ -477,12 +528,17 @@ type ServiceWriter interface {
 
 // DBServiceView is the Service table of a view.
 type DBServiceView struct {
-	table *impl.Table[Service, ServiceKey]
+	*dbBoundService
 }
 
 // DBServiceTable is the Service table of a database or a transaction.
 type DBServiceTable struct {
 	DBServiceView
+}
+
+type dbBoundService struct {
+	dbTableRef
+	table impl.Table[Service, ServiceKey]
 }
 
 var (
@@ -492,7 +548,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBServiceView) Get(key ServiceKey) (row Service, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key.Namespace), impl.String(key.Name))
+	encoded, ok := t.table.Congee(0, impl.String(key.Namespace), impl.String(key.Name))
 	if ok {
 		dbDecodeService(encoded, &row)
 	}
@@ -605,12 +661,17 @@ type StatefulSetWriter interface {
 
 // DBStatefulSetView is the StatefulSet table of a view.
 type DBStatefulSetView struct {
-	table *impl.Table[StatefulSet, StatefulSetKey]
+	*dbBoundStatefulSet
 }
 
 // DBStatefulSetTable is the StatefulSet table of a database or a transaction.
 type DBStatefulSetTable struct {
 	DBStatefulSetView
+}
+
+type dbBoundStatefulSet struct {
+	dbTableRef
+	table impl.Table[StatefulSet, StatefulSetKey]
 }
 
 var (
@@ -620,7 +681,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBStatefulSetView) Get(key StatefulSetKey) (row StatefulSet, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key.Namespace), impl.String(key.Name))
+	encoded, ok := t.table.Congee(0, impl.String(key.Namespace), impl.String(key.Name))
 	if ok {
 		dbDecodeStatefulSet(encoded, &row)
 	}
@@ -733,12 +794,17 @@ type CronJobWriter interface {
 
 // DBCronJobView is the CronJob table of a view.
 type DBCronJobView struct {
-	table *impl.Table[CronJob, CronJobKey]
+	*dbBoundCronJob
 }
 
 // DBCronJobTable is the CronJob table of a database or a transaction.
 type DBCronJobTable struct {
 	DBCronJobView
+}
+
+type dbBoundCronJob struct {
+	dbTableRef
+	table impl.Table[CronJob, CronJobKey]
 }
 
 var (
@@ -748,7 +814,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBCronJobView) Get(key CronJobKey) (row CronJob, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key.Namespace), impl.String(key.Name))
+	encoded, ok := t.table.Congee(0, impl.String(key.Namespace), impl.String(key.Name))
 	if ok {
 		dbDecodeCronJob(encoded, &row)
 	}
@@ -857,12 +923,17 @@ type CallWriter interface {
 
 // DBCallView is the Call table of a view.
 type DBCallView struct {
-	table *impl.Table[Call, int]
+	*dbBoundCall
 }
 
 // DBCallTable is the Call table of a database or a transaction.
 type DBCallTable struct {
 	DBCallView
+}
+
+type dbBoundCall struct {
+	dbTableRef
+	table impl.Table[Call, int]
 }
 
 var (
@@ -881,7 +952,7 @@ func (t DBCallView) Get(key int) (row Call, ok bool) {
 
 // GetByParent returns the row with this Parent.
 func (t DBCallView) GetByParent(parent uuid.UUID) (row Call, ok bool) {
-	encoded, ok := t.table.Arctic(1, impl.Bytes(parent[:]))
+	encoded, ok := t.table.Congee(1, impl.Bytes(parent[:]))
 	if ok {
 		dbDecodeCall(encoded, &row)
 	}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"github.com/worktable/worktable/internal/tabletest/jobs"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
@@ -42,6 +43,7 @@ type DBTx struct {
 	Job DBJobTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -59,13 +61,17 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.Pod.dbBoundPod = &view.tables.Pod
+	view.Job.dbBoundJob = &view.tables.Job
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Pod.table = &view.tables.Pod
-	view.Job.table = &view.tables.Job
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -73,35 +79,66 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Pod.dbBoundPod = &tx.tables.Pod
+	tx.Job.dbBoundJob = &tx.tables.Job
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Pod.table = &tx.tables.Pod
-		tx.Job.table = &tx.tables.Job
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Pod impl.Table[Pod, PodKey]
-	Job impl.Table[Job, string]
+	Pod dbBoundPod
+	Job dbBoundJob
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Pod = impl.Bind(scope, 0, &dbPodDef)
-	tables.Job = impl.Bind(scope, 1, &dbJobDef)
+	tables.Pod.dbTableRef = impl.RefOf(scope, 0)
+	tables.Pod.table = impl.Bind(scope, 0, &dbPodDef)
+	tables.Job.dbTableRef = impl.RefOf(scope, 1)
+	tables.Job.table = impl.Bind(scope, 1, &dbJobDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Pod.table = &db.tables.Pod
-	db.Job.table = &db.tables.Job
+	db.Pod.dbBoundPod = &db.tables.Pod
+	db.Job.dbBoundJob = &db.tables.Job
 	return db
 }
 
@@ -137,12 +174,17 @@ type PodWriter interface {
 
 // DBPodView is the Pod table of a view.
 type DBPodView struct {
-	table *impl.Table[Pod, PodKey]
+	*dbBoundPod
 }
 
 // DBPodTable is the Pod table of a database or a transaction.
 type DBPodTable struct {
 	DBPodView
+}
+
+type dbBoundPod struct {
+	dbTableRef
+	table impl.Table[Pod, PodKey]
 }
 
 var (
@@ -152,7 +194,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key.Namespace), impl.String(key.Name))
+	encoded, ok := t.table.Congee(0, impl.String(key.Namespace), impl.String(key.Name))
 	if ok {
 		dbDecodePod(encoded, &row)
 	}
@@ -161,7 +203,7 @@ func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
 
 // GetBrief returns the row with this primary key as a Brief, and decodes no other field.
 func (t DBPodView) GetBrief(key PodKey) (row Brief, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key.Namespace), impl.String(key.Name))
+	encoded, ok := t.table.Congee(0, impl.String(key.Namespace), impl.String(key.Name))
 	if ok {
 		dbProjectBrief(encoded, &row)
 	}
@@ -292,6 +334,7 @@ type JobReader interface {
 	All() wt.Query[Job]
 	ByName() impl.Text[Job, string, impl.Query[Job]]
 	ByOwner() impl.Text[Job, string, impl.Query[Job]]
+	Revision() uint64
 }
 
 // JobWriter reads and writes the Job table of a database or a transaction.
@@ -304,16 +347,23 @@ type JobWriter interface {
 	Update(row Job) error
 	Modify(key string, change func(*Job) error) error
 	Delete(key string) error
+	UpdateIf(row Job) (uint64, error)
+	DeleteIf(key string, revision uint64) error
 }
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	table *impl.Table[Job, string]
+	*dbBoundJob
 }
 
 // DBJobTable is the Job table of a database or a transaction.
 type DBJobTable struct {
 	DBJobView
+}
+
+type dbBoundJob struct {
+	dbTableRef
+	table impl.Table[Job, string]
 }
 
 var (
@@ -350,6 +400,11 @@ func (t DBJobView) ByOwner() impl.Text[Job, string, impl.Query[Job]] {
 	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Job])
 }
 
+// Revision returns that of the table's last commit, deletes included.
+func (t DBJobView) Revision() uint64 {
+	return impl.Revision(&t.table)
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBJobTable) Insert(row Job) (string, error) {
 	return t.table.Insert(row)
@@ -379,6 +434,17 @@ func (t DBJobTable) Modify(key string, change func(*Job) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBJobTable) Delete(key string) error {
 	return t.table.Delete(key)
+}
+
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+func (t DBJobTable) UpdateIf(row Job) (uint64, error) {
+	return impl.UpdateIf(&t.table, row)
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+func (t DBJobTable) DeleteIf(key string, revision uint64) error {
+	return impl.DeleteIf(&t.table, key, revision)
 }
 
 var dbJobArenas impl.Arenas

@@ -5,6 +5,7 @@
 package constrained
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -37,6 +38,7 @@ type DBTx struct {
 	Tagged     DBTaggedTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -54,13 +56,17 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.Everywhere.dbBoundEverywhere = &view.tables.Everywhere
+	view.Tagged.dbBoundTagged = &view.tables.Tagged
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Everywhere.table = &view.tables.Everywhere
-	view.Tagged.table = &view.tables.Tagged
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -68,35 +74,66 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Everywhere.dbBoundEverywhere = &tx.tables.Everywhere
+	tx.Tagged.dbBoundTagged = &tx.tables.Tagged
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Everywhere.table = &tx.tables.Everywhere
-		tx.Tagged.table = &tx.tables.Tagged
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Everywhere impl.Table[Everywhere, int]
-	Tagged     impl.Table[Tagged, int]
+	Everywhere dbBoundEverywhere
+	Tagged     dbBoundTagged
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Everywhere = impl.Bind(scope, 0, &dbEverywhereDef)
-	tables.Tagged = impl.Bind(scope, 1, &dbTaggedDef)
+	tables.Everywhere.dbTableRef = impl.RefOf(scope, 0)
+	tables.Everywhere.table = impl.Bind(scope, 0, &dbEverywhereDef)
+	tables.Tagged.dbTableRef = impl.RefOf(scope, 1)
+	tables.Tagged.table = impl.Bind(scope, 1, &dbTaggedDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Everywhere.table = &db.tables.Everywhere
-	db.Tagged.table = &db.tables.Tagged
+	db.Everywhere.dbBoundEverywhere = &db.tables.Everywhere
+	db.Tagged.dbBoundTagged = &db.tables.Tagged
 	return db
 }
 
@@ -122,12 +159,17 @@ type EverywhereWriter interface {
 
 // DBEverywhereView is the Everywhere table of a view.
 type DBEverywhereView struct {
-	table *impl.Table[Everywhere, int]
+	*dbBoundEverywhere
 }
 
 // DBEverywhereTable is the Everywhere table of a database or a transaction.
 type DBEverywhereTable struct {
 	DBEverywhereView
+}
+
+type dbBoundEverywhere struct {
+	dbTableRef
+	table impl.Table[Everywhere, int]
 }
 
 var (
@@ -233,12 +275,17 @@ type TaggedWriter interface {
 
 // DBTaggedView is the Tagged table of a view.
 type DBTaggedView struct {
-	table *impl.Table[Tagged, int]
+	*dbBoundTagged
 }
 
 // DBTaggedTable is the Tagged table of a database or a transaction.
 type DBTaggedTable struct {
 	DBTaggedView
+}
+
+type dbBoundTagged struct {
+	dbTableRef
+	table impl.Table[Tagged, int]
 }
 
 var (

@@ -3,6 +3,7 @@
 package fields
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"github.com/worktable/worktable/testdata/golden/other"
@@ -56,6 +57,7 @@ type DBTx struct {
 	TextBox   DBTextBoxTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -73,17 +75,21 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.Plain.dbBoundPlain = &view.tables.Plain
+	view.Composite.dbBoundComposite = &view.tables.Composite
+	view.Marshaled.dbBoundMarshaled = &view.tables.Marshaled
+	view.Node.dbBoundNode = &view.tables.Node
+	view.IntBox.dbBoundIntBox = &view.tables.IntBox
+	view.TextBox.dbBoundTextBox = &view.tables.TextBox
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Plain.table = &view.tables.Plain
-	view.Composite.table = &view.tables.Composite
-	view.Marshaled.table = &view.tables.Marshaled
-	view.Node.table = &view.tables.Node
-	view.IntBox.table = &view.tables.IntBox
-	view.TextBox.table = &view.tables.TextBox
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -91,51 +97,86 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Plain.dbBoundPlain = &tx.tables.Plain
+	tx.Composite.dbBoundComposite = &tx.tables.Composite
+	tx.Marshaled.dbBoundMarshaled = &tx.tables.Marshaled
+	tx.Node.dbBoundNode = &tx.tables.Node
+	tx.IntBox.dbBoundIntBox = &tx.tables.IntBox
+	tx.TextBox.dbBoundTextBox = &tx.tables.TextBox
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Plain.table = &tx.tables.Plain
-		tx.Composite.table = &tx.tables.Composite
-		tx.Marshaled.table = &tx.tables.Marshaled
-		tx.Node.table = &tx.tables.Node
-		tx.IntBox.table = &tx.tables.IntBox
-		tx.TextBox.table = &tx.tables.TextBox
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Plain     impl.Table[Plain, int]
-	Composite impl.Table[Composite, int]
-	Marshaled impl.Table[Marshaled, int]
-	Node      impl.Table[Node, int]
-	IntBox    impl.Table[IntBox, int]
-	TextBox   impl.Table[TextBox, string]
+	Plain     dbBoundPlain
+	Composite dbBoundComposite
+	Marshaled dbBoundMarshaled
+	Node      dbBoundNode
+	IntBox    dbBoundIntBox
+	TextBox   dbBoundTextBox
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Plain = impl.Bind(scope, 0, &dbPlainDef)
-	tables.Composite = impl.Bind(scope, 1, &dbCompositeDef)
-	tables.Marshaled = impl.Bind(scope, 2, &dbMarshaledDef)
-	tables.Node = impl.Bind(scope, 3, &dbNodeDef)
-	tables.IntBox = impl.Bind(scope, 4, &dbIntBoxDef)
-	tables.TextBox = impl.Bind(scope, 5, &dbTextBoxDef)
+	tables.Plain.dbTableRef = impl.RefOf(scope, 0)
+	tables.Plain.table = impl.Bind(scope, 0, &dbPlainDef)
+	tables.Composite.dbTableRef = impl.RefOf(scope, 1)
+	tables.Composite.table = impl.Bind(scope, 1, &dbCompositeDef)
+	tables.Marshaled.dbTableRef = impl.RefOf(scope, 2)
+	tables.Marshaled.table = impl.Bind(scope, 2, &dbMarshaledDef)
+	tables.Node.dbTableRef = impl.RefOf(scope, 3)
+	tables.Node.table = impl.Bind(scope, 3, &dbNodeDef)
+	tables.IntBox.dbTableRef = impl.RefOf(scope, 4)
+	tables.IntBox.table = impl.Bind(scope, 4, &dbIntBoxDef)
+	tables.TextBox.dbTableRef = impl.RefOf(scope, 5)
+	tables.TextBox.table = impl.Bind(scope, 5, &dbTextBoxDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Plain.table = &db.tables.Plain
-	db.Composite.table = &db.tables.Composite
-	db.Marshaled.table = &db.tables.Marshaled
-	db.Node.table = &db.tables.Node
-	db.IntBox.table = &db.tables.IntBox
-	db.TextBox.table = &db.tables.TextBox
+	db.Plain.dbBoundPlain = &db.tables.Plain
+	db.Composite.dbBoundComposite = &db.tables.Composite
+	db.Marshaled.dbBoundMarshaled = &db.tables.Marshaled
+	db.Node.dbBoundNode = &db.tables.Node
+	db.IntBox.dbBoundIntBox = &db.tables.IntBox
+	db.TextBox.dbBoundTextBox = &db.tables.TextBox
 	return db
 }
 
@@ -163,12 +204,17 @@ type PlainWriter interface {
 
 // DBPlainView is the Plain table of a view.
 type DBPlainView struct {
-	table *impl.Table[Plain, int]
+	*dbBoundPlain
 }
 
 // DBPlainTable is the Plain table of a database or a transaction.
 type DBPlainTable struct {
 	DBPlainView
+}
+
+type dbBoundPlain struct {
+	dbTableRef
+	table impl.Table[Plain, int]
 }
 
 var (
@@ -331,12 +377,17 @@ type CompositeWriter interface {
 
 // DBCompositeView is the Composite table of a view.
 type DBCompositeView struct {
-	table *impl.Table[Composite, int]
+	*dbBoundComposite
 }
 
 // DBCompositeTable is the Composite table of a database or a transaction.
 type DBCompositeTable struct {
 	DBCompositeView
+}
+
+type dbBoundComposite struct {
+	dbTableRef
+	table impl.Table[Composite, int]
 }
 
 var (
@@ -731,12 +782,17 @@ type MarshaledWriter interface {
 
 // DBMarshaledView is the Marshaled table of a view.
 type DBMarshaledView struct {
-	table *impl.Table[Marshaled, int]
+	*dbBoundMarshaled
 }
 
 // DBMarshaledTable is the Marshaled table of a database or a transaction.
 type DBMarshaledTable struct {
 	DBMarshaledView
+}
+
+type dbBoundMarshaled struct {
+	dbTableRef
+	table impl.Table[Marshaled, int]
 }
 
 var (
@@ -979,12 +1035,17 @@ type NodeWriter interface {
 
 // DBNodeView is the Node table of a view.
 type DBNodeView struct {
-	table *impl.Table[Node, int]
+	*dbBoundNode
 }
 
 // DBNodeTable is the Node table of a database or a transaction.
 type DBNodeTable struct {
 	DBNodeView
+}
+
+type dbBoundNode struct {
+	dbTableRef
+	table impl.Table[Node, int]
 }
 
 var (
@@ -1129,12 +1190,17 @@ type IntBoxWriter interface {
 
 // DBIntBoxView is the IntBox table of a view.
 type DBIntBoxView struct {
-	table *impl.Table[IntBox, int]
+	*dbBoundIntBox
 }
 
 // DBIntBoxTable is the IntBox table of a database or a transaction.
 type DBIntBoxTable struct {
 	DBIntBoxView
+}
+
+type dbBoundIntBox struct {
+	dbTableRef
+	table impl.Table[IntBox, int]
 }
 
 var (
@@ -1274,12 +1340,17 @@ type TextBoxWriter interface {
 
 // DBTextBoxView is the TextBox table of a view.
 type DBTextBoxView struct {
-	table *impl.Table[TextBox, string]
+	*dbBoundTextBox
 }
 
 // DBTextBoxTable is the TextBox table of a database or a transaction.
 type DBTextBoxTable struct {
 	DBTextBoxView
+}
+
+type dbBoundTextBox struct {
+	dbTableRef
+	table impl.Table[TextBox, string]
 }
 
 var (

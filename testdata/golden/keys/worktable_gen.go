@@ -3,6 +3,7 @@
 package keys
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"net/netip"
@@ -40,6 +41,7 @@ type DBTx struct {
 	Token DBTokenTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -57,14 +59,18 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.Key.dbBoundKey = &view.tables.Key
+	view.Visit.dbBoundVisit = &view.tables.Visit
+	view.Token.dbBoundToken = &view.tables.Token
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Key.table = &view.tables.Key
-	view.Visit.table = &view.tables.Visit
-	view.Token.table = &view.tables.Token
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -72,39 +78,71 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Key.dbBoundKey = &tx.tables.Key
+	tx.Visit.dbBoundVisit = &tx.tables.Visit
+	tx.Token.dbBoundToken = &tx.tables.Token
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Key.table = &tx.tables.Key
-		tx.Visit.table = &tx.tables.Visit
-		tx.Token.table = &tx.tables.Token
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Key   impl.Table[Key, Serial]
-	Visit impl.Table[Visit, VisitKey]
-	Token impl.Table[Token, UUID]
+	Key   dbBoundKey
+	Visit dbBoundVisit
+	Token dbBoundToken
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Key = impl.Bind(scope, 0, &dbKeyDef)
-	tables.Visit = impl.Bind(scope, 1, &dbVisitDef)
-	tables.Token = impl.Bind(scope, 2, &dbTokenDef)
+	tables.Key.dbTableRef = impl.RefOf(scope, 0)
+	tables.Key.table = impl.Bind(scope, 0, &dbKeyDef)
+	tables.Visit.dbTableRef = impl.RefOf(scope, 1)
+	tables.Visit.table = impl.Bind(scope, 1, &dbVisitDef)
+	tables.Token.dbTableRef = impl.RefOf(scope, 2)
+	tables.Token.table = impl.Bind(scope, 2, &dbTokenDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Key.table = &db.tables.Key
-	db.Visit.table = &db.tables.Visit
-	db.Token.table = &db.tables.Token
+	db.Key.dbBoundKey = &db.tables.Key
+	db.Visit.dbBoundVisit = &db.tables.Visit
+	db.Token.dbBoundToken = &db.tables.Token
 	return db
 }
 
@@ -168,12 +206,17 @@ type KeyWriter interface {
 
 // DBKeyView is the Key table of a view.
 type DBKeyView struct {
-	table *impl.Table[Key, Serial]
+	*dbBoundKey
 }
 
 // DBKeyTable is the Key table of a database or a transaction.
 type DBKeyTable struct {
 	DBKeyView
+}
+
+type dbBoundKey struct {
+	dbTableRef
+	table impl.Table[Key, Serial]
 }
 
 var (
@@ -201,7 +244,7 @@ func (t DBKeyView) GetByInt(int2 int64) (row Key, ok bool) {
 
 // GetByIntArctic returns the row with this Int.
 func (t DBKeyView) GetByIntArctic(int2 int64) (row Key, ok bool) {
-	encoded, ok := t.table.Arctic(3, impl.Int(int2))
+	encoded, ok := t.table.CongeeInt(3, uint64(int2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -210,7 +253,7 @@ func (t DBKeyView) GetByIntArctic(int2 int64) (row Key, ok bool) {
 
 // GetByIntBTree returns the row with this Int.
 func (t DBKeyView) GetByIntBTree(int2 int64) (row Key, ok bool) {
-	encoded, ok := t.table.BTree(4, impl.Int(int2))
+	encoded, ok := t.table.CongeeInt(4, uint64(int2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -255,7 +298,7 @@ func (t DBKeyView) GetByName(name Name) (row Key, ok bool) {
 
 // GetByNameUint returns the row with this Name and Uint.
 func (t DBKeyView) GetByNameUint(name Name, uint2 uint8) (row Key, ok bool) {
-	encoded, ok := t.table.Hash(9, impl.String(name), impl.Uint(uint2))
+	encoded, ok := t.table.Congee(9, impl.String(name), impl.Uint(uint2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -264,7 +307,7 @@ func (t DBKeyView) GetByNameUint(name Name, uint2 uint8) (row Key, ok bool) {
 
 // GetByBytes returns the row with this Bytes.
 func (t DBKeyView) GetByBytes(bytes []byte) (row Key, ok bool) {
-	encoded, ok := t.table.Arctic(10, impl.Bytes(bytes))
+	encoded, ok := t.table.Congee(10, impl.Bytes(bytes))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -273,7 +316,7 @@ func (t DBKeyView) GetByBytes(bytes []byte) (row Key, ok bool) {
 
 // GetByBlob returns the row with this Blob.
 func (t DBKeyView) GetByBlob(blob Blob) (row Key, ok bool) {
-	encoded, ok := t.table.BTree(11, impl.Bytes(blob))
+	encoded, ok := t.table.Congee(11, impl.Bytes(blob))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -291,7 +334,7 @@ func (t DBKeyView) GetByShort(short [4]byte) (row Key, ok bool) {
 
 // GetByUUID returns the row with this UUID.
 func (t DBKeyView) GetByUUID(uuid UUID) (row Key, ok bool) {
-	encoded, ok := t.table.Arctic(13, impl.Bytes(uuid[:]))
+	encoded, ok := t.table.Congee(13, impl.Bytes(uuid[:]))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -300,7 +343,7 @@ func (t DBKeyView) GetByUUID(uuid UUID) (row Key, ok bool) {
 
 // GetByTime returns the row with this Time.
 func (t DBKeyView) GetByTime(time2 time.Time) (row Key, ok bool) {
-	encoded, ok := t.table.Arctic(14, impl.Time(time2))
+	encoded, ok := t.table.Congee(14, impl.Time(time2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -309,7 +352,7 @@ func (t DBKeyView) GetByTime(time2 time.Time) (row Key, ok bool) {
 
 // GetByStamp returns the row with this Stamp.
 func (t DBKeyView) GetByStamp(stamp Stamp) (row Key, ok bool) {
-	encoded, ok := t.table.Arctic(15, impl.Time(time.Time(stamp)))
+	encoded, ok := t.table.Congee(15, impl.Time(time.Time(stamp)))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -318,7 +361,7 @@ func (t DBKeyView) GetByStamp(stamp Stamp) (row Key, ok bool) {
 
 // GetByAddr returns the row with this Addr.
 func (t DBKeyView) GetByAddr(addr netip.Addr) (row Key, ok bool) {
-	encoded, ok := t.table.Arctic(16, impl.Addr(addr))
+	encoded, ok := t.table.Congee(16, impl.Addr(addr))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -327,7 +370,7 @@ func (t DBKeyView) GetByAddr(addr netip.Addr) (row Key, ok bool) {
 
 // GetByHost returns the row with this Host.
 func (t DBKeyView) GetByHost(host Host) (row Key, ok bool) {
-	encoded, ok := t.table.Arctic(17, impl.Addr(netip.Addr(host)))
+	encoded, ok := t.table.Congee(17, impl.Addr(netip.Addr(host)))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -336,7 +379,7 @@ func (t DBKeyView) GetByHost(host Host) (row Key, ok bool) {
 
 // GetByMaybe returns the row with this Maybe.
 func (t DBKeyView) GetByMaybe(maybe int32) (row Key, ok bool) {
-	encoded, ok := t.table.Congee(18, impl.Int(maybe))
+	encoded, ok := t.table.CongeeInt(18, uint64(maybe))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -345,7 +388,7 @@ func (t DBKeyView) GetByMaybe(maybe int32) (row Key, ok bool) {
 
 // GetByAliases returns the row with this Aliases.
 func (t DBKeyView) GetByAliases(aliases Name) (row Key, ok bool) {
-	encoded, ok := t.table.Arctic(19, impl.String(aliases))
+	encoded, ok := t.table.ArcticString(19, string(aliases))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -676,12 +719,17 @@ type VisitWriter interface {
 
 // DBVisitView is the Visit table of a view.
 type DBVisitView struct {
-	table *impl.Table[Visit, VisitKey]
+	*dbBoundVisit
 }
 
 // DBVisitTable is the Visit table of a database or a transaction.
 type DBVisitTable struct {
 	DBVisitView
+}
+
+type dbBoundVisit struct {
+	dbTableRef
+	table impl.Table[Visit, VisitKey]
 }
 
 var (
@@ -691,7 +739,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBVisitView) Get(key VisitKey) (row Visit, ok bool) {
-	encoded, ok := t.table.BTree(0, impl.Addr(netip.Addr(key.Host)), impl.Time(key.At), impl.Bytes(key.User[:]), impl.Bytes(key.Path))
+	encoded, ok := t.table.Congee(0, impl.Addr(netip.Addr(key.Host)), impl.Time(key.At), impl.Bytes(key.User[:]), impl.Bytes(key.Path))
 	if ok {
 		dbDecodeVisit(encoded, &row)
 	}
@@ -815,12 +863,17 @@ type TokenWriter interface {
 
 // DBTokenView is the Token table of a view.
 type DBTokenView struct {
-	table *impl.Table[Token, UUID]
+	*dbBoundToken
 }
 
 // DBTokenTable is the Token table of a database or a transaction.
 type DBTokenTable struct {
 	DBTokenView
+}
+
+type dbBoundToken struct {
+	dbTableRef
+	table impl.Table[Token, UUID]
 }
 
 var (
@@ -830,7 +883,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBTokenView) Get(key UUID) (row Token, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.Bytes(key[:]))
+	encoded, ok := t.table.Congee(0, impl.Bytes(key[:]))
 	if ok {
 		dbDecodeToken(encoded, &row)
 	}

@@ -54,3 +54,22 @@ type scope struct {
 
 // table is a method of the user's on a generated type.
 func (t DBAwkwardView) table() int { return t.Len() + netip + dbBind }
+
+// These have the names of methods that the first release did not generate, and keep them.
+type (
+	Await struct {
+		ID  int    `wt:"pk,history=1h"`
+		Rev uint64 `wt:"revision"`
+	}
+	OnCommit struct {
+		ID int `wt:"pk"`
+	}
+	context struct{}
+	iter    struct{}
+)
+
+func (*DB) Transact() context { return context{} }
+
+func (*DB) Transact_() iter { return iter{} }
+
+func (DBAwaitTable) Revision() string { return "mine" }

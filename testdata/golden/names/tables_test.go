@@ -20,3 +20,29 @@ func TestAwkwardNames(t *testing.T) {
 		t.Error("the tables are mixed up")
 	}
 }
+
+func TestAddedMethodsGiveWay(t *testing.T) {
+	db, committed := NewDB(), 0
+	err := db.Transact__(t.Context(), func(tx *DBTx) error {
+		tx.OnCommit_(func() { committed++ })
+		_, err := tx.Await.Insert(Await{ID: 1})
+		return err
+	}, db.Await)
+	if err != nil || committed != 1 || db.Await.Revision() != "mine" {
+		t.Fatalf("got %v and %d calls", err, committed)
+	}
+	err = db.Await_(t.Context(), func(v *DBView) (bool, error) { return v.Await.Revision_() == 1, nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	if revision, err := db.Await.UpdateIf(Await{ID: 1, Rev: 1}); revision != 2 || err != nil || db.Await.DeleteIf(1, 2) != nil {
+		t.Fatalf("got revision %d, %v", revision, err)
+	}
+	changes := 0
+	for range db.Await.History(1) {
+		changes++
+	}
+	if changes != 3 {
+		t.Errorf("the history has %d changes", changes)
+	}
+}

@@ -3,9 +3,11 @@
 package names
 
 import (
+	context2 "context"
 	wt2 "github.com/worktable/worktable/runtime"
 	impl2 "github.com/worktable/worktable/runtime/impl"
 	other2 "github.com/worktable/worktable/testdata/golden/other"
+	iter2 "iter"
 	time2 "time"
 )
 
@@ -16,18 +18,22 @@ const _ = impl2.Version1
 type DB struct {
 	dbCore2
 
-	Awkward DBAwkwardTable
-	tables  DBTablesTable
-	scope   DBScopeTable
+	Awkward  DBAwkwardTable
+	tables   DBTablesTable
+	scope    DBScopeTable
+	Await    DBAwaitTable
+	OnCommit DBOnCommitTable
 
 	tables2 dbTables2
 }
 
 // DBView is every table at one instant.
 type DBView struct {
-	Awkward DBAwkwardView
-	tables  DBTablesView
-	scope   DBScopeView
+	Awkward  DBAwkwardView
+	tables   DBTablesView
+	scope    DBScopeView
+	Await    DBAwaitView
+	OnCommit DBOnCommitView
 
 	tables2 dbTables2
 	scope2  impl2.Scope
@@ -35,36 +41,45 @@ type DBView struct {
 
 // DBTx is a transaction. It is good until its callback returns.
 type DBTx struct {
-	Awkward DBAwkwardTable
-	tables  DBTablesTable
-	scope   DBScopeTable
+	Awkward  DBAwkwardTable
+	tables   DBTablesTable
+	scope    DBScopeTable
+	Await    DBAwaitTable
+	OnCommit DBOnCommitTable
 
 	tables2 dbTables2
+	scope2  impl2.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
 func NewDB() *DB {
-	return dbWrap(impl2.New(&dbAwkwardDef, &dbTablesDef, &dbScopeDef))
+	return dbWrap(impl2.New(&dbAwkwardDef, &dbTablesDef, &dbScopeDef, &dbAwaitDef, &dbOnCommitDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenDB(dir string, opts ...wt2.Option) (*DB, error) {
-	core, err := impl2.Open(dir, opts, &dbAwkwardDef, &dbTablesDef, &dbScopeDef)
+	core, err := impl2.Open(dir, opts, &dbAwkwardDef, &dbTablesDef, &dbScopeDef, &dbAwaitDef, &dbOnCommitDef)
 	if err != nil {
 		return nil, err
 	}
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope2 impl2.Scope) *DBView {
+	view := &DBView{scope2: scope2}
+	dbBind2(&view.tables2, scope2)
+	view.Awkward.dbBoundAwkward = &view.tables2.Awkward
+	view.tables.dbBoundTables = &view.tables2.tables
+	view.scope.dbBoundScope = &view.tables2.scope
+	view.Await.dbBoundAwait = &view.tables2.Await
+	view.OnCommit.dbBoundOnCommit = &view.tables2.OnCommit
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope2: impl2.View(db.dbCore2)}
-	dbBind2(&view.tables2, view.scope2)
-	view.Awkward.table2 = &view.tables2.Awkward
-	view.tables.table2 = &view.tables2.tables
-	view.scope.table2 = &view.tables2.scope
-	return view
+	return dbViewOf(impl2.View(db.dbCore2))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -72,39 +87,81 @@ func (view *DBView) Close() {
 	impl2.CloseView(view.scope2)
 }
 
+// Await_ runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await_(ctx context2.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl2.Await(ctx, db.dbCore2, func(scope2 impl2.Scope) (bool, error) {
+		return fn(dbViewOf(scope2))
+	})
+}
+
+func dbTxOf(scope2 impl2.Scope) *DBTx {
+	tx := &DBTx{scope2: scope2}
+	dbBind2(&tx.tables2, scope2)
+	tx.Awkward.dbBoundAwkward = &tx.tables2.Awkward
+	tx.tables.dbBoundTables = &tx.tables2.tables
+	tx.scope.dbBoundScope = &tx.tables2.scope
+	tx.Await.dbBoundAwait = &tx.tables2.Await
+	tx.OnCommit.dbBoundOnCommit = &tx.tables2.OnCommit
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl2.Update(db.dbCore2, func(scope2 impl2.Scope) error {
-		tx := &DBTx{}
-		dbBind2(&tx.tables2, scope2)
-		tx.Awkward.table2 = &tx.tables2.Awkward
-		tx.tables.table2 = &tx.tables2.tables
-		tx.scope.table2 = &tx.tables2.scope
-		return fn(tx)
+		return fn(dbTxOf(scope2))
 	})
+}
+
+// Transact__ is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact__(ctx context2.Context, fn func(tx *DBTx) error, tables2 ...wt2.Table) error {
+	return impl2.Transact(ctx, db.dbCore2, tables2, func(scope2 impl2.Scope) error {
+		return fn(dbTxOf(scope2))
+	})
+}
+
+// OnCommit_ has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit_(fn func()) {
+	impl2.OnCommit(tx.scope2, fn)
 }
 
 type dbCore2 = impl2.DB
 
+type dbTableRef = impl2.TableRef
+
 type dbTables2 struct {
-	Awkward impl2.Table[Awkward, key]
-	tables  impl2.Table[tables, int]
-	scope   impl2.Table[scope, scopeKey]
+	Awkward  dbBoundAwkward
+	tables   dbBoundTables
+	scope    dbBoundScope
+	Await    dbBoundAwait
+	OnCommit dbBoundOnCommit
 }
 
 func dbBind2(tables2 *dbTables2, scope2 impl2.Scope) {
-	tables2.Awkward = impl2.Bind(scope2, 0, &dbAwkwardDef)
-	tables2.tables = impl2.Bind(scope2, 1, &dbTablesDef)
-	tables2.scope = impl2.Bind(scope2, 2, &dbScopeDef)
+	tables2.Awkward.dbTableRef = impl2.RefOf(scope2, 0)
+	tables2.Awkward.table2 = impl2.Bind(scope2, 0, &dbAwkwardDef)
+	tables2.tables.dbTableRef = impl2.RefOf(scope2, 1)
+	tables2.tables.table2 = impl2.Bind(scope2, 1, &dbTablesDef)
+	tables2.scope.dbTableRef = impl2.RefOf(scope2, 2)
+	tables2.scope.table2 = impl2.Bind(scope2, 2, &dbScopeDef)
+	tables2.Await.dbTableRef = impl2.RefOf(scope2, 3)
+	tables2.Await.table2 = impl2.Bind(scope2, 3, &dbAwaitDef)
+	tables2.OnCommit.dbTableRef = impl2.RefOf(scope2, 4)
+	tables2.OnCommit.table2 = impl2.Bind(scope2, 4, &dbOnCommitDef)
 }
 
 func dbWrap(core dbCore2) *DB {
 	db := &DB{dbCore2: core}
 	dbBind2(&db.tables2, impl2.Live(core))
-	db.Awkward.table2 = &db.tables2.Awkward
-	db.tables.table2 = &db.tables2.tables
-	db.scope.table2 = &db.tables2.scope
+	db.Awkward.dbBoundAwkward = &db.tables2.Awkward
+	db.tables.dbBoundTables = &db.tables2.tables
+	db.scope.dbBoundScope = &db.tables2.scope
+	db.Await.dbBoundAwait = &db.tables2.Await
+	db.OnCommit.dbBoundOnCommit = &db.tables2.OnCommit
 	return db
 }
 
@@ -145,12 +202,17 @@ type AwkwardWriter interface {
 
 // DBAwkwardView is the Awkward table of a view.
 type DBAwkwardView struct {
-	table2 *impl2.Table[Awkward, key]
+	*dbBoundAwkward
 }
 
 // DBAwkwardTable is the Awkward table of a database or a transaction.
 type DBAwkwardTable struct {
 	DBAwkwardView
+}
+
+type dbBoundAwkward struct {
+	dbTableRef
+	table2 impl2.Table[Awkward, key]
 }
 
 var (
@@ -178,7 +240,7 @@ func (t DBAwkwardView) GetById(id wt) (row2 Awkward, ok bool) {
 
 // GetByTypeRangeErrLenRowOkT returns the row with this Type, Range, Err, Len, Row, Ok and T.
 func (t DBAwkwardView) GetByTypeRangeErrLenRowOkT(type2 string, range2 int, err bool, len2 key, row22 int8, ok2 int8, t2 time) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.Arctic(2, impl2.String(type2), impl2.Int(range2), impl2.Bool(err), impl2.Uint(len2), impl2.Int(row22), impl2.Int(ok2), impl2.Time(time2.Time(t2)))
+	encoded, ok := t.table2.Congee(2, impl2.String(type2), impl2.Int(range2), impl2.Bool(err), impl2.Uint(len2), impl2.Int(row22), impl2.Int(ok2), impl2.Time(time2.Time(t2)))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -196,7 +258,7 @@ func (t DBAwkwardView) GetByLen(len2 key) (row2 Awkward, ok bool) {
 
 // GetByTime returns the row with this Time.
 func (t DBAwkwardView) GetByTime(time3 time2.Time) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.Arctic(6, impl2.Time(time3))
+	encoded, ok := t.table2.Congee(6, impl2.Time(time3))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -464,12 +526,17 @@ type tablesWriter interface {
 
 // DBTablesView is the tables table of a view.
 type DBTablesView struct {
-	table2 *impl2.Table[tables, int]
+	*dbBoundTables
 }
 
 // DBTablesTable is the tables table of a database or a transaction.
 type DBTablesTable struct {
 	DBTablesView
+}
+
+type dbBoundTables struct {
+	dbTableRef
+	table2 impl2.Table[tables, int]
 }
 
 var (
@@ -581,12 +648,17 @@ type scopeWriter interface {
 
 // DBScopeView is the scope table of a view.
 type DBScopeView struct {
-	table2 *impl2.Table[scope, scopeKey]
+	*dbBoundScope
 }
 
 // DBScopeTable is the scope table of a database or a transaction.
 type DBScopeTable struct {
 	DBScopeView
+}
+
+type dbBoundScope struct {
+	dbTableRef
+	table2 impl2.Table[scope, scopeKey]
 }
 
 var (
@@ -596,7 +668,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBScopeView) Get(key2 scopeKey) (row2 scope, ok bool) {
-	encoded, ok := t.table2.Arctic(0, impl2.Int(key2.First), impl2.Int(key2.ID))
+	encoded, ok := t.table2.Congee(0, impl2.Int(key2.First), impl2.Int(key2.ID))
 	if ok {
 		dbDecodeScope(encoded, &row2)
 	}
@@ -675,6 +747,265 @@ func dbDecodeScope(encoded string, row2 *scope) {
 	row2.ID = d2.Int()
 }
 
+// AwaitReader reads the Await table of a database, a view or a transaction.
+type AwaitReader interface {
+	Get(key2 int) (row2 Await, ok bool)
+	Len() int
+	All() wt2.Query[Await]
+	ByID() impl2.Field[Await, int, impl2.Query[Await]]
+	Revision_() uint64
+	History(key2 int) iter2.Seq[wt2.Change[Await]]
+}
+
+// AwaitWriter reads and writes the Await table of a database or a transaction.
+type AwaitWriter interface {
+	AwaitReader
+
+	Insert(row2 Await) (int, error)
+	InsertMany(rows []Await) ([]int, error)
+	Upsert(row2 Await) (int, error)
+	Update(row2 Await) error
+	Modify(key2 int, change func(*Await) error) error
+	Delete(key2 int) error
+	UpdateIf(row2 Await) (uint64, error)
+	DeleteIf(key2 int, revision uint64) error
+}
+
+// DBAwaitView is the Await table of a view.
+type DBAwaitView struct {
+	*dbBoundAwait
+}
+
+// DBAwaitTable is the Await table of a database or a transaction.
+type DBAwaitTable struct {
+	DBAwaitView
+}
+
+type dbBoundAwait struct {
+	dbTableRef
+	table2 impl2.Table[Await, int]
+}
+
+var (
+	_ AwaitReader = DBAwaitView{}
+	_ AwaitWriter = DBAwaitTable{}
+)
+
+// Get returns the row with this primary key.
+func (t DBAwaitView) Get(key2 int) (row2 Await, ok bool) {
+	encoded, ok := t.table2.CongeeInt(0, uint64(key2))
+	if ok {
+		dbDecodeAwait(encoded, &row2)
+	}
+	return row2, ok
+}
+
+// Len returns the number of rows.
+func (t DBAwaitView) Len() int {
+	return t.table2.Len()
+}
+
+// All is a query for every row, in the order of the primary key.
+func (t DBAwaitView) All() wt2.Query[Await] {
+	return t.table2.By(0)
+}
+
+// ByID starts a query in the order of ID.
+func (t DBAwaitView) ByID() impl2.Field[Await, int, impl2.Query[Await]] {
+	return impl2.NewField(t.table2.By(0), impl2.Int[int], impl2.Last[Await])
+}
+
+// Revision_ returns that of the table's last commit, deletes included.
+func (t DBAwaitView) Revision_() uint64 {
+	return impl2.Revision(&t.table2)
+}
+
+// History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
+func (t DBAwaitView) History(key2 int) iter2.Seq[wt2.Change[Await]] {
+	return impl2.History(&t.table2, key2)
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t DBAwaitTable) Insert(row2 Await) (int, error) {
+	return t.table2.Insert(row2)
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t DBAwaitTable) InsertMany(rows []Await) ([]int, error) {
+	return t.table2.InsertMany(rows)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t DBAwaitTable) Upsert(row2 Await) (int, error) {
+	return t.table2.Upsert(row2)
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t DBAwaitTable) Update(row2 Await) error {
+	return t.table2.Update(row2)
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t DBAwaitTable) Modify(key2 int, change func(*Await) error) error {
+	return t.table2.Modify(key2, change)
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t DBAwaitTable) Delete(key2 int) error {
+	return t.table2.Delete(key2)
+}
+
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+func (t DBAwaitTable) UpdateIf(row2 Await) (uint64, error) {
+	return impl2.UpdateIf(&t.table2, row2)
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+func (t DBAwaitTable) DeleteIf(key2 int, revision uint64) error {
+	return impl2.DeleteIf(&t.table2, key2, revision)
+}
+
+var dbAwaitDef = impl2.Def[Await, int]{
+	Schema: `{"name":"Await","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}],"revision":["Rev"],"history":3600000000000}`,
+	Encode: dbEncodeAwait,
+	Decode: dbDecodeAwait,
+	Key: func(row2 Await) int {
+		return row2.ID
+	},
+	KeyArgs: func(args *impl2.Args, key2 int) {
+		args.Add(impl2.Int(key2))
+	},
+}
+
+func dbEncodeAwait(e2 *impl2.Encoder, row2 Await) {
+	e2.Int(row2.ID)
+	e2.Uint64(row2.Rev)
+}
+
+func dbDecodeAwait(encoded string, row2 *Await) {
+	d2 := impl2.NewDecoder(encoded)
+	row2.ID = d2.Int()
+	row2.Rev = d2.Uint64()
+}
+
+// OnCommitReader reads the OnCommit table of a database, a view or a transaction.
+type OnCommitReader interface {
+	Get(key2 int) (row2 OnCommit, ok bool)
+	Len() int
+	All() wt2.Query[OnCommit]
+	ByID() impl2.Field[OnCommit, int, impl2.Query[OnCommit]]
+}
+
+// OnCommitWriter reads and writes the OnCommit table of a database or a transaction.
+type OnCommitWriter interface {
+	OnCommitReader
+
+	Insert(row2 OnCommit) (int, error)
+	InsertMany(rows []OnCommit) ([]int, error)
+	Upsert(row2 OnCommit) (int, error)
+	Update(row2 OnCommit) error
+	Modify(key2 int, change func(*OnCommit) error) error
+	Delete(key2 int) error
+}
+
+// DBOnCommitView is the OnCommit table of a view.
+type DBOnCommitView struct {
+	*dbBoundOnCommit
+}
+
+// DBOnCommitTable is the OnCommit table of a database or a transaction.
+type DBOnCommitTable struct {
+	DBOnCommitView
+}
+
+type dbBoundOnCommit struct {
+	dbTableRef
+	table2 impl2.Table[OnCommit, int]
+}
+
+var (
+	_ OnCommitReader = DBOnCommitView{}
+	_ OnCommitWriter = DBOnCommitTable{}
+)
+
+// Get returns the row with this primary key.
+func (t DBOnCommitView) Get(key2 int) (row2 OnCommit, ok bool) {
+	encoded, ok := t.table2.CongeeInt(0, uint64(key2))
+	if ok {
+		dbDecodeOnCommit(encoded, &row2)
+	}
+	return row2, ok
+}
+
+// Len returns the number of rows.
+func (t DBOnCommitView) Len() int {
+	return t.table2.Len()
+}
+
+// All is a query for every row, in the order of the primary key.
+func (t DBOnCommitView) All() wt2.Query[OnCommit] {
+	return t.table2.By(0)
+}
+
+// ByID starts a query in the order of ID.
+func (t DBOnCommitView) ByID() impl2.Field[OnCommit, int, impl2.Query[OnCommit]] {
+	return impl2.NewField(t.table2.By(0), impl2.Int[int], impl2.Last[OnCommit])
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t DBOnCommitTable) Insert(row2 OnCommit) (int, error) {
+	return t.table2.Insert(row2)
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t DBOnCommitTable) InsertMany(rows []OnCommit) ([]int, error) {
+	return t.table2.InsertMany(rows)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t DBOnCommitTable) Upsert(row2 OnCommit) (int, error) {
+	return t.table2.Upsert(row2)
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t DBOnCommitTable) Update(row2 OnCommit) error {
+	return t.table2.Update(row2)
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t DBOnCommitTable) Modify(key2 int, change func(*OnCommit) error) error {
+	return t.table2.Modify(key2, change)
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t DBOnCommitTable) Delete(key2 int) error {
+	return t.table2.Delete(key2)
+}
+
+var dbOnCommitDef = impl2.Def[OnCommit, int]{
+	Schema: `{"name":"OnCommit","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
+	Encode: dbEncodeOnCommit,
+	Decode: dbDecodeOnCommit,
+	Key: func(row2 OnCommit) int {
+		return row2.ID
+	},
+	KeyArgs: func(args *impl2.Args, key2 int) {
+		args.Add(impl2.Int(key2))
+	},
+}
+
+func dbEncodeOnCommit(e2 *impl2.Encoder, row2 OnCommit) {
+	e2.Int(row2.ID)
+}
+
+func dbDecodeOnCommit(encoded string, row2 *OnCommit) {
+	d2 := impl2.NewDecoder(encoded)
+	row2.ID = d2.Int()
+}
+
 func dbWritePoint(e2 *impl2.Encoder, v *other2.Point) {
 	e2.Int32(v.X)
 	e2.Int32(v.Y)
@@ -750,4 +1081,11 @@ var (
 		First  int
 		Second int
 	})((*other2.Pair[int, int])(nil))
+	_ struct {
+		ID  int    `wt:"pk,history=1h"`
+		Rev uint64 `wt:"revision"`
+	} = Await{}
+	_ struct {
+		ID int `wt:"pk"`
+	} = OnCommit{}
 )

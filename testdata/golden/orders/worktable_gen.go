@@ -3,6 +3,7 @@
 package orders
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -41,6 +42,7 @@ type DBTx struct {
 	Comment DBCommentTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -58,15 +60,19 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.Order.dbBoundOrder = &view.tables.Order
+	view.Fill.dbBoundFill = &view.tables.Fill
+	view.Views.dbBoundViews = &view.tables.Views
+	view.Comment.dbBoundComment = &view.tables.Comment
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Order.table = &view.tables.Order
-	view.Fill.table = &view.tables.Fill
-	view.Views.table = &view.tables.Views
-	view.Comment.table = &view.tables.Comment
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -74,43 +80,76 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Order.dbBoundOrder = &tx.tables.Order
+	tx.Fill.dbBoundFill = &tx.tables.Fill
+	tx.Views.dbBoundViews = &tx.tables.Views
+	tx.Comment.dbBoundComment = &tx.tables.Comment
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Order.table = &tx.tables.Order
-		tx.Fill.table = &tx.tables.Fill
-		tx.Views.table = &tx.tables.Views
-		tx.Comment.table = &tx.tables.Comment
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Order   impl.Table[Order, uint64]
-	Fill    impl.Table[Fill, FillKey]
-	Views   impl.Table[View, string]
-	Comment impl.Table[Comment, int32]
+	Order   dbBoundOrder
+	Fill    dbBoundFill
+	Views   dbBoundViews
+	Comment dbBoundComment
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Order = impl.Bind(scope, 0, &dbOrderDef)
-	tables.Fill = impl.Bind(scope, 1, &dbFillDef)
-	tables.Views = impl.Bind(scope, 2, &dbViewsDef)
-	tables.Comment = impl.Bind(scope, 3, &dbCommentDef)
+	tables.Order.dbTableRef = impl.RefOf(scope, 0)
+	tables.Order.table = impl.Bind(scope, 0, &dbOrderDef)
+	tables.Fill.dbTableRef = impl.RefOf(scope, 1)
+	tables.Fill.table = impl.Bind(scope, 1, &dbFillDef)
+	tables.Views.dbTableRef = impl.RefOf(scope, 2)
+	tables.Views.table = impl.Bind(scope, 2, &dbViewsDef)
+	tables.Comment.dbTableRef = impl.RefOf(scope, 3)
+	tables.Comment.table = impl.Bind(scope, 3, &dbCommentDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Order.table = &db.tables.Order
-	db.Fill.table = &db.tables.Fill
-	db.Views.table = &db.tables.Views
-	db.Comment.table = &db.tables.Comment
+	db.Order.dbBoundOrder = &db.tables.Order
+	db.Fill.dbBoundFill = &db.tables.Fill
+	db.Views.dbBoundViews = &db.tables.Views
+	db.Comment.dbBoundComment = &db.tables.Comment
 	return db
 }
 
@@ -144,12 +183,17 @@ type OrderWriter interface {
 
 // DBOrderView is the Order table of a view.
 type DBOrderView struct {
-	table *impl.Table[Order, uint64]
+	*dbBoundOrder
 }
 
 // DBOrderTable is the Order table of a database or a transaction.
 type DBOrderTable struct {
 	DBOrderView
+}
+
+type dbBoundOrder struct {
+	dbTableRef
+	table impl.Table[Order, uint64]
 }
 
 var (
@@ -177,7 +221,7 @@ func (t DBOrderView) GetByRef(ref string) (row Order, ok bool) {
 
 // GetByEmail returns the row with this Email.
 func (t DBOrderView) GetByEmail(email string) (row Order, ok bool) {
-	encoded, ok := t.table.Arctic(6, impl.String(email))
+	encoded, ok := t.table.ArcticString(6, email)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -372,12 +416,17 @@ type FillWriter interface {
 
 // DBFillView is the Fill table of a view.
 type DBFillView struct {
-	table *impl.Table[Fill, FillKey]
+	*dbBoundFill
 }
 
 // DBFillTable is the Fill table of a database or a transaction.
 type DBFillTable struct {
 	DBFillView
+}
+
+type dbBoundFill struct {
+	dbTableRef
+	table impl.Table[Fill, FillKey]
 }
 
 var (
@@ -387,7 +436,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.Uint(key.Order), impl.Uint(key.Seq))
+	encoded, ok := t.table.Congee(0, impl.Uint(key.Order), impl.Uint(key.Seq))
 	if ok {
 		dbDecodeFill(encoded, &row)
 	}
@@ -396,7 +445,7 @@ func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
 
 // GetByTicket returns the row with this Venue and Trade.
 func (t DBFillView) GetByTicket(venue string, trade int64) (row Fill, ok bool) {
-	encoded, ok := t.table.BTree(1, impl.String(venue), impl.Int(trade))
+	encoded, ok := t.table.Congee(1, impl.String(venue), impl.Int(trade))
 	if ok {
 		dbDecodeFill(encoded, &row)
 	}
@@ -405,7 +454,7 @@ func (t DBFillView) GetByTicket(venue string, trade int64) (row Fill, ok bool) {
 
 // GetByToken returns the row with this Token.
 func (t DBFillView) GetByToken(token string) (row Fill, ok bool) {
-	encoded, ok := t.table.Hash(2, impl.String(token))
+	encoded, ok := t.table.ArcticString(2, token)
 	if ok {
 		dbDecodeFill(encoded, &row)
 	}
@@ -537,12 +586,17 @@ type ViewWriter interface {
 
 // DBViewsView is the View table of a view.
 type DBViewsView struct {
-	table *impl.Table[View, string]
+	*dbBoundViews
 }
 
 // DBViewsTable is the View table of a database or a transaction.
 type DBViewsTable struct {
 	DBViewsView
+}
+
+type dbBoundViews struct {
+	dbTableRef
+	table impl.Table[View, string]
 }
 
 var (
@@ -552,7 +606,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBViewsView) Get(key string) (row View, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key))
+	encoded, ok := t.table.ArcticString(0, key)
 	if ok {
 		dbDecodeViews(encoded, &row)
 	}
@@ -655,12 +709,17 @@ type CommentWriter interface {
 
 // DBCommentView is the Comment table of a view.
 type DBCommentView struct {
-	table *impl.Table[Comment, int32]
+	*dbBoundComment
 }
 
 // DBCommentTable is the Comment table of a database or a transaction.
 type DBCommentTable struct {
 	DBCommentView
+}
+
+type dbBoundComment struct {
+	dbTableRef
+	table impl.Table[Comment, int32]
 }
 
 var (

@@ -3,6 +3,7 @@
 package twodbs
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -35,6 +36,7 @@ type cacheTx struct {
 	Session cacheSessionTable
 
 	tables cacheTables
+	scope  impl.Scope
 }
 
 // newCache returns an empty database that keeps every table in memory and writes no file.
@@ -55,13 +57,17 @@ func openCache(dir string, opts ...wt.Option) (*cache, error) {
 // A program needs only one of these, and linters would call the other unused.
 var _, _ = newCache, openCache
 
+func cacheViewOf(scope impl.Scope) *cacheView {
+	view := &cacheView{scope: scope}
+	cacheBind(&view.tables, scope)
+	view.Account.cacheBoundAccount = &view.tables.Account
+	view.Session.cacheBoundSession = &view.tables.Session
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *cache) View() *cacheView {
-	view := &cacheView{scope: impl.View(db.cacheCore)}
-	cacheBind(&view.tables, view.scope)
-	view.Account.table = &view.tables.Account
-	view.Session.table = &view.tables.Session
-	return view
+	return cacheViewOf(impl.View(db.cacheCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -69,46 +75,82 @@ func (view *cacheView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *cache) Await(ctx context.Context, fn func(view *cacheView) (done bool, err error)) error {
+	return impl.Await(ctx, db.cacheCore, func(scope impl.Scope) (bool, error) {
+		return fn(cacheViewOf(scope))
+	})
+}
+
+func cacheTxOf(scope impl.Scope) *cacheTx {
+	tx := &cacheTx{scope: scope}
+	cacheBind(&tx.tables, scope)
+	tx.Account.cacheBoundAccount = &tx.tables.Account
+	tx.Session.cacheBoundSession = &tx.tables.Session
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *cache) Update(fn func(tx *cacheTx) error) error {
 	return impl.Update(db.cacheCore, func(scope impl.Scope) error {
-		tx := &cacheTx{}
-		cacheBind(&tx.tables, scope)
-		tx.Account.table = &tx.tables.Account
-		tx.Session.table = &tx.tables.Session
-		return fn(tx)
+		return fn(cacheTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *cache) Transact(ctx context.Context, fn func(tx *cacheTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.cacheCore, tables, func(scope impl.Scope) error {
+		return fn(cacheTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *cacheTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type cacheCore = impl.DB
 
+type cacheTableRef = impl.TableRef
+
 type cacheTables struct {
-	Account impl.Table[Account, AccountKey]
-	Session impl.Table[Session, string]
+	Account cacheBoundAccount
+	Session cacheBoundSession
 }
 
 func cacheBind(tables *cacheTables, scope impl.Scope) {
-	tables.Account = impl.Bind(scope, 0, &cacheAccountDef)
-	tables.Session = impl.Bind(scope, 1, &cacheSessionDef)
+	tables.Account.cacheTableRef = impl.RefOf(scope, 0)
+	tables.Account.table = impl.Bind(scope, 0, &cacheAccountDef)
+	tables.Session.cacheTableRef = impl.RefOf(scope, 1)
+	tables.Session.table = impl.Bind(scope, 1, &cacheSessionDef)
 }
 
 func cacheWrap(core cacheCore) *cache {
 	db := &cache{cacheCore: core}
 	cacheBind(&db.tables, impl.Live(core))
-	db.Account.table = &db.tables.Account
-	db.Session.table = &db.tables.Session
+	db.Account.cacheBoundAccount = &db.tables.Account
+	db.Session.cacheBoundSession = &db.tables.Session
 	return db
 }
 
 // cacheAccountView is the Account table of a view.
 type cacheAccountView struct {
-	table *impl.Table[Account, AccountKey]
+	*cacheBoundAccount
 }
 
 // cacheAccountTable is the Account table of a database or a transaction.
 type cacheAccountTable struct {
 	cacheAccountView
+}
+
+type cacheBoundAccount struct {
+	cacheTableRef
+	table impl.Table[Account, AccountKey]
 }
 
 var (
@@ -118,7 +160,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t cacheAccountView) Get(key AccountKey) (row Account, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key.Bank), impl.Int(key.Number))
+	encoded, ok := t.table.Congee(0, impl.String(key.Bank), impl.Int(key.Number))
 	if ok {
 		cacheDecodeAccount(encoded, &row)
 	}
@@ -222,12 +264,17 @@ type SessionWriter interface {
 
 // cacheSessionView is the Session table of a view.
 type cacheSessionView struct {
-	table *impl.Table[Session, string]
+	*cacheBoundSession
 }
 
 // cacheSessionTable is the Session table of a database or a transaction.
 type cacheSessionTable struct {
 	cacheSessionView
+}
+
+type cacheBoundSession struct {
+	cacheTableRef
+	table impl.Table[Session, string]
 }
 
 var (

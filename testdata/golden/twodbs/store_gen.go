@@ -3,6 +3,7 @@
 package twodbs
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -32,6 +33,7 @@ type StoreTx struct {
 	Account StoreAccountTable
 
 	tables storeTables
+	scope  impl.Scope
 }
 
 // NewStore returns an empty database that keeps every table in memory and writes no file.
@@ -49,12 +51,16 @@ func OpenStore(dir string, opts ...wt.Option) (*Store, error) {
 	return storeWrap(core), nil
 }
 
+func storeViewOf(scope impl.Scope) *StoreView {
+	view := &StoreView{scope: scope}
+	storeBind(&view.tables, scope)
+	view.Account.storeBoundAccount = &view.tables.Account
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *Store) View() *StoreView {
-	view := &StoreView{scope: impl.View(db.storeCore)}
-	storeBind(&view.tables, view.scope)
-	view.Account.table = &view.tables.Account
-	return view
+	return storeViewOf(impl.View(db.storeCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -62,31 +68,61 @@ func (view *StoreView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *Store) Await(ctx context.Context, fn func(view *StoreView) (done bool, err error)) error {
+	return impl.Await(ctx, db.storeCore, func(scope impl.Scope) (bool, error) {
+		return fn(storeViewOf(scope))
+	})
+}
+
+func storeTxOf(scope impl.Scope) *StoreTx {
+	tx := &StoreTx{scope: scope}
+	storeBind(&tx.tables, scope)
+	tx.Account.storeBoundAccount = &tx.tables.Account
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *Store) Update(fn func(tx *StoreTx) error) error {
 	return impl.Update(db.storeCore, func(scope impl.Scope) error {
-		tx := &StoreTx{}
-		storeBind(&tx.tables, scope)
-		tx.Account.table = &tx.tables.Account
-		return fn(tx)
+		return fn(storeTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *Store) Transact(ctx context.Context, fn func(tx *StoreTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.storeCore, tables, func(scope impl.Scope) error {
+		return fn(storeTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *StoreTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type storeCore = impl.DB
 
+type storeTableRef = impl.TableRef
+
 type storeTables struct {
-	Account impl.Table[Account, AccountKey]
+	Account storeBoundAccount
 }
 
 func storeBind(tables *storeTables, scope impl.Scope) {
-	tables.Account = impl.Bind(scope, 0, &storeAccountDef)
+	tables.Account.storeTableRef = impl.RefOf(scope, 0)
+	tables.Account.table = impl.Bind(scope, 0, &storeAccountDef)
 }
 
 func storeWrap(core storeCore) *Store {
 	db := &Store{storeCore: core}
 	storeBind(&db.tables, impl.Live(core))
-	db.Account.table = &db.tables.Account
+	db.Account.storeBoundAccount = &db.tables.Account
 	return db
 }
 
@@ -118,12 +154,17 @@ type AccountWriter interface {
 
 // StoreAccountView is the Account table of a view.
 type StoreAccountView struct {
-	table *impl.Table[Account, AccountKey]
+	*storeBoundAccount
 }
 
 // StoreAccountTable is the Account table of a database or a transaction.
 type StoreAccountTable struct {
 	StoreAccountView
+}
+
+type storeBoundAccount struct {
+	storeTableRef
+	table impl.Table[Account, AccountKey]
 }
 
 var (
@@ -133,7 +174,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t StoreAccountView) Get(key AccountKey) (row Account, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key.Bank), impl.Int(key.Number))
+	encoded, ok := t.table.Congee(0, impl.String(key.Bank), impl.Int(key.Number))
 	if ok {
 		storeDecodeAccount(encoded, &row)
 	}

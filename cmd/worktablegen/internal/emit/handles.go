@@ -24,22 +24,21 @@ func (m method) signature() *jen.Statement {
 	return jen.Id(m.name).Params(m.params...).Params(m.results...)
 }
 
-var lookups = map[schema.Backend]string{schema.Congee: "Congee", schema.Arctic: "Arctic", schema.BTree: "BTree", schema.Hash: "Hash"}
-
 // handles writes what users call for one table. A handle is one pointer, with value receivers, so it
 // goes into an interface without an allocation.
 func (g *generator) handles(t *table) {
 	name := t.Struct.Name()
-	reads, writes := g.readMethods(t), g.writeMethods(t)
+	reads, writes := append(g.readMethods(t), g.revisionReads(t)...), append(g.writeMethods(t), g.revisionWrites(t)...)
 	if !t.shared {
 		g.keyStruct(t)
 		g.interfaceOf(t.reader, fmt.Sprintf("reads the %s table of a database, a view or a transaction.", name), jen.Null(), reads)
 		g.interfaceOf(t.writer, fmt.Sprintf("reads and writes the %s table of a database or a transaction.", name), jen.Id(t.reader).Line(), writes)
 	}
 	g.declare(fmt.Sprintf("%s is the %s table of a view.", t.view, name),
-		jen.Type().Id(t.view).Struct(jen.Id(g.db.tableField).Add(pointerTo(g.implTable(t)))))
+		jen.Type().Id(t.view).Struct(pointerTo(jen.Id(t.bound))))
 	g.declare(fmt.Sprintf("%s is the %s table of a database or a transaction.", t.handle, name),
 		jen.Type().Id(t.handle).Struct(jen.Id(t.view)))
+	g.declare("", jen.Type().Id(t.bound).Struct(jen.Id(g.db.ref), jen.Id(g.db.tableField).Add(g.implTable(t))))
 	g.declare("", jen.Var().Defs(
 		jen.Id("_").Id(t.reader).Op("=").Id(t.view).Values(),
 		jen.Id("_").Id(t.writer).Op("=").Id(t.handle).Values(),
@@ -115,7 +114,7 @@ func (g *generator) readMethods(t *table) []method {
 		})
 	for i, x := range t.Indexes {
 		doc := "starts a query in the order of " + fieldList(x) + "."
-		if x.Backend == schema.Hash {
+		if !x.Ordered() {
 			doc = "starts a query for one " + fieldList(x) + "."
 		}
 		methods = append(methods, method{
@@ -159,13 +158,13 @@ type result struct {
 
 func (g *generator) getter(t *table, number int, as result, name, doc string, params, values []jen.Code) method {
 	x := t.Indexes[number]
-	first, lookup, args := x.Keys[0], lookups[x.Backend], []jen.Code{jen.Lit(number)}
-	direct := len(x.Keys) == 1 && first.AlwaysPresent() && !x.Folds() && x.Descending == nil
-	switch kind := first.Type.Kind; {
-	case direct && x.Backend == schema.Congee && (kind.Signed() || kind.Unsigned()):
-		lookup, args = "CongeeInt", append(args, g.convert(types.Typ[types.Uint64], first.Type.Go, values[0]))
-	case direct && x.Backend == schema.Arctic && kind == schema.String:
-		lookup, args = "ArcticString", append(args, g.plain(first.Type, values[0]))
+	// The runtime's point reads serve any backend, and differ only in how they take the key.
+	first, lookup, args := x.Keys[0].Lookup, "Congee", []jen.Code{jen.Lit(number)}
+	switch single := len(x.Keys) == 1; {
+	case single && (first.Kind.Signed() || first.Kind.Unsigned()):
+		lookup, args = "CongeeInt", append(args, g.convert(types.Typ[types.Uint64], first.Go, values[0]))
+	case single && first.Kind == schema.String:
+		lookup, args = "ArcticString", append(args, g.plain(first, values[0]))
 	default:
 		for i, key := range x.Keys {
 			args = append(args, g.args(key, values[i])...)
@@ -177,32 +176,4 @@ func (g *generator) getter(t *table, number int, as result, name, doc string, pa
 		jen.If(ok).Block(jen.Id(as.decode).Call(encoded, addressOf(row))),
 		jen.Return(row, ok),
 	}}
-}
-
-// stepName returns the impl type that narrows a query by one field of an index.
-func stepName(x *model.Index, field int) string {
-	switch kind := x.Keys[field].Type.Kind; {
-	case x.Backend == schema.Hash:
-		return "Exact"
-	case kind == schema.String || kind == schema.Bytes:
-		return "Text"
-	}
-	return "Field"
-}
-
-func (g *generator) stepType(t *table, x *model.Index, field int) *jen.Statement {
-	if field == len(x.Keys) {
-		return g.impl("Query").Types(rowType(t))
-	}
-	return g.impl(stepName(x, field)).Types(rowType(t), g.goType(x.Keys[field].Lookup.Go), g.stepType(t, x, field+1))
-}
-
-func (g *generator) newStep(t *table, x *model.Index, field int, query jen.Code) *jen.Statement {
-	next := g.impl("Last").Types(rowType(t))
-	if field+1 < len(x.Keys) {
-		q := g.local("q")
-		next = jen.Func().Params(on(q).Add(g.impl("Query")).Types(rowType(t))).Add(g.stepType(t, x, field+1)).
-			Block(jen.Return(g.newStep(t, x, field+1, q)))
-	}
-	return g.impl("New"+stepName(x, field)).Call(query, g.argFunc(x.Keys[field]), next)
 }

@@ -11,7 +11,7 @@ import (
 
 // This file converts between what a look-up takes and impl.Arg.
 
-// argName returns the impl function that makes an Arg of a key without parts. Its inverse ends in Of.
+// argName returns the impl function that makes an Arg of a key without parts.
 func argName(t *model.Type) string {
 	switch {
 	case t.Kind.Signed():
@@ -88,24 +88,16 @@ func (g *generator) args(key model.Key, value jen.Code) (args []jen.Code) {
 	return args
 }
 
-// libraryFunc returns the function of impl that converts the type as it is, or nil if there is none.
-func (g *generator) libraryFunc(t *model.Type, suffix string) *jen.Statement {
-	switch t.Kind {
-	case schema.Struct, schema.Pointer, schema.Array, schema.Text:
-		return nil
-	case schema.Time, schema.Addr, schema.Binary:
-		if !isStandard(t) {
-			return nil
-		}
-		return g.impl(argName(t) + suffix)
-	}
-	return g.impl(argName(t) + suffix).Types(g.goType(t.Go))
-}
-
 // argFunc returns a function from what a look-up takes to one Arg.
 func (g *generator) argFunc(key model.Key) *jen.Statement {
-	if fn := g.libraryFunc(key.Lookup, ""); fn != nil {
-		return fn
+	switch t := key.Lookup; t.Kind {
+	case schema.Struct, schema.Pointer, schema.Array, schema.Text:
+	case schema.Time, schema.Addr, schema.Binary:
+		if isStandard(t) {
+			return g.impl(argName(t))
+		}
+	default:
+		return g.impl(argName(t)).Types(g.goType(t.Go))
 	}
 	value := g.local("key")
 	fn := jen.Func().Params(on(value).Add(g.goType(key.Lookup.Go))).Add(g.impl("Arg"))
@@ -115,11 +107,8 @@ func (g *generator) argFunc(key model.Key) *jen.Statement {
 	return fn.Block(jen.Return(g.impl("Struct").Call(g.args(key, value)...)))
 }
 
-// valueFunc returns the inverse of argFunc.
+// valueFunc returns the inverse of argFunc, for a struct or pointer. The runtime knows that of any other type.
 func (g *generator) valueFunc(key model.Key) *jen.Statement {
-	if fn := g.libraryFunc(key.Lookup, "Of"); fn != nil {
-		return fn
-	}
 	arg, value := g.local("arg"), g.local("key")
 	var body []jen.Code
 	args := []jen.Code{arg}
@@ -153,26 +142,11 @@ func (g *generator) fillKey(t *model.Type, at place, args []jen.Code) (out []jen
 		}
 		return out, used
 	default:
-		return []jen.Code{at.value().Op("=").Add(g.valueOf(t, args[0]))}, 1
+		return []jen.Code{g.impl("SetValue").Call(at.address(), args[0])}, 1
 	}
 	anyPresent := jen.Op("!").Add(args[0]).Dot("Nil")
 	for _, arg := range args[1:used] {
 		anyPresent.Op("||").Op("!").Add(arg).Dot("Nil")
 	}
 	return []jen.Code{jen.If(anyPresent).Block(append([]jen.Code{makePresent}, out...)...)}, used
-}
-
-// valueOf returns the value of a key without parts.
-func (g *generator) valueOf(t *model.Type, arg jen.Code) jen.Code {
-	if fn := g.libraryFunc(t, "Of"); fn != nil {
-		return fn.Call(arg)
-	}
-	inverse := g.impl(argName(t) + "Of")
-	switch {
-	case t.IsBigInt():
-		return pointerTo(inverse.Call(arg))
-	case t.Kind == schema.Array:
-		inverse.Types(jen.Index().Add(g.predeclared("byte")))
-	}
-	return g.goType(t.Go).Call(inverse.Call(arg))
 }

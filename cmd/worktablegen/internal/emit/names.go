@@ -13,23 +13,23 @@ import (
 	"github.com/worktable/worktable/cmd/worktablegen/internal/model"
 )
 
-// Public names follow from the user's, and a collision is the user's to mend. Private names, imports
-// and local variables step aside for whatever the package has.
+// Public names follow from the user's, and a collision is the user's to mend. Private names, imports,
+// local variables and the methods added since the first release step aside for whatever the package has.
 
 var databaseMethods = []string{"Backup", "Checkpoint", "Close", "Compact", "DropTable", "Stats", "Sync", "Update", "Verify", "View"}
 
 type database struct {
-	name, view, tx, create, open string // public
-	core, tables, bind, wrap     string // private
-	tablesField, scopeField      string
-	tableField                   string // of a handle
+	name, view, tx, create, open  string // public
+	core, tables, bind, wrap, ref string // private
+	tablesField, scopeField       string
+	tableField                    string // of a handle
 }
 
 type table struct {
 	*model.Table
 	number                            int
 	handle, view, reader, writer, key string // public; key is empty unless the primary key is compound
-	def, encode, decode               string // private
+	def, encode, decode, bound        string // private
 	projections                       []projection
 	// shared is set if another output in the package already has the reader, writer and key.
 	shared bool
@@ -54,16 +54,20 @@ func (g *generator) assignNames(db string, tables []*model.Table) {
 	// The usual imports go first, so that a parameter named after a field does not take their names.
 	g.importName(implPath, "impl")
 	g.importName(runtimePath, "wt")
+	g.importName("context", "context")
+	g.importName("iter", "iter")
 	g.importName("time", "time")
 	g.importName("net/netip", "netip")
 	for _, t := range tables {
 		g.taken[t.Member] = true
 	}
 	g.db.core, g.db.tables, g.db.bind, g.db.wrap = g.private("Core"), g.private("Tables"), g.private("Bind"), g.private("Wrap")
+	g.db.ref = g.private("TableRef")
 	g.db.tablesField, g.db.scopeField, g.db.tableField = g.member("tables"), g.member("scope"), g.member("table")
 	for _, t := range g.tables {
 		name := model.Title(t.Member)
 		t.def, t.encode, t.decode = g.private(name+"Def"), g.private("Encode"+name), g.private("Decode"+name)
+		t.bound = g.private("Bound" + name)
 		g.nameProjections(t)
 	}
 }
@@ -134,6 +138,19 @@ func (g *generator) checkMembers() {
 			}
 		}
 	}
+}
+
+// yieldingName names a method that packages may already have of their own, since the first release did not
+// generate it. If one of the types has a method or a table of that name, ours gives way with a "_".
+func (g *generator) yieldingName(name string, owners ...string) string {
+	has := func(owner string) bool {
+		holdsTables := owner == g.db.name || owner == g.db.tx
+		return g.hasMethod(owner, name) || holdsTables && slices.ContainsFunc(g.tables, func(t *table) bool { return t.Member == name })
+	}
+	for slices.ContainsFunc(owners, has) {
+		name += "_"
+	}
+	return name
 }
 
 // unused returns name, with a number after it if that is what it takes for it not to clash.

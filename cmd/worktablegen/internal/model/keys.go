@@ -38,9 +38,6 @@ func (k Key) Name() string {
 	return name
 }
 
-// AlwaysPresent reports whether every row has exactly one value of the key.
-func (k Key) AlwaysPresent() bool { return !k.optional }
-
 // joined makes one exported name of A.b.C or M().
 func joined(listed string) (name string) {
 	for segment := range strings.SplitSeq(strings.TrimSuffix(listed, "()"), ".") {

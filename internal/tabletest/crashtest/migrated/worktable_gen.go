@@ -3,6 +3,7 @@
 package migrated
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -35,6 +36,7 @@ type DBTx struct {
 	Entry   DBEntryTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -52,13 +54,17 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.Account.dbBoundAccount = &view.tables.Account
+	view.Entry.dbBoundEntry = &view.tables.Entry
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Account.table = &view.tables.Account
-	view.Entry.table = &view.tables.Entry
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -66,35 +72,66 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Account.dbBoundAccount = &tx.tables.Account
+	tx.Entry.dbBoundEntry = &tx.tables.Entry
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Account.table = &tx.tables.Account
-		tx.Entry.table = &tx.tables.Entry
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Account impl.Table[Account, uint64]
-	Entry   impl.Table[Entry, uint32]
+	Account dbBoundAccount
+	Entry   dbBoundEntry
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Account = impl.Bind(scope, 0, &dbAccountDef)
-	tables.Entry = impl.Bind(scope, 1, &dbEntryDef)
+	tables.Account.dbTableRef = impl.RefOf(scope, 0)
+	tables.Account.table = impl.Bind(scope, 0, &dbAccountDef)
+	tables.Entry.dbTableRef = impl.RefOf(scope, 1)
+	tables.Entry.table = impl.Bind(scope, 1, &dbEntryDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Account.table = &db.tables.Account
-	db.Entry.table = &db.tables.Entry
+	db.Account.dbBoundAccount = &db.tables.Account
+	db.Entry.dbBoundEntry = &db.tables.Entry
 	return db
 }
 
@@ -123,12 +160,17 @@ type AccountWriter interface {
 
 // DBAccountView is the Account table of a view.
 type DBAccountView struct {
-	table *impl.Table[Account, uint64]
+	*dbBoundAccount
 }
 
 // DBAccountTable is the Account table of a database or a transaction.
 type DBAccountTable struct {
 	DBAccountView
+}
+
+type dbBoundAccount struct {
+	dbTableRef
+	table impl.Table[Account, uint64]
 }
 
 var (
@@ -273,12 +315,17 @@ type EntryWriter interface {
 
 // DBEntryView is the Entry table of a view.
 type DBEntryView struct {
-	table *impl.Table[Entry, uint32]
+	*dbBoundEntry
 }
 
 // DBEntryTable is the Entry table of a database or a transaction.
 type DBEntryTable struct {
 	DBEntryView
+}
+
+type dbBoundEntry struct {
+	dbTableRef
+	table impl.Table[Entry, uint32]
 }
 
 var (
@@ -288,7 +335,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBEntryView) Get(key uint32) (row Entry, ok bool) {
-	encoded, ok := t.table.BTree(0, impl.Uint(key))
+	encoded, ok := t.table.CongeeInt(0, uint64(key))
 	if ok {
 		dbDecodeEntry(encoded, &row)
 	}

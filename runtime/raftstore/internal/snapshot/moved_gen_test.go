@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -35,6 +36,7 @@ type MovedTx struct {
 	NewPage MovedNewPageTable
 
 	tables movedTables
+	scope  impl.Scope
 }
 
 // NewMoved returns an empty database that keeps every table in memory and writes no file.
@@ -52,13 +54,17 @@ func OpenMoved(dir string, opts ...wt.Option) (*Moved, error) {
 	return movedWrap(core), nil
 }
 
+func movedViewOf(scope impl.Scope) *MovedView {
+	view := &MovedView{scope: scope}
+	movedBind(&view.tables, scope)
+	view.Archive.movedBoundArchive = &view.tables.Archive
+	view.NewPage.movedBoundNewPage = &view.tables.NewPage
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *Moved) View() *MovedView {
-	view := &MovedView{scope: impl.View(db.movedCore)}
-	movedBind(&view.tables, view.scope)
-	view.Archive.table = &view.tables.Archive
-	view.NewPage.table = &view.tables.NewPage
-	return view
+	return movedViewOf(impl.View(db.movedCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -66,35 +72,66 @@ func (view *MovedView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *Moved) Await(ctx context.Context, fn func(view *MovedView) (done bool, err error)) error {
+	return impl.Await(ctx, db.movedCore, func(scope impl.Scope) (bool, error) {
+		return fn(movedViewOf(scope))
+	})
+}
+
+func movedTxOf(scope impl.Scope) *MovedTx {
+	tx := &MovedTx{scope: scope}
+	movedBind(&tx.tables, scope)
+	tx.Archive.movedBoundArchive = &tx.tables.Archive
+	tx.NewPage.movedBoundNewPage = &tx.tables.NewPage
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *Moved) Update(fn func(tx *MovedTx) error) error {
 	return impl.Update(db.movedCore, func(scope impl.Scope) error {
-		tx := &MovedTx{}
-		movedBind(&tx.tables, scope)
-		tx.Archive.table = &tx.tables.Archive
-		tx.NewPage.table = &tx.tables.NewPage
-		return fn(tx)
+		return fn(movedTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *Moved) Transact(ctx context.Context, fn func(tx *MovedTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.movedCore, tables, func(scope impl.Scope) error {
+		return fn(movedTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *MovedTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type movedCore = impl.DB
 
+type movedTableRef = impl.TableRef
+
 type movedTables struct {
-	Archive impl.Table[Archive, uint32]
-	NewPage impl.Table[NewPage, uint32]
+	Archive movedBoundArchive
+	NewPage movedBoundNewPage
 }
 
 func movedBind(tables *movedTables, scope impl.Scope) {
-	tables.Archive = impl.Bind(scope, 0, &movedArchiveDef)
-	tables.NewPage = impl.Bind(scope, 1, &movedNewPageDef)
+	tables.Archive.movedTableRef = impl.RefOf(scope, 0)
+	tables.Archive.table = impl.Bind(scope, 0, &movedArchiveDef)
+	tables.NewPage.movedTableRef = impl.RefOf(scope, 1)
+	tables.NewPage.table = impl.Bind(scope, 1, &movedNewPageDef)
 }
 
 func movedWrap(core movedCore) *Moved {
 	db := &Moved{movedCore: core}
 	movedBind(&db.tables, impl.Live(core))
-	db.Archive.table = &db.tables.Archive
-	db.NewPage.table = &db.tables.NewPage
+	db.Archive.movedBoundArchive = &db.tables.Archive
+	db.NewPage.movedBoundNewPage = &db.tables.NewPage
 	return db
 }
 
@@ -120,12 +157,17 @@ type ArchiveWriter interface {
 
 // MovedArchiveView is the Archive table of a view.
 type MovedArchiveView struct {
-	table *impl.Table[Archive, uint32]
+	*movedBoundArchive
 }
 
 // MovedArchiveTable is the Archive table of a database or a transaction.
 type MovedArchiveTable struct {
 	MovedArchiveView
+}
+
+type movedBoundArchive struct {
+	movedTableRef
+	table impl.Table[Archive, uint32]
 }
 
 var (
@@ -240,12 +282,17 @@ type NewPageWriter interface {
 
 // MovedNewPageView is the NewPage table of a view.
 type MovedNewPageView struct {
-	table *impl.Table[NewPage, uint32]
+	*movedBoundNewPage
 }
 
 // MovedNewPageTable is the NewPage table of a database or a transaction.
 type MovedNewPageTable struct {
 	MovedNewPageView
+}
+
+type movedBoundNewPage struct {
+	movedTableRef
+	table impl.Table[NewPage, uint32]
 }
 
 var (

@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -35,6 +36,7 @@ type OldTx struct {
 	Note OldNoteTable
 
 	tables oldTables
+	scope  impl.Scope
 }
 
 // NewOld returns an empty database that keeps every table in memory and writes no file.
@@ -52,13 +54,17 @@ func OpenOld(dir string, opts ...wt.Option) (*Old, error) {
 	return oldWrap(core), nil
 }
 
+func oldViewOf(scope impl.Scope) *OldView {
+	view := &OldView{scope: scope}
+	oldBind(&view.tables, scope)
+	view.Page.oldBoundPage = &view.tables.Page
+	view.Note.oldBoundNote = &view.tables.Note
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *Old) View() *OldView {
-	view := &OldView{scope: impl.View(db.oldCore)}
-	oldBind(&view.tables, view.scope)
-	view.Page.table = &view.tables.Page
-	view.Note.table = &view.tables.Note
-	return view
+	return oldViewOf(impl.View(db.oldCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -66,35 +72,66 @@ func (view *OldView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *Old) Await(ctx context.Context, fn func(view *OldView) (done bool, err error)) error {
+	return impl.Await(ctx, db.oldCore, func(scope impl.Scope) (bool, error) {
+		return fn(oldViewOf(scope))
+	})
+}
+
+func oldTxOf(scope impl.Scope) *OldTx {
+	tx := &OldTx{scope: scope}
+	oldBind(&tx.tables, scope)
+	tx.Page.oldBoundPage = &tx.tables.Page
+	tx.Note.oldBoundNote = &tx.tables.Note
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *Old) Update(fn func(tx *OldTx) error) error {
 	return impl.Update(db.oldCore, func(scope impl.Scope) error {
-		tx := &OldTx{}
-		oldBind(&tx.tables, scope)
-		tx.Page.table = &tx.tables.Page
-		tx.Note.table = &tx.tables.Note
-		return fn(tx)
+		return fn(oldTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *Old) Transact(ctx context.Context, fn func(tx *OldTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.oldCore, tables, func(scope impl.Scope) error {
+		return fn(oldTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *OldTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type oldCore = impl.DB
 
+type oldTableRef = impl.TableRef
+
 type oldTables struct {
-	Page impl.Table[Page, uint32]
-	Note impl.Table[Note, uint8]
+	Page oldBoundPage
+	Note oldBoundNote
 }
 
 func oldBind(tables *oldTables, scope impl.Scope) {
-	tables.Page = impl.Bind(scope, 0, &oldPageDef)
-	tables.Note = impl.Bind(scope, 1, &oldNoteDef)
+	tables.Page.oldTableRef = impl.RefOf(scope, 0)
+	tables.Page.table = impl.Bind(scope, 0, &oldPageDef)
+	tables.Note.oldTableRef = impl.RefOf(scope, 1)
+	tables.Note.table = impl.Bind(scope, 1, &oldNoteDef)
 }
 
 func oldWrap(core oldCore) *Old {
 	db := &Old{oldCore: core}
 	oldBind(&db.tables, impl.Live(core))
-	db.Page.table = &db.tables.Page
-	db.Note.table = &db.tables.Note
+	db.Page.oldBoundPage = &db.tables.Page
+	db.Note.oldBoundNote = &db.tables.Note
 	return db
 }
 
@@ -120,12 +157,17 @@ type PageWriter interface {
 
 // OldPageView is the Page table of a view.
 type OldPageView struct {
-	table *impl.Table[Page, uint32]
+	*oldBoundPage
 }
 
 // OldPageTable is the Page table of a database or a transaction.
 type OldPageTable struct {
 	OldPageView
+}
+
+type oldBoundPage struct {
+	oldTableRef
+	table impl.Table[Page, uint32]
 }
 
 var (
@@ -245,12 +287,17 @@ type NoteWriter interface {
 
 // OldNoteView is the Note table of a view.
 type OldNoteView struct {
-	table *impl.Table[Note, uint8]
+	*oldBoundNote
 }
 
 // OldNoteTable is the Note table of a database or a transaction.
 type OldNoteTable struct {
 	OldNoteView
+}
+
+type oldBoundNote struct {
+	oldTableRef
+	table impl.Table[Note, uint8]
 }
 
 var (

@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -32,6 +33,7 @@ type RaisedTx struct {
 	RaisedPage RaisedRaisedPageTable
 
 	tables raisedTables
+	scope  impl.Scope
 }
 
 // NewRaised returns an empty database that keeps every table in memory and writes no file.
@@ -49,12 +51,16 @@ func OpenRaised(dir string, opts ...wt.Option) (*Raised, error) {
 	return raisedWrap(core), nil
 }
 
+func raisedViewOf(scope impl.Scope) *RaisedView {
+	view := &RaisedView{scope: scope}
+	raisedBind(&view.tables, scope)
+	view.RaisedPage.raisedBoundRaisedPage = &view.tables.RaisedPage
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *Raised) View() *RaisedView {
-	view := &RaisedView{scope: impl.View(db.raisedCore)}
-	raisedBind(&view.tables, view.scope)
-	view.RaisedPage.table = &view.tables.RaisedPage
-	return view
+	return raisedViewOf(impl.View(db.raisedCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -62,31 +68,61 @@ func (view *RaisedView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *Raised) Await(ctx context.Context, fn func(view *RaisedView) (done bool, err error)) error {
+	return impl.Await(ctx, db.raisedCore, func(scope impl.Scope) (bool, error) {
+		return fn(raisedViewOf(scope))
+	})
+}
+
+func raisedTxOf(scope impl.Scope) *RaisedTx {
+	tx := &RaisedTx{scope: scope}
+	raisedBind(&tx.tables, scope)
+	tx.RaisedPage.raisedBoundRaisedPage = &tx.tables.RaisedPage
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *Raised) Update(fn func(tx *RaisedTx) error) error {
 	return impl.Update(db.raisedCore, func(scope impl.Scope) error {
-		tx := &RaisedTx{}
-		raisedBind(&tx.tables, scope)
-		tx.RaisedPage.table = &tx.tables.RaisedPage
-		return fn(tx)
+		return fn(raisedTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *Raised) Transact(ctx context.Context, fn func(tx *RaisedTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.raisedCore, tables, func(scope impl.Scope) error {
+		return fn(raisedTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *RaisedTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type raisedCore = impl.DB
 
+type raisedTableRef = impl.TableRef
+
 type raisedTables struct {
-	RaisedPage impl.Table[RaisedPage, uint32]
+	RaisedPage raisedBoundRaisedPage
 }
 
 func raisedBind(tables *raisedTables, scope impl.Scope) {
-	tables.RaisedPage = impl.Bind(scope, 0, &raisedRaisedPageDef)
+	tables.RaisedPage.raisedTableRef = impl.RefOf(scope, 0)
+	tables.RaisedPage.table = impl.Bind(scope, 0, &raisedRaisedPageDef)
 }
 
 func raisedWrap(core raisedCore) *Raised {
 	db := &Raised{raisedCore: core}
 	raisedBind(&db.tables, impl.Live(core))
-	db.RaisedPage.table = &db.tables.RaisedPage
+	db.RaisedPage.raisedBoundRaisedPage = &db.tables.RaisedPage
 	return db
 }
 
@@ -112,12 +148,17 @@ type RaisedPageWriter interface {
 
 // RaisedRaisedPageView is the RaisedPage table of a view.
 type RaisedRaisedPageView struct {
-	table *impl.Table[RaisedPage, uint32]
+	*raisedBoundRaisedPage
 }
 
 // RaisedRaisedPageTable is the RaisedPage table of a database or a transaction.
 type RaisedRaisedPageTable struct {
 	RaisedRaisedPageView
+}
+
+type raisedBoundRaisedPage struct {
+	raisedTableRef
+	table impl.Table[RaisedPage, uint32]
 }
 
 var (

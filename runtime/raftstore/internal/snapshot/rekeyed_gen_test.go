@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -32,6 +33,7 @@ type RekeyedTx struct {
 	PageByTitle RekeyedPageByTitleTable
 
 	tables rekeyedTables
+	scope  impl.Scope
 }
 
 // NewRekeyed returns an empty database that keeps every table in memory and writes no file.
@@ -49,12 +51,16 @@ func OpenRekeyed(dir string, opts ...wt.Option) (*Rekeyed, error) {
 	return rekeyedWrap(core), nil
 }
 
+func rekeyedViewOf(scope impl.Scope) *RekeyedView {
+	view := &RekeyedView{scope: scope}
+	rekeyedBind(&view.tables, scope)
+	view.PageByTitle.rekeyedBoundPageByTitle = &view.tables.PageByTitle
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *Rekeyed) View() *RekeyedView {
-	view := &RekeyedView{scope: impl.View(db.rekeyedCore)}
-	rekeyedBind(&view.tables, view.scope)
-	view.PageByTitle.table = &view.tables.PageByTitle
-	return view
+	return rekeyedViewOf(impl.View(db.rekeyedCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -62,31 +68,61 @@ func (view *RekeyedView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *Rekeyed) Await(ctx context.Context, fn func(view *RekeyedView) (done bool, err error)) error {
+	return impl.Await(ctx, db.rekeyedCore, func(scope impl.Scope) (bool, error) {
+		return fn(rekeyedViewOf(scope))
+	})
+}
+
+func rekeyedTxOf(scope impl.Scope) *RekeyedTx {
+	tx := &RekeyedTx{scope: scope}
+	rekeyedBind(&tx.tables, scope)
+	tx.PageByTitle.rekeyedBoundPageByTitle = &tx.tables.PageByTitle
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *Rekeyed) Update(fn func(tx *RekeyedTx) error) error {
 	return impl.Update(db.rekeyedCore, func(scope impl.Scope) error {
-		tx := &RekeyedTx{}
-		rekeyedBind(&tx.tables, scope)
-		tx.PageByTitle.table = &tx.tables.PageByTitle
-		return fn(tx)
+		return fn(rekeyedTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *Rekeyed) Transact(ctx context.Context, fn func(tx *RekeyedTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.rekeyedCore, tables, func(scope impl.Scope) error {
+		return fn(rekeyedTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *RekeyedTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type rekeyedCore = impl.DB
 
+type rekeyedTableRef = impl.TableRef
+
 type rekeyedTables struct {
-	PageByTitle impl.Table[PageByTitle, string]
+	PageByTitle rekeyedBoundPageByTitle
 }
 
 func rekeyedBind(tables *rekeyedTables, scope impl.Scope) {
-	tables.PageByTitle = impl.Bind(scope, 0, &rekeyedPageByTitleDef)
+	tables.PageByTitle.rekeyedTableRef = impl.RefOf(scope, 0)
+	tables.PageByTitle.table = impl.Bind(scope, 0, &rekeyedPageByTitleDef)
 }
 
 func rekeyedWrap(core rekeyedCore) *Rekeyed {
 	db := &Rekeyed{rekeyedCore: core}
 	rekeyedBind(&db.tables, impl.Live(core))
-	db.PageByTitle.table = &db.tables.PageByTitle
+	db.PageByTitle.rekeyedBoundPageByTitle = &db.tables.PageByTitle
 	return db
 }
 
@@ -112,12 +148,17 @@ type PageByTitleWriter interface {
 
 // RekeyedPageByTitleView is the PageByTitle table of a view.
 type RekeyedPageByTitleView struct {
-	table *impl.Table[PageByTitle, string]
+	*rekeyedBoundPageByTitle
 }
 
 // RekeyedPageByTitleTable is the PageByTitle table of a database or a transaction.
 type RekeyedPageByTitleTable struct {
 	RekeyedPageByTitleView
+}
+
+type rekeyedBoundPageByTitle struct {
+	rekeyedTableRef
+	table impl.Table[PageByTitle, string]
 }
 
 var (

@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -32,6 +33,7 @@ type StricterTx struct {
 	UniquePage StricterUniquePageTable
 
 	tables stricterTables
+	scope  impl.Scope
 }
 
 // NewStricter returns an empty database that keeps every table in memory and writes no file.
@@ -49,12 +51,16 @@ func OpenStricter(dir string, opts ...wt.Option) (*Stricter, error) {
 	return stricterWrap(core), nil
 }
 
+func stricterViewOf(scope impl.Scope) *StricterView {
+	view := &StricterView{scope: scope}
+	stricterBind(&view.tables, scope)
+	view.UniquePage.stricterBoundUniquePage = &view.tables.UniquePage
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *Stricter) View() *StricterView {
-	view := &StricterView{scope: impl.View(db.stricterCore)}
-	stricterBind(&view.tables, view.scope)
-	view.UniquePage.table = &view.tables.UniquePage
-	return view
+	return stricterViewOf(impl.View(db.stricterCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -62,31 +68,61 @@ func (view *StricterView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *Stricter) Await(ctx context.Context, fn func(view *StricterView) (done bool, err error)) error {
+	return impl.Await(ctx, db.stricterCore, func(scope impl.Scope) (bool, error) {
+		return fn(stricterViewOf(scope))
+	})
+}
+
+func stricterTxOf(scope impl.Scope) *StricterTx {
+	tx := &StricterTx{scope: scope}
+	stricterBind(&tx.tables, scope)
+	tx.UniquePage.stricterBoundUniquePage = &tx.tables.UniquePage
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *Stricter) Update(fn func(tx *StricterTx) error) error {
 	return impl.Update(db.stricterCore, func(scope impl.Scope) error {
-		tx := &StricterTx{}
-		stricterBind(&tx.tables, scope)
-		tx.UniquePage.table = &tx.tables.UniquePage
-		return fn(tx)
+		return fn(stricterTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *Stricter) Transact(ctx context.Context, fn func(tx *StricterTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.stricterCore, tables, func(scope impl.Scope) error {
+		return fn(stricterTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *StricterTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type stricterCore = impl.DB
 
+type stricterTableRef = impl.TableRef
+
 type stricterTables struct {
-	UniquePage impl.Table[UniquePage, uint32]
+	UniquePage stricterBoundUniquePage
 }
 
 func stricterBind(tables *stricterTables, scope impl.Scope) {
-	tables.UniquePage = impl.Bind(scope, 0, &stricterUniquePageDef)
+	tables.UniquePage.stricterTableRef = impl.RefOf(scope, 0)
+	tables.UniquePage.table = impl.Bind(scope, 0, &stricterUniquePageDef)
 }
 
 func stricterWrap(core stricterCore) *Stricter {
 	db := &Stricter{stricterCore: core}
 	stricterBind(&db.tables, impl.Live(core))
-	db.UniquePage.table = &db.tables.UniquePage
+	db.UniquePage.stricterBoundUniquePage = &db.tables.UniquePage
 	return db
 }
 
@@ -114,12 +150,17 @@ type UniquePageWriter interface {
 
 // StricterUniquePageView is the UniquePage table of a view.
 type StricterUniquePageView struct {
-	table *impl.Table[UniquePage, uint32]
+	*stricterBoundUniquePage
 }
 
 // StricterUniquePageTable is the UniquePage table of a database or a transaction.
 type StricterUniquePageTable struct {
 	StricterUniquePageView
+}
+
+type stricterBoundUniquePage struct {
+	stricterTableRef
+	table impl.Table[UniquePage, uint32]
 }
 
 var (

@@ -1,0 +1,34 @@
+package impl
+
+import (
+	"net/netip"
+
+	"github.com/worktable/worktable/persist/schema"
+	wt "github.com/worktable/worktable/runtime"
+)
+
+// Network is a Field of network prefixes.
+type Network[R, K, N any] struct{ Field[R, K, N] }
+
+// Containing keeps the rows whose prefix holds the address, as netip.Prefix.Contains does, and gives the
+// longest prefix first. So First is the longest-prefix match.
+//
+//go:noinline
+func (n Network[R, K, N]) Containing(address netip.Addr) wt.Query[R] {
+	containing(&n.queryCore, address)
+	return n.Query
+}
+
+func containing(core *queryCore, address netip.Addr) {
+	q := inner(core)
+	bounds := q.Bounds()
+	q.Among(new(q.Index().Supernets(&bounds, schema.AddrArg(address))))
+}
+
+// Within keeps the rows whose prefix lies inside this one, or is this one.
+//
+//go:noinline
+func (n Network[R, K, N]) Within(prefix netip.Prefix) Range[R, K] {
+	narrow(&n.queryCore, schema.Within, schema.PrefixArg(prefix))
+	return n.Range
+}
