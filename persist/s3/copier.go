@@ -88,7 +88,7 @@ func Start(db Database, config Config) (*Copier, error) {
 	if store.Log() == nil {
 		return nil, fmt.Errorf("s3: the store was opened %w, so its log may hold commits that were never synced", errs.ErrReadOnly)
 	}
-	if err := store.Log().Err(); err != nil {
+	if err := store.Log().Fatal(); err != nil {
 		return nil, fmt.Errorf("s3: %w", err)
 	}
 	b, err := config.connect(copyAttempts)
@@ -214,7 +214,7 @@ func (c *Copier) run(ctx context.Context) {
 	var err error
 	for last := false; ; {
 		began := time.Now()
-		if err = c.round(ctx); last || isFinal(err) || ctx.Err() != nil {
+		if err = c.round(ctx); last || c.isFinal(err) || ctx.Err() != nil {
 			break
 		}
 		pause := interval - time.Since(began)
@@ -264,8 +264,11 @@ func (c *Copier) resign(ctx context.Context) bool {
 }
 
 // isFinal reports whether no later round can do better.
-func isFinal(err error) bool {
-	final := []error{ErrConflict, errs.ErrClosed, errs.ErrFailed, errs.ErrCorrupt, errs.ErrSchema, errs.ErrTooLarge}
+func (c *Copier) isFinal(err error) bool {
+	if errors.Is(err, errs.ErrFailed) {
+		return c.store.Log().Fatal() != nil // a full disk, say, passes
+	}
+	final := []error{ErrConflict, errs.ErrClosed, errs.ErrCorrupt, errs.ErrSchema, errs.ErrTooLarge}
 	return slices.ContainsFunc(final, func(target error) bool { return errors.Is(err, target) })
 }
 
@@ -298,7 +301,7 @@ func (c *Copier) round(ctx context.Context) error {
 	switch log := c.config.Logger; {
 	case complete && errors.Is(err, errs.ErrClosed):
 		log.Info("copying has ended with the database")
-	case isFinal(err):
+	case c.isFinal(err):
 		log.Error("copying has stopped", "error", err)
 	case err != nil && before == nil:
 		log.Warn("copying is held up", "error", err)
