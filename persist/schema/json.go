@@ -25,6 +25,11 @@ import (
 //
 // It reuses its memory, so each goroutine needs its own.
 type Printer struct {
+	// Readable, if set, may give a text to print in place of the base64 of a value's bytes.
+	Readable func(typ *Type, content string) (text string, ok bool)
+	// Omit has the fields to leave out, as pointers into the description.
+	Omit map[*Field]bool
+
 	plan   *Plan
 	out    bytes.Buffer
 	text   *json.Encoder
@@ -85,12 +90,12 @@ func (w *Printer) value(typ *Type, data string) string {
 	case kind == Pointer:
 		return w.value(typ.Elem, data[1:])
 	case kind == Array && typ.Elem.Kind == Uint8:
-		w.base64(data[:typ.Len])
+		w.opaque(typ, data[:typ.Len])
 		return data[typ.Len:]
 	case kind == Array || kind == Slice || kind == Map:
 		return w.elements(typ, data)
 	default:
-		return w.content(kind, data)
+		return w.content(typ, data)
 	}
 	return data[size:]
 }
@@ -129,7 +134,8 @@ func (w *Printer) time(data string) {
 	w.out.Write(t.AppendFormat(w.out.AvailableBuffer(), layout))
 }
 
-func (w *Printer) content(kind Kind, data string) string {
+func (w *Printer) content(typ *Type, data string) string {
+	kind := typ.Kind
 	content, isNil, rest := cutContent(kind, data)
 	if kind == Addr && content != "" {
 		content = addrOf(content).String()
@@ -139,7 +145,7 @@ func (w *Printer) content(kind Kind, data string) string {
 		w.out.WriteString("null")
 	case kind == JSON && utf8.ValidString(content) && json.Compact(&w.out, []byte(content)) == nil:
 	case kind == Bytes || kind == Binary || kind == Proto || kind == Codec:
-		w.base64(content)
+		w.opaque(typ, content)
 	case kind != JSON && utf8.ValidString(content):
 		w.encode(content)
 	default:
@@ -148,6 +154,17 @@ func (w *Printer) content(kind Kind, data string) string {
 		w.out.WriteByte('}')
 	}
 	return rest
+}
+
+// opaque writes bytes whose meaning the description does not give.
+func (w *Printer) opaque(typ *Type, content string) {
+	if w.Readable != nil {
+		if text, ok := w.Readable(typ, content); ok && utf8.ValidString(text) {
+			w.encode(text)
+			return
+		}
+	}
+	w.base64(content)
 }
 
 func (w *Printer) base64(content string) {
@@ -161,7 +178,7 @@ func (w *Printer) fields(typ *Type, data string, inline bool) {
 	for i, value := range w.plan.shapes[typ].appendFields(buf[:0], data) {
 		f := typ.Fields[i]
 		switch inner := w.plan.Table.Resolve(f.Type); {
-		case f.IsMethod():
+		case f.IsMethod() || w.Omit[&typ.Fields[i]]:
 		case inline && f.Embedded && inner.Kind == Struct:
 			w.fields(inner, value, inline)
 		default:

@@ -1,0 +1,180 @@
+// Package rowjson reads rows from JSON, and writes them as people would. It needs only a table's
+// description. The exact form, which is the base of the readable one, is [schema.Printer]'s.
+package rowjson
+
+import (
+	"encoding"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/big"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// A form is how people write the values of a type that is stored as bytes.
+type form struct {
+	example string
+	format  func(content string) (text string, ok bool) // not ok if the type could not have stored content
+	parse   func(text string) (content string, err error)
+}
+
+// formOf knows a type by its name, which is all that a description has. It returns nil for others.
+func formOf(typ *schema.Type) *form {
+	switch {
+	case typ.Kind == schema.Array && typ.Len == 16 && typ.Elem.Kind == schema.Uint8:
+		return &uuidForm
+	case typ.Kind == schema.Bytes && typ.Name == "net.IP":
+		return &ipForm
+	case typ.Kind == schema.Binary:
+		return binaryForms[typ.Name]
+	}
+	return nil
+}
+
+var binaryForms = map[string]*form{
+	"netip.Prefix":    marshalerForm[netip.Prefix]("192.0.2.0/24"),
+	"netip.AddrPort":  marshalerForm[netip.AddrPort]("192.0.2.1:80"),
+	"url.URL":         {"https://example.com/", formatURL, parseURL},
+	"decimal.Decimal": {"12.50", formatDecimal, parseDecimal},
+}
+
+// read takes a value in either form. Some texts, such as 1000, are also base64, so that is believed
+// only if it gives a value of the type.
+func (f *form) read(text string) (content string, err error) {
+	if data, err := base64.StdEncoding.Strict().DecodeString(text); err == nil {
+		if _, ok := f.format(string(data)); ok {
+			return string(data), nil
+		}
+	}
+	if content, err = f.parse(strings.TrimSpace(text)); err != nil {
+		return "", fmt.Errorf("%.60q is neither like %q nor the base64 of such a value", text, f.example)
+	}
+	return content, nil
+}
+
+// Readable returns a value as people write it, if that reads back as the very same bytes.
+func Readable(typ *schema.Type, content string) (text string, ok bool) {
+	f := formOf(typ)
+	if f == nil {
+		return "", false
+	}
+	if text, ok = f.format(content); !ok {
+		return "", false
+	}
+	back, err := f.read(text)
+	return text, err == nil && back == content
+}
+
+var uuidForm = form{
+	example: "f81d4fae-7dec-11d0-a765-00a0c91e6bf6",
+	format: func(b string) (string, bool) {
+		if len(b) != 16 {
+			return "", false
+		}
+		return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:]), true
+	},
+	parse: func(text string) (string, error) {
+		b, err := hex.DecodeString(strings.ReplaceAll(text, "-", ""))
+		if err == nil && len(b) != 16 {
+			err = errors.New("not 16 bytes")
+		}
+		return string(b), err
+	},
+}
+
+// ipForm keeps the two lengths of an IPv4 address apart, as netip does. A net.IP can hold any bytes,
+// and no address is also base64.
+var ipForm = form{
+	example: "192.0.2.1",
+	format: func(content string) (string, bool) {
+		addr, _ := netip.AddrFromSlice([]byte(content))
+		return addr.String(), true
+	},
+	parse: func(text string) (string, error) {
+		addr, err := netip.ParseAddr(text)
+		if addr.Zone() != "" {
+			err = errors.New("a net.IP has no zone")
+		}
+		return string(addr.AsSlice()), err
+	},
+}
+
+type marshaler[T any] interface {
+	*T
+	encoding.BinaryMarshaler
+	encoding.BinaryUnmarshaler
+	encoding.TextMarshaler
+	encoding.TextUnmarshaler
+}
+
+// marshalerForm serves a type that is stored by its binary marshaler and has a text one too.
+func marshalerForm[T any, P marshaler[T]](example string) *form {
+	return &form{
+		example: example,
+		format: func(content string) (string, bool) {
+			v := P(new(T))
+			if v.UnmarshalBinary([]byte(content)) != nil {
+				return "", false
+			}
+			text, err := v.MarshalText()
+			return string(text), err == nil
+		},
+		parse: func(text string) (string, error) {
+			v := P(new(T))
+			if err := v.UnmarshalText([]byte(text)); err != nil {
+				return "", err
+			}
+			content, err := v.MarshalBinary()
+			return string(content), err
+		},
+	}
+}
+
+func formatURL(content string) (string, bool) {
+	text, err := parseURL(content)
+	return text, err == nil && text == content
+}
+
+func parseURL(text string) (string, error) {
+	u, err := url.Parse(text)
+	if err != nil {
+		return "", err
+	}
+	return u.String(), nil
+}
+
+// checkText refuses what the unmarshaler of a known text type would, since a read could only panic.
+// It returns the text as the marshaler writes it, so that equal values are equal keys.
+func checkText(typ *schema.Type, text string) (string, error) {
+	switch trimmed := strings.TrimSpace(text); typ.Name {
+	case "big.Int":
+		if v, ok := new(big.Int).SetString(trimmed, 10); ok {
+			return v.String(), nil
+		}
+		return "", fmt.Errorf("%.60q is not a whole number", text)
+	case "big.Rat":
+		if v, ok := new(big.Rat).SetString(trimmed); ok {
+			return v.RatString(), nil
+		}
+		return "", fmt.Errorf("%.60q is not a fraction such as 1/3", text)
+	case "big.Float":
+		if !storedFloat.MatchString(text) {
+			return "", fmt.Errorf(`%.60q is not a value, a precision and a rounding mode, such as "0x1.8p+00 53 0"`, text)
+		}
+	}
+	return text, nil
+}
+
+var storedFloat = regexp.MustCompile(`^(0|([+-]Inf|-?0x[01](\.[0-9a-f]+)?p[+-][0-9]{1,10}) [0-9]{1,10} [0-5])$`)
+
+// isNumeric reports whether a marshaled type is a known kind of number.
+func isNumeric(typ *schema.Type) bool {
+	return slices.Contains([]string{"big.Int", "big.Rat", "big.Float", "decimal.Decimal"}, typ.Name)
+}

@@ -1,0 +1,289 @@
+package rowjson
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/worktable/worktable/internal/fieldwalk"
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// maxPlain bounds a row while it is built. Packing can make it many times smaller.
+const maxPlain = 16 * schema.MaxRow
+
+// A Reader makes a table's rows from JSON, in the exact form or the readable one. It reuses its
+// memory, so each goroutine needs its own.
+type Reader struct {
+	plan    *schema.Plan
+	pack    *schema.Converter
+	objects map[*schema.Type]*object
+
+	out   []byte // the row so far, in the plain layout
+	depth int    // pointers, slices and maps that are under way
+}
+
+// NewReader returns a reader, or says why only the program can make the table's rows.
+func NewReader(plan *schema.Plan) (*Reader, error) {
+	if reason := needsProgram(plan.Table); reason != "" {
+		return nil, fmt.Errorf("%w: table %s has %s, whose Go code only its program has", errors.ErrUnsupported, plan.Table.Name, reason)
+	}
+	return &Reader{plan: plan, pack: plan.FromPlain(), objects: map[*schema.Type]*object{}}, nil
+}
+
+func needsProgram(table *schema.Table) (reason string) {
+	for path, f := range fieldwalk.All(table, table.Row) {
+		if f.IsMethod() {
+			return "the method key " + f.Name
+		}
+		for typ := range fieldwalk.Parts(table, f.Type) {
+			if typ.Kind == schema.Codec {
+				return "a custom codec on field " + strings.Join(path, ".")
+			}
+		}
+	}
+	return ""
+}
+
+// Row returns the row that a line holds. It is good until the next call. A field that the line leaves
+// out is zero.
+func (r *Reader) Row(line []byte) (string, error) {
+	if !utf8.Valid(line) {
+		return "", errors.New("it is not UTF-8")
+	}
+	if !json.Valid(line) {
+		return "", fmt.Errorf("it is not one JSON value; each row takes one line: %w", json.Unmarshal(line, new(json.RawMessage)))
+	}
+	r.out, r.depth = r.out[:0], 0
+	if err := r.value(r.plan.Table.Row, bytes.Trim(line, space)); err != nil {
+		return "", err
+	}
+	row, err := r.pack.Convert(string(r.out))
+	if err != nil {
+		return "", err
+	}
+	if len(row) > schema.MaxRow {
+		return "", errRowSize
+	}
+	return row, r.plan.Validate(row)
+}
+
+var errRowSize = fmt.Errorf("%w: a row may take %d MiB", errs.ErrTooLarge, schema.MaxRow>>20)
+
+// A fieldError says where in a row a value is wrong.
+type fieldError struct {
+	path string
+	err  error
+}
+
+func (e *fieldError) Error() string {
+	return "field " + strings.TrimPrefix(e.path, ".") + ": " + e.err.Error()
+}
+
+func (e *fieldError) Unwrap() error { return e.err }
+
+// under puts a step before the path of an error, as it is passed outwards.
+func under(step string, err error) error {
+	if inner, ok := errors.AsType[*fieldError](err); ok {
+		return &fieldError{step + inner.path, inner.err}
+	}
+	return &fieldError{step, err}
+}
+
+// value appends v. If v is nil, which means absent, it appends the zero value.
+func (r *Reader) value(typ *schema.Type, v value) (err error) {
+	typ = r.plan.Table.Resolve(typ)
+	switch kind := typ.Kind; {
+	case len(r.out) > maxPlain:
+		return errRowSize
+	case kind == schema.Struct:
+		return r.fields(typ, v)
+	case kind == schema.Array:
+		return r.array(typ, v)
+	case isNilable(kind) && (v == nil || v.isNull()):
+		r.out = append(r.out, 0)
+	case v == nil:
+		return r.zero(typ)
+	case kind == schema.Pointer || kind == schema.Slice || kind == schema.Map:
+		return r.nested(typ, v)
+	case kind == schema.Bool:
+		r.out, err = appendBool(r.out, v)
+	case kind == schema.Time:
+		t, err := readTime(v)
+		r.out = t.append(r.out)
+		return err
+	case kind.Size() > 0:
+		r.out, err = appendNumber(r.out, kind, v)
+	default:
+		content, err := readContent(typ, v)
+		length := uint64(len(content))
+		if isNilable(kind) {
+			length++
+		}
+		r.out = append(binary.AppendUvarint(r.out, length), content...)
+		return err
+	}
+	return err
+}
+
+func isNilable(kind schema.Kind) bool {
+	return kind == schema.Pointer || kind == schema.Slice || kind == schema.Map || kind == schema.Bytes || kind == schema.JSON
+}
+
+// zero appends the zero value of a kind that has no parts and no nil.
+func (r *Reader) zero(typ *schema.Type) error {
+	switch {
+	case typ.Kind == schema.Time:
+		r.out = zeroTime.append(r.out)
+	case typ.Kind != schema.Binary && typ.Kind != schema.Text:
+		r.out = append(r.out, make([]byte, max(typ.Kind.Size(), 1))...)
+	case isNumeric(typ):
+		return r.value(typ, value(`"0"`))
+	case formOf(typ) != nil:
+		return r.value(typ, value(`""`))
+	default:
+		return fmt.Errorf("it is missing, and only the program knows the zero value of %s", typ.Name)
+	}
+	return nil
+}
+
+func (r *Reader) array(typ *schema.Type, v value) error {
+	switch {
+	case v == nil:
+		for range typ.Len {
+			if err := r.value(typ.Elem, nil); err != nil {
+				return err
+			}
+		}
+		return nil
+	case typ.Elem.Kind == schema.Uint8 && !v.isArray():
+		content, err := readContent(typ, v)
+		if err == nil && len(content) != typ.Len {
+			err = fmt.Errorf("it has %d bytes, and must have %d", len(content), typ.Len)
+		}
+		r.out = append(r.out, content...)
+		return err
+	}
+	count, err := r.elements(typ, v)
+	if err == nil && count != typ.Len {
+		err = fmt.Errorf("it has %d elements, and must have %d", count, typ.Len)
+	}
+	return err
+}
+
+// nested appends a pointer, slice or map that is not nil.
+func (r *Reader) nested(typ *schema.Type, v value) (err error) {
+	if r.depth++; r.depth > schema.MaxDepth {
+		return fmt.Errorf("%w: values nest more than %d deep", errs.ErrTooLarge, schema.MaxDepth)
+	}
+	defer func() { r.depth-- }()
+	start, count := len(r.out), 0
+	switch typ.Kind {
+	case schema.Pointer:
+		r.out = append(r.out, 1)
+		return r.value(typ.Elem, v)
+	case schema.Slice:
+		count, err = r.elements(typ, v)
+	default:
+		count, err = r.pairs(typ, v)
+	}
+	switch {
+	case err != nil:
+		return err
+	case count > schema.MaxRow:
+		return errRowSize
+	}
+	r.out = slices.Insert(r.out, start, binary.AppendUvarint(nil, uint64(count)+1)...)
+	return nil
+}
+
+func (r *Reader) elements(typ *schema.Type, v value) (count int, err error) {
+	if !v.isArray() {
+		return 0, v.isNot("an array")
+	}
+	for element := range v.items() {
+		if err := r.value(typ.Elem, element); err != nil {
+			return 0, under(fmt.Sprintf("[%d]", count), err)
+		}
+		count++
+	}
+	return count, nil
+}
+
+// A pair is an entry of a map.
+type pair struct {
+	key     value
+	element value
+	encoded string // the key and then the element
+	keySize int
+}
+
+// pairs appends the entries of a map in the order of their bytes, as a program would.
+func (r *Reader) pairs(typ *schema.Type, v value) (count int, err error) {
+	pairs, err := listPairs(v)
+	if err != nil {
+		return 0, err
+	}
+	start := len(r.out)
+	for i := range pairs {
+		p, from := &pairs[i], len(r.out)
+		if err = r.value(typ.Key, p.key); err == nil {
+			p.keySize = len(r.out) - from
+			err = r.value(typ.Elem, p.element)
+		}
+		if err != nil {
+			return 0, under(fmt.Sprintf("[%.60s]", []byte(p.key)), err)
+		}
+		p.encoded = string(r.out[from:])
+	}
+	slices.SortFunc(pairs, func(a, b pair) int { return strings.Compare(a.encoded, b.encoded) })
+	r.out = r.out[:start]
+	for i, p := range pairs {
+		if i > 0 && strings.HasPrefix(pairs[i-1].encoded, p.encoded[:p.keySize]) && !r.keysMayRepeat(typ.Key) {
+			return 0, fmt.Errorf("the key %.60s is repeated", []byte(p.key))
+		}
+		r.out = append(r.out, p.encoded...)
+	}
+	return len(pairs), nil
+}
+
+func listPairs(v value) (pairs []pair, err error) {
+	switch {
+	case v.isObject():
+		for key, element := range v.members() {
+			pairs = append(pairs, pair{key: key, element: element})
+		}
+	case v.isArray():
+		for item := range v.items() {
+			var both []value
+			if item.isArray() {
+				both = slices.Collect(item.items())
+			}
+			if len(both) != 2 {
+				return nil, item.isNot("a pair, [key, value]")
+			}
+			pairs = append(pairs, pair{key: both[0], element: both[1]})
+		}
+	default:
+		return nil, v.isNot("an object")
+	}
+	return pairs, nil
+}
+
+// keysMayRepeat reports whether two keys of a Go map can have the same bytes: pointers to equal
+// values do, and so does NaN.
+func (r *Reader) keysMayRepeat(key *schema.Type) bool {
+	switch key = r.plan.Table.Resolve(key); key.Kind {
+	case schema.Pointer, schema.Float32, schema.Float64:
+		return true
+	case schema.Array:
+		return r.keysMayRepeat(key.Elem)
+	}
+	return slices.ContainsFunc(key.Fields, func(f schema.Field) bool { return r.keysMayRepeat(f.Type) })
+}

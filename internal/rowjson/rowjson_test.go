@@ -1,0 +1,66 @@
+package rowjson
+
+import (
+	"encoding/base64"
+	"strings"
+	"testing"
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+func TestDecimalsAreReadInBothForms(t *testing.T) {
+	typ := &schema.Type{Kind: schema.Binary, Name: "decimal.Decimal"}
+	// Each is what MarshalBinary of shopspring/decimal v1.6.0 gives for that text.
+	for text, exact := range map[string]string{
+		"0":                                 "AAAAAAI=",
+		"12.50":                             "/////gIE4g==",
+		"-0.007":                            "/////QMH",
+		"1000":                              "AAAAAAID6A==",
+		"12345678":                          "AAAAAAK8YU4=",
+		"1e2":                               "AAAAAgIB",
+		"-123456789012345678901234567890.5": "/////wMPlRqfo6KGyU8Odmw5",
+	} {
+		stored, err := base64.StdEncoding.DecodeString(exact)
+		if got, ok := Readable(typ, string(stored)); err != nil || !ok || got != text {
+			t.Errorf("%s is printed as %q, %v", text, got, ok)
+		}
+		for _, input := range []string{text, `"` + text + `"`, `"` + exact + `"`} {
+			if got, err := readContent(typ, value(input)); got != string(stored) {
+				t.Errorf("%s is read as %x, %v; want %x", input, got, err, stored)
+			}
+		}
+	}
+	for _, input := range []string{`""`, `"abcd"`, `"1,5"`, `"."`, `"1e10001"`} {
+		if got, err := readContent(typ, value(input)); err == nil {
+			t.Errorf("%s is read as %x", input, got)
+		}
+	}
+}
+
+// A row that is accepted prints as a line that gives the same row again.
+func FuzzRow(f *testing.F) {
+	table, err := schema.Parse([]byte(`{"name":"T","version":1,"indexes":[{"name":"A","fields":[["A"]],"backend":"btree","unique":true}],
+		"row":{"kind":"struct","fields":[{"name":"A","type":{"kind":"int8"}},{"name":"B","type":{"kind":"ref","name":"Node"}}]},
+		"types":{"Node":{"kind":"struct","sparse":true,"fields":[{"name":"T","type":{"kind":"time"}},
+			{"name":"U","type":{"kind":"binary","name":"url.URL"}},{"name":"D","type":{"kind":"binary","name":"decimal.Decimal"}},
+			{"name":"M","type":{"kind":"map","framed":true,"key":{"kind":"string"},"elem":{"kind":"ref","name":"Node"}}}]}}}`))
+	if err != nil {
+		f.Fatal(err)
+	}
+	plan, _ := schema.Compile(table)
+	reader, _ := NewReader(plan)
+	printer := plan.Printer()
+	printer.Readable = Readable
+	f.Add(` { "a" : -1 , "B":{"M":{"\\":{"D":1.50},"}":{"U":"abcd"}},"T":"2026-01-02 03:04:05+01:00"}} `)
+	f.Add(`{"B":{"M":[[{"base64":"/w=="},{}]],"T":{"unix":-99999999999,"nanos":1,"offset":0}}}`)
+	f.Fuzz(func(t *testing.T, line string) {
+		row, err := reader.Row([]byte(line))
+		if err != nil {
+			return
+		}
+		row = strings.Clone(row)
+		if again, err := reader.Row(printer.Line(row)); again != row {
+			t.Fatalf("%s gives %x, %v; want %x", printer.Line(row), again, err, row)
+		}
+	})
+}

@@ -1,0 +1,158 @@
+package rowjson
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/worktable/worktable/internal/zoneoffset"
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// appendNumber also takes a number in quotes, as the keys of an object and NaN must be.
+func appendNumber(out []byte, kind schema.Kind, v value) ([]byte, error) {
+	text := string(v)
+	if v.isString() {
+		text = strings.TrimSpace(text[1 : len(text)-1])
+	}
+	var bits uint64
+	var err error
+	wanted := "a whole number"
+	switch size := 8 * kind.Size(); {
+	case kind.Signed():
+		var n int64
+		n, err = strconv.ParseInt(text, 10, size)
+		bits = uint64(n)
+	case kind.Unsigned():
+		wanted += " from 0 up"
+		bits, err = strconv.ParseUint(text, 10, size)
+	default:
+		var f float64
+		wanted = "a number"
+		f, err = strconv.ParseFloat(text, size)
+		if bits = math.Float64bits(f); kind == schema.Float32 {
+			bits = uint64(math.Float32bits(float32(f)))
+		}
+	}
+	switch {
+	case errors.Is(err, strconv.ErrRange):
+		return nil, v.isNot("in the range of " + string(kind))
+	case err != nil:
+		return nil, v.isNot(wanted)
+	}
+	return binary.LittleEndian.AppendUint64(out, bits)[:len(out)+kind.Size()], nil
+}
+
+func appendBool(out []byte, v value) ([]byte, error) {
+	switch string(v) {
+	case "false":
+		return append(out, 0), nil
+	case "true":
+		return append(out, 1), nil
+	}
+	return nil, v.isNot("true or false")
+}
+
+// A storedTime is a time as a row has it, and as JSON has one that RFC 3339 cannot hold.
+type storedTime struct {
+	Unix   int64
+	Nanos  uint32
+	Offset int32
+}
+
+var zeroTime = storedTime{Unix: time.Time{}.Unix(), Offset: schema.UTCOffset}
+
+func (t storedTime) append(out []byte) []byte {
+	out = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(out, uint64(t.Unix)), t.Nanos)
+	return binary.LittleEndian.AppendUint32(out, uint32(t.Offset))
+}
+
+func readTime(v value) (stored storedTime, err error) {
+	if v.isObject() {
+		decoder := json.NewDecoder(bytes.NewReader(v))
+		decoder.DisallowUnknownFields()
+		err := decoder.Decode(&stored)
+		if _, marked := zoneoffset.Read(int(stored.Offset)); err != nil || marked || stored.Nanos >= 1e9 {
+			return stored, v.isNot(`a time as {"unix", "nanos", "offset"}`)
+		}
+		if stored.Offset == 0 {
+			stored.Offset = schema.UTCOffset // this form does not tell the two apart, and UTC is the usual one
+		}
+		return stored, nil
+	}
+	text, _ := v.text() // what is no string is no time
+	text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return stored, v.isNot("a time with a zone, such as 2006-01-02T15:04:05Z")
+	}
+	_, offset := t.Zone()
+	if strings.HasSuffix(text, "Z") {
+		offset = schema.UTCOffset
+	}
+	return storedTime{t.Unix(), uint32(t.Nanosecond()), int32(offset)}, nil
+}
+
+// readContent reads a value of a kind that is stored as a run of bytes.
+func readContent(typ *schema.Type, v value) (string, error) {
+	switch typ.Kind {
+	case schema.JSON:
+		var compact bytes.Buffer
+		err := json.Compact(&compact, v)
+		return compact.String(), err
+	case schema.String:
+		return readText(v)
+	case schema.Addr:
+		return readAddr(v)
+	}
+	if isNumeric(typ) && v.isNumber() {
+		v = value(`"` + string(v) + `"`)
+	}
+	text, err := readText(v)
+	switch f := formOf(typ); {
+	case err != nil:
+		return "", err
+	case typ.Kind == schema.Text:
+		return checkText(typ, text)
+	case f != nil:
+		return f.read(text)
+	}
+	data, err := base64.StdEncoding.DecodeString(text)
+	if err != nil {
+		return "", v.isNot("base64")
+	}
+	return string(data), nil
+}
+
+// readText reads a string, or the object that stands for one that is not UTF-8.
+func readText(v value) (string, error) {
+	if !v.isObject() {
+		return v.text()
+	}
+	var members map[string][]byte
+	if json.Unmarshal(v, &members) != nil || len(members) != 1 || members["base64"] == nil {
+		return "", v.isNot(`a string, or {"base64": "..."}`)
+	}
+	return string(members["base64"]), nil
+}
+
+func readAddr(v value) (string, error) {
+	text, err := readText(v)
+	if err != nil {
+		return "", err
+	}
+	var addr netip.Addr
+	if addr.UnmarshalText([]byte(strings.TrimSpace(text))) != nil {
+		return "", fmt.Errorf("%.60q is not an IP address", text)
+	}
+	content, err := addr.MarshalBinary()
+	return string(content), err
+}
