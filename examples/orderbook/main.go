@@ -2,6 +2,7 @@
 // tables, while a watched query prints the trades. The best prices come from a compound index.
 //
 //	go run ./examples/orderbook
+//	go run ./examples/orderbook -serve :8080   # then open http://127.0.0.1:8080/debug/tables/
 //
 // The book is kept in the user's cache folder, and each run continues from the last.
 package main
@@ -14,6 +15,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -28,31 +30,48 @@ func main() {
 	dir := flag.String("dir", "", "`folder` of the store (default: worktable-orderbook in the user's cache folder)")
 	traders := flag.Int("traders", 4, "goroutines that place orders")
 	orders := flag.Int("orders", 10, "orders that each of them places")
+	address := flag.String("serve", "", "keep trading, and serve the inspect page and the metrics at this loopback `address`, such as :8080")
 	flag.Parse()
 	if flag.NArg() > 0 || *traders < 0 || *orders < 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := run(os.Stdout, *dir, *traders, *orders); err != nil {
+	var err error
+	if *address == "" {
+		err = run(os.Stdout, *dir, *traders, *orders)
+	} else {
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+		err = serve(ctx, os.Stdout, *address, *dir, *traders, *orders)
+		stop()
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "orderbook:", err)
 		os.Exit(1)
 	}
 }
 
-func run(w io.Writer, dir string, traders, orders int) (err error) {
+func open(w io.Writer, dir string) (*DB, error) {
 	if dir == "" {
 		cache, err := os.UserCacheDir()
 		if err != nil {
-			return err
+			return nil, err
 		}
 		dir = filepath.Join(cache, "worktable-orderbook")
 	}
 	db, err := OpenDB(dir)
 	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(w, "Opened %s with %d waiting orders and %d fills.\n\n", dir, db.Order.Len(), db.Fill.Len())
+	return db, nil
+}
+
+func run(w io.Writer, dir string, traders, orders int) (err error) {
+	db, err := open(w, dir)
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	fmt.Fprintf(w, "Opened %s with %d waiting orders and %d fills.\n\n", dir, db.Order.Len(), db.Fill.Len())
 
 	// The feed asks for the fills after the last one so far, so it misses none however late it starts.
 	last, _ := db.Fill.All().Desc().First()

@@ -1,0 +1,77 @@
+package browse
+
+import "encoding/json"
+
+// Header is on every answer of the API, with its version. It tells the handler from a proxy's error page
+// or another service, whose JSON could pass for an empty table.
+const Header = "Worktable-Api"
+
+// Info is the answer to api/info.
+type Info struct {
+	Tables            []Table `json:"tables"`
+	Commits           uint64  `json:"commits"` // the sum of the tables'
+	OpenViews         int     `json:"openViews"`
+	OldestViewSeconds float64 `json:"oldestViewSeconds"`
+
+	Stored         bool   `json:"stored"` // otherwise the rest is zero
+	Event          uint64 `json:"event"`  // the last commit in the log
+	DiskBytes      int64  `json:"diskBytes"`
+	LogBytes       int64  `json:"logBytes"`
+	CompactionDebt int64  `json:"compactionDebt"`
+	RefusingWrites bool   `json:"refusingWrites"`
+}
+
+// Table describes a table of a running program.
+type Table struct {
+	Name     string  `json:"name"`
+	Version  int     `json:"version"`
+	Stored   bool    `json:"stored"`
+	History  bool    `json:"history"`
+	Rows     int     `json:"rows"`
+	RowBytes int64   `json:"rowBytes"`
+	Commits  uint64  `json:"commits"`
+	Watchers int     `json:"watchers"`
+	Fields   []Field `json:"fields"`  // nested ones too, but none that is hidden
+	Indexes  []Index `json:"indexes"` // the primary index first
+}
+
+// Field describes a field of a row or of an index.
+type Field struct {
+	Name string `json:"name"` // a path
+	Type string `json:"type"`
+	Text bool   `json:"text,omitempty"` // of an index: it can be narrowed by a prefix
+}
+
+// Index describes an index.
+type Index struct {
+	Name    string  `json:"name"`
+	Fields  []Field `json:"fields"`
+	Backend string  `json:"backend"`
+	Unique  bool    `json:"unique"`
+	Ordered bool    `json:"ordered"`
+	Hidden  bool    `json:"hidden"` // its keys tell of a hidden field, so it cannot be queried
+	Entries int     `json:"entries"`
+	Bytes   int64   `json:"bytes"`
+}
+
+// Page is the answer to api/rows.
+type Page struct {
+	Rows []Row  `json:"rows"`
+	Next string `json:"next"` // empty after the last page
+}
+
+// Row is a row of a page.
+type Row struct {
+	Key []string        `json:"key,omitempty"` // the primary key, as a Request takes it; absent if it is hidden
+	Row json.RawMessage `json:"row"`
+}
+
+// Count is the answer to api/count.
+type Count struct {
+	Count int `json:"count"`
+}
+
+// Failure is the answer to a request that fails.
+type Failure struct {
+	Error string `json:"error"`
+}

@@ -1,0 +1,145 @@
+// Package browse turns a query that a person typed into one for the engine. It also holds what the
+// inspect handler and the command, its client, agree on.
+package browse
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/worktable/worktable/internal/engine"
+	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// MaxPage is the most rows that one answer of the handler has.
+const MaxPage = 1000
+
+// A Request selects rows. Its values are text, as [schema.IndexPlan.ParseValue] reads it.
+type Request struct {
+	Table string
+	Index string   // empty for the primary one
+	Eq    []string // the values of the index's first fields
+	// These bound the next field, unless they are nil. From and To are both in the range.
+	From, To, Prefix *string
+	Desc             bool
+}
+
+// A bound is one of a request's, with its name in a URL.
+type bound struct {
+	name     string
+	relation schema.Relation
+	value    **string
+}
+
+func (r *Request) bounds() []bound {
+	return []bound{{"from", schema.Ge, &r.From}, {"to", schema.Le, &r.To}, {"prefix", schema.HasPrefix, &r.Prefix}}
+}
+
+// Values returns the request as the parameters of a URL.
+func (r Request) Values() url.Values {
+	values := url.Values{"table": {r.Table}, "index": {r.Index}, "eq": r.Eq, "desc": {strconv.FormatBool(r.Desc)}}
+	for _, b := range r.bounds() {
+		if *b.value != nil {
+			values.Set(b.name, **b.value)
+		}
+	}
+	return values
+}
+
+// ParseRequest is the inverse of Values.
+func ParseRequest(values url.Values) (r Request, err error) {
+	r = Request{Table: values.Get("table"), Index: values.Get("index"), Eq: values["eq"]}
+	for _, b := range r.bounds() {
+		if values.Has(b.name) {
+			*b.value = new(values.Get(b.name))
+		}
+	}
+	if values.Has("desc") {
+		if r.Desc, err = strconv.ParseBool(values.Get("desc")); err != nil {
+			return r, errors.New("desc must be true or false")
+		}
+	}
+	return r, nil
+}
+
+// Narrows reports whether the request has any value.
+func (r Request) Narrows() bool {
+	return len(r.Eq) > 0 || r.From != nil || r.To != nil || r.Prefix != nil
+}
+
+// Find returns the place of a name among others, or of the only one that differs in letter case alone.
+// what is the kind of thing, for the error.
+func Find(what, name string, names []string) (int, error) {
+	if i := slices.Index(names, name); i >= 0 {
+		return i, nil
+	}
+	alike := func(other string) bool { return strings.EqualFold(other, strings.TrimSpace(name)) }
+	if i := slices.IndexFunc(names, alike); i >= 0 && !slices.ContainsFunc(names[i+1:], alike) {
+		return i, nil
+	}
+	return 0, fmt.Errorf("%s %.100q %w; there are %q", what, name, errs.ErrNotFound, names)
+}
+
+// IndexNumber returns the number of the request's index, which may also be named as its method is.
+func (r Request) IndexNumber(plan *schema.Plan) (int, error) {
+	if r.Index == "" {
+		return 0, nil
+	}
+	var names []string
+	for _, x := range plan.Indexes {
+		names = append(names, x.Name)
+	}
+	number, err := Find("index", r.Index, names)
+	if err != nil {
+		if byMethod, methodErr := Find("index", strings.TrimPrefix(r.Index, "By"), names); methodErr == nil {
+			return byMethod, nil
+		}
+	}
+	return number, err
+}
+
+// Ordered reports whether an index can do more than find one key.
+func Ordered(x *schema.IndexPlan) bool { return index.Named(string(x.Backend)).Ordered }
+
+// Query returns the request's query on a table.
+func (r Request) Query(h *engine.Handle) (q engine.Query, err error) {
+	number, err := r.IndexNumber(h.Table().Plan())
+	if err != nil {
+		return q, err
+	}
+	q = h.By(number)
+	x := q.Index()
+	if !Ordered(x) && len(r.Eq) < len(x.Fields) {
+		return q, h.Table().Errorf("%w: index %s has no order, so it needs an equal value for each of its fields", errs.ErrInvalidKey, x.Name)
+	}
+	narrow := func(relation schema.Relation, field int, text string) error {
+		value, err := x.ParseValue(field, text)
+		if err != nil {
+			return err
+		}
+		q.Narrow(relation, value)
+		return q.Err()
+	}
+	for field, text := range r.Eq {
+		if err := narrow(schema.Eq, field, text); err != nil {
+			return q, err
+		}
+	}
+	for _, b := range r.bounds() {
+		if *b.value == nil {
+			continue
+		}
+		if err := narrow(b.relation, len(r.Eq), **b.value); err != nil {
+			return q, err
+		}
+	}
+	if r.Desc {
+		q.Desc()
+	}
+	return q, nil
+}
