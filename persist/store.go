@@ -58,6 +58,19 @@ func (s *Store) DropTable(name string) error { return s.program.DropTable(s.file
 // RenameTable renames a stored table. The program must declare neither name.
 func (s *Store) RenameTable(from, to string) error { return s.program.RenameTable(s.files, from, to) }
 
+// ReplaceRows makes the rows that rows adds the whole of a stored table, which the program does not
+// declare and which has no revisions. It changes all or nothing, holds no row in memory, and checks
+// unique keys but not references. rows may Scan the table as it was.
+func (s *Store) ReplaceRows(ctx context.Context, name string, rows func(add func(row string) error) error) error {
+	return s.files.RunJob(ctx, func(ctx context.Context) error {
+		// The log names rows by their links, which are about to change.
+		if err := s.keeper.CheckpointInJob(ctx); err != nil {
+			return err
+		}
+		return s.program.ReplaceRows(ctx, s.files, name, rows)
+	})
+}
+
 // Close syncs the log and releases the directory. It cancels Checkpoint, Compact, Verify and Backup,
 // and then checkpoints and merges only if that is due. Later calls return the same result.
 func (s *Store) Close() error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/worktable/worktable/internal/rowjson"
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/schema"
 )
@@ -17,6 +18,7 @@ var exportCommand = command{
 		"stored. TABLE may be left out if the store has only one. It writes nothing to the store.",
 	setup: func(flags *flag.FlagSet) action {
 		file := flags.String("o", standardStream, "write to a new `file`")
+		readable := flags.Bool("readable", false, "print UUIDs, prefixes, URLs and decimals as people write them, not in base64")
 		return func(ctx context.Context, t *terminal, args []string) error {
 			return t.reading(ctx, args[0], func(store *persist.Store) error {
 				name, err := chooseTable(store, args[1:])
@@ -26,7 +28,7 @@ var exportCommand = command{
 				if *file == standardStream && isTerminal(t.out) {
 					t.meter.silence() // the rows themselves show progress
 				}
-				return t.output(*file, args[0], func(w io.Writer) error { return export(ctx, store, name, w) })
+				return t.output(*file, args[0], func(w io.Writer) error { return export(ctx, store, name, *readable, w) })
 			})
 		}
 	},
@@ -46,11 +48,19 @@ func chooseTable(store *persist.Store, named []string) (string, error) {
 	return named[0], nil
 }
 
-func export(ctx context.Context, store *persist.Store, name string, w io.Writer) error {
+func newPrinter(plan *schema.Plan, readable bool) *schema.Printer {
+	printer := plan.Printer()
+	if readable {
+		printer.Readable = rowjson.Readable
+	}
+	return printer
+}
+
+func export(ctx context.Context, store *persist.Store, name string, readable bool, w io.Writer) error {
 	var printer *schema.Printer
 	return store.Scan(ctx, name, func(plan *schema.Plan, row string) error {
 		if printer == nil {
-			printer = plan.Printer()
+			printer = newPrinter(plan, readable)
 		}
 		_, err := w.Write(printer.Line(row))
 		return err

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/vfs"
 )
 
@@ -80,4 +81,13 @@ func refuseInside(name, store string) error {
 		}
 	}
 	return nil
+}
+
+// storedPlans returns the descriptions of a store's tables.
+func (t *terminal) storedPlans(ctx context.Context, dir string) (plans []*schema.Plan, err error) {
+	err = t.reading(ctx, dir, func(store *persist.Store) error {
+		plans = store.Tables()
+		return nil
+	})
+	return plans, err
 }

@@ -18,10 +18,15 @@ import (
 var infoCommand = command{
 	name: "info", args: "DIR", summary: "show tables, fields, indexes and sizes",
 	details: "Shows each table with its fields, indexes, node kinds and sizes, and the work that a\n" +
-		"checkpoint and a compaction have yet to do. It writes nothing to the store.",
+		"checkpoint and a compaction have yet to do. It writes nothing to the store.\n" +
+		"In place of DIR, give the URL of a running program's inspect page to see its tables in memory.",
 	setup: func(flags *flag.FlagSet) action {
 		asJSON := flags.Bool("json", false, "print JSON")
+		header := headerFlag(flags)
 		return func(ctx context.Context, t *terminal, args []string) error {
+			if isURL(args[0]) {
+				return t.remoteInfo(ctx, remote{args[0], header}, *asJSON)
+			}
 			return t.reading(ctx, args[0], func(store *persist.Store) error {
 				info, err := store.Describe(ctx)
 				switch {
@@ -79,13 +84,18 @@ func listFields(w *tabwriter.Writer, prefix string, fields []schema.Field) {
 	}
 }
 
-func indexCells(x persist.IndexInfo, primary bool) []string {
-	kind := "index"
-	if primary {
-		kind = "pk"
-	} else if x.Unique {
-		kind = "unique"
+func indexKind(primary, unique bool) string {
+	switch {
+	case primary:
+		return "pk"
+	case unique:
+		return "unique"
 	}
+	return "index"
+}
+
+func indexCells(x persist.IndexInfo, primary bool) []string {
+	kind := indexKind(primary, x.Unique)
 	if x.Fold {
 		kind += ",fold"
 	}

@@ -24,19 +24,6 @@ var compactCommand = command{
 	}),
 }
 
-var dropCommand = command{
-	name: "drop", args: "DIR TABLE", summary: "delete a table and its rows",
-	details: "Deletes TABLE and its rows for good. A program that still declares it gets an empty one.",
-	setup: withoutFlags(func(ctx context.Context, t *terminal, args []string) error {
-		return t.writing(ctx, args[0], func(store *persist.Store) error {
-			if err := store.DropTable(args[1]); err != nil {
-				return err
-			}
-			return t.printf("dropped table %s\n", args[1])
-		})
-	}),
-}
-
 var renameCommand = command{
 	name: "rename", args: "DIR OLD NEW", summary: "give a table another name",
 	details: "Renames table OLD to NEW, which must not be stored already. No row is rewritten.",

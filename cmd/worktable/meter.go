@@ -33,7 +33,7 @@ func (m *meter) show(p persist.Progress) {
 	}
 	line := strings.TrimSpace(p.Task + " " + printable(p.Table))
 	if p.Total > 0 {
-		line += fmt.Sprintf(": %d%%", 100*p.Done/p.Total)
+		line += fmt.Sprintf(": %d%%", min(100, 100*p.Done/p.Total))
 	} else {
 		line += fmt.Sprintf(": %d", p.Done)
 	}

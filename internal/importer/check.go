@@ -1,0 +1,197 @@
+package importer
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/worktable/worktable/internal/browse"
+	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// noLine stands for a row that is in the store.
+const noLine = 0
+
+// A keySet has keys of a unique index, each with the line that it came from. It takes no more memory
+// than that index does in a program.
+type keySet struct{ index.Map }
+
+func newKeySet(x *schema.IndexPlan) keySet {
+	return keySet{index.New(index.Default(true, x.Width), x.Width)}
+}
+
+// put adds a key, and returns the line that had it before, if any did.
+func (s keySet) put(key string, line uint32) (earlier uint32, repeated bool, err error) {
+	if !s.HasRoom() {
+		return 0, false, fmt.Errorf("an index is %w", errs.ErrTooLarge)
+	}
+	earlier, repeated = s.Set(key, line)
+	return earlier, repeated, nil
+}
+
+// inFields names the fields behind an error of an index.
+func inFields(x *schema.IndexPlan, err error) error {
+	names := make([]string, len(x.Fields))
+	for i, path := range x.Fields {
+		names[i] = strings.Join(path, ".")
+	}
+	return fmt.Errorf("field %s: %w", strings.Join(names, "+"), err)
+}
+
+func (im *importing) duplicate(x *schema.IndexPlan, key string, other uint32) error {
+	err := &errs.DuplicateError{Table: im.Table, Index: x.Name, Key: x.Format(key)}
+	holder, advice := fmt.Sprint("line ", other), ""
+	if other == noLine {
+		holder = "a stored row"
+	}
+	if x == im.plan.Indexes[0] {
+		advice = "; -upsert replaces it"
+	}
+	return inFields(x, fmt.Errorf("%w; %s has it too%s", err, holder, advice))
+}
+
+// A checker holds the keys of the table as the import would leave it, so the order of lines does not
+// matter.
+type checker struct {
+	*importing
+	unique  map[*schema.IndexPlan]keySet // the secondary ones
+	targets map[string]target            // by the names of the tables that are referred to
+	entries schema.Entries
+}
+
+// A target is a table that rows refer to, and its stored primary keys.
+type target struct {
+	primary *schema.IndexPlan
+	keys    keySet
+}
+
+func (im *importing) check(store *persist.Store) error {
+	c := checker{importing: im, unique: map[*schema.IndexPlan]keySet{}, targets: map[string]target{}}
+	for number, x := range im.plan.Indexes {
+		if number > 0 && x.Unique && !x.UsesRevision { // the revision is not known before the commit
+			c.unique[x] = newKeySet(x)
+		}
+		if err := c.loadTarget(store, x.Ref); err != nil {
+			return err
+		}
+	}
+	if err := c.addStored(store); err != nil {
+		return err
+	}
+	im.Added = -im.Replaced
+	return im.eachNew("check", func(line uint32, row string) error {
+		im.Added++
+		return c.add(line, row)
+	})
+}
+
+func (c *checker) loadTarget(store *persist.Store, name string) error {
+	if _, loaded := c.targets[name]; loaded || name == "" {
+		return nil
+	}
+	plan, err := browse.FindPlan(c.stored, name)
+	if err != nil {
+		return err
+	}
+	t := target{plan.Indexes[0], newKeySet(plan.Indexes[0])}
+	c.targets[name] = t
+	return store.Scan(c.ctx, name, func(_ *schema.Plan, row string) error {
+		if err := t.primary.Entries(&c.entries, row); err != nil {
+			return err
+		}
+		_, _, err := t.keys.put(c.entries.At(0), noLine)
+		return err
+	})
+}
+
+// addStored takes in the unique keys of the stored rows that stay. If lines clash with stored rows, it
+// reports the first of them.
+func (c *checker) addStored(store *persist.Store) error {
+	var clash error
+	var clashLine uint32
+	err := store.Scan(c.ctx, c.Table, func(_ *schema.Plan, row string) error {
+		switch line := c.lineOf(&c.entries, row); {
+		case line == noLine:
+			return c.addUnique(row)
+		case c.Upsert:
+			c.Replaced++
+		case clash == nil || line < clashLine:
+			clash, clashLine = c.duplicate(c.plan.Indexes[0], c.entries.At(0), noLine), line
+		}
+		return nil
+	})
+	if err == nil && clash != nil {
+		return atLine(clashLine, clash)
+	}
+	return err
+}
+
+func (c *checker) addUnique(row string) error {
+	for x := range c.unique {
+		if err := c.eachKey(x, row, func(key string) error { return c.claim(x, key, noLine) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// add checks a new row against every index, since any of them can refuse a key.
+func (c *checker) add(line uint32, row string) error {
+	for _, x := range c.plan.Indexes {
+		err := c.eachKey(x, row, func(key string) error {
+			if err := c.claim(x, key, line); err != nil {
+				return err
+			}
+			return c.checkReference(x, key)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *checker) eachKey(x *schema.IndexPlan, row string, visit func(key string) error) error {
+	if err := x.Entries(&c.entries, row); err != nil {
+		return inFields(x, err)
+	}
+	for i := range c.entries.Len() {
+		if err := visit(c.entries.At(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *checker) claim(x *schema.IndexPlan, key string, line uint32) error {
+	keys, isUnique := c.unique[x]
+	if !isUnique {
+		return nil
+	}
+	earlier, repeated, err := keys.put(key, line)
+	if repeated {
+		return c.duplicate(x, key, earlier)
+	}
+	return err
+}
+
+func (c *checker) checkReference(x *schema.IndexPlan, entry string) error {
+	if x.Ref == "" {
+		return nil
+	}
+	key, refers := x.Target(entry)
+	if !refers {
+		return nil
+	}
+	t := c.targets[x.Ref]
+	_, found := t.keys.Get(key)
+	if !found && x.Ref == c.Table {
+		_, found = c.lines.Get(key)
+	}
+	if !found {
+		return inFields(x, fmt.Errorf("%w: table %s has no row %s", errs.ErrReference, x.Ref, t.primary.Format(key)))
+	}
+	return nil
+}
