@@ -6,6 +6,7 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
 // This fails to compile if the runtime is not the one that the file was generated for.
@@ -144,6 +145,8 @@ type CustomerReader interface {
 	ByName() impl.Text[Customer, string, impl.Query[Customer]]
 	ByID() impl.Field[Customer, uint32, impl.Query[Customer]]
 	ByBalance() impl.Field[Customer, int64, impl.Query[Customer]]
+	Revision() uint64
+	History(key string) iter.Seq[wt.Change[Customer]]
 }
 
 // CustomerWriter reads and writes the Customer table of a database or a transaction.
@@ -156,6 +159,8 @@ type CustomerWriter interface {
 	Update(row Customer) error
 	Modify(key string, change func(*Customer) error) error
 	Delete(key string) error
+	UpdateIf(row Customer) (uint64, error)
+	DeleteIf(key string, revision uint64) error
 }
 
 // AfterCustomerView is the Customer table of a view.
@@ -221,6 +226,16 @@ func (t AfterCustomerView) ByBalance() impl.Field[Customer, int64, impl.Query[Cu
 	return impl.NewField(t.table.By(2), impl.Int[int64], impl.Last[Customer])
 }
 
+// Revision returns that of the table's last commit, deletes included.
+func (t AfterCustomerView) Revision() uint64 {
+	return impl.Revision(&t.table)
+}
+
+// History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
+func (t AfterCustomerView) History(key string) iter.Seq[wt.Change[Customer]] {
+	return impl.History(&t.table, key)
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t AfterCustomerTable) Insert(row Customer) (string, error) {
 	return t.table.Insert(row)
@@ -252,8 +267,19 @@ func (t AfterCustomerTable) Delete(key string) error {
 	return t.table.Delete(key)
 }
 
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+func (t AfterCustomerTable) UpdateIf(row Customer) (uint64, error) {
+	return impl.UpdateIf(&t.table, row)
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+func (t AfterCustomerTable) DeleteIf(key string, revision uint64) error {
+	return impl.DeleteIf(&t.table, key, revision)
+}
+
 var afterCustomerDef = impl.Def[Customer, string]{
-	Schema: `{"name":"Customer","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Balance","type":{"kind":"int64"}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"ID","fields":[["ID"]],"backend":"btree","unique":true,"persist":true},{"name":"Balance","fields":[["Balance"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Customer","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Balance","type":{"kind":"int64"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"ID","fields":[["ID"]],"backend":"btree","unique":true,"persist":true},{"name":"Balance","fields":[["Balance"]],"backend":"arctic","persist":true}],"revision":["Rev"],"history":1000000000}`,
 	Encode: afterEncodeCustomer,
 	Decode: afterDecodeCustomer,
 	Key: func(row Customer) string {
@@ -271,6 +297,7 @@ func afterEncodeCustomer(e *impl.Encoder, row Customer) {
 		return
 	}
 	e.Int64(row.Balance)
+	e.Uint64(row.Rev)
 }
 
 func afterDecodeCustomer(encoded string, row *Customer) {
@@ -278,6 +305,7 @@ func afterDecodeCustomer(encoded string, row *Customer) {
 	row.ID = d.Uint32()
 	row.Name = d.Str()
 	row.Balance = d.Int64()
+	row.Rev = d.Uint64()
 }
 
 // PaymentReader reads the Payment table of a database, a view or a transaction.
@@ -412,8 +440,9 @@ func afterDecodePayment(encoded string, row *Payment) {
 var (
 	_ struct {
 		ID      uint32 `wt:"unique,backend=btree"`
-		Name    string `wt:"pk,backend=arctic,persist"`
+		Name    string `wt:"pk,backend=arctic,persist,history=1s"`
 		Balance int64  `wt:"index,backend=arctic"`
+		Rev     uint64 `wt:"revision"`
 	} = Customer{}
 	_ struct {
 		Key    uint64 `wt:"pk,backend=congee,persist"`

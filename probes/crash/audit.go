@@ -34,11 +34,12 @@ func (a *auditor) check(acknowledged [writers]uint32, changing bool) error {
 }
 
 func (a *auditor) compare(rows books, acknowledged [writers]uint32) error {
-	kept := 0
+	kept, commits := 0, uint64(1) // that opened the accounts
 	for w, made := range rows.made() {
 		if least := max(acknowledged[w], a.made[w]); made < least {
 			return fmt.Errorf("writer %d has %d transfers, and %d were acknowledged or seen before", w, made, least)
 		}
+		commits += uint64(made)
 		for a.made[w] < made {
 			a.made[w]++
 			t := nthTransfer(uint32(w), a.made[w])
@@ -54,8 +55,11 @@ func (a *auditor) compare(rows books, acknowledged [writers]uint32) error {
 	if len(rows.transfers) != kept || len(rows.accounts) != accounts {
 		return fmt.Errorf("there are %d transfers and %d accounts, want %d and %d", len(rows.transfers), len(rows.accounts), kept, accounts)
 	}
+	if rows.revision != commits {
+		return fmt.Errorf("the accounts are at revision %d after %d commits", rows.revision, commits)
+	}
 	for id, balance := range a.balances {
-		if want := (Account{uint32(id), accountName(uint32(id)), balance}); !rows.accounts[want] {
+		if want := (Account{ID: uint32(id), Name: accountName(uint32(id)), Balance: balance}); !rows.accounts[want] {
 			return fmt.Errorf("the transfers lead to %+v, which is not there", want)
 		}
 	}

@@ -43,6 +43,7 @@ type bank struct {
 type books struct {
 	accounts  map[Account]bool
 	transfers map[Transfer]bool
+	revision  uint64 // the greatest of the accounts, which have none in the map
 }
 
 // made returns how many transfers each writer has made.
@@ -141,7 +142,12 @@ func record[T Transfer | Payment](j journal[T], writer, n uint32, credit func(id
 }
 
 func readBooks[A Account | Customer, T Transfer | Payment](accounts []wt.Query[A], transfers []wt.Query[T]) (b books, err error) {
-	if b.accounts, err = readAll(accounts, func(a A) Account { return Account(a) }); err == nil {
+	b.accounts, err = readAll(accounts, func(a A) Account {
+		account := Account(a)
+		b.revision, account.Rev = max(b.revision, account.Rev), 0
+		return account
+	})
+	if err == nil {
 		b.transfers, err = readAll(transfers, func(t T) Transfer { return Transfer(t) })
 	}
 	return b, err

@@ -6,6 +6,7 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
 // This fails to compile if the runtime is not the one that the file was generated for.
@@ -153,6 +154,8 @@ type AccountReader interface {
 	ByID() impl.Field[Account, uint32, impl.Query[Account]]
 	ByName() impl.Text[Account, string, impl.Query[Account]]
 	ByBalance() impl.Field[Account, int64, impl.Query[Account]]
+	Revision() uint64
+	History(key uint32) iter.Seq[wt.Change[Account]]
 }
 
 // AccountWriter reads and writes the Account table of a database or a transaction.
@@ -165,6 +168,8 @@ type AccountWriter interface {
 	Update(row Account) error
 	Modify(key uint32, change func(*Account) error) error
 	Delete(key uint32) error
+	UpdateIf(row Account) (uint64, error)
+	DeleteIf(key uint32, revision uint64) error
 }
 
 // BeforeAccountView is the Account table of a view.
@@ -230,6 +235,16 @@ func (t BeforeAccountView) ByBalance() impl.Field[Account, int64, impl.Query[Acc
 	return impl.NewField(t.table.By(2), impl.Int[int64], impl.Last[Account])
 }
 
+// Revision returns that of the table's last commit, deletes included.
+func (t BeforeAccountView) Revision() uint64 {
+	return impl.Revision(&t.table)
+}
+
+// History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
+func (t BeforeAccountView) History(key uint32) iter.Seq[wt.Change[Account]] {
+	return impl.History(&t.table, key)
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t BeforeAccountTable) Insert(row Account) (uint32, error) {
 	return t.table.Insert(row)
@@ -261,8 +276,19 @@ func (t BeforeAccountTable) Delete(key uint32) error {
 	return t.table.Delete(key)
 }
 
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+func (t BeforeAccountTable) UpdateIf(row Account) (uint64, error) {
+	return impl.UpdateIf(&t.table, row)
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+func (t BeforeAccountTable) DeleteIf(key uint32, revision uint64) error {
+	return impl.DeleteIf(&t.table, key, revision)
+}
+
 var beforeAccountDef = impl.Def[Account, uint32]{
-	Schema: `{"name":"Account","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Balance","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Balance","fields":[["Balance"]],"backend":"btree","persist":true}]}`,
+	Schema: `{"name":"Account","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Balance","type":{"kind":"int64"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Balance","fields":[["Balance"]],"backend":"btree","persist":true}],"revision":["Rev"],"history":1000000000}`,
 	Encode: beforeEncodeAccount,
 	Decode: beforeDecodeAccount,
 	Key: func(row Account) uint32 {
@@ -280,6 +306,7 @@ func beforeEncodeAccount(e *impl.Encoder, row Account) {
 		return
 	}
 	e.Int64(row.Balance)
+	e.Uint64(row.Rev)
 }
 
 func beforeDecodeAccount(encoded string, row *Account) {
@@ -287,6 +314,7 @@ func beforeDecodeAccount(encoded string, row *Account) {
 	row.ID = d.Uint32()
 	row.Name = d.Str()
 	row.Balance = d.Int64()
+	row.Rev = d.Uint64()
 }
 
 // TransferReader reads the Transfer table of a database, a view or a transaction.
@@ -540,9 +568,10 @@ func beforeDecodeAudit(encoded string, row *Audit) {
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
-		ID      uint32 `wt:"pk,backend=congee,persist"`
+		ID      uint32 `wt:"pk,backend=congee,persist,history=1s"`
 		Name    string `wt:"unique,backend=arctic"`
 		Balance int64  `wt:"index,backend=btree"`
+		Rev     uint64 `wt:"revision"`
 	} = Account{}
 	_ struct {
 		Key    uint64 `wt:"pk,backend=arctic,persist"`

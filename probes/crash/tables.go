@@ -8,16 +8,18 @@ package main
 
 // Account is an account in the old schema.
 type Account struct {
-	ID      uint32 `wt:"pk,backend=congee,persist"`
+	ID      uint32 `wt:"pk,backend=congee,persist,history=1s"`
 	Name    string `wt:"unique,backend=arctic"`
 	Balance int64  `wt:"index,backend=btree"`
+	Rev     uint64 `wt:"revision"`
 }
 
 // Customer is an account in the new schema.
 type Customer struct {
 	ID      uint32 `wt:"unique,backend=btree"`
-	Name    string `wt:"pk,backend=arctic,persist"`
+	Name    string `wt:"pk,backend=arctic,persist,history=1s"`
 	Balance int64  `wt:"index,backend=arctic"`
+	Rev     uint64 `wt:"revision"`
 }
 
 // Transfer is one of a writer's latest transfers in the old schema.

@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"github.com/worktable/worktable/persist"
 )
 
 type account struct {
@@ -64,13 +66,16 @@ func (h history) match(db *database) (history, error) {
 	return matching, nil
 }
 
-// verify is match, and the store's own check of its files.
+// verify is match, the store's own check of its files, and a replay of the accounts' changes.
 func (h history) verify(db *database) (history, error) {
 	matching, err := h.match(db)
 	if err != nil {
 		return nil, err
 	}
-	return matching, db.Verify(context.Background())
+	if err := db.Verify(context.Background()); err != nil {
+		return nil, err
+	}
+	return matching, replayAccounts(persist.StoreOf(db))
 }
 
 // A commit is the writes of one transaction, or a single write, and the state that they lead to.

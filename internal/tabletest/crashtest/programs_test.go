@@ -93,6 +93,14 @@ func (a adapter[K, M, R, P]) Read() (rows map[K]M, err error) {
 	return rows, nil
 }
 
+func toFirst(m account) (first.Account, uint64) {
+	return first.Account{ID: m.ID, Name: m.Name, Group: m.Group, Balance: m.Balance, Note: m.Note}, m.ID
+}
+
+func fromFirst(r first.Account) (account, uint64) {
+	return account{r.ID, r.Name, r.Group, r.Balance, r.Note}, r.ID
+}
+
 func openFirst(opts ...wt.Option) (*database, error) {
 	db, err := first.OpenDB(storeDir, opts...)
 	if err != nil {
@@ -100,8 +108,7 @@ func openFirst(opts ...wt.Option) (*database, error) {
 	}
 	bind := func(a first.AccountWriter, e first.EntryWriter) tables {
 		return tables{
-			adapt(a, func(m account) (first.Account, uint64) { return first.Account(m), m.ID },
-				func(r first.Account) (account, uint64) { return account(r), r.ID },
+			adapt(a, toFirst, fromFirst,
 				a.All(), a.ByName(), a.ByGroup(), a.ByBalance()),
 			adapt(e, func(m entry) (first.Entry, string) { return first.Entry(m), m.Ref },
 				func(r first.Entry) (entry, uint32) { return entry(r), r.Code },
@@ -124,6 +131,7 @@ type (
 		Group uint8
 		Cents int64
 		Note  string
+		Rev   uint64
 	}
 	wideEntry = struct {
 		Code   uint32
@@ -133,7 +141,7 @@ type (
 )
 
 func toCents(m account) centsAccount {
-	return centsAccount{m.ID, m.Name, m.Group, m.Balance + centsOffset, m.Note}
+	return centsAccount{m.ID, m.Name, m.Group, m.Balance + centsOffset, m.Note, 0}
 }
 
 func fromCents(r centsAccount) (account, uint64) {

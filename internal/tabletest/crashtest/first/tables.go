@@ -3,13 +3,14 @@ package first
 
 //go:generate go tool worktablegen
 
-// Account has a congee primary key.
+// Account has a congee primary key, and keeps history.
 type Account struct {
-	ID      uint64 `wt:"pk,auto,backend=congee,persist"`
+	ID      uint64 `wt:"pk,auto,backend=congee,persist,history=24h"`
 	Name    string `wt:"unique,backend=arctic"`
 	Group   uint8  `wt:"index,backend=btree"`
 	Balance int64  `wt:"index,persist=false"`
 	Note    string
+	Rev     uint64 `wt:"revision"`
 }
 
 // Entry has an arctic primary key.

@@ -6,6 +6,7 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
 // This fails to compile if the runtime is not the one that the file was generated for.
@@ -145,6 +146,8 @@ type AccountReader interface {
 	ByName() impl.Text[Account, string, impl.Query[Account]]
 	ByGroup() impl.Field[Account, uint8, impl.Query[Account]]
 	ByBalance() impl.Field[Account, int64, impl.Query[Account]]
+	Revision() uint64
+	History(key uint64) iter.Seq[wt.Change[Account]]
 }
 
 // AccountWriter reads and writes the Account table of a database or a transaction.
@@ -157,6 +160,8 @@ type AccountWriter interface {
 	Update(row Account) error
 	Modify(key uint64, change func(*Account) error) error
 	Delete(key uint64) error
+	UpdateIf(row Account) (uint64, error)
+	DeleteIf(key uint64, revision uint64) error
 }
 
 // DBAccountView is the Account table of a view.
@@ -227,6 +232,16 @@ func (t DBAccountView) ByBalance() impl.Field[Account, int64, impl.Query[Account
 	return impl.NewField(t.table.By(3), impl.Int[int64], impl.Last[Account])
 }
 
+// Revision returns that of the table's last commit, deletes included.
+func (t DBAccountView) Revision() uint64 {
+	return impl.Revision(&t.table)
+}
+
+// History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
+func (t DBAccountView) History(key uint64) iter.Seq[wt.Change[Account]] {
+	return impl.History(&t.table, key)
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t DBAccountTable) Insert(row Account) (uint64, error) {
@@ -259,8 +274,19 @@ func (t DBAccountTable) Delete(key uint64) error {
 	return t.table.Delete(key)
 }
 
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+func (t DBAccountTable) UpdateIf(row Account) (uint64, error) {
+	return impl.UpdateIf(&t.table, row)
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+func (t DBAccountTable) DeleteIf(key uint64, revision uint64) error {
+	return impl.DeleteIf(&t.table, key, revision)
+}
+
 var dbAccountDef = impl.Def[Account, uint64]{
-	Schema: `{"name":"Account","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Group","type":{"kind":"uint8"}},{"name":"Balance","type":{"kind":"int64"}},{"name":"Note","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Group","fields":[["Group"]],"backend":"btree","persist":true},{"name":"Balance","fields":[["Balance"]],"backend":"arctic"}]}`,
+	Schema: `{"name":"Account","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Group","type":{"kind":"uint8"}},{"name":"Balance","type":{"kind":"int64"}},{"name":"Note","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Group","fields":[["Group"]],"backend":"btree","persist":true},{"name":"Balance","fields":[["Balance"]],"backend":"arctic"}],"revision":["Rev"],"history":86400000000000}`,
 	Encode: dbEncodeAccount,
 	Decode: dbDecodeAccount,
 	Key: func(row Account) uint64 {
@@ -286,6 +312,7 @@ func dbEncodeAccount(e *impl.Encoder, row Account) {
 	if e.FailedAt("Note") {
 		return
 	}
+	e.Uint64(row.Rev)
 }
 
 func dbDecodeAccount(encoded string, row *Account) {
@@ -295,6 +322,7 @@ func dbDecodeAccount(encoded string, row *Account) {
 	row.Group = d.Uint8()
 	row.Balance = d.Int64()
 	row.Note = d.Str()
+	row.Rev = d.Uint64()
 }
 
 // EntryReader reads the Entry table of a database, a view or a transaction.
@@ -439,11 +467,12 @@ func dbDecodeEntry(encoded string, row *Entry) {
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
-		ID      uint64 `wt:"pk,auto,backend=congee,persist"`
+		ID      uint64 `wt:"pk,auto,backend=congee,persist,history=24h"`
 		Name    string `wt:"unique,backend=arctic"`
 		Group   uint8  `wt:"index,backend=btree"`
 		Balance int64  `wt:"index,persist=false"`
 		Note    string
+		Rev     uint64 `wt:"revision"`
 	} = Account{}
 	_ struct {
 		Ref    string `wt:"pk,backend=arctic,persist"`

@@ -6,6 +6,7 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
 // This fails to compile if the runtime is not the one that the file was generated for.
@@ -144,6 +145,8 @@ type AccountReader interface {
 	ByID() impl.Field[Account, uint64, impl.Query[Account]]
 	ByName() impl.Text[Account, string, impl.Query[Account]]
 	ByGroup() impl.Field[Account, uint8, impl.Query[Account]]
+	Revision() uint64
+	History(key uint64) iter.Seq[wt.Change[Account]]
 }
 
 // AccountWriter reads and writes the Account table of a database or a transaction.
@@ -156,6 +159,8 @@ type AccountWriter interface {
 	Update(row Account) error
 	Modify(key uint64, change func(*Account) error) error
 	Delete(key uint64) error
+	UpdateIf(row Account) (uint64, error)
+	DeleteIf(key uint64, revision uint64) error
 }
 
 // DBAccountView is the Account table of a view.
@@ -221,6 +226,16 @@ func (t DBAccountView) ByGroup() impl.Field[Account, uint8, impl.Query[Account]]
 	return impl.NewField(t.table.By(2), impl.Uint[uint8], impl.Last[Account])
 }
 
+// Revision returns that of the table's last commit, deletes included.
+func (t DBAccountView) Revision() uint64 {
+	return impl.Revision(&t.table)
+}
+
+// History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
+func (t DBAccountView) History(key uint64) iter.Seq[wt.Change[Account]] {
+	return impl.History(&t.table, key)
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t DBAccountTable) Insert(row Account) (uint64, error) {
@@ -253,8 +268,19 @@ func (t DBAccountTable) Delete(key uint64) error {
 	return t.table.Delete(key)
 }
 
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+func (t DBAccountTable) UpdateIf(row Account) (uint64, error) {
+	return impl.UpdateIf(&t.table, row)
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+func (t DBAccountTable) DeleteIf(key uint64, revision uint64) error {
+	return impl.DeleteIf(&t.table, key, revision)
+}
+
 var dbAccountDef = impl.Def[Account, uint64]{
-	Schema: `{"name":"Account","version":2,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Group","type":{"kind":"uint8"}},{"name":"Cents","type":{"kind":"int64"}},{"name":"Note","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Group","fields":[["Group"]],"backend":"btree","persist":true}]}`,
+	Schema: `{"name":"Account","version":2,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Group","type":{"kind":"uint8"}},{"name":"Cents","type":{"kind":"int64"}},{"name":"Note","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Group","fields":[["Group"]],"backend":"btree","persist":true}],"revision":["Rev"],"history":86400000000000}`,
 	Encode: dbEncodeAccount,
 	Decode: dbDecodeAccount,
 	Key: func(row Account) uint64 {
@@ -280,6 +306,7 @@ func dbEncodeAccount(e *impl.Encoder, row Account) {
 	if e.FailedAt("Note") {
 		return
 	}
+	e.Uint64(row.Rev)
 }
 
 func dbDecodeAccount(encoded string, row *Account) {
@@ -289,6 +316,7 @@ func dbDecodeAccount(encoded string, row *Account) {
 	row.Group = d.Uint8()
 	row.Cents = d.Int64()
 	row.Note = d.Str()
+	row.Rev = d.Uint64()
 }
 
 // EntryReader reads the Entry table of a database, a view or a transaction.
@@ -433,11 +461,12 @@ func dbDecodeEntry(encoded string, row *Entry) {
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
-		ID    uint64 `wt:"pk,auto,backend=congee,persist,version=2"`
+		ID    uint64 `wt:"pk,auto,backend=congee,persist,history=24h,version=2"`
 		Name  string `wt:"unique,backend=arctic"`
 		Group uint8  `wt:"index,backend=btree"`
 		Cents int64
 		Note  string
+		Rev   uint64 `wt:"revision"`
 	} = Account{}
 	_ struct {
 		Code   uint32 `wt:"pk,backend=btree,persist"`

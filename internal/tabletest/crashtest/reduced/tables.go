@@ -5,9 +5,10 @@ package reduced
 
 // Customer is unchanged.
 type Customer struct {
-	ID    uint64 `wt:"pk,auto,backend=congee,persist,version=2"`
+	ID    uint64 `wt:"pk,auto,backend=congee,persist,history=24h,version=2"`
 	Name  string `wt:"unique,backend=btree"`
 	Group uint8
 	Cents int64 `wt:"index,backend=arctic"`
 	Note  string
+	Rev   uint64 `wt:"revision"`
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
 // This fails to compile if the runtime is not the one that the file was generated for.
@@ -135,6 +136,8 @@ type CustomerReader interface {
 	ByID() impl.Field[Customer, uint64, impl.Query[Customer]]
 	ByName() impl.Text[Customer, string, impl.Query[Customer]]
 	ByCents() impl.Field[Customer, int64, impl.Query[Customer]]
+	Revision() uint64
+	History(key uint64) iter.Seq[wt.Change[Customer]]
 }
 
 // CustomerWriter reads and writes the Customer table of a database or a transaction.
@@ -147,6 +150,8 @@ type CustomerWriter interface {
 	Update(row Customer) error
 	Modify(key uint64, change func(*Customer) error) error
 	Delete(key uint64) error
+	UpdateIf(row Customer) (uint64, error)
+	DeleteIf(key uint64, revision uint64) error
 }
 
 // DBCustomerView is the Customer table of a view.
@@ -212,6 +217,16 @@ func (t DBCustomerView) ByCents() impl.Field[Customer, int64, impl.Query[Custome
 	return impl.NewField(t.table.By(2), impl.Int[int64], impl.Last[Customer])
 }
 
+// Revision returns that of the table's last commit, deletes included.
+func (t DBCustomerView) Revision() uint64 {
+	return impl.Revision(&t.table)
+}
+
+// History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
+func (t DBCustomerView) History(key uint64) iter.Seq[wt.Change[Customer]] {
+	return impl.History(&t.table, key)
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t DBCustomerTable) Insert(row Customer) (uint64, error) {
@@ -244,8 +259,19 @@ func (t DBCustomerTable) Delete(key uint64) error {
 	return t.table.Delete(key)
 }
 
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+func (t DBCustomerTable) UpdateIf(row Customer) (uint64, error) {
+	return impl.UpdateIf(&t.table, row)
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+func (t DBCustomerTable) DeleteIf(key uint64, revision uint64) error {
+	return impl.DeleteIf(&t.table, key, revision)
+}
+
 var dbCustomerDef = impl.Def[Customer, uint64]{
-	Schema: `{"name":"Customer","version":2,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Group","type":{"kind":"uint8"}},{"name":"Cents","type":{"kind":"int64"}},{"name":"Note","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"btree","unique":true,"persist":true},{"name":"Cents","fields":[["Cents"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Customer","version":2,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Group","type":{"kind":"uint8"}},{"name":"Cents","type":{"kind":"int64"}},{"name":"Note","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"btree","unique":true,"persist":true},{"name":"Cents","fields":[["Cents"]],"backend":"arctic","persist":true}],"revision":["Rev"],"history":86400000000000}`,
 	Encode: dbEncodeCustomer,
 	Decode: dbDecodeCustomer,
 	Key: func(row Customer) uint64 {
@@ -271,6 +297,7 @@ func dbEncodeCustomer(e *impl.Encoder, row Customer) {
 	if e.FailedAt("Note") {
 		return
 	}
+	e.Uint64(row.Rev)
 }
 
 func dbDecodeCustomer(encoded string, row *Customer) {
@@ -280,15 +307,17 @@ func dbDecodeCustomer(encoded string, row *Customer) {
 	row.Group = d.Uint8()
 	row.Cents = d.Int64()
 	row.Note = d.Str()
+	row.Rev = d.Uint64()
 }
 
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
-		ID    uint64 `wt:"pk,auto,backend=congee,persist,version=2"`
+		ID    uint64 `wt:"pk,auto,backend=congee,persist,history=24h,version=2"`
 		Name  string `wt:"unique,backend=btree"`
 		Group uint8
 		Cents int64 `wt:"index,backend=arctic"`
 		Note  string
+		Rev   uint64 `wt:"revision"`
 	} = Customer{}
 )

@@ -5,11 +5,12 @@ package renamed
 
 // Customer was called Account.
 type Customer struct {
-	ID    uint64 `wt:"pk,auto,backend=congee,persist,version=2"`
+	ID    uint64 `wt:"pk,auto,backend=congee,persist,history=24h,version=2"`
 	Name  string `wt:"unique,backend=btree"`
 	Group uint8
 	Cents int64 `wt:"index,backend=arctic"`
 	Note  string
+	Rev   uint64 `wt:"revision"`
 }
 
 // Entry is unchanged.
