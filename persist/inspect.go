@@ -117,8 +117,9 @@ type census struct {
 	indexes []IndexInfo
 }
 
-func (c *census) Begin(uint32, uint64) {}
-func (c *census) Row(uint32, string)   { c.rows.Add(1) }
+func (c *census) Begin(uint32, uint64)  {}
+func (c *census) Row(uint32, string)    {}
+func (c *census) Loaded(links []uint32) { c.rows.Add(int64(len(links))) }
 
 func (c *census) Index(number int, entries index.Map) {
 	c.indexes[number].Entries = int64(entries.Len())

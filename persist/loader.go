@@ -12,8 +12,8 @@ import (
 // A Loader receives a table's final state, with the log's tail applied. Borrowed strings are good
 // only during the call.
 //
-// A Loader of this module may also have the method Index(number int, entries index.Map). That then gets
-// each checkpointed index whole, whatever its backend, in place of Congee, Arctic and Sorted.
+// A Loader of this module may also be a table.Loader. Its method Index then gets each checkpointed index
+// whole, whatever its backend, in place of Congee, Arctic and Sorted.
 type Loader interface {
 	// Begin comes first. Every link is below links.
 	Begin(links uint32, auto uint64)
@@ -36,6 +36,8 @@ func adapt(l Loader) table.Loader {
 
 // byBackend hands each index to the Loader's method for its backend.
 type byBackend struct{ Loader }
+
+func (byBackend) Loaded([]uint32) {}
 
 func (l byBackend) Index(number int, entries index.Map) {
 	switch entries := entries.(type) {

@@ -67,22 +67,19 @@ func (c *contents) freeVacantLinks() {
 // rowsPerCheck is how often a long loop looks at its context.
 const rowsPerCheck = 4096
 
-// build fills the chosen indexes, and the guesses of all, from rows that no one else can see yet. It
-// runs alongside at the same time.
-func (c *contents) build(ctx context.Context, alongside func(), chosen func(*tableIndex) bool) error {
+// build fills the indexes, their guesses and the vacant links from rows that no one else can see yet.
+func (c *contents) build(ctx context.Context) error {
 	var builds errgroup.Group
 	for _, x := range c.indexes {
 		builds.Go(func() error {
-			if chosen(x) {
-				if err := c.buildIndex(ctx, x); err != nil {
-					return err
-				}
+			if err := c.buildIndex(ctx, x); err != nil {
+				return err
 			}
 			c.buildGuesses(x)
 			return nil
 		})
 	}
-	alongside()
+	c.freeVacantLinks()
 	return builds.Wait()
 }
 

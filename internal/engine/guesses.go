@@ -141,29 +141,40 @@ func (c *contents) growGuesses(s *Scratch, inserted int) {
 
 // fillGuesses adds the rows of some more links, and reports whether that was all of them.
 func (c *contents) fillGuesses(s *Scratch, x *tableIndex, g *guessTable, links int) (done bool) {
-	var hashes [fillStep]uint64
-	var found [fillStep]uint32
+	var some [fillStep]uint32
 	for ; links > 0 && g.filled < c.links.end(); links -= fillStep {
-		n := 0
-		for end := g.filled + min(fillStep, c.links.end()-g.filled); g.filled < end; g.filled++ {
-			v := c.current.load(g.filled)
-			if v == nil {
-				continue
-			}
-			if key, ok, _ := x.onlyKey(&s.probe, v.row()); ok {
-				hashes[n], found[n] = x.hash(key), g.filled
-				n++
-			}
+		n := min(fillStep, c.links.end()-g.filled)
+		for i := range n {
+			some[i] = g.filled + i
 		}
-		// Loading every window first lets their cache misses overlap.
-		for _, hash := range hashes[:n] {
-			atomic.LoadUint32(&g.window(hash)[0])
-		}
-		for i, hash := range hashes[:n] {
-			g.add(hash, found[i])
-		}
+		c.addGuesses(s, x, g, some[:n])
+		g.filled += n
 	}
 	return g.filled >= c.links.end()
+}
+
+// addGuesses adds the rows of up to fillStep links.
+func (c *contents) addGuesses(s *Scratch, x *tableIndex, g *guessTable, links []uint32) {
+	var hashes [fillStep]uint64
+	var found [fillStep]uint32
+	n := 0
+	for _, link := range links {
+		v := c.current.load(link)
+		if v == nil {
+			continue
+		}
+		if key, ok, _ := x.onlyKey(&s.probe, v.row()); ok {
+			hashes[n], found[n] = x.hash(key), link
+			n++
+		}
+	}
+	// Loading every window first lets their cache misses overlap.
+	for _, hash := range hashes[:n] {
+		atomic.LoadUint32(&g.window(hash)[0])
+	}
+	for i, hash := range hashes[:n] {
+		g.add(hash, found[i])
+	}
 }
 
 // buildGuesses is for contents that no one else can see yet.

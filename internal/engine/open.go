@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/worktable/worktable/artfork/arctic"
-	"github.com/worktable/worktable/artfork/congee"
-	"github.com/worktable/worktable/internal/index"
+	"golang.org/x/sync/errgroup"
+
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
@@ -87,37 +86,14 @@ func (t *Table) finishLoad(ctx context.Context) error {
 	if t.revised {
 		t.revision = store.Revision(t.number)
 	}
-	count := func() {
-		for link, v := range c.rows {
-			lane := t.laneOf(link)
-			lane.rows++
-			lane.bytes += int64(v.size)
-		}
+	if t.rowCount() < int(c.links.end()) {
 		c.freeVacantLinks()
 	}
-	return c.build(ctx, count, func(x *tableIndex) bool { return x.number > 0 && !x.Persist })
-}
-
-// A loader receives a table's stored state, before anyone else can see the table.
-type loader struct{ table *Table }
-
-func (l loader) Begin(links uint32, auto uint64) {
-	l.table.contents.Load().links.next.Store(uint64(links))
-	l.table.auto.Store(auto)
-}
-
-func (l loader) Row(link uint32, row string) {
-	l.table.contents.Load().current.slot(link).Store(newVersion(row))
-}
-
-func (l loader) Index(number int, entries index.Map) {
-	l.table.contents.Load().indexes[number].use(entries)
-}
-
-func (l loader) Congee(number int, tree *congee.Tree) { l.Index(number, tree) }
-
-func (l loader) Arctic(number int, tree *arctic.Tree) { l.Index(number, tree) }
-
-func (l loader) Sorted(number int, key string, link uint32) {
-	l.table.contents.Load().indexes[number].entries.(index.Appender).Append(key, link)
+	var builds errgroup.Group
+	for _, x := range c.indexes[1:] {
+		if !x.Persist {
+			builds.Go(func() error { return c.buildIndex(ctx, x) })
+		}
+	}
+	return builds.Wait()
 }

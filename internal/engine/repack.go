@@ -77,7 +77,7 @@ func (t *Table) repack(ctx context.Context) error {
 		packed.current.slot(link).Store(copied)
 		packed.links.next.Store(max(packed.links.next.Load(), uint64(link)+1))
 	}
-	err := packed.build(context.WithoutCancel(ctx), packed.freeVacantLinks, func(*tableIndex) bool { return true })
+	err := packed.build(context.WithoutCancel(ctx))
 	if err != nil {
 		// The old links no longer match the log's, so no write may follow.
 		t.gate.refusal = t.Errorf("%w: repacking: %w", errs.ErrFailed, err)

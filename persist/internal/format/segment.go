@@ -16,6 +16,7 @@ const (
 
 	// maxOpenSegments bounds the files that one PageReader holds open.
 	maxOpenSegments = 64
+	readAheadBytes  = 128 << 10
 )
 
 // A Lineage marks the segments of a store and of the copies made from it. The page directory tells
@@ -112,6 +113,7 @@ type PageReader struct {
 	dir     Dir
 	open    map[uint64]source
 	stored  []byte
+	ahead   Address // what stored holds after ReadAhead
 	decoder PageDecoder
 }
 
@@ -151,14 +153,50 @@ func (r *PageReader) Stored(at Address) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.stored = resize(r.stored, int(at.Size))
-	if err := src.readAt(r.stored, at.Offset); err != nil {
-		return nil, err
+	var page []byte
+	if r.ahead.holds(at) {
+		page = r.stored[at.Offset-r.ahead.Offset:][:at.Size]
+	} else {
+		r.stored, r.ahead = resize(r.stored, int(at.Size)), Address{}
+		page = r.stored
+		if err := src.readAt(page, at.Offset); err != nil {
+			return nil, err
+		}
 	}
-	if le.Uint32(r.stored) != at.Checksum || Checksum(0, r.stored[checksumSize:]) != at.Checksum {
+	if le.Uint32(page) != at.Checksum || Checksum(0, page[checksumSize:]) != at.Checksum {
 		return nil, errs.Corrupt(src.path, at.Offset, "a page fails its checksum")
 	}
-	return r.stored, nil
+	return page, nil
+}
+
+func (a Address) end() int64 { return a.Offset + int64(a.Size) }
+
+func (a Address) holds(b Address) bool {
+	return a.Segment == b.Segment && a.Offset <= b.Offset && b.end() <= a.end()
+}
+
+// ReadAhead reads the first of the pages with one call, as far as they follow each other in a segment.
+func (r *PageReader) ReadAhead(pages []Page) error {
+	span := pages[0].Address
+	if r.ahead.holds(span) {
+		return nil
+	}
+	for _, p := range pages[1:] {
+		if p.Segment != span.Segment || p.Offset != span.end() || span.Size+p.Size > readAheadBytes {
+			break
+		}
+		span.Size += p.Size
+	}
+	src, err := r.segment(span.Segment)
+	if err != nil {
+		return err
+	}
+	r.stored, r.ahead = resize(r.stored, int(span.Size)), Address{}
+	if err := src.readAt(r.stored, span.Offset); err != nil {
+		return err
+	}
+	r.ahead = span
+	return nil
 }
 
 // Rows returns the rows of a page.

@@ -17,6 +17,9 @@ type Loader interface {
 	Begin(links uint32, auto uint64)
 	// Row is called once for each row, which is good only during the call, and concurrently for different links.
 	Row(link uint32, row string)
+	// Loaded follows each batch of calls of Row, with their links, so that more work on those rows finds
+	// them in the processor's cache. It is concurrent like Row.
+	Loaded(links []uint32)
 	// Index hands over a checkpointed index, concurrently with Row and with other indexes.
 	Index(number int, entries index.Map)
 }
@@ -25,6 +28,7 @@ type Loader interface {
 const (
 	sharePages   = 64
 	shareChanges = sharePages * defaultPageRows
+	batchRows    = 128 // for Loaded
 )
 
 // LoadUnits returns the ticks of a Load, apart from those of rebuilding a stale index.
@@ -159,11 +163,20 @@ func (l *load) loadRows(pages []format.Page, changes changeList) error {
 	in, d, units := <-l.readers, newDiffer(l.table), int64(len(changes))
 	defer func() { l.readers <- in }()
 	defer in.Close()
+	batch := make([]uint32, 0, batchRows)
 	visit := func(link uint32, row string) error {
 		l.to.Row(link, row)
+		batch = append(batch, link)
+		if len(batch) == batchRows {
+			l.to.Loaded(batch)
+			batch = batch[:0]
+		}
 		return nil
 	}
-	for _, p := range pages {
+	for i, p := range pages {
+		if err := in.ReadAhead(pages[i:]); err != nil {
+			return err
+		}
 		rows, err := in.Rows(p, l.table.Plan)
 		if err == nil {
 			err = overlay(rows, changes.takeBelow(p.Last+1), d, visit)
@@ -176,6 +189,7 @@ func (l *load) loadRows(pages []format.Page, changes changeList) error {
 	if err := overlay(nil, changes, d, visit); err != nil {
 		return err
 	}
+	l.to.Loaded(batch)
 	l.mu.Lock()
 	for i := range l.deltas {
 		l.deltas[i].take(&d.deltas[i])

@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/worktable/worktable/artfork/arctic"
+	"github.com/worktable/worktable/artfork/congee"
+	"github.com/worktable/worktable/internal/index"
+)
+
+// A loader receives a table's stored state, before anyone else can see the table.
+type loader struct{ table *Table }
+
+func (l loader) Begin(links uint32, auto uint64) {
+	c := l.table.contents.Load()
+	c.links.next.Store(uint64(links))
+	l.table.auto.Store(auto)
+	for _, x := range c.indexes {
+		if x.guesses.used && links > 0 {
+			x.guesses.table.Store(newGuessTable(links))
+		}
+	}
+}
+
+func (l loader) Row(link uint32, row string) {
+	l.table.contents.Load().current.slot(link).Store(newVersion(row))
+}
+
+// Loaded counts rows and adds their guesses, which spares reading the whole table again for each.
+func (l loader) Loaded(links []uint32) {
+	t, c, s := l.table, l.table.contents.Load(), borrowScratch()
+	defer s.giveBack()
+	var rows, bytes [maxLanes]int
+	for _, link := range links {
+		if v := c.current.load(link); v != nil {
+			rows[t.laneNumber(link)]++
+			bytes[t.laneNumber(link)] += int(v.size)
+		}
+	}
+	for i := range t.lanes {
+		lane := &t.lanes[i]
+		lane.Lock()
+		lane.rows, lane.bytes = lane.rows+rows[i], lane.bytes+int64(bytes[i])
+		lane.Unlock()
+	}
+	for _, x := range c.indexes {
+		if x.guesses.used {
+			for some := range slices.Chunk(links, fillStep) {
+				c.addGuesses(s, x, x.guesses.table.Load(), some)
+			}
+		}
+	}
+}
+
+func (l loader) Index(number int, entries index.Map) {
+	l.table.contents.Load().indexes[number].use(entries)
+}
+
+func (l loader) Congee(number int, tree *congee.Tree) { l.Index(number, tree) }
+
+func (l loader) Arctic(number int, tree *arctic.Tree) { l.Index(number, tree) }
+
+func (l loader) Sorted(number int, key string, link uint32) {
+	l.table.contents.Load().indexes[number].entries.(index.Appender).Append(key, link)
+}
