@@ -3,8 +3,10 @@
 package operated
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 	"math/big"
 	"net"
 	"net/netip"
@@ -52,6 +54,7 @@ type DBTx struct {
 	Coded   DBCodedTable
 
 	tables dbTables
+	scope  impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -69,17 +72,21 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{scope: scope}
+	dbBind(&view.tables, scope)
+	view.User.dbBoundUser = &view.tables.User
+	view.Post.dbBoundPost = &view.tables.Post
+	view.Session.dbBoundSession = &view.tables.Session
+	view.Sample.dbBoundSample = &view.tables.Sample
+	view.Derived.dbBoundDerived = &view.tables.Derived
+	view.Coded.dbBoundCoded = &view.tables.Coded
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.User.table = &view.tables.User
-	view.Post.table = &view.tables.Post
-	view.Session.table = &view.tables.Session
-	view.Sample.table = &view.tables.Sample
-	view.Derived.table = &view.tables.Derived
-	view.Coded.table = &view.tables.Coded
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -87,51 +94,86 @@ func (view *DBView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{scope: scope}
+	dbBind(&tx.tables, scope)
+	tx.User.dbBoundUser = &tx.tables.User
+	tx.Post.dbBoundPost = &tx.tables.Post
+	tx.Session.dbBoundSession = &tx.tables.Session
+	tx.Sample.dbBoundSample = &tx.tables.Sample
+	tx.Derived.dbBoundDerived = &tx.tables.Derived
+	tx.Coded.dbBoundCoded = &tx.tables.Coded
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.User.table = &tx.tables.User
-		tx.Post.table = &tx.tables.Post
-		tx.Session.table = &tx.tables.Session
-		tx.Sample.table = &tx.tables.Sample
-		tx.Derived.table = &tx.tables.Derived
-		tx.Coded.table = &tx.tables.Coded
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	User    impl.Table[User, uint64]
-	Post    impl.Table[Post, int32]
-	Session impl.Table[Session, string]
-	Sample  impl.Table[Sample, [16]byte]
-	Derived impl.Table[Derived, string]
-	Coded   impl.Table[Coded, int]
+	User    dbBoundUser
+	Post    dbBoundPost
+	Session dbBoundSession
+	Sample  dbBoundSample
+	Derived dbBoundDerived
+	Coded   dbBoundCoded
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.User = impl.Bind(scope, 0, &dbUserDef)
-	tables.Post = impl.Bind(scope, 1, &dbPostDef)
-	tables.Session = impl.Bind(scope, 2, &dbSessionDef)
-	tables.Sample = impl.Bind(scope, 3, &dbSampleDef)
-	tables.Derived = impl.Bind(scope, 4, &dbDerivedDef)
-	tables.Coded = impl.Bind(scope, 5, &dbCodedDef)
+	tables.User.dbTableRef = impl.RefOf(scope, 0)
+	tables.User.table = impl.Bind(scope, 0, &dbUserDef)
+	tables.Post.dbTableRef = impl.RefOf(scope, 1)
+	tables.Post.table = impl.Bind(scope, 1, &dbPostDef)
+	tables.Session.dbTableRef = impl.RefOf(scope, 2)
+	tables.Session.table = impl.Bind(scope, 2, &dbSessionDef)
+	tables.Sample.dbTableRef = impl.RefOf(scope, 3)
+	tables.Sample.table = impl.Bind(scope, 3, &dbSampleDef)
+	tables.Derived.dbTableRef = impl.RefOf(scope, 4)
+	tables.Derived.table = impl.Bind(scope, 4, &dbDerivedDef)
+	tables.Coded.dbTableRef = impl.RefOf(scope, 5)
+	tables.Coded.table = impl.Bind(scope, 5, &dbCodedDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.User.table = &db.tables.User
-	db.Post.table = &db.tables.Post
-	db.Session.table = &db.tables.Session
-	db.Sample.table = &db.tables.Sample
-	db.Derived.table = &db.tables.Derived
-	db.Coded.table = &db.tables.Coded
+	db.User.dbBoundUser = &db.tables.User
+	db.Post.dbBoundPost = &db.tables.Post
+	db.Session.dbBoundSession = &db.tables.Session
+	db.Sample.dbBoundSample = &db.tables.Sample
+	db.Derived.dbBoundDerived = &db.tables.Derived
+	db.Coded.dbBoundCoded = &db.tables.Coded
 	return db
 }
 
@@ -147,6 +189,8 @@ type UserReader interface {
 	ByPassword() impl.Text[User, string, impl.Query[User]]
 	ByLoginSecret() impl.Text[User, string, impl.Query[User]]
 	ByLoginFrom() impl.Field[User, netip.Addr, impl.Query[User]]
+	Revision() uint64
+	History(key uint64) iter.Seq[wt.Change[User]]
 }
 
 // UserWriter reads and writes the User table of a database or a transaction.
@@ -159,16 +203,23 @@ type UserWriter interface {
 	Update(row User) error
 	Modify(key uint64, change func(*User) error) error
 	Delete(key uint64) error
+	UpdateIf(row User) (uint64, error)
+	DeleteIf(key uint64, revision uint64) error
 }
 
 // DBUserView is the User table of a view.
 type DBUserView struct {
-	table *impl.Table[User, uint64]
+	*dbBoundUser
 }
 
 // DBUserTable is the User table of a database or a transaction.
 type DBUserTable struct {
 	DBUserView
+}
+
+type dbBoundUser struct {
+	dbTableRef
+	table impl.Table[User, uint64]
 }
 
 var (
@@ -187,7 +238,7 @@ func (t DBUserView) Get(key uint64) (row User, ok bool) {
 
 // GetByEmail returns the row with this Email.
 func (t DBUserView) GetByEmail(email string) (row User, ok bool) {
-	encoded, ok := t.table.Arctic(1, impl.String(email))
+	encoded, ok := t.table.ArcticString(1, email)
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -236,6 +287,16 @@ func (t DBUserView) ByLoginFrom() impl.Field[User, netip.Addr, impl.Query[User]]
 	return impl.NewField(t.table.By(5), impl.Addr, impl.Last[User])
 }
 
+// Revision returns that of the table's last commit, deletes included.
+func (t DBUserView) Revision() uint64 {
+	return impl.Revision(&t.table)
+}
+
+// History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
+func (t DBUserView) History(key uint64) iter.Seq[wt.Change[User]] {
+	return impl.History(&t.table, key)
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t DBUserTable) Insert(row User) (uint64, error) {
@@ -266,6 +327,17 @@ func (t DBUserTable) Modify(key uint64, change func(*User) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBUserTable) Delete(key uint64) error {
 	return t.table.Delete(key)
+}
+
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+func (t DBUserTable) UpdateIf(row User) (uint64, error) {
+	return impl.UpdateIf(&t.table, row)
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+func (t DBUserTable) DeleteIf(key uint64, revision uint64) error {
+	return impl.DeleteIf(&t.table, key, revision)
 }
 
 var dbUserDef = impl.Def[User, uint64]{
@@ -344,12 +416,17 @@ type PostWriter interface {
 
 // DBPostView is the Post table of a view.
 type DBPostView struct {
-	table *impl.Table[Post, int32]
+	*dbBoundPost
 }
 
 // DBPostTable is the Post table of a database or a transaction.
 type DBPostTable struct {
 	DBPostView
+}
+
+type dbBoundPost struct {
+	dbTableRef
+	table impl.Table[Post, int32]
 }
 
 var (
@@ -368,7 +445,7 @@ func (t DBPostView) Get(key int32) (row Post, ok bool) {
 
 // GetBySlug returns the row with this Slug.
 func (t DBPostView) GetBySlug(slug string) (row Post, ok bool) {
-	encoded, ok := t.table.Hash(1, impl.String(slug))
+	encoded, ok := t.table.ArcticString(1, slug)
 	if ok {
 		dbDecodePost(encoded, &row)
 	}
@@ -537,12 +614,17 @@ type SessionWriter interface {
 
 // DBSessionView is the Session table of a view.
 type DBSessionView struct {
-	table *impl.Table[Session, string]
+	*dbBoundSession
 }
 
 // DBSessionTable is the Session table of a database or a transaction.
 type DBSessionTable struct {
 	DBSessionView
+}
+
+type dbBoundSession struct {
+	dbTableRef
+	table impl.Table[Session, string]
 }
 
 var (
@@ -661,7 +743,7 @@ type SampleReader interface {
 	Len() int
 	All() wt.Query[Sample]
 	ByID() impl.Field[Sample, [16]byte, impl.Query[Sample]]
-	ByPrefix() impl.Field[Sample, netip.Prefix, impl.Query[Sample]]
+	ByPrefix() impl.Network[Sample, netip.Prefix, impl.Query[Sample]]
 }
 
 // SampleWriter reads and writes the Sample table of a database or a transaction.
@@ -678,12 +760,17 @@ type SampleWriter interface {
 
 // DBSampleView is the Sample table of a view.
 type DBSampleView struct {
-	table *impl.Table[Sample, [16]byte]
+	*dbBoundSample
 }
 
 // DBSampleTable is the Sample table of a database or a transaction.
 type DBSampleTable struct {
 	DBSampleView
+}
+
+type dbBoundSample struct {
+	dbTableRef
+	table impl.Table[Sample, [16]byte]
 }
 
 var (
@@ -693,7 +780,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBSampleView) Get(key [16]byte) (row Sample, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.Bytes(key[:]))
+	encoded, ok := t.table.Congee(0, impl.Bytes(key[:]))
 	if ok {
 		dbDecodeSample(encoded, &row)
 	}
@@ -718,8 +805,8 @@ func (t DBSampleView) ByID() impl.Field[Sample, [16]byte, impl.Query[Sample]] {
 }
 
 // ByPrefix starts a query in the order of Prefix.
-func (t DBSampleView) ByPrefix() impl.Field[Sample, netip.Prefix, impl.Query[Sample]] {
-	return impl.NewField(t.table.By(1), impl.Prefix, impl.Last[Sample])
+func (t DBSampleView) ByPrefix() impl.Network[Sample, netip.Prefix, impl.Query[Sample]] {
+	return impl.Network[Sample, netip.Prefix, impl.Query[Sample]]{Field: impl.NewField(t.table.By(1), impl.Prefix, impl.Last[Sample])}
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -1021,12 +1108,17 @@ type DerivedWriter interface {
 
 // DBDerivedView is the Derived table of a view.
 type DBDerivedView struct {
-	table *impl.Table[Derived, string]
+	*dbBoundDerived
 }
 
 // DBDerivedTable is the Derived table of a database or a transaction.
 type DBDerivedTable struct {
 	DBDerivedView
+}
+
+type dbBoundDerived struct {
+	dbTableRef
+	table impl.Table[Derived, string]
 }
 
 var (
@@ -1156,12 +1248,17 @@ type CodedWriter interface {
 
 // DBCodedView is the Coded table of a view.
 type DBCodedView struct {
-	table *impl.Table[Coded, int]
+	*dbBoundCoded
 }
 
 // DBCodedTable is the Coded table of a database or a transaction.
 type DBCodedTable struct {
 	DBCodedView
+}
+
+type dbBoundCoded struct {
+	dbTableRef
+	table impl.Table[Coded, int]
 }
 
 var (
