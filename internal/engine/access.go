@@ -31,19 +31,27 @@ func NewTableRef(t *Table) TableRef { return TableRef{t} }
 // TableOf returns the engine's table behind a generated one.
 func TableOf(h TableHolder) *Table { return h.engineTable() }
 
-// Seal is embedded in every typed query. It holds the query itself, out of users' sight.
-type Seal struct{ query Query }
+// A Step is a query, and the typed functions that package impl needs to narrow it by its next field.
+type Step struct {
+	Query
+	Arg, Value, Next any
+}
+
+// Seal is embedded in every typed query. It holds the step, out of users' sight.
+type Seal struct{ step *Step }
 
 // Sealed is embedded in wt.Query, which only the runtime implements, so that it can gain methods.
-type Sealed interface{ sealed() Query }
+type Sealed interface{ sealed() *Step }
 
-func (s Seal) sealed() Query { return s.query }
+func (s Seal) sealed() *Step { return s.step }
 
-// Unseal returns the query inside s.
-func Unseal(s *Seal) *Query { return &s.query }
+// NewSeal returns the seal of a step, which must not change once anyone else has the seal.
+func NewSeal(step *Step) Seal { return Seal{step} }
+
+// Unseal returns the step inside s.
+func Unseal(s Seal) *Step { return s.step }
 
 // EncodedRows streams the rows of a typed query without decoding them, unless it filters or sorts.
 func EncodedRows(typed Sealed) iter.Seq[string] {
-	q := typed.sealed()
-	return q.Each
+	return typed.sealed().Each
 }

@@ -38,6 +38,7 @@ func (d *Def[R, K]) rowType() *rowType {
 			var zero R
 			*row.(*R) = zero
 			d.Decode(encoded, row.(*R))
-		})
+		},
+		d.Decode)
 	return &d.row
 }

@@ -3,6 +3,7 @@ package impl
 import (
 	"net/netip"
 
+	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist/schema"
 	wt "github.com/worktable/worktable/runtime"
 )
@@ -15,20 +16,20 @@ type Network[R, K, N any] struct{ Field[R, K, N] }
 //
 //go:noinline
 func (n Network[R, K, N]) Containing(address netip.Addr) wt.Query[R] {
-	containing(&n.queryCore, address)
-	return n.Query
+	return Query[R]{containing(n.queryCore, address)}
 }
 
-func containing(core *queryCore, address netip.Addr) {
-	q := inner(core)
-	bounds := q.Bounds()
-	q.Among(new(q.Index().Supernets(&bounds, schema.AddrArg(address))))
+func containing(q queryCore, address netip.Addr) queryCore {
+	return derived(q, func(step *engine.Step) {
+		bounds := step.Bounds()
+		step.Among(new(step.Index().Supernets(&bounds, schema.AddrArg(address))))
+	})
 }
 
 // Within keeps the rows whose prefix lies inside this one, or is this one.
 //
 //go:noinline
 func (n Network[R, K, N]) Within(prefix netip.Prefix) Range[R, K] {
-	narrow(&n.queryCore, schema.Within, schema.PrefixArg(prefix))
+	n.queryCore = narrowed(n.queryCore, schema.Within, schema.PrefixArg(prefix))
 	return n.Range
 }

@@ -8,21 +8,18 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 )
 
-// Query implements wt.Query, which says what its methods do. Every method works on a copy.
+// Query implements wt.Query, which says what its methods do.
 //
-// The compiler makes each method again for every table, and a wrapper of it for every step that embeds
-// Query. So they do nothing but convert types, and are not inlined into those wrappers.
-type Query[R any] struct {
-	queryCore
-	decode func(string, *R)
-}
+// The compiler makes each method again for every table. So they do nothing but convert types, and are not
+// inlined into the wrappers that queryCore tells of.
+type Query[R any] struct{ queryCore }
 
 // Where keeps the rows that pass keep.
 //
 //go:noinline
 func (q Query[R]) Where(keep func(R) bool) wt.Query[R] {
 	if keep != nil {
-		inner(&q.queryCore).Where(func(row any) bool { return keep(*row.(*R)) })
+		q.queryCore = where(q.queryCore, func(row any) bool { return keep(*row.(*R)) })
 	}
 	return q
 }
@@ -30,17 +27,14 @@ func (q Query[R]) Where(keep func(R) bool) wt.Query[R] {
 // Desc makes the order descending.
 //
 //go:noinline
-func (q Query[R]) Desc() wt.Query[R] {
-	inner(&q.queryCore).Desc()
-	return q
-}
+func (q Query[R]) Desc() wt.Query[R] { return Query[R]{desc(q.queryCore)} }
 
 // OrderBy sorts the rows.
 //
 //go:noinline
 func (q Query[R]) OrderBy(compare func(a, b R) int) wt.Query[R] {
 	if compare != nil {
-		inner(&q.queryCore).OrderBy(func(a, b any) int { return compare(*a.(*R), *b.(*R)) })
+		q.queryCore = orderBy(q.queryCore, func(a, b any) int { return compare(*a.(*R), *b.(*R)) })
 	}
 	return q
 }
@@ -48,53 +42,42 @@ func (q Query[R]) OrderBy(compare func(a, b R) int) wt.Query[R] {
 // After starts behind the place of last.
 //
 //go:noinline
-func (q Query[R]) After(last R) wt.Query[R] {
-	after(&q.queryCore, &last)
-	return q
-}
+func (q Query[R]) After(last R) wt.Query[R] { return Query[R]{after(q.queryCore, &last)} }
 
 // Offset skips n rows.
 //
 //go:noinline
-func (q Query[R]) Offset(n int) wt.Query[R] {
-	inner(&q.queryCore).Offset(n)
-	return q
-}
+func (q Query[R]) Offset(n int) wt.Query[R] { return Query[R]{offset(q.queryCore, n)} }
 
 // Limit stops after n rows.
 //
 //go:noinline
-func (q Query[R]) Limit(n int) wt.Query[R] {
-	inner(&q.queryCore).Limit(n)
-	return q
-}
+func (q Query[R]) Limit(n int) wt.Query[R] { return Query[R]{limit(q.queryCore, n)} }
 
 // Rows streams the rows.
 //
 //go:noinline
 func (q Query[R]) Rows() iter.Seq[R] {
-	return func(yield func(R) bool) { each(q, yield) }
-}
-
-//go:noinline
-func each[R any](q Query[R], yield func(R) bool) {
-	var walk engine.Walk
-	walk.Start(inner(&q.queryCore))
-	defer walk.Close()
-	row, flat := new(R), q.row.flat
-	for {
-		rows, decoded := walk.Next()
-		if len(rows) == 0 || decoded != nil && !yield(*decoded.(*R)) {
-			return
-		}
-		for i := 0; i < len(rows) && decoded == nil; i++ {
-			if !flat {
-				var zero R
-				*row = zero
-			}
-			q.decode(rows[i], row)
-			if !yield(*row) {
+	return func(yield func(R) bool) {
+		var walk engine.Walk
+		walk.Start(&stepOf(q.queryCore).Query)
+		defer walk.Close()
+		described := rowTypeOf(q.queryCore)
+		row, decode, flat := new(R), described.typedDecode.(func(string, *R)), described.flat
+		for {
+			rows, decoded := walk.Next()
+			if len(rows) == 0 || decoded != nil && !yield(*decoded.(*R)) {
 				return
+			}
+			for i := 0; i < len(rows) && decoded == nil; i++ {
+				if !flat {
+					var zero R
+					*row = zero
+				}
+				decode(rows[i], row)
+				if !yield(*row) {
+					return
+				}
 			}
 		}
 	}
@@ -104,7 +87,7 @@ func each[R any](q Query[R], yield func(R) bool) {
 //
 //go:noinline
 func (q Query[R]) Collect() (rows []R) {
-	each(q, func(row R) bool {
+	q.Rows()(func(row R) bool {
 		rows = append(rows, row)
 		return true
 	})
@@ -115,7 +98,7 @@ func (q Query[R]) Collect() (rows []R) {
 //
 //go:noinline
 func (q Query[R]) First() (row R, ok bool) {
-	ok = first(&q.queryCore, &row)
+	ok = first(q.queryCore, &row)
 	return row, ok
 }
 
@@ -123,12 +106,12 @@ func (q Query[R]) First() (row R, ok bool) {
 //
 //go:noinline
 func (q Query[R]) Page(token string, n int) (rows []R, next string, err error) {
-	encoded, next, err := inner(&q.queryCore).Page(token, n)
+	encoded, next, err := page(q.queryCore, token, n)
 	if len(encoded) > 0 {
 		rows = make([]R, len(encoded))
 	}
 	for i := range rows {
-		q.decode(encoded[i], &rows[i])
+		rowTypeOf(q.queryCore).codec.Decode(encoded[i], &rows[i])
 	}
 	return rows, next, err
 }
@@ -137,7 +120,7 @@ func (q Query[R]) Page(token string, n int) (rows []R, next string, err error) {
 //
 //go:noinline
 func (q Query[R]) Modify(change func(*R) error) (int, error) {
-	return modify(&q.queryCore, func(row any) error { return change(row.(*R)) })
+	return modify(q.queryCore, func(row any) error { return change(row.(*R)) })
 }
 
 // Watch follows the query.
@@ -158,7 +141,7 @@ func (q Query[R]) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.C
 func changes[R any](ctx context.Context, q queryCore, from *uint64) iter.Seq2[wt.Change[R], error] {
 	return func(yield func(wt.Change[R], error) bool) {
 		var change wt.Change[R]
-		watch(ctx, &q, from, changeSink{&change.Old, &change.New, func(kind wt.ChangeKind, revision uint64, last bool, err error) bool {
+		watch(ctx, q, from, changeSink{&change.Old, &change.New, func(kind wt.ChangeKind, revision uint64, last bool, err error) bool {
 			change.Kind, change.Revision, change.Last = kind, revision, last
 			return yield(change, err)
 		}})

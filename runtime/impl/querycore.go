@@ -12,51 +12,119 @@ import (
 // An unexported name keeps the seal out of users' sight.
 type seal = engine.Seal
 
-// A queryCore is a Query without its type parameter. Its helpers are functions, since each method would
-// be compiled again for every type that embeds it. Nor are they inlined, for the same reason.
-type queryCore struct {
-	seal
-	row *rowType
-}
+// A queryCore is a Query without its type parameter.
+//
+// The compiler makes four wrappers of each method for every step that embeds a Query, which is most of
+// what a table costs to compile. So a step is a single pointer, which keeps those wrappers tiny, and the
+// helpers here are functions and not methods.
+type queryCore struct{ seal }
 
-func inner(q *queryCore) *engine.Query { return engine.Unseal(&q.seal) }
+func stepOf(q queryCore) *engine.Step { return engine.Unseal(q.seal) }
+
+func rowTypeOf(q queryCore) *rowType { return stepOf(q).Table().Codec.Owner.(*rowType) }
+
+// derived returns a copy of q that change has changed.
+func derived(q queryCore, change func(*engine.Step)) queryCore {
+	step := *stepOf(q)
+	change(&step)
+	return queryCore{engine.NewSeal(&step)}
+}
 
 // Count returns the number of rows.
 //
 //go:noinline
-func (q queryCore) Count() int { return inner(&q).Count() }
+func (q queryCore) Count() int { return stepOf(q).Count() }
 
 // Delete removes the rows in one transaction.
 //
 //go:noinline
-func (q queryCore) Delete() (int, error) { return inner(&q).Delete() }
+func (q queryCore) Delete() (int, error) { return stepOf(q).Delete() }
 
+// withField returns the step for the next field. Generated code passes a query that has just been made,
+// and that one need not be copied.
+//
 //go:noinline
-func narrow(q *queryCore, relation schema.Relation, a Arg) { inner(q).Narrow(relation, a) }
-
-func after(q *queryCore, last any) {
-	w := borrowWorkspace()
-	defer w.giveBack()
-	if row, err := q.row.encoded(w, last, false); err != nil {
-		inner(q).Fail(err)
-	} else {
-		inner(q).After(row)
+func withField(q queryCore, arg, next any) queryCore {
+	if stepOf(q).Arg != nil {
+		q = derived(q, func(*engine.Step) {})
 	}
+	step := stepOf(q)
+	step.Arg, step.Value, step.Next = arg, nil, next
+	return q
 }
 
-func modify(q *queryCore, change func(row any) error) (int, error) {
+//go:noinline
+func narrowed(q queryCore, relation schema.Relation, a Arg) queryCore {
+	return derived(q, func(step *engine.Step) {
+		step.Narrow(relation, a)
+		if relation == schema.Eq {
+			step.Arg = nil // the field is settled
+		}
+	})
+}
+
+//go:noinline
+func in(q queryCore, count int, value func(i int) Arg) queryCore {
+	return derived(q, func(step *engine.Step) { step.In(count, value) })
+}
+
+//go:noinline
+func where(q queryCore, keep func(row any) bool) queryCore {
+	return derived(q, func(step *engine.Step) { step.Where(keep) })
+}
+
+//go:noinline
+func orderBy(q queryCore, compare func(a, b any) int) queryCore {
+	return derived(q, func(step *engine.Step) { step.OrderBy(compare) })
+}
+
+//go:noinline
+func desc(q queryCore) queryCore { return derived(q, func(step *engine.Step) { step.Desc() }) }
+
+//go:noinline
+func offset(q queryCore, n int) queryCore {
+	return derived(q, func(step *engine.Step) { step.Offset(n) })
+}
+
+//go:noinline
+func limit(q queryCore, n int) queryCore {
+	return derived(q, func(step *engine.Step) { step.Limit(n) })
+}
+
+func after(q queryCore, last any) queryCore {
 	w := borrowWorkspace()
 	defer w.giveBack()
-	return inner(q).Modify(q.row.changer(w, inner(q).Table().Replicated(), change))
+	row, err := rowTypeOf(q).encoded(w, last, false)
+	return derived(q, func(step *engine.Step) {
+		if err != nil {
+			step.Fail(err)
+		} else {
+			step.After(row)
+		}
+	})
+}
+
+func modify(q queryCore, change func(row any) error) (int, error) {
+	w := borrowWorkspace()
+	defer w.giveBack()
+	step := stepOf(q)
+	return step.Modify(rowTypeOf(q).changer(w, step.Table().Replicated(), change))
 }
 
 // first decodes the query's first row into a pointer, if it has one.
-func first(q *queryCore, into any) (ok bool) {
-	inner(q).First(func(row string) {
-		q.row.codec.Decode(row, into)
+//
+//go:noinline
+func first(q queryCore, into any) (ok bool) {
+	stepOf(q).First(func(row string) {
+		rowTypeOf(q).codec.Decode(row, into)
 		ok = true
 	})
 	return ok
+}
+
+//go:noinline
+func page(q queryCore, token string, n int) (rows []string, next string, err error) {
+	return stepOf(q).Page(token, n)
 }
 
 // A changeSink is the typed end of a watch: the two rows to decode into, and what to do with the rest.
@@ -66,19 +134,19 @@ type changeSink struct {
 }
 
 // watch runs Watch, or WatchFrom if it is given a revision.
-func watch(ctx context.Context, q *queryCore, from *uint64, sink changeSink) {
+func watch(ctx context.Context, q queryCore, from *uint64, sink changeSink) {
 	yield := func(c engine.Change) bool {
-		kind, revision, last := q.row.decodeChange(c, sink.old, sink.new)
+		kind, revision, last := rowTypeOf(q).decodeChange(c, sink.old, sink.new)
 		return sink.yield(kind, revision, last, nil)
 	}
 	var err error
 	if from == nil {
-		err = inner(q).Watch(ctx, false, yield)
+		err = stepOf(q).Watch(ctx, false, yield)
 	} else {
-		err = inner(q).WatchFrom(ctx, *from, yield)
+		err = stepOf(q).WatchFrom(ctx, *from, yield)
 	}
 	if err != nil {
-		q.row.decodeChange(engine.Change{}, sink.old, sink.new)
+		rowTypeOf(q).decodeChange(engine.Change{}, sink.old, sink.new)
 		sink.yield(0, 0, false, err)
 	}
 }

@@ -14,11 +14,12 @@ import (
 
 // A rowType is a Def without its type parameters. Each any is a pointer to a row.
 type rowType struct {
-	once   sync.Once
-	plan   *schema.Plan
-	goType reflect.Type
-	encode func(*Encoder, any)
-	codec  engine.Codec
+	once        sync.Once
+	plan        *schema.Plan
+	goType      reflect.Type
+	encode      func(*Encoder, any)
+	codec       engine.Codec
+	typedDecode any // the Def's Decode
 	// flat says that decoding assigns every field, so a row can be decoded into again as it is.
 	flat bool
 }
@@ -27,7 +28,7 @@ type rowType struct {
 //
 //go:noinline
 func (r *rowType) prepare(description string, pointer reflect.Type, arenas arenas, reforms map[string]func(*Encoder, []byte) error,
-	encode func(*Encoder, any), decode func(string, any),
+	encode func(*Encoder, any), decode func(string, any), typedDecode any,
 ) {
 	r.once.Do(func() {
 		table, err := schema.Parse([]byte(description))
@@ -38,7 +39,8 @@ func (r *rowType) prepare(description string, pointer reflect.Type, arenas arena
 			panic(fmt.Errorf("worktable: the generated code is damaged; run go generate: %w", err))
 		}
 		r.goType, r.encode, r.flat = pointer.Elem(), encode, isFlat(table.Row)
-		r.codec = engine.Codec{New: r.newRow, Decode: decode, Recode: r.recode}
+		r.codec = engine.Codec{New: r.newRow, Decode: decode, Recode: r.recode, Owner: r}
+		r.typedDecode = typedDecode
 		r.plan.Reforms = reformsOf(reforms)
 		if arenas != nil {
 			arenas.prepare(r.plan, r.goType)

@@ -8,17 +8,10 @@ import (
 )
 
 // A Range is a query that can be narrowed by the order of a field of type K.
-type Range[R, K any] struct {
-	Query[R]
-	arg   func(K) Arg
-	value func(Arg) K // the inverse of arg, or nil if SetValue knows the type
-}
+type Range[R, K any] struct{ Query[R] }
 
 // A Field is a Range whose field can also be fixed, which leads to the step N.
-type Field[R, K, N any] struct {
-	Range[R, K]
-	next func(Query[R]) N
-}
+type Field[R, K, N any] struct{ Range[R, K] }
 
 // Text is a Field of strings or bytes.
 type Text[R, K, N any] struct{ Field[R, K, N] }
@@ -28,22 +21,22 @@ type Exact[R, K, N any] struct{ field Field[R, K, N] }
 
 // NewField returns the step for the next field of q's index.
 func NewField[R, K, N any](q Query[R], arg func(K) Arg, next func(Query[R]) N) Field[R, K, N] {
-	return Field[R, K, N]{Range[R, K]{Query: q, arg: arg}, next}
+	return Field[R, K, N]{Range[R, K]{Query[R]{withField(q.queryCore, arg, next)}}}
 }
 
 // NewText is NewField for strings and bytes.
 func NewText[R, K, N any](q Query[R], arg func(K) Arg, next func(Query[R]) N) Text[R, K, N] {
-	return Text[R, K, N]{Field[R, K, N]{Range[R, K]{Query: q, arg: arg}, next}}
+	return Text[R, K, N]{Field[R, K, N]{Range[R, K]{Query[R]{withField(q.queryCore, arg, next)}}}}
 }
 
 // NewExact is NewField for a hash index.
 func NewExact[R, K, N any](q Query[R], arg func(K) Arg, next func(Query[R]) N) Exact[R, K, N] {
-	return Exact[R, K, N]{Field[R, K, N]{Range[R, K]{Query: q, arg: arg}, next}}
+	return Exact[R, K, N]{Field[R, K, N]{Range[R, K]{Query[R]{withField(q.queryCore, arg, next)}}}}
 }
 
 // WithValue gives the step on a struct or pointer the inverse of its arg, for Counts.
 func WithValue[R, K, N any](f Field[R, K, N], value func(Arg) K) Field[R, K, N] {
-	f.value = value
+	stepOf(f.queryCore).Value = value // it has just been made
 	return f
 }
 
@@ -54,7 +47,7 @@ func Last[R any](q Query[R]) Query[R] { return q }
 //
 //go:noinline
 func (r Range[R, K]) Gt(v K) Range[R, K] {
-	narrow(&r.queryCore, schema.Gt, r.arg(v))
+	r.queryCore = narrowed(r.queryCore, schema.Gt, stepOf(r.queryCore).Arg.(func(K) Arg)(v))
 	return r
 }
 
@@ -62,7 +55,7 @@ func (r Range[R, K]) Gt(v K) Range[R, K] {
 //
 //go:noinline
 func (r Range[R, K]) Ge(v K) Range[R, K] {
-	narrow(&r.queryCore, schema.Ge, r.arg(v))
+	r.queryCore = narrowed(r.queryCore, schema.Ge, stepOf(r.queryCore).Arg.(func(K) Arg)(v))
 	return r
 }
 
@@ -70,7 +63,7 @@ func (r Range[R, K]) Ge(v K) Range[R, K] {
 //
 //go:noinline
 func (r Range[R, K]) Lt(v K) Range[R, K] {
-	narrow(&r.queryCore, schema.Lt, r.arg(v))
+	r.queryCore = narrowed(r.queryCore, schema.Lt, stepOf(r.queryCore).Arg.(func(K) Arg)(v))
 	return r
 }
 
@@ -78,18 +71,14 @@ func (r Range[R, K]) Lt(v K) Range[R, K] {
 //
 //go:noinline
 func (r Range[R, K]) Le(v K) Range[R, K] {
-	narrow(&r.queryCore, schema.Le, r.arg(v))
+	r.queryCore = narrowed(r.queryCore, schema.Le, stepOf(r.queryCore).Arg.(func(K) Arg)(v))
 	return r
 }
 
 // Between keeps the rows whose field is from low to high, both included.
 //
 //go:noinline
-func (r Range[R, K]) Between(low, high K) Range[R, K] {
-	narrow(&r.queryCore, schema.Ge, r.arg(low))
-	narrow(&r.queryCore, schema.Le, r.arg(high))
-	return r
-}
+func (r Range[R, K]) Between(low, high K) Range[R, K] { return r.Ge(low).Le(high) }
 
 // Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
 // no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
@@ -98,9 +87,11 @@ func (r Range[R, K]) Between(low, high K) Range[R, K] {
 func (r Range[R, K]) Counts() iter.Seq2[K, int] {
 	return func(yield func(K, int) bool) {
 		var v K
-		inner(&r.queryCore).Counts(func(a Arg, rows int) bool {
-			if r.value != nil {
-				v = r.value(a)
+		step := stepOf(r.queryCore)
+		value, _ := step.Value.(func(Arg) K) // the inverse of Arg, unless reflection can do without
+		step.Counts(func(a Arg, rows int) bool {
+			if value != nil {
+				v = value(a)
 			} else {
 				SetValue(&v, a)
 			}
@@ -113,23 +104,23 @@ func (r Range[R, K]) Counts() iter.Seq2[K, int] {
 //
 //go:noinline
 func (f Field[R, K, N]) Eq(v K) N {
-	narrow(&f.queryCore, schema.Eq, f.arg(v))
-	return f.next(f.Query)
+	f.queryCore = narrowed(f.queryCore, schema.Eq, stepOf(f.queryCore).Arg.(func(K) Arg)(v))
+	return stepOf(f.queryCore).Next.(func(Query[R]) N)(f.Query)
 }
 
 // In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
 //
 //go:noinline
 func (f Field[R, K, N]) In(values ...K) wt.Query[R] {
-	inner(&f.queryCore).In(len(values), func(i int) Arg { return f.arg(values[i]) })
-	return f.Query
+	arg := stepOf(f.queryCore).Arg.(func(K) Arg)
+	return Query[R]{in(f.queryCore, len(values), func(i int) Arg { return arg(values[i]) })}
 }
 
 // Prefix keeps the rows whose field starts with prefix.
 //
 //go:noinline
 func (t Text[R, K, N]) Prefix(prefix K) Range[R, K] {
-	narrow(&t.queryCore, schema.HasPrefix, t.arg(prefix))
+	t.queryCore = narrowed(t.queryCore, schema.HasPrefix, stepOf(t.queryCore).Arg.(func(K) Arg)(prefix))
 	return t.Range
 }
 

@@ -92,7 +92,7 @@ func (t *Table[R, K]) Delete(key K) error {
 func (t *Table[R, K]) Len() int { return t.core.handle.Len() }
 
 // By returns every row of an index, in its order.
-func (t *Table[R, K]) By(index int) Query[R] { return Query[R]{t.core.by(index), t.def.Decode} }
+func (t *Table[R, K]) By(index int) Query[R] { return Query[R]{t.core.by(index)} }
 
 // The point reads return the encoded row with a key in a unique index. They are named after backends, but
 // each serves any backend: they differ only in how they take the key.

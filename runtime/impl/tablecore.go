@@ -77,8 +77,6 @@ func (t *tableCore) history(w *workspace, yield func(engine.Change) bool) {
 }
 
 //go:noinline
-func (t *tableCore) by(index int) (q queryCore) {
-	*inner(&q) = t.handle.By(index)
-	q.row = t.row
-	return q
+func (t *tableCore) by(index int) queryCore {
+	return queryCore{engine.NewSeal(&engine.Step{Query: t.handle.By(index)})}
 }
