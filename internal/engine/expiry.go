@@ -89,7 +89,7 @@ func (t *Table) expire(ctx context.Context, index int, now time.Time) (held int,
 func (t *Table) expireOneByOne(s *Scratch, rows []string) error {
 	for _, row := range rows {
 		key, _ := s.primaryKey(t, row)
-		_, err := t.write(s, key, nil, &expectation{mode: Update, basis: row})
+		_, err := t.write(s, key, t.primary.hash(key), nil, &expectation{mode: Update, basis: row})
 		if err != nil && !errors.Is(err, errChanged) && !errors.Is(err, errs.ErrNotFound) {
 			return err
 		}

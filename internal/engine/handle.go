@@ -121,7 +121,7 @@ func (h *Handle) PutVerbatim(s *Scratch, row string, mode Mode) error {
 
 func (h *Handle) put(s *Scratch, row string, want *expectation) (_ Written, err error) {
 	if h.tx == nil {
-		return h.table.put(s, newVersion(row), want)
+		return h.table.put(s, row, want)
 	}
 	w, err := h.tx.write(h.table)
 	if err != nil {
@@ -156,7 +156,7 @@ func (h *Handle) delete(s *Scratch, args []schema.Arg, want *expectation) error 
 		return err
 	}
 	if h.tx == nil && len(t.referrers) == 0 {
-		done, err := t.write(s, key, nil, want)
+		done, err := t.write(s, key, t.primary.hash(key), nil, want)
 		return t.settle(done, err)
 	}
 	// A row that others may refer to goes only in a transaction; see checkTargets.

@@ -30,25 +30,46 @@ type keyPlan struct {
 	number   int
 	form     keyForm
 	omitZero bool
-	shift    uint8  // moves an integer to the left of a word,
-	flip     uint64 // and these bits then make it the key
-	stripes  *[stripeCount]stripe
+	// An integer of 8 bytes, or a string, that starts at the same offset in every row is read from there.
+	// Otherwise this is -1.
+	offset  int
+	shift   uint8  // moves an integer to the left of a word,
+	flip    uint64 // and these bits then make it the key
+	stripes *[stripeCount]stripe
 }
 
 func newKeyPlan(plan *schema.IndexPlan, number int) keyPlan {
-	x := keyPlan{IndexPlan: plan, number: number, omitZero: plan.OmitZero}
+	x := keyPlan{IndexPlan: plan, number: number, omitZero: plan.OmitZero, offset: -1}
 	if !plan.Unique {
 		return x
 	}
 	x.stripes = new([stripeCount]stripe)
 	switch {
-	case len(plan.Descending) > 0:
 	case plan.PlainInteger:
 		x.form, x.shift, x.flip = integerKey, uint8(64-8*plan.Width), plan.Word(0)
-	case plan.PlainString:
+	case plan.PlainString, plan.PlainArray && !plan.OmitZero:
 		x.form = textKey
 	}
+	if offset, fixed := plan.FixedOffset(); fixed && (plan.PlainString || plan.PlainInteger && plan.Width == 8) {
+		x.offset = offset
+	}
 	return x
+}
+
+// integer returns the field of an integerKey.
+func (x *keyPlan) integer(row string) uint64 {
+	if x.offset >= 0 {
+		return binary.LittleEndian.Uint64([]byte(row[x.offset:]))
+	}
+	return x.Integer(row)
+}
+
+// shortText returns the field of a textKey, if it is a string at a fixed offset whose length takes a byte.
+func (x *keyPlan) shortText(row string) (text string, ok bool) {
+	if x.offset < 0 || row[x.offset] >= 0x80 {
+		return "", false
+	}
+	return row[x.offset+1:][:row[x.offset]], true
 }
 
 // word returns the key of an integer, aligned to the left.
@@ -95,9 +116,12 @@ func (x *keyPlan) onlyKey(buffer *keyBuffer, row string) (key string, ok bool, e
 	switch {
 	case x.omitZero:
 	case x.form == integerKey:
-		binary.BigEndian.PutUint64(buffer.word[:], x.word(x.Integer(row)))
+		binary.BigEndian.PutUint64(buffer.word[:], x.word(x.integer(row)))
 		return borrow.String(buffer.word[:x.Width]), true, nil
 	case x.form == textKey:
+		if key, ok := x.shortText(row); ok {
+			return key, true, nil
+		}
 		if key := x.Text(row); len(key) <= schema.MaxKey {
 			return key, true, nil
 		}

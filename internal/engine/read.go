@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/worktable/worktable/persist/schema"
+import (
+	"github.com/worktable/worktable/internal/borrow"
+	"github.com/worktable/worktable/persist/schema"
+)
 
 // The point reads return the encoded row. Each follows a guess and checks the row that it reaches: a
 // row that is current and holds a unique key is the answer, however it was found. That takes no lock,
@@ -20,28 +23,53 @@ func (h *Handle) GetInteger(index int, value uint64) (string, bool) {
 	x := c.indexes[index]
 	if x.form == integerKey && h.direct(c) && (value != 0 || !x.omitZero) {
 		v := c.current.load(x.guesses.find(hashWord(x.word(value))))
-		if v != nil && x.Integer(v.row()) == value {
+		if v != nil && x.integer(v.row()) == value {
 			return v.row(), true
 		}
 	}
-	return h.Get(index, schema.Arg{Word: value})
+	return h.getExactly(index, schema.Arg{Word: value})
 }
 
-// GetText reads through a unique index on one string.
+// GetText reads through a unique index on one string or array of bytes.
 func (h *Handle) GetText(index int, value string) (string, bool) {
 	c := h.table.contents.Load()
 	x := c.indexes[index]
 	if x.form == textKey && h.direct(c) && (value != "" || !x.omitZero) {
-		v := c.current.load(x.guesses.find(hashText(value)))
-		if v != nil && x.Text(v.row()) == value {
-			return v.row(), true
+		if v := c.current.load(x.guesses.find(hashText(value))); v != nil {
+			text, ok := x.shortText(v.row())
+			if !ok {
+				text = x.Text(v.row())
+			}
+			if text == value {
+				return v.row(), true
+			}
 		}
 	}
-	return h.Get(index, schema.Arg{Text: value})
+	return h.getExactly(index, schema.Arg{Text: value})
 }
 
 // Get reads through any unique index.
 func (h *Handle) Get(index int, args ...schema.Arg) (string, bool) {
+	c := h.table.contents.Load()
+	x := c.indexes[index]
+	switch {
+	case x.form == integerKey:
+		return h.GetInteger(index, args[0].Word)
+	case x.form == textKey:
+		return h.GetText(index, args[0].Text)
+	case h.direct(c):
+		var buffer [128]byte
+		if key, err := x.AppendKey(buffer[:0], args); err == nil {
+			v := c.current.load(x.guesses.find(hashText(borrow.String(key))))
+			if v != nil && x.Matches(v.row(), args) {
+				return v.row(), true
+			}
+		}
+	}
+	return h.getExactly(index, args...)
+}
+
+func (h *Handle) getExactly(index int, args ...schema.Arg) (string, bool) {
 	s := borrowScratch()
 	var v *version
 	if key, err := s.keyOf(&h.table.contents.Load().indexes[index].keyPlan, args); err == nil {

@@ -68,8 +68,8 @@ func (t *Table) checkSameKey(s *Scratch, before, after string) error {
 	return nil
 }
 
-func (t *Table) wantsAutoKey(v *version, want *expectation) bool {
-	return t.plan.Table.Auto && want.mode <= Upsert && !want.verbatim && t.primary.Integer(v.row()) == 0
+func (t *Table) wantsAutoKey(row string, want *expectation) bool {
+	return t.plan.Table.Auto && want.mode <= Upsert && !want.verbatim && t.primary.integer(row) == 0
 }
 
 // withAutoKey returns the unpublished v with the automatic key that follows last.

@@ -16,6 +16,7 @@ type Scratch struct {
 	primary keyBuffer
 	probe   keyBuffer // for checking a row against a key
 	batch   artfork.Batch
+	touched uint32       // keeps the compiler from dropping a load whose only purpose is the cache
 	recent  []rowEntries // in indexes on slices, most recently used first
 
 	moves        []move

@@ -104,7 +104,7 @@ func (w *txTable) owner(s *Scratch, x *tableIndex, key string, link uint32, step
 // put leaves the check of unique secondary keys to checkContested, and that of references to the commit.
 func (w *txTable) put(s *Scratch, v *version, want *expectation) (written Written, err error) {
 	t := w.table
-	if t.wantsAutoKey(v, want) {
+	if t.wantsAutoKey(v.row(), want) {
 		written.AutoKey = w.auto + 1
 		v, err = t.withAutoKey(v, w.auto)
 	}

@@ -4,16 +4,27 @@ package engine
 // key, so writes to different keys run at the same time.
 
 // put commits one row.
-func (t *Table) put(s *Scratch, v *version, want *expectation) (Written, error) {
-	if t.wantsAutoKey(v, want) {
-		return t.putAuto(s, v)
+func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) {
+	if t.wantsAutoKey(row, want) {
+		return t.putAuto(s, newVersion(row))
 	}
-	key, err := s.primaryKey(t, v.row())
+	key, err := s.primaryKey(t, row)
 	if err != nil {
 		return Written{}, err
 	}
-	done, err := t.write(s, key, v, want)
+	hash := t.primary.hash(key)
+	s.touched = t.contents.Load().touch(hash)
+	done, err := t.write(s, key, hash, newVersion(row), want)
 	return Written{Revision: done.revision}, t.settle(done, err)
+}
+
+// touch brings a row into the processor's cache by its primary key's hash. Taking a lock waits for every
+// load before it, so this comes first, where the wait overlaps that for the new version's memory.
+func (c *contents) touch(hash uint64) uint32 {
+	if v := c.current.load(c.indexes[0].guesses.find(hash)); v != nil {
+		return v.size
+	}
+	return 0
 }
 
 // A receipt is how far a single-row write came.
@@ -31,9 +42,8 @@ func (t *Table) settle(done receipt, outcome error) error {
 }
 
 // write commits after, or the row's deletion if that is nil, and leaves the wait for the disk to settle.
-func (t *Table) write(s *Scratch, key string, after *version, want *expectation) (receipt, error) {
+func (t *Table) write(s *Scratch, key string, hash uint64, after *version, want *expectation) (receipt, error) {
 	t.claims.yieldTo(key, want.claim)
-	hash := t.primary.hash(key)
 	stripe := &t.primary.stripes[stripeNumber(hash)]
 	stripe.Lock()
 	if err := t.passGate(stripe); err != nil {

@@ -226,9 +226,12 @@ func (x *IndexPlan) Integer(row string) uint64 {
 // Word returns the key of v in an index that is PlainInteger, aligned to the left.
 func (x *IndexPlan) Word(v uint64) uint64 { return x.parts[0].word(v) }
 
-// Text returns the field of an index on one string.
+// Text returns the field of an index on one string or array of bytes.
 func (x *IndexPlan) Text(row string) string {
 	f := &x.parts[0]
+	if x.PlainArray {
+		return f.locate(row)[:f.width]
+	}
 	text, _ := f.text(f.locate(row))
 	return text
 }

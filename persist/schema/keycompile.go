@@ -36,6 +36,7 @@ func (p *Plan) compileIndex(index Index, primary bool) (*IndexPlan, error) {
 	first := &x.parts[0]
 	single := len(x.parts) == 1 && first.asStored()
 	x.PlainString = single && first.bare && first.kind == String
+	x.PlainArray = single && first.class == arrayKey
 	x.PlainInteger = single && (first.kind.Signed() || first.kind.Unsigned())
 	x.Multi, x.plain = x.collection != nil, x.isPlain()
 	if err := x.checkBackend(primary); err != nil {

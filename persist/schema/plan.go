@@ -32,6 +32,8 @@ type IndexPlan struct {
 	PlainString bool
 	// PlainInteger says the same of one integer field.
 	PlainInteger bool
+	// PlainArray says the same of one array of bytes, such as a UUID.
+	PlainArray bool
 	// UsesRevision says that the table's revision is one of the fields.
 	UsesRevision bool
 

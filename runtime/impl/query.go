@@ -63,21 +63,30 @@ func (q Query[R]) Rows() iter.Seq[R] {
 		walk.Start(&stepOf(q.queryCore).Query)
 		defer walk.Close()
 		described := rowTypeOf(q.queryCore)
-		row, decode, flat := new(R), described.typedDecode.(func(string, *R)), described.flat
-		for {
-			rows, decoded := walk.Next()
-			if len(rows) == 0 || decoded != nil && !yield(*decoded.(*R)) {
-				return
-			}
-			for i := 0; i < len(rows) && decoded == nil; i++ {
-				if !flat {
-					var zero R
-					*row = zero
-				}
-				decode(rows[i], row)
-				if !yield(*row) {
+		decode, flat := described.typedDecode.(func(string, *R)), described.flat
+		buffer := described.borrowRows().(*[]R)
+		defer described.giveBackRows(buffer)
+		for rows, decoded := walk.Next(); len(rows) > 0; rows, decoded = walk.Next() {
+			if decoded != nil {
+				if !yield(*decoded.(*R)) {
 					return
 				}
+				continue
+			}
+			for len(rows) > 0 {
+				group := (*buffer)[:min(len(*buffer), len(rows))]
+				if !flat {
+					clear(group)
+				}
+				for i := range group {
+					decode(rows[i], &group[i])
+				}
+				for i := range group {
+					if !yield(group[i]) {
+						return
+					}
+				}
+				rows = rows[len(group):]
 			}
 		}
 	}

@@ -21,7 +21,8 @@ type rowType struct {
 	codec       engine.Codec
 	typedDecode any // the Def's Decode
 	// flat says that decoding assigns every field, so a row can be decoded into again as it is.
-	flat bool
+	flat    bool
+	buffers sync.Pool // of borrowRows
 }
 
 // prepare does its work the first time.
@@ -76,6 +77,30 @@ func isFlat(typ *schema.Type) bool {
 }
 
 func (r *rowType) newRow() any { return reflect.New(r.goType).Interface() }
+
+// A loop decodes up to groupRows small rows before it yields the first. Copying a row straight after its
+// fields were stored one by one stalls the processor for longer than decoding it takes.
+const (
+	groupRows     = 8
+	smallRowBytes = 256
+)
+
+// borrowRows returns a pointer to a slice of rows, for a loop to decode into.
+func (r *rowType) borrowRows() any {
+	if rows := r.buffers.Get(); rows != nil {
+		return rows
+	}
+	count := 1
+	if r.flat && r.goType.Size() <= smallRowBytes {
+		count = groupRows
+	}
+	rows := reflect.New(reflect.SliceOf(r.goType))
+	rows.Elem().Set(reflect.MakeSlice(rows.Type().Elem(), count, count))
+	return rows.Interface()
+}
+
+// giveBackRows leaves the rows as they are: the pool lets go of them within two garbage collections.
+func (r *rowType) giveBackRows(rows any) { r.buffers.Put(rows) }
 
 func (r *rowType) decoded(encoded string) any {
 	row := r.newRow()
