@@ -134,23 +134,6 @@ func (c *Cursor) enterPart() bool {
 	return true
 }
 
-// leapParts passes over the parts that have no entry. It is for parts that are walked backwards, which
-// are candidates for a match: there are many, and few have a row.
-func (c *Cursor) leapParts() {
-	for c.nextPart > 0 && c.index.ordered != nil {
-		key, ok := c.seek(artfork.Range{High: c.span.part(c.nextPart).High, Desc: true})
-		if !ok {
-			c.nextPart = -1
-			return
-		}
-		c.nextPart = min(c.nextPart, c.span.Parts.Below(key))
-		if part := c.span.part(c.nextPart); part.Contains(key) {
-			return
-		}
-		c.nextPart--
-	}
-}
-
 // seek returns the first key in r that may be a row's. No row's key lies before it. It is good until the
 // cursor is used again.
 func (c *Cursor) seek(r artfork.Range) (key string, ok bool) {

@@ -169,6 +169,7 @@ func newTableIndex(plan keyPlan) *tableIndex {
 func (x *tableIndex) use(entries index.Map) {
 	x.entries = entries
 	x.ordered, _ = entries.(index.Ordered)
+	x.notePrefixes()
 }
 
 // deleteOwn removes an entry unless it is another row's.

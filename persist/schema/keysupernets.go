@@ -3,6 +3,9 @@ package schema
 import (
 	"math/bits"
 	"sort"
+	"strings"
+
+	"github.com/worktable/worktable/internal/borrow"
 )
 
 // Supernets is the ranges of an index in which the prefixes that hold an address can lie: one for each
@@ -36,16 +39,44 @@ func (s *Supernets) At(i int) Bounds {
 		i = s.count - 1 - i
 	}
 	var buf [96]byte
-	network := s.address.network(uint8(i))
-	low := s.part.appendNetwork(buf[:0], s.fixed, &network)
-	// Both ends take one allocation. The byte of the address's size is never 0xFF, so there is an upper end.
-	both := append(low, low...)
-	for both[len(both)-1] == 0xff {
-		both = both[:len(both)-1]
-	}
-	both[len(both)-1]++
-	ends := string(both)
+	low := s.appendStart(buf[:0], i)
+	ends := string(increment(append(low, low...))) // one allocation for both
 	return Bounds{Low: ends[:len(low)], High: ends[len(low):]}
+}
+
+// appendStart appends the bytes that start the keys of the address's prefix of that length.
+func (s *Supernets) appendStart(key []byte, length int) []byte {
+	network := s.address.network(uint8(length))
+	return s.part.appendNetwork(key, s.fixed, &network)
+}
+
+// increment is pastPrefix in place. There is always such a key, since an address's size is never 0xFF.
+func increment(start []byte) []byte {
+	for start[len(start)-1] == 0xff {
+		start = start[:len(start)-1]
+	}
+	start[len(start)-1]++
+	return start
+}
+
+// Leap returns the last range up to number i that may have an entry, or -1. It is for ranges that run
+// Backwards. lastBelow gives the index's greatest key below high, which lies in buf until it returns.
+//
+// The nearest key below a range rules out all the ranges between the two, and so does a length that no
+// prefix has. So a match takes a few seeks, and not one for each length.
+func (s *Supernets) Leap(i int, lengths *PrefixLengths, buf *[]byte, lastBelow func(high string) (key string, ok bool)) int {
+	for i = lengths.atMost(s.address.Size, i); i > 0; i = lengths.atMost(s.address.Size, i-1) {
+		*buf = increment(s.appendStart((*buf)[:0], i))
+		key, ok := lastBelow(borrow.String(*buf))
+		if !ok {
+			return -1
+		}
+		i = min(i, s.Below(key))
+		if *buf = s.appendStart((*buf)[:0], i); strings.HasPrefix(key, borrow.String(*buf)) {
+			break
+		}
+	}
+	return i
 }
 
 // Below returns how many of the ranges lie wholly below key.
@@ -72,10 +103,14 @@ func (s *Supernets) Below(key string) int {
 
 // networkOf reads the network and length in an ascending key that is of the address's family.
 func (s *Supernets) networkOf(key string) (network Arg, ok bool) {
-	if s.part.desc || s.part.marked || len(key) < len(s.fixed) || key[:len(s.fixed)] != s.fixed {
+	key, ok = strings.CutPrefix(key, s.fixed)
+	if ok && s.part.marked {
+		key, ok = strings.CutPrefix(key, "\x01")
+	}
+	if !ok || s.part.desc {
 		return network, false
 	}
-	network, rest, ok := cutAddress(key[len(s.fixed):])
+	network, rest, ok := cutAddress(key)
 	if !ok || rest == "" || network.Size != s.address.Size || network.Text != "" {
 		return network, false
 	}

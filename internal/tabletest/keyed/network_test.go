@@ -137,3 +137,14 @@ func TestWatchOfAnAddressSeesOnlyItsRoutes(t *testing.T) {
 		t.Errorf("the watcher saw %v", seen)
 	}
 }
+
+func TestALoadedIndexKnowsEveryLength(t *testing.T) {
+	last := Route{Prefix: netip.MustParsePrefix("200.0.0.0/9")}
+	routes := []Route{last}
+	for i := range 600 {
+		routes = append(routes, Route{Prefix: netip.PrefixFrom(netip.AddrFrom4([4]byte{10, byte(i >> 8), byte(i)}), 24)})
+	}
+	everywhere(t, func(tx *DBTx) error { return insert(tx.Route, routes...) }, func(t *testing.T, r readers) {
+		expect(t, keyOf)(r.Route.ByPrefixMetric().Containing(netip.MustParseAddr("200.1.2.3")), keyOf(last))
+	})
+}

@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/internal/borrow"
+	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// leapParts passes over the parts that have no entry. It is for the prefixes that may hold an address:
+// there are many, and few have a row.
+func (c *Cursor) leapParts() {
+	supernets, isMatch := c.span.Parts.(*schema.Supernets)
+	entries, hasPrefixes := c.index.entries.(*prefixEntries)
+	if isMatch && hasPrefixes {
+		// Between parts, the cursor has no use for its last key.
+		c.nextPart = supernets.Leap(c.nextPart, entries.lengths, &c.last, func(high string) (string, bool) {
+			return c.seek(artfork.Range{High: high, Desc: true})
+		})
+	}
+}
+
+// prefixEntries are those of an index on a netip.Prefix. Every way in notes the prefix's length, so no
+// write path has to know of that, and other indexes pay nothing.
+type prefixEntries struct {
+	index.Ordered
+	lengths *schema.PrefixLengths
+}
+
+// notePrefixes wraps the entries of an ordered index on a prefix. Nothing else may be using them yet.
+func (x *tableIndex) notePrefixes() {
+	lengths := x.NewPrefixLengths()
+	if lengths == nil || x.ordered == nil {
+		return
+	}
+	x.entries = &prefixEntries{x.ordered, lengths}
+	var batch artfork.Batch
+	for rest, more := (artfork.Range{}), true; more; {
+		batch.Reset()
+		x.ordered.Scan(rest, maxBatch, &batch)
+		for i := range batch.Links {
+			lengths.Note(borrow.String(batch.Key(i)))
+		}
+		if more = len(batch.Links) == maxBatch; more {
+			rest.Low = justAfter(string(batch.Key(maxBatch - 1)))
+		}
+	}
+}
+
+func (p *prefixEntries) Insert(key string, link uint32) (held uint32, existed bool) {
+	p.lengths.Note(key)
+	return p.Ordered.Insert(key, link)
+}
+
+func (p *prefixEntries) Set(key string, link uint32) (old uint32, existed bool) {
+	p.lengths.Note(key)
+	return p.Ordered.Set(key, link)
+}
+
+// Append is called only if the backend is an index.Appender.
+func (p *prefixEntries) Append(key string, link uint32) {
+	p.lengths.Note(key)
+	p.Ordered.(index.Appender).Append(key, link)
+}
+
+func (p *prefixEntries) Warm(keys *artfork.Batch) {
+	if tree, ok := p.Ordered.(index.Warmer); ok {
+		tree.Warm(keys)
+	}
+}
