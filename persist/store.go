@@ -42,6 +42,10 @@ func (s *Store) Compact(ctx context.Context) error {
 	return cmp.Or(s.history.Expire(ctx), s.keeper.Compact(ctx))
 }
 
+// HasRoom reports whether the disk could take so much more log, and then still has the room that
+// compaction needs. It finds out by writing that much, and removing it again.
+func (s *Store) HasRoom(logBytes int64) bool { return s.keeper.HasRoom(logBytes) }
+
 // Maintain does now the checkpoint and merges that are due, if any. It takes the place of the
 // background work under Tuning.Manual.
 func (s *Store) Maintain(ctx context.Context) error {

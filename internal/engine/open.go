@@ -76,7 +76,8 @@ func (db *DB) finishOpen(ctx context.Context, readOnly bool) error {
 	if err := db.sweeper.sweep(ctx); err != nil {
 		return err
 	}
-	return db.repackSparse(ctx, sparseAtOpen)
+	_, err := db.repackSparse(ctx, sparseAtOpen)
+	return err
 }
 
 // finishLoad works out all that the store does not keep.

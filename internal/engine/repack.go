@@ -21,22 +21,26 @@ const (
 	movesPerCommit      = 256
 )
 
-// Repack gives back the memory of the tables that have lost most of their rows.
-func (db *DB) Repack(ctx context.Context) error {
-	err := db.repackSparse(ctx, sparseAtCompact)
+// Repack gives back the memory of the tables that have lost most of their rows, and reports whether
+// there were any. It leaves out a stored table whose moves the disk has no room for.
+func (db *DB) Repack(ctx context.Context) (repacked bool, err error) {
+	repacked, err = db.repackSparse(ctx, sparseAtCompact)
 	if errors.Is(err, errs.ErrInTransaction) {
-		return nil // the files can be compacted all the same
+		return repacked, nil // the files can be compacted all the same
 	}
-	return err
+	return repacked, err
 }
 
-func (db *DB) repackSparse(ctx context.Context, linksPerRow int) error {
+func (db *DB) repackSparse(ctx context.Context, linksPerRow int) (repacked bool, err error) {
 	for _, t := range db.tables {
 		if t.stored && t.log == nil {
 			continue // it is read-only
 		}
 		live := db.Live().Handle(t.number)
 		if links := t.contents.Load().links.end(); links < fewestLinksToRepack || int(links) < linksPerRow*live.Len() {
+			continue
+		}
+		if t.stored && !db.store.HasRoom(t.contents.Load().bytesToMove(uint32(live.Len()))) {
 			continue
 		}
 		// A transaction that writes nothing holds the turn and the gate, and waits for the disk.
@@ -47,10 +51,22 @@ func (db *DB) repackSparse(ctx context.Context, linksPerRow int) error {
 			return t.repack(ctx)
 		})
 		if err != nil {
-			return err
+			return repacked, err
+		}
+		repacked = true
+	}
+	return repacked, nil
+}
+
+// bytesToMove is about how much log it takes to move the rows from a link on.
+func (c *contents) bytesToMove(from uint32) (n int64) {
+	const recordHeads = 24
+	for link := from; link < c.links.end(); link++ {
+		if v := c.current.load(link); v != nil {
+			n += int64(v.size) + recordHeads
 		}
 	}
-	return nil
+	return n
 }
 
 // repack needs the gate.

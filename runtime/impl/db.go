@@ -144,10 +144,15 @@ func (db DB) Checkpoint(ctx context.Context) error {
 // Compact frees the disk space of replaced rows now, as otherwise happens in the background. It also gives
 // back the memory of any table that has lost half of its rows or more, whose writers wait meanwhile.
 func (db DB) Compact(ctx context.Context) error {
-	if err := engine.Of(db.engineRef).Repack(ctx); err != nil {
+	compact := func(s *persist.Store) error { return s.Compact(ctx) }
+	// The files come first, since a repack logs the rows that it moves, and the disk may be nearly full.
+	if err := db.onStore(nil, compact); err != nil {
 		return err
 	}
-	return db.onStore(nil, func(s *persist.Store) error { return s.Compact(ctx) })
+	if repacked, err := engine.Of(db.engineRef).Repack(ctx); err != nil || !repacked {
+		return err
+	}
+	return db.onStore(nil, compact)
 }
 
 // Verify checks every index against the rows, every reference, and every file against its checksums.

@@ -4,9 +4,9 @@ import "errors"
 
 // CheckRoom writes so many bytes to a file and removes it again, which fails if the disk has no room for
 // them. Unlike asking the system, that works on any vfs.FS, and minds quotas. The file has the name of
-// a segment with an unused number, so that one left by a crash is a leftover like any other.
-func (d Dir) CheckRoom(number uint64, bytes int64) error {
-	name := SegmentFile.Name(number)
+// a segment with a number that none has, so that one left by a crash is a leftover like any other.
+func (d Dir) CheckRoom(bytes int64) error {
+	name := SegmentFile.Name(0)
 	file, err := d.FS.Create(d.Join(name))
 	if err != nil {
 		return err

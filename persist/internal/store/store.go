@@ -81,6 +81,8 @@ type Store struct {
 
 	manifestFile sync.Mutex // Windows cannot replace the file while CheckManifest has it open
 
+	roomFile sync.Mutex // held by CheckRoom, before guard
+
 	closing chan struct{} // closed by BeginClose
 	// guard is held shared while files are read or deleted outside a job, and taken by Release to
 	// set closed before it marks the log and lets another process in.

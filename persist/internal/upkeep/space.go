@@ -106,8 +106,19 @@ func (c *checkpointer) checkRoom() error {
 	if need <= 0 || !c.keepsRoom {
 		return nil
 	}
-	c.store.NextFile++
-	return c.store.Dir.CheckRoom(c.store.NextFile-1, need)
+	return c.store.CheckRoom(need)
+}
+
+// HasRoom reports whether so much more log would leave a checkpoint the room that it needs. An error other
+// than a full disk is left for the writes themselves to meet.
+func (k *Keeper) HasRoom(logBytes int64) bool {
+	var segment int64
+	for _, t := range k.store.Manifest().Tables {
+		for _, s := range t.Segments {
+			segment = max(segment, s.Size)
+		}
+	}
+	return !vfs.IsFull(k.store.CheckRoom(logBytes + segment + segment/2))
 }
 
 // roomToMerge returns the most that emptying one segment writes, in the tables whose dead pages are worth it.
