@@ -1,6 +1,9 @@
 package schema
 
-import "strings"
+import (
+	"math/bits"
+	"strings"
+)
 
 // This file reaches into valid rows, whatever their layout. Here data is a string that starts with
 // a value of the shape, and may run on past it.
@@ -87,10 +90,28 @@ func (s *shape) field(data string, i int) string {
 	if !has(bitmap, i) {
 		return s.fields[i].zero
 	}
-	for j, before := range s.fields[:i] {
-		if has(bitmap, j) {
-			data = data[before.lengthOf(data):]
+	return s.pass(bitmap, 0, i, data)
+}
+
+// pass moves data from a sparse struct's field number from to its field number to.
+func (s *shape) pass(bitmap string, from, to int, data string) string {
+	for from < to {
+		set := bitmap[from>>3] >> (from & 7)
+		if set == 0 {
+			from = (from | 7) + 1
+			continue
 		}
+		from += bits.TrailingZeros8(set)
+		if from >= to {
+			break
+		}
+		// Most fields are short strings.
+		if f := s.fields[from]; f.extent == prefixedExtent && data[0] < 0x80 {
+			data = data[1+int(data[0]):]
+		} else {
+			data = data[f.lengthOf(data):]
+		}
+		from++
 	}
 	return data
 }

@@ -25,6 +25,7 @@ type counter struct {
 	class     Class
 	key, elem *counter   // nil if they hold nothing to count
 	fields    []*counter // likewise
+	counted   []byte     // a bitmap of the fields that are not nil
 }
 
 // Census returns the table's census. classes has an entry for each type of the table that counts.
@@ -45,8 +46,12 @@ func (p *Plan) Census(classes map[*Type]Class) *Census {
 	}
 	for s, c := range all {
 		c.key, c.elem = all[s.key], all[s.elem]
-		for _, f := range s.fields {
+		c.counted = make([]byte, s.bitmapSize())
+		for i, f := range s.fields {
 			c.fields = append(c.fields, all[f])
+			if counts(f) {
+				c.counted[i/8] |= 1 << (i % 8)
+			}
 		}
 	}
 	return &Census{all[p.row]}
@@ -97,19 +102,19 @@ func (t *Tally) count(c *counter, s *shape, data string) (n int) {
 	return len(data) - len(rest)
 }
 
+// countSparse reads no further than the last field that counts.
 func (t *Tally) countSparse(c *counter, data string) int {
 	bitmap, rest := c.openSparse(data)
+	passed := 0 // the fields before rest
 	for b := range len(bitmap) {
-		for set := bitmap[b]; set != 0; set &= set - 1 {
-			i := 8*b + bits.TrailingZeros8(set)
-			if f := c.fields[i]; f != nil {
-				rest = rest[t.count(f, nil, rest):]
-			} else {
-				rest = rest[c.shape.fields[i].lengthOf(rest):]
-			}
+		for wanted := bitmap[b] & c.counted[b]; wanted != 0; wanted &= wanted - 1 {
+			i := 8*b + bits.TrailingZeros8(wanted)
+			rest = c.pass(bitmap, passed, i, rest)
+			rest, passed = rest[t.count(c.fields[i], nil, rest):], i+1
 		}
 	}
-	return len(data) - len(rest)
+	size, n := length(data)
+	return n + size
 }
 
 func (t *Tally) countElements(c *counter, data string) int {

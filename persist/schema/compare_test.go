@@ -83,7 +83,57 @@ func checkConverts(t *testing.T, stored, want any, version int, rules schema.Rul
 			t.Fatalf("got %v, want %v", change.To.Record(got), change.To.Record(bytesOf(want)))
 		}
 	}
+	checkLayouts(t, stored, want, version, rules)
 	return change
+}
+
+// checkLayouts makes the same change from the plain layout to a packed one, back, and within it.
+func checkLayouts(t *testing.T, stored, want any, version int, rules schema.Rules) {
+	t.Helper()
+	for _, packs := range [][2]bool{{false, true}, {true, false}, {true, true}} {
+		from, fromRow := laidOut(t, stored, 1, packs[0])
+		to, toRow := laidOut(t, want, version, packs[1])
+		rules.Zeros = schema.ZerosOf(to, reflect.TypeOf(want))
+		change, err := schema.Compare(from, to, rules)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if change != nil {
+			fromRow, err = change.Converter().Convert(fromRow)
+		}
+		if fromRow != toRow {
+			t.Fatalf("packed %v: got %q (%v), want %q", packs, fromRow, err, toRow)
+		}
+	}
+}
+
+// laidOut returns a plan for row and its bytes. If packed, so is every type inside the row that can be.
+func laidOut(t *testing.T, row any, version int, packed bool) (*schema.Plan, string) {
+	t.Helper()
+	table := planOf(t, row, version).Table
+	var pack func(*schema.Type)
+	pack = func(typ *schema.Type) {
+		if typ == nil {
+			return
+		}
+		typ.Sparse = packed && typ.Kind == schema.Struct && typ != table.Row
+		typ.Framed = packed && (typ.Kind == schema.Slice || typ.Kind == schema.Map)
+		pack(typ.Key)
+		pack(typ.Elem)
+		for _, f := range typ.Fields {
+			pack(f.Type)
+		}
+	}
+	pack(table.Row)
+	plan, err := schema.Compile(table)
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, err := plan.FromPlain().Convert(bytesOf(row))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan, data
 }
 
 func TestValuesFollowTheirNames(t *testing.T) {

@@ -29,13 +29,14 @@ const maxPathShown = 8
 // Fixed-size values are appended unchecked. Whatever can grow checks the limits before it does, and
 // generated code then asks Failed or FailedAt, so that a refused row unwinds at once.
 type Encoder struct {
-	buf    []byte
-	err    error
-	depth  int
-	path   []string // the fields around err, innermost first
-	pairs  []span   // the pairs of every map that is being written, outermost map first
-	frames []int    // where the content of each open frame or sparse struct starts
-	spare  []byte   // empty; what marshalers and codecs work in
+	buf      []byte
+	err      error
+	depth    int
+	path     []string // the fields around err, innermost first
+	pairs    []span   // the pairs of every map that is being written, outermost map first
+	frames   []int    // where the content of each open frame or sparse struct starts
+	spare    []byte   // empty; what codecs work in
+	readings *readings
 
 	fixZones bool // the row is for a replicated table; see package zoneoffset
 }
@@ -153,9 +154,16 @@ func (e *Encoder) Float64(v float64) { e.Uint64(math.Float64bits(v)) }
 
 // Str writes a string.
 func (e *Encoder) Str(v string) {
-	if e.fits(len(v)) {
-		e.buf = append(binary.AppendUvarint(e.buf, uint64(len(v))), v...)
+	if !e.fits(len(v)) {
+		return
 	}
+	// An append to e.buf itself stores only the new length, and so needs no write barrier.
+	if len(v) < 0x80 {
+		e.buf = append(e.buf, byte(len(v)))
+	} else {
+		e.buf = binary.AppendUvarint(e.buf, uint64(len(v)))
+	}
+	e.buf = append(e.buf, v...)
 }
 
 // Blob writes a byte slice.

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"hash/maphash"
 	"math/big"
 	"reflect"
 
@@ -35,9 +36,8 @@ type jsonMarshalers interface {
 
 // Binary writes *v through its binary marshaler.
 func (e *Encoder) Binary(v binaryMarshalers) {
-	back := newLike(v).(binaryMarshalers)
 	if data, err := v.MarshalBinary(); e.content(data, err, 0) {
-		e.checkSame(v, back, back.UnmarshalBinary(e.spareCopy(data)))
+		e.checkUnmarshaler(v, data, func(back any, data []byte) error { return back.(binaryMarshalers).UnmarshalBinary(data) })
 	}
 }
 
@@ -47,9 +47,8 @@ func (e *Encoder) Text(v textMarshalers) {
 		e.Str(formatBigFloat(f))
 		return
 	}
-	back := newLike(v).(textMarshalers)
 	if data, err := v.MarshalText(); e.content(data, err, 0) {
-		e.checkSame(v, back, back.UnmarshalText(e.spareCopy(data)))
+		e.checkUnmarshaler(v, data, func(back any, data []byte) error { return back.(textMarshalers).UnmarshalText(data) })
 	}
 }
 
@@ -58,11 +57,45 @@ func (e *Encoder) OwnJSON(v jsonMarshalers) {
 	if e.wroteZero(v) {
 		return
 	}
-	back := newLike(v).(jsonMarshalers)
 	if data, err := v.MarshalJSON(); e.content(data, err, 1) {
-		e.checkSame(v, back, back.UnmarshalJSON(e.spareCopy(data)))
+		e.checkUnmarshaler(v, data, func(back any, data []byte) error { return back.(jsonMarshalers).UnmarshalJSON(data) })
 	}
 }
+
+// A reading is what an unmarshaler made of some bytes.
+type reading struct {
+	data  string
+	value any // a pointer
+}
+
+// readings are those that an encoder has seen last. Short values, such as quantities and prices,
+// recur from row to row, and parsing one again costs more than the rest of its write.
+type readings [64]reading
+
+const maxRemembered = 16 // bytes
+
+func (e *Encoder) checkUnmarshaler(v any, data []byte, unmarshal func(back any, data []byte) error) {
+	last := new(reading)
+	if len(data) <= maxRemembered {
+		if e.readings == nil {
+			e.readings = new(readings)
+		}
+		last = &e.readings[maphash.Bytes(readingSeed, data)%uint64(len(e.readings))]
+		if last.data == string(data) && reflect.TypeOf(last.value) == reflect.TypeOf(v) {
+			e.checkSame(v, last.value, nil)
+			return
+		}
+	}
+	// The marshaler may have returned the value's own memory, which the unmarshaler must not get.
+	back := newLike(v)
+	err := unmarshal(back, append([]byte{}, data...))
+	e.checkSame(v, back, err)
+	if err == nil && len(data) <= maxRemembered {
+		*last = reading{string(data), back}
+	}
+}
+
+var readingSeed = maphash.MakeSeed()
 
 // JSON writes *v through encoding/json.
 func (e *Encoder) JSON(v any) {
@@ -105,8 +138,7 @@ func (e *Encoder) wroteZero(pointer any) bool {
 	return zero
 }
 
-// spareCopy returns a copy of data that is good until the next call. A marshaler may have returned
-// the value's own memory, which the unmarshaler must not get.
+// spareCopy returns a copy of data that is good until the next call.
 func (e *Encoder) spareCopy(data []byte) []byte {
 	if e.spare == nil {
 		e.spare = make([]byte, 0, spareSize)
@@ -134,7 +166,8 @@ func (e *Encoder) checkReadable(err error) {
 }
 
 func (e *Encoder) checkSame(written, read any, err error) {
-	if e.checkReadable(err); err != nil {
+	if err != nil {
+		e.checkReadable(err)
 		return
 	}
 	if err := alike.Check(written, read); err != nil {

@@ -31,7 +31,9 @@ func (e *Encoder) EndFrame() {
 // Sparse starts a sparse struct whose bitmap takes size bytes.
 func (e *Encoder) Sparse(size int) {
 	e.Frame()
-	e.buf = slices.Grow(e.buf, size)[:len(e.buf)+size]
+	for range size {
+		e.buf = append(e.buf, 0)
+	}
 }
 
 // EndSparse ends a sparse struct, none of whose fields has failed.
@@ -59,7 +61,8 @@ func (e *Encoder) Keeps(start int, zero string) bool {
 
 func (e *Encoder) popFrame() (start int) {
 	last := len(e.frames) - 1
-	start, e.frames = e.frames[last], e.frames[:last]
+	start = e.frames[last]
+	e.frames = e.frames[:last]
 	return start
 }
 

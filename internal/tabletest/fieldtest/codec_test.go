@@ -7,6 +7,7 @@ import (
 	"github.com/worktable/worktable/internal/tabletest/fieldtest/vendored"
 	"github.com/worktable/worktable/persist/schema"
 	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/runtime/impl"
 )
 
 func fullEvent() Event {
@@ -63,6 +64,16 @@ func TestValuesThatWouldChangeAreRefused(t *testing.T) {
 		wantError(t, errorOf(db.Event.Insert(c.row)), c.kind, c.phrase)
 	}
 	wantEqual(t, db.Event.Len(), 0)
+}
+
+// 300 cents and 399 have the same text, which the encoder remembers having read.
+func TestRememberedTextStillChecksTheValue(t *testing.T) {
+	var e impl.Encoder
+	for _, cents := range []int{300, 300, 399} {
+		must(t, e.Err())
+		e.Text(new(vendored.Cents(cents)))
+	}
+	wantError(t, e.Err(), nil, "would read back changed")
 }
 
 func TestExportShowsJSONInPlace(t *testing.T) {

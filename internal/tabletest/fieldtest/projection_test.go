@@ -64,6 +64,15 @@ func TestSelectFollowsItsQuery(t *testing.T) {
 	}
 }
 
+// Select's constraint is this interface, so what fails here does not compile there.
+func TestProjectionFitsOnlyItsTable(t *testing.T) {
+	type embedding struct{ Brief }
+	_, own := any(Brief{}).(wt.Projection[Brief, Job])
+	_, other := any(Brief{}).(wt.Projection[Brief, Nested])
+	_, promoted := any(embedding{}).(wt.Projection[embedding, Job])
+	wantEqual(t, []bool{own, other, promoted}, []bool{true, false, false})
+}
+
 func TestProjectionAllocatesNothingPerRow(t *testing.T) {
 	const rows = 1000
 	db, job := NewDB(), sampleJob()

@@ -4,6 +4,8 @@ package kubernetes
 
 import (
 	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 	appsv1 "k8s.io/api/apps/v1"
@@ -54,4 +56,24 @@ type Call struct {
 	Parent uuid.NullUUID `wt:"unique"`
 	At     *timestamppb.Timestamp
 	Args   map[string]*structpb.Value
+	Reply  proto.Message `wt:"codec=anyMessage"`
+}
+
+// anyMessage stores a message with the name of its type.
+type anyMessage struct{}
+
+func (anyMessage) Append(dst []byte, m proto.Message) ([]byte, error) {
+	boxed, err := anypb.New(m)
+	if err != nil {
+		return nil, err
+	}
+	return proto.MarshalOptions{}.MarshalAppend(dst, boxed)
+}
+
+func (anyMessage) Decode(src []byte) (proto.Message, error) {
+	var boxed anypb.Any
+	if err := proto.Unmarshal(src, &boxed); err != nil {
+		return nil, err
+	}
+	return boxed.UnmarshalNew()
 }

@@ -129,7 +129,7 @@ func TestMessagesAndNullUUIDs(t *testing.T) {
 	value, err := structpb.NewValue(fields)
 	must(t, err)
 	calls := []Call{
-		{}, {ID: 1, At: &timestamppb.Timestamp{}},
+		{}, {ID: 1, At: &timestamppb.Timestamp{}, Reply: value},
 		{ID: 2, Parent: uuid.NullUUID{UUID: uuid.New(), Valid: true}, At: timestamppb.Now(), Args: map[string]*structpb.Value{"a": value, "nil": nil}},
 	}
 	dir := t.TempDir()
@@ -141,7 +141,7 @@ func TestMessagesAndNullUUIDs(t *testing.T) {
 			must(t, err)
 		}
 		if !slices.EqualFunc(db.Call.All().Collect(), calls, func(a, b Call) bool {
-			return a.Parent == b.Parent && proto.Equal(a.At, b.At) && len(a.Args) == len(b.Args) &&
+			return a.Parent == b.Parent && proto.Equal(a.At, b.At) && proto.Equal(a.Reply, b.Reply) && len(a.Args) == len(b.Args) &&
 				proto.Equal(a.Args["a"], b.Args["a"]) && a.Args["nil"] == nil
 		}) {
 			t.Errorf("got %v", db.Call.All().Collect())

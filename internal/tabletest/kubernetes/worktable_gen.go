@@ -1015,7 +1015,7 @@ func (t DBCallTable) Delete(key int) error {
 var dbCallArenas impl.Arenas
 
 var dbCallDef = impl.Def[Call, int]{
-	Schema: `{"name":"Call","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Parent","type":{"kind":"struct","name":"uuid.NullUUID","fields":[{"name":"UUID","type":{"kind":"array","len":16,"elem":{"kind":"uint8"}}},{"name":"Valid","type":{"kind":"bool"}}]}},{"name":"At","type":{"kind":"pointer","elem":{"kind":"proto","name":"timestamppb.Timestamp"}}},{"name":"Args","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"pointer","elem":{"kind":"proto","name":"structpb.Value"}},"framed":true}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Parent","fields":[["Parent"]],"backend":"arctic","unique":true,"persist":true}]}`,
+	Schema: `{"name":"Call","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Parent","type":{"kind":"struct","name":"uuid.NullUUID","fields":[{"name":"UUID","type":{"kind":"array","len":16,"elem":{"kind":"uint8"}}},{"name":"Valid","type":{"kind":"bool"}}]}},{"name":"At","type":{"kind":"pointer","elem":{"kind":"proto","name":"timestamppb.Timestamp"}}},{"name":"Args","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"pointer","elem":{"kind":"proto","name":"structpb.Value"}},"framed":true}},{"name":"Reply","type":{"kind":"codec","name":"protoreflect.ProtoMessage by anyMessage"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Parent","fields":[["Parent"]],"backend":"arctic","unique":true,"persist":true}]}`,
 	Encode: dbEncodeCall,
 	Decode: dbDecodeCall,
 	Key: func(row Call) int {
@@ -1067,6 +1067,10 @@ func dbEncodeCall(e *impl.Encoder, row Call) {
 	if e.FailedAt("Args") {
 		return
 	}
+	impl.WriteCodec(e, &row.Reply, new(anyMessage).Append, new(anyMessage).Decode)
+	if e.FailedAt("Reply") {
+		return
+	}
 }
 
 func dbDecodeCall(encoded string, row *Call) {
@@ -1084,6 +1088,11 @@ func dbDecodeCall(encoded string, row *Call) {
 			impl.MustRead("structpb.Value", proto.UnmarshalOptions{AllowPartial: true}.Unmarshal(d.Content(), value))
 		}
 		row.Args[key] = value
+	}
+	if data := d.Blob(); data != nil {
+		var err error
+		row.Reply, err = new(anyMessage).Decode(data)
+		impl.MustRead("protoreflect.ProtoMessage by anyMessage", err)
 	}
 	d.CloseArena()
 }
@@ -14316,6 +14325,7 @@ var (
 		Parent uuid.NullUUID `wt:"unique"`
 		At     *timestamppb.Timestamp
 		Args   map[string]*structpb.Value
+		Reply  proto.Message `wt:"codec=anyMessage"`
 	} = Call{}
 	_ = (*struct {
 		UUID  uuid.UUID

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/url"
 	"reflect"
+	"strings"
+	"time"
 )
 
 // cyclicDepth is the depth from which pointers are remembered, which few values reach.
@@ -13,9 +15,10 @@ const cyclicDepth = 64
 // Check returns an error that says where *read differs from *written, or nil. It compares as
 // reflect.DeepEqual does, except that these are alike:
 //
-//   - values that their type's Equal or Cmp method finds equal, and URLs with the same text;
+//   - values that their type's Equal or Cmp method finds equal, URLs with the same text, and
+//     time zones with the same name;
 //   - a nil slice or map and an empty one, two NaNs, and two functions that are not nil;
-//   - fields that are tagged wt:"-".
+//   - fields that are tagged wt:"-", and those that protobuf keeps for itself.
 func Check(written, read any) error {
 	var c comparer
 	if d := c.compare(reflect.ValueOf(written).Elem(), reflect.ValueOf(read).Elem()); d != nil {
@@ -83,12 +86,19 @@ func (c *comparer) compareParts(a, b reflect.Value) *difference {
 func (c *comparer) compareFields(a, b reflect.Value) *difference {
 	for i := range a.NumField() {
 		if d := c.compare(a.Field(i), b.Field(i)); d != nil {
-			if f := a.Type().Field(i); f.Name != "_" && f.Tag.Get("wt") != "-" {
+			if f := a.Type().Field(i); !isBookkeeping(f) {
 				return d.inside("." + f.Name)
 			}
 		}
 	}
 	return nil
+}
+
+// isBookkeeping reports whether a field is no part of its struct's value.
+func isBookkeeping(f reflect.StructField) bool {
+	ofProtobuf := f.Name == "sizeCache" || f.Name == "XXX_sizecache" ||
+		f.Name == "state" && strings.HasPrefix(f.Type.PkgPath(), "google.golang.org/protobuf/")
+	return ofProtobuf || f.Name == "_" || f.Tag.Get("wt") == "-"
 }
 
 func (c *comparer) compareTargets(a, b reflect.Value) *difference {
@@ -154,8 +164,11 @@ func equalByMethod(a, b reflect.Value) bool {
 	if !a.IsValid() || !b.IsValid() {
 		return false
 	}
-	if u, ok := a.Interface().(*url.URL); ok {
-		return u.String() == b.Interface().(*url.URL).String()
+	switch x := a.Interface().(type) {
+	case *url.URL:
+		return x.String() == b.Interface().(*url.URL).String()
+	case *time.Location:
+		return x.String() != "" && x.String() == b.Interface().(*time.Location).String()
 	}
 	if result := callWith(a.MethodByName("Equal"), b); result.Kind() == reflect.Bool {
 		return result.Bool()

@@ -18,7 +18,7 @@ type Arena struct {
 
 // A slab is an array of one type, of which the first bytes are given away.
 type slab struct {
-	typ         reflect.Type
+	typ         uintptr // see identity
 	start       unsafe.Pointer
 	size, given uintptr
 }
@@ -44,8 +44,8 @@ func (a *Arena) allocate() {
 		whole = reflect.New(b.typ).UnsafePointer()
 	}
 	for i, n := range a.needs {
-		s := slab{typ: a.plan.types[n.number]}
-		s.size = uintptr(n.count) * s.typ.Size()
+		typ := &a.plan.types[n.number]
+		s := slab{typ: typ.identity, size: uintptr(n.count) * typ.size}
 		if b != nil {
 			s.start = unsafe.Add(whole, b.offsets[i])
 		} else {
@@ -71,9 +71,9 @@ func (a *Arena) Take(typ reflect.Type, size uintptr, n int) unsafe.Pointer {
 		return nil
 	}
 	size *= uintptr(n)
-	i := a.last
+	i, wanted := a.last, identity(typ)
 	for range a.slabs {
-		if s := &a.slabs[i]; s.typ == typ {
+		if s := &a.slabs[i]; s.typ == wanted {
 			if size > s.size-s.given {
 				return nil
 			}

@@ -60,4 +60,4 @@ func (p *Plan) newBlock(needs []need) *block {
 	return b
 }
 
-func (p *Plan) arrayFor(n need) reflect.Type { return reflect.ArrayOf(n.count, p.types[n.number]) }
+func (p *Plan) arrayFor(n need) reflect.Type { return reflect.ArrayOf(n.count, p.types[n.number].Type) }

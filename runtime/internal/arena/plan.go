@@ -20,10 +20,19 @@ const maxRun = 4 << 10
 // A Plan makes the arenas of one table.
 type Plan struct {
 	census *schema.Census
-	types  []reflect.Type // by the census's numbers
+	types  []valueType // by the census's numbers
 	blocks [blockSlots]atomic.Pointer[block]
 	idle   sync.Pool
 }
+
+type valueType struct {
+	reflect.Type
+	identity, size uintptr
+}
+
+// identity returns the address of a type's descriptor, which is cheaper to compare than the interface
+// around it. No two types share one, and descriptors never move.
+func identity(typ reflect.Type) uintptr { return reflect.ValueOf(typ).Pointer() }
 
 // NewPlan returns the plan for a table whose rows have the Go type row.
 func NewPlan(table *schema.Plan, row reflect.Type) *Plan {
@@ -38,7 +47,7 @@ func NewPlan(table *schema.Plan, row reflect.Type) *Plan {
 type classifier struct {
 	table   *schema.Table
 	classes map[*schema.Type]schema.Class
-	types   []reflect.Type
+	types   []valueType
 	numbers map[reflect.Type]int
 	seen    map[*schema.Type]bool
 }
@@ -76,7 +85,7 @@ func (c *classifier) add(typ *schema.Type, value reflect.Type) {
 	number, known := c.numbers[value]
 	if !known {
 		number = len(c.types)
-		c.numbers[value], c.types = number, append(c.types, value)
+		c.numbers[value], c.types = number, append(c.types, valueType{value, identity(value), value.Size()})
 	}
 	c.classes[typ] = schema.Class{Number: number, Limit: int(maxRun / value.Size())}
 }

@@ -96,6 +96,7 @@ type Marshaled struct {
 	Big      big.Int
 	Bigs     map[string]*big.Int
 	Rat      *big.Rat
+	Shared   BigLink
 	URL      *url.URL
 	Grade    Grade
 	Money    Money
@@ -103,6 +104,9 @@ type Marshaled struct {
 	Dated    Dated
 	Visits   map[time.Time]int
 }
+
+// BigLink has none of the methods of *big.Int.
+type BigLink *big.Int
 
 // Grade is stored as a number, whatever its marshalers say.
 type Grade uint8

@@ -57,7 +57,7 @@ func marshaled() []Marshaled {
 		ID: 1, At: at, Stamp: Stamp(time.Unix(1<<40, 1)), Deadline: new(other.Deadline(at.UTC())),
 		Addr: netip.MustParseAddr("fe80::1%eth0"), Host: Host(netip.MustParseAddr("192.0.2.1")),
 		Prefix: netip.MustParsePrefix("192.0.2.0/24"), IP: net.IP{192, 0, 2, 2},
-		Big: *huge, Bigs: map[string]*big.Int{"nil": nil, "one": big.NewInt(1)}, Rat: big.NewRat(-2, 3),
+		Big: *huge, Bigs: map[string]*big.Int{"nil": nil, "one": big.NewInt(1)}, Rat: big.NewRat(-2, 3), Shared: big.NewInt(2),
 		URL:   &url.URL{Scheme: "file", Path: "/a b"},
 		Grade: 4, Money: Money{"1.50"}, Phase: 3 + 4i, Dated: Dated{at, "because"},
 		Visits: map[time.Time]int{at.UTC(): 1, at.UTC().Add(1): 1, {}: 2},

@@ -858,7 +858,7 @@ func (t DBMarshaledTable) Delete(key int) error {
 var dbMarshaledArenas impl.Arenas
 
 var dbMarshaledDef = impl.Def[Marshaled, int]{
-	Schema: `{"name":"Marshaled","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"At","type":{"kind":"time"}},{"name":"Stamp","type":{"kind":"time"}},{"name":"Deadline","type":{"kind":"pointer","elem":{"kind":"time"}}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Host","type":{"kind":"addr"}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"IP","type":{"kind":"bytes","name":"net.IP"}},{"name":"Big","type":{"kind":"text","name":"big.Int"}},{"name":"Bigs","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}},"framed":true}},{"name":"Rat","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Rat"}}},{"name":"URL","type":{"kind":"pointer","elem":{"kind":"binary","name":"url.URL"}}},{"name":"Grade","type":{"kind":"uint8"}},{"name":"Money","type":{"kind":"binary","name":"Money"}},{"name":"Phase","type":{"kind":"binary","name":"Phase"}},{"name":"Dated","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}},{"name":"Why","type":{"kind":"string"}}]}},{"name":"Visits","type":{"kind":"map","key":{"kind":"time"},"elem":{"kind":"int64"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
+	Schema: `{"name":"Marshaled","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"At","type":{"kind":"time"}},{"name":"Stamp","type":{"kind":"time"}},{"name":"Deadline","type":{"kind":"pointer","elem":{"kind":"time"}}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Host","type":{"kind":"addr"}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"IP","type":{"kind":"bytes","name":"net.IP"}},{"name":"Big","type":{"kind":"text","name":"big.Int"}},{"name":"Bigs","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}},"framed":true}},{"name":"Rat","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Rat"}}},{"name":"Shared","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}}},{"name":"URL","type":{"kind":"pointer","elem":{"kind":"binary","name":"url.URL"}}},{"name":"Grade","type":{"kind":"uint8"}},{"name":"Money","type":{"kind":"binary","name":"Money"}},{"name":"Phase","type":{"kind":"binary","name":"Phase"}},{"name":"Dated","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}},{"name":"Why","type":{"kind":"string"}}]}},{"name":"Visits","type":{"kind":"map","key":{"kind":"time"},"elem":{"kind":"int64"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
 	Encode: dbEncodeMarshaled,
 	Decode: dbDecodeMarshaled,
 	Key: func(row Marshaled) int {
@@ -936,6 +936,13 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 	if e.FailedAt("Rat") {
 		return
 	}
+	if e.Pointer(row.Shared == nil, 1) {
+		e.Text(&(*row.Shared))
+		e.Leave()
+	}
+	if e.FailedAt("Shared") {
+		return
+	}
 	if e.Pointer(row.URL == nil, 1) {
 		e.Binary(row.URL)
 		e.Leave()
@@ -997,6 +1004,9 @@ func dbDecodeMarshaled(encoded string, row *Marshaled) {
 	}
 	if impl.MakePointer(d, &row.Rat) {
 		impl.MustRead("big.Rat", (*row.Rat).UnmarshalText(d.Content()))
+	}
+	if impl.MakePointer(d, &row.Shared) {
+		impl.MustRead("big.Int", (*row.Shared).UnmarshalText(d.Content()))
 	}
 	if impl.MakePointer(d, &row.URL) {
 		impl.MustRead("url.URL", (*row.URL).UnmarshalBinary(d.Content()))
@@ -1844,6 +1854,7 @@ var (
 		Big      big.Int
 		Bigs     map[string]*big.Int
 		Rat      *big.Rat
+		Shared   BigLink
 		URL      *url.URL
 		Grade    Grade
 		Money    Money
@@ -1855,6 +1866,7 @@ var (
 	_ = (*time.Time)((*other.Deadline)(nil))
 	_ = (*netip.Addr)((*Host)(nil))
 	_ = (*[]byte)((*net.IP)(nil))
+	_ = (**big.Int)((*BigLink)(nil))
 	_ = (*uint8)((*Grade)(nil))
 	_ struct {
 		time.Time
