@@ -94,6 +94,9 @@ func (t *Target) place(s *source) (err error) {
 		return fmt.Errorf("%w: table %s has version %d in the snapshot and %d in this program; nodes would migrate at "+
 			"different points of the log, so keep the version and change values with a command", errs.ErrSchema, name, was, is)
 	}
+	if s.Schema.Equal(declared.Table) {
+		return nil
+	}
 	// Compare refuses a table that a store would stop keeping. A replica keeps them all.
 	kept := *declared.Table
 	kept.Persist = true

@@ -1,10 +1,17 @@
 package snapshot
 
+import (
+	"strings"
+
+	"github.com/worktable/worktable/internal/tabletest/released"
+)
+
 //go:generate go tool worktablegen -db Old -type Page,Note -output old_gen_test.go
 //go:generate go tool worktablegen -db Rekeyed -type PageByTitle -output rekeyed_gen_test.go
 //go:generate go tool worktablegen -db Stricter -type UniquePage -output stricter_gen_test.go
 //go:generate go tool worktablegen -db Raised -type RaisedPage -output raised_gen_test.go
 //go:generate go tool worktablegen -db Moved -type Archive,NewPage -output moved_gen_test.go
+//go:generate go tool worktablegen -db Today -type Valued,Session -output today_gen_test.go
 
 type Page struct {
 	ID    uint32 `wt:"pk,auto"`
@@ -46,3 +53,15 @@ type NewPage struct {
 	ID  uint32 `wt:"pk,auto,table=Page"`
 	URL string
 }
+
+// Valued is the first release's, with the row layout that the generator now gives it.
+type Valued released.Valued
+
+// Session is the first release's, with a method key and a field of a new kind.
+type Session struct {
+	Token string `wt:"pk;index=Upper()"`
+	Hits  int
+	Extra map[string]any `wt:"codec=json"`
+}
+
+func (s Session) Upper() string { return strings.ToUpper(s.Token) }

@@ -1,0 +1,53 @@
+package snapshot
+
+import (
+	"bytes"
+	"errors"
+	"math/big"
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/worktable/worktable/internal/tabletest/released"
+)
+
+// A node that converts an old snapshot must end with the bytes of one that applies the commands.
+func TestSnapshotOfFirstReleaseGivesWhatWritesGive(t *testing.T) {
+	valued := released.Valued{
+		Group: "g", Serial: 1, Note: new("note"), Counts: map[string]int{"a": 1}, Visits: map[time.Time]bool{time.Unix(1e9, 0): true},
+		Prefix: netip.MustParsePrefix("10.0.0.0/8"), Big: big.NewInt(-7), Tree: released.Tree{Children: []released.Tree{{Label: "leaf"}}},
+	}
+	old := released.NewDB()
+	_, first := old.Valued.Insert(valued)
+	_, second := old.Session.Insert(released.Session{Token: "t", Hits: 2})
+	must(t, errors.Join(first, second))
+	data := asFormatOne(save(t, old, 0))
+
+	converted, written := NewToday(), NewToday()
+	must(t, targetOf(t, converted).restore(data))
+	replica := targetOf(t, written).Replica
+	must(t, written.Update(func(tx *TodayTx) error {
+		return replica.Permit(func() error {
+			_, first := tx.Valued.Insert(Valued(valued))
+			_, second := tx.Session.Insert(Session{Token: "t", Hits: 2})
+			return errors.Join(first, second)
+		})
+	}))
+	if must(t, converted.Verify(t.Context())); !bytes.Equal(save(t, converted, 0), save(t, written, 0)) {
+		t.Fatalf("got %v and %v", converted.Valued.All().Collect(), converted.Session.All().Collect())
+	}
+	if converted.Session.ByUpper().Eq("T").Count() != 1 {
+		t.Fatal("the method key is missing")
+	}
+
+	// The release's own code keeps its layout, but its times become fixed too.
+	same := released.NewDB()
+	must(t, targetOf(t, same).restore(data))
+	row, _ := same.Valued.All().First()
+	for at := range row.Visits {
+		if at.Location() != time.Local {
+			return
+		}
+	}
+	t.Fatalf("the visits are %v", row.Visits)
+}
