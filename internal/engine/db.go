@@ -30,6 +30,8 @@ type DB struct {
 	views     list.List // when each open view was taken, oldest first
 	sweeper   sweeper
 
+	onHookPanic atomic.Pointer[func(cause any)] // nil unless the database is a replica
+
 	closeOnce sync.Once
 	closeErr  error
 }

@@ -5,7 +5,6 @@ import (
 	"hash/crc32"
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -74,6 +73,21 @@ func (r *Replica) Release() {
 		return nil
 	})
 	r.OnDue(nil)
+	r.db.onHookPanic.Store(nil)
+}
+
+// OnHookPanic has report hear of a panic in a transaction's OnCommit function, which then goes no further.
+func (r *Replica) OnHookPanic(report func(cause any)) { r.db.onHookPanic.Store(&report) }
+
+func (db *DB) runHook(hook func()) {
+	if report := db.onHookPanic.Load(); report != nil {
+		defer func() {
+			if cause := recover(); cause != nil {
+				(*report)(cause)
+			}
+		}()
+	}
+	hook()
 }
 
 // Permit lets fn write. It must be called from the callback of Update.
@@ -198,64 +212,4 @@ func (w *txTable) publishRestored(s *Scratch) {
 	t.publish(s, &w.commit, w.readers)
 	t.revision = w.revision
 	t.recent.replace(s, t, w.restored.History, w.revision)
-}
-
-// OnDue has due called, in a goroutine of its own, when rows may have fallen due. A replica deletes none
-// by itself: they go when it applies Expire, and due is called again only after that.
-func (r *Replica) OnDue(due func()) {
-	sw := &r.db.sweeper
-	sw.mu.Lock()
-	defer sw.mu.Unlock()
-	sw.onDue = due
-}
-
-// Due reports whether it is time for Expire.
-func (r *Replica) Due(now time.Time) bool {
-	sw := &r.db.sweeper
-	sw.mu.Lock()
-	defer sw.mu.Unlock()
-	return !sw.next.IsZero() && !now.Before(sw.next)
-}
-
-// Expire deletes some of the rows that are due by now, as one commit. Which ones depends only on now and
-// on the tables, so replicas stay equal. If it leaves any that could go, the replica is still Due.
-func (r *Replica) Expire(now time.Time) error {
-	sw := &r.db.sweeper
-	return r.db.Update(func(scope Scope) error {
-		return r.Permit(func() error {
-			sw.forgetPlan()
-			held, more, err := r.expireBatch(scope, now)
-			sw.held.Store(int64(held))
-			if more || err != nil {
-				sw.planAt(now)
-			}
-			sw.planAfter(scope, now)
-			return err
-		})
-	})
-}
-
-// replicaExpiryBatch is larger than expiryBatch, since each takes a round of the cluster.
-const replicaExpiryBatch = 16 * expiryBatch
-
-func (r *Replica) expireBatch(scope Scope, now time.Time) (held int, more bool, err error) {
-	s := borrowScratch()
-	defer s.giveBack()
-	deleted := 0
-	for _, t := range r.db.tables {
-		h := scope.Handle(t.number)
-		for _, e := range t.expiring {
-			for rows, last := h.dueRows(s, e.index, now, ""); len(rows) > 0; rows, last = h.dueRows(s, e.index, now, last) {
-				if deleted >= replicaExpiryBatch {
-					return held, true, nil
-				}
-				left, err := h.reading().expireTogether(s, rows)
-				if err != nil {
-					return held, false, err
-				}
-				held, deleted = held+left, deleted+len(rows)-left
-			}
-		}
-	}
-	return held, false, nil
 }

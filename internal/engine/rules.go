@@ -106,7 +106,11 @@ func (t *Table) withMethodKeys(v *version) (_ *version, err error) {
 			err = t.Errorf("a key's method panicked: %v", cause)
 		}
 	}()
-	row, err := t.plan.Recompute(v.row())
+	recompute := t.plan.Recompute
+	if t.Replicated() {
+		recompute = t.Codec.Recode // gives the bytes that a node gets from converting a snapshot
+	}
+	row, err := recompute(v.row())
 	if err != nil {
 		return nil, err
 	}

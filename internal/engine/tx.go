@@ -88,7 +88,7 @@ func (tx *Tx) complete(ctx context.Context, fn func(Scope) error) error {
 		}
 	}
 	for _, hook := range tx.onCommit {
-		hook()
+		tx.db.runHook(hook)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/worktable/worktable/internal/engine"
+	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/raftstore/internal/drift"
 	"github.com/worktable/worktable/runtime/raftstore/internal/entry"
 	"github.com/worktable/worktable/runtime/raftstore/internal/snapshot"
@@ -83,22 +84,61 @@ func (m *machine[C, R]) Apply(log *raft.Log) any {
 	if log.Index <= m.applied.Load() {
 		return outcome[R]{err: ErrUnknownOutcome}
 	}
-	command, note, err := m.open(log.Data, log.Extensions)
-	if err == nil {
-		out, began := m.transact(command)
-		if err = out.err; began {
-			if p, ok := errors.AsType[*panicError](err); ok {
-				m.logger.Error("raftstore: a command panicked", "index", log.Index, "panic", p.cause, "stack", string(p.stack))
-			}
-			// The outcome goes first: a forwarder that sees the index without it takes it for lost.
-			if forwarder, ok := m.tickets.LoadAndDelete(note.Ticket); ok {
-				forwarder.(chan outcome[R]) <- out
-			}
-			m.advance(log.Index)
-			return out
-		}
+	apply := m.applyCommand
+	if entry.IsExpiry(log.Data) {
+		apply = m.applyExpiry
 	}
-	return outcome[R]{err: unknownOutcome(m.fail(fmt.Errorf("log entry %d: %w", log.Index, err)))}
+	out, err := apply(log)
+	if err != nil {
+		return outcome[R]{err: unknownOutcome(m.fail(fmt.Errorf("log entry %d: %w", log.Index, err)))}
+	}
+	m.advance(log.Index)
+	return out
+}
+
+// applyCommand returns an error if this node could not do what the others do.
+func (m *machine[C, R]) applyCommand(log *raft.Log) (outcome[R], error) {
+	command, note, err := m.open(log.Data, log.Extensions)
+	if err != nil {
+		return outcome[R]{}, err
+	}
+	out, began := m.transact(command)
+	if !began {
+		return out, out.err
+	}
+	if p, ok := errors.AsType[*panicError](out.err); ok {
+		m.logger.Error("raftstore: a command panicked", "index", log.Index, "panic", p.cause, "stack", string(p.stack))
+	}
+	// This comes before advance: a forwarder that sees the index without its outcome takes that for lost.
+	if forwarder, ok := m.tickets.LoadAndDelete(note.Ticket); ok {
+		forwarder.(chan outcome[R]) <- out
+	}
+	return out, nil
+}
+
+func (m *machine[C, R]) applyExpiry(log *raft.Log) (out outcome[R], err error) {
+	cutoffs, err := m.openExpiry(log.Data)
+	if err != nil {
+		return out, err
+	}
+	if out.err = m.target.Replica.Expire(cutoffs); errors.Is(out.err, wt.ErrClosed) {
+		return out, out.err
+	}
+	return out, nil
+}
+
+// check fails if Apply could not read a log entry.
+func (m *machine[C, R]) check(data []byte) (err error) {
+	if entry.IsExpiry(data) {
+		_, err = m.openExpiry(data)
+	} else {
+		_, err = m.codec.Open(data)
+	}
+	return err
+}
+
+func (m *machine[C, R]) reportHookPanic(cause any) {
+	m.logger.Error("raftstore: an OnCommit function panicked", "panic", cause, "stack", string(debug.Stack()))
 }
 
 // open reads a log entry. It is safe for concurrent use.
@@ -114,7 +154,7 @@ func (m *machine[C, R]) open(data, extensions []byte) (command C, note entry.Not
 
 // advance notes that the database holds the commands up to an index.
 func (m *machine[C, R]) advance(index uint64) {
-	m.trail.Add(drift.Mark{Index: index, Sum: m.digest()})
+	m.trail.Add(drift.Mark{Index: index, Sum: m.target.Replica.Digest()})
 	m.applied.Store(index)
 	m.advanced.fire()
 }

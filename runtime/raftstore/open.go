@@ -38,7 +38,7 @@ const pooledConnections = 3
 // rolls that back. apply must be deterministic, and must not call the node.
 //
 // Commands travel as JSON, and Propose refuses one that would not arrive as it was sent. Results
-// never leave the node, so they can be of any type.
+// never leave the node that has made them, so they can be of any type.
 //
 // When Open returns, db holds the latest snapshot. The commands after it are applied as soon as a
 // leader has confirmed them. The errors include wt.ErrLocked, wt.ErrCorrupt and wt.ErrSchema.
@@ -79,6 +79,7 @@ func OpenWithCodec[Tx, C, R any](db Database[Tx], apply func(tx *Tx, command C) 
 		logger:   config.Logger,
 		halt:     n.halt,
 	}
+	replica.OnHookPanic(n.machine.reportHookPanic)
 	if err := n.start(); err != nil {
 		replica.Release()
 		return nil, err
@@ -102,10 +103,7 @@ func (n *Node[C, R]) start() (err error) {
 	if err != nil {
 		return err
 	}
-	err = n.dir.Recover(func(data []byte) error {
-		_, err := n.machine.codec.Open(data)
-		return err
-	}, n.machine.restore)
+	err = n.dir.Recover(n.machine.check, n.machine.restore)
 	if err == nil {
 		err = n.startRaft(settings)
 	}
@@ -169,6 +167,7 @@ func (n *Node[C, R]) startRaft(settings *raft.Config) (err error) {
 	}))
 	n.background.Go(func() { n.transport.Receive(n.raft) })
 	n.background.Go(n.watchForDrift)
+	n.background.Go(n.proposeExpiry)
 	close(n.started)
 	return nil
 }

@@ -3,10 +3,13 @@ package raftstore_test
 import (
 	"errors"
 	"math/big"
+	"time"
 )
 
 //go:generate go tool worktablegen -db Bank -type Account,Posting -output bank_gen_test.go
 //go:generate go tool worktablegen -db Later -type LaterAccount,Journal -output later_gen_test.go
+//go:generate go tool worktablegen -db Hotel -type Booking,Guest -output hotel_gen_test.go
+//go:generate go tool worktablegen -db Hostel -type ShortBooking,Guest -output hostel_gen_test.go
 
 type Account struct {
 	Name    string `wt:"pk,persist"`
@@ -65,4 +68,23 @@ func applyDeposit(tx *BankTx, d deposit) (Posting, error) {
 		err = tx.Posting.Delete(posting.ID)
 	}
 	return posting, err
+}
+
+type Booking struct {
+	ID    int       `wt:"pk,history=24h"`
+	Rev   uint64    `wt:"revision"`
+	Start time.Time `wt:"index,expire=1h"`
+}
+
+type Guest struct {
+	ID      int `wt:"pk"`
+	Booking int `wt:"index,ref=Booking,cascade"`
+}
+
+// ShortBooking is Booking in a later release.
+type ShortBooking struct {
+	Note  string
+	ID    int       `wt:"pk,history=24h,table=Booking"`
+	Rev   uint64    `wt:"revision"`
+	Start time.Time `wt:"index,expire=1m"`
 }

@@ -3,7 +3,7 @@
 //	offset  size  content
 //	0       4     CRC-32C of all that follows, little-endian
 //	4       1     format version, 1
-//	5       1     encoding: 1 JSON, 2 the program's own
+//	5       1     encoding: 1 JSON, 2 the program's own, 3 not a command but an expiry
 //	6             the command
 package entry
 
@@ -25,8 +25,9 @@ const (
 	version    = 1
 	headerSize = 6
 
-	jsonEncoding = 1
-	ownEncoding  = 2
+	jsonEncoding   = 1
+	ownEncoding    = 2
+	expiryEncoding = 3
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -60,19 +61,30 @@ func (c Codec[C]) Seal(command C) ([]byte, error) {
 			return nil, err
 		}
 	}
+	return wrap(encoding, body), nil
+}
+
+func wrap(encoding byte, body []byte) []byte {
 	data := append(make([]byte, 4, headerSize+len(body)), version, encoding)
 	data = append(data, body...)
 	binary.LittleEndian.PutUint32(data, crc32.Checksum(data[4:], castagnoli))
-	return data, nil
+	return data
+}
+
+func check(data []byte) error {
+	switch {
+	case len(data) < headerSize || binary.LittleEndian.Uint32(data) != crc32.Checksum(data[4:], castagnoli):
+		return fmt.Errorf("%w: wrong checksum", errs.ErrCorrupt)
+	case data[4] != version:
+		return fmt.Errorf("%w: it has format version %d, and this release reads version %d", errs.ErrSchema, data[4], version)
+	}
+	return nil
 }
 
 // Open returns the command in an entry. The error is an ErrCorrupt or an ErrSchema.
 func (c Codec[C]) Open(data []byte) (command C, err error) {
-	switch {
-	case len(data) < headerSize || binary.LittleEndian.Uint32(data) != crc32.Checksum(data[4:], castagnoli):
-		return command, fmt.Errorf("%w: wrong checksum", errs.ErrCorrupt)
-	case data[4] != version:
-		return command, fmt.Errorf("%w: it has format version %d, and this release reads version %d", errs.ErrSchema, data[4], version)
+	if err := check(data); err != nil {
+		return command, err
 	}
 	if command, err = c.decode(data[5], data[headerSize:]); err != nil {
 		err = fmt.Errorf("%w: its command does not fit this program's %T: %w", errs.ErrSchema, command, err)

@@ -5,8 +5,9 @@
 //	frame  length of the content, checksum, content
 //
 // The checksum is the CRC-32C of the contents of all frames so far, which fixes their order. A frame's
-// content is one zstd frame. The first holds the header as JSON. The others hold the rows of each
-// table in turn, every row behind its length as a uvarint. No frame has rows of two tables.
+// content is one zstd frame. The first holds the header as JSON. The others hold the items of each
+// table in turn, every item behind its length as a uvarint: its history, and then its rows. No frame
+// has items of two tables.
 package snapshot
 
 import (
@@ -44,6 +45,9 @@ type tableHeader struct {
 	Schema *schema.Table `json:"schema"`
 	Auto   uint64        `json:"auto"`
 	Rows   uint64        `json:"rows"`
+
+	Revision uint64 `json:"revision,omitempty"`
+	Commits  uint64 `json:"commits,omitempty"` // in its history
 }
 
 type frameWriter struct {
@@ -51,6 +55,9 @@ type frameWriter struct {
 	zstd     *zstd.Encoder
 	checksum uint32
 	buffer   []byte
+
+	items []byte // of the next frame
+	err   error  // the first that add has met
 }
 
 func newFrameWriter(out io.Writer) (*frameWriter, error) {

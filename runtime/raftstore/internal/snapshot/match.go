@@ -40,6 +40,11 @@ type source struct {
 	table  int                              // in the database, or dropped
 	change *schema.Change                   // nil if the table is declared as it was
 	recode func(row string) (string, error) // nil if the rows have their final bytes
+
+	keepsHistory bool
+
+	converter *schema.Converter
+	unread    []byte // of the current frame
 }
 
 const dropped = -1
@@ -94,6 +99,11 @@ func (t *Target) place(s *source) (err error) {
 		return fmt.Errorf("%w: table %s has version %d in the snapshot and %d in this program; nodes would migrate at "+
 			"different points of the log, so keep the version and change values with a command", errs.ErrSchema, name, was, is)
 	}
+	if s.Schema.Revision == nil && declared.Table.Revision != nil {
+		return fmt.Errorf("%w: table %s has no revision in the snapshot; nodes would start to count at different points "+
+			"of the log, so declare a new table and move the rows with a command", errs.ErrSchema, name)
+	}
+	s.keepsHistory = declared.Table.History != 0
 	if s.Schema.Equal(declared.Table) {
 		return nil
 	}
@@ -108,6 +118,9 @@ func (t *Target) place(s *source) (err error) {
 	}
 	if s.change, err = schema.Compare(s.plan, &asStored, rules); err != nil {
 		return fmt.Errorf("%w\n(a replica takes wt.AllowDrop in Config.Options; in place of wt.Migrate, add a field and fill it with a command)", err)
+	}
+	if s.change != nil && !s.change.KeepsCounter {
+		s.keepsHistory = false // under another primary key, a change's two rows are not one row's
 	}
 	if !declared.Table.Auto || s.change != nil && !s.change.KeepsCounter {
 		s.Auto = 0

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -65,6 +66,32 @@ func (t *Target) sharedFields(s *source, table string) (n int) {
 		}
 	}
 	return n
+}
+
+// Successors returns the declared tables that a log entry may mean by a name: the one that has it,
+// and those that renames have taken it to.
+func (t *Target) Successors(name string) (tables []*engine.Table) {
+	for _, name := range t.laterNames(name) {
+		if i := t.number(name); i != dropped {
+			tables = append(tables, t.DB.Tables()[i])
+		}
+	}
+	return tables
+}
+
+// Discards reports whether the program has dropped the table that had a name.
+func (t *Target) Discards(name string) bool {
+	return slices.ContainsFunc(t.laterNames(name), t.mayDrop)
+}
+
+func (t *Target) laterNames(name string) []string {
+	names := []string{name}
+	for _, r := range t.Renames {
+		if r.From == names[len(names)-1] {
+			names = append(names, r.To)
+		}
+	}
+	return names
 }
 
 func (t *Target) mayDrop(table string) bool {

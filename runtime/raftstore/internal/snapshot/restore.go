@@ -10,7 +10,6 @@ import (
 
 	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/internal/engine"
-	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -37,15 +36,24 @@ func (t *Target) Restore(in io.Reader, held uint64) (applied uint64, err error) 
 	if err != nil {
 		return 0, err
 	}
-	return head.Applied, t.DB.Update(func(tx engine.Scope) error {
+	err = t.DB.Update(func(tx engine.Scope) error {
 		return t.Replica.Permit(func() error { return t.load(tx, r, sources) })
 	})
+	if errors.Is(err, errs.ErrReference) {
+		err = fmt.Errorf("%w: the snapshot's rows do not fit the references as they are declared: %w", errs.ErrSchema, err)
+	}
+	return head.Applied, err
 }
 
 func (t *Target) load(tx engine.Scope, r *frameReader, sources []source) error {
 	var scratch engine.Scratch
 	loaded := make([]bool, len(t.DB.Tables()))
 	for _, s := range sources {
+		counters := engine.Counters{Auto: s.Auto}
+		var err error
+		if counters.History, err = s.history(r); err != nil {
+			return err
+		}
 		if s.table == dropped {
 			for _, err := range s.rows(r) {
 				if err != nil {
@@ -55,7 +63,10 @@ func (t *Target) load(tx engine.Scope, r *frameReader, sources []source) error {
 			continue
 		}
 		h := tx.Handle(s.table)
-		err := h.ReplaceAll(&scratch, s.rows(r), engine.Counters{Auto: s.Auto})
+		if h.Table().Plan().Table.Revision != nil {
+			counters.Revision = s.Revision
+		}
+		err = h.ReplaceAll(&scratch, s.rows(r), counters)
 		if errors.Is(err, errs.ErrDuplicate) || errors.Is(err, errs.ErrInvalidKey) || errors.Is(err, errs.ErrTooLarge) {
 			return fmt.Errorf("%w: the snapshot's rows do not fit table %s as it is declared: %w", errs.ErrSchema, h.Table().Plan().Table.Name, err)
 		}
@@ -77,43 +88,49 @@ func (t *Target) load(tx engine.Scope, r *frameReader, sources []source) error {
 // rows yields a table's rows in their declared form. Each is good until the next.
 func (s *source) rows(r *frameReader) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		var frame []byte
-		var converter *schema.Converter
-		if s.change != nil {
-			converter = s.change.Converter()
-		}
 		for range s.Rows {
-			row, err := s.nextRow(r, &frame)
-			if err == nil && converter != nil {
-				row, err = converter.Convert(row)
-			}
-			if err == nil && s.recode != nil {
-				row, err = s.recode(row)
+			row, err := s.nextItem(r)
+			if err == nil {
+				row, err = s.declaredForm(r, row)
 			}
 			if !yield(row, err) || err != nil {
 				return
 			}
 		}
-		if len(frame) > 0 {
+		if len(s.unread) > 0 {
 			yield("", r.corrupt("table %s has more than its %d rows", s.Schema.Name, s.Rows))
 		}
 	}
 }
 
-func (s *source) nextRow(r *frameReader, frame *[]byte) (row string, err error) {
-	if len(*frame) == 0 {
-		if *frame, err = r.next(); err != nil {
+// nextItem returns what is good until the next call.
+func (s *source) nextItem(r *frameReader) (item string, err error) {
+	if len(s.unread) == 0 {
+		if s.unread, err = r.next(); err != nil {
 			return "", err
 		}
 	}
-	length, n := binary.Uvarint(*frame)
-	if n <= 0 || length > uint64(len(*frame)-n) {
+	length, n := binary.Uvarint(s.unread)
+	if n <= 0 || length > uint64(len(s.unread)-n) {
 		return "", r.corrupt("a row of table %s runs past its frame", s.Schema.Name)
 	}
 	end := n + int(length)
-	row, *frame = borrow.String((*frame)[n:end]), (*frame)[end:]
+	item, s.unread = borrow.String(s.unread[n:end]), s.unread[end:]
+	return item, nil
+}
+
+func (s *source) declaredForm(r *frameReader, row string) (_ string, err error) {
 	if err := s.plan.Validate(row); err != nil {
 		return "", r.corrupt("a row of table %s: %v", s.Schema.Name, err)
 	}
-	return row, nil
+	if s.converter == nil && s.change != nil {
+		s.converter = s.change.Converter()
+	}
+	if s.converter != nil {
+		row, err = s.converter.Convert(row)
+	}
+	if err != nil || s.recode == nil {
+		return row, err
+	}
+	return s.recode(row)
 }

@@ -10,15 +10,21 @@ import (
 )
 
 // Write streams every table of a view of db, which holds the commands up to the index applied.
-// Equal states give equal bytes.
+// Equal states without history give equal bytes.
 func Write(out io.Writer, db *engine.DB, view engine.Scope, applied uint64, renames ...persist.Rename) error {
 	head := header{Applied: applied}
 	for _, rename := range renames {
 		head.Renamed = append(head.Renamed, [2]string{rename.From, rename.To})
 	}
+	var histories [][]engine.KeptCommit
 	for i, t := range db.Tables() {
 		h := view.Handle(i)
-		head.Tables = append(head.Tables, tableHeader{Schema: t.Plan().Table, Auto: h.AutoCounter(), Rows: uint64(h.Len())})
+		counters := h.Counters()
+		histories = append(histories, counters.History)
+		head.Tables = append(head.Tables, tableHeader{
+			Schema: t.Plan().Table, Auto: counters.Auto, Rows: uint64(h.Len()),
+			Revision: counters.Revision, Commits: uint64(len(counters.History)),
+		})
 	}
 	encoded, err := json.Marshal(head)
 	if err != nil {
@@ -28,30 +34,35 @@ func Write(out io.Writer, db *engine.DB, view engine.Scope, applied uint64, rena
 	if err != nil {
 		return err
 	}
-	err = w.write(encoded)
-	for i := 0; i < len(head.Tables) && err == nil; i++ {
-		err = w.writeRows(view.Handle(i))
+	w.err = w.write(encoded)
+	for i, commits := range histories {
+		w.addHistory(commits)
+		w.addRows(view.Handle(i))
+		w.flush()
 	}
-	return err
+	return w.err
 }
 
-func (w *frameWriter) writeRows(table engine.Handle) error {
+func (w *frameWriter) addRows(table engine.Handle) {
 	cursor := table.Open(&engine.Span{}, false, 0)
 	defer cursor.Close()
-	var frame []byte
-	for rows := cursor.Next(); len(rows) > 0; rows = cursor.Next() {
+	for rows := cursor.Next(); len(rows) > 0 && w.err == nil; rows = cursor.Next() {
 		for _, row := range rows {
-			if frame = append(binary.AppendUvarint(frame, uint64(len(row))), row...); len(frame) < frameTarget {
-				continue
-			}
-			if err := w.write(frame); err != nil {
-				return err
-			}
-			frame = frame[:0]
+			w.add(row)
 		}
 	}
-	if len(frame) == 0 {
-		return nil
+}
+
+func (w *frameWriter) add(item string) {
+	w.items = append(binary.AppendUvarint(w.items, uint64(len(item))), item...)
+	if len(w.items) >= frameTarget {
+		w.flush()
 	}
-	return w.write(frame)
+}
+
+func (w *frameWriter) flush() {
+	if len(w.items) > 0 && w.err == nil {
+		w.err = w.write(w.items)
+	}
+	w.items = w.items[:0]
 }

@@ -1,0 +1,70 @@
+package snapshot
+
+import (
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"github.com/worktable/worktable/internal/borrow"
+	"github.com/worktable/worktable/internal/engine"
+	"github.com/worktable/worktable/internal/history"
+)
+
+// A commitHeader is the item that opens a kept commit. Two follow for each change: the row before and
+// the row after, each empty if there was none.
+type commitHeader struct {
+	Revision uint64
+	At       int64 // Unix nanoseconds
+	Changes  uint64
+}
+
+func (w *frameWriter) addHistory(commits []engine.KeptCommit) {
+	for _, c := range commits {
+		head, _ := binary.Append(nil, binary.LittleEndian, commitHeader{c.Revision, c.At.UnixNano(), uint64(len(c.Changes))}) // it has a fixed size
+		w.add(borrow.String(head))
+		for _, change := range c.Changes {
+			w.add(change.Before)
+			w.add(change.After)
+		}
+	}
+}
+
+// history returns a table's kept commits, in their declared form. It comes before rows.
+func (s *source) history(r *frameReader) (commits []engine.KeptCommit, err error) {
+	var previous uint64
+	for range s.Commits {
+		item, err := s.nextItem(r)
+		if err != nil {
+			return nil, err
+		}
+		var head commitHeader
+		if _, err := binary.Decode([]byte(item), binary.LittleEndian, &head); err != nil || head.Revision <= previous || head.Revision > s.Revision {
+			return nil, r.corrupt("the history of table %s is out of order", s.Schema.Name)
+		}
+		previous = head.Revision
+		commit := engine.KeptCommit{Commit: history.Commit{Revision: head.Revision}, At: time.Unix(0, head.At)}
+		for range head.Changes {
+			var change history.Change
+			if change.Before, err = s.keptRow(r); err == nil {
+				change.After, err = s.keptRow(r)
+			}
+			if err != nil {
+				return nil, err
+			}
+			commit.Changes = append(commit.Changes, change)
+		}
+		if s.keepsHistory {
+			commits = append(commits, commit)
+		}
+	}
+	return commits, nil
+}
+
+func (s *source) keptRow(r *frameReader) (string, error) {
+	row, err := s.nextItem(r)
+	if err != nil || row == "" || !s.keepsHistory {
+		return "", err
+	}
+	row, err = s.declaredForm(r, row)
+	return strings.Clone(row), err
+}
