@@ -8,8 +8,8 @@ import (
 
 //go:generate go tool worktablegen -db Bank -type Account,Posting -output bank_gen_test.go
 //go:generate go tool worktablegen -db Later -type LaterAccount,Journal -output later_gen_test.go
-//go:generate go tool worktablegen -db Hotel -type Booking,Guest -output hotel_gen_test.go
-//go:generate go tool worktablegen -db Hostel -type ShortBooking,Guest -output hostel_gen_test.go
+//go:generate go tool worktablegen -db Hotel -type Room,Guest -output hotel_gen_test.go
+//go:generate go tool worktablegen -db Hostel -type ShortRoom,Guest -output hostel_gen_test.go
 
 type Account struct {
 	Name    string `wt:"pk,persist"`
@@ -70,21 +70,21 @@ func applyDeposit(tx *BankTx, d deposit) (Posting, error) {
 	return posting, err
 }
 
-type Booking struct {
+type Room struct {
 	ID    int       `wt:"pk,history=24h"`
 	Rev   uint64    `wt:"revision"`
 	Start time.Time `wt:"index,expire=1h"`
 }
 
 type Guest struct {
-	ID      int `wt:"pk"`
-	Booking int `wt:"index,ref=Booking,cascade"`
+	ID   int `wt:"pk"`
+	Room int `wt:"index,ref=Room,cascade"`
 }
 
-// ShortBooking is Booking in a later release.
-type ShortBooking struct {
+// ShortRoom is Room in a later release.
+type ShortRoom struct {
 	Note  string
-	ID    int       `wt:"pk,history=24h,table=Booking"`
+	ID    int       `wt:"pk,history=24h,table=Room"`
 	Rev   uint64    `wt:"revision"`
 	Start time.Time `wt:"index,expire=1m"`
 }

@@ -182,6 +182,7 @@ func TestChangedKeys(t *testing.T) {
 		`index Title: duplicate key "a"`:      byTitle.restore(alike),
 		"do not fit table Page":               targetOf(t, NewStricter()).restore(alike),
 		"version 1 in the snapshot and 2 in ": targetOf(t, NewRaised()).restore(distinct),
+		"has no revision in the snapshot":     targetOf(t, NewRevised()).restore(distinct),
 	} {
 		if !errors.Is(err, errs.ErrSchema) || !strings.Contains(err.Error(), text) {
 			t.Errorf("got %v, want ErrSchema with %s", err, text)

@@ -11,6 +11,7 @@ import (
 //go:generate go tool worktablegen -db Stricter -type UniquePage -output stricter_gen_test.go
 //go:generate go tool worktablegen -db Raised -type RaisedPage -output raised_gen_test.go
 //go:generate go tool worktablegen -db Moved -type Archive,NewPage -output moved_gen_test.go
+//go:generate go tool worktablegen -db Revised -type RevisedPage -output revised_gen_test.go
 //go:generate go tool worktablegen -db Today -type Valued,Session -output today_gen_test.go
 
 type Page struct {
@@ -65,3 +66,10 @@ type Session struct {
 }
 
 func (s Session) Upper() string { return strings.ToUpper(s.Token) }
+
+type RevisedPage struct {
+	ID    uint32 `wt:"pk,auto,table=Page"`
+	Rev   uint64 `wt:"revision"`
+	Title string
+	Body  []byte
+}

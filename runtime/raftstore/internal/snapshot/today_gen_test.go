@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"context"
 	"github.com/worktable/worktable/internal/tabletest/released"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
@@ -40,6 +41,7 @@ type TodayTx struct {
 	Session TodaySessionTable
 
 	tables todayTables
+	scope  impl.Scope
 }
 
 // NewToday returns an empty database that keeps every table in memory and writes no file.
@@ -57,13 +59,17 @@ func OpenToday(dir string, opts ...wt.Option) (*Today, error) {
 	return todayWrap(core), nil
 }
 
+func todayViewOf(scope impl.Scope) *TodayView {
+	view := &TodayView{scope: scope}
+	todayBind(&view.tables, scope)
+	view.Valued.todayBoundValued = &view.tables.Valued
+	view.Session.todayBoundSession = &view.tables.Session
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *Today) View() *TodayView {
-	view := &TodayView{scope: impl.View(db.todayCore)}
-	todayBind(&view.tables, view.scope)
-	view.Valued.table = &view.tables.Valued
-	view.Session.table = &view.tables.Session
-	return view
+	return todayViewOf(impl.View(db.todayCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
@@ -71,35 +77,66 @@ func (view *TodayView) Close() {
 	impl.CloseView(view.scope)
 }
 
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *Today) Await(ctx context.Context, fn func(view *TodayView) (done bool, err error)) error {
+	return impl.Await(ctx, db.todayCore, func(scope impl.Scope) (bool, error) {
+		return fn(todayViewOf(scope))
+	})
+}
+
+func todayTxOf(scope impl.Scope) *TodayTx {
+	tx := &TodayTx{scope: scope}
+	todayBind(&tx.tables, scope)
+	tx.Valued.todayBoundValued = &tx.tables.Valued
+	tx.Session.todayBoundSession = &tx.tables.Session
+	return tx
+}
+
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *Today) Update(fn func(tx *TodayTx) error) error {
 	return impl.Update(db.todayCore, func(scope impl.Scope) error {
-		tx := &TodayTx{}
-		todayBind(&tx.tables, scope)
-		tx.Valued.table = &tx.tables.Valued
-		tx.Session.table = &tx.tables.Session
-		return fn(tx)
+		return fn(todayTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *Today) Transact(ctx context.Context, fn func(tx *TodayTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.todayCore, tables, func(scope impl.Scope) error {
+		return fn(todayTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *TodayTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.scope, fn)
 }
 
 type todayCore = impl.DB
 
+type todayTableRef = impl.TableRef
+
 type todayTables struct {
-	Valued  impl.Table[Valued, ValuedKey]
-	Session impl.Table[Session, string]
+	Valued  todayBoundValued
+	Session todayBoundSession
 }
 
 func todayBind(tables *todayTables, scope impl.Scope) {
-	tables.Valued = impl.Bind(scope, 0, &todayValuedDef)
-	tables.Session = impl.Bind(scope, 1, &todaySessionDef)
+	tables.Valued.todayTableRef = impl.RefOf(scope, 0)
+	tables.Valued.table = impl.Bind(scope, 0, &todayValuedDef)
+	tables.Session.todayTableRef = impl.RefOf(scope, 1)
+	tables.Session.table = impl.Bind(scope, 1, &todaySessionDef)
 }
 
 func todayWrap(core todayCore) *Today {
 	db := &Today{todayCore: core}
 	todayBind(&db.tables, impl.Live(core))
-	db.Valued.table = &db.tables.Valued
-	db.Session.table = &db.tables.Session
+	db.Valued.todayBoundValued = &db.tables.Valued
+	db.Session.todayBoundSession = &db.tables.Session
 	return db
 }
 
@@ -131,12 +168,17 @@ type ValuedWriter interface {
 
 // TodayValuedView is the Valued table of a view.
 type TodayValuedView struct {
-	table *impl.Table[Valued, ValuedKey]
+	*todayBoundValued
 }
 
 // TodayValuedTable is the Valued table of a database or a transaction.
 type TodayValuedTable struct {
 	TodayValuedView
+}
+
+type todayBoundValued struct {
+	todayTableRef
+	table impl.Table[Valued, ValuedKey]
 }
 
 var (
@@ -146,7 +188,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t TodayValuedView) Get(key ValuedKey) (row Valued, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key.Group), impl.Int(key.Serial))
+	encoded, ok := t.table.Congee(0, impl.String(key.Group), impl.Int(key.Serial))
 	if ok {
 		todayDecodeValued(encoded, &row)
 	}
@@ -380,12 +422,17 @@ type SessionWriter interface {
 
 // TodaySessionView is the Session table of a view.
 type TodaySessionView struct {
-	table *impl.Table[Session, string]
+	*todayBoundSession
 }
 
 // TodaySessionTable is the Session table of a database or a transaction.
 type TodaySessionTable struct {
 	TodaySessionView
+}
+
+type todayBoundSession struct {
+	todayTableRef
+	table impl.Table[Session, string]
 }
 
 var (
