@@ -186,7 +186,13 @@ func (c *Cursor) readInTransaction() {
 	x, w := c.index, c.tx
 	c.scanKeys()
 	vacant := 0 // entries at the start of the batch that no row holds
+	onePerRow := !x.Multi || c.span.Parts == nil && x.OnePerRow(&c.part)
 	for i, link := range c.batch.Links {
+		// With the gate closed, a row that the transaction has not written holds every entry with its link.
+		if onePerRow && w.writes.find(link) < 0 {
+			c.rows = append(c.rows, c.versions[i].row())
+			continue
+		}
 		key := c.key(i)
 		v := w.versionAt(link, c.step)
 		rivals := w.rivals.of(x.number, key)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"math/bits"
 	"sync/atomic"
 
@@ -123,11 +124,17 @@ func (c *contents) growGuesses(s *Scratch, inserted int) {
 	links := c.links.end()
 	for _, x := range c.indexes {
 		g := &x.guesses
-		if !g.used || !g.table.Load().crowded(links) || !x.growing.TryLock() {
+		if !g.used || !g.table.Load().crowded(links) {
+			continue
+		}
+		// One row's share can be left to later inserts, but after a batch there may be none.
+		if inserted > 1 {
+			x.growing.Lock()
+		} else if !x.growing.TryLock() {
 			continue
 		}
 		next := g.next.Load()
-		if next == nil && g.table.Load().crowded(links) {
+		if cmp.Or(next, g.table.Load()).crowded(links) { // a batch can outgrow the next table too
 			next = newGuessTable(links)
 			g.next.Store(next)
 		}

@@ -64,18 +64,9 @@ func (h *Handle) History(ctx context.Context, args []schema.Arg, yield func(Chan
 		return nil // no row ever had an invalid key
 	}
 	if h.view != nil {
-		h.view.reads.noteKey(t, 0, key)
+		h.view.reads.noteHistory(t, key)
 	}
-	var commits iter.Seq2[history.Commit, error]
-	if t.stored {
-		if err := t.syncSoFar(); err != nil {
-			return err
-		}
-		commits = t.db.store.RowChanges(ctx, t.number, key)
-	} else {
-		commits = t.recent.ofRow(key)
-	}
-	for commit, err := range commits {
+	for commit, err := range t.commitsOfRow(ctx, key) {
 		if err != nil || commit.Revision > through {
 			return err
 		}
@@ -88,6 +79,27 @@ func (h *Handle) History(ctx context.Context, args []schema.Arg, yield func(Chan
 		}
 	}
 	return nil
+}
+
+// commitsOfRow yields what is kept of a row, up to the last commit that is visible at least.
+func (t *Table) commitsOfRow(ctx context.Context, key string) iter.Seq2[history.Commit, error] {
+	if !t.stored {
+		return t.recent.ofRow(key)
+	}
+	if err := t.syncSoFar(); err != nil {
+		return func(yield func(history.Commit, error) bool) { yield(history.Commit{}, err) }
+	}
+	return t.db.store.RowChanges(ctx, t.number, key)
+}
+
+// rowChangedAfter reports whether a row's history goes on beyond a revision. One that cannot be read does not.
+func (t *Table) rowChangedAfter(key string, revision uint64) bool {
+	for commit, err := range t.commitsOfRow(context.Background(), key) {
+		if err != nil || commit.Revision > revision {
+			return err == nil
+		}
+	}
+	return false
 }
 
 func (h *Handle) committedRevision() uint64 {

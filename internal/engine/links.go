@@ -18,6 +18,8 @@ type links struct {
 	hasFree atomic.Bool
 	mu      sync.Mutex
 	free    []uint32
+	// beforeTx is one more than end was when an open transaction took its first link, and otherwise 0.
+	beforeTx atomic.Uint64
 }
 
 func (l *links) take() (link uint32, ok bool) {
@@ -50,6 +52,19 @@ func (l *links) give(link uint32) {
 
 // end returns a number above every link in use.
 func (l *links) end() uint32 { return uint32(min(l.next.Load(), maxLinks)) }
+
+// beginTx comes before a transaction takes a link, and endTx before its rows can be in a snapshot.
+func (l *links) beginTx() { l.beforeTx.Store(uint64(l.end()) + 1) }
+
+func (l *links) endTx() { l.beforeTx.Store(0) }
+
+// publishedEnd is end without the links that an open transaction has added. It needs every lane.
+func (l *links) publishedEnd() uint32 {
+	if before := l.beforeTx.Load(); before != 0 {
+		return uint32(before - 1)
+	}
+	return l.end()
+}
 
 // unused returns how many of the links below end have no row.
 func (l *links) unused() int {

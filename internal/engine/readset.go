@@ -15,6 +15,7 @@ type read struct {
 	whole     artfork.Range // as the query gave it
 	low, high string        // as far as it was read; high is left out, and never empty
 	countOnly bool          // only the number of rows was looked at
+	history   bool          // it is a row's history, which grows even if the row comes and goes again
 }
 
 func newRead(t *Table, index int, whole artfork.Range) read {
@@ -42,6 +43,8 @@ func (r *read) differs(s *Scratch, then, now *snapshot) bool {
 		return false
 	case r.countOnly:
 		return then.rows != now.rows
+	case r.history:
+		return r.table.rowChangedAfter(r.low, then.revision)
 	case r.index == 0 && r.low == "" && r.high == pastEveryKey:
 		return true // a table gets another snapshot only after a commit
 	case x.Unique && r.high == justAfter(r.low):
@@ -92,6 +95,14 @@ func (rs *readSet) noteKey(t *Table, index int, key string) {
 	if rs != nil {
 		high := justAfter(key)
 		rs.note(newRead(t, index, artfork.Range{Low: high[:len(key)], High: high}))
+	}
+}
+
+func (rs *readSet) noteHistory(t *Table, key string) {
+	if rs != nil {
+		r := newRead(t, 0, keyRange(strings.Clone(key)))
+		r.history = true
+		rs.note(r)
 	}
 }
 

@@ -61,7 +61,7 @@ func (t *Table) acquireLocked() *snapshot {
 		older.unlist()
 		older = older.older
 	}
-	s := &snapshot{contents: c, epoch: t.epoch, links: c.links.end(), totals: t.totalsLocked(), older: older}
+	s := &snapshot{contents: c, epoch: t.epoch, links: c.links.publishedEnd(), totals: t.totalsLocked(), older: older}
 	s.state.Store(oneReader)
 	if older != nil {
 		older.newer = s

@@ -79,7 +79,7 @@ func (s *Span) contains(key string) bool {
 		return s.Bounds.Contains(key)
 	}
 	i := s.Parts.Below(key)
-	if i == s.partCount() {
+	if i >= s.partCount() {
 		return false
 	}
 	part := s.Parts.At(i)

@@ -140,20 +140,30 @@ func (sw *sweeper) sweep(ctx context.Context) error {
 	if sw.forgetPlan() {
 		return nil
 	}
-	now, held := time.Now(), 0
+	// A row that is held may be let go by one that expires later in the pass. Passes change direction, so
+	// two clear a chain of references whichever way it runs. What is left over goes in the next sweep.
+	pass := sweepPass{now: time.Now()}
+	err := sw.takePass(ctx, &pass)
+	for n := 0; n < 2*len(sw.db.tables) && err == nil && 0 < pass.held && pass.held < pass.due; n++ {
+		pass = sweepPass{now: pass.now, latestFirst: !pass.latestFirst}
+		err = sw.takePass(ctx, &pass)
+	}
+	// While rows are held the count is never zero, not even during a sweep, so no release goes unnoticed.
+	sw.held.Store(int64(pass.held))
+	sw.planAfter(sw.db.Live(), pass.now)
+	return err
+}
+
+func (sw *sweeper) takePass(ctx context.Context, pass *sweepPass) error {
 	var failures []error
 	for _, t := range sw.db.tables {
 		for _, e := range t.expiring {
-			left, err := t.expire(ctx, e.index, now)
-			held += left
+			err := t.expire(ctx, e.index, pass)
 			if err != nil && !errors.Is(err, errs.ErrReadOnly) { // a table in memory expires beside read-only ones
 				failures = append(failures, err)
 			}
 		}
 	}
-	// While rows are held the count is never zero, not even during a sweep, so no release goes unnoticed.
-	sw.held.Store(int64(held))
-	sw.planAfter(sw.db.Live(), now)
 	return errors.Join(failures...)
 }
 

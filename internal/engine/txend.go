@@ -82,6 +82,9 @@ func (w *txTable) install(s *Scratch, event uint64) {
 	for _, e := range w.rivals.handovers {
 		c.indexes[e.index].entries.Set(e.key, e.link)
 	}
+	if w.inserted > 0 {
+		c.links.endTx()
+	}
 	c.committing.Store(nil)
 	t.unlockLanes()
 	t.publishing.Unlock()
@@ -142,6 +145,9 @@ func (w *txTable) removeStale(s *Scratch, committed bool) {
 			key, _ := s.primaryKey(t, w.writes.states[i].some.row())
 			c.removePrimary(key, t.primary.hash(key), change.link)
 		}
+	}
+	if w.inserted > 0 {
+		c.links.endTx()
 	}
 	for _, x := range w.moving {
 		x.movesEnded.Add(1)

@@ -25,7 +25,7 @@ type txTable struct {
 
 // txCounters is what the table's counters will be after the commit.
 type txCounters struct {
-	added, inserted int // rows: less those deleted, and all that got a link
+	added, inserted int // rows: less those deleted, and all that asked for a link
 	auto            uint64
 	revision        uint64 // that the transaction's rows get
 }
@@ -141,10 +141,13 @@ func (w *txTable) store(s *Scratch, v *version, want *expectation) (uint32, erro
 	}
 	isNew := link == noLink
 	if isNew {
+		if w.inserted == 0 {
+			c.links.beginTx()
+		}
+		w.inserted++
 		if link, err = c.addPrimary(key); err != nil {
 			return 0, err
 		}
-		w.inserted++
 	}
 	if err := w.set(s, link, before, v); err != nil {
 		if isNew {

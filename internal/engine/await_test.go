@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// Each of these reads a table with the rows 10, 20 and 30, each in the group and with the tag of its own number.
+var awaitCases = map[string]struct {
+	read              func(h items)
+	touches, passesBy func(h items) error
+}{
+	"a key":            {func(h items) { h.get(10) }, change(10), change(20)},
+	"an absent key":    {func(h items) { h.get(15) }, change(15), change(16)},
+	"a key that goes":  {func(h items) { h.getByName(newItem(10).Name) }, drop(10), drop(20)},
+	"a prefix":         {func(h items) { idsOf(h.where(byGroup, schema.Eq, 20)) }, change(20), change(21)},
+	"a row that moves": {func(h items) { idsOf(h.where(byGroup, schema.Eq, 20)) }, regroup(20, 99), regroup(10, 99)},
+	"an element":       {func(h items) { idsOf(h.where(byTags, schema.Eq, 25)) }, change(25), change(26)},
+	"a range":          {func(h items) { idsOf(h.where(byID, schema.Gt, 20)) }, change(99), change(20)},
+	"the first row":    {func(h items) { firstID(h.By(byID)) }, change(10), change(11)},
+	"the last row":     {func(h items) { firstID(descending(h.By(byGroup))) }, change(30), change(29)},
+	"the length":       {func(h items) { h.Len() }, drop(10), change(10)},
+	"the revision":     {func(h items) { h.Revision() }, change(10), func(items) error { return nil }},
+	"the first count": {func(h items) {
+		for range h.By(byGroup).Counts {
+			break
+		}
+	}, regroup(30, 10), change(11)},
+	"what follows a row": {func(h items) {
+		q := h.By(byID)
+		q.After(newItem(20).encode())
+		idsOf(q)
+	}, change(21), change(20)},
+	"the history of a row that comes and goes": {func(h items) {
+		_ = h.History(context.Background(), []schema.Arg{word(15)}, func(Change) bool { return true })
+	}, func(h items) error { return errors.Join(change(15)(h), h.remove(15)) }, change(16)},
+}
+
+func change(id uint64) func(items) error {
+	return func(h items) error { return h.upsert(newItem(id).inGroup(id).tagged(uint16(id))) }
+}
+
+func regroup(id, group uint64) func(items) error {
+	return func(h items) error { return h.upsert(newItem(id).inGroup(group)) }
+}
+
+func drop(id uint64) func(items) error { return func(h items) error { return h.remove(id) } }
+
+func TestAwaitWakesForWhatItReadAndNothingElse(t *testing.T) {
+	for name, c := range awaitCases {
+		for when, early := range map[string]bool{"asleep": false, "not listening yet": true} {
+			t.Run(name+", "+when, func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					runsAfter := func(write func(items) error) (runs int) {
+						db, live := newItems(t, withHistory)
+						must(t, errors.Join(change(10)(live), change(20)(live), change(30)(live)))
+						commit := func() { wantError(t, "the write", write(live), nil) }
+						if early {
+							at(t, beforeListening, commit)
+						}
+						ended := make(chan error)
+						go func() {
+							ended <- db.Await(t.Context(), func(s Scope) (bool, error) {
+								runs++
+								c.read(itemsOf(s, 0))
+								return false, nil
+							})
+						}()
+						synctest.Wait()
+						if !early {
+							commit()
+							synctest.Wait()
+						}
+						views, _ := db.OpenViews()
+						wantEqual(t, "views of a sleeper", views, 0)
+						must(t, db.Close())
+						wantError(t, "Await", <-ended, errs.ErrClosed)
+						wantEqual(t, "interests that are left", live.table.listeners.count, 0)
+						return runs
+					}
+					wantEqual(t, "woken by a commit that touches it", runsAfter(c.touches) > 1, true)
+					wantEqual(t, "runs beside one that does not", runsAfter(c.passesBy), 1)
+				})
+			})
+		}
+	}
+}
+
+func TestAwaitHearsOfACommitThatWasUnderWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, live := newItems(t)
+		ended := make(chan error)
+		at(t, beforePublication, func() {
+			go func() {
+				ended <- db.Await(t.Context(), func(s Scope) (bool, error) { return itemsOf(s, 0).get(1).ID == 1, nil })
+			}()
+			synctest.Wait()
+		})
+		must(t, live.fill(1, 1))
+		must(t, <-ended)
+	})
+}
+
+func TestAwaitInATransactionIsAnError(t *testing.T) {
+	db, _ := newItems(t)
+	err := db.Update(func(Scope) error { return db.Await(t.Context(), func(Scope) (bool, error) { return false, nil }) })
+	wantError(t, "Await", err, errs.ErrInTransaction)
+}

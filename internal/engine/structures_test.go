@@ -1,0 +1,265 @@
+package engine
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/worktable/worktable/artfork"
+)
+
+// shortKeys is every key of up to three bytes out of a few, in order. Both ends of a byte's range are among them.
+var shortKeys = func() []string {
+	keys := []string{""}
+	for i := 0; len(keys[i]) < 3; i++ {
+		for _, b := range []string{"\x00", "a", "b", "\xff"} {
+			keys = append(keys, keys[i]+b)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}()
+
+func randomKey(rng *rand.Rand) string { return shortKeys[rng.IntN(len(shortKeys))] }
+
+func inRange(r artfork.Range, key string) bool { return r.Low <= key && key < upperEnd(r.High) }
+
+func (n *interval) depth() int {
+	if n == nil {
+		return 0
+	}
+	return 1 + max(n.left.depth(), n.right.depth())
+}
+
+func TestIntervalsStayShallowWhenAddedInOrder(t *testing.T) {
+	var tree *interval
+	for i := range 10_000 {
+		tree = tree.with(&interval{low: fmt.Sprintf("%05d", i/2), high: pastEveryKey})
+	}
+	wantAtMost(t, "depth", tree.depth(), 80)
+}
+
+// This covers all three ways in which an interest is filed, and so the tree of intervals too.
+func TestListenersFindExactlyTheRangesThatHaveAKey(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	l := listeners{byIndex: make([]interests, 1)}
+	var filed []*interest
+	for range 2000 {
+		if n := rng.IntN(len(filed) + 30); n < len(filed) {
+			l.remove(filed[n])
+			filed = slices.Delete(filed, n, n+1)
+			continue
+		}
+		low := randomKey(rng)
+		whole := []artfork.Range{keyRange(low), {Low: low + "a", High: low + "b"}, {Low: low + "a\xff", High: low + "b"},
+			{Low: low, High: randomKey(rng)}}[rng.IntN(4)]
+		r := newRead(nil, 0, whole)
+		if rng.IntN(4) == 0 { // as a loop that has stopped early
+			r.high = min(r.high, justAfter(randomKey(rng)))
+		}
+		filed = append(filed, r.interest())
+		l.add(filed[len(filed)-1], whole)
+
+		key, found := randomKey(rng), map[*interest]int{}
+		l.byIndex[0].containing(key, func(in *interest) { found[in]++ })
+		for _, in := range filed {
+			if in.low <= key && key < in.high {
+				found[in]--
+			}
+		}
+		for in, surplus := range found {
+			if surplus != 0 {
+				t.Fatalf("key %q found the range from %q to %.8q %d times too often", key, in.low, in.high, surplus)
+			}
+		}
+	}
+}
+
+func TestGapsSkipWhatIsKnownToBeEmptyAndNoMore(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	var g gaps
+	emptySince := map[string]uint64{}
+	for step := uint64(1); step < 2000; step++ {
+		at := rng.IntN(len(shortKeys))
+		if r := (artfork.Range{Low: shortKeys[at], High: shortKeys[(at+rng.IntN(6))%len(shortKeys)]}); rng.IntN(4) == 0 {
+			g.add(r, step)
+			for _, key := range shortKeys {
+				if inRange(r, key) && emptySince[key] == 0 {
+					emptySince[key] = step
+				}
+			}
+		} else {
+			g.occupy(r.Low)
+			delete(emptySince, r.Low)
+		}
+
+		whole, reader := artfork.Range{Low: randomKey(rng), High: randomKey(rng), Desc: rng.IntN(2) == 0}, step-rng.Uint64N(min(step, 2))
+		left := whole
+		more := g.skip(&left, reader)
+		for _, key := range shortKeys {
+			skipped := inRange(whole, key) && !(more && inRange(left, key))
+			if since := emptySince[key]; skipped && (since == 0 || since > reader) {
+				t.Fatalf("step %d: a walk of %+v skips %q", step, whole, key)
+			}
+		}
+		if !whole.Desc && reader == step && emptySince[whole.Low] != 0 && left.Low == whole.Low {
+			t.Fatalf("step %d: a walk of %+v starts in a gap", step, whole)
+		}
+	}
+}
+
+func TestAGuessTableKeepsApartWhatSharesAPlace(t *testing.T) {
+	g := newGuessTable(100)
+	hash := func(tag uint32) uint64 { return uint64(g.mask)<<32 | uint64(tag*(g.mask+1)) } // all in the last place
+	for tag := range uint32(guessWindow) {
+		wantEqual(t, "before it is added", g.find(hash(tag)), noLink)
+		g.add(hash(tag), tag)
+	}
+	g.add(hash(guessWindow), 99)
+	wantEqual(t, "with no room", g.find(hash(guessWindow)), noLink)
+	g.remove(hash(0), 0)
+	g.remove(hash(1), 50)
+	g.add(hash(0), g.mask+5)
+	wantEqual(t, "removed, and added with a link that does not fit", g.find(hash(0)), noLink)
+	for tag := uint32(1); tag < guessWindow; tag++ {
+		wantEqual(t, "behind a free slot", g.find(hash(tag)), tag)
+	}
+}
+
+// wantGuessed reads every row by both of its unique keys. A few may have found no room among the guesses.
+func wantGuessed(t *testing.T, what string, live items) {
+	t.Helper()
+	ids, names := live.meter(byID), live.meter(byName)
+	for row := range live.By(byGroup).Each {
+		if it := decode(row); live.get(it.ID).ID != it.ID || live.getByName(it.Name).ID != it.ID {
+			t.Fatalf("%s: row %d is missing", what, it.ID)
+		}
+	}
+	wantAtMost(t, what+": reads that went to a tree", ids.gets+names.gets, live.Len()/25)
+}
+
+func itemsFrom(first, last uint64) (rows []item) {
+	for id := first; id <= last; id++ {
+		rows = append(rows, newItem(id))
+	}
+	return rows
+}
+
+func TestGuessesKeepUpWithTheRows(t *testing.T) {
+	db, live := newItems(t)
+	must(t, live.fill(1, 700))
+	wantGuessed(t, "single inserts", live)
+	for round := range 4 { // guesses that stayed behind would fill the table
+		rename := func(it item) item { return it.named(fmt.Sprint(round, "-", it.ID)) }
+		for id := range uint64(700) {
+			must(t, live.remove(id+1))
+		}
+		for id := range uint64(700) {
+			must(t, live.fill(700-id, 700-id))
+			must(t, live.modify(700-id, rename))
+		}
+		wantGuessed(t, "single deletes and renames", live)
+		_, err := live.By(byID).Modify(changing(func(it item) item { return it.named("tx" + it.Name) }))
+		must(t, err)
+		wantGuessed(t, "renames in a transaction", live)
+	}
+	must(t, live.insertAll(itemsFrom(701, 1000)))
+	wantGuessed(t, "a batch that fits", live)
+	must(t, live.insertAll(itemsFrom(1001, 5000)))
+	wantGuessed(t, "a batch that does not fit", live)
+	must(t, repackNow(db, 0))
+	wantGuessed(t, "a repack", live)
+}
+
+func TestGuessesKeepUpWithABatchThatComesWhileTheyGrow(t *testing.T) {
+	_, live := newItems(t)
+	id, guesses := uint64(0), &live.table.contents.Load().indexes[byID].guesses
+	for guesses.next.Load() == nil {
+		id++
+		must(t, live.fill(id, id))
+	}
+	must(t, live.insertAll(itemsFrom(id+1, 2000)))
+	wantGuessed(t, "the batch", live)
+}
+
+// A warmer notes the keys that its index is warmed for, and counts those that are inserted cold.
+type warmer struct {
+	*meter
+	warm map[string]bool
+	cold int
+}
+
+func (w *warmer) Warm(keys *artfork.Batch) {
+	clear(w.warm)
+	for i := range keys.Links {
+		w.warm[string(keys.Key(i))] = true
+	}
+}
+
+func (w *warmer) Insert(key string, link uint32) (uint32, bool) {
+	if !w.warm[key] {
+		w.cold++
+	}
+	return w.meter.Insert(key, link)
+}
+
+func TestABatchWarmsTheTreesOfALargeTable(t *testing.T) {
+	_, live := newItems(t)
+	var warmers []*warmer
+	for _, number := range []int{byID, byName, byGroup} {
+		w := &warmer{meter: live.meter(number), warm: map[string]bool{}}
+		live.table.contents.Load().indexes[number].use(w)
+		warmers = append(warmers, w)
+	}
+	must(t, live.insertAll(itemsFrom(1, cachedRows)))
+	must(t, live.insertAll(itemsFrom(cachedRows+1, cachedRows+100)))
+	for _, w := range warmers {
+		wantEqual(t, "keys that were inserted cold", w.cold, cachedRows)
+	}
+}
+
+// settled waits for the merges under way, and returns the number of runs and of ghosts in them and in the notes.
+func (g *ghosts) settled() (runs, held int) {
+	g.runsMu.Lock()
+	defer g.runsMu.Unlock()
+	for g.merging {
+		g.runsMu.Unlock()
+		runtime.Gosched()
+		g.runsMu.Lock()
+	}
+	for _, run := range g.runs {
+		held += run.size
+	}
+	return len(g.runs), held + len(g.notes)
+}
+
+func TestGhostsAreMergedAndGoWithTheirViews(t *testing.T) {
+	const rows = 8 * ghostBatch
+	db, live := newItems(t)
+	ghosts := &live.table.contents.Load().ghosts
+	must(t, live.fill(1, 1))
+	first := db.View()
+	must(t, live.fill(2, rows))
+	second := db.View()
+	want := idsOf(live.By(byName))
+	for n, i := range rand.New(rand.NewPCG(5, 6)).Perm(rows) {
+		id := uint64(i + 1)
+		must(t, live.remove(id))
+		if n < 500 { // each of these makes a run of one
+			wantEqual(t, "a deleted row", itemsOf(second, 0).get(id).ID, id)
+		}
+	}
+	runs, held := ghosts.settled()
+	wantAtMost(t, "runs", runs, 8)
+	wantEqual(t, "ghosts", held, rows)
+	wantIDs(t, "the second view", itemsOf(second, 0).By(byName), want...)
+	second.CloseView()
+	_, held = ghosts.settled()
+	wantAtMost(t, "ghosts that are left for a view of one row", held, ghostBatch+2)
+	wantIDs(t, "the first view", itemsOf(first, 0).By(byName), 1)
+	first.CloseView()
+	_, held = ghosts.settled()
+	wantEqual(t, "ghosts with no view", held, 0)
+}
