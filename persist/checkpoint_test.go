@@ -243,7 +243,12 @@ func TestAnyFailedCallOfAJobCanBeRetried(t *testing.T) {
 	r.checkpoint()
 	r.churn(4, 70)
 	r.close()
-	base, failed := r.sim, 0
+	r.failEachCallOfCompact()
+}
+
+// failEachCallOfCompact opens the rig's store again and again, and fails a later call of Compact each time.
+func (r *rig) failEachCallOfCompact() {
+	t, base, failed := r.t, r.sim, 0
 	for step := 1; ; step++ {
 		r.use(base.Kill())
 		r.open()

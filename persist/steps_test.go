@@ -143,6 +143,68 @@ func TestCrashAtEveryStepOfACheckpointInSteps(t *testing.T) {
 	}
 }
 
+func TestAnyFailedCallOfACheckpointInStepsCanBeRetried(t *testing.T) {
+	const rows = 240
+	r := changedRig(t, rows)
+	a, b := r.model[2], r.model[rows-1]
+	a.code, b.code = b.code, a.code
+	r.model[2], r.model[rows-1] = a, b
+	ok(t, r.commit(2, rows-1))
+	r.close()
+	r.opts.Tuning.StepBytes, r.opts.Tuning.SegmentBytes = 1, 0
+	r.failEachCallOfCompact()
+}
+
+func TestCrashWhileChangesAreJoinedAndWrittenIntoABase(t *testing.T) {
+	const rows = 240
+	r := partRig(t)
+	r.opts.CheckpointBytes = 1
+	r.open().put(every(1, rows)...)
+	r.checkpoint()
+	for round := range uint32(table.MaxChangeFiles) {
+		r.put(rows + round)
+		ok(t, r.Maintain(t.Context()))
+	}
+	r.remove(rows)
+	survivors := r.cutPowerAtEveryStep()
+	ok(t, r.Maintain(t.Context()))
+	joined := r.stored().Indexes[1]
+	r.checkpoint()
+	r.sim.SetHook(nil)
+	if rebased := r.stored().Indexes[1]; len(joined.Changes) != 1 || len(rebased.Changes) != 0 {
+		t.Fatalf("the index went to %+v, and then %+v", joined, rebased)
+	}
+	for _, survivor := range *survivors {
+		ok(t, survivor.open().Verify(t.Context()))
+		survivor.close()
+	}
+}
+
+func TestSalvageOfAPartialTable(t *testing.T) {
+	const rows = 240
+	r := changedRig(t, rows)
+	r.opts.Tuning.StepBytes = 2 << 10
+	r.reopen()
+	r.swapCodes(rows)
+	ctx, cancel := context.WithCancel(t.Context())
+	r.sim.SetHook(func(simfs.Call) error {
+		if r.stored().Partial {
+			cancel()
+		}
+		return nil
+	})
+	fails(t, r.Checkpoint(ctx), context.Canceled)
+	r.close()
+	if report := r.salvaged(nil); !report.Whole() {
+		t.Errorf("with no damage: %+v", report)
+	}
+	for name, data := range r.contents() {
+		if len(data) > 100 && name != format.ManifestName {
+			r.salvaged(map[string]string{name: flipped(data, len(data)/2)})
+		}
+	}
+}
+
 func TestCheckpointThatWasCutShortRepeatsNoPage(t *testing.T) {
 	const rows = 10_000 // several windows
 	r := partRig(t)
