@@ -63,9 +63,10 @@ func (s *Store) DropTable(name string) error { return s.program.DropTable(s.file
 func (s *Store) RenameTable(from, to string) error { return s.program.RenameTable(s.files, from, to) }
 
 // ReplaceRows makes the rows that rows adds the whole of a stored table, which the program does not
-// declare and which has no revisions. It changes all or nothing, holds no row in memory, and checks
-// unique keys but not references. rows may Scan the table as it was.
-func (s *Store) ReplaceRows(ctx context.Context, name string, rows func(add func(row string) error) error) error {
+// declare. It changes all or nothing, holds no row in memory, and checks unique keys but not references.
+// rows may Scan the table as it was, and is told its last revision; the rows that are new need a higher
+// one. A table whose history holds any change gives errors.ErrUnsupported.
+func (s *Store) ReplaceRows(ctx context.Context, name string, rows func(revision uint64, add func(row string) error) error) error {
 	return s.files.RunJob(ctx, func(ctx context.Context) error {
 		// The log names rows by their links, which are about to change.
 		if err := s.keeper.CheckpointInJob(ctx); err != nil {

@@ -151,7 +151,7 @@ func TestRefusedImportNamesLineAndFieldAndChangesNothing(t *testing.T) {
 
 func TestImportIntoATableWithHistoryIsOneCommit(t *testing.T) {
 	dir := blog(t)
-	input := `{"id": 1, "email": "ada@example.org", "Rev": 99}` + "\n" + `{"Email":"new@example.org"}`
+	input := `{"id": 1.0, "email": "ada@example.org", "Rev": 99}` + "\n" + `{"Email":"new@example.org"}`
 	says(t, worktable(t, exitOK, input, "import", "-upsert", dir, "user", "-").out, "1 added, 1 replaced")
 	using(t, dir, func(db *operated.DB) {
 		var emails []string

@@ -110,19 +110,21 @@ func (im *importing) prepare(store *persist.Store) (err error) {
 	return im.check(store)
 }
 
-// write uses a commit for any number of rows if the table has revisions, since its history and those
-// who watch it learn only of commits.
+// write takes the way that suits the size, and the other if that one cannot serve. A commit takes rows
+// one by one, so it refuses those that trade unique keys. A rewrite would lose a table's history.
 func (im *importing) write() error {
-	if im.plan.Table.Revision != nil {
-		return im.commit()
-	}
-	if im.spool.bytes <= cmp.Or(im.commitBytes, defaultCommitBytes) {
-		// A commit takes the rows one by one, so it refuses those that trade unique keys.
-		if err := im.commit(); !errors.Is(err, errs.ErrDuplicate) {
+	rewrite := func() error { return im.withStore(im.writeOptions(), im.rewrite) }
+	if im.spool.bytes > cmp.Or(im.commitBytes, defaultCommitBytes) {
+		if err := rewrite(); !errors.Is(err, errors.ErrUnsupported) {
 			return err
 		}
+		return im.commit()
 	}
-	return im.withStore(im.writeOptions(), im.rewrite)
+	err := im.commit()
+	if errors.Is(err, errs.ErrDuplicate) && im.plan.Table.History == 0 {
+		return rewrite()
+	}
+	return err
 }
 
 // checkUnchanged covers the moment between the two opens, in which the store is not locked.

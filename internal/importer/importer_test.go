@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
 
 	"github.com/worktable/worktable/internal/tabletest/operated"
 	"github.com/worktable/worktable/persist"
+	wt "github.com/worktable/worktable/runtime"
 )
 
 func must(t *testing.T, err error) {
@@ -107,4 +109,47 @@ func TestImportThatIsCutShortLeavesNoRow(t *testing.T) {
 		check(ctx, Job{Input: strings.NewReader(lines.String()), Progress: progress, commitBytes: cut.commitBytes}, context.Canceled)
 		cancel()
 	}
+}
+
+func TestLargeImportsKeepRevisionsRisingAndHistoryWhole(t *testing.T) {
+	dir := t.TempDir()
+	run := func(input string, check func(db *operated.DB)) {
+		_, err := Job{Dir: dir, Table: "User", Input: strings.NewReader(input), commitBytes: 1}.Run(t.Context())
+		must(t, err)
+		db, err := operated.OpenDB(dir)
+		must(t, err)
+		check(db)
+		must(t, errors.Join(db.Verify(t.Context()), db.Close()))
+	}
+	// The rows and the table must have these revisions, in that order.
+	has := func(db *operated.DB, want ...uint64) {
+		t.Helper()
+		var got []uint64
+		for user := range db.User.All().Rows() {
+			got = append(got, user.Rev)
+		}
+		if got = append(got, db.User.Revision()); !reflect.DeepEqual(got, want) {
+			t.Errorf("the revisions are %v, want %v", got, want)
+		}
+	}
+	db, err := operated.OpenDB(dir)
+	must(t, err)
+	must(t, db.Close())
+	run(`{"Email":"a","Rev":7}`, func(db *operated.DB) { has(db, 7, 7) })
+	run(`{"Email":"b","Rev":3}`, func(db *operated.DB) {
+		has(db, 7, 8, 8)
+		for _, err := range db.User.All().WatchFrom(t.Context(), 7) {
+			if !errors.Is(err, wt.ErrCompacted) {
+				t.Errorf("a watch from before the import gives %v", err)
+			}
+			break
+		}
+		must(t, db.User.Update(operated.User{ID: 1, Email: "changed"}))
+	})
+	run(`{"Email":"c"}`, func(db *operated.DB) {
+		has(db, 9, 8, 10, 10)
+		if changed, added := slices.Collect(db.User.History(1)), slices.Collect(db.User.History(3)); len(changed) != 1 || len(added) != 1 {
+			t.Errorf("the histories are %+v and %+v", changed, added)
+		}
+	})
 }

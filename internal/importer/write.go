@@ -21,10 +21,9 @@ func (im *importing) commit() error {
 			return err
 		}
 		table, scratch := tx.Handle(0), new(engine.Scratch)
-		// A table that was never written has given no revision that the rows' own could contradict.
-		keepRevisions := im.plan.Table.Revision != nil && table.Revision() == 0
+		last := table.Revision()
 		return im.eachNew("write", func(_ uint32, row string) error {
-			if keepRevisions && im.hasRevision(row) {
+			if im.keepsRevision(row, last) {
 				return table.PutVerbatim(scratch, row, engine.Upsert)
 			}
 			_, err := table.Put(scratch, row, engine.Upsert) // check has found what may not be replaced
@@ -34,11 +33,25 @@ func (im *importing) commit() error {
 	return errors.Join(err, db.Close())
 }
 
-// hasRevision reports whether a row has one that a table could have given.
-func (im *importing) hasRevision(row string) bool {
-	const unreachable = 1 << 62
+// keepsRevision reports whether a row has a revision, and goes into a table whose last one is 0. Such a
+// table was never written, so it has given no revision that the row's could contradict.
+func (im *importing) keepsRevision(row string, last uint64) bool {
+	if im.plan.Table.Revision == nil || last > 0 {
+		return false
+	}
+	const unreachable = 1 << 62 // no table gives this many, and the counter must have room above it
 	revision := binary.LittleEndian.Uint64([]byte(row[im.plan.RevisionOffset(row):][:8]))
 	return 0 < revision && revision < unreachable
+}
+
+// revised returns a row with the revision that a commit after last would give it.
+func (im *importing) revised(row string, last uint64) string {
+	if im.plan.Table.Revision == nil || im.keepsRevision(row, last) {
+		return row
+	}
+	data := []byte(row)
+	binary.LittleEndian.PutUint64(data[im.plan.RevisionOffset(row):], last+1)
+	return string(data)
 }
 
 // rewrite gives the store the rows that stay, and then the new ones, as the whole of the table.
@@ -46,7 +59,7 @@ func (im *importing) rewrite(store *persist.Store) error {
 	if err := im.checkUnchanged(store); err != nil {
 		return err
 	}
-	return store.ReplaceRows(im.ctx, im.Table, func(add func(row string) error) error {
+	return store.ReplaceRows(im.ctx, im.Table, func(last uint64, add func(row string) error) error {
 		var entries schema.Entries
 		err := store.Scan(im.ctx, im.Table, func(_ *schema.Plan, row string) error {
 			if im.lineOf(&entries, row) != noLine {
@@ -57,6 +70,6 @@ func (im *importing) rewrite(store *persist.Store) error {
 		if err != nil {
 			return err
 		}
-		return im.eachNew("write", func(_ uint32, row string) error { return add(row) })
+		return im.eachNew("write", func(_ uint32, row string) error { return add(im.revised(row, last)) })
 	})
 }

@@ -23,6 +23,9 @@ func appendNumber(out []byte, kind schema.Kind, v value) ([]byte, error) {
 	if v.isString() {
 		text = strings.TrimSpace(text[1 : len(text)-1])
 	}
+	if whole, fraction, _ := strings.Cut(text, "."); (kind.Signed() || kind.Unsigned()) && strings.Trim(fraction, "0") == "" {
+		text = whole // tools that hold every number as a float write 5.0
+	}
 	var bits uint64
 	var err error
 	wanted := "a whole number"
