@@ -70,8 +70,8 @@ func (db *DB) finishOpen(ctx context.Context, readOnly bool) error {
 			t.refuse(fmt.Errorf("the store was opened %w", errs.ErrReadOnly))
 		}
 	}
-	if err := db.checkAllReferences(ctx); err != nil || readOnly {
-		return err
+	if readOnly {
+		return nil
 	}
 	if err := db.sweeper.sweep(ctx); err != nil {
 		return err

@@ -2,10 +2,9 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/worktable/worktable/internal/orphans"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -165,9 +164,6 @@ func (tx *Tx) cascadeFrom(s *Scratch, first int) error {
 	return nil
 }
 
-// shownOrphans is how many dangling rows an error names.
-const shownOrphans = 10
-
 // checkAllReferences looks at every row, in one view.
 func (db *DB) checkAllReferences(ctx context.Context) error {
 	if !slices.ContainsFunc(db.tables, func(t *Table) bool { return len(t.references) > 0 }) {
@@ -186,38 +182,18 @@ func (db *DB) checkAllReferences(ctx context.Context) error {
 }
 
 func (ref *reference) checkAll(ctx context.Context, from, to *snapshot) error {
-	var (
-		s       Scratch
-		shown   []string
-		orphans int
-	)
-	x := ref.from.plan.Indexes[ref.index]
-	keys := &s.primary.Entries // lookup leaves this one alone
+	var s Scratch
+	search := orphans.Search{
+		From: ref.from.plan, Index: ref.index, To: ref.to.plan,
+		Has: func(key string) bool { return to.lookup(&s, 0, key) != nil },
+	}
 	for link := range from.links {
 		if link%rowsPerCheck == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		v := from.versionAt(link)
-		if v == nil || x.Entries(keys, v.row()) != nil {
-			continue
-		}
-		for k := range keys.Len() {
-			target, ok := x.Target(keys.At(k))
-			if !ok || to.lookup(&s, 0, target) != nil {
-				continue
-			}
-			if orphans < shownOrphans {
-				shown = append(shown, fmt.Sprintf("row %s to %s", ref.from.nameOf(v.row()), ref.to.primary.Format(target)))
-			}
-			orphans++
+		if v := from.versionAt(link); v != nil {
+			search.Check(v.row())
 		}
 	}
-	if orphans == 0 {
-		return nil
-	}
-	if orphans > len(shown) {
-		shown = append(shown, fmt.Sprintf("and %d more", orphans-len(shown)))
-	}
-	return ref.from.Errorf("%w: index %s refers to rows that %s lacks: %s", errs.ErrReference,
-		ref.name(), ref.to.plan.Table.Name, strings.Join(shown, ", "))
+	return search.Err()
 }

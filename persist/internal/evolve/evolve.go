@@ -3,6 +3,7 @@
 package evolve
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -207,7 +208,7 @@ func (o *opening) evolve(ctx context.Context, e evolution) error {
 		}
 		t.Renamed = renamesBefore(plan.Table.Name, o.Renames)
 	}
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(o.checkReferences(ctx, e, next), ctx.Err()); err != nil {
 		return err
 	}
 	if err := o.store.Publish(next); err != nil {
