@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"time"
 
 	wt "github.com/worktable/worktable/runtime"
 )
@@ -18,7 +19,7 @@ import (
 type Job struct {
 	ID       uint64 `wt:"pk,auto,persist"`
 	Name     string `wt:"unique,fold"`
-	State    string `wt:"index=State+Priority"`
+	State    string `wt:"index=State+Priority,desc=Priority"`
 	Priority int
 	Tags     []string `wt:"index"`
 }
@@ -56,30 +57,49 @@ func run(dir string, out io.Writer) (err error) {
 	before := db.View()
 	defer before.Close()
 
-	err = db.Update(func(tx *DBTx) error {
-		job, ok := tx.Job.ByStatePriority().Eq("queued").Desc().First()
-		if !ok {
-			return nil
-		}
-		job.State = "done"
-		fmt.Fprintln(out, "ran", job.Name)
-		return tx.Job.Update(job)
-	})
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	job, err := work(ctx, db)
 	if err != nil {
-		return err
+		return fmt.Errorf("waiting for a job: %w", err)
 	}
+	fmt.Fprintln(out, "ran", job.Name)
 	fmt.Fprintln(out, "queued:", queued(before.Job), "before and", queued(db.Job), "now")
 
-	for change, err := range db.Job.ByStatePriority().Eq("done").Watch(context.Background()) {
+	for change, err := range db.Job.ByStatePriority().Eq("done").Watch(ctx) {
 		if err != nil {
 			return err
 		}
 		if change.Kind == wt.Synced {
-			break // a worker would stay, and get each change as it is committed
+			break // a dashboard would stay, and get each change as it is committed
 		}
 		fmt.Fprintln(out, "done:", change.New.Name)
 	}
 	return nil
+}
+
+// work waits for a queued job, and does the most urgent one.
+func work(ctx context.Context, db *DB) (job Job, err error) {
+	for {
+		err = db.Await(ctx, func(v *DBView) (done bool, err error) {
+			return queued(v.Job) > 0, nil
+		})
+		if err != nil {
+			return job, err
+		}
+		found := false
+		err = db.Transact(ctx, func(tx *DBTx) error {
+			job, found = tx.Job.ByStatePriority().Eq("queued").First()
+			if !found {
+				return nil // another worker was quicker
+			}
+			job.State = "done"
+			return tx.Job.Update(job)
+		}, db.Job)
+		if found || err != nil {
+			return job, err
+		}
+	}
 }
 
 func queued(jobs JobReader) int {

@@ -253,7 +253,7 @@ func (t DBJobTable) Delete(key uint64) error {
 }
 
 var dbJobDef = impl.Def[Job, uint64]{
-	Schema: `{"name":"Job","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"State","type":{"kind":"string"}},{"name":"Priority","type":{"kind":"int64"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true,"fold":true},{"name":"StatePriority","fields":[["State"],["Priority"]],"backend":"arctic","persist":true},{"name":"Tags","fields":[["Tags"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Job","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"State","type":{"kind":"string"}},{"name":"Priority","type":{"kind":"int64"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true,"fold":true},{"name":"StatePriority","fields":[["State"],["Priority"]],"backend":"arctic","persist":true,"desc":[1]},{"name":"Tags","fields":[["Tags"]],"backend":"arctic","persist":true}]}`,
 	Encode: dbEncodeJob,
 	Decode: dbDecodeJob,
 	Key: func(row Job) uint64 {
@@ -311,7 +311,7 @@ var (
 	_ struct {
 		ID       uint64 `wt:"pk,auto,persist"`
 		Name     string `wt:"unique,fold"`
-		State    string `wt:"index=State+Priority"`
+		State    string `wt:"index=State+Priority,desc=Priority"`
 		Priority int
 		Tags     []string `wt:"index"`
 	} = Job{}
