@@ -151,21 +151,22 @@ func TestAViewsFirstGetDoesNotPayForEveryDelete(t *testing.T) {
 }
 
 func TestATransactionDrainsAQueueInLinearWork(t *testing.T) {
-	const rows = 1000
-	db, live := newItems(t)
-	must(t, live.fill(1, rows))
-	groups := live.meter(byGroup)
-	must(t, update(db, func(tx items) error {
-		head := func() uint64 { return firstID(tx.where(byGroup, schema.Eq, 0)) }
-		for id := uint64(1); id <= rows; id++ {
-			wantEqual(t, "the head", head(), id)
-			must(t, tx.upsert(newItem(id).inGroup(1)))
-		}
-		must(t, tx.upsert(newItem(5)))
-		wantEqual(t, "a row that has come back", head(), 5)
-		return nil
-	}))
-	wantAtMost(t, "entries", groups.scanned, oneLook*rows)
+	const rows = 500
+	for _, index := range []int{byGroup, byTags} {
+		db, live := newTagged(t, rows, 1)
+		queue := live.meter(index)
+		must(t, update(db, func(tx items) error {
+			head := func() uint64 { return firstID(tx.where(index, schema.Eq, 0)) }
+			for id := uint64(1); id <= rows; id++ {
+				wantEqual(t, "the head", head(), id)
+				must(t, tx.upsert(newItem(id).inGroup(1).tagged(1)))
+			}
+			must(t, tx.upsert(newItem(5).tagged(0)))
+			wantEqual(t, "a row that has come back", head(), 5)
+			return nil
+		}))
+		wantAtMost(t, "entries", queue.scanned, oneLook*rows)
+	}
 }
 
 func TestALatePageCostsWhatTheFirstDoes(t *testing.T) {

@@ -197,7 +197,7 @@ func (c *Cursor) readInTransaction() {
 		v := w.versionAt(link, c.step)
 		rivals := w.rivals.of(x.number, key)
 		// On a slice, a row that does not come here may hold the key all the same.
-		held := x.Multi && (v != nil || len(rivals) > 0)
+		held := !onePerRow && (v != nil || len(rivals) > 0)
 		found := c.comesAt(v, key)
 		for ; !found && len(rivals) > 0; rivals = rivals[1:] {
 			v = w.versionAt(rivals[0], c.step)

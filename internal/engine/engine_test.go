@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,7 +99,6 @@ func TestAFullIndexRefusesAWriteAndKeepsNoTraceOfIt(t *testing.T) {
 			restore := capacity.Lower(64 << 10)
 			x.use(index.New(string(x.Backend), x.Width))
 			restore()
-			// Only a row of several entries can meet the limit half way through an index.
 			spread := func(n uint64) item {
 				return newItem(n*0x9e3779b97f4a7c15).tagged(uint16(n), uint16(n+1), uint16(n+2), uint16(n+3), uint16(n+4))
 			}
@@ -162,4 +162,24 @@ func TestAQueryThatHasFailedTakesMoreSteps(t *testing.T) {
 	q.After(newItem(3).tagged(2).encode())
 	wantIDs(t, "rows", q)
 	wantError(t, "Err", q.Err(), errs.ErrInvalidKey)
+}
+
+func TestAWriteThatTheLogRefusesLeavesNoTrace(t *testing.T) {
+	db, err := openStored(t, t.TempDir(), planOf("Item", persisted, revised, automatic))
+	must(t, err)
+	live := itemsOf(db.Live(), 0)
+	must(t, live.upsert(newItem(1).named("a").tagged(1), newItem(2).named("b")))
+	before := slices.Collect(live.By(byName).Each)
+	must(t, db.store.Close())
+	for what, err := range map[string]error{
+		"an insert":     live.write(Insert, item{Name: "c"}),
+		"a move":        live.upsert(newItem(1).named("c").tagged(2)),
+		"a delete":      live.remove(1),
+		"a transaction": update(db, func(tx items) error { return errors.Join(tx.tradeNames(), tx.remove(2), tx.fill(3, 3)) }),
+	} {
+		wantError(t, what, err, errs.ErrClosed)
+	}
+	wantEqual(t, "the rows are as they were", slices.Equal(slices.Collect(live.By(byName).Each), before), true)
+	wantEqual(t, "counters", live.totals(), totals{rows: 2, auto: 2, revision: 2})
+	must(t, db.Verify(t.Context()))
 }

@@ -74,7 +74,7 @@ func (c *contents) verifyIdle() (bytes int64, err error) {
 			return 0, t.corrupt("index %s counts a write that never ended", x.Name)
 		}
 	}
-	if c.committing.Load() != nil {
+	if c.committing.Load() != nil || c.links.beforeTx.Load() != 0 {
 		return 0, t.corrupt("a commit was left half published")
 	}
 	if unused, rows := c.links.unused(), t.rowCount(); int(c.links.end()) != rows+unused {
