@@ -70,7 +70,7 @@ func (c *Changes) drop(place Place) int64 {
 	return size
 }
 
-func (c *Changes) any() bool { return c.added > 0 || c.auto > c.table.Auto }
+func (c *Changes) hasAny() bool { return c.added > 0 || c.auto > c.table.Auto }
 
 // Auto returns the least that the table's auto counter can be after the changes.
 func (c *Changes) Auto() uint64 {

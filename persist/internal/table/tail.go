@@ -137,7 +137,7 @@ func (t *Tail) Of(id uint32) *Changes {
 		return nil
 	}
 	c := t.tables[id]
-	if c == nil || !c.any() || c.start >= t.end || c.start+format.MaxLink < t.from {
+	if c == nil || !c.hasAny() || c.start >= t.end || c.start+format.MaxLink < t.from {
 		return nil
 	}
 	if t.end <= c.start+format.MaxLink {
