@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/pprof"
 	"slices"
 	"sync"
@@ -141,6 +142,32 @@ func (m *meter) timeSome(name string, ops, workers, stride int, run span) (done 
 	done = min(int(next.Load()), ops)
 	m.Metrics[name] /= float64(done)
 	return done, err
+}
+
+// timeInTurns times several kinds of operation that are compared with each other. They take turns at a tenth
+// of their operations each, so that a change in the machine's speed meets them all.
+func (m *meter) timeInTurns(ops, workers int, kinds map[string]span) error {
+	const turns = 10
+	runtime.GC()
+	samples := map[string]trial.Sample{}
+	for turn := range turns {
+		start, end := turn*ops/turns, (turn+1)*ops/turns
+		for name, run := range kinds {
+			_, err := m.timeSome(name, end-start, workers, (end-start+workers-1)/workers, func(from, to int) error { return run(start+from, start+to) })
+			if err != nil {
+				return err
+			}
+			samples[name] = append(samples[name], m.Metrics[name])
+		}
+	}
+	for name, sample := range samples {
+		// The mean, since a median could leave out the turns in which garbage is collected.
+		m.Metrics[name] = 0
+		for _, nanos := range sample {
+			m.Metrics[name] += nanos / turns
+		}
+	}
+	return nil
 }
 
 // timeEach times operations one by one until the time limit has passed, and records the tail of their

@@ -54,6 +54,8 @@ var plan = []experiment{
 	{suite: &reopenSuite, rows: 1_000_000, keys: dense, trials: 3},
 	{suite: &ycsbSuite, rows: 100_000, keys: text, trials: 3},
 	{suite: &transferSuite, rows: 100_000, keys: dense, trials: 3},
+	{suite: &waitingSuite, rows: 100_000, keys: random, trials: 3},
+	{suite: &relatedSuite, rows: 100_000, keys: random, trials: 3},
 	{suite: &indexSuite, rows: 1_000_000, keys: dense, trials: 3},
 	{suite: &indexSuite, rows: 1_000_000, keys: random, trials: 3},
 	{suite: &indexSuite, rows: 1_000_000, keys: text, trials: 3},

@@ -25,24 +25,33 @@ both. The table has its primary key and no other index.`,
 	},
 }
 
-func measureTransfers(m *meter) error {
+func (m *meter) accounts() []engines.Account {
 	accounts := make([]engines.Account, m.Rows)
 	for n := range accounts {
 		accounts[n] = engines.Account{ID: m.source.ID(n), Balance: 1 << 40}
 	}
+	return accounts
+}
+
+type payment struct {
+	from, to uint64
+	amount   int64
+}
+
+func (m *meter) payments(count int) []payment {
+	payments := make([]payment, count)
+	payers, distances := items.Picks(1, count, m.Rows), items.Picks(2, count, m.Rows-1)
+	for i, payer := range payers {
+		payments[i] = payment{m.source.ID(payer), m.source.ID((payer + 1 + distances[i]) % m.Rows), int64(1 + i%100)}
+	}
+	return payments
+}
+
+func measureTransfers(m *meter) error {
+	accounts, payments := m.accounts(), m.payments(m.Ops/4)
 	ledger, err := engines.Ledgers[m.Engine](accounts)
 	if err != nil {
 		return err
-	}
-
-	type payment struct {
-		from, to uint64
-		amount   int64
-	}
-	payments := make([]payment, m.Ops/4)
-	payers, distances := items.Picks(1, len(payments), m.Rows), items.Picks(2, len(payments), m.Rows-1)
-	for i, payer := range payers {
-		payments[i] = payment{m.source.ID(payer), m.source.ID((payer + 1 + distances[i]) % m.Rows), int64(1 + i%100)}
 	}
 	runtime.GC()
 	err = m.timeAll(transfer, len(payments), each(payments, func(p payment) error { return ledger.Transfer(p.from, p.to, p.amount) }))

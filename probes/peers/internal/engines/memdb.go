@@ -53,6 +53,18 @@ func (m memTable[Row]) write(change func(*memdb.Txn) error) error {
 	return nil
 }
 
+// load inserts copies of rows in one transaction.
+func (m memTable[Row]) load(rows []Row) error {
+	return m.write(func(txn *memdb.Txn) error {
+		for _, row := range rows {
+			if err := txn.Insert(memTableName, &row); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 // first gives nil for a missing row. go-memdb's reads fail only for an unknown table or index, which
 // would show as missing rows in the probe's checks.
 func (m memTable[Row]) first(txn *memdb.Txn, index string, key any) *Row {
@@ -150,14 +162,7 @@ func newMemDBLedger(accounts []Account) (Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	return memLedger{table}, table.write(func(txn *memdb.Txn) error {
-		for _, account := range accounts {
-			if err := txn.Insert(memTableName, &account); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return memLedger{table}, table.load(accounts)
 }
 
 func (m memLedger) Transfer(from, to uint64, amount int64) error {

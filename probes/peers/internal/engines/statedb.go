@@ -33,13 +33,29 @@ type stateTable[Row any] struct {
 }
 
 func newStateTable[Row any](primary statedb.Indexer[*Row], secondary ...statedb.Indexer[*Row]) (stateTable[Row], error) {
-	db := statedb.New()
-	table, err := statedb.NewTableAny(db, "rows",
-		func() []string { return nil }, func(*Row) []string { return nil }, primary, secondary...)
+	table, err := addStateTable(statedb.New(), "rows", primary, secondary...)
 	if err != nil {
-		return stateTable[Row]{}, err
+		return table, err
 	}
-	return stateTable[Row]{db, table}, db.Start()
+	return table, table.db.Start()
+}
+
+func addStateTable[Row any](db *statedb.DB, name string, primary statedb.Indexer[*Row], secondary ...statedb.Indexer[*Row]) (stateTable[Row], error) {
+	table, err := statedb.NewTableAny(db, name,
+		func() []string { return nil }, func(*Row) []string { return nil }, primary, secondary...)
+	return stateTable[Row]{db, table}, err
+}
+
+// load inserts copies of rows in one transaction.
+func (s *stateTable[Row]) load(rows []Row) error {
+	return s.write(func(txn statedb.WriteTxn) error {
+		for _, row := range rows {
+			if err := s.insertNew(txn, &row); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func (s *stateTable[Row]) write(change func(statedb.WriteTxn) error) error {
@@ -155,14 +171,7 @@ func newStateDBLedger(accounts []Account) (Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &stateLedger{table}, table.write(func(txn statedb.WriteTxn) error {
-		for _, account := range accounts {
-			if err := table.insertNew(txn, &account); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return &stateLedger{table}, table.load(accounts)
 }
 
 func (s *stateLedger) Transfer(from, to uint64, amount int64) error {

@@ -1,0 +1,193 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/worktable/worktable/probes/internal/tables/items"
+	"github.com/worktable/worktable/probes/internal/tables/related"
+	"github.com/worktable/worktable/probes/internal/trial"
+	"github.com/worktable/worktable/probes/peers/internal/engines"
+)
+
+// The metrics of the suite on related tables.
+const (
+	oneTable       = "transfer, one goroutine"
+	twoTables      = "transfer, two goroutines on two tables"
+	plainInsert    = "insert"
+	checkedInsert  = "insert with a reference"
+	cascadeTenth   = "cascade over a tenth of the rows, a row"
+	cascade        = "cascade over all, a row"
+	expiry         = "ten times the rows expire"
+	updateIdle     = "update p99, before that"
+	updateExpiring = "update p99, meanwhile"
+)
+
+var relatedSuite = suite{
+	name:  "related",
+	title: "Concurrent transactions, references and expiry, in memory",
+	legend: `A transfer reads and writes two rows of one table; its time is the elapsed time over all transfers. An insert goes into
+a table with one non-unique index, which refers to one of 1,000 owners or does not. A cascade deletes the one owner
+of all rows; SQLite has foreign keys on, and an index on the owner. While rows expire, one goroutine updates 1,000 other
+rows of the same table.`,
+	engines: []string{engines.WorkTable, engines.StateDB, engines.SQLite},
+	steps:   []func(*meter) error{measurePairs, measureReferences, measureCascades, measureExpiry},
+	report:  reportRelated,
+}
+
+func measurePairs(m *meter) error {
+	newPair := engines.LedgerPairs[m.Engine]
+	if newPair == nil {
+		return nil
+	}
+	pair, err := newPair(m.accounts())
+	if err != nil {
+		return err
+	}
+	payments := m.payments(m.Ops / 4)
+	pay := func(table, from, to int) error {
+		return each(payments, func(p payment) error { return pair[table](p.from, p.to, p.amount) })(from, to)
+	}
+	return m.timeInTurns(len(payments), 1, map[string]span{
+		oneTable: func(from, to int) error { return pay(0, from, to) },
+		twoTables: func(from, to int) error {
+			var (
+				other    sync.WaitGroup
+				otherErr error
+			)
+			other.Go(func() { otherErr = pay(1, from, (from+to)/2) })
+			err := pay(0, (from+to)/2, to)
+			other.Wait()
+			return errors.Join(err, otherErr)
+		},
+	})
+}
+
+const owners = 1000
+
+func measureReferences(m *meter) error {
+	if m.Engine != engines.WorkTable {
+		return nil
+	}
+	db := related.NewDB()
+	for n := range owners {
+		if _, err := db.Owner.Insert(related.Owner{ID: m.source.ID(n)}); err != nil {
+			return err
+		}
+	}
+	pets := make([]related.Pet, m.Rows)
+	for n, owner := range items.Picks(1, m.Rows, owners) {
+		pets[n] = related.Pet{ID: m.source.ID(n), Owner: m.source.ID(owner)}
+	}
+	return m.timeInTurns(len(pets), 1, map[string]span{
+		plainInsert:   each(pets, func(pet related.Pet) error { _, err := db.Stray.Insert(related.Stray(pet)); return err }),
+		checkedInsert: each(pets, func(pet related.Pet) error { _, err := db.Pet.Insert(pet); return err }),
+	})
+}
+
+func measureCascades(m *meter) error {
+	if engines.Families[m.Engine] == nil {
+		return nil
+	}
+	return errors.Join(m.timeCascade(cascadeTenth, m.Rows/10), m.timeCascade(cascade, m.Rows))
+}
+
+func (m *meter) timeCascade(name string, count int) error {
+	pets := make([]engines.Pet, count)
+	for n := range pets {
+		pets[n] = engines.Pet{ID: m.source.ID(n), Owner: engines.FamilyOwner}
+	}
+	family, err := engines.Families[m.Engine](pets)
+	if err != nil {
+		return err
+	}
+	runtime.GC()
+	deleteErr := m.timeAll(name, count, func(_, _ int) error { return family.DeleteOwner() })
+	left, err := family.Pets()
+	if left > 0 {
+		err = fmt.Errorf("%d pets have outlived their owner", left)
+	}
+	return errors.Join(deleteErr, err, family.Close())
+}
+
+const lastingLeases = 1000
+
+// leases returns a table with some rows that never expire and count that do, all at the time it returns.
+func (m *meter) leases(count int) (*related.DB, time.Time, error) {
+	// The time must be chosen before the rows go in. If they take too long, there is another try.
+	for lead := 200*time.Millisecond + 4*time.Microsecond*time.Duration(count); ; lead *= 2 {
+		db, due := related.NewDB(), time.Now().Add(lead)
+		rows := make([]related.Lease, lastingLeases+count)
+		for n := range rows {
+			if rows[n].ID = m.source.ID(n); n >= lastingLeases {
+				rows[n].Until = due
+			}
+		}
+		for batch := range slices.Chunk(rows, 10_000) {
+			if _, err := db.Lease.InsertMany(batch); err != nil {
+				return nil, due, errors.Join(err, db.Close())
+			}
+		}
+		runtime.GC()
+		if time.Until(due) > lead/8 {
+			return db, due, nil
+		}
+		if err := db.Close(); err != nil {
+			return nil, due, err
+		}
+	}
+}
+
+func measureExpiry(m *meter) error {
+	if m.Engine != engines.WorkTable {
+		return nil
+	}
+	db, due, err := m.leases(10 * m.Rows)
+	if err != nil {
+		return err
+	}
+	updateUntil := func(name string, done func(now time.Time) bool) error {
+		latencies := make(trial.Sample, 0, 10*m.Rows)
+		for finished := false; !finished; {
+			start := time.Now()
+			if err := db.Lease.Update(related.Lease{ID: m.source.ID(len(latencies) % lastingLeases), Uses: uint64(len(latencies))}); err != nil {
+				return err
+			}
+			now := time.Now()
+			latencies, finished = append(latencies, float64(now.Sub(start))), done(now)
+		}
+		ended := time.Since(due)
+		m.Metrics[expiry], m.Metrics[name] = float64(ended), latencies.Quantile(0.99)
+		return nil
+	}
+	// The first phase ends well before the rows are due, since sorting its latencies takes time too.
+	idleEnd := time.Now().Add(min(time.Until(due)/4, 200*time.Millisecond))
+	if err := updateUntil(updateIdle, idleEnd.Before); err != nil {
+		return err
+	}
+	time.Sleep(time.Until(due))
+	const patience = time.Minute
+	err = updateUntil(updateExpiring, func(now time.Time) bool { return db.Lease.Len() <= lastingLeases || now.Sub(due) > patience })
+	if left := db.Lease.Len(); left != lastingLeases {
+		err = errors.Join(err, fmt.Errorf("%d leases are left, want %d", left, lastingLeases))
+	}
+	return errors.Join(err, db.Close())
+}
+
+func reportRelated(w io.Writer, o outcome) {
+	o.printFigures(w, timeLines(oneTable, twoTables, plainInsert, checkedInsert, cascadeTenth, cascade, expiry, updateIdle, updateExpiring))
+	printTargets(w, [][]string{
+		{"two goroutines' speed over one's", trial.AtLeast(o.ours(oneTable)/o.ours(twoTables), 1.6, trial.Times)},
+		{twoTables, o.speed(twoTables, engines.WorkTable, engines.StateDB, 10)},
+		{"an insert with a reference, over one without", trial.AtMost(o.ours(checkedInsert)/o.ours(plainInsert), 1.5, trial.Times)},
+		{"a cascade's time for a row, with ten times the rows", trial.Times(o.ours(cascade) / o.ours(cascadeTenth))},
+		{cascade, o.speed(cascade, engines.WorkTable, engines.SQLite, 1)},
+		{expiry, trial.AtMost(o.ours(expiry), float64(5*time.Second), trial.Nanos)},
+		{"update p99 during expiry, over before", trial.AtMost(o.ours(updateExpiring)/o.ours(updateIdle), 2, trial.Times)},
+	})
+}
