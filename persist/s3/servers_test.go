@@ -22,7 +22,10 @@ func TestEveryKindOfServerIsCopiedToAndDescribed(t *testing.T) {
 	for _, quirks := range []s3test.Quirks{{}, {BareETags: true}, {IgnoreConditions: true}, {RefuseConditions: true}} {
 		t.Run(fmt.Sprintf("%+v", quirks), func(t *testing.T) {
 			t.Parallel()
-			s := newSiteAt(t, s3test.Fake(t, quirks))
+			s := newSite(t) // which may be a real server
+			if quirks != (s3test.Quirks{}) {
+				s = newSiteAt(t, s3test.Fake(t, quirks))
+			}
 			var log bytes.Buffer
 			s.config.Logger = slog.New(slog.NewTextHandler(&log, nil))
 			db := s.seeded(t.TempDir())
