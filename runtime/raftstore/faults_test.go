@@ -148,6 +148,22 @@ func TestFollowerCatchesUpOverSlowLink(t *testing.T) {
 	})
 }
 
+func TestFollowerCatchesUpSoonAfterLongAbsence(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		leader := w.startAll().leader()
+		id := w.others(leader.id())[0]
+		for round := range int32(3) {
+			must(t, w.crash(id))
+			leader.mustPropose(t, deposit{Account: "x", Amount: 1})
+			time.Sleep(25 * time.Second)
+			back := w.start(id)
+			if time.Sleep(3 * election); back.balance("x") != round+1 {
+				t.Fatalf("after absence %d the balance is %d", round+1, back.balance("x"))
+			}
+		}
+	})
+}
+
 func TestFailedDiskStopsOnlyItsNode(t *testing.T) {
 	wantFailure := func(w *world, r replica, text string) {
 		w.t.Helper()

@@ -1,6 +1,8 @@
 package transport
 
 import (
+	"io"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -27,7 +29,11 @@ func (t *Transport) Progress(id raft.ServerID) Progress {
 // request down to those, from which Raft then reads how far the follower has come.
 func (t *Transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
 	if isHeartbeat(request) {
-		return t.Wire.AppendEntries(id, address, request, response)
+		err := t.Wire.AppendEntries(id, address, request, response)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.silent[id] = err != nil
+		return err
 	}
 	for sent := 0; ; {
 		part := partOf(request, sent)
@@ -36,6 +42,9 @@ func (t *Transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 		if sent > 0 && (err != nil || !answer.Success) {
 			request.Entries = request.Entries[:sent]
 			return nil
+		}
+		if err != nil {
+			t.waitForReturn(id, request.Term)
 		}
 		if *response = answer; err != nil || !answer.Success {
 			return err
@@ -47,6 +56,42 @@ func (t *Transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 			return nil
 		}
 	}
+}
+
+// InstallSnapshot is for Raft.
+func (t *Transport) InstallSnapshot(id raft.ServerID, address raft.ServerAddress, request *raft.InstallSnapshotRequest, response *raft.InstallSnapshotResponse, data io.Reader) error {
+	err := t.Wire.InstallSnapshot(id, address, request, response, data)
+	if err != nil {
+		t.waitForReturn(id, request.Term)
+	}
+	return err
+}
+
+const returnPoll = 20 * time.Millisecond
+
+// waitForReturn holds back a failure for as long as the follower answers no heartbeat. Raft doubles its
+// pause with each failure, and would leave a follower that has been away without entries for up to 10 s.
+func (t *Transport) waitForReturn(id raft.ServerID, term uint64) {
+	for t.isSilent(id) && t.leads(id, term) {
+		select {
+		case <-time.After(returnPoll):
+		case <-t.closed:
+			return
+		}
+	}
+}
+
+func (t *Transport) isSilent(id raft.ServerID) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.silent[id]
+}
+
+// leads reports whether this node is still a member's leader in a term.
+func (t *Transport) leads(id raft.ServerID, term uint64) bool {
+	r := t.raft.Load()
+	return r != nil && r.State() == raft.Leader && r.CurrentTerm() == term &&
+		slices.ContainsFunc(r.GetConfiguration().Configuration().Servers, func(s raft.Server) bool { return s.ID == id })
 }
 
 func isHeartbeat(r *raft.AppendEntriesRequest) bool {

@@ -39,6 +39,7 @@ type Transport struct {
 
 	mu       sync.Mutex
 	progress map[raft.ServerID]Progress
+	silent   map[raft.ServerID]bool // the last heartbeat to it has failed
 }
 
 // New returns a transport that receives nothing until Receive. It refuses requests from before revivalTerm.
@@ -46,7 +47,7 @@ func New(wire Wire, log *disk.Guard, revivalTerm uint64) *Transport {
 	t := &Transport{
 		Wire: wire, log: log, revivalTerm: revivalTerm,
 		toRaft: make(chan raft.RPC), heartbeats: make(chan raft.RPC, 1), wake: make(chan struct{}, 1),
-		closed: make(chan struct{}), progress: map[raft.ServerID]Progress{},
+		closed: make(chan struct{}), progress: map[raft.ServerID]Progress{}, silent: map[raft.ServerID]bool{},
 	}
 	t.close = sync.OnceValue(func() error {
 		close(t.closed)
