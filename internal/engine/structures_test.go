@@ -99,7 +99,7 @@ func TestGapsSkipWhatIsKnownToBeEmptyAndNoMore(t *testing.T) {
 		left := whole
 		more := g.skip(&left, reader)
 		for _, key := range shortKeys {
-			skipped := inRange(whole, key) && !(more && inRange(left, key))
+			skipped := inRange(whole, key) && (!more || !inRange(left, key))
 			if since := emptySince[key]; skipped && (since == 0 || since > reader) {
 				t.Fatalf("step %d: a walk of %+v skips %q", step, whole, key)
 			}
