@@ -109,8 +109,17 @@ func (t *Tally) countSparse(c *counter, data string) int {
 	for b := range len(bitmap) {
 		for wanted := bitmap[b] & c.counted[b]; wanted != 0; wanted &= wanted - 1 {
 			i := 8*b + bits.TrailingZeros8(wanted)
-			rest = c.pass(bitmap, passed, i, rest)
-			rest, passed = rest[t.count(c.fields[i], nil, rest):], i+1
+			if passed < i {
+				rest = c.pass(bitmap, passed, i, rest)
+			}
+			// Most are pointers to a number.
+			if f := c.fields[i]; f.extent == pointerExtent && f.shape.elem.size != variable && rest[0] != 0 {
+				t.add(f.class, 1)
+				rest = rest[1+f.shape.elem.size:]
+			} else {
+				rest = rest[t.count(f, nil, rest):]
+			}
+			passed = i + 1
 		}
 	}
 	size, n := length(data)

@@ -22,7 +22,7 @@ const (
 func main() {
 	pods, ops := trial.Size(100_000), trial.Size(100_000)
 	flag.Var(&pods, "pods", "Pods in the cache")
-	flag.Var(&ops, "ops", "reads, and updates, in each trial")
+	flag.Var(&ops, "ops", "updates in each trial, and a quarter of the reads")
 	trials := flag.Int("trials", 3, "turns that each side takes")
 	flag.Parse()
 	if err := run(os.Stdout, int(pods), int(ops), *trials); err != nil {

@@ -16,6 +16,9 @@ import (
 // batch is the updates that are prepared at once. An informer has just decoded the Pod that it stores.
 const batch = 100
 
+// readRounds makes the reads allocate more than either cache holds, so that both pay for collections.
+const readRounds = 4
+
 var errWrong = errors.New("a read gave a wrong result")
 
 func fill(c podCache, pods int, change func(*corev1.Pod)) error {
@@ -53,15 +56,15 @@ func measureCache(create func() podCache, pods, ops int) (trial.Metrics, error) 
 	}
 	var err error
 	objects, _ := trial.Allocated()
-	m["get"] = trial.PerOp(ops, func() {
-		for i, key := range keys {
-			if restarts, ok := c.get(key, joined[i]); !ok || restarts != 0 {
+	m["get"] = trial.PerOp(readRounds*ops, func() {
+		for i := range readRounds * ops {
+			if restarts, ok := c.get(keys[i%ops], joined[i%ops]); !ok || restarts != 0 {
 				err = errWrong
 			}
 		}
 	})
 	after, _ := trial.Allocated()
-	m["get allocations"] = (after - objects) / float64(ops)
+	m["get allocations"] = (after - objects) / float64(readRounds*ops)
 
 	batches, updates := (ops+batch-1)/batch, make([]*corev1.Pod, batch)
 	for version := 1; version <= batches && err == nil; version++ {
