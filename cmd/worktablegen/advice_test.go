@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"go/ast"
 	"go/parser"
+	"go/token"
 	"go/types"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -74,10 +76,41 @@ func TestAdviceWorksWhenFollowed(t *testing.T) {
 			t.Errorf("%s\nwant the advice: %s\ngot: %v", c.source, c.advice, given)
 		}
 	}
+	checkEveryAdviceIsGiven(t, mistakes.Error())
 	code, err := generate(pkgs[1], opts)
 	must(t, err)
 	typeCheck(t, pkgs[1], code)
 }
+
+var verb = regexp.MustCompile(`%(\[\d\])?[a-z]`)
+
+// checkEveryAdviceIsGiven looks in the generator's source for messages of the form "what is wrong; how
+// to mend it", and fails for each that no case has provoked.
+func checkEveryAdviceIsGiven(t *testing.T, given string) {
+	paths, err := filepath.Glob("internal/*/*.go")
+	must(t, err)
+	for _, path := range paths {
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+		must(t, err)
+		for node := range ast.Preorder(file) {
+			literal, ok := node.(*ast.BasicLit)
+			if !ok || !strings.Contains(literal.Value, "; ") {
+				continue
+			}
+			message, err := strconv.Unquote(literal.Value)
+			must(t, err)
+			missing := func(piece string) bool { return !strings.Contains(given, piece) }
+			isElsewhere := func(start string) bool { return strings.HasPrefix(message, start) }
+			if slices.ContainsFunc(verb.Split(message, -1), missing) && !slices.ContainsFunc(wholePackageMessages, isElsewhere) {
+				t.Errorf("%s: testdata/advice.txt has no case for: %s", path, message)
+			}
+		}
+	}
+}
+
+// wholePackageMessages starts the messages that need a package or flags of their own. The golden
+// packages and the tests of the command show those.
+var wholePackageMessages = []string{}
 
 type importerFunc func(path string) (*types.Package, error)
 

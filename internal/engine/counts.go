@@ -15,26 +15,35 @@ func (q Query) Counts(yield func(value schema.Arg, rows int) bool) {
 	if view := q.handle.view; view != nil && view.reads != nil {
 		noted = view.reads.noteQuery(&q)
 	}
-	rest := artfork.Range{Low: q.bounds.Low, High: q.bounds.High}
-	seek := c.seek
-	for more := !q.bounds.Empty; more; {
-		key, ok := seek(rest)
-		if !ok {
+	for i := range span.partCount() {
+		if high, stopped := c.countValues(span.part(i), yield); stopped {
+			noted.stopBelow(high)
 			return
 		}
+	}
+}
+
+// countValues yields the values in one part. If yield stops it, high is where the last value's keys end.
+func (c *Cursor) countValues(part schema.Bounds, yield func(value schema.Arg, rows int) bool) (high string, stopped bool) {
+	rest, seek := artfork.Range{Low: part.Low, High: part.High}, c.seek
+	for more := true; more; {
+		key, ok := seek(rest)
+		if !ok {
+			break
+		}
 		// The entry may be one that the reader does not see, and then its value has no rows.
-		value, within := q.Index().NextValue(&q.bounds, key)
-		c.restart(&Span{Index: span.Index, Bounds: within}, false, 0)
+		value, within := c.index.NextValue(&part, key)
+		c.restart(&Span{Index: c.index.number, Bounds: within}, false, 0)
 		rows := c.count()
 		if rows > 0 && !yield(value, rows) {
-			noted.stopBelow(within.High)
-			return
+			return within.High, true
 		}
 		if rows == 0 && !c.index.Multi { // there may be any number of such values, which a walk can leap over
 			seek = c.seekRow
 		}
 		rest.Low, more = within.High, within.High != "" && within.High < upperEnd(rest.High)
 	}
+	return "", false
 }
 
 // seekRow is seek for the first key that is a row's.

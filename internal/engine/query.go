@@ -75,21 +75,51 @@ func (q *Query) Fail(err error) { q.refine().err, q.bounds.Empty = err, true }
 
 // Narrow keeps the rows whose next field has the relation to a. Eq moves on to the following field.
 func (q *Query) Narrow(relation schema.Relation, a schema.Arg) {
+	if q.rare != nil && q.rare.parts != nil {
+		q.narrowParts(relation, a)
+		return
+	}
+	if relation == schema.HasPrefix {
+		if mapped, ok := q.Index().IPv4Start(&q.bounds, a); ok {
+			q.anyOf(relation, 2, func(i int) schema.Arg { return [...]schema.Arg{a, mapped}[i] })
+			return
+		}
+	}
 	if err := q.Index().Narrow(&q.bounds, relation, a); err != nil {
 		q.Fail(err)
 	}
 }
 
+// narrowParts follows a prefix of a net.IP, which is the only step with parts that has steps after it.
+func (q *Query) narrowParts(relation schema.Relation, a schema.Arg) {
+	var narrowed partList
+	for i := range q.rare.parts.Len() {
+		part := q.rare.parts.At(i)
+		if err := q.Index().Narrow(&part, relation, a); err != nil {
+			q.Fail(err)
+		} else if hasKeys(&part) {
+			narrowed = append(narrowed, part)
+		}
+	}
+	q.Among(narrowed)
+}
+
+func hasKeys(b *schema.Bounds) bool { return !b.Empty && b.Low < upperEnd(b.High) }
+
 // In keeps the rows whose next field is any of count values. The query cannot be narrowed after it.
-func (q *Query) In(count int, value func(i int) schema.Arg) {
+func (q *Query) In(count int, value func(i int) schema.Arg) { q.anyOf(schema.Eq, count, value) }
+
+// anyOf keeps the rows whose next field has the relation to any of the values. The ranges that they give
+// must be equal or disjoint.
+func (q *Query) anyOf(relation schema.Relation, count int, value func(i int) schema.Arg) {
 	parts := make(partList, 0, count)
 	for i := range count {
 		part := q.bounds
-		err := q.Index().Narrow(&part, schema.Eq, value(i))
+		err := q.Index().Narrow(&part, relation, value(i))
 		switch {
 		case err != nil: // the other values still match, as they would with Eq
 			q.refine().err = err
-		case !part.Empty && part.Low < upperEnd(part.High):
+		case hasKeys(&part):
 			parts = append(parts, part)
 		}
 	}
@@ -97,7 +127,7 @@ func (q *Query) In(count int, value func(i int) schema.Arg) {
 	q.Among(slices.Compact(parts))
 }
 
-// Among keeps the rows in some parts of the query's bounds. The query cannot be narrowed after it.
+// Among keeps the rows in some parts of the query's bounds.
 func (q *Query) Among(parts Parts) { q.refine().parts = parts }
 
 // Where keeps the rows that pass keep, and every earlier Where.

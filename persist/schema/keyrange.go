@@ -94,12 +94,18 @@ func (x *IndexPlan) narrow(b *Bounds, relation Relation, a Arg) error {
 // appendStart appends the bytes that start the key of every text that starts with this one.
 func (f *keyPart) appendStart(key []byte, text string) []byte {
 	start := len(key)
-	if key = f.appendMark(key); f.ip && 0 < len(text) && len(text) <= 4 {
-		key = f.appendText(key, mappedIPv4)
-	}
-	key = f.appendText(key, text)
+	key = f.appendText(f.appendMark(key), text)
 	f.orient(key[start:])
 	return key
+}
+
+// IPv4Start is for HasPrefix on a net.IP, where up to 4 bytes may start an address of either family. It
+// returns what the keys of those IPv4 addresses start with, unless a itself covers them.
+func (x *IndexPlan) IPv4Start(b *Bounds, a Arg) (mapped Arg, ok bool) {
+	if b.field >= len(x.fields) || !x.partsOf(b.field)[0].ip || len(a.Text) > 4 || strings.HasPrefix(mappedIPv4, a.Text) {
+		return a, false
+	}
+	return Arg{Text: mappedIPv4 + a.Text}, true
 }
 
 func (b *Bounds) startingWith(start string) {

@@ -97,11 +97,16 @@ func FuzzRow(f *testing.F) {
 		Field{Name: "List", Type: &Type{Kind: Slice, Elem: &Type{Kind: Pointer, Elem: &Type{Kind: Bytes}}}},
 	)
 	table.Indexes = append(table.Indexes, Index{Name: "Many", Backend: BTree, Fold: true, Fields: [][]string{{"List"}, {"Next", "A"}}})
+	table.Row.Fields = append(table.Row.Fields, Field{Name: "Nets", Type: &Type{Kind: Map, Key: prefixType, Elem: &Type{Kind: Struct, Fields: []Field{
+		{Name: "Via", Type: &Type{Kind: Binary, Name: "netip.AddrPort"}}, {Name: "Cost", Type: pointerTo(&Type{Kind: Text, Name: "big.Int"})},
+	}}}})
+	table.Indexes = append(table.Indexes, Index{Name: "Nets", Backend: Arctic, Descending: []int{1}, Fields: [][]string{{"Nets", MapKey}, {"Nets", MapValue}}})
 	plan, err := Compile(table)
 	if err != nil {
 		f.Fatal(err)
 	}
-	seed := "\x01a\x04\x01\x02\x03\x04\x01" + "\x01" + "\x01B\x00\x00\x00\x00\x00" + "\x00" + "\x04\x00\x01\x02x\x01\x00"
+	seed := "\x01a\x04\x01\x02\x03\x04\x01" + "\x01" + "\x01B\x00\x00\x00\x00\x00\x00" + "\x00" + "\x04\x00\x01\x02x\x01\x00" +
+		"\x02" + "\x05\x0a\x00\x00\x01\x08" + "\x06\x01\x02\x03\x04\x50\x00" + "\x01\x03-12"
 	var keys Entries
 	if err := plan.Validate(seed); err != nil || plan.Indexes[1].Entries(&keys, seed) != nil || keys.Len() != 2 {
 		f.Fatalf("the seed gives %v and %d keys", err, keys.Len())
@@ -117,6 +122,11 @@ func FuzzRow(f *testing.F) {
 		for _, x := range plan.Indexes {
 			if x.Entries(&keys, row) == nil && !x.SameFields(row, row) {
 				t.Error("a row differs from itself")
+			}
+			for i := range keys.Len() {
+				if _, within := x.NextValue(&Bounds{}, keys.At(i)); !within.Contains(keys.At(i)) {
+					t.Errorf("%s lies outside its own value", x.Format(keys.At(i)))
+				}
 			}
 		}
 		if plan.Record(row).String() == "" {

@@ -173,6 +173,13 @@ func TestAddressKeys(t *testing.T) {
 		want(r.Route.ByVia().Eq(routes[0].Via), 1)
 		want(r.Route.ByGateway().Between(net.IP{10, 0, 0, 0}, net.ParseIP("10.255.0.0")), 2, 1)
 		want(r.Route.ByGateway().Prefix(net.ParseIP("10.0.0.0")[:15]), 2, 1)
+		want(r.Route.ByGateway().Prefix(net.IP{10, 0}), 2, 1, 3)
+		want(r.Route.ByGateway().Prefix(net.IP{10, 0}).Gt(net.IP{10, 0, 0, 1}), 1, 3)
+		want(r.Route.ByGateway().Prefix(net.IP{10, 0, 0, 1}), 2, 3)
+		want(r.Route.ByGateway().Prefix(net.IP{0}), 2, 1)
+		if got := counted(r.Route.ByGateway().Prefix(net.IP{10, 0, 0, 1}).Counts(), itself); got != "10.0.0.1:1 a00:1:::1" {
+			t.Errorf("the counts are %s", got)
+		}
 		for _, ip := range []net.IP{{10, 0, 0, 2}, net.ParseIP("10.0.0.2")} {
 			if route, _ := r.Route.GetByGateway(ip); route.Metric != 1 {
 				t.Errorf("the form of %d bytes finds %+v", len(ip), route)
