@@ -14,12 +14,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/worktable/worktable/cmd/worktablegen/internal/diag"
 	"github.com/worktable/worktable/cmd/worktablegen/internal/source"
 )
 
 // An adviceCase is a paragraph of testdata/advice.txt, which explains the notation.
-type adviceCase struct{ advice, source string }
+type adviceCase struct {
+	advice, source, file string
+	alone                bool
+}
 
 var (
 	choice     = regexp.MustCompile(`(?s)«(.*?)¦(.*?)»`)
@@ -31,24 +33,26 @@ func readAdviceCases(t *testing.T) (cases []adviceCase) {
 	for n, paragraph := range strings.Split(text, "\n\n")[1:] {
 		// The cases share a package, so each gets names of its own.
 		advice, code, _ := strings.Cut(ownedNames.ReplaceAllString(paragraph, fmt.Sprintf("${1}%d$2", n)), "\n")
-		cases = append(cases, adviceCase{advice, code})
+		advice, alone := strings.CutPrefix(advice, "alone: ")
+		cases = append(cases, adviceCase{advice, code, fmt.Sprintf("case%d.go", n), alone})
 	}
 	return cases
 }
 
-func caseFile(n int) string { return fmt.Sprintf("case%d.go", n) }
-
 // writeCases writes a package with one side, "$1" or "$2", of every choice.
 func writeCases(t *testing.T, dir string, cases []adviceCase, side string) {
-	imports := map[string]string{"time.": "time", "sql.": "database/sql", "url.": "net/url", "wt.": modulePath + "/runtime"}
-	for n, c := range cases {
+	imports := map[string]string{
+		"time.": "time", "sql.": "database/sql", "url.": "net/url", "wt.": modulePath + "/runtime",
+		"other.": "example.com/scratch/other",
+	}
+	for _, c := range cases {
 		head, code := "package cases\n", choice.ReplaceAllString(c.source, side)
 		for qualifier, path := range imports {
 			if strings.Contains(code, qualifier) {
 				head += fmt.Sprintf("import %s %q\n", strings.TrimSuffix(qualifier, "."), path)
 			}
 		}
-		writeFile(t, filepath.Join(dir, caseFile(n)), head+code+"\n")
+		writeFile(t, filepath.Join(dir, c.file), head+code+"\n")
 	}
 	writeFile(t, filepath.Join(dir, "imports.go"),
 		fmt.Sprintf("package cases\nimport (_ %q; _ %q; _ \"net/netip\"; _ \"time\"; _ \"context\"; _ \"iter\")\n", modulePath+"/runtime", modulePath+"/runtime/impl"))
@@ -57,29 +61,43 @@ func writeCases(t *testing.T, dir string, cases []adviceCase, side string) {
 func TestAdviceWorksWhenFollowed(t *testing.T) {
 	t.Parallel()
 	cases, module := readAdviceCases(t), scratchModule(t)
-	wrong, mended := filepath.Join(module, "wrong"), filepath.Join(module, "mended")
-	writeCases(t, wrong, cases, "$1")
-	writeCases(t, mended, cases, "$2")
-	opts, err := parseArgs([]string{wrong, mended}, t.Output())
+	writeSource(t, filepath.Join(module, "other", "other.go"), "package other\ntype Row struct{ ID int 'wt:\"pk\"'; closed bool }\n")
+	groups := [][]adviceCase{slices.DeleteFunc(slices.Clone(cases), func(c adviceCase) bool { return c.alone })}
+	for _, c := range cases {
+		if c.alone {
+			groups = append(groups, []adviceCase{c})
+		}
+	}
+	var dirs []string
+	for i, group := range groups {
+		dirs = append(dirs, filepath.Join(module, fmt.Sprint("wrong", i)))
+		writeCases(t, dirs[i], group, "$1")
+	}
+	writeCases(t, filepath.Join(module, "mended"), cases, "$2")
+	opts, err := parseArgs(append(dirs, filepath.Join(module, "mended")), t.Output())
 	must(t, err)
 	pkgs, err := source.Load(opts.dirs, opts.output, opts.tags)
 	must(t, err)
 
-	_, err = generate(pkgs[0], opts)
-	mistakes, ok := errors.AsType[diag.List](err)
-	if !ok {
-		t.Fatalf("got %v, want a list of mistakes", err)
-	}
-	for n, c := range cases {
-		given := slices.DeleteFunc(slices.Clone(mistakes), func(m diag.Mistake) bool { return filepath.Base(m.Pos.Filename) != caseFile(n) })
-		if !slices.ContainsFunc(given, func(m diag.Mistake) bool { return strings.Contains(m.Text, c.advice) }) {
-			t.Errorf("%s\nwant the advice: %s\ngot: %v", c.source, c.advice, given)
+	var given []string
+	for i, group := range groups {
+		_, err := generate(pkgs[i], opts)
+		lines := strings.Split(fmt.Sprint(err), "\n")
+		for _, c := range group {
+			advises := func(line string) bool {
+				return strings.Contains(line, c.advice) && (c.alone || strings.Contains(line, c.file))
+			}
+			if !slices.ContainsFunc(lines, advises) {
+				t.Errorf("%s does not get the advice: %s\n%s", c.file, c.advice, c.source)
+			}
 		}
+		given = append(given, lines...)
 	}
-	checkEveryAdviceIsGiven(t, mistakes.Error())
-	code, err := generate(pkgs[1], opts)
+	checkEveryAdviceIsGiven(t, strings.Join(given, "\n"))
+	mended := pkgs[len(groups)]
+	code, err := generate(mended, opts)
 	must(t, err)
-	typeCheck(t, pkgs[1], code)
+	typeCheck(t, mended, code)
 }
 
 var verb = regexp.MustCompile(`%(\[\d\])?[a-z]`)
@@ -101,16 +119,18 @@ func checkEveryAdviceIsGiven(t *testing.T, given string) {
 			must(t, err)
 			missing := func(piece string) bool { return !strings.Contains(given, piece) }
 			isElsewhere := func(start string) bool { return strings.HasPrefix(message, start) }
-			if slices.ContainsFunc(verb.Split(message, -1), missing) && !slices.ContainsFunc(wholePackageMessages, isElsewhere) {
+			if slices.ContainsFunc(verb.Split(message, -1), missing) && !slices.ContainsFunc(beyondCases, isElsewhere) {
 				t.Errorf("%s: testdata/advice.txt has no case for: %s", path, message)
 			}
 		}
 	}
 }
 
-// wholePackageMessages starts the messages that need a package or flags of their own. The golden
-// packages and the tests of the command show those.
-var wholePackageMessages = []string{}
+// beyondCases starts the messages that no case can provoke.
+var beyondCases = []string{
+	"-type:", "%s has no primary key;", " (not read:", "found no Go files", "%s is already generated here", // about flags and files
+	"%v; change the struct", // for a description that the generator's own checks should have refused
+}
 
 type importerFunc func(path string) (*types.Package, error)
 
