@@ -26,6 +26,8 @@ const (
 	expiry         = "ten times the rows expire"
 	updateIdle     = "update p99, before that"
 	updateExpiring = "update p99, meanwhile"
+	meanUpdate     = "mean update, meanwhile"
+	longestUpdate  = "longest update, meanwhile"
 )
 
 var relatedSuite = suite{
@@ -151,28 +153,27 @@ func measureExpiry(m *meter) error {
 	if err != nil {
 		return err
 	}
-	updateUntil := func(name string, done func(now time.Time) bool) error {
+	updateUntil := func(done func(now time.Time) bool) (trial.Sample, error) {
 		latencies := make(trial.Sample, 0, 10*m.Rows)
 		for finished := false; !finished; {
 			start := time.Now()
 			if err := db.Lease.Update(related.Lease{ID: m.source.ID(len(latencies) % lastingLeases), Uses: uint64(len(latencies))}); err != nil {
-				return err
+				return nil, err
 			}
 			now := time.Now()
 			latencies, finished = append(latencies, float64(now.Sub(start))), done(now)
 		}
-		ended := time.Since(due)
-		m.Metrics[expiry], m.Metrics[name] = float64(ended), latencies.Quantile(0.99)
-		return nil
+		return latencies, nil
 	}
-	// The first phase ends well before the rows are due, since sorting its latencies takes time too.
 	idleEnd := time.Now().Add(min(time.Until(due)/4, 200*time.Millisecond))
-	if err := updateUntil(updateIdle, idleEnd.Before); err != nil {
-		return err
-	}
+	before, idleErr := updateUntil(idleEnd.Before)
 	time.Sleep(time.Until(due))
 	const patience = time.Minute
-	err = updateUntil(updateExpiring, func(now time.Time) bool { return db.Lease.Len() <= lastingLeases || now.Sub(due) > patience })
+	meanwhile, err := updateUntil(func(now time.Time) bool { return db.Lease.Len() <= lastingLeases || now.Sub(due) > patience })
+	m.Metrics[expiry], err = float64(time.Since(due)), errors.Join(idleErr, err)
+	m.Metrics[updateIdle], m.Metrics[updateExpiring] = before.Quantile(0.99), meanwhile.Quantile(0.99)
+	// A writer that is held up makes no updates, so its waits hardly show in a percentile.
+	m.Metrics[meanUpdate], m.Metrics[longestUpdate] = m.Metrics[expiry]/float64(len(meanwhile)), meanwhile.Quantile(1)
 	if left := db.Lease.Len(); left != lastingLeases {
 		err = errors.Join(err, fmt.Errorf("%d leases are left, want %d", left, lastingLeases))
 	}
@@ -180,7 +181,7 @@ func measureExpiry(m *meter) error {
 }
 
 func reportRelated(w io.Writer, o outcome) {
-	o.printFigures(w, timeLines(oneTable, twoTables, plainInsert, checkedInsert, cascadeTenth, cascade, expiry, updateIdle, updateExpiring))
+	o.printFigures(w, timeLines(oneTable, twoTables, plainInsert, checkedInsert, cascadeTenth, cascade, expiry, updateIdle, updateExpiring, meanUpdate, longestUpdate))
 	printTargets(w, [][]string{
 		{"two goroutines' speed over one's", trial.AtLeast(o.ours(oneTable)/o.ours(twoTables), 1.6, trial.Times)},
 		{twoTables, o.speed(twoTables, engines.WorkTable, engines.StateDB, 10)},
