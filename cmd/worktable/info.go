@@ -94,19 +94,40 @@ func indexKind(primary, unique bool) string {
 	return "index"
 }
 
+// indexOptions spells an index's options as its tag does, each after a comma.
+func indexOptions(x schema.Index) (options string) {
+	add := func(set bool, option string) {
+		if set {
+			options += "," + option
+		}
+	}
+	listed := func(places []int) string {
+		var fields []string
+		for i, path := range x.Fields {
+			if slices.Contains(places, i) {
+				fields = append(fields, strings.Join(path, "."))
+			}
+		}
+		return strings.Join(fields, "+")
+	}
+	add(x.Fold, "fold")
+	add(len(x.Folded) > 0, "fold="+listed(x.Folded))
+	add(len(x.Descending) > 0, "desc="+listed(x.Descending))
+	add(x.OmitZero, "omitzero")
+	add(x.KeepNil, "keepnil")
+	add(x.Ref != "", "ref="+x.Ref)
+	add(x.Cascade, "cascade")
+	add(x.Expire && x.ExpireAfter == 0, "expire")
+	add(x.ExpireAfter > 0, "expire="+x.ExpireAfter.String())
+	return options
+}
+
 func indexCells(x persist.IndexInfo, primary bool) []string {
-	kind := indexKind(primary, x.Unique)
-	if x.Fold {
-		kind += ",fold"
-	}
-	if x.OmitZero {
-		kind += ",omitzero"
-	}
 	var fields, nodes []string
 	for _, path := range x.Fields {
 		fields = append(fields, strings.Join(path, "."))
 	}
-	cells := []string{printable(x.Name), kind, printable(strings.Join(fields, "+")), string(x.Backend)}
+	cells := []string{printable(x.Name), printable(indexKind(primary, x.Unique) + indexOptions(x.Index)), printable(strings.Join(fields, "+")), string(x.Backend)}
 	if !x.Persist {
 		return append(cells, "-", "-", "built at open")
 	}
