@@ -124,7 +124,7 @@ func (t *Transport) appendEntries(request *raft.AppendEntriesRequest) raft.RPCRe
 // correct makes Raft forget a log that a snapshot has replaced, in the name of a request's sender.
 func (t *Transport) correct(from raft.AppendEntriesRequest) {
 	if entries := t.log.Correction(); entries != nil {
-		t.ask(raft.RPC{Command: &raft.AppendEntriesRequest{RPCHeader: from.RPCHeader, Term: from.Term, Leader: from.Leader, Entries: entries}})
+		t.ask(raft.RPC{Command: &raft.AppendEntriesRequest{RPCHeader: from.RPCHeader, Term: from.Term, Entries: entries}})
 	}
 }
 

@@ -26,7 +26,7 @@ func (t *Transport) installSnapshot(rpc raft.RPC, request *raft.InstallSnapshotR
 
 func (t *Transport) offerSnapshot(request *raft.InstallSnapshotRequest, content io.Reader) raft.RPCResponse {
 	// A heartbeat has Raft check the sender's term.
-	heartbeat := raft.AppendEntriesRequest{RPCHeader: request.RPCHeader, Term: request.Term, Leader: request.Leader}
+	heartbeat := raft.AppendEntriesRequest{RPCHeader: request.RPCHeader, Term: request.Term}
 	answer := t.appendEntries(&heartbeat)
 	if answer.Error != nil {
 		return raft.RPCResponse{Error: answer.Error}
