@@ -6,6 +6,7 @@ import (
 
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/internal/borrow"
+	"github.com/worktable/worktable/internal/prefetch"
 )
 
 // A batch is read in three tight loops, so that the cache misses of many rows overlap: the entries, then
@@ -46,6 +47,7 @@ func (c *Cursor) loadVersions() {
 	clear(c.versions)
 	c.versions = slices.Grow(c.versions[:0], len(c.batch.Links))[:len(c.batch.Links)]
 	c.contents.current.loadAll(c.versions, c.batch.Links)
+	prefetch.Objects(c.versions)
 }
 
 // endBatch notes where the batch has ended: at last, or else with the part.

@@ -11,6 +11,7 @@ import (
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/internal/prefetch"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -198,6 +199,21 @@ func (c *contents) warm(s *Scratch, rows []*version) {
 		}
 		x.keysOf(&s.batch, &s.probe, rows)
 		tree.Warm(&s.batch)
+	}
+}
+
+// warmRows prepares the look-up of some rows by their primary keys.
+func (c *contents) warmRows(s *Scratch, rows []string) {
+	if c.links.end() < cachedRows {
+		return
+	}
+	for _, row := range rows {
+		prefetch.Text(row)
+	}
+	primary := c.indexes[0]
+	for _, row := range rows {
+		key, _ := s.primaryKey(c.table, row)
+		prefetch.Object(primary.guesses.table.Load().window(primary.hash(key)))
 	}
 }
 

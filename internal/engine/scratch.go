@@ -16,9 +16,9 @@ type Scratch struct {
 	primary keyBuffer
 	probe   keyBuffer // for checking a row against a key
 	batch   artfork.Batch
-	touched uint32       // keeps the compiler from dropping a load whose only purpose is the cache
 	recent  []rowEntries // in indexes on slices, most recently used first
 
+	change       [1]rowChange // of a single-row write
 	moves        []move
 	added, taken []entry // what addEntries did, and could not do
 
@@ -44,6 +44,7 @@ func (s *Scratch) giveBack() {
 
 // Forget lets go of the rows that s remembers, before it is put aside.
 func (s *Scratch) Forget() {
+	s.change[0] = rowChange{}
 	for i := range s.recent {
 		s.recent[i].index, s.recent[i].version = nil, nil
 	}

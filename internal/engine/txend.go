@@ -1,6 +1,10 @@
 package engine
 
-import "context"
+import (
+	"context"
+
+	"github.com/worktable/worktable/internal/prefetch"
+)
 
 // commit ends a transaction whose callback has succeeded.
 func (tx *Tx) commit(ctx context.Context, s *Scratch) (event uint64, err error) {
@@ -112,6 +116,9 @@ func (tx *Tx) finish(s *Scratch) {
 	}
 }
 
+// prefetchAhead is how many rows early a long loop asks for one.
+const prefetchAhead = 8
+
 // removeStale takes out the entries, and frees the links, that the table's rows have no use for now that
 // the transaction has ended. If it has committed, the guesses learn of its keys.
 func (w *txTable) removeStale(s *Scratch, committed bool) {
@@ -126,6 +133,9 @@ func (w *txTable) removeStale(s *Scratch, committed bool) {
 		unindex(draft.link, draft.version, c.current.load(draft.link))
 	}
 	for i := range w.writes.changes {
+		if ahead := i + prefetchAhead; ahead < len(w.writes.states) {
+			prefetch.Object(w.writes.states[ahead].some)
+		}
 		change := &w.writes.changes[i]
 		stale, kept := change.before, change.after
 		if !committed {

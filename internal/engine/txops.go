@@ -99,9 +99,13 @@ func (w *txTable) deleteAll(s *Scratch, rows []string) (deleted int, err error) 
 
 func (w *txTable) removeRows(s *Scratch, rows []string) {
 	w.writes.reserve(len(rows))
-	for _, row := range rows {
-		key, _ := s.primaryKey(w.table, row)
-		_ = w.remove(s, key, &expectation{mode: Upsert}) // which expects nothing, so nothing can fail
+	w.tx.undo.writes = slices.Grow(w.tx.undo.writes, len(rows))
+	for group := range slices.Chunk(rows, artfork.WarmKeys) {
+		w.contents.warmRows(s, group)
+		for _, row := range group {
+			key, _ := s.primaryKey(w.table, row)
+			_ = w.remove(s, key, &expectation{mode: Upsert}) // which expects nothing, so nothing can fail
+		}
 	}
 }
 

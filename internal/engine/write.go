@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/worktable/worktable/internal/prefetch"
+
 // This file has the writes of one row outside a transaction. They hold the stripe of the row's primary
 // key, so writes to different keys run at the same time.
 
@@ -13,18 +15,11 @@ func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) 
 		return Written{}, err
 	}
 	hash := t.primary.hash(key)
-	s.touched = t.contents.Load().touch(hash)
+	// The row is asked for now, so that the wait for it overlaps that for the new version's memory.
+	c := t.contents.Load()
+	prefetch.Object(c.current.load(c.indexes[0].guesses.find(hash)))
 	done, err := t.write(s, key, hash, newVersion(row), want)
 	return Written{Revision: done.revision}, t.settle(done, err)
-}
-
-// touch brings a row into the processor's cache by its primary key's hash. Taking a lock waits for every
-// load before it, so this comes first, where the wait overlaps that for the new version's memory.
-func (c *contents) touch(hash uint64) uint32 {
-	if v := c.current.load(c.indexes[0].guesses.find(hash)); v != nil {
-		return v.size
-	}
-	return 0
 }
 
 // A receipt is how far a single-row write came.
@@ -85,8 +80,8 @@ func (t *Table) putAuto(s *Scratch, v *version) (Written, error) {
 // writeAndUnlock is a write from the point where it holds its stripe and has passed the gate.
 func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint64, after *version, want *expectation) (receipt, error) {
 	c := t.contents.Load()
-	changes := [1]rowChange{{after: after}}
-	change, commit := &changes[0], tableCommit{contents: c, changes: changes[:]}
+	s.change[0] = rowChange{after: after}
+	change, commit := &s.change[0], tableCommit{contents: c, changes: s.change[:]}
 	if want.mode != Insert { // an insert learns of a duplicate when it adds its entry
 		change.link, change.before = c.findLocked(s, key, hash)
 	}

@@ -2,16 +2,19 @@ package engine
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 )
 
 // A writeSet is the versions that a transaction has written in one table, which are private until it
 // commits. It counts writes in steps, so that a loop does not see those made in its own body.
 type writeSet struct {
-	changes []rowChange    // one for each link
-	states  []writeState   // one for each change
-	byLink  map[uint32]int // made once there are too many changes to search
-	changed int            // changes that are not void
+	changes []rowChange  // one for each link
+	states  []writeState // one for each change
+	// byLink is a hash table of positions plus one, at most half full, made once there are too many changes
+	// to search. A Go map took a fifth of a large transaction's time.
+	byLink  []uint32
+	changed int // changes that are not void
 
 	step  uint64
 	loops []uint64 // the step at which each open loop began, in ascending order
@@ -45,19 +48,28 @@ func (ws *writeSet) find(link uint32) int {
 	if ws.byLink == nil {
 		return slices.IndexFunc(ws.changes, func(c rowChange) bool { return c.link == link })
 	}
-	if i, ok := ws.byLink[link]; ok {
-		return i
+	return int(*ws.slotOf(link)) - 1
+}
+
+// slotOf returns the slot that has a link, or else the free one where it belongs. Links are mostly given in
+// sequence, so those of one cache line stay together.
+func (ws *writeSet) slotOf(link uint32) *uint32 {
+	const together = 16
+	for i := hashWord(uint64(link/together))*together + uint64(link%together); ; i += together + 1 {
+		slot := &ws.byLink[i&uint64(len(ws.byLink)-1)]
+		if *slot == 0 || ws.changes[*slot-1].link == link {
+			return slot
+		}
 	}
-	return -1
 }
 
 // reserve makes room for more changes.
 func (ws *writeSet) reserve(more int) {
 	ws.changes, ws.states = slices.Grow(ws.changes, more), slices.Grow(ws.states, more)
-	if ws.byLink == nil && len(ws.changes)+more > searchedChanges {
-		ws.byLink = make(map[uint32]int, len(ws.changes)+more)
+	if n := len(ws.changes) + more; n > searchedChanges && 2*n > len(ws.byLink) {
+		ws.byLink = make([]uint32, 2<<bits.Len(uint(n)))
 		for i := range ws.changes {
-			ws.byLink[ws.changes[i].link] = i
+			*ws.slotOf(ws.changes[i].link) = uint32(i + 1)
 		}
 	}
 }
@@ -104,7 +116,7 @@ func (ws *writeSet) add(link uint32, committed *version) int {
 	ws.reserve(1)
 	i := len(ws.changes)
 	if ws.byLink != nil {
-		ws.byLink[link] = i
+		*ws.slotOf(link) = uint32(i + 1)
 	}
 	ws.changes = append(ws.changes, rowChange{link: link, before: committed, after: committed})
 	ws.states = append(ws.states, writeState{some: committed})

@@ -1,0 +1,16 @@
+// Package prefetch asks the processor to start loading memory that is about to be read. Unlike a load, a
+// prefetch holds up nothing while it waits, and it is harmless at any address, nil included.
+//
+// Go has no such instruction, so this is assembly on amd64 and arm64, and does nothing elsewhere.
+package prefetch
+
+import "unsafe"
+
+// Object fetches the first two cache lines of what p points to.
+func Object[T any](p *T) { object(unsafe.Pointer(p)) }
+
+// Text is Object for the bytes of a string.
+func Text(s string) { Object(unsafe.StringData(s)) }
+
+// Objects is Object for each of the pointers.
+func Objects[T any](pointers []*T) { objects(unsafe.Pointer(unsafe.SliceData(pointers)), len(pointers)) }

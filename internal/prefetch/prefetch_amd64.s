@@ -1,0 +1,25 @@
+#include "textflag.h"
+
+// func object(p unsafe.Pointer)
+TEXT ·object(SB), NOSPLIT, $0-8
+	MOVQ       p+0(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	RET
+
+// func objects(pointers unsafe.Pointer, n int)
+TEXT ·objects(SB), NOSPLIT, $0-16
+	MOVQ pointers+0(FP), SI
+	MOVQ n+8(FP), CX
+	JMP  test
+
+next:
+	MOVQ       (SI), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       $8, SI
+
+test:
+	DECQ CX
+	JGE  next
+	RET

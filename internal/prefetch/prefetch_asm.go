@@ -1,0 +1,11 @@
+//go:build amd64 || arm64
+
+package prefetch
+
+import "unsafe"
+
+//go:noescape
+func object(p unsafe.Pointer)
+
+//go:noescape
+func objects(pointers unsafe.Pointer, n int)

@@ -1,0 +1,9 @@
+//go:build !amd64 && !arm64
+
+package prefetch
+
+import "unsafe"
+
+func object(unsafe.Pointer) {}
+
+func objects(unsafe.Pointer, int) {}
