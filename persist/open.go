@@ -82,7 +82,7 @@ func (s *Store) recover(ctx context.Context, tables []Table) error {
 	if err := s.keeper.OpenLog(ctx); err != nil {
 		return err
 	}
-	stored, err := evolve.Reconcile(ctx, s.files, s.program, s.keeper.CheckpointInJob)
+	stored, err := evolve.Reconcile(ctx, s.files, s.program, s.emptyLog)
 	if err != nil {
 		return err
 	}
@@ -98,6 +98,15 @@ func (s *Store) recover(ctx context.Context, tables []Table) error {
 	// Leftovers go last, so that a store that turns out to be damaged keeps all its files, unless its
 	// schema was changed above.
 	return s.files.Attempt(s.files.Upgrade)
+}
+
+// emptyLog checkpoints for a change of schema. The upgrade comes first, or a crash could leave a log of
+// this format under a manifest of an earlier one, which an earlier program would take for damage.
+func (s *Store) emptyLog(ctx context.Context) error {
+	if err := s.files.Upgrade(); err != nil {
+		return err
+	}
+	return s.keeper.CheckpointInJob(ctx)
 }
 
 // load hands a stored table, or an empty one if t is nil, to a declared table.

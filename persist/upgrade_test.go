@@ -29,7 +29,7 @@ func rowsOf(t *testing.T, disk *simfs.FS) (rows []string, version int) {
 	return rows, s.files.Manifest().Format
 }
 
-func TestCrashAtEveryStepOfTheUpgradeFromFormatOne(t *testing.T) {
+func formatOneDisk(t *testing.T) *simfs.FS {
 	const fixture = "../testdata/stores/format1"
 	disk := simfs.New(1)
 	names, err := vfs.OS.List(fixture)
@@ -38,6 +38,11 @@ func TestCrashAtEveryStepOfTheUpgradeFromFormatOne(t *testing.T) {
 		data, err := os.ReadFile(filepath.Join(fixture, name))
 		ok(t, errors.Join(err, vfs.WriteFile(disk, name, data), disk.SyncDir("/")))
 	}
+	return disk
+}
+
+func TestCrashAtEveryStepOfTheUpgradeFromFormatOne(t *testing.T) {
+	disk := formatOneDisk(t)
 	want, version := rowsOf(t, disk)
 	if len(want) == 0 || version != 1 {
 		t.Fatalf("the fixture has %d rows in format %d", len(want), version)
@@ -65,5 +70,37 @@ func TestCrashAtEveryStepOfTheUpgradeFromFormatOne(t *testing.T) {
 	}
 	if !seen[1] || !seen[format.Version] {
 		t.Errorf("the crashes left only the formats %v", seen)
+	}
+}
+
+// A program built for format 1 would take a log of a later format for damage.
+func TestChangeOfSchemaUpgradesTheManifestBeforeTheLog(t *testing.T) {
+	disk := formatOneDisk(t)
+	s, err := Open(t.Context(), "/", nil, Options{FS: disk, ReadOnly: true})
+	ok(t, err)
+	var tables []Table
+	for _, stored := range s.Tables() {
+		description := *stored.Table
+		description.Indexes = description.Indexes[:1]
+		plan, err := schema.Compile(&description)
+		ok(t, err)
+		tables = append(tables, Table{Plan: plan})
+	}
+	ok(t, s.Close())
+	var firstNewLog *simfs.FS
+	disk.SetHook(func(c simfs.Call) error {
+		if firstNewLog == nil && c.Op == simfs.Create && strings.HasSuffix(c.Name, ".log") {
+			firstNewLog = disk.PowerCut(0)
+		}
+		return nil
+	})
+	s, err = Open(t.Context(), "/", tables, Options{FS: disk, Tuning: Tuning{Manual: true}})
+	ok(t, err)
+	ok(t, s.Close())
+	if firstNewLog == nil {
+		t.Fatal("the change made no checkpoint")
+	}
+	if _, version := rowsOf(t, firstNewLog); version != format.Version {
+		t.Errorf("the log moved on under a manifest of format %d", version)
 	}
 }
