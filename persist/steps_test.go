@@ -2,6 +2,7 @@ package persist
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -203,6 +204,36 @@ func TestSalvageOfAPartialTable(t *testing.T) {
 			r.salvaged(map[string]string{name: flipped(data, len(data)/2)})
 		}
 	}
+}
+
+// Damage at the end of a crashed store's log passes for a torn write, but not where a step has gone beyond it.
+func TestLogThatEndsBeforeWhatAStepHasAppliedIsCorrupt(t *testing.T) {
+	const rows = 240
+	r := changedRig(t, rows)
+	r.opts.Tuning.StepBytes = 2 << 10
+	r.reopen()
+	r.put(every(1, rows)...)
+	log := r.Log().Files()[0]
+	survivors := r.cutPowerAtEveryStep()
+	r.checkpoint()
+	r.sim.SetHook(nil)
+	for _, survivor := range *survivors {
+		files := survivor.contents()
+		m, err := format.DecodeManifest("", []byte(files[format.ManifestName]))
+		ok(t, err)
+		if !m.Tables[0].Partial {
+			continue
+		}
+		survivor.write(log.Name(), files[log.Name()][:log.Size/2])
+		if _, err := Open(t.Context(), survivor.path, nil, survivor.opts); !errors.Is(err, errs.ErrCorrupt) {
+			t.Fatalf("half of a commit is in the checkpoint and none of it in the log, and Open gave %v", err)
+		}
+		if report := survivor.salvaged(nil); !report.LostCommits {
+			t.Errorf("salvage reports %+v", report)
+		}
+		return
+	}
+	t.Fatal("no crash left a partial table")
 }
 
 func TestCheckpointThatWasCutShortRepeatsNoPage(t *testing.T) {

@@ -14,6 +14,8 @@ type Chain struct {
 	Dir  string
 	From Position
 	Salt uint32 // of the first file; 0 if it is not known, and any will do
+	// Through is an event that the owner knows to have been synced. A log that ends before it is damaged.
+	Through uint64
 	// Lends says that a Visit keeps no row after it returns, so that reading need not copy them.
 	Lends bool
 	// Joins says that a Visit may get the records of several commits in one call, with the ID of the last.

@@ -2,6 +2,7 @@ package wal
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -122,6 +123,9 @@ func (c Chain) replay(visit Visit) (chain []scanned, spare bool, err error) {
 		from, salt = Position{s.Number + 1, s.Last}, s.nextSalt
 		if s.Sealed {
 			continue
+		}
+		if s.Last < c.Through {
+			return nil, false, r.damageAt(s.stop, fmt.Sprintf("and the log was synced up to event %d", c.Through))
 		}
 		later, err := listFiles(fsys, dir, from.File)
 		if err != nil {

@@ -39,7 +39,8 @@ func (c Chain) Salvage(visit Visit) (damage []error, err error) {
 	} else if anywhere {
 		from.Event = s.before
 	}
-	if _, err := (Chain{FS: fsys, Dir: dir, From: from, Salt: c.Salt}).Read(nil); errors.Is(err, errs.ErrCorrupt) {
+	c.From = from
+	if _, err := c.Read(nil); errors.Is(err, errs.ErrCorrupt) {
 		s.damage = append([]error{err}, s.damage...)
 	} else if err != nil {
 		return s.damage, err

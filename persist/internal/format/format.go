@@ -130,7 +130,7 @@ type Dir struct {
 
 // Log returns the log that follows a manifest.
 func (d Dir) Log(m *Manifest) wal.Chain {
-	return wal.Chain{FS: d.FS, Dir: d.Path, From: m.Log, Salt: m.LogSalt}
+	return wal.Chain{FS: d.FS, Dir: d.Path, From: m.Log, Salt: m.LogSalt, Through: m.Ahead}
 }
 
 // Join returns the path of a file in the directory.

@@ -33,6 +33,9 @@ type Manifest struct {
 	NextTable   uint32            `json:"nextTable"`
 	Generations map[string]uint64 `json:"watermarks,omitempty"` // the last generation that each table name had
 	Tables      []*Table          `json:"tables"`
+	// Ahead, unless it is 0, says that the tables have some of what the log did up to this event. They
+	// make sense only with at least that much of the log applied.
+	Ahead uint64 `json:"ahead,omitzero"`
 }
 
 // Origin is a point in the history of another store.

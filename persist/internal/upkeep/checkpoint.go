@@ -149,6 +149,7 @@ func (c *checkpointer) apply(ctx context.Context, i int, changes *table.Changes)
 
 // publishStep publishes the changes before a place, and merges the dead pages that they leave too many.
 func (c *checkpointer) publishStep(ctx context.Context, reached table.Place) error {
+	c.next.Ahead = c.end.Event
 	if err := c.checkRoom(); err != nil {
 		return err
 	}
@@ -167,7 +168,7 @@ func (c *checkpointer) finish(ctx context.Context) error {
 	if err := archive.Record(ctx, c.store, c.sealed, c.next); err != nil {
 		return err
 	}
-	c.next.Log = c.end
+	c.next.Log, c.next.Ahead = c.end, 0
 	if err := c.checkRoom(); err != nil {
 		return err
 	}
