@@ -88,13 +88,19 @@ func TestRepeatedHandoverLeavesNodeAbleToLead(t *testing.T) {
 	simulate(t, func(t *testing.T, w *world) {
 		w.deadline = 10 * election
 		old := w.startAll().leader()
-		w.setWeather(func(m message) (time.Duration, bool) { return 0, m.kind == appendMessage })
+		w.setWeather(func(m message) (time.Duration, bool) {
+			if m.kind == appendMessage && m.reply {
+				return 6 * election, false
+			}
+			return 0, false
+		})
 		go func() { _, _ = old.Propose(t.Context(), deposit{Account: "slow"}) }()
 		time.Sleep(election / 2)
 		for range 3 {
 			if handOver(t.Context(), old) == nil {
-				t.Fatal("the lead went to a node that lacks an entry")
+				t.Fatal("the lead went to a node that has not confirmed the last entry")
 			}
+			time.Sleep(election / 10)
 		}
 		w.isolate(old.id())
 		time.Sleep(w.deadline + election)

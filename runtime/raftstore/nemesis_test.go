@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"sync"
 	"testing"
@@ -221,7 +222,14 @@ func handOver(ctx context.Context, r replica) error {
 	if *without != "handover" {
 		return r.TransferLeadership(ctx)
 	}
-	return r.Raft().LeadershipTransfer().Error()
+	future := r.Raft().LeadershipTransfer()
+	// Raft may never answer if the node stops, and the simulation cannot end while a goroutine waits.
+	if v := reflect.ValueOf(future); v.Kind() == reflect.Pointer {
+		giveUp := make(chan struct{})
+		v.Elem().FieldByName("ShutdownCh").Set(reflect.ValueOf(giveUp))
+		defer context.AfterFunc(ctx, func() { close(giveUp) })()
+	}
+	return future.Error()
 }
 
 func (n *nemesis) transfer() {
