@@ -62,11 +62,19 @@ func (s *Store) DropTable(name string) error { return s.program.DropTable(s.file
 // RenameTable renames a stored table. The program must declare neither name.
 func (s *Store) RenameTable(from, to string) error { return s.program.RenameTable(s.files, from, to) }
 
-// ReplaceRows makes the rows that rows adds the whole of a stored table, which the program does not
-// declare. It changes all or nothing, holds no row in memory, and checks unique keys but not references.
-// rows may Scan the table as it was, and is told its last revision; the rows that are new need a higher
-// one. A table whose history holds any change gives errors.ErrUnsupported.
-func (s *Store) ReplaceRows(ctx context.Context, name string, rows func(revision uint64, add func(row string) error) error) error {
+// ReplaceRows makes the rows that rows gives the whole of a stored table, which the program does not
+// declare. It changes all or nothing, counts as one commit in the log, and checks unique keys but not
+// references.
+//
+// rows may Scan the table as it was, and is told its last revision. It calls keep for each row that stays,
+// and put for each new one, whose revision must be higher.
+//
+// If the table has history and its revision is not 0, the new rows join that history. Then their
+// revisions must never fall, before is the row that one replaces or "", and no stored row may be left
+// out. Only the rows of one revision are held in memory.
+func (s *Store) ReplaceRows(ctx context.Context, name string,
+	rows func(revision uint64, keep func(row string) error, put func(before, after string) error) error,
+) error {
 	return s.files.RunJob(ctx, func(ctx context.Context) error {
 		// The log names rows by their links, which are about to change.
 		if err := s.keeper.CheckpointInJob(ctx); err != nil {

@@ -3,7 +3,7 @@
 //
 // It reads the input once, into a temporary file. It checks every key and reference from there, so that
 // an error can name a line. Only then does it write: as one commit if the rows are few, and otherwise as
-// the table's next generation, which holds no row in memory.
+// the table's next generation, which holds no more rows in memory than such a commit.
 package importer
 
 import (
@@ -58,6 +58,7 @@ type importing struct {
 // Run does the import. If the input is refused, no file of the store has changed.
 func (j Job) Run(ctx context.Context) (_ Result, err error) {
 	im := &importing{Job: j, ctx: ctx}
+	im.commitBytes = cmp.Or(im.commitBytes, defaultCommitBytes)
 	if im.Progress == nil {
 		im.Progress = func(persist.Progress) {}
 	}
@@ -110,21 +111,15 @@ func (im *importing) prepare(store *persist.Store) (err error) {
 	return im.check(store)
 }
 
-// write takes the way that suits the size, and the other if that one cannot serve. A commit takes rows
-// one by one, so it refuses those that trade unique keys. A rewrite would lose a table's history.
+// write takes the way that suits the size. A commit takes rows one by one, so it refuses those that trade
+// unique keys, which a rewrite does not.
 func (im *importing) write() error {
-	rewrite := func() error { return im.withStore(im.writeOptions(), im.rewrite) }
-	if im.spool.bytes > cmp.Or(im.commitBytes, defaultCommitBytes) {
-		if err := rewrite(); !errors.Is(err, errors.ErrUnsupported) {
+	if im.spool.bytes <= im.commitBytes {
+		if err := im.commit(); !errors.Is(err, errs.ErrDuplicate) {
 			return err
 		}
-		return im.commit()
 	}
-	err := im.commit()
-	if errors.Is(err, errs.ErrDuplicate) && im.plan.Table.History == 0 {
-		return rewrite()
-	}
-	return err
+	return im.withStore(im.writeOptions(), im.rewrite)
 }
 
 // checkUnchanged covers the moment between the two opens, in which the store is not locked.

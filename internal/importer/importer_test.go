@@ -114,7 +114,7 @@ func TestImportThatIsCutShortLeavesNoRow(t *testing.T) {
 func TestLargeImportsKeepRevisionsRisingAndHistoryWhole(t *testing.T) {
 	dir := t.TempDir()
 	run := func(input string, check func(db *operated.DB)) {
-		_, err := Job{Dir: dir, Table: "User", Input: strings.NewReader(input), commitBytes: 1}.Run(t.Context())
+		_, err := Job{Dir: dir, Table: "User", Input: strings.NewReader(input), Upsert: true, commitBytes: 1}.Run(t.Context())
 		must(t, err)
 		db, err := operated.OpenDB(dir)
 		must(t, err)
@@ -135,21 +135,53 @@ func TestLargeImportsKeepRevisionsRisingAndHistoryWhole(t *testing.T) {
 	db, err := operated.OpenDB(dir)
 	must(t, err)
 	must(t, db.Close())
-	run(`{"Email":"a","Rev":7}`, func(db *operated.DB) { has(db, 7, 7) })
+	watch := func(db *operated.DB, from uint64) (changes []string, err error) {
+		for c, err := range db.User.All().WatchFrom(t.Context(), from) {
+			if err != nil || c.Kind == wt.Synced {
+				return changes, err
+			}
+			changes = append(changes, fmt.Sprintf("%d %s>%s", c.Revision, c.Old.Email, c.New.Email))
+		}
+		return changes, nil
+	}
+	run(`{"Email":"a","Rev":7}`, func(db *operated.DB) {
+		has(db, 7, 7)
+		if _, err := watch(db, 0); !errors.Is(err, wt.ErrCompacted) {
+			t.Errorf("a watch from before rows that kept their revisions gives %v", err)
+		}
+	})
 	run(`{"Email":"b","Rev":3}`, func(db *operated.DB) {
 		has(db, 7, 8, 8)
-		for _, err := range db.User.All().WatchFrom(t.Context(), 7) {
-			if !errors.Is(err, wt.ErrCompacted) {
-				t.Errorf("a watch from before the import gives %v", err)
-			}
-			break
-		}
 		must(t, db.User.Update(operated.User{ID: 1, Email: "changed"}))
 	})
-	run(`{"Email":"c"}`, func(db *operated.DB) {
-		has(db, 9, 8, 10, 10)
-		if changed, added := slices.Collect(db.User.History(1)), slices.Collect(db.User.History(3)); len(changed) != 1 || len(added) != 1 {
-			t.Errorf("the histories are %+v and %+v", changed, added)
+	// Each row fills a commit here, so each has a revision of its own.
+	run(`{"Email":"c"}`+"\n"+`{"ID":2,"Email":"changed"}`+"\n"+`{"ID":1,"Email":"b"}`, func(db *operated.DB) {
+		has(db, 12, 11, 10, 12)
+		must(t, db.User.Delete(3))
+		must(t, db.Checkpoint(t.Context()))
+		want := []string{"8 >b", "9 a>changed", "10 >c", "11 b>changed", "12 changed>b", "13 c>"}
+		if got, err := watch(db, 7); err != nil || !slices.Equal(got, want) {
+			t.Errorf("the history is %q, %v; want %q", got, err, want)
+		}
+		if got := slices.Collect(db.User.History(2)); len(got) != 2 || got[1].Old.Rev != 8 || got[1].New.Rev != 11 {
+			t.Errorf("the history of a row is %+v", got)
 		}
 	})
+}
+
+func TestRowsWithHistoryTradeKeysInOneRevision(t *testing.T) {
+	dir := t.TempDir()
+	db, err := operated.OpenDB(dir)
+	must(t, err)
+	_, err = db.User.InsertMany([]operated.User{{Email: "a"}, {Email: "b"}})
+	must(t, errors.Join(err, db.Close()))
+	input := strings.NewReader(`{"ID":1,"Email":"b"}` + "\n" + `{"ID":2,"Email":"a"}`)
+	_, err = Job{Dir: dir, Table: "User", Input: input, Upsert: true}.Run(t.Context())
+	must(t, err)
+	db, err = operated.OpenDB(dir)
+	must(t, err)
+	if got := slices.Collect(db.User.History(2)); len(got) != 2 || got[1].New.Email != "a" || db.User.Revision() != 2 {
+		t.Errorf("at revision %d the history is %+v", db.User.Revision(), got)
+	}
+	must(t, errors.Join(db.Verify(t.Context()), db.Close()))
 }

@@ -66,3 +66,20 @@ func (s *spool) each(visit func(line uint32, row []byte) error) error {
 	}
 	return nil
 }
+
+// at returns the row that was added when the spool had so many bytes.
+func (s *spool) at(offset int64) (string, error) {
+	if err := s.out.Flush(); err != nil {
+		return "", err
+	}
+	header, row := make([]byte, spoolHeader), []byte(nil)
+	_, err := s.file.ReadAt(header, offset)
+	if err == nil {
+		row = make([]byte, binary.LittleEndian.Uint32(header[4:]))
+		_, err = s.file.ReadAt(row, offset+spoolHeader)
+	}
+	if err != nil {
+		return "", fmt.Errorf("reading back %s: %w", s.file.Name(), err)
+	}
+	return string(row), nil
+}

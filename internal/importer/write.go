@@ -44,13 +44,13 @@ func (im *importing) keepsRevision(row string, last uint64) bool {
 	return 0 < revision && revision < unreachable
 }
 
-// revised returns a row with the revision that a commit after last would give it.
-func (im *importing) revised(row string, last uint64) string {
+// revised returns a row with a revision, unless it keeps its own in a table whose last one is last.
+func (im *importing) revised(row string, last, revision uint64) string {
 	if im.plan.Table.Revision == nil || im.keepsRevision(row, last) {
 		return row
 	}
 	data := []byte(row)
-	binary.LittleEndian.PutUint64(data[im.plan.RevisionOffset(row):], last+1)
+	binary.LittleEndian.PutUint64(data[im.plan.RevisionOffset(row):], revision)
 	return string(data)
 }
 
@@ -59,17 +59,42 @@ func (im *importing) rewrite(store *persist.Store) error {
 	if err := im.checkUnchanged(store); err != nil {
 		return err
 	}
-	return store.ReplaceRows(im.ctx, im.Table, func(last uint64, add func(row string) error) error {
+	replaced, err := newSpool()
+	if err != nil {
+		return err
+	}
+	defer replaced.discard()
+	return store.ReplaceRows(im.ctx, im.Table, func(last uint64, keep func(string) error, put func(before, after string) error) error {
 		var entries schema.Entries
+		offsets := map[uint32]int64{} // in replaced, by line
 		err := store.Scan(im.ctx, im.Table, func(_ *schema.Plan, row string) error {
-			if im.lineOf(&entries, row) != noLine {
-				return nil
+			line := im.lineOf(&entries, row)
+			if line == noLine {
+				return keep(row)
 			}
-			return add(row)
+			if im.plan.Table.History == 0 {
+				return nil // nothing needs the row
+			}
+			offsets[line] = replaced.bytes
+			return replaced.add(line, row)
 		})
 		if err != nil {
 			return err
 		}
-		return im.eachNew("write", func(_ uint32, row string) error { return add(im.revised(row, last)) })
+		revision, size := last+1, int64(0)
+		return im.eachNew("write", func(line uint32, row string) (err error) {
+			var before string
+			if offset, replaces := offsets[line]; replaces {
+				if before, err = replaced.at(offset); err != nil {
+					return err
+				}
+			}
+			// History is written and read a revision at a time, so none may be large.
+			if size >= im.commitBytes && im.plan.Table.History > 0 && last > 0 {
+				revision, size = revision+1, 0
+			}
+			size += int64(len(before) + len(row))
+			return put(before, im.revised(row, last, revision))
+		})
 	})
 }

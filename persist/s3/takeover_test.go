@@ -6,10 +6,12 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/worktable/worktable/internal/importer"
 	"github.com/worktable/worktable/persist/s3"
 	"github.com/worktable/worktable/persist/s3/internal/layout"
 	"github.com/worktable/worktable/persist/s3/internal/s3test"
@@ -107,6 +109,23 @@ func TestRestoredStoreThatDivergedIsTurnedAway(t *testing.T) {
 	s.add(second, 10)
 	s.add(first, 1)
 	s.must(c.Close(s.ctx))
+	s.isTurnedAway(second, "commits up to 26, and this store was restored at commit 25")
+	s.holds(rows(first))
+}
+
+func TestStoreFromBeforeALargeImportIsTurnedAway(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	dir := t.TempDir()
+	first := s.seeded(dir)
+	s.must(errors.Join(s.copying(first, s.config).Close(s.ctx), first.Close()))
+	second := s.restored()
+
+	line := `{"Body":"` + strings.Repeat("x", 1<<20) + "\"}\n"
+	_, err := importer.Job{Dir: dir, Table: "Note", Input: strings.NewReader(strings.Repeat(line, 9))}.Run(s.ctx)
+	s.must(err)
+	first = s.open(dir)
+	s.must(s.copying(first, s.config).Close(s.ctx))
 	s.isTurnedAway(second, "commits up to 26, and this store was restored at commit 25")
 	s.holds(rows(first))
 }

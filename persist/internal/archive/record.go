@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/worktable/worktable/internal/history"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/wal"
@@ -107,6 +108,10 @@ func (r *recorder) visit(event uint64, records []wal.Record) error {
 	if c.Revision == 0 {
 		return err
 	}
+	return r.add(c)
+}
+
+func (r *recorder) add(c history.Commit) error {
 	r.block.Add(c, r.hashes(c))
 	if r.block.Full() {
 		return r.endBlock()

@@ -3,34 +3,44 @@ package evolve
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 
+	"github.com/worktable/worktable/internal/history"
+	"github.com/worktable/worktable/persist/internal/archive"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/table"
 	"github.com/worktable/worktable/wal/errs"
 )
 
+// Rows gives all the rows of a table, as persist.Store.ReplaceRows describes.
+type Rows = func(revision uint64, keep func(row string) error, put func(before, after string) error) error
+
 // ReplaceRows builds a stored table's next generation from rows, and switches to it with one manifest.
 // The caller has the turn, and has emptied the log.
-func (p Program) ReplaceRows(ctx context.Context, s *store.Store, name string, rows func(revision uint64, add func(string) error) error) error {
+func (p Program) ReplaceRows(ctx context.Context, s *store.Store, name string, rows Rows) error {
 	old, err := p.undeclared(s, name)
 	if err != nil {
 		return err
 	}
-	if len(old.Archives) > 0 {
-		return fmt.Errorf("%w: table %s has history, so only a commit may change its rows", errors.ErrUnsupported, name)
-	}
 	next := s.Manifest().Clone()
 	t := format.NewTable(old.ID, next.NextGeneration(name), old.Plan)
 	t.Renamed, t.Auto, t.Revision = old.Renamed, old.Auto, old.Revision
-	if old.Schema.Revision != nil {
+	quiet := s.Progress.Start(ctx, "write", name, 0) // only the source of the rows knows how many there are
+	w := &rowWriter{table: t, pages: s.Writer(quiet).NewPageWriter(t)}
+	defer w.pages.Abandon()
+	if old.Schema.History > 0 && old.Revision > 0 {
+		t.Archives, t.Unicode = old.Archives, old.Unicode // which their filters were made with
+		w.history = archive.Extend(s, t)
+		defer w.history.Abandon()
+	} else if old.Schema.Revision != nil {
 		t.Revision++ // a watch that resumes from before must learn that it has missed something
 	}
-	quiet := s.Progress.Start(ctx, "write", name, 0) // only the source of the rows knows how many there are
-	if err := writeRows(s.Writer(quiet), t, func(add func(string) error) error { return rows(old.Revision, add) }); err != nil {
+	if err := rows(old.Revision, w.keep, w.put); err != nil {
+		return err
+	}
+	if err := w.finish(old.Rows); err != nil {
 		return err
 	}
 	m := s.Progress.Start(ctx, "index", name, t.Rows*int64(len(t.Indexes)))
@@ -44,33 +54,56 @@ func (p Program) ReplaceRows(ctx context.Context, s *store.Store, name string, r
 		return err
 	}
 	next.Put(t)
-	return s.Publish(next)
+	return s.PublishAsCommit(next, t.ID)
 }
 
-func writeRows(w table.Writer, t *format.Table, rows func(add func(string) error) error) error {
-	out := w.NewPageWriter(t)
-	defer out.Abandon()
-	var link uint32
-	err := rows(func(row string) error {
-		if err := t.Plan.Validate(row); err != nil {
-			return err
-		}
-		if link == math.MaxUint32 {
-			return fmt.Errorf("table %s is %w: it may have %d rows", t.Schema.Name, errs.ErrTooLarge, link)
-		}
-		if t.Schema.Auto {
-			t.Auto = max(t.Auto, t.Plan.AutoValue(row))
-		}
-		if t.Schema.Revision != nil {
-			if found := binary.LittleEndian.Uint64([]byte(row[t.Plan.RevisionOffset(row):][:8])); found <= maxFoundRevision {
-				t.Revision = max(t.Revision, found)
-			}
-		}
-		link++
-		return out.Add(link-1, row)
-	})
-	if err != nil {
+// A rowWriter fills a table's next generation.
+type rowWriter struct {
+	table    *format.Table
+	pages    *table.PageWriter
+	history  *archive.Extension // nil if the changes are not recorded
+	link     uint32
+	inserted int64
+}
+
+func (w *rowWriter) keep(row string) error {
+	t := w.table
+	if err := t.Plan.Validate(row); err != nil {
 		return err
 	}
-	return out.Finish()
+	if w.link == math.MaxUint32 {
+		return fmt.Errorf("table %s is %w: it may have %d rows", t.Schema.Name, errs.ErrTooLarge, w.link)
+	}
+	if t.Schema.Auto {
+		t.Auto = max(t.Auto, t.Plan.AutoValue(row))
+	}
+	if t.Schema.Revision != nil && w.revisionOf(row) <= maxFoundRevision {
+		t.Revision = max(t.Revision, w.revisionOf(row))
+	}
+	w.link++
+	return w.pages.Add(w.link-1, row)
+}
+
+func (w *rowWriter) put(before, after string) error {
+	if before == "" {
+		w.inserted++
+	}
+	if err := w.keep(after); err != nil || w.history == nil {
+		return err
+	}
+	return w.history.Add(w.revisionOf(after), history.Change{Before: before, After: after})
+}
+
+func (w *rowWriter) revisionOf(row string) uint64 {
+	return binary.LittleEndian.Uint64([]byte(row[w.table.Plan.RevisionOffset(row):][:8]))
+}
+
+func (w *rowWriter) finish(storedRows int64) error {
+	if err := w.pages.Finish(); err != nil || w.history == nil {
+		return err
+	}
+	if given := int64(w.link) - w.inserted; given != storedRows {
+		return fmt.Errorf("table %s has history, so each of its %d rows must be kept or replaced, and %d were", w.table.Schema.Name, storedRows, given)
+	}
+	return w.history.Finish()
 }

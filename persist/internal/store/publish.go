@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -38,6 +39,21 @@ func (s *Store) Publish(next *format.Manifest) error {
 	switched()
 	s.reclaim()
 	return nil
+}
+
+// PublishAsCommit is Publish for a manifest that changes a table's rows. Copies of a store are compared
+// by their last events, so it first logs an empty commit. Neither a crash nor a snapshot shows the new
+// rows without that commit, and no snapshot has it before Publish has ended.
+func (s *Store) PublishAsCommit(next *format.Manifest, table uint32) error {
+	s.pinning.Lock()
+	defer s.pinning.Unlock()
+	if _, err := s.Log.Append(wal.Record{Op: wal.Counter, Table: table}); err != nil {
+		return err
+	}
+	if err := s.Log.Sync(); err != nil {
+		return err
+	}
+	return s.Publish(next)
 }
 
 func (s *Store) writeManifest(m *format.Manifest) error {

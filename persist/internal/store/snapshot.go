@@ -41,6 +41,8 @@ func (s *Store) Pin() (*Snapshot, error) {
 		return nil, s.errClosed()
 	default:
 	}
+	s.pinning.RLock()
+	defer s.pinning.RUnlock()
 	if s.Log != nil {
 		if err := s.Log.Sync(); err != nil {
 			return nil, err

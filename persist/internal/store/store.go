@@ -47,7 +47,7 @@ type Tuning struct {
 
 // Store is the files of an open store. It is safe for concurrent use.
 //
-// Its locks are taken in the order turn, guard, the log's I/O locks, manifestFile, mu, the log's mu.
+// Its locks are taken in the order turn, pinning, guard, the log's I/O locks, manifestFile, mu, the log's mu.
 type Store struct {
 	Config
 	Dir format.Dir
@@ -78,6 +78,8 @@ type Store struct {
 	manifest *format.Manifest
 	pins     map[string]int   // by file name
 	obsolete map[string]int64 // sizes of files that the durable manifest no longer needs
+
+	pinning sync.RWMutex // held shared by Pin, and taken by PublishAsCommit
 
 	manifestFile sync.Mutex // Windows cannot replace the file while CheckManifest has it open
 
