@@ -116,6 +116,7 @@ func TestRefusedImportNamesLineAndFieldAndChangesNothing(t *testing.T) {
 		{"Post", `{"Score":"NaN"}`, "field Score: "},
 		{"Post", `{"ID":2147483648}`, "field ID: 2147483648 is not in the range of int32"},
 		{"Post", `{"ID":1.5}`, "not a whole number"},
+		{"Post", `{"ID":"2.000"}`, "not a whole number"},
 		{"Post", `{"Tags":["a",5]}`, "field Tags[1]: 5 is not a string"},
 		{"Post", `{"Slug":null}`, "field Slug: null"},
 		{"Post", `{"Slug":"\ud800"}`, "half of a character"},

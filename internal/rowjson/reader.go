@@ -187,7 +187,7 @@ func (r *Reader) nested(typ *schema.Type, v value) (err error) {
 	switch typ.Kind {
 	case schema.Pointer:
 		r.out = append(r.out, 1)
-		return r.value(typ.Elem, v)
+		return r.value(typ.Elem, r.pointee(typ, v))
 	case schema.Slice:
 		count, err = r.elements(typ, v)
 	default:
@@ -201,6 +201,36 @@ func (r *Reader) nested(typ *schema.Type, v value) (err error) {
 	}
 	r.out = slices.Insert(r.out, start, binary.AppendUvarint(nil, uint64(count)+1)...)
 	return nil
+}
+
+// pointee takes off the {"&": ...} that schema.Printer puts around a nil that is pointed at.
+func (r *Reader) pointee(pointer *schema.Type, v value) value {
+	if !isNilable(r.plan.Table.Resolve(pointer.Elem).Kind) {
+		return v
+	}
+	var target schema.Kind
+	for typ := range fieldwalk.Parts(r.plan.Table, pointer) {
+		if target = typ.Kind; target != schema.Pointer {
+			break
+		}
+	}
+	wrapper := v
+	switch target {
+	case schema.JSON:
+		return v
+	case schema.Map:
+		items := v.exactly('[', 1)
+		if items == nil {
+			return v
+		}
+		wrapper = items[0]
+	}
+	if member := wrapper.exactly('{', 2); member != nil {
+		if name, _ := member[0].text(); name == "&" { // what is no text is not this name
+			return member[1]
+		}
+	}
+	return v
 }
 
 func (r *Reader) elements(typ *schema.Type, v value) (count int, err error) {
@@ -261,11 +291,8 @@ func listPairs(v value) (pairs []pair, err error) {
 		}
 	case v.isArray():
 		for item := range v.items() {
-			var both []value
-			if item.isArray() {
-				both = slices.Collect(item.items())
-			}
-			if len(both) != 2 {
+			both := item.exactly('[', 2)
+			if both == nil {
 				return nil, item.isNot("a pair, [key, value]")
 			}
 			pairs = append(pairs, pair{key: both[0], element: both[1]})

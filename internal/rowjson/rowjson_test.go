@@ -37,6 +37,42 @@ func TestDecimalsAreReadInBothForms(t *testing.T) {
 	}
 }
 
+func TestReadableFormTellsAPointerToNilFromANilPointer(t *testing.T) {
+	const text, number = `{"kind":"string"}`, `{"kind":"int8"}`
+	pointer := func(to string) string { return `{"kind":"pointer","elem":` + to + `}` }
+	list, names := `{"kind":"slice","elem":`+pointer(number)+`}`, `{"kind":"map","key":`+text+`,"elem":`+pointer(number)+`}`
+	for _, c := range []struct{ typ, stored, readable, exact string }{
+		{pointer(list), "\x00", `null`, `null`},
+		{pointer(list), "\x01\x00", `{"&":null}`, `null`},
+		{pointer(list), "\x01\x02\x00", `[null]`, `[null]`},
+		{pointer(`{"kind":"bytes"}`), "\x01\x00", `{"&":null}`, `null`},
+		{pointer(pointer(text)), "\x01\x00", `{"&":null}`, `null`},
+		{pointer(pointer(list)), "\x01\x01\x00", `{"&":{"&":null}}`, `null`},
+		{pointer(names), "\x01\x00", `[{"&":null}]`, `null`},
+		{pointer(pointer(names)), "\x01\x01\x00", `[{"&":[{"&":null}]}]`, `null`},
+		{pointer(names), "\x01\x02\x01&\x00", `{"&":null}`, `{"&":null}`},
+		{pointer(`{"kind":"json","name":"any"}`), "\x01\x0b" + `{"&":null}`, `{"&":null}`, `{"&":null}`},
+	} {
+		table, err := schema.Parse([]byte(`{"name":"T","version":1,"indexes":[{"name":"A","fields":[["A"]],"backend":"btree","unique":true}],
+			"row":{"kind":"struct","fields":[{"name":"A","type":` + number + `},{"name":"B","type":` + c.typ + `}]}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		plan, _ := schema.Compile(table)
+		reader, _ := NewReader(plan)
+		printer, row := plan.Printer(), "\x00"+c.stored
+		line := func(value string) string { return `{"A":0,"B":` + value + "}\n" }
+		exact := string(printer.Line(row))
+		printer.Readable = Readable
+		if readable := string(printer.Line(row)); exact != line(c.exact) || readable != line(c.readable) {
+			t.Errorf("%q of %s is printed as %s and %s", c.stored, c.typ, exact, readable)
+		}
+		if got, err := reader.Row([]byte(line(c.readable))); got != row {
+			t.Errorf("%s of %s is read as %q, %v", c.readable, c.typ, got, err)
+		}
+	}
+}
+
 // A row that is accepted prints as a line that gives the same row again.
 func FuzzRow(f *testing.F) {
 	table, err := schema.Parse([]byte(`{"name":"T","version":1,"indexes":[{"name":"A","fields":[["A"]],"backend":"btree","unique":true}],

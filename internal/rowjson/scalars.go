@@ -22,9 +22,8 @@ func appendNumber(out []byte, kind schema.Kind, v value) ([]byte, error) {
 	text := string(v)
 	if v.isString() {
 		text = strings.TrimSpace(text[1 : len(text)-1])
-	}
-	if whole, fraction, _ := strings.Cut(text, "."); (kind.Signed() || kind.Unsigned()) && strings.Trim(fraction, "0") == "" {
-		text = whole // tools that hold every number as a float write 5.0
+	} else if whole, fraction, _ := strings.Cut(text, "."); (kind.Signed() || kind.Unsigned()) && strings.Trim(fraction, "0") == "" {
+		text = whole // tools that hold every number as a float write 5.0, but "5.000" may be thousands
 	}
 	var bits uint64
 	var err error

@@ -48,6 +48,22 @@ func (v value) items() iter.Seq[value] {
 	}
 }
 
+// exactly returns the items of a value that opens with a bracket and has n of them, and otherwise nil.
+func (v value) exactly(bracket byte, n int) (items []value) {
+	if v[0] != bracket {
+		return nil
+	}
+	for item := range v.items() {
+		if items = append(items, item); len(items) > n {
+			break
+		}
+	}
+	if len(items) != n {
+		return nil
+	}
+	return items
+}
+
 // members yields the names and values of an object.
 func (v value) members() iter.Seq2[value, value] {
 	return func(yield func(name, member value) bool) {

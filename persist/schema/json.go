@@ -25,7 +25,8 @@ import (
 //
 // It reuses its memory, so each goroutine needs its own.
 type Printer struct {
-	// Readable, if set, may give a text to print in place of the base64 of a value's bytes.
+	// Readable, if set, may give a text to print in place of the base64 of a value's bytes. A pointer
+	// to nil is then printed as {"&":null}, in brackets if it leads to a map, which could have that key.
 	Readable func(typ *Type, content string) (text string, ok bool)
 	// Omit has the fields to leave out, as pointers into the description.
 	Omit map[*Field]bool
@@ -88,7 +89,7 @@ func (w *Printer) value(typ *Type, data string) string {
 		w.out.WriteString("null")
 		return data[1:]
 	case kind == Pointer:
-		return w.value(typ.Elem, data[1:])
+		return w.pointer(typ, data)
 	case kind == Array && typ.Elem.Kind == Uint8:
 		w.opaque(typ, data[:typ.Len])
 		return data[typ.Len:]
@@ -98,6 +99,39 @@ func (w *Printer) value(typ *Type, data string) string {
 		return w.content(typ, data)
 	}
 	return data[size:]
+}
+
+// pointer writes one that is not nil.
+func (w *Printer) pointer(typ *Type, data string) string {
+	var before, after string
+	if w.Readable != nil && w.leadsToNil(typ, data) {
+		switch w.targetKind(typ) {
+		case JSON: // any text could be its value
+		case Map:
+			before, after = `[{"&":`, "}]"
+		default:
+			before, after = `{"&":`, "}"
+		}
+	}
+	w.out.WriteString(before)
+	rest := w.value(typ.Elem, data[1:])
+	w.out.WriteString(after)
+	return rest
+}
+
+func (w *Printer) leadsToNil(typ *Type, data string) bool {
+	for typ.Kind == Pointer && data[0] != 0 {
+		typ, data = w.plan.Table.Resolve(typ.Elem), data[1:]
+	}
+	return (typ.Kind == Pointer || typ.Kind == Slice || typ.Kind == Map || typ.Kind.nilable()) && data[0] == 0
+}
+
+// targetKind returns the kind that a chain of pointers ends in, or Pointer if it has no end.
+func (w *Printer) targetKind(typ *Type) Kind {
+	for n := 0; typ.Kind == Pointer && n < MaxDepth; n++ {
+		typ = w.plan.Table.Resolve(typ.Elem)
+	}
+	return typ.Kind
 }
 
 // end closes a list whose items each end in a comma.
