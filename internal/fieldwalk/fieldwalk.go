@@ -86,22 +86,30 @@ func At(table *schema.Table, path []string) []*schema.Field {
 	return fields
 }
 
-// KeyType returns the type of the values that one field of an index has.
-func KeyType(table *schema.Table, path []string) *schema.Type {
-	typ := table.Resolve(table.Row)
+// follow returns the fields that a path leads through, and the type of the values at its end.
+func follow(table *schema.Table, path []string) (through []*schema.Field, typ *schema.Type) {
+	typ = table.Resolve(table.Row)
 	for _, name := range path {
 		switch fields := named(table, typ, name); {
-		case name == "(key)" && typ.Key != nil:
+		case name == schema.MapKey && typ.Key != nil:
 			typ = typ.Key
-		case name == "(value)" && typ.Elem != nil:
+		case name == schema.MapValue && typ.Elem != nil:
 			typ = typ.Elem
 		case len(fields) > 0:
-			typ = fields[0].Type
+			through, typ = append(through, fields...), fields[0].Type
 		}
-		for typ = table.Resolve(typ); typ.Kind == schema.Pointer || typ.Kind == schema.Slice; {
-			typ = table.Resolve(typ.Elem)
+		for part := range Parts(table, typ) {
+			if typ = part; typ.Kind != schema.Pointer && typ.Kind != schema.Slice {
+				break
+			}
 		}
 	}
+	return through, typ
+}
+
+// KeyType returns the type of the values that one field of an index has.
+func KeyType(table *schema.Table, path []string) *schema.Type {
+	_, typ := follow(table, path)
 	return typ
 }
 
@@ -112,16 +120,9 @@ func Reads(table *schema.Table, index schema.Index, set map[*schema.Field]bool) 
 
 // Touches reports whether a path leads through one of a set of fields, or to a value that holds one.
 func Touches(table *schema.Table, path []string, set map[*schema.Field]bool) bool {
-	last := table.Row
-	for _, name := range path {
-		fields := named(table, last, name)
-		if len(fields) == 0 {
-			continue // (key) or (value), of the map that last is
-		}
-		if slices.ContainsFunc(fields, func(f *schema.Field) bool { return set[f] }) {
-			return true
-		}
-		last = fields[0].Type
+	through, last := follow(table, path)
+	if slices.ContainsFunc(through, func(f *schema.Field) bool { return set[f] }) {
+		return true
 	}
 	for _, f := range All(table, last) {
 		if set[f] {

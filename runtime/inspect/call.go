@@ -88,6 +88,15 @@ func (c *call) limitSending() {
 	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(callTime)) // not every writer has deadlines
 }
 
+// flush sends what was written, and lifts the limit while the call waits for more. HTTP/2 ends an answer
+// at its deadline even if nothing is being sent.
+func (c *call) flush() error {
+	controller := http.NewResponseController(c.w)
+	err := controller.Flush()
+	_ = controller.SetWriteDeadline(time.Time{}) // not every writer has deadlines
+	return err
+}
+
 func (c *call) reply(answer any) error {
 	c.w.Header().Set("Content-Type", "application/json")
 	c.limitSending()

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/worktable/worktable/internal/browse"
@@ -37,7 +36,10 @@ var kindNames = map[engine.ChangeKind]string{
 }
 
 func (p *printer) change(c engine.Change) change {
-	shown := change{Kind: kindNames[c.Kind], Old: p.row(c.Old), New: p.row(c.New), Revision: c.Revision}
+	shown := change{Kind: kindNames[c.Kind], Old: p.row(c.Old), New: p.row(c.New)}
+	if !p.hidesRevision {
+		shown.Revision = c.Revision
+	}
 	if c.Kind != engine.Synced {
 		shown.Key = p.key(cmp.Or(c.New, c.Old))
 	}
@@ -120,7 +122,7 @@ func (c *call) watch() error {
 	err = q.Watch(ctx, true, func(next engine.Change) bool {
 		c.limitSending()
 		if sendErr = encode(c.w, out.change(next)); sendErr == nil && next.Last {
-			sendErr = http.NewResponseController(c.w).Flush()
+			sendErr = c.flush()
 		}
 		sent++
 		return sendErr == nil && sent <= watchChanges

@@ -9,7 +9,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/worktable/worktable/internal/browse"
@@ -121,6 +123,17 @@ func TestHiddenFieldsAreNeitherShownNorQueried(t *testing.T) {
 	inspect.Handler(db, inspect.Hide("User.Pasword"))
 }
 
+func TestHiddenRevisionIsLeftOutOfChanges(t *testing.T) {
+	db := operated.NewDB()
+	_, err := db.User.Insert(operated.User{})
+	must(t, err)
+	get(t, inspect.Handler(db), "/api/history?table=User&eq=1", http.StatusOK, `"revision":1`)
+	body := get(t, inspect.Handler(db, inspect.Hide("User.Rev")), "/api/history?table=User&eq=1", http.StatusOK, `"inserted"`)
+	if strings.Contains(strings.ToLower(body), `"rev`) {
+		t.Errorf("the history is %s", body)
+	}
+}
+
 func TestAnswersAreBoundedInRowsAndBytes(t *testing.T) {
 	db := operated.NewDB()
 	h := inspect.Handler(db)
@@ -175,6 +188,29 @@ func TestWatchFollowsAQueryAndEndsWithItsClient(t *testing.T) {
 	next(`{"kind":"deleted","key":["2"],"old":`)
 	must(t, answer.Body.Close())
 	eventually(t, "the watcher is gone", func() bool { return db.Stats().Tables[0].Watchers == 0 })
+}
+
+// A deadlineWriter notes whether a deadline is set.
+type deadlineWriter struct {
+	*httptest.ResponseRecorder
+	armed *atomic.Bool
+}
+
+func (w deadlineWriter) SetWriteDeadline(deadline time.Time) error {
+	w.armed.Store(!deadline.IsZero())
+	return nil
+}
+
+// HTTP/2 resets a stream at its deadline even if nothing is being written.
+func TestQuietWatchHasNoWriteDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := deadlineWriter{httptest.NewRecorder(), new(atomic.Bool)}
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/api/watch?table=Post", nil)
+		go inspect.Handler(operated.NewDB()).ServeHTTP(w, request)
+		if synctest.Wait(); !w.Flushed || w.armed.Load() {
+			t.Errorf("after %q, a deadline is set: %v", w.Body, w.armed.Load())
+		}
+	})
 }
 
 // A stalledWriter is a client that reads nothing until it is told to go on.

@@ -67,11 +67,16 @@ type printer struct {
 	rows    *schema.Printer
 	primary *schema.IndexPlan // nil if it is hidden
 	entries schema.Entries
+
+	hidesRevision bool
 }
 
 func (t *table) printer() *printer {
 	p := &printer{rows: t.plan.Printer()}
 	p.rows.Readable, p.rows.Omit = rowjson.Readable, t.hidden
+	if d := t.plan.Table; d.Revision != nil {
+		p.hidesRevision = fieldwalk.Touches(d, d.Revision, t.hidden)
+	}
 	if !t.hidesKey() {
 		p.primary = t.plan.Indexes[0]
 	}

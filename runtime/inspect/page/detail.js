@@ -20,7 +20,7 @@ async function showHistory(table, key) {
   try {
     const { changes, more } = await get("history", parameters, signal);
     fillTable(byId("history-changes"), ["Revision", "Change", "Fields"], changes.reverse().map((change) =>
-      element("tr", {}, cell(JSON.stringify(change.revision)), cell(change.kind, change.kind), cell(difference(change)))));
+      element("tr", {}, cell(JSON.stringify(change.revision) ?? ""), cell(change.kind, change.kind), cell(difference(change)))));
     byId("history-note").textContent = more ? "Older changes are left out." : changes.length ? "" : "No change of this row is kept.";
   } catch (error) {
     if (!signal.aborted) byId("history-note").textContent = error.message;
