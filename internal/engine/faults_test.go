@@ -90,7 +90,7 @@ func TestFaults(t *testing.T) {
 	}
 	binary := buildWith(t, sources)
 	run := func(test, fault string) (string, error) {
-		cmd := exec.CommandContext(t.Context(), binary, "-test.failfast", "-test.run", "^"+test+"$")
+		cmd := exec.CommandContext(t.Context(), binary, "-test.failfast", "-test.timeout=1m", "-test.run", "^"+test+"$")
 		cmd.Env = append(os.Environ(), "FAULT="+fault)
 		out, err := cmd.CombinedOutput()
 		return string(out), err

@@ -95,7 +95,7 @@ func TestGapsSkipWhatIsKnownToBeEmptyAndNoMore(t *testing.T) {
 			delete(emptySince, r.Low)
 		}
 
-		whole, reader := artfork.Range{Low: randomKey(rng), High: randomKey(rng), Desc: rng.IntN(2) == 0}, step-rng.Uint64N(min(step, 2))
+		whole, reader := artfork.Range{Low: randomKey(rng), High: randomKey(rng), Desc: rng.IntN(2) == 0}, step-rng.Uint64N(2)*rng.Uint64N(step)
 		left := whole
 		more := g.skip(&left, reader)
 		for _, key := range shortKeys {
