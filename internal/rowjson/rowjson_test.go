@@ -37,6 +37,14 @@ func TestDecimalsAreReadInBothForms(t *testing.T) {
 	}
 }
 
+func TestZonesAreReadAsOtherToolsWriteThem(t *testing.T) {
+	for _, text := range []string{`"1970-01-01T01:00:07+01:00"`, `"1970-01-01T01:00:07+0100"`, `"1970-01-01 01:00:07+01"`} {
+		if got, err := readTime(value(text)); err != nil || got != (storedTime{Unix: 7, Offset: 3600}) {
+			t.Errorf("%s is read as %+v, %v", text, got, err)
+		}
+	}
+}
+
 func TestReadableFormTellsAPointerToNilFromANilPointer(t *testing.T) {
 	const text, number = `{"kind":"string"}`, `{"kind":"int8"}`
 	pointer := func(to string) string { return `{"kind":"pointer","elem":` + to + `}` }

@@ -92,7 +92,12 @@ func readTime(v value) (stored storedTime, err error) {
 	}
 	text, _ := v.text() // what is no string is no time
 	text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
-	t, err := time.Parse(time.RFC3339, text)
+	var t time.Time
+	for _, zone := range []string{"Z07:00", "Z0700", "Z07"} {
+		if t, err = time.Parse("2006-01-02T15:04:05"+zone, text); err == nil {
+			break
+		}
+	}
 	if err != nil {
 		return stored, v.isNot("a time with a zone, such as 2006-01-02T15:04:05Z")
 	}
