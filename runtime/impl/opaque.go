@@ -37,7 +37,7 @@ type jsonMarshalers interface {
 // Binary writes *v through its binary marshaler.
 func (e *Encoder) Binary(v binaryMarshalers) {
 	if data, err := v.MarshalBinary(); e.content(data, err, 0) {
-		e.checkUnmarshaler(v, data, func(back any, data []byte) error { return back.(binaryMarshalers).UnmarshalBinary(data) })
+		e.checkUnmarshaler(alike.CheckMarshaled, v, data, func(back any, data []byte) error { return back.(binaryMarshalers).UnmarshalBinary(data) })
 	}
 }
 
@@ -48,7 +48,7 @@ func (e *Encoder) Text(v textMarshalers) {
 		return
 	}
 	if data, err := v.MarshalText(); e.content(data, err, 0) {
-		e.checkUnmarshaler(v, data, func(back any, data []byte) error { return back.(textMarshalers).UnmarshalText(data) })
+		e.checkUnmarshaler(alike.CheckMarshaled, v, data, func(back any, data []byte) error { return back.(textMarshalers).UnmarshalText(data) })
 	}
 }
 
@@ -58,7 +58,7 @@ func (e *Encoder) OwnJSON(v jsonMarshalers) {
 		return
 	}
 	if data, err := v.MarshalJSON(); e.content(data, err, 1) {
-		e.checkUnmarshaler(v, data, func(back any, data []byte) error { return back.(jsonMarshalers).UnmarshalJSON(data) })
+		e.checkUnmarshaler(alike.Check, v, data, func(back any, data []byte) error { return back.(jsonMarshalers).UnmarshalJSON(data) })
 	}
 }
 
@@ -74,7 +74,7 @@ type readings [64]reading
 
 const maxRemembered = 16 // bytes
 
-func (e *Encoder) checkUnmarshaler(v any, data []byte, unmarshal func(back any, data []byte) error) {
+func (e *Encoder) checkUnmarshaler(compare comparison, v any, data []byte, unmarshal func(back any, data []byte) error) {
 	last := new(reading)
 	if len(data) <= maxRemembered {
 		if e.readings == nil {
@@ -82,14 +82,14 @@ func (e *Encoder) checkUnmarshaler(v any, data []byte, unmarshal func(back any, 
 		}
 		last = &e.readings[maphash.Bytes(readingSeed, data)%uint64(len(e.readings))]
 		if last.data == string(data) && reflect.TypeOf(last.value) == reflect.TypeOf(v) {
-			e.checkSame(v, last.value, nil)
+			e.checkSame(compare, v, last.value, nil)
 			return
 		}
 	}
 	// The marshaler may have returned the value's own memory, which the unmarshaler must not get.
 	back := newLike(v)
 	err := unmarshal(back, append([]byte{}, data...))
-	e.checkSame(v, back, err)
+	e.checkSame(compare, v, back, err)
 	if err == nil && len(data) <= maxRemembered {
 		*last = reading{string(data), back}
 	}
@@ -104,7 +104,7 @@ func (e *Encoder) JSON(v any) {
 	}
 	back := newLike(v)
 	if data, err := json.Marshal(v); e.content(data, err, 1) {
-		e.checkSame(v, back, json.Unmarshal(data, back))
+		e.checkSame(alike.Check, v, back, json.Unmarshal(data, back))
 	}
 }
 
@@ -115,7 +115,7 @@ func WriteCodec[T any](e *Encoder, v *T, encode func([]byte, T) ([]byte, error),
 	}
 	if data, err := encode(e.spareCopy(nil), *v); e.content(data, err, 1) {
 		back, err := decode(e.spareCopy(data))
-		e.checkSame(v, &back, err)
+		e.checkSame(alike.Check, v, &back, err)
 	}
 }
 
@@ -165,12 +165,15 @@ func (e *Encoder) checkReadable(err error) {
 	}
 }
 
-func (e *Encoder) checkSame(written, read any, err error) {
+// A comparison is one of package alike's.
+type comparison func(written, read any) error
+
+func (e *Encoder) checkSame(compare comparison, written, read any, err error) {
 	if err != nil {
 		e.checkReadable(err)
 		return
 	}
-	if err := alike.Check(written, read); err != nil {
+	if err := compare(written, read); err != nil {
 		e.err = fmt.Errorf("%w; write a value that its encoding keeps, or store the field through a wt.Codec that keeps this one", err)
 	}
 }

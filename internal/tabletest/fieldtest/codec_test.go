@@ -76,6 +76,25 @@ func TestRememberedTextStillChecksTheValue(t *testing.T) {
 	wantError(t, e.Err(), nil, "would read back changed")
 }
 
+// word keeps its upper case once it has been asked for it.
+type word struct{ text, upper string }
+
+func (w *word) MarshalBinary() ([]byte, error) { return []byte(w.text), nil }
+func (w *word) MarshalText() ([]byte, error)   { return w.MarshalBinary() }
+func (w *word) UnmarshalText(b []byte) error   { return w.UnmarshalBinary(b) }
+
+func (w *word) UnmarshalBinary(b []byte) error {
+	w.text = string(b)
+	return nil
+}
+
+func TestMarshalerMayLeaveOutACache(t *testing.T) {
+	var e impl.Encoder
+	e.Binary(&word{"a", "A"})
+	e.Text(&word{"a", "A"})
+	must(t, e.Err())
+}
+
 func TestExportShowsJSONInPlace(t *testing.T) {
 	row := fullEvent()
 	row.Config, row.Amounts = vendored.Config{}, map[string]vendored.Amount{"a": vendored.AmountOf(5), "z": {}}

@@ -3,21 +3,20 @@ package alike
 
 import (
 	"fmt"
-	"net/url"
 	"reflect"
+	"slices"
 	"strings"
-	"time"
 )
 
-// cyclicDepth is the depth from which pointers are remembered, which few values reach.
-const cyclicDepth = 64
+// unremembered is how many pointers are followed before the rest are remembered. Few values have more.
+const unremembered = 256
 
 // Check returns an error that says where *read differs from *written, or nil. It compares as
 // reflect.DeepEqual does, except that these are alike:
 //
 //   - values that their type's Equal or Cmp method finds equal, URLs with the same text, and
 //     time zones with the same name;
-//   - a nil slice or map and an empty one, two NaNs, and two functions that are not nil;
+//   - a nil slice or map and an empty one, two NaNs, and two functions or channels that are not nil;
 //   - fields that are tagged wt:"-", and those that protobuf keeps for itself.
 func Check(written, read any) error {
 	var c comparer
@@ -27,14 +26,44 @@ func Check(written, read any) error {
 	return nil
 }
 
-// A difference shows types, not values, which may be secret.
-type difference struct{ path, what string }
+// CheckMarshaled is Check for a type with binary or text marshalers. They may leave out a cache, or read
+// back another form of the same value, so a difference in unexported fields counts only if it shows a loss:
+//
+//   - the type's Equal, Cmp or String method tells the two values apart; or
+//   - just one such field of a struct differs, and it is a number that was rounded.
+func CheckMarshaled(written, read any) error {
+	c := comparer{trusting: true}
+	d := c.compare(reflect.ValueOf(written).Elem(), reflect.ValueOf(read).Elem())
+	if d.certain() || d != nil && printDifferently(written, read) {
+		return d
+	}
+	return nil
+}
 
-func (d *difference) Error() string { return "the value" + d.path + " " + d.what }
+// A difference shows types, not values, which may be secret.
+type difference struct {
+	path     []string // innermost first
+	what     string
+	doubtful bool // it may be no part of the value
+	rounded  bool // it is between two numbers, or values with an Equal or Cmp, of which neither is zero
+}
+
+func (d *difference) Error() string {
+	path := slices.Clone(d.path)
+	slices.Reverse(path)
+	return "the value" + strings.Join(path, "") + " " + d.what
+}
 
 func (d *difference) inside(step string) *difference {
-	d.path = step + d.path
+	d.path = append(d.path, step)
 	return d
+}
+
+func (d *difference) certain() bool { return d != nil && !d.doubtful }
+
+// outweighs reports whether d says more than one that was found before it. Either may be nil.
+func (d *difference) outweighs(earlier *difference) bool {
+	return d.certain() || d != nil && earlier == nil
 }
 
 func changedUnless(same bool) *difference {
@@ -45,24 +74,34 @@ func changedUnless(same bool) *difference {
 }
 
 type comparer struct {
-	depth int
-	seen  map[visit]bool
+	trusting bool // differences can be doubtful
+	followed int
+	seen     map[visit]bool
 }
 
 type visit struct {
-	a, b uintptr
-	typ  reflect.Type
+	a, b   uintptr
+	length int
+	typ    reflect.Type
 }
 
 func (c *comparer) compare(a, b reflect.Value) *difference {
-	c.depth++
 	d := c.compareParts(a, b)
-	c.depth--
-	if d != nil && equalByMethod(a, b) {
+	if d == nil {
 		return nil
+	}
+	switch equal, answered := equalByMethod(a, b); {
+	case equal:
+		return nil
+	case answered || isNumber(a):
+		d.doubtful, d.rounded = false, !a.IsZero() && !b.IsZero()
+	case a.Kind() != reflect.Struct && a.Kind() != reflect.Pointer:
+		d.rounded = false // elements may only have moved
 	}
 	return d
 }
+
+func isNumber(v reflect.Value) bool { return v.CanInt() || v.CanUint() || v.CanFloat() }
 
 func (c *comparer) compareParts(a, b reflect.Value) *difference {
 	switch a.Kind() {
@@ -74,7 +113,7 @@ func (c *comparer) compareParts(a, b reflect.Value) *difference {
 		return c.compareElements(a, b)
 	case reflect.Map:
 		return c.comparePairs(a, b)
-	case reflect.Func:
+	case reflect.Func, reflect.Chan:
 		return changedUnless(a.IsNil() == b.IsNil())
 	case reflect.Float32, reflect.Float64:
 		x, y := a.Float(), b.Float()
@@ -84,14 +123,35 @@ func (c *comparer) compareParts(a, b reflect.Value) *difference {
 }
 
 func (c *comparer) compareFields(a, b reflect.Value) *difference {
+	var first *difference
+	differing := 0
 	for i := range a.NumField() {
-		if d := c.compare(a.Field(i), b.Field(i)); d != nil {
-			if f := a.Type().Field(i); !isBookkeeping(f) {
-				return d.inside("." + f.Name)
-			}
+		d := c.compare(a.Field(i), b.Field(i))
+		if d == nil {
+			continue
+		}
+		f := a.Type().Field(i)
+		if isBookkeeping(f) {
+			continue
+		}
+		if d.certain() && (!c.trusting || isVisible(f)) {
+			return d.inside("." + f.Name)
+		}
+		if differing++; first == nil {
+			first = d.inside("." + f.Name)
 		}
 	}
-	return nil
+	if first != nil {
+		// A number that became zero may be a cache, unless there is nothing else that it could be a cache of.
+		first.rounded = first.rounded && differing == 1
+		first.doubtful = !first.rounded && (a.NumField() > 1 || !isNumber(a.Field(0)))
+	}
+	return first
+}
+
+// isVisible reports whether other packages can read a field, or those promoted from it.
+func isVisible(f reflect.StructField) bool {
+	return f.IsExported() || f.Anonymous && f.Type.Kind() == reflect.Struct
 }
 
 // isBookkeeping reports whether a field is no part of its struct's value.
@@ -107,97 +167,60 @@ func (c *comparer) compareTargets(a, b reflect.Value) *difference {
 		return changedUnless(a.IsNil() == b.IsNil())
 	case a.Elem().Type() != b.Elem().Type():
 		return &difference{what: fmt.Sprintf("has type %v and would read back as %v", a.Elem().Type(), b.Elem().Type())}
-	case a.Kind() == reflect.Pointer && c.settled(a, b):
+	case a.Kind() == reflect.Pointer && c.settled(a, b, 1):
 		return nil
 	}
 	return c.compare(a.Elem(), b.Elem())
 }
 
-// settled reports whether two pointers, maps or slices of one length are the same, or have been met before.
-func (c *comparer) settled(a, b reflect.Value) bool {
+// settled reports whether two pointers, maps or slices of that length are the same, or have been met before.
+func (c *comparer) settled(a, b reflect.Value, length int) bool {
 	if a.Pointer() == b.Pointer() {
 		return true
 	}
-	if c.depth < cyclicDepth {
+	if c.followed++; c.followed <= unremembered {
 		return false
 	}
 	if c.seen == nil {
 		c.seen = map[visit]bool{}
 	}
-	v := visit{a.Pointer(), b.Pointer(), a.Type()}
+	v := visit{a.Pointer(), b.Pointer(), length, a.Type()}
 	met := c.seen[v]
 	c.seen[v] = true
 	return met
 }
 
-func (c *comparer) compareElements(a, b reflect.Value) *difference {
-	if a.Len() != b.Len() || a.Kind() == reflect.Slice && c.settled(a, b) {
+func (c *comparer) compareElements(a, b reflect.Value) (found *difference) {
+	if a.Len() != b.Len() || a.Kind() == reflect.Slice && c.settled(a, b, a.Len()) {
 		return changedUnless(a.Len() == b.Len())
 	}
-	for i := range a.Len() {
-		if d := c.compare(a.Index(i), b.Index(i)); d != nil {
-			return d.inside(fmt.Sprintf("[%d]", i))
+	for i := 0; i < a.Len() && !found.certain(); i++ {
+		if d := c.compare(a.Index(i), b.Index(i)); d.outweighs(found) {
+			found = d.inside(fmt.Sprintf("[%d]", i))
 		}
 	}
-	return nil
+	return found
 }
 
-func (c *comparer) comparePairs(a, b reflect.Value) *difference {
-	if a.Len() != b.Len() || c.settled(a, b) {
+func (c *comparer) comparePairs(a, b reflect.Value) (found *difference) {
+	if a.Len() != b.Len() || c.settled(a, b, a.Len()) {
 		return changedUnless(a.Len() == b.Len())
 	}
 	for key, value := range a.Seq2() {
-		d := changedUnless(false)
+		var d *difference
 		if other := b.MapIndex(key); other.IsValid() {
 			d = c.compare(value, other)
+		} else {
+			// A pointer, or a struct such as a time, can read back alike and yet be another key.
+			d = changedUnless(false)
+			d.doubtful = c.trusting && (key.Kind() == reflect.Pointer || key.Kind() == reflect.Struct)
 		}
-		if d != nil {
-			return d.inside(fmt.Sprintf("[%#v]", key))
+		if d.outweighs(found) {
+			found = d.inside(fmt.Sprintf("[%#v]", key))
 		}
-	}
-	return nil
-}
-
-// equalByMethod asks the type itself. The names are constants, so that the linker can drop other methods.
-func equalByMethod(a, b reflect.Value) bool {
-	a, b = pointerTo(a), pointerTo(b)
-	if !a.IsValid() || !b.IsValid() {
-		return false
-	}
-	switch x := a.Interface().(type) {
-	case *url.URL:
-		return x.String() == b.Interface().(*url.URL).String()
-	case *time.Location:
-		return x.String() != "" && x.String() == b.Interface().(*time.Location).String()
-	}
-	if result := callWith(a.MethodByName("Equal"), b); result.Kind() == reflect.Bool {
-		return result.Bool()
-	}
-	result := callWith(a.MethodByName("Cmp"), b)
-	return result.Kind() == reflect.Int && result.Int() == 0
-}
-
-// pointerTo returns a pointer whose methods can be called, or the zero Value if there is none to be had.
-func pointerTo(v reflect.Value) reflect.Value {
-	switch {
-	case v.CanAddr():
-		return reflect.NewAt(v.Type(), v.Addr().UnsafePointer()) // which also reaches an unexported field
-	case v.CanInterface():
-		p := reflect.New(v.Type())
-		p.Elem().Set(v)
-		return p
-	}
-	return reflect.Value{}
-}
-
-// callWith calls a method that takes other or *other and has one result, and otherwise returns the zero Value.
-func callWith(method, other reflect.Value) reflect.Value {
-	if method.IsValid() && method.Type().NumIn() == 1 && method.Type().NumOut() == 1 {
-		for _, arg := range []reflect.Value{other, other.Elem()} {
-			if method.Type().In(0) == arg.Type() {
-				return method.Call([]reflect.Value{arg})[0]
-			}
+		if found.certain() {
+			break
 		}
 	}
-	return reflect.Value{}
+	return found
 }

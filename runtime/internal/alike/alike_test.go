@@ -1,6 +1,7 @@
 package alike
 
 import (
+	"container/list"
 	"math"
 	"math/big"
 	"net/url"
@@ -26,6 +27,15 @@ func ringOf(n int) *ring {
 	return r
 }
 
+// listOf has so many paths through its pointers that only a walk which remembers them ends.
+func listOf(n int) *list.List {
+	l := list.New()
+	for i := range n {
+		l.PushBack(i)
+	}
+	return l
+}
+
 // folded has an Equal that only its pointer has.
 type folded struct{ text string }
 
@@ -41,6 +51,7 @@ func TestValuesThatAreAlike(t *testing.T) {
 		"functions":     check(strings.ToUpper, strings.ToUpper),
 		"unstored":      check(cached{1, "x"}, cached{1, ""}),
 		"cycles":        check(ringOf(1), ringOf(1)),
+		"linked list":   check(listOf(3), listOf(3)),
 		"Equal":         check(map[int]time.Time{1: now}, map[int]time.Time{1: now.UTC()}),
 		"inner Equal":   check(struct{ f folded }{folded{"a"}}, struct{ f folded }{folded{"A"}}),
 		"Cmp":           check(new(big.Rat), big.NewRat(0, 1)),
