@@ -8,7 +8,7 @@ import (
 	"github.com/worktable/worktable/runtime/internal/arena"
 )
 
-// Arenas lets a table's decoder make one allocation for all the pointers and slices of a row. The
+// Arenas lets a table's decoder make two allocations for all the pointers and slices of a row. The
 // table's Def prepares it; until then each is allocated by itself.
 type Arenas struct{ plan *arena.Plan }
 

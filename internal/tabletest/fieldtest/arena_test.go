@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"weak"
 
 	"github.com/worktable/worktable/internal/tabletest/jobs"
 )
@@ -67,6 +68,23 @@ func TestResultsShareNothing(t *testing.T) {
 		v.SetZero()
 	})
 	wantEqual(t, []Job{before, after, get()}, []Job{sampleJob(), sampleJob(), sampleJob()})
+}
+
+// cgo panics if it is given memory from an allocation that has Go pointers in it.
+func TestBytesLieApartFromPointers(t *testing.T) {
+	db, job := NewDB(), sampleJob()
+	job.Payload = make([]byte, 100)
+	must(t, errorOf(db.Job.Insert(job)))
+	read := func() ([]byte, weak.Pointer[*jobs.Group]) {
+		got, _ := db.Job.Get("web")
+		return got.Payload, weak.Make(&got.Groups[0])
+	}
+	payload, groups := read()
+	runtime.GC()
+	if groups.Value() != nil {
+		t.Error("a byte slice keeps a slice of pointers alive")
+	}
+	wantEqual(t, payload, job.Payload)
 }
 
 // The rows have more shapes than a table keeps block types for.

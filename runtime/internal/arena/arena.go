@@ -11,7 +11,7 @@ import (
 type Arena struct {
 	plan  *Plan
 	tally schema.Tally
-	needs []need
+	needs [2][]need // by valueType.group
 	slabs []slab
 	last  int // the slab that served last; values come in about the order of the slabs
 }
@@ -28,37 +28,49 @@ func (p *Plan) Open(row string) *Arena {
 	a := p.idle.Get().(*Arena)
 	p.census.Count(&a.tally, row)
 	for _, number := range a.tally.Found {
-		a.needs = append(a.needs, need{number, roundUp(a.tally.Counts[number])})
+		needs := &a.needs[p.types[number].group]
+		*needs = append(*needs, need{number, roundUp(a.tally.Counts[number])})
 		a.tally.Counts[number] = 0
 	}
-	if len(a.needs) > 0 {
-		a.allocate()
-	}
+	a.allocate()
 	return a
 }
 
+// allocate makes a block for each group, and cuts slabs from them in the order of the row.
 func (a *Arena) allocate() {
-	var whole unsafe.Pointer
-	b := a.plan.blockFor(a.needs)
-	if b != nil {
-		whole = reflect.New(b.typ).UnsafePointer()
+	var groups [len(a.needs)]struct {
+		*block
+		whole unsafe.Pointer
+		next  int // of its needs
 	}
-	for i, n := range a.needs {
-		typ := &a.plan.types[n.number]
+	for i, needs := range a.needs {
+		if len(needs) == 0 {
+			continue
+		}
+		if b := a.plan.blockFor(needs); b != nil {
+			groups[i].block, groups[i].whole = b, reflect.New(b.typ).UnsafePointer()
+		}
+	}
+	for _, number := range a.tally.Found {
+		typ := &a.plan.types[number]
+		g := &groups[typ.group]
+		n := a.needs[typ.group][g.next]
 		s := slab{typ: typ.identity, size: uintptr(n.count) * typ.size}
-		if b != nil {
-			s.start = unsafe.Add(whole, b.offsets[i])
+		if g.block != nil {
+			s.start = unsafe.Add(g.whole, g.offsets[g.next])
 		} else {
 			s.start = reflect.New(a.plan.arrayFor(n)).UnsafePointer()
 		}
 		a.slabs = append(a.slabs, s)
+		g.next++
 	}
 }
 
 // Close forgets the row's memory.
 func (a *Arena) Close() {
 	clear(a.slabs)
-	a.tally.Found, a.needs, a.slabs, a.last = a.tally.Found[:0], a.needs[:0], a.slabs[:0], 0
+	a.tally.Found, a.slabs, a.last = a.tally.Found[:0], a.slabs[:0], 0
+	a.needs[withPointers], a.needs[withoutPointers] = a.needs[withPointers][:0], a.needs[withoutPointers][:0]
 	a.plan.idle.Put(a)
 }
 

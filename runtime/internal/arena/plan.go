@@ -1,8 +1,8 @@
-// Package arena gives a decoded row one allocation for all of its pointers and slices.
+// Package arena gives a decoded row two allocations for all of its pointers and slices.
 //
 // A census of the encoded row says how many values of each type it needs. They are allocated
-// together as a struct of arrays, whose type is made with reflect, so the garbage collector knows
-// every pointer in it. An arena serves one result, so no two results share memory.
+// together as structs of arrays, whose types are made with reflect, so the garbage collector knows
+// every pointer in them. An arena serves one result, so no two results share memory.
 package arena
 
 import (
@@ -28,6 +28,30 @@ type Plan struct {
 type valueType struct {
 	reflect.Type
 	identity, size uintptr
+	group          int
+}
+
+// The two groups of types are allocated apart. cgo judges a pointer by the whole allocation that it lies
+// in, and would panic at a row's []byte that had Go pointers for neighbours.
+const (
+	withPointers = iota
+	withoutPointers
+)
+
+func groupOf(typ reflect.Type) int {
+	switch typ.Kind() {
+	case reflect.Array:
+		return groupOf(typ.Elem())
+	case reflect.Struct:
+		for f := range typ.Fields() {
+			if groupOf(f.Type) == withPointers {
+				return withPointers
+			}
+		}
+	case reflect.Pointer, reflect.UnsafePointer, reflect.String, reflect.Slice, reflect.Map, reflect.Interface, reflect.Func, reflect.Chan:
+		return withPointers
+	}
+	return withoutPointers
 }
 
 // identity returns the address of a type's descriptor, which is cheaper to compare than the interface
@@ -85,7 +109,7 @@ func (c *classifier) add(typ *schema.Type, value reflect.Type) {
 	number, known := c.numbers[value]
 	if !known {
 		number = len(c.types)
-		c.numbers[value], c.types = number, append(c.types, valueType{value, identity(value), value.Size()})
+		c.numbers[value], c.types = number, append(c.types, valueType{value, identity(value), value.Size(), groupOf(value)})
 	}
 	c.classes[typ] = schema.Class{Number: number, Limit: int(maxRun / value.Size())}
 }
