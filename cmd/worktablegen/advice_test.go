@@ -58,10 +58,29 @@ func writeCases(t *testing.T, dir string, cases []adviceCase, side string) {
 		fmt.Sprintf("package cases\nimport (_ %q; _ %q; _ \"net/netip\"; _ \"time\"; _ \"context\"; _ \"iter\")\n", modulePath+"/runtime", modulePath+"/runtime/impl"))
 }
 
+// writeOtherPackages writes the package that cases import as other, and two that only it imports.
+func writeOtherPackages(t *testing.T, module string) {
+	const coded = `
+type Coded struct{ A complex128 'wt:"codec=Wave"' }
+type wave struct{}
+var Wave wave
+func (wave) Append(dst []byte, _ complex128) ([]byte, error) { return dst, nil }
+func (wave) Decode([]byte) (complex128, error) { return 0, nil }
+`
+	writeSource(t, filepath.Join(module, "far", "far.go"), "package far"+coded)
+	writeSource(t, filepath.Join(module, "other", "internal", "deep", "deep.go"), "package deep"+coded)
+	writeSource(t, filepath.Join(module, "other", "other.go"), `package other
+import ("example.com/scratch/far"; "example.com/scratch/other/internal/deep")
+type Row struct{ ID int 'wt:"pk"'; closed bool }
+type Unexported struct{ A complex128 'wt:"codec=wave"' }
+type Far struct{ A far.Coded }
+type Deep = deep.Coded`+coded)
+}
+
 func TestAdviceWorksWhenFollowed(t *testing.T) {
 	t.Parallel()
 	cases, module := readAdviceCases(t), scratchModule(t)
-	writeSource(t, filepath.Join(module, "other", "other.go"), "package other\ntype Row struct{ ID int 'wt:\"pk\"'; closed bool }\n")
+	writeOtherPackages(t, module)
 	groups := [][]adviceCase{slices.DeleteFunc(slices.Clone(cases), func(c adviceCase) bool { return c.alone })}
 	for _, c := range cases {
 		if c.alone {

@@ -129,9 +129,13 @@ func (b *builder) describeField(f *Field) *Type {
 	spelt := b.spell(goType)
 	_, isVariable := t.Codec.(*types.Var)
 	typeName, isType := t.Codec.(*types.TypeName)
-	switch {
-	case f.Var.Pkg() != b.pkg.Types && !token.IsExported(name):
+	switch home := f.Var.Pkg(); {
+	case home != b.pkg.Types && !canImport(b.pkg.Types, home):
+		t.problem = fmt.Sprintf("has the codec %s, which is internal to another package", name)
+	case home != b.pkg.Types && !token.IsExported(name):
 		t.problem = fmt.Sprintf("has the codec %s, which its package must export", name)
+	case home != b.pkg.Types && !slices.Contains(b.pkg.Types.Imports(), home): // only its types have been loaded
+		t.problem = fmt.Sprintf("has the codec %s, which is found only if this package has import _ %q", name, home.Path())
 	case !isVariable && (!isType || isGeneric(typeName) || types.IsInterface(typeName.Type())):
 		t.problem = fmt.Sprintf("codec=%s names no package-level variable; declare var %[1]s wt.Codec[%s] with a value, or write codec=json", name, spelt)
 	case !isCodec(t.Codec, goType):

@@ -43,13 +43,14 @@ func Visible(pkg *types.Package, name *types.TypeName) bool {
 	if name.Pkg() == nil || name.Pkg() == pkg {
 		return true
 	}
-	path := "/" + name.Pkg().Path() + "/"
-	if i := strings.LastIndex(path, "/internal/"); i >= 0 {
-		if importer := "/" + strings.TrimSuffix(pkg.Path(), "_test") + "/"; i == 0 || !strings.HasPrefix(importer, path[:i+1]) {
-			return false
-		}
-	}
-	return name.Exported()
+	return name.Exported() && canImport(pkg, name.Pkg())
+}
+
+// canImport applies Go's rule for internal packages.
+func canImport(pkg, other *types.Package) bool {
+	importer, path := "/"+strings.TrimSuffix(pkg.Path(), "_test")+"/", "/"+other.Path()+"/"
+	i := strings.LastIndex(path, "/internal/")
+	return i < 0 || i > 0 && strings.HasPrefix(importer, path[:i+1])
 }
 
 func withoutPointer(t types.Type) types.Type {
