@@ -34,6 +34,9 @@ func (n *Node[C, R]) watchForDrift() {
 			continue
 		}
 		err := fmt.Errorf("%w: after log entry %d its tables differ from those of %s", ErrDrifted, v.Index, strings.Join(v.Others, " and "))
+		if !v.Outvoted {
+			err = fmt.Errorf("%w; no majority agrees with either side, so this node may be the sound one: keep its directory", err)
+		}
 		if n.config.TolerateDrift {
 			n.config.Logger.Error("raftstore: the node goes on, and compares no more", "cause", err)
 		} else {

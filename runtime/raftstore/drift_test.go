@@ -56,6 +56,9 @@ func TestNodeThatDriftsStops(t *testing.T) {
 					}
 					wantError(t, r.Err(), wt.ErrFailed, "")
 					wantError(t, r.Err(), raftstore.ErrDrifted, fmt.Sprintf("after log entry %d ", index))
+					if outvoted := len(test.down) == 0 && len(test.drift) == 1; outvoted == strings.Contains(r.Err().Error(), "no majority") {
+						t.Errorf("the error misleads about who is right: %v", r.Err())
+					}
 				}
 			})
 		})

@@ -72,6 +72,7 @@ type Verdict struct {
 	Disputed  bool     // it differs from some voters, and waits for the others to report
 	Index     uint64   // if it has drifted, the first index at which it is known to differ from Others
 	Others    []string // nil unless it has drifted
+	Outvoted  bool     // Others are a majority
 }
 
 // Judge holds a node's marks against the reports of all voters, its own among them if it votes.
@@ -89,7 +90,7 @@ func Judge(own []Mark, voters []Report, leader string, overdue bool) (v Verdict)
 				v.Confirmed, dispute = mark.Index, tally{}
 			}
 		case len(t.rivals) > len(voters)/2:
-			return blame(own, t.rivals)
+			return blame(own, t.rivals, true)
 		case len(t.rivals) > 0 && t.heard > dispute.heard:
 			dispute = t
 		}
@@ -101,7 +102,7 @@ func Judge(own []Mark, voters []Report, leader string, overdue bool) (v Verdict)
 		return v
 	}
 	if outweighs(dispute.rivals, dispute.agree, leader) {
-		return blame(own, dispute.rivals)
+		return blame(own, dispute.rivals, false)
 	}
 	return v
 }
@@ -155,12 +156,12 @@ func idsOf(group []Report) (ids []string) {
 }
 
 // blame needs rivals that differ from one of the node's own marks.
-func blame(own []Mark, rivals []Report) Verdict {
+func blame(own []Mark, rivals []Report, outvoted bool) Verdict {
 	first := slices.IndexFunc(own, func(m Mark) bool {
 		return slices.ContainsFunc(rivals, func(r Report) bool {
 			sum, known := r.sumAt(m.Index)
 			return known && sum != m.Sum
 		})
 	})
-	return Verdict{Index: own[first].Index, Others: idsOf(rivals)}
+	return Verdict{Index: own[first].Index, Others: idsOf(rivals), Outvoted: outvoted}
 }
