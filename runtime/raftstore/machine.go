@@ -128,11 +128,11 @@ func (m *machine[C, R]) applyExpiry(log *raft.Log) (out outcome[R], err error) {
 }
 
 // check fails if Apply could not read a log entry.
-func (m *machine[C, R]) check(data []byte) (err error) {
-	if entry.IsExpiry(data) {
-		_, err = m.openExpiry(data)
+func (m *machine[C, R]) check(log *raft.Log) (err error) {
+	if entry.IsExpiry(log.Data) {
+		_, err = m.openExpiry(log.Data)
 	} else {
-		_, err = m.codec.Open(data)
+		_, _, err = m.open(log.Data, log.Extensions)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package raftstore_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	_ "time/tzdata"
 
 	"github.com/worktable/worktable/internal/tabletest/released"
+	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/raftstore"
 )
 
@@ -81,4 +83,16 @@ func TestReplicasInOtherZonesAreEqual(t *testing.T) {
 	if row, _ := plain.Keyed.Get(id); err != nil || row.At != winter {
 		t.Errorf("a table that is not replicated gave %v, %v", row.At, err)
 	}
+}
+
+func TestDamageToNoteIsReportedByOpen(t *testing.T) {
+	dir := t.TempDir()
+	node, err := raftstore.OpenWithCodec(released.NewDB(), schedule, secondsOnly, soloConfig(dir))
+	_, err = leading(t, node, err).Propose(bounded(t), appointment{At: time.Unix(1e9, 0)})
+	must(t, errors.Join(err, node.Close()))
+	path := filepath.Join(dir, "raft.db")
+	data, err := os.ReadFile(path)
+	must(t, errors.Join(err, os.WriteFile(path, bytes.ReplaceAll(data, []byte(`"1000000000"`), []byte(`"1000000001"`)), 0o600)))
+	_, err = raftstore.OpenWithCodec(released.NewDB(), schedule, secondsOnly, soloConfig(dir))
+	wantError(t, err, wt.ErrCorrupt, "note")
 }

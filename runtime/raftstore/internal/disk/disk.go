@@ -210,7 +210,7 @@ func (d *Dir) createLog(id string, start func(*boltdb.BoltStore, raft.SnapshotSt
 
 // Recover gives check each command that follows the snapshot, and then restore the snapshot, if
 // there is one. It finishes a dropSuperseded that a crash has cut off.
-func (d *Dir) Recover(check func(data []byte) error, restore func(io.Reader) error) error {
+func (d *Dir) Recover(check func(*raft.Log) error, restore func(io.Reader) error) error {
 	if err := d.guarded(func() error { return d.checkLog(check) }); err != nil || d.latest == nil {
 		return err
 	}
@@ -251,7 +251,7 @@ func dropSuperseded(log raft.LogStore, latest *raft.SnapshotMeta) error {
 	return log.DeleteRange(0, last)
 }
 
-func (d *Dir) checkLog(check func(data []byte) error) error {
+func (d *Dir) checkLog(check func(*raft.Log) error) error {
 	last, err := d.Log.LastIndex()
 	if err != nil {
 		return err
@@ -265,7 +265,7 @@ func (d *Dir) checkLog(check func(data []byte) error) error {
 		if err = d.Log.GetLog(index, &entry); err != nil {
 			err = fmt.Errorf("%w: %w", errs.ErrCorrupt, err)
 		} else if entry.Type == raft.LogCommand {
-			err = check(entry.Data)
+			err = check(&entry)
 		}
 		if err != nil {
 			return fmt.Errorf("%s, entry %d: %w", d.logPath(), index, err)

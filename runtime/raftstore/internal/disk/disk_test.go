@@ -41,7 +41,7 @@ func TestRecoverKeepsOnlyLogThatLeadsUpToSnapshot(t *testing.T) {
 			must(errors.Join(sink.Close(), d.Close()))
 
 			d = open()
-			must(d.Recover(func([]byte) error { return nil }, func(io.Reader) error { return nil }))
+			must(d.Recover(func(*raft.Log) error { return nil }, func(io.Reader) error { return nil }))
 			last, err := d.Log.LastIndex()
 			must(errors.Join(err, d.Close()))
 			if last != log.wantLast {
