@@ -11,6 +11,7 @@ import (
 	"github.com/worktable/worktable/persist/schema"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/raftstore/internal/entry"
+	"github.com/worktable/worktable/runtime/raftstore/internal/snapshot"
 )
 
 // proposeExpiry has due rows deleted whenever this node leads, until it stops. Only the leader's clock counts.
@@ -39,7 +40,9 @@ func (n *Node[C, R]) proposeCutoffs(cutoffs []engine.Cutoff) error {
 	var named []entry.Cutoff
 	for _, c := range cutoffs {
 		table := c.Table.Plan().Table
-		named = append(named, entry.Cutoff{Table: table.Name, Index: table.Indexes[c.Index].Name, Until: c.Until.UTC()})
+		named = append(named, entry.Cutoff{
+			Table: table.Name, Index: table.Indexes[c.Index].Name, Until: c.Until.UTC(), Renamed: snapshot.Pairs(n.machine.target.Renames),
+		})
 	}
 	data, err := entry.SealExpiry(named)
 	if err != nil {
@@ -59,16 +62,19 @@ func (m *machine[C, R]) openExpiry(data []byte) (cutoffs []engine.Cutoff, err er
 		return nil, err
 	}
 	for _, c := range named {
-		found := false
-		for _, table := range m.target.Successors(c.Table) {
-			if index := expirable(table.Plan().Table, c.Index); index >= 0 && !found {
-				cutoffs, found = append(cutoffs, engine.Cutoff{Table: table, Index: index, Until: c.Until}), true
-			}
+		table, discarded := m.target.Successor(c.Table, c.Renamed)
+		if discarded {
+			continue
 		}
-		if !found && !m.target.Discards(c.Table) {
+		index := -1
+		if table != nil {
+			index = expirable(table.Plan().Table, c.Index)
+		}
+		if index < 0 {
 			return nil, fmt.Errorf("%w: it deletes expired rows by the index %s of table %s, which this program lacks: "+
 				"keep that index, with or without expire, until a snapshot covers the entry", wt.ErrSchema, c.Index, c.Table)
 		}
+		cutoffs = append(cutoffs, engine.Cutoff{Table: table, Index: index, Until: c.Until})
 	}
 	return cutoffs, nil
 }

@@ -145,3 +145,32 @@ func TestShorterExpiryDoesNotChangeThePast(t *testing.T) {
 		}
 	})
 }
+
+func TestExpiryFollowsItsTableThroughRename(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.members = w.members[:1]
+		node, err := hotels{}.open(w.config("a"))
+		leading(t, node, err)
+		for _, s := range []stay{{Room: 1, Guest: 1, Start: time.Now().Add(-2 * time.Hour)}, {Room: 2, Guest: 2}} {
+			_, err := node.Propose(bounded(t), s)
+			must(t, err)
+			time.Sleep(election) // the log gets an expiry between the two
+		}
+		must(t, node.Close())
+
+		// A new table has the name. The old expiry is not meant for it, but those from now on are.
+		db, config := NewHotel(), w.config("a")
+		config.Options = []wt.Option{wt.RenamedTable("Room", "Former"), wt.AllowDrop("Former")}
+		var found []int
+		later, err := raftstore.Open(db, func(tx *HotelTx, s stay) (int, error) {
+			found = append(found, tx.Room.Len())
+			return tx.Room.Upsert(Room{ID: s.Room, Start: s.Start})
+		}, config)
+		leading(t, later, err)
+		time.Sleep(election)
+		must(t, later.Close())
+		if got := fmt.Sprint(found, db.Room.Len()); got != "[0 1] 1" {
+			t.Fatalf("got %s", got)
+		}
+	})
+}

@@ -13,6 +13,8 @@ type Cutoff struct {
 	Table string    `json:"table"`
 	Index string    `json:"index"`
 	Until time.Time `json:"until"`
+
+	Renamed [][2]string `json:"renamed,omitempty"` // the proposer's renames, which say what it means by Table
 }
 
 // SealExpiry returns the entry that deletes expired rows.

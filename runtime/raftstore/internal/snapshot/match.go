@@ -103,6 +103,10 @@ func (t *Target) place(s *source) (err error) {
 		return fmt.Errorf("%w: table %s has no revision in the snapshot; nodes would start to count at different points "+
 			"of the log, so declare a new table and move the rows with a command", errs.ErrSchema, name)
 	}
+	if s.Schema.Revision != nil && declared.Table.Revision == nil && hasField(declared.Table, s.Schema.Revision) {
+		return fmt.Errorf("%w: table %s has kept the field of its revision without the tag; nodes would stop counting at "+
+			"different points of the log, so keep the tag, or remove the field too", errs.ErrSchema, name)
+	}
 	s.keepsHistory = declared.Table.History != 0
 	if s.Schema.Equal(declared.Table) {
 		return nil
@@ -126,4 +130,18 @@ func (t *Target) place(s *source) (err error) {
 		s.Auto = 0
 	}
 	return nil
+}
+
+// hasField reports whether a table has the field that an older one had at a path.
+func hasField(table *schema.Table, path []string) bool {
+	typ := table.Row
+	for _, name := range path {
+		fields := table.Resolve(typ).Fields
+		i := slices.IndexFunc(fields, func(f schema.Field) bool { return f.Name == name || f.Was == name })
+		if i < 0 {
+			return false
+		}
+		typ = fields[i].Type
+	}
+	return true
 }

@@ -19,19 +19,16 @@ func (t *Target) rename(sources []source, done [][2]string, format uint32) error
 		}
 		return nil
 	}
-	for _, r := range t.Renames {
+	for i, made := range t.madeAlready(done) {
+		r := t.Renames[i]
 		from, to := named(r.From), named(r.To)
-		reused := t.number(r.From) != dropped
-		if i := slices.Index(done, [2]string{r.From, r.To}); i >= 0 {
-			if done = slices.Delete(done, i, i+1); reused {
-				continue
-			}
-		}
 		switch {
 		case from == nil || from == to:
 			continue
+		case made && (t.usesOldName(i) || to != nil && !t.mayDrop(r.To)):
+			continue
 		case to == nil:
-		case format == 1 && reused && t.seemsRenamed(r, from, to):
+		case format == 1 && t.seemsRenamed(i, from, to):
 			continue
 		case to.isEmpty() || t.mayDrop(r.To):
 			to.name = ""
@@ -44,8 +41,32 @@ func (t *Target) rename(sources []source, done [][2]string, format uint32) error
 	return nil
 }
 
-// seemsRenamed judges a snapshot of format 1, which has no list of renames, that has tables of both names.
-func (t *Target) seemsRenamed(r persist.Rename, from, to *source) bool {
+// madeAlready reports for each of the program's renames whether it is in a writer's list.
+func (t *Target) madeAlready(done [][2]string) []bool {
+	done, made := slices.Clone(done), make([]bool, len(t.Renames))
+	for i, r := range t.Renames {
+		if at := slices.Index(done, [2]string{r.From, r.To}); at >= 0 {
+			done, made[i] = slices.Delete(done, at, at+1), true
+		}
+	}
+	return made
+}
+
+// usesOldName reports whether the program declares, drops or later renames a table that has the old
+// name of its i-th rename.
+func (t *Target) usesOldName(i int) bool {
+	name := t.Renames[i].From
+	return t.number(name) != dropped || t.mayDrop(name) ||
+		slices.ContainsFunc(t.Renames[i+1:], func(r persist.Rename) bool { return r.From == name })
+}
+
+// seemsRenamed judges a snapshot of format 1, which has no list of renames, that has tables of both
+// names of the i-th rename.
+func (t *Target) seemsRenamed(i int, from, to *source) bool {
+	r := t.Renames[i]
+	if t.number(r.From) == dropped {
+		return t.usesOldName(i) || from.isEmpty() && !t.mayDrop(r.To)
+	}
 	if !to.isEmpty() && !t.mayDrop(r.To) {
 		return true
 	}
@@ -68,30 +89,26 @@ func (t *Target) sharedFields(s *source, table string) (n int) {
 	return n
 }
 
-// Successors returns the declared tables that a log entry may mean by a name: the one that has it,
-// and those that renames have taken it to.
-func (t *Target) Successors(name string) (tables []*engine.Table) {
-	for _, name := range t.laterNames(name) {
-		if i := t.number(name); i != dropped {
-			tables = append(tables, t.DB.Tables()[i])
+// Successor returns the declared table that a log entry means by a name, if its proposer had been through
+// the renames in done. If there is none, it reports whether the program allows that.
+func (t *Target) Successor(name string, done [][2]string) (table *engine.Table, discarded bool) {
+	for i, made := range t.madeAlready(done) {
+		if r := t.Renames[i]; r.From == name && (!made || !t.usesOldName(i)) {
+			name = r.To
 		}
 	}
-	return tables
-}
-
-// Discards reports whether the program has dropped the table that had a name.
-func (t *Target) Discards(name string) bool {
-	return slices.ContainsFunc(t.laterNames(name), t.mayDrop)
-}
-
-func (t *Target) laterNames(name string) []string {
-	names := []string{name}
-	for _, r := range t.Renames {
-		if r.From == names[len(names)-1] {
-			names = append(names, r.To)
-		}
+	if i := t.number(name); i != dropped {
+		return t.DB.Tables()[i], false
 	}
-	return names
+	return nil, t.mayDrop(name)
+}
+
+// Pairs returns renames as snapshots and log entries note them.
+func Pairs(renames []persist.Rename) (pairs [][2]string) {
+	for _, r := range renames {
+		pairs = append(pairs, [2]string{r.From, r.To})
+	}
+	return pairs
 }
 
 func (t *Target) mayDrop(table string) bool {

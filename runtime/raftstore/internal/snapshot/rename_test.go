@@ -73,3 +73,30 @@ func TestRenameIsNotMadeTwice(t *testing.T) {
 		wantRows(t, db, err, 0, 1)
 	}
 }
+
+// Note was renamed to Archive, and a new table took its name. That one is now renamed or dropped in its turn.
+func TestRenameDoesNotCatchNewerTableThatIsNoLongerDeclared(t *testing.T) {
+	first := persist.Rename{From: "Note", To: "Archive"}
+	source := NewMoved()
+	_, err := source.NewPage.Insert(NewPage{URL: "newer"})
+	must(t, err)
+	description := engine.Of(source).Tables()[1].Plan().Table // which every database of the program shares
+	description.Name = "Note"
+	view := engine.Of(source).View()
+	defer view.CloseView()
+	var noted bytes.Buffer
+	err = Write(&noted, engine.Of(source), view, 0, first)
+	unnoted := asFormatOne(save(t, source, 0))
+	description.Name = "Page"
+	must(t, err)
+
+	for _, data := range [][]byte{noted.Bytes(), unnoted} {
+		db, err := restoreMoved(t, data, []persist.Rename{first, {From: "Note", To: "Page"}}, "Archive.URL")
+		wantRows(t, db, err, 0, 1)
+		db, err = restoreMoved(t, data, []persist.Rename{first}, "Archive.URL", "Note")
+		wantRows(t, db, err, 0, 0)
+	}
+	if _, err := restoreMoved(t, noted.Bytes(), []persist.Rename{first}, "Archive.URL"); !errors.Is(err, errs.ErrSchema) {
+		t.Fatalf("with nothing said of the newer table, got %v", err)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/worktable/worktable/internal/tabletest/released"
+	"github.com/worktable/worktable/wal/errs"
 )
 
 // A node that converts an old snapshot must end with the bytes of one that applies the commands.
@@ -50,4 +51,24 @@ func TestSnapshotOfFirstReleaseGivesWhatWritesGive(t *testing.T) {
 		}
 	}
 	t.Fatalf("the visits are %v", row.Visits)
+}
+
+// Rows from the snapshot would keep their revisions, where a node that replays the log has zeros.
+func TestRevisionGoesOnlyWithItsField(t *testing.T) {
+	source := NewRevised()
+	_, err := source.RevisedPage.Insert(RevisedPage{Title: "a"})
+	must(t, err)
+	data := save(t, source, 0)
+
+	dropping := targetOf(t, NewOld())
+	dropping.AllowDrop = []string{"Page.Rev"}
+	must(t, dropping.restore(data))
+
+	keeping := targetOf(t, NewRevised())
+	description := keeping.DB.Tables()[0].Plan().Table // which every database of the program shares
+	defer func(path []string) { description.Revision = path }(description.Revision)
+	description.Revision = nil
+	if err := keeping.restore(data); !errors.Is(err, errs.ErrSchema) {
+		t.Fatalf("got %v", err)
+	}
 }

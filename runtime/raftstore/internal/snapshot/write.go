@@ -12,10 +12,7 @@ import (
 // Write streams every table of a view of db, which holds the commands up to the index applied.
 // Equal states without history give equal bytes.
 func Write(out io.Writer, db *engine.DB, view engine.Scope, applied uint64, renames ...persist.Rename) error {
-	head := header{Applied: applied}
-	for _, rename := range renames {
-		head.Renamed = append(head.Renamed, [2]string{rename.From, rename.To})
-	}
+	head := header{Applied: applied, Renamed: Pairs(renames)}
 	var histories [][]engine.KeptCommit
 	for i, t := range db.Tables() {
 		h := view.Handle(i)
