@@ -6,11 +6,16 @@ import (
 	"go/build/constraint"
 	"go/parser"
 	"go/token"
+	"go/version"
 	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 )
+
+// language is the version of Go that the output is written in. The runtime needs it too, so asking for it
+// leaves out no build.
+const language = "go1.26"
 
 // Constraint returns the //go:build line that holds where all of the declarations exist, or "".
 func (p *Package) Constraint(declarations []token.Pos) (string, error) {
@@ -42,6 +47,10 @@ func (p *Package) Constraint(declarations []token.Pos) (string, error) {
 	}
 	if all == nil {
 		return "", nil
+	}
+	// A constraint such as go1.21 also holds its file to that version of the language.
+	if least := constraint.GoVersion(all); least != "" && version.Compare(least, language) < 0 {
+		all = &constraint.AndExpr{X: all, Y: &constraint.TagExpr{Tag: language}}
 	}
 	return "//go:build " + all.String(), nil
 }
