@@ -18,6 +18,7 @@ type contents struct {
 	current    directory[version]
 	committing atomic.Pointer[txTable] // set while a transaction's rows go into the directory
 	commitSeq  atomic.Uint64           // moves on once while committing is set
+	sequence   sequence
 	table      *Table
 	_          [cacheLine]byte
 
@@ -47,11 +48,15 @@ func (c *contents) rows(yield func(uint32, *version) bool) {
 	}
 }
 
-func (c *contents) takeLink() (uint32, error) {
-	link, ok := c.links.take()
+func (c *contents) takeLink(key string) (uint32, error) {
+	if link, ok := c.links.reuse(); ok {
+		return link, nil
+	}
+	link, ok := c.links.takeNew()
 	if !ok {
 		return 0, c.table.Errorf("%w: a table holds at most %d rows", errs.ErrTooLarge, uint32(maxLinks))
 	}
+	c.extendSequence(key, link)
 	return link, nil
 }
 
@@ -80,6 +85,7 @@ func (c *contents) build(ctx context.Context) error {
 		})
 	}
 	c.freeVacantLinks()
+	c.findSequence()
 	return builds.Wait()
 }
 

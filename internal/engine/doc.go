@@ -6,7 +6,8 @@
 //
 //	db, open, table, contents      what a database is made of
 //	version, directory, links      rows
-//	index, guesses, moves          keys
+//	index, moves                   keys
+//	guesses, sequence              short cuts from a key to its row
 //	read                           point reads
 //	rules, commit                  what every write checks, logs and publishes
 //	write, modify, claim, gate     single-row writes

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/worktable/worktable/internal/hugepage"
+	"github.com/worktable/worktable/internal/prefetch"
 )
 
 // guesses leads from the hash of a unique key to its row's link in one cache miss, where a tree takes
@@ -102,6 +103,14 @@ func (g *guesses) bytes() (n int64) {
 }
 
 func (g *guesses) find(hash uint64) uint32 { return g.table.Load().find(hash) }
+
+// expect fetches the place of a hash that is about to be used, so that the wait overlaps other work.
+func (g *guesses) expect(hash uint64) {
+	if next := g.next.Load(); next != nil {
+		prefetch.Object(next.window(hash))
+	}
+	prefetch.Object(g.table.Load().window(hash))
+}
 
 // add follows the row's publication, and looks at next first. So whichever table is in use afterwards
 // gets the entry, either here or when it is filled from the rows.

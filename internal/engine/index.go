@@ -76,6 +76,15 @@ func (x *keyPlan) shortText(row string) (text string, ok bool) {
 // word returns the key of an integer, aligned to the left.
 func (x *keyPlan) word(value uint64) uint64 { return value<<(x.shift&63) ^ x.flip }
 
+// valueOf returns the integer that an integerKey was made of.
+func (x *keyPlan) valueOf(key string) uint64 {
+	word := wordOf(key) ^ x.flip
+	if x.flip != 0 { // it is signed
+		return uint64(int64(word) >> (x.shift & 63))
+	}
+	return word >> (x.shift & 63)
+}
+
 // wordOf is word for the key's bytes.
 func wordOf(key string) uint64 {
 	if len(key) == 8 {
@@ -213,7 +222,7 @@ func (c *contents) warmRows(s *Scratch, rows []string) {
 	primary := c.indexes[0]
 	for _, row := range rows {
 		key, _ := s.primaryKey(c.table, row)
-		prefetch.Object(primary.guesses.table.Load().window(primary.hash(key)))
+		primary.guesses.expect(primary.hash(key))
 	}
 }
 

@@ -15,6 +15,7 @@ const (
 // A link can be reused at once: readers check the key of the row that they reach.
 type links struct {
 	next    atomic.Uint64
+	strays  atomic.Uint32 // new links that were out of sequence with their keys
 	hasFree atomic.Bool
 	mu      sync.Mutex
 	free    []uint32
@@ -22,21 +23,25 @@ type links struct {
 	beforeTx atomic.Uint64
 }
 
-func (l *links) take() (link uint32, ok bool) {
-	if l.hasFree.Load() {
-		l.mu.Lock()
-		n := len(l.free) - 1
-		if n >= 0 {
-			link, l.free = l.free[n], l.free[:n]
-		}
-		if n == 0 {
-			l.hasFree.Store(false)
-		}
-		l.mu.Unlock()
-		if n >= 0 {
-			return link, true
-		}
+// reuse returns the link of a deleted row, if there is one.
+func (l *links) reuse() (link uint32, ok bool) {
+	if !l.hasFree.Load() {
+		return 0, false
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	last := len(l.free) - 1
+	if last < 0 {
+		return 0, false
+	}
+	link, l.free = l.free[last], l.free[:last]
+	if last == 0 {
+		l.hasFree.Store(false)
+	}
+	return link, true
+}
+
+func (l *links) takeNew() (link uint32, ok bool) {
 	n := l.next.Add(1) - 1
 	return uint32(n), n < maxLinks
 }

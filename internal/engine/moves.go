@@ -136,7 +136,7 @@ func (c *contents) addPrimary(key string) (uint32, error) {
 	if !primary.entries.HasRoom() {
 		return 0, c.table.indexFull(primary)
 	}
-	link, err := c.takeLink()
+	link, err := c.takeLink(key)
 	if err != nil {
 		return 0, err
 	}

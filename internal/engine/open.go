@@ -90,6 +90,7 @@ func (t *Table) finishLoad(ctx context.Context) error {
 	if t.rowCount() < int(c.links.end()) {
 		c.freeVacantLinks()
 	}
+	c.findSequence()
 	var builds errgroup.Group
 	for _, x := range c.indexes[1:] {
 		if !x.Persist {

@@ -22,6 +22,11 @@ func (h *Handle) GetInteger(index int, value uint64) (string, bool) {
 	c := h.table.contents.Load()
 	x := c.indexes[index]
 	if x.form == integerKey && h.direct(c) && (value != 0 || !x.omitZero) {
+		if index == 0 {
+			if v := c.current.load(c.sequence.link(value)); v != nil && x.integer(v.row()) == value {
+				return v.row(), true
+			}
+		}
 		v := c.current.load(x.guesses.find(hashWord(x.word(value))))
 		if v != nil && x.integer(v.row()) == value {
 			return v.row(), true

@@ -15,9 +15,13 @@ func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) 
 		return Written{}, err
 	}
 	hash := t.primary.hash(key)
-	// The row is asked for now, so that the wait for it overlaps that for the new version's memory.
+	// What the write will need is asked for now, so that the wait overlaps that for the new version's memory.
 	c := t.contents.Load()
-	prefetch.Object(c.current.load(c.indexes[0].guesses.find(hash)))
+	if guesses := &c.indexes[0].guesses; want.mode == Insert {
+		guesses.expect(hash)
+	} else {
+		prefetch.Object(c.current.load(guesses.find(hash)))
+	}
 	done, err := t.write(s, key, hash, newVersion(row), want)
 	return Written{Revision: done.revision}, t.settle(done, err)
 }
@@ -187,11 +191,16 @@ func (s *Scratch) beginMoves(c *contents, moving bool) {
 		x := c.indexes[m.index]
 		m.stripes = 0
 		if x.Unique {
+			include := func(key string) {
+				hash := x.hash(key)
+				m.stripes |= 1 << stripeNumber(hash)
+				x.guesses.expect(hash)
+			}
 			for key := range m.lost() {
-				m.stripes |= 1 << stripeNumber(x.hash(key))
+				include(key)
 			}
 			for key := range m.gained() {
-				m.stripes |= 1 << stripeNumber(x.hash(key))
+				include(key)
 			}
 			x.lockStripes(m.stripes)
 		}
