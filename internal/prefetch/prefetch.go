@@ -13,4 +13,6 @@ func Object[T any](p *T) { object(unsafe.Pointer(p)) }
 func Text(s string) { Object(unsafe.StringData(s)) }
 
 // Objects is Object for each of the pointers.
-func Objects[T any](pointers []*T) { objects(unsafe.Pointer(unsafe.SliceData(pointers)), len(pointers)) }
+func Objects[T any](pointers []*T) {
+	objects(unsafe.Pointer(unsafe.SliceData(pointers)), len(pointers))
+}

@@ -251,7 +251,8 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	} {
 		x := secondary(t, Index{}, c.typ)
 		a, err := x.ParseValue(0, c.typed)
-		if err == nil && x.FormatValue(0, a) != c.want || err != nil && !(errors.Is(err, errs.ErrInvalidKey) && strings.Contains(err.Error(), c.want)) {
+		refused := errors.Is(err, errs.ErrInvalidKey) && strings.Contains(err.Error(), c.want)
+		if err == nil && x.FormatValue(0, a) != c.want || err != nil && !refused {
 			t.Errorf("%v %q gives %+v, %v; want %s", c.typ, c.typed, a, err, c.want)
 		}
 	}
