@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/worktable/worktable/wal"
 )
 
@@ -34,6 +36,7 @@ func (t *Table) appendRecords(records []wal.Record, commit *tableCommit) []wal.R
 	if commit.revision != 0 {
 		records = append(records, wal.Record{Op: wal.Revision, Table: t.id, Auto: commit.revision})
 	}
+	records = slices.Grow(records, len(commit.changes))
 	auto := commit.auto
 	for i := range commit.changes {
 		c := &commit.changes[i]

@@ -211,13 +211,9 @@ func (c *Cursor) readInTransaction() {
 			vacant++
 		}
 	}
-	if vacant == 0 || c.step != w.writes.step {
-		return
+	if vacant > 0 && c.step == w.writes.step {
+		w.addGap(x.number, c.through(c.key(vacant-1)))
 	}
-	if w.gaps == nil {
-		w.gaps = make([]gaps, len(c.contents.indexes))
-	}
-	w.gaps[x.number].add(c.through(c.key(vacant-1)), c.step)
 }
 
 // worthAGap is how many entries a cursor passes over before its snapshot starts to remember where.

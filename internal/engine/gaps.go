@@ -65,6 +65,14 @@ func (g *gaps) occupy(key string) {
 	}
 }
 
+// addGap notes that the transaction has no row in a range as of its latest write.
+func (w *txTable) addGap(index int, r artfork.Range) {
+	if w.gaps == nil {
+		w.gaps = make([]gaps, len(w.contents.indexes))
+	}
+	w.gaps[index].add(r, w.writes.step)
+}
+
 func (snap *snapshot) skipGap(index int, r *artfork.Range) bool {
 	shared := snap.gaps.Load()
 	if shared == nil {

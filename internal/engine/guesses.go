@@ -193,6 +193,20 @@ func (c *contents) addGuesses(s *Scratch, x *tableIndex, g *guessTable, links []
 	}
 }
 
+// guessInserted adds the guesses of up to fillStep rows that have been published. Like add, it looks at
+// next first.
+func (c *contents) guessInserted(s *Scratch, links []uint32) {
+	for _, x := range c.indexes {
+		if !x.guesses.used {
+			continue
+		}
+		if next := x.guesses.next.Load(); next != nil {
+			c.addGuesses(s, x, next, links)
+		}
+		c.addGuesses(s, x, x.guesses.table.Load(), links)
+	}
+}
+
 // buildGuesses is for contents that no one else can see yet.
 func (c *contents) buildGuesses(x *tableIndex) {
 	if links := c.links.end(); x.guesses.used && links > 0 {

@@ -207,6 +207,11 @@ func (c *contents) warm(s *Scratch, rows []*version) {
 			continue
 		}
 		x.keysOf(&s.batch, &s.probe, rows)
+		if x.number == 0 { // an insert first looks for a row with its primary key
+			for i := range s.batch.Links {
+				x.guesses.expect(x.hash(borrow.String(s.batch.Key(i))))
+			}
+		}
 		tree.Warm(&s.batch)
 	}
 }

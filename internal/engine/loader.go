@@ -43,12 +43,8 @@ func (l loader) Loaded(links []uint32) {
 		lane.rows, lane.bytes = lane.rows+rows[i], lane.bytes+int64(bytes[i])
 		lane.Unlock()
 	}
-	for _, x := range c.indexes {
-		if x.guesses.used {
-			for some := range slices.Chunk(links, fillStep) {
-				c.addGuesses(s, x, x.guesses.table.Load(), some)
-			}
-		}
+	for some := range slices.Chunk(links, fillStep) {
+		c.guessInserted(s, some)
 	}
 }
 

@@ -5,14 +5,15 @@ package engine
 type pausePoint uint8
 
 const (
-	afterEntryRead     pausePoint = iota // a point read has an entry, and has yet to look at its row
-	afterScan                            // a cursor has a batch of entries, and has yet to look at the rows
-	beforePublication                    // a write's entries are in and it is logged, but not visible
-	afterPublication                     // a write is visible, and its old entries are still in
-	afterAnnouncement                    // a transaction's tables point at it, and it is not visible yet
-	afterCommitInstant                   // it is visible, and no directory has its rows yet
-	beforeListening                      // Await's function has run, and its reads are not registered yet
-	beforeExpiring                       // a row was found to be due, and is not deleted yet
+	afterEntryRead      pausePoint = iota // a point read has an entry, and has yet to look at its row
+	afterScan                             // a cursor has a batch of entries, and has yet to look at the rows
+	beforeHoldingCommit                   // a point read has found a transaction that is being published, and has not marked it
+	beforePublication                     // a write's entries are in and it is logged, but not visible
+	afterPublication                      // a write is visible, and its old entries are still in
+	afterAnnouncement                     // a transaction's tables point at it, and it is not visible yet
+	afterCommitInstant                    // it is visible, and no directory has its rows yet
+	beforeListening                       // Await's function has run, and its reads are not registered yet
+	beforeExpiring                        // a row was found to be due, and is not deleted yet
 )
 
 // onPause is nil outside tests.

@@ -148,9 +148,25 @@ type commitState struct {
 
 func (c *contents) commitState() (state commitState) {
 	state.seq = c.commitSeq.Load()
-	state.commit = c.committing.Load()
+	state.commit = c.holdCommitting()
 	state.visible = state.commit != nil && state.commit.tx.visible.Load()
 	return state
+}
+
+// holdCommitting returns the transaction that is being published, if any, and keeps it from being recycled.
+// That is decided after committing is cleared, so the second look shows that the mark came in time.
+func (c *contents) holdCommitting() *txTable {
+	for {
+		w := c.committing.Load()
+		if w == nil {
+			return nil
+		}
+		pause(beforeHoldingCommit)
+		w.seen.Store(true)
+		if c.committing.Load() == w {
+			return w
+		}
+	}
 }
 
 // stillIn reads in the reverse order of commitState, so that no step of a commit falls between the two.

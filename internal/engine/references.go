@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/internal/orphans"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -150,7 +151,7 @@ func (tx *Tx) cascadeFrom(s *Scratch, first int) error {
 			}
 			key, _ := s.primaryKey(t, deleted.version.row())
 			w, c := tx.referringTo(ref, key, 0)
-			rows := c.collect()
+			rows, all := c.collect(), artfork.Range{Low: c.span.Bounds.Low, High: c.span.Bounds.High}
 			c.Close()
 			if len(rows) == 0 {
 				continue
@@ -159,6 +160,9 @@ func (tx *Tx) cascadeFrom(s *Scratch, first int) error {
 				return err
 			}
 			w.removeRows(s, rows)
+			if len(rows) >= worthAGap { // or checkReferrers would pass over all their entries
+				w.addGap(ref.index, all)
+			}
 		}
 	}
 	return nil

@@ -20,7 +20,6 @@ type Tx struct {
 	exclusive bool       // it holds db.everyTurn too
 	used      []*txTable // by ascending number
 	fewUsed   [2]*txTable
-	first     txTable // most transactions use one table
 
 	undo     undoLog
 	bytes    int64 // of the rows that it has written
@@ -73,6 +72,10 @@ func (db *DB) transact(ctx context.Context, declared []*Table, fn func(Scope) er
 func (tx *Tx) complete(ctx context.Context, fn func(Scope) error) error {
 	event, err := tx.run(ctx, fn)
 	stored := slices.ContainsFunc(tx.used, func(w *txTable) bool { return w.table.log != nil })
+	for _, w := range tx.used {
+		w.recycle()
+	}
+	tx.used = nil
 	if stored {
 		err = tx.db.settle(event, err)
 	}
@@ -150,13 +153,10 @@ func (tx *Tx) use(t *Table) (*txTable, error) {
 	t.claims.yieldToAll()
 	t.closeGate()
 	t.gate.inTx.Store(true)
-	w := &tx.first
 	if tx.used == nil {
-		tx.used = tx.fewUsed[:0]
-	} else {
-		w = new(txTable)
+		tx.used, tx.undo.writes = tx.fewUsed[:0], tx.undo.few[:0]
 	}
-	w.init(tx, t)
+	w := newTxTable(tx, t)
 	tx.used = slices.Insert(tx.used, at, w)
 	return w, nil
 }

@@ -1,10 +1,6 @@
 package engine
 
-import (
-	"context"
-
-	"github.com/worktable/worktable/internal/prefetch"
-)
+import "context"
 
 // commit ends a transaction whose callback has succeeded.
 func (tx *Tx) commit(ctx context.Context, s *Scratch) (event uint64, err error) {
@@ -112,66 +108,6 @@ func (tx *Tx) finish(s *Scratch) {
 	for _, w := range tx.used {
 		if committed && w.changed {
 			w.contents.tidy(s, w.inserted)
-		}
-	}
-}
-
-// prefetchAhead is how many rows early a long loop asks for one.
-const prefetchAhead = 8
-
-// removeStale takes out the entries, and frees the links, that the table's rows have no use for now that
-// the transaction has ended. If it has committed, the guesses learn of its keys.
-func (w *txTable) removeStale(s *Scratch, committed bool) {
-	t, c := w.table, w.contents
-	contested := w.rivals.any()
-	unindex := func(link uint32, stale, kept *version) {
-		_ = s.planMoves(c, stale, kept) // both were valid when they were written
-		s.removeLost(c, link, contested)
-	}
-	// Drafts come first: they need the link, which the second loop may free.
-	for _, draft := range w.drafts {
-		unindex(draft.link, draft.version, c.current.load(draft.link))
-	}
-	for i := range w.writes.changes {
-		if ahead := i + prefetchAhead; ahead < len(w.writes.states) {
-			prefetch.Object(w.writes.states[ahead].some)
-		}
-		change := &w.writes.changes[i]
-		stale, kept := change.before, change.after
-		if !committed {
-			stale, kept = kept, stale
-		}
-		switch {
-		case stale == kept:
-		case stale == nil:
-			c.guessInserted(s, change.link, kept)
-		case change.rekeyed || kept == nil:
-			unindex(change.link, stale, kept)
-			if committed {
-				s.moveGuesses(c, change.link)
-			}
-		}
-		if kept == nil {
-			key, _ := s.primaryKey(t, w.writes.states[i].some.row())
-			c.removePrimary(key, t.primary.hash(key), change.link)
-		}
-	}
-	if w.inserted > 0 {
-		c.links.endTx()
-	}
-	for _, x := range w.moving {
-		x.movesEnded.Add(1)
-	}
-}
-
-// guessInserted adds the guesses of a row that has been published.
-func (c *contents) guessInserted(s *Scratch, link uint32, v *version) {
-	for _, x := range c.indexes {
-		if !x.guesses.used {
-			continue
-		}
-		if key, ok, _ := x.onlyKey(&s.probe, v.row()); ok {
-			x.guesses.add(x.hash(key), link)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 type undoLog struct {
 	recording bool
 	writes    []replaced
+	few       [1]replaced
 }
 
 type replaced struct {
@@ -50,12 +51,18 @@ func (w *txTable) endOperation(s *Scratch, start savepoint, succeeded bool) {
 	undo.writes, w.rivals.contested = undo.writes[:0], w.rivals.contested[:0]
 }
 
+// reserve makes room for an operation on so many rows.
+func (w *txTable) reserve(rows int) {
+	w.writes.reserve(rows)
+	w.tx.undo.writes = slices.Grow(w.tx.undo.writes, rows)
+}
+
 // The operations below need a handle from Transact.
 
 // InsertAll inserts count rows. It asks for each in turn, and reports each automatic key.
 func (h *Handle) InsertAll(s *Scratch, count int, row func(i int) (string, error), given func(i int, key uint64)) error {
 	w := h.reading()
-	w.writes.reserve(count)
+	w.reserve(count)
 	start, succeeded := w.beginOperation(), false
 	defer func() { w.endOperation(s, start, succeeded) }() // also if a marshaler panics
 	var group [artfork.WarmKeys]*version
@@ -98,8 +105,7 @@ func (w *txTable) deleteAll(s *Scratch, rows []string) (deleted int, err error) 
 }
 
 func (w *txTable) removeRows(s *Scratch, rows []string) {
-	w.writes.reserve(len(rows))
-	w.tx.undo.writes = slices.Grow(w.tx.undo.writes, len(rows))
+	w.reserve(len(rows))
 	for group := range slices.Chunk(rows, artfork.WarmKeys) {
 		w.contents.warmRows(s, group)
 		for _, row := range group {

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
@@ -13,6 +15,14 @@ import (
 // own indexes, where other readers pass over them, and none comes out before the end. So the
 // transaction reads its own writes through the same trees as everyone else.
 type txTable struct {
+	// seen is set, for good, by a point read that looks at the transaction's rows while they are being
+	// published. Such a read may go on for any time, so the txTable is then not used again.
+	seen atomic.Bool
+	txState
+}
+
+// txState is what starts afresh with each transaction.
+type txState struct {
 	tx       *Tx
 	table    *Table
 	contents *contents
@@ -51,11 +61,25 @@ type linkedRow struct {
 	version *version
 }
 
-// init needs the gate.
-func (w *txTable) init(tx *Tx, t *Table) {
+// A txTable is half of what a small transaction would allocate, and the garbage collector is what keeps
+// transactions on different tables from scaling.
+var txTablePool = sync.Pool{New: func() any { return new(txTable) }}
+
+// newTxTable needs the gate.
+func newTxTable(tx *Tx, t *Table) *txTable {
+	w := txTablePool.Get().(*txTable)
 	w.tx, w.table, w.contents = tx, t, t.contents.Load()
 	w.auto, w.revision = t.auto.Load(), t.revision+1
 	w.writes.init()
+	return w
+}
+
+// recycle comes last in a transaction. A loop that was left open, as iter.Pull can, still needs w.
+func (w *txTable) recycle() {
+	if !w.seen.Load() && len(w.writes.loops) == 0 {
+		w.txState = txState{}
+		txTablePool.Put(w)
+	}
 }
 
 func (w *txTable) totals() totals {

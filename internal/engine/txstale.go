@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"runtime"
+	"sync"
+
+	"github.com/worktable/worktable/internal/prefetch"
+)
+
+const (
+	changesPerWorker = 8192 // fewer are not worth a goroutine
+	prefetchAhead    = 8    // how many rows early a long loop asks for one
+)
+
+// removeStale takes out the entries, and frees the links, that the table's rows have no use for now that
+// the transaction has ended. If it has committed, the guesses learn of its keys.
+func (w *txTable) removeStale(s *Scratch, committed bool) {
+	c := w.contents
+	// Drafts come first: they need the link, which a change may free.
+	for _, draft := range w.drafts {
+		w.unindex(s, draft.link, draft.version, c.current.load(draft.link))
+	}
+	changes := len(w.writes.changes)
+	if changes < 2*changesPerWorker {
+		w.removeStaleOf(s, 0, changes, committed)
+	} else {
+		// Each change has a link and entries of its own, so they are as independent as single-row writes.
+		workers := min(changes/changesPerWorker, runtime.GOMAXPROCS(0))
+		var group sync.WaitGroup
+		for i := range workers {
+			group.Go(func() { w.removeStaleOf(new(Scratch), i*changes/workers, (i+1)*changes/workers, committed) })
+		}
+		group.Wait()
+	}
+	if w.inserted > 0 {
+		c.links.endTx()
+	}
+	for _, x := range w.moving {
+		x.movesEnded.Add(1)
+	}
+}
+
+// removeStaleOf is removeStale for the changes at some positions.
+func (w *txTable) removeStaleOf(s *Scratch, from, to int, committed bool) {
+	t, c := w.table, w.contents
+	inserted := make([]uint32, 0, fillStep)
+	for i := from; i < to; i++ {
+		if ahead := i + prefetchAhead; ahead < to {
+			prefetch.Object(w.writes.states[ahead].some)
+		}
+		change := &w.writes.changes[i]
+		stale, kept := change.before, change.after
+		if !committed {
+			stale, kept = kept, stale
+		}
+		switch {
+		case stale == kept:
+		case stale == nil:
+			inserted = append(inserted, change.link)
+		case change.rekeyed || kept == nil:
+			w.unindex(s, change.link, stale, kept)
+			if committed {
+				s.moveGuesses(c, change.link)
+			}
+		}
+		if kept == nil {
+			key, _ := s.primaryKey(t, w.writes.states[i].some.row())
+			c.removePrimary(key, t.primary.hash(key), change.link)
+		}
+		if len(inserted) == fillStep || len(inserted) > 0 && i == to-1 {
+			c.guessInserted(s, inserted)
+			inserted = inserted[:0]
+		}
+	}
+}
+
+// unindex removes the secondary entries that one version of a link has and another lacks.
+func (w *txTable) unindex(s *Scratch, link uint32, stale, kept *version) {
+	_ = s.planMoves(w.contents, stale, kept) // both were valid when they were written
+	s.removeLost(w.contents, link, w.rivals.any())
+}
