@@ -277,9 +277,9 @@ func dbEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func dbDecodeAccount(encoded string, row *Account) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Balance = d.Int()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Balance, encoded, at+8)
 }
 
 // OrderReader reads the Order table of a database, a view or a transaction.
@@ -428,11 +428,11 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 }
 
 func dbDecodeOrder(encoded string, row *Order) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Account = d.Uint64()
-	row.Symbol = d.Str()
-	row.Price = d.Int()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Account, encoded, at+8)
+	at = impl.StrAt(&row.Symbol, encoded, at+16)
+	impl.WordAt(&row.Price, encoded, at)
 }
 
 var dbQuotePaths = impl.Projection{Of: &dbOrderDef, Paths: [][]string{
@@ -597,10 +597,10 @@ func dbEncodeDoc(e *impl.Encoder, row Doc) {
 }
 
 func dbDecodeDoc(encoded string, row *Doc) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Str()
-	row.Rev = d.Uint64()
-	row.Text = d.Str()
+	at := 0
+	at = impl.StrAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Rev, encoded, at)
+	impl.StrAt(&row.Text, encoded, at+8)
 }
 
 // LeaseReader reads the Lease table of a database, a view or a transaction.
@@ -739,11 +739,11 @@ func dbEncodeLease(e *impl.Encoder, row Lease) {
 }
 
 func dbDecodeLease(encoded string, row *Lease) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Parent = d.Uint64()
-	row.Owner = d.Uint64()
-	row.Until = d.Time()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Parent, encoded, at+8)
+	impl.WordAt(&row.Owner, encoded, at+16)
+	row.Until = impl.NewDecoder(encoded[at+24:]).Time()
 }
 
 // LoginReader reads the Login table of a database, a view or a transaction.
@@ -871,9 +871,9 @@ func dbEncodeLogin(e *impl.Encoder, row Login) {
 }
 
 func dbDecodeLogin(encoded string, row *Login) {
-	d := impl.NewDecoder(encoded)
-	row.Token = d.Str()
-	row.LastSeen = d.Time()
+	at := 0
+	at = impl.StrAt(&row.Token, encoded, at)
+	row.LastSeen = impl.NewDecoder(encoded[at:]).Time()
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

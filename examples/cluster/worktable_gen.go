@@ -263,10 +263,10 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 }
 
 func dbDecodeOrder(encoded string, row *Order) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Ref = d.Str()
-	row.Quantity = d.Int()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	at = impl.StrAt(&row.Ref, encoded, at+8)
+	impl.WordAt(&row.Quantity, encoded, at)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -291,10 +291,10 @@ func dbEncodePage(e *impl.Encoder, row Page) {
 }
 
 func dbDecodePage(encoded string, row *Page) {
-	d := impl.NewDecoder(encoded)
-	row.Name = d.Str()
-	row.Rev = d.Uint64()
-	row.Text = d.Str()
+	at := 0
+	at = impl.StrAt(&row.Name, encoded, at)
+	impl.WordAt(&row.Rev, encoded, at)
+	impl.StrAt(&row.Text, encoded, at+8)
 }
 
 // TaskReader reads the Task table of a database, a view or a transaction.
@@ -443,11 +443,11 @@ func dbEncodeTask(e *impl.Encoder, row Task) {
 }
 
 func dbDecodeTask(encoded string, row *Task) {
-	d := impl.NewDecoder(encoded)
-	row.Page = d.Str()
-	row.Rev = d.Uint64()
-	row.Due = d.Time()
-	row.Failures = d.Int()
+	at := 0
+	at = impl.StrAt(&row.Page, encoded, at)
+	impl.WordAt(&row.Rev, encoded, at)
+	row.Due = impl.NewDecoder(encoded[at+8:]).Time()
+	impl.WordAt(&row.Failures, encoded, at+24)
 }
 
 // BookmarkReader reads the Bookmark table of a database, a view or a transaction.
@@ -563,9 +563,9 @@ func dbEncodeBookmark(e *impl.Encoder, row Bookmark) {
 }
 
 func dbDecodeBookmark(encoded string, row *Bookmark) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint8()
-	row.Revision = d.Uint64()
+	at := 0
+	row.ID = impl.NewDecoder(encoded[at:]).Uint8()
+	impl.WordAt(&row.Revision, encoded, at+1)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -268,12 +268,12 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 }
 
 func dbDecodeOrder(encoded string, row *Order) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Symbol = d.Str()
-	row.Side = Side(d.Bool())
-	row.Price = d.Int64()
-	row.Quantity = d.Int64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	at = impl.StrAt(&row.Symbol, encoded, at+8)
+	row.Side = Side(impl.NewDecoder(encoded[at:]).Bool())
+	impl.WordAt(&row.Price, encoded, at+1)
+	impl.WordAt(&row.Quantity, encoded, at+9)
 }
 
 // FillReader reads the Fill table of a database, a view or a transaction.
@@ -406,13 +406,13 @@ func dbEncodeFill(e *impl.Encoder, row Fill) {
 }
 
 func dbDecodeFill(encoded string, row *Fill) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Symbol = d.Str()
-	row.BuyOrder = d.Uint64()
-	row.SellOrder = d.Uint64()
-	row.Price = d.Int64()
-	row.Quantity = d.Int64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	at = impl.StrAt(&row.Symbol, encoded, at+8)
+	impl.WordAt(&row.BuyOrder, encoded, at)
+	impl.WordAt(&row.SellOrder, encoded, at+8)
+	impl.WordAt(&row.Price, encoded, at+16)
+	impl.WordAt(&row.Quantity, encoded, at+24)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -255,10 +255,10 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 }
 
 func dbDecodeOrder(encoded string, row *Order) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Symbol = d.Str()
-	row.Price = d.Int()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	at = impl.StrAt(&row.Symbol, encoded, at+8)
+	impl.WordAt(&row.Price, encoded, at)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -418,9 +418,9 @@ func dbEncodeSource(e *impl.Encoder, row Source) {
 }
 
 func dbDecodeSource(encoded string, row *Source) {
-	d := impl.NewDecoder(encoded)
-	row.Root = d.Str()
-	d.Raw(row.Fingerprint[:])
+	at := 0
+	at = impl.StrAt(&row.Root, encoded, at)
+	impl.NewDecoder(encoded[at:]).Raw(row.Fingerprint[:])
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -256,10 +256,10 @@ func dbEncodeNote(e *impl.Encoder, row Note) {
 }
 
 func dbDecodeNote(encoded string, row *Note) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Tag = d.Str()
-	row.Body = d.Str()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	at = impl.StrAt(&row.Tag, encoded, at+8)
+	impl.StrAt(&row.Body, encoded, at)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -253,10 +253,10 @@ func dbEncodeEvent(e *impl.Encoder, row Event) {
 }
 
 func dbDecodeEvent(encoded string, row *Event) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Source = d.Int()
-	row.Text = d.Str()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Source, encoded, at+8)
+	impl.StrAt(&row.Text, encoded, at+16)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -301,11 +301,11 @@ func afterEncodeCustomer(e *impl.Encoder, row Customer) {
 }
 
 func afterDecodeCustomer(encoded string, row *Customer) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint32()
-	row.Name = d.Str()
-	row.Balance = d.Int64()
-	row.Rev = d.Uint64()
+	at := 0
+	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
+	at = impl.StrAt(&row.Name, encoded, at+4)
+	impl.WordAt(&row.Balance, encoded, at)
+	impl.WordAt(&row.Rev, encoded, at+8)
 }
 
 // PaymentReader reads the Payment table of a database, a view or a transaction.
@@ -429,11 +429,11 @@ func afterEncodePayment(e *impl.Encoder, row Payment) {
 }
 
 func afterDecodePayment(encoded string, row *Payment) {
-	d := impl.NewDecoder(encoded)
-	row.Key = d.Uint64()
-	row.From = d.Uint32()
-	row.To = d.Uint32()
-	row.Amount = d.Int64()
+	at := 0
+	impl.WordAt(&row.Key, encoded, at)
+	row.From = impl.NewDecoder(encoded[at+8:]).Uint32()
+	row.To = impl.NewDecoder(encoded[at+12:]).Uint32()
+	impl.WordAt(&row.Amount, encoded, at+16)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

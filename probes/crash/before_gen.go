@@ -310,11 +310,11 @@ func beforeEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func beforeDecodeAccount(encoded string, row *Account) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint32()
-	row.Name = d.Str()
-	row.Balance = d.Int64()
-	row.Rev = d.Uint64()
+	at := 0
+	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
+	at = impl.StrAt(&row.Name, encoded, at+4)
+	impl.WordAt(&row.Balance, encoded, at)
+	impl.WordAt(&row.Rev, encoded, at+8)
 }
 
 // TransferReader reads the Transfer table of a database, a view or a transaction.
@@ -438,11 +438,11 @@ func beforeEncodeTransfer(e *impl.Encoder, row Transfer) {
 }
 
 func beforeDecodeTransfer(encoded string, row *Transfer) {
-	d := impl.NewDecoder(encoded)
-	row.Key = d.Uint64()
-	row.From = d.Uint32()
-	row.To = d.Uint32()
-	row.Amount = d.Int64()
+	at := 0
+	impl.WordAt(&row.Key, encoded, at)
+	row.From = impl.NewDecoder(encoded[at+8:]).Uint32()
+	row.To = impl.NewDecoder(encoded[at+12:]).Uint32()
+	impl.WordAt(&row.Amount, encoded, at+16)
 }
 
 // AuditReader reads the Audit table of a database, a view or a transaction.
@@ -561,8 +561,8 @@ func beforeEncodeAudit(e *impl.Encoder, row Audit) {
 }
 
 func beforeDecodeAudit(encoded string, row *Audit) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint32()
+	at := 0
+	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -280,13 +280,13 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 }
 
 func dbDecodeItem(encoded string, row *Item) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Ref = d.Str()
-	row.Group = d.Uint64()
-	row.Price = d.Uint64()
-	row.Stock = d.Uint64()
-	row.Note = d.Str()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	at = impl.StrAt(&row.Ref, encoded, at+8)
+	impl.WordAt(&row.Group, encoded, at)
+	impl.WordAt(&row.Price, encoded, at+8)
+	impl.WordAt(&row.Stock, encoded, at+16)
+	impl.StrAt(&row.Note, encoded, at+24)
 }
 
 // NoticeReader reads the Notice table of a database, a view or a transaction.
@@ -401,8 +401,8 @@ func dbEncodeNotice(e *impl.Encoder, row Notice) {
 }
 
 func dbDecodeNotice(encoded string, row *Notice) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -5,12 +5,38 @@ import (
 	"unsafe"
 )
 
-// Uint64 reads a uint64. Most fields end up here, and slicing the row costs twice the instructions.
-//
-// The cast is sound because d.at never falls below 0 and the index check covers the last of the 8 bytes.
+// This file has the reads that most fields end up in. Slicing the row would cost twice the instructions.
+
+// loadWord reads 8 bytes. The cast is sound because at is never below 0, and the index check covers the last
+// of them.
+func loadWord(row string, at int) uint64 {
+	_ = row[at+7]
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(row)), at))[:])
+}
+
+// Uint64 reads a uint64.
 func (d *Decoder) Uint64() uint64 {
 	at := d.at
 	d.at = at + 8
-	_ = d.row[at+7]
-	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(d.row)), at))[:])
+	return loadWord(d.row, at)
+}
+
+// WordAt reads the integer of 8 bytes at a position in a row.
+func WordAt[T ~int | ~int64 | ~uint | ~uint64 | ~uintptr](into *T, row string, at int) {
+	*into = T(loadWord(row, at))
+}
+
+// StrAt reads the string at a position in a row, and returns the position after it. It reads the length
+// as uvarint does.
+func StrAt[T ~string](into *T, row string, at int) (end int) {
+	b := int(row[at])
+	n := b
+	for shift := uint(7); b >= 0x80; shift += 7 {
+		at++
+		b = int(row[at])
+		n += (b - 1) << shift
+	}
+	end = at + 1 + n
+	*into = T(row[at+1 : end])
+	return end
 }

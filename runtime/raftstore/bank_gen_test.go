@@ -255,10 +255,10 @@ func bankEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func bankDecodeAccount(encoded string, row *Account) {
-	d := impl.NewDecoder(encoded)
-	row.Name = d.Str()
-	row.Balance = d.Int32()
-	row.Memo = d.Str()
+	at := 0
+	at = impl.StrAt(&row.Name, encoded, at)
+	row.Balance = impl.NewDecoder(encoded[at:]).Int32()
+	impl.StrAt(&row.Memo, encoded, at+4)
 }
 
 // PostingReader reads the Posting table of a database, a view or a transaction.
@@ -385,10 +385,10 @@ func bankEncodePosting(e *impl.Encoder, row Posting) {
 }
 
 func bankDecodePosting(encoded string, row *Posting) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Token = d.Int()
-	row.Balance = d.Int32()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Token, encoded, at+8)
+	row.Balance = impl.NewDecoder(encoded[at+16:]).Int32()
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -235,9 +235,9 @@ func hostelEncodeGuest(e *impl.Encoder, row Guest) {
 }
 
 func hostelDecodeGuest(encoded string, row *Guest) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Int()
-	row.Room = d.Int()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Room, encoded, at+8)
 }
 
 // ShortRoomReader reads the ShortRoom table of a database, a view or a transaction.
@@ -392,11 +392,11 @@ func hostelEncodeShortRoom(e *impl.Encoder, row ShortRoom) {
 }
 
 func hostelDecodeShortRoom(encoded string, row *ShortRoom) {
-	d := impl.NewDecoder(encoded)
-	row.Note = d.Str()
-	row.ID = d.Int()
-	row.Rev = d.Uint64()
-	row.Start = d.Time()
+	at := 0
+	at = impl.StrAt(&row.Note, encoded, at)
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Rev, encoded, at+8)
+	row.Start = impl.NewDecoder(encoded[at+16:]).Time()
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

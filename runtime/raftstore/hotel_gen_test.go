@@ -285,10 +285,10 @@ func hotelEncodeRoom(e *impl.Encoder, row Room) {
 }
 
 func hotelDecodeRoom(encoded string, row *Room) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Int()
-	row.Rev = d.Uint64()
-	row.Start = d.Time()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Rev, encoded, at+8)
+	row.Start = impl.NewDecoder(encoded[at+16:]).Time()
 }
 
 // GuestReader reads the Guest table of a database, a view or a transaction.
@@ -410,9 +410,9 @@ func hotelEncodeGuest(e *impl.Encoder, row Guest) {
 }
 
 func hotelDecodeGuest(encoded string, row *Guest) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Int()
-	row.Room = d.Int()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Room, encoded, at+8)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -386,10 +386,10 @@ func laterEncodeJournal(e *impl.Encoder, row Journal) {
 }
 
 func laterDecodeJournal(encoded string, row *Journal) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Token = d.Int()
-	row.Balance = d.Int32()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Token, encoded, at+8)
+	row.Balance = impl.NewDecoder(encoded[at+16:]).Int32()
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -266,10 +266,10 @@ func dbEncodeBooking(e *impl.Encoder, row Booking) {
 }
 
 func dbDecodeBooking(encoded string, row *Booking) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Seat = d.Str()
-	row.Guest = d.Str()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	at = impl.StrAt(&row.Seat, encoded, at+8)
+	impl.StrAt(&row.Guest, encoded, at)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

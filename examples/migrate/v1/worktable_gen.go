@@ -260,11 +260,11 @@ func dbEncodeProduct(e *impl.Encoder, row Product) {
 }
 
 func dbDecodeProduct(encoded string, row *Product) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint32()
-	row.Title = d.Str()
-	row.Price = d.Str()
-	row.Stock = d.Int16()
+	at := 0
+	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
+	at = impl.StrAt(&row.Title, encoded, at+4)
+	at = impl.StrAt(&row.Price, encoded, at)
+	row.Stock = impl.NewDecoder(encoded[at:]).Int16()
 }
 
 // ClientReader reads the Client table of a database, a view or a transaction.
@@ -386,9 +386,9 @@ func dbEncodeClient(e *impl.Encoder, row Client) {
 }
 
 func dbDecodeClient(encoded string, row *Client) {
-	d := impl.NewDecoder(encoded)
-	row.Email = d.Str()
-	row.Fax = d.Str()
+	at := 0
+	at = impl.StrAt(&row.Email, encoded, at)
+	impl.StrAt(&row.Fax, encoded, at)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -419,8 +419,8 @@ func dbEncodeCustomer(e *impl.Encoder, row Customer) {
 }
 
 func dbDecodeCustomer(encoded string, row *Customer) {
-	d := impl.NewDecoder(encoded)
-	row.Email = d.Str()
+	at := 0
+	impl.StrAt(&row.Email, encoded, at)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

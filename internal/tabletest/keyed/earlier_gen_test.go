@@ -333,11 +333,11 @@ func earlierEncodeEarlierJob(e *impl.Encoder, row EarlierJob) {
 }
 
 func earlierDecodeEarlierJob(encoded string, row *EarlierJob) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint32()
-	row.Priority = d.Int8()
-	row.Queued = d.Time()
-	row.Seat = d.Int16()
+	at := 0
+	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
+	row.Priority = impl.NewDecoder(encoded[at+4:]).Int8()
+	row.Queued = impl.NewDecoder(encoded[at+5:]).Time()
+	row.Seat = impl.NewDecoder(encoded[at+21:]).Int16()
 }
 
 // EarlierRouteKey is the primary key of EarlierRoute.

@@ -490,7 +490,7 @@ func oddsEncodeOdd(e *impl.Encoder, row Odd) {
 		e.Frame()
 		for i := range row.Bigs {
 			if e.Pointer(row.Bigs[i] == nil, 1) {
-				e.Text(&(*row.Bigs[i]))
+				e.Text((*big.Int)(row.Bigs[i]))
 				e.Leave()
 			}
 			if e.Failed() {
@@ -626,7 +626,7 @@ func oddsDecodeOdd(encoded string, row *Odd) {
 	impl.MakeFramed(d, &row.Bigs)
 	for i := range row.Bigs {
 		if impl.MakePointer(d, &row.Bigs[i]) {
-			impl.MustRead("big.Int", (*row.Bigs[i]).UnmarshalText(d.Content()))
+			impl.MustRead("big.Int", (*(*big.Int)(row.Bigs[i])).UnmarshalText(d.Content()))
 		}
 	}
 	impl.MakeFramed(d, &row.Names)

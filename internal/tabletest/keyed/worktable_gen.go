@@ -1066,11 +1066,11 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 }
 
 func dbDecodeJob(encoded string, row *Job) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint32()
-	row.Priority = d.Int8()
-	row.Queued = d.Time()
-	row.Seat = d.Int16()
+	at := 0
+	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
+	row.Priority = impl.NewDecoder(encoded[at+4:]).Int8()
+	row.Queued = impl.NewDecoder(encoded[at+5:]).Time()
+	row.Seat = impl.NewDecoder(encoded[at+21:]).Int16()
 }
 
 // RouteKey is the primary key of Route.

@@ -732,9 +732,9 @@ func dbEncodeSession(e *impl.Encoder, row Session) {
 }
 
 func dbDecodeSession(encoded string, row *Session) {
-	d := impl.NewDecoder(encoded)
-	row.Token = d.Str()
-	row.Name = d.Str()
+	at := 0
+	at = impl.StrAt(&row.Token, encoded, at)
+	impl.StrAt(&row.Name, encoded, at)
 }
 
 // SampleReader reads the Sample table of a database, a view or a transaction.
@@ -1221,9 +1221,9 @@ func dbEncodeDerived(e *impl.Encoder, row Derived) {
 }
 
 func dbDecodeDerived(encoded string, row *Derived) {
-	d := impl.NewDecoder(encoded)
-	row.Name = d.Str()
-	row.Note = d.Str()
+	at := 0
+	at = impl.StrAt(&row.Name, encoded, at)
+	impl.StrAt(&row.Note, encoded, at)
 }
 
 // CodedReader reads the Coded table of a database, a view or a transaction.

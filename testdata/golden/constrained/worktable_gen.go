@@ -249,8 +249,8 @@ func dbEncodeEverywhere(e *impl.Encoder, row Everywhere) {
 }
 
 func dbDecodeEverywhere(encoded string, row *Everywhere) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Int()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
 }
 
 // TaggedReader reads the Tagged table of a database, a view or a transaction.

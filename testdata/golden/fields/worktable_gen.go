@@ -937,7 +937,7 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 		return
 	}
 	if e.Pointer(row.Shared == nil, 1) {
-		e.Text(&(*row.Shared))
+		e.Text((*big.Int)(row.Shared))
 		e.Leave()
 	}
 	if e.FailedAt("Shared") {
@@ -1006,7 +1006,7 @@ func dbDecodeMarshaled(encoded string, row *Marshaled) {
 		impl.MustRead("big.Rat", (*row.Rat).UnmarshalText(d.Content()))
 	}
 	if impl.MakePointer(d, &row.Shared) {
-		impl.MustRead("big.Int", (*row.Shared).UnmarshalText(d.Content()))
+		impl.MustRead("big.Int", (*(*big.Int)(row.Shared)).UnmarshalText(d.Content()))
 	}
 	if impl.MakePointer(d, &row.URL) {
 		impl.MustRead("url.URL", (*row.URL).UnmarshalBinary(d.Content()))

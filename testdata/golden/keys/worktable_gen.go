@@ -955,8 +955,8 @@ func dbEncodeToken(e *impl.Encoder, row Token) {
 }
 
 func dbDecodeToken(encoded string, row *Token) {
-	d := impl.NewDecoder(encoded)
-	d.Raw(row.UUID[:])
+	at := 0
+	impl.NewDecoder(encoded[at:]).Raw(row.UUID[:])
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

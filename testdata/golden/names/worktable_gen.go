@@ -616,8 +616,8 @@ func dbEncodeTables(e2 *impl2.Encoder, row2 tables) {
 }
 
 func dbDecodeTables(encoded string, row2 *tables) {
-	d2 := impl2.NewDecoder(encoded)
-	row2.id = d2.Int()
+	at := 0
+	impl2.WordAt(&row2.id, encoded, at)
 }
 
 // scopeKey is the primary key of scope.
@@ -885,9 +885,9 @@ func dbEncodeAwait(e2 *impl2.Encoder, row2 Await) {
 }
 
 func dbDecodeAwait(encoded string, row2 *Await) {
-	d2 := impl2.NewDecoder(encoded)
-	row2.ID = d2.Int()
-	row2.Rev = d2.Uint64()
+	at := 0
+	impl2.WordAt(&row2.ID, encoded, at)
+	impl2.WordAt(&row2.Rev, encoded, at+8)
 }
 
 // OnCommitReader reads the OnCommit table of a database, a view or a transaction.
@@ -1002,8 +1002,8 @@ func dbEncodeOnCommit(e2 *impl2.Encoder, row2 OnCommit) {
 }
 
 func dbDecodeOnCommit(encoded string, row2 *OnCommit) {
-	d2 := impl2.NewDecoder(encoded)
-	row2.ID = d2.Int()
+	at := 0
+	impl2.WordAt(&row2.ID, encoded, at)
 }
 
 func dbWritePoint(e2 *impl2.Encoder, v *other2.Point) {

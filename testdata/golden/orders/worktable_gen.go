@@ -555,13 +555,13 @@ func dbEncodeFill(e *impl.Encoder, row Fill) {
 }
 
 func dbDecodeFill(encoded string, row *Fill) {
-	d := impl.NewDecoder(encoded)
-	row.Order = d.Uint64()
-	row.Seq = d.Uint16()
-	row.Venue = d.Str()
-	row.Trade = d.Int64()
-	row.Token = d.Str()
-	row.Side = d.Int8()
+	at := 0
+	impl.WordAt(&row.Order, encoded, at)
+	row.Seq = impl.NewDecoder(encoded[at+8:]).Uint16()
+	at = impl.StrAt(&row.Venue, encoded, at+10)
+	impl.WordAt(&row.Trade, encoded, at)
+	at = impl.StrAt(&row.Token, encoded, at+8)
+	row.Side = impl.NewDecoder(encoded[at:]).Int8()
 }
 
 // ViewReader reads the View table of a database, a view or a transaction.
@@ -680,9 +680,9 @@ func dbEncodeViews(e *impl.Encoder, row View) {
 }
 
 func dbDecodeViews(encoded string, row *View) {
-	d := impl.NewDecoder(encoded)
-	row.Name = d.Str()
-	row.Hits = d.Int()
+	at := 0
+	at = impl.StrAt(&row.Name, encoded, at)
+	impl.WordAt(&row.Hits, encoded, at)
 }
 
 // CommentReader reads the Comment table of a database, a view or a transaction.

@@ -237,9 +237,9 @@ func cacheEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func cacheDecodeAccount(encoded string, row *Account) {
-	d := impl.NewDecoder(encoded)
-	row.Bank = d.Str()
-	row.Number = d.Int()
+	at := 0
+	at = impl.StrAt(&row.Bank, encoded, at)
+	impl.WordAt(&row.Number, encoded, at)
 }
 
 // SessionReader reads the Session table of a database, a view or a transaction.
@@ -357,8 +357,8 @@ func cacheEncodeSession(e *impl.Encoder, row Session) {
 }
 
 func cacheDecodeSession(encoded string, row *Session) {
-	d := impl.NewDecoder(encoded)
-	row.Token = d.Str()
+	at := 0
+	impl.StrAt(&row.Token, encoded, at)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

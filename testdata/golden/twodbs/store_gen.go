@@ -251,9 +251,9 @@ func storeEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func storeDecodeAccount(encoded string, row *Account) {
-	d := impl.NewDecoder(encoded)
-	row.Bank = d.Str()
-	row.Number = d.Int()
+	at := 0
+	at = impl.StrAt(&row.Bank, encoded, at)
+	impl.WordAt(&row.Number, encoded, at)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -84,10 +84,13 @@ func (p place) element(i jen.Code) place {
 
 // target returns what the pointer in p points to. A named pointer type lacks its target's methods.
 func (g *generator) target(pointer *model.Type, p place) place {
-	if pointer.Named() && pointer.Elem.IsOpaque() {
-		return place{code: jen.Parens(pointerTo(p.operand())), depth: p.depth}
+	switch {
+	case !pointer.Named() || !pointer.Elem.IsOpaque():
+		return place{code: p.operand(), pointer: true, depth: p.depth}
+	case model.CanName(g.pkg.Types, pointer.Elem.Go):
+		return place{code: jen.Parens(pointerTo(g.goType(pointer.Elem.Go))).Call(p.value()), pointer: true, depth: p.depth}
 	}
-	return place{code: p.operand(), pointer: true, depth: p.depth}
+	return place{code: jen.Parens(pointerTo(p.operand())), depth: p.depth}
 }
 
 func (g *generator) loopVariable(name string, at place) *jen.Statement {

@@ -41,12 +41,17 @@ func (g *generator) arenas(t *table) jen.Code {
 
 func (g *generator) rowDecoder(t *table, arenas jen.Code) {
 	encoded, row, d := g.local("encoded"), g.local("row"), g.local("d")
+	function := jen.Func().Id(t.decode).Params(on(encoded).Add(g.predeclared("string")), on(row).Add(pointerTo(rowType(t))))
+	if readsByOffset(t.Row) {
+		g.declare("", function.Block(g.readByOffset(t.Row)...))
+		return
+	}
 	body := g.readParts(t.Row, place{code: row, pointer: true})
 	if arenas != nil {
 		body = slices.Concat([]jen.Code{on(d).Dot("OpenArena").Call(addressOf(arenas))}, body, []jen.Code{on(d).Dot("CloseArena").Call()})
 	}
 	body = slices.Insert(body, 0, jen.Code(on(d).Op(":=").Add(g.impl("NewDecoder")).Call(encoded)))
-	g.declare("", jen.Func().Id(t.decode).Params(on(encoded).Add(g.predeclared("string")), on(row).Add(pointerTo(rowType(t)))).Block(body...))
+	g.declare("", function.Block(body...))
 }
 
 func (g *generator) read(t *model.Type, at place) []jen.Code {
@@ -62,7 +67,7 @@ func (g *generator) readParts(t *model.Type, at place) (out []jen.Code) {
 	switch {
 	case t.Size == 0:
 	case scalar(t) != "":
-		out = append(out, at.value().Op("=").Add(g.readScalar(t)))
+		out = append(out, at.value().Op("=").Add(g.readScalar(d(), t)))
 	case t.IsOpaque():
 		out = append(out, g.readOpaque(t, at))
 	case t.IsByteArray():
@@ -105,8 +110,8 @@ func (g *generator) readSparse(t *model.Type, at place) jen.Code {
 	return jen.If(bitmap, g.local("has").Op("!=").Lit("")).Block(fields...)
 }
 
-func (g *generator) readScalar(t *model.Type) *jen.Statement {
-	value := g.local("d").Dot(scalar(t)).Call()
+func (g *generator) readScalar(decoder jen.Code, t *model.Type) *jen.Statement {
+	value := on(decoder).Dot(scalar(t)).Call()
 	if needsConversion(t) {
 		return g.goType(t.Go).Call(value)
 	}
@@ -118,7 +123,7 @@ func (g *generator) readMap(t *model.Type, at place) jen.Code {
 	var body, zeroed []jen.Code
 	readInto := func(variable jen.Code, part *model.Type) {
 		if scalar(part) != "" {
-			body, zeroed = append(body, on(variable).Op(":=").Add(g.readScalar(part))), append(zeroed, jen.Id("_"))
+			body, zeroed = append(body, on(variable).Op(":=").Add(g.readScalar(g.local("d"), part))), append(zeroed, jen.Id("_"))
 		} else {
 			body, zeroed = append(body, g.read(part, place{code: variable, depth: at.depth + 1})...), append(zeroed, variable)
 		}

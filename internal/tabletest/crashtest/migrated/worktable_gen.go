@@ -310,13 +310,13 @@ func dbEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func dbDecodeAccount(encoded string, row *Account) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Name = d.Str()
-	row.Group = d.Uint8()
-	row.Cents = d.Int64()
-	row.Note = d.Str()
-	row.Rev = d.Uint64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	at = impl.StrAt(&row.Name, encoded, at+8)
+	row.Group = impl.NewDecoder(encoded[at:]).Uint8()
+	impl.WordAt(&row.Cents, encoded, at+1)
+	at = impl.StrAt(&row.Note, encoded, at+9)
+	impl.WordAt(&row.Rev, encoded, at)
 }
 
 // EntryReader reads the Entry table of a database, a view or a transaction.
@@ -452,10 +452,10 @@ func dbEncodeEntry(e *impl.Encoder, row Entry) {
 }
 
 func dbDecodeEntry(encoded string, row *Entry) {
-	d := impl.NewDecoder(encoded)
-	row.Code = d.Uint32()
-	row.Ref = d.Str()
-	row.Amount = d.Int64()
+	at := 0
+	row.Code = impl.NewDecoder(encoded[at:]).Uint32()
+	at = impl.StrAt(&row.Ref, encoded, at+4)
+	impl.WordAt(&row.Amount, encoded, at)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -301,13 +301,13 @@ func dbEncodeCustomer(e *impl.Encoder, row Customer) {
 }
 
 func dbDecodeCustomer(encoded string, row *Customer) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Name = d.Str()
-	row.Group = d.Uint8()
-	row.Cents = d.Int64()
-	row.Note = d.Str()
-	row.Rev = d.Uint64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	at = impl.StrAt(&row.Name, encoded, at+8)
+	row.Group = impl.NewDecoder(encoded[at:]).Uint8()
+	impl.WordAt(&row.Cents, encoded, at+1)
+	at = impl.StrAt(&row.Note, encoded, at+9)
+	impl.WordAt(&row.Rev, encoded, at)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -259,9 +259,9 @@ func dbEncodeTeam(e *impl.Encoder, row Team) {
 }
 
 func dbDecodeTeam(encoded string, row *Team) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint32()
-	row.Until = d.Time()
+	at := 0
+	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
+	row.Until = impl.NewDecoder(encoded[at+4:]).Time()
 }
 
 // MemberReader reads the Member table of a database, a view or a transaction.
@@ -409,10 +409,10 @@ func dbEncodeMember(e *impl.Encoder, row Member) {
 }
 
 func dbDecodeMember(encoded string, row *Member) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint32()
-	row.Team = d.Uint32()
-	row.Rev = d.Uint64()
+	at := 0
+	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
+	row.Team = impl.NewDecoder(encoded[at+4:]).Uint32()
+	impl.WordAt(&row.Rev, encoded, at+8)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

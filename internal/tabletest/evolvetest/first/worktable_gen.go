@@ -437,9 +437,9 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 }
 
 func dbDecodeOwner(encoded string, row *Owner) {
-	d := impl.NewDecoder(encoded)
-	row.Name = d.Str()
-	row.Email = d.Str()
+	at := 0
+	at = impl.StrAt(&row.Name, encoded, at)
+	impl.StrAt(&row.Email, encoded, at)
 }
 
 func dbWritePart(e *impl.Encoder, v *Part) {

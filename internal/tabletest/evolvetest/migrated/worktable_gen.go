@@ -279,11 +279,11 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 }
 
 func dbDecodeItem(encoded string, row *Item) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint32()
-	row.SKU = d.Str()
-	row.Price = d.Int64()
-	row.Parts = d.Int()
+	at := 0
+	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
+	at = impl.StrAt(&row.SKU, encoded, at+4)
+	impl.WordAt(&row.Price, encoded, at)
+	impl.WordAt(&row.Parts, encoded, at+8)
 }
 
 // OwnerReader reads the Owner table of a database, a view or a transaction.
@@ -422,10 +422,10 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 }
 
 func dbDecodeOwner(encoded string, row *Owner) {
-	d := impl.NewDecoder(encoded)
-	row.Name = d.Str()
-	row.Email = d.Str()
-	row.Admin = d.Bool()
+	at := 0
+	at = impl.StrAt(&row.Name, encoded, at)
+	at = impl.StrAt(&row.Email, encoded, at)
+	row.Admin = impl.NewDecoder(encoded[at:]).Bool()
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -261,9 +261,9 @@ func dbEncodePerson(e *impl.Encoder, row Person) {
 }
 
 func dbDecodePerson(encoded string, row *Person) {
-	d := impl.NewDecoder(encoded)
-	row.Name = d.Str()
-	row.Email = d.Str()
+	at := 0
+	at = impl.StrAt(&row.Name, encoded, at)
+	impl.StrAt(&row.Email, encoded, at)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

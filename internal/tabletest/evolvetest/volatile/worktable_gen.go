@@ -261,9 +261,9 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 }
 
 func dbDecodeOwner(encoded string, row *Owner) {
-	d := impl.NewDecoder(encoded)
-	row.Name = d.Str()
-	row.Email = d.Str()
+	at := 0
+	at = impl.StrAt(&row.Name, encoded, at)
+	impl.StrAt(&row.Email, encoded, at)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

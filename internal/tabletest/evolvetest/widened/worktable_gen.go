@@ -461,10 +461,10 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 }
 
 func dbDecodeOwner(encoded string, row *Owner) {
-	d := impl.NewDecoder(encoded)
-	row.Name = d.Str()
-	row.Age = d.Uint8()
-	row.Email = d.Str()
+	at := 0
+	at = impl.StrAt(&row.Name, encoded, at)
+	row.Age = impl.NewDecoder(encoded[at:]).Uint8()
+	impl.StrAt(&row.Email, encoded, at+1)
 }
 
 func dbWritePlace(e *impl.Encoder, v *Place) {

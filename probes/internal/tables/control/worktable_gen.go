@@ -259,10 +259,10 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 }
 
 func dbDecodeJob(encoded string, row *Job) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Step = d.Uint64()
-	row.Spare = d.Uint64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Step, encoded, at+8)
+	impl.WordAt(&row.Spare, encoded, at+16)
 }
 
 // DocReader reads the Doc table of a database, a view or a transaction.
@@ -398,10 +398,10 @@ func dbEncodeDoc(e *impl.Encoder, row Doc) {
 }
 
 func dbDecodeDoc(encoded string, row *Doc) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Step = d.Uint64()
-	row.Rev = d.Uint64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Step, encoded, at+8)
+	impl.WordAt(&row.Rev, encoded, at+16)
 }
 
 // EventReader reads the Event table of a database, a view or a transaction.
@@ -543,10 +543,10 @@ func dbEncodeEvent(e *impl.Encoder, row Event) {
 }
 
 func dbDecodeEvent(encoded string, row *Event) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Step = d.Uint64()
-	row.Rev = d.Uint64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Step, encoded, at+8)
+	impl.WordAt(&row.Rev, encoded, at+16)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -239,9 +239,9 @@ func dbEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func dbDecodeAccount(encoded string, row *Account) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Balance = d.Int64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Balance, encoded, at+8)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -250,11 +250,11 @@ func dbEncodeTicket(e *impl.Encoder, row Ticket) {
 }
 
 func dbDecodeTicket(encoded string, row *Ticket) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Code = d.Uint64()
-	row.Group = d.Uint64()
-	row.Note = d.Str()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Code, encoded, at+8)
+	impl.WordAt(&row.Group, encoded, at+16)
+	impl.StrAt(&row.Note, encoded, at+24)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -285,9 +285,9 @@ func dbEncodeEast(e *impl.Encoder, row East) {
 }
 
 func dbDecodeEast(encoded string, row *East) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Balance = d.Int64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Balance, encoded, at+8)
 }
 
 // WestReader reads the West table of a database, a view or a transaction.
@@ -403,9 +403,9 @@ func dbEncodeWest(e *impl.Encoder, row West) {
 }
 
 func dbDecodeWest(encoded string, row *West) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Balance = d.Int64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Balance, encoded, at+8)
 }
 
 // OwnerReader reads the Owner table of a database, a view or a transaction.
@@ -520,8 +520,8 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 }
 
 func dbDecodeOwner(encoded string, row *Owner) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
 }
 
 // PetReader reads the Pet table of a database, a view or a transaction.
@@ -643,9 +643,9 @@ func dbEncodePet(e *impl.Encoder, row Pet) {
 }
 
 func dbDecodePet(encoded string, row *Pet) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Owner = d.Uint64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Owner, encoded, at+8)
 }
 
 // StrayReader reads the Stray table of a database, a view or a transaction.
@@ -767,9 +767,9 @@ func dbEncodeStray(e *impl.Encoder, row Stray) {
 }
 
 func dbDecodeStray(encoded string, row *Stray) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Owner = d.Uint64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	impl.WordAt(&row.Owner, encoded, at+8)
 }
 
 // LeaseReader reads the Lease table of a database, a view or a transaction.
@@ -895,10 +895,10 @@ func dbEncodeLease(e *impl.Encoder, row Lease) {
 }
 
 func dbDecodeLease(encoded string, row *Lease) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint64()
-	row.Until = d.Time()
-	row.Uses = d.Uint64()
+	at := 0
+	impl.WordAt(&row.ID, encoded, at)
+	row.Until = impl.NewDecoder(encoded[at+8:]).Time()
+	impl.WordAt(&row.Uses, encoded, at+24)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

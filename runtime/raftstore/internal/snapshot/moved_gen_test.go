@@ -255,9 +255,9 @@ func movedEncodeArchive(e *impl.Encoder, row Archive) {
 }
 
 func movedDecodeArchive(encoded string, row *Archive) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint32()
-	row.Title = d.Str()
+	at := 0
+	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
+	impl.StrAt(&row.Title, encoded, at+4)
 }
 
 // NewPageReader reads the NewPage table of a database, a view or a transaction.
@@ -380,9 +380,9 @@ func movedEncodeNewPage(e *impl.Encoder, row NewPage) {
 }
 
 func movedDecodeNewPage(encoded string, row *NewPage) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint32()
-	row.URL = d.Str()
+	at := 0
+	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
+	impl.StrAt(&row.URL, encoded, at+4)
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -381,8 +381,8 @@ func oldEncodeNote(e *impl.Encoder, row Note) {
 }
 
 func oldDecodeNote(encoded string, row *Note) {
-	d := impl.NewDecoder(encoded)
-	row.ID = d.Uint8()
+	at := 0
+	row.ID = impl.NewDecoder(encoded[at:]).Uint8()
 }
 
 // A compile error here means that a stored type has changed. Run go generate.
