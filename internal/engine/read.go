@@ -162,7 +162,7 @@ func (c *contents) holdCommitting() *txTable {
 			return nil
 		}
 		pause(beforeHoldingCommit)
-		w.seen.Store(true)
+		w.pinned.Store(true)
 		if c.committing.Load() == w {
 			return w
 		}

@@ -43,6 +43,36 @@ func TestALoopThatOutlastsItsTransactionLeavesLaterOnesAlone(t *testing.T) {
 	wantEqual(t, "rows", live.Len(), 0)
 }
 
+func TestAWriteWhoseCallbackOutlastsItsTransactionChangesNothing(t *testing.T) {
+	for name, write := range map[string]func(tx items, suspend func()) error{
+		"Modify": func(tx items, suspend func()) error {
+			_, err := tx.By(byID).Modify(changing(func(it item) item { suspend(); return it.named("late") }))
+			return err
+		},
+		"InsertMany": func(tx items, suspend func()) error {
+			return tx.InsertAll(new(Scratch), 1, func(int) (string, error) { suspend(); return newItem(2).named("late").encode(), nil }, nil)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db, live := newItems(t)
+			must(t, live.upsert(newItem(1)))
+			var (
+				resume func()
+				late   error
+			)
+			must(t, update(db, func(tx items) error {
+				var next func() (int, bool)
+				next, resume = iter.Pull(func(yield func(int) bool) { late = write(tx, func() { yield(0) }) })
+				next()
+				return nil
+			}))
+			must(t, update(db, func(tx items) error { tx.get(1); resume(); return nil }))
+			wantError(t, "the late write", late, errs.ErrClosed)
+			wantEqual(t, "its row", live.getByName("late").ID, 0)
+		})
+	}
+}
+
 func TestALargeTransactionTidiesOnSeveralGoroutines(t *testing.T) {
 	const rows = 3 * changesPerWorker
 	errRollBack := errors.New("roll back")

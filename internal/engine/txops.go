@@ -62,9 +62,14 @@ func (w *txTable) reserve(rows int) {
 // InsertAll inserts count rows. It asks for each in turn, and reports each automatic key.
 func (h *Handle) InsertAll(s *Scratch, count int, row func(i int) (string, error), given func(i int, key uint64)) error {
 	w := h.reading()
+	w.pinned.Store(true)
 	w.reserve(count)
 	start, succeeded := w.beginOperation(), false
-	defer func() { w.endOperation(s, start, succeeded) }() // also if a marshaler panics
+	defer func() { // also if a marshaler panics
+		if !w.tx.ended.Load() {
+			w.endOperation(s, start, succeeded)
+		}
+	}()
 	var group [artfork.WarmKeys]*version
 	for first := 0; first < count; first += len(group) {
 		versions := group[:min(len(group), count-first)]
@@ -74,6 +79,9 @@ func (h *Handle) InsertAll(s *Scratch, count int, row func(i int) (string, error
 				return fmt.Errorf("row %d: %w", first+i, err)
 			}
 			versions[i] = newVersion(encoded)
+		}
+		if err := h.checkOpen(); err != nil {
+			return err
 		}
 		w.contents.warm(s, versions)
 		for i, v := range versions {
@@ -118,6 +126,7 @@ func (w *txTable) removeRows(s *Scratch, rows []string) {
 // modifyAll changes the rows. Unique keys have to be distinct only once all of them are in, so rows can
 // trade keys.
 func (w *txTable) modifyAll(s *Scratch, rows []string, change Changer) error {
+	w.pinned.Store(true)
 	versions := make([]*version, len(rows))
 	for i, basis := range rows {
 		row, err := change(basis)
@@ -128,6 +137,9 @@ func (w *txTable) modifyAll(s *Scratch, rows []string, change Changer) error {
 			return err
 		}
 		versions[i] = newVersion(row)
+	}
+	if w.tx.ended.Load() { // under a callback that was suspended, or on another goroutine
+		return w.table.ended("transaction")
 	}
 	start := w.beginOperation()
 	err := w.replaceRows(s, rows, versions)

@@ -15,9 +15,9 @@ import (
 // own indexes, where other readers pass over them, and none comes out before the end. So the
 // transaction reads its own writes through the same trees as everyone else.
 type txTable struct {
-	// seen is set, for good, by a point read that looks at the transaction's rows while they are being
-	// published. Such a read may go on for any time, so the txTable is then not used again.
-	seen atomic.Bool
+	// pinned keeps it from ever being recycled. It is set by whatever may outlast the transaction: a point
+	// read that looks at its rows while they are being published, or an operation that calls the user's code.
+	pinned atomic.Bool
 	txState
 }
 
@@ -76,7 +76,7 @@ func newTxTable(tx *Tx, t *Table) *txTable {
 
 // recycle comes last in a transaction. A loop that was left open, as iter.Pull can, still needs w.
 func (w *txTable) recycle() {
-	if !w.seen.Load() && len(w.writes.loops) == 0 {
+	if !w.pinned.Load() && len(w.writes.loops) == 0 {
 		w.txState = txState{}
 		txTablePool.Put(w)
 	}
