@@ -97,8 +97,25 @@ func (r *trial) playStory(play func(p *process, e episode, seed uint64)) {
 		p.disk.SetHook(nil)
 		if w = p.world; r.rng.IntN(3) == 0 {
 			w = killed
+			r.must(w.forgetUnwritten())
 		}
 	}
+}
+
+// forgetUnwritten drops the states of commits that a kill has kept from the disk. The next program could
+// not tell that they are gone if they changed only a table that it does not declare.
+func (w *world) forgetUnwritten() error {
+	db, err := w.programs[len(w.programs)-1](settings{}.on(w.disk.Kill()), wt.ReadOnly())
+	if err != nil {
+		return err
+	}
+	for len(w.history) > 1 {
+		if _, err := w.history[len(w.history)-1:].match(db); err == nil {
+			break
+		}
+		w.history = w.history[:len(w.history)-1]
+	}
+	return db.Close()
 }
 
 // survive checks a crashed world. With a depth, the process that recovers it also crashes at every step.
