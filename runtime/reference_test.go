@@ -160,7 +160,58 @@ func TestAddingAReferenceNamesTheOrphansAndChangesNothing(t *testing.T) {
 	withoutReference(true, func(orders *rawTable) { equal(t, orders.Len(), 1) })
 }
 
-// A rawTable is the Order table under a description that is not the generated one.
+func TestAProgramWithoutTheReferringTableLeavesItsReferencesToBeChecked(t *testing.T) {
+	description, err := schema.Parse([]byte(dbAccountDef.Schema))
+	noError(t, err)
+	accountsAlone, err := schema.Compile(description)
+	noError(t, err)
+	dir := t.TempDir()
+	db := opened(t, dir)
+	noError(t, errorOf(db.Account.InsertMany([]Account{{ID: 1}, {ID: 2}})))
+	noError(t, errorOf(db.Order.Insert(Order{ID: 5, Account: 2})))
+	noError(t, db.Close())
+	remove := func(id uint64) {
+		useRaw(t, dir, accountsAlone, false, func(accounts *rawTable) {
+			noError(t, accounts.Delete(new(engine.Scratch), []schema.Arg{{Word: id}}))
+		})
+	}
+
+	remove(1)
+	db = opened(t, dir)
+	equal(t, db.Order.Len(), 1)
+	noError(t, db.Close())
+
+	remove(2)
+	_, err = OpenDB(dir)
+	isError(t, err, wt.ErrReference)
+}
+
+func TestStoredReferencesFollowARenameAndEndWithADrop(t *testing.T) {
+	dir := t.TempDir()
+	noError(t, opened(t, dir).Close())
+	targetsAfter := func(change func(*persist.Store) error) (targets []string) {
+		store, err := persist.Open(t.Context(), dir, nil, persist.Options{})
+		noError(t, err)
+		noError(t, errors.Join(change(store), store.Close()))
+		store, err = persist.Open(t.Context(), dir, nil, persist.Options{ReadOnly: true})
+		noError(t, err)
+		defer func() { noError(t, store.Close()) }()
+		for _, plan := range store.Tables() {
+			for _, x := range plan.Indexes {
+				if x.Ref != "" {
+					targets = append(targets, plan.Table.Name+" to "+x.Ref)
+				}
+			}
+		}
+		return targets
+	}
+	equal(t, targetsAfter(func(s *persist.Store) error {
+		return errors.Join(s.RenameTable("Account", "Customer"), s.RenameTable("Lease", "Loan"))
+	}), []string{"Order to Customer", "Loan to Loan", "Loan to Loan"})
+	equal(t, targetsAfter(func(s *persist.Store) error { return s.DropTable("Customer") }), []string{"Loan to Loan", "Loan to Loan"})
+}
+
+// A rawTable is a table in a program that is not the generated one.
 type rawTable struct {
 	engine.Handle
 	t *testing.T

@@ -30,6 +30,7 @@ type Table struct {
 	Plan    *schema.Plan
 	Migrate func(from int, old schema.Record, carried string) (row string, err error)
 	Zero    schema.Zeros
+	Loaded  bool // so the program can write its rows
 }
 
 // Rename gives a stored table a new name.
@@ -48,6 +49,7 @@ type evolution struct {
 	renames []Rename
 	changes []tableChange
 	created []*schema.Plan
+	unkept  []uint32 // the IDs from unkeptReferences
 }
 
 // A tableChange takes the stored table with an ID to a declared one.
@@ -67,7 +69,7 @@ func Reconcile(ctx context.Context, files *store.Store, p Program, checkpoint fu
 	case err != nil:
 	case o.store.ReadOnly:
 		err = e.refuseReadOnly()
-	case len(e.renames)+len(e.changes)+len(e.created) > 0:
+	case len(e.renames)+len(e.changes)+len(e.created)+len(e.unkept) > 0:
 		err = o.store.Attempt(func() error { return o.evolve(ctx, e) })
 	}
 	if err != nil {
@@ -86,6 +88,7 @@ func (o *opening) planEvolution() (e evolution, err error) {
 	if err != nil {
 		return e, err
 	}
+	e.unkept = o.unkeptReferences(renamed)
 	var problems []error
 	for _, declared := range o.Tables {
 		t := renamed.Table(declared.Plan.Table.Name)
@@ -189,6 +192,14 @@ func (o *opening) evolve(ctx context.Context, e evolution) error {
 	next := o.store.Manifest().Clone()
 	if _, err := applyRenames(next, e.renames); err != nil {
 		return err
+	}
+	for _, t := range next.Tables {
+		if !slices.Contains(e.unkept, t.ID) {
+			continue
+		}
+		if err := redirect(next, t, func(string) string { return "" }); err != nil {
+			return err
+		}
 	}
 	for i := range e.changes {
 		c, name := &e.changes[i], e.changes[i].To.Table.Name

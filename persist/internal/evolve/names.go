@@ -22,6 +22,9 @@ func (p Program) DropTable(s *store.Store, name string) error {
 		}
 		next := s.Manifest().Clone()
 		next.Tables = slices.DeleteFunc(next.Tables, func(t *format.Table) bool { return t == dropped })
+		if err := retarget(next, name, ""); err != nil {
+			return err
+		}
 		if err := s.Publish(next); err != nil {
 			return err
 		}
@@ -91,7 +94,7 @@ func rename(m *format.Manifest, r Rename) (err error) {
 	t.Renamed = slices.DeleteFunc(slices.Clone(t.Renamed), func(past [2]string) bool { return past[0] == r.To })
 	t.Renamed = append(t.Renamed, [2]string{r.From, r.To})
 	m.Put(t)
-	return nil
+	return retarget(m, r.From, r.To)
 }
 
 // renamesBefore returns the renames that count as done for a table created under a name: those that
