@@ -1,10 +1,16 @@
 package runtime_test
 
 import (
+	"math/rand/v2"
+	"runtime"
+	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/anishathalye/porcupine"
 
 	wt "github.com/worktable/worktable/runtime"
 )
@@ -76,4 +82,50 @@ func TestDueRowsGoBeforeOpenReturnsUnlessItIsReadOnly(t *testing.T) {
 		pass(48 * time.Hour)
 		equal(t, db.Login.Len(), 0)
 	})
+}
+
+// A due row may go at any moment. One that was put off in time must stay, and one that went must not come back.
+func TestExpiryIsLinearizable(t *testing.T) {
+	type state int
+	const (
+		absent state = iota
+		due
+		lasting
+	)
+	overdue, never := Login{"a", time.Unix(1, 0)}, Login{Token: "a"}
+	calls := []struct {
+		run  func(*DB) (wasThere bool)
+		next func(was state) state // was is absent if the call did not find the row
+	}{
+		{func(db *DB) bool { return errorOf(db.Login.Insert(overdue)) != nil }, func(was state) state { return max(was, due) }},
+		{func(db *DB) bool { return db.Login.Update(overdue) == nil }, func(was state) state { return min(was, due) }},
+		{func(db *DB) bool { return db.Login.Update(never) == nil }, func(was state) state { return []state{absent, lasting, lasting}[was] }},
+		{func(db *DB) bool { return found(db.Login.Get("a")) }, func(was state) state { return was }},
+	}
+	spec := porcupine.Model{
+		Init: func() any { return absent },
+		Step: func(before, input, output any) (bool, any) {
+			if output.(bool) {
+				return before != absent, calls[input.(int)].next(before.(state))
+			}
+			return before != lasting, calls[input.(int)].next(absent)
+		},
+	}
+	for seed := range uint64(scaled(8)) {
+		db := closedAtEnd(t, NewDB())
+		var clock atomic.Int64
+		histories := make([][]porcupine.Operation, 3)
+		together(len(histories), func(worker int) {
+			rng := rand.New(rand.NewPCG(seed, uint64(worker)))
+			for range 2000 {
+				kind, start := rng.IntN(len(calls)), clock.Add(1)
+				saw := calls[kind].run(db)
+				histories[worker] = append(histories[worker], porcupine.Operation{Input: kind, Output: saw, Call: start, Return: clock.Add(1)})
+				runtime.Gosched() // so that the sweeper gets its turns
+			}
+		})
+		if !porcupine.CheckOperations(spec, slices.Concat(histories...)) {
+			t.Fatalf("seed %d: the history is not linearizable", seed)
+		}
+	}
 }

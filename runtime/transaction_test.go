@@ -303,6 +303,15 @@ func TestQueryModifyDoesNotOverwriteItsCallbacksWrites(t *testing.T) {
 	equal(t, balance(db.Account, 2), 150)
 }
 
+func TestModifyWhoseCallbackWritesItsRowThroughTheTransactionIsAnError(t *testing.T) {
+	db := twoAccounts(t)
+	noError(t, db.Update(func(tx *fixture.DBTx) error {
+		isError(t, tx.Account.Modify(2, func(*fixture.Account) error { return tx.Account.Modify(2, add(100)) }), errors.ErrUnsupported)
+		return nil
+	}))
+	equal(t, balance(db.Account, 2), 150)
+}
+
 func TestTransactionDrainsAndRefillsAQueue(t *testing.T) {
 	onEveryBackend(t, testQueue, testQueue, testQueue)
 }

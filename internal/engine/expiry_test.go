@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -55,6 +56,22 @@ func TestARowThatChangesAsItFallsDue(t *testing.T) {
 		wantIDs(t, "put off, made to last, and still due", live.By(byID), 1, 2)
 		pass(time.Minute)
 		wantIDs(t, "at the new time", live.By(byID), 2)
+	})
+}
+
+func TestRowsFollowAClockThatJumps(t *testing.T) {
+	bothWaysToExpire(t, func(t *testing.T, live items) {
+		var jumped atomic.Int64
+		live.table.db.sweeper.now = func() time.Time { return in(time.Duration(jumped.Load())) }
+		must(t, live.upsert(newItem(1).dueAt(in(time.Second)), newItem(2).dueAt(in(24*time.Hour))))
+		jumped.Store(int64(-time.Hour))
+		pass(time.Hour)
+		wantIDs(t, "an hour after the clock was set back by one", live.By(byID), 1, 2)
+		pass(time.Second)
+		wantIDs(t, "at the first time by that clock", live.By(byID), 2)
+		jumped.Store(int64(24 * time.Hour))
+		pass(longestSleep)
+		wantIDs(t, "soon after it has leapt ahead", live.By(byID))
 	})
 }
 

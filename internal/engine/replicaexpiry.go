@@ -55,7 +55,7 @@ func (r *Replica) Expire(cutoffs []Cutoff) error {
 			held, more, err := expireBatch(scope, cutoffs)
 			sw.held.Store(int64(held))
 			if more || err != nil {
-				sw.planAt(time.Now())
+				sw.planAt(sw.now())
 			}
 			r.planAfter(scope, cutoffs)
 			return err

@@ -28,6 +28,7 @@ type sweeper struct {
 	onDue   func() // for a replica, which is told instead
 
 	sweeping sync.Mutex
+	now      func() time.Time // the wall clock, which tests make jump
 }
 
 const (
@@ -40,7 +41,7 @@ const (
 )
 
 func (sw *sweeper) init(db *DB) {
-	sw.db = db
+	sw.db, sw.now = db, time.Now
 	sw.planned.Store(math.MaxInt64)
 }
 
@@ -50,7 +51,7 @@ func (sw *sweeper) notice(s *Scratch, t *Table, commit *tableCommit) {
 	for i := range commit.changes {
 		change := &commit.changes[i]
 		if releases && change.before != nil && change.rekeyed {
-			sw.planAt(time.Now())
+			sw.planAt(sw.now())
 			return
 		}
 		if change.after == nil || change.void() {
@@ -73,7 +74,7 @@ func (sw *sweeper) planAt(at time.Time) {
 	}
 	sw.mu.Lock()
 	defer sw.mu.Unlock()
-	if soonest := time.Now().Round(0).Add(time.Duration(sw.held.Load()) * heldPause); at.Before(soonest) {
+	if soonest := sw.now().Round(0).Add(time.Duration(sw.held.Load()) * heldPause); at.Before(soonest) {
 		at = soonest
 	}
 	if sw.stopped || !sw.next.IsZero() && !at.Before(sw.next) {
@@ -93,7 +94,7 @@ func (sw *sweeper) setTimer() {
 		sw.timer.Stop()
 	}
 	db := weak.Make(sw.db) // the timer must not keep a forgotten database alive
-	sw.timer = time.AfterFunc(min(time.Until(sw.next), longestSleep), func() {
+	sw.timer = time.AfterFunc(min(sw.next.Sub(sw.now()), longestSleep), func() {
 		if db := db.Value(); db != nil {
 			db.sweeper.wake()
 		}
@@ -102,7 +103,7 @@ func (sw *sweeper) setTimer() {
 
 func (sw *sweeper) wake() {
 	sw.mu.Lock()
-	due := !sw.stopped && !sw.next.IsZero() && !time.Now().Before(sw.next)
+	due := !sw.stopped && !sw.next.IsZero() && !sw.now().Before(sw.next)
 	if !due && !sw.stopped && !sw.next.IsZero() {
 		sw.setTimer()
 	}
@@ -117,7 +118,7 @@ func (sw *sweeper) wake() {
 		if err != nil && !errors.Is(err, errs.ErrClosed) {
 			sw.db.logger().Warn("worktable: expired rows could not be deleted", "error", err)
 			if sw.db.log == nil || sw.db.log.Fatal() == nil {
-				sw.planAt(time.Now().Add(retryPause))
+				sw.planAt(sw.now().Add(retryPause))
 			}
 		}
 	}
@@ -142,7 +143,7 @@ func (sw *sweeper) sweep(ctx context.Context) error {
 	}
 	// A row that is held may be let go by one that expires later in the pass. Passes change direction, so
 	// two clear a chain of references whichever way it runs. What is left over goes in the next sweep.
-	pass := sweepPass{now: time.Now()}
+	pass := sweepPass{now: sw.now()}
 	err := sw.takePass(ctx, &pass)
 	for n := 0; n < 2*len(sw.db.tables) && err == nil && 0 < pass.held && pass.held < pass.due; n++ {
 		pass = sweepPass{now: pass.now, latestFirst: !pass.latestFirst}

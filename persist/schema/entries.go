@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"sort"
-	"unsafe"
 
+	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -25,8 +25,7 @@ func (e *Entries) Len() int { return len(e.spans) }
 // At returns key i. The string shares e's buffer, which saves a copy per key and is sound as long
 // as the caller drops it before e is filled again.
 func (e *Entries) At(i int) string {
-	key := e.keys[e.spans[i].start:e.spans[i].end]
-	return unsafe.String(unsafe.SliceData(key), len(key))
+	return borrow.String(e.keys[e.spans[i].start:e.spans[i].end])
 }
 
 // Search returns how many of the keys are below key.
