@@ -101,7 +101,8 @@ func TestJobInsideAnotherSharesItsAllowance(t *testing.T) {
 				synctest.Wait()
 				end()
 				before := size
-				if size = r.Log().Bytes(); size <= before || size > 2*testHardLimit {
+				size = r.Log().Bytes()
+				if size <= before || size > 2*testHardLimit {
 					t.Errorf("the log went from %d to %d bytes", before, size)
 				}
 			}

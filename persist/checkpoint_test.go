@@ -52,7 +52,8 @@ func TestCheckpointWritesOnlyChangedPages(t *testing.T) {
 		t.Errorf("%d of %d pages are new, want 3 of %d", len(moved), len(after), len(before))
 	}
 	steps := r.sim.Steps()
-	if r.checkpoint(); r.sim.Steps() != steps {
+	r.checkpoint()
+	if r.sim.Steps() != steps {
 		t.Error("a checkpoint with an empty log did I/O")
 	}
 	r.reopen()

@@ -42,7 +42,8 @@ func TestDamagedHistoryIsNeverMisreadAndCostsSalvageNoRow(t *testing.T) {
 		r.close()
 		salvage := func(to string) *historyRig {
 			report, err := Salvage(t.Context(), r.path, to, r.opts)
-			if ok(t, err); len(report.Damage) == 0 {
+			ok(t, err)
+			if len(report.Damage) == 0 {
 				t.Fatal("salvage found no damage")
 			}
 			copied := &historyRig{rig: r.twin(), past: r.past}

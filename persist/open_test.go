@@ -196,7 +196,8 @@ func TestForeignLogIsNotTouched(t *testing.T) {
 func TestMissingFileIsCorruption(t *testing.T) {
 	for _, checkpointed := range []bool{false, true} {
 		r := partRig(t).open()
-		if r.churn(300, 100); checkpointed {
+		r.churn(300, 100)
+		if checkpointed {
 			r.checkpoint()
 		}
 		r.close()
@@ -204,7 +205,8 @@ func TestMissingFileIsCorruption(t *testing.T) {
 		for name, data := range r.contents() {
 			if name != vfs.LockName && name != format.NextManifestName {
 				ok(t, r.sim.Remove(filepath.Join(r.path, name)))
-				if r.opts.MustExist = true; name == format.ManifestName && !checkpointed {
+				r.opts.MustExist = true
+				if name == format.ManifestName && !checkpointed {
 					r.opts.MustExist = false // this looks like a creation that was cut short, but for the commits
 					fails(t, r.tryOpen(), errs.ErrCorrupt)
 				} else {

@@ -104,7 +104,8 @@ func TestDeadPagesLevelOffWhileTheLogStaysAtItsHardLimit(t *testing.T) {
 				if live, dead := r.files.Manifest().Tables[0].PageBytes(); dead > max(live/2, upkeep.MinDeadBytes) {
 					t.Errorf("checkpoint %d starts with %d dead bytes beside %d live ones", checkpoints, dead, live)
 				}
-				if checkpoints++; checkpoints < wantCheckpoints {
+				checkpoints++
+				if checkpoints < wantCheckpoints {
 					r.killThird()
 				}
 			}

@@ -35,7 +35,8 @@ func (r *rig) salvaged(replaced map[string]string) *SalvageReport {
 	damaged := &rig{t: r.t, path: r.path, opts: r.opts}
 	damaged.use(r.sim.Kill())
 	for name, data := range replaced {
-		if damaged.write(name, data); data == "" {
+		damaged.write(name, data)
+		if data == "" {
 			ok(r.t, damaged.sim.Remove(r.files.Dir.Join(name)))
 		}
 	}

@@ -153,7 +153,8 @@ func TestCrashAtEveryStepOfShrinkingOnAFullDisk(t *testing.T) {
 		if survivor.open().stored().Indexes[1].Stale {
 			stale++
 		}
-		if ok(t, survivor.Verify(t.Context())); i%8 == 0 {
+		ok(t, survivor.Verify(t.Context()))
+		if i%8 == 0 {
 			ok(t, survivor.Compact(t.Context()))
 			survivor.reopen()
 		}

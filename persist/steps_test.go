@@ -134,7 +134,8 @@ func TestCrashAtEveryStepOfACheckpointInSteps(t *testing.T) {
 			survivor.swapCodes(rows) // which undoes what the steps have done
 		}
 		survivor.checkpoint()
-		if survivor.reopen(); survivor.stored().Partial {
+		survivor.reopen()
+		if survivor.stored().Partial {
 			t.Fatal("the table is partial after a checkpoint")
 		}
 		survivor.close()
@@ -295,7 +296,8 @@ func TestLinksAndDirectoryShrinkWhenRowsMoveDown(t *testing.T) {
 		delete(r.model, high+20*link)
 		ok(t, r.commit(link, high+20*link))
 	}
-	if r.reopen(); r.loaded.links != 200 {
+	r.reopen()
+	if r.loaded.links != 200 {
 		t.Errorf("with the moves in the log, the loader was told of %d links", r.loaded.links)
 	}
 	ok(t, r.Compact(t.Context()))

@@ -121,7 +121,8 @@ func (r *modelRun[R]) transaction(db *fixture.DB, m *model) {
 	}
 	isError(r.t, db.Update(func(tx *fixture.DBTx) error {
 		for range r.rng.IntN(1 << r.rng.IntN(7)) {
-			if r.operate(r.tx(tx), draft, 0); r.rng.IntN(4) == 0 {
+			r.operate(r.tx(tx), draft, 0)
+			if r.rng.IntN(4) == 0 {
 				r.read(r.live(db), m)
 			}
 		}
@@ -245,7 +246,8 @@ func (r *modelRun[R]) operate(table writer[R], m *model, depth int) {
 		q, want := r.query(table, m)
 		var got []item
 		for row := range q.Rows() {
-			if got = append(got, r.item(row)); len(got) < 10 {
+			got = append(got, r.item(row))
+			if len(got) < 10 {
 				r.operate(table, m, depth+1)
 			}
 		}
@@ -271,12 +273,14 @@ func (r *modelRun[R]) insertMany(table writer[R], m *model) {
 			row.ID = 0
 		}
 		id, err := draft.put(row, true, false)
-		if rows, want = append(rows, r.row(row)), append(want, id); err != nil {
+		rows, want = append(rows, r.row(row)), append(want, id)
+		if err != nil {
 			wantErr = err
 		}
 	}
 	got, err := table.InsertMany(rows)
-	if isError(r.t, err, wantErr); err == nil {
+	isError(r.t, err, wantErr)
+	if err == nil {
 		equal(r.t, slices.Equal(got, want), true)
 		*m = *draft
 	}
@@ -293,7 +297,8 @@ func (r *modelRun[R]) modifyMany(table writer[R], m *model) {
 		want = wt.ErrDuplicate
 	}
 	n, err := q.Modify(func(row *R) error { *row = r.row(edit(r.item(*row))); return nil })
-	if isError(r.t, err, want); err == nil {
+	isError(r.t, err, want)
+	if err == nil {
 		equal(r.t, n, len(rows))
 		*m = *draft
 	}
@@ -330,7 +335,8 @@ func (r *modelRun[R]) read(table reader[R], m *model) {
 		equal(r.t, r.items(q.Collect()), want)
 		equal(r.t, q.Count(), len(want))
 		first, ok := q.First()
-		if equal(r.t, ok, len(want) > 0); ok {
+		equal(r.t, ok, len(want) > 0)
+		if ok {
 			equal(r.t, r.item(first), want[0])
 		}
 	}

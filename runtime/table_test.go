@@ -85,7 +85,8 @@ func TestModifyRunsAgainWhenTheRowChanged(t *testing.T) {
 	runs := 0
 	noError(t, db.Account.Modify(1, func(a *fixture.Account) error {
 		a.Balance++
-		if runs++; runs == 1 {
+		runs++
+		if runs == 1 {
 			return db.Account.Update(fixture.Account{ID: 1, Balance: 10})
 		}
 		return nil

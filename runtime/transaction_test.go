@@ -341,7 +341,8 @@ func testQueue[R any](t *testing.T, b backend[R]) {
 				return i
 			}
 			for i := 1; i <= rows; i++ {
-				if take(at(i)); i%100 == 0 {
+				take(at(i))
+				if i%100 == 0 {
 					back := at(i - 50)
 					noError(t, errorOf(table.Insert(b.row(item{ID: uint32(back), Code: uint16(back)}))))
 					take(back)

@@ -131,7 +131,8 @@ func TestLoopFinishesAfterItsViewIsClosed(t *testing.T) {
 	v := db.View()
 	visits := 0
 	for range v.Visit.All().Rows() {
-		if visits++; visits == 1 {
+		visits++
+		if visits == 1 {
 			v.Close()
 			noError(t, errorOf(db.Visit.All().Delete()))
 		}

@@ -164,7 +164,8 @@ func testWatchedCopy[R any](t *testing.T, b backend[R]) {
 			if fmt.Sprint(rows[max(old.ID, row.ID)]) != fmt.Sprint(old) {
 				t.Errorf("%v of %v does not follow from %v", c.Kind, old, rows[max(old.ID, row.ID)])
 			}
-			if delete(rows, old.ID); row.ID != 0 {
+			delete(rows, old.ID)
+			if row.ID != 0 {
 				rows[row.ID] = row
 			}
 		}

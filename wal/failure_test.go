@@ -25,7 +25,8 @@ func (f *fixture) fillDisk(after int, tried history) (free func()) {
 		if c.Op != simfs.Write || freed.Load() {
 			return nil
 		}
-		if after--; after >= 0 {
+		after--
+		if after >= 0 {
 			return nil
 		}
 		return simfs.ErrFull

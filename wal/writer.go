@@ -91,7 +91,8 @@ func (w *writer) writeCommits(queue []Record, synced int64) (framed int, err err
 // nextFrame picks the records of a frame, given whether the queue starts inside a commit.
 func nextFrame(queue []Record, inside bool) (kind frameKind, n int) {
 	if !inside {
-		if n = wholeCommits(queue); n > 0 {
+		n = wholeCommits(queue)
+		if n > 0 {
 			return frameWhole, n
 		}
 	}
@@ -111,7 +112,8 @@ func nextFrame(queue []Record, inside bool) (kind frameKind, n int) {
 func wholeCommits(queue []Record) (n int) {
 	cost := 0
 	for i := range queue {
-		if cost += queue[i].cost(); cost > frameTarget {
+		cost += queue[i].cost()
+		if cost > frameTarget {
 			break
 		}
 		if queue[i].Op&opMore == 0 {
@@ -172,7 +174,8 @@ func (w *writer) preallocate(size int64) error {
 		w.streak = 0
 		return nil
 	}
-	if w.streak++; w.streak < preallocateFrom || w.end+size <= w.length {
+	w.streak++
+	if w.streak < preallocateFrom || w.end+size <= w.length {
 		return nil
 	}
 	target := (w.end + min(2*w.streak*size, maxPreallocate) + pageSize) &^ (pageSize - 1)

@@ -27,7 +27,8 @@ func (t *Tree) holes(e node.Edge) (holes int) {
 		n := t.inner(e)
 		for _, binding := range n.Bindings(new([256]node.Binding), n.header().used()) {
 			child := n.Edge(binding.Slot())
-			if holes += t.holes(child); child.Empty() {
+			holes += t.holes(child)
+			if child.Empty() {
 				holes++
 			}
 		}

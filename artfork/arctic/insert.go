@@ -76,7 +76,8 @@ func (n inner) swapEnd(old, leaf node.Edge) bool {
 	if !ok {
 		return false
 	}
-	if ok = h.end() == old; ok {
+	ok = h.end() == old
+	if ok {
 		h = h.withEnd(leaf)
 	}
 	n.setHeader(h)

@@ -38,7 +38,8 @@ func (s *scan) visit(e node.Edge, from int, low, high string) bool {
 	path := out.Keys[s.base:]
 	if low != "" || high != "" {
 		var some bool
-		if low, high, some = narrow(path[from:], low, high); !some {
+		low, high, some = narrow(path[from:], low, high)
+		if !some {
 			return true
 		}
 	}
@@ -53,12 +54,14 @@ func (s *scan) visit(e node.Edge, from int, low, high string) bool {
 func narrow(step []byte, low, high string) (restOfLow, restOfHigh string, some bool) {
 	var order int
 	if low != "" {
-		if low, order = follow(low, step); order < 0 {
+		low, order = follow(low, step)
+		if order < 0 {
 			return "", "", false
 		}
 	}
 	if high != "" {
-		if high, order = follow(high, step); order > 0 {
+		high, order = follow(high, step)
+		if order > 0 {
 			return "", "", false
 		}
 	}
@@ -128,7 +131,8 @@ func (s *scan) emit(leaf node.Edge, keep int) bool {
 	s.base, s.emitted = len(out.Keys), true
 	out.Ends = append(out.Ends, uint32(s.base))
 	out.Links = append(out.Links, leaf.Link())
-	if s.left--; s.left == 0 {
+	s.left--
+	if s.left == 0 {
 		return false
 	}
 	out.Keys = append(out.Keys, out.Keys[start:start+keep]...)

@@ -101,7 +101,8 @@ func (t *Tree) guessChild(e node.Edge, key string, at int) (child node.Edge, nex
 		word = slots15 + min(14, node.MatchPair(block.Word(afterHeader).Load(), block.Word(afterHeader+1).Load(), b))
 	case node47:
 		prefetchSlots(block, node47)
-		if word = slots47 - 1 + int(node.ByteAt(block, afterHeader, int(b))); word < slots47 {
+		word = slots47 - 1 + int(node.ByteAt(block, afterHeader, int(b)))
+		if word < slots47 {
 			return 0, at
 		}
 	}
@@ -157,13 +158,15 @@ func (t *Tree) locate(key string, p *path) {
 	for {
 		if e.Payload() != 0 {
 			label := t.label(e, &buf)
-			if stop += commonPrefix(label, key[start:]); stop < start+len(label) {
+			stop += commonPrefix(label, key[start:])
+			if stop < start+len(label) {
 				p.ending = offEdge
 				break
 			}
 		}
 		if !e.IsNode() {
-			if p.ending = offEdge; stop == len(key) || e.Empty() {
+			p.ending = offEdge
+			if stop == len(key) || e.Empty() {
 				p.ending, p.leaf = atLeaf, e
 			}
 			break

@@ -31,7 +31,8 @@ func keyFromBytes(buf *[MaxWidth]byte) key {
 // appendTo appends the first width bytes. It works in whole words, so it uses a little spare capacity.
 func (k key) appendTo(dst []byte, width int) []byte {
 	end := len(dst) + width
-	if dst = binary.BigEndian.AppendUint64(dst, k.hi); width > 8 {
+	dst = binary.BigEndian.AppendUint64(dst, k.hi)
+	if width > 8 {
 		dst = binary.BigEndian.AppendUint64(dst, k.lo)
 	}
 	return dst[:end]

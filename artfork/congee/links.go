@@ -76,7 +76,8 @@ func (s *linkScan) bounded(owner snapshot, e node.Edge, path key, known int) out
 	if result != proceed || first == last {
 		return result
 	}
-	if result = s.children(n, seen, depth, first+1, last-1); result != proceed {
+	result = s.children(n, seen, depth, first+1, last-1)
+	if result != proceed {
 		return result
 	}
 	_, child = n.Find(end, n.count())

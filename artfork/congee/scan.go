@@ -93,7 +93,8 @@ func (s *scan) visit(owner snapshot, e node.Edge, path key, known int) outcome {
 	out.Ends = append(out.Ends, uint32(len(out.Keys)))
 	out.Links = append(out.Links, e.Link())
 	s.last, s.emitted = k, true
-	if s.left--; s.left == 0 {
+	s.left--
+	if s.left == 0 {
 		return full
 	}
 	return proceed

@@ -58,7 +58,8 @@ func (t *Tree) Get(key string) (link uint32, ok bool) {
 		return 0, false
 	}
 	var p path
-	if t.locate(keyOf(key), &p); !p.found {
+	t.locate(keyOf(key), &p)
+	if !p.found {
 		return 0, false
 	}
 	return p.edge.Link(), true
@@ -103,7 +104,8 @@ func (t *Tree) guessChild(e node.Edge, k key) node.Edge {
 	case node16:
 		word = slots16 + node.MatchPair(block.Word(headerWords).Load(), block.Word(headerWords+1).Load(), b)&15
 	case node48:
-		if word = slots48 - 1 + int(node.ByteAt(block, headerWords, int(b))); word < slots48 {
+		word = slots48 - 1 + int(node.ByteAt(block, headerWords, int(b)))
+		if word < slots48 {
 			return 0
 		}
 	}
@@ -150,7 +152,8 @@ func (t *Tree) tryLocate(k key, p *path) bool {
 		}
 		p.parent = place{owner, slot, e, known}
 		owner, slot, known = seen, nil, depth+1
-		if p.index, e = n.Find(k.at(depth), n.count()); p.index >= 0 {
+		p.index, e = n.Find(k.at(depth), n.count())
+		if p.index >= 0 {
 			slot = n.Slot(p.index)
 		}
 	}

@@ -25,7 +25,8 @@ func (t *Tree) Delete(key string) (old uint32, ok bool) {
 	k := keyOf(key)
 	var p path
 	for {
-		if t.locate(k, &p); !p.found {
+		t.locate(k, &p)
+		if !p.found {
 			return 0, false
 		}
 		if t.remove(&p, k) {

@@ -157,7 +157,8 @@ func TestImportIntoATableWithHistoryIsOneCommit(t *testing.T) {
 	using(t, dir, func(db *operated.DB) {
 		var emails []string
 		for change, err := range db.User.All().WatchFrom(t.Context(), 1) {
-			if must(t, err); change.Kind == wt.Synced {
+			must(t, err)
+			if change.Kind == wt.Synced {
 				break
 			}
 			emails = append(emails, change.New.Email)

@@ -111,7 +111,8 @@ func (c command) run(ctx context.Context, t *terminal, args []string) int {
 	} else {
 		err = act(ctx, t, args)
 	}
-	if t.meter.clear(); err == nil {
+	t.meter.clear()
+	if err == nil {
 		return exitOK
 	}
 	fmt.Fprintf(t.err, "worktable %s: %v\n", c.name, err)
@@ -138,7 +139,8 @@ func (c command) parse(flags *flag.FlagSet, line []string) (args []string, err e
 		if err := flags.Parse(line); err != nil {
 			return nil, err
 		}
-		if line = flags.Args(); len(line) > 0 {
+		line = flags.Args()
+		if len(line) > 0 {
 			args, line = append(args, line[0]), line[1:]
 		}
 	}

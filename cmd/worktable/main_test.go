@@ -148,7 +148,8 @@ func TestInfoCountsTheLog(t *testing.T) {
 	must(t, json.Unmarshal([]byte(worktable(t, exitOK, "", "info", dir, "--json").out), &info))
 	rows := map[string]int64{}
 	for _, table := range info.Tables {
-		if rows[table.Name] = table.Rows; table.Indexes[0].Entries != table.Rows {
+		rows[table.Name] = table.Rows
+		if table.Indexes[0].Entries != table.Rows {
 			t.Errorf("got %+v", table)
 		}
 	}

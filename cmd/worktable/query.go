@@ -121,7 +121,8 @@ func (q query) runRemote(ctx context.Context, t *terminal, program remote) error
 					return err
 				}
 			}
-			if left -= len(page.Rows); left <= 0 || page.Next == "" {
+			left -= len(page.Rows)
+			if left <= 0 || page.Next == "" {
 				return nil
 			}
 			parameters.Set("page", page.Next)

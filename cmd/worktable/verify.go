@@ -57,7 +57,8 @@ func verify(ctx context.Context, t *terminal, dir string) (v verdict, err error)
 		}
 		return nil
 	})
-	if v.OK = err == nil; !v.OK {
+	v.OK = err == nil
+	if !v.OK {
 		v.Damaged, v.Error = errors.Is(err, errs.ErrCorrupt), err.Error()
 	}
 	return v, err

@@ -148,7 +148,8 @@ func (o *options) complete(dirs []string) error {
 			return fmt.Errorf("-output %s is outside the package; give a file name alone", o.output)
 		}
 	}
-	if o.output = filepath.Base(o.output); !source.IsGoFile(o.output) {
+	o.output = filepath.Base(o.output)
+	if !source.IsGoFile(o.output) {
 		return fmt.Errorf(`-output %q would not be compiled; use a name that ends in .go and does not start with "_" or "."`, o.output)
 	}
 	return nil

@@ -82,7 +82,8 @@ func place(db *DB, order Order) (fills int, err error) {
 }
 
 func reduce(orders OrderWriter, order *Order, quantity int64) error {
-	if order.Quantity -= quantity; order.Quantity == 0 {
+	order.Quantity -= quantity
+	if order.Quantity == 0 {
 		return orders.Delete(order.ID)
 	}
 	return orders.Update(*order)

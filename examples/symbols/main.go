@@ -38,7 +38,8 @@ func main() {
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	if r.name = strings.TrimSpace(flag.Arg(0)); flag.NArg() != 1 || r.name == "" || r.limit < 0 {
+	r.name = strings.TrimSpace(flag.Arg(0))
+	if flag.NArg() != 1 || r.name == "" || r.limit < 0 {
 		flag.Usage()
 		os.Exit(2)
 	}

@@ -139,7 +139,8 @@ func (c *Cursor) enterPart() bool {
 func (c *Cursor) seek(r artfork.Range) (key string, ok bool) {
 	c.batch.Reset()
 	c.index.ordered.Scan(r, 1, &c.batch)
-	if ok = len(c.batch.Links) > 0; ok {
+	ok = len(c.batch.Links) > 0
+	if ok {
 		key = c.key(0)
 	}
 	if c.snapshot != nil && c.snapshot.hasGhosts() {

@@ -104,7 +104,8 @@ func TestAFullIndexRefusesAWriteAndKeepsNoTraceOfIt(t *testing.T) {
 			}
 			rows := uint64(0)
 			for live.upsert(spread(rows+1)) == nil {
-				if rows++; rows > 100_000 {
+				rows++
+				if rows > 100_000 {
 					t.Fatal("the index never filled up")
 				}
 			}

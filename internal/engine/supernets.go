@@ -41,7 +41,8 @@ func (x *tableIndex) notePrefixes() {
 		for i := range batch.Links {
 			lengths.Note(borrow.String(batch.Key(i)))
 		}
-		if more = len(batch.Links) == maxBatch; more {
+		more = len(batch.Links) == maxBatch
+		if more {
 			rest.Low = justAfter(string(batch.Key(maxBatch - 1)))
 		}
 	}

@@ -99,7 +99,8 @@ func follow(table *schema.Table, path []string) (through []*schema.Field, typ *s
 			through, typ = append(through, fields...), fields[0].Type
 		}
 		for part := range Parts(table, typ) {
-			if typ = part; typ.Kind != schema.Pointer && typ.Kind != schema.Slice {
+			typ = part
+			if typ.Kind != schema.Pointer && typ.Kind != schema.Slice {
 				break
 			}
 		}

@@ -128,7 +128,8 @@ func TestLargeImportsKeepRevisionsRisingAndHistoryWhole(t *testing.T) {
 		for user := range db.User.All().Rows() {
 			got = append(got, user.Rev)
 		}
-		if got = append(got, db.User.Revision()); !reflect.DeepEqual(got, want) {
+		got = append(got, db.User.Revision())
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("the revisions are %v, want %v", got, want)
 		}
 	}

@@ -28,10 +28,12 @@ func (im *importing) read(reader *rowjson.Reader) error {
 	var line uint32
 	var done int64
 	for input.Scan() && input.Err() == nil { // after an error, the scanner gives the line that it cut short
-		if line++; line == math.MaxUint32 {
+		line++
+		if line == math.MaxUint32 {
 			return fmt.Errorf("the input is %w: it may have %d lines", errs.ErrTooLarge, line-1)
 		}
-		if done += int64(len(input.Bytes())) + 1; line%rowsPerReport == 0 {
+		done += int64(len(input.Bytes())) + 1
+		if line%rowsPerReport == 0 {
 			if err := im.report("read", done, im.InputBytes); err != nil {
 				return err
 			}
@@ -107,7 +109,8 @@ func (im *importing) eachNew(task string, visit func(line uint32, row string) er
 	var done int64
 	counter := im.counter
 	return im.spool.each(func(line uint32, data []byte) error {
-		if done++; done%rowsPerReport == 0 {
+		done++
+		if done%rowsPerReport == 0 {
 			if err := im.report(task, done, im.spool.rows); err != nil {
 				return err
 			}

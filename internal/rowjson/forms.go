@@ -65,7 +65,8 @@ func Readable(typ *schema.Type, content string) (text string, ok bool) {
 	if f == nil {
 		return "", false
 	}
-	if text, ok = f.format(content); !ok {
+	text, ok = f.format(content)
+	if !ok {
 		return "", false
 	}
 	back, err := f.read(text)

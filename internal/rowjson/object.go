@@ -28,7 +28,8 @@ func newObject(members []schema.Field) *object {
 func (r *Reader) objectOf(typ *schema.Type) *object {
 	o := r.objects[typ]
 	if o == nil {
-		if o = newObject(r.flatten(typ)); len(o.byName) < len(o.members) {
+		o = newObject(r.flatten(typ))
+		if len(o.byName) < len(o.members) {
 			o = newObject(typ.Fields)
 		}
 		r.objects[typ] = o

@@ -179,7 +179,8 @@ func (r *Reader) array(typ *schema.Type, v value) error {
 
 // nested appends a pointer, slice or map that is not nil.
 func (r *Reader) nested(typ *schema.Type, v value) (err error) {
-	if r.depth++; r.depth > schema.MaxDepth {
+	r.depth++
+	if r.depth > schema.MaxDepth {
 		return fmt.Errorf("%w: values nest more than %d deep", errs.ErrTooLarge, schema.MaxDepth)
 	}
 	defer func() { r.depth-- }()
@@ -210,7 +211,8 @@ func (r *Reader) pointee(pointer *schema.Type, v value) value {
 	}
 	var target schema.Kind
 	for typ := range fieldwalk.Parts(r.plan.Table, pointer) {
-		if target = typ.Kind; target != schema.Pointer {
+		target = typ.Kind
+		if target != schema.Pointer {
 			break
 		}
 	}

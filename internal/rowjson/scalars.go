@@ -40,7 +40,8 @@ func appendNumber(out []byte, kind schema.Kind, v value) ([]byte, error) {
 		var f float64
 		wanted = "a number"
 		f, err = strconv.ParseFloat(text, size)
-		if bits = math.Float64bits(f); kind == schema.Float32 {
+		bits = math.Float64bits(f)
+		if kind == schema.Float32 {
 			bits = uint64(math.Float32bits(float32(f)))
 		}
 	}

@@ -36,7 +36,8 @@ func (v value) isNot(wanted string) error {
 func (v value) items() iter.Seq[value] {
 	return func(yield func(value) bool) {
 		for rest := []byte(v[1 : len(v)-1]); ; {
-			if rest = bytes.TrimLeft(rest, space+",:"); len(rest) == 0 {
+			rest = bytes.TrimLeft(rest, space+",:")
+			if len(rest) == 0 {
 				return
 			}
 			n := valueLength(rest)
@@ -54,7 +55,8 @@ func (v value) exactly(bracket byte, n int) (items []value) {
 		return nil
 	}
 	for item := range v.items() {
-		if items = append(items, item); len(items) > n {
+		items = append(items, item)
+		if len(items) > n {
 			break
 		}
 	}

@@ -75,7 +75,8 @@ func (c *cleaner) remove(ctx context.Context, m *layout.Manifest) error {
 	if err == nil && now.Writer != c.writer.id {
 		return nil
 	}
-	if c.writer.noteMissing(missing); len(garbage) == 0 {
+	c.writer.noteMissing(missing)
+	if len(garbage) == 0 {
 		return nil
 	}
 	if err != nil {

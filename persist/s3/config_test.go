@@ -63,7 +63,8 @@ func TestBadConfigIsRefusedWithItsCause(t *testing.T) {
 		spoil(&config)
 		_, started := s3.Start(db, config)
 		for _, err := range []error{started, s3.Restore(s.ctx, config, t.TempDir())} {
-			if s.fails(err, nil, why); strings.Contains(err.Error(), "hunter2") {
+			s.fails(err, nil, why)
+			if strings.Contains(err.Error(), "hunter2") {
 				t.Errorf("the error shows a password: %v", err)
 			}
 		}

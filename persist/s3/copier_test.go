@@ -74,12 +74,14 @@ func TestOnlyNewBytesAreSentAndPartsStayFew(t *testing.T) {
 	c := s.copying(db, s.config)
 	var sent, requests atomic.Int64
 	s.proxy.Set(func(r *http.Request) s3test.Fault {
-		if requests.Add(1); isPart(r) {
+		requests.Add(1)
+		if isPart(r) {
 			sent.Add(r.ContentLength)
 		}
 		return s3test.None
 	})
-	if s.must(c.Wait(s.ctx)); requests.Load() != 0 {
+	s.must(c.Wait(s.ctx))
+	if requests.Load() != 0 {
 		t.Fatalf("%d requests with nothing to copy", requests.Load())
 	}
 	before, parts := db.Stats().LogBytes, len(s.manifest().PartNames())
@@ -335,7 +337,8 @@ func TestCloseRepairsMissingPartsOrFails(t *testing.T) {
 			}
 			s.must(err)
 			s.holds(want)
-			if s.isClean(); s.manifest().Lease != 0 {
+			s.isClean()
+			if s.manifest().Lease != 0 {
 				t.Fatal("the lease was not given up")
 			}
 		})

@@ -61,7 +61,8 @@ func TestUploadCutAtAnyRequestLeavesACompleteCopy(t *testing.T) {
 				}
 
 				s.must(s.copying(db, s.direct).Close(s.ctx))
-				if s.isClean(); s.manifest().Event != 28 {
+				s.isClean()
+				if s.manifest().Event != 28 {
 					t.Fatalf("cut at request %d: the next copier did not catch up", cut)
 				}
 			}
@@ -224,7 +225,8 @@ func TestCopyAndRestoreGetThroughAFlakyNetwork(t *testing.T) {
 	s.config.MaxLag, s.config.Retain = 20*time.Millisecond, 10*time.Millisecond
 	c := s.start(db, s.config)
 	for round := range 12 {
-		if s.add(db, 10); round%3 == 0 {
+		s.add(db, 10)
+		if round%3 == 0 {
 			s.must(db.Checkpoint(s.ctx))
 		}
 		s.must(c.Wait(s.ctx))

@@ -62,7 +62,8 @@ func Restore(ctx context.Context, config Config, dir string) error {
 		case round == restoreRounds:
 			return fmt.Errorf("%s changes faster than it can be restored; raise its writer's Retain: %w", b, lost)
 		}
-		if lost = install(ctx, b, m, dir, opts); !errors.As(lost, &missing) {
+		lost = install(ctx, b, m, dir, opts)
+		if !errors.As(lost, &missing) {
 			return lost
 		}
 	}
@@ -122,7 +123,8 @@ func install(ctx context.Context, b *bucket.Bucket, m *layout.Manifest, dir stri
 			if !ok {
 				return ctx.Err()
 			}
-			if <-d.done; d.err != nil {
+			<-d.done
+			if d.err != nil {
 				return d.err
 			}
 			if _, err := out.Write(d.data); err != nil {

@@ -38,7 +38,8 @@ func TestRestoreRefusesEveryDamagedOrMissingObject(t *testing.T) {
 		if name != layout.ManifestName {
 			s.must(s.bucket.Delete(s.ctx, name))
 			err := s3.Restore(s.ctx, s.config, dir)
-			if s.fails(err, wt.ErrCorrupt, name); errors.Is(err, fs.ErrNotExist) {
+			s.fails(err, wt.ErrCorrupt, name)
+			if errors.Is(err, fs.ErrNotExist) {
 				t.Fatal("a copy that lacks a part passes for no copy")
 			}
 			s.leftNothing(dir)
@@ -105,7 +106,8 @@ func TestRestoreTellsItsFailuresApart(t *testing.T) {
 	wrong := s.config
 	wrong.Bucket = "worktable-absent"
 	err := s3.Restore(s.ctx, wrong, dir)
-	if s.fails(err, nil, "NoSuchBucket"); errors.Is(err, fs.ErrNotExist) {
+	s.fails(err, nil, "NoSuchBucket")
+	if errors.Is(err, fs.ErrNotExist) {
 		t.Fatal("a wrong bucket passes for no copy")
 	}
 
@@ -131,7 +133,8 @@ func TestRestoreReportsProgress(t *testing.T) {
 	s.copying(s.seeded(t.TempDir()), s.direct)
 	finished := map[string]bool{}
 	s.config.Progress = func(task string, done, total int64) { finished[task] = total > 0 && done == total }
-	if s.must(s3.Restore(s.ctx, s.config, t.TempDir())); !finished["restore"] {
+	s.must(s3.Restore(s.ctx, s.config, t.TempDir()))
+	if !finished["restore"] {
 		t.Fatalf("the tasks ended as %v", finished)
 	}
 }
@@ -166,7 +169,8 @@ func TestBare404DoesNotPassForNoCopy(t *testing.T) {
 	s.config.Endpoint = server.URL
 	dir := filepath.Join(t.TempDir(), "restored")
 	err := s3.Restore(s.ctx, s.config, dir)
-	if s.fails(err, nil, "check the endpoint"); errors.Is(err, fs.ErrNotExist) {
+	s.fails(err, nil, "check the endpoint")
+	if errors.Is(err, fs.ErrNotExist) {
 		t.Fatalf("a server that is not S3 passes for no copy: %v", err)
 	}
 	s.leftNothing(dir)

@@ -61,7 +61,8 @@ func TestServerIsProbedAgainAfterAnOutage(t *testing.T) {
 		return s3test.None
 	})
 	c := s.copying(s.seeded(t.TempDir()), s.config)
-	if s.must(c.Close(s.ctx)); c.Status().ConditionsIgnored {
+	s.must(c.Close(s.ctx))
+	if c.Status().ConditionsIgnored {
 		t.Error("an outage passed for a server without conditions")
 	}
 	s.isClean()

@@ -40,7 +40,8 @@ func (w *writer) refresh(ctx context.Context) error {
 	case w.owner:
 		return w.conflict("another writer has taken it over")
 	}
-	if w.draft = nil; !w.config.Replace {
+	w.draft = nil
+	if !w.config.Replace {
 		if err := w.inherit(ctx, m); err != nil {
 			return err
 		}

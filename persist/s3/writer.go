@@ -82,7 +82,8 @@ func (w *writer) withCurrent(ctx context.Context, step func() error) (err error)
 		if err == nil {
 			err = step()
 		}
-		if w.known = err == nil; !errors.Is(err, bucket.ErrChanged) {
+		w.known = err == nil
+		if !errors.Is(err, bucket.ErrChanged) {
 			break
 		}
 	}

@@ -175,7 +175,8 @@ func (c *comparison) fill(conv *conversion, from, to *Type, at place) bool {
 		conv.op, conv.elem = convertElements, c.compare(from.Elem, to.Elem, at)
 	case from.Kind == Map:
 		// Keys that lose a field could become equal.
-		if conv.key = c.compare(from.Key, to.Key, at); conv.key == nil || conv.key.losesValues(map[*conversion]bool{}) {
+		conv.key = c.compare(from.Key, to.Key, at)
+		if conv.key == nil || conv.key.losesValues(map[*conversion]bool{}) {
 			return false
 		}
 		conv.op, conv.changes, conv.elem = convertPairs, from.Framed != to.Framed, c.compare(from.Elem, to.Elem, at)
@@ -248,7 +249,8 @@ func (c *comparison) partsFor(conv *conversion, declared []*member, at place) (p
 				parts = append(parts, part{conv: inner, source: s, to: d.path})
 				continue
 			}
-			if conv.loses = true; !c.migrates() && !d.IsMethod() {
+			conv.loses = true
+			if !c.migrates() && !d.IsMethod() {
 				c.problems = append(c.problems, fmt.Sprintf("field %s is stored as %v and declared as %v, which is not converted automatically: "+
 					"it needs version=%d on the pk and %s", at.of(s).full, s.Type, d.Type, max(c.from.Table.Version+1, c.to.Table.Version), c.migrateCall()))
 			}

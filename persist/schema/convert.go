@@ -247,10 +247,12 @@ func (v *Converter) pairs(c *conversion, count int, data string) string {
 	var pairs []span
 	for range count {
 		from := len(v.out) - start
-		if data = v.value(c.key, data); v.overflows() {
+		data = v.value(c.key, data)
+		if v.overflows() {
 			return ""
 		}
-		if data = v.value(c.elem, data); v.overflows() {
+		data = v.value(c.elem, data)
+		if v.overflows() {
 			return ""
 		}
 		pairs = append(pairs, span{from, len(v.out) - start})

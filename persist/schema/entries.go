@@ -84,7 +84,8 @@ func (x *IndexPlan) anyEntries(out *Entries, row string) error {
 func (x *IndexPlan) locate(values []string, data string, inElement bool) (ok bool) {
 	for i := range x.parts {
 		if f := &x.parts[i]; f.inElement == inElement {
-			if values[i], ok = f.value(data); !ok {
+			values[i], ok = f.value(data)
+			if !ok {
 				return false
 			}
 		}
@@ -144,7 +145,8 @@ func (x *IndexPlan) appendKey(key []byte, values []string) (_ []byte, present bo
 			return nil, false, x.errUnordered(what)
 		}
 		omit = omit && f.isZero(&a)
-		if size += f.size(&a); size <= MaxKey {
+		size += f.size(&a)
+		if size <= MaxKey {
 			key = f.append(key, &a)
 		}
 	}
@@ -170,7 +172,8 @@ func (x *IndexPlan) AppendKey(key []byte, args []Arg) ([]byte, error) {
 		if what := f.unordered(a); what != "" {
 			return key, x.errUnordered(what)
 		}
-		if size += f.size(a); size > MaxKey {
+		size += f.size(a)
+		if size > MaxKey {
 			return key, x.errTooLarge(size)
 		}
 		key = f.append(key, a)

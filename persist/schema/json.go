@@ -255,7 +255,8 @@ func (w *Printer) elements(typ *Type, data string) string {
 			data = w.value(typ.Key, data)
 			w.out.WriteByte(',')
 		}
-		if data = w.value(typ.Elem, data); typ.Kind == Map {
+		data = w.value(typ.Elem, data)
+		if typ.Kind == Map {
 			w.out.WriteByte(']')
 		}
 		w.out.WriteByte(',')

@@ -79,7 +79,8 @@ func StructArg(parts ...Arg) Arg {
 		packed = binary.LittleEndian.AppendUint64(packed, a.Word)
 		packed = binary.LittleEndian.AppendUint64(packed, a.Low)
 		packed = binary.LittleEndian.AppendUint16(append(packed, a.Size, a.Bits), a.Port)
-		if packed = append(packed, 0); a.Nil {
+		packed = append(packed, 0)
+		if a.Nil {
 			packed[len(packed)-1] = 1
 		}
 		packed = append(binary.LittleEndian.AppendUint64(packed, uint64(len(a.Text))), a.Text...)
@@ -106,14 +107,16 @@ func (a Arg) AppendParts(parts []Arg, n int) []Arg {
 
 // read decodes the value that data starts with. Empty data is nil.
 func (f *keyPart) read(a *Arg, data string) {
-	if *a = (Arg{Nil: data == ""}); a.Nil {
+	*a = (Arg{Nil: data == ""})
+	if a.Nil {
 		return
 	}
 	switch f.class {
 	case unsignedKey, signedKey:
 		a.Word = littleEndian(data, f.width)
 	case floatKey:
-		if a.Word = littleEndian(data, f.width); f.width == 4 {
+		a.Word = littleEndian(data, f.width)
+		if f.width == 4 {
 			a.Word = math.Float64bits(float64(math.Float32frombits(uint32(a.Word))))
 		}
 	case timeKey:

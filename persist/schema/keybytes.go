@@ -110,7 +110,8 @@ func (f *keyPart) appendValue(key []byte, a *Arg) []byte {
 }
 
 func (f *keyPart) appendEnded(key []byte, text string) []byte {
-	if key = f.appendText(key, text); !f.bare {
+	key = f.appendText(key, text)
+	if !f.bare {
 		key = append(key, 0, 0)
 	}
 	return key

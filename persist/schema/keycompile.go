@@ -111,7 +111,8 @@ func (w keyWalk) named(name string) (keyWalk, error) {
 		return w.field(i), nil
 	}
 	// A method's result is behind a pointer, which is nil where it leaves the row out.
-	if w = w.field(i); w.typ.Kind != Pointer {
+	w = w.field(i)
+	if w.typ.Kind != Pointer {
 		return w, errors.New("a method's result must be behind a pointer")
 	}
 	w = w.target()
@@ -171,7 +172,8 @@ func (w keyWalk) along(x *IndexPlan, path []string) (_ keyWalk, err error) {
 		default:
 			w, err = w.named(name)
 		}
-		if w = w.pastPointers(); err == nil && w.typ.Kind == Slice {
+		w = w.pastPointers()
+		if err == nil && w.typ.Kind == Slice {
 			w, err = w.element(x, path[:n+1], w.typ.Elem)
 		}
 		if err != nil {
@@ -190,7 +192,8 @@ func (p *Plan) compileField(x *IndexPlan, i int) error {
 	}
 	w = w.pastNils()
 	w.fold, w.desc = x.Fold || slices.Contains(x.Folded, i), slices.Contains(x.Descending, i)
-	if w.marked = w.nilable && x.KeepNil; w.nilable && !w.marked {
+	w.marked = w.nilable && x.KeepNil
+	if w.nilable && !w.marked {
 		w.needs = new(w.spot)
 	}
 	first := len(x.parts)

@@ -12,7 +12,8 @@ import (
 func cutParts(args []Arg, parts []keyPart, key string) (_ []Arg, rest string, ok bool) {
 	for i := range parts {
 		var a Arg
-		if a, key, ok = parts[i].cut(key); !ok {
+		a, key, ok = parts[i].cut(key)
+		if !ok {
 			return args, "", false
 		}
 		args = append(args, a)
@@ -55,11 +56,13 @@ func (f *keyPart) cutAscending(key string) (a Arg, rest string, ok bool) {
 	case f.class == bigKey:
 		return cutBig(key)
 	case f.class != textKey:
-		if a, key, ok = cutAddress(key); !ok {
+		a, key, ok = cutAddress(key)
+		if !ok {
 			return a, "", false
 		}
 	}
-	if a.Text, rest, ok = f.cutText(key); f.class != addrPortKey {
+	a.Text, rest, ok = f.cutText(key)
+	if f.class != addrPortKey {
 		return a, rest, ok
 	}
 	if len(rest) < 2 {

@@ -90,7 +90,8 @@ func (f *keyPart) text(data string) (content string, end int) {
 
 // value returns the part's value in a row or element, or "" for nil. It is not ok if nil leaves the row out.
 func (f *keyPart) value(data string) (value string, ok bool) {
-	if value = f.find(data); value != "" {
+	value = f.find(data)
+	if value != "" {
 		return value, true
 	}
 	return "", f.marked && (f.needs == nil || f.needs.find(data) != "")

@@ -37,7 +37,8 @@ func (l *PrefixLengths) of(addressSize uint8) *lengthSet {
 func (l *PrefixLengths) Note(entry string) {
 	for i := range l.parts {
 		var a Arg
-		if a, entry, _ = l.parts[i].cut(entry); l.parts[i].class != prefixKey || !a.validPrefix() {
+		a, entry, _ = l.parts[i].cut(entry)
+		if l.parts[i].class != prefixKey || !a.validPrefix() {
 			continue
 		}
 		// Nearly every length is there already, and a load leaves the readers' cache line alone.

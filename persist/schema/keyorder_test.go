@@ -171,7 +171,8 @@ func TestReferencesLeadToThePrimaryKeyAndBack(t *testing.T) {
 	for options := range 16 {
 		target := keyedBy(number, stringType)
 		index := Index{Ref: "T", Unique: options&1 != 0, KeepNil: options&2 != 0, Fold: true}
-		if target.Indexes[0].Fold = true; options&4 != 0 {
+		target.Indexes[0].Fold = true
+		if options&4 != 0 {
 			index.Descending = []int{0}
 		}
 		if options&8 != 0 {

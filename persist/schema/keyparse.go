@@ -57,7 +57,8 @@ func (x *IndexPlan) ParseValue(field int, text string) (Arg, error) {
 
 // splitList splits at the commas that are not inside quotes.
 func splitList(text string) (items []string) {
-	if text = strings.TrimSpace(text); strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") {
 		text = text[1 : len(text)-1]
 	}
 	for more := true; more; {

@@ -24,7 +24,8 @@ func (x *IndexPlan) appendPlain(key []byte, row string) (_ []byte, ok bool) {
 			continue
 		}
 		text, _ := f.text(data)
-		if size += len(text); size > MaxKey {
+		size += len(text)
+		if size > MaxKey {
 			return key, false
 		}
 		if f.bare {

@@ -26,7 +26,8 @@ func cutPrefix(key string) (a Arg, rest string, ok bool) {
 	if network.Size == 0 {
 		bits = math.MaxUint8
 	}
-	if a, rest, ok = cutAddress(rest[1:]); a.Size == 0 {
+	a, rest, ok = cutAddress(rest[1:])
+	if a.Size == 0 {
 		a = network
 	}
 	a.Bits = bits

@@ -72,7 +72,8 @@ func (s *Supernets) Leap(i int, lengths *PrefixLengths, buf *[]byte, lastBelow f
 			return -1
 		}
 		i = min(i, s.Below(key))
-		if *buf = s.appendStart((*buf)[:0], i); strings.HasPrefix(key, borrow.String(*buf)) {
+		*buf = s.appendStart((*buf)[:0], i)
+		if strings.HasPrefix(key, borrow.String(*buf)) {
 			break
 		}
 	}

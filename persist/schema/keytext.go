@@ -20,7 +20,8 @@ func (x *IndexPlan) Format(entry string) string {
 	args, _, _ := cutParts(buf[:0], x.parts, entry)
 	shown := make([]string, len(x.parts))
 	for i := range x.parts {
-		if shown[i] = "?"; i < len(args) {
+		shown[i] = "?"
+		if i < len(args) {
 			shown[i] = x.parts[i].shortened(args[i])
 		}
 	}

@@ -166,7 +166,8 @@ func (p *Plan) decodeElements(typ *Type, data string, inKey bool) (value any, re
 	}
 	next := func(of *Type, as reflect.Type, inKey bool) reflect.Value {
 		var element any
-		if element, data = p.decode(of, data, inKey); element == nil {
+		element, data = p.decode(of, data, inKey)
+		if element == nil {
 			return reflect.Zero(as)
 		}
 		return reflect.ValueOf(element)

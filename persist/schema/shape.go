@@ -128,7 +128,8 @@ func (s *shape) measure(depth int) error {
 		parts, times = []*shape{s.elem}, s.length
 	default:
 		s.sized = true
-		if s.size = s.kind.Size(); s.size == 0 {
+		s.size = s.kind.Size()
+		if s.size == 0 {
 			s.size = variable
 		}
 		s.anyBytes = s.size != variable && s.kind != Bool && s.kind != Time

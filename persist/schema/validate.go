@@ -67,7 +67,8 @@ func (s *shape) skip(data string, depth int) (int, error) {
 			return 0, fmt.Errorf("an address cannot take %d bytes", count)
 		}
 	}
-	if n += int(count); n > len(data) {
+	n += int(count)
+	if n > len(data) {
 		return 0, errShort
 	}
 	return n, nil
@@ -150,7 +151,8 @@ func (s *shape) skipSparse(data string, depth int) (int, error) {
 // skipEach skips the given run of shapes, times times over, from offset n.
 func skipEach(run []*shape, times int, data string, n, depth int) (int, error) {
 	if len(run) == 1 && run[0].anyBytes {
-		if n += times * run[0].size; n > len(data) {
+		n += times * run[0].size
+		if n > len(data) {
 			return 0, errShort
 		}
 		return n, nil

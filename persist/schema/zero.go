@@ -30,7 +30,8 @@ func ZerosOf(p *Plan, row reflect.Type) Zeros {
 
 // findGoType walks a description and its Go type side by side until it reaches wanted.
 func (p *Plan) findGoType(wanted, typ *Type, goType reflect.Type, seen map[*Type]bool) reflect.Type {
-	if typ = p.Table.Resolve(typ); typ == wanted {
+	typ = p.Table.Resolve(typ)
+	if typ == wanted {
 		return goType
 	}
 	if seen[typ] {

@@ -47,7 +47,8 @@ func (a *auditor) compare(rows books, acknowledged [writers]uint32) error {
 			a.balances[t.To] += t.Amount
 		}
 		for n := made - min(made, keptEach) + 1; n <= made; n++ {
-			if kept++; !rows.transfers[nthTransfer(uint32(w), n)] {
+			kept++
+			if !rows.transfers[nthTransfer(uint32(w), n)] {
 				return fmt.Errorf("transfer %d of writer %d is missing or wrong", n, w)
 			}
 		}

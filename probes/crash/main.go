@@ -113,7 +113,8 @@ func (p *probe) round(aim moment) error {
 	if aim == recovering && c.said[msgOpened] > 0 || aim == changingSchema && c.said[msgPrepared] > 0 {
 		aim = writing
 	}
-	if p.kills[aim]++; aim == changingSchema && p.newSchema == j.NewSchema {
+	p.kills[aim]++
+	if aim == changingSchema && p.newSchema == j.NewSchema {
 		p.switched++
 	}
 	for msg, n := range c.said {
@@ -136,7 +137,8 @@ func (p *probe) waitFor(aim moment, c *child) error {
 		// The window follows the machine: it widens after a hit, and shrinks to fit after a miss.
 		start, end := time.Now(), map[moment]string{recovering: msgOpened, changingSchema: msgPrepared}[aim]
 		c.listen(end, rand.N(p.window[aim]+time.Millisecond))
-		if p.window[aim] += p.window[aim]/3 + time.Millisecond; c.said[end] > 0 {
+		p.window[aim] += p.window[aim]/3 + time.Millisecond
+		if c.said[end] > 0 {
 			p.window[aim] = time.Since(start)
 		}
 		return nil
@@ -146,7 +148,8 @@ func (p *probe) waitFor(aim moment, c *child) error {
 	}
 	// However slow the machine, some children get past each kind of background work.
 	c.listen([]string{msgAcknowledged, msgCheckpoint, msgCompaction}[rand.N(3)], 2*time.Second)
-	if c.sleep(rand.N(30 * time.Millisecond)); aim == writing {
+	c.sleep(rand.N(30 * time.Millisecond))
+	if aim == writing {
 		return nil
 	}
 	if err := c.stop(); err != nil {

@@ -66,7 +66,8 @@ func (c *child) listen(msg string, d time.Duration) {
 			if !ok {
 				return
 			}
-			if c.said[m.Msg]++; m.Msg == msgAcknowledged {
+			c.said[m.Msg]++
+			if m.Msg == msgAcknowledged {
 				c.acknowledged[m.Writer] = m.N
 			}
 		}
@@ -76,7 +77,8 @@ func (c *child) listen(msg string, d time.Duration) {
 func (c *child) sleep(d time.Duration) { c.listen("", d) }
 
 func (c *child) await(msg string) error {
-	if c.listen(msg, hangTime); c.said[msg] == 0 {
+	c.listen(msg, hangTime)
+	if c.said[msg] == 0 {
 		return fmt.Errorf("the child never said %q", msg)
 	}
 	return nil

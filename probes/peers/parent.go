@@ -29,7 +29,8 @@ func (e experiment) run(ctx context.Context, o options, progress io.Writer) (out
 	for _, engine := range result.engines {
 		turns := 0
 		contenders = append(contenders, trial.Contender{Name: engine, Run: func() (trial.Metrics, error) {
-			if turns++; turns > 1 && slices.Contains(result.once, engine) {
+			turns++
+			if turns > 1 && slices.Contains(result.once, engine) {
 				return nil, nil
 			}
 			start := time.Now()

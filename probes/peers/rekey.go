@@ -47,7 +47,8 @@ func loadTickets(m *meter) (err error) {
 	defer func() { err = errors.Join(err, store.Close()) }()
 	var batch []oldkey.Ticket
 	for n := range m.Rows {
-		if batch = append(batch, ticket(n)); len(batch) == 10*batchRows || n == m.Rows-1 {
+		batch = append(batch, ticket(n))
+		if len(batch) == 10*batchRows || n == m.Rows-1 {
 			if err := store.Load(batch); err != nil {
 				return err
 			}

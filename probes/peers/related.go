@@ -126,7 +126,8 @@ func (m *meter) leases(count int) (*related.DB, time.Time, error) {
 		db, due := related.NewDB(), time.Now().Add(lead)
 		rows := make([]related.Lease, lastingLeases+count)
 		for n := range rows {
-			if rows[n].ID = m.source.ID(n); n >= lastingLeases {
+			rows[n].ID = m.source.ID(n)
+			if n >= lastingLeases {
 				rows[n].Until = due
 			}
 		}

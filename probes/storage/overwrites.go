@@ -51,7 +51,8 @@ func (p *probe) overwrite(passes int, how pattern, opts ...wt.Option) (trial.Met
 			disk, heap := fmt.Sprint("disk", pass*spans/passes), fmt.Sprint("heap", pass*spans/passes)
 			for ; count < (pass+1)*p.rows; count += len(picks) {
 				for i := range picks {
-					if picks[i] = random.IntN(p.rows - how.burst + 1); i%how.burst > 0 {
+					picks[i] = random.IntN(p.rows - how.burst + 1)
+					if i%how.burst > 0 {
 						picks[i] = picks[i-1] + 1
 					}
 				}

@@ -116,7 +116,8 @@ func getAfterDeletes(w io.Writer, changes int) error {
 	view := db.View()
 	deletes := make(trial.Sample, changes)
 	for n := range deletes {
-		if deletes[n] = trial.PerOp(1, func() { err = db.Item.Delete(source.ID(n)) }); err != nil {
+		deletes[n] = trial.PerOp(1, func() { err = db.Item.Delete(source.ID(n)) })
+		if err != nil {
 			return err
 		}
 	}

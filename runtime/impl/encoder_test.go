@@ -38,7 +38,8 @@ func TestEncoderBytes(t *testing.T) {
 		},
 	} {
 		var e impl.Encoder
-		if write(&e); string(e.Bytes()) != want || e.Err() != nil {
+		write(&e)
+		if string(e.Bytes()) != want || e.Err() != nil {
 			t.Errorf("got %q, %v; want %q", e.Bytes(), e.Err(), want)
 		}
 	}
@@ -51,7 +52,8 @@ func TestEncoderRowLimitIsExact(t *testing.T) {
 	if err := e.Err(); err != nil {
 		t.Fatalf("a row at the limit: %v", err)
 	}
-	if e.Bool(true); !errors.Is(e.Err(), errs.ErrTooLarge) {
+	e.Bool(true)
+	if !errors.Is(e.Err(), errs.ErrTooLarge) {
 		t.Fatalf("a row one byte over: %v", e.Err())
 	}
 	e.Reset()
@@ -61,7 +63,8 @@ func TestEncoderRowLimitIsExact(t *testing.T) {
 	if err := e.Err(); !errors.Is(err, errs.ErrTooLarge) || !strings.HasPrefix(err.Error(), "field Outer.Inner: ") {
 		t.Errorf("got %v", err)
 	}
-	if e.Reset(); e.Err() != nil || len(e.Bytes()) != 0 {
+	e.Reset()
+	if e.Err() != nil || len(e.Bytes()) != 0 {
 		t.Errorf("after Reset: %q, %v", e.Bytes(), e.Err())
 	}
 }
@@ -140,7 +143,8 @@ func TestBigFloatKeepsValuePrecisionAndMode(t *testing.T) {
 		}
 	}
 	var added big.Float
-	if impl.ReadText(impl.NewDecoder("\x010"), &added); added.Sign() != 0 || added.Prec() != 0 {
+	impl.ReadText(impl.NewDecoder("\x010"), &added)
+	if added.Sign() != 0 || added.Prec() != 0 {
 		t.Errorf("the marshaler's zero came back as %v with precision %d", &added, added.Prec())
 	}
 }

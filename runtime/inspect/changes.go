@@ -121,7 +121,8 @@ func (c *call) watch() error {
 	var sendErr error
 	err = q.Watch(ctx, true, func(next engine.Change) bool {
 		c.limitSending()
-		if sendErr = encode(c.w, out.change(next)); sendErr == nil && next.Last {
+		sendErr = encode(c.w, out.change(next))
+		if sendErr == nil && next.Last {
 			sendErr = c.flush()
 		}
 		sent++

@@ -69,7 +69,8 @@ func TestPageIsServedUnderAnyPrefixAndOnlyRead(t *testing.T) {
 	}
 	get(t, http.StripPrefix("/a", h), "/a", http.StatusTemporaryRedirect)
 	answer := httptest.NewRecorder()
-	if h.ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/api/rows?table=User", nil)); answer.Code != http.StatusMethodNotAllowed {
+	h.ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/api/rows?table=User", nil))
+	if answer.Code != http.StatusMethodNotAllowed {
 		t.Errorf("a POST gets status %d", answer.Code)
 	}
 }
@@ -162,7 +163,8 @@ func TestAnswersAreBoundedInRowsAndBytes(t *testing.T) {
 	gone, leave := context.WithCancel(t.Context())
 	leave()
 	answer := httptest.NewRecorder()
-	if h.ServeHTTP(answer, httptest.NewRequestWithContext(gone, http.MethodGet, "/api/count?table=Post", nil)); answer.Code == http.StatusOK {
+	h.ServeHTTP(answer, httptest.NewRequestWithContext(gone, http.MethodGet, "/api/count?table=Post", nil))
+	if answer.Code == http.StatusOK {
 		t.Errorf("counting went on without its client: %s", answer.Body)
 	}
 }
@@ -176,7 +178,8 @@ func TestWatchFollowsAQueryAndEndsWithItsClient(t *testing.T) {
 	lines := bufio.NewScanner(answer.Body)
 	next := func(want string) {
 		t.Helper()
-		if lines.Scan(); !strings.Contains(lines.Text(), want) || strings.Contains(lines.Text(), "classified") {
+		lines.Scan()
+		if !strings.Contains(lines.Text(), want) || strings.Contains(lines.Text(), "classified") {
 			t.Errorf("got %s, want %s", lines.Text(), want)
 		}
 	}
@@ -207,7 +210,8 @@ func TestQuietWatchHasNoWriteDeadline(t *testing.T) {
 		w := deadlineWriter{httptest.NewRecorder(), new(atomic.Bool)}
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/api/watch?table=Post", nil)
 		go inspect.Handler(operated.NewDB()).ServeHTTP(w, request)
-		if synctest.Wait(); !w.Flushed || w.armed.Load() {
+		synctest.Wait()
+		if !w.Flushed || w.armed.Load() {
 			t.Errorf("after %q, a deadline is set: %v", w.Body, w.armed.Load())
 		}
 	})
@@ -245,7 +249,8 @@ func TestStalledClientHoldsNeitherWritersNorRows(t *testing.T) {
 			t.Errorf("%s keeps %d views and %d old rows", target, stats.OpenViews, stats.RetainedVersions)
 		}
 		close(w.goOn)
-		if <-done; !strings.HasSuffix(w.Body.String(), ending+"\n") {
+		<-done
+		if !strings.HasSuffix(w.Body.String(), ending+"\n") {
 			t.Errorf("%s does not end in %s", target, ending)
 		}
 	}

@@ -46,7 +46,8 @@ func (c *call) rows() error {
 func fitting(rows []string) int {
 	size := 0
 	for i, row := range rows {
-		if size += len(row); size > pageBytes && i > 0 {
+		size += len(row)
+		if size > pageBytes && i > 0 {
 			return i
 		}
 	}

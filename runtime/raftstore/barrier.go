@@ -75,7 +75,8 @@ func (n *Node[C, R]) runBarriers() {
 		future, err := await(context.Background(), n, func() (raft.Future, error) {
 			return admit(&n.handover, func() raft.Future { return n.raft.Barrier(0) })
 		})
-		if b.err = n.explain(err); err == nil {
+		b.err = n.explain(err)
+		if err == nil {
 			b.index, b.applied = future.(raft.IndexFuture).Index(), n.machine.applied.Load()
 			b.err = n.Err() // a failed machine lets barriers through
 		}

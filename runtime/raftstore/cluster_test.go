@@ -149,7 +149,8 @@ func TestMembership(t *testing.T) {
 		`is "a", not "b"`:    first.AddMember(ctx, raftstore.Member{ID: "b", Address: member("a").Address}),
 		"at least one voter": first.RemoveMember(ctx, "a"),
 	} {
-		if wantError(t, err, nil, text); errors.Is(err, raftstore.ErrUnknownOutcome) {
+		wantError(t, err, nil, text)
+		if errors.Is(err, raftstore.ErrUnknownOutcome) {
 			t.Fatalf("%v is not a plain refusal", err)
 		}
 	}

@@ -27,7 +27,8 @@ func (n *Node[C, R]) watchForDrift() {
 		}
 		v := drift.Judge(own, n.gatherMarks(clients, own), n.leader().ID, disputed >= disputeRounds)
 		confirmed = max(confirmed, v.Confirmed)
-		if disputed++; !v.Disputed {
+		disputed++
+		if !v.Disputed {
 			disputed = 0
 		}
 		if v.Others == nil {
@@ -61,7 +62,8 @@ func (n *Node[C, R]) gatherMarks(clients map[Member]*client, own []drift.Mark) [
 	reports := make([]drift.Report, len(voters))
 	var asking sync.WaitGroup
 	for i, m := range voters {
-		if reports[i].ID = m.ID; m.ID == n.config.ID {
+		reports[i].ID = m.ID
+		if m.ID == n.config.ID {
 			reports[i].Marks = own
 			continue
 		}
@@ -71,7 +73,8 @@ func (n *Node[C, R]) gatherMarks(clients map[Member]*client, own []drift.Mark) [
 		c := clients[m]
 		asking.Go(func() {
 			got, err := c.Call(ctx, ask)
-			if reports[i].Marks = got.Marks; err != nil {
+			reports[i].Marks = got.Marks
+			if err != nil {
 				c.Close(err)
 			}
 		})

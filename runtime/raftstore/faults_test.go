@@ -163,7 +163,8 @@ func TestFollowerCatchesUpSoonAfterLongAbsence(t *testing.T) {
 			leader.mustPropose(t, deposit{Account: "x", Amount: 1})
 			time.Sleep(25 * time.Second)
 			back := w.start(id)
-			if time.Sleep(3 * election); back.balance("x") != round+1 {
+			time.Sleep(3 * election)
+			if back.balance("x") != round+1 {
 				t.Fatalf("after absence %d the balance is %d", round+1, back.balance("x"))
 			}
 		}
@@ -281,7 +282,8 @@ func TestSnapshotIsSentOnceToNodeWithLongUncommittedTail(t *testing.T) {
 		w.outrun(old.id())
 		sent := w.countSnapshots(func(message) bool { return false })
 		w.propose(deposit{Account: "x", Amount: 1})
-		if w.converge(); sent.Load() != 1 || old.balance("lost") != 0 {
+		w.converge()
+		if sent.Load() != 1 || old.balance("lost") != 0 {
 			t.Fatalf("%d snapshots were sent, and %d uncommitted commands applied", sent.Load(), old.balance("lost"))
 		}
 	})
@@ -302,7 +304,8 @@ func TestSnapshotIsSentOnceThoughTheNextAnswerIsLost(t *testing.T) {
 		})
 		w.converge()
 		w.propose(deposit{Account: "x", Amount: 1})
-		if w.converge(); sent.Load() != 1 {
+		w.converge()
+		if sent.Load() != 1 {
 			t.Fatalf("%d snapshots were sent", sent.Load())
 		}
 	})
@@ -365,7 +368,8 @@ func TestFollowerAppliesOnlyWhatTheLeaderHasChecked(t *testing.T) {
 		heir := w.leader()
 		request := raft.AppendEntriesRequest{RPCHeader: headerOf(heir.id()), Term: heir.Status().Term, PrevLogEntry: end, PrevLogTerm: term, LeaderCommitIndex: heir.Status().Applied}
 		w.wireOf(old.id()).receive(appendMessage, raft.RPC{Command: &request})
-		if time.Sleep(election); old.balance("lost") != 0 {
+		time.Sleep(election)
+		if old.balance("lost") != 0 {
 			t.Fatal("a command was applied that was never committed")
 		}
 	})

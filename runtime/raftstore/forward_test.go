@@ -26,7 +26,8 @@ func TestForwardedCallsMeanTheSameOnEveryNode(t *testing.T) {
 		}
 	}
 	leader.mustPropose(t, deposit{Account: "x", Amount: 1})
-	if must(t, follower.Barrier(bounded(t))); follower.balance("x") != 4 {
+	must(t, follower.Barrier(bounded(t)))
+	if follower.balance("x") != 4 {
 		t.Fatalf("after the barrier the balance is %d", follower.balance("x"))
 	}
 	wantError(t, follower.RemoveMember(bounded(t), "a"), raftstore.ErrNotLeader, "a at a:1")

@@ -56,7 +56,8 @@ func TestRevisionsAndHistoryComeThroughSnapshot(t *testing.T) {
 		}
 		next := uint64(4)
 		for change, err := range dbs["b"].Room.All().WatchFrom(bounded(t), 3) {
-			if must(t, err); change.Kind == wt.Synced {
+			must(t, err)
+			if change.Kind == wt.Synced {
 				break
 			}
 			if change.Revision != next {

@@ -121,7 +121,8 @@ func (m *machine[C, R]) applyExpiry(log *raft.Log) (out outcome[R], err error) {
 	if err != nil {
 		return out, err
 	}
-	if out.err = m.target.Replica.Expire(cutoffs); errors.Is(out.err, wt.ErrClosed) {
+	out.err = m.target.Replica.Expire(cutoffs)
+	if errors.Is(out.err, wt.ErrClosed) {
 		return out, out.err
 	}
 	return out, nil

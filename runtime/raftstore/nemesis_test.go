@@ -263,7 +263,8 @@ func (n *nemesis) changeMembers() {
 	if _, running := n.node(m.ID); !running {
 		n.start(m.ID)
 	}
-	if m.NonVoter = n.chance(0.2); n.chance(0.3) {
+	m.NonVoter = n.chance(0.2)
+	if n.chance(0.3) {
 		n.meanwhile(func(ctx context.Context) error { return leader.RemoveMember(ctx, m.ID) })
 	} else {
 		n.meanwhile(func(ctx context.Context) error { return leader.AddMember(ctx, m) })

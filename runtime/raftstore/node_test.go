@@ -75,7 +75,8 @@ func TestDirectWritesAreRefused(t *testing.T) {
 	want := r.contents()
 	tryWrites()
 	must(t, r.Close())
-	if tryWrites(); r.contents() != want {
+	tryWrites()
+	if r.contents() != want {
 		t.Fatalf("the database went from %s to %s", want, r.contents())
 	}
 }

@@ -65,7 +65,8 @@ func (d *simDisk) write(change func()) (err error) {
 func (d *simDisk) ends() (first, last uint64) {
 	d.set(func() {
 		for index := range d.entries {
-			if last = max(last, index); first == 0 || index < first {
+			last = max(last, index)
+			if first == 0 || index < first {
 				first = index
 			}
 		}

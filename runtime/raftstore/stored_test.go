@@ -59,7 +59,8 @@ func TestSnapshotOfOlderStructsConvertsByName(t *testing.T) {
 		for account := range db.LaterAccount.ByFunds().Rows() {
 			got += fmt.Sprintf("%s %d %v, ", account.Name, account.Funds, &account.Limit)
 		}
-		if got += fmt.Sprint(db.Journal.All().Collect()); got != "y -2 0, x 1 0, "+journal {
+		got += fmt.Sprint(db.Journal.All().Collect())
+		if got != "y -2 0, x 1 0, "+journal {
 			t.Fatalf("got %s", got)
 		}
 		db = NewLater()
@@ -96,7 +97,8 @@ func TestDamageIsReported(t *testing.T) {
 		must(t, errors.Join(err, test.damage(paths[0])))
 		db := NewBank()
 		_, err = raftstore.Open(db, applyDeposit, soloConfig(dir))
-		if wantError(t, err, wt.ErrCorrupt, test.text); db.Account.Len() != 0 {
+		wantError(t, err, wt.ErrCorrupt, test.text)
+		if db.Account.Len() != 0 {
 			t.Errorf("%v, yet the database has rows", err)
 		}
 	}

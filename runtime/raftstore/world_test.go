@@ -53,7 +53,8 @@ func (w *world) connectInMemory(config *raftstore.Config) {
 	defer w.mu.Unlock()
 	w.wires[config.ID] = wire
 	config.Listener, config.Dial, config.SnapshotInterval = simListener{wire}, wire.dial, 5*election
-	if config.Logger = slog.New(slog.DiscardHandler); *raftLog {
+	config.Logger = slog.New(slog.DiscardHandler)
+	if *raftLog {
 		config.Logger = slog.New(slog.NewTextHandler(w.t.Output(), nil)).With("node", config.ID)
 	}
 	config.Simulate(d, d, func(real transport.Wire) transport.Wire {

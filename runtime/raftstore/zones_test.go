@@ -67,7 +67,8 @@ func TestReplicasInOtherZonesAreEqual(t *testing.T) {
 	for name, codec := range map[string]raftstore.Codec[appointment]{"json": {}, "seconds": secondsOnly} {
 		db := released.NewDB()
 		node, err := raftstore.OpenWithCodec(db, schedule, codec, soloConfig(filepath.Join(dir, name)))
-		if leading(t, node, err); db.Keyed.Len() == 0 {
+		leading(t, node, err)
+		if db.Keyed.Len() == 0 {
 			_, err = node.Propose(bounded(t), appointment{At: winter, Later: map[string]*time.Time{"": &winter}})
 		}
 		must(t, errors.Join(err, node.Close()))

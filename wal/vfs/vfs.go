@@ -78,7 +78,8 @@ func MkdirAll(fsys FS, dir string) (made bool, err error) {
 		return false, err
 	}
 	err = fsys.Mkdir(dir)
-	if made = err == nil; errors.Is(err, fs.ErrExist) {
+	made = err == nil
+	if errors.Is(err, fs.ErrExist) {
 		_, err = fsys.List(dir) // another process made it, unless it is a file or a dangling link
 	}
 	if err != nil {

@@ -123,7 +123,8 @@ func (n Node) Find(b byte, used int) (int, Edge) {
 			return -1, 0
 		}
 	case !n.Direct():
-		if slot = int(ByteAt(n.Block, n.Keys, slot)) - 1; slot < 0 {
+		slot = int(ByteAt(n.Block, n.Keys, slot)) - 1
+		if slot < 0 {
 			return -1, 0
 		}
 	}

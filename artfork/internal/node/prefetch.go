@@ -30,7 +30,8 @@ func Descend(edges []Edge, root Edge, levels int, nodes *arena.Arena, spills *Sp
 	for moved := true; moved && levels > 0; levels-- {
 		moved = false
 		for i, e := range edges {
-			if edges[i] = 0; e.IsNode() {
+			edges[i] = 0
+			if e.IsNode() {
 				edges[i], moved = child(i, e), true
 			}
 		}

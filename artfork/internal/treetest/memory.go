@@ -44,7 +44,8 @@ func (s Subject[T]) FillsUp(t *testing.T, keys Keys) {
 		var list []string
 		for tree.HasRoom() {
 			list = append(list, keys(rng))
-			if tree.Insert(list[len(list)-1], 1); len(list) > limit/8 {
+			tree.Insert(list[len(list)-1], 1)
+			if len(list) > limit/8 {
 				t.Fatalf("round %d: the tree still has room at %+v", round, tree.Stats())
 			}
 		}

@@ -42,7 +42,8 @@ func (t *Tree) Insert(key string, link uint32) (held uint32, existed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// One descent serves the usual case; the lock hides the moment that the wrong link is in.
-	if held, existed = t.entries.Set(key, link); existed {
+	held, existed = t.entries.Set(key, link)
+	if existed {
 		t.entries.Set(key, held)
 	} else {
 		t.keyBytes += int64(len(key))
@@ -55,7 +56,8 @@ func (t *Tree) Set(key string, link uint32) (old uint32, existed bool) {
 	key = strings.Clone(key)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if old, existed = t.entries.Set(key, link); !existed {
+	old, existed = t.entries.Set(key, link)
+	if !existed {
 		t.keyBytes += int64(len(key))
 	}
 	return old, existed
@@ -73,7 +75,8 @@ func (t *Tree) Append(key string, link uint32) {
 func (t *Tree) Delete(key string) (old uint32, ok bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if old, ok = t.entries.Delete(key); ok {
+	old, ok = t.entries.Delete(key)
+	if ok {
 		t.keyBytes -= int64(len(key))
 	}
 	return old, ok

@@ -18,7 +18,8 @@ func TestAgreesWithAMapAndShrinks(t *testing.T) {
 		)
 		switch rng.IntN(5) {
 		case 0:
-			if got, ok = table.Insert(key, i); !ok {
+			got, ok = table.Insert(key, i)
+			if !ok {
 				model[key] = i
 			}
 		case 1:

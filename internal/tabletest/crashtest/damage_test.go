@@ -57,14 +57,16 @@ func (r *trial) wantNoWrongData(w world, name, what string, damage func(disk *si
 	for round := range 2 {
 		before := r.files(disk)
 		db, err := openFirst(randomSettings(r.rng).on(disk))
-		if accept(err); err != nil {
+		accept(err)
+		if err != nil {
 			if !maps.Equal(r.files(disk), before) {
 				r.fail(fmt.Errorf("%s %s: the refused open changed a file", name, what))
 			}
 			break
 		}
 		_, err = w.history.verify(db)
-		if accept(err); round == 0 {
+		accept(err)
+		if round == 0 {
 			accept(db.Compact(context.Background()))
 		}
 		accept(db.Close())
@@ -80,7 +82,8 @@ func TestFlippedBitGivesErrCorruptOrTheRightData(t *testing.T) {
 			for bit := 0; bit < 8*len(files[name]); bit++ {
 				data := []byte(files[name])
 				data[bit/8] ^= 1 << (bit % 8)
-				if flips++; r.wantNoWrongData(w, name, fmt.Sprint("with a flip of bit ", bit), overwrite(data)) {
+				flips++
+				if r.wantNoWrongData(w, name, fmt.Sprint("with a flip of bit ", bit), overwrite(data)) {
 					found++
 				} else if !strings.HasSuffix(name, ".log") {
 					r.fail(fmt.Errorf("neither Open nor Verify found the flip of bit %d in %s", bit, name))

@@ -51,7 +51,8 @@ func (h history) newest() state { return h[len(h)-1] }
 func (h history) match(db *database) (history, error) {
 	var got state
 	var accountsErr, entriesErr error
-	if got.accounts, accountsErr = db.accounts.Read(); db.entries != nil {
+	got.accounts, accountsErr = db.accounts.Read()
+	if db.entries != nil {
 		got.entries, entriesErr = db.entries.Read()
 	}
 	if err := errors.Join(accountsErr, entriesErr); err != nil {

@@ -146,7 +146,8 @@ func (p *process) open() (err error) {
 // start opens the store with a program. Unless changes is nil, it is the program that can read
 // every table once this one has changed them.
 func (p *process) start(with, changes program) {
-	if p.program = with; changes != nil {
+	p.program = with
+	if changes != nil {
 		p.setPrograms(append(p.programs, changes)...)
 	}
 	p.do(p.open)

@@ -95,7 +95,8 @@ func (r *trial) playStory(play func(p *process, e episode, seed uint64)) {
 		killed := p.crash(false, 0)
 		p.stop()
 		p.disk.SetHook(nil)
-		if w = p.world; r.rng.IntN(3) == 0 {
+		w = p.world
+		if r.rng.IntN(3) == 0 {
 			w = killed
 			r.must(w.forgetUnwritten())
 		}

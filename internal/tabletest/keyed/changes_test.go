@@ -85,7 +85,8 @@ func TestToolsNeedNoGoCode(t *testing.T) {
 	must(t, errors.Join(insert(db.Pod, samplePods()...), insert(db.User, sampleUsers()...), db.Close()))
 
 	report, err := persist.Salvage(t.Context(), dir, saved, persist.Options{})
-	if must(t, err); !report.Whole() {
+	must(t, err)
+	if !report.Whole() {
 		t.Errorf("salvage reports %+v", report)
 	}
 	store, err := persist.Open(t.Context(), saved, nil, persist.Options{ReadOnly: true})

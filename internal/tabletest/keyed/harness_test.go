@@ -76,7 +76,8 @@ func expect[R any](t *testing.T, label func(R) any) func(q wt.Query[R], want ...
 		for row := range q.Desc().Rows() {
 			got = append(got, label(row))
 		}
-		if slices.Reverse(got); len(got) != len(want) {
+		slices.Reverse(got)
+		if len(got) != len(want) {
 			t.Errorf("descending, got %v, want %v", got, want)
 		}
 	}

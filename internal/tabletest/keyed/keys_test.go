@@ -61,7 +61,8 @@ func TestUpdatesMoveNestedKeysAndWakeWatchers(t *testing.T) {
 	var seen []wt.ChangeKind
 	for change, err := range db.Pod.ByRestarts().Ge(5).Watch(t.Context()) {
 		must(t, err)
-		if seen = append(seen, change.Kind); change.Kind != wt.Synced {
+		seen = append(seen, change.Kind)
+		if change.Kind != wt.Synced {
 			break
 		}
 		must(t, db.Pod.Modify(PodKey{"ns", "b"}, func(p *Pod) error {

@@ -21,7 +21,8 @@ func asAnotherProgram(t *testing.T, dir, urgency string, readOnly bool) {
 	other := filepath.Join(t.TempDir(), filepath.Base(self))
 	must(t, os.WriteFile(other, append(code, urgency...), 0o700))
 	cmd := exec.CommandContext(t.Context(), other, "-test.run=^TestAsAnotherProgram$")
-	if cmd.Env = append(cmd.Environ(), "KEYED_DIR="+dir, "KEYED_URGENCY="+urgency); readOnly {
+	cmd.Env = append(cmd.Environ(), "KEYED_DIR="+dir, "KEYED_URGENCY="+urgency)
+	if readOnly {
 		cmd.Env = append(cmd.Env, "KEYED_READONLY=1")
 	}
 	if out, err := cmd.CombinedOutput(); err != nil {

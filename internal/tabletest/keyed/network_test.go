@@ -102,7 +102,8 @@ func checkLongestFirst(t *testing.T, q wt.Query[Route], routes []Route, length f
 	for token := ""; ; {
 		page, next, err := q.Page(token, 3)
 		must(t, err)
-		if got, token = append(got, page...), next; token == "" {
+		got, token = append(got, page...), next
+		if token == "" {
 			break
 		}
 	}
@@ -124,7 +125,8 @@ func TestWatchOfAnAddressSeesOnlyItsRoutes(t *testing.T) {
 		}
 		must(t, err)
 		if change.Kind != wt.Synced {
-			if seen = append(seen, change.New.Prefix.String()); change.New.Prefix.Bits() == 0 {
+			seen = append(seen, change.New.Prefix.String())
+			if change.New.Prefix.Bits() == 0 {
 				cancel()
 			}
 			continue

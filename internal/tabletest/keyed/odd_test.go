@@ -95,7 +95,8 @@ func TestOddKeys(t *testing.T) {
 			t.Errorf("got %s, want %s", c[1], c[0])
 		}
 	}
-	if must(t, db.Odd.Delete(full.Key)); db.Referrer.Len() != 0 {
+	must(t, db.Odd.Delete(full.Key))
+	if db.Referrer.Len() != 0 {
 		t.Error("the delete did not cascade")
 	}
 }

@@ -111,7 +111,8 @@ func TestReplaceRowsCutAtEveryStepLeavesAHistoryThatMatchesTheRows(t *testing.T)
 		s = open(survivor, persist.Table{Plan: plan})
 		last := row(1)
 		for commit, err := range s.Changes(t.Context(), 0, 1) {
-			if must(err); len(commit.Changes) != 1 || commit.Changes[0].Before != last {
+			must(err)
+			if len(commit.Changes) != 1 || commit.Changes[0].Before != last {
 				t.Fatalf("after a cut at step %d, %q is followed by %+v", step, last, commit)
 			}
 			last = commit.Changes[0].After

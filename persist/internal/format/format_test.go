@@ -174,7 +174,8 @@ func FuzzManifest(f *testing.F) {
 		_, err := DecodeManifest("bare", body)
 		corruptOrNil(t, err)
 		m, err := DecodeManifest("wrapped", appendChecksum(append(preface(manifestMagic), body...)))
-		if corruptOrNil(t, err); err == nil {
+		corruptOrNil(t, err)
+		if err == nil {
 			first := must(m.Encode())
 			if second := must(must(DecodeManifest("again", first)).Encode()); !bytes.Equal(first, second) {
 				t.Fatalf("%s came back as %s", first, second)
@@ -244,7 +245,8 @@ func FuzzRun(f *testing.F) {
 			}
 			keys = append(keys, strings.Clone(key))
 		}
-		if corruptOrNil(t, r.Err()); r.Err() == nil && len(keys) != 2 {
+		corruptOrNil(t, r.Err())
+		if r.Err() == nil && len(keys) != 2 {
 			t.Fatalf("keys %q", keys)
 		}
 	})
@@ -263,7 +265,8 @@ func FuzzChanges(f *testing.F) {
 			}
 			keys = append(keys, strings.Clone(key))
 		}
-		if corruptOrNil(t, r.Err()); r.Err() == nil && len(keys) != 2 {
+		corruptOrNil(t, r.Err())
+		if r.Err() == nil && len(keys) != 2 {
 			t.Fatalf("keys %q", keys)
 		}
 	})
@@ -280,7 +283,8 @@ func FuzzIndexFile(f *testing.F) {
 			t.Fatal(err)
 		}
 		got, err := readStream(d, file, h)
-		if corruptOrNil(t, err); (err == nil || len(got) > 0) && string(got) != payload {
+		corruptOrNil(t, err)
+		if (err == nil || len(got) > 0) && string(got) != payload {
 			t.Fatalf("read %q: %v", got, err)
 		}
 	})
@@ -302,7 +306,8 @@ func FuzzSegment(f *testing.F) {
 			walked += len(stored)
 			return nil
 		})
-		if corruptOrNil(t, err); err == nil && walked != len(pages) {
+		corruptOrNil(t, err)
+		if err == nil && walked != len(pages) {
 			t.Fatalf("walked %d of %d bytes", walked, len(pages))
 		}
 	})

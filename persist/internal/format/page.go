@@ -99,7 +99,8 @@ func (d *PageDecoder) split(raw []byte, first uint64, plan *schema.Plan) ([]Row,
 	d.rows = d.rows[:0]
 	for link := first; len(raw) > 0; link++ {
 		gap, n := binary.Uvarint(raw)
-		if link += gap; n <= 0 || gap > MaxLink || link > MaxLink {
+		link += gap
+		if n <= 0 || gap > MaxLink || link > MaxLink {
 			return nil, errors.New("a page has a link out of range")
 		}
 		length, m := binary.Uvarint(raw[n:])

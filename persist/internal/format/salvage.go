@@ -77,7 +77,8 @@ func (d Dir) FindPages(s Segment, t *Table) (pages []Page, damage error) {
 		if damage == nil {
 			damage = errs.Corrupt(path, offset, "no page checks out here")
 		}
-		if offset++; offset >= int64(len(data)) {
+		offset++
+		if offset >= int64(len(data)) {
 			break
 		}
 	}

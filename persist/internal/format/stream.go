@@ -195,7 +195,8 @@ func (r *StreamReader) nextBlock() bool {
 		return false
 	}
 	r.buf = resize(r.buf, int(size))
-	if r.err = r.readAt(r.buf, r.next); r.err != nil {
+	r.err = r.readAt(r.buf, r.next)
+	if r.err != nil {
 		return false
 	}
 	payload := r.buf[:max(size-checksumSize, 0)]

@@ -141,7 +141,8 @@ func overlay(rows []format.Row, changes changeList, d *differ, visit func(link u
 		}
 		var old *format.Row
 		c := &changes[0]
-		if changes = changes[1:]; len(rows) > 0 && rows[0].Link == c.link {
+		changes = changes[1:]
+		if len(rows) > 0 && rows[0].Link == c.link {
 			old, rows = &rows[0], rows[1:]
 		}
 		if d != nil {

@@ -149,7 +149,8 @@ func (s *salvage) checkPages() error {
 		}
 		good, s.Lost = append(good, p), max(s.Lost-int64(len(rows)), 0)
 		for _, row := range rows {
-			if s.found.add(row.Link); p.unproven {
+			s.found.add(row.Link)
+			if p.unproven {
 				s.suspect.add(row.Link)
 			}
 		}

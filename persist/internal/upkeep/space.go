@@ -53,7 +53,8 @@ func (c *checkpointer) freeSpace(ctx context.Context) (freed bool, err error) {
 	for plan := c.firstMerge(hasDead); err == nil && plan != nil; plan = c.firstMerge(hasDead) {
 		_, err = c.mergeUntil(ctx, plan, never)
 	}
-	if freed = c.compactions.Load() > before; freed || !c.dropsIndexes || err != nil && !c.isFull(err) {
+	freed = c.compactions.Load() > before
+	if freed || !c.dropsIndexes || err != nil && !c.isFull(err) {
 		return freed, err
 	}
 	var (

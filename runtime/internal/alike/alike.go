@@ -137,7 +137,8 @@ func (c *comparer) compareFields(a, b reflect.Value) *difference {
 		if d.certain() && (!c.trusting || isVisible(f)) {
 			return d.inside("." + f.Name)
 		}
-		if differing++; first == nil {
+		differing++
+		if first == nil {
 			first = d.inside("." + f.Name)
 		}
 	}
@@ -178,7 +179,8 @@ func (c *comparer) settled(a, b reflect.Value, length int) bool {
 	if a.Pointer() == b.Pointer() {
 		return true
 	}
-	if c.followed++; c.followed <= unremembered {
+	c.followed++
+	if c.followed <= unremembered {
 		return false
 	}
 	if c.seen == nil {

@@ -92,7 +92,8 @@ func (a *Arena) Take(typ reflect.Type, size uintptr, n int) unsafe.Pointer {
 			a.last, s.given = i, s.given+size
 			return unsafe.Add(s.start, s.given-size)
 		}
-		if i++; i == len(a.slabs) {
+		i++
+		if i == len(a.slabs) {
 			i = 0
 		}
 	}

@@ -164,7 +164,8 @@ func (f *FS) find(name string) (*node, error) {
 		if !n.isDir() {
 			return nil, syscall.ENOTDIR
 		}
-		if n = n.entries[part]; n == nil {
+		n = n.entries[part]
+		if n == nil {
 			return nil, fs.ErrNotExist
 		}
 	}
@@ -318,7 +319,8 @@ func (f *FS) Lock(name string, readOnly bool) (held vfs.Lock, err error) {
 		}
 		n := dir.entries[vfs.LockName]
 		if n == nil {
-			if n = new(node); !readOnly {
+			n = new(node)
+			if !readOnly {
 				dir.relink(link{add: vfs.LockName, node: n})
 			}
 		}

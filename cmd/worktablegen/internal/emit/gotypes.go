@@ -109,7 +109,8 @@ func (g *generator) structType(t *types.Struct, withTags bool, fieldType func(*t
 			if !t.Field(i).Embedded() {
 				line.Id(t.Field(i).Name())
 			}
-			if line.Add(fieldType(t.Field(i))); withTags && t.Tag(i) != "" {
+			line.Add(fieldType(t.Field(i)))
+			if withTags && t.Tag(i) != "" {
 				line.Add(quoted(t.Tag(i)))
 			}
 		}

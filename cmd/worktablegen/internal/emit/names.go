@@ -79,7 +79,8 @@ func (g *generator) nameTable(number int, m *model.Table) *table {
 	if len(m.Indexes) > 0 && len(m.Indexes[0].Keys) > 1 {
 		t.key = name + "Key"
 	}
-	if t.shared = g.pkg.Names.Generated[t.reader] && g.pkg.Names.Generated[t.writer]; !t.shared {
+	t.shared = g.pkg.Names.Generated[t.reader] && g.pkg.Names.Generated[t.writer]
+	if !t.shared {
 		for _, name := range []string{t.reader, t.writer, t.key} {
 			g.claim(name, owner, m.Pos, "rename the struct")
 		}
@@ -126,7 +127,8 @@ func (g *generator) checkMembers() {
 		members[t.handle] = []string{"Delete", "Insert", "InsertMany", "Modify", "Update", "Upsert", t.view}
 		members[t.view] = []string{"All", "Get", "Len"}
 		for i, x := range t.Indexes {
-			if members[t.view] = append(members[t.view], "By"+x.Name); x.Unique && i > 0 {
+			members[t.view] = append(members[t.view], "By"+x.Name)
+			if x.Unique && i > 0 {
 				members[t.view] = append(members[t.view], "GetBy"+x.Name)
 			}
 		}

@@ -79,7 +79,8 @@ func (d *describer) describe(t *Type) *schema.Type {
 func (d *describer) expand(t *Type) *schema.Type {
 	out := &schema.Type{Kind: t.Kind, Len: t.Len, Sparse: t.Sparse, Framed: t.Framed}
 	d.described[t] = out
-	if d.count++; d.count > maxDescribed {
+	d.count++
+	if d.count > maxDescribed {
 		return out
 	}
 	if t.IsOpaque() || t.Former != "" {

@@ -122,7 +122,8 @@ func (b *builder) index(table *Table, d declaration, primary []Key) *Index {
 	if d.Name != "" && d.Kind != tag.Primary {
 		x.Name = Title(d.Name)
 	}
-	if x.Keys = b.keys(table, d); x.Keys == nil {
+	x.Keys = b.keys(table, d)
+	if x.Keys == nil {
 		return x
 	}
 	for _, key := range x.Keys {

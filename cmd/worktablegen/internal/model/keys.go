@@ -114,7 +114,8 @@ func (b *builder) path(table *Table, d declaration, listed string) []*Field {
 			}
 			return nil
 		}
-		if path = b.lookUp(d, owner, ownerName, path, name); path == nil {
+		path = b.lookUp(d, owner, ownerName, path, name)
+		if path == nil {
 			return nil
 		}
 	}
@@ -123,7 +124,8 @@ func (b *builder) path(table *Table, d declaration, listed string) []*Field {
 
 // structBehind goes through the pointers and slices that a path does not name.
 func structBehind(t *Type) *Type {
-	if t, _ = pointee(t); t.Kind == schema.Slice {
+	t, _ = pointee(t)
+	if t.Kind == schema.Slice {
 		t, _ = pointee(t.Elem)
 	}
 	return t
@@ -168,7 +170,8 @@ func (b *builder) lookUp(d declaration, owner *Type, ownerName string, prefix []
 func (b *builder) keysAt(table *Table, d declaration, key Key) []Key {
 	var declared *Type // the type at the end of the path so far, with its pointers
 	for i, f := range key.Path {
-		if declared = f.Type; f.isMethod() {
+		declared = f.Type
+		if f.isMethod() {
 			declared, key.optional = declared.Elem, true
 		}
 		target, indirect := pointee(declared)

@@ -102,7 +102,8 @@ func keyParts(t *Type, marked bool) (parts []Part, culprit *Type) {
 			enclosing = enclosing[:len(enclosing)-1]
 		}
 	}
-	if add(t, marked); culprit != nil {
+	add(t, marked)
+	if culprit != nil {
 		return nil, culprit
 	}
 	return parts, nil
@@ -119,7 +120,8 @@ func partsOf(keys []Key) (parts []Part) {
 func widthOf(keys []Key) (width, least int) {
 	parts := partsOf(keys)
 	for _, part := range parts {
-		if least += part.Type.keyWidth(); part.Marked {
+		least += part.Type.keyWidth()
+		if part.Marked {
 			least++
 		}
 	}

@@ -33,7 +33,8 @@ func (b *builder) checkKey(d declaration, x *Index) {
 // applyOptions sets the options that depend on the fields, and reports those that do not fit them.
 func (b *builder) applyOptions(d declaration, x *Index) {
 	x.Descending = b.selected(d, x, "desc", d.Desc)
-	if x.Fold = d.Fold.All; x.Fold && !slices.ContainsFunc(x.Keys, Key.hasString) {
+	x.Fold = d.Fold.All
+	if x.Fold && !slices.ContainsFunc(x.Keys, Key.hasString) {
 		b.mistakes.Add(d.pos, "index %s has no string to fold; remove fold", x.Name)
 	} else if !x.Fold {
 		x.Folded = b.selected(d, x, "fold", d.Fold)

@@ -122,7 +122,8 @@ func (b *builder) fillNamed(t *Type, named *types.Named) {
 func (b *builder) fill(t *Type, underlying types.Type) {
 	switch u := underlying.(type) {
 	case *types.Basic:
-		if t.Kind = basicKinds[u.Kind()]; u.Kind() == types.Invalid {
+		t.Kind = basicKinds[u.Kind()]
+		if u.Kind() == types.Invalid {
 			t.problem = problemInvalid
 		} else if t.Kind == "" {
 			t.problem = problemKind
@@ -135,7 +136,8 @@ func (b *builder) fill(t *Type, underlying types.Type) {
 			t.problem = problemInvalid
 		}
 	case *types.Slice:
-		if t.Kind = schema.Bytes; !isByte(u.Elem()) {
+		t.Kind = schema.Bytes
+		if !isByte(u.Elem()) {
 			t.Kind, t.Elem = schema.Slice, b.describe(u.Elem())
 		}
 	case *types.Map:

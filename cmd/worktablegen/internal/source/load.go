@@ -86,7 +86,8 @@ func hide(dirs []string, output string) (path string, err error) {
 func isTest(file string) bool { return strings.HasSuffix(file, "_test.go") }
 
 func (p *Package) fill(loaded []*packages.Package, output string) error {
-	if p.loaded = choose(loaded, p.Dir); p.loaded == nil {
+	p.loaded = choose(loaded, p.Dir)
+	if p.loaded == nil {
 		var reasons []error
 		for _, pkg := range loaded {
 			if len(pkg.Syntax) == 0 {

@@ -66,7 +66,8 @@ type Selection struct {
 // parsePath returns the names in A.B.C, or nil if text is no such path.
 func parsePath(text string) (names []string) {
 	for name := range strings.SplitSeq(text, ".") {
-		if name = strings.TrimSpace(name); !token.IsIdentifier(name) {
+		name = strings.TrimSpace(name)
+		if !token.IsIdentifier(name) {
 			return nil
 		}
 		names = append(names, name)
@@ -82,7 +83,8 @@ func parseFields(text string) (fields []string) {
 		if path == nil || isCall && strings.TrimSpace(arguments) != ")" {
 			return nil
 		}
-		if item = strings.Join(path, "."); isCall {
+		item = strings.Join(path, ".")
+		if isCall {
 			item += "()"
 		}
 		fields = append(fields, item)
@@ -94,7 +96,8 @@ func (t *Tag) parseIndex(words []word) Clause {
 	kind, fields, hasFields := words[0].cut()
 	c := Clause{Kind: Kind(kind), Offset: words[0].offset}
 	if hasFields {
-		if c.Fields = parseFields(fields); c.Fields == nil {
+		c.Fields = parseFields(fields)
+		if c.Fields == nil {
 			t.problem(c.Offset, "%q is not a list of fields; write %s=A+B", fields, kind)
 		}
 	}
@@ -158,7 +161,8 @@ func (c *Clause) set(option word) (problem string) {
 	case "history":
 		c.History, problem = parseDuration(key, value)
 	case "expire":
-		if c.Expire = true; hasValue {
+		c.Expire = true
+		if hasValue {
 			c.ExpireAfter, problem = parseDuration(key, value)
 		}
 	case "fold":

@@ -52,7 +52,8 @@ func New(opts Options) (*Bucket, error) {
 	if err != nil {
 		return nil, err
 	}
-	if opts.Name = strings.TrimSpace(opts.Name); strings.ContainsAny(opts.Name, "/:@") {
+	opts.Name = strings.TrimSpace(opts.Name)
+	if strings.ContainsAny(opts.Name, "/:@") {
 		return nil, errors.New("the bucket must be a name alone, without s3://, credentials or a prefix")
 	}
 	if err := s3utils.CheckValidBucketName(opts.Name); err != nil {

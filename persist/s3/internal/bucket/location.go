@@ -16,7 +16,8 @@ const maxPrefix = 800
 // parseEndpoint takes a URL, or a host that is then reached over HTTPS. Its errors do not quote the
 // text, which may hold a password.
 func parseEndpoint(text string) (*url.URL, error) {
-	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+	text = strings.TrimSpace(text)
+	if !strings.Contains(text, "://") {
 		text = "https://" + text
 	}
 	u, err := url.Parse(text)

@@ -19,7 +19,8 @@ func Extend(parts []Part, size int64) []Part {
 	keep, covered := len(parts), Length(parts)
 	if covered < size {
 		for i, start := keep-1, covered; i >= 0 && parts[i].Size < smallPart; i-- {
-			if start -= parts[i].Size; size-start >= mergeFactor*parts[i].Size {
+			start -= parts[i].Size
+			if size-start >= mergeFactor*parts[i].Size {
 				keep, covered = i, start
 			}
 		}

@@ -150,7 +150,8 @@ func (s *stateItems) Delete(id uint64) error {
 func (s *stateItems) Scan(from uint64, limit int) (digests uint64) {
 	for item := range s.table.LowerBound(s.db.ReadTxn(), stateByID.Query(from)) {
 		digests += item.Digest()
-		if limit--; limit == 0 {
+		limit--
+		if limit == 0 {
 			break
 		}
 	}
@@ -236,7 +237,8 @@ func (s *stateRecords) Update(key string, field int, value string) error {
 func (s *stateRecords) Scan(from string, limit, field int) (digests uint64) {
 	for record := range s.table.LowerBound(s.db.ReadTxn(), stateByKey.Query(from)) {
 		digests += bare.FieldDigest(record, field)
-		if limit--; limit == 0 {
+		limit--
+		if limit == 0 {
 			break
 		}
 	}
@@ -262,7 +264,8 @@ func (x partIndex) Len() int                              { return x.txn.Len() }
 func (x partIndex) Scan(from indexbench.Key, limit int) (sum uint64) {
 	for _, link := range x.txn.LowerBound(index.String(from.Bytes)).All {
 		sum += uint64(link)
-		if limit--; limit == 0 {
+		limit--
+		if limit == 0 {
 			break
 		}
 	}

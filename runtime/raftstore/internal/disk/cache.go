@@ -41,7 +41,8 @@ func (c *cachedLog) StoreLogs(entries []*raft.Log) error {
 	defer c.mu.Unlock()
 	for _, entry := range entries {
 		slot := &c.entries[entry.Index%cachedEntries]
-		if *slot = nil; len(entry.Data) <= maxCachedEntry {
+		*slot = nil
+		if len(entry.Data) <= maxCachedEntry {
 			*slot = entry
 		}
 	}

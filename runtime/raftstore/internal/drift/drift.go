@@ -98,7 +98,8 @@ func Judge(own []Mark, voters []Report, leader string, overdue bool) (v Verdict)
 	if dispute.heard == 0 {
 		return v
 	}
-	if v.Disputed = !overdue && dispute.heard < len(voters); v.Disputed {
+	v.Disputed = !overdue && dispute.heard < len(voters)
+	if v.Disputed {
 		return v
 	}
 	if outweighs(dispute.rivals, dispute.agree, leader) {

@@ -73,7 +73,8 @@ func elementDifference(a, b reflect.Value) (path string, differs bool) {
 	case a.Kind() == reflect.Map:
 		for key, value := range a.Seq2() {
 			other := b.MapIndex(key)
-			if differs = !other.IsValid(); !differs {
+			differs = !other.IsValid()
+			if !differs {
 				path, differs = difference(value, other)
 			}
 			if differs {

@@ -77,7 +77,8 @@ func (c *incoming) Read(p []byte) (int, error) {
 		return c.Conn.Read(p)
 	}
 	n, err := io.ReadFull(c.Conn, p[:1])
-	if c.sorted = true; n == 0 || p[0] != callsByte {
+	c.sorted = true
+	if n == 0 || p[0] != callsByte {
 		return n, err
 	}
 	c.serve(c.Conn)

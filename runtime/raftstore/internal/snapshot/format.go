@@ -113,7 +113,8 @@ func (r *frameReader) corrupt(format string, args ...any) error {
 
 func (r *frameReader) fill(p []byte) error {
 	n, err := io.ReadFull(r.in, p)
-	if r.offset += int64(n); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	r.offset += int64(n)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return r.corrupt("it is cut short")
 	}
 	return err
@@ -134,7 +135,8 @@ func (r *frameReader) next() (plain []byte, err error) {
 	if err := r.fill(r.content); err != nil {
 		return nil, err
 	}
-	if r.checksum = crc32.Update(r.checksum, castagnoli, r.content); r.checksum != binary.LittleEndian.Uint32(prefix[4:]) {
+	r.checksum = crc32.Update(r.checksum, castagnoli, r.content)
+	if r.checksum != binary.LittleEndian.Uint32(prefix[4:]) {
 		return nil, r.corrupt("wrong checksum")
 	}
 	if r.plain, err = r.zstd.DecodeAll(r.content, r.plain[:0]); err != nil {

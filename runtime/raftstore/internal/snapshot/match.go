@@ -87,7 +87,8 @@ func (t *Target) match(r *frameReader, head header) ([]source, error) {
 
 func (t *Target) place(s *source) (err error) {
 	name := s.name
-	if s.table = t.number(name); s.table == dropped {
+	s.table = t.number(name)
+	if s.table == dropped {
 		if name == "" || s.isEmpty() || t.mayDrop(name) {
 			return nil
 		}

@@ -151,14 +151,16 @@ func TestDamageChangesNothing(t *testing.T) {
 	for i := range data {
 		refuses(data[:i], errs.ErrCorrupt)
 		flipped := slices.Clone(data)
-		if flipped[i] ^= 0x10; i >= len(magic) && i < len(magic)+4 {
+		flipped[i] ^= 0x10
+		if i >= len(magic) && i < len(magic)+4 {
 			refuses(flipped, errs.ErrSchema)
 		} else {
 			refuses(flipped, errs.ErrCorrupt)
 		}
 	}
 	refuses(append(data, 0), errs.ErrCorrupt)
-	if must(t, db.Verify(t.Context())); !bytes.Equal(save(t, db, 0), before) {
+	must(t, db.Verify(t.Context()))
+	if !bytes.Equal(save(t, db, 0), before) {
 		t.Fatal("a refused snapshot changed the database")
 	}
 }

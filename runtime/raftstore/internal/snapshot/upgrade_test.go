@@ -34,7 +34,8 @@ func TestSnapshotOfFirstReleaseGivesWhatWritesGive(t *testing.T) {
 			return errors.Join(first, second)
 		})
 	}))
-	if must(t, converted.Verify(t.Context())); !bytes.Equal(save(t, converted, 0), save(t, written, 0)) {
+	must(t, converted.Verify(t.Context()))
+	if !bytes.Equal(save(t, converted, 0), save(t, written, 0)) {
 		t.Fatalf("got %v and %v", converted.Valued.All().Collect(), converted.Session.All().Collect())
 	}
 	if converted.Session.ByUpper().Eq("T").Count() != 1 {

@@ -46,13 +46,15 @@ func (t *Transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 		if err != nil {
 			t.waitForReturn(id, request.Term)
 		}
-		if *response = answer; err != nil || !answer.Success {
+		*response = answer
+		if err != nil || !answer.Success {
 			return err
 		}
 		t.mu.Lock()
 		t.progress[id] = Progress{part.Term, lastIndexOf(part), time.Now()}
 		t.mu.Unlock()
-		if sent += len(part.Entries); sent == len(request.Entries) {
+		sent += len(part.Entries)
+		if sent == len(request.Entries) {
 			return nil
 		}
 	}
@@ -110,7 +112,8 @@ func partOf(whole *raft.AppendEntriesRequest, sent int) *raft.AppendEntriesReque
 	part.Entries = whole.Entries[sent:]
 	size := 0
 	for i, entry := range part.Entries {
-		if size += len(entry.Data) + len(entry.Extensions); size > maxBatch && i > 0 {
+		size += len(entry.Data) + len(entry.Extensions)
+		if size > maxBatch && i > 0 {
 			part.Entries = part.Entries[:i]
 			break
 		}
