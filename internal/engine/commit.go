@@ -111,6 +111,7 @@ func (t *Table) publish(s *Scratch, commit *tableCommit, readers *snapshot) {
 }
 
 func (c *contents) install(lane *lane, change *rowChange, readers *snapshot) {
+	mustBeLocked(&lane.Mutex)
 	t := c.table
 	if before := change.before; before != nil {
 		lane.rows--

@@ -33,5 +33,6 @@
 //  8. Lanes.
 //  9. The lock of a table's feeds, and after it that of its ghosts or its history.
 //
-// Only turns and gates are held while a user's callback runs.
+// Only turns and gates are held while a user's callback runs. Under -race, lockcheck.go checks that
+// functions get the locks that they need.
 package engine

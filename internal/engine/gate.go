@@ -24,6 +24,7 @@ func (t *Table) closeGate() {
 
 // drainStripes needs the gate's lock.
 func (t *Table) drainStripes() {
+	mustBeLocked(&t.gate.Mutex)
 	if t.gated.Load() {
 		return
 	}

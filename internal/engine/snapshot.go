@@ -52,6 +52,7 @@ func (t *Table) acquire() *snapshot {
 }
 
 func (t *Table) acquireLocked() *snapshot {
+	t.mustHoldLanes()
 	c := t.contents.Load()
 	older := c.newest.Load()
 	if older != nil && older.shareIfFresh() {
@@ -171,6 +172,7 @@ func (snap *snapshot) close() {
 }
 
 func (snap *snapshot) unlist() {
+	snap.contents.table.mustHoldLanes()
 	if snap.unlisted {
 		return
 	}
@@ -233,6 +235,7 @@ func (c *contents) unchain(r *retained) {
 
 // retainedCount needs every lane.
 func (t *Table) retainedCount() (n int) {
+	t.mustHoldLanes()
 	for i := range t.lanes {
 		n += t.lanes[i].retained
 	}

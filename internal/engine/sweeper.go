@@ -90,6 +90,7 @@ var lastTime = time.Date(1_000_000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // setTimer needs mu.
 func (sw *sweeper) setTimer() {
+	mustBeLocked(&sw.mu)
 	if sw.timer != nil {
 		sw.timer.Stop()
 	}

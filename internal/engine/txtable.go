@@ -67,6 +67,7 @@ var txTablePool = sync.Pool{New: func() any { return new(txTable) }}
 
 // newTxTable needs the gate.
 func newTxTable(tx *Tx, t *Table) *txTable {
+	mustBeLocked(&t.gate.Mutex)
 	w := txTablePool.Get().(*txTable)
 	w.tx, w.table, w.contents = tx, t, t.contents.Load()
 	w.auto, w.revision = t.auto.Load(), t.revision+1

@@ -83,6 +83,7 @@ func (t *Table) putAuto(s *Scratch, v *version) (Written, error) {
 
 // writeAndUnlock is a write from the point where it holds its stripe and has passed the gate.
 func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint64, after *version, want *expectation) (receipt, error) {
+	mustBeLocked(&stripe.Mutex)
 	c := t.contents.Load()
 	s.change[0] = rowChange{after: after}
 	change, commit := &s.change[0], tableCommit{contents: c, changes: s.change[:]}
@@ -224,6 +225,7 @@ func (s *Scratch) endMoves(c *contents, moving bool) {
 // takeRevision needs revising until the commit is published, so that revisions are logged and become
 // visible in their order. One that fails before then has used up none.
 func (t *Table) takeRevision(commit *tableCommit) (err error) {
+	mustBeLocked(&t.revising)
 	change := &commit.changes[0]
 	commit.revision = t.revision + 1
 	change.after, err = t.withRevision(change.after, commit.revision)
