@@ -20,6 +20,11 @@ linters:
   exclusions:
     # Generated tables are held to the same standard as the rest.
     generated: disable
+    rules:
+      # A table has to store every field of its row, deprecated ones too.
+      - path: worktable_gen\.go$
+        linters: [staticcheck]
+        text: SA1019
 formatters:
   enable:
     - gofmt
