@@ -11,11 +11,13 @@ import (
 func TestAPointReadOutlastsTheCommitThatItHasFound(t *testing.T) {
 	for name, point := range map[string]pausePoint{"before it marks it": beforeHoldingCommit, "afterwards": afterEntryRead} {
 		t.Run(name, func(t *testing.T) {
-			_, live := newItems(t)
+			db, live := newItems(t)
 			must(t, live.upsert(newItem(1).named("a"), newItem(2).named("b")))
 			visible, goOn, committed := make(chan struct{}), make(chan struct{}), make(chan error)
 			at(t, afterCommitInstant, func() { close(visible); <-goOn })
-			go func() { committed <- live.tradeNames() }()
+			go func() {
+				committed <- update(db, func(tx items) error { return tx.upsert(newItem(1).named("c"), newItem(2).named("a")) })
+			}()
 			<-visible
 			at(t, point, func() { close(goOn); must(t, <-committed) })
 			wantEqual(t, "the row named a", live.getByName("a").ID, 2)
