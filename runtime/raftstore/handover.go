@@ -85,8 +85,7 @@ func (n *Node[C, R]) findHeir(ctx context.Context, term uint64) (heir Member, er
 	if err := n.poll(ctx, "the commands under way", func() bool { return n.handover.entering.Load() == 0 }); err != nil {
 		return heir, err
 	}
-	// Raft answers this only after it has written the requests that it took before.
-	if err := n.run(ctx, func() error { return n.raft.VerifyLeader().Error() }); err != nil {
+	if err := n.run(ctx, n.awaitMainLoop); err != nil {
 		return heir, err
 	}
 	err = n.poll(ctx, "a voter to catch up", func() bool {
@@ -100,4 +99,11 @@ func (n *Node[C, R]) findHeir(ctx context.Context, term uint64) (heir Member, er
 		return heir.ID != ""
 	})
 	return heir, err
+}
+
+// awaitMainLoop returns once Raft has written the requests that it took before. It makes a request that Raft
+// always refuses, at once and with no effect. VerifyLeader would wait in a queue that a shutdown leaves unanswered.
+func (n *Node[C, R]) awaitMainLoop() error {
+	_ = n.raft.BootstrapCluster(raft.Configuration{}).Error()
+	return nil
 }
