@@ -374,3 +374,23 @@ func TestFollowerAppliesOnlyWhatTheLeaderHasChecked(t *testing.T) {
 		}
 	})
 }
+
+func TestLeaderOfTwoThatIsCutOffAsItLeavesStillVotes(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.startAll().propose(deposit{Account: "x", Amount: 1})
+		leader := w.converge()
+		last, third := w.others(leader.id())[0], w.others(leader.id())[1]
+		must(t, leader.RemoveMember(t.Context(), third))
+		w.kill(third)
+		w.isolate(last)
+		if leader.Raft().RemoveServer(raft.ServerID(leader.id()), 0, 0).Error() == nil {
+			t.Fatal("the removal was committed without the other voter")
+		}
+		time.Sleep(3 * election)
+		w.isolate()
+		w.propose(deposit{Account: "x", Amount: 1})
+		if got := w.leader().balance("x"); got != 2 {
+			t.Fatalf("the balance is %d", got)
+		}
+	})
+}

@@ -73,6 +73,7 @@ func (t *Transport) handle(rpc raft.RPC) {
 	case *raft.InstallSnapshotRequest:
 		t.installSnapshot(rpc, request)
 	default:
+		rpc.Command = t.favourSoleVoter(request)
 		rpc.RespChan <- t.ask(rpc)
 	}
 }
