@@ -33,14 +33,17 @@ func TestRunsAsTheTutorialSays(t *testing.T) {
 
 func TestPagesShowCodeThatCompiles(t *testing.T) {
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	for page, program := range map[string]string{"../../docs/tutorial.md": "main.go", "../../README.md": "../quickstart/main.go"} {
+	for page, code := range map[string]string{
+		"../../docs/tutorial.md": read(t, "main.go"),
+		"../../README.md":        read(t, "../quickstart/main.go") + read(t, "../../internal/tabletest/kubernetes/tables.go"),
+	} {
 		blocks := regexp.MustCompile("(?s)```go\n(?:package main\n)?(.*?)```").FindAllStringSubmatch(read(t, page), -1)
 		if len(blocks) == 0 {
 			t.Errorf("%s shows no code", page)
 		}
 		for _, block := range blocks {
-			if !strings.Contains(words(read(t, program)), words(block[1])) {
-				t.Errorf("%s shows code that %s lacks:\n%s", page, program, block[1])
+			if !strings.Contains(words(code), words(block[1])) {
+				t.Errorf("%s shows code that is not compiled:\n%s", page, block[1])
 			}
 		}
 	}

@@ -61,7 +61,7 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&o.dir, "dir", os.TempDir(), "directory on the disk to measure")
 	flags.StringVar(&o.chart, "chart", "", "draw the headline figures into this SVG file")
 	flags.StringVar(&o.profiles, "cpuprofile", "", "write each child's CPU profile into this directory; pprof -tagfocus 'phase=^get$' picks a phase")
-	flags.BoolVar(&o.quick, "quick", false, "run probes/maps with statedb added, in about two minutes; takes -rows, -keys, -ops and -trials")
+	flags.BoolVar(&o.quick, "quick", false, "run probes/maps with statedb added; takes -rows, -keys, -ops and -trials")
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}
