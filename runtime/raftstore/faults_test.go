@@ -394,3 +394,25 @@ func TestLeaderOfTwoThatIsCutOffAsItLeavesStillVotes(t *testing.T) {
 		}
 	})
 }
+
+func TestSoleVoterThatHasLostItsDiskGetsNoVote(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.startAll().propose(deposit{Account: "x", Amount: 1})
+		leader := w.converge()
+		voter := leader.id()
+		demoted, third := member(w.others(voter)[0]), w.others(voter)[1]
+		demoted.NonVoter = true
+		must(t, errors.Join(leader.RemoveMember(t.Context(), third), leader.AddMember(t.Context(), demoted)))
+		time.Sleep(election)
+		for _, id := range []string{voter, demoted.ID, third} {
+			w.kill(id)
+		}
+		delete(w.disks, voter)
+		w.start(demoted.ID)
+		emptied := w.start(voter)
+		time.Sleep(20 * election)
+		if emptied.Raft().State() == raft.Leader {
+			t.Fatal("a node with an empty log leads")
+		}
+	})
+}
