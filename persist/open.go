@@ -69,7 +69,7 @@ func checkDeclared(tables []Table) error {
 func programOf(tables []Table, opts Options) evolve.Program {
 	p := evolve.Program{AllowDrop: opts.AllowDrop, Keep: opts.Keep}
 	for _, t := range tables {
-		p.Tables = append(p.Tables, evolve.Table{Plan: t.Plan, Migrate: t.Migrate, Zero: t.Zero, Loaded: t.Loader != nil})
+		p.Tables = append(p.Tables, evolve.Table{Plan: t.Plan, Migrate: t.Migrate, Zero: t.Zero, Deletes: t.Loader != nil && !t.KeepsRows})
 	}
 	for _, r := range opts.Renames {
 		p.Renames = append(p.Renames, evolve.Rename(r))

@@ -68,6 +68,8 @@ type Table struct {
 	// row with the fields that follow their names.
 	Migrate func(from int, old schema.Record, carried string) (row string, err error)
 	Zero    schema.Zeros // the zero values of marshalers, for new fields; may be nil
+	// KeepsRows promises that no row is deleted, so the references of undeclared tables to this one hold.
+	KeepsRows bool
 }
 
 // resolve checks the options and a directory, and fills in the defaults.

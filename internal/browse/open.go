@@ -23,9 +23,10 @@ func FindPlan(plans []*schema.Plan, name string) (*schema.Plan, error) {
 }
 
 // Load opens a store without its program, and loads one table, which gets the number 0. The tables that
-// it refers to come with it, from among the stored ones, since the engine needs those.
+// it refers to come with it, from among the stored ones, since the engine needs those. The caller may not
+// delete rows.
 func Load(ctx context.Context, dir string, plan *schema.Plan, stored []*schema.Plan, opts persist.Options) (*engine.DB, error) {
-	tables := []persist.Table{{Plan: plan}}
+	tables := []persist.Table{{Plan: plan, KeepsRows: true}}
 	for i := 0; i < len(tables); i++ {
 		for _, x := range tables[i].Plan.Indexes {
 			if x.Ref == "" || slices.ContainsFunc(tables, func(t persist.Table) bool { return t.Plan.Table.Name == x.Ref }) {
@@ -35,7 +36,7 @@ func Load(ctx context.Context, dir string, plan *schema.Plan, stored []*schema.P
 			if err != nil {
 				return nil, err
 			}
-			tables = append(tables, persist.Table{Plan: target})
+			tables = append(tables, persist.Table{Plan: target, KeepsRows: true})
 		}
 	}
 	return engine.Open(ctx, dir, tables, nil, opts)

@@ -14,6 +14,7 @@ import (
 	"github.com/worktable/worktable/internal/tabletest/operated"
 	"github.com/worktable/worktable/persist"
 	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/wal/errs"
 )
 
 func must(t *testing.T, err error) {
@@ -185,4 +186,18 @@ func TestRowsWithHistoryTradeKeysInOneRevision(t *testing.T) {
 		t.Errorf("at revision %d the history is %+v", db.User.Revision(), got)
 	}
 	must(t, errors.Join(db.Verify(t.Context()), db.Close()))
+}
+
+func TestImportLeavesTheReferencesToItsTableInForce(t *testing.T) {
+	for _, commitBytes := range []int64{defaultCommitBytes, 1} {
+		dir := newStore(t)
+		run := func(table, line string) error {
+			_, err := Job{Dir: dir, Table: table, Input: strings.NewReader(line), commitBytes: commitBytes}.Run(t.Context())
+			return err
+		}
+		must(t, errors.Join(run("User", `{"ID":7}`), run("Post", `{"Slug":"x","Author":7}`)))
+		if err := run("Post", `{"Slug":"y","Author":8}`); !errors.Is(err, errs.ErrReference) {
+			t.Errorf("with commits of %d bytes, an orphan gives %v", commitBytes, err)
+		}
+	}
 }

@@ -30,7 +30,7 @@ type Table struct {
 	Plan    *schema.Plan
 	Migrate func(from int, old schema.Record, carried string) (row string, err error)
 	Zero    schema.Zeros
-	Loaded  bool // so the program can write its rows
+	Deletes bool // the program may delete its rows
 }
 
 // Rename gives a stored table a new name.
@@ -197,7 +197,7 @@ func (o *opening) evolve(ctx context.Context, e evolution) error {
 		if !slices.Contains(e.unkept, t.ID) {
 			continue
 		}
-		if err := redirect(next, t, func(string) string { return "" }); err != nil {
+		if err := redirect(next, t, o.keptTarget); err != nil {
 			return err
 		}
 	}

@@ -10,20 +10,25 @@ import (
 	"github.com/worktable/worktable/persist/schema"
 )
 
-// unkeptReferences returns the stored tables that the program does not declare, but that refer to one which it
-// writes. It may leave them with orphans, so they lose their references, which are checked once they are
-// declared again.
+// unkeptReferences returns the stored tables that the program does not declare, but that refer to one from
+// which it may delete. It may leave them with orphans, so they lose those references, which are checked once they
+// are declared again.
 func (o *opening) unkeptReferences(m *format.Manifest) (tables []uint32) {
 	for _, t := range m.Tables {
-		if !o.declares(t.Schema.Name) && slices.ContainsFunc(t.Schema.Indexes, func(x schema.Index) bool { return o.writes(x.Ref) }) {
+		unkept := func(x schema.Index) bool { return o.keptTarget(x.Ref) != x.Ref }
+		if !o.declares(t.Schema.Name) && slices.ContainsFunc(t.Schema.Indexes, unkept) {
 			tables = append(tables, t.ID)
 		}
 	}
 	return tables
 }
 
-func (p Program) writes(name string) bool {
-	return slices.ContainsFunc(p.Tables, func(t Table) bool { return t.Loaded && t.Plan.Table.Name == name })
+// keptTarget returns the target of an undeclared table's reference, or "" if the program may delete from it.
+func (p Program) keptTarget(target string) string {
+	if slices.ContainsFunc(p.Tables, func(t Table) bool { return t.Deletes && t.Plan.Table.Name == target }) {
+		return ""
+	}
+	return target
 }
 
 // redirect gives each reference of a stored table the target that to returns for it, and takes it away if
