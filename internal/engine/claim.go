@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -20,12 +21,13 @@ type claim struct {
 
 func (c *claim) lapsed() bool { return !time.Now().Before(c.lapses) }
 
-func (c *claim) wait() {
+func (c *claim) wait(ctx context.Context) {
 	timer := time.NewTimer(time.Until(c.lapses))
 	defer timer.Stop()
 	select {
 	case <-c.released:
 	case <-timer.C:
+	case <-ctx.Done():
 	}
 }
 
@@ -42,7 +44,7 @@ func (cs *claims) take(key string, length time.Duration) *claim {
 	defer cs.mu.Unlock()
 	for other := cs.byKey[key]; other != nil && !other.lapsed(); other = cs.byKey[key] {
 		cs.mu.Unlock()
-		other.wait()
+		other.wait(context.Background())
 		cs.mu.Lock()
 	}
 	if cs.byKey == nil {
@@ -80,12 +82,12 @@ func (cs *claims) waitFor(key string, own *claim) {
 	other := cs.byKey[key]
 	cs.mu.Unlock()
 	if other != nil && other != own {
-		other.wait()
+		other.wait(context.Background())
 	}
 }
 
 // yieldToAll is yieldTo for a transaction, which may write any row.
-func (cs *claims) yieldToAll() {
+func (cs *claims) yieldToAll(ctx context.Context) {
 	if cs.count.Load() == 0 {
 		return
 	}
@@ -93,6 +95,6 @@ func (cs *claims) yieldToAll() {
 	others := slices.Collect(maps.Values(cs.byKey))
 	cs.mu.Unlock()
 	for _, other := range others {
-		other.wait()
+		other.wait(ctx)
 	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -84,6 +85,21 @@ func TestASlowModifyGetsPastQuickWriters(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAContextEndsTheWaitForAClaim(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, live := newItems(t)
+		claims := &db.tables[0].claims
+		defer claims.release(claims.take("some row", time.Hour))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		start := time.Now()
+		err := db.Transact(ctx, nil, func(tx Scope) error { return itemsOf(tx, 0).upsert(newItem(1)) })
+		wantError(t, "Transact", err, context.DeadlineExceeded)
+		wantEqual(t, "the wait", time.Since(start), time.Second)
+		wantEqual(t, "rows", live.Len(), 0)
+	})
 }
 
 const (

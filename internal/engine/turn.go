@@ -29,9 +29,9 @@ func (t *turn) markOrNew() uint64 {
 }
 
 // takeTurns waits for the turns of tx.declared. The caller has made sure that it is in no callback.
-func (tx *Tx) takeTurns(ctx context.Context) error {
+func (tx *Tx) takeTurns() error {
 	for i, t := range tx.declared {
-		if err := t.turn.queue.Acquire(ctx, 1); err != nil {
+		if err := t.turn.queue.Acquire(tx.ctx, 1); err != nil {
 			tx.declared = tx.declared[:i]
 			tx.giveTurns()
 			return err
@@ -71,8 +71,8 @@ func (db *DB) takeEveryTurn(what string) (*Tx, error) {
 		return nil, err
 	}
 	db.everyTurn.Lock()
-	tx := &Tx{db: db, declared: db.tables, exclusive: true}
-	return tx, tx.takeTurns(context.Background())
+	tx := &Tx{db: db, ctx: context.Background(), declared: db.tables, exclusive: true}
+	return tx, tx.takeTurns()
 }
 
 // betweenTransactions runs fn while no transaction runs.

@@ -16,9 +16,10 @@ import (
 // Only its own goroutine touches it, except that point reads look at it while it is being published.
 type Tx struct {
 	db        *DB
-	declared  []*Table   // whose turns it holds, by ascending number
-	exclusive bool       // it holds db.everyTurn too
-	used      []*txTable // by ascending number
+	ctx       context.Context // ends its waits for turns and claims, and then rolls it back
+	declared  []*Table        // whose turns it holds, by ascending number
+	exclusive bool            // it holds db.everyTurn too
+	used      []*txTable      // by ascending number
 	fewUsed   [2]*txTable
 
 	undo     undoLog
@@ -36,7 +37,7 @@ func (db *DB) Update(fn func(Scope) error) error {
 	if err != nil {
 		return err
 	}
-	return tx.complete(context.Background(), fn)
+	return tx.complete(fn)
 }
 
 // Transact is Update for some tables, or for all if there are none. The context ends the wait for them.
@@ -61,16 +62,16 @@ func (db *DB) transactOn(t *Table, fn func(Scope) error) error {
 }
 
 func (db *DB) transact(ctx context.Context, declared []*Table, fn func(Scope) error) error {
-	tx := &Tx{db: db, declared: declared}
-	if err := tx.takeTurns(ctx); err != nil {
+	tx := &Tx{db: db, ctx: ctx, declared: declared}
+	if err := tx.takeTurns(); err != nil {
 		return err
 	}
-	return tx.complete(ctx, fn)
+	return tx.complete(fn)
 }
 
 // complete runs a transaction that has its turns, waits for the disk, and calls its OnCommit functions.
-func (tx *Tx) complete(ctx context.Context, fn func(Scope) error) error {
-	event, err := tx.run(ctx, fn)
+func (tx *Tx) complete(fn func(Scope) error) error {
+	event, err := tx.run(fn)
 	stored := slices.ContainsFunc(tx.used, func(w *txTable) bool { return w.table.log != nil })
 	for _, w := range tx.used {
 		w.recycle()
@@ -97,7 +98,7 @@ func (tx *Tx) complete(ctx context.Context, fn func(Scope) error) error {
 }
 
 // run lets go of every lock, whichever way fn leaves.
-func (tx *Tx) run(ctx context.Context, fn func(Scope) error) (event uint64, err error) {
+func (tx *Tx) run(fn func(Scope) error) (event uint64, err error) {
 	s := borrowScratch()
 	first := &tx.declared[0].turn
 	returned := false
@@ -120,7 +121,7 @@ func (tx *Tx) run(ctx context.Context, fn func(Scope) error) (event uint64, err 
 	case err != nil:
 		return 0, err
 	}
-	return tx.commit(ctx, s)
+	return tx.commit(s)
 }
 
 // OnCommit has fn called once the scope's transaction is on disk.
@@ -150,7 +151,7 @@ func (tx *Tx) use(t *Table) (*txTable, error) {
 		}
 		return nil, tx.doom
 	}
-	t.claims.yieldToAll()
+	t.claims.yieldToAll(tx.ctx)
 	t.closeGate()
 	t.gate.inTx.Store(true)
 	if tx.used == nil {

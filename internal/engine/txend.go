@@ -1,13 +1,11 @@
 package engine
 
-import "context"
-
 // commit ends a transaction whose callback has succeeded.
-func (tx *Tx) commit(ctx context.Context, s *Scratch) (event uint64, err error) {
+func (tx *Tx) commit(s *Scratch) (event uint64, err error) {
 	if err := tx.checkReferences(s); err != nil {
 		return 0, err
 	}
-	if err := ctx.Err(); err != nil {
+	if err := tx.ctx.Err(); err != nil {
 		return 0, err
 	}
 	for _, w := range tx.used {
