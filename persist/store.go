@@ -56,6 +56,10 @@ func (s *Store) Maintain(ctx context.Context) error {
 // well-formed, and every checkpointed index against the rows. It covers undeclared tables too.
 func (s *Store) Verify(ctx context.Context) error { return verify.Store(ctx, s.files) }
 
+// VerifyReferences returns an ErrReference that names the stored rows whose references dangle, as they can
+// after a Salvage.
+func (s *Store) VerifyReferences(ctx context.Context) error { return verify.References(ctx, s.files) }
+
 // DropTable deletes a stored table that the program does not declare.
 func (s *Store) DropTable(name string) error { return s.program.DropTable(s.files, name) }
 

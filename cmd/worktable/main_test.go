@@ -225,6 +225,24 @@ func TestDamagedStore(t *testing.T) {
 	says(t, worktable(t, exitOK, "", "salvage", saved, saved+"2").out, "nothing was lost")
 }
 
+func TestVerifyNamesTheOrphansOfASalvage(t *testing.T) {
+	dir, saved := blog(t), filepath.Join(t.TempDir(), "saved")
+	worktable(t, exitOK, "", "compact", dir)
+	worktable(t, exitOK, "", "verify", dir)
+	segments, err := filepath.Glob(filepath.Join(dir, "*.wtseg"))
+	must(t, err)
+	users, err := os.ReadFile(segments[0])
+	must(t, err)
+	users[len(users)-10]++
+	must(t, os.WriteFile(segments[0], users, 0o600))
+	says(t, worktable(t, exitDamaged, "", "salvage", dir, saved).out, "table User: copied 0 rows", "table Post: copied 1 row")
+
+	says(t, worktable(t, exitFailed, "", "verify", saved).err, "table Post", "Author", "row 1 to 1")
+	says(t, worktable(t, exitFailed, "", "verify", "-json", saved).out, `"ok": false`, `"damaged": false`)
+	worktable(t, exitOK, `{"ID":1,"Email":"ada@example.com"}`, "import", saved, "User", "-")
+	worktable(t, exitOK, "", "verify", saved)
+}
+
 func TestStoreInUse(t *testing.T) {
 	dir := newStore(t)
 	db, err := v1.OpenDB(dir)

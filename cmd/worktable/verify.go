@@ -12,8 +12,9 @@ import (
 
 var verifyCommand = command{
 	name: "verify", args: "DIR", summary: "check every checksum, row and index",
-	details: "Checks every file against its checksums, every row against its table's description, and\n" +
-		"every stored index against the rows. It writes nothing to the store. Damage gives exit code 3.",
+	details: "Checks every file against its checksums, every row against its table's description, every\n" +
+		"stored index against the rows, and every reference. It writes nothing to the store. Damage\n" +
+		"gives exit code 3.",
 	setup: func(flags *flag.FlagSet) action {
 		asJSON := flags.Bool("json", false, "print JSON, also if the check fails")
 		return func(ctx context.Context, t *terminal, args []string) error {
@@ -55,7 +56,7 @@ func verify(ctx context.Context, t *terminal, dir string) (v verdict, err error)
 		for _, table := range info.Tables {
 			v.Rows += table.Rows
 		}
-		return nil
+		return store.VerifyReferences(ctx)
 	})
 	v.OK = err == nil
 	if !v.OK {

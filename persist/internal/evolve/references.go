@@ -3,10 +3,9 @@ package evolve
 import (
 	"context"
 	"slices"
-	"strings"
 
-	"github.com/worktable/worktable/internal/orphans"
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/internal/verify"
 	"github.com/worktable/worktable/persist/schema"
 )
 
@@ -88,37 +87,10 @@ func (o *opening) checkReferences(ctx context.Context, e evolution, next *format
 			if from == nil || to == nil || !touched(name) && !touched(x.Ref) {
 				continue
 			}
-			if err := o.checkReference(ctx, from, index, to); err != nil {
+			if err := verify.Reference(ctx, o.store, o.store.Tail, from, index, to); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-func (o *opening) checkReference(ctx context.Context, from *format.Table, index int, to *format.Table) error {
-	m := o.store.Progress.Start(ctx, "check references", from.Schema.Name, from.Rows+to.Rows)
-	scan := func(t *format.Table, visit func(row string) error) error {
-		return o.store.Reader(m).Scan(t, o.store.Tail.Of(t.ID), func(_ uint32, row string) error { return visit(row) })
-	}
-	var key schema.Entries
-	keys := make(map[string]bool, to.Rows)
-	err := scan(to, func(row string) error {
-		if err := to.Plan.Indexes[0].Entries(&key, row); err != nil {
-			return err
-		}
-		keys[strings.Clone(key.At(0))] = true
-		return nil
-	})
-	search := orphans.Search{From: from.Plan, Index: index, To: to.Plan, Has: func(key string) bool { return keys[key] }}
-	if err == nil {
-		err = scan(from, func(row string) error {
-			search.Check(row)
-			return nil
-		})
-	}
-	if err == nil {
-		err = search.Err()
-	}
-	return m.Finish(err)
 }
