@@ -692,12 +692,13 @@ func dbEncodePod(e *impl.Encoder, row Pod) {
 			if impl.EnterSlice(e, *result, 1) {
 				e.Frame()
 				for i := range *result {
+					e.Pair()
 					e.Str((*result)[i])
 					if e.Failed() {
 						break
 					}
 				}
-				e.Leave()
+				e.LeaveKeys()
 				e.EndFrame()
 			}
 			e.Leave()

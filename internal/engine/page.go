@@ -17,9 +17,8 @@ import (
 var tokenEncoding = base64.RawURLEncoding.Strict()
 
 func (q *Query) tokenSum(key string) uint32 {
-	x := q.Index()
-	return crc32.ChecksumIEEE(fmt.Appendf(nil, "%q %q %q %v %v %v %v %v %s",
-		q.Table().plan.Table.Name, x.Name, x.Fields, x.Unique, x.Fold, x.Folded, x.Descending, x.KeepNil, key))
+	sum := fmt.Appendf(nil, "%q %q ", q.Table().plan.Table.Name, q.Index().Name)
+	return crc32.ChecksumIEEE(append(q.Index().AppendLayout(sum), key...))
 }
 
 func (q *Query) token(key string) string {
@@ -35,7 +34,7 @@ func (q *Query) keyOfToken(token string) (string, error) {
 			}
 		}
 	}
-	return "", q.Table().Errorf("%w: the page token is damaged, or is not from index %s", errs.ErrInvalidKey, q.Index().Name)
+	return "", q.Table().Errorf("%w: the page token is damaged, or is not from index %s as it is declared now", errs.ErrInvalidKey, q.Index().Name)
 }
 
 // Page returns up to n encoded rows that follow a token, and the token of the next page if there is one.

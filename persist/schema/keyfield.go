@@ -1,5 +1,7 @@
 package schema
 
+import "fmt"
+
 // keyClass groups the kinds that become key bytes in the same way.
 type keyClass uint8
 
@@ -133,4 +135,17 @@ func (c *collection) cut(data string) (element, rest string) {
 	}
 	n += c.shape.elem.lengthOf(data[n:])
 	return data[:n], data[n:]
+}
+
+// AppendLayout appends a text that changes whenever the bytes of an entry would mean something else.
+func (x *IndexPlan) AppendLayout(dst []byte) []byte {
+	dst = fmt.Appendf(dst, "%q", x.Fields)
+	for i := range x.parts {
+		f := &x.parts[i]
+		dst = fmt.Appendln(dst, f.kind, f.width, f.marked, f.ip, f.fold, f.desc, f.bare)
+	}
+	if x.primary != nil {
+		dst = x.primary.AppendLayout(dst)
+	}
+	return dst
 }

@@ -14,11 +14,11 @@ import (
 )
 
 var (
-	errRowSize  = fmt.Errorf("%w: a row takes at most %d MiB", errs.ErrTooLarge, schema.MaxRow>>20)
-	errElements = fmt.Errorf("%w: a slice or map has at most %d elements", errs.ErrTooLarge, schema.MaxRow)
-	errDepth    = fmt.Errorf("%w: nested more than %d deep, or cyclic", errs.ErrTooLarge, schema.MaxDepth)
-	errTimeKeys = fmt.Errorf("%w: two map keys differ only in a zone's name or a monotonic clock reading, "+
-		"which are not stored; use UTC on the keys", errs.ErrInvalidKey)
+	errRowSize    = fmt.Errorf("%w: a row takes at most %d MiB", errs.ErrTooLarge, schema.MaxRow>>20)
+	errElements   = fmt.Errorf("%w: a slice or map has at most %d elements", errs.ErrTooLarge, schema.MaxRow)
+	errDepth      = fmt.Errorf("%w: nested more than %d deep, or cyclic", errs.ErrTooLarge, schema.MaxDepth)
+	errMergedKeys = fmt.Errorf("%w: two map keys would read back as one, since they differ only in what is not stored, "+
+		"such as a zone's name or a monotonic clock reading; give each key one form, such as UTC", errs.ErrInvalidKey)
 )
 
 // maxPathShown keeps the message for a cyclic value readable.
@@ -43,7 +43,7 @@ type Encoder struct {
 
 type span struct {
 	start, end int
-	timeKey    int // the length of a key that holds a time, or 0
+	timeKey    int // the length of a key that TimeKey has ended, or 0
 }
 
 // Reset empties e and keeps its memory.
@@ -231,8 +231,8 @@ func EnterMap[M ~map[K]V, K comparable, V any](e *Encoder, m M, size int) (mark 
 // Pair starts a key and its value.
 func (e *Encoder) Pair() { e.pairs = append(e.pairs, span{start: len(e.buf)}) }
 
-// TimeKey ends a key that holds a time. Two such keys can differ and yet have the same bytes, and
-// would read back as one.
+// TimeKey ends a key that holds a time, or a value with a marshaler. Two such keys can differ and yet have
+// the same bytes, and would read back as one.
 func (e *Encoder) TimeKey() {
 	pair := &e.pairs[len(e.pairs)-1]
 	pair.timeKey = len(e.buf) - pair.start
@@ -255,10 +255,14 @@ func (e *Encoder) LeaveMap(mark int) {
 	})
 	for i, p := range pairs {
 		if i > 0 && p.timeKey > 0 && bytes.HasPrefix(e.buf[pairs[i-1].start:], e.buf[p.start:p.start+p.timeKey]) {
-			e.err = errTimeKeys
+			e.err = errMergedKeys
 			return
 		}
 		e.buf = append(e.buf, e.buf[p.start:p.end]...)
 	}
 	e.buf = append(e.buf[:start], e.buf[end:]...)
 }
+
+// LeaveKeys is Leave for the slice that a method has returned, with a call of Pair before each element. It
+// sorts them. No map is open around a method's result.
+func (e *Encoder) LeaveKeys() { e.LeaveMap(0) }

@@ -16,7 +16,9 @@ import (
 
 // withMethods lets a plan run the methods whose results are keys.
 func (r *rowType) withMethods(plan *schema.Plan) *schema.Plan {
-	return plan.WithMethods(programName(), func(encoded string) (string, error) {
+	// One program can have two versions of a row type, as a test of an upgrade does.
+	code := sha256.Sum256(fmt.Appendln(nil, programName(), r.goType.PkgPath(), r.goType.Name()))
+	return plan.WithMethods(hex.EncodeToString(code[:16]), func(encoded string) (string, error) {
 		var e Encoder
 		r.encode(&e, r.decoded(strings.Clone(encoded))) // a method may keep a string of its row
 		if err := e.Err(); err != nil {

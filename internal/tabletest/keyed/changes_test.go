@@ -14,17 +14,18 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 )
 
-//go:generate go tool worktablegen -db Earlier -type EarlierJob,EarlierRoute -output earlier_gen_test.go
+//go:generate go tool worktablegen -db Earlier -type EarlierJob,EarlierRoute,EarlierWord -output earlier_gen_test.go
 
 // EarlierJob is Job with other methods and directions.
 type EarlierJob struct {
 	ID       uint32 `wt:"pk,auto,persist,table=Job"`
 	Priority int8   `wt:"index=Priority+Queued;index,backend=congee"`
 	Queued   time.Time
-	Seat     int16 `wt:"unique,omitzero;index=Ticket();index=Gone()"`
+	Seat     int16 `wt:"unique,omitzero;index=Ticket();index=Gone();index=Weight()"`
 }
 
 func (j *EarlierJob) Ticket() int    { return 7 }
+func (j *EarlierJob) Weight() int32  { return int32(j.Seat) }
 func (j *EarlierJob) Gone() []string { return []string{"a"} }
 
 // EarlierRoute has the description that the first release gave a net.IP.
@@ -35,6 +36,13 @@ type EarlierRoute struct {
 	Gateway []byte         `wt:"unique,omitzero"`
 	Aliases []netip.Prefix `wt:"index"`
 }
+
+// EarlierWord differs from Word only in the code of its method.
+type EarlierWord struct {
+	Text string `wt:"pk,persist,table=Word;index=Sound()"`
+}
+
+func (w EarlierWord) Sound() string { return w.Text }
 
 func earlierStore(t *testing.T, fill func(*Earlier) error) string {
 	dir := t.TempDir()
@@ -55,6 +63,29 @@ func TestChangedKeysAreRebuiltAtOpen(t *testing.T) {
 	want(db.Job.ByTicket().Eq("J1"), 1)
 	want(db.Job.ByUrgent().Eq(true), 2)
 	must(t, db.Verify(t.Context()))
+}
+
+func TestTwoVersionsOfAMethodInOneProgram(t *testing.T) {
+	dir := earlierStore(t, func(db *Earlier) error { return insert(db.EarlierWord, EarlierWord{"Hi"}) })
+	expect(t, func(w Word) any { return w.Text })(open(t, dir).Word.BySound().Eq("hi"), "Hi")
+}
+
+func TestAPageTokenEndsWithTheFormOfItsKeys(t *testing.T) {
+	var byID, byChanged string
+	dir := earlierStore(t, func(db *Earlier) (err error) {
+		must(t, insert(db.EarlierJob, EarlierJob{Seat: 1}, EarlierJob{Seat: 2}))
+		_, byID, err = db.EarlierJob.ByID().Page("", 1)
+		must(t, err)
+		_, byChanged, err = db.EarlierJob.ByWeight().Page("", 1)
+		return err
+	})
+	db := open(t, dir)
+	if rest, _, err := db.Job.ByID().Page(byID, 5); err != nil || len(rest) != 1 || rest[0].ID != 2 {
+		t.Errorf("an index that has not changed gave %v, %v", rest, err)
+	}
+	if rest, _, err := db.Job.ByWeight().Page(byChanged, 5); !errors.Is(err, wt.ErrInvalidKey) {
+		t.Errorf("an index that has changed gave %v, %v", rest, err)
+	}
 }
 
 func TestAddressesKeyedByTheirBytesAreRekeyed(t *testing.T) {

@@ -19,6 +19,7 @@ type Earlier struct {
 
 	EarlierJob   EarlierEarlierJobTable
 	EarlierRoute EarlierEarlierRouteTable
+	EarlierWord  EarlierEarlierWordTable
 
 	tables earlierTables
 }
@@ -27,6 +28,7 @@ type Earlier struct {
 type EarlierView struct {
 	EarlierJob   EarlierEarlierJobView
 	EarlierRoute EarlierEarlierRouteView
+	EarlierWord  EarlierEarlierWordView
 
 	tables earlierTables
 	scope  impl.Scope
@@ -36,6 +38,7 @@ type EarlierView struct {
 type EarlierTx struct {
 	EarlierJob   EarlierEarlierJobTable
 	EarlierRoute EarlierEarlierRouteTable
+	EarlierWord  EarlierEarlierWordTable
 
 	tables earlierTables
 	scope  impl.Scope
@@ -43,13 +46,13 @@ type EarlierTx struct {
 
 // NewEarlier returns an empty database that keeps every table in memory and writes no file.
 func NewEarlier() *Earlier {
-	return earlierWrap(impl.New(&earlierEarlierJobDef, &earlierEarlierRouteDef))
+	return earlierWrap(impl.New(&earlierEarlierJobDef, &earlierEarlierRouteDef, &earlierEarlierWordDef))
 }
 
 // OpenEarlier opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenEarlier(dir string, opts ...wt.Option) (*Earlier, error) {
-	core, err := impl.Open(dir, opts, &earlierEarlierJobDef, &earlierEarlierRouteDef)
+	core, err := impl.Open(dir, opts, &earlierEarlierJobDef, &earlierEarlierRouteDef, &earlierEarlierWordDef)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +64,7 @@ func earlierViewOf(scope impl.Scope) *EarlierView {
 	earlierBind(&view.tables, scope)
 	view.EarlierJob.earlierBoundEarlierJob = &view.tables.EarlierJob
 	view.EarlierRoute.earlierBoundEarlierRoute = &view.tables.EarlierRoute
+	view.EarlierWord.earlierBoundEarlierWord = &view.tables.EarlierWord
 	return view
 }
 
@@ -87,6 +91,7 @@ func earlierTxOf(scope impl.Scope) *EarlierTx {
 	earlierBind(&tx.tables, scope)
 	tx.EarlierJob.earlierBoundEarlierJob = &tx.tables.EarlierJob
 	tx.EarlierRoute.earlierBoundEarlierRoute = &tx.tables.EarlierRoute
+	tx.EarlierWord.earlierBoundEarlierWord = &tx.tables.EarlierWord
 	return tx
 }
 
@@ -120,6 +125,7 @@ type earlierTableRef = impl.TableRef
 type earlierTables struct {
 	EarlierJob   earlierBoundEarlierJob
 	EarlierRoute earlierBoundEarlierRoute
+	EarlierWord  earlierBoundEarlierWord
 }
 
 func earlierBind(tables *earlierTables, scope impl.Scope) {
@@ -127,6 +133,8 @@ func earlierBind(tables *earlierTables, scope impl.Scope) {
 	tables.EarlierJob.table = impl.Bind(scope, 0, &earlierEarlierJobDef)
 	tables.EarlierRoute.earlierTableRef = impl.RefOf(scope, 1)
 	tables.EarlierRoute.table = impl.Bind(scope, 1, &earlierEarlierRouteDef)
+	tables.EarlierWord.earlierTableRef = impl.RefOf(scope, 2)
+	tables.EarlierWord.table = impl.Bind(scope, 2, &earlierEarlierWordDef)
 }
 
 func earlierWrap(core earlierCore) *Earlier {
@@ -134,6 +142,7 @@ func earlierWrap(core earlierCore) *Earlier {
 	earlierBind(&db.tables, impl.Live(core))
 	db.EarlierJob.earlierBoundEarlierJob = &db.tables.EarlierJob
 	db.EarlierRoute.earlierBoundEarlierRoute = &db.tables.EarlierRoute
+	db.EarlierWord.earlierBoundEarlierWord = &db.tables.EarlierWord
 	return db
 }
 
@@ -149,6 +158,7 @@ type EarlierJobReader interface {
 	BySeat() impl.Field[EarlierJob, int16, impl.Query[EarlierJob]]
 	ByTicket() impl.Field[EarlierJob, int, impl.Query[EarlierJob]]
 	ByGone() impl.Text[EarlierJob, string, impl.Query[EarlierJob]]
+	ByWeight() impl.Field[EarlierJob, int32, impl.Query[EarlierJob]]
 }
 
 // EarlierJobWriter reads and writes the EarlierJob table of a database or a transaction.
@@ -243,6 +253,11 @@ func (t EarlierEarlierJobView) ByGone() impl.Text[EarlierJob, string, impl.Query
 	return impl.NewText(t.table.By(5), impl.String[string], impl.Last[EarlierJob])
 }
 
+// ByWeight starts a query in the order of Weight.
+func (t EarlierEarlierJobView) ByWeight() impl.Field[EarlierJob, int32, impl.Query[EarlierJob]] {
+	return impl.NewField(t.table.By(6), impl.Int[int32], impl.Last[EarlierJob])
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t EarlierEarlierJobTable) Insert(row EarlierJob) (uint32, error) {
@@ -276,7 +291,7 @@ func (t EarlierEarlierJobTable) Delete(key uint32) error {
 }
 
 var earlierEarlierJobDef = impl.Def[EarlierJob, uint32]{
-	Schema: `{"name":"Job","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Priority","type":{"kind":"int8"}},{"name":"Queued","type":{"kind":"time"}},{"name":"Seat","type":{"kind":"int16"}},{"name":"Ticket()","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Gone()","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"string"},"framed":true}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"PriorityQueued","fields":[["Priority"],["Queued"]],"backend":"arctic","persist":true},{"name":"Priority","fields":[["Priority"]],"backend":"congee","persist":true},{"name":"Seat","fields":[["Seat"]],"backend":"congee","unique":true,"persist":true,"omitzero":true},{"name":"Ticket","fields":[["Ticket()"]],"backend":"arctic","persist":true},{"name":"Gone","fields":[["Gone()"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Job","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Priority","type":{"kind":"int8"}},{"name":"Queued","type":{"kind":"time"}},{"name":"Seat","type":{"kind":"int16"}},{"name":"Ticket()","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Gone()","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"string"},"framed":true}}},{"name":"Weight()","type":{"kind":"pointer","elem":{"kind":"int32"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"PriorityQueued","fields":[["Priority"],["Queued"]],"backend":"arctic","persist":true},{"name":"Priority","fields":[["Priority"]],"backend":"congee","persist":true},{"name":"Seat","fields":[["Seat"]],"backend":"congee","unique":true,"persist":true,"omitzero":true},{"name":"Ticket","fields":[["Ticket()"]],"backend":"arctic","persist":true},{"name":"Gone","fields":[["Gone()"]],"backend":"arctic","persist":true},{"name":"Weight","fields":[["Weight()"]],"backend":"arctic","persist":true}]}`,
 	Encode: earlierEncodeEarlierJob,
 	Decode: earlierDecodeEarlierJob,
 	Key: func(row EarlierJob) uint32 {
@@ -316,18 +331,30 @@ func earlierEncodeEarlierJob(e *impl.Encoder, row EarlierJob) {
 			if impl.EnterSlice(e, *result, 1) {
 				e.Frame()
 				for i := range *result {
+					e.Pair()
 					e.Str((*result)[i])
 					if e.Failed() {
 						break
 					}
 				}
-				e.Leave()
+				e.LeaveKeys()
 				e.EndFrame()
 			}
 			e.Leave()
 		}
 	}
 	if e.FailedAt("Gone()") {
+		return
+	}
+	{
+		var result *int32
+		result = new(row.Weight())
+		if e.Pointer(result == nil, 4) {
+			e.Int32(*result)
+			e.Leave()
+		}
+	}
+	if e.FailedAt("Weight()") {
 		return
 	}
 }
@@ -545,13 +572,149 @@ func earlierDecodeEarlierRoute(encoded string, row *EarlierRoute) {
 	d.CloseArena()
 }
 
+// EarlierWordReader reads the EarlierWord table of a database, a view or a transaction.
+type EarlierWordReader interface {
+	Get(key string) (row EarlierWord, ok bool)
+	Len() int
+	All() wt.Query[EarlierWord]
+	ByText() impl.Text[EarlierWord, string, impl.Query[EarlierWord]]
+	BySound() impl.Text[EarlierWord, string, impl.Query[EarlierWord]]
+}
+
+// EarlierWordWriter reads and writes the EarlierWord table of a database or a transaction.
+type EarlierWordWriter interface {
+	EarlierWordReader
+
+	Insert(row EarlierWord) (string, error)
+	InsertMany(rows []EarlierWord) ([]string, error)
+	Upsert(row EarlierWord) (string, error)
+	Update(row EarlierWord) error
+	Modify(key string, change func(*EarlierWord) error) error
+	Delete(key string) error
+}
+
+// EarlierEarlierWordView is the EarlierWord table of a view.
+type EarlierEarlierWordView struct {
+	*earlierBoundEarlierWord
+}
+
+// EarlierEarlierWordTable is the EarlierWord table of a database or a transaction.
+type EarlierEarlierWordTable struct {
+	EarlierEarlierWordView
+}
+
+type earlierBoundEarlierWord struct {
+	earlierTableRef
+	table impl.Table[EarlierWord, string]
+}
+
+var (
+	_ EarlierWordReader = EarlierEarlierWordView{}
+	_ EarlierWordWriter = EarlierEarlierWordTable{}
+)
+
+// Get returns the row with this primary key.
+func (t EarlierEarlierWordView) Get(key string) (row EarlierWord, ok bool) {
+	encoded, ok := t.table.ArcticString(0, key)
+	if ok {
+		earlierDecodeEarlierWord(encoded, &row)
+	}
+	return row, ok
+}
+
+// Len returns the number of rows.
+func (t EarlierEarlierWordView) Len() int {
+	return t.table.Len()
+}
+
+// All is a query for every row, in the order of the primary key.
+func (t EarlierEarlierWordView) All() wt.Query[EarlierWord] {
+	return t.table.By(0)
+}
+
+// ByText starts a query in the order of Text.
+func (t EarlierEarlierWordView) ByText() impl.Text[EarlierWord, string, impl.Query[EarlierWord]] {
+	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[EarlierWord])
+}
+
+// BySound starts a query in the order of Sound.
+func (t EarlierEarlierWordView) BySound() impl.Text[EarlierWord, string, impl.Query[EarlierWord]] {
+	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[EarlierWord])
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t EarlierEarlierWordTable) Insert(row EarlierWord) (string, error) {
+	return t.table.Insert(row)
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t EarlierEarlierWordTable) InsertMany(rows []EarlierWord) ([]string, error) {
+	return t.table.InsertMany(rows)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t EarlierEarlierWordTable) Upsert(row EarlierWord) (string, error) {
+	return t.table.Upsert(row)
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t EarlierEarlierWordTable) Update(row EarlierWord) error {
+	return t.table.Update(row)
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t EarlierEarlierWordTable) Modify(key string, change func(*EarlierWord) error) error {
+	return t.table.Modify(key, change)
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t EarlierEarlierWordTable) Delete(key string) error {
+	return t.table.Delete(key)
+}
+
+var earlierEarlierWordDef = impl.Def[EarlierWord, string]{
+	Schema: `{"name":"Word","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Text","type":{"kind":"string"}},{"name":"Sound()","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"indexes":[{"name":"Text","fields":[["Text"]],"backend":"arctic","unique":true,"persist":true},{"name":"Sound","fields":[["Sound()"]],"backend":"arctic","persist":true}]}`,
+	Encode: earlierEncodeEarlierWord,
+	Decode: earlierDecodeEarlierWord,
+	Key: func(row EarlierWord) string {
+		return row.Text
+	},
+	KeyArgs: func(args *impl.Args, key string) {
+		args.Add(impl.String(key))
+	},
+}
+
+func earlierEncodeEarlierWord(e *impl.Encoder, row EarlierWord) {
+	e.Str(row.Text)
+	if e.FailedAt("Text") {
+		return
+	}
+	{
+		var result *string
+		result = new(row.Sound())
+		if e.Pointer(result == nil, 1) {
+			e.Str(*result)
+			e.Leave()
+		}
+	}
+	if e.FailedAt("Sound()") {
+		return
+	}
+}
+
+func earlierDecodeEarlierWord(encoded string, row *EarlierWord) {
+	at := 0
+	impl.StrAt(&row.Text, encoded, at)
+}
+
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
 		ID       uint32 `wt:"pk,auto,persist,table=Job"`
 		Priority int8   `wt:"index=Priority+Queued;index,backend=congee"`
 		Queued   time.Time
-		Seat     int16 `wt:"unique,omitzero;index=Ticket();index=Gone()"`
+		Seat     int16 `wt:"unique,omitzero;index=Ticket();index=Gone();index=Weight()"`
 	} = EarlierJob{}
 	_ struct {
 		Prefix  netip.Prefix   `wt:"pk=Prefix+Metric,persist,table=Route;index,desc,backend=btree"`
@@ -560,4 +723,7 @@ var (
 		Gateway []byte         `wt:"unique,omitzero"`
 		Aliases []netip.Prefix `wt:"index"`
 	} = EarlierRoute{}
+	_ struct {
+		Text string `wt:"pk,persist,table=Word;index=Sound()"`
+	} = EarlierWord{}
 )

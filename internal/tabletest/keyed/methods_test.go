@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 
 	wt "github.com/worktable/worktable/runtime"
@@ -57,6 +58,11 @@ func TestMethodKeysFollowTheProgram(t *testing.T) {
 	dir := t.TempDir()
 	db := open(t, dir)
 	must(t, insert(db.Pod, samplePods()...))
+	labelled := Pod{Meta: Meta{Name: "labelled", Labels: map[string]string{}}}
+	for n := range 30 {
+		labelled.Meta.Labels[strconv.Itoa(n)] = "set"
+	}
+	must(t, insert(db.Pod, labelled))
 	for priority := range int8(jobCount) {
 		must(t, insert(db.Job, Job{Priority: priority}))
 	}

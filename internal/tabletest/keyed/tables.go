@@ -24,7 +24,7 @@ type Pod struct {
 	_ struct{} `wt:"pk=Meta.Namespace+Meta.Name,persist"`
 	_ struct{} `wt:"index=Spec.Node,omitzero;index=Spec.Node,keepnil,name=AnyNode;index=Meta.Labels,name=Labels,fold"`
 	_ struct{} `wt:"index=Spec.Containers.Image+Spec.Containers.Port,name=Image,desc=Spec.Containers.Port"`
-	_ struct{} `wt:"index=Restarts();index=Images(),persist=false;unique=Path(),backend=hash"`
+	_ struct{} `wt:"index=Restarts();index=Images(),persist=false;unique=Path(),backend=hash;index=Pairs()"`
 }
 
 // Meta names a Pod.
@@ -67,6 +67,14 @@ func (p Pod) Images() (images []string) {
 	return images
 }
 
+// Pairs come in another order at each call.
+func (p *Pod) Pairs() (pairs []string) {
+	for name, value := range p.Meta.Labels {
+		pairs = append(pairs, name+"="+value)
+	}
+	return pairs
+}
+
 // Path is unique.
 func (p *Pod) Path() string { return p.Meta.Namespace + "/" + p.Meta.Name }
 
@@ -106,17 +114,28 @@ type Job struct {
 	Queued   time.Time
 	Seat     int16 `wt:"unique,desc,omitzero"`
 
-	_ struct{} `wt:"unique=Ticket();index=Urgent()"`
+	_ struct{} `wt:"unique=Ticket();index=Urgent();index=Weight()"`
 }
 
 // Ticket reads the automatic key.
 func (j *Job) Ticket() string { return "J" + strconv.Itoa(int(j.ID)) }
+
+// Weight was an int32 once.
+func (j *Job) Weight() int64 { return int64(j.Seat) }
 
 // urgency stands for code that differs from one build of a program to the next.
 var urgency, _ = strconv.Atoi(os.Getenv("KEYED_URGENCY")) // 0 unless it is set
 
 // Urgent is a key that changes with the program.
 func (j *Job) Urgent() bool { return int(j.Priority) > urgency }
+
+// Word is keyed by a method that has changed.
+type Word struct {
+	Text string `wt:"pk,persist;index=Sound()"`
+}
+
+// Sound once kept letter case.
+func (w Word) Sound() string { return strings.ToLower(w.Text) }
 
 // Route has the keys of networks.
 type Route struct {

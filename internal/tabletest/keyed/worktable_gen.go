@@ -23,6 +23,7 @@ type DB struct {
 	Pod   DBPodTable
 	User  DBUserTable
 	Job   DBJobTable
+	Word  DBWordTable
 	Route DBRouteTable
 
 	tables dbTables
@@ -33,6 +34,7 @@ type DBView struct {
 	Pod   DBPodView
 	User  DBUserView
 	Job   DBJobView
+	Word  DBWordView
 	Route DBRouteView
 
 	tables dbTables
@@ -44,6 +46,7 @@ type DBTx struct {
 	Pod   DBPodTable
 	User  DBUserTable
 	Job   DBJobTable
+	Word  DBWordTable
 	Route DBRouteTable
 
 	tables dbTables
@@ -52,13 +55,13 @@ type DBTx struct {
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
 func NewDB() *DB {
-	return dbWrap(impl.New(&dbPodDef, &dbUserDef, &dbJobDef, &dbRouteDef))
+	return dbWrap(impl.New(&dbPodDef, &dbUserDef, &dbJobDef, &dbWordDef, &dbRouteDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
-	core, err := impl.Open(dir, opts, &dbPodDef, &dbUserDef, &dbJobDef, &dbRouteDef)
+	core, err := impl.Open(dir, opts, &dbPodDef, &dbUserDef, &dbJobDef, &dbWordDef, &dbRouteDef)
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +74,7 @@ func dbViewOf(scope impl.Scope) *DBView {
 	view.Pod.dbBoundPod = &view.tables.Pod
 	view.User.dbBoundUser = &view.tables.User
 	view.Job.dbBoundJob = &view.tables.Job
+	view.Word.dbBoundWord = &view.tables.Word
 	view.Route.dbBoundRoute = &view.tables.Route
 	return view
 }
@@ -99,6 +103,7 @@ func dbTxOf(scope impl.Scope) *DBTx {
 	tx.Pod.dbBoundPod = &tx.tables.Pod
 	tx.User.dbBoundUser = &tx.tables.User
 	tx.Job.dbBoundJob = &tx.tables.Job
+	tx.Word.dbBoundWord = &tx.tables.Word
 	tx.Route.dbBoundRoute = &tx.tables.Route
 	return tx
 }
@@ -134,6 +139,7 @@ type dbTables struct {
 	Pod   dbBoundPod
 	User  dbBoundUser
 	Job   dbBoundJob
+	Word  dbBoundWord
 	Route dbBoundRoute
 }
 
@@ -144,8 +150,10 @@ func dbBind(tables *dbTables, scope impl.Scope) {
 	tables.User.table = impl.Bind(scope, 1, &dbUserDef)
 	tables.Job.dbTableRef = impl.RefOf(scope, 2)
 	tables.Job.table = impl.Bind(scope, 2, &dbJobDef)
-	tables.Route.dbTableRef = impl.RefOf(scope, 3)
-	tables.Route.table = impl.Bind(scope, 3, &dbRouteDef)
+	tables.Word.dbTableRef = impl.RefOf(scope, 3)
+	tables.Word.table = impl.Bind(scope, 3, &dbWordDef)
+	tables.Route.dbTableRef = impl.RefOf(scope, 4)
+	tables.Route.table = impl.Bind(scope, 4, &dbRouteDef)
 }
 
 func dbWrap(core dbCore) *DB {
@@ -154,6 +162,7 @@ func dbWrap(core dbCore) *DB {
 	db.Pod.dbBoundPod = &db.tables.Pod
 	db.User.dbBoundUser = &db.tables.User
 	db.Job.dbBoundJob = &db.tables.Job
+	db.Word.dbBoundWord = &db.tables.Word
 	db.Route.dbBoundRoute = &db.tables.Route
 	return db
 }
@@ -180,6 +189,7 @@ type PodReader interface {
 	ByRestarts() impl.Field[Pod, int32, impl.Query[Pod]]
 	ByImages() impl.Text[Pod, string, impl.Query[Pod]]
 	ByPath() impl.Exact[Pod, string, impl.Query[Pod]]
+	ByPairs() impl.Text[Pod, string, impl.Query[Pod]]
 }
 
 // PodWriter reads and writes the Pod table of a database or a transaction.
@@ -329,6 +339,11 @@ func (t DBPodView) ByPath() impl.Exact[Pod, string, impl.Query[Pod]] {
 	return impl.NewExact(t.table.By(9), impl.String[string], impl.Last[Pod])
 }
 
+// ByPairs starts a query in the order of Pairs.
+func (t DBPodView) ByPairs() impl.Text[Pod, string, impl.Query[Pod]] {
+	return impl.NewText(t.table.By(10), impl.String[string], impl.Last[Pod])
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBPodTable) Insert(row Pod) (PodKey, error) {
 	return t.table.Insert(row)
@@ -363,7 +378,7 @@ func (t DBPodTable) Delete(key PodKey) error {
 var dbPodArenas impl.Arenas
 
 var dbPodDef = impl.Def[Pod, PodKey]{
-	Schema: `{"name":"Pod","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Meta","type":{"kind":"struct","fields":[{"name":"Namespace","type":{"kind":"string"}},{"name":"Name","type":{"kind":"string"}},{"name":"Labels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}}]}},{"name":"Spec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Node","type":{"kind":"string"}},{"name":"Containers","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Image","type":{"kind":"string"}},{"name":"Port","type":{"kind":"pointer","elem":{"kind":"uint16"}}},{"name":"Restarts","type":{"kind":"int32"}}]},"framed":true}}]}}},{"name":"Limits","type":{"kind":"map","key":{"kind":"struct","fields":[{"name":"Country","type":{"kind":"string"}},{"name":"City","type":{"kind":"string"}}]},"elem":{"kind":"pointer","elem":{"kind":"int16"}},"framed":true}},{"name":"Groups","type":{"kind":"map","key":{"kind":"int8"},"elem":{"kind":"slice","elem":{"kind":"string"},"framed":true},"framed":true}},{"name":"Restarts()","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"Images()","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"string"},"framed":true}}},{"name":"Path()","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"indexes":[{"name":"MetaNamespaceMetaName","fields":[["Meta","Namespace"],["Meta","Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Limits","fields":[["Limits","(key)"],["Limits","(value)"]],"backend":"btree","persist":true,"keepnil":true},{"name":"Groups","fields":[["Groups","(key)"]],"backend":"arctic","persist":true},{"name":"SpecNode","fields":[["Spec","Node"]],"backend":"arctic","persist":true,"omitzero":true},{"name":"AnyNode","fields":[["Spec","Node"]],"backend":"arctic","persist":true,"keepnil":true},{"name":"Labels","fields":[["Meta","Labels","(key)"],["Meta","Labels","(value)"]],"backend":"arctic","persist":true,"fold":true},{"name":"Image","fields":[["Spec","Containers","Image"],["Spec","Containers","Port"]],"backend":"arctic","persist":true,"desc":[1]},{"name":"Restarts","fields":[["Restarts()"]],"backend":"arctic","persist":true},{"name":"Images","fields":[["Images()"]],"backend":"arctic"},{"name":"Path","fields":[["Path()"]],"backend":"hash","unique":true}]}`,
+	Schema: `{"name":"Pod","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Meta","type":{"kind":"struct","fields":[{"name":"Namespace","type":{"kind":"string"}},{"name":"Name","type":{"kind":"string"}},{"name":"Labels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}}]}},{"name":"Spec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Node","type":{"kind":"string"}},{"name":"Containers","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Image","type":{"kind":"string"}},{"name":"Port","type":{"kind":"pointer","elem":{"kind":"uint16"}}},{"name":"Restarts","type":{"kind":"int32"}}]},"framed":true}}]}}},{"name":"Limits","type":{"kind":"map","key":{"kind":"struct","fields":[{"name":"Country","type":{"kind":"string"}},{"name":"City","type":{"kind":"string"}}]},"elem":{"kind":"pointer","elem":{"kind":"int16"}},"framed":true}},{"name":"Groups","type":{"kind":"map","key":{"kind":"int8"},"elem":{"kind":"slice","elem":{"kind":"string"},"framed":true},"framed":true}},{"name":"Restarts()","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"Images()","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"string"},"framed":true}}},{"name":"Path()","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Pairs()","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"string"},"framed":true}}}]},"indexes":[{"name":"MetaNamespaceMetaName","fields":[["Meta","Namespace"],["Meta","Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Limits","fields":[["Limits","(key)"],["Limits","(value)"]],"backend":"btree","persist":true,"keepnil":true},{"name":"Groups","fields":[["Groups","(key)"]],"backend":"arctic","persist":true},{"name":"SpecNode","fields":[["Spec","Node"]],"backend":"arctic","persist":true,"omitzero":true},{"name":"AnyNode","fields":[["Spec","Node"]],"backend":"arctic","persist":true,"keepnil":true},{"name":"Labels","fields":[["Meta","Labels","(key)"],["Meta","Labels","(value)"]],"backend":"arctic","persist":true,"fold":true},{"name":"Image","fields":[["Spec","Containers","Image"],["Spec","Containers","Port"]],"backend":"arctic","persist":true,"desc":[1]},{"name":"Restarts","fields":[["Restarts()"]],"backend":"arctic","persist":true},{"name":"Images","fields":[["Images()"]],"backend":"arctic"},{"name":"Path","fields":[["Path()"]],"backend":"hash","unique":true},{"name":"Pairs","fields":[["Pairs()"]],"backend":"arctic","persist":true}]}`,
 	Encode: dbEncodePod,
 	Decode: dbDecodePod,
 	Key: func(row Pod) PodKey {
@@ -456,12 +471,13 @@ func dbEncodePod(e *impl.Encoder, row Pod) {
 			if impl.EnterSlice(e, *result, 1) {
 				e.Frame()
 				for i := range *result {
+					e.Pair()
 					e.Str((*result)[i])
 					if e.Failed() {
 						break
 					}
 				}
-				e.Leave()
+				e.LeaveKeys()
 				e.EndFrame()
 			}
 			e.Leave()
@@ -479,6 +495,28 @@ func dbEncodePod(e *impl.Encoder, row Pod) {
 		}
 	}
 	if e.FailedAt("Path()") {
+		return
+	}
+	{
+		var result *[]string
+		result = new(row.Pairs())
+		if e.Pointer(result == nil, 1) {
+			if impl.EnterSlice(e, *result, 1) {
+				e.Frame()
+				for i := range *result {
+					e.Pair()
+					e.Str((*result)[i])
+					if e.Failed() {
+						break
+					}
+				}
+				e.LeaveKeys()
+				e.EndFrame()
+			}
+			e.Leave()
+		}
+	}
+	if e.FailedAt("Pairs()") {
 		return
 	}
 }
@@ -883,6 +921,7 @@ type JobReader interface {
 	BySeat() impl.Field[Job, int16, impl.Query[Job]]
 	ByTicket() impl.Text[Job, string, impl.Query[Job]]
 	ByUrgent() impl.Field[Job, bool, impl.Query[Job]]
+	ByWeight() impl.Field[Job, int64, impl.Query[Job]]
 }
 
 // JobWriter reads and writes the Job table of a database or a transaction.
@@ -986,6 +1025,11 @@ func (t DBJobView) ByUrgent() impl.Field[Job, bool, impl.Query[Job]] {
 	return impl.NewField(t.table.By(5), impl.Bool[bool], impl.Last[Job])
 }
 
+// ByWeight starts a query in the order of Weight.
+func (t DBJobView) ByWeight() impl.Field[Job, int64, impl.Query[Job]] {
+	return impl.NewField(t.table.By(6), impl.Int[int64], impl.Last[Job])
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t DBJobTable) Insert(row Job) (uint32, error) {
@@ -1019,7 +1063,7 @@ func (t DBJobTable) Delete(key uint32) error {
 }
 
 var dbJobDef = impl.Def[Job, uint32]{
-	Schema: `{"name":"Job","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Priority","type":{"kind":"int8"}},{"name":"Queued","type":{"kind":"time"}},{"name":"Seat","type":{"kind":"int16"}},{"name":"Ticket()","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Urgent()","type":{"kind":"pointer","elem":{"kind":"bool"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"PriorityQueued","fields":[["Priority"],["Queued"]],"backend":"arctic","persist":true,"desc":[0]},{"name":"Priority","fields":[["Priority"]],"backend":"congee","persist":true,"desc":[0]},{"name":"Seat","fields":[["Seat"]],"backend":"congee","unique":true,"persist":true,"omitzero":true,"desc":[0]},{"name":"Ticket","fields":[["Ticket()"]],"backend":"arctic","unique":true,"persist":true},{"name":"Urgent","fields":[["Urgent()"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Job","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Priority","type":{"kind":"int8"}},{"name":"Queued","type":{"kind":"time"}},{"name":"Seat","type":{"kind":"int16"}},{"name":"Ticket()","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Urgent()","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"Weight()","type":{"kind":"pointer","elem":{"kind":"int64"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"PriorityQueued","fields":[["Priority"],["Queued"]],"backend":"arctic","persist":true,"desc":[0]},{"name":"Priority","fields":[["Priority"]],"backend":"congee","persist":true,"desc":[0]},{"name":"Seat","fields":[["Seat"]],"backend":"congee","unique":true,"persist":true,"omitzero":true,"desc":[0]},{"name":"Ticket","fields":[["Ticket()"]],"backend":"arctic","unique":true,"persist":true},{"name":"Urgent","fields":[["Urgent()"]],"backend":"arctic","persist":true},{"name":"Weight","fields":[["Weight()"]],"backend":"arctic","persist":true}]}`,
 	Encode: dbEncodeJob,
 	Decode: dbDecodeJob,
 	Key: func(row Job) uint32 {
@@ -1063,6 +1107,17 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 	if e.FailedAt("Urgent()") {
 		return
 	}
+	{
+		var result *int64
+		result = new(row.Weight())
+		if e.Pointer(result == nil, 8) {
+			e.Int64(*result)
+			e.Leave()
+		}
+	}
+	if e.FailedAt("Weight()") {
+		return
+	}
 }
 
 func dbDecodeJob(encoded string, row *Job) {
@@ -1071,6 +1126,142 @@ func dbDecodeJob(encoded string, row *Job) {
 	row.Priority = impl.NewDecoder(encoded[at+4:]).Int8()
 	row.Queued = impl.NewDecoder(encoded[at+5:]).Time()
 	row.Seat = impl.NewDecoder(encoded[at+21:]).Int16()
+}
+
+// WordReader reads the Word table of a database, a view or a transaction.
+type WordReader interface {
+	Get(key string) (row Word, ok bool)
+	Len() int
+	All() wt.Query[Word]
+	ByText() impl.Text[Word, string, impl.Query[Word]]
+	BySound() impl.Text[Word, string, impl.Query[Word]]
+}
+
+// WordWriter reads and writes the Word table of a database or a transaction.
+type WordWriter interface {
+	WordReader
+
+	Insert(row Word) (string, error)
+	InsertMany(rows []Word) ([]string, error)
+	Upsert(row Word) (string, error)
+	Update(row Word) error
+	Modify(key string, change func(*Word) error) error
+	Delete(key string) error
+}
+
+// DBWordView is the Word table of a view.
+type DBWordView struct {
+	*dbBoundWord
+}
+
+// DBWordTable is the Word table of a database or a transaction.
+type DBWordTable struct {
+	DBWordView
+}
+
+type dbBoundWord struct {
+	dbTableRef
+	table impl.Table[Word, string]
+}
+
+var (
+	_ WordReader = DBWordView{}
+	_ WordWriter = DBWordTable{}
+)
+
+// Get returns the row with this primary key.
+func (t DBWordView) Get(key string) (row Word, ok bool) {
+	encoded, ok := t.table.ArcticString(0, key)
+	if ok {
+		dbDecodeWord(encoded, &row)
+	}
+	return row, ok
+}
+
+// Len returns the number of rows.
+func (t DBWordView) Len() int {
+	return t.table.Len()
+}
+
+// All is a query for every row, in the order of the primary key.
+func (t DBWordView) All() wt.Query[Word] {
+	return t.table.By(0)
+}
+
+// ByText starts a query in the order of Text.
+func (t DBWordView) ByText() impl.Text[Word, string, impl.Query[Word]] {
+	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Word])
+}
+
+// BySound starts a query in the order of Sound.
+func (t DBWordView) BySound() impl.Text[Word, string, impl.Query[Word]] {
+	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Word])
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t DBWordTable) Insert(row Word) (string, error) {
+	return t.table.Insert(row)
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t DBWordTable) InsertMany(rows []Word) ([]string, error) {
+	return t.table.InsertMany(rows)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t DBWordTable) Upsert(row Word) (string, error) {
+	return t.table.Upsert(row)
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t DBWordTable) Update(row Word) error {
+	return t.table.Update(row)
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t DBWordTable) Modify(key string, change func(*Word) error) error {
+	return t.table.Modify(key, change)
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t DBWordTable) Delete(key string) error {
+	return t.table.Delete(key)
+}
+
+var dbWordDef = impl.Def[Word, string]{
+	Schema: `{"name":"Word","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Text","type":{"kind":"string"}},{"name":"Sound()","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"indexes":[{"name":"Text","fields":[["Text"]],"backend":"arctic","unique":true,"persist":true},{"name":"Sound","fields":[["Sound()"]],"backend":"arctic","persist":true}]}`,
+	Encode: dbEncodeWord,
+	Decode: dbDecodeWord,
+	Key: func(row Word) string {
+		return row.Text
+	},
+	KeyArgs: func(args *impl.Args, key string) {
+		args.Add(impl.String(key))
+	},
+}
+
+func dbEncodeWord(e *impl.Encoder, row Word) {
+	e.Str(row.Text)
+	if e.FailedAt("Text") {
+		return
+	}
+	{
+		var result *string
+		result = new(row.Sound())
+		if e.Pointer(result == nil, 1) {
+			e.Str(*result)
+			e.Leave()
+		}
+	}
+	if e.FailedAt("Sound()") {
+		return
+	}
+}
+
+func dbDecodeWord(encoded string, row *Word) {
+	at := 0
+	impl.StrAt(&row.Text, encoded, at)
 }
 
 // RouteKey is the primary key of Route.
@@ -1451,7 +1642,7 @@ var (
 		_      struct{}           `wt:"pk=Meta.Namespace+Meta.Name,persist"`
 		_      struct{}           `wt:"index=Spec.Node,omitzero;index=Spec.Node,keepnil,name=AnyNode;index=Meta.Labels,name=Labels,fold"`
 		_      struct{}           `wt:"index=Spec.Containers.Image+Spec.Containers.Port,name=Image,desc=Spec.Containers.Port"`
-		_      struct{}           `wt:"index=Restarts();index=Images(),persist=false;unique=Path(),backend=hash"`
+		_      struct{}           `wt:"index=Restarts();index=Images(),persist=false;unique=Path(),backend=hash;index=Pairs()"`
 	} = Pod{}
 	_ struct {
 		Namespace string
@@ -1506,8 +1697,11 @@ var (
 		Priority int8   `wt:"index=Priority+Queued,desc=Priority;index,desc,backend=congee"`
 		Queued   time.Time
 		Seat     int16    `wt:"unique,desc,omitzero"`
-		_        struct{} `wt:"unique=Ticket();index=Urgent()"`
+		_        struct{} `wt:"unique=Ticket();index=Urgent();index=Weight()"`
 	} = Job{}
+	_ struct {
+		Text string `wt:"pk,persist;index=Sound()"`
+	} = Word{}
 	_ struct {
 		Prefix  netip.Prefix   `wt:"pk=Prefix+Metric,persist;index,desc,backend=btree"`
 		Metric  uint8          `wt:"index=Metric+Prefix"`

@@ -14,8 +14,8 @@ const unremembered = 256
 // Check returns an error that says where *read differs from *written, or nil. It compares as
 // reflect.DeepEqual does, except that these are alike:
 //
-//   - values that their type's Equal or Cmp method finds equal, URLs with the same text, and
-//     time zones with the same name;
+//   - values that their type's Equal or Cmp method finds equal, URLs with the same text and host,
+//     and time zones with the same name;
 //   - a nil slice or map and an empty one, two NaNs, and two functions or channels that are not nil;
 //   - fields that are tagged wt:"-", and those that protobuf keeps for itself.
 func Check(written, read any) error {

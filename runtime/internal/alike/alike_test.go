@@ -74,6 +74,7 @@ func TestDifferencesAreLocated(t *testing.T) {
 		`value["a"] `:            check(map[string]int{"a": 0}, map[string]int{"b": 0}),
 		"value.text ":            check(folded{"a"}, folded{"b"}),
 		"value.abs[0] ":          check(big.NewInt(1), big.NewInt(2)),
+		"the value.Host would":   check(url.URL{Scheme: "file", Path: "data/x"}, url.URL{Scheme: "file", Host: "data", Path: "/x"}),
 		"value.Host ":            check(url.URL{Host: "a"}, url.URL{Host: "b"}),
 		"value would":            check(new(1), nil),
 		"int8 and would":         check[any](int8(1), 1),

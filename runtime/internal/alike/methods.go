@@ -19,7 +19,8 @@ func equalByMethod(a, b reflect.Value) (equal, answered bool) {
 	}
 	switch x := a.Interface().(type) {
 	case *url.URL:
-		return urlText(*x) == urlText(*b.Interface().(*url.URL)), true
+		y := b.Interface().(*url.URL)
+		return x.Host == y.Host && urlText(*x) == urlText(*y), true // a relative path can turn into a host
 	case *time.Location:
 		return x.String() != "" && x.String() == b.Interface().(*time.Location).String(), true
 	}

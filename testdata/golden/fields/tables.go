@@ -98,6 +98,7 @@ type Marshaled struct {
 	Rat      *big.Rat
 	Shared   BigLink
 	URL      *url.URL
+	Hits     map[url.URL]int
 	Grade    Grade
 	Money    Money
 	Phase    Phase

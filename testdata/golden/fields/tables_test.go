@@ -184,6 +184,7 @@ func TestRefusedRowsNameTheirField(t *testing.T) {
 		{second(db.Marshaled.Insert(Marshaled{Dated: Dated{Why: long}})), wt.ErrTooLarge, "field Dated.Why"},
 		{second(db.Marshaled.Insert(Marshaled{Money: Money{"-1"}})), errNegative, "field Money"},
 		{second(db.Marshaled.Insert(Marshaled{Visits: map[time.Time]int{now: 1, now.Round(0): 2}})), wt.ErrInvalidKey, "field Visits"},
+		{second(db.Marshaled.Insert(Marshaled{Hits: map[url.URL]int{{Host: "h", Path: "x"}: 1, {Host: "h", Path: "/x"}: 2}})), wt.ErrInvalidKey, "field Hits"},
 	} {
 		if !errors.Is(c.err, c.want) || !strings.Contains(c.err.Error(), c.phrase) {
 			t.Errorf("got %v, want %v with %q", c.err, c.want, c.phrase)

@@ -858,7 +858,7 @@ func (t DBMarshaledTable) Delete(key int) error {
 var dbMarshaledArenas impl.Arenas
 
 var dbMarshaledDef = impl.Def[Marshaled, int]{
-	Schema: `{"name":"Marshaled","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"At","type":{"kind":"time"}},{"name":"Stamp","type":{"kind":"time"}},{"name":"Deadline","type":{"kind":"pointer","elem":{"kind":"time"}}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Host","type":{"kind":"addr"}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"IP","type":{"kind":"bytes","name":"net.IP"}},{"name":"Big","type":{"kind":"text","name":"big.Int"}},{"name":"Bigs","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}},"framed":true}},{"name":"Rat","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Rat"}}},{"name":"Shared","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}}},{"name":"URL","type":{"kind":"pointer","elem":{"kind":"binary","name":"url.URL"}}},{"name":"Grade","type":{"kind":"uint8"}},{"name":"Money","type":{"kind":"binary","name":"Money"}},{"name":"Phase","type":{"kind":"binary","name":"Phase"}},{"name":"Dated","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}},{"name":"Why","type":{"kind":"string"}}]}},{"name":"Visits","type":{"kind":"map","key":{"kind":"time"},"elem":{"kind":"int64"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
+	Schema: `{"name":"Marshaled","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"At","type":{"kind":"time"}},{"name":"Stamp","type":{"kind":"time"}},{"name":"Deadline","type":{"kind":"pointer","elem":{"kind":"time"}}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Host","type":{"kind":"addr"}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"IP","type":{"kind":"bytes","name":"net.IP"}},{"name":"Big","type":{"kind":"text","name":"big.Int"}},{"name":"Bigs","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}},"framed":true}},{"name":"Rat","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Rat"}}},{"name":"Shared","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}}},{"name":"URL","type":{"kind":"pointer","elem":{"kind":"binary","name":"url.URL"}}},{"name":"Hits","type":{"kind":"map","key":{"kind":"binary","name":"url.URL"},"elem":{"kind":"int64"},"framed":true}},{"name":"Grade","type":{"kind":"uint8"}},{"name":"Money","type":{"kind":"binary","name":"Money"}},{"name":"Phase","type":{"kind":"binary","name":"Phase"}},{"name":"Dated","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}},{"name":"Why","type":{"kind":"string"}}]}},{"name":"Visits","type":{"kind":"map","key":{"kind":"time"},"elem":{"kind":"int64"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
 	Encode: dbEncodeMarshaled,
 	Decode: dbDecodeMarshaled,
 	Key: func(row Marshaled) int {
@@ -950,6 +950,23 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 	if e.FailedAt("URL") {
 		return
 	}
+	if mark, ok := impl.EnterMap(e, row.Hits, 9); ok {
+		e.Frame()
+		for key, value := range row.Hits {
+			e.Pair()
+			e.Binary(&key)
+			if e.Failed() {
+				break
+			}
+			e.TimeKey()
+			e.Int(value)
+		}
+		e.LeaveMap(mark)
+		e.EndFrame()
+	}
+	if e.FailedAt("Hits") {
+		return
+	}
 	e.Uint8(uint8(row.Grade))
 	e.Binary(&row.Money)
 	if e.FailedAt("Money") {
@@ -1010,6 +1027,12 @@ func dbDecodeMarshaled(encoded string, row *Marshaled) {
 	}
 	if impl.MakePointer(d, &row.URL) {
 		impl.MustRead("url.URL", (*row.URL).UnmarshalBinary(d.Content()))
+	}
+	for range d.Frame(impl.MakeMap(d, &row.Hits)) {
+		key, _ := impl.ZeroPair(row.Hits)
+		impl.MustRead("url.URL", key.UnmarshalBinary(d.Content()))
+		value := d.Int()
+		row.Hits[key] = value
 	}
 	row.Grade = Grade(d.Uint8())
 	impl.MustRead("Money", row.Money.UnmarshalBinary(d.Content()))
@@ -1856,6 +1879,7 @@ var (
 		Rat      *big.Rat
 		Shared   BigLink
 		URL      *url.URL
+		Hits     map[url.URL]int
 		Grade    Grade
 		Money    Money
 		Phase    Phase

@@ -52,8 +52,7 @@ func (g *generator) writeParts(t *model.Type, at place) (out []jen.Code) {
 		out = append(out, jen.If(g.impl("EnterSlice").Call(e(), at.value(), jen.Lit(t.Elem.Size))).
 			Block(g.framed(t, append(g.writeElements(t, at), e().Dot("Leave").Call())...)...))
 	case t.Kind == schema.Pointer:
-		out = append(out, jen.If(e().Dot("Pointer").Call(at.value().Op("==").Add(g.predeclared("nil")), jen.Lit(t.Elem.Size))).
-			Block(append(g.write(t.Elem, g.target(t, at)), e().Dot("Leave").Call())...))
+		out = append(out, g.writePointer(t, at, g.write(t.Elem, g.target(t, at))...))
 	case t.Kind == schema.Map:
 		out = append(out, g.writeMap(t, at))
 	case t.Sparse:
@@ -62,6 +61,12 @@ func (g *generator) writeParts(t *model.Type, at place) (out []jen.Code) {
 		out = g.writeFields(t, at)
 	}
 	return out
+}
+
+// writePointer runs the statements that write a pointer's target, unless it is nil.
+func (g *generator) writePointer(t *model.Type, at place, target ...jen.Code) jen.Code {
+	return jen.If(g.local("e").Dot("Pointer").Call(at.value().Op("==").Add(g.predeclared("nil")), jen.Lit(t.Elem.Size))).
+		Block(append(target, g.local("e").Dot("Leave").Call())...)
 }
 
 // framed puts a length around the statements that write a slice's or map's elements, if it has one.
@@ -141,15 +146,18 @@ func (g *generator) writeElements(t *model.Type, at place) []jen.Code {
 	return []jen.Code{jen.For(on(i).Op(":=").Range().Add(at.value())).Block(g.writeInLoop(t.Elem, at.element(i))...)}
 }
 
-func holds(t *model.Type, kind schema.Kind) bool {
-	return slices.ContainsFunc(model.Reachable(t), func(part *model.Type) bool { return part.Kind == kind })
+// canMerge reports whether two different map keys of a type can read back as one. Keys with pointers
+// read back as different keys whatever their bytes.
+func canMerge(key *model.Type) bool {
+	parts := model.Reachable(key)
+	return slices.ContainsFunc(parts, func(t *model.Type) bool { return t.Kind == schema.Time || t.IsOpaque() }) &&
+		!slices.ContainsFunc(parts, func(t *model.Type) bool { return t.Kind == schema.Pointer })
 }
 
 func (g *generator) writeMap(t *model.Type, at place) jen.Code {
 	mark, key, value := g.loopVariable("mark", at), g.loopVariable("key", at), g.loopVariable("value", at)
 	body := append([]jen.Code{g.local("e").Dot("Pair").Call()}, g.writeInLoop(t.Key, place{code: key, depth: at.depth + 1})...)
-	// Keys with pointers read back as different keys whatever their bytes.
-	if holds(t.Key, schema.Time) && !holds(t.Key, schema.Pointer) {
+	if canMerge(t.Key) {
 		body = append(body, g.local("e").Dot("TimeKey").Call())
 	}
 	body = append(body, g.writeInLoop(t.Elem, place{code: value, depth: at.depth + 1})...)

@@ -6,6 +6,7 @@ import (
 	"github.com/dave/jennifer/jen"
 
 	"github.com/worktable/worktable/cmd/worktablegen/internal/model"
+	"github.com/worktable/worktable/persist/schema"
 )
 
 // writeMethodKeys returns the statements that end a row's encoder: they call each method that is a
@@ -18,10 +19,26 @@ func (g *generator) writeMethodKeys(t *table, row jen.Code) (out []jen.Code) {
 	result := g.local("result")
 	for _, m := range t.Methods {
 		body := []jen.Code{jen.Var().Add(result).Add(g.goType(m.Field.Type.Go)), g.callMethod(m, row, result)}
-		body = append(body, g.write(m.Field.Type, place{code: result})...)
+		body = append(body, g.writeResult(m.Field.Type, place{code: result})...)
 		out = append(out, jen.Block(body...), jen.If(g.local("e").Dot("FailedAt").Call(jen.Lit(m.Field.Var.Name()))).Block(jen.Return()))
 	}
 	return out
+}
+
+// writeResult writes the pointer to a method's result. A slice of keys is sorted, since a method that
+// ranges over a map has to give the same row each time.
+func (g *generator) writeResult(pointer *model.Type, at place) []jen.Code {
+	keys := pointer.Elem
+	if keys.Kind != schema.Slice {
+		return g.write(pointer, at)
+	}
+	e, slice, i := g.local("e"), g.target(pointer, at), g.loopVariable("i", at)
+	each := append([]jen.Code{on(e).Dot("Pair").Call()}, g.writeInLoop(keys.Elem, slice.element(i))...)
+	sorted := jen.If(g.impl("EnterSlice").Call(e, slice.value(), jen.Lit(keys.Elem.Size))).Block(g.framed(keys,
+		jen.For(on(i).Op(":=").Range().Add(slice.value())).Block(each...),
+		on(e).Dot("LeaveKeys").Call(),
+	)...)
+	return []jen.Code{g.writePointer(pointer, at, sorted)}
 }
 
 // callMethod points result at what the method returns, unless that leaves the row out. So does a nil

@@ -153,23 +153,3 @@ func isCodec(codec types.Object, of types.Type) bool {
 	return has("Append", signature([]types.Type{byteSlice, of}, byteSlice, errorType)) &&
 		has("Decode", signature([]types.Type{byteSlice}, of, errorType))
 }
-
-// jsonProblem finds the types of which encoding/json stores no value at all.
-func (b *builder) jsonProblem(goType types.Type) string {
-	if named, ok := types.Unalias(goType).(*types.Named); ok && (declaresPair(named, "JSON") || declaresPair(named, "Text")) {
-		return ""
-	}
-	hopeless := false
-	switch u := goType.Underlying().(type) {
-	case *types.Signature, *types.Chan:
-		hopeless = true
-	case *types.Interface:
-		hopeless = !u.Empty()
-	case *types.Basic:
-		hopeless = u.Info()&types.IsComplex != 0 || u.Kind() == types.UnsafePointer
-	}
-	if !hopeless {
-		return ""
-	}
-	return fmt.Sprintf(`encoding/json cannot store a %s; tag the field wt:"-", or name a package-level wt.Codec[%[1]s] with codec=`, b.spell(goType))
-}
