@@ -124,6 +124,17 @@ func TestStoreWhoseFilesAreGoneStopsReportingSuccess(t *testing.T) {
 	}
 }
 
+func TestRemovingTheLockFileLetsNoOneElseIn(t *testing.T) {
+	r := realRig(t, filepath.Join(t.TempDir(), "store"), 1)
+	ok(t, os.Remove(filepath.Join(r.path, vfs.LockName)))
+	for _, readOnly := range []bool{true, false} {
+		_, err := Open(t.Context(), r.path, nil, Options{ReadOnly: readOnly})
+		fails(t, err, errs.ErrLocked, r.path)
+	}
+	ok(t, r.commit(1))
+	r.reopen()
+}
+
 // The stores have the same history but for their rows' notes, so their files have the same names,
 // and their logs the same events.
 func TestFileOfAnotherStoreIsNeverTakenForItsOwn(t *testing.T) {

@@ -7,6 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/gofrs/flock"
+
+	"github.com/worktable/worktable/wal/errs"
 )
 
 var errUnlinked = errors.New("the file has been removed, moved or replaced")
@@ -89,9 +93,17 @@ func (r *osRoot) Lacks(name string) bool {
 
 // Lock goes by path, and then makes sure that the path still led here.
 func (r *osRoot) Lock(dir string, readOnly bool) (Lock, error) {
-	lock, err := osFS{}.Lock(dir, readOnly)
+	file, err := osFS{}.Lock(dir, readOnly)
 	if err != nil {
 		return nil, err
+	}
+	lock := rootLock{file, flock.New(dir, flock.SetFlag(os.O_RDONLY)), r, filepath.Join(dir, LockName)}
+	try := lock.dir.TryLock
+	if readOnly {
+		try = lock.dir.TryRLock
+	}
+	if held, err := try(); err == nil && !held { // not every system can lock a directory
+		return nil, errors.Join(fmt.Errorf("%w: %s", errs.ErrLocked, dir), lock.Close())
 	}
 	here, hereErr := r.root.Stat(r.local(dir))
 	there, thereErr := os.Stat(dir)
@@ -101,14 +113,18 @@ func (r *osRoot) Lock(dir string, readOnly bool) (Lock, error) {
 	if !os.SameFile(here, there) {
 		return nil, errors.Join(fmt.Errorf("%s was replaced while it was being opened", dir), lock.Close())
 	}
-	return rootLock{lock, r, filepath.Join(dir, LockName)}, nil
+	return lock, nil
 }
 
+// A rootLock holds the directory as well as the lock's file, which people remove when a store is in use.
 type rootLock struct {
-	Lock
+	file Lock
+	dir  *flock.Flock
 	root *osRoot
 	path string
 }
+
+func (l rootLock) Close() error { return errors.Join(l.dir.Close(), l.file.Close()) }
 
 // rootFile is a file that is open for writing.
 type rootFile struct {
