@@ -32,6 +32,9 @@ func (n *Node[C, R]) withLeader(ctx context.Context, attempt func(leader Member)
 			if !again {
 				return err
 			}
+			if ctx.Err() != nil {
+				return ctx.Err() // which may be all that kept the leader from taking it
+			}
 			refusal = err
 		}
 		if time.Now().After(deadline) {

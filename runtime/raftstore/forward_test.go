@@ -30,6 +30,14 @@ func TestForwardedCallsMeanTheSameOnEveryNode(t *testing.T) {
 	if follower.balance("x") != 4 {
 		t.Fatalf("after the barrier the balance is %d", follower.balance("x"))
 	}
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, errPropose := follower.Propose(ended, deposit{Account: "x", Amount: 1})
+	for _, err := range []error{errPropose, follower.Barrier(ended)} {
+		if !errors.Is(err, context.Canceled) || errors.Is(err, raftstore.ErrNotLeader) {
+			t.Errorf("got %v, want only the context's error", err)
+		}
+	}
 	wantError(t, follower.RemoveMember(bounded(t), "a"), raftstore.ErrNotLeader, "a at a:1")
 }
 
