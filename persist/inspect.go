@@ -72,7 +72,7 @@ func (s *Store) Scan(ctx context.Context, name string, visit func(plan *schema.P
 // allows, and then there is both an Info and an ErrCorrupt.
 func (s *Store) Describe(ctx context.Context) (*Info, error) {
 	stats := s.Stats()
-	info := &Info{s.files.Manifest().Format, stats.LastEvent, stats.DiskBytes, stats.LogBytes, stats.CompactionDebt, []TableInfo{}}
+	info := &Info{stats.Format, stats.LastEvent, stats.DiskBytes, stats.LogBytes, stats.CompactionDebt, []TableInfo{}}
 	var damage error
 	err := s.files.WithTail(ctx, func(ctx context.Context, p *store.Snapshot, tail *table.Tail) error {
 		for _, t := range p.Manifest.Tables {

@@ -108,6 +108,7 @@ type Stats struct {
 	LastEvent      uint64
 	SyncedEvent    uint64
 
+	Format       int        // of the manifest
 	Log          wal.Health // syncs, their latency, and failures
 	HistoryBytes int64      // in archives, so without what is still in the log
 	JobFailures  int64      // rounds of background work that failed, and were tried again
@@ -122,6 +123,7 @@ func (s *Store) Stats() Stats {
 		LogBytes: usage.LogBytes, CompactionDebt: usage.DeadBytes, DiskBytes: usage.DiskBytes, BytesWritten: s.files.Written(),
 		Checkpoints: counts.Checkpoints, Compactions: counts.Compactions, Preemptions: counts.Preemptions,
 		HistoryBytes: usage.HistoryBytes, JobFailures: s.keeper.Failures(), LastEvent: usage.LastEvent, SyncedEvent: usage.SyncedEvent,
+		Format: s.files.Manifest().Format,
 	}
 	if log := s.Log(); log != nil {
 		stats.BytesWritten += log.BytesWritten()

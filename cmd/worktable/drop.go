@@ -30,7 +30,7 @@ var dropCommand = command{
 				return t.dropField(ctx, dir, table, path)
 			}
 		}
-		return t.writing(ctx, dir, func(store *persist.Store) error {
+		return t.changeNames(ctx, dir, func(store *persist.Store) error {
 			if err := store.DropTable(name); err != nil {
 				return err
 			}
@@ -65,6 +65,14 @@ func (t *terminal) dropField(ctx context.Context, dir string, stored *schema.Tab
 	for _, f := range stored.Resolve(stored.Row).Fields {
 		opts.AllowDrop = append(opts.AllowDrop, stored.Name+"."+f.Name)
 	}
+	var format int
+	err = t.reading(ctx, dir, func(store *persist.Store) error {
+		format = store.Stats().Format
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	store, err := persist.Open(ctx, dir, []persist.Table{{Plan: plan}}, opts)
 	if err != nil {
 		return err
@@ -72,6 +80,9 @@ func (t *terminal) dropField(ctx context.Context, dir string, stored *schema.Tab
 	report := "dropped field " + printable(name) + "\n"
 	for _, index := range indexes {
 		report += "dropped index " + printable(index) + ", which used it\n"
+	}
+	if now := store.Stats().Format; now != format {
+		report += fmt.Sprintf("upgraded the store from format %d to %d: build the older program with this version of WorkTable\n", format, now)
 	}
 	return errors.Join(t.printf("%s", report), store.Close())
 }

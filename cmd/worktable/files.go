@@ -12,6 +12,7 @@ import (
 
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
 )
 
@@ -32,6 +33,15 @@ func (t *terminal) reading(ctx context.Context, dir string, work func(*persist.S
 
 func (t *terminal) writing(ctx context.Context, dir string, work func(*persist.Store) error) error {
 	return withStore(ctx, dir, t.options(), work)
+}
+
+// changeNames first tries a change on a store that it cannot change. Opening one for writing upgrades its
+// format, which a mistyped name should not do.
+func (t *terminal) changeNames(ctx context.Context, dir string, change func(*persist.Store) error) error {
+	if err := t.reading(ctx, dir, change); !errors.Is(err, errs.ErrReadOnly) {
+		return err
+	}
+	return t.writing(ctx, dir, change)
 }
 
 func withStore(ctx context.Context, dir string, opts persist.Options, work func(*persist.Store) error) error {

@@ -261,6 +261,22 @@ func TestProgressLineIsErasedBeforeTheResult(t *testing.T) {
 	says(t, screen.String(), "\rverify: 0%", "  \rok: 2 tables, 501 rows")
 }
 
+func TestFormatOneIsUpgradedOnlyByAChange(t *testing.T) {
+	dir, restored := t.TempDir(), filepath.Join(t.TempDir(), "restored")
+	must(t, os.CopyFS(dir, os.DirFS("../../testdata/stores/format1")))
+	before := contents(t, dir)
+	says(t, worktable(t, exitFailed, "", "drop", dir, "Nope").err, `"Nope" not found`)
+	says(t, worktable(t, exitFailed, "", "rename", dir, "Nope", "Other").err, `"Nope" not found`)
+	says(t, worktable(t, exitFailed, "", "rename", dir, "Sample", "Sample").err, "Sample")
+	worktable(t, exitOK, worktable(t, exitOK, "", "backup", dir, "-").out, "restore", "-", restored)
+	if !maps.Equal(contents(t, dir), before) {
+		t.Error("the store has changed")
+	}
+	says(t, worktable(t, exitOK, "", "info", restored).out, "format 1")
+	says(t, worktable(t, exitOK, "", "drop", restored, "Sample.Int64").out, "from format 1 to 2")
+	says(t, worktable(t, exitOK, "", "verify", restored).out, "3 tables, 597 rows")
+}
+
 func TestStoreWithEveryFieldType(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS("../../testdata/stores/format1")))
@@ -274,4 +290,5 @@ func TestStoreWithEveryFieldType(t *testing.T) {
 	if worktable(t, exitOK, "", "export", saved, "Sample").out != rows {
 		t.Error("the salvaged rows differ")
 	}
+	says(t, worktable(t, exitOK, "", "info", saved).out, "format 2")
 }

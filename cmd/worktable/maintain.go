@@ -28,7 +28,7 @@ var renameCommand = command{
 	name: "rename", args: "DIR OLD NEW", summary: "give a table another name",
 	details: "Renames table OLD to NEW, which must not be stored already. No row is rewritten.",
 	setup: withoutFlags(func(ctx context.Context, t *terminal, args []string) error {
-		return t.writing(ctx, args[0], func(store *persist.Store) error {
+		return t.changeNames(ctx, args[0], func(store *persist.Store) error {
 			if err := store.RenameTable(args[1], args[2]); err != nil {
 				return err
 			}

@@ -68,6 +68,10 @@ func (o *object) find(name string) (int, error) {
 func (r *Reader) fields(typ *schema.Type, v value) error {
 	o := r.objectOf(typ)
 	given := make([]value, len(o.members))
+	if v != nil && !v.isObject() && typ.Name != "" {
+		return fmt.Errorf("%w; format 1 stored a %s by its marshaler, so open such a store with regenerated code before you export it",
+			v.isNot("an object"), typ.Name)
+	}
 	if v != nil {
 		if err := o.collect(given, v); err != nil {
 			return err

@@ -81,6 +81,20 @@ func TestReadableFormTellsAPointerToNilFromANilPointer(t *testing.T) {
 	}
 }
 
+func TestAValueInItsFormerFormIsExplained(t *testing.T) {
+	table, err := schema.Parse([]byte(`{"name":"T","version":1,"indexes":[{"name":"A","fields":[["A"]],"backend":"btree","unique":true}],
+		"row":{"kind":"struct","fields":[{"name":"A","type":{"kind":"int8"}},
+			{"name":"B","type":{"kind":"struct","name":"Money","fields":[{"name":"Cents","type":{"kind":"int64"}}]}}]}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan, _ := schema.Compile(table)
+	reader, _ := NewReader(plan)
+	if _, err := reader.Row([]byte(`{"B":"1.50"}`)); err == nil || !strings.Contains(err.Error(), "format 1 stored a Money by its marshaler") {
+		t.Errorf("error = %v", err)
+	}
+}
+
 // A row that is accepted prints as a line that gives the same row again.
 func FuzzRow(f *testing.F) {
 	table, err := schema.Parse([]byte(`{"name":"T","version":1,"indexes":[{"name":"A","fields":[["A"]],"backend":"btree","unique":true}],

@@ -104,17 +104,24 @@ func (i *installer) build(ctx context.Context, fetch Fetch) error {
 	if err := i.check(ctx); err != nil {
 		return err
 	}
-	// The fork gives this store an active file of its own, and closing marks that file's end.
-	log, err := i.dir.Log(i.manifest).Open(wal.Options{}, nil)
-	if err == nil {
-		i.manifest.LogSalt = log.Salt(i.manifest.Log.File)
-		err = errors.Join(log.Fork(), log.Close())
-	}
-	if err != nil {
-		return err
+	// A copy of an earlier format keeps it, since it may be the way back to an earlier program.
+	if i.manifest.Format == format.Version {
+		if err := i.forkLog(); err != nil {
+			return err
+		}
 	}
 	i.manifest.Store, i.manifest.Origin = rand.Text(), format.Origin{Store: i.manifest.Store, Event: i.image.Event}
 	return i.dir.WriteManifest(i.manifest)
+}
+
+// forkLog gives the store an active file of its own. Closing marks that file's end.
+func (i *installer) forkLog() error {
+	log, err := i.dir.Log(i.manifest).Open(wal.Options{}, nil)
+	if err != nil {
+		return err
+	}
+	i.manifest.LogSalt = log.Salt(i.manifest.Log.File)
+	return errors.Join(log.Fork(), log.Close())
 }
 
 func (i *installer) copy(f store.File, fetch Fetch, m *progress.Meter) error {

@@ -15,46 +15,55 @@ import (
 // numbers are never given again, so neither its records in the log nor the deletion of its files,
 // however late, can reach a later table of that name.
 func (p Program) DropTable(s *store.Store, name string) error {
-	return s.RunJob(context.Background(), func(context.Context) error {
-		dropped, err := p.undeclared(s, name)
+	err := changeNames(s, func(next *format.Manifest) error {
+		dropped, err := p.undeclared(next, name)
 		if err != nil {
 			return err
 		}
-		next := s.Manifest().Clone()
 		next.Tables = slices.DeleteFunc(next.Tables, func(t *format.Table) bool { return t == dropped })
-		if err := retarget(next, name, ""); err != nil {
-			return err
-		}
-		if err := s.Publish(next); err != nil {
-			return err
-		}
-		s.Logger.Info("dropped table", "dir", s.Dir.Path, "table", name)
-		return nil
+		return retarget(next, name, "")
 	})
+	if err == nil {
+		s.Logger.Info("dropped table", "dir", s.Dir.Path, "table", name)
+	}
+	return err
 }
 
 // RenameTable renames a stored table. The program must declare neither name.
 func (p Program) RenameTable(s *store.Store, from, to string) error {
-	return s.RunJob(context.Background(), func(context.Context) error {
-		if _, err := p.undeclared(s, from); err != nil {
+	return changeNames(s, func(next *format.Manifest) error {
+		if _, err := p.undeclared(next, from); err != nil {
 			return err
 		}
 		if p.declares(to) {
 			return fmt.Errorf("%w: table %s is declared by this program", errs.ErrSchema, to)
 		}
+		return rename(next, Rename{from, to})
+	})
+}
+
+// changeNames publishes a changed manifest. A read-only store tries the change before it refuses, so that
+// a caller can find a mistake without a writable open, which upgrades the format.
+func changeNames(s *store.Store, change func(next *format.Manifest) error) error {
+	if s.ReadOnly {
+		if err := change(s.Manifest().Clone()); err != nil {
+			return err
+		}
+	}
+	return s.RunJob(context.Background(), func(context.Context) error {
 		next := s.Manifest().Clone()
-		if err := rename(next, Rename{from, to}); err != nil {
+		if err := change(next); err != nil {
 			return err
 		}
 		return s.Publish(next)
 	})
 }
 
-func (p Program) undeclared(s *store.Store, name string) (*format.Table, error) {
+func (p Program) undeclared(m *format.Manifest, name string) (*format.Table, error) {
 	if p.declares(name) {
 		return nil, fmt.Errorf("%w: table %s is declared by this program; delete its rows, or remove its struct first", errs.ErrSchema, name)
 	}
-	return s.Manifest().Find(name)
+	return m.Find(name)
 }
 
 // applyRenames does, in order, the renames that are not done yet, and returns them. A table

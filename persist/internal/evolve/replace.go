@@ -20,7 +20,7 @@ type Rows = func(revision uint64, keep func(row string) error, put func(before, 
 // ReplaceRows builds a stored table's next generation from rows, and switches to it with one manifest.
 // The caller has the turn, and has emptied the log.
 func (p Program) ReplaceRows(ctx context.Context, s *store.Store, name string, rows Rows) error {
-	old, err := p.undeclared(s, name)
+	old, err := p.undeclared(s.Manifest(), name)
 	if err != nil {
 		return err
 	}

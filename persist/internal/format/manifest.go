@@ -243,7 +243,7 @@ func (m *Manifest) Bytes() (total, dead int64) {
 	return total, dead
 }
 
-// Encode returns the bytes of the manifest's file.
+// Encode returns the bytes of the manifest's file, in the format that it has.
 func (m *Manifest) Encode() ([]byte, error) {
 	if err := m.check(); err != nil {
 		return nil, fmt.Errorf("refusing to write a manifest that could not be read: %w", err)
@@ -252,7 +252,7 @@ func (m *Manifest) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return appendChecksum(append(preface(manifestMagic), body...)), nil
+	return appendChecksum(append(le.AppendUint32([]byte(manifestMagic), uint32(m.Format)), body...)), nil
 }
 
 // ReadManifest reads a store's manifest. If there is none, the error matches fs.ErrNotExist.
