@@ -21,6 +21,9 @@ func (sh *shadow) carryRevisions() error {
 	from, to := sh.From.Table, sh.To.Table
 	sh.next.Revision = sh.old.Revision // also without a revision field, for the day that one comes back
 	sameField := slices.Equal(from.Revision, to.Revision)
+	if from.Revision == nil && to.Revision != nil && sh.old.Revision > 0 {
+		sh.next.Revision++ // for the commits that had none, which a consumer must learn that it has missed
+	}
 	if to.History > 0 && sameField && !sh.RewritesRows() && sh.Same[0] == 0 {
 		sh.next.Archives = sh.old.Archives
 	}
