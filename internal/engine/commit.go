@@ -139,7 +139,7 @@ func (t *Table) announce(s *Scratch, commit *tableCommit) {
 	}
 	s.wake = s.wake[:0]
 	if len(t.expiring) > 0 || len(t.references) > 0 {
-		t.db.sweeper.notice(s, t, commit)
+		t.sweeper.notice(s, t, commit)
 	}
 }
 

@@ -16,10 +16,11 @@ import (
 // A DB is a set of tables, and the store behind them if there is one.
 type DB struct {
 	// These do not change once the database has been handed out.
-	tables []*Table
-	store  *persist.Store
-	log    *wal.Log
-	events *slog.Logger
+	tables   []*Table
+	sweepers []*sweeper
+	store    *persist.Store
+	log      *wal.Log
+	events   *slog.Logger
 
 	closed  atomic.Bool
 	closing chan struct{} // closed with the database
@@ -28,7 +29,6 @@ type DB struct {
 	everyTurn sync.Mutex // where calls of Update queue; see takeTurns
 	viewsMu   sync.Mutex
 	views     list.List // when each open view was taken, oldest first
-	sweeper   sweeper
 
 	onHookPanic atomic.Pointer[func(cause any)] // nil unless the database is a replica
 
@@ -52,8 +52,11 @@ func newDB(plans []*schema.Plan) (*DB, error) {
 	for i, plan := range plans {
 		db.tables = append(db.tables, newTable(db, i, plan))
 	}
-	db.sweeper.init(db)
-	return db, db.linkReferences()
+	if err := db.linkReferences(); err != nil {
+		return nil, err
+	}
+	db.addSweepers()
+	return db, nil
 }
 
 // Live returns the database as it is at each moment.
@@ -109,7 +112,7 @@ func (db *DB) Close() error {
 		return err
 	}
 	db.closeOnce.Do(func() {
-		db.sweeper.stop()
+		db.stopSweepers()
 		for _, t := range db.tables {
 			t.refuse(errDatabaseClosed)
 			t.recent.stop()

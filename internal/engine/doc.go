@@ -16,7 +16,7 @@
 //	span, cursor*, gaps            walking an index
 //	query*, walk, page, counts     queries
 //	listeners, feed, watch, await  waiting for changes
-//	history, references, expiry    what tags ask for
+//	history, references, expiry*   what tags ask for
 //	repack, replica, verify        whole tables
 //
 // # Lock order

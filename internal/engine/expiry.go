@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,18 +20,22 @@ type expiry struct {
 	bounds schema.Bounds // of the times that are not zero
 }
 
-// expiryBatch is how many rows one look at the index, and one transaction, takes on.
+// expiryBatch is how many due rows one look at the index, and one transaction, takes on.
 const expiryBatch = 256
 
-// dueRows returns a batch of the rows that are due by now and follow the key after, unless that is "",
-// and the key of the last one.
-func (h *Handle) dueRows(s *Scratch, index int, now time.Time, after string) (rows []string, last string) {
-	return h.batchAfter(s, &Span{Index: index, Bounds: h.table.plan.Indexes[index].DueBy(now)}, false, after)
+// dueRows is the rows of a table that are due by one of its indexes.
+type dueRows struct {
+	table *Table
+	span  Span
 }
 
-// batchAfter is dueRows for any span, in either direction.
-func (h *Handle) batchAfter(s *Scratch, span *Span, desc bool, after string) (rows []string, last string) {
-	c := h.Open(span, desc, expiryBatch)
+func (t *Table) dueBy(index int, now time.Time) dueRows {
+	return dueRows{t, Span{Index: index, Bounds: t.plan.Indexes[index].DueBy(now)}}
+}
+
+// batchAfter returns some of the rows that follow the key after, unless that is "", and the key of the last.
+func (d *dueRows) batchAfter(s *Scratch, h *Handle, after string) (rows []string, last string) {
+	c := h.Open(&d.span, false, expiryBatch)
 	defer c.Close()
 	if after != "" {
 		c.StartAfter(after)
@@ -39,7 +45,7 @@ func (h *Handle) batchAfter(s *Scratch, span *Span, desc bool, after string) (ro
 		return nil, ""
 	}
 	rows = slices.Clone(rows[:min(len(rows), expiryBatch)])
-	last, _ = h.table.placeOf(s, span, rows[len(rows)-1])
+	last, _ = d.table.placeOf(s, &d.span, rows[len(rows)-1])
 	return rows, strings.Clone(last)
 }
 
@@ -60,151 +66,154 @@ func (h *Handle) firstDueAfter(index int, now time.Time) (time.Time, bool) {
 	return x.Due(entry), true
 }
 
-// A sweepPass is one look at every row that is due by now.
+// A sweepPass is one look at every row that is due. What it does depends only on the tables and on its
+// first three fields, so it keeps replicas equal.
+//
+// A due row that others refer to is held. The pass tries it again when it has deleted one of those, so a
+// chain takes one pass. Whatever else lets go of a held row is left to the next pass.
 type sweepPass struct {
-	now         time.Time
-	latestFirst bool
-	due, held   int // rows that it has met, and those of them that it had to leave
+	scope Scope
+	due   []dueRows
+	most  int // it stops once it has deleted so many rows; 0 for no limit
+
+	deleted  int
+	anyHeld  bool
+	released []rowName // referred to by rows that it has deleted since one was held
+	pending  map[rowName]bool
+	commit   commitSize // of the transaction under way
 }
 
-// expire takes a pass through one index.
-func (t *Table) expire(ctx context.Context, index int, pass *sweepPass) (err error) {
+// A rowName is a primary key of a table.
+type rowName struct {
+	table *Table
+	key   string
+}
+
+func (p *sweepPass) stopped() bool { return p.deleted >= cmp.Or(p.most, math.MaxInt) }
+
+func (p *sweepPass) run(ctx context.Context) (err error) {
 	s := borrowScratch()
 	defer s.giveBack()
-	live := t.db.Live().Handle(t.number)
-	span := Span{Index: index, Bounds: t.plan.Indexes[index].DueBy(pass.now)}
-	for after := ""; ctx.Err() == nil; runtime.Gosched() {
-		rows, last := live.batchAfter(s, &span, pass.latestFirst, after)
-		if len(rows) == 0 {
-			return t.settle(receipt{looked: after != ""}, nil)
+	note := func(failure error) {
+		if !errors.Is(failure, errs.ErrReadOnly) { // a table in memory expires beside read-only ones
+			err = errors.Join(err, failure)
 		}
-		pass.due += len(rows)
-		pause(beforeExpiring)
-		if len(t.referrers) == 0 {
-			err = t.expireOneByOne(s, rows)
+	}
+	for i := range p.due {
+		note(p.walk(ctx, s, &p.due[i]))
+	}
+	note(p.retryReleased(ctx, s))
+	return err
+}
+
+// held returns how many rows are still due.
+func (p *sweepPass) held() (rows int) {
+	for i := 0; p.anyHeld && i < len(p.due); i++ {
+		h := p.scope.Handle(p.due[i].table.number)
+		c := h.Open(&p.due[i].span, false, 0)
+		rows += c.count()
+		c.Close()
+	}
+	return rows
+}
+
+// walk goes through one index.
+func (p *sweepPass) walk(ctx context.Context, s *Scratch, due *dueRows) (err error) {
+	t, h := due.table, p.scope.Handle(due.table.number)
+	var rows []string
+	for after := ""; err == nil && !p.stopped(); runtime.Gosched() {
+		if len(rows) == 0 {
+			looked := after != ""
+			if rows, after = due.batchAfter(s, &h, after); len(rows) == 0 {
+				return t.settle(receipt{looked: looked}, nil)
+			}
+			pause(beforeExpiring)
+		}
+		if len(t.referrers) == 0 && h.tx == nil {
+			rows, err = nil, p.expireOneByOne(s, t, rows)
 		} else {
-			err = live.Transact(func(h Handle) error {
-				left, err := h.reading().expireTogether(s, rows)
-				pass.held += left
+			err = p.transact(t, func(w *txTable) (err error) {
+				rows, err = p.expireTogether(s, w, rows)
 				return err
 			})
 		}
-		if err != nil {
-			return err
-		}
-		after = last
+		err = cmp.Or(err, ctx.Err())
 	}
-	return ctx.Err()
+	return err
+}
+
+func (p *sweepPass) transact(t *Table, fn func(w *txTable) error) error {
+	h := p.scope.Handle(t.number)
+	p.commit = commitSize{}
+	return h.Transact(func(h Handle) error { return fn(h.reading()) })
 }
 
 // expireOneByOne deletes each row unless it has changed, and so keeps no other writer waiting. The commit
 // that changed a row has planned a sweep for it.
-func (t *Table) expireOneByOne(s *Scratch, rows []string) error {
+func (p *sweepPass) expireOneByOne(s *Scratch, t *Table, rows []string) error {
 	for _, row := range rows {
 		key, _ := s.primaryKey(t, row)
 		_, err := t.write(s, key, t.primary.hash(key), nil, &expectation{mode: Update, basis: row})
-		if err != nil && !errors.Is(err, errChanged) && !errors.Is(err, errs.ErrNotFound) {
+		if err == nil {
+			p.noteDeleted(s, t, row)
+		} else if !errors.Is(err, errChanged) && !errors.Is(err, errs.ErrNotFound) {
 			return err
 		}
 	}
 	return nil
 }
 
-// expireTogether deletes those of the rows that have not changed, and what cascades from them. It leaves
-// any whose going would leave a reference dangling, and returns their number.
-func (w *txTable) expireTogether(s *Scratch, rows []string) (held int, err error) {
-	for len(rows) > 0 {
-		start := w.beginOperation()
-		free, err := w.tryExpiring(s, rows)
-		w.endOperation(s, start, err == nil && len(free) == len(rows))
-		if err != nil || len(free) == len(rows) {
-			return held, err
-		}
-		// The gate of each table that holds a row is closed now, so whatever releases it will see this.
-		held += len(rows) - len(free)
-		w.table.db.sweeper.held.Add(int64(len(rows) - len(free)))
-		rows = free
+func (p *sweepPass) noteDeleted(s *Scratch, t *Table, row string) {
+	p.deleted++
+	if !p.anyHeld {
+		return
 	}
-	return held, nil
+	if p.pending == nil {
+		p.pending = map[rowName]bool{}
+	}
+	for target := range t.targetsOf(s, row, false) {
+		if !p.pending[target] {
+			target.key = strings.Clone(target.key)
+			p.pending[target], p.released = true, append(p.released, target)
+		}
+	}
 }
 
-// tryExpiring deletes the rows, and returns those that may leave nothing dangling. If that is all of
-// them, they do not.
-func (w *txTable) tryExpiring(s *Scratch, rows []string) (free []string, err error) {
-	tx := w.tx
-	starts := make([]int, len(rows)+1) // of each row's deletes in the undo log
-	for i, row := range rows {
-		key, _ := s.primaryKey(w.table, row)
-		_ = w.remove(s, key, &expectation{mode: Upsert, basis: row}) // it fails only if the row has changed
-		if err := tx.cascadeFrom(s, starts[i]); err != nil {
-			return nil, err
-		}
-		starts[i+1] = len(tx.undo.writes)
+func (p *sweepPass) retryReleased(ctx context.Context, s *Scratch) (err error) {
+	for ; err == nil && len(p.released) > 0 && !p.stopped(); runtime.Gosched() {
+		err = cmp.Or(ctx.Err(), p.transact(p.released[0].table, func(w *txTable) error { return p.retrySome(s, w.tx) }))
 	}
-	isHeld := func(deleted replaced) bool { return tx.checkReferrers(s, deleted.table.table, deleted.version) != nil }
-	deletes, held := make([][]replaced, len(rows)), make([]bool, len(rows))
-	for i := range rows {
-		deletes[i] = tx.undo.writes[starts[i]:starts[i+1]]
-		held[i] = slices.ContainsFunc(deletes[i], isHeld)
-	}
-	if slices.Contains(held, true) {
-		spreadHolds(s, deletes, held)
-	}
-	for i, row := range rows {
-		if !held[i] {
-			free = append(free, row)
-		}
-	}
-	return free, nil
+	return err
 }
 
-// spreadHolds marks the due rows that are held by those that are held already, given what went with each.
-// Finding them by trying again would take one try for each link of a chain.
-func spreadHolds(s *Scratch, deletes [][]replaced, held []bool) {
-	type rowName struct {
-		table *Table
-		key   string
-	}
-	wentWith := map[rowName]int{}
-	var queue []int
-	for i := range deletes {
-		if held[i] {
-			queue = append(queue, i)
-			continue
+// retrySome takes released rows for as long as the transaction has room.
+func (p *sweepPass) retrySome(s *Scratch, tx *Tx) error {
+	for range expiryBatch {
+		if len(p.released) == 0 || p.commit.full() {
+			break
 		}
-		for _, deleted := range deletes[i] {
-			key, _ := s.primaryKey(deleted.table.table, deleted.version.row())
-			wentWith[rowName{deleted.table.table, strings.Clone(key)}] = i
+		name := p.released[0]
+		p.released = p.released[1:]
+		delete(p.pending, name)
+		w, err := tx.write(name.table)
+		if err != nil {
+			return err
 		}
-	}
-	// targets returns the due rows, not held so far, with which any row went that this one refers to.
-	targets := func(row replaced, cascade bool) (due []int) {
-		for _, ref := range row.table.table.references {
-			x, keys := ref.from.plan.Indexes[ref.index], &s.probe.Entries
-			if x.Cascade != cascade || x.Entries(keys, row.version.row()) != nil {
-				continue
-			}
-			for k := range keys.Len() {
-				target, refers := x.Target(keys.At(k))
-				if i, ok := wentWith[rowName{ref.to, target}]; refers && ok && !held[i] {
-					due = append(due, i)
-				}
-			}
-		}
-		return due
-	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		staying := deletes[queue[0]]
-		// Some of these may yet go with another due row, which the next try will show.
-		if slices.ContainsFunc(staying, func(row replaced) bool { return len(targets(row, true)) > 0 }) {
-			continue
-		}
-		for _, row := range staying {
-			for _, i := range targets(row, false) {
-				if !held[i] {
-					held[i], queue = true, append(queue, i)
-				}
+		if _, v := w.lookup(s, w.contents.indexes[0], name.key, latestStep); v != nil && p.isDue(s, name.table, v.row()) {
+			if _, err := p.expireTogether(s, w, []string{v.row()}); err != nil {
+				return err
 			}
 		}
 	}
+	return nil
+}
+
+func (p *sweepPass) isDue(s *Scratch, t *Table, row string) bool {
+	return slices.ContainsFunc(p.due, func(due dueRows) bool {
+		if due.table != t {
+			return false
+		}
+		_, inSpan := t.placeOf(s, &due.span, row)
+		return inSpan
+	})
 }

@@ -1,15 +1,20 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/vfs/simfs"
 )
 
 // pass lets time go by in a bubble, and whatever falls due in it run.
@@ -62,7 +67,7 @@ func TestARowThatChangesAsItFallsDue(t *testing.T) {
 func TestRowsFollowAClockThatJumps(t *testing.T) {
 	bothWaysToExpire(t, func(t *testing.T, live items) {
 		var jumped atomic.Int64
-		live.table.db.sweeper.now = func() time.Time { return in(time.Duration(jumped.Load())) }
+		live.table.sweeper.now = func() time.Time { return in(time.Duration(jumped.Load())) }
 		must(t, live.upsert(newItem(1).dueAt(in(time.Second)), newItem(2).dueAt(in(24*time.Hour))))
 		jumped.Store(int64(-time.Hour))
 		pass(time.Hour)
@@ -113,6 +118,23 @@ func TestAHeldRowHoldsOnlyThroughWhatStaysWithIt(t *testing.T) {
 	})
 }
 
+func TestACycleGoesWithoutTheHeldRowThatItCascadesFrom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		holdsByNote := func(table *schema.Table) {
+			holds := indexOn("Note")
+			holds.Ref = "Item"
+			table.Indexes = append(table.Indexes, holds)
+		}
+		db, live := newItems(t, expiring, refersTo("Item", true), holdsByNote)
+		due := in(time.Second)
+		must(t, update(db, func(tx items) error {
+			return tx.upsert(newItem(1).dueAt(due), newItem(2).dueAt(due).noting(3), newItem(3).dueAt(due).noting(2).under(1), newItem(4).noting(1))
+		}))
+		pass(time.Minute)
+		wantIDs(t, "rows", live.By(byID), 1, 4)
+	})
+}
+
 // chain returns rows that fell due one after the other, of which each refers to the one before it.
 func chain(length uint64) (rows []item) {
 	for id := uint64(1); id <= length; id++ {
@@ -121,14 +143,87 @@ func chain(length uint64) (rows []item) {
 	return rows
 }
 
+// sweepOnce has a sweeper that was stopped take one pass.
+func sweepOnce(t *testing.T, sw *sweeper) {
+	t.Helper()
+	sw.mu.Lock()
+	sw.stopped, sw.onDue = false, func() {}
+	sw.mu.Unlock()
+	_, err := sw.sweep(t.Context())
+	must(t, err)
+}
+
+func TestAChainInAnyOrderTakesOnePassOfLinearWork(t *testing.T) {
+	const length, byParent = 8 * expiryBatch, byTags + 1
+	db, live := newItems(t, refersTo("Item", false), expiring)
+	db.stopSweepers()
+	rows := chain(length)
+	for i, second := range rand.New(rand.NewPCG(1, 2)).Perm(length) {
+		rows[i] = rows[i].dueAt(time.Unix(int64(second)+1, 0))
+	}
+	must(t, live.insertAll(rows))
+	wantAtMost(t, "entries", live.meter(byParent).during(func() { sweepOnce(t, live.table.sweeper) }), 10*length)
+	wantEqual(t, "rows", live.Len(), 0)
+}
+
+func TestASlowTransactionHoldsUpOnlyTheExpiryOfItsGroup(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := newTestDB(t, planOf("Job", expiring, refersTo("Job", false)), planOf("Token", expiring))
+		jobs, tokens := itemsOf(db.Live(), 0), itemsOf(db.Live(), 1)
+		must(t, errors.Join(jobs.upsert(newItem(1).dueAt(in(time.Second))), tokens.upsert(newItem(1).dueAt(in(2*time.Second)))))
+		must(t, db.Transact(t.Context(), db.tables[:1], func(Scope) error {
+			pass(time.Minute)
+			wantEqual(t, "tokens meanwhile", tokens.Len(), 0)
+			return nil
+		}))
+		synctest.Wait()
+		wantEqual(t, "jobs afterwards", jobs.Len(), 0)
+	})
+}
+
+// dueOwners returns a store whose owners are overdue, and have so many documents each, with history.
+func dueOwners(t *testing.T, documentsOf ...int) (db *DB, table func(number int) items) {
+	db, err := openStored(t, t.TempDir(), planOf("Owner", persisted, expiring), planOf("Document", persisted, withHistory, refersTo("Owner", true)))
+	must(t, err)
+	t.Cleanup(func() { must(t, db.Close()) })
+	db.stopSweepers()
+	table = func(number int) items { return itemsOf(db.Live(), number) }
+	var rows []item
+	for i, count := range documentsOf {
+		owner := uint64(i + 1)
+		must(t, table(owners).upsert(newItem(owner).dueAt(time.Unix(int64(owner), 0))))
+		for range count {
+			rows = append(rows, newItem(uint64(len(rows)+1)).under(owner))
+		}
+	}
+	must(t, table(documents).insertAll(rows))
+	return db, table
+}
+
+func TestABatchIsBoundedByWhatCascades(t *testing.T) {
+	db, table := dueOwners(t, slices.Repeat([]int{fullRows / 2}, 6)...)
+	live := table(documents)
+	before := live.Revision()
+	sweepOnce(t, db.sweepers[0])
+	wantEqual(t, "documents", live.Len(), 0)
+	wantEqual(t, "commits", live.Revision()-before, 3)
+}
+
+func TestARowThatFitsInNoCommitHoldsUpNoOther(t *testing.T) {
+	db, table := dueOwners(t, 1, fullRows, 1)
+	db.sweepers[0].mostLogged = 2000
+	sweepOnce(t, db.sweepers[0])
+	wantIDs(t, "owners", table(owners).By(byID), 2)
+	wantEqual(t, "documents", table(documents).Len(), fullRows)
+}
+
 func TestAChainThatIsHeldAtItsEndTakesLinearWork(t *testing.T) {
 	const rows, byParent = 2 * expiryBatch, byTags + 1
 	db, live := newItems(t, refersTo("Item", false), expiring)
-	db.sweeper.stop()
+	db.stopSweepers()
 	must(t, live.insertAll(append(chain(rows), newItem(rows+1).under(rows))))
 	wantAtMost(t, "entries", live.meter(byParent).during(func() {
-		db.sweeper.stopped = false
-		must(t, db.sweeper.sweep(context.Background()))
+		sweepOnce(t, live.table.sweeper)
 	}), 10*rows)
 	wantEqual(t, "rows", live.Len(), rows+1)
 }
@@ -142,7 +237,7 @@ func TestRowsThatAreDueGoBeforeOpenReturnsWhateverTheirOrder(t *testing.T) {
 	}
 	db, err := openStored(t, dir, plans...)
 	must(t, err)
-	db.sweeper.stop()
+	db.stopSweepers()
 	must(t, db.Update(func(s Scope) error {
 		past := time.Unix(1, 0)
 		return errors.Join(itemsOf(s, 0).upsert(newItem(1).dueAt(past)), itemsOf(s, 1).upsert(newItem(1).dueAt(past).under(1)),
@@ -152,9 +247,41 @@ func TestRowsThatAreDueGoBeforeOpenReturnsWhateverTheirOrder(t *testing.T) {
 
 	db, err = openStored(t, dir, plans...)
 	must(t, err)
-	db.sweeper.stop()
+	db.stopSweepers()
 	for number, plan := range plans {
 		wantEqual(t, fmt.Sprint("rows of ", plan.Table.Name), itemsOf(db.Live(), number).Len(), 0)
 	}
 	must(t, db.Close())
+}
+
+func TestAFullDiskPutsOffTheExpiryButNotTheOpen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := simfs.New(1)
+		open := func() *DB {
+			tables := []persist.Table{{Plan: planOf("Item", persisted, expiring, refersTo("Item", true))}}
+			db, err := Open(t.Context(), "/", tables, []*Codec{itemCodec}, persist.Options{FS: disk, Logger: slog.New(slog.DiscardHandler)})
+			must(t, err)
+			return db
+		}
+		db, rows := open(), itemsFrom(1, 2*expiryBatch)
+		for i := range rows {
+			rows[i] = rows[i].dueAt(in(time.Hour))
+		}
+		must(t, errors.Join(itemsOf(db.Live(), 0).insertAll(rows), db.Close()))
+		pass(time.Hour)
+
+		disk.SetHook(func(c simfs.Call) error {
+			if c.Op == simfs.Write {
+				return syscall.ENOSPC
+			}
+			return nil
+		})
+		db = open()
+		live := itemsOf(db.Live(), 0)
+		wantEqual(t, "some rows are left", live.Len() > 0, true)
+		disk.SetHook(nil)
+		pass(time.Minute)
+		wantEqual(t, "rows once there is room", live.Len(), 0)
+		must(t, db.Close())
+	})
 }

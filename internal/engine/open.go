@@ -49,7 +49,7 @@ func Open(ctx context.Context, dir string, tables []persist.Table, codecs []*Cod
 	}
 	db.store, db.log, db.events = store, store.Log(), opts.Logger
 	if codecs == nil {
-		db.sweeper.stop()
+		db.stopSweepers()
 	}
 	if err := db.finishOpen(ctx, opts.ReadOnly); err != nil {
 		_ = db.Close() // the first error is the one that matters
@@ -73,8 +73,10 @@ func (db *DB) finishOpen(ctx context.Context, readOnly bool) error {
 	if readOnly {
 		return nil
 	}
-	if err := db.sweeper.sweep(ctx); err != nil {
-		return err
+	for _, sw := range db.sweepers {
+		if err := sw.sweepAtOpen(ctx); err != nil {
+			return err
+		}
 	}
 	_, err := db.repackSparse(ctx, sparseAtOpen)
 	return err

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/worktable/worktable/artfork"
@@ -73,6 +74,23 @@ func (t *Table) checkTargets(s *Scratch, v *version, tx *Tx) error {
 		}
 	}
 	return nil
+}
+
+// targetsOf yields the rows that a row refers to, with cascade or without. A key is good until the next.
+func (t *Table) targetsOf(s *Scratch, row string, cascade bool) iter.Seq[rowName] {
+	return func(yield func(rowName) bool) {
+		for _, ref := range t.references {
+			x, entries := t.plan.Indexes[ref.index], &s.probe.Entries
+			if x.Cascade != cascade || x.Entries(entries, row) != nil {
+				continue
+			}
+			for i := range entries.Len() {
+				if key, refers := x.Target(entries.At(i)); refers && !yield(rowName{ref.to, key}) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // has reports whether there is a row with a primary key, as tx sees it unless that is nil.

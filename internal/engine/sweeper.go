@@ -9,13 +9,17 @@ import (
 	"time"
 	"weak"
 
+	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// The sweeper decides when expired rows are deleted; expiry.go deletes them. It is a timer for the
+// A sweeper decides when expired rows are deleted; expiry.go deletes them. It is a timer for the
 // earliest time that it knows of. Commits bring that forward, and each sweep finds the next one.
+//
+// Each group of tables that references tie together has its own, since a sweep waits for transactions.
 type sweeper struct {
-	db *DB
+	db     *DB
+	tables []*Table
 	// planned is the next sweep in Unix milliseconds, which commits compare with before they take mu.
 	planned atomic.Int64
 	// held is how many due rows the last sweep had to leave, since others refer to them.
@@ -27,8 +31,9 @@ type sweeper struct {
 	stopped bool
 	onDue   func() // for a replica, which is told instead
 
-	sweeping sync.Mutex
-	now      func() time.Time // the wall clock, which tests make jump
+	sweeping   sync.Mutex
+	now        func() time.Time // the wall clock, which tests make jump
+	mostLogged int64            // in one commit, which tests make less
 }
 
 const (
@@ -40,9 +45,22 @@ const (
 	heldPause = 50 * time.Microsecond
 )
 
-func (sw *sweeper) init(db *DB) {
-	sw.db, sw.now = db, time.Now
-	sw.planned.Store(math.MaxInt64)
+// addSweepers follows linkReferences.
+func (db *DB) addSweepers() {
+	for _, t := range db.tables {
+		if t == t.group[0] {
+			t.sweeper = &sweeper{db: db, tables: t.group, now: time.Now, mostLogged: wal.MaxCommit}
+			t.sweeper.planned.Store(math.MaxInt64)
+			db.sweepers = append(db.sweepers, t.sweeper)
+		}
+		t.sweeper = t.group[0].sweeper
+	}
+}
+
+func (db *DB) stopSweepers() {
+	for _, sw := range db.sweepers {
+		sw.stop()
+	}
 }
 
 // notice follows a commit to a table that has expiring rows or references.
@@ -94,10 +112,10 @@ func (sw *sweeper) setTimer() {
 	if sw.timer != nil {
 		sw.timer.Stop()
 	}
-	db := weak.Make(sw.db) // the timer must not keep a forgotten database alive
+	weakly := weak.Make(sw) // the timer must not keep a forgotten database alive
 	sw.timer = time.AfterFunc(min(sw.next.Sub(sw.now()), longestSleep), func() {
-		if db := db.Value(); db != nil {
-			db.sweeper.wake()
+		if sw := weakly.Value(); sw != nil {
+			sw.wake()
 		}
 	})
 }
@@ -115,12 +133,35 @@ func (sw *sweeper) wake() {
 	case onDue != nil:
 		onDue()
 	default:
-		err := sw.sweep(context.Background())
-		if err != nil && !errors.Is(err, errs.ErrClosed) {
-			sw.db.logger().Warn("worktable: expired rows could not be deleted", "error", err)
-			if sw.db.log == nil || sw.db.log.Fatal() == nil {
-				sw.planAt(sw.now().Add(retryPause))
-			}
+		_, err := sw.sweep(context.Background())
+		sw.retryAfter(err)
+	}
+}
+
+// retryAfter follows a sweep, and plans another if that one failed for a cause that may pass.
+func (sw *sweeper) retryAfter(err error) {
+	if err == nil || errors.Is(err, errs.ErrClosed) {
+		return
+	}
+	sw.db.logger().Warn("worktable: expired rows could not be deleted", "error", err)
+	if !sw.db.failedForGood() {
+		sw.planAt(sw.now().Add(retryPause))
+	}
+}
+
+func (db *DB) failedForGood() bool { return db.log != nil && db.log.Fatal() != nil }
+
+// sweepAtOpen deletes every due row that can go. A failure that may pass, such as a full disk, is no reason
+// to keep a program from its store.
+func (sw *sweeper) sweepAtOpen(ctx context.Context) error {
+	for {
+		deleted, err := sw.sweep(ctx)
+		if err != nil && (ctx.Err() != nil || sw.db.failedForGood()) {
+			return err
+		}
+		if err != nil || deleted == 0 || sw.held.Load() == 0 {
+			sw.retryAfter(err)
+			return nil
 		}
 	}
 }
@@ -136,49 +177,42 @@ func (sw *sweeper) forgetPlan() (stopped bool) {
 }
 
 // sweep deletes the rows that are due, and plans the next sweep.
-func (sw *sweeper) sweep(ctx context.Context) error {
+func (sw *sweeper) sweep(ctx context.Context) (deleted int, err error) {
 	sw.sweeping.Lock()
 	defer sw.sweeping.Unlock()
 	if sw.forgetPlan() {
-		return nil
+		return 0, nil
 	}
-	// A row that is held may be let go by one that expires later in the pass. Passes change direction, so
-	// two clear a chain of references whichever way it runs. What is left over goes in the next sweep.
-	pass := sweepPass{now: sw.now()}
-	err := sw.takePass(ctx, &pass)
-	for n := 0; n < 2*len(sw.db.tables) && err == nil && 0 < pass.held && pass.held < pass.due; n++ {
-		pass = sweepPass{now: pass.now, latestFirst: !pass.latestFirst}
-		err = sw.takePass(ctx, &pass)
-	}
-	// While rows are held the count is never zero, not even during a sweep, so no release goes unnoticed.
-	sw.held.Store(int64(pass.held))
-	sw.planAfter(sw.db.Live(), pass.now)
-	return err
-}
-
-func (sw *sweeper) takePass(ctx context.Context, pass *sweepPass) error {
-	var failures []error
-	for _, t := range sw.db.tables {
+	now, pass := sw.now(), sweepPass{scope: sw.db.Live()}
+	for _, t := range sw.tables {
 		for _, e := range t.expiring {
-			err := t.expire(ctx, e.index, pass)
-			if err != nil && !errors.Is(err, errs.ErrReadOnly) { // a table in memory expires beside read-only ones
-				failures = append(failures, err)
-			}
+			pass.due = append(pass.due, t.dueBy(e.index, now))
 		}
 	}
-	return errors.Join(failures...)
+	err = pass.run(ctx)
+	// While rows are held the count is never zero, not even during a sweep, so no release goes unnoticed.
+	sw.held.Store(int64(pass.held()))
+	sw.planAfter(pass.scope, func(*Table, int) time.Time { return now })
+	return pass.deleted, err
 }
 
-// planAfter plans a sweep for the first row that falls due after a time.
-func (sw *sweeper) planAfter(scope Scope, now time.Time) {
-	for _, t := range sw.db.tables {
+// planAfter plans a sweep for the first row that falls due after the time up to which its index was swept.
+func (sw *sweeper) planAfter(scope Scope, swept func(t *Table, index int) time.Time) {
+	for _, t := range sw.tables {
 		for _, e := range t.expiring {
 			h := scope.Handle(t.number)
-			if due, ok := h.firstDueAfter(e.index, now); ok {
+			if due, ok := h.firstDueAfter(e.index, swept(t, e.index)); ok {
 				sw.planAt(due)
 			}
 		}
 	}
+}
+
+// isDue reports whether a sweep is planned for a time or before it.
+func (sw *sweeper) isDue(now time.Time) bool {
+	sw.mu.Lock()
+	defer sw.mu.Unlock()
+	return !sw.next.IsZero() && !now.Before(sw.next)
 }
 
 func (sw *sweeper) stop() {

@@ -39,6 +39,7 @@ type Table struct {
 	references      []reference // to other rows, from these
 	referrers       []reference // from other rows, to these
 	group           []*Table    // this table and those that references tie to it, by number
+	sweeper         *sweeper    // of the group
 	recent          *recentHistory
 
 	gated      atomic.Bool // single-row writes must pass the gate
