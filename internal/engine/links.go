@@ -46,10 +46,11 @@ func (l *links) takeNew() (link uint32, ok bool) {
 	return uint32(n), n < maxLinks
 }
 
-func (l *links) give(link uint32) {
+// give frees one link or more.
+func (l *links) give(links ...uint32) {
 	l.mu.Lock()
-	l.free = append(l.free, link)
-	if len(l.free) == 1 {
+	l.free = append(l.free, links...)
+	if len(l.free) == len(links) {
 		l.hasFree.Store(true)
 	}
 	l.mu.Unlock()

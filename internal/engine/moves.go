@@ -149,8 +149,13 @@ func (c *contents) addPrimary(key string) (uint32, error) {
 
 // removePrimary comes after the row's other entries have gone, since its link can be reused at once.
 func (c *contents) removePrimary(key string, hash uint64, link uint32) {
+	c.forgetPrimary(key, hash, link)
+	c.links.give(link)
+}
+
+// forgetPrimary is removePrimary for a caller that frees the link itself.
+func (c *contents) forgetPrimary(key string, hash uint64, link uint32) {
 	primary := c.indexes[0]
 	primary.entries.Delete(key)
 	primary.guesses.remove(hash, link)
-	c.links.give(link)
 }

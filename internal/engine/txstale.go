@@ -40,37 +40,52 @@ func (w *txTable) removeStale(s *Scratch, committed bool) {
 	}
 }
 
-// removeStaleOf is removeStale for the changes at some positions.
+// removeStaleOf is removeStale for the changes at some positions. It frees links and adds guesses a group
+// at a time, which spares the workers a shared lock and lets cache misses overlap.
 func (w *txTable) removeStaleOf(s *Scratch, from, to int, committed bool) {
 	t, c := w.table, w.contents
-	inserted := make([]uint32, 0, fillStep)
-	for i := from; i < to; i++ {
-		if ahead := i + prefetchAhead; ahead < to {
-			prefetch.Object(w.writes.states[ahead].some)
-		}
-		change := &w.writes.changes[i]
-		stale, kept := change.before, change.after
-		if !committed {
-			stale, kept = kept, stale
-		}
-		switch {
-		case stale == kept:
-		case stale == nil:
-			inserted = append(inserted, change.link)
-		case change.rekeyed || kept == nil:
-			w.unindex(s, change.link, stale, kept)
-			if committed {
-				s.moveGuesses(c, change.link)
+	for ; from < to; from += fillStep {
+		inserted, freed := make([]uint32, 0, fillStep), make([]uint32, 0, fillStep)
+		for i := from; i < min(from+fillStep, to); i++ {
+			w.expectChange(s, i, to)
+			change := &w.writes.changes[i]
+			stale, kept := change.before, change.after
+			if !committed {
+				stale, kept = kept, stale
+			}
+			switch {
+			case stale == kept:
+			case stale == nil:
+				inserted = append(inserted, change.link)
+			case change.rekeyed || kept == nil:
+				w.unindex(s, change.link, stale, kept)
+				if committed {
+					s.moveGuesses(c, change.link)
+				}
+			}
+			if kept == nil {
+				key, _ := s.primaryKey(t, w.writes.states[i].some.row())
+				c.forgetPrimary(key, t.primary.hash(key), change.link)
+				freed = append(freed, change.link)
 			}
 		}
-		if kept == nil {
-			key, _ := s.primaryKey(t, w.writes.states[i].some.row())
-			c.removePrimary(key, t.primary.hash(key), change.link)
-		}
-		if len(inserted) == fillStep || len(inserted) > 0 && i == to-1 {
+		if len(inserted) > 0 {
 			c.guessInserted(s, inserted)
-			inserted = inserted[:0]
 		}
+		if len(freed) > 0 {
+			c.links.give(freed...)
+		}
+	}
+}
+
+// expectChange fetches what the changes some way after position i will need: first a row, then its guess.
+func (w *txTable) expectChange(s *Scratch, i, end int) {
+	if ahead := i + prefetchAhead; ahead < end {
+		prefetch.Object(w.writes.states[ahead].some)
+	}
+	if ahead := i + prefetchAhead/2; ahead < end && w.writes.changes[ahead].after == nil {
+		key, _ := s.primaryKey(w.table, w.writes.states[ahead].some.row())
+		w.contents.indexes[0].guesses.expect(w.table.primary.hash(key))
 	}
 }
 
