@@ -171,9 +171,16 @@ func (b *bench) writes(rows int, keys string) error {
 		if err == nil && table.GetEach(ids) != want {
 			err = errors.New("the updated rows read back wrong")
 		}
+		if err == nil && b.wants(churned) {
+			// Rows that were written in order lie in order, and the collector finds those faster.
+			err = table.UpdateEach(source.Revised(items.Distinct(5, rows, rows), 2))
+			runtime.GC()
+			metrics[churned.title] = trial.PerOp(1, runtime.GC)
+			runtime.KeepAlive(table)
+		}
 		return metrics, err
 	})
-	for _, w := range []work{update, insert, rowBytes, collection} {
+	for _, w := range []work{update, insert, rowBytes, collection, churned} {
 		b.record(w, rows, keys, results)
 	}
 	return err

@@ -41,12 +41,13 @@ var (
 	insert     = work{"insert", "Insert"}
 	rowBytes   = work{"bytes", "Bytes a row"}
 	collection = work{"gc", "GC cycle"}
+	churned    = work{"gc", "GC cycle, all rows updated"}
 	numberTree = work{"tree", "Bare tree, scan of 100 numbers"}
 	stringTree = work{"tree", "Bare tree, scan of 100 strings"}
 	ycsbC      = work{"ycsb", "YCSB C"}
 	ycsbA      = work{"ycsb", "YCSB A"}
 
-	works = []work{getByRef, getByID, scan, update, insert, rowBytes, collection, numberTree, stringTree, ycsbC, ycsbA}
+	works = []work{getByRef, getByID, scan, update, insert, rowBytes, collection, churned, numberTree, stringTree, ycsbC, ycsbA}
 )
 
 // WorkNames returns the values of Options.Work.
@@ -78,6 +79,7 @@ var targets = map[row]float64{
 	{scan, small, "maps"}: 2, {scan, small, "statedb"}: 1,
 	{update, small, "maps"}: 2,
 	{insert, large, "maps"}: 1, {rowBytes, large, "maps"}: 1, {collection, large, "maps"}: 1.0 / 15,
+	{churned, large, "maps"}:   1.0 / 15,
 	{numberTree, large, bTree}: 2, {stringTree, large, bTree}: 2,
 	{ycsbC, ycsbRows, "maps"}: 1.3, {ycsbA, ycsbRows, "maps"}: 3,
 }
