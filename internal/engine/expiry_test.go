@@ -149,7 +149,7 @@ func sweepOnce(t *testing.T, sw *sweeper) {
 	sw.mu.Lock()
 	sw.stopped, sw.onDue = false, func() {}
 	sw.mu.Unlock()
-	_, err := sw.sweep(t.Context())
+	_, err := sw.sweep(t.Context(), time.Now())
 	must(t, err)
 }
 
@@ -164,6 +164,41 @@ func TestAChainInAnyOrderTakesOnePassOfLinearWork(t *testing.T) {
 	must(t, live.insertAll(rows))
 	wantAtMost(t, "entries", live.meter(byParent).during(func() { sweepOnce(t, live.table.sweeper) }), 10*length)
 	wantEqual(t, "rows", live.Len(), 0)
+}
+
+func TestTheSweepAtOpenEndsThoughRowsKeepFallingDue(t *testing.T) {
+	db, live := newItems(t, refersTo("Item", false), expiring)
+	sw, rows := db.sweepers[0], []item{newItem(1).dueAt(time.Unix(1, 0)), newItem(2).under(1)}
+	sw.stop()
+	for id := uint64(3); id < 1000; id++ {
+		rows = append(rows, newItem(id).dueAt(time.Unix(int64(id), 0)))
+	}
+	must(t, live.insertAll(rows))
+	var seconds atomic.Int64
+	seconds.Store(10)
+	sw.stopped, sw.onDue, sw.now = false, func() {}, func() time.Time { return time.Unix(seconds.Add(1), 0) }
+	must(t, sw.sweepAtOpen(t.Context()))
+	wantEqual(t, "rows", live.Len(), len(rows)-9)
+}
+
+func TestAReplicaSweepsOnlyTheGroupsThatAreDue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := newTestDB(t, planOf("Job", expiring, refersTo("Job", false)), planOf("Token", expiring))
+		replica, err := db.Reserve()
+		must(t, err)
+		must(t, db.Update(func(s Scope) error {
+			return replica.Permit(func() error {
+				return errors.Join(itemsOf(s, 0).upsert(newItem(1).dueAt(in(time.Hour))), itemsOf(s, 1).upsert(newItem(1).dueAt(in(time.Second))))
+			})
+		}))
+		for _, table := range slices.Backward(db.tables) {
+			pass(45 * time.Minute)
+			cutoffs := replica.Due(time.Now())
+			wantEqual(t, "one cutoff, of "+table.plan.Table.Name, len(cutoffs) == 1 && cutoffs[0].Table == table, true)
+			must(t, replica.Expire(cutoffs))
+			wantEqual(t, "rows", itemsOf(db.Live(), table.number).Len(), 0)
+		}
+	})
 }
 
 func TestASlowTransactionHoldsUpOnlyTheExpiryOfItsGroup(t *testing.T) {

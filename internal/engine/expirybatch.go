@@ -10,7 +10,7 @@ import (
 // A commitSize is what some deletes put in a commit.
 type commitSize struct {
 	rows   int
-	logged int64 // bytes, at most
+	logged int64 // bytes
 }
 
 const (
@@ -18,7 +18,7 @@ const (
 	fullRows   = 16 * expiryBatch
 	fullLogged = 16 << 20
 
-	deleteBytes = 32 // covers the records of one delete, but for the row itself
+	recordBytes = 40 // as wal.MaxCommit counts them
 )
 
 func (c commitSize) full() bool { return c.rows >= fullRows || c.logged >= fullLogged }
@@ -29,9 +29,9 @@ func (c commitSize) plus(deletes []replaced) commitSize {
 		switch t := deleted.table.table; {
 		case t.log == nil:
 		case t.plan.Table.History > 0:
-			c.logged += deleteBytes + int64(deleted.version.size)
+			c.logged += 2*recordBytes + int64(deleted.version.size)
 		default:
-			c.logged += deleteBytes
+			c.logged += recordBytes
 		}
 	}
 	return c

@@ -27,14 +27,16 @@ type Cutoff struct {
 	Until time.Time
 }
 
-// Due returns the cutoffs at a time, or nil if no row can be due.
+// Due returns the cutoffs at a time, for the groups of tables in which a row can be due.
 func (r *Replica) Due(now time.Time) (cutoffs []Cutoff) {
-	if !slices.ContainsFunc(r.db.sweepers, func(sw *sweeper) bool { return sw.isDue(now) }) {
-		return nil
-	}
-	for _, t := range r.db.tables {
-		for _, e := range t.expiring {
-			cutoffs = append(cutoffs, Cutoff{t, e.index, now.Add(-t.plan.Indexes[e.index].ExpireAfter)})
+	for _, sw := range r.db.sweepers {
+		if !sw.isDue(now) {
+			continue
+		}
+		for _, t := range sw.tables {
+			for _, e := range t.expiring {
+				cutoffs = append(cutoffs, Cutoff{t, e.index, now.Add(-t.plan.Indexes[e.index].ExpireAfter)})
+			}
 		}
 	}
 	return cutoffs
@@ -62,13 +64,16 @@ func (r *Replica) Expire(cutoffs []Cutoff) error {
 const replicaExpiryBatch = 16 * expiryBatch
 
 func (sw *sweeper) sweepReplica(scope Scope, cutoffs []Cutoff) error {
-	sw.forgetPlan()
 	pass := sweepPass{scope: scope, most: replicaExpiryBatch}
 	for _, c := range cutoffs {
 		if c.Table.sweeper == sw {
 			pass.due = append(pass.due, c.Table.dueBy(c.Index, c.asOf()))
 		}
 	}
+	if len(pass.due) == 0 {
+		return nil
+	}
+	sw.forgetPlan()
 	err := pass.run(context.Background())
 	if pass.stopped() || err != nil {
 		sw.held.Store(0) // the next sweep finds them again, and need not wait for them

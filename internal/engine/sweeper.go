@@ -33,7 +33,7 @@ type sweeper struct {
 
 	sweeping   sync.Mutex
 	now        func() time.Time // the wall clock, which tests make jump
-	mostLogged int64            // in one commit, which tests make less
+	mostLogged int64            // by the deletes of one commit, which has a few more records; tests make it less
 }
 
 const (
@@ -49,7 +49,7 @@ const (
 func (db *DB) addSweepers() {
 	for _, t := range db.tables {
 		if t == t.group[0] {
-			t.sweeper = &sweeper{db: db, tables: t.group, now: time.Now, mostLogged: wal.MaxCommit}
+			t.sweeper = &sweeper{db: db, tables: t.group, now: time.Now, mostLogged: wal.MaxCommit - 1<<20}
 			t.sweeper.planned.Store(math.MaxInt64)
 			db.sweepers = append(db.sweepers, t.sweeper)
 		}
@@ -133,7 +133,7 @@ func (sw *sweeper) wake() {
 	case onDue != nil:
 		onDue()
 	default:
-		_, err := sw.sweep(context.Background())
+		_, err := sw.sweep(context.Background(), sw.now())
 		sw.retryAfter(err)
 	}
 }
@@ -154,8 +154,8 @@ func (db *DB) failedForGood() bool { return db.log != nil && db.log.Fatal() != n
 // sweepAtOpen deletes every due row that can go. A failure that may pass, such as a full disk, is no reason
 // to keep a program from its store.
 func (sw *sweeper) sweepAtOpen(ctx context.Context) error {
-	for {
-		deleted, err := sw.sweep(ctx)
+	for now := sw.now(); ; { // one time for all passes, or rows that fall due meanwhile would keep them going
+		deleted, err := sw.sweep(ctx, now)
 		if err != nil && (ctx.Err() != nil || sw.db.failedForGood()) {
 			return err
 		}
@@ -176,14 +176,14 @@ func (sw *sweeper) forgetPlan() (stopped bool) {
 	return sw.stopped
 }
 
-// sweep deletes the rows that are due, and plans the next sweep.
-func (sw *sweeper) sweep(ctx context.Context) (deleted int, err error) {
+// sweep deletes the rows that are due by now, and plans the next sweep.
+func (sw *sweeper) sweep(ctx context.Context, now time.Time) (deleted int, err error) {
 	sw.sweeping.Lock()
 	defer sw.sweeping.Unlock()
 	if sw.forgetPlan() {
 		return 0, nil
 	}
-	now, pass := sw.now(), sweepPass{scope: sw.db.Live()}
+	pass := sweepPass{scope: sw.db.Live()}
 	for _, t := range sw.tables {
 		for _, e := range t.expiring {
 			pass.due = append(pass.due, t.dueBy(e.index, now))
