@@ -13,6 +13,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
@@ -133,6 +135,14 @@ func TestRemovingTheLockFileLetsNoOneElseIn(t *testing.T) {
 	}
 	ok(t, r.commit(1))
 	r.reopen()
+}
+
+func TestALockOnTheDirectoryAloneKeepsNoOneOut(t *testing.T) {
+	dir := t.TempDir()
+	wrapper := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	_, _ = wrapper.TryLock() // where a directory cannot be locked, nothing is in the way either
+	realRig(t, dir, 1).reopen()
+	ok(t, wrapper.Close())
 }
 
 // The stores have the same history but for their rows' notes, so their files have the same names,

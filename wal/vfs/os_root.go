@@ -93,18 +93,22 @@ func (r *osRoot) Lacks(name string) bool {
 
 // Lock goes by path, and then makes sure that the path still led here.
 func (r *osRoot) Lock(dir string, readOnly bool) (Lock, error) {
-	file, err := osFS{}.Lock(dir, readOnly)
-	if err != nil {
-		return nil, err
-	}
-	lock := rootLock{file, flock.New(dir, flock.SetFlag(os.O_RDONLY)), r, filepath.Join(dir, LockName)}
+	lock := rootLock{dir: flock.New(dir, flock.SetFlag(os.O_RDONLY)), root: r, path: filepath.Join(dir, LockName)}
 	try := lock.dir.TryLock
 	if readOnly {
 		try = lock.dir.TryRLock
 	}
-	if held, err := try(); err == nil && !held { // not every system can lock a directory
-		return nil, errors.Join(fmt.Errorf("%w: %s", errs.ErrLocked, dir), lock.Close())
+	// Not every system can lock a directory, and other programs may do so for reasons of their own.
+	if held, err := try(); err == nil && !held {
+		if names, _ := r.List(dir); len(names) > 0 && !slices.Contains(names, LockName) {
+			return nil, fmt.Errorf("%w: %s has no %s file, but a process has locked the directory", errs.ErrLocked, dir, LockName)
+		}
 	}
+	file, err := osFS{}.Lock(dir, readOnly)
+	if err != nil {
+		return nil, errors.Join(err, lock.dir.Close())
+	}
+	lock.file = file
 	here, hereErr := r.root.Stat(r.local(dir))
 	there, thereErr := os.Stat(dir)
 	if err := errors.Join(hereErr, thereErr); err != nil {
