@@ -25,20 +25,21 @@ func (g *generator) writeMethodKeys(t *table, row jen.Code) (out []jen.Code) {
 	return out
 }
 
-// writeResult writes the pointer to a method's result. A slice of keys is sorted, since a method that
-// ranges over a map has to give the same row each time.
-func (g *generator) writeResult(pointer *model.Type, at place) []jen.Code {
-	keys := pointer.Elem
-	if keys.Kind != schema.Slice {
-		return g.write(pointer, at)
+// writeResult writes a method's result. A slice of keys is sorted, since a method that ranges over a map
+// has to give the same row each time.
+func (g *generator) writeResult(t *model.Type, at place) []jen.Code {
+	if t.Kind == schema.Pointer && !t.Recursive {
+		return []jen.Code{g.writePointer(t, at, g.writeResult(t.Elem, g.target(t, at))...)}
 	}
-	e, slice, i := g.local("e"), g.target(pointer, at), g.loopVariable("i", at)
-	each := append([]jen.Code{on(e).Dot("Pair").Call()}, g.writeInLoop(keys.Elem, slice.element(i))...)
-	sorted := jen.If(g.impl("EnterSlice").Call(e, slice.value(), jen.Lit(keys.Elem.Size))).Block(g.framed(keys,
-		jen.For(on(i).Op(":=").Range().Add(slice.value())).Block(each...),
+	if t.Kind != schema.Slice {
+		return g.write(t, at)
+	}
+	e, i := g.local("e"), g.loopVariable("i", at)
+	each := append([]jen.Code{on(e).Dot("Pair").Call()}, g.writeInLoop(t.Elem, at.element(i))...)
+	return []jen.Code{jen.If(g.impl("EnterSlice").Call(e, at.value(), jen.Lit(t.Elem.Size))).Block(g.framed(t,
+		jen.For(on(i).Op(":=").Range().Add(at.value())).Block(each...),
 		on(e).Dot("LeaveKeys").Call(),
-	)...)
-	return []jen.Code{g.writePointer(pointer, at, sorted)}
+	)...)}
 }
 
 // callMethod points result at what the method returns, unless that leaves the row out. So does a nil
