@@ -82,6 +82,7 @@ func (s *Store) recover(ctx context.Context, tables []Table) error {
 	if err := s.keeper.OpenLog(ctx); err != nil {
 		return err
 	}
+	upgrades := !s.files.ReadOnly && s.files.Manifest().Format < format.Version
 	stored, err := evolve.Reconcile(ctx, s.files, s.program, s.emptyLog)
 	if err != nil {
 		return err
@@ -97,7 +98,10 @@ func (s *Store) recover(ctx context.Context, tables []Table) error {
 	s.files.Tail, s.history = nil, archive.Of(s.files)
 	// Leftovers go last, so that a store that turns out to be damaged keeps all its files, unless its
 	// schema was changed above.
-	return s.files.Attempt(s.files.Upgrade)
+	if err := s.files.Attempt(s.files.Upgrade); err != nil || !upgrades {
+		return err
+	}
+	return s.files.Log.Fork() // nothing ties the active file of format 1 to this store, and not to a copy
 }
 
 // emptyLog checkpoints for a change of schema. The upgrade comes first, or a crash could leave a log of

@@ -10,6 +10,8 @@ import (
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal"
+	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
@@ -71,6 +73,25 @@ func TestCrashAtEveryStepOfTheUpgradeFromFormatOne(t *testing.T) {
 	if !seen[1] || !seen[format.Version] {
 		t.Errorf("the crashes left only the formats %v", seen)
 	}
+}
+
+func TestUpgradedCopiesDoNotTakeEachOthersLogs(t *testing.T) {
+	var disks []*simfs.FS
+	var active string
+	for range 2 {
+		disk := formatOneDisk(t)
+		s, err := Open(t.Context(), "/", nil, Options{FS: disk, Tuning: Tuning{Manual: true}})
+		ok(t, err)
+		_, err = s.Log().Append(wal.Record{Op: wal.Counter})
+		ok(t, errors.Join(err, s.Log().Sync()))
+		logs := s.Log().Files()
+		disks, active = append(disks, disk.PowerCut(0)), logs[len(logs)-1].Name()
+		ok(t, s.Close())
+	}
+	foreign, err := vfs.ReadFile(disks[1], active)
+	ok(t, errors.Join(err, vfs.WriteFile(disks[0], active, foreign)))
+	_, err = Open(t.Context(), "/", nil, Options{FS: disks[0]})
+	fails(t, err, errs.ErrCorrupt, active)
 }
 
 // A program built for format 1 would take a log of a later format for damage.
