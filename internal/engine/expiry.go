@@ -106,13 +106,15 @@ func (p *sweepPass) run(ctx context.Context) (err error) {
 	return err
 }
 
-// held returns how many rows are still due.
-func (p *sweepPass) held() (rows int) {
-	for i := 0; p.anyHeld && i < len(p.due); i++ {
-		h := p.scope.Handle(p.due[i].table.number)
-		c := h.Open(&p.due[i].span, false, 0)
-		rows += c.count()
-		c.Close()
+// held returns how many rows of a sweeper's tables are still due.
+func (p *sweepPass) held(sw *sweeper) (rows int) {
+	for _, due := range p.due {
+		if p.anyHeld && due.table.sweeper == sw {
+			h := p.scope.Handle(due.table.number)
+			c := h.Open(&due.span, false, 0)
+			rows += c.count()
+			c.Close()
+		}
 	}
 	return rows
 }

@@ -201,6 +201,22 @@ func TestAReplicaSweepsOnlyTheGroupsThatAreDue(t *testing.T) {
 	})
 }
 
+func TestAReplicaDeletesTheSameRowsHoweverItsTablesAreGrouped(t *testing.T) {
+	left := func(more ...*schema.Plan) int {
+		db := newTestDB(t, append([]*schema.Plan{planOf("Job", expiring), planOf("Token", expiring)}, more...)...)
+		replica, err := db.Reserve()
+		must(t, err)
+		rows := chain(3 * replicaExpiryBatch / 4)
+		must(t, db.Update(func(s Scope) error {
+			return replica.Permit(func() error { return errors.Join(itemsOf(s, 0).insertAll(rows), itemsOf(s, 1).insertAll(rows)) })
+		}))
+		must(t, replica.Expire(replica.Due(in(time.Hour))))
+		return itemsOf(db.Live(), 1).Len()
+	}
+	alsoToToken := func(table *schema.Table) { table.Indexes[byGroup].Ref = "Token" }
+	wantEqual(t, "tokens", left(planOf("Tie", refersTo("Job", false), alsoToToken)), left())
+}
+
 func TestASlowTransactionHoldsUpOnlyTheExpiryOfItsGroup(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		db := newTestDB(t, planOf("Job", expiring, refersTo("Job", false)), planOf("Token", expiring))

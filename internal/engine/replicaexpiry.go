@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -51,41 +50,39 @@ func (c Cutoff) plan() *schema.IndexPlan { return c.Table.plan.Indexes[c.Index] 
 // on the tables, so replicas stay equal. If it leaves any that could go, the replica is still Due.
 func (r *Replica) Expire(cutoffs []Cutoff) error {
 	return r.db.Update(func(scope Scope) error {
-		return r.Permit(func() (err error) {
-			for _, sw := range r.db.sweepers {
-				err = errors.Join(err, sw.sweepReplica(scope, cutoffs))
-			}
-			return err
-		})
+		return r.Permit(func() error { return sweepReplica(scope, cutoffs) })
 	})
 }
 
 // replicaExpiryBatch is larger than expiryBatch, since each takes a round of the cluster.
 const replicaExpiryBatch = 16 * expiryBatch
 
-func (sw *sweeper) sweepReplica(scope Scope, cutoffs []Cutoff) error {
+// sweepReplica takes one pass over all the cutoffs, since a program that replays them may group its tables otherwise.
+func sweepReplica(scope Scope, cutoffs []Cutoff) error {
+	var sweepers []*sweeper
 	pass := sweepPass{scope: scope, most: replicaExpiryBatch}
 	for _, c := range cutoffs {
-		if c.Table.sweeper == sw {
-			pass.due = append(pass.due, c.Table.dueBy(c.Index, c.asOf()))
+		pass.due = append(pass.due, c.Table.dueBy(c.Index, c.asOf()))
+		if sw := c.Table.sweeper; !slices.Contains(sweepers, sw) {
+			sweepers = append(sweepers, sw)
+			sw.forgetPlan()
 		}
 	}
-	if len(pass.due) == 0 {
-		return nil
-	}
-	sw.forgetPlan()
-	err := pass.run(context.Background())
-	if pass.stopped() || err != nil {
-		sw.held.Store(0) // the next sweep finds them again, and need not wait for them
-		sw.planAt(sw.now())
-	} else {
-		sw.held.Store(int64(pass.held()))
-	}
-	sw.planAfter(scope, func(t *Table, index int) (swept time.Time) {
+	swept := func(t *Table, index int) (until time.Time) {
 		if i := slices.IndexFunc(cutoffs, func(c Cutoff) bool { return c.Table == t && c.Index == index }); i >= 0 {
-			swept = cutoffs[i].asOf()
+			until = cutoffs[i].asOf()
 		}
-		return swept
-	})
+		return until
+	}
+	err := pass.run(context.Background())
+	for _, sw := range sweepers {
+		if pass.stopped() || err != nil {
+			sw.held.Store(0) // the next sweep finds them again, and need not wait for them
+			sw.planAt(sw.now())
+		} else {
+			sw.held.Store(int64(pass.held(sw)))
+		}
+		sw.planAfter(scope, swept)
+	}
 	return err
 }

@@ -191,7 +191,7 @@ func (sw *sweeper) sweep(ctx context.Context, now time.Time) (deleted int, err e
 	}
 	err = pass.run(ctx)
 	// While rows are held the count is never zero, not even during a sweep, so no release goes unnoticed.
-	sw.held.Store(int64(pass.held()))
+	sw.held.Store(int64(pass.held(sw)))
 	sw.planAfter(pass.scope, func(*Table, int) time.Time { return now })
 	return pass.deleted, err
 }
