@@ -359,6 +359,7 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 	if e.FailedAt("Periodic") {
 		return
 	}
+	e.BeginKeys()
 	{
 		var result *bool
 		result = new(row.IsPeriodic())
@@ -685,6 +686,7 @@ func dbEncodePod(e *impl.Encoder, row Pod) {
 	if e.FailedAt("APIPod") {
 		return
 	}
+	e.BeginKeys()
 	{
 		var result *[]string
 		result = new(row.Registries())

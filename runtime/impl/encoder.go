@@ -39,6 +39,7 @@ type Encoder struct {
 	readings *readings
 
 	fixZones bool // the row is for a replicated table; see package zoneoffset
+	inKeys   bool // the row's own fields have ended, and what methods return follows
 }
 
 type span struct {
@@ -49,7 +50,7 @@ type span struct {
 // Reset empties e and keeps its memory.
 func (e *Encoder) Reset() {
 	e.buf, e.path, e.pairs, e.frames = e.buf[:0], e.path[:0], e.pairs[:0], e.frames[:0]
-	e.err, e.depth = nil, 0
+	e.err, e.depth, e.inKeys = nil, 0, false
 }
 
 // Bytes returns the row, which is good until Reset and only if Err is nil.
@@ -262,6 +263,10 @@ func (e *Encoder) LeaveMap(mark int) {
 	}
 	e.buf = append(e.buf[:start], e.buf[end:]...)
 }
+
+// BeginKeys comes before the results of a row's methods. Those are only keys, so their times are stored in
+// UTC, and do not depend on the machine's zone.
+func (e *Encoder) BeginKeys() { e.inKeys = true }
 
 // LeaveKeys is Leave for the slice that a method has returned, with a call of Pair before each element. It
 // sorts them. No map is open around a method's result.

@@ -13,7 +13,7 @@ import (
 // Time writes the instant and offset of v.
 func (e *Encoder) Time(v time.Time) {
 	offset := schema.UTCOffset
-	if v.Location() != time.UTC {
+	if v.Location() != time.UTC && !e.inKeys {
 		_, offset = v.Zone()
 		_, looksMarked := zoneoffset.Read(offset)
 		if looksMarked || offset <= schema.UTCOffset || offset > math.MaxInt32 {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/internal/tabletest/keyed"
 	"github.com/worktable/worktable/runtime/raftstore"
 )
@@ -50,4 +51,27 @@ func TestNestedAndMethodKeysReplicate(t *testing.T) {
 			t.Fatalf("the counts are %s", got)
 		}
 	})
+}
+
+// A node that converts a snapshot takes each row through its Go type, on a machine of its own.
+func TestAWrittenRowHasTheBytesThatAConversionGives(t *testing.T) {
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	must(t, err)
+	db := NewPasses()
+	tables := engine.Of(db)
+	replica, err := tables.Reserve()
+	must(t, err)
+	must(t, db.Update(func(tx *PassesTx) error {
+		return replica.Permit(func() error {
+			_, err := tx.Pass.Insert(Pass{ID: 1, Prefs: Prefs{Tags: []string{}}, Until: 1e9, Start: time.Date(2026, 1, 10, 0, 0, 0, 0, berlin)})
+			return err
+		})
+	}))
+	passZone = berlin
+	defer func() { passZone = time.UTC }()
+	passes := tables.Live().Handle(0)
+	written, _ := passes.GetInteger(0, 1)
+	if converted, err := passes.Table().Codec.Recode(written); converted != written || err != nil {
+		t.Errorf("written as %q, and converted to %q, %v", written, converted, err)
+	}
 }

@@ -10,6 +10,7 @@ import (
 //go:generate go tool worktablegen -db Later -type LaterAccount,Journal -output later_gen_test.go
 //go:generate go tool worktablegen -db Hotel -type Room,Guest -output hotel_gen_test.go
 //go:generate go tool worktablegen -db Hostel -type ShortRoom,Guest -output hostel_gen_test.go
+//go:generate go tool worktablegen -db Passes -type Pass -output passes_gen_test.go
 
 type Account struct {
 	Name    string `wt:"pk,persist"`
@@ -88,3 +89,21 @@ type ShortRoom struct {
 	Rev   uint64    `wt:"revision"`
 	Start time.Time `wt:"index,expire=1m"`
 }
+
+// A Pass has the parts whose bytes the program's own code makes.
+type Pass struct {
+	ID    int   `wt:"pk;index=Ends();index=Renewal()"`
+	Prefs Prefs `wt:"codec=json"`
+	Until int64
+	Start time.Time
+}
+
+type Prefs struct {
+	Tags []string `json:",omitempty"`
+}
+
+// passZone stands for the local zone of a node's machine.
+var passZone = time.UTC
+
+func (p *Pass) Ends() time.Time    { return time.Unix(p.Until, 0).In(passZone) }
+func (p *Pass) Renewal() time.Time { return p.Start.AddDate(0, 6, 0) }

@@ -313,6 +313,7 @@ func earlierEncodeEarlierJob(e *impl.Encoder, row EarlierJob) {
 		return
 	}
 	e.Int16(row.Seat)
+	e.BeginKeys()
 	{
 		var result *int
 		result = new(row.Ticket())
@@ -690,6 +691,7 @@ func earlierEncodeEarlierWord(e *impl.Encoder, row EarlierWord) {
 	if e.FailedAt("Text") {
 		return
 	}
+	e.BeginKeys()
 	{
 		var result *string
 		result = new(row.Sound())

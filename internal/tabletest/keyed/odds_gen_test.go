@@ -560,6 +560,7 @@ func oddsEncodeOdd(e *impl.Encoder, row Odd) {
 	if e.FailedAt("Extra") {
 		return
 	}
+	e.BeginKeys()
 	{
 		var result *int
 		if row.Extra != nil {

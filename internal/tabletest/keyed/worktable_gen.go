@@ -451,6 +451,7 @@ func dbEncodePod(e *impl.Encoder, row Pod) {
 	if e.FailedAt("Groups") {
 		return
 	}
+	e.BeginKeys()
 	{
 		var result *int32
 		if v, ok := row.Restarts(); ok {
@@ -1085,6 +1086,7 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 		return
 	}
 	e.Int16(row.Seat)
+	e.BeginKeys()
 	{
 		var result *string
 		result = new(row.Ticket())
@@ -1246,6 +1248,7 @@ func dbEncodeWord(e *impl.Encoder, row Word) {
 	if e.FailedAt("Text") {
 		return
 	}
+	e.BeginKeys()
 	{
 		var result *string
 		result = new(row.Sound())

@@ -718,6 +718,7 @@ func dbEncodeSession(e *impl.Encoder, row Session) {
 	if e.FailedAt("Name") {
 		return
 	}
+	e.BeginKeys()
 	{
 		var result *string
 		result = new(row.Initial())
@@ -1207,6 +1208,7 @@ func dbEncodeDerived(e *impl.Encoder, row Derived) {
 	if e.FailedAt("Note") {
 		return
 	}
+	e.BeginKeys()
 	{
 		var result *string
 		result = new(row.Upper())

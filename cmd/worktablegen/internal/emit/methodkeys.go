@@ -12,7 +12,11 @@ import (
 // writeMethodKeys returns the statements that end a row's encoder: they call each method that is a
 // key, and write its result. The variable row is the encoder's own copy.
 func (g *generator) writeMethodKeys(t *table, row jen.Code) (out []jen.Code) {
-	if len(t.Methods) > 0 && t.Revision != nil {
+	if len(t.Methods) == 0 {
+		return nil
+	}
+	out = append(out, g.local("e").Dot("BeginKeys").Call())
+	if t.Revision != nil {
 		// A write does not know its revision yet, and a stored row must give the same keys again.
 		out = append(out, place{code: row}.along(t.Revision).value().Op("=").Lit(0))
 	}

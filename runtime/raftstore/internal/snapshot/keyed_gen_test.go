@@ -253,6 +253,7 @@ func keyedEncodeKeyedPage(e *impl.Encoder, row KeyedPage) {
 	if e.FailedAt("Body") {
 		return
 	}
+	e.BeginKeys()
 	{
 		var result *bool
 		result = new(row.Long())

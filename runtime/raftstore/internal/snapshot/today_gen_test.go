@@ -522,6 +522,7 @@ func todayEncodeSession(e *impl.Encoder, row Session) {
 	if e.FailedAt("Extra") {
 		return
 	}
+	e.BeginKeys()
 	{
 		var result *string
 		result = new(row.Upper())
