@@ -264,3 +264,19 @@ func TestMassDeletesStartACheckpoint(t *testing.T) {
 		r.reopen()
 	})
 }
+
+func TestADrainedTableLetsGoOfItsIndexFiles(t *testing.T) {
+	const rows = 40_000
+	r := partRig(t)
+	r.opts.Tuning.SegmentBytes, r.opts.SyncInterval = 0, time.Hour
+	r.open().put(every(1, rows)...)
+	r.checkpoint()
+	full := r.Stats().DiskBytes
+	r.remove(every(1, rows)[10:]...)
+	r.keeper.Threshold.Store(1)
+	ok(t, r.Maintain(t.Context()))
+	if left := r.Stats().DiskBytes; left > full/50 {
+		t.Errorf("10 rows take %d bytes, where %d took %d", left, rows, full)
+	}
+	r.reopen()
+}

@@ -9,6 +9,9 @@ import (
 	"github.com/worktable/worktable/persist/schema"
 )
 
+// drainedChanges is more changes for each row than moving every row's key leaves.
+const drainedChanges = 4
+
 // rebase writes a new base for each index that is due one, and publishes each by itself. The caller has the turn.
 func (k *Keeper) rebase(ctx context.Context, why purpose) error {
 	for _, t := range k.store.Manifest().Tables {
@@ -38,7 +41,8 @@ func (why purpose) rebases(t *format.Table, number int) bool {
 		return false
 	}
 	_, changes := t.Indexes[number].Entries()
-	return t.Indexes[number].Stale || changes >= why.leastChanges
+	// A table that has been drained might never gather leastChanges, and would keep the files of its fullest.
+	return t.Indexes[number].Stale || changes >= min(why.leastChanges, drainedChanges*t.Rows)
 }
 
 func (k *Keeper) rebaseIndex(ctx context.Context, t *format.Table, number int) (rebased *format.Table, err error) {
