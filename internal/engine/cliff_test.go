@@ -37,6 +37,17 @@ func TestDeletingThroughASliceIndexIsLinear(t *testing.T) {
 	wantAtMost(t, "bytes for 8 times the tags", cost(800), 20*cost(100))
 }
 
+func TestARepackShrinksTheLargeIndexOfAFewRows(t *testing.T) {
+	db, live := newTagged(t, 100, 1000)
+	tags := func() int { return int(live.table.contents.Load().indexes[byTags].entries.Stats().Bytes) }
+	full := tags()
+	_, err := live.where(byID, schema.Gt, 1).Delete()
+	must(t, err)
+	_, err = db.Repack(t.Context())
+	must(t, err)
+	wantAtMost(t, "bytes", tags(), full/10)
+}
+
 func TestCountingOneElementWorksOutNoKeys(t *testing.T) {
 	const rows, tags = 20, 1000
 	db, live := newTagged(t, rows, tags)

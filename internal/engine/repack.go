@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
@@ -16,8 +17,9 @@ const (
 	// A table is repacked if it has this many links for each row, or more.
 	sparseAtCompact = 2
 	sparseAtOpen    = 8
-	// A table of fewer links than this has too little to give back.
+	// A table with fewer links than this, and fewer bytes in each index, has too little to give back.
 	fewestLinksToRepack = 2 << chunkBits
+	fewestBytesToRepack = 1 << 20
 	movesPerCommit      = 256
 )
 
@@ -37,7 +39,7 @@ func (db *DB) repackSparse(ctx context.Context, linksPerRow int) (repacked bool,
 			continue // it is read-only
 		}
 		live := db.Live().Handle(t.number)
-		if links := t.contents.Load().links.end(); links < fewestLinksToRepack || int(links) < linksPerRow*live.Len() {
+		if c := t.contents.Load(); !c.isWorthRepacking() || int(c.links.end()) < linksPerRow*live.Len() {
 			continue
 		}
 		if t.stored && !db.store.HasRoom(t.contents.Load().bytesToMove(uint32(live.Len()))) {
@@ -56,6 +58,11 @@ func (db *DB) repackSparse(ctx context.Context, linksPerRow int) (repacked bool,
 		repacked = true
 	}
 	return repacked, nil
+}
+
+func (c *contents) isWorthRepacking() bool {
+	isLarge := func(x *tableIndex) bool { return x.entries.Stats().Bytes >= fewestBytesToRepack }
+	return c.links.end() >= fewestLinksToRepack || slices.ContainsFunc(c.indexes, isLarge)
 }
 
 // bytesToMove is about how much log it takes to move the rows from a link on.
