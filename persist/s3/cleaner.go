@@ -25,7 +25,7 @@ type cleaner struct {
 }
 
 // follow tells the cleaner of the writer's latest manifest. The first call starts it, with the
-// inherited one if there is any, so that a program that never runs for long is cleaned up after too.
+// inherited one if there is any, so that a program that runs briefly and seldom is cleaned up after too.
 func (c *cleaner) follow(ctx context.Context, inherited, latest *layout.Manifest) {
 	if c.latest.Swap(latest) != nil {
 		return
