@@ -126,11 +126,11 @@ func TestStoreWhoseFilesAreGoneStopsReportingSuccess(t *testing.T) {
 	}
 }
 
-func TestRemovingTheLockFileLetsNoOneElseIn(t *testing.T) {
+func TestRemovingTheLockFileLetsNoOtherWriterIn(t *testing.T) {
 	r := realRig(t, filepath.Join(t.TempDir(), "store"), 1)
 	ok(t, os.Remove(filepath.Join(r.path, vfs.LockName)))
-	for _, readOnly := range []bool{true, false} {
-		_, err := Open(t.Context(), r.path, nil, Options{ReadOnly: readOnly})
+	for range 2 { // the first try must not make a new file
+		_, err := Open(t.Context(), r.path, nil, Options{})
 		fails(t, err, errs.ErrLocked, r.path)
 	}
 	ok(t, r.commit(1))

@@ -93,22 +93,17 @@ func (r *osRoot) Lacks(name string) bool {
 
 // Lock goes by path, and then makes sure that the path still led here.
 func (r *osRoot) Lock(dir string, readOnly bool) (Lock, error) {
-	lock := rootLock{dir: flock.New(dir, flock.SetFlag(os.O_RDONLY)), root: r, path: filepath.Join(dir, LockName)}
-	try := lock.dir.TryLock
-	if readOnly {
-		try = lock.dir.TryRLock
-	}
-	// Not every system can lock a directory, and other programs may do so for reasons of their own.
-	if held, err := try(); err == nil && !held {
-		if names, _ := r.List(dir); len(names) > 0 && !slices.Contains(names, LockName) {
-			return nil, fmt.Errorf("%w: %s has no %s file, but a process has locked the directory", errs.ErrLocked, dir, LockName)
-		}
+	if !readOnly && r.hasWriterWithoutLockFile(dir) {
+		return nil, fmt.Errorf("%w: %s has no %s file, but a process has locked the directory", errs.ErrLocked, dir, LockName)
 	}
 	file, err := osFS{}.Lock(dir, readOnly)
 	if err != nil {
-		return nil, errors.Join(err, lock.dir.Close())
+		return nil, err
 	}
-	lock.file = file
+	lock := rootLock{file, directoryLock(dir), r, filepath.Join(dir, LockName)}
+	if !readOnly {
+		_, _ = lock.dir.TryRLock() // not every system can, and another program may hold it for reasons of its own
+	}
 	here, hereErr := r.root.Stat(r.local(dir))
 	there, thereErr := os.Stat(dir)
 	if err := errors.Join(hereErr, thereErr); err != nil {
@@ -120,7 +115,19 @@ func (r *osRoot) Lock(dir string, readOnly bool) (Lock, error) {
 	return lock, nil
 }
 
-// A rootLock holds the directory as well as the lock's file, which people remove when a store is in use.
+func directoryLock(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }
+
+func (r *osRoot) hasWriterWithoutLockFile(dir string) bool {
+	if names, _ := r.List(dir); len(names) == 0 || slices.Contains(names, LockName) {
+		return false
+	}
+	lock := directoryLock(dir)
+	defer func() { _ = lock.Close() }() // it was only a question
+	held, err := lock.TryLock()
+	return err == nil && !held
+}
+
+// A rootLock of a writer also shares the directory, since people remove the lock's file when a store is in use.
 type rootLock struct {
 	file Lock
 	dir  *flock.Flock
