@@ -201,6 +201,26 @@ func TestAReplicaSweepsOnlyTheGroupsThatAreDue(t *testing.T) {
 	})
 }
 
+func TestAReplicaIsToldAgainAfterTheClockWasSetBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := newTestDB(t, planOf("Token", expiring))
+		var jumped, calls atomic.Int64
+		sw := db.sweepers[0]
+		sw.now = func() time.Time { return in(time.Duration(jumped.Load())) }
+		replica, err := db.Reserve()
+		must(t, err)
+		replica.OnDue(func() { calls.Add(1) })
+		must(t, db.Update(func(s Scope) error {
+			return replica.Permit(func() error { return itemsOf(s, 0).upsert(newItem(1).dueAt(in(time.Second))) })
+		}))
+		pass(time.Second)
+		jumped.Store(int64(-time.Hour))
+		wantEqual(t, "cutoffs", len(replica.Due(sw.now())), 0)
+		pass(time.Hour)
+		wantEqual(t, "calls", calls.Load(), 2)
+	})
+}
+
 func TestAReplicaDeletesTheSameRowsHoweverItsTablesAreGrouped(t *testing.T) {
 	left := func(more ...*schema.Plan) int {
 		db := newTestDB(t, append([]*schema.Plan{planOf("Job", expiring), planOf("Token", expiring)}, more...)...)

@@ -212,7 +212,13 @@ func (sw *sweeper) planAfter(scope Scope, swept func(t *Table, index int) time.T
 func (sw *sweeper) isDue(now time.Time) bool {
 	sw.mu.Lock()
 	defer sw.mu.Unlock()
-	return !sw.next.IsZero() && !now.Before(sw.next)
+	if sw.next.IsZero() {
+		return false
+	}
+	if now.Before(sw.next) && !sw.stopped {
+		sw.setTimer() // it may have fired before the clock was set back
+	}
+	return !now.Before(sw.next)
 }
 
 func (sw *sweeper) stop() {
