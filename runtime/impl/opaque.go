@@ -102,9 +102,10 @@ func (e *Encoder) JSON(v any) {
 	if e.wroteZero(v) {
 		return
 	}
-	back := newLike(v)
+	back, start := newLike(v), len(e.buf)
 	if data, err := json.Marshal(v); e.content(data, err, 1) {
 		e.checkSame(alike.Check, v, back, json.Unmarshal(data, back))
+		e.markIfZero(start, back)
 	}
 }
 
@@ -113,9 +114,11 @@ func WriteCodec[T any](e *Encoder, v *T, encode func([]byte, T) ([]byte, error),
 	if e.wroteZero(v) {
 		return
 	}
+	start := len(e.buf)
 	if data, err := encode(e.spareCopy(nil), *v); e.content(data, err, 1) {
 		back, err := decode(e.spareCopy(data))
 		e.checkSame(alike.Check, v, &back, err)
+		e.markIfZero(start, &back)
 	}
 }
 
@@ -136,6 +139,14 @@ func (e *Encoder) wroteZero(pointer any) bool {
 		e.Uint8(0)
 	}
 	return zero
+}
+
+// markIfZero puts that mark in the place of the bytes from start on, if they read back as the zero value.
+// Writing what was read then gives the same bytes, which replicas compare.
+func (e *Encoder) markIfZero(start int, back any) {
+	if reflect.ValueOf(back).Elem().IsZero() {
+		e.buf = append(e.buf[:start], 0)
+	}
 }
 
 // spareCopy returns a copy of data that is good until the next call.

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/worktable/worktable/internal/engine"
-	"github.com/worktable/worktable/internal/fieldwalk"
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/schema"
 )
@@ -22,10 +21,8 @@ type rowType struct {
 	codec       engine.Codec
 	typedDecode any // the Def's Decode
 	// flat says that decoding assigns every field, so a row can be decoded into again as it is.
-	flat bool
-	// runsUserCode says that encoding calls a method, a marshaler or a codec.
-	runsUserCode bool
-	buffers      sync.Pool // of borrowRows
+	flat    bool
+	buffers sync.Pool // of borrowRows
 }
 
 // prepare does its work the first time.
@@ -44,7 +41,7 @@ func (r *rowType) prepare(description string, pointer reflect.Type, arenas arena
 		}
 		r.goType, r.encode, r.flat = pointer.Elem(), encode, isFlat(table.Row)
 		r.codec = engine.Codec{New: r.newRow, Decode: decode, Recode: r.recode, Owner: r}
-		r.typedDecode, r.runsUserCode = typedDecode, runsUserCode(table)
+		r.typedDecode = typedDecode
 		r.plan.Reforms = reformsOf(reforms)
 		if arenas != nil {
 			arenas.prepare(r.plan, r.goType)
@@ -77,17 +74,6 @@ func isFlat(typ *schema.Type) bool {
 		return isFlat(typ.Elem)
 	}
 	return typ.Kind == schema.String || typ.Kind.Size() > 0
-}
-
-func runsUserCode(table *schema.Table) bool {
-	for _, f := range fieldwalk.All(table, table.Row) {
-		for part := range fieldwalk.Parts(table, f.Type) {
-			if slices.Contains([]schema.Kind{schema.Binary, schema.Text, schema.JSON, schema.Proto, schema.Codec}, part.Kind) {
-				return true
-			}
-		}
-	}
-	return table.HasMethods()
 }
 
 func (r *rowType) newRow() any { return reflect.New(r.goType).Interface() }
@@ -142,8 +128,7 @@ func (r *rowType) recode(row string) (recoded string, err error) {
 	}()
 	w := borrowWorkspace()
 	defer w.giveBack()
-	r.encode(w.startRow(true), r.decoded(strings.Clone(row)))
-	recoded, err = w.row(r)
+	recoded, err = r.encoded(w, r.decoded(strings.Clone(row)), true)
 	return strings.Clone(recoded), err
 }
 

@@ -32,18 +32,7 @@ func (w *workspace) startRow(replicated bool) *Encoder {
 }
 
 // finishRow returns what was encoded, which is good until w is used again.
-//
-// A replica takes a row through its Go type once more if the program's own code has made some of its bytes.
-// That code can give others for the value that reads back, which is all that a node converting a snapshot has.
 func (w *workspace) finishRow(r *rowType) (string, error) {
-	row, err := w.row(r)
-	if err != nil || !w.encoder.fixZones || !r.runsUserCode {
-		return row, err
-	}
-	return r.recode(row)
-}
-
-func (w *workspace) row(r *rowType) (string, error) {
 	if err := w.encoder.Err(); err != nil {
 		return "", fmt.Errorf("table %s: %w", r.plan.Table.Name, err)
 	}

@@ -63,7 +63,7 @@ func TestAWrittenRowHasTheBytesThatAConversionGives(t *testing.T) {
 	must(t, err)
 	must(t, db.Update(func(tx *PassesTx) error {
 		return replica.Permit(func() error {
-			_, err := tx.Pass.Insert(Pass{ID: 1, Prefs: Prefs{Tags: []string{}}, Until: 1e9, Start: time.Date(2026, 1, 10, 0, 0, 0, 0, berlin)})
+			_, err := tx.Pass.Insert(Pass{ID: 1, Prefs: Prefs{Tags: []string{}}, Until: 1e9})
 			return err
 		})
 	}))

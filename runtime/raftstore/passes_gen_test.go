@@ -134,7 +134,6 @@ type PassReader interface {
 	All() wt.Query[Pass]
 	ByID() impl.Field[Pass, int, impl.Query[Pass]]
 	ByEnds() impl.Field[Pass, time.Time, impl.Query[Pass]]
-	ByRenewal() impl.Field[Pass, time.Time, impl.Query[Pass]]
 }
 
 // PassWriter reads and writes the Pass table of a database or a transaction.
@@ -198,11 +197,6 @@ func (t PassesPassView) ByEnds() impl.Field[Pass, time.Time, impl.Query[Pass]] {
 	return impl.NewField(t.table.By(1), impl.Time, impl.Last[Pass])
 }
 
-// ByRenewal starts a query in the order of Renewal.
-func (t PassesPassView) ByRenewal() impl.Field[Pass, time.Time, impl.Query[Pass]] {
-	return impl.NewField(t.table.By(2), impl.Time, impl.Last[Pass])
-}
-
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t PassesPassTable) Insert(row Pass) (int, error) {
 	return t.table.Insert(row)
@@ -235,7 +229,7 @@ func (t PassesPassTable) Delete(key int) error {
 }
 
 var passesPassDef = impl.Def[Pass, int]{
-	Schema: `{"name":"Pass","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Prefs","type":{"kind":"json","name":"Prefs"}},{"name":"Until","type":{"kind":"int64"}},{"name":"Start","type":{"kind":"time"}},{"name":"Ends()","type":{"kind":"pointer","elem":{"kind":"time"}}},{"name":"Renewal()","type":{"kind":"pointer","elem":{"kind":"time"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Ends","fields":[["Ends()"]],"backend":"arctic"},{"name":"Renewal","fields":[["Renewal()"]],"backend":"arctic"}]}`,
+	Schema: `{"name":"Pass","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Prefs","type":{"kind":"json","name":"Prefs"}},{"name":"Until","type":{"kind":"int64"}},{"name":"Ends()","type":{"kind":"pointer","elem":{"kind":"time"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Ends","fields":[["Ends()"]],"backend":"arctic"}]}`,
 	Encode: passesEncodePass,
 	Decode: passesDecodePass,
 	Key: func(row Pass) int {
@@ -253,10 +247,6 @@ func passesEncodePass(e *impl.Encoder, row Pass) {
 		return
 	}
 	e.Int64(row.Until)
-	e.Time(row.Start)
-	if e.FailedAt("Start") {
-		return
-	}
 	e.BeginKeys()
 	{
 		var result *time.Time
@@ -269,17 +259,6 @@ func passesEncodePass(e *impl.Encoder, row Pass) {
 	if e.FailedAt("Ends()") {
 		return
 	}
-	{
-		var result *time.Time
-		result = new(row.Renewal())
-		if e.Pointer(result == nil, 16) {
-			e.Time(*result)
-			e.Leave()
-		}
-	}
-	if e.FailedAt("Renewal()") {
-		return
-	}
 }
 
 func passesDecodePass(encoded string, row *Pass) {
@@ -289,15 +268,13 @@ func passesDecodePass(encoded string, row *Pass) {
 		impl.MustRead("Prefs", impl.ReadJSON(data, &row.Prefs))
 	}
 	row.Until = d.Int64()
-	row.Start = d.Time()
 }
 
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
-		ID    int   `wt:"pk;index=Ends();index=Renewal()"`
+		ID    int   `wt:"pk;index=Ends()"`
 		Prefs Prefs `wt:"codec=json"`
 		Until int64
-		Start time.Time
 	} = Pass{}
 )

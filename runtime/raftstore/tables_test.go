@@ -92,10 +92,9 @@ type ShortRoom struct {
 
 // A Pass has the parts whose bytes the program's own code makes.
 type Pass struct {
-	ID    int   `wt:"pk;index=Ends();index=Renewal()"`
+	ID    int   `wt:"pk;index=Ends()"`
 	Prefs Prefs `wt:"codec=json"`
 	Until int64
-	Start time.Time
 }
 
 type Prefs struct {
@@ -105,5 +104,4 @@ type Prefs struct {
 // passZone stands for the local zone of a node's machine.
 var passZone = time.UTC
 
-func (p *Pass) Ends() time.Time    { return time.Unix(p.Until, 0).In(passZone) }
-func (p *Pass) Renewal() time.Time { return p.Start.AddDate(0, 6, 0) }
+func (p *Pass) Ends() time.Time { return time.Unix(p.Until, 0).In(passZone) }
