@@ -99,16 +99,18 @@ func TestGetDoesNotAllocate(t *testing.T) {
 	db := inMemory(t)
 	owner := strings.Repeat("Owner", 100)
 	noError(t, errorOf(db.Account.Insert(fixture.Account{ID: 1, Owner: owner, Note: "note"})))
+	noError(t, errorOf(db.Pair.Insert(fixture.Pair{A: owner, B: "b"})))
 	v := db.View()
 	defer v.Close()
 	for name, get := range map[string]func() bool{
-		"congee":  func() bool { return found(db.Account.Get(1)) },
-		"arctic":  func() bool { return found(db.Account.GetByOwner(owner)) },
-		"folded":  func() bool { return found(db.Account.GetByFolded(owner)) },
-		"btree":   func() bool { return found(db.Account.GetBySorted(owner)) },
-		"hash":    func() bool { return found(db.Account.GetByHashed(owner)) },
-		"missing": func() bool { return !found(db.Account.Get(2)) && !found(db.Account.GetByOwner("no one")) },
-		"view":    func() bool { return found(v.Account.Get(1)) },
+		"compound": func() bool { return found(db.Pair.GetBySorted(owner, "b")) },
+		"congee":   func() bool { return found(db.Account.Get(1)) },
+		"arctic":   func() bool { return found(db.Account.GetByOwner(owner)) },
+		"folded":   func() bool { return found(db.Account.GetByFolded(owner)) },
+		"btree":    func() bool { return found(db.Account.GetBySorted(owner)) },
+		"hash":     func() bool { return found(db.Account.GetByHashed(owner)) },
+		"missing":  func() bool { return !found(db.Account.Get(2)) && !found(db.Account.GetByOwner("no one")) },
+		"view":     func() bool { return found(v.Account.Get(1)) },
 	} {
 		equal(t, get(), true)
 		// The least of several runs, since the race detector empties pools at random.

@@ -62,8 +62,8 @@ func (h *Handle) Get(index int, args ...schema.Arg) (string, bool) {
 		return h.GetInteger(index, args[0].Word)
 	case x.form == textKey:
 		return h.GetText(index, args[0].Text)
-	case h.direct(c):
-		var buffer [128]byte
+	case h.direct(c) && textBytes(args) <= shortKey/2:
+		var buffer [shortKey]byte
 		if key, err := x.AppendKey(buffer[:0], args); err == nil {
 			v := c.current.load(x.guesses.find(hashText(borrow.String(key))))
 			if v != nil && x.Matches(v.row(), args) {
@@ -72,6 +72,16 @@ func (h *Handle) Get(index int, args ...schema.Arg) (string, bool) {
 		}
 	}
 	return h.getExactly(index, args...)
+}
+
+// shortKey is the room on the stack for a key. One whose text may outgrow that is built in pooled memory.
+const shortKey = 256
+
+func textBytes(args []schema.Arg) (n int) {
+	for i := range args {
+		n += len(args[i].Text)
+	}
+	return n
 }
 
 func (h *Handle) getExactly(index int, args ...schema.Arg) (string, bool) {
