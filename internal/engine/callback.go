@@ -49,7 +49,10 @@ func isFrame(pc, entry uintptr) bool {
 }
 
 // insideCallback reports whether the calling goroutine is running a transaction of db.
-func (db *DB) insideCallback() bool {
+func (db *DB) insideCallback() bool { return db.enclosing() != nil }
+
+// enclosing returns that transaction, or nil.
+func (db *DB) enclosing() *Tx {
 	var buf [64]uintptr
 	stack := buf[:]
 	n := runtime.Callers(2, stack)
@@ -66,11 +69,11 @@ func (db *DB) insideCallback() bool {
 		case isFrame(pc, oneFrame):
 			mark = mark<<1 | 1
 		case isFrame(pc, enterFrame):
-			if slices.ContainsFunc(db.tables, func(t *Table) bool { return t.turn.mark.Load() == mark }) {
-				return true
+			if i := slices.IndexFunc(db.tables, func(t *Table) bool { return t.turn.mark.Load() == mark }); i >= 0 {
+				return db.tables[i].turn.owner.Load()
 			}
 			mark = 0
 		}
 	}
-	return false
+	return nil
 }

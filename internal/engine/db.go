@@ -26,9 +26,10 @@ type DB struct {
 	closing chan struct{} // closed with the database
 	_       [cacheLine]byte
 
-	everyTurn sync.Mutex // where calls of Update queue; see takeTurns
-	viewsMu   sync.Mutex
-	views     list.List // when each open view was taken, oldest first
+	everyTurn      sync.Mutex // where calls of Update queue; see takeTurns
+	queryCallbacks sync.Mutex // see transactOn
+	viewsMu        sync.Mutex
+	views          list.List // when each open view was taken, oldest first
 
 	onHookPanic atomic.Pointer[func(cause any)] // nil unless the database is a replica
 

@@ -23,7 +23,7 @@
 //
 // A goroutine takes locks in this order, and several of one kind by ascending number.
 //
-//  1. Turns, for a transaction.
+//  1. Turns, for a transaction, and after them queryCallbacks.
 //  2. Gates, in any order, since only the holder of a table's turn holds its gate beside another.
 //  3. The stripe of a primary key.
 //  4. A table's revising lock, if keys depend on the revision.
@@ -33,6 +33,6 @@
 //  8. Lanes.
 //  9. The lock of a table's feeds, and after it that of its ghosts or its history.
 //
-// Only turns and gates are held while a user's callback runs. Under -race, lockcheck.go checks that
+// Only the first two are held while a user's callback runs. Under -race, lockcheck.go checks that
 // functions get the locks that they need.
 package engine

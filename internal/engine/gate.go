@@ -12,8 +12,8 @@ import (
 // transaction has left, until such a write comes along, so a run of transactions closes it only once.
 type gate struct {
 	sync.Mutex
-	inTx    atomic.Bool // a transaction holds the lock
-	refusal error       // why the table takes no more writes
+	holder  atomic.Pointer[Tx] // nil unless a transaction holds the lock
+	refusal error              // why the table takes no more writes
 }
 
 // closeGate takes the gate and waits for the single-row writes under way.
@@ -67,20 +67,28 @@ func (t *Table) openGate(s *stripe) error {
 }
 
 // lockGateFromOutside takes the gate for a caller that does not hold the table's turn. It fails if that
-// would make a transaction's callback wait for a transaction, be it its own or one that waits for it.
+// would make a transaction's callback wait for its own transaction, or for another one's callback.
+//
+// Waiting is safe even if such a transaction takes the gate first: that one then finds the caller's
+// gates taken, and fails instead of waiting for them.
 func (t *Table) lockGateFromOutside() bool {
 	if t.gate.TryLock() {
 		return true
 	}
-	if !t.db.insideCallback() {
-		t.gate.Lock()
-		return true
-	}
-	for !t.gate.TryLock() {
-		if t.gate.inTx.Load() {
+	own := t.db.enclosing()
+	for own != nil {
+		holder := t.gate.holder.Load()
+		if holder != nil && (own.bare || !holder.bare) {
 			return false
+		}
+		if holder != nil {
+			break
+		}
+		if t.gate.TryLock() {
+			return true
 		}
 		runtime.Gosched() // whoever else holds it leaves without waiting for any callback
 	}
+	t.gate.Lock()
 	return true
 }

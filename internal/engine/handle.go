@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -173,7 +175,10 @@ func (h *Handle) delete(s *Scratch, args []schema.Arg, want *expectation) error 
 }
 
 // Transact runs fn with a handle that is in a transaction and may write: h's own, or else a new one.
-func (h *Handle) Transact(fn func(Handle) error) error {
+// fn runs no callback of the user's.
+func (h *Handle) Transact(fn func(Handle) error) error { return h.transact(true, fn) }
+
+func (h *Handle) transact(bare bool, fn func(Handle) error) error {
 	t := h.table
 	if err := h.checkOpen(); err != nil {
 		return err
@@ -190,5 +195,5 @@ func (h *Handle) Transact(fn func(Handle) error) error {
 	if h.tx != nil {
 		return writing(Scope{db: t.db, tx: h.tx})
 	}
-	return t.db.transactOn(t, writing)
+	return t.db.transactOn(context.Background(), t, bare, writing)
 }

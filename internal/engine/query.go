@@ -232,18 +232,19 @@ func (q Query) First(found func(row string)) {
 
 // Delete removes the rows in one transaction, and returns their number.
 func (q Query) Delete() (int, error) {
-	return q.write(func(w *txTable, s *Scratch, rows []string) (int, error) { return w.deleteAll(s, rows) })
+	bare := q.refined().keep == nil && q.refined().compare == nil
+	return q.write(bare, func(w *txTable, s *Scratch, rows []string) (int, error) { return w.deleteAll(s, rows) })
 }
 
 // Modify changes the rows in one transaction, and returns their number.
 func (q Query) Modify(change Changer) (int, error) {
-	return q.write(func(w *txTable, s *Scratch, rows []string) (int, error) {
+	return q.write(false, func(w *txTable, s *Scratch, rows []string) (int, error) {
 		return len(rows), w.modifyAll(s, rows, change)
 	})
 }
 
-func (q Query) write(apply func(w *txTable, s *Scratch, rows []string) (int, error)) (n int, err error) {
-	err = q.handle.Transact(func(h Handle) (err error) {
+func (q Query) write(bare bool, apply func(w *txTable, s *Scratch, rows []string) (int, error)) (n int, err error) {
+	err = q.handle.transact(bare, func(h Handle) (err error) {
 		if err := q.Err(); err != nil {
 			return err
 		}

@@ -46,7 +46,7 @@ func (db *DB) repackSparse(ctx context.Context, linksPerRow int) (repacked bool,
 			continue
 		}
 		// A transaction that writes nothing holds the turn and the gate, and waits for the disk.
-		err := db.Transact(ctx, []*Table{t}, func(s Scope) error {
+		err := db.transactOn(ctx, t, true, func(s Scope) error {
 			if _, err := s.tx.use(t); err != nil {
 				return err
 			}

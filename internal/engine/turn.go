@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -46,9 +47,15 @@ func (tx *Tx) giveTurns() {
 		t.turn.owner.Store(nil)
 		t.turn.queue.Release(1)
 	}
-	if tx.exclusive {
-		tx.db.everyTurn.Unlock()
+	if tx.queue != nil {
+		tx.queue.Unlock()
 	}
+}
+
+// hold locks a mutex until the turns are given back.
+func (tx *Tx) hold(queue *sync.Mutex) {
+	queue.Lock()
+	tx.queue = queue
 }
 
 // refuseNesting fails inside a callback of db. Reading the stack is slow, so it looks first whether any
@@ -70,8 +77,8 @@ func (db *DB) takeEveryTurn(what string) (*Tx, error) {
 	if err := db.refuseNesting(what); err != nil {
 		return nil, err
 	}
-	db.everyTurn.Lock()
-	tx := &Tx{db: db, ctx: context.Background(), declared: db.tables, exclusive: true}
+	tx := &Tx{db: db, ctx: context.Background(), declared: db.tables}
+	tx.hold(&db.everyTurn)
 	return tx, tx.takeTurns()
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/worktable/worktable/wal/errs"
@@ -15,12 +16,13 @@ import (
 //
 // Only its own goroutine touches it, except that point reads look at it while it is being published.
 type Tx struct {
-	db        *DB
-	ctx       context.Context // ends its waits for turns and claims, and then rolls it back
-	declared  []*Table        // whose turns it holds, by ascending number
-	exclusive bool            // it holds db.everyTurn too
-	used      []*txTable      // by ascending number
-	fewUsed   [2]*txTable
+	db       *DB
+	ctx      context.Context // ends its waits for turns and claims, and then rolls it back
+	declared []*Table        // whose turns it holds, by ascending number
+	queue    *sync.Mutex     // db.everyTurn or db.queryCallbacks, if it holds one
+	bare     bool            // its function runs no callback of the user's
+	used     []*txTable      // by ascending number
+	fewUsed  [2]*txTable
 
 	undo     undoLog
 	bytes    int64 // of the rows that it has written
@@ -50,21 +52,27 @@ func (db *DB) Transact(ctx context.Context, tables []*Table, fn func(Scope) erro
 	if db.insideCallback() {
 		return errNested("a transaction")
 	}
-	return db.transact(ctx, declared, fn)
-}
-
-// transactOn runs a write to several rows of one table as a transaction.
-func (db *DB) transactOn(t *Table, fn func(Scope) error) error {
-	if err := db.refuseNesting("a transaction"); err != nil {
-		return err
-	}
-	return db.transact(context.Background(), t.group, fn)
-}
-
-func (db *DB) transact(ctx context.Context, declared []*Table, fn func(Scope) error) error {
 	tx := &Tx{db: db, ctx: ctx, declared: declared}
 	if err := tx.takeTurns(); err != nil {
 		return err
+	}
+	return tx.complete(fn)
+}
+
+// transactOn runs a call on one table as a transaction.
+//
+// A query's callback has no transaction to write through, so its writes to other tables must not fail for
+// meeting one. They wait for one that is bare, and those that are not run one at a time.
+func (db *DB) transactOn(ctx context.Context, t *Table, bare bool, fn func(Scope) error) error {
+	if err := db.refuseNesting("a transaction"); err != nil {
+		return err
+	}
+	tx := &Tx{db: db, ctx: ctx, declared: t.group, bare: bare}
+	if err := tx.takeTurns(); err != nil {
+		return err
+	}
+	if !bare {
+		tx.hold(&db.queryCallbacks)
 	}
 	return tx.complete(fn)
 }
@@ -153,7 +161,7 @@ func (tx *Tx) use(t *Table) (*txTable, error) {
 	}
 	t.claims.yieldToAll(tx.ctx)
 	t.closeGate()
-	t.gate.inTx.Store(true)
+	t.gate.holder.Store(tx)
 	if tx.used == nil {
 		tx.used, tx.undo.writes = tx.fewUsed[:0], tx.undo.few[:0]
 	}

@@ -99,7 +99,7 @@ func (tx *Tx) finish(s *Scratch) {
 	}
 	for _, w := range tx.used {
 		w.removeStale(s, committed)
-		w.table.gate.inTx.Store(false)
+		w.table.gate.holder.Store(nil)
 		w.table.gate.Unlock()
 	}
 	tx.giveTurns()
