@@ -55,6 +55,7 @@ func TestValuesThatAreAlike(t *testing.T) {
 		"Equal":         check(map[int]time.Time{1: now}, map[int]time.Time{1: now.UTC()}),
 		"inner Equal":   check(struct{ f folded }{folded{"a"}}, struct{ f folded }{folded{"A"}}),
 		"Cmp":           check(new(big.Rat), big.NewRat(0, 1)),
+		"nil zone":      check((*time.Location)(nil), time.UTC),
 		"URL":           check(url.URL{Host: "h", Path: "a"}, url.URL{Host: "h", Path: "/a"}),
 		"zone":          check(time.UTC, time.FixedZone("UTC", 0)),
 		"regexp":        check(regexp.MustCompile(`^a+(b|c)$`), regexp.MustCompile(`^a+(b|c)$`)),

@@ -21,6 +21,8 @@ func equalByMethod(a, b reflect.Value) (equal, answered bool) {
 	case *url.URL:
 		y := b.Interface().(*url.URL)
 		return x.Host == y.Host && urlText(*x) == urlText(*y), true // a relative path can turn into a host
+	case **time.Location: // nil means UTC
+		return (*x).String() != "" && (*x).String() == (*b.Interface().(**time.Location)).String(), true
 	case *time.Location:
 		return x.String() != "" && x.String() == b.Interface().(*time.Location).String(), true
 	}
