@@ -34,8 +34,8 @@ type DBView struct {
 	Lease   DBLeaseView
 	Login   DBLoginView
 
-	tables dbTables
-	scope  impl.Scope
+	tables  dbTables
+	dbScope impl.Scope
 }
 
 // DBTx is a transaction. It is good until its callback returns.
@@ -46,8 +46,8 @@ type DBTx struct {
 	Lease   DBLeaseTable
 	Login   DBLoginTable
 
-	tables dbTables
-	scope  impl.Scope
+	tables  dbTables
+	dbScope impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -66,7 +66,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 }
 
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{scope: scope}
+	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
 	view.Account.dbBoundAccount = &view.tables.Account
 	view.Order.dbBoundOrder = &view.tables.Order
@@ -83,7 +83,7 @@ func (db *DB) View() *DBView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *DBView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.dbScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -95,7 +95,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 }
 
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{scope: scope}
+	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
 	tx.Account.dbBoundAccount = &tx.tables.Account
 	tx.Order.dbBoundOrder = &tx.tables.Order
@@ -125,7 +125,7 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.dbScope, fn)
 }
 
 type dbCore = impl.DB

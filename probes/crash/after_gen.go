@@ -27,8 +27,8 @@ type AfterView struct {
 	Customer AfterCustomerView
 	Payment  AfterPaymentView
 
-	tables afterTables
-	scope  impl.Scope
+	tables     afterTables
+	afterScope impl.Scope
 }
 
 // AfterTx is a transaction. It is good until its callback returns.
@@ -36,8 +36,8 @@ type AfterTx struct {
 	Customer AfterCustomerTable
 	Payment  AfterPaymentTable
 
-	tables afterTables
-	scope  impl.Scope
+	tables     afterTables
+	afterScope impl.Scope
 }
 
 // NewAfter returns an empty database that keeps every table in memory and writes no file.
@@ -56,7 +56,7 @@ func OpenAfter(dir string, opts ...wt.Option) (*After, error) {
 }
 
 func afterViewOf(scope impl.Scope) *AfterView {
-	view := &AfterView{scope: scope}
+	view := &AfterView{afterScope: scope}
 	afterBind(&view.tables, scope)
 	view.Customer.afterBoundCustomer = &view.tables.Customer
 	view.Payment.afterBoundPayment = &view.tables.Payment
@@ -70,7 +70,7 @@ func (db *After) View() *AfterView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *AfterView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.afterScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -82,7 +82,7 @@ func (db *After) Await(ctx context.Context, fn func(view *AfterView) (done bool,
 }
 
 func afterTxOf(scope impl.Scope) *AfterTx {
-	tx := &AfterTx{scope: scope}
+	tx := &AfterTx{afterScope: scope}
 	afterBind(&tx.tables, scope)
 	tx.Customer.afterBoundCustomer = &tx.tables.Customer
 	tx.Payment.afterBoundPayment = &tx.tables.Payment
@@ -109,7 +109,7 @@ func (db *After) Transact(ctx context.Context, fn func(tx *AfterTx) error, table
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *AfterTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.afterScope, fn)
 }
 
 type afterCore = impl.DB

@@ -29,8 +29,8 @@ type BeforeView struct {
 	Transfer BeforeTransferView
 	Audit    BeforeAuditView
 
-	tables beforeTables
-	scope  impl.Scope
+	tables      beforeTables
+	beforeScope impl.Scope
 }
 
 // BeforeTx is a transaction. It is good until its callback returns.
@@ -39,8 +39,8 @@ type BeforeTx struct {
 	Transfer BeforeTransferTable
 	Audit    BeforeAuditTable
 
-	tables beforeTables
-	scope  impl.Scope
+	tables      beforeTables
+	beforeScope impl.Scope
 }
 
 // NewBefore returns an empty database that keeps every table in memory and writes no file.
@@ -59,7 +59,7 @@ func OpenBefore(dir string, opts ...wt.Option) (*Before, error) {
 }
 
 func beforeViewOf(scope impl.Scope) *BeforeView {
-	view := &BeforeView{scope: scope}
+	view := &BeforeView{beforeScope: scope}
 	beforeBind(&view.tables, scope)
 	view.Account.beforeBoundAccount = &view.tables.Account
 	view.Transfer.beforeBoundTransfer = &view.tables.Transfer
@@ -74,7 +74,7 @@ func (db *Before) View() *BeforeView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *BeforeView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.beforeScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -86,7 +86,7 @@ func (db *Before) Await(ctx context.Context, fn func(view *BeforeView) (done boo
 }
 
 func beforeTxOf(scope impl.Scope) *BeforeTx {
-	tx := &BeforeTx{scope: scope}
+	tx := &BeforeTx{beforeScope: scope}
 	beforeBind(&tx.tables, scope)
 	tx.Account.beforeBoundAccount = &tx.tables.Account
 	tx.Transfer.beforeBoundTransfer = &tx.tables.Transfer
@@ -114,7 +114,7 @@ func (db *Before) Transact(ctx context.Context, fn func(tx *BeforeTx) error, tab
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *BeforeTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.beforeScope, fn)
 }
 
 type beforeCore = impl.DB

@@ -26,8 +26,8 @@ type BankView struct {
 	Account BankAccountView
 	Posting BankPostingView
 
-	tables bankTables
-	scope  impl.Scope
+	tables    bankTables
+	bankScope impl.Scope
 }
 
 // BankTx is a transaction. It is good until its callback returns.
@@ -35,8 +35,8 @@ type BankTx struct {
 	Account BankAccountTable
 	Posting BankPostingTable
 
-	tables bankTables
-	scope  impl.Scope
+	tables    bankTables
+	bankScope impl.Scope
 }
 
 // NewBank returns an empty database that keeps every table in memory and writes no file.
@@ -55,7 +55,7 @@ func OpenBank(dir string, opts ...wt.Option) (*Bank, error) {
 }
 
 func bankViewOf(scope impl.Scope) *BankView {
-	view := &BankView{scope: scope}
+	view := &BankView{bankScope: scope}
 	bankBind(&view.tables, scope)
 	view.Account.bankBoundAccount = &view.tables.Account
 	view.Posting.bankBoundPosting = &view.tables.Posting
@@ -69,7 +69,7 @@ func (db *Bank) View() *BankView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *BankView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.bankScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -81,7 +81,7 @@ func (db *Bank) Await(ctx context.Context, fn func(view *BankView) (done bool, e
 }
 
 func bankTxOf(scope impl.Scope) *BankTx {
-	tx := &BankTx{scope: scope}
+	tx := &BankTx{bankScope: scope}
 	bankBind(&tx.tables, scope)
 	tx.Account.bankBoundAccount = &tx.tables.Account
 	tx.Posting.bankBoundPosting = &tx.tables.Posting
@@ -108,7 +108,7 @@ func (db *Bank) Transact(ctx context.Context, fn func(tx *BankTx) error, tables 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *BankTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.bankScope, fn)
 }
 
 type bankCore = impl.DB

@@ -28,8 +28,8 @@ type HostelView struct {
 	Guest     HostelGuestView
 	ShortRoom HostelShortRoomView
 
-	tables hostelTables
-	scope  impl.Scope
+	tables      hostelTables
+	hostelScope impl.Scope
 }
 
 // HostelTx is a transaction. It is good until its callback returns.
@@ -37,8 +37,8 @@ type HostelTx struct {
 	Guest     HostelGuestTable
 	ShortRoom HostelShortRoomTable
 
-	tables hostelTables
-	scope  impl.Scope
+	tables      hostelTables
+	hostelScope impl.Scope
 }
 
 // NewHostel returns an empty database that keeps every table in memory and writes no file.
@@ -57,7 +57,7 @@ func OpenHostel(dir string, opts ...wt.Option) (*Hostel, error) {
 }
 
 func hostelViewOf(scope impl.Scope) *HostelView {
-	view := &HostelView{scope: scope}
+	view := &HostelView{hostelScope: scope}
 	hostelBind(&view.tables, scope)
 	view.Guest.hostelBoundGuest = &view.tables.Guest
 	view.ShortRoom.hostelBoundShortRoom = &view.tables.ShortRoom
@@ -71,7 +71,7 @@ func (db *Hostel) View() *HostelView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *HostelView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.hostelScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -83,7 +83,7 @@ func (db *Hostel) Await(ctx context.Context, fn func(view *HostelView) (done boo
 }
 
 func hostelTxOf(scope impl.Scope) *HostelTx {
-	tx := &HostelTx{scope: scope}
+	tx := &HostelTx{hostelScope: scope}
 	hostelBind(&tx.tables, scope)
 	tx.Guest.hostelBoundGuest = &tx.tables.Guest
 	tx.ShortRoom.hostelBoundShortRoom = &tx.tables.ShortRoom
@@ -110,7 +110,7 @@ func (db *Hostel) Transact(ctx context.Context, fn func(tx *HostelTx) error, tab
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *HostelTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.hostelScope, fn)
 }
 
 type hostelCore = impl.DB

@@ -28,8 +28,8 @@ type HotelView struct {
 	Room  HotelRoomView
 	Guest HotelGuestView
 
-	tables hotelTables
-	scope  impl.Scope
+	tables     hotelTables
+	hotelScope impl.Scope
 }
 
 // HotelTx is a transaction. It is good until its callback returns.
@@ -37,8 +37,8 @@ type HotelTx struct {
 	Room  HotelRoomTable
 	Guest HotelGuestTable
 
-	tables hotelTables
-	scope  impl.Scope
+	tables     hotelTables
+	hotelScope impl.Scope
 }
 
 // NewHotel returns an empty database that keeps every table in memory and writes no file.
@@ -57,7 +57,7 @@ func OpenHotel(dir string, opts ...wt.Option) (*Hotel, error) {
 }
 
 func hotelViewOf(scope impl.Scope) *HotelView {
-	view := &HotelView{scope: scope}
+	view := &HotelView{hotelScope: scope}
 	hotelBind(&view.tables, scope)
 	view.Room.hotelBoundRoom = &view.tables.Room
 	view.Guest.hotelBoundGuest = &view.tables.Guest
@@ -71,7 +71,7 @@ func (db *Hotel) View() *HotelView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *HotelView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.hotelScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -83,7 +83,7 @@ func (db *Hotel) Await(ctx context.Context, fn func(view *HotelView) (done bool,
 }
 
 func hotelTxOf(scope impl.Scope) *HotelTx {
-	tx := &HotelTx{scope: scope}
+	tx := &HotelTx{hotelScope: scope}
 	hotelBind(&tx.tables, scope)
 	tx.Room.hotelBoundRoom = &tx.tables.Room
 	tx.Guest.hotelBoundGuest = &tx.tables.Guest
@@ -110,7 +110,7 @@ func (db *Hotel) Transact(ctx context.Context, fn func(tx *HotelTx) error, table
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *HotelTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.hotelScope, fn)
 }
 
 type hotelCore = impl.DB

@@ -27,8 +27,8 @@ type LaterView struct {
 	LaterAccount LaterLaterAccountView
 	Journal      LaterJournalView
 
-	tables laterTables
-	scope  impl.Scope
+	tables     laterTables
+	laterScope impl.Scope
 }
 
 // LaterTx is a transaction. It is good until its callback returns.
@@ -36,8 +36,8 @@ type LaterTx struct {
 	LaterAccount LaterLaterAccountTable
 	Journal      LaterJournalTable
 
-	tables laterTables
-	scope  impl.Scope
+	tables     laterTables
+	laterScope impl.Scope
 }
 
 // NewLater returns an empty database that keeps every table in memory and writes no file.
@@ -56,7 +56,7 @@ func OpenLater(dir string, opts ...wt.Option) (*Later, error) {
 }
 
 func laterViewOf(scope impl.Scope) *LaterView {
-	view := &LaterView{scope: scope}
+	view := &LaterView{laterScope: scope}
 	laterBind(&view.tables, scope)
 	view.LaterAccount.laterBoundLaterAccount = &view.tables.LaterAccount
 	view.Journal.laterBoundJournal = &view.tables.Journal
@@ -70,7 +70,7 @@ func (db *Later) View() *LaterView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *LaterView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.laterScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -82,7 +82,7 @@ func (db *Later) Await(ctx context.Context, fn func(view *LaterView) (done bool,
 }
 
 func laterTxOf(scope impl.Scope) *LaterTx {
-	tx := &LaterTx{scope: scope}
+	tx := &LaterTx{laterScope: scope}
 	laterBind(&tx.tables, scope)
 	tx.LaterAccount.laterBoundLaterAccount = &tx.tables.LaterAccount
 	tx.Journal.laterBoundJournal = &tx.tables.Journal
@@ -109,7 +109,7 @@ func (db *Later) Transact(ctx context.Context, fn func(tx *LaterTx) error, table
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *LaterTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.laterScope, fn)
 }
 
 type laterCore = impl.DB

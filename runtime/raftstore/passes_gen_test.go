@@ -25,16 +25,16 @@ type Passes struct {
 type PassesView struct {
 	Pass PassesPassView
 
-	tables passesTables
-	scope  impl.Scope
+	tables      passesTables
+	passesScope impl.Scope
 }
 
 // PassesTx is a transaction. It is good until its callback returns.
 type PassesTx struct {
 	Pass PassesPassTable
 
-	tables passesTables
-	scope  impl.Scope
+	tables      passesTables
+	passesScope impl.Scope
 }
 
 // NewPasses returns an empty database that keeps every table in memory and writes no file.
@@ -53,7 +53,7 @@ func OpenPasses(dir string, opts ...wt.Option) (*Passes, error) {
 }
 
 func passesViewOf(scope impl.Scope) *PassesView {
-	view := &PassesView{scope: scope}
+	view := &PassesView{passesScope: scope}
 	passesBind(&view.tables, scope)
 	view.Pass.passesBoundPass = &view.tables.Pass
 	return view
@@ -66,7 +66,7 @@ func (db *Passes) View() *PassesView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *PassesView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.passesScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -78,7 +78,7 @@ func (db *Passes) Await(ctx context.Context, fn func(view *PassesView) (done boo
 }
 
 func passesTxOf(scope impl.Scope) *PassesTx {
-	tx := &PassesTx{scope: scope}
+	tx := &PassesTx{passesScope: scope}
 	passesBind(&tx.tables, scope)
 	tx.Pass.passesBoundPass = &tx.tables.Pass
 	return tx
@@ -104,7 +104,7 @@ func (db *Passes) Transact(ctx context.Context, fn func(tx *PassesTx) error, tab
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *PassesTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.passesScope, fn)
 }
 
 type passesCore = impl.DB

@@ -24,16 +24,16 @@ type Later struct {
 type LaterView struct {
 	LaterEvent LaterLaterEventView
 
-	tables laterTables
-	scope  impl.Scope
+	tables     laterTables
+	laterScope impl.Scope
 }
 
 // LaterTx is a transaction. It is good until its callback returns.
 type LaterTx struct {
 	LaterEvent LaterLaterEventTable
 
-	tables laterTables
-	scope  impl.Scope
+	tables     laterTables
+	laterScope impl.Scope
 }
 
 // NewLater returns an empty database that keeps every table in memory and writes no file.
@@ -52,7 +52,7 @@ func OpenLater(dir string, opts ...wt.Option) (*Later, error) {
 }
 
 func laterViewOf(scope impl.Scope) *LaterView {
-	view := &LaterView{scope: scope}
+	view := &LaterView{laterScope: scope}
 	laterBind(&view.tables, scope)
 	view.LaterEvent.laterBoundLaterEvent = &view.tables.LaterEvent
 	return view
@@ -65,7 +65,7 @@ func (db *Later) View() *LaterView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *LaterView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.laterScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -77,7 +77,7 @@ func (db *Later) Await(ctx context.Context, fn func(view *LaterView) (done bool,
 }
 
 func laterTxOf(scope impl.Scope) *LaterTx {
-	tx := &LaterTx{scope: scope}
+	tx := &LaterTx{laterScope: scope}
 	laterBind(&tx.tables, scope)
 	tx.LaterEvent.laterBoundLaterEvent = &tx.tables.LaterEvent
 	return tx
@@ -103,7 +103,7 @@ func (db *Later) Transact(ctx context.Context, fn func(tx *LaterTx) error, table
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *LaterTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.laterScope, fn)
 }
 
 type laterCore = impl.DB

@@ -30,8 +30,8 @@ type EarlierView struct {
 	EarlierRoute EarlierEarlierRouteView
 	EarlierWord  EarlierEarlierWordView
 
-	tables earlierTables
-	scope  impl.Scope
+	tables       earlierTables
+	earlierScope impl.Scope
 }
 
 // EarlierTx is a transaction. It is good until its callback returns.
@@ -40,8 +40,8 @@ type EarlierTx struct {
 	EarlierRoute EarlierEarlierRouteTable
 	EarlierWord  EarlierEarlierWordTable
 
-	tables earlierTables
-	scope  impl.Scope
+	tables       earlierTables
+	earlierScope impl.Scope
 }
 
 // NewEarlier returns an empty database that keeps every table in memory and writes no file.
@@ -60,7 +60,7 @@ func OpenEarlier(dir string, opts ...wt.Option) (*Earlier, error) {
 }
 
 func earlierViewOf(scope impl.Scope) *EarlierView {
-	view := &EarlierView{scope: scope}
+	view := &EarlierView{earlierScope: scope}
 	earlierBind(&view.tables, scope)
 	view.EarlierJob.earlierBoundEarlierJob = &view.tables.EarlierJob
 	view.EarlierRoute.earlierBoundEarlierRoute = &view.tables.EarlierRoute
@@ -75,7 +75,7 @@ func (db *Earlier) View() *EarlierView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *EarlierView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.earlierScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -87,7 +87,7 @@ func (db *Earlier) Await(ctx context.Context, fn func(view *EarlierView) (done b
 }
 
 func earlierTxOf(scope impl.Scope) *EarlierTx {
-	tx := &EarlierTx{scope: scope}
+	tx := &EarlierTx{earlierScope: scope}
 	earlierBind(&tx.tables, scope)
 	tx.EarlierJob.earlierBoundEarlierJob = &tx.tables.EarlierJob
 	tx.EarlierRoute.earlierBoundEarlierRoute = &tx.tables.EarlierRoute
@@ -115,7 +115,7 @@ func (db *Earlier) Transact(ctx context.Context, fn func(tx *EarlierTx) error, t
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *EarlierTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.earlierScope, fn)
 }
 
 type earlierCore = impl.DB

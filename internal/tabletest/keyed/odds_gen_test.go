@@ -31,8 +31,8 @@ type OddsView struct {
 	Odd      OddsOddView
 	Referrer OddsReferrerView
 
-	tables oddsTables
-	scope  impl.Scope
+	tables    oddsTables
+	oddsScope impl.Scope
 }
 
 // OddsTx is a transaction. It is good until its callback returns.
@@ -40,8 +40,8 @@ type OddsTx struct {
 	Odd      OddsOddTable
 	Referrer OddsReferrerTable
 
-	tables oddsTables
-	scope  impl.Scope
+	tables    oddsTables
+	oddsScope impl.Scope
 }
 
 // NewOdds returns an empty database that keeps every table in memory and writes no file.
@@ -60,7 +60,7 @@ func OpenOdds(dir string, opts ...wt.Option) (*Odds, error) {
 }
 
 func oddsViewOf(scope impl.Scope) *OddsView {
-	view := &OddsView{scope: scope}
+	view := &OddsView{oddsScope: scope}
 	oddsBind(&view.tables, scope)
 	view.Odd.oddsBoundOdd = &view.tables.Odd
 	view.Referrer.oddsBoundReferrer = &view.tables.Referrer
@@ -74,7 +74,7 @@ func (db *Odds) View() *OddsView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *OddsView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.oddsScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -86,7 +86,7 @@ func (db *Odds) Await(ctx context.Context, fn func(view *OddsView) (done bool, e
 }
 
 func oddsTxOf(scope impl.Scope) *OddsTx {
-	tx := &OddsTx{scope: scope}
+	tx := &OddsTx{oddsScope: scope}
 	oddsBind(&tx.tables, scope)
 	tx.Odd.oddsBoundOdd = &tx.tables.Odd
 	tx.Referrer.oddsBoundReferrer = &tx.tables.Referrer
@@ -113,7 +113,7 @@ func (db *Odds) Transact(ctx context.Context, fn func(tx *OddsTx) error, tables 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *OddsTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.oddsScope, fn)
 }
 
 type oddsCore = impl.DB

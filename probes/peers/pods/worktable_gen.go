@@ -33,8 +33,8 @@ type DBView struct {
 	Pod DBPodView
 	Job DBJobView
 
-	tables dbTables
-	scope  impl.Scope
+	tables  dbTables
+	dbScope impl.Scope
 }
 
 // DBTx is a transaction. It is good until its callback returns.
@@ -42,8 +42,8 @@ type DBTx struct {
 	Pod DBPodTable
 	Job DBJobTable
 
-	tables dbTables
-	scope  impl.Scope
+	tables  dbTables
+	dbScope impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -62,7 +62,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 }
 
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{scope: scope}
+	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
 	view.Pod.dbBoundPod = &view.tables.Pod
 	view.Job.dbBoundJob = &view.tables.Job
@@ -76,7 +76,7 @@ func (db *DB) View() *DBView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *DBView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.dbScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -88,7 +88,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 }
 
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{scope: scope}
+	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
 	tx.Pod.dbBoundPod = &tx.tables.Pod
 	tx.Job.dbBoundJob = &tx.tables.Job
@@ -115,7 +115,7 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.dbScope, fn)
 }
 
 type dbCore = impl.DB

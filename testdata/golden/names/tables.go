@@ -70,6 +70,8 @@ type (
 
 func (*DB) Transact() context { return context{} }
 
-func (*DB) Transact_() iter { return iter{} }
+type sameDB = DB
+
+func (*sameDB) Transact_() iter { return iter{} }
 
 func (DBAwaitTable) Revision() string { return "mine" }

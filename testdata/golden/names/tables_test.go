@@ -23,7 +23,7 @@ func TestAwkwardNames(t *testing.T) {
 
 func TestAddedMethodsGiveWay(t *testing.T) {
 	db, committed := NewDB(), 0
-	err := db.Transact__(t.Context(), func(tx *DBTx) error {
+	err := db.Transact___(t.Context(), func(tx *DBTx) error {
 		tx.OnCommit_(func() { committed++ })
 		_, err := tx.Await.Insert(Await{ID: 1})
 		return err

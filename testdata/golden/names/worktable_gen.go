@@ -36,7 +36,7 @@ type DBView struct {
 	OnCommit DBOnCommitView
 
 	tables2 dbTables2
-	scope2  impl2.Scope
+	dbScope impl2.Scope
 }
 
 // DBTx is a transaction. It is good until its callback returns.
@@ -48,7 +48,7 @@ type DBTx struct {
 	OnCommit DBOnCommitTable
 
 	tables2 dbTables2
-	scope2  impl2.Scope
+	dbScope impl2.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -67,7 +67,7 @@ func OpenDB(dir string, opts ...wt2.Option) (*DB, error) {
 }
 
 func dbViewOf(scope2 impl2.Scope) *DBView {
-	view := &DBView{scope2: scope2}
+	view := &DBView{dbScope: scope2}
 	dbBind2(&view.tables2, scope2)
 	view.Awkward.dbBoundAwkward = &view.tables2.Awkward
 	view.tables.dbBoundTables = &view.tables2.tables
@@ -84,7 +84,7 @@ func (db *DB) View() *DBView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *DBView) Close() {
-	impl2.CloseView(view.scope2)
+	impl2.CloseView(view.dbScope)
 }
 
 // Await_ runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -96,7 +96,7 @@ func (db *DB) Await_(ctx context2.Context, fn func(view *DBView) (done bool, err
 }
 
 func dbTxOf(scope2 impl2.Scope) *DBTx {
-	tx := &DBTx{scope2: scope2}
+	tx := &DBTx{dbScope: scope2}
 	dbBind2(&tx.tables2, scope2)
 	tx.Awkward.dbBoundAwkward = &tx.tables2.Awkward
 	tx.tables.dbBoundTables = &tx.tables2.tables
@@ -114,10 +114,10 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 	})
 }
 
-// Transact__ is Update for the tables named, or for all if none is. Transactions on different tables run at
+// Transact___ is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
 // Using a table that was not named rolls back with ErrUndeclared.
-func (db *DB) Transact__(ctx context2.Context, fn func(tx *DBTx) error, tables2 ...wt2.Table) error {
+func (db *DB) Transact___(ctx context2.Context, fn func(tx *DBTx) error, tables2 ...wt2.Table) error {
 	return impl2.Transact(ctx, db.dbCore2, tables2, func(scope2 impl2.Scope) error {
 		return fn(dbTxOf(scope2))
 	})
@@ -126,7 +126,7 @@ func (db *DB) Transact__(ctx context2.Context, fn func(tx *DBTx) error, tables2 
 // OnCommit_ has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *DBTx) OnCommit_(fn func()) {
-	impl2.OnCommit(tx.scope2, fn)
+	impl2.OnCommit(tx.dbScope, fn)
 }
 
 type dbCore2 = impl2.DB

@@ -26,8 +26,8 @@ type cacheView struct {
 	Account cacheAccountView
 	Session cacheSessionView
 
-	tables cacheTables
-	scope  impl.Scope
+	tables     cacheTables
+	cacheScope impl.Scope
 }
 
 // cacheTx is a transaction. It is good until its callback returns.
@@ -35,8 +35,8 @@ type cacheTx struct {
 	Account cacheAccountTable
 	Session cacheSessionTable
 
-	tables cacheTables
-	scope  impl.Scope
+	tables     cacheTables
+	cacheScope impl.Scope
 }
 
 // newCache returns an empty database that keeps every table in memory and writes no file.
@@ -58,7 +58,7 @@ func openCache(dir string, opts ...wt.Option) (*cache, error) {
 var _, _ = newCache, openCache
 
 func cacheViewOf(scope impl.Scope) *cacheView {
-	view := &cacheView{scope: scope}
+	view := &cacheView{cacheScope: scope}
 	cacheBind(&view.tables, scope)
 	view.Account.cacheBoundAccount = &view.tables.Account
 	view.Session.cacheBoundSession = &view.tables.Session
@@ -72,7 +72,7 @@ func (db *cache) View() *cacheView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *cacheView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.cacheScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -84,7 +84,7 @@ func (db *cache) Await(ctx context.Context, fn func(view *cacheView) (done bool,
 }
 
 func cacheTxOf(scope impl.Scope) *cacheTx {
-	tx := &cacheTx{scope: scope}
+	tx := &cacheTx{cacheScope: scope}
 	cacheBind(&tx.tables, scope)
 	tx.Account.cacheBoundAccount = &tx.tables.Account
 	tx.Session.cacheBoundSession = &tx.tables.Session
@@ -111,7 +111,7 @@ func (db *cache) Transact(ctx context.Context, fn func(tx *cacheTx) error, table
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *cacheTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.cacheScope, fn)
 }
 
 type cacheCore = impl.DB

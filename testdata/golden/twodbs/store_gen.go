@@ -24,16 +24,16 @@ type Store struct {
 type StoreView struct {
 	Account StoreAccountView
 
-	tables storeTables
-	scope  impl.Scope
+	tables     storeTables
+	storeScope impl.Scope
 }
 
 // StoreTx is a transaction. It is good until its callback returns.
 type StoreTx struct {
 	Account StoreAccountTable
 
-	tables storeTables
-	scope  impl.Scope
+	tables     storeTables
+	storeScope impl.Scope
 }
 
 // NewStore returns an empty database that keeps every table in memory and writes no file.
@@ -52,7 +52,7 @@ func OpenStore(dir string, opts ...wt.Option) (*Store, error) {
 }
 
 func storeViewOf(scope impl.Scope) *StoreView {
-	view := &StoreView{scope: scope}
+	view := &StoreView{storeScope: scope}
 	storeBind(&view.tables, scope)
 	view.Account.storeBoundAccount = &view.tables.Account
 	return view
@@ -65,7 +65,7 @@ func (db *Store) View() *StoreView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *StoreView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.storeScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -77,7 +77,7 @@ func (db *Store) Await(ctx context.Context, fn func(view *StoreView) (done bool,
 }
 
 func storeTxOf(scope impl.Scope) *StoreTx {
-	tx := &StoreTx{scope: scope}
+	tx := &StoreTx{storeScope: scope}
 	storeBind(&tx.tables, scope)
 	tx.Account.storeBoundAccount = &tx.tables.Account
 	return tx
@@ -103,7 +103,7 @@ func (db *Store) Transact(ctx context.Context, fn func(tx *StoreTx) error, table
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *StoreTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.storeScope, fn)
 }
 
 type storeCore = impl.DB

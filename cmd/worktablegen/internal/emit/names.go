@@ -63,7 +63,7 @@ func (g *generator) assignNames(db string, tables []*model.Table) {
 	}
 	g.db.core, g.db.tables, g.db.bind, g.db.wrap = g.private("Core"), g.private("Tables"), g.private("Bind"), g.private("Wrap")
 	g.db.ref = g.private("TableRef")
-	g.db.tablesField, g.db.scopeField, g.db.tableField = g.member("tables"), g.member("scope"), g.member("table")
+	g.db.tablesField, g.db.scopeField, g.db.tableField = g.member("tables"), g.member(untitle(g.db.name)+"Scope"), g.member("table")
 	for _, t := range g.tables {
 		name := model.Title(t.Member)
 		t.def, t.encode, t.decode = g.private(name+"Def"), g.private("Encode"+name), g.private("Decode"+name)
@@ -147,7 +147,7 @@ func (g *generator) checkMembers() {
 func (g *generator) yieldingName(name string, owners ...string) string {
 	has := func(owner string) bool {
 		holdsTables := owner == g.db.name || owner == g.db.tx
-		return g.hasMethod(owner, name) || holdsTables && slices.ContainsFunc(g.tables, func(t *table) bool { return t.Member == name })
+		return g.pkg.Names.HasMethod(owner, name) || holdsTables && slices.ContainsFunc(g.tables, func(t *table) bool { return t.Member == name })
 	}
 	for slices.ContainsFunc(owners, has) {
 		name += "_"

@@ -30,23 +30,18 @@ func (g *generator) nameProjections(t *table) {
 	for _, p := range t.Projections {
 		name := model.Title(p.Struct.Name())
 		get := "Get" + name
-		for slices.Contains(taken, get) || g.hasMethod(t.view, get) || g.hasMethod(t.handle, get) {
+		for slices.Contains(taken, get) || g.pkg.Names.HasMethod(t.view, get) || g.pkg.Names.HasMethod(t.handle, get) {
 			get += "_"
 		}
 		taken = append(taken, get)
 		own, steps, _ := types.LookupFieldOrMethod(p.Struct.Type(), true, nil, projectionMethod)
 		_, isField := own.(*types.Var)
 		declared := len(steps) == 1
-		if declared && (isField || g.hasMethod(p.Struct.Name(), projectionMethod)) {
+		if declared && (isField || g.pkg.Names.HasMethod(p.Struct.Name(), projectionMethod)) {
 			g.mistakes.Add(g.pkg.Fset.Position(own.Pos()), "%s.%s is also generated; rename this one", p.Struct.Name(), projectionMethod)
 		}
 		t.projections = append(t.projections, projection{p, get, g.private(name + "Paths"), g.private("Project" + name), declared})
 	}
-}
-
-func (g *generator) hasMethod(receiver, name string) bool {
-	_, ok := g.pkg.Names.Methods[receiver][name]
-	return ok
 }
 
 func (g *generator) projection(t *table, p projection) {

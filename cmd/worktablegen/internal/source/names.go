@@ -18,6 +18,9 @@ type Names struct {
 	Imported map[string]token.Position
 	// Methods has the methods by receiver, which may be a type that is not generated yet.
 	Methods map[string]map[string]token.Position
+	// methodsAnywhere has the receivers of each method name, in files for other platforms too.
+	methodsAnywhere map[string][]string
+	aliases         map[string]string // what each alias of a name stands for
 	// Generated has the names that the generator's other outputs declare.
 	Generated map[string]bool
 	// Anywhere has the declared names, and those in files for other platforms too. Private names keep clear of them all.
@@ -30,6 +33,7 @@ func (p *Package) readNames(output string) (*Names, error) {
 	n := &Names{
 		Declared: map[string]token.Position{}, Imported: map[string]token.Position{},
 		Methods: map[string]map[string]token.Position{}, Generated: map[string]bool{}, Anywhere: map[string]bool{},
+		methodsAnywhere: map[string][]string{}, aliases: map[string]string{},
 	}
 	for scope := range p.Types.Scope().Children() {
 		for _, name := range scope.Names() {
@@ -81,14 +85,17 @@ func (n *Names) add(fset *token.FileSet, file *ast.File, built bool) {
 		case *ast.FuncDecl:
 			if decl.Recv == nil {
 				declare(decl.Name)
-			} else if built && !generated && len(decl.Recv.List) == 1 {
-				n.addMethod(decl.Recv.List[0].Type, decl.Name.Name, fset.Position(decl.Name.Pos()))
+			} else if !generated && len(decl.Recv.List) == 1 {
+				n.addMethod(typeName(decl.Recv.List[0].Type), decl.Name.Name, fset.Position(decl.Name.Pos()), built)
 			}
 		case *ast.GenDecl:
 			for _, spec := range decl.Specs {
 				switch spec := spec.(type) {
 				case *ast.TypeSpec:
 					declare(spec.Name)
+					if spec.Assign.IsValid() {
+						n.aliases[spec.Name.Name] = typeName(spec.Type)
+					}
 				case *ast.ValueSpec:
 					declare(spec.Names...)
 				}
@@ -97,14 +104,34 @@ func (n *Names) add(fset *token.FileSet, file *ast.File, built bool) {
 	}
 }
 
-func (n *Names) addMethod(receiver ast.Expr, name string, pos token.Position) {
-	if pointer, ok := receiver.(*ast.StarExpr); ok {
-		receiver = pointer.X
+// typeName returns the T of T or *T, or else "".
+func typeName(expr ast.Expr) string {
+	if pointer, ok := expr.(*ast.StarExpr); ok {
+		expr = pointer.X
 	}
-	if typ, ok := receiver.(*ast.Ident); ok {
-		if n.Methods[typ.Name] == nil {
-			n.Methods[typ.Name] = map[string]token.Position{}
+	if name, ok := expr.(*ast.Ident); ok {
+		return name.Name
+	}
+	return ""
+}
+
+func (n *Names) addMethod(receiver, name string, pos token.Position, built bool) {
+	n.methodsAnywhere[name] = append(n.methodsAnywhere[name], receiver)
+	if !built {
+		return
+	}
+	if n.Methods[receiver] == nil {
+		n.Methods[receiver] = map[string]token.Position{}
+	}
+	n.Methods[receiver][name] = pos
+}
+
+// HasMethod reports whether any file, built or not, gives a type a method, be it through an alias.
+func (n *Names) HasMethod(typ, name string) bool {
+	return slices.ContainsFunc(n.methodsAnywhere[name], func(receiver string) bool {
+		for steps := len(n.aliases); steps > 0 && receiver != typ; steps-- {
+			receiver = n.aliases[receiver]
 		}
-		n.Methods[typ.Name][name] = pos
-	}
+		return receiver == typ
+	})
 }

@@ -25,16 +25,16 @@ type DB struct {
 type DBView struct {
 	Customer DBCustomerView
 
-	tables dbTables
-	scope  impl.Scope
+	tables  dbTables
+	dbScope impl.Scope
 }
 
 // DBTx is a transaction. It is good until its callback returns.
 type DBTx struct {
 	Customer DBCustomerTable
 
-	tables dbTables
-	scope  impl.Scope
+	tables  dbTables
+	dbScope impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -53,7 +53,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 }
 
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{scope: scope}
+	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
 	view.Customer.dbBoundCustomer = &view.tables.Customer
 	return view
@@ -66,7 +66,7 @@ func (db *DB) View() *DBView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *DBView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.dbScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -78,7 +78,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 }
 
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{scope: scope}
+	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
 	tx.Customer.dbBoundCustomer = &tx.tables.Customer
 	return tx
@@ -104,7 +104,7 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.dbScope, fn)
 }
 
 type dbCore = impl.DB

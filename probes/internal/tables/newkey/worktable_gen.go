@@ -24,16 +24,16 @@ type DB struct {
 type DBView struct {
 	Ticket DBTicketView
 
-	tables dbTables
-	scope  impl.Scope
+	tables  dbTables
+	dbScope impl.Scope
 }
 
 // DBTx is a transaction. It is good until its callback returns.
 type DBTx struct {
 	Ticket DBTicketTable
 
-	tables dbTables
-	scope  impl.Scope
+	tables  dbTables
+	dbScope impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
@@ -52,7 +52,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 }
 
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{scope: scope}
+	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
 	view.Ticket.dbBoundTicket = &view.tables.Ticket
 	return view
@@ -65,7 +65,7 @@ func (db *DB) View() *DBView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *DBView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.dbScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -77,7 +77,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 }
 
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{scope: scope}
+	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
 	tx.Ticket.dbBoundTicket = &tx.tables.Ticket
 	return tx
@@ -103,7 +103,7 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.dbScope, fn)
 }
 
 type dbCore = impl.DB

@@ -24,16 +24,16 @@ type Keyed struct {
 type KeyedView struct {
 	KeyedPage KeyedKeyedPageView
 
-	tables keyedTables
-	scope  impl.Scope
+	tables     keyedTables
+	keyedScope impl.Scope
 }
 
 // KeyedTx is a transaction. It is good until its callback returns.
 type KeyedTx struct {
 	KeyedPage KeyedKeyedPageTable
 
-	tables keyedTables
-	scope  impl.Scope
+	tables     keyedTables
+	keyedScope impl.Scope
 }
 
 // NewKeyed returns an empty database that keeps every table in memory and writes no file.
@@ -52,7 +52,7 @@ func OpenKeyed(dir string, opts ...wt.Option) (*Keyed, error) {
 }
 
 func keyedViewOf(scope impl.Scope) *KeyedView {
-	view := &KeyedView{scope: scope}
+	view := &KeyedView{keyedScope: scope}
 	keyedBind(&view.tables, scope)
 	view.KeyedPage.keyedBoundKeyedPage = &view.tables.KeyedPage
 	return view
@@ -65,7 +65,7 @@ func (db *Keyed) View() *KeyedView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *KeyedView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.keyedScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -77,7 +77,7 @@ func (db *Keyed) Await(ctx context.Context, fn func(view *KeyedView) (done bool,
 }
 
 func keyedTxOf(scope impl.Scope) *KeyedTx {
-	tx := &KeyedTx{scope: scope}
+	tx := &KeyedTx{keyedScope: scope}
 	keyedBind(&tx.tables, scope)
 	tx.KeyedPage.keyedBoundKeyedPage = &tx.tables.KeyedPage
 	return tx
@@ -103,7 +103,7 @@ func (db *Keyed) Transact(ctx context.Context, fn func(tx *KeyedTx) error, table
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *KeyedTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.keyedScope, fn)
 }
 
 type keyedCore = impl.DB

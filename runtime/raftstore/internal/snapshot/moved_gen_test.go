@@ -26,8 +26,8 @@ type MovedView struct {
 	Archive MovedArchiveView
 	NewPage MovedNewPageView
 
-	tables movedTables
-	scope  impl.Scope
+	tables     movedTables
+	movedScope impl.Scope
 }
 
 // MovedTx is a transaction. It is good until its callback returns.
@@ -35,8 +35,8 @@ type MovedTx struct {
 	Archive MovedArchiveTable
 	NewPage MovedNewPageTable
 
-	tables movedTables
-	scope  impl.Scope
+	tables     movedTables
+	movedScope impl.Scope
 }
 
 // NewMoved returns an empty database that keeps every table in memory and writes no file.
@@ -55,7 +55,7 @@ func OpenMoved(dir string, opts ...wt.Option) (*Moved, error) {
 }
 
 func movedViewOf(scope impl.Scope) *MovedView {
-	view := &MovedView{scope: scope}
+	view := &MovedView{movedScope: scope}
 	movedBind(&view.tables, scope)
 	view.Archive.movedBoundArchive = &view.tables.Archive
 	view.NewPage.movedBoundNewPage = &view.tables.NewPage
@@ -69,7 +69,7 @@ func (db *Moved) View() *MovedView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *MovedView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.movedScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -81,7 +81,7 @@ func (db *Moved) Await(ctx context.Context, fn func(view *MovedView) (done bool,
 }
 
 func movedTxOf(scope impl.Scope) *MovedTx {
-	tx := &MovedTx{scope: scope}
+	tx := &MovedTx{movedScope: scope}
 	movedBind(&tx.tables, scope)
 	tx.Archive.movedBoundArchive = &tx.tables.Archive
 	tx.NewPage.movedBoundNewPage = &tx.tables.NewPage
@@ -108,7 +108,7 @@ func (db *Moved) Transact(ctx context.Context, fn func(tx *MovedTx) error, table
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *MovedTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.movedScope, fn)
 }
 
 type movedCore = impl.DB

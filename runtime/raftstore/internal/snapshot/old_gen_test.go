@@ -26,8 +26,8 @@ type OldView struct {
 	Page OldPageView
 	Note OldNoteView
 
-	tables oldTables
-	scope  impl.Scope
+	tables   oldTables
+	oldScope impl.Scope
 }
 
 // OldTx is a transaction. It is good until its callback returns.
@@ -35,8 +35,8 @@ type OldTx struct {
 	Page OldPageTable
 	Note OldNoteTable
 
-	tables oldTables
-	scope  impl.Scope
+	tables   oldTables
+	oldScope impl.Scope
 }
 
 // NewOld returns an empty database that keeps every table in memory and writes no file.
@@ -55,7 +55,7 @@ func OpenOld(dir string, opts ...wt.Option) (*Old, error) {
 }
 
 func oldViewOf(scope impl.Scope) *OldView {
-	view := &OldView{scope: scope}
+	view := &OldView{oldScope: scope}
 	oldBind(&view.tables, scope)
 	view.Page.oldBoundPage = &view.tables.Page
 	view.Note.oldBoundNote = &view.tables.Note
@@ -69,7 +69,7 @@ func (db *Old) View() *OldView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *OldView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.oldScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -81,7 +81,7 @@ func (db *Old) Await(ctx context.Context, fn func(view *OldView) (done bool, err
 }
 
 func oldTxOf(scope impl.Scope) *OldTx {
-	tx := &OldTx{scope: scope}
+	tx := &OldTx{oldScope: scope}
 	oldBind(&tx.tables, scope)
 	tx.Page.oldBoundPage = &tx.tables.Page
 	tx.Note.oldBoundNote = &tx.tables.Note
@@ -108,7 +108,7 @@ func (db *Old) Transact(ctx context.Context, fn func(tx *OldTx) error, tables ..
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *OldTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.oldScope, fn)
 }
 
 type oldCore = impl.DB

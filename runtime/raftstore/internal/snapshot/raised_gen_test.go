@@ -24,16 +24,16 @@ type Raised struct {
 type RaisedView struct {
 	RaisedPage RaisedRaisedPageView
 
-	tables raisedTables
-	scope  impl.Scope
+	tables      raisedTables
+	raisedScope impl.Scope
 }
 
 // RaisedTx is a transaction. It is good until its callback returns.
 type RaisedTx struct {
 	RaisedPage RaisedRaisedPageTable
 
-	tables raisedTables
-	scope  impl.Scope
+	tables      raisedTables
+	raisedScope impl.Scope
 }
 
 // NewRaised returns an empty database that keeps every table in memory and writes no file.
@@ -52,7 +52,7 @@ func OpenRaised(dir string, opts ...wt.Option) (*Raised, error) {
 }
 
 func raisedViewOf(scope impl.Scope) *RaisedView {
-	view := &RaisedView{scope: scope}
+	view := &RaisedView{raisedScope: scope}
 	raisedBind(&view.tables, scope)
 	view.RaisedPage.raisedBoundRaisedPage = &view.tables.RaisedPage
 	return view
@@ -65,7 +65,7 @@ func (db *Raised) View() *RaisedView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *RaisedView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.raisedScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -77,7 +77,7 @@ func (db *Raised) Await(ctx context.Context, fn func(view *RaisedView) (done boo
 }
 
 func raisedTxOf(scope impl.Scope) *RaisedTx {
-	tx := &RaisedTx{scope: scope}
+	tx := &RaisedTx{raisedScope: scope}
 	raisedBind(&tx.tables, scope)
 	tx.RaisedPage.raisedBoundRaisedPage = &tx.tables.RaisedPage
 	return tx
@@ -103,7 +103,7 @@ func (db *Raised) Transact(ctx context.Context, fn func(tx *RaisedTx) error, tab
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *RaisedTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.raisedScope, fn)
 }
 
 type raisedCore = impl.DB

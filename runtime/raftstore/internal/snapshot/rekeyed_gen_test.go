@@ -24,16 +24,16 @@ type Rekeyed struct {
 type RekeyedView struct {
 	PageByTitle RekeyedPageByTitleView
 
-	tables rekeyedTables
-	scope  impl.Scope
+	tables       rekeyedTables
+	rekeyedScope impl.Scope
 }
 
 // RekeyedTx is a transaction. It is good until its callback returns.
 type RekeyedTx struct {
 	PageByTitle RekeyedPageByTitleTable
 
-	tables rekeyedTables
-	scope  impl.Scope
+	tables       rekeyedTables
+	rekeyedScope impl.Scope
 }
 
 // NewRekeyed returns an empty database that keeps every table in memory and writes no file.
@@ -52,7 +52,7 @@ func OpenRekeyed(dir string, opts ...wt.Option) (*Rekeyed, error) {
 }
 
 func rekeyedViewOf(scope impl.Scope) *RekeyedView {
-	view := &RekeyedView{scope: scope}
+	view := &RekeyedView{rekeyedScope: scope}
 	rekeyedBind(&view.tables, scope)
 	view.PageByTitle.rekeyedBoundPageByTitle = &view.tables.PageByTitle
 	return view
@@ -65,7 +65,7 @@ func (db *Rekeyed) View() *RekeyedView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *RekeyedView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.rekeyedScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -77,7 +77,7 @@ func (db *Rekeyed) Await(ctx context.Context, fn func(view *RekeyedView) (done b
 }
 
 func rekeyedTxOf(scope impl.Scope) *RekeyedTx {
-	tx := &RekeyedTx{scope: scope}
+	tx := &RekeyedTx{rekeyedScope: scope}
 	rekeyedBind(&tx.tables, scope)
 	tx.PageByTitle.rekeyedBoundPageByTitle = &tx.tables.PageByTitle
 	return tx
@@ -103,7 +103,7 @@ func (db *Rekeyed) Transact(ctx context.Context, fn func(tx *RekeyedTx) error, t
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *RekeyedTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.rekeyedScope, fn)
 }
 
 type rekeyedCore = impl.DB

@@ -24,16 +24,16 @@ type Revised struct {
 type RevisedView struct {
 	RevisedPage RevisedRevisedPageView
 
-	tables revisedTables
-	scope  impl.Scope
+	tables       revisedTables
+	revisedScope impl.Scope
 }
 
 // RevisedTx is a transaction. It is good until its callback returns.
 type RevisedTx struct {
 	RevisedPage RevisedRevisedPageTable
 
-	tables revisedTables
-	scope  impl.Scope
+	tables       revisedTables
+	revisedScope impl.Scope
 }
 
 // NewRevised returns an empty database that keeps every table in memory and writes no file.
@@ -52,7 +52,7 @@ func OpenRevised(dir string, opts ...wt.Option) (*Revised, error) {
 }
 
 func revisedViewOf(scope impl.Scope) *RevisedView {
-	view := &RevisedView{scope: scope}
+	view := &RevisedView{revisedScope: scope}
 	revisedBind(&view.tables, scope)
 	view.RevisedPage.revisedBoundRevisedPage = &view.tables.RevisedPage
 	return view
@@ -65,7 +65,7 @@ func (db *Revised) View() *RevisedView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *RevisedView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.revisedScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -77,7 +77,7 @@ func (db *Revised) Await(ctx context.Context, fn func(view *RevisedView) (done b
 }
 
 func revisedTxOf(scope impl.Scope) *RevisedTx {
-	tx := &RevisedTx{scope: scope}
+	tx := &RevisedTx{revisedScope: scope}
 	revisedBind(&tx.tables, scope)
 	tx.RevisedPage.revisedBoundRevisedPage = &tx.tables.RevisedPage
 	return tx
@@ -103,7 +103,7 @@ func (db *Revised) Transact(ctx context.Context, fn func(tx *RevisedTx) error, t
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *RevisedTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.revisedScope, fn)
 }
 
 type revisedCore = impl.DB

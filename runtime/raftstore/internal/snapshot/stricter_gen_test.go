@@ -24,16 +24,16 @@ type Stricter struct {
 type StricterView struct {
 	UniquePage StricterUniquePageView
 
-	tables stricterTables
-	scope  impl.Scope
+	tables        stricterTables
+	stricterScope impl.Scope
 }
 
 // StricterTx is a transaction. It is good until its callback returns.
 type StricterTx struct {
 	UniquePage StricterUniquePageTable
 
-	tables stricterTables
-	scope  impl.Scope
+	tables        stricterTables
+	stricterScope impl.Scope
 }
 
 // NewStricter returns an empty database that keeps every table in memory and writes no file.
@@ -52,7 +52,7 @@ func OpenStricter(dir string, opts ...wt.Option) (*Stricter, error) {
 }
 
 func stricterViewOf(scope impl.Scope) *StricterView {
-	view := &StricterView{scope: scope}
+	view := &StricterView{stricterScope: scope}
 	stricterBind(&view.tables, scope)
 	view.UniquePage.stricterBoundUniquePage = &view.tables.UniquePage
 	return view
@@ -65,7 +65,7 @@ func (db *Stricter) View() *StricterView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *StricterView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.stricterScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -77,7 +77,7 @@ func (db *Stricter) Await(ctx context.Context, fn func(view *StricterView) (done
 }
 
 func stricterTxOf(scope impl.Scope) *StricterTx {
-	tx := &StricterTx{scope: scope}
+	tx := &StricterTx{stricterScope: scope}
 	stricterBind(&tx.tables, scope)
 	tx.UniquePage.stricterBoundUniquePage = &tx.tables.UniquePage
 	return tx
@@ -103,7 +103,7 @@ func (db *Stricter) Transact(ctx context.Context, fn func(tx *StricterTx) error,
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *StricterTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.stricterScope, fn)
 }
 
 type stricterCore = impl.DB

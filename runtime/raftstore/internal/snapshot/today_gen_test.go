@@ -31,8 +31,8 @@ type TodayView struct {
 	Valued  TodayValuedView
 	Session TodaySessionView
 
-	tables todayTables
-	scope  impl.Scope
+	tables     todayTables
+	todayScope impl.Scope
 }
 
 // TodayTx is a transaction. It is good until its callback returns.
@@ -40,8 +40,8 @@ type TodayTx struct {
 	Valued  TodayValuedTable
 	Session TodaySessionTable
 
-	tables todayTables
-	scope  impl.Scope
+	tables     todayTables
+	todayScope impl.Scope
 }
 
 // NewToday returns an empty database that keeps every table in memory and writes no file.
@@ -60,7 +60,7 @@ func OpenToday(dir string, opts ...wt.Option) (*Today, error) {
 }
 
 func todayViewOf(scope impl.Scope) *TodayView {
-	view := &TodayView{scope: scope}
+	view := &TodayView{todayScope: scope}
 	todayBind(&view.tables, scope)
 	view.Valued.todayBoundValued = &view.tables.Valued
 	view.Session.todayBoundSession = &view.tables.Session
@@ -74,7 +74,7 @@ func (db *Today) View() *TodayView {
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *TodayView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.todayScope)
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
@@ -86,7 +86,7 @@ func (db *Today) Await(ctx context.Context, fn func(view *TodayView) (done bool,
 }
 
 func todayTxOf(scope impl.Scope) *TodayTx {
-	tx := &TodayTx{scope: scope}
+	tx := &TodayTx{todayScope: scope}
 	todayBind(&tx.tables, scope)
 	tx.Valued.todayBoundValued = &tx.tables.Valued
 	tx.Session.todayBoundSession = &tx.tables.Session
@@ -113,7 +113,7 @@ func (db *Today) Transact(ctx context.Context, fn func(tx *TodayTx) error, table
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
 func (tx *TodayTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.scope, fn)
+	impl.OnCommit(tx.todayScope, fn)
 }
 
 type todayCore = impl.DB

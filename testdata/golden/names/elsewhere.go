@@ -1,0 +1,5 @@
+//go:build elsewhere
+
+package names
+
+func (*DB) Transact__() {}
