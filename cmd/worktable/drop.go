@@ -22,12 +22,17 @@ var dropCommand = command{
 	setup: withoutFlags(func(ctx context.Context, t *terminal, args []string) error {
 		dir, name := args[0], args[1]
 		if strings.Contains(name, ".") {
-			plans, err := t.storedPlans(ctx, dir)
+			var plans []*schema.Plan
+			var format int
+			err := t.reading(ctx, dir, func(store *persist.Store) error {
+				plans, format = store.Tables(), store.Stats().Format
+				return nil
+			})
 			if err != nil {
 				return err
 			}
 			if table, path := splitField(plans, name); table != nil {
-				return t.dropField(ctx, dir, table, path)
+				return t.dropField(ctx, dir, format, table, path)
 			}
 		}
 		return t.changeNames(ctx, dir, func(store *persist.Store) error {
@@ -54,7 +59,7 @@ func splitField(plans []*schema.Plan, name string) (table *schema.Table, path []
 }
 
 // dropField opens the store as a program without the field would, and so is that program's migration.
-func (t *terminal) dropField(ctx context.Context, dir string, stored *schema.Table, path []string) error {
+func (t *terminal) dropField(ctx context.Context, dir string, format int, stored *schema.Table, path []string) error {
 	name := stored.Name + "." + strings.Join(path, ".")
 	plan, indexes, err := withoutField(stored, path)
 	if err != nil {
@@ -64,14 +69,6 @@ func (t *terminal) dropField(ctx context.Context, dir string, stored *schema.Tab
 	// The new description says what goes. Allowing all spares spelling the field as the store does.
 	for _, f := range stored.Resolve(stored.Row).Fields {
 		opts.AllowDrop = append(opts.AllowDrop, stored.Name+"."+f.Name)
-	}
-	var format int
-	err = t.reading(ctx, dir, func(store *persist.Store) error {
-		format = store.Stats().Format
-		return nil
-	})
-	if err != nil {
-		return err
 	}
 	store, err := persist.Open(ctx, dir, []persist.Table{{Plan: plan}}, opts)
 	if err != nil {

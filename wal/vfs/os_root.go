@@ -118,7 +118,10 @@ func (r *osRoot) Lock(dir string, readOnly bool) (Lock, error) {
 func directoryLock(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }
 
 func (r *osRoot) hasWriterWithoutLockFile(dir string) bool {
-	if names, _ := r.List(dir); len(names) == 0 || slices.Contains(names, LockName) {
+	if !r.Lacks(filepath.Join(dir, LockName)) {
+		return false
+	}
+	if names, _ := r.List(dir); len(names) == 0 {
 		return false
 	}
 	lock := directoryLock(dir)
