@@ -283,10 +283,10 @@ func TestSchemaChangeKeepsTheRevisionAndOnlyHistoryThatReadsTheSame(t *testing.T
 			ok(t, err)
 			ok(t, errors.Join(s.Verify(t.Context()), s.Close()))
 			r.open().holdsOnlyItsFiles()
+			before := 40
 			if name == "no revision" { // one stands for the commits that had none
-				r.past = append(r.past, history.Commit{Revision: 41})
+				before, r.past = 41, append(r.past, history.Commit{Revision: 41})
 			}
-			before := len(r.past)
 			r.revisionIs(uint64(before))
 			r.revise(5, 10)
 			r.keepsExactly(map[bool]int{true: 0, false: before}[c.keeps])

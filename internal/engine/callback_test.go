@@ -8,7 +8,7 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// The first release ran one transaction at a time, so such a write never met another.
+// Such a callback has no transaction to write through, so it could do nothing about ErrInTransaction.
 func TestAWriteFromAQuerysCallbackNeverFailsForAnotherTransaction(t *testing.T) {
 	db := newTestDB(t, planOf("Order"), planOf("Audit"))
 	orders, audits := itemsOf(db.Live(), 0), itemsOf(db.Live(), 1)

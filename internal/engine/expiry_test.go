@@ -181,16 +181,23 @@ func TestTheSweepAtOpenEndsThoughRowsKeepFallingDue(t *testing.T) {
 	wantEqual(t, "rows", live.Len(), len(rows)-9)
 }
 
+// replicaWith makes db a replica, and gives its first tables some rows each.
+func replicaWith(t *testing.T, db *DB, rowsOf ...[]item) *Replica {
+	t.Helper()
+	replica, err := db.Reserve()
+	must(t, err)
+	for table, rows := range rowsOf {
+		must(t, db.Update(func(s Scope) error {
+			return replica.Permit(func() error { return itemsOf(s, table).insertAll(rows) })
+		}))
+	}
+	return replica
+}
+
 func TestAReplicaSweepsOnlyTheGroupsThatAreDue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		db := newTestDB(t, planOf("Job", expiring, refersTo("Job", false)), planOf("Token", expiring))
-		replica, err := db.Reserve()
-		must(t, err)
-		must(t, db.Update(func(s Scope) error {
-			return replica.Permit(func() error {
-				return errors.Join(itemsOf(s, 0).upsert(newItem(1).dueAt(in(time.Hour))), itemsOf(s, 1).upsert(newItem(1).dueAt(in(time.Second))))
-			})
-		}))
+		replica := replicaWith(t, db, []item{newItem(1).dueAt(in(time.Hour))}, []item{newItem(1).dueAt(in(time.Second))})
 		for _, table := range slices.Backward(db.tables) {
 			pass(45 * time.Minute)
 			cutoffs := replica.Due(time.Now())
@@ -207,12 +214,8 @@ func TestAReplicaIsToldAgainAfterTheClockWasSetBack(t *testing.T) {
 		var jumped, calls atomic.Int64
 		sw := db.sweepers[0]
 		sw.now = func() time.Time { return in(time.Duration(jumped.Load())) }
-		replica, err := db.Reserve()
-		must(t, err)
+		replica := replicaWith(t, db, []item{newItem(1).dueAt(in(time.Second))})
 		replica.OnDue(func() { calls.Add(1) })
-		must(t, db.Update(func(s Scope) error {
-			return replica.Permit(func() error { return itemsOf(s, 0).upsert(newItem(1).dueAt(in(time.Second))) })
-		}))
 		pass(time.Second)
 		jumped.Store(int64(-time.Hour))
 		wantEqual(t, "cutoffs", len(replica.Due(sw.now())), 0)
@@ -224,12 +227,8 @@ func TestAReplicaIsToldAgainAfterTheClockWasSetBack(t *testing.T) {
 func TestAReplicaDeletesTheSameRowsHoweverItsTablesAreGrouped(t *testing.T) {
 	left := func(more ...*schema.Plan) int {
 		db := newTestDB(t, append([]*schema.Plan{planOf("Job", expiring), planOf("Token", expiring)}, more...)...)
-		replica, err := db.Reserve()
-		must(t, err)
 		rows := chain(3 * replicaExpiryBatch / 4)
-		must(t, db.Update(func(s Scope) error {
-			return replica.Permit(func() error { return errors.Join(itemsOf(s, 0).insertAll(rows), itemsOf(s, 1).insertAll(rows)) })
-		}))
+		replica := replicaWith(t, db, rows, rows)
 		must(t, replica.Expire(replica.Due(in(time.Hour))))
 		return itemsOf(db.Live(), 1).Len()
 	}

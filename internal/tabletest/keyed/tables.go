@@ -120,7 +120,7 @@ type Job struct {
 // Ticket reads the automatic key.
 func (j *Job) Ticket() string { return "J" + strconv.Itoa(int(j.ID)) }
 
-// Weight was an int32 once.
+// Weight is wider than EarlierJob's.
 func (j *Job) Weight() int64 { return int64(j.Seat) }
 
 // urgency stands for code that differs from one build of a program to the next.
@@ -134,7 +134,7 @@ type Word struct {
 	Text string `wt:"pk,persist;index=Sound()"`
 }
 
-// Sound once kept letter case.
+// Sound ignores letter case, which EarlierWord's keeps.
 func (w Word) Sound() string { return strings.ToLower(w.Text) }
 
 // Route has the keys of networks.
