@@ -76,19 +76,20 @@ func (t *Table) lockGateFromOutside() bool {
 		return true
 	}
 	own := t.db.enclosing()
-	for own != nil {
-		holder := t.gate.holder.Load()
-		if holder != nil && (own.bare || !holder.bare) {
+	if own == nil {
+		t.gate.Lock()
+		return true
+	}
+	for !t.gate.TryLock() {
+		switch holder := t.gate.holder.Load(); {
+		case holder == nil:
+			runtime.Gosched() // whoever else holds it leaves without waiting for any callback
+		case own.bare || !holder.bare:
 			return false
-		}
-		if holder != nil {
-			break
-		}
-		if t.gate.TryLock() {
+		default:
+			t.gate.Lock()
 			return true
 		}
-		runtime.Gosched() // whoever else holds it leaves without waiting for any callback
 	}
-	t.gate.Lock()
 	return true
 }

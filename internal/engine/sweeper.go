@@ -122,14 +122,10 @@ func (sw *sweeper) setTimer() {
 
 func (sw *sweeper) wake() {
 	sw.mu.Lock()
-	due := !sw.stopped && !sw.next.IsZero() && !sw.now().Before(sw.next)
-	if !due && !sw.stopped && !sw.next.IsZero() {
-		sw.setTimer()
-	}
-	onDue := sw.onDue
+	stopped, onDue := sw.stopped, sw.onDue
 	sw.mu.Unlock()
 	switch {
-	case !due:
+	case stopped || !sw.isDue(sw.now()):
 	case onDue != nil:
 		onDue()
 	default:
@@ -208,7 +204,8 @@ func (sw *sweeper) planAfter(scope Scope, swept func(t *Table, index int) time.T
 	}
 }
 
-// isDue reports whether a sweep is planned for a time or before it.
+// isDue reports whether a sweep is planned for a time or before it. If the plan is for later, it sets
+// the timer again: that fires early after longestSleep, or when the clock has been set back.
 func (sw *sweeper) isDue(now time.Time) bool {
 	sw.mu.Lock()
 	defer sw.mu.Unlock()
@@ -216,7 +213,7 @@ func (sw *sweeper) isDue(now time.Time) bool {
 		return false
 	}
 	if now.Before(sw.next) && !sw.stopped {
-		sw.setTimer() // it may have fired before the clock was set back
+		sw.setTimer()
 	}
 	return !now.Before(sw.next)
 }

@@ -43,30 +43,16 @@ func (w *txTable) removeStale(s *Scratch, committed bool) {
 // removeStaleOf is removeStale for the changes at some positions. It frees links and adds guesses a group
 // at a time, which spares the workers a shared lock and lets cache misses overlap.
 func (w *txTable) removeStaleOf(s *Scratch, from, to int, committed bool) {
-	t, c := w.table, w.contents
+	c := w.contents
 	for ; from < to; from += fillStep {
 		inserted, freed := make([]uint32, 0, fillStep), make([]uint32, 0, fillStep)
 		for i := from; i < min(from+fillStep, to); i++ {
 			w.expectChange(s, i, to)
-			change := &w.writes.changes[i]
-			stale, kept := change.before, change.after
-			if !committed {
-				stale, kept = kept, stale
-			}
-			switch {
-			case stale == kept:
+			switch stale, kept := w.removeStaleAt(s, i, committed); {
+			case kept == nil:
+				freed = append(freed, w.writes.changes[i].link)
 			case stale == nil:
-				inserted = append(inserted, change.link)
-			case change.rekeyed || kept == nil:
-				w.unindex(s, change.link, stale, kept)
-				if committed {
-					s.moveGuesses(c, change.link)
-				}
-			}
-			if kept == nil {
-				key, _ := s.primaryKey(t, w.writes.states[i].some.row())
-				c.forgetPrimary(key, t.primary.hash(key), change.link)
-				freed = append(freed, change.link)
+				inserted = append(inserted, w.writes.changes[i].link)
 			}
 		}
 		if len(inserted) > 0 {
@@ -76,6 +62,26 @@ func (w *txTable) removeStaleOf(s *Scratch, from, to int, committed bool) {
 			c.links.give(freed...)
 		}
 	}
+}
+
+// removeStaleAt takes out the entries of one change, and returns the version that has gone and the one that stays.
+func (w *txTable) removeStaleAt(s *Scratch, i int, committed bool) (stale, kept *version) {
+	t, c, change := w.table, w.contents, &w.writes.changes[i]
+	stale, kept = change.before, change.after
+	if !committed {
+		stale, kept = kept, stale
+	}
+	if stale != kept && stale != nil && (change.rekeyed || kept == nil) {
+		w.unindex(s, change.link, stale, kept)
+		if committed {
+			s.moveGuesses(c, change.link)
+		}
+	}
+	if kept == nil {
+		key, _ := s.primaryKey(t, w.writes.states[i].some.row())
+		c.forgetPrimary(key, t.primary.hash(key), change.link)
+	}
+	return stale, kept
 }
 
 // expectChange fetches what the changes some way after position i will need: first a row, then its guess.

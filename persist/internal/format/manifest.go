@@ -252,7 +252,7 @@ func (m *Manifest) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return appendChecksum(append(le.AppendUint32([]byte(manifestMagic), uint32(m.Format)), body...)), nil
+	return inVersion(appendChecksum(append(preface(manifestMagic), body...)), uint32(m.Format)), nil
 }
 
 // ReadManifest reads a store's manifest. If there is none, the error matches fs.ErrNotExist.

@@ -22,9 +22,9 @@ func equalByMethod(a, b reflect.Value) (equal, answered bool) {
 		y := b.Interface().(*url.URL)
 		return x.Host == y.Host && urlText(*x) == urlText(*y), true // a relative path can turn into a host
 	case **time.Location: // nil means UTC
-		return (*x).String() != "" && (*x).String() == (*b.Interface().(**time.Location)).String(), true
+		return sameZone(*x, *b.Interface().(**time.Location)), true
 	case *time.Location:
-		return x.String() != "" && x.String() == b.Interface().(*time.Location).String(), true
+		return sameZone(x, b.Interface().(*time.Location)), true
 	}
 	if result := callWith(a.MethodByName("Equal"), b); result.Kind() == reflect.Bool {
 		return result.Bool(), true
@@ -34,6 +34,8 @@ func equalByMethod(a, b reflect.Value) (equal, answered bool) {
 	}
 	return false, false
 }
+
+func sameZone(a, b *time.Location) bool { return a.String() != "" && a.String() == b.String() }
 
 func urlText(u url.URL) string {
 	u.Scheme = strings.ToLower(u.Scheme) // as parsing does

@@ -49,8 +49,7 @@ func (g *generator) writeParts(t *model.Type, at place) (out []jen.Code) {
 	case t.Kind == schema.Array:
 		out = g.writeElements(t, at)
 	case t.Kind == schema.Slice:
-		out = append(out, jen.If(g.impl("EnterSlice").Call(e(), at.value(), jen.Lit(t.Elem.Size))).
-			Block(g.framed(t, append(g.writeElements(t, at), e().Dot("Leave").Call())...)...))
+		out = append(out, g.writeSlice(t, at, append(g.writeElements(t, at), e().Dot("Leave").Call())...))
 	case t.Kind == schema.Pointer:
 		out = append(out, g.writePointer(t, at, g.write(t.Elem, g.target(t, at))...))
 	case t.Kind == schema.Map:
@@ -61,6 +60,11 @@ func (g *generator) writeParts(t *model.Type, at place) (out []jen.Code) {
 		out = g.writeFields(t, at)
 	}
 	return out
+}
+
+// writeSlice runs the statements that write a slice's elements and leave it, unless it is nil.
+func (g *generator) writeSlice(t *model.Type, at place, elements ...jen.Code) jen.Code {
+	return jen.If(g.impl("EnterSlice").Call(g.local("e"), at.value(), jen.Lit(t.Elem.Size))).Block(g.framed(t, elements...)...)
 }
 
 // writePointer runs the statements that write a pointer's target, unless it is nil.

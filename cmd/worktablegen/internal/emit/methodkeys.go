@@ -40,10 +40,8 @@ func (g *generator) writeResult(t *model.Type, at place) []jen.Code {
 	}
 	e, i := g.local("e"), g.loopVariable("i", at)
 	each := append([]jen.Code{on(e).Dot("Pair").Call()}, g.writeInLoop(t.Elem, at.element(i))...)
-	return []jen.Code{jen.If(g.impl("EnterSlice").Call(e, at.value(), jen.Lit(t.Elem.Size))).Block(g.framed(t,
-		jen.For(on(i).Op(":=").Range().Add(at.value())).Block(each...),
-		on(e).Dot("LeaveKeys").Call(),
-	)...)}
+	loop := jen.For(on(i).Op(":=").Range().Add(at.value())).Block(each...)
+	return []jen.Code{g.writeSlice(t, at, loop, on(e).Dot("LeaveKeys").Call())}
 }
 
 // callMethod points result at what the method returns, unless that leaves the row out. So does a nil
