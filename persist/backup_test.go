@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
@@ -250,7 +250,7 @@ func TestCloseDuringAReadIsNotTakenForDamage(t *testing.T) {
 	for name, read := range map[string]func(*Store) error{
 		"Backup":   func(s *Store) error { return s.Backup(ctx, io.Discard) },
 		"Verify":   func(s *Store) error { return s.Verify(ctx) },
-		"Scan":     func(s *Store) error { return s.Scan(ctx, "Part", func(*schema.Plan, string) error { return nil }) },
+		"Scan":     func(s *Store) error { return s.Scan(ctx, "Part", func(*keyplan.Plan, string) error { return nil }) },
 		"Describe": func(s *Store) error { _, err := s.Describe(ctx); return err },
 	} {
 		t.Run(name, func(t *testing.T) {

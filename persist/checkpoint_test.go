@@ -13,6 +13,7 @@ import (
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/upkeep"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs/simfs"
@@ -115,7 +116,7 @@ func TestNewUnicodeVersionRebuildsFoldIndexes(t *testing.T) {
 		r.open().close()
 		r.opts.ReadOnly = false
 		r.open().checkpoint()
-		if got := r.files.Manifest().Tables[0].Unicode; got != schema.UnicodeVersion {
+		if got := r.files.Manifest().Tables[0].Unicode; got != keyplan.UnicodeVersion {
 			t.Errorf("Unicode version %s", got)
 		}
 		r.reopen()

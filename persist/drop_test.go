@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
@@ -127,7 +128,7 @@ func TestRenamesHappenOnce(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := partRig(t)
 			open := func(renames []Rename, names ...string) (ids []uint32) {
-				var plans []*schema.Plan
+				var plans []*keyplan.Plan
 				for _, name := range names {
 					plans = append(plans, r.variant(func(d *schema.Table) { d.Name = name }))
 				}
@@ -167,7 +168,7 @@ func TestRenameRefusals(t *testing.T) {
 func TestRenameSparesANewTableOnceTheRenamedOneIsDropped(t *testing.T) {
 	r := partRig(t)
 	open := func(names ...string) *Store {
-		var plans []*schema.Plan
+		var plans []*keyplan.Plan
 		for _, name := range names {
 			plans = append(plans, r.variant(func(d *schema.Table) { d.Name = name }))
 		}

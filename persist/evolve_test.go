@@ -6,25 +6,27 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
 
 // variant returns the plan of a changed copy of the rig's table.
-func (r *rig) variant(change func(*schema.Table)) *schema.Plan {
+func (r *rig) variant(change func(*schema.Table)) *keyplan.Plan {
 	r.t.Helper()
 	description, row := *r.plan.Table, *r.plan.Table.Row
 	row.Fields = slices.Clone(row.Fields)
 	description.Row, description.Indexes = &row, slices.Clone(description.Indexes)
 	change(&description)
-	plan, err := schema.Compile(&description)
+	plan, err := keyplan.Compile(&description)
 	ok(r.t, err)
 	return plan
 }
 
 // openAs opens the rig's store for tables that it does not load.
-func (r *rig) openAs(opts Options, plans ...*schema.Plan) (*Store, error) {
+func (r *rig) openAs(opts Options, plans ...*keyplan.Plan) (*Store, error) {
 	var tables []Table
 	for _, plan := range plans {
 		tables = append(tables, Table{Plan: plan})
@@ -90,7 +92,7 @@ func TestRefusalTouchesNoFile(t *testing.T) {
 		d.Indexes[0].Persist = false
 	})
 	slim := r.variant(func(d *schema.Table) { d.Row.Fields = d.Row.Fields[:3] })
-	for says, plans := range map[string][]*schema.Plan{"memory-only": {inMemory, other}, "Part.Note": {slim, other}, "KeepTable": {other}} {
+	for says, plans := range map[string][]*keyplan.Plan{"memory-only": {inMemory, other}, "Part.Note": {slim, other}, "KeepTable": {other}} {
 		_, err := r.openAs(r.opts, plans...)
 		fails(t, err, errs.ErrSchema, says)
 		r.unchanged(before)
@@ -127,7 +129,7 @@ func TestNewUnicodeVersionRebuildsFoldedKeys(t *testing.T) {
 	r.open().close()
 	r.opts.ReadOnly = false
 	now := r.open().files.Manifest().Tables[0]
-	if now.Unicode != schema.UnicodeVersion || slices.Equal(now.Indexes[2].Files, old.Indexes[2].Files) || !slices.Equal(now.Indexes[1].Files, old.Indexes[1].Files) {
+	if now.Unicode != keyplan.UnicodeVersion || slices.Equal(now.Indexes[2].Files, old.Indexes[2].Files) || !slices.Equal(now.Indexes[1].Files, old.Indexes[1].Files) {
 		t.Errorf("Unicode is %s, and the indexes went from %v to %v", now.Unicode, old.Indexes, now.Indexes)
 	}
 	r.reopen()
@@ -186,7 +188,7 @@ func TestCounterPastANarrowerKeyStartsAgain(t *testing.T) {
 	got := new(gathered)
 	s, err := Open(t.Context(), r.path, []Table{{
 		Plan: narrow, Loader: got,
-		Migrate: func(_ int, old schema.Record, carried string) (string, error) {
+		Migrate: func(_ int, old rowcodec.Record, carried string) (string, error) {
 			id, _ := old.Get("ID")
 			return string([]byte{byte(id.(uint64))}) + carried[1:], nil
 		},

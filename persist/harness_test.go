@@ -15,7 +15,8 @@ import (
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/arctic"
 	"github.com/worktable/worktable/artfork/congee"
-	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/index"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
@@ -137,7 +138,7 @@ type rig struct {
 	sim    *simfs.FS
 	path   string
 	opts   Options
-	plan   *schema.Plan
+	plan   *keyplan.Plan
 	random *rand.Rand
 	model  map[uint32]part
 	serial uint64    // the greatest key given
@@ -146,7 +147,7 @@ type rig struct {
 
 // newRig uses a simulated file system, tiny pages and segments, and no background work.
 func newRig(t testing.TB, description *schema.Table) *rig {
-	plan, err := schema.Compile(description)
+	plan, err := keyplan.Compile(description)
 	ok(t, err)
 	r := &rig{t: t, path: "/store", plan: plan, random: rand.New(rand.NewPCG(1, 2)), model: map[uint32]part{}}
 	r.opts.Tuning = Tuning{Manual: true, KeepLog: true, PageRows: 8, SegmentBytes: 4 << 10}
@@ -188,7 +189,7 @@ func (r *rig) compare(got *gathered) {
 	if len(got.problems) > 0 || !maps.Equal(got.rows, rows) || got.auto != r.serial {
 		r.t.Fatalf("loaded %d rows and counter %d, want other rows (%d) or counter %d; %v", len(got.rows), got.auto, len(rows), r.serial, got.problems)
 	}
-	var entries schema.Entries
+	var entries keyplan.Entries
 	for i, x := range r.plan.Indexes {
 		want := map[string]uint32{}
 		for link, row := range rows {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/worktable/worktable/internal/history"
+	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
 )
 

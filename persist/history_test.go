@@ -13,8 +13,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/worktable/worktable/internal/history"
+	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
@@ -100,7 +101,7 @@ func (r *historyRig) wantCommits(commits iter.Seq2[history.Commit, error], want 
 }
 
 func (r *historyRig) rowChanges(id uint64) iter.Seq2[history.Commit, error] {
-	var entries schema.Entries
+	var entries keyplan.Entries
 	ok(r.t, r.plan.Indexes[0].Entries(&entries, part{id: id}.encode()))
 	return r.RowChanges(r.t.Context(), 0, entries.At(0))
 }
@@ -307,7 +308,7 @@ func TestFieldThatBecomesTheRevisionStartsAboveItsValues(t *testing.T) {
 
 func TestManyTablesWithHistoryShareACheckpoint(t *testing.T) {
 	r := newHistoryRig(t)
-	var plans []*schema.Plan
+	var plans []*keyplan.Plan
 	for i := range 9 {
 		plans = append(plans, r.variant(func(d *schema.Table) { d.Name, d.History = fmt.Sprint("T", i), kept*time.Duration(min(i, 1)) }))
 	}

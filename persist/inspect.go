@@ -5,10 +5,11 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/table"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -49,7 +50,7 @@ type IndexInfo struct {
 }
 
 // Tables returns the plan of every stored table.
-func (s *Store) Tables() (plans []*schema.Plan) {
+func (s *Store) Tables() (plans []*keyplan.Plan) {
 	for _, t := range s.files.Manifest().Tables {
 		plans = append(plans, t.Plan)
 	}
@@ -57,7 +58,7 @@ func (s *Store) Tables() (plans []*schema.Plan) {
 }
 
 // Scan streams a stored table's rows in the order of their links. A row is good only during the call.
-func (s *Store) Scan(ctx context.Context, name string, visit func(plan *schema.Plan, row string) error) error {
+func (s *Store) Scan(ctx context.Context, name string, visit func(plan *keyplan.Plan, row string) error) error {
 	return s.files.WithTail(ctx, func(ctx context.Context, p *store.Snapshot, tail *table.Tail) error {
 		t, err := p.Manifest.Find(name)
 		if err != nil {

@@ -4,9 +4,9 @@ import (
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/arctic"
 	"github.com/worktable/worktable/artfork/congee"
-	"github.com/worktable/worktable/internal/borrow"
-	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/internal/table"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // A Loader receives a table's final state, with the log's tail applied. Borrowed strings are good

@@ -14,6 +14,7 @@ import (
 	"weak"
 
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
@@ -100,7 +101,7 @@ func TestBadArgumentsCreateNothing(t *testing.T) {
 	r := partRig(t)
 	inMemory := partTable("Cache", schema.Congee, schema.Arctic)
 	inMemory.Persist = false
-	memoryPlan, err := schema.Compile(inMemory)
+	memoryPlan, err := keyplan.Compile(inMemory)
 	ok(t, err)
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -26,7 +26,8 @@ import (
 
 	"github.com/worktable/worktable/persist/internal/progress"
 	"github.com/worktable/worktable/persist/internal/store"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/wal/vfs"
 )
 
@@ -62,12 +63,12 @@ type Progress struct {
 
 // Table is a table that the program declares.
 type Table struct {
-	Plan   *schema.Plan
+	Plan   *keyplan.Plan
 	Loader Loader // nil: the table is not loaded
 	// Migrate, which may be nil, makes a row of the declared version from a stored one. carried is the
 	// row with the fields that follow their names.
-	Migrate func(from int, old schema.Record, carried string) (row string, err error)
-	Zero    schema.Zeros // the zero values of marshalers, for new fields; may be nil
+	Migrate func(from int, old rowcodec.Record, carried string) (row string, err error)
+	Zero    rowcodec.Zeros // the zero values of marshalers, for new fields; may be nil
 	// KeepsRows promises that no row is deleted, so the references of undeclared tables to this one hold.
 	KeepsRows bool
 }

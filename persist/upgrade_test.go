@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
@@ -22,7 +22,7 @@ func rowsOf(t *testing.T, disk *simfs.FS) (rows []string, version int) {
 	s, err := Open(t.Context(), "/", nil, Options{FS: disk, ReadOnly: true})
 	ok(t, err)
 	for _, plan := range s.Tables() {
-		ok(t, s.Scan(t.Context(), plan.Table.Name, func(_ *schema.Plan, row string) error {
+		ok(t, s.Scan(t.Context(), plan.Table.Name, func(_ *keyplan.Plan, row string) error {
 			rows = append(rows, strings.Clone(row))
 			return nil
 		}))
@@ -103,7 +103,7 @@ func TestChangeOfSchemaUpgradesTheManifestBeforeTheLog(t *testing.T) {
 	for _, stored := range s.Tables() {
 		description := *stored.Table
 		description.Indexes = description.Indexes[:1]
-		plan, err := schema.Compile(&description)
+		plan, err := keyplan.Compile(&description)
 		ok(t, err)
 		tables = append(tables, Table{Plan: plan})
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/rowcodec"
 )
 
 // An Option changes how OpenDB opens a store.
@@ -104,7 +104,7 @@ func Migrate[R any](fn func(from int, old Record, row *R) error) Option {
 // "Address.City". A value has the type that was stored, without its type name: int and uint are
 // int64 and uint64, a pointer is its target or nil, a struct is a Record, and a marshaler is its
 // []byte or string. Its method Fields() []string lists the names.
-type Record = schema.Record
+type Record = rowcodec.Record
 
 // Restore makes a store in dir from what a database's Backup wrote. It refuses a stream that is
 // damaged or cut short, and a directory that already holds a store.

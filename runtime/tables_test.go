@@ -1,10 +1,8 @@
 package runtime_test
 
-import "time"
-
 //go:generate go tool worktablegen -output worktable_gen_test.go
 
-// The tables of the examples, and of the tests of what tags add.
+// The tables of the examples.
 
 type Account struct {
 	ID      uint64 `wt:"pk,persist"`
@@ -22,19 +20,6 @@ type Doc struct {
 	ID   string `wt:"pk,persist,history=24h"`
 	Rev  uint64 `wt:"revision"`
 	Text string
-}
-
-// A Lease holds on to its parent, and goes with its owner.
-type Lease struct {
-	ID     uint64    `wt:"pk,persist"`
-	Parent uint64    `wt:"index,ref=Lease"`
-	Owner  uint64    `wt:"index,ref=Lease,cascade"`
-	Until  time.Time `wt:"index,expire"`
-}
-
-type Login struct {
-	Token    string    `wt:"pk,persist"`
-	LastSeen time.Time `wt:"index,expire=24h"`
 }
 
 // Quote is a part of an Order.

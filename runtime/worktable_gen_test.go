@@ -7,7 +7,6 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"iter"
-	"time"
 )
 
 // This fails to compile if the runtime is not the one that the file was generated for.
@@ -20,8 +19,6 @@ type DB struct {
 	Account DBAccountTable
 	Order   DBOrderTable
 	Doc     DBDocTable
-	Lease   DBLeaseTable
-	Login   DBLoginTable
 
 	tables dbTables
 }
@@ -31,8 +28,6 @@ type DBView struct {
 	Account DBAccountView
 	Order   DBOrderView
 	Doc     DBDocView
-	Lease   DBLeaseView
-	Login   DBLoginView
 
 	tables  dbTables
 	dbScope impl.Scope
@@ -43,8 +38,6 @@ type DBTx struct {
 	Account DBAccountTable
 	Order   DBOrderTable
 	Doc     DBDocTable
-	Lease   DBLeaseTable
-	Login   DBLoginTable
 
 	tables  dbTables
 	dbScope impl.Scope
@@ -52,13 +45,13 @@ type DBTx struct {
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
 func NewDB() *DB {
-	return dbWrap(impl.New(&dbAccountDef, &dbOrderDef, &dbDocDef, &dbLeaseDef, &dbLoginDef))
+	return dbWrap(impl.New(&dbAccountDef, &dbOrderDef, &dbDocDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
-	core, err := impl.Open(dir, opts, &dbAccountDef, &dbOrderDef, &dbDocDef, &dbLeaseDef, &dbLoginDef)
+	core, err := impl.Open(dir, opts, &dbAccountDef, &dbOrderDef, &dbDocDef)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +64,6 @@ func dbViewOf(scope impl.Scope) *DBView {
 	view.Account.dbBoundAccount = &view.tables.Account
 	view.Order.dbBoundOrder = &view.tables.Order
 	view.Doc.dbBoundDoc = &view.tables.Doc
-	view.Lease.dbBoundLease = &view.tables.Lease
-	view.Login.dbBoundLogin = &view.tables.Login
 	return view
 }
 
@@ -100,8 +91,6 @@ func dbTxOf(scope impl.Scope) *DBTx {
 	tx.Account.dbBoundAccount = &tx.tables.Account
 	tx.Order.dbBoundOrder = &tx.tables.Order
 	tx.Doc.dbBoundDoc = &tx.tables.Doc
-	tx.Lease.dbBoundLease = &tx.tables.Lease
-	tx.Login.dbBoundLogin = &tx.tables.Login
 	return tx
 }
 
@@ -136,8 +125,6 @@ type dbTables struct {
 	Account dbBoundAccount
 	Order   dbBoundOrder
 	Doc     dbBoundDoc
-	Lease   dbBoundLease
-	Login   dbBoundLogin
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
@@ -147,10 +134,6 @@ func dbBind(tables *dbTables, scope impl.Scope) {
 	tables.Order.table = impl.Bind(scope, 1, &dbOrderDef)
 	tables.Doc.dbTableRef = impl.RefOf(scope, 2)
 	tables.Doc.table = impl.Bind(scope, 2, &dbDocDef)
-	tables.Lease.dbTableRef = impl.RefOf(scope, 3)
-	tables.Lease.table = impl.Bind(scope, 3, &dbLeaseDef)
-	tables.Login.dbTableRef = impl.RefOf(scope, 4)
-	tables.Login.table = impl.Bind(scope, 4, &dbLoginDef)
 }
 
 func dbWrap(core dbCore) *DB {
@@ -159,8 +142,6 @@ func dbWrap(core dbCore) *DB {
 	db.Account.dbBoundAccount = &db.tables.Account
 	db.Order.dbBoundOrder = &db.tables.Order
 	db.Doc.dbBoundDoc = &db.tables.Doc
-	db.Lease.dbBoundLease = &db.tables.Lease
-	db.Login.dbBoundLogin = &db.tables.Login
 	return db
 }
 
@@ -603,279 +584,6 @@ func dbDecodeDoc(encoded string, row *Doc) {
 	impl.StrAt(&row.Text, encoded, at+8)
 }
 
-// LeaseReader reads the Lease table of a database, a view or a transaction.
-type LeaseReader interface {
-	Get(key uint64) (row Lease, ok bool)
-	Len() int
-	All() wt.Query[Lease]
-	ByID() impl.Field[Lease, uint64, impl.Query[Lease]]
-	ByParent() impl.Field[Lease, uint64, impl.Query[Lease]]
-	ByOwner() impl.Field[Lease, uint64, impl.Query[Lease]]
-	ByUntil() impl.Field[Lease, time.Time, impl.Query[Lease]]
-}
-
-// LeaseWriter reads and writes the Lease table of a database or a transaction.
-type LeaseWriter interface {
-	LeaseReader
-
-	Insert(row Lease) (uint64, error)
-	InsertMany(rows []Lease) ([]uint64, error)
-	Upsert(row Lease) (uint64, error)
-	Update(row Lease) error
-	Modify(key uint64, change func(*Lease) error) error
-	Delete(key uint64) error
-}
-
-// DBLeaseView is the Lease table of a view.
-type DBLeaseView struct {
-	*dbBoundLease
-}
-
-// DBLeaseTable is the Lease table of a database or a transaction.
-type DBLeaseTable struct {
-	DBLeaseView
-}
-
-type dbBoundLease struct {
-	dbTableRef
-	table impl.Table[Lease, uint64]
-}
-
-var (
-	_ LeaseReader = DBLeaseView{}
-	_ LeaseWriter = DBLeaseTable{}
-)
-
-// Get returns the row with this primary key.
-func (t DBLeaseView) Get(key uint64) (row Lease, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
-	if ok {
-		dbDecodeLease(encoded, &row)
-	}
-	return row, ok
-}
-
-// Len returns the number of rows.
-func (t DBLeaseView) Len() int {
-	return t.table.Len()
-}
-
-// All is a query for every row, in the order of the primary key.
-func (t DBLeaseView) All() wt.Query[Lease] {
-	return t.table.By(0)
-}
-
-// ByID starts a query in the order of ID.
-func (t DBLeaseView) ByID() impl.Field[Lease, uint64, impl.Query[Lease]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Lease])
-}
-
-// ByParent starts a query in the order of Parent.
-func (t DBLeaseView) ByParent() impl.Field[Lease, uint64, impl.Query[Lease]] {
-	return impl.NewField(t.table.By(1), impl.Uint[uint64], impl.Last[Lease])
-}
-
-// ByOwner starts a query in the order of Owner.
-func (t DBLeaseView) ByOwner() impl.Field[Lease, uint64, impl.Query[Lease]] {
-	return impl.NewField(t.table.By(2), impl.Uint[uint64], impl.Last[Lease])
-}
-
-// ByUntil starts a query in the order of Until.
-func (t DBLeaseView) ByUntil() impl.Field[Lease, time.Time, impl.Query[Lease]] {
-	return impl.NewField(t.table.By(3), impl.Time, impl.Last[Lease])
-}
-
-// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBLeaseTable) Insert(row Lease) (uint64, error) {
-	return t.table.Insert(row)
-}
-
-// InsertMany adds all of the rows or none, as one commit, and returns their keys.
-func (t DBLeaseTable) InsertMany(rows []Lease) ([]uint64, error) {
-	return t.table.InsertMany(rows)
-}
-
-// Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBLeaseTable) Upsert(row Lease) (uint64, error) {
-	return t.table.Upsert(row)
-}
-
-// Update replaces the row that has the same primary key, or gives ErrNotFound.
-func (t DBLeaseTable) Update(row Lease) error {
-	return t.table.Update(row)
-}
-
-// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
-// and again if the row changed meanwhile.
-func (t DBLeaseTable) Modify(key uint64, change func(*Lease) error) error {
-	return t.table.Modify(key, change)
-}
-
-// Delete removes the row with this primary key, or gives ErrNotFound.
-func (t DBLeaseTable) Delete(key uint64) error {
-	return t.table.Delete(key)
-}
-
-var dbLeaseDef = impl.Def[Lease, uint64]{
-	Schema: `{"name":"Lease","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Parent","type":{"kind":"uint64"}},{"name":"Owner","type":{"kind":"uint64"}},{"name":"Until","type":{"kind":"time"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Parent","fields":[["Parent"]],"backend":"arctic","persist":true,"ref":"Lease"},{"name":"Owner","fields":[["Owner"]],"backend":"arctic","persist":true,"ref":"Lease","cascade":true},{"name":"Until","fields":[["Until"]],"backend":"arctic","persist":true,"expire":true}]}`,
-	Encode: dbEncodeLease,
-	Decode: dbDecodeLease,
-	Key: func(row Lease) uint64 {
-		return row.ID
-	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-}
-
-func dbEncodeLease(e *impl.Encoder, row Lease) {
-	e.Uint64(row.ID)
-	e.Uint64(row.Parent)
-	e.Uint64(row.Owner)
-	e.Time(row.Until)
-	if e.FailedAt("Until") {
-		return
-	}
-}
-
-func dbDecodeLease(encoded string, row *Lease) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Parent, encoded, at+8)
-	impl.WordAt(&row.Owner, encoded, at+16)
-	row.Until = impl.NewDecoder(encoded[at+24:]).Time()
-}
-
-// LoginReader reads the Login table of a database, a view or a transaction.
-type LoginReader interface {
-	Get(key string) (row Login, ok bool)
-	Len() int
-	All() wt.Query[Login]
-	ByToken() impl.Text[Login, string, impl.Query[Login]]
-	ByLastSeen() impl.Field[Login, time.Time, impl.Query[Login]]
-}
-
-// LoginWriter reads and writes the Login table of a database or a transaction.
-type LoginWriter interface {
-	LoginReader
-
-	Insert(row Login) (string, error)
-	InsertMany(rows []Login) ([]string, error)
-	Upsert(row Login) (string, error)
-	Update(row Login) error
-	Modify(key string, change func(*Login) error) error
-	Delete(key string) error
-}
-
-// DBLoginView is the Login table of a view.
-type DBLoginView struct {
-	*dbBoundLogin
-}
-
-// DBLoginTable is the Login table of a database or a transaction.
-type DBLoginTable struct {
-	DBLoginView
-}
-
-type dbBoundLogin struct {
-	dbTableRef
-	table impl.Table[Login, string]
-}
-
-var (
-	_ LoginReader = DBLoginView{}
-	_ LoginWriter = DBLoginTable{}
-)
-
-// Get returns the row with this primary key.
-func (t DBLoginView) Get(key string) (row Login, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
-	if ok {
-		dbDecodeLogin(encoded, &row)
-	}
-	return row, ok
-}
-
-// Len returns the number of rows.
-func (t DBLoginView) Len() int {
-	return t.table.Len()
-}
-
-// All is a query for every row, in the order of the primary key.
-func (t DBLoginView) All() wt.Query[Login] {
-	return t.table.By(0)
-}
-
-// ByToken starts a query in the order of Token.
-func (t DBLoginView) ByToken() impl.Text[Login, string, impl.Query[Login]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Login])
-}
-
-// ByLastSeen starts a query in the order of LastSeen.
-func (t DBLoginView) ByLastSeen() impl.Field[Login, time.Time, impl.Query[Login]] {
-	return impl.NewField(t.table.By(1), impl.Time, impl.Last[Login])
-}
-
-// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBLoginTable) Insert(row Login) (string, error) {
-	return t.table.Insert(row)
-}
-
-// InsertMany adds all of the rows or none, as one commit, and returns their keys.
-func (t DBLoginTable) InsertMany(rows []Login) ([]string, error) {
-	return t.table.InsertMany(rows)
-}
-
-// Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBLoginTable) Upsert(row Login) (string, error) {
-	return t.table.Upsert(row)
-}
-
-// Update replaces the row that has the same primary key, or gives ErrNotFound.
-func (t DBLoginTable) Update(row Login) error {
-	return t.table.Update(row)
-}
-
-// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
-// and again if the row changed meanwhile.
-func (t DBLoginTable) Modify(key string, change func(*Login) error) error {
-	return t.table.Modify(key, change)
-}
-
-// Delete removes the row with this primary key, or gives ErrNotFound.
-func (t DBLoginTable) Delete(key string) error {
-	return t.table.Delete(key)
-}
-
-var dbLoginDef = impl.Def[Login, string]{
-	Schema: `{"name":"Login","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Token","type":{"kind":"string"}},{"name":"LastSeen","type":{"kind":"time"}}]},"indexes":[{"name":"Token","fields":[["Token"]],"backend":"arctic","unique":true,"persist":true},{"name":"LastSeen","fields":[["LastSeen"]],"backend":"arctic","persist":true,"expire":true,"expireAfter":86400000000000}]}`,
-	Encode: dbEncodeLogin,
-	Decode: dbDecodeLogin,
-	Key: func(row Login) string {
-		return row.Token
-	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
-	},
-}
-
-func dbEncodeLogin(e *impl.Encoder, row Login) {
-	e.Str(row.Token)
-	if e.FailedAt("Token") {
-		return
-	}
-	e.Time(row.LastSeen)
-	if e.FailedAt("LastSeen") {
-		return
-	}
-}
-
-func dbDecodeLogin(encoded string, row *Login) {
-	at := 0
-	at = impl.StrAt(&row.Token, encoded, at)
-	row.LastSeen = impl.NewDecoder(encoded[at:]).Time()
-}
-
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
@@ -893,16 +601,6 @@ var (
 		Rev  uint64 `wt:"revision"`
 		Text string
 	} = Doc{}
-	_ struct {
-		ID     uint64    `wt:"pk,persist"`
-		Parent uint64    `wt:"index,ref=Lease"`
-		Owner  uint64    `wt:"index,ref=Lease,cascade"`
-		Until  time.Time `wt:"index,expire"`
-	} = Lease{}
-	_ struct {
-		Token    string    `wt:"pk,persist"`
-		LastSeen time.Time `wt:"index,expire=24h"`
-	} = Login{}
 	_ struct {
 		_     struct{} `wt:"of=Order"`
 		Price int

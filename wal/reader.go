@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/worktable/worktable/internal/borrow"
+	"github.com/worktable/worktable/wal/borrow"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
 )

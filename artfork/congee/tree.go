@@ -14,7 +14,7 @@ import (
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/internal/arena"
 	"github.com/worktable/worktable/artfork/internal/node"
-	"github.com/worktable/worktable/internal/borrow"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // A Tree maps keys to links.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/worktable/worktable/internal/fieldwalk"
 	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -22,7 +23,7 @@ var dropCommand = command{
 	setup: withoutFlags(func(ctx context.Context, t *terminal, args []string) error {
 		dir, name := args[0], args[1]
 		if strings.Contains(name, ".") {
-			var plans []*schema.Plan
+			var plans []*keyplan.Plan
 			var format int
 			err := t.reading(ctx, dir, func(store *persist.Store) error {
 				plans, format = store.Tables(), store.Stats().Format
@@ -46,7 +47,7 @@ var dropCommand = command{
 
 // splitField returns nil unless a name is that of a table and then a path. A table's own name can have
 // dots, so the longest wins, and one that matches whole means the table.
-func splitField(plans []*schema.Plan, name string) (table *schema.Table, path []string) {
+func splitField(plans []*keyplan.Plan, name string) (table *schema.Table, path []string) {
 	for _, plan := range plans {
 		if plan.Table.Name == name {
 			return nil, nil
@@ -85,12 +86,12 @@ func (t *terminal) dropField(ctx context.Context, dir string, format int, stored
 }
 
 // withoutField returns a table's plan without a field, and the names of the indexes that go with it.
-func withoutField(stored *schema.Table, path []string) (plan *schema.Plan, indexes []string, err error) {
+func withoutField(stored *schema.Table, path []string) (plan *keyplan.Plan, indexes []string, err error) {
 	description, err := json.Marshal(stored)
 	if err != nil {
 		return nil, nil, err
 	}
-	table, err := schema.Parse(description) // a copy to change
+	table, err := keyplan.Parse(description) // a copy to change
 	if err != nil {
 		return nil, nil, err
 	}
@@ -113,7 +114,7 @@ func withoutField(stored *schema.Table, path []string) (plan *schema.Plan, index
 		table.Revision, table.History = nil, 0
 	}
 	fieldwalk.Remove(table, field)
-	plan, err = schema.Compile(table)
+	plan, err = keyplan.Compile(table)
 	return plan, indexes, err
 }
 

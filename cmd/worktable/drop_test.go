@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/worktable/worktable/internal/tabletest/operated"
+	"github.com/worktable/worktable/tests/operated"
 )
 
 func TestDropField(t *testing.T) {

@@ -9,7 +9,8 @@ import (
 
 	"github.com/worktable/worktable/internal/rowjson"
 	"github.com/worktable/worktable/persist"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/rowcodec"
 )
 
 var exportCommand = command{
@@ -48,7 +49,7 @@ func chooseTable(store *persist.Store, named []string) (string, error) {
 	return named[0], nil
 }
 
-func newPrinter(plan *schema.Plan, readable bool) *schema.Printer {
+func newPrinter(plan *keyplan.Plan, readable bool) *rowcodec.Printer {
 	printer := plan.Printer()
 	if readable {
 		printer.Readable = rowjson.Readable
@@ -57,8 +58,8 @@ func newPrinter(plan *schema.Plan, readable bool) *schema.Printer {
 }
 
 func export(ctx context.Context, store *persist.Store, name string, readable bool, w io.Writer) error {
-	var printer *schema.Printer
-	return store.Scan(ctx, name, func(plan *schema.Plan, row string) error {
+	var printer *rowcodec.Printer
+	return store.Scan(ctx, name, func(plan *keyplan.Plan, row string) error {
 		if printer == nil {
 			printer = newPrinter(plan, readable)
 		}

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/worktable/worktable/persist"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
 )
@@ -94,7 +94,7 @@ func refuseInside(name, store string) error {
 }
 
 // storedPlans returns the descriptions of a store's tables.
-func (t *terminal) storedPlans(ctx context.Context, dir string) (plans []*schema.Plan, err error) {
+func (t *terminal) storedPlans(ctx context.Context, dir string) (plans []*keyplan.Plan, err error) {
 	err = t.reading(ctx, dir, func(store *persist.Store) error {
 		plans = store.Tables()
 		return nil

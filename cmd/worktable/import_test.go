@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/worktable/worktable/internal/tabletest/operated"
 	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/tests/operated"
 )
 
 // using runs work on a store as its program, and verifies what it leaves.

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/worktable/worktable/internal/browse"
-	"github.com/worktable/worktable/internal/tabletest/operated"
 	"github.com/worktable/worktable/runtime/inspect"
+	"github.com/worktable/worktable/tests/operated"
 )
 
 // checkQueries runs queries on blog, in a directory or behind a URL.

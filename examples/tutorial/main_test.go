@@ -35,7 +35,7 @@ func TestPagesShowCodeThatCompiles(t *testing.T) {
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	for page, code := range map[string]string{
 		"../../docs/tutorial.md": read(t, "main.go"),
-		"../../README.md":        read(t, "../quickstart/main.go") + read(t, "../../internal/tabletest/kubernetes/tables.go"),
+		"../../README.md":        read(t, "../quickstart/main.go") + read(t, "../../tests/kubernetes/tables.go"),
 	} {
 		blocks := regexp.MustCompile("(?s)```go\n(?:package main\n)?(.*?)```").FindAllStringSubmatch(read(t, page), -1)
 		if len(blocks) == 0 {

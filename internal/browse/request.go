@@ -11,15 +11,15 @@ import (
 	"strings"
 
 	"github.com/worktable/worktable/internal/engine"
-	"github.com/worktable/worktable/internal/index"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/index"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
 // MaxPage is the most rows that one answer of the handler has.
 const MaxPage = 1000
 
-// A Request selects rows. Its values are text, as [schema.IndexPlan.ParseValue] reads it.
+// A Request selects rows. Its values are text, as [keyplan.IndexPlan.ParseValue] reads it.
 type Request struct {
 	Table string
 	Index string   // empty for the primary one
@@ -32,12 +32,12 @@ type Request struct {
 // A bound is one of a request's, with its name in a URL.
 type bound struct {
 	name     string
-	relation schema.Relation
+	relation keyplan.Relation
 	value    **string
 }
 
 func (r *Request) bounds() []bound {
-	return []bound{{"from", schema.Ge, &r.From}, {"to", schema.Le, &r.To}, {"prefix", schema.HasPrefix, &r.Prefix}}
+	return []bound{{"from", keyplan.Ge, &r.From}, {"to", keyplan.Le, &r.To}, {"prefix", keyplan.HasPrefix, &r.Prefix}}
 }
 
 // Values returns the request as the parameters of a URL.
@@ -86,7 +86,7 @@ func Find(what, name string, names []string) (int, error) {
 }
 
 // IndexNumber returns the number of the request's index, which may also be named as its method is.
-func (r Request) IndexNumber(plan *schema.Plan) (int, error) {
+func (r Request) IndexNumber(plan *keyplan.Plan) (int, error) {
 	if r.Index == "" {
 		return 0, nil
 	}
@@ -104,7 +104,7 @@ func (r Request) IndexNumber(plan *schema.Plan) (int, error) {
 }
 
 // Ordered reports whether an index can do more than find one key.
-func Ordered(x *schema.IndexPlan) bool { return index.Named(string(x.Backend)).Ordered }
+func Ordered(x *keyplan.IndexPlan) bool { return index.Named(string(x.Backend)).Ordered }
 
 // Query returns the request's query on a table.
 func (r Request) Query(h *engine.Handle) (q engine.Query, err error) {
@@ -117,7 +117,7 @@ func (r Request) Query(h *engine.Handle) (q engine.Query, err error) {
 	if !Ordered(x) && len(r.Eq) < len(x.Fields) {
 		return q, h.Table().Errorf("%w: index %s has no order, so it needs an equal value for each of its fields", errs.ErrInvalidKey, x.Name)
 	}
-	narrow := func(relation schema.Relation, field int, text string) error {
+	narrow := func(relation keyplan.Relation, field int, text string) error {
 		value, err := x.ParseValue(field, text)
 		if err != nil {
 			return err
@@ -126,7 +126,7 @@ func (r Request) Query(h *engine.Handle) (q engine.Query, err error) {
 		return q.Err()
 	}
 	for field, text := range r.Eq {
-		if err := narrow(schema.Eq, field, text); err != nil {
+		if err := narrow(keyplan.Eq, field, text); err != nil {
 			return q, err
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -18,10 +18,10 @@ var awaitCases = map[string]struct {
 	"a key":            {func(h items) { h.get(10) }, change(10), change(20)},
 	"an absent key":    {func(h items) { h.get(15) }, change(15), change(16)},
 	"a key that goes":  {func(h items) { h.getByName(newItem(10).Name) }, drop(10), drop(20)},
-	"a prefix":         {func(h items) { idsOf(h.where(byGroup, schema.Eq, 20)) }, change(20), change(21)},
-	"a row that moves": {func(h items) { idsOf(h.where(byGroup, schema.Eq, 20)) }, regroup(20, 99), regroup(10, 99)},
-	"an element":       {func(h items) { idsOf(h.where(byTags, schema.Eq, 25)) }, change(25), change(26)},
-	"a range":          {func(h items) { idsOf(h.where(byID, schema.Gt, 20)) }, change(99), change(20)},
+	"a prefix":         {func(h items) { idsOf(h.where(byGroup, keyplan.Eq, 20)) }, change(20), change(21)},
+	"a row that moves": {func(h items) { idsOf(h.where(byGroup, keyplan.Eq, 20)) }, regroup(20, 99), regroup(10, 99)},
+	"an element":       {func(h items) { idsOf(h.where(byTags, keyplan.Eq, 25)) }, change(25), change(26)},
+	"a range":          {func(h items) { idsOf(h.where(byID, keyplan.Gt, 20)) }, change(99), change(20)},
 	"the first row":    {func(h items) { firstID(h.By(byID)) }, change(10), change(11)},
 	"the last row":     {func(h items) { firstID(descending(h.By(byGroup))) }, change(30), change(29)},
 	"the length":       {func(h items) { h.Len() }, drop(10), change(10)},
@@ -37,7 +37,7 @@ var awaitCases = map[string]struct {
 		idsOf(q)
 	}, change(21), change(20)},
 	"the history of a row that comes and goes": {func(h items) {
-		_ = h.History(context.Background(), []schema.Arg{word(15)}, func(Change) bool { return true })
+		_ = h.History(context.Background(), []keyplan.Arg{word(15)}, func(Change) bool { return true })
 	}, func(h items) error { return errors.Join(change(15)(h), h.remove(15)) }, change(16)},
 }
 

@@ -2,11 +2,10 @@ package engine
 
 import (
 	"context"
+	"github.com/worktable/worktable/persist/keyplan"
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/worktable/worktable/persist/schema"
 )
 
 // These inputs invite work that grows faster than the job. The tests count entries or bytes, never time.
@@ -29,7 +28,7 @@ func TestDeletingThroughASliceIndexIsLinear(t *testing.T) {
 	cost := func(tags int) int {
 		_, live := newTagged(t, 20, tags)
 		return allocatedBy(func() {
-			deleted, err := live.where(byTags, schema.Ge, 0).Delete()
+			deleted, err := live.where(byTags, keyplan.Ge, 0).Delete()
 			must(t, err)
 			wantEqual(t, "deleted", deleted, 20)
 		})
@@ -41,7 +40,7 @@ func TestARepackShrinksTheLargeIndexOfAFewRows(t *testing.T) {
 	db, live := newTagged(t, 100, 1000)
 	tags := func() int { return int(live.table.contents.Load().indexes[byTags].entries.Stats().Bytes) }
 	full := tags()
-	_, err := live.where(byID, schema.Gt, 1).Delete()
+	_, err := live.where(byID, keyplan.Gt, 1).Delete()
 	must(t, err)
 	_, err = db.Repack(t.Context())
 	must(t, err)
@@ -53,7 +52,7 @@ func TestCountingOneElementWorksOutNoKeys(t *testing.T) {
 	db, live := newTagged(t, rows, tags)
 	check := func(what string, h items) {
 		t.Helper()
-		count := func() { wantEqual(t, what, h.where(byTags, schema.Eq, 7).Count(), rows) }
+		count := func() { wantEqual(t, what, h.where(byTags, keyplan.Eq, 7).Count(), rows) }
 		wantAtMost(t, what+": bytes", allocatedBy(count), 8*rows*tags)
 	}
 	check("live", live)
@@ -183,7 +182,7 @@ func TestATransactionDrainsAQueueInLinearWork(t *testing.T) {
 		db, live := newTagged(t, rows, 1)
 		queue := live.meter(index)
 		must(t, update(db, func(tx items) error {
-			head := func() uint64 { return firstID(tx.where(index, schema.Eq, 0)) }
+			head := func() uint64 { return firstID(tx.where(index, keyplan.Eq, 0)) }
 			for id := uint64(1); id <= rows; id++ {
 				wantEqual(t, "the head", head(), id)
 				must(t, tx.upsert(newItem(id).inGroup(1).tagged(1)))

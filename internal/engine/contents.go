@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -90,7 +90,7 @@ func (c *contents) build(ctx context.Context) error {
 }
 
 func (c *contents) buildIndex(ctx context.Context, x *tableIndex) error {
-	var keys schema.Entries
+	var keys keyplan.Entries
 	done := 0
 	for link, v := range c.rows {
 		if done%rowsPerCheck == 0 && ctx.Err() != nil {

@@ -2,12 +2,12 @@ package engine
 
 import (
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // Counts yields each value of the field that the query would narrow next, with its number of rows. It
 // reads one snapshot, and decodes no row.
-func (q Query) Counts(yield func(value schema.Arg, rows int) bool) {
+func (q Query) Counts(yield func(value keyplan.Arg, rows int) bool) {
 	span := q.span()
 	c := q.handle.Open(&span, false, 0)
 	defer c.Close()
@@ -24,7 +24,7 @@ func (q Query) Counts(yield func(value schema.Arg, rows int) bool) {
 }
 
 // countValues yields the values in one part. If yield stops it, high is where the last value's keys end.
-func (c *Cursor) countValues(part schema.Bounds, yield func(value schema.Arg, rows int) bool) (high string, stopped bool) {
+func (c *Cursor) countValues(part keyplan.Bounds, yield func(value keyplan.Arg, rows int) bool) (high string, stopped bool) {
 	rest, seek := artfork.Range{Low: part.Low, High: part.High}, c.seek
 	for more := true; more; {
 		key, ok := seek(rest)
@@ -48,7 +48,7 @@ func (c *Cursor) countValues(part schema.Bounds, yield func(value schema.Arg, ro
 
 // seekRow is seek for the first key that is a row's.
 func (c *Cursor) seekRow(r artfork.Range) (key string, ok bool) {
-	c.restart(&Span{Index: c.index.number, Bounds: schema.Bounds{Low: r.Low, High: r.High}}, false, 1)
+	c.restart(&Span{Index: c.index.number, Bounds: keyplan.Bounds{Low: r.Low, High: r.High}}, false, 1)
 	rows := c.Next()
 	if len(rows) == 0 {
 		return "", false

@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/internal/borrow"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // Batches start small, for loops that stop early, and grow.
@@ -24,11 +24,11 @@ type Cursor struct {
 	desc  bool
 	size  int // of the next batch
 
-	nextPart int           // the number of the part after this one
-	part     schema.Bounds // that is being walked
-	rest     artfork.Range // what is left of it
-	inPart   bool          // something may be left
-	last     []byte        // with hasLast, the key at which the last batch ended; rest still includes it
+	nextPart int            // the number of the part after this one
+	part     keyplan.Bounds // that is being walked
+	rest     artfork.Range  // what is left of it
+	inPart   bool           // something may be left
+	last     []byte         // with hasLast, the key at which the last batch ended; rest still includes it
 	hasLast  bool
 	passed   int // entries that led to no row
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/internal/prefetch"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // A batch is read in three tight loops, so that the cache misses of many rows overlap: the entries, then

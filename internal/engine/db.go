@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/worktable/worktable/persist"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -40,7 +40,7 @@ type DB struct {
 var errDatabaseClosed = fmt.Errorf("the database is %w", errs.ErrClosed)
 
 // New returns a database in memory. It panics if a table refers to one that is not among the plans.
-func New(plans []*schema.Plan) *DB {
+func New(plans []*keyplan.Plan) *DB {
 	db, err := newDB(plans)
 	if err != nil {
 		panic(err)
@@ -48,7 +48,7 @@ func New(plans []*schema.Plan) *DB {
 	return db
 }
 
-func newDB(plans []*schema.Plan) (*DB, error) {
+func newDB(plans []*keyplan.Plan) (*DB, error) {
 	db := &DB{closing: make(chan struct{})}
 	for i, plan := range plans {
 		db.tables = append(db.tables, newTable(db, i, plan))

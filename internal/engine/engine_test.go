@@ -7,15 +7,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/worktable/worktable/internal/index"
-	"github.com/worktable/worktable/internal/index/capacity"
+	"github.com/worktable/worktable/artfork/capacity"
+	"github.com/worktable/worktable/persist/index"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
 
 // newBytePairs returns a table whose rows are two bytes: a primary key and a unique one.
 func newBytePairs(t *testing.T) (*DB, Handle) {
-	plan, err := schema.Compile(&schema.Table{
+	plan, err := keyplan.Compile(&schema.Table{
 		Name: "Pair", Version: 1,
 		Row: &schema.Type{Kind: schema.Struct, Fields: []schema.Field{
 			{Name: "A", Type: &schema.Type{Kind: schema.Uint8}}, {Name: "B", Type: &schema.Type{Kind: schema.Uint8}},
@@ -26,7 +27,7 @@ func newBytePairs(t *testing.T) (*DB, Handle) {
 		},
 	})
 	must(t, err)
-	db := New([]*schema.Plan{plan})
+	db := New([]*keyplan.Plan{plan})
 	return db, db.Live().Handle(0)
 }
 
@@ -48,7 +49,7 @@ func TestLinksRunOutInsteadOfWrapping(t *testing.T) {
 	for _, err := range []error{insertPairs(h, "cc"), inTransaction} {
 		wantError(t, "with no link left", err, errs.ErrTooLarge)
 	}
-	wantError(t, "with a link freed", errors.Join(h.Delete(new(Scratch), []schema.Arg{{Word: 'b'}}), insertPairs(h, "cc")), nil)
+	wantError(t, "with a link freed", errors.Join(h.Delete(new(Scratch), []keyplan.Arg{{Word: 'b'}}), insertPairs(h, "cc")), nil)
 	row, _ := h.GetInteger(0, 'a')
 	wantEqual(t, "the first row", row, "aa")
 }
@@ -158,7 +159,7 @@ func TestAQueryThatHasFailedTakesMoreSteps(t *testing.T) {
 	_, live := newItems(t)
 	must(t, live.upsert(newItem(1).tagged(1)))
 	q := live.By(byTags)
-	q.In(1, func(int) schema.Arg { return word(1) })
+	q.In(1, func(int) keyplan.Arg { return word(1) })
 	q.After(newItem(2).encode()) // which has no tag, and so no place
 	q.After(newItem(3).tagged(2).encode())
 	wantIDs(t, "rows", q)

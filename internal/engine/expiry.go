@@ -10,14 +10,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
 // An expiry is an index on the time at which rows are deleted.
 type expiry struct {
 	index  int
-	bounds schema.Bounds // of the times that are not zero
+	bounds keyplan.Bounds // of the times that are not zero
 }
 
 // expiryBatch is how many due rows one look at the index, and one transaction, takes on.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
@@ -225,8 +226,8 @@ func TestAReplicaIsToldAgainAfterTheClockWasSetBack(t *testing.T) {
 }
 
 func TestAReplicaDeletesTheSameRowsHoweverItsTablesAreGrouped(t *testing.T) {
-	left := func(more ...*schema.Plan) int {
-		db := newTestDB(t, append([]*schema.Plan{planOf("Job", expiring), planOf("Token", expiring)}, more...)...)
+	left := func(more ...*keyplan.Plan) int {
+		db := newTestDB(t, append([]*keyplan.Plan{planOf("Job", expiring), planOf("Token", expiring)}, more...)...)
 		rows := chain(3 * replicaExpiryBatch / 4)
 		replica := replicaWith(t, db, rows, rows)
 		must(t, replica.Expire(replica.Due(in(time.Hour))))
@@ -300,7 +301,7 @@ func TestAChainThatIsHeldAtItsEndTakesLinearWork(t *testing.T) {
 
 func TestRowsThatAreDueGoBeforeOpenReturnsWhateverTheirOrder(t *testing.T) {
 	dir := t.TempDir()
-	plans := []*schema.Plan{
+	plans := []*keyplan.Plan{
 		planOf("Parent", persisted, expiring),
 		planOf("Child", persisted, expiring, refersTo("Parent", false)),
 		planOf("Chain", persisted, expiring, refersTo("Chain", false)),

@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/index"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 )
 
@@ -103,7 +104,7 @@ func withHistory(t *schema.Table) { t.Revision, t.History = []string{"Rev"}, tim
 func automatic(t *schema.Table)   { t.Auto = true }
 func persisted(t *schema.Table)   { t.Persist, t.Indexes[byID].Persist = true, true }
 
-func planOf(name string, options ...option) *schema.Plan {
+func planOf(name string, options ...option) *keyplan.Plan {
 	row := &schema.Type{Kind: schema.Struct}
 	for _, field := range []string{"ID", "Rev", "Parent", "Group", "Note"} {
 		row.Fields = append(row.Fields, schema.Field{Name: field, Type: &schema.Type{Kind: schema.Uint64}})
@@ -118,7 +119,7 @@ func planOf(name string, options ...option) *schema.Plan {
 	for _, apply := range options {
 		apply(table)
 	}
-	plan, err := schema.Compile(table)
+	plan, err := keyplan.Compile(table)
 	if err != nil {
 		panic(err)
 	}
@@ -126,7 +127,7 @@ func planOf(name string, options ...option) *schema.Plan {
 }
 
 // newTestDB returns a database that is verified and closed when the test ends.
-func newTestDB(t *testing.T, plans ...*schema.Plan) *DB {
+func newTestDB(t *testing.T, plans ...*keyplan.Plan) *DB {
 	db := New(plans)
 	for _, table := range db.tables {
 		table.Codec = itemCodec
@@ -162,7 +163,7 @@ func update(db *DB, fn func(tx items) error) error {
 	return db.Update(func(s Scope) error { return fn(itemsOf(s, 0)) })
 }
 
-func word(value uint64) schema.Arg { return schema.Arg{Word: value} }
+func word(value uint64) keyplan.Arg { return keyplan.Arg{Word: value} }
 
 func (h items) write(mode Mode, rows ...item) error {
 	s := borrowScratch()
@@ -194,7 +195,7 @@ func (h items) insertAll(rows []item) error {
 func (h items) remove(id uint64) error {
 	s := borrowScratch()
 	defer s.giveBack()
-	return h.Delete(s, []schema.Arg{word(id)})
+	return h.Delete(s, []keyplan.Arg{word(id)})
 }
 
 func changing(change func(item) item) Changer {
@@ -202,7 +203,7 @@ func changing(change func(item) item) Changer {
 }
 
 func (h items) modify(id uint64, change func(item) item) error {
-	return h.Modify(new(Scratch), []schema.Arg{word(id)}, changing(change))
+	return h.Modify(new(Scratch), []keyplan.Arg{word(id)}, changing(change))
 }
 
 // get returns the zero item if there is none, and so does getByName.
@@ -217,7 +218,7 @@ func decodeFound(row string, ok bool) item {
 	return decode(row)
 }
 
-func (h items) where(index int, relation schema.Relation, value uint64) Query {
+func (h items) where(index int, relation keyplan.Relation, value uint64) Query {
 	q := h.By(index)
 	q.Narrow(relation, word(value))
 	return q

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // A ghostRun is ghosts that were noted at about the same time, sorted by each of their keys. It never changes.
@@ -27,7 +27,7 @@ func newGhostRun(indexes []*tableIndex, notes []*ghost) *ghostRun {
 		return nil
 	}
 	run := &ghostRun{latest: notes[len(notes)-1].noted, byIndex: make([][]keyedGhost, len(indexes))}
-	var keys schema.Entries
+	var keys keyplan.Entries
 	for i, x := range indexes {
 		// A builder never changes what it has written, so the keys can share its few buffers.
 		var text strings.Builder

@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"sync/atomic"
 
-	"github.com/worktable/worktable/internal/hugepage"
 	"github.com/worktable/worktable/internal/prefetch"
 )
 
@@ -46,7 +45,7 @@ func (g *guesses) init(used bool) {
 // newGuessTable returns a table that so many links fill to five eighths at most.
 func newGuessTable(links uint32) *guessTable {
 	places := min(max(uint64(1)<<bits.Len64(uint64(links)*8/5), fewestGuesses), mostGuesses)
-	return &guessTable{slots: hugepage.Words[uint32](int(places + guessWindow)), mask: uint32(places - 1)}
+	return &guessTable{slots: make([]uint32, places+guessWindow), mask: uint32(places - 1)}
 }
 
 func (g *guessTable) crowded(links uint32) bool {

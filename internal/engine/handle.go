@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -139,19 +139,19 @@ func (h *Handle) put(s *Scratch, row string, want *expectation) (_ Written, err 
 }
 
 // Delete removes the row with a primary key.
-func (h *Handle) Delete(s *Scratch, args []schema.Arg) error {
+func (h *Handle) Delete(s *Scratch, args []keyplan.Arg) error {
 	return h.delete(s, args, &expectation{mode: Update})
 }
 
 // DeleteIf is Delete for a row that must have a revision.
-func (h *Handle) DeleteIf(s *Scratch, args []schema.Arg, revision uint64) error {
+func (h *Handle) DeleteIf(s *Scratch, args []keyplan.Arg, revision uint64) error {
 	if err := h.table.needsRevision("DeleteIf"); err != nil {
 		return err
 	}
 	return h.delete(s, args, &expectation{mode: IfRevision, revision: revision})
 }
 
-func (h *Handle) delete(s *Scratch, args []schema.Arg, want *expectation) error {
+func (h *Handle) delete(s *Scratch, args []keyplan.Arg, want *expectation) error {
 	t := h.table
 	key, err := s.keyOf(&t.primary, args)
 	if err != nil {

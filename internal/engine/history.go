@@ -4,8 +4,8 @@ import (
 	"context"
 	"iter"
 
-	"github.com/worktable/worktable/internal/history"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/history"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -56,7 +56,7 @@ func (t *Table) commitsBetween(ctx context.Context, after, through uint64) iter.
 
 // History yields the kept changes of the row with a primary key, oldest first. In a view or transaction
 // they end with the last commit before it.
-func (h *Handle) History(ctx context.Context, args []schema.Arg, yield func(Change) bool) error {
+func (h *Handle) History(ctx context.Context, args []keyplan.Arg, yield func(Change) bool) error {
 	t := h.table
 	key, err := new(Scratch).keyOf(&t.primary, args)
 	through := h.committedRevision()

@@ -9,10 +9,11 @@ import (
 	"sync/atomic"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/internal/borrow"
-	"github.com/worktable/worktable/internal/index"
 	"github.com/worktable/worktable/internal/prefetch"
+	"github.com/worktable/worktable/persist/index"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/borrow"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -27,7 +28,7 @@ const (
 
 // A keyPlan is what does not change about an index: how its keys are made, hashed and locked.
 type keyPlan struct {
-	*schema.IndexPlan
+	*keyplan.IndexPlan
 	number   int
 	form     keyForm
 	omitZero bool
@@ -39,7 +40,7 @@ type keyPlan struct {
 	stripes *[stripeCount]stripe
 }
 
-func newKeyPlan(plan *schema.IndexPlan, number int) keyPlan {
+func newKeyPlan(plan *keyplan.IndexPlan, number int) keyPlan {
 	x := keyPlan{IndexPlan: plan, number: number, omitZero: plan.OmitZero, offset: -1}
 	if !plan.Unique {
 		return x

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -208,7 +208,7 @@ func TestInvariantsHoldUnderConcurrentCalls(t *testing.T) {
 		})
 	}
 	repeat(func(uint64) error {
-		_, err := live.where(byID, schema.Le, 2).Modify(changing(func(it item) item {
+		_, err := live.where(byID, keyplan.Le, 2).Modify(changing(func(it item) item {
 			return it.named(map[string]string{"a": "b", "b": "a"}[it.Name])
 		}))
 		return err
@@ -245,7 +245,7 @@ func TestInvariantsHoldUnderConcurrentCalls(t *testing.T) {
 	})
 	all.Go(func() {
 		next := uint64(0)
-		wantError(t, "WatchFrom", live.where(byID, schema.Eq, 3).WatchFrom(t.Context(), 0, func(c Change) bool {
+		wantError(t, "WatchFrom", live.where(byID, keyplan.Eq, 3).WatchFrom(t.Context(), 0, func(c Change) bool {
 			if c.Kind != Synced {
 				wantEqual(t, "the next count", decode(c.New).Note, next)
 				next++

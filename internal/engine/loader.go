@@ -5,7 +5,7 @@ import (
 
 	"github.com/worktable/worktable/artfork/arctic"
 	"github.com/worktable/worktable/artfork/congee"
-	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/index"
 )
 
 // A loader receives a table's stored state, before anyone else can see the table.

@@ -3,38 +3,37 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"github.com/worktable/worktable/persist/keyplan"
 	"maps"
 	"math/rand/v2"
 	"slices"
-
-	"github.com/worktable/worktable/persist/schema"
 )
 
 // A modelQuery can be run by the engine, or by looking at every row.
 type modelQuery struct {
 	table, index  int
 	steps         []modelStep // the last may be an Eq
-	in            []schema.Arg
+	in            []keyplan.Arg
 	desc, oddOnly bool
 }
 
 type modelStep struct {
-	relation schema.Relation
-	value    schema.Arg
+	relation keyplan.Relation
+	value    keyplan.Arg
 }
 
-func compareArgs(a, b schema.Arg) int {
+func compareArgs(a, b keyplan.Arg) int {
 	return cmp.Or(cmp.Compare(a.Word, b.Word), cmp.Compare(a.Text, b.Text))
 }
 
-func (it item) values(index int) (values []schema.Arg) {
+func (it item) values(index int) (values []keyplan.Arg) {
 	switch index {
 	case byID:
-		return []schema.Arg{word(it.ID)}
+		return []keyplan.Arg{word(it.ID)}
 	case byName:
-		return []schema.Arg{{Text: it.Name}}
+		return []keyplan.Arg{{Text: it.Name}}
 	case byGroup:
-		return []schema.Arg{word(it.Group)}
+		return []keyplan.Arg{word(it.Group)}
 	}
 	for _, tag := range it.Tags {
 		values = append(values, word(uint64(tag)))
@@ -45,7 +44,7 @@ func (it item) values(index int) (values []schema.Arg) {
 
 func randomQuery(rng *rand.Rand, table int, randomItem func() item) modelQuery {
 	m := modelQuery{table: table, index: rng.IntN(4), desc: rng.IntN(2) == 0, oddOnly: rng.IntN(8) == 0}
-	value := func() schema.Arg {
+	value := func() keyplan.Arg {
 		for {
 			if values := randomItem().values(m.index); len(values) > 0 {
 				return values[rng.IntN(len(values))]
@@ -54,14 +53,14 @@ func randomQuery(rng *rand.Rand, table int, randomItem func() item) modelQuery {
 	}
 	switch rng.IntN(4) {
 	case 0:
-		m.steps = []modelStep{{schema.Eq, value()}}
+		m.steps = []modelStep{{keyplan.Eq, value()}}
 	case 1:
 		for range 1 + rng.IntN(5) {
 			m.in = append(m.in, value())
 		}
 	default:
 		for range rng.IntN(3) {
-			m.steps = append(m.steps, modelStep{schema.Gt + schema.Relation(rng.IntN(4)), value()})
+			m.steps = append(m.steps, modelStep{keyplan.Gt + keyplan.Relation(rng.IntN(4)), value()})
 		}
 	}
 	return m
@@ -77,7 +76,7 @@ func (m modelQuery) on(s Scope) Query {
 		q.Narrow(step.relation, step.value)
 	}
 	if m.in != nil {
-		q.In(len(m.in), func(i int) schema.Arg { return m.in[i] })
+		q.In(len(m.in), func(i int) keyplan.Arg { return m.in[i] })
 	}
 	if m.oddOnly {
 		q.Where(func(row any) bool { return row.(*item).Note%2 == 1 })
@@ -89,11 +88,11 @@ func (m modelQuery) on(s Scope) Query {
 }
 
 // matching returns the row's values that the query takes, in ascending order.
-func (m modelQuery) matching(it item) []schema.Arg {
-	return slices.DeleteFunc(it.values(m.index), func(value schema.Arg) bool {
+func (m modelQuery) matching(it item) []keyplan.Arg {
+	return slices.DeleteFunc(it.values(m.index), func(value keyplan.Arg) bool {
 		for _, step := range m.steps {
 			order := compareArgs(value, step.value)
-			holds := [...]bool{schema.Eq: order == 0, schema.Gt: order > 0, schema.Ge: order >= 0, schema.Lt: order < 0, schema.Le: order <= 0}
+			holds := [...]bool{keyplan.Eq: order == 0, keyplan.Gt: order > 0, keyplan.Ge: order >= 0, keyplan.Lt: order < 0, keyplan.Le: order <= 0}
 			if !holds[step.relation] {
 				return true
 			}
@@ -104,7 +103,7 @@ func (m modelQuery) matching(it item) []schema.Arg {
 
 func (m modelQuery) rows(state modelState) (rows []string) {
 	type placed struct {
-		value schema.Arg
+		value keyplan.Arg
 		item
 	}
 	var found []placed
@@ -125,11 +124,11 @@ func (m modelQuery) rows(state modelState) (rows []string) {
 
 // canCount reports whether the query is one that Counts is offered on.
 func (m modelQuery) canCount() bool {
-	return m.in == nil && !m.oddOnly && !m.desc && (len(m.steps) == 0 || m.steps[0].relation != schema.Eq)
+	return m.in == nil && !m.oddOnly && !m.desc && (len(m.steps) == 0 || m.steps[0].relation != keyplan.Eq)
 }
 
 func (m modelQuery) counts(state modelState) (lines []string) {
-	counts := map[schema.Arg]int{}
+	counts := map[keyplan.Arg]int{}
 	for _, it := range state.tables[m.table] {
 		for _, value := range m.matching(it) {
 			counts[value]++
@@ -141,6 +140,6 @@ func (m modelQuery) counts(state modelState) (lines []string) {
 	return lines
 }
 
-func countLine(value schema.Arg, rows int) string {
+func countLine(value keyplan.Arg, rows int) string {
 	return fmt.Sprintf("%d %q: %d", value.Word, value.Text, rows)
 }

@@ -2,9 +2,8 @@ package engine
 
 import (
 	"errors"
+	"github.com/worktable/worktable/persist/keyplan"
 	"time"
-
-	"github.com/worktable/worktable/persist/schema"
 )
 
 // A Changer makes a row's replacement from the row. The result is good until its next call.
@@ -21,7 +20,7 @@ const (
 
 // Modify replaces the row with a primary key, atomically. It holds no lock while change runs, and runs
 // it again if the row was written meanwhile.
-func (h *Handle) Modify(s *Scratch, args []schema.Arg, change Changer) error {
+func (h *Handle) Modify(s *Scratch, args []keyplan.Arg, change Changer) error {
 	t := h.table
 	if h.tx != nil {
 		if _, err := h.tx.write(t); err != nil {

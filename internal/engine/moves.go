@@ -1,16 +1,15 @@
 package engine
 
 import (
+	"github.com/worktable/worktable/persist/keyplan"
 	"iter"
 	"slices"
-
-	"github.com/worktable/worktable/persist/schema"
 )
 
 // A move is what one write does to one secondary index.
 type move struct {
 	index         int
-	before, after schema.Entries
+	before, after keyplan.Entries
 	stripes       uint64 // that a single-row write holds for it
 }
 
@@ -20,7 +19,7 @@ func (m *move) gained() iter.Seq[string] { return only(&m.after, &m.before) }
 // lost yields the keys that only the old version has.
 func (m *move) lost() iter.Seq[string] { return only(&m.before, &m.after) }
 
-func only(a, notIn *schema.Entries) iter.Seq[string] {
+func only(a, notIn *keyplan.Entries) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for i := range a.Len() {
 			if key := a.At(i); !notIn.Has(key) && !yield(key) {

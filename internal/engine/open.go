@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/worktable/worktable/persist"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -23,13 +24,13 @@ type Config struct {
 // A Migration is the function of wt.Migrate. Run takes a pointer to a Row.
 type Migration struct {
 	Row reflect.Type
-	Run func(from int, old schema.Record, row any) error
+	Run func(from int, old rowcodec.Record, row any) error
 }
 
 // Open returns the database that is stored in dir. It fills in the tables' loaders. codecs has one
 // for each table, or is nil for a caller without Go types, in which case no row expires.
 func Open(ctx context.Context, dir string, tables []persist.Table, codecs []*Codec, opts persist.Options) (*DB, error) {
-	plans := make([]*schema.Plan, len(tables))
+	plans := make([]*keyplan.Plan, len(tables))
 	for i := range tables {
 		plans[i] = tables[i].Plan
 	}

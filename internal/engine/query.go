@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -18,7 +18,7 @@ const Unlimited = math.MaxInt
 // itself. Each any is a pointer to a row of the table's Go type.
 type Query struct {
 	handle        *Handle
-	bounds        schema.Bounds
+	bounds        keyplan.Bounds
 	offset, limit int
 	rare          *refinements // shared between copies, so never changed; may be nil
 	index         int32
@@ -46,10 +46,10 @@ func (h *Handle) By(index int) Query { return Query{handle: h, index: int32(inde
 func (q *Query) Table() *Table { return q.handle.table }
 
 // Index returns the query's index.
-func (q *Query) Index() *schema.IndexPlan { return q.handle.table.plan.Indexes[q.index] }
+func (q *Query) Index() *keyplan.IndexPlan { return q.handle.table.plan.Indexes[q.index] }
 
 // Bounds returns how far the query has been narrowed.
-func (q *Query) Bounds() schema.Bounds { return q.bounds }
+func (q *Query) Bounds() keyplan.Bounds { return q.bounds }
 
 // Err says why the query has no rows, if one of its steps was invalid.
 func (q *Query) Err() error { return q.refined().err }
@@ -74,14 +74,14 @@ func (q *Query) span() Span { return Span{int(q.index), q.bounds, q.refined().pa
 func (q *Query) Fail(err error) { q.refine().err, q.bounds.Empty = err, true }
 
 // Narrow keeps the rows whose next field has the relation to a. Eq moves on to the following field.
-func (q *Query) Narrow(relation schema.Relation, a schema.Arg) {
+func (q *Query) Narrow(relation keyplan.Relation, a keyplan.Arg) {
 	if q.rare != nil && q.rare.parts != nil {
 		q.narrowParts(relation, a)
 		return
 	}
-	if relation == schema.HasPrefix {
+	if relation == keyplan.HasPrefix {
 		if mapped, ok := q.Index().IPv4Start(&q.bounds, a); ok {
-			q.anyOf(relation, 2, func(i int) schema.Arg { return [...]schema.Arg{a, mapped}[i] })
+			q.anyOf(relation, 2, func(i int) keyplan.Arg { return [...]keyplan.Arg{a, mapped}[i] })
 			return
 		}
 	}
@@ -91,7 +91,7 @@ func (q *Query) Narrow(relation schema.Relation, a schema.Arg) {
 }
 
 // narrowParts follows a prefix of a net.IP, which is the only step with parts that has steps after it.
-func (q *Query) narrowParts(relation schema.Relation, a schema.Arg) {
+func (q *Query) narrowParts(relation keyplan.Relation, a keyplan.Arg) {
 	var narrowed partList
 	for i := range q.rare.parts.Len() {
 		part := q.rare.parts.At(i)
@@ -104,14 +104,14 @@ func (q *Query) narrowParts(relation schema.Relation, a schema.Arg) {
 	q.Among(narrowed)
 }
 
-func hasKeys(b *schema.Bounds) bool { return !b.Empty && b.Low < upperEnd(b.High) }
+func hasKeys(b *keyplan.Bounds) bool { return !b.Empty && b.Low < upperEnd(b.High) }
 
 // In keeps the rows whose next field is any of count values. The query cannot be narrowed after it.
-func (q *Query) In(count int, value func(i int) schema.Arg) { q.anyOf(schema.Eq, count, value) }
+func (q *Query) In(count int, value func(i int) keyplan.Arg) { q.anyOf(keyplan.Eq, count, value) }
 
 // anyOf keeps the rows whose next field has the relation to any of the values. The ranges that they give
 // must be equal or disjoint.
-func (q *Query) anyOf(relation schema.Relation, count int, value func(i int) schema.Arg) {
+func (q *Query) anyOf(relation keyplan.Relation, count int, value func(i int) keyplan.Arg) {
 	parts := make(partList, 0, count)
 	for i := range count {
 		part := q.bounds
@@ -123,7 +123,7 @@ func (q *Query) anyOf(relation schema.Relation, count int, value func(i int) sch
 			parts = append(parts, part)
 		}
 	}
-	slices.SortFunc(parts, func(a, b schema.Bounds) int { return strings.Compare(a.Low, b.Low) })
+	slices.SortFunc(parts, func(a, b keyplan.Bounds) int { return strings.Compare(a.Low, b.Low) })
 	q.Among(slices.Compact(parts))
 }
 

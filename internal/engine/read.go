@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"github.com/worktable/worktable/internal/borrow"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // The point reads return the encoded row. Each follows a guess and checks the row that it reaches: a
@@ -32,7 +32,7 @@ func (h *Handle) GetInteger(index int, value uint64) (string, bool) {
 			return v.row(), true
 		}
 	}
-	return h.getExactly(index, schema.Arg{Word: value})
+	return h.getExactly(index, keyplan.Arg{Word: value})
 }
 
 // GetText reads through a unique index on one string or array of bytes.
@@ -50,11 +50,11 @@ func (h *Handle) GetText(index int, value string) (string, bool) {
 			}
 		}
 	}
-	return h.getExactly(index, schema.Arg{Text: value})
+	return h.getExactly(index, keyplan.Arg{Text: value})
 }
 
 // Get reads through any unique index.
-func (h *Handle) Get(index int, args ...schema.Arg) (string, bool) {
+func (h *Handle) Get(index int, args ...keyplan.Arg) (string, bool) {
 	c := h.table.contents.Load()
 	x := c.indexes[index]
 	switch {
@@ -77,14 +77,14 @@ func (h *Handle) Get(index int, args ...schema.Arg) (string, bool) {
 // shortKey is the room on the stack for a key. One whose text may outgrow that is built in pooled memory.
 const shortKey = 256
 
-func textBytes(args []schema.Arg) (n int) {
+func textBytes(args []keyplan.Arg) (n int) {
 	for i := range args {
 		n += len(args[i].Text)
 	}
 	return n
 }
 
-func (h *Handle) getExactly(index int, args ...schema.Arg) (string, bool) {
+func (h *Handle) getExactly(index int, args ...keyplan.Arg) (string, bool) {
 	s := borrowScratch()
 	var v *version
 	if key, err := s.keyOf(&h.table.contents.Load().indexes[index].keyPlan, args); err == nil {

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // A read is one range of an index that a function or a watch depends on.
@@ -50,7 +50,7 @@ func (r *read) differs(s *Scratch, then, now *snapshot) bool {
 	case x.Unique && r.high == justAfter(r.low):
 		return then.lookup(s, r.index, r.low).row() != now.lookup(s, r.index, r.low).row()
 	}
-	span := Span{Index: r.index, Bounds: schema.Bounds{Low: r.low}}
+	span := Span{Index: r.index, Bounds: keyplan.Bounds{Low: r.low}}
 	if r.high != pastEveryKey {
 		span.Bounds.High = r.high
 	}

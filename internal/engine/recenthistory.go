@@ -9,7 +9,7 @@ import (
 	"time"
 	"weak"
 
-	"github.com/worktable/worktable/internal/history"
+	"github.com/worktable/worktable/persist/history"
 )
 
 // recentHistory is the kept changes of a table that is not stored. Its methods add and stop do nothing on

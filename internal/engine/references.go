@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/internal/orphans"
+	"github.com/worktable/worktable/persist/orphans"
 	"github.com/worktable/worktable/wal/errs"
 )
 

@@ -2,10 +2,9 @@ package engine
 
 import (
 	"context"
+	"github.com/worktable/worktable/persist/keyplan"
 	"slices"
 	"time"
-
-	"github.com/worktable/worktable/persist/schema"
 )
 
 // OnDue has due called, in a goroutine of its own, when rows may have fallen due. A replica deletes none
@@ -44,7 +43,7 @@ func (r *Replica) Due(now time.Time) (cutoffs []Cutoff) {
 // asOf returns the time at which the index's own rule would give the cutoff.
 func (c Cutoff) asOf() time.Time { return c.Until.Add(c.plan().ExpireAfter) }
 
-func (c Cutoff) plan() *schema.IndexPlan { return c.Table.plan.Indexes[c.Index] }
+func (c Cutoff) plan() *keyplan.IndexPlan { return c.Table.plan.Indexes[c.Index] }
 
 // Expire deletes some of the rows within the cutoffs, as one commit. Which ones depends only on those and
 // on the tables, so replicas stay equal. If it leaves any that could go, the replica is still Due.

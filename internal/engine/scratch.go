@@ -5,9 +5,9 @@ import (
 	"sync"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/internal/borrow"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // Scratch is the working memory of one call, so that the call allocates only what it keeps.
@@ -29,7 +29,7 @@ type Scratch struct {
 
 // A keyBuffer has room for the keys of one row in one index.
 type keyBuffer struct {
-	schema.Entries
+	keyplan.Entries
 	word [8]byte
 }
 
@@ -51,9 +51,9 @@ func (s *Scratch) Forget() {
 }
 
 type rowEntries struct {
-	index   *schema.IndexPlan
+	index   *keyplan.IndexPlan
 	version *version
-	entries *schema.Entries
+	entries *keyplan.Entries
 }
 
 // recentRows covers the rows that contest one key.
@@ -61,7 +61,7 @@ const recentRows = 4
 
 // entriesOf returns the entries of a valid row, good until the next call. It remembers those of a few
 // rows with slices, since checking each of a row's keys would otherwise take quadratic time.
-func (s *Scratch) entriesOf(x *keyPlan, v *version) *schema.Entries {
+func (s *Scratch) entriesOf(x *keyPlan, v *version) *keyplan.Entries {
 	if !x.Multi {
 		_ = x.Entries(&s.probe.Entries, v.row())
 		return &s.probe.Entries
@@ -69,7 +69,7 @@ func (s *Scratch) entriesOf(x *keyPlan, v *version) *schema.Entries {
 	i := slices.IndexFunc(s.recent, func(r rowEntries) bool { return r.index == x.IndexPlan && r.version == v })
 	if i < 0 {
 		if len(s.recent) < recentRows {
-			s.recent = append(s.recent, rowEntries{entries: new(schema.Entries)})
+			s.recent = append(s.recent, rowEntries{entries: new(keyplan.Entries)})
 		}
 		i = len(s.recent) - 1
 		s.recent[i].index, s.recent[i].version = x.IndexPlan, v
@@ -88,7 +88,7 @@ func (s *Scratch) primaryKey(t *Table, row string) (string, error) {
 }
 
 // keyOf returns the key that args make in a unique index, which is good until the next call.
-func (s *Scratch) keyOf(x *keyPlan, args []schema.Arg) (key string, err error) {
+func (s *Scratch) keyOf(x *keyPlan, args []keyplan.Arg) (key string, err error) {
 	s.key, err = x.AppendKey(s.key[:0], args)
 	return borrow.String(s.key), err
 }

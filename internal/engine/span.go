@@ -6,20 +6,20 @@ import (
 	"strings"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // A Span is the keys of one index that a query reads: those within Bounds, or else within any of Parts.
 type Span struct {
 	Index  int
-	Bounds schema.Bounds
+	Bounds keyplan.Bounds
 	Parts  Parts
 }
 
 // Parts is ranges of one index that are disjoint and ascend. None is Empty.
 type Parts interface {
 	Len() int
-	At(i int) schema.Bounds
+	At(i int) keyplan.Bounds
 	// Below returns how many of the ranges lie wholly below key.
 	Below(key string) int
 	// Backwards says that an ascending walk takes the ranges from last to first, though each from low to high.
@@ -27,11 +27,11 @@ type Parts interface {
 }
 
 // partList is the Parts of In.
-type partList []schema.Bounds
+type partList []keyplan.Bounds
 
-func (p partList) Len() int               { return len(p) }
-func (p partList) At(i int) schema.Bounds { return p[i] }
-func (p partList) Backwards() bool        { return false }
+func (p partList) Len() int                { return len(p) }
+func (p partList) At(i int) keyplan.Bounds { return p[i] }
+func (p partList) Backwards() bool         { return false }
 
 func (p partList) Below(key string) int {
 	return sort.Search(len(p), func(i int) bool { return key < upperEnd(p[i].High) })
@@ -63,7 +63,7 @@ func (s *Span) partCount() int {
 	return s.Parts.Len()
 }
 
-func (s *Span) part(i int) schema.Bounds {
+func (s *Span) part(i int) keyplan.Bounds {
 	if s.Parts == nil {
 		return s.Bounds
 	}
@@ -72,7 +72,7 @@ func (s *Span) part(i int) schema.Bounds {
 
 func (s *Span) backwards() bool { return s.Parts != nil && s.Parts.Backwards() }
 
-func (s *Span) whole() bool { return s.Parts == nil && s.Bounds == schema.Bounds{} }
+func (s *Span) whole() bool { return s.Parts == nil && s.Bounds == keyplan.Bounds{} }
 
 func (s *Span) contains(key string) bool {
 	if s.Parts == nil {
@@ -96,7 +96,7 @@ func (s *Span) compare(a, b string) int {
 
 // place returns the key at which a row with these entries comes in a walk: the first one in the span.
 // That yields a row with several entries once, and makes a descending walk the reverse of an ascending one.
-func (s *Span) place(entries *schema.Entries) (key string, ok bool) {
+func (s *Span) place(entries *keyplan.Entries) (key string, ok bool) {
 	if s.Parts == nil {
 		i := entries.Search(s.Bounds.Low)
 		if i == entries.Len() || !s.Bounds.Contains(entries.At(i)) {
@@ -123,7 +123,7 @@ func (t *Table) placeOf(s *Scratch, span *Span, row string) (key string, ok bool
 }
 
 // rangeOf returns the keys that a part can hold: just one, if Eq has settled a whole unique key.
-func rangeOf(x *schema.IndexPlan, part *schema.Bounds) artfork.Range {
+func rangeOf(x *keyplan.IndexPlan, part *keyplan.Bounds) artfork.Range {
 	if key, single := x.Single(part); single {
 		return keyRange(key)
 	}

@@ -2,15 +2,15 @@ package engine
 
 import (
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/internal/borrow"
-	"github.com/worktable/worktable/internal/index"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/index"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // leapParts passes over the parts that have no entry. It is for the prefixes that may hold an address:
 // there are many, and few have a row.
 func (c *Cursor) leapParts() {
-	supernets, isMatch := c.span.Parts.(*schema.Supernets)
+	supernets, isMatch := c.span.Parts.(*keyplan.Supernets)
 	entries, hasPrefixes := c.index.entries.(*prefixEntries)
 	if isMatch && hasPrefixes {
 		// Between parts, the cursor has no use for its last key.
@@ -24,7 +24,7 @@ func (c *Cursor) leapParts() {
 // write path has to know of that, and other indexes pay nothing.
 type prefixEntries struct {
 	index.Ordered
-	lengths *schema.PrefixLengths
+	lengths *keyplan.PrefixLengths
 }
 
 // notePrefixes wraps the entries of an ordered index on a prefix. Nothing else may be using them yet.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -22,7 +22,7 @@ type Table struct {
 	// This first group is all that a point read touches, and single-row writes leave it alone.
 	contents atomic.Pointer[contents] // replaced only with the gate closed and every lane held
 	Codec    *Codec                   // nil if there is no Go type
-	plan     *schema.Plan
+	plan     *keyplan.Plan
 	primary  keyPlan
 	db       *DB
 	number   int
@@ -89,7 +89,7 @@ type lane struct {
 	_        [cacheLine - 48]byte
 }
 
-func newTable(db *DB, number int, plan *schema.Plan) *Table {
+func newTable(db *DB, number int, plan *keyplan.Plan) *Table {
 	lanes := min(maxLanes, 1<<bits.Len(uint(2*runtime.GOMAXPROCS(0)-1)))
 	t := &Table{db: db, number: number, plan: plan, lanes: make([]lane, lanes), revised: plan.Table.Revision != nil}
 	t.hasMethodKeys = plan.Table.HasMethods()
@@ -112,7 +112,7 @@ func newTable(db *DB, number int, plan *schema.Plan) *Table {
 }
 
 // Plan returns the table's description.
-func (t *Table) Plan() *schema.Plan { return t.plan }
+func (t *Table) Plan() *keyplan.Plan { return t.plan }
 
 func (t *Table) laneNumber(link uint32) int { return int(link) & (len(t.lanes) - 1) }
 

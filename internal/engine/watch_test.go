@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -25,7 +26,7 @@ func primaryOnly(table *schema.Table) { table.Indexes = table.Indexes[:1] }
 func TestAWatcherLagsOnlyBehindItsOwnChanges(t *testing.T) {
 	_, live := newItems(t, primaryOnly)
 	for id, want := range map[uint64]error{1: errs.ErrLagged, 2: nil} {
-		wantError(t, fmt.Sprint("a watch of row ", id), live.where(byID, schema.Eq, id).Watch(t.Context(), true, func(c Change) bool {
+		wantError(t, fmt.Sprint("a watch of row ", id), live.where(byID, keyplan.Eq, id).Watch(t.Context(), true, func(c Change) bool {
 			if c.Kind == Synced {
 				flood(t, live)
 				must(t, live.fill(2+id%2, 2+id%2))
@@ -82,7 +83,7 @@ func TestHistoryGoesWhenItIsOld(t *testing.T) {
 		must(t, err)
 		wantEqual(t, "what is kept", fmt.Sprint(changes), "[delete@3!]")
 		var kinds []ChangeKind
-		must(t, live.History(t.Context(), []schema.Arg{word(1)}, func(c Change) bool { kinds = append(kinds, c.Kind); return true }))
+		must(t, live.History(t.Context(), []keyplan.Arg{word(1)}, func(c Change) bool { kinds = append(kinds, c.Kind); return true }))
 		wantEqual(t, "History has just the delete", slices.Equal(kinds, []ChangeKind{Deleted}), true)
 	})
 }
@@ -93,12 +94,12 @@ func TestRevisionsGuardWrites(t *testing.T) {
 	stale := live.get(1)
 	must(t, live.write(IfRevision, stale))
 	wantError(t, "UpdateIf", live.write(IfRevision, stale), errs.ErrConflict)
-	wantError(t, "DeleteIf", live.DeleteIf(new(Scratch), []schema.Arg{word(1)}, stale.Rev), errs.ErrConflict)
-	must(t, live.DeleteIf(new(Scratch), []schema.Arg{word(1)}, 3))
+	wantError(t, "DeleteIf", live.DeleteIf(new(Scratch), []keyplan.Arg{word(1)}, stale.Rev), errs.ErrConflict)
+	must(t, live.DeleteIf(new(Scratch), []keyplan.Arg{word(1)}, 3))
 	wantEqual(t, "the last revision", live.Revision(), 4)
 }
 
-func openStored(t *testing.T, dir string, plans ...*schema.Plan) (*DB, error) {
+func openStored(t *testing.T, dir string, plans ...*keyplan.Plan) (*DB, error) {
 	var (
 		tables []persist.Table
 		codecs []*Codec
@@ -116,7 +117,7 @@ func TestARepackAndARestartChangeNoRowAndNoHistory(t *testing.T) {
 	must(t, err)
 	live := itemsOf(db.Live(), 0)
 	must(t, live.insertAll(itemsFrom(1, rows)))
-	_, err = live.where(byID, schema.Le, rows-3).Delete()
+	_, err = live.where(byID, keyplan.Le, rows-3).Delete()
 	must(t, err)
 	_, err = db.Repack(t.Context())
 	must(t, err)

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/worktable/worktable/internal/browse"
-	"github.com/worktable/worktable/internal/index"
 	"github.com/worktable/worktable/persist"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/index"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -18,7 +18,7 @@ const noLine = 0
 // than that index does in a program.
 type keySet struct{ index.Map }
 
-func newKeySet(x *schema.IndexPlan) keySet {
+func newKeySet(x *keyplan.IndexPlan) keySet {
 	return keySet{index.New(index.Default(true, x.Width), x.Width)}
 }
 
@@ -32,7 +32,7 @@ func (s keySet) put(key string, line uint32) (earlier uint32, repeated bool, err
 }
 
 // inFields names the fields behind an error of an index.
-func inFields(x *schema.IndexPlan, err error) error {
+func inFields(x *keyplan.IndexPlan, err error) error {
 	names := make([]string, len(x.Fields))
 	for i, path := range x.Fields {
 		names[i] = strings.Join(path, ".")
@@ -40,7 +40,7 @@ func inFields(x *schema.IndexPlan, err error) error {
 	return fmt.Errorf("field %s: %w", strings.Join(names, "+"), err)
 }
 
-func (im *importing) duplicate(x *schema.IndexPlan, key string, other uint32) error {
+func (im *importing) duplicate(x *keyplan.IndexPlan, key string, other uint32) error {
 	err := &errs.DuplicateError{Table: im.Table, Index: x.Name, Key: x.Format(key)}
 	holder, advice := fmt.Sprint("line ", other), ""
 	if other == noLine {
@@ -56,19 +56,19 @@ func (im *importing) duplicate(x *schema.IndexPlan, key string, other uint32) er
 // matter.
 type checker struct {
 	*importing
-	unique  map[*schema.IndexPlan]keySet // the secondary ones
-	targets map[string]target            // by the names of the tables that are referred to
-	entries schema.Entries
+	unique  map[*keyplan.IndexPlan]keySet // the secondary ones
+	targets map[string]target             // by the names of the tables that are referred to
+	entries keyplan.Entries
 }
 
 // A target is a table that rows refer to, and its stored primary keys.
 type target struct {
-	primary *schema.IndexPlan
+	primary *keyplan.IndexPlan
 	keys    keySet
 }
 
 func (im *importing) check(store *persist.Store) error {
-	c := checker{importing: im, unique: map[*schema.IndexPlan]keySet{}, targets: map[string]target{}}
+	c := checker{importing: im, unique: map[*keyplan.IndexPlan]keySet{}, targets: map[string]target{}}
 	for number, x := range im.plan.Indexes {
 		if number > 0 && x.Unique && !x.UsesRevision { // the revision is not known before the commit
 			c.unique[x] = newKeySet(x)
@@ -97,7 +97,7 @@ func (c *checker) loadTarget(store *persist.Store, name string) error {
 	}
 	t := target{plan.Indexes[0], newKeySet(plan.Indexes[0])}
 	c.targets[name] = t
-	return store.Scan(c.ctx, name, func(_ *schema.Plan, row string) error {
+	return store.Scan(c.ctx, name, func(_ *keyplan.Plan, row string) error {
 		if err := t.primary.Entries(&c.entries, row); err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func (c *checker) loadTarget(store *persist.Store, name string) error {
 func (c *checker) addStored(store *persist.Store) error {
 	var clash error
 	var clashLine uint32
-	err := store.Scan(c.ctx, c.Table, func(_ *schema.Plan, row string) error {
+	err := store.Scan(c.ctx, c.Table, func(_ *keyplan.Plan, row string) error {
 		switch line := c.lineOf(&c.entries, row); {
 		case line == noLine:
 			return c.addUnique(row)
@@ -153,7 +153,7 @@ func (c *checker) add(line uint32, row string) error {
 	return nil
 }
 
-func (c *checker) eachKey(x *schema.IndexPlan, row string, visit func(key string) error) error {
+func (c *checker) eachKey(x *keyplan.IndexPlan, row string, visit func(key string) error) error {
 	if err := x.Entries(&c.entries, row); err != nil {
 		return inFields(x, err)
 	}
@@ -165,7 +165,7 @@ func (c *checker) eachKey(x *schema.IndexPlan, row string, visit func(key string
 	return nil
 }
 
-func (c *checker) claim(x *schema.IndexPlan, key string, line uint32) error {
+func (c *checker) claim(x *keyplan.IndexPlan, key string, line uint32) error {
 	keys, isUnique := c.unique[x]
 	if !isUnique {
 		return nil
@@ -177,7 +177,7 @@ func (c *checker) claim(x *schema.IndexPlan, key string, line uint32) error {
 	return err
 }
 
-func (c *checker) checkReference(x *schema.IndexPlan, entry string) error {
+func (c *checker) checkReference(x *keyplan.IndexPlan, entry string) error {
 	if x.Ref == "" {
 		return nil
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/worktable/worktable/internal/browse"
 	"github.com/worktable/worktable/internal/rowjson"
 	"github.com/worktable/worktable/persist"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -46,8 +46,8 @@ type importing struct {
 	spool *spool
 
 	// The store as it was checked.
-	stored []*schema.Plan
-	plan   *schema.Plan
+	stored []*keyplan.Plan
+	plan   *keyplan.Plan
 	event  uint64
 
 	lines    keySet // for each primary key in the input, the last line that has it

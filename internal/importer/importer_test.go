@@ -11,9 +11,9 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/worktable/worktable/internal/tabletest/operated"
 	"github.com/worktable/worktable/persist"
 	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/tests/operated"
 	"github.com/worktable/worktable/wal/errs"
 )
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/worktable/worktable/internal/rowjson"
 	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -24,7 +25,7 @@ func (im *importing) read(reader *rowjson.Reader) error {
 	im.lines = newKeySet(im.plan.Indexes[0])
 	input := bufio.NewScanner(transform.NewReader(im.Input, unicode.BOMOverride(transform.Nop)))
 	input.Buffer(make([]byte, spoolBuffer), maxLine)
-	var entries schema.Entries
+	var entries keyplan.Entries
 	var line uint32
 	var done int64
 	for input.Scan() && input.Err() == nil { // after an error, the scanner gives the line that it cut short
@@ -66,7 +67,7 @@ func (im *importing) lacksKey(row string) bool {
 	return im.plan.Table.Auto && im.plan.Indexes[0].Integer(row) == 0
 }
 
-func (im *importing) noteKey(entries *schema.Entries, line uint32, row string) error {
+func (im *importing) noteKey(entries *keyplan.Entries, line uint32, row string) error {
 	if im.lacksKey(row) {
 		im.numbered = true
 		return nil
@@ -105,7 +106,7 @@ func (im *importing) readCounter(store *persist.Store) error {
 // eachNew visits the rows that the import will store, each with its automatic key. It passes over those
 // that a later line replaces. Every pass gives the same keys.
 func (im *importing) eachNew(task string, visit func(line uint32, row string) error) error {
-	var entries schema.Entries
+	var entries keyplan.Entries
 	var done int64
 	counter := im.counter
 	return im.spool.each(func(line uint32, data []byte) error {
@@ -139,7 +140,7 @@ func (im *importing) eachNew(task string, visit func(line uint32, row string) er
 }
 
 // lineOf returns the last line that has a row's primary key, or noLine. It leaves the key in entries.
-func (im *importing) lineOf(entries *schema.Entries, row string) uint32 {
+func (im *importing) lineOf(entries *keyplan.Entries, row string) uint32 {
 	_ = im.plan.Indexes[0].Entries(entries, row) // the row is stored, or has passed noteKey
 	if line, ok := im.lines.Get(entries.At(0)); ok {
 		return line

@@ -7,7 +7,7 @@ import (
 	"github.com/worktable/worktable/internal/browse"
 	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // commit writes the rows in one transaction, as a program would.
@@ -65,9 +65,9 @@ func (im *importing) rewrite(store *persist.Store) error {
 	}
 	defer replaced.discard()
 	return store.ReplaceRows(im.ctx, im.Table, func(last uint64, keep func(string) error, put func(before, after string) error) error {
-		var entries schema.Entries
+		var entries keyplan.Entries
 		offsets := map[uint32]int64{} // in replaced, by line
-		err := store.Scan(im.ctx, im.Table, func(_ *schema.Plan, row string) error {
+		err := store.Scan(im.ctx, im.Table, func(_ *keyplan.Plan, row string) error {
 			line := im.lineOf(&entries, row)
 			if line == noLine {
 				return keep(row)

@@ -1,5 +1,5 @@
 // Package rowjson reads rows from JSON, and writes them as people would. It needs only a table's
-// description. The exact form, which is the base of the readable one, is [schema.Printer]'s.
+// description. The exact form, which is the base of the readable one, is [rowcodec.Printer]'s.
 package rowjson
 
 import (
@@ -16,9 +16,7 @@ import (
 	"strings"
 
 	"github.com/worktable/worktable/persist/schema"
-)
-
-// A form is how people write the values of a type that is stored as bytes.
+) // A form is how people write the values of a type that is stored as bytes.
 type form struct {
 	example string
 	format  func(content string) (text string, ok bool) // not ok if the type could not have stored content

@@ -7,9 +7,7 @@ import (
 	"strings"
 
 	"github.com/worktable/worktable/persist/schema"
-)
-
-// An object is the members that JSON has for a struct, in the order of their bytes.
+) // An object is the members that JSON has for a struct, in the order of their bytes.
 type object struct {
 	members []schema.Field
 	byName  map[string]int
@@ -23,7 +21,7 @@ func newObject(members []schema.Field) *object {
 	return o
 }
 
-// objectOf follows schema.Printer: the fields of embedded structs stand in their place, unless a name
+// objectOf follows rowcodec.Printer: the fields of embedded structs stand in their place, unless a name
 // would then repeat.
 func (r *Reader) objectOf(typ *schema.Type) *object {
 	o := r.objects[typ]

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/worktable/worktable/internal/fieldwalk"
+	"github.com/worktable/worktable/persist/convert"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -21,8 +23,8 @@ const maxPlain = 16 * schema.MaxRow
 // A Reader makes a table's rows from JSON, in the exact form or the readable one. It reuses its
 // memory, so each goroutine needs its own.
 type Reader struct {
-	plan    *schema.Plan
-	pack    *schema.Converter
+	plan    *keyplan.Plan
+	pack    *convert.Converter
 	objects map[*schema.Type]*object
 
 	out   []byte // the row so far, in the plain layout
@@ -30,11 +32,11 @@ type Reader struct {
 }
 
 // NewReader returns a reader, or says why only the program can make the table's rows.
-func NewReader(plan *schema.Plan) (*Reader, error) {
+func NewReader(plan *keyplan.Plan) (*Reader, error) {
 	if reason := needsProgram(plan.Table); reason != "" {
 		return nil, fmt.Errorf("%w: table %s has %s, whose Go code only its program has", errors.ErrUnsupported, plan.Table.Name, reason)
 	}
-	return &Reader{plan: plan, pack: plan.FromPlain(), objects: map[*schema.Type]*object{}}, nil
+	return &Reader{plan: plan, pack: convert.FromPlain(plan), objects: map[*schema.Type]*object{}}, nil
 }
 
 func needsProgram(table *schema.Table) (reason string) {
@@ -204,7 +206,7 @@ func (r *Reader) nested(typ *schema.Type, v value) (err error) {
 	return nil
 }
 
-// pointee takes off the {"&": ...} that schema.Printer puts around a nil that is pointed at.
+// pointee takes off the {"&": ...} that rowcodec.Printer puts around a nil that is pointed at.
 func (r *Reader) pointee(pointer *schema.Type, v value) value {
 	if !isNilable(r.plan.Table.Resolve(pointer.Elem).Kind) {
 		return v

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 )
 
@@ -61,12 +62,12 @@ func TestReadableFormTellsAPointerToNilFromANilPointer(t *testing.T) {
 		{pointer(names), "\x01\x02\x01&\x00", `{"&":null}`, `{"&":null}`},
 		{pointer(`{"kind":"json","name":"any"}`), "\x01\x0b" + `{"&":null}`, `{"&":null}`, `{"&":null}`},
 	} {
-		table, err := schema.Parse([]byte(`{"name":"T","version":1,"indexes":[{"name":"A","fields":[["A"]],"backend":"btree","unique":true}],
+		table, err := keyplan.Parse([]byte(`{"name":"T","version":1,"indexes":[{"name":"A","fields":[["A"]],"backend":"btree","unique":true}],
 			"row":{"kind":"struct","fields":[{"name":"A","type":` + number + `},{"name":"B","type":` + c.typ + `}]}}`))
 		if err != nil {
 			t.Fatal(err)
 		}
-		plan, _ := schema.Compile(table)
+		plan, _ := keyplan.Compile(table)
 		reader, _ := NewReader(plan)
 		printer, row := plan.Printer(), "\x00"+c.stored
 		line := func(value string) string { return `{"A":0,"B":` + value + "}\n" }
@@ -82,13 +83,13 @@ func TestReadableFormTellsAPointerToNilFromANilPointer(t *testing.T) {
 }
 
 func TestAValueInItsFormerFormIsExplained(t *testing.T) {
-	table, err := schema.Parse([]byte(`{"name":"T","version":1,"indexes":[{"name":"A","fields":[["A"]],"backend":"btree","unique":true}],
+	table, err := keyplan.Parse([]byte(`{"name":"T","version":1,"indexes":[{"name":"A","fields":[["A"]],"backend":"btree","unique":true}],
 		"row":{"kind":"struct","fields":[{"name":"A","type":{"kind":"int8"}},
 			{"name":"B","type":{"kind":"struct","name":"Money","fields":[{"name":"Cents","type":{"kind":"int64"}}]}}]}}`))
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan, _ := schema.Compile(table)
+	plan, _ := keyplan.Compile(table)
 	reader, _ := NewReader(plan)
 	if _, err := reader.Row([]byte(`{"B":"1.50"}`)); err == nil || !strings.Contains(err.Error(), "format 1 stored a Money by its marshaler") {
 		t.Errorf("error = %v", err)
@@ -97,7 +98,7 @@ func TestAValueInItsFormerFormIsExplained(t *testing.T) {
 
 // A row that is accepted prints as a line that gives the same row again.
 func FuzzRow(f *testing.F) {
-	table, err := schema.Parse([]byte(`{"name":"T","version":1,"indexes":[{"name":"A","fields":[["A"]],"backend":"btree","unique":true}],
+	table, err := keyplan.Parse([]byte(`{"name":"T","version":1,"indexes":[{"name":"A","fields":[["A"]],"backend":"btree","unique":true}],
 		"row":{"kind":"struct","fields":[{"name":"A","type":{"kind":"int8"}},{"name":"B","type":{"kind":"ref","name":"Node"}}]},
 		"types":{"Node":{"kind":"struct","sparse":true,"fields":[{"name":"T","type":{"kind":"time"}},
 			{"name":"U","type":{"kind":"binary","name":"url.URL"}},{"name":"D","type":{"kind":"binary","name":"decimal.Decimal"}},
@@ -105,7 +106,7 @@ func FuzzRow(f *testing.F) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	plan, _ := schema.Compile(table)
+	plan, _ := keyplan.Compile(table)
 	reader, _ := NewReader(plan)
 	printer := plan.Printer()
 	printer.Readable = Readable

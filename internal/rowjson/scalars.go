@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/worktable/worktable/internal/zoneoffset"
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/zoneoffset"
 )
 
 // appendNumber also takes a number in quotes, as the keys of an object and NaN must be.

@@ -7,11 +7,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/worktable/worktable/internal/tabletest/operated"
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/s3"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"github.com/worktable/worktable/tests/operated"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
 

@@ -32,9 +32,11 @@
 // This package serves the runtime and the commands. Programs do not import it, and its API may change.
 package schema
 
-import "math"
-
-// Limits on what a table holds.
+import (
+	"fmt"
+	"math"
+	"strings"
+) // Limits on what a table holds.
 const (
 	MaxRow   = 16 << 20 // encoded bytes of a row, and elements of one slice or map
 	MaxKey   = 4 << 10  // bytes of the fields of one key
@@ -101,8 +103,8 @@ func (k Kind) Signed() bool { return k == Int8 || k == Int16 || k == Int32 || k 
 // Unsigned reports whether k is an unsigned integer.
 func (k Kind) Unsigned() bool { return k == Uint8 || k == Uint16 || k == Uint32 || k == Uint64 }
 
-// nilable reports whether k is a length and bytes, with the length raised by 1 so that 0 can be nil.
-func (k Kind) nilable() bool { return k == Bytes || k == JSON || k == Codec }
+// Nilable reports whether k is a length and bytes, with the length raised by 1 so that 0 can be nil.
+func (k Kind) Nilable() bool { return k == Bytes || k == JSON || k == Codec }
 
 // Type describes a value. Name is the Go type, as big.Int, of a value that a marshaler stores, and of
 // a struct that has marshalers. For a Codec it names the codec too, and for a Ref the key in Table.Types.
@@ -124,4 +126,34 @@ type Field struct {
 	Embedded bool   `json:"embedded,omitempty"`
 	Hidden   bool   `json:"hidden,omitempty"` // not shown by the page that looks into a running program
 	Type     *Type  `json:"type"`
+}
+
+// IsMethod reports whether the field holds what a method of the row returned. Such fields end the
+// row, and only indexes read them.
+func (f Field) IsMethod() bool { return strings.HasSuffix(f.Name, "()") }
+
+// String spells the type much as Go does, without the fields of a struct.
+func (t *Type) String() string {
+	switch t.Kind {
+	case Bytes:
+		return "[]byte"
+	case Time:
+		return "time.Time"
+	case Addr:
+		return "netip.Addr"
+	case Binary, Text, JSON, Proto, Codec:
+		return fmt.Sprintf("%s (%s)", t.Name, t.Kind)
+	case Ref:
+		return t.Name
+	case Array:
+		return fmt.Sprintf("[%d]%v", t.Len, t.Elem)
+	case Slice:
+		return "[]" + t.Elem.String()
+	case Map:
+		return fmt.Sprintf("map[%v]%v", t.Key, t.Elem)
+	case Pointer:
+		return "*" + t.Elem.String()
+	default:
+		return string(t.Kind)
+	}
 }

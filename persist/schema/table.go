@@ -1,8 +1,9 @@
 package schema
 
-import "time"
-
-// Backend names the structure behind an index.
+import (
+	"slices"
+	"time"
+) // Backend names the structure behind an index.
 type Backend string
 
 // The backends.
@@ -66,4 +67,14 @@ func (t *Table) Resolve(typ *Type) *Type {
 		return t.Types[typ.Name]
 	}
 	return typ
+}
+
+// HasMethods reports whether rows end in the results of methods.
+func (t *Table) HasMethods() bool {
+	return slices.ContainsFunc(t.Resolve(t.Row).Fields, Field.IsMethod)
+}
+
+// UsesMethod reports whether any of the index's fields is the result of a method.
+func (x Index) UsesMethod() bool {
+	return slices.ContainsFunc(x.Fields, func(path []string) bool { return len(path) > 0 && Field{Name: path[0]}.IsMethod() })
 }

@@ -6,13 +6,13 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/worktable/worktable/internal/borrow"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // An Arg is the value of one key field. It may share memory with what it was made from, and is
 // used up before the call that it was made for returns.
-type Arg = schema.Arg
+type Arg = keyplan.Arg
 
 // Args collects the fields of a primary key.
 type Args struct{ list []Arg }
@@ -46,16 +46,16 @@ func String[K ~string](v K) Arg { return Arg{Text: string(v)} }
 func Bytes[K ~[]byte](v K) Arg { return Arg{Text: borrow.String(v)} }
 
 // Time returns the Arg of an instant.
-func Time(v time.Time) Arg { return schema.TimeArg(v) }
+func Time(v time.Time) Arg { return keyplan.TimeArg(v) }
 
 // Addr returns the Arg of an address.
-func Addr(v netip.Addr) Arg { return schema.AddrArg(v) }
+func Addr(v netip.Addr) Arg { return keyplan.AddrArg(v) }
 
 // AddrPort returns the Arg of an address and port.
-func AddrPort(v netip.AddrPort) Arg { return schema.AddrPortArg(v) }
+func AddrPort(v netip.AddrPort) Arg { return keyplan.AddrPortArg(v) }
 
 // Prefix returns the Arg of a network prefix.
-func Prefix(v netip.Prefix) Arg { return schema.PrefixArg(v) }
+func Prefix(v netip.Prefix) Arg { return keyplan.PrefixArg(v) }
 
 // BigInt returns the Arg of a big integer, or of nil.
 func BigInt(v *big.Int) Arg {
@@ -69,4 +69,4 @@ func BigInt(v *big.Int) Arg {
 func Nil() Arg { return Arg{Nil: true} }
 
 // Struct returns the Arg of a struct of keys, from those of its parts.
-func Struct(parts ...Arg) Arg { return schema.StructArg(parts...) }
+func Struct(parts ...Arg) Arg { return keyplan.StructArg(parts...) }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	wt "github.com/worktable/worktable/runtime"
 )
 
@@ -29,7 +29,7 @@ type Scope = engine.Scope
 
 // New returns a database in memory. A table's number is its position in defs.
 func New(defs ...Definition) DB {
-	plans := make([]*schema.Plan, len(defs))
+	plans := make([]*keyplan.Plan, len(defs))
 	for i, def := range defs {
 		plans[i] = def.rowType().plan
 	}

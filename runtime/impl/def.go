@@ -1,9 +1,8 @@
 package impl
 
 import (
+	"github.com/worktable/worktable/persist/keyplan"
 	"reflect"
-
-	"github.com/worktable/worktable/persist/schema"
 )
 
 // A Def is all that differs from one table to the next. R is the row and K its primary key.
@@ -25,7 +24,7 @@ type Def[R, K any] struct {
 }
 
 type arenas interface {
-	prepare(*schema.Plan, reflect.Type)
+	prepare(*keyplan.Plan, reflect.Type)
 }
 
 // A Definition is a *Def of any types.

@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/runtime/internal/arena"
 )
 
@@ -12,7 +12,7 @@ import (
 // table's Def prepares it; until then each is allocated by itself.
 type Arenas struct{ plan *arena.Plan }
 
-func (a *Arenas) prepare(table *schema.Plan, row reflect.Type) { a.plan = arena.NewPlan(table, row) }
+func (a *Arenas) prepare(table *keyplan.Plan, row reflect.Type) { a.plan = arena.NewPlan(table, row) }
 
 // OpenArena allocates the memory for the whole row. CloseArena follows once that is read.
 func (d *Decoder) OpenArena(of *Arenas) {

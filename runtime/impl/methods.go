@@ -5,17 +5,16 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"github.com/worktable/worktable/persist/keyplan"
 	"io"
 	"os"
 	"runtime"
 	"strings"
 	"sync"
-
-	"github.com/worktable/worktable/persist/schema"
 )
 
 // withMethods lets a plan run the methods whose results are keys.
-func (r *rowType) withMethods(plan *schema.Plan) *schema.Plan {
+func (r *rowType) withMethods(plan *keyplan.Plan) *keyplan.Plan {
 	// One program can have two versions of a row type, as a test of an upgrade does.
 	code := sha256.Sum256(fmt.Appendln(nil, programName(), r.goType.PkgPath(), r.goType.Name()))
 	return plan.WithMethods(hex.EncodeToString(code[:16]), func(encoded string) (string, error) {

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 
 	"github.com/worktable/worktable/internal/engine"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	wt "github.com/worktable/worktable/runtime"
 )
 
@@ -22,7 +22,7 @@ func (n Network[R, K, N]) Containing(address netip.Addr) wt.Query[R] {
 func containing(q queryCore, address netip.Addr) queryCore {
 	return derived(q, func(step *engine.Step) {
 		bounds := step.Bounds()
-		step.Among(new(step.Index().Supernets(&bounds, schema.AddrArg(address))))
+		step.Among(new(step.Index().Supernets(&bounds, keyplan.AddrArg(address))))
 	})
 }
 
@@ -30,6 +30,6 @@ func containing(q queryCore, address netip.Addr) queryCore {
 //
 //go:noinline
 func (n Network[R, K, N]) Within(prefix netip.Prefix) Range[R, K] {
-	n.queryCore = narrowed(n.queryCore, schema.Within, schema.PrefixArg(prefix))
+	n.queryCore = narrowed(n.queryCore, keyplan.Within, keyplan.PrefixArg(prefix))
 	return n.Range
 }

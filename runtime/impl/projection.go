@@ -2,9 +2,8 @@ package impl
 
 import (
 	"fmt"
+	"github.com/worktable/worktable/persist/rowcodec"
 	"sync"
-
-	"github.com/worktable/worktable/persist/schema"
 )
 
 // A Projection says where the fields of a projection lie in its table's rows.
@@ -13,11 +12,11 @@ type Projection struct {
 	Paths [][]string
 
 	once    sync.Once
-	finders []schema.Finder
+	finders []rowcodec.Finder
 }
 
 // Finders returns a finder for each path.
-func (p *Projection) Finders() []schema.Finder {
+func (p *Projection) Finders() []rowcodec.Finder {
 	p.once.Do(p.compile)
 	return p.finders
 }

@@ -5,7 +5,7 @@ import (
 	"reflect"
 
 	"github.com/worktable/worktable/internal/engine"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	wt "github.com/worktable/worktable/runtime"
 )
 
@@ -54,10 +54,10 @@ func withField(q queryCore, arg, next any) queryCore {
 }
 
 //go:noinline
-func narrowed(q queryCore, relation schema.Relation, a Arg) queryCore {
+func narrowed(q queryCore, relation keyplan.Relation, a Arg) queryCore {
 	return derived(q, func(step *engine.Step) {
 		step.Narrow(relation, a)
-		if relation == schema.Eq {
+		if relation == keyplan.Eq {
 			step.Arg = nil // the field is settled
 		}
 	})

@@ -9,13 +9,15 @@ import (
 
 	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/persist/schema"
 )
 
 // A rowType is a Def without its type parameters. Each any is a pointer to a row.
 type rowType struct {
 	once        sync.Once
-	plan        *schema.Plan
+	plan        *keyplan.Plan
 	goType      reflect.Type
 	encode      func(*Encoder, any)
 	codec       engine.Codec
@@ -32,9 +34,9 @@ func (r *rowType) prepare(description string, pointer reflect.Type, arenas arena
 	encode func(*Encoder, any), decode func(string, any), typedDecode any,
 ) {
 	r.once.Do(func() {
-		table, err := schema.Parse([]byte(description))
+		table, err := keyplan.Parse([]byte(description))
 		if err == nil {
-			r.plan, err = schema.Compile(table)
+			r.plan, err = keyplan.Compile(table)
 		}
 		if err != nil {
 			panic(fmt.Errorf("worktable: the generated code is damaged; run go generate: %w", err))
@@ -52,8 +54,8 @@ func (r *rowType) prepare(description string, pointer reflect.Type, arenas arena
 	})
 }
 
-func reformsOf(generated map[string]func(*Encoder, []byte) error) map[string]schema.Reform {
-	reforms := map[string]schema.Reform{}
+func reformsOf(generated map[string]func(*Encoder, []byte) error) map[string]keyplan.Reform {
+	reforms := map[string]keyplan.Reform{}
 	for stored, rewrite := range generated {
 		reforms[stored] = func(content string) (string, error) {
 			var e Encoder
@@ -145,7 +147,7 @@ func (r *rowType) changer(w *workspace, replicated bool, change func(row any) er
 
 // stored describes the table to a store. It also returns the migrations that are for other tables.
 func (r *rowType) stored(migrations []engine.Migration) (table persist.Table, others []engine.Migration) {
-	table.Plan, table.Zero = r.plan, schema.ZerosOf(r.plan, r.goType)
+	table.Plan, table.Zero = r.plan, rowcodec.ZerosOf(&r.plan.Layout, r.goType)
 	var steps []engine.Migration
 	for _, m := range migrations {
 		if m.Row == r.goType {
@@ -158,7 +160,7 @@ func (r *rowType) stored(migrations []engine.Migration) (table persist.Table, ot
 		return table, others
 	}
 	var e Encoder
-	table.Migrate = func(from int, old schema.Record, carried string) (string, error) {
+	table.Migrate = func(from int, old rowcodec.Record, carried string) (string, error) {
 		row := r.decoded(carried)
 		for _, step := range steps {
 			if err := step.Run(from, old, row); err != nil {

@@ -3,7 +3,7 @@ package impl
 import (
 	"iter"
 
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	wt "github.com/worktable/worktable/runtime"
 )
 
@@ -47,7 +47,7 @@ func Last[R any](q Query[R]) Query[R] { return q }
 //
 //go:noinline
 func (r Range[R, K]) Gt(v K) Range[R, K] {
-	r.queryCore = narrowed(r.queryCore, schema.Gt, stepOf(r.queryCore).Arg.(func(K) Arg)(v))
+	r.queryCore = narrowed(r.queryCore, keyplan.Gt, stepOf(r.queryCore).Arg.(func(K) Arg)(v))
 	return r
 }
 
@@ -55,7 +55,7 @@ func (r Range[R, K]) Gt(v K) Range[R, K] {
 //
 //go:noinline
 func (r Range[R, K]) Ge(v K) Range[R, K] {
-	r.queryCore = narrowed(r.queryCore, schema.Ge, stepOf(r.queryCore).Arg.(func(K) Arg)(v))
+	r.queryCore = narrowed(r.queryCore, keyplan.Ge, stepOf(r.queryCore).Arg.(func(K) Arg)(v))
 	return r
 }
 
@@ -63,7 +63,7 @@ func (r Range[R, K]) Ge(v K) Range[R, K] {
 //
 //go:noinline
 func (r Range[R, K]) Lt(v K) Range[R, K] {
-	r.queryCore = narrowed(r.queryCore, schema.Lt, stepOf(r.queryCore).Arg.(func(K) Arg)(v))
+	r.queryCore = narrowed(r.queryCore, keyplan.Lt, stepOf(r.queryCore).Arg.(func(K) Arg)(v))
 	return r
 }
 
@@ -71,7 +71,7 @@ func (r Range[R, K]) Lt(v K) Range[R, K] {
 //
 //go:noinline
 func (r Range[R, K]) Le(v K) Range[R, K] {
-	r.queryCore = narrowed(r.queryCore, schema.Le, stepOf(r.queryCore).Arg.(func(K) Arg)(v))
+	r.queryCore = narrowed(r.queryCore, keyplan.Le, stepOf(r.queryCore).Arg.(func(K) Arg)(v))
 	return r
 }
 
@@ -104,7 +104,7 @@ func (r Range[R, K]) Counts() iter.Seq2[K, int] {
 //
 //go:noinline
 func (f Field[R, K, N]) Eq(v K) N {
-	f.queryCore = narrowed(f.queryCore, schema.Eq, stepOf(f.queryCore).Arg.(func(K) Arg)(v))
+	f.queryCore = narrowed(f.queryCore, keyplan.Eq, stepOf(f.queryCore).Arg.(func(K) Arg)(v))
 	return stepOf(f.queryCore).Next.(func(Query[R]) N)(f.Query)
 }
 
@@ -120,7 +120,7 @@ func (f Field[R, K, N]) In(values ...K) wt.Query[R] {
 //
 //go:noinline
 func (t Text[R, K, N]) Prefix(prefix K) Range[R, K] {
-	t.queryCore = narrowed(t.queryCore, schema.HasPrefix, stepOf(t.queryCore).Arg.(func(K) Arg)(prefix))
+	t.queryCore = narrowed(t.queryCore, keyplan.HasPrefix, stepOf(t.queryCore).Arg.(func(K) Arg)(prefix))
 	return t.Range
 }
 

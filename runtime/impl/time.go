@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/worktable/worktable/internal/zoneoffset"
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/zoneoffset"
 	"github.com/worktable/worktable/wal/errs"
 )
 

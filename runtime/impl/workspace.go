@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/internal/engine"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // A workspace is the buffers of one call.

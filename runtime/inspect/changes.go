@@ -10,7 +10,7 @@ import (
 
 	"github.com/worktable/worktable/internal/browse"
 	"github.com/worktable/worktable/internal/engine"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -79,7 +79,7 @@ func (c *call) history() error {
 }
 
 // rowKey reads a request for one row of a table with history.
-func (c *call) rowKey() (t *table, key []schema.Arg, err error) {
+func (c *call) rowKey() (t *table, key []keyplan.Arg, err error) {
 	t, r, err := c.request()
 	if err != nil {
 		return nil, nil, err
@@ -91,7 +91,7 @@ func (c *call) rowKey() (t *table, key []schema.Arg, err error) {
 	case r.Index != "" || len(r.Eq) != len(primary.Fields):
 		return nil, nil, fmt.Errorf("%w: give no index, and an eq for each field of the primary key", errBadRequest)
 	}
-	key = make([]schema.Arg, len(r.Eq))
+	key = make([]keyplan.Arg, len(r.Eq))
 	for field, text := range r.Eq {
 		if key[field], err = primary.ParseValue(field, text); err != nil {
 			return nil, nil, err

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 
-	"github.com/worktable/worktable/internal/tabletest/operated"
 	"github.com/worktable/worktable/runtime/inspect"
+	"github.com/worktable/worktable/tests/operated"
 )
 
 // requirePassword lets through only the requests that have a password. An empty one lets none through.

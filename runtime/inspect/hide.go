@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/worktable/worktable/internal/fieldwalk"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 )
 
@@ -41,7 +42,7 @@ func (h *handler) hide(name string) (found bool) {
 }
 
 // hides reports whether an index's keys tell of a hidden field. A method can read any field.
-func (t *table) hides(x *schema.IndexPlan) bool {
+func (t *table) hides(x *keyplan.IndexPlan) bool {
 	if len(t.hidden) == 0 {
 		return false
 	}

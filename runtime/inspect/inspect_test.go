@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/worktable/worktable/internal/browse"
-	"github.com/worktable/worktable/internal/tabletest/operated"
 	"github.com/worktable/worktable/runtime/inspect"
+	"github.com/worktable/worktable/tests/operated"
 )
 
 func must(t *testing.T, err error) {

@@ -12,6 +12,8 @@ import (
 	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/internal/fieldwalk"
 	"github.com/worktable/worktable/internal/rowjson"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -19,7 +21,7 @@ import (
 // A table is one of the database's, and how much of it is shown. It does not change once Handler returns.
 type table struct {
 	handle   engine.Handle
-	plan     *schema.Plan
+	plan     *keyplan.Plan
 	hidden   map[*schema.Field]bool
 	unlisted bool
 	sealer   cipher.AEAD
@@ -64,9 +66,9 @@ func (t *table) unseal(sealed string) (string, error) {
 
 // A printer writes the rows of one table for one request.
 type printer struct {
-	rows    *schema.Printer
-	primary *schema.IndexPlan // nil if it is hidden
-	entries schema.Entries
+	rows    *rowcodec.Printer
+	primary *keyplan.IndexPlan // nil if it is hidden
+	entries keyplan.Entries
 
 	hidesRevision bool
 }
@@ -96,9 +98,9 @@ func (p *printer) key(row string) (texts []string) {
 	if p.primary == nil || p.primary.Entries(&p.entries, row) != nil {
 		return nil
 	}
-	var fixed schema.Bounds
+	var fixed keyplan.Bounds
 	for field := range p.primary.Fields {
-		var value schema.Arg
+		var value keyplan.Arg
 		value, fixed = p.primary.NextValue(&fixed, p.entries.At(0))
 		texts = append(texts, p.primary.FormatValue(field, value))
 	}

@@ -3,8 +3,8 @@ package metrics_test
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/worktable/worktable/internal/tabletest/operated"
 	"github.com/worktable/worktable/runtime/metrics"
+	"github.com/worktable/worktable/tests/operated"
 )
 
 func ExampleNewCollector() {

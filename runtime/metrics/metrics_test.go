@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
-	"github.com/worktable/worktable/internal/tabletest/operated"
 	"github.com/worktable/worktable/runtime/metrics"
+	"github.com/worktable/worktable/tests/operated"
 )
 
 func must(t *testing.T, err error) {

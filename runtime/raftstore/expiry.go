@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/worktable/worktable/internal/engine"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/raftstore/internal/entry"
@@ -88,7 +89,7 @@ func expirable(table *schema.Table, name string) int {
 	trial := *table
 	trial.Indexes = slices.Clone(table.Indexes)
 	trial.Indexes[i].Expire = true
-	if _, err := schema.Compile(&trial); err != nil {
+	if _, err := keyplan.Compile(&trial); err != nil {
 		return -1
 	}
 	return i

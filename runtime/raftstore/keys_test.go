@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/worktable/worktable/internal/engine"
-	"github.com/worktable/worktable/internal/tabletest/keyed"
 	"github.com/worktable/worktable/runtime/raftstore"
+	"github.com/worktable/worktable/tests/keyed"
 )
 
 // joinBySnapshot has node a apply commands, and then b join, when only a snapshot can catch it up.

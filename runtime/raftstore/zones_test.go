@@ -11,9 +11,9 @@ import (
 	"time"
 	_ "time/tzdata"
 
-	"github.com/worktable/worktable/internal/tabletest/released"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/raftstore"
+	"github.com/worktable/worktable/tests/released"
 )
 
 type appointment struct {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/worktable/worktable/internal/index/capacity"
+	"github.com/worktable/worktable/artfork/capacity"
 )
 
 // An Addr locates a block, in its arena's unit. It is never zero and fits in AddrBits.

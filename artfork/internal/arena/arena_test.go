@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/worktable/worktable/internal/index/capacity"
+	"github.com/worktable/worktable/artfork/capacity"
 )
 
 func newArena(sizes ...int) *Arena {

@@ -3,8 +3,6 @@ package arena
 import (
 	"sync/atomic"
 	"unsafe"
-
-	"github.com/worktable/worktable/internal/hugepage"
 )
 
 // This file holds all of the trees' pointer arithmetic. It is sound because:
@@ -52,7 +50,7 @@ func (c *chunkTable) atByte(offset uint64) Block {
 
 // add makes a zeroed chunk and returns its number.
 func (c *chunkTable) add(bytes int) int {
-	c.starts = append(c.starts, unsafe.Pointer(unsafe.SliceData(hugepage.Words[uint64](bytes/8))))
+	c.starts = append(c.starts, unsafe.Pointer(unsafe.SliceData(make([]uint64, bytes/8))))
 	c.first.Store(&c.starts[0])
 	return len(c.starts) - 1
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/internal/index/capacity"
+	"github.com/worktable/worktable/artfork/capacity"
 )
 
 // ReusesMemory fills a tree with new keys and empties it, many times. Other goroutines delete than

@@ -3,9 +3,9 @@ package archive
 import (
 	"slices"
 
-	"github.com/worktable/worktable/internal/history"
+	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -16,7 +16,7 @@ func Check(dir format.Dir, t *format.Table, a format.Archive, tick func(int64) e
 	return eachBlock(dir, t, a, func(b format.Block, commits []history.Commit, filter format.Filter) error {
 		for _, c := range commits {
 			lacks := slices.ContainsFunc(e.hashes(c), func(key format.KeyHash) bool { return !filter.MayHave(key) })
-			if lacks && t.Unicode == schema.UnicodeVersion {
+			if lacks && t.Unicode == keyplan.UnicodeVersion {
 				return errs.Corrupt(dir.Join(a.Name()), 0, "a filter lacks a key of revision %d", c.Revision)
 			}
 		}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/worktable/worktable/internal/history"
+	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/wal"

@@ -11,9 +11,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/worktable/worktable/internal/history"
+	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -22,7 +22,7 @@ import (
 type extractor struct {
 	table   *format.Table
 	changes []history.Change
-	entries schema.Entries
+	entries keyplan.Entries
 	key     []byte
 	keys    []format.KeyHash
 }

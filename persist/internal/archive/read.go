@@ -9,10 +9,10 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/worktable/worktable/internal/history"
+	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -94,7 +94,7 @@ func (r *reader) run(ctx context.Context, id uint32, yield func(history.Commit, 
 func (r *reader) isAnotherRow(c history.Change) bool { return r.extractor.changedKey(c) != r.row.key }
 
 // filters reports whether filters can be used. Keys that fold case may differ with the Unicode version.
-func (r *reader) filters() bool { return r.row != nil && r.table.Unicode == schema.UnicodeVersion }
+func (r *reader) filters() bool { return r.row != nil && r.table.Unicode == keyplan.UnicodeVersion }
 
 // step moves after on, and returns commits that include all the wanted ones that it has passed.
 func (r *reader) step(ctx context.Context) (commits []history.Commit, err error) {

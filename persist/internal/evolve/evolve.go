@@ -11,8 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/worktable/worktable/persist/convert"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -27,9 +30,9 @@ type Program struct {
 
 // Table is a table that the program declares. persist.Table describes the fields.
 type Table struct {
-	Plan    *schema.Plan
-	Migrate func(from int, old schema.Record, carried string) (row string, err error)
-	Zero    schema.Zeros
+	Plan    *keyplan.Plan
+	Migrate func(from int, old rowcodec.Record, carried string) (row string, err error)
+	Zero    rowcodec.Zeros
 	Deletes bool // the program may delete its rows
 }
 
@@ -48,13 +51,13 @@ type opening struct {
 type evolution struct {
 	renames []Rename
 	changes []tableChange
-	created []*schema.Plan
+	created []*keyplan.Plan
 	unkept  []uint32 // the IDs from unkeptReferences
 }
 
 // A tableChange takes the stored table with an ID to a declared one.
 type tableChange struct {
-	*schema.Change
+	*convert.Change
 	id       uint32
 	declared Table
 }
@@ -98,7 +101,7 @@ func (o *opening) planEvolution() (e evolution, err error) {
 			}
 			continue
 		}
-		change, err := schema.Compare(t.Plan, declared.Plan, schema.Rules{
+		change, err := convert.Compare(t.Plan, declared.Plan, convert.Rules{
 			AllowDrop: o.mayDrop(e.renames), Migrates: declared.Migrate != nil, Zeros: declared.Zero, Unicode: t.Unicode,
 		})
 		problems = append(problems, err)
@@ -128,7 +131,7 @@ func (o Program) declares(name string) bool {
 
 // checkStrays refuses to create a table beside an undeclared one. That is what a renamed struct
 // looks like, and its rows would seem to be lost.
-func (o *opening) checkStrays(m *format.Manifest, created []*schema.Plan) error {
+func (o *opening) checkStrays(m *format.Manifest, created []*keyplan.Plan) error {
 	if len(created) == 0 {
 		return nil
 	}
@@ -142,7 +145,7 @@ func (o *opening) checkStrays(m *format.Manifest, created []*schema.Plan) error 
 		if o.declares(stray) || slices.Contains(o.Keep, stray) {
 			continue
 		}
-		likest := slices.MaxFunc(created, func(a, b *schema.Plan) int { return sharedFields(t.Plan, a) - sharedFields(t.Plan, b) })
+		likest := slices.MaxFunc(created, func(a, b *keyplan.Plan) int { return sharedFields(t.Plan, a) - sharedFields(t.Plan, b) })
 		if slices.Contains(o.Renames, Rename{stray, likest.Table.Name}) {
 			problems = append(problems, fmt.Errorf("%w: table %s is stored but not declared, and wt.RenamedTable(%[2]q, %q) counts as "+
 				"done, for an earlier table of that name: rename this one with the command worktable rename", errs.ErrSchema, stray, likest.Table.Name))
@@ -155,7 +158,7 @@ func (o *opening) checkStrays(m *format.Manifest, created []*schema.Plan) error 
 	return errors.Join(problems...)
 }
 
-func sharedFields(a, b *schema.Plan) (n int) {
+func sharedFields(a, b *keyplan.Plan) (n int) {
 	for _, f := range a.Table.Resolve(a.Table.Row).Fields {
 		if slices.ContainsFunc(b.Table.Resolve(b.Table.Row).Fields, func(g schema.Field) bool { return g.Name == f.Name }) {
 			n++

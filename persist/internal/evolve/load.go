@@ -5,16 +5,17 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/convert"
+	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/internal/table"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
 // Load calls load with a loader that takes rows and indexes in their stored form. That differs from the
 // declared one only after a read-only open, which cannot change the files, and so converts what it loads.
-func Load(stored, declared *schema.Plan, to table.Loader, load func(table.Loader) error) error {
-	change, err := schema.Compare(stored, declared, schema.Rules{Unicode: schema.UnicodeVersion})
+func Load(stored, declared *keyplan.Plan, to table.Loader, load func(table.Loader) error) error {
+	change, err := convert.Compare(stored, declared, convert.Rules{Unicode: keyplan.UnicodeVersion})
 	switch {
 	case err != nil:
 		return err
@@ -42,15 +43,15 @@ func Load(stored, declared *schema.Plan, to table.Loader, load func(table.Loader
 
 type convertingLoader struct {
 	table.Loader
-	plan    *schema.Plan
+	plan    *keyplan.Plan
 	rebuilt map[int]index.Map // by number: the indexes whose stored entries may be wrong
 	workers sync.Pool
 	failure atomic.Pointer[error]
 }
 
 type loadWorker struct {
-	converter *schema.Converter
-	entries   schema.Entries
+	converter *convert.Converter
+	entries   keyplan.Entries
 }
 
 func (c *convertingLoader) Index(number int, entries index.Map) {
@@ -73,7 +74,7 @@ func (c *convertingLoader) Row(link uint32, stored string) {
 	c.Loader.Row(link, row)
 }
 
-func (c *convertingLoader) addEntries(keys *schema.Entries, link uint32, row string) error {
+func (c *convertingLoader) addEntries(keys *keyplan.Entries, link uint32, row string) error {
 	for number, entries := range c.rebuilt {
 		x := c.plan.Indexes[number]
 		if err := x.Entries(keys, row); err != nil {

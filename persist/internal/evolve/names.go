@@ -7,7 +7,7 @@ import (
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -95,7 +95,7 @@ func rename(m *format.Manifest, r Rename) (err error) {
 	t := m.Table(r.From).Clone()
 	description := *t.Schema
 	description.Name = r.To
-	if t.Plan, err = schema.Compile(&description); err != nil {
+	if t.Plan, err = keyplan.Compile(&description); err != nil {
 		return fmt.Errorf("%w: cannot rename table %s to %q: %w", errs.ErrSchema, r.From, r.To, err)
 	}
 	t.Schema, t.Generation = &description, m.NextGeneration(r.To)

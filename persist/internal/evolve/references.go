@@ -6,6 +6,7 @@ import (
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/verify"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 )
 
@@ -50,7 +51,7 @@ func redirect(m *format.Manifest, stored *format.Table, to func(target string) s
 	}
 	t := stored.Clone()
 	t.Schema = &description
-	if t.Plan, err = schema.Compile(t.Schema); err != nil {
+	if t.Plan, err = keyplan.Compile(t.Schema); err != nil {
 		return err
 	}
 	m.Put(t)
@@ -78,7 +79,7 @@ func retarget(m *format.Manifest, from, to string) error {
 func (o *opening) checkReferences(ctx context.Context, e evolution, next *format.Manifest) error {
 	touched := func(name string) bool {
 		return slices.ContainsFunc(e.changes, func(c tableChange) bool { return c.To.Table.Name == name }) ||
-			slices.ContainsFunc(e.created, func(p *schema.Plan) bool { return p.Table.Name == name })
+			slices.ContainsFunc(e.created, func(p *keyplan.Plan) bool { return p.Table.Name == name })
 	}
 	for _, declared := range o.Tables {
 		name := declared.Plan.Table.Name

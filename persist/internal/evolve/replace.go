@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/worktable/worktable/internal/history"
+	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/archive"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"

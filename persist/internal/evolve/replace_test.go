@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
@@ -19,7 +20,7 @@ func TestReplaceRowsCutAtEveryStepLeavesTheOldRowsOrTheNew(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	plan, err := schema.Compile(&schema.Table{
+	plan, err := keyplan.Compile(&schema.Table{
 		Name: "Byte", Version: 1, Persist: true,
 		Row:     &schema.Type{Kind: schema.Struct, Fields: []schema.Field{{Name: "ID", Type: &schema.Type{Kind: schema.Uint8}}}},
 		Indexes: []schema.Index{{Name: "ID", Fields: [][]string{{"ID"}}, Backend: schema.Congee, Unique: true, Persist: true}},
@@ -56,7 +57,7 @@ func TestReplaceRowsCutAtEveryStepLeavesTheOldRowsOrTheNew(t *testing.T) {
 
 		s = open(survivor)
 		var got []string
-		must(s.Scan(t.Context(), "Byte", func(_ *schema.Plan, row string) error {
+		must(s.Scan(t.Context(), "Byte", func(_ *keyplan.Plan, row string) error {
 			got = append(got, string([]byte(row)))
 			return nil
 		}))
@@ -77,7 +78,7 @@ func TestReplaceRowsCutAtEveryStepLeavesAHistoryThatMatchesTheRows(t *testing.T)
 			t.Fatal(err)
 		}
 	}
-	plan, err := schema.Compile(&schema.Table{
+	plan, err := keyplan.Compile(&schema.Table{
 		Name: "Byte", Version: 1, Persist: true, Revision: []string{"Rev"}, History: time.Hour,
 		Row: &schema.Type{Kind: schema.Struct, Fields: []schema.Field{
 			{Name: "ID", Type: &schema.Type{Kind: schema.Uint8}}, {Name: "Rev", Type: &schema.Type{Kind: schema.Uint64}},
@@ -117,7 +118,7 @@ func TestReplaceRowsCutAtEveryStepLeavesAHistoryThatMatchesTheRows(t *testing.T)
 			}
 			last = commit.Changes[0].After
 		}
-		must(s.Scan(t.Context(), "Byte", func(_ *schema.Plan, stored string) error {
+		must(s.Scan(t.Context(), "Byte", func(_ *keyplan.Plan, stored string) error {
 			if stored != last || stored != row(s.Revision(0)) || finished && stored != row(3) {
 				t.Errorf("after a cut at step %d the row is %q, and the history ends in %q", step, stored, last)
 			}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/table"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // collectedRows is the size of table whose temporary indexes are worth a garbage collection.
@@ -218,7 +218,7 @@ func (sh *shadow) nameRows(err error) error {
 func (sh *shadow) storedKeys(links ...uint32) (keys []string) {
 	pages, primary := sh.w.NewPageReader(), sh.From.Indexes[0]
 	defer pages.Close()
-	var entries schema.Entries
+	var entries keyplan.Entries
 	_ = sh.w.EachPage(sh.old, func(p format.Page) error { // the error being explained matters more
 		if !slices.ContainsFunc(links, func(link uint32) bool { return p.First <= link && link <= p.Last }) {
 			return nil

@@ -7,8 +7,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/worktable/worktable/internal/history"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/history"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -211,7 +211,7 @@ func (r *ArchiveReader) read(e extent) ([]byte, error) {
 func (r *ArchiveReader) Filter(b Block) (Filter, error) { return r.read(b.filter) }
 
 // Commits returns a block's commits, whose rows are well-formed, and may be kept.
-func (r *ArchiveReader) Commits(b Block, plan *schema.Plan) ([]history.Commit, error) {
+func (r *ArchiveReader) Commits(b Block, plan *keyplan.Plan) ([]history.Commit, error) {
 	stored, err := r.read(b.commits)
 	if err != nil {
 		return nil, err

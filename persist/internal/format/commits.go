@@ -9,10 +9,10 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"github.com/worktable/worktable/internal/borrow"
-	"github.com/worktable/worktable/internal/history"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/history"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // blockTarget is the size before compression at which a block of history ends. A commit is never split.
@@ -57,7 +57,7 @@ func (b *BlockBuilder) reset() { b.first, b.keys, b.raw = b.last+1, b.keys[:0], 
 
 var errMalformedCommit = errors.New("a commit is malformed")
 
-func decodeCommits(stored []byte, revision uint64, plan *schema.Plan) (commits []history.Commit, err error) {
+func decodeCommits(stored []byte, revision uint64, plan *keyplan.Plan) (commits []history.Commit, err error) {
 	if size, err := s2.DecodedLen(stored); err != nil || size > blockTarget+wal.MaxCommit {
 		return nil, errors.New("a block claims a size that none can have")
 	}
@@ -93,7 +93,7 @@ func decodeCommits(stored []byte, revision uint64, plan *schema.Plan) (commits [
 	return commits, nil
 }
 
-func cutRow(raw []byte, plan *schema.Plan) (row string, rest []byte, err error) {
+func cutRow(raw []byte, plan *keyplan.Plan) (row string, rest []byte, err error) {
 	length, n := binary.Uvarint(raw)
 	if n <= 0 || length > uint64(len(raw)-n) {
 		return "", nil, errMalformedCommit

@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
@@ -21,7 +22,7 @@ import (
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
 
-var wordPlan = must(schema.Compile(&schema.Table{
+var wordPlan = must(keyplan.Compile(&schema.Table{
 	Name: "Word", Version: 1, Persist: true,
 	Row:     &schema.Type{Kind: schema.Struct, Fields: []schema.Field{{Name: "Text", Type: &schema.Type{Kind: schema.String}}}},
 	Indexes: []schema.Index{{Name: "Text", Fields: [][]string{{"Text"}}, Backend: schema.BTree, Unique: true, Persist: true}},

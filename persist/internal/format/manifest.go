@@ -11,7 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/index"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
@@ -52,7 +53,7 @@ type Table struct {
 	ID         uint32        `json:"id"` // as the log's records have it; never given twice
 	Generation uint64        `json:"generation"`
 	Schema     *schema.Table `json:"schema"`
-	Plan       *schema.Plan  `json:"-"`                 // of Schema
+	Plan       *keyplan.Plan `json:"-"`                 // of Schema
 	Unicode    string        `json:"unicode"`           // the version behind the keys of fold indexes
 	Renamed    [][2]string   `json:"renamed,omitempty"` // the renames, from and to, that count as done
 	Auto       uint64        `json:"auto"`
@@ -162,7 +163,7 @@ func (m *Manifest) NextGeneration(name string) uint64 {
 }
 
 // AddTable adds an empty table, with a new ID and the next generation of its name.
-func (m *Manifest) AddTable(plan *schema.Plan) (*Table, error) {
+func (m *Manifest) AddTable(plan *keyplan.Plan) (*Table, error) {
 	if m.NextTable == math.MaxUint32 {
 		return nil, fmt.Errorf("table %s: %w: the store has used up its table IDs", plan.Table.Name, errs.ErrTooLarge)
 	}
@@ -173,10 +174,10 @@ func (m *Manifest) AddTable(plan *schema.Plan) (*Table, error) {
 }
 
 // NewTable returns an empty generation of a table.
-func NewTable(id uint32, generation uint64, plan *schema.Plan) *Table {
+func NewTable(id uint32, generation uint64, plan *keyplan.Plan) *Table {
 	return &Table{
 		ID: id, Generation: generation, Schema: plan.Table, Plan: plan,
-		Unicode: schema.UnicodeVersion, Indexes: make([]Index, len(plan.Indexes)),
+		Unicode: keyplan.UnicodeVersion, Indexes: make([]Index, len(plan.Indexes)),
 	}
 }
 
@@ -287,10 +288,10 @@ func DecodeManifest(path string, data []byte) (*Manifest, error) {
 }
 
 func (t *Table) prepare() (err error) {
-	t.Plan, err = schema.Compile(t.Schema)
+	t.Plan, err = keyplan.Compile(t.Schema)
 	for i, x := range t.Schema.Indexes {
 		folded := x.Folds() || !x.Unique && t.Schema.Indexes[0].Folds() // such entries end in the primary key
-		t.Indexes[i].Stale = t.Indexes[i].Stale || folded && x.Persist && t.Unicode != schema.UnicodeVersion
+		t.Indexes[i].Stale = t.Indexes[i].Stale || folded && x.Persist && t.Unicode != keyplan.UnicodeVersion
 	}
 	return err
 }

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/worktable/worktable/internal/borrow"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 const (
@@ -80,7 +81,7 @@ type PageDecoder struct {
 }
 
 // Decode returns the rows, each well-formed, of a stored page. They are good until the next call.
-func (d *PageDecoder) Decode(stored []byte, plan *schema.Plan) ([]Row, error) {
+func (d *PageDecoder) Decode(stored []byte, plan *keyplan.Plan) ([]Row, error) {
 	if len(stored) <= pageHeaderSize {
 		return nil, errors.New("a page is cut short")
 	}
@@ -95,7 +96,7 @@ func (d *PageDecoder) Decode(stored []byte, plan *schema.Plan) ([]Row, error) {
 	return d.split(raw, first, plan)
 }
 
-func (d *PageDecoder) split(raw []byte, first uint64, plan *schema.Plan) ([]Row, error) {
+func (d *PageDecoder) split(raw []byte, first uint64, plan *keyplan.Plan) ([]Row, error) {
 	d.rows = d.rows[:0]
 	for link := first; len(raw) > 0; link++ {
 		gap, n := binary.Uvarint(raw)

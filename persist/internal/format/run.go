@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/internal/borrow"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // Tombstone is the link of an entry that removes its key from the older runs of a base. Only format 1

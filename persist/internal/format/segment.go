@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -200,7 +200,7 @@ func (r *PageReader) ReadAhead(pages []Page) error {
 }
 
 // Rows returns the rows of a page.
-func (r *PageReader) Rows(p Page, plan *schema.Plan) ([]Row, error) {
+func (r *PageReader) Rows(p Page, plan *keyplan.Plan) ([]Row, error) {
 	stored, err := r.Stored(p.Address)
 	if err != nil {
 		return nil, err

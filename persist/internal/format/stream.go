@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/wal/errs"
 )
 

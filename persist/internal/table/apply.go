@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // An index of up to smallIndex entries gets its new base along with the rows, which saves writing the
@@ -29,7 +29,7 @@ func ApplyUnits(changes *Changes) int64 { return int64(changes.Len()) }
 // A change says what a link holds, not what to do to it, so applying one again does nothing.
 func (w Writer) Apply(t *format.Table, changes *Changes, step Step) (next *format.Table, bytes int64, err error) {
 	next = t.Clone()
-	next.Auto, next.Unicode = max(t.Auto, changes.Auto()), schema.UnicodeVersion
+	next.Auto, next.Unicode = max(t.Auto, changes.Auto()), keyplan.UnicodeVersion
 	a := &applier{Writer: w, table: t, pending: changes.final(), differ: newDiffer(t), limit: step.Bytes}
 	if len(a.pending) > 0 {
 		if bytes, err = a.applyRows(next); err != nil {

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/worktable/worktable/internal/borrow"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 const (

@@ -3,9 +3,9 @@ package table
 import (
 	"fmt"
 
-	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -25,7 +25,7 @@ func (c *Conflict) Unwrap() error { return &c.Duplicate }
 type IndexBuilder struct {
 	table   *format.Table
 	number  int
-	entries schema.Entries
+	entries keyplan.Entries
 	built   index.Map // nil if the keys are only gathered, to be sorted
 	keys    delta
 }

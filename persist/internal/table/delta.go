@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/wal/borrow"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -61,7 +61,7 @@ func (d *delta) at(chunk, offset uint32) entry {
 type differ struct {
 	table         *format.Table
 	deltas        []delta
-	before, after schema.Entries
+	before, after keyplan.Entries
 }
 
 func newDiffer(t *format.Table) *differ {
@@ -103,7 +103,7 @@ func (d *differ) bytes() (n int64) {
 }
 
 // addMissing adds an entry for each of the keys that others lacks.
-func (d *delta) addMissing(keys, others *schema.Entries, link uint32, removed bool) {
+func (d *delta) addMissing(keys, others *keyplan.Entries, link uint32, removed bool) {
 	for i := range keys.Len() {
 		if key := keys.At(i); !others.Has(key) {
 			d.add(entry{key, link, removed})

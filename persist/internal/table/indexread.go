@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/internal/borrow"
-	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/wal/borrow"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -20,7 +20,7 @@ type storedIndex struct {
 	format.Index
 	table   *format.Table
 	number  int
-	plan    *schema.IndexPlan
+	plan    *keyplan.IndexPlan
 	backend index.Backend
 }
 
@@ -29,9 +29,9 @@ func (r Reader) index(t *format.Table, number int) storedIndex {
 	return storedIndex{r, t.Indexes[number], t, number, plan, backendOf(plan)}
 }
 
-func backendOf(x *schema.IndexPlan) index.Backend { return index.Named(string(x.Backend)) }
+func backendOf(x *keyplan.IndexPlan) index.Backend { return index.Named(string(x.Backend)) }
 
-func newMap(x *schema.IndexPlan) index.Map { return index.New(string(x.Backend), x.Width) }
+func newMap(x *keyplan.IndexPlan) index.Map { return index.New(string(x.Backend), x.Width) }
 
 // An entryVisit gets the entries of an index in order. A key is good only during the call.
 type entryVisit func(key string, link uint32) error
@@ -249,6 +249,6 @@ func (x storedIndex) damage(problem string, args ...any) error {
 	return errs.Corrupt(x.Join(name), 0, "index %s %s", x.plan.Name, fmt.Sprintf(problem, args...))
 }
 
-func tooLarge(x *schema.IndexPlan) error {
+func tooLarge(x *keyplan.IndexPlan) error {
 	return fmt.Errorf("index %s is %w: it has outgrown its memory", x.Name, errs.ErrTooLarge)
 }

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/internal/format"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // A source gives entries in the order of their keys. A key is good until the next call.

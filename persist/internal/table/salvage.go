@@ -8,7 +8,7 @@ import (
 	"syscall"
 
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // Losses is what salvaging one table found. Keys are primary keys, formatted for people.
@@ -50,7 +50,7 @@ type salvage struct {
 	found   linkSet     // the rows in pages
 	omitted linkSet
 	suspect linkSet
-	entries schema.Entries
+	entries keyplan.Entries
 }
 
 // Salvage copies what checks out of a damaged table, which from reads, with changes applied. gaps

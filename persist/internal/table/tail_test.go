@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal"
 )
@@ -16,7 +17,7 @@ import (
 func wordManifest(t *testing.T, tables int) *format.Manifest {
 	m := new(format.Manifest)
 	for n := range tables {
-		plan, err := schema.Compile(&schema.Table{
+		plan, err := keyplan.Compile(&schema.Table{
 			Name: "Word" + strconv.Itoa(n), Version: 1, Persist: true,
 			Row:     &schema.Type{Kind: schema.Struct, Fields: []schema.Field{{Name: "Text", Type: &schema.Type{Kind: schema.String}}}},
 			Indexes: []schema.Index{{Name: "Text", Fields: [][]string{{"Text"}}, Backend: schema.BTree, Unique: true, Persist: true}},

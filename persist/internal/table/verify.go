@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -75,7 +75,7 @@ func (r Reader) checkIndexes(t *format.Table) error {
 			checked = append(checked, i)
 		}
 	}
-	var entries schema.Entries
+	var entries keyplan.Entries
 	seed, want := maphash.MakeSeed(), make([]digest, len(t.Indexes))
 	err := r.Scan(t, nil, func(link uint32, row string) error {
 		for _, i := range checked {

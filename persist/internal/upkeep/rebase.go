@@ -6,7 +6,7 @@ import (
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/table"
-	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // drainedChanges is more changes for each row than moving every row's key leaves.
@@ -37,7 +37,7 @@ func (k *Keeper) rebase(ctx context.Context, why purpose) error {
 
 func (why purpose) rebases(t *format.Table, number int) bool {
 	// A table with the keys of another Unicode version stays as it is until it has changes.
-	if t.Unicode != schema.UnicodeVersion || !table.RebaseIsDue(t, number, why.share) {
+	if t.Unicode != keyplan.UnicodeVersion || !table.RebaseIsDue(t, number, why.share) {
 		return false
 	}
 	_, changes := t.Indexes[number].Entries()

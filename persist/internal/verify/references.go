@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/worktable/worktable/internal/orphans"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/table"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/orphans"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -46,7 +47,7 @@ func Reference(ctx context.Context, s *store.Store, tail *table.Tail, from *form
 	scan := func(t *format.Table, visit func(row string) error) error {
 		return s.Reader(m).Scan(t, tail.Of(t.ID), func(_ uint32, row string) error { return visit(row) })
 	}
-	var key schema.Entries
+	var key keyplan.Entries
 	keys := make(map[string]bool, to.Rows)
 	err := scan(to, func(row string) error {
 		if err := to.Plan.Indexes[0].Entries(&key, row); err != nil {

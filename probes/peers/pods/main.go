@@ -9,8 +9,8 @@ import (
 	"log"
 	"os"
 
-	"github.com/worktable/worktable/internal/tabletest/jobs"
 	"github.com/worktable/worktable/probes/internal/trial"
+	"github.com/worktable/worktable/tests/jobs"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/worktable/worktable/internal/tabletest/jobs"
 	"github.com/worktable/worktable/probes/internal/trial"
 	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/tests/jobs"
 )
 
 // batch is the updates that are prepared at once. An informer has just decoded the Pod that it stores.

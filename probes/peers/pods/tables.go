@@ -3,7 +3,7 @@ package main
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/worktable/worktable/internal/tabletest/jobs"
+	"github.com/worktable/worktable/tests/jobs"
 )
 
 //go:generate go tool worktablegen

@@ -4,9 +4,9 @@ package main
 
 import (
 	"context"
-	"github.com/worktable/worktable/internal/tabletest/jobs"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"github.com/worktable/worktable/tests/jobs"
 	"k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	v12 "k8s.io/apimachinery/pkg/apis/meta/v1"

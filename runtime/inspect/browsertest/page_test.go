@@ -12,8 +12,8 @@ import (
 
 	"github.com/go-rod/rod/lib/input"
 
-	"github.com/worktable/worktable/internal/tabletest/operated"
 	"github.com/worktable/worktable/runtime/inspect"
+	"github.com/worktable/worktable/tests/operated"
 )
 
 const markup = `<img src=x onerror=alert(1)><b>bold</b>`

@@ -1,16 +1,15 @@
 package arena
 
 import (
+	"github.com/worktable/worktable/persist/rowcodec"
 	"reflect"
 	"unsafe"
-
-	"github.com/worktable/worktable/persist/schema"
 )
 
 // An Arena hands out the memory of one decoded row.
 type Arena struct {
 	plan  *Plan
-	tally schema.Tally
+	tally rowcodec.Tally
 	needs [2][]need // by valueType.group
 	slabs []slab
 	last  int // the slab that served last; values come in about the order of the slabs

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/persist/schema"
 )
 
@@ -19,7 +21,7 @@ const maxRun = 4 << 10
 
 // A Plan makes the arenas of one table.
 type Plan struct {
-	census *schema.Census
+	census *rowcodec.Census
 	types  []valueType // by the census's numbers
 	blocks [blockSlots]atomic.Pointer[block]
 	idle   sync.Pool
@@ -59,18 +61,18 @@ func groupOf(typ reflect.Type) int {
 func identity(typ reflect.Type) uintptr { return reflect.ValueOf(typ).Pointer() }
 
 // NewPlan returns the plan for a table whose rows have the Go type row.
-func NewPlan(table *schema.Plan, row reflect.Type) *Plan {
-	c := classifier{table: table.Table, classes: map[*schema.Type]schema.Class{}, numbers: map[reflect.Type]int{}, seen: map[*schema.Type]bool{}}
+func NewPlan(table *keyplan.Plan, row reflect.Type) *Plan {
+	c := classifier{table: table.Table, classes: map[*schema.Type]rowcodec.Class{}, numbers: map[reflect.Type]int{}, seen: map[*schema.Type]bool{}}
 	c.walk(table.Table.Row, row)
 	p := &Plan{census: table.Census(c.classes), types: c.types}
-	p.idle.New = func() any { return &Arena{plan: p, tally: schema.Tally{Counts: make([]int, len(p.types))}} }
+	p.idle.New = func() any { return &Arena{plan: p, tally: rowcodec.Tally{Counts: make([]int, len(p.types))}} }
 	return p
 }
 
 // A classifier walks a description and its Go type side by side.
 type classifier struct {
 	table   *schema.Table
-	classes map[*schema.Type]schema.Class
+	classes map[*schema.Type]rowcodec.Class
 	types   []valueType
 	numbers map[reflect.Type]int
 	seen    map[*schema.Type]bool
@@ -111,5 +113,5 @@ func (c *classifier) add(typ *schema.Type, value reflect.Type) {
 		number = len(c.types)
 		c.numbers[value], c.types = number, append(c.types, valueType{value, identity(value), value.Size(), groupOf(value)})
 	}
-	c.classes[typ] = schema.Class{Number: number, Limit: int(maxRun / value.Size())}
+	c.classes[typ] = rowcodec.Class{Number: number, Limit: int(maxRun / value.Size())}
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
@@ -94,9 +95,9 @@ func must(t *testing.T, err error) {
 
 func checkRows[R any](t *testing.T, def *impl.Def[R, int], get func(int) (R, bool), rows []R) {
 	t.Helper()
-	table, err := schema.Parse([]byte(def.Schema))
+	table, err := keyplan.Parse([]byte(def.Schema))
 	must(t, err)
-	plan, err := schema.Compile(table)
+	plan, err := keyplan.Compile(table)
 	must(t, err)
 	for _, want := range rows {
 		must(t, plan.Validate(encode(t, def, want)))

@@ -4,6 +4,7 @@ import (
 	"go/types"
 	"strings"
 
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 )
 
@@ -42,7 +43,7 @@ type describer struct {
 
 // compile checks the description, and learns from it which fields a sparse struct leaves out.
 func (d *describer) compile() error {
-	plan, err := schema.Compile(d.table)
+	plan, err := keyplan.Compile(d.table)
 	if err != nil {
 		return err
 	}

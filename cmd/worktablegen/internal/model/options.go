@@ -6,7 +6,7 @@ import (
 
 	"github.com/worktable/worktable/cmd/worktablegen/internal/diag"
 	"github.com/worktable/worktable/cmd/worktablegen/internal/tag"
-	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/schema"
 )
 

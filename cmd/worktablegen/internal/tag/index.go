@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/worktable/worktable/cmd/worktablegen/internal/diag"
-	"github.com/worktable/worktable/internal/index"
+	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/schema"
 )
 

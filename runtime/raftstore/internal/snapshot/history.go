@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/internal/engine"
-	"github.com/worktable/worktable/internal/history"
+	"github.com/worktable/worktable/persist/history"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // A commitHeader is the item that opens a kept commit. Two follow for each change: the row before and

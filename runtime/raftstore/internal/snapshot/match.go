@@ -7,6 +7,9 @@ import (
 
 	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/convert"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -35,15 +38,15 @@ func RowTypes(db engine.Holder) (types []reflect.Type) {
 // A source is a table of the snapshot, and where its rows go.
 type source struct {
 	tableHeader
-	plan   *schema.Plan
+	plan   *keyplan.Plan
 	name   string                           // after the renames; empty if another table has been given it
 	table  int                              // in the database, or dropped
-	change *schema.Change                   // nil if the table is declared as it was
+	change *convert.Change                  // nil if the table is declared as it was
 	recode func(row string) (string, error) // nil if the rows have their final bytes
 
 	keepsHistory bool
 
-	converter *schema.Converter
+	converter *convert.Converter
 	unread    []byte // of the current frame
 }
 
@@ -59,7 +62,7 @@ func (t *Target) number(name string) int {
 func (t *Target) match(r *frameReader, head header) ([]source, error) {
 	var sources []source
 	for _, table := range head.Tables {
-		plan, err := schema.Compile(table.Schema)
+		plan, err := keyplan.Compile(table.Schema)
 		if err != nil {
 			return nil, r.corrupt("header: %v", err)
 		}
@@ -117,11 +120,11 @@ func (t *Target) place(s *source) (err error) {
 	kept.Persist = true
 	asStored := *declared
 	asStored.Table = &kept
-	rules := schema.Rules{AllowDrop: t.droppableFields(s), Unicode: schema.UnicodeVersion}
+	rules := convert.Rules{AllowDrop: t.droppableFields(s), Unicode: keyplan.UnicodeVersion}
 	if len(t.RowTypes) == len(t.DB.Tables()) {
-		rules.Zeros = schema.ZerosOf(declared, t.RowTypes[s.table])
+		rules.Zeros = rowcodec.ZerosOf(&declared.Layout, t.RowTypes[s.table])
 	}
-	if s.change, err = schema.Compare(s.plan, &asStored, rules); err != nil {
+	if s.change, err = convert.Compare(s.plan, &asStored, rules); err != nil {
 		return fmt.Errorf("%w\n(a replica takes wt.AllowDrop in Config.Options; in place of wt.Migrate, add a field and fill it with a command)", err)
 	}
 	if s.change != nil && !s.change.KeepsCounter {

@@ -8,8 +8,8 @@ import (
 	"io"
 	"iter"
 
-	"github.com/worktable/worktable/internal/borrow"
 	"github.com/worktable/worktable/internal/engine"
+	"github.com/worktable/worktable/wal/borrow"
 	"github.com/worktable/worktable/wal/errs"
 )
 

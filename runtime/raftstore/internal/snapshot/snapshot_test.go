@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/worktable/worktable/internal/engine"
-	"github.com/worktable/worktable/internal/tabletest/fixture"
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/tests/fixture"
 	"github.com/worktable/worktable/wal/errs"
 )
 

@@ -3,7 +3,7 @@ package snapshot
 import (
 	"strings"
 
-	"github.com/worktable/worktable/internal/tabletest/released"
+	"github.com/worktable/worktable/tests/released"
 )
 
 //go:generate go tool worktablegen -db Old -type Page,Note -output old_gen_test.go

@@ -4,9 +4,9 @@ package snapshot
 
 import (
 	"context"
-	"github.com/worktable/worktable/internal/tabletest/released"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"github.com/worktable/worktable/tests/released"
 	"math/big"
 	"net/netip"
 	"structs"

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/worktable/worktable/internal/tabletest/released"
+	"github.com/worktable/worktable/tests/released"
 	"github.com/worktable/worktable/wal/errs"
 )
 

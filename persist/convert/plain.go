@@ -1,0 +1,39 @@
+package convert
+
+import (
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/schema"
+	"maps"
+	"slices"
+)
+
+// FromPlain returns a converter to the table's own layout from the plain one, in which no struct is
+// sparse and nothing is framed. It serves those who build rows without generated code.
+func FromPlain(p *keyplan.Plan) *Converter {
+	table := *p.Table
+	table.Row, table.Types = plainType(table.Row), maps.Clone(table.Types)
+	for name, typ := range table.Types {
+		table.Types[name] = plainType(typ)
+	}
+	plain, err := keyplan.Compile(&table)
+	if err != nil {
+		panic(err) // no check depends on a type being packed
+	}
+	c := comparison{from: plain, to: p, known: map[[2]*schema.Type]*conversion{}}
+	change := &Change{From: plain, To: p, row: c.compare(table.Row, p.Table.Row, place{})}
+	c.markChanges()
+	return change.Converter()
+}
+
+func plainType(typ *schema.Type) *schema.Type {
+	if typ == nil {
+		return nil
+	}
+	plain := *typ
+	plain.Sparse, plain.Framed = false, false
+	plain.Key, plain.Elem, plain.Fields = plainType(typ.Key), plainType(typ.Elem), slices.Clone(typ.Fields)
+	for i, f := range plain.Fields {
+		plain.Fields[i].Type = plainType(f.Type)
+	}
+	return &plain
+}

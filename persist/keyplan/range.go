@@ -1,0 +1,176 @@
+package keyplan
+
+import (
+	"strings"
+)
+
+// A Relation is how a query compares a field with a value.
+type Relation uint8
+
+// The relations.
+const (
+	Eq Relation = iota
+	Gt
+	Ge
+	Lt
+	Le
+	HasPrefix
+	Within // of a netip.Prefix
+)
+
+// Bounds is the part of an index that a query has narrowed down to. The zero value is all of it.
+type Bounds struct {
+	Low, High string // Low is inside, High outside; an empty High means no upper end
+	Empty     bool
+
+	fixed string // the key bytes of the fields that Eq has settled
+	field int    // the first field that it has not
+}
+
+// Contains reports whether a tree key is inside the bounds.
+func (b *Bounds) Contains(key string) bool {
+	return !b.Empty && key >= b.Low && (b.High == "" || key < b.High)
+}
+
+// From leaves out the keys below key.
+func (b *Bounds) From(key string) { b.Low = max(b.Low, key) }
+
+// Below leaves out key and those above it.
+func (b *Bounds) Below(key string) {
+	if key == "" {
+		b.Empty = true
+	} else if b.High == "" || key < b.High {
+		b.High = key
+	}
+}
+
+// mirrored holds what each comparison of values is among keys that run from high to low.
+var mirrored = [...]Relation{Eq: Eq, Gt: Lt, Ge: Le, Lt: Gt, Le: Ge}
+
+// partsOf returns the parts of one field.
+func (x *IndexPlan) partsOf(field int) []keyPart {
+	return x.parts[x.fields[field].start:x.fields[field].end]
+}
+
+// Narrow keeps the keys whose next field has the relation to a. Eq moves on to the following field.
+// After an error the bounds are empty.
+func (x *IndexPlan) Narrow(b *Bounds, relation Relation, a Arg) error {
+	err := x.narrow(b, relation, a)
+	b.Empty = b.Empty || err != nil
+	return err
+}
+
+func (x *IndexPlan) narrow(b *Bounds, relation Relation, a Arg) error {
+	if b.field >= len(x.fields) {
+		return x.errInvalid("there are more values than fields")
+	}
+	parts := x.partsOf(b.field)
+	var buf [64]byte
+	key := append(buf[:0], b.fixed...)
+	switch f := &parts[0]; {
+	case relation <= Le:
+	case relation == HasPrefix && len(parts) == 1 && f.class == textKey && !a.Nil:
+		b.startingWith(string(f.appendStart(key, a.Text)))
+		return nil
+	case relation == Within && len(parts) == 1 && f.class == prefixKey && !a.Nil:
+		f.within(b, a)
+		return nil
+	default:
+		return x.errInvalid("this field or value has no prefixes")
+	}
+	var argBuf [4]Arg
+	args := a.AppendParts(argBuf[:0], len(parts))
+	for i := range parts {
+		if what := parts[i].unordered(&args[i]); what != "" {
+			return x.errUnordered(what)
+		}
+		key = parts[i].append(key, &args[i])
+	}
+	if parts[0].desc {
+		relation = mirrored[relation]
+	}
+	b.compare(relation, string(key), parts[len(parts)-1].bare)
+	return nil
+}
+
+// appendStart appends the bytes that start the key of every text that starts with this one.
+func (f *keyPart) appendStart(key []byte, text string) []byte {
+	start := len(key)
+	key = f.appendText(f.appendMark(key), text)
+	f.orient(key[start:])
+	return key
+}
+
+// IPv4Start is for HasPrefix on a net.IP, where up to 4 bytes may start an address of either family. It
+// returns what the keys of those IPv4 addresses start with, unless a itself covers them.
+func (x *IndexPlan) IPv4Start(b *Bounds, a Arg) (mapped Arg, ok bool) {
+	if b.field >= len(x.fields) || !x.partsOf(b.field)[0].ip || len(a.Text) > 4 || strings.HasPrefix(mappedIPv4, a.Text) {
+		return a, false
+	}
+	return Arg{Text: mappedIPv4 + a.Text}, true
+}
+
+func (b *Bounds) startingWith(start string) {
+	b.From(start)
+	if past := pastPrefix(start); past != "" {
+		b.Below(past)
+	}
+}
+
+// compare keeps the keys that have the relation to those of one value, which start with first. If
+// the value is bare, first is its only key.
+func (b *Bounds) compare(relation Relation, first string, bare bool) {
+	switch relation {
+	case Ge:
+		b.From(first)
+		return
+	case Lt:
+		b.Below(first)
+		return
+	case Eq:
+		b.From(first)
+		b.fixed, b.field = first, b.field+1
+	}
+	var past string
+	if bare {
+		past = first + "\x00"
+	} else {
+		past = pastPrefix(first)
+	}
+	switch {
+	case relation == Gt:
+		b.From(past)
+		b.Empty = b.Empty || past == ""
+	case past != "":
+		b.Below(past)
+	}
+}
+
+// NextValue returns what an entry inside b holds in the field that b narrows next, and the bounds that
+// Eq on that value would give. A folded field gives the folded value. Neither shares the entry's memory.
+func (x *IndexPlan) NextValue(b *Bounds, entry string) (value Arg, within Bounds) {
+	parts := x.partsOf(b.field)
+	entry = strings.Clone(entry)
+	var buf [4]Arg
+	args, rest, _ := cutParts(buf[:0], parts, entry[len(b.fixed):])
+	within = *b
+	within.compare(Eq, entry[:len(entry)-len(rest)], parts[len(parts)-1].bare)
+	return StructArg(args...), within
+}
+
+// Single returns the only key inside the bounds, if Eq has settled every field of a unique index.
+func (x *IndexPlan) Single(b *Bounds) (key string, ok bool) {
+	return b.fixed, x.Unique && b.field == len(x.fields)
+}
+
+// pastPrefix returns the least key above all that start with prefix, or "" if there is none.
+func pastPrefix(prefix string) string {
+	for strings.HasSuffix(prefix, "\xff") {
+		prefix = prefix[:len(prefix)-1]
+	}
+	if prefix == "" {
+		return ""
+	}
+	last := len(prefix) - 1
+	return prefix[:last] + string([]byte{prefix[last] + 1})
+}

@@ -1,0 +1,118 @@
+package keyplan
+
+import (
+	"math/bits"
+	"sort"
+	"strings"
+
+	"github.com/worktable/worktable/wal/borrow"
+) // Supernets is the ranges of an index in which the prefixes that hold an address can lie: one for each
+// length, in the order of their keys. It works each one out when asked, since a look-up needs few.
+type Supernets struct {
+	part    *keyPart
+	fixed   string // the key bytes of the fields before the prefix
+	address Arg
+	count   int
+}
+
+// Supernets returns the ranges inside b, whose next field is a netip.Prefix. As with Prefix.Contains,
+// no prefix holds the zero address or one with a zone.
+func (x *IndexPlan) Supernets(b *Bounds, address Arg) Supernets {
+	s := Supernets{part: &x.partsOf(b.field)[0], fixed: b.fixed, address: address}
+	if address.Size > 0 && address.Text == "" {
+		s.count = 8*int(address.Size) + 1
+	}
+	return s
+}
+
+// Len returns the number of ranges.
+func (s *Supernets) Len() int { return s.count }
+
+// Backwards reports whether the longest prefix is in the last range, and not the first.
+func (s *Supernets) Backwards() bool { return !s.part.desc }
+
+// At returns range i.
+func (s *Supernets) At(i int) Bounds {
+	if s.part.desc {
+		i = s.count - 1 - i
+	}
+	var buf [96]byte
+	low := s.appendStart(buf[:0], i)
+	ends := string(increment(append(low, low...))) // one allocation for both
+	return Bounds{Low: ends[:len(low)], High: ends[len(low):]}
+}
+
+// appendStart appends the bytes that start the keys of the address's prefix of that length.
+func (s *Supernets) appendStart(key []byte, length int) []byte {
+	network := s.address.network(uint8(length))
+	return s.part.appendNetwork(key, s.fixed, &network)
+}
+
+// increment is pastPrefix in place. There is always such a key, since an address's size is never 0xFF.
+func increment(start []byte) []byte {
+	for start[len(start)-1] == 0xff {
+		start = start[:len(start)-1]
+	}
+	start[len(start)-1]++
+	return start
+}
+
+// Leap returns the last range up to number i that may have an entry, or -1. It is for ranges that run
+// Backwards. lastBelow gives the index's greatest key below high, which lies in buf until it returns.
+//
+// The nearest key below a range rules out all the ranges between the two, and so does a length that no
+// prefix has. So a match takes a few seeks, and not one for each length.
+func (s *Supernets) Leap(i int, lengths *PrefixLengths, buf *[]byte, lastBelow func(high string) (key string, ok bool)) int {
+	for i = lengths.atMost(s.address.Size, i); i > 0; i = lengths.atMost(s.address.Size, i-1) {
+		*buf = increment(s.appendStart((*buf)[:0], i))
+		key, ok := lastBelow(borrow.String(*buf))
+		if !ok {
+			return -1
+		}
+		i = min(i, s.Below(key))
+		*buf = s.appendStart((*buf)[:0], i)
+		if strings.HasPrefix(key, borrow.String(*buf)) {
+			break
+		}
+	}
+	return i
+}
+
+// Below returns how many of the ranges lie wholly below key.
+func (s *Supernets) Below(key string) int {
+	network, ok := s.networkOf(key)
+	if !ok {
+		return sort.Search(s.count, func(i int) bool { return key < s.At(i).High })
+	}
+	upper, lower := s.address.Word, s.address.Low
+	if s.address.Size == 4 {
+		lower &= 1<<32 - 1
+	}
+	if network.Word > upper || network.Word == upper && network.Low > lower {
+		return s.count
+	}
+	// The prefixes of the address that are shorter than the key's, and no longer than what the two share,
+	// also hold the key's network, and so come before it. Any other comes after it, or is the key's own.
+	differing := bits.Len64(network.Low ^ lower)
+	if network.Word != upper {
+		differing = 64 + bits.Len64(network.Word^upper)
+	}
+	return min(s.count-differing, int(network.Bits))
+}
+
+// networkOf reads the network and length in an ascending key that is of the address's family.
+func (s *Supernets) networkOf(key string) (network Arg, ok bool) {
+	key, ok = strings.CutPrefix(key, s.fixed)
+	if ok && s.part.marked {
+		key, ok = strings.CutPrefix(key, "\x01")
+	}
+	if !ok || s.part.desc {
+		return network, false
+	}
+	network, rest, ok := cutAddress(key)
+	if !ok || rest == "" || network.Size != s.address.Size || network.Text != "" {
+		return network, false
+	}
+	network.Bits = rest[0]
+	return network, network.validPrefix() && network == network.network(network.Bits)
+}

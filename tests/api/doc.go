@@ -1,0 +1,2 @@
+// Package api tests what the manual promises, through generated tables.
+package api

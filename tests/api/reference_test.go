@@ -1,0 +1,231 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/worktable/worktable/internal/engine"
+	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/keyplan"
+	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/runtime/impl"
+)
+
+func TestReferencesAreCheckedAtTheCommit(t *testing.T) {
+	inMemoryAndStored(t, func(t *testing.T, db *DB) {
+		noError(t, errorOf(db.Lease.Insert(Lease{ID: 1, Parent: 1})))
+		noError(t, errorOf(db.Lease.InsertMany([]Lease{{ID: 2, Parent: 3}, {ID: 3, Parent: 2}})))
+		isError(t, db.Lease.Update(Lease{ID: 1, Parent: 9}), wt.ErrReference)
+		err := db.Lease.Delete(2)
+		isError(t, err, wt.ErrReference)
+		if !strings.Contains(err.Error(), "row 3 refers by Parent to Lease 2") {
+			t.Errorf("the error does not name both rows: %v", err)
+		}
+		noError(t, db.Update(func(tx *DBTx) error { return errors.Join(tx.Lease.Delete(2), tx.Lease.Delete(3)) }))
+		noError(t, db.Lease.Delete(1))
+		equal(t, db.Lease.Len(), 0)
+	})
+}
+
+func TestCascadeFollowsALongCycle(t *testing.T) {
+	inMemoryAndStored(t, func(t *testing.T, db *DB) {
+		cycle := make([]Lease, scaled(20_000))
+		for i := range cycle {
+			cycle[i] = Lease{ID: uint64(i + 1), Owner: uint64((i+1)%len(cycle) + 1)}
+		}
+		noError(t, errorOf(db.Lease.InsertMany(append(cycle, Lease{ID: 1e6, Parent: 5}))))
+		isError(t, db.Lease.Delete(1), wt.ErrReference)
+		equal(t, db.Lease.Len(), len(cycle)+1)
+		noError(t, db.Lease.Update(Lease{ID: 1e6}))
+		noError(t, db.Lease.Delete(1))
+		equal(t, leases(db.Lease), []uint64{1e6})
+	})
+}
+
+// leaseModel is the Lease table as a map.
+type leaseModel map[uint64]Lease
+
+func (m leaseModel) delete(id uint64) {
+	delete(m, id)
+	for _, lease := range m {
+		if lease.Owner == id {
+			m.delete(lease.ID)
+		}
+	}
+}
+
+func (m leaseModel) whole() bool {
+	has := func(id uint64) bool { return id == 0 || m[id].ID == id }
+	return !slices.ContainsFunc(slices.Collect(maps.Values(m)), func(l Lease) bool { return !has(l.Parent) || !has(l.Owner) })
+}
+
+// expirable reports whether any due row could go by itself.
+func (m leaseModel) expirable(now time.Time) bool {
+	for id, lease := range m {
+		without := maps.Clone(m)
+		without.delete(id)
+		if !lease.Until.IsZero() && !lease.Until.After(now) && without.whole() {
+			return true
+		}
+	}
+	return false
+}
+
+func modelOf(table LeaseReader) leaseModel {
+	m := leaseModel{}
+	for lease := range table.All().Rows() {
+		m[lease.ID] = lease
+	}
+	return m
+}
+
+func TestReferencesAndExpiryFollowAModel(t *testing.T) {
+	for seed := range uint64(scaled(24)) {
+		synctest.Test(t, func(t *testing.T) {
+			db, model, rng := closedAtEnd(t, NewDB()), leaseModel{}, rand.New(rand.NewPCG(seed, 0))
+			write := func(table LeaseWriter, m leaseModel) error {
+				lease := Lease{ID: 1 + rng.Uint64N(6), Parent: rng.Uint64N(7) * rng.Uint64N(2), Owner: rng.Uint64N(7) * rng.Uint64N(2)}
+				if rng.IntN(3) == 0 && m[lease.ID].ID != 0 {
+					m.delete(lease.ID)
+					return table.Delete(lease.ID)
+				}
+				if rng.IntN(2) == 0 {
+					lease.Until = time.Now().UTC().Add(time.Duration(1+rng.IntN(3)) * time.Minute)
+				}
+				m[lease.ID] = lease
+				return errorOf(table.Upsert(lease))
+			}
+			for range 200 {
+				next := maps.Clone(model)
+				var err error
+				if rng.IntN(2) == 0 {
+					err = write(db.Lease, next)
+				} else {
+					err = db.Transact(t.Context(), func(tx *DBTx) error {
+						return errors.Join(write(tx.Lease, next), write(tx.Lease, next), write(tx.Lease, next))
+					}, db.Lease)
+				}
+				if next.whole() {
+					noError(t, err)
+					model = next
+				} else {
+					isError(t, err, wt.ErrReference)
+				}
+
+				// The due rows that have gone, with their cascades, must account for every difference.
+				time.Sleep(20 * time.Second)
+				synctest.Wait()
+				actual := modelOf(db.Lease)
+				for id, lease := range maps.Clone(model) {
+					if actual[id].ID == 0 && !lease.Until.IsZero() && !lease.Until.After(time.Now()) {
+						model.delete(id)
+					}
+				}
+				equal(t, actual, model)
+				if !model.whole() || model.expirable(time.Now()) {
+					t.Fatalf("seed %d: at %v, an orphan or a due row is left in %v", seed, time.Now(), model)
+				}
+			}
+		})
+	}
+}
+
+func TestAddingAReferenceNamesTheOrphansAndChangesNothing(t *testing.T) {
+	dir := t.TempDir()
+	// An earlier program has the same tables without the references.
+	declared, err := keyplan.Parse([]byte(dbOrderDef.Schema))
+	noError(t, err)
+	for i := range declared.Indexes {
+		declared.Indexes[i].Ref, declared.Indexes[i].Cascade = "", false
+	}
+	earlier, err := keyplan.Compile(declared)
+	noError(t, err)
+	noError(t, opened(t, dir).Close())
+	withoutReference := func(readOnly bool, use func(*rawTable)) { useRaw(t, dir, earlier, readOnly, use) }
+
+	withoutReference(false, func(orders *rawTable) { orders.insert(Order{ID: 5, Account: 8}) })
+	_, err = OpenDB(dir)
+	isError(t, err, wt.ErrReference)
+	if !strings.Contains(err.Error(), "row 5 to 8") {
+		t.Errorf("the error does not name the orphan: %v", err)
+	}
+	// A read-only open would refuse a store whose description had changed.
+	withoutReference(true, func(orders *rawTable) { equal(t, orders.Len(), 1) })
+}
+
+func TestAProgramWithoutTheReferringTableLeavesItsReferencesToBeChecked(t *testing.T) {
+	description, err := keyplan.Parse([]byte(dbAccountDef.Schema))
+	noError(t, err)
+	accountsAlone, err := keyplan.Compile(description)
+	noError(t, err)
+	dir := t.TempDir()
+	db := opened(t, dir)
+	noError(t, errorOf(db.Account.InsertMany([]Account{{ID: 1}, {ID: 2}})))
+	noError(t, errorOf(db.Order.Insert(Order{ID: 5, Account: 2})))
+	noError(t, db.Close())
+	remove := func(id uint64) {
+		useRaw(t, dir, accountsAlone, false, func(accounts *rawTable) {
+			noError(t, accounts.Delete(new(engine.Scratch), []keyplan.Arg{{Word: id}}))
+		})
+	}
+
+	remove(1)
+	db = opened(t, dir)
+	equal(t, db.Order.Len(), 1)
+	noError(t, db.Close())
+
+	remove(2)
+	_, err = OpenDB(dir)
+	isError(t, err, wt.ErrReference)
+}
+
+func TestStoredReferencesFollowARenameAndEndWithADrop(t *testing.T) {
+	dir := t.TempDir()
+	noError(t, opened(t, dir).Close())
+	targetsAfter := func(change func(*persist.Store) error) (targets []string) {
+		store, err := persist.Open(t.Context(), dir, nil, persist.Options{})
+		noError(t, err)
+		noError(t, errors.Join(change(store), store.Close()))
+		store, err = persist.Open(t.Context(), dir, nil, persist.Options{ReadOnly: true})
+		noError(t, err)
+		defer func() { noError(t, store.Close()) }()
+		for _, plan := range store.Tables() {
+			for _, x := range plan.Indexes {
+				if x.Ref != "" {
+					targets = append(targets, plan.Table.Name+" to "+x.Ref)
+				}
+			}
+		}
+		return targets
+	}
+	equal(t, targetsAfter(func(s *persist.Store) error {
+		return errors.Join(s.RenameTable("Account", "Customer"), s.RenameTable("Lease", "Loan"))
+	}), []string{"Order to Customer", "Loan to Loan", "Loan to Loan"})
+	equal(t, targetsAfter(func(s *persist.Store) error { return s.DropTable("Customer") }), []string{"Loan to Loan", "Loan to Loan"})
+}
+
+// A rawTable is a table in a program that is not the generated one.
+type rawTable struct {
+	engine.Handle
+	t *testing.T
+}
+
+func (r *rawTable) insert(order Order) {
+	var e impl.Encoder
+	dbOrderDef.Encode(&e, order)
+	noError(r.t, errorOf(r.Put(new(engine.Scratch), string(e.Bytes()), engine.Insert)))
+}
+
+func useRaw(t *testing.T, dir string, plan *keyplan.Plan, readOnly bool, use func(*rawTable)) {
+	db, err := engine.Open(context.Background(), dir, []persist.Table{{Plan: plan}}, nil, persist.Options{ReadOnly: readOnly})
+	noError(t, err)
+	use(&rawTable{db.Live().Handle(0), t})
+	noError(t, db.Close())
+}
