@@ -83,7 +83,7 @@ func (s *Store) recover(ctx context.Context, tables []Table) error {
 		return err
 	}
 	upgrades := !s.files.ReadOnly && s.files.Manifest().Format < format.Version
-	stored, err := evolve.Reconcile(ctx, s.files, s.program, s.emptyLog)
+	stored, err := evolve.Reconcile(ctx, s.files, s.program, s.keeper.CheckpointInJob)
 	if err != nil {
 		return err
 	}
@@ -101,16 +101,7 @@ func (s *Store) recover(ctx context.Context, tables []Table) error {
 	if err := s.files.Attempt(s.files.Upgrade); err != nil || !upgrades {
 		return err
 	}
-	return s.files.Log.Fork() // nothing ties the active file of format 1 to this store, and not to a copy
-}
-
-// emptyLog checkpoints for a change of schema. The upgrade comes first, or a crash could leave a log of
-// this format under a manifest of an earlier one, which an earlier program would take for damage.
-func (s *Store) emptyLog(ctx context.Context) error {
-	if err := s.files.Upgrade(); err != nil {
-		return err
-	}
-	return s.keeper.CheckpointInJob(ctx)
+	return s.files.Log.Fork() // so that new commits go to a file of the current format, which no copy of the store has
 }
 
 // load hands a stored table, or an empty one if t is nil, to a declared table.

@@ -93,35 +93,3 @@ func TestUpgradedCopiesDoNotTakeEachOthersLogs(t *testing.T) {
 	_, err = Open(t.Context(), "/", nil, Options{FS: disks[0]})
 	fails(t, err, errs.ErrCorrupt, active)
 }
-
-// A program built for format 1 would take a log of a later format for damage.
-func TestChangeOfSchemaUpgradesTheManifestBeforeTheLog(t *testing.T) {
-	disk := formatOneDisk(t)
-	s, err := Open(t.Context(), "/", nil, Options{FS: disk, ReadOnly: true})
-	ok(t, err)
-	var tables []Table
-	for _, stored := range s.Tables() {
-		description := *stored.Table
-		description.Indexes = description.Indexes[:1]
-		plan, err := keyplan.Compile(&description)
-		ok(t, err)
-		tables = append(tables, Table{Plan: plan})
-	}
-	ok(t, s.Close())
-	var firstNewLog *simfs.FS
-	disk.SetHook(func(c simfs.Call) error {
-		if firstNewLog == nil && c.Op == simfs.Create && strings.HasSuffix(c.Name, ".log") {
-			firstNewLog = disk.PowerCut(0)
-		}
-		return nil
-	})
-	s, err = Open(t.Context(), "/", tables, Options{FS: disk, Tuning: Tuning{Manual: true}})
-	ok(t, err)
-	ok(t, s.Close())
-	if firstNewLog == nil {
-		t.Fatal("the change made no checkpoint")
-	}
-	if _, version := rowsOf(t, firstNewLog); version != format.Version {
-		t.Errorf("the log moved on under a manifest of format %d", version)
-	}
-}

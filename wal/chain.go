@@ -20,34 +20,12 @@ type Chain struct {
 	Lends bool
 	// Joins says that a Visit may get the records of several commits in one call, with the ID of the last.
 	Joins bool
+	// Splits says that a Visit may get a large commit in several calls, so that reading need not hold all
+	// of it. It is only for synced files, in which no commit lacks its end: see ReadFiles and ReadPart.
+	Splits bool
 }
 
 // NewSalt returns a random salt. Its top bit is set, so it is never 0, and always has ten digits.
 func NewSalt() uint32 { return rand.Uint32() | 1<<31 }
 
 func (c Chain) path(number uint64) string { return filepath.Join(c.Dir, FileName(number)) }
-
-// Create is Chain.Create with a new salt.
-func Create(fsys vfs.FS, dir string, at Position) error {
-	return Chain{FS: fsys, Dir: dir, From: at, Salt: NewSalt()}.Create()
-}
-
-// Open is Chain.Open for any salt.
-func Open(fsys vfs.FS, dir string, from Position, opts Options, visit Visit) (*Log, error) {
-	return Chain{FS: fsys, Dir: dir, From: from}.Open(opts, visit)
-}
-
-// Read is Chain.Read for any salt.
-func Read(fsys vfs.FS, dir string, from Position, visit Visit) ([]File, error) {
-	return Chain{FS: fsys, Dir: dir, From: from}.Read(visit)
-}
-
-// ReadFile is Chain.ReadFiles for one file with any salt.
-func ReadFile(fsys vfs.FS, dir string, f File, visit Visit) error {
-	return Chain{FS: fsys, Dir: dir, From: Position{f.Number, f.After}}.ReadFiles([]File{f}, visit)
-}
-
-// Salvage is Chain.Salvage for any salt.
-func Salvage(fsys vfs.FS, dir string, from Position, visit Visit) (damage []error, err error) {
-	return Chain{FS: fsys, Dir: dir, From: from}.Salvage(visit)
-}

@@ -2,6 +2,7 @@ package wal
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,6 +38,32 @@ func TestFileOfAnotherLogFitsNowhereInTheChain(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestSplitCommitComesAFrameAtATime(t *testing.T) {
+	f := create(t, Options{})
+	want := make([]Record, 100)
+	for i := range want {
+		want[i] = Record{Op: Set, Link: uint32(i), Row: strings.Repeat("x", frameTarget/10)}
+	}
+	f.add(want...)
+	f.seal()
+	var got []Record
+	for at, file := (Bookmark{}), f.Files()[0]; at.Offset < file.Size; {
+		var err error
+		at, err = Chain{FS: f.disk, Dir: dir, Splits: true}.ReadPart(file, at, 1, func(id uint64, records []Record) error {
+			if id != file.Last || len(records) > 10 {
+				t.Errorf("a visit has %d records of event %d", len(records), id)
+			}
+			got = append(got, records...)
+			return nil
+		})
+		must(t, err)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the parts have %d records that are not the commit's", len(got))
+	}
+	must(t, f.Close())
 }
 
 func TestPartsOfAFileAddUpToIt(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 const (
 	magic         = "WTLOG\r\n\x1a"
-	formatVersion = 2 // and 1 is read too
+	formatVersion = 3 // and the earlier ones are read too
 
 	versionOffset   = 8
 	saltOffset      = 12

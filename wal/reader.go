@@ -23,6 +23,7 @@ type reader struct {
 	salt uint32
 	mark int64
 
+	ahead    int // how much to read at a time
 	window   []byte
 	windowAt int64
 }
@@ -40,7 +41,7 @@ func openReader(fsys vfs.FS, dir string, number uint64) (*reader, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &reader{file: file, path: path, size: size}, nil
+	return &reader{file: file, path: path, size: size, ahead: readAhead}, nil
 }
 
 func (r *reader) close() { _ = r.file.Close() } // nothing was written
@@ -48,7 +49,7 @@ func (r *reader) close() { _ = r.file.Close() } // nothing was written
 // read returns n bytes that lie within the file. They are good until the next call.
 func (r *reader) read(offset int64, n int) ([]byte, error) {
 	if offset < r.windowAt || offset+int64(n) > r.windowAt+int64(len(r.window)) {
-		size := int(min(r.size-offset, int64(max(n, readAhead))))
+		size := int(min(r.size-offset, int64(max(n, r.ahead))))
 		r.window, r.windowAt = slices.Grow(r.window[:0], size)[:size], offset
 		if _, err := io.ReadFull(io.NewSectionReader(r.file, offset, int64(size)), r.window); err != nil {
 			r.window = nil
@@ -166,7 +167,7 @@ func (r *reader) scan(from Position, salt uint32, visit Visit, c Chain) (scanned
 		File: File{Number: from.File, After: from.Event, Last: from.Event, Size: fileHeaderSize},
 		stop: fileHeaderSize, synced: max(r.mark, fileHeaderSize), length: r.size, salt: r.salt, mark: r.mark,
 	}
-	commits := assembler{path: r.path, visit: visit, next: from.Event + 1, lends: c.Lends, joins: c.Joins}
+	commits := assembler{path: r.path, visit: visit, next: from.Event + 1, lends: c.Lends, joins: c.Joins, splits: c.Splits}
 	for !s.Sealed {
 		h, payload, ok, err := r.frameAt(s.stop)
 		if err != nil {
@@ -206,14 +207,16 @@ type assembler struct {
 	cost    int
 	lends   bool   // rows may be in memory that is reused
 	joins   bool   // the whole commits of a frame are visited together
-	parts   []byte // that memory, for a commit of several frames
+	splits  bool   // each frame of a large commit is visited by itself
+	inside  bool   // the last frame ended inside a commit
+	parts   []byte // the reused memory, for a commit of several frames
 }
 
-func (a *assembler) partial() bool { return len(a.records) > 0 }
+func (a *assembler) partial() bool { return a.inside }
 
 func (a *assembler) restart(event uint64) {
 	clear(a.records)
-	a.next, a.records, a.cost, a.parts = event, a.records[:0], 0, a.parts[:0]
+	a.next, a.records, a.cost, a.parts, a.inside = event, a.records[:0], 0, a.parts[:0], false
 }
 
 // text returns a frame's payload as a string that lasts as long as its rows have to.
@@ -221,7 +224,7 @@ func (a *assembler) text(kind frameKind, payload []byte) string {
 	switch {
 	case !a.lends:
 		return string(payload)
-	case kind == frameWhole:
+	case kind == frameWhole || a.splits:
 		return borrow.String(payload)
 	case cap(a.parts)-len(a.parts) < len(payload): // earlier parts stay where they are
 		a.parts = make([]byte, 0, max(2*cap(a.parts), len(payload)))
@@ -261,12 +264,24 @@ func (a *assembler) add(h frameHeader, payload []byte, offset int64) error {
 			a.next, a.cost = a.next+1, 0
 			continue
 		}
-		if a.visit != nil {
-			if err := a.visit(a.next, a.records); err != nil {
-				return err
-			}
+		if err := a.deliver(); err != nil {
+			return err
 		}
 		a.restart(a.next + 1)
 	}
+	a.inside = len(a.records) > 0
+	if a.inside && a.splits {
+		return a.deliver()
+	}
 	return nil
+}
+
+// deliver visits the records so far, and forgets them.
+func (a *assembler) deliver() (err error) {
+	if a.visit != nil {
+		err = a.visit(a.next, a.records)
+	}
+	clear(a.records)
+	a.records = a.records[:0]
+	return err
 }

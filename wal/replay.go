@@ -43,17 +43,18 @@ func (c Chain) ReadFiles(files []File, visit Visit) error {
 	return nil
 }
 
-// A Bookmark is a place between two commits of a file. The zero value is the file's start.
+// A Bookmark is a place between two frames of a file. The zero value is the file's start.
 type Bookmark struct {
 	Offset int64
-	Event  uint64 // the last one before it
+	Event  uint64 // the last whole commit before it
+	inside bool   // a part of the next commit is before it too
 }
 
 // ReadPart visits the commits of a file from a bookmark on, until it has read so many bytes or has
-// reached f.Size, and returns where it stopped.
+// reached f.Size, and returns where it stopped. With Splits, that may be inside a commit.
 func (c Chain) ReadPart(f File, from Bookmark, bytes int64, visit Visit) (Bookmark, error) {
 	if from.Offset == 0 {
-		from = Bookmark{fileHeaderSize, f.After}
+		from = Bookmark{Offset: fileHeaderSize, Event: f.After}
 	}
 	r, err := openReader(c.FS, c.Dir, f.Number)
 	if err != nil {
@@ -65,9 +66,9 @@ func (c Chain) ReadPart(f File, from Bookmark, bytes int64, visit Visit) (Bookma
 	if err := r.readFileHeader(f.Number); err != nil {
 		return from, err
 	}
-	r.size = size
-	at, commits := from.Offset, assembler{path: r.path, visit: visit, next: from.Event + 1, lends: c.Lends}
-	for commits.partial() || at < f.Size && at-from.Offset < bytes {
+	r.size, r.ahead = size, int(min(bytes, readAhead))
+	at, commits := from.Offset, assembler{path: r.path, visit: visit, next: from.Event + 1, lends: c.Lends, splits: c.Splits, inside: from.inside}
+	for commits.partial() && !c.Splits || at < f.Size && at-from.Offset < bytes {
 		h, payload, ok, err := r.frameAt(at)
 		if err == nil && !ok {
 			err = r.shortOf(f, at)
@@ -80,7 +81,7 @@ func (c Chain) ReadPart(f File, from Bookmark, bytes int64, visit Visit) (Bookma
 		}
 		at += frameHeaderSize + int64(h.length)
 	}
-	return Bookmark{at, commits.next - 1}, nil
+	return Bookmark{at, commits.next - 1, commits.partial()}, nil
 }
 
 func filesOf(chain []scanned) []File {

@@ -24,16 +24,15 @@ var dropCommand = command{
 		dir, name := args[0], args[1]
 		if strings.Contains(name, ".") {
 			var plans []*keyplan.Plan
-			var format int
 			err := t.reading(ctx, dir, func(store *persist.Store) error {
-				plans, format = store.Tables(), store.Stats().Format
+				plans = store.Tables()
 				return nil
 			})
 			if err != nil {
 				return err
 			}
 			if table, path := splitField(plans, name); table != nil {
-				return t.dropField(ctx, dir, format, table, path)
+				return t.dropField(ctx, dir, table, path)
 			}
 		}
 		return t.changeNames(ctx, dir, func(store *persist.Store) error {
@@ -60,7 +59,7 @@ func splitField(plans []*keyplan.Plan, name string) (table *schema.Table, path [
 }
 
 // dropField opens the store as a program without the field would, and so is that program's migration.
-func (t *terminal) dropField(ctx context.Context, dir string, format int, stored *schema.Table, path []string) error {
+func (t *terminal) dropField(ctx context.Context, dir string, stored *schema.Table, path []string) error {
 	name := stored.Name + "." + strings.Join(path, ".")
 	plan, indexes, err := withoutField(stored, path)
 	if err != nil {
@@ -78,9 +77,6 @@ func (t *terminal) dropField(ctx context.Context, dir string, format int, stored
 	report := "dropped field " + printable(name) + "\n"
 	for _, index := range indexes {
 		report += "dropped index " + printable(index) + ", which used it\n"
-	}
-	if now := store.Stats().Format; now != format {
-		report += fmt.Sprintf("upgraded the store from format %d to %d: build the older program with this version of WorkTable\n", format, now)
 	}
 	return errors.Join(t.printf("%s", report), store.Close())
 }

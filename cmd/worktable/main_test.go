@@ -272,8 +272,10 @@ func TestFormatOneIsUpgradedOnlyByAChange(t *testing.T) {
 	if !maps.Equal(contents(t, dir), before) {
 		t.Error("the store has changed")
 	}
-	says(t, worktable(t, exitOK, "", "info", restored).out, "format 1")
-	says(t, worktable(t, exitOK, "", "drop", restored, "Sample.Int64").out, "from format 1 to 2")
+	says(t, worktable(t, exitOK, "", "info", dir).out, "format 1")
+	worktable(t, exitOK, "", "drop", dir, "Sample.Int64")
+	says(t, worktable(t, exitOK, "", "info", dir).out, "format 3")
+	says(t, worktable(t, exitOK, "", "info", restored).out, "format 3")
 	says(t, worktable(t, exitOK, "", "verify", restored).out, "3 tables, 597 rows")
 }
 
@@ -290,5 +292,5 @@ func TestStoreWithEveryFieldType(t *testing.T) {
 	if worktable(t, exitOK, "", "export", saved, "Sample").out != rows {
 		t.Error("the salvaged rows differ")
 	}
-	says(t, worktable(t, exitOK, "", "info", saved).out, "format 2")
+	says(t, worktable(t, exitOK, "", "info", saved).out, "format 3")
 }

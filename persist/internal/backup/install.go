@@ -104,11 +104,8 @@ func (i *installer) build(ctx context.Context, fetch Fetch) error {
 	if err := i.check(ctx); err != nil {
 		return err
 	}
-	// A copy of an earlier format keeps it, since it may be the way back to an earlier program.
-	if i.manifest.Format == format.Version {
-		if err := i.forkLog(); err != nil {
-			return err
-		}
+	if err := i.forkLog(); err != nil {
+		return err
 	}
 	i.manifest.Store, i.manifest.Origin = rand.Text(), format.Origin{Store: i.manifest.Store, Event: i.image.Event}
 	return i.dir.WriteManifest(i.manifest)

@@ -15,9 +15,6 @@ const (
 	// the page is of format 1, and one zstd frame. Such pages last, since merges copy them as they are.
 	s2Flag = 1 << 31
 
-	// zstdSlack is room after the output, with which zstd takes its faster way of copying.
-	zstdSlack = 64
-
 	// tile is the side of the squares that transpose works on.
 	tile = 8
 )
@@ -71,23 +68,6 @@ func (d *decompressor) decompress(stored []byte) (raw []byte, first uint64, err 
 	d.shuffled = resize(d.shuffled, size)
 	transpose(d.shuffled, d.raw, int(stride), size/int(stride))
 	return d.shuffled, first, nil
-}
-
-// fromZstd works on whole buffers, so its decoder starts no goroutine and needs no closing. That is not
-// pooled for the process: it holds channels, which must not cross between testing/synctest bubbles.
-func (d *decompressor) fromZstd(frame []byte, size int) (raw []byte, err error) {
-	if d.zstd == nil {
-		d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(2*maxRawPage))
-		if err != nil {
-			return nil, err
-		}
-	}
-	d.raw = resize(d.raw, size+zstdSlack)
-	raw, err = d.zstd.DecodeAll(frame, d.raw[:0:len(d.raw)])
-	if err == nil && len(raw) != size {
-		err = fmt.Errorf("it has %d bytes, want %d", len(raw), size)
-	}
-	return raw, err
 }
 
 // transpose makes the rows of src the columns of dst. There are at least a tile of each, so that the

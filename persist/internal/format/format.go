@@ -31,9 +31,9 @@ import (
 	"github.com/worktable/worktable/wal/vfs"
 )
 
-// Version is the format that is written. Files of format 1 are read too, and stay in a store until
+// Version is the format that is written. Files of formats 1 and 2 are read too, and stay in a store until
 // their data moves on.
-const Version = 2
+const Version = 3
 
 const (
 	magicSize    = 8

@@ -22,7 +22,7 @@ import (
 const manifestMagic = "WTMAN\r\n\x1a"
 
 // A Manifest names every file of a checkpoint. Once published it is immutable, and so are its
-// tables: change clones. A field that is absent means what format 1 meant.
+// tables: change clones. A field that is absent means what the formats without it meant.
 type Manifest struct {
 	Format      int               `json:"-"` // as it is on disk
 	Lineage     Lineage           `json:"lineage,omitzero"`
@@ -244,7 +244,7 @@ func (m *Manifest) Bytes() (total, dead int64) {
 	return total, dead
 }
 
-// Encode returns the bytes of the manifest's file, in the format that it has.
+// Encode returns the bytes of the manifest's file, in the current format.
 func (m *Manifest) Encode() ([]byte, error) {
 	if err := m.check(); err != nil {
 		return nil, fmt.Errorf("refusing to write a manifest that could not be read: %w", err)
@@ -253,7 +253,7 @@ func (m *Manifest) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return inVersion(appendChecksum(append(preface(manifestMagic), body...)), uint32(m.Format)), nil
+	return appendChecksum(append(preface(manifestMagic), body...)), nil
 }
 
 // ReadManifest reads a store's manifest. If there is none, the error matches fs.ErrNotExist.

@@ -34,14 +34,14 @@ func newMark() uint64 { return 1<<62 | rand.Uint64()>>2 }
 
 func (l Lineage) segmentHeader(number uint64) []byte {
 	if l.Mark == 0 || number < l.From {
-		return inVersion(appendChecksum(le.AppendUint64(preface(segmentMagic), number)), 1)
+		return appendChecksum(le.AppendUint64(preface(segmentMagic), number))
 	}
 	return appendChecksum(le.AppendUint64(preface(segmentMagic), number^l.Mark))
 }
 
 var errForeign = errors.New("the file belongs to another store, or has another name")
 
-// checkHeader compares the start of a file with the only header that it may have.
+// checkHeader compares the start of a file with the only header that it may have, in any format.
 func (s source) checkHeader(want []byte) error {
 	got := make([]byte, len(want))
 	if err := s.readAt(got, 0); err != nil {
@@ -52,7 +52,7 @@ func (s source) checkHeader(want []byte) error {
 
 func checkHeader(path string, got, want []byte) error {
 	switch err := checkPreface(path, got, string(want[:magicSize])); {
-	case err != nil || bytes.Equal(got, want):
+	case err != nil || bytes.Equal(got, inVersion(bytes.Clone(want), versionOf(got))):
 		return err
 	case endsInChecksum(got):
 		return fmt.Errorf("%w: %s at offset %d: %w", errs.ErrCorrupt, path, prefaceSize, errForeign)
