@@ -7,19 +7,23 @@ import (
 	"testing"
 )
 
-func formatOneNotes() (notes []Note) {
+func releasedNotes() (notes []Note) {
 	for n := range uint64(40) {
 		notes = append(notes, Note{ID: n + 1, Tag: fmt.Sprint("tag", n%3), Body: fmt.Sprint("note ", n)})
 	}
 	return notes
 }
 
-// testdata/format1 has the objects that the first release uploaded for a store with a checkpoint and
-// a log. It is never made again.
-func TestCopyOfFormatOneRestoresAndGoesOn(t *testing.T) {
+// Each folder of testdata has the objects that a release uploaded for a store with a checkpoint and
+// a log. They are never made again.
+func TestReleasedCopiesRestoreAndGoOn(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
-	objects := os.DirFS("testdata/format1")
+	for _, format := range []string{"format1", "format2"} {
+		t.Run(format, func(t *testing.T) { restoreAndGoOn(newSite(t), os.DirFS("testdata/"+format)) })
+	}
+}
+
+func restoreAndGoOn(s *site, objects fs.FS) {
 	s.must(fs.WalkDir(objects, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -28,7 +32,7 @@ func TestCopyOfFormatOneRestoresAndGoesOn(t *testing.T) {
 		s.must(err)
 		return s.bucket.Put(s.ctx, name, data)
 	}))
-	s.holds(formatOneNotes())
+	s.holds(releasedNotes())
 
 	db := s.restored()
 	s.add(db, 3)

@@ -48,7 +48,7 @@ var secondsOnly = raftstore.Codec[appointment]{
 }
 
 // A process in Berlin writes a log. One in Lagos, with the same offset in winter only, and one in
-// Tokyo apply it again. The tables' code is the first release's.
+// Tokyo apply it again.
 func TestReplicasInOtherZonesAreEqual(t *testing.T) {
 	dir, ok := inChild()
 	if !ok {

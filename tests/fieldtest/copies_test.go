@@ -44,8 +44,7 @@ func snapshotAfter[Tx any](t *testing.T, dir string, db raftstore.Database[Tx], 
 
 func TestRaftSnapshotsAreConvertedAndKept(t *testing.T) {
 	t.Parallel()
-	dir, invoice := t.TempDir(), Invoice{Tags: []string{"a"}, Total: Money{300, "EUR"}, Parent: NullID{7, true}}
-	snapshotAfter(t, dir, NewFirst(), func(tx *FirstTx) error { return errorOf(tx.Invoice.Insert(invoice)) })
+	dir, invoice := frozenCopy(t, "raft"), Invoice{Tags: []string{"a"}, Total: Money{300, "EUR"}, Parent: NullID{7, true}}
 	snapshotAfter(t, dir, NewDB(), func(tx *DBTx) error { return errorOf(tx.Event.Insert(fullEvent())) })
 	db := NewDB()
 	snapshotAfter(t, dir, db, func(*DBTx) error { return nil })

@@ -8,8 +8,7 @@ import (
 	"time"
 )
 
-// Both generators have seen these types: first_gen_test.go is the output of the one that wrote format 1,
-// and is never made again. So the types cannot change either.
+// testdata/format1 holds rows of these types, so their fields cannot change.
 
 // Nested has every kind that has two layouts, or whose zero a sparse struct leaves out.
 type Nested struct {

@@ -6,6 +6,8 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -41,7 +43,12 @@ func wantError(t *testing.T, err, kind error, phrase string) {
 
 func planOf[R, K any](t *testing.T, def *impl.Def[R, K]) *keyplan.Plan {
 	t.Helper()
-	table, err := keyplan.Parse([]byte(def.Schema))
+	return planFrom(t, def.Schema)
+}
+
+func planFrom(t *testing.T, description string) *keyplan.Plan {
+	t.Helper()
+	table, err := keyplan.Parse([]byte(description))
 	must(t, err)
 	plan, err := keyplan.Compile(table)
 	must(t, err)
@@ -113,10 +120,27 @@ func fillKind(r *rand.Rand, v reflect.Value, depth int) {
 	}
 }
 
-// wantAlike compares by the plain layout, which tells -0 from 0, and not the two forms of a zero big.Int.
+// wantAlike compares the encoded rows, which tells -0 from 0, and not the two forms of a zero big.Int.
 func wantAlike(t *testing.T, got, want Nested) {
 	t.Helper()
-	if encode(t, &firstNestedDef, got) != encode(t, &firstNestedDef, want) {
+	if encode(t, &dbNestedDef, got) != encode(t, &dbNestedDef, want) {
 		t.Fatalf(" got %+v\nwant %+v", got, want)
 	}
+}
+
+// frozenDir has what the release of format 1 made of the types in forms_test.go. It is never made again.
+const frozenDir = "testdata/format1"
+
+func frozen(t *testing.T, name string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(frozenDir, name))
+	must(t, err)
+	return string(data)
+}
+
+func frozenCopy(t *testing.T, name string) (dir string) {
+	t.Helper()
+	dir = t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS(filepath.Join(frozenDir, name))))
+	return dir
 }

@@ -1,6 +1,8 @@
 package fieldtest
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"flag"
 	"math/rand/v2"
 	"testing"
@@ -13,6 +15,12 @@ import (
 
 var seeds = flag.Int("seeds", 300, "random rows for each property")
 
+// frozenDigest is the SHA-256 of the first frozenSeeds random rows, as the release of format 1 encoded them.
+const (
+	frozenSeeds  = 300
+	frozenDigest = "393b756e8dadfc195f3b046198f3ecbf81e181e3774280e2e0ae5f6b972ef181"
+)
+
 func converter(t *testing.T, from, to *keyplan.Plan) *convert.Converter {
 	t.Helper()
 	change, err := convert.Compare(from, to, convert.Rules{})
@@ -22,16 +30,22 @@ func converter(t *testing.T, from, to *keyplan.Plan) *convert.Converter {
 
 func TestLayoutsAgree(t *testing.T) {
 	NewDB() // prepares the arenas
-	plain, packed := planOf(t, &firstNestedDef), planOf(t, &dbNestedDef)
+	plain, packed := planFrom(t, frozen(t, "Nested.json")), planOf(t, &dbNestedDef)
 	pack, unpack, fromPlain := converter(t, plain, packed), converter(t, packed, plain), convert.FromPlain(packed)
-	for seed := range *seeds {
+	digest := sha256.New()
+	for seed := range max(*seeds, frozenSeeds) {
 		row := random[Nested](seed)
-		plainRow, packedRow := encode(t, &firstNestedDef, row), encode(t, &dbNestedDef, row)
+		packedRow := encode(t, &dbNestedDef, row)
 		must(t, packed.Validate(packedRow))
+		plainRow, err := unpack.Convert(packedRow)
+		must(t, err)
+		if seed < frozenSeeds {
+			digest.Write([]byte(plainRow))
+		}
 		for _, c := range []struct {
 			with     *convert.Converter
 			from, to string
-		}{{pack, plainRow, packedRow}, {fromPlain, plainRow, packedRow}, {unpack, packedRow, plainRow}} {
+		}{{pack, plainRow, packedRow}, {fromPlain, plainRow, packedRow}} {
 			if got, err := c.with.Convert(c.from); got != c.to {
 				t.Fatalf("seed %d: converting gives other bytes than encoding (%v)", seed, err)
 			}
@@ -46,6 +60,7 @@ func TestLayoutsAgree(t *testing.T) {
 		dbNestedDef.Decode(packedRow, &decoded)
 		wantAlike(t, decoded, row)
 	}
+	wantEqual(t, hex.EncodeToString(digest.Sum(nil)), frozenDigest)
 }
 
 func TestDamagedRowsAreRefusedOrReadable(t *testing.T) {
@@ -73,9 +88,8 @@ func TestDamagedRowsAreRefusedOrReadable(t *testing.T) {
 }
 
 func TestFlatRowsKeepTheirDescription(t *testing.T) {
-	wantEqual(t, dbFlatDef.Schema, firstFlatDef.Schema)
-	row := random[Flat](3)
-	wantEqual(t, encode(t, &dbFlatDef, row), encode(t, &firstFlatDef, row))
+	wantEqual(t, dbFlatDef.Schema, frozen(t, "Flat.json"))
+	wantEqual(t, encode(t, &dbFlatDef, random[Flat](3)), frozen(t, "Flat.row"))
 }
 
 func TestZeroFieldsTakeNoRoom(t *testing.T) {
@@ -83,8 +97,8 @@ func TestZeroFieldsTakeNoRoom(t *testing.T) {
 	wantEqual(t, len(one), len(none)+1)
 }
 
-func TestStoreOfFirstGeneratorIsConverted(t *testing.T) {
-	dir := t.TempDir()
+func TestStoreOfFormatOneIsConverted(t *testing.T) {
+	dir := frozenCopy(t, "store") // it has half of its rows in a checkpoint, and the rest in the log
 	invoice := Invoice{ID: 1, Tags: []string{"a", "b"}, Total: Money{300, "EUR"}, Lines: map[string][]Money{"x": {{100, "EUR"}, {}}}, Parent: NullID{7, true}}
 	nested := func(id int) Nested {
 		row := random[Nested](id)
@@ -92,17 +106,6 @@ func TestStoreOfFirstGeneratorIsConverted(t *testing.T) {
 		return row
 	}
 	const rows = 20
-	first, err := OpenFirst(dir)
-	must(t, err)
-	must(t, errorOf(first.Invoice.Insert(invoice)))
-	for id := 1; id <= rows; id++ {
-		must(t, errorOf(first.Nested.Insert(nested(id))))
-		if id == rows/2 { // the rest stays in the log
-			must(t, first.Checkpoint(t.Context()))
-		}
-	}
-	must(t, first.Close())
-
 	for _, opt := range []wt.Option{wt.ReadOnly(), nil, nil} {
 		db, err := OpenDB(dir, opt)
 		must(t, err)
@@ -114,21 +117,6 @@ func TestStoreOfFirstGeneratorIsConverted(t *testing.T) {
 		must(t, db.Verify(t.Context()))
 		must(t, db.Close())
 	}
-
-	// The marshaler would round what the store may now hold.
-	wantError(t, errorOf(OpenFirst(dir)), wt.ErrSchema, "Invoice.Total")
-	db, err := OpenLater(dir, wt.KeepTable("Invoice"), migrateEvent)
-	must(t, err)
-	must(t, db.DropTable("Invoice"))
-	must(t, db.Close())
-
-	first, err = OpenFirst(dir, wt.KeepTable("Event"))
-	must(t, err)
-	for id := 1; id <= rows; id++ {
-		got, _ := first.Nested.Get(int64(id))
-		wantAlike(t, got, nested(id))
-	}
-	must(t, first.Close())
 }
 
 func TestKeysAreSetInsideWideStructs(t *testing.T) {

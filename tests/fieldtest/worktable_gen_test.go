@@ -167,6 +167,27 @@ func dbWrap(core dbCore) *DB {
 	return db
 }
 
+// NestedReader reads the Nested table of a database, a view or a transaction.
+type NestedReader interface {
+	Get(key int64) (row Nested, ok bool)
+	GetSample(key int64) (row Sample, ok bool)
+	Len() int
+	All() wt.Query[Nested]
+	ByID() impl.Field[Nested, int64, impl.Query[Nested]]
+}
+
+// NestedWriter reads and writes the Nested table of a database or a transaction.
+type NestedWriter interface {
+	NestedReader
+
+	Insert(row Nested) (int64, error)
+	InsertMany(rows []Nested) ([]int64, error)
+	Upsert(row Nested) (int64, error)
+	Update(row Nested) error
+	Modify(key int64, change func(*Nested) error) error
+	Delete(key int64) error
+}
+
 // DBNestedView is the Nested table of a view.
 type DBNestedView struct {
 	*dbBoundNested
@@ -382,6 +403,26 @@ func (Sample) WorkTableProjection(*Nested) func(string, *Sample) {
 	return dbProjectSample
 }
 
+// FlatReader reads the Flat table of a database, a view or a transaction.
+type FlatReader interface {
+	Get(key int) (row Flat, ok bool)
+	Len() int
+	All() wt.Query[Flat]
+	ByID() impl.Field[Flat, int, impl.Query[Flat]]
+}
+
+// FlatWriter reads and writes the Flat table of a database or a transaction.
+type FlatWriter interface {
+	FlatReader
+
+	Insert(row Flat) (int, error)
+	InsertMany(rows []Flat) ([]int, error)
+	Upsert(row Flat) (int, error)
+	Update(row Flat) error
+	Modify(key int, change func(*Flat) error) error
+	Delete(key int) error
+}
+
 // DBFlatView is the Flat table of a view.
 type DBFlatView struct {
 	*dbBoundFlat
@@ -491,6 +532,27 @@ func dbDecodeFlat(encoded string, row *Flat) {
 	row.Inner.C = d.Int()
 	row.Inner.D = d.Int()
 	row.Inner.E = d.Int()
+}
+
+// InvoiceReader reads the Invoice table of a database, a view or a transaction.
+type InvoiceReader interface {
+	Get(key int) (row Invoice, ok bool)
+	Len() int
+	All() wt.Query[Invoice]
+	ByID() impl.Field[Invoice, int, impl.Query[Invoice]]
+	ByTags() impl.Text[Invoice, string, impl.Query[Invoice]]
+}
+
+// InvoiceWriter reads and writes the Invoice table of a database or a transaction.
+type InvoiceWriter interface {
+	InvoiceReader
+
+	Insert(row Invoice) (int, error)
+	InsertMany(rows []Invoice) ([]int, error)
+	Upsert(row Invoice) (int, error)
+	Update(row Invoice) error
+	Modify(key int, change func(*Invoice) error) error
+	Delete(key int) error
 }
 
 // DBInvoiceView is the Invoice table of a view.

@@ -1,8 +1,6 @@
-// Package released holds code that the first release generated, to prove that it still compiles and
-// runs. Between them the tables use every call that that generator could emit.
-//
-// Never generate worktable_gen.go again, and never edit it or the types below: a change that needs
-// either would break users' programs.
+// Package released opens what each release stored: the bytes in testdata, which are never made again.
+// Each folder there has a store, a backup and a Raft node's directory, written by the release of that
+// format with the functions in rows_test.go. The stored form of the types below must not change.
 package released
 
 import (
@@ -11,6 +9,8 @@ import (
 	"structs"
 	"time"
 )
+
+//go:generate go tool worktablegen
 
 // Keyed has every kind of key, step and look-up.
 type Keyed struct {
@@ -60,6 +60,6 @@ type Tree struct {
 
 // Session is only in memory.
 type Session struct {
-	Token string `wt:"pk"`
+	Token string `wt:"pk,persist=false"`
 	Hits  int
 }

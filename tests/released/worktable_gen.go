@@ -3,8 +3,10 @@
 package released
 
 import (
+	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 	"math/big"
 	"net/netip"
 	"structs"
@@ -18,6 +20,7 @@ const _ = impl.Version1
 type DB struct {
 	dbCore
 
+	Doc     DBDocTable
 	Keyed   DBKeyedTable
 	Valued  DBValuedTable
 	Session DBSessionTable
@@ -27,87 +30,328 @@ type DB struct {
 
 // DBView is every table at one instant.
 type DBView struct {
+	Doc     DBDocView
 	Keyed   DBKeyedView
 	Valued  DBValuedView
 	Session DBSessionView
 
-	tables dbTables
-	scope  impl.Scope
+	tables  dbTables
+	dbScope impl.Scope
 }
 
 // DBTx is a transaction. It is good until its callback returns.
 type DBTx struct {
+	Doc     DBDocTable
 	Keyed   DBKeyedTable
 	Valued  DBValuedTable
 	Session DBSessionTable
 
-	tables dbTables
+	tables  dbTables
+	dbScope impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
 func NewDB() *DB {
-	return dbWrap(impl.New(&dbKeyedDef, &dbValuedDef, &dbSessionDef))
+	return dbWrap(impl.New(&dbDocDef, &dbKeyedDef, &dbValuedDef, &dbSessionDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
-	core, err := impl.Open(dir, opts, &dbKeyedDef, &dbValuedDef, &dbSessionDef)
+	core, err := impl.Open(dir, opts, &dbDocDef, &dbKeyedDef, &dbValuedDef, &dbSessionDef)
 	if err != nil {
 		return nil, err
 	}
 	return dbWrap(core), nil
 }
 
+func dbViewOf(scope impl.Scope) *DBView {
+	view := &DBView{dbScope: scope}
+	dbBind(&view.tables, scope)
+	view.Doc.dbBoundDoc = &view.tables.Doc
+	view.Keyed.dbBoundKeyed = &view.tables.Keyed
+	view.Valued.dbBoundValued = &view.tables.Valued
+	view.Session.dbBoundSession = &view.tables.Session
+	return view
+}
+
 // View returns every table as it is now, in constant time. Close it when done.
 func (db *DB) View() *DBView {
-	view := &DBView{scope: impl.View(db.dbCore)}
-	dbBind(&view.tables, view.scope)
-	view.Keyed.table = &view.tables.Keyed
-	view.Valued.table = &view.tables.Valued
-	view.Session.table = &view.tables.Session
-	return view
+	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
 func (view *DBView) Close() {
-	impl.CloseView(view.scope)
+	impl.CloseView(view.dbScope)
+}
+
+// Await runs fn on a view, and again after each commit that touches what it read, until it is done.
+// It also ends with the function's error, the context's, or ErrClosed.
+func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
+	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
+		return fn(dbViewOf(scope))
+	})
+}
+
+func dbTxOf(scope impl.Scope) *DBTx {
+	tx := &DBTx{dbScope: scope}
+	dbBind(&tx.tables, scope)
+	tx.Doc.dbBoundDoc = &tx.tables.Doc
+	tx.Keyed.dbBoundKeyed = &tx.tables.Keyed
+	tx.Valued.dbBoundValued = &tx.tables.Valued
+	tx.Session.dbBoundSession = &tx.tables.Session
+	return tx
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
-		tx := &DBTx{}
-		dbBind(&tx.tables, scope)
-		tx.Keyed.table = &tx.tables.Keyed
-		tx.Valued.table = &tx.tables.Valued
-		tx.Session.table = &tx.tables.Session
-		return fn(tx)
+		return fn(dbTxOf(scope))
 	})
+}
+
+// Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
+// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// Using a table that was not named rolls back with ErrUndeclared.
+func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
+	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
+		return fn(dbTxOf(scope))
+	})
+}
+
+// OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
+// run in the order given, and never after a rollback.
+func (tx *DBTx) OnCommit(fn func()) {
+	impl.OnCommit(tx.dbScope, fn)
 }
 
 type dbCore = impl.DB
 
+type dbTableRef = impl.TableRef
+
 type dbTables struct {
-	Keyed   impl.Table[Keyed, uint64]
-	Valued  impl.Table[Valued, ValuedKey]
-	Session impl.Table[Session, string]
+	Doc     dbBoundDoc
+	Keyed   dbBoundKeyed
+	Valued  dbBoundValued
+	Session dbBoundSession
 }
 
 func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Keyed = impl.Bind(scope, 0, &dbKeyedDef)
-	tables.Valued = impl.Bind(scope, 1, &dbValuedDef)
-	tables.Session = impl.Bind(scope, 2, &dbSessionDef)
+	tables.Doc.dbTableRef = impl.RefOf(scope, 0)
+	tables.Doc.table = impl.Bind(scope, 0, &dbDocDef)
+	tables.Keyed.dbTableRef = impl.RefOf(scope, 1)
+	tables.Keyed.table = impl.Bind(scope, 1, &dbKeyedDef)
+	tables.Valued.dbTableRef = impl.RefOf(scope, 2)
+	tables.Valued.table = impl.Bind(scope, 2, &dbValuedDef)
+	tables.Session.dbTableRef = impl.RefOf(scope, 3)
+	tables.Session.table = impl.Bind(scope, 3, &dbSessionDef)
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Keyed.table = &db.tables.Keyed
-	db.Valued.table = &db.tables.Valued
-	db.Session.table = &db.tables.Session
+	db.Doc.dbBoundDoc = &db.tables.Doc
+	db.Keyed.dbBoundKeyed = &db.tables.Keyed
+	db.Valued.dbBoundValued = &db.tables.Valued
+	db.Session.dbBoundSession = &db.tables.Session
 	return db
+}
+
+// DocReader reads the Doc table of a database, a view or a transaction.
+type DocReader interface {
+	Get(key string) (row Doc, ok bool)
+	Len() int
+	All() wt.Query[Doc]
+	ByID() impl.Text[Doc, string, impl.Query[Doc]]
+	ByUpper() impl.Text[Doc, string, impl.Query[Doc]]
+	ByAuthor() impl.Field[Doc, uint64, impl.Query[Doc]]
+	ByUntil() impl.Field[Doc, time.Time, impl.Query[Doc]]
+	Revision() uint64
+	History(key string) iter.Seq[wt.Change[Doc]]
+}
+
+// DocWriter reads and writes the Doc table of a database or a transaction.
+type DocWriter interface {
+	DocReader
+
+	Insert(row Doc) (string, error)
+	InsertMany(rows []Doc) ([]string, error)
+	Upsert(row Doc) (string, error)
+	Update(row Doc) error
+	Modify(key string, change func(*Doc) error) error
+	Delete(key string) error
+	UpdateIf(row Doc) (uint64, error)
+	DeleteIf(key string, revision uint64) error
+}
+
+// DBDocView is the Doc table of a view.
+type DBDocView struct {
+	*dbBoundDoc
+}
+
+// DBDocTable is the Doc table of a database or a transaction.
+type DBDocTable struct {
+	DBDocView
+}
+
+type dbBoundDoc struct {
+	dbTableRef
+	table impl.Table[Doc, string]
+}
+
+var (
+	_ DocReader = DBDocView{}
+	_ DocWriter = DBDocTable{}
+)
+
+// Get returns the row with this primary key.
+func (t DBDocView) Get(key string) (row Doc, ok bool) {
+	encoded, ok := t.table.ArcticString(0, key)
+	if ok {
+		dbDecodeDoc(encoded, &row)
+	}
+	return row, ok
+}
+
+// Len returns the number of rows.
+func (t DBDocView) Len() int {
+	return t.table.Len()
+}
+
+// All is a query for every row, in the order of the primary key.
+func (t DBDocView) All() wt.Query[Doc] {
+	return t.table.By(0)
+}
+
+// ByID starts a query in the order of ID.
+func (t DBDocView) ByID() impl.Text[Doc, string, impl.Query[Doc]] {
+	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Doc])
+}
+
+// ByUpper starts a query in the order of Upper.
+func (t DBDocView) ByUpper() impl.Text[Doc, string, impl.Query[Doc]] {
+	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Doc])
+}
+
+// ByAuthor starts a query in the order of Author.
+func (t DBDocView) ByAuthor() impl.Field[Doc, uint64, impl.Query[Doc]] {
+	return impl.NewField(t.table.By(2), impl.Uint[uint64], impl.Last[Doc])
+}
+
+// ByUntil starts a query in the order of Until.
+func (t DBDocView) ByUntil() impl.Field[Doc, time.Time, impl.Query[Doc]] {
+	return impl.NewField(t.table.By(3), impl.Time, impl.Last[Doc])
+}
+
+// Revision returns that of the table's last commit, deletes included.
+func (t DBDocView) Revision() uint64 {
+	return impl.Revision(&t.table)
+}
+
+// History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
+func (t DBDocView) History(key string) iter.Seq[wt.Change[Doc]] {
+	return impl.History(&t.table, key)
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t DBDocTable) Insert(row Doc) (string, error) {
+	return t.table.Insert(row)
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t DBDocTable) InsertMany(rows []Doc) ([]string, error) {
+	return t.table.InsertMany(rows)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t DBDocTable) Upsert(row Doc) (string, error) {
+	return t.table.Upsert(row)
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t DBDocTable) Update(row Doc) error {
+	return t.table.Update(row)
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t DBDocTable) Modify(key string, change func(*Doc) error) error {
+	return t.table.Modify(key, change)
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t DBDocTable) Delete(key string) error {
+	return t.table.Delete(key)
+}
+
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
+	return impl.UpdateIf(&t.table, row)
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+func (t DBDocTable) DeleteIf(key string, revision uint64) error {
+	return impl.DeleteIf(&t.table, key, revision)
+}
+
+var dbDocDef = impl.Def[Doc, string]{
+	Schema: `{"name":"Doc","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}},{"name":"Author","type":{"kind":"uint64"}},{"name":"Until","type":{"kind":"time"}},{"name":"Details","type":{"kind":"json","name":"Details"}},{"name":"Text","type":{"kind":"string"}},{"name":"Upper()","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"arctic","unique":true,"persist":true},{"name":"Upper","fields":[["Upper()"]],"backend":"arctic","persist":true},{"name":"Author","fields":[["Author"]],"backend":"arctic","persist":true,"ref":"Keyed","cascade":true},{"name":"Until","fields":[["Until"]],"backend":"arctic","persist":true,"expire":true}],"revision":["Rev"],"history":3153600000000000000}`,
+	Encode: dbEncodeDoc,
+	Decode: dbDecodeDoc,
+	Key: func(row Doc) string {
+		return row.ID
+	},
+	KeyArgs: func(args *impl.Args, key string) {
+		args.Add(impl.String(key))
+	},
+}
+
+func dbEncodeDoc(e *impl.Encoder, row Doc) {
+	e.Str(row.ID)
+	if e.FailedAt("ID") {
+		return
+	}
+	e.Uint64(row.Rev)
+	e.Uint64(row.Author)
+	e.Time(row.Until)
+	if e.FailedAt("Until") {
+		return
+	}
+	e.JSON(&row.Details)
+	if e.FailedAt("Details") {
+		return
+	}
+	e.Str(row.Text)
+	if e.FailedAt("Text") {
+		return
+	}
+	e.BeginKeys()
+	row.Rev = 0
+	{
+		var result *string
+		result = new(row.Upper())
+		if e.Pointer(result == nil, 1) {
+			e.Str(*result)
+			e.Leave()
+		}
+	}
+	if e.FailedAt("Upper()") {
+		return
+	}
+}
+
+func dbDecodeDoc(encoded string, row *Doc) {
+	d := impl.NewDecoder(encoded)
+	row.ID = d.Str()
+	row.Rev = d.Uint64()
+	row.Author = d.Uint64()
+	row.Until = d.Time()
+	if data := d.Blob(); data != nil {
+		impl.MustRead("Details", impl.ReadJSON(data, &row.Details))
+	}
+	row.Text = d.Str()
 }
 
 // KeyedReader reads the Keyed table of a database, a view or a transaction.
@@ -150,12 +394,17 @@ type KeyedWriter interface {
 
 // DBKeyedView is the Keyed table of a view.
 type DBKeyedView struct {
-	table *impl.Table[Keyed, uint64]
+	*dbBoundKeyed
 }
 
 // DBKeyedTable is the Keyed table of a database or a transaction.
 type DBKeyedTable struct {
 	DBKeyedView
+}
+
+type dbBoundKeyed struct {
+	dbTableRef
+	table impl.Table[Keyed, uint64]
 }
 
 var (
@@ -183,7 +432,7 @@ func (t DBKeyedView) GetByName(name string) (row Keyed, ok bool) {
 
 // GetByEmail returns the row with this Email.
 func (t DBKeyedView) GetByEmail(email string) (row Keyed, ok bool) {
-	encoded, ok := t.table.Hash(3, impl.String(email))
+	encoded, ok := t.table.ArcticString(3, email)
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -192,7 +441,7 @@ func (t DBKeyedView) GetByEmail(email string) (row Keyed, ok bool) {
 
 // GetByNumber returns the row with this Number.
 func (t DBKeyedView) GetByNumber(number int32) (row Keyed, ok bool) {
-	encoded, ok := t.table.BTree(4, impl.Int(number))
+	encoded, ok := t.table.CongeeInt(4, uint64(number))
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -201,7 +450,7 @@ func (t DBKeyedView) GetByNumber(number int32) (row Keyed, ok bool) {
 
 // GetByScoreFlag returns the row with this Score and Flag.
 func (t DBKeyedView) GetByScoreFlag(score float64, flag bool) (row Keyed, ok bool) {
-	encoded, ok := t.table.Arctic(5, impl.Float(score), impl.Bool(flag))
+	encoded, ok := t.table.Congee(5, impl.Float(score), impl.Bool(flag))
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -341,8 +590,10 @@ func (t DBKeyedTable) Delete(key uint64) error {
 	return t.table.Delete(key)
 }
 
+var dbKeyedArenas impl.Arenas
+
 var dbKeyedDef = impl.Def[Keyed, uint64]{
-	Schema: `{"name":"Keyed","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Email","type":{"kind":"string"}},{"name":"Number","type":{"kind":"int32"}},{"name":"Score","type":{"kind":"float64"}},{"name":"Short","type":{"kind":"uint16"}},{"name":"Digest","type":{"kind":"array","len":4,"elem":{"kind":"uint8"}}},{"name":"Blob","type":{"kind":"bytes"}},{"name":"At","type":{"kind":"time"}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"}}},{"name":"Parent","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Flag","type":{"kind":"bool"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"NameFlag","fields":[["Name"],["Flag"]],"backend":"arctic","persist":true},{"name":"Email","fields":[["Email"]],"backend":"hash","unique":true,"fold":true,"omitzero":true},{"name":"Number","fields":[["Number"]],"backend":"btree","unique":true,"persist":true},{"name":"ScoreFlag","fields":[["Score"],["Flag"]],"backend":"arctic","unique":true,"persist":true},{"name":"ShortFlag","fields":[["Short"],["Flag"]],"backend":"congee","unique":true,"persist":true},{"name":"Digest","fields":[["Digest"]],"backend":"congee","unique":true,"persist":true},{"name":"Blob","fields":[["Blob"]],"backend":"arctic","persist":true},{"name":"At","fields":[["At"]],"backend":"arctic","persist":true},{"name":"Addr","fields":[["Addr"]],"backend":"arctic","persist":true},{"name":"Tags","fields":[["Tags"]],"backend":"arctic","persist":true},{"name":"Parent","fields":[["Parent"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Keyed","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Email","type":{"kind":"string"}},{"name":"Number","type":{"kind":"int32"}},{"name":"Score","type":{"kind":"float64"}},{"name":"Short","type":{"kind":"uint16"}},{"name":"Digest","type":{"kind":"array","len":4,"elem":{"kind":"uint8"}}},{"name":"Blob","type":{"kind":"bytes"}},{"name":"At","type":{"kind":"time"}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Parent","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Flag","type":{"kind":"bool"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"NameFlag","fields":[["Name"],["Flag"]],"backend":"arctic","persist":true},{"name":"Email","fields":[["Email"]],"backend":"hash","unique":true,"fold":true,"omitzero":true},{"name":"Number","fields":[["Number"]],"backend":"btree","unique":true,"persist":true},{"name":"ScoreFlag","fields":[["Score"],["Flag"]],"backend":"arctic","unique":true,"persist":true},{"name":"ShortFlag","fields":[["Short"],["Flag"]],"backend":"congee","unique":true,"persist":true},{"name":"Digest","fields":[["Digest"]],"backend":"congee","unique":true,"persist":true},{"name":"Blob","fields":[["Blob"]],"backend":"arctic","persist":true},{"name":"At","fields":[["At"]],"backend":"arctic","persist":true},{"name":"Addr","fields":[["Addr"]],"backend":"arctic","persist":true},{"name":"Tags","fields":[["Tags"]],"backend":"arctic","persist":true},{"name":"Parent","fields":[["Parent"]],"backend":"arctic","persist":true}]}`,
 	Encode: dbEncodeKeyed,
 	Decode: dbDecodeKeyed,
 	Key: func(row Keyed) uint64 {
@@ -354,6 +605,7 @@ var dbKeyedDef = impl.Def[Keyed, uint64]{
 	AutoKey: func(n uint64) uint64 {
 		return n
 	},
+	Arenas: &dbKeyedArenas,
 }
 
 func dbEncodeKeyed(e *impl.Encoder, row Keyed) {
@@ -383,6 +635,7 @@ func dbEncodeKeyed(e *impl.Encoder, row Keyed) {
 		return
 	}
 	if impl.EnterSlice(e, row.Tags, 1) {
+		e.Frame()
 		for i := range row.Tags {
 			e.Str(row.Tags[i])
 			if e.Failed() {
@@ -390,11 +643,12 @@ func dbEncodeKeyed(e *impl.Encoder, row Keyed) {
 			}
 		}
 		e.Leave()
+		e.EndFrame()
 	}
 	if e.FailedAt("Tags") {
 		return
 	}
-	if impl.EnterPointer(e, row.Parent, 8) {
+	if e.Pointer(row.Parent == nil, 8) {
 		e.Int64(*row.Parent)
 		e.Leave()
 	}
@@ -406,6 +660,7 @@ func dbEncodeKeyed(e *impl.Encoder, row Keyed) {
 
 func dbDecodeKeyed(encoded string, row *Keyed) {
 	d := impl.NewDecoder(encoded)
+	d.OpenArena(&dbKeyedArenas)
 	row.ID = d.Uint64()
 	row.Name = d.Str()
 	row.Email = d.Str()
@@ -416,7 +671,7 @@ func dbDecodeKeyed(encoded string, row *Keyed) {
 	row.Blob = d.Blob()
 	row.At = d.Time()
 	row.Addr = d.Addr()
-	impl.MakeSlice(d, &row.Tags)
+	impl.MakeFramed(d, &row.Tags)
 	for i := range row.Tags {
 		row.Tags[i] = d.Str()
 	}
@@ -424,6 +679,7 @@ func dbDecodeKeyed(encoded string, row *Keyed) {
 		*row.Parent = d.Int64()
 	}
 	row.Flag = d.Bool()
+	d.CloseArena()
 }
 
 // ValuedKey is the primary key of Valued.
@@ -454,12 +710,17 @@ type ValuedWriter interface {
 
 // DBValuedView is the Valued table of a view.
 type DBValuedView struct {
-	table *impl.Table[Valued, ValuedKey]
+	*dbBoundValued
 }
 
 // DBValuedTable is the Valued table of a database or a transaction.
 type DBValuedTable struct {
 	DBValuedView
+}
+
+type dbBoundValued struct {
+	dbTableRef
+	table impl.Table[Valued, ValuedKey]
 }
 
 var (
@@ -469,7 +730,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBValuedView) Get(key ValuedKey) (row Valued, ok bool) {
-	encoded, ok := t.table.Arctic(0, impl.String(key.Group), impl.Int(key.Serial))
+	encoded, ok := t.table.Congee(0, impl.String(key.Group), impl.Int(key.Serial))
 	if ok {
 		dbDecodeValued(encoded, &row)
 	}
@@ -524,8 +785,10 @@ func (t DBValuedTable) Delete(key ValuedKey) error {
 	return t.table.Delete(key)
 }
 
+var dbValuedArenas impl.Arenas
+
 var dbValuedDef = impl.Def[Valued, ValuedKey]{
-	Schema: `{"name":"Valued","version":2,"persist":true,"row":{"kind":"struct","fields":[{"name":"Group","type":{"kind":"string"}},{"name":"Serial","type":{"kind":"int64"}},{"name":"Int8","type":{"kind":"int8"}},{"name":"Int16","type":{"kind":"int16"}},{"name":"Uint8","type":{"kind":"uint8"}},{"name":"Uint32","type":{"kind":"uint32"}},{"name":"Uint","type":{"kind":"uint64"}},{"name":"Uintptr","type":{"kind":"uint64"}},{"name":"Float32","type":{"kind":"float32"}},{"name":"Grid","type":{"kind":"array","len":2,"elem":{"kind":"int16"}}},{"name":"Note","was":"Comment","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Counts","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"int64"}}},{"name":"Visits","type":{"kind":"map","key":{"kind":"time"},"elem":{"kind":"bool"}}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"Big","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}}},{"name":"Tree","type":{"kind":"ref","name":"Tree"}},{"name":"Lists","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"slice","elem":{"kind":"int64"}}}},{"name":"Layout","type":{"kind":"struct"}}]},"types":{"Tree":{"kind":"struct","fields":[{"name":"Label","type":{"kind":"string"}},{"name":"Children","type":{"kind":"slice","elem":{"kind":"ref","name":"Tree"}}}]}},"indexes":[{"name":"GroupSerial","fields":[["Group"],["Serial"]],"backend":"arctic","unique":true,"persist":true}]}`,
+	Schema: `{"name":"Valued","version":2,"persist":true,"row":{"kind":"struct","fields":[{"name":"Group","type":{"kind":"string"}},{"name":"Serial","type":{"kind":"int64"}},{"name":"Int8","type":{"kind":"int8"}},{"name":"Int16","type":{"kind":"int16"}},{"name":"Uint8","type":{"kind":"uint8"}},{"name":"Uint32","type":{"kind":"uint32"}},{"name":"Uint","type":{"kind":"uint64"}},{"name":"Uintptr","type":{"kind":"uint64"}},{"name":"Float32","type":{"kind":"float32"}},{"name":"Grid","type":{"kind":"array","len":2,"elem":{"kind":"int16"}}},{"name":"Note","was":"Comment","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Counts","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"int64"},"framed":true}},{"name":"Visits","type":{"kind":"map","key":{"kind":"time"},"elem":{"kind":"bool"}}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"Big","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}}},{"name":"Tree","type":{"kind":"ref","name":"Tree"}},{"name":"Lists","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"slice","elem":{"kind":"int64"}},"framed":true}},{"name":"Layout","type":{"kind":"struct"}}]},"types":{"Tree":{"kind":"struct","fields":[{"name":"Label","type":{"kind":"string"}},{"name":"Children","type":{"kind":"slice","elem":{"kind":"ref","name":"Tree"},"framed":true}}],"sparse":true}},"indexes":[{"name":"GroupSerial","fields":[["Group"],["Serial"]],"backend":"arctic","unique":true,"persist":true}]}`,
 	Encode: dbEncodeValued,
 	Decode: dbDecodeValued,
 	Key: func(row Valued) ValuedKey {
@@ -535,6 +798,7 @@ var dbValuedDef = impl.Def[Valued, ValuedKey]{
 		args.Add(impl.String(key.Group))
 		args.Add(impl.Int(key.Serial))
 	},
+	Arenas: &dbValuedArenas,
 }
 
 func dbEncodeValued(e *impl.Encoder, row Valued) {
@@ -553,7 +817,7 @@ func dbEncodeValued(e *impl.Encoder, row Valued) {
 	for i := range row.Grid {
 		e.Int16(row.Grid[i])
 	}
-	if impl.EnterPointer(e, row.Note, 1) {
+	if e.Pointer(row.Note == nil, 1) {
 		e.Str(*row.Note)
 		e.Leave()
 	}
@@ -561,6 +825,7 @@ func dbEncodeValued(e *impl.Encoder, row Valued) {
 		return
 	}
 	if mark, ok := impl.EnterMap(e, row.Counts, 9); ok {
+		e.Frame()
 		for key, value := range row.Counts {
 			e.Pair()
 			e.Str(key)
@@ -570,6 +835,7 @@ func dbEncodeValued(e *impl.Encoder, row Valued) {
 			e.Int(value)
 		}
 		e.LeaveMap(mark)
+		e.EndFrame()
 	}
 	if e.FailedAt("Counts") {
 		return
@@ -589,12 +855,12 @@ func dbEncodeValued(e *impl.Encoder, row Valued) {
 	if e.FailedAt("Visits") {
 		return
 	}
-	impl.WriteBinary(e, &row.Prefix)
+	e.Binary(&row.Prefix)
 	if e.FailedAt("Prefix") {
 		return
 	}
-	if impl.EnterPointer(e, row.Big, 1) {
-		impl.WriteText(e, row.Big)
+	if e.Pointer(row.Big == nil, 1) {
+		e.Text(row.Big)
 		e.Leave()
 	}
 	if e.FailedAt("Big") {
@@ -605,6 +871,7 @@ func dbEncodeValued(e *impl.Encoder, row Valued) {
 		return
 	}
 	if mark, ok := impl.EnterMap(e, row.Lists, 2); ok {
+		e.Frame()
 		for key, value := range row.Lists {
 			e.Pair()
 			e.Str(key)
@@ -622,6 +889,7 @@ func dbEncodeValued(e *impl.Encoder, row Valued) {
 			}
 		}
 		e.LeaveMap(mark)
+		e.EndFrame()
 	}
 	if e.FailedAt("Lists") {
 		return
@@ -630,6 +898,7 @@ func dbEncodeValued(e *impl.Encoder, row Valued) {
 
 func dbDecodeValued(encoded string, row *Valued) {
 	d := impl.NewDecoder(encoded)
+	d.OpenArena(&dbValuedArenas)
 	row.Group = d.Str()
 	row.Serial = d.Int()
 	row.Int8 = d.Int8()
@@ -645,22 +914,22 @@ func dbDecodeValued(encoded string, row *Valued) {
 	if impl.MakePointer(d, &row.Note) {
 		*row.Note = d.Str()
 	}
-	for n := impl.MakeMap(d, &row.Counts); n > 0; n-- {
+	for range d.Frame(impl.MakeMap(d, &row.Counts)) {
 		key := d.Str()
 		value := d.Int()
 		row.Counts[key] = value
 	}
-	for n := impl.MakeMap(d, &row.Visits); n > 0; n-- {
+	for range impl.MakeMap(d, &row.Visits) {
 		key := d.Time()
 		value := d.Bool()
 		row.Visits[key] = value
 	}
-	impl.ReadBinary(d, &row.Prefix)
+	impl.MustRead("netip.Prefix", row.Prefix.UnmarshalBinary(d.Content()))
 	if impl.MakePointer(d, &row.Big) {
-		impl.ReadText(d, row.Big)
+		impl.MustRead("big.Int", (*row.Big).UnmarshalText(d.Content()))
 	}
 	dbReadTree(d, &row.Tree)
-	for n := impl.MakeMap(d, &row.Lists); n > 0; n-- {
+	for range d.Frame(impl.MakeMap(d, &row.Lists)) {
 		_, value := impl.ZeroPair(row.Lists)
 		key := d.Str()
 		impl.MakeSlice(d, &value)
@@ -669,6 +938,7 @@ func dbDecodeValued(encoded string, row *Valued) {
 		}
 		row.Lists[key] = value
 	}
+	d.CloseArena()
 }
 
 // SessionReader reads the Session table of a database, a view or a transaction.
@@ -693,12 +963,17 @@ type SessionWriter interface {
 
 // DBSessionView is the Session table of a view.
 type DBSessionView struct {
-	table *impl.Table[Session, string]
+	*dbBoundSession
 }
 
 // DBSessionTable is the Session table of a database or a transaction.
 type DBSessionTable struct {
 	DBSessionView
+}
+
+type dbBoundSession struct {
+	dbTableRef
+	table impl.Table[Session, string]
 }
 
 var (
@@ -782,40 +1057,65 @@ func dbEncodeSession(e *impl.Encoder, row Session) {
 }
 
 func dbDecodeSession(encoded string, row *Session) {
-	d := impl.NewDecoder(encoded)
-	row.Token = d.Str()
-	row.Hits = d.Int()
+	at := 0
+	at = impl.StrAt(&row.Token, encoded, at)
+	impl.WordAt(&row.Hits, encoded, at)
 }
 
 func dbWriteTree(e *impl.Encoder, v *Tree) {
-	e.Str(v.Label)
-	if e.FailedAt("Label") {
-		return
-	}
-	if impl.EnterSlice(e, v.Children, 2) {
-		for i := range v.Children {
-			dbWriteTree(e, &v.Children[i])
-			if e.Failed() {
-				break
-			}
+	var has [1]impl.Bits
+	e.Sparse(1)
+	if v.Label != "" {
+		e.Str(v.Label)
+		if e.FailedAt("Label") {
+			return
 		}
-		e.Leave()
+		has[0] |= 1
 	}
-	if e.FailedAt("Children") {
-		return
+	if v.Children != nil {
+		if impl.EnterSlice(e, v.Children, 1) {
+			e.Frame()
+			for i := range v.Children {
+				dbWriteTree(e, &v.Children[i])
+				if e.Failed() {
+					break
+				}
+			}
+			e.Leave()
+			e.EndFrame()
+		}
+		if e.FailedAt("Children") {
+			return
+		}
+		has[0] |= 2
 	}
+	e.EndSparse(has[:])
 }
 
 func dbReadTree(d *impl.Decoder, v *Tree) {
-	v.Label = d.Str()
-	impl.MakeSlice(d, &v.Children)
-	for i := range v.Children {
-		dbReadTree(d, &v.Children[i])
+	if has := d.Sparse(1); has != "" {
+		if has[0]&1 != 0 {
+			v.Label = d.Str()
+		}
+		if has[0]&2 != 0 {
+			impl.MakeFramed(d, &v.Children)
+			for i := range v.Children {
+				dbReadTree(d, &v.Children[i])
+			}
+		}
 	}
 }
 
 // A compile error here means that a stored type has changed. Run go generate.
 var (
+	_ struct {
+		ID      string    `wt:"pk,persist,history=876000h;index=Upper()"`
+		Rev     uint64    `wt:"revision"`
+		Author  uint64    `wt:"index,ref=Keyed,cascade"`
+		Until   time.Time `wt:"index,expire"`
+		Details Details   `wt:"codec=json"`
+		Text    string
+	} = Doc{}
 	_ struct {
 		ID     uint64     `wt:"pk,auto,persist"`
 		Name   string     `wt:"unique;index=Name+Flag"`
@@ -858,7 +1158,7 @@ var (
 	} = Tree{}
 	_ = impl.MustHaveFields[structs.HostLayout]("_")
 	_ struct {
-		Token string `wt:"pk"`
+		Token string `wt:"pk,persist=false"`
 		Hits  int
 	} = Session{}
 )

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/big"
 	"net/netip"
+	"os"
 	"testing"
 	"time"
 
@@ -18,11 +19,8 @@ func TestSnapshotOfFirstReleaseGivesWhatWritesGive(t *testing.T) {
 		Group: "g", Serial: 1, Note: new("note"), Counts: map[string]int{"a": 1}, Visits: map[time.Time]bool{time.Unix(1e9, 0): true},
 		Prefix: netip.MustParsePrefix("10.0.0.0/8"), Big: big.NewInt(-7), Tree: released.Tree{Children: []released.Tree{{Label: "leaf"}}},
 	}
-	old := released.NewDB()
-	_, first := old.Valued.Insert(valued)
-	_, second := old.Session.Insert(released.Session{Token: "t", Hits: 2})
-	must(t, errors.Join(first, second))
-	data := asFormatOne(save(t, old, 0))
+	data, err := os.ReadFile("testdata/format1.snapshot") // of that row and one Session
+	must(t, err)
 
 	converted, written := NewToday(), NewToday()
 	must(t, targetOf(t, converted).restore(data))
@@ -41,17 +39,6 @@ func TestSnapshotOfFirstReleaseGivesWhatWritesGive(t *testing.T) {
 	if converted.Session.ByUpper().Eq("T").Count() != 1 {
 		t.Fatal("the method key is missing")
 	}
-
-	// The release's own code keeps its layout, but its times become fixed too.
-	same := released.NewDB()
-	must(t, targetOf(t, same).restore(data))
-	row, _ := same.Valued.All().First()
-	for at := range row.Visits {
-		if at.Location() != time.Local {
-			return
-		}
-	}
-	t.Fatalf("the visits are %v", row.Visits)
 }
 
 // Rows from the snapshot would keep their revisions, where a node that replays the log has zeros.
