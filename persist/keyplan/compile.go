@@ -98,6 +98,7 @@ func (p *Plan) startWalk() keyWalk { return keyWalk{plan: p, typ: p.Table.Resolv
 
 func (w keyWalk) field(i int) keyWalk {
 	w.route, w.typ = w.toField(w.plan.Shapes[w.typ], i), w.plan.Table.Resolve(w.typ.Fields[i].Type)
+	w.nullable = false
 	return w
 }
 
@@ -115,13 +116,13 @@ func (w keyWalk) named(name string) (keyWalk, error) {
 		return w, errors.New("a method's result must be behind a pointer")
 	}
 	w = w.target()
-	w.nilable, w.needs = false, new(w.spot)
+	w.nilable, w.nullable, w.needs = false, false, new(w.spot)
 	return w, nil
 }
 
 func (w keyWalk) target() keyWalk {
 	w.route, w.typ = w.with(hop{kind: intoPointer, shape: w.plan.Shapes[w.typ]}), w.plan.Table.Resolve(w.typ.Elem)
-	w.optional, w.nilable = true, true
+	w.optional, w.nilable, w.nullable = true, true, true
 	return w
 }
 
@@ -146,6 +147,7 @@ func (w keyWalk) pastNils() keyWalk {
 		}
 		w = inner.field(1 - valid)
 		w.valid, w.optional, w.nilable = append(slices.Clip(w.valid), inner.field(valid).route), true, true
+		w.nullable = true
 	}
 	return w
 }
@@ -214,7 +216,7 @@ func (w keyWalk) appendParts(parts []keyPart, depth int) (_ []keyPart, err error
 	for i := 0; i < len(w.typ.Fields) && err == nil; i++ {
 		// A look-up passes the whole struct, so a nil inside it is always a key.
 		inner := w.field(i)
-		inner.nilable = false
+		inner.nilable, inner.nullable = false, w.nullable
 		inner = inner.pastNils()
 		inner.marked = inner.marked || inner.nilable
 		parts, err = inner.appendParts(parts, depth+1)

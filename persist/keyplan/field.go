@@ -28,6 +28,7 @@ type keyPart struct {
 	spot
 	inElement bool // the spot is in each element of the index's collection, not in the row
 	optional  bool // some rows have no value there
+	nullable  bool // the value itself is a pointer or a nullable struct, so its zero is not "none"
 	// marked says that nil is a key, so a byte before the value tells the two apart. Otherwise nil
 	// leaves the row out.
 	marked bool

@@ -190,12 +190,12 @@ func TestReferencesLeadToThePrimaryKeyAndBack(t *testing.T) {
 				entry += "its own key"
 			}
 			want, _ := keyOf(t, plan.Indexes[0], value...)
-			if got, ok := x.Target(entry); ok != (i > 0) || ok && got != want {
+			if got, ok := x.Target(entry); !ok || got != want {
 				t.Errorf("%+v: %q refers to %q, %v", index, value, got, ok)
 			}
 			for j, other := range values {
 				primaryKey, _ := keyOf(t, plan.Indexes[0], other...)
-				if b := x.Referrers(primaryKey); b.Contains(entry) != (i == j && i > 0) {
+				if b := x.Referrers(primaryKey); b.Contains(entry) != (i == j) {
 					t.Errorf("%+v: %q among the referrers of %q is %v", index, value, other, b.Contains(entry))
 				}
 			}
@@ -275,5 +275,32 @@ func TestValuesOutsideTheOrderEmptyTheBounds(t *testing.T) {
 	}
 	if parts := StructArg(Arg{Text: "a", Port: 7}, Arg{Nil: true}).AppendParts(nil, 2); !slices.Equal(parts, []Arg{{Text: "a", Port: 7}, {Nil: true}}) {
 		t.Errorf("a struct's parts come back as %+v", parts)
+	}
+}
+
+func TestOnlyNilOrAPlainZeroRefersToNothing(t *testing.T) {
+	number := &schema.Type{Kind: schema.Int32}
+	for name, c := range map[string]struct {
+		typ    *schema.Type
+		refers bool
+	}{"plain": {number, false}, "pointer": {pointerTo(number), true}} {
+		x := secondary(t, schema.Index{Ref: "T", Unique: true}, c.typ)
+		entry, _ := keyOf(t, x, "0")
+		if _, refers := x.Target(entry); refers != c.refers {
+			t.Errorf("a %s zero refers to a row: %v", name, refers)
+		}
+	}
+}
+
+func TestAReferenceOnTheLeadingFields(t *testing.T) {
+	x := secondary(t, schema.Index{Ref: "T", RefFields: 1, Unique: true}, stringType, stringType)
+	for _, owner := range []string{"a", "a\x00", "ab"} {
+		entry, _ := keyOf(t, x, owner, "b")
+		if got, ok := x.Target(entry); !ok || got != owner {
+			t.Errorf("%q refers to %q, %v", owner, got, ok)
+		}
+		if b := x.Referrers("a"); b.Contains(entry) != (owner == "a") {
+			t.Errorf("%q among the referrers of a is %v", owner, b.Contains(entry))
+		}
 	}
 }

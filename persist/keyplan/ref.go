@@ -1,18 +1,32 @@
 package keyplan
 
 import (
+	"cmp"
 	"errors"
 	"slices"
-) // compileReference works out the primary key that an index with Ref refers to. It has the index's own
-// parts, folded alike, and differs only in what nil, direction and the end of the key add.
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// compileReference works out the primary key that an index with Ref refers to. It has the parts of the
+// index's referring fields, folded alike, and differs only in what nil, direction and the end of the key add.
 func (x *IndexPlan) compileReference() error {
 	if x.Ref == "" {
-		if x.Cascade {
-			return errors.New("it cascades, but refers to no table")
+		if x.Cascade || x.RefFields != 0 {
+			return errors.New("it has options of a reference, but refers to no table")
 		}
 		return nil
 	}
-	x.target = slices.Clone(x.parts)
+	if x.RefFields < 0 || x.RefFields >= len(x.fields) || x.RefFields > 0 && x.Backend == schema.Hash {
+		return errors.New("its reference is not on the leading fields of an ordered index")
+	}
+	end := x.fields[x.referringFields()-1].end
+	// A row without an entry could not be found when its target is deleted.
+	canOmit := func(f keyPart) bool { return f.inElement || f.optional && (!f.marked || f.needs != nil) }
+	if slices.ContainsFunc(x.parts[end:], canOmit) {
+		return errors.New("a later field can leave a row out, so ref= needs an index of its own")
+	}
+	x.target = slices.Clone(x.parts[:end])
 	for i := range x.target {
 		f := &x.target[i]
 		f.marked, f.bare, f.desc = false, false, slices.Contains(x.RefDesc, i)
@@ -21,11 +35,14 @@ func (x *IndexPlan) compileReference() error {
 	return nil
 }
 
-// Target returns the primary tree key, in the table Ref, that an entry refers to. An entry that is
-// zero, or nil in any part, refers to nothing. The key may share the entry's memory.
+func (x *IndexPlan) referringFields() int { return cmp.Or(x.RefFields, len(x.fields)) }
+
+// Target returns the primary tree key, in the table Ref, that an entry refers to. An entry refers to
+// nothing if any part is nil, or if every part is a zero that could not be nil. The key may share the
+// entry's memory.
 func (x *IndexPlan) Target(entry string) (primaryKey string, ok bool) {
 	var buf [64]byte
-	key, ok := appendRecoded(buf[:0], entry, x.parts, x.target)
+	key, ok := appendRecoded(buf[:0], entry, x.parts[:len(x.target)], x.target)
 	if !ok {
 		return "", false
 	}
@@ -35,12 +52,12 @@ func (x *IndexPlan) Target(entry string) (primaryKey string, ok bool) {
 	return string(key), true
 }
 
-// Referrers returns the entries whose Target is primaryKey. Single holds of them in a unique index.
+// Referrers returns the entries whose Target is primaryKey, as Eq on each referring field would.
 func (x *IndexPlan) Referrers(primaryKey string) (b Bounds) {
 	var buf [64]byte
 	key, ok := appendRecoded(buf[:0], primaryKey, x.target, x.parts)
-	b.compare(Eq, string(key), x.parts[len(x.parts)-1].bare)
-	b.field, b.Empty = len(x.fields), !ok
+	b.compare(Eq, string(key), x.parts[len(x.target)-1].bare)
+	b.field, b.Empty = x.referringFields(), !ok
 	return b
 }
 
@@ -51,7 +68,7 @@ func appendRecoded(out []byte, key string, from, to []keyPart) (_ []byte, refers
 		if !ok || a.Nil {
 			return nil, false
 		}
-		refers = refers || !from[i].isZero(&a)
+		refers = refers || from[i].nullable || !from[i].isZero(&a)
 		out, key = to[i].append(out, &a), rest
 	}
 	return out, refers

@@ -53,3 +53,8 @@ func (s *Search) Err() error {
 	return fmt.Errorf("table %s: %w: index %s refers to rows that %s lacks: %s",
 		s.From.Table.Name, errs.ErrReference, s.From.Indexes[s.Index].Name, s.To.Table.Name, list)
 }
+
+// Advice says how to go on when orphans keep a program from its rows.
+func Advice(table, index string) string {
+	return fmt.Sprintf("take ref= and cascade off index %s of %s, open it so and delete or mend those rows, and then put them back", index, table)
+}

@@ -55,25 +55,40 @@ func (b *builder) checkReference(table *Table, x *Index, target *Table) {
 		b.mistakes.Add(x.Pos, "this primary key would only refer to its own row; move ref= to an index on the field that names another")
 		return
 	}
-	if !slices.EqualFunc(partsOf(x.Keys), partsOf(primary.Keys), sameKeyType) {
+	referring := leadingKeys(x.Keys, len(partsOf(primary.Keys)))
+	if !slices.EqualFunc(partsOf(referring), partsOf(primary.Keys), sameKeyType) {
 		var wanted []string
 		for _, key := range primary.Keys {
 			wanted = append(wanted, b.spell(key.Type.Go))
 		}
-		b.mistakes.Add(x.Pos, "index %s cannot hold a primary key of %s; give it fields of type %s", x.Name, name, strings.Join(wanted, ", then "))
+		b.mistakes.Add(x.Pos, "index %s cannot hold a primary key of %s; start it with fields of type %s", x.Name, name, strings.Join(wanted, ", then "))
 		return
+	}
+	if len(referring) < len(x.Keys) {
+		x.RefFields = len(referring)
 	}
 	x.RefDesc = primary.partsIn(primary.Descending, false)
 	// Spellings that name one row must be one key here too, so the index folds what its target does.
 	folded := primary.foldedParts()
-	for i := range x.Keys {
+	for i := range referring {
 		if !x.Fold && !slices.Contains(x.Folded, i) && slices.ContainsFunc(x.partsIn([]int{i}, true), func(n int) bool { return slices.Contains(folded, n) }) {
 			x.Folded = append(x.Folded, i)
 		}
 	}
-	if !slices.Equal(x.foldedParts(), folded) {
+	later := func(part int) bool { return part >= len(partsOf(referring)) }
+	if !slices.Equal(slices.DeleteFunc(x.foldedParts(), later), folded) {
 		b.mistakes.Add(x.Pos, "index %s would ignore letter case where the primary key of %s does not; list its fields as that key does, with no fold", x.Name, name)
 	}
+}
+
+// leadingKeys returns the fewest of the keys that have so many parts, or else all of them.
+func leadingKeys(keys []Key, parts int) []Key {
+	for n := range keys {
+		if len(partsOf(keys[:n])) >= parts {
+			return keys[:n]
+		}
+	}
+	return keys
 }
 
 func sameKeyType(p, q Part) bool {
