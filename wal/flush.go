@@ -14,7 +14,7 @@ func (l *Log) Settle(id uint64) error {
 	if l.opts.SyncInterval > 0 {
 		return nil
 	}
-	return l.group.await(l, id)
+	return l.group.Await(&l.synced, id, l.flush)
 }
 
 // Sync waits until every commit appended so far is durable.
@@ -23,7 +23,7 @@ func (l *Log) Sync() error {
 	if l.synced.Load() >= last {
 		return l.check()
 	}
-	return l.group.await(l, last)
+	return l.group.Await(&l.synced, last, l.flush)
 }
 
 func (l *Log) check() error {

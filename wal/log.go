@@ -51,7 +51,7 @@ type Log struct {
 	health     Health
 
 	synced     atomic.Uint64
-	group      group
+	group      Group
 	background sync.WaitGroup
 
 	sealMu sync.Mutex // held by Seal and Close
@@ -65,7 +65,6 @@ type Log struct {
 func newLog(fsys vfs.FS, dir string, opts Options, chain []scanned, w *writer) *Log {
 	l := &Log{fsys: fsys, dir: dir, opts: opts, files: filesOf(chain), w: w, last: w.last, written: w.takeWritten()}
 	l.room.L = &l.mu
-	l.group.wake.L = &l.group.mu
 	l.synced.Store(w.last)
 	for _, f := range chain {
 		l.bytes, l.salts = l.bytes+f.Size, append(l.salts, f.salt)

@@ -20,6 +20,14 @@ func (w *waiter) wakeWith(s *Scratch) {
 	}
 }
 
+// round returns the round that shows the commit that has woken the waiter.
+func (w *waiter) round() (round uint64) {
+	for _, in := range w.interests {
+		round = max(round, in.table.lastRound.Load())
+	}
+	return round
+}
+
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 func (db *DB) Await(ctx context.Context, fn func(Scope) (done bool, err error)) error {
 	for {
@@ -28,6 +36,9 @@ func (db *DB) Await(ctx context.Context, fn func(Scope) (done bool, err error)) 
 			return err
 		}
 		if err := db.sleep(ctx, w); err != nil {
+			return err
+		}
+		if err := db.awaitShown(ctx, w.round()); err != nil {
 			return err
 		}
 	}

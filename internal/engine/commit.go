@@ -8,8 +8,8 @@ import (
 
 // Every commit, of one row or of a transaction, ends in the same three steps:
 //
-//  1. log: it is queued before it is visible, so any write that has seen it is logged after it;
-//  2. publish: under lanes, it becomes what readers see;
+//  1. log: it is queued before it is published, so any write that has seen it is logged after it;
+//  2. publish: under lanes, it becomes the latest state, which readers are shown once it is synced;
 //  3. announce: with no lane held, it wakes those who wait for it.
 
 // A tableCommit is what one commit does to one table.
@@ -19,6 +19,7 @@ type tableCommit struct {
 	auto     uint64      // if not 0, the counter of automatic keys rises to this
 	revision uint64      // 0 if the commit takes none
 	event    uint64      // in the log; 0 if the table is not stored
+	round    uint64      // that shows it; 0 if its publication does
 }
 
 // A rowChange replaces one version with another. Either may be nil. If they are the same, a transaction
@@ -82,6 +83,7 @@ func (s *Scratch) logRecords(log *wal.Log) (event uint64, err error) {
 // publish makes a commit the table's state. The caller holds the lanes of its links, and took readers
 // from outdateSnapshots under them.
 func (t *Table) publish(s *Scratch, commit *tableCommit, readers *snapshot) {
+	commit.round = t.noteRound()
 	// Watchers' feeds stay locked throughout, so that their order is the order that readers saw.
 	watched := t.listeners.count > 0 && t.listeners.match(s, commit)
 	// The counter is raised first, or an insert could take the number of a row that is there.
@@ -149,6 +151,8 @@ func (c *contents) tidy(s *Scratch, inserted int) {
 		c.growGuesses(s, inserted)
 	}
 	if c.ghosts.backlog.Load() {
+		// The ghosts that only the shown snapshot needs go with the next round, and need no sorting.
+		_ = c.table.db.settle(c.table.lastRound.Load(), nil) // the write's own wait reports a failure
 		c.ghosts.sortBacklog(c.indexes)
 	}
 }

@@ -26,6 +26,9 @@ type DB struct {
 	closing chan struct{} // closed with the database
 	_       [cacheLine]byte
 
+	rounds rounds
+	_      [cacheLine]byte
+
 	everyTurn      sync.Mutex // where calls of Update queue; see takeTurns
 	queryCallbacks sync.Mutex // see transactOn
 	viewsMu        sync.Mutex
@@ -60,8 +63,11 @@ func newDB(plans []*keyplan.Plan) (*DB, error) {
 	return db, nil
 }
 
-// Live returns the database as it is at each moment.
+// Live returns the database as readers are shown it at each moment.
 func (db *DB) Live() Scope { return Scope{db: db} }
+
+// latest is Live with the commits that are not synced yet. It is for code that decides what to write.
+func (db *DB) latest() Scope { return Scope{db: db, latest: true} }
 
 // Tables returns the tables in the order of their numbers.
 func (db *DB) Tables() []*Table { return db.tables }
@@ -84,21 +90,6 @@ func (db *DB) logger() *slog.Logger {
 	return db.events
 }
 
-// settle waits until a write, and all that it saw, is as durable as the sync mode promises. One that
-// logged nothing may still have seen any commit so far.
-func (db *DB) settle(event uint64, outcome error) error {
-	if event == 0 {
-		event = db.log.Last()
-	}
-	if err := db.log.Settle(event); err != nil {
-		if outcome != nil {
-			return fmt.Errorf("%w; %w", outcome, err)
-		}
-		return err
-	}
-	return outcome
-}
-
 // syncThrough waits until an event is on disk, whatever the sync mode.
 func (db *DB) syncThrough(event uint64) error {
 	if db.log == nil || db.log.Synced() >= event {
@@ -118,6 +109,7 @@ func (db *DB) Close() error {
 			t.refuse(errDatabaseClosed)
 			t.recent.stop()
 		}
+		_ = db.settle(roundFor(db.tables), nil) // closing the store reports a failure
 		// Only now has the last commit reached the watchers, which end once they have taken it.
 		close(db.closing)
 		if db.store != nil {

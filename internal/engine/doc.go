@@ -13,6 +13,7 @@
 //	write, modify, claim, gate     single-row writes
 //	tx*, turn, writeset, rivals    transactions
 //	snapshot, ghosts, view         the past that readers still see
+//	shown, holdback                keeping readers from what is not synced
 //	span, cursor*, gaps            walking an index
 //	query*, walk, page, counts     queries
 //	listeners, feed, watch, await  waiting for changes
@@ -29,7 +30,7 @@
 //  4. A table's revising lock, if keys depend on the revision.
 //  5. The stripes of other unique keys, index by index.
 //  6. The revising lock otherwise.
-//  7. Publishing locks.
+//  7. The rounds' lock, and after it publishing locks.
 //  8. Lanes.
 //  9. The lock of a table's feeds, and after it that of its ghosts or its history.
 //

@@ -31,6 +31,7 @@ type queuedCommit struct {
 	one             [1]versionChange
 	many            []versionChange
 	revision, event uint64
+	round           uint64
 	weight          int
 	unread          int // watchers that have yet to take it
 }
@@ -73,7 +74,7 @@ func (f *feed) setAside(s *Scratch, change versionChange) {
 
 // push queues the pending changes. It never waits: it drops the oldest commits instead.
 func (f *feed) push(s *Scratch, commit *tableCommit) {
-	c := queuedCommit{revision: commit.revision, event: commit.event, unread: f.watchers}
+	c := queuedCommit{revision: commit.revision, event: commit.event, round: commit.round, unread: f.watchers}
 	if len(f.pending) == 1 {
 		c.one[0], f.pending[0], f.pending = f.pending[0], versionChange{}, f.pending[:0]
 	} else {
@@ -129,8 +130,9 @@ type watcher struct {
 	table    *Table
 	feed     *feed
 	next     uint64
-	restores int  // the feed's, when it joined
-	exact    bool // it needs each revision by itself, so a replica's leap makes it lag
+	restores int    // the feed's, when it joined
+	joinedIn uint64 // the round that shows the snapshot that it starts from
+	exact    bool   // it needs each revision by itself, so a replica's leap makes it lag
 	commits  []queuedCommit
 }
 
@@ -161,7 +163,7 @@ func (t *Table) watch(span *Span) (*snapshot, *watcher) {
 	f.watchers++
 	l.watchers++
 	// Only a commit changes end and restores, and none is under way.
-	return t.acquireLocked(), &watcher{table: t, feed: f, next: f.end, restores: f.restores}
+	return t.acquireLocked(), &watcher{table: t, feed: f, next: f.end, restores: f.restores, joinedIn: t.lastRound.Load()}
 }
 
 // wait returns the next commits. The slice is good until the next call.

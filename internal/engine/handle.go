@@ -9,21 +9,23 @@ import (
 
 // A Scope is a database as it is now, in a view, or in a transaction.
 type Scope struct {
-	db   *DB
-	view *view
-	tx   *Tx
+	db     *DB
+	view   *view
+	tx     *Tx
+	latest bool // outside those two, it sees commits that are not synced yet
 }
 
 // A Handle is one table in a scope.
 type Handle struct {
-	table *Table
-	view  *view
-	tx    *Tx
+	table  *Table
+	view   *view
+	tx     *Tx
+	latest bool
 }
 
 // Handle returns the table with the given number.
 func (s Scope) Handle(number int) Handle {
-	return Handle{table: s.db.tables[number], view: s.view, tx: s.tx}
+	return Handle{table: s.db.tables[number], view: s.view, tx: s.tx, latest: s.latest}
 }
 
 // Table returns the table behind h.
@@ -75,6 +77,13 @@ func (h *Handle) totals() totals {
 		h.mustBeOpen()
 		return h.view.snapshots[t.number].totals
 	}
+	if h.latest {
+		return t.latestTotals()
+	}
+	return t.shownTotals()
+}
+
+func (t *Table) latestTotals() totals {
 	if s := t.contents.Load().newest.Load(); s != nil && s.fresh() {
 		return s.totals
 	}

@@ -68,7 +68,8 @@ func (h *Handle) modifyContended(s *Scratch, key string, change Changer) error {
 
 func (h *Handle) modifyOnce(s *Scratch, key string, change Changer, held *claim) error {
 	t := h.table
-	basis := h.lookup(s, 0, key).row()
+	latest := Handle{table: t, tx: h.tx, latest: true}
+	basis := latest.lookup(s, 0, key).row()
 	if basis == "" && h.tx == nil && t.db.closed.Load() {
 		return t.Errorf("%w", errDatabaseClosed)
 	}

@@ -6,8 +6,8 @@ import (
 )
 
 // The point reads return the encoded row. Each follows a guess and checks the row that it reaches: a
-// row that is current and holds a unique key is the answer, however it was found. That takes no lock,
-// and writes to no memory that another goroutine uses.
+// row that is current, is synced and holds a unique key is the answer, however it was found. That takes
+// no lock, and writes to no memory that another goroutine uses.
 //
 // A key that is absent, or that the guesses lack, is looked up in the index itself. There a B-tree or a
 // hash index takes a lock, and arctic counts the reader in one of 64 shards.
@@ -23,12 +23,12 @@ func (h *Handle) GetInteger(index int, value uint64) (string, bool) {
 	x := c.indexes[index]
 	if x.form == integerKey && h.direct(c) && (value != 0 || !x.omitZero) {
 		if index == 0 {
-			if v := c.current.load(c.sequence.link(value)); v != nil && x.integer(v.row()) == value {
+			if v := c.current.load(c.sequence.link(value)); v != nil && x.integer(v.row()) == value && h.table.shows(v) {
 				return v.row(), true
 			}
 		}
 		v := c.current.load(x.guesses.find(hashWord(x.word(value))))
-		if v != nil && x.integer(v.row()) == value {
+		if v != nil && x.integer(v.row()) == value && h.table.shows(v) {
 			return v.row(), true
 		}
 	}
@@ -45,7 +45,7 @@ func (h *Handle) GetText(index int, value string) (string, bool) {
 			if !ok {
 				text = x.Text(v.row())
 			}
-			if text == value {
+			if text == value && h.table.shows(v) {
 				return v.row(), true
 			}
 		}
@@ -66,7 +66,7 @@ func (h *Handle) Get(index int, args ...keyplan.Arg) (string, bool) {
 		var buffer [shortKey]byte
 		if key, err := x.AppendKey(buffer[:0], args); err == nil {
 			v := c.current.load(x.guesses.find(hashText(borrow.String(key))))
-			if v != nil && x.Matches(v.row(), args) {
+			if v != nil && x.Matches(v.row(), args) && h.table.shows(v) {
 				return v.row(), true
 			}
 		}
@@ -102,8 +102,11 @@ func (h *Handle) lookup(s *Scratch, index int, key string) *version {
 		_, v := w.lookup(s, w.contents.indexes[index], key, latestStep)
 		return v
 	}
-	if h.view == nil {
+	if h.latest {
 		return h.table.contents.Load().lookupLatest(s, index, key)
+	}
+	if h.view == nil {
+		return h.table.lookupShown(s, index, key)
 	}
 	h.view.reads.noteKey(h.table, index, key)
 	v := h.view.snapshots[h.table.number].lookup(s, index, key)

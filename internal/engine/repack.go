@@ -38,7 +38,7 @@ func (db *DB) repackSparse(ctx context.Context, linksPerRow int) (repacked bool,
 		if t.stored && t.log == nil {
 			continue // it is read-only
 		}
-		live := db.Live().Handle(t.number)
+		live := db.latest().Handle(t.number)
 		if c := t.contents.Load(); !c.isWorthRepacking() || int(c.links.end()) < linksPerRow*live.Len() {
 			continue
 		}
@@ -109,6 +109,7 @@ func (t *Table) repack(ctx context.Context) error {
 	t.lockLanes()
 	old.outdateSnapshots()
 	t.contents.Store(packed)
+	t.noteRound() // so that readers let go of the old contents
 	t.unlockLanes()
 	return failure
 }

@@ -13,12 +13,13 @@ type TableStats struct {
 // Stats costs the same at any size.
 func (t *Table) Stats() TableStats {
 	t.lockLanes()
-	stats := TableStats{Rows: t.rowCount(), Retained: t.retainedCount(), Watchers: t.listeners.watchers}
+	stats := TableStats{Retained: t.retainedCount(), Watchers: t.listeners.watchers}
 	for i := range t.lanes {
 		stats.RowBytes += t.lanes[i].bytes
 		stats.Commits += t.lanes[i].commits
 	}
 	t.unlockLanes()
+	stats.Rows = t.shownTotals().rows
 	for _, x := range t.contents.Load().indexes {
 		index := x.entries.Stats()
 		index.Bytes += x.guesses.bytes()

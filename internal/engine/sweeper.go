@@ -179,7 +179,7 @@ func (sw *sweeper) sweep(ctx context.Context, now time.Time) (deleted int, err e
 	if sw.forgetPlan() {
 		return 0, nil
 	}
-	pass := sweepPass{scope: sw.db.Live()}
+	pass := sweepPass{scope: sw.db.latest()}
 	for _, t := range sw.tables {
 		for _, e := range t.expiring {
 			pass.due = append(pass.due, t.dueBy(e.index, now))

@@ -20,17 +20,19 @@ const (
 // A Table is the rows and indexes of one struct type.
 type Table struct {
 	// This first group is all that a point read touches, and single-row writes leave it alone.
-	contents atomic.Pointer[contents] // replaced only with the gate closed and every lane held
-	Codec    *Codec                   // nil if there is no Go type
-	plan     *keyplan.Plan
-	primary  keyPlan
-	db       *DB
-	number   int
-	lanes    []lane
+	contents   atomic.Pointer[contents] // replaced only with the gate closed and every lane held
+	shownEpoch atomic.Uint64            // versions with a later stamp are not synced yet; see shown.go
+	Codec      *Codec                   // nil if there is no Go type
+	plan       *keyplan.Plan
+	primary    keyPlan
+	db         *DB
+	number     int
+	lanes      []lane
 
-	stored bool     // it came from a store
-	log    *wal.Log // nil unless the table is stored and writable
-	id     uint32   // in the log
+	stored     bool     // it came from a store
+	log        *wal.Log // nil unless the table is stored and writable
+	id         uint32   // in the log
+	alwaysHeld bool     // its readers are always given a synced snapshot
 
 	revised         bool // rows have a revision
 	hasMethodKeys   bool // rows hold keys that Go code works out from their fields
@@ -52,7 +54,8 @@ type Table struct {
 	listeners listeners
 	_         [cacheLine]byte
 
-	auto atomic.Uint64 // the greatest automatic key so far
+	lastRound atomic.Uint64 // the round that shows its latest commit
+	auto      atomic.Uint64 // the greatest automatic key so far
 	// revision changes with a lane held, and either revising or the gate.
 	revision uint64
 	revising sync.Mutex
@@ -94,6 +97,7 @@ func newTable(db *DB, number int, plan *keyplan.Plan) *Table {
 	t := &Table{db: db, number: number, plan: plan, lanes: make([]lane, lanes), revised: plan.Table.Revision != nil}
 	t.hasMethodKeys = plan.Table.HasMethods()
 	t.turn.init()
+	t.shownEpoch.Store(everyEpoch)
 	keys := make([]keyPlan, len(plan.Indexes))
 	for i, x := range plan.Indexes {
 		keys[i] = newKeyPlan(x, i)

@@ -81,13 +81,13 @@ func (db *DB) transactOn(ctx context.Context, t *Table, bare bool, fn func(Scope
 func (tx *Tx) complete(fn func(Scope) error) error {
 	event, err := tx.run(fn)
 	stored := slices.ContainsFunc(tx.used, func(w *txTable) bool { return w.table.log != nil })
+	var round uint64
 	for _, w := range tx.used {
+		round = max(round, roundFor(w.table.group))
 		w.recycle()
 	}
 	tx.used = nil
-	if stored {
-		err = tx.db.settle(event, err)
-	}
+	err = tx.db.settle(round, err)
 	if err != nil || len(tx.onCommit) == 0 {
 		return err
 	}

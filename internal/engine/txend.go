@@ -18,7 +18,9 @@ func (tx *Tx) commit(s *Scratch) (event uint64, err error) {
 		return 0, err
 	}
 	pause(beforePublication)
+	published := tx.holdBack()
 	tx.publish(s, event)
+	published()
 	pause(afterPublication)
 	return event, nil
 }

@@ -30,22 +30,43 @@ func (db *DB) View() Scope {
 }
 
 func (db *DB) holdView() *viewHold {
-	hold := &viewHold{db: db, snapshots: make([]*snapshot, len(db.tables))}
-	for _, t := range db.tables {
-		t.publishing.Lock()
-	}
-	for _, t := range db.tables {
-		t.lockLanes()
-	}
-	for i, t := range db.tables {
-		hold.snapshots[i] = t.acquireLocked()
-		t.unlockLanes()
-		t.publishing.Unlock()
-	}
+	hold := &viewHold{db: db, snapshots: db.acquireAllShown()}
 	db.viewsMu.Lock()
 	hold.taken = db.views.PushBack(time.Now())
 	db.viewsMu.Unlock()
 	return hold
+}
+
+// acquireTogether returns, by table number, snapshots of the latest state of some tables at one instant.
+// The caller holds rounds.mu.
+func (db *DB) acquireTogether(include func(*Table) bool) []*snapshot {
+	snapshots := make([]*snapshot, len(db.tables))
+	for _, t := range db.tables {
+		if include(t) {
+			t.publishing.Lock()
+		}
+	}
+	for _, t := range db.tables {
+		if include(t) {
+			t.lockLanes()
+		}
+	}
+	for i, t := range db.tables {
+		if include(t) {
+			snapshots[i] = t.acquireLocked()
+			t.unlockLanes()
+			t.publishing.Unlock()
+		}
+	}
+	return snapshots
+}
+
+func releaseAll(snapshots []*snapshot) {
+	for _, snap := range snapshots {
+		if snap != nil {
+			snap.release()
+		}
+	}
 }
 
 // CloseView ends a view. Later calls do nothing.
@@ -59,9 +80,7 @@ func (s Scope) CloseView() {
 
 // release returns when the view was taken.
 func (v *viewHold) release() time.Time {
-	for _, s := range v.snapshots {
-		s.release()
-	}
+	releaseAll(v.snapshots)
 	v.db.viewsMu.Lock()
 	defer v.db.viewsMu.Unlock()
 	return v.db.views.Remove(v.taken).(time.Time)

@@ -80,6 +80,10 @@ func (q Query) Watch(ctx context.Context, skipExisting bool, yield func(Change) 
 	return q.run(ctx, "Watch", yield, func(w *watch) error {
 		snap, watcher := q.Table().watch(&w.span)
 		defer watcher.close()
+		if err := q.Table().db.awaitShown(ctx, watcher.joinedIn); err != nil {
+			snap.release()
+			return err
+		}
 		revision := snap.revision
 		if skipExisting {
 			snap.release()
@@ -122,6 +126,9 @@ func (w *watch) resume(revision *uint64, first bool) error {
 	if *revision > present {
 		return t.Errorf("%w: revision %d is ahead of the table, which is at %d", errs.ErrCompacted, *revision, present)
 	}
+	if err := t.db.awaitShown(w.ctx, watcher.joinedIn); err != nil {
+		return err
+	}
 	if err := t.syncSoFar(); err != nil {
 		return err
 	}
@@ -149,14 +156,18 @@ func (w *watch) resume(revision *uint64, first bool) error {
 func (w *watch) follow(watcher *watcher, revision *uint64) error {
 	for {
 		commits, err := watcher.wait(w.ctx)
-		if err == nil && watcher.exact {
-			err = watcher.table.db.syncThrough(commits[len(commits)-1].event)
-		}
 		if err != nil {
 			return err
 		}
 		for i := range commits {
 			commit := &commits[i]
+			err := watcher.table.db.awaitShown(w.ctx, commit.round)
+			if err == nil && watcher.exact { // also under a sync interval
+				err = watcher.table.db.syncThrough(commit.event)
+			}
+			if err != nil {
+				return err
+			}
 			for _, change := range commit.changes() {
 				if err := w.offer(change.before.row(), change.after.row(), commit.revision); err != nil {
 					return err

@@ -28,16 +28,16 @@ func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) 
 
 // A receipt is how far a single-row write came.
 type receipt struct {
-	looked          bool // at the table, so that its outcome may depend on commits that are not synced
-	event, revision uint64
+	looked   bool // at the table, so that its outcome may depend on commits that are not synced
+	revision uint64
 }
 
 // settle ends a write, with no lock held.
 func (t *Table) settle(done receipt, outcome error) error {
-	if t.log == nil || !done.looked || outcome == errChanged { //nolint:errorlint // it is never wrapped
+	if !done.looked || outcome == errChanged { //nolint:errorlint // it is never wrapped
 		return outcome
 	}
-	return t.db.settle(done.event, outcome)
+	return t.db.settle(roundFor(t.group), outcome)
 }
 
 // write commits after, or the row's deletion if that is nil, and leaves the wait for the disk to settle.
@@ -112,7 +112,7 @@ func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint
 	}
 	t.announce(s, &commit)
 	c.tidy(s, inserted)
-	return receipt{true, commit.event, commit.revision}, nil
+	return receipt{true, commit.revision}, nil
 }
 
 // findLocked returns the row with a primary key. Under the key's stripe, its entry is never a stale one.
