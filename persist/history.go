@@ -11,19 +11,21 @@ import (
 // These take the position of a table among those that Open got. A table that is not stored has no
 // revision and no changes here.
 
-// Revision returns the table's last revision when the store was opened.
-func (s *Store) Revision(i int) uint64 {
-	return s.revisions[i]
-}
+// Revisions returns the table's revisions as they stood when the store was opened.
+func (s *Store) Revisions(i int) history.Revisions { return s.revisions[i] }
+
+// LastTime returns the time of the store's last commit with one, in Unix nanoseconds. It is for the moment
+// after Open: the next commit must have a later time.
+func (s *Store) LastTime() int64 { return s.files.LastTime() }
 
 // Changes yields, in order, the table's commits above a revision that are synced when the loop starts.
 // If some of them are not kept, it ends with ErrCompacted, which may come after others. It holds no
-// lock and no file while it yields, and the commits may be kept.
+// lock and no file while it yields, and the commits may be kept. A large commit comes in parts.
 func (s *Store) Changes(ctx context.Context, i int, after uint64) iter.Seq2[history.Commit, error] {
 	if s.stored(i) == nil {
 		return noCommits
 	}
-	return s.history.Changes(ctx, s.ids[i], after)
+	return s.declaredForm(i, s.history.Changes(ctx, s.ids[i], after))
 }
 
 // RowChanges is Changes for all that is kept of the row with a primary key, given as the primary
@@ -32,7 +34,27 @@ func (s *Store) RowChanges(ctx context.Context, i int, primaryKey string) iter.S
 	if s.stored(i) == nil {
 		return noCommits
 	}
-	return s.history.RowChanges(ctx, s.ids[i], primaryKey)
+	return s.declaredForm(i, s.history.RowChanges(ctx, s.ids[i], primaryKey))
+}
+
+// declaredForm converts the rows of commits, as loading did the table's. Only a read-only open leaves a
+// table's files in another form than the declared one.
+func (s *Store) declaredForm(i int, commits iter.Seq2[history.Commit, error]) iter.Seq2[history.Commit, error] {
+	change := s.conversions[i]
+	if change == nil {
+		return commits
+	}
+	return func(yield func(history.Commit, error) bool) {
+		converter := change.Converter()
+		for c, err := range commits {
+			for j := 0; j < len(c.Changes) && err == nil; j++ {
+				c.Changes[j], err = c.Changes[j].Map(converter.Convert)
+			}
+			if !yield(c, err) || err != nil {
+				return
+			}
+		}
+	}
 }
 
 func (s *Store) stored(i int) *format.Table {

@@ -57,8 +57,8 @@ func TestDamagedHistoryIsNeverMisreadAndCostsSalvageNoRow(t *testing.T) {
 		log := r.Log().Files()[0].Name()
 		r.write(log, flipped(r.contents()[log], len(r.contents()[log])-1))
 		copied := salvage("/commits")
-		if copied.Revision(0) <= r.revisionAt(len(r.past)) {
-			t.Errorf("revision %d would be given again", copied.Revision(0)+1)
+		if copied.Revisions(0).Next() <= r.revisionAt(len(r.past)) {
+			t.Errorf("revision %d would be given again", copied.Revisions(0).Next())
 		}
 		_, err := collect(copied.Changes(t.Context(), 0, r.revisionAt(len(r.past))))
 		fails(t, err, errs.ErrCompacted)

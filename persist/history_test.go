@@ -50,11 +50,11 @@ func (r *historyRig) revisionAt(commits int) uint64 {
 func (r *historyRig) revise(commits int, span uint32) {
 	r.t.Helper()
 	for range commits {
-		c := history.Commit{Revision: r.revisionAt(len(r.past)) + 1}
+		c := history.Commit{Revision: r.revisionAt(len(r.past)) + 1, Previous: r.revisionAt(len(r.past)), Time: time.Now().UnixNano()}
 		if r.jumps && r.random.IntN(3) == 0 {
 			c.Revision += r.random.Uint64N(1 << 20)
 		}
-		records := []wal.Record{{Op: wal.Revision, Table: r.TableID(0), Auto: c.Revision}}
+		records := []wal.Record{{Op: wal.Revision, Table: r.TableID(0), Auto: c.Revision, Row: history.EncodeTime(c.Time)}}
 		for range []int{0, 1, 1, 1, 1, 1, 2, 5}[r.random.IntN(8)] {
 			link := r.random.Uint32N(span)
 			var change history.Change
@@ -86,7 +86,11 @@ func collect(commits iter.Seq2[history.Commit, error]) (all []history.Commit, er
 		if err != nil {
 			return all, err
 		}
-		all = append(all, c)
+		if last := len(all) - 1; last >= 0 && all[last].Revision == c.Revision {
+			all[last].Changes = append(all[last].Changes, c.Changes...)
+		} else {
+			all = append(all, c)
+		}
 	}
 	return all, nil
 }
@@ -95,7 +99,9 @@ func (r *historyRig) wantCommits(commits iter.Seq2[history.Commit, error], want 
 	r.t.Helper()
 	got, err := collect(commits)
 	ok(r.t, err)
-	if !slices.EqualFunc(got, want, func(a, b history.Commit) bool { return a.Revision == b.Revision && slices.Equal(a.Changes, b.Changes) }) {
+	if !slices.EqualFunc(got, want, func(a, b history.Commit) bool {
+		return a.Revision == b.Revision && a.Previous == b.Previous && a.Time == b.Time && slices.Equal(a.Changes, b.Changes)
+	}) {
 		r.t.Fatalf("got %d commits that are not the %d of the model", len(got), len(want))
 	}
 }
@@ -134,7 +140,7 @@ func (r *historyRig) keepsExactly(after int) {
 
 func (r *historyRig) revisionIs(want uint64) {
 	r.t.Helper()
-	if got := r.Revision(0); got != want {
+	if got := r.Revisions(0).Present(); got != want {
 		r.t.Fatalf("the revision is %d, want %d", got, want)
 	}
 }

@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/worktable/worktable/persist/convert"
+	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/archive"
 	"github.com/worktable/worktable/persist/internal/evolve"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/table"
 	"github.com/worktable/worktable/persist/internal/upkeep"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -31,7 +34,8 @@ func Open(ctx context.Context, dir string, tables []Table, opts Options) (*Store
 		return nil, err
 	}
 	s := &Store{files: files, keeper: upkeep.New(files, opts.CheckpointBytes), program: programOf(tables, opts)}
-	s.ids, s.revisions = make([]uint32, len(tables)), make([]uint64, len(tables))
+	s.ids, s.revisions = make([]uint32, len(tables)), make([]history.Revisions, len(tables))
+	s.conversions = make([]*convert.Change, len(tables))
 	opened := false
 	defer func() {
 		if !opened { // also when a migration panics
@@ -89,7 +93,13 @@ func (s *Store) recover(ctx context.Context, tables []Table) error {
 	}
 	for i, t := range stored {
 		if t != nil {
-			s.ids[i], s.revisions[i] = t.ID, max(t.Revision, s.files.RevisionsAtOpen[t.ID])
+			s.ids[i], s.revisions[i] = t.ID, t.Revisions
+			s.revisions[i].Revision = max(t.Revision, s.files.LastAtOpen[t.ID].Revision)
+		}
+		if t != nil && t.Schema.History > 0 && s.files.ReadOnly {
+			if s.conversions[i], err = convert.Compare(t.Plan, tables[i].Plan, convert.Rules{Unicode: keyplan.UnicodeVersion}); err != nil {
+				return err
+			}
 		}
 		if err := s.load(ctx, tables[i], t); err != nil {
 			return err
@@ -98,7 +108,7 @@ func (s *Store) recover(ctx context.Context, tables []Table) error {
 	s.files.Tail, s.history = nil, archive.Of(s.files)
 	// Leftovers go last, so that a store that turns out to be damaged keeps all its files, unless its
 	// schema was changed above.
-	if err := s.files.Attempt(s.files.Upgrade); err != nil || !upgrades {
+	if err := s.files.Attempt(s.files.Ready); err != nil || !upgrades {
 		return err
 	}
 	return s.files.Log.Fork() // so that new commits go to a file of the current format, which no copy of the store has

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/worktable/worktable/persist/convert"
+	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/archive"
 	"github.com/worktable/worktable/persist/internal/evolve"
 	"github.com/worktable/worktable/persist/internal/store"
@@ -22,8 +24,9 @@ type Store struct {
 	history *archive.History
 
 	// Of the declared tables:
-	ids       []uint32
-	revisions []uint64 // at Open
+	ids         []uint32
+	revisions   []history.Revisions // at Open
+	conversions []*convert.Change   // see declaredForm; nil where there is none
 }
 
 // Log returns the log, or nil if the store is read-only.
@@ -70,12 +73,12 @@ func (s *Store) RenameTable(from, to string) error { return s.program.RenameTabl
 // declare. It changes all or nothing, counts as one commit in the log, and checks unique keys but not
 // references.
 //
-// rows may Scan the table as it was, and is told its last revision. It calls keep for each row that stays,
+// rows may Scan the table as it was, and is told the highest revision that it may have given. It calls keep for each row that stays,
 // and put for each new one, whose revision must be higher.
 //
-// If the table has history and its revision is not 0, the new rows join that history. Then their
+// If the table has history and that revision is not 0, the new rows join that history. Then their
 // revisions must never fall, before is the row that one replaces or "", and no stored row may be left
-// out. Only the rows of one revision are held in memory.
+// out.
 func (s *Store) ReplaceRows(ctx context.Context, name string,
 	rows func(revision uint64, keep func(row string) error, put func(before, after string) error) error,
 ) error {

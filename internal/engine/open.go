@@ -88,7 +88,7 @@ func (t *Table) finishLoad(ctx context.Context) error {
 	store, c := t.db.store, t.contents.Load()
 	t.log, t.id, t.stored, t.recent = store.Log(), store.TableID(t.number), true, nil
 	if t.revised {
-		t.revision = store.Revision(t.number)
+		t.revision = store.Revisions(t.number).Present()
 	}
 	if t.rowCount() < int(c.links.end()) {
 		c.freeVacantLinks()

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/keyplan"
@@ -26,15 +27,15 @@ func replayAccounts(s *persist.Store) error {
 	revisionOf := func(row string) uint64 { return binary.LittleEndian.Uint64([]byte(row[plan.RevisionOffset(row):])) }
 
 	var start uint64 // the migration drops the history before it
-	for plan.Table.Version > 1 && isCompacted(s, position, start) {
-		start++
+	if plan.Table.Version > 1 {
+		start = uint64(sort.Search(1<<62, func(after int) bool { return !isCompacted(s, position, uint64(after)) }))
 	}
 	rows, last := map[uint64]string{}, start // "" for a deleted row
 	for c, err := range s.Changes(ctx, position, start) {
 		if err != nil {
 			return err
 		}
-		if c.Revision != last+1 {
+		if c.Revision != last && c.Previous != last {
 			return fmt.Errorf("revision %d follows revision %d", c.Revision, last)
 		}
 		last = c.Revision
@@ -48,8 +49,8 @@ func replayAccounts(s *persist.Store) error {
 			rows[id] = change.After
 		}
 	}
-	if last < s.Revision(position) {
-		return fmt.Errorf("the history ends at revision %d of %d", last, s.Revision(position))
+	if last < s.Revisions(position).Present() {
+		return fmt.Errorf("the history ends at revision %d of %d", last, s.Revisions(position).Present())
 	}
 	err := s.Scan(ctx, plan.Table.Name, func(_ *keyplan.Plan, row string) error {
 		id := plan.AutoValue(row)

@@ -19,13 +19,18 @@ const (
 // goes at most two slacks and three sweeps after its time.
 func slack(t *format.Table) time.Duration { return max(t.Schema.History/16, minSlack) }
 
+// isExpired reports whether a commit has been kept for long enough. Both times are in Unix nanoseconds.
+func isExpired(t *format.Table, committed, now int64) bool {
+	return time.Duration(now-committed) >= t.Schema.History
+}
+
 // expired returns a manifest without the archives whose time is up, or nil if it has none.
 func expired(m *format.Manifest) (next *format.Manifest) {
 	now := time.Now().UnixNano()
 	for _, t := range m.Tables {
-		kept := t.Archives
-		for len(kept) > 0 && time.Duration(now-kept[0].Extended) >= t.Schema.History {
-			kept = kept[1:]
+		kept, since := t.Archives, t.Since
+		for len(kept) > 0 && isExpired(t, kept[0].Newest(), now) {
+			kept, since = kept[1:], max(since, kept[0].Time)
 		}
 		if len(kept) == len(t.Archives) {
 			continue
@@ -34,7 +39,7 @@ func expired(m *format.Manifest) (next *format.Manifest) {
 			next = m.Clone()
 		}
 		shorter := t.Clone()
-		shorter.Archives = kept
+		shorter.Archives, shorter.Since = kept, since
 		next.Put(shorter)
 	}
 	return next
@@ -106,7 +111,7 @@ func (h *History) logIsDue(ctx context.Context, age time.Duration) (bool, error)
 		if t.Schema.History == 0 || age < slack(t) {
 			continue
 		}
-		if v, err := h.view(ctx, t.ID); err != nil || v.last > v.table.Revision {
+		if v, err := h.view(ctx, t.ID); err != nil || v.end.Revision > v.table.Revision {
 			return err == nil, err
 		}
 	}

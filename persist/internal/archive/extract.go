@@ -3,7 +3,8 @@
 //
 // Every revision up to a table's Revision in the manifest is in an archive or gone, and every later
 // one is in the log's tail. So a reader asks the current manifest at each step, and pins nothing
-// between steps.
+// between steps. A step is a block of an archive or a span of the log, and may end inside a commit.
+// Both hold a commit's changes in the same order, so a format.Position means the same in either.
 package archive
 
 import (
@@ -20,18 +21,27 @@ import (
 
 // An extractor finds one table's history in the log.
 type extractor struct {
-	table   *format.Table
+	keys
+	logCursor
 	changes []history.Change
-	entries keyplan.Entries
-	key     []byte
-	keys    []format.KeyHash
 }
 
-// extract returns what a commit of the log did to the table, with a zero revision if that is not
+// A logCursor is what an extractor remembers from one part of the log to the next.
+type logCursor struct {
+	at       format.Position
+	event    uint64 // of the commit with that revision
+	previous uint64 // as in history.Commit
+	time     int64
+	before   string // the row of a Before record whose Set or Remove has yet to come
+}
+
+func newExtractor(t *format.Table, from logCursor) *extractor {
+	return &extractor{keys: keys{table: t}, logCursor: from}
+}
+
+// extract returns what some records of a commit did to the table, with a zero revision if that is not
 // history. The commit's slice is good until the next call.
 func (e *extractor) extract(event uint64, records []wal.Record) (history.Commit, error) {
-	var revision uint64
-	var before string
 	e.changes = e.changes[:0]
 	for i := range records {
 		r := &records[i]
@@ -39,9 +49,9 @@ func (e *extractor) extract(event uint64, records []wal.Record) (history.Commit,
 		case r.Table != e.table.ID || r.Op == wal.Counter:
 			continue
 		case r.Op == wal.Revision:
-			revision = r.Auto
+			e.logCursor = logCursor{at: format.Position{Revision: r.Auto}, event: event, previous: e.at.Revision, time: history.DecodeTime(r.Row)}
 			continue
-		case revision == 0 || e.table.Schema.History == 0:
+		case e.event != event || e.table.Schema.History == 0:
 			continue
 		case r.Op != wal.Remove:
 			if err := e.table.Plan.Validate(r.Row); err != nil {
@@ -50,49 +60,57 @@ func (e *extractor) extract(event uint64, records []wal.Record) (history.Commit,
 		}
 		switch r.Op {
 		case wal.Before:
-			before = r.Row
+			e.before = r.Row
 			continue
 		case wal.Set:
-			e.add(before, r.Row)
+			e.changes = e.appendByKey(e.changes, history.Change{Before: e.before, After: r.Row})
 		case wal.Remove:
-			e.add(before, "")
+			e.changes = e.appendByKey(e.changes, history.Change{Before: e.before})
 		}
-		before = ""
+		e.before = ""
 	}
-	return history.Commit{Revision: revision, Changes: e.changes}, nil
+	if e.event != event {
+		return history.Commit{}, nil
+	}
+	e.before = strings.Clone(e.before) // the records may be lent
+	e.at.Changes += uint32(len(e.changes))
+	return history.Commit{Revision: e.at.Revision, Previous: e.previous, Time: e.time, Changes: e.changes}, nil
 }
 
-// add keeps each change to one primary key, also where a commit gave one row's link to another.
-func (e *extractor) add(before, after string) {
+// keys works out the primary keys of a table's rows.
+type keys struct {
+	table   *format.Table
+	entries keyplan.Entries
+	key     []byte
+}
+
+// appendByKey appends a change, or a delete and an insert if its rows have different primary keys. A
+// commit may give one row's link to another, and a schema change may choose another key.
+func (k *keys) appendByKey(changes []history.Change, c history.Change) []history.Change {
 	switch {
-	case before == "" && after == "":
-	case before == "" || after == "" || e.sameKey(before, after):
-		e.changes = append(e.changes, history.Change{Before: before, After: after})
-	default:
-		e.changes = append(e.changes, history.Change{Before: before}, history.Change{After: after})
+	case c == history.Change{}:
+		return changes
+	case c.Before == "" || c.After == "" || k.same(c.Before, c.After):
+		return append(changes, c)
 	}
+	return append(changes, history.Change{Before: c.Before}, history.Change{After: c.After})
 }
 
-func (e *extractor) sameKey(a, b string) bool {
-	return e.table.Plan.Indexes[0].SameFields(a, b) || strings.Clone(e.keyOf(a)) == e.keyOf(b)
+func (k *keys) same(a, b string) bool {
+	return k.table.Plan.Indexes[0].SameFields(a, b) || strings.Clone(k.of(a)) == k.of(b)
 }
 
-// keyOf returns a row's primary key, which is good until the next call.
-func (e *extractor) keyOf(row string) string {
-	if e.table.Plan.Indexes[0].Entries(&e.entries, row) != nil {
+// of returns a row's primary key, which is good until the next call.
+func (k *keys) of(row string) string {
+	if k.table.Plan.Indexes[0].Entries(&k.entries, row) != nil {
 		return "" // no write accepts such a row, and no look-up finds it
 	}
-	return e.entries.At(0)
+	return k.entries.At(0)
 }
 
-func (e *extractor) changedKey(c history.Change) string { return e.keyOf(cmp.Or(c.After, c.Before)) }
+func (k *keys) changed(c history.Change) string { return k.of(cmp.Or(c.After, c.Before)) }
 
-// hashes returns the hashes of a commit's primary keys, which are good until the next call.
-func (e *extractor) hashes(c history.Commit) []format.KeyHash {
-	e.keys = e.keys[:0]
-	for _, change := range c.Changes {
-		e.key = append(e.key[:0], e.changedKey(change)...)
-		e.keys = append(e.keys, format.HashKey(e.key))
-	}
-	return e.keys
+func (k *keys) hash(c history.Change) format.KeyHash {
+	k.key = append(k.key[:0], k.changed(c)...)
+	return format.HashKey(k.key)
 }

@@ -13,14 +13,15 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// spanBytes is how much of the log a reader may have to read for one commit.
-const spanBytes = 256 << 10
+// spanBytes is about how much of the log a reader has to read for one change.
+const spanBytes = 32 << 10
 
-// A span is a stretch of one log file that has commits of a table.
+// A span is a stretch of one log file that has changes of a table. It may start and end inside a commit.
 type span struct {
 	file   wal.File // its Size is where the span ends
 	from   wal.Bookmark
-	last   uint64        // revision
+	start  logCursor
+	end    format.Position
 	filter format.Filter // nil while the span may grow
 }
 
@@ -32,20 +33,21 @@ type logIndex struct {
 	spans []span       // readers share it, so its elements never change
 	open  span         // follows those; its file is the one that the index has reached
 	at    wal.Bookmark // the end of open
+	state logCursor    // likewise
 	keys  []format.KeyHash
 }
 
 // A logView is a table's synced commits at one moment.
 type logView struct {
 	table *format.Table
-	last  uint64 // revision
+	end   format.Position
 	spans []span
 	open  span
 }
 
-// after returns the span with the commit after a revision that is in the log, and not the last.
-func (v *logView) after(revision uint64) span {
-	if i := sort.Search(len(v.spans), func(i int) bool { return v.spans[i].last > revision }); i < len(v.spans) {
+// after returns the span with the change after a position that is in the log, and not the end.
+func (v *logView) after(p format.Position) span {
+	if i := sort.Search(len(v.spans), func(i int) bool { return p.Before(v.spans[i].end) }); i < len(v.spans) {
 		return v.spans[i]
 	}
 	return v.open
@@ -75,29 +77,28 @@ func (h *History) view(ctx context.Context, id uint32) (v logView, err error) {
 	if err != nil {
 		return v, err
 	}
-	v.spans, v.open, v.last = x.spans, x.open, max(v.table.Revision, x.open.last)
-	if n := len(x.spans); n > 0 {
-		v.last = max(v.last, x.spans[n-1].last)
-	}
+	v.spans, v.open, v.end = x.spans, x.open, x.state.at
 	return v, nil
 }
 
 func (x *logIndex) extend(ctx context.Context, log wal.Chain, t *format.Table, files []wal.File) error {
-	for len(x.spans) > 0 && x.spans[0].last <= t.Revision {
+	for len(x.spans) > 0 && x.spans[0].end.Revision <= t.Revision {
 		x.spans = x.spans[1:]
 	}
-	e := extractor{table: t}
+	if x.open.file.Number < files[0].Number { // a checkpoint has taken all that was indexed
+		x.state = logCursor{at: format.After(t.Revision)}
+	}
 	log.Lends = true // only hashes are kept
 	for _, f := range files {
 		if f.Number < x.open.file.Number {
 			continue
 		}
 		if f.Number > x.open.file.Number {
-			x.endSpan(t)
-			x.open, x.at = span{file: f}, wal.Bookmark{}
+			x.at = wal.Bookmark{}
+			x.nextSpan(t, f)
 		}
 		for x.at.Offset < f.Size {
-			if err := cmp.Or(ctx.Err(), x.readPart(log, &e, f)); err != nil {
+			if err := cmp.Or(ctx.Err(), x.readPart(log, t, f)); err != nil {
 				return err
 			}
 		}
@@ -106,29 +107,33 @@ func (x *logIndex) extend(ctx context.Context, log wal.Chain, t *format.Table, f
 }
 
 // readPart changes nothing unless it succeeds.
-func (x *logIndex) readPart(log wal.Chain, e *extractor, f wal.File) error {
-	last, keys := x.open.last, x.keys
+func (x *logIndex) readPart(log wal.Chain, t *format.Table, f wal.File) error {
+	e, keys := newExtractor(t, x.state), x.keys
 	end, err := log.ReadPart(f, x.at, spanBytes, func(event uint64, records []wal.Record) error {
 		c, err := e.extract(event, records)
-		last, keys = max(last, c.Revision), append(keys, e.hashes(c)...)
+		for _, change := range c.Changes {
+			keys = append(keys, e.hash(change))
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	x.open.file.Size, x.open.last, x.at, x.keys = end.Offset, last, end, keys
-	if end.Offset-x.open.from.Offset >= spanBytes {
-		x.endSpan(e.table)
+	x.open.file.Size, x.open.end, x.at, x.state, x.keys = end.Offset, e.at, end, e.logCursor, keys
+	// A span does not end between the two rows of a change, or the index would have to keep the first.
+	if end.Offset-x.open.from.Offset >= spanBytes && e.before == "" {
+		x.nextSpan(t, x.open.file)
 	}
 	return nil
 }
 
-func (x *logIndex) endSpan(t *format.Table) {
-	if x.open.last > t.Revision {
-		x.open.filter = format.NewFilter(x.keys)
-		x.spans = append(x.spans, x.open)
+// nextSpan ends the open span, and opens one at the place in a file that the index has reached.
+func (x *logIndex) nextSpan(t *format.Table, f wal.File) {
+	if s := x.open; s.start.at.Before(s.end) && s.end.Revision > t.Revision {
+		s.filter = format.NewFilter(x.keys)
+		x.spans = append(x.spans, s)
 	}
-	x.open, x.keys = span{file: x.open.file, from: x.at}, nil
+	x.open, x.keys = span{file: f, from: x.at, start: x.state, end: x.state.at}, nil
 }
 
 func tableOf(m *format.Manifest, id uint32) *format.Table {

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"sort"
+	"strings"
 	"sync"
 
 	"github.com/worktable/worktable/persist/history"
@@ -29,6 +30,7 @@ type History struct {
 func Of(s *store.Store) *History {
 	m := s.Manifest()
 	h := &History{store: s, log: s.Dir.Log(m), logs: map[uint32]*logIndex{}}
+	h.log.Splits = true
 	for _, t := range m.Tables {
 		h.logs[t.ID] = &logIndex{busy: make(chan struct{}, 1)}
 	}
@@ -38,14 +40,15 @@ func Of(s *store.Store) *History {
 // Changes yields a table's synced commits above a revision, up to the last one when the loop starts.
 func (h *History) Changes(ctx context.Context, id uint32, after uint64) iter.Seq2[history.Commit, error] {
 	return func(yield func(history.Commit, error) bool) {
-		(&reader{History: h, after: after}).run(ctx, id, yield)
+		(&reader{History: h, at: format.After(after)}).run(ctx, id, yield)
 	}
 }
 
 // RowChanges yields the synced commits that are kept and have a primary key, with only that row's changes.
+// If some expire while the loop is among them, it ends with ErrCompacted.
 func (h *History) RowChanges(ctx context.Context, id uint32, key string) iter.Seq2[history.Commit, error] {
 	return func(yield func(history.Commit, error) bool) {
-		(&reader{History: h, row: &row{key, format.HashKey([]byte(key))}}).run(ctx, id, yield)
+		(&reader{History: h, at: format.After(0), row: &row{key, format.HashKey([]byte(key))}}).run(ctx, id, yield)
 	}
 }
 
@@ -58,30 +61,28 @@ type row struct {
 type reader struct {
 	*History
 	logView
-	extractor extractor
-	row       *row   // nil for all rows
-	after     uint64 // every revision up to this one is dealt with
+	keys    keys
+	row     *row            // nil for all rows
+	at      format.Position // every change before it is dealt with
+	yielded bool
 
 	archive uint64       // the number of the one that was read last
 	block   format.Block // and the last block that was passed in it
+
+	found []history.Commit // by the last step
 }
 
 func (r *reader) run(ctx context.Context, id uint32, yield func(history.Commit, error) bool) {
 	var err error
 	r.logView, err = r.view(ctx, id)
-	r.extractor.table = r.table
-	for err == nil && r.after < r.last {
-		var commits []history.Commit
-		start := r.after
-		commits, err = r.step(ctx)
-		for _, c := range commits {
-			if c.Revision <= start || c.Revision > r.last {
-				continue
-			}
-			if r.row != nil {
-				c.Changes = slices.DeleteFunc(c.Changes, r.isAnotherRow)
-			}
-			if (r.row == nil || len(c.Changes) > 0) && !yield(c, nil) {
+	r.keys.table = r.table
+	for err == nil && r.at.Before(r.end) {
+		r.found = r.found[:0]
+		if err = r.step(ctx); err != nil {
+			break
+		}
+		for _, c := range r.found {
+			if r.yielded = true; !yield(c, nil) {
 				return
 			}
 		}
@@ -91,104 +92,143 @@ func (r *reader) run(ctx context.Context, id uint32, yield func(history.Commit, 
 	}
 }
 
-func (r *reader) isAnotherRow(c history.Change) bool { return r.extractor.changedKey(c) != r.row.key }
+// wanted returns what the loop should get of a commit's part, which follows a position. It reports
+// false if that is nothing.
+func (r *reader) wanted(c history.Commit, after format.Position) (_ history.Commit, ok bool) {
+	if c.Revision < r.at.Revision || c.Revision > r.end.Revision {
+		return c, false
+	}
+	if c.Revision == r.at.Revision {
+		seen := r.at.Changes
+		if after.Revision == c.Revision {
+			seen -= min(seen, after.Changes)
+		}
+		if uint64(seen) >= uint64(len(c.Changes)) {
+			return c, false
+		}
+		c.Changes = c.Changes[seen:]
+	}
+	if r.row == nil {
+		return c, true
+	}
+	// The row's changes are copied, so that a caller who keeps them does not keep their neighbours.
+	var own []history.Change
+	for _, change := range c.Changes {
+		if r.keys.changed(change) == r.row.key {
+			own = append(own, history.Change{Before: strings.Clone(change.Before), After: strings.Clone(change.After)})
+		}
+	}
+	c.Changes = own
+	return c, len(own) > 0
+}
 
 // filters reports whether filters can be used. Keys that fold case may differ with the Unicode version.
 func (r *reader) filters() bool { return r.row != nil && r.table.Unicode == keyplan.UnicodeVersion }
 
-// step moves after on, and returns commits that include all the wanted ones that it has passed.
-func (r *reader) step(ctx context.Context) (commits []history.Commit, err error) {
-	var read func(context.Context) ([]history.Commit, error)
-	err = r.store.WithFiles(ctx, func(m *format.Manifest, _ []wal.File) []store.File {
+// step moves the reader on, and adds the wanted commits that it has passed to found.
+func (r *reader) step(ctx context.Context) error {
+	var read func(context.Context) error
+	return r.store.WithFiles(ctx, func(m *format.Manifest, _ []wal.File) []store.File {
 		var name string
-		name, read = r.locate(cmp.Or(tableOf(m, r.table.ID), &format.Table{Revision: r.last}))
+		name, read = r.locate(tableOf(m, r.table.ID))
 		return []store.File{{Name: name}}
-	}, func(ctx context.Context) (err error) {
-		commits, err = read(ctx)
-		return err
-	})
-	return commits, err
+	}, func(ctx context.Context) error { return read(ctx) })
 }
 
-// locate finds where the next revision is now, given the table as the current manifest has it.
-func (r *reader) locate(t *format.Table) (file string, read func(context.Context) ([]history.Commit, error)) {
-	gone := t.Revision // the last revision that is not kept
-	if r.table.Schema.History == 0 {
-		gone = r.last
-	} else if len(t.Archives) > 0 {
+// locate finds where the next change is now, given the table as the current manifest has it.
+func (r *reader) locate(t *format.Table) (file string, read func(context.Context) error) {
+	var gone uint64 // the last revision that is not kept
+	switch {
+	case t == nil || r.table.Schema.History == 0:
+		gone = r.end.Revision
+	case len(t.Archives) > 0:
 		gone = t.Archives[0].First - 1
+	default:
+		gone = t.Revision
 	}
 	switch {
-	case r.after < gone:
-		return "", func(context.Context) ([]history.Commit, error) { return nil, r.skipTo(gone) }
-	case r.after < t.Revision:
-		a := t.Archives[sort.Search(len(t.Archives), func(i int) bool { return t.Archives[i].Last > r.after })]
-		return a.Name(), func(ctx context.Context) ([]history.Commit, error) { return r.readArchive(ctx, a) }
+	case r.at.Before(format.After(gone)):
+		return "", func(context.Context) error { return r.skipTo(gone) }
+	case r.at.Before(format.After(t.Revision)):
+		a := t.Archives[sort.Search(len(t.Archives), func(i int) bool { return r.at.Before(format.After(t.Archives[i].Last)) })]
+		return a.Name(), func(ctx context.Context) error { return r.readArchive(ctx, a) }
 	}
-	s := r.logView.after(r.after)
-	return s.file.Name(), func(context.Context) ([]history.Commit, error) { return r.readSpan(s) }
+	s := r.logView.after(r.at)
+	return s.file.Name(), func(context.Context) error { return r.readSpan(s) }
 }
 
-// skipTo passes over revisions that are gone, which only the reader of one row may do.
+// skipTo passes over revisions that are gone. Only the reader of one row may do that, and only before
+// its first change, or its history would have a hole.
 func (r *reader) skipTo(gone uint64) error {
-	if r.row == nil {
+	if r.row == nil || r.yielded {
 		return fmt.Errorf("table %s: %w: the changes after revision %d are wanted, and only those after %d are kept",
-			r.table.Schema.Name, errs.ErrCompacted, r.after, gone)
+			r.table.Schema.Name, errs.ErrCompacted, r.at.Revision, gone)
 	}
-	r.after = gone
+	r.at = format.After(gone)
 	return nil
 }
 
-// readArchive returns the next block of an archive that may have wanted commits, if there is one.
-func (r *reader) readArchive(ctx context.Context, a format.Archive) ([]history.Commit, error) {
+// readArchive reads the next block of an archive that may have wanted commits, if there is one.
+func (r *reader) readArchive(ctx context.Context, a format.Archive) error {
 	in, err := r.store.Dir.OpenArchive(a)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer in.Close()
 	if r.archive != a.Number {
 		r.archive, r.block = a.Number, format.Block{}
 	}
-	for r.after < a.Last {
-		r.block, err = in.After(r.block)
+	for r.at.Before(format.After(a.Last)) {
+		r.block, err = in.Next(r.block)
 		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
+			return err
 		}
-		if r.block.Last <= r.after {
+		if !r.at.Before(r.block.End) {
 			continue
 		}
-		r.after = r.block.Last
 		if r.filters() {
 			filter, err := in.Filter(r.block)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			if !filter.MayHave(r.row.hash) {
+				r.at = r.block.End
 				continue
 			}
 		}
-		return in.Commits(r.block, r.table.Plan)
+		commits, err := in.Commits(r.block, r.table.Plan)
+		for _, c := range commits {
+			if c, ok := r.wanted(c, r.block.Start); ok {
+				r.found = append(r.found, c)
+			}
+		}
+		r.at = r.block.End
+		return err
 	}
-	return nil, nil
+	return nil
 }
 
-func (r *reader) readSpan(s span) (commits []history.Commit, err error) {
-	r.after = s.last
+func (r *reader) readSpan(s span) error {
+	defer func() { r.at = s.end }()
 	if r.row != nil && s.filter != nil && !s.filter.MayHave(r.row.hash) {
-		return nil, nil
+		return nil
 	}
+	e, log := newExtractor(r.table, s.start), r.log
+	log.Lends = r.row != nil
 	var changes []history.Change
-	_, err = r.log.ReadPart(s.file, s.from, s.file.Size, func(event uint64, records []wal.Record) error {
-		c, err := r.extractor.extract(event, records)
-		if c.Revision != 0 {
+	_, err := log.ReadPart(s.file, s.from, s.file.Size, func(event uint64, records []wal.Record) error {
+		after := e.at
+		c, err := e.extract(event, records)
+		if c.Revision == 0 {
+			return err
+		}
+		if c, ok := r.wanted(c, after); ok {
 			start := len(changes)
 			changes = append(changes, c.Changes...)
-			commits = append(commits, history.Commit{Revision: c.Revision, Changes: slices.Clip(changes[start:])})
+			c.Changes = slices.Clip(changes[start:])
+			r.found = append(r.found, c)
 		}
-		return err
+		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return commits, nil
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/keyplan"
@@ -97,6 +98,10 @@ func rename(m *format.Manifest, r Rename) (err error) {
 	description.Name = r.To
 	if t.Plan, err = keyplan.Compile(&description); err != nil {
 		return fmt.Errorf("%w: cannot rename table %s to %q: %w", errs.ErrSchema, r.From, r.To, err)
+	}
+	// The revisions that an earlier table gave under this name must not pass for this one's.
+	if m.Generations[r.To] > 0 && !slices.ContainsFunc(t.Renamed, func(past [2]string) bool { return past[0] == r.To }) && t.Schema.Revision != nil {
+		t.Horizon = max(t.Next(), history.NewFloor())
 	}
 	t.Schema, t.Generation = &description, m.NextGeneration(r.To)
 	// Back under a name that it had before, the table can be renamed from there again.

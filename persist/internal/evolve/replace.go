@@ -2,7 +2,6 @@ package evolve
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"math"
 
@@ -26,18 +25,19 @@ func (p Program) ReplaceRows(ctx context.Context, s *store.Store, name string, r
 	}
 	next := s.Manifest().Clone()
 	t := format.NewTable(old.ID, next.NextGeneration(name), old.Plan)
-	t.Renamed, t.Auto, t.Revision = old.Renamed, old.Auto, old.Revision
+	t.Renamed, t.Auto, t.Past = old.Renamed, old.Auto, old.Past
+	last := old.Next() - 1
 	quiet := s.Progress.Start(ctx, "write", name, 0) // only the source of the rows knows how many there are
 	w := &rowWriter{table: t, pages: s.Writer(quiet).NewPageWriter(t)}
 	defer w.pages.Abandon()
-	if old.Schema.History > 0 && old.Revision > 0 {
-		t.Archives, t.Unicode = old.Archives, old.Unicode // which their filters were made with
+	if old.Schema.History > 0 && last > 0 {
+		t.Unicode = old.Unicode // which the archives' filters were made with
 		w.history = archive.Extend(s, t)
-		defer w.history.Abandon()
 	} else if old.Schema.Revision != nil {
-		t.Revision++ // a watch that resumes from before must learn that it has missed something
+		t.Revision = last + 1 // a watch that resumes from before must learn that it has missed something
+		t.DropHistory()
 	}
-	if err := rows(old.Revision, w.keep, w.put); err != nil {
+	if err := rows(last, w.keep, w.put); err != nil {
 		return err
 	}
 	if err := w.finish(old.Rows); err != nil {
@@ -95,7 +95,7 @@ func (w *rowWriter) put(before, after string) error {
 }
 
 func (w *rowWriter) revisionOf(row string) uint64 {
-	return binary.LittleEndian.Uint64([]byte(row[w.table.Plan.RevisionOffset(row):][:8]))
+	return revisionOf(w.table.Plan, row)
 }
 
 func (w *rowWriter) finish(storedRows int64) error {

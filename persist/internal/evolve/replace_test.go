@@ -119,7 +119,7 @@ func TestReplaceRowsCutAtEveryStepLeavesAHistoryThatMatchesTheRows(t *testing.T)
 			last = commit.Changes[0].After
 		}
 		must(s.Scan(t.Context(), "Byte", func(_ *keyplan.Plan, stored string) error {
-			if stored != last || stored != row(s.Revision(0)) || finished && stored != row(3) {
+			if stored != last || stored != row(s.Revisions(0).Present()) || finished && stored != row(3) {
 				t.Errorf("after a cut at step %d the row is %q, and the history ends in %q", step, stored, last)
 			}
 			return nil

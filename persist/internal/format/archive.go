@@ -3,9 +3,6 @@ package format
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"iter"
-	"slices"
 
 	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/keyplan"
@@ -15,123 +12,111 @@ import (
 const (
 	archiveMagic      = "WTHIS\r\n\x1a"
 	archiveHeaderSize = 24
-	blockHeaderSize   = 36
+	blockHeaderSize   = 48
 )
 
-// An Archive is a file with a stretch of one table's history, in blocks. Its first Size bytes never
-// change; any more are leftovers.
+// An Archive is a file with a stretch of one table's history: whole commits, in blocks. Its first Size
+// bytes never change; any more are leftovers.
 //
 // Each block's checksum goes on from that of the block before, so Checksum stands for all of them.
 type Archive struct {
 	Number    uint64 `json:"number"`
+	Format    int    `json:"format,omitzero"` // 0 before format 3
 	Size      int64  `json:"size"`
 	First     uint64 `json:"first"` // the first revision that it covers, which may have been skipped
 	Last      uint64 `json:"last"`
-	LastBlock int64  `json:"lastBlock"` // its offset
-	Checksum  uint32 `json:"checksum"`  // of that block's header
-	Started   int64  `json:"started"`   // in Unix nanoseconds
-	Extended  int64  `json:"extended"`  // likewise; none of its commits is newer
+	LastBlock int64  `json:"lastBlock"`     // its offset
+	Checksum  uint32 `json:"checksum"`      // of that block's header
+	Started   int64  `json:"started"`       // in Unix nanoseconds
+	Extended  int64  `json:"extended"`      // likewise
+	Time      int64  `json:"time,omitzero"` // of its last commit, if that has one
 }
 
 // Name returns the name of the archive's file.
 func (a Archive) Name() string { return ArchiveFile.Name(a.Number) }
 
+// Newest returns a time that none of the archive's commits comes after.
+func (a Archive) Newest() int64 { return cmp.Or(a.Time, a.Extended) }
+
 func (a Archive) header() []byte {
 	return appendChecksum(le.AppendUint64(preface(archiveMagic), a.Number))
 }
 
-// allFiles is Files with the archives.
-func (t *Table) allFiles() iter.Seq2[string, int64] {
-	return func(yield func(string, int64) bool) {
-		for _, a := range t.Archives {
-			if !yield(a.Name(), a.Size) {
-				return
-			}
-		}
-		t.Files()(yield)
+func (a Archive) blockHeaderSize() int64 {
+	if a.Format == 0 {
+		return format2BlockHeaderSize
 	}
-}
-
-// HistoryBytes returns the size of all archives.
-func (m *Manifest) HistoryBytes() (total int64) {
-	for _, t := range m.Tables {
-		for _, a := range t.Archives {
-			total += a.Size
-		}
-	}
-	return total
-}
-
-func (t *Table) checkArchives() error {
-	last := t.Revision
-	for _, a := range slices.Backward(t.Archives) {
-		if a.Last != last || a.First == 0 || a.First > a.Last || a.LastBlock < archiveHeaderSize || a.LastBlock > a.Size-blockHeaderSize {
-			return fmt.Errorf("%s does not fit into the history", a.Name())
-		}
-		last = a.First - 1
-	}
-	return nil
+	return blockHeaderSize
 }
 
 // TrimArchive cuts off what an unfinished job appended to an archive.
 func (d Dir) TrimArchive(a Archive) error { return d.trim(a.Name(), a.header(), a.Size) }
 
-// An ArchiveWriter appends blocks to an archive, and keeps its description up to date.
+// An ArchiveWriter appends blocks to an archive, and keeps its description up to date. It has the file
+// open only in Flush, so that a checkpoint can write the archives of any number of tables side by side.
 type ArchiveWriter struct {
 	Archive
-	out *Appender
+	dir     Dir
+	pending []byte // the last bytes of Size
 }
 
-// AppendArchive goes on with an archive, or starts it if its Size is 0. The caller finishes or
-// abandons the writer.
-func (d Dir) AppendArchive(a Archive) (*ArchiveWriter, error) {
-	if a.Size > 0 {
-		file, err := d.FS.OpenWrite(d.Join(a.Name()))
-		if err != nil {
-			return nil, err
-		}
-		return &ArchiveWriter{a, d.appendAt(file, a.Size)}, nil
+// AppendArchive goes on with an archive of the current format, or starts it if its Size is 0.
+func (d Dir) AppendArchive(a Archive) *ArchiveWriter {
+	w := &ArchiveWriter{Archive: a, dir: d}
+	if a.Size == 0 {
+		w.Format, w.Size, w.pending = Version, archiveHeaderSize, a.header()
 	}
-	out, err := d.Create(a.Name())
-	if err != nil {
-		return nil, err
-	}
-	out.buf = append(out.buf, a.header()...)
-	return &ArchiveWriter{a, out}, nil
+	return w
 }
 
-// Add appends a builder's commits, which follow the archive's last one, and empties the builder.
-func (w *ArchiveWriter) Add(b *BlockBuilder) error {
+// Add appends a builder's changes, which follow the archive's last one, and empties the builder.
+func (w *ArchiveWriter) Add(b *BlockBuilder) {
 	filter, commits := NewFilter(b.keys), b.compressed()
 	header := make([]byte, checksumSize, blockHeaderSize)
 	for _, part := range [][]byte{filter, commits} {
 		header = le.AppendUint32(le.AppendUint32(header, uint32(len(part))), Checksum(0, part))
 	}
-	header = le.AppendUint64(le.AppendUint64(header, b.first), b.last)
+	first := b.start.nextRevision()
+	header = le.AppendUint64(le.AppendUint64(header, first), b.end.Revision)
+	header = le.AppendUint64(le.AppendUint32(header, b.end.Changes), uint64(b.time))
 	w.Checksum = Checksum(w.Checksum, header[checksumSize:])
 	le.PutUint32(header, w.Checksum)
 
-	w.First, w.Last, w.LastBlock = cmp.Or(w.First, b.first), b.last, w.out.Size()
+	w.First, w.Last, w.LastBlock, w.Time = cmp.Or(w.First, first), b.end.Revision, w.Size, b.time
 	for _, part := range [][]byte{header, filter, commits} {
-		if _, err := w.out.Write(part); err != nil {
-			return err
-		}
+		w.pending, w.Size = append(w.pending, part...), w.Size+int64(len(part))
 	}
-	w.Size = w.out.Size()
 	b.reset()
-	return nil
 }
 
-// Finish syncs and closes the archive.
-func (w *ArchiveWriter) Finish() error { return w.out.Finish() }
+// Pending returns how many bytes wait for Flush.
+func (w *ArchiveWriter) Pending() int { return len(w.pending) }
 
-// Abandon closes the archive unless it is finished.
-func (w *ArchiveWriter) Abandon() { w.out.Abandon() }
+// Flush writes and syncs what has been added.
+func (w *ArchiveWriter) Flush() error {
+	if len(w.pending) == 0 {
+		return nil
+	}
+	offset, open := w.Size-int64(len(w.pending)), w.dir.FS.OpenWrite
+	if offset == 0 {
+		open = w.dir.FS.Create
+	}
+	file, err := open(w.dir.Join(w.Name()))
+	if err != nil {
+		return err
+	}
+	out := w.dir.appendAt(file, offset)
+	_, _ = out.Write(w.pending) // the appender keeps the error
+	w.pending = nil
+	return out.Finish()
+}
 
 // A Block is what a block's header says. The zero value stands before an archive's first block.
 type Block struct {
-	First, Last     uint64 // revisions
+	Start, End      Position
+	Time            int64 // of its last commit, so that a reader can find a time from the headers alone
 	checksum        uint32
+	offset          int64
 	filter, commits extent
 }
 
@@ -143,7 +128,7 @@ type extent struct {
 func (e extent) end() int64 { return e.offset + e.size }
 
 // Bytes returns the size of the block in its file.
-func (b Block) Bytes() int64 { return blockHeaderSize + b.filter.size + b.commits.size }
+func (b Block) Bytes() int64 { return b.commits.end() - b.offset }
 
 // An ArchiveReader reads the blocks of an archive.
 type ArchiveReader struct {
@@ -173,24 +158,30 @@ func (d Dir) OpenArchive(a Archive) (*ArchiveReader, error) {
 // Close closes the file.
 func (r *ArchiveReader) Close() { r.close() }
 
-// After reads the header of the block after one that is not the last.
-func (r *ArchiveReader) After(before Block) (Block, error) {
-	offset := max(before.commits.end(), archiveHeaderSize)
-	r.buf = resize(r.buf, blockHeaderSize)
+// Next reads the header of the block after one that is not the last.
+func (r *ArchiveReader) Next(before Block) (Block, error) {
+	a := r.archive
+	b := Block{Start: before.End, offset: before.commits.end()}
+	if before == (Block{}) {
+		b.Start, b.offset = After(a.First-1), archiveHeaderSize
+	}
+	r.buf = resize(r.buf, int(a.blockHeaderSize()))
 	h := r.buf
-	if err := r.readAt(h, offset); err != nil {
+	if err := r.readAt(h, b.offset); err != nil {
 		return Block{}, err
 	}
-	b := Block{checksum: le.Uint32(h), First: le.Uint64(h[20:]), Last: le.Uint64(h[28:])}
-	b.filter = extent{offset + blockHeaderSize, int64(le.Uint32(h[4:])), le.Uint32(h[8:])}
+	b.checksum, b.End = le.Uint32(h), After(le.Uint64(h[28:]))
+	b.filter = extent{b.offset + int64(len(h)), int64(le.Uint32(h[4:])), le.Uint32(h[8:])}
 	b.commits = extent{b.filter.end(), int64(le.Uint32(h[12:])), le.Uint32(h[16:])}
-	a := r.archive
-	switch {
+	if len(h) == blockHeaderSize {
+		b.End.Changes, b.Time = le.Uint32(h[36:]), int64(le.Uint64(h[40:]))
+	}
+	switch first := le.Uint64(h[20:]); {
 	case b.checksum != Checksum(before.checksum, h[checksumSize:]):
-		return b, errs.Corrupt(r.path, offset, "a block's header fails its checksum")
-	case b.First != max(before.Last+1, a.First) || b.Last < b.First || b.Last > a.Last,
-		b.commits.end() > a.Size || (b.Last == a.Last) != (b.commits.end() == a.Size):
-		return b, errs.Corrupt(r.path, offset, "a block with revisions %d to %d is out of place", b.First, b.Last)
+		return b, errs.Corrupt(r.path, b.offset, "a block's header fails its checksum")
+	case first != b.Start.nextRevision() || !b.Start.Before(b.End) || b.End.Revision > a.Last,
+		b.commits.end() > a.Size || (b.End == After(a.Last)) != (b.commits.end() == a.Size):
+		return b, errs.Corrupt(r.path, b.offset, "a block with revisions %d to %d is out of place", first, b.End.Revision)
 	}
 	return b, nil
 }
@@ -210,18 +201,30 @@ func (r *ArchiveReader) read(e extent) ([]byte, error) {
 // Filter returns the filter of a block's primary keys, which is good until the reader's next call.
 func (r *ArchiveReader) Filter(b Block) (Filter, error) { return r.read(b.filter) }
 
-// Commits returns a block's commits, whose rows are well-formed, and may be kept.
+// Commits returns a block's commits, of which the first and the last may be parts. Their rows are
+// well-formed, and may be kept.
 func (r *ArchiveReader) Commits(b Block, plan *keyplan.Plan) ([]history.Commit, error) {
 	stored, err := r.read(b.commits)
 	if err != nil {
 		return nil, err
 	}
-	commits, err := decodeCommits(stored, b.First, plan)
-	if err == nil && (len(commits) == 0 || commits[len(commits)-1].Revision != b.Last) {
+	commits, err := r.decode(stored, b, plan)
+	if err == nil && (len(commits) == 0 || commits[len(commits)-1].Revision != b.End.Revision) {
 		err = errors.New("a block does not hold the revisions in its header")
 	}
 	if err != nil {
 		return nil, errs.Corrupt(r.path, b.commits.offset, "%v", err)
 	}
 	return commits, nil
+}
+
+func (r *ArchiveReader) decode(stored []byte, b Block, plan *keyplan.Plan) ([]history.Commit, error) {
+	raw, err := decompressBlock(stored)
+	switch {
+	case err != nil:
+		return nil, err
+	case r.archive.Format == 0:
+		return decodeFormat2Commits(raw, b.Start.nextRevision(), plan)
+	}
+	return decodeCommits(raw, b.Start.nextRevision(), int(b.filter.size/filterBytesPerKey), plan)
 }

@@ -8,7 +8,8 @@
 //	stream    = magic:8 version:4 backend:4 key width:4 table version:8 length:8 checksum:4 crc:4
 //	            (up to 64 KiB of payload, crc of all payload so far:4)*
 //	archive   = magic:8 version:4 number:8 crc:4 block*
-//	block     = crc:4 filter size:4 filter crc:4 size:4 commits crc:4 first:8 last:8 filter s2( commit+ )
+//	block     = crc:4 filter size:4 filter crc:4 size:4 commits crc:4 first:8 last:8 changes:4 time:8
+//	            filter s2( commit+ )
 //
 // A stream holds a page directory or its patch, or an index's base or changes.
 // docs/formats.md has the details.

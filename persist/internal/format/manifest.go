@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
@@ -37,6 +38,9 @@ type Manifest struct {
 	// Ahead, unless it is 0, says that the tables have some of what the log did up to this event. They
 	// make sense only with at least that much of the log applied.
 	Ahead uint64 `json:"ahead,omitzero"`
+	// Unsynced says that a program which shows revisions before it syncs them has opened the store, and
+	// has not closed it. A crash may then have lost revisions that were given.
+	Unsynced bool `json:"unsynced,omitempty"`
 }
 
 // Origin is a point in the history of another store.
@@ -47,8 +51,7 @@ type Origin struct {
 
 // Table is one generation of a stored table. No file is shared between tables.
 type Table struct {
-	Revision uint64    `json:"revision,omitzero"`  // the last one before the log's tail
-	Archives []Archive `json:"archives,omitempty"` // without gaps, and up to Revision; shared with clones
+	Past
 
 	ID         uint32        `json:"id"` // as the log's records have it; never given twice
 	Generation uint64        `json:"generation"`
@@ -167,7 +170,12 @@ func (m *Manifest) AddTable(plan *keyplan.Plan) (*Table, error) {
 	if m.NextTable == math.MaxUint32 {
 		return nil, fmt.Errorf("table %s: %w: the store has used up its table IDs", plan.Table.Name, errs.ErrTooLarge)
 	}
+	reused := m.MayHaveHad(plan.Table.Name)
 	t := NewTable(m.NextTable, m.NextGeneration(plan.Table.Name), plan)
+	if reused {
+		t.Floor = history.NewFloor()
+	}
+	t.DropHistory()
 	m.NextTable++
 	m.Tables = append(m.Tables, t)
 	return t, nil

@@ -112,15 +112,15 @@ func (s *salvager) intoEmpty(ctx context.Context) error {
 
 // copyStore writes the manifest last, so that a copy that is cut short never opens.
 func (s *salvager) copyStore(ctx context.Context) error {
-	revisions := store.RevisionsOf(s.manifest)
+	revisions := store.LastCommitsOf(s.manifest)
 	tail, err := s.readLog(ctx, revisions)
 	if err != nil {
 		return err
 	}
 	next := s.manifest.Clone()
 	next.Store, next.Origin, next.Log, next.NextFile = rand.Text(), format.Origin{}, store.FirstPosition, 1
-	next.Format, next.Lineage, next.LogSalt, next.Ahead = format.Version, s.to.Lineage, wal.NewSalt(), 0
-	past := archive.Salvage{From: s.from, To: s.to, NextFile: &next.NextFile, Revisions: revisions}
+	next.Format, next.Lineage, next.LogSalt, next.Ahead, next.Unsynced = format.Version, s.to.Lineage, wal.NewSalt(), 0, false
+	past := archive.Salvage{Copy: archive.Copy{From: s.from, To: s.to, NextFile: &next.NextFile}, Last: revisions}
 	for i, t := range s.manifest.Tables {
 		changes := tail.Of(t.ID)
 		m := s.progress.Start(ctx, "salvage", t.Schema.Name, table.LoadUnits(t, changes))
@@ -150,7 +150,7 @@ func (s *salvager) copyStore(ctx context.Context) error {
 	return s.to.WriteManifest(next)
 }
 
-func (s *salvager) readLog(ctx context.Context, revisions store.Revisions) (*table.Tail, error) {
+func (s *salvager) readLog(ctx context.Context, revisions store.LastCommits) (*table.Tail, error) {
 	tail := table.NewTail(s.from.Path, s.manifest)
 	var unfit []error
 	damage, err := s.from.Log(s.manifest).Salvage(store.Interruptible(ctx, func(event uint64, records []wal.Record) error {

@@ -18,7 +18,9 @@ func (s *Store) Closing() <-chan struct{} { return s.closing }
 func (s *Store) Close(last func() error) error {
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
-	return errors.Join(s.failIfGone(), last(), s.Release())
+	err := errors.Join(s.failIfGone(), last())
+	s.markSynced()
+	return errors.Join(err, s.Release())
 }
 
 // Release closes the log and unlocks the directory.

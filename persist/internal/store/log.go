@@ -14,14 +14,14 @@ import (
 // appending. wrote and removed are as in wal.Options, but removed is also told of the tail's records.
 func (s *Store) OpenLog(ctx context.Context, wrote func(bytes int64), removed func(table uint32)) (err error) {
 	s.Tail = table.NewTail(s.Dir.Path, s.manifest)
-	s.RevisionsAtOpen = RevisionsOf(s.manifest)
+	s.LastAtOpen = LastCommitsOf(s.manifest)
 	visit := Interruptible(ctx, func(event uint64, records []wal.Record) error {
 		for i := range records {
 			if records[i].Op == wal.Remove {
 				removed(records[i].Table)
 			}
 		}
-		return cmp.Or(s.Tail.Visit(event, records), s.RevisionsAtOpen.Visit(event, records))
+		return cmp.Or(s.Tail.Visit(event, records), s.LastAtOpen.Visit(event, records))
 	})
 	chain := s.Dir.Log(s.manifest)
 	chain.Lends = true
@@ -35,10 +35,10 @@ func (s *Store) OpenLog(ctx context.Context, wrote func(bytes int64), removed fu
 }
 
 // ReadLog visits the commits in the first log files after a manifest. The caller has the turn, or has
-// pinned the files. Rows are good only during the visit.
+// pinned the files. Rows are good only during the visit, and a large commit comes in parts.
 func ReadLog(ctx context.Context, dir format.Dir, m *format.Manifest, files []wal.File, visit wal.Visit) error {
 	chain := dir.Log(m)
-	chain.Lends = true
+	chain.Lends, chain.Splits = true, true
 	return chain.ReadFiles(files, Interruptible(ctx, visit))
 }
 

@@ -42,16 +42,6 @@ func Open(path string, config Config) (*Store, error) {
 	return s, nil
 }
 
-// Upgrade brings a store of an earlier format to the current one, if no job has done so yet. Only
-// the manifest is written, so a crash leaves one format or the other. The caller has the turn.
-func (s *Store) Upgrade() error {
-	if s.ReadOnly || s.manifest.Format == format.Version {
-		return nil
-	}
-	s.Logger.Info("upgrading the store's format", "dir", s.Dir.Path, "from", s.manifest.Format, "to", format.Version)
-	return s.Publish(s.manifest.Clone())
-}
-
 // Anchor returns a path to dir that does not depend on the working directory. The program may move
 // while the directory is being made or removed. The path is clean, or
 // with ".." after a link the directory that is listed would not be the one that files are joined to.
@@ -93,6 +83,9 @@ func (s *Store) acquire() error {
 	}
 	if err != nil {
 		return errors.Join(err, s.lock.Close())
+	}
+	if s.manifest.Unsynced && !s.ReadOnly {
+		s.manifest.RaiseFloors() // every manifest that is published from here on has them
 	}
 	s.NextFile = s.manifest.NextFile
 	s.Dir.Lineage = cmp.Or(s.manifest.Lineage, format.NewLineage(s.NextFile))

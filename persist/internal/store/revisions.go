@@ -2,39 +2,89 @@ package store
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
+	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// Revisions has the last revision of each table, by ID.
-type Revisions map[uint32]uint64
-
-// RevisionsOf returns the revisions at the start of a manifest's log.
-func RevisionsOf(m *format.Manifest) Revisions {
-	r := Revisions{}
-	for _, t := range m.Tables {
-		r[t.ID] = t.Revision
-	}
-	return r
+// A LastCommit is a table's last revision, and the time of the last commit that had one.
+type LastCommit struct {
+	Revision uint64
+	Time     int64
 }
 
-// Visit is a wal.Visit that follows the revisions, and checks that they rise.
-func (r Revisions) Visit(event uint64, records []wal.Record) (err error) {
+// LastCommits has the last commit of each table, by ID.
+type LastCommits map[uint32]LastCommit
+
+// LastCommitsOf returns the last commits before a manifest's log.
+func LastCommitsOf(m *format.Manifest) LastCommits {
+	l := LastCommits{}
+	for _, t := range m.Tables {
+		l[t.ID] = LastCommit{t.Revision, t.Time}
+	}
+	return l
+}
+
+// Visit is a wal.Visit that follows the commits, and checks that their revisions rise.
+func (l LastCommits) Visit(event uint64, records []wal.Record) (err error) {
 	for i := range records {
-		record := &records[i]
-		if record.Op != wal.Revision {
+		r := &records[i]
+		if r.Op != wal.Revision {
 			continue
 		}
-		last, stored := r[record.Table]
+		last, stored := l[r.Table]
 		if !stored { // the table has been dropped
 			continue
 		}
-		if record.Auto <= last {
-			err = fmt.Errorf("%w: event %d of the log has revision %d of table ID %d after revision %d", errs.ErrCorrupt, event, record.Auto, record.Table, last)
+		if r.Auto <= last.Revision {
+			err = fmt.Errorf("%w: event %d of the log has revision %d of table ID %d after revision %d", errs.ErrCorrupt, event, r.Auto, r.Table, last.Revision)
 		}
-		r[record.Table] = max(last, record.Auto)
+		l[r.Table] = LastCommit{max(last.Revision, r.Auto), max(last.Time, history.DecodeTime(r.Row))}
 	}
 	return err
+}
+
+// LastTime returns the latest time of a commit in the checkpoint, or in the log as OpenLog found it.
+func (s *Store) LastTime() (latest int64) {
+	for _, t := range s.Manifest().Tables {
+		latest = max(latest, t.Time, s.LastAtOpen[t.ID].Time)
+	}
+	return latest
+}
+
+// Ready publishes, if that is needed, what the manifest must say before the first commit: the current
+// format, since when commits have times, and whether a crash could lose revisions that were given.
+// The caller has the turn.
+func (s *Store) Ready() error {
+	if s.ReadOnly {
+		return nil
+	}
+	old, next := s.manifest, s.manifest.Clone()
+	for i, t := range next.Tables {
+		next.Unsynced = next.Unsynced || s.SyncInterval > 0 && len(t.Schema.Revision) > 0
+		if t.Schema.History > 0 && t.Since == 0 {
+			next.Tables[i] = t.Clone()
+			next.Tables[i].Since = time.Now().UnixNano()
+		}
+	}
+	if old.Format != format.Version {
+		s.Logger.Info("upgrading the store's format", "dir", s.Dir.Path, "from", old.Format, "to", format.Version)
+	} else if next.Unsynced == old.Unsynced && slices.Equal(next.Tables, old.Tables) {
+		return nil
+	}
+	return s.Publish(next)
+}
+
+// markSynced is the last job of a store. If it fails, revisions jump at the next open, as after a crash.
+func (s *Store) markSynced() {
+	if s.ReadOnly || !s.manifest.Unsynced || s.Log.Fatal() != nil || s.Log.Sync() != nil {
+		return
+	}
+	next := s.manifest.Clone()
+	next.Unsynced = false
+	_ = s.Attempt(func() error { return s.Publish(next) })
 }

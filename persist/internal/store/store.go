@@ -52,8 +52,8 @@ type Store struct {
 	Config
 	Dir format.Dir
 	Log *wal.Log // nil when read-only, and until OpenLog
-	// RevisionsAtOpen has the revisions as OpenLog found them. It does not change afterwards.
-	RevisionsAtOpen Revisions
+	// LastAtOpen has the last commits as OpenLog found them. It does not change afterwards.
+	LastAtOpen LastCommits
 	// Switching is called when a new manifest is durable and is about to become current, and what it
 	// returns is called once it is. It is set before the first job.
 	Switching func(releasesLog bool) (switched func())

@@ -64,7 +64,7 @@ func (w Writer) Salvage(from format.Dir, t *format.Table, changes *Changes, gaps
 	if err == nil && len(s.Damage) > 0 && !t.Indexes[0].Stale {
 		s.consultPrimary()
 	}
-	if i := slices.IndexFunc(s.Damage, isPassing); err == nil && i >= 0 {
+	if i := slices.IndexFunc(s.Damage, IsPassing); err == nil && i >= 0 {
 		err = s.Damage[i]
 	}
 	for i, x := range t.Plan.Indexes {
@@ -83,8 +83,8 @@ func (w Writer) Salvage(from format.Dir, t *format.Table, changes *Changes, gaps
 	return next, s.Losses, named(t, err)
 }
 
-// isPassing reports whether a failed read says nothing of the data, which must then not be given up.
-func isPassing(err error) bool {
+// IsPassing reports whether a failed read says nothing of the data, which must then not be given up.
+func IsPassing(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 }
 

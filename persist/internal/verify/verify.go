@@ -61,7 +61,7 @@ func (c Files) check(ctx context.Context, deep bool) error {
 			return err
 		}
 	}
-	tail, revisions := table.NewTail(c.Dir.Path, c.Manifest), store.RevisionsOf(c.Manifest)
+	tail, revisions := table.NewTail(c.Dir.Path, c.Manifest), store.LastCommitsOf(c.Manifest)
 	return m.Finish(store.ReadLog(ctx, c.Dir, c.Manifest, c.Logs, func(event uint64, records []wal.Record) error {
 		return cmp.Or(tail.Check(event, records), revisions.Visit(event, records))
 	}))
