@@ -105,7 +105,7 @@ func (db *DB) sleep(ctx context.Context, w *waiter) error {
 	case <-db.closing:
 		// A commit just before Close may be the one that it waits for.
 		if !w.woken.Load() {
-			return errDatabaseClosed
+			return db.endCause
 		}
 	}
 	return ctx.Err()

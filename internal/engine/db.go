@@ -23,7 +23,7 @@ type DB struct {
 	events   *slog.Logger
 
 	closed  atomic.Bool
-	closing chan struct{} // closed with the database
+	closing chan struct{} // closed once there will be no more commits; see endWaits
 	_       [cacheLine]byte
 
 	rounds rounds
@@ -34,7 +34,10 @@ type DB struct {
 	viewsMu        sync.Mutex
 	views          list.List // when each open view was taken, oldest first
 
-	onHookPanic atomic.Pointer[func(cause any)] // nil unless the database is a replica
+	hookRunner atomic.Pointer[func(hook func())] // nil unless the database is a replica
+
+	endOnce  sync.Once
+	endCause error // set before closing is closed
 
 	closeOnce sync.Once
 	closeErr  error
@@ -83,6 +86,24 @@ func (db *DB) CheckOpen() error {
 	return nil
 }
 
+// endWaits has watches and waits end with an error, once they have taken the commits so far.
+func (db *DB) endWaits(cause error) {
+	db.endOnce.Do(func() {
+		db.endCause = cause
+		close(db.closing)
+	})
+}
+
+// ended returns the cause given to endWaits, or nil before that.
+func (db *DB) ended() error {
+	select {
+	case <-db.closing:
+		return db.endCause
+	default:
+		return nil
+	}
+}
+
 func (db *DB) logger() *slog.Logger {
 	if db.events == nil {
 		return slog.Default()
@@ -111,7 +132,7 @@ func (db *DB) Close() error {
 		}
 		_ = db.settle(roundFor(db.tables), nil) // closing the store reports a failure
 		// Only now has the last commit reached the watchers, which end once they have taken it.
-		close(db.closing)
+		db.endWaits(errDatabaseClosed)
 		if db.store != nil {
 			db.closeErr = db.store.Close()
 		}

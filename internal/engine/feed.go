@@ -179,7 +179,7 @@ func (w *watcher) wait(ctx context.Context) ([]queuedCommit, error) {
 		case sleepers == nil:
 			return w.commits, err
 		case closed:
-			return nil, w.table.Errorf("%w", errDatabaseClosed)
+			return nil, w.table.Errorf("%w", w.table.db.endCause)
 		}
 		select {
 		case <-sleepers:

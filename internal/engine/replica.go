@@ -73,21 +73,47 @@ func (r *Replica) Release() {
 		return nil
 	})
 	r.OnDue(nil)
-	r.db.onHookPanic.Store(nil)
+	r.db.hookRunner.Store(nil)
 }
 
-// OnHookPanic has report hear of a panic in a transaction's OnCommit function, which then goes no further.
-func (r *Replica) OnHookPanic(report func(cause any)) { r.db.onHookPanic.Store(&report) }
+// Stop says that the replica will commit nothing more, so that watches and waits end with the cause.
+func (r *Replica) Stop(cause error) { r.db.endWaits(cause) }
 
-func (db *DB) runHook(hook func()) {
-	if report := db.onHookPanic.Load(); report != nil {
+// RunHooksWith has run call each OnCommit function of a transaction, or leave it out.
+func (r *Replica) RunHooksWith(run func(hook func())) { r.db.hookRunner.Store(&run) }
+
+// OnHookPanic has report hear of a panic in a transaction's OnCommit function, which then goes no further.
+func (r *Replica) OnHookPanic(report func(cause any)) {
+	r.RunHooksWith(func(hook func()) {
 		defer func() {
 			if cause := recover(); cause != nil {
-				(*report)(cause)
+				report(cause)
 			}
 		}()
+		hook()
+	})
+}
+
+func (db *DB) runHook(hook func()) {
+	if run := db.hookRunner.Load(); run != nil {
+		(*run)(hook)
+	} else {
+		hook()
 	}
-	hook()
+}
+
+// Clear deletes every row and resets the counters, as one commit.
+func (r *Replica) Clear() error {
+	return r.db.Update(func(scope Scope) error {
+		return r.Permit(func() (err error) {
+			var s Scratch
+			for i := 0; i < len(r.db.tables) && err == nil; i++ {
+				h := scope.Handle(i)
+				err = h.ReplaceAll(&s, func(func(string, error) bool) {}, Counters{})
+			}
+			return err
+		})
+	})
 }
 
 // Permit lets fn write. It must be called from the callback of Update.
@@ -112,9 +138,10 @@ func digestOf(v *version) uint64 {
 	return mix(uint64(crc32.Checksum(v.bytes(), castagnoli))<<32 | uint64(v.size))
 }
 
-// Digest returns a checksum of every table's rows and counters. It is the same in any process for the
-// same contents, however they came about, and costs the same at any size. Call it between commits.
-func (r *Replica) Digest() (sum uint64) {
+// Digest returns a checksum of every table's rows and counters, and one of how many rows each has. They
+// are the same in any process for the same contents, however those came about, and cost the same at any
+// size. Call it between commits.
+func (r *Replica) Digest() (sum, counts uint64) {
 	for _, t := range r.db.tables {
 		var rows uint64
 		t.lockLanes()
@@ -125,8 +152,9 @@ func (r *Replica) Digest() (sum uint64) {
 		t.unlockLanes()
 		name := uint64(crc32.Checksum([]byte(t.plan.Table.Name), castagnoli)) | 1
 		sum += name * mix(rows+mix(counters.auto+mix(counters.revision)))
+		counts += name * mix(uint64(counters.rows))
 	}
-	return sum
+	return sum, counts
 }
 
 // Counters is what a table holds beside its rows.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -64,8 +65,8 @@ func (q *Query) run(ctx context.Context, call string, yield func(Change) bool, f
 	if h.view != nil || h.tx != nil {
 		return t.Errorf("%w: %s follows the database, not a view or a transaction", errors.ErrUnsupported, call)
 	}
-	if t.db.closed.Load() {
-		return t.Errorf("%w", errDatabaseClosed)
+	if err := cmp.Or(t.db.CheckOpen(), t.db.ended()); err != nil {
+		return t.Errorf("%w", err)
 	}
 	err := follow(&watch{query: *q, span: q.span(), ctx: ctx, yield: yield})
 	if errors.Is(err, errStopped) {

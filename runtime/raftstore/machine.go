@@ -155,7 +155,8 @@ func (m *machine[C, R]) open(data, extensions []byte) (command C, note entry.Not
 
 // advance notes that the database holds the commands up to an index.
 func (m *machine[C, R]) advance(index uint64) {
-	m.trail.Add(drift.Mark{Index: index, Sum: m.target.Replica.Digest()})
+	sum, _ := m.target.Replica.Digest()
+	m.trail.Add(drift.Mark{Index: index, Sum: sum})
 	m.applied.Store(index)
 	m.advanced.fire()
 }

@@ -167,6 +167,7 @@ func (n *Node[C, R]) shutDownWhenStopped() {
 	err = errors.Join(err, n.raft.Shutdown().Error())
 	n.network.Wait()
 	n.background.Wait()
+	n.machine.target.Replica.Stop(n.Err())
 	n.closeErr = errors.Join(err, n.dir.Close())
 	close(n.done)
 }
