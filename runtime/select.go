@@ -20,7 +20,7 @@ func Select[P Projection[P, R], R any](q Query[R]) iter.Seq[P] {
 	return func(yield func(P) bool) {
 		var value, zero P
 		decode := value.WorkTableProjection(nil)
-		for row := range engine.EncodedRows(q) {
+		for row := range engine.Unseal(q).Each {
 			value = zero
 			decode(row, &value)
 			if !yield(value) {

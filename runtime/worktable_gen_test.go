@@ -9,8 +9,8 @@ import (
 	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -20,7 +20,7 @@ type DB struct {
 	Order   DBOrderTable
 	Doc     DBDocTable
 
-	tables dbTables
+	tables [3]dbBound
 }
 
 // DBView is every table at one instant.
@@ -29,7 +29,7 @@ type DBView struct {
 	Order   DBOrderView
 	Doc     DBDocView
 
-	tables  dbTables
+	tables  [3]dbBound
 	dbScope impl.Scope
 }
 
@@ -39,7 +39,7 @@ type DBTx struct {
 	Order   DBOrderTable
 	Doc     DBDocTable
 
-	tables  dbTables
+	tables  [3]dbBound
 	dbScope impl.Scope
 }
 
@@ -61,9 +61,9 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Account.dbBoundAccount = &view.tables.Account
-	view.Order.dbBoundOrder = &view.tables.Order
-	view.Doc.dbBoundDoc = &view.tables.Doc
+	view.Account.dbBound = &view.tables[0]
+	view.Order.dbBound = &view.tables[1]
+	view.Doc.dbBound = &view.tables[2]
 	return view
 }
 
@@ -88,9 +88,9 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Account.dbBoundAccount = &tx.tables.Account
-	tx.Order.dbBoundOrder = &tx.tables.Order
-	tx.Doc.dbBoundDoc = &tx.tables.Doc
+	tx.Account.dbBound = &tx.tables[0]
+	tx.Order.dbBound = &tx.tables[1]
+	tx.Doc.dbBound = &tx.tables[2]
 	return tx
 }
 
@@ -121,27 +121,25 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Account dbBoundAccount
-	Order   dbBoundOrder
-	Doc     dbBoundDoc
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Account.dbTableRef = impl.RefOf(scope, 0)
-	tables.Account.table = impl.Bind(scope, 0, &dbAccountDef)
-	tables.Order.dbTableRef = impl.RefOf(scope, 1)
-	tables.Order.table = impl.Bind(scope, 1, &dbOrderDef)
-	tables.Doc.dbTableRef = impl.RefOf(scope, 2)
-	tables.Doc.table = impl.Bind(scope, 2, &dbDocDef)
+func dbBind(tables *[3]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Account.dbBoundAccount = &db.tables.Account
-	db.Order.dbBoundOrder = &db.tables.Order
-	db.Doc.dbBoundDoc = &db.tables.Doc
+	db.Account.dbBound = &db.tables[0]
+	db.Order.dbBound = &db.tables[1]
+	db.Doc.dbBound = &db.tables[2]
 	return db
 }
 
@@ -150,16 +148,16 @@ type AccountReader interface {
 	Get(key uint64) (row Account, ok bool)
 	Len() int
 	All() wt.Query[Account]
-	ByID() impl.Field[Account, uint64, impl.Query[Account]]
+	ByID() AccountIDStep
 }
 
 // AccountWriter reads and writes the Account table of a database or a transaction.
 type AccountWriter interface {
 	AccountReader
 
-	Insert(row Account) (uint64, error)
+	Insert(row Account) (key uint64, err error)
 	InsertMany(rows []Account) ([]uint64, error)
-	Upsert(row Account) (uint64, error)
+	Upsert(row Account) (key uint64, err error)
 	Update(row Account) error
 	Modify(key uint64, change func(*Account) error) error
 	Delete(key uint64) error
@@ -167,17 +165,12 @@ type AccountWriter interface {
 
 // DBAccountView is the Account table of a view.
 type DBAccountView struct {
-	*dbBoundAccount
+	*dbBound
 }
 
 // DBAccountTable is the Account table of a database or a transaction.
 type DBAccountTable struct {
 	DBAccountView
-}
-
-type dbBoundAccount struct {
-	dbTableRef
-	table impl.Table[Account, uint64]
 }
 
 var (
@@ -187,7 +180,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeAccount(encoded, &row)
 	}
@@ -201,54 +194,247 @@ func (t DBAccountView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBAccountView) All() wt.Query[Account] {
-	return t.table.By(0)
+	return impl.As[*accountQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBAccountView) ByID() impl.Field[Account, uint64, impl.Query[Account]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Account])
+func (t DBAccountView) ByID() AccountIDStep {
+	return impl.As[AccountIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBAccountTable) Insert(row Account) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartAccount(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBAccountTable) InsertMany(rows []Account) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBAccountTable) Upsert(row Account) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartAccount(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBAccountTable) Update(row Account) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartAccount(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBAccountTable) Modify(key uint64, change func(*Account) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Account))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBAccountTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbAccountDef = impl.Def[Account, uint64]{
+// accountQuery implements wt.Query[Account], which says what its methods do.
+type accountQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Account), *b.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) Desc() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *accountQuery) After(last Account) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *accountQuery) Offset(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Limit(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Rows() iter.Seq[Account] {
+	return func(yield func(Account) bool) {
+		var rows [8]Account
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeAccount(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *accountQuery) Collect() (rows []Account) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeAccount)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *accountQuery) First() (row Account, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *accountQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Page(token string, n int) (rows []Account, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeAccount), next, err
+}
+
+//go:noinline
+func (q *accountQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Modify(change func(*Account) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Account))
+	})
+}
+
+//go:noinline
+func (q *accountQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.dbQuery, &revision)
+}
+
+// AccountIDStep narrows a query on the index ID by ID. It is a wt.Query[Account] too.
+type AccountIDStep = *dbAccountIDStep
+
+type dbAccountIDStep struct {
+	accountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAccountIDStep) Eq(v uint64) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAccountIDStep) In(values ...uint64) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAccountIDStep) Gt(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAccountIDStep) Ge(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAccountIDStep) Lt(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAccountIDStep) Le(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAccountIDStep) Between(low, high uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAccountIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+var dbAccountDef = impl.Def{
 	Schema: `{"name":"Account","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Balance","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: dbEncodeAccount,
-	Decode: dbDecodeAccount,
-	Key: func(row Account) uint64 {
-		return row.ID
+	Row:    (*Account)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeAccount(e, *v.(*Account))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Account)
+		*row = Account{}
+		dbDecodeAccount(encoded, row)
 	},
 }
 
@@ -263,24 +449,35 @@ func dbDecodeAccount(encoded string, row *Account) {
 	impl.WordAt(&row.Balance, encoded, at+8)
 }
 
+//go:noinline
+func dbStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeAccount(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfAccount(row *Account, auto uint64) uint64 {
+	return row.ID
+}
+
 // OrderReader reads the Order table of a database, a view or a transaction.
 type OrderReader interface {
 	Get(key uint64) (row Order, ok bool)
 	GetQuote(key uint64) (row Quote, ok bool)
 	Len() int
 	All() wt.Query[Order]
-	ByID() impl.Field[Order, uint64, impl.Query[Order]]
-	ByAccount() impl.Field[Order, uint64, impl.Query[Order]]
-	BySymbolPrice() impl.Text[Order, string, impl.Field[Order, int, impl.Query[Order]]]
+	ByID() OrderIDStep
+	ByAccount() OrderAccountStep
+	BySymbolPrice() OrderSymbolPriceStep
 }
 
 // OrderWriter reads and writes the Order table of a database or a transaction.
 type OrderWriter interface {
 	OrderReader
 
-	Insert(row Order) (uint64, error)
+	Insert(row Order) (key uint64, err error)
 	InsertMany(rows []Order) ([]uint64, error)
-	Upsert(row Order) (uint64, error)
+	Upsert(row Order) (key uint64, err error)
 	Update(row Order) error
 	Modify(key uint64, change func(*Order) error) error
 	Delete(key uint64) error
@@ -288,17 +485,12 @@ type OrderWriter interface {
 
 // DBOrderView is the Order table of a view.
 type DBOrderView struct {
-	*dbBoundOrder
+	*dbBound
 }
 
 // DBOrderTable is the Order table of a database or a transaction.
 type DBOrderTable struct {
 	DBOrderView
-}
-
-type dbBoundOrder struct {
-	dbTableRef
-	table impl.Table[Order, uint64]
 }
 
 var (
@@ -308,7 +500,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -317,7 +509,7 @@ func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 
 // GetQuote returns the row with this primary key as a Quote, and decodes no other field.
 func (t DBOrderView) GetQuote(key uint64) (row Quote, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbProjectQuote(encoded, &row)
 	}
@@ -331,70 +523,396 @@ func (t DBOrderView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBOrderView) All() wt.Query[Order] {
-	return t.table.By(0)
+	return impl.As[*orderQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBOrderView) ByID() impl.Field[Order, uint64, impl.Query[Order]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Order])
+func (t DBOrderView) ByID() OrderIDStep {
+	return impl.As[OrderIDStep](t.table.By(0))
 }
 
 // ByAccount starts a query in the order of Account.
-func (t DBOrderView) ByAccount() impl.Field[Order, uint64, impl.Query[Order]] {
-	return impl.NewField(t.table.By(1), impl.Uint[uint64], impl.Last[Order])
+func (t DBOrderView) ByAccount() OrderAccountStep {
+	return impl.As[OrderAccountStep](t.table.By(1))
 }
 
 // BySymbolPrice starts a query in the order of Symbol and Price.
-func (t DBOrderView) BySymbolPrice() impl.Text[Order, string, impl.Field[Order, int, impl.Query[Order]]] {
-	return impl.NewText(t.table.By(2), impl.String[string], func(q impl.Query[Order]) impl.Field[Order, int, impl.Query[Order]] {
-		return impl.NewField(q, impl.Int[int], impl.Last[Order])
-	})
+func (t DBOrderView) BySymbolPrice() OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](t.table.By(2))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBOrderTable) Insert(row Order) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartOrder(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOrder(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfOrder)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBOrderTable) Upsert(row Order) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartOrder(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOrder(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBOrderTable) Update(row Order) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartOrder(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBOrderTable) Modify(key uint64, change func(*Order) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Order))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBOrderTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbOrderDef = impl.Def[Order, uint64]{
+// orderQuery implements wt.Query[Order], which says what its methods do.
+type orderQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *orderQuery) Where(keep func(Order) bool) wt.Query[Order] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*orderQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Order))
+	}))
+}
+
+//go:noinline
+func (q *orderQuery) OrderBy(compare func(a, b Order) int) wt.Query[Order] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*orderQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Order), *b.(*Order))
+	}))
+}
+
+//go:noinline
+func (q *orderQuery) Desc() wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) After(last Order) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *orderQuery) Offset(n int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *orderQuery) Limit(n int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *orderQuery) Rows() iter.Seq[Order] {
+	return func(yield func(Order) bool) {
+		var rows [8]Order
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeOrder(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *orderQuery) Collect() (rows []Order) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeOrder)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *orderQuery) First() (row Order, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeOrder(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *orderQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *orderQuery) Page(token string, n int) (rows []Order, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeOrder), next, err
+}
+
+//go:noinline
+func (q *orderQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *orderQuery) Modify(change func(*Order) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Order))
+	})
+}
+
+//go:noinline
+func (q *orderQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Order], error] {
+	return impl.Watch[Order](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *orderQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Order], error] {
+	return impl.Watch[Order](ctx, &q.dbQuery, &revision)
+}
+
+// OrderIDStep narrows a query on the index ID by ID. It is a wt.Query[Order] too.
+type OrderIDStep = *dbOrderIDStep
+
+type dbOrderIDStep struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderIDStep) Eq(v uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderIDStep) In(values ...uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderIDStep) Gt(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderIDStep) Ge(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderIDStep) Lt(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderIDStep) Le(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderIDStep) Between(low, high uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// OrderAccountStep narrows a query on the index Account by Account. It is a wt.Query[Order] too.
+type OrderAccountStep = OrderIDStep
+
+// OrderSymbolPriceStep narrows a query on the index SymbolPrice by Symbol. It is a wt.Query[Order] too.
+type OrderSymbolPriceStep = *dbOrderSymbolPriceStep
+
+type dbOrderSymbolPriceStep struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Eq(v string) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) In(values ...string) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Gt(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Ge(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Lt(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Le(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Between(low, high string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Prefix(prefix string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// OrderSymbolPriceStep2 narrows a query on the index SymbolPrice by Price. It is a wt.Query[Order] too.
+type OrderSymbolPriceStep2 = *dbOrderSymbolPriceStep2
+
+type dbOrderSymbolPriceStep2 struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Eq(v int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) In(values ...int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Gt(v int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Ge(v int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Lt(v int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Le(v int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Between(low, high int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
+}
+
+var dbOrderDef = impl.Def{
 	Schema: `{"name":"Order","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Account","type":{"kind":"uint64"}},{"name":"Symbol","type":{"kind":"string"}},{"name":"Price","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Account","fields":[["Account"]],"backend":"arctic","persist":true,"ref":"Account","cascade":true},{"name":"SymbolPrice","fields":[["Symbol"],["Price"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeOrder,
-	Decode: dbDecodeOrder,
-	Key: func(row Order) uint64 {
-		return row.ID
+	Row:    (*Order)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeOrder(e, *v.(*Order))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Order)
+		*row = Order{}
+		dbDecodeOrder(encoded, row)
 	},
 }
 
@@ -414,6 +932,20 @@ func dbDecodeOrder(encoded string, row *Order) {
 	impl.WordAt(&row.Account, encoded, at+8)
 	at = impl.StrAt(&row.Symbol, encoded, at+16)
 	impl.WordAt(&row.Price, encoded, at)
+}
+
+//go:noinline
+func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeOrder(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfOrder(row *Order, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
 }
 
 var dbQuotePaths = impl.Projection{Of: &dbOrderDef, Paths: [][]string{
@@ -438,7 +970,7 @@ type DocReader interface {
 	Get(key string) (row Doc, ok bool)
 	Len() int
 	All() wt.Query[Doc]
-	ByID() impl.Text[Doc, string, impl.Query[Doc]]
+	ByID() DocIDStep
 	Revision() uint64
 	History(key string) iter.Seq[wt.Change[Doc]]
 }
@@ -447,9 +979,9 @@ type DocReader interface {
 type DocWriter interface {
 	DocReader
 
-	Insert(row Doc) (string, error)
+	Insert(row Doc) (key string, err error)
 	InsertMany(rows []Doc) ([]string, error)
-	Upsert(row Doc) (string, error)
+	Upsert(row Doc) (key string, err error)
 	Update(row Doc) error
 	Modify(key string, change func(*Doc) error) error
 	Delete(key string) error
@@ -459,17 +991,12 @@ type DocWriter interface {
 
 // DBDocView is the Doc table of a view.
 type DBDocView struct {
-	*dbBoundDoc
+	*dbBound
 }
 
 // DBDocTable is the Doc table of a database or a transaction.
 type DBDocTable struct {
 	DBDocView
-}
-
-type dbBoundDoc struct {
-	dbTableRef
-	table impl.Table[Doc, string]
 }
 
 var (
@@ -479,7 +1006,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBDocView) Get(key string) (row Doc, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeDoc(encoded, &row)
 	}
@@ -493,75 +1020,275 @@ func (t DBDocView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBDocView) All() wt.Query[Doc] {
-	return t.table.By(0)
+	return impl.As[*docQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBDocView) ByID() impl.Text[Doc, string, impl.Query[Doc]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Doc])
+func (t DBDocView) ByID() DocIDStep {
+	return impl.As[DocIDStep](t.table.By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBDocView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t DBDocView) History(key string) iter.Seq[wt.Change[Doc]] {
-	return impl.History(&t.table, key)
+	return impl.History[Doc](&t.table, impl.String(key))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBDocTable) Insert(row Doc) (string, error) {
-	return t.table.Insert(row)
+func (t DBDocTable) Insert(row Doc) (key string, err error) {
+	auto, err := t.table.Insert(dbStartDoc(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfDoc(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBDocTable) InsertMany(rows []Doc) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfDoc)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBDocTable) Upsert(row Doc) (string, error) {
-	return t.table.Upsert(row)
+func (t DBDocTable) Upsert(row Doc) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartDoc(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfDoc(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBDocTable) Update(row Doc) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartDoc(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBDocTable) Modify(key string, change func(*Doc) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Doc))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBDocTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartDoc(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBDocTable) DeleteIf(key string, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.String(key))
 }
 
-var dbDocDef = impl.Def[Doc, string]{
+// docQuery implements wt.Query[Doc], which says what its methods do.
+type docQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *docQuery) Where(keep func(Doc) bool) wt.Query[Doc] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*docQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Doc))
+	}))
+}
+
+//go:noinline
+func (q *docQuery) OrderBy(compare func(a, b Doc) int) wt.Query[Doc] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*docQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Doc), *b.(*Doc))
+	}))
+}
+
+//go:noinline
+func (q *docQuery) Desc() wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) After(last Doc) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *docQuery) Offset(n int) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *docQuery) Limit(n int) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *docQuery) Rows() iter.Seq[Doc] {
+	return func(yield func(Doc) bool) {
+		var rows [8]Doc
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeDoc(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *docQuery) Collect() (rows []Doc) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeDoc)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *docQuery) First() (row Doc, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeDoc(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *docQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *docQuery) Page(token string, n int) (rows []Doc, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeDoc), next, err
+}
+
+//go:noinline
+func (q *docQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *docQuery) Modify(change func(*Doc) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Doc))
+	})
+}
+
+//go:noinline
+func (q *docQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Doc], error] {
+	return impl.Watch[Doc](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *docQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Doc], error] {
+	return impl.Watch[Doc](ctx, &q.dbQuery, &revision)
+}
+
+// DocIDStep narrows a query on the index ID by ID. It is a wt.Query[Doc] too.
+type DocIDStep = *dbDocIDStep
+
+type dbDocIDStep struct {
+	docQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbDocIDStep) Eq(v string) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbDocIDStep) In(values ...string) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbDocIDStep) Gt(v string) DocIDStep {
+	return impl.As[DocIDStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbDocIDStep) Ge(v string) DocIDStep {
+	return impl.As[DocIDStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbDocIDStep) Lt(v string) DocIDStep {
+	return impl.As[DocIDStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbDocIDStep) Le(v string) DocIDStep {
+	return impl.As[DocIDStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbDocIDStep) Between(low, high string) DocIDStep {
+	return impl.As[DocIDStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbDocIDStep) Prefix(prefix string) DocIDStep {
+	return impl.As[DocIDStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbDocIDStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbDocDef = impl.Def{
 	Schema: `{"name":"Doc","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}},{"name":"Text","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"arctic","unique":true,"persist":true}],"revision":["Rev"],"history":86400000000000}`,
-	Encode: dbEncodeDoc,
-	Decode: dbDecodeDoc,
-	Key: func(row Doc) string {
-		return row.ID
+	Row:    (*Doc)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeDoc(e, *v.(*Doc))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Doc)
+		*row = Doc{}
+		dbDecodeDoc(encoded, row)
 	},
 }
 
@@ -582,6 +1309,17 @@ func dbDecodeDoc(encoded string, row *Doc) {
 	at = impl.StrAt(&row.ID, encoded, at)
 	impl.WordAt(&row.Rev, encoded, at)
 	impl.StrAt(&row.Text, encoded, at+8)
+}
+
+//go:noinline
+func dbStartDoc(table *impl.Table, row *Doc) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeDoc(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfDoc(row *Doc, auto uint64) string {
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -21,7 +21,7 @@ type DB struct {
 	Task     DBTaskTable
 	Bookmark DBBookmarkTable
 
-	tables dbTables
+	tables [3]dbBound
 }
 
 // DBView is every table at one instant.
@@ -30,7 +30,7 @@ type DBView struct {
 	Task     DBTaskView
 	Bookmark DBBookmarkView
 
-	tables  dbTables
+	tables  [3]dbBound
 	dbScope impl.Scope
 }
 
@@ -40,7 +40,7 @@ type DBTx struct {
 	Task     DBTaskTable
 	Bookmark DBBookmarkTable
 
-	tables  dbTables
+	tables  [3]dbBound
 	dbScope impl.Scope
 }
 
@@ -62,9 +62,9 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Page.dbBoundPage = &view.tables.Page
-	view.Task.dbBoundTask = &view.tables.Task
-	view.Bookmark.dbBoundBookmark = &view.tables.Bookmark
+	view.Page.dbBound = &view.tables[0]
+	view.Task.dbBound = &view.tables[1]
+	view.Bookmark.dbBound = &view.tables[2]
 	return view
 }
 
@@ -89,9 +89,9 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Page.dbBoundPage = &tx.tables.Page
-	tx.Task.dbBoundTask = &tx.tables.Task
-	tx.Bookmark.dbBoundBookmark = &tx.tables.Bookmark
+	tx.Page.dbBound = &tx.tables[0]
+	tx.Task.dbBound = &tx.tables[1]
+	tx.Bookmark.dbBound = &tx.tables[2]
 	return tx
 }
 
@@ -122,27 +122,25 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Page     dbBoundPage
-	Task     dbBoundTask
-	Bookmark dbBoundBookmark
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Page.dbTableRef = impl.RefOf(scope, 0)
-	tables.Page.table = impl.Bind(scope, 0, &dbPageDef)
-	tables.Task.dbTableRef = impl.RefOf(scope, 1)
-	tables.Task.table = impl.Bind(scope, 1, &dbTaskDef)
-	tables.Bookmark.dbTableRef = impl.RefOf(scope, 2)
-	tables.Bookmark.table = impl.Bind(scope, 2, &dbBookmarkDef)
+func dbBind(tables *[3]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Page.dbBoundPage = &db.tables.Page
-	db.Task.dbBoundTask = &db.tables.Task
-	db.Bookmark.dbBoundBookmark = &db.tables.Bookmark
+	db.Page.dbBound = &db.tables[0]
+	db.Task.dbBound = &db.tables[1]
+	db.Bookmark.dbBound = &db.tables[2]
 	return db
 }
 
@@ -151,7 +149,7 @@ type PageReader interface {
 	Get(key string) (row Page, ok bool)
 	Len() int
 	All() wt.Query[Page]
-	ByName() impl.Text[Page, string, impl.Query[Page]]
+	ByName() PageNameStep
 	Revision() uint64
 	History(key string) iter.Seq[wt.Change[Page]]
 }
@@ -160,9 +158,9 @@ type PageReader interface {
 type PageWriter interface {
 	PageReader
 
-	Insert(row Page) (string, error)
+	Insert(row Page) (key string, err error)
 	InsertMany(rows []Page) ([]string, error)
-	Upsert(row Page) (string, error)
+	Upsert(row Page) (key string, err error)
 	Update(row Page) error
 	Modify(key string, change func(*Page) error) error
 	Delete(key string) error
@@ -172,17 +170,12 @@ type PageWriter interface {
 
 // DBPageView is the Page table of a view.
 type DBPageView struct {
-	*dbBoundPage
+	*dbBound
 }
 
 // DBPageTable is the Page table of a database or a transaction.
 type DBPageTable struct {
 	DBPageView
-}
-
-type dbBoundPage struct {
-	dbTableRef
-	table impl.Table[Page, string]
 }
 
 var (
@@ -192,7 +185,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBPageView) Get(key string) (row Page, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodePage(encoded, &row)
 	}
@@ -206,75 +199,275 @@ func (t DBPageView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBPageView) All() wt.Query[Page] {
-	return t.table.By(0)
+	return impl.As[*pageQuery](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBPageView) ByName() impl.Text[Page, string, impl.Query[Page]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Page])
+func (t DBPageView) ByName() PageNameStep {
+	return impl.As[PageNameStep](t.table.By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBPageView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t DBPageView) History(key string) iter.Seq[wt.Change[Page]] {
-	return impl.History(&t.table, key)
+	return impl.History[Page](&t.table, impl.String(key))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBPageTable) Insert(row Page) (string, error) {
-	return t.table.Insert(row)
+func (t DBPageTable) Insert(row Page) (key string, err error) {
+	auto, err := t.table.Insert(dbStartPage(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPage(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBPageTable) InsertMany(rows []Page) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfPage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBPageTable) Upsert(row Page) (string, error) {
-	return t.table.Upsert(row)
+func (t DBPageTable) Upsert(row Page) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartPage(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPage(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBPageTable) Update(row Page) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartPage(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBPageTable) Modify(key string, change func(*Page) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Page))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBPageTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBPageTable) UpdateIf(row Page) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartPage(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBPageTable) DeleteIf(key string, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.String(key))
 }
 
-var dbPageDef = impl.Def[Page, string]{
+// pageQuery implements wt.Query[Page], which says what its methods do.
+type pageQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *pageQuery) Where(keep func(Page) bool) wt.Query[Page] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*pageQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Page))
+	}))
+}
+
+//go:noinline
+func (q *pageQuery) OrderBy(compare func(a, b Page) int) wt.Query[Page] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*pageQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Page), *b.(*Page))
+	}))
+}
+
+//go:noinline
+func (q *pageQuery) Desc() wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *pageQuery) After(last Page) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *pageQuery) Offset(n int) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *pageQuery) Limit(n int) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *pageQuery) Rows() iter.Seq[Page] {
+	return func(yield func(Page) bool) {
+		var rows [8]Page
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodePage(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *pageQuery) Collect() (rows []Page) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodePage)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *pageQuery) First() (row Page, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodePage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *pageQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *pageQuery) Page(token string, n int) (rows []Page, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodePage), next, err
+}
+
+//go:noinline
+func (q *pageQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *pageQuery) Modify(change func(*Page) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Page))
+	})
+}
+
+//go:noinline
+func (q *pageQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Page], error] {
+	return impl.Watch[Page](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *pageQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Page], error] {
+	return impl.Watch[Page](ctx, &q.dbQuery, &revision)
+}
+
+// PageNameStep narrows a query on the index Name by Name. It is a wt.Query[Page] too.
+type PageNameStep = *dbPageNameStep
+
+type dbPageNameStep struct {
+	pageQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPageNameStep) Eq(v string) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPageNameStep) In(values ...string) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPageNameStep) Gt(v string) PageNameStep {
+	return impl.As[PageNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPageNameStep) Ge(v string) PageNameStep {
+	return impl.As[PageNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPageNameStep) Lt(v string) PageNameStep {
+	return impl.As[PageNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPageNameStep) Le(v string) PageNameStep {
+	return impl.As[PageNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPageNameStep) Between(low, high string) PageNameStep {
+	return impl.As[PageNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbPageNameStep) Prefix(prefix string) PageNameStep {
+	return impl.As[PageNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPageNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbPageDef = impl.Def{
 	Schema: `{"name":"Page","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}},{"name":"Text","type":{"kind":"string"}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true}],"revision":["Rev"],"history":86400000000000}`,
-	Encode: dbEncodePage,
-	Decode: dbDecodePage,
-	Key: func(row Page) string {
-		return row.Name
+	Row:    (*Page)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodePage(e, *v.(*Page))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Page)
+		*row = Page{}
+		dbDecodePage(encoded, row)
 	},
 }
 
@@ -297,13 +490,24 @@ func dbDecodePage(encoded string, row *Page) {
 	impl.StrAt(&row.Text, encoded, at+8)
 }
 
+//go:noinline
+func dbStartPage(table *impl.Table, row *Page) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodePage(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfPage(row *Page, auto uint64) string {
+	return row.Name
+}
+
 // TaskReader reads the Task table of a database, a view or a transaction.
 type TaskReader interface {
 	Get(key string) (row Task, ok bool)
 	Len() int
 	All() wt.Query[Task]
-	ByPage() impl.Text[Task, string, impl.Query[Task]]
-	ByDue() impl.Field[Task, time.Time, impl.Query[Task]]
+	ByPage() TaskPageStep
+	ByDue() TaskDueStep
 	Revision() uint64
 }
 
@@ -311,9 +515,9 @@ type TaskReader interface {
 type TaskWriter interface {
 	TaskReader
 
-	Insert(row Task) (string, error)
+	Insert(row Task) (key string, err error)
 	InsertMany(rows []Task) ([]string, error)
-	Upsert(row Task) (string, error)
+	Upsert(row Task) (key string, err error)
 	Update(row Task) error
 	Modify(key string, change func(*Task) error) error
 	Delete(key string) error
@@ -323,17 +527,12 @@ type TaskWriter interface {
 
 // DBTaskView is the Task table of a view.
 type DBTaskView struct {
-	*dbBoundTask
+	*dbBound
 }
 
 // DBTaskTable is the Task table of a database or a transaction.
 type DBTaskTable struct {
 	DBTaskView
-}
-
-type dbBoundTask struct {
-	dbTableRef
-	table impl.Table[Task, string]
 }
 
 var (
@@ -343,7 +542,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBTaskView) Get(key string) (row Task, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeTask(encoded, &row)
 	}
@@ -357,75 +556,339 @@ func (t DBTaskView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBTaskView) All() wt.Query[Task] {
-	return t.table.By(0)
+	return impl.As[*taskQuery](t.table.By(0))
 }
 
 // ByPage starts a query in the order of Page.
-func (t DBTaskView) ByPage() impl.Text[Task, string, impl.Query[Task]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Task])
+func (t DBTaskView) ByPage() TaskPageStep {
+	return impl.As[TaskPageStep](t.table.By(0))
 }
 
 // ByDue starts a query in the order of Due.
-func (t DBTaskView) ByDue() impl.Field[Task, time.Time, impl.Query[Task]] {
-	return impl.NewField(t.table.By(1), impl.Time, impl.Last[Task])
+func (t DBTaskView) ByDue() TaskDueStep {
+	return impl.As[TaskDueStep](t.table.By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBTaskView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBTaskTable) Insert(row Task) (string, error) {
-	return t.table.Insert(row)
+func (t DBTaskTable) Insert(row Task) (key string, err error) {
+	auto, err := t.table.Insert(dbStartTask(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfTask(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBTaskTable) InsertMany(rows []Task) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfTask)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBTaskTable) Upsert(row Task) (string, error) {
-	return t.table.Upsert(row)
+func (t DBTaskTable) Upsert(row Task) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartTask(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfTask(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBTaskTable) Update(row Task) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartTask(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBTaskTable) Modify(key string, change func(*Task) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Task))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBTaskTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBTaskTable) UpdateIf(row Task) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartTask(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBTaskTable) DeleteIf(key string, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.String(key))
 }
 
-var dbTaskDef = impl.Def[Task, string]{
+// taskQuery implements wt.Query[Task], which says what its methods do.
+type taskQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *taskQuery) Where(keep func(Task) bool) wt.Query[Task] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*taskQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Task))
+	}))
+}
+
+//go:noinline
+func (q *taskQuery) OrderBy(compare func(a, b Task) int) wt.Query[Task] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*taskQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Task), *b.(*Task))
+	}))
+}
+
+//go:noinline
+func (q *taskQuery) Desc() wt.Query[Task] {
+	return impl.As[*taskQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *taskQuery) After(last Task) wt.Query[Task] {
+	return impl.As[*taskQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *taskQuery) Offset(n int) wt.Query[Task] {
+	return impl.As[*taskQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *taskQuery) Limit(n int) wt.Query[Task] {
+	return impl.As[*taskQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *taskQuery) Rows() iter.Seq[Task] {
+	return func(yield func(Task) bool) {
+		var rows [8]Task
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeTask(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *taskQuery) Collect() (rows []Task) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeTask)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *taskQuery) First() (row Task, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeTask(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *taskQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *taskQuery) Page(token string, n int) (rows []Task, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeTask), next, err
+}
+
+//go:noinline
+func (q *taskQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *taskQuery) Modify(change func(*Task) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Task))
+	})
+}
+
+//go:noinline
+func (q *taskQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Task], error] {
+	return impl.Watch[Task](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *taskQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Task], error] {
+	return impl.Watch[Task](ctx, &q.dbQuery, &revision)
+}
+
+// TaskPageStep narrows a query on the index Page by Page. It is a wt.Query[Task] too.
+type TaskPageStep = *dbTaskPageStep
+
+type dbTaskPageStep struct {
+	taskQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbTaskPageStep) Eq(v string) wt.Query[Task] {
+	return impl.As[*taskQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbTaskPageStep) In(values ...string) wt.Query[Task] {
+	return impl.As[*taskQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbTaskPageStep) Gt(v string) TaskPageStep {
+	return impl.As[TaskPageStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbTaskPageStep) Ge(v string) TaskPageStep {
+	return impl.As[TaskPageStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbTaskPageStep) Lt(v string) TaskPageStep {
+	return impl.As[TaskPageStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbTaskPageStep) Le(v string) TaskPageStep {
+	return impl.As[TaskPageStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbTaskPageStep) Between(low, high string) TaskPageStep {
+	return impl.As[TaskPageStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbTaskPageStep) Prefix(prefix string) TaskPageStep {
+	return impl.As[TaskPageStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbTaskPageStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// TaskDueStep narrows a query on the index Due by Due. It is a wt.Query[Task] too.
+type TaskDueStep = *dbTaskDueStep
+
+type dbTaskDueStep struct {
+	taskQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbTaskDueStep) Eq(v time.Time) wt.Query[Task] {
+	return impl.As[*taskQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbTaskDueStep) In(values ...time.Time) wt.Query[Task] {
+	return impl.As[*taskQuery](impl.In(&q.dbQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbTaskDueStep) Gt(v time.Time) TaskDueStep {
+	return impl.As[TaskDueStep](impl.Gt(&q.dbQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbTaskDueStep) Ge(v time.Time) TaskDueStep {
+	return impl.As[TaskDueStep](impl.Ge(&q.dbQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbTaskDueStep) Lt(v time.Time) TaskDueStep {
+	return impl.As[TaskDueStep](impl.Lt(&q.dbQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbTaskDueStep) Le(v time.Time) TaskDueStep {
+	return impl.As[TaskDueStep](impl.Le(&q.dbQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbTaskDueStep) Between(low, high time.Time) TaskDueStep {
+	return impl.As[TaskDueStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbTaskDueStep) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, nil)
+}
+
+var dbTaskDef = impl.Def{
 	Schema: `{"name":"Task","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Page","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}},{"name":"Due","type":{"kind":"time"}},{"name":"Failures","type":{"kind":"int64"}}]},"indexes":[{"name":"Page","fields":[["Page"]],"backend":"arctic","unique":true,"persist":true},{"name":"Due","fields":[["Due"]],"backend":"arctic","persist":true}],"revision":["Rev"]}`,
-	Encode: dbEncodeTask,
-	Decode: dbDecodeTask,
-	Key: func(row Task) string {
-		return row.Page
+	Row:    (*Task)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeTask(e, *v.(*Task))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Task)
+		*row = Task{}
+		dbDecodeTask(encoded, row)
 	},
 }
 
@@ -450,21 +913,32 @@ func dbDecodeTask(encoded string, row *Task) {
 	impl.WordAt(&row.Failures, encoded, at+24)
 }
 
+//go:noinline
+func dbStartTask(table *impl.Table, row *Task) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeTask(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfTask(row *Task, auto uint64) string {
+	return row.Page
+}
+
 // BookmarkReader reads the Bookmark table of a database, a view or a transaction.
 type BookmarkReader interface {
 	Get(key uint8) (row Bookmark, ok bool)
 	Len() int
 	All() wt.Query[Bookmark]
-	ByID() impl.Field[Bookmark, uint8, impl.Query[Bookmark]]
+	ByID() BookmarkIDStep
 }
 
 // BookmarkWriter reads and writes the Bookmark table of a database or a transaction.
 type BookmarkWriter interface {
 	BookmarkReader
 
-	Insert(row Bookmark) (uint8, error)
+	Insert(row Bookmark) (key uint8, err error)
 	InsertMany(rows []Bookmark) ([]uint8, error)
-	Upsert(row Bookmark) (uint8, error)
+	Upsert(row Bookmark) (key uint8, err error)
 	Update(row Bookmark) error
 	Modify(key uint8, change func(*Bookmark) error) error
 	Delete(key uint8) error
@@ -472,17 +946,12 @@ type BookmarkWriter interface {
 
 // DBBookmarkView is the Bookmark table of a view.
 type DBBookmarkView struct {
-	*dbBoundBookmark
+	*dbBound
 }
 
 // DBBookmarkTable is the Bookmark table of a database or a transaction.
 type DBBookmarkTable struct {
 	DBBookmarkView
-}
-
-type dbBoundBookmark struct {
-	dbTableRef
-	table impl.Table[Bookmark, uint8]
 }
 
 var (
@@ -492,7 +961,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBBookmarkView) Get(key uint8) (row Bookmark, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeBookmark(encoded, &row)
 	}
@@ -506,54 +975,247 @@ func (t DBBookmarkView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBBookmarkView) All() wt.Query[Bookmark] {
-	return t.table.By(0)
+	return impl.As[*bookmarkQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBBookmarkView) ByID() impl.Field[Bookmark, uint8, impl.Query[Bookmark]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint8], impl.Last[Bookmark])
+func (t DBBookmarkView) ByID() BookmarkIDStep {
+	return impl.As[BookmarkIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBBookmarkTable) Insert(row Bookmark) (uint8, error) {
-	return t.table.Insert(row)
+func (t DBBookmarkTable) Insert(row Bookmark) (key uint8, err error) {
+	auto, err := t.table.Insert(dbStartBookmark(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfBookmark(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBBookmarkTable) InsertMany(rows []Bookmark) ([]uint8, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfBookmark)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBBookmarkTable) Upsert(row Bookmark) (uint8, error) {
-	return t.table.Upsert(row)
+func (t DBBookmarkTable) Upsert(row Bookmark) (key uint8, err error) {
+	auto, err := t.table.Upsert(dbStartBookmark(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfBookmark(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBBookmarkTable) Update(row Bookmark) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartBookmark(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBBookmarkTable) Modify(key uint8, change func(*Bookmark) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Bookmark))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBBookmarkTable) Delete(key uint8) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbBookmarkDef = impl.Def[Bookmark, uint8]{
+// bookmarkQuery implements wt.Query[Bookmark], which says what its methods do.
+type bookmarkQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *bookmarkQuery) Where(keep func(Bookmark) bool) wt.Query[Bookmark] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*bookmarkQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Bookmark))
+	}))
+}
+
+//go:noinline
+func (q *bookmarkQuery) OrderBy(compare func(a, b Bookmark) int) wt.Query[Bookmark] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*bookmarkQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Bookmark), *b.(*Bookmark))
+	}))
+}
+
+//go:noinline
+func (q *bookmarkQuery) Desc() wt.Query[Bookmark] {
+	return impl.As[*bookmarkQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *bookmarkQuery) After(last Bookmark) wt.Query[Bookmark] {
+	return impl.As[*bookmarkQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *bookmarkQuery) Offset(n int) wt.Query[Bookmark] {
+	return impl.As[*bookmarkQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *bookmarkQuery) Limit(n int) wt.Query[Bookmark] {
+	return impl.As[*bookmarkQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *bookmarkQuery) Rows() iter.Seq[Bookmark] {
+	return func(yield func(Bookmark) bool) {
+		var rows [8]Bookmark
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeBookmark(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *bookmarkQuery) Collect() (rows []Bookmark) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeBookmark)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *bookmarkQuery) First() (row Bookmark, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeBookmark(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *bookmarkQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *bookmarkQuery) Page(token string, n int) (rows []Bookmark, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeBookmark), next, err
+}
+
+//go:noinline
+func (q *bookmarkQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *bookmarkQuery) Modify(change func(*Bookmark) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Bookmark))
+	})
+}
+
+//go:noinline
+func (q *bookmarkQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Bookmark], error] {
+	return impl.Watch[Bookmark](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *bookmarkQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Bookmark], error] {
+	return impl.Watch[Bookmark](ctx, &q.dbQuery, &revision)
+}
+
+// BookmarkIDStep narrows a query on the index ID by ID. It is a wt.Query[Bookmark] too.
+type BookmarkIDStep = *dbBookmarkIDStep
+
+type dbBookmarkIDStep struct {
+	bookmarkQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbBookmarkIDStep) Eq(v uint8) wt.Query[Bookmark] {
+	return impl.As[*bookmarkQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbBookmarkIDStep) In(values ...uint8) wt.Query[Bookmark] {
+	return impl.As[*bookmarkQuery](impl.In(&q.dbQuery, values, impl.Uint[uint8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbBookmarkIDStep) Gt(v uint8) BookmarkIDStep {
+	return impl.As[BookmarkIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbBookmarkIDStep) Ge(v uint8) BookmarkIDStep {
+	return impl.As[BookmarkIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbBookmarkIDStep) Lt(v uint8) BookmarkIDStep {
+	return impl.As[BookmarkIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbBookmarkIDStep) Le(v uint8) BookmarkIDStep {
+	return impl.As[BookmarkIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbBookmarkIDStep) Between(low, high uint8) BookmarkIDStep {
+	return impl.As[BookmarkIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbBookmarkIDStep) Counts() iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.dbQuery, nil)
+}
+
+var dbBookmarkDef = impl.Def{
 	Schema: `{"name":"Bookmark","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint8"}},{"name":"Revision","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: dbEncodeBookmark,
-	Decode: dbDecodeBookmark,
-	Key: func(row Bookmark) uint8 {
-		return row.ID
+	Row:    (*Bookmark)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeBookmark(e, *v.(*Bookmark))
 	},
-	KeyArgs: func(args *impl.Args, key uint8) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Bookmark)
+		*row = Bookmark{}
+		dbDecodeBookmark(encoded, row)
 	},
 }
 
@@ -566,6 +1228,17 @@ func dbDecodeBookmark(encoded string, row *Bookmark) {
 	at := 0
 	row.ID = impl.NewDecoder(encoded[at:]).Uint8()
 	impl.WordAt(&row.Revision, encoded, at+1)
+}
+
+//go:noinline
+func dbStartBookmark(table *impl.Table, row *Bookmark) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeBookmark(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfBookmark(row *Bookmark, auto uint64) uint8 {
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

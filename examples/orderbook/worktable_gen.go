@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -18,7 +19,7 @@ type DB struct {
 	Order DBOrderTable
 	Fill  DBFillTable
 
-	tables dbTables
+	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -26,7 +27,7 @@ type DBView struct {
 	Order DBOrderView
 	Fill  DBFillView
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -35,7 +36,7 @@ type DBTx struct {
 	Order DBOrderTable
 	Fill  DBFillTable
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -57,8 +58,8 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Order.dbBoundOrder = &view.tables.Order
-	view.Fill.dbBoundFill = &view.tables.Fill
+	view.Order.dbBound = &view.tables[0]
+	view.Fill.dbBound = &view.tables[1]
 	return view
 }
 
@@ -83,8 +84,8 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Order.dbBoundOrder = &tx.tables.Order
-	tx.Fill.dbBoundFill = &tx.tables.Fill
+	tx.Order.dbBound = &tx.tables[0]
+	tx.Fill.dbBound = &tx.tables[1]
 	return tx
 }
 
@@ -115,23 +116,24 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Order dbBoundOrder
-	Fill  dbBoundFill
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Order.dbTableRef = impl.RefOf(scope, 0)
-	tables.Order.table = impl.Bind(scope, 0, &dbOrderDef)
-	tables.Fill.dbTableRef = impl.RefOf(scope, 1)
-	tables.Fill.table = impl.Bind(scope, 1, &dbFillDef)
+func dbBind(tables *[2]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Order.dbBoundOrder = &db.tables.Order
-	db.Fill.dbBoundFill = &db.tables.Fill
+	db.Order.dbBound = &db.tables[0]
+	db.Fill.dbBound = &db.tables[1]
 	return db
 }
 
@@ -140,17 +142,17 @@ type OrderReader interface {
 	Get(key uint64) (row Order, ok bool)
 	Len() int
 	All() wt.Query[Order]
-	ByID() impl.Field[Order, uint64, impl.Query[Order]]
-	ByBook() impl.Text[Order, string, impl.Field[Order, Side, impl.Field[Order, int64, impl.Query[Order]]]]
+	ByID() OrderIDStep
+	ByBook() OrderBookStep
 }
 
 // OrderWriter reads and writes the Order table of a database or a transaction.
 type OrderWriter interface {
 	OrderReader
 
-	Insert(row Order) (uint64, error)
+	Insert(row Order) (key uint64, err error)
 	InsertMany(rows []Order) ([]uint64, error)
-	Upsert(row Order) (uint64, error)
+	Upsert(row Order) (key uint64, err error)
 	Update(row Order) error
 	Modify(key uint64, change func(*Order) error) error
 	Delete(key uint64) error
@@ -158,17 +160,12 @@ type OrderWriter interface {
 
 // DBOrderView is the Order table of a view.
 type DBOrderView struct {
-	*dbBoundOrder
+	*dbBound
 }
 
 // DBOrderTable is the Order table of a database or a transaction.
 type DBOrderTable struct {
 	DBOrderView
-}
-
-type dbBoundOrder struct {
-	dbTableRef
-	table impl.Table[Order, uint64]
 }
 
 var (
@@ -178,7 +175,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -192,67 +189,452 @@ func (t DBOrderView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBOrderView) All() wt.Query[Order] {
-	return t.table.By(0)
+	return impl.As[*orderQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBOrderView) ByID() impl.Field[Order, uint64, impl.Query[Order]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Order])
+func (t DBOrderView) ByID() OrderIDStep {
+	return impl.As[OrderIDStep](t.table.By(0))
 }
 
 // ByBook starts a query in the order of Symbol, Side and Price.
-func (t DBOrderView) ByBook() impl.Text[Order, string, impl.Field[Order, Side, impl.Field[Order, int64, impl.Query[Order]]]] {
-	return impl.NewText(t.table.By(1), impl.String[string], func(q impl.Query[Order]) impl.Field[Order, Side, impl.Field[Order, int64, impl.Query[Order]]] {
-		return impl.NewField(q, impl.Bool[Side], func(q impl.Query[Order]) impl.Field[Order, int64, impl.Query[Order]] {
-			return impl.NewField(q, impl.Int[int64], impl.Last[Order])
-		})
-	})
+func (t DBOrderView) ByBook() OrderBookStep {
+	return impl.As[OrderBookStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBOrderTable) Insert(row Order) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartOrder(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOrder(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfOrder)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBOrderTable) Upsert(row Order) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartOrder(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOrder(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBOrderTable) Update(row Order) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartOrder(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBOrderTable) Modify(key uint64, change func(*Order) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Order))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBOrderTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbOrderDef = impl.Def[Order, uint64]{
+// orderQuery implements wt.Query[Order], which says what its methods do.
+type orderQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *orderQuery) Where(keep func(Order) bool) wt.Query[Order] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*orderQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Order))
+	}))
+}
+
+//go:noinline
+func (q *orderQuery) OrderBy(compare func(a, b Order) int) wt.Query[Order] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*orderQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Order), *b.(*Order))
+	}))
+}
+
+//go:noinline
+func (q *orderQuery) Desc() wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) After(last Order) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *orderQuery) Offset(n int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *orderQuery) Limit(n int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *orderQuery) Rows() iter.Seq[Order] {
+	return func(yield func(Order) bool) {
+		var rows [8]Order
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeOrder(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *orderQuery) Collect() (rows []Order) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeOrder)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *orderQuery) First() (row Order, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeOrder(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *orderQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *orderQuery) Page(token string, n int) (rows []Order, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeOrder), next, err
+}
+
+//go:noinline
+func (q *orderQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *orderQuery) Modify(change func(*Order) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Order))
+	})
+}
+
+//go:noinline
+func (q *orderQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Order], error] {
+	return impl.Watch[Order](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *orderQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Order], error] {
+	return impl.Watch[Order](ctx, &q.dbQuery, &revision)
+}
+
+// OrderIDStep narrows a query on the index ID by ID. It is a wt.Query[Order] too.
+type OrderIDStep = *dbOrderIDStep
+
+type dbOrderIDStep struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderIDStep) Eq(v uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderIDStep) In(values ...uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderIDStep) Gt(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderIDStep) Ge(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderIDStep) Lt(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderIDStep) Le(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderIDStep) Between(low, high uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// OrderBookStep narrows a query on the index Book by Symbol. It is a wt.Query[Order] too.
+type OrderBookStep = *dbOrderBookStep
+
+type dbOrderBookStep struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderBookStep) Eq(v string) OrderBookStep2 {
+	return impl.As[OrderBookStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderBookStep) In(values ...string) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderBookStep) Gt(v string) OrderBookStep {
+	return impl.As[OrderBookStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderBookStep) Ge(v string) OrderBookStep {
+	return impl.As[OrderBookStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderBookStep) Lt(v string) OrderBookStep {
+	return impl.As[OrderBookStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderBookStep) Le(v string) OrderBookStep {
+	return impl.As[OrderBookStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderBookStep) Between(low, high string) OrderBookStep {
+	return impl.As[OrderBookStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbOrderBookStep) Prefix(prefix string) OrderBookStep {
+	return impl.As[OrderBookStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderBookStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// OrderBookStep2 narrows a query on the index Book by Side. It is a wt.Query[Order] too.
+type OrderBookStep2 = *dbOrderBookStep2
+
+type dbOrderBookStep2 struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderBookStep2) Eq(v Side) OrderBookStep3 {
+	return impl.As[OrderBookStep3](impl.Eq(&q.dbQuery, impl.Bool(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderBookStep2) In(values ...Side) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Bool[Side]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderBookStep2) Gt(v Side) OrderBookStep2 {
+	return impl.As[OrderBookStep2](impl.Gt(&q.dbQuery, impl.Bool(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderBookStep2) Ge(v Side) OrderBookStep2 {
+	return impl.As[OrderBookStep2](impl.Ge(&q.dbQuery, impl.Bool(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderBookStep2) Lt(v Side) OrderBookStep2 {
+	return impl.As[OrderBookStep2](impl.Lt(&q.dbQuery, impl.Bool(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderBookStep2) Le(v Side) OrderBookStep2 {
+	return impl.As[OrderBookStep2](impl.Le(&q.dbQuery, impl.Bool(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderBookStep2) Between(low, high Side) OrderBookStep2 {
+	return impl.As[OrderBookStep2](impl.Between(&q.dbQuery, impl.Bool(low), impl.Bool(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderBookStep2) Counts() iter.Seq2[Side, int] {
+	return impl.Counts[Side](&q.dbQuery, nil)
+}
+
+// OrderBookStep3 narrows a query on the index Book by Price. It is a wt.Query[Order] too.
+type OrderBookStep3 = *dbOrderBookStep3
+
+type dbOrderBookStep3 struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderBookStep3) Eq(v int64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderBookStep3) In(values ...int64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderBookStep3) Gt(v int64) OrderBookStep3 {
+	return impl.As[OrderBookStep3](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderBookStep3) Ge(v int64) OrderBookStep3 {
+	return impl.As[OrderBookStep3](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderBookStep3) Lt(v int64) OrderBookStep3 {
+	return impl.As[OrderBookStep3](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderBookStep3) Le(v int64) OrderBookStep3 {
+	return impl.As[OrderBookStep3](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderBookStep3) Between(low, high int64) OrderBookStep3 {
+	return impl.As[OrderBookStep3](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderBookStep3) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, nil)
+}
+
+var dbOrderDef = impl.Def{
 	Schema: `{"name":"Order","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Symbol","type":{"kind":"string"}},{"name":"Side","type":{"kind":"bool"}},{"name":"Price","type":{"kind":"int64"}},{"name":"Quantity","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Book","fields":[["Symbol"],["Side"],["Price"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeOrder,
-	Decode: dbDecodeOrder,
-	Key: func(row Order) uint64 {
-		return row.ID
+	Row:    (*Order)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeOrder(e, *v.(*Order))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Order)
+		*row = Order{}
+		dbDecodeOrder(encoded, row)
 	},
 }
 
@@ -276,22 +658,36 @@ func dbDecodeOrder(encoded string, row *Order) {
 	impl.WordAt(&row.Quantity, encoded, at+9)
 }
 
+//go:noinline
+func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeOrder(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfOrder(row *Order, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
+}
+
 // FillReader reads the Fill table of a database, a view or a transaction.
 type FillReader interface {
 	Get(key uint64) (row Fill, ok bool)
 	Len() int
 	All() wt.Query[Fill]
-	ByID() impl.Field[Fill, uint64, impl.Query[Fill]]
-	BySymbol() impl.Text[Fill, string, impl.Query[Fill]]
+	ByID() FillIDStep
+	BySymbol() FillSymbolStep
 }
 
 // FillWriter reads and writes the Fill table of a database or a transaction.
 type FillWriter interface {
 	FillReader
 
-	Insert(row Fill) (uint64, error)
+	Insert(row Fill) (key uint64, err error)
 	InsertMany(rows []Fill) ([]uint64, error)
-	Upsert(row Fill) (uint64, error)
+	Upsert(row Fill) (key uint64, err error)
 	Update(row Fill) error
 	Modify(key uint64, change func(*Fill) error) error
 	Delete(key uint64) error
@@ -299,17 +695,12 @@ type FillWriter interface {
 
 // DBFillView is the Fill table of a view.
 type DBFillView struct {
-	*dbBoundFill
+	*dbBound
 }
 
 // DBFillTable is the Fill table of a database or a transaction.
 type DBFillTable struct {
 	DBFillView
-}
-
-type dbBoundFill struct {
-	dbTableRef
-	table impl.Table[Fill, uint64]
 }
 
 var (
@@ -319,7 +710,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBFillView) Get(key uint64) (row Fill, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeFill(encoded, &row)
 	}
@@ -333,63 +724,324 @@ func (t DBFillView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBFillView) All() wt.Query[Fill] {
-	return t.table.By(0)
+	return impl.As[*fillQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBFillView) ByID() impl.Field[Fill, uint64, impl.Query[Fill]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Fill])
+func (t DBFillView) ByID() FillIDStep {
+	return impl.As[FillIDStep](t.table.By(0))
 }
 
 // BySymbol starts a query in the order of Symbol.
-func (t DBFillView) BySymbol() impl.Text[Fill, string, impl.Query[Fill]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Fill])
+func (t DBFillView) BySymbol() FillSymbolStep {
+	return impl.As[FillSymbolStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBFillTable) Insert(row Fill) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBFillTable) Insert(row Fill) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartFill(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfFill(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBFillTable) InsertMany(rows []Fill) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfFill)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBFillTable) Upsert(row Fill) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBFillTable) Upsert(row Fill) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartFill(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfFill(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBFillTable) Update(row Fill) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartFill(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBFillTable) Modify(key uint64, change func(*Fill) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Fill))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBFillTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbFillDef = impl.Def[Fill, uint64]{
+// fillQuery implements wt.Query[Fill], which says what its methods do.
+type fillQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *fillQuery) Where(keep func(Fill) bool) wt.Query[Fill] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*fillQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Fill))
+	}))
+}
+
+//go:noinline
+func (q *fillQuery) OrderBy(compare func(a, b Fill) int) wt.Query[Fill] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*fillQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Fill), *b.(*Fill))
+	}))
+}
+
+//go:noinline
+func (q *fillQuery) Desc() wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *fillQuery) After(last Fill) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *fillQuery) Offset(n int) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *fillQuery) Limit(n int) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *fillQuery) Rows() iter.Seq[Fill] {
+	return func(yield func(Fill) bool) {
+		var rows [8]Fill
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeFill(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *fillQuery) Collect() (rows []Fill) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeFill)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *fillQuery) First() (row Fill, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeFill(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *fillQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *fillQuery) Page(token string, n int) (rows []Fill, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeFill), next, err
+}
+
+//go:noinline
+func (q *fillQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *fillQuery) Modify(change func(*Fill) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Fill))
+	})
+}
+
+//go:noinline
+func (q *fillQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Fill], error] {
+	return impl.Watch[Fill](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *fillQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Fill], error] {
+	return impl.Watch[Fill](ctx, &q.dbQuery, &revision)
+}
+
+// FillIDStep narrows a query on the index ID by ID. It is a wt.Query[Fill] too.
+type FillIDStep = *dbFillIDStep
+
+type dbFillIDStep struct {
+	fillQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbFillIDStep) Eq(v uint64) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbFillIDStep) In(values ...uint64) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbFillIDStep) Gt(v uint64) FillIDStep {
+	return impl.As[FillIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbFillIDStep) Ge(v uint64) FillIDStep {
+	return impl.As[FillIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbFillIDStep) Lt(v uint64) FillIDStep {
+	return impl.As[FillIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbFillIDStep) Le(v uint64) FillIDStep {
+	return impl.As[FillIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbFillIDStep) Between(low, high uint64) FillIDStep {
+	return impl.As[FillIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbFillIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// FillSymbolStep narrows a query on the index Symbol by Symbol. It is a wt.Query[Fill] too.
+type FillSymbolStep = *dbFillSymbolStep
+
+type dbFillSymbolStep struct {
+	fillQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbFillSymbolStep) Eq(v string) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbFillSymbolStep) In(values ...string) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbFillSymbolStep) Gt(v string) FillSymbolStep {
+	return impl.As[FillSymbolStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbFillSymbolStep) Ge(v string) FillSymbolStep {
+	return impl.As[FillSymbolStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbFillSymbolStep) Lt(v string) FillSymbolStep {
+	return impl.As[FillSymbolStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbFillSymbolStep) Le(v string) FillSymbolStep {
+	return impl.As[FillSymbolStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbFillSymbolStep) Between(low, high string) FillSymbolStep {
+	return impl.As[FillSymbolStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbFillSymbolStep) Prefix(prefix string) FillSymbolStep {
+	return impl.As[FillSymbolStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbFillSymbolStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbFillDef = impl.Def{
 	Schema: `{"name":"Fill","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Symbol","type":{"kind":"string"}},{"name":"BuyOrder","type":{"kind":"uint64"}},{"name":"SellOrder","type":{"kind":"uint64"}},{"name":"Price","type":{"kind":"int64"}},{"name":"Quantity","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Symbol","fields":[["Symbol"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeFill,
-	Decode: dbDecodeFill,
-	Key: func(row Fill) uint64 {
-		return row.ID
+	Row:    (*Fill)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeFill(e, *v.(*Fill))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Fill)
+		*row = Fill{}
+		dbDecodeFill(encoded, row)
 	},
 }
 
@@ -413,6 +1065,20 @@ func dbDecodeFill(encoded string, row *Fill) {
 	impl.WordAt(&row.SellOrder, encoded, at+8)
 	impl.WordAt(&row.Price, encoded, at+16)
 	impl.WordAt(&row.Quantity, encoded, at+24)
+}
+
+//go:noinline
+func dbStartFill(table *impl.Table, row *Fill) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeFill(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfFill(row *Fill, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,11 +6,12 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 	"net/netip"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -20,7 +21,7 @@ type DB struct {
 	Route DBRouteTable
 	Pod   DBPodTable
 
-	tables dbTables
+	tables [3]dbBound
 }
 
 // DBView is every table at one instant.
@@ -29,7 +30,7 @@ type DBView struct {
 	Route DBRouteView
 	Pod   DBPodView
 
-	tables  dbTables
+	tables  [3]dbBound
 	dbScope impl.Scope
 }
 
@@ -39,7 +40,7 @@ type DBTx struct {
 	Route DBRouteTable
 	Pod   DBPodTable
 
-	tables  dbTables
+	tables  [3]dbBound
 	dbScope impl.Scope
 }
 
@@ -61,9 +62,9 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Job.dbBoundJob = &view.tables.Job
-	view.Route.dbBoundRoute = &view.tables.Route
-	view.Pod.dbBoundPod = &view.tables.Pod
+	view.Job.dbBound = &view.tables[0]
+	view.Route.dbBound = &view.tables[1]
+	view.Pod.dbBound = &view.tables[2]
 	return view
 }
 
@@ -88,9 +89,9 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Job.dbBoundJob = &tx.tables.Job
-	tx.Route.dbBoundRoute = &tx.tables.Route
-	tx.Pod.dbBoundPod = &tx.tables.Pod
+	tx.Job.dbBound = &tx.tables[0]
+	tx.Route.dbBound = &tx.tables[1]
+	tx.Pod.dbBound = &tx.tables[2]
 	return tx
 }
 
@@ -121,27 +122,25 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Job   dbBoundJob
-	Route dbBoundRoute
-	Pod   dbBoundPod
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Job.dbTableRef = impl.RefOf(scope, 0)
-	tables.Job.table = impl.Bind(scope, 0, &dbJobDef)
-	tables.Route.dbTableRef = impl.RefOf(scope, 1)
-	tables.Route.table = impl.Bind(scope, 1, &dbRouteDef)
-	tables.Pod.dbTableRef = impl.RefOf(scope, 2)
-	tables.Pod.table = impl.Bind(scope, 2, &dbPodDef)
+func dbBind(tables *[3]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Job.dbBoundJob = &db.tables.Job
-	db.Route.dbBoundRoute = &db.tables.Route
-	db.Pod.dbBoundPod = &db.tables.Pod
+	db.Job.dbBound = &db.tables[0]
+	db.Route.dbBound = &db.tables[1]
+	db.Pod.dbBound = &db.tables[2]
 	return db
 }
 
@@ -157,21 +156,21 @@ type JobReader interface {
 	GetByToken(token string) (row Job, ok bool)
 	Len() int
 	All() wt.Query[Job]
-	ByNamespaceID() impl.Text[Job, string, impl.Text[Job, string, impl.Query[Job]]]
-	ByID() impl.Text[Job, string, impl.Query[Job]]
-	ByToken() impl.Text[Job, string, impl.Query[Job]]
-	ByRegions() impl.Text[Job, string, impl.Query[Job]]
-	ByMeta() impl.Text[Job, string, impl.Text[Job, string, impl.Query[Job]]]
-	ByIsPeriodic() impl.Field[Job, bool, impl.Query[Job]]
+	ByNamespaceID() JobNamespaceIDStep
+	ByID() JobIDStep
+	ByToken() JobTokenStep
+	ByRegions() JobRegionsStep
+	ByMeta() JobMetaStep
+	ByIsPeriodic() JobIsPeriodicStep
 }
 
 // JobWriter reads and writes the Job table of a database or a transaction.
 type JobWriter interface {
 	JobReader
 
-	Insert(row Job) (JobKey, error)
+	Insert(row Job) (key JobKey, err error)
 	InsertMany(rows []Job) ([]JobKey, error)
-	Upsert(row Job) (JobKey, error)
+	Upsert(row Job) (key JobKey, err error)
 	Update(row Job) error
 	Modify(key JobKey, change func(*Job) error) error
 	Delete(key JobKey) error
@@ -179,17 +178,12 @@ type JobWriter interface {
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	*dbBoundJob
+	*dbBound
 }
 
 // DBJobTable is the Job table of a database or a transaction.
 type DBJobTable struct {
 	DBJobView
-}
-
-type dbBoundJob struct {
-	dbTableRef
-	table impl.Table[Job, JobKey]
 }
 
 var (
@@ -199,7 +193,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBJobView) Get(key JobKey) (row Job, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.String(key.Namespace), impl.String(key.ID))
+	encoded, ok := t.table.Get(0, impl.String(key.Namespace), impl.String(key.ID))
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -208,7 +202,7 @@ func (t DBJobView) Get(key JobKey) (row Job, ok bool) {
 
 // GetByToken returns the row with this Token.
 func (t DBJobView) GetByToken(token string) (row Job, ok bool) {
-	encoded, ok := t.table.ArcticString(2, token)
+	encoded, ok := t.table.GetText(2, token)
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -222,86 +216,430 @@ func (t DBJobView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBJobView) All() wt.Query[Job] {
-	return t.table.By(0)
+	return impl.As[*jobQuery](t.table.By(0))
 }
 
 // ByNamespaceID starts a query in the order of Namespace and ID.
-func (t DBJobView) ByNamespaceID() impl.Text[Job, string, impl.Text[Job, string, impl.Query[Job]]] {
-	return impl.NewText(t.table.By(0), impl.String[string], func(q impl.Query[Job]) impl.Text[Job, string, impl.Query[Job]] {
-		return impl.NewText(q, impl.String[string], impl.Last[Job])
-	})
+func (t DBJobView) ByNamespaceID() JobNamespaceIDStep {
+	return impl.As[JobNamespaceIDStep](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBJobView) ByID() impl.Text[Job, string, impl.Query[Job]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Job])
+func (t DBJobView) ByID() JobIDStep {
+	return impl.As[JobIDStep](t.table.By(1))
 }
 
 // ByToken starts a query in the order of Token.
-func (t DBJobView) ByToken() impl.Text[Job, string, impl.Query[Job]] {
-	return impl.NewText(t.table.By(2), impl.String[string], impl.Last[Job])
+func (t DBJobView) ByToken() JobTokenStep {
+	return impl.As[JobTokenStep](t.table.By(2))
 }
 
 // ByRegions starts a query in the order of Regions.
-func (t DBJobView) ByRegions() impl.Text[Job, string, impl.Query[Job]] {
-	return impl.NewText(t.table.By(3), impl.String[string], impl.Last[Job])
+func (t DBJobView) ByRegions() JobRegionsStep {
+	return impl.As[JobRegionsStep](t.table.By(3))
 }
 
 // ByMeta starts a query in the order of MetaKey and MetaValue.
-func (t DBJobView) ByMeta() impl.Text[Job, string, impl.Text[Job, string, impl.Query[Job]]] {
-	return impl.NewText(t.table.By(4), impl.String[string], func(q impl.Query[Job]) impl.Text[Job, string, impl.Query[Job]] {
-		return impl.NewText(q, impl.String[string], impl.Last[Job])
-	})
+func (t DBJobView) ByMeta() JobMetaStep {
+	return impl.As[JobMetaStep](t.table.By(4))
 }
 
 // ByIsPeriodic starts a query in the order of IsPeriodic.
-func (t DBJobView) ByIsPeriodic() impl.Field[Job, bool, impl.Query[Job]] {
-	return impl.NewField(t.table.By(5), impl.Bool[bool], impl.Last[Job])
+func (t DBJobView) ByIsPeriodic() JobIsPeriodicStep {
+	return impl.As[JobIsPeriodicStep](t.table.By(5))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBJobTable) Insert(row Job) (JobKey, error) {
-	return t.table.Insert(row)
+func (t DBJobTable) Insert(row Job) (key JobKey, err error) {
+	auto, err := t.table.Insert(dbStartJob(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfJob(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBJobTable) InsertMany(rows []Job) ([]JobKey, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfJob)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBJobTable) Upsert(row Job) (JobKey, error) {
-	return t.table.Upsert(row)
+func (t DBJobTable) Upsert(row Job) (key JobKey, err error) {
+	auto, err := t.table.Upsert(dbStartJob(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfJob(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBJobTable) Update(row Job) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartJob(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBJobTable) Modify(key JobKey, change func(*Job) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Job))
+	}, impl.String(key.Namespace), impl.String(key.ID))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBJobTable) Delete(key JobKey) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key.Namespace), impl.String(key.ID))
+}
+
+// jobQuery implements wt.Query[Job], which says what its methods do.
+type jobQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *jobQuery) Where(keep func(Job) bool) wt.Query[Job] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*jobQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Job))
+	}))
+}
+
+//go:noinline
+func (q *jobQuery) OrderBy(compare func(a, b Job) int) wt.Query[Job] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*jobQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Job), *b.(*Job))
+	}))
+}
+
+//go:noinline
+func (q *jobQuery) Desc() wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) After(last Job) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *jobQuery) Offset(n int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *jobQuery) Limit(n int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *jobQuery) Rows() iter.Seq[Job] {
+	return func(yield func(Job) bool) {
+		var row Job
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Job{}
+				dbDecodeJob(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *jobQuery) Collect() (rows []Job) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeJob)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *jobQuery) First() (row Job, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *jobQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *jobQuery) Page(token string, n int) (rows []Job, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeJob), next, err
+}
+
+//go:noinline
+func (q *jobQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *jobQuery) Modify(change func(*Job) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Job))
+	})
+}
+
+//go:noinline
+func (q *jobQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Job], error] {
+	return impl.Watch[Job](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *jobQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Job], error] {
+	return impl.Watch[Job](ctx, &q.dbQuery, &revision)
+}
+
+// JobNamespaceIDStep narrows a query on the index NamespaceID by Namespace. It is a wt.Query[Job] too.
+type JobNamespaceIDStep = *dbJobNamespaceIDStep
+
+type dbJobNamespaceIDStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep) Eq(v string) JobNamespaceIDStep2 {
+	return impl.As[JobNamespaceIDStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep) In(values ...string) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep) Gt(v string) JobNamespaceIDStep {
+	return impl.As[JobNamespaceIDStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep) Ge(v string) JobNamespaceIDStep {
+	return impl.As[JobNamespaceIDStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep) Lt(v string) JobNamespaceIDStep {
+	return impl.As[JobNamespaceIDStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep) Le(v string) JobNamespaceIDStep {
+	return impl.As[JobNamespaceIDStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep) Between(low, high string) JobNamespaceIDStep {
+	return impl.As[JobNamespaceIDStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep) Prefix(prefix string) JobNamespaceIDStep {
+	return impl.As[JobNamespaceIDStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// JobNamespaceIDStep2 narrows a query on the index NamespaceID by ID. It is a wt.Query[Job] too.
+type JobNamespaceIDStep2 = *dbJobNamespaceIDStep2
+
+type dbJobNamespaceIDStep2 struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep2) Eq(v string) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep2) In(values ...string) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep2) Gt(v string) JobNamespaceIDStep2 {
+	return impl.As[JobNamespaceIDStep2](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep2) Ge(v string) JobNamespaceIDStep2 {
+	return impl.As[JobNamespaceIDStep2](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep2) Lt(v string) JobNamespaceIDStep2 {
+	return impl.As[JobNamespaceIDStep2](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep2) Le(v string) JobNamespaceIDStep2 {
+	return impl.As[JobNamespaceIDStep2](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep2) Between(low, high string) JobNamespaceIDStep2 {
+	return impl.As[JobNamespaceIDStep2](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep2) Prefix(prefix string) JobNamespaceIDStep2 {
+	return impl.As[JobNamespaceIDStep2](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobNamespaceIDStep2) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// JobIDStep narrows a query on the index ID by ID. It is a wt.Query[Job] too.
+type JobIDStep = JobNamespaceIDStep2
+
+// JobTokenStep narrows a query on the index Token by Token. It is a wt.Query[Job] too.
+type JobTokenStep = JobNamespaceIDStep2
+
+// JobRegionsStep narrows a query on the index Regions by Regions. It is a wt.Query[Job] too.
+type JobRegionsStep = JobNamespaceIDStep2
+
+// JobMetaStep narrows a query on the index Meta by MetaKey. It is a wt.Query[Job] too.
+type JobMetaStep = JobNamespaceIDStep
+
+// JobMetaStep2 narrows a query on the index Meta by MetaValue. It is a wt.Query[Job] too.
+type JobMetaStep2 = JobNamespaceIDStep2
+
+// JobIsPeriodicStep narrows a query on the index IsPeriodic by IsPeriodic. It is a wt.Query[Job] too.
+type JobIsPeriodicStep = *dbJobIsPeriodicStep
+
+type dbJobIsPeriodicStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobIsPeriodicStep) Eq(v bool) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Bool(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobIsPeriodicStep) In(values ...bool) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.Bool[bool]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobIsPeriodicStep) Gt(v bool) JobIsPeriodicStep {
+	return impl.As[JobIsPeriodicStep](impl.Gt(&q.dbQuery, impl.Bool(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobIsPeriodicStep) Ge(v bool) JobIsPeriodicStep {
+	return impl.As[JobIsPeriodicStep](impl.Ge(&q.dbQuery, impl.Bool(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobIsPeriodicStep) Lt(v bool) JobIsPeriodicStep {
+	return impl.As[JobIsPeriodicStep](impl.Lt(&q.dbQuery, impl.Bool(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobIsPeriodicStep) Le(v bool) JobIsPeriodicStep {
+	return impl.As[JobIsPeriodicStep](impl.Le(&q.dbQuery, impl.Bool(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobIsPeriodicStep) Between(low, high bool) JobIsPeriodicStep {
+	return impl.As[JobIsPeriodicStep](impl.Between(&q.dbQuery, impl.Bool(low), impl.Bool(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobIsPeriodicStep) Counts() iter.Seq2[bool, int] {
+	return impl.Counts[bool](&q.dbQuery, nil)
 }
 
 var dbJobArenas impl.Arenas
 
-var dbJobDef = impl.Def[Job, JobKey]{
+var dbJobDef = impl.Def{
 	Schema: `{"name":"Job","version":1,"row":{"kind":"struct","fields":[{"name":"Namespace","type":{"kind":"string"}},{"name":"ID","type":{"kind":"string"}},{"name":"Token","type":{"kind":"string"}},{"name":"Regions","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Meta","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"Periodic","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Cron","type":{"kind":"string"}}]}}},{"name":"IsPeriodic()","type":{"kind":"pointer","elem":{"kind":"bool"}}}]},"indexes":[{"name":"NamespaceID","fields":[["Namespace"],["ID"]],"backend":"arctic","unique":true},{"name":"ID","fields":[["ID"]],"backend":"arctic","fold":true},{"name":"Token","fields":[["Token"]],"backend":"arctic","unique":true,"omitzero":true},{"name":"Regions","fields":[["Regions"]],"backend":"arctic"},{"name":"Meta","fields":[["Meta","(key)"],["Meta","(value)"]],"backend":"arctic"},{"name":"IsPeriodic","fields":[["IsPeriodic()"]],"backend":"arctic"}]}`,
-	Encode: dbEncodeJob,
-	Decode: dbDecodeJob,
-	Key: func(row Job) JobKey {
-		return JobKey{Namespace: row.Namespace, ID: row.ID}
+	Row:    (*Job)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeJob(e, *v.(*Job))
 	},
-	KeyArgs: func(args *impl.Args, key JobKey) {
-		args.Add(impl.String(key.Namespace))
-		args.Add(impl.String(key.ID))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Job)
+		*row = Job{}
+		dbDecodeJob(encoded, row)
 	},
 	Arenas: &dbJobArenas,
 }
@@ -394,13 +732,24 @@ func dbDecodeJob(encoded string, row *Job) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartJob(table *impl.Table, row *Job) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeJob(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfJob(row *Job, auto uint64) JobKey {
+	return JobKey{Namespace: row.Namespace, ID: row.ID}
+}
+
 // RouteReader reads the Route table of a database, a view or a transaction.
 type RouteReader interface {
 	Get(key netip.Prefix) (row Route, ok bool)
 	Len() int
 	All() wt.Query[Route]
-	ByPrefix() impl.Network[Route, netip.Prefix, impl.Query[Route]]
-	ByGateway() impl.Field[Route, netip.Addr, impl.Query[Route]]
+	ByPrefix() RoutePrefixStep
+	ByGateway() RouteGatewayStep
 	Revision() uint64
 }
 
@@ -408,9 +757,9 @@ type RouteReader interface {
 type RouteWriter interface {
 	RouteReader
 
-	Insert(row Route) (netip.Prefix, error)
+	Insert(row Route) (key netip.Prefix, err error)
 	InsertMany(rows []Route) ([]netip.Prefix, error)
-	Upsert(row Route) (netip.Prefix, error)
+	Upsert(row Route) (key netip.Prefix, err error)
 	Update(row Route) error
 	Modify(key netip.Prefix, change func(*Route) error) error
 	Delete(key netip.Prefix) error
@@ -420,17 +769,12 @@ type RouteWriter interface {
 
 // DBRouteView is the Route table of a view.
 type DBRouteView struct {
-	*dbBoundRoute
+	*dbBound
 }
 
 // DBRouteTable is the Route table of a database or a transaction.
 type DBRouteTable struct {
 	DBRouteView
-}
-
-type dbBoundRoute struct {
-	dbTableRef
-	table impl.Table[Route, netip.Prefix]
 }
 
 var (
@@ -440,7 +784,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBRouteView) Get(key netip.Prefix) (row Route, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.Prefix(key))
+	encoded, ok := t.table.Get(0, impl.Prefix(key))
 	if ok {
 		dbDecodeRoute(encoded, &row)
 	}
@@ -454,75 +798,346 @@ func (t DBRouteView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBRouteView) All() wt.Query[Route] {
-	return t.table.By(0)
+	return impl.As[*routeQuery](t.table.By(0))
 }
 
 // ByPrefix starts a query in the order of Prefix.
-func (t DBRouteView) ByPrefix() impl.Network[Route, netip.Prefix, impl.Query[Route]] {
-	return impl.Network[Route, netip.Prefix, impl.Query[Route]]{Field: impl.NewField(t.table.By(0), impl.Prefix, impl.Last[Route])}
+func (t DBRouteView) ByPrefix() RoutePrefixStep {
+	return impl.As[RoutePrefixStep](t.table.By(0))
 }
 
 // ByGateway starts a query in the order of Gateway.
-func (t DBRouteView) ByGateway() impl.Field[Route, netip.Addr, impl.Query[Route]] {
-	return impl.NewField(t.table.By(1), impl.Addr, impl.Last[Route])
+func (t DBRouteView) ByGateway() RouteGatewayStep {
+	return impl.As[RouteGatewayStep](t.table.By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBRouteView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBRouteTable) Insert(row Route) (netip.Prefix, error) {
-	return t.table.Insert(row)
+func (t DBRouteTable) Insert(row Route) (key netip.Prefix, err error) {
+	auto, err := t.table.Insert(dbStartRoute(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfRoute(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBRouteTable) InsertMany(rows []Route) ([]netip.Prefix, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfRoute)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBRouteTable) Upsert(row Route) (netip.Prefix, error) {
-	return t.table.Upsert(row)
+func (t DBRouteTable) Upsert(row Route) (key netip.Prefix, err error) {
+	auto, err := t.table.Upsert(dbStartRoute(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfRoute(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBRouteTable) Update(row Route) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartRoute(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBRouteTable) Modify(key netip.Prefix, change func(*Route) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Route))
+	}, impl.Prefix(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBRouteTable) Delete(key netip.Prefix) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Prefix(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBRouteTable) UpdateIf(row Route) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartRoute(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBRouteTable) DeleteIf(key netip.Prefix, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.Prefix(key))
 }
 
-var dbRouteDef = impl.Def[Route, netip.Prefix]{
+// routeQuery implements wt.Query[Route], which says what its methods do.
+type routeQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *routeQuery) Where(keep func(Route) bool) wt.Query[Route] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*routeQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Route))
+	}))
+}
+
+//go:noinline
+func (q *routeQuery) OrderBy(compare func(a, b Route) int) wt.Query[Route] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*routeQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Route), *b.(*Route))
+	}))
+}
+
+//go:noinline
+func (q *routeQuery) Desc() wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *routeQuery) After(last Route) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *routeQuery) Offset(n int) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *routeQuery) Limit(n int) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *routeQuery) Rows() iter.Seq[Route] {
+	return func(yield func(Route) bool) {
+		var row Route
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Route{}
+				dbDecodeRoute(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *routeQuery) Collect() (rows []Route) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeRoute)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *routeQuery) First() (row Route, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeRoute(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *routeQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *routeQuery) Page(token string, n int) (rows []Route, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeRoute), next, err
+}
+
+//go:noinline
+func (q *routeQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *routeQuery) Modify(change func(*Route) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Route))
+	})
+}
+
+//go:noinline
+func (q *routeQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Route], error] {
+	return impl.Watch[Route](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *routeQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Route], error] {
+	return impl.Watch[Route](ctx, &q.dbQuery, &revision)
+}
+
+// RoutePrefixStep narrows a query on the index Prefix by Prefix. It is a wt.Query[Route] too.
+type RoutePrefixStep = *dbRoutePrefixStep
+
+type dbRoutePrefixStep struct {
+	routeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Eq(v netip.Prefix) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.Prefix(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) In(values ...netip.Prefix) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.In(&q.dbQuery, values, impl.Prefix))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Gt(v netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Gt(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Ge(v netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Ge(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Lt(v netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Lt(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Le(v netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Le(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Between(low, high netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Between(&q.dbQuery, impl.Prefix(low), impl.Prefix(high)))
+}
+
+// Within keeps the rows whose field lies inside this prefix, or is this one.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Within(prefix netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Within(&q.dbQuery, prefix))
+}
+
+// Containing keeps the rows whose field holds the address, as netip.Prefix.Contains says. The longest
+// prefix comes first, so First is the longest-prefix match.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Containing(address netip.Addr) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Containing(&q.dbQuery, address))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Counts() iter.Seq2[netip.Prefix, int] {
+	return impl.Counts[netip.Prefix](&q.dbQuery, nil)
+}
+
+// RouteGatewayStep narrows a query on the index Gateway by Gateway. It is a wt.Query[Route] too.
+type RouteGatewayStep = *dbRouteGatewayStep
+
+type dbRouteGatewayStep struct {
+	routeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Eq(v netip.Addr) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.Addr(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) In(values ...netip.Addr) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.In(&q.dbQuery, values, impl.Addr))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Gt(v netip.Addr) RouteGatewayStep {
+	return impl.As[RouteGatewayStep](impl.Gt(&q.dbQuery, impl.Addr(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Ge(v netip.Addr) RouteGatewayStep {
+	return impl.As[RouteGatewayStep](impl.Ge(&q.dbQuery, impl.Addr(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Lt(v netip.Addr) RouteGatewayStep {
+	return impl.As[RouteGatewayStep](impl.Lt(&q.dbQuery, impl.Addr(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Le(v netip.Addr) RouteGatewayStep {
+	return impl.As[RouteGatewayStep](impl.Le(&q.dbQuery, impl.Addr(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Between(low, high netip.Addr) RouteGatewayStep {
+	return impl.As[RouteGatewayStep](impl.Between(&q.dbQuery, impl.Addr(low), impl.Addr(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Counts() iter.Seq2[netip.Addr, int] {
+	return impl.Counts[netip.Addr](&q.dbQuery, nil)
+}
+
+var dbRouteDef = impl.Def{
 	Schema: `{"name":"Route","version":1,"row":{"kind":"struct","fields":[{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"Gateway","type":{"kind":"addr"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"Prefix","fields":[["Prefix"]],"backend":"arctic","unique":true},{"name":"Gateway","fields":[["Gateway"]],"backend":"arctic"}],"revision":["Rev"]}`,
-	Encode: dbEncodeRoute,
-	Decode: dbDecodeRoute,
-	Key: func(row Route) netip.Prefix {
-		return row.Prefix
+	Row:    (*Route)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeRoute(e, *v.(*Route))
 	},
-	KeyArgs: func(args *impl.Args, key netip.Prefix) {
-		args.Add(impl.Prefix(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Route)
+		*row = Route{}
+		dbDecodeRoute(encoded, row)
 	},
 }
 
@@ -545,6 +1160,17 @@ func dbDecodeRoute(encoded string, row *Route) {
 	row.Rev = d.Uint64()
 }
 
+//go:noinline
+func dbStartRoute(table *impl.Table, row *Route) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeRoute(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfRoute(row *Route, auto uint64) netip.Prefix {
+	return row.Prefix
+}
+
 // PodKey is the primary key of Pod.
 type PodKey struct {
 	Namespace string
@@ -556,19 +1182,19 @@ type PodReader interface {
 	Get(key PodKey) (row Pod, ok bool)
 	Len() int
 	All() wt.Query[Pod]
-	ByNamespaceName() impl.Text[Pod, string, impl.Text[Pod, string, impl.Query[Pod]]]
-	BySpecNodeName() impl.Text[Pod, string, impl.Query[Pod]]
-	ByLabels() impl.Text[Pod, string, impl.Text[Pod, string, impl.Query[Pod]]]
-	ByRegistries() impl.Text[Pod, string, impl.Query[Pod]]
+	ByNamespaceName() PodNamespaceNameStep
+	BySpecNodeName() PodSpecNodeNameStep
+	ByLabels() PodLabelsStep
+	ByRegistries() PodRegistriesStep
 }
 
 // PodWriter reads and writes the Pod table of a database or a transaction.
 type PodWriter interface {
 	PodReader
 
-	Insert(row Pod) (PodKey, error)
+	Insert(row Pod) (key PodKey, err error)
 	InsertMany(rows []Pod) ([]PodKey, error)
-	Upsert(row Pod) (PodKey, error)
+	Upsert(row Pod) (key PodKey, err error)
 	Update(row Pod) error
 	Modify(key PodKey, change func(*Pod) error) error
 	Delete(key PodKey) error
@@ -576,17 +1202,12 @@ type PodWriter interface {
 
 // DBPodView is the Pod table of a view.
 type DBPodView struct {
-	*dbBoundPod
+	*dbBound
 }
 
 // DBPodTable is the Pod table of a database or a transaction.
 type DBPodTable struct {
 	DBPodView
-}
-
-type dbBoundPod struct {
-	dbTableRef
-	table impl.Table[Pod, PodKey]
 }
 
 var (
@@ -596,7 +1217,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.String(key.Namespace), impl.String(key.Name))
+	encoded, ok := t.table.Get(0, impl.String(key.Namespace), impl.String(key.Name))
 	if ok {
 		dbDecodePod(encoded, &row)
 	}
@@ -610,74 +1231,351 @@ func (t DBPodView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBPodView) All() wt.Query[Pod] {
-	return t.table.By(0)
+	return impl.As[*podQuery](t.table.By(0))
 }
 
 // ByNamespaceName starts a query in the order of Namespace and Name.
-func (t DBPodView) ByNamespaceName() impl.Text[Pod, string, impl.Text[Pod, string, impl.Query[Pod]]] {
-	return impl.NewText(t.table.By(0), impl.String[string], func(q impl.Query[Pod]) impl.Text[Pod, string, impl.Query[Pod]] {
-		return impl.NewText(q, impl.String[string], impl.Last[Pod])
-	})
+func (t DBPodView) ByNamespaceName() PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](t.table.By(0))
 }
 
 // BySpecNodeName starts a query in the order of SpecNodeName.
-func (t DBPodView) BySpecNodeName() impl.Text[Pod, string, impl.Query[Pod]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Pod])
+func (t DBPodView) BySpecNodeName() PodSpecNodeNameStep {
+	return impl.As[PodSpecNodeNameStep](t.table.By(1))
 }
 
 // ByLabels starts a query in the order of LabelsKey and LabelsValue.
-func (t DBPodView) ByLabels() impl.Text[Pod, string, impl.Text[Pod, string, impl.Query[Pod]]] {
-	return impl.NewText(t.table.By(2), impl.String[string], func(q impl.Query[Pod]) impl.Text[Pod, string, impl.Query[Pod]] {
-		return impl.NewText(q, impl.String[string], impl.Last[Pod])
-	})
+func (t DBPodView) ByLabels() PodLabelsStep {
+	return impl.As[PodLabelsStep](t.table.By(2))
 }
 
 // ByRegistries starts a query in the order of Registries.
-func (t DBPodView) ByRegistries() impl.Text[Pod, string, impl.Query[Pod]] {
-	return impl.NewText(t.table.By(3), impl.String[string], impl.Last[Pod])
+func (t DBPodView) ByRegistries() PodRegistriesStep {
+	return impl.As[PodRegistriesStep](t.table.By(3))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBPodTable) Insert(row Pod) (PodKey, error) {
-	return t.table.Insert(row)
+func (t DBPodTable) Insert(row Pod) (key PodKey, err error) {
+	auto, err := t.table.Insert(dbStartPod(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPod(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBPodTable) InsertMany(rows []Pod) ([]PodKey, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfPod)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBPodTable) Upsert(row Pod) (PodKey, error) {
-	return t.table.Upsert(row)
+func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
+	auto, err := t.table.Upsert(dbStartPod(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPod(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBPodTable) Update(row Pod) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartPod(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBPodTable) Modify(key PodKey, change func(*Pod) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Pod))
+	}, impl.String(key.Namespace), impl.String(key.Name))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBPodTable) Delete(key PodKey) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key.Namespace), impl.String(key.Name))
 }
 
-var dbPodDef = impl.Def[Pod, PodKey]{
+// podQuery implements wt.Query[Pod], which says what its methods do.
+type podQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *podQuery) Where(keep func(Pod) bool) wt.Query[Pod] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*podQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Pod))
+	}))
+}
+
+//go:noinline
+func (q *podQuery) OrderBy(compare func(a, b Pod) int) wt.Query[Pod] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*podQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Pod), *b.(*Pod))
+	}))
+}
+
+//go:noinline
+func (q *podQuery) Desc() wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *podQuery) After(last Pod) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *podQuery) Offset(n int) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *podQuery) Limit(n int) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *podQuery) Rows() iter.Seq[Pod] {
+	return func(yield func(Pod) bool) {
+		var row Pod
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Pod{}
+				dbDecodePod(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *podQuery) Collect() (rows []Pod) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodePod)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *podQuery) First() (row Pod, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodePod(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *podQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *podQuery) Page(token string, n int) (rows []Pod, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodePod), next, err
+}
+
+//go:noinline
+func (q *podQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *podQuery) Modify(change func(*Pod) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Pod))
+	})
+}
+
+//go:noinline
+func (q *podQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Pod], error] {
+	return impl.Watch[Pod](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *podQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Pod], error] {
+	return impl.Watch[Pod](ctx, &q.dbQuery, &revision)
+}
+
+// PodNamespaceNameStep narrows a query on the index NamespaceName by Namespace. It is a wt.Query[Pod] too.
+type PodNamespaceNameStep = *dbPodNamespaceNameStep
+
+type dbPodNamespaceNameStep struct {
+	podQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Eq(v string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) In(values ...string) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Gt(v string) PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Ge(v string) PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Lt(v string) PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Le(v string) PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Between(low, high string) PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Prefix(prefix string) PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// PodNamespaceNameStep2 narrows a query on the index NamespaceName by Name. It is a wt.Query[Pod] too.
+type PodNamespaceNameStep2 = *dbPodNamespaceNameStep2
+
+type dbPodNamespaceNameStep2 struct {
+	podQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Eq(v string) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) In(values ...string) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Gt(v string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Ge(v string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Lt(v string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Le(v string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Between(low, high string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Prefix(prefix string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// PodSpecNodeNameStep narrows a query on the index SpecNodeName by SpecNodeName. It is a wt.Query[Pod] too.
+type PodSpecNodeNameStep = PodNamespaceNameStep2
+
+// PodLabelsStep narrows a query on the index Labels by LabelsKey. It is a wt.Query[Pod] too.
+type PodLabelsStep = PodNamespaceNameStep
+
+// PodLabelsStep2 narrows a query on the index Labels by LabelsValue. It is a wt.Query[Pod] too.
+type PodLabelsStep2 = PodNamespaceNameStep2
+
+// PodRegistriesStep narrows a query on the index Registries by Registries. It is a wt.Query[Pod] too.
+type PodRegistriesStep = PodNamespaceNameStep2
+
+var dbPodDef = impl.Def{
 	Schema: `{"name":"Pod","version":1,"row":{"kind":"struct","fields":[{"name":"APIPod","embedded":true,"type":{"kind":"struct","fields":[{"name":"Namespace","type":{"kind":"string"}},{"name":"Name","type":{"kind":"string"}},{"name":"Labels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"Spec","type":{"kind":"struct","fields":[{"name":"NodeName","type":{"kind":"string"}},{"name":"Containers","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Image","type":{"kind":"string"}}]},"framed":true}}]}}]}},{"name":"Registries()","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"string"},"framed":true}}}]},"indexes":[{"name":"NamespaceName","fields":[["APIPod","Namespace"],["APIPod","Name"]],"backend":"arctic","unique":true},{"name":"SpecNodeName","fields":[["APIPod","Spec","NodeName"]],"backend":"arctic","omitzero":true},{"name":"Labels","fields":[["APIPod","Labels","(key)"],["APIPod","Labels","(value)"]],"backend":"arctic"},{"name":"Registries","fields":[["Registries()"]],"backend":"arctic"}]}`,
-	Encode: dbEncodePod,
-	Decode: dbDecodePod,
-	Key: func(row Pod) PodKey {
-		return PodKey{Namespace: row.Namespace, Name: row.Name}
+	Row:    (*Pod)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodePod(e, *v.(*Pod))
 	},
-	KeyArgs: func(args *impl.Args, key PodKey) {
-		args.Add(impl.String(key.Namespace))
-		args.Add(impl.String(key.Name))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Pod)
+		*row = Pod{}
+		dbDecodePod(encoded, row)
 	},
 }
 
@@ -714,6 +1612,17 @@ func dbEncodePod(e *impl.Encoder, row Pod) {
 func dbDecodePod(encoded string, row *Pod) {
 	d := impl.NewDecoder(encoded)
 	dbReadAPIPod(d, &row.APIPod)
+}
+
+//go:noinline
+func dbStartPod(table *impl.Table, row *Pod) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodePod(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfPod(row *Pod, auto uint64) PodKey {
+	return PodKey{Namespace: row.Namespace, Name: row.Name}
 }
 
 func dbWriteSchedule(e *impl.Encoder, v *Schedule) {

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -17,14 +18,14 @@ type DB struct {
 
 	Order DBOrderTable
 
-	tables dbTables
+	tables [1]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Order DBOrderView
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type DBView struct {
 type DBTx struct {
 	Order DBOrderTable
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Order.dbBoundOrder = &view.tables.Order
+	view.Order.dbBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Order.dbBoundOrder = &tx.tables.Order
+	tx.Order.dbBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Order dbBoundOrder
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Order.dbTableRef = impl.RefOf(scope, 0)
-	tables.Order.table = impl.Bind(scope, 0, &dbOrderDef)
+func dbBind(tables *[1]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Order.dbBoundOrder = &db.tables.Order
+	db.Order.dbBound = &db.tables[0]
 	return db
 }
 
@@ -131,17 +136,17 @@ type OrderReader interface {
 	Get(key uint64) (row Order, ok bool)
 	Len() int
 	All() wt.Query[Order]
-	ByID() impl.Field[Order, uint64, impl.Query[Order]]
-	BySymbolPrice() impl.Text[Order, string, impl.Field[Order, int, impl.Query[Order]]]
+	ByID() OrderIDStep
+	BySymbolPrice() OrderSymbolPriceStep
 }
 
 // OrderWriter reads and writes the Order table of a database or a transaction.
 type OrderWriter interface {
 	OrderReader
 
-	Insert(row Order) (uint64, error)
+	Insert(row Order) (key uint64, err error)
 	InsertMany(rows []Order) ([]uint64, error)
-	Upsert(row Order) (uint64, error)
+	Upsert(row Order) (key uint64, err error)
 	Update(row Order) error
 	Modify(key uint64, change func(*Order) error) error
 	Delete(key uint64) error
@@ -149,17 +154,12 @@ type OrderWriter interface {
 
 // DBOrderView is the Order table of a view.
 type DBOrderView struct {
-	*dbBoundOrder
+	*dbBound
 }
 
 // DBOrderTable is the Order table of a database or a transaction.
 type DBOrderTable struct {
 	DBOrderView
-}
-
-type dbBoundOrder struct {
-	dbTableRef
-	table impl.Table[Order, uint64]
 }
 
 var (
@@ -169,7 +169,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -183,65 +183,388 @@ func (t DBOrderView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBOrderView) All() wt.Query[Order] {
-	return t.table.By(0)
+	return impl.As[*orderQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBOrderView) ByID() impl.Field[Order, uint64, impl.Query[Order]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Order])
+func (t DBOrderView) ByID() OrderIDStep {
+	return impl.As[OrderIDStep](t.table.By(0))
 }
 
 // BySymbolPrice starts a query in the order of Symbol and Price.
-func (t DBOrderView) BySymbolPrice() impl.Text[Order, string, impl.Field[Order, int, impl.Query[Order]]] {
-	return impl.NewText(t.table.By(1), impl.String[string], func(q impl.Query[Order]) impl.Field[Order, int, impl.Query[Order]] {
-		return impl.NewField(q, impl.Int[int], impl.Last[Order])
-	})
+func (t DBOrderView) BySymbolPrice() OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBOrderTable) Insert(row Order) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartOrder(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOrder(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfOrder)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBOrderTable) Upsert(row Order) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartOrder(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOrder(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBOrderTable) Update(row Order) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartOrder(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBOrderTable) Modify(key uint64, change func(*Order) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Order))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBOrderTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbOrderDef = impl.Def[Order, uint64]{
+// orderQuery implements wt.Query[Order], which says what its methods do.
+type orderQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *orderQuery) Where(keep func(Order) bool) wt.Query[Order] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*orderQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Order))
+	}))
+}
+
+//go:noinline
+func (q *orderQuery) OrderBy(compare func(a, b Order) int) wt.Query[Order] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*orderQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Order), *b.(*Order))
+	}))
+}
+
+//go:noinline
+func (q *orderQuery) Desc() wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) After(last Order) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *orderQuery) Offset(n int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *orderQuery) Limit(n int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *orderQuery) Rows() iter.Seq[Order] {
+	return func(yield func(Order) bool) {
+		var rows [8]Order
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeOrder(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *orderQuery) Collect() (rows []Order) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeOrder)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *orderQuery) First() (row Order, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeOrder(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *orderQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *orderQuery) Page(token string, n int) (rows []Order, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeOrder), next, err
+}
+
+//go:noinline
+func (q *orderQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *orderQuery) Modify(change func(*Order) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Order))
+	})
+}
+
+//go:noinline
+func (q *orderQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Order], error] {
+	return impl.Watch[Order](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *orderQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Order], error] {
+	return impl.Watch[Order](ctx, &q.dbQuery, &revision)
+}
+
+// OrderIDStep narrows a query on the index ID by ID. It is a wt.Query[Order] too.
+type OrderIDStep = *dbOrderIDStep
+
+type dbOrderIDStep struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderIDStep) Eq(v uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderIDStep) In(values ...uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderIDStep) Gt(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderIDStep) Ge(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderIDStep) Lt(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderIDStep) Le(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderIDStep) Between(low, high uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// OrderSymbolPriceStep narrows a query on the index SymbolPrice by Symbol. It is a wt.Query[Order] too.
+type OrderSymbolPriceStep = *dbOrderSymbolPriceStep
+
+type dbOrderSymbolPriceStep struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Eq(v string) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) In(values ...string) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Gt(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Ge(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Lt(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Le(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Between(low, high string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Prefix(prefix string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// OrderSymbolPriceStep2 narrows a query on the index SymbolPrice by Price. It is a wt.Query[Order] too.
+type OrderSymbolPriceStep2 = *dbOrderSymbolPriceStep2
+
+type dbOrderSymbolPriceStep2 struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Eq(v int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) In(values ...int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Gt(v int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Ge(v int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Lt(v int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Le(v int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Between(low, high int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
+}
+
+var dbOrderDef = impl.Def{
 	Schema: `{"name":"Order","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Symbol","type":{"kind":"string"}},{"name":"Price","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"SymbolPrice","fields":[["Symbol"],["Price"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeOrder,
-	Decode: dbDecodeOrder,
-	Key: func(row Order) uint64 {
-		return row.ID
+	Row:    (*Order)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeOrder(e, *v.(*Order))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Order)
+		*row = Order{}
+		dbDecodeOrder(encoded, row)
 	},
 }
 
@@ -259,6 +582,20 @@ func dbDecodeOrder(encoded string, row *Order) {
 	impl.WordAt(&row.ID, encoded, at)
 	at = impl.StrAt(&row.Symbol, encoded, at+8)
 	impl.WordAt(&row.Price, encoded, at)
+}
+
+//go:noinline
+func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeOrder(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfOrder(row *Order, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -18,7 +19,7 @@ type DB struct {
 	Symbol DBSymbolTable
 	Source DBSourceTable
 
-	tables dbTables
+	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -26,7 +27,7 @@ type DBView struct {
 	Symbol DBSymbolView
 	Source DBSourceView
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -35,7 +36,7 @@ type DBTx struct {
 	Symbol DBSymbolTable
 	Source DBSourceTable
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -57,8 +58,8 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Symbol.dbBoundSymbol = &view.tables.Symbol
-	view.Source.dbBoundSource = &view.tables.Source
+	view.Symbol.dbBound = &view.tables[0]
+	view.Source.dbBound = &view.tables[1]
 	return view
 }
 
@@ -83,8 +84,8 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Symbol.dbBoundSymbol = &tx.tables.Symbol
-	tx.Source.dbBoundSource = &tx.tables.Source
+	tx.Symbol.dbBound = &tx.tables[0]
+	tx.Source.dbBound = &tx.tables[1]
 	return tx
 }
 
@@ -115,23 +116,24 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Symbol dbBoundSymbol
-	Source dbBoundSource
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Symbol.dbTableRef = impl.RefOf(scope, 0)
-	tables.Symbol.table = impl.Bind(scope, 0, &dbSymbolDef)
-	tables.Source.dbTableRef = impl.RefOf(scope, 1)
-	tables.Source.table = impl.Bind(scope, 1, &dbSourceDef)
+func dbBind(tables *[2]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Symbol.dbBoundSymbol = &db.tables.Symbol
-	db.Source.dbBoundSource = &db.tables.Source
+	db.Symbol.dbBound = &db.tables[0]
+	db.Source.dbBound = &db.tables[1]
 	return db
 }
 
@@ -140,18 +142,18 @@ type SymbolReader interface {
 	Get(key uint32) (row Symbol, ok bool)
 	Len() int
 	All() wt.Query[Symbol]
-	ByID() impl.Field[Symbol, uint32, impl.Query[Symbol]]
-	ByName() impl.Text[Symbol, string, impl.Query[Symbol]]
-	ByShort() impl.Text[Symbol, string, impl.Query[Symbol]]
+	ByID() SymbolIDStep
+	ByName() SymbolNameStep
+	ByShort() SymbolShortStep
 }
 
 // SymbolWriter reads and writes the Symbol table of a database or a transaction.
 type SymbolWriter interface {
 	SymbolReader
 
-	Insert(row Symbol) (uint32, error)
+	Insert(row Symbol) (key uint32, err error)
 	InsertMany(rows []Symbol) ([]uint32, error)
-	Upsert(row Symbol) (uint32, error)
+	Upsert(row Symbol) (key uint32, err error)
 	Update(row Symbol) error
 	Modify(key uint32, change func(*Symbol) error) error
 	Delete(key uint32) error
@@ -159,17 +161,12 @@ type SymbolWriter interface {
 
 // DBSymbolView is the Symbol table of a view.
 type DBSymbolView struct {
-	*dbBoundSymbol
+	*dbBound
 }
 
 // DBSymbolTable is the Symbol table of a database or a transaction.
 type DBSymbolTable struct {
 	DBSymbolView
-}
-
-type dbBoundSymbol struct {
-	dbTableRef
-	table impl.Table[Symbol, uint32]
 }
 
 var (
@@ -179,7 +176,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBSymbolView) Get(key uint32) (row Symbol, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeSymbol(encoded, &row)
 	}
@@ -193,68 +190,331 @@ func (t DBSymbolView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBSymbolView) All() wt.Query[Symbol] {
-	return t.table.By(0)
+	return impl.As[*symbolQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBSymbolView) ByID() impl.Field[Symbol, uint32, impl.Query[Symbol]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[Symbol])
+func (t DBSymbolView) ByID() SymbolIDStep {
+	return impl.As[SymbolIDStep](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBSymbolView) ByName() impl.Text[Symbol, string, impl.Query[Symbol]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Symbol])
+func (t DBSymbolView) ByName() SymbolNameStep {
+	return impl.As[SymbolNameStep](t.table.By(1))
 }
 
 // ByShort starts a query in the order of Short.
-func (t DBSymbolView) ByShort() impl.Text[Symbol, string, impl.Query[Symbol]] {
-	return impl.NewText(t.table.By(2), impl.String[string], impl.Last[Symbol])
+func (t DBSymbolView) ByShort() SymbolShortStep {
+	return impl.As[SymbolShortStep](t.table.By(2))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBSymbolTable) Insert(row Symbol) (uint32, error) {
-	return t.table.Insert(row)
+func (t DBSymbolTable) Insert(row Symbol) (key uint32, err error) {
+	auto, err := t.table.Insert(dbStartSymbol(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfSymbol(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBSymbolTable) InsertMany(rows []Symbol) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfSymbol)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBSymbolTable) Upsert(row Symbol) (uint32, error) {
-	return t.table.Upsert(row)
+func (t DBSymbolTable) Upsert(row Symbol) (key uint32, err error) {
+	auto, err := t.table.Upsert(dbStartSymbol(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfSymbol(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBSymbolTable) Update(row Symbol) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartSymbol(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBSymbolTable) Modify(key uint32, change func(*Symbol) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Symbol))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBSymbolTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbSymbolDef = impl.Def[Symbol, uint32]{
+// symbolQuery implements wt.Query[Symbol], which says what its methods do.
+type symbolQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *symbolQuery) Where(keep func(Symbol) bool) wt.Query[Symbol] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*symbolQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Symbol))
+	}))
+}
+
+//go:noinline
+func (q *symbolQuery) OrderBy(compare func(a, b Symbol) int) wt.Query[Symbol] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*symbolQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Symbol), *b.(*Symbol))
+	}))
+}
+
+//go:noinline
+func (q *symbolQuery) Desc() wt.Query[Symbol] {
+	return impl.As[*symbolQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *symbolQuery) After(last Symbol) wt.Query[Symbol] {
+	return impl.As[*symbolQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *symbolQuery) Offset(n int) wt.Query[Symbol] {
+	return impl.As[*symbolQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *symbolQuery) Limit(n int) wt.Query[Symbol] {
+	return impl.As[*symbolQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *symbolQuery) Rows() iter.Seq[Symbol] {
+	return func(yield func(Symbol) bool) {
+		var row Symbol
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Symbol{}
+				dbDecodeSymbol(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *symbolQuery) Collect() (rows []Symbol) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeSymbol)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *symbolQuery) First() (row Symbol, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeSymbol(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *symbolQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *symbolQuery) Page(token string, n int) (rows []Symbol, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeSymbol), next, err
+}
+
+//go:noinline
+func (q *symbolQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *symbolQuery) Modify(change func(*Symbol) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Symbol))
+	})
+}
+
+//go:noinline
+func (q *symbolQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Symbol], error] {
+	return impl.Watch[Symbol](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *symbolQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Symbol], error] {
+	return impl.Watch[Symbol](ctx, &q.dbQuery, &revision)
+}
+
+// SymbolIDStep narrows a query on the index ID by ID. It is a wt.Query[Symbol] too.
+type SymbolIDStep = *dbSymbolIDStep
+
+type dbSymbolIDStep struct {
+	symbolQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbSymbolIDStep) Eq(v uint32) wt.Query[Symbol] {
+	return impl.As[*symbolQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbSymbolIDStep) In(values ...uint32) wt.Query[Symbol] {
+	return impl.As[*symbolQuery](impl.In(&q.dbQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbSymbolIDStep) Gt(v uint32) SymbolIDStep {
+	return impl.As[SymbolIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbSymbolIDStep) Ge(v uint32) SymbolIDStep {
+	return impl.As[SymbolIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbSymbolIDStep) Lt(v uint32) SymbolIDStep {
+	return impl.As[SymbolIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbSymbolIDStep) Le(v uint32) SymbolIDStep {
+	return impl.As[SymbolIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbSymbolIDStep) Between(low, high uint32) SymbolIDStep {
+	return impl.As[SymbolIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbSymbolIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, nil)
+}
+
+// SymbolNameStep narrows a query on the index Name by Name. It is a wt.Query[Symbol] too.
+type SymbolNameStep = *dbSymbolNameStep
+
+type dbSymbolNameStep struct {
+	symbolQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbSymbolNameStep) Eq(v string) wt.Query[Symbol] {
+	return impl.As[*symbolQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbSymbolNameStep) In(values ...string) wt.Query[Symbol] {
+	return impl.As[*symbolQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbSymbolNameStep) Gt(v string) SymbolNameStep {
+	return impl.As[SymbolNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbSymbolNameStep) Ge(v string) SymbolNameStep {
+	return impl.As[SymbolNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbSymbolNameStep) Lt(v string) SymbolNameStep {
+	return impl.As[SymbolNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbSymbolNameStep) Le(v string) SymbolNameStep {
+	return impl.As[SymbolNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbSymbolNameStep) Between(low, high string) SymbolNameStep {
+	return impl.As[SymbolNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbSymbolNameStep) Prefix(prefix string) SymbolNameStep {
+	return impl.As[SymbolNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbSymbolNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// SymbolShortStep narrows a query on the index Short by Short. It is a wt.Query[Symbol] too.
+type SymbolShortStep = SymbolNameStep
+
+var dbSymbolDef = impl.Def{
 	Schema: `{"name":"Symbol","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Short","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Kind","type":{"kind":"string"}},{"name":"File","type":{"kind":"string"}},{"name":"Line","type":{"kind":"int32"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","persist":true},{"name":"Short","fields":[["Short"]],"backend":"btree","persist":true,"fold":true}]}`,
-	Encode: dbEncodeSymbol,
-	Decode: dbDecodeSymbol,
-	Key: func(row Symbol) uint32 {
-		return row.ID
+	Row:    (*Symbol)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeSymbol(e, *v.(*Symbol))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint32 {
-		return uint32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Symbol)
+		*row = Symbol{}
+		dbDecodeSymbol(encoded, row)
 	},
 }
 
@@ -302,21 +562,35 @@ func dbDecodeSymbol(encoded string, row *Symbol) {
 	row.Line = d.Int32()
 }
 
+//go:noinline
+func dbStartSymbol(table *impl.Table, row *Symbol) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeSymbol(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfSymbol(row *Symbol, auto uint64) uint32 {
+	if auto != 0 {
+		return uint32(auto)
+	}
+	return row.ID
+}
+
 // SourceReader reads the Source table of a database, a view or a transaction.
 type SourceReader interface {
 	Get(key string) (row Source, ok bool)
 	Len() int
 	All() wt.Query[Source]
-	ByRoot() impl.Text[Source, string, impl.Query[Source]]
+	ByRoot() SourceRootStep
 }
 
 // SourceWriter reads and writes the Source table of a database or a transaction.
 type SourceWriter interface {
 	SourceReader
 
-	Insert(row Source) (string, error)
+	Insert(row Source) (key string, err error)
 	InsertMany(rows []Source) ([]string, error)
-	Upsert(row Source) (string, error)
+	Upsert(row Source) (key string, err error)
 	Update(row Source) error
 	Modify(key string, change func(*Source) error) error
 	Delete(key string) error
@@ -324,17 +598,12 @@ type SourceWriter interface {
 
 // DBSourceView is the Source table of a view.
 type DBSourceView struct {
-	*dbBoundSource
+	*dbBound
 }
 
 // DBSourceTable is the Source table of a database or a transaction.
 type DBSourceTable struct {
 	DBSourceView
-}
-
-type dbBoundSource struct {
-	dbTableRef
-	table impl.Table[Source, string]
 }
 
 var (
@@ -344,7 +613,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBSourceView) Get(key string) (row Source, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeSource(encoded, &row)
 	}
@@ -358,54 +627,254 @@ func (t DBSourceView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBSourceView) All() wt.Query[Source] {
-	return t.table.By(0)
+	return impl.As[*sourceQuery](t.table.By(0))
 }
 
 // ByRoot starts a query in the order of Root.
-func (t DBSourceView) ByRoot() impl.Text[Source, string, impl.Query[Source]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Source])
+func (t DBSourceView) ByRoot() SourceRootStep {
+	return impl.As[SourceRootStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBSourceTable) Insert(row Source) (string, error) {
-	return t.table.Insert(row)
+func (t DBSourceTable) Insert(row Source) (key string, err error) {
+	auto, err := t.table.Insert(dbStartSource(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfSource(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBSourceTable) InsertMany(rows []Source) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfSource)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBSourceTable) Upsert(row Source) (string, error) {
-	return t.table.Upsert(row)
+func (t DBSourceTable) Upsert(row Source) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartSource(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfSource(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBSourceTable) Update(row Source) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartSource(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBSourceTable) Modify(key string, change func(*Source) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Source))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBSourceTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbSourceDef = impl.Def[Source, string]{
+// sourceQuery implements wt.Query[Source], which says what its methods do.
+type sourceQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *sourceQuery) Where(keep func(Source) bool) wt.Query[Source] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*sourceQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Source))
+	}))
+}
+
+//go:noinline
+func (q *sourceQuery) OrderBy(compare func(a, b Source) int) wt.Query[Source] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*sourceQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Source), *b.(*Source))
+	}))
+}
+
+//go:noinline
+func (q *sourceQuery) Desc() wt.Query[Source] {
+	return impl.As[*sourceQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *sourceQuery) After(last Source) wt.Query[Source] {
+	return impl.As[*sourceQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *sourceQuery) Offset(n int) wt.Query[Source] {
+	return impl.As[*sourceQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *sourceQuery) Limit(n int) wt.Query[Source] {
+	return impl.As[*sourceQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *sourceQuery) Rows() iter.Seq[Source] {
+	return func(yield func(Source) bool) {
+		var rows [8]Source
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeSource(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *sourceQuery) Collect() (rows []Source) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeSource)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *sourceQuery) First() (row Source, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeSource(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *sourceQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *sourceQuery) Page(token string, n int) (rows []Source, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeSource), next, err
+}
+
+//go:noinline
+func (q *sourceQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *sourceQuery) Modify(change func(*Source) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Source))
+	})
+}
+
+//go:noinline
+func (q *sourceQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Source], error] {
+	return impl.Watch[Source](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *sourceQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Source], error] {
+	return impl.Watch[Source](ctx, &q.dbQuery, &revision)
+}
+
+// SourceRootStep narrows a query on the index Root by Root. It is a wt.Query[Source] too.
+type SourceRootStep = *dbSourceRootStep
+
+type dbSourceRootStep struct {
+	sourceQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbSourceRootStep) Eq(v string) wt.Query[Source] {
+	return impl.As[*sourceQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbSourceRootStep) In(values ...string) wt.Query[Source] {
+	return impl.As[*sourceQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbSourceRootStep) Gt(v string) SourceRootStep {
+	return impl.As[SourceRootStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbSourceRootStep) Ge(v string) SourceRootStep {
+	return impl.As[SourceRootStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbSourceRootStep) Lt(v string) SourceRootStep {
+	return impl.As[SourceRootStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbSourceRootStep) Le(v string) SourceRootStep {
+	return impl.As[SourceRootStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbSourceRootStep) Between(low, high string) SourceRootStep {
+	return impl.As[SourceRootStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbSourceRootStep) Prefix(prefix string) SourceRootStep {
+	return impl.As[SourceRootStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbSourceRootStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbSourceDef = impl.Def{
 	Schema: `{"name":"Source","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Root","type":{"kind":"string"}},{"name":"Fingerprint","type":{"kind":"array","len":32,"elem":{"kind":"uint8"}}}]},"indexes":[{"name":"Root","fields":[["Root"]],"backend":"arctic","unique":true,"persist":true}]}`,
-	Encode: dbEncodeSource,
-	Decode: dbDecodeSource,
-	Key: func(row Source) string {
-		return row.Root
+	Row:    (*Source)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeSource(e, *v.(*Source))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Source)
+		*row = Source{}
+		dbDecodeSource(encoded, row)
 	},
 }
 
@@ -421,6 +890,17 @@ func dbDecodeSource(encoded string, row *Source) {
 	at := 0
 	at = impl.StrAt(&row.Root, encoded, at)
 	impl.NewDecoder(encoded[at:]).Raw(row.Fingerprint[:])
+}
+
+//go:noinline
+func dbStartSource(table *impl.Table, row *Source) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeSource(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfSource(row *Source, auto uint64) string {
+	return row.Root
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -17,14 +18,14 @@ type DB struct {
 
 	Job DBJobTable
 
-	tables dbTables
+	tables [1]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Job DBJobView
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type DBView struct {
 type DBTx struct {
 	Job DBJobTable
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Job.dbBoundJob = &view.tables.Job
+	view.Job.dbBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Job.dbBoundJob = &tx.tables.Job
+	tx.Job.dbBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Job dbBoundJob
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Job.dbTableRef = impl.RefOf(scope, 0)
-	tables.Job.table = impl.Bind(scope, 0, &dbJobDef)
+func dbBind(tables *[1]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Job.dbBoundJob = &db.tables.Job
+	db.Job.dbBound = &db.tables[0]
 	return db
 }
 
@@ -132,19 +137,19 @@ type JobReader interface {
 	GetByName(name string) (row Job, ok bool)
 	Len() int
 	All() wt.Query[Job]
-	ByID() impl.Field[Job, uint64, impl.Query[Job]]
-	ByName() impl.Text[Job, string, impl.Query[Job]]
-	ByStatePriority() impl.Text[Job, string, impl.Field[Job, int, impl.Query[Job]]]
-	ByTags() impl.Text[Job, string, impl.Query[Job]]
+	ByID() JobIDStep
+	ByName() JobNameStep
+	ByStatePriority() JobStatePriorityStep
+	ByTags() JobTagsStep
 }
 
 // JobWriter reads and writes the Job table of a database or a transaction.
 type JobWriter interface {
 	JobReader
 
-	Insert(row Job) (uint64, error)
+	Insert(row Job) (key uint64, err error)
 	InsertMany(rows []Job) ([]uint64, error)
-	Upsert(row Job) (uint64, error)
+	Upsert(row Job) (key uint64, err error)
 	Update(row Job) error
 	Modify(key uint64, change func(*Job) error) error
 	Delete(key uint64) error
@@ -152,17 +157,12 @@ type JobWriter interface {
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	*dbBoundJob
+	*dbBound
 }
 
 // DBJobTable is the Job table of a database or a transaction.
 type DBJobTable struct {
 	DBJobView
-}
-
-type dbBoundJob struct {
-	dbTableRef
-	table impl.Table[Job, uint64]
 }
 
 var (
@@ -172,7 +172,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBJobView) Get(key uint64) (row Job, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -181,7 +181,7 @@ func (t DBJobView) Get(key uint64) (row Job, ok bool) {
 
 // GetByName returns the row with this Name.
 func (t DBJobView) GetByName(name string) (row Job, ok bool) {
-	encoded, ok := t.table.ArcticString(1, name)
+	encoded, ok := t.table.GetText(1, name)
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -195,75 +195,471 @@ func (t DBJobView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBJobView) All() wt.Query[Job] {
-	return t.table.By(0)
+	return impl.As[*jobQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBJobView) ByID() impl.Field[Job, uint64, impl.Query[Job]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Job])
+func (t DBJobView) ByID() JobIDStep {
+	return impl.As[JobIDStep](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBJobView) ByName() impl.Text[Job, string, impl.Query[Job]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Job])
+func (t DBJobView) ByName() JobNameStep {
+	return impl.As[JobNameStep](t.table.By(1))
 }
 
 // ByStatePriority starts a query in the order of State and Priority.
-func (t DBJobView) ByStatePriority() impl.Text[Job, string, impl.Field[Job, int, impl.Query[Job]]] {
-	return impl.NewText(t.table.By(2), impl.String[string], func(q impl.Query[Job]) impl.Field[Job, int, impl.Query[Job]] {
-		return impl.NewField(q, impl.Int[int], impl.Last[Job])
-	})
+func (t DBJobView) ByStatePriority() JobStatePriorityStep {
+	return impl.As[JobStatePriorityStep](t.table.By(2))
 }
 
 // ByTags starts a query in the order of Tags.
-func (t DBJobView) ByTags() impl.Text[Job, string, impl.Query[Job]] {
-	return impl.NewText(t.table.By(3), impl.String[string], impl.Last[Job])
+func (t DBJobView) ByTags() JobTagsStep {
+	return impl.As[JobTagsStep](t.table.By(3))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBJobTable) Insert(row Job) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBJobTable) Insert(row Job) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartJob(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfJob(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBJobTable) InsertMany(rows []Job) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfJob)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBJobTable) Upsert(row Job) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBJobTable) Upsert(row Job) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartJob(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfJob(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBJobTable) Update(row Job) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartJob(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBJobTable) Modify(key uint64, change func(*Job) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Job))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBJobTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbJobDef = impl.Def[Job, uint64]{
+// jobQuery implements wt.Query[Job], which says what its methods do.
+type jobQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *jobQuery) Where(keep func(Job) bool) wt.Query[Job] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*jobQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Job))
+	}))
+}
+
+//go:noinline
+func (q *jobQuery) OrderBy(compare func(a, b Job) int) wt.Query[Job] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*jobQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Job), *b.(*Job))
+	}))
+}
+
+//go:noinline
+func (q *jobQuery) Desc() wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) After(last Job) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *jobQuery) Offset(n int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *jobQuery) Limit(n int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *jobQuery) Rows() iter.Seq[Job] {
+	return func(yield func(Job) bool) {
+		var row Job
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Job{}
+				dbDecodeJob(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *jobQuery) Collect() (rows []Job) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeJob)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *jobQuery) First() (row Job, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *jobQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *jobQuery) Page(token string, n int) (rows []Job, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeJob), next, err
+}
+
+//go:noinline
+func (q *jobQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *jobQuery) Modify(change func(*Job) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Job))
+	})
+}
+
+//go:noinline
+func (q *jobQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Job], error] {
+	return impl.Watch[Job](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *jobQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Job], error] {
+	return impl.Watch[Job](ctx, &q.dbQuery, &revision)
+}
+
+// JobIDStep narrows a query on the index ID by ID. It is a wt.Query[Job] too.
+type JobIDStep = *dbJobIDStep
+
+type dbJobIDStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobIDStep) Eq(v uint64) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobIDStep) In(values ...uint64) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobIDStep) Gt(v uint64) JobIDStep {
+	return impl.As[JobIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobIDStep) Ge(v uint64) JobIDStep {
+	return impl.As[JobIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobIDStep) Lt(v uint64) JobIDStep {
+	return impl.As[JobIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobIDStep) Le(v uint64) JobIDStep {
+	return impl.As[JobIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobIDStep) Between(low, high uint64) JobIDStep {
+	return impl.As[JobIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// JobNameStep narrows a query on the index Name by Name. It is a wt.Query[Job] too.
+type JobNameStep = *dbJobNameStep
+
+type dbJobNameStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobNameStep) Eq(v string) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobNameStep) In(values ...string) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobNameStep) Gt(v string) JobNameStep {
+	return impl.As[JobNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobNameStep) Ge(v string) JobNameStep {
+	return impl.As[JobNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobNameStep) Lt(v string) JobNameStep {
+	return impl.As[JobNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobNameStep) Le(v string) JobNameStep {
+	return impl.As[JobNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobNameStep) Between(low, high string) JobNameStep {
+	return impl.As[JobNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbJobNameStep) Prefix(prefix string) JobNameStep {
+	return impl.As[JobNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// JobStatePriorityStep narrows a query on the index StatePriority by State. It is a wt.Query[Job] too.
+type JobStatePriorityStep = *dbJobStatePriorityStep
+
+type dbJobStatePriorityStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep) Eq(v string) JobStatePriorityStep2 {
+	return impl.As[JobStatePriorityStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep) In(values ...string) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep) Gt(v string) JobStatePriorityStep {
+	return impl.As[JobStatePriorityStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep) Ge(v string) JobStatePriorityStep {
+	return impl.As[JobStatePriorityStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep) Lt(v string) JobStatePriorityStep {
+	return impl.As[JobStatePriorityStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep) Le(v string) JobStatePriorityStep {
+	return impl.As[JobStatePriorityStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep) Between(low, high string) JobStatePriorityStep {
+	return impl.As[JobStatePriorityStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep) Prefix(prefix string) JobStatePriorityStep {
+	return impl.As[JobStatePriorityStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// JobStatePriorityStep2 narrows a query on the index StatePriority by Priority. It is a wt.Query[Job] too.
+type JobStatePriorityStep2 = *dbJobStatePriorityStep2
+
+type dbJobStatePriorityStep2 struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep2) Eq(v int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep2) In(values ...int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep2) Gt(v int) JobStatePriorityStep2 {
+	return impl.As[JobStatePriorityStep2](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep2) Ge(v int) JobStatePriorityStep2 {
+	return impl.As[JobStatePriorityStep2](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep2) Lt(v int) JobStatePriorityStep2 {
+	return impl.As[JobStatePriorityStep2](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep2) Le(v int) JobStatePriorityStep2 {
+	return impl.As[JobStatePriorityStep2](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep2) Between(low, high int) JobStatePriorityStep2 {
+	return impl.As[JobStatePriorityStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobStatePriorityStep2) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
+}
+
+// JobTagsStep narrows a query on the index Tags by Tags. It is a wt.Query[Job] too.
+type JobTagsStep = JobNameStep
+
+var dbJobDef = impl.Def{
 	Schema: `{"name":"Job","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"State","type":{"kind":"string"}},{"name":"Priority","type":{"kind":"int64"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true,"fold":true},{"name":"StatePriority","fields":[["State"],["Priority"]],"backend":"arctic","persist":true,"desc":[1]},{"name":"Tags","fields":[["Tags"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeJob,
-	Decode: dbDecodeJob,
-	Key: func(row Job) uint64 {
-		return row.ID
+	Row:    (*Job)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeJob(e, *v.(*Job))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Job)
+		*row = Job{}
+		dbDecodeJob(encoded, row)
 	},
 }
 
@@ -304,6 +700,20 @@ func dbDecodeJob(encoded string, row *Job) {
 	for i := range row.Tags {
 		row.Tags[i] = d.Str()
 	}
+}
+
+//go:noinline
+func dbStartJob(table *impl.Table, row *Job) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeJob(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfJob(row *Job, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

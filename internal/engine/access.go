@@ -1,7 +1,5 @@
 package engine
 
-import "iter"
-
 // Ref is embedded in every generated database, so that other packages of the runtime can reach its
 // engine without the database gaining an exported name.
 type Ref struct{ db *DB }
@@ -31,27 +29,13 @@ func NewTableRef(t *Table) TableRef { return TableRef{t} }
 // TableOf returns the engine's table behind a generated one.
 func TableOf(h TableHolder) *Table { return h.engineTable() }
 
-// A Step is a query, and the typed functions that package impl needs to narrow it by its next field.
-type Step struct {
-	Query
-	Arg, Value, Next any
-}
+// Seal is embedded in every generated query. It holds the Query, out of users' sight.
+type Seal struct{ query Query }
 
-// Seal is embedded in every typed query. It holds the step, out of users' sight.
-type Seal struct{ step *Step }
+// Sealed is embedded in wt.Query, which only generated code implements, so that it can gain methods.
+type Sealed interface{ sealed() *Query }
 
-// Sealed is embedded in wt.Query, which only the runtime implements, so that it can gain methods.
-type Sealed interface{ sealed() *Step }
+func (s *Seal) sealed() *Query { return &s.query }
 
-func (s Seal) sealed() *Step { return s.step }
-
-// NewSeal returns the seal of a step, which must not change once anyone else has the seal.
-func NewSeal(step *Step) Seal { return Seal{step} }
-
-// Unseal returns the step inside s.
-func Unseal(s Seal) *Step { return s.step }
-
-// EncodedRows streams the rows of a typed query without decoding them, unless it filters or sorts.
-func EncodedRows(typed Sealed) iter.Seq[string] {
-	return typed.sealed().Each
-}
+// Unseal returns the Query inside a generated one. It must not change once a user has it.
+func Unseal(s Sealed) *Query { return s.sealed() }

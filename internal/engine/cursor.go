@@ -113,7 +113,9 @@ func (c *Cursor) Close() {
 	clear(c.rows)
 	c.versions, c.rows = c.versions[:0], c.rows[:0]
 	c.scratch.Forget()
-	c.source, c.index, c.span.Parts, c.places = source{}, nil, nil, nil
+	// The keys of a span may lie in its query's memory, and would keep that query's view from being collected.
+	c.span, c.part, c.rest = Span{}, keyplan.Bounds{}, artfork.Range{}
+	c.source, c.index, c.places = source{}, nil, nil
 	cursorPool.Put(c)
 }
 

@@ -234,7 +234,9 @@ func idsOf(q Query) (ids []uint64) {
 }
 
 func firstID(q Query) (id uint64) {
-	q.First(func(row string) { id = decode(row).ID })
+	if row, ok := q.First(); ok {
+		id = decode(row).ID
+	}
 	return id
 }
 

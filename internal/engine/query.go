@@ -21,6 +21,7 @@ type Query struct {
 	bounds        keyplan.Bounds
 	offset, limit int
 	rare          *refinements // shared between copies, so never changed; may be nil
+	block         *stepBlock   // where Next finds room; may be nil
 	index         int32
 	desc          bool
 }
@@ -85,7 +86,7 @@ func (q *Query) Narrow(relation keyplan.Relation, a keyplan.Arg) {
 			return
 		}
 	}
-	if err := q.Index().Narrow(&q.bounds, relation, a); err != nil {
+	if err := q.Index().NarrowIn(q.block.keyBuffer(), &q.bounds, relation, a); err != nil {
 		q.Fail(err)
 	}
 }
@@ -202,7 +203,7 @@ func (q Query) Count() (n int) {
 	var w Walk
 	w.Start(&q)
 	defer w.Close()
-	for rows, _ := w.Next(); len(rows) > 0; rows, _ = w.Next() {
+	for rows := w.Next(); len(rows) > 0; rows = w.Next() {
 		n += len(rows)
 	}
 	return n
@@ -213,7 +214,7 @@ func (q Query) Each(yield func(row string) bool) {
 	var w Walk
 	w.Start(&q)
 	defer w.Close()
-	for rows, _ := w.Next(); len(rows) > 0; rows, _ = w.Next() {
+	for rows := w.Next(); len(rows) > 0; rows = w.Next() {
 		for _, row := range rows {
 			if !yield(row) {
 				return
@@ -222,12 +223,16 @@ func (q Query) Each(yield func(row string) bool) {
 	}
 }
 
-// First calls found with the first encoded row, if there is one.
-func (q Query) First(found func(row string)) {
+// First returns the first encoded row, if there is one.
+func (q Query) First() (row string, ok bool) {
 	q.limit = min(q.limit, 1)
-	for row := range q.Each {
-		found(row)
+	var w Walk
+	w.Start(&q)
+	defer w.Close()
+	if rows := w.Next(); len(rows) > 0 {
+		return rows[0], true
 	}
+	return "", false
 }
 
 // Delete removes the rows in one transaction, and returns their number.

@@ -50,11 +50,12 @@ func (w *Walk) Close() {
 	w.cursor.Close()
 }
 
-// Next returns some more encoded rows, or none at the end. If Where or OrderBy had to decode a row, it
-// returns just that one, and the decoded row too. Both are good until the next call.
-func (w *Walk) Next() (rows []string, decoded any) {
+// Next returns some more encoded rows, or none at the end. The slice is good until the next call.
+//
+// A row that was decoded for Where or OrderBy is never handed out, since those functions may have changed it.
+func (w *Walk) Next() []string {
 	for w.left > 0 {
-		rows, decoded = w.nextMatches()
+		rows := w.nextMatches()
 		if len(rows) == 0 {
 			break
 		}
@@ -62,22 +63,23 @@ func (w *Walk) Next() (rows []string, decoded any) {
 		rows = rows[skipped:][:min(w.left, len(rows)-skipped)]
 		w.skip, w.left = w.skip-skipped, w.left-len(rows)
 		if len(rows) > 0 {
-			return rows, decoded
+			return rows
 		}
 	}
-	return nil, nil
+	return nil
 }
 
-func (w *Walk) nextMatches() (rows []string, decoded any) {
+func (w *Walk) nextMatches() []string {
 	switch r := w.query.rare; {
 	case r != nil && r.compare != nil:
 		return w.nextSorted()
 	case r != nil && r.keep != nil:
-		return w.nextKept()
+		one, _ := w.nextKept()
+		return one
 	case w.noted != nil: // it has to know at which row the loop stops
-		return w.nextRow(), nil
+		return w.nextRow()
 	}
-	return w.cursor.Next(), nil
+	return w.cursor.Next()
 }
 
 // nextRow returns one row, or none.
@@ -108,17 +110,17 @@ func (w *Walk) nextKept() (one []string, decoded any) {
 	return nil, nil
 }
 
-func (w *Walk) nextSorted() (one []string, decoded any) {
+func (w *Walk) nextSorted() []string {
 	if !w.isSorted {
 		w.isSorted = true
 		w.sort()
 	}
 	if len(w.sorted) == 0 {
-		return nil, nil
+		return nil
 	}
 	first := w.sorted[0]
 	w.sorted = w.sorted[1:]
-	return first.encoded, first.decoded
+	return first.encoded
 }
 
 // sort finds the rows up to the query's end, and holds at most about twice that many at a time.

@@ -55,22 +55,27 @@ func (x *IndexPlan) partsOf(field int) []keyPart {
 // Narrow keeps the keys whose next field has the relation to a. Eq moves on to the following field.
 // After an error the bounds are empty.
 func (x *IndexPlan) Narrow(b *Bounds, relation Relation, a Arg) error {
-	err := x.narrow(b, relation, a)
+	return x.NarrowIn(nil, b, relation, a)
+}
+
+// NarrowIn is Narrow with a buffer for the new keys of the bounds.
+func (x *IndexPlan) NarrowIn(keys *KeyBuffer, b *Bounds, relation Relation, a Arg) error {
+	err := x.narrow(keys, b, relation, a)
 	b.Empty = b.Empty || err != nil
 	return err
 }
 
-func (x *IndexPlan) narrow(b *Bounds, relation Relation, a Arg) error {
+func (x *IndexPlan) narrow(keys *KeyBuffer, b *Bounds, relation Relation, a Arg) error {
 	if b.field >= len(x.fields) {
 		return x.errInvalid("there are more values than fields")
 	}
 	parts := x.partsOf(b.field)
-	var buf [64]byte
+	var buf [128]byte
 	key := append(buf[:0], b.fixed...)
 	switch f := &parts[0]; {
 	case relation <= Le:
 	case relation == HasPrefix && len(parts) == 1 && f.class == textKey && !a.Nil:
-		b.startingWith(string(f.appendStart(key, a.Text)))
+		b.startingWith(ends(keys, f.appendStart(key, a.Text), false))
 		return nil
 	case relation == Within && len(parts) == 1 && f.class == prefixKey && !a.Nil:
 		f.within(b, a)
@@ -89,7 +94,8 @@ func (x *IndexPlan) narrow(b *Bounds, relation Relation, a Arg) error {
 	if parts[0].desc {
 		relation = mirrored[relation]
 	}
-	b.compare(relation, string(key), parts[len(parts)-1].bare)
+	first, past := ends(keys, key, parts[len(parts)-1].bare)
+	b.relate(relation, first, past)
 	return nil
 }
 
@@ -110,9 +116,9 @@ func (x *IndexPlan) IPv4Start(b *Bounds, a Arg) (mapped Arg, ok bool) {
 	return Arg{Text: mappedIPv4 + a.Text}, true
 }
 
-func (b *Bounds) startingWith(start string) {
+func (b *Bounds) startingWith(start, past string) {
 	b.From(start)
-	if past := pastPrefix(start); past != "" {
+	if past != "" {
 		b.Below(past)
 	}
 }
@@ -120,6 +126,13 @@ func (b *Bounds) startingWith(start string) {
 // compare keeps the keys that have the relation to those of one value, which start with first. If
 // the value is bare, first is its only key.
 func (b *Bounds) compare(relation Relation, first string, bare bool) {
+	var buf [128]byte
+	first, past := ends(nil, append(buf[:0], first...), bare)
+	b.relate(relation, first, past)
+}
+
+// relate is compare for a value whose keys run from first to just below past.
+func (b *Bounds) relate(relation Relation, first, past string) {
 	switch relation {
 	case Ge:
 		b.From(first)
@@ -130,12 +143,6 @@ func (b *Bounds) compare(relation Relation, first string, bare bool) {
 	case Eq:
 		b.From(first)
 		b.fixed, b.field = first, b.field+1
-	}
-	var past string
-	if bare {
-		past = first + "\x00"
-	} else {
-		past = pastPrefix(first)
 	}
 	switch {
 	case relation == Gt:
@@ -163,14 +170,21 @@ func (x *IndexPlan) Single(b *Bounds) (key string, ok bool) {
 	return b.fixed, x.Unique && b.field == len(x.fields)
 }
 
-// pastPrefix returns the least key above all that start with prefix, or "" if there is none.
-func pastPrefix(prefix string) string {
-	for strings.HasSuffix(prefix, "\xff") {
-		prefix = prefix[:len(prefix)-1]
+// ends returns a copy of start, and the least key above all that begin with it, or "" if there is none. If
+// start is bare, no other key begins with it. It may append to start.
+func ends(keys *KeyBuffer, start []byte, bare bool) (first, past string) {
+	n := len(start)
+	if bare {
+		past = keys.keep(append(start, 0))
+		return past[:n], past
 	}
-	if prefix == "" {
-		return ""
+	both := append(start, start...)
+	for len(both) > n && both[len(both)-1] == 0xff {
+		both = both[:len(both)-1]
 	}
-	last := len(prefix) - 1
-	return prefix[:last] + string([]byte{prefix[last] + 1})
+	if len(both) > n {
+		both[len(both)-1]++
+	}
+	kept := keys.keep(both)
+	return kept[:n], kept[n:]
 }

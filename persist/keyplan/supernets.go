@@ -48,7 +48,7 @@ func (s *Supernets) appendStart(key []byte, length int) []byte {
 	return s.part.appendNetwork(key, s.fixed, &network)
 }
 
-// increment is pastPrefix in place. There is always such a key, since an address's size is never 0xFF.
+// increment turns start into the least key above all that begin with it. There is always such a key, since an address's size is never 0xFF.
 func increment(start []byte) []byte {
 	for start[len(start)-1] == 0xff {
 		start = start[:len(start)-1]

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -17,14 +18,14 @@ type DB struct {
 
 	Note DBNoteTable
 
-	tables dbTables
+	tables [1]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Note DBNoteView
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type DBView struct {
 type DBTx struct {
 	Note DBNoteTable
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Note.dbBoundNote = &view.tables.Note
+	view.Note.dbBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Note.dbBoundNote = &tx.tables.Note
+	tx.Note.dbBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Note dbBoundNote
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Note.dbTableRef = impl.RefOf(scope, 0)
-	tables.Note.table = impl.Bind(scope, 0, &dbNoteDef)
+func dbBind(tables *[1]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Note.dbBoundNote = &db.tables.Note
+	db.Note.dbBound = &db.tables[0]
 	return db
 }
 
@@ -131,17 +136,17 @@ type NoteReader interface {
 	Get(key uint64) (row Note, ok bool)
 	Len() int
 	All() wt.Query[Note]
-	ByID() impl.Field[Note, uint64, impl.Query[Note]]
-	ByTag() impl.Text[Note, string, impl.Query[Note]]
+	ByID() NoteIDStep
+	ByTag() NoteTagStep
 }
 
 // NoteWriter reads and writes the Note table of a database or a transaction.
 type NoteWriter interface {
 	NoteReader
 
-	Insert(row Note) (uint64, error)
+	Insert(row Note) (key uint64, err error)
 	InsertMany(rows []Note) ([]uint64, error)
-	Upsert(row Note) (uint64, error)
+	Upsert(row Note) (key uint64, err error)
 	Update(row Note) error
 	Modify(key uint64, change func(*Note) error) error
 	Delete(key uint64) error
@@ -149,17 +154,12 @@ type NoteWriter interface {
 
 // DBNoteView is the Note table of a view.
 type DBNoteView struct {
-	*dbBoundNote
+	*dbBound
 }
 
 // DBNoteTable is the Note table of a database or a transaction.
 type DBNoteTable struct {
 	DBNoteView
-}
-
-type dbBoundNote struct {
-	dbTableRef
-	table impl.Table[Note, uint64]
 }
 
 var (
@@ -169,7 +169,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBNoteView) Get(key uint64) (row Note, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeNote(encoded, &row)
 	}
@@ -183,63 +183,324 @@ func (t DBNoteView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBNoteView) All() wt.Query[Note] {
-	return t.table.By(0)
+	return impl.As[*noteQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBNoteView) ByID() impl.Field[Note, uint64, impl.Query[Note]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Note])
+func (t DBNoteView) ByID() NoteIDStep {
+	return impl.As[NoteIDStep](t.table.By(0))
 }
 
 // ByTag starts a query in the order of Tag.
-func (t DBNoteView) ByTag() impl.Text[Note, string, impl.Query[Note]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Note])
+func (t DBNoteView) ByTag() NoteTagStep {
+	return impl.As[NoteTagStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBNoteTable) Insert(row Note) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBNoteTable) Insert(row Note) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartNote(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfNote(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBNoteTable) InsertMany(rows []Note) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfNote)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBNoteTable) Upsert(row Note) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBNoteTable) Upsert(row Note) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartNote(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfNote(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBNoteTable) Update(row Note) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartNote(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBNoteTable) Modify(key uint64, change func(*Note) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Note))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBNoteTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbNoteDef = impl.Def[Note, uint64]{
+// noteQuery implements wt.Query[Note], which says what its methods do.
+type noteQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *noteQuery) Where(keep func(Note) bool) wt.Query[Note] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*noteQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Note))
+	}))
+}
+
+//go:noinline
+func (q *noteQuery) OrderBy(compare func(a, b Note) int) wt.Query[Note] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*noteQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Note), *b.(*Note))
+	}))
+}
+
+//go:noinline
+func (q *noteQuery) Desc() wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *noteQuery) After(last Note) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *noteQuery) Offset(n int) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *noteQuery) Limit(n int) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *noteQuery) Rows() iter.Seq[Note] {
+	return func(yield func(Note) bool) {
+		var rows [8]Note
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeNote(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *noteQuery) Collect() (rows []Note) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeNote)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *noteQuery) First() (row Note, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeNote(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *noteQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *noteQuery) Page(token string, n int) (rows []Note, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeNote), next, err
+}
+
+//go:noinline
+func (q *noteQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *noteQuery) Modify(change func(*Note) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Note))
+	})
+}
+
+//go:noinline
+func (q *noteQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Note], error] {
+	return impl.Watch[Note](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *noteQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Note], error] {
+	return impl.Watch[Note](ctx, &q.dbQuery, &revision)
+}
+
+// NoteIDStep narrows a query on the index ID by ID. It is a wt.Query[Note] too.
+type NoteIDStep = *dbNoteIDStep
+
+type dbNoteIDStep struct {
+	noteQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbNoteIDStep) Eq(v uint64) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbNoteIDStep) In(values ...uint64) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbNoteIDStep) Gt(v uint64) NoteIDStep {
+	return impl.As[NoteIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbNoteIDStep) Ge(v uint64) NoteIDStep {
+	return impl.As[NoteIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbNoteIDStep) Lt(v uint64) NoteIDStep {
+	return impl.As[NoteIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbNoteIDStep) Le(v uint64) NoteIDStep {
+	return impl.As[NoteIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbNoteIDStep) Between(low, high uint64) NoteIDStep {
+	return impl.As[NoteIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbNoteIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// NoteTagStep narrows a query on the index Tag by Tag. It is a wt.Query[Note] too.
+type NoteTagStep = *dbNoteTagStep
+
+type dbNoteTagStep struct {
+	noteQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbNoteTagStep) Eq(v string) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbNoteTagStep) In(values ...string) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbNoteTagStep) Gt(v string) NoteTagStep {
+	return impl.As[NoteTagStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbNoteTagStep) Ge(v string) NoteTagStep {
+	return impl.As[NoteTagStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbNoteTagStep) Lt(v string) NoteTagStep {
+	return impl.As[NoteTagStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbNoteTagStep) Le(v string) NoteTagStep {
+	return impl.As[NoteTagStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbNoteTagStep) Between(low, high string) NoteTagStep {
+	return impl.As[NoteTagStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbNoteTagStep) Prefix(prefix string) NoteTagStep {
+	return impl.As[NoteTagStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbNoteTagStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbNoteDef = impl.Def{
 	Schema: `{"name":"Note","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Tag","type":{"kind":"string"}},{"name":"Body","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Tag","fields":[["Tag"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeNote,
-	Decode: dbDecodeNote,
-	Key: func(row Note) uint64 {
-		return row.ID
+	Row:    (*Note)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeNote(e, *v.(*Note))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Note)
+		*row = Note{}
+		dbDecodeNote(encoded, row)
 	},
 }
 
@@ -260,6 +521,20 @@ func dbDecodeNote(encoded string, row *Note) {
 	impl.WordAt(&row.ID, encoded, at)
 	at = impl.StrAt(&row.Tag, encoded, at+8)
 	impl.StrAt(&row.Body, encoded, at)
+}
+
+//go:noinline
+func dbStartNote(table *impl.Table, row *Note) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeNote(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfNote(row *Note, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

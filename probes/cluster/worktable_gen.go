@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -17,14 +18,14 @@ type DB struct {
 
 	Event DBEventTable
 
-	tables dbTables
+	tables [1]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Event DBEventView
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type DBView struct {
 type DBTx struct {
 	Event DBEventTable
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Event.dbBoundEvent = &view.tables.Event
+	view.Event.dbBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Event.dbBoundEvent = &tx.tables.Event
+	tx.Event.dbBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Event dbBoundEvent
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Event.dbTableRef = impl.RefOf(scope, 0)
-	tables.Event.table = impl.Bind(scope, 0, &dbEventDef)
+func dbBind(tables *[1]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Event.dbBoundEvent = &db.tables.Event
+	db.Event.dbBound = &db.tables[0]
 	return db
 }
 
@@ -131,17 +136,17 @@ type EventReader interface {
 	Get(key uint64) (row Event, ok bool)
 	Len() int
 	All() wt.Query[Event]
-	ByID() impl.Field[Event, uint64, impl.Query[Event]]
-	BySource() impl.Field[Event, int, impl.Query[Event]]
+	ByID() EventIDStep
+	BySource() EventSourceStep
 }
 
 // EventWriter reads and writes the Event table of a database or a transaction.
 type EventWriter interface {
 	EventReader
 
-	Insert(row Event) (uint64, error)
+	Insert(row Event) (key uint64, err error)
 	InsertMany(rows []Event) ([]uint64, error)
-	Upsert(row Event) (uint64, error)
+	Upsert(row Event) (key uint64, err error)
 	Update(row Event) error
 	Modify(key uint64, change func(*Event) error) error
 	Delete(key uint64) error
@@ -149,17 +154,12 @@ type EventWriter interface {
 
 // DBEventView is the Event table of a view.
 type DBEventView struct {
-	*dbBoundEvent
+	*dbBound
 }
 
 // DBEventTable is the Event table of a database or a transaction.
 type DBEventTable struct {
 	DBEventView
-}
-
-type dbBoundEvent struct {
-	dbTableRef
-	table impl.Table[Event, uint64]
 }
 
 var (
@@ -169,7 +169,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBEventView) Get(key uint64) (row Event, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeEvent(encoded, &row)
 	}
@@ -183,63 +183,317 @@ func (t DBEventView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBEventView) All() wt.Query[Event] {
-	return t.table.By(0)
+	return impl.As[*eventQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBEventView) ByID() impl.Field[Event, uint64, impl.Query[Event]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Event])
+func (t DBEventView) ByID() EventIDStep {
+	return impl.As[EventIDStep](t.table.By(0))
 }
 
 // BySource starts a query in the order of Source.
-func (t DBEventView) BySource() impl.Field[Event, int, impl.Query[Event]] {
-	return impl.NewField(t.table.By(1), impl.Int[int], impl.Last[Event])
+func (t DBEventView) BySource() EventSourceStep {
+	return impl.As[EventSourceStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBEventTable) Insert(row Event) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBEventTable) Insert(row Event) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartEvent(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEvent(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBEventTable) InsertMany(rows []Event) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfEvent)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBEventTable) Upsert(row Event) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBEventTable) Upsert(row Event) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartEvent(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEvent(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBEventTable) Update(row Event) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartEvent(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBEventTable) Modify(key uint64, change func(*Event) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Event))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBEventTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbEventDef = impl.Def[Event, uint64]{
+// eventQuery implements wt.Query[Event], which says what its methods do.
+type eventQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *eventQuery) Where(keep func(Event) bool) wt.Query[Event] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*eventQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Event))
+	}))
+}
+
+//go:noinline
+func (q *eventQuery) OrderBy(compare func(a, b Event) int) wt.Query[Event] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*eventQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Event), *b.(*Event))
+	}))
+}
+
+//go:noinline
+func (q *eventQuery) Desc() wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *eventQuery) After(last Event) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *eventQuery) Offset(n int) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *eventQuery) Limit(n int) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *eventQuery) Rows() iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		var rows [8]Event
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeEvent(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *eventQuery) Collect() (rows []Event) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeEvent)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *eventQuery) First() (row Event, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeEvent(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *eventQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *eventQuery) Page(token string, n int) (rows []Event, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeEvent), next, err
+}
+
+//go:noinline
+func (q *eventQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *eventQuery) Modify(change func(*Event) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Event))
+	})
+}
+
+//go:noinline
+func (q *eventQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Event], error] {
+	return impl.Watch[Event](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *eventQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Event], error] {
+	return impl.Watch[Event](ctx, &q.dbQuery, &revision)
+}
+
+// EventIDStep narrows a query on the index ID by ID. It is a wt.Query[Event] too.
+type EventIDStep = *dbEventIDStep
+
+type dbEventIDStep struct {
+	eventQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbEventIDStep) Eq(v uint64) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbEventIDStep) In(values ...uint64) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbEventIDStep) Gt(v uint64) EventIDStep {
+	return impl.As[EventIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbEventIDStep) Ge(v uint64) EventIDStep {
+	return impl.As[EventIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbEventIDStep) Lt(v uint64) EventIDStep {
+	return impl.As[EventIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbEventIDStep) Le(v uint64) EventIDStep {
+	return impl.As[EventIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbEventIDStep) Between(low, high uint64) EventIDStep {
+	return impl.As[EventIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbEventIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// EventSourceStep narrows a query on the index Source by Source. It is a wt.Query[Event] too.
+type EventSourceStep = *dbEventSourceStep
+
+type dbEventSourceStep struct {
+	eventQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbEventSourceStep) Eq(v int) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbEventSourceStep) In(values ...int) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbEventSourceStep) Gt(v int) EventSourceStep {
+	return impl.As[EventSourceStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbEventSourceStep) Ge(v int) EventSourceStep {
+	return impl.As[EventSourceStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbEventSourceStep) Lt(v int) EventSourceStep {
+	return impl.As[EventSourceStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbEventSourceStep) Le(v int) EventSourceStep {
+	return impl.As[EventSourceStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbEventSourceStep) Between(low, high int) EventSourceStep {
+	return impl.As[EventSourceStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbEventSourceStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
+}
+
+var dbEventDef = impl.Def{
 	Schema: `{"name":"Event","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Source","type":{"kind":"int64"}},{"name":"Text","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Source","fields":[["Source"]],"backend":"arctic"}]}`,
-	Encode: dbEncodeEvent,
-	Decode: dbDecodeEvent,
-	Key: func(row Event) uint64 {
-		return row.ID
+	Row:    (*Event)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeEvent(e, *v.(*Event))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Event)
+		*row = Event{}
+		dbDecodeEvent(encoded, row)
 	},
 }
 
@@ -257,6 +511,20 @@ func dbDecodeEvent(encoded string, row *Event) {
 	impl.WordAt(&row.ID, encoded, at)
 	impl.WordAt(&row.Source, encoded, at+8)
 	impl.StrAt(&row.Text, encoded, at+16)
+}
+
+//go:noinline
+func dbStartEvent(table *impl.Table, row *Event) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeEvent(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfEvent(row *Event, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -9,8 +9,8 @@ import (
 	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // After holds the tables. It is safe for concurrent use.
 type After struct {
@@ -19,7 +19,7 @@ type After struct {
 	Customer AfterCustomerTable
 	Payment  AfterPaymentTable
 
-	tables afterTables
+	tables [2]afterBound
 }
 
 // AfterView is every table at one instant.
@@ -27,7 +27,7 @@ type AfterView struct {
 	Customer AfterCustomerView
 	Payment  AfterPaymentView
 
-	tables     afterTables
+	tables     [2]afterBound
 	afterScope impl.Scope
 }
 
@@ -36,7 +36,7 @@ type AfterTx struct {
 	Customer AfterCustomerTable
 	Payment  AfterPaymentTable
 
-	tables     afterTables
+	tables     [2]afterBound
 	afterScope impl.Scope
 }
 
@@ -58,8 +58,8 @@ func OpenAfter(dir string, opts ...wt.Option) (*After, error) {
 func afterViewOf(scope impl.Scope) *AfterView {
 	view := &AfterView{afterScope: scope}
 	afterBind(&view.tables, scope)
-	view.Customer.afterBoundCustomer = &view.tables.Customer
-	view.Payment.afterBoundPayment = &view.tables.Payment
+	view.Customer.afterBound = &view.tables[0]
+	view.Payment.afterBound = &view.tables[1]
 	return view
 }
 
@@ -84,8 +84,8 @@ func (db *After) Await(ctx context.Context, fn func(view *AfterView) (done bool,
 func afterTxOf(scope impl.Scope) *AfterTx {
 	tx := &AfterTx{afterScope: scope}
 	afterBind(&tx.tables, scope)
-	tx.Customer.afterBoundCustomer = &tx.tables.Customer
-	tx.Payment.afterBoundPayment = &tx.tables.Payment
+	tx.Customer.afterBound = &tx.tables[0]
+	tx.Payment.afterBound = &tx.tables[1]
 	return tx
 }
 
@@ -116,23 +116,24 @@ type afterCore = impl.DB
 
 type afterTableRef = impl.TableRef
 
-type afterTables struct {
-	Customer afterBoundCustomer
-	Payment  afterBoundPayment
+type afterQuery = impl.Query
+
+type afterBound struct {
+	afterTableRef
+	table impl.Table
 }
 
-func afterBind(tables *afterTables, scope impl.Scope) {
-	tables.Customer.afterTableRef = impl.RefOf(scope, 0)
-	tables.Customer.table = impl.Bind(scope, 0, &afterCustomerDef)
-	tables.Payment.afterTableRef = impl.RefOf(scope, 1)
-	tables.Payment.table = impl.Bind(scope, 1, &afterPaymentDef)
+func afterBind(tables *[2]afterBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = afterBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func afterWrap(core afterCore) *After {
 	db := &After{afterCore: core}
 	afterBind(&db.tables, impl.Live(core))
-	db.Customer.afterBoundCustomer = &db.tables.Customer
-	db.Payment.afterBoundPayment = &db.tables.Payment
+	db.Customer.afterBound = &db.tables[0]
+	db.Payment.afterBound = &db.tables[1]
 	return db
 }
 
@@ -142,9 +143,9 @@ type CustomerReader interface {
 	GetByID(id uint32) (row Customer, ok bool)
 	Len() int
 	All() wt.Query[Customer]
-	ByName() impl.Text[Customer, string, impl.Query[Customer]]
-	ByID() impl.Field[Customer, uint32, impl.Query[Customer]]
-	ByBalance() impl.Field[Customer, int64, impl.Query[Customer]]
+	ByName() CustomerNameStep
+	ByID() CustomerIDStep
+	ByBalance() CustomerBalanceStep
 	Revision() uint64
 	History(key string) iter.Seq[wt.Change[Customer]]
 }
@@ -153,9 +154,9 @@ type CustomerReader interface {
 type CustomerWriter interface {
 	CustomerReader
 
-	Insert(row Customer) (string, error)
+	Insert(row Customer) (key string, err error)
 	InsertMany(rows []Customer) ([]string, error)
-	Upsert(row Customer) (string, error)
+	Upsert(row Customer) (key string, err error)
 	Update(row Customer) error
 	Modify(key string, change func(*Customer) error) error
 	Delete(key string) error
@@ -165,17 +166,12 @@ type CustomerWriter interface {
 
 // AfterCustomerView is the Customer table of a view.
 type AfterCustomerView struct {
-	*afterBoundCustomer
+	*afterBound
 }
 
 // AfterCustomerTable is the Customer table of a database or a transaction.
 type AfterCustomerTable struct {
 	AfterCustomerView
-}
-
-type afterBoundCustomer struct {
-	afterTableRef
-	table impl.Table[Customer, string]
 }
 
 var (
@@ -185,7 +181,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t AfterCustomerView) Get(key string) (row Customer, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		afterDecodeCustomer(encoded, &row)
 	}
@@ -194,7 +190,7 @@ func (t AfterCustomerView) Get(key string) (row Customer, ok bool) {
 
 // GetByID returns the row with this ID.
 func (t AfterCustomerView) GetByID(id uint32) (row Customer, ok bool) {
-	encoded, ok := t.table.CongeeInt(1, uint64(id))
+	encoded, ok := t.table.GetInteger(1, uint64(id))
 	if ok {
 		afterDecodeCustomer(encoded, &row)
 	}
@@ -208,85 +204,413 @@ func (t AfterCustomerView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t AfterCustomerView) All() wt.Query[Customer] {
-	return t.table.By(0)
+	return impl.As[*customerQuery](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t AfterCustomerView) ByName() impl.Text[Customer, string, impl.Query[Customer]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Customer])
+func (t AfterCustomerView) ByName() CustomerNameStep {
+	return impl.As[CustomerNameStep](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t AfterCustomerView) ByID() impl.Field[Customer, uint32, impl.Query[Customer]] {
-	return impl.NewField(t.table.By(1), impl.Uint[uint32], impl.Last[Customer])
+func (t AfterCustomerView) ByID() CustomerIDStep {
+	return impl.As[CustomerIDStep](t.table.By(1))
 }
 
 // ByBalance starts a query in the order of Balance.
-func (t AfterCustomerView) ByBalance() impl.Field[Customer, int64, impl.Query[Customer]] {
-	return impl.NewField(t.table.By(2), impl.Int[int64], impl.Last[Customer])
+func (t AfterCustomerView) ByBalance() CustomerBalanceStep {
+	return impl.As[CustomerBalanceStep](t.table.By(2))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t AfterCustomerView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t AfterCustomerView) History(key string) iter.Seq[wt.Change[Customer]] {
-	return impl.History(&t.table, key)
+	return impl.History[Customer](&t.table, impl.String(key))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t AfterCustomerTable) Insert(row Customer) (string, error) {
-	return t.table.Insert(row)
+func (t AfterCustomerTable) Insert(row Customer) (key string, err error) {
+	auto, err := t.table.Insert(afterStartCustomer(&t.table, &row))
+	if err == nil {
+		key = afterKeyOfCustomer(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t AfterCustomerTable) InsertMany(rows []Customer) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, afterKeyOfCustomer)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t AfterCustomerTable) Upsert(row Customer) (string, error) {
-	return t.table.Upsert(row)
+func (t AfterCustomerTable) Upsert(row Customer) (key string, err error) {
+	auto, err := t.table.Upsert(afterStartCustomer(&t.table, &row))
+	if err == nil {
+		key = afterKeyOfCustomer(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t AfterCustomerTable) Update(row Customer) error {
-	return t.table.Update(row)
+	return t.table.Update(afterStartCustomer(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t AfterCustomerTable) Modify(key string, change func(*Customer) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Customer))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t AfterCustomerTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t AfterCustomerTable) UpdateIf(row Customer) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(afterStartCustomer(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t AfterCustomerTable) DeleteIf(key string, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.String(key))
 }
 
-var afterCustomerDef = impl.Def[Customer, string]{
+// customerQuery implements wt.Query[Customer], which says what its methods do.
+type customerQuery struct {
+	afterQuery
+}
+
+//go:noinline
+func (q *customerQuery) Where(keep func(Customer) bool) wt.Query[Customer] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*customerQuery](impl.Where(&q.afterQuery, func(v interface{}) bool {
+		return keep(*v.(*Customer))
+	}))
+}
+
+//go:noinline
+func (q *customerQuery) OrderBy(compare func(a, b Customer) int) wt.Query[Customer] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*customerQuery](impl.OrderBy(&q.afterQuery, func(a, b interface{}) int {
+		return compare(*a.(*Customer), *b.(*Customer))
+	}))
+}
+
+//go:noinline
+func (q *customerQuery) Desc() wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Desc(&q.afterQuery))
+}
+
+//go:noinline
+func (q *customerQuery) After(last Customer) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.After(&q.afterQuery, &last))
+}
+
+//go:noinline
+func (q *customerQuery) Offset(n int) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Offset(&q.afterQuery, n))
+}
+
+//go:noinline
+func (q *customerQuery) Limit(n int) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Limit(&q.afterQuery, n))
+}
+
+//go:noinline
+func (q *customerQuery) Rows() iter.Seq[Customer] {
+	return func(yield func(Customer) bool) {
+		var rows [8]Customer
+		var run impl.Run
+		run.Start(&q.afterQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				afterDecodeCustomer(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *customerQuery) Collect() (rows []Customer) {
+	var run impl.Run
+	run.Start(&q.afterQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, afterDecodeCustomer)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *customerQuery) First() (row Customer, ok bool) {
+	encoded, ok := impl.First(&q.afterQuery)
+	if ok {
+		afterDecodeCustomer(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *customerQuery) Count() int {
+	return impl.Count(&q.afterQuery)
+}
+
+//go:noinline
+func (q *customerQuery) Page(token string, n int) (rows []Customer, next string, err error) {
+	batch, next, err := impl.Page(&q.afterQuery, token, n)
+	return impl.AppendRows(rows, batch, afterDecodeCustomer), next, err
+}
+
+//go:noinline
+func (q *customerQuery) Delete() (int, error) {
+	return impl.Delete(&q.afterQuery)
+}
+
+//go:noinline
+func (q *customerQuery) Modify(change func(*Customer) error) (int, error) {
+	return impl.Modify(&q.afterQuery, func(v interface{}) error {
+		return change(v.(*Customer))
+	})
+}
+
+//go:noinline
+func (q *customerQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Customer], error] {
+	return impl.Watch[Customer](ctx, &q.afterQuery, nil)
+}
+
+//go:noinline
+func (q *customerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Customer], error] {
+	return impl.Watch[Customer](ctx, &q.afterQuery, &revision)
+}
+
+// CustomerNameStep narrows a query on the index Name by Name. It is a wt.Query[Customer] too.
+type CustomerNameStep = *afterCustomerNameStep
+
+type afterCustomerNameStep struct {
+	customerQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *afterCustomerNameStep) Eq(v string) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Eq(&q.afterQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *afterCustomerNameStep) In(values ...string) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.In(&q.afterQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *afterCustomerNameStep) Gt(v string) CustomerNameStep {
+	return impl.As[CustomerNameStep](impl.Gt(&q.afterQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *afterCustomerNameStep) Ge(v string) CustomerNameStep {
+	return impl.As[CustomerNameStep](impl.Ge(&q.afterQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *afterCustomerNameStep) Lt(v string) CustomerNameStep {
+	return impl.As[CustomerNameStep](impl.Lt(&q.afterQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *afterCustomerNameStep) Le(v string) CustomerNameStep {
+	return impl.As[CustomerNameStep](impl.Le(&q.afterQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *afterCustomerNameStep) Between(low, high string) CustomerNameStep {
+	return impl.As[CustomerNameStep](impl.Between(&q.afterQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *afterCustomerNameStep) Prefix(prefix string) CustomerNameStep {
+	return impl.As[CustomerNameStep](impl.HasPrefix(&q.afterQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *afterCustomerNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.afterQuery, nil)
+}
+
+// CustomerIDStep narrows a query on the index ID by ID. It is a wt.Query[Customer] too.
+type CustomerIDStep = *afterCustomerIDStep
+
+type afterCustomerIDStep struct {
+	customerQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *afterCustomerIDStep) Eq(v uint32) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Eq(&q.afterQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *afterCustomerIDStep) In(values ...uint32) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.In(&q.afterQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *afterCustomerIDStep) Gt(v uint32) CustomerIDStep {
+	return impl.As[CustomerIDStep](impl.Gt(&q.afterQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *afterCustomerIDStep) Ge(v uint32) CustomerIDStep {
+	return impl.As[CustomerIDStep](impl.Ge(&q.afterQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *afterCustomerIDStep) Lt(v uint32) CustomerIDStep {
+	return impl.As[CustomerIDStep](impl.Lt(&q.afterQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *afterCustomerIDStep) Le(v uint32) CustomerIDStep {
+	return impl.As[CustomerIDStep](impl.Le(&q.afterQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *afterCustomerIDStep) Between(low, high uint32) CustomerIDStep {
+	return impl.As[CustomerIDStep](impl.Between(&q.afterQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *afterCustomerIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.afterQuery, nil)
+}
+
+// CustomerBalanceStep narrows a query on the index Balance by Balance. It is a wt.Query[Customer] too.
+type CustomerBalanceStep = *afterCustomerBalanceStep
+
+type afterCustomerBalanceStep struct {
+	customerQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *afterCustomerBalanceStep) Eq(v int64) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Eq(&q.afterQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *afterCustomerBalanceStep) In(values ...int64) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.In(&q.afterQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *afterCustomerBalanceStep) Gt(v int64) CustomerBalanceStep {
+	return impl.As[CustomerBalanceStep](impl.Gt(&q.afterQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *afterCustomerBalanceStep) Ge(v int64) CustomerBalanceStep {
+	return impl.As[CustomerBalanceStep](impl.Ge(&q.afterQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *afterCustomerBalanceStep) Lt(v int64) CustomerBalanceStep {
+	return impl.As[CustomerBalanceStep](impl.Lt(&q.afterQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *afterCustomerBalanceStep) Le(v int64) CustomerBalanceStep {
+	return impl.As[CustomerBalanceStep](impl.Le(&q.afterQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *afterCustomerBalanceStep) Between(low, high int64) CustomerBalanceStep {
+	return impl.As[CustomerBalanceStep](impl.Between(&q.afterQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *afterCustomerBalanceStep) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.afterQuery, nil)
+}
+
+var afterCustomerDef = impl.Def{
 	Schema: `{"name":"Customer","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Balance","type":{"kind":"int64"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"ID","fields":[["ID"]],"backend":"btree","unique":true,"persist":true},{"name":"Balance","fields":[["Balance"]],"backend":"arctic","persist":true}],"revision":["Rev"],"history":1000000000}`,
-	Encode: afterEncodeCustomer,
-	Decode: afterDecodeCustomer,
-	Key: func(row Customer) string {
-		return row.Name
+	Row:    (*Customer)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		afterEncodeCustomer(e, *v.(*Customer))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Customer)
+		*row = Customer{}
+		afterDecodeCustomer(encoded, row)
 	},
 }
 
@@ -308,22 +632,33 @@ func afterDecodeCustomer(encoded string, row *Customer) {
 	impl.WordAt(&row.Rev, encoded, at+8)
 }
 
+//go:noinline
+func afterStartCustomer(table *impl.Table, row *Customer) *impl.Workspace {
+	w := table.StartRow()
+	afterEncodeCustomer(w.Encoder(), *row)
+	return w
+}
+
+func afterKeyOfCustomer(row *Customer, auto uint64) string {
+	return row.Name
+}
+
 // PaymentReader reads the Payment table of a database, a view or a transaction.
 type PaymentReader interface {
 	Get(key uint64) (row Payment, ok bool)
 	Len() int
 	All() wt.Query[Payment]
-	ByKey() impl.Field[Payment, uint64, impl.Query[Payment]]
-	ByAmount() impl.Field[Payment, int64, impl.Query[Payment]]
+	ByKey() PaymentKeyStep
+	ByAmount() PaymentAmountStep
 }
 
 // PaymentWriter reads and writes the Payment table of a database or a transaction.
 type PaymentWriter interface {
 	PaymentReader
 
-	Insert(row Payment) (uint64, error)
+	Insert(row Payment) (key uint64, err error)
 	InsertMany(rows []Payment) ([]uint64, error)
-	Upsert(row Payment) (uint64, error)
+	Upsert(row Payment) (key uint64, err error)
 	Update(row Payment) error
 	Modify(key uint64, change func(*Payment) error) error
 	Delete(key uint64) error
@@ -331,17 +666,12 @@ type PaymentWriter interface {
 
 // AfterPaymentView is the Payment table of a view.
 type AfterPaymentView struct {
-	*afterBoundPayment
+	*afterBound
 }
 
 // AfterPaymentTable is the Payment table of a database or a transaction.
 type AfterPaymentTable struct {
 	AfterPaymentView
-}
-
-type afterBoundPayment struct {
-	afterTableRef
-	table impl.Table[Payment, uint64]
 }
 
 var (
@@ -351,7 +681,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t AfterPaymentView) Get(key uint64) (row Payment, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		afterDecodePayment(encoded, &row)
 	}
@@ -365,59 +695,316 @@ func (t AfterPaymentView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t AfterPaymentView) All() wt.Query[Payment] {
-	return t.table.By(0)
+	return impl.As[*paymentQuery](t.table.By(0))
 }
 
 // ByKey starts a query in the order of Key.
-func (t AfterPaymentView) ByKey() impl.Field[Payment, uint64, impl.Query[Payment]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Payment])
+func (t AfterPaymentView) ByKey() PaymentKeyStep {
+	return impl.As[PaymentKeyStep](t.table.By(0))
 }
 
 // ByAmount starts a query in the order of Amount.
-func (t AfterPaymentView) ByAmount() impl.Field[Payment, int64, impl.Query[Payment]] {
-	return impl.NewField(t.table.By(1), impl.Int[int64], impl.Last[Payment])
+func (t AfterPaymentView) ByAmount() PaymentAmountStep {
+	return impl.As[PaymentAmountStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t AfterPaymentTable) Insert(row Payment) (uint64, error) {
-	return t.table.Insert(row)
+func (t AfterPaymentTable) Insert(row Payment) (key uint64, err error) {
+	auto, err := t.table.Insert(afterStartPayment(&t.table, &row))
+	if err == nil {
+		key = afterKeyOfPayment(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t AfterPaymentTable) InsertMany(rows []Payment) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, afterKeyOfPayment)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t AfterPaymentTable) Upsert(row Payment) (uint64, error) {
-	return t.table.Upsert(row)
+func (t AfterPaymentTable) Upsert(row Payment) (key uint64, err error) {
+	auto, err := t.table.Upsert(afterStartPayment(&t.table, &row))
+	if err == nil {
+		key = afterKeyOfPayment(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t AfterPaymentTable) Update(row Payment) error {
-	return t.table.Update(row)
+	return t.table.Update(afterStartPayment(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t AfterPaymentTable) Modify(key uint64, change func(*Payment) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Payment))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t AfterPaymentTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var afterPaymentDef = impl.Def[Payment, uint64]{
+// paymentQuery implements wt.Query[Payment], which says what its methods do.
+type paymentQuery struct {
+	afterQuery
+}
+
+//go:noinline
+func (q *paymentQuery) Where(keep func(Payment) bool) wt.Query[Payment] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*paymentQuery](impl.Where(&q.afterQuery, func(v interface{}) bool {
+		return keep(*v.(*Payment))
+	}))
+}
+
+//go:noinline
+func (q *paymentQuery) OrderBy(compare func(a, b Payment) int) wt.Query[Payment] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*paymentQuery](impl.OrderBy(&q.afterQuery, func(a, b interface{}) int {
+		return compare(*a.(*Payment), *b.(*Payment))
+	}))
+}
+
+//go:noinline
+func (q *paymentQuery) Desc() wt.Query[Payment] {
+	return impl.As[*paymentQuery](impl.Desc(&q.afterQuery))
+}
+
+//go:noinline
+func (q *paymentQuery) After(last Payment) wt.Query[Payment] {
+	return impl.As[*paymentQuery](impl.After(&q.afterQuery, &last))
+}
+
+//go:noinline
+func (q *paymentQuery) Offset(n int) wt.Query[Payment] {
+	return impl.As[*paymentQuery](impl.Offset(&q.afterQuery, n))
+}
+
+//go:noinline
+func (q *paymentQuery) Limit(n int) wt.Query[Payment] {
+	return impl.As[*paymentQuery](impl.Limit(&q.afterQuery, n))
+}
+
+//go:noinline
+func (q *paymentQuery) Rows() iter.Seq[Payment] {
+	return func(yield func(Payment) bool) {
+		var rows [8]Payment
+		var run impl.Run
+		run.Start(&q.afterQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				afterDecodePayment(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *paymentQuery) Collect() (rows []Payment) {
+	var run impl.Run
+	run.Start(&q.afterQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, afterDecodePayment)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *paymentQuery) First() (row Payment, ok bool) {
+	encoded, ok := impl.First(&q.afterQuery)
+	if ok {
+		afterDecodePayment(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *paymentQuery) Count() int {
+	return impl.Count(&q.afterQuery)
+}
+
+//go:noinline
+func (q *paymentQuery) Page(token string, n int) (rows []Payment, next string, err error) {
+	batch, next, err := impl.Page(&q.afterQuery, token, n)
+	return impl.AppendRows(rows, batch, afterDecodePayment), next, err
+}
+
+//go:noinline
+func (q *paymentQuery) Delete() (int, error) {
+	return impl.Delete(&q.afterQuery)
+}
+
+//go:noinline
+func (q *paymentQuery) Modify(change func(*Payment) error) (int, error) {
+	return impl.Modify(&q.afterQuery, func(v interface{}) error {
+		return change(v.(*Payment))
+	})
+}
+
+//go:noinline
+func (q *paymentQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Payment], error] {
+	return impl.Watch[Payment](ctx, &q.afterQuery, nil)
+}
+
+//go:noinline
+func (q *paymentQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Payment], error] {
+	return impl.Watch[Payment](ctx, &q.afterQuery, &revision)
+}
+
+// PaymentKeyStep narrows a query on the index Key by Key. It is a wt.Query[Payment] too.
+type PaymentKeyStep = *afterPaymentKeyStep
+
+type afterPaymentKeyStep struct {
+	paymentQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *afterPaymentKeyStep) Eq(v uint64) wt.Query[Payment] {
+	return impl.As[*paymentQuery](impl.Eq(&q.afterQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *afterPaymentKeyStep) In(values ...uint64) wt.Query[Payment] {
+	return impl.As[*paymentQuery](impl.In(&q.afterQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *afterPaymentKeyStep) Gt(v uint64) PaymentKeyStep {
+	return impl.As[PaymentKeyStep](impl.Gt(&q.afterQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *afterPaymentKeyStep) Ge(v uint64) PaymentKeyStep {
+	return impl.As[PaymentKeyStep](impl.Ge(&q.afterQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *afterPaymentKeyStep) Lt(v uint64) PaymentKeyStep {
+	return impl.As[PaymentKeyStep](impl.Lt(&q.afterQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *afterPaymentKeyStep) Le(v uint64) PaymentKeyStep {
+	return impl.As[PaymentKeyStep](impl.Le(&q.afterQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *afterPaymentKeyStep) Between(low, high uint64) PaymentKeyStep {
+	return impl.As[PaymentKeyStep](impl.Between(&q.afterQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *afterPaymentKeyStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.afterQuery, nil)
+}
+
+// PaymentAmountStep narrows a query on the index Amount by Amount. It is a wt.Query[Payment] too.
+type PaymentAmountStep = *afterPaymentAmountStep
+
+type afterPaymentAmountStep struct {
+	paymentQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *afterPaymentAmountStep) Eq(v int64) wt.Query[Payment] {
+	return impl.As[*paymentQuery](impl.Eq(&q.afterQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *afterPaymentAmountStep) In(values ...int64) wt.Query[Payment] {
+	return impl.As[*paymentQuery](impl.In(&q.afterQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *afterPaymentAmountStep) Gt(v int64) PaymentAmountStep {
+	return impl.As[PaymentAmountStep](impl.Gt(&q.afterQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *afterPaymentAmountStep) Ge(v int64) PaymentAmountStep {
+	return impl.As[PaymentAmountStep](impl.Ge(&q.afterQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *afterPaymentAmountStep) Lt(v int64) PaymentAmountStep {
+	return impl.As[PaymentAmountStep](impl.Lt(&q.afterQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *afterPaymentAmountStep) Le(v int64) PaymentAmountStep {
+	return impl.As[PaymentAmountStep](impl.Le(&q.afterQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *afterPaymentAmountStep) Between(low, high int64) PaymentAmountStep {
+	return impl.As[PaymentAmountStep](impl.Between(&q.afterQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *afterPaymentAmountStep) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.afterQuery, nil)
+}
+
+var afterPaymentDef = impl.Def{
 	Schema: `{"name":"Payment","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"uint64"}},{"name":"From","type":{"kind":"uint32"}},{"name":"To","type":{"kind":"uint32"}},{"name":"Amount","type":{"kind":"int64"}}]},"indexes":[{"name":"Key","fields":[["Key"]],"backend":"congee","unique":true,"persist":true},{"name":"Amount","fields":[["Amount"]],"backend":"arctic","persist":true}]}`,
-	Encode: afterEncodePayment,
-	Decode: afterDecodePayment,
-	Key: func(row Payment) uint64 {
-		return row.Key
+	Row:    (*Payment)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		afterEncodePayment(e, *v.(*Payment))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Payment)
+		*row = Payment{}
+		afterDecodePayment(encoded, row)
 	},
 }
 
@@ -434,6 +1021,17 @@ func afterDecodePayment(encoded string, row *Payment) {
 	row.From = impl.NewDecoder(encoded[at+8:]).Uint32()
 	row.To = impl.NewDecoder(encoded[at+12:]).Uint32()
 	impl.WordAt(&row.Amount, encoded, at+16)
+}
+
+//go:noinline
+func afterStartPayment(table *impl.Table, row *Payment) *impl.Workspace {
+	w := table.StartRow()
+	afterEncodePayment(w.Encoder(), *row)
+	return w
+}
+
+func afterKeyOfPayment(row *Payment, auto uint64) uint64 {
+	return row.Key
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -9,8 +9,8 @@ import (
 	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Before holds the tables. It is safe for concurrent use.
 type Before struct {
@@ -20,7 +20,7 @@ type Before struct {
 	Transfer BeforeTransferTable
 	Audit    BeforeAuditTable
 
-	tables beforeTables
+	tables [3]beforeBound
 }
 
 // BeforeView is every table at one instant.
@@ -29,7 +29,7 @@ type BeforeView struct {
 	Transfer BeforeTransferView
 	Audit    BeforeAuditView
 
-	tables      beforeTables
+	tables      [3]beforeBound
 	beforeScope impl.Scope
 }
 
@@ -39,7 +39,7 @@ type BeforeTx struct {
 	Transfer BeforeTransferTable
 	Audit    BeforeAuditTable
 
-	tables      beforeTables
+	tables      [3]beforeBound
 	beforeScope impl.Scope
 }
 
@@ -61,9 +61,9 @@ func OpenBefore(dir string, opts ...wt.Option) (*Before, error) {
 func beforeViewOf(scope impl.Scope) *BeforeView {
 	view := &BeforeView{beforeScope: scope}
 	beforeBind(&view.tables, scope)
-	view.Account.beforeBoundAccount = &view.tables.Account
-	view.Transfer.beforeBoundTransfer = &view.tables.Transfer
-	view.Audit.beforeBoundAudit = &view.tables.Audit
+	view.Account.beforeBound = &view.tables[0]
+	view.Transfer.beforeBound = &view.tables[1]
+	view.Audit.beforeBound = &view.tables[2]
 	return view
 }
 
@@ -88,9 +88,9 @@ func (db *Before) Await(ctx context.Context, fn func(view *BeforeView) (done boo
 func beforeTxOf(scope impl.Scope) *BeforeTx {
 	tx := &BeforeTx{beforeScope: scope}
 	beforeBind(&tx.tables, scope)
-	tx.Account.beforeBoundAccount = &tx.tables.Account
-	tx.Transfer.beforeBoundTransfer = &tx.tables.Transfer
-	tx.Audit.beforeBoundAudit = &tx.tables.Audit
+	tx.Account.beforeBound = &tx.tables[0]
+	tx.Transfer.beforeBound = &tx.tables[1]
+	tx.Audit.beforeBound = &tx.tables[2]
 	return tx
 }
 
@@ -121,27 +121,25 @@ type beforeCore = impl.DB
 
 type beforeTableRef = impl.TableRef
 
-type beforeTables struct {
-	Account  beforeBoundAccount
-	Transfer beforeBoundTransfer
-	Audit    beforeBoundAudit
+type beforeQuery = impl.Query
+
+type beforeBound struct {
+	beforeTableRef
+	table impl.Table
 }
 
-func beforeBind(tables *beforeTables, scope impl.Scope) {
-	tables.Account.beforeTableRef = impl.RefOf(scope, 0)
-	tables.Account.table = impl.Bind(scope, 0, &beforeAccountDef)
-	tables.Transfer.beforeTableRef = impl.RefOf(scope, 1)
-	tables.Transfer.table = impl.Bind(scope, 1, &beforeTransferDef)
-	tables.Audit.beforeTableRef = impl.RefOf(scope, 2)
-	tables.Audit.table = impl.Bind(scope, 2, &beforeAuditDef)
+func beforeBind(tables *[3]beforeBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = beforeBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func beforeWrap(core beforeCore) *Before {
 	db := &Before{beforeCore: core}
 	beforeBind(&db.tables, impl.Live(core))
-	db.Account.beforeBoundAccount = &db.tables.Account
-	db.Transfer.beforeBoundTransfer = &db.tables.Transfer
-	db.Audit.beforeBoundAudit = &db.tables.Audit
+	db.Account.beforeBound = &db.tables[0]
+	db.Transfer.beforeBound = &db.tables[1]
+	db.Audit.beforeBound = &db.tables[2]
 	return db
 }
 
@@ -151,9 +149,9 @@ type AccountReader interface {
 	GetByName(name string) (row Account, ok bool)
 	Len() int
 	All() wt.Query[Account]
-	ByID() impl.Field[Account, uint32, impl.Query[Account]]
-	ByName() impl.Text[Account, string, impl.Query[Account]]
-	ByBalance() impl.Field[Account, int64, impl.Query[Account]]
+	ByID() AccountIDStep
+	ByName() AccountNameStep
+	ByBalance() AccountBalanceStep
 	Revision() uint64
 	History(key uint32) iter.Seq[wt.Change[Account]]
 }
@@ -162,9 +160,9 @@ type AccountReader interface {
 type AccountWriter interface {
 	AccountReader
 
-	Insert(row Account) (uint32, error)
+	Insert(row Account) (key uint32, err error)
 	InsertMany(rows []Account) ([]uint32, error)
-	Upsert(row Account) (uint32, error)
+	Upsert(row Account) (key uint32, err error)
 	Update(row Account) error
 	Modify(key uint32, change func(*Account) error) error
 	Delete(key uint32) error
@@ -174,17 +172,12 @@ type AccountWriter interface {
 
 // BeforeAccountView is the Account table of a view.
 type BeforeAccountView struct {
-	*beforeBoundAccount
+	*beforeBound
 }
 
 // BeforeAccountTable is the Account table of a database or a transaction.
 type BeforeAccountTable struct {
 	BeforeAccountView
-}
-
-type beforeBoundAccount struct {
-	beforeTableRef
-	table impl.Table[Account, uint32]
 }
 
 var (
@@ -194,7 +187,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t BeforeAccountView) Get(key uint32) (row Account, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		beforeDecodeAccount(encoded, &row)
 	}
@@ -203,7 +196,7 @@ func (t BeforeAccountView) Get(key uint32) (row Account, ok bool) {
 
 // GetByName returns the row with this Name.
 func (t BeforeAccountView) GetByName(name string) (row Account, ok bool) {
-	encoded, ok := t.table.ArcticString(1, name)
+	encoded, ok := t.table.GetText(1, name)
 	if ok {
 		beforeDecodeAccount(encoded, &row)
 	}
@@ -217,85 +210,413 @@ func (t BeforeAccountView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t BeforeAccountView) All() wt.Query[Account] {
-	return t.table.By(0)
+	return impl.As[*accountQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t BeforeAccountView) ByID() impl.Field[Account, uint32, impl.Query[Account]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[Account])
+func (t BeforeAccountView) ByID() AccountIDStep {
+	return impl.As[AccountIDStep](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t BeforeAccountView) ByName() impl.Text[Account, string, impl.Query[Account]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Account])
+func (t BeforeAccountView) ByName() AccountNameStep {
+	return impl.As[AccountNameStep](t.table.By(1))
 }
 
 // ByBalance starts a query in the order of Balance.
-func (t BeforeAccountView) ByBalance() impl.Field[Account, int64, impl.Query[Account]] {
-	return impl.NewField(t.table.By(2), impl.Int[int64], impl.Last[Account])
+func (t BeforeAccountView) ByBalance() AccountBalanceStep {
+	return impl.As[AccountBalanceStep](t.table.By(2))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t BeforeAccountView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t BeforeAccountView) History(key uint32) iter.Seq[wt.Change[Account]] {
-	return impl.History(&t.table, key)
+	return impl.History[Account](&t.table, impl.Uint(key))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t BeforeAccountTable) Insert(row Account) (uint32, error) {
-	return t.table.Insert(row)
+func (t BeforeAccountTable) Insert(row Account) (key uint32, err error) {
+	auto, err := t.table.Insert(beforeStartAccount(&t.table, &row))
+	if err == nil {
+		key = beforeKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t BeforeAccountTable) InsertMany(rows []Account) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, beforeKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t BeforeAccountTable) Upsert(row Account) (uint32, error) {
-	return t.table.Upsert(row)
+func (t BeforeAccountTable) Upsert(row Account) (key uint32, err error) {
+	auto, err := t.table.Upsert(beforeStartAccount(&t.table, &row))
+	if err == nil {
+		key = beforeKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t BeforeAccountTable) Update(row Account) error {
-	return t.table.Update(row)
+	return t.table.Update(beforeStartAccount(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t BeforeAccountTable) Modify(key uint32, change func(*Account) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Account))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t BeforeAccountTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t BeforeAccountTable) UpdateIf(row Account) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(beforeStartAccount(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t BeforeAccountTable) DeleteIf(key uint32, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.Uint(key))
 }
 
-var beforeAccountDef = impl.Def[Account, uint32]{
+// accountQuery implements wt.Query[Account], which says what its methods do.
+type accountQuery struct {
+	beforeQuery
+}
+
+//go:noinline
+func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.Where(&q.beforeQuery, func(v interface{}) bool {
+		return keep(*v.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.OrderBy(&q.beforeQuery, func(a, b interface{}) int {
+		return compare(*a.(*Account), *b.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) Desc() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Desc(&q.beforeQuery))
+}
+
+//go:noinline
+func (q *accountQuery) After(last Account) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.After(&q.beforeQuery, &last))
+}
+
+//go:noinline
+func (q *accountQuery) Offset(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Offset(&q.beforeQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Limit(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Limit(&q.beforeQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Rows() iter.Seq[Account] {
+	return func(yield func(Account) bool) {
+		var rows [8]Account
+		var run impl.Run
+		run.Start(&q.beforeQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				beforeDecodeAccount(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *accountQuery) Collect() (rows []Account) {
+	var run impl.Run
+	run.Start(&q.beforeQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, beforeDecodeAccount)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *accountQuery) First() (row Account, ok bool) {
+	encoded, ok := impl.First(&q.beforeQuery)
+	if ok {
+		beforeDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *accountQuery) Count() int {
+	return impl.Count(&q.beforeQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Page(token string, n int) (rows []Account, next string, err error) {
+	batch, next, err := impl.Page(&q.beforeQuery, token, n)
+	return impl.AppendRows(rows, batch, beforeDecodeAccount), next, err
+}
+
+//go:noinline
+func (q *accountQuery) Delete() (int, error) {
+	return impl.Delete(&q.beforeQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Modify(change func(*Account) error) (int, error) {
+	return impl.Modify(&q.beforeQuery, func(v interface{}) error {
+		return change(v.(*Account))
+	})
+}
+
+//go:noinline
+func (q *accountQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.beforeQuery, nil)
+}
+
+//go:noinline
+func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.beforeQuery, &revision)
+}
+
+// AccountIDStep narrows a query on the index ID by ID. It is a wt.Query[Account] too.
+type AccountIDStep = *beforeAccountIDStep
+
+type beforeAccountIDStep struct {
+	accountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *beforeAccountIDStep) Eq(v uint32) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Eq(&q.beforeQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *beforeAccountIDStep) In(values ...uint32) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.In(&q.beforeQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *beforeAccountIDStep) Gt(v uint32) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Gt(&q.beforeQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *beforeAccountIDStep) Ge(v uint32) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Ge(&q.beforeQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *beforeAccountIDStep) Lt(v uint32) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Lt(&q.beforeQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *beforeAccountIDStep) Le(v uint32) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Le(&q.beforeQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *beforeAccountIDStep) Between(low, high uint32) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Between(&q.beforeQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *beforeAccountIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.beforeQuery, nil)
+}
+
+// AccountNameStep narrows a query on the index Name by Name. It is a wt.Query[Account] too.
+type AccountNameStep = *beforeAccountNameStep
+
+type beforeAccountNameStep struct {
+	accountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *beforeAccountNameStep) Eq(v string) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Eq(&q.beforeQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *beforeAccountNameStep) In(values ...string) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.In(&q.beforeQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *beforeAccountNameStep) Gt(v string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Gt(&q.beforeQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *beforeAccountNameStep) Ge(v string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Ge(&q.beforeQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *beforeAccountNameStep) Lt(v string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Lt(&q.beforeQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *beforeAccountNameStep) Le(v string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Le(&q.beforeQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *beforeAccountNameStep) Between(low, high string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Between(&q.beforeQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *beforeAccountNameStep) Prefix(prefix string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.HasPrefix(&q.beforeQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *beforeAccountNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.beforeQuery, nil)
+}
+
+// AccountBalanceStep narrows a query on the index Balance by Balance. It is a wt.Query[Account] too.
+type AccountBalanceStep = *beforeAccountBalanceStep
+
+type beforeAccountBalanceStep struct {
+	accountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *beforeAccountBalanceStep) Eq(v int64) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Eq(&q.beforeQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *beforeAccountBalanceStep) In(values ...int64) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.In(&q.beforeQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *beforeAccountBalanceStep) Gt(v int64) AccountBalanceStep {
+	return impl.As[AccountBalanceStep](impl.Gt(&q.beforeQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *beforeAccountBalanceStep) Ge(v int64) AccountBalanceStep {
+	return impl.As[AccountBalanceStep](impl.Ge(&q.beforeQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *beforeAccountBalanceStep) Lt(v int64) AccountBalanceStep {
+	return impl.As[AccountBalanceStep](impl.Lt(&q.beforeQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *beforeAccountBalanceStep) Le(v int64) AccountBalanceStep {
+	return impl.As[AccountBalanceStep](impl.Le(&q.beforeQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *beforeAccountBalanceStep) Between(low, high int64) AccountBalanceStep {
+	return impl.As[AccountBalanceStep](impl.Between(&q.beforeQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *beforeAccountBalanceStep) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.beforeQuery, nil)
+}
+
+var beforeAccountDef = impl.Def{
 	Schema: `{"name":"Account","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Balance","type":{"kind":"int64"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Balance","fields":[["Balance"]],"backend":"btree","persist":true}],"revision":["Rev"],"history":1000000000}`,
-	Encode: beforeEncodeAccount,
-	Decode: beforeDecodeAccount,
-	Key: func(row Account) uint32 {
-		return row.ID
+	Row:    (*Account)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		beforeEncodeAccount(e, *v.(*Account))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Account)
+		*row = Account{}
+		beforeDecodeAccount(encoded, row)
 	},
 }
 
@@ -317,22 +638,33 @@ func beforeDecodeAccount(encoded string, row *Account) {
 	impl.WordAt(&row.Rev, encoded, at+8)
 }
 
+//go:noinline
+func beforeStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+	w := table.StartRow()
+	beforeEncodeAccount(w.Encoder(), *row)
+	return w
+}
+
+func beforeKeyOfAccount(row *Account, auto uint64) uint32 {
+	return row.ID
+}
+
 // TransferReader reads the Transfer table of a database, a view or a transaction.
 type TransferReader interface {
 	Get(key uint64) (row Transfer, ok bool)
 	Len() int
 	All() wt.Query[Transfer]
-	ByKey() impl.Field[Transfer, uint64, impl.Query[Transfer]]
-	ByAmount() impl.Field[Transfer, int64, impl.Query[Transfer]]
+	ByKey() TransferKeyStep
+	ByAmount() TransferAmountStep
 }
 
 // TransferWriter reads and writes the Transfer table of a database or a transaction.
 type TransferWriter interface {
 	TransferReader
 
-	Insert(row Transfer) (uint64, error)
+	Insert(row Transfer) (key uint64, err error)
 	InsertMany(rows []Transfer) ([]uint64, error)
-	Upsert(row Transfer) (uint64, error)
+	Upsert(row Transfer) (key uint64, err error)
 	Update(row Transfer) error
 	Modify(key uint64, change func(*Transfer) error) error
 	Delete(key uint64) error
@@ -340,17 +672,12 @@ type TransferWriter interface {
 
 // BeforeTransferView is the Transfer table of a view.
 type BeforeTransferView struct {
-	*beforeBoundTransfer
+	*beforeBound
 }
 
 // BeforeTransferTable is the Transfer table of a database or a transaction.
 type BeforeTransferTable struct {
 	BeforeTransferView
-}
-
-type beforeBoundTransfer struct {
-	beforeTableRef
-	table impl.Table[Transfer, uint64]
 }
 
 var (
@@ -360,7 +687,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t BeforeTransferView) Get(key uint64) (row Transfer, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		beforeDecodeTransfer(encoded, &row)
 	}
@@ -374,59 +701,316 @@ func (t BeforeTransferView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t BeforeTransferView) All() wt.Query[Transfer] {
-	return t.table.By(0)
+	return impl.As[*transferQuery](t.table.By(0))
 }
 
 // ByKey starts a query in the order of Key.
-func (t BeforeTransferView) ByKey() impl.Field[Transfer, uint64, impl.Query[Transfer]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Transfer])
+func (t BeforeTransferView) ByKey() TransferKeyStep {
+	return impl.As[TransferKeyStep](t.table.By(0))
 }
 
 // ByAmount starts a query in the order of Amount.
-func (t BeforeTransferView) ByAmount() impl.Field[Transfer, int64, impl.Query[Transfer]] {
-	return impl.NewField(t.table.By(1), impl.Int[int64], impl.Last[Transfer])
+func (t BeforeTransferView) ByAmount() TransferAmountStep {
+	return impl.As[TransferAmountStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t BeforeTransferTable) Insert(row Transfer) (uint64, error) {
-	return t.table.Insert(row)
+func (t BeforeTransferTable) Insert(row Transfer) (key uint64, err error) {
+	auto, err := t.table.Insert(beforeStartTransfer(&t.table, &row))
+	if err == nil {
+		key = beforeKeyOfTransfer(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t BeforeTransferTable) InsertMany(rows []Transfer) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, beforeKeyOfTransfer)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t BeforeTransferTable) Upsert(row Transfer) (uint64, error) {
-	return t.table.Upsert(row)
+func (t BeforeTransferTable) Upsert(row Transfer) (key uint64, err error) {
+	auto, err := t.table.Upsert(beforeStartTransfer(&t.table, &row))
+	if err == nil {
+		key = beforeKeyOfTransfer(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t BeforeTransferTable) Update(row Transfer) error {
-	return t.table.Update(row)
+	return t.table.Update(beforeStartTransfer(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t BeforeTransferTable) Modify(key uint64, change func(*Transfer) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Transfer))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t BeforeTransferTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var beforeTransferDef = impl.Def[Transfer, uint64]{
+// transferQuery implements wt.Query[Transfer], which says what its methods do.
+type transferQuery struct {
+	beforeQuery
+}
+
+//go:noinline
+func (q *transferQuery) Where(keep func(Transfer) bool) wt.Query[Transfer] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*transferQuery](impl.Where(&q.beforeQuery, func(v interface{}) bool {
+		return keep(*v.(*Transfer))
+	}))
+}
+
+//go:noinline
+func (q *transferQuery) OrderBy(compare func(a, b Transfer) int) wt.Query[Transfer] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*transferQuery](impl.OrderBy(&q.beforeQuery, func(a, b interface{}) int {
+		return compare(*a.(*Transfer), *b.(*Transfer))
+	}))
+}
+
+//go:noinline
+func (q *transferQuery) Desc() wt.Query[Transfer] {
+	return impl.As[*transferQuery](impl.Desc(&q.beforeQuery))
+}
+
+//go:noinline
+func (q *transferQuery) After(last Transfer) wt.Query[Transfer] {
+	return impl.As[*transferQuery](impl.After(&q.beforeQuery, &last))
+}
+
+//go:noinline
+func (q *transferQuery) Offset(n int) wt.Query[Transfer] {
+	return impl.As[*transferQuery](impl.Offset(&q.beforeQuery, n))
+}
+
+//go:noinline
+func (q *transferQuery) Limit(n int) wt.Query[Transfer] {
+	return impl.As[*transferQuery](impl.Limit(&q.beforeQuery, n))
+}
+
+//go:noinline
+func (q *transferQuery) Rows() iter.Seq[Transfer] {
+	return func(yield func(Transfer) bool) {
+		var rows [8]Transfer
+		var run impl.Run
+		run.Start(&q.beforeQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				beforeDecodeTransfer(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *transferQuery) Collect() (rows []Transfer) {
+	var run impl.Run
+	run.Start(&q.beforeQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, beforeDecodeTransfer)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *transferQuery) First() (row Transfer, ok bool) {
+	encoded, ok := impl.First(&q.beforeQuery)
+	if ok {
+		beforeDecodeTransfer(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *transferQuery) Count() int {
+	return impl.Count(&q.beforeQuery)
+}
+
+//go:noinline
+func (q *transferQuery) Page(token string, n int) (rows []Transfer, next string, err error) {
+	batch, next, err := impl.Page(&q.beforeQuery, token, n)
+	return impl.AppendRows(rows, batch, beforeDecodeTransfer), next, err
+}
+
+//go:noinline
+func (q *transferQuery) Delete() (int, error) {
+	return impl.Delete(&q.beforeQuery)
+}
+
+//go:noinline
+func (q *transferQuery) Modify(change func(*Transfer) error) (int, error) {
+	return impl.Modify(&q.beforeQuery, func(v interface{}) error {
+		return change(v.(*Transfer))
+	})
+}
+
+//go:noinline
+func (q *transferQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Transfer], error] {
+	return impl.Watch[Transfer](ctx, &q.beforeQuery, nil)
+}
+
+//go:noinline
+func (q *transferQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Transfer], error] {
+	return impl.Watch[Transfer](ctx, &q.beforeQuery, &revision)
+}
+
+// TransferKeyStep narrows a query on the index Key by Key. It is a wt.Query[Transfer] too.
+type TransferKeyStep = *beforeTransferKeyStep
+
+type beforeTransferKeyStep struct {
+	transferQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *beforeTransferKeyStep) Eq(v uint64) wt.Query[Transfer] {
+	return impl.As[*transferQuery](impl.Eq(&q.beforeQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *beforeTransferKeyStep) In(values ...uint64) wt.Query[Transfer] {
+	return impl.As[*transferQuery](impl.In(&q.beforeQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *beforeTransferKeyStep) Gt(v uint64) TransferKeyStep {
+	return impl.As[TransferKeyStep](impl.Gt(&q.beforeQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *beforeTransferKeyStep) Ge(v uint64) TransferKeyStep {
+	return impl.As[TransferKeyStep](impl.Ge(&q.beforeQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *beforeTransferKeyStep) Lt(v uint64) TransferKeyStep {
+	return impl.As[TransferKeyStep](impl.Lt(&q.beforeQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *beforeTransferKeyStep) Le(v uint64) TransferKeyStep {
+	return impl.As[TransferKeyStep](impl.Le(&q.beforeQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *beforeTransferKeyStep) Between(low, high uint64) TransferKeyStep {
+	return impl.As[TransferKeyStep](impl.Between(&q.beforeQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *beforeTransferKeyStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.beforeQuery, nil)
+}
+
+// TransferAmountStep narrows a query on the index Amount by Amount. It is a wt.Query[Transfer] too.
+type TransferAmountStep = *beforeTransferAmountStep
+
+type beforeTransferAmountStep struct {
+	transferQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *beforeTransferAmountStep) Eq(v int64) wt.Query[Transfer] {
+	return impl.As[*transferQuery](impl.Eq(&q.beforeQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *beforeTransferAmountStep) In(values ...int64) wt.Query[Transfer] {
+	return impl.As[*transferQuery](impl.In(&q.beforeQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *beforeTransferAmountStep) Gt(v int64) TransferAmountStep {
+	return impl.As[TransferAmountStep](impl.Gt(&q.beforeQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *beforeTransferAmountStep) Ge(v int64) TransferAmountStep {
+	return impl.As[TransferAmountStep](impl.Ge(&q.beforeQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *beforeTransferAmountStep) Lt(v int64) TransferAmountStep {
+	return impl.As[TransferAmountStep](impl.Lt(&q.beforeQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *beforeTransferAmountStep) Le(v int64) TransferAmountStep {
+	return impl.As[TransferAmountStep](impl.Le(&q.beforeQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *beforeTransferAmountStep) Between(low, high int64) TransferAmountStep {
+	return impl.As[TransferAmountStep](impl.Between(&q.beforeQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *beforeTransferAmountStep) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.beforeQuery, nil)
+}
+
+var beforeTransferDef = impl.Def{
 	Schema: `{"name":"Transfer","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"uint64"}},{"name":"From","type":{"kind":"uint32"}},{"name":"To","type":{"kind":"uint32"}},{"name":"Amount","type":{"kind":"int64"}}]},"indexes":[{"name":"Key","fields":[["Key"]],"backend":"arctic","unique":true,"persist":true},{"name":"Amount","fields":[["Amount"]],"backend":"arctic"}]}`,
-	Encode: beforeEncodeTransfer,
-	Decode: beforeDecodeTransfer,
-	Key: func(row Transfer) uint64 {
-		return row.Key
+	Row:    (*Transfer)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		beforeEncodeTransfer(e, *v.(*Transfer))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Transfer)
+		*row = Transfer{}
+		beforeDecodeTransfer(encoded, row)
 	},
 }
 
@@ -445,21 +1029,32 @@ func beforeDecodeTransfer(encoded string, row *Transfer) {
 	impl.WordAt(&row.Amount, encoded, at+16)
 }
 
+//go:noinline
+func beforeStartTransfer(table *impl.Table, row *Transfer) *impl.Workspace {
+	w := table.StartRow()
+	beforeEncodeTransfer(w.Encoder(), *row)
+	return w
+}
+
+func beforeKeyOfTransfer(row *Transfer, auto uint64) uint64 {
+	return row.Key
+}
+
 // AuditReader reads the Audit table of a database, a view or a transaction.
 type AuditReader interface {
 	Get(key uint32) (row Audit, ok bool)
 	Len() int
 	All() wt.Query[Audit]
-	ByID() impl.Field[Audit, uint32, impl.Query[Audit]]
+	ByID() AuditIDStep
 }
 
 // AuditWriter reads and writes the Audit table of a database or a transaction.
 type AuditWriter interface {
 	AuditReader
 
-	Insert(row Audit) (uint32, error)
+	Insert(row Audit) (key uint32, err error)
 	InsertMany(rows []Audit) ([]uint32, error)
-	Upsert(row Audit) (uint32, error)
+	Upsert(row Audit) (key uint32, err error)
 	Update(row Audit) error
 	Modify(key uint32, change func(*Audit) error) error
 	Delete(key uint32) error
@@ -467,17 +1062,12 @@ type AuditWriter interface {
 
 // BeforeAuditView is the Audit table of a view.
 type BeforeAuditView struct {
-	*beforeBoundAudit
+	*beforeBound
 }
 
 // BeforeAuditTable is the Audit table of a database or a transaction.
 type BeforeAuditTable struct {
 	BeforeAuditView
-}
-
-type beforeBoundAudit struct {
-	beforeTableRef
-	table impl.Table[Audit, uint32]
 }
 
 var (
@@ -487,7 +1077,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t BeforeAuditView) Get(key uint32) (row Audit, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		beforeDecodeAudit(encoded, &row)
 	}
@@ -501,58 +1091,248 @@ func (t BeforeAuditView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t BeforeAuditView) All() wt.Query[Audit] {
-	return t.table.By(0)
+	return impl.As[*auditQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t BeforeAuditView) ByID() impl.Field[Audit, uint32, impl.Query[Audit]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[Audit])
+func (t BeforeAuditView) ByID() AuditIDStep {
+	return impl.As[AuditIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t BeforeAuditTable) Insert(row Audit) (uint32, error) {
-	return t.table.Insert(row)
+func (t BeforeAuditTable) Insert(row Audit) (key uint32, err error) {
+	auto, err := t.table.Insert(beforeStartAudit(&t.table, &row))
+	if err == nil {
+		key = beforeKeyOfAudit(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t BeforeAuditTable) InsertMany(rows []Audit) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, beforeKeyOfAudit)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t BeforeAuditTable) Upsert(row Audit) (uint32, error) {
-	return t.table.Upsert(row)
+func (t BeforeAuditTable) Upsert(row Audit) (key uint32, err error) {
+	auto, err := t.table.Upsert(beforeStartAudit(&t.table, &row))
+	if err == nil {
+		key = beforeKeyOfAudit(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t BeforeAuditTable) Update(row Audit) error {
-	return t.table.Update(row)
+	return t.table.Update(beforeStartAudit(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t BeforeAuditTable) Modify(key uint32, change func(*Audit) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Audit))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t BeforeAuditTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var beforeAuditDef = impl.Def[Audit, uint32]{
+// auditQuery implements wt.Query[Audit], which says what its methods do.
+type auditQuery struct {
+	beforeQuery
+}
+
+//go:noinline
+func (q *auditQuery) Where(keep func(Audit) bool) wt.Query[Audit] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*auditQuery](impl.Where(&q.beforeQuery, func(v interface{}) bool {
+		return keep(*v.(*Audit))
+	}))
+}
+
+//go:noinline
+func (q *auditQuery) OrderBy(compare func(a, b Audit) int) wt.Query[Audit] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*auditQuery](impl.OrderBy(&q.beforeQuery, func(a, b interface{}) int {
+		return compare(*a.(*Audit), *b.(*Audit))
+	}))
+}
+
+//go:noinline
+func (q *auditQuery) Desc() wt.Query[Audit] {
+	return impl.As[*auditQuery](impl.Desc(&q.beforeQuery))
+}
+
+//go:noinline
+func (q *auditQuery) After(last Audit) wt.Query[Audit] {
+	return impl.As[*auditQuery](impl.After(&q.beforeQuery, &last))
+}
+
+//go:noinline
+func (q *auditQuery) Offset(n int) wt.Query[Audit] {
+	return impl.As[*auditQuery](impl.Offset(&q.beforeQuery, n))
+}
+
+//go:noinline
+func (q *auditQuery) Limit(n int) wt.Query[Audit] {
+	return impl.As[*auditQuery](impl.Limit(&q.beforeQuery, n))
+}
+
+//go:noinline
+func (q *auditQuery) Rows() iter.Seq[Audit] {
+	return func(yield func(Audit) bool) {
+		var rows [8]Audit
+		var run impl.Run
+		run.Start(&q.beforeQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				beforeDecodeAudit(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *auditQuery) Collect() (rows []Audit) {
+	var run impl.Run
+	run.Start(&q.beforeQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, beforeDecodeAudit)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *auditQuery) First() (row Audit, ok bool) {
+	encoded, ok := impl.First(&q.beforeQuery)
+	if ok {
+		beforeDecodeAudit(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *auditQuery) Count() int {
+	return impl.Count(&q.beforeQuery)
+}
+
+//go:noinline
+func (q *auditQuery) Page(token string, n int) (rows []Audit, next string, err error) {
+	batch, next, err := impl.Page(&q.beforeQuery, token, n)
+	return impl.AppendRows(rows, batch, beforeDecodeAudit), next, err
+}
+
+//go:noinline
+func (q *auditQuery) Delete() (int, error) {
+	return impl.Delete(&q.beforeQuery)
+}
+
+//go:noinline
+func (q *auditQuery) Modify(change func(*Audit) error) (int, error) {
+	return impl.Modify(&q.beforeQuery, func(v interface{}) error {
+		return change(v.(*Audit))
+	})
+}
+
+//go:noinline
+func (q *auditQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Audit], error] {
+	return impl.Watch[Audit](ctx, &q.beforeQuery, nil)
+}
+
+//go:noinline
+func (q *auditQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Audit], error] {
+	return impl.Watch[Audit](ctx, &q.beforeQuery, &revision)
+}
+
+// AuditIDStep narrows a query on the index ID by ID. It is a wt.Query[Audit] too.
+type AuditIDStep = *beforeAuditIDStep
+
+type beforeAuditIDStep struct {
+	auditQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *beforeAuditIDStep) Eq(v uint32) wt.Query[Audit] {
+	return impl.As[*auditQuery](impl.Eq(&q.beforeQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *beforeAuditIDStep) In(values ...uint32) wt.Query[Audit] {
+	return impl.As[*auditQuery](impl.In(&q.beforeQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *beforeAuditIDStep) Gt(v uint32) AuditIDStep {
+	return impl.As[AuditIDStep](impl.Gt(&q.beforeQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *beforeAuditIDStep) Ge(v uint32) AuditIDStep {
+	return impl.As[AuditIDStep](impl.Ge(&q.beforeQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *beforeAuditIDStep) Lt(v uint32) AuditIDStep {
+	return impl.As[AuditIDStep](impl.Lt(&q.beforeQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *beforeAuditIDStep) Le(v uint32) AuditIDStep {
+	return impl.As[AuditIDStep](impl.Le(&q.beforeQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *beforeAuditIDStep) Between(low, high uint32) AuditIDStep {
+	return impl.As[AuditIDStep](impl.Between(&q.beforeQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *beforeAuditIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.beforeQuery, nil)
+}
+
+var beforeAuditDef = impl.Def{
 	Schema: `{"name":"Audit","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: beforeEncodeAudit,
-	Decode: beforeDecodeAudit,
-	Key: func(row Audit) uint32 {
-		return row.ID
+	Row:    (*Audit)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		beforeEncodeAudit(e, *v.(*Audit))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint32 {
-		return uint32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Audit)
+		*row = Audit{}
+		beforeDecodeAudit(encoded, row)
 	},
 }
 
@@ -563,6 +1343,20 @@ func beforeEncodeAudit(e *impl.Encoder, row Audit) {
 func beforeDecodeAudit(encoded string, row *Audit) {
 	at := 0
 	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
+}
+
+//go:noinline
+func beforeStartAudit(table *impl.Table, row *Audit) *impl.Workspace {
+	w := table.StartRow()
+	beforeEncodeAudit(w.Encoder(), *row)
+	return w
+}
+
+func beforeKeyOfAudit(row *Audit, auto uint64) uint32 {
+	if auto != 0 {
+		return uint32(auto)
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -14,12 +14,6 @@ import (
 // used up before the call that it was made for returns.
 type Arg = keyplan.Arg
 
-// Args collects the fields of a primary key.
-type Args struct{ list []Arg }
-
-// Add appends the next field.
-func (a *Args) Add(arg Arg) { a.list = append(a.list, arg) }
-
 // Bool returns the Arg of a boolean.
 func Bool[K ~bool](v K) Arg {
 	if v {

@@ -28,7 +28,7 @@ type DB struct {
 type Scope = engine.Scope
 
 // New returns a database in memory. A table's number is its position in defs.
-func New(defs ...Definition) DB {
+func New(defs ...*Def) DB {
 	plans := make([]*keyplan.Plan, len(defs))
 	for i, def := range defs {
 		plans[i] = def.rowType().plan
@@ -41,7 +41,7 @@ func New(defs ...Definition) DB {
 }
 
 // Open creates or recovers the database in dir.
-func Open(dir string, opts []wt.Option, defs ...Definition) (DB, error) {
+func Open(dir string, opts []wt.Option, defs ...*Def) (DB, error) {
 	var config engine.Config
 	for _, opt := range opts {
 		if opt != nil {

@@ -5,17 +5,13 @@ import (
 	"reflect"
 )
 
-// A Def is all that differs from one table to the next. R is the row and K its primary key.
-// Rows are passed by value so that they stay off the heap. Decode fills one in place instead, which
-// spares a scan the copy of each.
-type Def[R, K any] struct {
-	Schema  string // the JSON of a schema.Table
-	Encode  func(*Encoder, R)
-	Decode  func(row string, zero *R)
-	Key     func(R) K
-	KeyArgs func(*Args, K)
-	AutoKey func(uint64) K // only for automatic keys
-	Arenas  arenas         // the *Arenas that Decode uses, if any
+// A Def is all that differs from one table to the next. Each any is a pointer to a row.
+type Def struct {
+	Schema string // the JSON of a schema.Table
+	Row    any    // a nil one, for its type
+	Encode func(e *Encoder, row any)
+	Decode func(encoded string, row any)
+	Arenas arenas // the *Arenas that Decode uses, if any
 	// Reforms has the structs that have marshalers and are stored by their fields. Each function
 	// unmarshals what an earlier generator stored, and writes the struct. The key is that stored type.
 	Reforms map[string]func(e *Encoder, stored []byte) error
@@ -27,17 +23,7 @@ type arenas interface {
 	prepare(*keyplan.Plan, reflect.Type)
 }
 
-// A Definition is a *Def of any types.
-type Definition interface{ rowType() *rowType }
-
-func (d *Def[R, K]) rowType() *rowType {
-	d.row.prepare(d.Schema, reflect.TypeOf((*R)(nil)), d.Arenas, d.Reforms,
-		func(e *Encoder, row any) { d.Encode(e, *row.(*R)) },
-		func(encoded string, row any) {
-			var zero R
-			*row.(*R) = zero
-			d.Decode(encoded, row.(*R))
-		},
-		d.Decode)
+func (d *Def) rowType() *rowType {
+	d.row.once.Do(func() { d.row.prepare(d) })
 	return &d.row
 }

@@ -2,6 +2,12 @@
 // Programs use the generated methods and package runtime instead.
 package impl
 
-// Version1 exists as long as code from the first version of the generator works with this package.
-// Generated code refers to it, so a mismatch fails to compile.
-const Version1 = true
+// GeneratedFor3ElseRunGoGenerate is named by every generated file. Its number rises whenever generated code
+// and this package stop fitting each other, and then the compiler's complaint says what to do.
+const GeneratedFor3ElseRunGoGenerate = true
+
+// Version1 is what files from earlier generators name in that place. They use it as a constant, so they fail
+// to compile with a message that shows this type.
+var Version1 staleGeneratedCodeRunGoGenerate
+
+type staleGeneratedCodeRunGoGenerate struct{}

@@ -211,9 +211,6 @@ func (e *Encoder) enter(isNil bool, header uint64, n, size int) bool {
 // writes the element and calls Leave.
 func (e *Encoder) Pointer(isNil bool, size int) bool { return e.enter(isNil, 1, 1, size) }
 
-// EnterPointer is Pointer, as the first version of the generator calls it.
-func EnterPointer[P ~*E, E any](e *Encoder, p P, size int) bool { return e.Pointer(p == nil, size) }
-
 // EnterSlice starts a slice whose elements take at least size bytes each. If it reports true, the
 // caller writes the elements and calls Leave.
 func EnterSlice[S ~[]E, E any](e *Encoder, s S, size int) bool {

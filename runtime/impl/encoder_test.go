@@ -24,7 +24,7 @@ func TestEncoderBytes(t *testing.T) {
 		"\x80\x01" + strings.Repeat("x", 128): func(e *impl.Encoder) { e.Str(strings.Repeat("x", 128)) },
 		"\x00\x01\x02a":                       func(e *impl.Encoder) { e.Blob(nil); e.Blob([]byte{}); e.Blob([]byte("a")) },
 		"\x00\x04\xc0\x00\x02\x01":            func(e *impl.Encoder) { e.Addr(netip.Addr{}); e.Addr(netip.MustParseAddr("192.0.2.1")) },
-		"\x03-12":                             func(e *impl.Encoder) { impl.WriteText(e, big.NewInt(-12)) },
+		"\x03-12":                             func(e *impl.Encoder) { e.Text(big.NewInt(-12)) },
 		"\x01\x00\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00\x00\x00\x00\x80": func(e *impl.Encoder) { e.Time(time.Unix(1, 2).UTC()) },
 		"\x04\x01b\x02\x01c\x03\x02aa\x01": func(e *impl.Encoder) {
 			m := map[string]uint8{"aa": 1, "b": 2, "c": 3}
@@ -99,7 +99,7 @@ func TestDecoderAndShapePanicWithErrSchema(t *testing.T) {
 	impl.MustHaveFields[padded]("A", "_")
 	impl.MustHaveFields[tagged]("A unique")
 	for name, call := range map[string]func(){
-		"changed unmarshaler": func() { impl.ReadText(impl.NewDecoder("\x01x"), new(big.Int)) },
+		"changed unmarshaler": func() { impl.NewDecoder("\x01x").BigFloat(new(big.Float)) },
 		"changed struct":      func() { impl.MustHaveFields[padded]("A") },
 		"changed tag":         func() { impl.MustHaveFields[tagged]("A -") },
 	} {
@@ -136,14 +136,14 @@ func TestBigFloatKeepsValuePrecisionAndMode(t *testing.T) {
 	} {
 		var e impl.Encoder
 		var got big.Float
-		impl.WriteText(&e, want)
-		impl.ReadText(impl.NewDecoder(string(e.Bytes())), &got)
+		e.Text(want)
+		impl.NewDecoder(string(e.Bytes())).BigFloat(&got)
 		if got.Cmp(want) != 0 || got.Signbit() != want.Signbit() || got.Prec() != want.Prec() || got.Mode() != want.Mode() {
 			t.Errorf("%q came back as %s with precision %d and mode %v", e.Bytes(), got.Text('x', -1), got.Prec(), got.Mode())
 		}
 	}
 	var added big.Float
-	impl.ReadText(impl.NewDecoder("\x010"), &added)
+	impl.NewDecoder("\x010").BigFloat(&added)
 	if added.Sign() != 0 || added.Prec() != 0 {
 		t.Errorf("the marshaler's zero came back as %v with precision %d", &added, added.Prec())
 	}

@@ -8,7 +8,7 @@ import (
 
 // A Projection says where the fields of a projection lie in its table's rows.
 type Projection struct {
-	Of    Definition
+	Of    *Def
 	Paths [][]string
 
 	once    sync.Once

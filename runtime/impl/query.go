@@ -1,158 +1,135 @@
 package impl
 
 import (
-	"context"
-	"iter"
+	"unsafe"
 
 	"github.com/worktable/worktable/internal/engine"
-	wt "github.com/worktable/worktable/runtime"
 )
 
-// Query implements wt.Query, which says what its methods do.
+// The functions here carry out the methods of wt.Query that have their names. Each any is a pointer to a row.
+// Those that return a query return a new one, which generated code gives its type with As.
+
+// A Query is all that a generated query or step holds.
+type Query = engine.Seal
+
+// As gives a new query a generated type.
 //
-// The compiler makes each method again for every table. So they do nothing but convert types, and are not
-// inlined into the wrappers that queryCore tells of.
-type Query[R any] struct{ queryCore }
+// The cast is sound because S has the unexported method of Query, which it can only get by embedding one, and
+// has no room for anything else.
+func As[P interface {
+	*S
+	engine.Sealed
+}, S any](q *engine.Query) (typed P) {
+	if unsafe.Sizeof(*typed) != unsafe.Sizeof(*q) {
+		panic("worktable: the generated code is damaged; run go generate")
+	}
+	return (*S)(unsafe.Pointer(q))
+}
+
+func next(q *Query) *engine.Query { return engine.Unseal(q).Next() }
 
 // Where keeps the rows that pass keep.
-//
-//go:noinline
-func (q Query[R]) Where(keep func(R) bool) wt.Query[R] {
-	if keep != nil {
-		q.queryCore = where(q.queryCore, func(row any) bool { return keep(*row.(*R)) })
-	}
-	return q
+func Where(q *Query, keep func(row any) bool) *engine.Query {
+	n := next(q)
+	n.Where(keep)
+	return n
+}
+
+// OrderBy sorts the rows.
+func OrderBy(q *Query, compare func(a, b any) int) *engine.Query {
+	n := next(q)
+	n.OrderBy(compare)
+	return n
 }
 
 // Desc makes the order descending.
-//
-//go:noinline
-func (q Query[R]) Desc() wt.Query[R] { return Query[R]{desc(q.queryCore)} }
+func Desc(q *Query) *engine.Query {
+	n := next(q)
+	n.Desc()
+	return n
+}
 
-// OrderBy sorts the rows.
-//
-//go:noinline
-func (q Query[R]) OrderBy(compare func(a, b R) int) wt.Query[R] {
-	if compare != nil {
-		q.queryCore = orderBy(q.queryCore, func(a, b any) int { return compare(*a.(*R), *b.(*R)) })
-	}
-	return q
+// Offset skips some rows.
+func Offset(q *Query, rows int) *engine.Query {
+	n := next(q)
+	n.Offset(rows)
+	return n
+}
+
+// Limit stops after some rows.
+func Limit(q *Query, rows int) *engine.Query {
+	n := next(q)
+	n.Limit(rows)
+	return n
 }
 
 // After starts behind the place of last.
-//
-//go:noinline
-func (q Query[R]) After(last R) wt.Query[R] { return Query[R]{after(q.queryCore, &last)} }
-
-// Offset skips n rows.
-//
-//go:noinline
-func (q Query[R]) Offset(n int) wt.Query[R] { return Query[R]{offset(q.queryCore, n)} }
-
-// Limit stops after n rows.
-//
-//go:noinline
-func (q Query[R]) Limit(n int) wt.Query[R] { return Query[R]{limit(q.queryCore, n)} }
-
-// Rows streams the rows.
-//
-//go:noinline
-func (q Query[R]) Rows() iter.Seq[R] {
-	return func(yield func(R) bool) {
-		var walk engine.Walk
-		walk.Start(&stepOf(q.queryCore).Query)
-		defer walk.Close()
-		described := rowTypeOf(q.queryCore)
-		decode, flat := described.typedDecode.(func(string, *R)), described.flat
-		buffer := described.borrowRows().(*[]R)
-		defer described.giveBackRows(buffer)
-		for rows, decoded := walk.Next(); len(rows) > 0; rows, decoded = walk.Next() {
-			if decoded != nil {
-				if !yield(*decoded.(*R)) {
-					return
-				}
-				continue
-			}
-			for len(rows) > 0 {
-				group := (*buffer)[:min(len(*buffer), len(rows))]
-				if !flat {
-					clear(group)
-				}
-				for i := range group {
-					decode(rows[i], &group[i])
-				}
-				for i := range group {
-					if !yield(group[i]) {
-						return
-					}
-				}
-				rows = rows[len(group):]
-			}
-		}
+func After(q *Query, last any) *engine.Query {
+	w := borrowWorkspace()
+	defer w.giveBack()
+	n := next(q)
+	if row, err := rowTypeOf(n.Table()).encoded(w, last, false); err != nil {
+		n.Fail(err)
+	} else {
+		n.After(row)
 	}
+	return n
 }
 
-// Collect returns all the rows.
-//
-//go:noinline
-func (q Query[R]) Collect() (rows []R) {
-	q.Rows()(func(row R) bool {
-		rows = append(rows, row)
-		return true
-	})
+// A Run is one pass over the encoded rows of a query. The zero value is ready for Start.
+type Run struct {
+	walk    engine.Walk
+	pending []string
+}
+
+// Start begins the run. The caller must Close it.
+func (r *Run) Start(q *Query) { r.walk.Start(engine.Unseal(q)) }
+
+// Next returns up to n more rows, or nil at the end.
+func (r *Run) Next(n int) (rows []string) {
+	if len(r.pending) == 0 {
+		r.pending = r.walk.Next()
+	}
+	n = min(n, len(r.pending))
+	rows, r.pending = r.pending[:n], r.pending[n:]
 	return rows
 }
 
-// First returns the first row.
+// Batch returns all the rows that are at hand, or nil at the end. A run uses either this or Next.
+func (r *Run) Batch() []string { return r.walk.Next() }
+
+// Close ends the run.
+func (r *Run) Close() { r.walk.Close() }
+
+// AppendRows decodes rows onto the end of a slice.
 //
 //go:noinline
-func (q Query[R]) First() (row R, ok bool) {
-	ok = first(q.queryCore, &row)
-	return row, ok
+func AppendRows[R any](rows []R, encoded []string, decode func(encoded string, zero *R)) []R {
+	rows = append(rows, make([]R, len(encoded))...)
+	for i, added := 0, rows[len(rows)-len(encoded):]; i < len(added); i++ {
+		decode(encoded[i], &added[i])
+	}
+	return rows
 }
 
-// Page returns up to n rows that follow a token.
-//
-//go:noinline
-func (q Query[R]) Page(token string, n int) (rows []R, next string, err error) {
-	encoded, next, err := page(q.queryCore, token, n)
-	if len(encoded) > 0 {
-		rows = make([]R, len(encoded))
-	}
-	for i := range rows {
-		rowTypeOf(q.queryCore).codec.Decode(encoded[i], &rows[i])
-	}
-	return rows, next, err
+// First returns the first encoded row.
+func First(q *Query) (string, bool) { return engine.Unseal(q).First() }
+
+// Count returns the number of rows.
+func Count(q *Query) int { return engine.Unseal(q).Count() }
+
+// Page returns up to n encoded rows that follow a token.
+func Page(q *Query, token string, n int) (rows []string, next string, err error) {
+	return engine.Unseal(q).Page(token, n)
 }
+
+// Delete removes the rows in one transaction.
+func Delete(q *Query) (int, error) { return engine.Unseal(q).Delete() }
 
 // Modify changes the rows in one transaction.
-//
-//go:noinline
-func (q Query[R]) Modify(change func(*R) error) (int, error) {
-	return modify(q.queryCore, func(row any) error { return change(row.(*R)) })
-}
-
-// Watch follows the query.
-//
-//go:noinline
-func (q Query[R]) Watch(ctx context.Context) iter.Seq2[wt.Change[R], error] {
-	return changes[R](ctx, q.queryCore, nil)
-}
-
-// WatchFrom follows the query from a revision.
-//
-//go:noinline
-func (q Query[R]) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[R], error] {
-	return changes[R](ctx, q.queryCore, &revision)
-}
-
-//go:noinline
-func changes[R any](ctx context.Context, q queryCore, from *uint64) iter.Seq2[wt.Change[R], error] {
-	return func(yield func(wt.Change[R], error) bool) {
-		var change wt.Change[R]
-		watch(ctx, q, from, changeSink{&change.Old, &change.New, func(kind wt.ChangeKind, revision uint64, last bool, err error) bool {
-			change.Kind, change.Revision, change.Last = kind, revision, last
-			return yield(change, err)
-		}})
-	}
+func Modify(q *Query, change func(row any) error) (int, error) {
+	w := borrowWorkspace()
+	defer w.giveBack()
+	query := engine.Unseal(q)
+	return query.Modify(rowTypeOf(query.Table()).changer(w, query.Table().Replicated(), change))
 }

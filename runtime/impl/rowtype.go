@@ -3,7 +3,6 @@ package impl
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 
@@ -11,47 +10,34 @@ import (
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/rowcodec"
-	"github.com/worktable/worktable/persist/schema"
 )
 
-// A rowType is a Def without its type parameters. Each any is a pointer to a row.
+// A rowType is what the runtime works out from a Def. Each any is a pointer to a row.
 type rowType struct {
-	once        sync.Once
-	plan        *keyplan.Plan
-	goType      reflect.Type
-	encode      func(*Encoder, any)
-	codec       engine.Codec
-	typedDecode any // the Def's Decode
-	// flat says that decoding assigns every field, so a row can be decoded into again as it is.
-	flat    bool
-	buffers sync.Pool // of borrowRows
+	once   sync.Once
+	plan   *keyplan.Plan
+	goType reflect.Type
+	encode func(*Encoder, any)
+	codec  engine.Codec
 }
 
-// prepare does its work the first time.
-//
-//go:noinline
-func (r *rowType) prepare(description string, pointer reflect.Type, arenas arenas, reforms map[string]func(*Encoder, []byte) error,
-	encode func(*Encoder, any), decode func(string, any), typedDecode any,
-) {
-	r.once.Do(func() {
-		table, err := keyplan.Parse([]byte(description))
-		if err == nil {
-			r.plan, err = keyplan.Compile(table)
-		}
-		if err != nil {
-			panic(fmt.Errorf("worktable: the generated code is damaged; run go generate: %w", err))
-		}
-		r.goType, r.encode, r.flat = pointer.Elem(), encode, isFlat(table.Row)
-		r.codec = engine.Codec{New: r.newRow, Decode: decode, Recode: r.recode, Owner: r}
-		r.typedDecode = typedDecode
-		r.plan.Reforms = reformsOf(reforms)
-		if arenas != nil {
-			arenas.prepare(r.plan, r.goType)
-		}
-		if table.HasMethods() {
-			r.plan = r.withMethods(r.plan)
-		}
-	})
+func (r *rowType) prepare(def *Def) {
+	table, err := keyplan.Parse([]byte(def.Schema))
+	if err == nil {
+		r.plan, err = keyplan.Compile(table)
+	}
+	if err != nil {
+		panic(fmt.Errorf("worktable: the generated code is damaged; run go generate: %w", err))
+	}
+	r.goType, r.encode = reflect.TypeOf(def.Row).Elem(), def.Encode
+	r.codec = engine.Codec{New: r.newRow, Decode: def.Decode, Recode: r.recode, Owner: r}
+	r.plan.Reforms = reformsOf(def.Reforms)
+	if def.Arenas != nil {
+		def.Arenas.prepare(r.plan, r.goType)
+	}
+	if table.HasMethods() {
+		r.plan = r.withMethods(r.plan)
+	}
 }
 
 func reformsOf(generated map[string]func(*Encoder, []byte) error) map[string]keyplan.Reform {
@@ -68,41 +54,7 @@ func reformsOf(generated map[string]func(*Encoder, []byte) error) map[string]key
 	return reforms
 }
 
-func isFlat(typ *schema.Type) bool {
-	switch typ.Kind {
-	case schema.Struct:
-		return !typ.Sparse && !slices.ContainsFunc(typ.Fields, func(f schema.Field) bool { return !isFlat(f.Type) })
-	case schema.Array:
-		return isFlat(typ.Elem)
-	}
-	return typ.Kind == schema.String || typ.Kind.Size() > 0
-}
-
 func (r *rowType) newRow() any { return reflect.New(r.goType).Interface() }
-
-// A loop decodes up to groupRows small rows before it yields the first. Copying a row straight after its
-// fields were stored one by one stalls the processor for longer than decoding it takes.
-const (
-	groupRows     = 8
-	smallRowBytes = 256
-)
-
-// borrowRows returns a pointer to a slice of rows, for a loop to decode into.
-func (r *rowType) borrowRows() any {
-	if rows := r.buffers.Get(); rows != nil {
-		return rows
-	}
-	count := 1
-	if r.flat && r.goType.Size() <= smallRowBytes {
-		count = groupRows
-	}
-	rows := reflect.New(reflect.SliceOf(r.goType))
-	rows.Elem().Set(reflect.MakeSlice(rows.Type().Elem(), count, count))
-	return rows.Interface()
-}
-
-// giveBackRows leaves the rows as they are: the pool lets go of them within two garbage collections.
-func (r *rowType) giveBackRows(rows any) { r.buffers.Put(rows) }
 
 func (r *rowType) decoded(encoded string) any {
 	row := r.newRow()
@@ -111,7 +63,7 @@ func (r *rowType) decoded(encoded string) any {
 }
 
 // encoded returns the bytes of a row, which are good until w is used again.
-func (r *rowType) encoded(w *workspace, row any, replicated bool) (string, error) {
+func (r *rowType) encoded(w *Workspace, row any, replicated bool) (string, error) {
 	r.encode(w.startRow(replicated), row)
 	return w.finishRow(r)
 }
@@ -135,7 +87,7 @@ func (r *rowType) recode(row string) (recoded string, err error) {
 }
 
 // changer runs a callback of Modify on encoded rows. Each call gets a row of its own, which it may keep.
-func (r *rowType) changer(w *workspace, replicated bool, change func(row any) error) engine.Changer {
+func (r *rowType) changer(w *Workspace, replicated bool, change func(row any) error) engine.Changer {
 	return func(basis string) (string, error) {
 		row := r.decoded(basis)
 		if err := change(row); err != nil {

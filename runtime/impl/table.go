@@ -1,6 +1,7 @@
 package impl
 
 import (
+	"context"
 	"iter"
 
 	"github.com/worktable/worktable/internal/engine"
@@ -8,15 +9,19 @@ import (
 )
 
 // A Table is one table in one scope. The generated methods of the same names say what its methods do.
-type Table[R, K any] struct {
-	core tableCore
-	def  *Def[R, K]
+// It has no type parameters, which Go would compile again for each table and in each package that uses one.
+type Table struct {
+	handle engine.Handle
+	row    *rowType
 }
 
 // Bind returns the table with the given number.
-func Bind[R, K any](s Scope, number int, def *Def[R, K]) Table[R, K] {
-	return Table[R, K]{tableCore{s.Handle(number), &def.row}, def}
+func Bind(s Scope, number int) Table {
+	h := s.Handle(number)
+	return Table{h, rowTypeOf(h.Table())}
 }
+
+func rowTypeOf(t *engine.Table) *rowType { return t.Codec.Owner.(*rowType) }
 
 // A TableRef makes the generated table that embeds it a wt.Table.
 type TableRef = engine.TableRef
@@ -27,136 +32,129 @@ func RefOf(s Scope, number int) TableRef {
 	return engine.NewTableRef(h.Table())
 }
 
-// Insert adds a row.
-func (t *Table[R, K]) Insert(row R) (K, error) { return t.put(&row, engine.Insert) }
+// GetInteger returns the encoded row with a key, in a unique index on one integer.
+func (t *Table) GetInteger(index int, v uint64) (string, bool) { return t.handle.GetInteger(index, v) }
 
-// Upsert adds or replaces a row.
-func (t *Table[R, K]) Upsert(row R) (K, error) { return t.put(&row, engine.Upsert) }
+// GetText is GetInteger for an index on one string.
+func (t *Table) GetText(index int, v string) (string, bool) { return t.handle.GetText(index, v) }
+
+// Get is GetInteger for any unique index.
+func (t *Table) Get(index int, key ...Arg) (string, bool) { return t.handle.Get(index, key...) }
+
+// Len returns the number of rows.
+func (t *Table) Len() int { return t.handle.Len() }
+
+// Revision returns the table's last revision.
+func (t *Table) Revision() uint64 { return t.handle.Revision() }
+
+// By returns every row of an index, in its order.
+//
+//go:noinline
+func (t *Table) By(index int) *engine.Query {
+	q := t.handle.By(index)
+	return q.Next()
+}
+
+// StartRow returns a workspace to encode a row in. Insert, Upsert, Update or UpdateIf then takes it back.
+func (t *Table) StartRow() *Workspace {
+	w := borrowWorkspace()
+	w.startRow(t.handle.Table().Replicated())
+	return w
+}
+
+func (t *Table) put(w *Workspace, mode engine.Mode) (written engine.Written, err error) {
+	encoded, err := w.finishRow(t.row)
+	if err == nil {
+		written, err = t.handle.Put(&w.scratch, encoded, mode)
+	}
+	w.giveBack()
+	return written, err
+}
+
+// Insert adds a row, and returns the automatic key that it was given, or 0.
+func (t *Table) Insert(w *Workspace) (auto uint64, err error) {
+	written, err := t.put(w, engine.Insert)
+	return written.AutoKey, err
+}
+
+// Upsert adds or replaces a row, and returns what Insert does.
+func (t *Table) Upsert(w *Workspace) (auto uint64, err error) {
+	written, err := t.put(w, engine.Upsert)
+	return written.AutoKey, err
+}
 
 // Update replaces a row.
-func (t *Table[R, K]) Update(row R) error {
-	_, err := t.put(&row, engine.Update)
+func (t *Table) Update(w *Workspace) error {
+	_, err := t.put(w, engine.Update)
 	return err
 }
 
-//go:noinline
-func (t *Table[R, K]) put(row *R, mode engine.Mode) (key K, err error) {
-	w := t.core.startRow()
-	t.def.Encode(&w.encoder, *row)
-	written, err := t.core.put(w, mode)
-	switch {
-	case err != nil || mode == engine.Update:
-		return key, err
-	case written.AutoKey != 0:
-		return t.def.AutoKey(written.AutoKey), nil
-	}
-	return t.def.Key(*row), nil
+// UpdateIf replaces a row that still has the revision in the new one, and returns its next revision.
+func (t *Table) UpdateIf(w *Workspace) (uint64, error) {
+	written, err := t.put(w, engine.IfRevision)
+	return written.Revision, err
 }
 
-// InsertMany adds all the rows or none.
+// InsertMany adds all the rows or none. keyOf gives the key of a row from what Insert would have returned.
 //
 //go:noinline
-func (t *Table[R, K]) InsertMany(rows []R) ([]K, error) {
-	keys := make([]K, len(rows))
-	err := t.core.insertMany(len(rows),
-		func(e *Encoder, i int) {
-			keys[i] = t.def.Key(rows[i])
-			t.def.Encode(e, rows[i])
-		},
-		func(i int, given uint64) { keys[i] = t.def.AutoKey(given) })
+func InsertMany[R, K any](t *Table, rows []R, keyOf func(row *R, auto uint64) K) ([]K, error) {
+	autos, err := t.insertMany(len(rows), func(i int) any { return &rows[i] })
 	if err != nil {
 		return nil, err
+	}
+	keys := make([]K, len(rows))
+	for i := range keys {
+		keys[i] = keyOf(&rows[i], autos[i])
 	}
 	return keys, nil
 }
 
-// Modify changes a row atomically.
-//
-//go:noinline
-func (t *Table[R, K]) Modify(key K, change func(*R) error) error {
-	w := startKey()
-	t.def.KeyArgs(&w.args, key)
-	return t.core.modify(w, func(row any) error { return change(row.(*R)) })
+func (t *Table) insertMany(count int, row func(i int) any) (autos []uint64, err error) {
+	w := borrowWorkspace()
+	defer w.giveBack()
+	autos = make([]uint64, count)
+	return autos, t.handle.Transact(func(h engine.Handle) error {
+		encoded := func(i int) (string, error) { return t.row.encoded(w, row(i), h.Table().Replicated()) }
+		return h.InsertAll(&w.scratch, count, encoded, func(i int, auto uint64) { autos[i] = auto })
+	})
+}
+
+// Modify changes a row atomically. The any is a pointer to it.
+func (t *Table) Modify(change func(row any) error, key ...Arg) error {
+	w := borrowWorkspace()
+	defer w.giveBack()
+	return t.handle.Modify(&w.scratch, key, t.row.changer(w, t.handle.Table().Replicated(), change))
 }
 
 // Delete removes a row.
-//
-//go:noinline
-func (t *Table[R, K]) Delete(key K) error {
-	w := startKey()
-	t.def.KeyArgs(&w.args, key)
-	return t.core.delete(w)
-}
-
-// Len returns the number of rows.
-func (t *Table[R, K]) Len() int { return t.core.handle.Len() }
-
-// By returns every row of an index, in its order.
-func (t *Table[R, K]) By(index int) Query[R] { return Query[R]{t.core.by(index)} }
-
-// The point reads return the encoded row with a key in a unique index. They are named after backends, but
-// each serves any backend: they differ only in how they take the key.
-
-// CongeeInt reads through an index on one integer.
-func (t *Table[R, K]) CongeeInt(index int, v uint64) (string, bool) {
-	return t.core.handle.GetInteger(index, v)
-}
-
-// ArcticString reads through an index on one string.
-func (t *Table[R, K]) ArcticString(index int, v string) (string, bool) {
-	return t.core.handle.GetText(index, v)
-}
-
-// Congee reads through any index.
-func (t *Table[R, K]) Congee(index int, args ...Arg) (string, bool) {
-	return t.core.handle.Get(index, args...)
-}
-
-// Arctic is Congee.
-func (t *Table[R, K]) Arctic(index int, args ...Arg) (string, bool) {
-	return t.core.handle.Get(index, args...)
-}
-
-// BTree is Congee.
-func (t *Table[R, K]) BTree(index int, args ...Arg) (string, bool) {
-	return t.core.handle.Get(index, args...)
-}
-
-// Hash is Congee.
-func (t *Table[R, K]) Hash(index int, args ...Arg) (string, bool) {
-	return t.core.handle.Get(index, args...)
-}
-
-// The calls below are for tables with revisions. They are functions, since a method is compiled for every
-// table whether or not it is used.
-
-// Revision returns the table's last revision.
-func Revision[R, K any](t *Table[R, K]) uint64 { return t.core.handle.Revision() }
-
-// UpdateIf replaces a row that still has the revision in row, and returns its new one.
-func UpdateIf[R, K any](t *Table[R, K], row R) (uint64, error) {
-	w := t.core.startRow()
-	t.def.Encode(&w.encoder, row)
-	written, err := t.core.put(w, engine.IfRevision)
-	return written.Revision, err
+func (t *Table) Delete(key ...Arg) error {
+	w := borrowWorkspace()
+	err := t.handle.Delete(&w.scratch, key)
+	w.giveBack()
+	return err
 }
 
 // DeleteIf removes a row that still has the revision.
-func DeleteIf[R, K any](t *Table[R, K], key K, revision uint64) error {
-	w := startKey()
-	t.def.KeyArgs(&w.args, key)
-	return t.core.deleteIf(w, revision)
+func (t *Table) DeleteIf(revision uint64, key ...Arg) error {
+	w := borrowWorkspace()
+	err := t.handle.DeleteIf(&w.scratch, key, revision)
+	w.giveBack()
+	return err
 }
 
-// History streams a row's kept changes, oldest first.
-func History[R, K any](t *Table[R, K], key K) iter.Seq[wt.Change[R]] {
+// History streams a row's kept changes, oldest first. It has no error to return, so it logs one and ends early.
+//
+//go:noinline
+func History[R any](t *Table, key ...Arg) iter.Seq[wt.Change[R]] {
 	return func(yield func(wt.Change[R]) bool) {
-		w := startKey()
-		t.def.KeyArgs(&w.args, key)
 		var change wt.Change[R]
-		t.core.history(w, func(c engine.Change) bool {
-			change.Kind, change.Revision, change.Last = t.core.row.decodeChange(c, &change.Old, &change.New)
+		err := t.handle.History(context.Background(), key, func(c engine.Change) bool {
+			change.Kind, change.Revision, change.Last = t.row.decodeChange(c, &change.Old, &change.New)
 			return yield(change)
 		})
+		if err != nil {
+			t.handle.ReportHistoryError(err)
+		}
 	}
 }

@@ -8,31 +8,33 @@ import (
 	"github.com/worktable/worktable/wal/borrow"
 )
 
-// A workspace is the buffers of one call.
-type workspace struct {
+// A Workspace is the buffers of one call.
+type Workspace struct {
 	encoder Encoder
-	args    Args
 	scratch engine.Scratch
 }
 
-var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+var workspaces = sync.Pool{New: func() any { return new(Workspace) }}
 
-func borrowWorkspace() *workspace { return workspaces.Get().(*workspace) }
+func borrowWorkspace() *Workspace { return workspaces.Get().(*Workspace) }
 
-func (w *workspace) giveBack() {
+func (w *Workspace) giveBack() {
 	w.scratch.Forget()
 	workspaces.Put(w)
 }
 
+// Encoder returns the encoder for the row that Table.StartRow has begun.
+func (w *Workspace) Encoder() *Encoder { return &w.encoder }
+
 // startRow returns the encoder, empty.
-func (w *workspace) startRow(replicated bool) *Encoder {
+func (w *Workspace) startRow(replicated bool) *Encoder {
 	w.encoder.Reset()
 	w.encoder.fixZones = replicated
 	return &w.encoder
 }
 
 // finishRow returns what was encoded, which is good until w is used again.
-func (w *workspace) finishRow(r *rowType) (string, error) {
+func (w *Workspace) finishRow(r *rowType) (string, error) {
 	if err := w.encoder.Err(); err != nil {
 		return "", fmt.Errorf("table %s: %w", r.plan.Table.Name, err)
 	}

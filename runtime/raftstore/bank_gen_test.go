@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Bank holds the tables. It is safe for concurrent use.
 type Bank struct {
@@ -18,7 +19,7 @@ type Bank struct {
 	Account BankAccountTable
 	Posting BankPostingTable
 
-	tables bankTables
+	tables [2]bankBound
 }
 
 // BankView is every table at one instant.
@@ -26,7 +27,7 @@ type BankView struct {
 	Account BankAccountView
 	Posting BankPostingView
 
-	tables    bankTables
+	tables    [2]bankBound
 	bankScope impl.Scope
 }
 
@@ -35,7 +36,7 @@ type BankTx struct {
 	Account BankAccountTable
 	Posting BankPostingTable
 
-	tables    bankTables
+	tables    [2]bankBound
 	bankScope impl.Scope
 }
 
@@ -57,8 +58,8 @@ func OpenBank(dir string, opts ...wt.Option) (*Bank, error) {
 func bankViewOf(scope impl.Scope) *BankView {
 	view := &BankView{bankScope: scope}
 	bankBind(&view.tables, scope)
-	view.Account.bankBoundAccount = &view.tables.Account
-	view.Posting.bankBoundPosting = &view.tables.Posting
+	view.Account.bankBound = &view.tables[0]
+	view.Posting.bankBound = &view.tables[1]
 	return view
 }
 
@@ -83,8 +84,8 @@ func (db *Bank) Await(ctx context.Context, fn func(view *BankView) (done bool, e
 func bankTxOf(scope impl.Scope) *BankTx {
 	tx := &BankTx{bankScope: scope}
 	bankBind(&tx.tables, scope)
-	tx.Account.bankBoundAccount = &tx.tables.Account
-	tx.Posting.bankBoundPosting = &tx.tables.Posting
+	tx.Account.bankBound = &tx.tables[0]
+	tx.Posting.bankBound = &tx.tables[1]
 	return tx
 }
 
@@ -115,23 +116,24 @@ type bankCore = impl.DB
 
 type bankTableRef = impl.TableRef
 
-type bankTables struct {
-	Account bankBoundAccount
-	Posting bankBoundPosting
+type bankQuery = impl.Query
+
+type bankBound struct {
+	bankTableRef
+	table impl.Table
 }
 
-func bankBind(tables *bankTables, scope impl.Scope) {
-	tables.Account.bankTableRef = impl.RefOf(scope, 0)
-	tables.Account.table = impl.Bind(scope, 0, &bankAccountDef)
-	tables.Posting.bankTableRef = impl.RefOf(scope, 1)
-	tables.Posting.table = impl.Bind(scope, 1, &bankPostingDef)
+func bankBind(tables *[2]bankBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = bankBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func bankWrap(core bankCore) *Bank {
 	db := &Bank{bankCore: core}
 	bankBind(&db.tables, impl.Live(core))
-	db.Account.bankBoundAccount = &db.tables.Account
-	db.Posting.bankBoundPosting = &db.tables.Posting
+	db.Account.bankBound = &db.tables[0]
+	db.Posting.bankBound = &db.tables[1]
 	return db
 }
 
@@ -140,16 +142,16 @@ type AccountReader interface {
 	Get(key string) (row Account, ok bool)
 	Len() int
 	All() wt.Query[Account]
-	ByName() impl.Text[Account, string, impl.Query[Account]]
+	ByName() AccountNameStep
 }
 
 // AccountWriter reads and writes the Account table of a database or a transaction.
 type AccountWriter interface {
 	AccountReader
 
-	Insert(row Account) (string, error)
+	Insert(row Account) (key string, err error)
 	InsertMany(rows []Account) ([]string, error)
-	Upsert(row Account) (string, error)
+	Upsert(row Account) (key string, err error)
 	Update(row Account) error
 	Modify(key string, change func(*Account) error) error
 	Delete(key string) error
@@ -157,17 +159,12 @@ type AccountWriter interface {
 
 // BankAccountView is the Account table of a view.
 type BankAccountView struct {
-	*bankBoundAccount
+	*bankBound
 }
 
 // BankAccountTable is the Account table of a database or a transaction.
 type BankAccountTable struct {
 	BankAccountView
-}
-
-type bankBoundAccount struct {
-	bankTableRef
-	table impl.Table[Account, string]
 }
 
 var (
@@ -177,7 +174,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t BankAccountView) Get(key string) (row Account, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		bankDecodeAccount(encoded, &row)
 	}
@@ -191,54 +188,254 @@ func (t BankAccountView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t BankAccountView) All() wt.Query[Account] {
-	return t.table.By(0)
+	return impl.As[*accountQuery](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t BankAccountView) ByName() impl.Text[Account, string, impl.Query[Account]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Account])
+func (t BankAccountView) ByName() AccountNameStep {
+	return impl.As[AccountNameStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t BankAccountTable) Insert(row Account) (string, error) {
-	return t.table.Insert(row)
+func (t BankAccountTable) Insert(row Account) (key string, err error) {
+	auto, err := t.table.Insert(bankStartAccount(&t.table, &row))
+	if err == nil {
+		key = bankKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t BankAccountTable) InsertMany(rows []Account) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, bankKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t BankAccountTable) Upsert(row Account) (string, error) {
-	return t.table.Upsert(row)
+func (t BankAccountTable) Upsert(row Account) (key string, err error) {
+	auto, err := t.table.Upsert(bankStartAccount(&t.table, &row))
+	if err == nil {
+		key = bankKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t BankAccountTable) Update(row Account) error {
-	return t.table.Update(row)
+	return t.table.Update(bankStartAccount(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t BankAccountTable) Modify(key string, change func(*Account) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Account))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t BankAccountTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var bankAccountDef = impl.Def[Account, string]{
+// accountQuery implements wt.Query[Account], which says what its methods do.
+type accountQuery struct {
+	bankQuery
+}
+
+//go:noinline
+func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.Where(&q.bankQuery, func(v interface{}) bool {
+		return keep(*v.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.OrderBy(&q.bankQuery, func(a, b interface{}) int {
+		return compare(*a.(*Account), *b.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) Desc() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Desc(&q.bankQuery))
+}
+
+//go:noinline
+func (q *accountQuery) After(last Account) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.After(&q.bankQuery, &last))
+}
+
+//go:noinline
+func (q *accountQuery) Offset(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Offset(&q.bankQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Limit(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Limit(&q.bankQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Rows() iter.Seq[Account] {
+	return func(yield func(Account) bool) {
+		var rows [8]Account
+		var run impl.Run
+		run.Start(&q.bankQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				bankDecodeAccount(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *accountQuery) Collect() (rows []Account) {
+	var run impl.Run
+	run.Start(&q.bankQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, bankDecodeAccount)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *accountQuery) First() (row Account, ok bool) {
+	encoded, ok := impl.First(&q.bankQuery)
+	if ok {
+		bankDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *accountQuery) Count() int {
+	return impl.Count(&q.bankQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Page(token string, n int) (rows []Account, next string, err error) {
+	batch, next, err := impl.Page(&q.bankQuery, token, n)
+	return impl.AppendRows(rows, batch, bankDecodeAccount), next, err
+}
+
+//go:noinline
+func (q *accountQuery) Delete() (int, error) {
+	return impl.Delete(&q.bankQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Modify(change func(*Account) error) (int, error) {
+	return impl.Modify(&q.bankQuery, func(v interface{}) error {
+		return change(v.(*Account))
+	})
+}
+
+//go:noinline
+func (q *accountQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.bankQuery, nil)
+}
+
+//go:noinline
+func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.bankQuery, &revision)
+}
+
+// AccountNameStep narrows a query on the index Name by Name. It is a wt.Query[Account] too.
+type AccountNameStep = *bankAccountNameStep
+
+type bankAccountNameStep struct {
+	accountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *bankAccountNameStep) Eq(v string) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Eq(&q.bankQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *bankAccountNameStep) In(values ...string) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.In(&q.bankQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *bankAccountNameStep) Gt(v string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Gt(&q.bankQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *bankAccountNameStep) Ge(v string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Ge(&q.bankQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *bankAccountNameStep) Lt(v string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Lt(&q.bankQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *bankAccountNameStep) Le(v string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Le(&q.bankQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *bankAccountNameStep) Between(low, high string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Between(&q.bankQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *bankAccountNameStep) Prefix(prefix string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.HasPrefix(&q.bankQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *bankAccountNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.bankQuery, nil)
+}
+
+var bankAccountDef = impl.Def{
 	Schema: `{"name":"Account","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Balance","type":{"kind":"int32"}},{"name":"Memo","type":{"kind":"string"}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true}]}`,
-	Encode: bankEncodeAccount,
-	Decode: bankDecodeAccount,
-	Key: func(row Account) string {
-		return row.Name
+	Row:    (*Account)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		bankEncodeAccount(e, *v.(*Account))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Account)
+		*row = Account{}
+		bankDecodeAccount(encoded, row)
 	},
 }
 
@@ -261,22 +458,33 @@ func bankDecodeAccount(encoded string, row *Account) {
 	impl.StrAt(&row.Memo, encoded, at+4)
 }
 
+//go:noinline
+func bankStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+	w := table.StartRow()
+	bankEncodeAccount(w.Encoder(), *row)
+	return w
+}
+
+func bankKeyOfAccount(row *Account, auto uint64) string {
+	return row.Name
+}
+
 // PostingReader reads the Posting table of a database, a view or a transaction.
 type PostingReader interface {
 	Get(key uint64) (row Posting, ok bool)
 	Len() int
 	All() wt.Query[Posting]
-	ByID() impl.Field[Posting, uint64, impl.Query[Posting]]
-	ByToken() impl.Field[Posting, int, impl.Query[Posting]]
+	ByID() PostingIDStep
+	ByToken() PostingTokenStep
 }
 
 // PostingWriter reads and writes the Posting table of a database or a transaction.
 type PostingWriter interface {
 	PostingReader
 
-	Insert(row Posting) (uint64, error)
+	Insert(row Posting) (key uint64, err error)
 	InsertMany(rows []Posting) ([]uint64, error)
-	Upsert(row Posting) (uint64, error)
+	Upsert(row Posting) (key uint64, err error)
 	Update(row Posting) error
 	Modify(key uint64, change func(*Posting) error) error
 	Delete(key uint64) error
@@ -284,17 +492,12 @@ type PostingWriter interface {
 
 // BankPostingView is the Posting table of a view.
 type BankPostingView struct {
-	*bankBoundPosting
+	*bankBound
 }
 
 // BankPostingTable is the Posting table of a database or a transaction.
 type BankPostingTable struct {
 	BankPostingView
-}
-
-type bankBoundPosting struct {
-	bankTableRef
-	table impl.Table[Posting, uint64]
 }
 
 var (
@@ -304,7 +507,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t BankPostingView) Get(key uint64) (row Posting, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		bankDecodePosting(encoded, &row)
 	}
@@ -318,63 +521,317 @@ func (t BankPostingView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t BankPostingView) All() wt.Query[Posting] {
-	return t.table.By(0)
+	return impl.As[*postingQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t BankPostingView) ByID() impl.Field[Posting, uint64, impl.Query[Posting]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Posting])
+func (t BankPostingView) ByID() PostingIDStep {
+	return impl.As[PostingIDStep](t.table.By(0))
 }
 
 // ByToken starts a query in the order of Token.
-func (t BankPostingView) ByToken() impl.Field[Posting, int, impl.Query[Posting]] {
-	return impl.NewField(t.table.By(1), impl.Int[int], impl.Last[Posting])
+func (t BankPostingView) ByToken() PostingTokenStep {
+	return impl.As[PostingTokenStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t BankPostingTable) Insert(row Posting) (uint64, error) {
-	return t.table.Insert(row)
+func (t BankPostingTable) Insert(row Posting) (key uint64, err error) {
+	auto, err := t.table.Insert(bankStartPosting(&t.table, &row))
+	if err == nil {
+		key = bankKeyOfPosting(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t BankPostingTable) InsertMany(rows []Posting) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, bankKeyOfPosting)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t BankPostingTable) Upsert(row Posting) (uint64, error) {
-	return t.table.Upsert(row)
+func (t BankPostingTable) Upsert(row Posting) (key uint64, err error) {
+	auto, err := t.table.Upsert(bankStartPosting(&t.table, &row))
+	if err == nil {
+		key = bankKeyOfPosting(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t BankPostingTable) Update(row Posting) error {
-	return t.table.Update(row)
+	return t.table.Update(bankStartPosting(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t BankPostingTable) Modify(key uint64, change func(*Posting) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Posting))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t BankPostingTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var bankPostingDef = impl.Def[Posting, uint64]{
+// postingQuery implements wt.Query[Posting], which says what its methods do.
+type postingQuery struct {
+	bankQuery
+}
+
+//go:noinline
+func (q *postingQuery) Where(keep func(Posting) bool) wt.Query[Posting] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*postingQuery](impl.Where(&q.bankQuery, func(v interface{}) bool {
+		return keep(*v.(*Posting))
+	}))
+}
+
+//go:noinline
+func (q *postingQuery) OrderBy(compare func(a, b Posting) int) wt.Query[Posting] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*postingQuery](impl.OrderBy(&q.bankQuery, func(a, b interface{}) int {
+		return compare(*a.(*Posting), *b.(*Posting))
+	}))
+}
+
+//go:noinline
+func (q *postingQuery) Desc() wt.Query[Posting] {
+	return impl.As[*postingQuery](impl.Desc(&q.bankQuery))
+}
+
+//go:noinline
+func (q *postingQuery) After(last Posting) wt.Query[Posting] {
+	return impl.As[*postingQuery](impl.After(&q.bankQuery, &last))
+}
+
+//go:noinline
+func (q *postingQuery) Offset(n int) wt.Query[Posting] {
+	return impl.As[*postingQuery](impl.Offset(&q.bankQuery, n))
+}
+
+//go:noinline
+func (q *postingQuery) Limit(n int) wt.Query[Posting] {
+	return impl.As[*postingQuery](impl.Limit(&q.bankQuery, n))
+}
+
+//go:noinline
+func (q *postingQuery) Rows() iter.Seq[Posting] {
+	return func(yield func(Posting) bool) {
+		var rows [8]Posting
+		var run impl.Run
+		run.Start(&q.bankQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				bankDecodePosting(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *postingQuery) Collect() (rows []Posting) {
+	var run impl.Run
+	run.Start(&q.bankQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, bankDecodePosting)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *postingQuery) First() (row Posting, ok bool) {
+	encoded, ok := impl.First(&q.bankQuery)
+	if ok {
+		bankDecodePosting(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *postingQuery) Count() int {
+	return impl.Count(&q.bankQuery)
+}
+
+//go:noinline
+func (q *postingQuery) Page(token string, n int) (rows []Posting, next string, err error) {
+	batch, next, err := impl.Page(&q.bankQuery, token, n)
+	return impl.AppendRows(rows, batch, bankDecodePosting), next, err
+}
+
+//go:noinline
+func (q *postingQuery) Delete() (int, error) {
+	return impl.Delete(&q.bankQuery)
+}
+
+//go:noinline
+func (q *postingQuery) Modify(change func(*Posting) error) (int, error) {
+	return impl.Modify(&q.bankQuery, func(v interface{}) error {
+		return change(v.(*Posting))
+	})
+}
+
+//go:noinline
+func (q *postingQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Posting], error] {
+	return impl.Watch[Posting](ctx, &q.bankQuery, nil)
+}
+
+//go:noinline
+func (q *postingQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Posting], error] {
+	return impl.Watch[Posting](ctx, &q.bankQuery, &revision)
+}
+
+// PostingIDStep narrows a query on the index ID by ID. It is a wt.Query[Posting] too.
+type PostingIDStep = *bankPostingIDStep
+
+type bankPostingIDStep struct {
+	postingQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *bankPostingIDStep) Eq(v uint64) wt.Query[Posting] {
+	return impl.As[*postingQuery](impl.Eq(&q.bankQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *bankPostingIDStep) In(values ...uint64) wt.Query[Posting] {
+	return impl.As[*postingQuery](impl.In(&q.bankQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *bankPostingIDStep) Gt(v uint64) PostingIDStep {
+	return impl.As[PostingIDStep](impl.Gt(&q.bankQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *bankPostingIDStep) Ge(v uint64) PostingIDStep {
+	return impl.As[PostingIDStep](impl.Ge(&q.bankQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *bankPostingIDStep) Lt(v uint64) PostingIDStep {
+	return impl.As[PostingIDStep](impl.Lt(&q.bankQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *bankPostingIDStep) Le(v uint64) PostingIDStep {
+	return impl.As[PostingIDStep](impl.Le(&q.bankQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *bankPostingIDStep) Between(low, high uint64) PostingIDStep {
+	return impl.As[PostingIDStep](impl.Between(&q.bankQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *bankPostingIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.bankQuery, nil)
+}
+
+// PostingTokenStep narrows a query on the index Token by Token. It is a wt.Query[Posting] too.
+type PostingTokenStep = *bankPostingTokenStep
+
+type bankPostingTokenStep struct {
+	postingQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *bankPostingTokenStep) Eq(v int) wt.Query[Posting] {
+	return impl.As[*postingQuery](impl.Eq(&q.bankQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *bankPostingTokenStep) In(values ...int) wt.Query[Posting] {
+	return impl.As[*postingQuery](impl.In(&q.bankQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *bankPostingTokenStep) Gt(v int) PostingTokenStep {
+	return impl.As[PostingTokenStep](impl.Gt(&q.bankQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *bankPostingTokenStep) Ge(v int) PostingTokenStep {
+	return impl.As[PostingTokenStep](impl.Ge(&q.bankQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *bankPostingTokenStep) Lt(v int) PostingTokenStep {
+	return impl.As[PostingTokenStep](impl.Lt(&q.bankQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *bankPostingTokenStep) Le(v int) PostingTokenStep {
+	return impl.As[PostingTokenStep](impl.Le(&q.bankQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *bankPostingTokenStep) Between(low, high int) PostingTokenStep {
+	return impl.As[PostingTokenStep](impl.Between(&q.bankQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *bankPostingTokenStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.bankQuery, nil)
+}
+
+var bankPostingDef = impl.Def{
 	Schema: `{"name":"Posting","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Token","type":{"kind":"int64"}},{"name":"Balance","type":{"kind":"int32"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Token","fields":[["Token"]],"backend":"arctic"}]}`,
-	Encode: bankEncodePosting,
-	Decode: bankDecodePosting,
-	Key: func(row Posting) uint64 {
-		return row.ID
+	Row:    (*Posting)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		bankEncodePosting(e, *v.(*Posting))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Posting)
+		*row = Posting{}
+		bankDecodePosting(encoded, row)
 	},
 }
 
@@ -389,6 +846,20 @@ func bankDecodePosting(encoded string, row *Posting) {
 	impl.WordAt(&row.ID, encoded, at)
 	impl.WordAt(&row.Token, encoded, at+8)
 	row.Balance = impl.NewDecoder(encoded[at+16:]).Int32()
+}
+
+//go:noinline
+func bankStartPosting(table *impl.Table, row *Posting) *impl.Workspace {
+	w := table.StartRow()
+	bankEncodePosting(w.Encoder(), *row)
+	return w
+}
+
+func bankKeyOfPosting(row *Posting, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Hostel holds the tables. It is safe for concurrent use.
 type Hostel struct {
@@ -20,7 +20,7 @@ type Hostel struct {
 	Guest     HostelGuestTable
 	ShortRoom HostelShortRoomTable
 
-	tables hostelTables
+	tables [2]hostelBound
 }
 
 // HostelView is every table at one instant.
@@ -28,7 +28,7 @@ type HostelView struct {
 	Guest     HostelGuestView
 	ShortRoom HostelShortRoomView
 
-	tables      hostelTables
+	tables      [2]hostelBound
 	hostelScope impl.Scope
 }
 
@@ -37,7 +37,7 @@ type HostelTx struct {
 	Guest     HostelGuestTable
 	ShortRoom HostelShortRoomTable
 
-	tables      hostelTables
+	tables      [2]hostelBound
 	hostelScope impl.Scope
 }
 
@@ -59,8 +59,8 @@ func OpenHostel(dir string, opts ...wt.Option) (*Hostel, error) {
 func hostelViewOf(scope impl.Scope) *HostelView {
 	view := &HostelView{hostelScope: scope}
 	hostelBind(&view.tables, scope)
-	view.Guest.hostelBoundGuest = &view.tables.Guest
-	view.ShortRoom.hostelBoundShortRoom = &view.tables.ShortRoom
+	view.Guest.hostelBound = &view.tables[0]
+	view.ShortRoom.hostelBound = &view.tables[1]
 	return view
 }
 
@@ -85,8 +85,8 @@ func (db *Hostel) Await(ctx context.Context, fn func(view *HostelView) (done boo
 func hostelTxOf(scope impl.Scope) *HostelTx {
 	tx := &HostelTx{hostelScope: scope}
 	hostelBind(&tx.tables, scope)
-	tx.Guest.hostelBoundGuest = &tx.tables.Guest
-	tx.ShortRoom.hostelBoundShortRoom = &tx.tables.ShortRoom
+	tx.Guest.hostelBound = &tx.tables[0]
+	tx.ShortRoom.hostelBound = &tx.tables[1]
 	return tx
 }
 
@@ -117,39 +117,35 @@ type hostelCore = impl.DB
 
 type hostelTableRef = impl.TableRef
 
-type hostelTables struct {
-	Guest     hostelBoundGuest
-	ShortRoom hostelBoundShortRoom
+type hostelQuery = impl.Query
+
+type hostelBound struct {
+	hostelTableRef
+	table impl.Table
 }
 
-func hostelBind(tables *hostelTables, scope impl.Scope) {
-	tables.Guest.hostelTableRef = impl.RefOf(scope, 0)
-	tables.Guest.table = impl.Bind(scope, 0, &hostelGuestDef)
-	tables.ShortRoom.hostelTableRef = impl.RefOf(scope, 1)
-	tables.ShortRoom.table = impl.Bind(scope, 1, &hostelShortRoomDef)
+func hostelBind(tables *[2]hostelBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = hostelBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func hostelWrap(core hostelCore) *Hostel {
 	db := &Hostel{hostelCore: core}
 	hostelBind(&db.tables, impl.Live(core))
-	db.Guest.hostelBoundGuest = &db.tables.Guest
-	db.ShortRoom.hostelBoundShortRoom = &db.tables.ShortRoom
+	db.Guest.hostelBound = &db.tables[0]
+	db.ShortRoom.hostelBound = &db.tables[1]
 	return db
 }
 
 // HostelGuestView is the Guest table of a view.
 type HostelGuestView struct {
-	*hostelBoundGuest
+	*hostelBound
 }
 
 // HostelGuestTable is the Guest table of a database or a transaction.
 type HostelGuestTable struct {
 	HostelGuestView
-}
-
-type hostelBoundGuest struct {
-	hostelTableRef
-	table impl.Table[Guest, int]
 }
 
 var (
@@ -159,7 +155,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t HostelGuestView) Get(key int) (row Guest, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		hostelDecodeGuest(encoded, &row)
 	}
@@ -173,59 +169,70 @@ func (t HostelGuestView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t HostelGuestView) All() wt.Query[Guest] {
-	return t.table.By(0)
+	return impl.As[*guestQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t HostelGuestView) ByID() impl.Field[Guest, int, impl.Query[Guest]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Guest])
+func (t HostelGuestView) ByID() GuestIDStep {
+	return impl.As[GuestIDStep](t.table.By(0))
 }
 
 // ByRoom starts a query in the order of Room.
-func (t HostelGuestView) ByRoom() impl.Field[Guest, int, impl.Query[Guest]] {
-	return impl.NewField(t.table.By(1), impl.Int[int], impl.Last[Guest])
+func (t HostelGuestView) ByRoom() GuestRoomStep {
+	return impl.As[GuestRoomStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t HostelGuestTable) Insert(row Guest) (int, error) {
-	return t.table.Insert(row)
+func (t HostelGuestTable) Insert(row Guest) (key int, err error) {
+	auto, err := t.table.Insert(hostelStartGuest(&t.table, &row))
+	if err == nil {
+		key = hostelKeyOfGuest(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t HostelGuestTable) InsertMany(rows []Guest) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, hostelKeyOfGuest)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t HostelGuestTable) Upsert(row Guest) (int, error) {
-	return t.table.Upsert(row)
+func (t HostelGuestTable) Upsert(row Guest) (key int, err error) {
+	auto, err := t.table.Upsert(hostelStartGuest(&t.table, &row))
+	if err == nil {
+		key = hostelKeyOfGuest(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t HostelGuestTable) Update(row Guest) error {
-	return t.table.Update(row)
+	return t.table.Update(hostelStartGuest(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t HostelGuestTable) Modify(key int, change func(*Guest) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Guest))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t HostelGuestTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
 
-var hostelGuestDef = impl.Def[Guest, int]{
+var hostelGuestDef = impl.Def{
 	Schema: `{"name":"Guest","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Room","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Room","fields":[["Room"]],"backend":"arctic","ref":"Room","cascade":true}]}`,
-	Encode: hostelEncodeGuest,
-	Decode: hostelDecodeGuest,
-	Key: func(row Guest) int {
-		return row.ID
+	Row:    (*Guest)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		hostelEncodeGuest(e, *v.(*Guest))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Guest)
+		*row = Guest{}
+		hostelDecodeGuest(encoded, row)
 	},
 }
 
@@ -240,13 +247,24 @@ func hostelDecodeGuest(encoded string, row *Guest) {
 	impl.WordAt(&row.Room, encoded, at+8)
 }
 
+//go:noinline
+func hostelStartGuest(table *impl.Table, row *Guest) *impl.Workspace {
+	w := table.StartRow()
+	hostelEncodeGuest(w.Encoder(), *row)
+	return w
+}
+
+func hostelKeyOfGuest(row *Guest, auto uint64) int {
+	return row.ID
+}
+
 // ShortRoomReader reads the ShortRoom table of a database, a view or a transaction.
 type ShortRoomReader interface {
 	Get(key int) (row ShortRoom, ok bool)
 	Len() int
 	All() wt.Query[ShortRoom]
-	ByID() impl.Field[ShortRoom, int, impl.Query[ShortRoom]]
-	ByStart() impl.Field[ShortRoom, time.Time, impl.Query[ShortRoom]]
+	ByID() ShortRoomIDStep
+	ByStart() ShortRoomStartStep
 	Revision() uint64
 	History(key int) iter.Seq[wt.Change[ShortRoom]]
 }
@@ -255,9 +273,9 @@ type ShortRoomReader interface {
 type ShortRoomWriter interface {
 	ShortRoomReader
 
-	Insert(row ShortRoom) (int, error)
+	Insert(row ShortRoom) (key int, err error)
 	InsertMany(rows []ShortRoom) ([]int, error)
-	Upsert(row ShortRoom) (int, error)
+	Upsert(row ShortRoom) (key int, err error)
 	Update(row ShortRoom) error
 	Modify(key int, change func(*ShortRoom) error) error
 	Delete(key int) error
@@ -267,17 +285,12 @@ type ShortRoomWriter interface {
 
 // HostelShortRoomView is the ShortRoom table of a view.
 type HostelShortRoomView struct {
-	*hostelBoundShortRoom
+	*hostelBound
 }
 
 // HostelShortRoomTable is the ShortRoom table of a database or a transaction.
 type HostelShortRoomTable struct {
 	HostelShortRoomView
-}
-
-type hostelBoundShortRoom struct {
-	hostelTableRef
-	table impl.Table[ShortRoom, int]
 }
 
 var (
@@ -287,7 +300,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t HostelShortRoomView) Get(key int) (row ShortRoom, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		hostelDecodeShortRoom(encoded, &row)
 	}
@@ -301,80 +314,337 @@ func (t HostelShortRoomView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t HostelShortRoomView) All() wt.Query[ShortRoom] {
-	return t.table.By(0)
+	return impl.As[*shortRoomQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t HostelShortRoomView) ByID() impl.Field[ShortRoom, int, impl.Query[ShortRoom]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[ShortRoom])
+func (t HostelShortRoomView) ByID() ShortRoomIDStep {
+	return impl.As[ShortRoomIDStep](t.table.By(0))
 }
 
 // ByStart starts a query in the order of Start.
-func (t HostelShortRoomView) ByStart() impl.Field[ShortRoom, time.Time, impl.Query[ShortRoom]] {
-	return impl.NewField(t.table.By(1), impl.Time, impl.Last[ShortRoom])
+func (t HostelShortRoomView) ByStart() ShortRoomStartStep {
+	return impl.As[ShortRoomStartStep](t.table.By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t HostelShortRoomView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t HostelShortRoomView) History(key int) iter.Seq[wt.Change[ShortRoom]] {
-	return impl.History(&t.table, key)
+	return impl.History[ShortRoom](&t.table, impl.Int(key))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t HostelShortRoomTable) Insert(row ShortRoom) (int, error) {
-	return t.table.Insert(row)
+func (t HostelShortRoomTable) Insert(row ShortRoom) (key int, err error) {
+	auto, err := t.table.Insert(hostelStartShortRoom(&t.table, &row))
+	if err == nil {
+		key = hostelKeyOfShortRoom(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t HostelShortRoomTable) InsertMany(rows []ShortRoom) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, hostelKeyOfShortRoom)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t HostelShortRoomTable) Upsert(row ShortRoom) (int, error) {
-	return t.table.Upsert(row)
+func (t HostelShortRoomTable) Upsert(row ShortRoom) (key int, err error) {
+	auto, err := t.table.Upsert(hostelStartShortRoom(&t.table, &row))
+	if err == nil {
+		key = hostelKeyOfShortRoom(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t HostelShortRoomTable) Update(row ShortRoom) error {
-	return t.table.Update(row)
+	return t.table.Update(hostelStartShortRoom(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t HostelShortRoomTable) Modify(key int, change func(*ShortRoom) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*ShortRoom))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t HostelShortRoomTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t HostelShortRoomTable) UpdateIf(row ShortRoom) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(hostelStartShortRoom(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t HostelShortRoomTable) DeleteIf(key int, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.Int(key))
 }
 
-var hostelShortRoomDef = impl.Def[ShortRoom, int]{
+// shortRoomQuery implements wt.Query[ShortRoom], which says what its methods do.
+type shortRoomQuery struct {
+	hostelQuery
+}
+
+//go:noinline
+func (q *shortRoomQuery) Where(keep func(ShortRoom) bool) wt.Query[ShortRoom] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*shortRoomQuery](impl.Where(&q.hostelQuery, func(v interface{}) bool {
+		return keep(*v.(*ShortRoom))
+	}))
+}
+
+//go:noinline
+func (q *shortRoomQuery) OrderBy(compare func(a, b ShortRoom) int) wt.Query[ShortRoom] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*shortRoomQuery](impl.OrderBy(&q.hostelQuery, func(a, b interface{}) int {
+		return compare(*a.(*ShortRoom), *b.(*ShortRoom))
+	}))
+}
+
+//go:noinline
+func (q *shortRoomQuery) Desc() wt.Query[ShortRoom] {
+	return impl.As[*shortRoomQuery](impl.Desc(&q.hostelQuery))
+}
+
+//go:noinline
+func (q *shortRoomQuery) After(last ShortRoom) wt.Query[ShortRoom] {
+	return impl.As[*shortRoomQuery](impl.After(&q.hostelQuery, &last))
+}
+
+//go:noinline
+func (q *shortRoomQuery) Offset(n int) wt.Query[ShortRoom] {
+	return impl.As[*shortRoomQuery](impl.Offset(&q.hostelQuery, n))
+}
+
+//go:noinline
+func (q *shortRoomQuery) Limit(n int) wt.Query[ShortRoom] {
+	return impl.As[*shortRoomQuery](impl.Limit(&q.hostelQuery, n))
+}
+
+//go:noinline
+func (q *shortRoomQuery) Rows() iter.Seq[ShortRoom] {
+	return func(yield func(ShortRoom) bool) {
+		var rows [8]ShortRoom
+		var run impl.Run
+		run.Start(&q.hostelQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				hostelDecodeShortRoom(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *shortRoomQuery) Collect() (rows []ShortRoom) {
+	var run impl.Run
+	run.Start(&q.hostelQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, hostelDecodeShortRoom)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *shortRoomQuery) First() (row ShortRoom, ok bool) {
+	encoded, ok := impl.First(&q.hostelQuery)
+	if ok {
+		hostelDecodeShortRoom(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *shortRoomQuery) Count() int {
+	return impl.Count(&q.hostelQuery)
+}
+
+//go:noinline
+func (q *shortRoomQuery) Page(token string, n int) (rows []ShortRoom, next string, err error) {
+	batch, next, err := impl.Page(&q.hostelQuery, token, n)
+	return impl.AppendRows(rows, batch, hostelDecodeShortRoom), next, err
+}
+
+//go:noinline
+func (q *shortRoomQuery) Delete() (int, error) {
+	return impl.Delete(&q.hostelQuery)
+}
+
+//go:noinline
+func (q *shortRoomQuery) Modify(change func(*ShortRoom) error) (int, error) {
+	return impl.Modify(&q.hostelQuery, func(v interface{}) error {
+		return change(v.(*ShortRoom))
+	})
+}
+
+//go:noinline
+func (q *shortRoomQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[ShortRoom], error] {
+	return impl.Watch[ShortRoom](ctx, &q.hostelQuery, nil)
+}
+
+//go:noinline
+func (q *shortRoomQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[ShortRoom], error] {
+	return impl.Watch[ShortRoom](ctx, &q.hostelQuery, &revision)
+}
+
+// ShortRoomIDStep narrows a query on the index ID by ID. It is a wt.Query[ShortRoom] too.
+type ShortRoomIDStep = *hostelShortRoomIDStep
+
+type hostelShortRoomIDStep struct {
+	shortRoomQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *hostelShortRoomIDStep) Eq(v int) wt.Query[ShortRoom] {
+	return impl.As[*shortRoomQuery](impl.Eq(&q.hostelQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *hostelShortRoomIDStep) In(values ...int) wt.Query[ShortRoom] {
+	return impl.As[*shortRoomQuery](impl.In(&q.hostelQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *hostelShortRoomIDStep) Gt(v int) ShortRoomIDStep {
+	return impl.As[ShortRoomIDStep](impl.Gt(&q.hostelQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *hostelShortRoomIDStep) Ge(v int) ShortRoomIDStep {
+	return impl.As[ShortRoomIDStep](impl.Ge(&q.hostelQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *hostelShortRoomIDStep) Lt(v int) ShortRoomIDStep {
+	return impl.As[ShortRoomIDStep](impl.Lt(&q.hostelQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *hostelShortRoomIDStep) Le(v int) ShortRoomIDStep {
+	return impl.As[ShortRoomIDStep](impl.Le(&q.hostelQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *hostelShortRoomIDStep) Between(low, high int) ShortRoomIDStep {
+	return impl.As[ShortRoomIDStep](impl.Between(&q.hostelQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *hostelShortRoomIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.hostelQuery, nil)
+}
+
+// ShortRoomStartStep narrows a query on the index Start by Start. It is a wt.Query[ShortRoom] too.
+type ShortRoomStartStep = *hostelShortRoomStartStep
+
+type hostelShortRoomStartStep struct {
+	shortRoomQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *hostelShortRoomStartStep) Eq(v time.Time) wt.Query[ShortRoom] {
+	return impl.As[*shortRoomQuery](impl.Eq(&q.hostelQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *hostelShortRoomStartStep) In(values ...time.Time) wt.Query[ShortRoom] {
+	return impl.As[*shortRoomQuery](impl.In(&q.hostelQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *hostelShortRoomStartStep) Gt(v time.Time) ShortRoomStartStep {
+	return impl.As[ShortRoomStartStep](impl.Gt(&q.hostelQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *hostelShortRoomStartStep) Ge(v time.Time) ShortRoomStartStep {
+	return impl.As[ShortRoomStartStep](impl.Ge(&q.hostelQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *hostelShortRoomStartStep) Lt(v time.Time) ShortRoomStartStep {
+	return impl.As[ShortRoomStartStep](impl.Lt(&q.hostelQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *hostelShortRoomStartStep) Le(v time.Time) ShortRoomStartStep {
+	return impl.As[ShortRoomStartStep](impl.Le(&q.hostelQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *hostelShortRoomStartStep) Between(low, high time.Time) ShortRoomStartStep {
+	return impl.As[ShortRoomStartStep](impl.Between(&q.hostelQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *hostelShortRoomStartStep) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.hostelQuery, nil)
+}
+
+var hostelShortRoomDef = impl.Def{
 	Schema: `{"name":"Room","version":1,"row":{"kind":"struct","fields":[{"name":"Note","type":{"kind":"string"}},{"name":"ID","type":{"kind":"int64"}},{"name":"Rev","type":{"kind":"uint64"}},{"name":"Start","type":{"kind":"time"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Start","fields":[["Start"]],"backend":"arctic","expire":true,"expireAfter":60000000000}],"revision":["Rev"],"history":86400000000000}`,
-	Encode: hostelEncodeShortRoom,
-	Decode: hostelDecodeShortRoom,
-	Key: func(row ShortRoom) int {
-		return row.ID
+	Row:    (*ShortRoom)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		hostelEncodeShortRoom(e, *v.(*ShortRoom))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*ShortRoom)
+		*row = ShortRoom{}
+		hostelDecodeShortRoom(encoded, row)
 	},
 }
 
@@ -397,6 +667,17 @@ func hostelDecodeShortRoom(encoded string, row *ShortRoom) {
 	impl.WordAt(&row.ID, encoded, at)
 	impl.WordAt(&row.Rev, encoded, at+8)
 	row.Start = impl.NewDecoder(encoded[at+16:]).Time()
+}
+
+//go:noinline
+func hostelStartShortRoom(table *impl.Table, row *ShortRoom) *impl.Workspace {
+	w := table.StartRow()
+	hostelEncodeShortRoom(w.Encoder(), *row)
+	return w
+}
+
+func hostelKeyOfShortRoom(row *ShortRoom, auto uint64) int {
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Hotel holds the tables. It is safe for concurrent use.
 type Hotel struct {
@@ -20,7 +20,7 @@ type Hotel struct {
 	Room  HotelRoomTable
 	Guest HotelGuestTable
 
-	tables hotelTables
+	tables [2]hotelBound
 }
 
 // HotelView is every table at one instant.
@@ -28,7 +28,7 @@ type HotelView struct {
 	Room  HotelRoomView
 	Guest HotelGuestView
 
-	tables     hotelTables
+	tables     [2]hotelBound
 	hotelScope impl.Scope
 }
 
@@ -37,7 +37,7 @@ type HotelTx struct {
 	Room  HotelRoomTable
 	Guest HotelGuestTable
 
-	tables     hotelTables
+	tables     [2]hotelBound
 	hotelScope impl.Scope
 }
 
@@ -59,8 +59,8 @@ func OpenHotel(dir string, opts ...wt.Option) (*Hotel, error) {
 func hotelViewOf(scope impl.Scope) *HotelView {
 	view := &HotelView{hotelScope: scope}
 	hotelBind(&view.tables, scope)
-	view.Room.hotelBoundRoom = &view.tables.Room
-	view.Guest.hotelBoundGuest = &view.tables.Guest
+	view.Room.hotelBound = &view.tables[0]
+	view.Guest.hotelBound = &view.tables[1]
 	return view
 }
 
@@ -85,8 +85,8 @@ func (db *Hotel) Await(ctx context.Context, fn func(view *HotelView) (done bool,
 func hotelTxOf(scope impl.Scope) *HotelTx {
 	tx := &HotelTx{hotelScope: scope}
 	hotelBind(&tx.tables, scope)
-	tx.Room.hotelBoundRoom = &tx.tables.Room
-	tx.Guest.hotelBoundGuest = &tx.tables.Guest
+	tx.Room.hotelBound = &tx.tables[0]
+	tx.Guest.hotelBound = &tx.tables[1]
 	return tx
 }
 
@@ -117,23 +117,24 @@ type hotelCore = impl.DB
 
 type hotelTableRef = impl.TableRef
 
-type hotelTables struct {
-	Room  hotelBoundRoom
-	Guest hotelBoundGuest
+type hotelQuery = impl.Query
+
+type hotelBound struct {
+	hotelTableRef
+	table impl.Table
 }
 
-func hotelBind(tables *hotelTables, scope impl.Scope) {
-	tables.Room.hotelTableRef = impl.RefOf(scope, 0)
-	tables.Room.table = impl.Bind(scope, 0, &hotelRoomDef)
-	tables.Guest.hotelTableRef = impl.RefOf(scope, 1)
-	tables.Guest.table = impl.Bind(scope, 1, &hotelGuestDef)
+func hotelBind(tables *[2]hotelBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = hotelBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func hotelWrap(core hotelCore) *Hotel {
 	db := &Hotel{hotelCore: core}
 	hotelBind(&db.tables, impl.Live(core))
-	db.Room.hotelBoundRoom = &db.tables.Room
-	db.Guest.hotelBoundGuest = &db.tables.Guest
+	db.Room.hotelBound = &db.tables[0]
+	db.Guest.hotelBound = &db.tables[1]
 	return db
 }
 
@@ -142,8 +143,8 @@ type RoomReader interface {
 	Get(key int) (row Room, ok bool)
 	Len() int
 	All() wt.Query[Room]
-	ByID() impl.Field[Room, int, impl.Query[Room]]
-	ByStart() impl.Field[Room, time.Time, impl.Query[Room]]
+	ByID() RoomIDStep
+	ByStart() RoomStartStep
 	Revision() uint64
 	History(key int) iter.Seq[wt.Change[Room]]
 }
@@ -152,9 +153,9 @@ type RoomReader interface {
 type RoomWriter interface {
 	RoomReader
 
-	Insert(row Room) (int, error)
+	Insert(row Room) (key int, err error)
 	InsertMany(rows []Room) ([]int, error)
-	Upsert(row Room) (int, error)
+	Upsert(row Room) (key int, err error)
 	Update(row Room) error
 	Modify(key int, change func(*Room) error) error
 	Delete(key int) error
@@ -164,17 +165,12 @@ type RoomWriter interface {
 
 // HotelRoomView is the Room table of a view.
 type HotelRoomView struct {
-	*hotelBoundRoom
+	*hotelBound
 }
 
 // HotelRoomTable is the Room table of a database or a transaction.
 type HotelRoomTable struct {
 	HotelRoomView
-}
-
-type hotelBoundRoom struct {
-	hotelTableRef
-	table impl.Table[Room, int]
 }
 
 var (
@@ -184,7 +180,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t HotelRoomView) Get(key int) (row Room, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		hotelDecodeRoom(encoded, &row)
 	}
@@ -198,80 +194,337 @@ func (t HotelRoomView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t HotelRoomView) All() wt.Query[Room] {
-	return t.table.By(0)
+	return impl.As[*roomQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t HotelRoomView) ByID() impl.Field[Room, int, impl.Query[Room]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Room])
+func (t HotelRoomView) ByID() RoomIDStep {
+	return impl.As[RoomIDStep](t.table.By(0))
 }
 
 // ByStart starts a query in the order of Start.
-func (t HotelRoomView) ByStart() impl.Field[Room, time.Time, impl.Query[Room]] {
-	return impl.NewField(t.table.By(1), impl.Time, impl.Last[Room])
+func (t HotelRoomView) ByStart() RoomStartStep {
+	return impl.As[RoomStartStep](t.table.By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t HotelRoomView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t HotelRoomView) History(key int) iter.Seq[wt.Change[Room]] {
-	return impl.History(&t.table, key)
+	return impl.History[Room](&t.table, impl.Int(key))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t HotelRoomTable) Insert(row Room) (int, error) {
-	return t.table.Insert(row)
+func (t HotelRoomTable) Insert(row Room) (key int, err error) {
+	auto, err := t.table.Insert(hotelStartRoom(&t.table, &row))
+	if err == nil {
+		key = hotelKeyOfRoom(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t HotelRoomTable) InsertMany(rows []Room) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, hotelKeyOfRoom)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t HotelRoomTable) Upsert(row Room) (int, error) {
-	return t.table.Upsert(row)
+func (t HotelRoomTable) Upsert(row Room) (key int, err error) {
+	auto, err := t.table.Upsert(hotelStartRoom(&t.table, &row))
+	if err == nil {
+		key = hotelKeyOfRoom(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t HotelRoomTable) Update(row Room) error {
-	return t.table.Update(row)
+	return t.table.Update(hotelStartRoom(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t HotelRoomTable) Modify(key int, change func(*Room) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Room))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t HotelRoomTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t HotelRoomTable) UpdateIf(row Room) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(hotelStartRoom(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t HotelRoomTable) DeleteIf(key int, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.Int(key))
 }
 
-var hotelRoomDef = impl.Def[Room, int]{
+// roomQuery implements wt.Query[Room], which says what its methods do.
+type roomQuery struct {
+	hotelQuery
+}
+
+//go:noinline
+func (q *roomQuery) Where(keep func(Room) bool) wt.Query[Room] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*roomQuery](impl.Where(&q.hotelQuery, func(v interface{}) bool {
+		return keep(*v.(*Room))
+	}))
+}
+
+//go:noinline
+func (q *roomQuery) OrderBy(compare func(a, b Room) int) wt.Query[Room] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*roomQuery](impl.OrderBy(&q.hotelQuery, func(a, b interface{}) int {
+		return compare(*a.(*Room), *b.(*Room))
+	}))
+}
+
+//go:noinline
+func (q *roomQuery) Desc() wt.Query[Room] {
+	return impl.As[*roomQuery](impl.Desc(&q.hotelQuery))
+}
+
+//go:noinline
+func (q *roomQuery) After(last Room) wt.Query[Room] {
+	return impl.As[*roomQuery](impl.After(&q.hotelQuery, &last))
+}
+
+//go:noinline
+func (q *roomQuery) Offset(n int) wt.Query[Room] {
+	return impl.As[*roomQuery](impl.Offset(&q.hotelQuery, n))
+}
+
+//go:noinline
+func (q *roomQuery) Limit(n int) wt.Query[Room] {
+	return impl.As[*roomQuery](impl.Limit(&q.hotelQuery, n))
+}
+
+//go:noinline
+func (q *roomQuery) Rows() iter.Seq[Room] {
+	return func(yield func(Room) bool) {
+		var rows [8]Room
+		var run impl.Run
+		run.Start(&q.hotelQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				hotelDecodeRoom(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *roomQuery) Collect() (rows []Room) {
+	var run impl.Run
+	run.Start(&q.hotelQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, hotelDecodeRoom)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *roomQuery) First() (row Room, ok bool) {
+	encoded, ok := impl.First(&q.hotelQuery)
+	if ok {
+		hotelDecodeRoom(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *roomQuery) Count() int {
+	return impl.Count(&q.hotelQuery)
+}
+
+//go:noinline
+func (q *roomQuery) Page(token string, n int) (rows []Room, next string, err error) {
+	batch, next, err := impl.Page(&q.hotelQuery, token, n)
+	return impl.AppendRows(rows, batch, hotelDecodeRoom), next, err
+}
+
+//go:noinline
+func (q *roomQuery) Delete() (int, error) {
+	return impl.Delete(&q.hotelQuery)
+}
+
+//go:noinline
+func (q *roomQuery) Modify(change func(*Room) error) (int, error) {
+	return impl.Modify(&q.hotelQuery, func(v interface{}) error {
+		return change(v.(*Room))
+	})
+}
+
+//go:noinline
+func (q *roomQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Room], error] {
+	return impl.Watch[Room](ctx, &q.hotelQuery, nil)
+}
+
+//go:noinline
+func (q *roomQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Room], error] {
+	return impl.Watch[Room](ctx, &q.hotelQuery, &revision)
+}
+
+// RoomIDStep narrows a query on the index ID by ID. It is a wt.Query[Room] too.
+type RoomIDStep = *hotelRoomIDStep
+
+type hotelRoomIDStep struct {
+	roomQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *hotelRoomIDStep) Eq(v int) wt.Query[Room] {
+	return impl.As[*roomQuery](impl.Eq(&q.hotelQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *hotelRoomIDStep) In(values ...int) wt.Query[Room] {
+	return impl.As[*roomQuery](impl.In(&q.hotelQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *hotelRoomIDStep) Gt(v int) RoomIDStep {
+	return impl.As[RoomIDStep](impl.Gt(&q.hotelQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *hotelRoomIDStep) Ge(v int) RoomIDStep {
+	return impl.As[RoomIDStep](impl.Ge(&q.hotelQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *hotelRoomIDStep) Lt(v int) RoomIDStep {
+	return impl.As[RoomIDStep](impl.Lt(&q.hotelQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *hotelRoomIDStep) Le(v int) RoomIDStep {
+	return impl.As[RoomIDStep](impl.Le(&q.hotelQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *hotelRoomIDStep) Between(low, high int) RoomIDStep {
+	return impl.As[RoomIDStep](impl.Between(&q.hotelQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *hotelRoomIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.hotelQuery, nil)
+}
+
+// RoomStartStep narrows a query on the index Start by Start. It is a wt.Query[Room] too.
+type RoomStartStep = *hotelRoomStartStep
+
+type hotelRoomStartStep struct {
+	roomQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *hotelRoomStartStep) Eq(v time.Time) wt.Query[Room] {
+	return impl.As[*roomQuery](impl.Eq(&q.hotelQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *hotelRoomStartStep) In(values ...time.Time) wt.Query[Room] {
+	return impl.As[*roomQuery](impl.In(&q.hotelQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *hotelRoomStartStep) Gt(v time.Time) RoomStartStep {
+	return impl.As[RoomStartStep](impl.Gt(&q.hotelQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *hotelRoomStartStep) Ge(v time.Time) RoomStartStep {
+	return impl.As[RoomStartStep](impl.Ge(&q.hotelQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *hotelRoomStartStep) Lt(v time.Time) RoomStartStep {
+	return impl.As[RoomStartStep](impl.Lt(&q.hotelQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *hotelRoomStartStep) Le(v time.Time) RoomStartStep {
+	return impl.As[RoomStartStep](impl.Le(&q.hotelQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *hotelRoomStartStep) Between(low, high time.Time) RoomStartStep {
+	return impl.As[RoomStartStep](impl.Between(&q.hotelQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *hotelRoomStartStep) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.hotelQuery, nil)
+}
+
+var hotelRoomDef = impl.Def{
 	Schema: `{"name":"Room","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Rev","type":{"kind":"uint64"}},{"name":"Start","type":{"kind":"time"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Start","fields":[["Start"]],"backend":"arctic","expire":true,"expireAfter":3600000000000}],"revision":["Rev"],"history":86400000000000}`,
-	Encode: hotelEncodeRoom,
-	Decode: hotelDecodeRoom,
-	Key: func(row Room) int {
-		return row.ID
+	Row:    (*Room)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		hotelEncodeRoom(e, *v.(*Room))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Room)
+		*row = Room{}
+		hotelDecodeRoom(encoded, row)
 	},
 }
 
@@ -291,22 +544,33 @@ func hotelDecodeRoom(encoded string, row *Room) {
 	row.Start = impl.NewDecoder(encoded[at+16:]).Time()
 }
 
+//go:noinline
+func hotelStartRoom(table *impl.Table, row *Room) *impl.Workspace {
+	w := table.StartRow()
+	hotelEncodeRoom(w.Encoder(), *row)
+	return w
+}
+
+func hotelKeyOfRoom(row *Room, auto uint64) int {
+	return row.ID
+}
+
 // GuestReader reads the Guest table of a database, a view or a transaction.
 type GuestReader interface {
 	Get(key int) (row Guest, ok bool)
 	Len() int
 	All() wt.Query[Guest]
-	ByID() impl.Field[Guest, int, impl.Query[Guest]]
-	ByRoom() impl.Field[Guest, int, impl.Query[Guest]]
+	ByID() GuestIDStep
+	ByRoom() GuestRoomStep
 }
 
 // GuestWriter reads and writes the Guest table of a database or a transaction.
 type GuestWriter interface {
 	GuestReader
 
-	Insert(row Guest) (int, error)
+	Insert(row Guest) (key int, err error)
 	InsertMany(rows []Guest) ([]int, error)
-	Upsert(row Guest) (int, error)
+	Upsert(row Guest) (key int, err error)
 	Update(row Guest) error
 	Modify(key int, change func(*Guest) error) error
 	Delete(key int) error
@@ -314,17 +578,12 @@ type GuestWriter interface {
 
 // HotelGuestView is the Guest table of a view.
 type HotelGuestView struct {
-	*hotelBoundGuest
+	*hotelBound
 }
 
 // HotelGuestTable is the Guest table of a database or a transaction.
 type HotelGuestTable struct {
 	HotelGuestView
-}
-
-type hotelBoundGuest struct {
-	hotelTableRef
-	table impl.Table[Guest, int]
 }
 
 var (
@@ -334,7 +593,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t HotelGuestView) Get(key int) (row Guest, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		hotelDecodeGuest(encoded, &row)
 	}
@@ -348,59 +607,255 @@ func (t HotelGuestView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t HotelGuestView) All() wt.Query[Guest] {
-	return t.table.By(0)
+	return impl.As[*guestQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t HotelGuestView) ByID() impl.Field[Guest, int, impl.Query[Guest]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Guest])
+func (t HotelGuestView) ByID() GuestIDStep {
+	return impl.As[GuestIDStep](t.table.By(0))
 }
 
 // ByRoom starts a query in the order of Room.
-func (t HotelGuestView) ByRoom() impl.Field[Guest, int, impl.Query[Guest]] {
-	return impl.NewField(t.table.By(1), impl.Int[int], impl.Last[Guest])
+func (t HotelGuestView) ByRoom() GuestRoomStep {
+	return impl.As[GuestRoomStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t HotelGuestTable) Insert(row Guest) (int, error) {
-	return t.table.Insert(row)
+func (t HotelGuestTable) Insert(row Guest) (key int, err error) {
+	auto, err := t.table.Insert(hotelStartGuest(&t.table, &row))
+	if err == nil {
+		key = hotelKeyOfGuest(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t HotelGuestTable) InsertMany(rows []Guest) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, hotelKeyOfGuest)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t HotelGuestTable) Upsert(row Guest) (int, error) {
-	return t.table.Upsert(row)
+func (t HotelGuestTable) Upsert(row Guest) (key int, err error) {
+	auto, err := t.table.Upsert(hotelStartGuest(&t.table, &row))
+	if err == nil {
+		key = hotelKeyOfGuest(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t HotelGuestTable) Update(row Guest) error {
-	return t.table.Update(row)
+	return t.table.Update(hotelStartGuest(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t HotelGuestTable) Modify(key int, change func(*Guest) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Guest))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t HotelGuestTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
 
-var hotelGuestDef = impl.Def[Guest, int]{
+// guestQuery implements wt.Query[Guest], which says what its methods do.
+type guestQuery struct {
+	hotelQuery
+}
+
+//go:noinline
+func (q *guestQuery) Where(keep func(Guest) bool) wt.Query[Guest] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*guestQuery](impl.Where(&q.hotelQuery, func(v interface{}) bool {
+		return keep(*v.(*Guest))
+	}))
+}
+
+//go:noinline
+func (q *guestQuery) OrderBy(compare func(a, b Guest) int) wt.Query[Guest] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*guestQuery](impl.OrderBy(&q.hotelQuery, func(a, b interface{}) int {
+		return compare(*a.(*Guest), *b.(*Guest))
+	}))
+}
+
+//go:noinline
+func (q *guestQuery) Desc() wt.Query[Guest] {
+	return impl.As[*guestQuery](impl.Desc(&q.hotelQuery))
+}
+
+//go:noinline
+func (q *guestQuery) After(last Guest) wt.Query[Guest] {
+	return impl.As[*guestQuery](impl.After(&q.hotelQuery, &last))
+}
+
+//go:noinline
+func (q *guestQuery) Offset(n int) wt.Query[Guest] {
+	return impl.As[*guestQuery](impl.Offset(&q.hotelQuery, n))
+}
+
+//go:noinline
+func (q *guestQuery) Limit(n int) wt.Query[Guest] {
+	return impl.As[*guestQuery](impl.Limit(&q.hotelQuery, n))
+}
+
+//go:noinline
+func (q *guestQuery) Rows() iter.Seq[Guest] {
+	return func(yield func(Guest) bool) {
+		var rows [8]Guest
+		var run impl.Run
+		run.Start(&q.hotelQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				hotelDecodeGuest(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *guestQuery) Collect() (rows []Guest) {
+	var run impl.Run
+	run.Start(&q.hotelQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, hotelDecodeGuest)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *guestQuery) First() (row Guest, ok bool) {
+	encoded, ok := impl.First(&q.hotelQuery)
+	if ok {
+		hotelDecodeGuest(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *guestQuery) Count() int {
+	return impl.Count(&q.hotelQuery)
+}
+
+//go:noinline
+func (q *guestQuery) Page(token string, n int) (rows []Guest, next string, err error) {
+	batch, next, err := impl.Page(&q.hotelQuery, token, n)
+	return impl.AppendRows(rows, batch, hotelDecodeGuest), next, err
+}
+
+//go:noinline
+func (q *guestQuery) Delete() (int, error) {
+	return impl.Delete(&q.hotelQuery)
+}
+
+//go:noinline
+func (q *guestQuery) Modify(change func(*Guest) error) (int, error) {
+	return impl.Modify(&q.hotelQuery, func(v interface{}) error {
+		return change(v.(*Guest))
+	})
+}
+
+//go:noinline
+func (q *guestQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Guest], error] {
+	return impl.Watch[Guest](ctx, &q.hotelQuery, nil)
+}
+
+//go:noinline
+func (q *guestQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Guest], error] {
+	return impl.Watch[Guest](ctx, &q.hotelQuery, &revision)
+}
+
+// GuestIDStep narrows a query on the index ID by ID. It is a wt.Query[Guest] too.
+type GuestIDStep = *hotelGuestIDStep
+
+type hotelGuestIDStep struct {
+	guestQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *hotelGuestIDStep) Eq(v int) wt.Query[Guest] {
+	return impl.As[*guestQuery](impl.Eq(&q.hotelQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *hotelGuestIDStep) In(values ...int) wt.Query[Guest] {
+	return impl.As[*guestQuery](impl.In(&q.hotelQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *hotelGuestIDStep) Gt(v int) GuestIDStep {
+	return impl.As[GuestIDStep](impl.Gt(&q.hotelQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *hotelGuestIDStep) Ge(v int) GuestIDStep {
+	return impl.As[GuestIDStep](impl.Ge(&q.hotelQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *hotelGuestIDStep) Lt(v int) GuestIDStep {
+	return impl.As[GuestIDStep](impl.Lt(&q.hotelQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *hotelGuestIDStep) Le(v int) GuestIDStep {
+	return impl.As[GuestIDStep](impl.Le(&q.hotelQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *hotelGuestIDStep) Between(low, high int) GuestIDStep {
+	return impl.As[GuestIDStep](impl.Between(&q.hotelQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *hotelGuestIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.hotelQuery, nil)
+}
+
+// GuestRoomStep narrows a query on the index Room by Room. It is a wt.Query[Guest] too.
+type GuestRoomStep = GuestIDStep
+
+var hotelGuestDef = impl.Def{
 	Schema: `{"name":"Guest","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Room","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Room","fields":[["Room"]],"backend":"arctic","ref":"Room","cascade":true}]}`,
-	Encode: hotelEncodeGuest,
-	Decode: hotelDecodeGuest,
-	Key: func(row Guest) int {
-		return row.ID
+	Row:    (*Guest)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		hotelEncodeGuest(e, *v.(*Guest))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Guest)
+		*row = Guest{}
+		hotelDecodeGuest(encoded, row)
 	},
 }
 
@@ -413,6 +868,17 @@ func hotelDecodeGuest(encoded string, row *Guest) {
 	at := 0
 	impl.WordAt(&row.ID, encoded, at)
 	impl.WordAt(&row.Room, encoded, at+8)
+}
+
+//go:noinline
+func hotelStartGuest(table *impl.Table, row *Guest) *impl.Workspace {
+	w := table.StartRow()
+	hotelEncodeGuest(w.Encoder(), *row)
+	return w
+}
+
+func hotelKeyOfGuest(row *Guest, auto uint64) int {
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,11 +6,12 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 	"math/big"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Later holds the tables. It is safe for concurrent use.
 type Later struct {
@@ -19,7 +20,7 @@ type Later struct {
 	LaterAccount LaterLaterAccountTable
 	Journal      LaterJournalTable
 
-	tables laterTables
+	tables [2]laterBound
 }
 
 // LaterView is every table at one instant.
@@ -27,7 +28,7 @@ type LaterView struct {
 	LaterAccount LaterLaterAccountView
 	Journal      LaterJournalView
 
-	tables     laterTables
+	tables     [2]laterBound
 	laterScope impl.Scope
 }
 
@@ -36,7 +37,7 @@ type LaterTx struct {
 	LaterAccount LaterLaterAccountTable
 	Journal      LaterJournalTable
 
-	tables     laterTables
+	tables     [2]laterBound
 	laterScope impl.Scope
 }
 
@@ -58,8 +59,8 @@ func OpenLater(dir string, opts ...wt.Option) (*Later, error) {
 func laterViewOf(scope impl.Scope) *LaterView {
 	view := &LaterView{laterScope: scope}
 	laterBind(&view.tables, scope)
-	view.LaterAccount.laterBoundLaterAccount = &view.tables.LaterAccount
-	view.Journal.laterBoundJournal = &view.tables.Journal
+	view.LaterAccount.laterBound = &view.tables[0]
+	view.Journal.laterBound = &view.tables[1]
 	return view
 }
 
@@ -84,8 +85,8 @@ func (db *Later) Await(ctx context.Context, fn func(view *LaterView) (done bool,
 func laterTxOf(scope impl.Scope) *LaterTx {
 	tx := &LaterTx{laterScope: scope}
 	laterBind(&tx.tables, scope)
-	tx.LaterAccount.laterBoundLaterAccount = &tx.tables.LaterAccount
-	tx.Journal.laterBoundJournal = &tx.tables.Journal
+	tx.LaterAccount.laterBound = &tx.tables[0]
+	tx.Journal.laterBound = &tx.tables[1]
 	return tx
 }
 
@@ -116,23 +117,24 @@ type laterCore = impl.DB
 
 type laterTableRef = impl.TableRef
 
-type laterTables struct {
-	LaterAccount laterBoundLaterAccount
-	Journal      laterBoundJournal
+type laterQuery = impl.Query
+
+type laterBound struct {
+	laterTableRef
+	table impl.Table
 }
 
-func laterBind(tables *laterTables, scope impl.Scope) {
-	tables.LaterAccount.laterTableRef = impl.RefOf(scope, 0)
-	tables.LaterAccount.table = impl.Bind(scope, 0, &laterLaterAccountDef)
-	tables.Journal.laterTableRef = impl.RefOf(scope, 1)
-	tables.Journal.table = impl.Bind(scope, 1, &laterJournalDef)
+func laterBind(tables *[2]laterBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = laterBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func laterWrap(core laterCore) *Later {
 	db := &Later{laterCore: core}
 	laterBind(&db.tables, impl.Live(core))
-	db.LaterAccount.laterBoundLaterAccount = &db.tables.LaterAccount
-	db.Journal.laterBoundJournal = &db.tables.Journal
+	db.LaterAccount.laterBound = &db.tables[0]
+	db.Journal.laterBound = &db.tables[1]
 	return db
 }
 
@@ -141,17 +143,17 @@ type LaterAccountReader interface {
 	Get(key string) (row LaterAccount, ok bool)
 	Len() int
 	All() wt.Query[LaterAccount]
-	ByName() impl.Text[LaterAccount, string, impl.Query[LaterAccount]]
-	ByFunds() impl.Field[LaterAccount, int64, impl.Query[LaterAccount]]
+	ByName() LaterAccountNameStep
+	ByFunds() LaterAccountFundsStep
 }
 
 // LaterAccountWriter reads and writes the LaterAccount table of a database or a transaction.
 type LaterAccountWriter interface {
 	LaterAccountReader
 
-	Insert(row LaterAccount) (string, error)
+	Insert(row LaterAccount) (key string, err error)
 	InsertMany(rows []LaterAccount) ([]string, error)
-	Upsert(row LaterAccount) (string, error)
+	Upsert(row LaterAccount) (key string, err error)
 	Update(row LaterAccount) error
 	Modify(key string, change func(*LaterAccount) error) error
 	Delete(key string) error
@@ -159,17 +161,12 @@ type LaterAccountWriter interface {
 
 // LaterLaterAccountView is the LaterAccount table of a view.
 type LaterLaterAccountView struct {
-	*laterBoundLaterAccount
+	*laterBound
 }
 
 // LaterLaterAccountTable is the LaterAccount table of a database or a transaction.
 type LaterLaterAccountTable struct {
 	LaterLaterAccountView
-}
-
-type laterBoundLaterAccount struct {
-	laterTableRef
-	table impl.Table[LaterAccount, string]
 }
 
 var (
@@ -179,7 +176,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t LaterLaterAccountView) Get(key string) (row LaterAccount, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		laterDecodeLaterAccount(encoded, &row)
 	}
@@ -193,59 +190,322 @@ func (t LaterLaterAccountView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t LaterLaterAccountView) All() wt.Query[LaterAccount] {
-	return t.table.By(0)
+	return impl.As[*laterAccountQuery](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t LaterLaterAccountView) ByName() impl.Text[LaterAccount, string, impl.Query[LaterAccount]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[LaterAccount])
+func (t LaterLaterAccountView) ByName() LaterAccountNameStep {
+	return impl.As[LaterAccountNameStep](t.table.By(0))
 }
 
 // ByFunds starts a query in the order of Funds.
-func (t LaterLaterAccountView) ByFunds() impl.Field[LaterAccount, int64, impl.Query[LaterAccount]] {
-	return impl.NewField(t.table.By(1), impl.Int[int64], impl.Last[LaterAccount])
+func (t LaterLaterAccountView) ByFunds() LaterAccountFundsStep {
+	return impl.As[LaterAccountFundsStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t LaterLaterAccountTable) Insert(row LaterAccount) (string, error) {
-	return t.table.Insert(row)
+func (t LaterLaterAccountTable) Insert(row LaterAccount) (key string, err error) {
+	auto, err := t.table.Insert(laterStartLaterAccount(&t.table, &row))
+	if err == nil {
+		key = laterKeyOfLaterAccount(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t LaterLaterAccountTable) InsertMany(rows []LaterAccount) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, laterKeyOfLaterAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t LaterLaterAccountTable) Upsert(row LaterAccount) (string, error) {
-	return t.table.Upsert(row)
+func (t LaterLaterAccountTable) Upsert(row LaterAccount) (key string, err error) {
+	auto, err := t.table.Upsert(laterStartLaterAccount(&t.table, &row))
+	if err == nil {
+		key = laterKeyOfLaterAccount(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t LaterLaterAccountTable) Update(row LaterAccount) error {
-	return t.table.Update(row)
+	return t.table.Update(laterStartLaterAccount(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t LaterLaterAccountTable) Modify(key string, change func(*LaterAccount) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*LaterAccount))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t LaterLaterAccountTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var laterLaterAccountDef = impl.Def[LaterAccount, string]{
+// laterAccountQuery implements wt.Query[LaterAccount], which says what its methods do.
+type laterAccountQuery struct {
+	laterQuery
+}
+
+//go:noinline
+func (q *laterAccountQuery) Where(keep func(LaterAccount) bool) wt.Query[LaterAccount] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*laterAccountQuery](impl.Where(&q.laterQuery, func(v interface{}) bool {
+		return keep(*v.(*LaterAccount))
+	}))
+}
+
+//go:noinline
+func (q *laterAccountQuery) OrderBy(compare func(a, b LaterAccount) int) wt.Query[LaterAccount] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*laterAccountQuery](impl.OrderBy(&q.laterQuery, func(a, b interface{}) int {
+		return compare(*a.(*LaterAccount), *b.(*LaterAccount))
+	}))
+}
+
+//go:noinline
+func (q *laterAccountQuery) Desc() wt.Query[LaterAccount] {
+	return impl.As[*laterAccountQuery](impl.Desc(&q.laterQuery))
+}
+
+//go:noinline
+func (q *laterAccountQuery) After(last LaterAccount) wt.Query[LaterAccount] {
+	return impl.As[*laterAccountQuery](impl.After(&q.laterQuery, &last))
+}
+
+//go:noinline
+func (q *laterAccountQuery) Offset(n int) wt.Query[LaterAccount] {
+	return impl.As[*laterAccountQuery](impl.Offset(&q.laterQuery, n))
+}
+
+//go:noinline
+func (q *laterAccountQuery) Limit(n int) wt.Query[LaterAccount] {
+	return impl.As[*laterAccountQuery](impl.Limit(&q.laterQuery, n))
+}
+
+//go:noinline
+func (q *laterAccountQuery) Rows() iter.Seq[LaterAccount] {
+	return func(yield func(LaterAccount) bool) {
+		var row LaterAccount
+		var run impl.Run
+		run.Start(&q.laterQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = LaterAccount{}
+				laterDecodeLaterAccount(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *laterAccountQuery) Collect() (rows []LaterAccount) {
+	var run impl.Run
+	run.Start(&q.laterQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, laterDecodeLaterAccount)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *laterAccountQuery) First() (row LaterAccount, ok bool) {
+	encoded, ok := impl.First(&q.laterQuery)
+	if ok {
+		laterDecodeLaterAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *laterAccountQuery) Count() int {
+	return impl.Count(&q.laterQuery)
+}
+
+//go:noinline
+func (q *laterAccountQuery) Page(token string, n int) (rows []LaterAccount, next string, err error) {
+	batch, next, err := impl.Page(&q.laterQuery, token, n)
+	return impl.AppendRows(rows, batch, laterDecodeLaterAccount), next, err
+}
+
+//go:noinline
+func (q *laterAccountQuery) Delete() (int, error) {
+	return impl.Delete(&q.laterQuery)
+}
+
+//go:noinline
+func (q *laterAccountQuery) Modify(change func(*LaterAccount) error) (int, error) {
+	return impl.Modify(&q.laterQuery, func(v interface{}) error {
+		return change(v.(*LaterAccount))
+	})
+}
+
+//go:noinline
+func (q *laterAccountQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[LaterAccount], error] {
+	return impl.Watch[LaterAccount](ctx, &q.laterQuery, nil)
+}
+
+//go:noinline
+func (q *laterAccountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[LaterAccount], error] {
+	return impl.Watch[LaterAccount](ctx, &q.laterQuery, &revision)
+}
+
+// LaterAccountNameStep narrows a query on the index Name by Name. It is a wt.Query[LaterAccount] too.
+type LaterAccountNameStep = *laterLaterAccountNameStep
+
+type laterLaterAccountNameStep struct {
+	laterAccountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *laterLaterAccountNameStep) Eq(v string) wt.Query[LaterAccount] {
+	return impl.As[*laterAccountQuery](impl.Eq(&q.laterQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *laterLaterAccountNameStep) In(values ...string) wt.Query[LaterAccount] {
+	return impl.As[*laterAccountQuery](impl.In(&q.laterQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *laterLaterAccountNameStep) Gt(v string) LaterAccountNameStep {
+	return impl.As[LaterAccountNameStep](impl.Gt(&q.laterQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *laterLaterAccountNameStep) Ge(v string) LaterAccountNameStep {
+	return impl.As[LaterAccountNameStep](impl.Ge(&q.laterQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *laterLaterAccountNameStep) Lt(v string) LaterAccountNameStep {
+	return impl.As[LaterAccountNameStep](impl.Lt(&q.laterQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *laterLaterAccountNameStep) Le(v string) LaterAccountNameStep {
+	return impl.As[LaterAccountNameStep](impl.Le(&q.laterQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *laterLaterAccountNameStep) Between(low, high string) LaterAccountNameStep {
+	return impl.As[LaterAccountNameStep](impl.Between(&q.laterQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *laterLaterAccountNameStep) Prefix(prefix string) LaterAccountNameStep {
+	return impl.As[LaterAccountNameStep](impl.HasPrefix(&q.laterQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *laterLaterAccountNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.laterQuery, nil)
+}
+
+// LaterAccountFundsStep narrows a query on the index Funds by Funds. It is a wt.Query[LaterAccount] too.
+type LaterAccountFundsStep = *laterLaterAccountFundsStep
+
+type laterLaterAccountFundsStep struct {
+	laterAccountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *laterLaterAccountFundsStep) Eq(v int64) wt.Query[LaterAccount] {
+	return impl.As[*laterAccountQuery](impl.Eq(&q.laterQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *laterLaterAccountFundsStep) In(values ...int64) wt.Query[LaterAccount] {
+	return impl.As[*laterAccountQuery](impl.In(&q.laterQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *laterLaterAccountFundsStep) Gt(v int64) LaterAccountFundsStep {
+	return impl.As[LaterAccountFundsStep](impl.Gt(&q.laterQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *laterLaterAccountFundsStep) Ge(v int64) LaterAccountFundsStep {
+	return impl.As[LaterAccountFundsStep](impl.Ge(&q.laterQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *laterLaterAccountFundsStep) Lt(v int64) LaterAccountFundsStep {
+	return impl.As[LaterAccountFundsStep](impl.Lt(&q.laterQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *laterLaterAccountFundsStep) Le(v int64) LaterAccountFundsStep {
+	return impl.As[LaterAccountFundsStep](impl.Le(&q.laterQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *laterLaterAccountFundsStep) Between(low, high int64) LaterAccountFundsStep {
+	return impl.As[LaterAccountFundsStep](impl.Between(&q.laterQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *laterLaterAccountFundsStep) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.laterQuery, nil)
+}
+
+var laterLaterAccountDef = impl.Def{
 	Schema: `{"name":"Account","version":1,"row":{"kind":"struct","fields":[{"name":"Limit","type":{"kind":"text","name":"big.Int"}},{"name":"Funds","was":"Balance","type":{"kind":"int64"}},{"name":"Name","type":{"kind":"string"}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true},{"name":"Funds","fields":[["Funds"]],"backend":"arctic"}]}`,
-	Encode: laterEncodeLaterAccount,
-	Decode: laterDecodeLaterAccount,
-	Key: func(row LaterAccount) string {
-		return row.Name
+	Row:    (*LaterAccount)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		laterEncodeLaterAccount(e, *v.(*LaterAccount))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*LaterAccount)
+		*row = LaterAccount{}
+		laterDecodeLaterAccount(encoded, row)
 	},
 }
 
@@ -268,21 +528,32 @@ func laterDecodeLaterAccount(encoded string, row *LaterAccount) {
 	row.Name = d.Str()
 }
 
+//go:noinline
+func laterStartLaterAccount(table *impl.Table, row *LaterAccount) *impl.Workspace {
+	w := table.StartRow()
+	laterEncodeLaterAccount(w.Encoder(), *row)
+	return w
+}
+
+func laterKeyOfLaterAccount(row *LaterAccount, auto uint64) string {
+	return row.Name
+}
+
 // JournalReader reads the Journal table of a database, a view or a transaction.
 type JournalReader interface {
 	Get(key uint64) (row Journal, ok bool)
 	Len() int
 	All() wt.Query[Journal]
-	ByID() impl.Field[Journal, uint64, impl.Query[Journal]]
+	ByID() JournalIDStep
 }
 
 // JournalWriter reads and writes the Journal table of a database or a transaction.
 type JournalWriter interface {
 	JournalReader
 
-	Insert(row Journal) (uint64, error)
+	Insert(row Journal) (key uint64, err error)
 	InsertMany(rows []Journal) ([]uint64, error)
-	Upsert(row Journal) (uint64, error)
+	Upsert(row Journal) (key uint64, err error)
 	Update(row Journal) error
 	Modify(key uint64, change func(*Journal) error) error
 	Delete(key uint64) error
@@ -290,17 +561,12 @@ type JournalWriter interface {
 
 // LaterJournalView is the Journal table of a view.
 type LaterJournalView struct {
-	*laterBoundJournal
+	*laterBound
 }
 
 // LaterJournalTable is the Journal table of a database or a transaction.
 type LaterJournalTable struct {
 	LaterJournalView
-}
-
-type laterBoundJournal struct {
-	laterTableRef
-	table impl.Table[Journal, uint64]
 }
 
 var (
@@ -310,7 +576,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t LaterJournalView) Get(key uint64) (row Journal, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		laterDecodeJournal(encoded, &row)
 	}
@@ -324,58 +590,248 @@ func (t LaterJournalView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t LaterJournalView) All() wt.Query[Journal] {
-	return t.table.By(0)
+	return impl.As[*journalQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t LaterJournalView) ByID() impl.Field[Journal, uint64, impl.Query[Journal]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Journal])
+func (t LaterJournalView) ByID() JournalIDStep {
+	return impl.As[JournalIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t LaterJournalTable) Insert(row Journal) (uint64, error) {
-	return t.table.Insert(row)
+func (t LaterJournalTable) Insert(row Journal) (key uint64, err error) {
+	auto, err := t.table.Insert(laterStartJournal(&t.table, &row))
+	if err == nil {
+		key = laterKeyOfJournal(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t LaterJournalTable) InsertMany(rows []Journal) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, laterKeyOfJournal)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t LaterJournalTable) Upsert(row Journal) (uint64, error) {
-	return t.table.Upsert(row)
+func (t LaterJournalTable) Upsert(row Journal) (key uint64, err error) {
+	auto, err := t.table.Upsert(laterStartJournal(&t.table, &row))
+	if err == nil {
+		key = laterKeyOfJournal(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t LaterJournalTable) Update(row Journal) error {
-	return t.table.Update(row)
+	return t.table.Update(laterStartJournal(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t LaterJournalTable) Modify(key uint64, change func(*Journal) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Journal))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t LaterJournalTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var laterJournalDef = impl.Def[Journal, uint64]{
+// journalQuery implements wt.Query[Journal], which says what its methods do.
+type journalQuery struct {
+	laterQuery
+}
+
+//go:noinline
+func (q *journalQuery) Where(keep func(Journal) bool) wt.Query[Journal] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*journalQuery](impl.Where(&q.laterQuery, func(v interface{}) bool {
+		return keep(*v.(*Journal))
+	}))
+}
+
+//go:noinline
+func (q *journalQuery) OrderBy(compare func(a, b Journal) int) wt.Query[Journal] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*journalQuery](impl.OrderBy(&q.laterQuery, func(a, b interface{}) int {
+		return compare(*a.(*Journal), *b.(*Journal))
+	}))
+}
+
+//go:noinline
+func (q *journalQuery) Desc() wt.Query[Journal] {
+	return impl.As[*journalQuery](impl.Desc(&q.laterQuery))
+}
+
+//go:noinline
+func (q *journalQuery) After(last Journal) wt.Query[Journal] {
+	return impl.As[*journalQuery](impl.After(&q.laterQuery, &last))
+}
+
+//go:noinline
+func (q *journalQuery) Offset(n int) wt.Query[Journal] {
+	return impl.As[*journalQuery](impl.Offset(&q.laterQuery, n))
+}
+
+//go:noinline
+func (q *journalQuery) Limit(n int) wt.Query[Journal] {
+	return impl.As[*journalQuery](impl.Limit(&q.laterQuery, n))
+}
+
+//go:noinline
+func (q *journalQuery) Rows() iter.Seq[Journal] {
+	return func(yield func(Journal) bool) {
+		var rows [8]Journal
+		var run impl.Run
+		run.Start(&q.laterQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				laterDecodeJournal(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *journalQuery) Collect() (rows []Journal) {
+	var run impl.Run
+	run.Start(&q.laterQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, laterDecodeJournal)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *journalQuery) First() (row Journal, ok bool) {
+	encoded, ok := impl.First(&q.laterQuery)
+	if ok {
+		laterDecodeJournal(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *journalQuery) Count() int {
+	return impl.Count(&q.laterQuery)
+}
+
+//go:noinline
+func (q *journalQuery) Page(token string, n int) (rows []Journal, next string, err error) {
+	batch, next, err := impl.Page(&q.laterQuery, token, n)
+	return impl.AppendRows(rows, batch, laterDecodeJournal), next, err
+}
+
+//go:noinline
+func (q *journalQuery) Delete() (int, error) {
+	return impl.Delete(&q.laterQuery)
+}
+
+//go:noinline
+func (q *journalQuery) Modify(change func(*Journal) error) (int, error) {
+	return impl.Modify(&q.laterQuery, func(v interface{}) error {
+		return change(v.(*Journal))
+	})
+}
+
+//go:noinline
+func (q *journalQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Journal], error] {
+	return impl.Watch[Journal](ctx, &q.laterQuery, nil)
+}
+
+//go:noinline
+func (q *journalQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Journal], error] {
+	return impl.Watch[Journal](ctx, &q.laterQuery, &revision)
+}
+
+// JournalIDStep narrows a query on the index ID by ID. It is a wt.Query[Journal] too.
+type JournalIDStep = *laterJournalIDStep
+
+type laterJournalIDStep struct {
+	journalQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *laterJournalIDStep) Eq(v uint64) wt.Query[Journal] {
+	return impl.As[*journalQuery](impl.Eq(&q.laterQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *laterJournalIDStep) In(values ...uint64) wt.Query[Journal] {
+	return impl.As[*journalQuery](impl.In(&q.laterQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *laterJournalIDStep) Gt(v uint64) JournalIDStep {
+	return impl.As[JournalIDStep](impl.Gt(&q.laterQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *laterJournalIDStep) Ge(v uint64) JournalIDStep {
+	return impl.As[JournalIDStep](impl.Ge(&q.laterQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *laterJournalIDStep) Lt(v uint64) JournalIDStep {
+	return impl.As[JournalIDStep](impl.Lt(&q.laterQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *laterJournalIDStep) Le(v uint64) JournalIDStep {
+	return impl.As[JournalIDStep](impl.Le(&q.laterQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *laterJournalIDStep) Between(low, high uint64) JournalIDStep {
+	return impl.As[JournalIDStep](impl.Between(&q.laterQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *laterJournalIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.laterQuery, nil)
+}
+
+var laterJournalDef = impl.Def{
 	Schema: `{"name":"Journal","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Token","type":{"kind":"int64"}},{"name":"Balance","type":{"kind":"int32"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: laterEncodeJournal,
-	Decode: laterDecodeJournal,
-	Key: func(row Journal) uint64 {
-		return row.ID
+	Row:    (*Journal)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		laterEncodeJournal(e, *v.(*Journal))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Journal)
+		*row = Journal{}
+		laterDecodeJournal(encoded, row)
 	},
 }
 
@@ -390,6 +846,20 @@ func laterDecodeJournal(encoded string, row *Journal) {
 	impl.WordAt(&row.ID, encoded, at)
 	impl.WordAt(&row.Token, encoded, at+8)
 	row.Balance = impl.NewDecoder(encoded[at+16:]).Int32()
+}
+
+//go:noinline
+func laterStartJournal(table *impl.Table, row *Journal) *impl.Workspace {
+	w := table.StartRow()
+	laterEncodeJournal(w.Encoder(), *row)
+	return w
+}
+
+func laterKeyOfJournal(row *Journal, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,11 +6,12 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Passes holds the tables. It is safe for concurrent use.
 type Passes struct {
@@ -18,14 +19,14 @@ type Passes struct {
 
 	Pass PassesPassTable
 
-	tables passesTables
+	tables [1]passesBound
 }
 
 // PassesView is every table at one instant.
 type PassesView struct {
 	Pass PassesPassView
 
-	tables      passesTables
+	tables      [1]passesBound
 	passesScope impl.Scope
 }
 
@@ -33,7 +34,7 @@ type PassesView struct {
 type PassesTx struct {
 	Pass PassesPassTable
 
-	tables      passesTables
+	tables      [1]passesBound
 	passesScope impl.Scope
 }
 
@@ -55,7 +56,7 @@ func OpenPasses(dir string, opts ...wt.Option) (*Passes, error) {
 func passesViewOf(scope impl.Scope) *PassesView {
 	view := &PassesView{passesScope: scope}
 	passesBind(&view.tables, scope)
-	view.Pass.passesBoundPass = &view.tables.Pass
+	view.Pass.passesBound = &view.tables[0]
 	return view
 }
 
@@ -80,7 +81,7 @@ func (db *Passes) Await(ctx context.Context, fn func(view *PassesView) (done boo
 func passesTxOf(scope impl.Scope) *PassesTx {
 	tx := &PassesTx{passesScope: scope}
 	passesBind(&tx.tables, scope)
-	tx.Pass.passesBoundPass = &tx.tables.Pass
+	tx.Pass.passesBound = &tx.tables[0]
 	return tx
 }
 
@@ -111,19 +112,23 @@ type passesCore = impl.DB
 
 type passesTableRef = impl.TableRef
 
-type passesTables struct {
-	Pass passesBoundPass
+type passesQuery = impl.Query
+
+type passesBound struct {
+	passesTableRef
+	table impl.Table
 }
 
-func passesBind(tables *passesTables, scope impl.Scope) {
-	tables.Pass.passesTableRef = impl.RefOf(scope, 0)
-	tables.Pass.table = impl.Bind(scope, 0, &passesPassDef)
+func passesBind(tables *[1]passesBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = passesBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func passesWrap(core passesCore) *Passes {
 	db := &Passes{passesCore: core}
 	passesBind(&db.tables, impl.Live(core))
-	db.Pass.passesBoundPass = &db.tables.Pass
+	db.Pass.passesBound = &db.tables[0]
 	return db
 }
 
@@ -132,17 +137,17 @@ type PassReader interface {
 	Get(key int) (row Pass, ok bool)
 	Len() int
 	All() wt.Query[Pass]
-	ByID() impl.Field[Pass, int, impl.Query[Pass]]
-	ByEnds() impl.Field[Pass, time.Time, impl.Query[Pass]]
+	ByID() PassIDStep
+	ByEnds() PassEndsStep
 }
 
 // PassWriter reads and writes the Pass table of a database or a transaction.
 type PassWriter interface {
 	PassReader
 
-	Insert(row Pass) (int, error)
+	Insert(row Pass) (key int, err error)
 	InsertMany(rows []Pass) ([]int, error)
-	Upsert(row Pass) (int, error)
+	Upsert(row Pass) (key int, err error)
 	Update(row Pass) error
 	Modify(key int, change func(*Pass) error) error
 	Delete(key int) error
@@ -150,17 +155,12 @@ type PassWriter interface {
 
 // PassesPassView is the Pass table of a view.
 type PassesPassView struct {
-	*passesBoundPass
+	*passesBound
 }
 
 // PassesPassTable is the Pass table of a database or a transaction.
 type PassesPassTable struct {
 	PassesPassView
-}
-
-type passesBoundPass struct {
-	passesTableRef
-	table impl.Table[Pass, int]
 }
 
 var (
@@ -170,7 +170,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t PassesPassView) Get(key int) (row Pass, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		passesDecodePass(encoded, &row)
 	}
@@ -184,59 +184,315 @@ func (t PassesPassView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t PassesPassView) All() wt.Query[Pass] {
-	return t.table.By(0)
+	return impl.As[*passQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t PassesPassView) ByID() impl.Field[Pass, int, impl.Query[Pass]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Pass])
+func (t PassesPassView) ByID() PassIDStep {
+	return impl.As[PassIDStep](t.table.By(0))
 }
 
 // ByEnds starts a query in the order of Ends.
-func (t PassesPassView) ByEnds() impl.Field[Pass, time.Time, impl.Query[Pass]] {
-	return impl.NewField(t.table.By(1), impl.Time, impl.Last[Pass])
+func (t PassesPassView) ByEnds() PassEndsStep {
+	return impl.As[PassEndsStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t PassesPassTable) Insert(row Pass) (int, error) {
-	return t.table.Insert(row)
+func (t PassesPassTable) Insert(row Pass) (key int, err error) {
+	auto, err := t.table.Insert(passesStartPass(&t.table, &row))
+	if err == nil {
+		key = passesKeyOfPass(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t PassesPassTable) InsertMany(rows []Pass) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, passesKeyOfPass)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t PassesPassTable) Upsert(row Pass) (int, error) {
-	return t.table.Upsert(row)
+func (t PassesPassTable) Upsert(row Pass) (key int, err error) {
+	auto, err := t.table.Upsert(passesStartPass(&t.table, &row))
+	if err == nil {
+		key = passesKeyOfPass(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t PassesPassTable) Update(row Pass) error {
-	return t.table.Update(row)
+	return t.table.Update(passesStartPass(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t PassesPassTable) Modify(key int, change func(*Pass) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Pass))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t PassesPassTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
 
-var passesPassDef = impl.Def[Pass, int]{
+// passQuery implements wt.Query[Pass], which says what its methods do.
+type passQuery struct {
+	passesQuery
+}
+
+//go:noinline
+func (q *passQuery) Where(keep func(Pass) bool) wt.Query[Pass] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*passQuery](impl.Where(&q.passesQuery, func(v interface{}) bool {
+		return keep(*v.(*Pass))
+	}))
+}
+
+//go:noinline
+func (q *passQuery) OrderBy(compare func(a, b Pass) int) wt.Query[Pass] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*passQuery](impl.OrderBy(&q.passesQuery, func(a, b interface{}) int {
+		return compare(*a.(*Pass), *b.(*Pass))
+	}))
+}
+
+//go:noinline
+func (q *passQuery) Desc() wt.Query[Pass] {
+	return impl.As[*passQuery](impl.Desc(&q.passesQuery))
+}
+
+//go:noinline
+func (q *passQuery) After(last Pass) wt.Query[Pass] {
+	return impl.As[*passQuery](impl.After(&q.passesQuery, &last))
+}
+
+//go:noinline
+func (q *passQuery) Offset(n int) wt.Query[Pass] {
+	return impl.As[*passQuery](impl.Offset(&q.passesQuery, n))
+}
+
+//go:noinline
+func (q *passQuery) Limit(n int) wt.Query[Pass] {
+	return impl.As[*passQuery](impl.Limit(&q.passesQuery, n))
+}
+
+//go:noinline
+func (q *passQuery) Rows() iter.Seq[Pass] {
+	return func(yield func(Pass) bool) {
+		var row Pass
+		var run impl.Run
+		run.Start(&q.passesQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Pass{}
+				passesDecodePass(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *passQuery) Collect() (rows []Pass) {
+	var run impl.Run
+	run.Start(&q.passesQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, passesDecodePass)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *passQuery) First() (row Pass, ok bool) {
+	encoded, ok := impl.First(&q.passesQuery)
+	if ok {
+		passesDecodePass(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *passQuery) Count() int {
+	return impl.Count(&q.passesQuery)
+}
+
+//go:noinline
+func (q *passQuery) Page(token string, n int) (rows []Pass, next string, err error) {
+	batch, next, err := impl.Page(&q.passesQuery, token, n)
+	return impl.AppendRows(rows, batch, passesDecodePass), next, err
+}
+
+//go:noinline
+func (q *passQuery) Delete() (int, error) {
+	return impl.Delete(&q.passesQuery)
+}
+
+//go:noinline
+func (q *passQuery) Modify(change func(*Pass) error) (int, error) {
+	return impl.Modify(&q.passesQuery, func(v interface{}) error {
+		return change(v.(*Pass))
+	})
+}
+
+//go:noinline
+func (q *passQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Pass], error] {
+	return impl.Watch[Pass](ctx, &q.passesQuery, nil)
+}
+
+//go:noinline
+func (q *passQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Pass], error] {
+	return impl.Watch[Pass](ctx, &q.passesQuery, &revision)
+}
+
+// PassIDStep narrows a query on the index ID by ID. It is a wt.Query[Pass] too.
+type PassIDStep = *passesPassIDStep
+
+type passesPassIDStep struct {
+	passQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *passesPassIDStep) Eq(v int) wt.Query[Pass] {
+	return impl.As[*passQuery](impl.Eq(&q.passesQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *passesPassIDStep) In(values ...int) wt.Query[Pass] {
+	return impl.As[*passQuery](impl.In(&q.passesQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *passesPassIDStep) Gt(v int) PassIDStep {
+	return impl.As[PassIDStep](impl.Gt(&q.passesQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *passesPassIDStep) Ge(v int) PassIDStep {
+	return impl.As[PassIDStep](impl.Ge(&q.passesQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *passesPassIDStep) Lt(v int) PassIDStep {
+	return impl.As[PassIDStep](impl.Lt(&q.passesQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *passesPassIDStep) Le(v int) PassIDStep {
+	return impl.As[PassIDStep](impl.Le(&q.passesQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *passesPassIDStep) Between(low, high int) PassIDStep {
+	return impl.As[PassIDStep](impl.Between(&q.passesQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *passesPassIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.passesQuery, nil)
+}
+
+// PassEndsStep narrows a query on the index Ends by Ends. It is a wt.Query[Pass] too.
+type PassEndsStep = *passesPassEndsStep
+
+type passesPassEndsStep struct {
+	passQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *passesPassEndsStep) Eq(v time.Time) wt.Query[Pass] {
+	return impl.As[*passQuery](impl.Eq(&q.passesQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *passesPassEndsStep) In(values ...time.Time) wt.Query[Pass] {
+	return impl.As[*passQuery](impl.In(&q.passesQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *passesPassEndsStep) Gt(v time.Time) PassEndsStep {
+	return impl.As[PassEndsStep](impl.Gt(&q.passesQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *passesPassEndsStep) Ge(v time.Time) PassEndsStep {
+	return impl.As[PassEndsStep](impl.Ge(&q.passesQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *passesPassEndsStep) Lt(v time.Time) PassEndsStep {
+	return impl.As[PassEndsStep](impl.Lt(&q.passesQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *passesPassEndsStep) Le(v time.Time) PassEndsStep {
+	return impl.As[PassEndsStep](impl.Le(&q.passesQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *passesPassEndsStep) Between(low, high time.Time) PassEndsStep {
+	return impl.As[PassEndsStep](impl.Between(&q.passesQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *passesPassEndsStep) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.passesQuery, nil)
+}
+
+var passesPassDef = impl.Def{
 	Schema: `{"name":"Pass","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Prefs","type":{"kind":"json","name":"Prefs"}},{"name":"Until","type":{"kind":"int64"}},{"name":"Ends()","type":{"kind":"pointer","elem":{"kind":"time"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Ends","fields":[["Ends()"]],"backend":"arctic"}]}`,
-	Encode: passesEncodePass,
-	Decode: passesDecodePass,
-	Key: func(row Pass) int {
-		return row.ID
+	Row:    (*Pass)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		passesEncodePass(e, *v.(*Pass))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Pass)
+		*row = Pass{}
+		passesDecodePass(encoded, row)
 	},
 }
 
@@ -268,6 +524,17 @@ func passesDecodePass(encoded string, row *Pass) {
 		impl.MustRead("Prefs", impl.ReadJSON(data, &row.Prefs))
 	}
 	row.Until = d.Int64()
+}
+
+//go:noinline
+func passesStartPass(table *impl.Table, row *Pass) *impl.Workspace {
+	w := table.StartRow()
+	passesEncodePass(w.Encoder(), *row)
+	return w
+}
+
+func passesKeyOfPass(row *Pass, auto uint64) int {
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

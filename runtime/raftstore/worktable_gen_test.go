@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -17,14 +18,14 @@ type DB struct {
 
 	Booking DBBookingTable
 
-	tables dbTables
+	tables [1]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Booking DBBookingView
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type DBView struct {
 type DBTx struct {
 	Booking DBBookingTable
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Booking.dbBoundBooking = &view.tables.Booking
+	view.Booking.dbBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Booking.dbBoundBooking = &tx.tables.Booking
+	tx.Booking.dbBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Booking dbBoundBooking
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Booking.dbTableRef = impl.RefOf(scope, 0)
-	tables.Booking.table = impl.Bind(scope, 0, &dbBookingDef)
+func dbBind(tables *[1]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Booking.dbBoundBooking = &db.tables.Booking
+	db.Booking.dbBound = &db.tables[0]
 	return db
 }
 
@@ -132,17 +137,17 @@ type BookingReader interface {
 	GetBySeat(seat string) (row Booking, ok bool)
 	Len() int
 	All() wt.Query[Booking]
-	ByID() impl.Field[Booking, uint64, impl.Query[Booking]]
-	BySeat() impl.Text[Booking, string, impl.Query[Booking]]
+	ByID() BookingIDStep
+	BySeat() BookingSeatStep
 }
 
 // BookingWriter reads and writes the Booking table of a database or a transaction.
 type BookingWriter interface {
 	BookingReader
 
-	Insert(row Booking) (uint64, error)
+	Insert(row Booking) (key uint64, err error)
 	InsertMany(rows []Booking) ([]uint64, error)
-	Upsert(row Booking) (uint64, error)
+	Upsert(row Booking) (key uint64, err error)
 	Update(row Booking) error
 	Modify(key uint64, change func(*Booking) error) error
 	Delete(key uint64) error
@@ -150,17 +155,12 @@ type BookingWriter interface {
 
 // DBBookingView is the Booking table of a view.
 type DBBookingView struct {
-	*dbBoundBooking
+	*dbBound
 }
 
 // DBBookingTable is the Booking table of a database or a transaction.
 type DBBookingTable struct {
 	DBBookingView
-}
-
-type dbBoundBooking struct {
-	dbTableRef
-	table impl.Table[Booking, uint64]
 }
 
 var (
@@ -170,7 +170,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBBookingView) Get(key uint64) (row Booking, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeBooking(encoded, &row)
 	}
@@ -179,7 +179,7 @@ func (t DBBookingView) Get(key uint64) (row Booking, ok bool) {
 
 // GetBySeat returns the row with this Seat.
 func (t DBBookingView) GetBySeat(seat string) (row Booking, ok bool) {
-	encoded, ok := t.table.ArcticString(1, seat)
+	encoded, ok := t.table.GetText(1, seat)
 	if ok {
 		dbDecodeBooking(encoded, &row)
 	}
@@ -193,63 +193,324 @@ func (t DBBookingView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBBookingView) All() wt.Query[Booking] {
-	return t.table.By(0)
+	return impl.As[*bookingQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBBookingView) ByID() impl.Field[Booking, uint64, impl.Query[Booking]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Booking])
+func (t DBBookingView) ByID() BookingIDStep {
+	return impl.As[BookingIDStep](t.table.By(0))
 }
 
 // BySeat starts a query in the order of Seat.
-func (t DBBookingView) BySeat() impl.Text[Booking, string, impl.Query[Booking]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Booking])
+func (t DBBookingView) BySeat() BookingSeatStep {
+	return impl.As[BookingSeatStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBBookingTable) Insert(row Booking) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBBookingTable) Insert(row Booking) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartBooking(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfBooking(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBBookingTable) InsertMany(rows []Booking) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfBooking)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBBookingTable) Upsert(row Booking) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBBookingTable) Upsert(row Booking) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartBooking(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfBooking(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBBookingTable) Update(row Booking) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartBooking(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBBookingTable) Modify(key uint64, change func(*Booking) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Booking))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBBookingTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbBookingDef = impl.Def[Booking, uint64]{
+// bookingQuery implements wt.Query[Booking], which says what its methods do.
+type bookingQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *bookingQuery) Where(keep func(Booking) bool) wt.Query[Booking] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*bookingQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Booking))
+	}))
+}
+
+//go:noinline
+func (q *bookingQuery) OrderBy(compare func(a, b Booking) int) wt.Query[Booking] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*bookingQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Booking), *b.(*Booking))
+	}))
+}
+
+//go:noinline
+func (q *bookingQuery) Desc() wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *bookingQuery) After(last Booking) wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *bookingQuery) Offset(n int) wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *bookingQuery) Limit(n int) wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *bookingQuery) Rows() iter.Seq[Booking] {
+	return func(yield func(Booking) bool) {
+		var rows [8]Booking
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeBooking(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *bookingQuery) Collect() (rows []Booking) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeBooking)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *bookingQuery) First() (row Booking, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeBooking(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *bookingQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *bookingQuery) Page(token string, n int) (rows []Booking, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeBooking), next, err
+}
+
+//go:noinline
+func (q *bookingQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *bookingQuery) Modify(change func(*Booking) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Booking))
+	})
+}
+
+//go:noinline
+func (q *bookingQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Booking], error] {
+	return impl.Watch[Booking](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *bookingQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Booking], error] {
+	return impl.Watch[Booking](ctx, &q.dbQuery, &revision)
+}
+
+// BookingIDStep narrows a query on the index ID by ID. It is a wt.Query[Booking] too.
+type BookingIDStep = *dbBookingIDStep
+
+type dbBookingIDStep struct {
+	bookingQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbBookingIDStep) Eq(v uint64) wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbBookingIDStep) In(values ...uint64) wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbBookingIDStep) Gt(v uint64) BookingIDStep {
+	return impl.As[BookingIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbBookingIDStep) Ge(v uint64) BookingIDStep {
+	return impl.As[BookingIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbBookingIDStep) Lt(v uint64) BookingIDStep {
+	return impl.As[BookingIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbBookingIDStep) Le(v uint64) BookingIDStep {
+	return impl.As[BookingIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbBookingIDStep) Between(low, high uint64) BookingIDStep {
+	return impl.As[BookingIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbBookingIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// BookingSeatStep narrows a query on the index Seat by Seat. It is a wt.Query[Booking] too.
+type BookingSeatStep = *dbBookingSeatStep
+
+type dbBookingSeatStep struct {
+	bookingQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbBookingSeatStep) Eq(v string) wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbBookingSeatStep) In(values ...string) wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbBookingSeatStep) Gt(v string) BookingSeatStep {
+	return impl.As[BookingSeatStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbBookingSeatStep) Ge(v string) BookingSeatStep {
+	return impl.As[BookingSeatStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbBookingSeatStep) Lt(v string) BookingSeatStep {
+	return impl.As[BookingSeatStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbBookingSeatStep) Le(v string) BookingSeatStep {
+	return impl.As[BookingSeatStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbBookingSeatStep) Between(low, high string) BookingSeatStep {
+	return impl.As[BookingSeatStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbBookingSeatStep) Prefix(prefix string) BookingSeatStep {
+	return impl.As[BookingSeatStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbBookingSeatStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbBookingDef = impl.Def{
 	Schema: `{"name":"Booking","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Seat","type":{"kind":"string"}},{"name":"Guest","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Seat","fields":[["Seat"]],"backend":"arctic","unique":true}]}`,
-	Encode: dbEncodeBooking,
-	Decode: dbDecodeBooking,
-	Key: func(row Booking) uint64 {
-		return row.ID
+	Row:    (*Booking)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeBooking(e, *v.(*Booking))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Booking)
+		*row = Booking{}
+		dbDecodeBooking(encoded, row)
 	},
 }
 
@@ -270,6 +531,20 @@ func dbDecodeBooking(encoded string, row *Booking) {
 	impl.WordAt(&row.ID, encoded, at)
 	at = impl.StrAt(&row.Seat, encoded, at+8)
 	impl.StrAt(&row.Guest, encoded, at)
+}
+
+//go:noinline
+func dbStartBooking(table *impl.Table, row *Booking) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeBooking(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfBooking(row *Booking, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/impl"
 	"github.com/worktable/worktable/tests/fixture"
 )
 
@@ -24,28 +23,37 @@ type item struct {
 	Value   int
 }
 
-type reader[R any] interface {
+// pointReads is the reads of an item table that have the same types in all three.
+type pointReads[R any] interface {
 	Get(uint32) (R, bool)
 	GetByCode(uint16) (R, bool)
 	GetByName(string) (R, bool)
 	GetBySerials(uint16) (R, bool)
 	Len() int
-	ByID() impl.Field[R, uint32, impl.Query[R]]
-	ByCode() impl.Field[R, uint16, impl.Query[R]]
-	BySerials() impl.Field[R, uint16, impl.Query[R]]
-	ByGroup() impl.Field[R, int8, impl.Query[R]]
-	ByTags() impl.Field[R, int16, impl.Query[R]]
-	ByGroupScore() impl.Field[R, int8, impl.Field[R, float32, impl.Query[R]]]
 }
 
-type writer[R any] interface {
-	reader[R]
+type writes[R any] interface {
 	Insert(R) (uint32, error)
 	InsertMany([]R) ([]uint32, error)
 	Upsert(R) (uint32, error)
 	Update(R) error
 	Modify(uint32, func(*R) error) error
 	Delete(uint32) error
+}
+
+type reader[R any] interface {
+	pointReads[R]
+	ByID() field[R, uint32]
+	ByCode() field[R, uint16]
+	BySerials() field[R, uint16]
+	ByGroup() field[R, int8]
+	ByTags() field[R, int16]
+	ByGroupScore() groupField[R]
+}
+
+type writer[R any] interface {
+	reader[R]
+	writes[R]
 }
 
 // A backend picks one of the item tables.
@@ -67,27 +75,27 @@ func onEveryBackend(t *testing.T,
 		type R = fixture.CongeeItem
 		congee(t, backend[R]{
 			func(i item) R { return R(i) }, func(r R) item { return item(r) },
-			func(db *fixture.DB) writer[R] { return db.CongeeItem },
-			func(v *fixture.DBView) reader[R] { return v.CongeeItem },
-			func(tx *fixture.DBTx) writer[R] { return tx.CongeeItem },
+			func(db *fixture.DB) writer[R] { return writerOf[R](db.CongeeItem) },
+			func(v *fixture.DBView) reader[R] { return anyReader[R]{v.CongeeItem} },
+			func(tx *fixture.DBTx) writer[R] { return writerOf[R](tx.CongeeItem) },
 		})
 	})
 	t.Run("arctic", func(t *testing.T) {
 		type R = fixture.ArcticItem
 		arctic(t, backend[R]{
 			func(i item) R { return R(i) }, func(r R) item { return item(r) },
-			func(db *fixture.DB) writer[R] { return db.ArcticItem },
-			func(v *fixture.DBView) reader[R] { return v.ArcticItem },
-			func(tx *fixture.DBTx) writer[R] { return tx.ArcticItem },
+			func(db *fixture.DB) writer[R] { return writerOf[R](db.ArcticItem) },
+			func(v *fixture.DBView) reader[R] { return anyReader[R]{v.ArcticItem} },
+			func(tx *fixture.DBTx) writer[R] { return writerOf[R](tx.ArcticItem) },
 		})
 	})
 	t.Run("btree", func(t *testing.T) {
 		type R = fixture.BTreeItem
 		btree(t, backend[R]{
 			func(i item) R { return R(i) }, func(r R) item { return item(r) },
-			func(db *fixture.DB) writer[R] { return db.BTreeItem },
-			func(v *fixture.DBView) reader[R] { return v.BTreeItem },
-			func(tx *fixture.DBTx) writer[R] { return tx.BTreeItem },
+			func(db *fixture.DB) writer[R] { return writerOf[R](db.BTreeItem) },
+			func(v *fixture.DBView) reader[R] { return anyReader[R]{v.BTreeItem} },
+			func(tx *fixture.DBTx) writer[R] { return writerOf[R](tx.BTreeItem) },
 		})
 	})
 }

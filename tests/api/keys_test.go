@@ -9,7 +9,6 @@ import (
 	"time"
 
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/impl"
 	"github.com/worktable/worktable/tests/fixture"
 )
 
@@ -36,7 +35,7 @@ func TestSignedKeysComeInNumericOrder(t *testing.T) {
 	}
 	key := func(n fixture.Number) int64 { return n.Congee }
 	db.atEveryStage(func() {
-		for _, by := range []impl.Field[fixture.Number, int64, impl.Query[fixture.Number]]{
+		for _, by := range []fixture.NumberCongeeStep{
 			db.Number.ByCongee(), db.Number.ByArctic(), db.Number.ByBTree(), db.Number.ByShared(),
 		} {
 			inOrder(t, by, key, math.MinInt64, -65, -1, 0, 64, 256, math.MaxInt64)
@@ -57,7 +56,7 @@ func word(text string) fixture.Word {
 
 func wordKey(w fixture.Word) string { return w.Arctic }
 
-type wordStep = impl.Text[fixture.Word, string, impl.Query[fixture.Word]]
+type wordStep = fixture.WordArcticStep
 
 func wordIndexes(db *store) []wordStep {
 	return []wordStep{db.Word.ByArctic(), db.Word.ByBTree(), db.Word.ByShared()}

@@ -6,11 +6,10 @@ import (
 	"slices"
 
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/impl"
 )
 
 // narrowed applies a random comparison to a field, and returns the same comparison for the model.
-func narrowed[R any, K cmp.Ordered](rng *rand.Rand, f impl.Field[R, K, impl.Query[R]], pick func() K) (wt.Query[R], func(K) bool) {
+func narrowed[R any, K cmp.Ordered](rng *rand.Rand, f field[R, K], pick func() K) (wt.Query[R], func(K) bool) {
 	a, b := pick(), pick()
 	switch rng.IntN(8) {
 	case 0:

@@ -219,7 +219,7 @@ type rawTable struct {
 
 func (r *rawTable) insert(order Order) {
 	var e impl.Encoder
-	dbOrderDef.Encode(&e, order)
+	dbOrderDef.Encode(&e, &order)
 	noError(r.t, errorOf(r.Put(new(engine.Scratch), string(e.Bytes()), engine.Insert)))
 }
 

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -23,7 +23,7 @@ type DB struct {
 	Lease   DBLeaseTable
 	Login   DBLoginTable
 
-	tables dbTables
+	tables [5]dbBound
 }
 
 // DBView is every table at one instant.
@@ -34,7 +34,7 @@ type DBView struct {
 	Lease   DBLeaseView
 	Login   DBLoginView
 
-	tables  dbTables
+	tables  [5]dbBound
 	dbScope impl.Scope
 }
 
@@ -46,7 +46,7 @@ type DBTx struct {
 	Lease   DBLeaseTable
 	Login   DBLoginTable
 
-	tables  dbTables
+	tables  [5]dbBound
 	dbScope impl.Scope
 }
 
@@ -68,11 +68,11 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Account.dbBoundAccount = &view.tables.Account
-	view.Order.dbBoundOrder = &view.tables.Order
-	view.Doc.dbBoundDoc = &view.tables.Doc
-	view.Lease.dbBoundLease = &view.tables.Lease
-	view.Login.dbBoundLogin = &view.tables.Login
+	view.Account.dbBound = &view.tables[0]
+	view.Order.dbBound = &view.tables[1]
+	view.Doc.dbBound = &view.tables[2]
+	view.Lease.dbBound = &view.tables[3]
+	view.Login.dbBound = &view.tables[4]
 	return view
 }
 
@@ -97,11 +97,11 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Account.dbBoundAccount = &tx.tables.Account
-	tx.Order.dbBoundOrder = &tx.tables.Order
-	tx.Doc.dbBoundDoc = &tx.tables.Doc
-	tx.Lease.dbBoundLease = &tx.tables.Lease
-	tx.Login.dbBoundLogin = &tx.tables.Login
+	tx.Account.dbBound = &tx.tables[0]
+	tx.Order.dbBound = &tx.tables[1]
+	tx.Doc.dbBound = &tx.tables[2]
+	tx.Lease.dbBound = &tx.tables[3]
+	tx.Login.dbBound = &tx.tables[4]
 	return tx
 }
 
@@ -132,35 +132,27 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Account dbBoundAccount
-	Order   dbBoundOrder
-	Doc     dbBoundDoc
-	Lease   dbBoundLease
-	Login   dbBoundLogin
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Account.dbTableRef = impl.RefOf(scope, 0)
-	tables.Account.table = impl.Bind(scope, 0, &dbAccountDef)
-	tables.Order.dbTableRef = impl.RefOf(scope, 1)
-	tables.Order.table = impl.Bind(scope, 1, &dbOrderDef)
-	tables.Doc.dbTableRef = impl.RefOf(scope, 2)
-	tables.Doc.table = impl.Bind(scope, 2, &dbDocDef)
-	tables.Lease.dbTableRef = impl.RefOf(scope, 3)
-	tables.Lease.table = impl.Bind(scope, 3, &dbLeaseDef)
-	tables.Login.dbTableRef = impl.RefOf(scope, 4)
-	tables.Login.table = impl.Bind(scope, 4, &dbLoginDef)
+func dbBind(tables *[5]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Account.dbBoundAccount = &db.tables.Account
-	db.Order.dbBoundOrder = &db.tables.Order
-	db.Doc.dbBoundDoc = &db.tables.Doc
-	db.Lease.dbBoundLease = &db.tables.Lease
-	db.Login.dbBoundLogin = &db.tables.Login
+	db.Account.dbBound = &db.tables[0]
+	db.Order.dbBound = &db.tables[1]
+	db.Doc.dbBound = &db.tables[2]
+	db.Lease.dbBound = &db.tables[3]
+	db.Login.dbBound = &db.tables[4]
 	return db
 }
 
@@ -169,16 +161,16 @@ type AccountReader interface {
 	Get(key uint64) (row Account, ok bool)
 	Len() int
 	All() wt.Query[Account]
-	ByID() impl.Field[Account, uint64, impl.Query[Account]]
+	ByID() AccountIDStep
 }
 
 // AccountWriter reads and writes the Account table of a database or a transaction.
 type AccountWriter interface {
 	AccountReader
 
-	Insert(row Account) (uint64, error)
+	Insert(row Account) (key uint64, err error)
 	InsertMany(rows []Account) ([]uint64, error)
-	Upsert(row Account) (uint64, error)
+	Upsert(row Account) (key uint64, err error)
 	Update(row Account) error
 	Modify(key uint64, change func(*Account) error) error
 	Delete(key uint64) error
@@ -186,17 +178,12 @@ type AccountWriter interface {
 
 // DBAccountView is the Account table of a view.
 type DBAccountView struct {
-	*dbBoundAccount
+	*dbBound
 }
 
 // DBAccountTable is the Account table of a database or a transaction.
 type DBAccountTable struct {
 	DBAccountView
-}
-
-type dbBoundAccount struct {
-	dbTableRef
-	table impl.Table[Account, uint64]
 }
 
 var (
@@ -206,7 +193,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeAccount(encoded, &row)
 	}
@@ -220,54 +207,247 @@ func (t DBAccountView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBAccountView) All() wt.Query[Account] {
-	return t.table.By(0)
+	return impl.As[*accountQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBAccountView) ByID() impl.Field[Account, uint64, impl.Query[Account]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Account])
+func (t DBAccountView) ByID() AccountIDStep {
+	return impl.As[AccountIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBAccountTable) Insert(row Account) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartAccount(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBAccountTable) InsertMany(rows []Account) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBAccountTable) Upsert(row Account) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartAccount(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBAccountTable) Update(row Account) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartAccount(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBAccountTable) Modify(key uint64, change func(*Account) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Account))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBAccountTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbAccountDef = impl.Def[Account, uint64]{
+// accountQuery implements wt.Query[Account], which says what its methods do.
+type accountQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Account), *b.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) Desc() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *accountQuery) After(last Account) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *accountQuery) Offset(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Limit(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Rows() iter.Seq[Account] {
+	return func(yield func(Account) bool) {
+		var rows [8]Account
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeAccount(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *accountQuery) Collect() (rows []Account) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeAccount)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *accountQuery) First() (row Account, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *accountQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Page(token string, n int) (rows []Account, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeAccount), next, err
+}
+
+//go:noinline
+func (q *accountQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Modify(change func(*Account) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Account))
+	})
+}
+
+//go:noinline
+func (q *accountQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.dbQuery, &revision)
+}
+
+// AccountIDStep narrows a query on the index ID by ID. It is a wt.Query[Account] too.
+type AccountIDStep = *dbAccountIDStep
+
+type dbAccountIDStep struct {
+	accountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAccountIDStep) Eq(v uint64) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAccountIDStep) In(values ...uint64) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAccountIDStep) Gt(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAccountIDStep) Ge(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAccountIDStep) Lt(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAccountIDStep) Le(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAccountIDStep) Between(low, high uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAccountIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+var dbAccountDef = impl.Def{
 	Schema: `{"name":"Account","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Balance","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: dbEncodeAccount,
-	Decode: dbDecodeAccount,
-	Key: func(row Account) uint64 {
-		return row.ID
+	Row:    (*Account)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeAccount(e, *v.(*Account))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Account)
+		*row = Account{}
+		dbDecodeAccount(encoded, row)
 	},
 }
 
@@ -282,24 +462,35 @@ func dbDecodeAccount(encoded string, row *Account) {
 	impl.WordAt(&row.Balance, encoded, at+8)
 }
 
+//go:noinline
+func dbStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeAccount(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfAccount(row *Account, auto uint64) uint64 {
+	return row.ID
+}
+
 // OrderReader reads the Order table of a database, a view or a transaction.
 type OrderReader interface {
 	Get(key uint64) (row Order, ok bool)
 	GetQuote(key uint64) (row Quote, ok bool)
 	Len() int
 	All() wt.Query[Order]
-	ByID() impl.Field[Order, uint64, impl.Query[Order]]
-	ByAccount() impl.Field[Order, uint64, impl.Query[Order]]
-	BySymbolPrice() impl.Text[Order, string, impl.Field[Order, int, impl.Query[Order]]]
+	ByID() OrderIDStep
+	ByAccount() OrderAccountStep
+	BySymbolPrice() OrderSymbolPriceStep
 }
 
 // OrderWriter reads and writes the Order table of a database or a transaction.
 type OrderWriter interface {
 	OrderReader
 
-	Insert(row Order) (uint64, error)
+	Insert(row Order) (key uint64, err error)
 	InsertMany(rows []Order) ([]uint64, error)
-	Upsert(row Order) (uint64, error)
+	Upsert(row Order) (key uint64, err error)
 	Update(row Order) error
 	Modify(key uint64, change func(*Order) error) error
 	Delete(key uint64) error
@@ -307,17 +498,12 @@ type OrderWriter interface {
 
 // DBOrderView is the Order table of a view.
 type DBOrderView struct {
-	*dbBoundOrder
+	*dbBound
 }
 
 // DBOrderTable is the Order table of a database or a transaction.
 type DBOrderTable struct {
 	DBOrderView
-}
-
-type dbBoundOrder struct {
-	dbTableRef
-	table impl.Table[Order, uint64]
 }
 
 var (
@@ -327,7 +513,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -336,7 +522,7 @@ func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 
 // GetQuote returns the row with this primary key as a Quote, and decodes no other field.
 func (t DBOrderView) GetQuote(key uint64) (row Quote, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbProjectQuote(encoded, &row)
 	}
@@ -350,70 +536,396 @@ func (t DBOrderView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBOrderView) All() wt.Query[Order] {
-	return t.table.By(0)
+	return impl.As[*orderQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBOrderView) ByID() impl.Field[Order, uint64, impl.Query[Order]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Order])
+func (t DBOrderView) ByID() OrderIDStep {
+	return impl.As[OrderIDStep](t.table.By(0))
 }
 
 // ByAccount starts a query in the order of Account.
-func (t DBOrderView) ByAccount() impl.Field[Order, uint64, impl.Query[Order]] {
-	return impl.NewField(t.table.By(1), impl.Uint[uint64], impl.Last[Order])
+func (t DBOrderView) ByAccount() OrderAccountStep {
+	return impl.As[OrderAccountStep](t.table.By(1))
 }
 
 // BySymbolPrice starts a query in the order of Symbol and Price.
-func (t DBOrderView) BySymbolPrice() impl.Text[Order, string, impl.Field[Order, int, impl.Query[Order]]] {
-	return impl.NewText(t.table.By(2), impl.String[string], func(q impl.Query[Order]) impl.Field[Order, int, impl.Query[Order]] {
-		return impl.NewField(q, impl.Int[int], impl.Last[Order])
-	})
+func (t DBOrderView) BySymbolPrice() OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](t.table.By(2))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBOrderTable) Insert(row Order) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartOrder(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOrder(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfOrder)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBOrderTable) Upsert(row Order) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartOrder(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOrder(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBOrderTable) Update(row Order) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartOrder(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBOrderTable) Modify(key uint64, change func(*Order) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Order))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBOrderTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbOrderDef = impl.Def[Order, uint64]{
+// orderQuery implements wt.Query[Order], which says what its methods do.
+type orderQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *orderQuery) Where(keep func(Order) bool) wt.Query[Order] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*orderQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Order))
+	}))
+}
+
+//go:noinline
+func (q *orderQuery) OrderBy(compare func(a, b Order) int) wt.Query[Order] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*orderQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Order), *b.(*Order))
+	}))
+}
+
+//go:noinline
+func (q *orderQuery) Desc() wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) After(last Order) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *orderQuery) Offset(n int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *orderQuery) Limit(n int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *orderQuery) Rows() iter.Seq[Order] {
+	return func(yield func(Order) bool) {
+		var rows [8]Order
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeOrder(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *orderQuery) Collect() (rows []Order) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeOrder)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *orderQuery) First() (row Order, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeOrder(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *orderQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *orderQuery) Page(token string, n int) (rows []Order, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeOrder), next, err
+}
+
+//go:noinline
+func (q *orderQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *orderQuery) Modify(change func(*Order) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Order))
+	})
+}
+
+//go:noinline
+func (q *orderQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Order], error] {
+	return impl.Watch[Order](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *orderQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Order], error] {
+	return impl.Watch[Order](ctx, &q.dbQuery, &revision)
+}
+
+// OrderIDStep narrows a query on the index ID by ID. It is a wt.Query[Order] too.
+type OrderIDStep = *dbOrderIDStep
+
+type dbOrderIDStep struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderIDStep) Eq(v uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderIDStep) In(values ...uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderIDStep) Gt(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderIDStep) Ge(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderIDStep) Lt(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderIDStep) Le(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderIDStep) Between(low, high uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// OrderAccountStep narrows a query on the index Account by Account. It is a wt.Query[Order] too.
+type OrderAccountStep = OrderIDStep
+
+// OrderSymbolPriceStep narrows a query on the index SymbolPrice by Symbol. It is a wt.Query[Order] too.
+type OrderSymbolPriceStep = *dbOrderSymbolPriceStep
+
+type dbOrderSymbolPriceStep struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Eq(v string) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) In(values ...string) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Gt(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Ge(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Lt(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Le(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Between(low, high string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Prefix(prefix string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// OrderSymbolPriceStep2 narrows a query on the index SymbolPrice by Price. It is a wt.Query[Order] too.
+type OrderSymbolPriceStep2 = *dbOrderSymbolPriceStep2
+
+type dbOrderSymbolPriceStep2 struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Eq(v int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) In(values ...int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Gt(v int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Ge(v int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Lt(v int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Le(v int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Between(low, high int) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
+}
+
+var dbOrderDef = impl.Def{
 	Schema: `{"name":"Order","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Account","type":{"kind":"uint64"}},{"name":"Symbol","type":{"kind":"string"}},{"name":"Price","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Account","fields":[["Account"]],"backend":"arctic","persist":true,"ref":"Account","cascade":true},{"name":"SymbolPrice","fields":[["Symbol"],["Price"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeOrder,
-	Decode: dbDecodeOrder,
-	Key: func(row Order) uint64 {
-		return row.ID
+	Row:    (*Order)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeOrder(e, *v.(*Order))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Order)
+		*row = Order{}
+		dbDecodeOrder(encoded, row)
 	},
 }
 
@@ -433,6 +945,20 @@ func dbDecodeOrder(encoded string, row *Order) {
 	impl.WordAt(&row.Account, encoded, at+8)
 	at = impl.StrAt(&row.Symbol, encoded, at+16)
 	impl.WordAt(&row.Price, encoded, at)
+}
+
+//go:noinline
+func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeOrder(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfOrder(row *Order, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
 }
 
 var dbQuotePaths = impl.Projection{Of: &dbOrderDef, Paths: [][]string{
@@ -457,7 +983,7 @@ type DocReader interface {
 	Get(key string) (row Doc, ok bool)
 	Len() int
 	All() wt.Query[Doc]
-	ByID() impl.Text[Doc, string, impl.Query[Doc]]
+	ByID() DocIDStep
 	Revision() uint64
 	History(key string) iter.Seq[wt.Change[Doc]]
 }
@@ -466,9 +992,9 @@ type DocReader interface {
 type DocWriter interface {
 	DocReader
 
-	Insert(row Doc) (string, error)
+	Insert(row Doc) (key string, err error)
 	InsertMany(rows []Doc) ([]string, error)
-	Upsert(row Doc) (string, error)
+	Upsert(row Doc) (key string, err error)
 	Update(row Doc) error
 	Modify(key string, change func(*Doc) error) error
 	Delete(key string) error
@@ -478,17 +1004,12 @@ type DocWriter interface {
 
 // DBDocView is the Doc table of a view.
 type DBDocView struct {
-	*dbBoundDoc
+	*dbBound
 }
 
 // DBDocTable is the Doc table of a database or a transaction.
 type DBDocTable struct {
 	DBDocView
-}
-
-type dbBoundDoc struct {
-	dbTableRef
-	table impl.Table[Doc, string]
 }
 
 var (
@@ -498,7 +1019,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBDocView) Get(key string) (row Doc, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeDoc(encoded, &row)
 	}
@@ -512,75 +1033,275 @@ func (t DBDocView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBDocView) All() wt.Query[Doc] {
-	return t.table.By(0)
+	return impl.As[*docQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBDocView) ByID() impl.Text[Doc, string, impl.Query[Doc]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Doc])
+func (t DBDocView) ByID() DocIDStep {
+	return impl.As[DocIDStep](t.table.By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBDocView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t DBDocView) History(key string) iter.Seq[wt.Change[Doc]] {
-	return impl.History(&t.table, key)
+	return impl.History[Doc](&t.table, impl.String(key))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBDocTable) Insert(row Doc) (string, error) {
-	return t.table.Insert(row)
+func (t DBDocTable) Insert(row Doc) (key string, err error) {
+	auto, err := t.table.Insert(dbStartDoc(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfDoc(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBDocTable) InsertMany(rows []Doc) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfDoc)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBDocTable) Upsert(row Doc) (string, error) {
-	return t.table.Upsert(row)
+func (t DBDocTable) Upsert(row Doc) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartDoc(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfDoc(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBDocTable) Update(row Doc) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartDoc(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBDocTable) Modify(key string, change func(*Doc) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Doc))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBDocTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartDoc(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBDocTable) DeleteIf(key string, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.String(key))
 }
 
-var dbDocDef = impl.Def[Doc, string]{
+// docQuery implements wt.Query[Doc], which says what its methods do.
+type docQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *docQuery) Where(keep func(Doc) bool) wt.Query[Doc] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*docQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Doc))
+	}))
+}
+
+//go:noinline
+func (q *docQuery) OrderBy(compare func(a, b Doc) int) wt.Query[Doc] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*docQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Doc), *b.(*Doc))
+	}))
+}
+
+//go:noinline
+func (q *docQuery) Desc() wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) After(last Doc) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *docQuery) Offset(n int) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *docQuery) Limit(n int) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *docQuery) Rows() iter.Seq[Doc] {
+	return func(yield func(Doc) bool) {
+		var rows [8]Doc
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeDoc(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *docQuery) Collect() (rows []Doc) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeDoc)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *docQuery) First() (row Doc, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeDoc(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *docQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *docQuery) Page(token string, n int) (rows []Doc, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeDoc), next, err
+}
+
+//go:noinline
+func (q *docQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *docQuery) Modify(change func(*Doc) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Doc))
+	})
+}
+
+//go:noinline
+func (q *docQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Doc], error] {
+	return impl.Watch[Doc](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *docQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Doc], error] {
+	return impl.Watch[Doc](ctx, &q.dbQuery, &revision)
+}
+
+// DocIDStep narrows a query on the index ID by ID. It is a wt.Query[Doc] too.
+type DocIDStep = *dbDocIDStep
+
+type dbDocIDStep struct {
+	docQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbDocIDStep) Eq(v string) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbDocIDStep) In(values ...string) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbDocIDStep) Gt(v string) DocIDStep {
+	return impl.As[DocIDStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbDocIDStep) Ge(v string) DocIDStep {
+	return impl.As[DocIDStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbDocIDStep) Lt(v string) DocIDStep {
+	return impl.As[DocIDStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbDocIDStep) Le(v string) DocIDStep {
+	return impl.As[DocIDStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbDocIDStep) Between(low, high string) DocIDStep {
+	return impl.As[DocIDStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbDocIDStep) Prefix(prefix string) DocIDStep {
+	return impl.As[DocIDStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbDocIDStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbDocDef = impl.Def{
 	Schema: `{"name":"Doc","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}},{"name":"Text","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"arctic","unique":true,"persist":true}],"revision":["Rev"],"history":86400000000000}`,
-	Encode: dbEncodeDoc,
-	Decode: dbDecodeDoc,
-	Key: func(row Doc) string {
-		return row.ID
+	Row:    (*Doc)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeDoc(e, *v.(*Doc))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Doc)
+		*row = Doc{}
+		dbDecodeDoc(encoded, row)
 	},
 }
 
@@ -603,24 +1324,35 @@ func dbDecodeDoc(encoded string, row *Doc) {
 	impl.StrAt(&row.Text, encoded, at+8)
 }
 
+//go:noinline
+func dbStartDoc(table *impl.Table, row *Doc) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeDoc(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfDoc(row *Doc, auto uint64) string {
+	return row.ID
+}
+
 // LeaseReader reads the Lease table of a database, a view or a transaction.
 type LeaseReader interface {
 	Get(key uint64) (row Lease, ok bool)
 	Len() int
 	All() wt.Query[Lease]
-	ByID() impl.Field[Lease, uint64, impl.Query[Lease]]
-	ByParent() impl.Field[Lease, uint64, impl.Query[Lease]]
-	ByOwner() impl.Field[Lease, uint64, impl.Query[Lease]]
-	ByUntil() impl.Field[Lease, time.Time, impl.Query[Lease]]
+	ByID() LeaseIDStep
+	ByParent() LeaseParentStep
+	ByOwner() LeaseOwnerStep
+	ByUntil() LeaseUntilStep
 }
 
 // LeaseWriter reads and writes the Lease table of a database or a transaction.
 type LeaseWriter interface {
 	LeaseReader
 
-	Insert(row Lease) (uint64, error)
+	Insert(row Lease) (key uint64, err error)
 	InsertMany(rows []Lease) ([]uint64, error)
-	Upsert(row Lease) (uint64, error)
+	Upsert(row Lease) (key uint64, err error)
 	Update(row Lease) error
 	Modify(key uint64, change func(*Lease) error) error
 	Delete(key uint64) error
@@ -628,17 +1360,12 @@ type LeaseWriter interface {
 
 // DBLeaseView is the Lease table of a view.
 type DBLeaseView struct {
-	*dbBoundLease
+	*dbBound
 }
 
 // DBLeaseTable is the Lease table of a database or a transaction.
 type DBLeaseTable struct {
 	DBLeaseView
-}
-
-type dbBoundLease struct {
-	dbTableRef
-	table impl.Table[Lease, uint64]
 }
 
 var (
@@ -648,7 +1375,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBLeaseView) Get(key uint64) (row Lease, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeLease(encoded, &row)
 	}
@@ -662,69 +1389,332 @@ func (t DBLeaseView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBLeaseView) All() wt.Query[Lease] {
-	return t.table.By(0)
+	return impl.As[*leaseQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBLeaseView) ByID() impl.Field[Lease, uint64, impl.Query[Lease]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Lease])
+func (t DBLeaseView) ByID() LeaseIDStep {
+	return impl.As[LeaseIDStep](t.table.By(0))
 }
 
 // ByParent starts a query in the order of Parent.
-func (t DBLeaseView) ByParent() impl.Field[Lease, uint64, impl.Query[Lease]] {
-	return impl.NewField(t.table.By(1), impl.Uint[uint64], impl.Last[Lease])
+func (t DBLeaseView) ByParent() LeaseParentStep {
+	return impl.As[LeaseParentStep](t.table.By(1))
 }
 
 // ByOwner starts a query in the order of Owner.
-func (t DBLeaseView) ByOwner() impl.Field[Lease, uint64, impl.Query[Lease]] {
-	return impl.NewField(t.table.By(2), impl.Uint[uint64], impl.Last[Lease])
+func (t DBLeaseView) ByOwner() LeaseOwnerStep {
+	return impl.As[LeaseOwnerStep](t.table.By(2))
 }
 
 // ByUntil starts a query in the order of Until.
-func (t DBLeaseView) ByUntil() impl.Field[Lease, time.Time, impl.Query[Lease]] {
-	return impl.NewField(t.table.By(3), impl.Time, impl.Last[Lease])
+func (t DBLeaseView) ByUntil() LeaseUntilStep {
+	return impl.As[LeaseUntilStep](t.table.By(3))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBLeaseTable) Insert(row Lease) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBLeaseTable) Insert(row Lease) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartLease(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfLease(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBLeaseTable) InsertMany(rows []Lease) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfLease)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBLeaseTable) Upsert(row Lease) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBLeaseTable) Upsert(row Lease) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartLease(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfLease(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBLeaseTable) Update(row Lease) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartLease(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBLeaseTable) Modify(key uint64, change func(*Lease) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Lease))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBLeaseTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbLeaseDef = impl.Def[Lease, uint64]{
+// leaseQuery implements wt.Query[Lease], which says what its methods do.
+type leaseQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *leaseQuery) Where(keep func(Lease) bool) wt.Query[Lease] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*leaseQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Lease))
+	}))
+}
+
+//go:noinline
+func (q *leaseQuery) OrderBy(compare func(a, b Lease) int) wt.Query[Lease] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*leaseQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Lease), *b.(*Lease))
+	}))
+}
+
+//go:noinline
+func (q *leaseQuery) Desc() wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *leaseQuery) After(last Lease) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *leaseQuery) Offset(n int) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *leaseQuery) Limit(n int) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *leaseQuery) Rows() iter.Seq[Lease] {
+	return func(yield func(Lease) bool) {
+		var rows [8]Lease
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeLease(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *leaseQuery) Collect() (rows []Lease) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeLease)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *leaseQuery) First() (row Lease, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeLease(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *leaseQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *leaseQuery) Page(token string, n int) (rows []Lease, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeLease), next, err
+}
+
+//go:noinline
+func (q *leaseQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *leaseQuery) Modify(change func(*Lease) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Lease))
+	})
+}
+
+//go:noinline
+func (q *leaseQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Lease], error] {
+	return impl.Watch[Lease](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *leaseQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Lease], error] {
+	return impl.Watch[Lease](ctx, &q.dbQuery, &revision)
+}
+
+// LeaseIDStep narrows a query on the index ID by ID. It is a wt.Query[Lease] too.
+type LeaseIDStep = *dbLeaseIDStep
+
+type dbLeaseIDStep struct {
+	leaseQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Eq(v uint64) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbLeaseIDStep) In(values ...uint64) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Gt(v uint64) LeaseIDStep {
+	return impl.As[LeaseIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Ge(v uint64) LeaseIDStep {
+	return impl.As[LeaseIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Lt(v uint64) LeaseIDStep {
+	return impl.As[LeaseIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Le(v uint64) LeaseIDStep {
+	return impl.As[LeaseIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Between(low, high uint64) LeaseIDStep {
+	return impl.As[LeaseIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// LeaseParentStep narrows a query on the index Parent by Parent. It is a wt.Query[Lease] too.
+type LeaseParentStep = LeaseIDStep
+
+// LeaseOwnerStep narrows a query on the index Owner by Owner. It is a wt.Query[Lease] too.
+type LeaseOwnerStep = LeaseIDStep
+
+// LeaseUntilStep narrows a query on the index Until by Until. It is a wt.Query[Lease] too.
+type LeaseUntilStep = *dbLeaseUntilStep
+
+type dbLeaseUntilStep struct {
+	leaseQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Eq(v time.Time) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) In(values ...time.Time) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.In(&q.dbQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Gt(v time.Time) LeaseUntilStep {
+	return impl.As[LeaseUntilStep](impl.Gt(&q.dbQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Ge(v time.Time) LeaseUntilStep {
+	return impl.As[LeaseUntilStep](impl.Ge(&q.dbQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Lt(v time.Time) LeaseUntilStep {
+	return impl.As[LeaseUntilStep](impl.Lt(&q.dbQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Le(v time.Time) LeaseUntilStep {
+	return impl.As[LeaseUntilStep](impl.Le(&q.dbQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Between(low, high time.Time) LeaseUntilStep {
+	return impl.As[LeaseUntilStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, nil)
+}
+
+var dbLeaseDef = impl.Def{
 	Schema: `{"name":"Lease","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Parent","type":{"kind":"uint64"}},{"name":"Owner","type":{"kind":"uint64"}},{"name":"Until","type":{"kind":"time"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Parent","fields":[["Parent"]],"backend":"arctic","persist":true,"ref":"Lease"},{"name":"Owner","fields":[["Owner"]],"backend":"arctic","persist":true,"ref":"Lease","cascade":true},{"name":"Until","fields":[["Until"]],"backend":"arctic","persist":true,"expire":true}]}`,
-	Encode: dbEncodeLease,
-	Decode: dbDecodeLease,
-	Key: func(row Lease) uint64 {
-		return row.ID
+	Row:    (*Lease)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeLease(e, *v.(*Lease))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Lease)
+		*row = Lease{}
+		dbDecodeLease(encoded, row)
 	},
 }
 
@@ -746,22 +1736,33 @@ func dbDecodeLease(encoded string, row *Lease) {
 	row.Until = impl.NewDecoder(encoded[at+24:]).Time()
 }
 
+//go:noinline
+func dbStartLease(table *impl.Table, row *Lease) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeLease(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfLease(row *Lease, auto uint64) uint64 {
+	return row.ID
+}
+
 // LoginReader reads the Login table of a database, a view or a transaction.
 type LoginReader interface {
 	Get(key string) (row Login, ok bool)
 	Len() int
 	All() wt.Query[Login]
-	ByToken() impl.Text[Login, string, impl.Query[Login]]
-	ByLastSeen() impl.Field[Login, time.Time, impl.Query[Login]]
+	ByToken() LoginTokenStep
+	ByLastSeen() LoginLastSeenStep
 }
 
 // LoginWriter reads and writes the Login table of a database or a transaction.
 type LoginWriter interface {
 	LoginReader
 
-	Insert(row Login) (string, error)
+	Insert(row Login) (key string, err error)
 	InsertMany(rows []Login) ([]string, error)
-	Upsert(row Login) (string, error)
+	Upsert(row Login) (key string, err error)
 	Update(row Login) error
 	Modify(key string, change func(*Login) error) error
 	Delete(key string) error
@@ -769,17 +1770,12 @@ type LoginWriter interface {
 
 // DBLoginView is the Login table of a view.
 type DBLoginView struct {
-	*dbBoundLogin
+	*dbBound
 }
 
 // DBLoginTable is the Login table of a database or a transaction.
 type DBLoginTable struct {
 	DBLoginView
-}
-
-type dbBoundLogin struct {
-	dbTableRef
-	table impl.Table[Login, string]
 }
 
 var (
@@ -789,7 +1785,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBLoginView) Get(key string) (row Login, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeLogin(encoded, &row)
 	}
@@ -803,59 +1799,323 @@ func (t DBLoginView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBLoginView) All() wt.Query[Login] {
-	return t.table.By(0)
+	return impl.As[*loginQuery](t.table.By(0))
 }
 
 // ByToken starts a query in the order of Token.
-func (t DBLoginView) ByToken() impl.Text[Login, string, impl.Query[Login]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Login])
+func (t DBLoginView) ByToken() LoginTokenStep {
+	return impl.As[LoginTokenStep](t.table.By(0))
 }
 
 // ByLastSeen starts a query in the order of LastSeen.
-func (t DBLoginView) ByLastSeen() impl.Field[Login, time.Time, impl.Query[Login]] {
-	return impl.NewField(t.table.By(1), impl.Time, impl.Last[Login])
+func (t DBLoginView) ByLastSeen() LoginLastSeenStep {
+	return impl.As[LoginLastSeenStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBLoginTable) Insert(row Login) (string, error) {
-	return t.table.Insert(row)
+func (t DBLoginTable) Insert(row Login) (key string, err error) {
+	auto, err := t.table.Insert(dbStartLogin(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfLogin(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBLoginTable) InsertMany(rows []Login) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfLogin)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBLoginTable) Upsert(row Login) (string, error) {
-	return t.table.Upsert(row)
+func (t DBLoginTable) Upsert(row Login) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartLogin(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfLogin(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBLoginTable) Update(row Login) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartLogin(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBLoginTable) Modify(key string, change func(*Login) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Login))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBLoginTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbLoginDef = impl.Def[Login, string]{
+// loginQuery implements wt.Query[Login], which says what its methods do.
+type loginQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *loginQuery) Where(keep func(Login) bool) wt.Query[Login] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*loginQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Login))
+	}))
+}
+
+//go:noinline
+func (q *loginQuery) OrderBy(compare func(a, b Login) int) wt.Query[Login] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*loginQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Login), *b.(*Login))
+	}))
+}
+
+//go:noinline
+func (q *loginQuery) Desc() wt.Query[Login] {
+	return impl.As[*loginQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *loginQuery) After(last Login) wt.Query[Login] {
+	return impl.As[*loginQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *loginQuery) Offset(n int) wt.Query[Login] {
+	return impl.As[*loginQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *loginQuery) Limit(n int) wt.Query[Login] {
+	return impl.As[*loginQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *loginQuery) Rows() iter.Seq[Login] {
+	return func(yield func(Login) bool) {
+		var rows [8]Login
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeLogin(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *loginQuery) Collect() (rows []Login) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeLogin)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *loginQuery) First() (row Login, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeLogin(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *loginQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *loginQuery) Page(token string, n int) (rows []Login, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeLogin), next, err
+}
+
+//go:noinline
+func (q *loginQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *loginQuery) Modify(change func(*Login) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Login))
+	})
+}
+
+//go:noinline
+func (q *loginQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Login], error] {
+	return impl.Watch[Login](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *loginQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Login], error] {
+	return impl.Watch[Login](ctx, &q.dbQuery, &revision)
+}
+
+// LoginTokenStep narrows a query on the index Token by Token. It is a wt.Query[Login] too.
+type LoginTokenStep = *dbLoginTokenStep
+
+type dbLoginTokenStep struct {
+	loginQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbLoginTokenStep) Eq(v string) wt.Query[Login] {
+	return impl.As[*loginQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbLoginTokenStep) In(values ...string) wt.Query[Login] {
+	return impl.As[*loginQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbLoginTokenStep) Gt(v string) LoginTokenStep {
+	return impl.As[LoginTokenStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbLoginTokenStep) Ge(v string) LoginTokenStep {
+	return impl.As[LoginTokenStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbLoginTokenStep) Lt(v string) LoginTokenStep {
+	return impl.As[LoginTokenStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbLoginTokenStep) Le(v string) LoginTokenStep {
+	return impl.As[LoginTokenStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbLoginTokenStep) Between(low, high string) LoginTokenStep {
+	return impl.As[LoginTokenStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbLoginTokenStep) Prefix(prefix string) LoginTokenStep {
+	return impl.As[LoginTokenStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbLoginTokenStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// LoginLastSeenStep narrows a query on the index LastSeen by LastSeen. It is a wt.Query[Login] too.
+type LoginLastSeenStep = *dbLoginLastSeenStep
+
+type dbLoginLastSeenStep struct {
+	loginQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbLoginLastSeenStep) Eq(v time.Time) wt.Query[Login] {
+	return impl.As[*loginQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbLoginLastSeenStep) In(values ...time.Time) wt.Query[Login] {
+	return impl.As[*loginQuery](impl.In(&q.dbQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbLoginLastSeenStep) Gt(v time.Time) LoginLastSeenStep {
+	return impl.As[LoginLastSeenStep](impl.Gt(&q.dbQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbLoginLastSeenStep) Ge(v time.Time) LoginLastSeenStep {
+	return impl.As[LoginLastSeenStep](impl.Ge(&q.dbQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbLoginLastSeenStep) Lt(v time.Time) LoginLastSeenStep {
+	return impl.As[LoginLastSeenStep](impl.Lt(&q.dbQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbLoginLastSeenStep) Le(v time.Time) LoginLastSeenStep {
+	return impl.As[LoginLastSeenStep](impl.Le(&q.dbQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbLoginLastSeenStep) Between(low, high time.Time) LoginLastSeenStep {
+	return impl.As[LoginLastSeenStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbLoginLastSeenStep) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, nil)
+}
+
+var dbLoginDef = impl.Def{
 	Schema: `{"name":"Login","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Token","type":{"kind":"string"}},{"name":"LastSeen","type":{"kind":"time"}}]},"indexes":[{"name":"Token","fields":[["Token"]],"backend":"arctic","unique":true,"persist":true},{"name":"LastSeen","fields":[["LastSeen"]],"backend":"arctic","persist":true,"expire":true,"expireAfter":86400000000000}]}`,
-	Encode: dbEncodeLogin,
-	Decode: dbDecodeLogin,
-	Key: func(row Login) string {
-		return row.Token
+	Row:    (*Login)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeLogin(e, *v.(*Login))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Login)
+		*row = Login{}
+		dbDecodeLogin(encoded, row)
 	},
 }
 
@@ -874,6 +2134,17 @@ func dbDecodeLogin(encoded string, row *Login) {
 	at := 0
 	at = impl.StrAt(&row.Token, encoded, at)
 	row.LastSeen = impl.NewDecoder(encoded[at:]).Time()
+}
+
+//go:noinline
+func dbStartLogin(table *impl.Table, row *Login) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeLogin(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfLogin(row *Login, auto uint64) string {
+	return row.Token
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -41,7 +41,7 @@ func wantError(t *testing.T, err, kind error, phrase string) {
 	}
 }
 
-func planOf[R, K any](t *testing.T, def *impl.Def[R, K]) *keyplan.Plan {
+func planOf(t *testing.T, def *impl.Def) *keyplan.Plan {
 	t.Helper()
 	return planFrom(t, def.Schema)
 }
@@ -55,10 +55,10 @@ func planFrom(t *testing.T, description string) *keyplan.Plan {
 	return plan
 }
 
-func encode[R, K any](t *testing.T, def *impl.Def[R, K], row R) string {
+func encode[R any](t *testing.T, def *impl.Def, row R) string {
 	t.Helper()
 	var e impl.Encoder
-	def.Encode(&e, row)
+	def.Encode(&e, &row)
 	must(t, e.Err())
 	return string(e.Bytes())
 }

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Later holds the tables. It is safe for concurrent use.
 type Later struct {
@@ -17,14 +18,14 @@ type Later struct {
 
 	LaterEvent LaterLaterEventTable
 
-	tables laterTables
+	tables [1]laterBound
 }
 
 // LaterView is every table at one instant.
 type LaterView struct {
 	LaterEvent LaterLaterEventView
 
-	tables     laterTables
+	tables     [1]laterBound
 	laterScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type LaterView struct {
 type LaterTx struct {
 	LaterEvent LaterLaterEventTable
 
-	tables     laterTables
+	tables     [1]laterBound
 	laterScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenLater(dir string, opts ...wt.Option) (*Later, error) {
 func laterViewOf(scope impl.Scope) *LaterView {
 	view := &LaterView{laterScope: scope}
 	laterBind(&view.tables, scope)
-	view.LaterEvent.laterBoundLaterEvent = &view.tables.LaterEvent
+	view.LaterEvent.laterBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *Later) Await(ctx context.Context, fn func(view *LaterView) (done bool,
 func laterTxOf(scope impl.Scope) *LaterTx {
 	tx := &LaterTx{laterScope: scope}
 	laterBind(&tx.tables, scope)
-	tx.LaterEvent.laterBoundLaterEvent = &tx.tables.LaterEvent
+	tx.LaterEvent.laterBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type laterCore = impl.DB
 
 type laterTableRef = impl.TableRef
 
-type laterTables struct {
-	LaterEvent laterBoundLaterEvent
+type laterQuery = impl.Query
+
+type laterBound struct {
+	laterTableRef
+	table impl.Table
 }
 
-func laterBind(tables *laterTables, scope impl.Scope) {
-	tables.LaterEvent.laterTableRef = impl.RefOf(scope, 0)
-	tables.LaterEvent.table = impl.Bind(scope, 0, &laterLaterEventDef)
+func laterBind(tables *[1]laterBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = laterBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func laterWrap(core laterCore) *Later {
 	db := &Later{laterCore: core}
 	laterBind(&db.tables, impl.Live(core))
-	db.LaterEvent.laterBoundLaterEvent = &db.tables.LaterEvent
+	db.LaterEvent.laterBound = &db.tables[0]
 	return db
 }
 
@@ -131,16 +136,16 @@ type LaterEventReader interface {
 	Get(key int) (row LaterEvent, ok bool)
 	Len() int
 	All() wt.Query[LaterEvent]
-	ByID() impl.Field[LaterEvent, int, impl.Query[LaterEvent]]
+	ByID() LaterEventIDStep
 }
 
 // LaterEventWriter reads and writes the LaterEvent table of a database or a transaction.
 type LaterEventWriter interface {
 	LaterEventReader
 
-	Insert(row LaterEvent) (int, error)
+	Insert(row LaterEvent) (key int, err error)
 	InsertMany(rows []LaterEvent) ([]int, error)
-	Upsert(row LaterEvent) (int, error)
+	Upsert(row LaterEvent) (key int, err error)
 	Update(row LaterEvent) error
 	Modify(key int, change func(*LaterEvent) error) error
 	Delete(key int) error
@@ -148,17 +153,12 @@ type LaterEventWriter interface {
 
 // LaterLaterEventView is the LaterEvent table of a view.
 type LaterLaterEventView struct {
-	*laterBoundLaterEvent
+	*laterBound
 }
 
 // LaterLaterEventTable is the LaterEvent table of a database or a transaction.
 type LaterLaterEventTable struct {
 	LaterLaterEventView
-}
-
-type laterBoundLaterEvent struct {
-	laterTableRef
-	table impl.Table[LaterEvent, int]
 }
 
 var (
@@ -168,7 +168,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t LaterLaterEventView) Get(key int) (row LaterEvent, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		laterDecodeLaterEvent(encoded, &row)
 	}
@@ -182,54 +182,246 @@ func (t LaterLaterEventView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t LaterLaterEventView) All() wt.Query[LaterEvent] {
-	return t.table.By(0)
+	return impl.As[*laterEventQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t LaterLaterEventView) ByID() impl.Field[LaterEvent, int, impl.Query[LaterEvent]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[LaterEvent])
+func (t LaterLaterEventView) ByID() LaterEventIDStep {
+	return impl.As[LaterEventIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t LaterLaterEventTable) Insert(row LaterEvent) (int, error) {
-	return t.table.Insert(row)
+func (t LaterLaterEventTable) Insert(row LaterEvent) (key int, err error) {
+	auto, err := t.table.Insert(laterStartLaterEvent(&t.table, &row))
+	if err == nil {
+		key = laterKeyOfLaterEvent(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t LaterLaterEventTable) InsertMany(rows []LaterEvent) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, laterKeyOfLaterEvent)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t LaterLaterEventTable) Upsert(row LaterEvent) (int, error) {
-	return t.table.Upsert(row)
+func (t LaterLaterEventTable) Upsert(row LaterEvent) (key int, err error) {
+	auto, err := t.table.Upsert(laterStartLaterEvent(&t.table, &row))
+	if err == nil {
+		key = laterKeyOfLaterEvent(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t LaterLaterEventTable) Update(row LaterEvent) error {
-	return t.table.Update(row)
+	return t.table.Update(laterStartLaterEvent(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t LaterLaterEventTable) Modify(key int, change func(*LaterEvent) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v2 interface{}) error {
+		return change(v2.(*LaterEvent))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t LaterLaterEventTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
 
-var laterLaterEventDef = impl.Def[LaterEvent, int]{
+// laterEventQuery implements wt.Query[LaterEvent], which says what its methods do.
+type laterEventQuery struct {
+	laterQuery
+}
+
+//go:noinline
+func (q *laterEventQuery) Where(keep func(LaterEvent) bool) wt.Query[LaterEvent] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*laterEventQuery](impl.Where(&q.laterQuery, func(v2 interface{}) bool {
+		return keep(*v2.(*LaterEvent))
+	}))
+}
+
+//go:noinline
+func (q *laterEventQuery) OrderBy(compare func(a, b LaterEvent) int) wt.Query[LaterEvent] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*laterEventQuery](impl.OrderBy(&q.laterQuery, func(a, b interface{}) int {
+		return compare(*a.(*LaterEvent), *b.(*LaterEvent))
+	}))
+}
+
+//go:noinline
+func (q *laterEventQuery) Desc() wt.Query[LaterEvent] {
+	return impl.As[*laterEventQuery](impl.Desc(&q.laterQuery))
+}
+
+//go:noinline
+func (q *laterEventQuery) After(last LaterEvent) wt.Query[LaterEvent] {
+	return impl.As[*laterEventQuery](impl.After(&q.laterQuery, &last))
+}
+
+//go:noinline
+func (q *laterEventQuery) Offset(n int) wt.Query[LaterEvent] {
+	return impl.As[*laterEventQuery](impl.Offset(&q.laterQuery, n))
+}
+
+//go:noinline
+func (q *laterEventQuery) Limit(n int) wt.Query[LaterEvent] {
+	return impl.As[*laterEventQuery](impl.Limit(&q.laterQuery, n))
+}
+
+//go:noinline
+func (q *laterEventQuery) Rows() iter.Seq[LaterEvent] {
+	return func(yield func(LaterEvent) bool) {
+		var row LaterEvent
+		var run impl.Run
+		run.Start(&q.laterQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = LaterEvent{}
+				laterDecodeLaterEvent(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *laterEventQuery) Collect() (rows []LaterEvent) {
+	var run impl.Run
+	run.Start(&q.laterQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, laterDecodeLaterEvent)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *laterEventQuery) First() (row LaterEvent, ok bool) {
+	encoded, ok := impl.First(&q.laterQuery)
+	if ok {
+		laterDecodeLaterEvent(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *laterEventQuery) Count() int {
+	return impl.Count(&q.laterQuery)
+}
+
+//go:noinline
+func (q *laterEventQuery) Page(token string, n int) (rows []LaterEvent, next string, err error) {
+	batch, next, err := impl.Page(&q.laterQuery, token, n)
+	return impl.AppendRows(rows, batch, laterDecodeLaterEvent), next, err
+}
+
+//go:noinline
+func (q *laterEventQuery) Delete() (int, error) {
+	return impl.Delete(&q.laterQuery)
+}
+
+//go:noinline
+func (q *laterEventQuery) Modify(change func(*LaterEvent) error) (int, error) {
+	return impl.Modify(&q.laterQuery, func(v2 interface{}) error {
+		return change(v2.(*LaterEvent))
+	})
+}
+
+//go:noinline
+func (q *laterEventQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[LaterEvent], error] {
+	return impl.Watch[LaterEvent](ctx, &q.laterQuery, nil)
+}
+
+//go:noinline
+func (q *laterEventQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[LaterEvent], error] {
+	return impl.Watch[LaterEvent](ctx, &q.laterQuery, &revision)
+}
+
+// LaterEventIDStep narrows a query on the index ID by ID. It is a wt.Query[LaterEvent] too.
+type LaterEventIDStep = *laterLaterEventIDStep
+
+type laterLaterEventIDStep struct {
+	laterEventQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *laterLaterEventIDStep) Eq(v2 int) wt.Query[LaterEvent] {
+	return impl.As[*laterEventQuery](impl.Eq(&q.laterQuery, impl.Int(v2)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *laterLaterEventIDStep) In(values ...int) wt.Query[LaterEvent] {
+	return impl.As[*laterEventQuery](impl.In(&q.laterQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *laterLaterEventIDStep) Gt(v2 int) LaterEventIDStep {
+	return impl.As[LaterEventIDStep](impl.Gt(&q.laterQuery, impl.Int(v2)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *laterLaterEventIDStep) Ge(v2 int) LaterEventIDStep {
+	return impl.As[LaterEventIDStep](impl.Ge(&q.laterQuery, impl.Int(v2)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *laterLaterEventIDStep) Lt(v2 int) LaterEventIDStep {
+	return impl.As[LaterEventIDStep](impl.Lt(&q.laterQuery, impl.Int(v2)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *laterLaterEventIDStep) Le(v2 int) LaterEventIDStep {
+	return impl.As[LaterEventIDStep](impl.Le(&q.laterQuery, impl.Int(v2)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *laterLaterEventIDStep) Between(low, high int) LaterEventIDStep {
+	return impl.As[LaterEventIDStep](impl.Between(&q.laterQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *laterLaterEventIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.laterQuery, nil)
+}
+
+var laterLaterEventDef = impl.Def{
 	Schema: `{"name":"Event","version":2,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Attrs","type":{"kind":"json","name":"map[string]any"}},{"name":"Steps","type":{"kind":"slice","elem":{"kind":"int64"}}},{"name":"Added","type":{"kind":"codec","name":"complex128 by v"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: laterEncodeLaterEvent,
-	Decode: laterDecodeLaterEvent,
-	Key: func(row LaterEvent) int {
-		return row.ID
+	Row:    (*LaterEvent)(nil),
+	Encode: func(e *impl.Encoder, v2 interface{}) {
+		laterEncodeLaterEvent(e, *v2.(*LaterEvent))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v2 interface{}) {
+		row := v2.(*LaterEvent)
+		*row = LaterEvent{}
+		laterDecodeLaterEvent(encoded, row)
 	},
 }
 
@@ -269,6 +461,17 @@ func laterDecodeLaterEvent(encoded string, row *LaterEvent) {
 		row.Added, err = v.Decode(data)
 		impl.MustRead("complex128 by v", err)
 	}
+}
+
+//go:noinline
+func laterStartLaterEvent(table *impl.Table, row *LaterEvent) *impl.Workspace {
+	w := table.StartRow()
+	laterEncodeLaterEvent(w.Encoder(), *row)
+	return w
+}
+
+func laterKeyOfLaterEvent(row *LaterEvent, auto uint64) int {
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

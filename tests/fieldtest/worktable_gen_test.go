@@ -8,13 +8,14 @@ import (
 	"github.com/worktable/worktable/runtime/impl"
 	"github.com/worktable/worktable/tests/fieldtest/vendored"
 	"github.com/worktable/worktable/tests/jobs"
+	"iter"
 	"math/big"
 	"net/netip"
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -26,7 +27,7 @@ type DB struct {
 	Event   DBEventTable
 	Job     DBJobTable
 
-	tables dbTables
+	tables [5]dbBound
 }
 
 // DBView is every table at one instant.
@@ -37,7 +38,7 @@ type DBView struct {
 	Event   DBEventView
 	Job     DBJobView
 
-	tables  dbTables
+	tables  [5]dbBound
 	dbScope impl.Scope
 }
 
@@ -49,7 +50,7 @@ type DBTx struct {
 	Event   DBEventTable
 	Job     DBJobTable
 
-	tables  dbTables
+	tables  [5]dbBound
 	dbScope impl.Scope
 }
 
@@ -71,11 +72,11 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Nested.dbBoundNested = &view.tables.Nested
-	view.Flat.dbBoundFlat = &view.tables.Flat
-	view.Invoice.dbBoundInvoice = &view.tables.Invoice
-	view.Event.dbBoundEvent = &view.tables.Event
-	view.Job.dbBoundJob = &view.tables.Job
+	view.Nested.dbBound = &view.tables[0]
+	view.Flat.dbBound = &view.tables[1]
+	view.Invoice.dbBound = &view.tables[2]
+	view.Event.dbBound = &view.tables[3]
+	view.Job.dbBound = &view.tables[4]
 	return view
 }
 
@@ -100,11 +101,11 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Nested.dbBoundNested = &tx.tables.Nested
-	tx.Flat.dbBoundFlat = &tx.tables.Flat
-	tx.Invoice.dbBoundInvoice = &tx.tables.Invoice
-	tx.Event.dbBoundEvent = &tx.tables.Event
-	tx.Job.dbBoundJob = &tx.tables.Job
+	tx.Nested.dbBound = &tx.tables[0]
+	tx.Flat.dbBound = &tx.tables[1]
+	tx.Invoice.dbBound = &tx.tables[2]
+	tx.Event.dbBound = &tx.tables[3]
+	tx.Job.dbBound = &tx.tables[4]
 	return tx
 }
 
@@ -135,35 +136,27 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Nested  dbBoundNested
-	Flat    dbBoundFlat
-	Invoice dbBoundInvoice
-	Event   dbBoundEvent
-	Job     dbBoundJob
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Nested.dbTableRef = impl.RefOf(scope, 0)
-	tables.Nested.table = impl.Bind(scope, 0, &dbNestedDef)
-	tables.Flat.dbTableRef = impl.RefOf(scope, 1)
-	tables.Flat.table = impl.Bind(scope, 1, &dbFlatDef)
-	tables.Invoice.dbTableRef = impl.RefOf(scope, 2)
-	tables.Invoice.table = impl.Bind(scope, 2, &dbInvoiceDef)
-	tables.Event.dbTableRef = impl.RefOf(scope, 3)
-	tables.Event.table = impl.Bind(scope, 3, &dbEventDef)
-	tables.Job.dbTableRef = impl.RefOf(scope, 4)
-	tables.Job.table = impl.Bind(scope, 4, &dbJobDef)
+func dbBind(tables *[5]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Nested.dbBoundNested = &db.tables.Nested
-	db.Flat.dbBoundFlat = &db.tables.Flat
-	db.Invoice.dbBoundInvoice = &db.tables.Invoice
-	db.Event.dbBoundEvent = &db.tables.Event
-	db.Job.dbBoundJob = &db.tables.Job
+	db.Nested.dbBound = &db.tables[0]
+	db.Flat.dbBound = &db.tables[1]
+	db.Invoice.dbBound = &db.tables[2]
+	db.Event.dbBound = &db.tables[3]
+	db.Job.dbBound = &db.tables[4]
 	return db
 }
 
@@ -173,16 +166,16 @@ type NestedReader interface {
 	GetSample(key int64) (row Sample, ok bool)
 	Len() int
 	All() wt.Query[Nested]
-	ByID() impl.Field[Nested, int64, impl.Query[Nested]]
+	ByID() NestedIDStep
 }
 
 // NestedWriter reads and writes the Nested table of a database or a transaction.
 type NestedWriter interface {
 	NestedReader
 
-	Insert(row Nested) (int64, error)
+	Insert(row Nested) (key int64, err error)
 	InsertMany(rows []Nested) ([]int64, error)
-	Upsert(row Nested) (int64, error)
+	Upsert(row Nested) (key int64, err error)
 	Update(row Nested) error
 	Modify(key int64, change func(*Nested) error) error
 	Delete(key int64) error
@@ -190,17 +183,12 @@ type NestedWriter interface {
 
 // DBNestedView is the Nested table of a view.
 type DBNestedView struct {
-	*dbBoundNested
+	*dbBound
 }
 
 // DBNestedTable is the Nested table of a database or a transaction.
 type DBNestedTable struct {
 	DBNestedView
-}
-
-type dbBoundNested struct {
-	dbTableRef
-	table impl.Table[Nested, int64]
 }
 
 var (
@@ -210,7 +198,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBNestedView) Get(key int64) (row Nested, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeNested(encoded, &row)
 	}
@@ -219,7 +207,7 @@ func (t DBNestedView) Get(key int64) (row Nested, ok bool) {
 
 // GetSample returns the row with this primary key as a Sample, and decodes no other field.
 func (t DBNestedView) GetSample(key int64) (row Sample, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbProjectSample(encoded, &row)
 	}
@@ -233,60 +221,249 @@ func (t DBNestedView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBNestedView) All() wt.Query[Nested] {
-	return t.table.By(0)
+	return impl.As[*nestedQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBNestedView) ByID() impl.Field[Nested, int64, impl.Query[Nested]] {
-	return impl.NewField(t.table.By(0), impl.Int[int64], impl.Last[Nested])
+func (t DBNestedView) ByID() NestedIDStep {
+	return impl.As[NestedIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBNestedTable) Insert(row Nested) (int64, error) {
-	return t.table.Insert(row)
+func (t DBNestedTable) Insert(row Nested) (key int64, err error) {
+	auto, err := t.table.Insert(dbStartNested(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfNested(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBNestedTable) InsertMany(rows []Nested) ([]int64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfNested)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBNestedTable) Upsert(row Nested) (int64, error) {
-	return t.table.Upsert(row)
+func (t DBNestedTable) Upsert(row Nested) (key int64, err error) {
+	auto, err := t.table.Upsert(dbStartNested(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfNested(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBNestedTable) Update(row Nested) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartNested(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBNestedTable) Modify(key int64, change func(*Nested) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v2 interface{}) error {
+		return change(v2.(*Nested))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBNestedTable) Delete(key int64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
+}
+
+// nestedQuery implements wt.Query[Nested], which says what its methods do.
+type nestedQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *nestedQuery) Where(keep func(Nested) bool) wt.Query[Nested] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*nestedQuery](impl.Where(&q.dbQuery, func(v2 interface{}) bool {
+		return keep(*v2.(*Nested))
+	}))
+}
+
+//go:noinline
+func (q *nestedQuery) OrderBy(compare func(a, b Nested) int) wt.Query[Nested] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*nestedQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Nested), *b.(*Nested))
+	}))
+}
+
+//go:noinline
+func (q *nestedQuery) Desc() wt.Query[Nested] {
+	return impl.As[*nestedQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *nestedQuery) After(last Nested) wt.Query[Nested] {
+	return impl.As[*nestedQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *nestedQuery) Offset(n int) wt.Query[Nested] {
+	return impl.As[*nestedQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *nestedQuery) Limit(n int) wt.Query[Nested] {
+	return impl.As[*nestedQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *nestedQuery) Rows() iter.Seq[Nested] {
+	return func(yield func(Nested) bool) {
+		var row Nested
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Nested{}
+				dbDecodeNested(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *nestedQuery) Collect() (rows []Nested) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeNested)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *nestedQuery) First() (row Nested, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeNested(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *nestedQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *nestedQuery) Page(token string, n int) (rows []Nested, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeNested), next, err
+}
+
+//go:noinline
+func (q *nestedQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *nestedQuery) Modify(change func(*Nested) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v2 interface{}) error {
+		return change(v2.(*Nested))
+	})
+}
+
+//go:noinline
+func (q *nestedQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Nested], error] {
+	return impl.Watch[Nested](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *nestedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Nested], error] {
+	return impl.Watch[Nested](ctx, &q.dbQuery, &revision)
+}
+
+// NestedIDStep narrows a query on the index ID by ID. It is a wt.Query[Nested] too.
+type NestedIDStep = *dbNestedIDStep
+
+type dbNestedIDStep struct {
+	nestedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbNestedIDStep) Eq(v2 int64) wt.Query[Nested] {
+	return impl.As[*nestedQuery](impl.Eq(&q.dbQuery, impl.Int(v2)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbNestedIDStep) In(values ...int64) wt.Query[Nested] {
+	return impl.As[*nestedQuery](impl.In(&q.dbQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbNestedIDStep) Gt(v2 int64) NestedIDStep {
+	return impl.As[NestedIDStep](impl.Gt(&q.dbQuery, impl.Int(v2)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbNestedIDStep) Ge(v2 int64) NestedIDStep {
+	return impl.As[NestedIDStep](impl.Ge(&q.dbQuery, impl.Int(v2)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbNestedIDStep) Lt(v2 int64) NestedIDStep {
+	return impl.As[NestedIDStep](impl.Lt(&q.dbQuery, impl.Int(v2)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbNestedIDStep) Le(v2 int64) NestedIDStep {
+	return impl.As[NestedIDStep](impl.Le(&q.dbQuery, impl.Int(v2)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbNestedIDStep) Between(low, high int64) NestedIDStep {
+	return impl.As[NestedIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbNestedIDStep) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, nil)
 }
 
 var dbNestedArenas impl.Arenas
 
-var dbNestedDef = impl.Def[Nested, int64]{
+var dbNestedDef = impl.Def{
 	Schema: `{"name":"Nested","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"Header","embedded":true,"type":{"kind":"struct","fields":[{"name":"A","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"B","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"C","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"D","type":{"kind":"time"}},{"name":"ID","type":{"kind":"int64"}}]}},{"name":"Wide","type":{"kind":"struct","fields":[{"name":"Flag","type":{"kind":"bool"}},{"name":"Small","type":{"kind":"int8"}},{"name":"Ratio","type":{"kind":"float64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Blob","type":{"kind":"bytes"}},{"name":"Digest","type":{"kind":"array","len":4,"elem":{"kind":"uint8"}}},{"name":"Long","type":{"kind":"array","len":300,"elem":{"kind":"uint8"}}},{"name":"Numbers","type":{"kind":"slice","elem":{"kind":"int32"}}},{"name":"Pairs","type":{"kind":"map","key":{"kind":"int8"},"elem":{"kind":"string"},"framed":true}},{"name":"Target","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Point","type":{"kind":"struct","fields":[{"name":"X","type":{"kind":"int16"}},{"name":"Y","type":{"kind":"int16"}}]}},{"name":"Nothing","type":{"kind":"struct"}},{"name":"Inner","type":{"kind":"struct","fields":[{"name":"A","type":{"kind":"slice","elem":{"kind":"bool"}}},{"name":"B","type":{"kind":"slice","elem":{"kind":"bool"}}},{"name":"C","type":{"kind":"slice","elem":{"kind":"bool"}}},{"name":"D","type":{"kind":"slice","elem":{"kind":"bool"}}},{"name":"E","type":{"kind":"slice","elem":{"kind":"bool"}}}],"sparse":true}},{"name":"Rare","embedded":true,"type":{"kind":"ref","name":"Rare"}}],"sparse":true}},{"name":"Wides","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Flag","type":{"kind":"bool"}},{"name":"Small","type":{"kind":"int8"}},{"name":"Ratio","type":{"kind":"float64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Blob","type":{"kind":"bytes"}},{"name":"Digest","type":{"kind":"array","len":4,"elem":{"kind":"uint8"}}},{"name":"Long","type":{"kind":"array","len":300,"elem":{"kind":"uint8"}}},{"name":"Numbers","type":{"kind":"slice","elem":{"kind":"int32"}}},{"name":"Pairs","type":{"kind":"map","key":{"kind":"int8"},"elem":{"kind":"string"},"framed":true}},{"name":"Target","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Point","type":{"kind":"struct","fields":[{"name":"X","type":{"kind":"int16"}},{"name":"Y","type":{"kind":"int16"}}]}},{"name":"Nothing","type":{"kind":"struct"}},{"name":"Inner","type":{"kind":"struct","fields":[{"name":"A","type":{"kind":"slice","elem":{"kind":"bool"}}},{"name":"B","type":{"kind":"slice","elem":{"kind":"bool"}}},{"name":"C","type":{"kind":"slice","elem":{"kind":"bool"}}},{"name":"D","type":{"kind":"slice","elem":{"kind":"bool"}}},{"name":"E","type":{"kind":"slice","elem":{"kind":"bool"}}}],"sparse":true}},{"name":"Rare","embedded":true,"type":{"kind":"ref","name":"Rare"}}],"sparse":true},"framed":true}},{"name":"Named","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Flag","type":{"kind":"bool"}},{"name":"Small","type":{"kind":"int8"}},{"name":"Ratio","type":{"kind":"float64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Blob","type":{"kind":"bytes"}},{"name":"Digest","type":{"kind":"array","len":4,"elem":{"kind":"uint8"}}},{"name":"Long","type":{"kind":"array","len":300,"elem":{"kind":"uint8"}}},{"name":"Numbers","type":{"kind":"slice","elem":{"kind":"int32"}}},{"name":"Pairs","type":{"kind":"map","key":{"kind":"int8"},"elem":{"kind":"string"},"framed":true}},{"name":"Target","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Point","type":{"kind":"struct","fields":[{"name":"X","type":{"kind":"int16"}},{"name":"Y","type":{"kind":"int16"}}]}},{"name":"Nothing","type":{"kind":"struct"}},{"name":"Inner","type":{"kind":"struct","fields":[{"name":"A","type":{"kind":"slice","elem":{"kind":"bool"}}},{"name":"B","type":{"kind":"slice","elem":{"kind":"bool"}}},{"name":"C","type":{"kind":"slice","elem":{"kind":"bool"}}},{"name":"D","type":{"kind":"slice","elem":{"kind":"bool"}}},{"name":"E","type":{"kind":"slice","elem":{"kind":"bool"}}}],"sparse":true}},{"name":"Rare","embedded":true,"type":{"kind":"ref","name":"Rare"}}],"sparse":true}},"framed":true}},{"name":"Tree","type":{"kind":"ref","name":"Tree"}}]},"types":{"Rare":{"kind":"struct","fields":[{"name":"At","type":{"kind":"time"}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Big","type":{"kind":"text","name":"big.Int"}},{"name":"Grid","type":{"kind":"array","len":2,"elem":{"kind":"string"}}},{"name":"Unknown","type":{"kind":"pointer","elem":{"kind":"ref","name":"Rare"}}}],"sparse":true},"Tree":{"kind":"struct","fields":[{"name":"Label","type":{"kind":"string"}},{"name":"Kids","type":{"kind":"slice","elem":{"kind":"ref","name":"Tree"},"framed":true}}],"sparse":true}},"indexes":[{"name":"ID","fields":[["Header","ID"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: dbEncodeNested,
-	Decode: dbDecodeNested,
-	Key: func(row Nested) int64 {
-		return row.ID
+	Row:    (*Nested)(nil),
+	Encode: func(e *impl.Encoder, v2 interface{}) {
+		dbEncodeNested(e, *v2.(*Nested))
 	},
-	KeyArgs: func(args *impl.Args, key int64) {
-		args.Add(impl.Int(key))
-	},
-	AutoKey: func(n uint64) int64 {
-		return int64(n)
+	Decode: func(encoded string, v2 interface{}) {
+		row := v2.(*Nested)
+		*row = Nested{}
+		dbDecodeNested(encoded, row)
 	},
 	Arenas: &dbNestedArenas,
 }
@@ -363,6 +540,20 @@ func dbDecodeNested(encoded string, row *Nested) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartNested(table *impl.Table, row *Nested) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeNested(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfNested(row *Nested, auto uint64) int64 {
+	if auto != 0 {
+		return int64(auto)
+	}
+	return row.ID
+}
+
 var dbSamplePaths = impl.Projection{Of: &dbNestedDef, Paths: [][]string{
 	{"Wide", "Name"},
 	{"Wide", "Rare", "At"},
@@ -408,16 +599,16 @@ type FlatReader interface {
 	Get(key int) (row Flat, ok bool)
 	Len() int
 	All() wt.Query[Flat]
-	ByID() impl.Field[Flat, int, impl.Query[Flat]]
+	ByID() FlatIDStep
 }
 
 // FlatWriter reads and writes the Flat table of a database or a transaction.
 type FlatWriter interface {
 	FlatReader
 
-	Insert(row Flat) (int, error)
+	Insert(row Flat) (key int, err error)
 	InsertMany(rows []Flat) ([]int, error)
-	Upsert(row Flat) (int, error)
+	Upsert(row Flat) (key int, err error)
 	Update(row Flat) error
 	Modify(key int, change func(*Flat) error) error
 	Delete(key int) error
@@ -425,17 +616,12 @@ type FlatWriter interface {
 
 // DBFlatView is the Flat table of a view.
 type DBFlatView struct {
-	*dbBoundFlat
+	*dbBound
 }
 
 // DBFlatTable is the Flat table of a database or a transaction.
 type DBFlatTable struct {
 	DBFlatView
-}
-
-type dbBoundFlat struct {
-	dbTableRef
-	table impl.Table[Flat, int]
 }
 
 var (
@@ -445,7 +631,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBFlatView) Get(key int) (row Flat, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeFlat(encoded, &row)
 	}
@@ -459,54 +645,246 @@ func (t DBFlatView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBFlatView) All() wt.Query[Flat] {
-	return t.table.By(0)
+	return impl.As[*flatQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBFlatView) ByID() impl.Field[Flat, int, impl.Query[Flat]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Flat])
+func (t DBFlatView) ByID() FlatIDStep {
+	return impl.As[FlatIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBFlatTable) Insert(row Flat) (int, error) {
-	return t.table.Insert(row)
+func (t DBFlatTable) Insert(row Flat) (key int, err error) {
+	auto, err := t.table.Insert(dbStartFlat(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfFlat(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBFlatTable) InsertMany(rows []Flat) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfFlat)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBFlatTable) Upsert(row Flat) (int, error) {
-	return t.table.Upsert(row)
+func (t DBFlatTable) Upsert(row Flat) (key int, err error) {
+	auto, err := t.table.Upsert(dbStartFlat(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfFlat(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBFlatTable) Update(row Flat) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartFlat(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBFlatTable) Modify(key int, change func(*Flat) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v2 interface{}) error {
+		return change(v2.(*Flat))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBFlatTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
 
-var dbFlatDef = impl.Def[Flat, int]{
+// flatQuery implements wt.Query[Flat], which says what its methods do.
+type flatQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *flatQuery) Where(keep func(Flat) bool) wt.Query[Flat] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*flatQuery](impl.Where(&q.dbQuery, func(v2 interface{}) bool {
+		return keep(*v2.(*Flat))
+	}))
+}
+
+//go:noinline
+func (q *flatQuery) OrderBy(compare func(a, b Flat) int) wt.Query[Flat] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*flatQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Flat), *b.(*Flat))
+	}))
+}
+
+//go:noinline
+func (q *flatQuery) Desc() wt.Query[Flat] {
+	return impl.As[*flatQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *flatQuery) After(last Flat) wt.Query[Flat] {
+	return impl.As[*flatQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *flatQuery) Offset(n int) wt.Query[Flat] {
+	return impl.As[*flatQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *flatQuery) Limit(n int) wt.Query[Flat] {
+	return impl.As[*flatQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *flatQuery) Rows() iter.Seq[Flat] {
+	return func(yield func(Flat) bool) {
+		var row Flat
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Flat{}
+				dbDecodeFlat(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *flatQuery) Collect() (rows []Flat) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeFlat)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *flatQuery) First() (row Flat, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeFlat(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *flatQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *flatQuery) Page(token string, n int) (rows []Flat, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeFlat), next, err
+}
+
+//go:noinline
+func (q *flatQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *flatQuery) Modify(change func(*Flat) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v2 interface{}) error {
+		return change(v2.(*Flat))
+	})
+}
+
+//go:noinline
+func (q *flatQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Flat], error] {
+	return impl.Watch[Flat](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *flatQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Flat], error] {
+	return impl.Watch[Flat](ctx, &q.dbQuery, &revision)
+}
+
+// FlatIDStep narrows a query on the index ID by ID. It is a wt.Query[Flat] too.
+type FlatIDStep = *dbFlatIDStep
+
+type dbFlatIDStep struct {
+	flatQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbFlatIDStep) Eq(v2 int) wt.Query[Flat] {
+	return impl.As[*flatQuery](impl.Eq(&q.dbQuery, impl.Int(v2)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbFlatIDStep) In(values ...int) wt.Query[Flat] {
+	return impl.As[*flatQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbFlatIDStep) Gt(v2 int) FlatIDStep {
+	return impl.As[FlatIDStep](impl.Gt(&q.dbQuery, impl.Int(v2)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbFlatIDStep) Ge(v2 int) FlatIDStep {
+	return impl.As[FlatIDStep](impl.Ge(&q.dbQuery, impl.Int(v2)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbFlatIDStep) Lt(v2 int) FlatIDStep {
+	return impl.As[FlatIDStep](impl.Lt(&q.dbQuery, impl.Int(v2)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbFlatIDStep) Le(v2 int) FlatIDStep {
+	return impl.As[FlatIDStep](impl.Le(&q.dbQuery, impl.Int(v2)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbFlatIDStep) Between(low, high int) FlatIDStep {
+	return impl.As[FlatIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbFlatIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
+}
+
+var dbFlatDef = impl.Def{
 	Schema: `{"name":"Flat","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Inner","type":{"kind":"struct","fields":[{"name":"A","type":{"kind":"int64"}},{"name":"B","type":{"kind":"int64"}},{"name":"C","type":{"kind":"int64"}},{"name":"D","type":{"kind":"int64"}},{"name":"E","type":{"kind":"int64"}}]}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: dbEncodeFlat,
-	Decode: dbDecodeFlat,
-	Key: func(row Flat) int {
-		return row.ID
+	Row:    (*Flat)(nil),
+	Encode: func(e *impl.Encoder, v2 interface{}) {
+		dbEncodeFlat(e, *v2.(*Flat))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v2 interface{}) {
+		row := v2.(*Flat)
+		*row = Flat{}
+		dbDecodeFlat(encoded, row)
 	},
 }
 
@@ -534,22 +912,33 @@ func dbDecodeFlat(encoded string, row *Flat) {
 	row.Inner.E = d.Int()
 }
 
+//go:noinline
+func dbStartFlat(table *impl.Table, row *Flat) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeFlat(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfFlat(row *Flat, auto uint64) int {
+	return row.ID
+}
+
 // InvoiceReader reads the Invoice table of a database, a view or a transaction.
 type InvoiceReader interface {
 	Get(key int) (row Invoice, ok bool)
 	Len() int
 	All() wt.Query[Invoice]
-	ByID() impl.Field[Invoice, int, impl.Query[Invoice]]
-	ByTags() impl.Text[Invoice, string, impl.Query[Invoice]]
+	ByID() InvoiceIDStep
+	ByTags() InvoiceTagsStep
 }
 
 // InvoiceWriter reads and writes the Invoice table of a database or a transaction.
 type InvoiceWriter interface {
 	InvoiceReader
 
-	Insert(row Invoice) (int, error)
+	Insert(row Invoice) (key int, err error)
 	InsertMany(rows []Invoice) ([]int, error)
-	Upsert(row Invoice) (int, error)
+	Upsert(row Invoice) (key int, err error)
 	Update(row Invoice) error
 	Modify(key int, change func(*Invoice) error) error
 	Delete(key int) error
@@ -557,17 +946,12 @@ type InvoiceWriter interface {
 
 // DBInvoiceView is the Invoice table of a view.
 type DBInvoiceView struct {
-	*dbBoundInvoice
+	*dbBound
 }
 
 // DBInvoiceTable is the Invoice table of a database or a transaction.
 type DBInvoiceTable struct {
 	DBInvoiceView
-}
-
-type dbBoundInvoice struct {
-	dbTableRef
-	table impl.Table[Invoice, int]
 }
 
 var (
@@ -577,7 +961,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBInvoiceView) Get(key int) (row Invoice, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeInvoice(encoded, &row)
 	}
@@ -591,61 +975,324 @@ func (t DBInvoiceView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBInvoiceView) All() wt.Query[Invoice] {
-	return t.table.By(0)
+	return impl.As[*invoiceQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBInvoiceView) ByID() impl.Field[Invoice, int, impl.Query[Invoice]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Invoice])
+func (t DBInvoiceView) ByID() InvoiceIDStep {
+	return impl.As[InvoiceIDStep](t.table.By(0))
 }
 
 // ByTags starts a query in the order of Tags.
-func (t DBInvoiceView) ByTags() impl.Text[Invoice, string, impl.Query[Invoice]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Invoice])
+func (t DBInvoiceView) ByTags() InvoiceTagsStep {
+	return impl.As[InvoiceTagsStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBInvoiceTable) Insert(row Invoice) (int, error) {
-	return t.table.Insert(row)
+func (t DBInvoiceTable) Insert(row Invoice) (key int, err error) {
+	auto, err := t.table.Insert(dbStartInvoice(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfInvoice(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBInvoiceTable) InsertMany(rows []Invoice) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfInvoice)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBInvoiceTable) Upsert(row Invoice) (int, error) {
-	return t.table.Upsert(row)
+func (t DBInvoiceTable) Upsert(row Invoice) (key int, err error) {
+	auto, err := t.table.Upsert(dbStartInvoice(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfInvoice(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBInvoiceTable) Update(row Invoice) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartInvoice(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBInvoiceTable) Modify(key int, change func(*Invoice) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v2 interface{}) error {
+		return change(v2.(*Invoice))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBInvoiceTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
+}
+
+// invoiceQuery implements wt.Query[Invoice], which says what its methods do.
+type invoiceQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *invoiceQuery) Where(keep func(Invoice) bool) wt.Query[Invoice] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*invoiceQuery](impl.Where(&q.dbQuery, func(v2 interface{}) bool {
+		return keep(*v2.(*Invoice))
+	}))
+}
+
+//go:noinline
+func (q *invoiceQuery) OrderBy(compare func(a, b Invoice) int) wt.Query[Invoice] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*invoiceQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Invoice), *b.(*Invoice))
+	}))
+}
+
+//go:noinline
+func (q *invoiceQuery) Desc() wt.Query[Invoice] {
+	return impl.As[*invoiceQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *invoiceQuery) After(last Invoice) wt.Query[Invoice] {
+	return impl.As[*invoiceQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *invoiceQuery) Offset(n int) wt.Query[Invoice] {
+	return impl.As[*invoiceQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *invoiceQuery) Limit(n int) wt.Query[Invoice] {
+	return impl.As[*invoiceQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *invoiceQuery) Rows() iter.Seq[Invoice] {
+	return func(yield func(Invoice) bool) {
+		var row Invoice
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Invoice{}
+				dbDecodeInvoice(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *invoiceQuery) Collect() (rows []Invoice) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeInvoice)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *invoiceQuery) First() (row Invoice, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeInvoice(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *invoiceQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *invoiceQuery) Page(token string, n int) (rows []Invoice, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeInvoice), next, err
+}
+
+//go:noinline
+func (q *invoiceQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *invoiceQuery) Modify(change func(*Invoice) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v2 interface{}) error {
+		return change(v2.(*Invoice))
+	})
+}
+
+//go:noinline
+func (q *invoiceQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Invoice], error] {
+	return impl.Watch[Invoice](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *invoiceQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Invoice], error] {
+	return impl.Watch[Invoice](ctx, &q.dbQuery, &revision)
+}
+
+// InvoiceIDStep narrows a query on the index ID by ID. It is a wt.Query[Invoice] too.
+type InvoiceIDStep = *dbInvoiceIDStep
+
+type dbInvoiceIDStep struct {
+	invoiceQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbInvoiceIDStep) Eq(v2 int) wt.Query[Invoice] {
+	return impl.As[*invoiceQuery](impl.Eq(&q.dbQuery, impl.Int(v2)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbInvoiceIDStep) In(values ...int) wt.Query[Invoice] {
+	return impl.As[*invoiceQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbInvoiceIDStep) Gt(v2 int) InvoiceIDStep {
+	return impl.As[InvoiceIDStep](impl.Gt(&q.dbQuery, impl.Int(v2)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbInvoiceIDStep) Ge(v2 int) InvoiceIDStep {
+	return impl.As[InvoiceIDStep](impl.Ge(&q.dbQuery, impl.Int(v2)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbInvoiceIDStep) Lt(v2 int) InvoiceIDStep {
+	return impl.As[InvoiceIDStep](impl.Lt(&q.dbQuery, impl.Int(v2)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbInvoiceIDStep) Le(v2 int) InvoiceIDStep {
+	return impl.As[InvoiceIDStep](impl.Le(&q.dbQuery, impl.Int(v2)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbInvoiceIDStep) Between(low, high int) InvoiceIDStep {
+	return impl.As[InvoiceIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbInvoiceIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
+}
+
+// InvoiceTagsStep narrows a query on the index Tags by Tags. It is a wt.Query[Invoice] too.
+type InvoiceTagsStep = *dbInvoiceTagsStep
+
+type dbInvoiceTagsStep struct {
+	invoiceQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbInvoiceTagsStep) Eq(v2 string) wt.Query[Invoice] {
+	return impl.As[*invoiceQuery](impl.Eq(&q.dbQuery, impl.String(v2)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbInvoiceTagsStep) In(values ...string) wt.Query[Invoice] {
+	return impl.As[*invoiceQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbInvoiceTagsStep) Gt(v2 string) InvoiceTagsStep {
+	return impl.As[InvoiceTagsStep](impl.Gt(&q.dbQuery, impl.String(v2)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbInvoiceTagsStep) Ge(v2 string) InvoiceTagsStep {
+	return impl.As[InvoiceTagsStep](impl.Ge(&q.dbQuery, impl.String(v2)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbInvoiceTagsStep) Lt(v2 string) InvoiceTagsStep {
+	return impl.As[InvoiceTagsStep](impl.Lt(&q.dbQuery, impl.String(v2)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbInvoiceTagsStep) Le(v2 string) InvoiceTagsStep {
+	return impl.As[InvoiceTagsStep](impl.Le(&q.dbQuery, impl.String(v2)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbInvoiceTagsStep) Between(low, high string) InvoiceTagsStep {
+	return impl.As[InvoiceTagsStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbInvoiceTagsStep) Prefix(prefix string) InvoiceTagsStep {
+	return impl.As[InvoiceTagsStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbInvoiceTagsStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
 }
 
 var dbInvoiceArenas impl.Arenas
 
-var dbInvoiceDef = impl.Def[Invoice, int]{
+var dbInvoiceDef = impl.Def{
 	Schema: `{"name":"Invoice","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Total","type":{"kind":"struct","name":"Money","fields":[{"name":"cents","type":{"kind":"int64"}},{"name":"Currency","type":{"kind":"string"}}]}},{"name":"Lines","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"slice","elem":{"kind":"struct","name":"Money","fields":[{"name":"cents","type":{"kind":"int64"}},{"name":"Currency","type":{"kind":"string"}}]},"framed":true},"framed":true}},{"name":"Parent","type":{"kind":"struct","name":"NullID","fields":[{"name":"ID","type":{"kind":"uint8"}},{"name":"Valid","type":{"kind":"bool"}}]}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Tags","fields":[["Tags"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeInvoice,
-	Decode: dbDecodeInvoice,
-	Key: func(row Invoice) int {
-		return row.ID
+	Row:    (*Invoice)(nil),
+	Encode: func(e *impl.Encoder, v2 interface{}) {
+		dbEncodeInvoice(e, *v2.(*Invoice))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v2 interface{}) {
+		row := v2.(*Invoice)
+		*row = Invoice{}
+		dbDecodeInvoice(encoded, row)
 	},
 	Arenas: &dbInvoiceArenas,
 	Reforms: map[string]func(e *impl.Encoder, data []byte) error{
@@ -738,21 +1385,32 @@ func dbDecodeInvoice(encoded string, row *Invoice) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartInvoice(table *impl.Table, row *Invoice) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeInvoice(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfInvoice(row *Invoice, auto uint64) int {
+	return row.ID
+}
+
 // EventReader reads the Event table of a database, a view or a transaction.
 type EventReader interface {
 	Get(key int) (row Event, ok bool)
 	Len() int
 	All() wt.Query[Event]
-	ByID() impl.Field[Event, int, impl.Query[Event]]
+	ByID() EventIDStep
 }
 
 // EventWriter reads and writes the Event table of a database or a transaction.
 type EventWriter interface {
 	EventReader
 
-	Insert(row Event) (int, error)
+	Insert(row Event) (key int, err error)
 	InsertMany(rows []Event) ([]int, error)
-	Upsert(row Event) (int, error)
+	Upsert(row Event) (key int, err error)
 	Update(row Event) error
 	Modify(key int, change func(*Event) error) error
 	Delete(key int) error
@@ -760,17 +1418,12 @@ type EventWriter interface {
 
 // DBEventView is the Event table of a view.
 type DBEventView struct {
-	*dbBoundEvent
+	*dbBound
 }
 
 // DBEventTable is the Event table of a database or a transaction.
 type DBEventTable struct {
 	DBEventView
-}
-
-type dbBoundEvent struct {
-	dbTableRef
-	table impl.Table[Event, int]
 }
 
 var (
@@ -780,7 +1433,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBEventView) Get(key int) (row Event, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeEvent(encoded, &row)
 	}
@@ -794,56 +1447,248 @@ func (t DBEventView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBEventView) All() wt.Query[Event] {
-	return t.table.By(0)
+	return impl.As[*eventQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBEventView) ByID() impl.Field[Event, int, impl.Query[Event]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Event])
+func (t DBEventView) ByID() EventIDStep {
+	return impl.As[EventIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBEventTable) Insert(row Event) (int, error) {
-	return t.table.Insert(row)
+func (t DBEventTable) Insert(row Event) (key int, err error) {
+	auto, err := t.table.Insert(dbStartEvent(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEvent(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBEventTable) InsertMany(rows []Event) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfEvent)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBEventTable) Upsert(row Event) (int, error) {
-	return t.table.Upsert(row)
+func (t DBEventTable) Upsert(row Event) (key int, err error) {
+	auto, err := t.table.Upsert(dbStartEvent(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEvent(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBEventTable) Update(row Event) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartEvent(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBEventTable) Modify(key int, change func(*Event) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v2 interface{}) error {
+		return change(v2.(*Event))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBEventTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
+}
+
+// eventQuery implements wt.Query[Event], which says what its methods do.
+type eventQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *eventQuery) Where(keep func(Event) bool) wt.Query[Event] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*eventQuery](impl.Where(&q.dbQuery, func(v2 interface{}) bool {
+		return keep(*v2.(*Event))
+	}))
+}
+
+//go:noinline
+func (q *eventQuery) OrderBy(compare func(a, b Event) int) wt.Query[Event] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*eventQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Event), *b.(*Event))
+	}))
+}
+
+//go:noinline
+func (q *eventQuery) Desc() wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *eventQuery) After(last Event) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *eventQuery) Offset(n int) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *eventQuery) Limit(n int) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *eventQuery) Rows() iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		var row Event
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Event{}
+				dbDecodeEvent(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *eventQuery) Collect() (rows []Event) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeEvent)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *eventQuery) First() (row Event, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeEvent(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *eventQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *eventQuery) Page(token string, n int) (rows []Event, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeEvent), next, err
+}
+
+//go:noinline
+func (q *eventQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *eventQuery) Modify(change func(*Event) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v2 interface{}) error {
+		return change(v2.(*Event))
+	})
+}
+
+//go:noinline
+func (q *eventQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Event], error] {
+	return impl.Watch[Event](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *eventQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Event], error] {
+	return impl.Watch[Event](ctx, &q.dbQuery, &revision)
+}
+
+// EventIDStep narrows a query on the index ID by ID. It is a wt.Query[Event] too.
+type EventIDStep = *dbEventIDStep
+
+type dbEventIDStep struct {
+	eventQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbEventIDStep) Eq(v2 int) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Eq(&q.dbQuery, impl.Int(v2)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbEventIDStep) In(values ...int) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbEventIDStep) Gt(v2 int) EventIDStep {
+	return impl.As[EventIDStep](impl.Gt(&q.dbQuery, impl.Int(v2)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbEventIDStep) Ge(v2 int) EventIDStep {
+	return impl.As[EventIDStep](impl.Ge(&q.dbQuery, impl.Int(v2)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbEventIDStep) Lt(v2 int) EventIDStep {
+	return impl.As[EventIDStep](impl.Lt(&q.dbQuery, impl.Int(v2)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbEventIDStep) Le(v2 int) EventIDStep {
+	return impl.As[EventIDStep](impl.Le(&q.dbQuery, impl.Int(v2)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbEventIDStep) Between(low, high int) EventIDStep {
+	return impl.As[EventIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbEventIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
 }
 
 var dbEventArenas impl.Arenas
 
-var dbEventDef = impl.Def[Event, int]{
+var dbEventDef = impl.Def{
 	Schema: `{"name":"Event","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Attrs","type":{"kind":"json","name":"map[string]any"}},{"name":"Wave","type":{"kind":"codec","name":"complex128 by v"}},{"name":"Steps","type":{"kind":"codec","name":"[]int by stepsCodec"}},{"name":"Amounts","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"vendored.Amount"},"framed":true}},{"name":"Price","type":{"kind":"text","name":"vendored.Price"}},{"name":"Config","type":{"kind":"struct","fields":[{"name":"Mode","type":{"kind":"int8"}},{"name":"Limits","type":{"kind":"map","key":{"kind":"int8"},"elem":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Max","type":{"kind":"int64"}}]}},"framed":true},"framed":true}}]}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: dbEncodeEvent,
-	Decode: dbDecodeEvent,
-	Key: func(row Event) int {
-		return row.ID
+	Row:    (*Event)(nil),
+	Encode: func(e *impl.Encoder, v2 interface{}) {
+		dbEncodeEvent(e, *v2.(*Event))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v2 interface{}) {
+		row := v2.(*Event)
+		*row = Event{}
+		dbDecodeEvent(encoded, row)
 	},
 	Arenas: &dbEventArenas,
 }
@@ -921,6 +1766,17 @@ func dbDecodeEvent(encoded string, row *Event) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartEvent(table *impl.Table, row *Event) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeEvent(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfEvent(row *Event, auto uint64) int {
+	return row.ID
+}
+
 // JobReader reads the Job table of a database, a view or a transaction.
 type JobReader interface {
 	Get(key string) (row Job, ok bool)
@@ -928,8 +1784,8 @@ type JobReader interface {
 	GetDetail(key string) (row Detail, ok bool)
 	Len() int
 	All() wt.Query[Job]
-	ByName() impl.Text[Job, string, impl.Query[Job]]
-	ByOwner() impl.Text[Job, string, impl.Query[Job]]
+	ByName() JobNameStep
+	ByOwner() JobOwnerStep
 	Revision() uint64
 }
 
@@ -937,9 +1793,9 @@ type JobReader interface {
 type JobWriter interface {
 	JobReader
 
-	Insert(row Job) (string, error)
+	Insert(row Job) (key string, err error)
 	InsertMany(rows []Job) ([]string, error)
-	Upsert(row Job) (string, error)
+	Upsert(row Job) (key string, err error)
 	Update(row Job) error
 	Modify(key string, change func(*Job) error) error
 	Delete(key string) error
@@ -949,17 +1805,12 @@ type JobWriter interface {
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	*dbBoundJob
+	*dbBound
 }
 
 // DBJobTable is the Job table of a database or a transaction.
 type DBJobTable struct {
 	DBJobView
-}
-
-type dbBoundJob struct {
-	dbTableRef
-	table impl.Table[Job, string]
 }
 
 var (
@@ -969,7 +1820,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBJobView) Get(key string) (row Job, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -978,7 +1829,7 @@ func (t DBJobView) Get(key string) (row Job, ok bool) {
 
 // GetBrief returns the row with this primary key as a Brief, and decodes no other field.
 func (t DBJobView) GetBrief(key string) (row Brief, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbProjectBrief(encoded, &row)
 	}
@@ -987,7 +1838,7 @@ func (t DBJobView) GetBrief(key string) (row Brief, ok bool) {
 
 // GetDetail returns the row with this primary key as a Detail, and decodes no other field.
 func (t DBJobView) GetDetail(key string) (row Detail, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbProjectDetail(encoded, &row)
 	}
@@ -1001,77 +1852,279 @@ func (t DBJobView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBJobView) All() wt.Query[Job] {
-	return t.table.By(0)
+	return impl.As[*jobQuery](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBJobView) ByName() impl.Text[Job, string, impl.Query[Job]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Job])
+func (t DBJobView) ByName() JobNameStep {
+	return impl.As[JobNameStep](t.table.By(0))
 }
 
 // ByOwner starts a query in the order of Owner.
-func (t DBJobView) ByOwner() impl.Text[Job, string, impl.Query[Job]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Job])
+func (t DBJobView) ByOwner() JobOwnerStep {
+	return impl.As[JobOwnerStep](t.table.By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBJobView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBJobTable) Insert(row Job) (string, error) {
-	return t.table.Insert(row)
+func (t DBJobTable) Insert(row Job) (key string, err error) {
+	auto, err := t.table.Insert(dbStartJob(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfJob(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBJobTable) InsertMany(rows []Job) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfJob)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBJobTable) Upsert(row Job) (string, error) {
-	return t.table.Upsert(row)
+func (t DBJobTable) Upsert(row Job) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartJob(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfJob(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBJobTable) Update(row Job) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartJob(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBJobTable) Modify(key string, change func(*Job) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v2 interface{}) error {
+		return change(v2.(*Job))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBJobTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBJobTable) UpdateIf(row Job) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartJob(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBJobTable) DeleteIf(key string, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.String(key))
 }
+
+// jobQuery implements wt.Query[Job], which says what its methods do.
+type jobQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *jobQuery) Where(keep func(Job) bool) wt.Query[Job] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*jobQuery](impl.Where(&q.dbQuery, func(v2 interface{}) bool {
+		return keep(*v2.(*Job))
+	}))
+}
+
+//go:noinline
+func (q *jobQuery) OrderBy(compare func(a, b Job) int) wt.Query[Job] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*jobQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Job), *b.(*Job))
+	}))
+}
+
+//go:noinline
+func (q *jobQuery) Desc() wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) After(last Job) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *jobQuery) Offset(n int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *jobQuery) Limit(n int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *jobQuery) Rows() iter.Seq[Job] {
+	return func(yield func(Job) bool) {
+		var row Job
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Job{}
+				dbDecodeJob(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *jobQuery) Collect() (rows []Job) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeJob)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *jobQuery) First() (row Job, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *jobQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *jobQuery) Page(token string, n int) (rows []Job, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeJob), next, err
+}
+
+//go:noinline
+func (q *jobQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *jobQuery) Modify(change func(*Job) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v2 interface{}) error {
+		return change(v2.(*Job))
+	})
+}
+
+//go:noinline
+func (q *jobQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Job], error] {
+	return impl.Watch[Job](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *jobQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Job], error] {
+	return impl.Watch[Job](ctx, &q.dbQuery, &revision)
+}
+
+// JobNameStep narrows a query on the index Name by Name. It is a wt.Query[Job] too.
+type JobNameStep = *dbJobNameStep
+
+type dbJobNameStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobNameStep) Eq(v2 string) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.String(v2)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobNameStep) In(values ...string) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobNameStep) Gt(v2 string) JobNameStep {
+	return impl.As[JobNameStep](impl.Gt(&q.dbQuery, impl.String(v2)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobNameStep) Ge(v2 string) JobNameStep {
+	return impl.As[JobNameStep](impl.Ge(&q.dbQuery, impl.String(v2)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobNameStep) Lt(v2 string) JobNameStep {
+	return impl.As[JobNameStep](impl.Lt(&q.dbQuery, impl.String(v2)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobNameStep) Le(v2 string) JobNameStep {
+	return impl.As[JobNameStep](impl.Le(&q.dbQuery, impl.String(v2)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobNameStep) Between(low, high string) JobNameStep {
+	return impl.As[JobNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbJobNameStep) Prefix(prefix string) JobNameStep {
+	return impl.As[JobNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// JobOwnerStep narrows a query on the index Owner by Owner. It is a wt.Query[Job] too.
+type JobOwnerStep = JobNameStep
 
 var dbJobArenas impl.Arenas
 
-var dbJobDef = impl.Def[Job, string]{
+var dbJobDef = impl.Def{
 	Schema: `{"name":"Job","version":1,"row":{"kind":"struct","fields":[{"name":"Meta","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Labels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"Created","type":{"kind":"time"}},{"name":"Owner","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}}]}},{"name":"Datacenters","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Constraints","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Left","type":{"kind":"string"}},{"name":"Op","type":{"kind":"string"}},{"name":"Right","type":{"kind":"string"}}]}},"framed":true}},{"name":"Update","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Parallel","type":{"kind":"int64"}},{"name":"Canary","type":{"kind":"pointer","elem":{"kind":"int64"}}}]}}},{"name":"Groups","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Count","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Constraints","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Left","type":{"kind":"string"}},{"name":"Op","type":{"kind":"string"}},{"name":"Right","type":{"kind":"string"}}]}},"framed":true}},{"name":"Update","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Parallel","type":{"kind":"int64"}},{"name":"Canary","type":{"kind":"pointer","elem":{"kind":"int64"}}}]}}},{"name":"Tasks","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Args","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Env","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"Resources","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"CPU","type":{"kind":"int64"}},{"name":"Memory","type":{"kind":"int64"}},{"name":"Ports","type":{"kind":"slice","elem":{"kind":"uint16"}}}]}}},{"name":"Timeout","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}},"framed":true}}],"sparse":true}},"framed":true}},{"name":"Payload","type":{"kind":"bytes"}}]},"indexes":[{"name":"Name","fields":[["Meta","Name"]],"backend":"arctic","unique":true},{"name":"Owner","fields":[["Meta","Owner"]],"backend":"arctic"}],"revision":["Meta","Rev"]}`,
-	Encode: dbEncodeJob,
-	Decode: dbDecodeJob,
-	Key: func(row Job) string {
-		return row.Name
+	Row:    (*Job)(nil),
+	Encode: func(e *impl.Encoder, v2 interface{}) {
+		dbEncodeJob(e, *v2.(*Job))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v2 interface{}) {
+		row := v2.(*Job)
+		*row = Job{}
+		dbDecodeJob(encoded, row)
 	},
 	Arenas: &dbJobArenas,
 }
@@ -1167,6 +2220,17 @@ func dbDecodeJob(encoded string, row *Job) {
 	}
 	row.Payload = d.Blob()
 	d.CloseArena()
+}
+
+//go:noinline
+func dbStartJob(table *impl.Table, row *Job) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeJob(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfJob(row *Job, auto uint64) string {
+	return row.Name
 }
 
 var dbBriefPaths = impl.Projection{Of: &dbJobDef, Paths: [][]string{

@@ -6,12 +6,13 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 	"net/netip"
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Earlier holds the tables. It is safe for concurrent use.
 type Earlier struct {
@@ -21,7 +22,7 @@ type Earlier struct {
 	EarlierRoute EarlierEarlierRouteTable
 	EarlierWord  EarlierEarlierWordTable
 
-	tables earlierTables
+	tables [3]earlierBound
 }
 
 // EarlierView is every table at one instant.
@@ -30,7 +31,7 @@ type EarlierView struct {
 	EarlierRoute EarlierEarlierRouteView
 	EarlierWord  EarlierEarlierWordView
 
-	tables       earlierTables
+	tables       [3]earlierBound
 	earlierScope impl.Scope
 }
 
@@ -40,7 +41,7 @@ type EarlierTx struct {
 	EarlierRoute EarlierEarlierRouteTable
 	EarlierWord  EarlierEarlierWordTable
 
-	tables       earlierTables
+	tables       [3]earlierBound
 	earlierScope impl.Scope
 }
 
@@ -62,9 +63,9 @@ func OpenEarlier(dir string, opts ...wt.Option) (*Earlier, error) {
 func earlierViewOf(scope impl.Scope) *EarlierView {
 	view := &EarlierView{earlierScope: scope}
 	earlierBind(&view.tables, scope)
-	view.EarlierJob.earlierBoundEarlierJob = &view.tables.EarlierJob
-	view.EarlierRoute.earlierBoundEarlierRoute = &view.tables.EarlierRoute
-	view.EarlierWord.earlierBoundEarlierWord = &view.tables.EarlierWord
+	view.EarlierJob.earlierBound = &view.tables[0]
+	view.EarlierRoute.earlierBound = &view.tables[1]
+	view.EarlierWord.earlierBound = &view.tables[2]
 	return view
 }
 
@@ -89,9 +90,9 @@ func (db *Earlier) Await(ctx context.Context, fn func(view *EarlierView) (done b
 func earlierTxOf(scope impl.Scope) *EarlierTx {
 	tx := &EarlierTx{earlierScope: scope}
 	earlierBind(&tx.tables, scope)
-	tx.EarlierJob.earlierBoundEarlierJob = &tx.tables.EarlierJob
-	tx.EarlierRoute.earlierBoundEarlierRoute = &tx.tables.EarlierRoute
-	tx.EarlierWord.earlierBoundEarlierWord = &tx.tables.EarlierWord
+	tx.EarlierJob.earlierBound = &tx.tables[0]
+	tx.EarlierRoute.earlierBound = &tx.tables[1]
+	tx.EarlierWord.earlierBound = &tx.tables[2]
 	return tx
 }
 
@@ -122,27 +123,25 @@ type earlierCore = impl.DB
 
 type earlierTableRef = impl.TableRef
 
-type earlierTables struct {
-	EarlierJob   earlierBoundEarlierJob
-	EarlierRoute earlierBoundEarlierRoute
-	EarlierWord  earlierBoundEarlierWord
+type earlierQuery = impl.Query
+
+type earlierBound struct {
+	earlierTableRef
+	table impl.Table
 }
 
-func earlierBind(tables *earlierTables, scope impl.Scope) {
-	tables.EarlierJob.earlierTableRef = impl.RefOf(scope, 0)
-	tables.EarlierJob.table = impl.Bind(scope, 0, &earlierEarlierJobDef)
-	tables.EarlierRoute.earlierTableRef = impl.RefOf(scope, 1)
-	tables.EarlierRoute.table = impl.Bind(scope, 1, &earlierEarlierRouteDef)
-	tables.EarlierWord.earlierTableRef = impl.RefOf(scope, 2)
-	tables.EarlierWord.table = impl.Bind(scope, 2, &earlierEarlierWordDef)
+func earlierBind(tables *[3]earlierBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = earlierBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func earlierWrap(core earlierCore) *Earlier {
 	db := &Earlier{earlierCore: core}
 	earlierBind(&db.tables, impl.Live(core))
-	db.EarlierJob.earlierBoundEarlierJob = &db.tables.EarlierJob
-	db.EarlierRoute.earlierBoundEarlierRoute = &db.tables.EarlierRoute
-	db.EarlierWord.earlierBoundEarlierWord = &db.tables.EarlierWord
+	db.EarlierJob.earlierBound = &db.tables[0]
+	db.EarlierRoute.earlierBound = &db.tables[1]
+	db.EarlierWord.earlierBound = &db.tables[2]
 	return db
 }
 
@@ -152,22 +151,22 @@ type EarlierJobReader interface {
 	GetBySeat(seat int16) (row EarlierJob, ok bool)
 	Len() int
 	All() wt.Query[EarlierJob]
-	ByID() impl.Field[EarlierJob, uint32, impl.Query[EarlierJob]]
-	ByPriorityQueued() impl.Field[EarlierJob, int8, impl.Field[EarlierJob, time.Time, impl.Query[EarlierJob]]]
-	ByPriority() impl.Field[EarlierJob, int8, impl.Query[EarlierJob]]
-	BySeat() impl.Field[EarlierJob, int16, impl.Query[EarlierJob]]
-	ByTicket() impl.Field[EarlierJob, int, impl.Query[EarlierJob]]
-	ByGone() impl.Text[EarlierJob, string, impl.Query[EarlierJob]]
-	ByWeight() impl.Field[EarlierJob, int32, impl.Query[EarlierJob]]
+	ByID() EarlierJobIDStep
+	ByPriorityQueued() EarlierJobPriorityQueuedStep
+	ByPriority() EarlierJobPriorityStep
+	BySeat() EarlierJobSeatStep
+	ByTicket() EarlierJobTicketStep
+	ByGone() EarlierJobGoneStep
+	ByWeight() EarlierJobWeightStep
 }
 
 // EarlierJobWriter reads and writes the EarlierJob table of a database or a transaction.
 type EarlierJobWriter interface {
 	EarlierJobReader
 
-	Insert(row EarlierJob) (uint32, error)
+	Insert(row EarlierJob) (key uint32, err error)
 	InsertMany(rows []EarlierJob) ([]uint32, error)
-	Upsert(row EarlierJob) (uint32, error)
+	Upsert(row EarlierJob) (key uint32, err error)
 	Update(row EarlierJob) error
 	Modify(key uint32, change func(*EarlierJob) error) error
 	Delete(key uint32) error
@@ -175,17 +174,12 @@ type EarlierJobWriter interface {
 
 // EarlierEarlierJobView is the EarlierJob table of a view.
 type EarlierEarlierJobView struct {
-	*earlierBoundEarlierJob
+	*earlierBound
 }
 
 // EarlierEarlierJobTable is the EarlierJob table of a database or a transaction.
 type EarlierEarlierJobTable struct {
 	EarlierEarlierJobView
-}
-
-type earlierBoundEarlierJob struct {
-	earlierTableRef
-	table impl.Table[EarlierJob, uint32]
 }
 
 var (
@@ -195,7 +189,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t EarlierEarlierJobView) Get(key uint32) (row EarlierJob, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		earlierDecodeEarlierJob(encoded, &row)
 	}
@@ -204,7 +198,7 @@ func (t EarlierEarlierJobView) Get(key uint32) (row EarlierJob, ok bool) {
 
 // GetBySeat returns the row with this Seat.
 func (t EarlierEarlierJobView) GetBySeat(seat int16) (row EarlierJob, ok bool) {
-	encoded, ok := t.table.CongeeInt(3, uint64(seat))
+	encoded, ok := t.table.GetInteger(3, uint64(seat))
 	if ok {
 		earlierDecodeEarlierJob(encoded, &row)
 	}
@@ -218,90 +212,733 @@ func (t EarlierEarlierJobView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t EarlierEarlierJobView) All() wt.Query[EarlierJob] {
-	return t.table.By(0)
+	return impl.As[*earlierJobQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t EarlierEarlierJobView) ByID() impl.Field[EarlierJob, uint32, impl.Query[EarlierJob]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[EarlierJob])
+func (t EarlierEarlierJobView) ByID() EarlierJobIDStep {
+	return impl.As[EarlierJobIDStep](t.table.By(0))
 }
 
 // ByPriorityQueued starts a query in the order of Priority and Queued.
-func (t EarlierEarlierJobView) ByPriorityQueued() impl.Field[EarlierJob, int8, impl.Field[EarlierJob, time.Time, impl.Query[EarlierJob]]] {
-	return impl.NewField(t.table.By(1), impl.Int[int8], func(q impl.Query[EarlierJob]) impl.Field[EarlierJob, time.Time, impl.Query[EarlierJob]] {
-		return impl.NewField(q, impl.Time, impl.Last[EarlierJob])
-	})
+func (t EarlierEarlierJobView) ByPriorityQueued() EarlierJobPriorityQueuedStep {
+	return impl.As[EarlierJobPriorityQueuedStep](t.table.By(1))
 }
 
 // ByPriority starts a query in the order of Priority.
-func (t EarlierEarlierJobView) ByPriority() impl.Field[EarlierJob, int8, impl.Query[EarlierJob]] {
-	return impl.NewField(t.table.By(2), impl.Int[int8], impl.Last[EarlierJob])
+func (t EarlierEarlierJobView) ByPriority() EarlierJobPriorityStep {
+	return impl.As[EarlierJobPriorityStep](t.table.By(2))
 }
 
 // BySeat starts a query in the order of Seat.
-func (t EarlierEarlierJobView) BySeat() impl.Field[EarlierJob, int16, impl.Query[EarlierJob]] {
-	return impl.NewField(t.table.By(3), impl.Int[int16], impl.Last[EarlierJob])
+func (t EarlierEarlierJobView) BySeat() EarlierJobSeatStep {
+	return impl.As[EarlierJobSeatStep](t.table.By(3))
 }
 
 // ByTicket starts a query in the order of Ticket.
-func (t EarlierEarlierJobView) ByTicket() impl.Field[EarlierJob, int, impl.Query[EarlierJob]] {
-	return impl.NewField(t.table.By(4), impl.Int[int], impl.Last[EarlierJob])
+func (t EarlierEarlierJobView) ByTicket() EarlierJobTicketStep {
+	return impl.As[EarlierJobTicketStep](t.table.By(4))
 }
 
 // ByGone starts a query in the order of Gone.
-func (t EarlierEarlierJobView) ByGone() impl.Text[EarlierJob, string, impl.Query[EarlierJob]] {
-	return impl.NewText(t.table.By(5), impl.String[string], impl.Last[EarlierJob])
+func (t EarlierEarlierJobView) ByGone() EarlierJobGoneStep {
+	return impl.As[EarlierJobGoneStep](t.table.By(5))
 }
 
 // ByWeight starts a query in the order of Weight.
-func (t EarlierEarlierJobView) ByWeight() impl.Field[EarlierJob, int32, impl.Query[EarlierJob]] {
-	return impl.NewField(t.table.By(6), impl.Int[int32], impl.Last[EarlierJob])
+func (t EarlierEarlierJobView) ByWeight() EarlierJobWeightStep {
+	return impl.As[EarlierJobWeightStep](t.table.By(6))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t EarlierEarlierJobTable) Insert(row EarlierJob) (uint32, error) {
-	return t.table.Insert(row)
+func (t EarlierEarlierJobTable) Insert(row EarlierJob) (key uint32, err error) {
+	auto, err := t.table.Insert(earlierStartEarlierJob(&t.table, &row))
+	if err == nil {
+		key = earlierKeyOfEarlierJob(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t EarlierEarlierJobTable) InsertMany(rows []EarlierJob) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, earlierKeyOfEarlierJob)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t EarlierEarlierJobTable) Upsert(row EarlierJob) (uint32, error) {
-	return t.table.Upsert(row)
+func (t EarlierEarlierJobTable) Upsert(row EarlierJob) (key uint32, err error) {
+	auto, err := t.table.Upsert(earlierStartEarlierJob(&t.table, &row))
+	if err == nil {
+		key = earlierKeyOfEarlierJob(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t EarlierEarlierJobTable) Update(row EarlierJob) error {
-	return t.table.Update(row)
+	return t.table.Update(earlierStartEarlierJob(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t EarlierEarlierJobTable) Modify(key uint32, change func(*EarlierJob) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*EarlierJob))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t EarlierEarlierJobTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var earlierEarlierJobDef = impl.Def[EarlierJob, uint32]{
+// earlierJobQuery implements wt.Query[EarlierJob], which says what its methods do.
+type earlierJobQuery struct {
+	earlierQuery
+}
+
+//go:noinline
+func (q *earlierJobQuery) Where(keep func(EarlierJob) bool) wt.Query[EarlierJob] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*earlierJobQuery](impl.Where(&q.earlierQuery, func(v interface{}) bool {
+		return keep(*v.(*EarlierJob))
+	}))
+}
+
+//go:noinline
+func (q *earlierJobQuery) OrderBy(compare func(a, b EarlierJob) int) wt.Query[EarlierJob] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*earlierJobQuery](impl.OrderBy(&q.earlierQuery, func(a, b interface{}) int {
+		return compare(*a.(*EarlierJob), *b.(*EarlierJob))
+	}))
+}
+
+//go:noinline
+func (q *earlierJobQuery) Desc() wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.Desc(&q.earlierQuery))
+}
+
+//go:noinline
+func (q *earlierJobQuery) After(last EarlierJob) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.After(&q.earlierQuery, &last))
+}
+
+//go:noinline
+func (q *earlierJobQuery) Offset(n int) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.Offset(&q.earlierQuery, n))
+}
+
+//go:noinline
+func (q *earlierJobQuery) Limit(n int) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.Limit(&q.earlierQuery, n))
+}
+
+//go:noinline
+func (q *earlierJobQuery) Rows() iter.Seq[EarlierJob] {
+	return func(yield func(EarlierJob) bool) {
+		var rows [8]EarlierJob
+		var run impl.Run
+		run.Start(&q.earlierQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				earlierDecodeEarlierJob(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *earlierJobQuery) Collect() (rows []EarlierJob) {
+	var run impl.Run
+	run.Start(&q.earlierQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, earlierDecodeEarlierJob)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *earlierJobQuery) First() (row EarlierJob, ok bool) {
+	encoded, ok := impl.First(&q.earlierQuery)
+	if ok {
+		earlierDecodeEarlierJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *earlierJobQuery) Count() int {
+	return impl.Count(&q.earlierQuery)
+}
+
+//go:noinline
+func (q *earlierJobQuery) Page(token string, n int) (rows []EarlierJob, next string, err error) {
+	batch, next, err := impl.Page(&q.earlierQuery, token, n)
+	return impl.AppendRows(rows, batch, earlierDecodeEarlierJob), next, err
+}
+
+//go:noinline
+func (q *earlierJobQuery) Delete() (int, error) {
+	return impl.Delete(&q.earlierQuery)
+}
+
+//go:noinline
+func (q *earlierJobQuery) Modify(change func(*EarlierJob) error) (int, error) {
+	return impl.Modify(&q.earlierQuery, func(v interface{}) error {
+		return change(v.(*EarlierJob))
+	})
+}
+
+//go:noinline
+func (q *earlierJobQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[EarlierJob], error] {
+	return impl.Watch[EarlierJob](ctx, &q.earlierQuery, nil)
+}
+
+//go:noinline
+func (q *earlierJobQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[EarlierJob], error] {
+	return impl.Watch[EarlierJob](ctx, &q.earlierQuery, &revision)
+}
+
+// EarlierJobIDStep narrows a query on the index ID by ID. It is a wt.Query[EarlierJob] too.
+type EarlierJobIDStep = *earlierEarlierJobIDStep
+
+type earlierEarlierJobIDStep struct {
+	earlierJobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobIDStep) Eq(v uint32) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobIDStep) In(values ...uint32) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.In(&q.earlierQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierJobIDStep) Gt(v uint32) EarlierJobIDStep {
+	return impl.As[EarlierJobIDStep](impl.Gt(&q.earlierQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierJobIDStep) Ge(v uint32) EarlierJobIDStep {
+	return impl.As[EarlierJobIDStep](impl.Ge(&q.earlierQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierJobIDStep) Lt(v uint32) EarlierJobIDStep {
+	return impl.As[EarlierJobIDStep](impl.Lt(&q.earlierQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierJobIDStep) Le(v uint32) EarlierJobIDStep {
+	return impl.As[EarlierJobIDStep](impl.Le(&q.earlierQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierJobIDStep) Between(low, high uint32) EarlierJobIDStep {
+	return impl.As[EarlierJobIDStep](impl.Between(&q.earlierQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierJobIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.earlierQuery, nil)
+}
+
+// EarlierJobPriorityQueuedStep narrows a query on the index PriorityQueued by Priority. It is a wt.Query[EarlierJob] too.
+type EarlierJobPriorityQueuedStep = *earlierEarlierJobPriorityQueuedStep
+
+type earlierEarlierJobPriorityQueuedStep struct {
+	earlierJobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep) Eq(v int8) EarlierJobPriorityQueuedStep2 {
+	return impl.As[EarlierJobPriorityQueuedStep2](impl.Eq(&q.earlierQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep) In(values ...int8) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.In(&q.earlierQuery, values, impl.Int[int8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep) Gt(v int8) EarlierJobPriorityQueuedStep {
+	return impl.As[EarlierJobPriorityQueuedStep](impl.Gt(&q.earlierQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep) Ge(v int8) EarlierJobPriorityQueuedStep {
+	return impl.As[EarlierJobPriorityQueuedStep](impl.Ge(&q.earlierQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep) Lt(v int8) EarlierJobPriorityQueuedStep {
+	return impl.As[EarlierJobPriorityQueuedStep](impl.Lt(&q.earlierQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep) Le(v int8) EarlierJobPriorityQueuedStep {
+	return impl.As[EarlierJobPriorityQueuedStep](impl.Le(&q.earlierQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep) Between(low, high int8) EarlierJobPriorityQueuedStep {
+	return impl.As[EarlierJobPriorityQueuedStep](impl.Between(&q.earlierQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep) Counts() iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.earlierQuery, nil)
+}
+
+// EarlierJobPriorityQueuedStep2 narrows a query on the index PriorityQueued by Queued. It is a wt.Query[EarlierJob] too.
+type EarlierJobPriorityQueuedStep2 = *earlierEarlierJobPriorityQueuedStep2
+
+type earlierEarlierJobPriorityQueuedStep2 struct {
+	earlierJobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep2) Eq(v time.Time) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep2) In(values ...time.Time) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.In(&q.earlierQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep2) Gt(v time.Time) EarlierJobPriorityQueuedStep2 {
+	return impl.As[EarlierJobPriorityQueuedStep2](impl.Gt(&q.earlierQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep2) Ge(v time.Time) EarlierJobPriorityQueuedStep2 {
+	return impl.As[EarlierJobPriorityQueuedStep2](impl.Ge(&q.earlierQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep2) Lt(v time.Time) EarlierJobPriorityQueuedStep2 {
+	return impl.As[EarlierJobPriorityQueuedStep2](impl.Lt(&q.earlierQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep2) Le(v time.Time) EarlierJobPriorityQueuedStep2 {
+	return impl.As[EarlierJobPriorityQueuedStep2](impl.Le(&q.earlierQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep2) Between(low, high time.Time) EarlierJobPriorityQueuedStep2 {
+	return impl.As[EarlierJobPriorityQueuedStep2](impl.Between(&q.earlierQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityQueuedStep2) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.earlierQuery, nil)
+}
+
+// EarlierJobPriorityStep narrows a query on the index Priority by Priority. It is a wt.Query[EarlierJob] too.
+type EarlierJobPriorityStep = *earlierEarlierJobPriorityStep
+
+type earlierEarlierJobPriorityStep struct {
+	earlierJobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityStep) Eq(v int8) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityStep) In(values ...int8) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.In(&q.earlierQuery, values, impl.Int[int8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityStep) Gt(v int8) EarlierJobPriorityStep {
+	return impl.As[EarlierJobPriorityStep](impl.Gt(&q.earlierQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityStep) Ge(v int8) EarlierJobPriorityStep {
+	return impl.As[EarlierJobPriorityStep](impl.Ge(&q.earlierQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityStep) Lt(v int8) EarlierJobPriorityStep {
+	return impl.As[EarlierJobPriorityStep](impl.Lt(&q.earlierQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityStep) Le(v int8) EarlierJobPriorityStep {
+	return impl.As[EarlierJobPriorityStep](impl.Le(&q.earlierQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityStep) Between(low, high int8) EarlierJobPriorityStep {
+	return impl.As[EarlierJobPriorityStep](impl.Between(&q.earlierQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierJobPriorityStep) Counts() iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.earlierQuery, nil)
+}
+
+// EarlierJobSeatStep narrows a query on the index Seat by Seat. It is a wt.Query[EarlierJob] too.
+type EarlierJobSeatStep = *earlierEarlierJobSeatStep
+
+type earlierEarlierJobSeatStep struct {
+	earlierJobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobSeatStep) Eq(v int16) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobSeatStep) In(values ...int16) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.In(&q.earlierQuery, values, impl.Int[int16]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierJobSeatStep) Gt(v int16) EarlierJobSeatStep {
+	return impl.As[EarlierJobSeatStep](impl.Gt(&q.earlierQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierJobSeatStep) Ge(v int16) EarlierJobSeatStep {
+	return impl.As[EarlierJobSeatStep](impl.Ge(&q.earlierQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierJobSeatStep) Lt(v int16) EarlierJobSeatStep {
+	return impl.As[EarlierJobSeatStep](impl.Lt(&q.earlierQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierJobSeatStep) Le(v int16) EarlierJobSeatStep {
+	return impl.As[EarlierJobSeatStep](impl.Le(&q.earlierQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierJobSeatStep) Between(low, high int16) EarlierJobSeatStep {
+	return impl.As[EarlierJobSeatStep](impl.Between(&q.earlierQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierJobSeatStep) Counts() iter.Seq2[int16, int] {
+	return impl.Counts[int16](&q.earlierQuery, nil)
+}
+
+// EarlierJobTicketStep narrows a query on the index Ticket by Ticket. It is a wt.Query[EarlierJob] too.
+type EarlierJobTicketStep = *earlierEarlierJobTicketStep
+
+type earlierEarlierJobTicketStep struct {
+	earlierJobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobTicketStep) Eq(v int) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobTicketStep) In(values ...int) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.In(&q.earlierQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierJobTicketStep) Gt(v int) EarlierJobTicketStep {
+	return impl.As[EarlierJobTicketStep](impl.Gt(&q.earlierQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierJobTicketStep) Ge(v int) EarlierJobTicketStep {
+	return impl.As[EarlierJobTicketStep](impl.Ge(&q.earlierQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierJobTicketStep) Lt(v int) EarlierJobTicketStep {
+	return impl.As[EarlierJobTicketStep](impl.Lt(&q.earlierQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierJobTicketStep) Le(v int) EarlierJobTicketStep {
+	return impl.As[EarlierJobTicketStep](impl.Le(&q.earlierQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierJobTicketStep) Between(low, high int) EarlierJobTicketStep {
+	return impl.As[EarlierJobTicketStep](impl.Between(&q.earlierQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierJobTicketStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.earlierQuery, nil)
+}
+
+// EarlierJobGoneStep narrows a query on the index Gone by Gone. It is a wt.Query[EarlierJob] too.
+type EarlierJobGoneStep = *earlierEarlierJobGoneStep
+
+type earlierEarlierJobGoneStep struct {
+	earlierJobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobGoneStep) Eq(v string) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobGoneStep) In(values ...string) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.In(&q.earlierQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierJobGoneStep) Gt(v string) EarlierJobGoneStep {
+	return impl.As[EarlierJobGoneStep](impl.Gt(&q.earlierQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierJobGoneStep) Ge(v string) EarlierJobGoneStep {
+	return impl.As[EarlierJobGoneStep](impl.Ge(&q.earlierQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierJobGoneStep) Lt(v string) EarlierJobGoneStep {
+	return impl.As[EarlierJobGoneStep](impl.Lt(&q.earlierQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierJobGoneStep) Le(v string) EarlierJobGoneStep {
+	return impl.As[EarlierJobGoneStep](impl.Le(&q.earlierQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierJobGoneStep) Between(low, high string) EarlierJobGoneStep {
+	return impl.As[EarlierJobGoneStep](impl.Between(&q.earlierQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *earlierEarlierJobGoneStep) Prefix(prefix string) EarlierJobGoneStep {
+	return impl.As[EarlierJobGoneStep](impl.HasPrefix(&q.earlierQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierJobGoneStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.earlierQuery, nil)
+}
+
+// EarlierJobWeightStep narrows a query on the index Weight by Weight. It is a wt.Query[EarlierJob] too.
+type EarlierJobWeightStep = *earlierEarlierJobWeightStep
+
+type earlierEarlierJobWeightStep struct {
+	earlierJobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobWeightStep) Eq(v int32) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierJobWeightStep) In(values ...int32) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.In(&q.earlierQuery, values, impl.Int[int32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierJobWeightStep) Gt(v int32) EarlierJobWeightStep {
+	return impl.As[EarlierJobWeightStep](impl.Gt(&q.earlierQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierJobWeightStep) Ge(v int32) EarlierJobWeightStep {
+	return impl.As[EarlierJobWeightStep](impl.Ge(&q.earlierQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierJobWeightStep) Lt(v int32) EarlierJobWeightStep {
+	return impl.As[EarlierJobWeightStep](impl.Lt(&q.earlierQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierJobWeightStep) Le(v int32) EarlierJobWeightStep {
+	return impl.As[EarlierJobWeightStep](impl.Le(&q.earlierQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierJobWeightStep) Between(low, high int32) EarlierJobWeightStep {
+	return impl.As[EarlierJobWeightStep](impl.Between(&q.earlierQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierJobWeightStep) Counts() iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.earlierQuery, nil)
+}
+
+var earlierEarlierJobDef = impl.Def{
 	Schema: `{"name":"Job","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Priority","type":{"kind":"int8"}},{"name":"Queued","type":{"kind":"time"}},{"name":"Seat","type":{"kind":"int16"}},{"name":"Ticket()","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Gone()","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"string"},"framed":true}}},{"name":"Weight()","type":{"kind":"pointer","elem":{"kind":"int32"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"PriorityQueued","fields":[["Priority"],["Queued"]],"backend":"arctic","persist":true},{"name":"Priority","fields":[["Priority"]],"backend":"congee","persist":true},{"name":"Seat","fields":[["Seat"]],"backend":"congee","unique":true,"persist":true,"omitzero":true},{"name":"Ticket","fields":[["Ticket()"]],"backend":"arctic","persist":true},{"name":"Gone","fields":[["Gone()"]],"backend":"arctic","persist":true},{"name":"Weight","fields":[["Weight()"]],"backend":"arctic","persist":true}]}`,
-	Encode: earlierEncodeEarlierJob,
-	Decode: earlierDecodeEarlierJob,
-	Key: func(row EarlierJob) uint32 {
-		return row.ID
+	Row:    (*EarlierJob)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		earlierEncodeEarlierJob(e, *v.(*EarlierJob))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint32 {
-		return uint32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*EarlierJob)
+		*row = EarlierJob{}
+		earlierDecodeEarlierJob(encoded, row)
 	},
 }
 
@@ -368,6 +1005,20 @@ func earlierDecodeEarlierJob(encoded string, row *EarlierJob) {
 	row.Seat = impl.NewDecoder(encoded[at+21:]).Int16()
 }
 
+//go:noinline
+func earlierStartEarlierJob(table *impl.Table, row *EarlierJob) *impl.Workspace {
+	w := table.StartRow()
+	earlierEncodeEarlierJob(w.Encoder(), *row)
+	return w
+}
+
+func earlierKeyOfEarlierJob(row *EarlierJob, auto uint64) uint32 {
+	if auto != 0 {
+		return uint32(auto)
+	}
+	return row.ID
+}
+
 // EarlierRouteKey is the primary key of EarlierRoute.
 type EarlierRouteKey struct {
 	Prefix netip.Prefix
@@ -380,21 +1031,21 @@ type EarlierRouteReader interface {
 	GetByGateway(gateway []byte) (row EarlierRoute, ok bool)
 	Len() int
 	All() wt.Query[EarlierRoute]
-	ByPrefixMetric() impl.Network[EarlierRoute, netip.Prefix, impl.Field[EarlierRoute, uint8, impl.Query[EarlierRoute]]]
-	ByPrefix() impl.Network[EarlierRoute, netip.Prefix, impl.Query[EarlierRoute]]
-	ByMetricPrefix() impl.Field[EarlierRoute, uint8, impl.Network[EarlierRoute, netip.Prefix, impl.Query[EarlierRoute]]]
-	ByVia() impl.Field[EarlierRoute, netip.AddrPort, impl.Query[EarlierRoute]]
-	ByGateway() impl.Text[EarlierRoute, []byte, impl.Query[EarlierRoute]]
-	ByAliases() impl.Network[EarlierRoute, netip.Prefix, impl.Query[EarlierRoute]]
+	ByPrefixMetric() EarlierRoutePrefixMetricStep
+	ByPrefix() EarlierRoutePrefixStep
+	ByMetricPrefix() EarlierRouteMetricPrefixStep
+	ByVia() EarlierRouteViaStep
+	ByGateway() EarlierRouteGatewayStep
+	ByAliases() EarlierRouteAliasesStep
 }
 
 // EarlierRouteWriter reads and writes the EarlierRoute table of a database or a transaction.
 type EarlierRouteWriter interface {
 	EarlierRouteReader
 
-	Insert(row EarlierRoute) (EarlierRouteKey, error)
+	Insert(row EarlierRoute) (key EarlierRouteKey, err error)
 	InsertMany(rows []EarlierRoute) ([]EarlierRouteKey, error)
-	Upsert(row EarlierRoute) (EarlierRouteKey, error)
+	Upsert(row EarlierRoute) (key EarlierRouteKey, err error)
 	Update(row EarlierRoute) error
 	Modify(key EarlierRouteKey, change func(*EarlierRoute) error) error
 	Delete(key EarlierRouteKey) error
@@ -402,17 +1053,12 @@ type EarlierRouteWriter interface {
 
 // EarlierEarlierRouteView is the EarlierRoute table of a view.
 type EarlierEarlierRouteView struct {
-	*earlierBoundEarlierRoute
+	*earlierBound
 }
 
 // EarlierEarlierRouteTable is the EarlierRoute table of a database or a transaction.
 type EarlierEarlierRouteTable struct {
 	EarlierEarlierRouteView
-}
-
-type earlierBoundEarlierRoute struct {
-	earlierTableRef
-	table impl.Table[EarlierRoute, EarlierRouteKey]
 }
 
 var (
@@ -422,7 +1068,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t EarlierEarlierRouteView) Get(key EarlierRouteKey) (row EarlierRoute, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
+	encoded, ok := t.table.Get(0, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 	if ok {
 		earlierDecodeEarlierRoute(encoded, &row)
 	}
@@ -431,7 +1077,7 @@ func (t EarlierEarlierRouteView) Get(key EarlierRouteKey) (row EarlierRoute, ok 
 
 // GetByGateway returns the row with this Gateway.
 func (t EarlierEarlierRouteView) GetByGateway(gateway []byte) (row EarlierRoute, ok bool) {
-	encoded, ok := t.table.Congee(4, impl.Bytes(gateway))
+	encoded, ok := t.table.Get(4, impl.Bytes(gateway))
 	if ok {
 		earlierDecodeEarlierRoute(encoded, &row)
 	}
@@ -445,86 +1091,636 @@ func (t EarlierEarlierRouteView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t EarlierEarlierRouteView) All() wt.Query[EarlierRoute] {
-	return t.table.By(0)
+	return impl.As[*earlierRouteQuery](t.table.By(0))
 }
 
 // ByPrefixMetric starts a query in the order of Prefix and Metric.
-func (t EarlierEarlierRouteView) ByPrefixMetric() impl.Network[EarlierRoute, netip.Prefix, impl.Field[EarlierRoute, uint8, impl.Query[EarlierRoute]]] {
-	return impl.Network[EarlierRoute, netip.Prefix, impl.Field[EarlierRoute, uint8, impl.Query[EarlierRoute]]]{Field: impl.NewField(t.table.By(0), impl.Prefix, func(q impl.Query[EarlierRoute]) impl.Field[EarlierRoute, uint8, impl.Query[EarlierRoute]] {
-		return impl.NewField(q, impl.Uint[uint8], impl.Last[EarlierRoute])
-	})}
+func (t EarlierEarlierRouteView) ByPrefixMetric() EarlierRoutePrefixMetricStep {
+	return impl.As[EarlierRoutePrefixMetricStep](t.table.By(0))
 }
 
 // ByPrefix starts a query in the order of Prefix.
-func (t EarlierEarlierRouteView) ByPrefix() impl.Network[EarlierRoute, netip.Prefix, impl.Query[EarlierRoute]] {
-	return impl.Network[EarlierRoute, netip.Prefix, impl.Query[EarlierRoute]]{Field: impl.NewField(t.table.By(1), impl.Prefix, impl.Last[EarlierRoute])}
+func (t EarlierEarlierRouteView) ByPrefix() EarlierRoutePrefixStep {
+	return impl.As[EarlierRoutePrefixStep](t.table.By(1))
 }
 
 // ByMetricPrefix starts a query in the order of Metric and Prefix.
-func (t EarlierEarlierRouteView) ByMetricPrefix() impl.Field[EarlierRoute, uint8, impl.Network[EarlierRoute, netip.Prefix, impl.Query[EarlierRoute]]] {
-	return impl.NewField(t.table.By(2), impl.Uint[uint8], func(q impl.Query[EarlierRoute]) impl.Network[EarlierRoute, netip.Prefix, impl.Query[EarlierRoute]] {
-		return impl.Network[EarlierRoute, netip.Prefix, impl.Query[EarlierRoute]]{Field: impl.NewField(q, impl.Prefix, impl.Last[EarlierRoute])}
-	})
+func (t EarlierEarlierRouteView) ByMetricPrefix() EarlierRouteMetricPrefixStep {
+	return impl.As[EarlierRouteMetricPrefixStep](t.table.By(2))
 }
 
 // ByVia starts a query in the order of Via.
-func (t EarlierEarlierRouteView) ByVia() impl.Field[EarlierRoute, netip.AddrPort, impl.Query[EarlierRoute]] {
-	return impl.NewField(t.table.By(3), impl.AddrPort, impl.Last[EarlierRoute])
+func (t EarlierEarlierRouteView) ByVia() EarlierRouteViaStep {
+	return impl.As[EarlierRouteViaStep](t.table.By(3))
 }
 
 // ByGateway starts a query in the order of Gateway.
-func (t EarlierEarlierRouteView) ByGateway() impl.Text[EarlierRoute, []byte, impl.Query[EarlierRoute]] {
-	return impl.NewText(t.table.By(4), impl.Bytes[[]byte], impl.Last[EarlierRoute])
+func (t EarlierEarlierRouteView) ByGateway() EarlierRouteGatewayStep {
+	return impl.As[EarlierRouteGatewayStep](t.table.By(4))
 }
 
 // ByAliases starts a query in the order of Aliases.
-func (t EarlierEarlierRouteView) ByAliases() impl.Network[EarlierRoute, netip.Prefix, impl.Query[EarlierRoute]] {
-	return impl.Network[EarlierRoute, netip.Prefix, impl.Query[EarlierRoute]]{Field: impl.NewField(t.table.By(5), impl.Prefix, impl.Last[EarlierRoute])}
+func (t EarlierEarlierRouteView) ByAliases() EarlierRouteAliasesStep {
+	return impl.As[EarlierRouteAliasesStep](t.table.By(5))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t EarlierEarlierRouteTable) Insert(row EarlierRoute) (EarlierRouteKey, error) {
-	return t.table.Insert(row)
+func (t EarlierEarlierRouteTable) Insert(row EarlierRoute) (key EarlierRouteKey, err error) {
+	auto, err := t.table.Insert(earlierStartEarlierRoute(&t.table, &row))
+	if err == nil {
+		key = earlierKeyOfEarlierRoute(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t EarlierEarlierRouteTable) InsertMany(rows []EarlierRoute) ([]EarlierRouteKey, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, earlierKeyOfEarlierRoute)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t EarlierEarlierRouteTable) Upsert(row EarlierRoute) (EarlierRouteKey, error) {
-	return t.table.Upsert(row)
+func (t EarlierEarlierRouteTable) Upsert(row EarlierRoute) (key EarlierRouteKey, err error) {
+	auto, err := t.table.Upsert(earlierStartEarlierRoute(&t.table, &row))
+	if err == nil {
+		key = earlierKeyOfEarlierRoute(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t EarlierEarlierRouteTable) Update(row EarlierRoute) error {
-	return t.table.Update(row)
+	return t.table.Update(earlierStartEarlierRoute(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t EarlierEarlierRouteTable) Modify(key EarlierRouteKey, change func(*EarlierRoute) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*EarlierRoute))
+	}, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t EarlierEarlierRouteTable) Delete(key EarlierRouteKey) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 }
+
+// earlierRouteQuery implements wt.Query[EarlierRoute], which says what its methods do.
+type earlierRouteQuery struct {
+	earlierQuery
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Where(keep func(EarlierRoute) bool) wt.Query[EarlierRoute] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*earlierRouteQuery](impl.Where(&q.earlierQuery, func(v interface{}) bool {
+		return keep(*v.(*EarlierRoute))
+	}))
+}
+
+//go:noinline
+func (q *earlierRouteQuery) OrderBy(compare func(a, b EarlierRoute) int) wt.Query[EarlierRoute] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*earlierRouteQuery](impl.OrderBy(&q.earlierQuery, func(a, b interface{}) int {
+		return compare(*a.(*EarlierRoute), *b.(*EarlierRoute))
+	}))
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Desc() wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.Desc(&q.earlierQuery))
+}
+
+//go:noinline
+func (q *earlierRouteQuery) After(last EarlierRoute) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.After(&q.earlierQuery, &last))
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Offset(n int) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.Offset(&q.earlierQuery, n))
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Limit(n int) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.Limit(&q.earlierQuery, n))
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Rows() iter.Seq[EarlierRoute] {
+	return func(yield func(EarlierRoute) bool) {
+		var row EarlierRoute
+		var run impl.Run
+		run.Start(&q.earlierQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = EarlierRoute{}
+				earlierDecodeEarlierRoute(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Collect() (rows []EarlierRoute) {
+	var run impl.Run
+	run.Start(&q.earlierQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, earlierDecodeEarlierRoute)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *earlierRouteQuery) First() (row EarlierRoute, ok bool) {
+	encoded, ok := impl.First(&q.earlierQuery)
+	if ok {
+		earlierDecodeEarlierRoute(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Count() int {
+	return impl.Count(&q.earlierQuery)
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Page(token string, n int) (rows []EarlierRoute, next string, err error) {
+	batch, next, err := impl.Page(&q.earlierQuery, token, n)
+	return impl.AppendRows(rows, batch, earlierDecodeEarlierRoute), next, err
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Delete() (int, error) {
+	return impl.Delete(&q.earlierQuery)
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Modify(change func(*EarlierRoute) error) (int, error) {
+	return impl.Modify(&q.earlierQuery, func(v interface{}) error {
+		return change(v.(*EarlierRoute))
+	})
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[EarlierRoute], error] {
+	return impl.Watch[EarlierRoute](ctx, &q.earlierQuery, nil)
+}
+
+//go:noinline
+func (q *earlierRouteQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[EarlierRoute], error] {
+	return impl.Watch[EarlierRoute](ctx, &q.earlierQuery, &revision)
+}
+
+// EarlierRoutePrefixMetricStep narrows a query on the index PrefixMetric by Prefix. It is a wt.Query[EarlierRoute] too.
+type EarlierRoutePrefixMetricStep = *earlierEarlierRoutePrefixMetricStep
+
+type earlierEarlierRoutePrefixMetricStep struct {
+	earlierRouteQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep) Eq(v netip.Prefix) EarlierRoutePrefixMetricStep2 {
+	return impl.As[EarlierRoutePrefixMetricStep2](impl.Eq(&q.earlierQuery, impl.Prefix(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep) In(values ...netip.Prefix) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.In(&q.earlierQuery, values, impl.Prefix))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep) Gt(v netip.Prefix) EarlierRoutePrefixMetricStep {
+	return impl.As[EarlierRoutePrefixMetricStep](impl.Gt(&q.earlierQuery, impl.Prefix(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep) Ge(v netip.Prefix) EarlierRoutePrefixMetricStep {
+	return impl.As[EarlierRoutePrefixMetricStep](impl.Ge(&q.earlierQuery, impl.Prefix(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep) Lt(v netip.Prefix) EarlierRoutePrefixMetricStep {
+	return impl.As[EarlierRoutePrefixMetricStep](impl.Lt(&q.earlierQuery, impl.Prefix(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep) Le(v netip.Prefix) EarlierRoutePrefixMetricStep {
+	return impl.As[EarlierRoutePrefixMetricStep](impl.Le(&q.earlierQuery, impl.Prefix(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep) Between(low, high netip.Prefix) EarlierRoutePrefixMetricStep {
+	return impl.As[EarlierRoutePrefixMetricStep](impl.Between(&q.earlierQuery, impl.Prefix(low), impl.Prefix(high)))
+}
+
+// Within keeps the rows whose field lies inside this prefix, or is this one.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep) Within(prefix netip.Prefix) EarlierRoutePrefixMetricStep {
+	return impl.As[EarlierRoutePrefixMetricStep](impl.Within(&q.earlierQuery, prefix))
+}
+
+// Containing keeps the rows whose field holds the address, as netip.Prefix.Contains says. The longest
+// prefix comes first, so First is the longest-prefix match.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep) Containing(address netip.Addr) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.Containing(&q.earlierQuery, address))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep) Counts() iter.Seq2[netip.Prefix, int] {
+	return impl.Counts[netip.Prefix](&q.earlierQuery, nil)
+}
+
+// EarlierRoutePrefixMetricStep2 narrows a query on the index PrefixMetric by Metric. It is a wt.Query[EarlierRoute] too.
+type EarlierRoutePrefixMetricStep2 = *earlierEarlierRoutePrefixMetricStep2
+
+type earlierEarlierRoutePrefixMetricStep2 struct {
+	earlierRouteQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep2) Eq(v uint8) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.Eq(&q.earlierQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep2) In(values ...uint8) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.In(&q.earlierQuery, values, impl.Uint[uint8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep2) Gt(v uint8) EarlierRoutePrefixMetricStep2 {
+	return impl.As[EarlierRoutePrefixMetricStep2](impl.Gt(&q.earlierQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep2) Ge(v uint8) EarlierRoutePrefixMetricStep2 {
+	return impl.As[EarlierRoutePrefixMetricStep2](impl.Ge(&q.earlierQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep2) Lt(v uint8) EarlierRoutePrefixMetricStep2 {
+	return impl.As[EarlierRoutePrefixMetricStep2](impl.Lt(&q.earlierQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep2) Le(v uint8) EarlierRoutePrefixMetricStep2 {
+	return impl.As[EarlierRoutePrefixMetricStep2](impl.Le(&q.earlierQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep2) Between(low, high uint8) EarlierRoutePrefixMetricStep2 {
+	return impl.As[EarlierRoutePrefixMetricStep2](impl.Between(&q.earlierQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixMetricStep2) Counts() iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.earlierQuery, nil)
+}
+
+// EarlierRoutePrefixStep narrows a query on the index Prefix by Prefix. It is a wt.Query[EarlierRoute] too.
+type EarlierRoutePrefixStep = *earlierEarlierRoutePrefixStep
+
+type earlierEarlierRoutePrefixStep struct {
+	earlierRouteQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixStep) Eq(v netip.Prefix) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.Eq(&q.earlierQuery, impl.Prefix(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixStep) In(values ...netip.Prefix) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.In(&q.earlierQuery, values, impl.Prefix))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixStep) Gt(v netip.Prefix) EarlierRoutePrefixStep {
+	return impl.As[EarlierRoutePrefixStep](impl.Gt(&q.earlierQuery, impl.Prefix(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixStep) Ge(v netip.Prefix) EarlierRoutePrefixStep {
+	return impl.As[EarlierRoutePrefixStep](impl.Ge(&q.earlierQuery, impl.Prefix(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixStep) Lt(v netip.Prefix) EarlierRoutePrefixStep {
+	return impl.As[EarlierRoutePrefixStep](impl.Lt(&q.earlierQuery, impl.Prefix(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixStep) Le(v netip.Prefix) EarlierRoutePrefixStep {
+	return impl.As[EarlierRoutePrefixStep](impl.Le(&q.earlierQuery, impl.Prefix(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixStep) Between(low, high netip.Prefix) EarlierRoutePrefixStep {
+	return impl.As[EarlierRoutePrefixStep](impl.Between(&q.earlierQuery, impl.Prefix(low), impl.Prefix(high)))
+}
+
+// Within keeps the rows whose field lies inside this prefix, or is this one.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixStep) Within(prefix netip.Prefix) EarlierRoutePrefixStep {
+	return impl.As[EarlierRoutePrefixStep](impl.Within(&q.earlierQuery, prefix))
+}
+
+// Containing keeps the rows whose field holds the address, as netip.Prefix.Contains says. The longest
+// prefix comes first, so First is the longest-prefix match.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixStep) Containing(address netip.Addr) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.Containing(&q.earlierQuery, address))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierRoutePrefixStep) Counts() iter.Seq2[netip.Prefix, int] {
+	return impl.Counts[netip.Prefix](&q.earlierQuery, nil)
+}
+
+// EarlierRouteMetricPrefixStep narrows a query on the index MetricPrefix by Metric. It is a wt.Query[EarlierRoute] too.
+type EarlierRouteMetricPrefixStep = *earlierEarlierRouteMetricPrefixStep
+
+type earlierEarlierRouteMetricPrefixStep struct {
+	earlierRouteQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierRouteMetricPrefixStep) Eq(v uint8) EarlierRouteMetricPrefixStep2 {
+	return impl.As[EarlierRouteMetricPrefixStep2](impl.Eq(&q.earlierQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierRouteMetricPrefixStep) In(values ...uint8) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.In(&q.earlierQuery, values, impl.Uint[uint8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierRouteMetricPrefixStep) Gt(v uint8) EarlierRouteMetricPrefixStep {
+	return impl.As[EarlierRouteMetricPrefixStep](impl.Gt(&q.earlierQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierRouteMetricPrefixStep) Ge(v uint8) EarlierRouteMetricPrefixStep {
+	return impl.As[EarlierRouteMetricPrefixStep](impl.Ge(&q.earlierQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierRouteMetricPrefixStep) Lt(v uint8) EarlierRouteMetricPrefixStep {
+	return impl.As[EarlierRouteMetricPrefixStep](impl.Lt(&q.earlierQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierRouteMetricPrefixStep) Le(v uint8) EarlierRouteMetricPrefixStep {
+	return impl.As[EarlierRouteMetricPrefixStep](impl.Le(&q.earlierQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierRouteMetricPrefixStep) Between(low, high uint8) EarlierRouteMetricPrefixStep {
+	return impl.As[EarlierRouteMetricPrefixStep](impl.Between(&q.earlierQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierRouteMetricPrefixStep) Counts() iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.earlierQuery, nil)
+}
+
+// EarlierRouteMetricPrefixStep2 narrows a query on the index MetricPrefix by Prefix. It is a wt.Query[EarlierRoute] too.
+type EarlierRouteMetricPrefixStep2 = EarlierRoutePrefixStep
+
+// EarlierRouteViaStep narrows a query on the index Via by Via. It is a wt.Query[EarlierRoute] too.
+type EarlierRouteViaStep = *earlierEarlierRouteViaStep
+
+type earlierEarlierRouteViaStep struct {
+	earlierRouteQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierRouteViaStep) Eq(v netip.AddrPort) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.Eq(&q.earlierQuery, impl.AddrPort(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierRouteViaStep) In(values ...netip.AddrPort) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.In(&q.earlierQuery, values, impl.AddrPort))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierRouteViaStep) Gt(v netip.AddrPort) EarlierRouteViaStep {
+	return impl.As[EarlierRouteViaStep](impl.Gt(&q.earlierQuery, impl.AddrPort(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierRouteViaStep) Ge(v netip.AddrPort) EarlierRouteViaStep {
+	return impl.As[EarlierRouteViaStep](impl.Ge(&q.earlierQuery, impl.AddrPort(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierRouteViaStep) Lt(v netip.AddrPort) EarlierRouteViaStep {
+	return impl.As[EarlierRouteViaStep](impl.Lt(&q.earlierQuery, impl.AddrPort(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierRouteViaStep) Le(v netip.AddrPort) EarlierRouteViaStep {
+	return impl.As[EarlierRouteViaStep](impl.Le(&q.earlierQuery, impl.AddrPort(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierRouteViaStep) Between(low, high netip.AddrPort) EarlierRouteViaStep {
+	return impl.As[EarlierRouteViaStep](impl.Between(&q.earlierQuery, impl.AddrPort(low), impl.AddrPort(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierRouteViaStep) Counts() iter.Seq2[netip.AddrPort, int] {
+	return impl.Counts[netip.AddrPort](&q.earlierQuery, nil)
+}
+
+// EarlierRouteGatewayStep narrows a query on the index Gateway by Gateway. It is a wt.Query[EarlierRoute] too.
+type EarlierRouteGatewayStep = *earlierEarlierRouteGatewayStep
+
+type earlierEarlierRouteGatewayStep struct {
+	earlierRouteQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierRouteGatewayStep) Eq(v []byte) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.Eq(&q.earlierQuery, impl.Bytes(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierRouteGatewayStep) In(values ...[]byte) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.In(&q.earlierQuery, values, impl.Bytes[[]byte]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierRouteGatewayStep) Gt(v []byte) EarlierRouteGatewayStep {
+	return impl.As[EarlierRouteGatewayStep](impl.Gt(&q.earlierQuery, impl.Bytes(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierRouteGatewayStep) Ge(v []byte) EarlierRouteGatewayStep {
+	return impl.As[EarlierRouteGatewayStep](impl.Ge(&q.earlierQuery, impl.Bytes(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierRouteGatewayStep) Lt(v []byte) EarlierRouteGatewayStep {
+	return impl.As[EarlierRouteGatewayStep](impl.Lt(&q.earlierQuery, impl.Bytes(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierRouteGatewayStep) Le(v []byte) EarlierRouteGatewayStep {
+	return impl.As[EarlierRouteGatewayStep](impl.Le(&q.earlierQuery, impl.Bytes(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierRouteGatewayStep) Between(low, high []byte) EarlierRouteGatewayStep {
+	return impl.As[EarlierRouteGatewayStep](impl.Between(&q.earlierQuery, impl.Bytes(low), impl.Bytes(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *earlierEarlierRouteGatewayStep) Prefix(prefix []byte) EarlierRouteGatewayStep {
+	return impl.As[EarlierRouteGatewayStep](impl.HasPrefix(&q.earlierQuery, impl.Bytes(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierRouteGatewayStep) Counts() iter.Seq2[[]byte, int] {
+	return impl.Counts[[]byte](&q.earlierQuery, nil)
+}
+
+// EarlierRouteAliasesStep narrows a query on the index Aliases by Aliases. It is a wt.Query[EarlierRoute] too.
+type EarlierRouteAliasesStep = EarlierRoutePrefixStep
 
 var earlierEarlierRouteArenas impl.Arenas
 
-var earlierEarlierRouteDef = impl.Def[EarlierRoute, EarlierRouteKey]{
+var earlierEarlierRouteDef = impl.Def{
 	Schema: `{"name":"Route","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"Metric","type":{"kind":"uint8"}},{"name":"Via","type":{"kind":"binary","name":"netip.AddrPort"}},{"name":"Gateway","type":{"kind":"bytes"}},{"name":"Aliases","type":{"kind":"slice","elem":{"kind":"binary","name":"netip.Prefix"},"framed":true}}]},"indexes":[{"name":"PrefixMetric","fields":[["Prefix"],["Metric"]],"backend":"arctic","unique":true,"persist":true},{"name":"Prefix","fields":[["Prefix"]],"backend":"btree","persist":true,"desc":[0]},{"name":"MetricPrefix","fields":[["Metric"],["Prefix"]],"backend":"arctic","persist":true},{"name":"Via","fields":[["Via"]],"backend":"arctic","persist":true},{"name":"Gateway","fields":[["Gateway"]],"backend":"arctic","unique":true,"persist":true,"omitzero":true},{"name":"Aliases","fields":[["Aliases"]],"backend":"arctic","persist":true}]}`,
-	Encode: earlierEncodeEarlierRoute,
-	Decode: earlierDecodeEarlierRoute,
-	Key: func(row EarlierRoute) EarlierRouteKey {
-		return EarlierRouteKey{Prefix: row.Prefix, Metric: row.Metric}
+	Row:    (*EarlierRoute)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		earlierEncodeEarlierRoute(e, *v.(*EarlierRoute))
 	},
-	KeyArgs: func(args *impl.Args, key EarlierRouteKey) {
-		args.Add(impl.Prefix(key.Prefix))
-		args.Add(impl.Uint(key.Metric))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*EarlierRoute)
+		*row = EarlierRoute{}
+		earlierDecodeEarlierRoute(encoded, row)
 	},
 	Arenas: &earlierEarlierRouteArenas,
 }
@@ -573,22 +1769,33 @@ func earlierDecodeEarlierRoute(encoded string, row *EarlierRoute) {
 	d.CloseArena()
 }
 
+//go:noinline
+func earlierStartEarlierRoute(table *impl.Table, row *EarlierRoute) *impl.Workspace {
+	w := table.StartRow()
+	earlierEncodeEarlierRoute(w.Encoder(), *row)
+	return w
+}
+
+func earlierKeyOfEarlierRoute(row *EarlierRoute, auto uint64) EarlierRouteKey {
+	return EarlierRouteKey{Prefix: row.Prefix, Metric: row.Metric}
+}
+
 // EarlierWordReader reads the EarlierWord table of a database, a view or a transaction.
 type EarlierWordReader interface {
 	Get(key string) (row EarlierWord, ok bool)
 	Len() int
 	All() wt.Query[EarlierWord]
-	ByText() impl.Text[EarlierWord, string, impl.Query[EarlierWord]]
-	BySound() impl.Text[EarlierWord, string, impl.Query[EarlierWord]]
+	ByText() EarlierWordTextStep
+	BySound() EarlierWordSoundStep
 }
 
 // EarlierWordWriter reads and writes the EarlierWord table of a database or a transaction.
 type EarlierWordWriter interface {
 	EarlierWordReader
 
-	Insert(row EarlierWord) (string, error)
+	Insert(row EarlierWord) (key string, err error)
 	InsertMany(rows []EarlierWord) ([]string, error)
-	Upsert(row EarlierWord) (string, error)
+	Upsert(row EarlierWord) (key string, err error)
 	Update(row EarlierWord) error
 	Modify(key string, change func(*EarlierWord) error) error
 	Delete(key string) error
@@ -596,17 +1803,12 @@ type EarlierWordWriter interface {
 
 // EarlierEarlierWordView is the EarlierWord table of a view.
 type EarlierEarlierWordView struct {
-	*earlierBoundEarlierWord
+	*earlierBound
 }
 
 // EarlierEarlierWordTable is the EarlierWord table of a database or a transaction.
 type EarlierEarlierWordTable struct {
 	EarlierEarlierWordView
-}
-
-type earlierBoundEarlierWord struct {
-	earlierTableRef
-	table impl.Table[EarlierWord, string]
 }
 
 var (
@@ -616,7 +1818,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t EarlierEarlierWordView) Get(key string) (row EarlierWord, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		earlierDecodeEarlierWord(encoded, &row)
 	}
@@ -630,59 +1832,262 @@ func (t EarlierEarlierWordView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t EarlierEarlierWordView) All() wt.Query[EarlierWord] {
-	return t.table.By(0)
+	return impl.As[*earlierWordQuery](t.table.By(0))
 }
 
 // ByText starts a query in the order of Text.
-func (t EarlierEarlierWordView) ByText() impl.Text[EarlierWord, string, impl.Query[EarlierWord]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[EarlierWord])
+func (t EarlierEarlierWordView) ByText() EarlierWordTextStep {
+	return impl.As[EarlierWordTextStep](t.table.By(0))
 }
 
 // BySound starts a query in the order of Sound.
-func (t EarlierEarlierWordView) BySound() impl.Text[EarlierWord, string, impl.Query[EarlierWord]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[EarlierWord])
+func (t EarlierEarlierWordView) BySound() EarlierWordSoundStep {
+	return impl.As[EarlierWordSoundStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t EarlierEarlierWordTable) Insert(row EarlierWord) (string, error) {
-	return t.table.Insert(row)
+func (t EarlierEarlierWordTable) Insert(row EarlierWord) (key string, err error) {
+	auto, err := t.table.Insert(earlierStartEarlierWord(&t.table, &row))
+	if err == nil {
+		key = earlierKeyOfEarlierWord(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t EarlierEarlierWordTable) InsertMany(rows []EarlierWord) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, earlierKeyOfEarlierWord)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t EarlierEarlierWordTable) Upsert(row EarlierWord) (string, error) {
-	return t.table.Upsert(row)
+func (t EarlierEarlierWordTable) Upsert(row EarlierWord) (key string, err error) {
+	auto, err := t.table.Upsert(earlierStartEarlierWord(&t.table, &row))
+	if err == nil {
+		key = earlierKeyOfEarlierWord(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t EarlierEarlierWordTable) Update(row EarlierWord) error {
-	return t.table.Update(row)
+	return t.table.Update(earlierStartEarlierWord(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t EarlierEarlierWordTable) Modify(key string, change func(*EarlierWord) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*EarlierWord))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t EarlierEarlierWordTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var earlierEarlierWordDef = impl.Def[EarlierWord, string]{
+// earlierWordQuery implements wt.Query[EarlierWord], which says what its methods do.
+type earlierWordQuery struct {
+	earlierQuery
+}
+
+//go:noinline
+func (q *earlierWordQuery) Where(keep func(EarlierWord) bool) wt.Query[EarlierWord] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*earlierWordQuery](impl.Where(&q.earlierQuery, func(v interface{}) bool {
+		return keep(*v.(*EarlierWord))
+	}))
+}
+
+//go:noinline
+func (q *earlierWordQuery) OrderBy(compare func(a, b EarlierWord) int) wt.Query[EarlierWord] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*earlierWordQuery](impl.OrderBy(&q.earlierQuery, func(a, b interface{}) int {
+		return compare(*a.(*EarlierWord), *b.(*EarlierWord))
+	}))
+}
+
+//go:noinline
+func (q *earlierWordQuery) Desc() wt.Query[EarlierWord] {
+	return impl.As[*earlierWordQuery](impl.Desc(&q.earlierQuery))
+}
+
+//go:noinline
+func (q *earlierWordQuery) After(last EarlierWord) wt.Query[EarlierWord] {
+	return impl.As[*earlierWordQuery](impl.After(&q.earlierQuery, &last))
+}
+
+//go:noinline
+func (q *earlierWordQuery) Offset(n int) wt.Query[EarlierWord] {
+	return impl.As[*earlierWordQuery](impl.Offset(&q.earlierQuery, n))
+}
+
+//go:noinline
+func (q *earlierWordQuery) Limit(n int) wt.Query[EarlierWord] {
+	return impl.As[*earlierWordQuery](impl.Limit(&q.earlierQuery, n))
+}
+
+//go:noinline
+func (q *earlierWordQuery) Rows() iter.Seq[EarlierWord] {
+	return func(yield func(EarlierWord) bool) {
+		var rows [8]EarlierWord
+		var run impl.Run
+		run.Start(&q.earlierQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				earlierDecodeEarlierWord(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *earlierWordQuery) Collect() (rows []EarlierWord) {
+	var run impl.Run
+	run.Start(&q.earlierQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, earlierDecodeEarlierWord)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *earlierWordQuery) First() (row EarlierWord, ok bool) {
+	encoded, ok := impl.First(&q.earlierQuery)
+	if ok {
+		earlierDecodeEarlierWord(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *earlierWordQuery) Count() int {
+	return impl.Count(&q.earlierQuery)
+}
+
+//go:noinline
+func (q *earlierWordQuery) Page(token string, n int) (rows []EarlierWord, next string, err error) {
+	batch, next, err := impl.Page(&q.earlierQuery, token, n)
+	return impl.AppendRows(rows, batch, earlierDecodeEarlierWord), next, err
+}
+
+//go:noinline
+func (q *earlierWordQuery) Delete() (int, error) {
+	return impl.Delete(&q.earlierQuery)
+}
+
+//go:noinline
+func (q *earlierWordQuery) Modify(change func(*EarlierWord) error) (int, error) {
+	return impl.Modify(&q.earlierQuery, func(v interface{}) error {
+		return change(v.(*EarlierWord))
+	})
+}
+
+//go:noinline
+func (q *earlierWordQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[EarlierWord], error] {
+	return impl.Watch[EarlierWord](ctx, &q.earlierQuery, nil)
+}
+
+//go:noinline
+func (q *earlierWordQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[EarlierWord], error] {
+	return impl.Watch[EarlierWord](ctx, &q.earlierQuery, &revision)
+}
+
+// EarlierWordTextStep narrows a query on the index Text by Text. It is a wt.Query[EarlierWord] too.
+type EarlierWordTextStep = *earlierEarlierWordTextStep
+
+type earlierEarlierWordTextStep struct {
+	earlierWordQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *earlierEarlierWordTextStep) Eq(v string) wt.Query[EarlierWord] {
+	return impl.As[*earlierWordQuery](impl.Eq(&q.earlierQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *earlierEarlierWordTextStep) In(values ...string) wt.Query[EarlierWord] {
+	return impl.As[*earlierWordQuery](impl.In(&q.earlierQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *earlierEarlierWordTextStep) Gt(v string) EarlierWordTextStep {
+	return impl.As[EarlierWordTextStep](impl.Gt(&q.earlierQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *earlierEarlierWordTextStep) Ge(v string) EarlierWordTextStep {
+	return impl.As[EarlierWordTextStep](impl.Ge(&q.earlierQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *earlierEarlierWordTextStep) Lt(v string) EarlierWordTextStep {
+	return impl.As[EarlierWordTextStep](impl.Lt(&q.earlierQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *earlierEarlierWordTextStep) Le(v string) EarlierWordTextStep {
+	return impl.As[EarlierWordTextStep](impl.Le(&q.earlierQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *earlierEarlierWordTextStep) Between(low, high string) EarlierWordTextStep {
+	return impl.As[EarlierWordTextStep](impl.Between(&q.earlierQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *earlierEarlierWordTextStep) Prefix(prefix string) EarlierWordTextStep {
+	return impl.As[EarlierWordTextStep](impl.HasPrefix(&q.earlierQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *earlierEarlierWordTextStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.earlierQuery, nil)
+}
+
+// EarlierWordSoundStep narrows a query on the index Sound by Sound. It is a wt.Query[EarlierWord] too.
+type EarlierWordSoundStep = EarlierWordTextStep
+
+var earlierEarlierWordDef = impl.Def{
 	Schema: `{"name":"Word","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Text","type":{"kind":"string"}},{"name":"Sound()","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"indexes":[{"name":"Text","fields":[["Text"]],"backend":"arctic","unique":true,"persist":true},{"name":"Sound","fields":[["Sound()"]],"backend":"arctic","persist":true}]}`,
-	Encode: earlierEncodeEarlierWord,
-	Decode: earlierDecodeEarlierWord,
-	Key: func(row EarlierWord) string {
-		return row.Text
+	Row:    (*EarlierWord)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		earlierEncodeEarlierWord(e, *v.(*EarlierWord))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*EarlierWord)
+		*row = EarlierWord{}
+		earlierDecodeEarlierWord(encoded, row)
 	},
 }
 
@@ -708,6 +2113,17 @@ func earlierEncodeEarlierWord(e *impl.Encoder, row EarlierWord) {
 func earlierDecodeEarlierWord(encoded string, row *EarlierWord) {
 	at := 0
 	impl.StrAt(&row.Text, encoded, at)
+}
+
+//go:noinline
+func earlierStartEarlierWord(table *impl.Table, row *EarlierWord) *impl.Workspace {
+	w := table.StartRow()
+	earlierEncodeEarlierWord(w.Encoder(), *row)
+	return w
+}
+
+func earlierKeyOfEarlierWord(row *EarlierWord, auto uint64) string {
+	return row.Text
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

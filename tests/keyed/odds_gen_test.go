@@ -7,14 +7,15 @@ import (
 	"database/sql"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 	"math/big"
 	"net"
 	"net/netip"
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Odds holds the tables. It is safe for concurrent use.
 type Odds struct {
@@ -23,7 +24,7 @@ type Odds struct {
 	Odd      OddsOddTable
 	Referrer OddsReferrerTable
 
-	tables oddsTables
+	tables [2]oddsBound
 }
 
 // OddsView is every table at one instant.
@@ -31,7 +32,7 @@ type OddsView struct {
 	Odd      OddsOddView
 	Referrer OddsReferrerView
 
-	tables    oddsTables
+	tables    [2]oddsBound
 	oddsScope impl.Scope
 }
 
@@ -40,7 +41,7 @@ type OddsTx struct {
 	Odd      OddsOddTable
 	Referrer OddsReferrerTable
 
-	tables    oddsTables
+	tables    [2]oddsBound
 	oddsScope impl.Scope
 }
 
@@ -62,8 +63,8 @@ func OpenOdds(dir string, opts ...wt.Option) (*Odds, error) {
 func oddsViewOf(scope impl.Scope) *OddsView {
 	view := &OddsView{oddsScope: scope}
 	oddsBind(&view.tables, scope)
-	view.Odd.oddsBoundOdd = &view.tables.Odd
-	view.Referrer.oddsBoundReferrer = &view.tables.Referrer
+	view.Odd.oddsBound = &view.tables[0]
+	view.Referrer.oddsBound = &view.tables[1]
 	return view
 }
 
@@ -88,8 +89,8 @@ func (db *Odds) Await(ctx context.Context, fn func(view *OddsView) (done bool, e
 func oddsTxOf(scope impl.Scope) *OddsTx {
 	tx := &OddsTx{oddsScope: scope}
 	oddsBind(&tx.tables, scope)
-	tx.Odd.oddsBoundOdd = &tx.tables.Odd
-	tx.Referrer.oddsBoundReferrer = &tx.tables.Referrer
+	tx.Odd.oddsBound = &tx.tables[0]
+	tx.Referrer.oddsBound = &tx.tables[1]
 	return tx
 }
 
@@ -120,23 +121,24 @@ type oddsCore = impl.DB
 
 type oddsTableRef = impl.TableRef
 
-type oddsTables struct {
-	Odd      oddsBoundOdd
-	Referrer oddsBoundReferrer
+type oddsQuery = impl.Query
+
+type oddsBound struct {
+	oddsTableRef
+	table impl.Table
 }
 
-func oddsBind(tables *oddsTables, scope impl.Scope) {
-	tables.Odd.oddsTableRef = impl.RefOf(scope, 0)
-	tables.Odd.table = impl.Bind(scope, 0, &oddsOddDef)
-	tables.Referrer.oddsTableRef = impl.RefOf(scope, 1)
-	tables.Referrer.table = impl.Bind(scope, 1, &oddsReferrerDef)
+func oddsBind(tables *[2]oddsBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = oddsBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func oddsWrap(core oddsCore) *Odds {
 	db := &Odds{oddsCore: core}
 	oddsBind(&db.tables, impl.Live(core))
-	db.Odd.oddsBoundOdd = &db.tables.Odd
-	db.Referrer.oddsBoundReferrer = &db.tables.Referrer
+	db.Odd.oddsBound = &db.tables[0]
+	db.Referrer.oddsBound = &db.tables[1]
 	return db
 }
 
@@ -148,26 +150,26 @@ type OddReader interface {
 	GetBySparseRank(sparseRank sql.Null[Address]) (row Odd, ok bool)
 	Len() int
 	All() wt.Query[Odd]
-	ByKey() impl.Field[Odd, mixed, impl.Query[Odd]]
-	ByTwice() impl.Exact[Odd, **string, impl.Query[Odd]]
-	ByBigs() impl.Field[Odd, *big.Int, impl.Query[Odd]]
-	ByNames() impl.Text[Odd, *sql.NullString, impl.Query[Odd]]
-	ByPairs() impl.Text[Odd, string, impl.Field[Odd, bool, impl.Query[Odd]]]
-	ByNet() impl.Network[Odd, *netip.Prefix, impl.Query[Odd]]
-	BySparseDSparseDeep() impl.Text[Odd, string, impl.Field[Odd, int8, impl.Query[Odd]]]
-	BySparseRank() impl.Field[Odd, sql.Null[Address], impl.Query[Odd]]
-	ByDoubledLevel() impl.Field[Odd, int, impl.Field[Odd, int, impl.Query[Odd]]]
-	ByPlace() impl.Field[Odd, *Address, impl.Query[Odd]]
-	ByTally() impl.Text[Odd, string, impl.Field[Odd, int, impl.Query[Odd]]]
+	ByKey() OddKeyStep
+	ByTwice() OddTwiceStep
+	ByBigs() OddBigsStep
+	ByNames() OddNamesStep
+	ByPairs() OddPairsStep
+	ByNet() OddNetStep
+	BySparseDSparseDeep() OddSparseDSparseDeepStep
+	BySparseRank() OddSparseRankStep
+	ByDoubledLevel() OddDoubledLevelStep
+	ByPlace() OddPlaceStep
+	ByTally() OddTallyStep
 }
 
 // OddWriter reads and writes the Odd table of a database or a transaction.
 type OddWriter interface {
 	OddReader
 
-	Insert(row Odd) (mixed, error)
+	Insert(row Odd) (key mixed, err error)
 	InsertMany(rows []Odd) ([]mixed, error)
-	Upsert(row Odd) (mixed, error)
+	Upsert(row Odd) (key mixed, err error)
 	Update(row Odd) error
 	Modify(key mixed, change func(*Odd) error) error
 	Delete(key mixed) error
@@ -175,17 +177,12 @@ type OddWriter interface {
 
 // OddsOddView is the Odd table of a view.
 type OddsOddView struct {
-	*oddsBoundOdd
+	*oddsBound
 }
 
 // OddsOddTable is the Odd table of a database or a transaction.
 type OddsOddTable struct {
 	OddsOddView
-}
-
-type oddsBoundOdd struct {
-	oddsTableRef
-	table impl.Table[Odd, mixed]
 }
 
 var (
@@ -195,7 +192,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t OddsOddView) Get(key mixed) (row Odd, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
+	encoded, ok := t.table.Get(0, impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
 	if ok {
 		oddsDecodeOdd(encoded, &row)
 	}
@@ -204,7 +201,7 @@ func (t OddsOddView) Get(key mixed) (row Odd, ok bool) {
 
 // GetByTwice returns the row with this Twice.
 func (t OddsOddView) GetByTwice(twice **string) (row Odd, ok bool) {
-	encoded, ok := t.table.Congee(1, func() impl.Arg {
+	encoded, ok := t.table.Get(1, func() impl.Arg {
 		if twice == nil {
 			return impl.Nil()
 		}
@@ -221,7 +218,7 @@ func (t OddsOddView) GetByTwice(twice **string) (row Odd, ok bool) {
 
 // GetByNames returns the row with this Names.
 func (t OddsOddView) GetByNames(names *sql.NullString) (row Odd, ok bool) {
-	encoded, ok := t.table.Congee(3, func() impl.Arg {
+	encoded, ok := t.table.Get(3, func() impl.Arg {
 		if names == nil {
 			return impl.Nil()
 		}
@@ -238,7 +235,7 @@ func (t OddsOddView) GetByNames(names *sql.NullString) (row Odd, ok bool) {
 
 // GetBySparseRank returns the row with this SparseRank.
 func (t OddsOddView) GetBySparseRank(sparseRank sql.Null[Address]) (row Odd, ok bool) {
-	encoded, ok := t.table.Congee(7, func() impl.Arg {
+	encoded, ok := t.table.Get(7, func() impl.Arg {
 		if !sparseRank.Valid {
 			return impl.Nil()
 		}
@@ -262,14 +259,286 @@ func (t OddsOddView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t OddsOddView) All() wt.Query[Odd] {
-	return t.table.By(0)
+	return impl.As[*oddQuery](t.table.By(0))
 }
 
 // ByKey starts a query in the order of Key.
-func (t OddsOddView) ByKey() impl.Field[Odd, mixed, impl.Query[Odd]] {
-	return impl.WithValue(impl.NewField(t.table.By(0), func(key mixed) impl.Arg {
+func (t OddsOddView) ByKey() OddKeyStep {
+	return impl.As[OddKeyStep](t.table.By(0))
+}
+
+// ByTwice starts a query for one Twice.
+func (t OddsOddView) ByTwice() OddTwiceStep {
+	return impl.As[OddTwiceStep](t.table.By(1))
+}
+
+// ByBigs starts a query in the order of Bigs.
+func (t OddsOddView) ByBigs() OddBigsStep {
+	return impl.As[OddBigsStep](t.table.By(2))
+}
+
+// ByNames starts a query in the order of Names.
+func (t OddsOddView) ByNames() OddNamesStep {
+	return impl.As[OddNamesStep](t.table.By(3))
+}
+
+// ByPairs starts a query in the order of PairsKey and PairsValue.
+func (t OddsOddView) ByPairs() OddPairsStep {
+	return impl.As[OddPairsStep](t.table.By(4))
+}
+
+// ByNet starts a query in the order of Net.
+func (t OddsOddView) ByNet() OddNetStep {
+	return impl.As[OddNetStep](t.table.By(5))
+}
+
+// BySparseDSparseDeep starts a query in the order of SparseD and SparseDeep.
+func (t OddsOddView) BySparseDSparseDeep() OddSparseDSparseDeepStep {
+	return impl.As[OddSparseDSparseDeepStep](t.table.By(6))
+}
+
+// BySparseRank starts a query in the order of SparseRank.
+func (t OddsOddView) BySparseRank() OddSparseRankStep {
+	return impl.As[OddSparseRankStep](t.table.By(7))
+}
+
+// ByDoubledLevel starts a query in the order of Doubled and Level.
+func (t OddsOddView) ByDoubledLevel() OddDoubledLevelStep {
+	return impl.As[OddDoubledLevelStep](t.table.By(8))
+}
+
+// ByPlace starts a query in the order of Place.
+func (t OddsOddView) ByPlace() OddPlaceStep {
+	return impl.As[OddPlaceStep](t.table.By(9))
+}
+
+// ByTally starts a query in the order of TallyKey and TallyValue.
+func (t OddsOddView) ByTally() OddTallyStep {
+	return impl.As[OddTallyStep](t.table.By(10))
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t OddsOddTable) Insert(row Odd) (key mixed, err error) {
+	auto, err := t.table.Insert(oddsStartOdd(&t.table, &row))
+	if err == nil {
+		key = oddsKeyOfOdd(&row, auto)
+	}
+	return key, err
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t OddsOddTable) InsertMany(rows []Odd) ([]mixed, error) {
+	return impl.InsertMany(&t.table, rows, oddsKeyOfOdd)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t OddsOddTable) Upsert(row Odd) (key mixed, err error) {
+	auto, err := t.table.Upsert(oddsStartOdd(&t.table, &row))
+	if err == nil {
+		key = oddsKeyOfOdd(&row, auto)
+	}
+	return key, err
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t OddsOddTable) Update(row Odd) error {
+	return t.table.Update(oddsStartOdd(&t.table, &row))
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t OddsOddTable) Modify(key mixed, change func(*Odd) error) error {
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Odd))
+	}, impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t OddsOddTable) Delete(key mixed) error {
+	return t.table.Delete(impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
+}
+
+// oddQuery implements wt.Query[Odd], which says what its methods do.
+type oddQuery struct {
+	oddsQuery
+}
+
+//go:noinline
+func (q *oddQuery) Where(keep func(Odd) bool) wt.Query[Odd] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*oddQuery](impl.Where(&q.oddsQuery, func(v interface{}) bool {
+		return keep(*v.(*Odd))
+	}))
+}
+
+//go:noinline
+func (q *oddQuery) OrderBy(compare func(a, b Odd) int) wt.Query[Odd] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*oddQuery](impl.OrderBy(&q.oddsQuery, func(a, b interface{}) int {
+		return compare(*a.(*Odd), *b.(*Odd))
+	}))
+}
+
+//go:noinline
+func (q *oddQuery) Desc() wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Desc(&q.oddsQuery))
+}
+
+//go:noinline
+func (q *oddQuery) After(last Odd) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.After(&q.oddsQuery, &last))
+}
+
+//go:noinline
+func (q *oddQuery) Offset(n int) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Offset(&q.oddsQuery, n))
+}
+
+//go:noinline
+func (q *oddQuery) Limit(n int) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Limit(&q.oddsQuery, n))
+}
+
+//go:noinline
+func (q *oddQuery) Rows() iter.Seq[Odd] {
+	return func(yield func(Odd) bool) {
+		var row Odd
+		var run impl.Run
+		run.Start(&q.oddsQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Odd{}
+				oddsDecodeOdd(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *oddQuery) Collect() (rows []Odd) {
+	var run impl.Run
+	run.Start(&q.oddsQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, oddsDecodeOdd)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *oddQuery) First() (row Odd, ok bool) {
+	encoded, ok := impl.First(&q.oddsQuery)
+	if ok {
+		oddsDecodeOdd(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *oddQuery) Count() int {
+	return impl.Count(&q.oddsQuery)
+}
+
+//go:noinline
+func (q *oddQuery) Page(token string, n int) (rows []Odd, next string, err error) {
+	batch, next, err := impl.Page(&q.oddsQuery, token, n)
+	return impl.AppendRows(rows, batch, oddsDecodeOdd), next, err
+}
+
+//go:noinline
+func (q *oddQuery) Delete() (int, error) {
+	return impl.Delete(&q.oddsQuery)
+}
+
+//go:noinline
+func (q *oddQuery) Modify(change func(*Odd) error) (int, error) {
+	return impl.Modify(&q.oddsQuery, func(v interface{}) error {
+		return change(v.(*Odd))
+	})
+}
+
+//go:noinline
+func (q *oddQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Odd], error] {
+	return impl.Watch[Odd](ctx, &q.oddsQuery, nil)
+}
+
+//go:noinline
+func (q *oddQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Odd], error] {
+	return impl.Watch[Odd](ctx, &q.oddsQuery, &revision)
+}
+
+// OddKeyStep narrows a query on the index Key by Key. It is a wt.Query[Odd] too.
+type OddKeyStep = *oddsOddKeyStep
+
+type oddsOddKeyStep struct {
+	oddQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddKeyStep) Eq(v mixed) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, impl.Struct(impl.Time(time.Time(v.at)), impl.Bytes(v.ip), impl.BigInt(&v.n))))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddKeyStep) In(values ...mixed) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, func(key mixed) impl.Arg {
 		return impl.Struct(impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
-	}, impl.Last[Odd]), func(arg impl.Arg) (key mixed) {
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsOddKeyStep) Gt(v mixed) OddKeyStep {
+	return impl.As[OddKeyStep](impl.Gt(&q.oddsQuery, impl.Struct(impl.Time(time.Time(v.at)), impl.Bytes(v.ip), impl.BigInt(&v.n))))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsOddKeyStep) Ge(v mixed) OddKeyStep {
+	return impl.As[OddKeyStep](impl.Ge(&q.oddsQuery, impl.Struct(impl.Time(time.Time(v.at)), impl.Bytes(v.ip), impl.BigInt(&v.n))))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsOddKeyStep) Lt(v mixed) OddKeyStep {
+	return impl.As[OddKeyStep](impl.Lt(&q.oddsQuery, impl.Struct(impl.Time(time.Time(v.at)), impl.Bytes(v.ip), impl.BigInt(&v.n))))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsOddKeyStep) Le(v mixed) OddKeyStep {
+	return impl.As[OddKeyStep](impl.Le(&q.oddsQuery, impl.Struct(impl.Time(time.Time(v.at)), impl.Bytes(v.ip), impl.BigInt(&v.n))))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsOddKeyStep) Between(low, high mixed) OddKeyStep {
+	return impl.As[OddKeyStep](impl.Between(&q.oddsQuery, impl.Struct(impl.Time(time.Time(low.at)), impl.Bytes(low.ip), impl.BigInt(&low.n)), impl.Struct(impl.Time(time.Time(high.at)), impl.Bytes(high.ip), impl.BigInt(&high.n))))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsOddKeyStep) Counts() iter.Seq2[mixed, int] {
+	return impl.Counts[mixed](&q.oddsQuery, func(arg impl.Arg) (key mixed) {
 		parts := arg.AppendParts(nil, 3)
 		impl.SetValue(&key.at, parts[0])
 		impl.SetValue(&key.ip, parts[1])
@@ -278,27 +547,149 @@ func (t OddsOddView) ByKey() impl.Field[Odd, mixed, impl.Query[Odd]] {
 	})
 }
 
-// ByTwice starts a query for one Twice.
-func (t OddsOddView) ByTwice() impl.Exact[Odd, **string, impl.Query[Odd]] {
-	return impl.NewExact(t.table.By(1), func(key **string) impl.Arg {
-		if key == nil {
-			return impl.Nil()
-		}
-		if *key == nil {
-			return impl.Nil()
-		}
-		return impl.String(*(*key))
-	}, impl.Last[Odd])
+// OddTwiceStep narrows a query on the index Twice by Twice.
+type OddTwiceStep = *oddsOddTwiceStep
+
+type oddsOddTwiceStep struct {
+	oddsQuery
 }
 
-// ByBigs starts a query in the order of Bigs.
-func (t OddsOddView) ByBigs() impl.Field[Odd, *big.Int, impl.Query[Odd]] {
-	return impl.WithValue(impl.NewField(t.table.By(2), func(key *big.Int) impl.Arg {
-		if key == nil {
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddTwiceStep) Eq(v **string) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
 			return impl.Nil()
 		}
-		return impl.BigInt(key)
-	}, impl.Last[Odd]), func(arg impl.Arg) (key *big.Int) {
+		if *v == nil {
+			return impl.Nil()
+		}
+		return impl.String(*(*v))
+	}()))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddTwiceStep) In(values ...**string) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, func(key **string) impl.Arg {
+		return func() impl.Arg {
+			if key == nil {
+				return impl.Nil()
+			}
+			if *key == nil {
+				return impl.Nil()
+			}
+			return impl.String(*(*key))
+		}()
+	}))
+}
+
+// OddBigsStep narrows a query on the index Bigs by Bigs. It is a wt.Query[Odd] too.
+type OddBigsStep = *oddsOddBigsStep
+
+type oddsOddBigsStep struct {
+	oddQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddBigsStep) Eq(v *big.Int) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.BigInt(v)
+	}()))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddBigsStep) In(values ...*big.Int) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, func(key *big.Int) impl.Arg {
+		return func() impl.Arg {
+			if key == nil {
+				return impl.Nil()
+			}
+			return impl.BigInt(key)
+		}()
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsOddBigsStep) Gt(v *big.Int) OddBigsStep {
+	return impl.As[OddBigsStep](impl.Gt(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.BigInt(v)
+	}()))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsOddBigsStep) Ge(v *big.Int) OddBigsStep {
+	return impl.As[OddBigsStep](impl.Ge(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.BigInt(v)
+	}()))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsOddBigsStep) Lt(v *big.Int) OddBigsStep {
+	return impl.As[OddBigsStep](impl.Lt(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.BigInt(v)
+	}()))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsOddBigsStep) Le(v *big.Int) OddBigsStep {
+	return impl.As[OddBigsStep](impl.Le(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.BigInt(v)
+	}()))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsOddBigsStep) Between(low, high *big.Int) OddBigsStep {
+	return impl.As[OddBigsStep](impl.Between(&q.oddsQuery, func() impl.Arg {
+		if low == nil {
+			return impl.Nil()
+		}
+		return impl.BigInt(low)
+	}(), func() impl.Arg {
+		if high == nil {
+			return impl.Nil()
+		}
+		return impl.BigInt(high)
+	}()))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsOddBigsStep) Counts() iter.Seq2[*big.Int, int] {
+	return impl.Counts[*big.Int](&q.oddsQuery, func(arg impl.Arg) (key *big.Int) {
 		if !arg.Nil {
 			key = new(big.Int)
 			impl.SetValue(key, arg)
@@ -307,17 +698,149 @@ func (t OddsOddView) ByBigs() impl.Field[Odd, *big.Int, impl.Query[Odd]] {
 	})
 }
 
-// ByNames starts a query in the order of Names.
-func (t OddsOddView) ByNames() impl.Text[Odd, *sql.NullString, impl.Query[Odd]] {
-	return impl.Text[Odd, *sql.NullString, impl.Query[Odd]]{Field: impl.WithValue(impl.NewField(t.table.By(3), func(key *sql.NullString) impl.Arg {
-		if key == nil {
+// OddNamesStep narrows a query on the index Names by Names. It is a wt.Query[Odd] too.
+type OddNamesStep = *oddsOddNamesStep
+
+type oddsOddNamesStep struct {
+	oddQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddNamesStep) Eq(v *sql.NullString) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
 			return impl.Nil()
 		}
-		if !key.Valid {
+		if !v.Valid {
 			return impl.Nil()
 		}
-		return impl.String(key.String)
-	}, impl.Last[Odd]), func(arg impl.Arg) (key *sql.NullString) {
+		return impl.String(v.String)
+	}()))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddNamesStep) In(values ...*sql.NullString) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, func(key *sql.NullString) impl.Arg {
+		return func() impl.Arg {
+			if key == nil {
+				return impl.Nil()
+			}
+			if !key.Valid {
+				return impl.Nil()
+			}
+			return impl.String(key.String)
+		}()
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsOddNamesStep) Gt(v *sql.NullString) OddNamesStep {
+	return impl.As[OddNamesStep](impl.Gt(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.String)
+	}()))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsOddNamesStep) Ge(v *sql.NullString) OddNamesStep {
+	return impl.As[OddNamesStep](impl.Ge(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.String)
+	}()))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsOddNamesStep) Lt(v *sql.NullString) OddNamesStep {
+	return impl.As[OddNamesStep](impl.Lt(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.String)
+	}()))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsOddNamesStep) Le(v *sql.NullString) OddNamesStep {
+	return impl.As[OddNamesStep](impl.Le(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.String)
+	}()))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsOddNamesStep) Between(low, high *sql.NullString) OddNamesStep {
+	return impl.As[OddNamesStep](impl.Between(&q.oddsQuery, func() impl.Arg {
+		if low == nil {
+			return impl.Nil()
+		}
+		if !low.Valid {
+			return impl.Nil()
+		}
+		return impl.String(low.String)
+	}(), func() impl.Arg {
+		if high == nil {
+			return impl.Nil()
+		}
+		if !high.Valid {
+			return impl.Nil()
+		}
+		return impl.String(high.String)
+	}()))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *oddsOddNamesStep) Prefix(prefix *sql.NullString) OddNamesStep {
+	return impl.As[OddNamesStep](impl.HasPrefix(&q.oddsQuery, func() impl.Arg {
+		if prefix == nil {
+			return impl.Nil()
+		}
+		if !prefix.Valid {
+			return impl.Nil()
+		}
+		return impl.String(prefix.String)
+	}()))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsOddNamesStep) Counts() iter.Seq2[*sql.NullString, int] {
+	return impl.Counts[*sql.NullString](&q.oddsQuery, func(arg impl.Arg) (key *sql.NullString) {
 		if !arg.Nil {
 			key = new(sql.NullString)
 			if !arg.Nil {
@@ -326,42 +849,435 @@ func (t OddsOddView) ByNames() impl.Text[Odd, *sql.NullString, impl.Query[Odd]] 
 			}
 		}
 		return key
-	})}
-}
-
-// ByPairs starts a query in the order of PairsKey and PairsValue.
-func (t OddsOddView) ByPairs() impl.Text[Odd, string, impl.Field[Odd, bool, impl.Query[Odd]]] {
-	return impl.NewText(t.table.By(4), impl.String[string], func(q impl.Query[Odd]) impl.Field[Odd, bool, impl.Query[Odd]] {
-		return impl.NewField(q, impl.Bool[bool], impl.Last[Odd])
 	})
 }
 
-// ByNet starts a query in the order of Net.
-func (t OddsOddView) ByNet() impl.Network[Odd, *netip.Prefix, impl.Query[Odd]] {
-	return impl.Network[Odd, *netip.Prefix, impl.Query[Odd]]{Field: impl.WithValue(impl.NewField(t.table.By(5), func(key *netip.Prefix) impl.Arg {
-		if key == nil {
+// OddPairsStep narrows a query on the index Pairs by PairsKey. It is a wt.Query[Odd] too.
+type OddPairsStep = *oddsOddPairsStep
+
+type oddsOddPairsStep struct {
+	oddQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddPairsStep) Eq(v string) OddPairsStep2 {
+	return impl.As[OddPairsStep2](impl.Eq(&q.oddsQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddPairsStep) In(values ...string) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsOddPairsStep) Gt(v string) OddPairsStep {
+	return impl.As[OddPairsStep](impl.Gt(&q.oddsQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsOddPairsStep) Ge(v string) OddPairsStep {
+	return impl.As[OddPairsStep](impl.Ge(&q.oddsQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsOddPairsStep) Lt(v string) OddPairsStep {
+	return impl.As[OddPairsStep](impl.Lt(&q.oddsQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsOddPairsStep) Le(v string) OddPairsStep {
+	return impl.As[OddPairsStep](impl.Le(&q.oddsQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsOddPairsStep) Between(low, high string) OddPairsStep {
+	return impl.As[OddPairsStep](impl.Between(&q.oddsQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *oddsOddPairsStep) Prefix(prefix string) OddPairsStep {
+	return impl.As[OddPairsStep](impl.HasPrefix(&q.oddsQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsOddPairsStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.oddsQuery, nil)
+}
+
+// OddPairsStep2 narrows a query on the index Pairs by PairsValue. It is a wt.Query[Odd] too.
+type OddPairsStep2 = *oddsOddPairsStep2
+
+type oddsOddPairsStep2 struct {
+	oddQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddPairsStep2) Eq(v bool) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, impl.Bool(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddPairsStep2) In(values ...bool) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, impl.Bool[bool]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsOddPairsStep2) Gt(v bool) OddPairsStep2 {
+	return impl.As[OddPairsStep2](impl.Gt(&q.oddsQuery, impl.Bool(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsOddPairsStep2) Ge(v bool) OddPairsStep2 {
+	return impl.As[OddPairsStep2](impl.Ge(&q.oddsQuery, impl.Bool(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsOddPairsStep2) Lt(v bool) OddPairsStep2 {
+	return impl.As[OddPairsStep2](impl.Lt(&q.oddsQuery, impl.Bool(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsOddPairsStep2) Le(v bool) OddPairsStep2 {
+	return impl.As[OddPairsStep2](impl.Le(&q.oddsQuery, impl.Bool(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsOddPairsStep2) Between(low, high bool) OddPairsStep2 {
+	return impl.As[OddPairsStep2](impl.Between(&q.oddsQuery, impl.Bool(low), impl.Bool(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsOddPairsStep2) Counts() iter.Seq2[bool, int] {
+	return impl.Counts[bool](&q.oddsQuery, nil)
+}
+
+// OddNetStep narrows a query on the index Net by Net. It is a wt.Query[Odd] too.
+type OddNetStep = *oddsOddNetStep
+
+type oddsOddNetStep struct {
+	oddQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddNetStep) Eq(v *netip.Prefix) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
 			return impl.Nil()
 		}
-		return impl.Prefix(*key)
-	}, impl.Last[Odd]), func(arg impl.Arg) (key *netip.Prefix) {
+		return impl.Prefix(*v)
+	}()))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddNetStep) In(values ...*netip.Prefix) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, func(key *netip.Prefix) impl.Arg {
+		return func() impl.Arg {
+			if key == nil {
+				return impl.Nil()
+			}
+			return impl.Prefix(*key)
+		}()
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsOddNetStep) Gt(v *netip.Prefix) OddNetStep {
+	return impl.As[OddNetStep](impl.Gt(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Prefix(*v)
+	}()))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsOddNetStep) Ge(v *netip.Prefix) OddNetStep {
+	return impl.As[OddNetStep](impl.Ge(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Prefix(*v)
+	}()))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsOddNetStep) Lt(v *netip.Prefix) OddNetStep {
+	return impl.As[OddNetStep](impl.Lt(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Prefix(*v)
+	}()))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsOddNetStep) Le(v *netip.Prefix) OddNetStep {
+	return impl.As[OddNetStep](impl.Le(&q.oddsQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Prefix(*v)
+	}()))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsOddNetStep) Between(low, high *netip.Prefix) OddNetStep {
+	return impl.As[OddNetStep](impl.Between(&q.oddsQuery, func() impl.Arg {
+		if low == nil {
+			return impl.Nil()
+		}
+		return impl.Prefix(*low)
+	}(), func() impl.Arg {
+		if high == nil {
+			return impl.Nil()
+		}
+		return impl.Prefix(*high)
+	}()))
+}
+
+// Within keeps the rows whose field lies inside this prefix, or is this one.
+//
+//go:noinline
+func (q *oddsOddNetStep) Within(prefix netip.Prefix) OddNetStep {
+	return impl.As[OddNetStep](impl.Within(&q.oddsQuery, prefix))
+}
+
+// Containing keeps the rows whose field holds the address, as netip.Prefix.Contains says. The longest
+// prefix comes first, so First is the longest-prefix match.
+//
+//go:noinline
+func (q *oddsOddNetStep) Containing(address netip.Addr) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Containing(&q.oddsQuery, address))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsOddNetStep) Counts() iter.Seq2[*netip.Prefix, int] {
+	return impl.Counts[*netip.Prefix](&q.oddsQuery, func(arg impl.Arg) (key *netip.Prefix) {
 		if !arg.Nil {
 			key = new(netip.Prefix)
 			impl.SetValue(key, arg)
 		}
 		return key
-	})}
-}
-
-// BySparseDSparseDeep starts a query in the order of SparseD and SparseDeep.
-func (t OddsOddView) BySparseDSparseDeep() impl.Text[Odd, string, impl.Field[Odd, int8, impl.Query[Odd]]] {
-	return impl.NewText(t.table.By(6), impl.String[string], func(q impl.Query[Odd]) impl.Field[Odd, int8, impl.Query[Odd]] {
-		return impl.NewField(q, impl.Int[int8], impl.Last[Odd])
 	})
 }
 
-// BySparseRank starts a query in the order of SparseRank.
-func (t OddsOddView) BySparseRank() impl.Field[Odd, sql.Null[Address], impl.Query[Odd]] {
-	return impl.WithValue(impl.NewField(t.table.By(7), func(key sql.Null[Address]) impl.Arg {
+// OddSparseDSparseDeepStep narrows a query on the index SparseDSparseDeep by SparseD. It is a wt.Query[Odd] too.
+type OddSparseDSparseDeepStep = *oddsOddSparseDSparseDeepStep
+
+type oddsOddSparseDSparseDeepStep struct {
+	oddQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep) Eq(v string) OddSparseDSparseDeepStep2 {
+	return impl.As[OddSparseDSparseDeepStep2](impl.Eq(&q.oddsQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep) In(values ...string) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep) Gt(v string) OddSparseDSparseDeepStep {
+	return impl.As[OddSparseDSparseDeepStep](impl.Gt(&q.oddsQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep) Ge(v string) OddSparseDSparseDeepStep {
+	return impl.As[OddSparseDSparseDeepStep](impl.Ge(&q.oddsQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep) Lt(v string) OddSparseDSparseDeepStep {
+	return impl.As[OddSparseDSparseDeepStep](impl.Lt(&q.oddsQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep) Le(v string) OddSparseDSparseDeepStep {
+	return impl.As[OddSparseDSparseDeepStep](impl.Le(&q.oddsQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep) Between(low, high string) OddSparseDSparseDeepStep {
+	return impl.As[OddSparseDSparseDeepStep](impl.Between(&q.oddsQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep) Prefix(prefix string) OddSparseDSparseDeepStep {
+	return impl.As[OddSparseDSparseDeepStep](impl.HasPrefix(&q.oddsQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.oddsQuery, nil)
+}
+
+// OddSparseDSparseDeepStep2 narrows a query on the index SparseDSparseDeep by SparseDeep. It is a wt.Query[Odd] too.
+type OddSparseDSparseDeepStep2 = *oddsOddSparseDSparseDeepStep2
+
+type oddsOddSparseDSparseDeepStep2 struct {
+	oddQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep2) Eq(v int8) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep2) In(values ...int8) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, impl.Int[int8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep2) Gt(v int8) OddSparseDSparseDeepStep2 {
+	return impl.As[OddSparseDSparseDeepStep2](impl.Gt(&q.oddsQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep2) Ge(v int8) OddSparseDSparseDeepStep2 {
+	return impl.As[OddSparseDSparseDeepStep2](impl.Ge(&q.oddsQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep2) Lt(v int8) OddSparseDSparseDeepStep2 {
+	return impl.As[OddSparseDSparseDeepStep2](impl.Lt(&q.oddsQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep2) Le(v int8) OddSparseDSparseDeepStep2 {
+	return impl.As[OddSparseDSparseDeepStep2](impl.Le(&q.oddsQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep2) Between(low, high int8) OddSparseDSparseDeepStep2 {
+	return impl.As[OddSparseDSparseDeepStep2](impl.Between(&q.oddsQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsOddSparseDSparseDeepStep2) Counts() iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.oddsQuery, nil)
+}
+
+// OddSparseRankStep narrows a query on the index SparseRank by SparseRank. It is a wt.Query[Odd] too.
+type OddSparseRankStep = *oddsOddSparseRankStep
+
+type oddsOddSparseRankStep struct {
+	oddQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddSparseRankStep) Eq(v sql.Null[Address]) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, impl.Struct(func() impl.Arg {
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.V.Country)
+	}(), func() impl.Arg {
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.V.City)
+	}())))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddSparseRankStep) In(values ...sql.Null[Address]) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, func(key sql.Null[Address]) impl.Arg {
 		return impl.Struct(func() impl.Arg {
 			if !key.Valid {
 				return impl.Nil()
@@ -373,7 +1289,110 @@ func (t OddsOddView) BySparseRank() impl.Field[Odd, sql.Null[Address], impl.Quer
 			}
 			return impl.String(key.V.City)
 		}())
-	}, impl.Last[Odd]), func(arg impl.Arg) (key sql.Null[Address]) {
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsOddSparseRankStep) Gt(v sql.Null[Address]) OddSparseRankStep {
+	return impl.As[OddSparseRankStep](impl.Gt(&q.oddsQuery, impl.Struct(func() impl.Arg {
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.V.Country)
+	}(), func() impl.Arg {
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.V.City)
+	}())))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsOddSparseRankStep) Ge(v sql.Null[Address]) OddSparseRankStep {
+	return impl.As[OddSparseRankStep](impl.Ge(&q.oddsQuery, impl.Struct(func() impl.Arg {
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.V.Country)
+	}(), func() impl.Arg {
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.V.City)
+	}())))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsOddSparseRankStep) Lt(v sql.Null[Address]) OddSparseRankStep {
+	return impl.As[OddSparseRankStep](impl.Lt(&q.oddsQuery, impl.Struct(func() impl.Arg {
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.V.Country)
+	}(), func() impl.Arg {
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.V.City)
+	}())))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsOddSparseRankStep) Le(v sql.Null[Address]) OddSparseRankStep {
+	return impl.As[OddSparseRankStep](impl.Le(&q.oddsQuery, impl.Struct(func() impl.Arg {
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.V.Country)
+	}(), func() impl.Arg {
+		if !v.Valid {
+			return impl.Nil()
+		}
+		return impl.String(v.V.City)
+	}())))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsOddSparseRankStep) Between(low, high sql.Null[Address]) OddSparseRankStep {
+	return impl.As[OddSparseRankStep](impl.Between(&q.oddsQuery, impl.Struct(func() impl.Arg {
+		if !low.Valid {
+			return impl.Nil()
+		}
+		return impl.String(low.V.Country)
+	}(), func() impl.Arg {
+		if !low.Valid {
+			return impl.Nil()
+		}
+		return impl.String(low.V.City)
+	}()), impl.Struct(func() impl.Arg {
+		if !high.Valid {
+			return impl.Nil()
+		}
+		return impl.String(high.V.Country)
+	}(), func() impl.Arg {
+		if !high.Valid {
+			return impl.Nil()
+		}
+		return impl.String(high.V.City)
+	}())))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsOddSparseRankStep) Counts() iter.Seq2[sql.Null[Address], int] {
+	return impl.Counts[sql.Null[Address]](&q.oddsQuery, func(arg impl.Arg) (key sql.Null[Address]) {
 		parts := arg.AppendParts(nil, 2)
 		if !parts[0].Nil || !parts[1].Nil {
 			key.Valid = true
@@ -384,16 +1403,163 @@ func (t OddsOddView) BySparseRank() impl.Field[Odd, sql.Null[Address], impl.Quer
 	})
 }
 
-// ByDoubledLevel starts a query in the order of Doubled and Level.
-func (t OddsOddView) ByDoubledLevel() impl.Field[Odd, int, impl.Field[Odd, int, impl.Query[Odd]]] {
-	return impl.NewField(t.table.By(8), impl.Int[int], func(q impl.Query[Odd]) impl.Field[Odd, int, impl.Query[Odd]] {
-		return impl.NewField(q, impl.Int[int], impl.Last[Odd])
-	})
+// OddDoubledLevelStep narrows a query on the index DoubledLevel by Doubled. It is a wt.Query[Odd] too.
+type OddDoubledLevelStep = *oddsOddDoubledLevelStep
+
+type oddsOddDoubledLevelStep struct {
+	oddQuery
 }
 
-// ByPlace starts a query in the order of Place.
-func (t OddsOddView) ByPlace() impl.Field[Odd, *Address, impl.Query[Odd]] {
-	return impl.WithValue(impl.NewField(t.table.By(9), func(key *Address) impl.Arg {
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep) Eq(v int) OddDoubledLevelStep2 {
+	return impl.As[OddDoubledLevelStep2](impl.Eq(&q.oddsQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep) In(values ...int) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep) Gt(v int) OddDoubledLevelStep {
+	return impl.As[OddDoubledLevelStep](impl.Gt(&q.oddsQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep) Ge(v int) OddDoubledLevelStep {
+	return impl.As[OddDoubledLevelStep](impl.Ge(&q.oddsQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep) Lt(v int) OddDoubledLevelStep {
+	return impl.As[OddDoubledLevelStep](impl.Lt(&q.oddsQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep) Le(v int) OddDoubledLevelStep {
+	return impl.As[OddDoubledLevelStep](impl.Le(&q.oddsQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep) Between(low, high int) OddDoubledLevelStep {
+	return impl.As[OddDoubledLevelStep](impl.Between(&q.oddsQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.oddsQuery, nil)
+}
+
+// OddDoubledLevelStep2 narrows a query on the index DoubledLevel by Level. It is a wt.Query[Odd] too.
+type OddDoubledLevelStep2 = *oddsOddDoubledLevelStep2
+
+type oddsOddDoubledLevelStep2 struct {
+	oddQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep2) Eq(v int) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep2) In(values ...int) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep2) Gt(v int) OddDoubledLevelStep2 {
+	return impl.As[OddDoubledLevelStep2](impl.Gt(&q.oddsQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep2) Ge(v int) OddDoubledLevelStep2 {
+	return impl.As[OddDoubledLevelStep2](impl.Ge(&q.oddsQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep2) Lt(v int) OddDoubledLevelStep2 {
+	return impl.As[OddDoubledLevelStep2](impl.Lt(&q.oddsQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep2) Le(v int) OddDoubledLevelStep2 {
+	return impl.As[OddDoubledLevelStep2](impl.Le(&q.oddsQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep2) Between(low, high int) OddDoubledLevelStep2 {
+	return impl.As[OddDoubledLevelStep2](impl.Between(&q.oddsQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsOddDoubledLevelStep2) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.oddsQuery, nil)
+}
+
+// OddPlaceStep narrows a query on the index Place by Place. It is a wt.Query[Odd] too.
+type OddPlaceStep = *oddsOddPlaceStep
+
+type oddsOddPlaceStep struct {
+	oddQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddPlaceStep) Eq(v *Address) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, impl.Struct(func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(v.Country)
+	}(), func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(v.City)
+	}())))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddPlaceStep) In(values ...*Address) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, func(key *Address) impl.Arg {
 		return impl.Struct(func() impl.Arg {
 			if key == nil {
 				return impl.Nil()
@@ -405,7 +1571,110 @@ func (t OddsOddView) ByPlace() impl.Field[Odd, *Address, impl.Query[Odd]] {
 			}
 			return impl.String(key.City)
 		}())
-	}, impl.Last[Odd]), func(arg impl.Arg) (key *Address) {
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsOddPlaceStep) Gt(v *Address) OddPlaceStep {
+	return impl.As[OddPlaceStep](impl.Gt(&q.oddsQuery, impl.Struct(func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(v.Country)
+	}(), func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(v.City)
+	}())))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsOddPlaceStep) Ge(v *Address) OddPlaceStep {
+	return impl.As[OddPlaceStep](impl.Ge(&q.oddsQuery, impl.Struct(func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(v.Country)
+	}(), func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(v.City)
+	}())))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsOddPlaceStep) Lt(v *Address) OddPlaceStep {
+	return impl.As[OddPlaceStep](impl.Lt(&q.oddsQuery, impl.Struct(func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(v.Country)
+	}(), func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(v.City)
+	}())))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsOddPlaceStep) Le(v *Address) OddPlaceStep {
+	return impl.As[OddPlaceStep](impl.Le(&q.oddsQuery, impl.Struct(func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(v.Country)
+	}(), func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(v.City)
+	}())))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsOddPlaceStep) Between(low, high *Address) OddPlaceStep {
+	return impl.As[OddPlaceStep](impl.Between(&q.oddsQuery, impl.Struct(func() impl.Arg {
+		if low == nil {
+			return impl.Nil()
+		}
+		return impl.String(low.Country)
+	}(), func() impl.Arg {
+		if low == nil {
+			return impl.Nil()
+		}
+		return impl.String(low.City)
+	}()), impl.Struct(func() impl.Arg {
+		if high == nil {
+			return impl.Nil()
+		}
+		return impl.String(high.Country)
+	}(), func() impl.Arg {
+		if high == nil {
+			return impl.Nil()
+		}
+		return impl.String(high.City)
+	}())))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsOddPlaceStep) Counts() iter.Seq2[*Address, int] {
+	return impl.Counts[*Address](&q.oddsQuery, func(arg impl.Arg) (key *Address) {
 		parts := arg.AppendParts(nil, 2)
 		if !parts[0].Nil || !parts[1].Nil {
 			key = new(Address)
@@ -416,57 +1685,92 @@ func (t OddsOddView) ByPlace() impl.Field[Odd, *Address, impl.Query[Odd]] {
 	})
 }
 
-// ByTally starts a query in the order of TallyKey and TallyValue.
-func (t OddsOddView) ByTally() impl.Text[Odd, string, impl.Field[Odd, int, impl.Query[Odd]]] {
-	return impl.NewText(t.table.By(10), impl.String[string], func(q impl.Query[Odd]) impl.Field[Odd, int, impl.Query[Odd]] {
-		return impl.NewField(q, impl.Int[int], impl.Last[Odd])
-	})
+// OddTallyStep narrows a query on the index Tally by TallyKey. It is a wt.Query[Odd] too.
+type OddTallyStep = *oddsOddTallyStep
+
+type oddsOddTallyStep struct {
+	oddQuery
 }
 
-// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t OddsOddTable) Insert(row Odd) (mixed, error) {
-	return t.table.Insert(row)
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsOddTallyStep) Eq(v string) OddTallyStep2 {
+	return impl.As[OddTallyStep2](impl.Eq(&q.oddsQuery, impl.String(v)))
 }
 
-// InsertMany adds all of the rows or none, as one commit, and returns their keys.
-func (t OddsOddTable) InsertMany(rows []Odd) ([]mixed, error) {
-	return t.table.InsertMany(rows)
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsOddTallyStep) In(values ...string) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, impl.String[string]))
 }
 
-// Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t OddsOddTable) Upsert(row Odd) (mixed, error) {
-	return t.table.Upsert(row)
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsOddTallyStep) Gt(v string) OddTallyStep {
+	return impl.As[OddTallyStep](impl.Gt(&q.oddsQuery, impl.String(v)))
 }
 
-// Update replaces the row that has the same primary key, or gives ErrNotFound.
-func (t OddsOddTable) Update(row Odd) error {
-	return t.table.Update(row)
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsOddTallyStep) Ge(v string) OddTallyStep {
+	return impl.As[OddTallyStep](impl.Ge(&q.oddsQuery, impl.String(v)))
 }
 
-// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
-// and again if the row changed meanwhile.
-func (t OddsOddTable) Modify(key mixed, change func(*Odd) error) error {
-	return t.table.Modify(key, change)
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsOddTallyStep) Lt(v string) OddTallyStep {
+	return impl.As[OddTallyStep](impl.Lt(&q.oddsQuery, impl.String(v)))
 }
 
-// Delete removes the row with this primary key, or gives ErrNotFound.
-func (t OddsOddTable) Delete(key mixed) error {
-	return t.table.Delete(key)
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsOddTallyStep) Le(v string) OddTallyStep {
+	return impl.As[OddTallyStep](impl.Le(&q.oddsQuery, impl.String(v)))
 }
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsOddTallyStep) Between(low, high string) OddTallyStep {
+	return impl.As[OddTallyStep](impl.Between(&q.oddsQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *oddsOddTallyStep) Prefix(prefix string) OddTallyStep {
+	return impl.As[OddTallyStep](impl.HasPrefix(&q.oddsQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsOddTallyStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.oddsQuery, nil)
+}
+
+// OddTallyStep2 narrows a query on the index Tally by TallyValue. It is a wt.Query[Odd] too.
+type OddTallyStep2 = OddDoubledLevelStep2
 
 var oddsOddArenas impl.Arenas
 
-var oddsOddDef = impl.Def[Odd, mixed]{
+var oddsOddDef = impl.Def{
 	Schema: `{"name":"Odd","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"struct","fields":[{"name":"at","type":{"kind":"time"}},{"name":"ip","type":{"kind":"bytes","name":"net.IP"}},{"name":"n","type":{"kind":"text","name":"big.Int"}}]}},{"name":"Twice","type":{"kind":"pointer","elem":{"kind":"pointer","elem":{"kind":"string"}}}},{"name":"Bigs","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}},"framed":true}},{"name":"Names","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"String","type":{"kind":"string"}},{"name":"Valid","type":{"kind":"bool"}}]}},"framed":true}},{"name":"Pairs","type":{"kind":"pointer","elem":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"struct","fields":[{"name":"V","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"Valid","type":{"kind":"bool"}}]},"framed":true}}},{"name":"Net","type":{"kind":"pointer","elem":{"kind":"binary","name":"netip.Prefix"}}},{"name":"Sparse","type":{"kind":"struct","fields":[{"name":"A","type":{"kind":"string"}},{"name":"B","type":{"kind":"string"}},{"name":"C","type":{"kind":"string"}},{"name":"D","type":{"kind":"string"}},{"name":"Deep","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"int8"}}}},{"name":"Rank","type":{"kind":"struct","fields":[{"name":"V","type":{"kind":"struct","fields":[{"name":"Country","type":{"kind":"string"}},{"name":"City","type":{"kind":"string"}}]}},{"name":"Valid","type":{"kind":"bool"}}]}}],"sparse":true}},{"name":"Extra","embedded":true,"type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Level","type":{"kind":"int64"}}]}}},{"name":"Doubled()","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Place()","type":{"kind":"pointer","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Country","type":{"kind":"string"}},{"name":"City","type":{"kind":"string"}}]}}}},{"name":"Tally()","type":{"kind":"pointer","elem":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"int64"},"framed":true}}}]},"indexes":[{"name":"Key","fields":[["Key"]],"backend":"arctic","unique":true,"persist":true,"desc":[0]},{"name":"Twice","fields":[["Twice"]],"backend":"hash","unique":true,"keepnil":true},{"name":"Bigs","fields":[["Bigs"]],"backend":"arctic","persist":true},{"name":"Names","fields":[["Names"]],"backend":"arctic","unique":true,"persist":true,"keepnil":true},{"name":"Pairs","fields":[["Pairs","(key)"],["Pairs","(value)"]],"backend":"arctic","persist":true},{"name":"Net","fields":[["Net"]],"backend":"arctic","persist":true,"keepnil":true},{"name":"SparseDSparseDeep","fields":[["Sparse","D"],["Sparse","Deep"]],"backend":"arctic","persist":true},{"name":"SparseRank","fields":[["Sparse","Rank"]],"backend":"arctic","unique":true,"persist":true,"omitzero":true,"keepnil":true},{"name":"DoubledLevel","fields":[["Doubled()"],["Extra","Level"]],"backend":"arctic","persist":true},{"name":"Place","fields":[["Place()"]],"backend":"arctic","persist":true,"keepnil":true},{"name":"Tally","fields":[["Tally()","(key)"],["Tally()","(value)"]],"backend":"arctic","persist":true}]}`,
-	Encode: oddsEncodeOdd,
-	Decode: oddsDecodeOdd,
-	Key: func(row Odd) mixed {
-		return row.Key
+	Row:    (*Odd)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		oddsEncodeOdd(e, *v.(*Odd))
 	},
-	KeyArgs: func(args *impl.Args, key mixed) {
-		args.Add(impl.Time(time.Time(key.at)))
-		args.Add(impl.Bytes(key.ip))
-		args.Add(impl.BigInt(&key.n))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Odd)
+		*row = Odd{}
+		oddsDecodeOdd(encoded, row)
 	},
 	Arenas: &oddsOddArenas,
 }
@@ -654,22 +1958,33 @@ func oddsDecodeOdd(encoded string, row *Odd) {
 	d.CloseArena()
 }
 
+//go:noinline
+func oddsStartOdd(table *impl.Table, row *Odd) *impl.Workspace {
+	w := table.StartRow()
+	oddsEncodeOdd(w.Encoder(), *row)
+	return w
+}
+
+func oddsKeyOfOdd(row *Odd, auto uint64) mixed {
+	return row.Key
+}
+
 // ReferrerReader reads the Referrer table of a database, a view or a transaction.
 type ReferrerReader interface {
 	Get(key int) (row Referrer, ok bool)
 	Len() int
 	All() wt.Query[Referrer]
-	ByID() impl.Field[Referrer, int, impl.Query[Referrer]]
-	ByOdd() impl.Field[Referrer, mixed, impl.Query[Referrer]]
+	ByID() ReferrerIDStep
+	ByOdd() ReferrerOddStep
 }
 
 // ReferrerWriter reads and writes the Referrer table of a database or a transaction.
 type ReferrerWriter interface {
 	ReferrerReader
 
-	Insert(row Referrer) (int, error)
+	Insert(row Referrer) (key int, err error)
 	InsertMany(rows []Referrer) ([]int, error)
-	Upsert(row Referrer) (int, error)
+	Upsert(row Referrer) (key int, err error)
 	Update(row Referrer) error
 	Modify(key int, change func(*Referrer) error) error
 	Delete(key int) error
@@ -677,17 +1992,12 @@ type ReferrerWriter interface {
 
 // OddsReferrerView is the Referrer table of a view.
 type OddsReferrerView struct {
-	*oddsBoundReferrer
+	*oddsBound
 }
 
 // OddsReferrerTable is the Referrer table of a database or a transaction.
 type OddsReferrerTable struct {
 	OddsReferrerView
-}
-
-type oddsBoundReferrer struct {
-	oddsTableRef
-	table impl.Table[Referrer, int]
 }
 
 var (
@@ -697,7 +2007,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t OddsReferrerView) Get(key int) (row Referrer, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		oddsDecodeReferrer(encoded, &row)
 	}
@@ -711,19 +2021,305 @@ func (t OddsReferrerView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t OddsReferrerView) All() wt.Query[Referrer] {
-	return t.table.By(0)
+	return impl.As[*referrerQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t OddsReferrerView) ByID() impl.Field[Referrer, int, impl.Query[Referrer]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Referrer])
+func (t OddsReferrerView) ByID() ReferrerIDStep {
+	return impl.As[ReferrerIDStep](t.table.By(0))
 }
 
 // ByOdd starts a query in the order of Odd.
-func (t OddsReferrerView) ByOdd() impl.Field[Referrer, mixed, impl.Query[Referrer]] {
-	return impl.WithValue(impl.NewField(t.table.By(1), func(key mixed) impl.Arg {
+func (t OddsReferrerView) ByOdd() ReferrerOddStep {
+	return impl.As[ReferrerOddStep](t.table.By(1))
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t OddsReferrerTable) Insert(row Referrer) (key int, err error) {
+	auto, err := t.table.Insert(oddsStartReferrer(&t.table, &row))
+	if err == nil {
+		key = oddsKeyOfReferrer(&row, auto)
+	}
+	return key, err
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t OddsReferrerTable) InsertMany(rows []Referrer) ([]int, error) {
+	return impl.InsertMany(&t.table, rows, oddsKeyOfReferrer)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t OddsReferrerTable) Upsert(row Referrer) (key int, err error) {
+	auto, err := t.table.Upsert(oddsStartReferrer(&t.table, &row))
+	if err == nil {
+		key = oddsKeyOfReferrer(&row, auto)
+	}
+	return key, err
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t OddsReferrerTable) Update(row Referrer) error {
+	return t.table.Update(oddsStartReferrer(&t.table, &row))
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t OddsReferrerTable) Modify(key int, change func(*Referrer) error) error {
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Referrer))
+	}, impl.Int(key))
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t OddsReferrerTable) Delete(key int) error {
+	return t.table.Delete(impl.Int(key))
+}
+
+// referrerQuery implements wt.Query[Referrer], which says what its methods do.
+type referrerQuery struct {
+	oddsQuery
+}
+
+//go:noinline
+func (q *referrerQuery) Where(keep func(Referrer) bool) wt.Query[Referrer] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*referrerQuery](impl.Where(&q.oddsQuery, func(v interface{}) bool {
+		return keep(*v.(*Referrer))
+	}))
+}
+
+//go:noinline
+func (q *referrerQuery) OrderBy(compare func(a, b Referrer) int) wt.Query[Referrer] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*referrerQuery](impl.OrderBy(&q.oddsQuery, func(a, b interface{}) int {
+		return compare(*a.(*Referrer), *b.(*Referrer))
+	}))
+}
+
+//go:noinline
+func (q *referrerQuery) Desc() wt.Query[Referrer] {
+	return impl.As[*referrerQuery](impl.Desc(&q.oddsQuery))
+}
+
+//go:noinline
+func (q *referrerQuery) After(last Referrer) wt.Query[Referrer] {
+	return impl.As[*referrerQuery](impl.After(&q.oddsQuery, &last))
+}
+
+//go:noinline
+func (q *referrerQuery) Offset(n int) wt.Query[Referrer] {
+	return impl.As[*referrerQuery](impl.Offset(&q.oddsQuery, n))
+}
+
+//go:noinline
+func (q *referrerQuery) Limit(n int) wt.Query[Referrer] {
+	return impl.As[*referrerQuery](impl.Limit(&q.oddsQuery, n))
+}
+
+//go:noinline
+func (q *referrerQuery) Rows() iter.Seq[Referrer] {
+	return func(yield func(Referrer) bool) {
+		var row Referrer
+		var run impl.Run
+		run.Start(&q.oddsQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Referrer{}
+				oddsDecodeReferrer(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *referrerQuery) Collect() (rows []Referrer) {
+	var run impl.Run
+	run.Start(&q.oddsQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, oddsDecodeReferrer)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *referrerQuery) First() (row Referrer, ok bool) {
+	encoded, ok := impl.First(&q.oddsQuery)
+	if ok {
+		oddsDecodeReferrer(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *referrerQuery) Count() int {
+	return impl.Count(&q.oddsQuery)
+}
+
+//go:noinline
+func (q *referrerQuery) Page(token string, n int) (rows []Referrer, next string, err error) {
+	batch, next, err := impl.Page(&q.oddsQuery, token, n)
+	return impl.AppendRows(rows, batch, oddsDecodeReferrer), next, err
+}
+
+//go:noinline
+func (q *referrerQuery) Delete() (int, error) {
+	return impl.Delete(&q.oddsQuery)
+}
+
+//go:noinline
+func (q *referrerQuery) Modify(change func(*Referrer) error) (int, error) {
+	return impl.Modify(&q.oddsQuery, func(v interface{}) error {
+		return change(v.(*Referrer))
+	})
+}
+
+//go:noinline
+func (q *referrerQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Referrer], error] {
+	return impl.Watch[Referrer](ctx, &q.oddsQuery, nil)
+}
+
+//go:noinline
+func (q *referrerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Referrer], error] {
+	return impl.Watch[Referrer](ctx, &q.oddsQuery, &revision)
+}
+
+// ReferrerIDStep narrows a query on the index ID by ID. It is a wt.Query[Referrer] too.
+type ReferrerIDStep = *oddsReferrerIDStep
+
+type oddsReferrerIDStep struct {
+	referrerQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsReferrerIDStep) Eq(v int) wt.Query[Referrer] {
+	return impl.As[*referrerQuery](impl.Eq(&q.oddsQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsReferrerIDStep) In(values ...int) wt.Query[Referrer] {
+	return impl.As[*referrerQuery](impl.In(&q.oddsQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsReferrerIDStep) Gt(v int) ReferrerIDStep {
+	return impl.As[ReferrerIDStep](impl.Gt(&q.oddsQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsReferrerIDStep) Ge(v int) ReferrerIDStep {
+	return impl.As[ReferrerIDStep](impl.Ge(&q.oddsQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsReferrerIDStep) Lt(v int) ReferrerIDStep {
+	return impl.As[ReferrerIDStep](impl.Lt(&q.oddsQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsReferrerIDStep) Le(v int) ReferrerIDStep {
+	return impl.As[ReferrerIDStep](impl.Le(&q.oddsQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsReferrerIDStep) Between(low, high int) ReferrerIDStep {
+	return impl.As[ReferrerIDStep](impl.Between(&q.oddsQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsReferrerIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.oddsQuery, nil)
+}
+
+// ReferrerOddStep narrows a query on the index Odd by Odd. It is a wt.Query[Referrer] too.
+type ReferrerOddStep = *oddsReferrerOddStep
+
+type oddsReferrerOddStep struct {
+	referrerQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oddsReferrerOddStep) Eq(v mixed) wt.Query[Referrer] {
+	return impl.As[*referrerQuery](impl.Eq(&q.oddsQuery, impl.Struct(impl.Time(time.Time(v.at)), impl.Bytes(v.ip), impl.BigInt(&v.n))))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oddsReferrerOddStep) In(values ...mixed) wt.Query[Referrer] {
+	return impl.As[*referrerQuery](impl.In(&q.oddsQuery, values, func(key mixed) impl.Arg {
 		return impl.Struct(impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
-	}, impl.Last[Referrer]), func(arg impl.Arg) (key mixed) {
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oddsReferrerOddStep) Gt(v mixed) ReferrerOddStep {
+	return impl.As[ReferrerOddStep](impl.Gt(&q.oddsQuery, impl.Struct(impl.Time(time.Time(v.at)), impl.Bytes(v.ip), impl.BigInt(&v.n))))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oddsReferrerOddStep) Ge(v mixed) ReferrerOddStep {
+	return impl.As[ReferrerOddStep](impl.Ge(&q.oddsQuery, impl.Struct(impl.Time(time.Time(v.at)), impl.Bytes(v.ip), impl.BigInt(&v.n))))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oddsReferrerOddStep) Lt(v mixed) ReferrerOddStep {
+	return impl.As[ReferrerOddStep](impl.Lt(&q.oddsQuery, impl.Struct(impl.Time(time.Time(v.at)), impl.Bytes(v.ip), impl.BigInt(&v.n))))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oddsReferrerOddStep) Le(v mixed) ReferrerOddStep {
+	return impl.As[ReferrerOddStep](impl.Le(&q.oddsQuery, impl.Struct(impl.Time(time.Time(v.at)), impl.Bytes(v.ip), impl.BigInt(&v.n))))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oddsReferrerOddStep) Between(low, high mixed) ReferrerOddStep {
+	return impl.As[ReferrerOddStep](impl.Between(&q.oddsQuery, impl.Struct(impl.Time(time.Time(low.at)), impl.Bytes(low.ip), impl.BigInt(&low.n)), impl.Struct(impl.Time(time.Time(high.at)), impl.Bytes(high.ip), impl.BigInt(&high.n))))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oddsReferrerOddStep) Counts() iter.Seq2[mixed, int] {
+	return impl.Counts[mixed](&q.oddsQuery, func(arg impl.Arg) (key mixed) {
 		parts := arg.AppendParts(nil, 3)
 		impl.SetValue(&key.at, parts[0])
 		impl.SetValue(&key.ip, parts[1])
@@ -732,48 +2328,18 @@ func (t OddsReferrerView) ByOdd() impl.Field[Referrer, mixed, impl.Query[Referre
 	})
 }
 
-// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t OddsReferrerTable) Insert(row Referrer) (int, error) {
-	return t.table.Insert(row)
-}
-
-// InsertMany adds all of the rows or none, as one commit, and returns their keys.
-func (t OddsReferrerTable) InsertMany(rows []Referrer) ([]int, error) {
-	return t.table.InsertMany(rows)
-}
-
-// Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t OddsReferrerTable) Upsert(row Referrer) (int, error) {
-	return t.table.Upsert(row)
-}
-
-// Update replaces the row that has the same primary key, or gives ErrNotFound.
-func (t OddsReferrerTable) Update(row Referrer) error {
-	return t.table.Update(row)
-}
-
-// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
-// and again if the row changed meanwhile.
-func (t OddsReferrerTable) Modify(key int, change func(*Referrer) error) error {
-	return t.table.Modify(key, change)
-}
-
-// Delete removes the row with this primary key, or gives ErrNotFound.
-func (t OddsReferrerTable) Delete(key int) error {
-	return t.table.Delete(key)
-}
-
 var oddsReferrerArenas impl.Arenas
 
-var oddsReferrerDef = impl.Def[Referrer, int]{
+var oddsReferrerDef = impl.Def{
 	Schema: `{"name":"Referrer","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Odd","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"at","type":{"kind":"time"}},{"name":"ip","type":{"kind":"bytes","name":"net.IP"}},{"name":"n","type":{"kind":"text","name":"big.Int"}}]}},"framed":true}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Odd","fields":[["Odd"]],"backend":"arctic","ref":"Odd","refDesc":[0,1,2],"cascade":true}]}`,
-	Encode: oddsEncodeReferrer,
-	Decode: oddsDecodeReferrer,
-	Key: func(row Referrer) int {
-		return row.ID
+	Row:    (*Referrer)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		oddsEncodeReferrer(e, *v.(*Referrer))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Referrer)
+		*row = Referrer{}
+		oddsDecodeReferrer(encoded, row)
 	},
 	Arenas: &oddsReferrerArenas,
 }
@@ -810,6 +2376,17 @@ func oddsDecodeReferrer(encoded string, row *Referrer) {
 		}
 	}
 	d.CloseArena()
+}
+
+//go:noinline
+func oddsStartReferrer(table *impl.Table, row *Referrer) *impl.Workspace {
+	w := table.StartRow()
+	oddsEncodeReferrer(w.Encoder(), *row)
+	return w
+}
+
+func oddsKeyOfReferrer(row *Referrer, auto uint64) int {
+	return row.ID
 }
 
 func oddsWriteMixed(e *impl.Encoder, v *mixed) {

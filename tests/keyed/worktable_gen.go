@@ -7,14 +7,15 @@ import (
 	"database/sql"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 	"math/big"
 	"net"
 	"net/netip"
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -26,7 +27,7 @@ type DB struct {
 	Word  DBWordTable
 	Route DBRouteTable
 
-	tables dbTables
+	tables [5]dbBound
 }
 
 // DBView is every table at one instant.
@@ -37,7 +38,7 @@ type DBView struct {
 	Word  DBWordView
 	Route DBRouteView
 
-	tables  dbTables
+	tables  [5]dbBound
 	dbScope impl.Scope
 }
 
@@ -49,7 +50,7 @@ type DBTx struct {
 	Word  DBWordTable
 	Route DBRouteTable
 
-	tables  dbTables
+	tables  [5]dbBound
 	dbScope impl.Scope
 }
 
@@ -71,11 +72,11 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Pod.dbBoundPod = &view.tables.Pod
-	view.User.dbBoundUser = &view.tables.User
-	view.Job.dbBoundJob = &view.tables.Job
-	view.Word.dbBoundWord = &view.tables.Word
-	view.Route.dbBoundRoute = &view.tables.Route
+	view.Pod.dbBound = &view.tables[0]
+	view.User.dbBound = &view.tables[1]
+	view.Job.dbBound = &view.tables[2]
+	view.Word.dbBound = &view.tables[3]
+	view.Route.dbBound = &view.tables[4]
 	return view
 }
 
@@ -100,11 +101,11 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Pod.dbBoundPod = &tx.tables.Pod
-	tx.User.dbBoundUser = &tx.tables.User
-	tx.Job.dbBoundJob = &tx.tables.Job
-	tx.Word.dbBoundWord = &tx.tables.Word
-	tx.Route.dbBoundRoute = &tx.tables.Route
+	tx.Pod.dbBound = &tx.tables[0]
+	tx.User.dbBound = &tx.tables[1]
+	tx.Job.dbBound = &tx.tables[2]
+	tx.Word.dbBound = &tx.tables[3]
+	tx.Route.dbBound = &tx.tables[4]
 	return tx
 }
 
@@ -135,35 +136,27 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Pod   dbBoundPod
-	User  dbBoundUser
-	Job   dbBoundJob
-	Word  dbBoundWord
-	Route dbBoundRoute
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Pod.dbTableRef = impl.RefOf(scope, 0)
-	tables.Pod.table = impl.Bind(scope, 0, &dbPodDef)
-	tables.User.dbTableRef = impl.RefOf(scope, 1)
-	tables.User.table = impl.Bind(scope, 1, &dbUserDef)
-	tables.Job.dbTableRef = impl.RefOf(scope, 2)
-	tables.Job.table = impl.Bind(scope, 2, &dbJobDef)
-	tables.Word.dbTableRef = impl.RefOf(scope, 3)
-	tables.Word.table = impl.Bind(scope, 3, &dbWordDef)
-	tables.Route.dbTableRef = impl.RefOf(scope, 4)
-	tables.Route.table = impl.Bind(scope, 4, &dbRouteDef)
+func dbBind(tables *[5]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Pod.dbBoundPod = &db.tables.Pod
-	db.User.dbBoundUser = &db.tables.User
-	db.Job.dbBoundJob = &db.tables.Job
-	db.Word.dbBoundWord = &db.tables.Word
-	db.Route.dbBoundRoute = &db.tables.Route
+	db.Pod.dbBound = &db.tables[0]
+	db.User.dbBound = &db.tables[1]
+	db.Job.dbBound = &db.tables[2]
+	db.Word.dbBound = &db.tables[3]
+	db.Route.dbBound = &db.tables[4]
 	return db
 }
 
@@ -179,26 +172,26 @@ type PodReader interface {
 	GetByPath(path string) (row Pod, ok bool)
 	Len() int
 	All() wt.Query[Pod]
-	ByMetaNamespaceMetaName() impl.Text[Pod, string, impl.Text[Pod, string, impl.Query[Pod]]]
-	ByLimits() impl.Field[Pod, Address, impl.Field[Pod, *int16, impl.Query[Pod]]]
-	ByGroups() impl.Field[Pod, int8, impl.Query[Pod]]
-	BySpecNode() impl.Text[Pod, string, impl.Query[Pod]]
-	ByAnyNode() impl.Text[Pod, *string, impl.Query[Pod]]
-	ByLabels() impl.Text[Pod, string, impl.Text[Pod, string, impl.Query[Pod]]]
-	ByImage() impl.Text[Pod, string, impl.Field[Pod, uint16, impl.Query[Pod]]]
-	ByRestarts() impl.Field[Pod, int32, impl.Query[Pod]]
-	ByImages() impl.Text[Pod, string, impl.Query[Pod]]
-	ByPath() impl.Exact[Pod, string, impl.Query[Pod]]
-	ByPairs() impl.Text[Pod, string, impl.Query[Pod]]
+	ByMetaNamespaceMetaName() PodMetaNamespaceMetaNameStep
+	ByLimits() PodLimitsStep
+	ByGroups() PodGroupsStep
+	BySpecNode() PodSpecNodeStep
+	ByAnyNode() PodAnyNodeStep
+	ByLabels() PodLabelsStep
+	ByImage() PodImageStep
+	ByRestarts() PodRestartsStep
+	ByImages() PodImagesStep
+	ByPath() PodPathStep
+	ByPairs() PodPairsStep
 }
 
 // PodWriter reads and writes the Pod table of a database or a transaction.
 type PodWriter interface {
 	PodReader
 
-	Insert(row Pod) (PodKey, error)
+	Insert(row Pod) (key PodKey, err error)
 	InsertMany(rows []Pod) ([]PodKey, error)
-	Upsert(row Pod) (PodKey, error)
+	Upsert(row Pod) (key PodKey, err error)
 	Update(row Pod) error
 	Modify(key PodKey, change func(*Pod) error) error
 	Delete(key PodKey) error
@@ -206,17 +199,12 @@ type PodWriter interface {
 
 // DBPodView is the Pod table of a view.
 type DBPodView struct {
-	*dbBoundPod
+	*dbBound
 }
 
 // DBPodTable is the Pod table of a database or a transaction.
 type DBPodTable struct {
 	DBPodView
-}
-
-type dbBoundPod struct {
-	dbTableRef
-	table impl.Table[Pod, PodKey]
 }
 
 var (
@@ -226,7 +214,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.String(key.MetaNamespace), impl.String(key.MetaName))
+	encoded, ok := t.table.Get(0, impl.String(key.MetaNamespace), impl.String(key.MetaName))
 	if ok {
 		dbDecodePod(encoded, &row)
 	}
@@ -235,7 +223,7 @@ func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
 
 // GetByPath returns the row with this Path.
 func (t DBPodView) GetByPath(path string) (row Pod, ok bool) {
-	encoded, ok := t.table.ArcticString(9, path)
+	encoded, ok := t.table.GetText(9, path)
 	if ok {
 		dbDecodePod(encoded, &row)
 	}
@@ -249,34 +237,428 @@ func (t DBPodView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBPodView) All() wt.Query[Pod] {
-	return t.table.By(0)
+	return impl.As[*podQuery](t.table.By(0))
 }
 
 // ByMetaNamespaceMetaName starts a query in the order of MetaNamespace and MetaName.
-func (t DBPodView) ByMetaNamespaceMetaName() impl.Text[Pod, string, impl.Text[Pod, string, impl.Query[Pod]]] {
-	return impl.NewText(t.table.By(0), impl.String[string], func(q impl.Query[Pod]) impl.Text[Pod, string, impl.Query[Pod]] {
-		return impl.NewText(q, impl.String[string], impl.Last[Pod])
-	})
+func (t DBPodView) ByMetaNamespaceMetaName() PodMetaNamespaceMetaNameStep {
+	return impl.As[PodMetaNamespaceMetaNameStep](t.table.By(0))
 }
 
 // ByLimits starts a query in the order of LimitsKey and LimitsValue.
-func (t DBPodView) ByLimits() impl.Field[Pod, Address, impl.Field[Pod, *int16, impl.Query[Pod]]] {
-	return impl.WithValue(impl.NewField(t.table.By(1), func(key Address) impl.Arg {
+func (t DBPodView) ByLimits() PodLimitsStep {
+	return impl.As[PodLimitsStep](t.table.By(1))
+}
+
+// ByGroups starts a query in the order of GroupsKey.
+func (t DBPodView) ByGroups() PodGroupsStep {
+	return impl.As[PodGroupsStep](t.table.By(2))
+}
+
+// BySpecNode starts a query in the order of SpecNode.
+func (t DBPodView) BySpecNode() PodSpecNodeStep {
+	return impl.As[PodSpecNodeStep](t.table.By(3))
+}
+
+// ByAnyNode starts a query in the order of SpecNode.
+func (t DBPodView) ByAnyNode() PodAnyNodeStep {
+	return impl.As[PodAnyNodeStep](t.table.By(4))
+}
+
+// ByLabels starts a query in the order of MetaLabelsKey and MetaLabelsValue.
+func (t DBPodView) ByLabels() PodLabelsStep {
+	return impl.As[PodLabelsStep](t.table.By(5))
+}
+
+// ByImage starts a query in the order of SpecContainersImage and SpecContainersPort.
+func (t DBPodView) ByImage() PodImageStep {
+	return impl.As[PodImageStep](t.table.By(6))
+}
+
+// ByRestarts starts a query in the order of Restarts.
+func (t DBPodView) ByRestarts() PodRestartsStep {
+	return impl.As[PodRestartsStep](t.table.By(7))
+}
+
+// ByImages starts a query in the order of Images.
+func (t DBPodView) ByImages() PodImagesStep {
+	return impl.As[PodImagesStep](t.table.By(8))
+}
+
+// ByPath starts a query for one Path.
+func (t DBPodView) ByPath() PodPathStep {
+	return impl.As[PodPathStep](t.table.By(9))
+}
+
+// ByPairs starts a query in the order of Pairs.
+func (t DBPodView) ByPairs() PodPairsStep {
+	return impl.As[PodPairsStep](t.table.By(10))
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t DBPodTable) Insert(row Pod) (key PodKey, err error) {
+	auto, err := t.table.Insert(dbStartPod(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPod(&row, auto)
+	}
+	return key, err
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t DBPodTable) InsertMany(rows []Pod) ([]PodKey, error) {
+	return impl.InsertMany(&t.table, rows, dbKeyOfPod)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
+	auto, err := t.table.Upsert(dbStartPod(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPod(&row, auto)
+	}
+	return key, err
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t DBPodTable) Update(row Pod) error {
+	return t.table.Update(dbStartPod(&t.table, &row))
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t DBPodTable) Modify(key PodKey, change func(*Pod) error) error {
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Pod))
+	}, impl.String(key.MetaNamespace), impl.String(key.MetaName))
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t DBPodTable) Delete(key PodKey) error {
+	return t.table.Delete(impl.String(key.MetaNamespace), impl.String(key.MetaName))
+}
+
+// podQuery implements wt.Query[Pod], which says what its methods do.
+type podQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *podQuery) Where(keep func(Pod) bool) wt.Query[Pod] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*podQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Pod))
+	}))
+}
+
+//go:noinline
+func (q *podQuery) OrderBy(compare func(a, b Pod) int) wt.Query[Pod] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*podQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Pod), *b.(*Pod))
+	}))
+}
+
+//go:noinline
+func (q *podQuery) Desc() wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *podQuery) After(last Pod) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *podQuery) Offset(n int) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *podQuery) Limit(n int) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *podQuery) Rows() iter.Seq[Pod] {
+	return func(yield func(Pod) bool) {
+		var row Pod
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Pod{}
+				dbDecodePod(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *podQuery) Collect() (rows []Pod) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodePod)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *podQuery) First() (row Pod, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodePod(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *podQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *podQuery) Page(token string, n int) (rows []Pod, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodePod), next, err
+}
+
+//go:noinline
+func (q *podQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *podQuery) Modify(change func(*Pod) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Pod))
+	})
+}
+
+//go:noinline
+func (q *podQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Pod], error] {
+	return impl.Watch[Pod](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *podQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Pod], error] {
+	return impl.Watch[Pod](ctx, &q.dbQuery, &revision)
+}
+
+// PodMetaNamespaceMetaNameStep narrows a query on the index MetaNamespaceMetaName by MetaNamespace. It is a wt.Query[Pod] too.
+type PodMetaNamespaceMetaNameStep = *dbPodMetaNamespaceMetaNameStep
+
+type dbPodMetaNamespaceMetaNameStep struct {
+	podQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep) Eq(v string) PodMetaNamespaceMetaNameStep2 {
+	return impl.As[PodMetaNamespaceMetaNameStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep) In(values ...string) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep) Gt(v string) PodMetaNamespaceMetaNameStep {
+	return impl.As[PodMetaNamespaceMetaNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep) Ge(v string) PodMetaNamespaceMetaNameStep {
+	return impl.As[PodMetaNamespaceMetaNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep) Lt(v string) PodMetaNamespaceMetaNameStep {
+	return impl.As[PodMetaNamespaceMetaNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep) Le(v string) PodMetaNamespaceMetaNameStep {
+	return impl.As[PodMetaNamespaceMetaNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep) Between(low, high string) PodMetaNamespaceMetaNameStep {
+	return impl.As[PodMetaNamespaceMetaNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep) Prefix(prefix string) PodMetaNamespaceMetaNameStep {
+	return impl.As[PodMetaNamespaceMetaNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// PodMetaNamespaceMetaNameStep2 narrows a query on the index MetaNamespaceMetaName by MetaName. It is a wt.Query[Pod] too.
+type PodMetaNamespaceMetaNameStep2 = *dbPodMetaNamespaceMetaNameStep2
+
+type dbPodMetaNamespaceMetaNameStep2 struct {
+	podQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep2) Eq(v string) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep2) In(values ...string) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep2) Gt(v string) PodMetaNamespaceMetaNameStep2 {
+	return impl.As[PodMetaNamespaceMetaNameStep2](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep2) Ge(v string) PodMetaNamespaceMetaNameStep2 {
+	return impl.As[PodMetaNamespaceMetaNameStep2](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep2) Lt(v string) PodMetaNamespaceMetaNameStep2 {
+	return impl.As[PodMetaNamespaceMetaNameStep2](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep2) Le(v string) PodMetaNamespaceMetaNameStep2 {
+	return impl.As[PodMetaNamespaceMetaNameStep2](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep2) Between(low, high string) PodMetaNamespaceMetaNameStep2 {
+	return impl.As[PodMetaNamespaceMetaNameStep2](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep2) Prefix(prefix string) PodMetaNamespaceMetaNameStep2 {
+	return impl.As[PodMetaNamespaceMetaNameStep2](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPodMetaNamespaceMetaNameStep2) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// PodLimitsStep narrows a query on the index Limits by LimitsKey. It is a wt.Query[Pod] too.
+type PodLimitsStep = *dbPodLimitsStep
+
+type dbPodLimitsStep struct {
+	podQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodLimitsStep) Eq(v Address) PodLimitsStep2 {
+	return impl.As[PodLimitsStep2](impl.Eq(&q.dbQuery, impl.Struct(impl.String(v.Country), impl.String(v.City))))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPodLimitsStep) In(values ...Address) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.In(&q.dbQuery, values, func(key Address) impl.Arg {
 		return impl.Struct(impl.String(key.Country), impl.String(key.City))
-	}, func(q impl.Query[Pod]) impl.Field[Pod, *int16, impl.Query[Pod]] {
-		return impl.WithValue(impl.NewField(q, func(key *int16) impl.Arg {
-			if key == nil {
-				return impl.Nil()
-			}
-			return impl.Int(*key)
-		}, impl.Last[Pod]), func(arg impl.Arg) (key *int16) {
-			if !arg.Nil {
-				key = new(int16)
-				impl.SetValue(key, arg)
-			}
-			return key
-		})
-	}), func(arg impl.Arg) (key Address) {
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPodLimitsStep) Gt(v Address) PodLimitsStep {
+	return impl.As[PodLimitsStep](impl.Gt(&q.dbQuery, impl.Struct(impl.String(v.Country), impl.String(v.City))))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPodLimitsStep) Ge(v Address) PodLimitsStep {
+	return impl.As[PodLimitsStep](impl.Ge(&q.dbQuery, impl.Struct(impl.String(v.Country), impl.String(v.City))))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPodLimitsStep) Lt(v Address) PodLimitsStep {
+	return impl.As[PodLimitsStep](impl.Lt(&q.dbQuery, impl.Struct(impl.String(v.Country), impl.String(v.City))))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPodLimitsStep) Le(v Address) PodLimitsStep {
+	return impl.As[PodLimitsStep](impl.Le(&q.dbQuery, impl.Struct(impl.String(v.Country), impl.String(v.City))))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPodLimitsStep) Between(low, high Address) PodLimitsStep {
+	return impl.As[PodLimitsStep](impl.Between(&q.dbQuery, impl.Struct(impl.String(low.Country), impl.String(low.City)), impl.Struct(impl.String(high.Country), impl.String(high.City))))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPodLimitsStep) Counts() iter.Seq2[Address, int] {
+	return impl.Counts[Address](&q.dbQuery, func(arg impl.Arg) (key Address) {
 		parts := arg.AppendParts(nil, 2)
 		impl.SetValue(&key.Country, parts[0])
 		impl.SetValue(&key.City, parts[1])
@@ -284,109 +666,553 @@ func (t DBPodView) ByLimits() impl.Field[Pod, Address, impl.Field[Pod, *int16, i
 	})
 }
 
-// ByGroups starts a query in the order of GroupsKey.
-func (t DBPodView) ByGroups() impl.Field[Pod, int8, impl.Query[Pod]] {
-	return impl.NewField(t.table.By(2), impl.Int[int8], impl.Last[Pod])
+// PodLimitsStep2 narrows a query on the index Limits by LimitsValue. It is a wt.Query[Pod] too.
+type PodLimitsStep2 = *dbPodLimitsStep2
+
+type dbPodLimitsStep2 struct {
+	podQuery
 }
 
-// BySpecNode starts a query in the order of SpecNode.
-func (t DBPodView) BySpecNode() impl.Text[Pod, string, impl.Query[Pod]] {
-	return impl.NewText(t.table.By(3), impl.String[string], impl.Last[Pod])
-}
-
-// ByAnyNode starts a query in the order of SpecNode.
-func (t DBPodView) ByAnyNode() impl.Text[Pod, *string, impl.Query[Pod]] {
-	return impl.Text[Pod, *string, impl.Query[Pod]]{Field: impl.WithValue(impl.NewField(t.table.By(4), func(key *string) impl.Arg {
-		if key == nil {
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodLimitsStep2) Eq(v *int16) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Eq(&q.dbQuery, func() impl.Arg {
+		if v == nil {
 			return impl.Nil()
 		}
-		return impl.String(*key)
-	}, impl.Last[Pod]), func(arg impl.Arg) (key *string) {
+		return impl.Int(*v)
+	}()))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPodLimitsStep2) In(values ...*int16) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.In(&q.dbQuery, values, func(key *int16) impl.Arg {
+		return func() impl.Arg {
+			if key == nil {
+				return impl.Nil()
+			}
+			return impl.Int(*key)
+		}()
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPodLimitsStep2) Gt(v *int16) PodLimitsStep2 {
+	return impl.As[PodLimitsStep2](impl.Gt(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Int(*v)
+	}()))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPodLimitsStep2) Ge(v *int16) PodLimitsStep2 {
+	return impl.As[PodLimitsStep2](impl.Ge(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Int(*v)
+	}()))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPodLimitsStep2) Lt(v *int16) PodLimitsStep2 {
+	return impl.As[PodLimitsStep2](impl.Lt(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Int(*v)
+	}()))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPodLimitsStep2) Le(v *int16) PodLimitsStep2 {
+	return impl.As[PodLimitsStep2](impl.Le(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Int(*v)
+	}()))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPodLimitsStep2) Between(low, high *int16) PodLimitsStep2 {
+	return impl.As[PodLimitsStep2](impl.Between(&q.dbQuery, func() impl.Arg {
+		if low == nil {
+			return impl.Nil()
+		}
+		return impl.Int(*low)
+	}(), func() impl.Arg {
+		if high == nil {
+			return impl.Nil()
+		}
+		return impl.Int(*high)
+	}()))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPodLimitsStep2) Counts() iter.Seq2[*int16, int] {
+	return impl.Counts[*int16](&q.dbQuery, func(arg impl.Arg) (key *int16) {
+		if !arg.Nil {
+			key = new(int16)
+			impl.SetValue(key, arg)
+		}
+		return key
+	})
+}
+
+// PodGroupsStep narrows a query on the index Groups by GroupsKey. It is a wt.Query[Pod] too.
+type PodGroupsStep = *dbPodGroupsStep
+
+type dbPodGroupsStep struct {
+	podQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodGroupsStep) Eq(v int8) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPodGroupsStep) In(values ...int8) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.In(&q.dbQuery, values, impl.Int[int8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPodGroupsStep) Gt(v int8) PodGroupsStep {
+	return impl.As[PodGroupsStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPodGroupsStep) Ge(v int8) PodGroupsStep {
+	return impl.As[PodGroupsStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPodGroupsStep) Lt(v int8) PodGroupsStep {
+	return impl.As[PodGroupsStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPodGroupsStep) Le(v int8) PodGroupsStep {
+	return impl.As[PodGroupsStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPodGroupsStep) Between(low, high int8) PodGroupsStep {
+	return impl.As[PodGroupsStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPodGroupsStep) Counts() iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.dbQuery, nil)
+}
+
+// PodSpecNodeStep narrows a query on the index SpecNode by SpecNode. It is a wt.Query[Pod] too.
+type PodSpecNodeStep = PodMetaNamespaceMetaNameStep2
+
+// PodAnyNodeStep narrows a query on the index AnyNode by SpecNode. It is a wt.Query[Pod] too.
+type PodAnyNodeStep = *dbPodAnyNodeStep
+
+type dbPodAnyNodeStep struct {
+	podQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodAnyNodeStep) Eq(v *string) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Eq(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(*v)
+	}()))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPodAnyNodeStep) In(values ...*string) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.In(&q.dbQuery, values, func(key *string) impl.Arg {
+		return func() impl.Arg {
+			if key == nil {
+				return impl.Nil()
+			}
+			return impl.String(*key)
+		}()
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPodAnyNodeStep) Gt(v *string) PodAnyNodeStep {
+	return impl.As[PodAnyNodeStep](impl.Gt(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(*v)
+	}()))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPodAnyNodeStep) Ge(v *string) PodAnyNodeStep {
+	return impl.As[PodAnyNodeStep](impl.Ge(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(*v)
+	}()))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPodAnyNodeStep) Lt(v *string) PodAnyNodeStep {
+	return impl.As[PodAnyNodeStep](impl.Lt(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(*v)
+	}()))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPodAnyNodeStep) Le(v *string) PodAnyNodeStep {
+	return impl.As[PodAnyNodeStep](impl.Le(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.String(*v)
+	}()))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPodAnyNodeStep) Between(low, high *string) PodAnyNodeStep {
+	return impl.As[PodAnyNodeStep](impl.Between(&q.dbQuery, func() impl.Arg {
+		if low == nil {
+			return impl.Nil()
+		}
+		return impl.String(*low)
+	}(), func() impl.Arg {
+		if high == nil {
+			return impl.Nil()
+		}
+		return impl.String(*high)
+	}()))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbPodAnyNodeStep) Prefix(prefix *string) PodAnyNodeStep {
+	return impl.As[PodAnyNodeStep](impl.HasPrefix(&q.dbQuery, func() impl.Arg {
+		if prefix == nil {
+			return impl.Nil()
+		}
+		return impl.String(*prefix)
+	}()))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPodAnyNodeStep) Counts() iter.Seq2[*string, int] {
+	return impl.Counts[*string](&q.dbQuery, func(arg impl.Arg) (key *string) {
 		if !arg.Nil {
 			key = new(string)
 			impl.SetValue(key, arg)
 		}
 		return key
-	})}
-}
-
-// ByLabels starts a query in the order of MetaLabelsKey and MetaLabelsValue.
-func (t DBPodView) ByLabels() impl.Text[Pod, string, impl.Text[Pod, string, impl.Query[Pod]]] {
-	return impl.NewText(t.table.By(5), impl.String[string], func(q impl.Query[Pod]) impl.Text[Pod, string, impl.Query[Pod]] {
-		return impl.NewText(q, impl.String[string], impl.Last[Pod])
 	})
 }
 
-// ByImage starts a query in the order of SpecContainersImage and SpecContainersPort.
-func (t DBPodView) ByImage() impl.Text[Pod, string, impl.Field[Pod, uint16, impl.Query[Pod]]] {
-	return impl.NewText(t.table.By(6), impl.String[string], func(q impl.Query[Pod]) impl.Field[Pod, uint16, impl.Query[Pod]] {
-		return impl.NewField(q, impl.Uint[uint16], impl.Last[Pod])
-	})
+// PodLabelsStep narrows a query on the index Labels by MetaLabelsKey. It is a wt.Query[Pod] too.
+type PodLabelsStep = PodMetaNamespaceMetaNameStep
+
+// PodLabelsStep2 narrows a query on the index Labels by MetaLabelsValue. It is a wt.Query[Pod] too.
+type PodLabelsStep2 = PodMetaNamespaceMetaNameStep2
+
+// PodImageStep narrows a query on the index Image by SpecContainersImage. It is a wt.Query[Pod] too.
+type PodImageStep = *dbPodImageStep
+
+type dbPodImageStep struct {
+	podQuery
 }
 
-// ByRestarts starts a query in the order of Restarts.
-func (t DBPodView) ByRestarts() impl.Field[Pod, int32, impl.Query[Pod]] {
-	return impl.NewField(t.table.By(7), impl.Int[int32], impl.Last[Pod])
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodImageStep) Eq(v string) PodImageStep2 {
+	return impl.As[PodImageStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// ByImages starts a query in the order of Images.
-func (t DBPodView) ByImages() impl.Text[Pod, string, impl.Query[Pod]] {
-	return impl.NewText(t.table.By(8), impl.String[string], impl.Last[Pod])
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPodImageStep) In(values ...string) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
-// ByPath starts a query for one Path.
-func (t DBPodView) ByPath() impl.Exact[Pod, string, impl.Query[Pod]] {
-	return impl.NewExact(t.table.By(9), impl.String[string], impl.Last[Pod])
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPodImageStep) Gt(v string) PodImageStep {
+	return impl.As[PodImageStep](impl.Gt(&q.dbQuery, impl.String(v)))
 }
 
-// ByPairs starts a query in the order of Pairs.
-func (t DBPodView) ByPairs() impl.Text[Pod, string, impl.Query[Pod]] {
-	return impl.NewText(t.table.By(10), impl.String[string], impl.Last[Pod])
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPodImageStep) Ge(v string) PodImageStep {
+	return impl.As[PodImageStep](impl.Ge(&q.dbQuery, impl.String(v)))
 }
 
-// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBPodTable) Insert(row Pod) (PodKey, error) {
-	return t.table.Insert(row)
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPodImageStep) Lt(v string) PodImageStep {
+	return impl.As[PodImageStep](impl.Lt(&q.dbQuery, impl.String(v)))
 }
 
-// InsertMany adds all of the rows or none, as one commit, and returns their keys.
-func (t DBPodTable) InsertMany(rows []Pod) ([]PodKey, error) {
-	return t.table.InsertMany(rows)
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPodImageStep) Le(v string) PodImageStep {
+	return impl.As[PodImageStep](impl.Le(&q.dbQuery, impl.String(v)))
 }
 
-// Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBPodTable) Upsert(row Pod) (PodKey, error) {
-	return t.table.Upsert(row)
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPodImageStep) Between(low, high string) PodImageStep {
+	return impl.As[PodImageStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
 }
 
-// Update replaces the row that has the same primary key, or gives ErrNotFound.
-func (t DBPodTable) Update(row Pod) error {
-	return t.table.Update(row)
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbPodImageStep) Prefix(prefix string) PodImageStep {
+	return impl.As[PodImageStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
-// and again if the row changed meanwhile.
-func (t DBPodTable) Modify(key PodKey, change func(*Pod) error) error {
-	return t.table.Modify(key, change)
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPodImageStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
 }
 
-// Delete removes the row with this primary key, or gives ErrNotFound.
-func (t DBPodTable) Delete(key PodKey) error {
-	return t.table.Delete(key)
+// PodImageStep2 narrows a query on the index Image by SpecContainersPort. It is a wt.Query[Pod] too.
+type PodImageStep2 = *dbPodImageStep2
+
+type dbPodImageStep2 struct {
+	podQuery
 }
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodImageStep2) Eq(v uint16) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPodImageStep2) In(values ...uint16) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.In(&q.dbQuery, values, impl.Uint[uint16]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPodImageStep2) Gt(v uint16) PodImageStep2 {
+	return impl.As[PodImageStep2](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPodImageStep2) Ge(v uint16) PodImageStep2 {
+	return impl.As[PodImageStep2](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPodImageStep2) Lt(v uint16) PodImageStep2 {
+	return impl.As[PodImageStep2](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPodImageStep2) Le(v uint16) PodImageStep2 {
+	return impl.As[PodImageStep2](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPodImageStep2) Between(low, high uint16) PodImageStep2 {
+	return impl.As[PodImageStep2](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPodImageStep2) Counts() iter.Seq2[uint16, int] {
+	return impl.Counts[uint16](&q.dbQuery, nil)
+}
+
+// PodRestartsStep narrows a query on the index Restarts by Restarts. It is a wt.Query[Pod] too.
+type PodRestartsStep = *dbPodRestartsStep
+
+type dbPodRestartsStep struct {
+	podQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodRestartsStep) Eq(v int32) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPodRestartsStep) In(values ...int32) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.In(&q.dbQuery, values, impl.Int[int32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPodRestartsStep) Gt(v int32) PodRestartsStep {
+	return impl.As[PodRestartsStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPodRestartsStep) Ge(v int32) PodRestartsStep {
+	return impl.As[PodRestartsStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPodRestartsStep) Lt(v int32) PodRestartsStep {
+	return impl.As[PodRestartsStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPodRestartsStep) Le(v int32) PodRestartsStep {
+	return impl.As[PodRestartsStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPodRestartsStep) Between(low, high int32) PodRestartsStep {
+	return impl.As[PodRestartsStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPodRestartsStep) Counts() iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.dbQuery, nil)
+}
+
+// PodImagesStep narrows a query on the index Images by Images. It is a wt.Query[Pod] too.
+type PodImagesStep = PodMetaNamespaceMetaNameStep2
+
+// PodPathStep narrows a query on the index Path by Path.
+type PodPathStep = *dbPodPathStep
+
+type dbPodPathStep struct {
+	dbQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodPathStep) Eq(v string) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPodPathStep) In(values ...string) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// PodPairsStep narrows a query on the index Pairs by Pairs. It is a wt.Query[Pod] too.
+type PodPairsStep = PodMetaNamespaceMetaNameStep2
 
 var dbPodArenas impl.Arenas
 
-var dbPodDef = impl.Def[Pod, PodKey]{
+var dbPodDef = impl.Def{
 	Schema: `{"name":"Pod","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Meta","type":{"kind":"struct","fields":[{"name":"Namespace","type":{"kind":"string"}},{"name":"Name","type":{"kind":"string"}},{"name":"Labels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}}]}},{"name":"Spec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Node","type":{"kind":"string"}},{"name":"Containers","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Image","type":{"kind":"string"}},{"name":"Port","type":{"kind":"pointer","elem":{"kind":"uint16"}}},{"name":"Restarts","type":{"kind":"int32"}}]},"framed":true}}]}}},{"name":"Limits","type":{"kind":"map","key":{"kind":"struct","fields":[{"name":"Country","type":{"kind":"string"}},{"name":"City","type":{"kind":"string"}}]},"elem":{"kind":"pointer","elem":{"kind":"int16"}},"framed":true}},{"name":"Groups","type":{"kind":"map","key":{"kind":"int8"},"elem":{"kind":"slice","elem":{"kind":"string"},"framed":true},"framed":true}},{"name":"Restarts()","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"Images()","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"string"},"framed":true}}},{"name":"Path()","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Pairs()","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"string"},"framed":true}}}]},"indexes":[{"name":"MetaNamespaceMetaName","fields":[["Meta","Namespace"],["Meta","Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Limits","fields":[["Limits","(key)"],["Limits","(value)"]],"backend":"btree","persist":true,"keepnil":true},{"name":"Groups","fields":[["Groups","(key)"]],"backend":"arctic","persist":true},{"name":"SpecNode","fields":[["Spec","Node"]],"backend":"arctic","persist":true,"omitzero":true},{"name":"AnyNode","fields":[["Spec","Node"]],"backend":"arctic","persist":true,"keepnil":true},{"name":"Labels","fields":[["Meta","Labels","(key)"],["Meta","Labels","(value)"]],"backend":"arctic","persist":true,"fold":true},{"name":"Image","fields":[["Spec","Containers","Image"],["Spec","Containers","Port"]],"backend":"arctic","persist":true,"desc":[1]},{"name":"Restarts","fields":[["Restarts()"]],"backend":"arctic","persist":true},{"name":"Images","fields":[["Images()"]],"backend":"arctic"},{"name":"Path","fields":[["Path()"]],"backend":"hash","unique":true},{"name":"Pairs","fields":[["Pairs()"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodePod,
-	Decode: dbDecodePod,
-	Key: func(row Pod) PodKey {
-		return PodKey{MetaNamespace: row.Meta.Namespace, MetaName: row.Meta.Name}
+	Row:    (*Pod)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodePod(e, *v.(*Pod))
 	},
-	KeyArgs: func(args *impl.Args, key PodKey) {
-		args.Add(impl.String(key.MetaNamespace))
-		args.Add(impl.String(key.MetaName))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Pod)
+		*row = Pod{}
+		dbDecodePod(encoded, row)
 	},
 	Arenas: &dbPodArenas,
 }
@@ -549,6 +1375,17 @@ func dbDecodePod(encoded string, row *Pod) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartPod(table *impl.Table, row *Pod) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodePod(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfPod(row *Pod, auto uint64) PodKey {
+	return PodKey{MetaNamespace: row.Meta.Namespace, MetaName: row.Meta.Name}
+}
+
 // UserReader reads the User table of a database, a view or a transaction.
 type UserReader interface {
 	Get(key Address) (row User, ok bool)
@@ -558,25 +1395,25 @@ type UserReader interface {
 	GetByBadge(badge *int32) (row User, ok bool)
 	Len() int
 	All() wt.Query[User]
-	ByHome() impl.Field[User, Address, impl.Query[User]]
-	ByEmail() impl.Text[User, string, impl.Query[User]]
-	ByNick() impl.Exact[User, string, impl.Query[User]]
-	ByJoined() impl.Field[User, Stamp, impl.Query[User]]
-	ByContact() impl.Field[User, Contact, impl.Query[User]]
-	ByBadge() impl.Field[User, *int32, impl.Query[User]]
-	ByBalance() impl.Field[User, *big.Int, impl.Query[User]]
-	ByDebt() impl.Field[User, big.Int, impl.Query[User]]
-	ByOwnerDeletedAt() impl.Text[User, string, impl.Field[User, *time.Time, impl.Query[User]]]
-	ByOwnerHomeCity() impl.Text[User, string, impl.Text[User, string, impl.Query[User]]]
+	ByHome() UserHomeStep
+	ByEmail() UserEmailStep
+	ByNick() UserNickStep
+	ByJoined() UserJoinedStep
+	ByContact() UserContactStep
+	ByBadge() UserBadgeStep
+	ByBalance() UserBalanceStep
+	ByDebt() UserDebtStep
+	ByOwnerDeletedAt() UserOwnerDeletedAtStep
+	ByOwnerHomeCity() UserOwnerHomeCityStep
 }
 
 // UserWriter reads and writes the User table of a database or a transaction.
 type UserWriter interface {
 	UserReader
 
-	Insert(row User) (Address, error)
+	Insert(row User) (key Address, err error)
 	InsertMany(rows []User) ([]Address, error)
-	Upsert(row User) (Address, error)
+	Upsert(row User) (key Address, err error)
 	Update(row User) error
 	Modify(key Address, change func(*User) error) error
 	Delete(key Address) error
@@ -584,17 +1421,12 @@ type UserWriter interface {
 
 // DBUserView is the User table of a view.
 type DBUserView struct {
-	*dbBoundUser
+	*dbBound
 }
 
 // DBUserTable is the User table of a database or a transaction.
 type DBUserTable struct {
 	DBUserView
-}
-
-type dbBoundUser struct {
-	dbTableRef
-	table impl.Table[User, Address]
 }
 
 var (
@@ -604,7 +1436,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBUserView) Get(key Address) (row User, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.String(key.Country), impl.String(key.City))
+	encoded, ok := t.table.Get(0, impl.String(key.Country), impl.String(key.City))
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -613,7 +1445,7 @@ func (t DBUserView) Get(key Address) (row User, ok bool) {
 
 // GetByEmail returns the row with this Email.
 func (t DBUserView) GetByEmail(email string) (row User, ok bool) {
-	encoded, ok := t.table.ArcticString(1, email)
+	encoded, ok := t.table.GetText(1, email)
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -622,7 +1454,7 @@ func (t DBUserView) GetByEmail(email string) (row User, ok bool) {
 
 // GetByNick returns the row with this Nick.
 func (t DBUserView) GetByNick(nick string) (row User, ok bool) {
-	encoded, ok := t.table.ArcticString(2, nick)
+	encoded, ok := t.table.GetText(2, nick)
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -631,7 +1463,7 @@ func (t DBUserView) GetByNick(nick string) (row User, ok bool) {
 
 // GetByContact returns the row with this Contact.
 func (t DBUserView) GetByContact(contact Contact) (row User, ok bool) {
-	encoded, ok := t.table.Congee(4, impl.Bytes(contact.ID[:]), func() impl.Arg {
+	encoded, ok := t.table.Get(4, impl.Bytes(contact.ID[:]), func() impl.Arg {
 		if !contact.Phone.Valid {
 			return impl.Nil()
 		}
@@ -645,7 +1477,7 @@ func (t DBUserView) GetByContact(contact Contact) (row User, ok bool) {
 
 // GetByBadge returns the row with this Badge.
 func (t DBUserView) GetByBadge(badge *int32) (row User, ok bool) {
-	encoded, ok := t.table.Congee(5, func() impl.Arg {
+	encoded, ok := t.table.Get(5, func() impl.Arg {
 		if badge == nil {
 			return impl.Nil()
 		}
@@ -664,14 +1496,281 @@ func (t DBUserView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBUserView) All() wt.Query[User] {
-	return t.table.By(0)
+	return impl.As[*userQuery](t.table.By(0))
 }
 
 // ByHome starts a query in the order of Home.
-func (t DBUserView) ByHome() impl.Field[User, Address, impl.Query[User]] {
-	return impl.WithValue(impl.NewField(t.table.By(0), func(key Address) impl.Arg {
+func (t DBUserView) ByHome() UserHomeStep {
+	return impl.As[UserHomeStep](t.table.By(0))
+}
+
+// ByEmail starts a query in the order of Email.
+func (t DBUserView) ByEmail() UserEmailStep {
+	return impl.As[UserEmailStep](t.table.By(1))
+}
+
+// ByNick starts a query for one Nick.
+func (t DBUserView) ByNick() UserNickStep {
+	return impl.As[UserNickStep](t.table.By(2))
+}
+
+// ByJoined starts a query in the order of Joined.
+func (t DBUserView) ByJoined() UserJoinedStep {
+	return impl.As[UserJoinedStep](t.table.By(3))
+}
+
+// ByContact starts a query in the order of Contact.
+func (t DBUserView) ByContact() UserContactStep {
+	return impl.As[UserContactStep](t.table.By(4))
+}
+
+// ByBadge starts a query in the order of Badge.
+func (t DBUserView) ByBadge() UserBadgeStep {
+	return impl.As[UserBadgeStep](t.table.By(5))
+}
+
+// ByBalance starts a query in the order of Balance.
+func (t DBUserView) ByBalance() UserBalanceStep {
+	return impl.As[UserBalanceStep](t.table.By(6))
+}
+
+// ByDebt starts a query in the order of Debt.
+func (t DBUserView) ByDebt() UserDebtStep {
+	return impl.As[UserDebtStep](t.table.By(7))
+}
+
+// ByOwnerDeletedAt starts a query in the order of Owner and DeletedAt.
+func (t DBUserView) ByOwnerDeletedAt() UserOwnerDeletedAtStep {
+	return impl.As[UserOwnerDeletedAtStep](t.table.By(8))
+}
+
+// ByOwnerHomeCity starts a query in the order of Owner and HomeCity.
+func (t DBUserView) ByOwnerHomeCity() UserOwnerHomeCityStep {
+	return impl.As[UserOwnerHomeCityStep](t.table.By(9))
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t DBUserTable) Insert(row User) (key Address, err error) {
+	auto, err := t.table.Insert(dbStartUser(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfUser(&row, auto)
+	}
+	return key, err
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t DBUserTable) InsertMany(rows []User) ([]Address, error) {
+	return impl.InsertMany(&t.table, rows, dbKeyOfUser)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t DBUserTable) Upsert(row User) (key Address, err error) {
+	auto, err := t.table.Upsert(dbStartUser(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfUser(&row, auto)
+	}
+	return key, err
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t DBUserTable) Update(row User) error {
+	return t.table.Update(dbStartUser(&t.table, &row))
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t DBUserTable) Modify(key Address, change func(*User) error) error {
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*User))
+	}, impl.String(key.Country), impl.String(key.City))
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t DBUserTable) Delete(key Address) error {
+	return t.table.Delete(impl.String(key.Country), impl.String(key.City))
+}
+
+// userQuery implements wt.Query[User], which says what its methods do.
+type userQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *userQuery) Where(keep func(User) bool) wt.Query[User] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*userQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*User))
+	}))
+}
+
+//go:noinline
+func (q *userQuery) OrderBy(compare func(a, b User) int) wt.Query[User] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*userQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*User), *b.(*User))
+	}))
+}
+
+//go:noinline
+func (q *userQuery) Desc() wt.Query[User] {
+	return impl.As[*userQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *userQuery) After(last User) wt.Query[User] {
+	return impl.As[*userQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *userQuery) Offset(n int) wt.Query[User] {
+	return impl.As[*userQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *userQuery) Limit(n int) wt.Query[User] {
+	return impl.As[*userQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *userQuery) Rows() iter.Seq[User] {
+	return func(yield func(User) bool) {
+		var row User
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = User{}
+				dbDecodeUser(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *userQuery) Collect() (rows []User) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeUser)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *userQuery) First() (row User, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeUser(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *userQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *userQuery) Page(token string, n int) (rows []User, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeUser), next, err
+}
+
+//go:noinline
+func (q *userQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *userQuery) Modify(change func(*User) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*User))
+	})
+}
+
+//go:noinline
+func (q *userQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[User], error] {
+	return impl.Watch[User](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *userQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[User], error] {
+	return impl.Watch[User](ctx, &q.dbQuery, &revision)
+}
+
+// UserHomeStep narrows a query on the index Home by Home. It is a wt.Query[User] too.
+type UserHomeStep = *dbUserHomeStep
+
+type dbUserHomeStep struct {
+	userQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserHomeStep) Eq(v Address) wt.Query[User] {
+	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.Struct(impl.String(v.Country), impl.String(v.City))))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserHomeStep) In(values ...Address) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, func(key Address) impl.Arg {
 		return impl.Struct(impl.String(key.Country), impl.String(key.City))
-	}, impl.Last[User]), func(arg impl.Arg) (key Address) {
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserHomeStep) Gt(v Address) UserHomeStep {
+	return impl.As[UserHomeStep](impl.Gt(&q.dbQuery, impl.Struct(impl.String(v.Country), impl.String(v.City))))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserHomeStep) Ge(v Address) UserHomeStep {
+	return impl.As[UserHomeStep](impl.Ge(&q.dbQuery, impl.Struct(impl.String(v.Country), impl.String(v.City))))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserHomeStep) Lt(v Address) UserHomeStep {
+	return impl.As[UserHomeStep](impl.Lt(&q.dbQuery, impl.Struct(impl.String(v.Country), impl.String(v.City))))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserHomeStep) Le(v Address) UserHomeStep {
+	return impl.As[UserHomeStep](impl.Le(&q.dbQuery, impl.Struct(impl.String(v.Country), impl.String(v.City))))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserHomeStep) Between(low, high Address) UserHomeStep {
+	return impl.As[UserHomeStep](impl.Between(&q.dbQuery, impl.Struct(impl.String(low.Country), impl.String(low.City)), impl.Struct(impl.String(high.Country), impl.String(high.City))))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserHomeStep) Counts() iter.Seq2[Address, int] {
+	return impl.Counts[Address](&q.dbQuery, func(arg impl.Arg) (key Address) {
 		parts := arg.AppendParts(nil, 2)
 		impl.SetValue(&key.Country, parts[0])
 		impl.SetValue(&key.City, parts[1])
@@ -679,36 +1778,271 @@ func (t DBUserView) ByHome() impl.Field[User, Address, impl.Query[User]] {
 	})
 }
 
-// ByEmail starts a query in the order of Email.
-func (t DBUserView) ByEmail() impl.Text[User, string, impl.Query[User]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[User])
+// UserEmailStep narrows a query on the index Email by Email. It is a wt.Query[User] too.
+type UserEmailStep = *dbUserEmailStep
+
+type dbUserEmailStep struct {
+	userQuery
 }
 
-// ByNick starts a query for one Nick.
-func (t DBUserView) ByNick() impl.Exact[User, string, impl.Query[User]] {
-	return impl.NewExact(t.table.By(2), impl.String[string], impl.Last[User])
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserEmailStep) Eq(v string) wt.Query[User] {
+	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// ByJoined starts a query in the order of Joined.
-func (t DBUserView) ByJoined() impl.Field[User, Stamp, impl.Query[User]] {
-	return impl.WithValue(impl.NewField(t.table.By(3), func(key Stamp) impl.Arg {
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserEmailStep) In(values ...string) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserEmailStep) Gt(v string) UserEmailStep {
+	return impl.As[UserEmailStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserEmailStep) Ge(v string) UserEmailStep {
+	return impl.As[UserEmailStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserEmailStep) Lt(v string) UserEmailStep {
+	return impl.As[UserEmailStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserEmailStep) Le(v string) UserEmailStep {
+	return impl.As[UserEmailStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserEmailStep) Between(low, high string) UserEmailStep {
+	return impl.As[UserEmailStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbUserEmailStep) Prefix(prefix string) UserEmailStep {
+	return impl.As[UserEmailStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserEmailStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// UserNickStep narrows a query on the index Nick by Nick.
+type UserNickStep = *dbUserNickStep
+
+type dbUserNickStep struct {
+	dbQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserNickStep) Eq(v string) wt.Query[User] {
+	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserNickStep) In(values ...string) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// UserJoinedStep narrows a query on the index Joined by Joined. It is a wt.Query[User] too.
+type UserJoinedStep = *dbUserJoinedStep
+
+type dbUserJoinedStep struct {
+	userQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserJoinedStep) Eq(v Stamp) wt.Query[User] {
+	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.Time(v.Time)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserJoinedStep) In(values ...Stamp) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, func(key Stamp) impl.Arg {
 		return impl.Time(key.Time)
-	}, impl.Last[User]), func(arg impl.Arg) (key Stamp) {
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserJoinedStep) Gt(v Stamp) UserJoinedStep {
+	return impl.As[UserJoinedStep](impl.Gt(&q.dbQuery, impl.Time(v.Time)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserJoinedStep) Ge(v Stamp) UserJoinedStep {
+	return impl.As[UserJoinedStep](impl.Ge(&q.dbQuery, impl.Time(v.Time)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserJoinedStep) Lt(v Stamp) UserJoinedStep {
+	return impl.As[UserJoinedStep](impl.Lt(&q.dbQuery, impl.Time(v.Time)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserJoinedStep) Le(v Stamp) UserJoinedStep {
+	return impl.As[UserJoinedStep](impl.Le(&q.dbQuery, impl.Time(v.Time)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserJoinedStep) Between(low, high Stamp) UserJoinedStep {
+	return impl.As[UserJoinedStep](impl.Between(&q.dbQuery, impl.Time(low.Time), impl.Time(high.Time)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserJoinedStep) Counts() iter.Seq2[Stamp, int] {
+	return impl.Counts[Stamp](&q.dbQuery, func(arg impl.Arg) (key Stamp) {
 		impl.SetValue(&key.Time, arg)
 		return key
 	})
 }
 
-// ByContact starts a query in the order of Contact.
-func (t DBUserView) ByContact() impl.Field[User, Contact, impl.Query[User]] {
-	return impl.WithValue(impl.NewField(t.table.By(4), func(key Contact) impl.Arg {
+// UserContactStep narrows a query on the index Contact by Contact. It is a wt.Query[User] too.
+type UserContactStep = *dbUserContactStep
+
+type dbUserContactStep struct {
+	userQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserContactStep) Eq(v Contact) wt.Query[User] {
+	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.Struct(impl.Bytes(v.ID[:]), func() impl.Arg {
+		if !v.Phone.Valid {
+			return impl.Nil()
+		}
+		return impl.Int(v.Phone.V)
+	}())))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserContactStep) In(values ...Contact) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, func(key Contact) impl.Arg {
 		return impl.Struct(impl.Bytes(key.ID[:]), func() impl.Arg {
 			if !key.Phone.Valid {
 				return impl.Nil()
 			}
 			return impl.Int(key.Phone.V)
 		}())
-	}, impl.Last[User]), func(arg impl.Arg) (key Contact) {
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserContactStep) Gt(v Contact) UserContactStep {
+	return impl.As[UserContactStep](impl.Gt(&q.dbQuery, impl.Struct(impl.Bytes(v.ID[:]), func() impl.Arg {
+		if !v.Phone.Valid {
+			return impl.Nil()
+		}
+		return impl.Int(v.Phone.V)
+	}())))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserContactStep) Ge(v Contact) UserContactStep {
+	return impl.As[UserContactStep](impl.Ge(&q.dbQuery, impl.Struct(impl.Bytes(v.ID[:]), func() impl.Arg {
+		if !v.Phone.Valid {
+			return impl.Nil()
+		}
+		return impl.Int(v.Phone.V)
+	}())))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserContactStep) Lt(v Contact) UserContactStep {
+	return impl.As[UserContactStep](impl.Lt(&q.dbQuery, impl.Struct(impl.Bytes(v.ID[:]), func() impl.Arg {
+		if !v.Phone.Valid {
+			return impl.Nil()
+		}
+		return impl.Int(v.Phone.V)
+	}())))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserContactStep) Le(v Contact) UserContactStep {
+	return impl.As[UserContactStep](impl.Le(&q.dbQuery, impl.Struct(impl.Bytes(v.ID[:]), func() impl.Arg {
+		if !v.Phone.Valid {
+			return impl.Nil()
+		}
+		return impl.Int(v.Phone.V)
+	}())))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserContactStep) Between(low, high Contact) UserContactStep {
+	return impl.As[UserContactStep](impl.Between(&q.dbQuery, impl.Struct(impl.Bytes(low.ID[:]), func() impl.Arg {
+		if !low.Phone.Valid {
+			return impl.Nil()
+		}
+		return impl.Int(low.Phone.V)
+	}()), impl.Struct(impl.Bytes(high.ID[:]), func() impl.Arg {
+		if !high.Phone.Valid {
+			return impl.Nil()
+		}
+		return impl.Int(high.Phone.V)
+	}())))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserContactStep) Counts() iter.Seq2[Contact, int] {
+	return impl.Counts[Contact](&q.dbQuery, func(arg impl.Arg) (key Contact) {
 		parts := arg.AppendParts(nil, 2)
 		impl.SetValue(&key.ID, parts[0])
 		if !parts[1].Nil {
@@ -719,14 +2053,110 @@ func (t DBUserView) ByContact() impl.Field[User, Contact, impl.Query[User]] {
 	})
 }
 
-// ByBadge starts a query in the order of Badge.
-func (t DBUserView) ByBadge() impl.Field[User, *int32, impl.Query[User]] {
-	return impl.WithValue(impl.NewField(t.table.By(5), func(key *int32) impl.Arg {
-		if key == nil {
+// UserBadgeStep narrows a query on the index Badge by Badge. It is a wt.Query[User] too.
+type UserBadgeStep = *dbUserBadgeStep
+
+type dbUserBadgeStep struct {
+	userQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserBadgeStep) Eq(v *int32) wt.Query[User] {
+	return impl.As[*userQuery](impl.Eq(&q.dbQuery, func() impl.Arg {
+		if v == nil {
 			return impl.Nil()
 		}
-		return impl.Int(*key)
-	}, impl.Last[User]), func(arg impl.Arg) (key *int32) {
+		return impl.Int(*v)
+	}()))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserBadgeStep) In(values ...*int32) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, func(key *int32) impl.Arg {
+		return func() impl.Arg {
+			if key == nil {
+				return impl.Nil()
+			}
+			return impl.Int(*key)
+		}()
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserBadgeStep) Gt(v *int32) UserBadgeStep {
+	return impl.As[UserBadgeStep](impl.Gt(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Int(*v)
+	}()))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserBadgeStep) Ge(v *int32) UserBadgeStep {
+	return impl.As[UserBadgeStep](impl.Ge(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Int(*v)
+	}()))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserBadgeStep) Lt(v *int32) UserBadgeStep {
+	return impl.As[UserBadgeStep](impl.Lt(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Int(*v)
+	}()))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserBadgeStep) Le(v *int32) UserBadgeStep {
+	return impl.As[UserBadgeStep](impl.Le(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Int(*v)
+	}()))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserBadgeStep) Between(low, high *int32) UserBadgeStep {
+	return impl.As[UserBadgeStep](impl.Between(&q.dbQuery, func() impl.Arg {
+		if low == nil {
+			return impl.Nil()
+		}
+		return impl.Int(*low)
+	}(), func() impl.Arg {
+		if high == nil {
+			return impl.Nil()
+		}
+		return impl.Int(*high)
+	}()))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserBadgeStep) Counts() iter.Seq2[*int32, int] {
+	return impl.Counts[*int32](&q.dbQuery, func(arg impl.Arg) (key *int32) {
 		if !arg.Nil {
 			key = new(int32)
 			impl.SetValue(key, arg)
@@ -735,14 +2165,110 @@ func (t DBUserView) ByBadge() impl.Field[User, *int32, impl.Query[User]] {
 	})
 }
 
-// ByBalance starts a query in the order of Balance.
-func (t DBUserView) ByBalance() impl.Field[User, *big.Int, impl.Query[User]] {
-	return impl.WithValue(impl.NewField(t.table.By(6), func(key *big.Int) impl.Arg {
-		if key == nil {
+// UserBalanceStep narrows a query on the index Balance by Balance. It is a wt.Query[User] too.
+type UserBalanceStep = *dbUserBalanceStep
+
+type dbUserBalanceStep struct {
+	userQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserBalanceStep) Eq(v *big.Int) wt.Query[User] {
+	return impl.As[*userQuery](impl.Eq(&q.dbQuery, func() impl.Arg {
+		if v == nil {
 			return impl.Nil()
 		}
-		return impl.BigInt(key)
-	}, impl.Last[User]), func(arg impl.Arg) (key *big.Int) {
+		return impl.BigInt(v)
+	}()))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserBalanceStep) In(values ...*big.Int) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, func(key *big.Int) impl.Arg {
+		return func() impl.Arg {
+			if key == nil {
+				return impl.Nil()
+			}
+			return impl.BigInt(key)
+		}()
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserBalanceStep) Gt(v *big.Int) UserBalanceStep {
+	return impl.As[UserBalanceStep](impl.Gt(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.BigInt(v)
+	}()))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserBalanceStep) Ge(v *big.Int) UserBalanceStep {
+	return impl.As[UserBalanceStep](impl.Ge(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.BigInt(v)
+	}()))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserBalanceStep) Lt(v *big.Int) UserBalanceStep {
+	return impl.As[UserBalanceStep](impl.Lt(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.BigInt(v)
+	}()))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserBalanceStep) Le(v *big.Int) UserBalanceStep {
+	return impl.As[UserBalanceStep](impl.Le(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.BigInt(v)
+	}()))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserBalanceStep) Between(low, high *big.Int) UserBalanceStep {
+	return impl.As[UserBalanceStep](impl.Between(&q.dbQuery, func() impl.Arg {
+		if low == nil {
+			return impl.Nil()
+		}
+		return impl.BigInt(low)
+	}(), func() impl.Arg {
+		if high == nil {
+			return impl.Nil()
+		}
+		return impl.BigInt(high)
+	}()))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserBalanceStep) Counts() iter.Seq2[*big.Int, int] {
+	return impl.Counts[*big.Int](&q.dbQuery, func(arg impl.Arg) (key *big.Int) {
 		if !arg.Nil {
 			key = new(big.Int)
 			impl.SetValue(key, arg)
@@ -751,81 +2277,341 @@ func (t DBUserView) ByBalance() impl.Field[User, *big.Int, impl.Query[User]] {
 	})
 }
 
-// ByDebt starts a query in the order of Debt.
-func (t DBUserView) ByDebt() impl.Field[User, big.Int, impl.Query[User]] {
-	return impl.NewField(t.table.By(7), func(key big.Int) impl.Arg {
-		return impl.BigInt(&key)
-	}, impl.Last[User])
+// UserDebtStep narrows a query on the index Debt by Debt. It is a wt.Query[User] too.
+type UserDebtStep = *dbUserDebtStep
+
+type dbUserDebtStep struct {
+	userQuery
 }
 
-// ByOwnerDeletedAt starts a query in the order of Owner and DeletedAt.
-func (t DBUserView) ByOwnerDeletedAt() impl.Text[User, string, impl.Field[User, *time.Time, impl.Query[User]]] {
-	return impl.NewText(t.table.By(8), impl.String[string], func(q impl.Query[User]) impl.Field[User, *time.Time, impl.Query[User]] {
-		return impl.WithValue(impl.NewField(q, func(key *time.Time) impl.Arg {
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserDebtStep) Eq(v big.Int) wt.Query[User] {
+	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.BigInt(&v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserDebtStep) In(values ...big.Int) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, func(key big.Int) impl.Arg {
+		return impl.BigInt(&key)
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserDebtStep) Gt(v big.Int) UserDebtStep {
+	return impl.As[UserDebtStep](impl.Gt(&q.dbQuery, impl.BigInt(&v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserDebtStep) Ge(v big.Int) UserDebtStep {
+	return impl.As[UserDebtStep](impl.Ge(&q.dbQuery, impl.BigInt(&v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserDebtStep) Lt(v big.Int) UserDebtStep {
+	return impl.As[UserDebtStep](impl.Lt(&q.dbQuery, impl.BigInt(&v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserDebtStep) Le(v big.Int) UserDebtStep {
+	return impl.As[UserDebtStep](impl.Le(&q.dbQuery, impl.BigInt(&v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserDebtStep) Between(low, high big.Int) UserDebtStep {
+	return impl.As[UserDebtStep](impl.Between(&q.dbQuery, impl.BigInt(&low), impl.BigInt(&high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserDebtStep) Counts() iter.Seq2[big.Int, int] {
+	return impl.Counts[big.Int](&q.dbQuery, nil)
+}
+
+// UserOwnerDeletedAtStep narrows a query on the index OwnerDeletedAt by Owner. It is a wt.Query[User] too.
+type UserOwnerDeletedAtStep = *dbUserOwnerDeletedAtStep
+
+type dbUserOwnerDeletedAtStep struct {
+	userQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep) Eq(v string) UserOwnerDeletedAtStep2 {
+	return impl.As[UserOwnerDeletedAtStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep) In(values ...string) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep) Gt(v string) UserOwnerDeletedAtStep {
+	return impl.As[UserOwnerDeletedAtStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep) Ge(v string) UserOwnerDeletedAtStep {
+	return impl.As[UserOwnerDeletedAtStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep) Lt(v string) UserOwnerDeletedAtStep {
+	return impl.As[UserOwnerDeletedAtStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep) Le(v string) UserOwnerDeletedAtStep {
+	return impl.As[UserOwnerDeletedAtStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep) Between(low, high string) UserOwnerDeletedAtStep {
+	return impl.As[UserOwnerDeletedAtStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep) Prefix(prefix string) UserOwnerDeletedAtStep {
+	return impl.As[UserOwnerDeletedAtStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// UserOwnerDeletedAtStep2 narrows a query on the index OwnerDeletedAt by DeletedAt. It is a wt.Query[User] too.
+type UserOwnerDeletedAtStep2 = *dbUserOwnerDeletedAtStep2
+
+type dbUserOwnerDeletedAtStep2 struct {
+	userQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep2) Eq(v *time.Time) wt.Query[User] {
+	return impl.As[*userQuery](impl.Eq(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Time(*v)
+	}()))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep2) In(values ...*time.Time) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, func(key *time.Time) impl.Arg {
+		return func() impl.Arg {
 			if key == nil {
 				return impl.Nil()
 			}
 			return impl.Time(*key)
-		}, impl.Last[User]), func(arg impl.Arg) (key *time.Time) {
-			if !arg.Nil {
-				key = new(time.Time)
-				impl.SetValue(key, arg)
-			}
-			return key
-		})
+		}()
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep2) Gt(v *time.Time) UserOwnerDeletedAtStep2 {
+	return impl.As[UserOwnerDeletedAtStep2](impl.Gt(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Time(*v)
+	}()))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep2) Ge(v *time.Time) UserOwnerDeletedAtStep2 {
+	return impl.As[UserOwnerDeletedAtStep2](impl.Ge(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Time(*v)
+	}()))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep2) Lt(v *time.Time) UserOwnerDeletedAtStep2 {
+	return impl.As[UserOwnerDeletedAtStep2](impl.Lt(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Time(*v)
+	}()))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep2) Le(v *time.Time) UserOwnerDeletedAtStep2 {
+	return impl.As[UserOwnerDeletedAtStep2](impl.Le(&q.dbQuery, func() impl.Arg {
+		if v == nil {
+			return impl.Nil()
+		}
+		return impl.Time(*v)
+	}()))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep2) Between(low, high *time.Time) UserOwnerDeletedAtStep2 {
+	return impl.As[UserOwnerDeletedAtStep2](impl.Between(&q.dbQuery, func() impl.Arg {
+		if low == nil {
+			return impl.Nil()
+		}
+		return impl.Time(*low)
+	}(), func() impl.Arg {
+		if high == nil {
+			return impl.Nil()
+		}
+		return impl.Time(*high)
+	}()))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserOwnerDeletedAtStep2) Counts() iter.Seq2[*time.Time, int] {
+	return impl.Counts[*time.Time](&q.dbQuery, func(arg impl.Arg) (key *time.Time) {
+		if !arg.Nil {
+			key = new(time.Time)
+			impl.SetValue(key, arg)
+		}
+		return key
 	})
 }
 
-// ByOwnerHomeCity starts a query in the order of Owner and HomeCity.
-func (t DBUserView) ByOwnerHomeCity() impl.Text[User, string, impl.Text[User, string, impl.Query[User]]] {
-	return impl.NewText(t.table.By(9), impl.String[string], func(q impl.Query[User]) impl.Text[User, string, impl.Query[User]] {
-		return impl.NewText(q, impl.String[string], impl.Last[User])
-	})
+// UserOwnerHomeCityStep narrows a query on the index OwnerHomeCity by Owner. It is a wt.Query[User] too.
+type UserOwnerHomeCityStep = *dbUserOwnerHomeCityStep
+
+type dbUserOwnerHomeCityStep struct {
+	userQuery
 }
 
-// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBUserTable) Insert(row User) (Address, error) {
-	return t.table.Insert(row)
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserOwnerHomeCityStep) Eq(v string) UserOwnerHomeCityStep2 {
+	return impl.As[UserOwnerHomeCityStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// InsertMany adds all of the rows or none, as one commit, and returns their keys.
-func (t DBUserTable) InsertMany(rows []User) ([]Address, error) {
-	return t.table.InsertMany(rows)
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserOwnerHomeCityStep) In(values ...string) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
-// Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBUserTable) Upsert(row User) (Address, error) {
-	return t.table.Upsert(row)
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserOwnerHomeCityStep) Gt(v string) UserOwnerHomeCityStep {
+	return impl.As[UserOwnerHomeCityStep](impl.Gt(&q.dbQuery, impl.String(v)))
 }
 
-// Update replaces the row that has the same primary key, or gives ErrNotFound.
-func (t DBUserTable) Update(row User) error {
-	return t.table.Update(row)
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserOwnerHomeCityStep) Ge(v string) UserOwnerHomeCityStep {
+	return impl.As[UserOwnerHomeCityStep](impl.Ge(&q.dbQuery, impl.String(v)))
 }
 
-// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
-// and again if the row changed meanwhile.
-func (t DBUserTable) Modify(key Address, change func(*User) error) error {
-	return t.table.Modify(key, change)
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserOwnerHomeCityStep) Lt(v string) UserOwnerHomeCityStep {
+	return impl.As[UserOwnerHomeCityStep](impl.Lt(&q.dbQuery, impl.String(v)))
 }
 
-// Delete removes the row with this primary key, or gives ErrNotFound.
-func (t DBUserTable) Delete(key Address) error {
-	return t.table.Delete(key)
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserOwnerHomeCityStep) Le(v string) UserOwnerHomeCityStep {
+	return impl.As[UserOwnerHomeCityStep](impl.Le(&q.dbQuery, impl.String(v)))
 }
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserOwnerHomeCityStep) Between(low, high string) UserOwnerHomeCityStep {
+	return impl.As[UserOwnerHomeCityStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbUserOwnerHomeCityStep) Prefix(prefix string) UserOwnerHomeCityStep {
+	return impl.As[UserOwnerHomeCityStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserOwnerHomeCityStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// UserOwnerHomeCityStep2 narrows a query on the index OwnerHomeCity by HomeCity. It is a wt.Query[User] too.
+type UserOwnerHomeCityStep2 = UserEmailStep
 
 var dbUserArenas impl.Arenas
 
-var dbUserDef = impl.Def[User, Address]{
+var dbUserDef = impl.Def{
 	Schema: `{"name":"User","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Home","type":{"kind":"struct","fields":[{"name":"Country","type":{"kind":"string"}},{"name":"City","type":{"kind":"string"}}]}},{"name":"Email","type":{"kind":"struct","fields":[{"name":"String","type":{"kind":"string"}},{"name":"Valid","type":{"kind":"bool"}}]}},{"name":"Nick","type":{"kind":"struct","fields":[{"name":"NullString","embedded":true,"type":{"kind":"struct","fields":[{"name":"String","type":{"kind":"string"}},{"name":"Valid","type":{"kind":"bool"}}]}}]}},{"name":"Joined","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"Contact","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"array","len":2,"elem":{"kind":"uint8"}}},{"name":"Phone","type":{"kind":"struct","fields":[{"name":"V","type":{"kind":"int32"}},{"name":"Valid","type":{"kind":"bool"}}]}}]}}},{"name":"Badge","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"Balance","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}}},{"name":"Debt","type":{"kind":"text","name":"big.Int"}},{"name":"Owner","type":{"kind":"string"}},{"name":"DeletedAt","type":{"kind":"pointer","elem":{"kind":"time"}}}]},"indexes":[{"name":"Home","fields":[["Home"]],"backend":"arctic","unique":true,"persist":true},{"name":"Email","fields":[["Email"]],"backend":"arctic","unique":true,"persist":true,"fold":true},{"name":"Nick","fields":[["Nick"]],"backend":"hash","unique":true},{"name":"Joined","fields":[["Joined"]],"backend":"arctic","persist":true,"desc":[0]},{"name":"Contact","fields":[["Contact"]],"backend":"btree","unique":true,"persist":true},{"name":"Badge","fields":[["Badge"]],"backend":"congee","unique":true,"persist":true,"omitzero":true,"desc":[0],"keepnil":true},{"name":"Balance","fields":[["Balance"]],"backend":"arctic","persist":true},{"name":"Debt","fields":[["Debt"]],"backend":"arctic","persist":true},{"name":"OwnerDeletedAt","fields":[["Owner"],["DeletedAt"]],"backend":"arctic","persist":true,"keepnil":true},{"name":"OwnerHomeCity","fields":[["Owner"],["Home","City"]],"backend":"arctic","persist":true,"folded":[0]}]}`,
-	Encode: dbEncodeUser,
-	Decode: dbDecodeUser,
-	Key: func(row User) Address {
-		return row.Home
+	Row:    (*User)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeUser(e, *v.(*User))
 	},
-	KeyArgs: func(args *impl.Args, key Address) {
-		args.Add(impl.String(key.Country))
-		args.Add(impl.String(key.City))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*User)
+		*row = User{}
+		dbDecodeUser(encoded, row)
 	},
 	Arenas: &dbUserArenas,
 }
@@ -909,6 +2695,17 @@ func dbDecodeUser(encoded string, row *User) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartUser(table *impl.Table, row *User) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeUser(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfUser(row *User, auto uint64) Address {
+	return row.Home
+}
+
 // JobReader reads the Job table of a database, a view or a transaction.
 type JobReader interface {
 	Get(key uint32) (row Job, ok bool)
@@ -916,22 +2713,22 @@ type JobReader interface {
 	GetByTicket(ticket string) (row Job, ok bool)
 	Len() int
 	All() wt.Query[Job]
-	ByID() impl.Field[Job, uint32, impl.Query[Job]]
-	ByPriorityQueued() impl.Field[Job, int8, impl.Field[Job, time.Time, impl.Query[Job]]]
-	ByPriority() impl.Field[Job, int8, impl.Query[Job]]
-	BySeat() impl.Field[Job, int16, impl.Query[Job]]
-	ByTicket() impl.Text[Job, string, impl.Query[Job]]
-	ByUrgent() impl.Field[Job, bool, impl.Query[Job]]
-	ByWeight() impl.Field[Job, int64, impl.Query[Job]]
+	ByID() JobIDStep
+	ByPriorityQueued() JobPriorityQueuedStep
+	ByPriority() JobPriorityStep
+	BySeat() JobSeatStep
+	ByTicket() JobTicketStep
+	ByUrgent() JobUrgentStep
+	ByWeight() JobWeightStep
 }
 
 // JobWriter reads and writes the Job table of a database or a transaction.
 type JobWriter interface {
 	JobReader
 
-	Insert(row Job) (uint32, error)
+	Insert(row Job) (key uint32, err error)
 	InsertMany(rows []Job) ([]uint32, error)
-	Upsert(row Job) (uint32, error)
+	Upsert(row Job) (key uint32, err error)
 	Update(row Job) error
 	Modify(key uint32, change func(*Job) error) error
 	Delete(key uint32) error
@@ -939,17 +2736,12 @@ type JobWriter interface {
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	*dbBoundJob
+	*dbBound
 }
 
 // DBJobTable is the Job table of a database or a transaction.
 type DBJobTable struct {
 	DBJobView
-}
-
-type dbBoundJob struct {
-	dbTableRef
-	table impl.Table[Job, uint32]
 }
 
 var (
@@ -959,7 +2751,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBJobView) Get(key uint32) (row Job, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -968,7 +2760,7 @@ func (t DBJobView) Get(key uint32) (row Job, ok bool) {
 
 // GetBySeat returns the row with this Seat.
 func (t DBJobView) GetBySeat(seat int16) (row Job, ok bool) {
-	encoded, ok := t.table.CongeeInt(3, uint64(seat))
+	encoded, ok := t.table.GetInteger(3, uint64(seat))
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -977,7 +2769,7 @@ func (t DBJobView) GetBySeat(seat int16) (row Job, ok bool) {
 
 // GetByTicket returns the row with this Ticket.
 func (t DBJobView) GetByTicket(ticket string) (row Job, ok bool) {
-	encoded, ok := t.table.ArcticString(4, ticket)
+	encoded, ok := t.table.GetText(4, ticket)
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -991,90 +2783,733 @@ func (t DBJobView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBJobView) All() wt.Query[Job] {
-	return t.table.By(0)
+	return impl.As[*jobQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBJobView) ByID() impl.Field[Job, uint32, impl.Query[Job]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[Job])
+func (t DBJobView) ByID() JobIDStep {
+	return impl.As[JobIDStep](t.table.By(0))
 }
 
 // ByPriorityQueued starts a query in the order of Priority and Queued.
-func (t DBJobView) ByPriorityQueued() impl.Field[Job, int8, impl.Field[Job, time.Time, impl.Query[Job]]] {
-	return impl.NewField(t.table.By(1), impl.Int[int8], func(q impl.Query[Job]) impl.Field[Job, time.Time, impl.Query[Job]] {
-		return impl.NewField(q, impl.Time, impl.Last[Job])
-	})
+func (t DBJobView) ByPriorityQueued() JobPriorityQueuedStep {
+	return impl.As[JobPriorityQueuedStep](t.table.By(1))
 }
 
 // ByPriority starts a query in the order of Priority.
-func (t DBJobView) ByPriority() impl.Field[Job, int8, impl.Query[Job]] {
-	return impl.NewField(t.table.By(2), impl.Int[int8], impl.Last[Job])
+func (t DBJobView) ByPriority() JobPriorityStep {
+	return impl.As[JobPriorityStep](t.table.By(2))
 }
 
 // BySeat starts a query in the order of Seat.
-func (t DBJobView) BySeat() impl.Field[Job, int16, impl.Query[Job]] {
-	return impl.NewField(t.table.By(3), impl.Int[int16], impl.Last[Job])
+func (t DBJobView) BySeat() JobSeatStep {
+	return impl.As[JobSeatStep](t.table.By(3))
 }
 
 // ByTicket starts a query in the order of Ticket.
-func (t DBJobView) ByTicket() impl.Text[Job, string, impl.Query[Job]] {
-	return impl.NewText(t.table.By(4), impl.String[string], impl.Last[Job])
+func (t DBJobView) ByTicket() JobTicketStep {
+	return impl.As[JobTicketStep](t.table.By(4))
 }
 
 // ByUrgent starts a query in the order of Urgent.
-func (t DBJobView) ByUrgent() impl.Field[Job, bool, impl.Query[Job]] {
-	return impl.NewField(t.table.By(5), impl.Bool[bool], impl.Last[Job])
+func (t DBJobView) ByUrgent() JobUrgentStep {
+	return impl.As[JobUrgentStep](t.table.By(5))
 }
 
 // ByWeight starts a query in the order of Weight.
-func (t DBJobView) ByWeight() impl.Field[Job, int64, impl.Query[Job]] {
-	return impl.NewField(t.table.By(6), impl.Int[int64], impl.Last[Job])
+func (t DBJobView) ByWeight() JobWeightStep {
+	return impl.As[JobWeightStep](t.table.By(6))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBJobTable) Insert(row Job) (uint32, error) {
-	return t.table.Insert(row)
+func (t DBJobTable) Insert(row Job) (key uint32, err error) {
+	auto, err := t.table.Insert(dbStartJob(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfJob(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBJobTable) InsertMany(rows []Job) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfJob)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBJobTable) Upsert(row Job) (uint32, error) {
-	return t.table.Upsert(row)
+func (t DBJobTable) Upsert(row Job) (key uint32, err error) {
+	auto, err := t.table.Upsert(dbStartJob(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfJob(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBJobTable) Update(row Job) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartJob(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBJobTable) Modify(key uint32, change func(*Job) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Job))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBJobTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbJobDef = impl.Def[Job, uint32]{
+// jobQuery implements wt.Query[Job], which says what its methods do.
+type jobQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *jobQuery) Where(keep func(Job) bool) wt.Query[Job] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*jobQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Job))
+	}))
+}
+
+//go:noinline
+func (q *jobQuery) OrderBy(compare func(a, b Job) int) wt.Query[Job] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*jobQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Job), *b.(*Job))
+	}))
+}
+
+//go:noinline
+func (q *jobQuery) Desc() wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) After(last Job) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *jobQuery) Offset(n int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *jobQuery) Limit(n int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *jobQuery) Rows() iter.Seq[Job] {
+	return func(yield func(Job) bool) {
+		var rows [8]Job
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeJob(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *jobQuery) Collect() (rows []Job) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeJob)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *jobQuery) First() (row Job, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *jobQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *jobQuery) Page(token string, n int) (rows []Job, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeJob), next, err
+}
+
+//go:noinline
+func (q *jobQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *jobQuery) Modify(change func(*Job) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Job))
+	})
+}
+
+//go:noinline
+func (q *jobQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Job], error] {
+	return impl.Watch[Job](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *jobQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Job], error] {
+	return impl.Watch[Job](ctx, &q.dbQuery, &revision)
+}
+
+// JobIDStep narrows a query on the index ID by ID. It is a wt.Query[Job] too.
+type JobIDStep = *dbJobIDStep
+
+type dbJobIDStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobIDStep) Eq(v uint32) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobIDStep) In(values ...uint32) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobIDStep) Gt(v uint32) JobIDStep {
+	return impl.As[JobIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobIDStep) Ge(v uint32) JobIDStep {
+	return impl.As[JobIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobIDStep) Lt(v uint32) JobIDStep {
+	return impl.As[JobIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobIDStep) Le(v uint32) JobIDStep {
+	return impl.As[JobIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobIDStep) Between(low, high uint32) JobIDStep {
+	return impl.As[JobIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, nil)
+}
+
+// JobPriorityQueuedStep narrows a query on the index PriorityQueued by Priority. It is a wt.Query[Job] too.
+type JobPriorityQueuedStep = *dbJobPriorityQueuedStep
+
+type dbJobPriorityQueuedStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep) Eq(v int8) JobPriorityQueuedStep2 {
+	return impl.As[JobPriorityQueuedStep2](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep) In(values ...int8) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.Int[int8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep) Gt(v int8) JobPriorityQueuedStep {
+	return impl.As[JobPriorityQueuedStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep) Ge(v int8) JobPriorityQueuedStep {
+	return impl.As[JobPriorityQueuedStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep) Lt(v int8) JobPriorityQueuedStep {
+	return impl.As[JobPriorityQueuedStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep) Le(v int8) JobPriorityQueuedStep {
+	return impl.As[JobPriorityQueuedStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep) Between(low, high int8) JobPriorityQueuedStep {
+	return impl.As[JobPriorityQueuedStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep) Counts() iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.dbQuery, nil)
+}
+
+// JobPriorityQueuedStep2 narrows a query on the index PriorityQueued by Queued. It is a wt.Query[Job] too.
+type JobPriorityQueuedStep2 = *dbJobPriorityQueuedStep2
+
+type dbJobPriorityQueuedStep2 struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep2) Eq(v time.Time) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep2) In(values ...time.Time) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep2) Gt(v time.Time) JobPriorityQueuedStep2 {
+	return impl.As[JobPriorityQueuedStep2](impl.Gt(&q.dbQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep2) Ge(v time.Time) JobPriorityQueuedStep2 {
+	return impl.As[JobPriorityQueuedStep2](impl.Ge(&q.dbQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep2) Lt(v time.Time) JobPriorityQueuedStep2 {
+	return impl.As[JobPriorityQueuedStep2](impl.Lt(&q.dbQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep2) Le(v time.Time) JobPriorityQueuedStep2 {
+	return impl.As[JobPriorityQueuedStep2](impl.Le(&q.dbQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep2) Between(low, high time.Time) JobPriorityQueuedStep2 {
+	return impl.As[JobPriorityQueuedStep2](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobPriorityQueuedStep2) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, nil)
+}
+
+// JobPriorityStep narrows a query on the index Priority by Priority. It is a wt.Query[Job] too.
+type JobPriorityStep = *dbJobPriorityStep
+
+type dbJobPriorityStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobPriorityStep) Eq(v int8) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobPriorityStep) In(values ...int8) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.Int[int8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobPriorityStep) Gt(v int8) JobPriorityStep {
+	return impl.As[JobPriorityStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobPriorityStep) Ge(v int8) JobPriorityStep {
+	return impl.As[JobPriorityStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobPriorityStep) Lt(v int8) JobPriorityStep {
+	return impl.As[JobPriorityStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobPriorityStep) Le(v int8) JobPriorityStep {
+	return impl.As[JobPriorityStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobPriorityStep) Between(low, high int8) JobPriorityStep {
+	return impl.As[JobPriorityStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobPriorityStep) Counts() iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.dbQuery, nil)
+}
+
+// JobSeatStep narrows a query on the index Seat by Seat. It is a wt.Query[Job] too.
+type JobSeatStep = *dbJobSeatStep
+
+type dbJobSeatStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobSeatStep) Eq(v int16) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobSeatStep) In(values ...int16) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.Int[int16]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobSeatStep) Gt(v int16) JobSeatStep {
+	return impl.As[JobSeatStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobSeatStep) Ge(v int16) JobSeatStep {
+	return impl.As[JobSeatStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobSeatStep) Lt(v int16) JobSeatStep {
+	return impl.As[JobSeatStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobSeatStep) Le(v int16) JobSeatStep {
+	return impl.As[JobSeatStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobSeatStep) Between(low, high int16) JobSeatStep {
+	return impl.As[JobSeatStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobSeatStep) Counts() iter.Seq2[int16, int] {
+	return impl.Counts[int16](&q.dbQuery, nil)
+}
+
+// JobTicketStep narrows a query on the index Ticket by Ticket. It is a wt.Query[Job] too.
+type JobTicketStep = *dbJobTicketStep
+
+type dbJobTicketStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobTicketStep) Eq(v string) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobTicketStep) In(values ...string) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobTicketStep) Gt(v string) JobTicketStep {
+	return impl.As[JobTicketStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobTicketStep) Ge(v string) JobTicketStep {
+	return impl.As[JobTicketStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobTicketStep) Lt(v string) JobTicketStep {
+	return impl.As[JobTicketStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobTicketStep) Le(v string) JobTicketStep {
+	return impl.As[JobTicketStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobTicketStep) Between(low, high string) JobTicketStep {
+	return impl.As[JobTicketStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbJobTicketStep) Prefix(prefix string) JobTicketStep {
+	return impl.As[JobTicketStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobTicketStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// JobUrgentStep narrows a query on the index Urgent by Urgent. It is a wt.Query[Job] too.
+type JobUrgentStep = *dbJobUrgentStep
+
+type dbJobUrgentStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobUrgentStep) Eq(v bool) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Bool(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobUrgentStep) In(values ...bool) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.Bool[bool]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobUrgentStep) Gt(v bool) JobUrgentStep {
+	return impl.As[JobUrgentStep](impl.Gt(&q.dbQuery, impl.Bool(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobUrgentStep) Ge(v bool) JobUrgentStep {
+	return impl.As[JobUrgentStep](impl.Ge(&q.dbQuery, impl.Bool(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobUrgentStep) Lt(v bool) JobUrgentStep {
+	return impl.As[JobUrgentStep](impl.Lt(&q.dbQuery, impl.Bool(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobUrgentStep) Le(v bool) JobUrgentStep {
+	return impl.As[JobUrgentStep](impl.Le(&q.dbQuery, impl.Bool(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobUrgentStep) Between(low, high bool) JobUrgentStep {
+	return impl.As[JobUrgentStep](impl.Between(&q.dbQuery, impl.Bool(low), impl.Bool(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobUrgentStep) Counts() iter.Seq2[bool, int] {
+	return impl.Counts[bool](&q.dbQuery, nil)
+}
+
+// JobWeightStep narrows a query on the index Weight by Weight. It is a wt.Query[Job] too.
+type JobWeightStep = *dbJobWeightStep
+
+type dbJobWeightStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobWeightStep) Eq(v int64) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobWeightStep) In(values ...int64) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobWeightStep) Gt(v int64) JobWeightStep {
+	return impl.As[JobWeightStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobWeightStep) Ge(v int64) JobWeightStep {
+	return impl.As[JobWeightStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobWeightStep) Lt(v int64) JobWeightStep {
+	return impl.As[JobWeightStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobWeightStep) Le(v int64) JobWeightStep {
+	return impl.As[JobWeightStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobWeightStep) Between(low, high int64) JobWeightStep {
+	return impl.As[JobWeightStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobWeightStep) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, nil)
+}
+
+var dbJobDef = impl.Def{
 	Schema: `{"name":"Job","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Priority","type":{"kind":"int8"}},{"name":"Queued","type":{"kind":"time"}},{"name":"Seat","type":{"kind":"int16"}},{"name":"Ticket()","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Urgent()","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"Weight()","type":{"kind":"pointer","elem":{"kind":"int64"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"PriorityQueued","fields":[["Priority"],["Queued"]],"backend":"arctic","persist":true,"desc":[0]},{"name":"Priority","fields":[["Priority"]],"backend":"congee","persist":true,"desc":[0]},{"name":"Seat","fields":[["Seat"]],"backend":"congee","unique":true,"persist":true,"omitzero":true,"desc":[0]},{"name":"Ticket","fields":[["Ticket()"]],"backend":"arctic","unique":true,"persist":true},{"name":"Urgent","fields":[["Urgent()"]],"backend":"arctic","persist":true},{"name":"Weight","fields":[["Weight()"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeJob,
-	Decode: dbDecodeJob,
-	Key: func(row Job) uint32 {
-		return row.ID
+	Row:    (*Job)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeJob(e, *v.(*Job))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint32 {
-		return uint32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Job)
+		*row = Job{}
+		dbDecodeJob(encoded, row)
 	},
 }
 
@@ -1130,22 +3565,36 @@ func dbDecodeJob(encoded string, row *Job) {
 	row.Seat = impl.NewDecoder(encoded[at+21:]).Int16()
 }
 
+//go:noinline
+func dbStartJob(table *impl.Table, row *Job) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeJob(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfJob(row *Job, auto uint64) uint32 {
+	if auto != 0 {
+		return uint32(auto)
+	}
+	return row.ID
+}
+
 // WordReader reads the Word table of a database, a view or a transaction.
 type WordReader interface {
 	Get(key string) (row Word, ok bool)
 	Len() int
 	All() wt.Query[Word]
-	ByText() impl.Text[Word, string, impl.Query[Word]]
-	BySound() impl.Text[Word, string, impl.Query[Word]]
+	ByText() WordTextStep
+	BySound() WordSoundStep
 }
 
 // WordWriter reads and writes the Word table of a database or a transaction.
 type WordWriter interface {
 	WordReader
 
-	Insert(row Word) (string, error)
+	Insert(row Word) (key string, err error)
 	InsertMany(rows []Word) ([]string, error)
-	Upsert(row Word) (string, error)
+	Upsert(row Word) (key string, err error)
 	Update(row Word) error
 	Modify(key string, change func(*Word) error) error
 	Delete(key string) error
@@ -1153,17 +3602,12 @@ type WordWriter interface {
 
 // DBWordView is the Word table of a view.
 type DBWordView struct {
-	*dbBoundWord
+	*dbBound
 }
 
 // DBWordTable is the Word table of a database or a transaction.
 type DBWordTable struct {
 	DBWordView
-}
-
-type dbBoundWord struct {
-	dbTableRef
-	table impl.Table[Word, string]
 }
 
 var (
@@ -1173,7 +3617,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBWordView) Get(key string) (row Word, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeWord(encoded, &row)
 	}
@@ -1187,59 +3631,262 @@ func (t DBWordView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBWordView) All() wt.Query[Word] {
-	return t.table.By(0)
+	return impl.As[*wordQuery](t.table.By(0))
 }
 
 // ByText starts a query in the order of Text.
-func (t DBWordView) ByText() impl.Text[Word, string, impl.Query[Word]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Word])
+func (t DBWordView) ByText() WordTextStep {
+	return impl.As[WordTextStep](t.table.By(0))
 }
 
 // BySound starts a query in the order of Sound.
-func (t DBWordView) BySound() impl.Text[Word, string, impl.Query[Word]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Word])
+func (t DBWordView) BySound() WordSoundStep {
+	return impl.As[WordSoundStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBWordTable) Insert(row Word) (string, error) {
-	return t.table.Insert(row)
+func (t DBWordTable) Insert(row Word) (key string, err error) {
+	auto, err := t.table.Insert(dbStartWord(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfWord(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBWordTable) InsertMany(rows []Word) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfWord)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBWordTable) Upsert(row Word) (string, error) {
-	return t.table.Upsert(row)
+func (t DBWordTable) Upsert(row Word) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartWord(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfWord(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBWordTable) Update(row Word) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartWord(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBWordTable) Modify(key string, change func(*Word) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Word))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBWordTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbWordDef = impl.Def[Word, string]{
+// wordQuery implements wt.Query[Word], which says what its methods do.
+type wordQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *wordQuery) Where(keep func(Word) bool) wt.Query[Word] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*wordQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Word))
+	}))
+}
+
+//go:noinline
+func (q *wordQuery) OrderBy(compare func(a, b Word) int) wt.Query[Word] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*wordQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Word), *b.(*Word))
+	}))
+}
+
+//go:noinline
+func (q *wordQuery) Desc() wt.Query[Word] {
+	return impl.As[*wordQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *wordQuery) After(last Word) wt.Query[Word] {
+	return impl.As[*wordQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *wordQuery) Offset(n int) wt.Query[Word] {
+	return impl.As[*wordQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *wordQuery) Limit(n int) wt.Query[Word] {
+	return impl.As[*wordQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *wordQuery) Rows() iter.Seq[Word] {
+	return func(yield func(Word) bool) {
+		var rows [8]Word
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeWord(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *wordQuery) Collect() (rows []Word) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeWord)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *wordQuery) First() (row Word, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeWord(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *wordQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *wordQuery) Page(token string, n int) (rows []Word, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeWord), next, err
+}
+
+//go:noinline
+func (q *wordQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *wordQuery) Modify(change func(*Word) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Word))
+	})
+}
+
+//go:noinline
+func (q *wordQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Word], error] {
+	return impl.Watch[Word](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *wordQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Word], error] {
+	return impl.Watch[Word](ctx, &q.dbQuery, &revision)
+}
+
+// WordTextStep narrows a query on the index Text by Text. It is a wt.Query[Word] too.
+type WordTextStep = *dbWordTextStep
+
+type dbWordTextStep struct {
+	wordQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbWordTextStep) Eq(v string) wt.Query[Word] {
+	return impl.As[*wordQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbWordTextStep) In(values ...string) wt.Query[Word] {
+	return impl.As[*wordQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbWordTextStep) Gt(v string) WordTextStep {
+	return impl.As[WordTextStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbWordTextStep) Ge(v string) WordTextStep {
+	return impl.As[WordTextStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbWordTextStep) Lt(v string) WordTextStep {
+	return impl.As[WordTextStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbWordTextStep) Le(v string) WordTextStep {
+	return impl.As[WordTextStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbWordTextStep) Between(low, high string) WordTextStep {
+	return impl.As[WordTextStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbWordTextStep) Prefix(prefix string) WordTextStep {
+	return impl.As[WordTextStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbWordTextStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// WordSoundStep narrows a query on the index Sound by Sound. It is a wt.Query[Word] too.
+type WordSoundStep = WordTextStep
+
+var dbWordDef = impl.Def{
 	Schema: `{"name":"Word","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Text","type":{"kind":"string"}},{"name":"Sound()","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"indexes":[{"name":"Text","fields":[["Text"]],"backend":"arctic","unique":true,"persist":true},{"name":"Sound","fields":[["Sound()"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeWord,
-	Decode: dbDecodeWord,
-	Key: func(row Word) string {
-		return row.Text
+	Row:    (*Word)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeWord(e, *v.(*Word))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Word)
+		*row = Word{}
+		dbDecodeWord(encoded, row)
 	},
 }
 
@@ -1267,6 +3914,17 @@ func dbDecodeWord(encoded string, row *Word) {
 	impl.StrAt(&row.Text, encoded, at)
 }
 
+//go:noinline
+func dbStartWord(table *impl.Table, row *Word) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeWord(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfWord(row *Word, auto uint64) string {
+	return row.Text
+}
+
 // RouteKey is the primary key of Route.
 type RouteKey struct {
 	Prefix netip.Prefix
@@ -1279,21 +3937,21 @@ type RouteReader interface {
 	GetByGateway(gateway net.IP) (row Route, ok bool)
 	Len() int
 	All() wt.Query[Route]
-	ByPrefixMetric() impl.Network[Route, netip.Prefix, impl.Field[Route, uint8, impl.Query[Route]]]
-	ByPrefix() impl.Network[Route, netip.Prefix, impl.Query[Route]]
-	ByMetricPrefix() impl.Field[Route, uint8, impl.Network[Route, netip.Prefix, impl.Query[Route]]]
-	ByVia() impl.Field[Route, netip.AddrPort, impl.Query[Route]]
-	ByGateway() impl.Text[Route, net.IP, impl.Query[Route]]
-	ByAliases() impl.Network[Route, netip.Prefix, impl.Query[Route]]
+	ByPrefixMetric() RoutePrefixMetricStep
+	ByPrefix() RoutePrefixStep
+	ByMetricPrefix() RouteMetricPrefixStep
+	ByVia() RouteViaStep
+	ByGateway() RouteGatewayStep
+	ByAliases() RouteAliasesStep
 }
 
 // RouteWriter reads and writes the Route table of a database or a transaction.
 type RouteWriter interface {
 	RouteReader
 
-	Insert(row Route) (RouteKey, error)
+	Insert(row Route) (key RouteKey, err error)
 	InsertMany(rows []Route) ([]RouteKey, error)
-	Upsert(row Route) (RouteKey, error)
+	Upsert(row Route) (key RouteKey, err error)
 	Update(row Route) error
 	Modify(key RouteKey, change func(*Route) error) error
 	Delete(key RouteKey) error
@@ -1301,17 +3959,12 @@ type RouteWriter interface {
 
 // DBRouteView is the Route table of a view.
 type DBRouteView struct {
-	*dbBoundRoute
+	*dbBound
 }
 
 // DBRouteTable is the Route table of a database or a transaction.
 type DBRouteTable struct {
 	DBRouteView
-}
-
-type dbBoundRoute struct {
-	dbTableRef
-	table impl.Table[Route, RouteKey]
 }
 
 var (
@@ -1321,7 +3974,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBRouteView) Get(key RouteKey) (row Route, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
+	encoded, ok := t.table.Get(0, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 	if ok {
 		dbDecodeRoute(encoded, &row)
 	}
@@ -1330,7 +3983,7 @@ func (t DBRouteView) Get(key RouteKey) (row Route, ok bool) {
 
 // GetByGateway returns the row with this Gateway.
 func (t DBRouteView) GetByGateway(gateway net.IP) (row Route, ok bool) {
-	encoded, ok := t.table.Congee(4, impl.Bytes(gateway))
+	encoded, ok := t.table.Get(4, impl.Bytes(gateway))
 	if ok {
 		dbDecodeRoute(encoded, &row)
 	}
@@ -1344,86 +3997,636 @@ func (t DBRouteView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBRouteView) All() wt.Query[Route] {
-	return t.table.By(0)
+	return impl.As[*routeQuery](t.table.By(0))
 }
 
 // ByPrefixMetric starts a query in the order of Prefix and Metric.
-func (t DBRouteView) ByPrefixMetric() impl.Network[Route, netip.Prefix, impl.Field[Route, uint8, impl.Query[Route]]] {
-	return impl.Network[Route, netip.Prefix, impl.Field[Route, uint8, impl.Query[Route]]]{Field: impl.NewField(t.table.By(0), impl.Prefix, func(q impl.Query[Route]) impl.Field[Route, uint8, impl.Query[Route]] {
-		return impl.NewField(q, impl.Uint[uint8], impl.Last[Route])
-	})}
+func (t DBRouteView) ByPrefixMetric() RoutePrefixMetricStep {
+	return impl.As[RoutePrefixMetricStep](t.table.By(0))
 }
 
 // ByPrefix starts a query in the order of Prefix.
-func (t DBRouteView) ByPrefix() impl.Network[Route, netip.Prefix, impl.Query[Route]] {
-	return impl.Network[Route, netip.Prefix, impl.Query[Route]]{Field: impl.NewField(t.table.By(1), impl.Prefix, impl.Last[Route])}
+func (t DBRouteView) ByPrefix() RoutePrefixStep {
+	return impl.As[RoutePrefixStep](t.table.By(1))
 }
 
 // ByMetricPrefix starts a query in the order of Metric and Prefix.
-func (t DBRouteView) ByMetricPrefix() impl.Field[Route, uint8, impl.Network[Route, netip.Prefix, impl.Query[Route]]] {
-	return impl.NewField(t.table.By(2), impl.Uint[uint8], func(q impl.Query[Route]) impl.Network[Route, netip.Prefix, impl.Query[Route]] {
-		return impl.Network[Route, netip.Prefix, impl.Query[Route]]{Field: impl.NewField(q, impl.Prefix, impl.Last[Route])}
-	})
+func (t DBRouteView) ByMetricPrefix() RouteMetricPrefixStep {
+	return impl.As[RouteMetricPrefixStep](t.table.By(2))
 }
 
 // ByVia starts a query in the order of Via.
-func (t DBRouteView) ByVia() impl.Field[Route, netip.AddrPort, impl.Query[Route]] {
-	return impl.NewField(t.table.By(3), impl.AddrPort, impl.Last[Route])
+func (t DBRouteView) ByVia() RouteViaStep {
+	return impl.As[RouteViaStep](t.table.By(3))
 }
 
 // ByGateway starts a query in the order of Gateway.
-func (t DBRouteView) ByGateway() impl.Text[Route, net.IP, impl.Query[Route]] {
-	return impl.NewText(t.table.By(4), impl.Bytes[net.IP], impl.Last[Route])
+func (t DBRouteView) ByGateway() RouteGatewayStep {
+	return impl.As[RouteGatewayStep](t.table.By(4))
 }
 
 // ByAliases starts a query in the order of Aliases.
-func (t DBRouteView) ByAliases() impl.Network[Route, netip.Prefix, impl.Query[Route]] {
-	return impl.Network[Route, netip.Prefix, impl.Query[Route]]{Field: impl.NewField(t.table.By(5), impl.Prefix, impl.Last[Route])}
+func (t DBRouteView) ByAliases() RouteAliasesStep {
+	return impl.As[RouteAliasesStep](t.table.By(5))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBRouteTable) Insert(row Route) (RouteKey, error) {
-	return t.table.Insert(row)
+func (t DBRouteTable) Insert(row Route) (key RouteKey, err error) {
+	auto, err := t.table.Insert(dbStartRoute(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfRoute(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBRouteTable) InsertMany(rows []Route) ([]RouteKey, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfRoute)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBRouteTable) Upsert(row Route) (RouteKey, error) {
-	return t.table.Upsert(row)
+func (t DBRouteTable) Upsert(row Route) (key RouteKey, err error) {
+	auto, err := t.table.Upsert(dbStartRoute(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfRoute(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBRouteTable) Update(row Route) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartRoute(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBRouteTable) Modify(key RouteKey, change func(*Route) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Route))
+	}, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBRouteTable) Delete(key RouteKey) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 }
+
+// routeQuery implements wt.Query[Route], which says what its methods do.
+type routeQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *routeQuery) Where(keep func(Route) bool) wt.Query[Route] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*routeQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Route))
+	}))
+}
+
+//go:noinline
+func (q *routeQuery) OrderBy(compare func(a, b Route) int) wt.Query[Route] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*routeQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Route), *b.(*Route))
+	}))
+}
+
+//go:noinline
+func (q *routeQuery) Desc() wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *routeQuery) After(last Route) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *routeQuery) Offset(n int) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *routeQuery) Limit(n int) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *routeQuery) Rows() iter.Seq[Route] {
+	return func(yield func(Route) bool) {
+		var row Route
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Route{}
+				dbDecodeRoute(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *routeQuery) Collect() (rows []Route) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeRoute)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *routeQuery) First() (row Route, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeRoute(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *routeQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *routeQuery) Page(token string, n int) (rows []Route, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeRoute), next, err
+}
+
+//go:noinline
+func (q *routeQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *routeQuery) Modify(change func(*Route) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Route))
+	})
+}
+
+//go:noinline
+func (q *routeQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Route], error] {
+	return impl.Watch[Route](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *routeQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Route], error] {
+	return impl.Watch[Route](ctx, &q.dbQuery, &revision)
+}
+
+// RoutePrefixMetricStep narrows a query on the index PrefixMetric by Prefix. It is a wt.Query[Route] too.
+type RoutePrefixMetricStep = *dbRoutePrefixMetricStep
+
+type dbRoutePrefixMetricStep struct {
+	routeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep) Eq(v netip.Prefix) RoutePrefixMetricStep2 {
+	return impl.As[RoutePrefixMetricStep2](impl.Eq(&q.dbQuery, impl.Prefix(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep) In(values ...netip.Prefix) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.In(&q.dbQuery, values, impl.Prefix))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep) Gt(v netip.Prefix) RoutePrefixMetricStep {
+	return impl.As[RoutePrefixMetricStep](impl.Gt(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep) Ge(v netip.Prefix) RoutePrefixMetricStep {
+	return impl.As[RoutePrefixMetricStep](impl.Ge(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep) Lt(v netip.Prefix) RoutePrefixMetricStep {
+	return impl.As[RoutePrefixMetricStep](impl.Lt(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep) Le(v netip.Prefix) RoutePrefixMetricStep {
+	return impl.As[RoutePrefixMetricStep](impl.Le(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep) Between(low, high netip.Prefix) RoutePrefixMetricStep {
+	return impl.As[RoutePrefixMetricStep](impl.Between(&q.dbQuery, impl.Prefix(low), impl.Prefix(high)))
+}
+
+// Within keeps the rows whose field lies inside this prefix, or is this one.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep) Within(prefix netip.Prefix) RoutePrefixMetricStep {
+	return impl.As[RoutePrefixMetricStep](impl.Within(&q.dbQuery, prefix))
+}
+
+// Containing keeps the rows whose field holds the address, as netip.Prefix.Contains says. The longest
+// prefix comes first, so First is the longest-prefix match.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep) Containing(address netip.Addr) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Containing(&q.dbQuery, address))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep) Counts() iter.Seq2[netip.Prefix, int] {
+	return impl.Counts[netip.Prefix](&q.dbQuery, nil)
+}
+
+// RoutePrefixMetricStep2 narrows a query on the index PrefixMetric by Metric. It is a wt.Query[Route] too.
+type RoutePrefixMetricStep2 = *dbRoutePrefixMetricStep2
+
+type dbRoutePrefixMetricStep2 struct {
+	routeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep2) Eq(v uint8) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep2) In(values ...uint8) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.In(&q.dbQuery, values, impl.Uint[uint8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep2) Gt(v uint8) RoutePrefixMetricStep2 {
+	return impl.As[RoutePrefixMetricStep2](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep2) Ge(v uint8) RoutePrefixMetricStep2 {
+	return impl.As[RoutePrefixMetricStep2](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep2) Lt(v uint8) RoutePrefixMetricStep2 {
+	return impl.As[RoutePrefixMetricStep2](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep2) Le(v uint8) RoutePrefixMetricStep2 {
+	return impl.As[RoutePrefixMetricStep2](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep2) Between(low, high uint8) RoutePrefixMetricStep2 {
+	return impl.As[RoutePrefixMetricStep2](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbRoutePrefixMetricStep2) Counts() iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.dbQuery, nil)
+}
+
+// RoutePrefixStep narrows a query on the index Prefix by Prefix. It is a wt.Query[Route] too.
+type RoutePrefixStep = *dbRoutePrefixStep
+
+type dbRoutePrefixStep struct {
+	routeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Eq(v netip.Prefix) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.Prefix(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) In(values ...netip.Prefix) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.In(&q.dbQuery, values, impl.Prefix))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Gt(v netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Gt(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Ge(v netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Ge(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Lt(v netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Lt(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Le(v netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Le(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Between(low, high netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Between(&q.dbQuery, impl.Prefix(low), impl.Prefix(high)))
+}
+
+// Within keeps the rows whose field lies inside this prefix, or is this one.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Within(prefix netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Within(&q.dbQuery, prefix))
+}
+
+// Containing keeps the rows whose field holds the address, as netip.Prefix.Contains says. The longest
+// prefix comes first, so First is the longest-prefix match.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Containing(address netip.Addr) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Containing(&q.dbQuery, address))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Counts() iter.Seq2[netip.Prefix, int] {
+	return impl.Counts[netip.Prefix](&q.dbQuery, nil)
+}
+
+// RouteMetricPrefixStep narrows a query on the index MetricPrefix by Metric. It is a wt.Query[Route] too.
+type RouteMetricPrefixStep = *dbRouteMetricPrefixStep
+
+type dbRouteMetricPrefixStep struct {
+	routeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbRouteMetricPrefixStep) Eq(v uint8) RouteMetricPrefixStep2 {
+	return impl.As[RouteMetricPrefixStep2](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbRouteMetricPrefixStep) In(values ...uint8) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.In(&q.dbQuery, values, impl.Uint[uint8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbRouteMetricPrefixStep) Gt(v uint8) RouteMetricPrefixStep {
+	return impl.As[RouteMetricPrefixStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbRouteMetricPrefixStep) Ge(v uint8) RouteMetricPrefixStep {
+	return impl.As[RouteMetricPrefixStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbRouteMetricPrefixStep) Lt(v uint8) RouteMetricPrefixStep {
+	return impl.As[RouteMetricPrefixStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbRouteMetricPrefixStep) Le(v uint8) RouteMetricPrefixStep {
+	return impl.As[RouteMetricPrefixStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbRouteMetricPrefixStep) Between(low, high uint8) RouteMetricPrefixStep {
+	return impl.As[RouteMetricPrefixStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbRouteMetricPrefixStep) Counts() iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.dbQuery, nil)
+}
+
+// RouteMetricPrefixStep2 narrows a query on the index MetricPrefix by Prefix. It is a wt.Query[Route] too.
+type RouteMetricPrefixStep2 = RoutePrefixStep
+
+// RouteViaStep narrows a query on the index Via by Via. It is a wt.Query[Route] too.
+type RouteViaStep = *dbRouteViaStep
+
+type dbRouteViaStep struct {
+	routeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbRouteViaStep) Eq(v netip.AddrPort) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.AddrPort(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbRouteViaStep) In(values ...netip.AddrPort) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.In(&q.dbQuery, values, impl.AddrPort))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbRouteViaStep) Gt(v netip.AddrPort) RouteViaStep {
+	return impl.As[RouteViaStep](impl.Gt(&q.dbQuery, impl.AddrPort(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbRouteViaStep) Ge(v netip.AddrPort) RouteViaStep {
+	return impl.As[RouteViaStep](impl.Ge(&q.dbQuery, impl.AddrPort(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbRouteViaStep) Lt(v netip.AddrPort) RouteViaStep {
+	return impl.As[RouteViaStep](impl.Lt(&q.dbQuery, impl.AddrPort(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbRouteViaStep) Le(v netip.AddrPort) RouteViaStep {
+	return impl.As[RouteViaStep](impl.Le(&q.dbQuery, impl.AddrPort(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbRouteViaStep) Between(low, high netip.AddrPort) RouteViaStep {
+	return impl.As[RouteViaStep](impl.Between(&q.dbQuery, impl.AddrPort(low), impl.AddrPort(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbRouteViaStep) Counts() iter.Seq2[netip.AddrPort, int] {
+	return impl.Counts[netip.AddrPort](&q.dbQuery, nil)
+}
+
+// RouteGatewayStep narrows a query on the index Gateway by Gateway. It is a wt.Query[Route] too.
+type RouteGatewayStep = *dbRouteGatewayStep
+
+type dbRouteGatewayStep struct {
+	routeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Eq(v net.IP) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.Bytes(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) In(values ...net.IP) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.In(&q.dbQuery, values, impl.Bytes[net.IP]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Gt(v net.IP) RouteGatewayStep {
+	return impl.As[RouteGatewayStep](impl.Gt(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Ge(v net.IP) RouteGatewayStep {
+	return impl.As[RouteGatewayStep](impl.Ge(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Lt(v net.IP) RouteGatewayStep {
+	return impl.As[RouteGatewayStep](impl.Lt(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Le(v net.IP) RouteGatewayStep {
+	return impl.As[RouteGatewayStep](impl.Le(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Between(low, high net.IP) RouteGatewayStep {
+	return impl.As[RouteGatewayStep](impl.Between(&q.dbQuery, impl.Bytes(low), impl.Bytes(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Prefix(prefix net.IP) RouteGatewayStep {
+	return impl.As[RouteGatewayStep](impl.HasPrefix(&q.dbQuery, impl.Bytes(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbRouteGatewayStep) Counts() iter.Seq2[net.IP, int] {
+	return impl.Counts[net.IP](&q.dbQuery, nil)
+}
+
+// RouteAliasesStep narrows a query on the index Aliases by Aliases. It is a wt.Query[Route] too.
+type RouteAliasesStep = RoutePrefixStep
 
 var dbRouteArenas impl.Arenas
 
-var dbRouteDef = impl.Def[Route, RouteKey]{
+var dbRouteDef = impl.Def{
 	Schema: `{"name":"Route","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"Metric","type":{"kind":"uint8"}},{"name":"Via","type":{"kind":"binary","name":"netip.AddrPort"}},{"name":"Gateway","type":{"kind":"bytes","name":"net.IP"}},{"name":"Aliases","type":{"kind":"slice","elem":{"kind":"binary","name":"netip.Prefix"},"framed":true}}]},"indexes":[{"name":"PrefixMetric","fields":[["Prefix"],["Metric"]],"backend":"arctic","unique":true,"persist":true},{"name":"Prefix","fields":[["Prefix"]],"backend":"btree","persist":true,"desc":[0]},{"name":"MetricPrefix","fields":[["Metric"],["Prefix"]],"backend":"arctic","persist":true},{"name":"Via","fields":[["Via"]],"backend":"arctic","persist":true},{"name":"Gateway","fields":[["Gateway"]],"backend":"arctic","unique":true,"persist":true,"omitzero":true},{"name":"Aliases","fields":[["Aliases"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeRoute,
-	Decode: dbDecodeRoute,
-	Key: func(row Route) RouteKey {
-		return RouteKey{Prefix: row.Prefix, Metric: row.Metric}
+	Row:    (*Route)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeRoute(e, *v.(*Route))
 	},
-	KeyArgs: func(args *impl.Args, key RouteKey) {
-		args.Add(impl.Prefix(key.Prefix))
-		args.Add(impl.Uint(key.Metric))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Route)
+		*row = Route{}
+		dbDecodeRoute(encoded, row)
 	},
 	Arenas: &dbRouteArenas,
 }
@@ -1470,6 +4673,17 @@ func dbDecodeRoute(encoded string, row *Route) {
 		impl.MustRead("netip.Prefix", row.Aliases[i].UnmarshalBinary(d.Content()))
 	}
 	d.CloseArena()
+}
+
+//go:noinline
+func dbStartRoute(table *impl.Table, row *Route) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeRoute(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfRoute(row *Route, auto uint64) RouteKey {
+	return RouteKey{Prefix: row.Prefix, Metric: row.Metric}
 }
 
 func dbWriteMeta(e *impl.Encoder, v *Meta) {

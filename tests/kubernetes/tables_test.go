@@ -153,8 +153,8 @@ func TestMessagesAndNullUUIDs(t *testing.T) {
 		must(t, db.Close())
 	}
 	var first, second impl.Encoder
-	dbCallDef.Encode(&first, calls[2])
-	dbCallDef.Encode(&second, calls[2])
+	dbCallDef.Encode(&first, &calls[2])
+	dbCallDef.Encode(&second, &calls[2])
 	if !slices.Equal(first.Bytes(), second.Bytes()) {
 		t.Error("a message's bytes vary")
 	}

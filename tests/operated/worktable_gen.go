@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -28,7 +28,7 @@ type DB struct {
 	Derived DBDerivedTable
 	Coded   DBCodedTable
 
-	tables dbTables
+	tables [6]dbBound
 }
 
 // DBView is every table at one instant.
@@ -40,7 +40,7 @@ type DBView struct {
 	Derived DBDerivedView
 	Coded   DBCodedView
 
-	tables  dbTables
+	tables  [6]dbBound
 	dbScope impl.Scope
 }
 
@@ -53,7 +53,7 @@ type DBTx struct {
 	Derived DBDerivedTable
 	Coded   DBCodedTable
 
-	tables  dbTables
+	tables  [6]dbBound
 	dbScope impl.Scope
 }
 
@@ -75,12 +75,12 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.User.dbBoundUser = &view.tables.User
-	view.Post.dbBoundPost = &view.tables.Post
-	view.Session.dbBoundSession = &view.tables.Session
-	view.Sample.dbBoundSample = &view.tables.Sample
-	view.Derived.dbBoundDerived = &view.tables.Derived
-	view.Coded.dbBoundCoded = &view.tables.Coded
+	view.User.dbBound = &view.tables[0]
+	view.Post.dbBound = &view.tables[1]
+	view.Session.dbBound = &view.tables[2]
+	view.Sample.dbBound = &view.tables[3]
+	view.Derived.dbBound = &view.tables[4]
+	view.Coded.dbBound = &view.tables[5]
 	return view
 }
 
@@ -105,12 +105,12 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.User.dbBoundUser = &tx.tables.User
-	tx.Post.dbBoundPost = &tx.tables.Post
-	tx.Session.dbBoundSession = &tx.tables.Session
-	tx.Sample.dbBoundSample = &tx.tables.Sample
-	tx.Derived.dbBoundDerived = &tx.tables.Derived
-	tx.Coded.dbBoundCoded = &tx.tables.Coded
+	tx.User.dbBound = &tx.tables[0]
+	tx.Post.dbBound = &tx.tables[1]
+	tx.Session.dbBound = &tx.tables[2]
+	tx.Sample.dbBound = &tx.tables[3]
+	tx.Derived.dbBound = &tx.tables[4]
+	tx.Coded.dbBound = &tx.tables[5]
 	return tx
 }
 
@@ -141,39 +141,28 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	User    dbBoundUser
-	Post    dbBoundPost
-	Session dbBoundSession
-	Sample  dbBoundSample
-	Derived dbBoundDerived
-	Coded   dbBoundCoded
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.User.dbTableRef = impl.RefOf(scope, 0)
-	tables.User.table = impl.Bind(scope, 0, &dbUserDef)
-	tables.Post.dbTableRef = impl.RefOf(scope, 1)
-	tables.Post.table = impl.Bind(scope, 1, &dbPostDef)
-	tables.Session.dbTableRef = impl.RefOf(scope, 2)
-	tables.Session.table = impl.Bind(scope, 2, &dbSessionDef)
-	tables.Sample.dbTableRef = impl.RefOf(scope, 3)
-	tables.Sample.table = impl.Bind(scope, 3, &dbSampleDef)
-	tables.Derived.dbTableRef = impl.RefOf(scope, 4)
-	tables.Derived.table = impl.Bind(scope, 4, &dbDerivedDef)
-	tables.Coded.dbTableRef = impl.RefOf(scope, 5)
-	tables.Coded.table = impl.Bind(scope, 5, &dbCodedDef)
+func dbBind(tables *[6]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.User.dbBoundUser = &db.tables.User
-	db.Post.dbBoundPost = &db.tables.Post
-	db.Session.dbBoundSession = &db.tables.Session
-	db.Sample.dbBoundSample = &db.tables.Sample
-	db.Derived.dbBoundDerived = &db.tables.Derived
-	db.Coded.dbBoundCoded = &db.tables.Coded
+	db.User.dbBound = &db.tables[0]
+	db.Post.dbBound = &db.tables[1]
+	db.Session.dbBound = &db.tables[2]
+	db.Sample.dbBound = &db.tables[3]
+	db.Derived.dbBound = &db.tables[4]
+	db.Coded.dbBound = &db.tables[5]
 	return db
 }
 
@@ -183,12 +172,12 @@ type UserReader interface {
 	GetByEmail(email string) (row User, ok bool)
 	Len() int
 	All() wt.Query[User]
-	ByID() impl.Field[User, uint64, impl.Query[User]]
-	ByEmail() impl.Text[User, string, impl.Query[User]]
-	ByCountryAge() impl.Text[User, string, impl.Field[User, int16, impl.Query[User]]]
-	ByPassword() impl.Text[User, string, impl.Query[User]]
-	ByLoginSecret() impl.Text[User, string, impl.Query[User]]
-	ByLoginFrom() impl.Field[User, netip.Addr, impl.Query[User]]
+	ByID() UserIDStep
+	ByEmail() UserEmailStep
+	ByCountryAge() UserCountryAgeStep
+	ByPassword() UserPasswordStep
+	ByLoginSecret() UserLoginSecretStep
+	ByLoginFrom() UserLoginFromStep
 	Revision() uint64
 	History(key uint64) iter.Seq[wt.Change[User]]
 }
@@ -197,9 +186,9 @@ type UserReader interface {
 type UserWriter interface {
 	UserReader
 
-	Insert(row User) (uint64, error)
+	Insert(row User) (key uint64, err error)
 	InsertMany(rows []User) ([]uint64, error)
-	Upsert(row User) (uint64, error)
+	Upsert(row User) (key uint64, err error)
 	Update(row User) error
 	Modify(key uint64, change func(*User) error) error
 	Delete(key uint64) error
@@ -209,17 +198,12 @@ type UserWriter interface {
 
 // DBUserView is the User table of a view.
 type DBUserView struct {
-	*dbBoundUser
+	*dbBound
 }
 
 // DBUserTable is the User table of a database or a transaction.
 type DBUserTable struct {
 	DBUserView
-}
-
-type dbBoundUser struct {
-	dbTableRef
-	table impl.Table[User, uint64]
 }
 
 var (
@@ -229,7 +213,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBUserView) Get(key uint64) (row User, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -238,7 +222,7 @@ func (t DBUserView) Get(key uint64) (row User, ok bool) {
 
 // GetByEmail returns the row with this Email.
 func (t DBUserView) GetByEmail(email string) (row User, ok bool) {
-	encoded, ok := t.table.ArcticString(1, email)
+	encoded, ok := t.table.GetText(1, email)
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -252,106 +236,569 @@ func (t DBUserView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBUserView) All() wt.Query[User] {
-	return t.table.By(0)
+	return impl.As[*userQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBUserView) ByID() impl.Field[User, uint64, impl.Query[User]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[User])
+func (t DBUserView) ByID() UserIDStep {
+	return impl.As[UserIDStep](t.table.By(0))
 }
 
 // ByEmail starts a query in the order of Email.
-func (t DBUserView) ByEmail() impl.Text[User, string, impl.Query[User]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[User])
+func (t DBUserView) ByEmail() UserEmailStep {
+	return impl.As[UserEmailStep](t.table.By(1))
 }
 
 // ByCountryAge starts a query in the order of Country and Age.
-func (t DBUserView) ByCountryAge() impl.Text[User, string, impl.Field[User, int16, impl.Query[User]]] {
-	return impl.NewText(t.table.By(2), impl.String[string], func(q impl.Query[User]) impl.Field[User, int16, impl.Query[User]] {
-		return impl.NewField(q, impl.Int[int16], impl.Last[User])
-	})
+func (t DBUserView) ByCountryAge() UserCountryAgeStep {
+	return impl.As[UserCountryAgeStep](t.table.By(2))
 }
 
 // ByPassword starts a query in the order of Password.
-func (t DBUserView) ByPassword() impl.Text[User, string, impl.Query[User]] {
-	return impl.NewText(t.table.By(3), impl.String[string], impl.Last[User])
+func (t DBUserView) ByPassword() UserPasswordStep {
+	return impl.As[UserPasswordStep](t.table.By(3))
 }
 
 // ByLoginSecret starts a query in the order of LoginSecret.
-func (t DBUserView) ByLoginSecret() impl.Text[User, string, impl.Query[User]] {
-	return impl.NewText(t.table.By(4), impl.String[string], impl.Last[User])
+func (t DBUserView) ByLoginSecret() UserLoginSecretStep {
+	return impl.As[UserLoginSecretStep](t.table.By(4))
 }
 
 // ByLoginFrom starts a query in the order of LoginFrom.
-func (t DBUserView) ByLoginFrom() impl.Field[User, netip.Addr, impl.Query[User]] {
-	return impl.NewField(t.table.By(5), impl.Addr, impl.Last[User])
+func (t DBUserView) ByLoginFrom() UserLoginFromStep {
+	return impl.As[UserLoginFromStep](t.table.By(5))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBUserView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t DBUserView) History(key uint64) iter.Seq[wt.Change[User]] {
-	return impl.History(&t.table, key)
+	return impl.History[User](&t.table, impl.Uint(key))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBUserTable) Insert(row User) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBUserTable) Insert(row User) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartUser(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfUser(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBUserTable) InsertMany(rows []User) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfUser)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBUserTable) Upsert(row User) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBUserTable) Upsert(row User) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartUser(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfUser(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBUserTable) Update(row User) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartUser(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBUserTable) Modify(key uint64, change func(*User) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*User))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBUserTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBUserTable) UpdateIf(row User) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartUser(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBUserTable) DeleteIf(key uint64, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.Uint(key))
 }
 
-var dbUserDef = impl.Def[User, uint64]{
+// userQuery implements wt.Query[User], which says what its methods do.
+type userQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *userQuery) Where(keep func(User) bool) wt.Query[User] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*userQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*User))
+	}))
+}
+
+//go:noinline
+func (q *userQuery) OrderBy(compare func(a, b User) int) wt.Query[User] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*userQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*User), *b.(*User))
+	}))
+}
+
+//go:noinline
+func (q *userQuery) Desc() wt.Query[User] {
+	return impl.As[*userQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *userQuery) After(last User) wt.Query[User] {
+	return impl.As[*userQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *userQuery) Offset(n int) wt.Query[User] {
+	return impl.As[*userQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *userQuery) Limit(n int) wt.Query[User] {
+	return impl.As[*userQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *userQuery) Rows() iter.Seq[User] {
+	return func(yield func(User) bool) {
+		var row User
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = User{}
+				dbDecodeUser(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *userQuery) Collect() (rows []User) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeUser)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *userQuery) First() (row User, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeUser(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *userQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *userQuery) Page(token string, n int) (rows []User, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeUser), next, err
+}
+
+//go:noinline
+func (q *userQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *userQuery) Modify(change func(*User) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*User))
+	})
+}
+
+//go:noinline
+func (q *userQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[User], error] {
+	return impl.Watch[User](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *userQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[User], error] {
+	return impl.Watch[User](ctx, &q.dbQuery, &revision)
+}
+
+// UserIDStep narrows a query on the index ID by ID. It is a wt.Query[User] too.
+type UserIDStep = *dbUserIDStep
+
+type dbUserIDStep struct {
+	userQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserIDStep) Eq(v uint64) wt.Query[User] {
+	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserIDStep) In(values ...uint64) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserIDStep) Gt(v uint64) UserIDStep {
+	return impl.As[UserIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserIDStep) Ge(v uint64) UserIDStep {
+	return impl.As[UserIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserIDStep) Lt(v uint64) UserIDStep {
+	return impl.As[UserIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserIDStep) Le(v uint64) UserIDStep {
+	return impl.As[UserIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserIDStep) Between(low, high uint64) UserIDStep {
+	return impl.As[UserIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// UserEmailStep narrows a query on the index Email by Email. It is a wt.Query[User] too.
+type UserEmailStep = *dbUserEmailStep
+
+type dbUserEmailStep struct {
+	userQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserEmailStep) Eq(v string) wt.Query[User] {
+	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserEmailStep) In(values ...string) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserEmailStep) Gt(v string) UserEmailStep {
+	return impl.As[UserEmailStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserEmailStep) Ge(v string) UserEmailStep {
+	return impl.As[UserEmailStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserEmailStep) Lt(v string) UserEmailStep {
+	return impl.As[UserEmailStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserEmailStep) Le(v string) UserEmailStep {
+	return impl.As[UserEmailStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserEmailStep) Between(low, high string) UserEmailStep {
+	return impl.As[UserEmailStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbUserEmailStep) Prefix(prefix string) UserEmailStep {
+	return impl.As[UserEmailStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserEmailStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// UserCountryAgeStep narrows a query on the index CountryAge by Country. It is a wt.Query[User] too.
+type UserCountryAgeStep = *dbUserCountryAgeStep
+
+type dbUserCountryAgeStep struct {
+	userQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep) Eq(v string) UserCountryAgeStep2 {
+	return impl.As[UserCountryAgeStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep) In(values ...string) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep) Gt(v string) UserCountryAgeStep {
+	return impl.As[UserCountryAgeStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep) Ge(v string) UserCountryAgeStep {
+	return impl.As[UserCountryAgeStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep) Lt(v string) UserCountryAgeStep {
+	return impl.As[UserCountryAgeStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep) Le(v string) UserCountryAgeStep {
+	return impl.As[UserCountryAgeStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep) Between(low, high string) UserCountryAgeStep {
+	return impl.As[UserCountryAgeStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep) Prefix(prefix string) UserCountryAgeStep {
+	return impl.As[UserCountryAgeStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// UserCountryAgeStep2 narrows a query on the index CountryAge by Age. It is a wt.Query[User] too.
+type UserCountryAgeStep2 = *dbUserCountryAgeStep2
+
+type dbUserCountryAgeStep2 struct {
+	userQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep2) Eq(v int16) wt.Query[User] {
+	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep2) In(values ...int16) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, impl.Int[int16]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep2) Gt(v int16) UserCountryAgeStep2 {
+	return impl.As[UserCountryAgeStep2](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep2) Ge(v int16) UserCountryAgeStep2 {
+	return impl.As[UserCountryAgeStep2](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep2) Lt(v int16) UserCountryAgeStep2 {
+	return impl.As[UserCountryAgeStep2](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep2) Le(v int16) UserCountryAgeStep2 {
+	return impl.As[UserCountryAgeStep2](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep2) Between(low, high int16) UserCountryAgeStep2 {
+	return impl.As[UserCountryAgeStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserCountryAgeStep2) Counts() iter.Seq2[int16, int] {
+	return impl.Counts[int16](&q.dbQuery, nil)
+}
+
+// UserPasswordStep narrows a query on the index Password by Password. It is a wt.Query[User] too.
+type UserPasswordStep = UserEmailStep
+
+// UserLoginSecretStep narrows a query on the index LoginSecret by LoginSecret. It is a wt.Query[User] too.
+type UserLoginSecretStep = UserEmailStep
+
+// UserLoginFromStep narrows a query on the index LoginFrom by LoginFrom. It is a wt.Query[User] too.
+type UserLoginFromStep = *dbUserLoginFromStep
+
+type dbUserLoginFromStep struct {
+	userQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbUserLoginFromStep) Eq(v netip.Addr) wt.Query[User] {
+	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.Addr(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbUserLoginFromStep) In(values ...netip.Addr) wt.Query[User] {
+	return impl.As[*userQuery](impl.In(&q.dbQuery, values, impl.Addr))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbUserLoginFromStep) Gt(v netip.Addr) UserLoginFromStep {
+	return impl.As[UserLoginFromStep](impl.Gt(&q.dbQuery, impl.Addr(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbUserLoginFromStep) Ge(v netip.Addr) UserLoginFromStep {
+	return impl.As[UserLoginFromStep](impl.Ge(&q.dbQuery, impl.Addr(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbUserLoginFromStep) Lt(v netip.Addr) UserLoginFromStep {
+	return impl.As[UserLoginFromStep](impl.Lt(&q.dbQuery, impl.Addr(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbUserLoginFromStep) Le(v netip.Addr) UserLoginFromStep {
+	return impl.As[UserLoginFromStep](impl.Le(&q.dbQuery, impl.Addr(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbUserLoginFromStep) Between(low, high netip.Addr) UserLoginFromStep {
+	return impl.As[UserLoginFromStep](impl.Between(&q.dbQuery, impl.Addr(low), impl.Addr(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbUserLoginFromStep) Counts() iter.Seq2[netip.Addr, int] {
+	return impl.Counts[netip.Addr](&q.dbQuery, nil)
+}
+
+var dbUserDef = impl.Def{
 	Schema: `{"name":"User","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Rev","type":{"kind":"uint64"}},{"name":"Email","type":{"kind":"string"}},{"name":"Country","type":{"kind":"string"}},{"name":"Age","type":{"kind":"int16"}},{"name":"Password","hidden":true,"type":{"kind":"string"}},{"name":"Login","type":{"kind":"struct","fields":[{"name":"From","type":{"kind":"addr"}},{"name":"Secret","type":{"kind":"string"}}]}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Email","fields":[["Email"]],"backend":"arctic","unique":true,"persist":true,"fold":true},{"name":"CountryAge","fields":[["Country"],["Age"]],"backend":"arctic","persist":true},{"name":"Password","fields":[["Password"]],"backend":"arctic","persist":true},{"name":"LoginSecret","fields":[["Login","Secret"]],"backend":"arctic","persist":true},{"name":"LoginFrom","fields":[["Login","From"]],"backend":"arctic","persist":true}],"revision":["Rev"],"history":3600000000000}`,
-	Encode: dbEncodeUser,
-	Decode: dbDecodeUser,
-	Key: func(row User) uint64 {
-		return row.ID
+	Row:    (*User)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeUser(e, *v.(*User))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*User)
+		*row = User{}
+		dbDecodeUser(encoded, row)
 	},
 }
 
@@ -388,27 +835,41 @@ func dbDecodeUser(encoded string, row *User) {
 	dbReadLogin(d, &row.Login)
 }
 
+//go:noinline
+func dbStartUser(table *impl.Table, row *User) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeUser(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfUser(row *User, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
+}
+
 // PostReader reads the Post table of a database, a view or a transaction.
 type PostReader interface {
 	Get(key int32) (row Post, ok bool)
 	GetBySlug(slug string) (row Post, ok bool)
 	Len() int
 	All() wt.Query[Post]
-	ByID() impl.Field[Post, int32, impl.Query[Post]]
-	BySlug() impl.Exact[Post, string, impl.Query[Post]]
-	ByAuthor() impl.Field[Post, uint64, impl.Query[Post]]
-	ByParent() impl.Field[Post, int32, impl.Query[Post]]
-	ByScore() impl.Field[Post, float64, impl.Query[Post]]
-	ByTags() impl.Text[Post, string, impl.Query[Post]]
+	ByID() PostIDStep
+	BySlug() PostSlugStep
+	ByAuthor() PostAuthorStep
+	ByParent() PostParentStep
+	ByScore() PostScoreStep
+	ByTags() PostTagsStep
 }
 
 // PostWriter reads and writes the Post table of a database or a transaction.
 type PostWriter interface {
 	PostReader
 
-	Insert(row Post) (int32, error)
+	Insert(row Post) (key int32, err error)
 	InsertMany(rows []Post) ([]int32, error)
-	Upsert(row Post) (int32, error)
+	Upsert(row Post) (key int32, err error)
 	Update(row Post) error
 	Modify(key int32, change func(*Post) error) error
 	Delete(key int32) error
@@ -416,17 +877,12 @@ type PostWriter interface {
 
 // DBPostView is the Post table of a view.
 type DBPostView struct {
-	*dbBoundPost
+	*dbBound
 }
 
 // DBPostTable is the Post table of a database or a transaction.
 type DBPostTable struct {
 	DBPostView
-}
-
-type dbBoundPost struct {
-	dbTableRef
-	table impl.Table[Post, int32]
 }
 
 var (
@@ -436,7 +892,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBPostView) Get(key int32) (row Post, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodePost(encoded, &row)
 	}
@@ -445,7 +901,7 @@ func (t DBPostView) Get(key int32) (row Post, ok bool) {
 
 // GetBySlug returns the row with this Slug.
 func (t DBPostView) GetBySlug(slug string) (row Post, ok bool) {
-	encoded, ok := t.table.ArcticString(1, slug)
+	encoded, ok := t.table.GetText(1, slug)
 	if ok {
 		dbDecodePost(encoded, &row)
 	}
@@ -459,85 +915,497 @@ func (t DBPostView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBPostView) All() wt.Query[Post] {
-	return t.table.By(0)
+	return impl.As[*postQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBPostView) ByID() impl.Field[Post, int32, impl.Query[Post]] {
-	return impl.NewField(t.table.By(0), impl.Int[int32], impl.Last[Post])
+func (t DBPostView) ByID() PostIDStep {
+	return impl.As[PostIDStep](t.table.By(0))
 }
 
 // BySlug starts a query for one Slug.
-func (t DBPostView) BySlug() impl.Exact[Post, string, impl.Query[Post]] {
-	return impl.NewExact(t.table.By(1), impl.String[string], impl.Last[Post])
+func (t DBPostView) BySlug() PostSlugStep {
+	return impl.As[PostSlugStep](t.table.By(1))
 }
 
 // ByAuthor starts a query in the order of Author.
-func (t DBPostView) ByAuthor() impl.Field[Post, uint64, impl.Query[Post]] {
-	return impl.NewField(t.table.By(2), impl.Uint[uint64], impl.Last[Post])
+func (t DBPostView) ByAuthor() PostAuthorStep {
+	return impl.As[PostAuthorStep](t.table.By(2))
 }
 
 // ByParent starts a query in the order of Parent.
-func (t DBPostView) ByParent() impl.Field[Post, int32, impl.Query[Post]] {
-	return impl.NewField(t.table.By(3), impl.Int[int32], impl.Last[Post])
+func (t DBPostView) ByParent() PostParentStep {
+	return impl.As[PostParentStep](t.table.By(3))
 }
 
 // ByScore starts a query in the order of Score.
-func (t DBPostView) ByScore() impl.Field[Post, float64, impl.Query[Post]] {
-	return impl.NewField(t.table.By(4), impl.Float[float64], impl.Last[Post])
+func (t DBPostView) ByScore() PostScoreStep {
+	return impl.As[PostScoreStep](t.table.By(4))
 }
 
 // ByTags starts a query in the order of Tags.
-func (t DBPostView) ByTags() impl.Text[Post, string, impl.Query[Post]] {
-	return impl.NewText(t.table.By(5), impl.String[string], impl.Last[Post])
+func (t DBPostView) ByTags() PostTagsStep {
+	return impl.As[PostTagsStep](t.table.By(5))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBPostTable) Insert(row Post) (int32, error) {
-	return t.table.Insert(row)
+func (t DBPostTable) Insert(row Post) (key int32, err error) {
+	auto, err := t.table.Insert(dbStartPost(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPost(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBPostTable) InsertMany(rows []Post) ([]int32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfPost)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBPostTable) Upsert(row Post) (int32, error) {
-	return t.table.Upsert(row)
+func (t DBPostTable) Upsert(row Post) (key int32, err error) {
+	auto, err := t.table.Upsert(dbStartPost(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPost(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBPostTable) Update(row Post) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartPost(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBPostTable) Modify(key int32, change func(*Post) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Post))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBPostTable) Delete(key int32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
+}
+
+// postQuery implements wt.Query[Post], which says what its methods do.
+type postQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *postQuery) Where(keep func(Post) bool) wt.Query[Post] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*postQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Post))
+	}))
+}
+
+//go:noinline
+func (q *postQuery) OrderBy(compare func(a, b Post) int) wt.Query[Post] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*postQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Post), *b.(*Post))
+	}))
+}
+
+//go:noinline
+func (q *postQuery) Desc() wt.Query[Post] {
+	return impl.As[*postQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *postQuery) After(last Post) wt.Query[Post] {
+	return impl.As[*postQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *postQuery) Offset(n int) wt.Query[Post] {
+	return impl.As[*postQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *postQuery) Limit(n int) wt.Query[Post] {
+	return impl.As[*postQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *postQuery) Rows() iter.Seq[Post] {
+	return func(yield func(Post) bool) {
+		var row Post
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Post{}
+				dbDecodePost(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *postQuery) Collect() (rows []Post) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodePost)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *postQuery) First() (row Post, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodePost(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *postQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *postQuery) Page(token string, n int) (rows []Post, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodePost), next, err
+}
+
+//go:noinline
+func (q *postQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *postQuery) Modify(change func(*Post) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Post))
+	})
+}
+
+//go:noinline
+func (q *postQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Post], error] {
+	return impl.Watch[Post](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *postQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Post], error] {
+	return impl.Watch[Post](ctx, &q.dbQuery, &revision)
+}
+
+// PostIDStep narrows a query on the index ID by ID. It is a wt.Query[Post] too.
+type PostIDStep = *dbPostIDStep
+
+type dbPostIDStep struct {
+	postQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPostIDStep) Eq(v int32) wt.Query[Post] {
+	return impl.As[*postQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPostIDStep) In(values ...int32) wt.Query[Post] {
+	return impl.As[*postQuery](impl.In(&q.dbQuery, values, impl.Int[int32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPostIDStep) Gt(v int32) PostIDStep {
+	return impl.As[PostIDStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPostIDStep) Ge(v int32) PostIDStep {
+	return impl.As[PostIDStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPostIDStep) Lt(v int32) PostIDStep {
+	return impl.As[PostIDStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPostIDStep) Le(v int32) PostIDStep {
+	return impl.As[PostIDStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPostIDStep) Between(low, high int32) PostIDStep {
+	return impl.As[PostIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPostIDStep) Counts() iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.dbQuery, nil)
+}
+
+// PostSlugStep narrows a query on the index Slug by Slug.
+type PostSlugStep = *dbPostSlugStep
+
+type dbPostSlugStep struct {
+	dbQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPostSlugStep) Eq(v string) wt.Query[Post] {
+	return impl.As[*postQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPostSlugStep) In(values ...string) wt.Query[Post] {
+	return impl.As[*postQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// PostAuthorStep narrows a query on the index Author by Author. It is a wt.Query[Post] too.
+type PostAuthorStep = *dbPostAuthorStep
+
+type dbPostAuthorStep struct {
+	postQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPostAuthorStep) Eq(v uint64) wt.Query[Post] {
+	return impl.As[*postQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPostAuthorStep) In(values ...uint64) wt.Query[Post] {
+	return impl.As[*postQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPostAuthorStep) Gt(v uint64) PostAuthorStep {
+	return impl.As[PostAuthorStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPostAuthorStep) Ge(v uint64) PostAuthorStep {
+	return impl.As[PostAuthorStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPostAuthorStep) Lt(v uint64) PostAuthorStep {
+	return impl.As[PostAuthorStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPostAuthorStep) Le(v uint64) PostAuthorStep {
+	return impl.As[PostAuthorStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPostAuthorStep) Between(low, high uint64) PostAuthorStep {
+	return impl.As[PostAuthorStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPostAuthorStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// PostParentStep narrows a query on the index Parent by Parent. It is a wt.Query[Post] too.
+type PostParentStep = PostIDStep
+
+// PostScoreStep narrows a query on the index Score by Score. It is a wt.Query[Post] too.
+type PostScoreStep = *dbPostScoreStep
+
+type dbPostScoreStep struct {
+	postQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPostScoreStep) Eq(v float64) wt.Query[Post] {
+	return impl.As[*postQuery](impl.Eq(&q.dbQuery, impl.Float(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPostScoreStep) In(values ...float64) wt.Query[Post] {
+	return impl.As[*postQuery](impl.In(&q.dbQuery, values, impl.Float[float64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPostScoreStep) Gt(v float64) PostScoreStep {
+	return impl.As[PostScoreStep](impl.Gt(&q.dbQuery, impl.Float(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPostScoreStep) Ge(v float64) PostScoreStep {
+	return impl.As[PostScoreStep](impl.Ge(&q.dbQuery, impl.Float(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPostScoreStep) Lt(v float64) PostScoreStep {
+	return impl.As[PostScoreStep](impl.Lt(&q.dbQuery, impl.Float(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPostScoreStep) Le(v float64) PostScoreStep {
+	return impl.As[PostScoreStep](impl.Le(&q.dbQuery, impl.Float(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPostScoreStep) Between(low, high float64) PostScoreStep {
+	return impl.As[PostScoreStep](impl.Between(&q.dbQuery, impl.Float(low), impl.Float(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPostScoreStep) Counts() iter.Seq2[float64, int] {
+	return impl.Counts[float64](&q.dbQuery, nil)
+}
+
+// PostTagsStep narrows a query on the index Tags by Tags. It is a wt.Query[Post] too.
+type PostTagsStep = *dbPostTagsStep
+
+type dbPostTagsStep struct {
+	postQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPostTagsStep) Eq(v string) wt.Query[Post] {
+	return impl.As[*postQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPostTagsStep) In(values ...string) wt.Query[Post] {
+	return impl.As[*postQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPostTagsStep) Gt(v string) PostTagsStep {
+	return impl.As[PostTagsStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPostTagsStep) Ge(v string) PostTagsStep {
+	return impl.As[PostTagsStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPostTagsStep) Lt(v string) PostTagsStep {
+	return impl.As[PostTagsStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPostTagsStep) Le(v string) PostTagsStep {
+	return impl.As[PostTagsStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPostTagsStep) Between(low, high string) PostTagsStep {
+	return impl.As[PostTagsStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbPostTagsStep) Prefix(prefix string) PostTagsStep {
+	return impl.As[PostTagsStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPostTagsStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
 }
 
 var dbPostArenas impl.Arenas
 
-var dbPostDef = impl.Def[Post, int32]{
+var dbPostDef = impl.Def{
 	Schema: `{"name":"Post","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int32"}},{"name":"Slug","type":{"kind":"string"}},{"name":"Author","type":{"kind":"uint64"}},{"name":"Parent","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"Score","type":{"kind":"float64"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Slug","fields":[["Slug"]],"backend":"hash","unique":true,"omitzero":true},{"name":"Author","fields":[["Author"]],"backend":"arctic","persist":true,"ref":"User"},{"name":"Parent","fields":[["Parent"]],"backend":"arctic","persist":true,"ref":"Post"},{"name":"Score","fields":[["Score"]],"backend":"arctic","persist":true},{"name":"Tags","fields":[["Tags"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodePost,
-	Decode: dbDecodePost,
-	Key: func(row Post) int32 {
-		return row.ID
+	Row:    (*Post)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodePost(e, *v.(*Post))
 	},
-	KeyArgs: func(args *impl.Args, key int32) {
-		args.Add(impl.Int(key))
-	},
-	AutoKey: func(n uint64) int32 {
-		return int32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Post)
+		*row = Post{}
+		dbDecodePost(encoded, row)
 	},
 	Arenas: &dbPostArenas,
 }
@@ -590,23 +1458,37 @@ func dbDecodePost(encoded string, row *Post) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartPost(table *impl.Table, row *Post) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodePost(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfPost(row *Post, auto uint64) int32 {
+	if auto != 0 {
+		return int32(auto)
+	}
+	return row.ID
+}
+
 // SessionReader reads the Session table of a database, a view or a transaction.
 type SessionReader interface {
 	Get(key string) (row Session, ok bool)
 	Len() int
 	All() wt.Query[Session]
-	ByToken() impl.Text[Session, string, impl.Query[Session]]
-	ByName() impl.Text[Session, string, impl.Query[Session]]
-	ByInitial() impl.Text[Session, string, impl.Query[Session]]
+	ByToken() SessionTokenStep
+	ByName() SessionNameStep
+	ByInitial() SessionInitialStep
 }
 
 // SessionWriter reads and writes the Session table of a database or a transaction.
 type SessionWriter interface {
 	SessionReader
 
-	Insert(row Session) (string, error)
+	Insert(row Session) (key string, err error)
 	InsertMany(rows []Session) ([]string, error)
-	Upsert(row Session) (string, error)
+	Upsert(row Session) (key string, err error)
 	Update(row Session) error
 	Modify(key string, change func(*Session) error) error
 	Delete(key string) error
@@ -614,17 +1496,12 @@ type SessionWriter interface {
 
 // DBSessionView is the Session table of a view.
 type DBSessionView struct {
-	*dbBoundSession
+	*dbBound
 }
 
 // DBSessionTable is the Session table of a database or a transaction.
 type DBSessionTable struct {
 	DBSessionView
-}
-
-type dbBoundSession struct {
-	dbTableRef
-	table impl.Table[Session, string]
 }
 
 var (
@@ -634,7 +1511,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBSessionView) Get(key string) (row Session, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeSession(encoded, &row)
 	}
@@ -648,64 +1525,270 @@ func (t DBSessionView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBSessionView) All() wt.Query[Session] {
-	return t.table.By(0)
+	return impl.As[*sessionQuery](t.table.By(0))
 }
 
 // ByToken starts a query in the order of Token.
-func (t DBSessionView) ByToken() impl.Text[Session, string, impl.Query[Session]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Session])
+func (t DBSessionView) ByToken() SessionTokenStep {
+	return impl.As[SessionTokenStep](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBSessionView) ByName() impl.Text[Session, string, impl.Query[Session]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Session])
+func (t DBSessionView) ByName() SessionNameStep {
+	return impl.As[SessionNameStep](t.table.By(1))
 }
 
 // ByInitial starts a query in the order of Initial.
-func (t DBSessionView) ByInitial() impl.Text[Session, string, impl.Query[Session]] {
-	return impl.NewText(t.table.By(2), impl.String[string], impl.Last[Session])
+func (t DBSessionView) ByInitial() SessionInitialStep {
+	return impl.As[SessionInitialStep](t.table.By(2))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBSessionTable) Insert(row Session) (string, error) {
-	return t.table.Insert(row)
+func (t DBSessionTable) Insert(row Session) (key string, err error) {
+	auto, err := t.table.Insert(dbStartSession(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfSession(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBSessionTable) InsertMany(rows []Session) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfSession)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBSessionTable) Upsert(row Session) (string, error) {
-	return t.table.Upsert(row)
+func (t DBSessionTable) Upsert(row Session) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartSession(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfSession(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBSessionTable) Update(row Session) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartSession(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBSessionTable) Modify(key string, change func(*Session) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Session))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBSessionTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbSessionDef = impl.Def[Session, string]{
+// sessionQuery implements wt.Query[Session], which says what its methods do.
+type sessionQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *sessionQuery) Where(keep func(Session) bool) wt.Query[Session] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*sessionQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Session))
+	}))
+}
+
+//go:noinline
+func (q *sessionQuery) OrderBy(compare func(a, b Session) int) wt.Query[Session] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*sessionQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Session), *b.(*Session))
+	}))
+}
+
+//go:noinline
+func (q *sessionQuery) Desc() wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *sessionQuery) After(last Session) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *sessionQuery) Offset(n int) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *sessionQuery) Limit(n int) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *sessionQuery) Rows() iter.Seq[Session] {
+	return func(yield func(Session) bool) {
+		var rows [8]Session
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeSession(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *sessionQuery) Collect() (rows []Session) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeSession)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *sessionQuery) First() (row Session, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeSession(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *sessionQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *sessionQuery) Page(token string, n int) (rows []Session, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeSession), next, err
+}
+
+//go:noinline
+func (q *sessionQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *sessionQuery) Modify(change func(*Session) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Session))
+	})
+}
+
+//go:noinline
+func (q *sessionQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Session], error] {
+	return impl.Watch[Session](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *sessionQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Session], error] {
+	return impl.Watch[Session](ctx, &q.dbQuery, &revision)
+}
+
+// SessionTokenStep narrows a query on the index Token by Token. It is a wt.Query[Session] too.
+type SessionTokenStep = *dbSessionTokenStep
+
+type dbSessionTokenStep struct {
+	sessionQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Eq(v string) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbSessionTokenStep) In(values ...string) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Gt(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Ge(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Lt(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Le(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Between(low, high string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Prefix(prefix string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// SessionNameStep narrows a query on the index Name by Name. It is a wt.Query[Session] too.
+type SessionNameStep = SessionTokenStep
+
+// SessionInitialStep narrows a query on the index Initial by Initial. It is a wt.Query[Session] too.
+type SessionInitialStep = SessionTokenStep
+
+var dbSessionDef = impl.Def{
 	Schema: `{"name":"Session","version":1,"row":{"kind":"struct","fields":[{"name":"Token","hidden":true,"type":{"kind":"string"}},{"name":"Name","type":{"kind":"string"}},{"name":"Initial()","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"indexes":[{"name":"Token","fields":[["Token"]],"backend":"arctic","unique":true},{"name":"Name","fields":[["Name"]],"backend":"arctic"},{"name":"Initial","fields":[["Initial()"]],"backend":"arctic"}]}`,
-	Encode: dbEncodeSession,
-	Decode: dbDecodeSession,
-	Key: func(row Session) string {
-		return row.Token
+	Row:    (*Session)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeSession(e, *v.(*Session))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Session)
+		*row = Session{}
+		dbDecodeSession(encoded, row)
 	},
 }
 
@@ -738,22 +1821,33 @@ func dbDecodeSession(encoded string, row *Session) {
 	impl.StrAt(&row.Name, encoded, at)
 }
 
+//go:noinline
+func dbStartSession(table *impl.Table, row *Session) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeSession(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfSession(row *Session, auto uint64) string {
+	return row.Token
+}
+
 // SampleReader reads the Sample table of a database, a view or a transaction.
 type SampleReader interface {
 	Get(key [16]byte) (row Sample, ok bool)
 	Len() int
 	All() wt.Query[Sample]
-	ByID() impl.Field[Sample, [16]byte, impl.Query[Sample]]
-	ByPrefix() impl.Network[Sample, netip.Prefix, impl.Query[Sample]]
+	ByID() SampleIDStep
+	ByPrefix() SamplePrefixStep
 }
 
 // SampleWriter reads and writes the Sample table of a database or a transaction.
 type SampleWriter interface {
 	SampleReader
 
-	Insert(row Sample) ([16]byte, error)
+	Insert(row Sample) (key [16]byte, err error)
 	InsertMany(rows []Sample) ([][16]byte, error)
-	Upsert(row Sample) ([16]byte, error)
+	Upsert(row Sample) (key [16]byte, err error)
 	Update(row Sample) error
 	Modify(key [16]byte, change func(*Sample) error) error
 	Delete(key [16]byte) error
@@ -761,17 +1855,12 @@ type SampleWriter interface {
 
 // DBSampleView is the Sample table of a view.
 type DBSampleView struct {
-	*dbBoundSample
+	*dbBound
 }
 
 // DBSampleTable is the Sample table of a database or a transaction.
 type DBSampleTable struct {
 	DBSampleView
-}
-
-type dbBoundSample struct {
-	dbTableRef
-	table impl.Table[Sample, [16]byte]
 }
 
 var (
@@ -781,7 +1870,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBSampleView) Get(key [16]byte) (row Sample, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.Bytes(key[:]))
+	encoded, ok := t.table.Get(0, impl.Bytes(key[:]))
 	if ok {
 		dbDecodeSample(encoded, &row)
 	}
@@ -795,63 +1884,334 @@ func (t DBSampleView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBSampleView) All() wt.Query[Sample] {
-	return t.table.By(0)
+	return impl.As[*sampleQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBSampleView) ByID() impl.Field[Sample, [16]byte, impl.Query[Sample]] {
-	return impl.NewField(t.table.By(0), func(key [16]byte) impl.Arg {
-		return impl.Bytes(key[:])
-	}, impl.Last[Sample])
+func (t DBSampleView) ByID() SampleIDStep {
+	return impl.As[SampleIDStep](t.table.By(0))
 }
 
 // ByPrefix starts a query in the order of Prefix.
-func (t DBSampleView) ByPrefix() impl.Network[Sample, netip.Prefix, impl.Query[Sample]] {
-	return impl.Network[Sample, netip.Prefix, impl.Query[Sample]]{Field: impl.NewField(t.table.By(1), impl.Prefix, impl.Last[Sample])}
+func (t DBSampleView) ByPrefix() SamplePrefixStep {
+	return impl.As[SamplePrefixStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBSampleTable) Insert(row Sample) ([16]byte, error) {
-	return t.table.Insert(row)
+func (t DBSampleTable) Insert(row Sample) (key [16]byte, err error) {
+	auto, err := t.table.Insert(dbStartSample(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfSample(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBSampleTable) InsertMany(rows []Sample) ([][16]byte, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfSample)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBSampleTable) Upsert(row Sample) ([16]byte, error) {
-	return t.table.Upsert(row)
+func (t DBSampleTable) Upsert(row Sample) (key [16]byte, err error) {
+	auto, err := t.table.Upsert(dbStartSample(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfSample(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBSampleTable) Update(row Sample) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartSample(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBSampleTable) Modify(key [16]byte, change func(*Sample) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Sample))
+	}, impl.Bytes(key[:]))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBSampleTable) Delete(key [16]byte) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Bytes(key[:]))
+}
+
+// sampleQuery implements wt.Query[Sample], which says what its methods do.
+type sampleQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *sampleQuery) Where(keep func(Sample) bool) wt.Query[Sample] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*sampleQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Sample))
+	}))
+}
+
+//go:noinline
+func (q *sampleQuery) OrderBy(compare func(a, b Sample) int) wt.Query[Sample] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*sampleQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Sample), *b.(*Sample))
+	}))
+}
+
+//go:noinline
+func (q *sampleQuery) Desc() wt.Query[Sample] {
+	return impl.As[*sampleQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *sampleQuery) After(last Sample) wt.Query[Sample] {
+	return impl.As[*sampleQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *sampleQuery) Offset(n int) wt.Query[Sample] {
+	return impl.As[*sampleQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *sampleQuery) Limit(n int) wt.Query[Sample] {
+	return impl.As[*sampleQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *sampleQuery) Rows() iter.Seq[Sample] {
+	return func(yield func(Sample) bool) {
+		var row Sample
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Sample{}
+				dbDecodeSample(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *sampleQuery) Collect() (rows []Sample) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeSample)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *sampleQuery) First() (row Sample, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeSample(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *sampleQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *sampleQuery) Page(token string, n int) (rows []Sample, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeSample), next, err
+}
+
+//go:noinline
+func (q *sampleQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *sampleQuery) Modify(change func(*Sample) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Sample))
+	})
+}
+
+//go:noinline
+func (q *sampleQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Sample], error] {
+	return impl.Watch[Sample](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *sampleQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Sample], error] {
+	return impl.Watch[Sample](ctx, &q.dbQuery, &revision)
+}
+
+// SampleIDStep narrows a query on the index ID by ID. It is a wt.Query[Sample] too.
+type SampleIDStep = *dbSampleIDStep
+
+type dbSampleIDStep struct {
+	sampleQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbSampleIDStep) Eq(v [16]byte) wt.Query[Sample] {
+	return impl.As[*sampleQuery](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbSampleIDStep) In(values ...[16]byte) wt.Query[Sample] {
+	return impl.As[*sampleQuery](impl.In(&q.dbQuery, values, func(key [16]byte) impl.Arg {
+		return impl.Bytes(key[:])
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbSampleIDStep) Gt(v [16]byte) SampleIDStep {
+	return impl.As[SampleIDStep](impl.Gt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbSampleIDStep) Ge(v [16]byte) SampleIDStep {
+	return impl.As[SampleIDStep](impl.Ge(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbSampleIDStep) Lt(v [16]byte) SampleIDStep {
+	return impl.As[SampleIDStep](impl.Lt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbSampleIDStep) Le(v [16]byte) SampleIDStep {
+	return impl.As[SampleIDStep](impl.Le(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbSampleIDStep) Between(low, high [16]byte) SampleIDStep {
+	return impl.As[SampleIDStep](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbSampleIDStep) Counts() iter.Seq2[[16]byte, int] {
+	return impl.Counts[[16]byte](&q.dbQuery, nil)
+}
+
+// SamplePrefixStep narrows a query on the index Prefix by Prefix. It is a wt.Query[Sample] too.
+type SamplePrefixStep = *dbSamplePrefixStep
+
+type dbSamplePrefixStep struct {
+	sampleQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbSamplePrefixStep) Eq(v netip.Prefix) wt.Query[Sample] {
+	return impl.As[*sampleQuery](impl.Eq(&q.dbQuery, impl.Prefix(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbSamplePrefixStep) In(values ...netip.Prefix) wt.Query[Sample] {
+	return impl.As[*sampleQuery](impl.In(&q.dbQuery, values, impl.Prefix))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbSamplePrefixStep) Gt(v netip.Prefix) SamplePrefixStep {
+	return impl.As[SamplePrefixStep](impl.Gt(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbSamplePrefixStep) Ge(v netip.Prefix) SamplePrefixStep {
+	return impl.As[SamplePrefixStep](impl.Ge(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbSamplePrefixStep) Lt(v netip.Prefix) SamplePrefixStep {
+	return impl.As[SamplePrefixStep](impl.Lt(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbSamplePrefixStep) Le(v netip.Prefix) SamplePrefixStep {
+	return impl.As[SamplePrefixStep](impl.Le(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbSamplePrefixStep) Between(low, high netip.Prefix) SamplePrefixStep {
+	return impl.As[SamplePrefixStep](impl.Between(&q.dbQuery, impl.Prefix(low), impl.Prefix(high)))
+}
+
+// Within keeps the rows whose field lies inside this prefix, or is this one.
+//
+//go:noinline
+func (q *dbSamplePrefixStep) Within(prefix netip.Prefix) SamplePrefixStep {
+	return impl.As[SamplePrefixStep](impl.Within(&q.dbQuery, prefix))
+}
+
+// Containing keeps the rows whose field holds the address, as netip.Prefix.Contains says. The longest
+// prefix comes first, so First is the longest-prefix match.
+//
+//go:noinline
+func (q *dbSamplePrefixStep) Containing(address netip.Addr) wt.Query[Sample] {
+	return impl.As[*sampleQuery](impl.Containing(&q.dbQuery, address))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbSamplePrefixStep) Counts() iter.Seq2[netip.Prefix, int] {
+	return impl.Counts[netip.Prefix](&q.dbQuery, nil)
 }
 
 var dbSampleArenas impl.Arenas
 
-var dbSampleDef = impl.Def[Sample, [16]byte]{
+var dbSampleDef = impl.Def{
 	Schema: `{"name":"Sample","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"array","len":16,"elem":{"kind":"uint8"}}},{"name":"Audit","embedded":true,"type":{"kind":"struct","fields":[{"name":"By","type":{"kind":"string"}},{"name":"At","type":{"kind":"time"}}]}},{"name":"Flag","type":{"kind":"bool"}},{"name":"Least","type":{"kind":"int64"}},{"name":"Most","type":{"kind":"uint64"}},{"name":"Ratio","type":{"kind":"float32"}},{"name":"Text","type":{"kind":"string"}},{"name":"Bytes","type":{"kind":"bytes"}},{"name":"Digest","type":{"kind":"array","len":3,"elem":{"kind":"uint8"}}},{"name":"Grid","type":{"kind":"array","len":2,"elem":{"kind":"array","len":2,"elem":{"kind":"int8"}}}},{"name":"Times","type":{"kind":"slice","elem":{"kind":"time"}}},{"name":"IP","type":{"kind":"bytes","name":"net.IP"}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"Peer","type":{"kind":"binary","name":"netip.AddrPort"}},{"name":"Link","type":{"kind":"pointer","elem":{"kind":"binary","name":"url.URL"}}},{"name":"Big","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}}},{"name":"Rat","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Rat"}}},{"name":"Float","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Float"}}},{"name":"Grade","type":{"kind":"pointer","elem":{"kind":"binary","name":"Grade"}}},{"name":"Names","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"slice","elem":{"kind":"string"},"framed":true},"framed":true}},{"name":"Numbers","type":{"kind":"map","key":{"kind":"int16"},"elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"From","type":{"kind":"addr"}},{"name":"Secret","type":{"kind":"string"}}]}},"framed":true}},{"name":"Pairs","type":{"kind":"map","key":{"kind":"array","len":2,"elem":{"kind":"bool"}},"elem":{"kind":"float64"}}},{"name":"Tree","type":{"kind":"pointer","elem":{"kind":"ref","name":"Tree"}}},{"name":"Extra","type":{"kind":"json","name":"map[string]any"}}]},"types":{"Tree":{"kind":"struct","fields":[{"name":"Label","type":{"kind":"string"}},{"name":"Children","type":{"kind":"slice","elem":{"kind":"ref","name":"Tree"},"framed":true}}],"sparse":true}},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"arctic","unique":true,"persist":true},{"name":"Prefix","fields":[["Prefix"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeSample,
-	Decode: dbDecodeSample,
-	Key: func(row Sample) [16]byte {
-		return row.ID
+	Row:    (*Sample)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeSample(e, *v.(*Sample))
 	},
-	KeyArgs: func(args *impl.Args, key [16]byte) {
-		args.Add(impl.Bytes(key[:]))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Sample)
+		*row = Sample{}
+		dbDecodeSample(encoded, row)
 	},
 	Arenas: &dbSampleArenas,
 }
@@ -1086,22 +2446,33 @@ func dbDecodeSample(encoded string, row *Sample) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartSample(table *impl.Table, row *Sample) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeSample(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfSample(row *Sample, auto uint64) [16]byte {
+	return row.ID
+}
+
 // DerivedReader reads the Derived table of a database, a view or a transaction.
 type DerivedReader interface {
 	Get(key string) (row Derived, ok bool)
 	Len() int
 	All() wt.Query[Derived]
-	ByName() impl.Text[Derived, string, impl.Query[Derived]]
-	ByUpper() impl.Text[Derived, string, impl.Query[Derived]]
+	ByName() DerivedNameStep
+	ByUpper() DerivedUpperStep
 }
 
 // DerivedWriter reads and writes the Derived table of a database or a transaction.
 type DerivedWriter interface {
 	DerivedReader
 
-	Insert(row Derived) (string, error)
+	Insert(row Derived) (key string, err error)
 	InsertMany(rows []Derived) ([]string, error)
-	Upsert(row Derived) (string, error)
+	Upsert(row Derived) (key string, err error)
 	Update(row Derived) error
 	Modify(key string, change func(*Derived) error) error
 	Delete(key string) error
@@ -1109,17 +2480,12 @@ type DerivedWriter interface {
 
 // DBDerivedView is the Derived table of a view.
 type DBDerivedView struct {
-	*dbBoundDerived
+	*dbBound
 }
 
 // DBDerivedTable is the Derived table of a database or a transaction.
 type DBDerivedTable struct {
 	DBDerivedView
-}
-
-type dbBoundDerived struct {
-	dbTableRef
-	table impl.Table[Derived, string]
 }
 
 var (
@@ -1129,7 +2495,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBDerivedView) Get(key string) (row Derived, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeDerived(encoded, &row)
 	}
@@ -1143,59 +2509,262 @@ func (t DBDerivedView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBDerivedView) All() wt.Query[Derived] {
-	return t.table.By(0)
+	return impl.As[*derivedQuery](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBDerivedView) ByName() impl.Text[Derived, string, impl.Query[Derived]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Derived])
+func (t DBDerivedView) ByName() DerivedNameStep {
+	return impl.As[DerivedNameStep](t.table.By(0))
 }
 
 // ByUpper starts a query in the order of Upper.
-func (t DBDerivedView) ByUpper() impl.Text[Derived, string, impl.Query[Derived]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Derived])
+func (t DBDerivedView) ByUpper() DerivedUpperStep {
+	return impl.As[DerivedUpperStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBDerivedTable) Insert(row Derived) (string, error) {
-	return t.table.Insert(row)
+func (t DBDerivedTable) Insert(row Derived) (key string, err error) {
+	auto, err := t.table.Insert(dbStartDerived(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfDerived(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBDerivedTable) InsertMany(rows []Derived) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfDerived)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBDerivedTable) Upsert(row Derived) (string, error) {
-	return t.table.Upsert(row)
+func (t DBDerivedTable) Upsert(row Derived) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartDerived(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfDerived(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBDerivedTable) Update(row Derived) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartDerived(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBDerivedTable) Modify(key string, change func(*Derived) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Derived))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBDerivedTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbDerivedDef = impl.Def[Derived, string]{
+// derivedQuery implements wt.Query[Derived], which says what its methods do.
+type derivedQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *derivedQuery) Where(keep func(Derived) bool) wt.Query[Derived] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*derivedQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Derived))
+	}))
+}
+
+//go:noinline
+func (q *derivedQuery) OrderBy(compare func(a, b Derived) int) wt.Query[Derived] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*derivedQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Derived), *b.(*Derived))
+	}))
+}
+
+//go:noinline
+func (q *derivedQuery) Desc() wt.Query[Derived] {
+	return impl.As[*derivedQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *derivedQuery) After(last Derived) wt.Query[Derived] {
+	return impl.As[*derivedQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *derivedQuery) Offset(n int) wt.Query[Derived] {
+	return impl.As[*derivedQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *derivedQuery) Limit(n int) wt.Query[Derived] {
+	return impl.As[*derivedQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *derivedQuery) Rows() iter.Seq[Derived] {
+	return func(yield func(Derived) bool) {
+		var rows [8]Derived
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeDerived(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *derivedQuery) Collect() (rows []Derived) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeDerived)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *derivedQuery) First() (row Derived, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeDerived(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *derivedQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *derivedQuery) Page(token string, n int) (rows []Derived, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeDerived), next, err
+}
+
+//go:noinline
+func (q *derivedQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *derivedQuery) Modify(change func(*Derived) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Derived))
+	})
+}
+
+//go:noinline
+func (q *derivedQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Derived], error] {
+	return impl.Watch[Derived](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *derivedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Derived], error] {
+	return impl.Watch[Derived](ctx, &q.dbQuery, &revision)
+}
+
+// DerivedNameStep narrows a query on the index Name by Name. It is a wt.Query[Derived] too.
+type DerivedNameStep = *dbDerivedNameStep
+
+type dbDerivedNameStep struct {
+	derivedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbDerivedNameStep) Eq(v string) wt.Query[Derived] {
+	return impl.As[*derivedQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbDerivedNameStep) In(values ...string) wt.Query[Derived] {
+	return impl.As[*derivedQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbDerivedNameStep) Gt(v string) DerivedNameStep {
+	return impl.As[DerivedNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbDerivedNameStep) Ge(v string) DerivedNameStep {
+	return impl.As[DerivedNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbDerivedNameStep) Lt(v string) DerivedNameStep {
+	return impl.As[DerivedNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbDerivedNameStep) Le(v string) DerivedNameStep {
+	return impl.As[DerivedNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbDerivedNameStep) Between(low, high string) DerivedNameStep {
+	return impl.As[DerivedNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbDerivedNameStep) Prefix(prefix string) DerivedNameStep {
+	return impl.As[DerivedNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbDerivedNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// DerivedUpperStep narrows a query on the index Upper by Upper. It is a wt.Query[Derived] too.
+type DerivedUpperStep = DerivedNameStep
+
+var dbDerivedDef = impl.Def{
 	Schema: `{"name":"Derived","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Note","type":{"kind":"string"}},{"name":"Upper()","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Upper","fields":[["Upper()"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeDerived,
-	Decode: dbDecodeDerived,
-	Key: func(row Derived) string {
-		return row.Name
+	Row:    (*Derived)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeDerived(e, *v.(*Derived))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Derived)
+		*row = Derived{}
+		dbDecodeDerived(encoded, row)
 	},
 }
 
@@ -1228,21 +2797,32 @@ func dbDecodeDerived(encoded string, row *Derived) {
 	impl.StrAt(&row.Note, encoded, at)
 }
 
+//go:noinline
+func dbStartDerived(table *impl.Table, row *Derived) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeDerived(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfDerived(row *Derived, auto uint64) string {
+	return row.Name
+}
+
 // CodedReader reads the Coded table of a database, a view or a transaction.
 type CodedReader interface {
 	Get(key int) (row Coded, ok bool)
 	Len() int
 	All() wt.Query[Coded]
-	ByID() impl.Field[Coded, int, impl.Query[Coded]]
+	ByID() CodedIDStep
 }
 
 // CodedWriter reads and writes the Coded table of a database or a transaction.
 type CodedWriter interface {
 	CodedReader
 
-	Insert(row Coded) (int, error)
+	Insert(row Coded) (key int, err error)
 	InsertMany(rows []Coded) ([]int, error)
-	Upsert(row Coded) (int, error)
+	Upsert(row Coded) (key int, err error)
 	Update(row Coded) error
 	Modify(key int, change func(*Coded) error) error
 	Delete(key int) error
@@ -1250,17 +2830,12 @@ type CodedWriter interface {
 
 // DBCodedView is the Coded table of a view.
 type DBCodedView struct {
-	*dbBoundCoded
+	*dbBound
 }
 
 // DBCodedTable is the Coded table of a database or a transaction.
 type DBCodedTable struct {
 	DBCodedView
-}
-
-type dbBoundCoded struct {
-	dbTableRef
-	table impl.Table[Coded, int]
 }
 
 var (
@@ -1270,7 +2845,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBCodedView) Get(key int) (row Coded, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeCoded(encoded, &row)
 	}
@@ -1284,54 +2859,246 @@ func (t DBCodedView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBCodedView) All() wt.Query[Coded] {
-	return t.table.By(0)
+	return impl.As[*codedQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBCodedView) ByID() impl.Field[Coded, int, impl.Query[Coded]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Coded])
+func (t DBCodedView) ByID() CodedIDStep {
+	return impl.As[CodedIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBCodedTable) Insert(row Coded) (int, error) {
-	return t.table.Insert(row)
+func (t DBCodedTable) Insert(row Coded) (key int, err error) {
+	auto, err := t.table.Insert(dbStartCoded(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfCoded(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBCodedTable) InsertMany(rows []Coded) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfCoded)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBCodedTable) Upsert(row Coded) (int, error) {
-	return t.table.Upsert(row)
+func (t DBCodedTable) Upsert(row Coded) (key int, err error) {
+	auto, err := t.table.Upsert(dbStartCoded(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfCoded(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBCodedTable) Update(row Coded) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartCoded(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBCodedTable) Modify(key int, change func(*Coded) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Coded))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBCodedTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
 
-var dbCodedDef = impl.Def[Coded, int]{
+// codedQuery implements wt.Query[Coded], which says what its methods do.
+type codedQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *codedQuery) Where(keep func(Coded) bool) wt.Query[Coded] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*codedQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Coded))
+	}))
+}
+
+//go:noinline
+func (q *codedQuery) OrderBy(compare func(a, b Coded) int) wt.Query[Coded] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*codedQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Coded), *b.(*Coded))
+	}))
+}
+
+//go:noinline
+func (q *codedQuery) Desc() wt.Query[Coded] {
+	return impl.As[*codedQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *codedQuery) After(last Coded) wt.Query[Coded] {
+	return impl.As[*codedQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *codedQuery) Offset(n int) wt.Query[Coded] {
+	return impl.As[*codedQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *codedQuery) Limit(n int) wt.Query[Coded] {
+	return impl.As[*codedQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *codedQuery) Rows() iter.Seq[Coded] {
+	return func(yield func(Coded) bool) {
+		var row Coded
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Coded{}
+				dbDecodeCoded(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *codedQuery) Collect() (rows []Coded) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeCoded)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *codedQuery) First() (row Coded, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeCoded(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *codedQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *codedQuery) Page(token string, n int) (rows []Coded, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeCoded), next, err
+}
+
+//go:noinline
+func (q *codedQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *codedQuery) Modify(change func(*Coded) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Coded))
+	})
+}
+
+//go:noinline
+func (q *codedQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Coded], error] {
+	return impl.Watch[Coded](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *codedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Coded], error] {
+	return impl.Watch[Coded](ctx, &q.dbQuery, &revision)
+}
+
+// CodedIDStep narrows a query on the index ID by ID. It is a wt.Query[Coded] too.
+type CodedIDStep = *dbCodedIDStep
+
+type dbCodedIDStep struct {
+	codedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbCodedIDStep) Eq(v int) wt.Query[Coded] {
+	return impl.As[*codedQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbCodedIDStep) In(values ...int) wt.Query[Coded] {
+	return impl.As[*codedQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbCodedIDStep) Gt(v int) CodedIDStep {
+	return impl.As[CodedIDStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbCodedIDStep) Ge(v int) CodedIDStep {
+	return impl.As[CodedIDStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbCodedIDStep) Lt(v int) CodedIDStep {
+	return impl.As[CodedIDStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbCodedIDStep) Le(v int) CodedIDStep {
+	return impl.As[CodedIDStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbCodedIDStep) Between(low, high int) CodedIDStep {
+	return impl.As[CodedIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbCodedIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
+}
+
+var dbCodedDef = impl.Def{
 	Schema: `{"name":"Coded","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Value","type":{"kind":"codec","name":"string by verbatim"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: dbEncodeCoded,
-	Decode: dbDecodeCoded,
-	Key: func(row Coded) int {
-		return row.ID
+	Row:    (*Coded)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeCoded(e, *v.(*Coded))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Coded)
+		*row = Coded{}
+		dbDecodeCoded(encoded, row)
 	},
 }
 
@@ -1351,6 +3118,17 @@ func dbDecodeCoded(encoded string, row *Coded) {
 		row.Value, err = verbatim.Decode(data)
 		impl.MustRead("string by verbatim", err)
 	}
+}
+
+//go:noinline
+func dbStartCoded(table *impl.Table, row *Coded) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeCoded(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfCoded(row *Coded, auto uint64) int {
+	return row.ID
 }
 
 func dbWriteLogin(e *impl.Encoder, v *Login) {

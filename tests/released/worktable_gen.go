@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -25,7 +25,7 @@ type DB struct {
 	Valued  DBValuedTable
 	Session DBSessionTable
 
-	tables dbTables
+	tables [4]dbBound
 }
 
 // DBView is every table at one instant.
@@ -35,7 +35,7 @@ type DBView struct {
 	Valued  DBValuedView
 	Session DBSessionView
 
-	tables  dbTables
+	tables  [4]dbBound
 	dbScope impl.Scope
 }
 
@@ -46,7 +46,7 @@ type DBTx struct {
 	Valued  DBValuedTable
 	Session DBSessionTable
 
-	tables  dbTables
+	tables  [4]dbBound
 	dbScope impl.Scope
 }
 
@@ -68,10 +68,10 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Doc.dbBoundDoc = &view.tables.Doc
-	view.Keyed.dbBoundKeyed = &view.tables.Keyed
-	view.Valued.dbBoundValued = &view.tables.Valued
-	view.Session.dbBoundSession = &view.tables.Session
+	view.Doc.dbBound = &view.tables[0]
+	view.Keyed.dbBound = &view.tables[1]
+	view.Valued.dbBound = &view.tables[2]
+	view.Session.dbBound = &view.tables[3]
 	return view
 }
 
@@ -96,10 +96,10 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Doc.dbBoundDoc = &tx.tables.Doc
-	tx.Keyed.dbBoundKeyed = &tx.tables.Keyed
-	tx.Valued.dbBoundValued = &tx.tables.Valued
-	tx.Session.dbBoundSession = &tx.tables.Session
+	tx.Doc.dbBound = &tx.tables[0]
+	tx.Keyed.dbBound = &tx.tables[1]
+	tx.Valued.dbBound = &tx.tables[2]
+	tx.Session.dbBound = &tx.tables[3]
 	return tx
 }
 
@@ -130,31 +130,26 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Doc     dbBoundDoc
-	Keyed   dbBoundKeyed
-	Valued  dbBoundValued
-	Session dbBoundSession
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Doc.dbTableRef = impl.RefOf(scope, 0)
-	tables.Doc.table = impl.Bind(scope, 0, &dbDocDef)
-	tables.Keyed.dbTableRef = impl.RefOf(scope, 1)
-	tables.Keyed.table = impl.Bind(scope, 1, &dbKeyedDef)
-	tables.Valued.dbTableRef = impl.RefOf(scope, 2)
-	tables.Valued.table = impl.Bind(scope, 2, &dbValuedDef)
-	tables.Session.dbTableRef = impl.RefOf(scope, 3)
-	tables.Session.table = impl.Bind(scope, 3, &dbSessionDef)
+func dbBind(tables *[4]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Doc.dbBoundDoc = &db.tables.Doc
-	db.Keyed.dbBoundKeyed = &db.tables.Keyed
-	db.Valued.dbBoundValued = &db.tables.Valued
-	db.Session.dbBoundSession = &db.tables.Session
+	db.Doc.dbBound = &db.tables[0]
+	db.Keyed.dbBound = &db.tables[1]
+	db.Valued.dbBound = &db.tables[2]
+	db.Session.dbBound = &db.tables[3]
 	return db
 }
 
@@ -163,10 +158,10 @@ type DocReader interface {
 	Get(key string) (row Doc, ok bool)
 	Len() int
 	All() wt.Query[Doc]
-	ByID() impl.Text[Doc, string, impl.Query[Doc]]
-	ByUpper() impl.Text[Doc, string, impl.Query[Doc]]
-	ByAuthor() impl.Field[Doc, uint64, impl.Query[Doc]]
-	ByUntil() impl.Field[Doc, time.Time, impl.Query[Doc]]
+	ByID() DocIDStep
+	ByUpper() DocUpperStep
+	ByAuthor() DocAuthorStep
+	ByUntil() DocUntilStep
 	Revision() uint64
 	History(key string) iter.Seq[wt.Change[Doc]]
 }
@@ -175,9 +170,9 @@ type DocReader interface {
 type DocWriter interface {
 	DocReader
 
-	Insert(row Doc) (string, error)
+	Insert(row Doc) (key string, err error)
 	InsertMany(rows []Doc) ([]string, error)
-	Upsert(row Doc) (string, error)
+	Upsert(row Doc) (key string, err error)
 	Update(row Doc) error
 	Modify(key string, change func(*Doc) error) error
 	Delete(key string) error
@@ -187,17 +182,12 @@ type DocWriter interface {
 
 // DBDocView is the Doc table of a view.
 type DBDocView struct {
-	*dbBoundDoc
+	*dbBound
 }
 
 // DBDocTable is the Doc table of a database or a transaction.
 type DBDocTable struct {
 	DBDocView
-}
-
-type dbBoundDoc struct {
-	dbTableRef
-	table impl.Table[Doc, string]
 }
 
 var (
@@ -207,7 +197,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBDocView) Get(key string) (row Doc, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeDoc(encoded, &row)
 	}
@@ -221,90 +211,420 @@ func (t DBDocView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBDocView) All() wt.Query[Doc] {
-	return t.table.By(0)
+	return impl.As[*docQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBDocView) ByID() impl.Text[Doc, string, impl.Query[Doc]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Doc])
+func (t DBDocView) ByID() DocIDStep {
+	return impl.As[DocIDStep](t.table.By(0))
 }
 
 // ByUpper starts a query in the order of Upper.
-func (t DBDocView) ByUpper() impl.Text[Doc, string, impl.Query[Doc]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Doc])
+func (t DBDocView) ByUpper() DocUpperStep {
+	return impl.As[DocUpperStep](t.table.By(1))
 }
 
 // ByAuthor starts a query in the order of Author.
-func (t DBDocView) ByAuthor() impl.Field[Doc, uint64, impl.Query[Doc]] {
-	return impl.NewField(t.table.By(2), impl.Uint[uint64], impl.Last[Doc])
+func (t DBDocView) ByAuthor() DocAuthorStep {
+	return impl.As[DocAuthorStep](t.table.By(2))
 }
 
 // ByUntil starts a query in the order of Until.
-func (t DBDocView) ByUntil() impl.Field[Doc, time.Time, impl.Query[Doc]] {
-	return impl.NewField(t.table.By(3), impl.Time, impl.Last[Doc])
+func (t DBDocView) ByUntil() DocUntilStep {
+	return impl.As[DocUntilStep](t.table.By(3))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBDocView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t DBDocView) History(key string) iter.Seq[wt.Change[Doc]] {
-	return impl.History(&t.table, key)
+	return impl.History[Doc](&t.table, impl.String(key))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBDocTable) Insert(row Doc) (string, error) {
-	return t.table.Insert(row)
+func (t DBDocTable) Insert(row Doc) (key string, err error) {
+	auto, err := t.table.Insert(dbStartDoc(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfDoc(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBDocTable) InsertMany(rows []Doc) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfDoc)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBDocTable) Upsert(row Doc) (string, error) {
-	return t.table.Upsert(row)
+func (t DBDocTable) Upsert(row Doc) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartDoc(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfDoc(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBDocTable) Update(row Doc) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartDoc(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBDocTable) Modify(key string, change func(*Doc) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Doc))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBDocTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartDoc(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBDocTable) DeleteIf(key string, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.String(key))
 }
 
-var dbDocDef = impl.Def[Doc, string]{
+// docQuery implements wt.Query[Doc], which says what its methods do.
+type docQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *docQuery) Where(keep func(Doc) bool) wt.Query[Doc] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*docQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Doc))
+	}))
+}
+
+//go:noinline
+func (q *docQuery) OrderBy(compare func(a, b Doc) int) wt.Query[Doc] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*docQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Doc), *b.(*Doc))
+	}))
+}
+
+//go:noinline
+func (q *docQuery) Desc() wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) After(last Doc) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *docQuery) Offset(n int) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *docQuery) Limit(n int) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *docQuery) Rows() iter.Seq[Doc] {
+	return func(yield func(Doc) bool) {
+		var row Doc
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Doc{}
+				dbDecodeDoc(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *docQuery) Collect() (rows []Doc) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeDoc)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *docQuery) First() (row Doc, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeDoc(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *docQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *docQuery) Page(token string, n int) (rows []Doc, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeDoc), next, err
+}
+
+//go:noinline
+func (q *docQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *docQuery) Modify(change func(*Doc) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Doc))
+	})
+}
+
+//go:noinline
+func (q *docQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Doc], error] {
+	return impl.Watch[Doc](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *docQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Doc], error] {
+	return impl.Watch[Doc](ctx, &q.dbQuery, &revision)
+}
+
+// DocIDStep narrows a query on the index ID by ID. It is a wt.Query[Doc] too.
+type DocIDStep = *dbDocIDStep
+
+type dbDocIDStep struct {
+	docQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbDocIDStep) Eq(v string) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbDocIDStep) In(values ...string) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbDocIDStep) Gt(v string) DocIDStep {
+	return impl.As[DocIDStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbDocIDStep) Ge(v string) DocIDStep {
+	return impl.As[DocIDStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbDocIDStep) Lt(v string) DocIDStep {
+	return impl.As[DocIDStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbDocIDStep) Le(v string) DocIDStep {
+	return impl.As[DocIDStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbDocIDStep) Between(low, high string) DocIDStep {
+	return impl.As[DocIDStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbDocIDStep) Prefix(prefix string) DocIDStep {
+	return impl.As[DocIDStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbDocIDStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// DocUpperStep narrows a query on the index Upper by Upper. It is a wt.Query[Doc] too.
+type DocUpperStep = DocIDStep
+
+// DocAuthorStep narrows a query on the index Author by Author. It is a wt.Query[Doc] too.
+type DocAuthorStep = *dbDocAuthorStep
+
+type dbDocAuthorStep struct {
+	docQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbDocAuthorStep) Eq(v uint64) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbDocAuthorStep) In(values ...uint64) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbDocAuthorStep) Gt(v uint64) DocAuthorStep {
+	return impl.As[DocAuthorStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbDocAuthorStep) Ge(v uint64) DocAuthorStep {
+	return impl.As[DocAuthorStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbDocAuthorStep) Lt(v uint64) DocAuthorStep {
+	return impl.As[DocAuthorStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbDocAuthorStep) Le(v uint64) DocAuthorStep {
+	return impl.As[DocAuthorStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbDocAuthorStep) Between(low, high uint64) DocAuthorStep {
+	return impl.As[DocAuthorStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbDocAuthorStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// DocUntilStep narrows a query on the index Until by Until. It is a wt.Query[Doc] too.
+type DocUntilStep = *dbDocUntilStep
+
+type dbDocUntilStep struct {
+	docQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbDocUntilStep) Eq(v time.Time) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbDocUntilStep) In(values ...time.Time) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.In(&q.dbQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbDocUntilStep) Gt(v time.Time) DocUntilStep {
+	return impl.As[DocUntilStep](impl.Gt(&q.dbQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbDocUntilStep) Ge(v time.Time) DocUntilStep {
+	return impl.As[DocUntilStep](impl.Ge(&q.dbQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbDocUntilStep) Lt(v time.Time) DocUntilStep {
+	return impl.As[DocUntilStep](impl.Lt(&q.dbQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbDocUntilStep) Le(v time.Time) DocUntilStep {
+	return impl.As[DocUntilStep](impl.Le(&q.dbQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbDocUntilStep) Between(low, high time.Time) DocUntilStep {
+	return impl.As[DocUntilStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbDocUntilStep) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, nil)
+}
+
+var dbDocDef = impl.Def{
 	Schema: `{"name":"Doc","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}},{"name":"Author","type":{"kind":"uint64"}},{"name":"Until","type":{"kind":"time"}},{"name":"Details","type":{"kind":"json","name":"Details"}},{"name":"Text","type":{"kind":"string"}},{"name":"Upper()","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"arctic","unique":true,"persist":true},{"name":"Upper","fields":[["Upper()"]],"backend":"arctic","persist":true},{"name":"Author","fields":[["Author"]],"backend":"arctic","persist":true,"ref":"Keyed","cascade":true},{"name":"Until","fields":[["Until"]],"backend":"arctic","persist":true,"expire":true}],"revision":["Rev"],"history":3153600000000000000}`,
-	Encode: dbEncodeDoc,
-	Decode: dbDecodeDoc,
-	Key: func(row Doc) string {
-		return row.ID
+	Row:    (*Doc)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeDoc(e, *v.(*Doc))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Doc)
+		*row = Doc{}
+		dbDecodeDoc(encoded, row)
 	},
 }
 
@@ -354,6 +674,17 @@ func dbDecodeDoc(encoded string, row *Doc) {
 	row.Text = d.Str()
 }
 
+//go:noinline
+func dbStartDoc(table *impl.Table, row *Doc) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeDoc(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfDoc(row *Doc, auto uint64) string {
+	return row.ID
+}
+
 // KeyedReader reads the Keyed table of a database, a view or a transaction.
 type KeyedReader interface {
 	Get(key uint64) (row Keyed, ok bool)
@@ -365,28 +696,28 @@ type KeyedReader interface {
 	GetByDigest(digest [4]byte) (row Keyed, ok bool)
 	Len() int
 	All() wt.Query[Keyed]
-	ByID() impl.Field[Keyed, uint64, impl.Query[Keyed]]
-	ByName() impl.Text[Keyed, string, impl.Query[Keyed]]
-	ByNameFlag() impl.Text[Keyed, string, impl.Field[Keyed, bool, impl.Query[Keyed]]]
-	ByEmail() impl.Exact[Keyed, string, impl.Query[Keyed]]
-	ByNumber() impl.Field[Keyed, int32, impl.Query[Keyed]]
-	ByScoreFlag() impl.Field[Keyed, float64, impl.Field[Keyed, bool, impl.Query[Keyed]]]
-	ByShortFlag() impl.Field[Keyed, uint16, impl.Field[Keyed, bool, impl.Query[Keyed]]]
-	ByDigest() impl.Field[Keyed, [4]byte, impl.Query[Keyed]]
-	ByBlob() impl.Text[Keyed, []byte, impl.Query[Keyed]]
-	ByAt() impl.Field[Keyed, time.Time, impl.Query[Keyed]]
-	ByAddr() impl.Field[Keyed, netip.Addr, impl.Query[Keyed]]
-	ByTags() impl.Text[Keyed, string, impl.Query[Keyed]]
-	ByParent() impl.Field[Keyed, int64, impl.Query[Keyed]]
+	ByID() KeyedIDStep
+	ByName() KeyedNameStep
+	ByNameFlag() KeyedNameFlagStep
+	ByEmail() KeyedEmailStep
+	ByNumber() KeyedNumberStep
+	ByScoreFlag() KeyedScoreFlagStep
+	ByShortFlag() KeyedShortFlagStep
+	ByDigest() KeyedDigestStep
+	ByBlob() KeyedBlobStep
+	ByAt() KeyedAtStep
+	ByAddr() KeyedAddrStep
+	ByTags() KeyedTagsStep
+	ByParent() KeyedParentStep
 }
 
 // KeyedWriter reads and writes the Keyed table of a database or a transaction.
 type KeyedWriter interface {
 	KeyedReader
 
-	Insert(row Keyed) (uint64, error)
+	Insert(row Keyed) (key uint64, err error)
 	InsertMany(rows []Keyed) ([]uint64, error)
-	Upsert(row Keyed) (uint64, error)
+	Upsert(row Keyed) (key uint64, err error)
 	Update(row Keyed) error
 	Modify(key uint64, change func(*Keyed) error) error
 	Delete(key uint64) error
@@ -394,17 +725,12 @@ type KeyedWriter interface {
 
 // DBKeyedView is the Keyed table of a view.
 type DBKeyedView struct {
-	*dbBoundKeyed
+	*dbBound
 }
 
 // DBKeyedTable is the Keyed table of a database or a transaction.
 type DBKeyedTable struct {
 	DBKeyedView
-}
-
-type dbBoundKeyed struct {
-	dbTableRef
-	table impl.Table[Keyed, uint64]
 }
 
 var (
@@ -414,7 +740,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBKeyedView) Get(key uint64) (row Keyed, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -423,7 +749,7 @@ func (t DBKeyedView) Get(key uint64) (row Keyed, ok bool) {
 
 // GetByName returns the row with this Name.
 func (t DBKeyedView) GetByName(name string) (row Keyed, ok bool) {
-	encoded, ok := t.table.ArcticString(1, name)
+	encoded, ok := t.table.GetText(1, name)
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -432,7 +758,7 @@ func (t DBKeyedView) GetByName(name string) (row Keyed, ok bool) {
 
 // GetByEmail returns the row with this Email.
 func (t DBKeyedView) GetByEmail(email string) (row Keyed, ok bool) {
-	encoded, ok := t.table.ArcticString(3, email)
+	encoded, ok := t.table.GetText(3, email)
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -441,7 +767,7 @@ func (t DBKeyedView) GetByEmail(email string) (row Keyed, ok bool) {
 
 // GetByNumber returns the row with this Number.
 func (t DBKeyedView) GetByNumber(number int32) (row Keyed, ok bool) {
-	encoded, ok := t.table.CongeeInt(4, uint64(number))
+	encoded, ok := t.table.GetInteger(4, uint64(number))
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -450,7 +776,7 @@ func (t DBKeyedView) GetByNumber(number int32) (row Keyed, ok bool) {
 
 // GetByScoreFlag returns the row with this Score and Flag.
 func (t DBKeyedView) GetByScoreFlag(score float64, flag bool) (row Keyed, ok bool) {
-	encoded, ok := t.table.Congee(5, impl.Float(score), impl.Bool(flag))
+	encoded, ok := t.table.Get(5, impl.Float(score), impl.Bool(flag))
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -459,7 +785,7 @@ func (t DBKeyedView) GetByScoreFlag(score float64, flag bool) (row Keyed, ok boo
 
 // GetByShortFlag returns the row with this Short and Flag.
 func (t DBKeyedView) GetByShortFlag(short uint16, flag bool) (row Keyed, ok bool) {
-	encoded, ok := t.table.Congee(6, impl.Uint(short), impl.Bool(flag))
+	encoded, ok := t.table.Get(6, impl.Uint(short), impl.Bool(flag))
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -468,7 +794,7 @@ func (t DBKeyedView) GetByShortFlag(short uint16, flag bool) (row Keyed, ok bool
 
 // GetByDigest returns the row with this Digest.
 func (t DBKeyedView) GetByDigest(digest [4]byte) (row Keyed, ok bool) {
-	encoded, ok := t.table.Congee(7, impl.Bytes(digest[:]))
+	encoded, ok := t.table.Get(7, impl.Bytes(digest[:]))
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -482,128 +808,1066 @@ func (t DBKeyedView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBKeyedView) All() wt.Query[Keyed] {
-	return t.table.By(0)
+	return impl.As[*keyedQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBKeyedView) ByID() impl.Field[Keyed, uint64, impl.Query[Keyed]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Keyed])
+func (t DBKeyedView) ByID() KeyedIDStep {
+	return impl.As[KeyedIDStep](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBKeyedView) ByName() impl.Text[Keyed, string, impl.Query[Keyed]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Keyed])
+func (t DBKeyedView) ByName() KeyedNameStep {
+	return impl.As[KeyedNameStep](t.table.By(1))
 }
 
 // ByNameFlag starts a query in the order of Name and Flag.
-func (t DBKeyedView) ByNameFlag() impl.Text[Keyed, string, impl.Field[Keyed, bool, impl.Query[Keyed]]] {
-	return impl.NewText(t.table.By(2), impl.String[string], func(q impl.Query[Keyed]) impl.Field[Keyed, bool, impl.Query[Keyed]] {
-		return impl.NewField(q, impl.Bool[bool], impl.Last[Keyed])
-	})
+func (t DBKeyedView) ByNameFlag() KeyedNameFlagStep {
+	return impl.As[KeyedNameFlagStep](t.table.By(2))
 }
 
 // ByEmail starts a query for one Email.
-func (t DBKeyedView) ByEmail() impl.Exact[Keyed, string, impl.Query[Keyed]] {
-	return impl.NewExact(t.table.By(3), impl.String[string], impl.Last[Keyed])
+func (t DBKeyedView) ByEmail() KeyedEmailStep {
+	return impl.As[KeyedEmailStep](t.table.By(3))
 }
 
 // ByNumber starts a query in the order of Number.
-func (t DBKeyedView) ByNumber() impl.Field[Keyed, int32, impl.Query[Keyed]] {
-	return impl.NewField(t.table.By(4), impl.Int[int32], impl.Last[Keyed])
+func (t DBKeyedView) ByNumber() KeyedNumberStep {
+	return impl.As[KeyedNumberStep](t.table.By(4))
 }
 
 // ByScoreFlag starts a query in the order of Score and Flag.
-func (t DBKeyedView) ByScoreFlag() impl.Field[Keyed, float64, impl.Field[Keyed, bool, impl.Query[Keyed]]] {
-	return impl.NewField(t.table.By(5), impl.Float[float64], func(q impl.Query[Keyed]) impl.Field[Keyed, bool, impl.Query[Keyed]] {
-		return impl.NewField(q, impl.Bool[bool], impl.Last[Keyed])
-	})
+func (t DBKeyedView) ByScoreFlag() KeyedScoreFlagStep {
+	return impl.As[KeyedScoreFlagStep](t.table.By(5))
 }
 
 // ByShortFlag starts a query in the order of Short and Flag.
-func (t DBKeyedView) ByShortFlag() impl.Field[Keyed, uint16, impl.Field[Keyed, bool, impl.Query[Keyed]]] {
-	return impl.NewField(t.table.By(6), impl.Uint[uint16], func(q impl.Query[Keyed]) impl.Field[Keyed, bool, impl.Query[Keyed]] {
-		return impl.NewField(q, impl.Bool[bool], impl.Last[Keyed])
-	})
+func (t DBKeyedView) ByShortFlag() KeyedShortFlagStep {
+	return impl.As[KeyedShortFlagStep](t.table.By(6))
 }
 
 // ByDigest starts a query in the order of Digest.
-func (t DBKeyedView) ByDigest() impl.Field[Keyed, [4]byte, impl.Query[Keyed]] {
-	return impl.NewField(t.table.By(7), func(key [4]byte) impl.Arg {
-		return impl.Bytes(key[:])
-	}, impl.Last[Keyed])
+func (t DBKeyedView) ByDigest() KeyedDigestStep {
+	return impl.As[KeyedDigestStep](t.table.By(7))
 }
 
 // ByBlob starts a query in the order of Blob.
-func (t DBKeyedView) ByBlob() impl.Text[Keyed, []byte, impl.Query[Keyed]] {
-	return impl.NewText(t.table.By(8), impl.Bytes[[]byte], impl.Last[Keyed])
+func (t DBKeyedView) ByBlob() KeyedBlobStep {
+	return impl.As[KeyedBlobStep](t.table.By(8))
 }
 
 // ByAt starts a query in the order of At.
-func (t DBKeyedView) ByAt() impl.Field[Keyed, time.Time, impl.Query[Keyed]] {
-	return impl.NewField(t.table.By(9), impl.Time, impl.Last[Keyed])
+func (t DBKeyedView) ByAt() KeyedAtStep {
+	return impl.As[KeyedAtStep](t.table.By(9))
 }
 
 // ByAddr starts a query in the order of Addr.
-func (t DBKeyedView) ByAddr() impl.Field[Keyed, netip.Addr, impl.Query[Keyed]] {
-	return impl.NewField(t.table.By(10), impl.Addr, impl.Last[Keyed])
+func (t DBKeyedView) ByAddr() KeyedAddrStep {
+	return impl.As[KeyedAddrStep](t.table.By(10))
 }
 
 // ByTags starts a query in the order of Tags.
-func (t DBKeyedView) ByTags() impl.Text[Keyed, string, impl.Query[Keyed]] {
-	return impl.NewText(t.table.By(11), impl.String[string], impl.Last[Keyed])
+func (t DBKeyedView) ByTags() KeyedTagsStep {
+	return impl.As[KeyedTagsStep](t.table.By(11))
 }
 
 // ByParent starts a query in the order of Parent.
-func (t DBKeyedView) ByParent() impl.Field[Keyed, int64, impl.Query[Keyed]] {
-	return impl.NewField(t.table.By(12), impl.Int[int64], impl.Last[Keyed])
+func (t DBKeyedView) ByParent() KeyedParentStep {
+	return impl.As[KeyedParentStep](t.table.By(12))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBKeyedTable) Insert(row Keyed) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBKeyedTable) Insert(row Keyed) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartKeyed(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfKeyed(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBKeyedTable) InsertMany(rows []Keyed) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfKeyed)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBKeyedTable) Upsert(row Keyed) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBKeyedTable) Upsert(row Keyed) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartKeyed(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfKeyed(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBKeyedTable) Update(row Keyed) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartKeyed(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBKeyedTable) Modify(key uint64, change func(*Keyed) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Keyed))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBKeyedTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
+}
+
+// keyedQuery implements wt.Query[Keyed], which says what its methods do.
+type keyedQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *keyedQuery) Where(keep func(Keyed) bool) wt.Query[Keyed] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*keyedQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Keyed))
+	}))
+}
+
+//go:noinline
+func (q *keyedQuery) OrderBy(compare func(a, b Keyed) int) wt.Query[Keyed] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*keyedQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Keyed), *b.(*Keyed))
+	}))
+}
+
+//go:noinline
+func (q *keyedQuery) Desc() wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *keyedQuery) After(last Keyed) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *keyedQuery) Offset(n int) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *keyedQuery) Limit(n int) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *keyedQuery) Rows() iter.Seq[Keyed] {
+	return func(yield func(Keyed) bool) {
+		var row Keyed
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Keyed{}
+				dbDecodeKeyed(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *keyedQuery) Collect() (rows []Keyed) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeKeyed)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *keyedQuery) First() (row Keyed, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeKeyed(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *keyedQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *keyedQuery) Page(token string, n int) (rows []Keyed, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeKeyed), next, err
+}
+
+//go:noinline
+func (q *keyedQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *keyedQuery) Modify(change func(*Keyed) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Keyed))
+	})
+}
+
+//go:noinline
+func (q *keyedQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Keyed], error] {
+	return impl.Watch[Keyed](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *keyedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Keyed], error] {
+	return impl.Watch[Keyed](ctx, &q.dbQuery, &revision)
+}
+
+// KeyedIDStep narrows a query on the index ID by ID. It is a wt.Query[Keyed] too.
+type KeyedIDStep = *dbKeyedIDStep
+
+type dbKeyedIDStep struct {
+	keyedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyedIDStep) Eq(v uint64) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyedIDStep) In(values ...uint64) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyedIDStep) Gt(v uint64) KeyedIDStep {
+	return impl.As[KeyedIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyedIDStep) Ge(v uint64) KeyedIDStep {
+	return impl.As[KeyedIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyedIDStep) Lt(v uint64) KeyedIDStep {
+	return impl.As[KeyedIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyedIDStep) Le(v uint64) KeyedIDStep {
+	return impl.As[KeyedIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyedIDStep) Between(low, high uint64) KeyedIDStep {
+	return impl.As[KeyedIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyedIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// KeyedNameStep narrows a query on the index Name by Name. It is a wt.Query[Keyed] too.
+type KeyedNameStep = *dbKeyedNameStep
+
+type dbKeyedNameStep struct {
+	keyedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyedNameStep) Eq(v string) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyedNameStep) In(values ...string) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyedNameStep) Gt(v string) KeyedNameStep {
+	return impl.As[KeyedNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyedNameStep) Ge(v string) KeyedNameStep {
+	return impl.As[KeyedNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyedNameStep) Lt(v string) KeyedNameStep {
+	return impl.As[KeyedNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyedNameStep) Le(v string) KeyedNameStep {
+	return impl.As[KeyedNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyedNameStep) Between(low, high string) KeyedNameStep {
+	return impl.As[KeyedNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbKeyedNameStep) Prefix(prefix string) KeyedNameStep {
+	return impl.As[KeyedNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyedNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// KeyedNameFlagStep narrows a query on the index NameFlag by Name. It is a wt.Query[Keyed] too.
+type KeyedNameFlagStep = *dbKeyedNameFlagStep
+
+type dbKeyedNameFlagStep struct {
+	keyedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep) Eq(v string) KeyedNameFlagStep2 {
+	return impl.As[KeyedNameFlagStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep) In(values ...string) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep) Gt(v string) KeyedNameFlagStep {
+	return impl.As[KeyedNameFlagStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep) Ge(v string) KeyedNameFlagStep {
+	return impl.As[KeyedNameFlagStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep) Lt(v string) KeyedNameFlagStep {
+	return impl.As[KeyedNameFlagStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep) Le(v string) KeyedNameFlagStep {
+	return impl.As[KeyedNameFlagStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep) Between(low, high string) KeyedNameFlagStep {
+	return impl.As[KeyedNameFlagStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep) Prefix(prefix string) KeyedNameFlagStep {
+	return impl.As[KeyedNameFlagStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// KeyedNameFlagStep2 narrows a query on the index NameFlag by Flag. It is a wt.Query[Keyed] too.
+type KeyedNameFlagStep2 = *dbKeyedNameFlagStep2
+
+type dbKeyedNameFlagStep2 struct {
+	keyedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep2) Eq(v bool) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Bool(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep2) In(values ...bool) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.Bool[bool]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep2) Gt(v bool) KeyedNameFlagStep2 {
+	return impl.As[KeyedNameFlagStep2](impl.Gt(&q.dbQuery, impl.Bool(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep2) Ge(v bool) KeyedNameFlagStep2 {
+	return impl.As[KeyedNameFlagStep2](impl.Ge(&q.dbQuery, impl.Bool(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep2) Lt(v bool) KeyedNameFlagStep2 {
+	return impl.As[KeyedNameFlagStep2](impl.Lt(&q.dbQuery, impl.Bool(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep2) Le(v bool) KeyedNameFlagStep2 {
+	return impl.As[KeyedNameFlagStep2](impl.Le(&q.dbQuery, impl.Bool(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep2) Between(low, high bool) KeyedNameFlagStep2 {
+	return impl.As[KeyedNameFlagStep2](impl.Between(&q.dbQuery, impl.Bool(low), impl.Bool(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyedNameFlagStep2) Counts() iter.Seq2[bool, int] {
+	return impl.Counts[bool](&q.dbQuery, nil)
+}
+
+// KeyedEmailStep narrows a query on the index Email by Email.
+type KeyedEmailStep = *dbKeyedEmailStep
+
+type dbKeyedEmailStep struct {
+	dbQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyedEmailStep) Eq(v string) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyedEmailStep) In(values ...string) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// KeyedNumberStep narrows a query on the index Number by Number. It is a wt.Query[Keyed] too.
+type KeyedNumberStep = *dbKeyedNumberStep
+
+type dbKeyedNumberStep struct {
+	keyedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyedNumberStep) Eq(v int32) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyedNumberStep) In(values ...int32) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.Int[int32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyedNumberStep) Gt(v int32) KeyedNumberStep {
+	return impl.As[KeyedNumberStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyedNumberStep) Ge(v int32) KeyedNumberStep {
+	return impl.As[KeyedNumberStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyedNumberStep) Lt(v int32) KeyedNumberStep {
+	return impl.As[KeyedNumberStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyedNumberStep) Le(v int32) KeyedNumberStep {
+	return impl.As[KeyedNumberStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyedNumberStep) Between(low, high int32) KeyedNumberStep {
+	return impl.As[KeyedNumberStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyedNumberStep) Counts() iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.dbQuery, nil)
+}
+
+// KeyedScoreFlagStep narrows a query on the index ScoreFlag by Score. It is a wt.Query[Keyed] too.
+type KeyedScoreFlagStep = *dbKeyedScoreFlagStep
+
+type dbKeyedScoreFlagStep struct {
+	keyedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyedScoreFlagStep) Eq(v float64) KeyedScoreFlagStep2 {
+	return impl.As[KeyedScoreFlagStep2](impl.Eq(&q.dbQuery, impl.Float(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyedScoreFlagStep) In(values ...float64) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.Float[float64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyedScoreFlagStep) Gt(v float64) KeyedScoreFlagStep {
+	return impl.As[KeyedScoreFlagStep](impl.Gt(&q.dbQuery, impl.Float(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyedScoreFlagStep) Ge(v float64) KeyedScoreFlagStep {
+	return impl.As[KeyedScoreFlagStep](impl.Ge(&q.dbQuery, impl.Float(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyedScoreFlagStep) Lt(v float64) KeyedScoreFlagStep {
+	return impl.As[KeyedScoreFlagStep](impl.Lt(&q.dbQuery, impl.Float(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyedScoreFlagStep) Le(v float64) KeyedScoreFlagStep {
+	return impl.As[KeyedScoreFlagStep](impl.Le(&q.dbQuery, impl.Float(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyedScoreFlagStep) Between(low, high float64) KeyedScoreFlagStep {
+	return impl.As[KeyedScoreFlagStep](impl.Between(&q.dbQuery, impl.Float(low), impl.Float(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyedScoreFlagStep) Counts() iter.Seq2[float64, int] {
+	return impl.Counts[float64](&q.dbQuery, nil)
+}
+
+// KeyedScoreFlagStep2 narrows a query on the index ScoreFlag by Flag. It is a wt.Query[Keyed] too.
+type KeyedScoreFlagStep2 = KeyedNameFlagStep2
+
+// KeyedShortFlagStep narrows a query on the index ShortFlag by Short. It is a wt.Query[Keyed] too.
+type KeyedShortFlagStep = *dbKeyedShortFlagStep
+
+type dbKeyedShortFlagStep struct {
+	keyedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyedShortFlagStep) Eq(v uint16) KeyedShortFlagStep2 {
+	return impl.As[KeyedShortFlagStep2](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyedShortFlagStep) In(values ...uint16) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.Uint[uint16]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyedShortFlagStep) Gt(v uint16) KeyedShortFlagStep {
+	return impl.As[KeyedShortFlagStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyedShortFlagStep) Ge(v uint16) KeyedShortFlagStep {
+	return impl.As[KeyedShortFlagStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyedShortFlagStep) Lt(v uint16) KeyedShortFlagStep {
+	return impl.As[KeyedShortFlagStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyedShortFlagStep) Le(v uint16) KeyedShortFlagStep {
+	return impl.As[KeyedShortFlagStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyedShortFlagStep) Between(low, high uint16) KeyedShortFlagStep {
+	return impl.As[KeyedShortFlagStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyedShortFlagStep) Counts() iter.Seq2[uint16, int] {
+	return impl.Counts[uint16](&q.dbQuery, nil)
+}
+
+// KeyedShortFlagStep2 narrows a query on the index ShortFlag by Flag. It is a wt.Query[Keyed] too.
+type KeyedShortFlagStep2 = KeyedNameFlagStep2
+
+// KeyedDigestStep narrows a query on the index Digest by Digest. It is a wt.Query[Keyed] too.
+type KeyedDigestStep = *dbKeyedDigestStep
+
+type dbKeyedDigestStep struct {
+	keyedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyedDigestStep) Eq(v [4]byte) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyedDigestStep) In(values ...[4]byte) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, func(key [4]byte) impl.Arg {
+		return impl.Bytes(key[:])
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyedDigestStep) Gt(v [4]byte) KeyedDigestStep {
+	return impl.As[KeyedDigestStep](impl.Gt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyedDigestStep) Ge(v [4]byte) KeyedDigestStep {
+	return impl.As[KeyedDigestStep](impl.Ge(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyedDigestStep) Lt(v [4]byte) KeyedDigestStep {
+	return impl.As[KeyedDigestStep](impl.Lt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyedDigestStep) Le(v [4]byte) KeyedDigestStep {
+	return impl.As[KeyedDigestStep](impl.Le(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyedDigestStep) Between(low, high [4]byte) KeyedDigestStep {
+	return impl.As[KeyedDigestStep](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyedDigestStep) Counts() iter.Seq2[[4]byte, int] {
+	return impl.Counts[[4]byte](&q.dbQuery, nil)
+}
+
+// KeyedBlobStep narrows a query on the index Blob by Blob. It is a wt.Query[Keyed] too.
+type KeyedBlobStep = *dbKeyedBlobStep
+
+type dbKeyedBlobStep struct {
+	keyedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyedBlobStep) Eq(v []byte) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Bytes(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyedBlobStep) In(values ...[]byte) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.Bytes[[]byte]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyedBlobStep) Gt(v []byte) KeyedBlobStep {
+	return impl.As[KeyedBlobStep](impl.Gt(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyedBlobStep) Ge(v []byte) KeyedBlobStep {
+	return impl.As[KeyedBlobStep](impl.Ge(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyedBlobStep) Lt(v []byte) KeyedBlobStep {
+	return impl.As[KeyedBlobStep](impl.Lt(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyedBlobStep) Le(v []byte) KeyedBlobStep {
+	return impl.As[KeyedBlobStep](impl.Le(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyedBlobStep) Between(low, high []byte) KeyedBlobStep {
+	return impl.As[KeyedBlobStep](impl.Between(&q.dbQuery, impl.Bytes(low), impl.Bytes(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbKeyedBlobStep) Prefix(prefix []byte) KeyedBlobStep {
+	return impl.As[KeyedBlobStep](impl.HasPrefix(&q.dbQuery, impl.Bytes(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyedBlobStep) Counts() iter.Seq2[[]byte, int] {
+	return impl.Counts[[]byte](&q.dbQuery, nil)
+}
+
+// KeyedAtStep narrows a query on the index At by At. It is a wt.Query[Keyed] too.
+type KeyedAtStep = *dbKeyedAtStep
+
+type dbKeyedAtStep struct {
+	keyedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyedAtStep) Eq(v time.Time) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyedAtStep) In(values ...time.Time) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyedAtStep) Gt(v time.Time) KeyedAtStep {
+	return impl.As[KeyedAtStep](impl.Gt(&q.dbQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyedAtStep) Ge(v time.Time) KeyedAtStep {
+	return impl.As[KeyedAtStep](impl.Ge(&q.dbQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyedAtStep) Lt(v time.Time) KeyedAtStep {
+	return impl.As[KeyedAtStep](impl.Lt(&q.dbQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyedAtStep) Le(v time.Time) KeyedAtStep {
+	return impl.As[KeyedAtStep](impl.Le(&q.dbQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyedAtStep) Between(low, high time.Time) KeyedAtStep {
+	return impl.As[KeyedAtStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyedAtStep) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, nil)
+}
+
+// KeyedAddrStep narrows a query on the index Addr by Addr. It is a wt.Query[Keyed] too.
+type KeyedAddrStep = *dbKeyedAddrStep
+
+type dbKeyedAddrStep struct {
+	keyedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyedAddrStep) Eq(v netip.Addr) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Addr(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyedAddrStep) In(values ...netip.Addr) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.Addr))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyedAddrStep) Gt(v netip.Addr) KeyedAddrStep {
+	return impl.As[KeyedAddrStep](impl.Gt(&q.dbQuery, impl.Addr(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyedAddrStep) Ge(v netip.Addr) KeyedAddrStep {
+	return impl.As[KeyedAddrStep](impl.Ge(&q.dbQuery, impl.Addr(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyedAddrStep) Lt(v netip.Addr) KeyedAddrStep {
+	return impl.As[KeyedAddrStep](impl.Lt(&q.dbQuery, impl.Addr(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyedAddrStep) Le(v netip.Addr) KeyedAddrStep {
+	return impl.As[KeyedAddrStep](impl.Le(&q.dbQuery, impl.Addr(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyedAddrStep) Between(low, high netip.Addr) KeyedAddrStep {
+	return impl.As[KeyedAddrStep](impl.Between(&q.dbQuery, impl.Addr(low), impl.Addr(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyedAddrStep) Counts() iter.Seq2[netip.Addr, int] {
+	return impl.Counts[netip.Addr](&q.dbQuery, nil)
+}
+
+// KeyedTagsStep narrows a query on the index Tags by Tags. It is a wt.Query[Keyed] too.
+type KeyedTagsStep = KeyedNameStep
+
+// KeyedParentStep narrows a query on the index Parent by Parent. It is a wt.Query[Keyed] too.
+type KeyedParentStep = *dbKeyedParentStep
+
+type dbKeyedParentStep struct {
+	keyedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyedParentStep) Eq(v int64) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyedParentStep) In(values ...int64) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyedParentStep) Gt(v int64) KeyedParentStep {
+	return impl.As[KeyedParentStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyedParentStep) Ge(v int64) KeyedParentStep {
+	return impl.As[KeyedParentStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyedParentStep) Lt(v int64) KeyedParentStep {
+	return impl.As[KeyedParentStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyedParentStep) Le(v int64) KeyedParentStep {
+	return impl.As[KeyedParentStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyedParentStep) Between(low, high int64) KeyedParentStep {
+	return impl.As[KeyedParentStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyedParentStep) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, nil)
 }
 
 var dbKeyedArenas impl.Arenas
 
-var dbKeyedDef = impl.Def[Keyed, uint64]{
+var dbKeyedDef = impl.Def{
 	Schema: `{"name":"Keyed","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Email","type":{"kind":"string"}},{"name":"Number","type":{"kind":"int32"}},{"name":"Score","type":{"kind":"float64"}},{"name":"Short","type":{"kind":"uint16"}},{"name":"Digest","type":{"kind":"array","len":4,"elem":{"kind":"uint8"}}},{"name":"Blob","type":{"kind":"bytes"}},{"name":"At","type":{"kind":"time"}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Parent","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Flag","type":{"kind":"bool"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"NameFlag","fields":[["Name"],["Flag"]],"backend":"arctic","persist":true},{"name":"Email","fields":[["Email"]],"backend":"hash","unique":true,"fold":true,"omitzero":true},{"name":"Number","fields":[["Number"]],"backend":"btree","unique":true,"persist":true},{"name":"ScoreFlag","fields":[["Score"],["Flag"]],"backend":"arctic","unique":true,"persist":true},{"name":"ShortFlag","fields":[["Short"],["Flag"]],"backend":"congee","unique":true,"persist":true},{"name":"Digest","fields":[["Digest"]],"backend":"congee","unique":true,"persist":true},{"name":"Blob","fields":[["Blob"]],"backend":"arctic","persist":true},{"name":"At","fields":[["At"]],"backend":"arctic","persist":true},{"name":"Addr","fields":[["Addr"]],"backend":"arctic","persist":true},{"name":"Tags","fields":[["Tags"]],"backend":"arctic","persist":true},{"name":"Parent","fields":[["Parent"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeKeyed,
-	Decode: dbDecodeKeyed,
-	Key: func(row Keyed) uint64 {
-		return row.ID
+	Row:    (*Keyed)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeKeyed(e, *v.(*Keyed))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Keyed)
+		*row = Keyed{}
+		dbDecodeKeyed(encoded, row)
 	},
 	Arenas: &dbKeyedArenas,
 }
@@ -682,6 +1946,20 @@ func dbDecodeKeyed(encoded string, row *Keyed) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartKeyed(table *impl.Table, row *Keyed) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeKeyed(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfKeyed(row *Keyed, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
+}
+
 // ValuedKey is the primary key of Valued.
 type ValuedKey struct {
 	Group  string
@@ -693,16 +1971,16 @@ type ValuedReader interface {
 	Get(key ValuedKey) (row Valued, ok bool)
 	Len() int
 	All() wt.Query[Valued]
-	ByGroupSerial() impl.Text[Valued, string, impl.Field[Valued, int, impl.Query[Valued]]]
+	ByGroupSerial() ValuedGroupSerialStep
 }
 
 // ValuedWriter reads and writes the Valued table of a database or a transaction.
 type ValuedWriter interface {
 	ValuedReader
 
-	Insert(row Valued) (ValuedKey, error)
+	Insert(row Valued) (key ValuedKey, err error)
 	InsertMany(rows []Valued) ([]ValuedKey, error)
-	Upsert(row Valued) (ValuedKey, error)
+	Upsert(row Valued) (key ValuedKey, err error)
 	Update(row Valued) error
 	Modify(key ValuedKey, change func(*Valued) error) error
 	Delete(key ValuedKey) error
@@ -710,17 +1988,12 @@ type ValuedWriter interface {
 
 // DBValuedView is the Valued table of a view.
 type DBValuedView struct {
-	*dbBoundValued
+	*dbBound
 }
 
 // DBValuedTable is the Valued table of a database or a transaction.
 type DBValuedTable struct {
 	DBValuedView
-}
-
-type dbBoundValued struct {
-	dbTableRef
-	table impl.Table[Valued, ValuedKey]
 }
 
 var (
@@ -730,7 +2003,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBValuedView) Get(key ValuedKey) (row Valued, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.String(key.Group), impl.Int(key.Serial))
+	encoded, ok := t.table.Get(0, impl.String(key.Group), impl.Int(key.Serial))
 	if ok {
 		dbDecodeValued(encoded, &row)
 	}
@@ -744,59 +2017,319 @@ func (t DBValuedView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBValuedView) All() wt.Query[Valued] {
-	return t.table.By(0)
+	return impl.As[*valuedQuery](t.table.By(0))
 }
 
 // ByGroupSerial starts a query in the order of Group and Serial.
-func (t DBValuedView) ByGroupSerial() impl.Text[Valued, string, impl.Field[Valued, int, impl.Query[Valued]]] {
-	return impl.NewText(t.table.By(0), impl.String[string], func(q impl.Query[Valued]) impl.Field[Valued, int, impl.Query[Valued]] {
-		return impl.NewField(q, impl.Int[int], impl.Last[Valued])
-	})
+func (t DBValuedView) ByGroupSerial() ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBValuedTable) Insert(row Valued) (ValuedKey, error) {
-	return t.table.Insert(row)
+func (t DBValuedTable) Insert(row Valued) (key ValuedKey, err error) {
+	auto, err := t.table.Insert(dbStartValued(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfValued(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBValuedTable) InsertMany(rows []Valued) ([]ValuedKey, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfValued)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBValuedTable) Upsert(row Valued) (ValuedKey, error) {
-	return t.table.Upsert(row)
+func (t DBValuedTable) Upsert(row Valued) (key ValuedKey, err error) {
+	auto, err := t.table.Upsert(dbStartValued(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfValued(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBValuedTable) Update(row Valued) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartValued(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBValuedTable) Modify(key ValuedKey, change func(*Valued) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Valued))
+	}, impl.String(key.Group), impl.Int(key.Serial))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBValuedTable) Delete(key ValuedKey) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key.Group), impl.Int(key.Serial))
+}
+
+// valuedQuery implements wt.Query[Valued], which says what its methods do.
+type valuedQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *valuedQuery) Where(keep func(Valued) bool) wt.Query[Valued] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*valuedQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Valued))
+	}))
+}
+
+//go:noinline
+func (q *valuedQuery) OrderBy(compare func(a, b Valued) int) wt.Query[Valued] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*valuedQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Valued), *b.(*Valued))
+	}))
+}
+
+//go:noinline
+func (q *valuedQuery) Desc() wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *valuedQuery) After(last Valued) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *valuedQuery) Offset(n int) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *valuedQuery) Limit(n int) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *valuedQuery) Rows() iter.Seq[Valued] {
+	return func(yield func(Valued) bool) {
+		var row Valued
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Valued{}
+				dbDecodeValued(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *valuedQuery) Collect() (rows []Valued) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeValued)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *valuedQuery) First() (row Valued, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeValued(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *valuedQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *valuedQuery) Page(token string, n int) (rows []Valued, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeValued), next, err
+}
+
+//go:noinline
+func (q *valuedQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *valuedQuery) Modify(change func(*Valued) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Valued))
+	})
+}
+
+//go:noinline
+func (q *valuedQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Valued], error] {
+	return impl.Watch[Valued](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *valuedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Valued], error] {
+	return impl.Watch[Valued](ctx, &q.dbQuery, &revision)
+}
+
+// ValuedGroupSerialStep narrows a query on the index GroupSerial by Group. It is a wt.Query[Valued] too.
+type ValuedGroupSerialStep = *dbValuedGroupSerialStep
+
+type dbValuedGroupSerialStep struct {
+	valuedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep) Eq(v string) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep) In(values ...string) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep) Gt(v string) ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep) Ge(v string) ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep) Lt(v string) ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep) Le(v string) ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep) Between(low, high string) ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep) Prefix(prefix string) ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// ValuedGroupSerialStep2 narrows a query on the index GroupSerial by Serial. It is a wt.Query[Valued] too.
+type ValuedGroupSerialStep2 = *dbValuedGroupSerialStep2
+
+type dbValuedGroupSerialStep2 struct {
+	valuedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep2) Eq(v int) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep2) In(values ...int) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep2) Gt(v int) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep2) Ge(v int) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep2) Lt(v int) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep2) Le(v int) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep2) Between(low, high int) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbValuedGroupSerialStep2) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
 }
 
 var dbValuedArenas impl.Arenas
 
-var dbValuedDef = impl.Def[Valued, ValuedKey]{
+var dbValuedDef = impl.Def{
 	Schema: `{"name":"Valued","version":2,"persist":true,"row":{"kind":"struct","fields":[{"name":"Group","type":{"kind":"string"}},{"name":"Serial","type":{"kind":"int64"}},{"name":"Int8","type":{"kind":"int8"}},{"name":"Int16","type":{"kind":"int16"}},{"name":"Uint8","type":{"kind":"uint8"}},{"name":"Uint32","type":{"kind":"uint32"}},{"name":"Uint","type":{"kind":"uint64"}},{"name":"Uintptr","type":{"kind":"uint64"}},{"name":"Float32","type":{"kind":"float32"}},{"name":"Grid","type":{"kind":"array","len":2,"elem":{"kind":"int16"}}},{"name":"Note","was":"Comment","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Counts","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"int64"},"framed":true}},{"name":"Visits","type":{"kind":"map","key":{"kind":"time"},"elem":{"kind":"bool"}}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"Big","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}}},{"name":"Tree","type":{"kind":"ref","name":"Tree"}},{"name":"Lists","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"slice","elem":{"kind":"int64"}},"framed":true}},{"name":"Layout","type":{"kind":"struct"}}]},"types":{"Tree":{"kind":"struct","fields":[{"name":"Label","type":{"kind":"string"}},{"name":"Children","type":{"kind":"slice","elem":{"kind":"ref","name":"Tree"},"framed":true}}],"sparse":true}},"indexes":[{"name":"GroupSerial","fields":[["Group"],["Serial"]],"backend":"arctic","unique":true,"persist":true}]}`,
-	Encode: dbEncodeValued,
-	Decode: dbDecodeValued,
-	Key: func(row Valued) ValuedKey {
-		return ValuedKey{Group: row.Group, Serial: row.Serial}
+	Row:    (*Valued)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeValued(e, *v.(*Valued))
 	},
-	KeyArgs: func(args *impl.Args, key ValuedKey) {
-		args.Add(impl.String(key.Group))
-		args.Add(impl.Int(key.Serial))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Valued)
+		*row = Valued{}
+		dbDecodeValued(encoded, row)
 	},
 	Arenas: &dbValuedArenas,
 }
@@ -941,21 +2474,32 @@ func dbDecodeValued(encoded string, row *Valued) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartValued(table *impl.Table, row *Valued) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeValued(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfValued(row *Valued, auto uint64) ValuedKey {
+	return ValuedKey{Group: row.Group, Serial: row.Serial}
+}
+
 // SessionReader reads the Session table of a database, a view or a transaction.
 type SessionReader interface {
 	Get(key string) (row Session, ok bool)
 	Len() int
 	All() wt.Query[Session]
-	ByToken() impl.Text[Session, string, impl.Query[Session]]
+	ByToken() SessionTokenStep
 }
 
 // SessionWriter reads and writes the Session table of a database or a transaction.
 type SessionWriter interface {
 	SessionReader
 
-	Insert(row Session) (string, error)
+	Insert(row Session) (key string, err error)
 	InsertMany(rows []Session) ([]string, error)
-	Upsert(row Session) (string, error)
+	Upsert(row Session) (key string, err error)
 	Update(row Session) error
 	Modify(key string, change func(*Session) error) error
 	Delete(key string) error
@@ -963,17 +2507,12 @@ type SessionWriter interface {
 
 // DBSessionView is the Session table of a view.
 type DBSessionView struct {
-	*dbBoundSession
+	*dbBound
 }
 
 // DBSessionTable is the Session table of a database or a transaction.
 type DBSessionTable struct {
 	DBSessionView
-}
-
-type dbBoundSession struct {
-	dbTableRef
-	table impl.Table[Session, string]
 }
 
 var (
@@ -983,7 +2522,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBSessionView) Get(key string) (row Session, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeSession(encoded, &row)
 	}
@@ -997,54 +2536,254 @@ func (t DBSessionView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBSessionView) All() wt.Query[Session] {
-	return t.table.By(0)
+	return impl.As[*sessionQuery](t.table.By(0))
 }
 
 // ByToken starts a query in the order of Token.
-func (t DBSessionView) ByToken() impl.Text[Session, string, impl.Query[Session]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Session])
+func (t DBSessionView) ByToken() SessionTokenStep {
+	return impl.As[SessionTokenStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBSessionTable) Insert(row Session) (string, error) {
-	return t.table.Insert(row)
+func (t DBSessionTable) Insert(row Session) (key string, err error) {
+	auto, err := t.table.Insert(dbStartSession(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfSession(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBSessionTable) InsertMany(rows []Session) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfSession)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBSessionTable) Upsert(row Session) (string, error) {
-	return t.table.Upsert(row)
+func (t DBSessionTable) Upsert(row Session) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartSession(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfSession(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBSessionTable) Update(row Session) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartSession(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBSessionTable) Modify(key string, change func(*Session) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Session))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBSessionTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbSessionDef = impl.Def[Session, string]{
+// sessionQuery implements wt.Query[Session], which says what its methods do.
+type sessionQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *sessionQuery) Where(keep func(Session) bool) wt.Query[Session] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*sessionQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Session))
+	}))
+}
+
+//go:noinline
+func (q *sessionQuery) OrderBy(compare func(a, b Session) int) wt.Query[Session] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*sessionQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Session), *b.(*Session))
+	}))
+}
+
+//go:noinline
+func (q *sessionQuery) Desc() wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *sessionQuery) After(last Session) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *sessionQuery) Offset(n int) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *sessionQuery) Limit(n int) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *sessionQuery) Rows() iter.Seq[Session] {
+	return func(yield func(Session) bool) {
+		var rows [8]Session
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeSession(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *sessionQuery) Collect() (rows []Session) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeSession)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *sessionQuery) First() (row Session, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeSession(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *sessionQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *sessionQuery) Page(token string, n int) (rows []Session, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeSession), next, err
+}
+
+//go:noinline
+func (q *sessionQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *sessionQuery) Modify(change func(*Session) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Session))
+	})
+}
+
+//go:noinline
+func (q *sessionQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Session], error] {
+	return impl.Watch[Session](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *sessionQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Session], error] {
+	return impl.Watch[Session](ctx, &q.dbQuery, &revision)
+}
+
+// SessionTokenStep narrows a query on the index Token by Token. It is a wt.Query[Session] too.
+type SessionTokenStep = *dbSessionTokenStep
+
+type dbSessionTokenStep struct {
+	sessionQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Eq(v string) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbSessionTokenStep) In(values ...string) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Gt(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Ge(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Lt(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Le(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Between(low, high string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Prefix(prefix string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbSessionTokenStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbSessionDef = impl.Def{
 	Schema: `{"name":"Session","version":1,"row":{"kind":"struct","fields":[{"name":"Token","type":{"kind":"string"}},{"name":"Hits","type":{"kind":"int64"}}]},"indexes":[{"name":"Token","fields":[["Token"]],"backend":"arctic","unique":true}]}`,
-	Encode: dbEncodeSession,
-	Decode: dbDecodeSession,
-	Key: func(row Session) string {
-		return row.Token
+	Row:    (*Session)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeSession(e, *v.(*Session))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Session)
+		*row = Session{}
+		dbDecodeSession(encoded, row)
 	},
 }
 
@@ -1060,6 +2799,17 @@ func dbDecodeSession(encoded string, row *Session) {
 	at := 0
 	at = impl.StrAt(&row.Token, encoded, at)
 	impl.WordAt(&row.Hits, encoded, at)
+}
+
+//go:noinline
+func dbStartSession(table *impl.Table, row *Session) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeSession(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfSession(row *Session, auto uint64) string {
+	return row.Token
 }
 
 func dbWriteTree(e *impl.Encoder, v *Tree) {

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -18,7 +19,7 @@ type DB struct {
 	Product DBProductTable
 	Client  DBClientTable
 
-	tables dbTables
+	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -26,7 +27,7 @@ type DBView struct {
 	Product DBProductView
 	Client  DBClientView
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -35,7 +36,7 @@ type DBTx struct {
 	Product DBProductTable
 	Client  DBClientTable
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -57,8 +58,8 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Product.dbBoundProduct = &view.tables.Product
-	view.Client.dbBoundClient = &view.tables.Client
+	view.Product.dbBound = &view.tables[0]
+	view.Client.dbBound = &view.tables[1]
 	return view
 }
 
@@ -83,8 +84,8 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Product.dbBoundProduct = &tx.tables.Product
-	tx.Client.dbBoundClient = &tx.tables.Client
+	tx.Product.dbBound = &tx.tables[0]
+	tx.Client.dbBound = &tx.tables[1]
 	return tx
 }
 
@@ -115,23 +116,24 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Product dbBoundProduct
-	Client  dbBoundClient
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Product.dbTableRef = impl.RefOf(scope, 0)
-	tables.Product.table = impl.Bind(scope, 0, &dbProductDef)
-	tables.Client.dbTableRef = impl.RefOf(scope, 1)
-	tables.Client.table = impl.Bind(scope, 1, &dbClientDef)
+func dbBind(tables *[2]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Product.dbBoundProduct = &db.tables.Product
-	db.Client.dbBoundClient = &db.tables.Client
+	db.Product.dbBound = &db.tables[0]
+	db.Client.dbBound = &db.tables[1]
 	return db
 }
 
@@ -140,16 +142,16 @@ type ProductReader interface {
 	Get(key uint32) (row Product, ok bool)
 	Len() int
 	All() wt.Query[Product]
-	ByID() impl.Field[Product, uint32, impl.Query[Product]]
+	ByID() ProductIDStep
 }
 
 // ProductWriter reads and writes the Product table of a database or a transaction.
 type ProductWriter interface {
 	ProductReader
 
-	Insert(row Product) (uint32, error)
+	Insert(row Product) (key uint32, err error)
 	InsertMany(rows []Product) ([]uint32, error)
-	Upsert(row Product) (uint32, error)
+	Upsert(row Product) (key uint32, err error)
 	Update(row Product) error
 	Modify(key uint32, change func(*Product) error) error
 	Delete(key uint32) error
@@ -157,17 +159,12 @@ type ProductWriter interface {
 
 // DBProductView is the Product table of a view.
 type DBProductView struct {
-	*dbBoundProduct
+	*dbBound
 }
 
 // DBProductTable is the Product table of a database or a transaction.
 type DBProductTable struct {
 	DBProductView
-}
-
-type dbBoundProduct struct {
-	dbTableRef
-	table impl.Table[Product, uint32]
 }
 
 var (
@@ -177,7 +174,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBProductView) Get(key uint32) (row Product, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeProduct(encoded, &row)
 	}
@@ -191,58 +188,248 @@ func (t DBProductView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBProductView) All() wt.Query[Product] {
-	return t.table.By(0)
+	return impl.As[*productQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBProductView) ByID() impl.Field[Product, uint32, impl.Query[Product]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[Product])
+func (t DBProductView) ByID() ProductIDStep {
+	return impl.As[ProductIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBProductTable) Insert(row Product) (uint32, error) {
-	return t.table.Insert(row)
+func (t DBProductTable) Insert(row Product) (key uint32, err error) {
+	auto, err := t.table.Insert(dbStartProduct(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfProduct(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBProductTable) InsertMany(rows []Product) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfProduct)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBProductTable) Upsert(row Product) (uint32, error) {
-	return t.table.Upsert(row)
+func (t DBProductTable) Upsert(row Product) (key uint32, err error) {
+	auto, err := t.table.Upsert(dbStartProduct(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfProduct(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBProductTable) Update(row Product) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartProduct(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBProductTable) Modify(key uint32, change func(*Product) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Product))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBProductTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbProductDef = impl.Def[Product, uint32]{
+// productQuery implements wt.Query[Product], which says what its methods do.
+type productQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *productQuery) Where(keep func(Product) bool) wt.Query[Product] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*productQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Product))
+	}))
+}
+
+//go:noinline
+func (q *productQuery) OrderBy(compare func(a, b Product) int) wt.Query[Product] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*productQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Product), *b.(*Product))
+	}))
+}
+
+//go:noinline
+func (q *productQuery) Desc() wt.Query[Product] {
+	return impl.As[*productQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *productQuery) After(last Product) wt.Query[Product] {
+	return impl.As[*productQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *productQuery) Offset(n int) wt.Query[Product] {
+	return impl.As[*productQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *productQuery) Limit(n int) wt.Query[Product] {
+	return impl.As[*productQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *productQuery) Rows() iter.Seq[Product] {
+	return func(yield func(Product) bool) {
+		var rows [8]Product
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeProduct(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *productQuery) Collect() (rows []Product) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeProduct)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *productQuery) First() (row Product, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeProduct(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *productQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *productQuery) Page(token string, n int) (rows []Product, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeProduct), next, err
+}
+
+//go:noinline
+func (q *productQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *productQuery) Modify(change func(*Product) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Product))
+	})
+}
+
+//go:noinline
+func (q *productQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Product], error] {
+	return impl.Watch[Product](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *productQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Product], error] {
+	return impl.Watch[Product](ctx, &q.dbQuery, &revision)
+}
+
+// ProductIDStep narrows a query on the index ID by ID. It is a wt.Query[Product] too.
+type ProductIDStep = *dbProductIDStep
+
+type dbProductIDStep struct {
+	productQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbProductIDStep) Eq(v uint32) wt.Query[Product] {
+	return impl.As[*productQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbProductIDStep) In(values ...uint32) wt.Query[Product] {
+	return impl.As[*productQuery](impl.In(&q.dbQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbProductIDStep) Gt(v uint32) ProductIDStep {
+	return impl.As[ProductIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbProductIDStep) Ge(v uint32) ProductIDStep {
+	return impl.As[ProductIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbProductIDStep) Lt(v uint32) ProductIDStep {
+	return impl.As[ProductIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbProductIDStep) Le(v uint32) ProductIDStep {
+	return impl.As[ProductIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbProductIDStep) Between(low, high uint32) ProductIDStep {
+	return impl.As[ProductIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbProductIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, nil)
+}
+
+var dbProductDef = impl.Def{
 	Schema: `{"name":"Product","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Title","type":{"kind":"string"}},{"name":"Price","type":{"kind":"string"}},{"name":"Stock","type":{"kind":"int16"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: dbEncodeProduct,
-	Decode: dbDecodeProduct,
-	Key: func(row Product) uint32 {
-		return row.ID
+	Row:    (*Product)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeProduct(e, *v.(*Product))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint32 {
-		return uint32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Product)
+		*row = Product{}
+		dbDecodeProduct(encoded, row)
 	},
 }
 
@@ -267,21 +454,35 @@ func dbDecodeProduct(encoded string, row *Product) {
 	row.Stock = impl.NewDecoder(encoded[at:]).Int16()
 }
 
+//go:noinline
+func dbStartProduct(table *impl.Table, row *Product) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeProduct(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfProduct(row *Product, auto uint64) uint32 {
+	if auto != 0 {
+		return uint32(auto)
+	}
+	return row.ID
+}
+
 // ClientReader reads the Client table of a database, a view or a transaction.
 type ClientReader interface {
 	Get(key string) (row Client, ok bool)
 	Len() int
 	All() wt.Query[Client]
-	ByEmail() impl.Text[Client, string, impl.Query[Client]]
+	ByEmail() ClientEmailStep
 }
 
 // ClientWriter reads and writes the Client table of a database or a transaction.
 type ClientWriter interface {
 	ClientReader
 
-	Insert(row Client) (string, error)
+	Insert(row Client) (key string, err error)
 	InsertMany(rows []Client) ([]string, error)
-	Upsert(row Client) (string, error)
+	Upsert(row Client) (key string, err error)
 	Update(row Client) error
 	Modify(key string, change func(*Client) error) error
 	Delete(key string) error
@@ -289,17 +490,12 @@ type ClientWriter interface {
 
 // DBClientView is the Client table of a view.
 type DBClientView struct {
-	*dbBoundClient
+	*dbBound
 }
 
 // DBClientTable is the Client table of a database or a transaction.
 type DBClientTable struct {
 	DBClientView
-}
-
-type dbBoundClient struct {
-	dbTableRef
-	table impl.Table[Client, string]
 }
 
 var (
@@ -309,7 +505,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBClientView) Get(key string) (row Client, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeClient(encoded, &row)
 	}
@@ -323,54 +519,254 @@ func (t DBClientView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBClientView) All() wt.Query[Client] {
-	return t.table.By(0)
+	return impl.As[*clientQuery](t.table.By(0))
 }
 
 // ByEmail starts a query in the order of Email.
-func (t DBClientView) ByEmail() impl.Text[Client, string, impl.Query[Client]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Client])
+func (t DBClientView) ByEmail() ClientEmailStep {
+	return impl.As[ClientEmailStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBClientTable) Insert(row Client) (string, error) {
-	return t.table.Insert(row)
+func (t DBClientTable) Insert(row Client) (key string, err error) {
+	auto, err := t.table.Insert(dbStartClient(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfClient(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBClientTable) InsertMany(rows []Client) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfClient)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBClientTable) Upsert(row Client) (string, error) {
-	return t.table.Upsert(row)
+func (t DBClientTable) Upsert(row Client) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartClient(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfClient(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBClientTable) Update(row Client) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartClient(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBClientTable) Modify(key string, change func(*Client) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Client))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBClientTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbClientDef = impl.Def[Client, string]{
+// clientQuery implements wt.Query[Client], which says what its methods do.
+type clientQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *clientQuery) Where(keep func(Client) bool) wt.Query[Client] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*clientQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Client))
+	}))
+}
+
+//go:noinline
+func (q *clientQuery) OrderBy(compare func(a, b Client) int) wt.Query[Client] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*clientQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Client), *b.(*Client))
+	}))
+}
+
+//go:noinline
+func (q *clientQuery) Desc() wt.Query[Client] {
+	return impl.As[*clientQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *clientQuery) After(last Client) wt.Query[Client] {
+	return impl.As[*clientQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *clientQuery) Offset(n int) wt.Query[Client] {
+	return impl.As[*clientQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *clientQuery) Limit(n int) wt.Query[Client] {
+	return impl.As[*clientQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *clientQuery) Rows() iter.Seq[Client] {
+	return func(yield func(Client) bool) {
+		var rows [8]Client
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeClient(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *clientQuery) Collect() (rows []Client) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeClient)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *clientQuery) First() (row Client, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeClient(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *clientQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *clientQuery) Page(token string, n int) (rows []Client, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeClient), next, err
+}
+
+//go:noinline
+func (q *clientQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *clientQuery) Modify(change func(*Client) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Client))
+	})
+}
+
+//go:noinline
+func (q *clientQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Client], error] {
+	return impl.Watch[Client](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *clientQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Client], error] {
+	return impl.Watch[Client](ctx, &q.dbQuery, &revision)
+}
+
+// ClientEmailStep narrows a query on the index Email by Email. It is a wt.Query[Client] too.
+type ClientEmailStep = *dbClientEmailStep
+
+type dbClientEmailStep struct {
+	clientQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbClientEmailStep) Eq(v string) wt.Query[Client] {
+	return impl.As[*clientQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbClientEmailStep) In(values ...string) wt.Query[Client] {
+	return impl.As[*clientQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbClientEmailStep) Gt(v string) ClientEmailStep {
+	return impl.As[ClientEmailStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbClientEmailStep) Ge(v string) ClientEmailStep {
+	return impl.As[ClientEmailStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbClientEmailStep) Lt(v string) ClientEmailStep {
+	return impl.As[ClientEmailStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbClientEmailStep) Le(v string) ClientEmailStep {
+	return impl.As[ClientEmailStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbClientEmailStep) Between(low, high string) ClientEmailStep {
+	return impl.As[ClientEmailStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbClientEmailStep) Prefix(prefix string) ClientEmailStep {
+	return impl.As[ClientEmailStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbClientEmailStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbClientDef = impl.Def{
 	Schema: `{"name":"Client","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Email","type":{"kind":"string"}},{"name":"Fax","type":{"kind":"string"}}]},"indexes":[{"name":"Email","fields":[["Email"]],"backend":"arctic","unique":true,"persist":true}]}`,
-	Encode: dbEncodeClient,
-	Decode: dbDecodeClient,
-	Key: func(row Client) string {
-		return row.Email
+	Row:    (*Client)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeClient(e, *v.(*Client))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Client)
+		*row = Client{}
+		dbDecodeClient(encoded, row)
 	},
 }
 
@@ -389,6 +785,17 @@ func dbDecodeClient(encoded string, row *Client) {
 	at := 0
 	at = impl.StrAt(&row.Email, encoded, at)
 	impl.StrAt(&row.Fax, encoded, at)
+}
+
+//go:noinline
+func dbStartClient(table *impl.Table, row *Client) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeClient(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfClient(row *Client, auto uint64) string {
+	return row.Email
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -18,7 +19,7 @@ type DB struct {
 	Product  DBProductTable
 	Customer DBCustomerTable
 
-	tables dbTables
+	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -26,7 +27,7 @@ type DBView struct {
 	Product  DBProductView
 	Customer DBCustomerView
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -35,7 +36,7 @@ type DBTx struct {
 	Product  DBProductTable
 	Customer DBCustomerTable
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -57,8 +58,8 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Product.dbBoundProduct = &view.tables.Product
-	view.Customer.dbBoundCustomer = &view.tables.Customer
+	view.Product.dbBound = &view.tables[0]
+	view.Customer.dbBound = &view.tables[1]
 	return view
 }
 
@@ -83,8 +84,8 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Product.dbBoundProduct = &tx.tables.Product
-	tx.Customer.dbBoundCustomer = &tx.tables.Customer
+	tx.Product.dbBound = &tx.tables[0]
+	tx.Customer.dbBound = &tx.tables[1]
 	return tx
 }
 
@@ -115,23 +116,24 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Product  dbBoundProduct
-	Customer dbBoundCustomer
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Product.dbTableRef = impl.RefOf(scope, 0)
-	tables.Product.table = impl.Bind(scope, 0, &dbProductDef)
-	tables.Customer.dbTableRef = impl.RefOf(scope, 1)
-	tables.Customer.table = impl.Bind(scope, 1, &dbCustomerDef)
+func dbBind(tables *[2]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Product.dbBoundProduct = &db.tables.Product
-	db.Customer.dbBoundCustomer = &db.tables.Customer
+	db.Product.dbBound = &db.tables[0]
+	db.Customer.dbBound = &db.tables[1]
 	return db
 }
 
@@ -141,18 +143,18 @@ type ProductReader interface {
 	GetByName(name string) (row Product, ok bool)
 	Len() int
 	All() wt.Query[Product]
-	ByID() impl.Field[Product, uint64, impl.Query[Product]]
-	ByName() impl.Text[Product, string, impl.Query[Product]]
-	ByPrice() impl.Field[Product, int64, impl.Query[Product]]
+	ByID() ProductIDStep
+	ByName() ProductNameStep
+	ByPrice() ProductPriceStep
 }
 
 // ProductWriter reads and writes the Product table of a database or a transaction.
 type ProductWriter interface {
 	ProductReader
 
-	Insert(row Product) (uint64, error)
+	Insert(row Product) (key uint64, err error)
 	InsertMany(rows []Product) ([]uint64, error)
-	Upsert(row Product) (uint64, error)
+	Upsert(row Product) (key uint64, err error)
 	Update(row Product) error
 	Modify(key uint64, change func(*Product) error) error
 	Delete(key uint64) error
@@ -160,17 +162,12 @@ type ProductWriter interface {
 
 // DBProductView is the Product table of a view.
 type DBProductView struct {
-	*dbBoundProduct
+	*dbBound
 }
 
 // DBProductTable is the Product table of a database or a transaction.
 type DBProductTable struct {
 	DBProductView
-}
-
-type dbBoundProduct struct {
-	dbTableRef
-	table impl.Table[Product, uint64]
 }
 
 var (
@@ -180,7 +177,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBProductView) Get(key uint64) (row Product, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeProduct(encoded, &row)
 	}
@@ -189,7 +186,7 @@ func (t DBProductView) Get(key uint64) (row Product, ok bool) {
 
 // GetByName returns the row with this Name.
 func (t DBProductView) GetByName(name string) (row Product, ok bool) {
-	encoded, ok := t.table.ArcticString(1, name)
+	encoded, ok := t.table.GetText(1, name)
 	if ok {
 		dbDecodeProduct(encoded, &row)
 	}
@@ -203,68 +200,392 @@ func (t DBProductView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBProductView) All() wt.Query[Product] {
-	return t.table.By(0)
+	return impl.As[*productQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBProductView) ByID() impl.Field[Product, uint64, impl.Query[Product]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Product])
+func (t DBProductView) ByID() ProductIDStep {
+	return impl.As[ProductIDStep](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBProductView) ByName() impl.Text[Product, string, impl.Query[Product]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Product])
+func (t DBProductView) ByName() ProductNameStep {
+	return impl.As[ProductNameStep](t.table.By(1))
 }
 
 // ByPrice starts a query in the order of Price.
-func (t DBProductView) ByPrice() impl.Field[Product, int64, impl.Query[Product]] {
-	return impl.NewField(t.table.By(2), impl.Int[int64], impl.Last[Product])
+func (t DBProductView) ByPrice() ProductPriceStep {
+	return impl.As[ProductPriceStep](t.table.By(2))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBProductTable) Insert(row Product) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBProductTable) Insert(row Product) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartProduct(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfProduct(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBProductTable) InsertMany(rows []Product) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfProduct)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBProductTable) Upsert(row Product) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBProductTable) Upsert(row Product) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartProduct(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfProduct(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBProductTable) Update(row Product) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartProduct(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBProductTable) Modify(key uint64, change func(*Product) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Product))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBProductTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbProductDef = impl.Def[Product, uint64]{
+// productQuery implements wt.Query[Product], which says what its methods do.
+type productQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *productQuery) Where(keep func(Product) bool) wt.Query[Product] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*productQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Product))
+	}))
+}
+
+//go:noinline
+func (q *productQuery) OrderBy(compare func(a, b Product) int) wt.Query[Product] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*productQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Product), *b.(*Product))
+	}))
+}
+
+//go:noinline
+func (q *productQuery) Desc() wt.Query[Product] {
+	return impl.As[*productQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *productQuery) After(last Product) wt.Query[Product] {
+	return impl.As[*productQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *productQuery) Offset(n int) wt.Query[Product] {
+	return impl.As[*productQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *productQuery) Limit(n int) wt.Query[Product] {
+	return impl.As[*productQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *productQuery) Rows() iter.Seq[Product] {
+	return func(yield func(Product) bool) {
+		var row Product
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Product{}
+				dbDecodeProduct(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *productQuery) Collect() (rows []Product) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeProduct)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *productQuery) First() (row Product, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeProduct(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *productQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *productQuery) Page(token string, n int) (rows []Product, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeProduct), next, err
+}
+
+//go:noinline
+func (q *productQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *productQuery) Modify(change func(*Product) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Product))
+	})
+}
+
+//go:noinline
+func (q *productQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Product], error] {
+	return impl.Watch[Product](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *productQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Product], error] {
+	return impl.Watch[Product](ctx, &q.dbQuery, &revision)
+}
+
+// ProductIDStep narrows a query on the index ID by ID. It is a wt.Query[Product] too.
+type ProductIDStep = *dbProductIDStep
+
+type dbProductIDStep struct {
+	productQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbProductIDStep) Eq(v uint64) wt.Query[Product] {
+	return impl.As[*productQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbProductIDStep) In(values ...uint64) wt.Query[Product] {
+	return impl.As[*productQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbProductIDStep) Gt(v uint64) ProductIDStep {
+	return impl.As[ProductIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbProductIDStep) Ge(v uint64) ProductIDStep {
+	return impl.As[ProductIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbProductIDStep) Lt(v uint64) ProductIDStep {
+	return impl.As[ProductIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbProductIDStep) Le(v uint64) ProductIDStep {
+	return impl.As[ProductIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbProductIDStep) Between(low, high uint64) ProductIDStep {
+	return impl.As[ProductIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbProductIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// ProductNameStep narrows a query on the index Name by Name. It is a wt.Query[Product] too.
+type ProductNameStep = *dbProductNameStep
+
+type dbProductNameStep struct {
+	productQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbProductNameStep) Eq(v string) wt.Query[Product] {
+	return impl.As[*productQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbProductNameStep) In(values ...string) wt.Query[Product] {
+	return impl.As[*productQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbProductNameStep) Gt(v string) ProductNameStep {
+	return impl.As[ProductNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbProductNameStep) Ge(v string) ProductNameStep {
+	return impl.As[ProductNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbProductNameStep) Lt(v string) ProductNameStep {
+	return impl.As[ProductNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbProductNameStep) Le(v string) ProductNameStep {
+	return impl.As[ProductNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbProductNameStep) Between(low, high string) ProductNameStep {
+	return impl.As[ProductNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbProductNameStep) Prefix(prefix string) ProductNameStep {
+	return impl.As[ProductNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbProductNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// ProductPriceStep narrows a query on the index Price by Price. It is a wt.Query[Product] too.
+type ProductPriceStep = *dbProductPriceStep
+
+type dbProductPriceStep struct {
+	productQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbProductPriceStep) Eq(v int64) wt.Query[Product] {
+	return impl.As[*productQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbProductPriceStep) In(values ...int64) wt.Query[Product] {
+	return impl.As[*productQuery](impl.In(&q.dbQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbProductPriceStep) Gt(v int64) ProductPriceStep {
+	return impl.As[ProductPriceStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbProductPriceStep) Ge(v int64) ProductPriceStep {
+	return impl.As[ProductPriceStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbProductPriceStep) Lt(v int64) ProductPriceStep {
+	return impl.As[ProductPriceStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbProductPriceStep) Le(v int64) ProductPriceStep {
+	return impl.As[ProductPriceStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbProductPriceStep) Between(low, high int64) ProductPriceStep {
+	return impl.As[ProductPriceStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbProductPriceStep) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, nil)
+}
+
+var dbProductDef = impl.Def{
 	Schema: `{"name":"Product","version":2,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","was":"Title","type":{"kind":"string"}},{"name":"Price","type":{"kind":"int64"}},{"name":"Stock","type":{"kind":"int32"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true,"fold":true},{"name":"Price","fields":[["Price"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeProduct,
-	Decode: dbDecodeProduct,
-	Key: func(row Product) uint64 {
-		return row.ID
+	Row:    (*Product)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeProduct(e, *v.(*Product))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Product)
+		*row = Product{}
+		dbDecodeProduct(encoded, row)
 	},
 }
 
@@ -304,21 +625,35 @@ func dbDecodeProduct(encoded string, row *Product) {
 	}
 }
 
+//go:noinline
+func dbStartProduct(table *impl.Table, row *Product) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeProduct(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfProduct(row *Product, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
+}
+
 // CustomerReader reads the Customer table of a database, a view or a transaction.
 type CustomerReader interface {
 	Get(key string) (row Customer, ok bool)
 	Len() int
 	All() wt.Query[Customer]
-	ByEmail() impl.Text[Customer, string, impl.Query[Customer]]
+	ByEmail() CustomerEmailStep
 }
 
 // CustomerWriter reads and writes the Customer table of a database or a transaction.
 type CustomerWriter interface {
 	CustomerReader
 
-	Insert(row Customer) (string, error)
+	Insert(row Customer) (key string, err error)
 	InsertMany(rows []Customer) ([]string, error)
-	Upsert(row Customer) (string, error)
+	Upsert(row Customer) (key string, err error)
 	Update(row Customer) error
 	Modify(key string, change func(*Customer) error) error
 	Delete(key string) error
@@ -326,17 +661,12 @@ type CustomerWriter interface {
 
 // DBCustomerView is the Customer table of a view.
 type DBCustomerView struct {
-	*dbBoundCustomer
+	*dbBound
 }
 
 // DBCustomerTable is the Customer table of a database or a transaction.
 type DBCustomerTable struct {
 	DBCustomerView
-}
-
-type dbBoundCustomer struct {
-	dbTableRef
-	table impl.Table[Customer, string]
 }
 
 var (
@@ -346,7 +676,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBCustomerView) Get(key string) (row Customer, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeCustomer(encoded, &row)
 	}
@@ -360,54 +690,254 @@ func (t DBCustomerView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBCustomerView) All() wt.Query[Customer] {
-	return t.table.By(0)
+	return impl.As[*customerQuery](t.table.By(0))
 }
 
 // ByEmail starts a query in the order of Email.
-func (t DBCustomerView) ByEmail() impl.Text[Customer, string, impl.Query[Customer]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Customer])
+func (t DBCustomerView) ByEmail() CustomerEmailStep {
+	return impl.As[CustomerEmailStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBCustomerTable) Insert(row Customer) (string, error) {
-	return t.table.Insert(row)
+func (t DBCustomerTable) Insert(row Customer) (key string, err error) {
+	auto, err := t.table.Insert(dbStartCustomer(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfCustomer(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBCustomerTable) InsertMany(rows []Customer) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfCustomer)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBCustomerTable) Upsert(row Customer) (string, error) {
-	return t.table.Upsert(row)
+func (t DBCustomerTable) Upsert(row Customer) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartCustomer(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfCustomer(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBCustomerTable) Update(row Customer) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartCustomer(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBCustomerTable) Modify(key string, change func(*Customer) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Customer))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBCustomerTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbCustomerDef = impl.Def[Customer, string]{
+// customerQuery implements wt.Query[Customer], which says what its methods do.
+type customerQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *customerQuery) Where(keep func(Customer) bool) wt.Query[Customer] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*customerQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Customer))
+	}))
+}
+
+//go:noinline
+func (q *customerQuery) OrderBy(compare func(a, b Customer) int) wt.Query[Customer] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*customerQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Customer), *b.(*Customer))
+	}))
+}
+
+//go:noinline
+func (q *customerQuery) Desc() wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *customerQuery) After(last Customer) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *customerQuery) Offset(n int) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *customerQuery) Limit(n int) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *customerQuery) Rows() iter.Seq[Customer] {
+	return func(yield func(Customer) bool) {
+		var rows [8]Customer
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeCustomer(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *customerQuery) Collect() (rows []Customer) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeCustomer)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *customerQuery) First() (row Customer, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeCustomer(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *customerQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *customerQuery) Page(token string, n int) (rows []Customer, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeCustomer), next, err
+}
+
+//go:noinline
+func (q *customerQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *customerQuery) Modify(change func(*Customer) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Customer))
+	})
+}
+
+//go:noinline
+func (q *customerQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Customer], error] {
+	return impl.Watch[Customer](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *customerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Customer], error] {
+	return impl.Watch[Customer](ctx, &q.dbQuery, &revision)
+}
+
+// CustomerEmailStep narrows a query on the index Email by Email. It is a wt.Query[Customer] too.
+type CustomerEmailStep = *dbCustomerEmailStep
+
+type dbCustomerEmailStep struct {
+	customerQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbCustomerEmailStep) Eq(v string) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbCustomerEmailStep) In(values ...string) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbCustomerEmailStep) Gt(v string) CustomerEmailStep {
+	return impl.As[CustomerEmailStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbCustomerEmailStep) Ge(v string) CustomerEmailStep {
+	return impl.As[CustomerEmailStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbCustomerEmailStep) Lt(v string) CustomerEmailStep {
+	return impl.As[CustomerEmailStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbCustomerEmailStep) Le(v string) CustomerEmailStep {
+	return impl.As[CustomerEmailStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbCustomerEmailStep) Between(low, high string) CustomerEmailStep {
+	return impl.As[CustomerEmailStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbCustomerEmailStep) Prefix(prefix string) CustomerEmailStep {
+	return impl.As[CustomerEmailStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbCustomerEmailStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbCustomerDef = impl.Def{
 	Schema: `{"name":"Customer","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Email","type":{"kind":"string"}}]},"indexes":[{"name":"Email","fields":[["Email"]],"backend":"arctic","unique":true,"persist":true}]}`,
-	Encode: dbEncodeCustomer,
-	Decode: dbDecodeCustomer,
-	Key: func(row Customer) string {
-		return row.Email
+	Row:    (*Customer)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeCustomer(e, *v.(*Customer))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Customer)
+		*row = Customer{}
+		dbDecodeCustomer(encoded, row)
 	},
 }
 
@@ -421,6 +951,17 @@ func dbEncodeCustomer(e *impl.Encoder, row Customer) {
 func dbDecodeCustomer(encoded string, row *Customer) {
 	at := 0
 	impl.StrAt(&row.Email, encoded, at)
+}
+
+//go:noinline
+func dbStartCustomer(table *impl.Table, row *Customer) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeCustomer(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfCustomer(row *Customer, auto uint64) string {
+	return row.Email
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -8,10 +8,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -20,7 +21,7 @@ type DB struct {
 	Everywhere DBEverywhereTable
 	Tagged     DBTaggedTable
 
-	tables dbTables
+	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -28,7 +29,7 @@ type DBView struct {
 	Everywhere DBEverywhereView
 	Tagged     DBTaggedView
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -37,7 +38,7 @@ type DBTx struct {
 	Everywhere DBEverywhereTable
 	Tagged     DBTaggedTable
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -59,8 +60,8 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Everywhere.dbBoundEverywhere = &view.tables.Everywhere
-	view.Tagged.dbBoundTagged = &view.tables.Tagged
+	view.Everywhere.dbBound = &view.tables[0]
+	view.Tagged.dbBound = &view.tables[1]
 	return view
 }
 
@@ -85,8 +86,8 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Everywhere.dbBoundEverywhere = &tx.tables.Everywhere
-	tx.Tagged.dbBoundTagged = &tx.tables.Tagged
+	tx.Everywhere.dbBound = &tx.tables[0]
+	tx.Tagged.dbBound = &tx.tables[1]
 	return tx
 }
 
@@ -117,23 +118,24 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Everywhere dbBoundEverywhere
-	Tagged     dbBoundTagged
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Everywhere.dbTableRef = impl.RefOf(scope, 0)
-	tables.Everywhere.table = impl.Bind(scope, 0, &dbEverywhereDef)
-	tables.Tagged.dbTableRef = impl.RefOf(scope, 1)
-	tables.Tagged.table = impl.Bind(scope, 1, &dbTaggedDef)
+func dbBind(tables *[2]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Everywhere.dbBoundEverywhere = &db.tables.Everywhere
-	db.Tagged.dbBoundTagged = &db.tables.Tagged
+	db.Everywhere.dbBound = &db.tables[0]
+	db.Tagged.dbBound = &db.tables[1]
 	return db
 }
 
@@ -142,16 +144,16 @@ type EverywhereReader interface {
 	Get(key int) (row Everywhere, ok bool)
 	Len() int
 	All() wt.Query[Everywhere]
-	ByID() impl.Field[Everywhere, int, impl.Query[Everywhere]]
+	ByID() EverywhereIDStep
 }
 
 // EverywhereWriter reads and writes the Everywhere table of a database or a transaction.
 type EverywhereWriter interface {
 	EverywhereReader
 
-	Insert(row Everywhere) (int, error)
+	Insert(row Everywhere) (key int, err error)
 	InsertMany(rows []Everywhere) ([]int, error)
-	Upsert(row Everywhere) (int, error)
+	Upsert(row Everywhere) (key int, err error)
 	Update(row Everywhere) error
 	Modify(key int, change func(*Everywhere) error) error
 	Delete(key int) error
@@ -159,17 +161,12 @@ type EverywhereWriter interface {
 
 // DBEverywhereView is the Everywhere table of a view.
 type DBEverywhereView struct {
-	*dbBoundEverywhere
+	*dbBound
 }
 
 // DBEverywhereTable is the Everywhere table of a database or a transaction.
 type DBEverywhereTable struct {
 	DBEverywhereView
-}
-
-type dbBoundEverywhere struct {
-	dbTableRef
-	table impl.Table[Everywhere, int]
 }
 
 var (
@@ -179,7 +176,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBEverywhereView) Get(key int) (row Everywhere, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeEverywhere(encoded, &row)
 	}
@@ -193,54 +190,247 @@ func (t DBEverywhereView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBEverywhereView) All() wt.Query[Everywhere] {
-	return t.table.By(0)
+	return impl.As[*everywhereQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBEverywhereView) ByID() impl.Field[Everywhere, int, impl.Query[Everywhere]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Everywhere])
+func (t DBEverywhereView) ByID() EverywhereIDStep {
+	return impl.As[EverywhereIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBEverywhereTable) Insert(row Everywhere) (int, error) {
-	return t.table.Insert(row)
+func (t DBEverywhereTable) Insert(row Everywhere) (key int, err error) {
+	auto, err := t.table.Insert(dbStartEverywhere(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEverywhere(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBEverywhereTable) InsertMany(rows []Everywhere) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfEverywhere)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBEverywhereTable) Upsert(row Everywhere) (int, error) {
-	return t.table.Upsert(row)
+func (t DBEverywhereTable) Upsert(row Everywhere) (key int, err error) {
+	auto, err := t.table.Upsert(dbStartEverywhere(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEverywhere(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBEverywhereTable) Update(row Everywhere) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartEverywhere(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBEverywhereTable) Modify(key int, change func(*Everywhere) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Everywhere))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBEverywhereTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
 
-var dbEverywhereDef = impl.Def[Everywhere, int]{
+// everywhereQuery implements wt.Query[Everywhere], which says what its methods do.
+type everywhereQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *everywhereQuery) Where(keep func(Everywhere) bool) wt.Query[Everywhere] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*everywhereQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Everywhere))
+	}))
+}
+
+//go:noinline
+func (q *everywhereQuery) OrderBy(compare func(a, b Everywhere) int) wt.Query[Everywhere] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*everywhereQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Everywhere), *b.(*Everywhere))
+	}))
+}
+
+//go:noinline
+func (q *everywhereQuery) Desc() wt.Query[Everywhere] {
+	return impl.As[*everywhereQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *everywhereQuery) After(last Everywhere) wt.Query[Everywhere] {
+	return impl.As[*everywhereQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *everywhereQuery) Offset(n int) wt.Query[Everywhere] {
+	return impl.As[*everywhereQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *everywhereQuery) Limit(n int) wt.Query[Everywhere] {
+	return impl.As[*everywhereQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *everywhereQuery) Rows() iter.Seq[Everywhere] {
+	return func(yield func(Everywhere) bool) {
+		var rows [8]Everywhere
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeEverywhere(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *everywhereQuery) Collect() (rows []Everywhere) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeEverywhere)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *everywhereQuery) First() (row Everywhere, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeEverywhere(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *everywhereQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *everywhereQuery) Page(token string, n int) (rows []Everywhere, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeEverywhere), next, err
+}
+
+//go:noinline
+func (q *everywhereQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *everywhereQuery) Modify(change func(*Everywhere) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Everywhere))
+	})
+}
+
+//go:noinline
+func (q *everywhereQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Everywhere], error] {
+	return impl.Watch[Everywhere](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *everywhereQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Everywhere], error] {
+	return impl.Watch[Everywhere](ctx, &q.dbQuery, &revision)
+}
+
+// EverywhereIDStep narrows a query on the index ID by ID. It is a wt.Query[Everywhere] too.
+type EverywhereIDStep = *dbEverywhereIDStep
+
+type dbEverywhereIDStep struct {
+	everywhereQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbEverywhereIDStep) Eq(v int) wt.Query[Everywhere] {
+	return impl.As[*everywhereQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbEverywhereIDStep) In(values ...int) wt.Query[Everywhere] {
+	return impl.As[*everywhereQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbEverywhereIDStep) Gt(v int) EverywhereIDStep {
+	return impl.As[EverywhereIDStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbEverywhereIDStep) Ge(v int) EverywhereIDStep {
+	return impl.As[EverywhereIDStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbEverywhereIDStep) Lt(v int) EverywhereIDStep {
+	return impl.As[EverywhereIDStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbEverywhereIDStep) Le(v int) EverywhereIDStep {
+	return impl.As[EverywhereIDStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbEverywhereIDStep) Between(low, high int) EverywhereIDStep {
+	return impl.As[EverywhereIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbEverywhereIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
+}
+
+var dbEverywhereDef = impl.Def{
 	Schema: `{"name":"Everywhere","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: dbEncodeEverywhere,
-	Decode: dbDecodeEverywhere,
-	Key: func(row Everywhere) int {
-		return row.ID
+	Row:    (*Everywhere)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeEverywhere(e, *v.(*Everywhere))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Everywhere)
+		*row = Everywhere{}
+		dbDecodeEverywhere(encoded, row)
 	},
 }
 
@@ -253,21 +443,32 @@ func dbDecodeEverywhere(encoded string, row *Everywhere) {
 	impl.WordAt(&row.ID, encoded, at)
 }
 
+//go:noinline
+func dbStartEverywhere(table *impl.Table, row *Everywhere) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeEverywhere(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfEverywhere(row *Everywhere, auto uint64) int {
+	return row.ID
+}
+
 // TaggedReader reads the Tagged table of a database, a view or a transaction.
 type TaggedReader interface {
 	Get(key int) (row Tagged, ok bool)
 	Len() int
 	All() wt.Query[Tagged]
-	ByID() impl.Field[Tagged, int, impl.Query[Tagged]]
+	ByID() TaggedIDStep
 }
 
 // TaggedWriter reads and writes the Tagged table of a database or a transaction.
 type TaggedWriter interface {
 	TaggedReader
 
-	Insert(row Tagged) (int, error)
+	Insert(row Tagged) (key int, err error)
 	InsertMany(rows []Tagged) ([]int, error)
-	Upsert(row Tagged) (int, error)
+	Upsert(row Tagged) (key int, err error)
 	Update(row Tagged) error
 	Modify(key int, change func(*Tagged) error) error
 	Delete(key int) error
@@ -275,17 +476,12 @@ type TaggedWriter interface {
 
 // DBTaggedView is the Tagged table of a view.
 type DBTaggedView struct {
-	*dbBoundTagged
+	*dbBound
 }
 
 // DBTaggedTable is the Tagged table of a database or a transaction.
 type DBTaggedTable struct {
 	DBTaggedView
-}
-
-type dbBoundTagged struct {
-	dbTableRef
-	table impl.Table[Tagged, int]
 }
 
 var (
@@ -295,7 +491,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBTaggedView) Get(key int) (row Tagged, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeTagged(encoded, &row)
 	}
@@ -309,54 +505,246 @@ func (t DBTaggedView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBTaggedView) All() wt.Query[Tagged] {
-	return t.table.By(0)
+	return impl.As[*taggedQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBTaggedView) ByID() impl.Field[Tagged, int, impl.Query[Tagged]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Tagged])
+func (t DBTaggedView) ByID() TaggedIDStep {
+	return impl.As[TaggedIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBTaggedTable) Insert(row Tagged) (int, error) {
-	return t.table.Insert(row)
+func (t DBTaggedTable) Insert(row Tagged) (key int, err error) {
+	auto, err := t.table.Insert(dbStartTagged(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfTagged(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBTaggedTable) InsertMany(rows []Tagged) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfTagged)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBTaggedTable) Upsert(row Tagged) (int, error) {
-	return t.table.Upsert(row)
+func (t DBTaggedTable) Upsert(row Tagged) (key int, err error) {
+	auto, err := t.table.Upsert(dbStartTagged(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfTagged(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBTaggedTable) Update(row Tagged) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartTagged(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBTaggedTable) Modify(key int, change func(*Tagged) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Tagged))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBTaggedTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
 
-var dbTaggedDef = impl.Def[Tagged, int]{
+// taggedQuery implements wt.Query[Tagged], which says what its methods do.
+type taggedQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *taggedQuery) Where(keep func(Tagged) bool) wt.Query[Tagged] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*taggedQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Tagged))
+	}))
+}
+
+//go:noinline
+func (q *taggedQuery) OrderBy(compare func(a, b Tagged) int) wt.Query[Tagged] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*taggedQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Tagged), *b.(*Tagged))
+	}))
+}
+
+//go:noinline
+func (q *taggedQuery) Desc() wt.Query[Tagged] {
+	return impl.As[*taggedQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *taggedQuery) After(last Tagged) wt.Query[Tagged] {
+	return impl.As[*taggedQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *taggedQuery) Offset(n int) wt.Query[Tagged] {
+	return impl.As[*taggedQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *taggedQuery) Limit(n int) wt.Query[Tagged] {
+	return impl.As[*taggedQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *taggedQuery) Rows() iter.Seq[Tagged] {
+	return func(yield func(Tagged) bool) {
+		var row Tagged
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Tagged{}
+				dbDecodeTagged(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *taggedQuery) Collect() (rows []Tagged) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeTagged)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *taggedQuery) First() (row Tagged, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeTagged(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *taggedQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *taggedQuery) Page(token string, n int) (rows []Tagged, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeTagged), next, err
+}
+
+//go:noinline
+func (q *taggedQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *taggedQuery) Modify(change func(*Tagged) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Tagged))
+	})
+}
+
+//go:noinline
+func (q *taggedQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Tagged], error] {
+	return impl.Watch[Tagged](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *taggedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Tagged], error] {
+	return impl.Watch[Tagged](ctx, &q.dbQuery, &revision)
+}
+
+// TaggedIDStep narrows a query on the index ID by ID. It is a wt.Query[Tagged] too.
+type TaggedIDStep = *dbTaggedIDStep
+
+type dbTaggedIDStep struct {
+	taggedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbTaggedIDStep) Eq(v int) wt.Query[Tagged] {
+	return impl.As[*taggedQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbTaggedIDStep) In(values ...int) wt.Query[Tagged] {
+	return impl.As[*taggedQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbTaggedIDStep) Gt(v int) TaggedIDStep {
+	return impl.As[TaggedIDStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbTaggedIDStep) Ge(v int) TaggedIDStep {
+	return impl.As[TaggedIDStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbTaggedIDStep) Lt(v int) TaggedIDStep {
+	return impl.As[TaggedIDStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbTaggedIDStep) Le(v int) TaggedIDStep {
+	return impl.As[TaggedIDStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbTaggedIDStep) Between(low, high int) TaggedIDStep {
+	return impl.As[TaggedIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbTaggedIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
+}
+
+var dbTaggedDef = impl.Def{
 	Schema: `{"name":"Tagged","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Seen","type":{"kind":"map","key":{"kind":"int64"},"elem":{"kind":"bool"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: dbEncodeTagged,
-	Decode: dbDecodeTagged,
-	Key: func(row Tagged) int {
-		return row.ID
+	Row:    (*Tagged)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeTagged(e, *v.(*Tagged))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Tagged)
+		*row = Tagged{}
+		dbDecodeTagged(encoded, row)
 	},
 }
 
@@ -383,6 +771,17 @@ func dbDecodeTagged(encoded string, row *Tagged) {
 		value := d.Bool()
 		row.Seen[key] = value
 	}
+}
+
+//go:noinline
+func dbStartTagged(table *impl.Table, row *Tagged) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeTagged(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfTagged(row *Tagged, auto uint64) int {
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -78,10 +78,10 @@ func chain(depth int) *Node {
 	return node
 }
 
-func encode[R, K any](t *testing.T, def *impl.Def[R, K], row R) string {
+func encode[R any](t *testing.T, def *impl.Def, row R) string {
 	t.Helper()
 	var e impl.Encoder
-	def.Encode(&e, row)
+	def.Encode(&e, &row)
 	must(t, e.Err())
 	return string(e.Bytes())
 }
@@ -93,7 +93,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func checkRows[R any](t *testing.T, def *impl.Def[R, int], get func(int) (R, bool), rows []R) {
+func checkRows[R any](t *testing.T, def *impl.Def, get func(int) (R, bool), rows []R) {
 	t.Helper()
 	table, err := keyplan.Parse([]byte(def.Schema))
 	must(t, err)
@@ -101,8 +101,8 @@ func checkRows[R any](t *testing.T, def *impl.Def[R, int], get func(int) (R, boo
 	must(t, err)
 	for _, want := range rows {
 		must(t, plan.Validate(encode(t, def, want)))
-		if got, ok := get(def.Key(want)); !ok || !reflect.DeepEqual(got, want) {
-			t.Errorf("%s %d:\n got %+v\nwant %+v", table.Name, def.Key(want), got, want)
+		if got, ok := get(int(reflect.ValueOf(want).FieldByName("ID").Int())); !ok || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s %d:\n got %+v\nwant %+v", table.Name, int(reflect.ValueOf(want).FieldByName("ID").Int()), got, want)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/worktable/worktable/testdata/golden/other"
 	"io"
 	"io/fs"
+	"iter"
 	"math/big"
 	"net"
 	"net/netip"
@@ -17,8 +18,8 @@ import (
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -31,7 +32,7 @@ type DB struct {
 	IntBox    DBIntBoxTable
 	TextBox   DBTextBoxTable
 
-	tables dbTables
+	tables [6]dbBound
 }
 
 // DBView is every table at one instant.
@@ -43,7 +44,7 @@ type DBView struct {
 	IntBox    DBIntBoxView
 	TextBox   DBTextBoxView
 
-	tables  dbTables
+	tables  [6]dbBound
 	dbScope impl.Scope
 }
 
@@ -56,7 +57,7 @@ type DBTx struct {
 	IntBox    DBIntBoxTable
 	TextBox   DBTextBoxTable
 
-	tables  dbTables
+	tables  [6]dbBound
 	dbScope impl.Scope
 }
 
@@ -78,12 +79,12 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Plain.dbBoundPlain = &view.tables.Plain
-	view.Composite.dbBoundComposite = &view.tables.Composite
-	view.Marshaled.dbBoundMarshaled = &view.tables.Marshaled
-	view.Node.dbBoundNode = &view.tables.Node
-	view.IntBox.dbBoundIntBox = &view.tables.IntBox
-	view.TextBox.dbBoundTextBox = &view.tables.TextBox
+	view.Plain.dbBound = &view.tables[0]
+	view.Composite.dbBound = &view.tables[1]
+	view.Marshaled.dbBound = &view.tables[2]
+	view.Node.dbBound = &view.tables[3]
+	view.IntBox.dbBound = &view.tables[4]
+	view.TextBox.dbBound = &view.tables[5]
 	return view
 }
 
@@ -108,12 +109,12 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Plain.dbBoundPlain = &tx.tables.Plain
-	tx.Composite.dbBoundComposite = &tx.tables.Composite
-	tx.Marshaled.dbBoundMarshaled = &tx.tables.Marshaled
-	tx.Node.dbBoundNode = &tx.tables.Node
-	tx.IntBox.dbBoundIntBox = &tx.tables.IntBox
-	tx.TextBox.dbBoundTextBox = &tx.tables.TextBox
+	tx.Plain.dbBound = &tx.tables[0]
+	tx.Composite.dbBound = &tx.tables[1]
+	tx.Marshaled.dbBound = &tx.tables[2]
+	tx.Node.dbBound = &tx.tables[3]
+	tx.IntBox.dbBound = &tx.tables[4]
+	tx.TextBox.dbBound = &tx.tables[5]
 	return tx
 }
 
@@ -144,39 +145,28 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Plain     dbBoundPlain
-	Composite dbBoundComposite
-	Marshaled dbBoundMarshaled
-	Node      dbBoundNode
-	IntBox    dbBoundIntBox
-	TextBox   dbBoundTextBox
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Plain.dbTableRef = impl.RefOf(scope, 0)
-	tables.Plain.table = impl.Bind(scope, 0, &dbPlainDef)
-	tables.Composite.dbTableRef = impl.RefOf(scope, 1)
-	tables.Composite.table = impl.Bind(scope, 1, &dbCompositeDef)
-	tables.Marshaled.dbTableRef = impl.RefOf(scope, 2)
-	tables.Marshaled.table = impl.Bind(scope, 2, &dbMarshaledDef)
-	tables.Node.dbTableRef = impl.RefOf(scope, 3)
-	tables.Node.table = impl.Bind(scope, 3, &dbNodeDef)
-	tables.IntBox.dbTableRef = impl.RefOf(scope, 4)
-	tables.IntBox.table = impl.Bind(scope, 4, &dbIntBoxDef)
-	tables.TextBox.dbTableRef = impl.RefOf(scope, 5)
-	tables.TextBox.table = impl.Bind(scope, 5, &dbTextBoxDef)
+func dbBind(tables *[6]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Plain.dbBoundPlain = &db.tables.Plain
-	db.Composite.dbBoundComposite = &db.tables.Composite
-	db.Marshaled.dbBoundMarshaled = &db.tables.Marshaled
-	db.Node.dbBoundNode = &db.tables.Node
-	db.IntBox.dbBoundIntBox = &db.tables.IntBox
-	db.TextBox.dbBoundTextBox = &db.tables.TextBox
+	db.Plain.dbBound = &db.tables[0]
+	db.Composite.dbBound = &db.tables[1]
+	db.Marshaled.dbBound = &db.tables[2]
+	db.Node.dbBound = &db.tables[3]
+	db.IntBox.dbBound = &db.tables[4]
+	db.TextBox.dbBound = &db.tables[5]
 	return db
 }
 
@@ -186,17 +176,17 @@ type PlainReader interface {
 	GetByText(text string) (row Plain, ok bool)
 	Len() int
 	All() wt.Query[Plain]
-	ByID() impl.Field[Plain, int, impl.Query[Plain]]
-	ByText() impl.Text[Plain, string, impl.Query[Plain]]
+	ByID() PlainIDStep
+	ByText() PlainTextStep
 }
 
 // PlainWriter reads and writes the Plain table of a database or a transaction.
 type PlainWriter interface {
 	PlainReader
 
-	Insert(row Plain) (int, error)
+	Insert(row Plain) (key int, err error)
 	InsertMany(rows []Plain) ([]int, error)
-	Upsert(row Plain) (int, error)
+	Upsert(row Plain) (key int, err error)
 	Update(row Plain) error
 	Modify(key int, change func(*Plain) error) error
 	Delete(key int) error
@@ -204,17 +194,12 @@ type PlainWriter interface {
 
 // DBPlainView is the Plain table of a view.
 type DBPlainView struct {
-	*dbBoundPlain
+	*dbBound
 }
 
 // DBPlainTable is the Plain table of a database or a transaction.
 type DBPlainTable struct {
 	DBPlainView
-}
-
-type dbBoundPlain struct {
-	dbTableRef
-	table impl.Table[Plain, int]
 }
 
 var (
@@ -224,7 +209,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBPlainView) Get(key int) (row Plain, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodePlain(encoded, &row)
 	}
@@ -233,7 +218,7 @@ func (t DBPlainView) Get(key int) (row Plain, ok bool) {
 
 // GetByText returns the row with this Text.
 func (t DBPlainView) GetByText(text string) (row Plain, ok bool) {
-	encoded, ok := t.table.ArcticString(1, text)
+	encoded, ok := t.table.GetText(1, text)
 	if ok {
 		dbDecodePlain(encoded, &row)
 	}
@@ -247,59 +232,322 @@ func (t DBPlainView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBPlainView) All() wt.Query[Plain] {
-	return t.table.By(0)
+	return impl.As[*plainQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBPlainView) ByID() impl.Field[Plain, int, impl.Query[Plain]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Plain])
+func (t DBPlainView) ByID() PlainIDStep {
+	return impl.As[PlainIDStep](t.table.By(0))
 }
 
 // ByText starts a query in the order of Text.
-func (t DBPlainView) ByText() impl.Text[Plain, string, impl.Query[Plain]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Plain])
+func (t DBPlainView) ByText() PlainTextStep {
+	return impl.As[PlainTextStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBPlainTable) Insert(row Plain) (int, error) {
-	return t.table.Insert(row)
+func (t DBPlainTable) Insert(row Plain) (key int, err error) {
+	auto, err := t.table.Insert(dbStartPlain(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPlain(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBPlainTable) InsertMany(rows []Plain) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfPlain)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBPlainTable) Upsert(row Plain) (int, error) {
-	return t.table.Upsert(row)
+func (t DBPlainTable) Upsert(row Plain) (key int, err error) {
+	auto, err := t.table.Upsert(dbStartPlain(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPlain(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBPlainTable) Update(row Plain) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartPlain(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBPlainTable) Modify(key int, change func(*Plain) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Plain))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBPlainTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
 
-var dbPlainDef = impl.Def[Plain, int]{
+// plainQuery implements wt.Query[Plain], which says what its methods do.
+type plainQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *plainQuery) Where(keep func(Plain) bool) wt.Query[Plain] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*plainQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Plain))
+	}))
+}
+
+//go:noinline
+func (q *plainQuery) OrderBy(compare func(a, b Plain) int) wt.Query[Plain] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*plainQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Plain), *b.(*Plain))
+	}))
+}
+
+//go:noinline
+func (q *plainQuery) Desc() wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *plainQuery) After(last Plain) wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *plainQuery) Offset(n int) wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *plainQuery) Limit(n int) wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *plainQuery) Rows() iter.Seq[Plain] {
+	return func(yield func(Plain) bool) {
+		var row Plain
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Plain{}
+				dbDecodePlain(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *plainQuery) Collect() (rows []Plain) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodePlain)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *plainQuery) First() (row Plain, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodePlain(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *plainQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *plainQuery) Page(token string, n int) (rows []Plain, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodePlain), next, err
+}
+
+//go:noinline
+func (q *plainQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *plainQuery) Modify(change func(*Plain) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Plain))
+	})
+}
+
+//go:noinline
+func (q *plainQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Plain], error] {
+	return impl.Watch[Plain](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *plainQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Plain], error] {
+	return impl.Watch[Plain](ctx, &q.dbQuery, &revision)
+}
+
+// PlainIDStep narrows a query on the index ID by ID. It is a wt.Query[Plain] too.
+type PlainIDStep = *dbPlainIDStep
+
+type dbPlainIDStep struct {
+	plainQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPlainIDStep) Eq(v int) wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPlainIDStep) In(values ...int) wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPlainIDStep) Gt(v int) PlainIDStep {
+	return impl.As[PlainIDStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPlainIDStep) Ge(v int) PlainIDStep {
+	return impl.As[PlainIDStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPlainIDStep) Lt(v int) PlainIDStep {
+	return impl.As[PlainIDStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPlainIDStep) Le(v int) PlainIDStep {
+	return impl.As[PlainIDStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPlainIDStep) Between(low, high int) PlainIDStep {
+	return impl.As[PlainIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPlainIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
+}
+
+// PlainTextStep narrows a query on the index Text by Text. It is a wt.Query[Plain] too.
+type PlainTextStep = *dbPlainTextStep
+
+type dbPlainTextStep struct {
+	plainQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPlainTextStep) Eq(v string) wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPlainTextStep) In(values ...string) wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPlainTextStep) Gt(v string) PlainTextStep {
+	return impl.As[PlainTextStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPlainTextStep) Ge(v string) PlainTextStep {
+	return impl.As[PlainTextStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPlainTextStep) Lt(v string) PlainTextStep {
+	return impl.As[PlainTextStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPlainTextStep) Le(v string) PlainTextStep {
+	return impl.As[PlainTextStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPlainTextStep) Between(low, high string) PlainTextStep {
+	return impl.As[PlainTextStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbPlainTextStep) Prefix(prefix string) PlainTextStep {
+	return impl.As[PlainTextStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPlainTextStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbPlainDef = impl.Def{
 	Schema: `{"name":"Plain","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Bool","type":{"kind":"bool"}},{"name":"Int8","type":{"kind":"int8"}},{"name":"Int16","type":{"kind":"int16"}},{"name":"Rune","type":{"kind":"int32"}},{"name":"Int64","type":{"kind":"int64"}},{"name":"Byte","type":{"kind":"uint8"}},{"name":"Uint16","type":{"kind":"uint16"}},{"name":"Uint32","type":{"kind":"uint32"}},{"name":"Uint64","type":{"kind":"uint64"}},{"name":"Uint","type":{"kind":"uint64"}},{"name":"Uintptr","type":{"kind":"uint64"}},{"name":"Float32","type":{"kind":"float32"}},{"name":"Float64","type":{"kind":"float64"}},{"name":"Text","type":{"kind":"string"}},{"name":"Cents","type":{"kind":"int64"}},{"name":"Wait","type":{"kind":"int64"}},{"name":"Mode","type":{"kind":"uint32"}},{"name":"Level","type":{"kind":"int16"}},{"name":"Point","type":{"kind":"struct","fields":[{"name":"X","type":{"kind":"int32"}},{"name":"Y","type":{"kind":"int32"}}]}},{"name":"hidden","type":{"kind":"uint32"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Text","fields":[["Text"]],"backend":"arctic","unique":true,"persist":true}]}`,
-	Encode: dbEncodePlain,
-	Decode: dbDecodePlain,
-	Key: func(row Plain) int {
-		return row.ID
+	Row:    (*Plain)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodePlain(e, *v.(*Plain))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Plain)
+		*row = Plain{}
+		dbDecodePlain(encoded, row)
 	},
 }
 
@@ -355,21 +603,32 @@ func dbDecodePlain(encoded string, row *Plain) {
 	row.hidden = d.Uint32()
 }
 
+//go:noinline
+func dbStartPlain(table *impl.Table, row *Plain) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodePlain(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfPlain(row *Plain, auto uint64) int {
+	return row.ID
+}
+
 // CompositeReader reads the Composite table of a database, a view or a transaction.
 type CompositeReader interface {
 	Get(key int) (row Composite, ok bool)
 	Len() int
 	All() wt.Query[Composite]
-	ByID() impl.Field[Composite, int, impl.Query[Composite]]
+	ByID() CompositeIDStep
 }
 
 // CompositeWriter reads and writes the Composite table of a database or a transaction.
 type CompositeWriter interface {
 	CompositeReader
 
-	Insert(row Composite) (int, error)
+	Insert(row Composite) (key int, err error)
 	InsertMany(rows []Composite) ([]int, error)
-	Upsert(row Composite) (int, error)
+	Upsert(row Composite) (key int, err error)
 	Update(row Composite) error
 	Modify(key int, change func(*Composite) error) error
 	Delete(key int) error
@@ -377,17 +636,12 @@ type CompositeWriter interface {
 
 // DBCompositeView is the Composite table of a view.
 type DBCompositeView struct {
-	*dbBoundComposite
+	*dbBound
 }
 
 // DBCompositeTable is the Composite table of a database or a transaction.
 type DBCompositeTable struct {
 	DBCompositeView
-}
-
-type dbBoundComposite struct {
-	dbTableRef
-	table impl.Table[Composite, int]
 }
 
 var (
@@ -397,7 +651,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBCompositeView) Get(key int) (row Composite, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeComposite(encoded, &row)
 	}
@@ -411,56 +665,248 @@ func (t DBCompositeView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBCompositeView) All() wt.Query[Composite] {
-	return t.table.By(0)
+	return impl.As[*compositeQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBCompositeView) ByID() impl.Field[Composite, int, impl.Query[Composite]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Composite])
+func (t DBCompositeView) ByID() CompositeIDStep {
+	return impl.As[CompositeIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBCompositeTable) Insert(row Composite) (int, error) {
-	return t.table.Insert(row)
+func (t DBCompositeTable) Insert(row Composite) (key int, err error) {
+	auto, err := t.table.Insert(dbStartComposite(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfComposite(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBCompositeTable) InsertMany(rows []Composite) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfComposite)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBCompositeTable) Upsert(row Composite) (int, error) {
-	return t.table.Upsert(row)
+func (t DBCompositeTable) Upsert(row Composite) (key int, err error) {
+	auto, err := t.table.Upsert(dbStartComposite(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfComposite(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBCompositeTable) Update(row Composite) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartComposite(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBCompositeTable) Modify(key int, change func(*Composite) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Composite))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBCompositeTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
+}
+
+// compositeQuery implements wt.Query[Composite], which says what its methods do.
+type compositeQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *compositeQuery) Where(keep func(Composite) bool) wt.Query[Composite] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*compositeQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Composite))
+	}))
+}
+
+//go:noinline
+func (q *compositeQuery) OrderBy(compare func(a, b Composite) int) wt.Query[Composite] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*compositeQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Composite), *b.(*Composite))
+	}))
+}
+
+//go:noinline
+func (q *compositeQuery) Desc() wt.Query[Composite] {
+	return impl.As[*compositeQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *compositeQuery) After(last Composite) wt.Query[Composite] {
+	return impl.As[*compositeQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *compositeQuery) Offset(n int) wt.Query[Composite] {
+	return impl.As[*compositeQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *compositeQuery) Limit(n int) wt.Query[Composite] {
+	return impl.As[*compositeQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *compositeQuery) Rows() iter.Seq[Composite] {
+	return func(yield func(Composite) bool) {
+		var row Composite
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Composite{}
+				dbDecodeComposite(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *compositeQuery) Collect() (rows []Composite) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeComposite)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *compositeQuery) First() (row Composite, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeComposite(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *compositeQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *compositeQuery) Page(token string, n int) (rows []Composite, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeComposite), next, err
+}
+
+//go:noinline
+func (q *compositeQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *compositeQuery) Modify(change func(*Composite) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Composite))
+	})
+}
+
+//go:noinline
+func (q *compositeQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Composite], error] {
+	return impl.Watch[Composite](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *compositeQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Composite], error] {
+	return impl.Watch[Composite](ctx, &q.dbQuery, &revision)
+}
+
+// CompositeIDStep narrows a query on the index ID by ID. It is a wt.Query[Composite] too.
+type CompositeIDStep = *dbCompositeIDStep
+
+type dbCompositeIDStep struct {
+	compositeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbCompositeIDStep) Eq(v int) wt.Query[Composite] {
+	return impl.As[*compositeQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbCompositeIDStep) In(values ...int) wt.Query[Composite] {
+	return impl.As[*compositeQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbCompositeIDStep) Gt(v int) CompositeIDStep {
+	return impl.As[CompositeIDStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbCompositeIDStep) Ge(v int) CompositeIDStep {
+	return impl.As[CompositeIDStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbCompositeIDStep) Lt(v int) CompositeIDStep {
+	return impl.As[CompositeIDStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbCompositeIDStep) Le(v int) CompositeIDStep {
+	return impl.As[CompositeIDStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbCompositeIDStep) Between(low, high int) CompositeIDStep {
+	return impl.As[CompositeIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbCompositeIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
 }
 
 var dbCompositeArenas impl.Arenas
 
-var dbCompositeDef = impl.Def[Composite, int]{
+var dbCompositeDef = impl.Def{
 	Schema: `{"name":"Composite","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Bytes","type":{"kind":"bytes"}},{"name":"Octets","type":{"kind":"slice","elem":{"kind":"uint8"}}},{"name":"Digest","type":{"kind":"array","len":4,"elem":{"kind":"uint8"}}},{"name":"Grid","type":{"kind":"array","len":2,"elem":{"kind":"array","len":2,"elem":{"kind":"int16"}}}},{"name":"None","type":{"kind":"array","elem":{"kind":"string"}}},{"name":"Names","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Rows","type":{"kind":"slice","elem":{"kind":"slice","elem":{"kind":"string"},"framed":true},"framed":true}},{"name":"Marks","type":{"kind":"slice","elem":{"kind":"struct"}}},{"name":"Set","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"struct"},"framed":true}},{"name":"Nested","type":{"kind":"map","key":{"kind":"struct","fields":[{"name":"X","type":{"kind":"int32"}},{"name":"Y","type":{"kind":"int32"}}]},"elem":{"kind":"map","key":{"kind":"int8"},"elem":{"kind":"bytes"},"framed":true},"framed":true}},{"name":"Unit","type":{"kind":"map","key":{"kind":"struct"},"elem":{"kind":"bool"}}},{"name":"Pointer","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Twice","type":{"kind":"pointer","elem":{"kind":"pointer","elem":{"kind":"int64"}}}},{"name":"Array","type":{"kind":"pointer","elem":{"kind":"array","len":2,"elem":{"kind":"uint8"}}}},{"name":"Slice","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"bool"}}}},{"name":"Nothing","type":{"kind":"pointer","elem":{"kind":"struct"}}},{"name":"Link","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Pair","type":{"kind":"struct","fields":[{"name":"First","type":{"kind":"string"}},{"name":"Second","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"First","type":{"kind":"int64"}},{"name":"Second","type":{"kind":"bool"}}]}}}]}},{"name":"Padded","type":{"kind":"struct","fields":[{"name":"N","type":{"kind":"uint16"}}]}},{"name":"Inline","type":{"kind":"struct","fields":[{"name":"Label","type":{"kind":"string"}}]}},{"name":"Literals","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},"framed":true}},{"name":"Point","embedded":true,"type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"X","type":{"kind":"int32"}},{"name":"Y","type":{"kind":"int32"}}]}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: dbEncodeComposite,
-	Decode: dbDecodeComposite,
-	Key: func(row Composite) int {
-		return row.ID
+	Row:    (*Composite)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeComposite(e, *v.(*Composite))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Composite)
+		*row = Composite{}
+		dbDecodeComposite(encoded, row)
 	},
 	Arenas: &dbCompositeArenas,
 }
@@ -760,21 +1206,32 @@ func dbDecodeComposite(encoded string, row *Composite) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartComposite(table *impl.Table, row *Composite) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeComposite(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfComposite(row *Composite, auto uint64) int {
+	return row.ID
+}
+
 // MarshaledReader reads the Marshaled table of a database, a view or a transaction.
 type MarshaledReader interface {
 	Get(key int) (row Marshaled, ok bool)
 	Len() int
 	All() wt.Query[Marshaled]
-	ByID() impl.Field[Marshaled, int, impl.Query[Marshaled]]
+	ByID() MarshaledIDStep
 }
 
 // MarshaledWriter reads and writes the Marshaled table of a database or a transaction.
 type MarshaledWriter interface {
 	MarshaledReader
 
-	Insert(row Marshaled) (int, error)
+	Insert(row Marshaled) (key int, err error)
 	InsertMany(rows []Marshaled) ([]int, error)
-	Upsert(row Marshaled) (int, error)
+	Upsert(row Marshaled) (key int, err error)
 	Update(row Marshaled) error
 	Modify(key int, change func(*Marshaled) error) error
 	Delete(key int) error
@@ -782,17 +1239,12 @@ type MarshaledWriter interface {
 
 // DBMarshaledView is the Marshaled table of a view.
 type DBMarshaledView struct {
-	*dbBoundMarshaled
+	*dbBound
 }
 
 // DBMarshaledTable is the Marshaled table of a database or a transaction.
 type DBMarshaledTable struct {
 	DBMarshaledView
-}
-
-type dbBoundMarshaled struct {
-	dbTableRef
-	table impl.Table[Marshaled, int]
 }
 
 var (
@@ -802,7 +1254,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBMarshaledView) Get(key int) (row Marshaled, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeMarshaled(encoded, &row)
 	}
@@ -816,56 +1268,248 @@ func (t DBMarshaledView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBMarshaledView) All() wt.Query[Marshaled] {
-	return t.table.By(0)
+	return impl.As[*marshaledQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBMarshaledView) ByID() impl.Field[Marshaled, int, impl.Query[Marshaled]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Marshaled])
+func (t DBMarshaledView) ByID() MarshaledIDStep {
+	return impl.As[MarshaledIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBMarshaledTable) Insert(row Marshaled) (int, error) {
-	return t.table.Insert(row)
+func (t DBMarshaledTable) Insert(row Marshaled) (key int, err error) {
+	auto, err := t.table.Insert(dbStartMarshaled(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfMarshaled(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBMarshaledTable) InsertMany(rows []Marshaled) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfMarshaled)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBMarshaledTable) Upsert(row Marshaled) (int, error) {
-	return t.table.Upsert(row)
+func (t DBMarshaledTable) Upsert(row Marshaled) (key int, err error) {
+	auto, err := t.table.Upsert(dbStartMarshaled(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfMarshaled(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBMarshaledTable) Update(row Marshaled) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartMarshaled(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBMarshaledTable) Modify(key int, change func(*Marshaled) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Marshaled))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBMarshaledTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
+}
+
+// marshaledQuery implements wt.Query[Marshaled], which says what its methods do.
+type marshaledQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *marshaledQuery) Where(keep func(Marshaled) bool) wt.Query[Marshaled] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*marshaledQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Marshaled))
+	}))
+}
+
+//go:noinline
+func (q *marshaledQuery) OrderBy(compare func(a, b Marshaled) int) wt.Query[Marshaled] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*marshaledQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Marshaled), *b.(*Marshaled))
+	}))
+}
+
+//go:noinline
+func (q *marshaledQuery) Desc() wt.Query[Marshaled] {
+	return impl.As[*marshaledQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *marshaledQuery) After(last Marshaled) wt.Query[Marshaled] {
+	return impl.As[*marshaledQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *marshaledQuery) Offset(n int) wt.Query[Marshaled] {
+	return impl.As[*marshaledQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *marshaledQuery) Limit(n int) wt.Query[Marshaled] {
+	return impl.As[*marshaledQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *marshaledQuery) Rows() iter.Seq[Marshaled] {
+	return func(yield func(Marshaled) bool) {
+		var row Marshaled
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Marshaled{}
+				dbDecodeMarshaled(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *marshaledQuery) Collect() (rows []Marshaled) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeMarshaled)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *marshaledQuery) First() (row Marshaled, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeMarshaled(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *marshaledQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *marshaledQuery) Page(token string, n int) (rows []Marshaled, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeMarshaled), next, err
+}
+
+//go:noinline
+func (q *marshaledQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *marshaledQuery) Modify(change func(*Marshaled) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Marshaled))
+	})
+}
+
+//go:noinline
+func (q *marshaledQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Marshaled], error] {
+	return impl.Watch[Marshaled](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *marshaledQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Marshaled], error] {
+	return impl.Watch[Marshaled](ctx, &q.dbQuery, &revision)
+}
+
+// MarshaledIDStep narrows a query on the index ID by ID. It is a wt.Query[Marshaled] too.
+type MarshaledIDStep = *dbMarshaledIDStep
+
+type dbMarshaledIDStep struct {
+	marshaledQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbMarshaledIDStep) Eq(v int) wt.Query[Marshaled] {
+	return impl.As[*marshaledQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbMarshaledIDStep) In(values ...int) wt.Query[Marshaled] {
+	return impl.As[*marshaledQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbMarshaledIDStep) Gt(v int) MarshaledIDStep {
+	return impl.As[MarshaledIDStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbMarshaledIDStep) Ge(v int) MarshaledIDStep {
+	return impl.As[MarshaledIDStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbMarshaledIDStep) Lt(v int) MarshaledIDStep {
+	return impl.As[MarshaledIDStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbMarshaledIDStep) Le(v int) MarshaledIDStep {
+	return impl.As[MarshaledIDStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbMarshaledIDStep) Between(low, high int) MarshaledIDStep {
+	return impl.As[MarshaledIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbMarshaledIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
 }
 
 var dbMarshaledArenas impl.Arenas
 
-var dbMarshaledDef = impl.Def[Marshaled, int]{
+var dbMarshaledDef = impl.Def{
 	Schema: `{"name":"Marshaled","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"At","type":{"kind":"time"}},{"name":"Stamp","type":{"kind":"time"}},{"name":"Deadline","type":{"kind":"pointer","elem":{"kind":"time"}}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Host","type":{"kind":"addr"}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"IP","type":{"kind":"bytes","name":"net.IP"}},{"name":"Big","type":{"kind":"text","name":"big.Int"}},{"name":"Bigs","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}},"framed":true}},{"name":"Rat","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Rat"}}},{"name":"Shared","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}}},{"name":"URL","type":{"kind":"pointer","elem":{"kind":"binary","name":"url.URL"}}},{"name":"Hits","type":{"kind":"map","key":{"kind":"binary","name":"url.URL"},"elem":{"kind":"int64"},"framed":true}},{"name":"Grade","type":{"kind":"uint8"}},{"name":"Money","type":{"kind":"binary","name":"Money"}},{"name":"Phase","type":{"kind":"binary","name":"Phase"}},{"name":"Dated","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}},{"name":"Why","type":{"kind":"string"}}]}},{"name":"Visits","type":{"kind":"map","key":{"kind":"time"},"elem":{"kind":"int64"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: dbEncodeMarshaled,
-	Decode: dbDecodeMarshaled,
-	Key: func(row Marshaled) int {
-		return row.ID
+	Row:    (*Marshaled)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeMarshaled(e, *v.(*Marshaled))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Marshaled)
+		*row = Marshaled{}
+		dbDecodeMarshaled(encoded, row)
 	},
 	Arenas: &dbMarshaledArenas,
 }
@@ -1046,21 +1690,32 @@ func dbDecodeMarshaled(encoded string, row *Marshaled) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartMarshaled(table *impl.Table, row *Marshaled) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeMarshaled(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfMarshaled(row *Marshaled, auto uint64) int {
+	return row.ID
+}
+
 // NodeReader reads the Node table of a database, a view or a transaction.
 type NodeReader interface {
 	Get(key int) (row Node, ok bool)
 	Len() int
 	All() wt.Query[Node]
-	ByID() impl.Field[Node, int, impl.Query[Node]]
+	ByID() NodeIDStep
 }
 
 // NodeWriter reads and writes the Node table of a database or a transaction.
 type NodeWriter interface {
 	NodeReader
 
-	Insert(row Node) (int, error)
+	Insert(row Node) (key int, err error)
 	InsertMany(rows []Node) ([]int, error)
-	Upsert(row Node) (int, error)
+	Upsert(row Node) (key int, err error)
 	Update(row Node) error
 	Modify(key int, change func(*Node) error) error
 	Delete(key int) error
@@ -1068,17 +1723,12 @@ type NodeWriter interface {
 
 // DBNodeView is the Node table of a view.
 type DBNodeView struct {
-	*dbBoundNode
+	*dbBound
 }
 
 // DBNodeTable is the Node table of a database or a transaction.
 type DBNodeTable struct {
 	DBNodeView
-}
-
-type dbBoundNode struct {
-	dbTableRef
-	table impl.Table[Node, int]
 }
 
 var (
@@ -1088,7 +1738,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBNodeView) Get(key int) (row Node, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeNode(encoded, &row)
 	}
@@ -1102,56 +1752,248 @@ func (t DBNodeView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBNodeView) All() wt.Query[Node] {
-	return t.table.By(0)
+	return impl.As[*nodeQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBNodeView) ByID() impl.Field[Node, int, impl.Query[Node]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[Node])
+func (t DBNodeView) ByID() NodeIDStep {
+	return impl.As[NodeIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBNodeTable) Insert(row Node) (int, error) {
-	return t.table.Insert(row)
+func (t DBNodeTable) Insert(row Node) (key int, err error) {
+	auto, err := t.table.Insert(dbStartNode(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfNode(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBNodeTable) InsertMany(rows []Node) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfNode)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBNodeTable) Upsert(row Node) (int, error) {
-	return t.table.Upsert(row)
+func (t DBNodeTable) Upsert(row Node) (key int, err error) {
+	auto, err := t.table.Upsert(dbStartNode(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfNode(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBNodeTable) Update(row Node) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartNode(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBNodeTable) Modify(key int, change func(*Node) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Node))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBNodeTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
+}
+
+// nodeQuery implements wt.Query[Node], which says what its methods do.
+type nodeQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *nodeQuery) Where(keep func(Node) bool) wt.Query[Node] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*nodeQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Node))
+	}))
+}
+
+//go:noinline
+func (q *nodeQuery) OrderBy(compare func(a, b Node) int) wt.Query[Node] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*nodeQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Node), *b.(*Node))
+	}))
+}
+
+//go:noinline
+func (q *nodeQuery) Desc() wt.Query[Node] {
+	return impl.As[*nodeQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *nodeQuery) After(last Node) wt.Query[Node] {
+	return impl.As[*nodeQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *nodeQuery) Offset(n int) wt.Query[Node] {
+	return impl.As[*nodeQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *nodeQuery) Limit(n int) wt.Query[Node] {
+	return impl.As[*nodeQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *nodeQuery) Rows() iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		var row Node
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Node{}
+				dbDecodeNode(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *nodeQuery) Collect() (rows []Node) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeNode)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *nodeQuery) First() (row Node, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeNode(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *nodeQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *nodeQuery) Page(token string, n int) (rows []Node, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeNode), next, err
+}
+
+//go:noinline
+func (q *nodeQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *nodeQuery) Modify(change func(*Node) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Node))
+	})
+}
+
+//go:noinline
+func (q *nodeQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Node], error] {
+	return impl.Watch[Node](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *nodeQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Node], error] {
+	return impl.Watch[Node](ctx, &q.dbQuery, &revision)
+}
+
+// NodeIDStep narrows a query on the index ID by ID. It is a wt.Query[Node] too.
+type NodeIDStep = *dbNodeIDStep
+
+type dbNodeIDStep struct {
+	nodeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbNodeIDStep) Eq(v int) wt.Query[Node] {
+	return impl.As[*nodeQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbNodeIDStep) In(values ...int) wt.Query[Node] {
+	return impl.As[*nodeQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbNodeIDStep) Gt(v int) NodeIDStep {
+	return impl.As[NodeIDStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbNodeIDStep) Ge(v int) NodeIDStep {
+	return impl.As[NodeIDStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbNodeIDStep) Lt(v int) NodeIDStep {
+	return impl.As[NodeIDStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbNodeIDStep) Le(v int) NodeIDStep {
+	return impl.As[NodeIDStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbNodeIDStep) Between(low, high int) NodeIDStep {
+	return impl.As[NodeIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbNodeIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
 }
 
 var dbNodeArenas impl.Arenas
 
-var dbNodeDef = impl.Def[Node, int]{
+var dbNodeDef = impl.Def{
 	Schema: `{"name":"Node","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Next","type":{"kind":"pointer","elem":{"kind":"ref","name":"Node"}}},{"name":"Children","type":{"kind":"slice","elem":{"kind":"ref","name":"Node"},"framed":true}},{"name":"Tree","type":{"kind":"ref","name":"Tree"}}]},"types":{"Node":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Next","type":{"kind":"pointer","elem":{"kind":"ref","name":"Node"}}},{"name":"Children","type":{"kind":"slice","elem":{"kind":"ref","name":"Node"},"framed":true}},{"name":"Tree","type":{"kind":"ref","name":"Tree"}}],"sparse":true},"Tree":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"ref","name":"Tree"},"framed":true}},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: dbEncodeNode,
-	Decode: dbDecodeNode,
-	Key: func(row Node) int {
-		return row.ID
+	Row:    (*Node)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeNode(e, *v.(*Node))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Node)
+		*row = Node{}
+		dbDecodeNode(encoded, row)
 	},
 	Arenas: &dbNodeArenas,
 }
@@ -1200,22 +2042,33 @@ func dbDecodeNode(encoded string, row *Node) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartNode(table *impl.Table, row *Node) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeNode(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfNode(row *Node, auto uint64) int {
+	return row.ID
+}
+
 // IntBoxReader reads the IntBox table of a database, a view or a transaction.
 type IntBoxReader interface {
 	Get(key int) (row IntBox, ok bool)
 	Len() int
 	All() wt.Query[IntBox]
-	ByID() impl.Field[IntBox, int, impl.Query[IntBox]]
-	ByItems() impl.Field[IntBox, int, impl.Query[IntBox]]
+	ByID() IntBoxIDStep
+	ByItems() IntBoxItemsStep
 }
 
 // IntBoxWriter reads and writes the IntBox table of a database or a transaction.
 type IntBoxWriter interface {
 	IntBoxReader
 
-	Insert(row IntBox) (int, error)
+	Insert(row IntBox) (key int, err error)
 	InsertMany(rows []IntBox) ([]int, error)
-	Upsert(row IntBox) (int, error)
+	Upsert(row IntBox) (key int, err error)
 	Update(row IntBox) error
 	Modify(key int, change func(*IntBox) error) error
 	Delete(key int) error
@@ -1223,17 +2076,12 @@ type IntBoxWriter interface {
 
 // DBIntBoxView is the IntBox table of a view.
 type DBIntBoxView struct {
-	*dbBoundIntBox
+	*dbBound
 }
 
 // DBIntBoxTable is the IntBox table of a database or a transaction.
 type DBIntBoxTable struct {
 	DBIntBoxView
-}
-
-type dbBoundIntBox struct {
-	dbTableRef
-	table impl.Table[IntBox, int]
 }
 
 var (
@@ -1243,7 +2091,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBIntBoxView) Get(key int) (row IntBox, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeIntBox(encoded, &row)
 	}
@@ -1257,61 +2105,256 @@ func (t DBIntBoxView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBIntBoxView) All() wt.Query[IntBox] {
-	return t.table.By(0)
+	return impl.As[*intBoxQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBIntBoxView) ByID() impl.Field[IntBox, int, impl.Query[IntBox]] {
-	return impl.NewField(t.table.By(0), impl.Int[int], impl.Last[IntBox])
+func (t DBIntBoxView) ByID() IntBoxIDStep {
+	return impl.As[IntBoxIDStep](t.table.By(0))
 }
 
 // ByItems starts a query in the order of Items.
-func (t DBIntBoxView) ByItems() impl.Field[IntBox, int, impl.Query[IntBox]] {
-	return impl.NewField(t.table.By(1), impl.Int[int], impl.Last[IntBox])
+func (t DBIntBoxView) ByItems() IntBoxItemsStep {
+	return impl.As[IntBoxItemsStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBIntBoxTable) Insert(row IntBox) (int, error) {
-	return t.table.Insert(row)
+func (t DBIntBoxTable) Insert(row IntBox) (key int, err error) {
+	auto, err := t.table.Insert(dbStartIntBox(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfIntBox(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBIntBoxTable) InsertMany(rows []IntBox) ([]int, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfIntBox)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBIntBoxTable) Upsert(row IntBox) (int, error) {
-	return t.table.Upsert(row)
+func (t DBIntBoxTable) Upsert(row IntBox) (key int, err error) {
+	auto, err := t.table.Upsert(dbStartIntBox(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfIntBox(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBIntBoxTable) Update(row IntBox) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartIntBox(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBIntBoxTable) Modify(key int, change func(*IntBox) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*IntBox))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBIntBoxTable) Delete(key int) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
+
+// intBoxQuery implements wt.Query[IntBox], which says what its methods do.
+type intBoxQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *intBoxQuery) Where(keep func(IntBox) bool) wt.Query[IntBox] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*intBoxQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*IntBox))
+	}))
+}
+
+//go:noinline
+func (q *intBoxQuery) OrderBy(compare func(a, b IntBox) int) wt.Query[IntBox] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*intBoxQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*IntBox), *b.(*IntBox))
+	}))
+}
+
+//go:noinline
+func (q *intBoxQuery) Desc() wt.Query[IntBox] {
+	return impl.As[*intBoxQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *intBoxQuery) After(last IntBox) wt.Query[IntBox] {
+	return impl.As[*intBoxQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *intBoxQuery) Offset(n int) wt.Query[IntBox] {
+	return impl.As[*intBoxQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *intBoxQuery) Limit(n int) wt.Query[IntBox] {
+	return impl.As[*intBoxQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *intBoxQuery) Rows() iter.Seq[IntBox] {
+	return func(yield func(IntBox) bool) {
+		var row IntBox
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = IntBox{}
+				dbDecodeIntBox(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *intBoxQuery) Collect() (rows []IntBox) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeIntBox)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *intBoxQuery) First() (row IntBox, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeIntBox(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *intBoxQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *intBoxQuery) Page(token string, n int) (rows []IntBox, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeIntBox), next, err
+}
+
+//go:noinline
+func (q *intBoxQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *intBoxQuery) Modify(change func(*IntBox) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*IntBox))
+	})
+}
+
+//go:noinline
+func (q *intBoxQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[IntBox], error] {
+	return impl.Watch[IntBox](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *intBoxQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[IntBox], error] {
+	return impl.Watch[IntBox](ctx, &q.dbQuery, &revision)
+}
+
+// IntBoxIDStep narrows a query on the index ID by ID. It is a wt.Query[IntBox] too.
+type IntBoxIDStep = *dbIntBoxIDStep
+
+type dbIntBoxIDStep struct {
+	intBoxQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbIntBoxIDStep) Eq(v int) wt.Query[IntBox] {
+	return impl.As[*intBoxQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbIntBoxIDStep) In(values ...int) wt.Query[IntBox] {
+	return impl.As[*intBoxQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbIntBoxIDStep) Gt(v int) IntBoxIDStep {
+	return impl.As[IntBoxIDStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbIntBoxIDStep) Ge(v int) IntBoxIDStep {
+	return impl.As[IntBoxIDStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbIntBoxIDStep) Lt(v int) IntBoxIDStep {
+	return impl.As[IntBoxIDStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbIntBoxIDStep) Le(v int) IntBoxIDStep {
+	return impl.As[IntBoxIDStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbIntBoxIDStep) Between(low, high int) IntBoxIDStep {
+	return impl.As[IntBoxIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbIntBoxIDStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
+}
+
+// IntBoxItemsStep narrows a query on the index Items by Items. It is a wt.Query[IntBox] too.
+type IntBoxItemsStep = IntBoxIDStep
 
 var dbIntBoxArenas impl.Arenas
 
-var dbIntBoxDef = impl.Def[IntBox, int]{
+var dbIntBoxDef = impl.Def{
 	Schema: `{"name":"IntBox","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"int64"}}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[int]"}}}]},"types":{"Box[int]":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"int64"}}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[int]"}}}],"sparse":true}},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Items","fields":[["Items"]],"backend":"arctic"}]}`,
-	Encode: dbEncodeIntBox,
-	Decode: dbDecodeIntBox,
-	Key: func(row IntBox) int {
-		return row.ID
+	Row:    (*IntBox)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeIntBox(e, *v.(*IntBox))
 	},
-	KeyArgs: func(args *impl.Args, key int) {
-		args.Add(impl.Int(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*IntBox)
+		*row = IntBox{}
+		dbDecodeIntBox(encoded, row)
 	},
 	Arenas: &dbIntBoxArenas,
 }
@@ -1350,22 +2393,33 @@ func dbDecodeIntBox(encoded string, row *IntBox) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartIntBox(table *impl.Table, row *IntBox) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeIntBox(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfIntBox(row *IntBox, auto uint64) int {
+	return row.ID
+}
+
 // TextBoxReader reads the TextBox table of a database, a view or a transaction.
 type TextBoxReader interface {
 	Get(key string) (row TextBox, ok bool)
 	Len() int
 	All() wt.Query[TextBox]
-	ByID() impl.Text[TextBox, string, impl.Query[TextBox]]
-	ByItems() impl.Text[TextBox, string, impl.Query[TextBox]]
+	ByID() TextBoxIDStep
+	ByItems() TextBoxItemsStep
 }
 
 // TextBoxWriter reads and writes the TextBox table of a database or a transaction.
 type TextBoxWriter interface {
 	TextBoxReader
 
-	Insert(row TextBox) (string, error)
+	Insert(row TextBox) (key string, err error)
 	InsertMany(rows []TextBox) ([]string, error)
-	Upsert(row TextBox) (string, error)
+	Upsert(row TextBox) (key string, err error)
 	Update(row TextBox) error
 	Modify(key string, change func(*TextBox) error) error
 	Delete(key string) error
@@ -1373,17 +2427,12 @@ type TextBoxWriter interface {
 
 // DBTextBoxView is the TextBox table of a view.
 type DBTextBoxView struct {
-	*dbBoundTextBox
+	*dbBound
 }
 
 // DBTextBoxTable is the TextBox table of a database or a transaction.
 type DBTextBoxTable struct {
 	DBTextBoxView
-}
-
-type dbBoundTextBox struct {
-	dbTableRef
-	table impl.Table[TextBox, string]
 }
 
 var (
@@ -1393,7 +2442,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBTextBoxView) Get(key string) (row TextBox, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeTextBox(encoded, &row)
 	}
@@ -1407,61 +2456,263 @@ func (t DBTextBoxView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBTextBoxView) All() wt.Query[TextBox] {
-	return t.table.By(0)
+	return impl.As[*textBoxQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBTextBoxView) ByID() impl.Text[TextBox, string, impl.Query[TextBox]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[TextBox])
+func (t DBTextBoxView) ByID() TextBoxIDStep {
+	return impl.As[TextBoxIDStep](t.table.By(0))
 }
 
 // ByItems starts a query in the order of Items.
-func (t DBTextBoxView) ByItems() impl.Text[TextBox, string, impl.Query[TextBox]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[TextBox])
+func (t DBTextBoxView) ByItems() TextBoxItemsStep {
+	return impl.As[TextBoxItemsStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBTextBoxTable) Insert(row TextBox) (string, error) {
-	return t.table.Insert(row)
+func (t DBTextBoxTable) Insert(row TextBox) (key string, err error) {
+	auto, err := t.table.Insert(dbStartTextBox(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfTextBox(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBTextBoxTable) InsertMany(rows []TextBox) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfTextBox)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBTextBoxTable) Upsert(row TextBox) (string, error) {
-	return t.table.Upsert(row)
+func (t DBTextBoxTable) Upsert(row TextBox) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartTextBox(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfTextBox(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBTextBoxTable) Update(row TextBox) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartTextBox(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBTextBoxTable) Modify(key string, change func(*TextBox) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*TextBox))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBTextBoxTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
+
+// textBoxQuery implements wt.Query[TextBox], which says what its methods do.
+type textBoxQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *textBoxQuery) Where(keep func(TextBox) bool) wt.Query[TextBox] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*textBoxQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*TextBox))
+	}))
+}
+
+//go:noinline
+func (q *textBoxQuery) OrderBy(compare func(a, b TextBox) int) wt.Query[TextBox] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*textBoxQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*TextBox), *b.(*TextBox))
+	}))
+}
+
+//go:noinline
+func (q *textBoxQuery) Desc() wt.Query[TextBox] {
+	return impl.As[*textBoxQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *textBoxQuery) After(last TextBox) wt.Query[TextBox] {
+	return impl.As[*textBoxQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *textBoxQuery) Offset(n int) wt.Query[TextBox] {
+	return impl.As[*textBoxQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *textBoxQuery) Limit(n int) wt.Query[TextBox] {
+	return impl.As[*textBoxQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *textBoxQuery) Rows() iter.Seq[TextBox] {
+	return func(yield func(TextBox) bool) {
+		var row TextBox
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = TextBox{}
+				dbDecodeTextBox(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *textBoxQuery) Collect() (rows []TextBox) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeTextBox)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *textBoxQuery) First() (row TextBox, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeTextBox(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *textBoxQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *textBoxQuery) Page(token string, n int) (rows []TextBox, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeTextBox), next, err
+}
+
+//go:noinline
+func (q *textBoxQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *textBoxQuery) Modify(change func(*TextBox) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*TextBox))
+	})
+}
+
+//go:noinline
+func (q *textBoxQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[TextBox], error] {
+	return impl.Watch[TextBox](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *textBoxQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[TextBox], error] {
+	return impl.Watch[TextBox](ctx, &q.dbQuery, &revision)
+}
+
+// TextBoxIDStep narrows a query on the index ID by ID. It is a wt.Query[TextBox] too.
+type TextBoxIDStep = *dbTextBoxIDStep
+
+type dbTextBoxIDStep struct {
+	textBoxQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbTextBoxIDStep) Eq(v string) wt.Query[TextBox] {
+	return impl.As[*textBoxQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbTextBoxIDStep) In(values ...string) wt.Query[TextBox] {
+	return impl.As[*textBoxQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbTextBoxIDStep) Gt(v string) TextBoxIDStep {
+	return impl.As[TextBoxIDStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbTextBoxIDStep) Ge(v string) TextBoxIDStep {
+	return impl.As[TextBoxIDStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbTextBoxIDStep) Lt(v string) TextBoxIDStep {
+	return impl.As[TextBoxIDStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbTextBoxIDStep) Le(v string) TextBoxIDStep {
+	return impl.As[TextBoxIDStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbTextBoxIDStep) Between(low, high string) TextBoxIDStep {
+	return impl.As[TextBoxIDStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbTextBoxIDStep) Prefix(prefix string) TextBoxIDStep {
+	return impl.As[TextBoxIDStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbTextBoxIDStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// TextBoxItemsStep narrows a query on the index Items by Items. It is a wt.Query[TextBox] too.
+type TextBoxItemsStep = TextBoxIDStep
 
 var dbTextBoxArenas impl.Arenas
 
-var dbTextBoxDef = impl.Def[TextBox, string]{
+var dbTextBoxDef = impl.Def{
 	Schema: `{"name":"TextBox","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"string"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[string]"}}}]},"types":{"Box[string]":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"string"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Box","embedded":true,"type":{"kind":"pointer","elem":{"kind":"ref","name":"Box[string]"}}}],"sparse":true}},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"arctic","unique":true},{"name":"Items","fields":[["Items"]],"backend":"arctic"}]}`,
-	Encode: dbEncodeTextBox,
-	Decode: dbDecodeTextBox,
-	Key: func(row TextBox) string {
-		return row.ID
+	Row:    (*TextBox)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeTextBox(e, *v.(*TextBox))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*TextBox)
+		*row = TextBox{}
+		dbDecodeTextBox(encoded, row)
 	},
 	Arenas: &dbTextBoxArenas,
 }
@@ -1506,6 +2757,17 @@ func dbDecodeTextBox(encoded string, row *TextBox) {
 		dbReadBox2(d, row.Box)
 	}
 	d.CloseArena()
+}
+
+//go:noinline
+func dbStartTextBox(table *impl.Table, row *TextBox) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeTextBox(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfTextBox(row *TextBox, auto uint64) string {
+	return row.ID
 }
 
 func dbWritePoint(e *impl.Encoder, v *other.Point) {

@@ -7,10 +7,11 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"github.com/worktable/worktable/testdata/golden/intests"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -18,14 +19,14 @@ type DB struct {
 
 	Fixture DBFixtureTable
 
-	tables dbTables
+	tables [1]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Fixture DBFixtureView
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -33,7 +34,7 @@ type DBView struct {
 type DBTx struct {
 	Fixture DBFixtureTable
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -55,7 +56,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Fixture.dbBoundFixture = &view.tables.Fixture
+	view.Fixture.dbBound = &view.tables[0]
 	return view
 }
 
@@ -80,7 +81,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Fixture.dbBoundFixture = &tx.tables.Fixture
+	tx.Fixture.dbBound = &tx.tables[0]
 	return tx
 }
 
@@ -111,19 +112,23 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Fixture dbBoundFixture
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Fixture.dbTableRef = impl.RefOf(scope, 0)
-	tables.Fixture.table = impl.Bind(scope, 0, &dbFixtureDef)
+func dbBind(tables *[1]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Fixture.dbBoundFixture = &db.tables.Fixture
+	db.Fixture.dbBound = &db.tables[0]
 	return db
 }
 
@@ -132,16 +137,16 @@ type FixtureReader interface {
 	Get(key string) (row Fixture, ok bool)
 	Len() int
 	All() wt.Query[Fixture]
-	ByLabel() impl.Text[Fixture, string, impl.Query[Fixture]]
+	ByLabel() FixtureLabelStep
 }
 
 // FixtureWriter reads and writes the Fixture table of a database or a transaction.
 type FixtureWriter interface {
 	FixtureReader
 
-	Insert(row Fixture) (string, error)
+	Insert(row Fixture) (key string, err error)
 	InsertMany(rows []Fixture) ([]string, error)
-	Upsert(row Fixture) (string, error)
+	Upsert(row Fixture) (key string, err error)
 	Update(row Fixture) error
 	Modify(key string, change func(*Fixture) error) error
 	Delete(key string) error
@@ -149,17 +154,12 @@ type FixtureWriter interface {
 
 // DBFixtureView is the Fixture table of a view.
 type DBFixtureView struct {
-	*dbBoundFixture
+	*dbBound
 }
 
 // DBFixtureTable is the Fixture table of a database or a transaction.
 type DBFixtureTable struct {
 	DBFixtureView
-}
-
-type dbBoundFixture struct {
-	dbTableRef
-	table impl.Table[Fixture, string]
 }
 
 var (
@@ -169,7 +169,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBFixtureView) Get(key string) (row Fixture, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeFixture(encoded, &row)
 	}
@@ -183,54 +183,253 @@ func (t DBFixtureView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBFixtureView) All() wt.Query[Fixture] {
-	return t.table.By(0)
+	return impl.As[*fixtureQuery](t.table.By(0))
 }
 
 // ByLabel starts a query in the order of Label.
-func (t DBFixtureView) ByLabel() impl.Text[Fixture, string, impl.Query[Fixture]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Fixture])
+func (t DBFixtureView) ByLabel() FixtureLabelStep {
+	return impl.As[FixtureLabelStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBFixtureTable) Insert(row Fixture) (string, error) {
-	return t.table.Insert(row)
+func (t DBFixtureTable) Insert(row Fixture) (key string, err error) {
+	auto, err := t.table.Insert(dbStartFixture(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfFixture(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBFixtureTable) InsertMany(rows []Fixture) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfFixture)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBFixtureTable) Upsert(row Fixture) (string, error) {
-	return t.table.Upsert(row)
+func (t DBFixtureTable) Upsert(row Fixture) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartFixture(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfFixture(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBFixtureTable) Update(row Fixture) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartFixture(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBFixtureTable) Modify(key string, change func(*Fixture) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Fixture))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBFixtureTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbFixtureDef = impl.Def[Fixture, string]{
+// fixtureQuery implements wt.Query[Fixture], which says what its methods do.
+type fixtureQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *fixtureQuery) Where(keep func(Fixture) bool) wt.Query[Fixture] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*fixtureQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Fixture))
+	}))
+}
+
+//go:noinline
+func (q *fixtureQuery) OrderBy(compare func(a, b Fixture) int) wt.Query[Fixture] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*fixtureQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Fixture), *b.(*Fixture))
+	}))
+}
+
+//go:noinline
+func (q *fixtureQuery) Desc() wt.Query[Fixture] {
+	return impl.As[*fixtureQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *fixtureQuery) After(last Fixture) wt.Query[Fixture] {
+	return impl.As[*fixtureQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *fixtureQuery) Offset(n int) wt.Query[Fixture] {
+	return impl.As[*fixtureQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *fixtureQuery) Limit(n int) wt.Query[Fixture] {
+	return impl.As[*fixtureQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *fixtureQuery) Rows() iter.Seq[Fixture] {
+	return func(yield func(Fixture) bool) {
+		var row Fixture
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Fixture{}
+				dbDecodeFixture(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *fixtureQuery) Collect() (rows []Fixture) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeFixture)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *fixtureQuery) First() (row Fixture, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeFixture(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *fixtureQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *fixtureQuery) Page(token string, n int) (rows []Fixture, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeFixture), next, err
+}
+
+//go:noinline
+func (q *fixtureQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *fixtureQuery) Modify(change func(*Fixture) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Fixture))
+	})
+}
+
+//go:noinline
+func (q *fixtureQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Fixture], error] {
+	return impl.Watch[Fixture](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *fixtureQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Fixture], error] {
+	return impl.Watch[Fixture](ctx, &q.dbQuery, &revision)
+}
+
+// FixtureLabelStep narrows a query on the index Label by Label. It is a wt.Query[Fixture] too.
+type FixtureLabelStep = *dbFixtureLabelStep
+
+type dbFixtureLabelStep struct {
+	fixtureQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbFixtureLabelStep) Eq(v string) wt.Query[Fixture] {
+	return impl.As[*fixtureQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbFixtureLabelStep) In(values ...string) wt.Query[Fixture] {
+	return impl.As[*fixtureQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbFixtureLabelStep) Gt(v string) FixtureLabelStep {
+	return impl.As[FixtureLabelStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbFixtureLabelStep) Ge(v string) FixtureLabelStep {
+	return impl.As[FixtureLabelStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbFixtureLabelStep) Lt(v string) FixtureLabelStep {
+	return impl.As[FixtureLabelStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbFixtureLabelStep) Le(v string) FixtureLabelStep {
+	return impl.As[FixtureLabelStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbFixtureLabelStep) Between(low, high string) FixtureLabelStep {
+	return impl.As[FixtureLabelStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbFixtureLabelStep) Prefix(prefix string) FixtureLabelStep {
+	return impl.As[FixtureLabelStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbFixtureLabelStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbFixtureDef = impl.Def{
 	Schema: `{"name":"Fixture","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Shared","embedded":true,"type":{"kind":"struct","fields":[{"name":"Label","type":{"kind":"string"}}]}}]},"indexes":[{"name":"Label","fields":[["Shared","Label"]],"backend":"arctic","unique":true}]}`,
-	Encode: dbEncodeFixture,
-	Decode: dbDecodeFixture,
-	Key: func(row Fixture) string {
-		return row.Label
+	Row:    (*Fixture)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeFixture(e, *v.(*Fixture))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Fixture)
+		*row = Fixture{}
+		dbDecodeFixture(encoded, row)
 	},
 }
 
@@ -246,6 +445,17 @@ func dbDecodeFixture(encoded string, row *Fixture) {
 	d := impl.NewDecoder(encoded)
 	row.ID = d.Int()
 	dbReadShared(d, &row.Shared)
+}
+
+//go:noinline
+func dbStartFixture(table *impl.Table, row *Fixture) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeFixture(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfFixture(row *Fixture, auto uint64) string {
+	return row.Label
 }
 
 func dbWriteShared(e *impl.Encoder, v *intests.Shared) {

@@ -6,12 +6,13 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 	"net/netip"
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -21,7 +22,7 @@ type DB struct {
 	Visit DBVisitTable
 	Token DBTokenTable
 
-	tables dbTables
+	tables [3]dbBound
 }
 
 // DBView is every table at one instant.
@@ -30,7 +31,7 @@ type DBView struct {
 	Visit DBVisitView
 	Token DBTokenView
 
-	tables  dbTables
+	tables  [3]dbBound
 	dbScope impl.Scope
 }
 
@@ -40,7 +41,7 @@ type DBTx struct {
 	Visit DBVisitTable
 	Token DBTokenTable
 
-	tables  dbTables
+	tables  [3]dbBound
 	dbScope impl.Scope
 }
 
@@ -62,9 +63,9 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Key.dbBoundKey = &view.tables.Key
-	view.Visit.dbBoundVisit = &view.tables.Visit
-	view.Token.dbBoundToken = &view.tables.Token
+	view.Key.dbBound = &view.tables[0]
+	view.Visit.dbBound = &view.tables[1]
+	view.Token.dbBound = &view.tables[2]
 	return view
 }
 
@@ -89,9 +90,9 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Key.dbBoundKey = &tx.tables.Key
-	tx.Visit.dbBoundVisit = &tx.tables.Visit
-	tx.Token.dbBoundToken = &tx.tables.Token
+	tx.Key.dbBound = &tx.tables[0]
+	tx.Visit.dbBound = &tx.tables[1]
+	tx.Token.dbBound = &tx.tables[2]
 	return tx
 }
 
@@ -122,27 +123,25 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Key   dbBoundKey
-	Visit dbBoundVisit
-	Token dbBoundToken
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Key.dbTableRef = impl.RefOf(scope, 0)
-	tables.Key.table = impl.Bind(scope, 0, &dbKeyDef)
-	tables.Visit.dbTableRef = impl.RefOf(scope, 1)
-	tables.Visit.table = impl.Bind(scope, 1, &dbVisitDef)
-	tables.Token.dbTableRef = impl.RefOf(scope, 2)
-	tables.Token.table = impl.Bind(scope, 2, &dbTokenDef)
+func dbBind(tables *[3]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Key.dbBoundKey = &db.tables.Key
-	db.Visit.dbBoundVisit = &db.tables.Visit
-	db.Token.dbBoundToken = &db.tables.Token
+	db.Key.dbBound = &db.tables[0]
+	db.Visit.dbBound = &db.tables[1]
+	db.Token.dbBound = &db.tables[2]
 	return db
 }
 
@@ -169,36 +168,36 @@ type KeyReader interface {
 	GetByAliases(aliases Name) (row Key, ok bool)
 	Len() int
 	All() wt.Query[Key]
-	ByID() impl.Field[Key, Serial, impl.Query[Key]]
-	ByFlag() impl.Field[Key, Flag, impl.Query[Key]]
-	ByInt() impl.Field[Key, int64, impl.Query[Key]]
-	ByIntArctic() impl.Field[Key, int64, impl.Query[Key]]
-	ByIntBTree() impl.Field[Key, int64, impl.Query[Key]]
-	ByUint() impl.Field[Key, uint8, impl.Query[Key]]
-	ByFloat() impl.Field[Key, float64, impl.Query[Key]]
-	ByRatioFlag() impl.Field[Key, Ratio, impl.Field[Key, Flag, impl.Query[Key]]]
-	ByName() impl.Text[Key, Name, impl.Query[Key]]
-	ByNameUint() impl.Exact[Key, Name, impl.Exact[Key, uint8, impl.Query[Key]]]
-	ByBytes() impl.Text[Key, []byte, impl.Query[Key]]
-	ByBlob() impl.Text[Key, Blob, impl.Query[Key]]
-	ByShort() impl.Field[Key, [4]byte, impl.Query[Key]]
-	ByUUID() impl.Field[Key, UUID, impl.Query[Key]]
-	ByTime() impl.Field[Key, time.Time, impl.Query[Key]]
-	ByStamp() impl.Field[Key, Stamp, impl.Query[Key]]
-	ByAddr() impl.Field[Key, netip.Addr, impl.Query[Key]]
-	ByHost() impl.Field[Key, Host, impl.Query[Key]]
-	ByMaybe() impl.Field[Key, int32, impl.Query[Key]]
-	ByAliases() impl.Text[Key, Name, impl.Query[Key]]
-	ByFlagSeenTime() impl.Field[Key, Flag, impl.Field[Key, UUID, impl.Field[Key, time.Time, impl.Query[Key]]]]
+	ByID() KeyIDStep
+	ByFlag() KeyFlagStep
+	ByInt() KeyIntStep
+	ByIntArctic() KeyIntArcticStep
+	ByIntBTree() KeyIntBTreeStep
+	ByUint() KeyUintStep
+	ByFloat() KeyFloatStep
+	ByRatioFlag() KeyRatioFlagStep
+	ByName() KeyNameStep
+	ByNameUint() KeyNameUintStep
+	ByBytes() KeyBytesStep
+	ByBlob() KeyBlobStep
+	ByShort() KeyShortStep
+	ByUUID() KeyUUIDStep
+	ByTime() KeyTimeStep
+	ByStamp() KeyStampStep
+	ByAddr() KeyAddrStep
+	ByHost() KeyHostStep
+	ByMaybe() KeyMaybeStep
+	ByAliases() KeyAliasesStep
+	ByFlagSeenTime() KeyFlagSeenTimeStep
 }
 
 // KeyWriter reads and writes the Key table of a database or a transaction.
 type KeyWriter interface {
 	KeyReader
 
-	Insert(row Key) (Serial, error)
+	Insert(row Key) (key Serial, err error)
 	InsertMany(rows []Key) ([]Serial, error)
-	Upsert(row Key) (Serial, error)
+	Upsert(row Key) (key Serial, err error)
 	Update(row Key) error
 	Modify(key Serial, change func(*Key) error) error
 	Delete(key Serial) error
@@ -206,17 +205,12 @@ type KeyWriter interface {
 
 // DBKeyView is the Key table of a view.
 type DBKeyView struct {
-	*dbBoundKey
+	*dbBound
 }
 
 // DBKeyTable is the Key table of a database or a transaction.
 type DBKeyTable struct {
 	DBKeyView
-}
-
-type dbBoundKey struct {
-	dbTableRef
-	table impl.Table[Key, Serial]
 }
 
 var (
@@ -226,7 +220,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBKeyView) Get(key Serial) (row Key, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -235,7 +229,7 @@ func (t DBKeyView) Get(key Serial) (row Key, ok bool) {
 
 // GetByInt returns the row with this Int.
 func (t DBKeyView) GetByInt(int2 int64) (row Key, ok bool) {
-	encoded, ok := t.table.CongeeInt(2, uint64(int2))
+	encoded, ok := t.table.GetInteger(2, uint64(int2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -244,7 +238,7 @@ func (t DBKeyView) GetByInt(int2 int64) (row Key, ok bool) {
 
 // GetByIntArctic returns the row with this Int.
 func (t DBKeyView) GetByIntArctic(int2 int64) (row Key, ok bool) {
-	encoded, ok := t.table.CongeeInt(3, uint64(int2))
+	encoded, ok := t.table.GetInteger(3, uint64(int2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -253,7 +247,7 @@ func (t DBKeyView) GetByIntArctic(int2 int64) (row Key, ok bool) {
 
 // GetByIntBTree returns the row with this Int.
 func (t DBKeyView) GetByIntBTree(int2 int64) (row Key, ok bool) {
-	encoded, ok := t.table.CongeeInt(4, uint64(int2))
+	encoded, ok := t.table.GetInteger(4, uint64(int2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -262,7 +256,7 @@ func (t DBKeyView) GetByIntBTree(int2 int64) (row Key, ok bool) {
 
 // GetByUint returns the row with this Uint.
 func (t DBKeyView) GetByUint(uint2 uint8) (row Key, ok bool) {
-	encoded, ok := t.table.CongeeInt(5, uint64(uint2))
+	encoded, ok := t.table.GetInteger(5, uint64(uint2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -271,7 +265,7 @@ func (t DBKeyView) GetByUint(uint2 uint8) (row Key, ok bool) {
 
 // GetByFloat returns the row with this Float.
 func (t DBKeyView) GetByFloat(float float64) (row Key, ok bool) {
-	encoded, ok := t.table.Congee(6, impl.Float(float))
+	encoded, ok := t.table.Get(6, impl.Float(float))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -280,7 +274,7 @@ func (t DBKeyView) GetByFloat(float float64) (row Key, ok bool) {
 
 // GetByRatioFlag returns the row with this Ratio and Flag.
 func (t DBKeyView) GetByRatioFlag(ratio Ratio, flag Flag) (row Key, ok bool) {
-	encoded, ok := t.table.Congee(7, impl.Float(ratio), impl.Bool(flag))
+	encoded, ok := t.table.Get(7, impl.Float(ratio), impl.Bool(flag))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -289,7 +283,7 @@ func (t DBKeyView) GetByRatioFlag(ratio Ratio, flag Flag) (row Key, ok bool) {
 
 // GetByName returns the row with this Name.
 func (t DBKeyView) GetByName(name Name) (row Key, ok bool) {
-	encoded, ok := t.table.ArcticString(8, string(name))
+	encoded, ok := t.table.GetText(8, string(name))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -298,7 +292,7 @@ func (t DBKeyView) GetByName(name Name) (row Key, ok bool) {
 
 // GetByNameUint returns the row with this Name and Uint.
 func (t DBKeyView) GetByNameUint(name Name, uint2 uint8) (row Key, ok bool) {
-	encoded, ok := t.table.Congee(9, impl.String(name), impl.Uint(uint2))
+	encoded, ok := t.table.Get(9, impl.String(name), impl.Uint(uint2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -307,7 +301,7 @@ func (t DBKeyView) GetByNameUint(name Name, uint2 uint8) (row Key, ok bool) {
 
 // GetByBytes returns the row with this Bytes.
 func (t DBKeyView) GetByBytes(bytes []byte) (row Key, ok bool) {
-	encoded, ok := t.table.Congee(10, impl.Bytes(bytes))
+	encoded, ok := t.table.Get(10, impl.Bytes(bytes))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -316,7 +310,7 @@ func (t DBKeyView) GetByBytes(bytes []byte) (row Key, ok bool) {
 
 // GetByBlob returns the row with this Blob.
 func (t DBKeyView) GetByBlob(blob Blob) (row Key, ok bool) {
-	encoded, ok := t.table.Congee(11, impl.Bytes(blob))
+	encoded, ok := t.table.Get(11, impl.Bytes(blob))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -325,7 +319,7 @@ func (t DBKeyView) GetByBlob(blob Blob) (row Key, ok bool) {
 
 // GetByShort returns the row with this Short.
 func (t DBKeyView) GetByShort(short [4]byte) (row Key, ok bool) {
-	encoded, ok := t.table.Congee(12, impl.Bytes(short[:]))
+	encoded, ok := t.table.Get(12, impl.Bytes(short[:]))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -334,7 +328,7 @@ func (t DBKeyView) GetByShort(short [4]byte) (row Key, ok bool) {
 
 // GetByUUID returns the row with this UUID.
 func (t DBKeyView) GetByUUID(uuid UUID) (row Key, ok bool) {
-	encoded, ok := t.table.Congee(13, impl.Bytes(uuid[:]))
+	encoded, ok := t.table.Get(13, impl.Bytes(uuid[:]))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -343,7 +337,7 @@ func (t DBKeyView) GetByUUID(uuid UUID) (row Key, ok bool) {
 
 // GetByTime returns the row with this Time.
 func (t DBKeyView) GetByTime(time2 time.Time) (row Key, ok bool) {
-	encoded, ok := t.table.Congee(14, impl.Time(time2))
+	encoded, ok := t.table.Get(14, impl.Time(time2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -352,7 +346,7 @@ func (t DBKeyView) GetByTime(time2 time.Time) (row Key, ok bool) {
 
 // GetByStamp returns the row with this Stamp.
 func (t DBKeyView) GetByStamp(stamp Stamp) (row Key, ok bool) {
-	encoded, ok := t.table.Congee(15, impl.Time(time.Time(stamp)))
+	encoded, ok := t.table.Get(15, impl.Time(time.Time(stamp)))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -361,7 +355,7 @@ func (t DBKeyView) GetByStamp(stamp Stamp) (row Key, ok bool) {
 
 // GetByAddr returns the row with this Addr.
 func (t DBKeyView) GetByAddr(addr netip.Addr) (row Key, ok bool) {
-	encoded, ok := t.table.Congee(16, impl.Addr(addr))
+	encoded, ok := t.table.Get(16, impl.Addr(addr))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -370,7 +364,7 @@ func (t DBKeyView) GetByAddr(addr netip.Addr) (row Key, ok bool) {
 
 // GetByHost returns the row with this Host.
 func (t DBKeyView) GetByHost(host Host) (row Key, ok bool) {
-	encoded, ok := t.table.Congee(17, impl.Addr(netip.Addr(host)))
+	encoded, ok := t.table.Get(17, impl.Addr(netip.Addr(host)))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -379,7 +373,7 @@ func (t DBKeyView) GetByHost(host Host) (row Key, ok bool) {
 
 // GetByMaybe returns the row with this Maybe.
 func (t DBKeyView) GetByMaybe(maybe int32) (row Key, ok bool) {
-	encoded, ok := t.table.CongeeInt(18, uint64(maybe))
+	encoded, ok := t.table.GetInteger(18, uint64(maybe))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -388,7 +382,7 @@ func (t DBKeyView) GetByMaybe(maybe int32) (row Key, ok bool) {
 
 // GetByAliases returns the row with this Aliases.
 func (t DBKeyView) GetByAliases(aliases Name) (row Key, ok bool) {
-	encoded, ok := t.table.ArcticString(19, string(aliases))
+	encoded, ok := t.table.GetText(19, string(aliases))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -402,178 +396,1525 @@ func (t DBKeyView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBKeyView) All() wt.Query[Key] {
-	return t.table.By(0)
+	return impl.As[*keyQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBKeyView) ByID() impl.Field[Key, Serial, impl.Query[Key]] {
-	return impl.NewField(t.table.By(0), impl.Int[Serial], impl.Last[Key])
+func (t DBKeyView) ByID() KeyIDStep {
+	return impl.As[KeyIDStep](t.table.By(0))
 }
 
 // ByFlag starts a query in the order of Flag.
-func (t DBKeyView) ByFlag() impl.Field[Key, Flag, impl.Query[Key]] {
-	return impl.NewField(t.table.By(1), impl.Bool[Flag], impl.Last[Key])
+func (t DBKeyView) ByFlag() KeyFlagStep {
+	return impl.As[KeyFlagStep](t.table.By(1))
 }
 
 // ByInt starts a query in the order of Int.
-func (t DBKeyView) ByInt() impl.Field[Key, int64, impl.Query[Key]] {
-	return impl.NewField(t.table.By(2), impl.Int[int64], impl.Last[Key])
+func (t DBKeyView) ByInt() KeyIntStep {
+	return impl.As[KeyIntStep](t.table.By(2))
 }
 
 // ByIntArctic starts a query in the order of Int.
-func (t DBKeyView) ByIntArctic() impl.Field[Key, int64, impl.Query[Key]] {
-	return impl.NewField(t.table.By(3), impl.Int[int64], impl.Last[Key])
+func (t DBKeyView) ByIntArctic() KeyIntArcticStep {
+	return impl.As[KeyIntArcticStep](t.table.By(3))
 }
 
 // ByIntBTree starts a query in the order of Int.
-func (t DBKeyView) ByIntBTree() impl.Field[Key, int64, impl.Query[Key]] {
-	return impl.NewField(t.table.By(4), impl.Int[int64], impl.Last[Key])
+func (t DBKeyView) ByIntBTree() KeyIntBTreeStep {
+	return impl.As[KeyIntBTreeStep](t.table.By(4))
 }
 
 // ByUint starts a query in the order of Uint.
-func (t DBKeyView) ByUint() impl.Field[Key, uint8, impl.Query[Key]] {
-	return impl.NewField(t.table.By(5), impl.Uint[uint8], impl.Last[Key])
+func (t DBKeyView) ByUint() KeyUintStep {
+	return impl.As[KeyUintStep](t.table.By(5))
 }
 
 // ByFloat starts a query in the order of Float.
-func (t DBKeyView) ByFloat() impl.Field[Key, float64, impl.Query[Key]] {
-	return impl.NewField(t.table.By(6), impl.Float[float64], impl.Last[Key])
+func (t DBKeyView) ByFloat() KeyFloatStep {
+	return impl.As[KeyFloatStep](t.table.By(6))
 }
 
 // ByRatioFlag starts a query in the order of Ratio and Flag.
-func (t DBKeyView) ByRatioFlag() impl.Field[Key, Ratio, impl.Field[Key, Flag, impl.Query[Key]]] {
-	return impl.NewField(t.table.By(7), impl.Float[Ratio], func(q impl.Query[Key]) impl.Field[Key, Flag, impl.Query[Key]] {
-		return impl.NewField(q, impl.Bool[Flag], impl.Last[Key])
-	})
+func (t DBKeyView) ByRatioFlag() KeyRatioFlagStep {
+	return impl.As[KeyRatioFlagStep](t.table.By(7))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBKeyView) ByName() impl.Text[Key, Name, impl.Query[Key]] {
-	return impl.NewText(t.table.By(8), impl.String[Name], impl.Last[Key])
+func (t DBKeyView) ByName() KeyNameStep {
+	return impl.As[KeyNameStep](t.table.By(8))
 }
 
 // ByNameUint starts a query for one Name and Uint.
-func (t DBKeyView) ByNameUint() impl.Exact[Key, Name, impl.Exact[Key, uint8, impl.Query[Key]]] {
-	return impl.NewExact(t.table.By(9), impl.String[Name], func(q impl.Query[Key]) impl.Exact[Key, uint8, impl.Query[Key]] {
-		return impl.NewExact(q, impl.Uint[uint8], impl.Last[Key])
-	})
+func (t DBKeyView) ByNameUint() KeyNameUintStep {
+	return impl.As[KeyNameUintStep](t.table.By(9))
 }
 
 // ByBytes starts a query in the order of Bytes.
-func (t DBKeyView) ByBytes() impl.Text[Key, []byte, impl.Query[Key]] {
-	return impl.NewText(t.table.By(10), impl.Bytes[[]byte], impl.Last[Key])
+func (t DBKeyView) ByBytes() KeyBytesStep {
+	return impl.As[KeyBytesStep](t.table.By(10))
 }
 
 // ByBlob starts a query in the order of Blob.
-func (t DBKeyView) ByBlob() impl.Text[Key, Blob, impl.Query[Key]] {
-	return impl.NewText(t.table.By(11), impl.Bytes[Blob], impl.Last[Key])
+func (t DBKeyView) ByBlob() KeyBlobStep {
+	return impl.As[KeyBlobStep](t.table.By(11))
 }
 
 // ByShort starts a query in the order of Short.
-func (t DBKeyView) ByShort() impl.Field[Key, [4]byte, impl.Query[Key]] {
-	return impl.NewField(t.table.By(12), func(key [4]byte) impl.Arg {
-		return impl.Bytes(key[:])
-	}, impl.Last[Key])
+func (t DBKeyView) ByShort() KeyShortStep {
+	return impl.As[KeyShortStep](t.table.By(12))
 }
 
 // ByUUID starts a query in the order of UUID.
-func (t DBKeyView) ByUUID() impl.Field[Key, UUID, impl.Query[Key]] {
-	return impl.NewField(t.table.By(13), func(key UUID) impl.Arg {
-		return impl.Bytes(key[:])
-	}, impl.Last[Key])
+func (t DBKeyView) ByUUID() KeyUUIDStep {
+	return impl.As[KeyUUIDStep](t.table.By(13))
 }
 
 // ByTime starts a query in the order of Time.
-func (t DBKeyView) ByTime() impl.Field[Key, time.Time, impl.Query[Key]] {
-	return impl.NewField(t.table.By(14), impl.Time, impl.Last[Key])
+func (t DBKeyView) ByTime() KeyTimeStep {
+	return impl.As[KeyTimeStep](t.table.By(14))
 }
 
 // ByStamp starts a query in the order of Stamp.
-func (t DBKeyView) ByStamp() impl.Field[Key, Stamp, impl.Query[Key]] {
-	return impl.NewField(t.table.By(15), func(key Stamp) impl.Arg {
-		return impl.Time(time.Time(key))
-	}, impl.Last[Key])
+func (t DBKeyView) ByStamp() KeyStampStep {
+	return impl.As[KeyStampStep](t.table.By(15))
 }
 
 // ByAddr starts a query in the order of Addr.
-func (t DBKeyView) ByAddr() impl.Field[Key, netip.Addr, impl.Query[Key]] {
-	return impl.NewField(t.table.By(16), impl.Addr, impl.Last[Key])
+func (t DBKeyView) ByAddr() KeyAddrStep {
+	return impl.As[KeyAddrStep](t.table.By(16))
 }
 
 // ByHost starts a query in the order of Host.
-func (t DBKeyView) ByHost() impl.Field[Key, Host, impl.Query[Key]] {
-	return impl.NewField(t.table.By(17), func(key Host) impl.Arg {
-		return impl.Addr(netip.Addr(key))
-	}, impl.Last[Key])
+func (t DBKeyView) ByHost() KeyHostStep {
+	return impl.As[KeyHostStep](t.table.By(17))
 }
 
 // ByMaybe starts a query in the order of Maybe.
-func (t DBKeyView) ByMaybe() impl.Field[Key, int32, impl.Query[Key]] {
-	return impl.NewField(t.table.By(18), impl.Int[int32], impl.Last[Key])
+func (t DBKeyView) ByMaybe() KeyMaybeStep {
+	return impl.As[KeyMaybeStep](t.table.By(18))
 }
 
 // ByAliases starts a query in the order of Aliases.
-func (t DBKeyView) ByAliases() impl.Text[Key, Name, impl.Query[Key]] {
-	return impl.NewText(t.table.By(19), impl.String[Name], impl.Last[Key])
+func (t DBKeyView) ByAliases() KeyAliasesStep {
+	return impl.As[KeyAliasesStep](t.table.By(19))
 }
 
 // ByFlagSeenTime starts a query in the order of Flag, Seen and Time.
-func (t DBKeyView) ByFlagSeenTime() impl.Field[Key, Flag, impl.Field[Key, UUID, impl.Field[Key, time.Time, impl.Query[Key]]]] {
-	return impl.NewField(t.table.By(20), impl.Bool[Flag], func(q impl.Query[Key]) impl.Field[Key, UUID, impl.Field[Key, time.Time, impl.Query[Key]]] {
-		return impl.NewField(q, func(key UUID) impl.Arg {
-			return impl.Bytes(key[:])
-		}, func(q impl.Query[Key]) impl.Field[Key, time.Time, impl.Query[Key]] {
-			return impl.NewField(q, impl.Time, impl.Last[Key])
-		})
-	})
+func (t DBKeyView) ByFlagSeenTime() KeyFlagSeenTimeStep {
+	return impl.As[KeyFlagSeenTimeStep](t.table.By(20))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBKeyTable) Insert(row Key) (Serial, error) {
-	return t.table.Insert(row)
+func (t DBKeyTable) Insert(row Key) (key Serial, err error) {
+	auto, err := t.table.Insert(dbStartKey(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfKey(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBKeyTable) InsertMany(rows []Key) ([]Serial, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfKey)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBKeyTable) Upsert(row Key) (Serial, error) {
-	return t.table.Upsert(row)
+func (t DBKeyTable) Upsert(row Key) (key Serial, err error) {
+	auto, err := t.table.Upsert(dbStartKey(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfKey(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBKeyTable) Update(row Key) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartKey(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBKeyTable) Modify(key Serial, change func(*Key) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Key))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBKeyTable) Delete(key Serial) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
+
+// keyQuery implements wt.Query[Key], which says what its methods do.
+type keyQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *keyQuery) Where(keep func(Key) bool) wt.Query[Key] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*keyQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Key))
+	}))
+}
+
+//go:noinline
+func (q *keyQuery) OrderBy(compare func(a, b Key) int) wt.Query[Key] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*keyQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Key), *b.(*Key))
+	}))
+}
+
+//go:noinline
+func (q *keyQuery) Desc() wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *keyQuery) After(last Key) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *keyQuery) Offset(n int) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *keyQuery) Limit(n int) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *keyQuery) Rows() iter.Seq[Key] {
+	return func(yield func(Key) bool) {
+		var row Key
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Key{}
+				dbDecodeKey(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *keyQuery) Collect() (rows []Key) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeKey)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *keyQuery) First() (row Key, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeKey(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *keyQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *keyQuery) Page(token string, n int) (rows []Key, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeKey), next, err
+}
+
+//go:noinline
+func (q *keyQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *keyQuery) Modify(change func(*Key) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Key))
+	})
+}
+
+//go:noinline
+func (q *keyQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Key], error] {
+	return impl.Watch[Key](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *keyQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Key], error] {
+	return impl.Watch[Key](ctx, &q.dbQuery, &revision)
+}
+
+// KeyIDStep narrows a query on the index ID by ID. It is a wt.Query[Key] too.
+type KeyIDStep = *dbKeyIDStep
+
+type dbKeyIDStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyIDStep) Eq(v Serial) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyIDStep) In(values ...Serial) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Int[Serial]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyIDStep) Gt(v Serial) KeyIDStep {
+	return impl.As[KeyIDStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyIDStep) Ge(v Serial) KeyIDStep {
+	return impl.As[KeyIDStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyIDStep) Lt(v Serial) KeyIDStep {
+	return impl.As[KeyIDStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyIDStep) Le(v Serial) KeyIDStep {
+	return impl.As[KeyIDStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyIDStep) Between(low, high Serial) KeyIDStep {
+	return impl.As[KeyIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyIDStep) Counts() iter.Seq2[Serial, int] {
+	return impl.Counts[Serial](&q.dbQuery, nil)
+}
+
+// KeyFlagStep narrows a query on the index Flag by Flag. It is a wt.Query[Key] too.
+type KeyFlagStep = *dbKeyFlagStep
+
+type dbKeyFlagStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyFlagStep) Eq(v Flag) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Bool(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyFlagStep) In(values ...Flag) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Bool[Flag]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyFlagStep) Gt(v Flag) KeyFlagStep {
+	return impl.As[KeyFlagStep](impl.Gt(&q.dbQuery, impl.Bool(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyFlagStep) Ge(v Flag) KeyFlagStep {
+	return impl.As[KeyFlagStep](impl.Ge(&q.dbQuery, impl.Bool(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyFlagStep) Lt(v Flag) KeyFlagStep {
+	return impl.As[KeyFlagStep](impl.Lt(&q.dbQuery, impl.Bool(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyFlagStep) Le(v Flag) KeyFlagStep {
+	return impl.As[KeyFlagStep](impl.Le(&q.dbQuery, impl.Bool(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyFlagStep) Between(low, high Flag) KeyFlagStep {
+	return impl.As[KeyFlagStep](impl.Between(&q.dbQuery, impl.Bool(low), impl.Bool(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyFlagStep) Counts() iter.Seq2[Flag, int] {
+	return impl.Counts[Flag](&q.dbQuery, nil)
+}
+
+// KeyIntStep narrows a query on the index Int by Int. It is a wt.Query[Key] too.
+type KeyIntStep = *dbKeyIntStep
+
+type dbKeyIntStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyIntStep) Eq(v int64) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyIntStep) In(values ...int64) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyIntStep) Gt(v int64) KeyIntStep {
+	return impl.As[KeyIntStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyIntStep) Ge(v int64) KeyIntStep {
+	return impl.As[KeyIntStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyIntStep) Lt(v int64) KeyIntStep {
+	return impl.As[KeyIntStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyIntStep) Le(v int64) KeyIntStep {
+	return impl.As[KeyIntStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyIntStep) Between(low, high int64) KeyIntStep {
+	return impl.As[KeyIntStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyIntStep) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, nil)
+}
+
+// KeyIntArcticStep narrows a query on the index IntArctic by Int. It is a wt.Query[Key] too.
+type KeyIntArcticStep = KeyIntStep
+
+// KeyIntBTreeStep narrows a query on the index IntBTree by Int. It is a wt.Query[Key] too.
+type KeyIntBTreeStep = KeyIntStep
+
+// KeyUintStep narrows a query on the index Uint by Uint. It is a wt.Query[Key] too.
+type KeyUintStep = *dbKeyUintStep
+
+type dbKeyUintStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyUintStep) Eq(v uint8) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyUintStep) In(values ...uint8) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Uint[uint8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyUintStep) Gt(v uint8) KeyUintStep {
+	return impl.As[KeyUintStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyUintStep) Ge(v uint8) KeyUintStep {
+	return impl.As[KeyUintStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyUintStep) Lt(v uint8) KeyUintStep {
+	return impl.As[KeyUintStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyUintStep) Le(v uint8) KeyUintStep {
+	return impl.As[KeyUintStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyUintStep) Between(low, high uint8) KeyUintStep {
+	return impl.As[KeyUintStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyUintStep) Counts() iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.dbQuery, nil)
+}
+
+// KeyFloatStep narrows a query on the index Float by Float. It is a wt.Query[Key] too.
+type KeyFloatStep = *dbKeyFloatStep
+
+type dbKeyFloatStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyFloatStep) Eq(v float64) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Float(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyFloatStep) In(values ...float64) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Float[float64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyFloatStep) Gt(v float64) KeyFloatStep {
+	return impl.As[KeyFloatStep](impl.Gt(&q.dbQuery, impl.Float(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyFloatStep) Ge(v float64) KeyFloatStep {
+	return impl.As[KeyFloatStep](impl.Ge(&q.dbQuery, impl.Float(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyFloatStep) Lt(v float64) KeyFloatStep {
+	return impl.As[KeyFloatStep](impl.Lt(&q.dbQuery, impl.Float(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyFloatStep) Le(v float64) KeyFloatStep {
+	return impl.As[KeyFloatStep](impl.Le(&q.dbQuery, impl.Float(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyFloatStep) Between(low, high float64) KeyFloatStep {
+	return impl.As[KeyFloatStep](impl.Between(&q.dbQuery, impl.Float(low), impl.Float(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyFloatStep) Counts() iter.Seq2[float64, int] {
+	return impl.Counts[float64](&q.dbQuery, nil)
+}
+
+// KeyRatioFlagStep narrows a query on the index RatioFlag by Ratio. It is a wt.Query[Key] too.
+type KeyRatioFlagStep = *dbKeyRatioFlagStep
+
+type dbKeyRatioFlagStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyRatioFlagStep) Eq(v Ratio) KeyRatioFlagStep2 {
+	return impl.As[KeyRatioFlagStep2](impl.Eq(&q.dbQuery, impl.Float(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyRatioFlagStep) In(values ...Ratio) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Float[Ratio]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyRatioFlagStep) Gt(v Ratio) KeyRatioFlagStep {
+	return impl.As[KeyRatioFlagStep](impl.Gt(&q.dbQuery, impl.Float(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyRatioFlagStep) Ge(v Ratio) KeyRatioFlagStep {
+	return impl.As[KeyRatioFlagStep](impl.Ge(&q.dbQuery, impl.Float(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyRatioFlagStep) Lt(v Ratio) KeyRatioFlagStep {
+	return impl.As[KeyRatioFlagStep](impl.Lt(&q.dbQuery, impl.Float(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyRatioFlagStep) Le(v Ratio) KeyRatioFlagStep {
+	return impl.As[KeyRatioFlagStep](impl.Le(&q.dbQuery, impl.Float(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyRatioFlagStep) Between(low, high Ratio) KeyRatioFlagStep {
+	return impl.As[KeyRatioFlagStep](impl.Between(&q.dbQuery, impl.Float(low), impl.Float(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyRatioFlagStep) Counts() iter.Seq2[Ratio, int] {
+	return impl.Counts[Ratio](&q.dbQuery, nil)
+}
+
+// KeyRatioFlagStep2 narrows a query on the index RatioFlag by Flag. It is a wt.Query[Key] too.
+type KeyRatioFlagStep2 = KeyFlagStep
+
+// KeyNameStep narrows a query on the index Name by Name. It is a wt.Query[Key] too.
+type KeyNameStep = *dbKeyNameStep
+
+type dbKeyNameStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyNameStep) Eq(v Name) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyNameStep) In(values ...Name) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.String[Name]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyNameStep) Gt(v Name) KeyNameStep {
+	return impl.As[KeyNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyNameStep) Ge(v Name) KeyNameStep {
+	return impl.As[KeyNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyNameStep) Lt(v Name) KeyNameStep {
+	return impl.As[KeyNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyNameStep) Le(v Name) KeyNameStep {
+	return impl.As[KeyNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyNameStep) Between(low, high Name) KeyNameStep {
+	return impl.As[KeyNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbKeyNameStep) Prefix(prefix Name) KeyNameStep {
+	return impl.As[KeyNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyNameStep) Counts() iter.Seq2[Name, int] {
+	return impl.Counts[Name](&q.dbQuery, nil)
+}
+
+// KeyNameUintStep narrows a query on the index NameUint by Name.
+type KeyNameUintStep = *dbKeyNameUintStep
+
+type dbKeyNameUintStep struct {
+	dbQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyNameUintStep) Eq(v Name) KeyNameUintStep2 {
+	return impl.As[KeyNameUintStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyNameUintStep) In(values ...Name) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.String[Name]))
+}
+
+// KeyNameUintStep2 narrows a query on the index NameUint by Uint.
+type KeyNameUintStep2 = *dbKeyNameUintStep2
+
+type dbKeyNameUintStep2 struct {
+	dbQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyNameUintStep2) Eq(v uint8) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyNameUintStep2) In(values ...uint8) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Uint[uint8]))
+}
+
+// KeyBytesStep narrows a query on the index Bytes by Bytes. It is a wt.Query[Key] too.
+type KeyBytesStep = *dbKeyBytesStep
+
+type dbKeyBytesStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyBytesStep) Eq(v []byte) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Bytes(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyBytesStep) In(values ...[]byte) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Bytes[[]byte]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyBytesStep) Gt(v []byte) KeyBytesStep {
+	return impl.As[KeyBytesStep](impl.Gt(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyBytesStep) Ge(v []byte) KeyBytesStep {
+	return impl.As[KeyBytesStep](impl.Ge(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyBytesStep) Lt(v []byte) KeyBytesStep {
+	return impl.As[KeyBytesStep](impl.Lt(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyBytesStep) Le(v []byte) KeyBytesStep {
+	return impl.As[KeyBytesStep](impl.Le(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyBytesStep) Between(low, high []byte) KeyBytesStep {
+	return impl.As[KeyBytesStep](impl.Between(&q.dbQuery, impl.Bytes(low), impl.Bytes(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbKeyBytesStep) Prefix(prefix []byte) KeyBytesStep {
+	return impl.As[KeyBytesStep](impl.HasPrefix(&q.dbQuery, impl.Bytes(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyBytesStep) Counts() iter.Seq2[[]byte, int] {
+	return impl.Counts[[]byte](&q.dbQuery, nil)
+}
+
+// KeyBlobStep narrows a query on the index Blob by Blob. It is a wt.Query[Key] too.
+type KeyBlobStep = *dbKeyBlobStep
+
+type dbKeyBlobStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyBlobStep) Eq(v Blob) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Bytes(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyBlobStep) In(values ...Blob) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Bytes[Blob]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyBlobStep) Gt(v Blob) KeyBlobStep {
+	return impl.As[KeyBlobStep](impl.Gt(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyBlobStep) Ge(v Blob) KeyBlobStep {
+	return impl.As[KeyBlobStep](impl.Ge(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyBlobStep) Lt(v Blob) KeyBlobStep {
+	return impl.As[KeyBlobStep](impl.Lt(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyBlobStep) Le(v Blob) KeyBlobStep {
+	return impl.As[KeyBlobStep](impl.Le(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyBlobStep) Between(low, high Blob) KeyBlobStep {
+	return impl.As[KeyBlobStep](impl.Between(&q.dbQuery, impl.Bytes(low), impl.Bytes(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbKeyBlobStep) Prefix(prefix Blob) KeyBlobStep {
+	return impl.As[KeyBlobStep](impl.HasPrefix(&q.dbQuery, impl.Bytes(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyBlobStep) Counts() iter.Seq2[Blob, int] {
+	return impl.Counts[Blob](&q.dbQuery, nil)
+}
+
+// KeyShortStep narrows a query on the index Short by Short. It is a wt.Query[Key] too.
+type KeyShortStep = *dbKeyShortStep
+
+type dbKeyShortStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyShortStep) Eq(v [4]byte) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyShortStep) In(values ...[4]byte) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, func(key [4]byte) impl.Arg {
+		return impl.Bytes(key[:])
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyShortStep) Gt(v [4]byte) KeyShortStep {
+	return impl.As[KeyShortStep](impl.Gt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyShortStep) Ge(v [4]byte) KeyShortStep {
+	return impl.As[KeyShortStep](impl.Ge(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyShortStep) Lt(v [4]byte) KeyShortStep {
+	return impl.As[KeyShortStep](impl.Lt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyShortStep) Le(v [4]byte) KeyShortStep {
+	return impl.As[KeyShortStep](impl.Le(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyShortStep) Between(low, high [4]byte) KeyShortStep {
+	return impl.As[KeyShortStep](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyShortStep) Counts() iter.Seq2[[4]byte, int] {
+	return impl.Counts[[4]byte](&q.dbQuery, nil)
+}
+
+// KeyUUIDStep narrows a query on the index UUID by UUID. It is a wt.Query[Key] too.
+type KeyUUIDStep = *dbKeyUUIDStep
+
+type dbKeyUUIDStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyUUIDStep) Eq(v UUID) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyUUIDStep) In(values ...UUID) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, func(key UUID) impl.Arg {
+		return impl.Bytes(key[:])
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyUUIDStep) Gt(v UUID) KeyUUIDStep {
+	return impl.As[KeyUUIDStep](impl.Gt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyUUIDStep) Ge(v UUID) KeyUUIDStep {
+	return impl.As[KeyUUIDStep](impl.Ge(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyUUIDStep) Lt(v UUID) KeyUUIDStep {
+	return impl.As[KeyUUIDStep](impl.Lt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyUUIDStep) Le(v UUID) KeyUUIDStep {
+	return impl.As[KeyUUIDStep](impl.Le(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyUUIDStep) Between(low, high UUID) KeyUUIDStep {
+	return impl.As[KeyUUIDStep](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyUUIDStep) Counts() iter.Seq2[UUID, int] {
+	return impl.Counts[UUID](&q.dbQuery, nil)
+}
+
+// KeyTimeStep narrows a query on the index Time by Time. It is a wt.Query[Key] too.
+type KeyTimeStep = *dbKeyTimeStep
+
+type dbKeyTimeStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyTimeStep) Eq(v time.Time) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyTimeStep) In(values ...time.Time) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyTimeStep) Gt(v time.Time) KeyTimeStep {
+	return impl.As[KeyTimeStep](impl.Gt(&q.dbQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyTimeStep) Ge(v time.Time) KeyTimeStep {
+	return impl.As[KeyTimeStep](impl.Ge(&q.dbQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyTimeStep) Lt(v time.Time) KeyTimeStep {
+	return impl.As[KeyTimeStep](impl.Lt(&q.dbQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyTimeStep) Le(v time.Time) KeyTimeStep {
+	return impl.As[KeyTimeStep](impl.Le(&q.dbQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyTimeStep) Between(low, high time.Time) KeyTimeStep {
+	return impl.As[KeyTimeStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyTimeStep) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, nil)
+}
+
+// KeyStampStep narrows a query on the index Stamp by Stamp. It is a wt.Query[Key] too.
+type KeyStampStep = *dbKeyStampStep
+
+type dbKeyStampStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyStampStep) Eq(v Stamp) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Time(time.Time(v))))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyStampStep) In(values ...Stamp) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, func(key Stamp) impl.Arg {
+		return impl.Time(time.Time(key))
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyStampStep) Gt(v Stamp) KeyStampStep {
+	return impl.As[KeyStampStep](impl.Gt(&q.dbQuery, impl.Time(time.Time(v))))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyStampStep) Ge(v Stamp) KeyStampStep {
+	return impl.As[KeyStampStep](impl.Ge(&q.dbQuery, impl.Time(time.Time(v))))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyStampStep) Lt(v Stamp) KeyStampStep {
+	return impl.As[KeyStampStep](impl.Lt(&q.dbQuery, impl.Time(time.Time(v))))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyStampStep) Le(v Stamp) KeyStampStep {
+	return impl.As[KeyStampStep](impl.Le(&q.dbQuery, impl.Time(time.Time(v))))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyStampStep) Between(low, high Stamp) KeyStampStep {
+	return impl.As[KeyStampStep](impl.Between(&q.dbQuery, impl.Time(time.Time(low)), impl.Time(time.Time(high))))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyStampStep) Counts() iter.Seq2[Stamp, int] {
+	return impl.Counts[Stamp](&q.dbQuery, nil)
+}
+
+// KeyAddrStep narrows a query on the index Addr by Addr. It is a wt.Query[Key] too.
+type KeyAddrStep = *dbKeyAddrStep
+
+type dbKeyAddrStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyAddrStep) Eq(v netip.Addr) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Addr(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyAddrStep) In(values ...netip.Addr) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Addr))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyAddrStep) Gt(v netip.Addr) KeyAddrStep {
+	return impl.As[KeyAddrStep](impl.Gt(&q.dbQuery, impl.Addr(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyAddrStep) Ge(v netip.Addr) KeyAddrStep {
+	return impl.As[KeyAddrStep](impl.Ge(&q.dbQuery, impl.Addr(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyAddrStep) Lt(v netip.Addr) KeyAddrStep {
+	return impl.As[KeyAddrStep](impl.Lt(&q.dbQuery, impl.Addr(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyAddrStep) Le(v netip.Addr) KeyAddrStep {
+	return impl.As[KeyAddrStep](impl.Le(&q.dbQuery, impl.Addr(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyAddrStep) Between(low, high netip.Addr) KeyAddrStep {
+	return impl.As[KeyAddrStep](impl.Between(&q.dbQuery, impl.Addr(low), impl.Addr(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyAddrStep) Counts() iter.Seq2[netip.Addr, int] {
+	return impl.Counts[netip.Addr](&q.dbQuery, nil)
+}
+
+// KeyHostStep narrows a query on the index Host by Host. It is a wt.Query[Key] too.
+type KeyHostStep = *dbKeyHostStep
+
+type dbKeyHostStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyHostStep) Eq(v Host) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Addr(netip.Addr(v))))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyHostStep) In(values ...Host) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, func(key Host) impl.Arg {
+		return impl.Addr(netip.Addr(key))
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyHostStep) Gt(v Host) KeyHostStep {
+	return impl.As[KeyHostStep](impl.Gt(&q.dbQuery, impl.Addr(netip.Addr(v))))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyHostStep) Ge(v Host) KeyHostStep {
+	return impl.As[KeyHostStep](impl.Ge(&q.dbQuery, impl.Addr(netip.Addr(v))))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyHostStep) Lt(v Host) KeyHostStep {
+	return impl.As[KeyHostStep](impl.Lt(&q.dbQuery, impl.Addr(netip.Addr(v))))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyHostStep) Le(v Host) KeyHostStep {
+	return impl.As[KeyHostStep](impl.Le(&q.dbQuery, impl.Addr(netip.Addr(v))))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyHostStep) Between(low, high Host) KeyHostStep {
+	return impl.As[KeyHostStep](impl.Between(&q.dbQuery, impl.Addr(netip.Addr(low)), impl.Addr(netip.Addr(high))))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyHostStep) Counts() iter.Seq2[Host, int] {
+	return impl.Counts[Host](&q.dbQuery, nil)
+}
+
+// KeyMaybeStep narrows a query on the index Maybe by Maybe. It is a wt.Query[Key] too.
+type KeyMaybeStep = *dbKeyMaybeStep
+
+type dbKeyMaybeStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyMaybeStep) Eq(v int32) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyMaybeStep) In(values ...int32) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Int[int32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyMaybeStep) Gt(v int32) KeyMaybeStep {
+	return impl.As[KeyMaybeStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyMaybeStep) Ge(v int32) KeyMaybeStep {
+	return impl.As[KeyMaybeStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyMaybeStep) Lt(v int32) KeyMaybeStep {
+	return impl.As[KeyMaybeStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyMaybeStep) Le(v int32) KeyMaybeStep {
+	return impl.As[KeyMaybeStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyMaybeStep) Between(low, high int32) KeyMaybeStep {
+	return impl.As[KeyMaybeStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyMaybeStep) Counts() iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.dbQuery, nil)
+}
+
+// KeyAliasesStep narrows a query on the index Aliases by Aliases. It is a wt.Query[Key] too.
+type KeyAliasesStep = KeyNameStep
+
+// KeyFlagSeenTimeStep narrows a query on the index FlagSeenTime by Flag. It is a wt.Query[Key] too.
+type KeyFlagSeenTimeStep = *dbKeyFlagSeenTimeStep
+
+type dbKeyFlagSeenTimeStep struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep) Eq(v Flag) KeyFlagSeenTimeStep2 {
+	return impl.As[KeyFlagSeenTimeStep2](impl.Eq(&q.dbQuery, impl.Bool(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep) In(values ...Flag) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Bool[Flag]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep) Gt(v Flag) KeyFlagSeenTimeStep {
+	return impl.As[KeyFlagSeenTimeStep](impl.Gt(&q.dbQuery, impl.Bool(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep) Ge(v Flag) KeyFlagSeenTimeStep {
+	return impl.As[KeyFlagSeenTimeStep](impl.Ge(&q.dbQuery, impl.Bool(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep) Lt(v Flag) KeyFlagSeenTimeStep {
+	return impl.As[KeyFlagSeenTimeStep](impl.Lt(&q.dbQuery, impl.Bool(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep) Le(v Flag) KeyFlagSeenTimeStep {
+	return impl.As[KeyFlagSeenTimeStep](impl.Le(&q.dbQuery, impl.Bool(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep) Between(low, high Flag) KeyFlagSeenTimeStep {
+	return impl.As[KeyFlagSeenTimeStep](impl.Between(&q.dbQuery, impl.Bool(low), impl.Bool(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep) Counts() iter.Seq2[Flag, int] {
+	return impl.Counts[Flag](&q.dbQuery, nil)
+}
+
+// KeyFlagSeenTimeStep2 narrows a query on the index FlagSeenTime by Seen. It is a wt.Query[Key] too.
+type KeyFlagSeenTimeStep2 = *dbKeyFlagSeenTimeStep2
+
+type dbKeyFlagSeenTimeStep2 struct {
+	keyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep2) Eq(v UUID) KeyFlagSeenTimeStep3 {
+	return impl.As[KeyFlagSeenTimeStep3](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep2) In(values ...UUID) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, func(key UUID) impl.Arg {
+		return impl.Bytes(key[:])
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep2) Gt(v UUID) KeyFlagSeenTimeStep2 {
+	return impl.As[KeyFlagSeenTimeStep2](impl.Gt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep2) Ge(v UUID) KeyFlagSeenTimeStep2 {
+	return impl.As[KeyFlagSeenTimeStep2](impl.Ge(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep2) Lt(v UUID) KeyFlagSeenTimeStep2 {
+	return impl.As[KeyFlagSeenTimeStep2](impl.Lt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep2) Le(v UUID) KeyFlagSeenTimeStep2 {
+	return impl.As[KeyFlagSeenTimeStep2](impl.Le(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep2) Between(low, high UUID) KeyFlagSeenTimeStep2 {
+	return impl.As[KeyFlagSeenTimeStep2](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbKeyFlagSeenTimeStep2) Counts() iter.Seq2[UUID, int] {
+	return impl.Counts[UUID](&q.dbQuery, nil)
+}
+
+// KeyFlagSeenTimeStep3 narrows a query on the index FlagSeenTime by Time. It is a wt.Query[Key] too.
+type KeyFlagSeenTimeStep3 = KeyTimeStep
 
 var dbKeyArenas impl.Arenas
 
-var dbKeyDef = impl.Def[Key, Serial]{
+var dbKeyDef = impl.Def{
 	Schema: `{"name":"Key","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int16"}},{"name":"Flag","type":{"kind":"bool"}},{"name":"Int","type":{"kind":"int64"}},{"name":"Uint","type":{"kind":"uint8"}},{"name":"Float","type":{"kind":"float64"}},{"name":"Ratio","type":{"kind":"float32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Bytes","type":{"kind":"bytes"}},{"name":"Blob","type":{"kind":"bytes"}},{"name":"Short","type":{"kind":"array","len":4,"elem":{"kind":"uint8"}}},{"name":"UUID","type":{"kind":"array","len":16,"elem":{"kind":"uint8"}}},{"name":"Time","type":{"kind":"time"}},{"name":"Stamp","type":{"kind":"time"}},{"name":"Addr","type":{"kind":"addr"}},{"name":"Host","type":{"kind":"addr"}},{"name":"Maybe","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"Aliases","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"string"}},"framed":true}},{"name":"Seen","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"array","len":16,"elem":{"kind":"uint8"}}}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Flag","fields":[["Flag"]],"backend":"congee","persist":true},{"name":"Int","fields":[["Int"]],"backend":"congee","unique":true,"persist":true},{"name":"IntArctic","fields":[["Int"]],"backend":"arctic","unique":true,"persist":true},{"name":"IntBTree","fields":[["Int"]],"backend":"btree","unique":true,"persist":true},{"name":"Uint","fields":[["Uint"]],"backend":"congee","unique":true,"persist":true},{"name":"Float","fields":[["Float"]],"backend":"congee","unique":true,"persist":true},{"name":"RatioFlag","fields":[["Ratio"],["Flag"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"NameUint","fields":[["Name"],["Uint"]],"backend":"hash","unique":true},{"name":"Bytes","fields":[["Bytes"]],"backend":"arctic","unique":true,"persist":true},{"name":"Blob","fields":[["Blob"]],"backend":"btree","unique":true,"persist":true},{"name":"Short","fields":[["Short"]],"backend":"congee","unique":true,"persist":true},{"name":"UUID","fields":[["UUID"]],"backend":"arctic","unique":true,"persist":true},{"name":"Time","fields":[["Time"]],"backend":"arctic","unique":true,"persist":true},{"name":"Stamp","fields":[["Stamp"]],"backend":"arctic","unique":true,"persist":true},{"name":"Addr","fields":[["Addr"]],"backend":"arctic","unique":true,"persist":true},{"name":"Host","fields":[["Host"]],"backend":"arctic","unique":true,"persist":true},{"name":"Maybe","fields":[["Maybe"]],"backend":"congee","unique":true,"persist":true},{"name":"Aliases","fields":[["Aliases"]],"backend":"arctic","unique":true,"persist":true},{"name":"FlagSeenTime","fields":[["Flag"],["Seen"],["Time"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeKey,
-	Decode: dbDecodeKey,
-	Key: func(row Key) Serial {
-		return row.ID
+	Row:    (*Key)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeKey(e, *v.(*Key))
 	},
-	KeyArgs: func(args *impl.Args, key Serial) {
-		args.Add(impl.Int(key))
-	},
-	AutoKey: func(n uint64) Serial {
-		return Serial(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Key)
+		*row = Key{}
+		dbDecodeKey(encoded, row)
 	},
 	Arenas: &dbKeyArenas,
 }
@@ -689,6 +2030,20 @@ func dbDecodeKey(encoded string, row *Key) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartKey(table *impl.Table, row *Key) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeKey(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfKey(row *Key, auto uint64) Serial {
+	if auto != 0 {
+		return Serial(auto)
+	}
+	return row.ID
+}
+
 // VisitKey is the primary key of Visit.
 type VisitKey struct {
 	Host Host
@@ -702,16 +2057,16 @@ type VisitReader interface {
 	Get(key VisitKey) (row Visit, ok bool)
 	Len() int
 	All() wt.Query[Visit]
-	ByHostAtUserPath() impl.Field[Visit, Host, impl.Field[Visit, time.Time, impl.Field[Visit, UUID, impl.Text[Visit, []byte, impl.Query[Visit]]]]]
+	ByHostAtUserPath() VisitHostAtUserPathStep
 }
 
 // VisitWriter reads and writes the Visit table of a database or a transaction.
 type VisitWriter interface {
 	VisitReader
 
-	Insert(row Visit) (VisitKey, error)
+	Insert(row Visit) (key VisitKey, err error)
 	InsertMany(rows []Visit) ([]VisitKey, error)
-	Upsert(row Visit) (VisitKey, error)
+	Upsert(row Visit) (key VisitKey, err error)
 	Update(row Visit) error
 	Modify(key VisitKey, change func(*Visit) error) error
 	Delete(key VisitKey) error
@@ -719,17 +2074,12 @@ type VisitWriter interface {
 
 // DBVisitView is the Visit table of a view.
 type DBVisitView struct {
-	*dbBoundVisit
+	*dbBound
 }
 
 // DBVisitTable is the Visit table of a database or a transaction.
 type DBVisitTable struct {
 	DBVisitView
-}
-
-type dbBoundVisit struct {
-	dbTableRef
-	table impl.Table[Visit, VisitKey]
 }
 
 var (
@@ -739,7 +2089,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBVisitView) Get(key VisitKey) (row Visit, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.Addr(netip.Addr(key.Host)), impl.Time(key.At), impl.Bytes(key.User[:]), impl.Bytes(key.Path))
+	encoded, ok := t.table.Get(0, impl.Addr(netip.Addr(key.Host)), impl.Time(key.At), impl.Bytes(key.User[:]), impl.Bytes(key.Path))
 	if ok {
 		dbDecodeVisit(encoded, &row)
 	}
@@ -753,67 +2103,449 @@ func (t DBVisitView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBVisitView) All() wt.Query[Visit] {
-	return t.table.By(0)
+	return impl.As[*visitQuery](t.table.By(0))
 }
 
 // ByHostAtUserPath starts a query in the order of Host, At, User and Path.
-func (t DBVisitView) ByHostAtUserPath() impl.Field[Visit, Host, impl.Field[Visit, time.Time, impl.Field[Visit, UUID, impl.Text[Visit, []byte, impl.Query[Visit]]]]] {
-	return impl.NewField(t.table.By(0), func(key Host) impl.Arg {
-		return impl.Addr(netip.Addr(key))
-	}, func(q impl.Query[Visit]) impl.Field[Visit, time.Time, impl.Field[Visit, UUID, impl.Text[Visit, []byte, impl.Query[Visit]]]] {
-		return impl.NewField(q, impl.Time, func(q impl.Query[Visit]) impl.Field[Visit, UUID, impl.Text[Visit, []byte, impl.Query[Visit]]] {
-			return impl.NewField(q, func(key UUID) impl.Arg {
-				return impl.Bytes(key[:])
-			}, func(q impl.Query[Visit]) impl.Text[Visit, []byte, impl.Query[Visit]] {
-				return impl.NewText(q, impl.Bytes[[]byte], impl.Last[Visit])
-			})
-		})
-	})
+func (t DBVisitView) ByHostAtUserPath() VisitHostAtUserPathStep {
+	return impl.As[VisitHostAtUserPathStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBVisitTable) Insert(row Visit) (VisitKey, error) {
-	return t.table.Insert(row)
+func (t DBVisitTable) Insert(row Visit) (key VisitKey, err error) {
+	auto, err := t.table.Insert(dbStartVisit(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfVisit(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBVisitTable) InsertMany(rows []Visit) ([]VisitKey, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfVisit)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBVisitTable) Upsert(row Visit) (VisitKey, error) {
-	return t.table.Upsert(row)
+func (t DBVisitTable) Upsert(row Visit) (key VisitKey, err error) {
+	auto, err := t.table.Upsert(dbStartVisit(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfVisit(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBVisitTable) Update(row Visit) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartVisit(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBVisitTable) Modify(key VisitKey, change func(*Visit) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Visit))
+	}, impl.Addr(netip.Addr(key.Host)), impl.Time(key.At), impl.Bytes(key.User[:]), impl.Bytes(key.Path))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBVisitTable) Delete(key VisitKey) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Addr(netip.Addr(key.Host)), impl.Time(key.At), impl.Bytes(key.User[:]), impl.Bytes(key.Path))
 }
 
-var dbVisitDef = impl.Def[Visit, VisitKey]{
+// visitQuery implements wt.Query[Visit], which says what its methods do.
+type visitQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *visitQuery) Where(keep func(Visit) bool) wt.Query[Visit] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*visitQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Visit))
+	}))
+}
+
+//go:noinline
+func (q *visitQuery) OrderBy(compare func(a, b Visit) int) wt.Query[Visit] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*visitQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Visit), *b.(*Visit))
+	}))
+}
+
+//go:noinline
+func (q *visitQuery) Desc() wt.Query[Visit] {
+	return impl.As[*visitQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *visitQuery) After(last Visit) wt.Query[Visit] {
+	return impl.As[*visitQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *visitQuery) Offset(n int) wt.Query[Visit] {
+	return impl.As[*visitQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *visitQuery) Limit(n int) wt.Query[Visit] {
+	return impl.As[*visitQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *visitQuery) Rows() iter.Seq[Visit] {
+	return func(yield func(Visit) bool) {
+		var row Visit
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Visit{}
+				dbDecodeVisit(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *visitQuery) Collect() (rows []Visit) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeVisit)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *visitQuery) First() (row Visit, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeVisit(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *visitQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *visitQuery) Page(token string, n int) (rows []Visit, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeVisit), next, err
+}
+
+//go:noinline
+func (q *visitQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *visitQuery) Modify(change func(*Visit) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Visit))
+	})
+}
+
+//go:noinline
+func (q *visitQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Visit], error] {
+	return impl.Watch[Visit](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *visitQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Visit], error] {
+	return impl.Watch[Visit](ctx, &q.dbQuery, &revision)
+}
+
+// VisitHostAtUserPathStep narrows a query on the index HostAtUserPath by Host. It is a wt.Query[Visit] too.
+type VisitHostAtUserPathStep = *dbVisitHostAtUserPathStep
+
+type dbVisitHostAtUserPathStep struct {
+	visitQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep) Eq(v Host) VisitHostAtUserPathStep2 {
+	return impl.As[VisitHostAtUserPathStep2](impl.Eq(&q.dbQuery, impl.Addr(netip.Addr(v))))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep) In(values ...Host) wt.Query[Visit] {
+	return impl.As[*visitQuery](impl.In(&q.dbQuery, values, func(key Host) impl.Arg {
+		return impl.Addr(netip.Addr(key))
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep) Gt(v Host) VisitHostAtUserPathStep {
+	return impl.As[VisitHostAtUserPathStep](impl.Gt(&q.dbQuery, impl.Addr(netip.Addr(v))))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep) Ge(v Host) VisitHostAtUserPathStep {
+	return impl.As[VisitHostAtUserPathStep](impl.Ge(&q.dbQuery, impl.Addr(netip.Addr(v))))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep) Lt(v Host) VisitHostAtUserPathStep {
+	return impl.As[VisitHostAtUserPathStep](impl.Lt(&q.dbQuery, impl.Addr(netip.Addr(v))))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep) Le(v Host) VisitHostAtUserPathStep {
+	return impl.As[VisitHostAtUserPathStep](impl.Le(&q.dbQuery, impl.Addr(netip.Addr(v))))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep) Between(low, high Host) VisitHostAtUserPathStep {
+	return impl.As[VisitHostAtUserPathStep](impl.Between(&q.dbQuery, impl.Addr(netip.Addr(low)), impl.Addr(netip.Addr(high))))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep) Counts() iter.Seq2[Host, int] {
+	return impl.Counts[Host](&q.dbQuery, nil)
+}
+
+// VisitHostAtUserPathStep2 narrows a query on the index HostAtUserPath by At. It is a wt.Query[Visit] too.
+type VisitHostAtUserPathStep2 = *dbVisitHostAtUserPathStep2
+
+type dbVisitHostAtUserPathStep2 struct {
+	visitQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep2) Eq(v time.Time) VisitHostAtUserPathStep3 {
+	return impl.As[VisitHostAtUserPathStep3](impl.Eq(&q.dbQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep2) In(values ...time.Time) wt.Query[Visit] {
+	return impl.As[*visitQuery](impl.In(&q.dbQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep2) Gt(v time.Time) VisitHostAtUserPathStep2 {
+	return impl.As[VisitHostAtUserPathStep2](impl.Gt(&q.dbQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep2) Ge(v time.Time) VisitHostAtUserPathStep2 {
+	return impl.As[VisitHostAtUserPathStep2](impl.Ge(&q.dbQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep2) Lt(v time.Time) VisitHostAtUserPathStep2 {
+	return impl.As[VisitHostAtUserPathStep2](impl.Lt(&q.dbQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep2) Le(v time.Time) VisitHostAtUserPathStep2 {
+	return impl.As[VisitHostAtUserPathStep2](impl.Le(&q.dbQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep2) Between(low, high time.Time) VisitHostAtUserPathStep2 {
+	return impl.As[VisitHostAtUserPathStep2](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep2) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, nil)
+}
+
+// VisitHostAtUserPathStep3 narrows a query on the index HostAtUserPath by User. It is a wt.Query[Visit] too.
+type VisitHostAtUserPathStep3 = *dbVisitHostAtUserPathStep3
+
+type dbVisitHostAtUserPathStep3 struct {
+	visitQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep3) Eq(v UUID) VisitHostAtUserPathStep4 {
+	return impl.As[VisitHostAtUserPathStep4](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep3) In(values ...UUID) wt.Query[Visit] {
+	return impl.As[*visitQuery](impl.In(&q.dbQuery, values, func(key UUID) impl.Arg {
+		return impl.Bytes(key[:])
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep3) Gt(v UUID) VisitHostAtUserPathStep3 {
+	return impl.As[VisitHostAtUserPathStep3](impl.Gt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep3) Ge(v UUID) VisitHostAtUserPathStep3 {
+	return impl.As[VisitHostAtUserPathStep3](impl.Ge(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep3) Lt(v UUID) VisitHostAtUserPathStep3 {
+	return impl.As[VisitHostAtUserPathStep3](impl.Lt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep3) Le(v UUID) VisitHostAtUserPathStep3 {
+	return impl.As[VisitHostAtUserPathStep3](impl.Le(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep3) Between(low, high UUID) VisitHostAtUserPathStep3 {
+	return impl.As[VisitHostAtUserPathStep3](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep3) Counts() iter.Seq2[UUID, int] {
+	return impl.Counts[UUID](&q.dbQuery, nil)
+}
+
+// VisitHostAtUserPathStep4 narrows a query on the index HostAtUserPath by Path. It is a wt.Query[Visit] too.
+type VisitHostAtUserPathStep4 = *dbVisitHostAtUserPathStep4
+
+type dbVisitHostAtUserPathStep4 struct {
+	visitQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep4) Eq(v []byte) wt.Query[Visit] {
+	return impl.As[*visitQuery](impl.Eq(&q.dbQuery, impl.Bytes(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep4) In(values ...[]byte) wt.Query[Visit] {
+	return impl.As[*visitQuery](impl.In(&q.dbQuery, values, impl.Bytes[[]byte]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep4) Gt(v []byte) VisitHostAtUserPathStep4 {
+	return impl.As[VisitHostAtUserPathStep4](impl.Gt(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep4) Ge(v []byte) VisitHostAtUserPathStep4 {
+	return impl.As[VisitHostAtUserPathStep4](impl.Ge(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep4) Lt(v []byte) VisitHostAtUserPathStep4 {
+	return impl.As[VisitHostAtUserPathStep4](impl.Lt(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep4) Le(v []byte) VisitHostAtUserPathStep4 {
+	return impl.As[VisitHostAtUserPathStep4](impl.Le(&q.dbQuery, impl.Bytes(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep4) Between(low, high []byte) VisitHostAtUserPathStep4 {
+	return impl.As[VisitHostAtUserPathStep4](impl.Between(&q.dbQuery, impl.Bytes(low), impl.Bytes(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep4) Prefix(prefix []byte) VisitHostAtUserPathStep4 {
+	return impl.As[VisitHostAtUserPathStep4](impl.HasPrefix(&q.dbQuery, impl.Bytes(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbVisitHostAtUserPathStep4) Counts() iter.Seq2[[]byte, int] {
+	return impl.Counts[[]byte](&q.dbQuery, nil)
+}
+
+var dbVisitDef = impl.Def{
 	Schema: `{"name":"Visit","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Host","type":{"kind":"addr"}},{"name":"At","type":{"kind":"time"}},{"name":"User","type":{"kind":"array","len":16,"elem":{"kind":"uint8"}}},{"name":"Path","type":{"kind":"bytes"}}]},"indexes":[{"name":"HostAtUserPath","fields":[["Host"],["At"],["User"],["Path"]],"backend":"btree","unique":true,"persist":true}]}`,
-	Encode: dbEncodeVisit,
-	Decode: dbDecodeVisit,
-	Key: func(row Visit) VisitKey {
-		return VisitKey{Host: row.Host, At: row.At, User: row.User, Path: row.Path}
+	Row:    (*Visit)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeVisit(e, *v.(*Visit))
 	},
-	KeyArgs: func(args *impl.Args, key VisitKey) {
-		args.Add(impl.Addr(netip.Addr(key.Host)))
-		args.Add(impl.Time(key.At))
-		args.Add(impl.Bytes(key.User[:]))
-		args.Add(impl.Bytes(key.Path))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Visit)
+		*row = Visit{}
+		dbDecodeVisit(encoded, row)
 	},
 }
 
@@ -841,21 +2573,32 @@ func dbDecodeVisit(encoded string, row *Visit) {
 	row.Path = d.Blob()
 }
 
+//go:noinline
+func dbStartVisit(table *impl.Table, row *Visit) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeVisit(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfVisit(row *Visit, auto uint64) VisitKey {
+	return VisitKey{Host: row.Host, At: row.At, User: row.User, Path: row.Path}
+}
+
 // TokenReader reads the Token table of a database, a view or a transaction.
 type TokenReader interface {
 	Get(key UUID) (row Token, ok bool)
 	Len() int
 	All() wt.Query[Token]
-	ByUUID() impl.Field[Token, UUID, impl.Query[Token]]
+	ByUUID() TokenUUIDStep
 }
 
 // TokenWriter reads and writes the Token table of a database or a transaction.
 type TokenWriter interface {
 	TokenReader
 
-	Insert(row Token) (UUID, error)
+	Insert(row Token) (key UUID, err error)
 	InsertMany(rows []Token) ([]UUID, error)
-	Upsert(row Token) (UUID, error)
+	Upsert(row Token) (key UUID, err error)
 	Update(row Token) error
 	Modify(key UUID, change func(*Token) error) error
 	Delete(key UUID) error
@@ -863,17 +2606,12 @@ type TokenWriter interface {
 
 // DBTokenView is the Token table of a view.
 type DBTokenView struct {
-	*dbBoundToken
+	*dbBound
 }
 
 // DBTokenTable is the Token table of a database or a transaction.
 type DBTokenTable struct {
 	DBTokenView
-}
-
-type dbBoundToken struct {
-	dbTableRef
-	table impl.Table[Token, UUID]
 }
 
 var (
@@ -883,7 +2621,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBTokenView) Get(key UUID) (row Token, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.Bytes(key[:]))
+	encoded, ok := t.table.Get(0, impl.Bytes(key[:]))
 	if ok {
 		dbDecodeToken(encoded, &row)
 	}
@@ -897,56 +2635,249 @@ func (t DBTokenView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBTokenView) All() wt.Query[Token] {
-	return t.table.By(0)
+	return impl.As[*tokenQuery](t.table.By(0))
 }
 
 // ByUUID starts a query in the order of UUID.
-func (t DBTokenView) ByUUID() impl.Field[Token, UUID, impl.Query[Token]] {
-	return impl.NewField(t.table.By(0), func(key UUID) impl.Arg {
-		return impl.Bytes(key[:])
-	}, impl.Last[Token])
+func (t DBTokenView) ByUUID() TokenUUIDStep {
+	return impl.As[TokenUUIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBTokenTable) Insert(row Token) (UUID, error) {
-	return t.table.Insert(row)
+func (t DBTokenTable) Insert(row Token) (key UUID, err error) {
+	auto, err := t.table.Insert(dbStartToken(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfToken(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBTokenTable) InsertMany(rows []Token) ([]UUID, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfToken)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBTokenTable) Upsert(row Token) (UUID, error) {
-	return t.table.Upsert(row)
+func (t DBTokenTable) Upsert(row Token) (key UUID, err error) {
+	auto, err := t.table.Upsert(dbStartToken(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfToken(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBTokenTable) Update(row Token) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartToken(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBTokenTable) Modify(key UUID, change func(*Token) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Token))
+	}, impl.Bytes(key[:]))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBTokenTable) Delete(key UUID) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Bytes(key[:]))
 }
 
-var dbTokenDef = impl.Def[Token, UUID]{
+// tokenQuery implements wt.Query[Token], which says what its methods do.
+type tokenQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *tokenQuery) Where(keep func(Token) bool) wt.Query[Token] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*tokenQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Token))
+	}))
+}
+
+//go:noinline
+func (q *tokenQuery) OrderBy(compare func(a, b Token) int) wt.Query[Token] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*tokenQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Token), *b.(*Token))
+	}))
+}
+
+//go:noinline
+func (q *tokenQuery) Desc() wt.Query[Token] {
+	return impl.As[*tokenQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *tokenQuery) After(last Token) wt.Query[Token] {
+	return impl.As[*tokenQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *tokenQuery) Offset(n int) wt.Query[Token] {
+	return impl.As[*tokenQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *tokenQuery) Limit(n int) wt.Query[Token] {
+	return impl.As[*tokenQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *tokenQuery) Rows() iter.Seq[Token] {
+	return func(yield func(Token) bool) {
+		var rows [8]Token
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeToken(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *tokenQuery) Collect() (rows []Token) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeToken)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *tokenQuery) First() (row Token, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeToken(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *tokenQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *tokenQuery) Page(token string, n int) (rows []Token, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeToken), next, err
+}
+
+//go:noinline
+func (q *tokenQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *tokenQuery) Modify(change func(*Token) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Token))
+	})
+}
+
+//go:noinline
+func (q *tokenQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Token], error] {
+	return impl.Watch[Token](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *tokenQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Token], error] {
+	return impl.Watch[Token](ctx, &q.dbQuery, &revision)
+}
+
+// TokenUUIDStep narrows a query on the index UUID by UUID. It is a wt.Query[Token] too.
+type TokenUUIDStep = *dbTokenUUIDStep
+
+type dbTokenUUIDStep struct {
+	tokenQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbTokenUUIDStep) Eq(v UUID) wt.Query[Token] {
+	return impl.As[*tokenQuery](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbTokenUUIDStep) In(values ...UUID) wt.Query[Token] {
+	return impl.As[*tokenQuery](impl.In(&q.dbQuery, values, func(key UUID) impl.Arg {
+		return impl.Bytes(key[:])
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbTokenUUIDStep) Gt(v UUID) TokenUUIDStep {
+	return impl.As[TokenUUIDStep](impl.Gt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbTokenUUIDStep) Ge(v UUID) TokenUUIDStep {
+	return impl.As[TokenUUIDStep](impl.Ge(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbTokenUUIDStep) Lt(v UUID) TokenUUIDStep {
+	return impl.As[TokenUUIDStep](impl.Lt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbTokenUUIDStep) Le(v UUID) TokenUUIDStep {
+	return impl.As[TokenUUIDStep](impl.Le(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbTokenUUIDStep) Between(low, high UUID) TokenUUIDStep {
+	return impl.As[TokenUUIDStep](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbTokenUUIDStep) Counts() iter.Seq2[UUID, int] {
+	return impl.Counts[UUID](&q.dbQuery, nil)
+}
+
+var dbTokenDef = impl.Def{
 	Schema: `{"name":"Token","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"UUID","type":{"kind":"array","len":16,"elem":{"kind":"uint8"}}}]},"indexes":[{"name":"UUID","fields":[["UUID"]],"backend":"arctic","unique":true,"persist":true}]}`,
-	Encode: dbEncodeToken,
-	Decode: dbDecodeToken,
-	Key: func(row Token) UUID {
-		return row.UUID
+	Row:    (*Token)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeToken(e, *v.(*Token))
 	},
-	KeyArgs: func(args *impl.Args, key UUID) {
-		args.Add(impl.Bytes(key[:]))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Token)
+		*row = Token{}
+		dbDecodeToken(encoded, row)
 	},
 }
 
@@ -957,6 +2888,17 @@ func dbEncodeToken(e *impl.Encoder, row Token) {
 func dbDecodeToken(encoded string, row *Token) {
 	at := 0
 	impl.NewDecoder(encoded[at:]).Raw(row.UUID[:])
+}
+
+//go:noinline
+func dbStartToken(table *impl.Table, row *Token) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeToken(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfToken(row *Token, auto uint64) UUID {
+	return row.UUID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

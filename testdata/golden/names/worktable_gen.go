@@ -11,8 +11,8 @@ import (
 	time2 "time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl2.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl2.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -24,7 +24,7 @@ type DB struct {
 	Await    DBAwaitTable
 	OnCommit DBOnCommitTable
 
-	tables2 dbTables2
+	tables2 [5]dbBound
 }
 
 // DBView is every table at one instant.
@@ -35,7 +35,7 @@ type DBView struct {
 	Await    DBAwaitView
 	OnCommit DBOnCommitView
 
-	tables2 dbTables2
+	tables2 [5]dbBound
 	dbScope impl2.Scope
 }
 
@@ -47,7 +47,7 @@ type DBTx struct {
 	Await    DBAwaitTable
 	OnCommit DBOnCommitTable
 
-	tables2 dbTables2
+	tables2 [5]dbBound
 	dbScope impl2.Scope
 }
 
@@ -69,11 +69,11 @@ func OpenDB(dir string, opts ...wt2.Option) (*DB, error) {
 func dbViewOf(scope2 impl2.Scope) *DBView {
 	view := &DBView{dbScope: scope2}
 	dbBind2(&view.tables2, scope2)
-	view.Awkward.dbBoundAwkward = &view.tables2.Awkward
-	view.tables.dbBoundTables = &view.tables2.tables
-	view.scope.dbBoundScope = &view.tables2.scope
-	view.Await.dbBoundAwait = &view.tables2.Await
-	view.OnCommit.dbBoundOnCommit = &view.tables2.OnCommit
+	view.Awkward.dbBound = &view.tables2[0]
+	view.tables.dbBound = &view.tables2[1]
+	view.scope.dbBound = &view.tables2[2]
+	view.Await.dbBound = &view.tables2[3]
+	view.OnCommit.dbBound = &view.tables2[4]
 	return view
 }
 
@@ -98,11 +98,11 @@ func (db *DB) Await_(ctx context2.Context, fn func(view *DBView) (done bool, err
 func dbTxOf(scope2 impl2.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope2}
 	dbBind2(&tx.tables2, scope2)
-	tx.Awkward.dbBoundAwkward = &tx.tables2.Awkward
-	tx.tables.dbBoundTables = &tx.tables2.tables
-	tx.scope.dbBoundScope = &tx.tables2.scope
-	tx.Await.dbBoundAwait = &tx.tables2.Await
-	tx.OnCommit.dbBoundOnCommit = &tx.tables2.OnCommit
+	tx.Awkward.dbBound = &tx.tables2[0]
+	tx.tables.dbBound = &tx.tables2[1]
+	tx.scope.dbBound = &tx.tables2[2]
+	tx.Await.dbBound = &tx.tables2[3]
+	tx.OnCommit.dbBound = &tx.tables2[4]
 	return tx
 }
 
@@ -133,35 +133,27 @@ type dbCore2 = impl2.DB
 
 type dbTableRef = impl2.TableRef
 
-type dbTables2 struct {
-	Awkward  dbBoundAwkward
-	tables   dbBoundTables
-	scope    dbBoundScope
-	Await    dbBoundAwait
-	OnCommit dbBoundOnCommit
+type dbQuery = impl2.Query
+
+type dbBound struct {
+	dbTableRef
+	table2 impl2.Table
 }
 
-func dbBind2(tables2 *dbTables2, scope2 impl2.Scope) {
-	tables2.Awkward.dbTableRef = impl2.RefOf(scope2, 0)
-	tables2.Awkward.table2 = impl2.Bind(scope2, 0, &dbAwkwardDef)
-	tables2.tables.dbTableRef = impl2.RefOf(scope2, 1)
-	tables2.tables.table2 = impl2.Bind(scope2, 1, &dbTablesDef)
-	tables2.scope.dbTableRef = impl2.RefOf(scope2, 2)
-	tables2.scope.table2 = impl2.Bind(scope2, 2, &dbScopeDef)
-	tables2.Await.dbTableRef = impl2.RefOf(scope2, 3)
-	tables2.Await.table2 = impl2.Bind(scope2, 3, &dbAwaitDef)
-	tables2.OnCommit.dbTableRef = impl2.RefOf(scope2, 4)
-	tables2.OnCommit.table2 = impl2.Bind(scope2, 4, &dbOnCommitDef)
+func dbBind2(tables2 *[5]dbBound, scope2 impl2.Scope) {
+	for i := range tables2 {
+		tables2[i] = dbBound{impl2.RefOf(scope2, i), impl2.Bind(scope2, i)}
+	}
 }
 
 func dbWrap(core dbCore2) *DB {
 	db := &DB{dbCore2: core}
 	dbBind2(&db.tables2, impl2.Live(core))
-	db.Awkward.dbBoundAwkward = &db.tables2.Awkward
-	db.tables.dbBoundTables = &db.tables2.tables
-	db.scope.dbBoundScope = &db.tables2.scope
-	db.Await.dbBoundAwait = &db.tables2.Await
-	db.OnCommit.dbBoundOnCommit = &db.tables2.OnCommit
+	db.Awkward.dbBound = &db.tables2[0]
+	db.tables.dbBound = &db.tables2[1]
+	db.scope.dbBound = &db.tables2[2]
+	db.Await.dbBound = &db.tables2[3]
+	db.OnCommit.dbBound = &db.tables2[4]
 	return db
 }
 
@@ -176,25 +168,25 @@ type AwkwardReader interface {
 	GetByGröße(größe float32) (row2 Awkward, ok bool)
 	Len() int
 	All() wt2.Query[Awkward]
-	ByID() impl2.Field[Awkward, key, impl2.Query[Awkward]]
-	ById() impl2.Text[Awkward, wt, impl2.Query[Awkward]]
-	ByTypeRangeErrLenRowOkT() impl2.Text[Awkward, string, impl2.Field[Awkward, int, impl2.Field[Awkward, bool, impl2.Field[Awkward, key, impl2.Field[Awkward, int8, impl2.Field[Awkward, int8, impl2.Field[Awkward, time, impl2.Query[Awkward]]]]]]]]
-	ByRange() impl2.Field[Awkward, int, impl2.Query[Awkward]]
-	ByErr() impl2.Field[Awkward, bool, impl2.Query[Awkward]]
-	ByLen() impl2.Field[Awkward, key, impl2.Query[Awkward]]
-	ByTime() impl2.Field[Awkward, time2.Time, impl2.Query[Awkward]]
-	ByOther() impl2.Field[Awkward, int, impl2.Query[Awkward]]
-	ByGröße() impl2.Field[Awkward, float32, impl2.Query[Awkward]]
-	By名前() impl2.Text[Awkward, string, impl2.Query[Awkward]]
+	ByID() AwkwardIDStep
+	ById() AwkwardIdStep
+	ByTypeRangeErrLenRowOkT() AwkwardTypeRangeErrLenRowOkTStep
+	ByRange() AwkwardRangeStep
+	ByErr() AwkwardErrStep
+	ByLen() AwkwardLenStep
+	ByTime() AwkwardTimeStep
+	ByOther() AwkwardOtherStep
+	ByGröße() AwkwardGrößeStep
+	By名前() Awkward名前Step
 }
 
 // AwkwardWriter reads and writes the Awkward table of a database or a transaction.
 type AwkwardWriter interface {
 	AwkwardReader
 
-	Insert(row2 Awkward) (key, error)
+	Insert(row2 Awkward) (key2 key, err error)
 	InsertMany(rows []Awkward) ([]key, error)
-	Upsert(row2 Awkward) (key, error)
+	Upsert(row2 Awkward) (key2 key, err error)
 	Update(row2 Awkward) error
 	Modify(key2 key, change func(*Awkward) error) error
 	Delete(key2 key) error
@@ -202,17 +194,12 @@ type AwkwardWriter interface {
 
 // DBAwkwardView is the Awkward table of a view.
 type DBAwkwardView struct {
-	*dbBoundAwkward
+	*dbBound
 }
 
 // DBAwkwardTable is the Awkward table of a database or a transaction.
 type DBAwkwardTable struct {
 	DBAwkwardView
-}
-
-type dbBoundAwkward struct {
-	dbTableRef
-	table2 impl2.Table[Awkward, key]
 }
 
 var (
@@ -222,7 +209,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBAwkwardView) Get(key2 key) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.CongeeInt(0, uint64(key2))
+	encoded, ok := t.table2.GetInteger(0, uint64(key2))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -231,7 +218,7 @@ func (t DBAwkwardView) Get(key2 key) (row2 Awkward, ok bool) {
 
 // GetById returns the row with this Id.
 func (t DBAwkwardView) GetById(id wt) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.ArcticString(1, string(id))
+	encoded, ok := t.table2.GetText(1, string(id))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -240,7 +227,7 @@ func (t DBAwkwardView) GetById(id wt) (row2 Awkward, ok bool) {
 
 // GetByTypeRangeErrLenRowOkT returns the row with this Type, Range, Err, Len, Row, Ok and T.
 func (t DBAwkwardView) GetByTypeRangeErrLenRowOkT(type2 string, range2 int, err bool, len2 key, row22 int8, ok2 int8, t2 time) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.Congee(2, impl2.String(type2), impl2.Int(range2), impl2.Bool(err), impl2.Uint(len2), impl2.Int(row22), impl2.Int(ok2), impl2.Time(time2.Time(t2)))
+	encoded, ok := t.table2.Get(2, impl2.String(type2), impl2.Int(range2), impl2.Bool(err), impl2.Uint(len2), impl2.Int(row22), impl2.Int(ok2), impl2.Time(time2.Time(t2)))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -249,7 +236,7 @@ func (t DBAwkwardView) GetByTypeRangeErrLenRowOkT(type2 string, range2 int, err 
 
 // GetByLen returns the row with this Len.
 func (t DBAwkwardView) GetByLen(len2 key) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.CongeeInt(5, uint64(len2))
+	encoded, ok := t.table2.GetInteger(5, uint64(len2))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -258,7 +245,7 @@ func (t DBAwkwardView) GetByLen(len2 key) (row2 Awkward, ok bool) {
 
 // GetByTime returns the row with this Time.
 func (t DBAwkwardView) GetByTime(time3 time2.Time) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.Congee(6, impl2.Time(time3))
+	encoded, ok := t.table2.Get(6, impl2.Time(time3))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -267,7 +254,7 @@ func (t DBAwkwardView) GetByTime(time3 time2.Time) (row2 Awkward, ok bool) {
 
 // GetByOther returns the row with this Other.
 func (t DBAwkwardView) GetByOther(other int) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.CongeeInt(7, uint64(other))
+	encoded, ok := t.table2.GetInteger(7, uint64(other))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -276,7 +263,7 @@ func (t DBAwkwardView) GetByOther(other int) (row2 Awkward, ok bool) {
 
 // GetByGröße returns the row with this größe.
 func (t DBAwkwardView) GetByGröße(größe float32) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.Congee(8, impl2.Float(größe))
+	encoded, ok := t.table2.Get(8, impl2.Float(größe))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -290,119 +277,1155 @@ func (t DBAwkwardView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBAwkwardView) All() wt2.Query[Awkward] {
-	return t.table2.By(0)
+	return impl2.As[*awkwardQuery](t.table2.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBAwkwardView) ByID() impl2.Field[Awkward, key, impl2.Query[Awkward]] {
-	return impl2.NewField(t.table2.By(0), impl2.Uint[key], impl2.Last[Awkward])
+func (t DBAwkwardView) ByID() AwkwardIDStep {
+	return impl2.As[AwkwardIDStep](t.table2.By(0))
 }
 
 // ById starts a query in the order of Id.
-func (t DBAwkwardView) ById() impl2.Text[Awkward, wt, impl2.Query[Awkward]] {
-	return impl2.NewText(t.table2.By(1), impl2.String[wt], impl2.Last[Awkward])
+func (t DBAwkwardView) ById() AwkwardIdStep {
+	return impl2.As[AwkwardIdStep](t.table2.By(1))
 }
 
 // ByTypeRangeErrLenRowOkT starts a query in the order of Type, Range, Err, Len, Row, Ok and T.
-func (t DBAwkwardView) ByTypeRangeErrLenRowOkT() impl2.Text[Awkward, string, impl2.Field[Awkward, int, impl2.Field[Awkward, bool, impl2.Field[Awkward, key, impl2.Field[Awkward, int8, impl2.Field[Awkward, int8, impl2.Field[Awkward, time, impl2.Query[Awkward]]]]]]]] {
-	return impl2.NewText(t.table2.By(2), impl2.String[string], func(q impl2.Query[Awkward]) impl2.Field[Awkward, int, impl2.Field[Awkward, bool, impl2.Field[Awkward, key, impl2.Field[Awkward, int8, impl2.Field[Awkward, int8, impl2.Field[Awkward, time, impl2.Query[Awkward]]]]]]] {
-		return impl2.NewField(q, impl2.Int[int], func(q impl2.Query[Awkward]) impl2.Field[Awkward, bool, impl2.Field[Awkward, key, impl2.Field[Awkward, int8, impl2.Field[Awkward, int8, impl2.Field[Awkward, time, impl2.Query[Awkward]]]]]] {
-			return impl2.NewField(q, impl2.Bool[bool], func(q impl2.Query[Awkward]) impl2.Field[Awkward, key, impl2.Field[Awkward, int8, impl2.Field[Awkward, int8, impl2.Field[Awkward, time, impl2.Query[Awkward]]]]] {
-				return impl2.NewField(q, impl2.Uint[key], func(q impl2.Query[Awkward]) impl2.Field[Awkward, int8, impl2.Field[Awkward, int8, impl2.Field[Awkward, time, impl2.Query[Awkward]]]] {
-					return impl2.NewField(q, impl2.Int[int8], func(q impl2.Query[Awkward]) impl2.Field[Awkward, int8, impl2.Field[Awkward, time, impl2.Query[Awkward]]] {
-						return impl2.NewField(q, impl2.Int[int8], func(q impl2.Query[Awkward]) impl2.Field[Awkward, time, impl2.Query[Awkward]] {
-							return impl2.NewField(q, func(key2 time) impl2.Arg {
-								return impl2.Time(time2.Time(key2))
-							}, impl2.Last[Awkward])
-						})
-					})
-				})
-			})
-		})
-	})
+func (t DBAwkwardView) ByTypeRangeErrLenRowOkT() AwkwardTypeRangeErrLenRowOkTStep {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep](t.table2.By(2))
 }
 
 // ByRange starts a query in the order of Range.
-func (t DBAwkwardView) ByRange() impl2.Field[Awkward, int, impl2.Query[Awkward]] {
-	return impl2.NewField(t.table2.By(3), impl2.Int[int], impl2.Last[Awkward])
+func (t DBAwkwardView) ByRange() AwkwardRangeStep {
+	return impl2.As[AwkwardRangeStep](t.table2.By(3))
 }
 
 // ByErr starts a query in the order of Err.
-func (t DBAwkwardView) ByErr() impl2.Field[Awkward, bool, impl2.Query[Awkward]] {
-	return impl2.NewField(t.table2.By(4), impl2.Bool[bool], impl2.Last[Awkward])
+func (t DBAwkwardView) ByErr() AwkwardErrStep {
+	return impl2.As[AwkwardErrStep](t.table2.By(4))
 }
 
 // ByLen starts a query in the order of Len.
-func (t DBAwkwardView) ByLen() impl2.Field[Awkward, key, impl2.Query[Awkward]] {
-	return impl2.NewField(t.table2.By(5), impl2.Uint[key], impl2.Last[Awkward])
+func (t DBAwkwardView) ByLen() AwkwardLenStep {
+	return impl2.As[AwkwardLenStep](t.table2.By(5))
 }
 
 // ByTime starts a query in the order of Time.
-func (t DBAwkwardView) ByTime() impl2.Field[Awkward, time2.Time, impl2.Query[Awkward]] {
-	return impl2.NewField(t.table2.By(6), impl2.Time, impl2.Last[Awkward])
+func (t DBAwkwardView) ByTime() AwkwardTimeStep {
+	return impl2.As[AwkwardTimeStep](t.table2.By(6))
 }
 
 // ByOther starts a query in the order of Other.
-func (t DBAwkwardView) ByOther() impl2.Field[Awkward, int, impl2.Query[Awkward]] {
-	return impl2.NewField(t.table2.By(7), impl2.Int[int], impl2.Last[Awkward])
+func (t DBAwkwardView) ByOther() AwkwardOtherStep {
+	return impl2.As[AwkwardOtherStep](t.table2.By(7))
 }
 
 // ByGröße starts a query in the order of größe.
-func (t DBAwkwardView) ByGröße() impl2.Field[Awkward, float32, impl2.Query[Awkward]] {
-	return impl2.NewField(t.table2.By(8), impl2.Float[float32], impl2.Last[Awkward])
+func (t DBAwkwardView) ByGröße() AwkwardGrößeStep {
+	return impl2.As[AwkwardGrößeStep](t.table2.By(8))
 }
 
 // By名前 starts a query in the order of 名前.
-func (t DBAwkwardView) By名前() impl2.Text[Awkward, string, impl2.Query[Awkward]] {
-	return impl2.NewText(t.table2.By(9), impl2.String[string], impl2.Last[Awkward])
+func (t DBAwkwardView) By名前() Awkward名前Step {
+	return impl2.As[Awkward名前Step](t.table2.By(9))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBAwkwardTable) Insert(row2 Awkward) (key, error) {
-	return t.table2.Insert(row2)
+func (t DBAwkwardTable) Insert(row2 Awkward) (key2 key, err error) {
+	auto, err := t.table2.Insert(dbStartAwkward(&t.table2, &row2))
+	if err == nil {
+		key2 = dbKeyOfAwkward(&row2, auto)
+	}
+	return key2, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBAwkwardTable) InsertMany(rows []Awkward) ([]key, error) {
-	return t.table2.InsertMany(rows)
+	return impl2.InsertMany(&t.table2, rows, dbKeyOfAwkward)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBAwkwardTable) Upsert(row2 Awkward) (key, error) {
-	return t.table2.Upsert(row2)
+func (t DBAwkwardTable) Upsert(row2 Awkward) (key2 key, err error) {
+	auto, err := t.table2.Upsert(dbStartAwkward(&t.table2, &row2))
+	if err == nil {
+		key2 = dbKeyOfAwkward(&row2, auto)
+	}
+	return key2, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBAwkwardTable) Update(row2 Awkward) error {
-	return t.table2.Update(row2)
+	return t.table2.Update(dbStartAwkward(&t.table2, &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBAwkwardTable) Modify(key2 key, change func(*Awkward) error) error {
-	return t.table2.Modify(key2, change)
+	return t.table2.Modify(func(v interface{}) error {
+		return change(v.(*Awkward))
+	}, impl2.Uint(key2))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBAwkwardTable) Delete(key2 key) error {
-	return t.table2.Delete(key2)
+	return t.table2.Delete(impl2.Uint(key2))
+}
+
+// awkwardQuery implements wt.Query[Awkward], which says what its methods do.
+type awkwardQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *awkwardQuery) Where(keep func(Awkward) bool) wt2.Query[Awkward] {
+	if keep == nil {
+		return q
+	}
+	return impl2.As[*awkwardQuery](impl2.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Awkward))
+	}))
+}
+
+//go:noinline
+func (q *awkwardQuery) OrderBy(compare func(a, b Awkward) int) wt2.Query[Awkward] {
+	if compare == nil {
+		return q
+	}
+	return impl2.As[*awkwardQuery](impl2.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Awkward), *b.(*Awkward))
+	}))
+}
+
+//go:noinline
+func (q *awkwardQuery) Desc() wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *awkwardQuery) After(last Awkward) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *awkwardQuery) Offset(n int) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *awkwardQuery) Limit(n int) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *awkwardQuery) Rows() iter2.Seq[Awkward] {
+	return func(yield func(Awkward) bool) {
+		var row2 Awkward
+		var run impl2.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row2 = Awkward{}
+				dbDecodeAwkward(encoded, &row2)
+				if !yield(row2) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *awkwardQuery) Collect() (rows []Awkward) {
+	var run impl2.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl2.AppendRows(rows, batch, dbDecodeAwkward)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *awkwardQuery) First() (row2 Awkward, ok bool) {
+	encoded, ok := impl2.First(&q.dbQuery)
+	if ok {
+		dbDecodeAwkward(encoded, &row2)
+	}
+	return row2, ok
+}
+
+//go:noinline
+func (q *awkwardQuery) Count() int {
+	return impl2.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *awkwardQuery) Page(token string, n int) (rows []Awkward, next string, err error) {
+	batch, next, err := impl2.Page(&q.dbQuery, token, n)
+	return impl2.AppendRows(rows, batch, dbDecodeAwkward), next, err
+}
+
+//go:noinline
+func (q *awkwardQuery) Delete() (int, error) {
+	return impl2.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *awkwardQuery) Modify(change func(*Awkward) error) (int, error) {
+	return impl2.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Awkward))
+	})
+}
+
+//go:noinline
+func (q *awkwardQuery) Watch(ctx context2.Context) iter2.Seq2[wt2.Change[Awkward], error] {
+	return impl2.Watch[Awkward](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *awkwardQuery) WatchFrom(ctx context2.Context, revision uint64) iter2.Seq2[wt2.Change[Awkward], error] {
+	return impl2.Watch[Awkward](ctx, &q.dbQuery, &revision)
+}
+
+// AwkwardIDStep narrows a query on the index ID by ID. It is a wt.Query[Awkward] too.
+type AwkwardIDStep = *dbAwkwardIDStep
+
+type dbAwkwardIDStep struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkwardIDStep) Eq(v key) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkwardIDStep) In(values ...key) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Uint[key]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkwardIDStep) Gt(v key) AwkwardIDStep {
+	return impl2.As[AwkwardIDStep](impl2.Gt(&q.dbQuery, impl2.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkwardIDStep) Ge(v key) AwkwardIDStep {
+	return impl2.As[AwkwardIDStep](impl2.Ge(&q.dbQuery, impl2.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkwardIDStep) Lt(v key) AwkwardIDStep {
+	return impl2.As[AwkwardIDStep](impl2.Lt(&q.dbQuery, impl2.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkwardIDStep) Le(v key) AwkwardIDStep {
+	return impl2.As[AwkwardIDStep](impl2.Le(&q.dbQuery, impl2.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkwardIDStep) Between(low, high key) AwkwardIDStep {
+	return impl2.As[AwkwardIDStep](impl2.Between(&q.dbQuery, impl2.Uint(low), impl2.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkwardIDStep) Counts() iter2.Seq2[key, int] {
+	return impl2.Counts[key](&q.dbQuery, nil)
+}
+
+// AwkwardIdStep narrows a query on the index Id by Id. It is a wt.Query[Awkward] too.
+type AwkwardIdStep = *dbAwkwardIdStep
+
+type dbAwkwardIdStep struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkwardIdStep) Eq(v wt) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkwardIdStep) In(values ...wt) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.String[wt]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkwardIdStep) Gt(v wt) AwkwardIdStep {
+	return impl2.As[AwkwardIdStep](impl2.Gt(&q.dbQuery, impl2.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkwardIdStep) Ge(v wt) AwkwardIdStep {
+	return impl2.As[AwkwardIdStep](impl2.Ge(&q.dbQuery, impl2.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkwardIdStep) Lt(v wt) AwkwardIdStep {
+	return impl2.As[AwkwardIdStep](impl2.Lt(&q.dbQuery, impl2.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkwardIdStep) Le(v wt) AwkwardIdStep {
+	return impl2.As[AwkwardIdStep](impl2.Le(&q.dbQuery, impl2.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkwardIdStep) Between(low, high wt) AwkwardIdStep {
+	return impl2.As[AwkwardIdStep](impl2.Between(&q.dbQuery, impl2.String(low), impl2.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbAwkwardIdStep) Prefix(prefix wt) AwkwardIdStep {
+	return impl2.As[AwkwardIdStep](impl2.HasPrefix(&q.dbQuery, impl2.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkwardIdStep) Counts() iter2.Seq2[wt, int] {
+	return impl2.Counts[wt](&q.dbQuery, nil)
+}
+
+// AwkwardTypeRangeErrLenRowOkTStep narrows a query on the index TypeRangeErrLenRowOkT by Type. It is a wt.Query[Awkward] too.
+type AwkwardTypeRangeErrLenRowOkTStep = *dbAwkwardTypeRangeErrLenRowOkTStep
+
+type dbAwkwardTypeRangeErrLenRowOkTStep struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep) Eq(v string) AwkwardTypeRangeErrLenRowOkTStep2 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep2](impl2.Eq(&q.dbQuery, impl2.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep) In(values ...string) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep) Gt(v string) AwkwardTypeRangeErrLenRowOkTStep {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep](impl2.Gt(&q.dbQuery, impl2.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep) Ge(v string) AwkwardTypeRangeErrLenRowOkTStep {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep](impl2.Ge(&q.dbQuery, impl2.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep) Lt(v string) AwkwardTypeRangeErrLenRowOkTStep {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep](impl2.Lt(&q.dbQuery, impl2.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep) Le(v string) AwkwardTypeRangeErrLenRowOkTStep {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep](impl2.Le(&q.dbQuery, impl2.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep) Between(low, high string) AwkwardTypeRangeErrLenRowOkTStep {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep](impl2.Between(&q.dbQuery, impl2.String(low), impl2.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep) Prefix(prefix string) AwkwardTypeRangeErrLenRowOkTStep {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep](impl2.HasPrefix(&q.dbQuery, impl2.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep) Counts() iter2.Seq2[string, int] {
+	return impl2.Counts[string](&q.dbQuery, nil)
+}
+
+// AwkwardTypeRangeErrLenRowOkTStep2 narrows a query on the index TypeRangeErrLenRowOkT by Range. It is a wt.Query[Awkward] too.
+type AwkwardTypeRangeErrLenRowOkTStep2 = *dbAwkwardTypeRangeErrLenRowOkTStep2
+
+type dbAwkwardTypeRangeErrLenRowOkTStep2 struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) Eq(v int) AwkwardTypeRangeErrLenRowOkTStep3 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep3](impl2.Eq(&q.dbQuery, impl2.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) In(values ...int) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) Gt(v int) AwkwardTypeRangeErrLenRowOkTStep2 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep2](impl2.Gt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) Ge(v int) AwkwardTypeRangeErrLenRowOkTStep2 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep2](impl2.Ge(&q.dbQuery, impl2.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) Lt(v int) AwkwardTypeRangeErrLenRowOkTStep2 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep2](impl2.Lt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) Le(v int) AwkwardTypeRangeErrLenRowOkTStep2 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep2](impl2.Le(&q.dbQuery, impl2.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) Between(low, high int) AwkwardTypeRangeErrLenRowOkTStep2 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep2](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) Counts() iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, nil)
+}
+
+// AwkwardTypeRangeErrLenRowOkTStep3 narrows a query on the index TypeRangeErrLenRowOkT by Err. It is a wt.Query[Awkward] too.
+type AwkwardTypeRangeErrLenRowOkTStep3 = *dbAwkwardTypeRangeErrLenRowOkTStep3
+
+type dbAwkwardTypeRangeErrLenRowOkTStep3 struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) Eq(v bool) AwkwardTypeRangeErrLenRowOkTStep4 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep4](impl2.Eq(&q.dbQuery, impl2.Bool(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) In(values ...bool) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Bool[bool]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) Gt(v bool) AwkwardTypeRangeErrLenRowOkTStep3 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep3](impl2.Gt(&q.dbQuery, impl2.Bool(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) Ge(v bool) AwkwardTypeRangeErrLenRowOkTStep3 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep3](impl2.Ge(&q.dbQuery, impl2.Bool(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) Lt(v bool) AwkwardTypeRangeErrLenRowOkTStep3 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep3](impl2.Lt(&q.dbQuery, impl2.Bool(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) Le(v bool) AwkwardTypeRangeErrLenRowOkTStep3 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep3](impl2.Le(&q.dbQuery, impl2.Bool(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) Between(low, high bool) AwkwardTypeRangeErrLenRowOkTStep3 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep3](impl2.Between(&q.dbQuery, impl2.Bool(low), impl2.Bool(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) Counts() iter2.Seq2[bool, int] {
+	return impl2.Counts[bool](&q.dbQuery, nil)
+}
+
+// AwkwardTypeRangeErrLenRowOkTStep4 narrows a query on the index TypeRangeErrLenRowOkT by Len. It is a wt.Query[Awkward] too.
+type AwkwardTypeRangeErrLenRowOkTStep4 = *dbAwkwardTypeRangeErrLenRowOkTStep4
+
+type dbAwkwardTypeRangeErrLenRowOkTStep4 struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) Eq(v key) AwkwardTypeRangeErrLenRowOkTStep5 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep5](impl2.Eq(&q.dbQuery, impl2.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) In(values ...key) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Uint[key]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) Gt(v key) AwkwardTypeRangeErrLenRowOkTStep4 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep4](impl2.Gt(&q.dbQuery, impl2.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) Ge(v key) AwkwardTypeRangeErrLenRowOkTStep4 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep4](impl2.Ge(&q.dbQuery, impl2.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) Lt(v key) AwkwardTypeRangeErrLenRowOkTStep4 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep4](impl2.Lt(&q.dbQuery, impl2.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) Le(v key) AwkwardTypeRangeErrLenRowOkTStep4 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep4](impl2.Le(&q.dbQuery, impl2.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) Between(low, high key) AwkwardTypeRangeErrLenRowOkTStep4 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep4](impl2.Between(&q.dbQuery, impl2.Uint(low), impl2.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) Counts() iter2.Seq2[key, int] {
+	return impl2.Counts[key](&q.dbQuery, nil)
+}
+
+// AwkwardTypeRangeErrLenRowOkTStep5 narrows a query on the index TypeRangeErrLenRowOkT by Row. It is a wt.Query[Awkward] too.
+type AwkwardTypeRangeErrLenRowOkTStep5 = *dbAwkwardTypeRangeErrLenRowOkTStep5
+
+type dbAwkwardTypeRangeErrLenRowOkTStep5 struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) Eq(v int8) AwkwardTypeRangeErrLenRowOkTStep6 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep6](impl2.Eq(&q.dbQuery, impl2.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) In(values ...int8) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Int[int8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) Gt(v int8) AwkwardTypeRangeErrLenRowOkTStep5 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep5](impl2.Gt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) Ge(v int8) AwkwardTypeRangeErrLenRowOkTStep5 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep5](impl2.Ge(&q.dbQuery, impl2.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) Lt(v int8) AwkwardTypeRangeErrLenRowOkTStep5 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep5](impl2.Lt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) Le(v int8) AwkwardTypeRangeErrLenRowOkTStep5 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep5](impl2.Le(&q.dbQuery, impl2.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) Between(low, high int8) AwkwardTypeRangeErrLenRowOkTStep5 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep5](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) Counts() iter2.Seq2[int8, int] {
+	return impl2.Counts[int8](&q.dbQuery, nil)
+}
+
+// AwkwardTypeRangeErrLenRowOkTStep6 narrows a query on the index TypeRangeErrLenRowOkT by Ok. It is a wt.Query[Awkward] too.
+type AwkwardTypeRangeErrLenRowOkTStep6 = *dbAwkwardTypeRangeErrLenRowOkTStep6
+
+type dbAwkwardTypeRangeErrLenRowOkTStep6 struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) Eq(v int8) AwkwardTypeRangeErrLenRowOkTStep7 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep7](impl2.Eq(&q.dbQuery, impl2.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) In(values ...int8) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Int[int8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) Gt(v int8) AwkwardTypeRangeErrLenRowOkTStep6 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep6](impl2.Gt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) Ge(v int8) AwkwardTypeRangeErrLenRowOkTStep6 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep6](impl2.Ge(&q.dbQuery, impl2.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) Lt(v int8) AwkwardTypeRangeErrLenRowOkTStep6 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep6](impl2.Lt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) Le(v int8) AwkwardTypeRangeErrLenRowOkTStep6 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep6](impl2.Le(&q.dbQuery, impl2.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) Between(low, high int8) AwkwardTypeRangeErrLenRowOkTStep6 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep6](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) Counts() iter2.Seq2[int8, int] {
+	return impl2.Counts[int8](&q.dbQuery, nil)
+}
+
+// AwkwardTypeRangeErrLenRowOkTStep7 narrows a query on the index TypeRangeErrLenRowOkT by T. It is a wt.Query[Awkward] too.
+type AwkwardTypeRangeErrLenRowOkTStep7 = *dbAwkwardTypeRangeErrLenRowOkTStep7
+
+type dbAwkwardTypeRangeErrLenRowOkTStep7 struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep7) Eq(v time) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.Time(time2.Time(v))))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep7) In(values ...time) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, func(key2 time) impl2.Arg {
+		return impl2.Time(time2.Time(key2))
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep7) Gt(v time) AwkwardTypeRangeErrLenRowOkTStep7 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep7](impl2.Gt(&q.dbQuery, impl2.Time(time2.Time(v))))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep7) Ge(v time) AwkwardTypeRangeErrLenRowOkTStep7 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep7](impl2.Ge(&q.dbQuery, impl2.Time(time2.Time(v))))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep7) Lt(v time) AwkwardTypeRangeErrLenRowOkTStep7 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep7](impl2.Lt(&q.dbQuery, impl2.Time(time2.Time(v))))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep7) Le(v time) AwkwardTypeRangeErrLenRowOkTStep7 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep7](impl2.Le(&q.dbQuery, impl2.Time(time2.Time(v))))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep7) Between(low, high time) AwkwardTypeRangeErrLenRowOkTStep7 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep7](impl2.Between(&q.dbQuery, impl2.Time(time2.Time(low)), impl2.Time(time2.Time(high))))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep7) Counts() iter2.Seq2[time, int] {
+	return impl2.Counts[time](&q.dbQuery, nil)
+}
+
+// AwkwardRangeStep narrows a query on the index Range by Range. It is a wt.Query[Awkward] too.
+type AwkwardRangeStep = *dbAwkwardRangeStep
+
+type dbAwkwardRangeStep struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkwardRangeStep) Eq(v int) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkwardRangeStep) In(values ...int) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkwardRangeStep) Gt(v int) AwkwardRangeStep {
+	return impl2.As[AwkwardRangeStep](impl2.Gt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkwardRangeStep) Ge(v int) AwkwardRangeStep {
+	return impl2.As[AwkwardRangeStep](impl2.Ge(&q.dbQuery, impl2.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkwardRangeStep) Lt(v int) AwkwardRangeStep {
+	return impl2.As[AwkwardRangeStep](impl2.Lt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkwardRangeStep) Le(v int) AwkwardRangeStep {
+	return impl2.As[AwkwardRangeStep](impl2.Le(&q.dbQuery, impl2.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkwardRangeStep) Between(low, high int) AwkwardRangeStep {
+	return impl2.As[AwkwardRangeStep](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkwardRangeStep) Counts() iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, nil)
+}
+
+// AwkwardErrStep narrows a query on the index Err by Err. It is a wt.Query[Awkward] too.
+type AwkwardErrStep = *dbAwkwardErrStep
+
+type dbAwkwardErrStep struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkwardErrStep) Eq(v bool) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.Bool(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkwardErrStep) In(values ...bool) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Bool[bool]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkwardErrStep) Gt(v bool) AwkwardErrStep {
+	return impl2.As[AwkwardErrStep](impl2.Gt(&q.dbQuery, impl2.Bool(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkwardErrStep) Ge(v bool) AwkwardErrStep {
+	return impl2.As[AwkwardErrStep](impl2.Ge(&q.dbQuery, impl2.Bool(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkwardErrStep) Lt(v bool) AwkwardErrStep {
+	return impl2.As[AwkwardErrStep](impl2.Lt(&q.dbQuery, impl2.Bool(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkwardErrStep) Le(v bool) AwkwardErrStep {
+	return impl2.As[AwkwardErrStep](impl2.Le(&q.dbQuery, impl2.Bool(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkwardErrStep) Between(low, high bool) AwkwardErrStep {
+	return impl2.As[AwkwardErrStep](impl2.Between(&q.dbQuery, impl2.Bool(low), impl2.Bool(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkwardErrStep) Counts() iter2.Seq2[bool, int] {
+	return impl2.Counts[bool](&q.dbQuery, nil)
+}
+
+// AwkwardLenStep narrows a query on the index Len by Len. It is a wt.Query[Awkward] too.
+type AwkwardLenStep = AwkwardIDStep
+
+// AwkwardTimeStep narrows a query on the index Time by Time. It is a wt.Query[Awkward] too.
+type AwkwardTimeStep = *dbAwkwardTimeStep
+
+type dbAwkwardTimeStep struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkwardTimeStep) Eq(v time2.Time) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkwardTimeStep) In(values ...time2.Time) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkwardTimeStep) Gt(v time2.Time) AwkwardTimeStep {
+	return impl2.As[AwkwardTimeStep](impl2.Gt(&q.dbQuery, impl2.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkwardTimeStep) Ge(v time2.Time) AwkwardTimeStep {
+	return impl2.As[AwkwardTimeStep](impl2.Ge(&q.dbQuery, impl2.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkwardTimeStep) Lt(v time2.Time) AwkwardTimeStep {
+	return impl2.As[AwkwardTimeStep](impl2.Lt(&q.dbQuery, impl2.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkwardTimeStep) Le(v time2.Time) AwkwardTimeStep {
+	return impl2.As[AwkwardTimeStep](impl2.Le(&q.dbQuery, impl2.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkwardTimeStep) Between(low, high time2.Time) AwkwardTimeStep {
+	return impl2.As[AwkwardTimeStep](impl2.Between(&q.dbQuery, impl2.Time(low), impl2.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkwardTimeStep) Counts() iter2.Seq2[time2.Time, int] {
+	return impl2.Counts[time2.Time](&q.dbQuery, nil)
+}
+
+// AwkwardOtherStep narrows a query on the index Other by Other. It is a wt.Query[Awkward] too.
+type AwkwardOtherStep = AwkwardRangeStep
+
+// AwkwardGrößeStep narrows a query on the index Größe by größe. It is a wt.Query[Awkward] too.
+type AwkwardGrößeStep = *dbAwkwardGrößeStep
+
+type dbAwkwardGrößeStep struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkwardGrößeStep) Eq(v float32) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.Float(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkwardGrößeStep) In(values ...float32) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Float[float32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkwardGrößeStep) Gt(v float32) AwkwardGrößeStep {
+	return impl2.As[AwkwardGrößeStep](impl2.Gt(&q.dbQuery, impl2.Float(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkwardGrößeStep) Ge(v float32) AwkwardGrößeStep {
+	return impl2.As[AwkwardGrößeStep](impl2.Ge(&q.dbQuery, impl2.Float(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkwardGrößeStep) Lt(v float32) AwkwardGrößeStep {
+	return impl2.As[AwkwardGrößeStep](impl2.Lt(&q.dbQuery, impl2.Float(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkwardGrößeStep) Le(v float32) AwkwardGrößeStep {
+	return impl2.As[AwkwardGrößeStep](impl2.Le(&q.dbQuery, impl2.Float(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkwardGrößeStep) Between(low, high float32) AwkwardGrößeStep {
+	return impl2.As[AwkwardGrößeStep](impl2.Between(&q.dbQuery, impl2.Float(low), impl2.Float(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkwardGrößeStep) Counts() iter2.Seq2[float32, int] {
+	return impl2.Counts[float32](&q.dbQuery, nil)
+}
+
+// Awkward名前Step narrows a query on the index 名前 by 名前. It is a wt.Query[Awkward] too.
+type Awkward名前Step = *dbAwkward名前Step
+
+type dbAwkward名前Step struct {
+	awkwardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwkward名前Step) Eq(v string) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwkward名前Step) In(values ...string) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwkward名前Step) Gt(v string) Awkward名前Step {
+	return impl2.As[Awkward名前Step](impl2.Gt(&q.dbQuery, impl2.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwkward名前Step) Ge(v string) Awkward名前Step {
+	return impl2.As[Awkward名前Step](impl2.Ge(&q.dbQuery, impl2.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwkward名前Step) Lt(v string) Awkward名前Step {
+	return impl2.As[Awkward名前Step](impl2.Lt(&q.dbQuery, impl2.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwkward名前Step) Le(v string) Awkward名前Step {
+	return impl2.As[Awkward名前Step](impl2.Le(&q.dbQuery, impl2.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwkward名前Step) Between(low, high string) Awkward名前Step {
+	return impl2.As[Awkward名前Step](impl2.Between(&q.dbQuery, impl2.String(low), impl2.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbAwkward名前Step) Prefix(prefix string) Awkward名前Step {
+	return impl2.As[Awkward名前Step](impl2.HasPrefix(&q.dbQuery, impl2.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwkward名前Step) Counts() iter2.Seq2[string, int] {
+	return impl2.Counts[string](&q.dbQuery, nil)
 }
 
 var dbAwkwardArenas impl2.Arenas
 
-var dbAwkwardDef = impl2.Def[Awkward, key]{
+var dbAwkwardDef = impl2.Def{
 	Schema: `{"name":"Awkward","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint8"}},{"name":"Id","type":{"kind":"string"}},{"name":"Type","type":{"kind":"string"}},{"name":"Range","type":{"kind":"int64"}},{"name":"Err","type":{"kind":"bool"}},{"name":"Len","type":{"kind":"uint8"}},{"name":"Row","type":{"kind":"int8"}},{"name":"Ok","type":{"kind":"int8"}},{"name":"T","type":{"kind":"time"}},{"name":"Time","type":{"kind":"time"}},{"name":"Other","type":{"kind":"int64"}},{"name":"Point","type":{"kind":"struct","fields":[{"name":"X","type":{"kind":"int32"}},{"name":"Y","type":{"kind":"int32"}}]}},{"name":"größe","type":{"kind":"float32"}},{"name":"名前","type":{"kind":"string"}},{"name":"e","embedded":true,"type":{"kind":"map","key":{"kind":"uint8"},"elem":{"kind":"string"},"framed":true}},{"name":"d1","type":{"kind":"pointer","elem":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"N","type":{"kind":"int64"}}]}}}},{"name":"dbTables","embedded":true,"type":{"kind":"array","len":2,"elem":{"kind":"bool"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Id","fields":[["Id"]],"backend":"arctic","unique":true,"persist":true},{"name":"TypeRangeErrLenRowOkT","fields":[["Type"],["Range"],["Err"],["Len"],["Row"],["Ok"],["T"]],"backend":"arctic","unique":true,"persist":true},{"name":"Range","fields":[["Range"]],"backend":"arctic","persist":true},{"name":"Err","fields":[["Err"]],"backend":"arctic","persist":true},{"name":"Len","fields":[["Len"]],"backend":"congee","unique":true,"persist":true},{"name":"Time","fields":[["Time"]],"backend":"arctic","unique":true,"persist":true},{"name":"Other","fields":[["Other"]],"backend":"congee","unique":true,"persist":true},{"name":"Größe","fields":[["größe"]],"backend":"congee","unique":true,"persist":true},{"name":"名前","fields":[["名前"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeAwkward,
-	Decode: dbDecodeAwkward,
-	Key: func(row2 Awkward) key {
-		return row2.ID
+	Row:    (*Awkward)(nil),
+	Encode: func(e2 *impl2.Encoder, v interface{}) {
+		dbEncodeAwkward(e2, *v.(*Awkward))
 	},
-	KeyArgs: func(args *impl2.Args, key2 key) {
-		args.Add(impl2.Uint(key2))
-	},
-	AutoKey: func(n uint64) key {
-		return key(n)
+	Decode: func(encoded string, v interface{}) {
+		row2 := v.(*Awkward)
+		*row2 = Awkward{}
+		dbDecodeAwkward(encoded, row2)
 	},
 	Arenas: &dbAwkwardArenas,
 }
@@ -504,21 +1527,35 @@ func dbDecodeAwkward(encoded string, row2 *Awkward) {
 	d2.CloseArena()
 }
 
+//go:noinline
+func dbStartAwkward(table *impl2.Table, row2 *Awkward) *impl2.Workspace {
+	w := table.StartRow()
+	dbEncodeAwkward(w.Encoder(), *row2)
+	return w
+}
+
+func dbKeyOfAwkward(row2 *Awkward, auto uint64) key {
+	if auto != 0 {
+		return key(auto)
+	}
+	return row2.ID
+}
+
 // tablesReader reads the tables table of a database, a view or a transaction.
 type tablesReader interface {
 	Get(key2 int) (row2 tables, ok bool)
 	Len() int
 	All() wt2.Query[tables]
-	ById() impl2.Field[tables, int, impl2.Query[tables]]
+	ById() tablesIdStep
 }
 
 // tablesWriter reads and writes the tables table of a database or a transaction.
 type tablesWriter interface {
 	tablesReader
 
-	Insert(row2 tables) (int, error)
+	Insert(row2 tables) (key2 int, err error)
 	InsertMany(rows []tables) ([]int, error)
-	Upsert(row2 tables) (int, error)
+	Upsert(row2 tables) (key2 int, err error)
 	Update(row2 tables) error
 	Modify(key2 int, change func(*tables) error) error
 	Delete(key2 int) error
@@ -526,17 +1563,12 @@ type tablesWriter interface {
 
 // DBTablesView is the tables table of a view.
 type DBTablesView struct {
-	*dbBoundTables
+	*dbBound
 }
 
 // DBTablesTable is the tables table of a database or a transaction.
 type DBTablesTable struct {
 	DBTablesView
-}
-
-type dbBoundTables struct {
-	dbTableRef
-	table2 impl2.Table[tables, int]
 }
 
 var (
@@ -546,7 +1578,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBTablesView) Get(key2 int) (row2 tables, ok bool) {
-	encoded, ok := t.table2.CongeeInt(0, uint64(key2))
+	encoded, ok := t.table2.GetInteger(0, uint64(key2))
 	if ok {
 		dbDecodeTables(encoded, &row2)
 	}
@@ -560,54 +1592,247 @@ func (t DBTablesView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBTablesView) All() wt2.Query[tables] {
-	return t.table2.By(0)
+	return impl2.As[*tablesQuery](t.table2.By(0))
 }
 
 // ById starts a query in the order of id.
-func (t DBTablesView) ById() impl2.Field[tables, int, impl2.Query[tables]] {
-	return impl2.NewField(t.table2.By(0), impl2.Int[int], impl2.Last[tables])
+func (t DBTablesView) ById() tablesIdStep {
+	return impl2.As[tablesIdStep](t.table2.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBTablesTable) Insert(row2 tables) (int, error) {
-	return t.table2.Insert(row2)
+func (t DBTablesTable) Insert(row2 tables) (key2 int, err error) {
+	auto, err := t.table2.Insert(dbStartTables(&t.table2, &row2))
+	if err == nil {
+		key2 = dbKeyOfTables(&row2, auto)
+	}
+	return key2, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBTablesTable) InsertMany(rows []tables) ([]int, error) {
-	return t.table2.InsertMany(rows)
+	return impl2.InsertMany(&t.table2, rows, dbKeyOfTables)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBTablesTable) Upsert(row2 tables) (int, error) {
-	return t.table2.Upsert(row2)
+func (t DBTablesTable) Upsert(row2 tables) (key2 int, err error) {
+	auto, err := t.table2.Upsert(dbStartTables(&t.table2, &row2))
+	if err == nil {
+		key2 = dbKeyOfTables(&row2, auto)
+	}
+	return key2, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBTablesTable) Update(row2 tables) error {
-	return t.table2.Update(row2)
+	return t.table2.Update(dbStartTables(&t.table2, &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBTablesTable) Modify(key2 int, change func(*tables) error) error {
-	return t.table2.Modify(key2, change)
+	return t.table2.Modify(func(v interface{}) error {
+		return change(v.(*tables))
+	}, impl2.Int(key2))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBTablesTable) Delete(key2 int) error {
-	return t.table2.Delete(key2)
+	return t.table2.Delete(impl2.Int(key2))
 }
 
-var dbTablesDef = impl2.Def[tables, int]{
+// tablesQuery implements wt.Query[tables], which says what its methods do.
+type tablesQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *tablesQuery) Where(keep func(tables) bool) wt2.Query[tables] {
+	if keep == nil {
+		return q
+	}
+	return impl2.As[*tablesQuery](impl2.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*tables))
+	}))
+}
+
+//go:noinline
+func (q *tablesQuery) OrderBy(compare func(a, b tables) int) wt2.Query[tables] {
+	if compare == nil {
+		return q
+	}
+	return impl2.As[*tablesQuery](impl2.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*tables), *b.(*tables))
+	}))
+}
+
+//go:noinline
+func (q *tablesQuery) Desc() wt2.Query[tables] {
+	return impl2.As[*tablesQuery](impl2.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *tablesQuery) After(last tables) wt2.Query[tables] {
+	return impl2.As[*tablesQuery](impl2.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *tablesQuery) Offset(n int) wt2.Query[tables] {
+	return impl2.As[*tablesQuery](impl2.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *tablesQuery) Limit(n int) wt2.Query[tables] {
+	return impl2.As[*tablesQuery](impl2.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *tablesQuery) Rows() iter2.Seq[tables] {
+	return func(yield func(tables) bool) {
+		var rows [8]tables
+		var run impl2.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeTables(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *tablesQuery) Collect() (rows []tables) {
+	var run impl2.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl2.AppendRows(rows, batch, dbDecodeTables)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *tablesQuery) First() (row2 tables, ok bool) {
+	encoded, ok := impl2.First(&q.dbQuery)
+	if ok {
+		dbDecodeTables(encoded, &row2)
+	}
+	return row2, ok
+}
+
+//go:noinline
+func (q *tablesQuery) Count() int {
+	return impl2.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *tablesQuery) Page(token string, n int) (rows []tables, next string, err error) {
+	batch, next, err := impl2.Page(&q.dbQuery, token, n)
+	return impl2.AppendRows(rows, batch, dbDecodeTables), next, err
+}
+
+//go:noinline
+func (q *tablesQuery) Delete() (int, error) {
+	return impl2.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *tablesQuery) Modify(change func(*tables) error) (int, error) {
+	return impl2.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*tables))
+	})
+}
+
+//go:noinline
+func (q *tablesQuery) Watch(ctx context2.Context) iter2.Seq2[wt2.Change[tables], error] {
+	return impl2.Watch[tables](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *tablesQuery) WatchFrom(ctx context2.Context, revision uint64) iter2.Seq2[wt2.Change[tables], error] {
+	return impl2.Watch[tables](ctx, &q.dbQuery, &revision)
+}
+
+// tablesIdStep narrows a query on the index Id by id. It is a wt.Query[tables] too.
+type tablesIdStep = *dbTablesIdStep
+
+type dbTablesIdStep struct {
+	tablesQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbTablesIdStep) Eq(v int) wt2.Query[tables] {
+	return impl2.As[*tablesQuery](impl2.Eq(&q.dbQuery, impl2.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbTablesIdStep) In(values ...int) wt2.Query[tables] {
+	return impl2.As[*tablesQuery](impl2.In(&q.dbQuery, values, impl2.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbTablesIdStep) Gt(v int) tablesIdStep {
+	return impl2.As[tablesIdStep](impl2.Gt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbTablesIdStep) Ge(v int) tablesIdStep {
+	return impl2.As[tablesIdStep](impl2.Ge(&q.dbQuery, impl2.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbTablesIdStep) Lt(v int) tablesIdStep {
+	return impl2.As[tablesIdStep](impl2.Lt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbTablesIdStep) Le(v int) tablesIdStep {
+	return impl2.As[tablesIdStep](impl2.Le(&q.dbQuery, impl2.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbTablesIdStep) Between(low, high int) tablesIdStep {
+	return impl2.As[tablesIdStep](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbTablesIdStep) Counts() iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, nil)
+}
+
+var dbTablesDef = impl2.Def{
 	Schema: `{"name":"tables","version":1,"row":{"kind":"struct","fields":[{"name":"id","type":{"kind":"int64"}}]},"indexes":[{"name":"Id","fields":[["id"]],"backend":"congee","unique":true}]}`,
-	Encode: dbEncodeTables,
-	Decode: dbDecodeTables,
-	Key: func(row2 tables) int {
-		return row2.id
+	Row:    (*tables)(nil),
+	Encode: func(e2 *impl2.Encoder, v interface{}) {
+		dbEncodeTables(e2, *v.(*tables))
 	},
-	KeyArgs: func(args *impl2.Args, key2 int) {
-		args.Add(impl2.Int(key2))
+	Decode: func(encoded string, v interface{}) {
+		row2 := v.(*tables)
+		*row2 = tables{}
+		dbDecodeTables(encoded, row2)
 	},
 }
 
@@ -618,6 +1843,17 @@ func dbEncodeTables(e2 *impl2.Encoder, row2 tables) {
 func dbDecodeTables(encoded string, row2 *tables) {
 	at := 0
 	impl2.WordAt(&row2.id, encoded, at)
+}
+
+//go:noinline
+func dbStartTables(table *impl2.Table, row2 *tables) *impl2.Workspace {
+	w := table.StartRow()
+	dbEncodeTables(w.Encoder(), *row2)
+	return w
+}
+
+func dbKeyOfTables(row2 *tables, auto uint64) int {
+	return row2.id
 }
 
 // scopeKey is the primary key of scope.
@@ -631,16 +1867,16 @@ type scopeReader interface {
 	Get(key2 scopeKey) (row2 scope, ok bool)
 	Len() int
 	All() wt2.Query[scope]
-	ByFirstID() impl2.Field[scope, int, impl2.Field[scope, int, impl2.Query[scope]]]
+	ByFirstID() scopeFirstIDStep
 }
 
 // scopeWriter reads and writes the scope table of a database or a transaction.
 type scopeWriter interface {
 	scopeReader
 
-	Insert(row2 scope) (scopeKey, error)
+	Insert(row2 scope) (key2 scopeKey, err error)
 	InsertMany(rows []scope) ([]scopeKey, error)
-	Upsert(row2 scope) (scopeKey, error)
+	Upsert(row2 scope) (key2 scopeKey, err error)
 	Update(row2 scope) error
 	Modify(key2 scopeKey, change func(*scope) error) error
 	Delete(key2 scopeKey) error
@@ -648,17 +1884,12 @@ type scopeWriter interface {
 
 // DBScopeView is the scope table of a view.
 type DBScopeView struct {
-	*dbBoundScope
+	*dbBound
 }
 
 // DBScopeTable is the scope table of a database or a transaction.
 type DBScopeTable struct {
 	DBScopeView
-}
-
-type dbBoundScope struct {
-	dbTableRef
-	table2 impl2.Table[scope, scopeKey]
 }
 
 var (
@@ -668,7 +1899,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBScopeView) Get(key2 scopeKey) (row2 scope, ok bool) {
-	encoded, ok := t.table2.Congee(0, impl2.Int(key2.First), impl2.Int(key2.ID))
+	encoded, ok := t.table2.Get(0, impl2.Int(key2.First), impl2.Int(key2.ID))
 	if ok {
 		dbDecodeScope(encoded, &row2)
 	}
@@ -682,57 +1913,310 @@ func (t DBScopeView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBScopeView) All() wt2.Query[scope] {
-	return t.table2.By(0)
+	return impl2.As[*scopeQuery](t.table2.By(0))
 }
 
 // ByFirstID starts a query in the order of First and ID.
-func (t DBScopeView) ByFirstID() impl2.Field[scope, int, impl2.Field[scope, int, impl2.Query[scope]]] {
-	return impl2.NewField(t.table2.By(0), impl2.Int[int], func(q impl2.Query[scope]) impl2.Field[scope, int, impl2.Query[scope]] {
-		return impl2.NewField(q, impl2.Int[int], impl2.Last[scope])
-	})
+func (t DBScopeView) ByFirstID() scopeFirstIDStep {
+	return impl2.As[scopeFirstIDStep](t.table2.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBScopeTable) Insert(row2 scope) (scopeKey, error) {
-	return t.table2.Insert(row2)
+func (t DBScopeTable) Insert(row2 scope) (key2 scopeKey, err error) {
+	auto, err := t.table2.Insert(dbStartScope(&t.table2, &row2))
+	if err == nil {
+		key2 = dbKeyOfScope(&row2, auto)
+	}
+	return key2, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBScopeTable) InsertMany(rows []scope) ([]scopeKey, error) {
-	return t.table2.InsertMany(rows)
+	return impl2.InsertMany(&t.table2, rows, dbKeyOfScope)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBScopeTable) Upsert(row2 scope) (scopeKey, error) {
-	return t.table2.Upsert(row2)
+func (t DBScopeTable) Upsert(row2 scope) (key2 scopeKey, err error) {
+	auto, err := t.table2.Upsert(dbStartScope(&t.table2, &row2))
+	if err == nil {
+		key2 = dbKeyOfScope(&row2, auto)
+	}
+	return key2, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBScopeTable) Update(row2 scope) error {
-	return t.table2.Update(row2)
+	return t.table2.Update(dbStartScope(&t.table2, &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBScopeTable) Modify(key2 scopeKey, change func(*scope) error) error {
-	return t.table2.Modify(key2, change)
+	return t.table2.Modify(func(v interface{}) error {
+		return change(v.(*scope))
+	}, impl2.Int(key2.First), impl2.Int(key2.ID))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBScopeTable) Delete(key2 scopeKey) error {
-	return t.table2.Delete(key2)
+	return t.table2.Delete(impl2.Int(key2.First), impl2.Int(key2.ID))
 }
 
-var dbScopeDef = impl2.Def[scope, scopeKey]{
+// scopeQuery implements wt.Query[scope], which says what its methods do.
+type scopeQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *scopeQuery) Where(keep func(scope) bool) wt2.Query[scope] {
+	if keep == nil {
+		return q
+	}
+	return impl2.As[*scopeQuery](impl2.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*scope))
+	}))
+}
+
+//go:noinline
+func (q *scopeQuery) OrderBy(compare func(a, b scope) int) wt2.Query[scope] {
+	if compare == nil {
+		return q
+	}
+	return impl2.As[*scopeQuery](impl2.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*scope), *b.(*scope))
+	}))
+}
+
+//go:noinline
+func (q *scopeQuery) Desc() wt2.Query[scope] {
+	return impl2.As[*scopeQuery](impl2.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *scopeQuery) After(last scope) wt2.Query[scope] {
+	return impl2.As[*scopeQuery](impl2.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *scopeQuery) Offset(n int) wt2.Query[scope] {
+	return impl2.As[*scopeQuery](impl2.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *scopeQuery) Limit(n int) wt2.Query[scope] {
+	return impl2.As[*scopeQuery](impl2.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *scopeQuery) Rows() iter2.Seq[scope] {
+	return func(yield func(scope) bool) {
+		var row2 scope
+		var run impl2.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row2 = scope{}
+				dbDecodeScope(encoded, &row2)
+				if !yield(row2) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *scopeQuery) Collect() (rows []scope) {
+	var run impl2.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl2.AppendRows(rows, batch, dbDecodeScope)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *scopeQuery) First() (row2 scope, ok bool) {
+	encoded, ok := impl2.First(&q.dbQuery)
+	if ok {
+		dbDecodeScope(encoded, &row2)
+	}
+	return row2, ok
+}
+
+//go:noinline
+func (q *scopeQuery) Count() int {
+	return impl2.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *scopeQuery) Page(token string, n int) (rows []scope, next string, err error) {
+	batch, next, err := impl2.Page(&q.dbQuery, token, n)
+	return impl2.AppendRows(rows, batch, dbDecodeScope), next, err
+}
+
+//go:noinline
+func (q *scopeQuery) Delete() (int, error) {
+	return impl2.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *scopeQuery) Modify(change func(*scope) error) (int, error) {
+	return impl2.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*scope))
+	})
+}
+
+//go:noinline
+func (q *scopeQuery) Watch(ctx context2.Context) iter2.Seq2[wt2.Change[scope], error] {
+	return impl2.Watch[scope](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *scopeQuery) WatchFrom(ctx context2.Context, revision uint64) iter2.Seq2[wt2.Change[scope], error] {
+	return impl2.Watch[scope](ctx, &q.dbQuery, &revision)
+}
+
+// scopeFirstIDStep narrows a query on the index FirstID by First. It is a wt.Query[scope] too.
+type scopeFirstIDStep = *dbScopeFirstIDStep
+
+type dbScopeFirstIDStep struct {
+	scopeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep) Eq(v int) scopeFirstIDStep2 {
+	return impl2.As[scopeFirstIDStep2](impl2.Eq(&q.dbQuery, impl2.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep) In(values ...int) wt2.Query[scope] {
+	return impl2.As[*scopeQuery](impl2.In(&q.dbQuery, values, impl2.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep) Gt(v int) scopeFirstIDStep {
+	return impl2.As[scopeFirstIDStep](impl2.Gt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep) Ge(v int) scopeFirstIDStep {
+	return impl2.As[scopeFirstIDStep](impl2.Ge(&q.dbQuery, impl2.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep) Lt(v int) scopeFirstIDStep {
+	return impl2.As[scopeFirstIDStep](impl2.Lt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep) Le(v int) scopeFirstIDStep {
+	return impl2.As[scopeFirstIDStep](impl2.Le(&q.dbQuery, impl2.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep) Between(low, high int) scopeFirstIDStep {
+	return impl2.As[scopeFirstIDStep](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep) Counts() iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, nil)
+}
+
+// scopeFirstIDStep2 narrows a query on the index FirstID by ID. It is a wt.Query[scope] too.
+type scopeFirstIDStep2 = *dbScopeFirstIDStep2
+
+type dbScopeFirstIDStep2 struct {
+	scopeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep2) Eq(v int) wt2.Query[scope] {
+	return impl2.As[*scopeQuery](impl2.Eq(&q.dbQuery, impl2.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep2) In(values ...int) wt2.Query[scope] {
+	return impl2.As[*scopeQuery](impl2.In(&q.dbQuery, values, impl2.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep2) Gt(v int) scopeFirstIDStep2 {
+	return impl2.As[scopeFirstIDStep2](impl2.Gt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep2) Ge(v int) scopeFirstIDStep2 {
+	return impl2.As[scopeFirstIDStep2](impl2.Ge(&q.dbQuery, impl2.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep2) Lt(v int) scopeFirstIDStep2 {
+	return impl2.As[scopeFirstIDStep2](impl2.Lt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep2) Le(v int) scopeFirstIDStep2 {
+	return impl2.As[scopeFirstIDStep2](impl2.Le(&q.dbQuery, impl2.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep2) Between(low, high int) scopeFirstIDStep2 {
+	return impl2.As[scopeFirstIDStep2](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbScopeFirstIDStep2) Counts() iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, nil)
+}
+
+var dbScopeDef = impl2.Def{
 	Schema: `{"name":"scope","version":1,"row":{"kind":"struct","fields":[{"name":"Pair","embedded":true,"type":{"kind":"struct","fields":[{"name":"First","type":{"kind":"int64"}},{"name":"Second","type":{"kind":"int64"}}]}},{"name":"ID","type":{"kind":"int64"}}]},"indexes":[{"name":"FirstID","fields":[["Pair","First"],["ID"]],"backend":"arctic","unique":true}]}`,
-	Encode: dbEncodeScope,
-	Decode: dbDecodeScope,
-	Key: func(row2 scope) scopeKey {
-		return scopeKey{First: row2.First, ID: row2.ID}
+	Row:    (*scope)(nil),
+	Encode: func(e2 *impl2.Encoder, v interface{}) {
+		dbEncodeScope(e2, *v.(*scope))
 	},
-	KeyArgs: func(args *impl2.Args, key2 scopeKey) {
-		args.Add(impl2.Int(key2.First))
-		args.Add(impl2.Int(key2.ID))
+	Decode: func(encoded string, v interface{}) {
+		row2 := v.(*scope)
+		*row2 = scope{}
+		dbDecodeScope(encoded, row2)
 	},
 }
 
@@ -747,12 +2231,23 @@ func dbDecodeScope(encoded string, row2 *scope) {
 	row2.ID = d2.Int()
 }
 
+//go:noinline
+func dbStartScope(table *impl2.Table, row2 *scope) *impl2.Workspace {
+	w := table.StartRow()
+	dbEncodeScope(w.Encoder(), *row2)
+	return w
+}
+
+func dbKeyOfScope(row2 *scope, auto uint64) scopeKey {
+	return scopeKey{First: row2.First, ID: row2.ID}
+}
+
 // AwaitReader reads the Await table of a database, a view or a transaction.
 type AwaitReader interface {
 	Get(key2 int) (row2 Await, ok bool)
 	Len() int
 	All() wt2.Query[Await]
-	ByID() impl2.Field[Await, int, impl2.Query[Await]]
+	ByID() AwaitIDStep
 	Revision_() uint64
 	History(key2 int) iter2.Seq[wt2.Change[Await]]
 }
@@ -761,9 +2256,9 @@ type AwaitReader interface {
 type AwaitWriter interface {
 	AwaitReader
 
-	Insert(row2 Await) (int, error)
+	Insert(row2 Await) (key2 int, err error)
 	InsertMany(rows []Await) ([]int, error)
-	Upsert(row2 Await) (int, error)
+	Upsert(row2 Await) (key2 int, err error)
 	Update(row2 Await) error
 	Modify(key2 int, change func(*Await) error) error
 	Delete(key2 int) error
@@ -773,17 +2268,12 @@ type AwaitWriter interface {
 
 // DBAwaitView is the Await table of a view.
 type DBAwaitView struct {
-	*dbBoundAwait
+	*dbBound
 }
 
 // DBAwaitTable is the Await table of a database or a transaction.
 type DBAwaitTable struct {
 	DBAwaitView
-}
-
-type dbBoundAwait struct {
-	dbTableRef
-	table2 impl2.Table[Await, int]
 }
 
 var (
@@ -793,7 +2283,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBAwaitView) Get(key2 int) (row2 Await, ok bool) {
-	encoded, ok := t.table2.CongeeInt(0, uint64(key2))
+	encoded, ok := t.table2.GetInteger(0, uint64(key2))
 	if ok {
 		dbDecodeAwait(encoded, &row2)
 	}
@@ -807,75 +2297,268 @@ func (t DBAwaitView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBAwaitView) All() wt2.Query[Await] {
-	return t.table2.By(0)
+	return impl2.As[*awaitQuery](t.table2.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBAwaitView) ByID() impl2.Field[Await, int, impl2.Query[Await]] {
-	return impl2.NewField(t.table2.By(0), impl2.Int[int], impl2.Last[Await])
+func (t DBAwaitView) ByID() AwaitIDStep {
+	return impl2.As[AwaitIDStep](t.table2.By(0))
 }
 
 // Revision_ returns that of the table's last commit, deletes included.
 func (t DBAwaitView) Revision_() uint64 {
-	return impl2.Revision(&t.table2)
+	return t.table2.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t DBAwaitView) History(key2 int) iter2.Seq[wt2.Change[Await]] {
-	return impl2.History(&t.table2, key2)
+	return impl2.History[Await](&t.table2, impl2.Int(key2))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBAwaitTable) Insert(row2 Await) (int, error) {
-	return t.table2.Insert(row2)
+func (t DBAwaitTable) Insert(row2 Await) (key2 int, err error) {
+	auto, err := t.table2.Insert(dbStartAwait(&t.table2, &row2))
+	if err == nil {
+		key2 = dbKeyOfAwait(&row2, auto)
+	}
+	return key2, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBAwaitTable) InsertMany(rows []Await) ([]int, error) {
-	return t.table2.InsertMany(rows)
+	return impl2.InsertMany(&t.table2, rows, dbKeyOfAwait)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBAwaitTable) Upsert(row2 Await) (int, error) {
-	return t.table2.Upsert(row2)
+func (t DBAwaitTable) Upsert(row2 Await) (key2 int, err error) {
+	auto, err := t.table2.Upsert(dbStartAwait(&t.table2, &row2))
+	if err == nil {
+		key2 = dbKeyOfAwait(&row2, auto)
+	}
+	return key2, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBAwaitTable) Update(row2 Await) error {
-	return t.table2.Update(row2)
+	return t.table2.Update(dbStartAwait(&t.table2, &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBAwaitTable) Modify(key2 int, change func(*Await) error) error {
-	return t.table2.Modify(key2, change)
+	return t.table2.Modify(func(v interface{}) error {
+		return change(v.(*Await))
+	}, impl2.Int(key2))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBAwaitTable) Delete(key2 int) error {
-	return t.table2.Delete(key2)
+	return t.table2.Delete(impl2.Int(key2))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBAwaitTable) UpdateIf(row2 Await) (uint64, error) {
-	return impl2.UpdateIf(&t.table2, row2)
+	return t.table2.UpdateIf(dbStartAwait(&t.table2, &row2))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBAwaitTable) DeleteIf(key2 int, revision uint64) error {
-	return impl2.DeleteIf(&t.table2, key2, revision)
+	return t.table2.DeleteIf(revision, impl2.Int(key2))
 }
 
-var dbAwaitDef = impl2.Def[Await, int]{
+// awaitQuery implements wt.Query[Await], which says what its methods do.
+type awaitQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *awaitQuery) Where(keep func(Await) bool) wt2.Query[Await] {
+	if keep == nil {
+		return q
+	}
+	return impl2.As[*awaitQuery](impl2.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Await))
+	}))
+}
+
+//go:noinline
+func (q *awaitQuery) OrderBy(compare func(a, b Await) int) wt2.Query[Await] {
+	if compare == nil {
+		return q
+	}
+	return impl2.As[*awaitQuery](impl2.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Await), *b.(*Await))
+	}))
+}
+
+//go:noinline
+func (q *awaitQuery) Desc() wt2.Query[Await] {
+	return impl2.As[*awaitQuery](impl2.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *awaitQuery) After(last Await) wt2.Query[Await] {
+	return impl2.As[*awaitQuery](impl2.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *awaitQuery) Offset(n int) wt2.Query[Await] {
+	return impl2.As[*awaitQuery](impl2.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *awaitQuery) Limit(n int) wt2.Query[Await] {
+	return impl2.As[*awaitQuery](impl2.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *awaitQuery) Rows() iter2.Seq[Await] {
+	return func(yield func(Await) bool) {
+		var rows [8]Await
+		var run impl2.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeAwait(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *awaitQuery) Collect() (rows []Await) {
+	var run impl2.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl2.AppendRows(rows, batch, dbDecodeAwait)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *awaitQuery) First() (row2 Await, ok bool) {
+	encoded, ok := impl2.First(&q.dbQuery)
+	if ok {
+		dbDecodeAwait(encoded, &row2)
+	}
+	return row2, ok
+}
+
+//go:noinline
+func (q *awaitQuery) Count() int {
+	return impl2.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *awaitQuery) Page(token string, n int) (rows []Await, next string, err error) {
+	batch, next, err := impl2.Page(&q.dbQuery, token, n)
+	return impl2.AppendRows(rows, batch, dbDecodeAwait), next, err
+}
+
+//go:noinline
+func (q *awaitQuery) Delete() (int, error) {
+	return impl2.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *awaitQuery) Modify(change func(*Await) error) (int, error) {
+	return impl2.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Await))
+	})
+}
+
+//go:noinline
+func (q *awaitQuery) Watch(ctx context2.Context) iter2.Seq2[wt2.Change[Await], error] {
+	return impl2.Watch[Await](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *awaitQuery) WatchFrom(ctx context2.Context, revision uint64) iter2.Seq2[wt2.Change[Await], error] {
+	return impl2.Watch[Await](ctx, &q.dbQuery, &revision)
+}
+
+// AwaitIDStep narrows a query on the index ID by ID. It is a wt.Query[Await] too.
+type AwaitIDStep = *dbAwaitIDStep
+
+type dbAwaitIDStep struct {
+	awaitQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAwaitIDStep) Eq(v int) wt2.Query[Await] {
+	return impl2.As[*awaitQuery](impl2.Eq(&q.dbQuery, impl2.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAwaitIDStep) In(values ...int) wt2.Query[Await] {
+	return impl2.As[*awaitQuery](impl2.In(&q.dbQuery, values, impl2.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAwaitIDStep) Gt(v int) AwaitIDStep {
+	return impl2.As[AwaitIDStep](impl2.Gt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAwaitIDStep) Ge(v int) AwaitIDStep {
+	return impl2.As[AwaitIDStep](impl2.Ge(&q.dbQuery, impl2.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAwaitIDStep) Lt(v int) AwaitIDStep {
+	return impl2.As[AwaitIDStep](impl2.Lt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAwaitIDStep) Le(v int) AwaitIDStep {
+	return impl2.As[AwaitIDStep](impl2.Le(&q.dbQuery, impl2.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAwaitIDStep) Between(low, high int) AwaitIDStep {
+	return impl2.As[AwaitIDStep](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAwaitIDStep) Counts() iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, nil)
+}
+
+var dbAwaitDef = impl2.Def{
 	Schema: `{"name":"Await","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}],"revision":["Rev"],"history":3600000000000}`,
-	Encode: dbEncodeAwait,
-	Decode: dbDecodeAwait,
-	Key: func(row2 Await) int {
-		return row2.ID
+	Row:    (*Await)(nil),
+	Encode: func(e2 *impl2.Encoder, v interface{}) {
+		dbEncodeAwait(e2, *v.(*Await))
 	},
-	KeyArgs: func(args *impl2.Args, key2 int) {
-		args.Add(impl2.Int(key2))
+	Decode: func(encoded string, v interface{}) {
+		row2 := v.(*Await)
+		*row2 = Await{}
+		dbDecodeAwait(encoded, row2)
 	},
 }
 
@@ -890,21 +2573,32 @@ func dbDecodeAwait(encoded string, row2 *Await) {
 	impl2.WordAt(&row2.Rev, encoded, at+8)
 }
 
+//go:noinline
+func dbStartAwait(table *impl2.Table, row2 *Await) *impl2.Workspace {
+	w := table.StartRow()
+	dbEncodeAwait(w.Encoder(), *row2)
+	return w
+}
+
+func dbKeyOfAwait(row2 *Await, auto uint64) int {
+	return row2.ID
+}
+
 // OnCommitReader reads the OnCommit table of a database, a view or a transaction.
 type OnCommitReader interface {
 	Get(key2 int) (row2 OnCommit, ok bool)
 	Len() int
 	All() wt2.Query[OnCommit]
-	ByID() impl2.Field[OnCommit, int, impl2.Query[OnCommit]]
+	ByID() OnCommitIDStep
 }
 
 // OnCommitWriter reads and writes the OnCommit table of a database or a transaction.
 type OnCommitWriter interface {
 	OnCommitReader
 
-	Insert(row2 OnCommit) (int, error)
+	Insert(row2 OnCommit) (key2 int, err error)
 	InsertMany(rows []OnCommit) ([]int, error)
-	Upsert(row2 OnCommit) (int, error)
+	Upsert(row2 OnCommit) (key2 int, err error)
 	Update(row2 OnCommit) error
 	Modify(key2 int, change func(*OnCommit) error) error
 	Delete(key2 int) error
@@ -912,17 +2606,12 @@ type OnCommitWriter interface {
 
 // DBOnCommitView is the OnCommit table of a view.
 type DBOnCommitView struct {
-	*dbBoundOnCommit
+	*dbBound
 }
 
 // DBOnCommitTable is the OnCommit table of a database or a transaction.
 type DBOnCommitTable struct {
 	DBOnCommitView
-}
-
-type dbBoundOnCommit struct {
-	dbTableRef
-	table2 impl2.Table[OnCommit, int]
 }
 
 var (
@@ -932,7 +2621,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBOnCommitView) Get(key2 int) (row2 OnCommit, ok bool) {
-	encoded, ok := t.table2.CongeeInt(0, uint64(key2))
+	encoded, ok := t.table2.GetInteger(0, uint64(key2))
 	if ok {
 		dbDecodeOnCommit(encoded, &row2)
 	}
@@ -946,54 +2635,247 @@ func (t DBOnCommitView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBOnCommitView) All() wt2.Query[OnCommit] {
-	return t.table2.By(0)
+	return impl2.As[*onCommitQuery](t.table2.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBOnCommitView) ByID() impl2.Field[OnCommit, int, impl2.Query[OnCommit]] {
-	return impl2.NewField(t.table2.By(0), impl2.Int[int], impl2.Last[OnCommit])
+func (t DBOnCommitView) ByID() OnCommitIDStep {
+	return impl2.As[OnCommitIDStep](t.table2.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBOnCommitTable) Insert(row2 OnCommit) (int, error) {
-	return t.table2.Insert(row2)
+func (t DBOnCommitTable) Insert(row2 OnCommit) (key2 int, err error) {
+	auto, err := t.table2.Insert(dbStartOnCommit(&t.table2, &row2))
+	if err == nil {
+		key2 = dbKeyOfOnCommit(&row2, auto)
+	}
+	return key2, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBOnCommitTable) InsertMany(rows []OnCommit) ([]int, error) {
-	return t.table2.InsertMany(rows)
+	return impl2.InsertMany(&t.table2, rows, dbKeyOfOnCommit)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBOnCommitTable) Upsert(row2 OnCommit) (int, error) {
-	return t.table2.Upsert(row2)
+func (t DBOnCommitTable) Upsert(row2 OnCommit) (key2 int, err error) {
+	auto, err := t.table2.Upsert(dbStartOnCommit(&t.table2, &row2))
+	if err == nil {
+		key2 = dbKeyOfOnCommit(&row2, auto)
+	}
+	return key2, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBOnCommitTable) Update(row2 OnCommit) error {
-	return t.table2.Update(row2)
+	return t.table2.Update(dbStartOnCommit(&t.table2, &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBOnCommitTable) Modify(key2 int, change func(*OnCommit) error) error {
-	return t.table2.Modify(key2, change)
+	return t.table2.Modify(func(v interface{}) error {
+		return change(v.(*OnCommit))
+	}, impl2.Int(key2))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBOnCommitTable) Delete(key2 int) error {
-	return t.table2.Delete(key2)
+	return t.table2.Delete(impl2.Int(key2))
 }
 
-var dbOnCommitDef = impl2.Def[OnCommit, int]{
+// onCommitQuery implements wt.Query[OnCommit], which says what its methods do.
+type onCommitQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *onCommitQuery) Where(keep func(OnCommit) bool) wt2.Query[OnCommit] {
+	if keep == nil {
+		return q
+	}
+	return impl2.As[*onCommitQuery](impl2.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*OnCommit))
+	}))
+}
+
+//go:noinline
+func (q *onCommitQuery) OrderBy(compare func(a, b OnCommit) int) wt2.Query[OnCommit] {
+	if compare == nil {
+		return q
+	}
+	return impl2.As[*onCommitQuery](impl2.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*OnCommit), *b.(*OnCommit))
+	}))
+}
+
+//go:noinline
+func (q *onCommitQuery) Desc() wt2.Query[OnCommit] {
+	return impl2.As[*onCommitQuery](impl2.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *onCommitQuery) After(last OnCommit) wt2.Query[OnCommit] {
+	return impl2.As[*onCommitQuery](impl2.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *onCommitQuery) Offset(n int) wt2.Query[OnCommit] {
+	return impl2.As[*onCommitQuery](impl2.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *onCommitQuery) Limit(n int) wt2.Query[OnCommit] {
+	return impl2.As[*onCommitQuery](impl2.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *onCommitQuery) Rows() iter2.Seq[OnCommit] {
+	return func(yield func(OnCommit) bool) {
+		var rows [8]OnCommit
+		var run impl2.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeOnCommit(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *onCommitQuery) Collect() (rows []OnCommit) {
+	var run impl2.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl2.AppendRows(rows, batch, dbDecodeOnCommit)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *onCommitQuery) First() (row2 OnCommit, ok bool) {
+	encoded, ok := impl2.First(&q.dbQuery)
+	if ok {
+		dbDecodeOnCommit(encoded, &row2)
+	}
+	return row2, ok
+}
+
+//go:noinline
+func (q *onCommitQuery) Count() int {
+	return impl2.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *onCommitQuery) Page(token string, n int) (rows []OnCommit, next string, err error) {
+	batch, next, err := impl2.Page(&q.dbQuery, token, n)
+	return impl2.AppendRows(rows, batch, dbDecodeOnCommit), next, err
+}
+
+//go:noinline
+func (q *onCommitQuery) Delete() (int, error) {
+	return impl2.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *onCommitQuery) Modify(change func(*OnCommit) error) (int, error) {
+	return impl2.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*OnCommit))
+	})
+}
+
+//go:noinline
+func (q *onCommitQuery) Watch(ctx context2.Context) iter2.Seq2[wt2.Change[OnCommit], error] {
+	return impl2.Watch[OnCommit](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *onCommitQuery) WatchFrom(ctx context2.Context, revision uint64) iter2.Seq2[wt2.Change[OnCommit], error] {
+	return impl2.Watch[OnCommit](ctx, &q.dbQuery, &revision)
+}
+
+// OnCommitIDStep narrows a query on the index ID by ID. It is a wt.Query[OnCommit] too.
+type OnCommitIDStep = *dbOnCommitIDStep
+
+type dbOnCommitIDStep struct {
+	onCommitQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOnCommitIDStep) Eq(v int) wt2.Query[OnCommit] {
+	return impl2.As[*onCommitQuery](impl2.Eq(&q.dbQuery, impl2.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOnCommitIDStep) In(values ...int) wt2.Query[OnCommit] {
+	return impl2.As[*onCommitQuery](impl2.In(&q.dbQuery, values, impl2.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOnCommitIDStep) Gt(v int) OnCommitIDStep {
+	return impl2.As[OnCommitIDStep](impl2.Gt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOnCommitIDStep) Ge(v int) OnCommitIDStep {
+	return impl2.As[OnCommitIDStep](impl2.Ge(&q.dbQuery, impl2.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOnCommitIDStep) Lt(v int) OnCommitIDStep {
+	return impl2.As[OnCommitIDStep](impl2.Lt(&q.dbQuery, impl2.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOnCommitIDStep) Le(v int) OnCommitIDStep {
+	return impl2.As[OnCommitIDStep](impl2.Le(&q.dbQuery, impl2.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOnCommitIDStep) Between(low, high int) OnCommitIDStep {
+	return impl2.As[OnCommitIDStep](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOnCommitIDStep) Counts() iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, nil)
+}
+
+var dbOnCommitDef = impl2.Def{
 	Schema: `{"name":"OnCommit","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: dbEncodeOnCommit,
-	Decode: dbDecodeOnCommit,
-	Key: func(row2 OnCommit) int {
-		return row2.ID
+	Row:    (*OnCommit)(nil),
+	Encode: func(e2 *impl2.Encoder, v interface{}) {
+		dbEncodeOnCommit(e2, *v.(*OnCommit))
 	},
-	KeyArgs: func(args *impl2.Args, key2 int) {
-		args.Add(impl2.Int(key2))
+	Decode: func(encoded string, v interface{}) {
+		row2 := v.(*OnCommit)
+		*row2 = OnCommit{}
+		dbDecodeOnCommit(encoded, row2)
 	},
 }
 
@@ -1004,6 +2886,17 @@ func dbEncodeOnCommit(e2 *impl2.Encoder, row2 OnCommit) {
 func dbDecodeOnCommit(encoded string, row2 *OnCommit) {
 	at := 0
 	impl2.WordAt(&row2.ID, encoded, at)
+}
+
+//go:noinline
+func dbStartOnCommit(table *impl2.Table, row2 *OnCommit) *impl2.Workspace {
+	w := table.StartRow()
+	dbEncodeOnCommit(w.Encoder(), *row2)
+	return w
+}
+
+func dbKeyOfOnCommit(row2 *OnCommit, auto uint64) int {
+	return row2.ID
 }
 
 func dbWritePoint(e2 *impl2.Encoder, v *other2.Point) {

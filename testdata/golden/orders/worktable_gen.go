@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -20,7 +21,7 @@ type DB struct {
 	Views   DBViewsTable
 	Comment DBCommentTable
 
-	tables dbTables
+	tables [4]dbBound
 }
 
 // DBView is every table at one instant.
@@ -30,7 +31,7 @@ type DBView struct {
 	Views   DBViewsView
 	Comment DBCommentView
 
-	tables  dbTables
+	tables  [4]dbBound
 	dbScope impl.Scope
 }
 
@@ -41,7 +42,7 @@ type DBTx struct {
 	Views   DBViewsTable
 	Comment DBCommentTable
 
-	tables  dbTables
+	tables  [4]dbBound
 	dbScope impl.Scope
 }
 
@@ -63,10 +64,10 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Order.dbBoundOrder = &view.tables.Order
-	view.Fill.dbBoundFill = &view.tables.Fill
-	view.Views.dbBoundViews = &view.tables.Views
-	view.Comment.dbBoundComment = &view.tables.Comment
+	view.Order.dbBound = &view.tables[0]
+	view.Fill.dbBound = &view.tables[1]
+	view.Views.dbBound = &view.tables[2]
+	view.Comment.dbBound = &view.tables[3]
 	return view
 }
 
@@ -91,10 +92,10 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Order.dbBoundOrder = &tx.tables.Order
-	tx.Fill.dbBoundFill = &tx.tables.Fill
-	tx.Views.dbBoundViews = &tx.tables.Views
-	tx.Comment.dbBoundComment = &tx.tables.Comment
+	tx.Order.dbBound = &tx.tables[0]
+	tx.Fill.dbBound = &tx.tables[1]
+	tx.Views.dbBound = &tx.tables[2]
+	tx.Comment.dbBound = &tx.tables[3]
 	return tx
 }
 
@@ -125,31 +126,26 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Order   dbBoundOrder
-	Fill    dbBoundFill
-	Views   dbBoundViews
-	Comment dbBoundComment
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Order.dbTableRef = impl.RefOf(scope, 0)
-	tables.Order.table = impl.Bind(scope, 0, &dbOrderDef)
-	tables.Fill.dbTableRef = impl.RefOf(scope, 1)
-	tables.Fill.table = impl.Bind(scope, 1, &dbFillDef)
-	tables.Views.dbTableRef = impl.RefOf(scope, 2)
-	tables.Views.table = impl.Bind(scope, 2, &dbViewsDef)
-	tables.Comment.dbTableRef = impl.RefOf(scope, 3)
-	tables.Comment.table = impl.Bind(scope, 3, &dbCommentDef)
+func dbBind(tables *[4]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Order.dbBoundOrder = &db.tables.Order
-	db.Fill.dbBoundFill = &db.tables.Fill
-	db.Views.dbBoundViews = &db.tables.Views
-	db.Comment.dbBoundComment = &db.tables.Comment
+	db.Order.dbBound = &db.tables[0]
+	db.Fill.dbBound = &db.tables[1]
+	db.Views.dbBound = &db.tables[2]
+	db.Comment.dbBound = &db.tables[3]
 	return db
 }
 
@@ -160,22 +156,22 @@ type OrderReader interface {
 	GetByEmail(email string) (row Order, ok bool)
 	Len() int
 	All() wt.Query[Order]
-	ByID() impl.Field[Order, uint64, impl.Query[Order]]
-	ByRef() impl.Text[Order, string, impl.Query[Order]]
-	ByAccount() impl.Field[Order, uint64, impl.Query[Order]]
-	BySymbol() impl.Text[Order, string, impl.Query[Order]]
-	BySymbolPrice() impl.Text[Order, string, impl.Field[Order, float64, impl.Query[Order]]]
-	ByTags() impl.Text[Order, string, impl.Query[Order]]
-	ByEmail() impl.Text[Order, string, impl.Query[Order]]
+	ByID() OrderIDStep
+	ByRef() OrderRefStep
+	ByAccount() OrderAccountStep
+	BySymbol() OrderSymbolStep
+	BySymbolPrice() OrderSymbolPriceStep
+	ByTags() OrderTagsStep
+	ByEmail() OrderEmailStep
 }
 
 // OrderWriter reads and writes the Order table of a database or a transaction.
 type OrderWriter interface {
 	OrderReader
 
-	Insert(row Order) (uint64, error)
+	Insert(row Order) (key uint64, err error)
 	InsertMany(rows []Order) ([]uint64, error)
-	Upsert(row Order) (uint64, error)
+	Upsert(row Order) (key uint64, err error)
 	Update(row Order) error
 	Modify(key uint64, change func(*Order) error) error
 	Delete(key uint64) error
@@ -183,17 +179,12 @@ type OrderWriter interface {
 
 // DBOrderView is the Order table of a view.
 type DBOrderView struct {
-	*dbBoundOrder
+	*dbBound
 }
 
 // DBOrderTable is the Order table of a database or a transaction.
 type DBOrderTable struct {
 	DBOrderView
-}
-
-type dbBoundOrder struct {
-	dbTableRef
-	table impl.Table[Order, uint64]
 }
 
 var (
@@ -203,7 +194,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -212,7 +203,7 @@ func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 
 // GetByRef returns the row with this Ref.
 func (t DBOrderView) GetByRef(ref string) (row Order, ok bool) {
-	encoded, ok := t.table.ArcticString(1, ref)
+	encoded, ok := t.table.GetText(1, ref)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -221,7 +212,7 @@ func (t DBOrderView) GetByRef(ref string) (row Order, ok bool) {
 
 // GetByEmail returns the row with this Email.
 func (t DBOrderView) GetByEmail(email string) (row Order, ok bool) {
-	encoded, ok := t.table.ArcticString(6, email)
+	encoded, ok := t.table.GetText(6, email)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -235,92 +226,497 @@ func (t DBOrderView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBOrderView) All() wt.Query[Order] {
-	return t.table.By(0)
+	return impl.As[*orderQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBOrderView) ByID() impl.Field[Order, uint64, impl.Query[Order]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Order])
+func (t DBOrderView) ByID() OrderIDStep {
+	return impl.As[OrderIDStep](t.table.By(0))
 }
 
 // ByRef starts a query in the order of Ref.
-func (t DBOrderView) ByRef() impl.Text[Order, string, impl.Query[Order]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Order])
+func (t DBOrderView) ByRef() OrderRefStep {
+	return impl.As[OrderRefStep](t.table.By(1))
 }
 
 // ByAccount starts a query in the order of Account.
-func (t DBOrderView) ByAccount() impl.Field[Order, uint64, impl.Query[Order]] {
-	return impl.NewField(t.table.By(2), impl.Uint[uint64], impl.Last[Order])
+func (t DBOrderView) ByAccount() OrderAccountStep {
+	return impl.As[OrderAccountStep](t.table.By(2))
 }
 
 // BySymbol starts a query in the order of Symbol.
-func (t DBOrderView) BySymbol() impl.Text[Order, string, impl.Query[Order]] {
-	return impl.NewText(t.table.By(3), impl.String[string], impl.Last[Order])
+func (t DBOrderView) BySymbol() OrderSymbolStep {
+	return impl.As[OrderSymbolStep](t.table.By(3))
 }
 
 // BySymbolPrice starts a query in the order of Symbol and Price.
-func (t DBOrderView) BySymbolPrice() impl.Text[Order, string, impl.Field[Order, float64, impl.Query[Order]]] {
-	return impl.NewText(t.table.By(4), impl.String[string], func(q impl.Query[Order]) impl.Field[Order, float64, impl.Query[Order]] {
-		return impl.NewField(q, impl.Float[float64], impl.Last[Order])
-	})
+func (t DBOrderView) BySymbolPrice() OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](t.table.By(4))
 }
 
 // ByTags starts a query in the order of Tags.
-func (t DBOrderView) ByTags() impl.Text[Order, string, impl.Query[Order]] {
-	return impl.NewText(t.table.By(5), impl.String[string], impl.Last[Order])
+func (t DBOrderView) ByTags() OrderTagsStep {
+	return impl.As[OrderTagsStep](t.table.By(5))
 }
 
 // ByEmail starts a query in the order of Email.
-func (t DBOrderView) ByEmail() impl.Text[Order, string, impl.Query[Order]] {
-	return impl.NewText(t.table.By(6), impl.String[string], impl.Last[Order])
+func (t DBOrderView) ByEmail() OrderEmailStep {
+	return impl.As[OrderEmailStep](t.table.By(6))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBOrderTable) Insert(row Order) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartOrder(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOrder(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfOrder)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBOrderTable) Upsert(row Order) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartOrder(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOrder(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBOrderTable) Update(row Order) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartOrder(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBOrderTable) Modify(key uint64, change func(*Order) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Order))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBOrderTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
+
+// orderQuery implements wt.Query[Order], which says what its methods do.
+type orderQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *orderQuery) Where(keep func(Order) bool) wt.Query[Order] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*orderQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Order))
+	}))
+}
+
+//go:noinline
+func (q *orderQuery) OrderBy(compare func(a, b Order) int) wt.Query[Order] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*orderQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Order), *b.(*Order))
+	}))
+}
+
+//go:noinline
+func (q *orderQuery) Desc() wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) After(last Order) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *orderQuery) Offset(n int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *orderQuery) Limit(n int) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *orderQuery) Rows() iter.Seq[Order] {
+	return func(yield func(Order) bool) {
+		var row Order
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Order{}
+				dbDecodeOrder(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *orderQuery) Collect() (rows []Order) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeOrder)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *orderQuery) First() (row Order, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeOrder(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *orderQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *orderQuery) Page(token string, n int) (rows []Order, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeOrder), next, err
+}
+
+//go:noinline
+func (q *orderQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *orderQuery) Modify(change func(*Order) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Order))
+	})
+}
+
+//go:noinline
+func (q *orderQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Order], error] {
+	return impl.Watch[Order](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *orderQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Order], error] {
+	return impl.Watch[Order](ctx, &q.dbQuery, &revision)
+}
+
+// OrderIDStep narrows a query on the index ID by ID. It is a wt.Query[Order] too.
+type OrderIDStep = *dbOrderIDStep
+
+type dbOrderIDStep struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderIDStep) Eq(v uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderIDStep) In(values ...uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderIDStep) Gt(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderIDStep) Ge(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderIDStep) Lt(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderIDStep) Le(v uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderIDStep) Between(low, high uint64) OrderIDStep {
+	return impl.As[OrderIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// OrderRefStep narrows a query on the index Ref by Ref. It is a wt.Query[Order] too.
+type OrderRefStep = *dbOrderRefStep
+
+type dbOrderRefStep struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderRefStep) Eq(v string) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderRefStep) In(values ...string) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderRefStep) Gt(v string) OrderRefStep {
+	return impl.As[OrderRefStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderRefStep) Ge(v string) OrderRefStep {
+	return impl.As[OrderRefStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderRefStep) Lt(v string) OrderRefStep {
+	return impl.As[OrderRefStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderRefStep) Le(v string) OrderRefStep {
+	return impl.As[OrderRefStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderRefStep) Between(low, high string) OrderRefStep {
+	return impl.As[OrderRefStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbOrderRefStep) Prefix(prefix string) OrderRefStep {
+	return impl.As[OrderRefStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderRefStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// OrderAccountStep narrows a query on the index Account by Account. It is a wt.Query[Order] too.
+type OrderAccountStep = OrderIDStep
+
+// OrderSymbolStep narrows a query on the index Symbol by Symbol. It is a wt.Query[Order] too.
+type OrderSymbolStep = OrderRefStep
+
+// OrderSymbolPriceStep narrows a query on the index SymbolPrice by Symbol. It is a wt.Query[Order] too.
+type OrderSymbolPriceStep = *dbOrderSymbolPriceStep
+
+type dbOrderSymbolPriceStep struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Eq(v string) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) In(values ...string) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Gt(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Ge(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Lt(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Le(v string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Between(low, high string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Prefix(prefix string) OrderSymbolPriceStep {
+	return impl.As[OrderSymbolPriceStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// OrderSymbolPriceStep2 narrows a query on the index SymbolPrice by Price. It is a wt.Query[Order] too.
+type OrderSymbolPriceStep2 = *dbOrderSymbolPriceStep2
+
+type dbOrderSymbolPriceStep2 struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Eq(v float64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Float(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) In(values ...float64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Float[float64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Gt(v float64) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Gt(&q.dbQuery, impl.Float(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Ge(v float64) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Ge(&q.dbQuery, impl.Float(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Lt(v float64) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Lt(&q.dbQuery, impl.Float(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Le(v float64) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Le(&q.dbQuery, impl.Float(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Between(low, high float64) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.Between(&q.dbQuery, impl.Float(low), impl.Float(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderSymbolPriceStep2) Counts() iter.Seq2[float64, int] {
+	return impl.Counts[float64](&q.dbQuery, nil)
+}
+
+// OrderTagsStep narrows a query on the index Tags by Tags. It is a wt.Query[Order] too.
+type OrderTagsStep = OrderRefStep
+
+// OrderEmailStep narrows a query on the index Email by Email. It is a wt.Query[Order] too.
+type OrderEmailStep = OrderRefStep
 
 var dbOrderArenas impl.Arenas
 
-var dbOrderDef = impl.Def[Order, uint64]{
+var dbOrderDef = impl.Def{
 	Schema: `{"name":"Order","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Ref","type":{"kind":"string"}},{"name":"Account","type":{"kind":"uint64"}},{"name":"Symbol","type":{"kind":"string"}},{"name":"Price","type":{"kind":"float64"}},{"name":"Tags","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Email","type":{"kind":"string"}},{"name":"Note","was":"Comment","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Ref","fields":[["Ref"]],"backend":"arctic","unique":true,"persist":true},{"name":"Account","fields":[["Account"]],"backend":"btree","persist":true},{"name":"Symbol","fields":[["Symbol"]],"backend":"arctic","persist":true},{"name":"SymbolPrice","fields":[["Symbol"],["Price"]],"backend":"arctic","persist":true},{"name":"Tags","fields":[["Tags"]],"backend":"arctic","persist":true},{"name":"Email","fields":[["Email"]],"backend":"arctic","unique":true,"persist":true,"fold":true,"omitzero":true}]}`,
-	Encode: dbEncodeOrder,
-	Decode: dbDecodeOrder,
-	Key: func(row Order) uint64 {
-		return row.ID
+	Row:    (*Order)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeOrder(e, *v.(*Order))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Order)
+		*row = Order{}
+		dbDecodeOrder(encoded, row)
 	},
 	Arenas: &dbOrderArenas,
 }
@@ -383,6 +779,20 @@ func dbDecodeOrder(encoded string, row *Order) {
 	d.CloseArena()
 }
 
+//go:noinline
+func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeOrder(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfOrder(row *Order, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
+}
+
 // FillKey is the primary key of Fill.
 type FillKey struct {
 	Order uint64
@@ -396,19 +806,19 @@ type FillReader interface {
 	GetByToken(token string) (row Fill, ok bool)
 	Len() int
 	All() wt.Query[Fill]
-	ByOrderSeq() impl.Field[Fill, uint64, impl.Field[Fill, uint16, impl.Query[Fill]]]
-	ByTicket() impl.Text[Fill, string, impl.Field[Fill, int64, impl.Query[Fill]]]
-	ByToken() impl.Exact[Fill, string, impl.Query[Fill]]
-	BySide() impl.Field[Fill, int8, impl.Query[Fill]]
+	ByOrderSeq() FillOrderSeqStep
+	ByTicket() FillTicketStep
+	ByToken() FillTokenStep
+	BySide() FillSideStep
 }
 
 // FillWriter reads and writes the Fill table of a database or a transaction.
 type FillWriter interface {
 	FillReader
 
-	Insert(row Fill) (FillKey, error)
+	Insert(row Fill) (key FillKey, err error)
 	InsertMany(rows []Fill) ([]FillKey, error)
-	Upsert(row Fill) (FillKey, error)
+	Upsert(row Fill) (key FillKey, err error)
 	Update(row Fill) error
 	Modify(key FillKey, change func(*Fill) error) error
 	Delete(key FillKey) error
@@ -416,17 +826,12 @@ type FillWriter interface {
 
 // DBFillView is the Fill table of a view.
 type DBFillView struct {
-	*dbBoundFill
+	*dbBound
 }
 
 // DBFillTable is the Fill table of a database or a transaction.
 type DBFillTable struct {
 	DBFillView
-}
-
-type dbBoundFill struct {
-	dbTableRef
-	table impl.Table[Fill, FillKey]
 }
 
 var (
@@ -436,7 +841,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.Uint(key.Order), impl.Uint(key.Seq))
+	encoded, ok := t.table.Get(0, impl.Uint(key.Order), impl.Uint(key.Seq))
 	if ok {
 		dbDecodeFill(encoded, &row)
 	}
@@ -445,7 +850,7 @@ func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
 
 // GetByTicket returns the row with this Venue and Trade.
 func (t DBFillView) GetByTicket(venue string, trade int64) (row Fill, ok bool) {
-	encoded, ok := t.table.Congee(1, impl.String(venue), impl.Int(trade))
+	encoded, ok := t.table.Get(1, impl.String(venue), impl.Int(trade))
 	if ok {
 		dbDecodeFill(encoded, &row)
 	}
@@ -454,7 +859,7 @@ func (t DBFillView) GetByTicket(venue string, trade int64) (row Fill, ok bool) {
 
 // GetByToken returns the row with this Token.
 func (t DBFillView) GetByToken(token string) (row Fill, ok bool) {
-	encoded, ok := t.table.ArcticString(2, token)
+	encoded, ok := t.table.GetText(2, token)
 	if ok {
 		dbDecodeFill(encoded, &row)
 	}
@@ -468,74 +873,546 @@ func (t DBFillView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBFillView) All() wt.Query[Fill] {
-	return t.table.By(0)
+	return impl.As[*fillQuery](t.table.By(0))
 }
 
 // ByOrderSeq starts a query in the order of Order and Seq.
-func (t DBFillView) ByOrderSeq() impl.Field[Fill, uint64, impl.Field[Fill, uint16, impl.Query[Fill]]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], func(q impl.Query[Fill]) impl.Field[Fill, uint16, impl.Query[Fill]] {
-		return impl.NewField(q, impl.Uint[uint16], impl.Last[Fill])
-	})
+func (t DBFillView) ByOrderSeq() FillOrderSeqStep {
+	return impl.As[FillOrderSeqStep](t.table.By(0))
 }
 
 // ByTicket starts a query in the order of Venue and Trade.
-func (t DBFillView) ByTicket() impl.Text[Fill, string, impl.Field[Fill, int64, impl.Query[Fill]]] {
-	return impl.NewText(t.table.By(1), impl.String[string], func(q impl.Query[Fill]) impl.Field[Fill, int64, impl.Query[Fill]] {
-		return impl.NewField(q, impl.Int[int64], impl.Last[Fill])
-	})
+func (t DBFillView) ByTicket() FillTicketStep {
+	return impl.As[FillTicketStep](t.table.By(1))
 }
 
 // ByToken starts a query for one Token.
-func (t DBFillView) ByToken() impl.Exact[Fill, string, impl.Query[Fill]] {
-	return impl.NewExact(t.table.By(2), impl.String[string], impl.Last[Fill])
+func (t DBFillView) ByToken() FillTokenStep {
+	return impl.As[FillTokenStep](t.table.By(2))
 }
 
 // BySide starts a query in the order of Side.
-func (t DBFillView) BySide() impl.Field[Fill, int8, impl.Query[Fill]] {
-	return impl.NewField(t.table.By(3), impl.Int[int8], impl.Last[Fill])
+func (t DBFillView) BySide() FillSideStep {
+	return impl.As[FillSideStep](t.table.By(3))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBFillTable) Insert(row Fill) (FillKey, error) {
-	return t.table.Insert(row)
+func (t DBFillTable) Insert(row Fill) (key FillKey, err error) {
+	auto, err := t.table.Insert(dbStartFill(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfFill(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBFillTable) InsertMany(rows []Fill) ([]FillKey, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfFill)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBFillTable) Upsert(row Fill) (FillKey, error) {
-	return t.table.Upsert(row)
+func (t DBFillTable) Upsert(row Fill) (key FillKey, err error) {
+	auto, err := t.table.Upsert(dbStartFill(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfFill(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBFillTable) Update(row Fill) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartFill(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBFillTable) Modify(key FillKey, change func(*Fill) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Fill))
+	}, impl.Uint(key.Order), impl.Uint(key.Seq))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBFillTable) Delete(key FillKey) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key.Order), impl.Uint(key.Seq))
 }
 
-var dbFillDef = impl.Def[Fill, FillKey]{
+// fillQuery implements wt.Query[Fill], which says what its methods do.
+type fillQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *fillQuery) Where(keep func(Fill) bool) wt.Query[Fill] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*fillQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Fill))
+	}))
+}
+
+//go:noinline
+func (q *fillQuery) OrderBy(compare func(a, b Fill) int) wt.Query[Fill] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*fillQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Fill), *b.(*Fill))
+	}))
+}
+
+//go:noinline
+func (q *fillQuery) Desc() wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *fillQuery) After(last Fill) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *fillQuery) Offset(n int) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *fillQuery) Limit(n int) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *fillQuery) Rows() iter.Seq[Fill] {
+	return func(yield func(Fill) bool) {
+		var rows [8]Fill
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeFill(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *fillQuery) Collect() (rows []Fill) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeFill)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *fillQuery) First() (row Fill, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeFill(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *fillQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *fillQuery) Page(token string, n int) (rows []Fill, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeFill), next, err
+}
+
+//go:noinline
+func (q *fillQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *fillQuery) Modify(change func(*Fill) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Fill))
+	})
+}
+
+//go:noinline
+func (q *fillQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Fill], error] {
+	return impl.Watch[Fill](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *fillQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Fill], error] {
+	return impl.Watch[Fill](ctx, &q.dbQuery, &revision)
+}
+
+// FillOrderSeqStep narrows a query on the index OrderSeq by Order. It is a wt.Query[Fill] too.
+type FillOrderSeqStep = *dbFillOrderSeqStep
+
+type dbFillOrderSeqStep struct {
+	fillQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep) Eq(v uint64) FillOrderSeqStep2 {
+	return impl.As[FillOrderSeqStep2](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep) In(values ...uint64) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep) Gt(v uint64) FillOrderSeqStep {
+	return impl.As[FillOrderSeqStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep) Ge(v uint64) FillOrderSeqStep {
+	return impl.As[FillOrderSeqStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep) Lt(v uint64) FillOrderSeqStep {
+	return impl.As[FillOrderSeqStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep) Le(v uint64) FillOrderSeqStep {
+	return impl.As[FillOrderSeqStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep) Between(low, high uint64) FillOrderSeqStep {
+	return impl.As[FillOrderSeqStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// FillOrderSeqStep2 narrows a query on the index OrderSeq by Seq. It is a wt.Query[Fill] too.
+type FillOrderSeqStep2 = *dbFillOrderSeqStep2
+
+type dbFillOrderSeqStep2 struct {
+	fillQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep2) Eq(v uint16) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep2) In(values ...uint16) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.In(&q.dbQuery, values, impl.Uint[uint16]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep2) Gt(v uint16) FillOrderSeqStep2 {
+	return impl.As[FillOrderSeqStep2](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep2) Ge(v uint16) FillOrderSeqStep2 {
+	return impl.As[FillOrderSeqStep2](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep2) Lt(v uint16) FillOrderSeqStep2 {
+	return impl.As[FillOrderSeqStep2](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep2) Le(v uint16) FillOrderSeqStep2 {
+	return impl.As[FillOrderSeqStep2](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep2) Between(low, high uint16) FillOrderSeqStep2 {
+	return impl.As[FillOrderSeqStep2](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbFillOrderSeqStep2) Counts() iter.Seq2[uint16, int] {
+	return impl.Counts[uint16](&q.dbQuery, nil)
+}
+
+// FillTicketStep narrows a query on the index Ticket by Venue. It is a wt.Query[Fill] too.
+type FillTicketStep = *dbFillTicketStep
+
+type dbFillTicketStep struct {
+	fillQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbFillTicketStep) Eq(v string) FillTicketStep2 {
+	return impl.As[FillTicketStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbFillTicketStep) In(values ...string) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbFillTicketStep) Gt(v string) FillTicketStep {
+	return impl.As[FillTicketStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbFillTicketStep) Ge(v string) FillTicketStep {
+	return impl.As[FillTicketStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbFillTicketStep) Lt(v string) FillTicketStep {
+	return impl.As[FillTicketStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbFillTicketStep) Le(v string) FillTicketStep {
+	return impl.As[FillTicketStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbFillTicketStep) Between(low, high string) FillTicketStep {
+	return impl.As[FillTicketStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbFillTicketStep) Prefix(prefix string) FillTicketStep {
+	return impl.As[FillTicketStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbFillTicketStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// FillTicketStep2 narrows a query on the index Ticket by Trade. It is a wt.Query[Fill] too.
+type FillTicketStep2 = *dbFillTicketStep2
+
+type dbFillTicketStep2 struct {
+	fillQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbFillTicketStep2) Eq(v int64) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbFillTicketStep2) In(values ...int64) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.In(&q.dbQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbFillTicketStep2) Gt(v int64) FillTicketStep2 {
+	return impl.As[FillTicketStep2](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbFillTicketStep2) Ge(v int64) FillTicketStep2 {
+	return impl.As[FillTicketStep2](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbFillTicketStep2) Lt(v int64) FillTicketStep2 {
+	return impl.As[FillTicketStep2](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbFillTicketStep2) Le(v int64) FillTicketStep2 {
+	return impl.As[FillTicketStep2](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbFillTicketStep2) Between(low, high int64) FillTicketStep2 {
+	return impl.As[FillTicketStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbFillTicketStep2) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, nil)
+}
+
+// FillTokenStep narrows a query on the index Token by Token.
+type FillTokenStep = *dbFillTokenStep
+
+type dbFillTokenStep struct {
+	dbQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbFillTokenStep) Eq(v string) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbFillTokenStep) In(values ...string) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// FillSideStep narrows a query on the index Side by Side. It is a wt.Query[Fill] too.
+type FillSideStep = *dbFillSideStep
+
+type dbFillSideStep struct {
+	fillQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbFillSideStep) Eq(v int8) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbFillSideStep) In(values ...int8) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.In(&q.dbQuery, values, impl.Int[int8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbFillSideStep) Gt(v int8) FillSideStep {
+	return impl.As[FillSideStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbFillSideStep) Ge(v int8) FillSideStep {
+	return impl.As[FillSideStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbFillSideStep) Lt(v int8) FillSideStep {
+	return impl.As[FillSideStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbFillSideStep) Le(v int8) FillSideStep {
+	return impl.As[FillSideStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbFillSideStep) Between(low, high int8) FillSideStep {
+	return impl.As[FillSideStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbFillSideStep) Counts() iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.dbQuery, nil)
+}
+
+var dbFillDef = impl.Def{
 	Schema: `{"name":"../fills \"2\" */ 100%d","version":3,"persist":true,"row":{"kind":"struct","fields":[{"name":"Order","type":{"kind":"uint64"}},{"name":"Seq","type":{"kind":"uint16"}},{"name":"Venue","type":{"kind":"string"}},{"name":"Trade","type":{"kind":"int64"}},{"name":"Token","type":{"kind":"string"}},{"name":"Side","type":{"kind":"int8"}}]},"indexes":[{"name":"OrderSeq","fields":[["Order"],["Seq"]],"backend":"arctic","unique":true,"persist":true},{"name":"Ticket","fields":[["Venue"],["Trade"]],"backend":"btree","unique":true},{"name":"Token","fields":[["Token"]],"backend":"hash","unique":true,"omitzero":true},{"name":"Side","fields":[["Side"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeFill,
-	Decode: dbDecodeFill,
-	Key: func(row Fill) FillKey {
-		return FillKey{Order: row.Order, Seq: row.Seq}
+	Row:    (*Fill)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeFill(e, *v.(*Fill))
 	},
-	KeyArgs: func(args *impl.Args, key FillKey) {
-		args.Add(impl.Uint(key.Order))
-		args.Add(impl.Uint(key.Seq))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Fill)
+		*row = Fill{}
+		dbDecodeFill(encoded, row)
 	},
 }
 
@@ -564,21 +1441,32 @@ func dbDecodeFill(encoded string, row *Fill) {
 	row.Side = impl.NewDecoder(encoded[at:]).Int8()
 }
 
+//go:noinline
+func dbStartFill(table *impl.Table, row *Fill) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeFill(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfFill(row *Fill, auto uint64) FillKey {
+	return FillKey{Order: row.Order, Seq: row.Seq}
+}
+
 // ViewReader reads the View table of a database, a view or a transaction.
 type ViewReader interface {
 	Get(key string) (row View, ok bool)
 	Len() int
 	All() wt.Query[View]
-	ByName() impl.Text[View, string, impl.Query[View]]
+	ByName() ViewNameStep
 }
 
 // ViewWriter reads and writes the View table of a database or a transaction.
 type ViewWriter interface {
 	ViewReader
 
-	Insert(row View) (string, error)
+	Insert(row View) (key string, err error)
 	InsertMany(rows []View) ([]string, error)
-	Upsert(row View) (string, error)
+	Upsert(row View) (key string, err error)
 	Update(row View) error
 	Modify(key string, change func(*View) error) error
 	Delete(key string) error
@@ -586,17 +1474,12 @@ type ViewWriter interface {
 
 // DBViewsView is the View table of a view.
 type DBViewsView struct {
-	*dbBoundViews
+	*dbBound
 }
 
 // DBViewsTable is the View table of a database or a transaction.
 type DBViewsTable struct {
 	DBViewsView
-}
-
-type dbBoundViews struct {
-	dbTableRef
-	table impl.Table[View, string]
 }
 
 var (
@@ -606,7 +1489,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBViewsView) Get(key string) (row View, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeViews(encoded, &row)
 	}
@@ -620,54 +1503,253 @@ func (t DBViewsView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBViewsView) All() wt.Query[View] {
-	return t.table.By(0)
+	return impl.As[*viewQuery](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBViewsView) ByName() impl.Text[View, string, impl.Query[View]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[View])
+func (t DBViewsView) ByName() ViewNameStep {
+	return impl.As[ViewNameStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBViewsTable) Insert(row View) (string, error) {
-	return t.table.Insert(row)
+func (t DBViewsTable) Insert(row View) (key string, err error) {
+	auto, err := t.table.Insert(dbStartViews(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfViews(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBViewsTable) InsertMany(rows []View) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfViews)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBViewsTable) Upsert(row View) (string, error) {
-	return t.table.Upsert(row)
+func (t DBViewsTable) Upsert(row View) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartViews(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfViews(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBViewsTable) Update(row View) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartViews(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBViewsTable) Modify(key string, change func(*View) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*View))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBViewsTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbViewsDef = impl.Def[View, string]{
+// viewQuery implements wt.Query[View], which says what its methods do.
+type viewQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *viewQuery) Where(keep func(View) bool) wt.Query[View] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*viewQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*View))
+	}))
+}
+
+//go:noinline
+func (q *viewQuery) OrderBy(compare func(a, b View) int) wt.Query[View] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*viewQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*View), *b.(*View))
+	}))
+}
+
+//go:noinline
+func (q *viewQuery) Desc() wt.Query[View] {
+	return impl.As[*viewQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *viewQuery) After(last View) wt.Query[View] {
+	return impl.As[*viewQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *viewQuery) Offset(n int) wt.Query[View] {
+	return impl.As[*viewQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *viewQuery) Limit(n int) wt.Query[View] {
+	return impl.As[*viewQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *viewQuery) Rows() iter.Seq[View] {
+	return func(yield func(View) bool) {
+		var row View
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = View{}
+				dbDecodeViews(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *viewQuery) Collect() (rows []View) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeViews)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *viewQuery) First() (row View, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeViews(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *viewQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *viewQuery) Page(token string, n int) (rows []View, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeViews), next, err
+}
+
+//go:noinline
+func (q *viewQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *viewQuery) Modify(change func(*View) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*View))
+	})
+}
+
+//go:noinline
+func (q *viewQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[View], error] {
+	return impl.Watch[View](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *viewQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[View], error] {
+	return impl.Watch[View](ctx, &q.dbQuery, &revision)
+}
+
+// ViewNameStep narrows a query on the index Name by Name. It is a wt.Query[View] too.
+type ViewNameStep = *dbViewNameStep
+
+type dbViewNameStep struct {
+	viewQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbViewNameStep) Eq(v string) wt.Query[View] {
+	return impl.As[*viewQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbViewNameStep) In(values ...string) wt.Query[View] {
+	return impl.As[*viewQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbViewNameStep) Gt(v string) ViewNameStep {
+	return impl.As[ViewNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbViewNameStep) Ge(v string) ViewNameStep {
+	return impl.As[ViewNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbViewNameStep) Lt(v string) ViewNameStep {
+	return impl.As[ViewNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbViewNameStep) Le(v string) ViewNameStep {
+	return impl.As[ViewNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbViewNameStep) Between(low, high string) ViewNameStep {
+	return impl.As[ViewNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbViewNameStep) Prefix(prefix string) ViewNameStep {
+	return impl.As[ViewNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbViewNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbViewsDef = impl.Def{
 	Schema: `{"name":"View","version":1,"row":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Hits","type":{"kind":"int64"}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"fold":true}]}`,
-	Encode: dbEncodeViews,
-	Decode: dbDecodeViews,
-	Key: func(row View) string {
-		return row.Name
+	Row:    (*View)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeViews(e, *v.(*View))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*View)
+		*row = View{}
+		dbDecodeViews(encoded, row)
 	},
 }
 
@@ -685,23 +1767,34 @@ func dbDecodeViews(encoded string, row *View) {
 	impl.WordAt(&row.Hits, encoded, at)
 }
 
+//go:noinline
+func dbStartViews(table *impl.Table, row *View) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeViews(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfViews(row *View, auto uint64) string {
+	return row.Name
+}
+
 // CommentReader reads the Comment table of a database, a view or a transaction.
 type CommentReader interface {
 	Get(key int32) (row Comment, ok bool)
 	Len() int
 	All() wt.Query[Comment]
-	BySerial() impl.Field[Comment, int32, impl.Query[Comment]]
-	ByAuthorSerial() impl.Text[Comment, string, impl.Field[Comment, int32, impl.Query[Comment]]]
-	ByRank() impl.Field[Comment, uint8, impl.Query[Comment]]
+	BySerial() CommentSerialStep
+	ByAuthorSerial() CommentAuthorSerialStep
+	ByRank() CommentRankStep
 }
 
 // CommentWriter reads and writes the Comment table of a database or a transaction.
 type CommentWriter interface {
 	CommentReader
 
-	Insert(row Comment) (int32, error)
+	Insert(row Comment) (key int32, err error)
 	InsertMany(rows []Comment) ([]int32, error)
-	Upsert(row Comment) (int32, error)
+	Upsert(row Comment) (key int32, err error)
 	Update(row Comment) error
 	Modify(key int32, change func(*Comment) error) error
 	Delete(key int32) error
@@ -709,17 +1802,12 @@ type CommentWriter interface {
 
 // DBCommentView is the Comment table of a view.
 type DBCommentView struct {
-	*dbBoundComment
+	*dbBound
 }
 
 // DBCommentTable is the Comment table of a database or a transaction.
 type DBCommentTable struct {
 	DBCommentView
-}
-
-type dbBoundComment struct {
-	dbTableRef
-	table impl.Table[Comment, int32]
 }
 
 var (
@@ -729,7 +1817,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBCommentView) Get(key int32) (row Comment, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeComment(encoded, &row)
 	}
@@ -743,70 +1831,395 @@ func (t DBCommentView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBCommentView) All() wt.Query[Comment] {
-	return t.table.By(0)
+	return impl.As[*commentQuery](t.table.By(0))
 }
 
 // BySerial starts a query in the order of Serial.
-func (t DBCommentView) BySerial() impl.Field[Comment, int32, impl.Query[Comment]] {
-	return impl.NewField(t.table.By(0), impl.Int[int32], impl.Last[Comment])
+func (t DBCommentView) BySerial() CommentSerialStep {
+	return impl.As[CommentSerialStep](t.table.By(0))
 }
 
 // ByAuthorSerial starts a query in the order of Author and Serial.
-func (t DBCommentView) ByAuthorSerial() impl.Text[Comment, string, impl.Field[Comment, int32, impl.Query[Comment]]] {
-	return impl.NewText(t.table.By(1), impl.String[string], func(q impl.Query[Comment]) impl.Field[Comment, int32, impl.Query[Comment]] {
-		return impl.NewField(q, impl.Int[int32], impl.Last[Comment])
-	})
+func (t DBCommentView) ByAuthorSerial() CommentAuthorSerialStep {
+	return impl.As[CommentAuthorSerialStep](t.table.By(1))
 }
 
 // ByRank starts a query in the order of Rank.
-func (t DBCommentView) ByRank() impl.Field[Comment, uint8, impl.Query[Comment]] {
-	return impl.NewField(t.table.By(2), impl.Uint[uint8], impl.Last[Comment])
+func (t DBCommentView) ByRank() CommentRankStep {
+	return impl.As[CommentRankStep](t.table.By(2))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero Serial gets the next number.
-func (t DBCommentTable) Insert(row Comment) (int32, error) {
-	return t.table.Insert(row)
+func (t DBCommentTable) Insert(row Comment) (key int32, err error) {
+	auto, err := t.table.Insert(dbStartComment(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfComment(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBCommentTable) InsertMany(rows []Comment) ([]int32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfComment)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBCommentTable) Upsert(row Comment) (int32, error) {
-	return t.table.Upsert(row)
+func (t DBCommentTable) Upsert(row Comment) (key int32, err error) {
+	auto, err := t.table.Upsert(dbStartComment(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfComment(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBCommentTable) Update(row Comment) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartComment(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBCommentTable) Modify(key int32, change func(*Comment) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Comment))
+	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBCommentTable) Delete(key int32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Int(key))
 }
 
-var dbCommentDef = impl.Def[Comment, int32]{
+// commentQuery implements wt.Query[Comment], which says what its methods do.
+type commentQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *commentQuery) Where(keep func(Comment) bool) wt.Query[Comment] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*commentQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Comment))
+	}))
+}
+
+//go:noinline
+func (q *commentQuery) OrderBy(compare func(a, b Comment) int) wt.Query[Comment] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*commentQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Comment), *b.(*Comment))
+	}))
+}
+
+//go:noinline
+func (q *commentQuery) Desc() wt.Query[Comment] {
+	return impl.As[*commentQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *commentQuery) After(last Comment) wt.Query[Comment] {
+	return impl.As[*commentQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *commentQuery) Offset(n int) wt.Query[Comment] {
+	return impl.As[*commentQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *commentQuery) Limit(n int) wt.Query[Comment] {
+	return impl.As[*commentQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *commentQuery) Rows() iter.Seq[Comment] {
+	return func(yield func(Comment) bool) {
+		var row Comment
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Comment{}
+				dbDecodeComment(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *commentQuery) Collect() (rows []Comment) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeComment)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *commentQuery) First() (row Comment, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeComment(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *commentQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *commentQuery) Page(token string, n int) (rows []Comment, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeComment), next, err
+}
+
+//go:noinline
+func (q *commentQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *commentQuery) Modify(change func(*Comment) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Comment))
+	})
+}
+
+//go:noinline
+func (q *commentQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Comment], error] {
+	return impl.Watch[Comment](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *commentQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Comment], error] {
+	return impl.Watch[Comment](ctx, &q.dbQuery, &revision)
+}
+
+// CommentSerialStep narrows a query on the index Serial by Serial. It is a wt.Query[Comment] too.
+type CommentSerialStep = *dbCommentSerialStep
+
+type dbCommentSerialStep struct {
+	commentQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbCommentSerialStep) Eq(v int32) wt.Query[Comment] {
+	return impl.As[*commentQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbCommentSerialStep) In(values ...int32) wt.Query[Comment] {
+	return impl.As[*commentQuery](impl.In(&q.dbQuery, values, impl.Int[int32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbCommentSerialStep) Gt(v int32) CommentSerialStep {
+	return impl.As[CommentSerialStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbCommentSerialStep) Ge(v int32) CommentSerialStep {
+	return impl.As[CommentSerialStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbCommentSerialStep) Lt(v int32) CommentSerialStep {
+	return impl.As[CommentSerialStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbCommentSerialStep) Le(v int32) CommentSerialStep {
+	return impl.As[CommentSerialStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbCommentSerialStep) Between(low, high int32) CommentSerialStep {
+	return impl.As[CommentSerialStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbCommentSerialStep) Counts() iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.dbQuery, nil)
+}
+
+// CommentAuthorSerialStep narrows a query on the index AuthorSerial by Author. It is a wt.Query[Comment] too.
+type CommentAuthorSerialStep = *dbCommentAuthorSerialStep
+
+type dbCommentAuthorSerialStep struct {
+	commentQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbCommentAuthorSerialStep) Eq(v string) CommentAuthorSerialStep2 {
+	return impl.As[CommentAuthorSerialStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbCommentAuthorSerialStep) In(values ...string) wt.Query[Comment] {
+	return impl.As[*commentQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbCommentAuthorSerialStep) Gt(v string) CommentAuthorSerialStep {
+	return impl.As[CommentAuthorSerialStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbCommentAuthorSerialStep) Ge(v string) CommentAuthorSerialStep {
+	return impl.As[CommentAuthorSerialStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbCommentAuthorSerialStep) Lt(v string) CommentAuthorSerialStep {
+	return impl.As[CommentAuthorSerialStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbCommentAuthorSerialStep) Le(v string) CommentAuthorSerialStep {
+	return impl.As[CommentAuthorSerialStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbCommentAuthorSerialStep) Between(low, high string) CommentAuthorSerialStep {
+	return impl.As[CommentAuthorSerialStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbCommentAuthorSerialStep) Prefix(prefix string) CommentAuthorSerialStep {
+	return impl.As[CommentAuthorSerialStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbCommentAuthorSerialStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// CommentAuthorSerialStep2 narrows a query on the index AuthorSerial by Serial. It is a wt.Query[Comment] too.
+type CommentAuthorSerialStep2 = CommentSerialStep
+
+// CommentRankStep narrows a query on the index Rank by Rank. It is a wt.Query[Comment] too.
+type CommentRankStep = *dbCommentRankStep
+
+type dbCommentRankStep struct {
+	commentQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbCommentRankStep) Eq(v uint8) wt.Query[Comment] {
+	return impl.As[*commentQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbCommentRankStep) In(values ...uint8) wt.Query[Comment] {
+	return impl.As[*commentQuery](impl.In(&q.dbQuery, values, impl.Uint[uint8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbCommentRankStep) Gt(v uint8) CommentRankStep {
+	return impl.As[CommentRankStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbCommentRankStep) Ge(v uint8) CommentRankStep {
+	return impl.As[CommentRankStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbCommentRankStep) Lt(v uint8) CommentRankStep {
+	return impl.As[CommentRankStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbCommentRankStep) Le(v uint8) CommentRankStep {
+	return impl.As[CommentRankStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbCommentRankStep) Between(low, high uint8) CommentRankStep {
+	return impl.As[CommentRankStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbCommentRankStep) Counts() iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.dbQuery, nil)
+}
+
+var dbCommentDef = impl.Def{
 	Schema: `{"name":"Comment","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"Row","embedded":true,"type":{"kind":"struct","fields":[{"name":"Serial","type":{"kind":"int32"}}]}},{"name":"Audit","embedded":true,"type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Author","type":{"kind":"string"}}]}}},{"name":"Rank","type":{"kind":"uint8"}},{"name":"Body","type":{"kind":"struct","fields":[{"name":"Text","was":"Words","type":{"kind":"string"}}]}}]},"indexes":[{"name":"Serial","fields":[["Row","Serial"]],"backend":"congee","unique":true,"persist":true},{"name":"AuthorSerial","fields":[["Audit","Author"],["Row","Serial"]],"backend":"arctic","persist":true},{"name":"Rank","fields":[["Rank"]],"backend":"congee","persist":true}]}`,
-	Encode: dbEncodeComment,
-	Decode: dbDecodeComment,
-	Key: func(row Comment) int32 {
-		return row.Serial
+	Row:    (*Comment)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeComment(e, *v.(*Comment))
 	},
-	KeyArgs: func(args *impl.Args, key int32) {
-		args.Add(impl.Int(key))
-	},
-	AutoKey: func(n uint64) int32 {
-		return int32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Comment)
+		*row = Comment{}
+		dbDecodeComment(encoded, row)
 	},
 }
 
@@ -839,6 +2252,20 @@ func dbDecodeComment(encoded string, row *Comment) {
 	}
 	row.Rank = d.Uint8()
 	row.Body.Text = d.Str()
+}
+
+//go:noinline
+func dbStartComment(table *impl.Table, row *Comment) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeComment(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfComment(row *Comment, auto uint64) int32 {
+	if auto != 0 {
+		return int32(auto)
+	}
+	return row.Serial
 }
 
 func dbWriteRow(e *impl.Encoder, v *Row[int32]) {

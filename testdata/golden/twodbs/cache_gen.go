@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // cache holds the tables. It is safe for concurrent use.
 type cache struct {
@@ -18,7 +19,7 @@ type cache struct {
 	Account cacheAccountTable
 	Session cacheSessionTable
 
-	tables cacheTables
+	tables [2]cacheBound
 }
 
 // cacheView is every table at one instant.
@@ -26,7 +27,7 @@ type cacheView struct {
 	Account cacheAccountView
 	Session cacheSessionView
 
-	tables     cacheTables
+	tables     [2]cacheBound
 	cacheScope impl.Scope
 }
 
@@ -35,7 +36,7 @@ type cacheTx struct {
 	Account cacheAccountTable
 	Session cacheSessionTable
 
-	tables     cacheTables
+	tables     [2]cacheBound
 	cacheScope impl.Scope
 }
 
@@ -60,8 +61,8 @@ var _, _ = newCache, openCache
 func cacheViewOf(scope impl.Scope) *cacheView {
 	view := &cacheView{cacheScope: scope}
 	cacheBind(&view.tables, scope)
-	view.Account.cacheBoundAccount = &view.tables.Account
-	view.Session.cacheBoundSession = &view.tables.Session
+	view.Account.cacheBound = &view.tables[0]
+	view.Session.cacheBound = &view.tables[1]
 	return view
 }
 
@@ -86,8 +87,8 @@ func (db *cache) Await(ctx context.Context, fn func(view *cacheView) (done bool,
 func cacheTxOf(scope impl.Scope) *cacheTx {
 	tx := &cacheTx{cacheScope: scope}
 	cacheBind(&tx.tables, scope)
-	tx.Account.cacheBoundAccount = &tx.tables.Account
-	tx.Session.cacheBoundSession = &tx.tables.Session
+	tx.Account.cacheBound = &tx.tables[0]
+	tx.Session.cacheBound = &tx.tables[1]
 	return tx
 }
 
@@ -118,39 +119,35 @@ type cacheCore = impl.DB
 
 type cacheTableRef = impl.TableRef
 
-type cacheTables struct {
-	Account cacheBoundAccount
-	Session cacheBoundSession
+type cacheQuery = impl.Query
+
+type cacheBound struct {
+	cacheTableRef
+	table impl.Table
 }
 
-func cacheBind(tables *cacheTables, scope impl.Scope) {
-	tables.Account.cacheTableRef = impl.RefOf(scope, 0)
-	tables.Account.table = impl.Bind(scope, 0, &cacheAccountDef)
-	tables.Session.cacheTableRef = impl.RefOf(scope, 1)
-	tables.Session.table = impl.Bind(scope, 1, &cacheSessionDef)
+func cacheBind(tables *[2]cacheBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = cacheBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func cacheWrap(core cacheCore) *cache {
 	db := &cache{cacheCore: core}
 	cacheBind(&db.tables, impl.Live(core))
-	db.Account.cacheBoundAccount = &db.tables.Account
-	db.Session.cacheBoundSession = &db.tables.Session
+	db.Account.cacheBound = &db.tables[0]
+	db.Session.cacheBound = &db.tables[1]
 	return db
 }
 
 // cacheAccountView is the Account table of a view.
 type cacheAccountView struct {
-	*cacheBoundAccount
+	*cacheBound
 }
 
 // cacheAccountTable is the Account table of a database or a transaction.
 type cacheAccountTable struct {
 	cacheAccountView
-}
-
-type cacheBoundAccount struct {
-	cacheTableRef
-	table impl.Table[Account, AccountKey]
 }
 
 var (
@@ -160,7 +157,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t cacheAccountView) Get(key AccountKey) (row Account, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.String(key.Bank), impl.Int(key.Number))
+	encoded, ok := t.table.Get(0, impl.String(key.Bank), impl.Int(key.Number))
 	if ok {
 		cacheDecodeAccount(encoded, &row)
 	}
@@ -174,57 +171,65 @@ func (t cacheAccountView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t cacheAccountView) All() wt.Query[Account] {
-	return t.table.By(0)
+	return impl.As[*accountQuery](t.table.By(0))
 }
 
 // ByBankNumber starts a query in the order of Bank and Number.
-func (t cacheAccountView) ByBankNumber() impl.Text[Account, string, impl.Field[Account, int, impl.Query[Account]]] {
-	return impl.NewText(t.table.By(0), impl.String[string], func(q impl.Query[Account]) impl.Field[Account, int, impl.Query[Account]] {
-		return impl.NewField(q, impl.Int[int], impl.Last[Account])
-	})
+func (t cacheAccountView) ByBankNumber() AccountBankNumberStep {
+	return impl.As[AccountBankNumberStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t cacheAccountTable) Insert(row Account) (AccountKey, error) {
-	return t.table.Insert(row)
+func (t cacheAccountTable) Insert(row Account) (key AccountKey, err error) {
+	auto, err := t.table.Insert(cacheStartAccount(&t.table, &row))
+	if err == nil {
+		key = cacheKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t cacheAccountTable) InsertMany(rows []Account) ([]AccountKey, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, cacheKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t cacheAccountTable) Upsert(row Account) (AccountKey, error) {
-	return t.table.Upsert(row)
+func (t cacheAccountTable) Upsert(row Account) (key AccountKey, err error) {
+	auto, err := t.table.Upsert(cacheStartAccount(&t.table, &row))
+	if err == nil {
+		key = cacheKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t cacheAccountTable) Update(row Account) error {
-	return t.table.Update(row)
+	return t.table.Update(cacheStartAccount(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t cacheAccountTable) Modify(key AccountKey, change func(*Account) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Account))
+	}, impl.String(key.Bank), impl.Int(key.Number))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t cacheAccountTable) Delete(key AccountKey) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key.Bank), impl.Int(key.Number))
 }
 
-var cacheAccountDef = impl.Def[Account, AccountKey]{
+var cacheAccountDef = impl.Def{
 	Schema: `{"name":"Account","version":1,"row":{"kind":"struct","fields":[{"name":"Bank","type":{"kind":"string"}},{"name":"Number","type":{"kind":"int64"}}]},"indexes":[{"name":"BankNumber","fields":[["Bank"],["Number"]],"backend":"arctic","unique":true}]}`,
-	Encode: cacheEncodeAccount,
-	Decode: cacheDecodeAccount,
-	Key: func(row Account) AccountKey {
-		return AccountKey{Bank: row.Bank, Number: row.Number}
+	Row:    (*Account)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		cacheEncodeAccount(e, *v.(*Account))
 	},
-	KeyArgs: func(args *impl.Args, key AccountKey) {
-		args.Add(impl.String(key.Bank))
-		args.Add(impl.Int(key.Number))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Account)
+		*row = Account{}
+		cacheDecodeAccount(encoded, row)
 	},
 }
 
@@ -242,21 +247,32 @@ func cacheDecodeAccount(encoded string, row *Account) {
 	impl.WordAt(&row.Number, encoded, at)
 }
 
+//go:noinline
+func cacheStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+	w := table.StartRow()
+	cacheEncodeAccount(w.Encoder(), *row)
+	return w
+}
+
+func cacheKeyOfAccount(row *Account, auto uint64) AccountKey {
+	return AccountKey{Bank: row.Bank, Number: row.Number}
+}
+
 // SessionReader reads the Session table of a database, a view or a transaction.
 type SessionReader interface {
 	Get(key string) (row Session, ok bool)
 	Len() int
 	All() wt.Query[Session]
-	ByToken() impl.Text[Session, string, impl.Query[Session]]
+	ByToken() SessionTokenStep
 }
 
 // SessionWriter reads and writes the Session table of a database or a transaction.
 type SessionWriter interface {
 	SessionReader
 
-	Insert(row Session) (string, error)
+	Insert(row Session) (key string, err error)
 	InsertMany(rows []Session) ([]string, error)
-	Upsert(row Session) (string, error)
+	Upsert(row Session) (key string, err error)
 	Update(row Session) error
 	Modify(key string, change func(*Session) error) error
 	Delete(key string) error
@@ -264,17 +280,12 @@ type SessionWriter interface {
 
 // cacheSessionView is the Session table of a view.
 type cacheSessionView struct {
-	*cacheBoundSession
+	*cacheBound
 }
 
 // cacheSessionTable is the Session table of a database or a transaction.
 type cacheSessionTable struct {
 	cacheSessionView
-}
-
-type cacheBoundSession struct {
-	cacheTableRef
-	table impl.Table[Session, string]
 }
 
 var (
@@ -284,7 +295,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t cacheSessionView) Get(key string) (row Session, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		cacheDecodeSession(encoded, &row)
 	}
@@ -298,54 +309,254 @@ func (t cacheSessionView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t cacheSessionView) All() wt.Query[Session] {
-	return t.table.By(0)
+	return impl.As[*sessionQuery](t.table.By(0))
 }
 
 // ByToken starts a query in the order of Token.
-func (t cacheSessionView) ByToken() impl.Text[Session, string, impl.Query[Session]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Session])
+func (t cacheSessionView) ByToken() SessionTokenStep {
+	return impl.As[SessionTokenStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t cacheSessionTable) Insert(row Session) (string, error) {
-	return t.table.Insert(row)
+func (t cacheSessionTable) Insert(row Session) (key string, err error) {
+	auto, err := t.table.Insert(cacheStartSession(&t.table, &row))
+	if err == nil {
+		key = cacheKeyOfSession(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t cacheSessionTable) InsertMany(rows []Session) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, cacheKeyOfSession)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t cacheSessionTable) Upsert(row Session) (string, error) {
-	return t.table.Upsert(row)
+func (t cacheSessionTable) Upsert(row Session) (key string, err error) {
+	auto, err := t.table.Upsert(cacheStartSession(&t.table, &row))
+	if err == nil {
+		key = cacheKeyOfSession(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t cacheSessionTable) Update(row Session) error {
-	return t.table.Update(row)
+	return t.table.Update(cacheStartSession(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t cacheSessionTable) Modify(key string, change func(*Session) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Session))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t cacheSessionTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var cacheSessionDef = impl.Def[Session, string]{
+// sessionQuery implements wt.Query[Session], which says what its methods do.
+type sessionQuery struct {
+	cacheQuery
+}
+
+//go:noinline
+func (q *sessionQuery) Where(keep func(Session) bool) wt.Query[Session] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*sessionQuery](impl.Where(&q.cacheQuery, func(v interface{}) bool {
+		return keep(*v.(*Session))
+	}))
+}
+
+//go:noinline
+func (q *sessionQuery) OrderBy(compare func(a, b Session) int) wt.Query[Session] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*sessionQuery](impl.OrderBy(&q.cacheQuery, func(a, b interface{}) int {
+		return compare(*a.(*Session), *b.(*Session))
+	}))
+}
+
+//go:noinline
+func (q *sessionQuery) Desc() wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Desc(&q.cacheQuery))
+}
+
+//go:noinline
+func (q *sessionQuery) After(last Session) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.After(&q.cacheQuery, &last))
+}
+
+//go:noinline
+func (q *sessionQuery) Offset(n int) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Offset(&q.cacheQuery, n))
+}
+
+//go:noinline
+func (q *sessionQuery) Limit(n int) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Limit(&q.cacheQuery, n))
+}
+
+//go:noinline
+func (q *sessionQuery) Rows() iter.Seq[Session] {
+	return func(yield func(Session) bool) {
+		var rows [8]Session
+		var run impl.Run
+		run.Start(&q.cacheQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				cacheDecodeSession(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *sessionQuery) Collect() (rows []Session) {
+	var run impl.Run
+	run.Start(&q.cacheQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, cacheDecodeSession)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *sessionQuery) First() (row Session, ok bool) {
+	encoded, ok := impl.First(&q.cacheQuery)
+	if ok {
+		cacheDecodeSession(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *sessionQuery) Count() int {
+	return impl.Count(&q.cacheQuery)
+}
+
+//go:noinline
+func (q *sessionQuery) Page(token string, n int) (rows []Session, next string, err error) {
+	batch, next, err := impl.Page(&q.cacheQuery, token, n)
+	return impl.AppendRows(rows, batch, cacheDecodeSession), next, err
+}
+
+//go:noinline
+func (q *sessionQuery) Delete() (int, error) {
+	return impl.Delete(&q.cacheQuery)
+}
+
+//go:noinline
+func (q *sessionQuery) Modify(change func(*Session) error) (int, error) {
+	return impl.Modify(&q.cacheQuery, func(v interface{}) error {
+		return change(v.(*Session))
+	})
+}
+
+//go:noinline
+func (q *sessionQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Session], error] {
+	return impl.Watch[Session](ctx, &q.cacheQuery, nil)
+}
+
+//go:noinline
+func (q *sessionQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Session], error] {
+	return impl.Watch[Session](ctx, &q.cacheQuery, &revision)
+}
+
+// SessionTokenStep narrows a query on the index Token by Token. It is a wt.Query[Session] too.
+type SessionTokenStep = *cacheSessionTokenStep
+
+type cacheSessionTokenStep struct {
+	sessionQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *cacheSessionTokenStep) Eq(v string) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Eq(&q.cacheQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *cacheSessionTokenStep) In(values ...string) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.In(&q.cacheQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *cacheSessionTokenStep) Gt(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Gt(&q.cacheQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *cacheSessionTokenStep) Ge(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Ge(&q.cacheQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *cacheSessionTokenStep) Lt(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Lt(&q.cacheQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *cacheSessionTokenStep) Le(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Le(&q.cacheQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *cacheSessionTokenStep) Between(low, high string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Between(&q.cacheQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *cacheSessionTokenStep) Prefix(prefix string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.HasPrefix(&q.cacheQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *cacheSessionTokenStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.cacheQuery, nil)
+}
+
+var cacheSessionDef = impl.Def{
 	Schema: `{"name":"Session","version":1,"row":{"kind":"struct","fields":[{"name":"Token","type":{"kind":"string"}}]},"indexes":[{"name":"Token","fields":[["Token"]],"backend":"arctic","unique":true}]}`,
-	Encode: cacheEncodeSession,
-	Decode: cacheDecodeSession,
-	Key: func(row Session) string {
-		return row.Token
+	Row:    (*Session)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		cacheEncodeSession(e, *v.(*Session))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Session)
+		*row = Session{}
+		cacheDecodeSession(encoded, row)
 	},
 }
 
@@ -359,6 +570,17 @@ func cacheEncodeSession(e *impl.Encoder, row Session) {
 func cacheDecodeSession(encoded string, row *Session) {
 	at := 0
 	impl.StrAt(&row.Token, encoded, at)
+}
+
+//go:noinline
+func cacheStartSession(table *impl.Table, row *Session) *impl.Workspace {
+	w := table.StartRow()
+	cacheEncodeSession(w.Encoder(), *row)
+	return w
+}
+
+func cacheKeyOfSession(row *Session, auto uint64) string {
+	return row.Token
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Store holds the tables. It is safe for concurrent use.
 type Store struct {
@@ -17,14 +18,14 @@ type Store struct {
 
 	Account StoreAccountTable
 
-	tables storeTables
+	tables [1]storeBound
 }
 
 // StoreView is every table at one instant.
 type StoreView struct {
 	Account StoreAccountView
 
-	tables     storeTables
+	tables     [1]storeBound
 	storeScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type StoreView struct {
 type StoreTx struct {
 	Account StoreAccountTable
 
-	tables     storeTables
+	tables     [1]storeBound
 	storeScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenStore(dir string, opts ...wt.Option) (*Store, error) {
 func storeViewOf(scope impl.Scope) *StoreView {
 	view := &StoreView{storeScope: scope}
 	storeBind(&view.tables, scope)
-	view.Account.storeBoundAccount = &view.tables.Account
+	view.Account.storeBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *Store) Await(ctx context.Context, fn func(view *StoreView) (done bool,
 func storeTxOf(scope impl.Scope) *StoreTx {
 	tx := &StoreTx{storeScope: scope}
 	storeBind(&tx.tables, scope)
-	tx.Account.storeBoundAccount = &tx.tables.Account
+	tx.Account.storeBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type storeCore = impl.DB
 
 type storeTableRef = impl.TableRef
 
-type storeTables struct {
-	Account storeBoundAccount
+type storeQuery = impl.Query
+
+type storeBound struct {
+	storeTableRef
+	table impl.Table
 }
 
-func storeBind(tables *storeTables, scope impl.Scope) {
-	tables.Account.storeTableRef = impl.RefOf(scope, 0)
-	tables.Account.table = impl.Bind(scope, 0, &storeAccountDef)
+func storeBind(tables *[1]storeBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = storeBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func storeWrap(core storeCore) *Store {
 	db := &Store{storeCore: core}
 	storeBind(&db.tables, impl.Live(core))
-	db.Account.storeBoundAccount = &db.tables.Account
+	db.Account.storeBound = &db.tables[0]
 	return db
 }
 
@@ -137,16 +142,16 @@ type AccountReader interface {
 	Get(key AccountKey) (row Account, ok bool)
 	Len() int
 	All() wt.Query[Account]
-	ByBankNumber() impl.Text[Account, string, impl.Field[Account, int, impl.Query[Account]]]
+	ByBankNumber() AccountBankNumberStep
 }
 
 // AccountWriter reads and writes the Account table of a database or a transaction.
 type AccountWriter interface {
 	AccountReader
 
-	Insert(row Account) (AccountKey, error)
+	Insert(row Account) (key AccountKey, err error)
 	InsertMany(rows []Account) ([]AccountKey, error)
-	Upsert(row Account) (AccountKey, error)
+	Upsert(row Account) (key AccountKey, err error)
 	Update(row Account) error
 	Modify(key AccountKey, change func(*Account) error) error
 	Delete(key AccountKey) error
@@ -154,17 +159,12 @@ type AccountWriter interface {
 
 // StoreAccountView is the Account table of a view.
 type StoreAccountView struct {
-	*storeBoundAccount
+	*storeBound
 }
 
 // StoreAccountTable is the Account table of a database or a transaction.
 type StoreAccountTable struct {
 	StoreAccountView
-}
-
-type storeBoundAccount struct {
-	storeTableRef
-	table impl.Table[Account, AccountKey]
 }
 
 var (
@@ -174,7 +174,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t StoreAccountView) Get(key AccountKey) (row Account, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.String(key.Bank), impl.Int(key.Number))
+	encoded, ok := t.table.Get(0, impl.String(key.Bank), impl.Int(key.Number))
 	if ok {
 		storeDecodeAccount(encoded, &row)
 	}
@@ -188,57 +188,318 @@ func (t StoreAccountView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t StoreAccountView) All() wt.Query[Account] {
-	return t.table.By(0)
+	return impl.As[*accountQuery](t.table.By(0))
 }
 
 // ByBankNumber starts a query in the order of Bank and Number.
-func (t StoreAccountView) ByBankNumber() impl.Text[Account, string, impl.Field[Account, int, impl.Query[Account]]] {
-	return impl.NewText(t.table.By(0), impl.String[string], func(q impl.Query[Account]) impl.Field[Account, int, impl.Query[Account]] {
-		return impl.NewField(q, impl.Int[int], impl.Last[Account])
-	})
+func (t StoreAccountView) ByBankNumber() AccountBankNumberStep {
+	return impl.As[AccountBankNumberStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t StoreAccountTable) Insert(row Account) (AccountKey, error) {
-	return t.table.Insert(row)
+func (t StoreAccountTable) Insert(row Account) (key AccountKey, err error) {
+	auto, err := t.table.Insert(storeStartAccount(&t.table, &row))
+	if err == nil {
+		key = storeKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t StoreAccountTable) InsertMany(rows []Account) ([]AccountKey, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, storeKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t StoreAccountTable) Upsert(row Account) (AccountKey, error) {
-	return t.table.Upsert(row)
+func (t StoreAccountTable) Upsert(row Account) (key AccountKey, err error) {
+	auto, err := t.table.Upsert(storeStartAccount(&t.table, &row))
+	if err == nil {
+		key = storeKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t StoreAccountTable) Update(row Account) error {
-	return t.table.Update(row)
+	return t.table.Update(storeStartAccount(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t StoreAccountTable) Modify(key AccountKey, change func(*Account) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Account))
+	}, impl.String(key.Bank), impl.Int(key.Number))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t StoreAccountTable) Delete(key AccountKey) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key.Bank), impl.Int(key.Number))
 }
 
-var storeAccountDef = impl.Def[Account, AccountKey]{
+// accountQuery implements wt.Query[Account], which says what its methods do.
+type accountQuery struct {
+	storeQuery
+}
+
+//go:noinline
+func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.Where(&q.storeQuery, func(v interface{}) bool {
+		return keep(*v.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.OrderBy(&q.storeQuery, func(a, b interface{}) int {
+		return compare(*a.(*Account), *b.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) Desc() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Desc(&q.storeQuery))
+}
+
+//go:noinline
+func (q *accountQuery) After(last Account) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.After(&q.storeQuery, &last))
+}
+
+//go:noinline
+func (q *accountQuery) Offset(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Offset(&q.storeQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Limit(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Limit(&q.storeQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Rows() iter.Seq[Account] {
+	return func(yield func(Account) bool) {
+		var rows [8]Account
+		var run impl.Run
+		run.Start(&q.storeQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				storeDecodeAccount(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *accountQuery) Collect() (rows []Account) {
+	var run impl.Run
+	run.Start(&q.storeQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, storeDecodeAccount)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *accountQuery) First() (row Account, ok bool) {
+	encoded, ok := impl.First(&q.storeQuery)
+	if ok {
+		storeDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *accountQuery) Count() int {
+	return impl.Count(&q.storeQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Page(token string, n int) (rows []Account, next string, err error) {
+	batch, next, err := impl.Page(&q.storeQuery, token, n)
+	return impl.AppendRows(rows, batch, storeDecodeAccount), next, err
+}
+
+//go:noinline
+func (q *accountQuery) Delete() (int, error) {
+	return impl.Delete(&q.storeQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Modify(change func(*Account) error) (int, error) {
+	return impl.Modify(&q.storeQuery, func(v interface{}) error {
+		return change(v.(*Account))
+	})
+}
+
+//go:noinline
+func (q *accountQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.storeQuery, nil)
+}
+
+//go:noinline
+func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.storeQuery, &revision)
+}
+
+// AccountBankNumberStep narrows a query on the index BankNumber by Bank. It is a wt.Query[Account] too.
+type AccountBankNumberStep = *storeAccountBankNumberStep
+
+type storeAccountBankNumberStep struct {
+	accountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep) Eq(v string) AccountBankNumberStep2 {
+	return impl.As[AccountBankNumberStep2](impl.Eq(&q.storeQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep) In(values ...string) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.In(&q.storeQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep) Gt(v string) AccountBankNumberStep {
+	return impl.As[AccountBankNumberStep](impl.Gt(&q.storeQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep) Ge(v string) AccountBankNumberStep {
+	return impl.As[AccountBankNumberStep](impl.Ge(&q.storeQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep) Lt(v string) AccountBankNumberStep {
+	return impl.As[AccountBankNumberStep](impl.Lt(&q.storeQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep) Le(v string) AccountBankNumberStep {
+	return impl.As[AccountBankNumberStep](impl.Le(&q.storeQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep) Between(low, high string) AccountBankNumberStep {
+	return impl.As[AccountBankNumberStep](impl.Between(&q.storeQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep) Prefix(prefix string) AccountBankNumberStep {
+	return impl.As[AccountBankNumberStep](impl.HasPrefix(&q.storeQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.storeQuery, nil)
+}
+
+// AccountBankNumberStep2 narrows a query on the index BankNumber by Number. It is a wt.Query[Account] too.
+type AccountBankNumberStep2 = *storeAccountBankNumberStep2
+
+type storeAccountBankNumberStep2 struct {
+	accountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep2) Eq(v int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Eq(&q.storeQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep2) In(values ...int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.In(&q.storeQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep2) Gt(v int) AccountBankNumberStep2 {
+	return impl.As[AccountBankNumberStep2](impl.Gt(&q.storeQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep2) Ge(v int) AccountBankNumberStep2 {
+	return impl.As[AccountBankNumberStep2](impl.Ge(&q.storeQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep2) Lt(v int) AccountBankNumberStep2 {
+	return impl.As[AccountBankNumberStep2](impl.Lt(&q.storeQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep2) Le(v int) AccountBankNumberStep2 {
+	return impl.As[AccountBankNumberStep2](impl.Le(&q.storeQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep2) Between(low, high int) AccountBankNumberStep2 {
+	return impl.As[AccountBankNumberStep2](impl.Between(&q.storeQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *storeAccountBankNumberStep2) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.storeQuery, nil)
+}
+
+var storeAccountDef = impl.Def{
 	Schema: `{"name":"Account","version":1,"row":{"kind":"struct","fields":[{"name":"Bank","type":{"kind":"string"}},{"name":"Number","type":{"kind":"int64"}}]},"indexes":[{"name":"BankNumber","fields":[["Bank"],["Number"]],"backend":"arctic","unique":true}]}`,
-	Encode: storeEncodeAccount,
-	Decode: storeDecodeAccount,
-	Key: func(row Account) AccountKey {
-		return AccountKey{Bank: row.Bank, Number: row.Number}
+	Row:    (*Account)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		storeEncodeAccount(e, *v.(*Account))
 	},
-	KeyArgs: func(args *impl.Args, key AccountKey) {
-		args.Add(impl.String(key.Bank))
-		args.Add(impl.Int(key.Number))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Account)
+		*row = Account{}
+		storeDecodeAccount(encoded, row)
 	},
 }
 
@@ -254,6 +515,17 @@ func storeDecodeAccount(encoded string, row *Account) {
 	at := 0
 	at = impl.StrAt(&row.Bank, encoded, at)
 	impl.WordAt(&row.Number, encoded, at)
+}
+
+//go:noinline
+func storeStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+	w := table.StartRow()
+	storeEncodeAccount(w.Encoder(), *row)
+	return w
+}
+
+func storeKeyOfAccount(row *Account, auto uint64) AccountKey {
+	return AccountKey{Bank: row.Bank, Number: row.Number}
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -9,8 +9,8 @@ import (
 	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -19,7 +19,7 @@ type DB struct {
 	Account DBAccountTable
 	Entry   DBEntryTable
 
-	tables dbTables
+	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -27,7 +27,7 @@ type DBView struct {
 	Account DBAccountView
 	Entry   DBEntryView
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -36,7 +36,7 @@ type DBTx struct {
 	Account DBAccountTable
 	Entry   DBEntryTable
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -58,8 +58,8 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Account.dbBoundAccount = &view.tables.Account
-	view.Entry.dbBoundEntry = &view.tables.Entry
+	view.Account.dbBound = &view.tables[0]
+	view.Entry.dbBound = &view.tables[1]
 	return view
 }
 
@@ -84,8 +84,8 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Account.dbBoundAccount = &tx.tables.Account
-	tx.Entry.dbBoundEntry = &tx.tables.Entry
+	tx.Account.dbBound = &tx.tables[0]
+	tx.Entry.dbBound = &tx.tables[1]
 	return tx
 }
 
@@ -116,23 +116,24 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Account dbBoundAccount
-	Entry   dbBoundEntry
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Account.dbTableRef = impl.RefOf(scope, 0)
-	tables.Account.table = impl.Bind(scope, 0, &dbAccountDef)
-	tables.Entry.dbTableRef = impl.RefOf(scope, 1)
-	tables.Entry.table = impl.Bind(scope, 1, &dbEntryDef)
+func dbBind(tables *[2]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Account.dbBoundAccount = &db.tables.Account
-	db.Entry.dbBoundEntry = &db.tables.Entry
+	db.Account.dbBound = &db.tables[0]
+	db.Entry.dbBound = &db.tables[1]
 	return db
 }
 
@@ -142,10 +143,10 @@ type AccountReader interface {
 	GetByName(name string) (row Account, ok bool)
 	Len() int
 	All() wt.Query[Account]
-	ByID() impl.Field[Account, uint64, impl.Query[Account]]
-	ByName() impl.Text[Account, string, impl.Query[Account]]
-	ByGroup() impl.Field[Account, uint8, impl.Query[Account]]
-	ByBalance() impl.Field[Account, int64, impl.Query[Account]]
+	ByID() AccountIDStep
+	ByName() AccountNameStep
+	ByGroup() AccountGroupStep
+	ByBalance() AccountBalanceStep
 	Revision() uint64
 	History(key uint64) iter.Seq[wt.Change[Account]]
 }
@@ -154,9 +155,9 @@ type AccountReader interface {
 type AccountWriter interface {
 	AccountReader
 
-	Insert(row Account) (uint64, error)
+	Insert(row Account) (key uint64, err error)
 	InsertMany(rows []Account) ([]uint64, error)
-	Upsert(row Account) (uint64, error)
+	Upsert(row Account) (key uint64, err error)
 	Update(row Account) error
 	Modify(key uint64, change func(*Account) error) error
 	Delete(key uint64) error
@@ -166,17 +167,12 @@ type AccountWriter interface {
 
 // DBAccountView is the Account table of a view.
 type DBAccountView struct {
-	*dbBoundAccount
+	*dbBound
 }
 
 // DBAccountTable is the Account table of a database or a transaction.
 type DBAccountTable struct {
 	DBAccountView
-}
-
-type dbBoundAccount struct {
-	dbTableRef
-	table impl.Table[Account, uint64]
 }
 
 var (
@@ -186,7 +182,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeAccount(encoded, &row)
 	}
@@ -195,7 +191,7 @@ func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 
 // GetByName returns the row with this Name.
 func (t DBAccountView) GetByName(name string) (row Account, ok bool) {
-	encoded, ok := t.table.ArcticString(1, name)
+	encoded, ok := t.table.GetText(1, name)
 	if ok {
 		dbDecodeAccount(encoded, &row)
 	}
@@ -209,94 +205,483 @@ func (t DBAccountView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBAccountView) All() wt.Query[Account] {
-	return t.table.By(0)
+	return impl.As[*accountQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBAccountView) ByID() impl.Field[Account, uint64, impl.Query[Account]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Account])
+func (t DBAccountView) ByID() AccountIDStep {
+	return impl.As[AccountIDStep](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBAccountView) ByName() impl.Text[Account, string, impl.Query[Account]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Account])
+func (t DBAccountView) ByName() AccountNameStep {
+	return impl.As[AccountNameStep](t.table.By(1))
 }
 
 // ByGroup starts a query in the order of Group.
-func (t DBAccountView) ByGroup() impl.Field[Account, uint8, impl.Query[Account]] {
-	return impl.NewField(t.table.By(2), impl.Uint[uint8], impl.Last[Account])
+func (t DBAccountView) ByGroup() AccountGroupStep {
+	return impl.As[AccountGroupStep](t.table.By(2))
 }
 
 // ByBalance starts a query in the order of Balance.
-func (t DBAccountView) ByBalance() impl.Field[Account, int64, impl.Query[Account]] {
-	return impl.NewField(t.table.By(3), impl.Int[int64], impl.Last[Account])
+func (t DBAccountView) ByBalance() AccountBalanceStep {
+	return impl.As[AccountBalanceStep](t.table.By(3))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBAccountView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t DBAccountView) History(key uint64) iter.Seq[wt.Change[Account]] {
-	return impl.History(&t.table, key)
+	return impl.History[Account](&t.table, impl.Uint(key))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBAccountTable) Insert(row Account) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartAccount(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBAccountTable) InsertMany(rows []Account) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBAccountTable) Upsert(row Account) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartAccount(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBAccountTable) Update(row Account) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartAccount(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBAccountTable) Modify(key uint64, change func(*Account) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Account))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBAccountTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBAccountTable) UpdateIf(row Account) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartAccount(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBAccountTable) DeleteIf(key uint64, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.Uint(key))
 }
 
-var dbAccountDef = impl.Def[Account, uint64]{
+// accountQuery implements wt.Query[Account], which says what its methods do.
+type accountQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Account), *b.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) Desc() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *accountQuery) After(last Account) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *accountQuery) Offset(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Limit(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Rows() iter.Seq[Account] {
+	return func(yield func(Account) bool) {
+		var rows [8]Account
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeAccount(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *accountQuery) Collect() (rows []Account) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeAccount)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *accountQuery) First() (row Account, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *accountQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Page(token string, n int) (rows []Account, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeAccount), next, err
+}
+
+//go:noinline
+func (q *accountQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Modify(change func(*Account) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Account))
+	})
+}
+
+//go:noinline
+func (q *accountQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.dbQuery, &revision)
+}
+
+// AccountIDStep narrows a query on the index ID by ID. It is a wt.Query[Account] too.
+type AccountIDStep = *dbAccountIDStep
+
+type dbAccountIDStep struct {
+	accountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAccountIDStep) Eq(v uint64) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAccountIDStep) In(values ...uint64) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAccountIDStep) Gt(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAccountIDStep) Ge(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAccountIDStep) Lt(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAccountIDStep) Le(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAccountIDStep) Between(low, high uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAccountIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// AccountNameStep narrows a query on the index Name by Name. It is a wt.Query[Account] too.
+type AccountNameStep = *dbAccountNameStep
+
+type dbAccountNameStep struct {
+	accountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAccountNameStep) Eq(v string) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAccountNameStep) In(values ...string) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAccountNameStep) Gt(v string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAccountNameStep) Ge(v string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAccountNameStep) Lt(v string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAccountNameStep) Le(v string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAccountNameStep) Between(low, high string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbAccountNameStep) Prefix(prefix string) AccountNameStep {
+	return impl.As[AccountNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAccountNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// AccountGroupStep narrows a query on the index Group by Group. It is a wt.Query[Account] too.
+type AccountGroupStep = *dbAccountGroupStep
+
+type dbAccountGroupStep struct {
+	accountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAccountGroupStep) Eq(v uint8) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAccountGroupStep) In(values ...uint8) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.In(&q.dbQuery, values, impl.Uint[uint8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAccountGroupStep) Gt(v uint8) AccountGroupStep {
+	return impl.As[AccountGroupStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAccountGroupStep) Ge(v uint8) AccountGroupStep {
+	return impl.As[AccountGroupStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAccountGroupStep) Lt(v uint8) AccountGroupStep {
+	return impl.As[AccountGroupStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAccountGroupStep) Le(v uint8) AccountGroupStep {
+	return impl.As[AccountGroupStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAccountGroupStep) Between(low, high uint8) AccountGroupStep {
+	return impl.As[AccountGroupStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAccountGroupStep) Counts() iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.dbQuery, nil)
+}
+
+// AccountBalanceStep narrows a query on the index Balance by Balance. It is a wt.Query[Account] too.
+type AccountBalanceStep = *dbAccountBalanceStep
+
+type dbAccountBalanceStep struct {
+	accountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAccountBalanceStep) Eq(v int64) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAccountBalanceStep) In(values ...int64) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.In(&q.dbQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAccountBalanceStep) Gt(v int64) AccountBalanceStep {
+	return impl.As[AccountBalanceStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAccountBalanceStep) Ge(v int64) AccountBalanceStep {
+	return impl.As[AccountBalanceStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAccountBalanceStep) Lt(v int64) AccountBalanceStep {
+	return impl.As[AccountBalanceStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAccountBalanceStep) Le(v int64) AccountBalanceStep {
+	return impl.As[AccountBalanceStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAccountBalanceStep) Between(low, high int64) AccountBalanceStep {
+	return impl.As[AccountBalanceStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAccountBalanceStep) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, nil)
+}
+
+var dbAccountDef = impl.Def{
 	Schema: `{"name":"Account","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Group","type":{"kind":"uint8"}},{"name":"Balance","type":{"kind":"int64"}},{"name":"Note","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Group","fields":[["Group"]],"backend":"btree","persist":true},{"name":"Balance","fields":[["Balance"]],"backend":"arctic"}],"revision":["Rev"],"history":86400000000000}`,
-	Encode: dbEncodeAccount,
-	Decode: dbDecodeAccount,
-	Key: func(row Account) uint64 {
-		return row.ID
+	Row:    (*Account)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeAccount(e, *v.(*Account))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Account)
+		*row = Account{}
+		dbDecodeAccount(encoded, row)
 	},
 }
 
@@ -325,23 +710,37 @@ func dbDecodeAccount(encoded string, row *Account) {
 	impl.WordAt(&row.Rev, encoded, at)
 }
 
+//go:noinline
+func dbStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeAccount(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfAccount(row *Account, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
+}
+
 // EntryReader reads the Entry table of a database, a view or a transaction.
 type EntryReader interface {
 	Get(key string) (row Entry, ok bool)
 	GetByCode(code uint32) (row Entry, ok bool)
 	Len() int
 	All() wt.Query[Entry]
-	ByRef() impl.Text[Entry, string, impl.Query[Entry]]
-	ByCode() impl.Field[Entry, uint32, impl.Query[Entry]]
+	ByRef() EntryRefStep
+	ByCode() EntryCodeStep
 }
 
 // EntryWriter reads and writes the Entry table of a database or a transaction.
 type EntryWriter interface {
 	EntryReader
 
-	Insert(row Entry) (string, error)
+	Insert(row Entry) (key string, err error)
 	InsertMany(rows []Entry) ([]string, error)
-	Upsert(row Entry) (string, error)
+	Upsert(row Entry) (key string, err error)
 	Update(row Entry) error
 	Modify(key string, change func(*Entry) error) error
 	Delete(key string) error
@@ -349,17 +748,12 @@ type EntryWriter interface {
 
 // DBEntryView is the Entry table of a view.
 type DBEntryView struct {
-	*dbBoundEntry
+	*dbBound
 }
 
 // DBEntryTable is the Entry table of a database or a transaction.
 type DBEntryTable struct {
 	DBEntryView
-}
-
-type dbBoundEntry struct {
-	dbTableRef
-	table impl.Table[Entry, string]
 }
 
 var (
@@ -369,7 +763,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBEntryView) Get(key string) (row Entry, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeEntry(encoded, &row)
 	}
@@ -378,7 +772,7 @@ func (t DBEntryView) Get(key string) (row Entry, ok bool) {
 
 // GetByCode returns the row with this Code.
 func (t DBEntryView) GetByCode(code uint32) (row Entry, ok bool) {
-	encoded, ok := t.table.CongeeInt(1, uint64(code))
+	encoded, ok := t.table.GetInteger(1, uint64(code))
 	if ok {
 		dbDecodeEntry(encoded, &row)
 	}
@@ -392,59 +786,323 @@ func (t DBEntryView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBEntryView) All() wt.Query[Entry] {
-	return t.table.By(0)
+	return impl.As[*entryQuery](t.table.By(0))
 }
 
 // ByRef starts a query in the order of Ref.
-func (t DBEntryView) ByRef() impl.Text[Entry, string, impl.Query[Entry]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Entry])
+func (t DBEntryView) ByRef() EntryRefStep {
+	return impl.As[EntryRefStep](t.table.By(0))
 }
 
 // ByCode starts a query in the order of Code.
-func (t DBEntryView) ByCode() impl.Field[Entry, uint32, impl.Query[Entry]] {
-	return impl.NewField(t.table.By(1), impl.Uint[uint32], impl.Last[Entry])
+func (t DBEntryView) ByCode() EntryCodeStep {
+	return impl.As[EntryCodeStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBEntryTable) Insert(row Entry) (string, error) {
-	return t.table.Insert(row)
+func (t DBEntryTable) Insert(row Entry) (key string, err error) {
+	auto, err := t.table.Insert(dbStartEntry(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEntry(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBEntryTable) InsertMany(rows []Entry) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfEntry)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBEntryTable) Upsert(row Entry) (string, error) {
-	return t.table.Upsert(row)
+func (t DBEntryTable) Upsert(row Entry) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartEntry(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEntry(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBEntryTable) Update(row Entry) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartEntry(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBEntryTable) Modify(key string, change func(*Entry) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Entry))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBEntryTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbEntryDef = impl.Def[Entry, string]{
+// entryQuery implements wt.Query[Entry], which says what its methods do.
+type entryQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *entryQuery) Where(keep func(Entry) bool) wt.Query[Entry] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*entryQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Entry))
+	}))
+}
+
+//go:noinline
+func (q *entryQuery) OrderBy(compare func(a, b Entry) int) wt.Query[Entry] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*entryQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Entry), *b.(*Entry))
+	}))
+}
+
+//go:noinline
+func (q *entryQuery) Desc() wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *entryQuery) After(last Entry) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *entryQuery) Offset(n int) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *entryQuery) Limit(n int) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *entryQuery) Rows() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		var rows [8]Entry
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeEntry(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *entryQuery) Collect() (rows []Entry) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeEntry)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *entryQuery) First() (row Entry, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeEntry(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *entryQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *entryQuery) Page(token string, n int) (rows []Entry, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeEntry), next, err
+}
+
+//go:noinline
+func (q *entryQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *entryQuery) Modify(change func(*Entry) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Entry))
+	})
+}
+
+//go:noinline
+func (q *entryQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Entry], error] {
+	return impl.Watch[Entry](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *entryQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Entry], error] {
+	return impl.Watch[Entry](ctx, &q.dbQuery, &revision)
+}
+
+// EntryRefStep narrows a query on the index Ref by Ref. It is a wt.Query[Entry] too.
+type EntryRefStep = *dbEntryRefStep
+
+type dbEntryRefStep struct {
+	entryQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbEntryRefStep) Eq(v string) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbEntryRefStep) In(values ...string) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbEntryRefStep) Gt(v string) EntryRefStep {
+	return impl.As[EntryRefStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbEntryRefStep) Ge(v string) EntryRefStep {
+	return impl.As[EntryRefStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbEntryRefStep) Lt(v string) EntryRefStep {
+	return impl.As[EntryRefStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbEntryRefStep) Le(v string) EntryRefStep {
+	return impl.As[EntryRefStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbEntryRefStep) Between(low, high string) EntryRefStep {
+	return impl.As[EntryRefStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbEntryRefStep) Prefix(prefix string) EntryRefStep {
+	return impl.As[EntryRefStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbEntryRefStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// EntryCodeStep narrows a query on the index Code by Code. It is a wt.Query[Entry] too.
+type EntryCodeStep = *dbEntryCodeStep
+
+type dbEntryCodeStep struct {
+	entryQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Eq(v uint32) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbEntryCodeStep) In(values ...uint32) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.In(&q.dbQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Gt(v uint32) EntryCodeStep {
+	return impl.As[EntryCodeStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Ge(v uint32) EntryCodeStep {
+	return impl.As[EntryCodeStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Lt(v uint32) EntryCodeStep {
+	return impl.As[EntryCodeStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Le(v uint32) EntryCodeStep {
+	return impl.As[EntryCodeStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Between(low, high uint32) EntryCodeStep {
+	return impl.As[EntryCodeStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, nil)
+}
+
+var dbEntryDef = impl.Def{
 	Schema: `{"name":"Entry","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Ref","type":{"kind":"string"}},{"name":"Code","type":{"kind":"uint32"}},{"name":"Amount","type":{"kind":"int32"}}]},"indexes":[{"name":"Ref","fields":[["Ref"]],"backend":"arctic","unique":true,"persist":true},{"name":"Code","fields":[["Code"]],"backend":"congee","unique":true,"persist":true}]}`,
-	Encode: dbEncodeEntry,
-	Decode: dbDecodeEntry,
-	Key: func(row Entry) string {
-		return row.Ref
+	Row:    (*Entry)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeEntry(e, *v.(*Entry))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Entry)
+		*row = Entry{}
+		dbDecodeEntry(encoded, row)
 	},
 }
 
@@ -462,6 +1120,17 @@ func dbDecodeEntry(encoded string, row *Entry) {
 	at = impl.StrAt(&row.Ref, encoded, at)
 	row.Code = impl.NewDecoder(encoded[at:]).Uint32()
 	row.Amount = impl.NewDecoder(encoded[at+4:]).Int32()
+}
+
+//go:noinline
+func dbStartEntry(table *impl.Table, row *Entry) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeEntry(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfEntry(row *Entry, auto uint64) string {
+	return row.Ref
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -20,7 +20,7 @@ type DB struct {
 	Team   DBTeamTable
 	Member DBMemberTable
 
-	tables dbTables
+	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -28,7 +28,7 @@ type DBView struct {
 	Team   DBTeamView
 	Member DBMemberView
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -37,7 +37,7 @@ type DBTx struct {
 	Team   DBTeamTable
 	Member DBMemberTable
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -59,8 +59,8 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Team.dbBoundTeam = &view.tables.Team
-	view.Member.dbBoundMember = &view.tables.Member
+	view.Team.dbBound = &view.tables[0]
+	view.Member.dbBound = &view.tables[1]
 	return view
 }
 
@@ -85,8 +85,8 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Team.dbBoundTeam = &tx.tables.Team
-	tx.Member.dbBoundMember = &tx.tables.Member
+	tx.Team.dbBound = &tx.tables[0]
+	tx.Member.dbBound = &tx.tables[1]
 	return tx
 }
 
@@ -117,23 +117,24 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Team   dbBoundTeam
-	Member dbBoundMember
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Team.dbTableRef = impl.RefOf(scope, 0)
-	tables.Team.table = impl.Bind(scope, 0, &dbTeamDef)
-	tables.Member.dbTableRef = impl.RefOf(scope, 1)
-	tables.Member.table = impl.Bind(scope, 1, &dbMemberDef)
+func dbBind(tables *[2]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Team.dbBoundTeam = &db.tables.Team
-	db.Member.dbBoundMember = &db.tables.Member
+	db.Team.dbBound = &db.tables[0]
+	db.Member.dbBound = &db.tables[1]
 	return db
 }
 
@@ -142,17 +143,17 @@ type TeamReader interface {
 	Get(key uint32) (row Team, ok bool)
 	Len() int
 	All() wt.Query[Team]
-	ByID() impl.Field[Team, uint32, impl.Query[Team]]
-	ByUntil() impl.Field[Team, time.Time, impl.Query[Team]]
+	ByID() TeamIDStep
+	ByUntil() TeamUntilStep
 }
 
 // TeamWriter reads and writes the Team table of a database or a transaction.
 type TeamWriter interface {
 	TeamReader
 
-	Insert(row Team) (uint32, error)
+	Insert(row Team) (key uint32, err error)
 	InsertMany(rows []Team) ([]uint32, error)
-	Upsert(row Team) (uint32, error)
+	Upsert(row Team) (key uint32, err error)
 	Update(row Team) error
 	Modify(key uint32, change func(*Team) error) error
 	Delete(key uint32) error
@@ -160,17 +161,12 @@ type TeamWriter interface {
 
 // DBTeamView is the Team table of a view.
 type DBTeamView struct {
-	*dbBoundTeam
+	*dbBound
 }
 
 // DBTeamTable is the Team table of a database or a transaction.
 type DBTeamTable struct {
 	DBTeamView
-}
-
-type dbBoundTeam struct {
-	dbTableRef
-	table impl.Table[Team, uint32]
 }
 
 var (
@@ -180,7 +176,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBTeamView) Get(key uint32) (row Team, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeTeam(encoded, &row)
 	}
@@ -194,59 +190,316 @@ func (t DBTeamView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBTeamView) All() wt.Query[Team] {
-	return t.table.By(0)
+	return impl.As[*teamQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBTeamView) ByID() impl.Field[Team, uint32, impl.Query[Team]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[Team])
+func (t DBTeamView) ByID() TeamIDStep {
+	return impl.As[TeamIDStep](t.table.By(0))
 }
 
 // ByUntil starts a query in the order of Until.
-func (t DBTeamView) ByUntil() impl.Field[Team, time.Time, impl.Query[Team]] {
-	return impl.NewField(t.table.By(1), impl.Time, impl.Last[Team])
+func (t DBTeamView) ByUntil() TeamUntilStep {
+	return impl.As[TeamUntilStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBTeamTable) Insert(row Team) (uint32, error) {
-	return t.table.Insert(row)
+func (t DBTeamTable) Insert(row Team) (key uint32, err error) {
+	auto, err := t.table.Insert(dbStartTeam(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfTeam(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBTeamTable) InsertMany(rows []Team) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfTeam)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBTeamTable) Upsert(row Team) (uint32, error) {
-	return t.table.Upsert(row)
+func (t DBTeamTable) Upsert(row Team) (key uint32, err error) {
+	auto, err := t.table.Upsert(dbStartTeam(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfTeam(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBTeamTable) Update(row Team) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartTeam(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBTeamTable) Modify(key uint32, change func(*Team) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Team))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBTeamTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbTeamDef = impl.Def[Team, uint32]{
+// teamQuery implements wt.Query[Team], which says what its methods do.
+type teamQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *teamQuery) Where(keep func(Team) bool) wt.Query[Team] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*teamQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Team))
+	}))
+}
+
+//go:noinline
+func (q *teamQuery) OrderBy(compare func(a, b Team) int) wt.Query[Team] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*teamQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Team), *b.(*Team))
+	}))
+}
+
+//go:noinline
+func (q *teamQuery) Desc() wt.Query[Team] {
+	return impl.As[*teamQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *teamQuery) After(last Team) wt.Query[Team] {
+	return impl.As[*teamQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *teamQuery) Offset(n int) wt.Query[Team] {
+	return impl.As[*teamQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *teamQuery) Limit(n int) wt.Query[Team] {
+	return impl.As[*teamQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *teamQuery) Rows() iter.Seq[Team] {
+	return func(yield func(Team) bool) {
+		var rows [8]Team
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeTeam(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *teamQuery) Collect() (rows []Team) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeTeam)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *teamQuery) First() (row Team, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeTeam(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *teamQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *teamQuery) Page(token string, n int) (rows []Team, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeTeam), next, err
+}
+
+//go:noinline
+func (q *teamQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *teamQuery) Modify(change func(*Team) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Team))
+	})
+}
+
+//go:noinline
+func (q *teamQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Team], error] {
+	return impl.Watch[Team](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *teamQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Team], error] {
+	return impl.Watch[Team](ctx, &q.dbQuery, &revision)
+}
+
+// TeamIDStep narrows a query on the index ID by ID. It is a wt.Query[Team] too.
+type TeamIDStep = *dbTeamIDStep
+
+type dbTeamIDStep struct {
+	teamQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbTeamIDStep) Eq(v uint32) wt.Query[Team] {
+	return impl.As[*teamQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbTeamIDStep) In(values ...uint32) wt.Query[Team] {
+	return impl.As[*teamQuery](impl.In(&q.dbQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbTeamIDStep) Gt(v uint32) TeamIDStep {
+	return impl.As[TeamIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbTeamIDStep) Ge(v uint32) TeamIDStep {
+	return impl.As[TeamIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbTeamIDStep) Lt(v uint32) TeamIDStep {
+	return impl.As[TeamIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbTeamIDStep) Le(v uint32) TeamIDStep {
+	return impl.As[TeamIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbTeamIDStep) Between(low, high uint32) TeamIDStep {
+	return impl.As[TeamIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbTeamIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, nil)
+}
+
+// TeamUntilStep narrows a query on the index Until by Until. It is a wt.Query[Team] too.
+type TeamUntilStep = *dbTeamUntilStep
+
+type dbTeamUntilStep struct {
+	teamQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbTeamUntilStep) Eq(v time.Time) wt.Query[Team] {
+	return impl.As[*teamQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbTeamUntilStep) In(values ...time.Time) wt.Query[Team] {
+	return impl.As[*teamQuery](impl.In(&q.dbQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbTeamUntilStep) Gt(v time.Time) TeamUntilStep {
+	return impl.As[TeamUntilStep](impl.Gt(&q.dbQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbTeamUntilStep) Ge(v time.Time) TeamUntilStep {
+	return impl.As[TeamUntilStep](impl.Ge(&q.dbQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbTeamUntilStep) Lt(v time.Time) TeamUntilStep {
+	return impl.As[TeamUntilStep](impl.Lt(&q.dbQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbTeamUntilStep) Le(v time.Time) TeamUntilStep {
+	return impl.As[TeamUntilStep](impl.Le(&q.dbQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbTeamUntilStep) Between(low, high time.Time) TeamUntilStep {
+	return impl.As[TeamUntilStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbTeamUntilStep) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, nil)
+}
+
+var dbTeamDef = impl.Def{
 	Schema: `{"name":"Team","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Until","type":{"kind":"time"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Until","fields":[["Until"]],"backend":"arctic","persist":true,"expire":true}]}`,
-	Encode: dbEncodeTeam,
-	Decode: dbDecodeTeam,
-	Key: func(row Team) uint32 {
-		return row.ID
+	Row:    (*Team)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeTeam(e, *v.(*Team))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Team)
+		*row = Team{}
+		dbDecodeTeam(encoded, row)
 	},
 }
 
@@ -264,13 +517,24 @@ func dbDecodeTeam(encoded string, row *Team) {
 	row.Until = impl.NewDecoder(encoded[at+4:]).Time()
 }
 
+//go:noinline
+func dbStartTeam(table *impl.Table, row *Team) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeTeam(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfTeam(row *Team, auto uint64) uint32 {
+	return row.ID
+}
+
 // MemberReader reads the Member table of a database, a view or a transaction.
 type MemberReader interface {
 	Get(key uint32) (row Member, ok bool)
 	Len() int
 	All() wt.Query[Member]
-	ByID() impl.Field[Member, uint32, impl.Query[Member]]
-	ByTeam() impl.Field[Member, uint32, impl.Query[Member]]
+	ByID() MemberIDStep
+	ByTeam() MemberTeamStep
 	Revision() uint64
 	History(key uint32) iter.Seq[wt.Change[Member]]
 }
@@ -279,9 +543,9 @@ type MemberReader interface {
 type MemberWriter interface {
 	MemberReader
 
-	Insert(row Member) (uint32, error)
+	Insert(row Member) (key uint32, err error)
 	InsertMany(rows []Member) ([]uint32, error)
-	Upsert(row Member) (uint32, error)
+	Upsert(row Member) (key uint32, err error)
 	Update(row Member) error
 	Modify(key uint32, change func(*Member) error) error
 	Delete(key uint32) error
@@ -291,17 +555,12 @@ type MemberWriter interface {
 
 // DBMemberView is the Member table of a view.
 type DBMemberView struct {
-	*dbBoundMember
+	*dbBound
 }
 
 // DBMemberTable is the Member table of a database or a transaction.
 type DBMemberTable struct {
 	DBMemberView
-}
-
-type dbBoundMember struct {
-	dbTableRef
-	table impl.Table[Member, uint32]
 }
 
 var (
@@ -311,7 +570,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBMemberView) Get(key uint32) (row Member, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeMember(encoded, &row)
 	}
@@ -325,80 +584,276 @@ func (t DBMemberView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBMemberView) All() wt.Query[Member] {
-	return t.table.By(0)
+	return impl.As[*memberQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBMemberView) ByID() impl.Field[Member, uint32, impl.Query[Member]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[Member])
+func (t DBMemberView) ByID() MemberIDStep {
+	return impl.As[MemberIDStep](t.table.By(0))
 }
 
 // ByTeam starts a query in the order of Team.
-func (t DBMemberView) ByTeam() impl.Field[Member, uint32, impl.Query[Member]] {
-	return impl.NewField(t.table.By(1), impl.Uint[uint32], impl.Last[Member])
+func (t DBMemberView) ByTeam() MemberTeamStep {
+	return impl.As[MemberTeamStep](t.table.By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBMemberView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t DBMemberView) History(key uint32) iter.Seq[wt.Change[Member]] {
-	return impl.History(&t.table, key)
+	return impl.History[Member](&t.table, impl.Uint(key))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBMemberTable) Insert(row Member) (uint32, error) {
-	return t.table.Insert(row)
+func (t DBMemberTable) Insert(row Member) (key uint32, err error) {
+	auto, err := t.table.Insert(dbStartMember(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfMember(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBMemberTable) InsertMany(rows []Member) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfMember)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBMemberTable) Upsert(row Member) (uint32, error) {
-	return t.table.Upsert(row)
+func (t DBMemberTable) Upsert(row Member) (key uint32, err error) {
+	auto, err := t.table.Upsert(dbStartMember(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfMember(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBMemberTable) Update(row Member) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartMember(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBMemberTable) Modify(key uint32, change func(*Member) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Member))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBMemberTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBMemberTable) UpdateIf(row Member) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartMember(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBMemberTable) DeleteIf(key uint32, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.Uint(key))
 }
 
-var dbMemberDef = impl.Def[Member, uint32]{
+// memberQuery implements wt.Query[Member], which says what its methods do.
+type memberQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *memberQuery) Where(keep func(Member) bool) wt.Query[Member] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*memberQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Member))
+	}))
+}
+
+//go:noinline
+func (q *memberQuery) OrderBy(compare func(a, b Member) int) wt.Query[Member] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*memberQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Member), *b.(*Member))
+	}))
+}
+
+//go:noinline
+func (q *memberQuery) Desc() wt.Query[Member] {
+	return impl.As[*memberQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *memberQuery) After(last Member) wt.Query[Member] {
+	return impl.As[*memberQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *memberQuery) Offset(n int) wt.Query[Member] {
+	return impl.As[*memberQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *memberQuery) Limit(n int) wt.Query[Member] {
+	return impl.As[*memberQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *memberQuery) Rows() iter.Seq[Member] {
+	return func(yield func(Member) bool) {
+		var rows [8]Member
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeMember(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *memberQuery) Collect() (rows []Member) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeMember)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *memberQuery) First() (row Member, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeMember(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *memberQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *memberQuery) Page(token string, n int) (rows []Member, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeMember), next, err
+}
+
+//go:noinline
+func (q *memberQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *memberQuery) Modify(change func(*Member) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Member))
+	})
+}
+
+//go:noinline
+func (q *memberQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Member], error] {
+	return impl.Watch[Member](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *memberQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Member], error] {
+	return impl.Watch[Member](ctx, &q.dbQuery, &revision)
+}
+
+// MemberIDStep narrows a query on the index ID by ID. It is a wt.Query[Member] too.
+type MemberIDStep = *dbMemberIDStep
+
+type dbMemberIDStep struct {
+	memberQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbMemberIDStep) Eq(v uint32) wt.Query[Member] {
+	return impl.As[*memberQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbMemberIDStep) In(values ...uint32) wt.Query[Member] {
+	return impl.As[*memberQuery](impl.In(&q.dbQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbMemberIDStep) Gt(v uint32) MemberIDStep {
+	return impl.As[MemberIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbMemberIDStep) Ge(v uint32) MemberIDStep {
+	return impl.As[MemberIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbMemberIDStep) Lt(v uint32) MemberIDStep {
+	return impl.As[MemberIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbMemberIDStep) Le(v uint32) MemberIDStep {
+	return impl.As[MemberIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbMemberIDStep) Between(low, high uint32) MemberIDStep {
+	return impl.As[MemberIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbMemberIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, nil)
+}
+
+// MemberTeamStep narrows a query on the index Team by Team. It is a wt.Query[Member] too.
+type MemberTeamStep = MemberIDStep
+
+var dbMemberDef = impl.Def{
 	Schema: `{"name":"Member","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Team","type":{"kind":"uint32"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Team","fields":[["Team"]],"backend":"arctic","persist":true,"ref":"Team","cascade":true}],"revision":["Rev"],"history":86400000000000}`,
-	Encode: dbEncodeMember,
-	Decode: dbDecodeMember,
-	Key: func(row Member) uint32 {
-		return row.ID
+	Row:    (*Member)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeMember(e, *v.(*Member))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Member)
+		*row = Member{}
+		dbDecodeMember(encoded, row)
 	},
 }
 
@@ -413,6 +868,17 @@ func dbDecodeMember(encoded string, row *Member) {
 	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
 	row.Team = impl.NewDecoder(encoded[at+4:]).Uint32()
 	impl.WordAt(&row.Rev, encoded, at+8)
+}
+
+//go:noinline
+func dbStartMember(table *impl.Table, row *Member) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeMember(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfMember(row *Member, auto uint64) uint32 {
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

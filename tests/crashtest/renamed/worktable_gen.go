@@ -9,8 +9,8 @@ import (
 	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -19,7 +19,7 @@ type DB struct {
 	Customer DBCustomerTable
 	Entry    DBEntryTable
 
-	tables dbTables
+	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -27,7 +27,7 @@ type DBView struct {
 	Customer DBCustomerView
 	Entry    DBEntryView
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -36,7 +36,7 @@ type DBTx struct {
 	Customer DBCustomerTable
 	Entry    DBEntryTable
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -58,8 +58,8 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Customer.dbBoundCustomer = &view.tables.Customer
-	view.Entry.dbBoundEntry = &view.tables.Entry
+	view.Customer.dbBound = &view.tables[0]
+	view.Entry.dbBound = &view.tables[1]
 	return view
 }
 
@@ -84,8 +84,8 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Customer.dbBoundCustomer = &tx.tables.Customer
-	tx.Entry.dbBoundEntry = &tx.tables.Entry
+	tx.Customer.dbBound = &tx.tables[0]
+	tx.Entry.dbBound = &tx.tables[1]
 	return tx
 }
 
@@ -116,23 +116,24 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Customer dbBoundCustomer
-	Entry    dbBoundEntry
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Customer.dbTableRef = impl.RefOf(scope, 0)
-	tables.Customer.table = impl.Bind(scope, 0, &dbCustomerDef)
-	tables.Entry.dbTableRef = impl.RefOf(scope, 1)
-	tables.Entry.table = impl.Bind(scope, 1, &dbEntryDef)
+func dbBind(tables *[2]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Customer.dbBoundCustomer = &db.tables.Customer
-	db.Entry.dbBoundEntry = &db.tables.Entry
+	db.Customer.dbBound = &db.tables[0]
+	db.Entry.dbBound = &db.tables[1]
 	return db
 }
 
@@ -142,9 +143,9 @@ type CustomerReader interface {
 	GetByName(name string) (row Customer, ok bool)
 	Len() int
 	All() wt.Query[Customer]
-	ByID() impl.Field[Customer, uint64, impl.Query[Customer]]
-	ByName() impl.Text[Customer, string, impl.Query[Customer]]
-	ByCents() impl.Field[Customer, int64, impl.Query[Customer]]
+	ByID() CustomerIDStep
+	ByName() CustomerNameStep
+	ByCents() CustomerCentsStep
 	Revision() uint64
 	History(key uint64) iter.Seq[wt.Change[Customer]]
 }
@@ -153,9 +154,9 @@ type CustomerReader interface {
 type CustomerWriter interface {
 	CustomerReader
 
-	Insert(row Customer) (uint64, error)
+	Insert(row Customer) (key uint64, err error)
 	InsertMany(rows []Customer) ([]uint64, error)
-	Upsert(row Customer) (uint64, error)
+	Upsert(row Customer) (key uint64, err error)
 	Update(row Customer) error
 	Modify(key uint64, change func(*Customer) error) error
 	Delete(key uint64) error
@@ -165,17 +166,12 @@ type CustomerWriter interface {
 
 // DBCustomerView is the Customer table of a view.
 type DBCustomerView struct {
-	*dbBoundCustomer
+	*dbBound
 }
 
 // DBCustomerTable is the Customer table of a database or a transaction.
 type DBCustomerTable struct {
 	DBCustomerView
-}
-
-type dbBoundCustomer struct {
-	dbTableRef
-	table impl.Table[Customer, uint64]
 }
 
 var (
@@ -185,7 +181,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBCustomerView) Get(key uint64) (row Customer, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeCustomer(encoded, &row)
 	}
@@ -194,7 +190,7 @@ func (t DBCustomerView) Get(key uint64) (row Customer, ok bool) {
 
 // GetByName returns the row with this Name.
 func (t DBCustomerView) GetByName(name string) (row Customer, ok bool) {
-	encoded, ok := t.table.ArcticString(1, name)
+	encoded, ok := t.table.GetText(1, name)
 	if ok {
 		dbDecodeCustomer(encoded, &row)
 	}
@@ -208,89 +204,414 @@ func (t DBCustomerView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBCustomerView) All() wt.Query[Customer] {
-	return t.table.By(0)
+	return impl.As[*customerQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBCustomerView) ByID() impl.Field[Customer, uint64, impl.Query[Customer]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Customer])
+func (t DBCustomerView) ByID() CustomerIDStep {
+	return impl.As[CustomerIDStep](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBCustomerView) ByName() impl.Text[Customer, string, impl.Query[Customer]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Customer])
+func (t DBCustomerView) ByName() CustomerNameStep {
+	return impl.As[CustomerNameStep](t.table.By(1))
 }
 
 // ByCents starts a query in the order of Cents.
-func (t DBCustomerView) ByCents() impl.Field[Customer, int64, impl.Query[Customer]] {
-	return impl.NewField(t.table.By(2), impl.Int[int64], impl.Last[Customer])
+func (t DBCustomerView) ByCents() CustomerCentsStep {
+	return impl.As[CustomerCentsStep](t.table.By(2))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBCustomerView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t DBCustomerView) History(key uint64) iter.Seq[wt.Change[Customer]] {
-	return impl.History(&t.table, key)
+	return impl.History[Customer](&t.table, impl.Uint(key))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t DBCustomerTable) Insert(row Customer) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBCustomerTable) Insert(row Customer) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartCustomer(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfCustomer(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBCustomerTable) InsertMany(rows []Customer) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfCustomer)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBCustomerTable) Upsert(row Customer) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBCustomerTable) Upsert(row Customer) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartCustomer(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfCustomer(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBCustomerTable) Update(row Customer) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartCustomer(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBCustomerTable) Modify(key uint64, change func(*Customer) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Customer))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBCustomerTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBCustomerTable) UpdateIf(row Customer) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartCustomer(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBCustomerTable) DeleteIf(key uint64, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.Uint(key))
 }
 
-var dbCustomerDef = impl.Def[Customer, uint64]{
+// customerQuery implements wt.Query[Customer], which says what its methods do.
+type customerQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *customerQuery) Where(keep func(Customer) bool) wt.Query[Customer] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*customerQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Customer))
+	}))
+}
+
+//go:noinline
+func (q *customerQuery) OrderBy(compare func(a, b Customer) int) wt.Query[Customer] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*customerQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Customer), *b.(*Customer))
+	}))
+}
+
+//go:noinline
+func (q *customerQuery) Desc() wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *customerQuery) After(last Customer) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *customerQuery) Offset(n int) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *customerQuery) Limit(n int) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *customerQuery) Rows() iter.Seq[Customer] {
+	return func(yield func(Customer) bool) {
+		var rows [8]Customer
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeCustomer(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *customerQuery) Collect() (rows []Customer) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeCustomer)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *customerQuery) First() (row Customer, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeCustomer(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *customerQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *customerQuery) Page(token string, n int) (rows []Customer, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeCustomer), next, err
+}
+
+//go:noinline
+func (q *customerQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *customerQuery) Modify(change func(*Customer) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Customer))
+	})
+}
+
+//go:noinline
+func (q *customerQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Customer], error] {
+	return impl.Watch[Customer](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *customerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Customer], error] {
+	return impl.Watch[Customer](ctx, &q.dbQuery, &revision)
+}
+
+// CustomerIDStep narrows a query on the index ID by ID. It is a wt.Query[Customer] too.
+type CustomerIDStep = *dbCustomerIDStep
+
+type dbCustomerIDStep struct {
+	customerQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbCustomerIDStep) Eq(v uint64) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbCustomerIDStep) In(values ...uint64) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbCustomerIDStep) Gt(v uint64) CustomerIDStep {
+	return impl.As[CustomerIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbCustomerIDStep) Ge(v uint64) CustomerIDStep {
+	return impl.As[CustomerIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbCustomerIDStep) Lt(v uint64) CustomerIDStep {
+	return impl.As[CustomerIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbCustomerIDStep) Le(v uint64) CustomerIDStep {
+	return impl.As[CustomerIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbCustomerIDStep) Between(low, high uint64) CustomerIDStep {
+	return impl.As[CustomerIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbCustomerIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// CustomerNameStep narrows a query on the index Name by Name. It is a wt.Query[Customer] too.
+type CustomerNameStep = *dbCustomerNameStep
+
+type dbCustomerNameStep struct {
+	customerQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbCustomerNameStep) Eq(v string) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbCustomerNameStep) In(values ...string) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbCustomerNameStep) Gt(v string) CustomerNameStep {
+	return impl.As[CustomerNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbCustomerNameStep) Ge(v string) CustomerNameStep {
+	return impl.As[CustomerNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbCustomerNameStep) Lt(v string) CustomerNameStep {
+	return impl.As[CustomerNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbCustomerNameStep) Le(v string) CustomerNameStep {
+	return impl.As[CustomerNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbCustomerNameStep) Between(low, high string) CustomerNameStep {
+	return impl.As[CustomerNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbCustomerNameStep) Prefix(prefix string) CustomerNameStep {
+	return impl.As[CustomerNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbCustomerNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// CustomerCentsStep narrows a query on the index Cents by Cents. It is a wt.Query[Customer] too.
+type CustomerCentsStep = *dbCustomerCentsStep
+
+type dbCustomerCentsStep struct {
+	customerQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbCustomerCentsStep) Eq(v int64) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbCustomerCentsStep) In(values ...int64) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.In(&q.dbQuery, values, impl.Int[int64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbCustomerCentsStep) Gt(v int64) CustomerCentsStep {
+	return impl.As[CustomerCentsStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbCustomerCentsStep) Ge(v int64) CustomerCentsStep {
+	return impl.As[CustomerCentsStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbCustomerCentsStep) Lt(v int64) CustomerCentsStep {
+	return impl.As[CustomerCentsStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbCustomerCentsStep) Le(v int64) CustomerCentsStep {
+	return impl.As[CustomerCentsStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbCustomerCentsStep) Between(low, high int64) CustomerCentsStep {
+	return impl.As[CustomerCentsStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbCustomerCentsStep) Counts() iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, nil)
+}
+
+var dbCustomerDef = impl.Def{
 	Schema: `{"name":"Customer","version":2,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Name","type":{"kind":"string"}},{"name":"Group","type":{"kind":"uint8"}},{"name":"Cents","type":{"kind":"int64"}},{"name":"Note","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Name","fields":[["Name"]],"backend":"btree","unique":true,"persist":true},{"name":"Cents","fields":[["Cents"]],"backend":"arctic","persist":true}],"revision":["Rev"],"history":86400000000000}`,
-	Encode: dbEncodeCustomer,
-	Decode: dbDecodeCustomer,
-	Key: func(row Customer) uint64 {
-		return row.ID
+	Row:    (*Customer)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeCustomer(e, *v.(*Customer))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint64 {
-		return n
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Customer)
+		*row = Customer{}
+		dbDecodeCustomer(encoded, row)
 	},
 }
 
@@ -319,23 +640,37 @@ func dbDecodeCustomer(encoded string, row *Customer) {
 	impl.WordAt(&row.Rev, encoded, at)
 }
 
+//go:noinline
+func dbStartCustomer(table *impl.Table, row *Customer) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeCustomer(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfCustomer(row *Customer, auto uint64) uint64 {
+	if auto != 0 {
+		return auto
+	}
+	return row.ID
+}
+
 // EntryReader reads the Entry table of a database, a view or a transaction.
 type EntryReader interface {
 	Get(key uint32) (row Entry, ok bool)
 	GetByRef(ref string) (row Entry, ok bool)
 	Len() int
 	All() wt.Query[Entry]
-	ByCode() impl.Field[Entry, uint32, impl.Query[Entry]]
-	ByRef() impl.Text[Entry, string, impl.Query[Entry]]
+	ByCode() EntryCodeStep
+	ByRef() EntryRefStep
 }
 
 // EntryWriter reads and writes the Entry table of a database or a transaction.
 type EntryWriter interface {
 	EntryReader
 
-	Insert(row Entry) (uint32, error)
+	Insert(row Entry) (key uint32, err error)
 	InsertMany(rows []Entry) ([]uint32, error)
-	Upsert(row Entry) (uint32, error)
+	Upsert(row Entry) (key uint32, err error)
 	Update(row Entry) error
 	Modify(key uint32, change func(*Entry) error) error
 	Delete(key uint32) error
@@ -343,17 +678,12 @@ type EntryWriter interface {
 
 // DBEntryView is the Entry table of a view.
 type DBEntryView struct {
-	*dbBoundEntry
+	*dbBound
 }
 
 // DBEntryTable is the Entry table of a database or a transaction.
 type DBEntryTable struct {
 	DBEntryView
-}
-
-type dbBoundEntry struct {
-	dbTableRef
-	table impl.Table[Entry, uint32]
 }
 
 var (
@@ -363,7 +693,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBEntryView) Get(key uint32) (row Entry, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeEntry(encoded, &row)
 	}
@@ -372,7 +702,7 @@ func (t DBEntryView) Get(key uint32) (row Entry, ok bool) {
 
 // GetByRef returns the row with this Ref.
 func (t DBEntryView) GetByRef(ref string) (row Entry, ok bool) {
-	encoded, ok := t.table.ArcticString(1, ref)
+	encoded, ok := t.table.GetText(1, ref)
 	if ok {
 		dbDecodeEntry(encoded, &row)
 	}
@@ -386,59 +716,323 @@ func (t DBEntryView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBEntryView) All() wt.Query[Entry] {
-	return t.table.By(0)
+	return impl.As[*entryQuery](t.table.By(0))
 }
 
 // ByCode starts a query in the order of Code.
-func (t DBEntryView) ByCode() impl.Field[Entry, uint32, impl.Query[Entry]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[Entry])
+func (t DBEntryView) ByCode() EntryCodeStep {
+	return impl.As[EntryCodeStep](t.table.By(0))
 }
 
 // ByRef starts a query in the order of Ref.
-func (t DBEntryView) ByRef() impl.Text[Entry, string, impl.Query[Entry]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Entry])
+func (t DBEntryView) ByRef() EntryRefStep {
+	return impl.As[EntryRefStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBEntryTable) Insert(row Entry) (uint32, error) {
-	return t.table.Insert(row)
+func (t DBEntryTable) Insert(row Entry) (key uint32, err error) {
+	auto, err := t.table.Insert(dbStartEntry(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEntry(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBEntryTable) InsertMany(rows []Entry) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfEntry)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBEntryTable) Upsert(row Entry) (uint32, error) {
-	return t.table.Upsert(row)
+func (t DBEntryTable) Upsert(row Entry) (key uint32, err error) {
+	auto, err := t.table.Upsert(dbStartEntry(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEntry(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBEntryTable) Update(row Entry) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartEntry(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBEntryTable) Modify(key uint32, change func(*Entry) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Entry))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBEntryTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbEntryDef = impl.Def[Entry, uint32]{
+// entryQuery implements wt.Query[Entry], which says what its methods do.
+type entryQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *entryQuery) Where(keep func(Entry) bool) wt.Query[Entry] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*entryQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Entry))
+	}))
+}
+
+//go:noinline
+func (q *entryQuery) OrderBy(compare func(a, b Entry) int) wt.Query[Entry] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*entryQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Entry), *b.(*Entry))
+	}))
+}
+
+//go:noinline
+func (q *entryQuery) Desc() wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *entryQuery) After(last Entry) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *entryQuery) Offset(n int) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *entryQuery) Limit(n int) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *entryQuery) Rows() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		var rows [8]Entry
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeEntry(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *entryQuery) Collect() (rows []Entry) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeEntry)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *entryQuery) First() (row Entry, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeEntry(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *entryQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *entryQuery) Page(token string, n int) (rows []Entry, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeEntry), next, err
+}
+
+//go:noinline
+func (q *entryQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *entryQuery) Modify(change func(*Entry) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Entry))
+	})
+}
+
+//go:noinline
+func (q *entryQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Entry], error] {
+	return impl.Watch[Entry](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *entryQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Entry], error] {
+	return impl.Watch[Entry](ctx, &q.dbQuery, &revision)
+}
+
+// EntryCodeStep narrows a query on the index Code by Code. It is a wt.Query[Entry] too.
+type EntryCodeStep = *dbEntryCodeStep
+
+type dbEntryCodeStep struct {
+	entryQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Eq(v uint32) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbEntryCodeStep) In(values ...uint32) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.In(&q.dbQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Gt(v uint32) EntryCodeStep {
+	return impl.As[EntryCodeStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Ge(v uint32) EntryCodeStep {
+	return impl.As[EntryCodeStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Lt(v uint32) EntryCodeStep {
+	return impl.As[EntryCodeStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Le(v uint32) EntryCodeStep {
+	return impl.As[EntryCodeStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Between(low, high uint32) EntryCodeStep {
+	return impl.As[EntryCodeStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbEntryCodeStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, nil)
+}
+
+// EntryRefStep narrows a query on the index Ref by Ref. It is a wt.Query[Entry] too.
+type EntryRefStep = *dbEntryRefStep
+
+type dbEntryRefStep struct {
+	entryQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbEntryRefStep) Eq(v string) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbEntryRefStep) In(values ...string) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbEntryRefStep) Gt(v string) EntryRefStep {
+	return impl.As[EntryRefStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbEntryRefStep) Ge(v string) EntryRefStep {
+	return impl.As[EntryRefStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbEntryRefStep) Lt(v string) EntryRefStep {
+	return impl.As[EntryRefStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbEntryRefStep) Le(v string) EntryRefStep {
+	return impl.As[EntryRefStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbEntryRefStep) Between(low, high string) EntryRefStep {
+	return impl.As[EntryRefStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbEntryRefStep) Prefix(prefix string) EntryRefStep {
+	return impl.As[EntryRefStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbEntryRefStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbEntryDef = impl.Def{
 	Schema: `{"name":"Entry","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Code","type":{"kind":"uint32"}},{"name":"Ref","type":{"kind":"string"}},{"name":"Amount","type":{"kind":"int64"}}]},"indexes":[{"name":"Code","fields":[["Code"]],"backend":"btree","unique":true,"persist":true},{"name":"Ref","fields":[["Ref"]],"backend":"arctic","unique":true,"persist":true}]}`,
-	Encode: dbEncodeEntry,
-	Decode: dbDecodeEntry,
-	Key: func(row Entry) uint32 {
-		return row.Code
+	Row:    (*Entry)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeEntry(e, *v.(*Entry))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Entry)
+		*row = Entry{}
+		dbDecodeEntry(encoded, row)
 	},
 }
 
@@ -456,6 +1050,17 @@ func dbDecodeEntry(encoded string, row *Entry) {
 	row.Code = impl.NewDecoder(encoded[at:]).Uint32()
 	at = impl.StrAt(&row.Ref, encoded, at+4)
 	impl.WordAt(&row.Amount, encoded, at)
+}
+
+//go:noinline
+func dbStartEntry(table *impl.Table, row *Entry) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeEntry(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfEntry(row *Entry, auto uint64) uint32 {
+	return row.Code
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

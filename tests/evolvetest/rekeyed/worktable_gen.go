@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -18,7 +19,7 @@ type DB struct {
 	Item  DBItemTable
 	Owner DBOwnerTable
 
-	tables dbTables
+	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -26,7 +27,7 @@ type DBView struct {
 	Item  DBItemView
 	Owner DBOwnerView
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -35,7 +36,7 @@ type DBTx struct {
 	Item  DBItemTable
 	Owner DBOwnerTable
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -57,8 +58,8 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Item.dbBoundItem = &view.tables.Item
-	view.Owner.dbBoundOwner = &view.tables.Owner
+	view.Item.dbBound = &view.tables[0]
+	view.Owner.dbBound = &view.tables[1]
 	return view
 }
 
@@ -83,8 +84,8 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Item.dbBoundItem = &tx.tables.Item
-	tx.Owner.dbBoundOwner = &tx.tables.Owner
+	tx.Item.dbBound = &tx.tables[0]
+	tx.Owner.dbBound = &tx.tables[1]
 	return tx
 }
 
@@ -115,23 +116,24 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Item  dbBoundItem
-	Owner dbBoundOwner
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Item.dbTableRef = impl.RefOf(scope, 0)
-	tables.Item.table = impl.Bind(scope, 0, &dbItemDef)
-	tables.Owner.dbTableRef = impl.RefOf(scope, 1)
-	tables.Owner.table = impl.Bind(scope, 1, &dbOwnerDef)
+func dbBind(tables *[2]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Item.dbBoundItem = &db.tables.Item
-	db.Owner.dbBoundOwner = &db.tables.Owner
+	db.Item.dbBound = &db.tables[0]
+	db.Owner.dbBound = &db.tables[1]
 	return db
 }
 
@@ -141,19 +143,19 @@ type ItemReader interface {
 	GetByID(id uint32) (row Item, ok bool)
 	Len() int
 	All() wt.Query[Item]
-	BySKU() impl.Text[Item, string, impl.Query[Item]]
-	ByID() impl.Field[Item, uint32, impl.Query[Item]]
-	ByShelf() impl.Field[Item, int16, impl.Query[Item]]
-	ByPrice() impl.Text[Item, string, impl.Query[Item]]
+	BySKU() ItemSKUStep
+	ByID() ItemIDStep
+	ByShelf() ItemShelfStep
+	ByPrice() ItemPriceStep
 }
 
 // ItemWriter reads and writes the Item table of a database or a transaction.
 type ItemWriter interface {
 	ItemReader
 
-	Insert(row Item) (string, error)
+	Insert(row Item) (key string, err error)
 	InsertMany(rows []Item) ([]string, error)
-	Upsert(row Item) (string, error)
+	Upsert(row Item) (key string, err error)
 	Update(row Item) error
 	Modify(key string, change func(*Item) error) error
 	Delete(key string) error
@@ -161,17 +163,12 @@ type ItemWriter interface {
 
 // DBItemView is the Item table of a view.
 type DBItemView struct {
-	*dbBoundItem
+	*dbBound
 }
 
 // DBItemTable is the Item table of a database or a transaction.
 type DBItemTable struct {
 	DBItemView
-}
-
-type dbBoundItem struct {
-	dbTableRef
-	table impl.Table[Item, string]
 }
 
 var (
@@ -181,7 +178,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBItemView) Get(key string) (row Item, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeItem(encoded, &row)
 	}
@@ -190,7 +187,7 @@ func (t DBItemView) Get(key string) (row Item, ok bool) {
 
 // GetByID returns the row with this ID.
 func (t DBItemView) GetByID(id uint32) (row Item, ok bool) {
-	encoded, ok := t.table.CongeeInt(1, uint64(id))
+	encoded, ok := t.table.GetInteger(1, uint64(id))
 	if ok {
 		dbDecodeItem(encoded, &row)
 	}
@@ -204,69 +201,399 @@ func (t DBItemView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBItemView) All() wt.Query[Item] {
-	return t.table.By(0)
+	return impl.As[*itemQuery](t.table.By(0))
 }
 
 // BySKU starts a query in the order of SKU.
-func (t DBItemView) BySKU() impl.Text[Item, string, impl.Query[Item]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Item])
+func (t DBItemView) BySKU() ItemSKUStep {
+	return impl.As[ItemSKUStep](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBItemView) ByID() impl.Field[Item, uint32, impl.Query[Item]] {
-	return impl.NewField(t.table.By(1), impl.Uint[uint32], impl.Last[Item])
+func (t DBItemView) ByID() ItemIDStep {
+	return impl.As[ItemIDStep](t.table.By(1))
 }
 
 // ByShelf starts a query in the order of Shelf.
-func (t DBItemView) ByShelf() impl.Field[Item, int16, impl.Query[Item]] {
-	return impl.NewField(t.table.By(2), impl.Int[int16], impl.Last[Item])
+func (t DBItemView) ByShelf() ItemShelfStep {
+	return impl.As[ItemShelfStep](t.table.By(2))
 }
 
 // ByPrice starts a query in the order of Price.
-func (t DBItemView) ByPrice() impl.Text[Item, string, impl.Query[Item]] {
-	return impl.NewText(t.table.By(3), impl.String[string], impl.Last[Item])
+func (t DBItemView) ByPrice() ItemPriceStep {
+	return impl.As[ItemPriceStep](t.table.By(3))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBItemTable) Insert(row Item) (string, error) {
-	return t.table.Insert(row)
+func (t DBItemTable) Insert(row Item) (key string, err error) {
+	auto, err := t.table.Insert(dbStartItem(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfItem(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBItemTable) InsertMany(rows []Item) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfItem)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBItemTable) Upsert(row Item) (string, error) {
-	return t.table.Upsert(row)
+func (t DBItemTable) Upsert(row Item) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartItem(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfItem(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBItemTable) Update(row Item) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartItem(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBItemTable) Modify(key string, change func(*Item) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Item))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBItemTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbItemDef = impl.Def[Item, string]{
+// itemQuery implements wt.Query[Item], which says what its methods do.
+type itemQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *itemQuery) Where(keep func(Item) bool) wt.Query[Item] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*itemQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Item))
+	}))
+}
+
+//go:noinline
+func (q *itemQuery) OrderBy(compare func(a, b Item) int) wt.Query[Item] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*itemQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Item), *b.(*Item))
+	}))
+}
+
+//go:noinline
+func (q *itemQuery) Desc() wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *itemQuery) After(last Item) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *itemQuery) Offset(n int) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *itemQuery) Limit(n int) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *itemQuery) Rows() iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		var row Item
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Item{}
+				dbDecodeItem(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *itemQuery) Collect() (rows []Item) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeItem)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *itemQuery) First() (row Item, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeItem(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *itemQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *itemQuery) Page(token string, n int) (rows []Item, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeItem), next, err
+}
+
+//go:noinline
+func (q *itemQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *itemQuery) Modify(change func(*Item) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Item))
+	})
+}
+
+//go:noinline
+func (q *itemQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Item], error] {
+	return impl.Watch[Item](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *itemQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Item], error] {
+	return impl.Watch[Item](ctx, &q.dbQuery, &revision)
+}
+
+// ItemSKUStep narrows a query on the index SKU by SKU. It is a wt.Query[Item] too.
+type ItemSKUStep = *dbItemSKUStep
+
+type dbItemSKUStep struct {
+	itemQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbItemSKUStep) Eq(v string) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbItemSKUStep) In(values ...string) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbItemSKUStep) Gt(v string) ItemSKUStep {
+	return impl.As[ItemSKUStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbItemSKUStep) Ge(v string) ItemSKUStep {
+	return impl.As[ItemSKUStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbItemSKUStep) Lt(v string) ItemSKUStep {
+	return impl.As[ItemSKUStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbItemSKUStep) Le(v string) ItemSKUStep {
+	return impl.As[ItemSKUStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbItemSKUStep) Between(low, high string) ItemSKUStep {
+	return impl.As[ItemSKUStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbItemSKUStep) Prefix(prefix string) ItemSKUStep {
+	return impl.As[ItemSKUStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbItemSKUStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// ItemIDStep narrows a query on the index ID by ID. It is a wt.Query[Item] too.
+type ItemIDStep = *dbItemIDStep
+
+type dbItemIDStep struct {
+	itemQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbItemIDStep) Eq(v uint32) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbItemIDStep) In(values ...uint32) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.In(&q.dbQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbItemIDStep) Gt(v uint32) ItemIDStep {
+	return impl.As[ItemIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbItemIDStep) Ge(v uint32) ItemIDStep {
+	return impl.As[ItemIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbItemIDStep) Lt(v uint32) ItemIDStep {
+	return impl.As[ItemIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbItemIDStep) Le(v uint32) ItemIDStep {
+	return impl.As[ItemIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbItemIDStep) Between(low, high uint32) ItemIDStep {
+	return impl.As[ItemIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbItemIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, nil)
+}
+
+// ItemShelfStep narrows a query on the index Shelf by Shelf. It is a wt.Query[Item] too.
+type ItemShelfStep = *dbItemShelfStep
+
+type dbItemShelfStep struct {
+	itemQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbItemShelfStep) Eq(v int16) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbItemShelfStep) In(values ...int16) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.In(&q.dbQuery, values, impl.Int[int16]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbItemShelfStep) Gt(v int16) ItemShelfStep {
+	return impl.As[ItemShelfStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbItemShelfStep) Ge(v int16) ItemShelfStep {
+	return impl.As[ItemShelfStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbItemShelfStep) Lt(v int16) ItemShelfStep {
+	return impl.As[ItemShelfStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbItemShelfStep) Le(v int16) ItemShelfStep {
+	return impl.As[ItemShelfStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbItemShelfStep) Between(low, high int16) ItemShelfStep {
+	return impl.As[ItemShelfStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbItemShelfStep) Counts() iter.Seq2[int16, int] {
+	return impl.Counts[int16](&q.dbQuery, nil)
+}
+
+// ItemPriceStep narrows a query on the index Price by Price. It is a wt.Query[Item] too.
+type ItemPriceStep = ItemSKUStep
+
+var dbItemDef = impl.Def{
 	Schema: `{"name":"Item","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"SKU","type":{"kind":"string"}},{"name":"Shelf","type":{"kind":"int16"}},{"name":"Price","type":{"kind":"string"}},{"name":"Comment","type":{"kind":"string"}},{"name":"Parts","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Weight","type":{"kind":"float32"}}]},"framed":true}}]},"indexes":[{"name":"SKU","fields":[["SKU"]],"backend":"arctic","unique":true,"persist":true},{"name":"ID","fields":[["ID"]],"backend":"btree","unique":true,"persist":true},{"name":"Shelf","fields":[["Shelf"]],"backend":"arctic","persist":true},{"name":"Price","fields":[["Price"]],"backend":"arctic"}]}`,
-	Encode: dbEncodeItem,
-	Decode: dbDecodeItem,
-	Key: func(row Item) string {
-		return row.SKU
+	Row:    (*Item)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeItem(e, *v.(*Item))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Item)
+		*row = Item{}
+		dbDecodeItem(encoded, row)
 	},
 }
 
@@ -314,23 +641,34 @@ func dbDecodeItem(encoded string, row *Item) {
 	}
 }
 
+//go:noinline
+func dbStartItem(table *impl.Table, row *Item) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeItem(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfItem(row *Item, auto uint64) string {
+	return row.SKU
+}
+
 // OwnerReader reads the Owner table of a database, a view or a transaction.
 type OwnerReader interface {
 	Get(key string) (row Owner, ok bool)
 	GetByEmail(email string) (row Owner, ok bool)
 	Len() int
 	All() wt.Query[Owner]
-	ByName() impl.Text[Owner, string, impl.Query[Owner]]
-	ByEmail() impl.Exact[Owner, string, impl.Query[Owner]]
+	ByName() OwnerNameStep
+	ByEmail() OwnerEmailStep
 }
 
 // OwnerWriter reads and writes the Owner table of a database or a transaction.
 type OwnerWriter interface {
 	OwnerReader
 
-	Insert(row Owner) (string, error)
+	Insert(row Owner) (key string, err error)
 	InsertMany(rows []Owner) ([]string, error)
-	Upsert(row Owner) (string, error)
+	Upsert(row Owner) (key string, err error)
 	Update(row Owner) error
 	Modify(key string, change func(*Owner) error) error
 	Delete(key string) error
@@ -338,17 +676,12 @@ type OwnerWriter interface {
 
 // DBOwnerView is the Owner table of a view.
 type DBOwnerView struct {
-	*dbBoundOwner
+	*dbBound
 }
 
 // DBOwnerTable is the Owner table of a database or a transaction.
 type DBOwnerTable struct {
 	DBOwnerView
-}
-
-type dbBoundOwner struct {
-	dbTableRef
-	table impl.Table[Owner, string]
 }
 
 var (
@@ -358,7 +691,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeOwner(encoded, &row)
 	}
@@ -367,7 +700,7 @@ func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 
 // GetByEmail returns the row with this Email.
 func (t DBOwnerView) GetByEmail(email string) (row Owner, ok bool) {
-	encoded, ok := t.table.ArcticString(1, email)
+	encoded, ok := t.table.GetText(1, email)
 	if ok {
 		dbDecodeOwner(encoded, &row)
 	}
@@ -381,59 +714,280 @@ func (t DBOwnerView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBOwnerView) All() wt.Query[Owner] {
-	return t.table.By(0)
+	return impl.As[*ownerQuery](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBOwnerView) ByName() impl.Text[Owner, string, impl.Query[Owner]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Owner])
+func (t DBOwnerView) ByName() OwnerNameStep {
+	return impl.As[OwnerNameStep](t.table.By(0))
 }
 
 // ByEmail starts a query for one Email.
-func (t DBOwnerView) ByEmail() impl.Exact[Owner, string, impl.Query[Owner]] {
-	return impl.NewExact(t.table.By(1), impl.String[string], impl.Last[Owner])
+func (t DBOwnerView) ByEmail() OwnerEmailStep {
+	return impl.As[OwnerEmailStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBOwnerTable) Insert(row Owner) (string, error) {
-	return t.table.Insert(row)
+func (t DBOwnerTable) Insert(row Owner) (key string, err error) {
+	auto, err := t.table.Insert(dbStartOwner(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOwner(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBOwnerTable) InsertMany(rows []Owner) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfOwner)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBOwnerTable) Upsert(row Owner) (string, error) {
-	return t.table.Upsert(row)
+func (t DBOwnerTable) Upsert(row Owner) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartOwner(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOwner(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBOwnerTable) Update(row Owner) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartOwner(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBOwnerTable) Modify(key string, change func(*Owner) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Owner))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBOwnerTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbOwnerDef = impl.Def[Owner, string]{
+// ownerQuery implements wt.Query[Owner], which says what its methods do.
+type ownerQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *ownerQuery) Where(keep func(Owner) bool) wt.Query[Owner] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*ownerQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Owner))
+	}))
+}
+
+//go:noinline
+func (q *ownerQuery) OrderBy(compare func(a, b Owner) int) wt.Query[Owner] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*ownerQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Owner), *b.(*Owner))
+	}))
+}
+
+//go:noinline
+func (q *ownerQuery) Desc() wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ownerQuery) After(last Owner) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *ownerQuery) Offset(n int) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *ownerQuery) Limit(n int) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *ownerQuery) Rows() iter.Seq[Owner] {
+	return func(yield func(Owner) bool) {
+		var rows [8]Owner
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeOwner(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *ownerQuery) Collect() (rows []Owner) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeOwner)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *ownerQuery) First() (row Owner, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeOwner(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *ownerQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *ownerQuery) Page(token string, n int) (rows []Owner, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeOwner), next, err
+}
+
+//go:noinline
+func (q *ownerQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *ownerQuery) Modify(change func(*Owner) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Owner))
+	})
+}
+
+//go:noinline
+func (q *ownerQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Owner], error] {
+	return impl.Watch[Owner](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *ownerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Owner], error] {
+	return impl.Watch[Owner](ctx, &q.dbQuery, &revision)
+}
+
+// OwnerNameStep narrows a query on the index Name by Name. It is a wt.Query[Owner] too.
+type OwnerNameStep = *dbOwnerNameStep
+
+type dbOwnerNameStep struct {
+	ownerQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Eq(v string) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOwnerNameStep) In(values ...string) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Gt(v string) OwnerNameStep {
+	return impl.As[OwnerNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Ge(v string) OwnerNameStep {
+	return impl.As[OwnerNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Lt(v string) OwnerNameStep {
+	return impl.As[OwnerNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Le(v string) OwnerNameStep {
+	return impl.As[OwnerNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Between(low, high string) OwnerNameStep {
+	return impl.As[OwnerNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Prefix(prefix string) OwnerNameStep {
+	return impl.As[OwnerNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// OwnerEmailStep narrows a query on the index Email by Email.
+type OwnerEmailStep = *dbOwnerEmailStep
+
+type dbOwnerEmailStep struct {
+	dbQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOwnerEmailStep) Eq(v string) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOwnerEmailStep) In(values ...string) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+var dbOwnerDef = impl.Def{
 	Schema: `{"name":"Owner","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Email","type":{"kind":"string"}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"btree","unique":true,"persist":true},{"name":"Email","fields":[["Email"]],"backend":"hash","unique":true}]}`,
-	Encode: dbEncodeOwner,
-	Decode: dbDecodeOwner,
-	Key: func(row Owner) string {
-		return row.Name
+	Row:    (*Owner)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeOwner(e, *v.(*Owner))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Owner)
+		*row = Owner{}
+		dbDecodeOwner(encoded, row)
 	},
 }
 
@@ -452,6 +1006,17 @@ func dbDecodeOwner(encoded string, row *Owner) {
 	at := 0
 	at = impl.StrAt(&row.Name, encoded, at)
 	impl.StrAt(&row.Email, encoded, at)
+}
+
+//go:noinline
+func dbStartOwner(table *impl.Table, row *Owner) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeOwner(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfOwner(row *Owner, auto uint64) string {
+	return row.Name
 }
 
 func dbWritePart(e *impl.Encoder, v *Part) {

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -17,14 +18,14 @@ type DB struct {
 
 	Person DBPersonTable
 
-	tables dbTables
+	tables [1]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Person DBPersonView
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type DBView struct {
 type DBTx struct {
 	Person DBPersonTable
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Person.dbBoundPerson = &view.tables.Person
+	view.Person.dbBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Person.dbBoundPerson = &tx.tables.Person
+	tx.Person.dbBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Person dbBoundPerson
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Person.dbTableRef = impl.RefOf(scope, 0)
-	tables.Person.table = impl.Bind(scope, 0, &dbPersonDef)
+func dbBind(tables *[1]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Person.dbBoundPerson = &db.tables.Person
+	db.Person.dbBound = &db.tables[0]
 	return db
 }
 
@@ -132,17 +137,17 @@ type PersonReader interface {
 	GetByEmail(email string) (row Person, ok bool)
 	Len() int
 	All() wt.Query[Person]
-	ByName() impl.Text[Person, string, impl.Query[Person]]
-	ByEmail() impl.Text[Person, string, impl.Query[Person]]
+	ByName() PersonNameStep
+	ByEmail() PersonEmailStep
 }
 
 // PersonWriter reads and writes the Person table of a database or a transaction.
 type PersonWriter interface {
 	PersonReader
 
-	Insert(row Person) (string, error)
+	Insert(row Person) (key string, err error)
 	InsertMany(rows []Person) ([]string, error)
-	Upsert(row Person) (string, error)
+	Upsert(row Person) (key string, err error)
 	Update(row Person) error
 	Modify(key string, change func(*Person) error) error
 	Delete(key string) error
@@ -150,17 +155,12 @@ type PersonWriter interface {
 
 // DBPersonView is the Person table of a view.
 type DBPersonView struct {
-	*dbBoundPerson
+	*dbBound
 }
 
 // DBPersonTable is the Person table of a database or a transaction.
 type DBPersonTable struct {
 	DBPersonView
-}
-
-type dbBoundPerson struct {
-	dbTableRef
-	table impl.Table[Person, string]
 }
 
 var (
@@ -170,7 +170,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBPersonView) Get(key string) (row Person, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodePerson(encoded, &row)
 	}
@@ -179,7 +179,7 @@ func (t DBPersonView) Get(key string) (row Person, ok bool) {
 
 // GetByEmail returns the row with this Email.
 func (t DBPersonView) GetByEmail(email string) (row Person, ok bool) {
-	encoded, ok := t.table.ArcticString(1, email)
+	encoded, ok := t.table.GetText(1, email)
 	if ok {
 		dbDecodePerson(encoded, &row)
 	}
@@ -193,59 +193,262 @@ func (t DBPersonView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBPersonView) All() wt.Query[Person] {
-	return t.table.By(0)
+	return impl.As[*personQuery](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBPersonView) ByName() impl.Text[Person, string, impl.Query[Person]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Person])
+func (t DBPersonView) ByName() PersonNameStep {
+	return impl.As[PersonNameStep](t.table.By(0))
 }
 
 // ByEmail starts a query in the order of Email.
-func (t DBPersonView) ByEmail() impl.Text[Person, string, impl.Query[Person]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Person])
+func (t DBPersonView) ByEmail() PersonEmailStep {
+	return impl.As[PersonEmailStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBPersonTable) Insert(row Person) (string, error) {
-	return t.table.Insert(row)
+func (t DBPersonTable) Insert(row Person) (key string, err error) {
+	auto, err := t.table.Insert(dbStartPerson(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPerson(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBPersonTable) InsertMany(rows []Person) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfPerson)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBPersonTable) Upsert(row Person) (string, error) {
-	return t.table.Upsert(row)
+func (t DBPersonTable) Upsert(row Person) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartPerson(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPerson(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBPersonTable) Update(row Person) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartPerson(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBPersonTable) Modify(key string, change func(*Person) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Person))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBPersonTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbPersonDef = impl.Def[Person, string]{
+// personQuery implements wt.Query[Person], which says what its methods do.
+type personQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *personQuery) Where(keep func(Person) bool) wt.Query[Person] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*personQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Person))
+	}))
+}
+
+//go:noinline
+func (q *personQuery) OrderBy(compare func(a, b Person) int) wt.Query[Person] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*personQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Person), *b.(*Person))
+	}))
+}
+
+//go:noinline
+func (q *personQuery) Desc() wt.Query[Person] {
+	return impl.As[*personQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *personQuery) After(last Person) wt.Query[Person] {
+	return impl.As[*personQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *personQuery) Offset(n int) wt.Query[Person] {
+	return impl.As[*personQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *personQuery) Limit(n int) wt.Query[Person] {
+	return impl.As[*personQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *personQuery) Rows() iter.Seq[Person] {
+	return func(yield func(Person) bool) {
+		var rows [8]Person
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodePerson(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *personQuery) Collect() (rows []Person) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodePerson)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *personQuery) First() (row Person, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodePerson(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *personQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *personQuery) Page(token string, n int) (rows []Person, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodePerson), next, err
+}
+
+//go:noinline
+func (q *personQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *personQuery) Modify(change func(*Person) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Person))
+	})
+}
+
+//go:noinline
+func (q *personQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Person], error] {
+	return impl.Watch[Person](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *personQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Person], error] {
+	return impl.Watch[Person](ctx, &q.dbQuery, &revision)
+}
+
+// PersonNameStep narrows a query on the index Name by Name. It is a wt.Query[Person] too.
+type PersonNameStep = *dbPersonNameStep
+
+type dbPersonNameStep struct {
+	personQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPersonNameStep) Eq(v string) wt.Query[Person] {
+	return impl.As[*personQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPersonNameStep) In(values ...string) wt.Query[Person] {
+	return impl.As[*personQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPersonNameStep) Gt(v string) PersonNameStep {
+	return impl.As[PersonNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPersonNameStep) Ge(v string) PersonNameStep {
+	return impl.As[PersonNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPersonNameStep) Lt(v string) PersonNameStep {
+	return impl.As[PersonNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPersonNameStep) Le(v string) PersonNameStep {
+	return impl.As[PersonNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPersonNameStep) Between(low, high string) PersonNameStep {
+	return impl.As[PersonNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbPersonNameStep) Prefix(prefix string) PersonNameStep {
+	return impl.As[PersonNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPersonNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// PersonEmailStep narrows a query on the index Email by Email. It is a wt.Query[Person] too.
+type PersonEmailStep = PersonNameStep
+
+var dbPersonDef = impl.Def{
 	Schema: `{"name":"Person","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Email","type":{"kind":"string"}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Email","fields":[["Email"]],"backend":"arctic","unique":true,"persist":true}]}`,
-	Encode: dbEncodePerson,
-	Decode: dbDecodePerson,
-	Key: func(row Person) string {
-		return row.Name
+	Row:    (*Person)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodePerson(e, *v.(*Person))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Person)
+		*row = Person{}
+		dbDecodePerson(encoded, row)
 	},
 }
 
@@ -264,6 +467,17 @@ func dbDecodePerson(encoded string, row *Person) {
 	at := 0
 	at = impl.StrAt(&row.Name, encoded, at)
 	impl.StrAt(&row.Email, encoded, at)
+}
+
+//go:noinline
+func dbStartPerson(table *impl.Table, row *Person) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodePerson(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfPerson(row *Person, auto uint64) string {
+	return row.Name
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -17,14 +18,14 @@ type DB struct {
 
 	Owner DBOwnerTable
 
-	tables dbTables
+	tables [1]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Owner DBOwnerView
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type DBView struct {
 type DBTx struct {
 	Owner DBOwnerTable
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Owner.dbBoundOwner = &view.tables.Owner
+	view.Owner.dbBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Owner.dbBoundOwner = &tx.tables.Owner
+	tx.Owner.dbBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Owner dbBoundOwner
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Owner.dbTableRef = impl.RefOf(scope, 0)
-	tables.Owner.table = impl.Bind(scope, 0, &dbOwnerDef)
+func dbBind(tables *[1]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Owner.dbBoundOwner = &db.tables.Owner
+	db.Owner.dbBound = &db.tables[0]
 	return db
 }
 
@@ -132,17 +137,17 @@ type OwnerReader interface {
 	GetByEmail(email string) (row Owner, ok bool)
 	Len() int
 	All() wt.Query[Owner]
-	ByName() impl.Text[Owner, string, impl.Query[Owner]]
-	ByEmail() impl.Text[Owner, string, impl.Query[Owner]]
+	ByName() OwnerNameStep
+	ByEmail() OwnerEmailStep
 }
 
 // OwnerWriter reads and writes the Owner table of a database or a transaction.
 type OwnerWriter interface {
 	OwnerReader
 
-	Insert(row Owner) (string, error)
+	Insert(row Owner) (key string, err error)
 	InsertMany(rows []Owner) ([]string, error)
-	Upsert(row Owner) (string, error)
+	Upsert(row Owner) (key string, err error)
 	Update(row Owner) error
 	Modify(key string, change func(*Owner) error) error
 	Delete(key string) error
@@ -150,17 +155,12 @@ type OwnerWriter interface {
 
 // DBOwnerView is the Owner table of a view.
 type DBOwnerView struct {
-	*dbBoundOwner
+	*dbBound
 }
 
 // DBOwnerTable is the Owner table of a database or a transaction.
 type DBOwnerTable struct {
 	DBOwnerView
-}
-
-type dbBoundOwner struct {
-	dbTableRef
-	table impl.Table[Owner, string]
 }
 
 var (
@@ -170,7 +170,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeOwner(encoded, &row)
 	}
@@ -179,7 +179,7 @@ func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 
 // GetByEmail returns the row with this Email.
 func (t DBOwnerView) GetByEmail(email string) (row Owner, ok bool) {
-	encoded, ok := t.table.ArcticString(1, email)
+	encoded, ok := t.table.GetText(1, email)
 	if ok {
 		dbDecodeOwner(encoded, &row)
 	}
@@ -193,59 +193,262 @@ func (t DBOwnerView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBOwnerView) All() wt.Query[Owner] {
-	return t.table.By(0)
+	return impl.As[*ownerQuery](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBOwnerView) ByName() impl.Text[Owner, string, impl.Query[Owner]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Owner])
+func (t DBOwnerView) ByName() OwnerNameStep {
+	return impl.As[OwnerNameStep](t.table.By(0))
 }
 
 // ByEmail starts a query in the order of Email.
-func (t DBOwnerView) ByEmail() impl.Text[Owner, string, impl.Query[Owner]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Owner])
+func (t DBOwnerView) ByEmail() OwnerEmailStep {
+	return impl.As[OwnerEmailStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBOwnerTable) Insert(row Owner) (string, error) {
-	return t.table.Insert(row)
+func (t DBOwnerTable) Insert(row Owner) (key string, err error) {
+	auto, err := t.table.Insert(dbStartOwner(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOwner(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBOwnerTable) InsertMany(rows []Owner) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfOwner)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBOwnerTable) Upsert(row Owner) (string, error) {
-	return t.table.Upsert(row)
+func (t DBOwnerTable) Upsert(row Owner) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartOwner(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOwner(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBOwnerTable) Update(row Owner) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartOwner(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBOwnerTable) Modify(key string, change func(*Owner) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Owner))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBOwnerTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbOwnerDef = impl.Def[Owner, string]{
+// ownerQuery implements wt.Query[Owner], which says what its methods do.
+type ownerQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *ownerQuery) Where(keep func(Owner) bool) wt.Query[Owner] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*ownerQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Owner))
+	}))
+}
+
+//go:noinline
+func (q *ownerQuery) OrderBy(compare func(a, b Owner) int) wt.Query[Owner] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*ownerQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Owner), *b.(*Owner))
+	}))
+}
+
+//go:noinline
+func (q *ownerQuery) Desc() wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ownerQuery) After(last Owner) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *ownerQuery) Offset(n int) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *ownerQuery) Limit(n int) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *ownerQuery) Rows() iter.Seq[Owner] {
+	return func(yield func(Owner) bool) {
+		var rows [8]Owner
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeOwner(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *ownerQuery) Collect() (rows []Owner) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeOwner)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *ownerQuery) First() (row Owner, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeOwner(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *ownerQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *ownerQuery) Page(token string, n int) (rows []Owner, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeOwner), next, err
+}
+
+//go:noinline
+func (q *ownerQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *ownerQuery) Modify(change func(*Owner) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Owner))
+	})
+}
+
+//go:noinline
+func (q *ownerQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Owner], error] {
+	return impl.Watch[Owner](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *ownerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Owner], error] {
+	return impl.Watch[Owner](ctx, &q.dbQuery, &revision)
+}
+
+// OwnerNameStep narrows a query on the index Name by Name. It is a wt.Query[Owner] too.
+type OwnerNameStep = *dbOwnerNameStep
+
+type dbOwnerNameStep struct {
+	ownerQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Eq(v string) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOwnerNameStep) In(values ...string) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Gt(v string) OwnerNameStep {
+	return impl.As[OwnerNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Ge(v string) OwnerNameStep {
+	return impl.As[OwnerNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Lt(v string) OwnerNameStep {
+	return impl.As[OwnerNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Le(v string) OwnerNameStep {
+	return impl.As[OwnerNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Between(low, high string) OwnerNameStep {
+	return impl.As[OwnerNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Prefix(prefix string) OwnerNameStep {
+	return impl.As[OwnerNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOwnerNameStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+// OwnerEmailStep narrows a query on the index Email by Email. It is a wt.Query[Owner] too.
+type OwnerEmailStep = OwnerNameStep
+
+var dbOwnerDef = impl.Def{
 	Schema: `{"name":"Owner","version":1,"row":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Email","type":{"kind":"string"}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true},{"name":"Email","fields":[["Email"]],"backend":"arctic","unique":true}]}`,
-	Encode: dbEncodeOwner,
-	Decode: dbDecodeOwner,
-	Key: func(row Owner) string {
-		return row.Name
+	Row:    (*Owner)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeOwner(e, *v.(*Owner))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Owner)
+		*row = Owner{}
+		dbDecodeOwner(encoded, row)
 	},
 }
 
@@ -264,6 +467,17 @@ func dbDecodeOwner(encoded string, row *Owner) {
 	at := 0
 	at = impl.StrAt(&row.Name, encoded, at)
 	impl.StrAt(&row.Email, encoded, at)
+}
+
+//go:noinline
+func dbStartOwner(table *impl.Table, row *Owner) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeOwner(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfOwner(row *Owner, auto uint64) string {
+	return row.Name
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -3,6 +3,7 @@ package emit
 import (
 	"fmt"
 	"go/token"
+	"slices"
 
 	"github.com/dave/jennifer/jen"
 )
@@ -17,7 +18,7 @@ func (g *generator) database() {
 			for _, t := range g.tables {
 				body.Id(t.Member).Id(handle(t))
 			}
-			body.Line().Id(db.tablesField).Id(db.tables)
+			body.Line().Id(db.tablesField).Index(jen.Lit(len(g.tables))).Id(db.bound)
 			body.Add(last)
 		})
 	}
@@ -32,18 +33,14 @@ func (g *generator) database() {
 
 	g.declare("", jen.Type().Id(db.core).Op("=").Add(g.impl("DB")))
 	g.declare("", jen.Type().Id(db.ref).Op("=").Add(g.impl("TableRef")))
-	g.declare("", jen.Type().Id(db.tables).StructFunc(func(body *jen.Group) {
-		for _, t := range g.tables {
-			body.Id(t.Member).Id(t.bound)
-		}
-	}))
-	tables, scope := g.local("tables"), g.local("scope")
-	g.declare("", jen.Func().Id(db.bind).Params(on(tables).Op("*").Id(db.tables), on(scope).Add(g.impl("Scope"))).BlockFunc(func(body *jen.Group) {
-		for _, t := range g.tables {
-			body.Add(tables).Dot(t.Member).Dot(db.ref).Op("=").Add(g.impl("RefOf")).Call(scope, jen.Lit(t.number))
-			body.Add(tables).Dot(t.Member).Dot(db.tableField).Op("=").Add(g.impl("Bind")).Call(scope, jen.Lit(t.number), addressOf(jen.Id(t.def)))
-		}
-	}))
+	if slices.ContainsFunc(g.tables, func(t *table) bool { return !t.shared }) {
+		g.declare("", jen.Type().Id(db.query).Op("=").Add(g.impl("Query")))
+	}
+	g.declare("", jen.Type().Id(db.bound).Struct(jen.Id(db.ref), jen.Id(db.tableField).Add(g.impl("Table"))))
+	tables, scope, i := g.local("tables"), g.local("scope"), g.local("i")
+	g.declare("", jen.Func().Id(db.bind).Params(on(tables).Op("*").Index(jen.Lit(len(g.tables))).Id(db.bound), on(scope).Add(g.impl("Scope"))).Block(
+		jen.For(on(i).Op(":=").Range().Add(tables)).Block(
+			on(tables).Index(i).Op("=").Id(db.bound).Values(g.impl("RefOf").Call(scope, i), g.impl("Bind").Call(scope, i)))))
 	self, core := g.local("db"), g.local("core")
 	g.declare("", jen.Func().Id(db.wrap).Params(on(core).Id(db.core)).Op("*").Id(db.name).BlockFunc(func(body *jen.Group) {
 		body.Add(self).Op(":=").Op("&").Id(db.name).Values(keyed(db.core, core))
@@ -55,7 +52,7 @@ func (g *generator) database() {
 func (g *generator) bindHandles(body *jen.Group, holder, scope jen.Code) {
 	body.Id(g.db.bind).Call(addressOf(holder).Dot(g.db.tablesField), scope)
 	for _, t := range g.tables {
-		body.Add(holder).Dot(t.Member).Dot(t.bound).Op("=").Add(addressOf(holder)).Dot(g.db.tablesField).Dot(t.Member)
+		body.Add(holder).Dot(t.Member).Dot(g.db.bound).Op("=").Add(addressOf(holder)).Dot(g.db.tablesField).Index(jen.Lit(t.number))
 	}
 }
 

@@ -19,10 +19,6 @@ func (g *generator) keyType(t *table) *jen.Statement {
 	return g.goType(t.Indexes[0].Keys[0].Type.Go)
 }
 
-func (g *generator) implTable(t *table) *jen.Statement {
-	return g.impl("Table").Types(rowType(t), g.keyType(t))
-}
-
 func (g *generator) keyStruct(t *table) {
 	if t.key == "" {
 		return
@@ -51,45 +47,66 @@ func (g *generator) definition(t *table) error {
 	if err != nil {
 		return err
 	}
-	primary := t.Indexes[0].Keys
-	row, key, args := g.local("row"), g.local("key"), g.local("args")
-	keyOfRow := g.selector(t, row, primary[0])
-	if t.key != "" {
-		keyOfRow = jen.Id(t.key).ValuesFunc(func(list *jen.Group) {
-			for _, field := range primary {
-				list.Add(keyed(field.Name(), g.selector(t, row, field)))
-			}
-		})
-	}
+	row, v, e, encoded := g.local("row"), g.local("v"), g.local("e"), g.local("encoded")
 	fields := []jen.Code{
 		keyed("Schema", quoted(string(description))),
-		keyed("Encode", jen.Id(t.encode)),
-		keyed("Decode", jen.Id(t.decode)),
-		keyed("Key", jen.Func().Params(on(row).Add(rowType(t))).Add(g.keyType(t)).Block(jen.Return(keyOfRow))),
-		keyed("KeyArgs", jen.Func().Params(on(args).Add(pointerTo(g.impl("Args"))), on(key).Add(g.keyType(t))).BlockFunc(func(body *jen.Group) {
-			for i, part := range keyParts(t, key) {
-				for _, arg := range g.args(primary[i], part) {
-					body.Add(args).Dot("Add").Call(arg)
-				}
-			}
-		})),
-	}
-	if t.Schema.Auto {
-		n := g.local("n")
-		fields = append(fields, keyed("AutoKey", jen.Func().Params(on(n).Add(g.predeclared("uint64"))).Add(g.keyType(t)).
-			Block(jen.Return(g.convert(primary[0].Type.Go, types.Typ[types.Uint64], n)))))
+		keyed("Row", g.nilPointer(t.Struct.Type())),
+		keyed("Encode", jen.Func().Params(on(e).Add(pointerTo(g.impl("Encoder"))), on(v).Interface()).Block(
+			jen.Id(t.encode).Call(e, jen.Op("*").Add(asRow(t, v))))),
+		keyed("Decode", jen.Func().Params(on(encoded).Add(g.predeclared("string")), on(v).Interface()).Block(
+			on(row).Op(":=").Add(asRow(t, v)),
+			jen.Op("*").Add(row).Op("=").Add(rowType(t)).Values(),
+			jen.Id(t.decode).Call(encoded, row))),
 	}
 	arenas := g.arenas(t)
 	if arenas != nil {
 		fields = append(fields, keyed("Arenas", addressOf(arenas)))
 	}
 	fields = append(fields, g.reforms(t)...)
-	g.declare("", jen.Var().Id(t.def).Op("=").Add(g.impl("Def")).Types(rowType(t), g.keyType(t)).Add(literal(fields...)))
+	g.declare("", jen.Var().Id(t.def).Op("=").Add(g.impl("Def")).Add(literal(fields...)))
 
 	g.declare("", jen.Func().Id(t.encode).Params(g.local("e").Add(pointerTo(g.impl("Encoder"))), on(row).Add(rowType(t))).
 		Block(append(g.writeParts(t.Row, place{code: row}), g.writeMethodKeys(t, row)...)...))
 	g.rowDecoder(t, arenas)
+	g.writeHelpers(t)
 	return nil
+}
+
+// asRow converts an interface that holds a pointer to a row.
+func asRow(t *table, v jen.Code) *jen.Statement { return on(v).Assert(pointerTo(rowType(t))) }
+
+// writeHelpers declares the functions that a table's writes share: one encodes a row, and one gives its key.
+func (g *generator) writeHelpers(t *table) {
+	table, row, w, auto := g.local("table"), g.local("row"), g.local("w"), g.local("auto")
+	rowParam := on(row).Add(pointerTo(rowType(t)))
+	g.declare(noInlining, jen.Func().Id(t.startRow).Params(on(table).Add(pointerTo(g.impl("Table"))), rowParam).Add(pointerTo(g.impl("Workspace"))).Block(
+		on(w).Op(":=").Add(table).Dot("StartRow").Call(),
+		jen.Id(t.encode).Call(on(w).Dot("Encoder").Call(), jen.Op("*").Add(row)),
+		jen.Return(w)))
+
+	primary := t.Indexes[0].Keys
+	key := g.selector(t, row, primary[0])
+	if t.key != "" {
+		key = jen.Id(t.key).ValuesFunc(func(list *jen.Group) {
+			for _, field := range primary {
+				list.Add(keyed(field.Name(), g.selector(t, row, field)))
+			}
+		})
+	}
+	body := []jen.Code{jen.Return(key)}
+	if t.Schema.Auto {
+		given := jen.Return(g.convert(primary[0].Type.Go, types.Typ[types.Uint64], auto))
+		body = []jen.Code{jen.If(on(auto).Op("!=").Lit(0)).Block(given), body[0]}
+	}
+	g.declare("", jen.Func().Id(t.keyOf).Params(rowParam, on(auto).Add(g.predeclared("uint64"))).Add(g.keyType(t)).Block(body...))
+}
+
+// primaryArgs returns the impl.Args of a primary key that is in the variable key.
+func (g *generator) primaryArgs(t *table, key jen.Code) (args []jen.Code) {
+	for i, part := range keyParts(t, key) {
+		args = append(args, g.args(t.Indexes[0].Keys[i], part)...)
+	}
+	return args
 }
 
 // selector reaches a key's field in row, naming embedded structs only where Go needs them.

@@ -63,11 +63,12 @@ func File(pkg *source.Package, tables []*model.Table, db string, mistakes diag.L
 
 	types := model.Reachable(rows...)
 	nested := g.nameCodecs(types)
-	g.declare("This fails to compile if the runtime is not the one that the file was generated for.",
-		jen.Const().Id("_").Op("=").Add(g.impl("Version1")))
+	g.declare("A compile error here means that this file is from another version of WorkTable. Run go generate.",
+		jen.Const().Id("_").Op("=").Add(g.impl("GeneratedFor3ElseRunGoGenerate")))
 	g.database()
 	for _, t := range g.tables {
 		g.handles(t)
+		g.queryTypes(t)
 		if err := g.definition(t); err != nil {
 			return nil, err
 		}
@@ -113,6 +114,14 @@ func (g *generator) wt(name string) *jen.Statement { return g.qualified(runtimeP
 func literal(elements ...jen.Code) *jen.Statement {
 	return jen.Custom(jen.Options{Open: "{", Close: "}", Separator: ",", Multi: true}, elements...)
 }
+
+// noInlining keeps a function from being compiled again in each wrapper and package that calls it.
+const noInlining = "//go:noinline"
+
+func list(code ...jen.Code) []jen.Code { return code }
+
+// returning is a function body of one statement.
+func returning(values ...jen.Code) []jen.Code { return list(jen.Return(values...)) }
 
 func keyed(name string, value jen.Code) *jen.Statement { return jen.Id(name).Op(":").Add(value) }
 

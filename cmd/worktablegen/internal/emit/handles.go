@@ -35,10 +35,9 @@ func (g *generator) handles(t *table) {
 		g.interfaceOf(t.writer, fmt.Sprintf("reads and writes the %s table of a database or a transaction.", name), jen.Id(t.reader).Line(), writes)
 	}
 	g.declare(fmt.Sprintf("%s is the %s table of a view.", t.view, name),
-		jen.Type().Id(t.view).Struct(pointerTo(jen.Id(t.bound))))
+		jen.Type().Id(t.view).Struct(pointerTo(jen.Id(g.db.bound))))
 	g.declare(fmt.Sprintf("%s is the %s table of a database or a transaction.", t.handle, name),
 		jen.Type().Id(t.handle).Struct(jen.Id(t.view)))
-	g.declare("", jen.Type().Id(t.bound).Struct(jen.Id(g.db.ref), jen.Id(g.db.tableField).Add(g.implTable(t))))
 	g.declare("", jen.Var().Defs(
 		jen.Id("_").Id(t.reader).Op("=").Id(t.view).Values(),
 		jen.Id("_").Id(t.writer).Op("=").Id(t.handle).Values(),
@@ -62,33 +61,52 @@ func (g *generator) methodsOn(receiver string, methods []method) {
 	}
 }
 
+// boundTable is the *impl.Table of a handle's receiver.
+func (g *generator) boundTable() *jen.Statement { return addressOf(g.local("t")).Dot(g.db.tableField) }
+
+// call calls a method of the boundTable.
 func (g *generator) call(name string, args ...jen.Code) *jen.Statement {
 	return g.local("t").Dot(g.db.tableField).Dot(name).Call(args...)
 }
 
+// startRow encodes the variable row for a write.
+func (g *generator) startRow(t *table) *jen.Statement {
+	return jen.Id(t.startRow).Call(g.boundTable(), addressOf(g.local("row")))
+}
+
+// onRowPointer turns the variable fn, a function of a pointer to a row, into one that the runtime can call.
+func (g *generator) onRowPointer(t *table, fn jen.Code) *jen.Statement {
+	v := g.local("v")
+	return jen.Func().Params(on(v).Interface()).Error().Block(jen.Return(on(fn).Call(asRow(t, v))))
+}
+
 func (g *generator) writeMethods(t *table) []method {
-	row, rows, key, change := g.local("row"), g.local("rows"), g.local("key"), g.local("change")
-	rowParam, keyParam := on(row).Add(rowType(t)), on(key).Add(g.keyType(t))
-	forward := func(name, doc string, params []jen.Code, result jen.Code, args ...jen.Code) method {
-		results := []jen.Code{g.predeclared("error")}
-		if result != nil {
-			results = []jen.Code{result, results[0]}
-		}
-		return method{name, doc, params, results, []jen.Code{jen.Return(g.call(name, args...))}}
+	row, key, change, auto, err := g.local("row"), g.local("key"), g.local("change"), g.local("auto"), g.local("err")
+	rowParam, keyParam, failure := on(row).Add(rowType(t)), on(key).Add(g.keyType(t)), g.predeclared("error")
+	put := func(name, doc string) method {
+		return method{name, doc, list(rowParam), list(keyParam, on(err).Add(failure)), list(
+			jen.List(auto, err).Op(":=").Add(g.call(name, g.startRow(t))),
+			jen.If(on(err).Op("==").Add(g.predeclared("nil"))).Block(on(key).Op("=").Id(t.keyOf).Call(addressOf(row), auto)),
+			jen.Return(key, err))}
 	}
 	insertDoc := "adds a row and returns its key. A key that is taken gives ErrDuplicate."
 	if t.Schema.Auto {
 		insertDoc += fmt.Sprintf("\nA zero %s gets the next number.", t.Indexes[0].Keys[0].Name())
 	}
+	rows := g.local("rows")
 	return []method{
-		forward("Insert", insertDoc, []jen.Code{rowParam}, g.keyType(t), row),
-		forward("InsertMany", "adds all of the rows or none, as one commit, and returns their keys.",
-			[]jen.Code{on(rows).Index().Add(rowType(t))}, jen.Index().Add(g.keyType(t)), rows),
-		forward("Upsert", "adds a row, or replaces the one with its primary key, and returns the key.", []jen.Code{rowParam}, g.keyType(t), row),
-		forward("Update", "replaces the row that has the same primary key, or gives ErrNotFound.", []jen.Code{rowParam}, nil, row),
-		forward("Modify", "changes a row atomically, but not its primary key. The callback runs with no lock held,\nand again if the row changed meanwhile.",
-			[]jen.Code{keyParam, on(change).Func().Params(pointerTo(rowType(t))).Error()}, nil, key, change),
-		forward("Delete", "removes the row with this primary key, or gives ErrNotFound.", []jen.Code{keyParam}, nil, key),
+		put("Insert", insertDoc),
+		{"InsertMany", "adds all of the rows or none, as one commit, and returns their keys.",
+			list(on(rows).Index().Add(rowType(t))), list(jen.Index().Add(g.keyType(t)), failure),
+			returning(g.impl("InsertMany").Call(g.boundTable(), rows, jen.Id(t.keyOf)))},
+		put("Upsert", "adds a row, or replaces the one with its primary key, and returns the key."),
+		{"Update", "replaces the row that has the same primary key, or gives ErrNotFound.",
+			list(rowParam), list(failure), returning(g.call("Update", g.startRow(t)))},
+		{"Modify", "changes a row atomically, but not its primary key. The callback runs with no lock held,\nand again if the row changed meanwhile.",
+			list(keyParam, on(change).Func().Params(pointerTo(rowType(t))).Error()), list(failure),
+			returning(g.call("Modify", append(list(g.onRowPointer(t, change)), g.primaryArgs(t, key)...)...))},
+		{"Delete", "removes the row with this primary key, or gives ErrNotFound.",
+			list(keyParam), list(failure), returning(g.call("Delete", g.primaryArgs(t, key)...))},
 	}
 }
 
@@ -110,7 +128,7 @@ func (g *generator) readMethods(t *table) []method {
 		method{name: "Len", doc: "returns the number of rows.", results: []jen.Code{g.predeclared("int")}, body: []jen.Code{jen.Return(g.call("Len"))}},
 		method{
 			name: "All", doc: "is a query for every row, in the order of the primary key.",
-			results: []jen.Code{g.wt("Query").Types(rowType(t))}, body: []jen.Code{jen.Return(g.call("By", jen.Lit(0)))},
+			results: []jen.Code{g.wt("Query").Types(rowType(t))}, body: []jen.Code{jen.Return(g.asQuery(t, g.call("By", jen.Lit(0))))},
 		})
 	for i, x := range t.Indexes {
 		doc := "starts a query in the order of " + fieldList(x) + "."
@@ -118,8 +136,8 @@ func (g *generator) readMethods(t *table) []method {
 			doc = "starts a query for one " + fieldList(x) + "."
 		}
 		methods = append(methods, method{
-			name: "By" + x.Name, doc: doc, results: []jen.Code{g.stepType(t, x, 0)},
-			body: []jen.Code{jen.Return(g.newStep(t, x, 0, g.call("By", jen.Lit(i))))},
+			name: "By" + x.Name, doc: doc, results: []jen.Code{jen.Id(t.steps[i][0].name)},
+			body: []jen.Code{jen.Return(g.asStep(t, t.steps[i][0], g.call("By", jen.Lit(i))))},
 		})
 	}
 	return methods
@@ -158,13 +176,12 @@ type result struct {
 
 func (g *generator) getter(t *table, number int, as result, name, doc string, params, values []jen.Code) method {
 	x := t.Indexes[number]
-	// The runtime's point reads serve any backend, and differ only in how they take the key.
-	first, lookup, args := x.Keys[0].Lookup, "Congee", []jen.Code{jen.Lit(number)}
+	first, lookup, args := x.Keys[0].Lookup, "Get", []jen.Code{jen.Lit(number)}
 	switch single := len(x.Keys) == 1; {
 	case single && (first.Kind.Signed() || first.Kind.Unsigned()):
-		lookup, args = "CongeeInt", append(args, g.convert(types.Typ[types.Uint64], first.Go, values[0]))
+		lookup, args = "GetInteger", append(args, g.convert(types.Typ[types.Uint64], first.Go, values[0]))
 	case single && first.Kind == schema.String:
-		lookup, args = "ArcticString", append(args, g.plain(first, values[0]))
+		lookup, args = "GetText", append(args, g.plain(first, values[0]))
 	default:
 		for i, key := range x.Keys {
 			args = append(args, g.args(key, values[i])...)

@@ -88,7 +88,16 @@ func (g *generator) args(key model.Key, value jen.Code) (args []jen.Code) {
 	return args
 }
 
-// argFunc returns a function from what a look-up takes to one Arg.
+// arg returns one Arg for a whole key field, which is in the variable value.
+func (g *generator) arg(key model.Key, value jen.Code) jen.Code {
+	args := g.args(key, value)
+	if len(args) == 1 {
+		return args[0]
+	}
+	return g.impl("Struct").Call(args...)
+}
+
+// argFunc is arg as a function value.
 func (g *generator) argFunc(key model.Key) *jen.Statement {
 	switch t := key.Lookup; t.Kind {
 	case schema.Struct, schema.Pointer, schema.Array, schema.Text:
@@ -100,11 +109,7 @@ func (g *generator) argFunc(key model.Key) *jen.Statement {
 		return g.impl(argName(t)).Types(g.goType(t.Go))
 	}
 	value := g.local("key")
-	fn := jen.Func().Params(on(value).Add(g.goType(key.Lookup.Go))).Add(g.impl("Arg"))
-	if len(key.Parts) == 1 {
-		return fn.Block(g.returnArg(g.partsOf(key.Lookup, place{code: value}, nil)[0])...)
-	}
-	return fn.Block(jen.Return(g.impl("Struct").Call(g.args(key, value)...)))
+	return jen.Func().Params(on(value).Add(g.goType(key.Lookup.Go))).Add(g.impl("Arg")).Block(jen.Return(g.arg(key, value)))
 }
 
 // valueFunc returns the inverse of argFunc, for a struct or pointer. The runtime knows that of any other type.

@@ -19,19 +19,23 @@ import (
 var databaseMethods = []string{"Backup", "Checkpoint", "Close", "Compact", "DropTable", "Stats", "Sync", "Update", "Verify", "View"}
 
 type database struct {
-	name, view, tx, create, open  string // public
-	core, tables, bind, wrap, ref string // private
-	tablesField, scopeField       string
-	tableField                    string // of a handle
+	name, view, tx, create, open string // public
+	core, bound, bind, wrap, ref string // private
+	query                        string
+	tablesField, scopeField      string
+	tableField                   string // of a handle
 }
 
 type table struct {
 	*model.Table
 	number                            int
 	handle, view, reader, writer, key string // public; key is empty unless the primary key is compound
-	def, encode, decode, bound        string // private
+	def, encode, decode               string // private
+	startRow, keyOf                   string
+	query                             string    // the type that implements wt.Query
+	steps                             [][]*step // by index and field
 	projections                       []projection
-	// shared is set if another output in the package already has the reader, writer and key.
+	// shared is set if another output in the package already has the reader, writer, key and query types.
 	shared bool
 }
 
@@ -50,6 +54,9 @@ func (g *generator) assignNames(db string, tables []*model.Table) {
 		g.tables = append(g.tables, g.nameTable(i, t))
 	}
 	g.checkMembers()
+	for _, t := range g.tables {
+		g.nameSteps(t)
+	}
 
 	// The usual imports go first, so that a parameter named after a field does not take their names.
 	g.importName(implPath, "impl")
@@ -61,13 +68,13 @@ func (g *generator) assignNames(db string, tables []*model.Table) {
 	for _, t := range tables {
 		g.taken[t.Member] = true
 	}
-	g.db.core, g.db.tables, g.db.bind, g.db.wrap = g.private("Core"), g.private("Tables"), g.private("Bind"), g.private("Wrap")
-	g.db.ref = g.private("TableRef")
+	g.db.core, g.db.bound, g.db.bind, g.db.wrap = g.private("Core"), g.private("Bound"), g.private("Bind"), g.private("Wrap")
+	g.db.ref, g.db.query = g.private("TableRef"), g.private("Query")
 	g.db.tablesField, g.db.scopeField, g.db.tableField = g.member("tables"), g.member(untitle(g.db.name)+"Scope"), g.member("table")
 	for _, t := range g.tables {
 		name := model.Title(t.Member)
 		t.def, t.encode, t.decode = g.private(name+"Def"), g.private("Encode"+name), g.private("Decode"+name)
-		t.bound = g.private("Bound" + name)
+		t.startRow, t.keyOf = g.private("Start"+name), g.private("KeyOf"+name)
 		g.nameProjections(t)
 	}
 }
@@ -153,6 +160,20 @@ func (g *generator) yieldingName(name string, owners ...string) string {
 		name += "_"
 	}
 	return name
+}
+
+// yieldingType names a type that goes with a table's Reader, and so may come from another output. It gives way
+// with a "_" to whatever the package has.
+func (g *generator) yieldingType(t *table, name string) string {
+	names := g.pkg.Names
+	for {
+		_, imported := names.Imported[name]
+		if !g.taken[name] && !imported && !names.ByHand[name] && (t.shared || !names.Generated[name]) {
+			g.taken[name] = true
+			return name
+		}
+		name += "_"
+	}
 }
 
 // unused returns name, with a number after it if that is what it takes for it not to clash.

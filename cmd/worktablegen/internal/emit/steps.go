@@ -1,50 +1,138 @@
 package emit
 
 import (
+	"fmt"
+	"go/types"
+	"strconv"
+
 	"github.com/dave/jennifer/jen"
 
 	"github.com/worktable/worktable/cmd/worktablegen/internal/model"
 	"github.com/worktable/worktable/persist/schema"
 )
 
-// stepName returns the impl type that narrows a query by one field of an index.
-func stepName(x *model.Index, field int) string {
-	switch t := x.Keys[field].Type; {
-	case !x.Ordered():
-		return "Exact"
-	case t.Kind == schema.String || t.Kind == schema.Bytes:
-		return "Text"
-	case t.IsPrefix():
-		return "Network"
-	}
-	return "Field"
+// A step narrows a query by one field of an index. Its name is an alias, so that steps with the same methods
+// can be one type: that is less to compile, and one variable can hold any of them.
+type step struct {
+	name  string
+	index *model.Index
+	key   model.Key
+	next  *step // nil after the index's last field
 }
 
-func (g *generator) stepType(t *table, x *model.Index, field int) *jen.Statement {
-	if field == len(x.Keys) {
-		return g.impl("Query").Types(rowType(t))
+func (g *generator) nameSteps(t *table) {
+	t.query = g.yieldingType(t, untitle(t.Struct.Name())+"Query")
+	for _, x := range t.Indexes {
+		steps := make([]*step, len(x.Keys))
+		for i, key := range x.Keys {
+			name := t.Struct.Name() + x.Name + "Step"
+			if i > 0 {
+				name += strconv.Itoa(i + 1)
+			}
+			steps[i] = &step{name: g.yieldingType(t, name), index: x, key: key}
+			if i > 0 {
+				steps[i-1].next = steps[i]
+			}
+		}
+		t.steps = append(t.steps, steps)
 	}
-	return g.impl(stepName(x, field)).Types(rowType(t), g.goType(x.Keys[field].Lookup.Go), g.stepType(t, x, field+1))
 }
 
-func (g *generator) newStep(t *table, x *model.Index, field int, query jen.Code) *jen.Statement {
-	next := g.impl("Last").Types(rowType(t))
-	if field+1 < len(x.Keys) {
-		q := g.local("q")
-		next = jen.Func().Params(on(q).Add(g.impl("Query")).Types(rowType(t))).Add(g.stepType(t, x, field+1)).
-			Block(jen.Return(g.newStep(t, x, field+1, q)))
+// sameMethods reports whether two steps, which may be nil, can be one type.
+func sameMethods(a, b *step) bool {
+	if a == nil || b == nil {
+		return a == b
 	}
-	key, name := x.Keys[field], stepName(x, field)
-	needsInverse := x.Ordered() && (key.Lookup.Kind == schema.Struct || key.Lookup.Kind == schema.Pointer)
-	if !needsInverse && name != "Network" {
-		return g.impl("New"+name).Call(query, g.argFunc(key), next)
+	return a.index.Ordered() == b.index.Ordered() && a.key.Type.Kind == b.key.Type.Kind && a.key.Lookup.Kind == b.key.Lookup.Kind &&
+		types.Identical(a.key.Lookup.Go, b.key.Lookup.Go) && sameMethods(a.next, b.next)
+}
+
+func (g *generator) stepTypes(t *table) {
+	var declared []*step
+	for _, steps := range t.steps {
+	steps:
+		for _, s := range steps {
+			doc := fmt.Sprintf("%s narrows a query on the index %s by %s.", s.name, s.index.Name, s.key.Name())
+			if s.index.Ordered() {
+				doc += fmt.Sprintf(" It is a wt.Query[%s] too.", t.Struct.Name())
+			}
+			for _, other := range declared {
+				if sameMethods(s, other) {
+					g.declare(doc, jen.Type().Id(s.name).Op("=").Id(other.name))
+					continue steps
+				}
+			}
+			declared = append(declared, s)
+			concrete, embedded := g.private(model.Title(s.name)), t.query
+			if !s.index.Ordered() {
+				embedded = g.db.query // there is no order to walk until every field is settled
+			}
+			g.declare(doc, jen.Type().Id(s.name).Op("=").Op("*").Id(concrete))
+			g.declare("", jen.Type().Id(concrete).Struct(jen.Id(embedded)))
+			g.queryMethodsOn(concrete, g.stepMethods(t, s))
+		}
 	}
-	step := g.impl("NewField").Call(query, g.argFunc(key), next)
-	if needsInverse {
-		step = g.impl("WithValue").Call(step, g.valueFunc(key))
+}
+
+// stepType returns the type of a step. Behind the last one comes a plain query.
+func (g *generator) stepType(t *table, s *step) *jen.Statement {
+	if s == nil {
+		return g.queryInterface(t)
 	}
-	if name == "Field" {
-		return step
+	return jen.Id(s.name)
+}
+
+func (g *generator) asStep(t *table, s *step, query jen.Code) *jen.Statement {
+	if s == nil {
+		return g.asQuery(t, query)
 	}
-	return g.stepType(t, x, field).Values(keyed("Field", step))
+	return g.impl("As").Types(jen.Id(s.name)).Call(query)
+}
+
+func (g *generator) stepMethods(t *table, s *step) []method {
+	field := g.goType(s.key.Lookup.Go)
+	v, values, low, high, prefix := g.local("v"), g.local("values"), g.local("low"), g.local("high"), g.local("prefix")
+	narrow := func(name, doc string, params []jen.Code, to *step, query jen.Code) method {
+		return method{name, "keeps the rows whose field " + doc, params, list(g.stepType(t, to)), returning(g.asStep(t, to, query))}
+	}
+	compare := func(name, doc string, to *step) method {
+		return narrow(name, doc, list(on(v).Add(field)), to, g.onQuery(name, g.arg(s.key, v)))
+	}
+	methods := []method{
+		compare("Eq", "is this value, and moves on to the next field of the index.", s.next),
+		narrow("In", "is any of the values. Each comes once, in the order of the index.",
+			list(on(values).Op("...").Add(field)), nil, g.onQuery("In", values, g.argFunc(s.key))),
+	}
+	if !s.index.Ordered() {
+		return methods
+	}
+	methods = append(methods,
+		compare("Gt", "is above this value.", s), compare("Ge", "is this value or above.", s),
+		compare("Lt", "is below this value.", s), compare("Le", "is this value or below.", s),
+		narrow("Between", "is from the one value to the other, both included.",
+			list(low, on(high).Add(field)), s, g.onQuery("Between", g.arg(s.key, low), g.arg(s.key, high))))
+	switch typ := s.key.Type; {
+	case typ.Kind == schema.String || typ.Kind == schema.Bytes:
+		methods = append(methods, narrow("Prefix", "starts with this value.", list(on(prefix).Add(field)), s, g.onQuery("HasPrefix", g.arg(s.key, prefix))))
+	case typ.IsPrefix():
+		address := g.local("address")
+		methods = append(methods,
+			narrow("Within", "lies inside this prefix, or is this one.",
+				list(on(prefix).Add(g.qualified("net/netip", "netip", "Prefix"))), s, g.onQuery("Within", prefix)),
+			narrow("Containing", "holds the address, as netip.Prefix.Contains says. The longest\nprefix comes first, so First is the longest-prefix match.",
+				list(on(address).Add(g.qualified("net/netip", "netip", "Addr"))), nil, g.onQuery("Containing", address)))
+	}
+	return append(methods, g.countsMethod(s))
+}
+
+func (g *generator) countsMethod(s *step) method {
+	field, value := g.goType(s.key.Lookup.Go), g.predeclared("nil")
+	if kind := s.key.Lookup.Kind; kind == schema.Struct || kind == schema.Pointer {
+		value = g.valueFunc(s.key)
+	}
+	return method{
+		name: "Counts", doc: "streams each value of the field, in the order of the index, with its number of rows. It decodes\n" +
+			"no row. A time comes in UTC, and a field that ignores letter case gives its folded form.",
+		results: list(g.iter("Seq2", field, g.predeclared("int"))), body: returning(g.impl("Counts").Types(field).Call(g.untyped(), value)),
+	}
 }

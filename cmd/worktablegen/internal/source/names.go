@@ -25,6 +25,8 @@ type Names struct {
 	Generated map[string]bool
 	// Anywhere has the declared names, and those in files for other platforms too. Private names keep clear of them all.
 	Anywhere map[string]bool
+	// ByHand has those of Anywhere that no output of the generator declares.
+	ByHand map[string]bool
 	// TaggedElsewhere lists the files that have wt tags but are not read for tables.
 	TaggedElsewhere []string
 }
@@ -33,7 +35,7 @@ func (p *Package) readNames(output string) (*Names, error) {
 	n := &Names{
 		Declared: map[string]token.Position{}, Imported: map[string]token.Position{},
 		Methods: map[string]map[string]token.Position{}, Generated: map[string]bool{}, Anywhere: map[string]bool{},
-		methodsAnywhere: map[string][]string{}, aliases: map[string]string{},
+		ByHand: map[string]bool{}, methodsAnywhere: map[string][]string{}, aliases: map[string]string{},
 	}
 	for scope := range p.Types.Scope().Children() {
 		for _, name := range scope.Names() {
@@ -75,6 +77,7 @@ func (n *Names) add(fset *token.FileSet, file *ast.File, built bool) {
 	declare := func(names ...*ast.Ident) {
 		for _, name := range names {
 			n.Anywhere[name.Name] = true
+			n.ByHand[name.Name] = n.ByHand[name.Name] || !generated
 			if built {
 				n.Declared[name.Name], n.Generated[name.Name] = fset.Position(name.Pos()), generated
 			}

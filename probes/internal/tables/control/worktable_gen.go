@@ -9,8 +9,8 @@ import (
 	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -20,7 +20,7 @@ type DB struct {
 	Doc   DBDocTable
 	Event DBEventTable
 
-	tables dbTables
+	tables [3]dbBound
 }
 
 // DBView is every table at one instant.
@@ -29,7 +29,7 @@ type DBView struct {
 	Doc   DBDocView
 	Event DBEventView
 
-	tables  dbTables
+	tables  [3]dbBound
 	dbScope impl.Scope
 }
 
@@ -39,7 +39,7 @@ type DBTx struct {
 	Doc   DBDocTable
 	Event DBEventTable
 
-	tables  dbTables
+	tables  [3]dbBound
 	dbScope impl.Scope
 }
 
@@ -61,9 +61,9 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Job.dbBoundJob = &view.tables.Job
-	view.Doc.dbBoundDoc = &view.tables.Doc
-	view.Event.dbBoundEvent = &view.tables.Event
+	view.Job.dbBound = &view.tables[0]
+	view.Doc.dbBound = &view.tables[1]
+	view.Event.dbBound = &view.tables[2]
 	return view
 }
 
@@ -88,9 +88,9 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Job.dbBoundJob = &tx.tables.Job
-	tx.Doc.dbBoundDoc = &tx.tables.Doc
-	tx.Event.dbBoundEvent = &tx.tables.Event
+	tx.Job.dbBound = &tx.tables[0]
+	tx.Doc.dbBound = &tx.tables[1]
+	tx.Event.dbBound = &tx.tables[2]
 	return tx
 }
 
@@ -121,27 +121,25 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Job   dbBoundJob
-	Doc   dbBoundDoc
-	Event dbBoundEvent
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Job.dbTableRef = impl.RefOf(scope, 0)
-	tables.Job.table = impl.Bind(scope, 0, &dbJobDef)
-	tables.Doc.dbTableRef = impl.RefOf(scope, 1)
-	tables.Doc.table = impl.Bind(scope, 1, &dbDocDef)
-	tables.Event.dbTableRef = impl.RefOf(scope, 2)
-	tables.Event.table = impl.Bind(scope, 2, &dbEventDef)
+func dbBind(tables *[3]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Job.dbBoundJob = &db.tables.Job
-	db.Doc.dbBoundDoc = &db.tables.Doc
-	db.Event.dbBoundEvent = &db.tables.Event
+	db.Job.dbBound = &db.tables[0]
+	db.Doc.dbBound = &db.tables[1]
+	db.Event.dbBound = &db.tables[2]
 	return db
 }
 
@@ -150,16 +148,16 @@ type JobReader interface {
 	Get(key uint64) (row Job, ok bool)
 	Len() int
 	All() wt.Query[Job]
-	ByID() impl.Field[Job, uint64, impl.Query[Job]]
+	ByID() JobIDStep
 }
 
 // JobWriter reads and writes the Job table of a database or a transaction.
 type JobWriter interface {
 	JobReader
 
-	Insert(row Job) (uint64, error)
+	Insert(row Job) (key uint64, err error)
 	InsertMany(rows []Job) ([]uint64, error)
-	Upsert(row Job) (uint64, error)
+	Upsert(row Job) (key uint64, err error)
 	Update(row Job) error
 	Modify(key uint64, change func(*Job) error) error
 	Delete(key uint64) error
@@ -167,17 +165,12 @@ type JobWriter interface {
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	*dbBoundJob
+	*dbBound
 }
 
 // DBJobTable is the Job table of a database or a transaction.
 type DBJobTable struct {
 	DBJobView
-}
-
-type dbBoundJob struct {
-	dbTableRef
-	table impl.Table[Job, uint64]
 }
 
 var (
@@ -187,7 +180,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBJobView) Get(key uint64) (row Job, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -201,54 +194,247 @@ func (t DBJobView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBJobView) All() wt.Query[Job] {
-	return t.table.By(0)
+	return impl.As[*jobQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBJobView) ByID() impl.Field[Job, uint64, impl.Query[Job]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Job])
+func (t DBJobView) ByID() JobIDStep {
+	return impl.As[JobIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBJobTable) Insert(row Job) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBJobTable) Insert(row Job) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartJob(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfJob(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBJobTable) InsertMany(rows []Job) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfJob)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBJobTable) Upsert(row Job) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBJobTable) Upsert(row Job) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartJob(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfJob(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBJobTable) Update(row Job) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartJob(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBJobTable) Modify(key uint64, change func(*Job) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Job))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBJobTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbJobDef = impl.Def[Job, uint64]{
+// jobQuery implements wt.Query[Job], which says what its methods do.
+type jobQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *jobQuery) Where(keep func(Job) bool) wt.Query[Job] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*jobQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Job))
+	}))
+}
+
+//go:noinline
+func (q *jobQuery) OrderBy(compare func(a, b Job) int) wt.Query[Job] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*jobQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Job), *b.(*Job))
+	}))
+}
+
+//go:noinline
+func (q *jobQuery) Desc() wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) After(last Job) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *jobQuery) Offset(n int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *jobQuery) Limit(n int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *jobQuery) Rows() iter.Seq[Job] {
+	return func(yield func(Job) bool) {
+		var rows [8]Job
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeJob(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *jobQuery) Collect() (rows []Job) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeJob)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *jobQuery) First() (row Job, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *jobQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *jobQuery) Page(token string, n int) (rows []Job, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeJob), next, err
+}
+
+//go:noinline
+func (q *jobQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *jobQuery) Modify(change func(*Job) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Job))
+	})
+}
+
+//go:noinline
+func (q *jobQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Job], error] {
+	return impl.Watch[Job](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *jobQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Job], error] {
+	return impl.Watch[Job](ctx, &q.dbQuery, &revision)
+}
+
+// JobIDStep narrows a query on the index ID by ID. It is a wt.Query[Job] too.
+type JobIDStep = *dbJobIDStep
+
+type dbJobIDStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobIDStep) Eq(v uint64) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbJobIDStep) In(values ...uint64) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobIDStep) Gt(v uint64) JobIDStep {
+	return impl.As[JobIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobIDStep) Ge(v uint64) JobIDStep {
+	return impl.As[JobIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobIDStep) Lt(v uint64) JobIDStep {
+	return impl.As[JobIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobIDStep) Le(v uint64) JobIDStep {
+	return impl.As[JobIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobIDStep) Between(low, high uint64) JobIDStep {
+	return impl.As[JobIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+var dbJobDef = impl.Def{
 	Schema: `{"name":"Job","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Step","type":{"kind":"uint64"}},{"name":"Spare","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: dbEncodeJob,
-	Decode: dbDecodeJob,
-	Key: func(row Job) uint64 {
-		return row.ID
+	Row:    (*Job)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeJob(e, *v.(*Job))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Job)
+		*row = Job{}
+		dbDecodeJob(encoded, row)
 	},
 }
 
@@ -265,12 +451,23 @@ func dbDecodeJob(encoded string, row *Job) {
 	impl.WordAt(&row.Spare, encoded, at+16)
 }
 
+//go:noinline
+func dbStartJob(table *impl.Table, row *Job) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeJob(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfJob(row *Job, auto uint64) uint64 {
+	return row.ID
+}
+
 // DocReader reads the Doc table of a database, a view or a transaction.
 type DocReader interface {
 	Get(key uint64) (row Doc, ok bool)
 	Len() int
 	All() wt.Query[Doc]
-	ByID() impl.Field[Doc, uint64, impl.Query[Doc]]
+	ByID() DocIDStep
 	Revision() uint64
 }
 
@@ -278,9 +475,9 @@ type DocReader interface {
 type DocWriter interface {
 	DocReader
 
-	Insert(row Doc) (uint64, error)
+	Insert(row Doc) (key uint64, err error)
 	InsertMany(rows []Doc) ([]uint64, error)
-	Upsert(row Doc) (uint64, error)
+	Upsert(row Doc) (key uint64, err error)
 	Update(row Doc) error
 	Modify(key uint64, change func(*Doc) error) error
 	Delete(key uint64) error
@@ -290,17 +487,12 @@ type DocWriter interface {
 
 // DBDocView is the Doc table of a view.
 type DBDocView struct {
-	*dbBoundDoc
+	*dbBound
 }
 
 // DBDocTable is the Doc table of a database or a transaction.
 type DBDocTable struct {
 	DBDocView
-}
-
-type dbBoundDoc struct {
-	dbTableRef
-	table impl.Table[Doc, uint64]
 }
 
 var (
@@ -310,7 +502,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBDocView) Get(key uint64) (row Doc, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeDoc(encoded, &row)
 	}
@@ -324,70 +516,263 @@ func (t DBDocView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBDocView) All() wt.Query[Doc] {
-	return t.table.By(0)
+	return impl.As[*docQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBDocView) ByID() impl.Field[Doc, uint64, impl.Query[Doc]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Doc])
+func (t DBDocView) ByID() DocIDStep {
+	return impl.As[DocIDStep](t.table.By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBDocView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBDocTable) Insert(row Doc) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBDocTable) Insert(row Doc) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartDoc(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfDoc(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBDocTable) InsertMany(rows []Doc) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfDoc)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBDocTable) Upsert(row Doc) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBDocTable) Upsert(row Doc) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartDoc(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfDoc(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBDocTable) Update(row Doc) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartDoc(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBDocTable) Modify(key uint64, change func(*Doc) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Doc))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBDocTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartDoc(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBDocTable) DeleteIf(key uint64, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.Uint(key))
 }
 
-var dbDocDef = impl.Def[Doc, uint64]{
+// docQuery implements wt.Query[Doc], which says what its methods do.
+type docQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *docQuery) Where(keep func(Doc) bool) wt.Query[Doc] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*docQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Doc))
+	}))
+}
+
+//go:noinline
+func (q *docQuery) OrderBy(compare func(a, b Doc) int) wt.Query[Doc] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*docQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Doc), *b.(*Doc))
+	}))
+}
+
+//go:noinline
+func (q *docQuery) Desc() wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) After(last Doc) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *docQuery) Offset(n int) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *docQuery) Limit(n int) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *docQuery) Rows() iter.Seq[Doc] {
+	return func(yield func(Doc) bool) {
+		var rows [8]Doc
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeDoc(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *docQuery) Collect() (rows []Doc) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeDoc)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *docQuery) First() (row Doc, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeDoc(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *docQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *docQuery) Page(token string, n int) (rows []Doc, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeDoc), next, err
+}
+
+//go:noinline
+func (q *docQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *docQuery) Modify(change func(*Doc) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Doc))
+	})
+}
+
+//go:noinline
+func (q *docQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Doc], error] {
+	return impl.Watch[Doc](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *docQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Doc], error] {
+	return impl.Watch[Doc](ctx, &q.dbQuery, &revision)
+}
+
+// DocIDStep narrows a query on the index ID by ID. It is a wt.Query[Doc] too.
+type DocIDStep = *dbDocIDStep
+
+type dbDocIDStep struct {
+	docQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbDocIDStep) Eq(v uint64) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbDocIDStep) In(values ...uint64) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbDocIDStep) Gt(v uint64) DocIDStep {
+	return impl.As[DocIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbDocIDStep) Ge(v uint64) DocIDStep {
+	return impl.As[DocIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbDocIDStep) Lt(v uint64) DocIDStep {
+	return impl.As[DocIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbDocIDStep) Le(v uint64) DocIDStep {
+	return impl.As[DocIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbDocIDStep) Between(low, high uint64) DocIDStep {
+	return impl.As[DocIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbDocIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+var dbDocDef = impl.Def{
 	Schema: `{"name":"Doc","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Step","type":{"kind":"uint64"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}],"revision":["Rev"]}`,
-	Encode: dbEncodeDoc,
-	Decode: dbDecodeDoc,
-	Key: func(row Doc) uint64 {
-		return row.ID
+	Row:    (*Doc)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeDoc(e, *v.(*Doc))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Doc)
+		*row = Doc{}
+		dbDecodeDoc(encoded, row)
 	},
 }
 
@@ -404,12 +789,23 @@ func dbDecodeDoc(encoded string, row *Doc) {
 	impl.WordAt(&row.Rev, encoded, at+16)
 }
 
+//go:noinline
+func dbStartDoc(table *impl.Table, row *Doc) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeDoc(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfDoc(row *Doc, auto uint64) uint64 {
+	return row.ID
+}
+
 // EventReader reads the Event table of a database, a view or a transaction.
 type EventReader interface {
 	Get(key uint64) (row Event, ok bool)
 	Len() int
 	All() wt.Query[Event]
-	ByID() impl.Field[Event, uint64, impl.Query[Event]]
+	ByID() EventIDStep
 	Revision() uint64
 	History(key uint64) iter.Seq[wt.Change[Event]]
 }
@@ -418,9 +814,9 @@ type EventReader interface {
 type EventWriter interface {
 	EventReader
 
-	Insert(row Event) (uint64, error)
+	Insert(row Event) (key uint64, err error)
 	InsertMany(rows []Event) ([]uint64, error)
-	Upsert(row Event) (uint64, error)
+	Upsert(row Event) (key uint64, err error)
 	Update(row Event) error
 	Modify(key uint64, change func(*Event) error) error
 	Delete(key uint64) error
@@ -430,17 +826,12 @@ type EventWriter interface {
 
 // DBEventView is the Event table of a view.
 type DBEventView struct {
-	*dbBoundEvent
+	*dbBound
 }
 
 // DBEventTable is the Event table of a database or a transaction.
 type DBEventTable struct {
 	DBEventView
-}
-
-type dbBoundEvent struct {
-	dbTableRef
-	table impl.Table[Event, uint64]
 }
 
 var (
@@ -450,7 +841,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBEventView) Get(key uint64) (row Event, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeEvent(encoded, &row)
 	}
@@ -464,75 +855,268 @@ func (t DBEventView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBEventView) All() wt.Query[Event] {
-	return t.table.By(0)
+	return impl.As[*eventQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBEventView) ByID() impl.Field[Event, uint64, impl.Query[Event]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Event])
+func (t DBEventView) ByID() EventIDStep {
+	return impl.As[EventIDStep](t.table.By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBEventView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 func (t DBEventView) History(key uint64) iter.Seq[wt.Change[Event]] {
-	return impl.History(&t.table, key)
+	return impl.History[Event](&t.table, impl.Uint(key))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBEventTable) Insert(row Event) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBEventTable) Insert(row Event) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartEvent(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEvent(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBEventTable) InsertMany(rows []Event) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfEvent)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBEventTable) Upsert(row Event) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBEventTable) Upsert(row Event) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartEvent(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEvent(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBEventTable) Update(row Event) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartEvent(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBEventTable) Modify(key uint64, change func(*Event) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Event))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBEventTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBEventTable) UpdateIf(row Event) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartEvent(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBEventTable) DeleteIf(key uint64, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.Uint(key))
 }
 
-var dbEventDef = impl.Def[Event, uint64]{
+// eventQuery implements wt.Query[Event], which says what its methods do.
+type eventQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *eventQuery) Where(keep func(Event) bool) wt.Query[Event] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*eventQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Event))
+	}))
+}
+
+//go:noinline
+func (q *eventQuery) OrderBy(compare func(a, b Event) int) wt.Query[Event] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*eventQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Event), *b.(*Event))
+	}))
+}
+
+//go:noinline
+func (q *eventQuery) Desc() wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *eventQuery) After(last Event) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *eventQuery) Offset(n int) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *eventQuery) Limit(n int) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *eventQuery) Rows() iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		var rows [8]Event
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeEvent(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *eventQuery) Collect() (rows []Event) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeEvent)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *eventQuery) First() (row Event, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeEvent(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *eventQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *eventQuery) Page(token string, n int) (rows []Event, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeEvent), next, err
+}
+
+//go:noinline
+func (q *eventQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *eventQuery) Modify(change func(*Event) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Event))
+	})
+}
+
+//go:noinline
+func (q *eventQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Event], error] {
+	return impl.Watch[Event](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *eventQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Event], error] {
+	return impl.Watch[Event](ctx, &q.dbQuery, &revision)
+}
+
+// EventIDStep narrows a query on the index ID by ID. It is a wt.Query[Event] too.
+type EventIDStep = *dbEventIDStep
+
+type dbEventIDStep struct {
+	eventQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbEventIDStep) Eq(v uint64) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbEventIDStep) In(values ...uint64) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbEventIDStep) Gt(v uint64) EventIDStep {
+	return impl.As[EventIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbEventIDStep) Ge(v uint64) EventIDStep {
+	return impl.As[EventIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbEventIDStep) Lt(v uint64) EventIDStep {
+	return impl.As[EventIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbEventIDStep) Le(v uint64) EventIDStep {
+	return impl.As[EventIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbEventIDStep) Between(low, high uint64) EventIDStep {
+	return impl.As[EventIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbEventIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+var dbEventDef = impl.Def{
 	Schema: `{"name":"Event","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Step","type":{"kind":"uint64"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}],"revision":["Rev"],"history":86400000000000}`,
-	Encode: dbEncodeEvent,
-	Decode: dbDecodeEvent,
-	Key: func(row Event) uint64 {
-		return row.ID
+	Row:    (*Event)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeEvent(e, *v.(*Event))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Event)
+		*row = Event{}
+		dbDecodeEvent(encoded, row)
 	},
 }
 
@@ -547,6 +1131,17 @@ func dbDecodeEvent(encoded string, row *Event) {
 	impl.WordAt(&row.ID, encoded, at)
 	impl.WordAt(&row.Step, encoded, at+8)
 	impl.WordAt(&row.Rev, encoded, at+16)
+}
+
+//go:noinline
+func dbStartEvent(table *impl.Table, row *Event) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeEvent(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfEvent(row *Event, auto uint64) uint64 {
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

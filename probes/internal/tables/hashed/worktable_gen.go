@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -17,14 +18,14 @@ type DB struct {
 
 	Item DBItemTable
 
-	tables dbTables
+	tables [1]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Item DBItemView
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type DBView struct {
 type DBTx struct {
 	Item DBItemTable
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Item.dbBoundItem = &view.tables.Item
+	view.Item.dbBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Item.dbBoundItem = &tx.tables.Item
+	tx.Item.dbBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Item dbBoundItem
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Item.dbTableRef = impl.RefOf(scope, 0)
-	tables.Item.table = impl.Bind(scope, 0, &dbItemDef)
+func dbBind(tables *[1]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Item.dbBoundItem = &db.tables.Item
+	db.Item.dbBound = &db.tables[0]
 	return db
 }
 
@@ -132,18 +137,18 @@ type ItemReader interface {
 	GetByRef(ref string) (row Item, ok bool)
 	Len() int
 	All() wt.Query[Item]
-	ByID() impl.Field[Item, uint64, impl.Query[Item]]
-	ByRef() impl.Exact[Item, string, impl.Query[Item]]
-	ByGroup() impl.Field[Item, uint64, impl.Query[Item]]
+	ByID() ItemIDStep
+	ByRef() ItemRefStep
+	ByGroup() ItemGroupStep
 }
 
 // ItemWriter reads and writes the Item table of a database or a transaction.
 type ItemWriter interface {
 	ItemReader
 
-	Insert(row Item) (uint64, error)
+	Insert(row Item) (key uint64, err error)
 	InsertMany(rows []Item) ([]uint64, error)
-	Upsert(row Item) (uint64, error)
+	Upsert(row Item) (key uint64, err error)
 	Update(row Item) error
 	Modify(key uint64, change func(*Item) error) error
 	Delete(key uint64) error
@@ -151,17 +156,12 @@ type ItemWriter interface {
 
 // DBItemView is the Item table of a view.
 type DBItemView struct {
-	*dbBoundItem
+	*dbBound
 }
 
 // DBItemTable is the Item table of a database or a transaction.
 type DBItemTable struct {
 	DBItemView
-}
-
-type dbBoundItem struct {
-	dbTableRef
-	table impl.Table[Item, uint64]
 }
 
 var (
@@ -171,7 +171,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBItemView) Get(key uint64) (row Item, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeItem(encoded, &row)
 	}
@@ -180,7 +180,7 @@ func (t DBItemView) Get(key uint64) (row Item, ok bool) {
 
 // GetByRef returns the row with this Ref.
 func (t DBItemView) GetByRef(ref string) (row Item, ok bool) {
-	encoded, ok := t.table.ArcticString(1, ref)
+	encoded, ok := t.table.GetText(1, ref)
 	if ok {
 		dbDecodeItem(encoded, &row)
 	}
@@ -194,64 +194,281 @@ func (t DBItemView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBItemView) All() wt.Query[Item] {
-	return t.table.By(0)
+	return impl.As[*itemQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBItemView) ByID() impl.Field[Item, uint64, impl.Query[Item]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Item])
+func (t DBItemView) ByID() ItemIDStep {
+	return impl.As[ItemIDStep](t.table.By(0))
 }
 
 // ByRef starts a query for one Ref.
-func (t DBItemView) ByRef() impl.Exact[Item, string, impl.Query[Item]] {
-	return impl.NewExact(t.table.By(1), impl.String[string], impl.Last[Item])
+func (t DBItemView) ByRef() ItemRefStep {
+	return impl.As[ItemRefStep](t.table.By(1))
 }
 
 // ByGroup starts a query in the order of Group.
-func (t DBItemView) ByGroup() impl.Field[Item, uint64, impl.Query[Item]] {
-	return impl.NewField(t.table.By(2), impl.Uint[uint64], impl.Last[Item])
+func (t DBItemView) ByGroup() ItemGroupStep {
+	return impl.As[ItemGroupStep](t.table.By(2))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBItemTable) Insert(row Item) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBItemTable) Insert(row Item) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartItem(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfItem(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBItemTable) InsertMany(rows []Item) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfItem)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBItemTable) Upsert(row Item) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBItemTable) Upsert(row Item) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartItem(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfItem(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBItemTable) Update(row Item) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartItem(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBItemTable) Modify(key uint64, change func(*Item) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Item))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBItemTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbItemDef = impl.Def[Item, uint64]{
+// itemQuery implements wt.Query[Item], which says what its methods do.
+type itemQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *itemQuery) Where(keep func(Item) bool) wt.Query[Item] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*itemQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Item))
+	}))
+}
+
+//go:noinline
+func (q *itemQuery) OrderBy(compare func(a, b Item) int) wt.Query[Item] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*itemQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Item), *b.(*Item))
+	}))
+}
+
+//go:noinline
+func (q *itemQuery) Desc() wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *itemQuery) After(last Item) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *itemQuery) Offset(n int) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *itemQuery) Limit(n int) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *itemQuery) Rows() iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		var rows [8]Item
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeItem(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *itemQuery) Collect() (rows []Item) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeItem)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *itemQuery) First() (row Item, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeItem(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *itemQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *itemQuery) Page(token string, n int) (rows []Item, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeItem), next, err
+}
+
+//go:noinline
+func (q *itemQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *itemQuery) Modify(change func(*Item) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Item))
+	})
+}
+
+//go:noinline
+func (q *itemQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Item], error] {
+	return impl.Watch[Item](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *itemQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Item], error] {
+	return impl.Watch[Item](ctx, &q.dbQuery, &revision)
+}
+
+// ItemIDStep narrows a query on the index ID by ID. It is a wt.Query[Item] too.
+type ItemIDStep = *dbItemIDStep
+
+type dbItemIDStep struct {
+	itemQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbItemIDStep) Eq(v uint64) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbItemIDStep) In(values ...uint64) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbItemIDStep) Gt(v uint64) ItemIDStep {
+	return impl.As[ItemIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbItemIDStep) Ge(v uint64) ItemIDStep {
+	return impl.As[ItemIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbItemIDStep) Lt(v uint64) ItemIDStep {
+	return impl.As[ItemIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbItemIDStep) Le(v uint64) ItemIDStep {
+	return impl.As[ItemIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbItemIDStep) Between(low, high uint64) ItemIDStep {
+	return impl.As[ItemIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbItemIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// ItemRefStep narrows a query on the index Ref by Ref.
+type ItemRefStep = *dbItemRefStep
+
+type dbItemRefStep struct {
+	dbQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbItemRefStep) Eq(v string) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbItemRefStep) In(values ...string) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// ItemGroupStep narrows a query on the index Group by Group. It is a wt.Query[Item] too.
+type ItemGroupStep = ItemIDStep
+
+var dbItemDef = impl.Def{
 	Schema: `{"name":"Item","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Ref","type":{"kind":"string"}},{"name":"Group","type":{"kind":"uint64"}},{"name":"Price","type":{"kind":"uint64"}},{"name":"Stock","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Ref","fields":[["Ref"]],"backend":"hash","unique":true},{"name":"Group","fields":[["Group"]],"backend":"arctic"}]}`,
-	Encode: dbEncodeItem,
-	Decode: dbDecodeItem,
-	Key: func(row Item) uint64 {
-		return row.ID
+	Row:    (*Item)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeItem(e, *v.(*Item))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Item)
+		*row = Item{}
+		dbDecodeItem(encoded, row)
 	},
 }
 
@@ -278,6 +495,17 @@ func dbDecodeItem(encoded string, row *Item) {
 	impl.WordAt(&row.Price, encoded, at+8)
 	impl.WordAt(&row.Stock, encoded, at+16)
 	impl.StrAt(&row.Note, encoded, at+24)
+}
+
+//go:noinline
+func dbStartItem(table *impl.Table, row *Item) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeItem(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfItem(row *Item, auto uint64) uint64 {
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -17,14 +18,14 @@ type DB struct {
 
 	Account DBAccountTable
 
-	tables dbTables
+	tables [1]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Account DBAccountView
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type DBView struct {
 type DBTx struct {
 	Account DBAccountTable
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Account.dbBoundAccount = &view.tables.Account
+	view.Account.dbBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Account.dbBoundAccount = &tx.tables.Account
+	tx.Account.dbBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Account dbBoundAccount
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Account.dbTableRef = impl.RefOf(scope, 0)
-	tables.Account.table = impl.Bind(scope, 0, &dbAccountDef)
+func dbBind(tables *[1]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Account.dbBoundAccount = &db.tables.Account
+	db.Account.dbBound = &db.tables[0]
 	return db
 }
 
@@ -131,16 +136,16 @@ type AccountReader interface {
 	Get(key uint64) (row Account, ok bool)
 	Len() int
 	All() wt.Query[Account]
-	ByID() impl.Field[Account, uint64, impl.Query[Account]]
+	ByID() AccountIDStep
 }
 
 // AccountWriter reads and writes the Account table of a database or a transaction.
 type AccountWriter interface {
 	AccountReader
 
-	Insert(row Account) (uint64, error)
+	Insert(row Account) (key uint64, err error)
 	InsertMany(rows []Account) ([]uint64, error)
-	Upsert(row Account) (uint64, error)
+	Upsert(row Account) (key uint64, err error)
 	Update(row Account) error
 	Modify(key uint64, change func(*Account) error) error
 	Delete(key uint64) error
@@ -148,17 +153,12 @@ type AccountWriter interface {
 
 // DBAccountView is the Account table of a view.
 type DBAccountView struct {
-	*dbBoundAccount
+	*dbBound
 }
 
 // DBAccountTable is the Account table of a database or a transaction.
 type DBAccountTable struct {
 	DBAccountView
-}
-
-type dbBoundAccount struct {
-	dbTableRef
-	table impl.Table[Account, uint64]
 }
 
 var (
@@ -168,7 +168,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeAccount(encoded, &row)
 	}
@@ -182,54 +182,247 @@ func (t DBAccountView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBAccountView) All() wt.Query[Account] {
-	return t.table.By(0)
+	return impl.As[*accountQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBAccountView) ByID() impl.Field[Account, uint64, impl.Query[Account]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Account])
+func (t DBAccountView) ByID() AccountIDStep {
+	return impl.As[AccountIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBAccountTable) Insert(row Account) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartAccount(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBAccountTable) InsertMany(rows []Account) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBAccountTable) Upsert(row Account) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartAccount(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfAccount(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBAccountTable) Update(row Account) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartAccount(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBAccountTable) Modify(key uint64, change func(*Account) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Account))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBAccountTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbAccountDef = impl.Def[Account, uint64]{
+// accountQuery implements wt.Query[Account], which says what its methods do.
+type accountQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*accountQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Account), *b.(*Account))
+	}))
+}
+
+//go:noinline
+func (q *accountQuery) Desc() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *accountQuery) After(last Account) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *accountQuery) Offset(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Limit(n int) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *accountQuery) Rows() iter.Seq[Account] {
+	return func(yield func(Account) bool) {
+		var rows [8]Account
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeAccount(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *accountQuery) Collect() (rows []Account) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeAccount)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *accountQuery) First() (row Account, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *accountQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Page(token string, n int) (rows []Account, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeAccount), next, err
+}
+
+//go:noinline
+func (q *accountQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *accountQuery) Modify(change func(*Account) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Account))
+	})
+}
+
+//go:noinline
+func (q *accountQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Account], error] {
+	return impl.Watch[Account](ctx, &q.dbQuery, &revision)
+}
+
+// AccountIDStep narrows a query on the index ID by ID. It is a wt.Query[Account] too.
+type AccountIDStep = *dbAccountIDStep
+
+type dbAccountIDStep struct {
+	accountQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbAccountIDStep) Eq(v uint64) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbAccountIDStep) In(values ...uint64) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbAccountIDStep) Gt(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbAccountIDStep) Ge(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbAccountIDStep) Lt(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbAccountIDStep) Le(v uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbAccountIDStep) Between(low, high uint64) AccountIDStep {
+	return impl.As[AccountIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbAccountIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+var dbAccountDef = impl.Def{
 	Schema: `{"name":"Account","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Balance","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: dbEncodeAccount,
-	Decode: dbDecodeAccount,
-	Key: func(row Account) uint64 {
-		return row.ID
+	Row:    (*Account)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeAccount(e, *v.(*Account))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Account)
+		*row = Account{}
+		dbDecodeAccount(encoded, row)
 	},
 }
 
@@ -242,6 +435,17 @@ func dbDecodeAccount(encoded string, row *Account) {
 	at := 0
 	impl.WordAt(&row.ID, encoded, at)
 	impl.WordAt(&row.Balance, encoded, at+8)
+}
+
+//go:noinline
+func dbStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeAccount(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfAccount(row *Account, auto uint64) uint64 {
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -17,14 +18,14 @@ type DB struct {
 
 	Ticket DBTicketTable
 
-	tables dbTables
+	tables [1]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Ticket DBTicketView
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type DBView struct {
 type DBTx struct {
 	Ticket DBTicketTable
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Ticket.dbBoundTicket = &view.tables.Ticket
+	view.Ticket.dbBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Ticket.dbBoundTicket = &tx.tables.Ticket
+	tx.Ticket.dbBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Ticket dbBoundTicket
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Ticket.dbTableRef = impl.RefOf(scope, 0)
-	tables.Ticket.table = impl.Bind(scope, 0, &dbTicketDef)
+func dbBind(tables *[1]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Ticket.dbBoundTicket = &db.tables.Ticket
+	db.Ticket.dbBound = &db.tables[0]
 	return db
 }
 
@@ -131,17 +136,17 @@ type TicketReader interface {
 	Get(key uint64) (row Ticket, ok bool)
 	Len() int
 	All() wt.Query[Ticket]
-	ByCode() impl.Field[Ticket, uint64, impl.Query[Ticket]]
-	ByGroup() impl.Field[Ticket, uint64, impl.Query[Ticket]]
+	ByCode() TicketCodeStep
+	ByGroup() TicketGroupStep
 }
 
 // TicketWriter reads and writes the Ticket table of a database or a transaction.
 type TicketWriter interface {
 	TicketReader
 
-	Insert(row Ticket) (uint64, error)
+	Insert(row Ticket) (key uint64, err error)
 	InsertMany(rows []Ticket) ([]uint64, error)
-	Upsert(row Ticket) (uint64, error)
+	Upsert(row Ticket) (key uint64, err error)
 	Update(row Ticket) error
 	Modify(key uint64, change func(*Ticket) error) error
 	Delete(key uint64) error
@@ -149,17 +154,12 @@ type TicketWriter interface {
 
 // DBTicketView is the Ticket table of a view.
 type DBTicketView struct {
-	*dbBoundTicket
+	*dbBound
 }
 
 // DBTicketTable is the Ticket table of a database or a transaction.
 type DBTicketTable struct {
 	DBTicketView
-}
-
-type dbBoundTicket struct {
-	dbTableRef
-	table impl.Table[Ticket, uint64]
 }
 
 var (
@@ -169,7 +169,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBTicketView) Get(key uint64) (row Ticket, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeTicket(encoded, &row)
 	}
@@ -183,59 +183,255 @@ func (t DBTicketView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBTicketView) All() wt.Query[Ticket] {
-	return t.table.By(0)
+	return impl.As[*ticketQuery](t.table.By(0))
 }
 
 // ByCode starts a query in the order of Code.
-func (t DBTicketView) ByCode() impl.Field[Ticket, uint64, impl.Query[Ticket]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Ticket])
+func (t DBTicketView) ByCode() TicketCodeStep {
+	return impl.As[TicketCodeStep](t.table.By(0))
 }
 
 // ByGroup starts a query in the order of Group.
-func (t DBTicketView) ByGroup() impl.Field[Ticket, uint64, impl.Query[Ticket]] {
-	return impl.NewField(t.table.By(1), impl.Uint[uint64], impl.Last[Ticket])
+func (t DBTicketView) ByGroup() TicketGroupStep {
+	return impl.As[TicketGroupStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBTicketTable) Insert(row Ticket) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBTicketTable) Insert(row Ticket) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartTicket(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfTicket(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBTicketTable) InsertMany(rows []Ticket) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfTicket)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBTicketTable) Upsert(row Ticket) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBTicketTable) Upsert(row Ticket) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartTicket(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfTicket(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBTicketTable) Update(row Ticket) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartTicket(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBTicketTable) Modify(key uint64, change func(*Ticket) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Ticket))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBTicketTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbTicketDef = impl.Def[Ticket, uint64]{
+// ticketQuery implements wt.Query[Ticket], which says what its methods do.
+type ticketQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *ticketQuery) Where(keep func(Ticket) bool) wt.Query[Ticket] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*ticketQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Ticket))
+	}))
+}
+
+//go:noinline
+func (q *ticketQuery) OrderBy(compare func(a, b Ticket) int) wt.Query[Ticket] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*ticketQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Ticket), *b.(*Ticket))
+	}))
+}
+
+//go:noinline
+func (q *ticketQuery) Desc() wt.Query[Ticket] {
+	return impl.As[*ticketQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ticketQuery) After(last Ticket) wt.Query[Ticket] {
+	return impl.As[*ticketQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *ticketQuery) Offset(n int) wt.Query[Ticket] {
+	return impl.As[*ticketQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *ticketQuery) Limit(n int) wt.Query[Ticket] {
+	return impl.As[*ticketQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *ticketQuery) Rows() iter.Seq[Ticket] {
+	return func(yield func(Ticket) bool) {
+		var rows [8]Ticket
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeTicket(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *ticketQuery) Collect() (rows []Ticket) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeTicket)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *ticketQuery) First() (row Ticket, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeTicket(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *ticketQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *ticketQuery) Page(token string, n int) (rows []Ticket, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeTicket), next, err
+}
+
+//go:noinline
+func (q *ticketQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *ticketQuery) Modify(change func(*Ticket) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Ticket))
+	})
+}
+
+//go:noinline
+func (q *ticketQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Ticket], error] {
+	return impl.Watch[Ticket](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *ticketQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Ticket], error] {
+	return impl.Watch[Ticket](ctx, &q.dbQuery, &revision)
+}
+
+// TicketCodeStep narrows a query on the index Code by Code. It is a wt.Query[Ticket] too.
+type TicketCodeStep = *dbTicketCodeStep
+
+type dbTicketCodeStep struct {
+	ticketQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbTicketCodeStep) Eq(v uint64) wt.Query[Ticket] {
+	return impl.As[*ticketQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbTicketCodeStep) In(values ...uint64) wt.Query[Ticket] {
+	return impl.As[*ticketQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbTicketCodeStep) Gt(v uint64) TicketCodeStep {
+	return impl.As[TicketCodeStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbTicketCodeStep) Ge(v uint64) TicketCodeStep {
+	return impl.As[TicketCodeStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbTicketCodeStep) Lt(v uint64) TicketCodeStep {
+	return impl.As[TicketCodeStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbTicketCodeStep) Le(v uint64) TicketCodeStep {
+	return impl.As[TicketCodeStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbTicketCodeStep) Between(low, high uint64) TicketCodeStep {
+	return impl.As[TicketCodeStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbTicketCodeStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// TicketGroupStep narrows a query on the index Group by Group. It is a wt.Query[Ticket] too.
+type TicketGroupStep = TicketCodeStep
+
+var dbTicketDef = impl.Def{
 	Schema: `{"name":"Ticket","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Code","type":{"kind":"uint64"}},{"name":"Group","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}}]},"indexes":[{"name":"Code","fields":[["Code"]],"backend":"congee","unique":true,"persist":true},{"name":"Group","fields":[["Group"]],"backend":"arctic","persist":true}]}`,
-	Encode: dbEncodeTicket,
-	Decode: dbDecodeTicket,
-	Key: func(row Ticket) uint64 {
-		return row.Code
+	Row:    (*Ticket)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeTicket(e, *v.(*Ticket))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Ticket)
+		*row = Ticket{}
+		dbDecodeTicket(encoded, row)
 	},
 }
 
@@ -255,6 +451,17 @@ func dbDecodeTicket(encoded string, row *Ticket) {
 	impl.WordAt(&row.Code, encoded, at+8)
 	impl.WordAt(&row.Group, encoded, at+16)
 	impl.StrAt(&row.Note, encoded, at+24)
+}
+
+//go:noinline
+func dbStartTicket(table *impl.Table, row *Ticket) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeTicket(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfTicket(row *Ticket, auto uint64) uint64 {
+	return row.Code
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,11 +6,12 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -23,7 +24,7 @@ type DB struct {
 	Stray DBStrayTable
 	Lease DBLeaseTable
 
-	tables dbTables
+	tables [6]dbBound
 }
 
 // DBView is every table at one instant.
@@ -35,7 +36,7 @@ type DBView struct {
 	Stray DBStrayView
 	Lease DBLeaseView
 
-	tables  dbTables
+	tables  [6]dbBound
 	dbScope impl.Scope
 }
 
@@ -48,7 +49,7 @@ type DBTx struct {
 	Stray DBStrayTable
 	Lease DBLeaseTable
 
-	tables  dbTables
+	tables  [6]dbBound
 	dbScope impl.Scope
 }
 
@@ -70,12 +71,12 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.East.dbBoundEast = &view.tables.East
-	view.West.dbBoundWest = &view.tables.West
-	view.Owner.dbBoundOwner = &view.tables.Owner
-	view.Pet.dbBoundPet = &view.tables.Pet
-	view.Stray.dbBoundStray = &view.tables.Stray
-	view.Lease.dbBoundLease = &view.tables.Lease
+	view.East.dbBound = &view.tables[0]
+	view.West.dbBound = &view.tables[1]
+	view.Owner.dbBound = &view.tables[2]
+	view.Pet.dbBound = &view.tables[3]
+	view.Stray.dbBound = &view.tables[4]
+	view.Lease.dbBound = &view.tables[5]
 	return view
 }
 
@@ -100,12 +101,12 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.East.dbBoundEast = &tx.tables.East
-	tx.West.dbBoundWest = &tx.tables.West
-	tx.Owner.dbBoundOwner = &tx.tables.Owner
-	tx.Pet.dbBoundPet = &tx.tables.Pet
-	tx.Stray.dbBoundStray = &tx.tables.Stray
-	tx.Lease.dbBoundLease = &tx.tables.Lease
+	tx.East.dbBound = &tx.tables[0]
+	tx.West.dbBound = &tx.tables[1]
+	tx.Owner.dbBound = &tx.tables[2]
+	tx.Pet.dbBound = &tx.tables[3]
+	tx.Stray.dbBound = &tx.tables[4]
+	tx.Lease.dbBound = &tx.tables[5]
 	return tx
 }
 
@@ -136,39 +137,28 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	East  dbBoundEast
-	West  dbBoundWest
-	Owner dbBoundOwner
-	Pet   dbBoundPet
-	Stray dbBoundStray
-	Lease dbBoundLease
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.East.dbTableRef = impl.RefOf(scope, 0)
-	tables.East.table = impl.Bind(scope, 0, &dbEastDef)
-	tables.West.dbTableRef = impl.RefOf(scope, 1)
-	tables.West.table = impl.Bind(scope, 1, &dbWestDef)
-	tables.Owner.dbTableRef = impl.RefOf(scope, 2)
-	tables.Owner.table = impl.Bind(scope, 2, &dbOwnerDef)
-	tables.Pet.dbTableRef = impl.RefOf(scope, 3)
-	tables.Pet.table = impl.Bind(scope, 3, &dbPetDef)
-	tables.Stray.dbTableRef = impl.RefOf(scope, 4)
-	tables.Stray.table = impl.Bind(scope, 4, &dbStrayDef)
-	tables.Lease.dbTableRef = impl.RefOf(scope, 5)
-	tables.Lease.table = impl.Bind(scope, 5, &dbLeaseDef)
+func dbBind(tables *[6]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.East.dbBoundEast = &db.tables.East
-	db.West.dbBoundWest = &db.tables.West
-	db.Owner.dbBoundOwner = &db.tables.Owner
-	db.Pet.dbBoundPet = &db.tables.Pet
-	db.Stray.dbBoundStray = &db.tables.Stray
-	db.Lease.dbBoundLease = &db.tables.Lease
+	db.East.dbBound = &db.tables[0]
+	db.West.dbBound = &db.tables[1]
+	db.Owner.dbBound = &db.tables[2]
+	db.Pet.dbBound = &db.tables[3]
+	db.Stray.dbBound = &db.tables[4]
+	db.Lease.dbBound = &db.tables[5]
 	return db
 }
 
@@ -177,16 +167,16 @@ type EastReader interface {
 	Get(key uint64) (row East, ok bool)
 	Len() int
 	All() wt.Query[East]
-	ByID() impl.Field[East, uint64, impl.Query[East]]
+	ByID() EastIDStep
 }
 
 // EastWriter reads and writes the East table of a database or a transaction.
 type EastWriter interface {
 	EastReader
 
-	Insert(row East) (uint64, error)
+	Insert(row East) (key uint64, err error)
 	InsertMany(rows []East) ([]uint64, error)
-	Upsert(row East) (uint64, error)
+	Upsert(row East) (key uint64, err error)
 	Update(row East) error
 	Modify(key uint64, change func(*East) error) error
 	Delete(key uint64) error
@@ -194,17 +184,12 @@ type EastWriter interface {
 
 // DBEastView is the East table of a view.
 type DBEastView struct {
-	*dbBoundEast
+	*dbBound
 }
 
 // DBEastTable is the East table of a database or a transaction.
 type DBEastTable struct {
 	DBEastView
-}
-
-type dbBoundEast struct {
-	dbTableRef
-	table impl.Table[East, uint64]
 }
 
 var (
@@ -214,7 +199,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBEastView) Get(key uint64) (row East, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeEast(encoded, &row)
 	}
@@ -228,54 +213,247 @@ func (t DBEastView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBEastView) All() wt.Query[East] {
-	return t.table.By(0)
+	return impl.As[*eastQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBEastView) ByID() impl.Field[East, uint64, impl.Query[East]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[East])
+func (t DBEastView) ByID() EastIDStep {
+	return impl.As[EastIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBEastTable) Insert(row East) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBEastTable) Insert(row East) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartEast(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEast(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBEastTable) InsertMany(rows []East) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfEast)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBEastTable) Upsert(row East) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBEastTable) Upsert(row East) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartEast(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfEast(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBEastTable) Update(row East) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartEast(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBEastTable) Modify(key uint64, change func(*East) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*East))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBEastTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbEastDef = impl.Def[East, uint64]{
+// eastQuery implements wt.Query[East], which says what its methods do.
+type eastQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *eastQuery) Where(keep func(East) bool) wt.Query[East] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*eastQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*East))
+	}))
+}
+
+//go:noinline
+func (q *eastQuery) OrderBy(compare func(a, b East) int) wt.Query[East] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*eastQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*East), *b.(*East))
+	}))
+}
+
+//go:noinline
+func (q *eastQuery) Desc() wt.Query[East] {
+	return impl.As[*eastQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *eastQuery) After(last East) wt.Query[East] {
+	return impl.As[*eastQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *eastQuery) Offset(n int) wt.Query[East] {
+	return impl.As[*eastQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *eastQuery) Limit(n int) wt.Query[East] {
+	return impl.As[*eastQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *eastQuery) Rows() iter.Seq[East] {
+	return func(yield func(East) bool) {
+		var rows [8]East
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeEast(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *eastQuery) Collect() (rows []East) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeEast)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *eastQuery) First() (row East, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeEast(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *eastQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *eastQuery) Page(token string, n int) (rows []East, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeEast), next, err
+}
+
+//go:noinline
+func (q *eastQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *eastQuery) Modify(change func(*East) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*East))
+	})
+}
+
+//go:noinline
+func (q *eastQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[East], error] {
+	return impl.Watch[East](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *eastQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[East], error] {
+	return impl.Watch[East](ctx, &q.dbQuery, &revision)
+}
+
+// EastIDStep narrows a query on the index ID by ID. It is a wt.Query[East] too.
+type EastIDStep = *dbEastIDStep
+
+type dbEastIDStep struct {
+	eastQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbEastIDStep) Eq(v uint64) wt.Query[East] {
+	return impl.As[*eastQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbEastIDStep) In(values ...uint64) wt.Query[East] {
+	return impl.As[*eastQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbEastIDStep) Gt(v uint64) EastIDStep {
+	return impl.As[EastIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbEastIDStep) Ge(v uint64) EastIDStep {
+	return impl.As[EastIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbEastIDStep) Lt(v uint64) EastIDStep {
+	return impl.As[EastIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbEastIDStep) Le(v uint64) EastIDStep {
+	return impl.As[EastIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbEastIDStep) Between(low, high uint64) EastIDStep {
+	return impl.As[EastIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbEastIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+var dbEastDef = impl.Def{
 	Schema: `{"name":"East","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Balance","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: dbEncodeEast,
-	Decode: dbDecodeEast,
-	Key: func(row East) uint64 {
-		return row.ID
+	Row:    (*East)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeEast(e, *v.(*East))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*East)
+		*row = East{}
+		dbDecodeEast(encoded, row)
 	},
 }
 
@@ -290,21 +468,32 @@ func dbDecodeEast(encoded string, row *East) {
 	impl.WordAt(&row.Balance, encoded, at+8)
 }
 
+//go:noinline
+func dbStartEast(table *impl.Table, row *East) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeEast(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfEast(row *East, auto uint64) uint64 {
+	return row.ID
+}
+
 // WestReader reads the West table of a database, a view or a transaction.
 type WestReader interface {
 	Get(key uint64) (row West, ok bool)
 	Len() int
 	All() wt.Query[West]
-	ByID() impl.Field[West, uint64, impl.Query[West]]
+	ByID() WestIDStep
 }
 
 // WestWriter reads and writes the West table of a database or a transaction.
 type WestWriter interface {
 	WestReader
 
-	Insert(row West) (uint64, error)
+	Insert(row West) (key uint64, err error)
 	InsertMany(rows []West) ([]uint64, error)
-	Upsert(row West) (uint64, error)
+	Upsert(row West) (key uint64, err error)
 	Update(row West) error
 	Modify(key uint64, change func(*West) error) error
 	Delete(key uint64) error
@@ -312,17 +501,12 @@ type WestWriter interface {
 
 // DBWestView is the West table of a view.
 type DBWestView struct {
-	*dbBoundWest
+	*dbBound
 }
 
 // DBWestTable is the West table of a database or a transaction.
 type DBWestTable struct {
 	DBWestView
-}
-
-type dbBoundWest struct {
-	dbTableRef
-	table impl.Table[West, uint64]
 }
 
 var (
@@ -332,7 +516,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBWestView) Get(key uint64) (row West, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeWest(encoded, &row)
 	}
@@ -346,54 +530,247 @@ func (t DBWestView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBWestView) All() wt.Query[West] {
-	return t.table.By(0)
+	return impl.As[*westQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBWestView) ByID() impl.Field[West, uint64, impl.Query[West]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[West])
+func (t DBWestView) ByID() WestIDStep {
+	return impl.As[WestIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBWestTable) Insert(row West) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBWestTable) Insert(row West) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartWest(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfWest(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBWestTable) InsertMany(rows []West) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfWest)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBWestTable) Upsert(row West) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBWestTable) Upsert(row West) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartWest(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfWest(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBWestTable) Update(row West) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartWest(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBWestTable) Modify(key uint64, change func(*West) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*West))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBWestTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbWestDef = impl.Def[West, uint64]{
+// westQuery implements wt.Query[West], which says what its methods do.
+type westQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *westQuery) Where(keep func(West) bool) wt.Query[West] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*westQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*West))
+	}))
+}
+
+//go:noinline
+func (q *westQuery) OrderBy(compare func(a, b West) int) wt.Query[West] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*westQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*West), *b.(*West))
+	}))
+}
+
+//go:noinline
+func (q *westQuery) Desc() wt.Query[West] {
+	return impl.As[*westQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *westQuery) After(last West) wt.Query[West] {
+	return impl.As[*westQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *westQuery) Offset(n int) wt.Query[West] {
+	return impl.As[*westQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *westQuery) Limit(n int) wt.Query[West] {
+	return impl.As[*westQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *westQuery) Rows() iter.Seq[West] {
+	return func(yield func(West) bool) {
+		var rows [8]West
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeWest(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *westQuery) Collect() (rows []West) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeWest)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *westQuery) First() (row West, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeWest(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *westQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *westQuery) Page(token string, n int) (rows []West, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeWest), next, err
+}
+
+//go:noinline
+func (q *westQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *westQuery) Modify(change func(*West) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*West))
+	})
+}
+
+//go:noinline
+func (q *westQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[West], error] {
+	return impl.Watch[West](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *westQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[West], error] {
+	return impl.Watch[West](ctx, &q.dbQuery, &revision)
+}
+
+// WestIDStep narrows a query on the index ID by ID. It is a wt.Query[West] too.
+type WestIDStep = *dbWestIDStep
+
+type dbWestIDStep struct {
+	westQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbWestIDStep) Eq(v uint64) wt.Query[West] {
+	return impl.As[*westQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbWestIDStep) In(values ...uint64) wt.Query[West] {
+	return impl.As[*westQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbWestIDStep) Gt(v uint64) WestIDStep {
+	return impl.As[WestIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbWestIDStep) Ge(v uint64) WestIDStep {
+	return impl.As[WestIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbWestIDStep) Lt(v uint64) WestIDStep {
+	return impl.As[WestIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbWestIDStep) Le(v uint64) WestIDStep {
+	return impl.As[WestIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbWestIDStep) Between(low, high uint64) WestIDStep {
+	return impl.As[WestIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbWestIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+var dbWestDef = impl.Def{
 	Schema: `{"name":"West","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Balance","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: dbEncodeWest,
-	Decode: dbDecodeWest,
-	Key: func(row West) uint64 {
-		return row.ID
+	Row:    (*West)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeWest(e, *v.(*West))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*West)
+		*row = West{}
+		dbDecodeWest(encoded, row)
 	},
 }
 
@@ -408,21 +785,32 @@ func dbDecodeWest(encoded string, row *West) {
 	impl.WordAt(&row.Balance, encoded, at+8)
 }
 
+//go:noinline
+func dbStartWest(table *impl.Table, row *West) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeWest(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfWest(row *West, auto uint64) uint64 {
+	return row.ID
+}
+
 // OwnerReader reads the Owner table of a database, a view or a transaction.
 type OwnerReader interface {
 	Get(key uint64) (row Owner, ok bool)
 	Len() int
 	All() wt.Query[Owner]
-	ByID() impl.Field[Owner, uint64, impl.Query[Owner]]
+	ByID() OwnerIDStep
 }
 
 // OwnerWriter reads and writes the Owner table of a database or a transaction.
 type OwnerWriter interface {
 	OwnerReader
 
-	Insert(row Owner) (uint64, error)
+	Insert(row Owner) (key uint64, err error)
 	InsertMany(rows []Owner) ([]uint64, error)
-	Upsert(row Owner) (uint64, error)
+	Upsert(row Owner) (key uint64, err error)
 	Update(row Owner) error
 	Modify(key uint64, change func(*Owner) error) error
 	Delete(key uint64) error
@@ -430,17 +818,12 @@ type OwnerWriter interface {
 
 // DBOwnerView is the Owner table of a view.
 type DBOwnerView struct {
-	*dbBoundOwner
+	*dbBound
 }
 
 // DBOwnerTable is the Owner table of a database or a transaction.
 type DBOwnerTable struct {
 	DBOwnerView
-}
-
-type dbBoundOwner struct {
-	dbTableRef
-	table impl.Table[Owner, uint64]
 }
 
 var (
@@ -450,7 +833,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBOwnerView) Get(key uint64) (row Owner, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeOwner(encoded, &row)
 	}
@@ -464,54 +847,247 @@ func (t DBOwnerView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBOwnerView) All() wt.Query[Owner] {
-	return t.table.By(0)
+	return impl.As[*ownerQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBOwnerView) ByID() impl.Field[Owner, uint64, impl.Query[Owner]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Owner])
+func (t DBOwnerView) ByID() OwnerIDStep {
+	return impl.As[OwnerIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBOwnerTable) Insert(row Owner) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBOwnerTable) Insert(row Owner) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartOwner(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOwner(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBOwnerTable) InsertMany(rows []Owner) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfOwner)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBOwnerTable) Upsert(row Owner) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBOwnerTable) Upsert(row Owner) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartOwner(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfOwner(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBOwnerTable) Update(row Owner) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartOwner(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBOwnerTable) Modify(key uint64, change func(*Owner) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Owner))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBOwnerTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbOwnerDef = impl.Def[Owner, uint64]{
+// ownerQuery implements wt.Query[Owner], which says what its methods do.
+type ownerQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *ownerQuery) Where(keep func(Owner) bool) wt.Query[Owner] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*ownerQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Owner))
+	}))
+}
+
+//go:noinline
+func (q *ownerQuery) OrderBy(compare func(a, b Owner) int) wt.Query[Owner] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*ownerQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Owner), *b.(*Owner))
+	}))
+}
+
+//go:noinline
+func (q *ownerQuery) Desc() wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ownerQuery) After(last Owner) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *ownerQuery) Offset(n int) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *ownerQuery) Limit(n int) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *ownerQuery) Rows() iter.Seq[Owner] {
+	return func(yield func(Owner) bool) {
+		var rows [8]Owner
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeOwner(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *ownerQuery) Collect() (rows []Owner) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeOwner)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *ownerQuery) First() (row Owner, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeOwner(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *ownerQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *ownerQuery) Page(token string, n int) (rows []Owner, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeOwner), next, err
+}
+
+//go:noinline
+func (q *ownerQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *ownerQuery) Modify(change func(*Owner) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Owner))
+	})
+}
+
+//go:noinline
+func (q *ownerQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Owner], error] {
+	return impl.Watch[Owner](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *ownerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Owner], error] {
+	return impl.Watch[Owner](ctx, &q.dbQuery, &revision)
+}
+
+// OwnerIDStep narrows a query on the index ID by ID. It is a wt.Query[Owner] too.
+type OwnerIDStep = *dbOwnerIDStep
+
+type dbOwnerIDStep struct {
+	ownerQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOwnerIDStep) Eq(v uint64) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbOwnerIDStep) In(values ...uint64) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOwnerIDStep) Gt(v uint64) OwnerIDStep {
+	return impl.As[OwnerIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOwnerIDStep) Ge(v uint64) OwnerIDStep {
+	return impl.As[OwnerIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOwnerIDStep) Lt(v uint64) OwnerIDStep {
+	return impl.As[OwnerIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOwnerIDStep) Le(v uint64) OwnerIDStep {
+	return impl.As[OwnerIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOwnerIDStep) Between(low, high uint64) OwnerIDStep {
+	return impl.As[OwnerIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOwnerIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+var dbOwnerDef = impl.Def{
 	Schema: `{"name":"Owner","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: dbEncodeOwner,
-	Decode: dbDecodeOwner,
-	Key: func(row Owner) uint64 {
-		return row.ID
+	Row:    (*Owner)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeOwner(e, *v.(*Owner))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Owner)
+		*row = Owner{}
+		dbDecodeOwner(encoded, row)
 	},
 }
 
@@ -524,22 +1100,33 @@ func dbDecodeOwner(encoded string, row *Owner) {
 	impl.WordAt(&row.ID, encoded, at)
 }
 
+//go:noinline
+func dbStartOwner(table *impl.Table, row *Owner) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeOwner(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfOwner(row *Owner, auto uint64) uint64 {
+	return row.ID
+}
+
 // PetReader reads the Pet table of a database, a view or a transaction.
 type PetReader interface {
 	Get(key uint64) (row Pet, ok bool)
 	Len() int
 	All() wt.Query[Pet]
-	ByID() impl.Field[Pet, uint64, impl.Query[Pet]]
-	ByOwner() impl.Field[Pet, uint64, impl.Query[Pet]]
+	ByID() PetIDStep
+	ByOwner() PetOwnerStep
 }
 
 // PetWriter reads and writes the Pet table of a database or a transaction.
 type PetWriter interface {
 	PetReader
 
-	Insert(row Pet) (uint64, error)
+	Insert(row Pet) (key uint64, err error)
 	InsertMany(rows []Pet) ([]uint64, error)
-	Upsert(row Pet) (uint64, error)
+	Upsert(row Pet) (key uint64, err error)
 	Update(row Pet) error
 	Modify(key uint64, change func(*Pet) error) error
 	Delete(key uint64) error
@@ -547,17 +1134,12 @@ type PetWriter interface {
 
 // DBPetView is the Pet table of a view.
 type DBPetView struct {
-	*dbBoundPet
+	*dbBound
 }
 
 // DBPetTable is the Pet table of a database or a transaction.
 type DBPetTable struct {
 	DBPetView
-}
-
-type dbBoundPet struct {
-	dbTableRef
-	table impl.Table[Pet, uint64]
 }
 
 var (
@@ -567,7 +1149,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBPetView) Get(key uint64) (row Pet, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodePet(encoded, &row)
 	}
@@ -581,59 +1163,255 @@ func (t DBPetView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBPetView) All() wt.Query[Pet] {
-	return t.table.By(0)
+	return impl.As[*petQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBPetView) ByID() impl.Field[Pet, uint64, impl.Query[Pet]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Pet])
+func (t DBPetView) ByID() PetIDStep {
+	return impl.As[PetIDStep](t.table.By(0))
 }
 
 // ByOwner starts a query in the order of Owner.
-func (t DBPetView) ByOwner() impl.Field[Pet, uint64, impl.Query[Pet]] {
-	return impl.NewField(t.table.By(1), impl.Uint[uint64], impl.Last[Pet])
+func (t DBPetView) ByOwner() PetOwnerStep {
+	return impl.As[PetOwnerStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBPetTable) Insert(row Pet) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBPetTable) Insert(row Pet) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartPet(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPet(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBPetTable) InsertMany(rows []Pet) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfPet)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBPetTable) Upsert(row Pet) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBPetTable) Upsert(row Pet) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartPet(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPet(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBPetTable) Update(row Pet) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartPet(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBPetTable) Modify(key uint64, change func(*Pet) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Pet))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBPetTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbPetDef = impl.Def[Pet, uint64]{
+// petQuery implements wt.Query[Pet], which says what its methods do.
+type petQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *petQuery) Where(keep func(Pet) bool) wt.Query[Pet] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*petQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Pet))
+	}))
+}
+
+//go:noinline
+func (q *petQuery) OrderBy(compare func(a, b Pet) int) wt.Query[Pet] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*petQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Pet), *b.(*Pet))
+	}))
+}
+
+//go:noinline
+func (q *petQuery) Desc() wt.Query[Pet] {
+	return impl.As[*petQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *petQuery) After(last Pet) wt.Query[Pet] {
+	return impl.As[*petQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *petQuery) Offset(n int) wt.Query[Pet] {
+	return impl.As[*petQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *petQuery) Limit(n int) wt.Query[Pet] {
+	return impl.As[*petQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *petQuery) Rows() iter.Seq[Pet] {
+	return func(yield func(Pet) bool) {
+		var rows [8]Pet
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodePet(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *petQuery) Collect() (rows []Pet) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodePet)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *petQuery) First() (row Pet, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodePet(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *petQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *petQuery) Page(token string, n int) (rows []Pet, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodePet), next, err
+}
+
+//go:noinline
+func (q *petQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *petQuery) Modify(change func(*Pet) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Pet))
+	})
+}
+
+//go:noinline
+func (q *petQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Pet], error] {
+	return impl.Watch[Pet](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *petQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Pet], error] {
+	return impl.Watch[Pet](ctx, &q.dbQuery, &revision)
+}
+
+// PetIDStep narrows a query on the index ID by ID. It is a wt.Query[Pet] too.
+type PetIDStep = *dbPetIDStep
+
+type dbPetIDStep struct {
+	petQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPetIDStep) Eq(v uint64) wt.Query[Pet] {
+	return impl.As[*petQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbPetIDStep) In(values ...uint64) wt.Query[Pet] {
+	return impl.As[*petQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPetIDStep) Gt(v uint64) PetIDStep {
+	return impl.As[PetIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPetIDStep) Ge(v uint64) PetIDStep {
+	return impl.As[PetIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPetIDStep) Lt(v uint64) PetIDStep {
+	return impl.As[PetIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPetIDStep) Le(v uint64) PetIDStep {
+	return impl.As[PetIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPetIDStep) Between(low, high uint64) PetIDStep {
+	return impl.As[PetIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPetIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// PetOwnerStep narrows a query on the index Owner by Owner. It is a wt.Query[Pet] too.
+type PetOwnerStep = PetIDStep
+
+var dbPetDef = impl.Def{
 	Schema: `{"name":"Pet","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Owner","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Owner","fields":[["Owner"]],"backend":"arctic","ref":"Owner","cascade":true}]}`,
-	Encode: dbEncodePet,
-	Decode: dbDecodePet,
-	Key: func(row Pet) uint64 {
-		return row.ID
+	Row:    (*Pet)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodePet(e, *v.(*Pet))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Pet)
+		*row = Pet{}
+		dbDecodePet(encoded, row)
 	},
 }
 
@@ -648,22 +1426,33 @@ func dbDecodePet(encoded string, row *Pet) {
 	impl.WordAt(&row.Owner, encoded, at+8)
 }
 
+//go:noinline
+func dbStartPet(table *impl.Table, row *Pet) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodePet(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfPet(row *Pet, auto uint64) uint64 {
+	return row.ID
+}
+
 // StrayReader reads the Stray table of a database, a view or a transaction.
 type StrayReader interface {
 	Get(key uint64) (row Stray, ok bool)
 	Len() int
 	All() wt.Query[Stray]
-	ByID() impl.Field[Stray, uint64, impl.Query[Stray]]
-	ByOwner() impl.Field[Stray, uint64, impl.Query[Stray]]
+	ByID() StrayIDStep
+	ByOwner() StrayOwnerStep
 }
 
 // StrayWriter reads and writes the Stray table of a database or a transaction.
 type StrayWriter interface {
 	StrayReader
 
-	Insert(row Stray) (uint64, error)
+	Insert(row Stray) (key uint64, err error)
 	InsertMany(rows []Stray) ([]uint64, error)
-	Upsert(row Stray) (uint64, error)
+	Upsert(row Stray) (key uint64, err error)
 	Update(row Stray) error
 	Modify(key uint64, change func(*Stray) error) error
 	Delete(key uint64) error
@@ -671,17 +1460,12 @@ type StrayWriter interface {
 
 // DBStrayView is the Stray table of a view.
 type DBStrayView struct {
-	*dbBoundStray
+	*dbBound
 }
 
 // DBStrayTable is the Stray table of a database or a transaction.
 type DBStrayTable struct {
 	DBStrayView
-}
-
-type dbBoundStray struct {
-	dbTableRef
-	table impl.Table[Stray, uint64]
 }
 
 var (
@@ -691,7 +1475,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBStrayView) Get(key uint64) (row Stray, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeStray(encoded, &row)
 	}
@@ -705,59 +1489,255 @@ func (t DBStrayView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBStrayView) All() wt.Query[Stray] {
-	return t.table.By(0)
+	return impl.As[*strayQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBStrayView) ByID() impl.Field[Stray, uint64, impl.Query[Stray]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Stray])
+func (t DBStrayView) ByID() StrayIDStep {
+	return impl.As[StrayIDStep](t.table.By(0))
 }
 
 // ByOwner starts a query in the order of Owner.
-func (t DBStrayView) ByOwner() impl.Field[Stray, uint64, impl.Query[Stray]] {
-	return impl.NewField(t.table.By(1), impl.Uint[uint64], impl.Last[Stray])
+func (t DBStrayView) ByOwner() StrayOwnerStep {
+	return impl.As[StrayOwnerStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBStrayTable) Insert(row Stray) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBStrayTable) Insert(row Stray) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartStray(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfStray(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBStrayTable) InsertMany(rows []Stray) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfStray)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBStrayTable) Upsert(row Stray) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBStrayTable) Upsert(row Stray) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartStray(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfStray(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBStrayTable) Update(row Stray) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartStray(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBStrayTable) Modify(key uint64, change func(*Stray) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Stray))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBStrayTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbStrayDef = impl.Def[Stray, uint64]{
+// strayQuery implements wt.Query[Stray], which says what its methods do.
+type strayQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *strayQuery) Where(keep func(Stray) bool) wt.Query[Stray] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*strayQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Stray))
+	}))
+}
+
+//go:noinline
+func (q *strayQuery) OrderBy(compare func(a, b Stray) int) wt.Query[Stray] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*strayQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Stray), *b.(*Stray))
+	}))
+}
+
+//go:noinline
+func (q *strayQuery) Desc() wt.Query[Stray] {
+	return impl.As[*strayQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *strayQuery) After(last Stray) wt.Query[Stray] {
+	return impl.As[*strayQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *strayQuery) Offset(n int) wt.Query[Stray] {
+	return impl.As[*strayQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *strayQuery) Limit(n int) wt.Query[Stray] {
+	return impl.As[*strayQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *strayQuery) Rows() iter.Seq[Stray] {
+	return func(yield func(Stray) bool) {
+		var rows [8]Stray
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeStray(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *strayQuery) Collect() (rows []Stray) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeStray)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *strayQuery) First() (row Stray, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeStray(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *strayQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *strayQuery) Page(token string, n int) (rows []Stray, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeStray), next, err
+}
+
+//go:noinline
+func (q *strayQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *strayQuery) Modify(change func(*Stray) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Stray))
+	})
+}
+
+//go:noinline
+func (q *strayQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Stray], error] {
+	return impl.Watch[Stray](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *strayQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Stray], error] {
+	return impl.Watch[Stray](ctx, &q.dbQuery, &revision)
+}
+
+// StrayIDStep narrows a query on the index ID by ID. It is a wt.Query[Stray] too.
+type StrayIDStep = *dbStrayIDStep
+
+type dbStrayIDStep struct {
+	strayQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbStrayIDStep) Eq(v uint64) wt.Query[Stray] {
+	return impl.As[*strayQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbStrayIDStep) In(values ...uint64) wt.Query[Stray] {
+	return impl.As[*strayQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbStrayIDStep) Gt(v uint64) StrayIDStep {
+	return impl.As[StrayIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbStrayIDStep) Ge(v uint64) StrayIDStep {
+	return impl.As[StrayIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbStrayIDStep) Lt(v uint64) StrayIDStep {
+	return impl.As[StrayIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbStrayIDStep) Le(v uint64) StrayIDStep {
+	return impl.As[StrayIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbStrayIDStep) Between(low, high uint64) StrayIDStep {
+	return impl.As[StrayIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbStrayIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// StrayOwnerStep narrows a query on the index Owner by Owner. It is a wt.Query[Stray] too.
+type StrayOwnerStep = StrayIDStep
+
+var dbStrayDef = impl.Def{
 	Schema: `{"name":"Stray","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Owner","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Owner","fields":[["Owner"]],"backend":"arctic"}]}`,
-	Encode: dbEncodeStray,
-	Decode: dbDecodeStray,
-	Key: func(row Stray) uint64 {
-		return row.ID
+	Row:    (*Stray)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeStray(e, *v.(*Stray))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Stray)
+		*row = Stray{}
+		dbDecodeStray(encoded, row)
 	},
 }
 
@@ -772,22 +1752,33 @@ func dbDecodeStray(encoded string, row *Stray) {
 	impl.WordAt(&row.Owner, encoded, at+8)
 }
 
+//go:noinline
+func dbStartStray(table *impl.Table, row *Stray) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeStray(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfStray(row *Stray, auto uint64) uint64 {
+	return row.ID
+}
+
 // LeaseReader reads the Lease table of a database, a view or a transaction.
 type LeaseReader interface {
 	Get(key uint64) (row Lease, ok bool)
 	Len() int
 	All() wt.Query[Lease]
-	ByID() impl.Field[Lease, uint64, impl.Query[Lease]]
-	ByUntil() impl.Field[Lease, time.Time, impl.Query[Lease]]
+	ByID() LeaseIDStep
+	ByUntil() LeaseUntilStep
 }
 
 // LeaseWriter reads and writes the Lease table of a database or a transaction.
 type LeaseWriter interface {
 	LeaseReader
 
-	Insert(row Lease) (uint64, error)
+	Insert(row Lease) (key uint64, err error)
 	InsertMany(rows []Lease) ([]uint64, error)
-	Upsert(row Lease) (uint64, error)
+	Upsert(row Lease) (key uint64, err error)
 	Update(row Lease) error
 	Modify(key uint64, change func(*Lease) error) error
 	Delete(key uint64) error
@@ -795,17 +1786,12 @@ type LeaseWriter interface {
 
 // DBLeaseView is the Lease table of a view.
 type DBLeaseView struct {
-	*dbBoundLease
+	*dbBound
 }
 
 // DBLeaseTable is the Lease table of a database or a transaction.
 type DBLeaseTable struct {
 	DBLeaseView
-}
-
-type dbBoundLease struct {
-	dbTableRef
-	table impl.Table[Lease, uint64]
 }
 
 var (
@@ -815,7 +1801,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBLeaseView) Get(key uint64) (row Lease, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		dbDecodeLease(encoded, &row)
 	}
@@ -829,59 +1815,316 @@ func (t DBLeaseView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBLeaseView) All() wt.Query[Lease] {
-	return t.table.By(0)
+	return impl.As[*leaseQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBLeaseView) ByID() impl.Field[Lease, uint64, impl.Query[Lease]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Lease])
+func (t DBLeaseView) ByID() LeaseIDStep {
+	return impl.As[LeaseIDStep](t.table.By(0))
 }
 
 // ByUntil starts a query in the order of Until.
-func (t DBLeaseView) ByUntil() impl.Field[Lease, time.Time, impl.Query[Lease]] {
-	return impl.NewField(t.table.By(1), impl.Time, impl.Last[Lease])
+func (t DBLeaseView) ByUntil() LeaseUntilStep {
+	return impl.As[LeaseUntilStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBLeaseTable) Insert(row Lease) (uint64, error) {
-	return t.table.Insert(row)
+func (t DBLeaseTable) Insert(row Lease) (key uint64, err error) {
+	auto, err := t.table.Insert(dbStartLease(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfLease(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBLeaseTable) InsertMany(rows []Lease) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfLease)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBLeaseTable) Upsert(row Lease) (uint64, error) {
-	return t.table.Upsert(row)
+func (t DBLeaseTable) Upsert(row Lease) (key uint64, err error) {
+	auto, err := t.table.Upsert(dbStartLease(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfLease(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBLeaseTable) Update(row Lease) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartLease(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBLeaseTable) Modify(key uint64, change func(*Lease) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Lease))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBLeaseTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var dbLeaseDef = impl.Def[Lease, uint64]{
+// leaseQuery implements wt.Query[Lease], which says what its methods do.
+type leaseQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *leaseQuery) Where(keep func(Lease) bool) wt.Query[Lease] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*leaseQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Lease))
+	}))
+}
+
+//go:noinline
+func (q *leaseQuery) OrderBy(compare func(a, b Lease) int) wt.Query[Lease] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*leaseQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Lease), *b.(*Lease))
+	}))
+}
+
+//go:noinline
+func (q *leaseQuery) Desc() wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *leaseQuery) After(last Lease) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *leaseQuery) Offset(n int) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *leaseQuery) Limit(n int) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *leaseQuery) Rows() iter.Seq[Lease] {
+	return func(yield func(Lease) bool) {
+		var rows [8]Lease
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeLease(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *leaseQuery) Collect() (rows []Lease) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeLease)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *leaseQuery) First() (row Lease, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeLease(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *leaseQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *leaseQuery) Page(token string, n int) (rows []Lease, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeLease), next, err
+}
+
+//go:noinline
+func (q *leaseQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *leaseQuery) Modify(change func(*Lease) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Lease))
+	})
+}
+
+//go:noinline
+func (q *leaseQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Lease], error] {
+	return impl.Watch[Lease](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *leaseQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Lease], error] {
+	return impl.Watch[Lease](ctx, &q.dbQuery, &revision)
+}
+
+// LeaseIDStep narrows a query on the index ID by ID. It is a wt.Query[Lease] too.
+type LeaseIDStep = *dbLeaseIDStep
+
+type dbLeaseIDStep struct {
+	leaseQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Eq(v uint64) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbLeaseIDStep) In(values ...uint64) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Gt(v uint64) LeaseIDStep {
+	return impl.As[LeaseIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Ge(v uint64) LeaseIDStep {
+	return impl.As[LeaseIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Lt(v uint64) LeaseIDStep {
+	return impl.As[LeaseIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Le(v uint64) LeaseIDStep {
+	return impl.As[LeaseIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Between(low, high uint64) LeaseIDStep {
+	return impl.As[LeaseIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbLeaseIDStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// LeaseUntilStep narrows a query on the index Until by Until. It is a wt.Query[Lease] too.
+type LeaseUntilStep = *dbLeaseUntilStep
+
+type dbLeaseUntilStep struct {
+	leaseQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Eq(v time.Time) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) In(values ...time.Time) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.In(&q.dbQuery, values, impl.Time))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Gt(v time.Time) LeaseUntilStep {
+	return impl.As[LeaseUntilStep](impl.Gt(&q.dbQuery, impl.Time(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Ge(v time.Time) LeaseUntilStep {
+	return impl.As[LeaseUntilStep](impl.Ge(&q.dbQuery, impl.Time(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Lt(v time.Time) LeaseUntilStep {
+	return impl.As[LeaseUntilStep](impl.Lt(&q.dbQuery, impl.Time(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Le(v time.Time) LeaseUntilStep {
+	return impl.As[LeaseUntilStep](impl.Le(&q.dbQuery, impl.Time(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Between(low, high time.Time) LeaseUntilStep {
+	return impl.As[LeaseUntilStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbLeaseUntilStep) Counts() iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, nil)
+}
+
+var dbLeaseDef = impl.Def{
 	Schema: `{"name":"Lease","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Until","type":{"kind":"time"}},{"name":"Uses","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Until","fields":[["Until"]],"backend":"arctic","expire":true}]}`,
-	Encode: dbEncodeLease,
-	Decode: dbDecodeLease,
-	Key: func(row Lease) uint64 {
-		return row.ID
+	Row:    (*Lease)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeLease(e, *v.(*Lease))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Lease)
+		*row = Lease{}
+		dbDecodeLease(encoded, row)
 	},
 }
 
@@ -899,6 +2142,17 @@ func dbDecodeLease(encoded string, row *Lease) {
 	impl.WordAt(&row.ID, encoded, at)
 	row.Until = impl.NewDecoder(encoded[at+8:]).Time()
 	impl.WordAt(&row.Uses, encoded, at+24)
+}
+
+//go:noinline
+func dbStartLease(table *impl.Table, row *Lease) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeLease(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfLease(row *Lease, auto uint64) uint64 {
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -17,14 +18,14 @@ type DB struct {
 
 	Record DBRecordTable
 
-	tables dbTables
+	tables [1]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Record DBRecordView
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type DBView struct {
 type DBTx struct {
 	Record DBRecordTable
 
-	tables  dbTables
+	tables  [1]dbBound
 	dbScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Record.dbBoundRecord = &view.tables.Record
+	view.Record.dbBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Record.dbBoundRecord = &tx.tables.Record
+	tx.Record.dbBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Record dbBoundRecord
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Record.dbTableRef = impl.RefOf(scope, 0)
-	tables.Record.table = impl.Bind(scope, 0, &dbRecordDef)
+func dbBind(tables *[1]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Record.dbBoundRecord = &db.tables.Record
+	db.Record.dbBound = &db.tables[0]
 	return db
 }
 
@@ -131,16 +136,16 @@ type RecordReader interface {
 	Get(key string) (row Record, ok bool)
 	Len() int
 	All() wt.Query[Record]
-	ByKey() impl.Text[Record, string, impl.Query[Record]]
+	ByKey() RecordKeyStep
 }
 
 // RecordWriter reads and writes the Record table of a database or a transaction.
 type RecordWriter interface {
 	RecordReader
 
-	Insert(row Record) (string, error)
+	Insert(row Record) (key string, err error)
 	InsertMany(rows []Record) ([]string, error)
-	Upsert(row Record) (string, error)
+	Upsert(row Record) (key string, err error)
 	Update(row Record) error
 	Modify(key string, change func(*Record) error) error
 	Delete(key string) error
@@ -148,17 +153,12 @@ type RecordWriter interface {
 
 // DBRecordView is the Record table of a view.
 type DBRecordView struct {
-	*dbBoundRecord
+	*dbBound
 }
 
 // DBRecordTable is the Record table of a database or a transaction.
 type DBRecordTable struct {
 	DBRecordView
-}
-
-type dbBoundRecord struct {
-	dbTableRef
-	table impl.Table[Record, string]
 }
 
 var (
@@ -168,7 +168,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBRecordView) Get(key string) (row Record, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeRecord(encoded, &row)
 	}
@@ -182,54 +182,253 @@ func (t DBRecordView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBRecordView) All() wt.Query[Record] {
-	return t.table.By(0)
+	return impl.As[*recordQuery](t.table.By(0))
 }
 
 // ByKey starts a query in the order of Key.
-func (t DBRecordView) ByKey() impl.Text[Record, string, impl.Query[Record]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Record])
+func (t DBRecordView) ByKey() RecordKeyStep {
+	return impl.As[RecordKeyStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBRecordTable) Insert(row Record) (string, error) {
-	return t.table.Insert(row)
+func (t DBRecordTable) Insert(row Record) (key string, err error) {
+	auto, err := t.table.Insert(dbStartRecord(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfRecord(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBRecordTable) InsertMany(rows []Record) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfRecord)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBRecordTable) Upsert(row Record) (string, error) {
-	return t.table.Upsert(row)
+func (t DBRecordTable) Upsert(row Record) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartRecord(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfRecord(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBRecordTable) Update(row Record) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartRecord(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBRecordTable) Modify(key string, change func(*Record) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Record))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBRecordTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var dbRecordDef = impl.Def[Record, string]{
+// recordQuery implements wt.Query[Record], which says what its methods do.
+type recordQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *recordQuery) Where(keep func(Record) bool) wt.Query[Record] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*recordQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Record))
+	}))
+}
+
+//go:noinline
+func (q *recordQuery) OrderBy(compare func(a, b Record) int) wt.Query[Record] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*recordQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Record), *b.(*Record))
+	}))
+}
+
+//go:noinline
+func (q *recordQuery) Desc() wt.Query[Record] {
+	return impl.As[*recordQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *recordQuery) After(last Record) wt.Query[Record] {
+	return impl.As[*recordQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *recordQuery) Offset(n int) wt.Query[Record] {
+	return impl.As[*recordQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *recordQuery) Limit(n int) wt.Query[Record] {
+	return impl.As[*recordQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *recordQuery) Rows() iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		var row Record
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Record{}
+				dbDecodeRecord(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *recordQuery) Collect() (rows []Record) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeRecord)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *recordQuery) First() (row Record, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeRecord(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *recordQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *recordQuery) Page(token string, n int) (rows []Record, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeRecord), next, err
+}
+
+//go:noinline
+func (q *recordQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *recordQuery) Modify(change func(*Record) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Record))
+	})
+}
+
+//go:noinline
+func (q *recordQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Record], error] {
+	return impl.Watch[Record](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *recordQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Record], error] {
+	return impl.Watch[Record](ctx, &q.dbQuery, &revision)
+}
+
+// RecordKeyStep narrows a query on the index Key by Key. It is a wt.Query[Record] too.
+type RecordKeyStep = *dbRecordKeyStep
+
+type dbRecordKeyStep struct {
+	recordQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbRecordKeyStep) Eq(v string) wt.Query[Record] {
+	return impl.As[*recordQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbRecordKeyStep) In(values ...string) wt.Query[Record] {
+	return impl.As[*recordQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbRecordKeyStep) Gt(v string) RecordKeyStep {
+	return impl.As[RecordKeyStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbRecordKeyStep) Ge(v string) RecordKeyStep {
+	return impl.As[RecordKeyStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbRecordKeyStep) Lt(v string) RecordKeyStep {
+	return impl.As[RecordKeyStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbRecordKeyStep) Le(v string) RecordKeyStep {
+	return impl.As[RecordKeyStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbRecordKeyStep) Between(low, high string) RecordKeyStep {
+	return impl.As[RecordKeyStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbRecordKeyStep) Prefix(prefix string) RecordKeyStep {
+	return impl.As[RecordKeyStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbRecordKeyStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, nil)
+}
+
+var dbRecordDef = impl.Def{
 	Schema: `{"name":"Record","version":1,"row":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Fields","type":{"kind":"array","len":10,"elem":{"kind":"string"}}}]},"indexes":[{"name":"Key","fields":[["Key"]],"backend":"arctic","unique":true}]}`,
-	Encode: dbEncodeRecord,
-	Decode: dbDecodeRecord,
-	Key: func(row Record) string {
-		return row.Key
+	Row:    (*Record)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeRecord(e, *v.(*Record))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Record)
+		*row = Record{}
+		dbDecodeRecord(encoded, row)
 	},
 }
 
@@ -255,6 +454,17 @@ func dbDecodeRecord(encoded string, row *Record) {
 	for i := range row.Fields {
 		row.Fields[i] = d.Str()
 	}
+}
+
+//go:noinline
+func dbStartRecord(table *impl.Table, row *Record) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeRecord(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfRecord(row *Record, auto uint64) string {
+	return row.Key
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

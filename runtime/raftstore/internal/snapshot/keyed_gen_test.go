@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Keyed holds the tables. It is safe for concurrent use.
 type Keyed struct {
@@ -17,14 +18,14 @@ type Keyed struct {
 
 	KeyedPage KeyedKeyedPageTable
 
-	tables keyedTables
+	tables [1]keyedBound
 }
 
 // KeyedView is every table at one instant.
 type KeyedView struct {
 	KeyedPage KeyedKeyedPageView
 
-	tables     keyedTables
+	tables     [1]keyedBound
 	keyedScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type KeyedView struct {
 type KeyedTx struct {
 	KeyedPage KeyedKeyedPageTable
 
-	tables     keyedTables
+	tables     [1]keyedBound
 	keyedScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenKeyed(dir string, opts ...wt.Option) (*Keyed, error) {
 func keyedViewOf(scope impl.Scope) *KeyedView {
 	view := &KeyedView{keyedScope: scope}
 	keyedBind(&view.tables, scope)
-	view.KeyedPage.keyedBoundKeyedPage = &view.tables.KeyedPage
+	view.KeyedPage.keyedBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *Keyed) Await(ctx context.Context, fn func(view *KeyedView) (done bool,
 func keyedTxOf(scope impl.Scope) *KeyedTx {
 	tx := &KeyedTx{keyedScope: scope}
 	keyedBind(&tx.tables, scope)
-	tx.KeyedPage.keyedBoundKeyedPage = &tx.tables.KeyedPage
+	tx.KeyedPage.keyedBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type keyedCore = impl.DB
 
 type keyedTableRef = impl.TableRef
 
-type keyedTables struct {
-	KeyedPage keyedBoundKeyedPage
+type keyedQuery = impl.Query
+
+type keyedBound struct {
+	keyedTableRef
+	table impl.Table
 }
 
-func keyedBind(tables *keyedTables, scope impl.Scope) {
-	tables.KeyedPage.keyedTableRef = impl.RefOf(scope, 0)
-	tables.KeyedPage.table = impl.Bind(scope, 0, &keyedKeyedPageDef)
+func keyedBind(tables *[1]keyedBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = keyedBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func keyedWrap(core keyedCore) *Keyed {
 	db := &Keyed{keyedCore: core}
 	keyedBind(&db.tables, impl.Live(core))
-	db.KeyedPage.keyedBoundKeyedPage = &db.tables.KeyedPage
+	db.KeyedPage.keyedBound = &db.tables[0]
 	return db
 }
 
@@ -131,17 +136,17 @@ type KeyedPageReader interface {
 	Get(key uint32) (row KeyedPage, ok bool)
 	Len() int
 	All() wt.Query[KeyedPage]
-	ByID() impl.Field[KeyedPage, uint32, impl.Query[KeyedPage]]
-	ByLong() impl.Field[KeyedPage, bool, impl.Query[KeyedPage]]
+	ByID() KeyedPageIDStep
+	ByLong() KeyedPageLongStep
 }
 
 // KeyedPageWriter reads and writes the KeyedPage table of a database or a transaction.
 type KeyedPageWriter interface {
 	KeyedPageReader
 
-	Insert(row KeyedPage) (uint32, error)
+	Insert(row KeyedPage) (key uint32, err error)
 	InsertMany(rows []KeyedPage) ([]uint32, error)
-	Upsert(row KeyedPage) (uint32, error)
+	Upsert(row KeyedPage) (key uint32, err error)
 	Update(row KeyedPage) error
 	Modify(key uint32, change func(*KeyedPage) error) error
 	Delete(key uint32) error
@@ -149,17 +154,12 @@ type KeyedPageWriter interface {
 
 // KeyedKeyedPageView is the KeyedPage table of a view.
 type KeyedKeyedPageView struct {
-	*keyedBoundKeyedPage
+	*keyedBound
 }
 
 // KeyedKeyedPageTable is the KeyedPage table of a database or a transaction.
 type KeyedKeyedPageTable struct {
 	KeyedKeyedPageView
-}
-
-type keyedBoundKeyedPage struct {
-	keyedTableRef
-	table impl.Table[KeyedPage, uint32]
 }
 
 var (
@@ -169,7 +169,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t KeyedKeyedPageView) Get(key uint32) (row KeyedPage, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		keyedDecodeKeyedPage(encoded, &row)
 	}
@@ -183,63 +183,316 @@ func (t KeyedKeyedPageView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t KeyedKeyedPageView) All() wt.Query[KeyedPage] {
-	return t.table.By(0)
+	return impl.As[*keyedPageQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t KeyedKeyedPageView) ByID() impl.Field[KeyedPage, uint32, impl.Query[KeyedPage]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[KeyedPage])
+func (t KeyedKeyedPageView) ByID() KeyedPageIDStep {
+	return impl.As[KeyedPageIDStep](t.table.By(0))
 }
 
 // ByLong starts a query in the order of Long.
-func (t KeyedKeyedPageView) ByLong() impl.Field[KeyedPage, bool, impl.Query[KeyedPage]] {
-	return impl.NewField(t.table.By(1), impl.Bool[bool], impl.Last[KeyedPage])
+func (t KeyedKeyedPageView) ByLong() KeyedPageLongStep {
+	return impl.As[KeyedPageLongStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t KeyedKeyedPageTable) Insert(row KeyedPage) (uint32, error) {
-	return t.table.Insert(row)
+func (t KeyedKeyedPageTable) Insert(row KeyedPage) (key uint32, err error) {
+	auto, err := t.table.Insert(keyedStartKeyedPage(&t.table, &row))
+	if err == nil {
+		key = keyedKeyOfKeyedPage(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t KeyedKeyedPageTable) InsertMany(rows []KeyedPage) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, keyedKeyOfKeyedPage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t KeyedKeyedPageTable) Upsert(row KeyedPage) (uint32, error) {
-	return t.table.Upsert(row)
+func (t KeyedKeyedPageTable) Upsert(row KeyedPage) (key uint32, err error) {
+	auto, err := t.table.Upsert(keyedStartKeyedPage(&t.table, &row))
+	if err == nil {
+		key = keyedKeyOfKeyedPage(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t KeyedKeyedPageTable) Update(row KeyedPage) error {
-	return t.table.Update(row)
+	return t.table.Update(keyedStartKeyedPage(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t KeyedKeyedPageTable) Modify(key uint32, change func(*KeyedPage) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*KeyedPage))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t KeyedKeyedPageTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var keyedKeyedPageDef = impl.Def[KeyedPage, uint32]{
+// keyedPageQuery implements wt.Query[KeyedPage], which says what its methods do.
+type keyedPageQuery struct {
+	keyedQuery
+}
+
+//go:noinline
+func (q *keyedPageQuery) Where(keep func(KeyedPage) bool) wt.Query[KeyedPage] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*keyedPageQuery](impl.Where(&q.keyedQuery, func(v interface{}) bool {
+		return keep(*v.(*KeyedPage))
+	}))
+}
+
+//go:noinline
+func (q *keyedPageQuery) OrderBy(compare func(a, b KeyedPage) int) wt.Query[KeyedPage] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*keyedPageQuery](impl.OrderBy(&q.keyedQuery, func(a, b interface{}) int {
+		return compare(*a.(*KeyedPage), *b.(*KeyedPage))
+	}))
+}
+
+//go:noinline
+func (q *keyedPageQuery) Desc() wt.Query[KeyedPage] {
+	return impl.As[*keyedPageQuery](impl.Desc(&q.keyedQuery))
+}
+
+//go:noinline
+func (q *keyedPageQuery) After(last KeyedPage) wt.Query[KeyedPage] {
+	return impl.As[*keyedPageQuery](impl.After(&q.keyedQuery, &last))
+}
+
+//go:noinline
+func (q *keyedPageQuery) Offset(n int) wt.Query[KeyedPage] {
+	return impl.As[*keyedPageQuery](impl.Offset(&q.keyedQuery, n))
+}
+
+//go:noinline
+func (q *keyedPageQuery) Limit(n int) wt.Query[KeyedPage] {
+	return impl.As[*keyedPageQuery](impl.Limit(&q.keyedQuery, n))
+}
+
+//go:noinline
+func (q *keyedPageQuery) Rows() iter.Seq[KeyedPage] {
+	return func(yield func(KeyedPage) bool) {
+		var row KeyedPage
+		var run impl.Run
+		run.Start(&q.keyedQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = KeyedPage{}
+				keyedDecodeKeyedPage(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *keyedPageQuery) Collect() (rows []KeyedPage) {
+	var run impl.Run
+	run.Start(&q.keyedQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, keyedDecodeKeyedPage)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *keyedPageQuery) First() (row KeyedPage, ok bool) {
+	encoded, ok := impl.First(&q.keyedQuery)
+	if ok {
+		keyedDecodeKeyedPage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *keyedPageQuery) Count() int {
+	return impl.Count(&q.keyedQuery)
+}
+
+//go:noinline
+func (q *keyedPageQuery) Page(token string, n int) (rows []KeyedPage, next string, err error) {
+	batch, next, err := impl.Page(&q.keyedQuery, token, n)
+	return impl.AppendRows(rows, batch, keyedDecodeKeyedPage), next, err
+}
+
+//go:noinline
+func (q *keyedPageQuery) Delete() (int, error) {
+	return impl.Delete(&q.keyedQuery)
+}
+
+//go:noinline
+func (q *keyedPageQuery) Modify(change func(*KeyedPage) error) (int, error) {
+	return impl.Modify(&q.keyedQuery, func(v interface{}) error {
+		return change(v.(*KeyedPage))
+	})
+}
+
+//go:noinline
+func (q *keyedPageQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[KeyedPage], error] {
+	return impl.Watch[KeyedPage](ctx, &q.keyedQuery, nil)
+}
+
+//go:noinline
+func (q *keyedPageQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[KeyedPage], error] {
+	return impl.Watch[KeyedPage](ctx, &q.keyedQuery, &revision)
+}
+
+// KeyedPageIDStep narrows a query on the index ID by ID. It is a wt.Query[KeyedPage] too.
+type KeyedPageIDStep = *keyedKeyedPageIDStep
+
+type keyedKeyedPageIDStep struct {
+	keyedPageQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *keyedKeyedPageIDStep) Eq(v uint32) wt.Query[KeyedPage] {
+	return impl.As[*keyedPageQuery](impl.Eq(&q.keyedQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *keyedKeyedPageIDStep) In(values ...uint32) wt.Query[KeyedPage] {
+	return impl.As[*keyedPageQuery](impl.In(&q.keyedQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *keyedKeyedPageIDStep) Gt(v uint32) KeyedPageIDStep {
+	return impl.As[KeyedPageIDStep](impl.Gt(&q.keyedQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *keyedKeyedPageIDStep) Ge(v uint32) KeyedPageIDStep {
+	return impl.As[KeyedPageIDStep](impl.Ge(&q.keyedQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *keyedKeyedPageIDStep) Lt(v uint32) KeyedPageIDStep {
+	return impl.As[KeyedPageIDStep](impl.Lt(&q.keyedQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *keyedKeyedPageIDStep) Le(v uint32) KeyedPageIDStep {
+	return impl.As[KeyedPageIDStep](impl.Le(&q.keyedQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *keyedKeyedPageIDStep) Between(low, high uint32) KeyedPageIDStep {
+	return impl.As[KeyedPageIDStep](impl.Between(&q.keyedQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *keyedKeyedPageIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.keyedQuery, nil)
+}
+
+// KeyedPageLongStep narrows a query on the index Long by Long. It is a wt.Query[KeyedPage] too.
+type KeyedPageLongStep = *keyedKeyedPageLongStep
+
+type keyedKeyedPageLongStep struct {
+	keyedPageQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *keyedKeyedPageLongStep) Eq(v bool) wt.Query[KeyedPage] {
+	return impl.As[*keyedPageQuery](impl.Eq(&q.keyedQuery, impl.Bool(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *keyedKeyedPageLongStep) In(values ...bool) wt.Query[KeyedPage] {
+	return impl.As[*keyedPageQuery](impl.In(&q.keyedQuery, values, impl.Bool[bool]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *keyedKeyedPageLongStep) Gt(v bool) KeyedPageLongStep {
+	return impl.As[KeyedPageLongStep](impl.Gt(&q.keyedQuery, impl.Bool(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *keyedKeyedPageLongStep) Ge(v bool) KeyedPageLongStep {
+	return impl.As[KeyedPageLongStep](impl.Ge(&q.keyedQuery, impl.Bool(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *keyedKeyedPageLongStep) Lt(v bool) KeyedPageLongStep {
+	return impl.As[KeyedPageLongStep](impl.Lt(&q.keyedQuery, impl.Bool(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *keyedKeyedPageLongStep) Le(v bool) KeyedPageLongStep {
+	return impl.As[KeyedPageLongStep](impl.Le(&q.keyedQuery, impl.Bool(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *keyedKeyedPageLongStep) Between(low, high bool) KeyedPageLongStep {
+	return impl.As[KeyedPageLongStep](impl.Between(&q.keyedQuery, impl.Bool(low), impl.Bool(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *keyedKeyedPageLongStep) Counts() iter.Seq2[bool, int] {
+	return impl.Counts[bool](&q.keyedQuery, nil)
+}
+
+var keyedKeyedPageDef = impl.Def{
 	Schema: `{"name":"Page","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Title","type":{"kind":"string"}},{"name":"Body","type":{"kind":"bytes"}},{"name":"Long()","type":{"kind":"pointer","elem":{"kind":"bool"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Long","fields":[["Long()"]],"backend":"arctic"}]}`,
-	Encode: keyedEncodeKeyedPage,
-	Decode: keyedDecodeKeyedPage,
-	Key: func(row KeyedPage) uint32 {
-		return row.ID
+	Row:    (*KeyedPage)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		keyedEncodeKeyedPage(e, *v.(*KeyedPage))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint32 {
-		return uint32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*KeyedPage)
+		*row = KeyedPage{}
+		keyedDecodeKeyedPage(encoded, row)
 	},
 }
 
@@ -272,6 +525,20 @@ func keyedDecodeKeyedPage(encoded string, row *KeyedPage) {
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()
+}
+
+//go:noinline
+func keyedStartKeyedPage(table *impl.Table, row *KeyedPage) *impl.Workspace {
+	w := table.StartRow()
+	keyedEncodeKeyedPage(w.Encoder(), *row)
+	return w
+}
+
+func keyedKeyOfKeyedPage(row *KeyedPage, auto uint64) uint32 {
+	if auto != 0 {
+		return uint32(auto)
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Moved holds the tables. It is safe for concurrent use.
 type Moved struct {
@@ -18,7 +19,7 @@ type Moved struct {
 	Archive MovedArchiveTable
 	NewPage MovedNewPageTable
 
-	tables movedTables
+	tables [2]movedBound
 }
 
 // MovedView is every table at one instant.
@@ -26,7 +27,7 @@ type MovedView struct {
 	Archive MovedArchiveView
 	NewPage MovedNewPageView
 
-	tables     movedTables
+	tables     [2]movedBound
 	movedScope impl.Scope
 }
 
@@ -35,7 +36,7 @@ type MovedTx struct {
 	Archive MovedArchiveTable
 	NewPage MovedNewPageTable
 
-	tables     movedTables
+	tables     [2]movedBound
 	movedScope impl.Scope
 }
 
@@ -57,8 +58,8 @@ func OpenMoved(dir string, opts ...wt.Option) (*Moved, error) {
 func movedViewOf(scope impl.Scope) *MovedView {
 	view := &MovedView{movedScope: scope}
 	movedBind(&view.tables, scope)
-	view.Archive.movedBoundArchive = &view.tables.Archive
-	view.NewPage.movedBoundNewPage = &view.tables.NewPage
+	view.Archive.movedBound = &view.tables[0]
+	view.NewPage.movedBound = &view.tables[1]
 	return view
 }
 
@@ -83,8 +84,8 @@ func (db *Moved) Await(ctx context.Context, fn func(view *MovedView) (done bool,
 func movedTxOf(scope impl.Scope) *MovedTx {
 	tx := &MovedTx{movedScope: scope}
 	movedBind(&tx.tables, scope)
-	tx.Archive.movedBoundArchive = &tx.tables.Archive
-	tx.NewPage.movedBoundNewPage = &tx.tables.NewPage
+	tx.Archive.movedBound = &tx.tables[0]
+	tx.NewPage.movedBound = &tx.tables[1]
 	return tx
 }
 
@@ -115,23 +116,24 @@ type movedCore = impl.DB
 
 type movedTableRef = impl.TableRef
 
-type movedTables struct {
-	Archive movedBoundArchive
-	NewPage movedBoundNewPage
+type movedQuery = impl.Query
+
+type movedBound struct {
+	movedTableRef
+	table impl.Table
 }
 
-func movedBind(tables *movedTables, scope impl.Scope) {
-	tables.Archive.movedTableRef = impl.RefOf(scope, 0)
-	tables.Archive.table = impl.Bind(scope, 0, &movedArchiveDef)
-	tables.NewPage.movedTableRef = impl.RefOf(scope, 1)
-	tables.NewPage.table = impl.Bind(scope, 1, &movedNewPageDef)
+func movedBind(tables *[2]movedBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = movedBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func movedWrap(core movedCore) *Moved {
 	db := &Moved{movedCore: core}
 	movedBind(&db.tables, impl.Live(core))
-	db.Archive.movedBoundArchive = &db.tables.Archive
-	db.NewPage.movedBoundNewPage = &db.tables.NewPage
+	db.Archive.movedBound = &db.tables[0]
+	db.NewPage.movedBound = &db.tables[1]
 	return db
 }
 
@@ -140,16 +142,16 @@ type ArchiveReader interface {
 	Get(key uint32) (row Archive, ok bool)
 	Len() int
 	All() wt.Query[Archive]
-	ByID() impl.Field[Archive, uint32, impl.Query[Archive]]
+	ByID() ArchiveIDStep
 }
 
 // ArchiveWriter reads and writes the Archive table of a database or a transaction.
 type ArchiveWriter interface {
 	ArchiveReader
 
-	Insert(row Archive) (uint32, error)
+	Insert(row Archive) (key uint32, err error)
 	InsertMany(rows []Archive) ([]uint32, error)
-	Upsert(row Archive) (uint32, error)
+	Upsert(row Archive) (key uint32, err error)
 	Update(row Archive) error
 	Modify(key uint32, change func(*Archive) error) error
 	Delete(key uint32) error
@@ -157,17 +159,12 @@ type ArchiveWriter interface {
 
 // MovedArchiveView is the Archive table of a view.
 type MovedArchiveView struct {
-	*movedBoundArchive
+	*movedBound
 }
 
 // MovedArchiveTable is the Archive table of a database or a transaction.
 type MovedArchiveTable struct {
 	MovedArchiveView
-}
-
-type movedBoundArchive struct {
-	movedTableRef
-	table impl.Table[Archive, uint32]
 }
 
 var (
@@ -177,7 +174,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t MovedArchiveView) Get(key uint32) (row Archive, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		movedDecodeArchive(encoded, &row)
 	}
@@ -191,58 +188,248 @@ func (t MovedArchiveView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t MovedArchiveView) All() wt.Query[Archive] {
-	return t.table.By(0)
+	return impl.As[*archiveQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t MovedArchiveView) ByID() impl.Field[Archive, uint32, impl.Query[Archive]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[Archive])
+func (t MovedArchiveView) ByID() ArchiveIDStep {
+	return impl.As[ArchiveIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t MovedArchiveTable) Insert(row Archive) (uint32, error) {
-	return t.table.Insert(row)
+func (t MovedArchiveTable) Insert(row Archive) (key uint32, err error) {
+	auto, err := t.table.Insert(movedStartArchive(&t.table, &row))
+	if err == nil {
+		key = movedKeyOfArchive(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t MovedArchiveTable) InsertMany(rows []Archive) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, movedKeyOfArchive)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t MovedArchiveTable) Upsert(row Archive) (uint32, error) {
-	return t.table.Upsert(row)
+func (t MovedArchiveTable) Upsert(row Archive) (key uint32, err error) {
+	auto, err := t.table.Upsert(movedStartArchive(&t.table, &row))
+	if err == nil {
+		key = movedKeyOfArchive(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t MovedArchiveTable) Update(row Archive) error {
-	return t.table.Update(row)
+	return t.table.Update(movedStartArchive(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t MovedArchiveTable) Modify(key uint32, change func(*Archive) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Archive))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t MovedArchiveTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var movedArchiveDef = impl.Def[Archive, uint32]{
+// archiveQuery implements wt.Query[Archive], which says what its methods do.
+type archiveQuery struct {
+	movedQuery
+}
+
+//go:noinline
+func (q *archiveQuery) Where(keep func(Archive) bool) wt.Query[Archive] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*archiveQuery](impl.Where(&q.movedQuery, func(v interface{}) bool {
+		return keep(*v.(*Archive))
+	}))
+}
+
+//go:noinline
+func (q *archiveQuery) OrderBy(compare func(a, b Archive) int) wt.Query[Archive] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*archiveQuery](impl.OrderBy(&q.movedQuery, func(a, b interface{}) int {
+		return compare(*a.(*Archive), *b.(*Archive))
+	}))
+}
+
+//go:noinline
+func (q *archiveQuery) Desc() wt.Query[Archive] {
+	return impl.As[*archiveQuery](impl.Desc(&q.movedQuery))
+}
+
+//go:noinline
+func (q *archiveQuery) After(last Archive) wt.Query[Archive] {
+	return impl.As[*archiveQuery](impl.After(&q.movedQuery, &last))
+}
+
+//go:noinline
+func (q *archiveQuery) Offset(n int) wt.Query[Archive] {
+	return impl.As[*archiveQuery](impl.Offset(&q.movedQuery, n))
+}
+
+//go:noinline
+func (q *archiveQuery) Limit(n int) wt.Query[Archive] {
+	return impl.As[*archiveQuery](impl.Limit(&q.movedQuery, n))
+}
+
+//go:noinline
+func (q *archiveQuery) Rows() iter.Seq[Archive] {
+	return func(yield func(Archive) bool) {
+		var rows [8]Archive
+		var run impl.Run
+		run.Start(&q.movedQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				movedDecodeArchive(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *archiveQuery) Collect() (rows []Archive) {
+	var run impl.Run
+	run.Start(&q.movedQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, movedDecodeArchive)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *archiveQuery) First() (row Archive, ok bool) {
+	encoded, ok := impl.First(&q.movedQuery)
+	if ok {
+		movedDecodeArchive(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *archiveQuery) Count() int {
+	return impl.Count(&q.movedQuery)
+}
+
+//go:noinline
+func (q *archiveQuery) Page(token string, n int) (rows []Archive, next string, err error) {
+	batch, next, err := impl.Page(&q.movedQuery, token, n)
+	return impl.AppendRows(rows, batch, movedDecodeArchive), next, err
+}
+
+//go:noinline
+func (q *archiveQuery) Delete() (int, error) {
+	return impl.Delete(&q.movedQuery)
+}
+
+//go:noinline
+func (q *archiveQuery) Modify(change func(*Archive) error) (int, error) {
+	return impl.Modify(&q.movedQuery, func(v interface{}) error {
+		return change(v.(*Archive))
+	})
+}
+
+//go:noinline
+func (q *archiveQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Archive], error] {
+	return impl.Watch[Archive](ctx, &q.movedQuery, nil)
+}
+
+//go:noinline
+func (q *archiveQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Archive], error] {
+	return impl.Watch[Archive](ctx, &q.movedQuery, &revision)
+}
+
+// ArchiveIDStep narrows a query on the index ID by ID. It is a wt.Query[Archive] too.
+type ArchiveIDStep = *movedArchiveIDStep
+
+type movedArchiveIDStep struct {
+	archiveQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *movedArchiveIDStep) Eq(v uint32) wt.Query[Archive] {
+	return impl.As[*archiveQuery](impl.Eq(&q.movedQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *movedArchiveIDStep) In(values ...uint32) wt.Query[Archive] {
+	return impl.As[*archiveQuery](impl.In(&q.movedQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *movedArchiveIDStep) Gt(v uint32) ArchiveIDStep {
+	return impl.As[ArchiveIDStep](impl.Gt(&q.movedQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *movedArchiveIDStep) Ge(v uint32) ArchiveIDStep {
+	return impl.As[ArchiveIDStep](impl.Ge(&q.movedQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *movedArchiveIDStep) Lt(v uint32) ArchiveIDStep {
+	return impl.As[ArchiveIDStep](impl.Lt(&q.movedQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *movedArchiveIDStep) Le(v uint32) ArchiveIDStep {
+	return impl.As[ArchiveIDStep](impl.Le(&q.movedQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *movedArchiveIDStep) Between(low, high uint32) ArchiveIDStep {
+	return impl.As[ArchiveIDStep](impl.Between(&q.movedQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *movedArchiveIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.movedQuery, nil)
+}
+
+var movedArchiveDef = impl.Def{
 	Schema: `{"name":"Archive","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Title","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: movedEncodeArchive,
-	Decode: movedDecodeArchive,
-	Key: func(row Archive) uint32 {
-		return row.ID
+	Row:    (*Archive)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		movedEncodeArchive(e, *v.(*Archive))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint32 {
-		return uint32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Archive)
+		*row = Archive{}
+		movedDecodeArchive(encoded, row)
 	},
 }
 
@@ -260,21 +447,35 @@ func movedDecodeArchive(encoded string, row *Archive) {
 	impl.StrAt(&row.Title, encoded, at+4)
 }
 
+//go:noinline
+func movedStartArchive(table *impl.Table, row *Archive) *impl.Workspace {
+	w := table.StartRow()
+	movedEncodeArchive(w.Encoder(), *row)
+	return w
+}
+
+func movedKeyOfArchive(row *Archive, auto uint64) uint32 {
+	if auto != 0 {
+		return uint32(auto)
+	}
+	return row.ID
+}
+
 // NewPageReader reads the NewPage table of a database, a view or a transaction.
 type NewPageReader interface {
 	Get(key uint32) (row NewPage, ok bool)
 	Len() int
 	All() wt.Query[NewPage]
-	ByID() impl.Field[NewPage, uint32, impl.Query[NewPage]]
+	ByID() NewPageIDStep
 }
 
 // NewPageWriter reads and writes the NewPage table of a database or a transaction.
 type NewPageWriter interface {
 	NewPageReader
 
-	Insert(row NewPage) (uint32, error)
+	Insert(row NewPage) (key uint32, err error)
 	InsertMany(rows []NewPage) ([]uint32, error)
-	Upsert(row NewPage) (uint32, error)
+	Upsert(row NewPage) (key uint32, err error)
 	Update(row NewPage) error
 	Modify(key uint32, change func(*NewPage) error) error
 	Delete(key uint32) error
@@ -282,17 +483,12 @@ type NewPageWriter interface {
 
 // MovedNewPageView is the NewPage table of a view.
 type MovedNewPageView struct {
-	*movedBoundNewPage
+	*movedBound
 }
 
 // MovedNewPageTable is the NewPage table of a database or a transaction.
 type MovedNewPageTable struct {
 	MovedNewPageView
-}
-
-type movedBoundNewPage struct {
-	movedTableRef
-	table impl.Table[NewPage, uint32]
 }
 
 var (
@@ -302,7 +498,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t MovedNewPageView) Get(key uint32) (row NewPage, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		movedDecodeNewPage(encoded, &row)
 	}
@@ -316,58 +512,248 @@ func (t MovedNewPageView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t MovedNewPageView) All() wt.Query[NewPage] {
-	return t.table.By(0)
+	return impl.As[*newPageQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t MovedNewPageView) ByID() impl.Field[NewPage, uint32, impl.Query[NewPage]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[NewPage])
+func (t MovedNewPageView) ByID() NewPageIDStep {
+	return impl.As[NewPageIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t MovedNewPageTable) Insert(row NewPage) (uint32, error) {
-	return t.table.Insert(row)
+func (t MovedNewPageTable) Insert(row NewPage) (key uint32, err error) {
+	auto, err := t.table.Insert(movedStartNewPage(&t.table, &row))
+	if err == nil {
+		key = movedKeyOfNewPage(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t MovedNewPageTable) InsertMany(rows []NewPage) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, movedKeyOfNewPage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t MovedNewPageTable) Upsert(row NewPage) (uint32, error) {
-	return t.table.Upsert(row)
+func (t MovedNewPageTable) Upsert(row NewPage) (key uint32, err error) {
+	auto, err := t.table.Upsert(movedStartNewPage(&t.table, &row))
+	if err == nil {
+		key = movedKeyOfNewPage(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t MovedNewPageTable) Update(row NewPage) error {
-	return t.table.Update(row)
+	return t.table.Update(movedStartNewPage(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t MovedNewPageTable) Modify(key uint32, change func(*NewPage) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*NewPage))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t MovedNewPageTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var movedNewPageDef = impl.Def[NewPage, uint32]{
+// newPageQuery implements wt.Query[NewPage], which says what its methods do.
+type newPageQuery struct {
+	movedQuery
+}
+
+//go:noinline
+func (q *newPageQuery) Where(keep func(NewPage) bool) wt.Query[NewPage] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*newPageQuery](impl.Where(&q.movedQuery, func(v interface{}) bool {
+		return keep(*v.(*NewPage))
+	}))
+}
+
+//go:noinline
+func (q *newPageQuery) OrderBy(compare func(a, b NewPage) int) wt.Query[NewPage] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*newPageQuery](impl.OrderBy(&q.movedQuery, func(a, b interface{}) int {
+		return compare(*a.(*NewPage), *b.(*NewPage))
+	}))
+}
+
+//go:noinline
+func (q *newPageQuery) Desc() wt.Query[NewPage] {
+	return impl.As[*newPageQuery](impl.Desc(&q.movedQuery))
+}
+
+//go:noinline
+func (q *newPageQuery) After(last NewPage) wt.Query[NewPage] {
+	return impl.As[*newPageQuery](impl.After(&q.movedQuery, &last))
+}
+
+//go:noinline
+func (q *newPageQuery) Offset(n int) wt.Query[NewPage] {
+	return impl.As[*newPageQuery](impl.Offset(&q.movedQuery, n))
+}
+
+//go:noinline
+func (q *newPageQuery) Limit(n int) wt.Query[NewPage] {
+	return impl.As[*newPageQuery](impl.Limit(&q.movedQuery, n))
+}
+
+//go:noinline
+func (q *newPageQuery) Rows() iter.Seq[NewPage] {
+	return func(yield func(NewPage) bool) {
+		var rows [8]NewPage
+		var run impl.Run
+		run.Start(&q.movedQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				movedDecodeNewPage(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *newPageQuery) Collect() (rows []NewPage) {
+	var run impl.Run
+	run.Start(&q.movedQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, movedDecodeNewPage)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *newPageQuery) First() (row NewPage, ok bool) {
+	encoded, ok := impl.First(&q.movedQuery)
+	if ok {
+		movedDecodeNewPage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *newPageQuery) Count() int {
+	return impl.Count(&q.movedQuery)
+}
+
+//go:noinline
+func (q *newPageQuery) Page(token string, n int) (rows []NewPage, next string, err error) {
+	batch, next, err := impl.Page(&q.movedQuery, token, n)
+	return impl.AppendRows(rows, batch, movedDecodeNewPage), next, err
+}
+
+//go:noinline
+func (q *newPageQuery) Delete() (int, error) {
+	return impl.Delete(&q.movedQuery)
+}
+
+//go:noinline
+func (q *newPageQuery) Modify(change func(*NewPage) error) (int, error) {
+	return impl.Modify(&q.movedQuery, func(v interface{}) error {
+		return change(v.(*NewPage))
+	})
+}
+
+//go:noinline
+func (q *newPageQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[NewPage], error] {
+	return impl.Watch[NewPage](ctx, &q.movedQuery, nil)
+}
+
+//go:noinline
+func (q *newPageQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[NewPage], error] {
+	return impl.Watch[NewPage](ctx, &q.movedQuery, &revision)
+}
+
+// NewPageIDStep narrows a query on the index ID by ID. It is a wt.Query[NewPage] too.
+type NewPageIDStep = *movedNewPageIDStep
+
+type movedNewPageIDStep struct {
+	newPageQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *movedNewPageIDStep) Eq(v uint32) wt.Query[NewPage] {
+	return impl.As[*newPageQuery](impl.Eq(&q.movedQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *movedNewPageIDStep) In(values ...uint32) wt.Query[NewPage] {
+	return impl.As[*newPageQuery](impl.In(&q.movedQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *movedNewPageIDStep) Gt(v uint32) NewPageIDStep {
+	return impl.As[NewPageIDStep](impl.Gt(&q.movedQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *movedNewPageIDStep) Ge(v uint32) NewPageIDStep {
+	return impl.As[NewPageIDStep](impl.Ge(&q.movedQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *movedNewPageIDStep) Lt(v uint32) NewPageIDStep {
+	return impl.As[NewPageIDStep](impl.Lt(&q.movedQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *movedNewPageIDStep) Le(v uint32) NewPageIDStep {
+	return impl.As[NewPageIDStep](impl.Le(&q.movedQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *movedNewPageIDStep) Between(low, high uint32) NewPageIDStep {
+	return impl.As[NewPageIDStep](impl.Between(&q.movedQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *movedNewPageIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.movedQuery, nil)
+}
+
+var movedNewPageDef = impl.Def{
 	Schema: `{"name":"Page","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"URL","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: movedEncodeNewPage,
-	Decode: movedDecodeNewPage,
-	Key: func(row NewPage) uint32 {
-		return row.ID
+	Row:    (*NewPage)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		movedEncodeNewPage(e, *v.(*NewPage))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint32 {
-		return uint32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*NewPage)
+		*row = NewPage{}
+		movedDecodeNewPage(encoded, row)
 	},
 }
 
@@ -383,6 +769,20 @@ func movedDecodeNewPage(encoded string, row *NewPage) {
 	at := 0
 	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
 	impl.StrAt(&row.URL, encoded, at+4)
+}
+
+//go:noinline
+func movedStartNewPage(table *impl.Table, row *NewPage) *impl.Workspace {
+	w := table.StartRow()
+	movedEncodeNewPage(w.Encoder(), *row)
+	return w
+}
+
+func movedKeyOfNewPage(row *NewPage, auto uint64) uint32 {
+	if auto != 0 {
+		return uint32(auto)
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Old holds the tables. It is safe for concurrent use.
 type Old struct {
@@ -18,7 +19,7 @@ type Old struct {
 	Page OldPageTable
 	Note OldNoteTable
 
-	tables oldTables
+	tables [2]oldBound
 }
 
 // OldView is every table at one instant.
@@ -26,7 +27,7 @@ type OldView struct {
 	Page OldPageView
 	Note OldNoteView
 
-	tables   oldTables
+	tables   [2]oldBound
 	oldScope impl.Scope
 }
 
@@ -35,7 +36,7 @@ type OldTx struct {
 	Page OldPageTable
 	Note OldNoteTable
 
-	tables   oldTables
+	tables   [2]oldBound
 	oldScope impl.Scope
 }
 
@@ -57,8 +58,8 @@ func OpenOld(dir string, opts ...wt.Option) (*Old, error) {
 func oldViewOf(scope impl.Scope) *OldView {
 	view := &OldView{oldScope: scope}
 	oldBind(&view.tables, scope)
-	view.Page.oldBoundPage = &view.tables.Page
-	view.Note.oldBoundNote = &view.tables.Note
+	view.Page.oldBound = &view.tables[0]
+	view.Note.oldBound = &view.tables[1]
 	return view
 }
 
@@ -83,8 +84,8 @@ func (db *Old) Await(ctx context.Context, fn func(view *OldView) (done bool, err
 func oldTxOf(scope impl.Scope) *OldTx {
 	tx := &OldTx{oldScope: scope}
 	oldBind(&tx.tables, scope)
-	tx.Page.oldBoundPage = &tx.tables.Page
-	tx.Note.oldBoundNote = &tx.tables.Note
+	tx.Page.oldBound = &tx.tables[0]
+	tx.Note.oldBound = &tx.tables[1]
 	return tx
 }
 
@@ -115,23 +116,24 @@ type oldCore = impl.DB
 
 type oldTableRef = impl.TableRef
 
-type oldTables struct {
-	Page oldBoundPage
-	Note oldBoundNote
+type oldQuery = impl.Query
+
+type oldBound struct {
+	oldTableRef
+	table impl.Table
 }
 
-func oldBind(tables *oldTables, scope impl.Scope) {
-	tables.Page.oldTableRef = impl.RefOf(scope, 0)
-	tables.Page.table = impl.Bind(scope, 0, &oldPageDef)
-	tables.Note.oldTableRef = impl.RefOf(scope, 1)
-	tables.Note.table = impl.Bind(scope, 1, &oldNoteDef)
+func oldBind(tables *[2]oldBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = oldBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func oldWrap(core oldCore) *Old {
 	db := &Old{oldCore: core}
 	oldBind(&db.tables, impl.Live(core))
-	db.Page.oldBoundPage = &db.tables.Page
-	db.Note.oldBoundNote = &db.tables.Note
+	db.Page.oldBound = &db.tables[0]
+	db.Note.oldBound = &db.tables[1]
 	return db
 }
 
@@ -140,16 +142,16 @@ type PageReader interface {
 	Get(key uint32) (row Page, ok bool)
 	Len() int
 	All() wt.Query[Page]
-	ByID() impl.Field[Page, uint32, impl.Query[Page]]
+	ByID() PageIDStep
 }
 
 // PageWriter reads and writes the Page table of a database or a transaction.
 type PageWriter interface {
 	PageReader
 
-	Insert(row Page) (uint32, error)
+	Insert(row Page) (key uint32, err error)
 	InsertMany(rows []Page) ([]uint32, error)
-	Upsert(row Page) (uint32, error)
+	Upsert(row Page) (key uint32, err error)
 	Update(row Page) error
 	Modify(key uint32, change func(*Page) error) error
 	Delete(key uint32) error
@@ -157,17 +159,12 @@ type PageWriter interface {
 
 // OldPageView is the Page table of a view.
 type OldPageView struct {
-	*oldBoundPage
+	*oldBound
 }
 
 // OldPageTable is the Page table of a database or a transaction.
 type OldPageTable struct {
 	OldPageView
-}
-
-type oldBoundPage struct {
-	oldTableRef
-	table impl.Table[Page, uint32]
 }
 
 var (
@@ -177,7 +174,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t OldPageView) Get(key uint32) (row Page, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		oldDecodePage(encoded, &row)
 	}
@@ -191,58 +188,247 @@ func (t OldPageView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t OldPageView) All() wt.Query[Page] {
-	return t.table.By(0)
+	return impl.As[*pageQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t OldPageView) ByID() impl.Field[Page, uint32, impl.Query[Page]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[Page])
+func (t OldPageView) ByID() PageIDStep {
+	return impl.As[PageIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t OldPageTable) Insert(row Page) (uint32, error) {
-	return t.table.Insert(row)
+func (t OldPageTable) Insert(row Page) (key uint32, err error) {
+	auto, err := t.table.Insert(oldStartPage(&t.table, &row))
+	if err == nil {
+		key = oldKeyOfPage(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t OldPageTable) InsertMany(rows []Page) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, oldKeyOfPage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t OldPageTable) Upsert(row Page) (uint32, error) {
-	return t.table.Upsert(row)
+func (t OldPageTable) Upsert(row Page) (key uint32, err error) {
+	auto, err := t.table.Upsert(oldStartPage(&t.table, &row))
+	if err == nil {
+		key = oldKeyOfPage(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t OldPageTable) Update(row Page) error {
-	return t.table.Update(row)
+	return t.table.Update(oldStartPage(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t OldPageTable) Modify(key uint32, change func(*Page) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Page))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t OldPageTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var oldPageDef = impl.Def[Page, uint32]{
+// pageQuery implements wt.Query[Page], which says what its methods do.
+type pageQuery struct {
+	oldQuery
+}
+
+//go:noinline
+func (q *pageQuery) Where(keep func(Page) bool) wt.Query[Page] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*pageQuery](impl.Where(&q.oldQuery, func(v interface{}) bool {
+		return keep(*v.(*Page))
+	}))
+}
+
+//go:noinline
+func (q *pageQuery) OrderBy(compare func(a, b Page) int) wt.Query[Page] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*pageQuery](impl.OrderBy(&q.oldQuery, func(a, b interface{}) int {
+		return compare(*a.(*Page), *b.(*Page))
+	}))
+}
+
+//go:noinline
+func (q *pageQuery) Desc() wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Desc(&q.oldQuery))
+}
+
+//go:noinline
+func (q *pageQuery) After(last Page) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.After(&q.oldQuery, &last))
+}
+
+//go:noinline
+func (q *pageQuery) Offset(n int) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Offset(&q.oldQuery, n))
+}
+
+//go:noinline
+func (q *pageQuery) Limit(n int) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Limit(&q.oldQuery, n))
+}
+
+//go:noinline
+func (q *pageQuery) Rows() iter.Seq[Page] {
+	return func(yield func(Page) bool) {
+		var row Page
+		var run impl.Run
+		run.Start(&q.oldQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Page{}
+				oldDecodePage(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *pageQuery) Collect() (rows []Page) {
+	var run impl.Run
+	run.Start(&q.oldQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, oldDecodePage)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *pageQuery) First() (row Page, ok bool) {
+	encoded, ok := impl.First(&q.oldQuery)
+	if ok {
+		oldDecodePage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *pageQuery) Count() int {
+	return impl.Count(&q.oldQuery)
+}
+
+//go:noinline
+func (q *pageQuery) Page(token string, n int) (rows []Page, next string, err error) {
+	batch, next, err := impl.Page(&q.oldQuery, token, n)
+	return impl.AppendRows(rows, batch, oldDecodePage), next, err
+}
+
+//go:noinline
+func (q *pageQuery) Delete() (int, error) {
+	return impl.Delete(&q.oldQuery)
+}
+
+//go:noinline
+func (q *pageQuery) Modify(change func(*Page) error) (int, error) {
+	return impl.Modify(&q.oldQuery, func(v interface{}) error {
+		return change(v.(*Page))
+	})
+}
+
+//go:noinline
+func (q *pageQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Page], error] {
+	return impl.Watch[Page](ctx, &q.oldQuery, nil)
+}
+
+//go:noinline
+func (q *pageQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Page], error] {
+	return impl.Watch[Page](ctx, &q.oldQuery, &revision)
+}
+
+// PageIDStep narrows a query on the index ID by ID. It is a wt.Query[Page] too.
+type PageIDStep = *oldPageIDStep
+
+type oldPageIDStep struct {
+	pageQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oldPageIDStep) Eq(v uint32) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Eq(&q.oldQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oldPageIDStep) In(values ...uint32) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.In(&q.oldQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oldPageIDStep) Gt(v uint32) PageIDStep {
+	return impl.As[PageIDStep](impl.Gt(&q.oldQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oldPageIDStep) Ge(v uint32) PageIDStep {
+	return impl.As[PageIDStep](impl.Ge(&q.oldQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oldPageIDStep) Lt(v uint32) PageIDStep {
+	return impl.As[PageIDStep](impl.Lt(&q.oldQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oldPageIDStep) Le(v uint32) PageIDStep {
+	return impl.As[PageIDStep](impl.Le(&q.oldQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oldPageIDStep) Between(low, high uint32) PageIDStep {
+	return impl.As[PageIDStep](impl.Between(&q.oldQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oldPageIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.oldQuery, nil)
+}
+
+var oldPageDef = impl.Def{
 	Schema: `{"name":"Page","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Title","type":{"kind":"string"}},{"name":"Body","type":{"kind":"bytes"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: oldEncodePage,
-	Decode: oldDecodePage,
-	Key: func(row Page) uint32 {
-		return row.ID
+	Row:    (*Page)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		oldEncodePage(e, *v.(*Page))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint32 {
-		return uint32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Page)
+		*row = Page{}
+		oldDecodePage(encoded, row)
 	},
 }
 
@@ -265,21 +451,35 @@ func oldDecodePage(encoded string, row *Page) {
 	row.Body = d.Blob()
 }
 
+//go:noinline
+func oldStartPage(table *impl.Table, row *Page) *impl.Workspace {
+	w := table.StartRow()
+	oldEncodePage(w.Encoder(), *row)
+	return w
+}
+
+func oldKeyOfPage(row *Page, auto uint64) uint32 {
+	if auto != 0 {
+		return uint32(auto)
+	}
+	return row.ID
+}
+
 // NoteReader reads the Note table of a database, a view or a transaction.
 type NoteReader interface {
 	Get(key uint8) (row Note, ok bool)
 	Len() int
 	All() wt.Query[Note]
-	ByID() impl.Field[Note, uint8, impl.Query[Note]]
+	ByID() NoteIDStep
 }
 
 // NoteWriter reads and writes the Note table of a database or a transaction.
 type NoteWriter interface {
 	NoteReader
 
-	Insert(row Note) (uint8, error)
+	Insert(row Note) (key uint8, err error)
 	InsertMany(rows []Note) ([]uint8, error)
-	Upsert(row Note) (uint8, error)
+	Upsert(row Note) (key uint8, err error)
 	Update(row Note) error
 	Modify(key uint8, change func(*Note) error) error
 	Delete(key uint8) error
@@ -287,17 +487,12 @@ type NoteWriter interface {
 
 // OldNoteView is the Note table of a view.
 type OldNoteView struct {
-	*oldBoundNote
+	*oldBound
 }
 
 // OldNoteTable is the Note table of a database or a transaction.
 type OldNoteTable struct {
 	OldNoteView
-}
-
-type oldBoundNote struct {
-	oldTableRef
-	table impl.Table[Note, uint8]
 }
 
 var (
@@ -307,7 +502,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t OldNoteView) Get(key uint8) (row Note, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		oldDecodeNote(encoded, &row)
 	}
@@ -321,58 +516,248 @@ func (t OldNoteView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t OldNoteView) All() wt.Query[Note] {
-	return t.table.By(0)
+	return impl.As[*noteQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t OldNoteView) ByID() impl.Field[Note, uint8, impl.Query[Note]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint8], impl.Last[Note])
+func (t OldNoteView) ByID() NoteIDStep {
+	return impl.As[NoteIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t OldNoteTable) Insert(row Note) (uint8, error) {
-	return t.table.Insert(row)
+func (t OldNoteTable) Insert(row Note) (key uint8, err error) {
+	auto, err := t.table.Insert(oldStartNote(&t.table, &row))
+	if err == nil {
+		key = oldKeyOfNote(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t OldNoteTable) InsertMany(rows []Note) ([]uint8, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, oldKeyOfNote)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t OldNoteTable) Upsert(row Note) (uint8, error) {
-	return t.table.Upsert(row)
+func (t OldNoteTable) Upsert(row Note) (key uint8, err error) {
+	auto, err := t.table.Upsert(oldStartNote(&t.table, &row))
+	if err == nil {
+		key = oldKeyOfNote(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t OldNoteTable) Update(row Note) error {
-	return t.table.Update(row)
+	return t.table.Update(oldStartNote(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t OldNoteTable) Modify(key uint8, change func(*Note) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Note))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t OldNoteTable) Delete(key uint8) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var oldNoteDef = impl.Def[Note, uint8]{
+// noteQuery implements wt.Query[Note], which says what its methods do.
+type noteQuery struct {
+	oldQuery
+}
+
+//go:noinline
+func (q *noteQuery) Where(keep func(Note) bool) wt.Query[Note] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*noteQuery](impl.Where(&q.oldQuery, func(v interface{}) bool {
+		return keep(*v.(*Note))
+	}))
+}
+
+//go:noinline
+func (q *noteQuery) OrderBy(compare func(a, b Note) int) wt.Query[Note] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*noteQuery](impl.OrderBy(&q.oldQuery, func(a, b interface{}) int {
+		return compare(*a.(*Note), *b.(*Note))
+	}))
+}
+
+//go:noinline
+func (q *noteQuery) Desc() wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Desc(&q.oldQuery))
+}
+
+//go:noinline
+func (q *noteQuery) After(last Note) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.After(&q.oldQuery, &last))
+}
+
+//go:noinline
+func (q *noteQuery) Offset(n int) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Offset(&q.oldQuery, n))
+}
+
+//go:noinline
+func (q *noteQuery) Limit(n int) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Limit(&q.oldQuery, n))
+}
+
+//go:noinline
+func (q *noteQuery) Rows() iter.Seq[Note] {
+	return func(yield func(Note) bool) {
+		var rows [8]Note
+		var run impl.Run
+		run.Start(&q.oldQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				oldDecodeNote(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *noteQuery) Collect() (rows []Note) {
+	var run impl.Run
+	run.Start(&q.oldQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, oldDecodeNote)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *noteQuery) First() (row Note, ok bool) {
+	encoded, ok := impl.First(&q.oldQuery)
+	if ok {
+		oldDecodeNote(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *noteQuery) Count() int {
+	return impl.Count(&q.oldQuery)
+}
+
+//go:noinline
+func (q *noteQuery) Page(token string, n int) (rows []Note, next string, err error) {
+	batch, next, err := impl.Page(&q.oldQuery, token, n)
+	return impl.AppendRows(rows, batch, oldDecodeNote), next, err
+}
+
+//go:noinline
+func (q *noteQuery) Delete() (int, error) {
+	return impl.Delete(&q.oldQuery)
+}
+
+//go:noinline
+func (q *noteQuery) Modify(change func(*Note) error) (int, error) {
+	return impl.Modify(&q.oldQuery, func(v interface{}) error {
+		return change(v.(*Note))
+	})
+}
+
+//go:noinline
+func (q *noteQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Note], error] {
+	return impl.Watch[Note](ctx, &q.oldQuery, nil)
+}
+
+//go:noinline
+func (q *noteQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Note], error] {
+	return impl.Watch[Note](ctx, &q.oldQuery, &revision)
+}
+
+// NoteIDStep narrows a query on the index ID by ID. It is a wt.Query[Note] too.
+type NoteIDStep = *oldNoteIDStep
+
+type oldNoteIDStep struct {
+	noteQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *oldNoteIDStep) Eq(v uint8) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Eq(&q.oldQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *oldNoteIDStep) In(values ...uint8) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.In(&q.oldQuery, values, impl.Uint[uint8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *oldNoteIDStep) Gt(v uint8) NoteIDStep {
+	return impl.As[NoteIDStep](impl.Gt(&q.oldQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *oldNoteIDStep) Ge(v uint8) NoteIDStep {
+	return impl.As[NoteIDStep](impl.Ge(&q.oldQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *oldNoteIDStep) Lt(v uint8) NoteIDStep {
+	return impl.As[NoteIDStep](impl.Lt(&q.oldQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *oldNoteIDStep) Le(v uint8) NoteIDStep {
+	return impl.As[NoteIDStep](impl.Le(&q.oldQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *oldNoteIDStep) Between(low, high uint8) NoteIDStep {
+	return impl.As[NoteIDStep](impl.Between(&q.oldQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *oldNoteIDStep) Counts() iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.oldQuery, nil)
+}
+
+var oldNoteDef = impl.Def{
 	Schema: `{"name":"Note","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint8"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: oldEncodeNote,
-	Decode: oldDecodeNote,
-	Key: func(row Note) uint8 {
-		return row.ID
+	Row:    (*Note)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		oldEncodeNote(e, *v.(*Note))
 	},
-	KeyArgs: func(args *impl.Args, key uint8) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint8 {
-		return uint8(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Note)
+		*row = Note{}
+		oldDecodeNote(encoded, row)
 	},
 }
 
@@ -383,6 +768,20 @@ func oldEncodeNote(e *impl.Encoder, row Note) {
 func oldDecodeNote(encoded string, row *Note) {
 	at := 0
 	row.ID = impl.NewDecoder(encoded[at:]).Uint8()
+}
+
+//go:noinline
+func oldStartNote(table *impl.Table, row *Note) *impl.Workspace {
+	w := table.StartRow()
+	oldEncodeNote(w.Encoder(), *row)
+	return w
+}
+
+func oldKeyOfNote(row *Note, auto uint64) uint8 {
+	if auto != 0 {
+		return uint8(auto)
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

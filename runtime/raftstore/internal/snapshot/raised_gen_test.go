@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Raised holds the tables. It is safe for concurrent use.
 type Raised struct {
@@ -17,14 +18,14 @@ type Raised struct {
 
 	RaisedPage RaisedRaisedPageTable
 
-	tables raisedTables
+	tables [1]raisedBound
 }
 
 // RaisedView is every table at one instant.
 type RaisedView struct {
 	RaisedPage RaisedRaisedPageView
 
-	tables      raisedTables
+	tables      [1]raisedBound
 	raisedScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type RaisedView struct {
 type RaisedTx struct {
 	RaisedPage RaisedRaisedPageTable
 
-	tables      raisedTables
+	tables      [1]raisedBound
 	raisedScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenRaised(dir string, opts ...wt.Option) (*Raised, error) {
 func raisedViewOf(scope impl.Scope) *RaisedView {
 	view := &RaisedView{raisedScope: scope}
 	raisedBind(&view.tables, scope)
-	view.RaisedPage.raisedBoundRaisedPage = &view.tables.RaisedPage
+	view.RaisedPage.raisedBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *Raised) Await(ctx context.Context, fn func(view *RaisedView) (done boo
 func raisedTxOf(scope impl.Scope) *RaisedTx {
 	tx := &RaisedTx{raisedScope: scope}
 	raisedBind(&tx.tables, scope)
-	tx.RaisedPage.raisedBoundRaisedPage = &tx.tables.RaisedPage
+	tx.RaisedPage.raisedBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type raisedCore = impl.DB
 
 type raisedTableRef = impl.TableRef
 
-type raisedTables struct {
-	RaisedPage raisedBoundRaisedPage
+type raisedQuery = impl.Query
+
+type raisedBound struct {
+	raisedTableRef
+	table impl.Table
 }
 
-func raisedBind(tables *raisedTables, scope impl.Scope) {
-	tables.RaisedPage.raisedTableRef = impl.RefOf(scope, 0)
-	tables.RaisedPage.table = impl.Bind(scope, 0, &raisedRaisedPageDef)
+func raisedBind(tables *[1]raisedBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = raisedBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func raisedWrap(core raisedCore) *Raised {
 	db := &Raised{raisedCore: core}
 	raisedBind(&db.tables, impl.Live(core))
-	db.RaisedPage.raisedBoundRaisedPage = &db.tables.RaisedPage
+	db.RaisedPage.raisedBound = &db.tables[0]
 	return db
 }
 
@@ -131,16 +136,16 @@ type RaisedPageReader interface {
 	Get(key uint32) (row RaisedPage, ok bool)
 	Len() int
 	All() wt.Query[RaisedPage]
-	ByID() impl.Field[RaisedPage, uint32, impl.Query[RaisedPage]]
+	ByID() RaisedPageIDStep
 }
 
 // RaisedPageWriter reads and writes the RaisedPage table of a database or a transaction.
 type RaisedPageWriter interface {
 	RaisedPageReader
 
-	Insert(row RaisedPage) (uint32, error)
+	Insert(row RaisedPage) (key uint32, err error)
 	InsertMany(rows []RaisedPage) ([]uint32, error)
-	Upsert(row RaisedPage) (uint32, error)
+	Upsert(row RaisedPage) (key uint32, err error)
 	Update(row RaisedPage) error
 	Modify(key uint32, change func(*RaisedPage) error) error
 	Delete(key uint32) error
@@ -148,17 +153,12 @@ type RaisedPageWriter interface {
 
 // RaisedRaisedPageView is the RaisedPage table of a view.
 type RaisedRaisedPageView struct {
-	*raisedBoundRaisedPage
+	*raisedBound
 }
 
 // RaisedRaisedPageTable is the RaisedPage table of a database or a transaction.
 type RaisedRaisedPageTable struct {
 	RaisedRaisedPageView
-}
-
-type raisedBoundRaisedPage struct {
-	raisedTableRef
-	table impl.Table[RaisedPage, uint32]
 }
 
 var (
@@ -168,7 +168,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t RaisedRaisedPageView) Get(key uint32) (row RaisedPage, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		raisedDecodeRaisedPage(encoded, &row)
 	}
@@ -182,58 +182,247 @@ func (t RaisedRaisedPageView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t RaisedRaisedPageView) All() wt.Query[RaisedPage] {
-	return t.table.By(0)
+	return impl.As[*raisedPageQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t RaisedRaisedPageView) ByID() impl.Field[RaisedPage, uint32, impl.Query[RaisedPage]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[RaisedPage])
+func (t RaisedRaisedPageView) ByID() RaisedPageIDStep {
+	return impl.As[RaisedPageIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t RaisedRaisedPageTable) Insert(row RaisedPage) (uint32, error) {
-	return t.table.Insert(row)
+func (t RaisedRaisedPageTable) Insert(row RaisedPage) (key uint32, err error) {
+	auto, err := t.table.Insert(raisedStartRaisedPage(&t.table, &row))
+	if err == nil {
+		key = raisedKeyOfRaisedPage(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t RaisedRaisedPageTable) InsertMany(rows []RaisedPage) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, raisedKeyOfRaisedPage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t RaisedRaisedPageTable) Upsert(row RaisedPage) (uint32, error) {
-	return t.table.Upsert(row)
+func (t RaisedRaisedPageTable) Upsert(row RaisedPage) (key uint32, err error) {
+	auto, err := t.table.Upsert(raisedStartRaisedPage(&t.table, &row))
+	if err == nil {
+		key = raisedKeyOfRaisedPage(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t RaisedRaisedPageTable) Update(row RaisedPage) error {
-	return t.table.Update(row)
+	return t.table.Update(raisedStartRaisedPage(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t RaisedRaisedPageTable) Modify(key uint32, change func(*RaisedPage) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*RaisedPage))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t RaisedRaisedPageTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var raisedRaisedPageDef = impl.Def[RaisedPage, uint32]{
+// raisedPageQuery implements wt.Query[RaisedPage], which says what its methods do.
+type raisedPageQuery struct {
+	raisedQuery
+}
+
+//go:noinline
+func (q *raisedPageQuery) Where(keep func(RaisedPage) bool) wt.Query[RaisedPage] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*raisedPageQuery](impl.Where(&q.raisedQuery, func(v interface{}) bool {
+		return keep(*v.(*RaisedPage))
+	}))
+}
+
+//go:noinline
+func (q *raisedPageQuery) OrderBy(compare func(a, b RaisedPage) int) wt.Query[RaisedPage] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*raisedPageQuery](impl.OrderBy(&q.raisedQuery, func(a, b interface{}) int {
+		return compare(*a.(*RaisedPage), *b.(*RaisedPage))
+	}))
+}
+
+//go:noinline
+func (q *raisedPageQuery) Desc() wt.Query[RaisedPage] {
+	return impl.As[*raisedPageQuery](impl.Desc(&q.raisedQuery))
+}
+
+//go:noinline
+func (q *raisedPageQuery) After(last RaisedPage) wt.Query[RaisedPage] {
+	return impl.As[*raisedPageQuery](impl.After(&q.raisedQuery, &last))
+}
+
+//go:noinline
+func (q *raisedPageQuery) Offset(n int) wt.Query[RaisedPage] {
+	return impl.As[*raisedPageQuery](impl.Offset(&q.raisedQuery, n))
+}
+
+//go:noinline
+func (q *raisedPageQuery) Limit(n int) wt.Query[RaisedPage] {
+	return impl.As[*raisedPageQuery](impl.Limit(&q.raisedQuery, n))
+}
+
+//go:noinline
+func (q *raisedPageQuery) Rows() iter.Seq[RaisedPage] {
+	return func(yield func(RaisedPage) bool) {
+		var row RaisedPage
+		var run impl.Run
+		run.Start(&q.raisedQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = RaisedPage{}
+				raisedDecodeRaisedPage(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *raisedPageQuery) Collect() (rows []RaisedPage) {
+	var run impl.Run
+	run.Start(&q.raisedQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, raisedDecodeRaisedPage)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *raisedPageQuery) First() (row RaisedPage, ok bool) {
+	encoded, ok := impl.First(&q.raisedQuery)
+	if ok {
+		raisedDecodeRaisedPage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *raisedPageQuery) Count() int {
+	return impl.Count(&q.raisedQuery)
+}
+
+//go:noinline
+func (q *raisedPageQuery) Page(token string, n int) (rows []RaisedPage, next string, err error) {
+	batch, next, err := impl.Page(&q.raisedQuery, token, n)
+	return impl.AppendRows(rows, batch, raisedDecodeRaisedPage), next, err
+}
+
+//go:noinline
+func (q *raisedPageQuery) Delete() (int, error) {
+	return impl.Delete(&q.raisedQuery)
+}
+
+//go:noinline
+func (q *raisedPageQuery) Modify(change func(*RaisedPage) error) (int, error) {
+	return impl.Modify(&q.raisedQuery, func(v interface{}) error {
+		return change(v.(*RaisedPage))
+	})
+}
+
+//go:noinline
+func (q *raisedPageQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[RaisedPage], error] {
+	return impl.Watch[RaisedPage](ctx, &q.raisedQuery, nil)
+}
+
+//go:noinline
+func (q *raisedPageQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[RaisedPage], error] {
+	return impl.Watch[RaisedPage](ctx, &q.raisedQuery, &revision)
+}
+
+// RaisedPageIDStep narrows a query on the index ID by ID. It is a wt.Query[RaisedPage] too.
+type RaisedPageIDStep = *raisedRaisedPageIDStep
+
+type raisedRaisedPageIDStep struct {
+	raisedPageQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *raisedRaisedPageIDStep) Eq(v uint32) wt.Query[RaisedPage] {
+	return impl.As[*raisedPageQuery](impl.Eq(&q.raisedQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *raisedRaisedPageIDStep) In(values ...uint32) wt.Query[RaisedPage] {
+	return impl.As[*raisedPageQuery](impl.In(&q.raisedQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *raisedRaisedPageIDStep) Gt(v uint32) RaisedPageIDStep {
+	return impl.As[RaisedPageIDStep](impl.Gt(&q.raisedQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *raisedRaisedPageIDStep) Ge(v uint32) RaisedPageIDStep {
+	return impl.As[RaisedPageIDStep](impl.Ge(&q.raisedQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *raisedRaisedPageIDStep) Lt(v uint32) RaisedPageIDStep {
+	return impl.As[RaisedPageIDStep](impl.Lt(&q.raisedQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *raisedRaisedPageIDStep) Le(v uint32) RaisedPageIDStep {
+	return impl.As[RaisedPageIDStep](impl.Le(&q.raisedQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *raisedRaisedPageIDStep) Between(low, high uint32) RaisedPageIDStep {
+	return impl.As[RaisedPageIDStep](impl.Between(&q.raisedQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *raisedRaisedPageIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.raisedQuery, nil)
+}
+
+var raisedRaisedPageDef = impl.Def{
 	Schema: `{"name":"Page","version":2,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Title","type":{"kind":"string"}},{"name":"Body","type":{"kind":"bytes"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Encode: raisedEncodeRaisedPage,
-	Decode: raisedDecodeRaisedPage,
-	Key: func(row RaisedPage) uint32 {
-		return row.ID
+	Row:    (*RaisedPage)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		raisedEncodeRaisedPage(e, *v.(*RaisedPage))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint32 {
-		return uint32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*RaisedPage)
+		*row = RaisedPage{}
+		raisedDecodeRaisedPage(encoded, row)
 	},
 }
 
@@ -254,6 +443,20 @@ func raisedDecodeRaisedPage(encoded string, row *RaisedPage) {
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()
+}
+
+//go:noinline
+func raisedStartRaisedPage(table *impl.Table, row *RaisedPage) *impl.Workspace {
+	w := table.StartRow()
+	raisedEncodeRaisedPage(w.Encoder(), *row)
+	return w
+}
+
+func raisedKeyOfRaisedPage(row *RaisedPage, auto uint64) uint32 {
+	if auto != 0 {
+		return uint32(auto)
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Rekeyed holds the tables. It is safe for concurrent use.
 type Rekeyed struct {
@@ -17,14 +18,14 @@ type Rekeyed struct {
 
 	PageByTitle RekeyedPageByTitleTable
 
-	tables rekeyedTables
+	tables [1]rekeyedBound
 }
 
 // RekeyedView is every table at one instant.
 type RekeyedView struct {
 	PageByTitle RekeyedPageByTitleView
 
-	tables       rekeyedTables
+	tables       [1]rekeyedBound
 	rekeyedScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type RekeyedView struct {
 type RekeyedTx struct {
 	PageByTitle RekeyedPageByTitleTable
 
-	tables       rekeyedTables
+	tables       [1]rekeyedBound
 	rekeyedScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenRekeyed(dir string, opts ...wt.Option) (*Rekeyed, error) {
 func rekeyedViewOf(scope impl.Scope) *RekeyedView {
 	view := &RekeyedView{rekeyedScope: scope}
 	rekeyedBind(&view.tables, scope)
-	view.PageByTitle.rekeyedBoundPageByTitle = &view.tables.PageByTitle
+	view.PageByTitle.rekeyedBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *Rekeyed) Await(ctx context.Context, fn func(view *RekeyedView) (done b
 func rekeyedTxOf(scope impl.Scope) *RekeyedTx {
 	tx := &RekeyedTx{rekeyedScope: scope}
 	rekeyedBind(&tx.tables, scope)
-	tx.PageByTitle.rekeyedBoundPageByTitle = &tx.tables.PageByTitle
+	tx.PageByTitle.rekeyedBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type rekeyedCore = impl.DB
 
 type rekeyedTableRef = impl.TableRef
 
-type rekeyedTables struct {
-	PageByTitle rekeyedBoundPageByTitle
+type rekeyedQuery = impl.Query
+
+type rekeyedBound struct {
+	rekeyedTableRef
+	table impl.Table
 }
 
-func rekeyedBind(tables *rekeyedTables, scope impl.Scope) {
-	tables.PageByTitle.rekeyedTableRef = impl.RefOf(scope, 0)
-	tables.PageByTitle.table = impl.Bind(scope, 0, &rekeyedPageByTitleDef)
+func rekeyedBind(tables *[1]rekeyedBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = rekeyedBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func rekeyedWrap(core rekeyedCore) *Rekeyed {
 	db := &Rekeyed{rekeyedCore: core}
 	rekeyedBind(&db.tables, impl.Live(core))
-	db.PageByTitle.rekeyedBoundPageByTitle = &db.tables.PageByTitle
+	db.PageByTitle.rekeyedBound = &db.tables[0]
 	return db
 }
 
@@ -131,16 +136,16 @@ type PageByTitleReader interface {
 	Get(key string) (row PageByTitle, ok bool)
 	Len() int
 	All() wt.Query[PageByTitle]
-	ByTitle() impl.Text[PageByTitle, string, impl.Query[PageByTitle]]
+	ByTitle() PageByTitleTitleStep
 }
 
 // PageByTitleWriter reads and writes the PageByTitle table of a database or a transaction.
 type PageByTitleWriter interface {
 	PageByTitleReader
 
-	Insert(row PageByTitle) (string, error)
+	Insert(row PageByTitle) (key string, err error)
 	InsertMany(rows []PageByTitle) ([]string, error)
-	Upsert(row PageByTitle) (string, error)
+	Upsert(row PageByTitle) (key string, err error)
 	Update(row PageByTitle) error
 	Modify(key string, change func(*PageByTitle) error) error
 	Delete(key string) error
@@ -148,17 +153,12 @@ type PageByTitleWriter interface {
 
 // RekeyedPageByTitleView is the PageByTitle table of a view.
 type RekeyedPageByTitleView struct {
-	*rekeyedBoundPageByTitle
+	*rekeyedBound
 }
 
 // RekeyedPageByTitleTable is the PageByTitle table of a database or a transaction.
 type RekeyedPageByTitleTable struct {
 	RekeyedPageByTitleView
-}
-
-type rekeyedBoundPageByTitle struct {
-	rekeyedTableRef
-	table impl.Table[PageByTitle, string]
 }
 
 var (
@@ -168,7 +168,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t RekeyedPageByTitleView) Get(key string) (row PageByTitle, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		rekeyedDecodePageByTitle(encoded, &row)
 	}
@@ -182,54 +182,253 @@ func (t RekeyedPageByTitleView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t RekeyedPageByTitleView) All() wt.Query[PageByTitle] {
-	return t.table.By(0)
+	return impl.As[*pageByTitleQuery](t.table.By(0))
 }
 
 // ByTitle starts a query in the order of Title.
-func (t RekeyedPageByTitleView) ByTitle() impl.Text[PageByTitle, string, impl.Query[PageByTitle]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[PageByTitle])
+func (t RekeyedPageByTitleView) ByTitle() PageByTitleTitleStep {
+	return impl.As[PageByTitleTitleStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t RekeyedPageByTitleTable) Insert(row PageByTitle) (string, error) {
-	return t.table.Insert(row)
+func (t RekeyedPageByTitleTable) Insert(row PageByTitle) (key string, err error) {
+	auto, err := t.table.Insert(rekeyedStartPageByTitle(&t.table, &row))
+	if err == nil {
+		key = rekeyedKeyOfPageByTitle(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t RekeyedPageByTitleTable) InsertMany(rows []PageByTitle) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, rekeyedKeyOfPageByTitle)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t RekeyedPageByTitleTable) Upsert(row PageByTitle) (string, error) {
-	return t.table.Upsert(row)
+func (t RekeyedPageByTitleTable) Upsert(row PageByTitle) (key string, err error) {
+	auto, err := t.table.Upsert(rekeyedStartPageByTitle(&t.table, &row))
+	if err == nil {
+		key = rekeyedKeyOfPageByTitle(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t RekeyedPageByTitleTable) Update(row PageByTitle) error {
-	return t.table.Update(row)
+	return t.table.Update(rekeyedStartPageByTitle(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t RekeyedPageByTitleTable) Modify(key string, change func(*PageByTitle) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*PageByTitle))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t RekeyedPageByTitleTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var rekeyedPageByTitleDef = impl.Def[PageByTitle, string]{
+// pageByTitleQuery implements wt.Query[PageByTitle], which says what its methods do.
+type pageByTitleQuery struct {
+	rekeyedQuery
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Where(keep func(PageByTitle) bool) wt.Query[PageByTitle] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*pageByTitleQuery](impl.Where(&q.rekeyedQuery, func(v interface{}) bool {
+		return keep(*v.(*PageByTitle))
+	}))
+}
+
+//go:noinline
+func (q *pageByTitleQuery) OrderBy(compare func(a, b PageByTitle) int) wt.Query[PageByTitle] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*pageByTitleQuery](impl.OrderBy(&q.rekeyedQuery, func(a, b interface{}) int {
+		return compare(*a.(*PageByTitle), *b.(*PageByTitle))
+	}))
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Desc() wt.Query[PageByTitle] {
+	return impl.As[*pageByTitleQuery](impl.Desc(&q.rekeyedQuery))
+}
+
+//go:noinline
+func (q *pageByTitleQuery) After(last PageByTitle) wt.Query[PageByTitle] {
+	return impl.As[*pageByTitleQuery](impl.After(&q.rekeyedQuery, &last))
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Offset(n int) wt.Query[PageByTitle] {
+	return impl.As[*pageByTitleQuery](impl.Offset(&q.rekeyedQuery, n))
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Limit(n int) wt.Query[PageByTitle] {
+	return impl.As[*pageByTitleQuery](impl.Limit(&q.rekeyedQuery, n))
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Rows() iter.Seq[PageByTitle] {
+	return func(yield func(PageByTitle) bool) {
+		var row PageByTitle
+		var run impl.Run
+		run.Start(&q.rekeyedQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = PageByTitle{}
+				rekeyedDecodePageByTitle(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Collect() (rows []PageByTitle) {
+	var run impl.Run
+	run.Start(&q.rekeyedQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, rekeyedDecodePageByTitle)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *pageByTitleQuery) First() (row PageByTitle, ok bool) {
+	encoded, ok := impl.First(&q.rekeyedQuery)
+	if ok {
+		rekeyedDecodePageByTitle(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Count() int {
+	return impl.Count(&q.rekeyedQuery)
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Page(token string, n int) (rows []PageByTitle, next string, err error) {
+	batch, next, err := impl.Page(&q.rekeyedQuery, token, n)
+	return impl.AppendRows(rows, batch, rekeyedDecodePageByTitle), next, err
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Delete() (int, error) {
+	return impl.Delete(&q.rekeyedQuery)
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Modify(change func(*PageByTitle) error) (int, error) {
+	return impl.Modify(&q.rekeyedQuery, func(v interface{}) error {
+		return change(v.(*PageByTitle))
+	})
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[PageByTitle], error] {
+	return impl.Watch[PageByTitle](ctx, &q.rekeyedQuery, nil)
+}
+
+//go:noinline
+func (q *pageByTitleQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[PageByTitle], error] {
+	return impl.Watch[PageByTitle](ctx, &q.rekeyedQuery, &revision)
+}
+
+// PageByTitleTitleStep narrows a query on the index Title by Title. It is a wt.Query[PageByTitle] too.
+type PageByTitleTitleStep = *rekeyedPageByTitleTitleStep
+
+type rekeyedPageByTitleTitleStep struct {
+	pageByTitleQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *rekeyedPageByTitleTitleStep) Eq(v string) wt.Query[PageByTitle] {
+	return impl.As[*pageByTitleQuery](impl.Eq(&q.rekeyedQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *rekeyedPageByTitleTitleStep) In(values ...string) wt.Query[PageByTitle] {
+	return impl.As[*pageByTitleQuery](impl.In(&q.rekeyedQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *rekeyedPageByTitleTitleStep) Gt(v string) PageByTitleTitleStep {
+	return impl.As[PageByTitleTitleStep](impl.Gt(&q.rekeyedQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *rekeyedPageByTitleTitleStep) Ge(v string) PageByTitleTitleStep {
+	return impl.As[PageByTitleTitleStep](impl.Ge(&q.rekeyedQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *rekeyedPageByTitleTitleStep) Lt(v string) PageByTitleTitleStep {
+	return impl.As[PageByTitleTitleStep](impl.Lt(&q.rekeyedQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *rekeyedPageByTitleTitleStep) Le(v string) PageByTitleTitleStep {
+	return impl.As[PageByTitleTitleStep](impl.Le(&q.rekeyedQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *rekeyedPageByTitleTitleStep) Between(low, high string) PageByTitleTitleStep {
+	return impl.As[PageByTitleTitleStep](impl.Between(&q.rekeyedQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *rekeyedPageByTitleTitleStep) Prefix(prefix string) PageByTitleTitleStep {
+	return impl.As[PageByTitleTitleStep](impl.HasPrefix(&q.rekeyedQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *rekeyedPageByTitleTitleStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.rekeyedQuery, nil)
+}
+
+var rekeyedPageByTitleDef = impl.Def{
 	Schema: `{"name":"Page","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Title","type":{"kind":"string"}},{"name":"Body","type":{"kind":"bytes"}}]},"indexes":[{"name":"Title","fields":[["Title"]],"backend":"arctic","unique":true}]}`,
-	Encode: rekeyedEncodePageByTitle,
-	Decode: rekeyedDecodePageByTitle,
-	Key: func(row PageByTitle) string {
-		return row.Title
+	Row:    (*PageByTitle)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		rekeyedEncodePageByTitle(e, *v.(*PageByTitle))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*PageByTitle)
+		*row = PageByTitle{}
+		rekeyedDecodePageByTitle(encoded, row)
 	},
 }
 
@@ -250,6 +449,17 @@ func rekeyedDecodePageByTitle(encoded string, row *PageByTitle) {
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()
+}
+
+//go:noinline
+func rekeyedStartPageByTitle(table *impl.Table, row *PageByTitle) *impl.Workspace {
+	w := table.StartRow()
+	rekeyedEncodePageByTitle(w.Encoder(), *row)
+	return w
+}
+
+func rekeyedKeyOfPageByTitle(row *PageByTitle, auto uint64) string {
+	return row.Title
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

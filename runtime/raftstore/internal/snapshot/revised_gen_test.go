@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Revised holds the tables. It is safe for concurrent use.
 type Revised struct {
@@ -17,14 +18,14 @@ type Revised struct {
 
 	RevisedPage RevisedRevisedPageTable
 
-	tables revisedTables
+	tables [1]revisedBound
 }
 
 // RevisedView is every table at one instant.
 type RevisedView struct {
 	RevisedPage RevisedRevisedPageView
 
-	tables       revisedTables
+	tables       [1]revisedBound
 	revisedScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type RevisedView struct {
 type RevisedTx struct {
 	RevisedPage RevisedRevisedPageTable
 
-	tables       revisedTables
+	tables       [1]revisedBound
 	revisedScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenRevised(dir string, opts ...wt.Option) (*Revised, error) {
 func revisedViewOf(scope impl.Scope) *RevisedView {
 	view := &RevisedView{revisedScope: scope}
 	revisedBind(&view.tables, scope)
-	view.RevisedPage.revisedBoundRevisedPage = &view.tables.RevisedPage
+	view.RevisedPage.revisedBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *Revised) Await(ctx context.Context, fn func(view *RevisedView) (done b
 func revisedTxOf(scope impl.Scope) *RevisedTx {
 	tx := &RevisedTx{revisedScope: scope}
 	revisedBind(&tx.tables, scope)
-	tx.RevisedPage.revisedBoundRevisedPage = &tx.tables.RevisedPage
+	tx.RevisedPage.revisedBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type revisedCore = impl.DB
 
 type revisedTableRef = impl.TableRef
 
-type revisedTables struct {
-	RevisedPage revisedBoundRevisedPage
+type revisedQuery = impl.Query
+
+type revisedBound struct {
+	revisedTableRef
+	table impl.Table
 }
 
-func revisedBind(tables *revisedTables, scope impl.Scope) {
-	tables.RevisedPage.revisedTableRef = impl.RefOf(scope, 0)
-	tables.RevisedPage.table = impl.Bind(scope, 0, &revisedRevisedPageDef)
+func revisedBind(tables *[1]revisedBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = revisedBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func revisedWrap(core revisedCore) *Revised {
 	db := &Revised{revisedCore: core}
 	revisedBind(&db.tables, impl.Live(core))
-	db.RevisedPage.revisedBoundRevisedPage = &db.tables.RevisedPage
+	db.RevisedPage.revisedBound = &db.tables[0]
 	return db
 }
 
@@ -131,7 +136,7 @@ type RevisedPageReader interface {
 	Get(key uint32) (row RevisedPage, ok bool)
 	Len() int
 	All() wt.Query[RevisedPage]
-	ByID() impl.Field[RevisedPage, uint32, impl.Query[RevisedPage]]
+	ByID() RevisedPageIDStep
 	Revision() uint64
 }
 
@@ -139,9 +144,9 @@ type RevisedPageReader interface {
 type RevisedPageWriter interface {
 	RevisedPageReader
 
-	Insert(row RevisedPage) (uint32, error)
+	Insert(row RevisedPage) (key uint32, err error)
 	InsertMany(rows []RevisedPage) ([]uint32, error)
-	Upsert(row RevisedPage) (uint32, error)
+	Upsert(row RevisedPage) (key uint32, err error)
 	Update(row RevisedPage) error
 	Modify(key uint32, change func(*RevisedPage) error) error
 	Delete(key uint32) error
@@ -151,17 +156,12 @@ type RevisedPageWriter interface {
 
 // RevisedRevisedPageView is the RevisedPage table of a view.
 type RevisedRevisedPageView struct {
-	*revisedBoundRevisedPage
+	*revisedBound
 }
 
 // RevisedRevisedPageTable is the RevisedPage table of a database or a transaction.
 type RevisedRevisedPageTable struct {
 	RevisedRevisedPageView
-}
-
-type revisedBoundRevisedPage struct {
-	revisedTableRef
-	table impl.Table[RevisedPage, uint32]
 }
 
 var (
@@ -171,7 +171,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t RevisedRevisedPageView) Get(key uint32) (row RevisedPage, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		revisedDecodeRevisedPage(encoded, &row)
 	}
@@ -185,74 +185,263 @@ func (t RevisedRevisedPageView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t RevisedRevisedPageView) All() wt.Query[RevisedPage] {
-	return t.table.By(0)
+	return impl.As[*revisedPageQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t RevisedRevisedPageView) ByID() impl.Field[RevisedPage, uint32, impl.Query[RevisedPage]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[RevisedPage])
+func (t RevisedRevisedPageView) ByID() RevisedPageIDStep {
+	return impl.As[RevisedPageIDStep](t.table.By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t RevisedRevisedPageView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t RevisedRevisedPageTable) Insert(row RevisedPage) (uint32, error) {
-	return t.table.Insert(row)
+func (t RevisedRevisedPageTable) Insert(row RevisedPage) (key uint32, err error) {
+	auto, err := t.table.Insert(revisedStartRevisedPage(&t.table, &row))
+	if err == nil {
+		key = revisedKeyOfRevisedPage(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t RevisedRevisedPageTable) InsertMany(rows []RevisedPage) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, revisedKeyOfRevisedPage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t RevisedRevisedPageTable) Upsert(row RevisedPage) (uint32, error) {
-	return t.table.Upsert(row)
+func (t RevisedRevisedPageTable) Upsert(row RevisedPage) (key uint32, err error) {
+	auto, err := t.table.Upsert(revisedStartRevisedPage(&t.table, &row))
+	if err == nil {
+		key = revisedKeyOfRevisedPage(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t RevisedRevisedPageTable) Update(row RevisedPage) error {
-	return t.table.Update(row)
+	return t.table.Update(revisedStartRevisedPage(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t RevisedRevisedPageTable) Modify(key uint32, change func(*RevisedPage) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*RevisedPage))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t RevisedRevisedPageTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t RevisedRevisedPageTable) UpdateIf(row RevisedPage) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(revisedStartRevisedPage(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t RevisedRevisedPageTable) DeleteIf(key uint32, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.Uint(key))
 }
 
-var revisedRevisedPageDef = impl.Def[RevisedPage, uint32]{
+// revisedPageQuery implements wt.Query[RevisedPage], which says what its methods do.
+type revisedPageQuery struct {
+	revisedQuery
+}
+
+//go:noinline
+func (q *revisedPageQuery) Where(keep func(RevisedPage) bool) wt.Query[RevisedPage] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*revisedPageQuery](impl.Where(&q.revisedQuery, func(v interface{}) bool {
+		return keep(*v.(*RevisedPage))
+	}))
+}
+
+//go:noinline
+func (q *revisedPageQuery) OrderBy(compare func(a, b RevisedPage) int) wt.Query[RevisedPage] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*revisedPageQuery](impl.OrderBy(&q.revisedQuery, func(a, b interface{}) int {
+		return compare(*a.(*RevisedPage), *b.(*RevisedPage))
+	}))
+}
+
+//go:noinline
+func (q *revisedPageQuery) Desc() wt.Query[RevisedPage] {
+	return impl.As[*revisedPageQuery](impl.Desc(&q.revisedQuery))
+}
+
+//go:noinline
+func (q *revisedPageQuery) After(last RevisedPage) wt.Query[RevisedPage] {
+	return impl.As[*revisedPageQuery](impl.After(&q.revisedQuery, &last))
+}
+
+//go:noinline
+func (q *revisedPageQuery) Offset(n int) wt.Query[RevisedPage] {
+	return impl.As[*revisedPageQuery](impl.Offset(&q.revisedQuery, n))
+}
+
+//go:noinline
+func (q *revisedPageQuery) Limit(n int) wt.Query[RevisedPage] {
+	return impl.As[*revisedPageQuery](impl.Limit(&q.revisedQuery, n))
+}
+
+//go:noinline
+func (q *revisedPageQuery) Rows() iter.Seq[RevisedPage] {
+	return func(yield func(RevisedPage) bool) {
+		var row RevisedPage
+		var run impl.Run
+		run.Start(&q.revisedQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = RevisedPage{}
+				revisedDecodeRevisedPage(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *revisedPageQuery) Collect() (rows []RevisedPage) {
+	var run impl.Run
+	run.Start(&q.revisedQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, revisedDecodeRevisedPage)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *revisedPageQuery) First() (row RevisedPage, ok bool) {
+	encoded, ok := impl.First(&q.revisedQuery)
+	if ok {
+		revisedDecodeRevisedPage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *revisedPageQuery) Count() int {
+	return impl.Count(&q.revisedQuery)
+}
+
+//go:noinline
+func (q *revisedPageQuery) Page(token string, n int) (rows []RevisedPage, next string, err error) {
+	batch, next, err := impl.Page(&q.revisedQuery, token, n)
+	return impl.AppendRows(rows, batch, revisedDecodeRevisedPage), next, err
+}
+
+//go:noinline
+func (q *revisedPageQuery) Delete() (int, error) {
+	return impl.Delete(&q.revisedQuery)
+}
+
+//go:noinline
+func (q *revisedPageQuery) Modify(change func(*RevisedPage) error) (int, error) {
+	return impl.Modify(&q.revisedQuery, func(v interface{}) error {
+		return change(v.(*RevisedPage))
+	})
+}
+
+//go:noinline
+func (q *revisedPageQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[RevisedPage], error] {
+	return impl.Watch[RevisedPage](ctx, &q.revisedQuery, nil)
+}
+
+//go:noinline
+func (q *revisedPageQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[RevisedPage], error] {
+	return impl.Watch[RevisedPage](ctx, &q.revisedQuery, &revision)
+}
+
+// RevisedPageIDStep narrows a query on the index ID by ID. It is a wt.Query[RevisedPage] too.
+type RevisedPageIDStep = *revisedRevisedPageIDStep
+
+type revisedRevisedPageIDStep struct {
+	revisedPageQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *revisedRevisedPageIDStep) Eq(v uint32) wt.Query[RevisedPage] {
+	return impl.As[*revisedPageQuery](impl.Eq(&q.revisedQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *revisedRevisedPageIDStep) In(values ...uint32) wt.Query[RevisedPage] {
+	return impl.As[*revisedPageQuery](impl.In(&q.revisedQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *revisedRevisedPageIDStep) Gt(v uint32) RevisedPageIDStep {
+	return impl.As[RevisedPageIDStep](impl.Gt(&q.revisedQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *revisedRevisedPageIDStep) Ge(v uint32) RevisedPageIDStep {
+	return impl.As[RevisedPageIDStep](impl.Ge(&q.revisedQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *revisedRevisedPageIDStep) Lt(v uint32) RevisedPageIDStep {
+	return impl.As[RevisedPageIDStep](impl.Lt(&q.revisedQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *revisedRevisedPageIDStep) Le(v uint32) RevisedPageIDStep {
+	return impl.As[RevisedPageIDStep](impl.Le(&q.revisedQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *revisedRevisedPageIDStep) Between(low, high uint32) RevisedPageIDStep {
+	return impl.As[RevisedPageIDStep](impl.Between(&q.revisedQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *revisedRevisedPageIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.revisedQuery, nil)
+}
+
+var revisedRevisedPageDef = impl.Def{
 	Schema: `{"name":"Page","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Rev","type":{"kind":"uint64"}},{"name":"Title","type":{"kind":"string"}},{"name":"Body","type":{"kind":"bytes"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}],"revision":["Rev"]}`,
-	Encode: revisedEncodeRevisedPage,
-	Decode: revisedDecodeRevisedPage,
-	Key: func(row RevisedPage) uint32 {
-		return row.ID
+	Row:    (*RevisedPage)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		revisedEncodeRevisedPage(e, *v.(*RevisedPage))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint32 {
-		return uint32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*RevisedPage)
+		*row = RevisedPage{}
+		revisedDecodeRevisedPage(encoded, row)
 	},
 }
 
@@ -275,6 +464,20 @@ func revisedDecodeRevisedPage(encoded string, row *RevisedPage) {
 	row.Rev = d.Uint64()
 	row.Title = d.Str()
 	row.Body = d.Blob()
+}
+
+//go:noinline
+func revisedStartRevisedPage(table *impl.Table, row *RevisedPage) *impl.Workspace {
+	w := table.StartRow()
+	revisedEncodeRevisedPage(w.Encoder(), *row)
+	return w
+}
+
+func revisedKeyOfRevisedPage(row *RevisedPage, auto uint64) uint32 {
+	if auto != 0 {
+		return uint32(auto)
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

@@ -6,10 +6,11 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Stricter holds the tables. It is safe for concurrent use.
 type Stricter struct {
@@ -17,14 +18,14 @@ type Stricter struct {
 
 	UniquePage StricterUniquePageTable
 
-	tables stricterTables
+	tables [1]stricterBound
 }
 
 // StricterView is every table at one instant.
 type StricterView struct {
 	UniquePage StricterUniquePageView
 
-	tables        stricterTables
+	tables        [1]stricterBound
 	stricterScope impl.Scope
 }
 
@@ -32,7 +33,7 @@ type StricterView struct {
 type StricterTx struct {
 	UniquePage StricterUniquePageTable
 
-	tables        stricterTables
+	tables        [1]stricterBound
 	stricterScope impl.Scope
 }
 
@@ -54,7 +55,7 @@ func OpenStricter(dir string, opts ...wt.Option) (*Stricter, error) {
 func stricterViewOf(scope impl.Scope) *StricterView {
 	view := &StricterView{stricterScope: scope}
 	stricterBind(&view.tables, scope)
-	view.UniquePage.stricterBoundUniquePage = &view.tables.UniquePage
+	view.UniquePage.stricterBound = &view.tables[0]
 	return view
 }
 
@@ -79,7 +80,7 @@ func (db *Stricter) Await(ctx context.Context, fn func(view *StricterView) (done
 func stricterTxOf(scope impl.Scope) *StricterTx {
 	tx := &StricterTx{stricterScope: scope}
 	stricterBind(&tx.tables, scope)
-	tx.UniquePage.stricterBoundUniquePage = &tx.tables.UniquePage
+	tx.UniquePage.stricterBound = &tx.tables[0]
 	return tx
 }
 
@@ -110,19 +111,23 @@ type stricterCore = impl.DB
 
 type stricterTableRef = impl.TableRef
 
-type stricterTables struct {
-	UniquePage stricterBoundUniquePage
+type stricterQuery = impl.Query
+
+type stricterBound struct {
+	stricterTableRef
+	table impl.Table
 }
 
-func stricterBind(tables *stricterTables, scope impl.Scope) {
-	tables.UniquePage.stricterTableRef = impl.RefOf(scope, 0)
-	tables.UniquePage.table = impl.Bind(scope, 0, &stricterUniquePageDef)
+func stricterBind(tables *[1]stricterBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = stricterBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func stricterWrap(core stricterCore) *Stricter {
 	db := &Stricter{stricterCore: core}
 	stricterBind(&db.tables, impl.Live(core))
-	db.UniquePage.stricterBoundUniquePage = &db.tables.UniquePage
+	db.UniquePage.stricterBound = &db.tables[0]
 	return db
 }
 
@@ -132,17 +137,17 @@ type UniquePageReader interface {
 	GetByTitle(title string) (row UniquePage, ok bool)
 	Len() int
 	All() wt.Query[UniquePage]
-	ByID() impl.Field[UniquePage, uint32, impl.Query[UniquePage]]
-	ByTitle() impl.Text[UniquePage, string, impl.Query[UniquePage]]
+	ByID() UniquePageIDStep
+	ByTitle() UniquePageTitleStep
 }
 
 // UniquePageWriter reads and writes the UniquePage table of a database or a transaction.
 type UniquePageWriter interface {
 	UniquePageReader
 
-	Insert(row UniquePage) (uint32, error)
+	Insert(row UniquePage) (key uint32, err error)
 	InsertMany(rows []UniquePage) ([]uint32, error)
-	Upsert(row UniquePage) (uint32, error)
+	Upsert(row UniquePage) (key uint32, err error)
 	Update(row UniquePage) error
 	Modify(key uint32, change func(*UniquePage) error) error
 	Delete(key uint32) error
@@ -150,17 +155,12 @@ type UniquePageWriter interface {
 
 // StricterUniquePageView is the UniquePage table of a view.
 type StricterUniquePageView struct {
-	*stricterBoundUniquePage
+	*stricterBound
 }
 
 // StricterUniquePageTable is the UniquePage table of a database or a transaction.
 type StricterUniquePageTable struct {
 	StricterUniquePageView
-}
-
-type stricterBoundUniquePage struct {
-	stricterTableRef
-	table impl.Table[UniquePage, uint32]
 }
 
 var (
@@ -170,7 +170,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t StricterUniquePageView) Get(key uint32) (row UniquePage, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, uint64(key))
+	encoded, ok := t.table.GetInteger(0, uint64(key))
 	if ok {
 		stricterDecodeUniquePage(encoded, &row)
 	}
@@ -179,7 +179,7 @@ func (t StricterUniquePageView) Get(key uint32) (row UniquePage, ok bool) {
 
 // GetByTitle returns the row with this Title.
 func (t StricterUniquePageView) GetByTitle(title string) (row UniquePage, ok bool) {
-	encoded, ok := t.table.ArcticString(1, title)
+	encoded, ok := t.table.GetText(1, title)
 	if ok {
 		stricterDecodeUniquePage(encoded, &row)
 	}
@@ -193,63 +193,323 @@ func (t StricterUniquePageView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t StricterUniquePageView) All() wt.Query[UniquePage] {
-	return t.table.By(0)
+	return impl.As[*uniquePageQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t StricterUniquePageView) ByID() impl.Field[UniquePage, uint32, impl.Query[UniquePage]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint32], impl.Last[UniquePage])
+func (t StricterUniquePageView) ByID() UniquePageIDStep {
+	return impl.As[UniquePageIDStep](t.table.By(0))
 }
 
 // ByTitle starts a query in the order of Title.
-func (t StricterUniquePageView) ByTitle() impl.Text[UniquePage, string, impl.Query[UniquePage]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[UniquePage])
+func (t StricterUniquePageView) ByTitle() UniquePageTitleStep {
+	return impl.As[UniquePageTitleStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t StricterUniquePageTable) Insert(row UniquePage) (uint32, error) {
-	return t.table.Insert(row)
+func (t StricterUniquePageTable) Insert(row UniquePage) (key uint32, err error) {
+	auto, err := t.table.Insert(stricterStartUniquePage(&t.table, &row))
+	if err == nil {
+		key = stricterKeyOfUniquePage(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t StricterUniquePageTable) InsertMany(rows []UniquePage) ([]uint32, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, stricterKeyOfUniquePage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t StricterUniquePageTable) Upsert(row UniquePage) (uint32, error) {
-	return t.table.Upsert(row)
+func (t StricterUniquePageTable) Upsert(row UniquePage) (key uint32, err error) {
+	auto, err := t.table.Upsert(stricterStartUniquePage(&t.table, &row))
+	if err == nil {
+		key = stricterKeyOfUniquePage(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t StricterUniquePageTable) Update(row UniquePage) error {
-	return t.table.Update(row)
+	return t.table.Update(stricterStartUniquePage(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t StricterUniquePageTable) Modify(key uint32, change func(*UniquePage) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*UniquePage))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t StricterUniquePageTable) Delete(key uint32) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.Uint(key))
 }
 
-var stricterUniquePageDef = impl.Def[UniquePage, uint32]{
+// uniquePageQuery implements wt.Query[UniquePage], which says what its methods do.
+type uniquePageQuery struct {
+	stricterQuery
+}
+
+//go:noinline
+func (q *uniquePageQuery) Where(keep func(UniquePage) bool) wt.Query[UniquePage] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*uniquePageQuery](impl.Where(&q.stricterQuery, func(v interface{}) bool {
+		return keep(*v.(*UniquePage))
+	}))
+}
+
+//go:noinline
+func (q *uniquePageQuery) OrderBy(compare func(a, b UniquePage) int) wt.Query[UniquePage] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*uniquePageQuery](impl.OrderBy(&q.stricterQuery, func(a, b interface{}) int {
+		return compare(*a.(*UniquePage), *b.(*UniquePage))
+	}))
+}
+
+//go:noinline
+func (q *uniquePageQuery) Desc() wt.Query[UniquePage] {
+	return impl.As[*uniquePageQuery](impl.Desc(&q.stricterQuery))
+}
+
+//go:noinline
+func (q *uniquePageQuery) After(last UniquePage) wt.Query[UniquePage] {
+	return impl.As[*uniquePageQuery](impl.After(&q.stricterQuery, &last))
+}
+
+//go:noinline
+func (q *uniquePageQuery) Offset(n int) wt.Query[UniquePage] {
+	return impl.As[*uniquePageQuery](impl.Offset(&q.stricterQuery, n))
+}
+
+//go:noinline
+func (q *uniquePageQuery) Limit(n int) wt.Query[UniquePage] {
+	return impl.As[*uniquePageQuery](impl.Limit(&q.stricterQuery, n))
+}
+
+//go:noinline
+func (q *uniquePageQuery) Rows() iter.Seq[UniquePage] {
+	return func(yield func(UniquePage) bool) {
+		var row UniquePage
+		var run impl.Run
+		run.Start(&q.stricterQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = UniquePage{}
+				stricterDecodeUniquePage(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *uniquePageQuery) Collect() (rows []UniquePage) {
+	var run impl.Run
+	run.Start(&q.stricterQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, stricterDecodeUniquePage)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *uniquePageQuery) First() (row UniquePage, ok bool) {
+	encoded, ok := impl.First(&q.stricterQuery)
+	if ok {
+		stricterDecodeUniquePage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *uniquePageQuery) Count() int {
+	return impl.Count(&q.stricterQuery)
+}
+
+//go:noinline
+func (q *uniquePageQuery) Page(token string, n int) (rows []UniquePage, next string, err error) {
+	batch, next, err := impl.Page(&q.stricterQuery, token, n)
+	return impl.AppendRows(rows, batch, stricterDecodeUniquePage), next, err
+}
+
+//go:noinline
+func (q *uniquePageQuery) Delete() (int, error) {
+	return impl.Delete(&q.stricterQuery)
+}
+
+//go:noinline
+func (q *uniquePageQuery) Modify(change func(*UniquePage) error) (int, error) {
+	return impl.Modify(&q.stricterQuery, func(v interface{}) error {
+		return change(v.(*UniquePage))
+	})
+}
+
+//go:noinline
+func (q *uniquePageQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[UniquePage], error] {
+	return impl.Watch[UniquePage](ctx, &q.stricterQuery, nil)
+}
+
+//go:noinline
+func (q *uniquePageQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[UniquePage], error] {
+	return impl.Watch[UniquePage](ctx, &q.stricterQuery, &revision)
+}
+
+// UniquePageIDStep narrows a query on the index ID by ID. It is a wt.Query[UniquePage] too.
+type UniquePageIDStep = *stricterUniquePageIDStep
+
+type stricterUniquePageIDStep struct {
+	uniquePageQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *stricterUniquePageIDStep) Eq(v uint32) wt.Query[UniquePage] {
+	return impl.As[*uniquePageQuery](impl.Eq(&q.stricterQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *stricterUniquePageIDStep) In(values ...uint32) wt.Query[UniquePage] {
+	return impl.As[*uniquePageQuery](impl.In(&q.stricterQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *stricterUniquePageIDStep) Gt(v uint32) UniquePageIDStep {
+	return impl.As[UniquePageIDStep](impl.Gt(&q.stricterQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *stricterUniquePageIDStep) Ge(v uint32) UniquePageIDStep {
+	return impl.As[UniquePageIDStep](impl.Ge(&q.stricterQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *stricterUniquePageIDStep) Lt(v uint32) UniquePageIDStep {
+	return impl.As[UniquePageIDStep](impl.Lt(&q.stricterQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *stricterUniquePageIDStep) Le(v uint32) UniquePageIDStep {
+	return impl.As[UniquePageIDStep](impl.Le(&q.stricterQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *stricterUniquePageIDStep) Between(low, high uint32) UniquePageIDStep {
+	return impl.As[UniquePageIDStep](impl.Between(&q.stricterQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *stricterUniquePageIDStep) Counts() iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.stricterQuery, nil)
+}
+
+// UniquePageTitleStep narrows a query on the index Title by Title. It is a wt.Query[UniquePage] too.
+type UniquePageTitleStep = *stricterUniquePageTitleStep
+
+type stricterUniquePageTitleStep struct {
+	uniquePageQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *stricterUniquePageTitleStep) Eq(v string) wt.Query[UniquePage] {
+	return impl.As[*uniquePageQuery](impl.Eq(&q.stricterQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *stricterUniquePageTitleStep) In(values ...string) wt.Query[UniquePage] {
+	return impl.As[*uniquePageQuery](impl.In(&q.stricterQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *stricterUniquePageTitleStep) Gt(v string) UniquePageTitleStep {
+	return impl.As[UniquePageTitleStep](impl.Gt(&q.stricterQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *stricterUniquePageTitleStep) Ge(v string) UniquePageTitleStep {
+	return impl.As[UniquePageTitleStep](impl.Ge(&q.stricterQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *stricterUniquePageTitleStep) Lt(v string) UniquePageTitleStep {
+	return impl.As[UniquePageTitleStep](impl.Lt(&q.stricterQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *stricterUniquePageTitleStep) Le(v string) UniquePageTitleStep {
+	return impl.As[UniquePageTitleStep](impl.Le(&q.stricterQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *stricterUniquePageTitleStep) Between(low, high string) UniquePageTitleStep {
+	return impl.As[UniquePageTitleStep](impl.Between(&q.stricterQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *stricterUniquePageTitleStep) Prefix(prefix string) UniquePageTitleStep {
+	return impl.As[UniquePageTitleStep](impl.HasPrefix(&q.stricterQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *stricterUniquePageTitleStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.stricterQuery, nil)
+}
+
+var stricterUniquePageDef = impl.Def{
 	Schema: `{"name":"Page","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Title","type":{"kind":"string"}},{"name":"Body","type":{"kind":"bytes"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Title","fields":[["Title"]],"backend":"arctic","unique":true}]}`,
-	Encode: stricterEncodeUniquePage,
-	Decode: stricterDecodeUniquePage,
-	Key: func(row UniquePage) uint32 {
-		return row.ID
+	Row:    (*UniquePage)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		stricterEncodeUniquePage(e, *v.(*UniquePage))
 	},
-	KeyArgs: func(args *impl.Args, key uint32) {
-		args.Add(impl.Uint(key))
-	},
-	AutoKey: func(n uint64) uint32 {
-		return uint32(n)
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*UniquePage)
+		*row = UniquePage{}
+		stricterDecodeUniquePage(encoded, row)
 	},
 }
 
@@ -270,6 +530,20 @@ func stricterDecodeUniquePage(encoded string, row *UniquePage) {
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()
+}
+
+//go:noinline
+func stricterStartUniquePage(table *impl.Table, row *UniquePage) *impl.Workspace {
+	w := table.StartRow()
+	stricterEncodeUniquePage(w.Encoder(), *row)
+	return w
+}
+
+func stricterKeyOfUniquePage(row *UniquePage, auto uint64) uint32 {
+	if auto != 0 {
+		return uint32(auto)
+	}
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

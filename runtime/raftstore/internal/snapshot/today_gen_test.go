@@ -7,14 +7,15 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"github.com/worktable/worktable/tests/released"
+	"iter"
 	"math/big"
 	"net/netip"
 	"structs"
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // Today holds the tables. It is safe for concurrent use.
 type Today struct {
@@ -23,7 +24,7 @@ type Today struct {
 	Valued  TodayValuedTable
 	Session TodaySessionTable
 
-	tables todayTables
+	tables [2]todayBound
 }
 
 // TodayView is every table at one instant.
@@ -31,7 +32,7 @@ type TodayView struct {
 	Valued  TodayValuedView
 	Session TodaySessionView
 
-	tables     todayTables
+	tables     [2]todayBound
 	todayScope impl.Scope
 }
 
@@ -40,7 +41,7 @@ type TodayTx struct {
 	Valued  TodayValuedTable
 	Session TodaySessionTable
 
-	tables     todayTables
+	tables     [2]todayBound
 	todayScope impl.Scope
 }
 
@@ -62,8 +63,8 @@ func OpenToday(dir string, opts ...wt.Option) (*Today, error) {
 func todayViewOf(scope impl.Scope) *TodayView {
 	view := &TodayView{todayScope: scope}
 	todayBind(&view.tables, scope)
-	view.Valued.todayBoundValued = &view.tables.Valued
-	view.Session.todayBoundSession = &view.tables.Session
+	view.Valued.todayBound = &view.tables[0]
+	view.Session.todayBound = &view.tables[1]
 	return view
 }
 
@@ -88,8 +89,8 @@ func (db *Today) Await(ctx context.Context, fn func(view *TodayView) (done bool,
 func todayTxOf(scope impl.Scope) *TodayTx {
 	tx := &TodayTx{todayScope: scope}
 	todayBind(&tx.tables, scope)
-	tx.Valued.todayBoundValued = &tx.tables.Valued
-	tx.Session.todayBoundSession = &tx.tables.Session
+	tx.Valued.todayBound = &tx.tables[0]
+	tx.Session.todayBound = &tx.tables[1]
 	return tx
 }
 
@@ -120,23 +121,24 @@ type todayCore = impl.DB
 
 type todayTableRef = impl.TableRef
 
-type todayTables struct {
-	Valued  todayBoundValued
-	Session todayBoundSession
+type todayQuery = impl.Query
+
+type todayBound struct {
+	todayTableRef
+	table impl.Table
 }
 
-func todayBind(tables *todayTables, scope impl.Scope) {
-	tables.Valued.todayTableRef = impl.RefOf(scope, 0)
-	tables.Valued.table = impl.Bind(scope, 0, &todayValuedDef)
-	tables.Session.todayTableRef = impl.RefOf(scope, 1)
-	tables.Session.table = impl.Bind(scope, 1, &todaySessionDef)
+func todayBind(tables *[2]todayBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = todayBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func todayWrap(core todayCore) *Today {
 	db := &Today{todayCore: core}
 	todayBind(&db.tables, impl.Live(core))
-	db.Valued.todayBoundValued = &db.tables.Valued
-	db.Session.todayBoundSession = &db.tables.Session
+	db.Valued.todayBound = &db.tables[0]
+	db.Session.todayBound = &db.tables[1]
 	return db
 }
 
@@ -151,16 +153,16 @@ type ValuedReader interface {
 	Get(key ValuedKey) (row Valued, ok bool)
 	Len() int
 	All() wt.Query[Valued]
-	ByGroupSerial() impl.Text[Valued, string, impl.Field[Valued, int, impl.Query[Valued]]]
+	ByGroupSerial() ValuedGroupSerialStep
 }
 
 // ValuedWriter reads and writes the Valued table of a database or a transaction.
 type ValuedWriter interface {
 	ValuedReader
 
-	Insert(row Valued) (ValuedKey, error)
+	Insert(row Valued) (key ValuedKey, err error)
 	InsertMany(rows []Valued) ([]ValuedKey, error)
-	Upsert(row Valued) (ValuedKey, error)
+	Upsert(row Valued) (key ValuedKey, err error)
 	Update(row Valued) error
 	Modify(key ValuedKey, change func(*Valued) error) error
 	Delete(key ValuedKey) error
@@ -168,17 +170,12 @@ type ValuedWriter interface {
 
 // TodayValuedView is the Valued table of a view.
 type TodayValuedView struct {
-	*todayBoundValued
+	*todayBound
 }
 
 // TodayValuedTable is the Valued table of a database or a transaction.
 type TodayValuedTable struct {
 	TodayValuedView
-}
-
-type todayBoundValued struct {
-	todayTableRef
-	table impl.Table[Valued, ValuedKey]
 }
 
 var (
@@ -188,7 +185,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t TodayValuedView) Get(key ValuedKey) (row Valued, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.String(key.Group), impl.Int(key.Serial))
+	encoded, ok := t.table.Get(0, impl.String(key.Group), impl.Int(key.Serial))
 	if ok {
 		todayDecodeValued(encoded, &row)
 	}
@@ -202,59 +199,319 @@ func (t TodayValuedView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t TodayValuedView) All() wt.Query[Valued] {
-	return t.table.By(0)
+	return impl.As[*valuedQuery](t.table.By(0))
 }
 
 // ByGroupSerial starts a query in the order of Group and Serial.
-func (t TodayValuedView) ByGroupSerial() impl.Text[Valued, string, impl.Field[Valued, int, impl.Query[Valued]]] {
-	return impl.NewText(t.table.By(0), impl.String[string], func(q impl.Query[Valued]) impl.Field[Valued, int, impl.Query[Valued]] {
-		return impl.NewField(q, impl.Int[int], impl.Last[Valued])
-	})
+func (t TodayValuedView) ByGroupSerial() ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t TodayValuedTable) Insert(row Valued) (ValuedKey, error) {
-	return t.table.Insert(row)
+func (t TodayValuedTable) Insert(row Valued) (key ValuedKey, err error) {
+	auto, err := t.table.Insert(todayStartValued(&t.table, &row))
+	if err == nil {
+		key = todayKeyOfValued(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t TodayValuedTable) InsertMany(rows []Valued) ([]ValuedKey, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, todayKeyOfValued)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t TodayValuedTable) Upsert(row Valued) (ValuedKey, error) {
-	return t.table.Upsert(row)
+func (t TodayValuedTable) Upsert(row Valued) (key ValuedKey, err error) {
+	auto, err := t.table.Upsert(todayStartValued(&t.table, &row))
+	if err == nil {
+		key = todayKeyOfValued(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t TodayValuedTable) Update(row Valued) error {
-	return t.table.Update(row)
+	return t.table.Update(todayStartValued(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t TodayValuedTable) Modify(key ValuedKey, change func(*Valued) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Valued))
+	}, impl.String(key.Group), impl.Int(key.Serial))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t TodayValuedTable) Delete(key ValuedKey) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key.Group), impl.Int(key.Serial))
+}
+
+// valuedQuery implements wt.Query[Valued], which says what its methods do.
+type valuedQuery struct {
+	todayQuery
+}
+
+//go:noinline
+func (q *valuedQuery) Where(keep func(Valued) bool) wt.Query[Valued] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*valuedQuery](impl.Where(&q.todayQuery, func(v interface{}) bool {
+		return keep(*v.(*Valued))
+	}))
+}
+
+//go:noinline
+func (q *valuedQuery) OrderBy(compare func(a, b Valued) int) wt.Query[Valued] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*valuedQuery](impl.OrderBy(&q.todayQuery, func(a, b interface{}) int {
+		return compare(*a.(*Valued), *b.(*Valued))
+	}))
+}
+
+//go:noinline
+func (q *valuedQuery) Desc() wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Desc(&q.todayQuery))
+}
+
+//go:noinline
+func (q *valuedQuery) After(last Valued) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.After(&q.todayQuery, &last))
+}
+
+//go:noinline
+func (q *valuedQuery) Offset(n int) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Offset(&q.todayQuery, n))
+}
+
+//go:noinline
+func (q *valuedQuery) Limit(n int) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Limit(&q.todayQuery, n))
+}
+
+//go:noinline
+func (q *valuedQuery) Rows() iter.Seq[Valued] {
+	return func(yield func(Valued) bool) {
+		var row Valued
+		var run impl.Run
+		run.Start(&q.todayQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Valued{}
+				todayDecodeValued(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *valuedQuery) Collect() (rows []Valued) {
+	var run impl.Run
+	run.Start(&q.todayQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, todayDecodeValued)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *valuedQuery) First() (row Valued, ok bool) {
+	encoded, ok := impl.First(&q.todayQuery)
+	if ok {
+		todayDecodeValued(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *valuedQuery) Count() int {
+	return impl.Count(&q.todayQuery)
+}
+
+//go:noinline
+func (q *valuedQuery) Page(token string, n int) (rows []Valued, next string, err error) {
+	batch, next, err := impl.Page(&q.todayQuery, token, n)
+	return impl.AppendRows(rows, batch, todayDecodeValued), next, err
+}
+
+//go:noinline
+func (q *valuedQuery) Delete() (int, error) {
+	return impl.Delete(&q.todayQuery)
+}
+
+//go:noinline
+func (q *valuedQuery) Modify(change func(*Valued) error) (int, error) {
+	return impl.Modify(&q.todayQuery, func(v interface{}) error {
+		return change(v.(*Valued))
+	})
+}
+
+//go:noinline
+func (q *valuedQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Valued], error] {
+	return impl.Watch[Valued](ctx, &q.todayQuery, nil)
+}
+
+//go:noinline
+func (q *valuedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Valued], error] {
+	return impl.Watch[Valued](ctx, &q.todayQuery, &revision)
+}
+
+// ValuedGroupSerialStep narrows a query on the index GroupSerial by Group. It is a wt.Query[Valued] too.
+type ValuedGroupSerialStep = *todayValuedGroupSerialStep
+
+type todayValuedGroupSerialStep struct {
+	valuedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep) Eq(v string) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.Eq(&q.todayQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep) In(values ...string) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.In(&q.todayQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep) Gt(v string) ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](impl.Gt(&q.todayQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep) Ge(v string) ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](impl.Ge(&q.todayQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep) Lt(v string) ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](impl.Lt(&q.todayQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep) Le(v string) ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](impl.Le(&q.todayQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep) Between(low, high string) ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](impl.Between(&q.todayQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep) Prefix(prefix string) ValuedGroupSerialStep {
+	return impl.As[ValuedGroupSerialStep](impl.HasPrefix(&q.todayQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.todayQuery, nil)
+}
+
+// ValuedGroupSerialStep2 narrows a query on the index GroupSerial by Serial. It is a wt.Query[Valued] too.
+type ValuedGroupSerialStep2 = *todayValuedGroupSerialStep2
+
+type todayValuedGroupSerialStep2 struct {
+	valuedQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep2) Eq(v int) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Eq(&q.todayQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep2) In(values ...int) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.In(&q.todayQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep2) Gt(v int) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.Gt(&q.todayQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep2) Ge(v int) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.Ge(&q.todayQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep2) Lt(v int) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.Lt(&q.todayQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep2) Le(v int) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.Le(&q.todayQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep2) Between(low, high int) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.Between(&q.todayQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *todayValuedGroupSerialStep2) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.todayQuery, nil)
 }
 
 var todayValuedArenas impl.Arenas
 
-var todayValuedDef = impl.Def[Valued, ValuedKey]{
+var todayValuedDef = impl.Def{
 	Schema: `{"name":"Valued","version":2,"persist":true,"row":{"kind":"struct","fields":[{"name":"Group","type":{"kind":"string"}},{"name":"Serial","type":{"kind":"int64"}},{"name":"Int8","type":{"kind":"int8"}},{"name":"Int16","type":{"kind":"int16"}},{"name":"Uint8","type":{"kind":"uint8"}},{"name":"Uint32","type":{"kind":"uint32"}},{"name":"Uint","type":{"kind":"uint64"}},{"name":"Uintptr","type":{"kind":"uint64"}},{"name":"Float32","type":{"kind":"float32"}},{"name":"Grid","type":{"kind":"array","len":2,"elem":{"kind":"int16"}}},{"name":"Note","was":"Comment","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Counts","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"int64"},"framed":true}},{"name":"Visits","type":{"kind":"map","key":{"kind":"time"},"elem":{"kind":"bool"}}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"Big","type":{"kind":"pointer","elem":{"kind":"text","name":"big.Int"}}},{"name":"Tree","type":{"kind":"ref","name":"released.Tree"}},{"name":"Lists","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"slice","elem":{"kind":"int64"}},"framed":true}},{"name":"Layout","type":{"kind":"struct"}}]},"types":{"released.Tree":{"kind":"struct","fields":[{"name":"Label","type":{"kind":"string"}},{"name":"Children","type":{"kind":"slice","elem":{"kind":"ref","name":"released.Tree"},"framed":true}}],"sparse":true}},"indexes":[{"name":"GroupSerial","fields":[["Group"],["Serial"]],"backend":"arctic","unique":true,"persist":true}]}`,
-	Encode: todayEncodeValued,
-	Decode: todayDecodeValued,
-	Key: func(row Valued) ValuedKey {
-		return ValuedKey{Group: row.Group, Serial: row.Serial}
+	Row:    (*Valued)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		todayEncodeValued(e, *v.(*Valued))
 	},
-	KeyArgs: func(args *impl.Args, key ValuedKey) {
-		args.Add(impl.String(key.Group))
-		args.Add(impl.Int(key.Serial))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Valued)
+		*row = Valued{}
+		todayDecodeValued(encoded, row)
 	},
 	Arenas: &todayValuedArenas,
 }
@@ -399,22 +656,33 @@ func todayDecodeValued(encoded string, row *Valued) {
 	d.CloseArena()
 }
 
+//go:noinline
+func todayStartValued(table *impl.Table, row *Valued) *impl.Workspace {
+	w := table.StartRow()
+	todayEncodeValued(w.Encoder(), *row)
+	return w
+}
+
+func todayKeyOfValued(row *Valued, auto uint64) ValuedKey {
+	return ValuedKey{Group: row.Group, Serial: row.Serial}
+}
+
 // SessionReader reads the Session table of a database, a view or a transaction.
 type SessionReader interface {
 	Get(key string) (row Session, ok bool)
 	Len() int
 	All() wt.Query[Session]
-	ByToken() impl.Text[Session, string, impl.Query[Session]]
-	ByUpper() impl.Text[Session, string, impl.Query[Session]]
+	ByToken() SessionTokenStep
+	ByUpper() SessionUpperStep
 }
 
 // SessionWriter reads and writes the Session table of a database or a transaction.
 type SessionWriter interface {
 	SessionReader
 
-	Insert(row Session) (string, error)
+	Insert(row Session) (key string, err error)
 	InsertMany(rows []Session) ([]string, error)
-	Upsert(row Session) (string, error)
+	Upsert(row Session) (key string, err error)
 	Update(row Session) error
 	Modify(key string, change func(*Session) error) error
 	Delete(key string) error
@@ -422,17 +690,12 @@ type SessionWriter interface {
 
 // TodaySessionView is the Session table of a view.
 type TodaySessionView struct {
-	*todayBoundSession
+	*todayBound
 }
 
 // TodaySessionTable is the Session table of a database or a transaction.
 type TodaySessionTable struct {
 	TodaySessionView
-}
-
-type todayBoundSession struct {
-	todayTableRef
-	table impl.Table[Session, string]
 }
 
 var (
@@ -442,7 +705,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t TodaySessionView) Get(key string) (row Session, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		todayDecodeSession(encoded, &row)
 	}
@@ -456,59 +719,261 @@ func (t TodaySessionView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t TodaySessionView) All() wt.Query[Session] {
-	return t.table.By(0)
+	return impl.As[*sessionQuery](t.table.By(0))
 }
 
 // ByToken starts a query in the order of Token.
-func (t TodaySessionView) ByToken() impl.Text[Session, string, impl.Query[Session]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Session])
+func (t TodaySessionView) ByToken() SessionTokenStep {
+	return impl.As[SessionTokenStep](t.table.By(0))
 }
 
 // ByUpper starts a query in the order of Upper.
-func (t TodaySessionView) ByUpper() impl.Text[Session, string, impl.Query[Session]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Session])
+func (t TodaySessionView) ByUpper() SessionUpperStep {
+	return impl.As[SessionUpperStep](t.table.By(1))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t TodaySessionTable) Insert(row Session) (string, error) {
-	return t.table.Insert(row)
+func (t TodaySessionTable) Insert(row Session) (key string, err error) {
+	auto, err := t.table.Insert(todayStartSession(&t.table, &row))
+	if err == nil {
+		key = todayKeyOfSession(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t TodaySessionTable) InsertMany(rows []Session) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, todayKeyOfSession)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t TodaySessionTable) Upsert(row Session) (string, error) {
-	return t.table.Upsert(row)
+func (t TodaySessionTable) Upsert(row Session) (key string, err error) {
+	auto, err := t.table.Upsert(todayStartSession(&t.table, &row))
+	if err == nil {
+		key = todayKeyOfSession(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t TodaySessionTable) Update(row Session) error {
-	return t.table.Update(row)
+	return t.table.Update(todayStartSession(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t TodaySessionTable) Modify(key string, change func(*Session) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Session))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t TodaySessionTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
-var todaySessionDef = impl.Def[Session, string]{
+// sessionQuery implements wt.Query[Session], which says what its methods do.
+type sessionQuery struct {
+	todayQuery
+}
+
+//go:noinline
+func (q *sessionQuery) Where(keep func(Session) bool) wt.Query[Session] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*sessionQuery](impl.Where(&q.todayQuery, func(v interface{}) bool {
+		return keep(*v.(*Session))
+	}))
+}
+
+//go:noinline
+func (q *sessionQuery) OrderBy(compare func(a, b Session) int) wt.Query[Session] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*sessionQuery](impl.OrderBy(&q.todayQuery, func(a, b interface{}) int {
+		return compare(*a.(*Session), *b.(*Session))
+	}))
+}
+
+//go:noinline
+func (q *sessionQuery) Desc() wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Desc(&q.todayQuery))
+}
+
+//go:noinline
+func (q *sessionQuery) After(last Session) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.After(&q.todayQuery, &last))
+}
+
+//go:noinline
+func (q *sessionQuery) Offset(n int) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Offset(&q.todayQuery, n))
+}
+
+//go:noinline
+func (q *sessionQuery) Limit(n int) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Limit(&q.todayQuery, n))
+}
+
+//go:noinline
+func (q *sessionQuery) Rows() iter.Seq[Session] {
+	return func(yield func(Session) bool) {
+		var row Session
+		var run impl.Run
+		run.Start(&q.todayQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Session{}
+				todayDecodeSession(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *sessionQuery) Collect() (rows []Session) {
+	var run impl.Run
+	run.Start(&q.todayQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, todayDecodeSession)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *sessionQuery) First() (row Session, ok bool) {
+	encoded, ok := impl.First(&q.todayQuery)
+	if ok {
+		todayDecodeSession(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *sessionQuery) Count() int {
+	return impl.Count(&q.todayQuery)
+}
+
+//go:noinline
+func (q *sessionQuery) Page(token string, n int) (rows []Session, next string, err error) {
+	batch, next, err := impl.Page(&q.todayQuery, token, n)
+	return impl.AppendRows(rows, batch, todayDecodeSession), next, err
+}
+
+//go:noinline
+func (q *sessionQuery) Delete() (int, error) {
+	return impl.Delete(&q.todayQuery)
+}
+
+//go:noinline
+func (q *sessionQuery) Modify(change func(*Session) error) (int, error) {
+	return impl.Modify(&q.todayQuery, func(v interface{}) error {
+		return change(v.(*Session))
+	})
+}
+
+//go:noinline
+func (q *sessionQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Session], error] {
+	return impl.Watch[Session](ctx, &q.todayQuery, nil)
+}
+
+//go:noinline
+func (q *sessionQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Session], error] {
+	return impl.Watch[Session](ctx, &q.todayQuery, &revision)
+}
+
+// SessionTokenStep narrows a query on the index Token by Token. It is a wt.Query[Session] too.
+type SessionTokenStep = *todaySessionTokenStep
+
+type todaySessionTokenStep struct {
+	sessionQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *todaySessionTokenStep) Eq(v string) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Eq(&q.todayQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *todaySessionTokenStep) In(values ...string) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.In(&q.todayQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *todaySessionTokenStep) Gt(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Gt(&q.todayQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *todaySessionTokenStep) Ge(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Ge(&q.todayQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *todaySessionTokenStep) Lt(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Lt(&q.todayQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *todaySessionTokenStep) Le(v string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Le(&q.todayQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *todaySessionTokenStep) Between(low, high string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.Between(&q.todayQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *todaySessionTokenStep) Prefix(prefix string) SessionTokenStep {
+	return impl.As[SessionTokenStep](impl.HasPrefix(&q.todayQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *todaySessionTokenStep) Counts() iter.Seq2[string, int] {
+	return impl.Counts[string](&q.todayQuery, nil)
+}
+
+// SessionUpperStep narrows a query on the index Upper by Upper. It is a wt.Query[Session] too.
+type SessionUpperStep = SessionTokenStep
+
+var todaySessionDef = impl.Def{
 	Schema: `{"name":"Session","version":1,"row":{"kind":"struct","fields":[{"name":"Token","type":{"kind":"string"}},{"name":"Hits","type":{"kind":"int64"}},{"name":"Extra","type":{"kind":"json","name":"map[string]any"}},{"name":"Upper()","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"indexes":[{"name":"Token","fields":[["Token"]],"backend":"arctic","unique":true},{"name":"Upper","fields":[["Upper()"]],"backend":"arctic"}]}`,
-	Encode: todayEncodeSession,
-	Decode: todayDecodeSession,
-	Key: func(row Session) string {
-		return row.Token
+	Row:    (*Session)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		todayEncodeSession(e, *v.(*Session))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Session)
+		*row = Session{}
+		todayDecodeSession(encoded, row)
 	},
 }
 
@@ -543,6 +1008,17 @@ func todayDecodeSession(encoded string, row *Session) {
 	if data := d.Blob(); data != nil {
 		impl.MustRead("map[string]any", impl.ReadJSON(data, &row.Extra))
 	}
+}
+
+//go:noinline
+func todayStartSession(table *impl.Table, row *Session) *impl.Workspace {
+	w := table.StartRow()
+	todayEncodeSession(w.Encoder(), *row)
+	return w
+}
+
+func todayKeyOfSession(row *Session, auto uint64) string {
+	return row.Token
 }
 
 func todayWriteTree(e *impl.Encoder, v *released.Tree) {

@@ -1,0 +1,160 @@
+package emit
+
+import (
+	"fmt"
+	"go/types"
+
+	"github.com/dave/jennifer/jen"
+)
+
+// Each table has one concrete type that implements wt.Query, and its steps embed that type. All have pointer
+// receivers that are not inlined, so a method that a step inherits is a single jump. Generic types would be
+// compiled again in every package that imports the table.
+
+// queryTypes writes a table's query type and its steps.
+func (g *generator) queryTypes(t *table) {
+	if t.shared {
+		return
+	}
+	g.declare(fmt.Sprintf("%s implements wt.Query[%s], which says what its methods do.", t.query, t.Struct.Name()),
+		jen.Type().Id(t.query).Struct(jen.Id(g.db.query)))
+	g.queryMethodsOn(t.query, append(g.shapingMethods(t), g.runningMethods(t)...))
+	g.stepTypes(t)
+}
+
+func (g *generator) queryMethodsOn(receiver string, methods []method) {
+	for _, m := range methods {
+		comment := noInlining
+		if m.doc != "" {
+			comment = m.name + " " + m.doc + "\n//\n" + noInlining
+		}
+		g.declare(comment, jen.Func().Params(g.local("q").Op("*").Id(receiver)).Add(m.signature()).Block(m.body...))
+	}
+}
+
+// untyped is the *impl.Query of a query's or step's receiver.
+func (g *generator) untyped() *jen.Statement { return addressOf(g.local("q")).Dot(g.db.query) }
+
+// onQuery calls a function of impl on the receiver.
+func (g *generator) onQuery(function string, args ...jen.Code) *jen.Statement {
+	return g.impl(function).Call(append(list(g.untyped()), args...)...)
+}
+
+func (g *generator) queryInterface(t *table) *jen.Statement { return g.wt("Query").Types(rowType(t)) }
+
+func (g *generator) asQuery(t *table, query jen.Code) *jen.Statement {
+	return g.impl("As").Types(pointerTo(jen.Id(t.query))).Call(query)
+}
+
+func (g *generator) iter(name string, of ...jen.Code) *jen.Statement {
+	return g.qualified("iter", "iter", name).Types(of...)
+}
+
+// shapingMethods are those that return another query.
+func (g *generator) shapingMethods(t *table) []method {
+	integer, boolean := g.predeclared("int"), g.predeclared("bool")
+	shape := func(name string, param jen.Code, args ...jen.Code) method {
+		return method{name: name, params: list(param), results: list(g.queryInterface(t)), body: returning(g.asQuery(t, g.onQuery(name, args...)))}
+	}
+	unlessNil := func(fn jen.Code, m method) method {
+		m.body = append(list(jen.If(on(fn).Op("==").Add(g.predeclared("nil"))).Block(jen.Return(g.local("q")))), m.body...)
+		return m
+	}
+	value := func(v jen.Code) jen.Code { return jen.Op("*").Add(asRow(t, v)) }
+	keep, compare, a, b, v, last, n := g.local("keep"), g.local("compare"), g.local("a"), g.local("b"), g.local("v"), g.local("last"), g.local("n")
+	return []method{
+		unlessNil(keep, shape("Where", on(keep).Func().Params(rowType(t)).Add(boolean),
+			jen.Func().Params(on(v).Interface()).Add(boolean).Block(jen.Return(on(keep).Call(value(v)))))),
+		unlessNil(compare, shape("OrderBy", on(compare).Func().Params(a, on(b).Add(rowType(t))).Add(integer),
+			jen.Func().Params(a, on(b).Interface()).Add(integer).Block(jen.Return(on(compare).Call(value(a), value(b)))))),
+		shape("Desc", jen.Null()),
+		shape("After", on(last).Add(rowType(t)), addressOf(last)),
+		shape("Offset", on(n).Add(integer), n),
+		shape("Limit", on(n).Add(integer), n),
+	}
+}
+
+// runningMethods are those that read, write or follow the rows.
+func (g *generator) runningMethods(t *table) []method {
+	integer, text, failure, null := g.predeclared("int"), g.predeclared("string"), g.predeclared("error"), g.predeclared("nil")
+	row, rows, ok, encoded, batch := g.local("row"), g.local("rows"), g.local("ok"), g.local("encoded"), g.local("batch")
+	token, n, next, err := g.local("token"), g.local("n"), g.local("next"), g.local("err")
+	change, ctx, revision, slice := g.local("change"), g.local("ctx"), g.local("revision"), jen.Index().Add(rowType(t))
+	appended := g.impl("AppendRows").Call(rows, batch, jen.Id(t.decode))
+	watch := func(name string, from jen.Code, params ...jen.Code) method {
+		return method{
+			name: name, params: params, results: list(g.iter("Seq2", g.wt("Change").Types(rowType(t)), failure)),
+			body: returning(g.impl("Watch").Types(rowType(t)).Call(ctx, g.untyped(), from)),
+		}
+	}
+	return []method{
+		{name: "Rows", results: list(g.iter("Seq", rowType(t))), body: returning(g.rowsLoop(t))},
+		{name: "Collect", results: list(on(rows).Add(slice)), body: append(
+			g.eachBatch(jen.Id("Batch").Call(), on(rows).Op("=").Add(appended)),
+			jen.Return(rows))},
+		{name: "First", results: list(on(row).Add(rowType(t)), on(ok).Add(g.predeclared("bool"))), body: list(
+			jen.List(encoded, ok).Op(":=").Add(g.onQuery("First")),
+			jen.If(ok).Block(jen.Id(t.decode).Call(encoded, addressOf(row))),
+			jen.Return(row, ok))},
+		{name: "Count", results: list(integer), body: returning(g.onQuery("Count"))},
+		{name: "Page", params: list(on(token).Add(text), on(n).Add(integer)),
+			results: list(on(rows).Add(slice), on(next).Add(text), on(err).Add(failure)), body: list(
+				jen.List(batch, next, err).Op(":=").Add(g.onQuery("Page", token, n)),
+				jen.Return(appended, next, err))},
+		{name: "Delete", results: list(integer, failure), body: returning(g.onQuery("Delete"))},
+		{name: "Modify", params: list(on(change).Func().Params(pointerTo(rowType(t))).Error()), results: list(integer, failure),
+			body: returning(g.onQuery("Modify", g.onRowPointer(t, change)))},
+		watch("Watch", null, g.contextParam()),
+		watch("WatchFrom", addressOf(revision), g.contextParam(), on(revision).Add(g.predeclared("uint64"))),
+	}
+}
+
+// eachBatch runs the receiver's query, with the variable batch set by a method of impl.Run.
+func (g *generator) eachBatch(next jen.Code, body ...jen.Code) []jen.Code {
+	run, batch := g.local("run"), g.local("batch")
+	next = on(run).Op(".").Add(next)
+	return list(
+		jen.Var().Add(run).Add(g.impl("Run")),
+		on(run).Dot("Start").Call(g.untyped()),
+		jen.Defer().Add(run).Dot("Close").Call(),
+		jen.For(on(batch).Op(":=").Add(next), on(batch).Op("!=").Add(g.predeclared("nil")), on(batch).Op("=").Add(next)).Block(body...))
+}
+
+// A loop decodes groupRows small rows before it yields the first. Copying a row straight after its fields were
+// stored one by one stalls the processor for longer than decoding it takes.
+const (
+	groupRows     = 8
+	smallRowBytes = 512
+)
+
+// decodesInGroups reports whether a row is small, and its decoder assigns every field.
+func decodesInGroups(t *table) bool {
+	const stringBytes = 16
+	size := t.Row.Size + stringBytes*len(t.Row.Fields) // no less than it takes in memory
+	stored := len(t.Row.Fields)
+	for field := range t.Struct.Type().Underlying().(*types.Struct).Fields() {
+		if field.Name() != "_" {
+			stored--
+		}
+	}
+	return stored == 0 && size <= smallRowBytes && readsByOffset(t.Row)
+}
+
+// rowsLoop returns the iterator of Rows.
+func (g *generator) rowsLoop(t *table) *jen.Statement {
+	yield, row, rows, i, encoded, batch := g.local("yield"), g.local("row"), g.local("rows"), g.local("i"), g.local("encoded"), g.local("batch")
+	yieldOrStop := func(row jen.Code) jen.Code { return jen.If(jen.Op("!").Add(yield).Call(row)).Block(jen.Return()) }
+	iterator := jen.Func().Params(on(yield).Func().Params(rowType(t)).Add(g.predeclared("bool")))
+	if decodesInGroups(t) {
+		return iterator.Block(append(list(jen.Var().Add(rows).Index(jen.Lit(groupRows)).Add(rowType(t))),
+			g.eachBatch(jen.Id("Next").Call(jen.Lit(groupRows)),
+				jen.For(jen.List(i, encoded).Op(":=").Range().Add(batch)).Block(jen.Id(t.decode).Call(encoded, addressOf(rows).Index(i))),
+				jen.For(on(i).Op(":=").Range().Add(batch)).Block(yieldOrStop(on(rows).Index(i))))...)...)
+	}
+	return iterator.Block(append(list(jen.Var().Add(row).Add(rowType(t))),
+		g.eachBatch(jen.Id("Batch").Call(),
+			jen.For(jen.List(jen.Id("_"), encoded).Op(":=").Range().Add(batch)).Block(
+				on(row).Op("=").Add(rowType(t)).Values(),
+				jen.Id(t.decode).Call(encoded, addressOf(row)),
+				yieldOrStop(row)))...)...)
+}
