@@ -10,6 +10,7 @@ import (
 
 	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/convert"
 	"github.com/worktable/worktable/persist/rowcodec"
 )
 
@@ -88,6 +89,9 @@ func RenamedTable(from, to string) Option {
 // Migrate runs fn on every row of R's table when its version is above the stored one, from. row
 // holds what carried over by name, and old is the row as it was stored. If fn fails, so does OpenDB,
 // and the store stays as it was. Several migrations of one table run in the order given.
+//
+// A stored field that does not carry over must be read with old.Get, or named by AllowDrop. Otherwise
+// OpenDB gives ErrSchema.
 func Migrate[R any](fn func(from int, old Record, row *R) error) Option {
 	return func(c *engine.Config) {
 		run := func(from int, old Record, row any) error { return fn(from, old, row.(*R)) }
@@ -97,6 +101,9 @@ func Migrate[R any](fn func(from int, old Record, row *R) error) Option {
 		}
 	}
 }
+
+// DropRow is what a migration returns to leave a row out of the new table.
+var DropRow = convert.ErrDropRow //nolint:staticcheck // like fs.SkipDir, it is an instruction and no failure
 
 // A Record is a row as an earlier version stored it, or a struct inside one.
 //

@@ -1,164 +1,74 @@
-// Package convert compares a table's stored description with its declared one, and rewrites rows from
-// the one to the other.
-//
-// This package serves the runtime and the commands. Programs do not import it, and its API may change.
 package convert
 
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/wal/errs"
 )
 
-// Rules is what a comparison needs to know besides the two descriptions.
-type Rules struct {
-	AllowDrop []string       // stored fields that may be discarded, as "Order.Note"
-	Migrates  bool           // the program has a migration for the table
-	Zeros     rowcodec.Zeros // needed only when a marshaler type gets its zero value
-	Unicode   string         // the version behind the stored folded keys
-}
-
-// A Change takes a stored table to its declared form. It is immutable.
-type Change struct {
-	From, To *keyplan.Plan
-
-	// Migrates says that the version rose, so every row goes through the program's migration.
-	Migrates bool
-	// Same holds, for each index of To, the number of an index of From with the very same entries, or -1.
-	Same []int
-	// KeepsCounter says that the primary key is the field it was, so that automatic keys given
-	// under From must not be given again.
-	KeepsCounter bool
-
-	row           *conversion
-	recomputes    bool  // the methods run again on every row
-	sameIfTrusted []int // Same, were the stored results of methods right
-}
-
-// Compare works out how to get from a stored table to a declared one, and returns nil if they are
-// the same. If that would lose or misread data, the error is an ErrSchema that lists every problem.
-func Compare(stored, declared *keyplan.Plan, rules Rules) (*Change, error) {
-	from, to := stored.Table, declared.Table
-	refolds := rules.Unicode != keyplan.UnicodeVersion && slices.ContainsFunc(from.Indexes, schema.Index.Folds)
-	switch {
-	case !refolds && from.Equal(to):
-		return nil, nil
-	case !to.Persist:
-		return nil, refuse(to, "it is stored, but now declared memory-only: put persist back on its pk, "+
-			"or give it another name with table= and delete the stored one with DropTable")
-	case to.Version < from.Version:
-		return nil, refuse(to, fmt.Sprintf("the store has version %d, which is newer than this program's %d: "+
-			"open it with the program that wrote it, or a later one", from.Version, to.Version))
-	}
-	c := comparison{from: stored, to: declared, rules: rules, rose: to.Version > from.Version, known: map[[2]*schema.Type]*conversion{}}
-	row := c.compare(from.Row, to.Row, place{to.Name, to.Name})
-	if c.rose && !rules.Migrates {
-		c.problems = append(c.problems, fmt.Sprintf("its version rose from %d to %d, but there is no migration: pass %s "+
-			"(one that only returns nil will do if no value has to change)", from.Version, to.Version, c.migrateCall()))
-	}
-	if len(c.problems) > 0 {
-		return nil, refuse(to, c.problems...)
-	}
-	c.markChanges()
-	change := &Change{From: stored, To: declared, Migrates: c.rose, row: row}
-	change.matchIndexes(refolds)
-	change.distrustMethods()
-	return change, nil
-}
-
-func refuse(t *schema.Table, problems ...string) error {
-	if len(problems) == 1 {
-		return fmt.Errorf("%w: table %s: %s", errs.ErrSchema, t.Name, problems[0])
-	}
-	return fmt.Errorf("%w: table %s:\n\t%s", errs.ErrSchema, t.Name, strings.Join(problems, "\n\t"))
-}
-
-// RewritesRows reports whether a row's bytes can differ after the change.
-func (c *Change) RewritesRows() bool { return c.Migrates || c.row.changes || c.recomputes }
-
-func (c *Change) matchIndexes(refolds bool) {
-	sameFields := func(stored, declared *keyplan.IndexPlan, exactly bool) bool {
-		return slices.EqualFunc(stored.Fields, declared.Fields, func(from, to []string) bool {
-			source, conv := c.row.source(to)
-			return conv != nil && slices.Equal(source, from) && (!exactly || !conv.changes)
-		})
-	}
-	sameKeys := func(stored, declared *keyplan.IndexPlan) bool {
-		return stored.Unique == declared.Unique && stored.OmitZero == declared.OmitZero && stored.KeepNil == declared.KeepNil &&
-			(!stored.Folds() || !refolds) && sameFields(stored, declared, true) &&
-			stored.EncodesLike(declared)
-	}
-	from, to := c.From.Indexes, c.To.Indexes
-	// After a migration the key can be any field under any name, so the counter stays.
-	c.KeepsCounter = c.Migrates || sameFields(from[0], to[0], false)
-	for _, declared := range to {
-		best := -1
-		for i, stored := range from {
-			// The entries of a non-unique index end in the primary key.
-			same := !c.Migrates && sameKeys(stored, declared) && (stored.Unique || sameKeys(from[0], to[0]))
-			if same && (best < 0 || stored.Persist && stored.Backend == declared.Backend) {
-				best = i
-			}
-		}
-		c.Same = append(c.Same, best)
-	}
-}
-
-// A place names a stored value, with and without the embedded structs on the way to it.
-type place struct{ full, short string }
-
-func (p place) of(m *member) place {
-	return place{p.full + "." + strings.Join(m.path, "."), p.short + "." + m.Name}
-}
-
-// A comparison builds the conversions between two tables' types.
-type comparison struct {
+// A step holds the conversions between the types of two descriptions.
+type step struct {
 	from, to *keyplan.Plan
 	rules    Rules
-	rose     bool
-	known    map[[2]*schema.Type]*conversion // also those under way, which ends the walk of a recursive type
-	problems []string
+	row      *conversion
+	problems []string // that stand in its way
+
+	known  map[[2]*schema.Type]*conversion // also those under way, which ends the walk of a recursive type
+	ledger *ledger
+}
+
+func newStep(from, to *keyplan.Plan, rules Rules) *step {
+	s := &step{from: from, to: to, rules: rules, known: map[[2]*schema.Type]*conversion{}, ledger: newLedger(&from.Layout)}
+	s.row = s.compare(from.Table.Row, to.Table.Row, place{full: to.Table.Name, short: to.Table.Name})
+	if was, is := from.Table.Version, to.Table.Version; is > was && rules.Migrate == nil {
+		s.problem("its version rose from %d to %d, but there is no migration: pass %s "+
+			"(one that only returns nil will do if no value has to change)", was, is, s.migrateCall())
+	}
+	s.spreadMarks()
+	return s
+}
+
+func (s *step) problem(format string, args ...any) {
+	s.problems = append(s.problems, fmt.Sprintf(format, args...))
 }
 
 // byteElement lets a byte slice be compared as the slice of uint8 that it is encoded as.
 var byteElement = &schema.Type{Kind: schema.Uint8}
 
 // compare returns the conversion between two types, or nil if there is none without loss.
-func (c *comparison) compare(from, to *schema.Type, at place) *conversion {
-	from, to = c.from.Table.Resolve(from), c.to.Table.Resolve(to)
+func (s *step) compare(from, to *schema.Type, at place) *conversion {
+	from, to = s.from.Table.Resolve(from), s.to.Table.Resolve(to)
 	pair := [2]*schema.Type{from, to}
-	if conv, ok := c.known[pair]; ok {
+	if conv, ok := s.known[pair]; ok {
 		return conv
 	}
-	conv := &conversion{from: from, to: to.Kind, shape: c.from.Shapes[from], result: c.to.Shapes[to]}
+	conv := &conversion{from: from, to: to, at: at, shape: s.from.Shapes[from], result: s.to.Shapes[to]}
 	if from == byteElement {
 		conv.shape = rowcodec.ByteShape
 	}
-	c.known[pair] = conv
-	if !c.fill(conv, from, to, at) {
+	s.known[pair] = conv
+	if !s.fill(conv, from, to, at) {
 		conv = nil
 	}
-	c.known[pair] = conv
+	s.known[pair] = conv
 	return conv
 }
 
-func (c *comparison) fill(conv *conversion, from, to *schema.Type, at place) bool {
+func (s *step) fill(conv *conversion, from, to *schema.Type, at place) bool {
 	fromElem, toElem := sliceElement(from), sliceElement(to)
 	switch {
 	case to.Kind == schema.Pointer && from.Kind != schema.Pointer:
-		if target, _ := c.to.Pointee(to); target.Kind == schema.Pointer {
+		if target, _ := s.to.Pointee(to); target.Kind == schema.Pointer {
 			return false // it points to nothing but itself
 		}
-		conv.op, conv.changes, conv.elem = wrapValue, true, c.compare(from, to.Elem, at)
+		conv.op, conv.changes, conv.elem = wrapValue, true, s.compare(from, to.Elem, at)
 	case fromElem != nil && toElem != nil:
-		conv.op, conv.changes, conv.elem = convertElements, from.Framed != to.Framed, c.compare(fromElem, toElem, at)
+		conv.op, conv.changes, conv.elem = convertElements, from.Framed != to.Framed, s.compare(fromElem, toElem, at)
 	case schema.IsReformed(from, to):
-		conv.op, conv.changes, conv.reform = reformValue, true, c.to.Reforms[from.String()]
+		conv.op, conv.changes, conv.reform = reformValue, true, s.to.Reforms[from.String()]
 		return conv.reform != nil
 	case from.Kind != to.Kind:
 		conv.op, conv.changes = widenNumber, true
@@ -167,18 +77,22 @@ func (c *comparison) fill(conv *conversion, from, to *schema.Type, at place) boo
 		if from.Len != to.Len {
 			return false
 		}
-		conv.op, conv.elem = convertElements, c.compare(from.Elem, to.Elem, at)
+		conv.op, conv.elem = convertElements, s.compare(from.Elem, to.Elem, at)
 	case from.Kind == schema.Map:
 		// Keys that lose a field could become equal.
-		conv.key = c.compare(from.Key, to.Key, at)
+		conv.key = s.compare(from.Key, to.Key, at)
 		if conv.key == nil || conv.key.losesValues(map[*conversion]bool{}) {
 			return false
 		}
-		conv.op, conv.changes, conv.elem = convertPairs, from.Framed != to.Framed, c.compare(from.Elem, to.Elem, at)
+		conv.op, conv.changes, conv.elem = convertPairs, from.Framed != to.Framed, s.compare(from.Elem, to.Elem, at)
 	case from.Kind == schema.Struct:
-		c.fillStruct(conv, from, to, at)
+		s.fillStruct(conv, from, to, at)
 		return true
 	default:
+		if conv.reader = s.to.Readers[to]; conv.reader.Read != nil && s.from.Table.Program != s.to.Table.Program {
+			conv.op, conv.checks = checkValue, true
+			s.ledger.suspects = append(s.ledger.suspects, suspect{at, "has values that " + to.String() + " does not read whole"})
+		}
 		return from.Name == to.Name
 	}
 	return conv.elem != nil
@@ -210,133 +124,103 @@ func widens(from, to schema.Kind) bool {
 	}
 }
 
-func (c *comparison) fillStruct(conv *conversion, from, to *schema.Type, at place) {
-	m := matching{from: c.from, to: c.to}
+func (s *step) fillStruct(conv *conversion, from, to *schema.Type, at place) {
+	m := matching{from: s.from, to: s.to}
 	own := m.match(from, to)
 	conv.op = convertFields
-	conv.stored = slices.DeleteFunc(slices.Clone(m.stored), func(s *member) bool { return s.parent != nil })
-	conv.parts = c.partsFor(conv, own, at)
-	for _, s := range m.closed {
-		if s.taken {
+	conv.stored = slices.DeleteFunc(slices.Clone(m.stored), func(m *member) bool { return m.parent != nil })
+	conv.parts = s.partsFor(conv, own, at)
+	for _, stored := range m.closed {
+		if stored.taken {
 			continue
 		}
 		conv.loses = true
-		if gone := at.of(s); !c.migrates() && !c.mayDrop(gone) && !s.IsMethod() {
-			c.problems = append(c.problems, fmt.Sprintf("stored field %s is gone: if it was renamed, tag the new field `wt:\"was=%s\"`; "+
-				"to discard its values, pass wt.AllowDrop(%q)", gone.full, s.Name, gone.full))
+		switch gone := at.of(stored); {
+		case s.mayDrop(gone) || stored.IsMethod():
+		case s.migrates():
+			s.suspect(conv, stored, at, "is gone")
+		default:
+			s.problem("stored field %s is gone: if it was renamed, tag the new field `wt:\"was=%s\"`; "+
+				"to discard its values, pass wt.AllowDrop(%[1]q)", gone.full, stored.Name)
 		}
 	}
 	conv.changes = conv.loses || storedOutline(conv.shape, conv.stored) != declaredOutline(conv.result, conv.parts)
 }
 
-func (c *comparison) partsFor(conv *conversion, declared []*member, at place) (parts []part) {
+func (s *step) partsFor(conv *conversion, declared []*member, at place) (parts []part) {
 	for _, d := range declared {
 		if d.open && d.filled() {
-			embedded := part{embedded: d.shape, parts: c.partsFor(conv, d.children, at)}
-			if c.to.Table.Resolve(d.Type).Kind == schema.Pointer {
+			embedded := part{embedded: d.shape, parts: s.partsFor(conv, d.children, at)}
+			if s.to.Table.Resolve(d.Type).Kind == schema.Pointer {
 				embedded.literal = "\x01"
 			}
 			parts = append(parts, embedded)
 			continue
 		}
-		if s := d.source; s != nil {
-			if inner := c.compareMembers(s, d, at); inner != nil {
-				parts = append(parts, part{conv: inner, source: s, to: d.path})
+		if stored := d.source; stored != nil {
+			if inner := s.compareMembers(stored, d, at); inner != nil {
+				parts = append(parts, part{conv: inner, source: stored, to: d.path})
 				continue
 			}
 			conv.loses = true
-			if !c.migrates() && !d.IsMethod() {
-				c.problems = append(c.problems, fmt.Sprintf("field %s is stored as %v and declared as %v, which is not converted automatically: "+
-					"it needs version=%d on the pk and %s", at.of(s).full, s.Type, d.Type, max(c.from.Table.Version+1, c.to.Table.Version), c.migrateCall()))
+			switch why := fmt.Sprintf("is stored as %v and declared as %v", stored.Type, d.Type); {
+			case d.IsMethod():
+			case s.migrates():
+				s.suspect(conv, stored, at, why)
+			default:
+				s.problem("field %s %s, which is not converted automatically: it needs %s", at.of(stored).full, why, s.migrationAdvice())
 			}
 		}
-		zero, err := c.to.AppendZero(nil, d.Type, c.rules.Zeros)
+		zero, err := s.to.AppendZero(nil, d.Type, s.to.Zeros)
 		if err != nil {
-			c.problems = append(c.problems, fmt.Sprintf("field %s needs its zero value, which cannot be stored (%v): make the field a pointer", at.of(d).full, err))
+			s.problem("field %s needs its zero value, which cannot be stored (%v): make the field a pointer", at.of(d).full, err)
 		}
 		parts = append(parts, part{literal: string(zero)})
 	}
 	return parts
 }
 
+// suspect leaves a stored member of a struct to the migration.
+func (s *step) suspect(conv *conversion, stored *member, at place, why string) {
+	conv.lost = append(conv.lost, stored)
+	s.ledger.suspects = append(s.ledger.suspects, suspect{at.of(stored), why})
+}
+
 // compareMembers finds no fault with what a method returned, since the program computes it again.
-func (c *comparison) compareMembers(stored, declared *member, at place) *conversion {
-	before := len(c.problems)
-	conv := c.compare(stored.Type, declared.Type, at.of(stored))
-	if declared.IsMethod() && len(c.problems) > before {
-		c.problems = c.problems[:before]
+func (s *step) compareMembers(stored, declared *member, at place) *conversion {
+	before := len(s.problems)
+	conv := s.compare(stored.Type, declared.Type, at.of(stored))
+	if declared.IsMethod() && len(s.problems) > before {
+		s.problems = s.problems[:before]
 		return nil
 	}
 	return conv
 }
 
-// An outline spells the order of a struct's members and the sparse structs around them. A stored
-// and a declared struct with one outline have the same bytes, if each member does.
-func outline(s *rowcodec.Shape, members []string) string {
-	if s.Sparse {
-		return "(" + strings.Join(members, ",") + ")"
-	}
-	return strings.Join(members, "")
+func (s *step) migrateCall() string {
+	return fmt.Sprintf("wt.Migrate(func(from int, old wt.Record, row *%s) error {...})", s.to.Table.Name)
 }
 
-func storedOutline(s *rowcodec.Shape, members []*member) string {
-	var each []string
-	for _, m := range members {
-		each = append(each, m.outline())
-	}
-	return outline(s, each)
-}
-
-func (m *member) outline() string {
-	if m.open {
-		return storedOutline(m.shape, m.children)
-	}
-	return fmt.Sprintf("#%d", m.number)
-}
-
-func declaredOutline(s *rowcodec.Shape, parts []part) string {
-	each := make([]string, len(parts))
-	for i, p := range parts {
-		switch {
-		case p.literal != "":
-			each[i] = "new"
-		case p.embedded != nil:
-			each[i] = declaredOutline(p.embedded, p.parts)
-		case p.conv != nil:
-			each[i] = p.source.outline()
-		}
-	}
-	return outline(s, each)
+// migrationAdvice says what a change of values takes.
+func (s *step) migrationAdvice() string {
+	return fmt.Sprintf("version=%d on the pk and %s", max(s.from.Table.Version+1, s.to.Table.Version), s.migrateCall())
 }
 
 // migrates reports whether a migration will see every stored value.
-func (c *comparison) migrates() bool { return c.rose && c.rules.Migrates }
-
-func (c *comparison) migrateCall() string {
-	return fmt.Sprintf("wt.Migrate(func(from int, old wt.Record, row *%s) error {...})", c.to.Table.Name)
+func (s *step) migrates() bool {
+	return s.to.Table.Version > s.from.Table.Version && s.rules.Migrate != nil
 }
 
-// mayDrop reports whether AllowDrop names a field, or one that holds it.
-func (c *comparison) mayDrop(field place) bool {
-	for _, allowed := range c.rules.AllowDrop {
-		allowed = strings.TrimSpace(allowed)
-		for _, name := range []string{field.full, field.short} {
-			if rest, ok := strings.CutPrefix(name+".", allowed+"."); ok && (rest == "" || len(allowed) > len(c.to.Table.Name)) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// markChanges spreads "changes" from each conversion to those that contain it. It comes last, and
-// repeats until nothing moves, because recursive types make cycles.
-func (c *comparison) markChanges() {
+// spreadMarks spreads "changes" and "checks" from each conversion to those that contain it. It comes
+// last, and repeats until nothing moves, because recursive types make cycles.
+func (s *step) spreadMarks() {
 	for again := true; again; {
 		again = false
-		for _, conv := range c.known {
-			if conv != nil && !conv.changes && slices.ContainsFunc(conv.inner(), func(in *conversion) bool { return in.changes }) {
-				conv.changes, again = true, true
+		for _, conv := range s.known {
+			for _, in := range conv.inner() {
+				if in.changes && !conv.changes || in.checks && !conv.checks {
+					conv.changes, conv.checks, again = conv.changes || in.changes, conv.checks || in.checks, true
+				}
 			}
 		}
 	}

@@ -63,10 +63,12 @@ func (p picky) MarshalText() ([]byte, error) {
 
 func (p *picky) UnmarshalText([]byte) error { *p = 1; return nil }
 
+func changeNothing(_ int, _ rowcodec.Record, converted string) (string, error) { return converted, nil }
+
 func compareRows(t *testing.T, stored, declared any, version int, rules convert.Rules) (*convert.Change, error) {
 	t.Helper()
 	to := planOf(t, declared, version)
-	rules.Zeros = rowcodec.ZerosOf(&to.Layout, reflect.TypeOf(declared))
+	to.Zeros = rowcodec.ZerosOf(&to.Layout, reflect.TypeOf(declared))
 	return convert.Compare(planOf(t, stored, 1), to, rules)
 }
 
@@ -96,7 +98,7 @@ func checkLayouts(t *testing.T, stored, want any, version int, rules convert.Rul
 	for _, packs := range [][2]bool{{false, true}, {true, false}, {true, true}} {
 		from, fromRow := laidOut(t, stored, 1, packs[0])
 		to, toRow := laidOut(t, want, version, packs[1])
-		rules.Zeros = rowcodec.ZerosOf(&to.Layout, reflect.TypeOf(want))
+		to.Zeros = rowcodec.ZerosOf(&to.Layout, reflect.TypeOf(want))
 		change, err := convert.Compare(from, to, rules)
 		if err != nil {
 			t.Fatal(err)
@@ -277,7 +279,7 @@ func TestRefusalsSayWhatToWrite(t *testing.T) {
 		"a nested field is gone":            {one[[]Base]{}, one[[]OnlyA]{}, 1, convert.Rules{}, []string{`"T.V.B"`}},
 		"AllowDrop of another field":        {one[Base]{}, one[OnlyA]{}, 1, convert.Rules{AllowDrop: []string{"T", "T.V.A", "U.V.B"}}, []string{"T.V.B"}},
 		"AllowDrop is no conversion":        {one[int]{}, one[string]{}, 1, convert.Rules{AllowDrop: []string{"T.V"}}, []string{"version=2"}},
-		"a migration without version=":      {plain{}, one[int]{}, 1, convert.Rules{Migrates: true}, []string{"T.A is gone"}},
+		"a migration without version=":      {plain{}, one[int]{}, 1, convert.Rules{Migrate: changeNothing}, []string{"T.A is gone"}},
 		"version= without a migration":      {plain{}, plain{}, 2, convert.Rules{}, []string{"from 1 to 2", "wt.Migrate"}},
 		"a type change with version= alone": {one[int]{}, one[string]{}, 3, convert.Rules{}, []string{"T.V", "version=3", "no migration"}},
 		"pointer to value":                  {one[*int]{}, one[int]{}, 1, convert.Rules{}, []string{"*int64"}},
@@ -323,7 +325,7 @@ func TestDiscardedValues(t *testing.T) {
 	change := checkConverts(t, holding([]struct {
 		A, B string
 		C    []string
-	}{{"a", "b", []string{"c"}}}), holding([]retyped{{0, []string{"c"}}}), 2, convert.Rules{Migrates: true})
+	}{{"a", "b", []string{"c"}}}), holding([]retyped{{0, []string{"c"}}}), 2, convert.Rules{Migrate: changeNothing})
 	if !change.Migrates || change.Same[0] != -1 {
 		t.Errorf("a migration can change any key, but got %+v", change)
 	}

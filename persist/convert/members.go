@@ -10,7 +10,7 @@ import (
 // A member is a field of a struct, or of a struct embedded in it. Comparing members rather than
 // fields lets a value follow its name into and out of an embedded struct.
 type member struct {
-	schema.Field
+	*schema.Field
 	path     []string
 	parent   *member   // nil for the struct's own fields
 	open     bool      // an embedded struct that is seen as its children
@@ -26,7 +26,7 @@ type member struct {
 	source     *member // declared: where its value comes from
 }
 
-func newMember(f schema.Field, parent *member) *member {
+func newMember(f *schema.Field, parent *member) *member {
 	m := &member{Field: f, parent: parent, path: []string{f.Name}, storedName: f.Name}
 	if parent != nil {
 		m.path = slices.Concat(parent.path, m.path)
@@ -62,7 +62,8 @@ func (m *matching) match(stored, declared *schema.Type) []*member {
 }
 
 func (m *matching) listStored(typ *schema.Type, parent *member) {
-	for _, f := range typ.Fields {
+	for i := range typ.Fields {
+		f := &typ.Fields[i]
 		s := newMember(f, parent)
 		s.number, s.shape = len(m.stored), m.from.Shapes[f.Type]
 		m.stored = append(m.stored, s)
@@ -81,7 +82,8 @@ func (m *matching) listStored(typ *schema.Type, parent *member) {
 }
 
 func (m *matching) listDeclared(typ *schema.Type, parent *member, enclosing []*schema.Type) (own []*member) {
-	for _, f := range typ.Fields {
+	for i := range typ.Fields {
+		f := &typ.Fields[i]
 		d := newMember(f, parent)
 		own = append(own, d)
 		if m.renames(f) {
@@ -102,7 +104,7 @@ func (m *matching) listDeclared(typ *schema.Type, parent *member, enclosing []*s
 
 // renames reports whether f's was= clause has yet to take effect. The stored description keeps the
 // clause, which is what stops two swapped fields from swapping back at the next change.
-func (m *matching) renames(f schema.Field) bool {
+func (m *matching) renames(f *schema.Field) bool {
 	return f.Was != "" &&
 		slices.ContainsFunc(m.stored, func(s *member) bool { return s.Name == f.Was }) &&
 		!slices.ContainsFunc(m.stored, func(s *member) bool { return s.Name == f.Name && s.Was == f.Was })

@@ -19,10 +19,7 @@ func FromPlain(p *keyplan.Plan) *Converter {
 	if err != nil {
 		panic(err) // no check depends on a type being packed
 	}
-	c := comparison{from: plain, to: p, known: map[[2]*schema.Type]*conversion{}}
-	change := &Change{From: plain, To: p, row: c.compare(table.Row, p.Table.Row, place{})}
-	c.markChanges()
-	return change.Converter()
+	return (&Change{From: plain, To: p, step: newStep(plain, p, Rules{})}).Converter()
 }
 
 func plainType(typ *schema.Type) *schema.Type {

@@ -22,21 +22,10 @@ func (p *Plan) compileMethods() error {
 	return nil
 }
 
-// WithMethods returns the plan of a table with methods as a program declares it. The program's name
-// changes whenever its code does. reencode decodes a row and encodes it again, which runs the methods.
-func (p *Plan) WithMethods(program string, reencode func(row string) (string, error)) *Plan {
-	plan, table := *p, *p.Table
-	table.Program, plan.Table, plan.reencode = program, &table, reencode
-	return &plan
-}
-
-// CanRecompute reports whether the plan comes from WithMethods.
-func (p *Plan) CanRecompute() bool { return p.reencode != nil }
-
 // Recompute returns the row with what its methods give now. The row's own fields keep their bytes.
-// The plan must come from WithMethods.
+// The plan must have Reencode.
 func (p *Plan) Recompute(row string) (string, error) {
-	again, err := p.reencode(row)
+	again, err := p.Reencode(row)
 	if err != nil {
 		return "", err
 	}

@@ -19,12 +19,10 @@ import (
 type Plan struct {
 	rowcodec.Layout
 	Indexes []*IndexPlan
-	// Reforms, by the String of the stored type, are set by a program before it shares the plan.
-	Reforms map[string]Reform
+	Code
 
 	revision route
-	results  route                            // to those of the methods, which end a row
-	reencode func(row string) (string, error) // see WithMethods
+	results  route // to those of the methods, which end a row
 }
 
 // An IndexPlan derives one index's keys from encoded rows.
@@ -122,9 +120,6 @@ func (p *Plan) AutoField(row string) (offset, size int) {
 	f := &p.Indexes[0].parts[0]
 	return len(row) - len(f.locate(row)), f.width
 }
-
-// A Reform takes what a type's marshaler stored to the bytes of that type as a struct.
-type Reform func(content string) (string, error)
 
 // EncodesLike reports whether two indexes turn the same values into the same keys.
 func (x *IndexPlan) EncodesLike(other *IndexPlan) bool {

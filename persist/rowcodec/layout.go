@@ -15,6 +15,8 @@ type Layout struct {
 	Table  *schema.Table
 	Row    *Shape
 	Shapes map[*schema.Type]*Shape // of every type in Table
+
+	read func(*schema.Field) // see NotingReads
 }
 
 // NewLayout checks the types of a description. The description must not change afterwards.

@@ -22,6 +22,13 @@ func (l *Layout) Record(row string) Record {
 	return Record{l, l.Table.Resolve(l.Table.Row), strings.Clone(row)}
 }
 
+// NotingReads returns a layout whose records report each field that Get returns or passes through.
+func (l *Layout) NotingReads(read func(*schema.Field)) *Layout {
+	noting := *l
+	noting.read = read
+	return &noting
+}
+
 // Get returns the field that was stored under name, and whether there is one. The name may be
 // promoted from an embedded struct, or be a path such as "Address.City".
 //
@@ -51,6 +58,9 @@ func (r Record) Get(name string) (any, bool) {
 		for _, i := range route {
 			if present {
 				data = l.Shapes[typ].Field(data, i)
+			}
+			if l.read != nil {
+				l.read(&typ.Fields[i])
 			}
 			var pointers int
 			typ, pointers = l.Pointee(typ.Fields[i].Type)

@@ -5,7 +5,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"github.com/worktable/worktable/persist/schema"
+	"iter"
+	"maps"
 	"reflect"
+	"sync"
 	"time"
 ) // Zeros returns what the marshaler behind a Binary or Text type makes of its zero value, which
 // only the program can know.
@@ -13,8 +16,9 @@ type Zeros func(typ *schema.Type) (string, error)
 
 // ZerosOf returns the Zeros of a table whose rows have the Go type row.
 func ZerosOf(l *Layout, row reflect.Type) Zeros {
+	goTypes := sync.OnceValue(func() map[*schema.Type]reflect.Type { return maps.Collect(l.GoTypes(row)) })
 	return func(typ *schema.Type) (content string, err error) {
-		goType := l.findGoType(typ, l.Table.Row, row, map[*schema.Type]bool{})
+		goType := goTypes()[typ]
 		if goType == nil {
 			return "", fmt.Errorf("%v has no field of type %v", row, typ)
 		}
@@ -27,32 +31,26 @@ func ZerosOf(l *Layout, row reflect.Type) Zeros {
 	}
 }
 
-// findGoType walks a description and its Go type side by side until it reaches wanted.
-func (l *Layout) findGoType(wanted, typ *schema.Type, goType reflect.Type, seen map[*schema.Type]bool) reflect.Type {
-	typ = l.Table.Resolve(typ)
-	if typ == wanted {
-		return goType
-	}
-	if seen[typ] {
-		return nil
-	}
-	seen[typ] = true
-	for _, f := range typ.Fields {
-		if field, ok := goType.FieldByName(f.Name); ok {
-			if found := l.findGoType(wanted, f.Type, field.Type, seen); found != nil {
-				return found
+// GoTypes yields each type of the row's own fields once, with the Go type that it describes in rows of type row.
+func (l *Layout) GoTypes(row reflect.Type) iter.Seq2[*schema.Type, reflect.Type] {
+	return func(yield func(*schema.Type, reflect.Type) bool) {
+		seen := map[*schema.Type]bool{}
+		var walk func(*schema.Type, reflect.Type) bool
+		walk = func(typ *schema.Type, goType reflect.Type) bool {
+			if typ = l.Table.Resolve(typ); seen[typ] {
+				return true
 			}
+			seen[typ] = true
+			more := yield(typ, goType)
+			for _, f := range typ.Fields {
+				if field, ok := goType.FieldByName(f.Name); ok {
+					more = more && walk(f.Type, field.Type)
+				}
+			}
+			return more && (typ.Key == nil || walk(typ.Key, goType.Key())) && (typ.Elem == nil || walk(typ.Elem, goType.Elem()))
 		}
+		walk(l.Table.Row, row)
 	}
-	if typ.Key != nil {
-		if found := l.findGoType(wanted, typ.Key, goType.Key(), seen); found != nil {
-			return found
-		}
-	}
-	if typ.Elem != nil {
-		return l.findGoType(wanted, typ.Elem, goType.Elem(), seen)
-	}
-	return nil
 }
 
 // marshalZero also reads the bytes back, because a row that cannot be read must never be stored.

@@ -6,12 +6,12 @@ import (
 	"maps"
 	"slices"
 ) // The same Go type can be stored in several forms: packed or plain, and by its marshaler or its fields.
-// SameButForm reports whether two descriptions differ in nothing but the forms of their types, and the
-// program behind their method keys.
+// SameButForm reports whether two descriptions differ in nothing but the forms of their types, and
+// the code behind them.
 func (t *Table) SameButForm(other *Table) bool {
 	bare, otherBare := *t, *other
 	bare.Row, bare.Types, otherBare.Row, otherBare.Types = nil, nil, nil, nil
-	bare.Program = otherBare.Program
+	bare.JSON = otherBare.JSON
 	return bare.Equal(&otherBare) && sameButForm(t.Row, other.Row) && maps.EqualFunc(t.Types, other.Types, sameButForm)
 }
 
@@ -36,8 +36,11 @@ func IsReformed(stored, declared *Type) bool {
 }
 
 // Equal compares descriptions as they are stored, where a nil list and an empty one are alike.
+// It leaves out the name of the program.
 func (t *Table) Equal(other *Table) bool {
-	first, err1 := json.Marshal(t)
+	renamed := *t
+	renamed.Program = other.Program
+	first, err1 := json.Marshal(&renamed)
 	second, err2 := json.Marshal(other)
 	return err1 == nil && err2 == nil && bytes.Equal(first, second)
 }

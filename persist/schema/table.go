@@ -58,7 +58,9 @@ type Table struct {
 	Revision []string      `json:"revision,omitempty"` // the path of the uint64 that holds a row's revision
 	History  time.Duration `json:"history,omitempty"`  // how long changes are kept; needs Revision
 
-	// Program names the binary whose methods computed the keys in the rows, if there are such keys.
+	// JSON is a digest of the Go types that are stored as JSON, if there are any. It tells releases apart.
+	JSON string `json:"json,omitempty"`
+	// Program names the code that has computed the rows' method keys, and is known to read their other values.
 	Program string `json:"program,omitempty"`
 }
 

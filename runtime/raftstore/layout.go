@@ -11,7 +11,7 @@ import (
 func layoutOf(db *engine.DB) (uint64, error) {
 	hash := fnv.New64a()
 	for _, t := range db.Tables() {
-		if err := json.NewEncoder(hash).Encode(t.Plan().Table); err != nil {
+		if err := json.NewEncoder(hash).Encode(t.Plan().Named().Table); err != nil {
 			return 0, err
 		}
 	}

@@ -244,6 +244,12 @@ func TestLostFieldNeedsAllowDrop(t *testing.T) {
 	})
 }
 
+// These name what package migrated has no field for, and toCents, or any migration, does not read.
+var (
+	dropUnmigrated = wt.AllowDrop("Item.Shelf", "Item.Comment", "Item.Parts.Name", "Item.Parts.Weight")
+	dropAll        = wt.AllowDrop("Item.Shelf", "Item.Comment", "Item.Parts", "Item.Price")
+)
+
 func toCents(from int, old wt.Record, row *migrated.Item) error {
 	price, _ := old.Get("Price")
 	parts, _ := old.Get("Parts")
@@ -270,7 +276,7 @@ func TestMigrationRunsOncePerRow(t *testing.T) {
 		}, wt.Migrate(func(from int, old wt.Record, row *migrated.Item) error {
 			kept = append(kept, old)
 			return toCents(from, old, row)
-		}), wt.WithProgress(func(p wt.Progress) {
+		}), dropUnmigrated, wt.WithProgress(func(p wt.Progress) {
 			if p.Task == "migrate" && p.Table == "Item" {
 				reports = append(reports, p)
 			}
@@ -292,7 +298,7 @@ func TestMigrationRunsOncePerRow(t *testing.T) {
 func TestFailedMigrationLeavesTheStoreWhole(t *testing.T) {
 	s := newShop(t)
 	atRow := func(do func(*migrated.Item) error, opts ...wt.Option) error {
-		return errorOf(migrated.OpenDB(s.dir, append(opts, wt.Migrate(func(_ int, _ wt.Record, row *migrated.Item) error {
+		return errorOf(migrated.OpenDB(s.dir, append(opts, dropAll, wt.Migrate(func(_ int, _ wt.Record, row *migrated.Item) error {
 			if row.ID == 200 {
 				return do(row)
 			}
@@ -321,7 +327,7 @@ func TestMigrationMayRenumber(t *testing.T) {
 		id, err := db.Item.Insert(migrated.Item{})
 		must(t, err)
 		equal(t, id, 10*itemCount+1)
-	}, wt.Migrate(func(_ int, _ wt.Record, row *migrated.Item) error { row.ID *= 10; return nil }))
+	}, dropAll, wt.Migrate(func(_ int, _ wt.Record, row *migrated.Item) error { row.ID *= 10; return nil }))
 }
 
 func TestReadOnlyOpenChangesNothing(t *testing.T) {

@@ -31,7 +31,7 @@ type Program struct {
 // Table is a table that the program declares. persist.Table describes the fields.
 type Table struct {
 	Plan    *keyplan.Plan
-	Migrate func(from int, old rowcodec.Record, carried string) (row string, err error)
+	Migrate convert.Migration
 	Zero    rowcodec.Zeros
 	Deletes bool // the program may delete its rows
 }
@@ -49,6 +49,7 @@ type opening struct {
 // An evolution is all that Open has to do to the stored tables. It is worked out, and can be
 // refused, before any file is touched.
 type evolution struct {
+	renamed *format.Manifest // the current one after the renames
 	renames []Rename
 	changes []tableChange
 	created []*keyplan.Plan
@@ -58,20 +59,30 @@ type evolution struct {
 // A tableChange takes the stored table with an ID to a declared one.
 type tableChange struct {
 	*convert.Change
-	id       uint32
-	declared Table
+	id uint32
 }
 
 // Reconcile brings the stored tables in line with the declared ones. It returns, for each declared
-// table, the stored table to load, or nil if there is none. The caller has the turn, and checkpoint
+// table, the stored table to load. The caller has the turn, and checkpoint
 // empties the log.
 func Reconcile(ctx context.Context, files *store.Store, p Program, checkpoint func(context.Context) error) ([]*format.Table, error) {
 	o := &opening{p, files, checkpoint}
+	o.Tables = slices.Clone(o.Tables)
+	for i := range o.Tables {
+		if t := &o.Tables[i]; t.Plan.Program != nil || t.Zero != nil || !files.ReadOnly {
+			t.Plan = t.Plan.Named()
+			t.Plan.Zeros = t.Zero
+		}
+	}
 	e, err := o.planEvolution()
-	switch {
-	case err != nil:
-	case o.store.ReadOnly:
+	if err == nil && o.store.ReadOnly {
 		err = e.refuseReadOnly()
+	}
+	if err == nil {
+		err = o.review(ctx, &e)
+	}
+	switch {
+	case err != nil || o.store.ReadOnly:
 	case len(e.renames)+len(e.changes)+len(e.created)+len(e.unkept) > 0:
 		err = o.store.Attempt(func() error { return o.evolve(ctx, e) })
 	}
@@ -87,6 +98,7 @@ func Reconcile(ctx context.Context, files *store.Store, p Program, checkpoint fu
 
 func (o *opening) planEvolution() (e evolution, err error) {
 	renamed := o.store.Manifest().Clone()
+	e.renamed = renamed
 	e.renames, err = applyRenames(renamed, o.Renames)
 	if err != nil {
 		return e, err
@@ -101,12 +113,15 @@ func (o *opening) planEvolution() (e evolution, err error) {
 			}
 			continue
 		}
-		change, err := convert.Compare(t.Plan, declared.Plan, convert.Rules{
-			AllowDrop: o.mayDrop(e.renames), Migrates: declared.Migrate != nil, Zeros: declared.Zero, Unicode: t.Unicode,
-		})
+		if !declared.Plan.Table.Persist {
+			problems = append(problems, fmt.Errorf("%w: table %s: it is stored, but now declared memory-only: put persist back on its pk, "+
+				"or give it another name with table= and delete the stored one with DropTable", errs.ErrSchema, t.Schema.Name))
+			continue
+		}
+		change, err := convert.Compare(t.Plan, declared.Plan, convert.Rules{AllowDrop: o.mayDrop(e.renames), Migrate: declared.Migrate, Unicode: t.Unicode})
 		problems = append(problems, err)
 		if change != nil {
-			e.changes = append(e.changes, tableChange{change, t.ID, declared})
+			e.changes = append(e.changes, tableChange{change, t.ID})
 		}
 	}
 	return e, errors.Join(append(problems, o.checkStrays(renamed, e.created))...)
@@ -187,7 +202,7 @@ func (e evolution) refuseReadOnly() error {
 func (o *opening) evolve(ctx context.Context, e evolution) error {
 	start := time.Now()
 	// The log holds rows in their old form, so none of a changed table may be left in it.
-	if slices.ContainsFunc(e.changes, func(c tableChange) bool { return o.inLog(c.id) }) {
+	if slices.ContainsFunc(e.changes, func(c tableChange) bool { return !c.onlyNamesProgram() && o.inLog(c.id) }) {
 		if err := o.checkpoint(ctx); err != nil {
 			return err
 		}
@@ -206,8 +221,11 @@ func (o *opening) evolve(ctx context.Context, e evolution) error {
 	}
 	for i := range e.changes {
 		c, name := &e.changes[i], e.changes[i].To.Table.Name
-		if err := o.reviewMethods(ctx, c, next.Table(name)); err != nil {
-			return err
+		if c.onlyNamesProgram() {
+			t := next.Table(name).Clone()
+			t.Schema, t.Plan = c.To.Table, c.To
+			next.Put(t)
+			continue
 		}
 		shadow, err := o.buildShadow(ctx, *c, next.Table(name), next.NextGeneration(name))
 		if err != nil {
@@ -215,6 +233,7 @@ func (o *opening) evolve(ctx context.Context, e evolution) error {
 		}
 		next.Put(shadow)
 	}
+	e.changes = slices.DeleteFunc(slices.Clone(e.changes), func(c tableChange) bool { return c.onlyNamesProgram() })
 	for _, plan := range e.created {
 		t, err := next.AddTable(plan)
 		if err != nil {
@@ -236,13 +255,4 @@ func (o *opening) evolve(ctx context.Context, e evolution) error {
 			"rows_rewritten", c.RewritesRows(), "took", time.Since(start))
 	}
 	return nil
-}
-
-// reviewMethods narrows a change down to the method keys that this program computes differently.
-func (o *opening) reviewMethods(ctx context.Context, c *tableChange, stored *format.Table) (err error) {
-	c.Change, err = c.Review(func(visit func(row string) error) error {
-		m := o.store.Progress.Start(ctx, "migrate", c.To.Table.Name, stored.Rows)
-		return m.Finish(o.store.Reader(m).Scan(stored, nil, func(_ uint32, row string) error { return visit(row) }))
-	})
-	return err
 }

@@ -15,6 +15,9 @@ import (
 // Load calls load with a loader that takes rows and indexes in their stored form. That differs from the
 // declared one only after a read-only open, which cannot change the files, and so converts what it loads.
 func Load(stored, declared *keyplan.Plan, to table.Loader, load func(table.Loader) error) error {
+	if declared.Program != nil {
+		declared = declared.Named()
+	}
 	change, err := convert.Compare(stored, declared, convert.Rules{Unicode: keyplan.UnicodeVersion})
 	switch {
 	case err != nil:
@@ -33,7 +36,7 @@ func Load(stored, declared *keyplan.Plan, to table.Loader, load func(table.Loade
 		return err
 	}
 	if failure := c.failure.Load(); failure != nil {
-		return fmt.Errorf("table %s: %w", declared.Table.Name, *failure)
+		return *failure
 	}
 	for number, entries := range c.rebuilt {
 		to.Index(number, entries)

@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
+	"github.com/worktable/worktable/persist/convert"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/table"
-	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // collectedRows is the size of table whose temporary indexes are worth a garbage collection.
@@ -25,6 +24,7 @@ type shadow struct {
 	tableChange
 	w         table.Writer
 	old, next *format.Table
+	dropped   int64 // rows that the migration has left out
 }
 
 // buildShadow returns the synced and checked next generation of a table that has nothing in the log.
@@ -106,11 +106,11 @@ func (sh *shadow) rewriteRows() error {
 	defer out.Abandon()
 	err := sh.w.Scan(sh.old, nil, func(link uint32, stored string) error {
 		row, err := converter.Convert(stored)
-		if err == nil && sh.Migrates {
-			row, err = sh.migrate(stored, row)
-		}
-		if err != nil {
-			return &rowError{link, fmt.Errorf("table %s: %w", sh.To.Table.Name, err)}
+		if errors.Is(err, convert.ErrDropRow) {
+			sh.dropped++
+			return sh.w.Tick(0)
+		} else if err != nil {
+			return err
 		}
 		sh.count(row)
 		if err := out.Add(link, row); err != nil || !sh.Migrates {
@@ -118,22 +118,13 @@ func (sh *shadow) rewriteRows() error {
 		}
 		return sh.w.Tick(0) // a migration can be slow, so a page is too long to wait for cancellation
 	})
+	if err == nil {
+		err = sh.CheckUnread()
+	}
 	if err != nil {
 		return err
 	}
 	return out.Finish()
-}
-
-func (sh *shadow) migrate(stored, carried string) (string, error) {
-	// The migration may keep strings that alias carried, which can be the page's own memory.
-	row, err := sh.declared.Migrate(sh.From.Table.Version, sh.From.Record(stored), strings.Clone(carried))
-	if err == nil {
-		err = sh.To.Validate(row)
-	}
-	if err != nil {
-		return "", fmt.Errorf("migrating from version %d to %d: %w", sh.From.Table.Version, sh.To.Table.Version, err)
-	}
-	return row, nil
 }
 
 // buildIndexes builds indexes side by side, each from its own scan of the rows.
@@ -176,7 +167,7 @@ func (sh *shadow) buildIndex(w table.Writer, index int) error {
 
 // validate reads back the files from number firstNew on, since the old generation is about to go.
 func (sh *shadow) validate(firstNew uint64) error {
-	if sh.next.Rows != sh.old.Rows {
+	if sh.next.Rows+sh.dropped != sh.old.Rows {
 		return fmt.Errorf("table %s: the new generation has %d rows of %d", sh.To.Table.Name, sh.next.Rows, sh.old.Rows)
 	}
 	written := sh.next.Clone()
@@ -191,7 +182,7 @@ func (sh *shadow) validate(firstNew uint64) error {
 	return table.Reader{Dir: sh.w.Dir, Tick: func(int64) error { return sh.w.Tick(0) }}.CheckFiles(written)
 }
 
-// A rowError is a row that cannot take its new form.
+// A rowError is a row that an index refuses.
 type rowError struct {
 	link uint32
 	error
@@ -216,17 +207,16 @@ func (sh *shadow) nameRows(err error) error {
 
 // storedKeys returns as many of the rows' keys as it can read.
 func (sh *shadow) storedKeys(links ...uint32) (keys []string) {
-	pages, primary := sh.w.NewPageReader(), sh.From.Indexes[0]
+	pages := sh.w.NewPageReader()
 	defer pages.Close()
-	var entries keyplan.Entries
 	_ = sh.w.EachPage(sh.old, func(p format.Page) error { // the error being explained matters more
 		if !slices.ContainsFunc(links, func(link uint32) bool { return p.First <= link && link <= p.Last }) {
 			return nil
 		}
 		rows, err := pages.Rows(p, sh.From)
 		for _, row := range rows {
-			if slices.Contains(links, row.Link) && primary.Entries(&entries, row.Data) == nil {
-				keys = append(keys, primary.Name+" "+primary.Format(entries.At(0)))
+			if slices.Contains(links, row.Link) {
+				keys = append(keys, convert.NameRow(sh.From, row.Data))
 			}
 		}
 		return err

@@ -98,7 +98,7 @@ func (t *Target) place(s *source) (err error) {
 		return fmt.Errorf("%w: the snapshot has table %s, which this program does not declare: put wt.RenamedTable(%[2]q, ...) "+
 			"in Config.Options if it was renamed, or wt.AllowDrop(%[2]q) to discard it", errs.ErrSchema, name)
 	}
-	declared := t.DB.Tables()[s.table].Plan()
+	declared := t.DB.Tables()[s.table].Plan().Named()
 	if was, is := s.Schema.Version, declared.Table.Version; was != is {
 		return fmt.Errorf("%w: table %s has version %d in the snapshot and %d in this program; nodes would migrate at "+
 			"different points of the log, so keep the version and change values with a command", errs.ErrSchema, name, was, is)
@@ -112,19 +112,11 @@ func (t *Target) place(s *source) (err error) {
 			"different points of the log, so keep the tag, or remove the field too", errs.ErrSchema, name)
 	}
 	s.keepsHistory = declared.Table.History != 0
-	if s.Schema.Equal(declared.Table) {
-		return nil
-	}
-	// Compare refuses a table that a store would stop keeping. A replica keeps them all.
-	kept := *declared.Table
-	kept.Persist = true
-	asStored := *declared
-	asStored.Table = &kept
 	rules := convert.Rules{AllowDrop: t.droppableFields(s), Unicode: keyplan.UnicodeVersion}
 	if len(t.RowTypes) == len(t.DB.Tables()) {
-		rules.Zeros = rowcodec.ZerosOf(&declared.Layout, t.RowTypes[s.table])
+		declared.Zeros = rowcodec.ZerosOf(&declared.Layout, t.RowTypes[s.table])
 	}
-	if s.change, err = convert.Compare(s.plan, &asStored, rules); err != nil {
+	if s.change, err = convert.Compare(s.plan, declared, rules); err != nil {
 		return fmt.Errorf("%w\n(a replica takes wt.AllowDrop in Config.Options; in place of wt.Migrate, add a field and fill it with a command)", err)
 	}
 	if s.change != nil && !s.change.KeepsCounter {

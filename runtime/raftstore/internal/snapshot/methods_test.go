@@ -34,11 +34,11 @@ func TestRestoreComputesMethodKeys(t *testing.T) {
 	longTitle = 1
 	db := restoreAndCount(save(t, pages(t, "a", "bb", "ccc"), 1), 2)
 
-	// Every database of a program shares the description.
-	description := engine.Of(db).Tables()[0].Plan().Table
-	program := description.Program
-	description.Program = "another"
+	// Every database of a program shares the plan.
+	plan := engine.Of(db).Tables()[0].Plan()
+	program := plan.Program
+	plan.Program = func() string { return "another" }
 	data := save(t, db, 1)
-	description.Program, longTitle = program, 2
+	plan.Program, longTitle = program, 2
 	restoreAndCount(data, 1)
 }

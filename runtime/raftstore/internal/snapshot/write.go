@@ -19,7 +19,7 @@ func Write(out io.Writer, db *engine.DB, view engine.Scope, applied uint64, rena
 		counters := h.Counters()
 		histories = append(histories, counters.History)
 		head.Tables = append(head.Tables, tableHeader{
-			Schema: t.Plan().Table, Auto: counters.Auto, Rows: uint64(h.Len()),
+			Schema: t.Plan().Named().Table, Auto: counters.Auto, Rows: uint64(h.Len()),
 			Revision: counters.Revision, Commits: uint64(len(counters.History)),
 		})
 	}

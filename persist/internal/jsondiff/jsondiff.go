@@ -1,0 +1,130 @@
+// Package jsondiff finds the parts of a stored JSON value that a program's type no longer holds.
+//
+// It knows the type only by what it does: it reads a value and writes it again. That also covers
+// types with their own unmarshalers, and values that were stored before anything was noted of their type.
+package jsondiff
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Finder looks at the values of one Go type. It is not safe for concurrent use.
+type Finder struct {
+	// Reread returns the JSON that the type writes once it has read some.
+	Reread func(stored string) (string, error)
+	// Field names the field at a path of member names, which means leaving out the keys of maps.
+	Field func(path []string) string
+
+	ignored map[string]bool // by field: whether the type reads the same without it
+}
+
+// A Loss is a value that does not come back.
+type Loss struct {
+	Field string // as Finder.Field names it
+	// Altered says that the type has the field, but rounds its number or cuts its array short.
+	Altered bool
+}
+
+// Losses compares stored JSON with what Reread gave for it. Zero values are no loss. Text that is not
+// JSON, which a type's own marshaler may write, has no parts to lose.
+func (f *Finder) Losses(stored, again string) []Loss {
+	if stored == again {
+		return nil
+	}
+	before, ok1 := parse(stored)
+	after, ok2 := parse(again)
+	if !ok1 || !ok2 {
+		return nil
+	}
+	s := search{Finder: f, root: before, again: again}
+	s.compare(before, after, nil)
+	return s.losses
+}
+
+func parse(text string) (value any, ok bool) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	err := decoder.Decode(&value)
+	return value, err == nil
+}
+
+func format(value any) string {
+	text, _ := json.Marshal(value) // it came from parse
+	return string(text)
+}
+
+type search struct {
+	*Finder
+	root   any
+	again  string
+	losses []Loss
+}
+
+func (s *search) compare(before, after any, path []string) {
+	switch before := before.(type) {
+	case json.Number:
+		if after, ok := after.(json.Number); ok && !sameNumber(before, after) {
+			s.losses = append(s.losses, Loss{s.Field(path), true})
+		}
+	case []any:
+		after, ok := after.([]any)
+		for i := 0; ok && i < len(before); i++ {
+			if i < len(after) {
+				s.compare(before[i], after[i], path)
+			} else if !isZero(before[i]) {
+				s.losses = append(s.losses, Loss{s.Field(path), true})
+				break
+			}
+		}
+	case map[string]any:
+		after, _ := after.(map[string]any)
+		for _, name := range slices.Sorted(maps.Keys(before)) {
+			if kept, ok := after[name]; ok {
+				s.compare(before[name], kept, append(path, name))
+			} else if field := s.Field(append(path, name)); !isZero(before[name]) && s.ignores(before, name, field) {
+				s.losses = append(s.losses, Loss{Field: field})
+			}
+		}
+	}
+}
+
+// ignores tells a member that the type passes over from one that it reads, and writes under another name.
+func (s *search) ignores(object map[string]any, name, field string) bool {
+	ignored, known := s.ignored[field]
+	if !known {
+		value := object[name]
+		delete(object, name)
+		without, err := s.Reread(format(s.root))
+		object[name], ignored = value, err == nil && without == s.again
+		if s.ignored == nil {
+			s.ignored = map[string]bool{}
+		}
+		s.ignored[field] = ignored
+	}
+	return ignored
+}
+
+// sameNumber holds integers to every digit, and takes other numbers for the floats that they stand for.
+func sameNumber(a, b json.Number) bool {
+	if a == b {
+		return true
+	}
+	x, err1 := a.Float64()
+	y, err2 := b.Float64()
+	return err1 == nil && err2 == nil && x == y && (x == 0 || strings.ContainsAny(string(a+b), ".eE"))
+}
+
+func isZero(value any) bool {
+	switch value := value.(type) {
+	case json.Number:
+		return sameNumber(value, "0")
+	case []any:
+		return len(value) == 0
+	case map[string]any:
+		return len(value) == 0
+	}
+	return value == nil || value == false || value == ""
+}

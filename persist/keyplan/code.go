@@ -1,0 +1,50 @@
+package keyplan
+
+import (
+	"github.com/worktable/worktable/persist/rowcodec"
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// Code is what only a program with the table's Go type can do. The program sets it before it shares the
+// plan. A plan from a store has none.
+type Code struct {
+	// Program returns a name that changes whenever the code does. It is nil if the rows do not depend on any.
+	Program func() string
+	// Reencode decodes a row and encodes it again, which runs its methods. It is nil without method keys.
+	Reencode func(row string) (string, error)
+	Zeros    rowcodec.Zeros
+	// Readers has one for each type in the description whose bytes a marshaler or a codec makes.
+	Readers map[*schema.Type]Reader
+	// Reforms is keyed by the String of the stored type.
+	Reforms map[string]Reform
+}
+
+// A Reader tries stored bytes on the type that is to read them.
+type Reader struct {
+	// Read fails if the type refuses the bytes. For JSON it returns what the type would write for the value,
+	// also with an error if it has read all but some members of the wrong type.
+	Read func(content string) (again string, err error)
+	// Field, for JSON, names the field at a path of member names, without the keys of maps.
+	Field func(path []string) string
+}
+
+// A Reform takes what a type's marshaler stored to the bytes of that type as a struct.
+type Reform func(content string) (string, error)
+
+// Named returns the plan with the name of the running program in its description. A plan without code gets
+// no name, so after it has been written through, the next program tries every value and computes every method key.
+func (p *Plan) Named() *Plan {
+	if p.Program == nil {
+		return p.Unnamed()
+	}
+	return p.namedAs(p.Program())
+}
+
+// Unnamed returns the plan of rows that no program has checked.
+func (p *Plan) Unnamed() *Plan { return p.namedAs("") }
+
+func (p *Plan) namedAs(program string) *Plan {
+	plan, table := *p, *p.Table
+	table.Program, plan.Table = program, &table
+	return &plan
+}
