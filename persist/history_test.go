@@ -267,6 +267,27 @@ func TestHistoryIsKeptForItsTimeAndThenFreedOnAnIdleStore(t *testing.T) {
 	})
 }
 
+func TestRowHistoryThatExpiresUnderTheLoopEndsWithAnError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newHistoryRig(t)
+		r.open()
+		for range 3 { // an archive each
+			r.writeAll(1, r.note)
+			r.checkpoint()
+			time.Sleep(kept / 4)
+		}
+		var last error
+		for c, err := range r.rowChanges(1) {
+			if last = err; c.Revision == 1 {
+				time.Sleep(kept / 2)
+				r.checkpoint()
+			}
+		}
+		fails(t, last, errs.ErrCompacted)
+		r.wantCommits(r.rowChanges(1), r.past[2:])
+	})
+}
+
 func TestSchemaChangeKeepsTheRevisionAndOnlyHistoryThatReadsTheSame(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*schema.Table)

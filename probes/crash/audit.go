@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	wt "github.com/worktable/worktable/runtime"
 )
@@ -56,7 +57,8 @@ func (a *auditor) compare(rows books, acknowledged [writers]uint32) error {
 	if len(rows.transfers) != kept || len(rows.accounts) != accounts {
 		return fmt.Errorf("there are %d transfers and %d accounts, want %d and %d", len(rows.transfers), len(rows.accounts), kept, accounts)
 	}
-	if rows.revision != commits {
+	// Revisions jump far ahead after a kill under a sync interval, which may have lost some.
+	if jumped := rows.revision > math.MaxUint32; !jumped && rows.revision != commits {
 		return fmt.Errorf("the accounts are at revision %d after %d commits", rows.revision, commits)
 	}
 	for id, balance := range a.balances {

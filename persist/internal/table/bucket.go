@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/worktable/worktable/wal/borrow"
@@ -75,7 +76,7 @@ func (b *bucket) push(c change) {
 	chunk = binary.LittleEndian.AppendUint64(chunk, uint64(c.order))
 	b.chunks[last] = append(chunk, c.row...)
 	b.records++
-	b.size += int64(need) + int64(unsafe.Sizeof(c))
+	b.size += c.size()
 }
 
 // newChunk wastes little on a bucket with few records, or on long ones.
@@ -90,15 +91,42 @@ func (b *bucket) newChunk(need int) []byte {
 // memory than others.
 func (b *bucket) squeeze() {
 	if newest := b.appendNewest(nil); len(newest) < b.records-b.records/4 {
-		old := b.chunks
-		*b = bucket{first: b.first, pool: b.pool}
-		for _, c := range newest {
-			b.push(c)
-		}
-		b.pool.put(old)
+		b.refill(newest)
 	}
 	b.squeezed = b.size
 }
+
+// cut keeps the lowest links, as many as fit into a size but at least one. It returns the first link
+// that it has dropped, if there is one.
+func (b *bucket) cut(size int64) (end uint32, dropped bool) {
+	newest := b.appendNewest(nil)
+	n := 1
+	for size -= newest[0].size(); n < len(newest) && newest[n].size() <= size; n++ {
+		size -= newest[n].size()
+	}
+	if dropped = n < len(newest); dropped {
+		end = newest[n].link
+	}
+	clear(newest[n:])
+	b.refill(newest[:n])
+	b.squeezed = b.size
+	return end, dropped
+}
+
+// refill makes some of the bucket's own changes its only ones. It lets go of each long row once that is
+// copied, so that the bucket is never in memory twice.
+func (b *bucket) refill(changes changeList) {
+	pooled := slices.DeleteFunc(b.chunks, func(chunk []byte) bool { return cap(chunk) != chunkBytes })
+	*b = bucket{first: b.first, pool: b.pool}
+	for i, c := range changes {
+		b.push(c)
+		changes[i] = change{}
+	}
+	b.pool.put(pooled)
+}
+
+// size returns what a change takes in a bucket, and in the list that is made from it.
+func (c change) size() int64 { return recordHead + int64(len(c.row)) + int64(unsafe.Sizeof(c)) }
 
 // appendNewest appends the last change of each link, in ascending order. The rows stay in the bucket's memory.
 func (b *bucket) appendNewest(list changeList) changeList {

@@ -115,7 +115,8 @@ func (t *Tail) take(r *wal.Record, keep bool) error {
 	return nil
 }
 
-// narrow gives up the highest buckets, but never the last, until a part of the budget is free again.
+// narrow gives up the highest buckets until a part of the budget is free again. Of the last bucket, which
+// is large only if its rows are, it gives up the highest links.
 func (t *Tail) narrow() {
 	owners := map[Place]*Changes{}
 	for _, c := range t.tables {
@@ -127,6 +128,14 @@ func (t *Tail) narrow() {
 	for ; len(places) > 1 && t.size > t.budget-t.budget/8; places = places[:len(places)-1] {
 		t.end = places[len(places)-1]
 		t.size -= owners[t.end].drop(t.end)
+	}
+	if keep := max(t.budget-t.budget/8, minSqueezeBytes); t.size > keep {
+		c := owners[places[0]]
+		b := c.buckets[places[0]]
+		if end, dropped := b.cut(keep); dropped {
+			t.end = c.start + Place(end)
+		}
+		t.size = b.size
 	}
 	t.budget = max(t.budget, t.size+t.size/8)
 }

@@ -119,7 +119,7 @@ func (c *checkpointer) run(ctx context.Context) error {
 // read reads the sealed log for as many of the changes that are left as the window holds.
 func (c *checkpointer) read(ctx context.Context, window *table.Tail) error {
 	chain := c.store.Dir.Log(c.store.Manifest())
-	chain.Lends, chain.Joins, c.records = true, true, 0
+	chain.Lends, chain.Joins, chain.Splits, c.records = true, true, true, 0
 	return chain.ReadFiles(c.sealed, store.Interruptible(ctx, func(event uint64, records []wal.Record) error {
 		c.records += int64(len(records))
 		return window.Visit(event, records)

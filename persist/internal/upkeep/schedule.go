@@ -24,7 +24,7 @@ const (
 	maxStepBytes        = 512 << 20
 	minWindowBytes      = 32 << 20
 	// However long the log is, it takes only a few windows.
-	windowsPerLog = 3
+	windowsPerLog = 4
 
 	// With Options.CheckpointBytes, the hard limit is chosenHardFactor times that.
 	chosenHardFactor   = 2
