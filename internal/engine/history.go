@@ -11,7 +11,7 @@ import (
 
 // A stored table's history is in the store's files, and any other table's is in a recentHistory.
 
-// syncSoFar waits until every commit that is visible is on disk.
+// syncSoFar waits until every commit that is published is on disk.
 func (t *Table) syncSoFar() error {
 	if t.log == nil {
 		return nil
@@ -66,6 +66,11 @@ func (h *Handle) History(ctx context.Context, args []keyplan.Arg, yield func(Cha
 	if h.view != nil {
 		h.view.reads.noteHistory(t, key)
 	}
+	if h.tx != nil || !t.isHeldBack() { // any other reader has seen only what is synced
+		if err := t.syncSoFar(); err != nil {
+			return err
+		}
+	}
 	for commit, err := range t.commitsOfRow(ctx, key) {
 		if err != nil || commit.Revision > through {
 			return err
@@ -81,19 +86,19 @@ func (h *Handle) History(ctx context.Context, args []keyplan.Arg, yield func(Cha
 	return nil
 }
 
-// commitsOfRow yields what is kept of a row, up to the last commit that is visible at least.
+// commitsOfRow yields what is kept of a row, up to the last commit that is synced at least.
 func (t *Table) commitsOfRow(ctx context.Context, key string) iter.Seq2[history.Commit, error] {
 	if !t.stored {
 		return t.recent.ofRow(key)
-	}
-	if err := t.syncSoFar(); err != nil {
-		return func(yield func(history.Commit, error) bool) { yield(history.Commit{}, err) }
 	}
 	return t.db.store.RowChanges(ctx, t.number, key)
 }
 
 // rowChangedAfter reports whether a row's history goes on beyond a revision. One that cannot be read does not.
 func (t *Table) rowChangedAfter(key string, revision uint64) bool {
+	if t.syncSoFar() != nil {
+		return false
+	}
 	for commit, err := range t.commitsOfRow(context.Background(), key) {
 		if err != nil || commit.Revision > revision {
 			return err == nil

@@ -52,14 +52,14 @@ func Open(ctx context.Context, dir string, tables []persist.Table, codecs []*Cod
 	if codecs == nil {
 		db.stopSweepers()
 	}
-	if err := db.finishOpen(ctx, opts.ReadOnly); err != nil {
+	if err := db.finishOpen(ctx, opts); err != nil {
 		_ = db.Close() // the first error is the one that matters
 		return nil, err
 	}
 	return db, nil
 }
 
-func (db *DB) finishOpen(ctx context.Context, readOnly bool) error {
+func (db *DB) finishOpen(ctx context.Context, opts persist.Options) error {
 	for _, t := range db.tables {
 		if !t.plan.Table.Persist {
 			continue
@@ -67,12 +67,15 @@ func (db *DB) finishOpen(ctx context.Context, readOnly bool) error {
 		if err := t.finishLoad(ctx); err != nil {
 			return err
 		}
-		if readOnly {
+		if opts.ReadOnly {
 			t.refuse(fmt.Errorf("the store was opened %w", errs.ErrReadOnly))
 		}
 	}
-	if readOnly {
+	if opts.ReadOnly {
 		return nil
+	}
+	if opts.SyncInterval == 0 {
+		db.holdBackStoredTables()
 	}
 	for _, sw := range db.sweepers {
 		if err := sw.sweepAtOpen(ctx); err != nil {

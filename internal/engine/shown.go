@@ -203,6 +203,17 @@ func (db *DB) settle(round uint64, outcome error) error {
 	return fmt.Errorf("%w; by commits that may be lost, the write had ended with: %s", err, outcome.Error())
 }
 
+// Sync waits until every commit so far is on disk, and is shown.
+func (db *DB) Sync() error {
+	if db.log == nil {
+		return nil
+	}
+	if err := db.settle(roundFor(db.tables), nil); err != nil {
+		return err
+	}
+	return db.log.Sync()
+}
+
 // leadRound shows all that has been published so far.
 func (db *DB) leadRound() error {
 	r := &db.rounds

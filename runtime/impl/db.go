@@ -128,12 +128,7 @@ func (db DB) onStore(inMemory error, fn func(*persist.Store) error) error {
 
 // Sync returns once all earlier writes are on disk.
 func (db DB) Sync() error {
-	return db.onStore(nil, func(s *persist.Store) error {
-		if s.Log() == nil {
-			return nil
-		}
-		return s.Log().Sync()
-	})
+	return db.onStore(nil, func(*persist.Store) error { return engine.Of(db.engineRef).Sync() })
 }
 
 // Checkpoint folds the log into the checkpoint now, as otherwise happens in the background.
