@@ -32,50 +32,12 @@ type Cursor struct {
 	hasLast  bool
 	passed   int // entries that led to no row
 
-	scratch  Scratch
-	batch    artfork.Batch
-	versions []*version
-	rows     []string
-	places   map[*version]knownPlace
-}
-
-// A source is the rows that a reader sees: a snapshot's, or else a transaction's after some of its writes.
-type source struct {
-	contents *contents
-	snapshot *snapshot
-	tx       *txTable
-	step     uint64
-}
-
-// source takes hold of what h sees now. The caller must release it.
-func (h *Handle) source() source {
-	if w := h.reading(); w != nil {
-		return w.source()
-	}
-	if h.view == nil {
-		return h.table.acquire().source()
-	}
-	// Its own hold lets a loop finish even if the view is closed meanwhile.
-	snap := h.view.snapshots[h.table.number]
-	if h.view.closed.Load() || !snap.shareIfHeld() {
-		panic(h.table.ended("view"))
-	}
-	return snap.source()
-}
-
-func (w *txTable) source() source {
-	return source{contents: w.contents, tx: w, step: w.writes.beginLoop()}
-}
-
-// source hands over one hold of the snapshot.
-func (snap *snapshot) source() source { return source{contents: snap.contents, snapshot: snap} }
-
-func (s *source) release() {
-	if s.tx != nil {
-		s.tx.writes.endLoop(s.step)
-	} else {
-		s.snapshot.release()
-	}
+	scratch   Scratch
+	batch     artfork.Batch
+	versions  []*version
+	rows      []string
+	spareRows []string // for merging an overlay's rows into those
+	places    map[*version]knownPlace
 }
 
 var cursorPool = sync.Pool{New: func() any { return new(Cursor) }}
@@ -139,6 +101,10 @@ func (c *Cursor) enterPart() bool {
 // seek returns the first key in r that may be a row's. No row's key lies before it. It is good until the
 // cursor is used again.
 func (c *Cursor) seek(r artfork.Range) (key string, ok bool) {
+	if c.owner != nil {
+		c.enter()
+		defer c.leave()
+	}
 	c.batch.Reset()
 	c.index.ordered.Scan(r, 1, &c.batch)
 	ok = len(c.batch.Links) > 0
@@ -148,10 +114,10 @@ func (c *Cursor) seek(r artfork.Range) (key string, ok bool) {
 	if c.snapshot != nil && c.snapshot.hasGhosts() {
 		ghosts := c.snapshot.ghostsIn(c.index.number, r, 1)
 		if len(ghosts) > 0 && (!ok || (ghosts[0].key < key) != r.Desc) {
-			return ghosts[0].key, true
+			key, ok = ghosts[0].key, true
 		}
 	}
-	return key, ok
+	return c.seekPrivate(c.overlaid, r, key, ok)
 }
 
 // StartAfter skips key, and all that comes before it in the walk. It must come before Next.
@@ -185,16 +151,17 @@ func (c *Cursor) skipThrough(key string) {
 func (c *Cursor) Next() []string {
 	clear(c.rows)
 	c.rows = c.rows[:0]
+	if c.owner != nil {
+		c.enter()
+		defer c.leave()
+	}
 	for len(c.rows) == 0 {
-		if c.tx != nil && c.tx.tx.ended.Load() {
-			panic(c.tx.table.ended("transaction"))
-		}
 		// Most walks end with their first batch, and never need this copy of its last key.
 		if c.hasLast {
 			c.hasLast = false
 			c.skipThrough(borrow.String(c.last))
 		}
-		if !c.inPart && c.span.backwards() && !c.desc {
+		if !c.inPart && c.span.backwards() && !c.desc && c.overlaid == nil {
 			c.leapParts()
 		}
 		if !c.inPart && !c.enterPart() {
@@ -202,6 +169,8 @@ func (c *Cursor) Next() []string {
 		}
 		if key, ok := c.index.Single(&c.part); ok {
 			c.readOne(key)
+		} else if c.overlaid != nil {
+			c.readOverlaid(c.overlaid, c.step)
 		} else {
 			c.readBatch()
 		}
@@ -214,12 +183,7 @@ func (c *Cursor) readOne(key string) {
 	if key < c.rest.Low || key >= upperEnd(c.rest.High) {
 		return
 	}
-	var v *version
-	if c.tx != nil {
-		_, v = c.tx.lookup(&c.scratch, c.index, key, c.step)
-	} else {
-		v = c.snapshot.lookup(&c.scratch, c.index.number, key)
-	}
+	v := c.lookup(&c.scratch, c.index, key)
 	if v != nil && (c.span.Parts == nil || c.comesAt(v, key)) {
 		c.rows = append(c.rows, v.row())
 	}

@@ -197,12 +197,12 @@ func (c *Cursor) readInTransaction() {
 		}
 		key := c.key(i)
 		v := w.versionAt(link, c.step)
-		rivals := w.rivals.of(x.number, key)
+		others := w.duplicates.of(x.number, key)
 		// On a slice, a row that does not come here may hold the key all the same.
-		held := !onePerRow && (v != nil || len(rivals) > 0)
+		held := !onePerRow && (v != nil || len(others) > 0)
 		found := c.comesAt(v, key)
-		for ; !found && len(rivals) > 0; rivals = rivals[1:] {
-			v = w.versionAt(rivals[0], c.step)
+		for ; !found && len(others) > 0; others = others[1:] {
+			v = w.versionAt(others[0], c.step)
 			found = c.comesAt(v, key)
 		}
 		if found {

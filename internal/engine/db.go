@@ -29,7 +29,7 @@ type DB struct {
 	rounds rounds
 	_      [cacheLine]byte
 
-	everyTurn      sync.Mutex // where calls of Update queue; see takeTurns
+	updates        sync.Mutex // where calls of Update queue; see Tx.begin
 	queryCallbacks sync.Mutex // see transactOn
 	viewsMu        sync.Mutex
 	views          list.List // when each open view was taken, oldest first

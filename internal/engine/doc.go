@@ -9,9 +9,11 @@
 //	index, moves                   keys
 //	guesses, sequence              short cuts from a key to its row
 //	read                           point reads
-//	rules, commit                  what every write checks, logs and publishes
+//	stage, rules, commit           the steps of every write
 //	write, modify, claim, gate     single-row writes
-//	tx*, turn, writeset, rivals    transactions
+//	tx*, tablelock, writeset       transactions
+//	overlay*                       private writes on a snapshot: forks, and views of the past
+//	activity, goroutine            calls that would wait for their own goroutine
 //	snapshot, ghosts, view         the past that readers still see
 //	shown, holdback                keeping readers from what is not synced
 //	span, cursor*, gaps            walking an index
@@ -24,8 +26,8 @@
 //
 // A goroutine takes locks in this order, and several of one kind by ascending number.
 //
-//  1. Turns, for a transaction, and after them queryCallbacks.
-//  2. Gates, in any order, since only the holder of a table's turn holds its gate beside another.
+//  1. Table locks, for a transaction, and after them queryCallbacks.
+//  2. Gates, in any order, since only the holder of a table's lock holds its gate beside another.
 //  3. The stripe of a primary key.
 //  4. A table's revising lock, if keys depend on the revision.
 //  5. The stripes of other unique keys, index by index.

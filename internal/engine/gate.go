@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -55,7 +56,7 @@ func (t *Table) passGate(s *stripe) error {
 func (t *Table) openGate(s *stripe) error {
 	s.Unlock()
 	if !t.lockGateFromOutside() {
-		return t.Errorf("a write through the database was %w, and would wait for one that uses this table; write through the transaction", errs.ErrInTransaction)
+		return t.Errorf("a write through the database was %w, and would wait for another that uses this table; declare it, and write through the transaction", errs.ErrInTransaction)
 	}
 	defer t.gate.Unlock()
 	if t.gate.refusal != nil {
@@ -66,30 +67,36 @@ func (t *Table) openGate(s *stripe) error {
 	return nil
 }
 
-// lockGateFromOutside takes the gate for a caller that does not hold the table's turn. It fails if that
+// lockGateFromOutside takes the gate for a caller that does not hold the table's lock. It fails if that
 // would make a transaction's callback wait for its own transaction, or for another one's callback.
 //
-// Waiting is safe even if such a transaction takes the gate first: that one then finds the caller's
-// gates taken, and fails instead of waiting for them.
+// A callback may wait for a transaction that runs no code of the user's. That is safe even if one that does
+// takes the gate first: should it want one of the caller's tables, it fails instead of waiting.
 func (t *Table) lockGateFromOutside() bool {
 	if t.gate.TryLock() {
 		return true
 	}
-	own := t.db.enclosing()
-	if own == nil {
-		t.gate.Lock()
-		return true
-	}
-	for !t.gate.TryLock() {
-		switch holder := t.gate.holder.Load(); {
-		case holder == nil:
-			runtime.Gosched() // whoever else holds it leaves without waiting for any callback
-		case own.bare || !holder.bare:
-			return false
-		default:
-			t.gate.Lock()
+	t.lock.beginWait()
+	defer t.lock.endWait()
+	own := t.db.enclosing(nil)
+	for own != nil {
+		if t.gate.TryLock() {
 			return true
 		}
+		holder := t.gate.holder.Load()
+		if holder == nil {
+			runtime.Gosched() // whoever else holds it leaves without waiting for any callback
+			continue
+		}
+		if holder.noUserCode && !own.noUserCode {
+			break
+		}
+		locked := false
+		if !t.db.waitOutside(context.Background(), nil, func() bool { locked = t.gate.TryLock(); return locked }) || locked {
+			return locked
+		}
+		own = nil
 	}
+	t.gate.Lock()
 	return true
 }

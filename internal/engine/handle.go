@@ -12,7 +12,8 @@ type Scope struct {
 	db     *DB
 	view   *view
 	tx     *Tx
-	latest bool // outside those two, it sees commits that are not synced yet
+	anchor *anchor // nil unless the transaction is ended by hand
+	latest bool    // outside views and transactions, it sees commits that are not synced yet
 }
 
 // A Handle is one table in a scope.
@@ -20,12 +21,13 @@ type Handle struct {
 	table  *Table
 	view   *view
 	tx     *Tx
+	anchor *anchor
 	latest bool
 }
 
 // Handle returns the table with the given number.
 func (s Scope) Handle(number int) Handle {
-	return Handle{table: s.db.tables[number], view: s.view, tx: s.tx, latest: s.latest}
+	return Handle{table: s.db.tables[number], view: s.view, tx: s.tx, anchor: s.anchor, latest: s.latest}
 }
 
 // Table returns the table behind h.
@@ -70,11 +72,18 @@ func (t *Table) totalsLocked() totals { return totals{t.rowCount(), t.auto.Load(
 
 func (h *Handle) totals() totals {
 	t := h.table
+	if h.tx != nil {
+		h.tx.lock()
+		defer h.unlock()
+	}
 	if w := h.reading(); w != nil {
 		return w.totals()
 	}
 	if h.view != nil {
 		h.mustBeOpen()
+		if past := h.view.pastOf(t); past != nil {
+			return past.pastTotals()
+		}
 		return h.view.snapshots[t.number].totals
 	}
 	if h.latest {
@@ -130,20 +139,26 @@ func (h *Handle) PutVerbatim(s *Scratch, row string, mode Mode) error {
 	return err
 }
 
-func (h *Handle) put(s *Scratch, row string, want *expectation) (_ Written, err error) {
+func (h *Handle) put(s *Scratch, row string, want *expectation) (Written, error) {
 	if h.tx == nil {
 		return h.table.put(s, row, want)
 	}
-	w, err := h.tx.write(h.table)
+	return h.putInTransaction(s, row, want)
+}
+
+func (h *Handle) putInTransaction(s *Scratch, row string, want *expectation) (written Written, err error) {
+	h.tx.lock()
+	defer h.unlock()
+	w, err := h.tx.use(h.table)
 	if err != nil {
 		return Written{}, err
 	}
-	start := w.beginOperation()
-	written, err := w.put(s, newVersion(row), want)
-	if err == nil {
-		err = w.checkContested(s, 0, 1)
-	}
-	w.endOperation(s, start, err == nil)
+	err = w.operate(s, func() error {
+		if written, err = w.put(s, newVersion(row), want); err != nil {
+			return err
+		}
+		return w.checkUnique(s, 0, 1)
+	})
 	return written, err
 }
 
@@ -173,13 +188,12 @@ func (h *Handle) delete(s *Scratch, args []keyplan.Arg, want *expectation) error
 	// A row that others may refer to goes only in a transaction; see checkTargets.
 	return h.Transact(func(h Handle) error {
 		w := h.reading()
-		start := w.beginOperation()
-		err := w.remove(s, key, want)
-		if err == nil {
-			err = h.tx.cascade(s)
-		}
-		w.endOperation(s, start, err == nil)
-		return err
+		return w.operate(s, func() error {
+			if err := w.remove(s, key, want); err != nil {
+				return err
+			}
+			return h.tx.cascade(s)
+		})
 	})
 }
 
@@ -187,7 +201,7 @@ func (h *Handle) delete(s *Scratch, args []keyplan.Arg, want *expectation) error
 // fn runs no callback of the user's.
 func (h *Handle) Transact(fn func(Handle) error) error { return h.transact(true, fn) }
 
-func (h *Handle) transact(bare bool, fn func(Handle) error) error {
+func (h *Handle) transact(noUserCode bool, fn func(Handle) error) error {
 	t := h.table
 	if err := h.checkOpen(); err != nil {
 		return err
@@ -202,7 +216,11 @@ func (h *Handle) transact(bare bool, fn func(Handle) error) error {
 		return fn(s.Handle(t.number))
 	}
 	if h.tx != nil {
-		return writing(Scope{db: t.db, tx: h.tx})
+		if noUserCode {
+			h.tx.lock()
+			defer h.unlock()
+		}
+		return writing(Scope{db: t.db, tx: h.tx, anchor: h.anchor})
 	}
-	return t.db.transactOn(context.Background(), t, bare, writing)
+	return t.db.transactOn(context.Background(), t, noUserCode, writing)
 }

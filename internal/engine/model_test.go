@@ -232,7 +232,7 @@ func (m *model) randomWrite(state modelState, table int) (write func(Scope) erro
 // settle checks a write's outcome, and reports whether it went ahead. If it has several faults, any will do.
 func (m *model) settle(got, refusal error) bool {
 	m.t.Helper()
-	for _, kind := range []error{errs.ErrNotFound, errs.ErrDuplicate, errs.ErrReference, errRollBack} {
+	for _, kind := range []error{errs.ErrNotFound, errs.ErrDuplicate, errs.ErrReference, errRollBack, context.Canceled} {
 		if errors.Is(got, kind) && errors.Is(refusal, kind) {
 			return false
 		}
@@ -273,7 +273,9 @@ func (m *model) writeAlone(table int) {
 func (m *model) transact(table int) {
 	var refusal error
 	next, stop := m.state, func() {}
-	err := m.db.Update(func(tx Scope) error {
+	ctx, cancel := context.WithCancel(m.t.Context())
+	defer cancel()
+	err := m.db.Transact(ctx, nil, func(tx Scope) error {
 		var loops []func(bool)
 		for range m.rng.IntN(12) {
 			if m.rng.IntN(4) == 0 {
@@ -294,8 +296,19 @@ func (m *model) transact(table int) {
 				loop(false)
 			}
 		}
+		if m.rng.IntN(5) == 0 {
+			cancel()
+			tx.tx.cancel()
+			beside(func() { m.writeAlone(table) })
+			m.check(tx, next, table)
+			m.check(tx, next, m.rng.IntN(modelTables))
+			refusal = context.Canceled
+		}
 		for _, loop := range loops {
 			loop(true)
+		}
+		if refusal != nil {
+			return nil
 		}
 		stop, refusal = m.readDuringCommit(&next, table), next.orphan()
 		if m.rng.IntN(5) == 0 {
@@ -334,7 +347,41 @@ func (m *model) beginView() func(finish bool) {
 		m.check(view, state, m.rng.IntN(modelTables))
 		wantEqual(m.t, "a view's revision", itemsOf(view, documents).Revision(), state.revision)
 		if finish {
+			if m.rng.IntN(3) == 0 {
+				m.open = append(m.open, m.beginFork(view, state))
+			}
 			view.CloseView()
+		}
+	}
+}
+
+// beginFork returns a function that writes and reads in a fork of the scope, which shows the state.
+func (m *model) beginFork(of Scope, state modelState) func(finish bool) {
+	fork, table := of.Fork(), m.rng.IntN(modelTables)
+	var loops []func(bool)
+	return func(finish bool) {
+		for range m.rng.IntN(8) {
+			if m.rng.IntN(4) == 0 {
+				table = m.rng.IntN(modelTables)
+			}
+			write, after, refused := m.randomWrite(state, table)
+			if m.settle(write(fork), refused) {
+				state = after
+			}
+			m.check(fork, state, table)
+			if m.rng.IntN(8) == 0 {
+				loops = append(loops, m.beginLoop(fork, state, table))
+			}
+			for _, loop := range loops {
+				loop(false)
+			}
+		}
+		wantEqual(m.t, "a fork's rows", itemsOf(fork, table).Len(), len(state.tables[table]))
+		if finish {
+			for _, loop := range loops {
+				loop(true)
+			}
+			fork.Rollback()
 		}
 	}
 }
@@ -384,7 +431,7 @@ func (m *model) beginWatcher(ctx context.Context) {
 }
 
 func (m *model) step(ctx context.Context) {
-	switch table, kind := m.rng.IntN(modelTables), m.rng.IntN(40); {
+	switch table, kind := m.rng.IntN(modelTables), m.rng.IntN(42); {
 	case kind < 20:
 		m.writeAlone(table)
 	case kind < 26:
@@ -399,6 +446,8 @@ func (m *model) step(ctx context.Context) {
 		m.open = slices.Delete(m.open, i, i+1)
 	case kind == 37:
 		must(m.t, repackNow(m.db, table))
+	case kind >= 40:
+		m.open = append(m.open, m.beginFork(m.db.Live(), m.state))
 	case kind == 38:
 		m.beginWaiter(ctx)
 	default:
@@ -436,8 +485,8 @@ func TestModel(t *testing.T) {
 				for i := 0; i < 200 && !t.Failed(); i++ {
 					m.step(t.Context())
 				}
-				for _, reader := range m.open {
-					reader(true)
+				for i := 0; i < len(m.open); i++ { // a view may leave a fork behind
+					m.open[i](true)
 				}
 				for _, table := range m.db.tables {
 					wantEqual(t, "versions kept for no reader", table.Stats().Retained, 0)

@@ -1,16 +1,16 @@
 package engine
 
 import (
-	"errors"
-	"github.com/worktable/worktable/persist/keyplan"
 	"time"
+
+	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // A Changer makes a row's replacement from the row. The result is good until its next call.
 type Changer func(basis string) (string, error)
 
 const (
-	// freeAttempts is how often Modify tries before it claims the row.
+	// freeAttempts is how often Modify tries before it claims the row, unless others have claimed it.
 	freeAttempts = 4
 	// A claim lasts twice as long as an attempt took, and shortestClaim more. Each one that lapses
 	// doubles the next, up to mostDoublings times.
@@ -28,6 +28,9 @@ func (h *Handle) Modify(s *Scratch, args []keyplan.Arg, change Changer) error {
 		}
 	}
 	key, err := s.keyOf(&t.primary, args)
+	if err == nil && h.tx == nil {
+		err = t.refuseReentry(key)
+	}
 	if err != nil {
 		return err
 	}
@@ -36,8 +39,7 @@ func (h *Handle) Modify(s *Scratch, args []keyplan.Arg, change Changer) error {
 	case err != errChanged: //nolint:errorlint // it is never wrapped, and a callback cannot return it
 		return err
 	case h.tx != nil:
-		return t.Errorf("%w: Modify's callback wrote row %s through the transaction; change the row that it is given instead",
-			errors.ErrUnsupported, t.primary.Format(key))
+		return t.errOwnRow(key)
 	}
 	return h.modifyContended(s, key, change)
 }
@@ -51,7 +53,7 @@ func (h *Handle) modifyContended(s *Scratch, key string, change Changer) error {
 	)
 	defer func() { claims.release(held) }()
 	for attempts := 1; ; attempts++ {
-		if attempts >= freeAttempts && (held == nil || held.lapsed()) {
+		if held == nil && (attempts >= freeAttempts || claims.on(key) != nil) || held != nil && held.lapsed() {
 			claims.release(held)
 			held = claims.take(key, (2*longest+shortestClaim)<<doublings)
 			doublings = min(doublings+1, mostDoublings)
@@ -60,7 +62,7 @@ func (h *Handle) modifyContended(s *Scratch, key string, change Changer) error {
 		if err := h.modifyOnce(s, key, change, held); err != errChanged { //nolint:errorlint // as in Modify
 			return err
 		}
-		if held == nil {
+		if held == nil || longest == 0 {
 			longest = max(longest, time.Since(start))
 		}
 	}
@@ -68,7 +70,8 @@ func (h *Handle) modifyContended(s *Scratch, key string, change Changer) error {
 
 func (h *Handle) modifyOnce(s *Scratch, key string, change Changer, held *claim) error {
 	t := h.table
-	latest := Handle{table: t, tx: h.tx, latest: true}
+	latest := *h
+	latest.latest = true
 	basis := latest.lookup(s, 0, key).row()
 	if basis == "" && h.tx == nil && t.db.closed.Load() {
 		return t.Errorf("%w", errDatabaseClosed)
@@ -76,7 +79,7 @@ func (h *Handle) modifyOnce(s *Scratch, key string, change Changer, held *claim)
 	if basis == "" {
 		return h.abandon(t.notFound(key))
 	}
-	row, err := change(basis)
+	row, err := h.callChanger(s, key, basis, change)
 	if err != nil {
 		return h.abandon(err)
 	}
@@ -85,6 +88,25 @@ func (h *Handle) modifyOnce(s *Scratch, key string, change Changer, held *claim)
 	}
 	_, err = h.put(s, row, &expectation{mode: Update, basis: basis, claim: held})
 	return err
+}
+
+// callChanger fails if change has tried to write the row through the database, even if it has ignored
+// the error that it got. In a transaction nothing is tried again, so a changed row is simply an error.
+func (h *Handle) callChanger(s *Scratch, key, basis string, change Changer) (row string, err error) {
+	if h.tx != nil {
+		return change(basis)
+	}
+	a := &s.modifying
+	a.table, a.key = h.table, key
+	a.begin()
+	defer func() {
+		a.end()
+		if err == nil {
+			err = a.refusal
+		}
+		*a = activity{}
+	}()
+	return change(basis)
 }
 
 // abandon ends a write that has read a row and then failed with err.

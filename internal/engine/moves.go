@@ -55,6 +55,13 @@ func (s *Scratch) planMoves(c *contents, before, after *version) error {
 	return nil
 }
 
+// gainEveryKey makes the planned moves add all the keys of the new version, as an overlay needs.
+func (s *Scratch) gainEveryKey() {
+	for i := range s.moves {
+		s.moves[i].before.Reset()
+	}
+}
+
 // An entry is a key of an index, and the link that it leads to.
 type entry struct {
 	index int
@@ -96,13 +103,13 @@ func (s *Scratch) removeAdded(c *contents) {
 	}
 }
 
-// removeLost takes out the entries that the planned moves lose. If contested, some may be another row's.
-func (s *Scratch) removeLost(c *contents, link uint32, contested bool) {
+// removeLost takes out the entries that the planned moves lose. If shared, some may be another row's.
+func (s *Scratch) removeLost(c *contents, link uint32, shared bool) {
 	for i := range s.moves {
 		m := &s.moves[i]
 		x := c.indexes[m.index]
 		for key := range m.lost() {
-			if contested && x.Unique {
+			if shared && x.Unique {
 				x.deleteOwn(key, link)
 			} else {
 				x.entries.Delete(key)

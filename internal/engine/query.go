@@ -237,8 +237,8 @@ func (q Query) First() (row string, ok bool) {
 
 // Delete removes the rows in one transaction, and returns their number.
 func (q Query) Delete() (int, error) {
-	bare := q.refined().keep == nil && q.refined().compare == nil
-	return q.write(bare, func(w *txTable, s *Scratch, rows []string) (int, error) { return w.deleteAll(s, rows) })
+	noUserCode := q.refined().keep == nil && q.refined().compare == nil
+	return q.write(noUserCode, func(w *txTable, s *Scratch, rows []string) (int, error) { return w.deleteAll(s, rows) })
 }
 
 // Modify changes the rows in one transaction, and returns their number.
@@ -248,8 +248,8 @@ func (q Query) Modify(change Changer) (int, error) {
 	})
 }
 
-func (q Query) write(bare bool, apply func(w *txTable, s *Scratch, rows []string) (int, error)) (n int, err error) {
-	err = q.handle.transact(bare, func(h Handle) (err error) {
+func (q Query) write(noUserCode bool, apply func(w *txTable, s *Scratch, rows []string) (int, error)) (n int, err error) {
+	err = q.handle.transact(noUserCode, func(h Handle) (err error) {
 		if err := q.Err(); err != nil {
 			return err
 		}

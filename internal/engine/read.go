@@ -98,6 +98,10 @@ func (h *Handle) getExactly(index int, args ...keyplan.Arg) (string, bool) {
 
 // lookup is the exact point read, in any scope.
 func (h *Handle) lookup(s *Scratch, index int, key string) *version {
+	if h.tx != nil {
+		h.tx.lock()
+		defer h.unlock()
+	}
 	if w := h.reading(); w != nil {
 		_, v := w.lookup(s, w.contents.indexes[index], key, latestStep)
 		return v
@@ -109,7 +113,12 @@ func (h *Handle) lookup(s *Scratch, index int, key string) *version {
 		return h.table.lookupShown(s, index, key)
 	}
 	h.view.reads.noteKey(h.table, index, key)
-	v := h.view.snapshots[h.table.number].lookup(s, index, key)
+	var v *version
+	if past := h.view.pastOf(h.table); past != nil {
+		_, v = past.lookup(s, past.contents.indexes[index], key, latestStep)
+	} else {
+		v = h.view.snapshots[h.table.number].lookup(s, index, key)
+	}
 	h.mustBeOpen() // checked last, since a Close meanwhile may have dropped the version
 	return v
 }

@@ -96,7 +96,7 @@ func (t *Table) targetsOf(s *Scratch, row string, cascade bool) iter.Seq[rowName
 // has reports whether there is a row with a primary key, as tx sees it unless that is nil.
 func (t *Table) has(s *Scratch, key string, tx *Tx) bool {
 	if tx != nil {
-		// If the transaction has not used the table, holding its turn is enough to keep its rows there.
+		// If the transaction has not used the table, holding its lock is enough to keep its rows there.
 		if at := slices.IndexFunc(tx.used, func(w *txTable) bool { return w.table == t }); at >= 0 {
 			w := tx.used[at]
 			_, v := w.lookup(s, w.contents.indexes[0], key, latestStep)
@@ -174,7 +174,7 @@ func (tx *Tx) cascadeFrom(s *Scratch, first int) error {
 			if len(rows) == 0 {
 				continue
 			}
-			if err := ref.from.transactionRefusal(); err != nil {
+			if err := w.refusal(); err != nil {
 				return err
 			}
 			w.removeRows(s, rows)

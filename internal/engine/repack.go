@@ -45,7 +45,7 @@ func (db *DB) repackSparse(ctx context.Context, linksPerRow int) (repacked bool,
 		if t.stored && !db.store.HasRoom(t.contents.Load().bytesToMove(uint32(live.Len()))) {
 			continue
 		}
-		// A transaction that writes nothing holds the turn and the gate, and waits for the disk.
+		// A transaction that writes nothing holds the table's lock and its gate, and waits for the disk.
 		err := db.transactOn(ctx, t, true, func(s Scope) error {
 			if _, err := s.tx.use(t); err != nil {
 				return err

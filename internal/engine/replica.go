@@ -12,7 +12,7 @@ import (
 // A Replica is the sole right to write to a database whose contents come from a replicated log.
 type Replica struct {
 	db      *DB
-	writing bool // changes only in a transaction that has every turn
+	writing bool // changes only in a transaction that has locked every table
 }
 
 // A reservation is the refusal of a table that belongs to a replica.
@@ -190,7 +190,7 @@ func (h *Handle) ReplaceAll(s *Scratch, rows iter.Seq2[string, error], counters 
 		if err != nil {
 			return err
 		}
-		contested := len(w.rivals.contested)
+		unchecked := len(w.duplicates.unchecked)
 		link, err := w.store(s, newVersion(row), &expectation{mode: Upsert, verbatim: true})
 		if err != nil {
 			return err
@@ -204,7 +204,7 @@ func (h *Handle) ReplaceAll(s *Scratch, rows iter.Seq2[string, error], counters 
 		}
 		kept[link] = true
 		// One of the rows with a unique key may be an old one that has yet to go.
-		if err := w.checkContested(s, contested, 2); err != nil {
+		if err := w.checkUnique(s, unchecked, 2); err != nil {
 			return err
 		}
 	}
@@ -215,7 +215,7 @@ func (h *Handle) ReplaceAll(s *Scratch, rows iter.Seq2[string, error], counters 
 			}
 		}
 	}
-	return w.checkContested(s, 0, 1)
+	return w.checkUnique(s, 0, 1)
 }
 
 // publishRestored is publish after ReplaceAll, which sets the counters where a commit moves them on.

@@ -30,6 +30,9 @@ type expectation struct {
 	reserved uint64 // the automatic key that the writer took, and gives back if it is refused
 }
 
+// unconditionally is for the deletes of a query or a cascade, which cannot be refused row by row.
+var unconditionally = &expectation{mode: Upsert}
+
 // Written is what the table gave to a row. Each is zero if it gave none.
 type Written struct{ AutoKey, Revision uint64 }
 

@@ -22,6 +22,8 @@ type Scratch struct {
 	moves        []move
 	added, taken []entry // what addEntries did, and could not do
 
+	modifying activity // while a callback of Modify runs
+
 	records []wal.Record
 	feeds   []*feed         // that the commit under way has changes for
 	wake    []chan struct{} // to close once the commit has let go of its lanes
@@ -56,7 +58,7 @@ type rowEntries struct {
 	entries *keyplan.Entries
 }
 
-// recentRows covers the rows that contest one key.
+// recentRows covers the rows of a transaction that trade one key.
 const recentRows = 4
 
 // entriesOf returns the entries of a valid row, good until the next call. It remembers those of a few

@@ -61,7 +61,7 @@ type Table struct {
 	revising sync.Mutex
 	_        [cacheLine]byte
 
-	turn turn
+	lock tableLock
 	gate gate
 	// publishing is held by a transaction while it holds the lanes. A view waits here instead of at the
 	// lanes, where it would hold up the writers of the tables that it has locked already.
@@ -96,7 +96,7 @@ func newTable(db *DB, number int, plan *keyplan.Plan) *Table {
 	lanes := min(maxLanes, 1<<bits.Len(uint(2*runtime.GOMAXPROCS(0)-1)))
 	t := &Table{db: db, number: number, plan: plan, lanes: make([]lane, lanes), revised: plan.Table.Revision != nil}
 	t.hasMethodKeys = plan.Table.HasMethods()
-	t.turn.init()
+	t.lock.init()
 	t.shownEpoch.Store(everyEpoch)
 	keys := make([]keyPlan, len(plan.Indexes))
 	for i, x := range plan.Indexes {

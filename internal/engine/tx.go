@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,139 +10,156 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// A Tx is a transaction. It holds the turn of every table that it may use, and the gate of every one
-// that it has used, until it ends. That makes it serializable.
+// A Tx is a transaction. It holds the lock of every table that it may use, and the gate of every one that
+// it has used, until it ends. That makes it serializable. txend.go explains how it commits.
 //
-// Only its own goroutine touches it, except that point reads look at it while it is being published.
+// One goroutine at a time uses it. Point reads look at it while it is being published, and txcancel.go
+// says how another goroutine can roll it back.
 type Tx struct {
 	db       *DB
-	ctx      context.Context // ends its waits for turns and claims, and then rolls it back
-	declared []*Table        // whose turns it holds, by ascending number
-	queue    *sync.Mutex     // db.everyTurn or db.queryCallbacks, if it holds one
-	bare     bool            // its function runs no callback of the user's
+	ctx      context.Context // ends its waits, and rolls it back
+	declared []*Table        // the tables that it may use, by ascending number
+	queue    *sync.Mutex     // db.updates or db.queryCallbacks, if it holds one
 	used     []*txTable      // by ascending number
 	fewUsed  [2]*txTable
+
+	// base is what it reads from if it holds no locks: it is then a fork, or has been cancelled.
+	base *viewHold
 
 	undo     undoLog
 	bytes    int64 // of the rows that it has written
 	doom     error // why it must roll back, whatever its callback returns
 	onCommit []func()
+	activity activity
+	cancellation
 
-	ended   atomic.Bool
-	visible atomic.Bool // the instant of the commit, for point reads of all its tables
+	noUserCode bool // its function is the library's own, and so waits for nothing
+	byHand     bool // it came from Begin or Fork
+	isFork     bool
+	inModify   bool // it was begun from a callback of Modify
+
+	notHandedOver atomic.Bool // its goroutine has waited in vain for another to take it; see waitOutside
+	ended         atomic.Bool
+	visible       atomic.Bool // the instant of the commit, for point reads of all its tables
 }
 
 // Update runs fn once, as a transaction that may use any table.
 func (db *DB) Update(fn func(Scope) error) error {
-	tx, err := db.takeEveryTurn("a transaction")
-	if err != nil {
+	tx := &Tx{db: db, ctx: context.Background(), declared: db.tables}
+	if err := tx.begin("a transaction", &db.updates); err != nil {
 		return err
 	}
-	return tx.complete(fn)
+	return tx.run(fn)
 }
 
-// Transact is Update for some tables, or for all if there are none. The context ends the wait for them.
+// Transact is Update for some tables, or for all if there are none. The end of the context rolls it back.
 func (db *DB) Transact(ctx context.Context, tables []*Table, fn func(Scope) error) error {
 	declared, err := db.closure(tables)
 	if err != nil {
 		return err
 	}
-	// Unlike refuseNesting, this touches nothing that transactions on other tables write.
-	if db.insideCallback() {
-		return errNested("a transaction")
-	}
 	tx := &Tx{db: db, ctx: ctx, declared: declared}
-	if err := tx.takeTurns(); err != nil {
+	if err := tx.begin("a transaction", nil); err != nil {
 		return err
 	}
-	return tx.complete(fn)
+	return tx.run(fn)
 }
 
 // transactOn runs a call on one table as a transaction.
 //
 // A query's callback has no transaction to write through, so its writes to other tables must not fail for
-// meeting one. They wait for one that is bare, and those that are not run one at a time.
-func (db *DB) transactOn(ctx context.Context, t *Table, bare bool, fn func(Scope) error) error {
-	if err := db.refuseNesting("a transaction"); err != nil {
+// meeting another query's. That is why the calls that run the user's code go one at a time.
+func (db *DB) transactOn(ctx context.Context, t *Table, noUserCode bool, fn func(Scope) error) error {
+	tx := &Tx{db: db, ctx: ctx, declared: t.group, noUserCode: noUserCode}
+	if err := tx.begin("a transaction", nil); err != nil {
 		return err
 	}
-	tx := &Tx{db: db, ctx: ctx, declared: t.group, bare: bare}
-	if err := tx.takeTurns(); err != nil {
-		return err
+	if !noUserCode {
+		db.queryCallbacks.Lock()
+		tx.queue = &db.queryCallbacks
 	}
-	if !bare {
-		tx.hold(&db.queryCallbacks)
-	}
-	return tx.complete(fn)
+	return tx.run(fn)
 }
 
-// complete runs a transaction that has its turns, waits for the disk, and calls its OnCommit functions.
-func (tx *Tx) complete(fn func(Scope) error) error {
-	event, err := tx.run(fn)
-	stored := slices.ContainsFunc(tx.used, func(w *txTable) bool { return w.table.log != nil })
-	var round uint64
-	for _, w := range tx.used {
-		round = max(round, roundFor(w.table.group))
-		w.recycle()
-	}
-	tx.used = nil
-	err = tx.db.settle(round, err)
-	if err != nil || len(tx.onCommit) == 0 {
+// betweenTransactions runs fn while no transaction runs.
+func (db *DB) betweenTransactions(what string, fn func()) error {
+	tx := &Tx{db: db, ctx: context.Background(), declared: db.tables}
+	if err := tx.begin(what, &db.updates); err != nil {
 		return err
 	}
-	if stored {
-		if event == 0 {
-			event = tx.db.log.Last()
-		}
-		if err := tx.db.syncThrough(event); err != nil {
-			return err
-		}
-	}
-	for _, hook := range tx.onCommit {
-		tx.db.runHook(hook)
-	}
+	defer tx.abandon()
+	fn()
 	return nil
 }
 
-// run lets go of every lock, whichever way fn leaves.
-func (tx *Tx) run(fn func(Scope) error) (event uint64, err error) {
-	s := borrowScratch()
-	first := &tx.declared[0].turn
-	returned := false
-	defer func() {
-		if !returned {
-			// Deferred calls further up run on top of the callback's frames, which must mean nothing now.
-			first.mark.Store(0)
+// begin takes the locks of the declared tables.
+//
+// Callers without a context wait at a plain mutex first, which they pass as queue. That lets a running
+// goroutine go again, where the tables' locks would switch to another one for every transaction.
+func (tx *Tx) begin(what string, queue *sync.Mutex) error {
+	tx.guarded = tx.byHand || tx.ctx.Done() != nil && !tx.noUserCode
+	tx.lock()
+	defer tx.unlock()
+	locked := false
+	if mayBeBusy() {
+		tx.inModify = findActivity(func(a *activity) bool { return a.tx == nil }) != nil
+		outside := tx.db.waitOutside(tx.ctx, nil, func() bool { locked = tx.lockTables(false); return locked })
+		if !outside {
+			return tx.neverBegun(errNested(what))
 		}
-		tx.finish(s)
-		s.giveBack()
-	}()
-	err = tx.db.CheckOpen()
+	}
+	if !locked && queue != nil {
+		queue.Lock()
+		tx.queue = queue
+	}
+	if !locked && (tx.ctx.Err() != nil || !tx.lockTables(true)) {
+		return tx.neverBegun(nil)
+	}
+	tx.activity.tx = tx
+	tx.activity.begin()
+	return nil
+}
+
+// neverBegun ends a transaction that did not get its locks. It returns the context's error if there is one.
+func (tx *Tx) neverBegun(err error) error {
+	tx.ended.Store(true)
+	tx.stopWatching()
+	if ended := tx.ctx.Err(); ended != nil {
+		return ended
+	}
+	return err
+}
+
+// run calls the function of a transaction that has begun, and ends it whichever way the function leaves.
+func (tx *Tx) run(fn func(Scope) error) error {
+	defer tx.abandon()
+	err := tx.db.CheckOpen()
 	if err == nil {
-		err = enterCallback(first.markOrNew(), tx, fn)
+		err = fn(Scope{db: tx.db, tx: tx})
 	}
-	returned = true
-	switch {
-	case tx.doom != nil && !errors.Is(err, errs.ErrUndeclared):
-		return 0, errors.Join(tx.doom, err)
-	case err != nil:
-		return 0, err
-	}
-	return tx.commit(s)
+	return tx.complete(err, tx.onCommit)
 }
 
 // OnCommit has fn called once the scope's transaction is on disk.
 func (s Scope) OnCommit(fn func()) {
 	if s.tx.ended.Load() {
-		panic(fmt.Errorf("OnCommit: the transaction has ended: %w", errs.ErrClosed))
+		panic(fmt.Errorf("OnCommit: %w", errTransactionEnded))
 	}
-	if fn != nil {
+	switch {
+	case fn == nil:
+	case s.anchor != nil:
+		s.anchor.onCommit = append(s.anchor.onCommit, fn)
+	default:
 		s.tx.onCommit = append(s.tx.onCommit, fn)
 	}
 }
 
+var errTransactionEnded = fmt.Errorf("the transaction has ended: %w", errs.ErrClosed)
+
 // use returns the transaction's part in a table. The first call closes the table's gate.
 func (tx *Tx) use(t *Table) (*txTable, error) {
+	tx.lock()
+	defer tx.unlock()
 	if tx.ended.Load() {
 		return nil, t.ended("transaction")
 	}
@@ -153,28 +169,48 @@ func (tx *Tx) use(t *Table) (*txTable, error) {
 			return tx.used[at], nil
 		}
 	}
-	if t.turn.owner.Load() != tx {
+	var w *txTable
+	switch {
+	case !tx.declares(t):
 		if tx.doom == nil {
-			tx.doom = t.Errorf("%w: name it in the call of Transact", errs.ErrUndeclared)
+			tx.doom = t.Errorf("%w: name it when you start the transaction", errs.ErrUndeclared)
 		}
 		return nil, tx.doom
+	case tx.base != nil:
+		w = newOverlaid(tx, t)
+	default:
+		t.claims.yieldToAll(tx.ctx)
+		t.closeGate()
+		t.gate.holder.Store(tx)
+		w = newTxTable(tx, t)
 	}
-	t.claims.yieldToAll(tx.ctx)
-	t.closeGate()
-	t.gate.holder.Store(tx)
 	if tx.used == nil {
 		tx.used, tx.undo.writes = tx.fewUsed[:0], tx.undo.few[:0]
 	}
-	w := newTxTable(tx, t)
 	tx.used = slices.Insert(tx.used, at, w)
 	return w, nil
 }
 
 // write is use for a table that is about to be written.
 func (tx *Tx) write(t *Table) (*txTable, error) {
+	tx.lock()
+	defer tx.unlock()
 	w, err := tx.use(t)
 	if err != nil {
 		return nil, err
 	}
-	return w, t.transactionRefusal()
+	return w, w.refusal()
+}
+
+// refusal returns why the transaction may not write the table, if it may not.
+func (w *txTable) refusal() error {
+	switch tx := w.tx; {
+	case tx.ended.Load():
+		return w.table.ended("transaction")
+	case tx.isFork:
+		return nil
+	case tx.guarded && tx.ctx.Err() != nil:
+		return w.table.Errorf("%w: %w", errTransactionEnded, tx.ctx.Err())
+	}
+	return w.table.transactionRefusal()
 }

@@ -48,7 +48,23 @@ func (w *txTable) endOperation(s *Scratch, start savepoint, succeeded bool) {
 		w.auto, w.revision = start.auto, start.revision
 	}
 	clear(undo.writes)
-	undo.writes, w.rivals.contested = undo.writes[:0], w.rivals.contested[:0]
+	undo.writes, w.duplicates.unchecked = undo.writes[:0], w.duplicates.unchecked[:0]
+	w.removeDropped(s)
+}
+
+// operate runs fn as one operation, unless the transaction may not write the table. fn holds the guard,
+// so it must not call back the user.
+func (w *txTable) operate(s *Scratch, fn func() error) error {
+	tx := w.tx
+	tx.lock()
+	defer tx.unlock()
+	if err := w.refusal(); err != nil {
+		return err
+	}
+	start := w.beginOperation()
+	err := fn()
+	w.endOperation(s, start, err == nil)
+	return err
 }
 
 // reserve makes room for an operation on so many rows.
@@ -61,6 +77,8 @@ func (w *txTable) reserve(rows int) {
 
 // InsertAll inserts count rows. It asks for each in turn, and reports each automatic key.
 func (h *Handle) InsertAll(s *Scratch, count int, row func(i int) (string, error), given func(i int, key uint64)) error {
+	h.tx.lock()
+	defer h.unlock()
 	w := h.reading()
 	w.pinned.Store(true)
 	w.reserve(count)
@@ -85,10 +103,10 @@ func (h *Handle) InsertAll(s *Scratch, count int, row func(i int) (string, error
 		}
 		w.contents.warm(s, versions)
 		for i, v := range versions {
-			contested := len(w.rivals.contested)
+			unchecked := len(w.duplicates.unchecked)
 			written, err := w.put(s, v, &expectation{mode: Insert})
 			if err == nil {
-				err = w.checkContested(s, contested, 1)
+				err = w.checkUnique(s, unchecked, 1)
 			}
 			if err != nil {
 				return fmt.Errorf("row %d: %w", first+i, err)
@@ -104,11 +122,12 @@ func (h *Handle) InsertAll(s *Scratch, count int, row func(i int) (string, error
 
 // deleteAll removes those of the rows that are still there, and returns their number.
 func (w *txTable) deleteAll(s *Scratch, rows []string) (deleted int, err error) {
-	start, added := w.beginOperation(), w.added
-	w.removeRows(s, rows)
-	deleted = added - w.added
-	err = w.tx.cascade(s)
-	w.endOperation(s, start, err == nil)
+	err = w.operate(s, func() error {
+		added := w.added
+		w.removeRows(s, rows)
+		deleted = added - w.added
+		return w.tx.cascade(s)
+	})
 	return deleted, err
 }
 
@@ -118,7 +137,7 @@ func (w *txTable) removeRows(s *Scratch, rows []string) {
 		w.contents.warmRows(s, group)
 		for _, row := range group {
 			key, _ := s.primaryKey(w.table, row)
-			_ = w.remove(s, key, &expectation{mode: Upsert}) // which expects nothing, so nothing can fail
+			_ = w.remove(s, key, unconditionally) // so nothing can fail
 		}
 	}
 }
@@ -138,12 +157,7 @@ func (w *txTable) modifyAll(s *Scratch, rows []string, change Changer) error {
 		}
 		versions[i] = newVersion(row)
 	}
-	if w.tx.ended.Load() { // under a callback that was suspended, or on another goroutine
-		return w.table.ended("transaction")
-	}
-	start := w.beginOperation()
-	err := w.replaceRows(s, rows, versions)
-	w.endOperation(s, start, err == nil)
+	err := w.operate(s, func() error { return w.replaceRows(s, rows, versions) })
 	if errors.Is(err, errChanged) {
 		return w.table.Errorf("%w: Modify's callback wrote to one of the query's rows through the transaction", errors.ErrUnsupported)
 	}
@@ -152,14 +166,14 @@ func (w *txTable) modifyAll(s *Scratch, rows []string, change Changer) error {
 
 func (w *txTable) replaceRows(s *Scratch, rows []string, versions []*version) error {
 	for i, v := range versions {
-		contested := len(w.rivals.contested)
+		unchecked := len(w.duplicates.unchecked)
 		if _, err := w.put(s, v, &expectation{mode: Update, basis: rows[i]}); err != nil {
 			return err
 		}
 		// Of the rows with one key only the first can still let go, so a third one settles it early.
-		if err := w.checkContested(s, contested, 2); err != nil {
+		if err := w.checkUnique(s, unchecked, 2); err != nil {
 			return err
 		}
 	}
-	return w.checkContested(s, 0, 1)
+	return w.checkUnique(s, 0, 1)
 }

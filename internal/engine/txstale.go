@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"runtime"
 	"sync"
 
@@ -16,10 +17,7 @@ const (
 // the transaction has ended. If it has committed, the guesses learn of its keys.
 func (w *txTable) removeStale(s *Scratch, committed bool) {
 	c := w.contents
-	// Drafts come first: they need the link, which a change may free.
-	for _, draft := range w.drafts {
-		w.unindex(s, draft.link, draft.version, c.current.load(draft.link))
-	}
+	w.removeAllDropped(s) // first, since it needs links that a change may free
 	changes := len(w.writes.changes)
 	if changes < 2*changesPerWorker {
 		w.removeStaleOf(s, 0, changes, committed)
@@ -72,13 +70,14 @@ func (w *txTable) removeStaleAt(s *Scratch, i int, committed bool) (stale, kept 
 		stale, kept = kept, stale
 	}
 	if stale != kept && stale != nil && (change.rekeyed || kept == nil) {
-		w.unindex(s, change.link, stale, kept)
+		_ = s.planMoves(c, stale, kept) // both were valid when they were written
+		s.removeLost(c, change.link, w.duplicates.any())
 		if committed {
 			s.moveGuesses(c, change.link)
 		}
 	}
 	if kept == nil {
-		key, _ := s.primaryKey(t, w.writes.states[i].some.row())
+		key := w.keyOf(s, change)
 		c.forgetPrimary(key, t.primary.hash(key), change.link)
 	}
 	return stale, kept
@@ -87,16 +86,10 @@ func (w *txTable) removeStaleAt(s *Scratch, i int, committed bool) (stale, kept 
 // expectChange fetches what the changes some way after position i will need: first a row, then its guess.
 func (w *txTable) expectChange(s *Scratch, i, end int) {
 	if ahead := i + prefetchAhead; ahead < end {
-		prefetch.Object(w.writes.states[ahead].some)
+		prefetch.Object(cmp.Or(w.writes.changes[ahead].before, w.writes.changes[ahead].after))
 	}
 	if ahead := i + prefetchAhead/2; ahead < end && w.writes.changes[ahead].after == nil {
-		key, _ := s.primaryKey(w.table, w.writes.states[ahead].some.row())
+		key := w.keyOf(s, &w.writes.changes[ahead])
 		w.contents.indexes[0].guesses.expect(w.table.primary.hash(key))
 	}
-}
-
-// unindex removes the secondary entries that one version of a link has and another lacks.
-func (w *txTable) unindex(s *Scratch, link uint32, stale, kept *version) {
-	_ = s.planMoves(w.contents, stale, kept) // both were valid when they were written
-	s.removeLost(w.contents, link, w.rivals.any())
 }

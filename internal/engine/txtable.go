@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -12,8 +14,8 @@ import (
 // A txTable is a transaction's part in one table.
 //
 // New versions stay private until the commit, but their index entries go straight into the table's
-// own indexes, where other readers pass over them, and none comes out before the end. So the
-// transaction reads its own writes through the same trees as everyone else.
+// own indexes, where other readers pass over them. So the transaction reads its own writes through
+// the same trees as everyone else. One that holds no locks has indexes of its own; see overlay.
 type txTable struct {
 	// pinned keeps it from ever being recycled. It is set by whatever may outlast the transaction: a point
 	// read that looks at its rows while they are being published, or an operation that calls the user's code.
@@ -26,6 +28,7 @@ type txState struct {
 	tx       *Tx
 	table    *Table
 	contents *contents
+	overlay  *overlay // nil while the transaction holds the table's gate
 
 	writes writeSet
 	txCounters
@@ -42,10 +45,10 @@ type txCounters struct {
 
 // txEntries is what a transaction has done to the indexes.
 type txEntries struct {
-	rivals rivals
-	drafts []linkedRow   // replaced private versions that had entries of their own
-	gaps   []gaps        // by index, once a loop has come across an entry that was let go of
-	moving []*tableIndex // in whose movesBegun it is counted
+	duplicates duplicates
+	dropped    droppedEntries
+	gaps       []gaps        // by index, once a loop has come across an entry that was let go of
+	moving     []*tableIndex // in whose movesBegun it is counted
 }
 
 // txPublication is filled in by the commit.
@@ -83,8 +86,26 @@ func (w *txTable) recycle() {
 	}
 }
 
+// committed returns the table's counters without the transaction's writes.
+func (w *txTable) committed() totals {
+	switch o := w.overlay; {
+	case o == nil:
+		return w.table.totalsLocked()
+	case o.past != nil:
+		return o.past.pastTotals()
+	default:
+		return o.snapshot.totals
+	}
+}
+
+// pastTotals is totals for the overlay of a view of the past.
+func (w *txTable) pastTotals() totals {
+	return totals{w.overlay.snapshot.rows + w.added, w.auto, w.revision}
+}
+
 func (w *txTable) totals() totals {
-	sums := totals{w.table.rowCount() + w.added, w.auto, w.table.revision}
+	sums := w.committed()
+	sums.rows, sums.auto = sums.rows+w.added, w.auto
 	if w.table.revised && w.writes.changed > 0 {
 		sums.revision = w.revision
 	}
@@ -99,11 +120,16 @@ func (w *txTable) versionAt(link uint32, step uint64) *version {
 	return w.contents.current.load(link)
 }
 
-// lookup returns the version with a unique key. If there is none but the key has an entry, it returns
-// that entry's link, and otherwise noLink.
-func (w *txTable) lookup(s *Scratch, x *tableIndex, key string, step uint64) (uint32, *version) {
-	if link := x.guesses.find(x.hash(key)); link != noLink {
-		if v := w.versionAt(link, step); x.holds(s, v, key) {
+// lookup returns the version with a unique key, and its link. If there is none but the key has an entry, it
+// returns that entry's link, and otherwise noLink. In an overlay, a row has noLink until it is written.
+func (w *txTable) lookup(s *Scratch, x *tableIndex, key string, step uint64) (link uint32, v *version) {
+	if w.overlay != nil {
+		if link, v = w.lookupBeneath(s, x, key, step); v != nil || link != noLink && x.number == 0 {
+			return link, v
+		}
+		x = w.contents.indexes[x.number]
+	} else if link = x.guesses.find(x.hash(key)); link != noLink {
+		if v = w.versionAt(link, step); x.holds(s, v, key) {
 			return link, v
 		}
 	}
@@ -118,15 +144,15 @@ func (w *txTable) owner(s *Scratch, x *tableIndex, key string, link uint32, step
 	if v := w.versionAt(link, step); x.holds(s, v, key) {
 		return link, v
 	}
-	for _, rival := range w.rivals.of(x.number, key) {
-		if v := w.versionAt(rival, step); x.holds(s, v, key) {
-			return rival, v
+	for _, other := range w.duplicates.of(x.number, key) {
+		if v := w.versionAt(other, step); x.holds(s, v, key) {
+			return other, v
 		}
 	}
 	return link, nil
 }
 
-// put leaves the check of unique secondary keys to checkContested, and that of references to the commit.
+// put leaves the check of unique secondary keys to checkUnique, and that of references to the commit.
 func (w *txTable) put(s *Scratch, v *version, want *expectation) (written Written, err error) {
 	t := w.table
 	if t.wantsAutoKey(v.row(), want) {
@@ -148,36 +174,21 @@ func (w *txTable) put(s *Scratch, v *version, want *expectation) (written Writte
 
 // store is put for a version that is complete. It returns the row's link.
 func (w *txTable) store(s *Scratch, v *version, want *expectation) (uint32, error) {
-	t, c := w.table, w.contents
+	t := w.table
 	key, err := s.primaryKey(t, v.row())
 	if err != nil {
 		return 0, err
 	}
-	// A row keeps its link through a delete and an insert, so entries that end in its key never move.
-	link, before := w.lookup(s, c.indexes[0], key, latestStep)
-	if err := t.check(want, key, before); err != nil {
-		return 0, err
-	}
+	link, before, err := w.find(s, key, want)
 	switch {
+	case err != nil:
+		return 0, err
 	case w.restored != nil && before.row() == v.row():
 		return link, nil
 	case w.restored == nil && w.tx.bytes+int64(v.size)-w.sizeSoFar(link) > wal.MaxCommit:
 		return 0, t.Errorf("the commit is %w: the limit is %d bytes", errs.ErrTooLarge, wal.MaxCommit)
 	}
-	isNew := link == noLink
-	if isNew {
-		if w.inserted == 0 {
-			c.links.beginTx()
-		}
-		w.inserted++
-		if link, err = c.addPrimary(key); err != nil {
-			return 0, err
-		}
-	}
-	if err := w.set(s, link, before, v); err != nil {
-		if isNew {
-			c.removePrimary(key, t.primary.hash(key), link)
-		}
+	if link, err = w.apply(s, key, rowChange{link: link, before: before, after: v}); err != nil {
 		return 0, err
 	}
 	if t.plan.Table.Auto {
@@ -189,6 +200,18 @@ func (w *txTable) store(s *Scratch, v *version, want *expectation) (uint32, erro
 	return link, nil
 }
 
+// find returns the row that a write is about to replace, if that is as the write expects. A row keeps its
+// link through a delete and an insert, so entries that end in its key never move.
+func (w *txTable) find(s *Scratch, key string, want *expectation) (uint32, *version, error) {
+	if w.tx.inModify && want != unconditionally {
+		if err := w.table.refuseOwnRow(key); err != nil {
+			return 0, nil, err
+		}
+	}
+	link, before := w.lookup(s, w.contents.indexes[0], key, latestStep)
+	return link, before, w.table.check(want, key, before)
+}
+
 func (w *txTable) sizeSoFar(link uint32) int64 {
 	if link == noLink {
 		return 0
@@ -198,56 +221,94 @@ func (w *txTable) sizeSoFar(link uint32) int64 {
 
 // remove leaves the rows that refer to this one to cascade.
 func (w *txTable) remove(s *Scratch, key string, want *expectation) error {
-	link, before := w.lookup(s, w.contents.indexes[0], key, latestStep)
-	if err := w.table.check(want, key, before); err != nil || before == nil {
+	link, before, err := w.find(s, key, want)
+	if err != nil || before == nil {
 		return err
 	}
 	return w.set(s, link, before, nil)
 }
 
-// set replaces the transaction's version of link. On an error it has changed nothing.
+// set replaces the transaction's version of a row that lookup has found. On an error it has changed nothing.
 func (w *txTable) set(s *Scratch, link uint32, before, after *version) error {
-	c := w.contents
-	at := w.writes.find(link)
-	wasPublished := at < 0 && before != nil || at >= 0 && w.writes.changes[at].before != nil
-	// A delete gains no entry, and finds those that it loses when the transaction ends.
-	s.moves, s.taken = s.moves[:0], s.taken[:0]
-	if after != nil {
-		if err := s.planMoves(c, before, after); err != nil {
-			return err
+	_, err := w.apply(s, "", rowChange{link: link, before: before, after: after})
+	return err
+}
+
+// apply stages a change and records it, and returns its link. It needs the key only for a new row.
+func (w *txTable) apply(s *Scratch, key string, change rowChange) (uint32, error) {
+	c, at := w.contents, -1
+	switch {
+	case change.link != noLink:
+		at = w.writes.find(change.link)
+	case change.before != nil:
+		change.link = w.adopt(change.before)
+		at = w.writes.add(change.link, change.before)
+	default:
+		if w.inserted == 0 {
+			c.links.beginTx()
 		}
-		// Readers pass over a new row by its stamp, unless it has had other keys too.
-		if wasPublished || at >= 0 {
+		w.inserted++
+	}
+	replacesPrivate := at >= 0 && change.before != w.writes.changes[at].before
+	if change.after == nil && !replacesPrivate {
+		// This gains no entry, and the committed version's have to stay until the transaction ends.
+		s.moves, s.taken, change.rekeyed = s.moves[:0], s.taken[:0], true
+	} else if err := c.stage(s, key, &change, func() {
+		if replacesPrivate {
+			w.dropped.note(s, change.link)
+		}
+		switch {
+		case w.overlay != nil:
+			s.gainEveryKey()
+		case change.before != nil || at >= 0: // readers pass over a new row by its stamp, unless it has had other keys too
 			w.beginMoves(s)
 		}
-		if err := s.addEntries(c, link); err != nil {
-			return err
-		}
+	}); err != nil {
+		return 0, err
 	}
+	w.record(s, at, change)
+	return change.link, nil
+}
 
-	w.tx.undo.note(w, link, before)
+// record makes a staged change part of the transaction. at is its link's position among the writes, or -1.
+func (w *txTable) record(s *Scratch, at int, change rowChange) {
+	w.tx.undo.note(w, change.link, change.before)
 	w.tx.bytes -= w.writes.size(at)
-	change := w.writes.write(at, link, before, after)
-	if !change.void() {
-		w.tx.bytes += int64(len(after.row()))
+	net := w.writes.write(at, change.link, change.before, change.after)
+	net.rekeyed = net.rekeyed || change.rekeyed
+	if !net.void() {
+		w.tx.bytes += int64(len(change.after.row()))
 	}
-	if rekeyed := len(s.moves) > 0 || after == nil; rekeyed {
-		change.rekeyed = true
-		if before != nil && before != change.before {
-			w.drafts = append(w.drafts, linkedRow{link, before})
-		}
-	}
-	if before != nil {
+	if change.before != nil {
 		w.added--
 	}
-	if after != nil {
+	if net.before == nil && net.after == nil {
+		if w.writes.goneKeys == nil {
+			w.writes.goneKeys = map[uint32]string{}
+		}
+		key, _, _ := w.table.primary.onlyKey(&s.probe, change.before.row())
+		w.writes.goneKeys[change.link] = strings.Clone(key)
+	}
+	if change.after != nil {
 		w.added++
-		w.fillGaps(s, before == nil, after)
+		w.fillGaps(s, change.before == nil, change.after)
 	}
 	for _, e := range s.taken {
-		w.contest(s, e, link)
+		w.noteDuplicate(s, e, change.link)
 	}
-	return nil
+	if w.overlay != nil {
+		w.noteDuplicatesBeneath(s)
+	}
+}
+
+// keyOf returns the primary key of one of the transaction's changes. It is good until s makes another.
+func (w *txTable) keyOf(s *Scratch, change *rowChange) string {
+	v := cmp.Or(change.before, change.after)
+	if v == nil {
+		return w.writes.goneKeys[change.link]
+	}
+	key, _ := s.primaryKey(w.table, v.row()) // it was valid when it was written
+	return key
 }
 
 func (w *txTable) beginMoves(s *Scratch) {

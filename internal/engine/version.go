@@ -42,3 +42,13 @@ func (v *version) patch(offset, size int, value uint64) {
 		field[i] = byte(value >> (8 * i))
 	}
 }
+
+// A rowAddress identifies a version by the string that its method row has returned.
+type rowAddress struct{ first *byte }
+
+func addressOf(row string) rowAddress { return rowAddress{unsafe.StringData(row)} }
+
+// hash stays the same for as long as the version lives, since the garbage collector moves nothing on the heap.
+func (a rowAddress) hash() uint64 {
+	return uint64(uintptr(unsafe.Pointer(a.first))) * 0x9e3779b97f4a7c15 >> 32
+}

@@ -18,6 +18,7 @@ type view struct {
 type viewHold struct {
 	db        *DB
 	snapshots []*snapshot
+	past      []*txTable    // by table number, in a view of the past: what undoes the commits since
 	taken     *list.Element // in db.views
 	closed    atomic.Bool
 }
@@ -29,8 +30,42 @@ func (db *DB) View() Scope {
 	return Scope{db: db, view: v}
 }
 
-func (db *DB) holdView() *viewHold {
-	hold := &viewHold{db: db, snapshots: db.acquireAllShown()}
+func (db *DB) holdView() *viewHold { return db.hold(db.acquireAllShown()) }
+
+// holdLatest is holdView for some of the tables, with the commits that are not synced yet.
+func (db *DB) holdLatest(include func(*Table) bool) *viewHold {
+	db.rounds.mu.Lock()
+	defer db.rounds.mu.Unlock()
+	return db.hold(db.acquireTogether(include))
+}
+
+// share returns another hold on what a view sees, which does not depend on the view's staying open.
+func (v *view) share() *viewHold {
+	snapshots := make([]*snapshot, len(v.snapshots))
+	for i, snap := range v.snapshots {
+		if v.closed.Load() || !snap.shareIfHeld() {
+			releaseAll(snapshots)
+			panic(v.db.tables[i].ended("view"))
+		}
+		snapshots[i] = snap
+		v.reads.noteTable(v.db.tables[i], false) // Await cannot tell what is read through the other
+	}
+	hold := v.db.hold(snapshots)
+	hold.past = v.past
+	return hold
+}
+
+// pastOf returns the overlay that takes a table back, or nil unless the view is of the past.
+func (v *viewHold) pastOf(t *Table) *txTable {
+	if v.past == nil {
+		return nil
+	}
+	return v.past[t.number]
+}
+
+// hold takes over one hold of each snapshot.
+func (db *DB) hold(snapshots []*snapshot) *viewHold {
+	hold := &viewHold{db: db, snapshots: snapshots}
 	db.viewsMu.Lock()
 	hold.taken = db.views.PushBack(time.Now())
 	db.viewsMu.Unlock()

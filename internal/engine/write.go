@@ -3,7 +3,7 @@ package engine
 import "github.com/worktable/worktable/internal/prefetch"
 
 // This file has the writes of one row outside a transaction. They hold the stripe of the row's primary
-// key, so writes to different keys run at the same time.
+// key, so writes to different keys run at the same time. stage.go explains their steps.
 
 // put commits one row.
 func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) {
@@ -42,6 +42,9 @@ func (t *Table) settle(done receipt, outcome error) error {
 
 // write commits after, or the row's deletion if that is nil, and leaves the wait for the disk to settle.
 func (t *Table) write(s *Scratch, key string, hash uint64, after *version, want *expectation) (receipt, error) {
+	if err := t.refuseReentry(key); err != nil {
+		return receipt{}, err
+	}
 	t.claims.yieldTo(key, want.claim)
 	stripe := &t.primary.stripes[stripeNumber(hash)]
 	stripe.Lock()
@@ -54,6 +57,9 @@ func (t *Table) write(s *Scratch, key string, hash uint64, after *version, want 
 // putAuto takes the next number only once it holds that number's stripe, so neither a transaction
 // nor an explicit key can use the number meanwhile.
 func (t *Table) putAuto(s *Scratch, v *version) (Written, error) {
+	if err := t.refuseReentry(""); err != nil { // no integer key is empty
+		return Written{}, err
+	}
 	for {
 		last := t.auto.Load()
 		keyed, err := t.withAutoKey(v, last)
@@ -85,23 +91,14 @@ func (t *Table) putAuto(s *Scratch, v *version) (Written, error) {
 func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint64, after *version, want *expectation) (receipt, error) {
 	mustBeLocked(&stripe.Mutex)
 	c := t.contents.Load()
-	s.change[0] = rowChange{after: after}
+	s.change[0] = rowChange{after: after, link: noLink}
 	change, commit := &s.change[0], tableCommit{contents: c, changes: s.change[:]}
 	if want.mode != Insert { // an insert learns of a duplicate when it adds its entry
 		change.link, change.before = c.findLocked(s, key, hash)
 	}
 	err := t.check(want, key, change.before)
-	inserted := 0
-	switch {
-	case err != nil:
-	case change.before == nil:
-		err = t.insertRow(s, &commit, key, hash)
-		inserted = 1
-	default:
-		err = t.commitRow(s, &commit)
-		if err == nil && after == nil {
-			c.removePrimary(key, hash, change.link)
-		}
+	if err == nil {
+		err = t.commitRow(s, &commit, key, hash)
 	}
 	if err != nil && want.reserved != 0 {
 		t.auto.CompareAndSwap(want.reserved, want.reserved-1)
@@ -110,7 +107,12 @@ func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint
 	if err != nil {
 		return receipt{looked: true}, err
 	}
+	t.claims.release(want.claim) // the next Modify of the row can share this one's sync
 	t.announce(s, &commit)
+	inserted := 0
+	if change.before == nil {
+		inserted = 1
+	}
 	c.tidy(s, inserted)
 	return receipt{true, commit.revision}, nil
 }
@@ -127,24 +129,8 @@ func (c *contents) findLocked(s *Scratch, key string, hash uint64) (uint32, *ver
 	return noLink, nil
 }
 
-func (t *Table) insertRow(s *Scratch, commit *tableCommit, key string, hash uint64) (err error) {
-	c, change := commit.contents, &commit.changes[0]
-	if change.link, err = c.addPrimary(key); err != nil {
-		return err
-	}
-	if t.plan.Table.Auto {
-		commit.auto = t.plan.AutoValue(change.after.row())
-	}
-	if err := t.commitRow(s, commit); err != nil {
-		c.removePrimary(key, hash, change.link)
-		return err
-	}
-	c.indexes[0].guesses.add(hash, change.link)
-	return nil
-}
-
-// commitRow commits one change in everything but the primary index.
-func (t *Table) commitRow(s *Scratch, commit *tableCommit) error {
+// commitRow takes a change that has been checked through steps 3 to 6.
+func (t *Table) commitRow(s *Scratch, commit *tableCommit, key string, hash uint64) error {
 	c, change := commit.contents, &commit.changes[0]
 	if t.keysUseRevision {
 		t.revising.Lock()
@@ -153,35 +139,38 @@ func (t *Table) commitRow(s *Scratch, commit *tableCommit) error {
 			return err
 		}
 	}
-	if err := s.planMoves(c, change.before, change.after); err != nil {
-		return err
-	}
-	change.rekeyed = len(s.moves) > 0 || change.after == nil
-	if len(s.moves) == 0 {
-		return t.logAndPublish(s, commit)
-	}
-	if err := t.checkTargets(s, change.after, nil); err != nil {
-		return err
+	if t.plan.Table.Auto && change.before == nil {
+		commit.auto = t.plan.AutoValue(change.after.row())
 	}
 	// A new row is hidden from readers by its stamp, and a deleted one by its absence.
-	moving := change.before != nil && change.after != nil
-	s.beginMoves(c, moving)
-	defer s.endMoves(c, moving)
-	if err := s.addEntries(c, change.link); err != nil {
+	moving, begun := change.before != nil && change.after != nil, false
+	defer func() {
+		if begun {
+			s.endMoves(c, moving)
+		}
+	}()
+	if err := c.stage(s, key, change, func() { s.beginMoves(c, moving); begun = true }); err != nil {
 		return err
 	}
-	var err error
-	if len(s.taken) > 0 { // under a key's stripe, its entry is never a stale one
+	err := t.checkTargets(s, change.after, nil)
+	if err == nil && len(s.taken) > 0 {
 		err = t.duplicate(&c.indexes[s.taken[0].index].keyPlan, s.taken[0].key)
-	} else {
+	}
+	if err == nil {
 		err = t.logAndPublish(s, commit)
 	}
 	if err != nil {
-		s.removeAdded(c)
+		c.unstage(s, key, change)
 		return err
 	}
 	s.removeLost(c, change.link, false)
 	s.moveGuesses(c, change.link)
+	switch {
+	case change.before == nil:
+		c.indexes[0].guesses.add(hash, change.link)
+	case change.after == nil:
+		c.removePrimary(key, hash, change.link)
+	}
 	return nil
 }
 

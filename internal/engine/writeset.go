@@ -16,6 +16,9 @@ type writeSet struct {
 	byLink  []uint32
 	changed int // changes that are not void
 
+	// goneKeys has the primary keys of the rows that were inserted and then deleted, by link.
+	goneKeys map[uint32]string
+
 	step  uint64
 	loops []uint64 // the step at which each open loop began, in ascending order
 
@@ -27,7 +30,6 @@ type writeSet struct {
 type writeState struct {
 	step    uint64        // of the latest write
 	earlier *earlierWrite // kept while a loop may need it
-	some    *version      // any version of the row, for its primary key
 }
 
 type earlierWrite struct {
@@ -89,13 +91,10 @@ func (ws *writeSet) versionAt(i int, step uint64) *version {
 
 // write replaces before with after. i is what find gave for the link.
 func (ws *writeSet) write(i int, link uint32, before, after *version) *rowChange {
-	switch {
-	case i < 0:
+	if i < 0 {
 		i = ws.add(link, before)
-	case len(ws.loops) == 0:
-		ws.states[i].earlier = nil
-	case ws.states[i].step <= ws.loops[len(ws.loops)-1]:
-		ws.states[i].earlier = &earlierWrite{before, ws.states[i].step, ws.states[i].earlier}
+	} else {
+		ws.keepForLoops(&ws.states[i], before)
 	}
 	change, state := &ws.changes[i], &ws.states[i]
 	if !change.void() {
@@ -106,10 +105,24 @@ func (ws *writeSet) write(i int, link uint32, before, after *version) *rowChange
 	if !change.void() {
 		ws.changed++
 	}
-	if after != nil {
-		state.some = after
-	}
 	return change
+}
+
+// keepForLoops keeps a version that is being replaced if an open loop sees it, and drops those that were
+// kept for loops that have ended since.
+func (ws *writeSet) keepForLoops(state *writeState, replaced *version) {
+	for state.earlier != nil && !ws.hasLoopIn(state.earlier.step, state.step) {
+		state.earlier = state.earlier.earlier
+	}
+	if ws.hasLoopIn(state.step, latestStep) {
+		state.earlier = &earlierWrite{replaced, state.step, state.earlier}
+	}
+}
+
+// hasLoopIn reports whether an open loop began at a step with from <= step < to.
+func (ws *writeSet) hasLoopIn(from, to uint64) bool {
+	i, _ := slices.BinarySearch(ws.loops, from)
+	return i < len(ws.loops) && ws.loops[i] < to
 }
 
 func (ws *writeSet) add(link uint32, committed *version) int {
@@ -119,7 +132,7 @@ func (ws *writeSet) add(link uint32, committed *version) int {
 		*ws.slotOf(link) = uint32(i + 1)
 	}
 	ws.changes = append(ws.changes, rowChange{link: link, before: committed, after: committed})
-	ws.states = append(ws.states, writeState{some: committed})
+	ws.states = append(ws.states, writeState{})
 	return i
 }
 

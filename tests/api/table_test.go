@@ -83,13 +83,13 @@ func TestModifyRunsAgainWhenTheRowChanged(t *testing.T) {
 	db := inMemory(t)
 	noError(t, errorOf(db.Account.Insert(fixture.Account{ID: 1})))
 	runs := 0
-	noError(t, db.Account.Modify(1, func(a *fixture.Account) error {
+	noError(t, db.Account.Modify(1, func(a *fixture.Account) (err error) {
 		a.Balance++
 		runs++
 		if runs == 1 {
-			return db.Account.Update(fixture.Account{ID: 1, Balance: 10})
+			together(1, func(int) { err = db.Account.Update(fixture.Account{ID: 1, Balance: 10}) })
 		}
-		return nil
+		return err
 	}))
 	equal(t, runs, 2)
 	equal(t, db.Account.All().Collect(), []fixture.Account{{ID: 1, Balance: 11}})

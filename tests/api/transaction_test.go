@@ -235,9 +235,10 @@ func TestWriteThroughTheDatabaseInACallbackDoesNotHang(t *testing.T) {
 		isError(t, db.Update(func(*fixture.DBTx) error { return nil }), wt.ErrInTransaction)
 		isError(t, db.Verify(context.Background()), wt.ErrInTransaction)
 		isError(t, db.Close(), wt.ErrInTransaction)
-		return errorOf(db.Visit.Insert(fixture.Visit{})) // a table that the transaction has not used
+		isError(t, errorOf(db.Visit.Insert(fixture.Visit{})), wt.ErrInTransaction) // a table that it has not used yet
+		return nil
 	}))
-	equal(t, [2]int{db.Account.Len(), db.Visit.Len()}, [2]int{2, 1})
+	equal(t, [2]int{db.Account.Len(), db.Visit.Len()}, [2]int{2, 0})
 }
 
 func TestCallbackMayWaitForAnotherDatabase(t *testing.T) {

@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// Some calls could never finish because of what their own goroutine is in the middle of: a write would
+// wait for the transaction that it was called from, or would make the Modify that it was called from
+// start again. This file records what each goroutine is doing, so that such a call fails instead.
+
+// An activity is a transaction that a goroutine is running, or else a callback of Modify.
+type activity struct {
+	goroutine int64 // zero unless the activity is listed
+	next      *activity
+
+	tx *Tx
+
+	table   *Table
+	key     string // the primary key of Modify's row
+	refusal error  // what the callback was told when it tried to write that row
+}
+
+// An activityList has the activities of the goroutines whose numbers fall on it, in all databases.
+type activityList struct {
+	sync.Mutex
+	first atomic.Pointer[activity] // changes under the lock; an empty list can be recognized without it
+	_     [cacheLine - 16]byte
+}
+
+// activities is split so that goroutines rarely share a lock or a cache line.
+var activities [256]activityList
+
+func activitiesOf(goroutine int64) *activityList {
+	return &activities[uint64(goroutine)%uint64(len(activities))]
+}
+
+// begin lists the activity as the calling goroutine's.
+func (a *activity) begin() {
+	a.goroutine = currentGoroutine()
+	list := activitiesOf(a.goroutine)
+	list.Lock()
+	a.next = list.first.Load()
+	list.first.Store(a)
+	list.Unlock()
+}
+
+// end takes the activity off its list, if it is on one. Any goroutine may call it.
+func (a *activity) end() {
+	if a.goroutine == 0 {
+		return
+	}
+	list := activitiesOf(a.goroutine)
+	list.Lock()
+	if before := list.first.Load(); before == a {
+		list.first.Store(a.next)
+	} else {
+		for before.next != a {
+			before = before.next
+		}
+		before.next = a.next
+	}
+	a.goroutine, a.next = 0, nil
+	list.Unlock()
+}
+
+// mayBeBusy is false only if the calling goroutine has no activity.
+func mayBeBusy() bool { return activitiesOf(currentGoroutine()).first.Load() != nil }
+
+// findActivity returns an activity of the calling goroutine that matches, or nil.
+func findActivity(matches func(*activity) bool) *activity {
+	goroutine := currentGoroutine()
+	list := activitiesOf(goroutine)
+	if list.first.Load() == nil {
+		return nil
+	}
+	list.Lock()
+	defer list.Unlock()
+	for a := list.first.Load(); a != nil; a = a.next {
+		if a.goroutine == goroutine && matches(a) {
+			return a
+		}
+	}
+	return nil
+}
+
+// enclosing returns a transaction of db that the calling goroutine is running, or nil. Unless on is nil,
+// it must be one that has declared that table.
+func (db *DB) enclosing(on *Table) *Tx {
+	a := findActivity(func(a *activity) bool { return a.tx != nil && a.tx.db == db && (on == nil || a.tx.declares(on)) })
+	if a == nil {
+		return nil
+	}
+	return a.tx
+}
+
+const (
+	// A transaction from Begin counts as that of the goroutine which used it last. But that goroutine may
+	// just have passed it on, so its calls wait this long for another one to use or end the transaction.
+	handoverWait = time.Second
+	handoverPoll = time.Millisecond
+)
+
+// waitOutside reports whether the calling goroutine is outside every transaction that enclosing would
+// find, and so may wait for them. While it waits for a handover it calls try, unless that is nil, and
+// returns true as soon as try does.
+func (db *DB) waitOutside(ctx context.Context, on *Table, try func() bool) bool {
+	for waited := time.Duration(0); ; waited += handoverPoll {
+		switch own := db.enclosing(on); {
+		case own == nil:
+			return true
+		case !own.byHand:
+			return false
+		case try != nil && try():
+			return true
+		case ctx.Err() != nil, own.notHandedOver.Load() && own.ctx.Err() == nil:
+			return false
+		case waited >= handoverWait:
+			own.notHandedOver.Store(true)
+			return false
+		}
+		time.Sleep(handoverPoll)
+	}
+}
+
+// refuseNesting fails inside a transaction of db.
+func (db *DB) refuseNesting(what string) error {
+	if !db.waitOutside(context.Background(), nil, nil) {
+		return errNested(what)
+	}
+	return nil
+}
+
+func errNested(what string) error {
+	return fmt.Errorf("%s on the database was %w of its own, and could wait for it forever", what, errs.ErrInTransaction)
+}
+
+// refuseReentry comes before a write through the database. It fails inside a transaction on the table,
+// where the write would either wait for the transaction or outlast its rollback, and inside a Modify of
+// the same row.
+func (t *Table) refuseReentry(key string) error {
+	if !mayBeBusy() {
+		return nil
+	}
+	if !t.db.waitOutside(context.Background(), t, nil) {
+		return t.Errorf("a write through the database was %w on this table; write through the transaction", errs.ErrInTransaction)
+	}
+	return t.refuseOwnRow(key)
+}
+
+// refuseOwnRow fails a write to a row from the callback that is modifying it.
+func (t *Table) refuseOwnRow(key string) error {
+	a := findActivity(func(a *activity) bool { return a.table == t && a.key == key })
+	if a == nil {
+		return nil
+	}
+	a.refusal = t.errOwnRow(key)
+	return a.refusal
+}
+
+func (t *Table) errOwnRow(key string) error {
+	return t.Errorf("%w: Modify's callback may not write its own row %s; change the row that it is given instead",
+		errors.ErrUnsupported, t.primary.Format(key))
+}

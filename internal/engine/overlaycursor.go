@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/worktable/worktable/artfork"
+)
+
+// A cursor on an overlay reads a batch from the snapshot as it would without one. Then it puts the private
+// versions in the place of those that they hide, and merges in the private entries of the same range.
+
+// readOverlaid is readBatch for the rows that w has after a step.
+func (c *Cursor) readOverlaid(w *txTable, step uint64) {
+	if !w.skipOverlaidGap(c.index.number, &c.rest, step) {
+		c.inPart = false
+		return
+	}
+	rest, size := c.rest, c.size
+	if past := w.overlay.past; past != nil {
+		c.readOverlaid(past, latestStep)
+	} else {
+		c.readBatch()
+	}
+	c.rest = rest // a range that is known to be empty beneath may have private entries
+	if len(w.writes.changes) == 0 {
+		return
+	}
+	size = max(size, len(c.rows))
+	candidates := len(c.rows)
+	c.replaceHidden(w, step)
+	c.batch.Reset()
+	w.contents.indexes[c.index.number].ordered.Scan(c.covered(), size, &c.batch)
+	if entries := len(c.batch.Links); entries > 0 {
+		c.mergePrivate(w, step, entries == size)
+		candidates += entries
+	}
+	// On a slice, a row that does not come in this span may come in another.
+	onePerRow := !c.index.Multi || c.span.Parts == nil && c.index.OnePerRow(&c.part)
+	if len(c.rows) == 0 && candidates > 0 && onePerRow && step >= w.writes.step {
+		w.overlay.gapsMu.Lock()
+		defer w.overlay.gapsMu.Unlock()
+		w.addGap(c.index.number, c.covered())
+	}
+}
+
+func (w *txTable) skipOverlaidGap(index int, r *artfork.Range, step uint64) bool {
+	w.overlay.gapsMu.Lock()
+	defer w.overlay.gapsMu.Unlock()
+	return w.gaps == nil || w.gaps[index].skip(r, step)
+}
+
+// replaceHidden drops the rows that w has written, or replaces them if they keep their place.
+func (c *Cursor) replaceHidden(w *txTable, step uint64) {
+	o, kept := w.overlay, 0
+	if len(o.links) == 0 {
+		return
+	}
+	for _, row := range c.rows {
+		if o.mayHide(row) {
+			if link, written := o.links[addressOf(row)]; written {
+				v := w.versionAt(link, step)
+				if v == nil || isPrivateIn(c.index, row, v.row()) {
+					continue
+				}
+				row = v.row()
+			}
+		}
+		c.rows[kept] = row
+		kept++
+	}
+	c.rows = slices.Delete(c.rows, kept, len(c.rows))
+}
+
+// mergePrivate adds the rows of the private entries in c.batch. If those may not be all in the range that
+// the batch has covered, the batch ends with the last of them.
+func (c *Cursor) mergePrivate(w *txTable, step uint64, cut bool) {
+	beneath, merged := c.rows, c.spareRows[:0]
+	for i, link := range c.batch.Links {
+		key := c.key(i)
+		if v := c.privateAt(w, step, key, link); v != nil {
+			n := c.rowsThrough(beneath, key)
+			merged, beneath = append(append(merged, beneath[:n]...), v.row()), beneath[n:]
+		}
+	}
+	if cut {
+		last := len(c.batch.Links) - 1
+		beneath = beneath[:c.rowsThrough(beneath, c.key(last))]
+		c.endBatch(c.batch.Key(last), false)
+	}
+	merged = append(merged, beneath...)
+	clear(c.rows)
+	c.rows, c.spareRows = merged, c.rows
+}
+
+// privateAt returns the version that comes at a private entry, if any does.
+func (c *Cursor) privateAt(w *txTable, step uint64, key string, link uint32) *version {
+	for others := w.duplicates.of(c.index.number, key); ; link, others = others[0], others[1:] {
+		i := w.writes.find(link)
+		if v := w.writes.versionAt(i, step); c.comesAt(v, key) && isPrivateIn(c.index, w.writes.changes[i].before.row(), v.row()) {
+			return v
+		}
+		if len(others) == 0 {
+			return nil
+		}
+	}
+}
+
+// rowsThrough returns how many of some rows, which are in the walk's order, come at a key or before it.
+// It builds the keys of only a few of them, and of fewer the smaller the answer is.
+func (c *Cursor) rowsThrough(rows []string, key string) int {
+	isBeyond := func(i int) bool {
+		var place string
+		if c.index.Multi {
+			place, _ = c.contents.table.placeOf(&c.scratch, &c.span, rows[i])
+		} else {
+			place, _, _ = c.index.onlyKey(&c.scratch.probe, rows[i]) // a stored row's keys are valid
+		}
+		return place != key && (place > key) != c.desc
+	}
+	low, high := 0, 0
+	for high < len(rows) && !isBeyond(high) {
+		low, high = high+1, 4*high+3
+	}
+	return low + sort.Search(min(high, len(rows))-low, func(i int) bool { return isBeyond(low + i) })
+}
+
+// seekPrivate is seek for the private entries of w, which may be nil, given what seek has found beneath.
+func (c *Cursor) seekPrivate(w *txTable, r artfork.Range, key string, ok bool) (string, bool) {
+	for ; w != nil; w = w.overlay.past {
+		var first artfork.Batch
+		w.contents.indexes[c.index.number].ordered.Scan(r, 1, &first)
+		if len(first.Links) > 0 && (!ok || (string(first.Key(0)) < key) != r.Desc) {
+			key, ok = string(first.Key(0)), true
+		}
+	}
+	return key, ok
+}
