@@ -288,36 +288,28 @@ func TestRowHistoryThatExpiresUnderTheLoopEndsWithAnError(t *testing.T) {
 	})
 }
 
-func TestSchemaChangeKeepsTheRevisionAndOnlyHistoryThatReadsTheSame(t *testing.T) {
-	for name, c := range map[string]struct {
-		change func(*schema.Table)
-		keeps  bool
-	}{
-		"index":       {func(d *schema.Table) { d.Indexes[2].Backend = schema.BTree }, true},
-		"duration":    {func(d *schema.Table) { d.History *= 2 }, true},
-		"no history":  {func(d *schema.Table) { d.History = 0 }, false},
-		"no revision": {func(d *schema.Table) { d.History, d.Revision = 0, nil }, false},
-		"fields":      {func(d *schema.Table) { slices.Reverse(d.Row.Fields) }, false},
-		"primary key": {func(d *schema.Table) { d.Auto, d.Indexes[0], d.Indexes[1] = false, d.Indexes[1], d.Indexes[0] }, false},
+func TestHistoryIsWholeAfterAChangeOfSchemaAndItsReversal(t *testing.T) {
+	for name, change := range map[string]func(*schema.Table){
+		"index":       func(d *schema.Table) { d.Indexes[2].Backend = schema.BTree },
+		"duration":    func(d *schema.Table) { d.History *= 2 },
+		"fields":      func(d *schema.Table) { slices.Reverse(d.Row.Fields) },
+		"primary key": func(d *schema.Table) { d.Auto, d.Indexes[0], d.Indexes[1] = false, d.Indexes[1], d.Indexes[0] },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newHistoryRig(t)
+			r.jumps = true
 			r.open()
 			r.revise(30, 10)
 			r.checkpoint()
 			r.revise(10, 10)
 			r.close()
-			s, err := r.openAs(r.opts, r.variant(c.change))
+			s, err := r.openAs(r.opts, r.variant(change))
 			ok(t, err)
 			ok(t, errors.Join(s.Verify(t.Context()), s.Close()))
 			r.open().holdsOnlyItsFiles()
-			before := 40
-			if name == "no revision" { // one stands for the commits that had none
-				before, r.past = 41, append(r.past, history.Commit{Revision: 41})
-			}
-			r.revisionIs(uint64(before))
+			r.revisionIs(r.revisionAt(40))
 			r.revise(5, 10)
-			r.keepsExactly(map[bool]int{true: 0, false: before}[c.keeps])
+			r.keepsExactly(0)
 			r.checkpoint()
 			r.reopen()
 		})

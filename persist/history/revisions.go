@@ -34,6 +34,8 @@ const (
 	floorEpoch = 1577836800
 	// floorStep keeps the floors of one process apart where the clock is coarse or stands still.
 	floorStep = 1 << 16
+	// leastFloor is for a clock before the epoch, such as that of testing/synctest.
+	leastFloor = 1 << 32
 )
 
 var lastFloor atomic.Int64
@@ -44,7 +46,7 @@ func NewFloor() uint64 {
 	now := int64(time.Since(time.Unix(floorEpoch, 0)) / floorTick)
 	for {
 		last := lastFloor.Load()
-		if floor := max(now, last+floorStep); lastFloor.CompareAndSwap(last, floor) {
+		if floor := max(now, last+floorStep, leastFloor); lastFloor.CompareAndSwap(last, floor) {
 			return uint64(floor)
 		}
 	}

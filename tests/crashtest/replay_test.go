@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
-	"sort"
 
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/keyplan"
-	"github.com/worktable/worktable/wal/errs"
 )
 
 // replayAccounts checks that the kept changes lead to exactly the stored accounts. Since those match
@@ -26,12 +23,8 @@ func replayAccounts(s *persist.Store) error {
 	plan := s.Tables()[at]
 	revisionOf := func(row string) uint64 { return binary.LittleEndian.Uint64([]byte(row[plan.RevisionOffset(row):])) }
 
-	var start uint64 // the migration drops the history before it
-	if plan.Table.Version > 1 {
-		start = uint64(sort.Search(1<<62, func(after int) bool { return !isCompacted(s, position, uint64(after)) }))
-	}
-	rows, last := map[uint64]string{}, start // "" for a deleted row
-	for c, err := range s.Changes(ctx, position, start) {
+	rows, last := map[uint64]string{}, uint64(0) // "" for a deleted row
+	for c, err := range s.Changes(ctx, position, 0) {
 		if err != nil {
 			return err
 		}
@@ -41,9 +34,7 @@ func replayAccounts(s *persist.Store) error {
 		last = c.Revision
 		for _, change := range c.Changes {
 			id := plan.AutoValue(cmp.Or(change.After, change.Before))
-			before, known := rows[id]
-			isOlder := !known && change.Before != "" && revisionOf(change.Before) <= start
-			if change.Before != before && !isOlder || change.After != "" && revisionOf(change.After) != last {
+			if change.Before != rows[id] || change.After != "" && revisionOf(change.After) != last {
 				return fmt.Errorf("revision %d has a change to account %d that does not follow from those before", last, id)
 			}
 			rows[id] = change.After
@@ -54,7 +45,7 @@ func replayAccounts(s *persist.Store) error {
 	}
 	err := s.Scan(ctx, plan.Table.Name, func(_ *keyplan.Plan, row string) error {
 		id := plan.AutoValue(row)
-		if replayed, known := rows[id]; replayed != row && (known || revisionOf(row) > start) {
+		if rows[id] != row {
 			return fmt.Errorf("the history does not lead to account %d", id)
 		}
 		delete(rows, id)
@@ -66,11 +57,4 @@ func replayAccounts(s *persist.Store) error {
 		}
 	}
 	return err
-}
-
-func isCompacted(s *persist.Store, position int, after uint64) bool {
-	for _, err := range s.Changes(context.Background(), position, after) {
-		return errors.Is(err, errs.ErrCompacted)
-	}
-	return false
 }

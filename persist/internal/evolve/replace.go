@@ -24,7 +24,7 @@ func (p Program) ReplaceRows(ctx context.Context, s *store.Store, name string, r
 		return err
 	}
 	next := s.Manifest().Clone()
-	t := format.NewTable(old.ID, next.NextGeneration(name), old.Plan)
+	t := format.NewTable(old.ID, next.NextGeneration(name), old.Plan.Unnamed())
 	t.Renamed, t.Auto, t.Past = old.Renamed, old.Auto, old.Past
 	last := old.Next() - 1
 	quiet := s.Progress.Start(ctx, "write", name, 0) // only the source of the rows knows how many there are

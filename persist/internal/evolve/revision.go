@@ -1,9 +1,14 @@
 package evolve
 
 import (
+	"context"
 	"encoding/binary"
 	"slices"
 
+	"github.com/worktable/worktable/persist/convert"
+	"github.com/worktable/worktable/persist/history"
+	"github.com/worktable/worktable/persist/internal/archive"
+	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/table"
 	"github.com/worktable/worktable/persist/keyplan"
@@ -21,27 +26,107 @@ func revisionOf(plan *keyplan.Plan, row string) uint64 {
 	return binary.LittleEndian.Uint64([]byte(row[plan.RevisionOffset(row):][:8]))
 }
 
-// carryRevisions gives a shadow that has its rows the revision, and the history if that still reads the same.
-func (sh *shadow) carryRevisions() error {
-	from, to := sh.From.Table, sh.To.Table
-	sh.next.Past = sh.old.Past // also without a revision field, for the day that one comes back
-	sh.next.DropHistory()
-	sameField := slices.Equal(from.Revision, to.Revision)
-	if from.Revision == nil && to.Revision != nil && sh.old.Revision > 0 {
-		sh.next.Revision++ // for the commits that had none, which a consumer must learn that it has missed
+func withRevision(plan *keyplan.Plan, row string, revision uint64) string {
+	data := []byte(row)
+	binary.LittleEndian.PutUint64(data[plan.RevisionOffset(row):], revision)
+	return string(data)
+}
+
+// A past carries a table's revisions and history through a change of schema.
+//
+// A change that alters values counts as a commit. The rows that it alters take the next revision, so that
+// UpdateIf refuses a row that was read before it, and consumers have to read the table afresh. If the tag
+// revision comes back after an absence, any row may have been altered meanwhile, so they all count.
+type past struct {
+	tableChange
+	store          *store.Store
+	old, next      *format.Table
+	mayDropHistory bool
+
+	revisesAll bool // the tag has come back
+	altered    bool
+	revision   uint64             // of the change as a commit
+	commit     *archive.Extension // gives next its first archives; nil without history
+}
+
+func (o *opening) newPast(c tableChange, old, next *format.Table) *past {
+	p := &past{tableChange: c, store: o.store, old: old, next: next, mayDropHistory: o.mayDropHistory(next.Schema.Name), revision: old.Next()}
+	p.revisesAll = c.From.Table.Revision == nil && c.To.Table.Revision != nil && old.Present() > 0
+	next.Past = old.Past // also without a revision field, for the day that one comes back
+	next.DropHistory()
+	if c.To.Table.History > 0 {
+		p.commit = archive.Extend(o.store, next)
 	}
-	if to.History > 0 && sameField && !sh.RewritesRows() && sh.Same[0] == 0 {
-		sh.next.Past = sh.old.Past
+	return p
+}
+
+// revise gives its revision to the row that a converter has just made.
+func (p *past) revise(row string, from *convert.Converter) (string, error) {
+	carried := row
+	if p.Migrates {
+		carried = from.Unmigrated()
 	}
-	if len(to.Revision) == 0 || sameField && !sh.Migrates {
+	if p.To.Table.Revision == nil || !p.revisesAll && (row == carried || p.From.Table.Revision == nil) {
+		return row, nil
+	}
+	p.altered = true
+	if revisionOf(p.To, row) != revisionOf(p.To, carried) {
+		return row, nil // the migration has chosen one
+	}
+	revised := withRevision(p.To, row, p.revision)
+	if p.commit == nil {
+		return revised, nil
+	}
+	// The history before it is migrated too, so in this change only the revision differs.
+	return revised, p.commit.Add(p.revision, history.Change{Before: row, After: revised})
+}
+
+// finish follows the rows, so that a migration which counts sees those first.
+func (p *past) finish(ctx context.Context) error {
+	from, to := p.From.Table, p.To.Table
+	if to.Revision == nil {
 		return nil
 	}
-	// The rows may hold revisions that the table never gave, which it must not give now.
-	rows := table.Reader{Dir: sh.w.Dir, Tick: func(int64) error { return sh.w.Tick(0) }}
-	return rows.Scan(sh.next, nil, func(_ uint32, row string) error {
-		if found := revisionOf(sh.To, row); found <= maxFoundRevision {
-			sh.next.Revision = max(sh.next.Revision, found)
+	found, err := p.highestRevision(ctx)
+	if err != nil {
+		return err
+	}
+	// A consumer that starts from 0 has missed the rows that came before the tag.
+	untracked := from.Revision == nil && (p.old.Rows > 0 || p.revisesAll)
+	if p.altered || untracked || found > p.old.Present() {
+		p.next.Revision = max(p.revision, found)
+		if p.commit != nil {
+			err = p.commit.Add(p.next.Revision)
+		}
+	}
+	if err == nil && p.commit != nil {
+		err = p.commit.Finish()
+	}
+	if err != nil {
+		return err
+	}
+	if p.altered || untracked || p.changesKey() {
+		p.next.Horizon = p.next.Present()
+	}
+	return p.carryHistory(ctx)
+}
+
+// changesKey reports whether the primary key is another field. Rows of the past may share the new one.
+func (p *past) changesKey() bool {
+	return !p.KeepsCounter || p.Migrates && !slices.EqualFunc(p.From.Indexes[0].Fields, p.To.Indexes[0].Fields, slices.Equal)
+}
+
+// highestRevision looks among the new rows for revisions that the table never gave, and must not give now.
+func (p *past) highestRevision(ctx context.Context) (highest uint64, err error) {
+	if slices.Equal(p.From.Table.Revision, p.To.Table.Revision) && !p.Migrates {
+		return 0, nil
+	}
+	rows := table.Reader{Dir: p.store.Dir, Tick: func(int64) error { return ctx.Err() }}
+	err = rows.Scan(p.next, nil, func(_ uint32, row string) error {
+		if found := revisionOf(p.To, row); found <= maxFoundRevision {
+			highest = max(highest, found)
 		}
 		return nil
 	})
+	return highest, err
 }

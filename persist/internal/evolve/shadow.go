@@ -24,13 +24,17 @@ type shadow struct {
 	tableChange
 	w         table.Writer
 	old, next *format.Table
+	past      *past
 	dropped   int64 // rows that the migration has left out
 }
 
 // buildShadow returns the synced and checked next generation of a table that has nothing in the log.
 func (o *opening) buildShadow(ctx context.Context, c tableChange, old *format.Table, generation uint64) (*format.Table, error) {
+	if err := o.checkHistoryTag(old, c.To); err != nil {
+		return nil, err
+	}
 	sh := shadow{tableChange: c, old: old, next: format.NewTable(old.ID, generation, c.To)}
-	sh.next.Renamed = old.Renamed
+	sh.next.Renamed, sh.past = old.Renamed, o.newPast(c, old, sh.next)
 	// A counter that is not in use is kept for the day that auto comes back. One past the range of the
 	// new key would leave no number to give, so the rows are counted afresh.
 	if !c.To.Table.Auto || (c.KeepsCounter || !c.From.Table.Auto) && old.Auto <= c.To.AutoLimit() {
@@ -38,20 +42,23 @@ func (o *opening) buildShadow(ctx context.Context, c tableChange, old *format.Ta
 	}
 	unbuilt := sh.inheritIndexes()
 	passes := len(unbuilt)
-	if c.RewritesRows() || sh.recounts() {
+	if sh.rewritesRows() || sh.recounts() {
 		passes++
 	}
 	firstNew := o.store.NextFile
 	m := o.store.Progress.Start(ctx, "migrate", c.To.Table.Name, old.Rows*int64(passes))
 	sh.w = o.store.Writer(m)
 	err := sh.buildRows()
+	if err == nil {
+		err = sh.past.finish(ctx)
+	}
+	if err == nil {
+		err = sh.CheckUnread() // which has now seen the history's rows too
+	}
 	for batch := range slices.Chunk(unbuilt, o.store.Workers()) {
 		if err == nil {
 			err = sh.buildIndexes(batch)
 		}
-	}
-	if err == nil {
-		err = sh.carryRevisions()
 	}
 	if err == nil {
 		err = sh.validate(firstNew)
@@ -64,6 +71,8 @@ func (sh *shadow) inheritIndexes() (unbuilt []int) {
 	given := map[int]bool{} // a file belongs to one index
 	for i, x := range sh.To.Indexes {
 		switch from := sh.Same[i]; {
+		case x.UsesRevision && sh.past.revisesAll:
+			unbuilt = append(unbuilt, i)
 		case from >= 0 && !x.Persist:
 		case from >= 0 && !given[from] && sh.From.Indexes[from].Persist && sh.From.Indexes[from].Backend == x.Backend:
 			sh.next.Indexes[i], given[from] = sh.old.Indexes[from], true
@@ -73,6 +82,8 @@ func (sh *shadow) inheritIndexes() (unbuilt []int) {
 	}
 	return unbuilt
 }
+
+func (sh *shadow) rewritesRows() bool { return sh.RewritesRows() || sh.past.revisesAll }
 
 // recounts reports whether a row can hold a key beyond the auto counter.
 func (sh *shadow) recounts() bool {
@@ -86,7 +97,7 @@ func (sh *shadow) count(row string) {
 }
 
 func (sh *shadow) buildRows() error {
-	if sh.RewritesRows() {
+	if sh.rewritesRows() {
 		return sh.rewriteRows()
 	}
 	old, next := sh.old, sh.next
@@ -107,9 +118,13 @@ func (sh *shadow) rewriteRows() error {
 	err := sh.w.Scan(sh.old, nil, func(link uint32, stored string) error {
 		row, err := converter.Convert(stored)
 		if errors.Is(err, convert.ErrDropRow) {
-			sh.dropped++
+			sh.dropped, sh.past.altered = sh.dropped+1, true
 			return sh.w.Tick(0)
-		} else if err != nil {
+		}
+		if err == nil {
+			row, err = sh.past.revise(row, converter)
+		}
+		if err != nil {
 			return err
 		}
 		sh.count(row)
@@ -118,9 +133,6 @@ func (sh *shadow) rewriteRows() error {
 		}
 		return sh.w.Tick(0) // a migration can be slow, so a page is too long to wait for cancellation
 	})
-	if err == nil {
-		err = sh.CheckUnread()
-	}
 	if err != nil {
 		return err
 	}
@@ -171,7 +183,7 @@ func (sh *shadow) validate(firstNew uint64) error {
 		return fmt.Errorf("table %s: the new generation has %d rows of %d", sh.To.Table.Name, sh.next.Rows, sh.old.Rows)
 	}
 	written := sh.next.Clone()
-	if !sh.RewritesRows() {
+	if !sh.rewritesRows() {
 		written.Directory, written.Segments = format.Directory{}, nil
 	}
 	for i, x := range written.Indexes {
