@@ -13,8 +13,6 @@ import (
 	"testing"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/artfork/arctic"
-	"github.com/worktable/worktable/artfork/congee"
 	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
@@ -101,25 +99,26 @@ func (g *gathered) Row(link uint32, row string) {
 	g.rows[link] = strings.Clone(row)
 }
 
-func (g *gathered) Congee(index int, t *congee.Tree) { g.tree(index, t) }
-func (g *gathered) Arctic(index int, t *arctic.Tree) { g.tree(index, t) }
+func (g *gathered) Loaded([]uint32) {}
 
-func (g *gathered) tree(number int, t index.Tree) {
-	var topology strings.Builder
-	if err := t.Export(&topology); err != nil {
-		panic(err)
+func (g *gathered) Index(number int, entries index.Map) {
+	if t, ok := entries.(index.Tree); ok {
+		var topology strings.Builder
+		if err := t.Export(&topology); err != nil {
+			panic(err)
+		}
+		g.mu.Lock()
+		g.topologies[number] = topology.String()
+		g.mu.Unlock()
 	}
-	g.mu.Lock()
-	g.topologies[number] = topology.String()
-	g.mu.Unlock()
 	var all artfork.Batch
-	t.Scan(artfork.Range{}, t.Len(), &all)
+	entries.(index.Ordered).Scan(artfork.Range{}, entries.Len(), &all)
 	for i, link := range all.Links {
-		g.Sorted(number, string(all.Key(i)), link)
+		g.entry(number, string(all.Key(i)), link)
 	}
 }
 
-func (g *gathered) Sorted(index int, key string, link uint32) {
+func (g *gathered) entry(index int, key string, link uint32) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.indexes[index] == nil {

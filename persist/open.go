@@ -14,7 +14,6 @@ import (
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/table"
 	"github.com/worktable/worktable/persist/internal/upkeep"
-	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -71,12 +70,10 @@ func checkDeclared(tables []Table) error {
 }
 
 func programOf(tables []Table, opts Options) evolve.Program {
-	p := evolve.Program{AllowDrop: opts.AllowDrop, Keep: opts.Keep}
+	p := evolve.Program{Names: convert.Names{AllowDrop: opts.AllowDrop, Renames: opts.Renames}, Keep: opts.Keep}
 	for _, t := range tables {
-		p.Tables = append(p.Tables, evolve.Table{Plan: t.Plan, Migrate: t.Migrate, Zero: t.Zero, Deletes: t.Loader != nil && !t.KeepsRows})
-	}
-	for _, r := range opts.Renames {
-		p.Renames = append(p.Renames, evolve.Rename(r))
+		p.Declared = append(p.Declared, t.Plan.Table.Name)
+		p.Tables = append(p.Tables, evolve.Table{Plan: t.Plan, Migrate: t.Migrate, Deletes: t.Loader != nil && !t.KeepsRows})
 	}
 	return p
 }
@@ -92,15 +89,11 @@ func (s *Store) recover(ctx context.Context, tables []Table) error {
 		return err
 	}
 	for i, t := range stored {
-		if t != nil {
+		if t.Table != nil {
 			s.ids[i], s.revisions[i] = t.ID, t.Revisions
 			s.revisions[i].Revision = max(t.Revision, s.files.LastAtOpen[t.ID].Revision)
 		}
-		if t != nil && t.Schema.History > 0 && s.files.ReadOnly {
-			if s.conversions[i], err = convert.Compare(t.Plan, tables[i].Plan, convert.Rules{Unicode: keyplan.UnicodeVersion}); err != nil {
-				return err
-			}
-		}
+		s.conversions[i] = t.Unmade
 		if err := s.load(ctx, tables[i], t); err != nil {
 			return err
 		}
@@ -114,18 +107,18 @@ func (s *Store) recover(ctx context.Context, tables []Table) error {
 	return s.files.Log.Fork() // so that new commits go to a file of the current format, which no copy of the store has
 }
 
-// load hands a stored table, or an empty one if t is nil, to a declared table.
-func (s *Store) load(ctx context.Context, declared Table, t *format.Table) error {
+// load hands a stored table, or an empty one if there is none, to a declared table.
+func (s *Store) load(ctx context.Context, declared Table, t evolve.Stored) error {
 	if declared.Loader == nil || !declared.Plan.Table.Persist {
 		return nil
 	}
-	if t == nil {
+	if t.Table == nil {
 		declared.Loader.Begin(0, 0)
 		return nil
 	}
 	changes := s.files.Tail.Of(t.ID)
-	m := s.files.Progress.Start(ctx, "load", t.Schema.Name, table.LoadUnits(t, changes))
-	return m.Finish(evolve.Load(t.Plan, declared.Plan, adapt(declared.Loader), func(to table.Loader) error {
-		return s.files.Reader(m).Load(t, changes, to, s.files.Workers())
+	m := s.files.Progress.Start(ctx, "load", t.Schema.Name, table.LoadUnits(t.Table, changes))
+	return m.Finish(t.Load(declared.Loader, func(to table.Loader) error {
+		return s.files.Reader(m).Load(t.Table, changes, to, s.files.Workers())
 	}))
 }

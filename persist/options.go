@@ -24,10 +24,11 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/worktable/worktable/persist/convert"
 	"github.com/worktable/worktable/persist/internal/progress"
 	"github.com/worktable/worktable/persist/internal/store"
+	"github.com/worktable/worktable/persist/internal/table"
 	"github.com/worktable/worktable/persist/keyplan"
-	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/wal/vfs"
 )
 
@@ -48,27 +49,22 @@ type Options struct {
 	Tuning Tuning
 }
 
-// Tuning is for tests and probes. A zero field means the default.
-type Tuning store.Tuning
-
-// Rename gives a stored table a new name.
-type Rename struct{ From, To string }
-
-// Progress reports on long work. Done rises to Total, in units that depend on the task.
-type Progress struct {
-	Task        string // such as load, checkpoint, compact, verify, backup or restore
-	Table       string // empty if the work is not one table's
-	Done, Total int64
-}
+type (
+	// Tuning is for tests and probes. A zero field means the default.
+	Tuning = store.Tuning
+	// Rename gives a stored table a new name.
+	Rename = convert.Rename
+	// Progress reports on long work. Done rises to Total, in units that depend on the task.
+	Progress = progress.Report
+	// A Loader receives a table's final state, with the log's tail applied.
+	Loader = table.Loader
+)
 
 // Table is a table that the program declares.
 type Table struct {
-	Plan   *keyplan.Plan
-	Loader Loader // nil: the table is not loaded
-	// Migrate, which may be nil, makes a row of the declared version from a stored one. carried is the
-	// row with the fields that follow their names.
-	Migrate func(from int, old rowcodec.Record, carried string) (row string, err error)
-	Zero    rowcodec.Zeros // the zero values of marshalers, for new fields; may be nil
+	Plan    *keyplan.Plan
+	Loader  Loader            // nil: the table is not loaded
+	Migrate convert.Migration // may be nil
 	// KeepsRows promises that no row is deleted, so the references of undeclared tables to this one hold.
 	KeepsRows bool
 }
@@ -89,13 +85,9 @@ func (o Options) resolve(dir string) (config store.Config, path string, err erro
 	if o.Logger == nil {
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
-	var report func(progress.Report)
-	if o.Progress != nil {
-		report = func(r progress.Report) { o.Progress(Progress(r)) }
-	}
 	path, err = store.Anchor(o.FS, dir)
 	return store.Config{
 		FS: o.FS, ReadOnly: o.ReadOnly, MustExist: o.MustExist || o.ReadOnly, SyncInterval: o.SyncInterval,
-		Logger: o.Logger, Progress: progress.NewSink(report), Tuning: store.Tuning(o.Tuning),
+		Logger: o.Logger, Progress: progress.NewSink(o.Progress), Tuning: o.Tuning,
 	}, path, err
 }

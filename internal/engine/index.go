@@ -162,6 +162,7 @@ type tableIndex struct {
 	guesses guesses // unused unless the key is unique and not on a slice
 	entries index.Map
 	ordered index.Ordered // entries again, or nil if the backend has no order
+	loaded  bool          // the store has handed over the entries, so the open need not build them
 	_       [cacheLine]byte
 
 	// While these two are equal, no published row has an entry here that it does not hold.

@@ -3,8 +3,6 @@ package engine
 import (
 	"slices"
 
-	"github.com/worktable/worktable/artfork/arctic"
-	"github.com/worktable/worktable/artfork/congee"
 	"github.com/worktable/worktable/persist/index"
 )
 
@@ -49,13 +47,7 @@ func (l loader) Loaded(links []uint32) {
 }
 
 func (l loader) Index(number int, entries index.Map) {
-	l.table.contents.Load().indexes[number].use(entries)
-}
-
-func (l loader) Congee(number int, tree *congee.Tree) { l.Index(number, tree) }
-
-func (l loader) Arctic(number int, tree *arctic.Tree) { l.Index(number, tree) }
-
-func (l loader) Sorted(number int, key string, link uint32) {
-	l.table.contents.Load().indexes[number].entries.(index.Appender).Append(key, link)
+	x := l.table.contents.Load().indexes[number]
+	x.use(entries)
+	x.loaded = true
 }

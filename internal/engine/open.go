@@ -98,8 +98,8 @@ func (t *Table) finishLoad(ctx context.Context) error {
 	}
 	c.findSequence()
 	var builds errgroup.Group
-	for _, x := range c.indexes[1:] {
-		if !x.Persist {
+	for _, x := range c.indexes {
+		if !x.loaded {
 			builds.Go(func() error { return c.buildIndex(ctx, x) })
 		}
 	}

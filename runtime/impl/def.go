@@ -12,6 +12,8 @@ type Def struct {
 	Encode func(e *Encoder, row any)
 	Decode func(encoded string, row any)
 	Arenas arenas // the *Arenas that Decode uses, if any
+	// Readers has the messages and codecs, by the String of their types in the description.
+	Readers map[string]Unmarshal
 	// Reforms has the structs that have marshalers and are stored by their fields. Each function
 	// unmarshals what an earlier generator stored, and writes the struct. The key is that stored type.
 	Reforms map[string]func(e *Encoder, stored []byte) error

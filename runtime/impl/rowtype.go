@@ -35,9 +35,7 @@ func (r *rowType) prepare(def *Def) {
 	if def.Arenas != nil {
 		def.Arenas.prepare(r.plan, r.goType)
 	}
-	if table.HasMethods() {
-		r.plan = r.withMethods(r.plan)
-	}
+	r.addCode(def.Readers)
 }
 
 func reformsOf(generated map[string]func(*Encoder, []byte) error) map[string]keyplan.Reform {
@@ -99,7 +97,7 @@ func (r *rowType) changer(w *Workspace, replicated bool, change func(row any) er
 
 // stored describes the table to a store. It also returns the migrations that are for other tables.
 func (r *rowType) stored(migrations []engine.Migration) (table persist.Table, others []engine.Migration) {
-	table.Plan, table.Zero = r.plan, rowcodec.ZerosOf(&r.plan.Layout, r.goType)
+	table.Plan = r.plan
 	var steps []engine.Migration
 	for _, m := range migrations {
 		if m.Row == r.goType {
@@ -112,8 +110,8 @@ func (r *rowType) stored(migrations []engine.Migration) (table persist.Table, ot
 		return table, others
 	}
 	var e Encoder
-	table.Migrate = func(from int, old rowcodec.Record, carried string) (string, error) {
-		row := r.decoded(carried)
+	table.Migrate = func(from int, old rowcodec.Record, converted string) (string, error) {
+		row := r.decoded(converted)
 		for _, step := range steps {
 			if err := step.Run(from, old, row); err != nil {
 				return "", err

@@ -71,7 +71,7 @@ func OpenWithCodec[Tx, C, R any](db Database[Tx], apply func(tx *Tx, command C) 
 	n.running, n.stop = context.WithCancelCause(context.Background())
 	n.machine = &machine[C, R]{
 		target: snapshot.Target{
-			DB: engine.Of(db), Replica: replica, RowTypes: snapshot.RowTypes(db),
+			DB: engine.Of(db), Replica: replica,
 			AllowDrop: options.AllowDrop, Renames: options.Renames,
 		},
 		codec:    entry.Codec[C](codec),

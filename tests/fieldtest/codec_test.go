@@ -117,7 +117,7 @@ func TestMigrationReadsACodecsBytes(t *testing.T) {
 	must(t, db.Close())
 
 	wantError(t, errorOf(OpenLater(dir)), wt.ErrSchema, "stored as []int by stepsCodec (codec) and declared as []int64")
-	later, err := OpenLater(dir, migrateEvent)
+	later, err := OpenLater(dir, migrateEvent, wt.AllowDrop("Event.Wave", "Event.Amounts", "Event.Price", "Event.Config"))
 	must(t, err)
 	wantEqual(t, later.LaterEvent.All().Collect(), []LaterEvent{{ID: 1, Attrs: want.Attrs, Steps: want.Steps}})
 	must(t, later.Close())

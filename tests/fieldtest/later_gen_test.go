@@ -423,6 +423,12 @@ var laterLaterEventDef = impl.Def{
 		*row = LaterEvent{}
 		laterDecodeLaterEvent(encoded, row)
 	},
+	Readers: map[string]impl.Unmarshal{
+		"complex128 by v (codec)": func(data []byte, v2 any) error {
+			_, err := v.Decode(data)
+			return err
+		},
+	},
 }
 
 func laterEncodeLaterEvent(e *impl.Encoder, row LaterEvent) {

@@ -66,7 +66,7 @@ func (*stepsCodec) Decode(src []byte) ([]int, error) {
 	for i, step := range src {
 		steps[i] = int(step)
 	}
-	return steps, nil
+	return steps, checkSteps(steps)
 }
 
 type Job jobs.Job

@@ -1691,6 +1691,16 @@ var dbEventDef = impl.Def{
 		dbDecodeEvent(encoded, row)
 	},
 	Arenas: &dbEventArenas,
+	Readers: map[string]impl.Unmarshal{
+		"complex128 by v (codec)": func(data []byte, v2 any) error {
+			_, err := v.Decode(data)
+			return err
+		},
+		"[]int by stepsCodec (codec)": func(data []byte, v2 any) error {
+			_, err := new(stepsCodec).Decode(data)
+			return err
+		},
+	},
 }
 
 func dbEncodeEvent(e *impl.Encoder, row Event) {

@@ -3100,6 +3100,12 @@ var dbCodedDef = impl.Def{
 		*row = Coded{}
 		dbDecodeCoded(encoded, row)
 	},
+	Readers: map[string]impl.Unmarshal{
+		"string by verbatim (codec)": func(data []byte, v any) error {
+			_, err := verbatim.Decode(data)
+			return err
+		},
+	},
 }
 
 func dbEncodeCoded(e *impl.Encoder, row Coded) {

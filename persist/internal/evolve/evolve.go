@@ -15,29 +15,22 @@ import (
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/keyplan"
-	"github.com/worktable/worktable/persist/rowcodec"
-	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
 
 // A Program is what a program says about its tables.
 type Program struct {
-	Tables    []Table
-	AllowDrop []string // stored fields, as Table.Field, that may be discarded
-	Keep      []string // undeclared tables beside which new ones may be created
-	Renames   []Rename
+	Tables []Table
+	convert.Names
+	Keep []string // undeclared tables beside which new ones may be created
 }
 
 // Table is a table that the program declares. persist.Table describes the fields.
 type Table struct {
 	Plan    *keyplan.Plan
 	Migrate convert.Migration
-	Zero    rowcodec.Zeros
 	Deletes bool // the program may delete its rows
 }
-
-// Rename gives a stored table a new name.
-type Rename struct{ From, To string }
 
 // An opening is a program's first meeting with a store.
 type opening struct {
@@ -50,7 +43,7 @@ type opening struct {
 // refused, before any file is touched.
 type evolution struct {
 	renamed *format.Manifest // the current one after the renames
-	renames []Rename
+	renames []convert.Rename
 	changes []tableChange
 	created []*keyplan.Plan
 	unkept  []uint32 // the IDs from unkeptReferences
@@ -65,13 +58,12 @@ type tableChange struct {
 // Reconcile brings the stored tables in line with the declared ones. It returns, for each declared
 // table, the stored table to load. The caller has the turn, and checkpoint
 // empties the log.
-func Reconcile(ctx context.Context, files *store.Store, p Program, checkpoint func(context.Context) error) ([]*format.Table, error) {
+func Reconcile(ctx context.Context, files *store.Store, p Program, checkpoint func(context.Context) error) ([]Stored, error) {
 	o := &opening{p, files, checkpoint}
 	o.Tables = slices.Clone(o.Tables)
 	for i := range o.Tables {
-		if t := &o.Tables[i]; t.Plan.Program != nil || t.Zero != nil || !files.ReadOnly {
+		if t := &o.Tables[i]; t.Plan.Program != nil || !files.ReadOnly {
 			t.Plan = t.Plan.Named()
-			t.Plan.Zeros = t.Zero
 		}
 	}
 	e, err := o.planEvolution()
@@ -89,9 +81,12 @@ func Reconcile(ctx context.Context, files *store.Store, p Program, checkpoint fu
 	if err != nil {
 		return nil, err
 	}
-	stored := make([]*format.Table, len(o.Tables))
+	stored := make([]Stored, len(o.Tables))
 	for i, declared := range o.Tables {
-		stored[i] = o.store.Manifest().Table(declared.Plan.Table.Name)
+		stored[i].Table = o.store.Manifest().Table(declared.Plan.Table.Name)
+		if c := e.changeOf(stored[i].Table); c != nil && o.store.ReadOnly {
+			stored[i].Unmade = c.Change
+		}
 	}
 	return stored, nil
 }
@@ -118,30 +113,17 @@ func (o *opening) planEvolution() (e evolution, err error) {
 				"or give it another name with table= and delete the stored one with DropTable", errs.ErrSchema, t.Schema.Name))
 			continue
 		}
-		change, err := convert.Compare(t.Plan, declared.Plan, convert.Rules{AllowDrop: o.mayDrop(e.renames), Migrate: declared.Migrate, Unicode: t.Unicode})
+		rules := convert.Rules{AllowDrop: o.Droppable(e.renames), Migrate: declared.Migrate, Unicode: t.Unicode}
+		if o.store.ReadOnly {
+			rules.Unicode = keyplan.UnicodeVersion // loading builds folded keys again by itself
+		}
+		change, err := convert.Compare(t.Plan, declared.Plan, rules)
 		problems = append(problems, err)
 		if change != nil {
 			e.changes = append(e.changes, tableChange{change, t.ID})
 		}
 	}
 	return e, errors.Join(append(problems, o.checkStrays(renamed, e.created))...)
-}
-
-// mayDrop returns the fields that may be discarded, which a table's former name also names.
-func (o *opening) mayDrop(renames []Rename) []string {
-	fields := slices.Clone(o.AllowDrop)
-	for _, r := range renames {
-		for _, name := range fields {
-			if field, ok := strings.CutPrefix(name, r.From+"."); ok && !o.declares(r.From) {
-				fields = append(fields, r.To+"."+field)
-			}
-		}
-	}
-	return fields
-}
-
-func (o Program) declares(name string) bool {
-	return slices.ContainsFunc(o.Tables, func(t Table) bool { return t.Plan.Table.Name == name })
 }
 
 // checkStrays refuses to create a table beside an undeclared one. That is what a renamed struct
@@ -157,11 +139,13 @@ func (o *opening) checkStrays(m *format.Manifest, created []*keyplan.Plan) error
 	var problems []error
 	for _, t := range m.Tables {
 		stray := t.Schema.Name
-		if o.declares(stray) || slices.Contains(o.Keep, stray) {
+		if o.Declares(stray) || slices.Contains(o.Keep, stray) {
 			continue
 		}
-		likest := slices.MaxFunc(created, func(a, b *keyplan.Plan) int { return sharedFields(t.Plan, a) - sharedFields(t.Plan, b) })
-		if slices.Contains(o.Renames, Rename{stray, likest.Table.Name}) {
+		likest := slices.MaxFunc(created, func(a, b *keyplan.Plan) int {
+			return convert.SharedFields(t.Schema, a.Table) - convert.SharedFields(t.Schema, b.Table)
+		})
+		if slices.Contains(o.Renames, convert.Rename{From: stray, To: likest.Table.Name}) {
 			problems = append(problems, fmt.Errorf("%w: table %s is stored but not declared, and wt.RenamedTable(%[2]q, %q) counts as "+
 				"done, for an earlier table of that name: rename this one with the command worktable rename", errs.ErrSchema, stray, likest.Table.Name))
 			continue
@@ -173,17 +157,8 @@ func (o *opening) checkStrays(m *format.Manifest, created []*keyplan.Plan) error
 	return errors.Join(problems...)
 }
 
-func sharedFields(a, b *keyplan.Plan) (n int) {
-	for _, f := range a.Table.Resolve(a.Table.Row).Fields {
-		if slices.ContainsFunc(b.Table.Resolve(b.Table.Row).Fields, func(g schema.Field) bool { return g.Name == f.Name }) {
-			n++
-		}
-	}
-	return n
-}
-
 // refuseReadOnly lets through what needs no file to change: a table that is not stored yet reads
-// as empty, loading builds folded keys again by itself, and rows that differ only in form, or in
+// as empty, and rows that differ only in form, or in
 // the keys that methods give, are converted as they load.
 func (e evolution) refuseReadOnly() error {
 	const mend = "a read-only open cannot do that; open the store once without wt.ReadOnly()"

@@ -16,7 +16,7 @@ import (
 
 // mayDropHistory reports whether AllowDrop names a table's history.
 func (o *opening) mayDropHistory(table string) bool {
-	return slices.ContainsFunc(o.mayDrop(o.Renames), func(name string) bool { return strings.TrimSpace(name) == table+".history" })
+	return slices.ContainsFunc(o.Droppable(o.Renames), func(name string) bool { return strings.TrimSpace(name) == table+".history" })
 }
 
 // checkHistoryTag refuses to discard kept history just because its tag is gone.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/worktable/worktable/persist/convert"
 	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
@@ -36,10 +37,10 @@ func (p Program) RenameTable(s *store.Store, from, to string) error {
 		if _, err := p.undeclared(next, from); err != nil {
 			return err
 		}
-		if p.declares(to) {
+		if p.Declares(to) {
 			return fmt.Errorf("%w: table %s is declared by this program", errs.ErrSchema, to)
 		}
-		return rename(next, Rename{from, to})
+		return rename(next, convert.Rename{From: from, To: to})
 	})
 }
 
@@ -61,35 +62,40 @@ func changeNames(s *store.Store, change func(next *format.Manifest) error) error
 }
 
 func (p Program) undeclared(m *format.Manifest, name string) (*format.Table, error) {
-	if p.declares(name) {
+	if p.Declares(name) {
 		return nil, fmt.Errorf("%w: table %s is declared by this program; delete its rows, or remove its struct first", errs.ErrSchema, name)
 	}
 	return m.Find(name)
 }
 
-// applyRenames does, in order, the renames that are not done yet, and returns them. A table
-// remembers the renames that gave it its name, so one that stays in a program's options never
-// catches a newer table that has taken the old name.
-func applyRenames(m *format.Manifest, renames []Rename) (applied []Rename, err error) {
+// applyRenames does the renames that are not done yet, and returns them.
+func applyRenames(m *format.Manifest, renames []convert.Rename) ([]convert.Rename, error) {
 	before := m.Clone()
-	for _, r := range renames {
-		done := slices.ContainsFunc(m.Tables, func(t *format.Table) bool { return slices.Contains(t.Renamed, [2]string{r.From, r.To}) })
-		if done || r.From == r.To || m.Table(r.From) == nil {
-			continue
-		}
-		if err := rename(m, r); err != nil {
-			return nil, err
-		}
-		applied = append(applied, r)
-	}
-	if slices.EqualFunc(before.Tables, m.Tables, func(a, b *format.Table) bool { return a.Schema.Name == b.Schema.Name }) {
+	applied, err := convert.Names{Renames: renames}.Follow(catalog{m, renames})
+	if err == nil && slices.EqualFunc(before.Tables, m.Tables, func(a, b *format.Table) bool { return a.Schema.Name == b.Schema.Name }) {
 		return nil, nil // a later release took a rename back
 	}
-	return applied, nil
+	return applied, err
 }
 
+// A catalog is the tables of a manifest. Each remembers the renames that gave it its name, so one that
+// stays in a program's options never catches a newer table that has taken the old name.
+type catalog struct {
+	manifest *format.Manifest
+	renames  []convert.Rename
+}
+
+func (c catalog) Has(table string) bool { return c.manifest.Table(table) != nil }
+
+func (c catalog) Made(i int) bool {
+	pair := [2]string{c.renames[i].From, c.renames[i].To}
+	return slices.ContainsFunc(c.manifest.Tables, func(t *format.Table) bool { return slices.Contains(t.Renamed, pair) })
+}
+
+func (c catalog) Rename(r convert.Rename) error { return rename(c.manifest, r) }
+
 // rename gives a stored table the next generation of its new name. No file holds the name.
-func rename(m *format.Manifest, r Rename) (err error) {
+func rename(m *format.Manifest, r convert.Rename) (err error) {
 	if m.Table(r.To) != nil {
 		return fmt.Errorf("%w: cannot rename table %s to %s, which is stored already; drop one of them first", errs.ErrSchema, r.From, r.To)
 	}
@@ -113,7 +119,7 @@ func rename(m *format.Manifest, r Rename) (err error) {
 
 // renamesBefore returns the renames that count as done for a table created under a name: those that
 // lead to it, and those that were meant for an earlier table of that name.
-func renamesBefore(name string, renames []Rename) (done [][2]string) {
+func renamesBefore(name string, renames []convert.Rename) (done [][2]string) {
 	reached := name
 	for _, r := range slices.Backward(renames) {
 		if r.To == reached {

@@ -16,7 +16,7 @@ import (
 func (o *opening) unkeptReferences(m *format.Manifest) (tables []uint32) {
 	for _, t := range m.Tables {
 		unkept := func(x schema.Index) bool { return o.keptTarget(x.Ref) != x.Ref }
-		if !o.declares(t.Schema.Name) && slices.ContainsFunc(t.Schema.Indexes, unkept) {
+		if !o.Declares(t.Schema.Name) && slices.ContainsFunc(t.Schema.Indexes, unkept) {
 			tables = append(tables, t.ID)
 		}
 	}

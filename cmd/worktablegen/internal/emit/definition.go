@@ -62,6 +62,7 @@ func (g *generator) definition(t *table) error {
 	if arenas != nil {
 		fields = append(fields, keyed("Arenas", addressOf(arenas)))
 	}
+	fields = append(fields, g.readers(t)...)
 	fields = append(fields, g.reforms(t)...)
 	g.declare("", jen.Var().Id(t.def).Op("=").Add(g.impl("Def")).Add(literal(fields...)))
 

@@ -2,14 +2,11 @@ package snapshot
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/worktable/worktable/internal/engine"
-	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/convert"
 	"github.com/worktable/worktable/persist/keyplan"
-	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -18,21 +15,8 @@ import (
 type Target struct {
 	DB        *engine.DB
 	Replica   *engine.Replica
-	RowTypes  []reflect.Type // by table number
-	AllowDrop []string       // fields, and whole tables
-	Renames   []persist.Rename
-}
-
-// RowTypes returns the row type of each table of a generated database, in the order of their
-// numbers. Generated code has one exported field for each, whose Get returns the row.
-func RowTypes(db engine.Holder) (types []reflect.Type) {
-	outer := reflect.Indirect(reflect.ValueOf(db)).Type()
-	for _, field := range reflect.VisibleFields(outer) {
-		if get, ok := field.Type.MethodByName("Get"); ok && field.IsExported() && get.Type.NumOut() == 2 {
-			types = append(types, get.Type.Out(0))
-		}
-	}
-	return types
+	AllowDrop []string // fields, and whole tables
+	Renames   []convert.Rename
 }
 
 // A source is a table of the snapshot, and where its rows go.
@@ -54,11 +38,6 @@ const dropped = -1
 
 func (s *source) isEmpty() bool { return s.Rows == 0 && s.Auto == 0 }
 
-// number returns that of a declared table, or dropped.
-func (t *Target) number(name string) int {
-	return slices.IndexFunc(t.DB.Tables(), func(table *engine.Table) bool { return table.Plan().Table.Name == name })
-}
-
 func (t *Target) match(r *frameReader, head header) ([]source, error) {
 	var sources []source
 	for _, table := range head.Tables {
@@ -71,12 +50,14 @@ func (t *Target) match(r *frameReader, head header) ([]source, error) {
 		}
 		sources = append(sources, source{tableHeader: table, plan: plan, name: table.Schema.Name})
 	}
-	if err := t.rename(sources, head.Renamed, r.version); err != nil {
+	names := t.newCatalog(sources, head.Renamed, r.version)
+	renames, err := names.Follow(names)
+	if err != nil {
 		return nil, err
 	}
 	for i := range sources {
 		s := &sources[i]
-		if err := t.place(s); err != nil {
+		if err := t.place(s, names.Names, names.Droppable(renames)); err != nil {
 			return nil, err
 		}
 		// Equal rows must have equal bytes on all nodes, whether they came from a command, from a
@@ -88,11 +69,11 @@ func (t *Target) match(r *frameReader, head header) ([]source, error) {
 	return sources, nil
 }
 
-func (t *Target) place(s *source) (err error) {
+func (t *Target) place(s *source, names convert.Names, allowDrop []string) (err error) {
 	name := s.name
-	s.table = t.number(name)
+	s.table = slices.Index(names.Declared, name)
 	if s.table == dropped {
-		if name == "" || s.isEmpty() || t.mayDrop(name) {
+		if name == "" || s.isEmpty() || names.MayDropTable(name) {
 			return nil
 		}
 		return fmt.Errorf("%w: the snapshot has table %s, which this program does not declare: put wt.RenamedTable(%[2]q, ...) "+
@@ -112,11 +93,7 @@ func (t *Target) place(s *source) (err error) {
 			"different points of the log, so keep the tag, or remove the field too", errs.ErrSchema, name)
 	}
 	s.keepsHistory = declared.Table.History != 0
-	rules := convert.Rules{AllowDrop: t.droppableFields(s), Unicode: keyplan.UnicodeVersion}
-	if len(t.RowTypes) == len(t.DB.Tables()) {
-		declared.Zeros = rowcodec.ZerosOf(&declared.Layout, t.RowTypes[s.table])
-	}
-	if s.change, err = convert.Compare(s.plan, declared, rules); err != nil {
+	if s.change, err = convert.Compare(s.plan, declared, convert.Rules{AllowDrop: allowDrop, Unicode: keyplan.UnicodeVersion}); err != nil {
 		return fmt.Errorf("%w\n(a replica takes wt.AllowDrop in Config.Options; in place of wt.Migrate, add a field and fill it with a command)", err)
 	}
 	if s.change != nil && !s.change.KeepsCounter {

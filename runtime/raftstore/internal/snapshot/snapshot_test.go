@@ -39,7 +39,7 @@ func targetOf(t testing.TB, db engine.Holder) *Target {
 	t.Helper()
 	replica, err := engine.Of(db).Reserve()
 	must(t, err)
-	return &Target{DB: engine.Of(db), Replica: replica, RowTypes: RowTypes(db)}
+	return &Target{DB: engine.Of(db), Replica: replica}
 }
 
 func (t *Target) restore(data []byte) error {

@@ -1,0 +1,104 @@
+package impl
+
+import (
+	"encoding"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/big"
+	"reflect"
+	"strings"
+
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/rowcodec"
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/runtime/internal/program"
+)
+
+// An Unmarshal reads stored bytes into a pointer to a zero value, or only finds out whether it could.
+type Unmarshal = func(data []byte, into any) error
+
+// addCode lets the store run the parts of the program that its rows depend on: the methods whose results
+// are keys, and whatever reads the bytes of marshalers and codecs.
+func (r *rowType) addCode(generated map[string]Unmarshal) {
+	plan := r.plan
+	plan.Zeros, plan.Readers = rowcodec.ZerosOf(&plan.Layout, r.goType), map[*schema.Type]keyplan.Reader{}
+	var outline jsonOutline
+	for typ, goType := range plan.GoTypes(r.goType) {
+		switch typ.Kind {
+		case schema.JSON:
+			plan.Readers[typ] = jsonReader(goType)
+			outline.add(goType)
+		case schema.Binary, schema.Text, schema.Proto, schema.Codec:
+			plan.Readers[typ] = readerOf(goType, unmarshalOf(typ, generated))
+		}
+	}
+	plan.Table.JSON = outline.digest()
+	if plan.Table.HasMethods() {
+		plan.Reencode = r.reencode
+	}
+	if plan.Reencode != nil || len(plan.Readers) > 0 {
+		// One program can have two versions of a row type, as a test of an upgrade does.
+		plan.Program = func() string { return program.Name() + " " + r.goType.PkgPath() + "." + r.goType.Name() }
+	}
+}
+
+func (r *rowType) reencode(encoded string) (string, error) {
+	var e Encoder
+	r.encode(&e, r.decoded(strings.Clone(encoded))) // a method may keep a string of its row
+	if err := e.Err(); err != nil {
+		return "", fmt.Errorf("computing the keys of methods: %w", err)
+	}
+	return string(e.Bytes()), nil
+}
+
+func unmarshalOf(typ *schema.Type, generated map[string]Unmarshal) Unmarshal {
+	switch unmarshal := generated[typ.String()]; {
+	case unmarshal != nil:
+		return unmarshal
+	case typ.Kind == schema.Binary:
+		return func(data []byte, into any) error { return into.(encoding.BinaryUnmarshaler).UnmarshalBinary(data) }
+	}
+	return func(data []byte, into any) error {
+		if f, ok := into.(*big.Float); ok {
+			return parseBigFloat(f, string(data))
+		}
+		return into.(encoding.TextUnmarshaler).UnmarshalText(data)
+	}
+}
+
+func readerOf(goType reflect.Type, unmarshal Unmarshal) keyplan.Reader {
+	return keyplan.Reader{Read: func(content string) (_ string, err error) {
+		defer panicAsError(&err)
+		return "", unmarshal([]byte(content), reflect.New(goType).Interface())
+	}}
+}
+
+func jsonReader(goType reflect.Type) keyplan.Reader {
+	read := func(content string) (_ string, err error) {
+		defer panicAsError(&err)
+		value := reflect.New(goType).Interface()
+		write := func() ([]byte, error) { return json.Marshal(value) }
+		if own, ok := value.(jsonMarshalers); ok {
+			err, write = own.UnmarshalJSON([]byte(content)), own.MarshalJSON
+		} else {
+			err = json.Unmarshal([]byte(content), value)
+		}
+		// Package json passes over a member of the wrong type, and reads the others.
+		if _, partial := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !partial {
+			return "", err
+		}
+		again, writeErr := write()
+		if writeErr != nil && err == nil {
+			return content, nil // it can be read, and only a write of this value would fail
+		}
+		return string(again), err
+	}
+	return keyplan.Reader{Read: read, Field: func(path []string) string { return jsonField(goType, path) }}
+}
+
+func panicAsError(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("it panics: %v", cause)
+	}
+}
