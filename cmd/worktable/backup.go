@@ -30,17 +30,26 @@ var backupCommand = command{
 }
 
 var restoreCommand = command{
-	name: "restore", args: "SOURCE DIR", summary: "make a store from a backup",
+	name: "restore", args: "SOURCE [DIR]", summary: "make a store from a backup",
 	details: "Makes a store in DIR, which must not hold one, from the backup file SOURCE; - is standard\n" +
 		"input. SOURCE may also be a copy at s3://bucket/prefix, read with the credentials in\n" +
-		"AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Every checksum, row and index is checked, and a\n" +
-		"failure removes what it wrote.",
+		"AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or with -role. Every checksum, row and index is\n" +
+		"checked, and a failure removes what it wrote.",
 	setup: func(flags *flag.FlagSet) action {
-		config := s3Flags(flags)
+		bucket := s3Flags(flags)
 		return func(ctx context.Context, t *terminal, args []string) (err error) {
-			if isS3(args[0]) {
-				err = restoreS3(ctx, t, *config, args[0], args[1])
-			} else {
+			switch {
+			case !isS3(args[0]) && (bucket.list || !bucket.at.IsZero()):
+				return usageError{errors.New("-at and -list are for a source at s3://bucket/prefix; a backup has one state")}
+			case bucket.list && (len(args) > 1 || !bucket.at.IsZero()):
+				return usageError{errors.New("-list restores nothing, and takes neither DIR nor -at")}
+			case bucket.list:
+				return bucket.listPoints(ctx, t, args[0])
+			case len(args) == 1:
+				return usageError{errors.New("DIR is missing")}
+			case isS3(args[0]):
+				err = bucket.restore(ctx, t, args[0], args[1])
+			default:
 				err = restoreFile(ctx, t, args[0], args[1])
 			}
 			if err != nil {

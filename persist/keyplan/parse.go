@@ -151,13 +151,19 @@ func (f *keyPart) parseNumber(text string) (Arg, error) {
 var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly}
 
 func parseTime(text string) (Arg, error) {
+	t, err := ParseTime(text)
+	return TimeArg(t), err
+}
+
+// ParseTime reads a time as people type it. Without a zone it is in UTC.
+func ParseTime(text string) (time.Time, error) {
 	text = strings.Replace(strings.ToUpper(text), " ", "T", 1)
 	for _, layout := range timeLayouts {
 		if t, err := time.Parse(layout, text); err == nil {
-			return TimeArg(t), nil
+			return t, nil
 		}
 	}
-	return Arg{}, errors.New("write a time as 2006-01-02T15:04:05Z, or a date as 2006-01-02")
+	return time.Time{}, errors.New("write a time as 2006-01-02T15:04:05Z, or a date as 2006-01-02")
 }
 
 func (f *keyPart) parseAddress(text string) (Arg, error) {

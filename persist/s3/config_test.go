@@ -44,6 +44,7 @@ func TestBadConfigIsRefusedWithItsCause(t *testing.T) {
 	db := s.open(t.TempDir())
 	host := strings.TrimPrefix(s.config.Endpoint, "http://")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
+	t.Setenv("AWS_SECRET_KEY", "")
 	for why, spoil := range map[string]func(*s3.Config){
 		"cannot be empty":            func(c *s3.Config) { c.Bucket = "" },
 		"a name alone":               func(c *s3.Config) { c.Bucket = "s3://key:hunter2@bucket/prefix" },
@@ -56,6 +57,7 @@ func TestBadConfigIsRefusedWithItsCause(t *testing.T) {
 		"should look like":           func(c *s3.Config) { c.Endpoint = "ftp://" + host },
 		"end after its host":         func(c *s3.Config) { c.Endpoint += "/bucket" },
 		"MaxLag is 5ns":              func(c *s3.Config) { c.MaxLag = 5 },
+		`must be "aws:kms"`:          func(c *s3.Config) { c.Encryption = "rot13" },
 		"Retain is -1ns":             func(c *s3.Config) { c.Retain = -1 },
 		"set AWS_ACCESS_KEY_ID and ": func(c *s3.Config) { c.Credentials = nil },
 	} {

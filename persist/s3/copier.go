@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -14,12 +15,7 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-const (
-	// copyAttempts is low because a snapshot is pinned meanwhile. A failed round drops it, and the
-	// next goes on where that one stopped.
-	copyAttempts = 3
-	firstRetry   = 100 * time.Millisecond
-)
+const firstRetry = 100 * time.Millisecond
 
 // ErrConflict means that the prefix holds a copy that this store does not continue, or has another
 // writer. The copier has stopped and left that copy alone. See Config.Replace.
@@ -51,6 +47,7 @@ type Copier struct {
 
 	mu       sync.Mutex
 	status   Status
+	damage   error         // in the store, though not in its copy
 	caughtUp time.Time     // every commit made before this is in the bucket, or older than Start
 	started  uint64        // counts rounds
 	ended    uint64        // the last round that ended, with status.Err
@@ -67,7 +64,7 @@ type Status struct {
 	Lag           time.Duration
 	CopiedAt      time.Time // when the bucket last took a copy or a renewal of the lease; zero before the first
 	BytesUploaded int64     // since Start
-	Err           error     // why the last upload failed; nil if it worked
+	Err           error     // why the last upload failed, or damage that was found in the store
 	CleanupErr    error     // why the last removal of old objects failed; nil if it worked
 	Stopped       bool      // no more will be copied: after Close, or because of Err
 	// ConditionsIgnored means that the server does not honour conditional PUTs. Copying goes on, but
@@ -91,7 +88,7 @@ func Start(db Database, config Config) (*Copier, error) {
 	if err := store.Log().Fatal(); err != nil {
 		return nil, fmt.Errorf("s3: %w", err)
 	}
-	b, err := config.connect(copyAttempts)
+	b, err := config.connect()
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +102,7 @@ func Start(db Database, config Config) (*Copier, error) {
 		wake: make(chan struct{}, 1), closing: make(chan struct{}), abort: abort, done: make(chan struct{}),
 		caughtUp: time.Now(), roundEnd: make(chan struct{}),
 	}
+	c.writer.cleaned = c.cleaned
 	go c.run(ctx)
 	return c, nil
 }
@@ -114,6 +112,7 @@ func (c *Copier) Status() Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	status := c.status
+	status.Err = cmp.Or(status.Err, c.damage)
 	status.LastEvent, status.BytesUploaded = c.store.Log().Last(), c.writer.uploaded.Load()
 	if conditions := c.writer.conditions.Load(); conditions != nil {
 		status.ConditionsIgnored = conditions.Ignored
@@ -133,6 +132,7 @@ func (c *Copier) complete() bool {
 //
 // It waits through an outage until ctx ends. It fails at once if the server refuses, as it does a
 // wrong key or bucket, though the copier keeps trying; and if the copier has stopped short.
+// Once the copier has found damage in the store's files, the error is ErrCorrupt.
 func (c *Copier) Wait(ctx context.Context) error {
 	c.mu.Lock()
 	round := c.started + 1
@@ -144,10 +144,11 @@ func (c *Copier) Wait(ctx context.Context) error {
 	for {
 		c.mu.Lock()
 		status, copied, ended, roundEnd := c.status, c.copied >= round, c.ended >= round, c.roundEnd
+		damage := c.damage
 		c.mu.Unlock()
 		switch {
 		case copied:
-			return nil
+			return damage
 		case status.Stopped:
 			return c.outcome()
 		case ended && errors.Is(status.Err, bucket.ErrRefused):
@@ -169,7 +170,7 @@ func (c *Copier) Wait(ctx context.Context) error {
 // missing. Call it before the database's Close; what it cannot upload stays in the store for the
 // next Start.
 //
-// It makes one attempt, which ctx can cut short. To sit out an outage, call Wait first.
+// It makes one round of attempts, which ctx can cut short. To sit out an outage, call Wait first.
 func (c *Copier) Close(ctx context.Context) error {
 	c.close.Do(func() { close(c.closing) })
 	defer context.AfterFunc(ctx, c.abort)()
@@ -190,7 +191,7 @@ func (c *Copier) outcome() error {
 	case errors.Is(cause, ErrConflict):
 		return cause
 	case c.complete() && !broken:
-		return nil
+		return c.damage
 	case cause == nil:
 		cause = fmt.Errorf("the copier is %w", errs.ErrClosed)
 	}
@@ -208,7 +209,7 @@ func (c *Copier) run(ctx context.Context) {
 	defer c.writer.bucket.Close()
 	defer c.abort()
 
-	cleaner := cleaner{writer: c.writer, retain: c.config.Retain, report: c.cleaned}
+	cleaner := cleaner{writer: c.writer}
 	interval := min(c.config.MaxLag/2, c.config.Lease/renewals)
 	retry := firstRetry
 	var err error
@@ -220,7 +221,7 @@ func (c *Copier) run(ctx context.Context) {
 		pause := interval - time.Since(began)
 		if err == nil {
 			retry = firstRetry
-			cleaner.follow(ctx, c.writer.inherited, c.writer.current)
+			cleaner.follow(ctx, c.writer.current)
 		} else {
 			pause, retry = min(retry, interval), min(2*retry, interval)
 		}
@@ -241,7 +242,7 @@ func (c *Copier) run(ctx context.Context) {
 	// out of reach or somebody else's.
 	if c.writer.owner && (err == nil || errors.Is(err, errs.ErrClosed)) {
 		if c.resign(ctx) {
-			cleaner.sweep(ctx, c.writer.current)
+			c.writer.sweep(ctx, c.writer.current)
 		}
 		if c.writer.lacksParts() && c.round(ctx) == nil {
 			c.resign(ctx) // the repair took the lease again
@@ -287,6 +288,9 @@ func (c *Copier) round(ctx context.Context) error {
 	c.mu.Lock()
 	before := c.status.Err
 	c.ended, c.status.Err = c.started, err
+	if c.writer.damage != nil {
+		c.damage = fmt.Errorf("the copy in %s is whole, but the store is damaged; restore it from there: %w", c.writer.bucket, c.writer.damage)
+	}
 	if err == nil {
 		c.copied, c.caughtUp = c.started, began
 		c.status.CopiedEvent, c.status.CopiedAt = c.writer.current.Event, c.writer.current.Time

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/minio/minio-go/v7"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/worktable/worktable/persist/s3"
@@ -113,7 +114,7 @@ func TestBigFileGoesInPlainPutsAndAFailedRoundIsResumed(t *testing.T) {
 		if isManifestPut(r) && r.Header.Get("If-Match")+r.Header.Get("If-None-Match") == "" {
 			t.Error("a manifest was put without a condition")
 		}
-		if isManifestPut(r) && refusals.Add(1) <= 4 {
+		if isManifestPut(r) && sent.Load() > 0 && refusals.Add(1) <= int64(minio.MaxRetry)+1 {
 			return s3test.Unavailable
 		}
 		if isPart(r) {

@@ -154,7 +154,7 @@ func TestOutageNeitherStopsWritesNorKeepsFiles(t *testing.T) {
 			s := newSite(t)
 			dir := t.TempDir()
 			db := s.seeded(dir)
-			s.config.MaxLag, s.config.Timeout = 20*time.Millisecond, 300*time.Millisecond
+			s.config.MaxLag, s.config.Timeout = 20*time.Millisecond, 200*time.Millisecond
 			c := s.copying(db, s.config)
 			old := rows(db)
 

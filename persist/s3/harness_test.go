@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"log/slog"
 	"maps"
 	"net/http"
 	"os"
@@ -13,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/minio/minio-go/v7"
+
 	"github.com/worktable/worktable/persist/s3"
 	"github.com/worktable/worktable/persist/s3/internal/bucket"
 	"github.com/worktable/worktable/persist/s3/internal/layout"
@@ -20,8 +23,17 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 )
 
+// speedUp shortens minio-go's pauses between attempts, which would make each outage last seconds.
+const speedUp = 25
+
+func TestMain(m *testing.M) {
+	minio.DefaultRetryUnit /= speedUp
+	minio.DefaultRetryCap /= speedUp
+	m.Run()
+}
+
 // A site is a fresh prefix on the test server. Its config goes through the proxy, and copies only
-// when asked to; direct and bucket go around it.
+// when asked to and without history; direct and bucket go around it.
 type site struct {
 	*testing.T
 	ctx            context.Context
@@ -42,6 +54,7 @@ func newSiteAt(t *testing.T, endpoint string) *site {
 	s := &site{T: t, ctx: ctx, direct: s3.Config{
 		Endpoint: endpoint, Region: s3test.Region, Bucket: s3test.Bucket, Prefix: rand.Text(),
 		Credentials: s3.StaticCredentials(s3test.AccessKey, s3test.SecretKey, ""), MaxLag: time.Hour,
+		History: -1, Logger: slog.New(slog.DiscardHandler),
 	}}
 	s.proxy = s3test.NewProxy(t, s.direct.Endpoint)
 	s.config = s.direct
@@ -53,7 +66,7 @@ func newSiteAt(t *testing.T, endpoint string) *site {
 func (s *site) bucketAt(endpoint string) *bucket.Bucket {
 	s.Helper()
 	b, err := bucket.New(bucket.Options{
-		Endpoint: endpoint, Region: s3test.Region, Name: s3test.Bucket, Prefix: s.direct.Prefix, Timeout: time.Minute, Attempts: 3,
+		Endpoint: endpoint, Region: s3test.Region, Name: s3test.Bucket, Prefix: s.direct.Prefix, Timeout: time.Minute,
 		Keys: func(context.Context) (bucket.Keys, error) {
 			return bucket.Keys{AccessKey: s3test.AccessKey, SecretKey: s3test.SecretKey}, nil
 		},
@@ -219,7 +232,13 @@ func (s *site) gate(match func(*http.Request) bool) (reached func(), open func()
 	s.proxy.Set(func(r *http.Request) s3test.Fault {
 		if match(r) {
 			arrive()
-			<-opened.Done()
+			select {
+			case <-opened.Done():
+			case <-r.Context().Done():
+			}
+			if r.Context().Err() != nil {
+				return s3test.Stall // its sender was killed
+			}
 		}
 		return s3test.None
 	})

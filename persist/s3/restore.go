@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/internal/format"
@@ -20,10 +21,8 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-const (
-	restoreAttempts = 8 // for each request, over about three seconds
-	restoreRounds   = 5 // manifests tried, when clean-up overtakes the download
-)
+// restoreRounds is the number of manifests that are tried, when clean-up overtakes the download.
+const restoreRounds = 5
 
 // Restore makes a store in dir from the copy in a bucket, which it only reads. It checks every
 // checksum, row and index, and removes what it wrote if it fails. The copy's writer may be running.
@@ -31,7 +30,19 @@ const (
 // The error matches fs.ErrExist if dir holds a store, which is found out without the bucket, and
 // fs.ErrNotExist if the bucket holds no copy under the prefix, which takes the right to list.
 func Restore(ctx context.Context, config Config, dir string) error {
-	b, err := config.connect(restoreAttempts)
+	return restore(ctx, config, dir, func(_ *bucket.Bucket, latest *layout.Manifest) (*layout.Manifest, error) { return latest, nil })
+}
+
+// RestoreAt is Restore for the last upload that was complete at t, of those that Points lists. The error
+// matches ErrCompacted if there is none.
+func RestoreAt(ctx context.Context, config Config, dir string, t time.Time) error {
+	return restore(ctx, config, dir, func(b *bucket.Bucket, latest *layout.Manifest) (*layout.Manifest, error) {
+		return copyAt(ctx, b, latest, t)
+	})
+}
+
+func restore(ctx context.Context, config Config, dir string, choose func(*bucket.Bucket, *layout.Manifest) (*layout.Manifest, error)) error {
+	b, err := config.connect()
 	if err != nil {
 		return err
 	}
@@ -44,29 +55,40 @@ func Restore(ctx context.Context, config Config, dir string) error {
 		opts.Progress = func(p persist.Progress) { config.Progress(p.Task, p.Done, p.Total) }
 	}
 
-	var lost error // the part that the last round missed
-	for round := 0; ; round++ {
-		m, _, err := readManifest(ctx, b)
-		var missing *missingPart
+	var lost *missingPart // what the last round missed
+	for range restoreRounds {
+		m, err := readCopy(ctx, b)
+		if err == nil {
+			m, err = choose(b, m)
+		}
+		if err == nil {
+			err = install(ctx, b, m, dir, opts)
+		}
+		missing, ok := errors.AsType[*missingPart](err)
 		switch {
-		case errors.Is(err, bucket.ErrMissing):
-			// Any server's bare 404 reads as a missing object. A listing shows that this is a bucket.
-			if _, err := b.List(ctx, layout.PartsFolder); err != nil {
-				return fmt.Errorf("cannot tell whether %s holds a copy; check the endpoint, the bucket and the right to list: %w", b, err)
-			}
-			return fmt.Errorf("%s holds no copy: %w", b, fs.ErrNotExist)
-		case err != nil:
+		case !ok:
 			return err
-		case errors.As(lost, &missing) && m.PartNames()[missing.name]:
-			return fmt.Errorf("%w: %w", errs.ErrCorrupt, lost)
-		case round == restoreRounds:
-			return fmt.Errorf("%s changes faster than it can be restored; raise its writer's Retain: %w", b, lost)
+		case lost != nil && lost.name == missing.name: // a later manifest still names it
+			return fmt.Errorf("%w: %w", errs.ErrCorrupt, err)
 		}
-		lost = install(ctx, b, m, dir, opts)
-		if !errors.As(lost, &missing) {
-			return lost
-		}
+		lost = missing
 	}
+	return fmt.Errorf("%s changes faster than it can be restored; raise its writer's Retain: %w", b, lost)
+}
+
+// readCopy returns the bucket's manifest if that has a copy.
+func readCopy(ctx context.Context, b *bucket.Bucket) (*layout.Manifest, error) {
+	m, _, err := readManifest(ctx, b)
+	switch {
+	case errors.Is(err, bucket.ErrMissing):
+		// Any server's bare 404 reads as a missing object. A listing shows that this is a bucket.
+		if _, err := b.List(ctx, layout.PartsFolder); err != nil {
+			return nil, fmt.Errorf("cannot tell whether %s holds a copy; check the endpoint, the bucket and the right to list: %w", b, err)
+		}
+	case err != nil || m.HasCopy():
+		return m, err
+	}
+	return nil, fmt.Errorf("%s holds no copy: %w", b, fs.ErrNotExist)
 }
 
 type missingPart struct{ location, name, file string }
@@ -137,7 +159,7 @@ func install(ctx context.Context, b *bucket.Bucket, m *layout.Manifest, dir stri
 }
 
 func fetchPart(ctx context.Context, b *bucket.Bucket, file string, p layout.Part) ([]byte, error) {
-	data, _, err := b.Get(ctx, p.Name(), layout.MaxPart)
+	data, _, err := b.Get(ctx, p.Name(), max(p.Size, layout.MaxPart))
 	switch {
 	case errors.Is(err, bucket.ErrMissing):
 		return nil, &missingPart{b.String(), p.Name(), file}

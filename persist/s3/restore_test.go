@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/worktable/worktable/persist/s3"
 	"github.com/worktable/worktable/persist/s3/internal/layout"
@@ -49,19 +50,18 @@ func TestRestoreRefusesEveryDamagedOrMissingObject(t *testing.T) {
 	s.holds(rows(db))
 }
 
-// The objects are then exactly what was uploaded, so only the store's own checksums can tell.
-func TestRestoreRefusesDamageThatCameFromTheWritersDisk(t *testing.T) {
+// The objects then match their manifest, so only the store's own checksums can tell.
+func TestRestoreRefusesDamageThatAnEarlierReleaseUploaded(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	source := t.TempDir()
-	db := s.seeded(source)
-	segments, err := filepath.Glob(filepath.Join(source, "*.wtseg"))
-	s.must(err)
-	data, err := os.ReadFile(segments[0])
-	s.must(err)
+	s.must(s.copying(s.seeded(t.TempDir()), s.config).Close(s.ctx))
+	m := s.manifest()
+	part := &m.Files[slices.IndexFunc(m.Files, func(f layout.File) bool { return strings.HasSuffix(f.Name, ".wtseg") })].Parts[0]
+	data := s.get(part.Name())
 	data[len(data)/2] ^= 1
-	s.must(os.WriteFile(segments[0], data, 0o600))
-	s.copying(db, s.config)
+	*part = layout.NewPart(part.Serial, data)
+	manifest, err := m.Encode()
+	s.must(errors.Join(err, s.bucket.Put(s.ctx, part.Name(), data), s.bucket.Put(s.ctx, layout.ManifestName, manifest)))
 	dir := filepath.Join(t.TempDir(), "restored")
 	s.fails(s3.Restore(s.ctx, s.config, dir), wt.ErrCorrupt, ".wtseg")
 	s.leftNothing(dir)
@@ -148,17 +148,32 @@ func TestCommandRestoresFromABucket(t *testing.T) {
 	s := newSite(t)
 	s.direct.Prefix += "/a b+c%20é"
 	db := s.seeded(t.TempDir())
-	s.copying(db, s.direct)
-	dir := filepath.Join(t.TempDir(), "restored")
-	restore := exec.CommandContext(s.ctx, command, "restore", "S3://"+s3test.Bucket+"/"+s.direct.Prefix+"/", dir,
-		"-endpoint", s.config.Endpoint, "-region", s3test.Region)
-	restore.Env = append(os.Environ(), "AWS_ACCESS_KEY_ID="+s3test.AccessKey, "AWS_SECRET_ACCESS_KEY="+s3test.SecretKey, "AWS_SESSION_TOKEN=")
-	if out, err := restore.CombinedOutput(); err != nil || !strings.HasPrefix(string(out), "restored ") {
-		t.Fatalf("%v: %s", err, out)
+	s.direct.History = time.Hour
+	c, earlier := s.copying(db, s.direct), rows(db)
+	s.add(db, 1)
+	s.must(c.Close(s.ctx))
+	run := func(args ...string) string {
+		restore := exec.CommandContext(s.ctx, command, append([]string{"restore", "S3://" + s3test.Bucket + "/" + s.direct.Prefix + "/",
+			"-endpoint", s.config.Endpoint, "-region", s3test.Region}, args...)...)
+		restore.Env = append(os.Environ(), "AWS_ACCESS_KEY_ID="+s3test.AccessKey, "AWS_SECRET_ACCESS_KEY="+s3test.SecretKey, "AWS_SESSION_TOKEN=")
+		out, err := restore.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		return string(out)
 	}
-	if got := rows(s.open(dir)); !slices.Equal(got, rows(db)) {
-		t.Fatalf("restored %d rows", len(got))
+	restores := func(want []Note, flags ...string) {
+		dir := filepath.Join(t.TempDir(), "restored")
+		if out := run(append(flags, dir)...); !strings.HasPrefix(out, "restored ") || !slices.Equal(rows(s.open(dir)), want) {
+			t.Fatalf("with the flags %q: %s", flags, out)
+		}
 	}
+	restores(rows(db))
+	listed := strings.Fields(run("-list"))
+	if len(listed) != 6 {
+		t.Fatalf("the list is %q", listed)
+	}
+	restores(earlier, "-at", listed[0])
 }
 
 func TestBare404DoesNotPassForNoCopy(t *testing.T) {

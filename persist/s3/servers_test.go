@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/minio/minio-go/v7"
+
 	"github.com/worktable/worktable/persist/s3"
 	"github.com/worktable/worktable/persist/s3/internal/s3test"
 )
@@ -55,7 +57,7 @@ func TestServerIsProbedAgainAfterAnOutage(t *testing.T) {
 	s := newSiteAt(t, s3test.Fake(t, s3test.Quirks{BareETags: true}))
 	var conditional atomic.Int64
 	s.proxy.Set(func(r *http.Request) s3test.Fault {
-		if r.Header.Get("If-Match") != "" && conditional.Add(1) <= 4 {
+		if r.Header.Get("If-Match") != "" && conditional.Add(1) <= int64(minio.MaxRetry)+1 {
 			return s3test.Unavailable
 		}
 		return s3test.None

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/internal/format"
@@ -40,47 +39,40 @@ func (w *writer) refresh(ctx context.Context) error {
 	case w.owner:
 		return w.conflict("another writer has taken it over")
 	}
-	w.draft = nil
+	w.draft = draft{}
 	if !w.config.Replace {
 		if err := w.inherit(ctx, m); err != nil {
 			return err
 		}
-		names, err := w.bucket.List(ctx, layout.PartsFolder)
-		if err != nil {
-			return err
-		}
-		w.noteMissing(m.Missing(names))
 	}
 	// Signing the copy as it is stops the former writer now, and not only after a long upload.
 	w.adopt(m, version)
-	w.inherited = m
-	return w.swap(ctx, *m, w.config.Lease)
+	w.unswept = true
+	return w.advance(ctx, *m)
 }
 
-// startAfresh prepares for a prefix without a usable manifest. Serials go on above those of any
-// parts that lie there, so that these are seen to be garbage.
+// startAfresh claims a prefix without a usable manifest, so that the lease covers the first upload too.
+// Serials go on above those of any parts that lie there, so that these are seen to be garbage.
 func (w *writer) startAfresh(ctx context.Context, version string) error {
-	if w.isEmpty() && w.version == version {
-		return nil // the first upload is under way
-	}
 	names, err := w.bucket.List(ctx, layout.PartsFolder)
 	if err != nil {
 		return err
 	}
 	var empty layout.Manifest
 	if w.current != nil {
-		empty.Serial = w.current.Serial
+		empty.Serial, empty.Beat = w.current.Serial+1, w.current.Beat // past the draft's parts, which may be gone too
 	}
 	for _, name := range names {
 		serial, _ := layout.PartSerial(name)
 		empty.Serial = max(empty.Serial, serial)
 	}
 	w.adopt(&empty, version)
-	return nil
+	w.unswept = len(names) > 0
+	return w.advance(ctx, empty)
 }
 
-// isEmpty reports whether the prefix was last seen without a usable manifest.
-func (w *writer) isEmpty() bool { return w.current != nil && w.current.Writer == "" }
+// isEmpty reports whether the prefix was last seen without a copy.
+func (w *writer) isEmpty() bool { return w.current != nil && !w.current.HasCopy() }
 
 func (w *writer) conflict(why string, args ...any) error {
 	return fmt.Errorf("%s: %w: %s", w.bucket, ErrConflict, fmt.Sprintf(why, args...))
@@ -89,39 +81,47 @@ func (w *writer) conflict(why string, args ...any) error {
 // inherit returns nil if the store continues another writer's copy, and that writer is gone. It
 // fills the draft with the parts that need no second upload.
 func (w *writer) inherit(ctx context.Context, m *layout.Manifest) error {
+	if !m.HasCopy() {
+		return w.awaitLease(m)
+	}
 	snapshot, err := w.store.Pin()
 	if err != nil {
 		return err
 	}
 	defer snapshot.Release()
-	restarted := m.Store == snapshot.Store
+	sameStore := m.Store == snapshot.Store
 	switch {
-	case restarted: // the directory's lock and claim show that the former writer is gone, unless this is a clone
+	case sameStore:
 		err = w.checkNotBehind(m, snapshot)
 	case m.Store != snapshot.Origin.Store:
 		err = w.conflict("it is a copy of another store")
 	case m.Event > snapshot.Origin.Event:
 		err = w.conflict("it has commits up to %d, and this store was restored at commit %d", m.Event, snapshot.Origin.Event)
-	default:
+	}
+	if err == nil {
 		err = w.awaitLease(m)
+	}
+	if err == nil { // or damage would pass for another directory's bytes
+		_, err = w.store.CheckGrowth(ctx, snapshot, persist.Checked{})
 	}
 	if err != nil {
 		return err
 	}
 
-	w.draft = map[string][]layout.Part{}
+	shared := map[string][]layout.Part{}
 	for _, f := range m.Files {
 		at := slices.IndexFunc(snapshot.Files, func(local persist.File) bool { return local.Name == f.Name })
 		if at < 0 {
 			continue
 		}
-		if w.draft[f.Name], err = sharedParts(ctx, snapshot, snapshot.Files[at], f.Parts); err != nil {
+		if shared[f.Name], err = sharedParts(ctx, snapshot, snapshot.Files[at], f.Parts); err != nil {
 			return err
 		}
-		if restarted && len(w.draft[f.Name]) < len(f.Parts) {
+		if sameStore && len(shared[f.Name]) < len(f.Parts) {
 			return w.conflict("its %s has bytes that this store's lacks, as if the directory had been duplicated or rolled back", f.Name)
 		}
 	}
+	w.draft = draft{parts: shared, sound: cloneParts(shared)}
 	return nil
 }
 
@@ -162,27 +162,4 @@ func sharedParts(ctx context.Context, snapshot *persist.Snapshot, f persist.File
 		shared, offset = append(shared, p), offset+p.Size
 	}
 	return shared, ctx.Err()
-}
-
-// A leaseWatch is when another writer's manifest was first seen. Timing it here trusts no other clock.
-type leaseWatch struct {
-	serial uint64
-	since  time.Time
-}
-
-// awaitLease returns nil once m's writer has resigned, or has let its lease pass in silence.
-func (w *writer) awaitLease(m *layout.Manifest) error {
-	if m.Lease == 0 {
-		return nil
-	}
-	if w.watch.since.IsZero() {
-		w.watch = leaseWatch{m.Serial, time.Now()}
-	}
-	if m.Serial != w.watch.serial {
-		return w.conflict("another writer is still at work on it")
-	}
-	if time.Since(w.watch.since) < m.Lease {
-		return fmt.Errorf("%s: waiting %v to see that its former writer has stopped", w.bucket, m.Lease)
-	}
-	return nil
 }

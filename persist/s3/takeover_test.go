@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -293,15 +295,59 @@ func TestSecondStartLeavesTheRunningCopierAlone(t *testing.T) {
 	s.copying(db, s.config)
 }
 
-func TestCloneWithAllOfTheCopyPassesForARestart(t *testing.T) {
+func TestDuplicatedDirectoryDoesNotOustTheWriter(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	dir := t.TempDir()
-	s.must(s.seeded(dir).Close())
-	clone, first := s.open(s.duplicate(dir)), s.open(dir)
-	ousted := s.copying(first, s.config)
-	s.copying(clone, s.config)
+	first := s.seeded(dir)
+	s.config.Lease = 2 * time.Second
+	c := s.copying(first, s.config)
+	s.isTurnedAway(s.open(s.duplicate(dir)), "still at work")
 	s.add(first, 1)
-	s.fails(ousted.Wait(s.ctx), s3.ErrConflict, "taken it over")
-	s.holds(rows(clone))
+	s.must(c.Wait(s.ctx))
+	s.holds(rows(first))
+}
+
+// A clone of the whole disk has the same files, but a stamp that the writer has left behind.
+func TestDirectoryWithAnOldStampDoesNotOustTheWriter(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	dir := t.TempDir()
+	db := s.seeded(dir)
+	c := s.copying(db, s.config)
+	stamps, err := filepath.Glob(filepath.Join(dir, "*.lease"))
+	s.must(err)
+	old, err := os.ReadFile(stamps[0])
+	s.add(db, 1)
+	s.must(errors.Join(err, c.Wait(s.ctx)))
+	kill(c)
+	s.must(os.WriteFile(stamps[0], old, 0o600))
+	c = s.start(db, s.config)
+	s.eventually("it waits", func() bool { return c.Status().Err != nil })
+	s.fails(c.Status().Err, nil, "to see that its former writer has stopped")
+}
+
+func TestStandbyDoesNotOustAWriterDuringASlowUpload(t *testing.T) {
+	t.Parallel()
+	for _, upload := range []string{"the first", "a later one"} {
+		t.Run(upload, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t)
+			first, standby := s.seeded(t.TempDir()), s.seeded(t.TempDir())
+			if upload == "a later one" {
+				s.must(s.copying(first, s.direct).Close(s.ctx))
+				standby = s.restored()
+				s.add(first, 1)
+			}
+			s.config.Lease = 2 * time.Second
+			reached, open := s.gate(isPart)
+			c := s.start(first, s.config)
+			reached()
+			s.isTurnedAway(standby, "still at work")
+			open()
+			s.must(c.Close(s.ctx))
+			s.holds(rows(first))
+			s.isClean()
+		})
+	}
 }

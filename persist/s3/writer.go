@@ -4,25 +4,17 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/s3/internal/bucket"
 	"github.com/worktable/worktable/persist/s3/internal/layout"
-	"github.com/worktable/worktable/wal"
 )
 
-const (
-	transfers = 4 // parts on their way at once, each held in memory
-	renewals  = 4 // of the lease, within its length
-	swaps     = 3 // tries in one round, when the manifest turns out to have changed
-)
+// swaps is the number of tries in one round, when the manifest turns out to have changed.
+const swaps = 3
 
 // A writer moves the bucket from one manifest to the next. Its atomic fields aside, one goroutine uses it.
 type writer struct {
@@ -30,46 +22,62 @@ type writer struct {
 	store    *persist.Store
 	bucket   *bucket.Bucket
 	id       string
+	cleaned  func(error) // is told how each clean-up ended
 	uploaded atomic.Int64
 	missing  atomic.Pointer[map[string]bool] // parts that the last listing lacked; they go up again under new names
 
-	current   *layout.Manifest // the bucket's, as last seen; only a serial if there was none
-	version   string           // of current's object; empty if there was none
-	known     bool             // nothing has failed since, so current is believed to be there
-	owner     bool             // a manifest of this writer has been stored
-	inherited *layout.Manifest // another writer's, which this one took over
-	watch     leaseWatch
+	current *layout.Manifest // the bucket's, as last seen; only a serial if there was none
+	version string           // of current's object; empty if there was none
+	named   map[string]bool  // the parts of current's files
+	known   bool             // nothing has failed since, so current is believed to be there
+	owner   bool             // a manifest of this writer has been stored
+	unswept bool             // the prefix has what another writer left
+	watch   leaseWatch
 
 	conditions atomic.Pointer[bucket.Conditions] // nil until the server has been probed
 	probeLeft  atomic.Bool                       // the probe's object is still to be deleted
 
-	// draft has the parts of local files, by name. Each is current's, or was uploaded for the next
-	// manifest, or is still to be uploaded. It outlives a failed round, so that none starts over.
-	draft map[string][]layout.Part
+	draft  draft
+	damage error // was found in local bytes that the bucket already has
 }
 
 // update makes the bucket hold every commit so far.
 func (w *writer) update(ctx context.Context) error {
 	return w.withCurrent(ctx, func() error {
-		if _, err := w.serverConditions(ctx); err != nil {
+		var next *layout.Manifest
+		current := w.current
+		err := w.underLease(ctx, func(ctx context.Context) (err error) {
+			next, err = w.prepare(ctx, current)
 			return err
-		}
-		next, err := w.upload(ctx)
-		if err != nil || w.isCurrent(next) && time.Since(w.current.Time) < w.config.Lease/renewals {
+		})
+		switch {
+		case err != nil:
 			return err
+		case next != nil:
+			// Points are found by their times, which must keep their order when the clock is set back.
+			if next.Copied = time.Now().Round(0); !next.Copied.After(current.Copied) {
+				next.Copied = current.Copied.Add(1)
+			}
+			return w.advance(ctx, *next)
+		case w.untilRenewal() <= 0:
+			return w.renew(ctx)
 		}
-		return w.swap(ctx, *next, w.config.Lease)
+		return nil
 	})
 }
 
-// resign lets a restored store take over without waiting for the lease.
-func (w *writer) resign(ctx context.Context) error {
-	return w.withCurrent(ctx, func() error {
-		if w.current.Writer != w.id || w.current.Lease == 0 {
-			return nil
-		}
-		return w.swap(ctx, *w.current, 0)
-	})
+// prepare uploads all that the manifest after current needs, and returns it, or nil if nothing has changed.
+func (w *writer) prepare(ctx context.Context, current *layout.Manifest) (*layout.Manifest, error) {
+	if w.unswept { // before all else, so that runs which are all killed early leave no more than one does
+		w.sweep(ctx, current)
+		w.unswept = ctx.Err() != nil
+	}
+	next, err := w.upload(ctx, current.Serial+1)
+	if err != nil || sameCopy(next, current) {
+		return nil, err
+	}
+	next.Points, err = w.keepPoint(ctx, *current)
+	return next, err
 }
 
 // withCurrent runs a step that builds on the bucket's manifest. After a failure that is read first,
@@ -90,28 +98,41 @@ func (w *writer) withCurrent(ctx context.Context, step func() error) (err error)
 	return err
 }
 
-func (w *writer) isCurrent(m *layout.Manifest) bool {
-	return bytes.Equal(m.Checkpoint, w.current.Checkpoint) &&
-		slices.EqualFunc(m.Files, w.current.Files, func(x, y layout.File) bool { return x.Name == y.Name && slices.Equal(x.Parts, y.Parts) })
+func sameCopy(a, b *layout.Manifest) bool {
+	return bytes.Equal(a.Checkpoint, b.Checkpoint) &&
+		slices.EqualFunc(a.Files, b.Files, func(x, y layout.File) bool { return x.Name == y.Name && slices.Equal(x.Parts, y.Parts) })
+}
+
+// advance stores m with the next serial. Parts that were uploaded for that serial and are not in m become garbage.
+func (w *writer) advance(ctx context.Context, m layout.Manifest) error {
+	m.Serial = w.current.Serial + 1
+	if err := w.swap(ctx, m, w.config.Lease); err != nil {
+		return err
+	}
+	w.adopt(w.current, w.version)
+	return nil
 }
 
 // swap stores m as this writer's next manifest, unless the bucket's is no longer current.
 func (w *writer) swap(ctx context.Context, m layout.Manifest, lease time.Duration) error {
-	m.Serial, m.Writer, m.Lease, m.Time = w.current.Serial+1, w.id, lease, time.Now()
-	data, err := m.Encode()
-	if err != nil {
-		return err
-	}
 	conditions, err := w.serverConditions(ctx)
 	if err != nil {
 		return err
 	}
+	m.Beat, m.Writer, m.Lease, m.Time = w.current.Beat+1, w.id, lease, time.Now()
+	m.Points = slices.DeleteFunc(slices.Clone(m.Points), func(p layout.Point) bool { return w.isMissing(p.Object.Name()) })
+	m.Points = layout.Thin(m.Points, m.Copied, m.Time, w.config.History)
+	data, err := m.Encode()
+	if err != nil {
+		return err
+	}
+	w.stamp(&m)
 	version, err := w.bucket.Swap(ctx, conditions, layout.ManifestName, data, w.version, layout.MaxManifest)
 	if err != nil {
 		return err
 	}
 	w.uploaded.Add(int64(len(data)))
-	w.adopt(&m, version)
+	w.current, w.version, w.owner = &m, version, true
 	return nil
 }
 
@@ -143,115 +164,8 @@ func (w *writer) removeProbe(ctx context.Context) error {
 	return err
 }
 
-// adopt builds on m from now on. Parts that m leaves out are garbage, so the draft forgets them.
+// adopt builds on m from now on. The draft forgets the parts that m has made garbage.
 func (w *writer) adopt(m *layout.Manifest, version string) {
-	w.current, w.version, w.owner = m, version, w.owner || m.Writer == w.id
-	kept := m.PartNames()
-	w.forget(func(name string) bool { return !kept[name] })
-}
-
-// forget marks the draft's parts that are gone for another upload.
-func (w *writer) forget(gone func(name string) bool) {
-	for _, parts := range w.draft {
-		for i, p := range parts {
-			if gone(p.Name()) {
-				parts[i] = layout.Part{Size: p.Size}
-			}
-		}
-	}
-}
-
-// noteMissing records parts that somebody else has deleted, such as the bucket's expiry rules.
-func (w *writer) noteMissing(missing map[string]bool) {
-	w.missing.Store(&missing)
-	if len(missing) > 0 {
-		w.config.Logger.Warn("parts of the copy are missing", "count", len(missing), "first", slices.Min(slices.Collect(maps.Keys(missing))))
-	}
-}
-
-// lacksParts reports whether the bucket's manifest still names a part that was found missing.
-func (w *writer) lacksParts() bool {
-	missing := w.missing.Load()
-	if missing == nil || len(*missing) == 0 || w.current == nil {
-		return false
-	}
-	for name := range w.current.PartNames() {
-		if (*missing)[name] {
-			return true
-		}
-	}
-	return false
-}
-
-// upload sends the parts that the bucket lacks, and returns the manifest that would name them.
-func (w *writer) upload(ctx context.Context) (*layout.Manifest, error) {
-	snapshot, err := w.store.Pin()
-	if err != nil {
-		return nil, err
-	}
-	defer snapshot.Release()
-	if missing := w.missing.Load(); missing != nil && len(*missing) > 0 {
-		w.forget(func(name string) bool { return (*missing)[name] })
-	}
-
-	draft := make(map[string][]layout.Part, len(snapshot.Files))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(transfers)
-	for _, f := range snapshot.Files {
-		parts, offset := layout.Extend(w.draft[f.Name], f.Size), int64(0)
-		draft[f.Name] = parts
-		for i, p := range parts {
-			if at := offset; !p.Uploaded() {
-				group.Go(func() error { return w.uploadPart(ctx, snapshot, f, at, &parts[i]) })
-			}
-			offset += p.Size
-		}
-	}
-	err, w.draft = group.Wait(), draft
-	if err != nil {
-		return nil, err
-	}
-	next := &layout.Manifest{Store: snapshot.Store, Event: snapshot.Event, Checkpoint: snapshot.Manifest}
-	for _, f := range snapshot.Files {
-		next.Files = append(next.Files, layout.File{Name: f.Name, Parts: slices.Clone(draft[f.Name])})
-	}
-	return next, nil
-}
-
-func (w *writer) uploadPart(ctx context.Context, snapshot *persist.Snapshot, f persist.File, offset int64, part *layout.Part) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	data, err := readRange(snapshot, f, offset, part.Size)
-	if err != nil {
-		return err
-	}
-	uploaded := layout.NewPart(w.current.Serial+1, data)
-	if err := w.bucket.Put(ctx, uploaded.Name(), data); err != nil {
-		return err
-	}
-	w.uploaded.Add(part.Size)
-	*part = uploaded
-	return nil
-}
-
-// The place of the close mark in a log file. These are the only synced bytes that ever change.
-const logMarkStart, logMarkEnd = 28, 40
-
-// readRange reads from a pinned file. It blanks a log's close mark, which recovery then takes for
-// unset, so that a range has the same checksum after a restart.
-func readRange(snapshot *persist.Snapshot, f persist.File, offset, size int64) ([]byte, error) {
-	file, err := snapshot.Open(f)
-	if err != nil {
-		return nil, err
-	}
-	data := make([]byte, size)
-	_, err = file.ReadAt(data, offset)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return nil, fmt.Errorf("reading %s: %w", f.Name, err)
-	}
-	if _, isLog := wal.ParseFileName(f.Name); isLog && offset == 0 && size >= logMarkEnd {
-		clear(data[logMarkStart:logMarkEnd])
-	}
-	return data, nil
+	w.current, w.version, w.named, w.owner = m, version, m.PartNames(), w.owner || m.Writer == w.id
+	w.draft.forget(func(p layout.Part) bool { return p.Serial <= m.Serial && !w.named[p.Name()] })
 }

@@ -12,32 +12,57 @@ import (
 
 // CheckFiles checks every byte of a table's files against its checksum, and decodes no page or
 // index. It ticks once for each byte.
-func (r Reader) CheckFiles(t *format.Table) error { return named(t, r.checkFiles(t)) }
+func (r Reader) CheckFiles(t *format.Table) error {
+	return r.CheckOtherFiles(t, func(string, int64) bool { return false })
+}
 
-func (r Reader) checkFiles(t *format.Table) error {
+// Known reports whether a file of some size needs no check.
+type Known func(name string, size int64) bool
+
+// CheckOtherFiles is CheckFiles for the files that are not known.
+func (r Reader) CheckOtherFiles(t *format.Table, known Known) error {
+	return named(t, r.checkFiles(t, known))
+}
+
+func (r Reader) checkFiles(t *format.Table, known Known) error {
 	pages := r.NewPageReader()
 	defer pages.Close()
 	for _, s := range t.Segments {
+		if known(format.SegmentFile.Name(s.Number), s.Size) {
+			continue
+		}
 		if err := pages.Walk(s, func(at format.Address, _ []byte) error { return r.Tick(int64(at.Size)) }); err != nil {
 			return err
 		}
 	}
 	for i, x := range t.Indexes {
-		for _, f := range x.Files {
-			if err := r.checkStream(f, t.IndexHeader(i)); err != nil {
-				return err
-			}
+		if err := r.checkStreams(x.Files, t.IndexHeader(i), known); err != nil {
+			return err
 		}
-		for _, f := range x.Changes {
-			if err := r.checkStream(f, t.ChangesHeader(i)); err != nil {
-				return err
-			}
+		if err := r.checkStreams(x.Changes, t.ChangesHeader(i), known); err != nil {
+			return err
 		}
+	}
+	isKnown := func(f format.File) bool { return f.Size == 0 || known(format.DirectoryFile.Name(f.Number), f.Size) }
+	if t.Directory.Size > 0 && isKnown(t.Directory.File) && isKnown(t.Directory.Patch) {
+		return nil
 	}
 	if err := r.EachPage(t, func(format.Page) error { return nil }); err != nil {
 		return err
 	}
 	return r.Tick(t.Directory.Size + t.Directory.Patch.Size)
+}
+
+func (r Reader) checkStreams(files []format.File, h format.Header, known Known) error {
+	for _, f := range files {
+		if known(format.IndexFile.Name(f.Number), f.Size) {
+			continue
+		}
+		if err := r.checkStream(f, h); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r Reader) checkStream(f format.File, h format.Header) error {

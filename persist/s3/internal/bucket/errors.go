@@ -1,6 +1,7 @@
 package bucket
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -10,7 +11,7 @@ import (
 	"github.com/minio/minio-go/v7"
 )
 
-// A failed request matches at most one of these. If it matches none, it is worth repeating.
+// A failed request matches at most one of these. If it matches none, it may work later as it is.
 var (
 	ErrMissing = errors.New("no such object")
 	ErrChanged = errors.New("the object is not the expected version")
@@ -19,8 +20,7 @@ var (
 
 var errNotImplemented = fmt.Errorf("%w: not implemented", ErrRefused)
 
-// A requestError keeps only the text of its cause, with the credentials taken out, since servers
-// quote them in their answers.
+// A requestError keeps only the text of its cause, with the credentials taken out.
 type requestError struct {
 	text string
 	kind error // may be nil
@@ -29,20 +29,20 @@ type requestError struct {
 func (e *requestError) Error() string { return e.text }
 func (e *requestError) Unwrap() error { return e.kind }
 
-func describe(what string, cause error, keys ...Keys) *requestError {
-	text := cause.Error()
-	answer := minio.ToErrorResponse(cause)
-	if answer.Code != "" {
+// describe returns the error of a request on which minio-go has given up, or nil if cause is nil.
+func (b *Bucket) describe(ctx context.Context, verb, name string, cause error) error {
+	what := verb + " " + b.String() + name
+	switch {
+	case cause == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("%s: %w", what, ctx.Err())
+	}
+	text, answer := cause.Error(), minio.ToErrorResponse(cause)
+	if answer.StatusCode != 0 {
 		text = answer.Code + ": " + text
 	}
-	for _, k := range keys {
-		for _, secret := range []string{k.SessionToken, k.SecretKey, k.AccessKey} {
-			if secret != "" {
-				text = strings.ReplaceAll(text, secret, "[redacted]")
-			}
-		}
-	}
-	return &requestError{what + ": " + text, classify(cause, answer)}
+	return &requestError{what + ": " + b.signer.redact(text), classify(cause, answer)}
 }
 
 func classify(cause error, answer minio.ErrorResponse) error {
@@ -52,13 +52,13 @@ func classify(cause error, answer minio.ErrorResponse) error {
 		return ErrMissing
 	case status == http.StatusPreconditionFailed:
 		return ErrChanged
-	// A conflict is two conditional PUTs at once, and S3 reports an idle upload with status 400.
+	// A conflict is two conditional PUTs at once. S3 gives status 400 for an idle or damaged upload, and when it throttles.
 	case status == http.StatusConflict, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests,
-		answer.Code == "RequestTimeout", answer.Code == "IncompleteBody", answer.Code == "BadDigest":
+		answer.Code == "RequestTimeout", answer.Code == "IncompleteBody", answer.Code == "BadDigest", strings.Contains(answer.Code, "Throttl"):
 		return nil
 	case status == http.StatusNotImplemented, answer.Code == minio.NotImplemented:
 		return errNotImplemented
-	case status >= 300 && status < 500, errors.Is(cause, errNotS3),
+	case status >= 300 && status < 500, status == 0 && answer.Code == noKeys, errors.Is(cause, errNotS3),
 		errors.Is(cause, errOversized), errors.Is(cause, http.ErrSchemeMismatch), errors.As(cause, new(*tls.CertificateVerificationError)):
 		return ErrRefused
 	}

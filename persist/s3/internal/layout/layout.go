@@ -1,12 +1,12 @@
 // Package layout describes the objects of a copy, and does no I/O:
 //
 //	worktable.json                      the manifest, only ever replaced by a conditional PUT
-//	worktable.parts/<serial>-<sha256>   a range of one of the store's files
+//	worktable.parts/<serial>-<sha256>   a range of one of the store's files, or the manifest of a point
 //	worktable.probe                     there for a moment, while a writer tries out conditional PUTs
 //
-// Each manifest has a higher serial than the one that it replaces, and names only parts of that one
-// and parts with its own serial. So once a manifest is stored, a part that it leaves out, and whose
-// serial is not higher, is never needed again, whoever writes next. Clean-up needs no lock.
+// A manifest needs only parts that the one before it needs, itself or through its points, and parts
+// with its own serial if that is higher. So once a manifest is stored, a part that it does not need, and
+// whose serial is not higher, is never needed again, whoever writes next. Clean-up needs no lock.
 //
 // A part is named after its contents, so an upload that is repeated, late or another writer's cannot
 // change one.
@@ -17,6 +17,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"strconv"
 	"time"
@@ -34,11 +35,13 @@ const (
 	MaxPart      = 8 << 20
 )
 
-const formatVersion = 1
+// Releases before the store's format 3 wrote version 1, which has no points and no beat.
+const firstVersion, formatVersion = 1, 3
 
-// A Manifest describes one complete copy.
+// A Manifest describes one complete copy, and who writes it. Before the first upload it has only the writer.
 type Manifest struct {
 	Serial uint64        `json:"serial"`
+	Beat   uint64        `json:"beat"`   // counts manifests, also those that only renew the lease
 	Writer string        `json:"writer"` // random for each copier
 	Lease  time.Duration `json:"lease"`  // the writer stores another within this time; 0 if it has stopped
 	Time   time.Time     `json:"time"`   // by the writer's clock
@@ -47,7 +50,13 @@ type Manifest struct {
 	Event      uint64 `json:"event"`      // the last commit
 	Checkpoint []byte `json:"checkpoint"` // the store's own manifest
 	Files      []File `json:"files"`
+
+	Copied time.Time `json:"copied,omitzero"`  // when the upload was complete
+	Points []Point   `json:"points,omitempty"` // oldest first
 }
+
+// HasCopy reports whether an upload has been completed.
+func (m *Manifest) HasCopy() bool { return len(m.Checkpoint) > 0 }
 
 // A File is one of the store's files.
 type File struct {
@@ -108,7 +117,7 @@ func (m *Manifest) Image() persist.Image {
 	return image
 }
 
-// PartNames returns the set of objects that the manifest needs.
+// PartNames returns the set of objects that the latest copy needs.
 func (m *Manifest) PartNames() map[string]bool {
 	names := map[string]bool{}
 	for _, f := range m.Files {
@@ -129,8 +138,15 @@ func (m *Manifest) Missing(names []string) map[string]bool {
 }
 
 // Garbage returns those of the objects that are parts, and that neither m nor a later manifest needs.
-func (m *Manifest) Garbage(names []string) (garbage []string) {
+// earlier has the manifests of m's points.
+func (m *Manifest) Garbage(names []string, earlier ...*Manifest) (garbage []string) {
 	needed := m.PartNames()
+	for _, p := range m.Points {
+		needed[p.Object.Name()] = true
+	}
+	for _, state := range earlier {
+		maps.Copy(needed, state.PartNames())
+	}
 	for _, name := range names {
 		if serial, ok := PartSerial(name); ok && serial <= m.Serial && !needed[name] {
 			garbage = append(garbage, name)
@@ -164,9 +180,9 @@ func Decode(path string, data []byte) (*Manifest, error) {
 	var e envelope
 	var m Manifest
 	switch err := json.Unmarshal(data, &e); {
-	case err != nil || e.Format == 0:
+	case err != nil || e.Format < formatVersion && e.Format != firstVersion:
 		return nil, corrupt("is not the manifest of a copy")
-	case e.Format != formatVersion:
+	case e.Format > formatVersion:
 		return nil, fmt.Errorf("%w: %s has format version %d, and this program reads %d", errs.ErrSchema, path, e.Format, formatVersion)
 	case checksum(e.Copy) != e.SHA256:
 		return nil, corrupt("fails its checksum")
@@ -174,11 +190,22 @@ func Decode(path string, data []byte) (*Manifest, error) {
 	if err := json.Unmarshal(e.Copy, &m); err != nil {
 		return nil, corrupt("is malformed: " + err.Error())
 	}
+	if e.Format == firstVersion {
+		m.Copied, m.Beat = m.Time, m.Serial
+	}
+	possible := func(p Part, limit int64) bool {
+		return partName.MatchString(p.Name()) && p.Serial <= m.Serial && p.Size > 0 && p.Size <= limit
+	}
 	for _, f := range m.Files {
 		for _, p := range f.Parts {
-			if !partName.MatchString(p.Name()) || p.Serial > m.Serial || p.Size <= 0 || p.Size > MaxPart {
+			if !possible(p, MaxPart) {
 				return nil, corrupt(fmt.Sprintf("lists an impossible part of %q", f.Name))
 			}
+		}
+	}
+	for _, p := range m.Points {
+		if !possible(p.Object, MaxManifest) {
+			return nil, corrupt("lists an impossible point")
 		}
 	}
 	return &m, nil

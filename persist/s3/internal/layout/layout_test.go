@@ -23,7 +23,7 @@ func TestExtendBoundsPartsAndResentBytes(t *testing.T) {
 		var size, sent int64
 		for round := range 5000 {
 			size += growth(round)
-			parts = Extend(parts, size)
+			parts = Extend(Unmerged(parts, size), size)
 			for i, p := range parts {
 				if p.Size <= 0 || p.Size > MaxPart {
 					t.Fatalf("%s: a part of %d bytes", name, p.Size)
@@ -40,7 +40,7 @@ func TestExtendBoundsPartsAndResentBytes(t *testing.T) {
 		if sent > 6*size {
 			t.Errorf("%s: sent %d bytes for %d", name, sent, size)
 		}
-		if again := Extend(parts, size); !reflect.DeepEqual(again, parts) {
+		if again := Extend(Unmerged(parts, size), size); !reflect.DeepEqual(again, parts) {
 			t.Errorf("%s: the parts of a file that has not grown changed", name)
 		}
 	}
@@ -68,7 +68,7 @@ func TestDecodeAcceptsOnlyWhatWasEncoded(t *testing.T) {
 			}
 		}
 	}
-	if _, err := Decode("m", bytes.Replace(good, []byte(`"worktable":1`), []byte(`"worktable":2`), 1)); !errors.Is(err, errs.ErrSchema) {
+	if _, err := Decode("m", bytes.Replace(good, []byte(`"worktable":3`), []byte(`"worktable":4`), 1)); !errors.Is(err, errs.ErrSchema) {
 		t.Fatalf("a newer format gave %v", err)
 	}
 	sum := checksum(nil)

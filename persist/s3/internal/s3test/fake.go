@@ -2,7 +2,6 @@ package s3test
 
 import (
 	"cmp"
-	"crypto/md5"
 	"crypto/sha256"
 	"encoding/xml"
 	"fmt"
@@ -13,17 +12,23 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
-const pageSize = 1000 // as S3's
+const (
+	pageSize   = 1000 // as S3's
+	encryption = "X-Amz-Server-Side-Encryption"
+)
 
 // Quirks are the ways in which a fake differs from Amazon S3.
 type Quirks struct {
-	BareETags        bool   // If-Match is compared with the ETag without its quotes
-	IgnoreConditions bool   // a conditional PUT always succeeds
-	RefuseConditions bool   // a conditional PUT gets status 501
-	Region           string // if set, requests must be signed for it
-	RefuseLocation   int    // if set, the status for GetBucketLocation
+	BareETags        bool          // If-Match is compared with the ETag without its quotes
+	IgnoreConditions bool          // a conditional PUT always succeeds
+	RefuseConditions bool          // a conditional PUT gets status 501
+	Region           string        // if set, requests must be signed for it
+	RefuseLocation   int           // if set, the status for GetBucketLocation
+	Encryption       string        // if set, the kind of encryption and the key that a PUT must ask for, with a space between
+	WriteInterval    time.Duration // a key that was written less than this ago gets status 429
 }
 
 // A fake is one bucket of an S3 server, in memory. Of a signature it checks only the access key.
@@ -31,9 +36,13 @@ type fake struct {
 	quirks  Quirks
 	mu      sync.Mutex
 	objects map[string][]byte
+	written map[string]time.Time
 }
 
-func etag(data []byte) string { return fmt.Sprintf(`"%x"`, md5.Sum(data)) }
+func etag(data []byte) string {
+	sum := sha256.Sum256(data)
+	return fmt.Sprintf(`"%x"`, sum[:16])
+}
 
 // Refuse answers a request as S3 reports an error.
 func Refuse(w http.ResponseWriter, status int, code, message string) {
@@ -103,6 +112,10 @@ func (f *fake) put(w http.ResponseWriter, r *http.Request, key string, data []by
 		version = strings.Trim(version, `"`)
 	}
 	switch {
+	case time.Since(f.written[key]) < f.quirks.WriteInterval:
+		Refuse(w, http.StatusTooManyRequests, "TooManyRequests", "the key was just written")
+	case f.quirks.Encryption != "" && f.quirks.Encryption != r.Header.Get(encryption)+" "+r.Header.Get(encryption+"-Aws-Kms-Key-Id"):
+		Refuse(w, http.StatusForbidden, "AccessDenied", "the policy demands encryption")
 	case f.quirks.RefuseConditions && match+noneMatch != "":
 		Refuse(w, http.StatusNotImplemented, "NotImplemented", "a header implies what is not implemented")
 	case r.Header.Get("X-Amz-Content-Sha256") != fmt.Sprintf("%x", sha256.Sum256(data)):
@@ -112,7 +125,7 @@ func (f *fake) put(w http.ResponseWriter, r *http.Request, key string, data []by
 	case match != "" && match != version, exists && noneMatch == "*":
 		Refuse(w, http.StatusPreconditionFailed, "PreconditionFailed", "a condition does not hold")
 	default:
-		f.objects[key] = data
+		f.objects[key], f.written[key] = data, time.Now()
 		w.Header().Set("ETag", etag(data))
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -61,7 +62,7 @@ func Server(t testing.TB) string {
 
 // Fake returns the endpoint of a new server in this process, which has Bucket.
 func Fake(t testing.TB, quirks Quirks) string {
-	server := httptest.NewServer(&fake{quirks: quirks, objects: map[string][]byte{}})
+	server := httptest.NewServer(&fake{quirks: quirks, objects: map[string][]byte{}, written: map[string]time.Time{}})
 	t.Cleanup(server.Close)
 	return server.URL
 }
