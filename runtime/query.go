@@ -22,8 +22,10 @@ type Query[R any] interface {
 	// OrderBy sorts by compare, which returns a negative number if a comes first. A later OrderBy
 	// breaks its ties, and the index breaks the rest.
 	OrderBy(compare func(a, b R) int) Query[R]
-	// After starts behind the place of last, which need not still be in the table. It needs the whole
-	// row, since the primary key is part of the place. To page through a query, use Page.
+	// After starts behind the place of last, which need not still be in the table. Its primary key is part
+	// of the place, except that an automatic key left zero passes all the rows that tie with last. A nil or
+	// empty field comes before all others. If last has no place, as with a NaN, reads panic with an error
+	// that says why, and the methods that have an error return it. To page through a query, use Page.
 	After(last R) Query[R]
 	// Offset skips n rows. A negative n counts as 0.
 	Offset(n int) Query[R]

@@ -94,7 +94,6 @@ func TestKeysDoNotEscape(t *testing.T) {
 		tree.Insert(key, 1)
 		tree.Set(key, 2)
 		tree.Get(key)
-		tree.Hint(key)
 		tree.Scan(artfork.Range{Low: key, High: key}, 1, batch)
 		batch.Reset()
 		tree.ScanLinks(artfork.Range{Low: key, High: key}, 1, batch)

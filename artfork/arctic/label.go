@@ -10,7 +10,7 @@ import (
 // An edge's label is the key bytes that it passes over: a leaf's suffix, or the run before a node.
 // Up to inlineBytes are in the payload, the first one lowest, under their count. A longer label is an
 // immutable block: its length, then the bytes. The block's first word is stored atomically, because
-// Hint reads the length without a guard.
+// Warm reads the length without a guard.
 const (
 	inlineBytes = 3
 	twoBytes    = 0x80 // from here on a length takes two bytes, big-endian, with this bit set in the first

@@ -57,16 +57,6 @@ func (t *Tree) Get(key string) (link uint32, ok bool) {
 	return p.leaf.Link(), true
 }
 
-// Hint guesses the link of a key, without comparing labels or guarding memory. It is right for a key
-// that is present while no writer runs. Otherwise it may give any link, or none.
-func (t *Tree) Hint(key string) (link uint32, ok bool) {
-	e := node.Edge(t.root.Load())
-	for at := 0; e.IsNode(); {
-		e, at = t.guessChild(e, key, at)
-	}
-	return e.Link(), !e.Empty()
-}
-
 // Warm brings the paths of the first artfork.WarmKeys keys into the cache. It takes them all down one
 // level at a time, so their cache misses overlap, where one insert after another waits for each.
 func (t *Tree) Warm(keys *artfork.Batch) {
@@ -81,7 +71,8 @@ func (t *Tree) Warm(keys *artfork.Batch) {
 		})
 }
 
-// guessChild takes one step of Hint from the node that e leads to, whose label starts at the given
+// guessChild takes one step of Warm, with no check against writers, from the node
+// that e leads to, whose label starts at the given
 // byte of key.
 func (t *Tree) guessChild(e node.Edge, key string, at int) (child node.Edge, next int) {
 	block := t.nodes.At(e.Addr())

@@ -97,7 +97,6 @@ func TestKeysDoNotEscape(t *testing.T) {
 		tree.Insert(key, 1)
 		tree.Set(key, 2)
 		tree.Get(key)
-		tree.Hint(key)
 		tree.Scan(artfork.Range{Low: key, High: key}, 1, batch)
 		batch.Reset()
 		tree.ScanLinks(artfork.Range{Low: key, High: key}, 1, batch)
@@ -122,11 +121,6 @@ func TestSignedKeysScanInNumericOrder(t *testing.T) {
 	for _, tree := range []*Tree{built, subject(8).Reopen(t, built)} {
 		treetest.WantKeys(t, tree, artfork.Range{}, signed(math.MinInt64, -65, -1, 0, 64, 256, math.MaxInt64)...)
 		treetest.WantKeys(t, tree, artfork.Range{Low: signed(-65)[0], High: signed(64)[0] + "\x00"}, signed(-65, -1, 0, 64)...)
-		for i, key := range keys {
-			if link, ok := tree.HintWord(binary.BigEndian.Uint64([]byte(key))); !ok || link != uint32(i) {
-				t.Errorf("HintWord(%x) = %d, %v, want %d", key, link, ok, i)
-			}
-		}
 	}
 }
 

@@ -65,27 +65,6 @@ func (t *Tree) Get(key string) (link uint32, ok bool) {
 	return p.edge.Link(), true
 }
 
-// Hint guesses the link of a key, without comparing keys or checking versions. It is right for a key
-// that is present while no writer runs. Otherwise it may give any link, or none.
-func (t *Tree) Hint(key string) (link uint32, ok bool) {
-	return t.hint(keyOf(key))
-}
-
-// HintWord is Hint for a key of up to 8 bytes, given big-endian and left-aligned in a word.
-func (t *Tree) HintWord(word uint64) (link uint32, ok bool) { return t.hint(key{hi: word}) }
-
-func (t *Tree) hint(k key) (uint32, bool) {
-	e := node.Edge(t.root.Load())
-	// Recycled nodes can lead in a circle, hence the limit on steps.
-	for steps := MaxWidth; e.IsNode(); steps-- {
-		if steps == 0 {
-			return 0, false
-		}
-		e = t.guessChild(e, k)
-	}
-	return e.Link(), !e.Empty()
-}
-
 // Warm brings the paths of the first artfork.WarmKeys keys into the cache, with their misses overlapped.
 func (t *Tree) Warm(keys *artfork.Batch) {
 	var buf [artfork.WarmKeys]node.Edge
@@ -93,7 +72,8 @@ func (t *Tree) Warm(keys *artfork.Batch) {
 		func(i int, e node.Edge) node.Edge { return t.guessChild(e, keyOf(borrow.String(keys.Key(i)))) })
 }
 
-// guessChild takes one step of Hint from the node that e leads to.
+// guessChild takes one step of Warm, with no check against writers, from the node
+// that e leads to.
 func (t *Tree) guessChild(e node.Edge, k key) node.Edge {
 	block, b := t.nodes.At(e.Addr()), k.at(depthOf(e))
 	word := headerWords + int(b)

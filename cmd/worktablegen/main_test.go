@@ -274,3 +274,38 @@ func main() {
 		}
 	}
 }
+
+func TestCodeOfAnotherVersionFailsToCompileWithAHint(t *testing.T) {
+	t.Parallel()
+	const head = source.Header + "\n\npackage shop\n\nimport \"" + modulePath + "/runtime/impl\"\n\n"
+	outputs := map[string]string{
+		"released": head + "const _ = impl.Version1\n\ntype DB struct{ t impl.Table[Order, int] }\n",
+		"later":    head + "const _ = impl.GeneratedFor999ElseRunGoGenerate\n",
+	}
+	root := scratchModule(t)
+	for name, output := range outputs {
+		dir, importer := filepath.Join(root, name), filepath.Join(root, name, "importer")
+		writeSource(t, filepath.Join(dir, "shop.go"), orders)
+		writeFile(t, filepath.Join(dir, defaultOutput), output)
+		writeSource(t, filepath.Join(importer, "copy.go"),
+			"package importer\n\nimport shop \"example.com/scratch/"+name+"\"\n\ntype Copy struct{ shop.Order }\n")
+		if out, err := runGo(dir, nil, "build"); err == nil || !strings.Contains(out, "RunGoGenerate") {
+			t.Errorf("%s: the compiler gave no hint: %v\n%s", name, err, out)
+		}
+		wantRun(t, exitOK, []string{importer}) // while the package that it imports does not compile
+		wantRun(t, exitOK, []string{dir})
+		mustGo(t, importer, nil, "build")
+	}
+}
+
+func TestStepNamesGiveWayToTheUsers(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(scratchModule(t), "shop")
+	writeSource(t, filepath.Join(dir, "shop.go"), orders+`
+type OrderRefStep int
+
+var orderQuery OrderRefStep_ = db.Order.ByRef().Prefix("a")
+`)
+	wantRun(t, exitOK, []string{dir})
+	mustGo(t, dir, nil, "build")
+}

@@ -160,7 +160,7 @@ func TestAQueryThatHasFailedTakesMoreSteps(t *testing.T) {
 	must(t, live.upsert(newItem(1).tagged(1)))
 	q := live.By(byTags)
 	q.In(1, func(int) keyplan.Arg { return word(1) })
-	q.After(newItem(2).encode()) // which has no tag, and so no place
+	q.Fail(errs.ErrInvalidKey)
 	q.After(newItem(3).tagged(2).encode())
 	wantIDs(t, "rows", q)
 	wantError(t, "Err", q.Err(), errs.ErrInvalidKey)

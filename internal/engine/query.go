@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/worktable/worktable/persist/keyplan"
-	"github.com/worktable/worktable/wal/errs"
 )
 
 // Unlimited is the limit of a query that has none.
@@ -31,12 +30,12 @@ type refinements struct {
 	parts   Parts
 	keep    func(row any) bool
 	compare func(a, b any) int
-	after   *position
 	err     error // why the query has no rows
-}
 
-// A position is a row and its key in the query's index.
-type position struct{ row, key string }
+	afterRow string    // that After was given
+	after    *position // behind which a walk in the order of the index starts; may be nil
+	afterErr error
+}
 
 var unrefined refinements
 
@@ -51,9 +50,6 @@ func (q *Query) Index() *keyplan.IndexPlan { return q.handle.table.plan.Indexes[
 
 // Bounds returns how far the query has been narrowed.
 func (q *Query) Bounds() keyplan.Bounds { return q.bounds }
-
-// Err says why the query has no rows, if one of its steps was invalid.
-func (q *Query) Err() error { return q.refined().err }
 
 func (q *Query) refined() *refinements {
 	if q.rare == nil {
@@ -152,35 +148,18 @@ func (q *Query) OrderBy(compare func(a, b any) int) {
 }
 
 // Desc makes the order descending.
-func (q *Query) Desc() { q.desc = true }
+func (q *Query) Desc() {
+	q.desc = true
+	if row := q.refined().afterRow; row != "" {
+		q.After(row) // its place depends on the direction
+	}
+}
 
 // Offset skips n rows.
 func (q *Query) Offset(n int) { q.offset = max(n, 0) }
 
 // Limit stops after n rows.
 func (q *Query) Limit(n int) { q.limit = max(n, 0) }
-
-// After starts behind the place that row has in the walk, or would have were it inside the span.
-func (q *Query) After(row string) {
-	s := borrowScratch()
-	defer s.giveBack()
-	span := q.span()
-	key, ok := q.Table().placeOf(s, &span, row)
-	if !ok && s.probe.Len() == 0 {
-		q.Fail(q.Table().Errorf("%w: the row given to After has no place in index %s", errs.ErrInvalidKey, q.Index().Name))
-		return
-	}
-	if !ok {
-		key = s.probe.At(0)
-	}
-	q.refine().after = &position{strings.Clone(row), strings.Clone(key)}
-}
-
-// precedes reports whether the walk meets key a before key b.
-func (q *Query) precedes(span *Span, a, b string) bool {
-	order := span.compare(a, b)
-	return order != 0 && (order < 0) != q.desc
-}
 
 // checkStreams fails unless the query's rows come in the order of its index, all of them.
 func (q *Query) checkStreams(call string) error {
@@ -192,7 +171,7 @@ func (q *Query) checkStreams(call string) error {
 
 // Count returns the number of rows. It decodes them only for Where, or for OrderBy with After.
 func (q Query) Count() (n int) {
-	if r := q.refined(); r.after == nil {
+	if r := q.refined(); r.afterRow == "" && r.afterErr == nil {
 		if span := q.span(); r.keep == nil && span.Index == 0 && span.whole() {
 			return min(max(q.handle.Len()-q.offset, 0), q.limit)
 		}

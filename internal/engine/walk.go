@@ -25,6 +25,9 @@ type match struct {
 
 // Start begins a run. The caller must Close it.
 func (w *Walk) Start(q *Query) {
+	if err := q.afterError(); err != nil {
+		panic(err)
+	}
 	w.query, w.skip, w.left = *q, q.offset, q.limit
 	r, span, want := q.refined(), q.span(), 0
 	if r.keep == nil && r.compare == nil && q.limit != Unlimited {
@@ -74,8 +77,7 @@ func (w *Walk) nextMatches() []string {
 	case r != nil && r.compare != nil:
 		return w.nextSorted()
 	case r != nil && r.keep != nil:
-		one, _ := w.nextKept()
-		return one
+		return w.nextKept()
 	case w.noted != nil: // it has to know at which row the loop stops
 		return w.nextRow()
 	}
@@ -96,18 +98,16 @@ func (w *Walk) nextRow() []string {
 	return one
 }
 
-func (w *Walk) nextKept() (one []string, decoded any) {
-	codec, keep := w.query.Table().Codec, w.query.rare.keep
+func (w *Walk) nextKept() (one []string) {
 	if w.decoded == nil {
-		w.decoded = codec.New()
+		w.decoded = w.query.Table().Codec.New()
 	}
 	for one = w.nextRow(); one != nil; one = w.nextRow() {
-		codec.Decode(one[0], w.decoded)
-		if keep == nil || keep(w.decoded) {
-			return one, w.decoded
+		if w.query.passes(one[0], w.decoded) {
+			return one
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 func (w *Walk) nextSorted() []string {
@@ -140,12 +140,16 @@ func (w *Walk) sort() {
 		spare, w.sorted = append(spare, w.sorted[kept:]...), w.sorted[:kept]
 	}
 	var after match
-	if r.after != nil {
+	var tie *position
+	if r.afterRow != "" {
 		after.decoded = q.Table().Codec.New()
-		q.Table().Codec.Decode(r.after.row, after.decoded)
+		q.Table().Codec.Decode(r.afterRow, after.decoded)
+		tie, _ = q.positionOf(r.afterRow, true) // After has found it a place
 	}
-	for one, decoded := w.nextKept(); one != nil; one, decoded = w.nextKept() {
-		if r.after != nil && !w.follows(one[0], compare(match{decoded: decoded}, after)) {
+	for one := w.nextKept(); one != nil; one = w.nextKept() {
+		decoded := w.decoded
+		q.Table().Codec.Decode(one[0], decoded)
+		if r.afterRow != "" && !w.follows(one[0], tie, compare(match{decoded: decoded}, after)) {
 			continue
 		}
 		var slot match
@@ -162,11 +166,21 @@ func (w *Walk) sort() {
 }
 
 // follows reports whether a row comes behind that of After, given how OrderBy compares the two.
-func (w *Walk) follows(row string, order int) bool {
-	if order != 0 {
-		return order > 0
+func (w *Walk) follows(row string, tie *position, order int) bool {
+	if order != 0 || tie == nil {
+		return order >= 0
 	}
 	c := w.cursor
 	key, _ := w.query.Table().placeOf(&c.scratch, &c.span, row)
-	return w.query.precedes(&c.span, w.query.rare.after.key, key)
+	return w.query.precedes(&c.span, tie.key, key)
+}
+
+// passes reports whether Where keeps a row, which it may decode into the pointer.
+func (q *Query) passes(row string, into any) bool {
+	keep := q.refined().keep
+	if keep == nil {
+		return true
+	}
+	q.Table().Codec.Decode(row, into)
+	return keep(into)
 }

@@ -1,5 +1,6 @@
 // Compile measures what generated tables cost their package: the processor time to compile it, and the
-// size of its archive. Each table has 5 fields and 3 indexes, and a function that writes, gets and queries.
+// size of its archive. It measures the same for a package that imports them. Each table has 5 fields and 3
+// indexes, and a function that writes, gets and queries. The importer has one such function.
 //
 //	go run ./probes/compile
 //	go run ./probes/compile -checkout ../older -tables 1,10
@@ -44,21 +45,24 @@ func run(w io.Writer, checkout string, tables []int, trials int) (err error) {
 	if err := m.create(checkout); err != nil {
 		return err
 	}
-	report := trial.NewTable("Tables", "Processor time", "A table", "Archive", "A table")
+	report := trial.NewTable("Tables", "Processor time", "A table", "Archive", "A table", "Importer's time", "Its archive")
 	for _, count := range tables {
 		name := fmt.Sprint("tables", count)
 		if err := m.generate(name, count); err != nil {
 			return err
 		}
-		results, err := trial.Run(trials, trial.Contender{Name: name, Run: func() (trial.Metrics, error) { return m.compile(name) }})
+		times, size, err := m.measure(name, trials)
 		if err != nil {
 			return err
 		}
-		times, size := results[name]["time"], results[name]["archive"].Median()
+		importerTimes, importerSize, err := m.measure(filepath.Join(name, "importer"), trials)
+		if err != nil {
+			return err
+		}
 		report.Add(trial.Count(count), times.Format(trial.Nanos), trial.Nanos(times.Median()/float64(count)),
-			trial.Bytes(size), trial.Bytes(size/float64(count)))
+			trial.Bytes(size), trial.Bytes(size/float64(count)), importerTimes.Format(trial.Nanos), trial.Bytes(importerSize))
 	}
-	fmt.Fprintf(w, "%s\n\nThe time includes the go command's own. What the package imports is compiled beforehand.\n\n", trial.Machine())
+	fmt.Fprintf(w, "%s\n\nThe times leave out the go command's own. What the package imports is compiled beforehand.\n\n", trial.Machine())
 	report.Print(w)
 	return nil
 }
@@ -141,7 +145,31 @@ func (m module) generate(name string, tables int) error {
 	if _, err := m.goCommand(name, "tool", "worktablegen"); err != nil {
 		return err
 	}
-	return write("use.go", useSource)
+	if err := errors.Join(write("use.go", useSource), os.Mkdir(m.path(name, "importer"), 0o777)); err != nil {
+		return err
+	}
+	return os.WriteFile(m.path(name, "importer", "use.go"), fmt.Appendf(nil, importerSource, name), 0o666)
+}
+
+const importerSource = `package tables
+
+import tables "example.com/scratch/%s"
+
+func Use(db *tables.DB, row tables.Row0) ([]tables.Row0, error) {
+	if held, ok := db.Row0.GetByName(row.Name); ok {
+		return db.Row0.ByGroup().Eq(held.Group).Collect(), nil
+	}
+	_, err := db.Row0.Insert(row)
+	return nil, err
+}
+`
+
+func (m module) measure(name string, trials int) (times trial.Sample, archive float64, err error) {
+	results, err := trial.Run(trials, trial.Contender{Name: name, Run: func() (trial.Metrics, error) { return m.compile(name) }})
+	if err != nil {
+		return nil, 0, err
+	}
+	return results[name]["time"], results[name]["archive"].Median(), nil
 }
 
 func (m module) compile(name string) (trial.Metrics, error) {
@@ -155,9 +183,17 @@ func (m module) compile(name string) (trial.Metrics, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The same command again finds everything in the cache, and so takes only what the go command needs itself.
+	overhead, err := m.goCommand(name, "build", "-o", archive)
+	if err != nil {
+		return nil, err
+	}
+	if spent <= overhead {
+		return nil, fmt.Errorf("%s took no time to compile", name)
+	}
 	info, err := os.Stat(archive)
 	if err != nil {
 		return nil, err
 	}
-	return trial.Metrics{"time": float64(spent), "archive": float64(info.Size())}, nil
+	return trial.Metrics{"time": float64(spent - overhead), "archive": float64(info.Size())}, nil
 }

@@ -69,7 +69,7 @@ func After(q *Query, last any) *engine.Query {
 	defer w.giveBack()
 	n := next(q)
 	if row, err := rowTypeOf(n.Table()).encoded(w, last, false); err != nil {
-		n.Fail(err)
+		n.RefuseAfter(err)
 	} else {
 		n.After(row)
 	}

@@ -62,11 +62,6 @@ func (s Subject[T]) Benchmark(b *testing.B, key func(i uint64) string) {
 			tree.Get(scattered(i))
 		}
 	})
-	b.Run("hint", func(b *testing.B) {
-		for i := 0; b.Loop(); i++ {
-			tree.Hint(scattered(i))
-		}
-	})
 	b.Run("scan100", func(b *testing.B) {
 		var batch artfork.Batch
 		for i := 0; b.Loop(); i++ {

@@ -129,7 +129,7 @@ func (s Subject[T]) Linearizable(t *testing.T, keys Keys, count int) {
 
 // Churn has writers grow and shrink the nodes around a few entries that stay. Each writer owns its
 // keys, so it knows every result. Readers must always see the stable entries, and scans only real
-// entries, in order. Hints may be wrong, but must return.
+// entries, in order.
 func (s Subject[T]) Churn(t *testing.T, keys Keys, count int) {
 	const steps, stableEvery = 40000 / slowdown, 16
 	tree, list := s.New(), keys.Distinct(seeded(0), count)
@@ -184,7 +184,6 @@ func readBesideWriters(t *testing.T, tree Tree, rng *rand.Rand, all, stable []st
 		var some artfork.Batch
 		some.Add(all[rng.IntN(len(all))], 0)
 		tree.Warm(&some)
-		tree.Hint(all[rng.IntN(len(all))])
 		key := stable[rng.IntN(len(stable))]
 		if link, ok := tree.Get(key); !ok || !genuine(key, link) {
 			t.Errorf("Get(%q) = %d, %v for a stable key", key, link, ok)

@@ -101,7 +101,6 @@ func (s Subject[T]) DoesNotAllocate(t *testing.T, keys Keys) {
 		tree.Insert(key, 1)
 		tree.Set(key, 2)
 		tree.Get(key)
-		tree.Hint(key)
 		batch.Reset()
 		tree.Scan(artfork.Range{Low: key, Desc: i%2 == 0}, 50, &batch)
 		batch.Reset()

@@ -157,9 +157,6 @@ func (m *model[T]) read(key string) {
 		if got, ok := tree.Get(key); got != want || ok != present {
 			m.t.Fatalf("Get(%.60q) = %d, %v, want %d, %v", key, got, ok, want, present)
 		}
-		if got, ok := tree.Hint(key); present && (got != want || !ok) {
-			m.t.Fatalf("Hint(%.60q) = %d, %v, want %d", key, got, ok, want)
-		}
 	}
 }
 

@@ -16,7 +16,6 @@ import (
 // Tree is the method set of both trees.
 type Tree interface {
 	Get(key string) (uint32, bool)
-	Hint(key string) (uint32, bool)
 	Warm(keys *artfork.Batch)
 	Insert(key string, link uint32) (uint32, bool)
 	Set(key string, link uint32) (uint32, bool)

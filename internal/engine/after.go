@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"cmp"
+	"strings"
+)
+
+// A position is a key in a query's index.
+type position struct{ key string }
+
+// After starts behind the place that row has in the walk, or would have were it inside the span.
+func (q *Query) After(row string) {
+	r := q.refine()
+	r.afterRow, r.afterErr = strings.Clone(row), nil
+	// On the primary index a zero key stands for itself, so a zero row starts an ascending walk.
+	r.after, r.afterErr = q.positionOf(row, q.index != 0)
+}
+
+// RefuseAfter is After for a row that could not be encoded.
+func (q *Query) RefuseAfter(cause error) {
+	r := q.refine()
+	r.after, r.afterRow, r.afterErr = nil, "", cause
+}
+
+// afterError says why the row given to After has no place. Reads that have no error to return panic with it,
+// since any answer would be a wrong one.
+func (q *Query) afterError() error {
+	if err := q.refined().afterErr; err != nil {
+		return q.Table().Errorf("the row given to After has no place in index %s: %w", q.Index().Name, err)
+	}
+	return nil
+}
+
+// positionOf returns the key behind which a walk that starts after row goes on, or nil for the walk's start.
+// With anyKey, an automatic key that was left zero stands for all keys, so the walk passes every tie.
+func (q *Query) positionOf(row string, anyKey bool) (*position, error) {
+	s := borrowScratch()
+	defer s.giveBack()
+	plan, x, span := q.Table().plan, q.Index(), q.span()
+	if err := x.Entries(&s.probe.Entries, row); err != nil {
+		return nil, err
+	}
+	key, inSpan := span.place(&s.probe.Entries)
+	switch {
+	case inSpan:
+	case s.probe.Len() > 0:
+		key = s.probe.At(0)
+	default:
+		start, whole, descending, err := x.Place(row)
+		if err != nil {
+			return nil, err
+		}
+		if !whole {
+			return q.edgeOf(start, descending), nil
+		}
+		key = start
+	}
+	if anyKey && plan.Table.Auto && plan.Indexes[0].Integer(row) == 0 {
+		if start, ok := plan.BeforeAutoKey(x, key); ok {
+			return q.edgeOf(strings.Clone(start), !q.desc), nil
+		}
+	}
+	return &position{strings.Clone(key)}, nil
+}
+
+// edgeOf returns the position above all keys that begin with start, or else the one below them.
+func (q *Query) edgeOf(start string, above bool) *position {
+	switch last := len(start) - 1; {
+	case above:
+		return &position{start + pastEveryKey}
+	case q.desc:
+		return &position{start}
+	case start == "":
+		return nil
+	case start[last] == 0:
+		return &position{start[:last]}
+	default:
+		return &position{start[:last] + string([]byte{start[last] - 1}) + pastEveryKey}
+	}
+}
+
+// precedes reports whether the walk meets key a before key b.
+func (q *Query) precedes(span *Span, a, b string) bool {
+	order := span.compare(a, b)
+	return order != 0 && (order < 0) != q.desc
+}
+
+// Err says why the query has no rows, if one of its steps was invalid.
+func (q *Query) Err() error { return cmp.Or(q.refined().err, q.afterError()) }
