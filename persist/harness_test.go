@@ -148,7 +148,7 @@ type rig struct {
 func newRig(t testing.TB, description *schema.Table) *rig {
 	plan, err := keyplan.Compile(description)
 	ok(t, err)
-	r := &rig{t: t, path: "/store", plan: plan, random: rand.New(rand.NewPCG(1, 2)), model: map[uint32]part{}}
+	r := &rig{t: t, path: filepath.FromSlash("/store"), plan: plan, random: rand.New(rand.NewPCG(1, 2)), model: map[uint32]part{}}
 	r.opts.Tuning = Tuning{Manual: true, KeepLog: true, PageRows: 8, SegmentBytes: 4 << 10}
 	r.use(simfs.New(1))
 	t.Cleanup(func() {

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -130,21 +129,6 @@ func TestCredentialsAreNeverShown(t *testing.T) {
 	for _, secret := range []string{s3test.AccessKey, s3test.SecretKey, token} {
 		if strings.Contains(shown.String(), secret) {
 			t.Errorf("%s shows in %s", secret, &shown)
-		}
-	}
-}
-
-func TestProgramsLinkOnlyTheDependenciesThatTheyUse(t *testing.T) {
-	t.Parallel()
-	for dir, want := range map[string]string{"../../examples/quickstart": "", ".": "github.com/minio/", "../../runtime/raftstore": "github.com/hashicorp/"} {
-		deps, err := exec.Command("go", "list", "-deps", dir).Output()
-		if err != nil {
-			t.Fatalf("go list %s: %v", dir, err)
-		}
-		for _, owner := range []string{"github.com/minio/", "github.com/hashicorp/"} {
-			if linked := bytes.Contains(deps, []byte(owner)); linked != (owner == want) {
-				t.Errorf("%s links %s: %v", dir, owner, linked)
-			}
 		}
 	}
 }

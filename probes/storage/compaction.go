@@ -14,6 +14,10 @@ import (
 
 // fragment leaves dead pages in every segment, so that a compaction has to move all live ones.
 func (p *probe) fragment(db *items.DB) error {
+	// Or the checkpoint below might rewrite all that an earlier part left in the log, and leave no dead page.
+	if err := db.Compact(context.Background()); err != nil {
+		return err
+	}
 	if err := p.modify(db, p.rows/400+1, reprice); err != nil {
 		return err
 	}

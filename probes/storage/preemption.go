@@ -23,6 +23,8 @@ const (
 	steadyCheckpointBytes = 2 << 20
 )
 
+var errNothingToPreempt = errors.New("the compaction did not outlast a checkpoint's worth of log")
+
 // A slowDisk takes writes one at a time, at diskRate.
 type slowDisk struct {
 	vfs.FS
@@ -96,6 +98,9 @@ func (p *probe) compactOnSlowDisk(tuning persist.Tuning) (m trial.Metrics, err e
 		stall, backlog, err := writeSteadily(db, compacted)
 		<-compacted
 		m["stall"], m["backlog"], m["preempted"] = float64(stall), float64(backlog), float64(persist.StoreOf(db).Stats().Preemptions)
+		if m["written"] < steadyCheckpointBytes || !tuning.NoPreemption && m["preempted"] == 0 {
+			err = errors.Join(err, fmt.Errorf("%w: it took %s, and %v merges were preempted; use more rows", errNothingToPreempt, trial.Nanos(m["time"]), m["preempted"]))
+		}
 		return errors.Join(err, compactErr)
 	}, slow, wt.WithCheckpointBytes(steadyCheckpointBytes), wt.WithSyncInterval(100*time.Millisecond))
 	return m, err

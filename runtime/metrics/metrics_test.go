@@ -1,9 +1,7 @@
 package metrics_test
 
 import (
-	"bytes"
 	"errors"
-	"os/exec"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -80,13 +78,5 @@ func TestDatabaseInMemoryHasNoMetricsOfAStore(t *testing.T) {
 	_, hasRows := values["worktable_rows Post"]
 	if _, hasLog := values["worktable_log_bytes"]; hasLog || !hasRows {
 		t.Errorf("got %v", values)
-	}
-}
-
-func TestOtherProgramsDoNotLinkPrometheus(t *testing.T) {
-	deps, err := exec.Command("go", "list", "-deps", "../../examples/quickstart", "../inspect", "../../cmd/worktable").Output()
-	must(t, err)
-	if bytes.Contains(deps, []byte("github.com/prometheus/")) {
-		t.Errorf("they link:\n%s", deps)
 	}
 }

@@ -45,3 +45,8 @@ func (l rootLock) Discard() error { return errors.Join(l.root.Remove(l.path), l.
 
 // IsFull reports whether an error means that the disk, or the user's share of it, is full.
 func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
+// IsPassing reports whether a failed read says nothing of the data, which must then not be given up.
+func IsPassing(err error) bool {
+	return errors.Is(err, os.ErrPermission) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+}

@@ -3,6 +3,7 @@ package vfs
 import (
 	"errors"
 	"os"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/windows"
@@ -43,4 +44,13 @@ func (l rootLock) Discard() error { return errors.Join(l.Close(), l.root.Remove(
 // IsFull reports whether an error means that the disk, or the user's share of it, is full.
 func IsFull(err error) bool {
 	return errors.Is(err, windows.ERROR_DISK_FULL) || errors.Is(err, windows.ERROR_HANDLE_DISK_FULL) || errors.Is(err, syscall.ENOSPC)
+}
+
+// IsPassing reports whether a failed read says nothing of the data, which must then not be given up.
+func IsPassing(err error) bool {
+	passing := []error{
+		os.ErrPermission, windows.ERROR_TOO_MANY_OPEN_FILES, windows.ERROR_NO_SYSTEM_RESOURCES,
+		windows.ERROR_SHARING_VIOLATION, windows.ERROR_LOCK_VIOLATION, syscall.EMFILE, // the last from a simulated disk
+	}
+	return slices.ContainsFunc(passing, func(target error) bool { return errors.Is(err, target) })
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
-	"github.com/worktable/worktable/persist/internal/table"
 	"github.com/worktable/worktable/wal"
+	"github.com/worktable/worktable/wal/vfs"
 )
 
 // A Salvage carries revisions and history from a damaged store to its copy.
@@ -43,7 +43,7 @@ func (s *Salvage) Table(ctx context.Context, original, copied *format.Table, who
 		if err == nil {
 			continue
 		}
-		if ctx.Err() != nil || table.IsPassing(err) {
+		if ctx.Err() != nil || vfs.IsPassing(err) {
 			return err
 		}
 		s.Damage = append(s.Damage, fmt.Errorf("%w; the history of table %s up to revision %d is left out", err, original.Schema.Name, a.Last))

@@ -2,13 +2,11 @@ package table
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"slices"
-	"syscall"
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/wal/vfs"
 )
 
 // Losses is what salvaging one table found. Keys are primary keys, formatted for people.
@@ -64,7 +62,7 @@ func (w Writer) Salvage(from format.Dir, t *format.Table, changes *Changes, gaps
 	if err == nil && len(s.Damage) > 0 && !t.Indexes[0].Stale {
 		s.consultPrimary()
 	}
-	if i := slices.IndexFunc(s.Damage, IsPassing); err == nil && i >= 0 {
+	if i := slices.IndexFunc(s.Damage, vfs.IsPassing); err == nil && i >= 0 {
 		err = s.Damage[i]
 	}
 	for i, x := range t.Plan.Indexes {
@@ -81,11 +79,6 @@ func (w Writer) Salvage(from format.Dir, t *format.Table, changes *Changes, gaps
 		}
 	}
 	return next, s.Losses, named(t, err)
-}
-
-// IsPassing reports whether a failed read says nothing of the data, which must then not be given up.
-func IsPassing(err error) bool {
-	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 }
 
 func (s *salvage) listPages() {

@@ -1,0 +1,2 @@
+// Package layout tests the rules for the repository itself.
+package layout
