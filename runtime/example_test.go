@@ -104,20 +104,21 @@ func Example_revisions() {
 
 	mine.Text = "mine"
 	revision, err := db.Doc.UpdateIf(mine)
-	fmt.Println(revision, err)
+	fmt.Println(revision > mine.Rev, err)
 
 	yours.Text = "yours"
 	_, err = db.Doc.UpdateIf(yours)
 	fmt.Println(errors.Is(err, wt.ErrConflict))
 
-	for change := range db.Doc.History("plan") {
-		fmt.Println(change.Revision, change.Kind, change.New.Text)
+	for change, err := range db.Doc.History("plan") {
+		check(err)
+		fmt.Println(change.Kind, change.New.Text)
 	}
 	// Output:
-	// 2 <nil>
+	// true <nil>
 	// true
-	// 1 Inserted draft
-	// 2 Updated mine
+	// Inserted draft
+	// Updated mine
 }
 
 // With ref and cascade, an order needs its account, and goes with it.
@@ -216,14 +217,14 @@ func ExampleQuery_watchFrom() {
 
 	for change, err := range db.Doc.All().WatchFrom(context.Background(), seen) {
 		check(err)
-		fmt.Println(change.Kind, change.Revision)
+		fmt.Println(change.Kind, change.Revision > seen)
 		if change.Kind == wt.Synced {
 			break
 		}
 	}
 	// Output:
-	// Deleted 2
-	// Synced 2
+	// Deleted true
+	// Synced true
 }
 
 func ExampleChange() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"strconv"
+	"time"
 
 	"github.com/worktable/worktable/internal/engine"
 )
@@ -62,9 +63,14 @@ type Query[R any] interface {
 	Watch(ctx context.Context) iter.Seq2[Change[R], error]
 	// WatchFrom is Watch without the Existing rows, for a table with revisions. It yields every change
 	// after the revision, Synced once it has caught up, and then goes on. On a stored table it yields
-	// only what is on disk. With history, a slow loop reads on from there and never lags.
+	// only what is on disk. With history, a slow loop reads on from there and never lags. From 0, it starts
+	// with the table's first commit.
 	//
-	// It ends with ErrCompacted if some of those changes are gone, or the revision is ahead of the table.
+	// While only rows outside the query change, it yields Synced again with the table's revision: every
+	// sixteenth of history= and at least once a minute, and before ErrClosed.
+	//
+	// It ends with ErrCompacted if some of those changes are gone, if a migration has changed values since,
+	// or if the table does not have that revision, as after a restore.
 	WatchFrom(ctx context.Context, revision uint64) iter.Seq2[Change[R], error]
 
 	engine.Sealed
@@ -84,6 +90,10 @@ type Change[R any] struct {
 	// Revision is the commit's, or for Existing and Synced that of the table as the watch saw it. It is
 	// zero on a table without revisions.
 	Revision uint64
+	// Time is when the change was committed, in UTC, on a table with history. A commit has one time in all
+	// its tables, and a later commit a later one. It is zero for Existing and Synced, before the commit, and
+	// for changes that a version of WorkTable without times has stored.
+	Time time.Time
 }
 
 // ChangeKind says what a Change is.
@@ -92,7 +102,7 @@ type ChangeKind uint8
 // The kinds of change.
 const (
 	Existing ChangeKind = iota + 1 // a row that was there when the watch began
-	Synced                         // the end of those rows
+	Synced                         // the end of those rows; for WatchFrom, that nothing is left to yield up to Revision
 	Inserted
 	Updated
 	Deleted

@@ -151,7 +151,7 @@ type PageReader interface {
 	All() wt.Query[Page]
 	ByName() PageNameStep
 	Revision() uint64
-	History(key string) iter.Seq[wt.Change[Page]]
+	History(key string) iter.Seq2[wt.Change[Page], error]
 }
 
 // PageWriter reads and writes the Page table of a database or a transaction.
@@ -213,7 +213,8 @@ func (t DBPageView) Revision() uint64 {
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
-func (t DBPageView) History(key string) iter.Seq[wt.Change[Page]] {
+// Unless they are all there, it ends with an error.
+func (t DBPageView) History(key string) iter.Seq2[wt.Change[Page], error] {
 	return impl.History[Page](&t.table, impl.String(key))
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/wal"
 )
 
@@ -18,6 +19,7 @@ type tableCommit struct {
 	changes  []rowChange // one for each link
 	auto     uint64      // if not 0, the counter of automatic keys rises to this
 	revision uint64      // 0 if the commit takes none
+	time     int64       // 0 unless the table has history
 	event    uint64      // in the log; 0 if the table is not stored
 	round    uint64      // that shows it; 0 if its publication does
 }
@@ -35,7 +37,11 @@ func (c *rowChange) void() bool { return c.before == c.after }
 // appendRecords adds what the log needs to repeat the commit.
 func (t *Table) appendRecords(records []wal.Record, commit *tableCommit) []wal.Record {
 	if commit.revision != 0 {
-		records = append(records, wal.Record{Op: wal.Revision, Table: t.id, Auto: commit.revision})
+		revision := wal.Record{Op: wal.Revision, Table: t.id, Auto: commit.revision}
+		if commit.time != 0 {
+			revision.Row = history.EncodeTime(commit.time)
+		}
+		records = append(records, revision)
 	}
 	records = slices.Grow(records, len(commit.changes))
 	auto := commit.auto
@@ -104,7 +110,7 @@ func (t *Table) publish(s *Scratch, commit *tableCommit, readers *snapshot) {
 		}
 	}
 	if commit.revision != 0 {
-		t.revision = commit.revision
+		t.revision, t.time = commit.revision, commit.time
 		t.recent.add(s, t, commit)
 	}
 	if watched {

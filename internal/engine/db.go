@@ -39,6 +39,8 @@ type DB struct {
 	endOnce  sync.Once
 	endCause error // set before closing is closed
 
+	clock clock
+
 	closeOnce sync.Once
 	closeErr  error
 }

@@ -19,7 +19,8 @@
 //	span, cursor*, gaps            walking an index
 //	query*, walk, page, counts     queries
 //	listeners, feed, watch, await  waiting for changes
-//	history, references, expiry*   what tags ask for
+//	revisions, history, resume     numbering commits, and reading those of the past
+//	references, expiry*            what other tags ask for
 //	repack, replica, verify        whole tables
 //
 // # Lock order

@@ -32,6 +32,7 @@ type queuedCommit struct {
 	many            []versionChange
 	revision, event uint64
 	round           uint64
+	time            int64
 	weight          int
 	unread          int // watchers that have yet to take it
 }
@@ -74,7 +75,7 @@ func (f *feed) setAside(s *Scratch, change versionChange) {
 
 // push queues the pending changes. It never waits: it drops the oldest commits instead.
 func (f *feed) push(s *Scratch, commit *tableCommit) {
-	c := queuedCommit{revision: commit.revision, event: commit.event, round: commit.round, unread: f.watchers}
+	c := queuedCommit{revision: commit.revision, event: commit.event, time: commit.time, round: commit.round, unread: f.watchers}
 	if len(f.pending) == 1 {
 		c.one[0], f.pending[0], f.pending = f.pending[0], versionChange{}, f.pending[:0]
 	} else {
@@ -130,9 +131,10 @@ type watcher struct {
 	table    *Table
 	feed     *feed
 	next     uint64
-	restores int    // the feed's, when it joined
-	joinedIn uint64 // the round that shows the snapshot that it starts from
-	exact    bool   // it needs each revision by itself, so a replica's leap makes it lag
+	restores int              // the feed's, when it joined
+	joinedIn uint64           // the round that shows the snapshot that it starts from
+	exact    bool             // it needs each revision by itself, so a replica's leap makes it lag
+	ticks    <-chan time.Time // may be nil
 	commits  []queuedCommit
 }
 
@@ -166,12 +168,17 @@ func (t *Table) watch(span *Span) (*snapshot, *watcher) {
 	return t.acquireLocked(), &watcher{table: t, feed: f, next: f.end, restores: f.restores, joinedIn: t.lastRound.Load()}
 }
 
-// wait returns the next commits. The slice is good until the next call.
+// wait returns the next commits, or none at a tick. The slice is good until the next call.
 func (w *watcher) wait(ctx context.Context) ([]queuedCommit, error) {
 	busy := len(w.commits) > 1 && len(w.commits) < commitsPerRead
 	w.commits = slices.Delete(w.commits, 0, len(w.commits))
 	if busy {
 		time.Sleep(busyPause)
+	}
+	select {
+	case <-w.ticks: // also while commits keep coming, since a filter may pass none of them
+		return nil, nil
+	default:
 	}
 	for closed := false; ctx.Err() == nil; {
 		sleepers, err := w.read()
@@ -183,6 +190,8 @@ func (w *watcher) wait(ctx context.Context) ([]queuedCommit, error) {
 		}
 		select {
 		case <-sleepers:
+		case <-w.ticks:
+			return nil, nil
 		case <-ctx.Done():
 		case <-w.table.db.closing:
 			closed = true

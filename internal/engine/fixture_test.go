@@ -131,6 +131,7 @@ func newTestDB(t *testing.T, plans ...*keyplan.Plan) *DB {
 	db := New(plans)
 	for _, table := range db.tables {
 		table.Codec = itemCodec
+		table.startRevisions(0) // so that tests can name them
 	}
 	t.Cleanup(func() {
 		if !t.Failed() { // a test that gave up may have left locks held

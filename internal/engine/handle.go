@@ -65,10 +65,11 @@ func (h *Handle) reading() *txTable {
 type totals struct {
 	rows           int
 	auto, revision uint64
+	time           int64
 }
 
 // totalsLocked needs every lane, or the gate closed.
-func (t *Table) totalsLocked() totals { return totals{t.rowCount(), t.auto.Load(), t.revision} }
+func (t *Table) totalsLocked() totals { return totals{t.rowCount(), t.auto.Load(), t.revision, t.time} }
 
 func (h *Handle) totals() totals {
 	t := h.table

@@ -26,38 +26,59 @@ func (t *Table) errCompacted(after uint64) error {
 	return t.Errorf("%w after revision %d", errs.ErrCompacted, after)
 }
 
-// commitsBetween yields the commits above one revision and up to another, which must be synced.
+// checkResumable refuses a revision at which a consumer cannot know the table, whatever history is kept.
+func (t *Table) checkResumable(revision, present uint64) error {
+	switch {
+	case revision > present:
+		return t.Errorf("%w: revision %d is ahead of the table, which is at %d", errs.ErrCompacted, revision, present)
+	case revision < t.numbering.horizon:
+		return t.Errorf("%w after revision %d, since a change of schema has altered the table at %d", errs.ErrCompacted, revision, t.numbering.horizon)
+	case revision < present && t.plan.Table.History == 0:
+		return t.errCompacted(revision)
+	}
+	return nil
+}
+
+// commitsBetween yields the commits above one revision and up to another, which must be synced. A large
+// one comes in parts.
 func (t *Table) commitsBetween(ctx context.Context, after, through uint64) iter.Seq2[history.Commit, error] {
 	return func(yield func(history.Commit, error) bool) {
+		if err := t.checkResumable(after, through); err != nil {
+			yield(history.Commit{}, err)
+			return
+		}
 		if after == through {
 			return
 		}
-		var commits iter.Seq2[history.Commit, error]
-		switch {
-		case t.plan.Table.History == 0:
-			yield(history.Commit{}, t.errCompacted(after))
-			return
-		case t.stored:
+		commits, reached := t.recent.since(t, after), after
+		if t.stored {
 			commits = t.db.store.Changes(ctx, t.number, after)
-		default:
-			commits = t.recent.since(t, after)
 		}
 		for commit, err := range commits {
 			if err == nil && commit.Revision > through {
 				break
 			}
-			if !yield(commit, err) || err != nil || commit.Revision == through {
+			// The revision just before a commit is a way to ask for that commit, and was never given.
+			if err == nil && reached == after && max(commit.Previous, t.numbering.horizon) < after && after < commit.Revision-1 {
+				err = t.Errorf("%w: revision %d was lost, as by a restore, and the table has gone on without it", errs.ErrCompacted, after)
+			}
+			if reached = commit.Revision; !yield(commit, err) || err != nil {
 				return
 			}
 		}
-		yield(history.Commit{}, t.errCompacted(after)) // what was kept does not reach the present
+		if reached != through {
+			yield(history.Commit{}, t.errCompacted(after))
+		}
 	}
 }
 
 // History yields the kept changes of the row with a primary key, oldest first. In a view or transaction
-// they end with the last commit before it.
+// they end with the last commit before it. It returns nil only if they are all there, or yield has stopped it.
 func (h *Handle) History(ctx context.Context, args []keyplan.Arg, yield func(Change) bool) error {
 	t := h.table
+	if err := h.checkOpen(); err != nil {
+		return err
+	}
 	key, err := new(Scratch).keyOf(&t.primary, args)
 	through := h.committedRevision()
 	if err != nil || t.plan.Table.History == 0 {
@@ -77,7 +98,7 @@ func (h *Handle) History(ctx context.Context, args []keyplan.Arg, yield func(Cha
 		}
 		for _, c := range commit.Changes {
 			change := changeOf(c.Before, c.After, commit.Revision)
-			change.Last = true
+			change.Time, change.Last = commit.Time, true
 			if !yield(change) {
 				return nil
 			}
@@ -94,14 +115,15 @@ func (t *Table) commitsOfRow(ctx context.Context, key string) iter.Seq2[history.
 	return t.db.store.RowChanges(ctx, t.number, key)
 }
 
-// rowChangedAfter reports whether a row's history goes on beyond a revision. One that cannot be read does not.
+// rowChangedAfter reports whether a row's history goes on beyond a revision. One that cannot be read
+// counts as changed, so that the waiter reads it again and gets the error.
 func (t *Table) rowChangedAfter(key string, revision uint64) bool {
 	if t.syncSoFar() != nil {
-		return false
+		return true
 	}
 	for commit, err := range t.commitsOfRow(context.Background(), key) {
 		if err != nil || commit.Revision > revision {
-			return err == nil
+			return true
 		}
 	}
 	return false
@@ -112,9 +134,4 @@ func (h *Handle) committedRevision() uint64 {
 		return h.table.revision
 	}
 	return h.totals().revision
-}
-
-// ReportHistoryError is for a caller of History that has no error to return.
-func (h *Handle) ReportHistoryError(err error) {
-	h.table.db.logger().Error("worktable: a row's history could not be read", "table", h.table.plan.Table.Name, "error", err)
 }

@@ -90,9 +90,7 @@ func (db *DB) finishOpen(ctx context.Context, opts persist.Options) error {
 func (t *Table) finishLoad(ctx context.Context) error {
 	store, c := t.db.store, t.contents.Load()
 	t.log, t.id, t.stored, t.recent = store.Log(), store.TableID(t.number), true, nil
-	if t.revised {
-		t.revision = store.Revisions(t.number).Present()
-	}
+	t.loadRevisions()
 	if t.rowCount() < int(c.links.end()) {
 		c.freeVacantLinks()
 	}

@@ -39,7 +39,7 @@ func newOverlaid(tx *Tx, t *Table) *txTable {
 	w.writes.init()
 	w.layOver(tx.base)
 	sums := w.committed()
-	w.auto, w.revision = sums.auto, sums.revision+1
+	w.auto, w.revision = sums.auto, w.table.revisionAfter(sums.revision)
 	return w
 }
 

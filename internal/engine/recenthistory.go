@@ -30,10 +30,11 @@ type keptChange struct {
 	history.Change
 	key      string
 	revision uint64
+	time     int64
 	at       time.Time
 }
 
-// A KeptCommit is a commit of a table's history, and when it was made.
+// A KeptCommit is a commit of a table's history, and when this process made or got it, which decides when it goes.
 type KeptCommit struct {
 	history.Commit
 	At time.Time
@@ -49,20 +50,20 @@ func (r *recentHistory) add(s *Scratch, t *Table, commit *tableCommit) {
 	defer r.mu.Unlock()
 	for i := range commit.changes {
 		if c := &commit.changes[i]; !c.void() {
-			r.append(s, t, history.Change{Before: c.before.row(), After: c.after.row()}, commit.revision, now)
+			r.append(s, t, history.Change{Before: c.before.row(), After: c.after.row()}, commit.revision, commit.time, now)
 		}
 	}
 	r.schedule()
 }
 
-func (r *recentHistory) append(s *Scratch, t *Table, change history.Change, revision uint64, at time.Time) {
+func (r *recentHistory) append(s *Scratch, t *Table, change history.Change, revision uint64, committed int64, at time.Time) {
 	key, _, _ := t.primary.onlyKey(&s.probe, max(change.Before, change.After)) // either that is a row will do
 	if r.byKey == nil {
 		r.byKey = map[string][]uint64{}
 	}
 	key = strings.Clone(key)
 	r.byKey[key] = append(r.byKey[key], r.dropped+uint64(len(r.changes)))
-	r.changes = append(r.changes, keptChange{change, key, revision, at})
+	r.changes = append(r.changes, keptChange{change, key, revision, committed, at})
 }
 
 // replace makes commits, which end at the given revision, the whole of the history.
@@ -77,7 +78,7 @@ func (r *recentHistory) replace(s *Scratch, t *Table, commits []KeptCommit, revi
 	for _, commit := range commits {
 		r.floor = min(r.floor, commit.Revision-1)
 		for _, change := range commit.Changes {
-			r.append(s, t, change, commit.Revision, commit.At)
+			r.append(s, t, change, commit.Revision, commit.Time, commit.At)
 		}
 	}
 	r.schedule()
@@ -157,7 +158,9 @@ func (r *recentHistory) readLocked(after uint64, limit int) (commits []KeptCommi
 		for ; len(rest) > 0 && rest[0].revision == first.revision; rest = rest[1:] {
 			changes = append(changes, rest[0].Change)
 		}
-		commits = append(commits, KeptCommit{history.Commit{Revision: first.revision, Changes: slices.Clip(changes[start:])}, first.at})
+		// Only a stored table skips revisions.
+		commit := history.Commit{Revision: first.revision, Previous: first.revision - 1, Time: first.time, Changes: slices.Clip(changes[start:])}
+		commits = append(commits, KeptCommit{commit, first.at})
 	}
 	return commits
 }
@@ -191,7 +194,7 @@ func (r *recentHistory) ofRow(key string) iter.Seq2[history.Commit, error] {
 	}
 	return func(yield func(history.Commit, error) bool) {
 		for _, c := range changes {
-			if !yield(history.Commit{Revision: c.revision, Changes: []history.Change{c.Change}}, nil) {
+			if !yield(history.Commit{Revision: c.revision, Time: c.time, Changes: []history.Change{c.Change}}, nil) {
 				return
 			}
 		}

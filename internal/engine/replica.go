@@ -40,7 +40,7 @@ func (db *DB) Reserve() (*Replica, error) {
 	return r, db.Update(func(s Scope) error {
 		for _, t := range db.tables {
 			h := s.Handle(t.number)
-			written := h.totals() != totals{}
+			written := h.totals() != totals{revision: t.numbering.origin}
 			if t.gate.refusal != nil {
 				return errors.New("the database has been given to a node before: pass a new one from NewDB")
 			}
@@ -51,6 +51,7 @@ func (db *DB) Reserve() (*Replica, error) {
 		for _, t := range db.tables {
 			t.gate.refusal = &reservation{t.Errorf("a replicated database is %w: propose a command instead", errs.ErrReadOnly), r}
 			t.replicated.Store(true)
+			t.startRevisions(0) // as on every other node
 		}
 		r.OnDue(func() {})
 		return nil
@@ -69,6 +70,9 @@ func (r *Replica) Release() {
 			}
 			t.gate.refusal = nil
 			t.replicated.Store(false)
+			if t.revision == 0 {
+				t.startRevisionsFromClock()
+			}
 		}
 		return nil
 	})
@@ -160,13 +164,14 @@ func (r *Replica) Digest() (sum, counts uint64) {
 // Counters is what a table holds beside its rows.
 type Counters struct {
 	Auto, Revision uint64
+	Time           int64        // of the last commit
 	History        []KeptCommit // oldest first, up to Revision
 }
 
 // Counters returns those of a table that is not stored, in a view.
 func (h *Handle) Counters() Counters {
 	sums := h.totals()
-	counters := Counters{Auto: sums.auto, Revision: sums.revision}
+	counters := Counters{Auto: sums.auto, Revision: sums.revision, Time: sums.time}
 	if r := h.table.recent; r != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -236,8 +241,8 @@ func (w *txTable) publishRestored(s *Scratch) {
 		}
 	}
 	t.listeners.feedsMu.Unlock()
-	w.commit.revision = w.revision
+	w.commit.revision, w.commit.time = w.revision, w.restored.Time
 	t.publish(s, &w.commit, w.readers)
-	t.revision = w.revision
+	t.revision, t.time = w.revision, w.restored.Time
 	t.recent.replace(s, t, w.restored.History, w.revision)
 }

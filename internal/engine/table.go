@@ -43,6 +43,7 @@ type Table struct {
 	group           []*Table    // this table and those that references tie to it, by number
 	sweeper         *sweeper    // of the group
 	recent          *recentHistory
+	numbering       numbering
 
 	gated      atomic.Bool // single-row writes must pass the gate
 	replicated atomic.Bool
@@ -56,8 +57,9 @@ type Table struct {
 
 	lastRound atomic.Uint64 // the round that shows its latest commit
 	auto      atomic.Uint64 // the greatest automatic key so far
-	// revision changes with a lane held, and either revising or the gate.
+	// revision and time, those of the last commit, change with a lane held, and either revising or the gate.
 	revision uint64
+	time     int64
 	revising sync.Mutex
 	_        [cacheLine]byte
 
@@ -112,6 +114,7 @@ func newTable(db *DB, number int, plan *keyplan.Plan) *Table {
 	t.primary = keys[0]
 	t.listeners.byIndex = make([]interests, len(keys))
 	t.contents.Store(newContents(t, keys))
+	t.startRevisionsFromClock()
 	return t
 }
 

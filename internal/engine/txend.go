@@ -103,8 +103,10 @@ func (tx *Tx) commit(s *Scratch) (event uint64, err error) {
 	if err := tx.ctx.Err(); err != nil {
 		return 0, err
 	}
+	var time int64
 	for _, w := range tx.used {
 		w.prepare(s)
+		w.takeTime(&time)
 		if w.changed && w.table.log != nil {
 			s.records = w.table.appendRecords(s.records, &w.commit)
 		}

@@ -73,7 +73,7 @@ func newTxTable(tx *Tx, t *Table) *txTable {
 	mustBeLocked(&t.gate.Mutex)
 	w := txTablePool.Get().(*txTable)
 	w.tx, w.table, w.contents = tx, t, t.contents.Load()
-	w.auto, w.revision = t.auto.Load(), t.revision+1
+	w.auto, w.revision = t.auto.Load(), t.nextRevision()
 	w.writes.init()
 	return w
 }
@@ -100,7 +100,7 @@ func (w *txTable) committed() totals {
 
 // pastTotals is totals for the overlay of a view of the past.
 func (w *txTable) pastTotals() totals {
-	return totals{w.overlay.snapshot.rows + w.added, w.auto, w.revision}
+	return totals{rows: w.overlay.snapshot.rows + w.added, auto: w.auto, revision: w.revision}
 }
 
 func (w *txTable) totals() totals {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-
-	"github.com/worktable/worktable/wal/errs"
 )
 
 // A Change is one step of a watch, as wt.Change describes it. Its rows are encoded, and "" if absent.
@@ -13,6 +11,7 @@ type Change struct {
 	Kind     ChangeKind
 	Old, New string
 	Revision uint64
+	Time     int64 // in Unix nanoseconds, or 0
 	Last     bool
 }
 
@@ -52,6 +51,9 @@ type watch struct {
 	scratch Scratch
 	decoded any    // the row that Where looks at
 	held    Change // until it is known whether it is the last of its commit
+
+	passed uint64 // every commit up to this revision is dealt with
+	told   uint64 // the revision of the last change that had Last
 }
 
 func (q *Query) run(ctx context.Context, call string, yield func(Change) bool, follow func(*watch) error) error {
@@ -85,79 +87,24 @@ func (q Query) Watch(ctx context.Context, skipExisting bool, yield func(Change) 
 			snap.release()
 			return err
 		}
-		revision := snap.revision
+		w.passed = snap.revision
 		if skipExisting {
 			snap.release()
 		} else if err := w.sendExisting(snap); err != nil {
 			return err
 		}
-		if err := w.send(Change{Kind: Synced, Revision: revision, Last: true}); err != nil {
+		if err := w.sendSynced(); err != nil {
 			return err
 		}
-		return w.follow(watcher, &revision)
+		return w.follow(watcher)
 	})
 }
 
-// WatchFrom yields every change after a revision, with Synced once it has caught up. It returns nil only
-// if yield has stopped it.
-func (q Query) WatchFrom(ctx context.Context, revision uint64, yield func(Change) bool) error {
-	t := q.Table()
-	if err := t.needsRevision("WatchFrom"); err != nil {
-		return err
-	}
-	return q.run(ctx, "WatchFrom", yield, func(w *watch) error {
-		for first := true; ; first = false {
-			err := w.resume(&revision, first)
-			if !errors.Is(err, errs.ErrLagged) || t.plan.Table.History == 0 {
-				return err
-			}
-		}
-	})
-}
-
-// resume reads the history up to the present, and then follows the feed until it falls behind. It moves
-// revision on as it goes.
-func (w *watch) resume(revision *uint64, first bool) error {
-	t := w.query.Table()
-	snap, watcher := t.watch(&w.span)
-	defer watcher.close()
-	watcher.exact = true
-	present := snap.revision
-	snap.release()
-	if *revision > present {
-		return t.Errorf("%w: revision %d is ahead of the table, which is at %d", errs.ErrCompacted, *revision, present)
-	}
-	if err := t.db.awaitShown(w.ctx, watcher.joinedIn); err != nil {
-		return err
-	}
-	if err := t.syncSoFar(); err != nil {
-		return err
-	}
-	for commit, err := range t.commitsBetween(w.ctx, *revision, present) {
-		for i := 0; i < len(commit.Changes) && err == nil; i++ {
-			err = w.offer(commit.Changes[i].Before, commit.Changes[i].After, commit.Revision)
-		}
-		if err == nil {
-			err = w.endCommit()
-		}
-		if err != nil {
-			return err
-		}
-	}
-	*revision = present
-	if first {
-		if err := w.send(Change{Kind: Synced, Revision: present, Last: true}); err != nil {
-			return err
-		}
-	}
-	return w.follow(watcher, revision)
-}
-
-// follow yields the feed's commits, and keeps revision at the last one.
-func (w *watch) follow(watcher *watcher, revision *uint64) error {
+// follow yields the feed's commits, until an error or one of the watcher's ticks.
+func (w *watch) follow(watcher *watcher) error {
 	for {
 		commits, err := watcher.wait(w.ctx)
-		if err != nil {
+		if len(commits) == 0 {
 			return err
 		}
 		for i := range commits {
@@ -170,14 +117,14 @@ func (w *watch) follow(watcher *watcher, revision *uint64) error {
 				return err
 			}
 			for _, change := range commit.changes() {
-				if err := w.offer(change.before.row(), change.after.row(), commit.revision); err != nil {
+				if err := w.offer(change.before.row(), change.after.row(), commit.revision, commit.time); err != nil {
 					return err
 				}
 			}
 			if err := w.endCommit(); err != nil {
 				return err
 			}
-			*revision = commit.revision
+			w.passed = commit.revision
 		}
 	}
 }
@@ -186,10 +133,17 @@ func (w *watch) send(change Change) error {
 	if err := w.ctx.Err(); err != nil {
 		return err
 	}
+	if change.Last {
+		w.told = change.Revision
+	}
 	if !w.yield(change) {
 		return errStopped
 	}
 	return nil
+}
+
+func (w *watch) sendSynced() error {
+	return w.send(Change{Kind: Synced, Revision: w.passed, Last: true})
 }
 
 // sendExisting releases the snapshot.
@@ -214,7 +168,7 @@ func (w *watch) sendExisting(snap *snapshot) error {
 }
 
 // offer takes the next change of a commit. A row that enters or leaves the query is inserted or deleted.
-func (w *watch) offer(before, after string, revision uint64) (err error) {
+func (w *watch) offer(before, after string, revision uint64, time int64) (err error) {
 	before, after = w.ifMatching(before), w.ifMatching(after)
 	if before == "" && after == "" {
 		return nil
@@ -223,6 +177,7 @@ func (w *watch) offer(before, after string, revision uint64) (err error) {
 		err = w.send(w.held)
 	}
 	w.held = changeOf(before, after, revision)
+	w.held.Time = time
 	return err
 }
 

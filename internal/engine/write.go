@@ -216,7 +216,10 @@ func (s *Scratch) endMoves(c *contents, moving bool) {
 func (t *Table) takeRevision(commit *tableCommit) (err error) {
 	mustBeLocked(&t.revising)
 	change := &commit.changes[0]
-	commit.revision = t.revision + 1
+	commit.revision = t.nextRevision()
+	if t.plan.Table.History > 0 {
+		commit.time = t.commitTime()
+	}
 	change.after, err = t.withRevision(change.after, commit.revision)
 	return err
 }

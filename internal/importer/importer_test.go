@@ -14,6 +14,7 @@ import (
 	"github.com/worktable/worktable/persist"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/tests/operated"
+	"github.com/worktable/worktable/tests/seqs"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -165,7 +166,7 @@ func TestLargeImportsKeepRevisionsRisingAndHistoryWhole(t *testing.T) {
 		if got, err := watch(db, 7); err != nil || !slices.Equal(got, want) {
 			t.Errorf("the history is %q, %v; want %q", got, err, want)
 		}
-		if got := slices.Collect(db.User.History(2)); len(got) != 2 || got[1].Old.Rev != 8 || got[1].New.Rev != 11 {
+		if got := seqs.MustCollect(db.User.History(2)); len(got) != 2 || got[1].Old.Rev != 8 || got[1].New.Rev != 11 {
 			t.Errorf("the history of a row is %+v", got)
 		}
 	})
@@ -182,7 +183,7 @@ func TestRowsWithHistoryTradeKeysInOneRevision(t *testing.T) {
 	must(t, err)
 	db, err = operated.OpenDB(dir)
 	must(t, err)
-	if got := slices.Collect(db.User.History(2)); len(got) != 2 || got[1].New.Email != "a" || db.User.Revision() != 2 {
+	if got := seqs.MustCollect(db.User.History(2)); len(got) != 2 || got[1].New.Email != "a" || db.User.Revision() != 2 {
 		t.Errorf("at revision %d the history is %+v", db.User.Revision(), got)
 	}
 	must(t, errors.Join(db.Verify(t.Context()), db.Close()))

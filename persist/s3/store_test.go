@@ -3,7 +3,6 @@ package s3_test
 import (
 	"errors"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"testing"
 
@@ -12,6 +11,7 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"github.com/worktable/worktable/tests/operated"
+	"github.com/worktable/worktable/tests/seqs"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
 
@@ -32,7 +32,7 @@ func TestCopyCarriesHistory(t *testing.T) {
 	s.must(s3.Restore(s.ctx, s.direct, dir))
 	db, err = operated.OpenDB(dir)
 	s.must(err)
-	if changes := slices.Collect(db.User.History(1)); len(changes) != 3 {
+	if changes := seqs.MustCollect(db.User.History(1)); len(changes) != 3 {
 		t.Errorf("the restored history is %+v", changes)
 	}
 	s.must(db.Close())

@@ -147,7 +147,7 @@ type CustomerReader interface {
 	ByID() CustomerIDStep
 	ByBalance() CustomerBalanceStep
 	Revision() uint64
-	History(key string) iter.Seq[wt.Change[Customer]]
+	History(key string) iter.Seq2[wt.Change[Customer], error]
 }
 
 // CustomerWriter reads and writes the Customer table of a database or a transaction.
@@ -228,7 +228,8 @@ func (t AfterCustomerView) Revision() uint64 {
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
-func (t AfterCustomerView) History(key string) iter.Seq[wt.Change[Customer]] {
+// Unless they are all there, it ends with an error.
+func (t AfterCustomerView) History(key string) iter.Seq2[wt.Change[Customer], error] {
 	return impl.History[Customer](&t.table, impl.String(key))
 }
 

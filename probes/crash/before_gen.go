@@ -153,7 +153,7 @@ type AccountReader interface {
 	ByName() AccountNameStep
 	ByBalance() AccountBalanceStep
 	Revision() uint64
-	History(key uint32) iter.Seq[wt.Change[Account]]
+	History(key uint32) iter.Seq2[wt.Change[Account], error]
 }
 
 // AccountWriter reads and writes the Account table of a database or a transaction.
@@ -234,7 +234,8 @@ func (t BeforeAccountView) Revision() uint64 {
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
-func (t BeforeAccountView) History(key uint32) iter.Seq[wt.Change[Account]] {
+// Unless they are all there, it ends with an error.
+func (t BeforeAccountView) History(key uint32) iter.Seq2[wt.Change[Account], error] {
 	return impl.History[Account](&t.table, impl.Uint(key))
 }
 

@@ -1,11 +1,7 @@
 package impl
 
 import (
-	"context"
-	"iter"
-
 	"github.com/worktable/worktable/internal/engine"
-	wt "github.com/worktable/worktable/runtime"
 )
 
 // A Table is one table in one scope. The generated methods of the same names say what its methods do.
@@ -141,20 +137,4 @@ func (t *Table) DeleteIf(revision uint64, key ...Arg) error {
 	err := t.handle.DeleteIf(&w.scratch, key, revision)
 	w.giveBack()
 	return err
-}
-
-// History streams a row's kept changes, oldest first. It has no error to return, so it logs one and ends early.
-//
-//go:noinline
-func History[R any](t *Table, key ...Arg) iter.Seq[wt.Change[R]] {
-	return func(yield func(wt.Change[R]) bool) {
-		var change wt.Change[R]
-		err := t.handle.History(context.Background(), key, func(c engine.Change) bool {
-			change.Kind, change.Revision, change.Last = t.row.decodeChange(c, &change.Old, &change.New)
-			return yield(change)
-		})
-		if err != nil {
-			t.handle.ReportHistoryError(err)
-		}
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"reflect"
+	"time"
 
 	"github.com/worktable/worktable/internal/engine"
 	wt "github.com/worktable/worktable/runtime"
@@ -13,37 +14,54 @@ import (
 //
 //go:noinline
 func Watch[R any](ctx context.Context, q *Query, from *uint64) iter.Seq2[wt.Change[R], error] {
+	query := engine.Unseal(q)
+	return changes[R](query.Table(), watching(ctx, query, from))
+}
+
+// History streams a row's kept changes, oldest first.
+//
+//go:noinline
+func History[R any](t *Table, key ...Arg) iter.Seq2[wt.Change[R], error] {
+	return changes[R](t.handle.Table(), t.history(key))
+}
+
+// A changeSource yields encoded changes, and returns the error that ends them.
+type changeSource func(yield func(engine.Change) bool) error
+
+func watching(ctx context.Context, q *engine.Query, from *uint64) changeSource {
+	return func(yield func(engine.Change) bool) error {
+		if from == nil {
+			return q.Watch(ctx, false, yield)
+		}
+		return q.WatchFrom(ctx, *from, yield)
+	}
+}
+
+func (t *Table) history(key []Arg) changeSource {
+	return func(yield func(engine.Change) bool) error { return t.handle.History(context.Background(), key, yield) }
+}
+
+// changes is the typed end of a source.
+func changes[R any](t *engine.Table, source changeSource) iter.Seq2[wt.Change[R], error] {
 	return func(yield func(wt.Change[R], error) bool) {
 		var change wt.Change[R]
-		watch(ctx, engine.Unseal(q), from, changeSink{&change.Old, &change.New, func(kind wt.ChangeKind, revision uint64, last bool, err error) bool {
-			change.Kind, change.Revision, change.Last = kind, revision, last
-			return yield(change, err)
-		}})
+		row := rowTypeOf(t)
+		err := source(func(c engine.Change) bool {
+			change.Kind, change.Revision, change.Last = row.decodeChange(c, &change.Old, &change.New)
+			change.Time = commitTime(c.Time)
+			return yield(change, nil)
+		})
+		if err != nil {
+			yield(wt.Change[R]{}, err)
+		}
 	}
 }
 
-// A changeSink is the typed end of a watch: the two rows to decode into, and what to do with the rest.
-type changeSink struct {
-	old, new any
-	yield    func(kind wt.ChangeKind, revision uint64, last bool, err error) bool
-}
-
-// watch runs Watch, or WatchFrom if it is given a revision.
-func watch(ctx context.Context, q *engine.Query, from *uint64, sink changeSink) {
-	yield := func(c engine.Change) bool {
-		kind, revision, last := rowTypeOf(q.Table()).decodeChange(c, sink.old, sink.new)
-		return sink.yield(kind, revision, last, nil)
+func commitTime(nanoseconds int64) time.Time {
+	if nanoseconds == 0 {
+		return time.Time{}
 	}
-	var err error
-	if from == nil {
-		err = q.Watch(ctx, false, yield)
-	} else {
-		err = q.WatchFrom(ctx, *from, yield)
-	}
-	if err != nil {
-		rowTypeOf(q.Table()).decodeChange(engine.Change{}, sink.old, sink.new)
-		sink.yield(0, 0, false, err)
-	}
+	return time.Unix(0, nanoseconds).UTC()
 }
 
 // decodeChange decodes the rows of a change into two pointers, and returns its other fields.

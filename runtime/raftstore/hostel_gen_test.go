@@ -266,7 +266,7 @@ type ShortRoomReader interface {
 	ByID() ShortRoomIDStep
 	ByStart() ShortRoomStartStep
 	Revision() uint64
-	History(key int) iter.Seq[wt.Change[ShortRoom]]
+	History(key int) iter.Seq2[wt.Change[ShortRoom], error]
 }
 
 // ShortRoomWriter reads and writes the ShortRoom table of a database or a transaction.
@@ -333,7 +333,8 @@ func (t HostelShortRoomView) Revision() uint64 {
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
-func (t HostelShortRoomView) History(key int) iter.Seq[wt.Change[ShortRoom]] {
+// Unless they are all there, it ends with an error.
+func (t HostelShortRoomView) History(key int) iter.Seq2[wt.Change[ShortRoom], error] {
 	return impl.History[ShortRoom](&t.table, impl.Int(key))
 }
 

@@ -146,7 +146,7 @@ type RoomReader interface {
 	ByID() RoomIDStep
 	ByStart() RoomStartStep
 	Revision() uint64
-	History(key int) iter.Seq[wt.Change[Room]]
+	History(key int) iter.Seq2[wt.Change[Room], error]
 }
 
 // RoomWriter reads and writes the Room table of a database or a transaction.
@@ -213,7 +213,8 @@ func (t HotelRoomView) Revision() uint64 {
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
-func (t HotelRoomView) History(key int) iter.Seq[wt.Change[Room]] {
+// Unless they are all there, it ends with an error.
+func (t HotelRoomView) History(key int) iter.Seq2[wt.Change[Room], error] {
 	return impl.History[Room](&t.table, impl.Int(key))
 }
 

@@ -3,12 +3,12 @@ package raftstore_test
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/raftstore"
+	"github.com/worktable/worktable/tests/seqs"
 )
 
 // A stay writes a room and adds a guest to it.
@@ -38,7 +38,7 @@ func (h hotels) open(config raftstore.Config) (*raftstore.Node[stay, uint64], er
 }
 
 func describe(db *Hotel) string {
-	return fmt.Sprint(db.Room.Revision(), db.Room.All().Collect(), db.Guest.All().Collect(), slices.Collect(db.Room.History(1)))
+	return fmt.Sprint(db.Room.Revision(), db.Room.All().Collect(), db.Guest.All().Collect(), seqs.MustCollect(db.Room.History(1)))
 }
 
 func TestRevisionsAndHistoryComeThroughSnapshot(t *testing.T) {
@@ -140,7 +140,7 @@ func TestShorterExpiryDoesNotChangeThePast(t *testing.T) {
 		leading(t, later, err)
 		time.Sleep(election)
 		must(t, later.Close())
-		changes := slices.Collect(db.ShortRoom.History(1))
+		changes := seqs.MustCollect(db.ShortRoom.History(1))
 		if got := fmt.Sprint(present, db.ShortRoom.Len(), len(changes), changes[1].Old.Rev); got != "[true true] 1 2 1" {
 			t.Fatalf("got %s", got)
 		}

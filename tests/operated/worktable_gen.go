@@ -179,7 +179,7 @@ type UserReader interface {
 	ByLoginSecret() UserLoginSecretStep
 	ByLoginFrom() UserLoginFromStep
 	Revision() uint64
-	History(key uint64) iter.Seq[wt.Change[User]]
+	History(key uint64) iter.Seq2[wt.Change[User], error]
 }
 
 // UserWriter reads and writes the User table of a database or a transaction.
@@ -275,7 +275,8 @@ func (t DBUserView) Revision() uint64 {
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
-func (t DBUserView) History(key uint64) iter.Seq[wt.Change[User]] {
+// Unless they are all there, it ends with an error.
+func (t DBUserView) History(key uint64) iter.Seq2[wt.Change[User], error] {
 	return impl.History[User](&t.table, impl.Uint(key))
 }
 

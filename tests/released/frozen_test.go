@@ -41,7 +41,10 @@ func checkDocs(t *testing.T, db *DB) {
 		t.Fatalf("got %+v, want %+v", got[0], want)
 	}
 	editions := 0
-	for change := range db.Doc.History("kept") {
+	for change, err := range db.Doc.History("kept") {
+		if err != nil || !change.Time.IsZero() {
+			t.Errorf("a change of format 2 has the time %v; %v", change.Time, err)
+		}
 		editions++
 		if pages := change.New.Details.Pages; change.New.Text != doc(pages).Text {
 			t.Errorf("the history has %+v", change.New)

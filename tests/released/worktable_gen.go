@@ -163,7 +163,7 @@ type DocReader interface {
 	ByAuthor() DocAuthorStep
 	ByUntil() DocUntilStep
 	Revision() uint64
-	History(key string) iter.Seq[wt.Change[Doc]]
+	History(key string) iter.Seq2[wt.Change[Doc], error]
 }
 
 // DocWriter reads and writes the Doc table of a database or a transaction.
@@ -240,7 +240,8 @@ func (t DBDocView) Revision() uint64 {
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
-func (t DBDocView) History(key string) iter.Seq[wt.Change[Doc]] {
+// Unless they are all there, it ends with an error.
+func (t DBDocView) History(key string) iter.Seq2[wt.Change[Doc], error] {
 	return impl.History[Doc](&t.table, impl.String(key))
 }
 

@@ -141,7 +141,7 @@ type CustomerReader interface {
 	ByName() CustomerNameStep
 	ByCents() CustomerCentsStep
 	Revision() uint64
-	History(key uint64) iter.Seq[wt.Change[Customer]]
+	History(key uint64) iter.Seq2[wt.Change[Customer], error]
 }
 
 // CustomerWriter reads and writes the Customer table of a database or a transaction.
@@ -222,7 +222,8 @@ func (t DBCustomerView) Revision() uint64 {
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
-func (t DBCustomerView) History(key uint64) iter.Seq[wt.Change[Customer]] {
+// Unless they are all there, it ends with an error.
+func (t DBCustomerView) History(key uint64) iter.Seq2[wt.Change[Customer], error] {
 	return impl.History[Customer](&t.table, impl.Uint(key))
 }
 

@@ -536,7 +536,7 @@ type MemberReader interface {
 	ByID() MemberIDStep
 	ByTeam() MemberTeamStep
 	Revision() uint64
-	History(key uint32) iter.Seq[wt.Change[Member]]
+	History(key uint32) iter.Seq2[wt.Change[Member], error]
 }
 
 // MemberWriter reads and writes the Member table of a database or a transaction.
@@ -603,7 +603,8 @@ func (t DBMemberView) Revision() uint64 {
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
-func (t DBMemberView) History(key uint32) iter.Seq[wt.Change[Member]] {
+// Unless they are all there, it ends with an error.
+func (t DBMemberView) History(key uint32) iter.Seq2[wt.Change[Member], error] {
 	return impl.History[Member](&t.table, impl.Uint(key))
 }
 

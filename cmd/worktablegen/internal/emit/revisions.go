@@ -14,9 +14,9 @@ func (g *generator) revisionReads(t *table) (methods []method) {
 	if t.Schema.History > 0 {
 		key := g.local("key")
 		methods = append(methods, method{
-			name: g.yieldingName("History", t.view, t.handle), doc: "streams the kept changes of the row with this primary key, oldest first, also once it is deleted.",
+			name: g.yieldingName("History", t.view, t.handle), doc: "streams the kept changes of the row with this primary key, oldest first, also once it is deleted.\nUnless they are all there, it ends with an error.",
 			params:  []jen.Code{on(key).Add(g.keyType(t))},
-			results: []jen.Code{g.qualified("iter", "iter", "Seq").Types(g.wt("Change").Types(rowType(t)))},
+			results: []jen.Code{g.qualified("iter", "iter", "Seq2").Types(g.wt("Change").Types(rowType(t)), g.predeclared("error"))},
 			body:    returning(g.impl("History").Types(rowType(t)).Call(append(list(g.boundTable()), g.primaryArgs(t, key)...)...)),
 		})
 	}

@@ -807,7 +807,7 @@ type EventReader interface {
 	All() wt.Query[Event]
 	ByID() EventIDStep
 	Revision() uint64
-	History(key uint64) iter.Seq[wt.Change[Event]]
+	History(key uint64) iter.Seq2[wt.Change[Event], error]
 }
 
 // EventWriter reads and writes the Event table of a database or a transaction.
@@ -869,7 +869,8 @@ func (t DBEventView) Revision() uint64 {
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
-func (t DBEventView) History(key uint64) iter.Seq[wt.Change[Event]] {
+// Unless they are all there, it ends with an error.
+func (t DBEventView) History(key uint64) iter.Seq2[wt.Change[Event], error] {
 	return impl.History[Event](&t.table, impl.Uint(key))
 }
 
