@@ -1,79 +1,12 @@
 package persist
 
 import (
-	"path/filepath"
+	"context"
 	"slices"
 	"testing"
 
-	"github.com/worktable/worktable/wal/vfs"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
-
-// A smallDisk refuses writes that would take a directory's files past a size. It is for one goroutine.
-type smallDisk struct {
-	vfs.FS
-	sizes      map[string]int64
-	used, size int64
-	refusals   int
-}
-
-// limitDisk leaves so many bytes free for the rig's next open.
-func (r *rig) limitDisk(free int64) *smallDisk {
-	d := &smallDisk{FS: r.sim, sizes: map[string]int64{}}
-	for name, data := range r.contents() {
-		d.resize(filepath.Join(r.path, name), int64(len(data)))
-	}
-	d.size, r.opts.FS = d.used+free, d
-	return d
-}
-
-func (d *smallDisk) resize(name string, size int64) {
-	d.used, d.sizes[name] = d.used+size-d.sizes[name], size
-}
-
-func (d *smallDisk) Create(name string) (vfs.File, error) {
-	d.resize(name, 0)
-	file, err := d.FS.Create(name)
-	return smallDiskFile{file, d, name}, err
-}
-
-func (d *smallDisk) OpenWrite(name string) (vfs.File, error) {
-	file, err := d.FS.OpenWrite(name)
-	return smallDiskFile{file, d, name}, err
-}
-
-func (d *smallDisk) Remove(name string) error {
-	d.resize(name, 0)
-	return d.FS.Remove(name)
-}
-
-func (d *smallDisk) Rename(from, to string) error {
-	d.resize(to, d.sizes[from])
-	d.resize(from, 0)
-	return d.FS.Rename(from, to)
-}
-
-type smallDiskFile struct {
-	vfs.File
-	disk *smallDisk
-	name string
-}
-
-func (f smallDiskFile) WriteAt(b []byte, offset int64) (int, error) {
-	d := f.disk
-	size := max(d.sizes[f.name], offset+int64(len(b)))
-	if d.used+size-d.sizes[f.name] > d.size {
-		d.refusals++
-		return 0, simfs.ErrFull
-	}
-	d.resize(f.name, size)
-	return f.File.WriteAt(b, offset)
-}
-
-func (f smallDiskFile) Truncate(size int64) error {
-	f.disk.resize(f.name, size)
-	return f.File.Truncate(size)
-}
 
 const tightSegment = 16 << 10
 
@@ -106,14 +39,14 @@ func TestStoreShrinksWithLittleFreeSpace(t *testing.T) {
 			for _, free := range []int64{tightSegment * 3 / 2, full * 3 / 20, full * 3 / 10} {
 				r := *start
 				r.use(start.sim.Kill())
-				disk := r.limitDisk(free)
+				r.sim.SetFree(free)
 				shrink(&r)
 				most := full * 11 / 20
 				if name == "Close" { // which leaves dead pages of up to half the live ones
 					most = full * 15 / 20
 				}
-				if size := r.diskBytes(); size > most || disk.refusals == 0 {
-					t.Errorf("%s, %s, with %d bytes free: the store went from %d to %d, after %d refused writes", layout, name, free, full, size, disk.refusals)
+				if size := r.diskBytes(); size > most || r.sim.Refusals() == 0 {
+					t.Errorf("%s, %s, with %d bytes free: the store went from %d to %d, after %d refused writes", layout, name, free, full, size, r.sim.Refusals())
 				}
 				for i, x := range r.open().stored().Indexes {
 					if x.Stale || len(x.Changes) > 0 {
@@ -129,10 +62,10 @@ func TestStoreShrinksWithLittleFreeSpace(t *testing.T) {
 
 func TestCompactWithoutRoomSaysSoAndLosesNothing(t *testing.T) {
 	r, _ := halvedRig(t, 2000, true)
-	disk := r.limitDisk(1 << 10)
+	r.sim.SetFree(1 << 10)
 	fails(t, r.open().Compact(t.Context()), simfs.ErrFull)
 	r.reopen()
-	disk.size += 2 * tightSegment
+	r.sim.SetFree(2 * tightSegment)
 	ok(t, r.Compact(t.Context()))
 	r.reopen()
 }
@@ -143,7 +76,7 @@ func TestCrashAtEveryStepOfShrinkingOnAFullDisk(t *testing.T) {
 	r.checkpoint()
 	r.remove(every(3, 500)...)
 	r.close()
-	r.limitDisk(6 << 10)
+	r.sim.SetFree(6 << 10)
 	r.open()
 	survivors := r.cutPowerAtEveryStep()
 	ok(t, r.Compact(t.Context()))
@@ -164,4 +97,17 @@ func TestCrashAtEveryStepOfShrinkingOnAFullDisk(t *testing.T) {
 		t.Errorf("none of %d crashes came while an index had no files", len(*survivors))
 	}
 	t.Logf("%d crashes", len(*survivors))
+}
+
+func TestManifestIsWrittenThoughAnotherProgramHasFilledTheDisk(t *testing.T) {
+	r := partRig(t).open()
+	r.put(1)
+	r.sim.SetFree(0)
+	ok(t, r.files.RunJob(t.Context(), func(context.Context) error { return r.files.Publish(r.files.Manifest().Clone()) }))
+	if r.sim.Refusals() == 0 {
+		t.Error("the disk was not full")
+	}
+	r.put(2)
+	r.reopen()
+	r.close()
 }

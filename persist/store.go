@@ -130,7 +130,7 @@ func (s *Store) Stats() Stats {
 	}
 	if log := s.Log(); log != nil {
 		stats.BytesWritten += log.BytesWritten()
-		stats.Log, stats.Refusing, stats.Failed = log.Health(), errors.Is(log.Err(), errs.ErrFailed), errors.Is(log.Fatal(), errs.ErrFailed)
+		stats.Log, stats.Refusing, stats.Failed = log.Health(), log.Full() || errors.Is(log.Err(), errs.ErrFailed), errors.Is(log.Fatal(), errs.ErrFailed)
 	}
 	return stats
 }

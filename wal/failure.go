@@ -8,10 +8,12 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// Append fails for one of three reasons:
+// A full disk refuses the commits that it has no space for, one by one; see space.go. Besides that, Append
+// fails for one of three reasons:
 //
 //	refusal     for good: the log is closed, a sync failed, or Fail was called
-//	stall       a full disk refused a write, which is tried again by each call and by a timer
+//	stall       a full disk refused a write into allocated space, as one that copies on write can; the
+//	            write is tried again by each call and by a timer
 //	suspension  the log's owner called Suspend, and has not called Resume
 
 // stallRetry is how often a write that a full disk refused is tried again, if no call does it.
@@ -75,8 +77,8 @@ func (l *Log) refuse(err error) {
 	l.room.Broadcast()
 }
 
-// stallOn puts back the records that a full disk kept from being framed. Their commits may have been
-// seen already, so they have to be written before any other.
+// stallOn puts back the records that a full disk kept from being framed. Later commits may build
+// on theirs, so they have to be written before any other.
 func (l *Log) stallOn(cause error, unframed []Record) error {
 	if l.broken != nil {
 		return l.broken

@@ -50,7 +50,7 @@ func (l *Log) writeLocked(syncFollows bool) error {
 		l.mu.Unlock()
 		return err
 	}
-	l.queue, l.queued, l.taken = l.spare, 0, l.queued
+	l.queue, l.queued, l.taken, l.promised = l.spare, 0, l.queued, 0
 	l.retune()
 	l.mu.Unlock()
 
@@ -58,7 +58,7 @@ func (l *Log) writeLocked(syncFollows bool) error {
 	start := w.end
 	framed, err := w.writeCommits(batch, synced)
 	if err == nil && syncFollows && l.opts.SyncInterval <= 0 {
-		err = w.preallocate(w.end - start)
+		err = w.fillAhead(w.end - start)
 	}
 	if err != nil && !vfs.IsFull(err) {
 		l.spare = nil // it is the queue now
@@ -81,6 +81,7 @@ func (l *Log) writeLocked(syncFollows bool) error {
 	l.bytes, l.taken = l.bytes+w.end-start, 0
 	l.written += w.takeWritten()
 	bytes := l.bytes
+	l.countSpace()
 	l.retune()
 	l.mu.Unlock()
 
@@ -131,6 +132,7 @@ func (l *Log) flush() error {
 func (l *Log) drain() {
 	for busy := true; busy; {
 		l.write()
+		l.allocateAhead()
 		l.mu.Lock()
 		busy = l.queued > drainBytes && l.stall == nil
 		l.draining = busy
@@ -149,7 +151,12 @@ func (l *Log) arm(delay time.Duration) {
 func (l *Log) tick() {
 	defer l.background.Done()
 	start := time.Now()
-	_ = l.flush() // a failure reaches writers through Err
+	err := l.flush()
+	if err != nil && !l.failing && l.opts.Failed != nil {
+		l.opts.Failed(err)
+	}
+	l.failing = err != nil
+	l.allocateAhead()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.armed = false
@@ -193,13 +200,13 @@ func (l *Log) seal(evenIfEmpty bool) (Position, error) {
 		return Position{}, err
 	}
 	if l.opts.SyncInterval > 0 {
-		err = l.flush()
+		err = cmp.Or(l.allocateNext(next), l.flush())
 	}
 	if err == nil {
 		last, err = l.switchTo(next)
 	}
 	if err != nil {
-		return Position{}, errors.Join(err, next.file.Close())
+		return Position{}, errors.Join(err, next.shrink(next.end), next.file.Close())
 	}
 	return Position{active.Number + 1, last}, nil
 }
@@ -209,6 +216,8 @@ func (l *Log) switchTo(next *writer) (last uint64, err error) {
 	defer l.syncMu.Unlock()
 	l.writeMu.Lock()
 	defer l.writeMu.Unlock()
+	l.setNext(next)
+	defer l.setNext(nil)
 	if err := l.writeLocked(false); err != nil {
 		return 0, err
 	}
@@ -226,7 +235,7 @@ func (l *Log) switchTo(next *writer) (last uint64, err error) {
 		return 0, err
 	}
 	_ = old.file.Close() // it is synced, so an error here could lose nothing
-	next.last, next.buf, next.streak = old.last, old.buf, old.streak
+	next.last, next.buf, next.streak, next.step = old.last, old.buf, old.streak, old.step
 	l.w = next
 
 	l.mu.Lock()
@@ -243,7 +252,7 @@ func (l *Log) switchTo(next *writer) (last uint64, err error) {
 	return old.last, nil
 }
 
-// Close syncs every commit, marks the end of the log and gives back preallocated space. After a
+// Close syncs every commit, marks the end of the log and gives back the space set aside. After a
 // fatal failure of I/O it writes nothing and returns that failure. Later calls do nothing.
 func (l *Log) Close() error {
 	l.sealMu.Lock()

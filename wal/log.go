@@ -21,7 +21,7 @@ const (
 
 // Log is an open log. It is safe for concurrent use, and runs no goroutine while it is idle.
 //
-// Its locks are taken in the order sealMu, syncMu, writeMu, mu. Append takes only mu, which is
+// Its locks are taken in the order sealMu, syncMu, writeMu, mu. Append mostly needs only mu, which is
 // never held across I/O.
 type Log struct {
 	fsys vfs.FS
@@ -35,18 +35,26 @@ type Log struct {
 	quiet  int      // up to this cost Append has nothing to do but queue; see retune
 	last   uint64
 
+	// See space.go.
+	promised     int64 // the size in the file of the queued commits
+	space        int64 // how much more may be promised
+	loans        int   // of the reserve, under way
+	leastReserve atomic.Int64
+	full         atomic.Bool
+
 	files      []File
 	salts      []uint32 // of the files
 	bytes      int64
 	limit      int64
 	written    int64
-	room       sync.Cond // signalled when bytes, limit or refusal may let a writer go on
+	room       sync.Cond // signalled when bytes, limit, loans or refusal may let a writer go on
 	refusal    error     // why Append fails for good
 	suspension error     // why it fails until Resume
 	stall      error     // why it fails until what a full disk refused has been written
 	broken     error     // why no more I/O happens
 	timer      *time.Timer
 	armed      bool // the timer is set, or its sync is running
+	failing    bool // its last sync failed; only tick uses this
 	draining   bool
 	health     Health
 
@@ -59,6 +67,7 @@ type Log struct {
 
 	writeMu sync.Mutex
 	w       *writer  // replaced only under all three I/O locks; nil once closed
+	next    *writer  // the file that a seal is switching to
 	spare   []Record // the queue's other buffer
 }
 
@@ -73,23 +82,21 @@ func newLog(fsys vfs.FS, dir string, opts Options, chain []scanned, w *writer) *
 }
 
 // Append queues a commit of one record and returns its event ID. It blocks while the queue is full
-// or the log is at its limit. After an error nothing is queued and no ID is taken.
+// or the log is at its limit. After an error, such as a full disk, nothing is queued and no ID is taken.
 func (l *Log) Append(r Record) (id uint64, err error) {
 	if !r.Op.valid() {
 		return 0, invalidOp(r.Op)
 	}
-	cost := r.cost()
+	cost, size := r.cost(), int64(r.size())
 	l.mu.Lock()
-	if l.queued+cost > l.quiet {
-		if err := l.admit(cost); err != nil {
+	if l.queued+cost > l.quiet || size > l.space {
+		if err := l.admit(cost, size); err != nil {
 			l.mu.Unlock()
 			return 0, err
 		}
 	}
 	l.queue = append(l.queue, r)
-	l.queued += cost
-	l.last++
-	id = l.last
+	id = l.count(cost, size)
 	l.mu.Unlock()
 	return id, nil
 }
@@ -97,20 +104,20 @@ func (l *Log) Append(r Record) (id uint64, err error) {
 // AppendBatch is Append for a commit of several records, which survive a crash together or not at
 // all. The caller may reuse the slice. An empty batch takes no ID, and gives Last.
 func (l *Log) AppendBatch(records []Record) (id uint64, err error) {
-	cost := 0
+	cost, size := 0, int64(0)
 	for i := range records {
 		if !records[i].Op.valid() {
 			return 0, invalidOp(records[i].Op)
 		}
-		cost += records[i].cost()
+		cost, size = cost+records[i].cost(), size+int64(records[i].size())
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(records) == 0 {
 		return l.last, l.err()
 	}
-	if l.queued+cost > l.quiet {
-		if err := l.admit(cost); err != nil {
+	if l.queued+cost > l.quiet || size > l.space {
+		if err := l.admit(cost, size); err != nil {
 			return 0, err
 		}
 	}
@@ -119,27 +126,37 @@ func (l *Log) AppendBatch(records []Record) (id uint64, err error) {
 	for i := start; i < len(l.queue)-1; i++ {
 		l.queue[i].Op |= opMore
 	}
-	l.queued += cost
+	return l.count(cost, size), nil
+}
+
+// count accounts for a commit that has been queued, and gives it its ID.
+func (l *Log) count(cost int, size int64) uint64 {
+	l.queued, l.promised, l.space = l.queued+cost, l.promised+size, l.space-size
 	l.last++
-	return l.last, nil
+	return l.last
 }
 
 func invalidOp(op Op) error { return fmt.Errorf("wal: record with unknown operation %d", op) }
 
 // admit waits until a commit may be queued, and starts what it needs in the background. It is
 // called with mu held, and may let go of it meanwhile.
-func (l *Log) admit(cost int) error {
+func (l *Log) admit(cost int, size int64) error {
 	if cost > MaxCommit {
 		return fmt.Errorf("%w: a commit of %d bytes is past the limit of %d", errs.ErrTooLarge, cost, MaxCommit)
 	}
 	if l.stall != nil && l.refusal == nil {
 		l.writeUnlocked() // the disk may have room again
 	}
-	for l.err() == nil && l.queued >= l.queueRoom() {
-		if l.atLimit() {
+	for l.err() == nil && (l.queued >= l.queueRoom() || size > l.space) {
+		switch {
+		case l.atLimit(), l.loans > 0:
 			l.room.Wait()
-		} else {
+		case l.queued >= l.queueRoom():
 			l.writeUnlocked()
+		default:
+			if err := l.makeSpace(size); err != nil {
+				return err
+			}
 		}
 	}
 	if err := l.err(); err != nil {
@@ -235,6 +252,7 @@ func (l *Log) Release(to Position) {
 	for l.files[0].Sealed && l.files[0].Number < to.File {
 		l.bytes -= l.files[0].Size
 		l.files, l.salts = l.files[1:], l.salts[1:]
+		l.full.Store(false)
 	}
 	l.retune()
 	l.room.Broadcast()

@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -111,8 +112,15 @@ func (r *reader) syncedBeyond(end, from int64) (bool, error) {
 		if err != nil || ok && h.synced > uint64(end) {
 			return err == nil, err
 		}
+		offset += r.zerosAt(offset + kindOffset + 1) // no kind is zero, so allocated space holds no header
 	}
 	return false, nil
+}
+
+// zerosAt counts the zeros from an offset on, as far as they have been read. The offset lies in the window.
+func (r *reader) zerosAt(offset int64) int64 {
+	rest := r.window[offset-r.windowAt:]
+	return int64(len(rest) - len(bytes.TrimLeft(rest, "\x00")))
 }
 
 // damageAt describes the place where the good frames stop too early.

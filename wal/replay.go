@@ -147,8 +147,8 @@ func (c Chain) replay(visit Visit) (chain []scanned, spare bool, err error) {
 	}
 }
 
-// peek reports whether a file is unused, with at most a header (which may be torn) and no close
-// mark, and whether it is foreign, without a log file's magic.
+// peek reports whether a file is unused, and whether it is foreign, without a log file's magic. An unused
+// one has no close mark, and at most a header (which may be torn) or a header and the zeros of allocated space.
 func peek(fsys vfs.FS, dir string, number uint64) (unused, foreign bool, err error) {
 	r, err := openReader(fsys, dir, number)
 	if err != nil {
@@ -158,11 +158,13 @@ func peek(fsys vfs.FS, dir string, number uint64) (unused, foreign bool, err err
 	if r.size < fileHeaderSize {
 		return true, true, nil
 	}
-	header, err := r.read(0, fileHeaderSize)
+	start, err := r.read(0, int(min(r.size, fileHeaderSize+frameHeaderSize)))
 	if err != nil {
 		return false, false, err
 	}
-	return r.size == fileHeaderSize && decodeMark(header[markOffset:]) == 0, string(header[:len(magic)]) != magic, nil
+	foreign = string(start[:len(magic)]) != magic
+	empty := r.size == fileHeaderSize || !foreign && slices.Max(start[fileHeaderSize:]) == 0
+	return empty && decodeMark(start[markOffset:fileHeaderSize]) == 0, foreign, nil
 }
 
 // Create starts an empty log, durably. It refuses to replace a log that has commits.

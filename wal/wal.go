@@ -61,10 +61,13 @@ type Options struct {
 	// SyncInterval, if positive, makes Settle return at once. A sync then starts half the interval
 	// after the oldest unsynced commit, which leaves the disk the other half.
 	SyncInterval time.Duration
-	// Wrote, if not nil, gets Log.Bytes after each write. It must not block, seal, sync or close.
+	// Wrote, if not nil, gets Log.Bytes after each write, and when a full disk refuses a commit.
+	// It must not block, seal, sync or close.
 	Wrote func(bytes int64)
 	// Removed, if not nil, is told of each Remove record written, before Wrote and under its rules.
 	Removed func(table uint32)
+	// Failed, if not nil, is told when a background sync finds that the disk has failed, since no caller is.
+	Failed func(error)
 	// Check, if not nil, is called before commits are reported as durable. An error is as fatal as a
 	// failed sync. It must not seal, sync or close.
 	Check func() error

@@ -14,16 +14,14 @@ const (
 	// writeTarget is how many encoded bytes wait for one write call.
 	writeTarget = 256 << 10
 
-	// A sync after an overwrite needs no journal commit, as one after an append does, and fallocate
-	// does not help, since its extents are converted on first write. So small synced writes go into
-	// space filled with zeros, which grows with the writes that it has to serve.
-	smallWrite      = 32 << 10
-	preallocateFrom = 8 // small writes in a row
-	maxPreallocate  = 1 << 20
-	pageSize        = 4 << 10
+	// The sync after a block's first write needs a journal commit, even if the block was allocated before,
+	// and one after an overwrite does not. So small synced writes go into space filled with zeros, which
+	// grows with the writes that it has to serve.
+	smallWrite  = 32 << 10
+	fillFrom    = 8 // small writes in a row
+	largestFill = 1 << 20
+	pageSize    = 4 << 10
 )
-
-var zeros [64 << 10]byte
 
 // writer frames commits into one file. Its user serializes all calls.
 type writer struct {
@@ -31,6 +29,7 @@ type writer struct {
 	salt   uint32
 	mark   int64
 	end    int64  // of the frames written
+	filled int64  // how far the file has been written, with frames or zeros
 	length int64  // of the file
 	last   uint64 // the last event framed
 
@@ -38,6 +37,7 @@ type writer struct {
 	inside  bool   // the last frame ended inside a commit
 	written int64  // bytes since takeWritten
 	streak  int64  // small writes in a row
+	step    int64  // how much was last allocated ahead
 }
 
 // createWriter makes an empty log file whose header and name are durable.
@@ -62,7 +62,8 @@ func createWriter(fsys vfs.FS, dir string, number uint64, salt uint32) (*writer,
 func (w *writer) writeAt(b []byte, offset int64) error {
 	n, err := w.file.WriteAt(b, offset)
 	w.written += int64(n)
-	w.length = max(w.length, offset+int64(n))
+	w.filled = max(w.filled, offset+int64(n))
+	w.length = max(w.length, w.filled)
 	return err
 }
 
@@ -134,7 +135,7 @@ func partOfCommit(queue []Record) (n int, ends bool) {
 
 func (w *writer) frame(kind frameKind, records []Record, synced int64) {
 	start := len(w.buf)
-	buf, last := append(w.buf, zeros[:frameHeaderSize]...), w.last
+	buf, last := append(w.buf, make([]byte, frameHeaderSize)...), w.last
 	for i := range records {
 		buf = appendRecord(buf, &records[i])
 		if records[i].Op&opMore == 0 {
@@ -168,35 +169,33 @@ func (w *writer) flush() error {
 	return nil
 }
 
-// preallocate follows a write of size bytes that is about to be synced. A full disk only ends it early.
-func (w *writer) preallocate(size int64) error {
+// fillAhead follows a write of size bytes that is about to be synced.
+func (w *writer) fillAhead(size int64) error {
 	if size > smallWrite {
 		w.streak = 0
 		return nil
 	}
 	w.streak++
-	if w.streak < preallocateFrom || w.end+size <= w.length {
+	if w.streak < fillFrom || w.end+size <= w.filled {
 		return nil
 	}
-	target := (w.end + min(2*w.streak*size, maxPreallocate) + pageSize) &^ (pageSize - 1)
-	for w.length < target {
-		if err := w.writeAt(zeros[:min(target-w.length, int64(len(zeros)))], w.length); vfs.IsFull(err) {
-			w.streak = 0
-			return nil
-		} else if err != nil {
-			return err
-		}
+	from := max(w.filled, w.end)
+	to := min(w.length, (w.end+min(2*w.streak*size, largestFill)+pageSize)&^(pageSize-1))
+	switch err := vfs.WriteZeros(w.file, from, to-from); {
+	case vfs.IsFull(err): // the commits are written, and do without
+		w.streak = 0
+	case err != nil:
+		return err
+	default:
+		w.filled, w.written = to, w.written+to-from
 	}
 	return nil
 }
 
 // trim gives back the space after the last frame, and syncs.
 func (w *writer) trim() error {
-	if w.length > w.end {
-		if err := w.file.Truncate(w.end); err != nil {
-			return err
-		}
-		w.length = w.end
+	if err := w.shrink(w.end); err != nil {
+		return err
 	}
 	return w.file.Sync()
 }
@@ -216,7 +215,7 @@ func (w *writer) recover(synced int64) error {
 // seal ends the file and syncs it. If the disk is too full, the file stays as it was, and the error is
 // refusal; after err, its state is unknown.
 func (w *writer) seal(synced int64, nextSalt uint32) (refusal, err error) {
-	w.buf = le.AppendUint32(append(w.buf, zeros[:frameHeaderSize]...), nextSalt)
+	w.buf = le.AppendUint32(append(w.buf, make([]byte, frameHeaderSize)...), nextSalt)
 	w.endFrame(frameSeal, 0, synced)
 	err = w.flush()
 	if vfs.IsFull(err) {

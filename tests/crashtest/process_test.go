@@ -60,8 +60,9 @@ type process struct {
 	// onRestore, if not nil, gets every backup and the state that it has to hold.
 	onRestore func(backup []byte, want world)
 
-	mu sync.Mutex // guards world, which hooks read from the store's goroutines
+	mu sync.Mutex // guards the rest, which hooks read from the store's goroutines
 	world
+	readable *database // db, while all that it shows has to survive a crash
 }
 
 func (p *process) check(err error) {
@@ -70,11 +71,15 @@ func (p *process) check(err error) {
 	}
 }
 
-// crash returns the world that a power cut with a seed, or else a kill, would leave now.
+// crash returns the world that a power cut with a seed, or else a kill, would leave now. Just
+// before, it reads the database, and that world may not be older than what it was shown.
 func (p *process) crash(powerCut bool, seed uint64) world {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	w := world{history: slices.Clone(p.history), programs: slices.Clone(p.programs)}
+	if p.readable != nil {
+		w.history = w.history.sinceShown(p.readable)
+	}
 	if powerCut {
 		w.disk = p.disk.PowerCut(seed)
 	} else {
@@ -87,6 +92,14 @@ func (p *process) setHistory(h history) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.history = h
+}
+
+func (p *process) setReadable(db *database) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.settings.interval == 0 {
+		p.readable = db
+	}
 }
 
 func (p *process) setPrograms(programs ...program) {
@@ -132,6 +145,7 @@ func (p *process) wantReadableOnly() {
 
 // open recovers the store. What it shows must be in the history, and must then never be lost.
 func (p *process) open() (err error) {
+	p.setReadable(nil)
 	if p.db, err = p.program(p.settings.on(p.disk)); err != nil {
 		return err
 	}
@@ -139,6 +153,7 @@ func (p *process) open() (err error) {
 	matching, err := p.history.match(p.db)
 	if err == nil {
 		p.setHistory(matching)
+		p.setReadable(p.db)
 	}
 	return err
 }

@@ -48,11 +48,16 @@ type table[K comparable, M comparable] interface {
 	Remove(M) error
 	// Read returns the rows, or an error unless every index gives the same ones.
 	Read() (map[K]M, error)
+	// Scan, Find and Len each make one read, so they may run beside a write.
+	Scan() map[K]M
+	Find(M) M // the row with the same key, or the zero value
+	Len() int
 }
 
 type generated[R, P any] interface {
 	Upsert(R) (P, error)
 	Delete(P) error
+	Get(P) (R, bool)
 	Len() int
 }
 
@@ -78,13 +83,29 @@ func (a adapter[K, M, R, P]) Remove(m M) error {
 	return a.Delete(key)
 }
 
+func (a adapter[K, M, R, P]) Find(m M) (found M) {
+	_, key := a.toRow(m)
+	if row, ok := a.Get(key); ok {
+		found, _ = a.toModel(row)
+	}
+	return found
+}
+
+func (a adapter[K, M, R, P]) Scan() map[K]M { return a.byKey(a.indexes[0].Collect()) }
+
+func (a adapter[K, M, R, P]) byKey(rows []R) map[K]M {
+	found := map[K]M{}
+	for _, row := range rows {
+		m, key := a.toModel(row)
+		found[key] = m
+	}
+	return found
+}
+
 func (a adapter[K, M, R, P]) Read() (rows map[K]M, err error) {
 	for i, index := range a.indexes {
-		found, scanned := map[K]M{}, index.Collect()
-		for _, row := range scanned {
-			m, key := a.toModel(row)
-			found[key] = m
-		}
+		scanned := index.Collect()
+		found := a.byKey(scanned)
 		if len(scanned) != a.Len() || len(found) != a.Len() || i > 0 && !maps.Equal(found, rows) {
 			return nil, fmt.Errorf("index %d gives %v, and the table has the %d rows %v", i, scanned, a.Len(), rows)
 		}

@@ -15,10 +15,10 @@ import (
 // OS is the operating system's file system.
 var OS FS = osFS{}
 
-// The process's umask narrows these.
+// Only the owner may read what a store holds.
 const (
-	fileMode = 0o666
-	dirMode  = 0o777
+	fileMode = 0o600
+	dirMode  = 0o700
 )
 
 type osFS struct{}

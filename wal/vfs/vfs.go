@@ -55,6 +55,9 @@ type File interface {
 	io.Closer
 	Size() (int64, error)
 	Truncate(size int64) error
+	// Allocate adds zeros at offset, which is the file's end, and takes the space for them from the disk.
+	// After a failure the file may have some of them.
+	Allocate(offset, length int64) error
 	// Sync makes the bytes and the length durable. After a failure the unsynced bytes may still be
 	// readable and yet never reach the disk, even if a later Sync succeeds: write them again.
 	Sync() error
@@ -86,6 +89,18 @@ func MkdirAll(fsys FS, dir string) (made bool, err error) {
 		return false, err
 	}
 	return made, fsys.SyncDir(parent)
+}
+
+var zeros [64 << 10]byte
+
+// WriteZeros fills a range of a file with zeros.
+func WriteZeros(f io.WriterAt, offset, length int64) error {
+	for end := offset + length; offset < end; offset += int64(len(zeros)) {
+		if _, err := f.WriteAt(zeros[:min(end-offset, int64(len(zeros)))], offset); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ReadFile returns a file's contents.

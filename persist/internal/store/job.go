@@ -8,7 +8,8 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// RunJob waits for the turn and runs a job. The job's context also ends with Close.
+// RunJob waits for the turn and runs a job. The job's context also ends with Close. If the log has
+// filled the disk, the job has the log's reserve to work with.
 func (s *Store) RunJob(ctx context.Context, job func(context.Context) error) error {
 	ctx = s.UntilClose(ctx)
 	if err := ctx.Err(); err != nil {
@@ -28,6 +29,9 @@ func (s *Store) RunJob(ctx context.Context, job func(context.Context) error) err
 	}
 	if err := cmp.Or(s.failIfGone(), s.Log.Fatal()); err != nil {
 		return err
+	}
+	if s.Log.Full() {
+		defer s.Log.LendReserve()()
 	}
 	return s.Attempt(func() error { return job(ctx) })
 }

@@ -30,8 +30,11 @@ func (s *Store) OpenLog(ctx context.Context, wrote func(bytes int64), removed fu
 		return err
 	}
 	opts := wal.Options{SyncInterval: s.SyncInterval, Wrote: wrote, Removed: removed, Check: s.checkSynced}
-	s.Log, err = chain.Open(opts, visit)
-	return err
+	opts.Failed = func(err error) { s.Logger.Error("commits could not be stored", "dir", s.Dir.Path, "error", err) }
+	if s.Log, err = chain.Open(opts, visit); err != nil {
+		return err
+	}
+	return s.sizeReserve(s.manifest)
 }
 
 // ReadLog visits the commits in the first log files after a manifest. The caller has the turn, or has

@@ -97,4 +97,5 @@ func (f briefFile) Size() (size int64, err error) {
 func (briefFile) Close() error                       { return nil }
 func (briefFile) WriteAt([]byte, int64) (int, error) { return 0, fs.ErrPermission }
 func (briefFile) Truncate(int64) error               { return fs.ErrPermission }
+func (briefFile) Allocate(int64, int64) error        { return fs.ErrPermission }
 func (briefFile) Sync() error                        { return fs.ErrPermission }

@@ -9,6 +9,7 @@ import (
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
+	"github.com/worktable/worktable/wal/vfs"
 )
 
 // Publish makes a manifest current, durably, and deletes what only the old one needed. Every file
@@ -57,13 +58,31 @@ func (s *Store) PublishAsCommit(next *format.Manifest, table uint32) error {
 }
 
 func (s *Store) writeManifest(m *format.Manifest) error {
-	if err := s.Dir.StageManifest(m); err != nil {
+	err := s.Dir.StageManifest(m)
+	if vfs.IsFull(err) {
+		defer s.Log.LendReserve()()
+		err = s.Dir.StageManifest(m)
+	}
+	if err == nil {
+		err = s.sizeReserve(m)
+	}
+	if err != nil {
 		return err
 	}
 	s.manifestFile.Lock()
 	defer s.manifestFile.Unlock()
-	err := s.Dir.SwitchManifest()
+	err = s.Dir.SwitchManifest()
 	s.unsettled = err != nil
+	return err
+}
+
+// leastReserve is room for a new log file and a checkpoint of a few pages.
+const leastReserve = 64 << 10
+
+// sizeReserve has the log keep room for the manifest after m, which may be longer.
+func (s *Store) sizeReserve(m *format.Manifest) error {
+	encoded, err := m.Encode()
+	s.Log.SetReserve(leastReserve + 2*int64(len(encoded)))
 	return err
 }
 

@@ -44,7 +44,7 @@ func (k *Keeper) run() {
 		r                              round
 		delay                          time.Duration
 		stuckCheckpoints, failedMerges int
-		stuckSince                     time.Time
+		stuckSince, lastLogged         time.Time
 		refusal                        error
 	)
 	for log := k.store.Log; log.Fatal() == nil && k.pause(delay); {
@@ -55,7 +55,10 @@ func (k *Keeper) run() {
 		r.before, r.after = r.after, tally{k.Counts(), k.store.Usage().DeadBytes}
 		if r.err != nil {
 			k.failures.Add(1)
+		}
+		if r.err != nil && (delay == 0 || time.Since(lastLogged) >= lastRetry) { // not at every quick retry
 			k.store.Logger.Error("background work failed", "dir", k.store.Dir.Path, "error", r.err)
+			lastLogged = time.Now()
 		}
 		writersWait := log.Bytes() >= k.writeLimit()
 		stuckCheckpoints, failedMerges = countStuckCheckpoints(stuckCheckpoints, r, writersWait), k.countFailedMerges(failedMerges, r)
@@ -80,7 +83,7 @@ func (k *Keeper) run() {
 			log.Resume()
 			k.store.Logger.Info("accepting writes again", "dir", k.store.Dir.Path)
 		}
-		delay = nextDelay(delay, r, writersWait, refusal != nil)
+		delay = nextDelay(delay, r, writersWait, refusal != nil || log.Full())
 	}
 }
 

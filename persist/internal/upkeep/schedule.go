@@ -86,8 +86,9 @@ func (k *Keeper) windowBytes(logBytes int64) int64 {
 
 func (k *Keeper) checkpointIsDue() bool { return k.isDue(k.store.Log.Bytes()) }
 
+// isDue also holds for a log that has filled the disk, since a checkpoint may take much less room.
 func (k *Keeper) isDue(logBytes int64) bool {
-	return logBytes+k.removals.bytes.Load() >= k.Threshold.Load() || logBytes >= k.hardLimit()
+	return logBytes+k.removals.bytes.Load() >= k.Threshold.Load() || logBytes >= k.hardLimit() || k.store.Log.Full()
 }
 
 // logGrew is called by the log, and must not block.

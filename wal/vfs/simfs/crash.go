@@ -26,6 +26,15 @@ func newDir() *node {
 
 func (n *node) isDir() bool { return n.entries != nil }
 
+// bytes returns the size of a file, or of all that is in a directory.
+func (n *node) bytes() int64 {
+	size := int64(len(n.data))
+	for _, entry := range n.entries {
+		size += entry.bytes()
+	}
+	return size
+}
+
 // edit is a write, or a truncation at offset. Its data never changes, so copies share it.
 type edit struct {
 	offset   int

@@ -1,6 +1,7 @@
 package simfs
 
 import (
+	"cmp"
 	"io"
 	"io/fs"
 	"slices"
@@ -44,7 +45,7 @@ func (f *file) ReadAt(b []byte, offset int64) (n int, err error) {
 
 func (f *file) WriteAt(b []byte, offset int64) (n int, err error) {
 	store := func(b []byte) error {
-		err := f.check(true, offset)
+		err := cmp.Or(f.check(true, offset), f.fs.checkRoom(f.node, offset+int64(len(b))))
 		if err == nil && len(b) > 0 {
 			f.node.edit(edit{offset: int(offset), data: slices.Clone(b)})
 			n = len(b)
@@ -53,6 +54,16 @@ func (f *file) WriteAt(b []byte, offset int64) (n int, err error) {
 	}
 	err = f.fs.step(Write, f.name, func() error { return store(b) }, func() { _ = store(b[:len(b)/2]) })
 	return n, err
+}
+
+func (f *file) Allocate(offset, length int64) error {
+	return f.fs.step(Allocate, f.name, func() error {
+		err := cmp.Or(f.check(true, offset), f.fs.checkRoom(f.node, offset+length))
+		if err == nil && offset+length > int64(len(f.node.data)) {
+			f.node.edit(edit{offset: int(offset + length), truncate: true})
+		}
+		return err
+	}, nil)
 }
 
 func (f *file) Truncate(size int64) error {

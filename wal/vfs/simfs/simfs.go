@@ -45,6 +45,7 @@ const (
 	Lock     Op = "lock"
 	Create   Op = "create"
 	Write    Op = "write"
+	Allocate Op = "allocate"
 	Truncate Op = "truncate"
 	Sync     Op = "sync"
 	Rename   Op = "rename"
@@ -72,12 +73,14 @@ type Hook func(Call) error
 
 // FS is a simulated file system. It starts with an empty root, which both "/" and "." name.
 type FS struct {
-	mu    sync.Mutex
-	root  *node
-	rng   *rand.Rand
-	hook  Hook
-	steps int
-	open  int
+	mu       sync.Mutex
+	root     *node
+	rng      *rand.Rand
+	hook     Hook
+	steps    int
+	open     int
+	capacity int64 // 0 for no limit
+	refusals int
 }
 
 var _ vfs.FS = (*FS)(nil)
@@ -116,6 +119,30 @@ func (f *FS) CrashAt(step int) {
 		}
 		return ErrCrashed
 	})
+}
+
+// SetFree limits the total size of the files to what it is now and so many bytes more. A call that would
+// pass that does nothing, and gives ErrFull. Copies have no limit.
+func (f *FS) SetFree(bytes int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.capacity = f.root.bytes() + bytes
+}
+
+// checkRoom needs mu.
+func (f *FS) checkRoom(n *node, length int64) error {
+	if more := length - int64(len(n.data)); f.capacity > 0 && more > 0 && f.root.bytes()+more > f.capacity {
+		f.refusals++
+		return ErrFull
+	}
+	return nil
+}
+
+// Refusals returns how many calls the limit of SetFree has refused.
+func (f *FS) Refusals() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.refusals
 }
 
 // Steps returns the number of steps so far.

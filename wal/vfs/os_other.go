@@ -1,0 +1,5 @@
+//go:build !linux
+
+package vfs
+
+func (f osFile) Allocate(offset, length int64) error { return WriteZeros(f, offset, length) }
