@@ -39,7 +39,7 @@ type Options struct {
 	MustExist       bool           // create no store
 	SyncInterval    time.Duration  // 0: a commit waits for its sync
 	CheckpointBytes int64          // the size of log that starts a checkpoint; 0: in proportion to the data
-	Logger          *slog.Logger   // nil: silent
+	Logger          *slog.Logger   // nil: DefaultLogger
 	Progress        func(Progress) // never called concurrently; it must not start work on the store
 
 	AllowDrop []string // stored fields, as Table.Field, that may be discarded
@@ -83,7 +83,7 @@ func (o Options) resolve(dir string) (config store.Config, path string, err erro
 		o.FS = vfs.OS
 	}
 	if o.Logger == nil {
-		o.Logger = slog.New(slog.DiscardHandler)
+		o.Logger = DefaultLogger()
 	}
 	path, err = store.Anchor(o.FS, dir)
 	return store.Config{
