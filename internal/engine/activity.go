@@ -15,12 +15,13 @@ import (
 // wait for the transaction that it was called from, or would make the Modify that it was called from
 // start again. This file records what each goroutine is doing, so that such a call fails instead.
 
-// An activity is a transaction that a goroutine is running, or else a callback of Modify.
+// An activity is a transaction that a goroutine is running, the function of an Await, or a callback of Modify.
 type activity struct {
 	goroutine int64 // zero unless the activity is listed
 	next      *activity
 
-	tx *Tx
+	tx      *Tx
+	outside *outsideUse
 
 	table   *Table
 	key     string // the primary key of Modify's row

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 )
@@ -10,7 +12,8 @@ import (
 type waiter struct {
 	woken     atomic.Bool
 	wake      chan struct{}
-	interests []*interest // those of one table together
+	reads     []read     // those of one table together
+	interests []interest // one for each read
 }
 
 // wakeWith has the commit that uses s wake the waiter, unless another one does.
@@ -22,8 +25,8 @@ func (w *waiter) wakeWith(s *Scratch) {
 
 // round returns the round that shows the commit that has woken the waiter.
 func (w *waiter) round() (round uint64) {
-	for _, in := range w.interests {
-		round = max(round, in.table.lastRound.Load())
+	for i := range w.reads {
+		round = max(round, w.reads[i].table.lastRound.Load())
 	}
 	return round
 }
@@ -46,12 +49,13 @@ func (db *DB) Await(ctx context.Context, fn func(Scope) (done bool, err error)) 
 
 // attempt runs fn once. Unless that is done or fails, it returns a waiter that is listening.
 func (db *DB) attempt(fn func(Scope) (bool, error)) (*waiter, error) {
-	v := &view{viewHold: db.holdView(), reads: new(readSet)}
+	v, outside := &view{viewHold: db.holdView(), reads: new(readSet)}, &outsideUse{db: db}
 	defer func() {
 		v.closed.Store(true)
 		v.release()
+		releaseAll(outside.since)
 	}()
-	if done, err := fn(Scope{db: db, view: v}); done || err != nil {
+	if done, err := db.runAwaited(fn, v, outside); done || err != nil {
 		return nil, err
 	}
 	// The commit that it waits for may need the transaction that it is in to end.
@@ -62,32 +66,34 @@ func (db *DB) attempt(fn func(Scope) (bool, error)) (*waiter, error) {
 	v.reads.mu.Lock()
 	reads := slices.DeleteFunc(slices.Clone(v.reads.reads), func(r read) bool { return r.low >= r.high })
 	v.reads.mu.Unlock()
+	for i := range reads {
+		reads[i].since = v.snapshots[reads[i].table.number]
+	}
+	if reads = append(reads, outside.reads()...); len(reads) == 0 && outside.wrote {
+		return nil, fmt.Errorf("%w: the function of Await has only written, so nothing could wake it; read through its view", errors.ErrUnsupported)
+	}
 	slices.SortStableFunc(reads, func(a, b read) int { return byNumber(a.table, b.table) })
 
-	w := &waiter{wake: make(chan struct{}), interests: make([]*interest, len(reads))}
-	for i := range reads {
-		w.interests[i] = reads[i].interest()
-		w.interests[i].waiter = w
-	}
+	w := &waiter{wake: make(chan struct{}), reads: reads, interests: make([]interest, len(reads))}
 	// It listens first and compares second. A commit since the view is then either in the later
 	// snapshot, or finds the interests.
-	w.eachUnderLanes(func(i int, in *interest) { in.table.listeners.add(in, reads[i].whole) })
-	if v.outdatedFor(reads) && w.woken.CompareAndSwap(false, true) {
+	w.eachUnderLanes(func(i int, l *tableListeners) { w.interests[i] = l.add(&reads[i], listener{waiter: w}) })
+	if anyOutdated(reads) && w.woken.CompareAndSwap(false, true) {
 		close(w.wake)
 	}
 	return w, nil
 }
 
-// outdatedFor reports whether any of the reads, which are sorted by table, would give something else now.
-func (v *view) outdatedFor(reads []read) bool {
+// anyOutdated reports whether any of the reads, which are sorted by table, would give something else now.
+func anyOutdated(reads []read) bool {
 	s := borrowScratch()
 	defer s.giveBack()
 	for len(reads) > 0 {
 		t := reads[0].table
-		then, now := v.snapshots[t.number], t.acquire()
+		now := t.acquire()
 		differs := false
 		for ; len(reads) > 0 && reads[0].table == t; reads = reads[1:] {
-			differs = differs || reads[0].differs(s, then, now)
+			differs = differs || reads[0].differs(s, now)
 		}
 		now.release()
 		if differs {
@@ -98,7 +104,7 @@ func (v *view) outdatedFor(reads []read) bool {
 }
 
 func (db *DB) sleep(ctx context.Context, w *waiter) error {
-	defer w.eachUnderLanes(func(_ int, in *interest) { in.table.listeners.remove(in) })
+	defer w.eachUnderLanes(func(i int, l *tableListeners) { l.remove(w.interests[i]) })
 	select {
 	case <-w.wake:
 	case <-ctx.Done():
@@ -114,12 +120,12 @@ func (db *DB) sleep(ctx context.Context, w *waiter) error {
 // interestsPerHold bounds how long a waiter keeps a table's writers waiting.
 const interestsPerHold = 64
 
-func (w *waiter) eachUnderLanes(visit func(i int, in *interest)) {
+func (w *waiter) eachUnderLanes(visit func(i int, l *tableListeners)) {
 	for i := 0; i < len(w.interests); {
-		t, end := w.interests[i].table, min(i+interestsPerHold, len(w.interests))
+		t, end := w.reads[i].table, min(i+interestsPerHold, len(w.interests))
 		t.lockLanes()
-		for ; i < end && w.interests[i].table == t; i++ {
-			visit(i, w.interests[i])
+		for ; i < end && w.reads[i].table == t; i++ {
+			visit(i, &t.listeners)
 		}
 		t.unlockLanes()
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
@@ -110,4 +111,101 @@ func TestAwaitInATransactionIsAnError(t *testing.T) {
 	db, _ := newItems(t)
 	err := db.Update(func(Scope) error { return db.Await(t.Context(), func(Scope) (bool, error) { return false, nil }) })
 	wantError(t, "Await", err, errs.ErrInTransaction)
+}
+
+// listenersFound returns how many waiters the commits of fn come across, while some wait with a function.
+func listenersFound(t *testing.T, db *DB, waiters int, read func(h items), fn func()) (found int) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	for range waiters {
+		go func() {
+			woken := false
+			_ = db.Await(ctx, func(s Scope) (done bool, _ error) { // the context ends those that were not woken
+				read(itemsOf(s, 0))
+				done, woken = woken, true
+				return done, nil
+			})
+		}()
+	}
+	synctest.Wait()
+	var count func()
+	count = func() {
+		found++
+		paused[onListener].Store(&count)
+	}
+	paused[onListener].Store(&count)
+	defer paused[onListener].Store(nil)
+	fn()
+	return found
+}
+
+func TestCommitsCostRowsPlusWaiters(t *testing.T) {
+	const waiters, rows = 100, 1000
+	firstReady := func(h items) { firstID(h.where(byGroup, keyplan.Eq, 0)) }
+	for name, c := range map[string]struct {
+		before []item
+		read   func(items)
+		write  func(items) error
+		found  int
+	}{
+		"one commit of jobs":    {nil, firstReady, func(h items) error { return h.insertAll(itemsFrom(1, rows)) }, waiters},
+		"a commit for each job": {nil, firstReady, func(h items) error { return h.fill(1, rows) }, waiters},
+		"jobs behind the first": {itemsFrom(1, 1), firstReady, func(h items) error { return h.fill(2, rows) }, 0},
+		"updates beside Len":    {itemsFrom(1, rows), func(h items) { h.Len() }, func(h items) error { return h.upsert(itemsFrom(1, rows)...) }, 0},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			db, live := newItems(t)
+			must(t, live.insertAll(c.before))
+			wantEqual(t, name, listenersFound(t, db, waiters, c.read, func() { must(t, c.write(live)) }), c.found)
+		})
+	}
+}
+
+func TestAwaitWakesForWhatItReadOutsideItsView(t *testing.T) {
+	for name, there := range map[string]func(db *DB, live items) bool{
+		"a point read":  func(_ *DB, live items) bool { return live.get(1).Note == 1 },
+		"an absent key": func(_ *DB, live items) bool { return live.get(2).ID == 2 },
+		"a query":       func(_ *DB, live items) bool { return len(idsOf(live.By(byID))) == 2 },
+		"the length":    func(_ *DB, live items) bool { return live.Len() == 2 },
+		"another view": func(db *DB, _ items) bool {
+			v := db.View()
+			defer v.CloseView()
+			return itemsOf(v, 0).Len() == 2
+		},
+		"a transaction": func(db *DB, _ items) bool {
+			return update(db, func(tx items) error { return tx.remove(2) }) == nil
+		},
+		"a write that is refused": func(_ *DB, live items) bool { return live.write(Update, newItem(2)) == nil },
+		"a read after a write of its own": func(_ *DB, live items) bool {
+			return live.upsert(newItem(9)) == nil && live.get(2).ID == 2
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			db, live := newItems(t)
+			must(t, live.fill(1, 1))
+			runs, ended := 0, make(chan error)
+			go func() {
+				ended <- db.Await(t.Context(), func(Scope) (bool, error) { runs++; return there(db, live), nil })
+			}()
+			synctest.Wait()
+			must(t, update(db, func(tx items) error { return tx.upsert(newItem(1).noting(1), newItem(2)) }))
+			must(t, <-ended)
+			wantEqual(t, name+": runs", runs, 2)
+			wantEqual(t, name+": detours of point reads", live.table.detours.Load(), 0)
+		})
+	}
+}
+
+func TestAwaitIsNotWokenByItsOwnWrites(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, live := newItems(t)
+		beat := func() error { return live.upsert(newItem(1).noting(live.get(1).Note + 1)) }
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		wantError(t, "beside a read of its view", db.Await(ctx, func(v Scope) (bool, error) {
+			return itemsOf(v, 0).get(2).ID == 2, beat()
+		}), context.DeadlineExceeded)
+		wantEqual(t, "runs", live.get(1).Note, 1)
+		wantError(t, "alone", db.Await(t.Context(), func(Scope) (bool, error) { return false, beat() }), errors.ErrUnsupported)
+	})
 }

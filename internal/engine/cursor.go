@@ -200,7 +200,7 @@ type knownPlace struct {
 
 // comesAt reports whether key is the place of v, which may be nil, in the walk.
 func (c *Cursor) comesAt(v *version, key string) bool {
-	if v == nil || !c.index.Multi {
+	if v == nil || !c.index.Multi || c.span.Parts == nil && c.index.OnePerRow(&c.part) {
 		return c.index.holds(&c.scratch, v, key)
 	}
 	if place, ok := c.places[v]; ok {

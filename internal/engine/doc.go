@@ -18,7 +18,7 @@
 //	shown, holdback                keeping readers from what is not synced
 //	span, cursor*, gaps            walking an index
 //	query*, walk, page, counts     queries
-//	listeners, feed, watch, await  waiting for changes
+//	listeners, feed, watch, await* waiting for changes
 //	revisions, history, resume     numbering commits, and reading those of the past
 //	references, expiry*            what other tags ask for
 //	repack, replica, verify        whole tables

@@ -1,27 +1,34 @@
 package engine
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"math"
-	"runtime"
+	"iter"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/worktable/worktable/internal/expiry"
 	"github.com/worktable/worktable/persist/keyplan"
-	"github.com/worktable/worktable/wal/errs"
 )
 
-// An expiry is an index on the time at which rows are deleted.
-type expiry struct {
+// Expired rows are deleted by transactions, in batches. A batch walks an index from its earliest time on,
+// asks package expiry which of the due rows can go and what must go with them, and only then deletes. What it
+// deletes depends on the tables and the due times alone, so the same code keeps replicas equal.
+
+const (
+	// A batch ends once so many due rows of its index can go, or so many rows with all that they take along,
+	// or once their deletes log so many bytes. Replicas replay old log entries, so the first two are fixed.
+	expiryBatch = 256
+	fullRows    = 16 * expiryBatch
+	fullLogged  = 16 << 20
+
+	recordBytes = 40 // as wal.MaxCommit counts them
+)
+
+// An expiringIndex is an index on the time at which rows are deleted.
+type expiringIndex struct {
 	index  int
 	bounds keyplan.Bounds // of the times that are not zero
 }
-
-// expiryBatch is how many due rows one look at the index, and one transaction, takes on.
-const expiryBatch = 256
 
 // dueRows is the rows of a table that are due by one of its indexes.
 type dueRows struct {
@@ -31,22 +38,6 @@ type dueRows struct {
 
 func (t *Table) dueBy(index int, now time.Time) dueRows {
 	return dueRows{t, Span{Index: index, Bounds: t.plan.Indexes[index].DueBy(now)}}
-}
-
-// batchAfter returns some of the rows that follow the key after, unless that is "", and the key of the last.
-func (d *dueRows) batchAfter(s *Scratch, h *Handle, after string) (rows []string, last string) {
-	c := h.Open(&d.span, false, expiryBatch)
-	defer c.Close()
-	if after != "" {
-		c.StartAfter(after)
-	}
-	rows = c.Next()
-	if len(rows) == 0 {
-		return nil, ""
-	}
-	rows = slices.Clone(rows[:min(len(rows), expiryBatch)])
-	last, _ = d.table.placeOf(s, &d.span, rows[len(rows)-1])
-	return rows, strings.Clone(last)
 }
 
 // firstDueAfter returns when the first row falls due that is not due by now.
@@ -66,156 +57,204 @@ func (h *Handle) firstDueAfter(index int, now time.Time) (time.Time, bool) {
 	return x.Due(entry), true
 }
 
-// A sweepPass is one look at every row that is due. What it does depends only on the tables and on its
-// first three fields, so it keeps replicas equal.
-//
-// A due row that others refer to is held. The pass tries it again when it has deleted one of those, so a
-// chain takes one pass. Whatever else lets go of a held row is left to the next pass.
-type sweepPass struct {
-	scope Scope
-	due   []dueRows
-	most  int // it stops once it has deleted so many rows; 0 for no limit
+// A sweepTx is a transaction that deletes expired rows from one group of tables.
+type sweepTx struct {
+	tx      *Tx
+	sweeper *sweeper
+	due     []dueRows // by all of the group's indexes
+	// patience is how many rows it may look at in vain before it lets writers in, or 0 for any number. That
+	// count depends on what the sweeper remembers, so a replica must not stop for it.
+	patience int
 
-	deleted  int
-	anyHeld  bool
-	released []rowName // referred to by rows that it has deleted since one was held
-	pending  map[rowName]bool
-	commit   commitSize // of the transaction under way
+	deleted int
+	logged  int64
+	inVain  int
+	full    bool // the commit has no room for the next step
+
+	scratch Scratch
+	owners  keyplan.Entries
 }
 
-// A rowName is a primary key of a table.
-type rowName struct {
-	table *Table
-	key   string
-}
-
-func (p *sweepPass) stopped() bool { return p.deleted >= cmp.Or(p.most, math.MaxInt) }
-
-func (p *sweepPass) run(ctx context.Context) (err error) {
-	s := borrowScratch()
-	defer s.giveBack()
-	note := func(failure error) {
-		if !errors.Is(failure, errs.ErrReadOnly) { // a table in memory expires beside read-only ones
-			err = errors.Join(err, failure)
+// deleteFrom deletes batches of one index, while goOn says so. It reports whether none is left.
+func (st *sweepTx) deleteFrom(at int, goOn func() bool) (finished bool, err error) {
+	for !finished && err == nil && !st.full && goOn() {
+		var going map[*Table][]string
+		going, finished = st.planBatch(at)
+		for _, t := range st.sweeper.tables {
+			if len(going[t]) == 0 || err != nil {
+				continue
+			}
+			var w *txTable
+			if w, err = st.tx.write(t); err == nil {
+				_, err = w.deleteAll(&st.scratch, going[t])
+			}
 		}
 	}
-	for i := range p.due {
-		note(p.walk(ctx, s, &p.due[i]))
-	}
-	note(p.retryReleased(ctx, s))
-	return err
+	return finished, err
 }
 
-// held returns how many rows of a sweeper's tables are still due.
-func (p *sweepPass) held(sw *sweeper) (rows int) {
-	for _, due := range p.due {
-		if p.anyHeld && due.table.sweeper == sw {
-			h := p.scope.Handle(due.table.number)
-			c := h.Open(&due.span, false, 0)
-			rows += c.count()
+// planBatch returns the due rows of the next batch, and whether that leaves none in the index that could go.
+func (st *sweepTx) planBatch(at int) (going map[*Table][]string, finished bool) {
+	// With every gate of the group closed, a commit is either seen here or finds the holds afterwards.
+	for _, t := range st.sweeper.tables {
+		st.use(t)
+	}
+	held := &st.sweeper.held
+	held.Lock()
+	defer held.Unlock()
+	held.review(st)
+
+	b := sweepBatch{sweepTx: st, plan: expiry.NewPlan(st, &held.holds, st.sweeper.mostLogged), going: map[*Table][]string{}}
+	due := &st.due[at]
+	rest := due.span.Bounds
+	for finished = true; finished && held.skip(at, &rest); {
+		c := st.use(due.table).source().open(&Span{Index: due.span.Index, Bounds: rest}, false, expiryBatch)
+		rows := c.Next()
+		taken := 0
+		for taken < len(rows) && b.hasRoom() && b.take(due.table, rows[taken]) {
+			taken++
+		}
+		finished = taken == len(rows) && b.hasRoom()
+		if taken > 0 {
+			last, _ := due.table.placeOf(&st.scratch, &due.span, rows[taken-1])
+			rest.From(justAfter(last))
+		} else if finished {
+			rest.From(upperEnd(rest.High))
+		}
+		c.Close()
+	}
+	held.noteWalked(at, rest.Low)
+	st.deleted, st.inVain = st.deleted+b.rows, b.inVainSoFar()
+	return b.going, finished
+}
+
+// A sweepBatch is a batch that is being planned.
+type sweepBatch struct {
+	*sweepTx
+	plan        *expiry.Plan
+	going       map[*Table][]string
+	taken, rows int
+	bytes       int64
+}
+
+func (b *sweepBatch) inVainSoFar() int { return b.inVain + max(b.plan.Looked()-b.rows, 0) }
+
+func (b *sweepBatch) hasRoom() bool {
+	return b.taken < expiryBatch && b.rows < fullRows && b.bytes < fullLogged && (b.patience == 0 || b.inVainSoFar() < b.patience)
+}
+
+// take adds a due row to the batch, unless it is held. It returns false if the batch has ended part of the way.
+func (b *sweepBatch) take(t *Table, encoded string) bool {
+	if len(t.referrers) == 0 {
+		row := expiry.Row{ID: expiry.ID{Table: t.number}, Data: encoded}
+		b.taken++
+		return b.add(expiry.Step{Due: []expiry.Row{row}, Rows: 1, Logged: b.Logged(row)})
+	}
+	row := b.rowOf(t, encoded)
+	if !b.plan.CanGo(row) {
+		return true
+	}
+	b.taken++
+	for step := range b.plan.Steps(row) {
+		if step.TooLarge {
+			first := b.table(step.Due[0].ID)
+			t.db.logger().Warn("worktable: a due row stays, since what cascades from it does not fit in a commit",
+				"table", first.plan.Table.Name, "row", first.nameOf(step.Due[0].Data))
+		} else if !b.add(step) {
+			return false
+		}
+	}
+	return true
+}
+
+func (b *sweepBatch) add(step expiry.Step) bool {
+	if b.bytes >= fullLogged {
+		return false
+	}
+	if b.logged > 0 && b.logged+step.Logged > b.sweeper.mostLogged {
+		b.full = true
+		return false
+	}
+	for _, row := range step.Due {
+		t := b.table(row.ID)
+		b.going[t] = append(b.going[t], row.Data)
+	}
+	b.rows, b.bytes, b.logged = b.rows+step.Rows, b.bytes+step.Logged, b.logged+step.Logged
+	return true
+}
+
+func (st *sweepTx) use(t *Table) *txTable {
+	w, _ := st.tx.use(t) // it has the locks of the whole group
+	return w
+}
+
+func (st *sweepTx) table(id expiry.ID) *Table { return st.sweeper.db.tables[id.Table] }
+
+func (st *sweepTx) rowOf(t *Table, encoded string) expiry.Row {
+	key, _ := st.scratch.primaryKey(t, encoded)
+	return expiry.Row{ID: expiry.ID{Table: t.number, Key: strings.Clone(key)}, Data: encoded}
+}
+
+// Referrers is part of expiry.Tables.
+func (st *sweepTx) Referrers(row expiry.Row, cascade bool) iter.Seq[expiry.Row] {
+	return func(yield func(expiry.Row) bool) {
+		for _, ref := range st.table(row.ID).referrers {
+			if ref.plan().Cascade != cascade {
+				continue
+			}
+			_, c := st.tx.referringTo(ref, row.Key, 1)
+			for rows := c.Next(); len(rows) > 0; rows = c.Next() {
+				if slices.ContainsFunc(rows, func(encoded string) bool { return !yield(st.rowOf(ref.from, encoded)) }) {
+					c.Close()
+					return
+				}
+			}
 			c.Close()
 		}
 	}
-	return rows
 }
 
-// walk goes through one index.
-func (p *sweepPass) walk(ctx context.Context, s *Scratch, due *dueRows) (err error) {
-	t, h := due.table, p.scope.Handle(due.table.number)
-	var rows []string
-	for after := ""; err == nil && !p.stopped(); runtime.Gosched() {
-		if len(rows) == 0 {
-			looked := after != ""
-			if rows, after = due.batchAfter(s, &h, after); len(rows) == 0 {
-				return t.settle(receipt{looked: looked}, nil)
+// Owners is part of expiry.Tables.
+func (st *sweepTx) Owners(row expiry.Row) iter.Seq[expiry.Row] {
+	return func(yield func(expiry.Row) bool) {
+		for _, ref := range st.table(row.ID).references {
+			if !ref.plan().Cascade || ref.plan().Entries(&st.owners, row.Data) != nil {
+				continue
 			}
-			pause(beforeExpiring)
-		}
-		if len(t.referrers) == 0 && h.tx == nil {
-			rows, err = nil, p.expireOneByOne(s, t, rows)
-		} else {
-			err = p.transact(t, func(w *txTable) (err error) {
-				rows, err = p.expireTogether(s, w, rows)
-				return err
-			})
-		}
-		err = cmp.Or(err, ctx.Err())
-	}
-	return err
-}
-
-func (p *sweepPass) transact(t *Table, fn func(w *txTable) error) error {
-	h := p.scope.Handle(t.number)
-	p.commit = commitSize{}
-	return h.Transact(func(h Handle) error { return fn(h.reading()) })
-}
-
-// expireOneByOne deletes each row unless it has changed, and so keeps no other writer waiting. The commit
-// that changed a row has planned a sweep for it.
-func (p *sweepPass) expireOneByOne(s *Scratch, t *Table, rows []string) error {
-	for _, row := range rows {
-		key, _ := s.primaryKey(t, row)
-		_, err := t.write(s, key, t.primary.hash(key), nil, &expectation{mode: Update, basis: row})
-		if err == nil {
-			p.noteDeleted(s, t, row)
-		} else if !errors.Is(err, errChanged) && !errors.Is(err, errs.ErrNotFound) {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *sweepPass) noteDeleted(s *Scratch, t *Table, row string) {
-	p.deleted++
-	if !p.anyHeld {
-		return
-	}
-	if p.pending == nil {
-		p.pending = map[rowName]bool{}
-	}
-	for target := range t.targetsOf(s, row, false) {
-		if !p.pending[target] {
-			target.key = strings.Clone(target.key)
-			p.pending[target], p.released = true, append(p.released, target)
-		}
-	}
-}
-
-func (p *sweepPass) retryReleased(ctx context.Context, s *Scratch) (err error) {
-	for ; err == nil && len(p.released) > 0 && !p.stopped(); runtime.Gosched() {
-		err = cmp.Or(ctx.Err(), p.transact(p.released[0].table, func(w *txTable) error { return p.retrySome(s, w.tx) }))
-	}
-	return err
-}
-
-// retrySome takes released rows for as long as the transaction has room.
-func (p *sweepPass) retrySome(s *Scratch, tx *Tx) error {
-	for range expiryBatch {
-		if len(p.released) == 0 || p.commit.full() {
-			break
-		}
-		name := p.released[0]
-		p.released = p.released[1:]
-		delete(p.pending, name)
-		w, err := tx.write(name.table)
-		if err != nil {
-			return err
-		}
-		if _, v := w.lookup(s, w.contents.indexes[0], name.key, latestStep); v != nil && p.isDue(s, name.table, v.row()) {
-			if _, err := p.expireTogether(s, w, []string{v.row()}); err != nil {
-				return err
+			for i := range st.owners.Len() {
+				key, refers := ref.plan().Target(st.owners.At(i))
+				if !refers {
+					continue
+				}
+				w := st.use(ref.to)
+				_, v := w.lookup(&st.scratch, w.contents.indexes[0], key, latestStep)
+				if !yield(expiry.Row{ID: expiry.ID{Table: ref.to.number, Key: strings.Clone(key)}, Data: v.row()}) {
+					return
+				}
 			}
 		}
 	}
-	return nil
 }
 
-func (p *sweepPass) isDue(s *Scratch, t *Table, row string) bool {
-	return slices.ContainsFunc(p.due, func(due dueRows) bool {
-		if due.table != t {
-			return false
+// Due is part of expiry.Tables.
+func (st *sweepTx) Due(row expiry.Row) bool {
+	for i := range st.due {
+		if due := &st.due[i]; due.table.number == row.Table {
+			if _, inSpan := due.table.placeOf(&st.scratch, &due.span, row.Data); inSpan {
+				return true
+			}
 		}
-		_, inSpan := t.placeOf(s, &due.span, row)
-		return inSpan
-	})
+	}
+	return false
+}
+
+// Logged is part of expiry.Tables.
+func (st *sweepTx) Logged(row expiry.Row) int64 {
+	switch t := st.table(row.ID); {
+	case t.log == nil:
+		return 0
+	case t.plan.Table.History > 0:
+		return 2*recordBytes + int64(len(row.Data))
+	}
+	return recordBytes
 }

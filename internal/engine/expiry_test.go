@@ -15,6 +15,7 @@ import (
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
 
@@ -121,12 +122,7 @@ func TestAHeldRowHoldsOnlyThroughWhatStaysWithIt(t *testing.T) {
 
 func TestACycleGoesWithoutTheHeldRowThatItCascadesFrom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		holdsByNote := func(table *schema.Table) {
-			holds := indexOn("Note")
-			holds.Ref = "Item"
-			table.Indexes = append(table.Indexes, holds)
-		}
-		db, live := newItems(t, expiring, refersTo("Item", true), holdsByNote)
+		db, live := newItems(t, expiring, refersTo("Item", true), holdsByNote("Item"))
 		due := in(time.Second)
 		must(t, update(db, func(tx items) error {
 			return tx.upsert(newItem(1).dueAt(due), newItem(2).dueAt(due).noting(3), newItem(3).dueAt(due).noting(2).under(1), newItem(4).noting(1))
@@ -150,8 +146,7 @@ func sweepOnce(t *testing.T, sw *sweeper) {
 	sw.mu.Lock()
 	sw.stopped, sw.onDue = false, func() {}
 	sw.mu.Unlock()
-	_, err := sw.sweep(t.Context(), time.Now())
-	must(t, err)
+	must(t, sw.sweep(t.Context(), rowsPerSweepTx))
 }
 
 func TestAChainInAnyOrderTakesOnePassOfLinearWork(t *testing.T) {
@@ -286,6 +281,12 @@ func TestARowThatFitsInNoCommitHoldsUpNoOther(t *testing.T) {
 	sweepOnce(t, db.sweepers[0])
 	wantIDs(t, "owners", table(owners).By(byID), 2)
 	wantEqual(t, "documents", table(documents).Len(), fullRows)
+
+	_, err := table(documents).where(byID, keyplan.Gt, 5).Delete()
+	must(t, err)
+	db.sweepers[0].nextRetry = time.Now()
+	sweepOnce(t, db.sweepers[0])
+	wantIDs(t, "owners once the cascade fits", table(owners).By(byID))
 }
 
 func TestAChainThatIsHeldAtItsEndTakesLinearWork(t *testing.T) {
@@ -334,7 +335,7 @@ func TestAFullDiskPutsOffTheExpiryButNotTheOpen(t *testing.T) {
 			must(t, err)
 			return db
 		}
-		db, rows := open(), itemsFrom(1, 2*expiryBatch)
+		db, rows := open(), itemsFrom(1, rowsAtOpen+expiryBatch)
 		for i := range rows {
 			rows[i] = rows[i].dueAt(in(time.Hour))
 		}
@@ -355,4 +356,174 @@ func TestAFullDiskPutsOffTheExpiryButNotTheOpen(t *testing.T) {
 		wantEqual(t, "rows once there is room", live.Len(), 0)
 		must(t, db.Close())
 	})
+}
+
+// holdsByNote gives a table a reference without cascade, which is its last index.
+func holdsByNote(target string) option {
+	x := indexOn("Note")
+	x.Ref = target
+	return func(t *schema.Table) { t.Indexes = append(t.Indexes, x) }
+}
+
+func TestDueRowsThatReferToEachOtherAllGo(t *testing.T) {
+	const rows = 600
+	db := newTestDB(t, planOf("Left", expiring, refersTo("Right", false)), planOf("Right", expiring, refersTo("Left", false), holdsByNote("Right")))
+	db.stopSweepers()
+	must(t, db.Update(func(s Scope) (err error) {
+		for id := uint64(1); id <= rows; id++ {
+			row := newItem(id).dueAt(time.Unix(int64(id), 0)).under(rows + 1 - id)
+			err = errors.Join(err, itemsOf(s, 0).upsert(row), itemsOf(s, 1).upsert(row.noting((id+rows/2-1)%rows+1)))
+		}
+		return err
+	}))
+	sweepOnce(t, db.sweepers[0])
+	wantEqual(t, "rows", itemsOf(db.Live(), 0).Len()+itemsOf(db.Live(), 1).Len(), 0)
+}
+
+// Each writer queues for its next turn while the sweeper has its own, which is the most that writers can do.
+func TestNoWriterOutrunsExpiry(t *testing.T) {
+	const commits, rowsEach = 12, 3 * rowsPerSweepTx
+	synctest.Test(t, func(t *testing.T) {
+		db, live := newItems(t, expiring)
+		most := 0
+		for n := range uint64(commits) {
+			go func() {
+				rows := itemsFrom(n*rowsEach+1, (n+1)*rowsEach)
+				for i := range rows {
+					rows[i] = rows[i].dueAt(time.Unix(1, 0))
+				}
+				time.Sleep(time.Duration(n)*time.Second + time.Second/2)
+				wantError(t, "the writer", live.Transact(func(h Handle) error {
+					most = max(most, h.Len())
+					time.Sleep(time.Second + time.Second/100)
+					return items{&h}.insertAll(rows)
+				}), nil)
+			}()
+		}
+		pass(2 * commits * time.Second)
+		must(t, db.Update(func(Scope) error {
+			wantAtMost(t, "the backlog", most, 2*rowsEach)
+			return nil
+		}))
+		wantEqual(t, "rows in the end", live.Len(), 0)
+	})
+}
+
+func TestNoWriterOutrunsAReplica(t *testing.T) {
+	const rowsEach = 2 * replicaExpiryBatch
+	db, live := newItems(t, expiring)
+	replica := replicaWith(t, db)
+	for n := range uint64(6) {
+		rows := itemsFrom(n*rowsEach+1, (n+1)*rowsEach)
+		for i := range rows {
+			rows[i] = rows[i].dueAt(time.Unix(1, 0))
+		}
+		must(t, update(db, func(tx items) error { return replica.Permit(func() error { return tx.insertAll(rows) }) }))
+		must(t, replica.Expire(replica.Due(in(time.Second))))
+		wantAtMost(t, "the backlog", live.Len(), rowsEach)
+	}
+}
+
+func TestAHeldRowCostsOtherCommitsAndSweepsNothing(t *testing.T) {
+	const events, byParent = 2000, byTags + 1
+	synctest.Test(t, func(t *testing.T) {
+		db := newTestDB(t, planOf("Owner", expiring), planOf("Document", refersTo("Owner", true)), planOf("Pin", refersTo("Document", false)))
+		table := func(number int) items { return itemsOf(db.Live(), number) }
+		must(t, table(owners).upsert(newItem(1).dueAt(in(time.Second)), newItem(2), newItem(3).dueAt(in(time.Hour))))
+		rows := itemsFrom(1, events+10)
+		for i := range rows {
+			rows[i] = rows[i].under(uint64(1 + i/events))
+		}
+		must(t, errors.Join(table(documents).insertAll(rows), table(pins).upsert(newItem(1).under(events))))
+		byOwner := table(documents).meter(byParent)
+		pass(time.Minute)
+		wantEqual(t, "entries scanned for other rows", byOwner.during(func() {
+			for id := range uint64(10) {
+				must(t, table(documents).remove(events+1+id))
+				pass(10 * time.Minute)
+			}
+		}), 0)
+		wantIDs(t, "owners", table(owners).By(byID), 1, 2)
+		must(t, table(pins).remove(1))
+		pass(time.Second)
+		wantIDs(t, "owners once the pin has gone", table(owners).By(byID), 2)
+	})
+}
+
+func TestASweepDoesNotWalkTheRowsThatWereHeldBefore(t *testing.T) {
+	const rows, byDue = 10 * expiryBatch, byTags + 2
+	db, live := newItems(t, refersTo("Item", false), expiring)
+	db.stopSweepers()
+	var all []item
+	for id := uint64(1); id <= rows; id++ {
+		all = append(all, newItem(id).dueAt(time.Unix(int64(id), 0)), newItem(rows+id).under(id))
+	}
+	must(t, live.insertAll(all))
+	sweepOnce(t, live.table.sweeper)
+	must(t, live.remove(rows+7))
+	wantAtMost(t, "entries", live.meter(byDue).during(func() { sweepOnce(t, live.table.sweeper) }), expiryBatch)
+	wantEqual(t, "rows", live.Len(), 2*rows-2)
+}
+
+func TestSnapshotsThatHoldEachOtherThroughTheirFilesTakeLinearWork(t *testing.T) {
+	const snapshots, byParent = 2000, byTags + 1
+	for name, c := range map[string]struct {
+		holds func(id uint64) uint64
+		left  int
+	}{
+		"each holds the next":     {func(id uint64) uint64 { return (id + 1) % (snapshots + 1) }, 0},
+		"each holds the previous": {func(id uint64) uint64 { return id - 1 }, 0},
+		"the last is not due":     {func(id uint64) uint64 { return id - 1 }, snapshots},
+	} {
+		db := newTestDB(t, planOf("Snapshot", expiring), planOf("File", refersTo("Snapshot", true), holdsByNote("Snapshot")))
+		db.stopSweepers()
+		must(t, db.Update(func(s Scope) (err error) {
+			for id := uint64(1); id <= snapshots; id++ {
+				row := newItem(id).dueAt(time.Unix(int64(id), 0))
+				if id == snapshots && c.left > 0 {
+					row = newItem(id)
+				}
+				err = errors.Join(err, itemsOf(s, 0).upsert(row), itemsOf(s, 1).upsert(newItem(id).under(id).noting(c.holds(id))))
+			}
+			return err
+		}))
+		files := itemsOf(db.Live(), 1)
+		byOwner, byHeld := files.meter(byParent), files.meter(byParent+1)
+		sweepOnce(t, db.sweepers[0])
+		wantAtMost(t, name+": entries", byOwner.scanned+byHeld.scanned, 10*snapshots)
+		wantEqual(t, name+": files", files.Len(), c.left)
+	}
+}
+
+// One replica has remembered its holds since the start, and the other is always new.
+func TestWhatAReplicaRemembersDoesNotChangeWhatExpires(t *testing.T) {
+	const rows = 12
+	rng := rand.New(rand.NewPCG(5, 6))
+	newReplica := func(rows []item) (*Replica, items) {
+		db, live := newItems(t, expiring, refersTo("Item", true), holdsByNote("Item"))
+		return replicaWith(t, db, rows), live
+	}
+	old, live := newReplica(nil)
+	for range 400 {
+		for range 3 {
+			row := newItem(1 + rng.Uint64N(rows)).under(rng.Uint64N(rows) * rng.Uint64N(2)).noting(rng.Uint64N(rows))
+			if second := rng.Int64N(10); second > 0 {
+				row = row.dueAt(time.Unix(second, 0))
+			}
+			err := update(old.db, func(tx items) error { return old.Permit(func() error { return tx.upsert(row) }) })
+			if !errors.Is(err, errs.ErrReference) {
+				must(t, err)
+			}
+		}
+		var all []item
+		for row := range live.By(byID).Each {
+			all = append(all, decode(row))
+		}
+		fresh, copied := newReplica(all)
+		until := time.Unix(rng.Int64N(7), 0)
+		for _, r := range []*Replica{old, fresh} {
+			must(t, r.Expire([]Cutoff{{Table: r.db.tables[0], Index: byTags + 1, Until: until}}))
+		}
+		wantIDs(t, fmt.Sprint("rows left of ", all), live.By(byID), idsOf(copied.By(byID))...)
+	}
 }

@@ -48,7 +48,7 @@ func (c *queuedCommit) changes() []versionChange {
 type feed struct {
 	// These change with every lane held.
 	name      string
-	interests []*interest
+	interests []interest
 	watchers  int
 
 	// The rest needs the table's feedsMu.
@@ -152,10 +152,7 @@ func (t *Table) watch(span *Span) (*snapshot, *watcher) {
 	if f == nil {
 		f = &feed{name: string(name)}
 		for _, r := range reads {
-			in := r.interest()
-			in.feed = f
-			l.add(in, r.whole)
-			f.interests = append(f.interests, in)
+			f.interests = append(f.interests, l.add(&r, listener{feed: f}))
 		}
 		if l.feeds == nil {
 			l.feeds = map[string]*feed{}

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/internal/interval"
 )
 
 // gaps is the ranges of one index in which a reader has found entries but none of its rows, so that it
@@ -12,7 +13,10 @@ import (
 // it ends. A snapshot meets those of later rows, and of a transaction that is still open.
 //
 // The ranges are disjoint. Each is known to be empty from a step of the transaction on.
-type gaps struct{ ranges *interval }
+type gaps struct{ ranges *gap }
+
+// A gap is one of the ranges. Its value is that step.
+type gap = interval.Node[uint64]
 
 // sharedGaps is the gaps of a snapshot, by index. They hold for good, since a snapshot never changes.
 type sharedGaps struct {
@@ -24,15 +28,15 @@ type sharedGaps struct {
 // anything can be left.
 func (g *gaps) skip(r *artfork.Range, step uint64) bool {
 	if !r.Desc {
-		if gap := g.ranges.lastFrom(r.Low, true); gap != nil && gap.high > r.Low && gap.since <= step {
-			r.Low = gap.high
+		if known := g.ranges.LastFrom(r.Low, true); known != nil && known.High > r.Low && known.Value <= step {
+			r.Low = known.High
 		}
 		return r.Low < upperEnd(r.High)
 	}
 	end := upperEnd(r.High)
-	if gap := g.ranges.lastFrom(end, false); gap != nil && gap.high >= end && gap.since <= step {
-		r.High = gap.low
-		return r.Low < gap.low
+	if known := g.ranges.LastFrom(end, false); known != nil && known.High >= end && known.Value <= step {
+		r.High = known.Low
+		return r.Low < known.Low
 	}
 	return true
 }
@@ -43,25 +47,25 @@ func (g *gaps) add(r artfork.Range, step uint64) {
 	if low >= high {
 		return
 	}
-	for gap := g.ranges.lastFrom(high, true); gap != nil && gap.high >= low; gap = g.ranges.lastFrom(high, true) {
-		g.ranges = g.ranges.without(gap)
-		low, high = min(low, gap.low), max(high, gap.high)
+	for known := g.ranges.LastFrom(high, true); known != nil && known.High >= low; known = g.ranges.LastFrom(high, true) {
+		g.ranges = g.ranges.Without(known)
+		low, high = min(low, known.Low), max(high, known.High)
 	}
-	g.ranges = g.ranges.with(&interval{low: low, high: high, since: step})
+	g.ranges = g.ranges.With(&gap{Low: low, High: high, Value: step})
 }
 
 // occupy takes key out of the range that it is in.
 func (g *gaps) occupy(key string) {
-	gap := g.ranges.lastFrom(key, true)
-	if gap == nil || gap.high <= key {
+	known := g.ranges.LastFrom(key, true)
+	if known == nil || known.High <= key {
 		return
 	}
-	g.ranges = g.ranges.without(gap)
-	if gap.low < key {
-		g.ranges = g.ranges.with(&interval{low: gap.low, high: strings.Clone(key), since: gap.since})
+	g.ranges = g.ranges.Without(known)
+	if known.Low < key {
+		g.ranges = g.ranges.With(&gap{Low: known.Low, High: strings.Clone(key), Value: known.Value})
 	}
-	if next := justAfter(key); next < gap.high {
-		g.ranges = g.ranges.with(&interval{low: next, high: gap.high, since: gap.since})
+	if next := justAfter(key); next < known.High {
+		g.ranges = g.ranges.With(&gap{Low: next, High: known.High, Value: known.Value})
 	}
 }
 

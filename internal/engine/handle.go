@@ -54,6 +54,9 @@ func (h *Handle) mustBeOpen() {
 // transaction did not declare the table: that has doomed it, and the read sees the database instead.
 func (h *Handle) reading() *txTable {
 	if h.tx == nil {
+		if h.view == nil || h.view.reads == nil {
+			h.table.noteUse()
+		}
 		return nil
 	}
 	h.mustBeOpen()

@@ -13,7 +13,8 @@ const (
 	afterAnnouncement                     // a transaction's tables point at it, and it is not visible yet
 	afterCommitInstant                    // it is visible, and no directory has its rows yet
 	beforeListening                       // Await's function has run, and its reads are not registered yet
-	beforeExpiring                        // a row was found to be due, and is not deleted yet
+	onListener                            // a commit has found a waiter or a feed
+	beforeExpiring                        // a sweep has begun, and has yet to look at any row
 )
 
 // onPause is nil outside tests.

@@ -12,16 +12,17 @@ import (
 // A key that is absent, or that the guesses lack, is looked up in the index itself. There a B-tree or a
 // hash index takes a lock, and arctic counts the reader in one of 64 shards.
 
-// direct reports whether the directory alone says what is current.
-func (h *Handle) direct(c *contents) bool {
-	return h.view == nil && h.tx == nil && c.committing.Load() == nil
+// direct reports whether a point read needs only the directory. It does not while a transaction is being
+// published, or while a function of Await runs, which may be the one that reads.
+func (h *Handle) direct() bool {
+	return h.view == nil && h.tx == nil && h.table.detours.Load() == 0
 }
 
 // GetInteger reads through a unique index on one integer.
 func (h *Handle) GetInteger(index int, value uint64) (string, bool) {
 	c := h.table.contents.Load()
 	x := c.indexes[index]
-	if x.form == integerKey && h.direct(c) && (value != 0 || !x.omitZero) {
+	if x.form == integerKey && h.direct() && (value != 0 || !x.omitZero) {
 		if index == 0 {
 			if v := c.current.load(c.sequence.link(value)); v != nil && x.integer(v.row()) == value && h.table.shows(v) {
 				return v.row(), true
@@ -39,7 +40,7 @@ func (h *Handle) GetInteger(index int, value uint64) (string, bool) {
 func (h *Handle) GetText(index int, value string) (string, bool) {
 	c := h.table.contents.Load()
 	x := c.indexes[index]
-	if x.form == textKey && h.direct(c) && (value != "" || !x.omitZero) {
+	if x.form == textKey && h.direct() && (value != "" || !x.omitZero) {
 		if v := c.current.load(x.guesses.find(hashText(value))); v != nil {
 			text, ok := x.shortText(v.row())
 			if !ok {
@@ -62,7 +63,7 @@ func (h *Handle) Get(index int, args ...keyplan.Arg) (string, bool) {
 		return h.GetInteger(index, args[0].Word)
 	case x.form == textKey:
 		return h.GetText(index, args[0].Text)
-	case h.direct(c) && textBytes(args) <= shortKey/2:
+	case h.direct() && textBytes(args) <= shortKey/2:
 		var buffer [shortKey]byte
 		if key, err := x.AppendKey(buffer[:0], args); err == nil {
 			v := c.current.load(x.guesses.find(hashText(borrow.String(key))))

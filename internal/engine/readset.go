@@ -15,12 +15,15 @@ type read struct {
 	whole     artfork.Range // as the query gave it
 	low, high string        // as far as it was read; high is left out, and never empty
 	countOnly bool          // only the number of rows was looked at
+	since     *snapshot     // on which it was read
 	history   bool          // it is a row's history, which grows even if the row comes and goes again
 }
 
 func newRead(t *Table, index int, whole artfork.Range) read {
 	return read{table: t, index: index, whole: whole, low: whole.Low, high: upperEnd(whole.High)}
 }
+
+func tableRead(t *Table) read { return newRead(t, 0, artfork.Range{}) }
 
 func spanReads(t *Table, span *Span) []read {
 	reads := make([]read, span.partCount())
@@ -31,13 +34,9 @@ func spanReads(t *Table, span *Span) []read {
 	return reads
 }
 
-func (r *read) interest() *interest {
-	return &interest{table: r.table, index: r.index, low: r.low, high: r.high, countOnly: r.countOnly}
-}
-
-// differs reports whether the read would give anything else on a later snapshot than on an earlier one.
-func (r *read) differs(s *Scratch, then, now *snapshot) bool {
-	x := r.table.plan.Indexes[r.index]
+// differs reports whether the read would give anything else on a later snapshot.
+func (r *read) differs(s *Scratch, now *snapshot) bool {
+	x, then := r.table.plan.Indexes[r.index], r.since
 	switch {
 	case then == now:
 		return false
@@ -108,7 +107,7 @@ func (rs *readSet) noteHistory(t *Table, key string) {
 
 func (rs *readSet) noteTable(t *Table, countOnly bool) {
 	if rs != nil {
-		r := newRead(t, 0, artfork.Range{})
+		r := tableRead(t)
 		r.countOnly = countOnly
 		rs.note(r)
 	}

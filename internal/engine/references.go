@@ -1,11 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"iter"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/orphans"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -47,54 +50,55 @@ func (db *DB) linkReferences() error {
 	return nil
 }
 
-func (ref *reference) name() string { return ref.from.plan.Indexes[ref.index].Name }
+func (ref *reference) plan() *keyplan.IndexPlan { return ref.from.plan.Indexes[ref.index] }
 
 // dangling names a row, and the missing one that it refers to.
 func (ref *reference) dangling(row, target, how string) error {
 	return ref.from.Errorf("%w: row %s refers by %s to %s %s, which %s", errs.ErrReference,
-		ref.from.nameOf(row), ref.name(), ref.to.plan.Table.Name, ref.to.primary.Format(target), how)
+		ref.from.nameOf(row), ref.plan().Name, ref.to.plan.Table.Name, ref.to.primary.Format(target), how)
 }
 
-// checkTargets fails unless every row that the planned moves newly refer to is there. v is the row that is
-// written, and tx its transaction, or nil.
-func (t *Table) checkTargets(s *Scratch, v *version, tx *Tx) error {
-	for _, ref := range t.references {
+// checkTargets fails unless every row that a change newly refers to is there. Its moves must be planned. tx is
+// its transaction, or nil.
+func (t *Table) checkTargets(s *Scratch, change *rowChange, tx *Tx) error {
+	for i := range t.references {
+		ref := &t.references[i]
+		// The primary index has no move, since only an insert gains a key there.
+		if ref.index == 0 && change.before == nil {
+			key, _ := s.primaryKey(t, change.after.row())
+			if err := ref.checkTarget(s, key, change.after, tx); err != nil {
+				return err
+			}
+		}
 		at := slices.IndexFunc(s.moves, func(m move) bool { return m.index == ref.index })
 		if at < 0 {
 			continue
 		}
 		for entry := range s.moves[at].gained() {
-			target, ok := t.plan.Indexes[ref.index].Target(entry)
-			if !ok || ref.to.has(s, target, tx) {
-				continue
-			}
-			if ref.to != t || !t.primary.holds(s, v, target) { // a new row may refer to itself
-				return ref.dangling(v.row(), target, "does not exist")
+			if err := ref.checkTarget(s, entry, change.after, tx); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
 }
 
-// targetsOf yields the rows that a row refers to, with cascade or without. A key is good until the next.
-func (t *Table) targetsOf(s *Scratch, row string, cascade bool) iter.Seq[rowName] {
-	return func(yield func(rowName) bool) {
-		for _, ref := range t.references {
-			x, entries := t.plan.Indexes[ref.index], &s.probe.Entries
-			if x.Cascade != cascade || x.Entries(entries, row) != nil {
-				continue
-			}
-			for i := range entries.Len() {
-				if key, refers := x.Target(entries.At(i)); refers && !yield(rowName{ref.to, key}) {
-					return
-				}
-			}
-		}
+// checkTarget checks one entry of the row v.
+func (ref *reference) checkTarget(s *Scratch, entry string, v *version, tx *Tx) error {
+	target, refers := ref.plan().Target(entry)
+	if !refers || ref.to.has(s, target, tx) || ref.to == ref.from && ref.to.primary.holds(s, v, target) { // a new row may refer to itself
+		return nil
 	}
+	err := ref.dangling(v.row(), target, "does not exist")
+	if tx != nil && slices.ContainsFunc(tx.used, func(w *txTable) bool { return w.restored != nil }) {
+		return fmt.Errorf("%w; %s", err, orphans.Advice(ref.from.plan.Table.Name, ref.plan().Name))
+	}
+	return err
 }
 
 // has reports whether there is a row with a primary key, as tx sees it unless that is nil.
 func (t *Table) has(s *Scratch, key string, tx *Tx) bool {
+	t.noteUse()
 	if tx != nil {
 		// If the transaction has not used the table, holding its lock is enough to keep its rows there.
 		if at := slices.IndexFunc(tx.used, func(w *txTable) bool { return w.table == t }); at >= 0 {
@@ -108,9 +112,33 @@ func (t *Table) has(s *Scratch, key string, tx *Tx) bool {
 
 // referringTo starts a walk of the rows that refer to a primary key. The caller must close it.
 func (tx *Tx) referringTo(ref reference, key string, want int) (*txTable, *Cursor) {
-	w, _ := tx.use(ref.from) // it has the turns of the whole group
-	span := Span{Index: ref.index, Bounds: ref.from.plan.Indexes[ref.index].Referrers(key)}
-	return w, w.source().open(&span, false, want)
+	w, _ := tx.use(ref.from) // it has the locks of the whole group
+	span := Span{Index: ref.index, Bounds: ref.plan().Referrers(key)}
+	c := w.source().open(&span, false, want)
+	c.scratch.keeper = w
+	return w, c
+}
+
+// A rowInIndex names a row's entries in one index.
+type rowInIndex struct {
+	index *keyplan.IndexPlan
+	key   string
+}
+
+// keptEntries returns the entries of a long row, and keeps them until the row changes. One row can refer to
+// thousands that the transaction deletes, and the walk for each of those asks whether it still does.
+func (w *txTable) keptEntries(s *Scratch, x *keyPlan, v *version) *keyplan.Entries {
+	key, _ := s.primaryKey(w.table, v.row())
+	kept := w.tx.keptKeys[rowInIndex{x.IndexPlan, key}]
+	if kept.version != v {
+		kept = rowEntries{x.IndexPlan, v, cmp.Or(kept.entries, new(keyplan.Entries))}
+		_ = x.Entries(kept.entries, v.row()) // it was valid when it was written
+		if w.tx.keptKeys == nil {
+			w.tx.keptKeys = map[rowInIndex]rowEntries{}
+		}
+		w.tx.keptKeys[rowInIndex{x.IndexPlan, strings.Clone(key)}] = kept
+	}
+	return kept.entries
 }
 
 // checkReferrers fails if any row refers to one that the transaction has deleted.
@@ -145,7 +173,7 @@ func (tx *Tx) checkReferences(s *Scratch) error {
 				err = tx.checkReferrers(s, w.table, change.before)
 			case len(w.table.references) > 0:
 				_ = s.planMoves(w.contents, change.before, change.after) // both are valid
-				err = w.table.checkTargets(s, change.after, tx)
+				err = w.table.checkTargets(s, change, tx)
 			}
 			if err != nil {
 				return err
@@ -157,14 +185,12 @@ func (tx *Tx) checkReferences(s *Scratch) error {
 
 // cascade deletes the rows that go with those that the operation under way has deleted, which is all
 // that it may have done so far. The undo log is its queue, so neither a long chain nor a cycle troubles it.
-func (tx *Tx) cascade(s *Scratch) error { return tx.cascadeFrom(s, 0) }
-
-func (tx *Tx) cascadeFrom(s *Scratch, first int) error {
-	for i := first; i < len(tx.undo.writes); i++ {
+func (tx *Tx) cascade(s *Scratch) error {
+	for i := 0; i < len(tx.undo.writes); i++ {
 		deleted := tx.undo.writes[i]
 		t := deleted.table.table
 		for _, ref := range t.referrers {
-			if !ref.from.plan.Indexes[ref.index].Cascade {
+			if !ref.plan().Cascade {
 				continue
 			}
 			key, _ := s.primaryKey(t, deleted.version.row())

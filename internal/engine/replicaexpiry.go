@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"github.com/worktable/worktable/persist/keyplan"
 	"slices"
 	"time"
@@ -23,6 +22,7 @@ type Cutoff struct {
 	Table *Table
 	Index int
 	Until time.Time
+	Extra int // how many more rows than usual Expire may delete, so that it gains on the writers
 }
 
 // Due returns the cutoffs at a time, for the groups of tables in which a row can be due.
@@ -33,7 +33,7 @@ func (r *Replica) Due(now time.Time) (cutoffs []Cutoff) {
 		}
 		for _, t := range sw.tables {
 			for _, e := range t.expiring {
-				cutoffs = append(cutoffs, Cutoff{t, e.index, now.Add(-t.plan.Indexes[e.index].ExpireAfter)})
+				cutoffs = append(cutoffs, Cutoff{t, e.index, now.Add(-t.plan.Indexes[e.index].ExpireAfter), sw.owed()})
 			}
 		}
 	}
@@ -48,24 +48,48 @@ func (c Cutoff) plan() *keyplan.IndexPlan { return c.Table.plan.Indexes[c.Index]
 // Expire deletes some of the rows within the cutoffs, as one commit. Which ones depends only on those and
 // on the tables, so replicas stay equal. If it leaves any that could go, the replica is still Due.
 func (r *Replica) Expire(cutoffs []Cutoff) error {
-	return r.db.Update(func(scope Scope) error {
-		return r.Permit(func() error { return sweepReplica(scope, cutoffs) })
+	err := r.db.Update(func(scope Scope) error {
+		return r.Permit(func() error { return sweepReplica(scope.tx, cutoffs) })
 	})
+	if err != nil {
+		for _, c := range cutoffs {
+			c.Table.sweeper.held.forget()
+			c.Table.sweeper.planAt(c.Table.sweeper.now())
+		}
+	}
+	return err
 }
 
-// replicaExpiryBatch is larger than expiryBatch, since each takes a round of the cluster.
+// replicaExpiryBatch is larger than rowsPerSweepTx, since each takes a round of the cluster.
 const replicaExpiryBatch = 16 * expiryBatch
 
-// sweepReplica takes one pass over all the cutoffs, since a program that replays them may group its tables otherwise.
-func sweepReplica(scope Scope, cutoffs []Cutoff) error {
-	var sweepers []*sweeper
-	pass := sweepPass{scope: scope, most: replicaExpiryBatch}
-	for _, c := range cutoffs {
-		pass.due = append(pass.due, c.Table.dueBy(c.Index, c.asOf()))
-		if sw := c.Table.sweeper; !slices.Contains(sweepers, sw) {
-			sweepers = append(sweepers, sw)
+// sweepReplica takes the cutoffs in their order and under one quota, since a program that replays them may
+// group its tables otherwise.
+func sweepReplica(tx *Tx, cutoffs []Cutoff) error {
+	quota, sweeps, places := replicaExpiryBatch, map[*sweeper]*sweepTx{}, make([]int, len(cutoffs))
+	for i, c := range cutoffs {
+		sw := c.Table.sweeper
+		if sweeps[sw] == nil {
+			sweeps[sw] = &sweepTx{tx: tx, sweeper: sw}
 			sw.forgetPlan()
 		}
+		quota, places[i] = quota+c.Extra, len(sweeps[sw].due)
+		sweeps[sw].due = append(sweeps[sw].due, c.Table.dueBy(c.Index, c.asOf()))
+	}
+	underQuota := func() bool {
+		deleted := 0
+		for _, st := range sweeps {
+			deleted += st.deleted
+		}
+		return deleted < quota
+	}
+	behind := map[*sweeper]bool{}
+	for i, c := range cutoffs {
+		finished, err := sweeps[c.Table.sweeper].deleteFrom(places[i], underQuota)
+		if err != nil {
+			return err
+		}
+		behind[c.Table.sweeper] = behind[c.Table.sweeper] || !finished
 	}
 	swept := func(t *Table, index int) (until time.Time) {
 		if i := slices.IndexFunc(cutoffs, func(c Cutoff) bool { return c.Table == t && c.Index == index }); i >= 0 {
@@ -73,15 +97,15 @@ func sweepReplica(scope Scope, cutoffs []Cutoff) error {
 		}
 		return until
 	}
-	err := pass.run(context.Background())
-	for _, sw := range sweepers {
-		if pass.stopped() || err != nil {
-			sw.held.Store(0) // the next sweep finds them again, and need not wait for them
+	for sw, st := range sweeps {
+		if behind[sw] {
+			sw.behind.Store(true)
 			sw.planAt(sw.now())
 		} else {
-			sw.held.Store(int64(pass.held(sw)))
+			sw.caughtUp()
 		}
-		sw.planAfter(scope, swept)
+		sw.restAfter(st.inVain)
+		sw.planAfter(tx, swept)
 	}
-	return err
+	return nil
 }

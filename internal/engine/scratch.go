@@ -17,6 +17,7 @@ type Scratch struct {
 	probe   keyBuffer // for checking a row against a key
 	batch   artfork.Batch
 	recent  []rowEntries // in indexes on slices, most recently used first
+	keeper  *txTable     // if not nil, it keeps those of long rows
 
 	change       [1]rowChange // of a single-row write
 	moves        []move
@@ -46,7 +47,7 @@ func (s *Scratch) giveBack() {
 
 // Forget lets go of the rows that s remembers, before it is put aside.
 func (s *Scratch) Forget() {
-	s.change[0] = rowChange{}
+	s.change[0], s.keeper = rowChange{}, nil
 	for i := range s.recent {
 		s.recent[i].index, s.recent[i].version = nil, nil
 	}
@@ -61,12 +62,18 @@ type rowEntries struct {
 // recentRows covers the rows of a transaction that trade one key.
 const recentRows = 4
 
+// longRow is the size from which a row may have so many entries that they are worth keeping.
+const longRow = 256
+
 // entriesOf returns the entries of a valid row, good until the next call. It remembers those of a few
 // rows with slices, since checking each of a row's keys would otherwise take quadratic time.
 func (s *Scratch) entriesOf(x *keyPlan, v *version) *keyplan.Entries {
 	if !x.Multi {
 		_ = x.Entries(&s.probe.Entries, v.row())
 		return &s.probe.Entries
+	}
+	if s.keeper != nil && v.size >= longRow {
+		return s.keeper.keptEntries(s, x, v)
 	}
 	i := slices.IndexFunc(s.recent, func(r rowEntries) bool { return r.index == x.IndexPlan && r.version == v })
 	if i < 0 {

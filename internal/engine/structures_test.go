@@ -26,57 +26,6 @@ func randomKey(rng *rand.Rand) string { return shortKeys[rng.IntN(len(shortKeys)
 
 func inRange(r artfork.Range, key string) bool { return r.Low <= key && key < upperEnd(r.High) }
 
-func (n *interval) depth() int {
-	if n == nil {
-		return 0
-	}
-	return 1 + max(n.left.depth(), n.right.depth())
-}
-
-func TestIntervalsStayShallowWhenAddedInOrder(t *testing.T) {
-	var tree *interval
-	for i := range 10_000 {
-		tree = tree.with(&interval{low: fmt.Sprintf("%05d", i/2), high: pastEveryKey})
-	}
-	wantAtMost(t, "depth", tree.depth(), 80)
-}
-
-// This covers all three ways in which an interest is filed, and so the tree of intervals too.
-func TestListenersFindExactlyTheRangesThatHaveAKey(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 2))
-	l := listeners{byIndex: make([]interests, 1)}
-	var filed []*interest
-	for range 2000 {
-		if n := rng.IntN(len(filed) + 30); n < len(filed) {
-			l.remove(filed[n])
-			filed = slices.Delete(filed, n, n+1)
-			continue
-		}
-		low := randomKey(rng)
-		whole := []artfork.Range{keyRange(low), {Low: low + "a", High: low + "b"}, {Low: low + "a\xff", High: low + "b"},
-			{Low: low, High: randomKey(rng)}}[rng.IntN(4)]
-		r := newRead(nil, 0, whole)
-		if rng.IntN(4) == 0 { // as a loop that has stopped early
-			r.high = min(r.high, justAfter(randomKey(rng)))
-		}
-		filed = append(filed, r.interest())
-		l.add(filed[len(filed)-1], whole)
-
-		key, found := randomKey(rng), map[*interest]int{}
-		l.byIndex[0].containing(key, func(in *interest) { found[in]++ })
-		for _, in := range filed {
-			if in.low <= key && key < in.high {
-				found[in]--
-			}
-		}
-		for in, surplus := range found {
-			if surplus != 0 {
-				t.Fatalf("key %q found the range from %q to %.8q %d times too often", key, in.low, in.high, surplus)
-			}
-		}
-	}
-}
-
 func TestGapsSkipWhatIsKnownToBeEmptyAndNoMore(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	var g gaps

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -22,16 +23,21 @@ type sweeper struct {
 	tables []*Table
 	// planned is the next sweep in Unix milliseconds, which commits compare with before they take mu.
 	planned atomic.Int64
-	// held is how many due rows the last sweep had to leave, since others refer to them.
-	held atomic.Int64
+	// While a sweep is behind, written counts the rows that commits add to its work. Its next transaction
+	// deletes twice as many, so no writer can outrun it.
+	behind  atomic.Bool
+	written atomic.Int64
+	held    heldRows
 
 	mu      sync.Mutex
 	next    time.Time // zero if no sweep is planned
 	timer   *time.Timer
 	stopped bool
-	onDue   func() // for a replica, which is told instead
+	onDue   func()    // for a replica, which is told instead
+	rested  time.Time // from when a row that is let go may start a sweep
 
-	sweeping   sync.Mutex
+	sweeping   chan struct{}    // full during a sweep, which may wait long for its transactions
+	nextRetry  time.Time        // of the rows that are too large; it needs sweeping
 	now        func() time.Time // the wall clock, which tests make jump
 	mostLogged int64            // by the deletes of one commit, which has a few more records; tests make it less
 }
@@ -41,15 +47,22 @@ const (
 	longestSleep = time.Minute
 	// retryPause follows a sweep that failed.
 	retryPause = time.Second
-	// Every sweep looks at the held rows again, so each of those puts the next one off by heldPause.
-	heldPause = 50 * time.Microsecond
+	// shortestSleep lets rows that fall due in quick succession share a transaction.
+	shortestSleep = time.Millisecond
+	// restPerRow follows each row that a sweep has looked at in vain, so that a holder which keeps changing
+	// takes only a part of one processor.
+	restPerRow = 4 * time.Microsecond
+
+	// A transaction deletes about so many rows, unless writers make it hurry. At open none can be waiting.
+	rowsPerSweepTx = 4 * expiryBatch
+	rowsAtOpen     = 64 * expiryBatch
 )
 
 // addSweepers follows linkReferences.
 func (db *DB) addSweepers() {
 	for _, t := range db.tables {
 		if t == t.group[0] {
-			t.sweeper = &sweeper{db: db, tables: t.group, now: time.Now, mostLogged: wal.MaxCommit - 1<<20}
+			t.sweeper = &sweeper{db: db, tables: t.group, sweeping: make(chan struct{}, 1), now: time.Now, mostLogged: wal.MaxCommit - 1<<20}
 			t.sweeper.planned.Store(math.MaxInt64)
 			db.sweepers = append(db.sweepers, t.sweeper)
 		}
@@ -65,35 +78,59 @@ func (db *DB) stopSweepers() {
 
 // notice follows a commit to a table that has expiring rows or references.
 func (sw *sweeper) notice(s *Scratch, t *Table, commit *tableCommit) {
-	releases := len(t.references) > 0 && sw.held.Load() > 0
+	if sw.held.notice(s, t, commit) {
+		sw.mu.Lock()
+		rested := sw.rested
+		sw.mu.Unlock()
+		sw.planAt(rested)
+	}
+	written, earliest := 0, lastTime
 	for i := range commit.changes {
 		change := &commit.changes[i]
-		if releases && change.before != nil && change.rekeyed {
-			sw.planAt(sw.now())
-			return
-		}
 		if change.after == nil || change.void() {
 			continue
 		}
+		written++
 		for _, e := range t.expiring {
 			x := commit.contents.indexes[e.index]
 			if entry, ok, _ := x.onlyKey(&s.probe, change.after.row()); ok && e.bounds.Contains(entry) {
-				sw.planAt(x.Due(entry))
+				if due := x.Due(entry); due.Before(earliest) {
+					earliest = due
+				}
 			}
 		}
 	}
+	if sw.behind.Load() {
+		sw.written.Add(int64(written))
+	}
+	sw.planAt(earliest)
+}
+
+// owed returns how many more rows the next transaction has to delete to gain on the writers.
+func (sw *sweeper) owed() int { return 2 * int(sw.written.Swap(0)) }
+
+func (sw *sweeper) caughtUp() {
+	sw.behind.Store(false)
+	sw.written.Store(0)
+}
+
+// restAfter follows a sweep that has looked at some rows in vain.
+func (sw *sweeper) restAfter(inVain int) {
+	sw.mu.Lock()
+	defer sw.mu.Unlock()
+	sw.rested = sw.now().Add(time.Duration(inVain) * restPerRow)
 }
 
 // planAt makes sure of a sweep at a time, or before it.
 func (sw *sweeper) planAt(at time.Time) {
 	at = at.Round(0) // the wall clock decides
-	if at.After(lastTime) || at.UnixMilli() > sw.planned.Load() && at.After(time.Time{}) {
+	if !at.Before(lastTime) || at.UnixMilli() > sw.planned.Load() && at.After(time.Time{}) {
 		return
 	}
 	sw.mu.Lock()
 	defer sw.mu.Unlock()
-	if soonest := sw.now().Round(0).Add(time.Duration(sw.held.Load()) * heldPause); at.Before(soonest) {
-		at = soonest
+	if now := sw.now().Round(0); at.Before(now) {
+		at = now
 	}
 	if sw.stopped || !sw.next.IsZero() && !at.Before(sw.next) {
 		return
@@ -129,8 +166,7 @@ func (sw *sweeper) wake() {
 	case onDue != nil:
 		onDue()
 	default:
-		_, err := sw.sweep(context.Background(), sw.now())
-		sw.retryAfter(err)
+		sw.retryAfter(sw.sweep(context.Background(), rowsPerSweepTx))
 	}
 }
 
@@ -150,16 +186,12 @@ func (db *DB) failedForGood() bool { return db.log != nil && db.log.Fatal() != n
 // sweepAtOpen deletes every due row that can go. A failure that may pass, such as a full disk, is no reason
 // to keep a program from its store.
 func (sw *sweeper) sweepAtOpen(ctx context.Context) error {
-	for now := sw.now(); ; { // one time for all passes, or rows that fall due meanwhile would keep them going
-		deleted, err := sw.sweep(ctx, now)
-		if err != nil && (ctx.Err() != nil || sw.db.failedForGood()) {
-			return err
-		}
-		if err != nil || deleted == 0 || sw.held.Load() == 0 {
-			sw.retryAfter(err)
-			return nil
-		}
+	err := sw.sweep(ctx, rowsAtOpen)
+	if err != nil && (ctx.Err() != nil || sw.db.failedForGood()) {
+		return err
 	}
+	sw.retryAfter(err)
+	return nil
 }
 
 // forgetPlan comes before a sweep looks at the rows. So a commit either is seen by the sweep, or finds
@@ -172,32 +204,65 @@ func (sw *sweeper) forgetPlan() (stopped bool) {
 	return sw.stopped
 }
 
-// sweep deletes the rows that are due by now, and plans the next sweep.
-func (sw *sweeper) sweep(ctx context.Context, now time.Time) (deleted int, err error) {
-	sw.sweeping.Lock()
-	defer sw.sweeping.Unlock()
-	if sw.forgetPlan() {
-		return 0, nil
-	}
-	pass := sweepPass{scope: sw.db.latest()}
+// sweep deletes the rows that are due now, about so many in each transaction, and plans the next sweep.
+func (sw *sweeper) sweep(ctx context.Context, rowsPerTx int) error {
+	sw.sweeping <- struct{}{}
+	defer func() { <-sw.sweeping }()
+	now := sw.now()
+	var due []dueRows
 	for _, t := range sw.tables {
 		for _, e := range t.expiring {
-			pass.due = append(pass.due, t.dueBy(e.index, now))
+			if !t.stored || t.log != nil { // a table in memory expires beside read-only ones
+				due = append(due, t.dueBy(e.index, now))
+			}
 		}
 	}
-	err = pass.run(ctx)
-	// While rows are held the count is never zero, not even during a sweep, so no release goes unnoticed.
-	sw.held.Store(int64(pass.held(sw)))
-	sw.planAfter(pass.scope, func(*Table, int) time.Time { return now })
-	return pass.deleted, err
+	if sw.forgetPlan() || len(due) == 0 {
+		return nil
+	}
+	if sw.held.anyTooLarge() && !now.Before(sw.nextRetry) {
+		sw.held.retryTooLarge(new(Scratch))
+	}
+	if !sw.held.anyTooLarge() {
+		sw.nextRetry = now.Add(longestSleep)
+	}
+	sw.behind.Store(true)
+	defer sw.caughtUp()
+	pause(beforeExpiring)
+	h, inVain := sw.db.Live().Handle(due[0].table.number), 0
+	for at := 0; at < len(due); {
+		err := h.Transact(func(h Handle) error {
+			st, quota := &sweepTx{tx: h.tx, sweeper: sw, due: due, patience: fullRows}, rowsPerTx+sw.owed()
+			defer func() { inVain += st.inVain }()
+			for ; at < len(due); at++ {
+				if finished, err := st.deleteFrom(at, func() bool { return st.deleted < quota && st.inVain < st.patience }); !finished || err != nil {
+					return err
+				}
+			}
+			sw.planAfter(h.tx, func(*Table, int) time.Time { return now })
+			return nil
+		})
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			sw.held.forget()
+			return err
+		}
+	}
+	sw.restAfter(inVain)
+	if sw.held.anyTooLarge() {
+		sw.planAt(sw.nextRetry)
+	}
+	return nil
 }
 
 // planAfter plans a sweep for the first row that falls due after the time up to which its index was swept.
-func (sw *sweeper) planAfter(scope Scope, swept func(t *Table, index int) time.Time) {
+func (sw *sweeper) planAfter(tx *Tx, swept func(t *Table, index int) time.Time) {
+	soonest := sw.now().Add(shortestSleep)
 	for _, t := range sw.tables {
 		for _, e := range t.expiring {
-			h := scope.Handle(t.number)
-			if due, ok := h.firstDueAfter(e.index, swept(t, e.index)); ok {
+			h := Handle{table: t, tx: tx}
+			if due, ok := h.firstDueAfter(e.index, swept(t, e.index)); ok && due.Before(soonest) {
+				sw.planAt(soonest)
+			} else if ok {
 				sw.planAt(due)
 			}
 		}

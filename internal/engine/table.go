@@ -22,6 +22,7 @@ type Table struct {
 	// This first group is all that a point read touches, and single-row writes leave it alone.
 	contents   atomic.Pointer[contents] // replaced only with the gate closed and every lane held
 	shownEpoch atomic.Uint64            // versions with a later stamp are not synced yet; see shown.go
+	detours    atomic.Int32             // the reasons why point reads must go the long way; see direct
 	Codec      *Codec                   // nil if there is no Go type
 	plan       *keyplan.Plan
 	primary    keyPlan
@@ -37,7 +38,7 @@ type Table struct {
 	revised         bool // rows have a revision
 	hasMethodKeys   bool // rows hold keys that Go code works out from their fields
 	keysUseRevision bool // so a write needs its revision before it can make its entries
-	expiring        []expiry
+	expiring        []expiringIndex
 	references      []reference // to other rows, from these
 	referrers       []reference // from other rows, to these
 	group           []*Table    // this table and those that references tie to it, by number
@@ -52,7 +53,7 @@ type Table struct {
 
 	// These change with every lane held, so any one lane suffices to read them.
 	epoch     uint64
-	listeners listeners
+	listeners tableListeners
 	_         [cacheLine]byte
 
 	lastRound atomic.Uint64 // the round that shows its latest commit
@@ -105,7 +106,7 @@ func newTable(db *DB, number int, plan *keyplan.Plan) *Table {
 		keys[i] = newKeyPlan(x, i)
 		t.keysUseRevision = t.revised && (t.keysUseRevision || x.UsesRevision || t.hasMethodKeys)
 		if x.Expire {
-			t.expiring = append(t.expiring, expiry{i, x.Expiring()})
+			t.expiring = append(t.expiring, expiringIndex{i, x.Expiring()})
 		}
 	}
 	if plan.Table.History > 0 {

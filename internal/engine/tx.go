@@ -27,8 +27,9 @@ type Tx struct {
 	base *viewHold
 
 	undo     undoLog
-	bytes    int64 // of the rows that it has written
-	doom     error // why it must roll back, whatever its callback returns
+	keptKeys map[rowInIndex]rowEntries // see keptEntries
+	bytes    int64                     // of the rows that it has written
+	doom     error                     // why it must roll back, whatever its callback returns
 	onCommit []func()
 	activity activity
 	cancellation
@@ -102,7 +103,7 @@ func (tx *Tx) begin(what string, queue *sync.Mutex) error {
 	defer tx.unlock()
 	locked := false
 	if mayBeBusy() {
-		tx.inModify = findActivity(func(a *activity) bool { return a.tx == nil }) != nil
+		tx.inModify = findActivity(func(a *activity) bool { return a.table != nil }) != nil
 		outside := tx.db.waitOutside(tx.ctx, nil, func() bool { locked = tx.lockTables(false); return locked })
 		if !outside {
 			return tx.neverBegun(errNested(what))
@@ -169,6 +170,7 @@ func (tx *Tx) use(t *Table) (*txTable, error) {
 			return tx.used[at], nil
 		}
 	}
+	t.noteUse()
 	var w *txTable
 	switch {
 	case !tx.declares(t):

@@ -150,6 +150,7 @@ func (tx *Tx) publish(s *Scratch, event uint64) {
 		if w.changed {
 			w.table.lockLanes()
 			w.readers = w.contents.outdateSnapshots()
+			w.table.detours.Add(1)
 			w.contents.committing.Store(w)
 			w.contents.commitSeq.Add(1)
 		}
@@ -183,6 +184,7 @@ func (w *txTable) install(s *Scratch, event uint64) {
 		c.links.endTx()
 	}
 	c.committing.Store(nil)
+	t.detours.Add(-1)
 	t.unlockLanes()
 	t.publishing.Unlock()
 }

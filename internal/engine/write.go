@@ -90,6 +90,7 @@ func (t *Table) putAuto(s *Scratch, v *version) (Written, error) {
 // writeAndUnlock is a write from the point where it holds its stripe and has passed the gate.
 func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint64, after *version, want *expectation) (receipt, error) {
 	mustBeLocked(&stripe.Mutex)
+	t.noteUse()
 	c := t.contents.Load()
 	s.change[0] = rowChange{after: after, link: noLink}
 	change, commit := &s.change[0], tableCommit{contents: c, changes: s.change[:]}
@@ -152,7 +153,7 @@ func (t *Table) commitRow(s *Scratch, commit *tableCommit, key string, hash uint
 	if err := c.stage(s, key, change, func() { s.beginMoves(c, moving); begun = true }); err != nil {
 		return err
 	}
-	err := t.checkTargets(s, change.after, nil)
+	err := t.checkTargets(s, change, nil)
 	if err == nil && len(s.taken) > 0 {
 		err = t.duplicate(&c.indexes[s.taken[0].index].keyPlan, s.taken[0].key)
 	}
