@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/worktable/worktable/persist/convert"
@@ -14,6 +15,7 @@ import (
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/table"
 	"github.com/worktable/worktable/persist/internal/upkeep"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -33,8 +35,6 @@ func Open(ctx context.Context, dir string, tables []Table, opts Options) (*Store
 		return nil, err
 	}
 	s := &Store{files: files, keeper: upkeep.New(files, opts.CheckpointBytes), program: programOf(tables, opts)}
-	s.ids, s.revisions = make([]uint32, len(tables)), make([]history.Revisions, len(tables))
-	s.conversions = make([]*convert.Change, len(tables))
 	opened := false
 	defer func() {
 		if !opened { // also when a migration panics
@@ -42,7 +42,7 @@ func Open(ctx context.Context, dir string, tables []Table, opts Options) (*Store
 		}
 	}()
 	start := time.Now()
-	if err := s.recover(ctx, tables); err != nil {
+	if err := s.recover(ctx, tables, opts.LoadReferrer); err != nil {
 		return nil, err
 	}
 	opened = true
@@ -73,13 +73,13 @@ func programOf(tables []Table, opts Options) evolve.Program {
 	p := evolve.Program{Names: convert.Names{AllowDrop: opts.AllowDrop, Renames: opts.Renames}, Keep: opts.Keep}
 	for _, t := range tables {
 		p.Declared = append(p.Declared, t.Plan.Table.Name)
-		p.Tables = append(p.Tables, evolve.Table{Plan: t.Plan, Migrate: t.Migrate, Deletes: t.Loader != nil && !t.KeepsRows})
+		p.Tables = append(p.Tables, evolve.Table{Plan: t.Plan, Migrate: t.Migrate})
 	}
 	return p
 }
 
 // recover runs before anything else can reach the store, and so has the turn.
-func (s *Store) recover(ctx context.Context, tables []Table) error {
+func (s *Store) recover(ctx context.Context, tables []Table, loadReferrer func(*keyplan.Plan) Loader) error {
 	if err := s.keeper.OpenLog(ctx); err != nil {
 		return err
 	}
@@ -88,6 +88,14 @@ func (s *Store) recover(ctx context.Context, tables []Table) error {
 	if err != nil {
 		return err
 	}
+	if loadReferrer != nil && !s.files.ReadOnly {
+		for _, t := range undeclaredReferrers(s.files.Manifest(), tables) {
+			tables = append(slices.Clip(tables), Table{Plan: t.Plan, Loader: loadReferrer(t.Plan)})
+			stored = append(stored, evolve.Stored{Table: t})
+		}
+	}
+	s.ids, s.revisions = make([]uint32, len(tables)), make([]history.Revisions, len(tables))
+	s.conversions = make([]*convert.Change, len(tables))
 	for i, t := range stored {
 		if t.Table != nil {
 			s.ids[i], s.revisions[i] = t.ID, t.Revisions

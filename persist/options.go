@@ -46,6 +46,10 @@ type Options struct {
 	Keep      []string // undeclared tables beside which new ones may be created
 	Renames   []Rename
 
+	// LoadReferrer is called for each undeclared table whose references the program has to keep. Those
+	// tables are numbered on from the declared ones.
+	LoadReferrer func(*keyplan.Plan) Loader
+
 	Tuning Tuning
 }
 
@@ -65,7 +69,7 @@ type Table struct {
 	Plan    *keyplan.Plan
 	Loader  Loader            // nil: the table is not loaded
 	Migrate convert.Migration // may be nil
-	// KeepsRows promises that no row is deleted, so the references of undeclared tables to this one hold.
+	// KeepsRows promises that no row is deleted, so the tables that refer to this one need not be loaded.
 	KeepsRows bool
 }
 

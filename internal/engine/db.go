@@ -17,6 +17,7 @@ import (
 type DB struct {
 	// These do not change once the database has been handed out.
 	tables   []*Table
+	declared int // how many of those the program knows; see undeclared.go
 	sweepers []*sweeper
 	store    *persist.Store
 	log      *wal.Log
@@ -57,15 +58,11 @@ func New(plans []*keyplan.Plan) *DB {
 }
 
 func newDB(plans []*keyplan.Plan) (*DB, error) {
-	db := &DB{closing: make(chan struct{})}
+	db := &DB{closing: make(chan struct{}), declared: len(plans)}
 	for i, plan := range plans {
 		db.tables = append(db.tables, newTable(db, i, plan))
 	}
-	if err := db.linkReferences(); err != nil {
-		return nil, err
-	}
-	db.addSweepers()
-	return db, nil
+	return db, db.linkReferences()
 }
 
 // Live returns the database as readers are shown it at each moment.
@@ -74,8 +71,8 @@ func (db *DB) Live() Scope { return Scope{db: db} }
 // latest is Live with the commits that are not synced yet. It is for code that decides what to write.
 func (db *DB) latest() Scope { return Scope{db: db, latest: true} }
 
-// Tables returns the tables in the order of their numbers.
-func (db *DB) Tables() []*Table { return db.tables }
+// Tables returns the declared tables in the order of their numbers.
+func (db *DB) Tables() []*Table { return db.tables[:db.declared] }
 
 // Store returns the store, or nil for a database in memory.
 func (db *DB) Store() *persist.Store { return db.store }

@@ -44,11 +44,13 @@ func Open(ctx context.Context, dir string, tables []persist.Table, codecs []*Cod
 			t.Codec = codecs[i]
 		}
 	}
+	opts.LoadReferrer = db.addUndeclared
 	store, err := persist.Open(ctx, dir, tables, opts)
 	if err != nil {
 		return nil, err
 	}
 	db.store, db.log, db.events = store, store.Log(), opts.Logger
+	_ = db.linkReferences() // again, for the undeclared tables, which cannot make it fail
 	if codecs == nil {
 		db.stopSweepers()
 	}

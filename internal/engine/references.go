@@ -24,10 +24,10 @@ type reference struct {
 	to    *Table
 }
 
-// linkReferences tells each table what it refers to, and what refers to it.
+// linkReferences tells each table what it refers to, and what refers to it, and gives each group its sweeper.
 func (db *DB) linkReferences() error {
 	for _, t := range db.tables {
-		t.group = []*Table{t}
+		t.group, t.references, t.referrers = []*Table{t}, nil, nil
 	}
 	for _, from := range db.tables {
 		for index, x := range from.plan.Indexes {
@@ -35,6 +35,9 @@ func (db *DB) linkReferences() error {
 				continue
 			}
 			at := slices.IndexFunc(db.tables, func(t *Table) bool { return t.plan.Table.Name == x.Ref })
+			if at < 0 && !from.isDeclared() {
+				continue // this program deletes nothing there
+			}
 			if at < 0 {
 				return from.Errorf("%w: index %s refers to %s, which is not a table of this database", errs.ErrSchema, x.Name, x.Ref)
 			}
@@ -47,6 +50,7 @@ func (db *DB) linkReferences() error {
 			}
 		}
 	}
+	db.addSweepers()
 	return nil
 }
 
@@ -221,6 +225,9 @@ func (db *DB) checkAllReferences(ctx context.Context) error {
 	defer view.release()
 	for _, t := range db.tables {
 		for _, ref := range t.references {
+			if !ref.to.isDeclared() {
+				continue // it may have been dropped
+			}
 			if err := ref.checkAll(ctx, view.snapshots[t.number], view.snapshots[ref.to.number]); err != nil {
 				return err
 			}

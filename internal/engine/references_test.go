@@ -75,3 +75,27 @@ func TestDeletingMembersThatGroupsHaveDroppedIsLinear(t *testing.T) {
 	wantAtMost(t, "the same with cascade", cost(1600, 6, true, false), 8*cost(400, 6, true, false))
 	wantAtMost(t, "the same with a unique index", cost(1600, 1, true, true), 8*cost(400, 1, true, true))
 }
+
+func TestUndeclaredTablesHoldAndCascadeUntilTheyAreDropped(t *testing.T) {
+	dir, owner := t.TempDir(), planOf("Owner", persisted)
+	all := []*keyplan.Plan{owner, planOf("Document", persisted, withHistory, refersTo("Owner", true)), planOf("Pin", persisted, refersTo("Document", false))}
+	db, err := openStored(t, dir, all...)
+	must(t, err)
+	table := func(number int) items { return itemsOf(db.Live(), number) }
+	must(t, table(owners).fill(1, 3))
+	must(t, table(documents).upsert(newItem(1).under(1), newItem(2).under(2), newItem(3).under(3)))
+	must(t, errors.Join(table(pins).upsert(newItem(1).under(2)), db.Close()))
+
+	db, err = openStored(t, dir, owner)
+	must(t, err)
+	wantEqual(t, "tables", len(db.Tables()), 1)
+	must(t, table(owners).remove(1))
+	wantError(t, "a delete that a pin holds", table(owners).remove(2), errs.ErrReference)
+	must(t, db.DropTable("Pin"))
+	must(t, errors.Join(table(owners).remove(2), db.Verify(t.Context()), db.Close()))
+
+	db, err = openStored(t, dir, all[:2]...)
+	must(t, err)
+	wantIDs(t, "documents", table(documents).By(byID), 3)
+	must(t, errors.Join(db.Verify(t.Context()), db.Close()))
+}

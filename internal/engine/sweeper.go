@@ -58,8 +58,8 @@ const (
 	rowsAtOpen     = 64 * expiryBatch
 )
 
-// addSweepers follows linkReferences.
 func (db *DB) addSweepers() {
+	db.sweepers = nil
 	for _, t := range db.tables {
 		if t == t.group[0] {
 			t.sweeper = &sweeper{db: db, tables: t.group, sweeping: make(chan struct{}, 1), now: time.Now, mostLogged: wal.MaxCommit - 1<<20}

@@ -14,6 +14,7 @@ import (
 	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/schema"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 )
@@ -140,50 +141,67 @@ func TestReferencesAndExpiryFollowAModel(t *testing.T) {
 func TestAddingAReferenceNamesTheOrphansAndChangesNothing(t *testing.T) {
 	dir := t.TempDir()
 	// An earlier program has the same tables without the references.
-	declared, err := keyplan.Parse([]byte(dbOrderDef.Schema))
-	noError(t, err)
-	for i := range declared.Indexes {
-		declared.Indexes[i].Ref, declared.Indexes[i].Cascade = "", false
-	}
-	earlier, err := keyplan.Compile(declared)
-	noError(t, err)
+	earlier := changedPlan(t, dbOrderDef.Schema, func(table *schema.Table) { table.Indexes[1].Ref, table.Indexes[1].Cascade = "", false })
 	noError(t, opened(t, dir).Close())
 	withoutReference := func(readOnly bool, use func(*rawTable)) { useRaw(t, dir, earlier, readOnly, use) }
 
 	withoutReference(false, func(orders *rawTable) { orders.insert(Order{ID: 5, Account: 8}) })
-	_, err = OpenDB(dir)
+	_, err := OpenDB(dir)
 	isError(t, err, wt.ErrReference)
-	if !strings.Contains(err.Error(), "row 5 to 8") {
-		t.Errorf("the error does not name the orphan: %v", err)
+	if !strings.Contains(err.Error(), "row 5 to 8") || !strings.Contains(err.Error(), "take ref= and cascade off index Account of Order") {
+		t.Errorf("the error does not name the orphan and the way on: %v", err)
 	}
 	// A read-only open would refuse a store whose description had changed.
 	withoutReference(true, func(orders *rawTable) { equal(t, orders.Len(), 1) })
 }
 
-func TestAProgramWithoutTheReferringTableLeavesItsReferencesToBeChecked(t *testing.T) {
-	description, err := keyplan.Parse([]byte(dbAccountDef.Schema))
+// changedPlan returns the plan of a table as another release has it.
+func changedPlan(t *testing.T, description string, change func(*schema.Table)) *keyplan.Plan {
+	table, err := keyplan.Parse([]byte(description))
 	noError(t, err)
-	accountsAlone, err := keyplan.Compile(description)
+	change(table)
+	plan, err := keyplan.Compile(table)
 	noError(t, err)
+	return plan
+}
+
+func TestAReleaseWithoutTheReferringTableMakesNoOrphan(t *testing.T) {
 	dir := t.TempDir()
 	db := opened(t, dir)
 	noError(t, errorOf(db.Account.InsertMany([]Account{{ID: 1}, {ID: 2}})))
-	noError(t, errorOf(db.Order.Insert(Order{ID: 5, Account: 2})))
+	noError(t, errorOf(db.Order.InsertMany([]Order{{ID: 5, Account: 2}, {ID: 6, Account: 1}})))
 	noError(t, db.Close())
-	remove := func(id uint64) {
-		useRaw(t, dir, accountsAlone, false, func(accounts *rawTable) {
-			noError(t, accounts.Delete(new(engine.Scratch), []keyplan.Arg{{Word: id}}))
-		})
-	}
-
-	remove(1)
+	useRaw(t, dir, changedPlan(t, dbAccountDef.Schema, func(*schema.Table) {}), false, func(accounts *rawTable) {
+		noError(t, accounts.Delete(new(engine.Scratch), []keyplan.Arg{{Word: 2}}))
+	})
 	db = opened(t, dir)
-	equal(t, db.Order.Len(), 1)
-	noError(t, db.Close())
+	equal(t, db.Order.All().Collect(), []Order{{ID: 6, Account: 1}})
+	noError(t, db.Verify(t.Context()))
+}
 
-	remove(2)
-	_, err = OpenDB(dir)
-	isError(t, err, wt.ErrReference)
+func TestStoredOrphansDoNotKeepAChangedProgramOut(t *testing.T) {
+	dir := t.TempDir()
+	db := opened(t, dir)
+	noError(t, errorOf(db.Account.Insert(Account{ID: 1})))
+	noError(t, errorOf(db.Order.Insert(Order{ID: 5, Account: 1})))
+	noError(t, db.Close())
+	store, err := persist.Open(t.Context(), dir, nil, persist.Options{})
+	noError(t, err)
+	isError(t, store.CheckUnreferenced(t.Context(), "Account"), wt.ErrReference)
+	noError(t, store.CheckUnreferenced(t.Context(), "Order"))
+	loseAll := func(uint64, func(string) error, func(string, string) error) error { return nil } // as a salvage can
+	noError(t, store.ReplaceRows(t.Context(), "Account", loseAll))
+	isError(t, store.VerifyReferences(t.Context()), wt.ErrReference)
+	noError(t, store.Close())
+
+	withoutAnIndex := changedPlan(t, dbOrderDef.Schema, func(table *schema.Table) { table.Indexes = table.Indexes[:2] })
+	store, err = persist.Open(t.Context(), dir, []persist.Table{{Plan: withoutAnIndex}}, persist.Options{})
+	noError(t, err)
+	noError(t, store.Close())
+	db = opened(t, dir)
+	isError(t, db.Verify(t.Context()), wt.ErrReference)
+	noError(t, db.Order.Delete(5))
+	noError(t, db.Verify(t.Context()))
 }
 
 func TestStoredReferencesFollowARenameAndEndWithADrop(t *testing.T) {

@@ -29,7 +29,6 @@ type Program struct {
 type Table struct {
 	Plan    *keyplan.Plan
 	Migrate convert.Migration
-	Deletes bool // the program may delete its rows
 }
 
 // An opening is a program's first meeting with a store.
@@ -46,7 +45,6 @@ type evolution struct {
 	renames []convert.Rename
 	changes []tableChange
 	created []*keyplan.Plan
-	unkept  []uint32 // the IDs from unkeptReferences
 }
 
 // A tableChange takes the stored table with an ID to a declared one.
@@ -75,7 +73,7 @@ func Reconcile(ctx context.Context, files *store.Store, p Program, checkpoint fu
 	}
 	switch {
 	case err != nil || o.store.ReadOnly:
-	case len(e.renames)+len(e.changes)+len(e.created)+len(e.unkept) > 0:
+	case len(e.renames)+len(e.changes)+len(e.created) > 0:
 		err = o.store.Attempt(func() error { return o.evolve(ctx, e) })
 	}
 	if err != nil {
@@ -98,7 +96,6 @@ func (o *opening) planEvolution() (e evolution, err error) {
 	if err != nil {
 		return e, err
 	}
-	e.unkept = o.unkeptReferences(renamed)
 	var problems []error
 	for _, declared := range o.Tables {
 		t := renamed.Table(declared.Plan.Table.Name)
@@ -185,14 +182,6 @@ func (o *opening) evolve(ctx context.Context, e evolution) error {
 	next := o.store.Manifest().Clone()
 	if _, err := applyRenames(next, e.renames); err != nil {
 		return err
-	}
-	for _, t := range next.Tables {
-		if !slices.Contains(e.unkept, t.ID) {
-			continue
-		}
-		if err := redirect(next, t, o.keptTarget); err != nil {
-			return err
-		}
 	}
 	for i := range e.changes {
 		c, name := &e.changes[i], e.changes[i].To.Table.Name

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -37,6 +38,38 @@ func References(ctx context.Context, s *store.Store) error {
 			}
 		}
 		return dangling
+	})
+}
+
+// Unreferenced checks that no row of another table refers to a table.
+func Unreferenced(ctx context.Context, s *store.Store, name string) error {
+	refers := func(t *format.Table) bool {
+		return t.Schema.Name != name && slices.ContainsFunc(t.Schema.Indexes, func(x schema.Index) bool { return x.Ref == name })
+	}
+	if s.Manifest().Table(name) == nil || !slices.ContainsFunc(s.Manifest().Tables, refers) {
+		return nil // and the log need not be read
+	}
+	return s.WithTail(ctx, func(ctx context.Context, p *store.Snapshot, tail *table.Tail) error {
+		for _, from := range p.Manifest.Tables {
+			for index, x := range from.Schema.Indexes {
+				if x.Ref != name || !refers(from) {
+					continue
+				}
+				search := orphans.Search{From: from.Plan, Index: index, To: p.Manifest.Table(name).Plan, Has: func(string) bool { return false }}
+				m := s.Progress.Start(ctx, "check references", from.Schema.Name, from.Rows)
+				err := m.Finish(s.Reader(m).Scan(from, tail.Of(from.ID), func(_ uint32, row string) error {
+					search.Check(row)
+					return nil
+				}))
+				if err != nil {
+					return err
+				}
+				if search.Err() != nil {
+					return fmt.Errorf("%w: rows of %s refer to %s by %s; drop that table or field first", errs.ErrReference, from.Schema.Name, name, x.Name)
+				}
+			}
+		}
+		return nil
 	})
 }
 
