@@ -75,6 +75,17 @@ type sweepTx struct {
 	owners  keyplan.Entries
 }
 
+// deleteSome deletes about so many rows, by the indexes from one on. It returns the first that has any left.
+func (st *sweepTx) deleteSome(at, quota int) (int, error) {
+	for ; at < len(st.due); at++ {
+		finished, err := st.deleteFrom(at, func() bool { return st.deleted < quota && st.inVain < st.patience })
+		if !finished || err != nil {
+			return at, err
+		}
+	}
+	return at, nil
+}
+
 // deleteFrom deletes batches of one index, while goOn says so. It reports whether none is left.
 func (st *sweepTx) deleteFrom(at int, goOn func() bool) (finished bool, err error) {
 	for !finished && err == nil && !st.full && goOn() {

@@ -90,7 +90,9 @@ func (sw *sweeper) notice(s *Scratch, t *Table, commit *tableCommit) {
 		if change.after == nil || change.void() {
 			continue
 		}
-		written++
+		if change.before == nil || change.rekeyed {
+			written++
+		}
 		for _, e := range t.expiring {
 			x := commit.contents.indexes[e.index]
 			if entry, ok, _ := x.onlyKey(&s.probe, change.after.row()); ok && e.bounds.Contains(entry) {
@@ -231,20 +233,21 @@ func (sw *sweeper) sweep(ctx context.Context, rowsPerTx int) error {
 	pause(beforeExpiring)
 	h, inVain := sw.db.Live().Handle(due[0].table.number), 0
 	for at := 0; at < len(due); {
-		err := h.Transact(func(h Handle) error {
-			st, quota := &sweepTx{tx: h.tx, sweeper: sw, due: due, patience: fullRows}, rowsPerTx+sw.owed()
-			defer func() { inVain += st.inVain }()
-			for ; at < len(due); at++ {
-				if finished, err := st.deleteFrom(at, func() bool { return st.deleted < quota && st.inVain < st.patience }); !finished || err != nil {
-					return err
-				}
+		st, began := &sweepTx{sweeper: sw, due: due, patience: fullRows}, time.Time{}
+		err := h.Transact(func(h Handle) (err error) {
+			st.tx, began = h.tx, time.Now()
+			if at, err = st.deleteSome(at, rowsPerTx+sw.owed()); at == len(due) {
+				sw.planAfter(h.tx, func(*Table, int) time.Time { return now })
 			}
-			sw.planAfter(h.tx, func(*Table, int) time.Time { return now })
-			return nil
+			return err
 		})
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			sw.held.forget()
 			return err
+		}
+		inVain += st.inVain
+		if at < len(due) && rowsPerTx != rowsAtOpen {
+			time.Sleep(min(time.Since(began), shortestSleep)) // writers get the tables for a while
 		}
 	}
 	sw.restAfter(inVain)

@@ -42,7 +42,8 @@ func (n *Node[C, R]) proposeCutoffs(cutoffs []engine.Cutoff) error {
 	for _, c := range cutoffs {
 		table := c.Table.Plan().Table
 		named = append(named, entry.Cutoff{
-			Table: table.Name, Index: table.Indexes[c.Index].Name, Until: c.Until.UTC(), Renamed: snapshot.Pairs(n.machine.target.Renames),
+			Table: table.Name, Index: table.Indexes[c.Index].Name, Until: c.Until.UTC(), Extra: c.Extra,
+			Renamed: snapshot.Pairs(n.machine.target.Renames),
 		})
 	}
 	data, err := entry.SealExpiry(named)
@@ -75,7 +76,7 @@ func (m *machine[C, R]) openExpiry(data []byte) (cutoffs []engine.Cutoff, err er
 			return nil, fmt.Errorf("%w: it deletes expired rows by the index %s of table %s, which this program lacks: "+
 				"keep that index, with or without expire, until a snapshot covers the entry", wt.ErrSchema, c.Index, c.Table)
 		}
-		cutoffs = append(cutoffs, engine.Cutoff{Table: table, Index: index, Until: c.Until})
+		cutoffs = append(cutoffs, engine.Cutoff{Table: table, Index: index, Until: c.Until, Extra: c.Extra})
 	}
 	return cutoffs, nil
 }

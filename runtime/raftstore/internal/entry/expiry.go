@@ -13,6 +13,7 @@ type Cutoff struct {
 	Table string    `json:"table"`
 	Index string    `json:"index"`
 	Until time.Time `json:"until"`
+	Extra int       `json:"extra,omitempty"` // rows beyond the usual batch
 
 	Renamed [][2]string `json:"renamed,omitempty"` // the proposer's renames, which say what it means by Table
 }
