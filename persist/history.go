@@ -3,6 +3,7 @@ package persist
 import (
 	"context"
 	"iter"
+	"math"
 
 	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
@@ -35,6 +36,15 @@ func (s *Store) RowChanges(ctx context.Context, i int, primaryKey string) iter.S
 		return noCommits
 	}
 	return s.declaredForm(i, s.history.RowChanges(ctx, s.ids[i], primaryKey))
+}
+
+// RevisionAt returns the revision that the table had at a time, in Unix nanoseconds, or math.MaxUint64 if no
+// synced commit is later. It gives ErrCompacted unless all later commits are kept, with their times.
+func (s *Store) RevisionAt(ctx context.Context, i int, time int64) (uint64, error) {
+	if s.stored(i) == nil {
+		return math.MaxUint64, nil
+	}
+	return s.history.RevisionAt(ctx, s.ids[i], time)
 }
 
 // declaredForm converts the rows of commits, as loading did the table's. Only a read-only open leaves a

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -54,7 +55,8 @@ func TestFailedTaskIsRetriedLaterAndHoldsUpNoOther(t *testing.T) {
 
 func TestLongPollWaitsForItsPage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		pages := handler(NewDB())
+		db := NewDB()
+		pages, second := handler(db), strconv.FormatUint(db.Page.Revision()+2, 10)
 		call := func(method, path string) *httptest.ResponseRecorder {
 			w := httptest.NewRecorder()
 			pages.ServeHTTP(w, httptest.NewRequest(method, path, strings.NewReader("text")))
@@ -62,10 +64,10 @@ func TestLongPollWaitsForItsPage(t *testing.T) {
 		}
 		time.AfterFunc(time.Second, func() { call("PUT", "/pages/other") })
 		time.AfterFunc(2*time.Second, func() { call("PUT", "/pages/a") })
-		if got := call("GET", "/pages/a").Body.String(); got != `{"Name":"a","Rev":2,"Text":"text"}`+"\n" {
+		if got := call("GET", "/pages/a").Body.String(); got != `{"Name":"a","Rev":`+second+`,"Text":"text"}`+"\n" {
 			t.Errorf("got %s", got)
 		}
-		for path, want := range map[string]int{"/pages/a?rev=2": 204, "/pages/b?rev=1": 404, "/pages/a?rev=x": 400, "/pages/a.b": 400} {
+		for path, want := range map[string]int{"/pages/a?rev=" + second: 204, "/pages/b?rev=1": 404, "/pages/a?rev=x": 400, "/pages/a.b": 400} {
 			if got := call("GET", path).Code; got != want {
 				t.Errorf("%s gave %d, want %d", path, got, want)
 			}

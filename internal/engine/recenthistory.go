@@ -2,6 +2,7 @@ package engine
 
 import (
 	"iter"
+	"math"
 	"slices"
 	"sort"
 	"strings"
@@ -21,6 +22,7 @@ type recentHistory struct {
 	changes []keptChange // oldest first
 	dropped uint64       // changes so far; the number of changes[0]
 	floor   uint64       // every change above this revision is kept
+	timed   int64        // and so is every change after this time, with its time
 	byKey   map[string][]uint64
 	timer   *time.Timer // not nil while there is a change to drop later
 	stopped bool
@@ -58,6 +60,9 @@ func (r *recentHistory) add(s *Scratch, t *Table, commit *tableCommit) {
 
 func (r *recentHistory) append(s *Scratch, t *Table, change history.Change, revision uint64, committed int64, at time.Time) {
 	key, _, _ := t.primary.onlyKey(&s.probe, max(change.Before, change.After)) // either that is a row will do
+	if committed == 0 {
+		r.timed = max(r.timed, at.UnixNano())
+	}
 	if r.byKey == nil {
 		r.byKey = map[string][]uint64{}
 	}
@@ -74,7 +79,13 @@ func (r *recentHistory) replace(s *Scratch, t *Table, commits []KeptCommit, revi
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.dropped += uint64(len(r.changes))
-	r.changes, r.byKey, r.floor = nil, nil, revision
+	r.changes, r.byKey, r.floor, r.timed = nil, nil, revision, t.time
+	if len(commits) > 0 {
+		r.timed = max(commits[0].Time-1, 0) // some earlier commit may be gone
+		if commits[0].Revision == 1 {
+			r.timed = 0
+		}
+	}
 	for _, commit := range commits {
 		r.floor = min(r.floor, commit.Revision-1)
 		for _, change := range commit.Changes {
@@ -112,7 +123,7 @@ func (r *recentHistory) dropOld() (more bool) {
 			more = true
 			break
 		}
-		r.floor = c.revision
+		r.floor, r.timed = c.revision, max(r.timed, c.time)
 		if rest := r.byKey[c.key][1:]; len(rest) > 0 {
 			r.byKey[c.key] = rest
 		} else {
@@ -163,6 +174,17 @@ func (r *recentHistory) readLocked(after uint64, limit int) (commits []KeptCommi
 		commits = append(commits, KeptCommit{commit, first.at})
 	}
 	return commits
+}
+
+// revisionAt is persist.Store.RevisionAt for a table in memory. It reports false if that is no longer kept.
+func (r *recentHistory) revisionAt(time int64) (revision uint64, ok bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	revision = math.MaxUint64
+	if i := sort.Search(len(r.changes), func(i int) bool { return r.changes[i].time > time }); i < len(r.changes) {
+		revision = r.changes[i].revision - 1
+	}
+	return revision, time >= r.timed
 }
 
 func (r *recentHistory) since(t *Table, after uint64) iter.Seq2[history.Commit, error] {

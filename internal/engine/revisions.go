@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 
 	"github.com/worktable/worktable/persist/history"
+	"github.com/worktable/worktable/wal/errs"
 )
 
 // This file gives commits their revisions and times. history.Revisions explains why no revision is
@@ -53,6 +55,23 @@ func (t *Table) loadRevisions() {
 // HighestRevision returns one that is at least every revision which the table may have given, lost ones
 // included. It needs a handle in a transaction.
 func (h *Handle) HighestRevision() uint64 { return max(h.Revision(), h.table.numbering.floor) }
+
+// revisionAt returns the revision that a table with history had at a time, or math.MaxUint64 if no published
+// commit is later. It gives ErrCompacted unless all later commits are kept, with their times.
+func (t *Table) revisionAt(ctx context.Context, at time.Time) (uint64, error) {
+	nanoseconds := max(int64(at.Sub(time.Unix(0, 0))), 1) // unlike UnixNano, Sub saturates
+	if t.stored {
+		if err := t.syncSoFar(); err != nil {
+			return 0, err
+		}
+		return t.db.store.RevisionAt(ctx, t.number, nanoseconds)
+	}
+	revision, ok := t.recent.revisionAt(nanoseconds)
+	if !ok {
+		return 0, t.Errorf("%w as far back as %v", errs.ErrCompacted, at.UTC())
+	}
+	return revision, nil
+}
 
 // A clock gives the commits of tables with history their times, in Unix nanoseconds.
 type clock struct {

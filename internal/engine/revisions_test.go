@@ -456,3 +456,36 @@ func TestCommitHasOneTimeAndALaterOneALaterTime(t *testing.T) {
 		}
 	})
 }
+
+func TestRevisionAtATimeIsExactOrCompacted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDeployment(t, withHistory)
+		_, inMemory := newItems(t, withHistory)
+		start := time.Now()
+		revisionAt := func(h items, minutes int) (uint64, error) {
+			revision, err := h.table.revisionAt(t.Context(), start.Add(time.Duration(minutes)*time.Minute+30*time.Second))
+			return min(revision, h.Revision()), err
+		}
+		for minute := range uint64(100) { // the commit of a minute has it as its revision
+			if minute > 0 {
+				rows := itemsFrom(2000*minute, 2000*minute+minute%10/9*1200) // some fill several blocks
+				must(t, errors.Join(d.insertAll(rows), inMemory.insertAll(rows)))
+			}
+			if minute%10 == 5 {
+				must(t, d.db.store.Checkpoint(t.Context()))
+			}
+			time.Sleep(time.Minute)
+		}
+		for _, h := range []items{d.items, inMemory} {
+			for minute := range 101 {
+				revision, err := revisionAt(h, minute)
+				switch {
+				case minute < 20 || minute < 40 && err != nil:
+					wantError(t, fmt.Sprint("minute ", minute), err, errs.ErrCompacted)
+				case err != nil || revision != uint64(min(minute, 99)):
+					t.Errorf("minute %d has revision %d; %v", minute, revision, err)
+				}
+			}
+		}
+	})
+}

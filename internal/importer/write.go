@@ -21,7 +21,7 @@ func (im *importing) commit() error {
 			return err
 		}
 		table, scratch := tx.Handle(0), new(engine.Scratch)
-		last := table.Revision()
+		last := table.HighestRevision()
 		return im.eachNew("write", func(_ uint32, row string) error {
 			if im.keepsRevision(row, last) {
 				return table.PutVerbatim(scratch, row, engine.Upsert)

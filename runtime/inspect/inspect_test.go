@@ -128,7 +128,7 @@ func TestHiddenRevisionIsLeftOutOfChanges(t *testing.T) {
 	db := operated.NewDB()
 	_, err := db.User.Insert(operated.User{})
 	must(t, err)
-	get(t, inspect.Handler(db), "/api/history?table=User&eq=1", http.StatusOK, `"revision":1`)
+	get(t, inspect.Handler(db), "/api/history?table=User&eq=1", http.StatusOK, fmt.Sprint(`"revision":`, db.User.Revision()))
 	body := get(t, inspect.Handler(db, inspect.Hide("User.Rev")), "/api/history?table=User&eq=1", http.StatusOK, `"inserted"`)
 	if strings.Contains(strings.ToLower(body), `"rev`) {
 		t.Errorf("the history is %s", body)

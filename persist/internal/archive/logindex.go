@@ -22,6 +22,7 @@ type span struct {
 	from   wal.Bookmark
 	start  logCursor
 	end    format.Position
+	time   int64         // of its last commit
 	filter format.Filter // nil while the span may grow
 }
 
@@ -119,7 +120,8 @@ func (x *logIndex) readPart(log wal.Chain, t *format.Table, f wal.File) error {
 	if err != nil {
 		return err
 	}
-	x.open.file.Size, x.open.end, x.at, x.state, x.keys = end.Offset, e.at, end, e.logCursor, keys
+	x.open.file.Size, x.open.end, x.open.time = end.Offset, e.at, e.time
+	x.at, x.state, x.keys = end, e.logCursor, keys
 	// A span does not end between the two rows of a change, or the index would have to keep the first.
 	if end.Offset-x.open.from.Offset >= spanBytes && e.before == "" {
 		x.nextSpan(t, x.open.file)

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"sort"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
@@ -52,6 +54,20 @@ func (h *History) RowChanges(ctx context.Context, id uint32, key string) iter.Se
 	}
 }
 
+// RevisionAt returns the revision that a table had at a time, in Unix nanoseconds, or math.MaxUint64 if no
+// synced commit is later. It gives ErrCompacted unless all later commits are kept, with their times. Of the
+// earlier ones it reads at most one block.
+func (h *History) RevisionAt(ctx context.Context, id uint32, time int64) (revision uint64, err error) {
+	revision = math.MaxUint64
+	(&reader{History: h, at: format.After(0), later: &time}).run(ctx, id, func(c history.Commit, failure error) bool {
+		if err = failure; c.Time > time {
+			revision = c.Previous
+		}
+		return c.Time <= time
+	})
+	return revision, err
+}
+
 type row struct {
 	key  string
 	hash format.KeyHash
@@ -63,6 +79,7 @@ type reader struct {
 	logView
 	keys    keys
 	row     *row            // nil for all rows
+	later   *int64          // if not nil, commits up to this time may be passed over
 	at      format.Position // every change before it is dealt with
 	yielded bool
 
@@ -76,6 +93,9 @@ func (r *reader) run(ctx context.Context, id uint32, yield func(history.Commit, 
 	var err error
 	r.logView, err = r.view(ctx, id)
 	r.keys.table = r.table
+	if err == nil && r.later != nil {
+		err = r.checkKeptSince(r.table)
+	}
 	for err == nil && r.at.Before(r.end) {
 		r.found = r.found[:0]
 		if err = r.step(ctx); err != nil {
@@ -122,6 +142,16 @@ func (r *reader) wanted(c history.Commit, after format.Position) (_ history.Comm
 	return c, len(own) > 0
 }
 
+func (r *reader) checkKeptSince(t *format.Table) error {
+	if t == nil || t.Since == 0 || *r.later < t.Since {
+		return fmt.Errorf("table %s: %w as far back as %v", r.table.Schema.Name, errs.ErrCompacted, time.Unix(0, *r.later).UTC())
+	}
+	return nil
+}
+
+// isEarly reports whether a stretch of history can be passed over, given the time of its last commit.
+func (r *reader) isEarly(last int64) bool { return r.later != nil && last <= *r.later }
+
 // filters reports whether filters can be used. Keys that fold case may differ with the Unicode version.
 func (r *reader) filters() bool { return r.row != nil && r.table.Unicode == keyplan.UnicodeVersion }
 
@@ -148,7 +178,7 @@ func (r *reader) locate(t *format.Table) (file string, read func(context.Context
 	}
 	switch {
 	case r.at.Before(format.After(gone)):
-		return "", func(context.Context) error { return r.skipTo(gone) }
+		return "", func(context.Context) error { return r.skipTo(t, gone) }
 	case r.at.Before(format.After(t.Revision)):
 		a := t.Archives[sort.Search(len(t.Archives), func(i int) bool { return r.at.Before(format.After(t.Archives[i].Last)) })]
 		return a.Name(), func(ctx context.Context) error { return r.readArchive(ctx, a) }
@@ -157,9 +187,13 @@ func (r *reader) locate(t *format.Table) (file string, read func(context.Context
 	return s.file.Name(), func(context.Context) error { return r.readSpan(s) }
 }
 
-// skipTo passes over revisions that are gone. Only the reader of one row may do that, and only before
-// its first change, or its history would have a hole.
-func (r *reader) skipTo(gone uint64) error {
+// skipTo passes over revisions that are gone. The reader of a time may do that if they are early. That of one
+// row may before its first change; after it, the row's history would have a hole.
+func (r *reader) skipTo(t *format.Table, gone uint64) error {
+	if r.later != nil {
+		r.at = format.After(gone)
+		return r.checkKeptSince(t)
+	}
 	if r.row == nil || r.yielded {
 		return fmt.Errorf("table %s: %w: the changes after revision %d are wanted, and only those after %d are kept",
 			r.table.Schema.Name, errs.ErrCompacted, r.at.Revision, gone)
@@ -170,6 +204,10 @@ func (r *reader) skipTo(gone uint64) error {
 
 // readArchive reads the next block of an archive that may have wanted commits, if there is one.
 func (r *reader) readArchive(ctx context.Context, a format.Archive) error {
+	if r.isEarly(a.Time) {
+		r.at = format.After(a.Last)
+		return nil
+	}
 	in, err := r.store.Dir.OpenArchive(a)
 	if err != nil {
 		return err
@@ -184,6 +222,10 @@ func (r *reader) readArchive(ctx context.Context, a format.Archive) error {
 			return err
 		}
 		if !r.at.Before(r.block.End) {
+			continue
+		}
+		if r.isEarly(r.block.Time) {
+			r.at = r.block.End
 			continue
 		}
 		if r.filters() {
@@ -210,7 +252,7 @@ func (r *reader) readArchive(ctx context.Context, a format.Archive) error {
 
 func (r *reader) readSpan(s span) error {
 	defer func() { r.at = s.end }()
-	if r.row != nil && s.filter != nil && !s.filter.MayHave(r.row.hash) {
+	if r.isEarly(s.time) || r.row != nil && s.filter != nil && !s.filter.MayHave(r.row.hash) {
 		return nil
 	}
 	e, log := newExtractor(r.table, s.start), r.log

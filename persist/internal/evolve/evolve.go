@@ -115,7 +115,7 @@ func (o *opening) planEvolution() (e evolution, err error) {
 			rules.Unicode = keyplan.UnicodeVersion // loading builds folded keys again by itself
 		}
 		change, err := convert.Compare(t.Plan, declared.Plan, rules)
-		problems = append(problems, err)
+		problems = append(problems, err, o.checkHistoryTag(t, declared.Plan))
 		if change != nil {
 			e.changes = append(e.changes, tableChange{change, t.ID})
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/worktable/worktable/persist/convert"
 	"github.com/worktable/worktable/persist/internal/archive"
@@ -16,7 +15,7 @@ import (
 
 // mayDropHistory reports whether AllowDrop names a table's history.
 func (o *opening) mayDropHistory(table string) bool {
-	return slices.ContainsFunc(o.Droppable(o.Renames), func(name string) bool { return strings.TrimSpace(name) == table+".history" })
+	return convert.MayDropHistory(o.Droppable(o.Renames), table)
 }
 
 // checkHistoryTag refuses to discard kept history just because its tag is gone.

@@ -30,9 +30,6 @@ type shadow struct {
 
 // buildShadow returns the synced and checked next generation of a table that has nothing in the log.
 func (o *opening) buildShadow(ctx context.Context, c tableChange, old *format.Table, generation uint64) (*format.Table, error) {
-	if err := o.checkHistoryTag(old, c.To); err != nil {
-		return nil, err
-	}
 	sh := shadow{tableChange: c, old: old, next: format.NewTable(old.ID, generation, c.To)}
 	sh.next.Renamed, sh.past = old.Renamed, o.newPast(c, old, sh.next)
 	// A counter that is not in use is kept for the day that auto comes back. One past the range of the

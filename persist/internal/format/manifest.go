@@ -174,8 +174,10 @@ func (m *Manifest) AddTable(plan *keyplan.Plan) (*Table, error) {
 	t := NewTable(m.NextTable, m.NextGeneration(plan.Table.Name), plan)
 	if reused {
 		t.Floor = history.NewFloor()
+		t.DropHistory()
+	} else if plan.Table.History > 0 {
+		t.Since = 1 // at any earlier time it was empty
 	}
-	t.DropHistory()
 	m.NextTable++
 	m.Tables = append(m.Tables, t)
 	return t, nil

@@ -26,7 +26,7 @@ import (
 
 const (
 	magic   = "WTRAFTSN"
-	version = 2
+	version = 3
 
 	// A frame ends with the row that takes it to frameTarget, so it can be a whole row longer.
 	frameTarget = 256 << 10
@@ -47,6 +47,7 @@ type tableHeader struct {
 	Rows   uint64        `json:"rows"`
 
 	Revision uint64 `json:"revision,omitempty"`
+	Time     int64  `json:"time,omitempty"`    // of its last commit, in Unix nanoseconds
 	Commits  uint64 `json:"commits,omitempty"` // in its history
 }
 

@@ -14,13 +14,14 @@ import (
 // the row after, each empty if there was none.
 type commitHeader struct {
 	Revision uint64
-	At       int64 // Unix nanoseconds
+	At       int64 // when the node that applied it did so, in Unix nanoseconds
 	Changes  uint64
+	Time     int64 // of the commit, which is the same on every node; absent before version 3
 }
 
 func (w *frameWriter) addHistory(commits []engine.KeptCommit) {
 	for _, c := range commits {
-		head, _ := binary.Append(nil, binary.LittleEndian, commitHeader{c.Revision, c.At.UnixNano(), uint64(len(c.Changes))}) // it has a fixed size
+		head, _ := binary.Append(nil, binary.LittleEndian, commitHeader{c.Revision, c.At.UnixNano(), uint64(len(c.Changes)), c.Time}) // it has a fixed size
 		w.add(borrow.String(head))
 		for _, change := range c.Changes {
 			w.add(change.Before)
@@ -37,12 +38,15 @@ func (s *source) history(r *frameReader) (commits []engine.KeptCommit, err error
 		if err != nil {
 			return nil, err
 		}
+		if r.version < 3 {
+			item += history.EncodeTime(0)
+		}
 		var head commitHeader
 		if _, err := binary.Decode([]byte(item), binary.LittleEndian, &head); err != nil || head.Revision <= previous || head.Revision > s.Revision {
 			return nil, r.corrupt("the history of table %s is out of order", s.Schema.Name)
 		}
 		previous = head.Revision
-		commit := engine.KeptCommit{Commit: history.Commit{Revision: head.Revision}, At: time.Unix(0, head.At)}
+		commit := engine.KeptCommit{Commit: history.Commit{Revision: head.Revision, Time: head.Time}, At: time.Unix(0, head.At)}
 		for range head.Changes {
 			var change history.Change
 			if change.Before, err = s.keptRow(r); err == nil {

@@ -92,12 +92,14 @@ func (t *Target) place(s *source, names convert.Names, allowDrop []string) (err 
 		return fmt.Errorf("%w: table %s has kept the field of its revision without the tag; nodes would stop counting at "+
 			"different points of the log, so keep the tag, or remove the field too", errs.ErrSchema, name)
 	}
-	s.keepsHistory = declared.Table.History != 0
 	if s.change, err = convert.Compare(s.plan, declared, convert.Rules{AllowDrop: allowDrop, Unicode: keyplan.UnicodeVersion}); err != nil {
 		return fmt.Errorf("%w\n(a replica takes wt.AllowDrop in Config.Options; in place of wt.Migrate, add a field and fill it with a command)", err)
 	}
-	if s.change != nil && !s.change.KeepsCounter {
-		s.keepsHistory = false // under another primary key, a change's two rows are not one row's
+	// Under another primary key, a change's two rows are not one row's.
+	s.keepsHistory = declared.Table.History != 0 && (s.change == nil || s.change.KeepsCounter)
+	if s.Commits > 0 && !s.keepsHistory && !convert.MayDropHistory(allowDrop, name) {
+		return fmt.Errorf("%w: table %s has history in the snapshot, which is lost without history= or under another primary key: "+
+			"to discard it, put wt.AllowDrop(%q) in Config.Options", errs.ErrSchema, name, name+".history")
 	}
 	if !declared.Table.Auto || s.change != nil && !s.change.KeepsCounter {
 		s.Auto = 0

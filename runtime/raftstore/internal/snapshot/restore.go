@@ -64,7 +64,7 @@ func (t *Target) load(tx engine.Scope, r *frameReader, sources []source) error {
 		}
 		h := tx.Handle(s.table)
 		if h.Table().Plan().Table.Revision != nil {
-			counters.Revision = s.Revision
+			counters.Revision, counters.Time = s.Revision, s.Time
 		}
 		err = h.ReplaceAll(&scratch, s.rows(r), counters)
 		if errors.Is(err, errs.ErrDuplicate) || errors.Is(err, errs.ErrInvalidKey) || errors.Is(err, errs.ErrTooLarge) {

@@ -20,7 +20,7 @@ func Write(out io.Writer, db *engine.DB, view engine.Scope, applied uint64, rena
 		histories = append(histories, counters.History)
 		head.Tables = append(head.Tables, tableHeader{
 			Schema: t.Plan().Named().Table, Auto: counters.Auto, Rows: uint64(h.Len()),
-			Revision: counters.Revision, Commits: uint64(len(counters.History)),
+			Revision: counters.Revision, Time: counters.Time, Commits: uint64(len(counters.History)),
 		})
 	}
 	encoded, err := json.Marshal(head)
