@@ -33,6 +33,7 @@ type contents struct {
 
 func newContents(t *Table, keys []keyPlan) *contents {
 	c := &contents{table: t}
+	c.ghosts.lastMove = make([]atomic.Uint64, len(keys))
 	for _, key := range keys {
 		c.indexes = append(c.indexes, newTableIndex(key))
 	}

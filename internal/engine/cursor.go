@@ -111,7 +111,7 @@ func (c *Cursor) seek(r artfork.Range) (key string, ok bool) {
 	if ok {
 		key = c.key(0)
 	}
-	if c.snapshot != nil && c.snapshot.hasGhosts() {
+	if c.snapshot != nil && c.snapshot.hasGhosts(c.index.number) {
 		ghosts := c.snapshot.ghostsIn(c.index.number, r, 1)
 		if len(ghosts) > 0 && (!ok || (ghosts[0].key < key) != r.Desc) {
 			key, ok = ghosts[0].key, true

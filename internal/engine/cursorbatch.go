@@ -84,14 +84,14 @@ func (c *Cursor) readTrusted() bool {
 	if x.Multi && (c.span.Parts != nil || !x.OnePerRow(&c.part)) {
 		return false
 	}
-	if snap == nil && len(c.tx.writes.changes) > 0 || snap != nil && snap.hasGhosts() {
+	if snap == nil && len(c.tx.writes.changes) > 0 || snap != nil && snap.hasGhosts(c.index.number) {
 		return false
 	}
 	moves := x.movesEnded.Load()
 	c.batch.Reset()
 	x.ordered.ScanLinks(c.rest, c.size, &c.batch)
 	pause(afterScan)
-	if x.movesBegun.Load() != moves || snap != nil && snap.hasGhosts() {
+	if x.movesBegun.Load() != moves || snap != nil && snap.hasGhosts(c.index.number) {
 		return false
 	}
 	c.loadVersions()
@@ -144,7 +144,7 @@ func (c *Cursor) readChecked() {
 		c.versions[i] = v
 	}
 	var ghosts []sighting
-	if snap.hasGhosts() {
+	if snap.hasGhosts(c.index.number) {
 		ghosts = snap.ghostsIn(x.number, c.covered(), c.size)
 	}
 	c.merge(ghosts)
@@ -229,7 +229,7 @@ func (c *Cursor) notePassed() {
 	if c.index.Multi {
 		// A row that does not come in this span may come in another, so only links without one count.
 		seen := func(link uint32) bool { return snap.versionAt(link) != nil }
-		if len(c.rows) > 0 || snap.hasGhosts() || slices.ContainsFunc(c.batch.Links, seen) {
+		if len(c.rows) > 0 || snap.hasGhosts(c.index.number) || slices.ContainsFunc(c.batch.Links, seen) {
 			return
 		}
 	}

@@ -22,8 +22,8 @@ type ghost struct {
 // needs them or when a batch is full, so no call pays for more than a batch. A snapshot needs only what
 // was noted after its epoch, so a short query neither sorts nor walks the ghosts of an old view.
 type ghosts struct {
-	latest  atomic.Uint64 // the epoch of the last note
-	backlog atomic.Bool   // a batch is waiting to be sorted
+	lastMove []atomic.Uint64 // by index: the last epoch in which a row may have let go of an entry
+	backlog  atomic.Bool     // a batch is waiting to be sorted
 
 	notesMu sync.Mutex // taken last, since writers take it under a lane
 	notes   []*ghost   // not sorted yet, oldest first
@@ -50,11 +50,17 @@ func (g *ghosts) add(newest *retained, epoch uint64) {
 		g.notes = append(g.notes, r.ghost)
 		g.alive++
 	}
-	if g.latest.Load() != epoch {
-		g.latest.Store(epoch)
-	}
 	if len(g.notes) >= ghostBatch {
 		g.backlog.Store(true)
+	}
+}
+
+// noteMoves follows add, and marks the indexes in which the change may take entries from the row.
+func (g *ghosts) noteMoves(indexes []*tableIndex, change *rowChange, epoch uint64) {
+	for i, x := range indexes {
+		if g.lastMove[i].Load() != epoch && (change.after == nil || i > 0 && !x.SameFields(change.before.row(), change.after.row())) {
+			g.lastMove[i].Store(epoch)
+		}
 	}
 }
 
@@ -179,9 +185,11 @@ func (g *ghosts) replace(old []*ghostRun, merged *ghostRun) {
 	g.runs = append(runs, g.runs[at+len(old):]...)
 }
 
-// hasGhosts reports whether any version that the snapshot sees may have lost an entry. A ghost is noted
-// before its entry goes, so a reader that looks at the index first and here second misses nothing.
-func (snap *snapshot) hasGhosts() bool { return snap.contents.ghosts.latest.Load() > snap.epoch }
+// hasGhosts reports whether any version that the snapshot sees may have lost an entry of an index. A ghost is
+// noted before its entry goes, so a reader that looks at the index first and here second misses nothing.
+func (snap *snapshot) hasGhosts(index int) bool {
+	return snap.contents.ghosts.lastMove[index].Load() > snap.epoch
+}
 
 // A sighting is a version under one of its keys.
 type sighting struct {

@@ -212,7 +212,7 @@ func (snap *snapshot) lookup(s *Scratch, index int, key string) *version {
 			return v
 		}
 	}
-	if snap.hasGhosts() {
+	if snap.hasGhosts(index) {
 		if seen := snap.ghostsIn(index, keyRange(key), 1); len(seen) > 0 {
 			return seen[0].version
 		}

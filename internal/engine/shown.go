@@ -193,7 +193,12 @@ func (db *DB) settle(round uint64, outcome error) error {
 	if round == 0 {
 		return outcome
 	}
-	err := db.rounds.group.Await(&db.rounds.ended, round, db.leadRound)
+	var unneeded []*snapshot
+	err := db.rounds.group.Await(&db.rounds.ended, round, func() (err error) {
+		unneeded, err = db.leadRound()
+		return err
+	})
+	releaseAll(unneeded) // only now, since the next round need not wait for this
 	switch {
 	case err == nil:
 		return outcome
@@ -214,8 +219,8 @@ func (db *DB) Sync() error {
 	return db.log.Sync()
 }
 
-// leadRound shows all that has been published so far.
-func (db *DB) leadRound() error {
+// leadRound shows all that has been published so far. It returns the snapshots that the caller is to release.
+func (db *DB) leadRound() ([]*snapshot, error) {
 	r := &db.rounds
 	r.mu.Lock()
 	round := r.begun.Add(1)
@@ -236,12 +241,11 @@ func (db *DB) leadRound() error {
 	db.show(next)
 	r.mu.Unlock()
 
-	releaseAll(snapshots)
 	r.ended.Store(next.round)
 	if err != nil && next.failure == nil {
 		db.retryLater(round)
 	}
-	return err
+	return snapshots, err
 }
 
 // roundRetry is the pause after a round that failed for a cause that may pass.

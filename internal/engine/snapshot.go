@@ -125,6 +125,7 @@ func (c *contents) retain(change *rowChange, readers *snapshot) {
 	}
 	if change.rekeyed {
 		c.ghosts.add(c.past.load(link), t.epoch)
+		c.ghosts.noteMoves(c.indexes, change, t.epoch)
 	}
 }
 
@@ -161,8 +162,9 @@ func (snap *snapshot) close() {
 			dropped += snap.passOn(lane)
 		}
 	}
-	// The emptied chunks go too, once enough work was done to pay for making them again.
-	if dropped >= releaseStep && dropped >= 4*c.past.span() {
+	// The emptied chunks go too, once enough work was done to pay for making them again. A table that is
+	// held back would need them for its very next update.
+	if dropped >= releaseStep && dropped >= 4*c.past.span() && !t.isHeldBack() {
 		t.lockLanes()
 		if t.retainedCount() == 0 {
 			c.past.chunks.Store(nil)
