@@ -2,6 +2,8 @@ package persist
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"iter"
 	"math"
 
@@ -17,12 +19,15 @@ func (s *Store) Revisions(i int) history.Revisions { return s.revisions[i] }
 
 // LastTime returns the time of the store's last commit with one, in Unix nanoseconds. It is for the moment
 // after Open: the next commit must have a later time.
-func (s *Store) LastTime() int64 { return s.files.LastTime() }
+func (s *Store) LastTime() int64 { return s.lastTime }
 
 // Changes yields, in order, the table's commits above a revision that are synced when the loop starts.
 // If some of them are not kept, it ends with ErrCompacted, which may come after others. It holds no
 // lock and no file while it yields, and the commits may be kept. A large commit comes in parts.
 func (s *Store) Changes(ctx context.Context, i int, after uint64) iter.Seq2[history.Commit, error] {
+	if s.history == nil {
+		return notYet
+	}
 	if s.stored(i) == nil {
 		return noCommits
 	}
@@ -32,6 +37,9 @@ func (s *Store) Changes(ctx context.Context, i int, after uint64) iter.Seq2[hist
 // RowChanges is Changes for all that is kept of the row with a primary key, given as the primary
 // index has it. A commit has only that row's changes.
 func (s *Store) RowChanges(ctx context.Context, i int, primaryKey string) iter.Seq2[history.Commit, error] {
+	if s.history == nil {
+		return notYet
+	}
 	if s.stored(i) == nil {
 		return noCommits
 	}
@@ -41,6 +49,9 @@ func (s *Store) RowChanges(ctx context.Context, i int, primaryKey string) iter.S
 // RevisionAt returns the revision that the table had at a time, in Unix nanoseconds, or math.MaxUint64 if no
 // synced commit is later. It gives ErrCompacted unless all later commits are kept, with their times.
 func (s *Store) RevisionAt(ctx context.Context, i int, time int64) (uint64, error) {
+	if s.history == nil {
+		return 0, errNotOpen
+	}
 	if s.stored(i) == nil {
 		return math.MaxUint64, nil
 	}
@@ -70,5 +81,10 @@ func (s *Store) declaredForm(i int, commits iter.Seq2[history.Commit, error]) it
 func (s *Store) stored(i int) *format.Table {
 	return s.files.Manifest().Table(s.program.Tables[i].Plan.Table.Name)
 }
+
+// errNotOpen is for a function of wt.Once, whose tables no manifest has yet.
+var errNotOpen = fmt.Errorf("%w: history cannot be read before the store is open", errors.ErrUnsupported)
+
+func notYet(yield func(history.Commit, error) bool) { yield(history.Commit{}, errNotOpen) }
 
 func noCommits(func(history.Commit, error) bool) {}

@@ -42,7 +42,7 @@ func Open(ctx context.Context, dir string, tables []Table, opts Options) (*Store
 		}
 	}()
 	start := time.Now()
-	if err := s.recover(ctx, tables, opts.LoadReferrer); err != nil {
+	if err := s.recover(ctx, tables, opts); err != nil {
 		return nil, err
 	}
 	opened = true
@@ -70,7 +70,7 @@ func checkDeclared(tables []Table) error {
 }
 
 func programOf(tables []Table, opts Options) evolve.Program {
-	p := evolve.Program{Names: convert.Names{AllowDrop: opts.AllowDrop, Renames: opts.Renames}, Keep: opts.Keep}
+	p := evolve.Program{Names: convert.Names{AllowDrop: opts.AllowDrop, Renames: opts.Renames}, Keep: opts.Keep, Once: opts.Once}
 	for _, t := range tables {
 		p.Declared = append(p.Declared, t.Plan.Table.Name)
 		p.Tables = append(p.Tables, evolve.Table{Plan: t.Plan, Migrate: t.Migrate})
@@ -79,17 +79,38 @@ func programOf(tables []Table, opts Options) evolve.Program {
 }
 
 // recover runs before anything else can reach the store, and so has the turn.
-func (s *Store) recover(ctx context.Context, tables []Table, loadReferrer func(*keyplan.Plan) Loader) error {
+func (s *Store) recover(ctx context.Context, tables []Table, opts Options) error {
 	if err := s.keeper.OpenLog(ctx); err != nil {
 		return err
 	}
 	upgrades := !s.files.ReadOnly && s.files.Manifest().Format < format.Version
-	stored, err := evolve.Reconcile(ctx, s.files, s.program, s.keeper.CheckpointInJob)
+	err := evolve.Reconcile(ctx, s.files, s.program, evolve.Host{
+		Checkpoint: s.keeper.CheckpointInJob,
+		Load: func(m *format.Manifest, stored []evolve.Stored) error {
+			return s.loadAll(ctx, m, tables, stored, opts.LoadReferrer)
+		},
+		RunOnce: func(due []string, commit evolve.Commit) error { return opts.RunOnce(s, due, commit) },
+	})
 	if err != nil {
 		return err
 	}
+	s.files.Tail, s.history = nil, archive.Of(s.files)
+	// Leftovers go last, so that a store that turns out to be damaged keeps all its files, unless its
+	// schema was changed above.
+	if err := s.files.Attempt(s.files.Ready); err != nil || !upgrades {
+		return err
+	}
+	return s.files.Log.Fork() // so that new commits go to a file of the current format, which no copy of the store has
+}
+
+// loadAll loads the declared tables from a manifest, and the undeclared ones that refer to them.
+func (s *Store) loadAll(ctx context.Context, m *format.Manifest, tables []Table, stored []evolve.Stored, loadReferrer func(*keyplan.Plan) Loader) error {
+	s.lastTime = s.files.LastTime()
+	for _, t := range m.Tables {
+		s.lastTime = max(s.lastTime, t.Time)
+	}
 	if loadReferrer != nil && !s.files.ReadOnly {
-		for _, t := range undeclaredReferrers(s.files.Manifest(), tables) {
+		for _, t := range undeclaredReferrers(m, tables) {
 			tables = append(slices.Clip(tables), Table{Plan: t.Plan, Loader: loadReferrer(t.Plan)})
 			stored = append(stored, evolve.Stored{Table: t})
 		}
@@ -106,13 +127,7 @@ func (s *Store) recover(ctx context.Context, tables []Table, loadReferrer func(*
 			return err
 		}
 	}
-	s.files.Tail, s.history = nil, archive.Of(s.files)
-	// Leftovers go last, so that a store that turns out to be damaged keeps all its files, unless its
-	// schema was changed above.
-	if err := s.files.Attempt(s.files.Ready); err != nil || !upgrades {
-		return err
-	}
-	return s.files.Log.Fork() // so that new commits go to a file of the current format, which no copy of the store has
+	return nil
 }
 
 // load hands a stored table, or an empty one if there is none, to a declared table.

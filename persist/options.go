@@ -29,6 +29,7 @@ import (
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/table"
 	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/vfs"
 )
 
@@ -49,6 +50,11 @@ type Options struct {
 	// LoadReferrer is called for each undeclared table whose references the program has to keep. Those
 	// tables are numbered on from the declared ones.
 	LoadReferrer func(*keyplan.Plan) Loader
+
+	// Once names the program's functions that run once for each store. If any are due, RunOnce is called when
+	// the tables have been loaded. It must give their records to commit, or fail.
+	Once    []string
+	RunOnce func(s *Store, due []string, commit func([]wal.Record) error) error
 
 	Tuning Tuning
 }

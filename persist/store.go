@@ -23,6 +23,8 @@ type Store struct {
 	program evolve.Program
 	history *archive.History
 
+	lastTime int64 // of a commit, at Open
+
 	// Of the declared tables:
 	ids         []uint32
 	revisions   []history.Revisions // at Open

@@ -21,6 +21,7 @@ type DB struct {
 	sweepers []*sweeper
 	store    *persist.Store
 	log      *wal.Log
+	journal  func([]wal.Record) error // stands in for the log during runOnce
 	events   *slog.Logger
 
 	closed  atomic.Bool

@@ -111,7 +111,7 @@ func (tx *Tx) commit(s *Scratch) (event uint64, err error) {
 			s.records = w.table.appendRecords(s.records, &w.commit)
 		}
 	}
-	if event, err = s.logRecords(tx.db.log); err != nil {
+	if event, err = tx.logRecords(s); err != nil {
 		return 0, err
 	}
 	pause(beforePublication)

@@ -21,6 +21,15 @@ const (
 // Record brings the revisions and archives of a checkpoint's last manifest up to the end of the
 // sealed log files. The caller has the turn.
 func Record(ctx context.Context, s *store.Store, sealed []wal.File, next *format.Manifest) error {
+	return recordFor(s, next, func(visit wal.Visit) error { return store.ReadLog(ctx, s.Dir, s.Manifest(), sealed, visit) })
+}
+
+// RecordCommit is Record for one commit that is in no log.
+func RecordCommit(s *store.Store, records []wal.Record, next *format.Manifest) error {
+	return recordFor(s, next, func(visit wal.Visit) error { return visit(next.Log.Event+1, records) })
+}
+
+func recordFor(s *store.Store, next *format.Manifest, readLog func(wal.Visit) error) error {
 	var tables []*format.Table
 	for i, t := range next.Tables {
 		if len(t.Schema.Revision) > 0 {
@@ -28,9 +37,7 @@ func Record(ctx context.Context, s *store.Store, sealed []wal.File, next *format
 			tables = append(tables, next.Tables[i])
 		}
 	}
-	return newWriter(s.Dir, &s.NextFile).record(tables, func(visit wal.Visit) error {
-		return store.ReadLog(ctx, s.Dir, s.Manifest(), sealed, visit)
-	})
+	return newWriter(s.Dir, &s.NextFile).record(tables, readLog)
 }
 
 // A writer writes archives, for tables that are in no published manifest. After an error, what it has

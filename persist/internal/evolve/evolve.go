@@ -3,13 +3,11 @@
 package evolve
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/worktable/worktable/persist/convert"
 	"github.com/worktable/worktable/persist/internal/format"
@@ -23,6 +21,16 @@ type Program struct {
 	Tables []Table
 	convert.Names
 	Keep []string // undeclared tables beside which new ones may be created
+	Once []string // the names of its functions that run once for each store
+}
+
+// A Host does the parts of an open that are not about schemas.
+type Host struct {
+	Checkpoint func(context.Context) error // empties the log
+	// Load is called once, with a manifest and its table for each declared one.
+	Load func(*format.Manifest, []Stored) error
+	// RunOnce follows Load if some of Program.Once are due.
+	RunOnce func(due []string, commit Commit) error
 }
 
 // Table is a table that the program declares. persist.Table describes the fields.
@@ -34,8 +42,8 @@ type Table struct {
 // An opening is a program's first meeting with a store.
 type opening struct {
 	Program
-	store      *store.Store
-	checkpoint func(context.Context) error
+	store *store.Store
+	host  Host
 }
 
 // An evolution is all that Open has to do to the stored tables. It is worked out, and can be
@@ -45,6 +53,7 @@ type evolution struct {
 	renames []convert.Rename
 	changes []tableChange
 	created []*keyplan.Plan
+	once    []string // the functions that are due
 }
 
 // A tableChange takes the stored table with an ID to a declared one.
@@ -53,11 +62,9 @@ type tableChange struct {
 	id uint32
 }
 
-// Reconcile brings the stored tables in line with the declared ones. It returns, for each declared
-// table, the stored table to load. The caller has the turn, and checkpoint
-// empties the log.
-func Reconcile(ctx context.Context, files *store.Store, p Program, checkpoint func(context.Context) error) ([]Stored, error) {
-	o := &opening{p, files, checkpoint}
+// Reconcile brings the stored tables in line with the declared ones, and has them loaded. The caller has the turn.
+func Reconcile(ctx context.Context, files *store.Store, p Program, host Host) error {
+	o := &opening{p, files, host}
 	o.Tables = slices.Clone(o.Tables)
 	for i := range o.Tables {
 		if t := &o.Tables[i]; t.Plan.Program != nil || !files.ReadOnly {
@@ -71,27 +78,18 @@ func Reconcile(ctx context.Context, files *store.Store, p Program, checkpoint fu
 	if err == nil {
 		err = o.review(ctx, &e)
 	}
-	switch {
-	case err != nil || o.store.ReadOnly:
-	case len(e.renames)+len(e.changes)+len(e.created) > 0:
+	if err == nil && !o.store.ReadOnly && len(e.renames)+len(e.changes)+len(e.created)+len(e.once) > 0 {
 		err = o.store.Attempt(func() error { return o.evolve(ctx, e) })
 	}
-	if err != nil {
-		return nil, err
+	if err != nil || len(e.once) > 0 { // which run on the loaded tables
+		return err
 	}
-	stored := make([]Stored, len(o.Tables))
-	for i, declared := range o.Tables {
-		stored[i].Table = o.store.Manifest().Table(declared.Plan.Table.Name)
-		if c := e.changeOf(stored[i].Table); c != nil && o.store.ReadOnly {
-			stored[i].Unmade = c.Change
-		}
-	}
-	return stored, nil
+	return o.load(o.store.Manifest(), e)
 }
 
 func (o *opening) planEvolution() (e evolution, err error) {
 	renamed := o.store.Manifest().Clone()
-	e.renamed = renamed
+	e.renamed, e.once = renamed, o.pendingOnce(renamed)
 	e.renames, err = applyRenames(renamed, o.Renames)
 	if err != nil {
 		return e, err
@@ -162,61 +160,13 @@ func (e evolution) refuseReadOnly() error {
 	if len(e.renames) > 0 {
 		return fmt.Errorf("%w: table %s has yet to be renamed %s, and %s", errs.ErrSchema, e.renames[0].From, e.renames[0].To, mend)
 	}
+	if len(e.once) > 0 {
+		return fmt.Errorf("%w: wt.Once(%q) has yet to run, and %s", errs.ErrSchema, e.once[0], mend)
+	}
 	for _, c := range e.changes {
 		if !c.From.Table.SameButForm(c.To.Table) {
 			return fmt.Errorf("%w: table %s has to be converted to its declared form, and %s", errs.ErrSchema, c.To.Table.Name, mend)
 		}
-	}
-	return nil
-}
-
-// evolve builds a shadow generation of each changed table, and switches to them all with one manifest.
-func (o *opening) evolve(ctx context.Context, e evolution) error {
-	start := time.Now()
-	// The log holds rows in their old form, so none of a changed table may be left in it.
-	if slices.ContainsFunc(e.changes, func(c tableChange) bool { return !c.onlyNamesProgram() && o.inLog(c.id) }) {
-		if err := o.checkpoint(ctx); err != nil {
-			return err
-		}
-	}
-	next := o.store.Manifest().Clone()
-	if _, err := applyRenames(next, e.renames); err != nil {
-		return err
-	}
-	for i := range e.changes {
-		c, name := &e.changes[i], e.changes[i].To.Table.Name
-		if c.onlyNamesProgram() {
-			t := next.Table(name).Clone()
-			t.Schema, t.Plan = c.To.Table, c.To
-			next.Put(t)
-			continue
-		}
-		shadow, err := o.buildShadow(ctx, *c, next.Table(name), next.NextGeneration(name))
-		if err != nil {
-			return err
-		}
-		next.Put(shadow)
-	}
-	e.changes = slices.DeleteFunc(slices.Clone(e.changes), func(c tableChange) bool { return c.onlyNamesProgram() })
-	for _, plan := range e.created {
-		t, err := next.AddTable(plan)
-		if err != nil {
-			return err
-		}
-		t.Renamed = renamesBefore(plan.Table.Name, o.Renames)
-	}
-	if err := cmp.Or(o.checkReferences(ctx, e, next), ctx.Err()); err != nil {
-		return err
-	}
-	if err := o.store.Publish(next); err != nil {
-		return err
-	}
-	for _, r := range e.renames {
-		o.store.Logger.Info("renamed table", "dir", o.store.Dir.Path, "from", r.From, "to", r.To)
-	}
-	for _, c := range e.changes {
-		o.store.Logger.Info("changed table", "dir", o.store.Dir.Path, "table", c.To.Table.Name, "version", c.To.Table.Version,
-			"rows_rewritten", c.RewritesRows(), "took", time.Since(start))
 	}
 	return nil
 }

@@ -18,6 +18,18 @@ type Stored struct {
 	Unmade *convert.Change
 }
 
+// load hands the host the tables of a manifest.
+func (o *opening) load(m *format.Manifest, e evolution) error {
+	stored := make([]Stored, len(o.Tables))
+	for i, declared := range o.Tables {
+		stored[i].Table = m.Table(declared.Plan.Table.Name)
+		if c := e.changeOf(stored[i].Table); c != nil && o.store.ReadOnly {
+			stored[i].Unmade = c.Change
+		}
+	}
+	return o.host.Load(m, stored)
+}
+
 // Load calls load with a loader that takes the stored rows and indexes, and passes them on in their declared
 // form. It holds back an index whose stored entries are not the declared ones.
 func (s Stored) Load(to table.Loader, load func(table.Loader) error) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/worktable/worktable/persist/convert"
+	"github.com/worktable/worktable/persist/internal/archive"
 	"github.com/worktable/worktable/persist/internal/format"
 )
 
@@ -52,6 +53,31 @@ func (o *opening) spotCheck(ctx context.Context, t *format.Table, converter *con
 		return err
 	})
 	if errors.Is(err, enough) {
+		return nil
+	}
+	return err
+}
+
+// checksHistory reports whether the rows of a table's history have values to try, which no rewriting will do.
+func (c *tableChange) checksHistory() bool {
+	return c.ChecksValues() && !c.RewritesRows() && c.From.Table.History > 0 && c.To.Table.History > 0
+}
+
+// reviewHistory has a table rewritten after all, unless the program reads all of its history as it is.
+// The rewriting then converts the history, or drops it, or says why it cannot. None of it may be in the log.
+func (o *opening) reviewHistory(ctx context.Context, c *tableChange, t *format.Table) error {
+	if !c.checksHistory() {
+		return nil
+	}
+	unfit, converter := errors.New("a row must change"), c.Converter()
+	err := archive.EachRow(o.store.Dir, t, func(_ uint64, row string) error {
+		if !converter.ReadsAsItIs(row) {
+			return unfit
+		}
+		return ctx.Err()
+	})
+	if errors.Is(err, unfit) {
+		c.RewriteRows()
 		return nil
 	}
 	return err

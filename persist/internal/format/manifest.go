@@ -41,6 +41,8 @@ type Manifest struct {
 	// Unsynced says that a program which shows revisions before it syncs them has opened the store, and
 	// has not closed it. A crash may then have lost revisions that were given.
 	Unsynced bool `json:"unsynced,omitempty"`
+	// Once has the names of the functions of wt.Once that have run. It is shared with clones.
+	Once []string `json:"once,omitempty"`
 }
 
 // Origin is a point in the history of another store.
