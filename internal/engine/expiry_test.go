@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -526,4 +528,29 @@ func TestWhatAReplicaRemembersDoesNotChangeWhatExpires(t *testing.T) {
 		}
 		wantIDs(t, fmt.Sprint("rows left of ", all), live.By(byID), idsOf(copied.By(byID))...)
 	}
+}
+
+func TestNoReleaseIsLostBesideASweep(t *testing.T) {
+	const writers, rowsEach = 4, 200
+	synctest.Test(t, func(t *testing.T) {
+		db := newTestDB(t, planOf("Owner", expiring), planOf("Pin", refersTo("Owner", false)))
+		dueRows, holders := itemsOf(db.Live(), 0), itemsOf(db.Live(), 1)
+		var group sync.WaitGroup
+		for w := range uint64(writers) {
+			group.Go(func() {
+				for id := w*rowsEach + 1; id <= (w+1)*rowsEach; id++ {
+					err := errors.Join(dueRows.upsert(newItem(id)), holders.upsert(newItem(id).under(id)),
+						dueRows.upsert(newItem(id).dueAt(time.Unix(int64(id), 0))))
+					runtime.Gosched()
+					if id%rowsEach != 0 { // one row stays held, so that the sweeper goes on remembering
+						err = errors.Join(err, holders.upsert(newItem(id)))
+					}
+					wantError(t, "the writes", err, nil)
+				}
+			})
+		}
+		group.Wait()
+		pass(time.Second)
+		wantEqual(t, "rows", dueRows.Len(), writers)
+	})
 }
