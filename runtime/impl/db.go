@@ -165,5 +165,5 @@ func (db DB) Backup(ctx context.Context, w io.Writer) error {
 
 // DropTable deletes a stored table that this program does not declare.
 func (db DB) DropTable(name string) error {
-	return db.onStore(errNoStore, func(s *persist.Store) error { return s.DropTable(name) })
+	return db.onStore(errNoStore, func(*persist.Store) error { return engine.Of(db.engineRef).DropTable(name) })
 }
