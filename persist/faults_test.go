@@ -126,10 +126,10 @@ func TestStoreWhoseFilesAreGoneStopsReportingSuccess(t *testing.T) {
 	}
 }
 
-func TestRemovingTheLockFileLetsNoOtherWriterIn(t *testing.T) {
+func TestRemovingOrReplacingTheLockFileLetsNoOtherWriterIn(t *testing.T) {
 	r := realRig(t, filepath.Join(t.TempDir(), "store"), 1)
 	ok(t, os.Remove(filepath.Join(r.path, vfs.LockName)))
-	for range 2 { // the first try must not make a new file
+	for range 2 { // the first try makes a new file
 		_, err := Open(t.Context(), r.path, nil, Options{})
 		fails(t, err, errs.ErrLocked, r.path)
 	}

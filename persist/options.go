@@ -41,7 +41,7 @@ type Options struct {
 	SyncInterval    time.Duration  // 0: a commit waits for its sync
 	CheckpointBytes int64          // the size of log that starts a checkpoint; 0: in proportion to the data
 	Logger          *slog.Logger   // nil: DefaultLogger
-	Progress        func(Progress) // never called concurrently; it must not start work on the store
+	Progress        func(Progress) // never called concurrently
 
 	AllowDrop []string // stored fields, as Table.Field, that may be discarded
 	Keep      []string // undeclared tables beside which new ones may be created
@@ -95,9 +95,13 @@ func (o Options) resolve(dir string) (config store.Config, path string, err erro
 	if o.Logger == nil {
 		o.Logger = DefaultLogger()
 	}
+	callbacks := new(store.Callbacks)
+	if report := o.Progress; report != nil {
+		o.Progress = func(p Progress) { callbacks.Run(func() { report(p) }) }
+	}
 	path, err = store.Anchor(o.FS, dir)
 	return store.Config{
 		FS: o.FS, ReadOnly: o.ReadOnly, MustExist: o.MustExist || o.ReadOnly, SyncInterval: o.SyncInterval,
-		Logger: o.Logger, Progress: progress.NewSink(o.Progress), Tuning: o.Tuning,
+		Logger: callbacks.Logger(o.Logger), Progress: progress.NewSink(o.Progress), Callbacks: callbacks, Tuning: o.Tuning,
 	}, path, err
 }

@@ -93,9 +93,15 @@ func (s *Store) ReplaceRows(ctx context.Context, name string,
 	})
 }
 
+// RefuseInCallback fails if the caller is the store's logger or progress function, for which Close waits.
+func (s *Store) RefuseInCallback() error { return s.files.Callbacks.RefuseInside() }
+
 // Close syncs the log and releases the directory. It cancels Checkpoint, Compact, Verify and Backup,
 // and then checkpoints and merges only if that is due. Later calls return the same result.
 func (s *Store) Close() error {
+	if err := s.RefuseInCallback(); err != nil {
+		return err
+	}
 	err := s.keeper.Close()
 	s.history.Wait()
 	return err

@@ -46,6 +46,7 @@ type Log struct {
 	salts      []uint32 // of the files
 	bytes      int64
 	limit      int64
+	lifts      int // calls of LiftLimit under way
 	written    int64
 	room       sync.Cond // signalled when bytes, limit, loans or refusal may let a writer go on
 	refusal    error     // why Append fails for good
@@ -182,12 +183,14 @@ func (l *Log) writeUnlocked() {
 	l.write()
 }
 
-func (l *Log) atLimit() bool { return l.limit > 0 && l.bytes >= l.limit }
+func (l *Log) isLimited() bool { return l.limit > 0 && l.lifts == 0 }
+
+func (l *Log) atLimit() bool { return l.isLimited() && l.bytes >= l.limit }
 
 // queueRoom is the cost at which the queue must be written before it takes more. Near the limit
 // that is what is left of it: writers that passed it by a whole queue would wait that much longer.
 func (l *Log) queueRoom() int {
-	if l.limit == 0 {
+	if !l.isLimited() {
 		return queueBytes
 	}
 	return int(max(0, min(queueBytes, l.limit-l.bytes-int64(l.taken))))
@@ -266,4 +269,18 @@ func (l *Log) SetLimit(limit int64) {
 	l.limit = limit
 	l.retune()
 	l.room.Broadcast()
+}
+
+// LiftLimit lets writers pass the limit, and returns once a channel is closed and the limit holds again.
+func (l *Log) LiftLimit(until <-chan struct{}) {
+	change := func(by int) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.lifts += by
+		l.retune()
+		l.room.Broadcast()
+	}
+	change(1)
+	<-until
+	change(-1)
 }

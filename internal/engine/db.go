@@ -121,6 +121,11 @@ func (db *DB) syncThrough(event uint64) error {
 
 // Close waits for the writes under way, refuses later ones, and closes the store.
 func (db *DB) Close() error {
+	if db.store != nil {
+		if err := db.store.RefuseInCallback(); err != nil {
+			return err
+		}
+	}
 	if err := db.betweenTransactions("Close", func() { db.closed.Store(true) }); err != nil {
 		return err
 	}

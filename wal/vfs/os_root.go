@@ -93,16 +93,13 @@ func (r *osRoot) Lacks(name string) bool {
 
 // Lock goes by path, and then makes sure that the path still led here.
 func (r *osRoot) Lock(dir string, readOnly bool) (Lock, error) {
-	if !readOnly && r.hasWriterWithoutLockFile(dir) {
-		return nil, fmt.Errorf("%w: %s has no %s file, but a process has locked the directory", errs.ErrLocked, dir, LockName)
-	}
 	file, err := osFS{}.Lock(dir, readOnly)
 	if err != nil {
 		return nil, err
 	}
 	lock := rootLock{file, directoryLock(dir), r, filepath.Join(dir, LockName)}
-	if !readOnly {
-		_, _ = lock.dir.TryRLock() // not every system can, and another program may hold it for reasons of its own
+	if !readOnly && !lock.shareDirectoryAlone() {
+		return nil, errors.Join(fmt.Errorf("%w: another process shares a lock on the directory %s", errs.ErrLocked, dir), lock.Close())
 	}
 	here, hereErr := r.root.Stat(r.local(dir))
 	there, thereErr := os.Stat(dir)
@@ -117,20 +114,17 @@ func (r *osRoot) Lock(dir string, readOnly bool) (Lock, error) {
 
 func directoryLock(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }
 
-func (r *osRoot) hasWriterWithoutLockFile(dir string) bool {
-	if !r.Lacks(filepath.Join(dir, LockName)) {
-		return false
-	}
-	if names, _ := r.List(dir); len(names) == 0 {
-		return false
-	}
-	lock := directoryLock(dir)
-	defer func() { _ = lock.Close() }() // it was only a question
-	held, err := lock.TryLock()
-	return err == nil && !held
+// shareDirectoryAlone takes a shared lock on the directory, and reports whether no other writer has one. An
+// exclusive lock is some other program's, such as flock(1), and not every system can lock a directory.
+func (l rootLock) shareDirectoryAlone() bool {
+	probe := directoryLock(l.dir.Path())
+	free, err := probe.TryLock()
+	_ = probe.Close() // it was only a question
+	shared, _ := l.dir.TryRLock()
+	return free || err != nil || !shared
 }
 
-// A rootLock of a writer also shares the directory, since people remove the lock's file when a store is in use.
+// A rootLock of a writer also shares the directory, since people remove or replace the lock's file when a store is in use.
 type rootLock struct {
 	file Lock
 	dir  *flock.Flock

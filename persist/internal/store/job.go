@@ -12,7 +12,7 @@ import (
 // filled the disk, the job has the log's reserve to work with.
 func (s *Store) RunJob(ctx context.Context, job func(context.Context) error) error {
 	ctx = s.UntilClose(ctx)
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), s.Callbacks.RefuseInside()); err != nil {
 		return err
 	}
 	if s.ReadOnly {

@@ -34,6 +34,7 @@ func (s *Store) OpenLog(ctx context.Context, wrote func(bytes int64), removed fu
 	if s.Log, err = chain.Open(opts, visit); err != nil {
 		return err
 	}
+	s.Callbacks.log.Store(s.Log)
 	return s.sizeReserve(s.manifest)
 }
 

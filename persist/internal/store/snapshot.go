@@ -65,6 +65,9 @@ func (s *Store) Pin() (*Snapshot, error) {
 
 // WithSnapshot runs read on a pinned snapshot, with a context that also ends with Close.
 func (s *Store) WithSnapshot(ctx context.Context, read func(context.Context, *Snapshot) error) error {
+	if err := s.Callbacks.RefuseInside(); err != nil {
+		return err
+	}
 	p, err := s.Pin()
 	if err != nil {
 		return err

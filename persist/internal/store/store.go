@@ -21,7 +21,7 @@ import (
 	"github.com/worktable/worktable/wal/vfs"
 )
 
-// Config says how a store is opened. FS, Logger and Progress are not nil.
+// Config says how a store is opened. FS, Logger, Progress and Callbacks are not nil.
 type Config struct {
 	FS           vfs.FS
 	ReadOnly     bool
@@ -29,6 +29,7 @@ type Config struct {
 	SyncInterval time.Duration
 	Logger       *slog.Logger
 	Progress     *progress.Sink
+	Callbacks    *Callbacks // through which Logger and Progress reach the user
 	Tuning       Tuning
 }
 
