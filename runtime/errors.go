@@ -27,9 +27,9 @@ var (
 	// ErrLagged ends a Watch that has fallen more than 65,536 changes or 64 MiB behind its range.
 	// One commit counts for at most a quarter of that.
 	ErrLagged = errs.ErrLagged
-	// ErrFailed means that a write or sync to disk failed, so that commit may or may not survive.
-	// Reads go on. Writes to stored tables are refused while a cause such as a full disk lasts and,
-	// after a failed sync, until the store is reopened.
+	// ErrFailed means that the disk could not store a write. Reads go on. A full disk refuses a write with
+	// no trace, and writes resume once there is room. After an I/O error they are refused until the store
+	// is reopened, and those that were waiting for their sync may then be there.
 	ErrFailed = errs.ErrFailed
 	// ErrInTransaction means that a transaction's callback made a call through the database that
 	// would wait for that same transaction.

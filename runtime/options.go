@@ -17,8 +17,9 @@ import (
 // An Option changes how OpenDB opens a store.
 type Option func(*engine.Config)
 
-// WithSyncInterval makes writes return at once and reach the disk within d. A crash then leaves a
-// prefix of the commits. With a d of 0, the default, each write waits for its sync.
+// WithSyncInterval makes writes return, and readers see them, at once. They reach the disk within d, and
+// a crash leaves a prefix of the commits. With a d of 0, the default, each write waits for its sync, and
+// no reader sees it before.
 func WithSyncInterval(d time.Duration) Option {
 	return func(c *engine.Config) {
 		c.SyncInterval = d
@@ -48,7 +49,8 @@ func MustExist() Option { return func(c *engine.Config) { c.MustExist = true } }
 // WithContext lets ctx cancel a long open or migration. It has no effect once OpenDB has returned.
 func WithContext(ctx context.Context) Option { return func(c *engine.Config) { c.Context = ctx } }
 
-// WithLogger reports background work and its failures to logger, which must not use the database.
+// WithLogger reports background work and its failures to logger. Without it, warnings and errors go to
+// slog.Default().
 func WithLogger(logger *slog.Logger) Option { return func(c *engine.Config) { c.Logger = logger } }
 
 // Progress says how far some long work has come.
@@ -58,8 +60,7 @@ type Progress struct {
 	Done, Total int64  // in the task's own unit
 }
 
-// WithProgress calls report during long work, one call at a time. It should return quickly, and
-// must not use the database.
+// WithProgress calls report during long work, one call at a time. The work waits while it runs.
 func WithProgress(report func(Progress)) Option {
 	return func(c *engine.Config) {
 		c.Progress = nil

@@ -17,7 +17,7 @@ package engine
 //     (commit.go). In that order, any write that has seen the change is logged after it.
 //  6. Clean up. The entries that only the old version had come out. A deleted row's link is freed last,
 //     since it can be reused at once.
-//  7. Settle. With no lock held, the writer waits until its commit is on disk.
+//  7. Settle. With no lock held, the writer waits until its commit is on disk and shown to readers (shown.go).
 //
 // A single-row write takes these steps in one go (write.go). From step 3 to step 6 it also holds the stripes
 // of the other unique keys that it gains or loses, so an entry that it finds there is never a stale one.
