@@ -71,6 +71,7 @@ func WithProgress(report func(Progress)) Option {
 }
 
 // AllowDrop names stored fields, as "Order.Note", that may be discarded because the struct lacks them.
+// "Order.history" names a table's kept history, which then goes if its tag is gone or it cannot be converted.
 func AllowDrop(fields ...string) Option {
 	return func(c *engine.Config) { c.AllowDrop = append(c.AllowDrop, fields...) }
 }

@@ -73,6 +73,10 @@ func (t *terminal) dropField(ctx context.Context, dir string, stored *schema.Tab
 	for _, f := range stored.Resolve(stored.Row).Fields {
 		opts.AllowDrop = append(opts.AllowDrop, stored.Name+"."+f.Name)
 	}
+	dropsHistory := stored.History > plan.Table.History
+	if dropsHistory {
+		opts.AllowDrop = append(opts.AllowDrop, stored.Name+".history")
+	}
 	store, err := persist.Open(ctx, dir, []persist.Table{{Plan: plan}}, opts)
 	if err != nil {
 		return err
@@ -80,6 +84,9 @@ func (t *terminal) dropField(ctx context.Context, dir string, stored *schema.Tab
 	report := "dropped field " + printable(name) + "\n"
 	for _, index := range indexes {
 		report += "dropped index " + printable(index) + ", which used it\n"
+	}
+	if dropsHistory {
+		report += "dropped the history, which needs the revision\n"
 	}
 	return errors.Join(t.printf("%s", report), store.Close())
 }

@@ -26,7 +26,8 @@ func TestDropField(t *testing.T) {
 	}
 
 	says(t, worktable(t, exitOK, "", "drop", dir, "User.Age").out, "dropped field User.Age", "dropped index CountryAge")
-	for _, name := range []string{"User.Login.Secret", "User.Rev", "Sample.By", "Sample.Tree.Label", "Sample.Numbers.From"} {
+	says(t, worktable(t, exitOK, "", "drop", dir, "User.Rev").out, "dropped the history")
+	for _, name := range []string{"User.Login.Secret", "Sample.By", "Sample.Tree.Label", "Sample.Numbers.From"} {
 		worktable(t, exitOK, "", "drop", dir, name)
 	}
 	worktable(t, exitOK, "", "verify", dir)

@@ -58,3 +58,13 @@ func TestHistoryThatFillsTheDiskExpiresAndWritesResume(t *testing.T) {
 		}
 	}
 }
+
+func TestStoreWithRevisionsOpensOnAFullDiskUnderASyncInterval(t *testing.T) {
+	d := newDeployment(t, withHistory)
+	d.note(t, 2)
+	d.stop()
+	d.disk.SetFree(0)
+	d.opts.SyncInterval = time.Hour
+	must(t, d.start(withHistory))
+	d.resumes(t, 0, 2)
+}

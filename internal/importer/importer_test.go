@@ -157,16 +157,15 @@ func TestLargeImportsKeepRevisionsRisingAndHistoryWhole(t *testing.T) {
 		has(db, 7, 8, 8)
 		must(t, db.User.Update(operated.User{ID: 1, Email: "changed"}))
 	})
-	// Each row fills a commit here, so each has a revision of its own.
 	run(`{"Email":"c"}`+"\n"+`{"ID":2,"Email":"changed"}`+"\n"+`{"ID":1,"Email":"b"}`, func(db *operated.DB) {
-		has(db, 12, 11, 10, 12)
+		has(db, 10, 10, 10, 10)
 		must(t, db.User.Delete(3))
 		must(t, db.Checkpoint(t.Context()))
-		want := []string{"8 >b", "9 a>changed", "10 >c", "11 b>changed", "12 changed>b", "13 c>"}
+		want := []string{"8 >b", "9 a>changed", "10 >c", "10 b>changed", "10 changed>b", "11 c>"}
 		if got, err := watch(db, 7); err != nil || !slices.Equal(got, want) {
 			t.Errorf("the history is %q, %v; want %q", got, err, want)
 		}
-		if got := seqs.MustCollect(db.User.History(2)); len(got) != 2 || got[1].Old.Rev != 8 || got[1].New.Rev != 11 {
+		if got := seqs.MustCollect(db.User.History(2)); len(got) != 2 || got[1].Old.Rev != 8 || got[1].New.Rev != 10 {
 			t.Errorf("the history of a row is %+v", got)
 		}
 	})

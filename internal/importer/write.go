@@ -81,7 +81,6 @@ func (im *importing) rewrite(store *persist.Store) error {
 		if err != nil {
 			return err
 		}
-		revision, size := last+1, int64(0)
 		return im.eachNew("write", func(line uint32, row string) (err error) {
 			var before string
 			if offset, replaces := offsets[line]; replaces {
@@ -89,12 +88,7 @@ func (im *importing) rewrite(store *persist.Store) error {
 					return err
 				}
 			}
-			// History is written and read a revision at a time, so none may be large.
-			if size >= im.commitBytes && im.plan.Table.History > 0 && last > 0 {
-				revision, size = revision+1, 0
-			}
-			size += int64(len(before) + len(row))
-			return put(before, im.revised(row, last, revision))
+			return put(before, im.revised(row, last, last+1))
 		})
 	})
 }

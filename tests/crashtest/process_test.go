@@ -249,6 +249,7 @@ func (p *process) wantNoLeftovers() error {
 	}
 	defer pinned.Release()
 	names, err := p.disk.List(storeDir)
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "worktable.unsynced" })
 	if err == nil && len(names) != len(pinned.Files)+2 { // the lock and the manifest
 		err = fmt.Errorf("the directory has %v, and the store needs %v", names, pinned.Files)
 	}

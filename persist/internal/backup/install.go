@@ -109,7 +109,6 @@ func (i *installer) build(ctx context.Context, fetch Fetch) error {
 	}
 	i.manifest.Store, i.manifest.Origin = rand.Text(), format.Origin{Store: i.manifest.Store, Event: i.image.Event}
 	i.manifest.RaiseFloors() // the original may have gone on after the copy was made
-	i.manifest.Unsynced = false
 	return i.dir.WriteManifest(i.manifest)
 }
 

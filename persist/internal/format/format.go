@@ -91,6 +91,7 @@ const (
 	ManifestName     = "worktable.manifest"
 	NextManifestName = "worktable.manifest.new"
 	RestoringName    = "worktable.restoring" // marks the files beside it as an unfinished restore
+	UnsyncedName     = "worktable.unsynced"  // marks a store whose readers may have seen revisions that are not on disk
 )
 
 // Kind is the extension of a numbered file. A store never gives a number to two committed files.

@@ -38,9 +38,6 @@ type Manifest struct {
 	// Ahead, unless it is 0, says that the tables have some of what the log did up to this event. They
 	// make sense only with at least that much of the log applied.
 	Ahead uint64 `json:"ahead,omitzero"`
-	// Unsynced says that a program which shows revisions before it syncs them has opened the store, and
-	// has not closed it. A crash may then have lost revisions that were given.
-	Unsynced bool `json:"unsynced,omitempty"`
 	// Once has the names of the functions of wt.Once that have run. It is shared with clones.
 	Once []string `json:"once,omitempty"`
 }

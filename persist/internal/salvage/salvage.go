@@ -119,7 +119,7 @@ func (s *salvager) copyStore(ctx context.Context) error {
 	}
 	next := s.manifest.Clone()
 	next.Store, next.Origin, next.Log, next.NextFile = rand.Text(), format.Origin{}, store.FirstPosition, 1
-	next.Format, next.Lineage, next.LogSalt, next.Ahead, next.Unsynced = format.Version, s.to.Lineage, wal.NewSalt(), 0, false
+	next.Format, next.Lineage, next.LogSalt, next.Ahead = format.Version, s.to.Lineage, wal.NewSalt(), 0
 	past := archive.Salvage{Copy: archive.Copy{From: s.from, To: s.to, NextFile: &next.NextFile}, Last: revisions}
 	for i, t := range s.manifest.Tables {
 		changes := tail.Of(t.ID)

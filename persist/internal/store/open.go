@@ -81,11 +81,11 @@ func (s *Store) acquire() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = s.create()
 	}
+	if err == nil {
+		err = s.noticeCrash()
+	}
 	if err != nil {
 		return errors.Join(err, s.lock.Close())
-	}
-	if s.manifest.Unsynced && !s.ReadOnly {
-		s.manifest.RaiseFloors() // every manifest that is published from here on has them
 	}
 	s.NextFile = s.manifest.NextFile
 	s.Dir.Lineage = cmp.Or(s.manifest.Lineage, format.NewLineage(s.NextFile))

@@ -9,6 +9,7 @@ import (
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
+	"github.com/worktable/worktable/wal/vfs"
 )
 
 // A LastCommit is a table's last revision, and the time of the last commit that had one.
@@ -56,24 +57,47 @@ func (s *Store) LastTime() (latest int64) {
 	return latest
 }
 
-// Ready publishes, if that is needed, what the manifest must say before the first commit: the current
-// format, since when commits have times, and whether a crash could lose revisions that were given.
+// Under a sync interval, readers see revisions that a crash can still lose. Such a program therefore keeps
+// an empty file in the directory until it has closed the store, and whoever finds that file raises the
+// floors. Unlike a note in the manifest, the file needs no room on the disk.
+
+// noticeCrash follows reading the manifest. Every manifest that is published from here on has the floors.
+func (s *Store) noticeCrash() error {
+	names, err := s.Dir.FS.List(s.Dir.Path)
+	if !s.ReadOnly && slices.Contains(names, format.UnsyncedName) {
+		s.manifest.RaiseFloors()
+		s.markedUnsynced, s.unpublished = true, s.manifest
+	}
+	return err
+}
+
+// Ready comes before the first commit. It marks a store whose revisions may go unsynced, and upgrades one
+// of an earlier format. Only the manifest is written for that, so a crash leaves one format or the other.
 // The caller has the turn.
 func (s *Store) Ready() error {
 	if s.ReadOnly {
 		return nil
 	}
 	old, next := s.manifest, s.manifest.Clone()
+	hasRevisions := func(t *format.Table) bool { return len(t.Schema.Revision) > 0 }
+	if s.SyncInterval > 0 && slices.ContainsFunc(old.Tables, hasRevisions) {
+		if err := vfs.WriteFile(s.Dir.FS, s.Dir.Join(format.UnsyncedName), nil); err != nil {
+			return err
+		}
+		if err := s.Dir.FS.SyncDir(s.Dir.Path); err != nil {
+			return err
+		}
+		s.markedUnsynced = true
+	}
 	for i, t := range next.Tables {
-		next.Unsynced = next.Unsynced || s.SyncInterval > 0 && len(t.Schema.Revision) > 0
-		if t.Schema.History > 0 && t.Since == 0 {
+		if t.Schema.History > 0 && t.Since == 0 { // its commits have times from now on
 			next.Tables[i] = t.Clone()
 			next.Tables[i].Since = time.Now().UnixNano()
 		}
 	}
 	if old.Format != format.Version {
 		s.Logger.Info("upgrading the store's format", "dir", s.Dir.Path, "from", old.Format, "to", format.Version)
-	} else if next.Unsynced == old.Unsynced && slices.Equal(next.Tables, old.Tables) {
+	} else if slices.Equal(next.Tables, old.Tables) {
 		return nil
 	}
 	return s.Publish(next)
@@ -81,10 +105,15 @@ func (s *Store) Ready() error {
 
 // markSynced is the last job of a store. If it fails, revisions jump at the next open, as after a crash.
 func (s *Store) markSynced() {
-	if s.ReadOnly || !s.manifest.Unsynced || s.Log.Fatal() != nil || s.Log.Sync() != nil {
+	if !s.markedUnsynced || s.Log.Fatal() != nil || s.Log.Sync() != nil {
 		return
 	}
-	next := s.manifest.Clone()
-	next.Unsynced = false
-	_ = s.Attempt(func() error { return s.Publish(next) })
+	_ = s.Attempt(func() error {
+		if s.manifest == s.unpublished {
+			if err := s.Publish(s.manifest.Clone()); err != nil {
+				return err
+			}
+		}
+		return s.Dir.Remove(format.UnsyncedName)
+	})
 }

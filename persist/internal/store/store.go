@@ -74,6 +74,9 @@ type Store struct {
 	untidy    bool // a crash or a failed job may have left files or bytes that nothing points at
 	unsettled bool // a switch of manifests failed, so the disk may hold either
 
+	markedUnsynced bool             // the directory has the file format.UnsyncedName
+	unpublished    *format.Manifest // if it is still current, the one on disk lacks its floors
+
 	// mu is never held across I/O. manifest changes under both mu and turn, so either suffices to read it.
 	mu       sync.Mutex
 	manifest *format.Manifest
