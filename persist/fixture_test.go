@@ -1,12 +1,20 @@
 package persist
 
 import (
+	"errors"
 	"flag"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
+	"github.com/worktable/worktable/persist/history"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal"
+	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
 )
 
@@ -54,5 +62,42 @@ func TestHistoryOfEveryFormatLeadsToItsRows(t *testing.T) {
 		}
 		r.serial = loaded.auto
 		r.keepsExactly(0) // which goes through the filters
+	}
+}
+
+func TestHistoryOfAnEarlierFormatGoesOnAndIsConverted(t *testing.T) {
+	r := newHistoryRig(t)
+	r.path, r.opts.FS = t.TempDir(), vfs.OS
+	ok(t, os.CopyFS(r.path, os.DirFS("testdata/format2")))
+	open := func(plan *keyplan.Plan) {
+		var err error
+		r.Store, err = r.openAs(r.opts, plan)
+		ok(t, err)
+	}
+	before := time.Now().UnixNano()
+	open(r.plan)
+	past, err := collect(r.Changes(t.Context(), 0, 0))
+	ok(t, err)
+	last := past[len(past)-1].Revision
+	added := history.Commit{Revision: last + 1, Previous: last, Time: time.Now().UnixNano(), Changes: []history.Change{{After: part{id: 1000, code: 1000}.encode()}}}
+	_, err = r.Log().AppendBatch([]wal.Record{
+		{Op: wal.Revision, Table: r.TableID(0), Auto: added.Revision, Row: history.EncodeTime(added.Time)},
+		{Op: wal.Set, Table: r.TableID(0), Link: 1000, Row: added.Changes[0].After},
+	})
+	ok(t, errors.Join(err, r.keeper.Checkpoint(t.Context()))) // which expires nothing
+	r.past, r.serial = append(past, added), 1000
+	for _, plan := range []*keyplan.Plan{r.variant(func(d *schema.Table) { slices.Reverse(d.Row.Fields) }), nil} {
+		r.keepsExactly(0)
+		_, err = r.RevisionAt(t.Context(), 0, before-1)
+		fails(t, err, errs.ErrCompacted)
+		if revision, err := r.RevisionAt(t.Context(), 0, added.Time-1); err != nil || revision != last {
+			t.Errorf("the revision after the upgrade is %d, want %d; %v", revision, last, err)
+		}
+		ok(t, errors.Join(r.Verify(t.Context()), r.Close()))
+		if plan != nil {
+			open(plan)
+			ok(t, r.Close())
+			open(r.plan)
+		}
 	}
 }

@@ -1,0 +1,60 @@
+package snapshot
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/worktable/worktable/internal/engine"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// keepingHistory runs fn as a program in which the table of NewRevised has history.
+func keepingHistory(fn func()) {
+	description := engine.Of(NewRevised()).Tables()[0].Plan().Table // which every database of the program shares
+	description.History = time.Hour
+	defer func() { description.History = 0 }()
+	fn()
+}
+
+// applyAt commits a page as a log entry with a time, and returns the time that the commit gets.
+func applyAt(t *testing.T, db *Revised, target *Target, title string, at time.Time) int64 {
+	target.Replica.SetTime(at)
+	must(t, db.Update(func(tx *RevisedTx) error {
+		return target.Replica.Permit(func() error {
+			_, err := tx.RevisedPage.Upsert(RevisedPage{Title: title})
+			return err
+		})
+	}))
+	table := target.DB.Live().Handle(0)
+	return table.Counters().Time
+}
+
+func TestNodeThatIsRestoredGivesTheTimesOfOneThatIsNot(t *testing.T) {
+	keepingHistory(func() {
+		now, first, second := time.Now(), NewRevised(), NewRevised()
+		applying, restored := targetOf(t, first), targetOf(t, second)
+		last := applyAt(t, first, applying, "a", now)
+		must(t, restored.restore(save(t, first, 0)))
+		behind := now.Add(-time.Minute) // the clock of a new leader
+		if a, b := applyAt(t, first, applying, "b", behind), applyAt(t, second, restored, "b", behind); a != b || a <= last || last != now.UnixNano() {
+			t.Errorf("after a commit at %d the nodes give %d and %d", last, a, b)
+		}
+	})
+}
+
+func TestHistoryOfASnapshotIsDroppedOnlyWithAllowDrop(t *testing.T) {
+	var data []byte
+	keepingHistory(func() {
+		db := NewRevised()
+		applyAt(t, db, targetOf(t, db), "a", time.Now())
+		data = save(t, db, 0)
+	})
+	target := targetOf(t, NewRevised())
+	if err := target.restore(data); !errors.Is(err, errs.ErrSchema) || !strings.Contains(err.Error(), `AllowDrop("Page.history")`) {
+		t.Fatalf("got %v", err)
+	}
+	target.AllowDrop = []string{"Page.history"}
+	must(t, target.restore(data))
+}
