@@ -8,8 +8,11 @@ var (
 	ErrNotFound = errs.ErrNotFound
 	// ErrDuplicate means that a primary or unique key is taken. See DuplicateError.
 	ErrDuplicate = errs.ErrDuplicate
-	// ErrInvalidKey means that a key is NaN, that Modify changed a primary key, or that a page token is damaged.
+	// ErrInvalidKey means that a key is NaN, that a primary key is nil, that Modify changed a primary key,
+	// or that a page token is damaged.
 	ErrInvalidKey = errs.ErrInvalidKey
+	// ErrInvalid means that a row breaks a nonzero or check= clause, or has a type in an any that cannot be kept.
+	ErrInvalid = errs.ErrInvalid
 	// ErrTooLarge means that a limit was passed: 16 MiB a row, 4 KiB a key, 1 GiB a commit, nesting
 	// 100 deep, or the range of an automatic key's type.
 	ErrTooLarge = errs.ErrTooLarge

@@ -72,6 +72,14 @@ func (wave) Decode([]byte) (complex128, error) { return 0, nil }
 	writeSource(t, filepath.Join(module, "other", "other.go"), `package other
 import ("example.com/scratch/far"; "example.com/scratch/other/internal/deep")
 type Row struct{ ID int 'wt:"pk"'; closed bool }
+type Keyed struct{ ID int 'wt:"pk"' }
+type Cached struct{ Spec string; cache []int; zone *int }
+type Hooked struct{ Name string; Hook func() }
+type Login struct{ PIN PIN }
+type PIN string
+func (p PIN) MarshalText() ([]byte, error) { return []byte(p), nil }
+func (p *PIN) UnmarshalText([]byte) error { return nil }
+type Shut struct{ _ int 'wt:"pk=closed"'; closed bool }
 type Unexported struct{ A complex128 'wt:"codec=wave"' }
 type Far struct{ A far.Coded }
 type Deep = deep.Coded`+coded)
@@ -92,10 +100,19 @@ func TestAdviceWorksWhenFollowed(t *testing.T) {
 		dirs = append(dirs, filepath.Join(module, fmt.Sprint("wrong", i)))
 		writeCases(t, dirs[i], group, "$1")
 	}
-	writeCases(t, filepath.Join(module, "mended"), cases, "$2")
-	opts, err := parseArgs(append(dirs, filepath.Join(module, "mended")), t.Output())
+	// Beside a stored table, every other one would have to say that it is not.
+	mended := map[bool][]adviceCase{}
+	for _, c := range cases {
+		stored := strings.Contains(c.source, "persist")
+		mended[stored] = append(mended[stored], c)
+	}
+	for stored, group := range mended {
+		dirs = append(dirs, filepath.Join(module, fmt.Sprint("mended", stored)))
+		writeCases(t, dirs[len(dirs)-1], group, "$2")
+	}
+	opts, err := parseArgs(dirs, t.Output())
 	must(t, err)
-	pkgs, err := source.Load(opts.dirs, opts.output, opts.tags)
+	pkgs, err := source.Load(opts.dirs, opts.output, opts.build)
 	must(t, err)
 
 	var given []string
@@ -113,10 +130,11 @@ func TestAdviceWorksWhenFollowed(t *testing.T) {
 		given = append(given, lines...)
 	}
 	checkEveryAdviceIsGiven(t, strings.Join(given, "\n"))
-	mended := pkgs[len(groups)]
-	code, err := generate(mended, opts)
-	must(t, err)
-	typeCheck(t, mended, code)
+	for _, pkg := range pkgs[len(groups):] {
+		code, err := generate(pkg, opts)
+		must(t, err)
+		typeCheck(t, pkg, code)
+	}
 }
 
 var verb = regexp.MustCompile(`%(\[\d\])?[a-z]`)

@@ -39,7 +39,7 @@ func TestGolden(t *testing.T) {
 		}
 		opts, err := parseArgs(args, t.Output())
 		must(t, err)
-		pkgs, err := source.Load(opts.dirs, opts.output, opts.tags)
+		pkgs, err := source.Load(opts.dirs, opts.output, opts.build)
 		must(t, err)
 		for i, pkg := range pkgs {
 			t.Run(r.cases[i], func(t *testing.T) {

@@ -38,7 +38,7 @@ type options struct {
 	output string   // a base name
 	db     string
 	types  []string
-	tags   string
+	build  source.Build
 	check  bool
 }
 
@@ -51,7 +51,7 @@ func run(args []string, stderr io.Writer) int {
 	} else if err != nil {
 		return exitUsage
 	}
-	pkgs, err := source.Load(opts.dirs, opts.output, opts.tags)
+	pkgs, err := source.Load(opts.dirs, opts.output, opts.build)
 	if err != nil {
 		report(stderr, err)
 		return exitFailed
@@ -111,11 +111,13 @@ func parseArgs(args []string, stderr io.Writer) (opts options, err error) {
 		opts.types = append(opts.types, splitList(list)...)
 		return nil
 	})
-	flags.StringVar(&opts.tags, "tags", "", "comma-separated build `tags` to read the package with")
+	flags.StringVar(&opts.build.Tags, "tags", "", "comma-separated build `tags` to read the package with")
+	flags.StringVar(&opts.build.GOOS, "goos", "", "operating `system` to read the package for (default: this one)")
+	flags.StringVar(&opts.build.GOARCH, "goarch", "", "`architecture` to read the package for (default: this one)")
 	if err := flags.Parse(args); err != nil {
 		return opts, err
 	}
-	opts.tags = strings.Join(splitList(opts.tags), ",")
+	opts.build.Tags = strings.Join(splitList(opts.build.Tags), ",")
 	if err = opts.complete(flags.Args()); err != nil {
 		report(stderr, err)
 	}

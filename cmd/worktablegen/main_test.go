@@ -207,6 +207,18 @@ func TestBuildConstraints(t *testing.T) {
 	mustGo(t, root, []string{elsewhere}, "build", "-tags=special", "./line", "./system", "./both", "./legacy")
 }
 
+func TestAdviceForAnotherSystemWorks(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(scratchModule(t), "shop")
+	writeSource(t, filepath.Join(dir, "doc.go"), "package shop\n")
+	writeSource(t, filepath.Join(dir, "shop_plan9_arm.go"), "package shop\ntype Order struct{ ID int 'wt:\"pk\"' }\n")
+	wantRun(t, exitFailed, []string{dir}, "need -tags, -goos or -goarch")
+	wantRun(t, exitOK, []string{"-goos", "plan9", "-goarch", "arm", dir})
+	if got := readFile(t, filepath.Join(dir, defaultOutput)); !strings.Contains(got, "//go:build plan9 && arm") {
+		t.Errorf("the output starts with %.100q", got)
+	}
+}
+
 func TestArguments(t *testing.T) {
 	t.Parallel()
 	wantRun(t, exitOK, []string{"-h"}, "Usage: worktablegen", "-check")

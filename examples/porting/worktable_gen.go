@@ -1142,7 +1142,7 @@ var dbRouteDef = impl.Def{
 }
 
 func dbEncodeRoute(e *impl.Encoder, row Route) {
-	e.Binary(&row.Prefix)
+	e.Binary(&row.Prefix, "github.com/worktable/worktable")
 	if e.FailedAt("Prefix") {
 		return
 	}

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/zones"
 ) // A form is how people write the values of a type that is stored as bytes.
 type form struct {
 	example string
@@ -32,6 +33,8 @@ func formOf(typ *schema.Type) *form {
 		return &ipForm
 	case typ.Kind == schema.Binary:
 		return binaryForms[typ.Name]
+	case typ.Kind == schema.Codec && typ.Name == "*time.Location by ZoneNames":
+		return &zoneForm
 	}
 	return nil
 }
@@ -102,6 +105,21 @@ var ipForm = form{
 			err = errors.New("a net.IP has no zone")
 		}
 		return string(addr.AsSlice()), err
+	},
+}
+
+var zoneForm = form{
+	example: "Europe/Berlin",
+	format: func(content string) (string, bool) {
+		_, err := zones.Parse(content)
+		return content, err == nil
+	},
+	parse: func(text string) (string, error) {
+		zone, err := zones.Parse(text)
+		if err != nil {
+			return "", err
+		}
+		return zones.Format(zone), nil
 	},
 }
 

@@ -1,13 +1,17 @@
 package rowjson
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/worktable/worktable/persist/schema"
-) // An object is the members that JSON has for a struct, in the order of their bytes.
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// An object is the members that JSON has for a struct, in the order of their bytes.
 type object struct {
 	members []schema.Field
 	byName  map[string]int
@@ -76,11 +80,27 @@ func (r *Reader) fields(typ *schema.Type, v value) error {
 		}
 	}
 	for i, f := range o.members {
+		start := len(r.out)
 		if err := r.value(f.Type, given[i]); err != nil {
 			return under("."+f.Name, err)
 		}
+		if f.NonZero && !r.makesZero && r.isZero(f.Type, start) {
+			return under("."+f.Name, fmt.Errorf("%w: it is tagged nonzero, and has no value", errs.ErrInvalid))
+		}
 	}
 	return nil
+}
+
+// isZero reports whether the value from start on is zero or empty.
+func (r *Reader) isZero(typ *schema.Type, start int) bool {
+	end := len(r.out)
+	if kind := r.plan.Table.Resolve(typ).Kind; kind == schema.Slice || kind == schema.Map || kind == schema.Bytes {
+		return end == start+1
+	}
+	r.makesZero = true
+	same := r.value(typ, nil) == nil && bytes.Equal(r.out[start:end], r.out[end:])
+	r.out, r.makesZero = r.out[:end], false
+	return same
 }
 
 // collect puts each member of v in its place.

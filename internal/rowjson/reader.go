@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/worktable/worktable/internal/fieldwalk"
@@ -27,8 +28,9 @@ type Reader struct {
 	pack    *convert.Converter
 	objects map[*schema.Type]*object
 
-	out   []byte // the row so far, in the plain layout
-	depth int    // pointers, slices and maps that are under way
+	out       []byte // the row so far, in the plain layout
+	depth     int    // pointers, slices and maps that are under way
+	makesZero bool   // it is writing a zero value to compare with, which no nonzero clause refuses
 }
 
 // NewReader returns a reader, or says why only the program can make the table's rows.
@@ -40,12 +42,15 @@ func NewReader(plan *keyplan.Plan) (*Reader, error) {
 }
 
 func needsProgram(table *schema.Table) (reason string) {
+	if len(table.Checks) > 0 {
+		return "check=" + table.Checks[0] + "()"
+	}
 	for path, f := range fieldwalk.All(table, table.Row) {
 		if f.IsMethod() {
 			return "the method key " + f.Name
 		}
 		for typ := range fieldwalk.Parts(table, f.Type) {
-			if typ.Kind == schema.Codec {
+			if typ.Kind == schema.Codec && formOf(typ) == nil {
 				return "a custom codec on field " + strings.Join(path, ".")
 			}
 		}
@@ -117,9 +122,11 @@ func (r *Reader) value(typ *schema.Type, v value) (err error) {
 	case kind == schema.Bool:
 		r.out, err = appendBool(r.out, v)
 	case kind == schema.Time:
-		t, err := readTime(v)
-		r.out = t.append(r.out)
+		t, zone, err := readTime(v)
+		r.out = appendTime(r.out, t, zone)
 		return err
+	case kind == schema.Any:
+		return r.dynamic(v)
 	case kind.Size() > 0:
 		r.out, err = appendNumber(r.out, kind, v)
 	default:
@@ -135,14 +142,14 @@ func (r *Reader) value(typ *schema.Type, v value) (err error) {
 }
 
 func isNilable(kind schema.Kind) bool {
-	return kind == schema.Pointer || kind == schema.Slice || kind == schema.Map || kind == schema.Bytes || kind == schema.JSON
+	return kind == schema.Pointer || kind == schema.Slice || kind == schema.Map || kind == schema.Any || kind.Nilable()
 }
 
 // zero appends the zero value of a kind that has no parts and no nil.
 func (r *Reader) zero(typ *schema.Type) error {
 	switch {
 	case typ.Kind == schema.Time:
-		r.out = zeroTime.append(r.out)
+		r.out = appendTime(r.out, time.Time{}, schema.UTCOffset)
 	case typ.Kind != schema.Binary && typ.Kind != schema.Text:
 		r.out = append(r.out, make([]byte, max(typ.Kind.Size(), 1))...)
 	case isNumeric(typ):
@@ -220,7 +227,7 @@ func (r *Reader) pointee(pointer *schema.Type, v value) value {
 	}
 	wrapper := v
 	switch target {
-	case schema.JSON:
+	case schema.JSON, schema.Any:
 		return v
 	case schema.Map:
 		items := v.exactly('[', 1)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/zones"
 )
 
 func TestDecimalsAreReadInBothForms(t *testing.T) {
@@ -40,7 +41,7 @@ func TestDecimalsAreReadInBothForms(t *testing.T) {
 
 func TestZonesAreReadAsOtherToolsWriteThem(t *testing.T) {
 	for _, text := range []string{`"1970-01-01T01:00:07+01:00"`, `"1970-01-01T01:00:07+0100"`, `"1970-01-01 01:00:07+01"`} {
-		if got, err := readTime(value(text)); err != nil || got != (storedTime{Unix: 7, Offset: 3600}) {
+		if got, zone, err := readTime(value(text)); err != nil || got.Unix() != 7 || zones.Offset(zone) != 3600 {
 			t.Errorf("%s is read as %+v, %v", text, got, err)
 		}
 	}

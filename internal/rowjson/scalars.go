@@ -2,6 +2,7 @@ package rowjson
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
@@ -14,7 +15,7 @@ import (
 	"time"
 
 	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/persist/zoneoffset"
+	"github.com/worktable/worktable/persist/zones"
 )
 
 // appendNumber also takes a number in quotes, as the keys of an object and NaN must be.
@@ -64,49 +65,79 @@ func appendBool(out []byte, v value) ([]byte, error) {
 	return nil, v.isNot("true or false")
 }
 
-// A storedTime is a time as a row has it, and as JSON has one that RFC 3339 cannot hold.
-type storedTime struct {
+// A jsonTime is what JSON has for a time that RFC 3339 cannot hold.
+type jsonTime struct {
 	Unix   int64
 	Nanos  uint32
 	Offset int32
+	Zone   string
 }
 
-var zeroTime = storedTime{Unix: time.Time{}.Unix(), Offset: schema.UTCOffset}
-
-func (t storedTime) append(out []byte) []byte {
-	out = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(out, uint64(t.Unix)), t.Nanos)
-	return binary.LittleEndian.AppendUint32(out, uint32(t.Offset))
+func appendTime(out []byte, t time.Time, zone int32) []byte {
+	out = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(out, uint64(t.Unix())), uint32(t.Nanosecond()))
+	return binary.LittleEndian.AppendUint32(out, uint32(zone))
 }
 
-func readTime(v value) (stored storedTime, err error) {
+// readTime returns a time and the word for its zone.
+func readTime(v value) (t time.Time, zone int32, err error) {
+	var name string
 	if v.isObject() {
-		decoder := json.NewDecoder(bytes.NewReader(v))
-		decoder.DisallowUnknownFields()
-		err := decoder.Decode(&stored)
-		if _, marked := zoneoffset.Read(int(stored.Offset)); err != nil || marked || stored.Nanos >= 1e9 {
-			return stored, v.isNot(`a time as {"unix", "nanos", "offset"}`)
-		}
-		if stored.Offset == 0 {
-			stored.Offset = schema.UTCOffset // this form does not tell the two apart, and UTC is the usual one
-		}
-		return stored, nil
+		t, name, err = readTimeObject(v)
+	} else {
+		t, name, err = readTimeText(v)
 	}
-	text, _ := v.text() // what is no string is no time
-	text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
-	var t time.Time
-	for _, zone := range []string{"Z07:00", "Z0700", "Z07"} {
-		if t, err = time.Parse("2006-01-02T15:04:05"+zone, text); err == nil {
-			break
-		}
-	}
-	if err != nil {
-		return stored, v.isNot("a time with a zone, such as 2006-01-02T15:04:05Z")
+	if err != nil || name == "" || name == "UTC" && t.Location() == time.UTC {
+		zone, wordErr := zones.Word(t, false)
+		return t, zone, cmp.Or(err, wordErr)
 	}
 	_, offset := t.Zone()
-	if strings.HasSuffix(text, "Z") {
-		offset = schema.UTCOffset
+	zone, known := zones.Named(name, offset)
+	if !known {
+		return t, 0, fmt.Errorf("%.60q is not the name of a time zone, such as Europe/Berlin", name)
 	}
-	return storedTime{t.Unix(), uint32(t.Nanosecond()), int32(offset)}, nil
+	return t, zone, nil
+}
+
+func readTimeObject(v value) (t time.Time, zone string, err error) {
+	var given jsonTime
+	decoder := json.NewDecoder(bytes.NewReader(v))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(&given) != nil || given.Nanos >= 1e9 {
+		return t, "", v.isNot(`a time as {"unix", "nanos", "offset"}`)
+	}
+	t = time.Unix(given.Unix, int64(given.Nanos))
+	switch _, local := t.Zone(); int(given.Offset) {
+	case 0:
+		t = t.UTC() // this form does not tell the two apart, and UTC is the usual one
+	case local:
+	default:
+		t = t.In(time.FixedZone("", int(given.Offset)))
+	}
+	return t, given.Zone, nil
+}
+
+func readTimeText(v value) (t time.Time, zone string, err error) {
+	text, _ := v.text() // what is no string is no time
+	text = strings.TrimSpace(text)
+	if rest, closed := strings.CutSuffix(text, "]"); closed && strings.Contains(rest, "[") {
+		text, zone, _ = strings.Cut(rest, "[")
+	}
+	text = strings.Replace(strings.ToUpper(text), " ", "T", 1)
+	for _, offset := range []string{"Z07:00", "Z0700", "Z07"} {
+		if t, err = time.Parse("2006-01-02T15:04:05"+offset, text); err != nil {
+			continue
+		}
+		// After a Z, the name says in which zone to show the instant.
+		if zone != "" && t.Location() == time.UTC {
+			location, err := time.LoadLocation(zone)
+			if err != nil {
+				return t, "", err
+			}
+			t = t.In(location)
+		}
+		return t, zone, nil
+	}
+	return t, "", v.isNot("a time with a zone, such as 2006-01-02T15:04:05Z")
 }
 
 // readContent reads a value of a kind that is stored as a run of bytes.

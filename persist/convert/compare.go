@@ -70,6 +70,9 @@ func (s *step) fill(conv *conversion, from, to *schema.Type, at place) bool {
 	case schema.IsReformed(from, to):
 		conv.op, conv.changes, conv.reform = reformValue, true, s.to.Reforms[from.String()]
 		return conv.reform != nil
+	case to.Plain != nil && !from.Kind.IsOpaque():
+		conv.op, conv.changes, conv.reform, conv.elem = marshalValue, true, s.to.Reforms[to.Name], s.compare(from, to.Plain, at)
+		return conv.reform != nil && conv.elem != nil
 	case from.Kind != to.Kind:
 		conv.op, conv.changes = widenNumber, true
 		return widens(from.Kind, to.Kind)
@@ -93,7 +96,7 @@ func (s *step) fill(conv *conversion, from, to *schema.Type, at place) bool {
 			conv.op, conv.checks = checkValue, true
 			s.ledger.suspects = append(s.ledger.suspects, suspect{at, "has values that " + to.String() + " does not read whole"})
 		}
-		return from.Name == to.Name
+		return schema.SameCode(from, to)
 	}
 	return conv.elem != nil
 }

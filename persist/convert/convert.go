@@ -23,7 +23,8 @@ const (
 	convertElements           // of a pointer, array or slice
 	convertPairs              // of a map
 	convertFields             // of a struct
-	reformValue               // from a marshaler's bytes to a struct's
+	reformValue               // from a marshaler's bytes to the plain form
+	marshalValue              // the other way round
 	checkValue                // keep it, if the program reads all of it
 )
 
@@ -151,8 +152,25 @@ func (w *rewriter) value(c *conversion, data string) string {
 		}
 		w.out = append(w.out, value...)
 		return rest
+	case marshalValue:
+		return w.marshaled(c, data)
 	}
 	return w.elements(c, data)
+}
+
+// marshaled brings a value to the declared plain form, and then hands it to its type's marshaler.
+func (w *rewriter) marshaled(c *conversion, data string) string {
+	start := len(w.out)
+	rest := w.value(c.elem, data)
+	if w.err != nil || w.overflows() {
+		return rest
+	}
+	value, err := c.reform(string(w.out[start:]))
+	if err != nil {
+		w.err = fmt.Errorf("%w: field %s holds a value that %v does not keep: %w", errs.ErrSchema, c.at.full, c.to, err)
+	}
+	w.out = append(w.out[:start], value...)
+	return rest
 }
 
 func (w *rewriter) elements(c *conversion, data string) string {

@@ -23,7 +23,7 @@ func (c *Change) distrustCode() {
 	c.rewrites = certain || c.recomputes || c.step.row.checks
 	c.uncertain, c.sameIfTrusted = c.rewrites && !certain, slices.Clone(c.Same)
 	for i, x := range c.To.Indexes {
-		if c.recomputes && x.UsesMethod() {
+		if c.recomputes && (x.UsesMethod() || !x.Unique && c.To.Indexes[0].UsesMethod()) {
 			c.Same[i] = -1
 		}
 	}
@@ -56,7 +56,7 @@ func (c *Change) Review(scan Scan, workers int) error {
 			mu.Lock()
 			rewrites = true
 			for i, x := range c.To.Indexes {
-				if same[i] >= 0 && !x.SameFields(row, fresh) {
+				if same[i] >= 0 && (!x.SameFields(row, fresh) || !x.Unique && !c.To.Indexes[0].SameFields(row, fresh)) {
 					same[i] = -1
 				}
 			}

@@ -12,20 +12,23 @@ import (
 const maxKeyParts = schema.MaxKey
 
 func (p *Plan) compileIndex(index schema.Index, primary bool) (*IndexPlan, error) {
-	x := &IndexPlan{Index: index, table: p.Table.Name}
+	x := &IndexPlan{Index: index, table: p.Table.Name, isPrimary: primary}
 	if len(index.Fields) == 0 {
 		return nil, errors.New("it has no fields")
 	}
 	if primary && (!index.Unique || index.OmitZero || index.KeepNil) {
 		return nil, errors.New("a primary key is unique, is never nil and leaves no row out")
 	}
+	if index.KeepEmpty && !index.KeepNil {
+		return nil, errors.New("it cannot keep empty slices without keeping nil")
+	}
 	for i, path := range index.Fields {
 		if err := p.compileField(x, i); err != nil {
 			return nil, fmt.Errorf("field %s: %w", strings.Join(path, "."), err)
 		}
 	}
-	if primary && slices.ContainsFunc(x.parts, func(f keyPart) bool { return f.optional }) {
-		return nil, errors.New("a primary key cannot go through a pointer or slice")
+	if primary && slices.ContainsFunc(x.parts, func(f keyPart) bool { return f.inElement || f.marked }) {
+		return nil, errors.New("a primary key cannot go through a slice, or have a nil inside")
 	}
 	if index.Unique {
 		endKey(x.parts)
@@ -157,8 +160,8 @@ func (w keyWalk) element(x *IndexPlan, path []string, typ *schema.Type) (keyWalk
 	if w.inElement || x.collection != nil && !slices.Equal(x.collection.path, path) {
 		return w, errors.New("only one slice or map can be in a key")
 	}
-	x.collection = &collection{w.route, w.plan.Shapes[w.typ], path}
-	return keyWalk{keyPart: keyPart{inElement: true, optional: true}, plan: w.plan, typ: w.plan.Table.Resolve(typ)}, nil
+	x.collection = &collection{w.route, w.plan.Shapes[w.typ], path, w.needs}
+	return keyWalk{keyPart: keyPart{inElement: true, optional: true}, plan: w.plan, typ: w.plan.Table.Resolve(typ), nilable: x.KeepEmpty}, nil
 }
 
 // along follows a path of the index x.
@@ -192,6 +195,9 @@ func (p *Plan) compileField(x *IndexPlan, i int) error {
 		return err
 	}
 	w = w.pastNils()
+	if x.Modifiers {
+		w = w.pastModifier()
+	}
 	w.fold, w.desc = x.Fold || slices.Contains(x.Folded, i), slices.Contains(x.Descending, i)
 	w.marked = w.nilable && x.KeepNil
 	if w.nilable && !w.marked {

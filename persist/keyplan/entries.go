@@ -69,6 +69,9 @@ func (x *IndexPlan) anyEntries(out *Entries, row string) error {
 	var buf [8]string
 	values := append(buf[:0], make([]string, len(x.parts))...)
 	if !x.locate(values, row, false) {
+		if x.isPrimary {
+			return x.errInvalid("the primary key is nil")
+		}
 		return nil
 	}
 	if x.primary != nil {
@@ -96,11 +99,13 @@ func (x *IndexPlan) locate(values []string, data string, inElement bool) (ok boo
 }
 
 func (x *IndexPlan) addElements(out *Entries, values []string, row string) error {
-	data := x.collection.locate(row)
-	if data == "" {
-		return nil
+	count, rest := 0, x.collection.locate(row)
+	if rest != "" {
+		count, rest = x.collection.shape.Elements(rest)
 	}
-	count, rest := x.collection.shape.Elements(data)
+	if count == 0 && x.KeepEmpty && x.collection.applies(row) {
+		return x.addEntry(out, values) // which are nil for the parts in an element
+	}
 	var seen map[string]bool // a long slice of few values must not cost an entry per element
 	if count > 64 {
 		seen = map[string]bool{}
@@ -214,7 +219,7 @@ func (x *IndexPlan) SameFields(a, b string) bool {
 			}
 		}
 	}
-	return !x.Multi || x.collection.encoded(a) == x.collection.encoded(b)
+	return !x.Multi || x.collection.encoded(a) == x.collection.encoded(b) && x.collection.applies(a) == x.collection.applies(b)
 }
 
 // Integer returns the field of an index on one integer, converted to uint64 as Go would.

@@ -121,7 +121,11 @@ type collection struct {
 	route
 	shape *rowcodec.Shape
 	path  []string
+	needs *spot // nil there leaves the row out, whatever the index keeps
 }
+
+// applies reports whether the method that returns the collection, if any, has not left the row out.
+func (c *collection) applies(row string) bool { return c.needs == nil || c.needs.find(row) != "" }
 
 // encoded returns the bytes of the collection in a row, or "" if a nil pointer is in the way.
 func (c *collection) encoded(row string) string {

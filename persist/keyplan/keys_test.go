@@ -72,7 +72,7 @@ func TestCompileRefusesImpossibleDescriptions(t *testing.T) {
 	for want, table := range map[string]*schema.Table{
 		"unknown kind":       keyedBy(&schema.Type{Kind: "complex"}),
 		"cannot be a key":    keyedBy(&schema.Type{Kind: schema.Map, Key: number, Elem: number}),
-		"pointer or slice":   keyedBy(&schema.Type{Kind: schema.Pointer, Elem: number}),
+		"through a slice":    keyedBy(&schema.Type{Kind: schema.Slice, Elem: number}),
 		"is not described":   keyedBy(&schema.Type{Kind: schema.Ref, Name: "X"}),
 		"more than":          keyedBy(&schema.Type{Kind: schema.Array, Len: schema.MaxRow, Elem: number}),
 		"congee cannot hold": with(keyedBy(number, number), func(t *schema.Table) { t.Indexes[0].Backend = schema.Congee }),

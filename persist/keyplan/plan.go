@@ -40,6 +40,7 @@ type IndexPlan struct {
 	UsesRevision bool
 
 	table      string
+	isPrimary  bool
 	plain      bool
 	parts      []keyPart
 	fields     []span      // the parts of each field
@@ -123,5 +124,5 @@ func (p *Plan) AutoField(row string) (offset, size int) {
 
 // EncodesLike reports whether two indexes turn the same values into the same keys.
 func (x *IndexPlan) EncodesLike(other *IndexPlan) bool {
-	return slices.EqualFunc(x.parts, other.parts, func(f, g keyPart) bool { return f.sameBytes(&g) })
+	return x.KeepEmpty == other.KeepEmpty && slices.EqualFunc(x.parts, other.parts, func(f, g keyPart) bool { return f.sameBytes(&g) })
 }

@@ -89,7 +89,8 @@ func (r *route) follow(data string) string {
 // A spot is where a value lies that may be nil.
 type spot struct {
 	route
-	valid []route // to the Valid field of each nullable struct around the value
+	valid    []route // to the Valid field of each nullable struct around the value
+	modifier *route  // of a nullable time that has one
 }
 
 // find returns data from the value on, or "" if it is nil.
@@ -98,6 +99,9 @@ func (s *spot) find(data string) string {
 		if valid := s.valid[i].locate(data); valid == "" || valid[0] == 0 {
 			return ""
 		}
+	}
+	if s.modifier != nil {
+		return s.modified(data)
 	}
 	return s.locate(data)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/zones"
 	"math"
 	"strconv"
 	"time"
@@ -17,7 +18,8 @@ import (
 //	bytes, byte arrays, binary base64 strings
 //	protobuf, a codec's bytes  base64 strings
 //	values stored as JSON      that JSON; null for these and a codec's if the Go value was zero
-//	times                      RFC 3339; {"unix", "nanos", "offset"} if that cannot hold it
+//	times                      RFC 3339, then any zone's name in brackets; {"unix", "nanos", "offset", "zone"} if that cannot hold it
+//	any                        as it is if encoding/json would read it back, else with its type: {"$int64": 3}
 //	maps                       objects if the keys are integers or UTF-8 text, else [[key, value], ...]
 //	embedded structs           their fields, in place; an object if a name would repeat, or if a pointer
 //
@@ -78,6 +80,8 @@ func (w *Printer) value(typ *schema.Type, data string) string {
 		w.float(math.Float64frombits(LittleEndian(data, size)), scalarOf(kind, data))
 	case kind == schema.Time:
 		w.time(data)
+	case kind == schema.Any:
+		return w.dynamic(data)
 	case kind == schema.Struct:
 		w.out.WriteByte('{')
 		w.fields(typ, data, w.inlines(typ))
@@ -101,10 +105,14 @@ func (w *Printer) value(typ *schema.Type, data string) string {
 
 // pointer writes one that is not nil.
 func (w *Printer) pointer(typ *schema.Type, data string) string {
+	if w.layout.Table.Resolve(typ.Elem).Kind == schema.Any && data[1] == 0 {
+		w.out.WriteString(`{"` + TypeMark + `any":null}`)
+		return data[2:]
+	}
 	var before, after string
 	if w.Readable != nil && w.leadsToNil(typ, data) {
 		switch w.targetKind(typ) {
-		case schema.JSON: // any text could be its value
+		case schema.JSON, schema.Any: // any text could be its value
 		case schema.Map:
 			before, after = `[{"&":`, "}]"
 		default:
@@ -154,16 +162,24 @@ func (w *Printer) float(v float64, sized any) {
 func (w *Printer) time(data string) {
 	const year0, year10000, day = -62167219200, 253402300800, 24 * 60 * 60
 	t, seconds := timeOf(data), SignedOf(data, 8)
-	_, offset := t.Zone()
+	offset, zone := zones.Offset(zoneOf(data)), zones.Name(zoneOf(data))
 	if local := seconds + int64(offset); local < year0 || local >= year10000 || offset%60 != 0 || max(offset, -offset) >= day {
-		fmt.Fprintf(&w.out, `{"unix":%d,"nanos":%d,"offset":%d}`, seconds, t.Nanosecond(), offset)
+		fmt.Fprintf(&w.out, `{"unix":%d,"nanos":%d,"offset":%d`, seconds, t.Nanosecond(), offset)
+		if zone != "" {
+			fmt.Fprintf(&w.out, `,"zone":%q`, zone)
+		}
+		w.out.WriteByte('}')
 		return
 	}
-	layout := `"2006-01-02T15:04:05.999999999-07:00"`
-	if t.Location() == time.UTC {
-		layout = `"` + time.RFC3339Nano + `"`
+	layout := `"2006-01-02T15:04:05.999999999-07:00`
+	if zoneOf(data) == zones.UTC {
+		layout = `"` + time.RFC3339Nano
 	}
 	w.out.Write(t.AppendFormat(w.out.AvailableBuffer(), layout))
+	if zone != "" {
+		w.out.WriteString("[" + zone + "]") // as in RFC 9557
+	}
+	w.out.WriteByte('"')
 }
 
 func (w *Printer) content(typ *schema.Type, data string) string {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/persist/zoneoffset"
+	"github.com/worktable/worktable/persist/zones"
 ) // A Record is a stored row, or a struct inside one, read by field name. It owns its bytes, so it
 // and its values can be kept. The zero Record has no fields.
 type Record struct {
@@ -40,6 +40,7 @@ func (l *Layout) NotingReads(read func(*schema.Field)) *Layout {
 //	a binary marshaler           its []byte (a string inside a map key)
 //	a text marshaler             its string
 //	protobuf, JSON, a codec      its []byte; for JSON and a codec, nil if the value was zero
+//	any                          the value as it was written
 //	struct                       Record
 //	pointer                      what it points to; nil if it, or one on the path, is nil
 //	slice, array, map            the same of the above: []string, [16]byte, map[string]int64, []Record
@@ -156,6 +157,8 @@ func (l *Layout) decode(typ *schema.Type, data string, inKey bool) (value any, r
 			return []byte(nil), rest
 		}
 		return []byte(content), rest
+	case schema.Any:
+		return (*Boxes)(nil).Any(data)
 	case schema.Time:
 		return timeOf(data), data[schema.Time.Size():]
 	}
@@ -206,7 +209,7 @@ func (l *Layout) goType(typ *schema.Type, inKey, outermost bool) reflect.Type {
 	switch typ = resolved; typ.Kind {
 	case schema.Struct:
 		return reflect.TypeFor[Record]()
-	case schema.Pointer:
+	case schema.Pointer, schema.Any:
 		return reflect.TypeFor[any]()
 	case schema.Array:
 		return reflect.ArrayOf(typ.Len, l.goType(typ.Elem, inKey, false))
@@ -269,14 +272,10 @@ func SignedOf(data string, size int) int64 {
 }
 
 func timeOf(data string) time.Time {
-	t := time.Unix(SignedOf(data, 8), int64(LittleEndian(data[8:], 4)))
-	offset := SignedOf(data[12:], 4)
-	if offset == schema.UTCOffset {
-		return t.UTC()
-	}
-	seconds, _ := zoneoffset.Read(int(offset))
-	return t.In(time.FixedZone("", seconds))
+	return zones.In(time.Unix(SignedOf(data, 8), int64(LittleEndian(data[8:], 4))), zoneOf(data))
 }
+
+func zoneOf(data string) int32 { return int32(SignedOf(data[12:], 4)) }
 
 func addrOf(content string) netip.Addr {
 	size := min(len(content), 16)

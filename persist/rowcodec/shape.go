@@ -89,11 +89,14 @@ func (ss *shapes) build(typ *schema.Type, depth int) (*Shape, error) {
 		s.Elem, err = ss.build(typ.Elem, depth+1)
 	case schema.Struct:
 		err = ss.buildFields(s, typ.Fields, depth)
-	case schema.String, schema.Bytes, schema.Addr, schema.Binary, schema.Text, schema.JSON, schema.Proto, schema.Codec:
+	case schema.Any, schema.String, schema.Bytes, schema.Addr, schema.Binary, schema.Text, schema.JSON, schema.Proto, schema.Codec:
 	default:
 		if typ.Kind.Size() == 0 {
 			err = fmt.Errorf("unknown kind %q", typ.Kind)
 		}
+	}
+	if err == nil && typ.Plain != nil {
+		_, err = ss.build(typ.Plain, depth+1)
 	}
 	return s, err
 }

@@ -72,6 +72,9 @@ func (s *Shape) skip(data string, depth int) (int, error) {
 	if n > len(data) {
 		return 0, errShort
 	}
+	if s.Kind == schema.Any {
+		return n, checkDynamic(data[n-int(count):n], depth)
+	}
 	return n, nil
 }
 

@@ -47,7 +47,8 @@ func (l *Layout) GoTypes(row reflect.Type) iter.Seq2[*schema.Type, reflect.Type]
 					more = more && walk(f.Type, field.Type)
 				}
 			}
-			return more && (typ.Key == nil || walk(typ.Key, goType.Key())) && (typ.Elem == nil || walk(typ.Elem, goType.Elem()))
+			return more && (typ.Plain == nil || walk(typ.Plain, goType)) &&
+				(typ.Key == nil || walk(typ.Key, goType.Key())) && (typ.Elem == nil || walk(typ.Elem, goType.Elem()))
 		}
 		walk(l.Table.Row, row)
 	}

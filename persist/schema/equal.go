@@ -11,7 +11,7 @@ import (
 func (t *Table) SameButForm(other *Table) bool {
 	bare, otherBare := *t, *other
 	bare.Row, bare.Types, otherBare.Row, otherBare.Types = nil, nil, nil, nil
-	bare.JSON = otherBare.JSON
+	bare.JSON, bare.Checks = otherBare.JSON, otherBare.Checks
 	return bare.Equal(&otherBare) && sameButForm(t.Row, other.Row) && maps.EqualFunc(t.Types, other.Types, sameButForm)
 }
 
@@ -19,20 +19,25 @@ func sameButForm(stored, declared *Type) bool {
 	switch {
 	case stored == nil || declared == nil:
 		return stored == declared
-	case IsReformed(stored, declared), stored.Kind == Bytes && declared.Kind == Bytes: // format 1 did not name net.IP
+	case IsReformed(stored, declared):
 		return true
+	case declared.Plain != nil && !stored.Kind.IsOpaque():
+		return sameButForm(stored, declared.Plain)
 	}
 	sameField := func(a, b Field) bool {
 		return a.Name == b.Name && a.Was == b.Was && a.Embedded == b.Embedded && sameButForm(a.Type, b.Type)
 	}
-	return stored.Kind == declared.Kind && stored.Name == declared.Name && stored.Len == declared.Len &&
+	return stored.Kind == declared.Kind && SameCode(stored, declared) && stored.Len == declared.Len &&
 		sameButForm(stored.Key, declared.Key) && sameButForm(stored.Elem, declared.Elem) &&
 		slices.EqualFunc(stored.Fields, declared.Fields, sameField)
 }
 
-// IsReformed reports whether a type that was stored by its marshaler is declared by its fields.
+// SameCode reports whether two types of one kind have the same name, if the name says what reads their bytes.
+func SameCode(a, b *Type) bool { return a.Name == b.Name || !a.Kind.IsOpaque() && a.Kind != Ref }
+
+// IsReformed reports whether a type that was stored by its marshaler is declared plain.
 func IsReformed(stored, declared *Type) bool {
-	return (stored.Kind == Binary || stored.Kind == Text) && declared.Kind == Struct && stored.Name == declared.Name
+	return (stored.Kind == Binary || stored.Kind == Text || stored.Kind == JSON) && !declared.Kind.IsOpaque() && stored.Name == declared.Name
 }
 
 // Equal compares descriptions as they are stored, where a nil list and an empty one are alike.

@@ -9,7 +9,8 @@
 //	binary text addr proto  uvarint length, the marshaler's bytes (MarshalBinary for netip.Addr)
 //	bytes                   uvarint 0 for nil or length+1, bytes
 //	json codec              uvarint 0 for Go's zero value or length+1, the codec's bytes
-//	time                    int64 Unix seconds, uint32 nanoseconds, int32 offset in seconds or UTCOffset
+//	time                    int64 Unix seconds, uint32 nanoseconds, int32 zone; see package zones
+//	any                     uvarint length, 0 for nil; the code of a rowcodec.Dynamic, and the value
 //	array                   the elements
 //	slice                   uvarint 0 for nil or count+1, the elements
 //	map                     uvarint 0 for nil or count+1, key and value pairs ordered by their bytes
@@ -71,6 +72,7 @@ const (
 	JSON    Kind = "json"
 	Proto   Kind = "proto"
 	Codec   Kind = "codec"
+	Any     Kind = "any"
 	Array   Kind = "array"
 	Slice   Kind = "slice"
 	Map     Kind = "map"
@@ -97,6 +99,11 @@ func (k Kind) Size() int {
 	}
 }
 
+// IsOpaque reports whether a marshaler, protobuf or a codec makes the bytes.
+func (k Kind) IsOpaque() bool {
+	return k == Binary || k == Text || k == JSON || k == Proto || k == Codec
+}
+
 // Signed reports whether k is a signed integer.
 func (k Kind) Signed() bool { return k == Int8 || k == Int16 || k == Int32 || k == Int64 }
 
@@ -107,7 +114,7 @@ func (k Kind) Unsigned() bool { return k == Uint8 || k == Uint16 || k == Uint32 
 func (k Kind) Nilable() bool { return k == Bytes || k == JSON || k == Codec }
 
 // Type describes a value. Name is the Go type, as big.Int, of a value that a marshaler stores, and of
-// a struct that has marshalers. For a Codec it names the codec too, and for a Ref the key in Table.Types.
+// one that is stored plain in spite of them. For a Codec it names the codec too, and for a Ref the key in Table.Types.
 type Type struct {
 	Kind   Kind    `json:"kind"`
 	Name   string  `json:"name,omitempty"`
@@ -117,6 +124,8 @@ type Type struct {
 	Fields []Field `json:"fields,omitempty"` // Struct
 	Sparse bool    `json:"sparse,omitempty"` // Struct: it has its length, and leaves out zero fields
 	Framed bool    `json:"framed,omitempty"` // Slice, Map: it has its length
+	// Plain is the form that a type with store=marshaler has without it. Rows are converted from that.
+	Plain *Type `json:"plain,omitempty"`
 }
 
 // Field is a stored field of a struct. An embedded struct is a field named after its type.
@@ -124,8 +133,14 @@ type Field struct {
 	Name     string `json:"name"`
 	Was      string `json:"was,omitempty"`
 	Embedded bool   `json:"embedded,omitempty"`
-	Hidden   bool   `json:"hidden,omitempty"` // not shown by the page that looks into a running program
+	Hidden   bool   `json:"hidden,omitempty"`  // not shown by the page that looks into a running program
+	NonZero  bool   `json:"nonzero,omitempty"` // a write must not leave it zero or empty
 	Type     *Type  `json:"type"`
+}
+
+// IsModifier reports whether a field of a nullable struct says that its time is infinite.
+func IsModifier(name string, kind Kind) bool {
+	return strings.HasSuffix(name, "Modifier") && kind == Int8
 }
 
 // IsMethod reports whether the field holds what a method of the row returned. Such fields end the

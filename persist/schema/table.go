@@ -30,9 +30,11 @@ type Index struct {
 	Fold     bool       `json:"fold,omitempty"`    // every string ignores letter case
 	OmitZero bool       `json:"omitzero,omitempty"`
 
-	Folded     []int `json:"folded,omitempty"`  // without Fold: the places in Fields whose strings ignore letter case
-	Descending []int `json:"desc,omitempty"`    // the places in Fields that run from high to low
-	KeepNil    bool  `json:"keepnil,omitempty"` // nil is a key, below every value
+	Folded     []int `json:"folded,omitempty"`    // without Fold: the places in Fields whose strings ignore letter case
+	Descending []int `json:"desc,omitempty"`      // the places in Fields that run from high to low
+	KeepNil    bool  `json:"keepnil,omitempty"`   // nil is a key, below every value
+	KeepEmpty  bool  `json:"keepempty,omitempty"` // with KeepNil: an empty slice or map has the key nil
+	Modifiers  bool  `json:"modifiers,omitempty"` // a struct of Valid, a time and a modifier is a nullable time
 
 	Ref         string        `json:"ref,omitempty"`         // the stored name of the table whose primary key this key is
 	RefFields   int           `json:"refFields,omitempty"`   // if not 0, only so many leading fields are that key
@@ -57,6 +59,7 @@ type Table struct {
 
 	Revision []string      `json:"revision,omitempty"` // the path of the uint64 that holds a row's revision
 	History  time.Duration `json:"history,omitempty"`  // how long changes are kept; needs Revision
+	Checks   []string      `json:"checks,omitempty"`   // the methods that a written row must pass
 
 	// JSON is a digest of the Go types that are stored as JSON, if there are any. It tells releases apart.
 	JSON string `json:"json,omitempty"`

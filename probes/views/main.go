@@ -20,7 +20,7 @@ type Item items.Item
 
 // A Notice is a row of a second table, for a watcher that has no interest in the first.
 type Notice struct {
-	ID uint64 `wt:"pk"`
+	ID uint64 `wt:"pk,persist=false"`
 }
 
 const smallRows = 1000

@@ -890,6 +890,6 @@ var (
 		Note  string
 	} = Item{}
 	_ struct {
-		ID uint64 `wt:"pk"`
+		ID uint64 `wt:"pk,persist=false"`
 	} = Notice{}
 )

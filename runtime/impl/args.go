@@ -42,6 +42,14 @@ func Bytes[K ~[]byte](v K) Arg { return Arg{Text: borrow.String(v)} }
 // Time returns the Arg of an instant.
 func Time(v time.Time) Arg { return keyplan.TimeArg(v) }
 
+// Modified returns the Arg of a time that a modifier other than zero makes infinite.
+func Modified[M ~int8](v Arg, modifier M) Arg {
+	if modifier != 0 {
+		return Time(keyplan.InfiniteTime(int8(modifier)))
+	}
+	return v
+}
+
 // Addr returns the Arg of an address.
 func Addr(v netip.Addr) Arg { return keyplan.AddrArg(v) }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/netip"
 
+	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/runtime/internal/arena"
 )
 
@@ -16,7 +17,8 @@ import (
 type Decoder struct {
 	row   string
 	at    int
-	arena *arena.Arena // may be nil
+	arena *arena.Arena    // may be nil
+	boxes *rowcodec.Boxes // made when first needed
 }
 
 // NewDecoder returns a decoder at the start of row.

@@ -14,8 +14,8 @@ type Def struct {
 	Arenas arenas // the *Arenas that Decode uses, if any
 	// Readers has the messages and codecs, by the String of their types in the description.
 	Readers map[string]Unmarshal
-	// Reforms has the structs that have marshalers and are stored by their fields. Each function
-	// unmarshals what an earlier generator stored, and writes the struct. The key is that stored type.
+	// Reforms has the types that a store may hold in their other form. Each function reads that, and writes the
+	// declared form. Its key is the String of the marshaled type that it reads, or the Name of the one that it writes.
 	Reforms map[string]func(e *Encoder, stored []byte) error
 
 	row rowType

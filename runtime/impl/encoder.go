@@ -18,7 +18,7 @@ var (
 	errElements   = fmt.Errorf("%w: a slice or map has at most %d elements", errs.ErrTooLarge, schema.MaxRow)
 	errDepth      = fmt.Errorf("%w: nested more than %d deep, or cyclic", errs.ErrTooLarge, schema.MaxDepth)
 	errMergedKeys = fmt.Errorf("%w: two map keys would read back as one, since they differ only in what is not stored, "+
-		"such as a zone's name or a monotonic clock reading; give each key one form, such as UTC", errs.ErrInvalidKey)
+		"such as a fixed zone's name or a monotonic clock reading; give each key one form, such as UTC", errs.ErrInvalidKey)
 )
 
 // maxPathShown keeps the message for a cyclic value readable.
@@ -38,7 +38,8 @@ type Encoder struct {
 	spare    []byte   // empty; what codecs work in
 	readings *readings
 
-	fixZones bool // the row is for a replicated table; see package zoneoffset
+	fixZones bool // the row is for a replicated table, whose times are never in time.Local
+	isWrite  bool // the row is the program's, so nonzero and check= apply
 	inKeys   bool // the row's own fields have ended, and what methods return follows
 }
 
@@ -76,7 +77,7 @@ func (e *Encoder) explain() error {
 	if len(path) > maxPathShown {
 		path = append(path[:maxPathShown], "..")
 	}
-	return fmt.Errorf("field %s: %w", strings.Join(path, "."), e.err)
+	return fmt.Errorf("field %s: %w", strings.ReplaceAll(strings.Join(path, "."), ".[", "["), e.err)
 }
 
 // Failed reports whether the row has been refused.

@@ -24,7 +24,7 @@ func TestEncoderBytes(t *testing.T) {
 		"\x80\x01" + strings.Repeat("x", 128): func(e *impl.Encoder) { e.Str(strings.Repeat("x", 128)) },
 		"\x00\x01\x02a":                       func(e *impl.Encoder) { e.Blob(nil); e.Blob([]byte{}); e.Blob([]byte("a")) },
 		"\x00\x04\xc0\x00\x02\x01":            func(e *impl.Encoder) { e.Addr(netip.Addr{}); e.Addr(netip.MustParseAddr("192.0.2.1")) },
-		"\x03-12":                             func(e *impl.Encoder) { e.Text(big.NewInt(-12)) },
+		"\x03-12":                             func(e *impl.Encoder) { e.Text(big.NewInt(-12), "") },
 		"\x01\x00\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00\x00\x00\x00\x80": func(e *impl.Encoder) { e.Time(time.Unix(1, 2).UTC()) },
 		"\x04\x01b\x02\x01c\x03\x02aa\x01": func(e *impl.Encoder) {
 			m := map[string]uint8{"aa": 1, "b": 2, "c": 3}
@@ -86,8 +86,8 @@ func TestDecoderKeepsInstantAndOffset(t *testing.T) {
 	if _, offset := got.Zone(); !got.Equal(now) || offset != local+1 {
 		t.Errorf("a fixed zone came back as %v", got)
 	}
-	if got := roundTrip(now.In(time.FixedZone("here", local))); got.Location() != time.Local {
-		t.Errorf("the local offset came back in %v", got.Location())
+	if got := roundTrip(now.In(time.FixedZone("here", local))); got.Location() == time.Local {
+		t.Errorf("a fixed zone with the local offset came back in %v", got.Location())
 	}
 }
 
@@ -136,7 +136,7 @@ func TestBigFloatKeepsValuePrecisionAndMode(t *testing.T) {
 	} {
 		var e impl.Encoder
 		var got big.Float
-		e.Text(want)
+		e.Text(want, "")
 		impl.NewDecoder(string(e.Bytes())).BigFloat(&got)
 		if got.Cmp(want) != 0 || got.Signbit() != want.Signbit() || got.Prec() != want.Prec() || got.Mode() != want.Mode() {
 			t.Errorf("%q came back as %s with precision %d and mode %v", e.Bytes(), got.Text('x', -1), got.Prec(), got.Mode())

@@ -10,6 +10,7 @@ import (
 	"reflect"
 
 	"github.com/worktable/worktable/runtime/internal/alike"
+	"github.com/worktable/worktable/runtime/internal/gogo"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -34,21 +35,21 @@ type jsonMarshalers interface {
 	json.Unmarshaler
 }
 
-// Binary writes *v through its binary marshaler.
-func (e *Encoder) Binary(v binaryMarshalers) {
+// Binary writes *v through its binary marshaler. module is the path of the table's own module.
+func (e *Encoder) Binary(v binaryMarshalers, module string) {
 	if data, err := v.MarshalBinary(); e.content(data, err, 0) {
-		e.checkUnmarshaler(alike.CheckMarshaled, v, data, func(back any, data []byte) error { return back.(binaryMarshalers).UnmarshalBinary(data) })
+		e.checkUnmarshaler(alike.Marshaled(module).Check, v, data, func(back any, data []byte) error { return back.(binaryMarshalers).UnmarshalBinary(data) })
 	}
 }
 
 // Text writes *v through its text marshaler.
-func (e *Encoder) Text(v textMarshalers) {
+func (e *Encoder) Text(v textMarshalers, module string) {
 	if f, ok := v.(*big.Float); ok {
 		e.Str(formatBigFloat(f))
 		return
 	}
 	if data, err := v.MarshalText(); e.content(data, err, 0) {
-		e.checkUnmarshaler(alike.CheckMarshaled, v, data, func(back any, data []byte) error { return back.(textMarshalers).UnmarshalText(data) })
+		e.checkUnmarshaler(alike.Marshaled(module).Check, v, data, func(back any, data []byte) error { return back.(textMarshalers).UnmarshalText(data) })
 	}
 }
 
@@ -126,6 +127,23 @@ func WriteCodec[T any](e *Encoder, v *T, encode func([]byte, T) ([]byte, error),
 func WriteMessage[M any](e *Encoder, v M, marshal func([]byte, M) ([]byte, error), unmarshal func([]byte, M) error) {
 	if data, err := marshal(e.spareCopy(nil), v); e.content(data, err, 0) {
 		e.checkReadable(unmarshal(data, newLike(v).(M)))
+	}
+}
+
+type gogoMessage interface {
+	Marshal() ([]byte, error)
+	Unmarshal([]byte) error
+}
+
+// Gogo writes a gogo/protobuf message through its own methods.
+func (e *Encoder) Gogo(v gogoMessage) {
+	data, err := v.Marshal()
+	if err == nil {
+		gogo.SortMaps(data, reflect.TypeOf(v))
+	}
+	if e.content(data, err, 0) {
+		back := newLike(v)
+		e.checkSame(alike.Check, v, back, back.(gogoMessage).Unmarshal(data))
 	}
 }
 

@@ -41,7 +41,8 @@ func (r *rowType) prepare(def *Def) {
 func reformsOf(generated map[string]func(*Encoder, []byte) error) map[string]keyplan.Reform {
 	reforms := map[string]keyplan.Reform{}
 	for stored, rewrite := range generated {
-		reforms[stored] = func(content string) (string, error) {
+		reforms[stored] = func(content string) (_ string, err error) {
+			defer catchUnreadable(&err)
 			var e Encoder
 			if err := rewrite(&e, []byte(content)); err != nil {
 				return "", err
@@ -68,20 +69,25 @@ func (r *rowType) encoded(w *Workspace, row any, replicated bool) (string, error
 
 // recode returns the row that a write of the decoded row would store in a replicated table.
 func (r *rowType) recode(row string) (recoded string, err error) {
-	// Decoding panics with an error if a type no longer reads what it stored.
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case error:
-			err = cause
-		default:
-			panic(cause)
-		}
-	}()
+	defer catchUnreadable(&err)
 	w := borrowWorkspace()
 	defer w.giveBack()
-	recoded, err = r.encoded(w, r.decoded(strings.Clone(row)), true)
+	e := w.startRow(true)
+	e.isWrite = false
+	r.encode(e, r.decoded(strings.Clone(row)))
+	recoded, err = w.finishRow(r)
 	return strings.Clone(recoded), err
+}
+
+// catchUnreadable is deferred around decoding, which panics with an error if a type no longer reads what it stored.
+func catchUnreadable(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case error:
+		*err = cause
+	default:
+		panic(cause)
+	}
 }
 
 // changer runs a callback of Modify on encoded rows. Each call gets a row of its own, which it may keep.
@@ -109,7 +115,7 @@ func (r *rowType) stored(migrations []engine.Migration) (table persist.Table, ot
 	if len(steps) == 0 {
 		return table, others
 	}
-	var e Encoder
+	e := Encoder{isWrite: true}
 	table.Migrate = func(from int, old rowcodec.Record, converted string) (string, error) {
 		row := r.decoded(converted)
 		for _, step := range steps {

@@ -1,44 +1,41 @@
 package impl
 
 import (
-	"fmt"
-	"math"
 	"time"
 
-	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/persist/zoneoffset"
-	"github.com/worktable/worktable/wal/errs"
+	"github.com/worktable/worktable/persist/zones"
 )
 
-// Time writes the instant and offset of v.
+// Time writes the instant and zone of v.
 func (e *Encoder) Time(v time.Time) {
-	offset := schema.UTCOffset
+	word := int32(zones.UTC)
 	if v.Location() != time.UTC && !e.inKeys {
-		_, offset = v.Zone()
-		_, looksMarked := zoneoffset.Read(offset)
-		if looksMarked || offset <= schema.UTCOffset || offset > math.MaxInt32 {
-			e.err = fmt.Errorf("%w: a zone offset of %d seconds", errs.ErrTooLarge, offset)
-		}
-		if e.fixZones {
-			offset = zoneoffset.Fix(offset)
+		var err error
+		if word, err = zones.Word(v, e.fixZones); err != nil {
+			e.err = err
 		}
 	}
 	e.Int64(v.Unix())
 	e.Uint32(uint32(v.Nanosecond()))
-	e.Int32(int32(offset))
+	e.Int32(word)
 }
 
-// Time reads a time. UTC stays UTC, the offset that Local has at that instant gives Local, and any
-// other offset gives a fixed zone. A replicated table never gives Local.
+// Time reads a time.
 func (d *Decoder) Time() time.Time {
 	t := time.Unix(d.Int64(), int64(d.Uint32()))
-	stored := int(d.Int32())
-	if stored == schema.UTCOffset {
-		return t.UTC()
+	if word := d.Int32(); word != zones.UTC {
+		return zones.In(t, word)
 	}
-	offset, fixed := zoneoffset.Read(stored)
-	if _, local := t.Zone(); local == offset && !fixed {
-		return t
-	}
-	return t.In(time.FixedZone("", offset))
+	return t.UTC()
 }
+
+// ZoneNames is the wt.Codec of a *time.Location.
+var ZoneNames zoneNames
+
+type zoneNames struct{}
+
+func (zoneNames) Append(dst []byte, zone *time.Location) ([]byte, error) {
+	return append(dst, zones.Format(zone)...), nil
+}
+
+func (zoneNames) Decode(src []byte) (*time.Location, error) { return zones.Parse(string(src)) }

@@ -29,7 +29,7 @@ func (w *Workspace) Encoder() *Encoder { return &w.encoder }
 // startRow returns the encoder, empty.
 func (w *Workspace) startRow(replicated bool) *Encoder {
 	w.encoder.Reset()
-	w.encoder.fixZones = replicated
+	w.encoder.fixZones, w.encoder.isWrite = replicated, true
 	return &w.encoder
 }
 

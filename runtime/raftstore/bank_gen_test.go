@@ -870,7 +870,7 @@ var (
 		Memo    string
 	} = Account{}
 	_ struct {
-		ID      uint64 `wt:"pk,auto"`
+		ID      uint64 `wt:"pk,auto,persist=false"`
 		Token   int    `wt:"index"`
 		Balance int32
 	} = Posting{}

@@ -510,7 +510,7 @@ var laterLaterAccountDef = impl.Def{
 }
 
 func laterEncodeLaterAccount(e *impl.Encoder, row LaterAccount) {
-	e.Text(&row.Limit)
+	e.Text(&row.Limit, "github.com/worktable/worktable")
 	if e.FailedAt("Limit") {
 		return
 	}

@@ -20,7 +20,7 @@ type Account struct {
 
 // A Posting records one deposit. Token is not unique, so that one applied twice would show.
 type Posting struct {
-	ID      uint64 `wt:"pk,auto"`
+	ID      uint64 `wt:"pk,auto,persist=false"`
 	Token   int    `wt:"index"`
 	Balance int32
 }

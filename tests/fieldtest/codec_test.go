@@ -71,7 +71,7 @@ func TestRememberedTextStillChecksTheValue(t *testing.T) {
 	var e impl.Encoder
 	for _, cents := range []int{300, 300, 399} {
 		must(t, e.Err())
-		e.Text(new(vendored.Cents(cents)))
+		e.Text(new(vendored.Cents(cents)), "")
 	}
 	wantError(t, e.Err(), nil, "would read back changed")
 }
@@ -90,8 +90,8 @@ func (w *word) UnmarshalBinary(b []byte) error {
 
 func TestMarshalerMayLeaveOutACache(t *testing.T) {
 	var e impl.Encoder
-	e.Binary(&word{"a", "A"})
-	e.Text(&word{"a", "A"})
+	e.Binary(&word{"a", "A"}, "")
+	e.Text(&word{"a", "A"}, "")
 	must(t, e.Err())
 }
 

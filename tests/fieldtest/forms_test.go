@@ -72,6 +72,10 @@ type Invoice struct {
 	Parent NullID
 }
 
+type rules struct {
+	_ Money `wt:"type,store=plain"`
+}
+
 // Money's text drops the cents.
 type Money struct {
 	cents    int64

@@ -488,4 +488,7 @@ var (
 		Steps []int
 		Added complex128 `wt:"codec=v"`
 	} = LaterEvent{}
+	_ struct {
+		_ Money `wt:"type,store=plain"`
+	} = rules{}
 )

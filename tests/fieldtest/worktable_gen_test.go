@@ -1295,18 +1295,22 @@ var dbInvoiceDef = impl.Def{
 		dbDecodeInvoice(encoded, row)
 	},
 	Arenas: &dbInvoiceArenas,
-	Reforms: map[string]func(e *impl.Encoder, data []byte) error{
-		"Money (text)": func(e *impl.Encoder, data []byte) error {
+	Reforms: map[string]func(e *impl.Encoder, stored []byte) error{
+		"Money (text)": func(e *impl.Encoder, stored []byte) error {
 			var v2 Money
-			err := v2.UnmarshalText(data)
+			if err := v2.UnmarshalText(stored); err != nil {
+				return err
+			}
 			dbWriteMoney(e, &v2)
-			return err
+			return nil
 		},
-		"NullID (binary)": func(e *impl.Encoder, data []byte) error {
+		"NullID (binary)": func(e *impl.Encoder, stored []byte) error {
 			var v2 NullID
-			err := v2.UnmarshalBinary(data)
+			if err := v2.UnmarshalBinary(stored); err != nil {
+				return err
+			}
 			dbWriteNullID(e, &v2)
-			return err
+			return nil
 		},
 	},
 }
@@ -1736,7 +1740,7 @@ func dbEncodeEvent(e *impl.Encoder, row Event) {
 	if e.FailedAt("Amounts") {
 		return
 	}
-	e.Text(&row.Price)
+	e.Text(&row.Price, "github.com/worktable/worktable")
 	if e.FailedAt("Price") {
 		return
 	}
@@ -2679,7 +2683,7 @@ func dbWriteRare(e *impl.Encoder, v2 *Rare) {
 	if e.Keeps(start, "\x00") {
 		has[0] |= 2
 	}
-	e.Text(&v2.Big)
+	e.Text(&v2.Big, "github.com/worktable/worktable")
 	if e.FailedAt("Big") {
 		return
 	}
@@ -3233,7 +3237,7 @@ var (
 		Payload     []byte
 	})((*Job)(nil))
 	_ struct {
-		Name    string `wt:"pk"`
+		Name    string `wt:"pk,persist=false"`
 		Labels  map[string]string
 		Created time.Time
 		Owner   string `wt:"index"`
@@ -3289,4 +3293,7 @@ var (
 		Canary  *int              `wt:"from=Update.Canary"`
 		Tags    map[string]string `wt:"from=Meta.Labels"`
 	} = Detail{}
+	_ struct {
+		_ Money `wt:"type,store=plain"`
+	} = rules{}
 )

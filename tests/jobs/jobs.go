@@ -19,7 +19,7 @@ type Job struct {
 
 // Meta would be sparse, but for its revision.
 type Meta struct {
-	Name    string `wt:"pk"`
+	Name    string `wt:"pk,persist=false"`
 	Labels  map[string]string
 	Created time.Time
 	Owner   string `wt:"index"`

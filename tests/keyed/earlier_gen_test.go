@@ -1726,12 +1726,12 @@ var earlierEarlierRouteDef = impl.Def{
 }
 
 func earlierEncodeEarlierRoute(e *impl.Encoder, row EarlierRoute) {
-	e.Binary(&row.Prefix)
+	e.Binary(&row.Prefix, "github.com/worktable/worktable")
 	if e.FailedAt("Prefix") {
 		return
 	}
 	e.Uint8(row.Metric)
-	e.Binary(&row.Via)
+	e.Binary(&row.Via, "github.com/worktable/worktable")
 	if e.FailedAt("Via") {
 		return
 	}
@@ -1742,7 +1742,7 @@ func earlierEncodeEarlierRoute(e *impl.Encoder, row EarlierRoute) {
 	if impl.EnterSlice(e, row.Aliases, 1) {
 		e.Frame()
 		for i := range row.Aliases {
-			e.Binary(&row.Aliases[i])
+			e.Binary(&row.Aliases[i], "github.com/worktable/worktable")
 			if e.Failed() {
 				break
 			}

@@ -41,9 +41,9 @@ type Odd struct {
 	Twice  **string                    `wt:"unique,keepnil,backend=hash"`
 	Bigs   []bigPointer                `wt:"index"`
 	Names  []*sql.NullString           `wt:"unique,keepnil"`
-	Pairs  *map[string]sql.Null[*bool] `wt:"index"`
+	Pairs  *map[string]sql.Null[*bool] `wt:"index,omitnil"`
 	Net    *netip.Prefix               `wt:"index,keepnil"`
-	Sparse wide                        `wt:"index=Sparse.D+Sparse.Deep;unique=Sparse.Rank,keepnil,omitzero"`
+	Sparse wide                        `wt:"index=Sparse.D+Sparse.Deep,omitnil;unique=Sparse.Rank,keepnil,omitzero"`
 	*Extra `wt:"index=Doubled()+Level;index=Place(),keepnil;index=Tally()"`
 }
 
@@ -52,7 +52,7 @@ func (o *Odd) Tally() map[string]int   { return map[string]int{"bigs": len(o.Big
 
 // Referrer refers to a primary key that is a struct and descends.
 type Referrer struct {
-	ID  int      `wt:"pk"`
+	ID  int      `wt:"pk,persist=false"`
 	Odd []*mixed `wt:"index,ref=Odd,cascade"`
 }
 

@@ -1794,7 +1794,7 @@ func oddsEncodeOdd(e *impl.Encoder, row Odd) {
 		e.Frame()
 		for i := range row.Bigs {
 			if e.Pointer(row.Bigs[i] == nil, 1) {
-				e.Text((*big.Int)(row.Bigs[i]))
+				e.Text((*big.Int)(row.Bigs[i]), "github.com/worktable/worktable")
 				e.Leave()
 			}
 			if e.Failed() {
@@ -1847,7 +1847,7 @@ func oddsEncodeOdd(e *impl.Encoder, row Odd) {
 		return
 	}
 	if e.Pointer(row.Net == nil, 1) {
-		e.Binary(row.Net)
+		e.Binary(row.Net, "github.com/worktable/worktable")
 		e.Leave()
 	}
 	if e.FailedAt("Net") {
@@ -2398,7 +2398,7 @@ func oddsWriteMixed(e *impl.Encoder, v *mixed) {
 	if e.FailedAt("ip") {
 		return
 	}
-	e.Text(&v.n)
+	e.Text(&v.n, "github.com/worktable/worktable")
 	if e.FailedAt("n") {
 		return
 	}
@@ -2570,9 +2570,9 @@ var (
 		Twice  **string                    `wt:"unique,keepnil,backend=hash"`
 		Bigs   []bigPointer                `wt:"index"`
 		Names  []*sql.NullString           `wt:"unique,keepnil"`
-		Pairs  *map[string]sql.Null[*bool] `wt:"index"`
+		Pairs  *map[string]sql.Null[*bool] `wt:"index,omitnil"`
 		Net    *netip.Prefix               `wt:"index,keepnil"`
-		Sparse wide                        `wt:"index=Sparse.D+Sparse.Deep;unique=Sparse.Rank,keepnil,omitzero"`
+		Sparse wide                        `wt:"index=Sparse.D+Sparse.Deep,omitnil;unique=Sparse.Rank,keepnil,omitzero"`
 		*Extra `wt:"index=Doubled()+Level;index=Place(),keepnil;index=Tally()"`
 	} = Odd{}
 	_ struct {
@@ -2612,7 +2612,7 @@ var (
 		Level int
 	} = Extra{}
 	_ struct {
-		ID  int      `wt:"pk"`
+		ID  int      `wt:"pk,persist=false"`
 		Odd []*mixed `wt:"index,ref=Odd,cascade"`
 	} = Referrer{}
 )

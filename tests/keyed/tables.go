@@ -23,7 +23,7 @@ type Pod struct {
 
 	_ struct{} `wt:"pk=Meta.Namespace+Meta.Name,persist"`
 	_ struct{} `wt:"index=Spec.Node,omitzero;index=Spec.Node,keepnil,name=AnyNode;index=Meta.Labels,name=Labels,fold"`
-	_ struct{} `wt:"index=Spec.Containers.Image+Spec.Containers.Port,name=Image,desc=Spec.Containers.Port"`
+	_ struct{} `wt:"index=Spec.Containers.Image+Spec.Containers.Port,name=Image,omitnil,desc=Spec.Containers.Port"`
 	_ struct{} `wt:"index=Restarts();index=Images(),persist=false;unique=Path(),backend=hash;index=Pairs()"`
 }
 

@@ -2648,13 +2648,13 @@ func dbEncodeUser(e *impl.Encoder, row User) {
 		return
 	}
 	if e.Pointer(row.Balance == nil, 1) {
-		e.Text(row.Balance)
+		e.Text(row.Balance, "github.com/worktable/worktable")
 		e.Leave()
 	}
 	if e.FailedAt("Balance") {
 		return
 	}
-	e.Text(&row.Debt)
+	e.Text(&row.Debt, "github.com/worktable/worktable")
 	if e.FailedAt("Debt") {
 		return
 	}
@@ -4632,12 +4632,12 @@ var dbRouteDef = impl.Def{
 }
 
 func dbEncodeRoute(e *impl.Encoder, row Route) {
-	e.Binary(&row.Prefix)
+	e.Binary(&row.Prefix, "github.com/worktable/worktable")
 	if e.FailedAt("Prefix") {
 		return
 	}
 	e.Uint8(row.Metric)
-	e.Binary(&row.Via)
+	e.Binary(&row.Via, "github.com/worktable/worktable")
 	if e.FailedAt("Via") {
 		return
 	}
@@ -4648,7 +4648,7 @@ func dbEncodeRoute(e *impl.Encoder, row Route) {
 	if impl.EnterSlice(e, row.Aliases, 1) {
 		e.Frame()
 		for i := range row.Aliases {
-			e.Binary(&row.Aliases[i])
+			e.Binary(&row.Aliases[i], "github.com/worktable/worktable")
 			if e.Failed() {
 				break
 			}
@@ -4858,7 +4858,7 @@ var (
 		Groups map[int8][]string  `wt:"index"`
 		_      struct{}           `wt:"pk=Meta.Namespace+Meta.Name,persist"`
 		_      struct{}           `wt:"index=Spec.Node,omitzero;index=Spec.Node,keepnil,name=AnyNode;index=Meta.Labels,name=Labels,fold"`
-		_      struct{}           `wt:"index=Spec.Containers.Image+Spec.Containers.Port,name=Image,desc=Spec.Containers.Port"`
+		_      struct{}           `wt:"index=Spec.Containers.Image+Spec.Containers.Port,name=Image,omitnil,desc=Spec.Containers.Port"`
 		_      struct{}           `wt:"index=Restarts();index=Images(),persist=false;unique=Path(),backend=hash;index=Pairs()"`
 	} = Pod{}
 	_ struct {

@@ -42,7 +42,7 @@ type Post struct {
 
 // Session is in memory, and its key is a secret.
 type Session struct {
-	Token string `wt:"pk;hidden"`
+	Token string `wt:"pk,persist=false;hidden"`
 	Name  string `wt:"index;index=Initial()"`
 }
 

@@ -2257,44 +2257,44 @@ func dbEncodeSample(e *impl.Encoder, row Sample) {
 	if e.FailedAt("IP") {
 		return
 	}
-	e.Binary(&row.Prefix)
+	e.Binary(&row.Prefix, "github.com/worktable/worktable")
 	if e.FailedAt("Prefix") {
 		return
 	}
-	e.Binary(&row.Peer)
+	e.Binary(&row.Peer, "github.com/worktable/worktable")
 	if e.FailedAt("Peer") {
 		return
 	}
 	if e.Pointer(row.Link == nil, 1) {
-		e.Binary(row.Link)
+		e.Binary(row.Link, "github.com/worktable/worktable")
 		e.Leave()
 	}
 	if e.FailedAt("Link") {
 		return
 	}
 	if e.Pointer(row.Big == nil, 1) {
-		e.Text(row.Big)
+		e.Text(row.Big, "github.com/worktable/worktable")
 		e.Leave()
 	}
 	if e.FailedAt("Big") {
 		return
 	}
 	if e.Pointer(row.Rat == nil, 1) {
-		e.Text(row.Rat)
+		e.Text(row.Rat, "github.com/worktable/worktable")
 		e.Leave()
 	}
 	if e.FailedAt("Rat") {
 		return
 	}
 	if e.Pointer(row.Float == nil, 1) {
-		e.Text(row.Float)
+		e.Text(row.Float, "github.com/worktable/worktable")
 		e.Leave()
 	}
 	if e.FailedAt("Float") {
 		return
 	}
 	if e.Pointer(row.Grade == nil, 1) {
-		e.Binary(row.Grade)
+		e.Binary(row.Grade, "github.com/worktable/worktable")
 		e.Leave()
 	}
 	if e.FailedAt("Grade") {
@@ -3238,7 +3238,7 @@ var (
 		Tags   []string `wt:"index"`
 	} = Post{}
 	_ struct {
-		Token string `wt:"pk;hidden"`
+		Token string `wt:"pk,persist=false;hidden"`
 		Name  string `wt:"index;index=Initial()"`
 	} = Session{}
 	_ struct {

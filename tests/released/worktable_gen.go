@@ -2389,12 +2389,12 @@ func dbEncodeValued(e *impl.Encoder, row Valued) {
 	if e.FailedAt("Visits") {
 		return
 	}
-	e.Binary(&row.Prefix)
+	e.Binary(&row.Prefix, "github.com/worktable/worktable")
 	if e.FailedAt("Prefix") {
 		return
 	}
 	if e.Pointer(row.Big == nil, 1) {
-		e.Text(row.Big)
+		e.Text(row.Big, "github.com/worktable/worktable")
 		e.Leave()
 	}
 	if e.FailedAt("Big") {

@@ -12,6 +12,7 @@ var (
 	ErrNotFound      = errors.New("not found")
 	ErrDuplicate     = errors.New("duplicate key")
 	ErrInvalidKey    = errors.New("invalid key")
+	ErrInvalid       = errors.New("invalid row")
 	ErrTooLarge      = errors.New("too large")
 	ErrReadOnly      = errors.New("read-only")
 	ErrClosed        = errors.New("closed")

@@ -26,18 +26,28 @@ func Check(written, read any) error {
 	return nil
 }
 
-// CheckMarshaled is Check for a type with binary or text marshalers. They may leave out a cache, or read
-// back another form of the same value, so a difference in unexported fields counts only if it shows a loss:
+// Marshaled is the path of the program's own module, for the check of a type with binary or text marshalers.
+type Marshaled string
+
+// Check is the function Check for such a type. Its marshalers may leave out a cache, or read back another form of the
+// same value, so a difference in unexported fields counts only if it shows a loss:
 //
+//   - the field was set, and is declared in the program's own module, which can tag a cache wt:"-"; or
 //   - the type's Equal, Cmp or String method tells the two values apart; or
 //   - just one such field of a struct differs, and it is a number that was rounded.
-func CheckMarshaled(written, read any) error {
-	c := comparer{trusting: true}
+func (module Marshaled) Check(written, read any) error {
+	c := comparer{trusting: true, module: module}
 	d := c.compare(reflect.ValueOf(written).Elem(), reflect.ValueOf(read).Elem())
 	if d.certain() || d != nil && printDifferently(written, read) {
 		return d
 	}
 	return nil
+}
+
+// has reports whether a package is in the module.
+func (module Marshaled) has(pkgPath string) bool {
+	rest, ok := strings.CutPrefix(strings.TrimSuffix(pkgPath, "_test"), string(module))
+	return pkgPath == "main" || ok && (rest == "" || rest[0] == '/')
 }
 
 // A difference shows types, not values, which may be secret.
@@ -75,6 +85,7 @@ func changedUnless(same bool) *difference {
 
 type comparer struct {
 	trusting bool // differences can be doubtful
+	module   Marshaled
 	followed int
 	seen     map[visit]bool
 }
@@ -135,6 +146,10 @@ func (c *comparer) compareFields(a, b reflect.Value) *difference {
 			continue
 		}
 		if d.certain() && (!c.trusting || isVisible(f)) {
+			return d.inside("." + f.Name)
+		}
+		if d.certain() && c.module.has(f.PkgPath) && !a.Field(i).IsZero() {
+			d.what += ` (if it is only a cache, tag it wt:"-")`
 			return d.inside("." + f.Name)
 		}
 		differing++

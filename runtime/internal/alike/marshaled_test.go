@@ -49,7 +49,9 @@ type stamp struct {
 	text string
 }
 
-func checkMarshaled[T any](written, read T) error { return CheckMarshaled(&written, &read) }
+func checkMarshaled[T any](written, read T) error {
+	return Marshaled("example.com/another").Check(&written, &read)
+}
 
 func TestWhatAMarshalerLeavesOutIsNoLoss(t *testing.T) {
 	now, used, restored := time.Now(), rand.NewChaCha8([32]byte{1}), new(rand.ChaCha8)
@@ -92,6 +94,29 @@ func TestLossThatShowsIsRefused(t *testing.T) {
 	} {
 		if err == nil || !strings.Contains(err.Error(), where) {
 			t.Errorf("got %v, want %q", err, where)
+		}
+	}
+}
+
+func TestOwnMarshalerThatDropsAFieldIsRefused(t *testing.T) {
+	own := Marshaled("github.com/worktable/worktable")
+	if err := own.Check(&money{1, "EUR"}, &money{1, ""}); err == nil || !strings.Contains(err.Error(), "value.currency ") {
+		t.Errorf("got %v", err)
+	}
+	type cached struct {
+		name string
+		once sync.Once
+		text string `wt:"-"`
+	}
+	used := &cached{name: "a"}
+	used.once.Do(func() { used.text = "A" })
+	for name, err := range map[string]error{
+		"a tagged cache":            own.Check(used, &cached{name: "a"}),
+		"filled on reading":         own.Check(&lazy{Name: "a"}, usedLazy("a")),
+		"a module with a like name": Marshaled("github.com/worktable/work").Check(&money{1, "EUR"}, &money{1, ""}),
+	} {
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }

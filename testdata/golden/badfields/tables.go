@@ -13,7 +13,7 @@ type Fields struct {
 	ID       int `wt:"pk"`
 	Func     func()
 	Chan     []chan int
-	Any      map[string]any
+	Any      map[any]any
 	Reader   io.Reader
 	Complex  complex128
 	Unsafe   unsafe.Pointer

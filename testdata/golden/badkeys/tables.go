@@ -34,7 +34,7 @@ type Backends struct {
 }
 
 type Pointer struct {
-	ID *int `wt:"pk"`
+	ID []int `wt:"pk"`
 }
 
 type Left struct{ N int }

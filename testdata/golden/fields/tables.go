@@ -159,7 +159,7 @@ type Node struct {
 
 // Box is a table only through its instances.
 type Box[T any] struct {
-	ID    T   `wt:"pk"`
+	ID    T   `wt:"pk,persist=false"`
 	Items []T `wt:"index"`
 	*Box[T]
 }

@@ -1539,7 +1539,7 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 	if e.FailedAt("Host") {
 		return
 	}
-	e.Binary(&row.Prefix)
+	e.Binary(&row.Prefix, "github.com/worktable/worktable")
 	if e.FailedAt("Prefix") {
 		return
 	}
@@ -1547,7 +1547,7 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 	if e.FailedAt("IP") {
 		return
 	}
-	e.Text(&row.Big)
+	e.Text(&row.Big, "github.com/worktable/worktable")
 	if e.FailedAt("Big") {
 		return
 	}
@@ -1560,7 +1560,7 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 				break
 			}
 			if e.Pointer(value == nil, 1) {
-				e.Text(value)
+				e.Text(value, "github.com/worktable/worktable")
 				e.Leave()
 			}
 			if e.Failed() {
@@ -1574,21 +1574,21 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 		return
 	}
 	if e.Pointer(row.Rat == nil, 1) {
-		e.Text(row.Rat)
+		e.Text(row.Rat, "github.com/worktable/worktable")
 		e.Leave()
 	}
 	if e.FailedAt("Rat") {
 		return
 	}
 	if e.Pointer(row.Shared == nil, 1) {
-		e.Text((*big.Int)(row.Shared))
+		e.Text((*big.Int)(row.Shared), "github.com/worktable/worktable")
 		e.Leave()
 	}
 	if e.FailedAt("Shared") {
 		return
 	}
 	if e.Pointer(row.URL == nil, 1) {
-		e.Binary(row.URL)
+		e.Binary(row.URL, "github.com/worktable/worktable")
 		e.Leave()
 	}
 	if e.FailedAt("URL") {
@@ -1598,7 +1598,7 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 		e.Frame()
 		for key, value := range row.Hits {
 			e.Pair()
-			e.Binary(&key)
+			e.Binary(&key, "github.com/worktable/worktable")
 			if e.Failed() {
 				break
 			}
@@ -1612,11 +1612,11 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 		return
 	}
 	e.Uint8(uint8(row.Grade))
-	e.Binary(&row.Money)
+	e.Binary(&row.Money, "github.com/worktable/worktable")
 	if e.FailedAt("Money") {
 		return
 	}
-	e.Binary(&row.Phase)
+	e.Binary(&row.Phase, "github.com/worktable/worktable")
 	if e.FailedAt("Phase") {
 		return
 	}
@@ -3166,22 +3166,22 @@ var (
 	} = Node{}
 	_ = (*map[string]Tree)((*Tree)(nil))
 	_ struct {
-		ID    int   `wt:"pk"`
+		ID    int   `wt:"pk,persist=false"`
 		Items []int `wt:"index"`
 		*Box[int]
 	} = IntBox{}
 	_ struct {
-		ID    int   `wt:"pk"`
+		ID    int   `wt:"pk,persist=false"`
 		Items []int `wt:"index"`
 		*Box[int]
 	} = Box[int]{}
 	_ struct {
-		ID    string   `wt:"pk"`
+		ID    string   `wt:"pk,persist=false"`
 		Items []string `wt:"index"`
 		*Box[string]
 	} = TextBox{}
 	_ struct {
-		ID    string   `wt:"pk"`
+		ID    string   `wt:"pk,persist=false"`
 		Items []string `wt:"index"`
 		*Box[string]
 	} = Box[string]{}

@@ -35,7 +35,7 @@ type Key struct {
 	Host    Host       `wt:"unique"`
 	Maybe   *int32     `wt:"unique"`
 	Aliases []*Name    `wt:"unique"`
-	Seen    *[]UUID    `wt:"index=Flag+Seen+Time"`
+	Seen    *[]UUID    `wt:"index=Flag+Seen+Time,omitnil"`
 }
 
 type Visit struct {

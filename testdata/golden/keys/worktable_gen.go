@@ -2921,7 +2921,7 @@ var (
 		Host    Host       `wt:"unique"`
 		Maybe   *int32     `wt:"unique"`
 		Aliases []*Name    `wt:"unique"`
-		Seen    *[]UUID    `wt:"index=Flag+Seen+Time"`
+		Seen    *[]UUID    `wt:"index=Flag+Seen+Time,omitnil"`
 	} = Key{}
 	_ = (*int16)((*Serial)(nil))
 	_ = (*bool)((*Flag)(nil))

@@ -44,12 +44,12 @@ type Awkward struct {
 
 // tables and scope are not exported, and have the names of the database's own fields.
 type tables struct {
-	id int `wt:"pk"`
+	id int `wt:"pk,persist=false"`
 }
 
 type scope struct {
 	other.Pair[int, int]
-	ID int `wt:"pk=First+ID"`
+	ID int `wt:"pk=First+ID,persist=false"`
 }
 
 // table is a method of the user's on a generated type.
@@ -58,11 +58,11 @@ func (t DBAwkwardView) table() int { return t.Len() + netip + dbBind }
 // These have the names of methods that the first release did not generate, and keep them.
 type (
 	Await struct {
-		ID  int    `wt:"pk,history=1h"`
+		ID  int    `wt:"pk,history=1h,persist=false"`
 		Rev uint64 `wt:"revision"`
 	}
 	OnCommit struct {
-		ID int `wt:"pk"`
+		ID int `wt:"pk,persist=false"`
 	}
 	context struct{}
 	iter    struct{}

@@ -2249,7 +2249,7 @@ type AwaitReader interface {
 	All() wt2.Query[Await]
 	ByID() AwaitIDStep
 	Revision_() uint64
-	History(key2 int) iter2.Seq[wt2.Change[Await]]
+	History(key2 int) iter2.Seq2[wt2.Change[Await], error]
 }
 
 // AwaitWriter reads and writes the Await table of a database or a transaction.
@@ -2311,7 +2311,8 @@ func (t DBAwaitView) Revision_() uint64 {
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
-func (t DBAwaitView) History(key2 int) iter2.Seq[wt2.Change[Await]] {
+// Unless they are all there, it ends with an error.
+func (t DBAwaitView) History(key2 int) iter2.Seq2[wt2.Change[Await], error] {
 	return impl2.History[Await](&t.table2, impl2.Int(key2))
 }
 
@@ -2964,21 +2965,21 @@ var (
 	_ = (*[2]dbCore)((*dbTables)(nil))
 	_ = (*bool)((*dbCore)(nil))
 	_ struct {
-		id int `wt:"pk"`
+		id int `wt:"pk,persist=false"`
 	} = tables{}
 	_ struct {
 		other2.Pair[int, int]
-		ID int `wt:"pk=First+ID"`
+		ID int `wt:"pk=First+ID,persist=false"`
 	} = scope{}
 	_ = (*struct {
 		First  int
 		Second int
 	})((*other2.Pair[int, int])(nil))
 	_ struct {
-		ID  int    `wt:"pk,history=1h"`
+		ID  int    `wt:"pk,history=1h,persist=false"`
 		Rev uint64 `wt:"revision"`
 	} = Await{}
 	_ struct {
-		ID int `wt:"pk"`
+		ID int `wt:"pk,persist=false"`
 	} = OnCommit{}
 )

@@ -26,7 +26,7 @@ type Fill struct {
 
 // View is only in memory, and needs another name in DB.
 type View struct {
-	Name  string `wt:"pk,fold,name=Views"`
+	Name  string `wt:"pk,fold,name=Views,persist=false"`
 	Owner *DB    `wt:"-"`
 	Hits  int
 }

@@ -2310,7 +2310,7 @@ var (
 		Side  int8   `wt:"index,persist=true"`
 	} = Fill{}
 	_ struct {
-		Name  string `wt:"pk,fold,name=Views"`
+		Name  string `wt:"pk,fold,name=Views,persist=false"`
 		Owner *DB    `wt:"-"`
 		Hits  int
 	} = View{}

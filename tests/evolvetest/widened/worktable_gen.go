@@ -1085,7 +1085,7 @@ func dbReadPlace(d *impl.Decoder, v *Place) {
 
 func dbWritePart(e *impl.Encoder, v *Part) {
 	e.Float64(v.Weight)
-	e.Text(&v.Serial)
+	e.Text(&v.Serial, "github.com/worktable/worktable")
 	if e.FailedAt("Serial") {
 		return
 	}

@@ -19,7 +19,7 @@ func (g *generator) nameCodecs(all []*model.Type) (nested []*model.Type) {
 			g.taken[whole.Codec.Name()] = true // so that no local variable hides it
 		}
 		for t := range whole.Parts() {
-			if _, done := g.codecs[t]; !done && t.Size > 0 && (t.Recursive || t.Kind == schema.Struct && t.Named()) {
+			if _, done := g.codecs[t]; !done && t.Size > 0 && !t.Partial && (t.Recursive || t.Kind == schema.Struct && t.Named()) {
 				name := model.Title(types.Unalias(t.Go).(*types.Named).Obj().Name())
 				g.codecs[t] = codec{g.private("Write" + name), g.private("Read" + name)}
 				nested = append(nested, t)
@@ -111,6 +111,8 @@ func scalar(t *model.Type) string {
 		return "Time"
 	case schema.Addr:
 		return "Addr"
+	case schema.Any:
+		return "Any"
 	}
 	if basic, ok := t.Go.Underlying().(*types.Basic); ok && !t.IsOpaque() {
 		return model.Title(types.Typ[basic.Kind()].Name())
@@ -136,7 +138,7 @@ func needsConversion(t *model.Type) bool {
 	if t.Kind == schema.Time || t.Kind == schema.Addr {
 		return !isStandard(t)
 	}
-	return t.Named() && t.Kind != schema.Bytes
+	return t.Named() && t.Kind != schema.Bytes && t.Kind != schema.Any
 }
 
 // plain converts a scalar to the type that its method takes.

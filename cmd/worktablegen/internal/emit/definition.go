@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"go/types"
+	"slices"
 
 	"github.com/dave/jennifer/jen"
 
 	"github.com/worktable/worktable/cmd/worktablegen/internal/model"
+	"github.com/worktable/worktable/persist/schema"
 )
 
 func rowType(t *table) *jen.Statement { return jen.Id(t.Struct.Name()) }
@@ -86,6 +88,11 @@ func (g *generator) writeHelpers(t *table) {
 		jen.Return(w)))
 
 	primary := t.Indexes[0].Keys
+	keyOf := jen.Func().Id(t.keyOf).Params(rowParam, on(auto).Add(g.predeclared("uint64")))
+	if slices.ContainsFunc(primary, func(key model.Key) bool { return key.Optional }) {
+		g.declare("", keyOf.Params(g.local("key").Add(g.keyType(t))).Block(g.copyKey(t, row)...))
+		return
+	}
 	key := g.selector(t, row, primary[0])
 	if t.key != "" {
 		key = jen.Id(t.key).ValuesFunc(func(list *jen.Group) {
@@ -99,7 +106,31 @@ func (g *generator) writeHelpers(t *table) {
 		given := jen.Return(g.convert(primary[0].Type.Go, types.Typ[types.Uint64], auto))
 		body = []jen.Code{jen.If(on(auto).Op("!=").Lit(0)).Block(given), body[0]}
 	}
-	g.declare("", jen.Func().Id(t.keyOf).Params(rowParam, on(auto).Add(g.predeclared("uint64"))).Add(g.keyType(t)).Block(body...))
+	g.declare("", keyOf.Add(g.keyType(t)).Block(body...))
+}
+
+// copyKey returns statements that give a row's primary key, with zero for a field that lies behind a nil.
+func (g *generator) copyKey(t *table, row jen.Code) (out []jen.Code) {
+	for i, part := range keyParts(t, g.local("key")) {
+		at, typ := place{code: row, pointer: true}, t.Row
+		var pointers []jen.Code
+		follow := func(path []*model.Field) {
+			for _, f := range path {
+				for at, typ = at.field(f.Var.Name()), f.Type; typ.Kind == schema.Pointer; at, typ = g.target(typ, at), typ.Elem {
+					pointers = append(pointers, at.value())
+				}
+			}
+		}
+		for path := t.Indexes[0].Keys[i].Path; path != nil; _, path = typ.Nullable() {
+			follow(path)
+		}
+		statement := on(part).Op("=").Add(at.value())
+		for _, pointer := range slices.Backward(pointers) {
+			statement = jen.If(on(pointer).Op("!=").Add(g.predeclared("nil"))).Block(statement)
+		}
+		out = append(out, statement)
+	}
+	return append(out, jen.Return(g.local("key")))
 }
 
 // primaryArgs returns the impl.Args of a primary key that is in the variable key.

@@ -13,6 +13,9 @@ import (
 func canFail(t *model.Type) bool {
 	switch t.Kind {
 	case schema.Struct, schema.Array:
+		if slices.ContainsFunc(t.Fields, func(f *model.Field) bool { return f.Tag.NonZero }) {
+			return true
+		}
 		for part := range t.Parts() {
 			if t.Size > 0 && (t.Sparse || canFail(part)) {
 				return true
@@ -82,6 +85,7 @@ func (g *generator) framed(t *model.Type, body ...jen.Code) []jen.Code {
 }
 
 func (g *generator) writeFields(t *model.Type, at place) (out []jen.Code) {
+	out = g.refuseZeros(t, at)
 	for _, f := range t.Fields {
 		out = append(out, g.writeField(f, at)...)
 	}
@@ -99,7 +103,7 @@ func (g *generator) writeField(f *model.Field, of place) []jen.Code {
 
 func (g *generator) writeSparse(t *model.Type, at place) []jen.Code {
 	e, has, start := g.local("e"), g.local("has"), g.local("start")
-	out := []jen.Code{jen.Var().Add(has).Index(bitmapSize(t)).Add(g.impl("Bits")), on(e).Dot("Sparse").Call(bitmapSize(t))}
+	out := append(g.refuseZeros(t, at), jen.Var().Add(has).Index(bitmapSize(t)).Add(g.impl("Bits")), on(e).Dot("Sparse").Call(bitmapSize(t)))
 	assign := ":="
 	for i, f := range t.Fields {
 		write, set := g.writeField(f, at), g.bit(i, "|=")
@@ -128,7 +132,7 @@ func (g *generator) notZero(t *model.Type, at place) jen.Code {
 		return at.value().Op("!=").Lit(0)
 	case kind == schema.String:
 		return at.value().Op("!=").Lit("")
-	case kind == schema.Pointer || kind == schema.Slice || kind == schema.Bytes || kind == schema.Map:
+	case kind == schema.Pointer || kind == schema.Slice || kind == schema.Bytes || kind == schema.Map || kind == schema.Any:
 		return at.value().Op("!=").Add(g.predeclared("nil"))
 	}
 	return nil
@@ -142,12 +146,21 @@ func (g *generator) writeInLoop(t *model.Type, at place) []jen.Code {
 	return out
 }
 
+// writeAt is writeInLoop for an element or a map's value. What an any holds differs from row to row, so
+// an error there also says which element it is: the Encoder's method gets step.
+func (g *generator) writeAt(t *model.Type, at place, method string, step jen.Code) []jen.Code {
+	if t.Size == 0 || !slices.ContainsFunc(model.Reachable(t), func(part *model.Type) bool { return part.Kind == schema.Any }) {
+		return g.writeInLoop(t, at)
+	}
+	return append(g.write(t, at), jen.If(g.local("e").Dot(method).Call(step)).Block(jen.Break()))
+}
+
 func (g *generator) writeElements(t *model.Type, at place) []jen.Code {
 	if t.Elem.Size == 0 {
 		return nil
 	}
 	i := g.loopVariable("i", at)
-	return []jen.Code{jen.For(on(i).Op(":=").Range().Add(at.value())).Block(g.writeInLoop(t.Elem, at.element(i))...)}
+	return []jen.Code{jen.For(on(i).Op(":=").Range().Add(at.value())).Block(g.writeAt(t.Elem, at.element(i), "FailedAtIndex", i)...)}
 }
 
 // canMerge reports whether two different map keys of a type can read back as one. Keys with pointers
@@ -164,7 +177,11 @@ func (g *generator) writeMap(t *model.Type, at place) jen.Code {
 	if canMerge(t.Key) {
 		body = append(body, g.local("e").Dot("TimeKey").Call())
 	}
-	body = append(body, g.writeInLoop(t.Elem, place{code: value, depth: at.depth + 1})...)
+	if element := (place{code: value, depth: at.depth + 1}); t.Key.Kind == schema.String {
+		body = append(body, g.writeAt(t.Elem, element, "FailedAtKey", g.plain(t.Key, key))...)
+	} else {
+		body = append(body, g.writeInLoop(t.Elem, element)...)
+	}
 	var each *jen.Statement
 	switch {
 	case t.Key.Size == 0 && t.Elem.Size == 0:

@@ -52,6 +52,9 @@ func File(pkg *source.Package, tables []*model.Table, db string, mistakes diag.L
 			declarations = append(declarations, p.Struct.Pos())
 		}
 	}
+	for _, holder := range tables[0].Rules {
+		declarations = append(declarations, holder.Pos())
+	}
 	constraint, err := pkg.Constraint(declarations)
 	if err != nil {
 		return nil, err

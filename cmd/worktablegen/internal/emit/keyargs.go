@@ -48,7 +48,11 @@ type keyPart struct {
 func (g *generator) partsOf(t *model.Type, at place, nilIf []jen.Code) (parts []keyPart) {
 	switch valid, value := t.Nullable(); {
 	case valid != nil:
-		return g.partsOf(value[len(value)-1].Type, at.along(value), append(slices.Clip(nilIf), jen.Op("!").Add(at.along(valid).value())))
+		parts = g.partsOf(value[len(value)-1].Type, at.along(value), append(slices.Clip(nilIf), jen.Op("!").Add(at.along(valid).value())))
+		if t.Modifier != nil {
+			parts[0].arg = g.impl("Modified").Call(parts[0].arg, at.along(t.Modifier).value())
+		}
+		return parts
 	case t.Kind == schema.Pointer:
 		return g.partsOf(t.Elem, g.target(t, at), append(slices.Clip(nilIf), at.value().Op("==").Add(g.predeclared("nil"))))
 	case t.Kind == schema.Struct:

@@ -9,11 +9,11 @@ import (
 	"github.com/worktable/worktable/persist/schema"
 )
 
-// writeMethodKeys returns the statements that end a row's encoder: they call each method that is a
-// key, and write its result. The variable row is the encoder's own copy.
+// writeMethodKeys returns the statements that end a row's encoder: they write the result of each method that
+// is a key, and each extract, and run the checks. The variable row is the encoder's own copy.
 func (g *generator) writeMethodKeys(t *table, row jen.Code) (out []jen.Code) {
-	if len(t.Methods) == 0 {
-		return nil
+	if len(t.Derived()) == 0 {
+		return g.runChecks(t, row)
 	}
 	out = append(out, g.local("e").Dot("BeginKeys").Call())
 	if t.Revision != nil {
@@ -26,7 +26,13 @@ func (g *generator) writeMethodKeys(t *table, row jen.Code) (out []jen.Code) {
 		body = append(body, g.writeResult(m.Field.Type, place{code: result})...)
 		out = append(out, jen.Block(body...), jen.If(g.local("e").Dot("FailedAt").Call(jen.Lit(m.Field.Var.Name()))).Block(jen.Return()))
 	}
-	return out
+	for _, x := range t.Extracts {
+		name, e, extract := x.Of.Var.Name(), g.local("e"), x.Field.Type.Elem
+		body := append(g.write(extract, place{code: row}.field(name)), on(e).Dot("Leave").Call())
+		out = append(out, jen.If(on(e).Dot("Pointer").Call(g.predeclared("false"), jen.Lit(extract.Size))).Block(body...),
+			jen.If(on(e).Dot("FailedAt").Call(jen.Lit(name))).Block(jen.Return()))
+	}
+	return append(out, g.runChecks(t, row)...)
 }
 
 // writeResult writes a method's result. A slice of keys is sorted, since a method that ranges over a map
@@ -52,6 +58,11 @@ func (g *generator) callMethod(m *model.Method, row, result jen.Code) jen.Code {
 	if m.ReportsPresence() {
 		statement = jen.If(jen.List(v, ok).Op(":=").Add(call), ok).Block(on(result).Op("=").Add(addressOf(v)))
 	}
+	return g.unlessNil(m, row, statement)
+}
+
+// unlessNil runs a statement unless the method is promoted through a pointer that is nil.
+func (g *generator) unlessNil(m *model.Method, row, statement jen.Code) jen.Code {
 	for i := len(m.Via) - 1; i >= 0; i-- {
 		if _, isPointer := types.Unalias(m.Via[i].Type()).(*types.Pointer); isPointer && model.CanSelect(g.pkg.Types, m.Via[:i+1]) {
 			embedded := on(row)

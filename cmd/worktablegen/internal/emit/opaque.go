@@ -38,6 +38,8 @@ func (g *generator) codecMethod(t *model.Type, method string) *jen.Statement {
 func (g *generator) writeOpaque(t *model.Type, at place) jen.Code {
 	e := g.local("e")
 	switch {
+	case t.Gogo:
+		return e.Dot("Gogo").Call(at.address())
 	case t.Kind == schema.Proto:
 		return g.impl("WriteMessage").Types(g.proto("Message")).Call(e, at.address(),
 			g.protoMethod("MarshalOptions", "MarshalAppend", "Deterministic"), g.protoMethod("UnmarshalOptions", "Unmarshal"))
@@ -48,7 +50,7 @@ func (g *generator) writeOpaque(t *model.Type, at place) jen.Code {
 	case t.Kind == schema.JSON:
 		return e.Dot("OwnJSON").Call(at.address())
 	}
-	return e.Dot(model.Title(string(t.Kind))).Call(at.address())
+	return e.Dot(model.Title(string(t.Kind))).Call(at.address(), jen.Lit(g.pkg.Module()))
 }
 
 // readOpaque calls unmarshalers directly, which keeps the value off the heap if they allow it.
@@ -59,6 +61,8 @@ func (g *generator) readOpaque(t *model.Type, at place) jen.Code {
 		return jen.If(on(data).Op(":=").Add(d).Dot("Blob").Call(), on(data).Op("!=").Add(g.predeclared("nil"))).Block(body...)
 	}
 	switch content := on(d).Dot("Content").Call(); {
+	case t.Gogo:
+		return must(at.operand().Dot("Unmarshal").Call(content))
 	case t.Kind == schema.Proto:
 		return must(g.protoMethod("UnmarshalOptions", "Unmarshal").Call(content, at.address()))
 	case t.Kind == schema.Codec:
@@ -76,33 +80,4 @@ func (g *generator) readOpaque(t *model.Type, at place) jen.Code {
 	default:
 		return must(at.operand().Dot("Unmarshal" + model.Title(string(t.Kind))).Call(content))
 	}
-}
-
-// reforms returns the field of a table's Def that converts what marshalers stored in format 1.
-func (g *generator) reforms(t *table) []jen.Code {
-	e, v, data, err := g.local("e"), g.local("v"), g.local("data"), g.local("err")
-	function := func() *jen.Statement {
-		return jen.Func().Params(on(e).Add(pointerTo(g.impl("Encoder"))), on(data).Index().Add(g.predeclared("byte"))).Add(g.predeclared("error"))
-	}
-	var entries []jen.Code
-	done := map[string]bool{} // two packages can have the same name
-	for _, part := range model.Reachable(t.Row) {
-		stored := (&schema.Type{Kind: part.Former, Name: part.StoredName}).String()
-		if part.Former == "" || done[stored] {
-			continue
-		}
-		done[stored] = true
-		entries = append(entries, jen.Lit(stored).Op(":").Add(function()).BlockFunc(func(body *jen.Group) {
-			body.Var().Add(v).Add(g.goType(part.Go))
-			body.Add(err).Op(":=").Add(v).Dot("Unmarshal" + model.Title(string(part.Former))).Call(data)
-			for _, statement := range g.write(part, place{code: v}) {
-				body.Add(statement)
-			}
-			body.Return(err)
-		}))
-	}
-	if len(entries) == 0 {
-		return nil
-	}
-	return []jen.Code{keyed("Reforms", jen.Map(g.predeclared("string")).Add(function()).Add(literal(entries...)))}
 }

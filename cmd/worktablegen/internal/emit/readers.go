@@ -13,12 +13,14 @@ func (g *generator) readers(t *table) []jen.Code {
 	data, into, err := g.local("data"), g.local("v"), g.local("err")
 	var entries []jen.Code
 	done := map[string]bool{}
-	for _, part := range model.Reachable(t.Row) {
+	for _, part := range model.Reachable(t.Stored()...) {
 		var body []jen.Code
-		switch part.Kind {
-		case schema.Proto:
+		switch {
+		case part.Gogo:
+			body = append(body, jen.Return(on(into).Assert(pointerTo(g.goType(part.Go))).Dot("Unmarshal").Call(data)))
+		case part.Kind == schema.Proto:
 			body = append(body, jen.Return(g.protoMethod("UnmarshalOptions", "Unmarshal").Call(data, on(into).Assert(g.proto("Message")))))
-		case schema.Codec:
+		case part.Kind == schema.Codec:
 			body = append(body, jen.List(jen.Id("_"), err).Op(":=").Add(g.codecMethod(part, "Decode")).Call(data), jen.Return(err))
 		}
 		stored := (&schema.Type{Kind: part.Kind, Name: part.StoredName}).String

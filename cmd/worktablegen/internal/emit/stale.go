@@ -29,7 +29,7 @@ func (g *generator) staleChecks(all []*model.Type) {
 	}
 	for _, t := range all {
 		_, isAlias := t.Go.(*types.Alias)
-		if (t.Named() || isAlias) && !t.IsOpaque() { // only an opaque type's methods matter, and the codec calls them
+		if (t.Named() || isAlias) && !t.IsOpaque() && !t.Partial { // only an opaque type's methods matter, and the codec calls them
 			add(t.Go, func() jen.Code { return g.typeCheck(t) })
 		}
 		for _, alias := range t.Aliases {
@@ -40,6 +40,9 @@ func (g *generator) staleChecks(all []*model.Type) {
 		for _, p := range t.projections {
 			checks = append(checks, g.structCheck(p.Struct.Type()))
 		}
+	}
+	for _, holder := range g.tables[0].Rules {
+		add(holder.Type(), func() jen.Code { return g.structCheck(holder.Type()) })
 	}
 	g.declare("A compile error here means that a stored type has changed. Run go generate.", jen.Var().Defs(checks...))
 }

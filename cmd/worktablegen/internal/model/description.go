@@ -17,8 +17,8 @@ func (b *builder) describeAll(tables []*Table) {
 		layOut(table)
 		d := describer{table: table.Schema, spell: b.spell, refs: map[*Type]string{}, described: map[*Type]*schema.Type{}}
 		table.Schema.Row = d.expand(table.Row)
-		for _, m := range table.Methods {
-			table.Schema.Row.Fields = append(table.Schema.Row.Fields, schema.Field{Name: m.Field.Var.Name(), Type: d.describe(m.Field.Type)})
+		for _, f := range table.Derived() {
+			table.Schema.Row.Fields = append(table.Schema.Row.Fields, schema.Field{Name: f.Var.Name(), Type: d.describe(f.Type)})
 		}
 		for _, x := range table.Indexes {
 			table.Schema.Indexes = append(table.Schema.Indexes, x.Index)
@@ -90,9 +90,11 @@ func (d *describer) expand(t *Type) *schema.Type {
 	} else if t.IsIP() {
 		out.Name = d.storedName(t) // whose keys are not simply its bytes
 	}
-	out.Key, out.Elem = d.describe(t.Key), d.describe(t.Elem)
+	out.Key, out.Elem, out.Plain = d.describe(t.Key), d.describe(t.Elem), d.describe(t.Plain)
 	for _, f := range t.Fields {
-		out.Fields = append(out.Fields, schema.Field{Name: f.Var.Name(), Was: f.Tag.Was, Embedded: f.Var.Embedded(), Hidden: f.Tag.Hidden, Type: d.describe(f.Type)})
+		out.Fields = append(out.Fields, schema.Field{
+			Name: f.Var.Name(), Was: f.Tag.Was, Embedded: f.Var.Embedded(), Hidden: f.Tag.Hidden, NonZero: f.Tag.NonZero, Type: d.describe(f.Type),
+		})
 	}
 	return out
 }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"fmt"
 	"go/token"
 	"go/types"
 	"slices"
@@ -10,42 +9,15 @@ import (
 	"github.com/worktable/worktable/persist/schema"
 )
 
-// unstorable reports whether t itself, leaving its parts aside, cannot be stored.
-func (b *builder) unstorable(t *Type) bool { return b.problemOf(t) != "" }
-
-func (b *builder) problemOf(t *Type) string {
-	switch {
-	case t.problem != "":
-		return t.problem
-	case t.Kind == schema.Map && dropsFields(t.Key):
-		return "has keys with fields that are not stored, so different keys could merge"
-	case t.IsOpaque():
-	case t.Named() && !CanName(b.pkg.Types, t.Go):
-		return "is unexported or internal to its package, so generated code cannot reach it"
-	}
-	return ""
-}
-
-func dropsFields(key *Type) bool {
-	switch key.Kind {
-	case schema.Array:
-		return dropsFields(key.Elem)
-	case schema.Struct:
-		return slices.ContainsFunc(key.unstored, func(f *Field) bool { return f.Var.Name() != "_" }) ||
-			slices.ContainsFunc(key.Fields, func(f *Field) bool { return dropsFields(f.Type) })
-	}
-	return false
-}
-
 // checkFields reports every field under a table's row that cannot be stored as it is tagged.
 func (b *builder) checkFields(table *Table) {
 	if !b.isLocal(table.Row) {
-		if culprit, path := b.findProblem(table.Row, map[*Type]bool{}); culprit != nil {
-			b.mistakes.Add(table.Pos, "table %s: type %s%s %s; make it a field of a struct of your own, and give that a codec=",
-				table.Struct.Name(), b.spell(culprit.Go), inField(path), b.problemOf(culprit))
-		}
+		b.checkForeignRow(table)
 	}
 	for _, t := range Reachable(table.Row) {
+		if t.IsOpaque() {
+			b.checkOpaque(t)
+		}
 		if t.Kind != schema.Struct || b.checked[t] {
 			continue
 		}
@@ -59,79 +31,6 @@ func (b *builder) checkFields(table *Table) {
 	}
 }
 
-// isLocal reports whether t is a struct whose fields are declared in the package, and so get
-// messages of their own.
-func (b *builder) isLocal(t *Type) bool {
-	return t.problem == "" && len(t.Fields) > 0 && t.Fields[0].Var.Pkg() == b.pkg.Types
-}
-
-func (b *builder) checkField(f *Field) {
-	culprit, path := b.findProblem(f.Type, map[*Type]bool{})
-	if culprit == nil {
-		return
-	}
-	pos, problem := b.position(f.Var.Pos()), b.problemOf(culprit)
-	if problem == problemInvalid {
-		b.mistakes.Add(pos, "field %s: its type %s (%s); mend that first, and mind that a stored field cannot have a generated type",
-			f.Var.Name(), problem, b.pkg.TypeError(f.Var))
-		return
-	}
-	if f.Tag.Codec != "" {
-		b.mistakes.Add(pos, "field %s: %s", f.Var.Name(), problem)
-		return
-	}
-	name := "its type"
-	if problem != problemNesting {
-		name = "type " + b.spell(culprit.Go) + inField(path)
-	}
-	advice := fmt.Sprintf(`declare a package-level wt.Codec[%s] and name it with wt:"codec=..."`, b.spell(f.Var.Type()))
-	if b.suitsJSON(f.Type) {
-		advice = `wt:"codec=json" to store it as JSON`
-	}
-	b.mistakes.Add(pos, `field %s: %s %s; tag the field wt:"-", or %s`, f.Var.Name(), name, problem, advice)
-}
-
-// suitsJSON reports whether all that keeps t from being stored is values of type any.
-func (b *builder) suitsJSON(t *Type) bool {
-	for _, part := range Reachable(t) {
-		if open, ok := part.Go.Underlying().(*types.Interface); b.unstorable(part) && (!ok || !open.Empty()) {
-			return false
-		}
-		if key := part.Key; key != nil && key.Kind != schema.String && !key.Kind.Signed() && !key.Kind.Unsigned() {
-			return false
-		}
-	}
-	return true
-}
-
-func (b *builder) findProblem(t *Type, seen map[*Type]bool) (culprit *Type, path []string) {
-	if seen[t] || b.isLocal(t) {
-		return nil, nil
-	}
-	seen[t] = true
-	if b.unstorable(t) {
-		return t, nil
-	}
-	for _, f := range t.Fields {
-		if culprit, path := b.findProblem(f.Type, seen); culprit != nil {
-			return culprit, append([]string{f.Var.Name()}, path...)
-		}
-	}
-	for part := range t.Parts() {
-		if culprit, path := b.findProblem(part, seen); culprit != nil {
-			return culprit, path
-		}
-	}
-	return nil, nil
-}
-
-func inField(path []string) string {
-	if len(path) == 0 {
-		return ""
-	}
-	return fmt.Sprintf(", in its field %s,", strings.Join(path, "."))
-}
-
 func (b *builder) checkTags(t *Type) {
 	claimed := map[string]string{}
 	for _, f := range t.Fields {
@@ -141,9 +40,7 @@ func (b *builder) checkTags(t *Type) {
 		for _, problem := range f.Tag.Problems {
 			b.mistakes.Add(b.tagPosition(f.Var, problem.Offset), "%s", problem.Text)
 		}
-		if f.Tag.Codec != "" && f.Var.Name() == "_" {
-			b.mistakes.Add(b.position(f.Var.Pos()), "a blank field is not stored; remove codec=%s", f.Tag.Codec)
-		}
+		b.checkStorage(f)
 		if f.Tag.Was == "" || f.Tag.Skip {
 			continue
 		}
@@ -155,6 +52,22 @@ func (b *builder) checkTags(t *Type) {
 		} else {
 			claimed[f.Tag.Was] = "is also the former name of " + f.Var.Name()
 		}
+	}
+}
+
+// checkStorage reports the clauses about a field's value that can have no effect.
+func (b *builder) checkStorage(f *Field) {
+	switch pos, blank := b.position(f.Var.Pos()), f.Var.Name() == "_"; {
+	case blank && f.Tag.Codec != "":
+		b.mistakes.Add(pos, "a blank field is not stored; remove codec=%s", f.Tag.Codec)
+	case blank && f.Tag.Store != "":
+		b.mistakes.Add(pos, "a blank field is not stored; write type,store=%s to make it a rule", f.Tag.Store)
+	case f.Tag.NonZero && (blank || hasNoSize(f.Var.Type(), 0)):
+		b.mistakes.Add(pos, "field %s is always zero; move nonzero to the field that needs a value", f.Var.Name())
+	case f.Tag.Store != "" && f.Tag.Codec != "":
+		b.mistakes.Add(pos, "field %s is stored by its codec; remove store=%s", f.Var.Name(), f.Tag.Store)
+	case f.Tag.Store != "" && !takesStore(f.Var.Type()):
+		b.mistakes.Add(pos, noMarshalers, b.spell(f.Var.Type()), f.Tag.Store)
 	}
 }
 

@@ -16,6 +16,8 @@ type declaration struct {
 	owner  *Type    // the row, or a struct embedded in it
 	prefix []*Field // from the row to owner
 	field  *Field
+
+	keepEmpty bool // see keepsEmpty
 }
 
 // listed returns the fields of the clause, which without a list is about the one that carries it.
@@ -63,11 +65,16 @@ func (b *builder) declarations(table *Table) (all []declaration) {
 			}
 		}
 		for _, clause := range f.Tag.Clauses {
-			d := declaration{clause, b.tagPosition(f.Var, clause.Offset), owner, prefix, f}
+			d := declaration{Clause: clause, pos: b.tagPosition(f.Var, clause.Offset), owner: owner, prefix: prefix, field: f}
 			switch {
 			case f.Tag.Skip:
 			case d.Kind != tag.Primary:
 				all = append(all, d)
+			case len(all) > 0 && all[0].Kind == tag.Primary && b.isForeign(all[0]) != b.isForeign(d):
+				// The user cannot edit another package's tag, so a pk clause of their own replaces it.
+				if b.isForeign(all[0]) {
+					all[0] = d
+				}
 			case len(all) > 0 && all[0].Kind == tag.Primary:
 				b.mistakes.Add(d.pos, "%s already has a primary key, on %s; write one pk=A+B for a compound key, or make this one unique",
 					table.Struct.Name(), all[0].field.Var.Name())
@@ -79,11 +86,14 @@ func (b *builder) declarations(table *Table) (all []declaration) {
 	return all
 }
 
+func (b *builder) isForeign(d declaration) bool { return d.field.Var.Pkg() != b.pkg.Types }
+
 func (b *builder) addIndexes(table *Table) {
 	all := b.declarations(table)
 	hasPrimary := len(all) > 0 && all[0].Kind == tag.Primary
 	if hasPrimary {
 		pk := all[0]
+		table.primary = &pk
 		table.Member = cmp.Or(pk.Name, table.Member)
 		table.Schema.Name, table.Schema.Version = cmp.Or(pk.Table, table.Schema.Name), cmp.Or(pk.Version, 1)
 		table.Schema.Auto, table.Schema.Persist, table.Schema.History = pk.Auto, pk.Persist != nil && *pk.Persist, pk.History
@@ -126,10 +136,15 @@ func (b *builder) index(table *Table, d declaration, primary []Key) *Index {
 	if x.Keys == nil {
 		return x
 	}
+	if d.keepEmpty = keepsEmpty(d, x.Keys); d.keepEmpty {
+		x.KeepEmpty, x.Keys = true, b.keys(table, d)
+	}
+	b.extractKeys(table, x.Keys)
 	for _, key := range x.Keys {
-		x.Fields = append(x.Fields, key.described())
+		x.Fields, x.Modifiers = append(x.Fields, key.described()), x.Modifiers || key.modified
 	}
 	b.checkKey(d, x)
+	b.checkNils(d, x)
 	b.applyOptions(d, x)
 	b.chooseBackend(d, x, primary)
 	return x

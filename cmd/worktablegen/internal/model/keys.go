@@ -14,16 +14,19 @@ import (
 
 // A Key is one field of an index, and one step of a query. A map makes two.
 type Key struct {
-	Path   []*Field // from the row
-	Type   *Type    // of the key itself, past any pointers, nullable structs, slice or map
-	Lookup *Type    // what a look-up takes
-	Parts  []Part
+	Path     []*Field // from the row
+	Type     *Type    // of the key itself, past any pointers, nullable structs, slice or map
+	Lookup   *Type    // what a look-up takes
+	Parts    []Part
+	Optional bool // some rows have no value
 
 	listed     string   // as the clause lists it
 	side       string   // of a map: schema.MapKey or schema.MapValue
 	collection []*Field // the path to the slice or map that it is in
-	optional   bool     // some rows have no value
+	gaps       []string // a name for each thing on the way that can be nil or empty
 	nilable    bool     // keepnil has something to keep
+	extracted  bool     // it is read from an extract
+	modified   bool     // it is a nullable time with a modifier
 }
 
 // Name returns the name that the key has in generated code: the names that the clause lists, joined.
@@ -48,10 +51,14 @@ func joined(listed string) (name string) {
 
 // described returns the key's path in a description.
 func (k Key) described() []string {
-	if k.side != "" {
-		return append(pathNames(k.Path), k.side)
+	names := pathNames(k.Path)
+	if k.extracted {
+		names[0] += "()"
 	}
-	return pathNames(k.Path)
+	if k.side != "" {
+		return append(names, k.side)
+	}
+	return names
 }
 
 func pathNames(path []*Field) (names []string) {
@@ -87,7 +94,9 @@ func (b *builder) keys(table *Table, d declaration) (keys []Key) {
 	return keys
 }
 
-func samePath(p, q []*Field) bool { return slices.Equal(p, q) }
+func samePath(p, q []*Field) bool {
+	return slices.EqualFunc(p, q, func(f, g *Field) bool { return f.Var == g.Var })
+}
 
 // path returns the fields that lead to what a clause lists, or nil once it has reported why none do.
 func (b *builder) path(table *Table, d declaration, listed string) []*Field {
@@ -100,13 +109,16 @@ func (b *builder) path(table *Table, d declaration, listed string) []*Field {
 	names := strings.Split(listed, ".")
 	// The first name is looked for in the struct that carries the clause, and then in the row.
 	owner, path := d.owner, d.prefix
-	if found, _ := fieldsNamed(owner, path, names[0]); len(found) == 0 {
+	inOwner, _ := fieldsNamed(owner, path, names[0])
+	inRow, _ := fieldsNamed(table.Row, nil, names[0])
+	if len(inOwner) == 0 && (len(inRow) > 0 || len(b.fieldsInside(owner, path, names[0])) == 0) {
 		owner, path = table.Row, nil
 	}
 	for i, name := range names {
 		ownerName := cmp.Or(strings.Join(names[:i], "."), table.Struct.Name())
-		if i > 0 {
-			owner = structBehind(path[len(path)-1].Type)
+		if last := len(path) - 1; i > 0 {
+			path = append(path[:last:last], b.enter(path[:last], path[last]))
+			owner = structBehind(path[last].Type)
 		}
 		if owner.Kind != schema.Struct {
 			if !b.unstorable(owner) { // which is reported at the field
@@ -149,8 +161,11 @@ func fieldsNamed(owner *Type, prefix []*Field, name string) (found [][]*Field, s
 // lookUp finds a field as a selector would.
 func (b *builder) lookUp(d declaration, owner *Type, ownerName string, prefix []*Field, name string) []*Field {
 	found, stored := fieldsNamed(owner, prefix, name)
+	if len(found) == 0 || isExtracted(prefix) {
+		found = b.fieldsInside(owner, prefix, name)
+	}
 	switch {
-	case len(found) == 0 && owner.problem != "": // reported at the field
+	case len(found) == 0 && (owner.problem != "" || slices.Contains(owner.unreachable, name)): // reported at the field
 	case len(found) == 0 && len(prefix) == 0 && b.method(owner.Go, name) != nil:
 		b.mistakes.Add(d.pos, "%s is a method of %s; write %[1]s()", name, ownerName)
 	case len(found) == 0:
@@ -172,12 +187,19 @@ func (b *builder) keysAt(table *Table, d declaration, key Key) []Key {
 	for i, f := range key.Path {
 		declared = f.Type
 		if f.isMethod() {
-			declared, key.optional = declared.Elem, true
+			declared, key.Optional, key.gaps = declared.Elem, true, methodGaps(table, f)
 		}
 		target, indirect := pointee(declared)
+		name := strings.Join(pathNames(key.Path[:i+1]), ".")
+		if indirect {
+			key.gaps = append(key.gaps, "*"+name)
+		}
 		if target.Kind == schema.Slice && key.collection == nil {
-			key.collection, key.nilable, declared = key.Path[:i+1], false, target.Elem
-			_, indirect = pointee(declared)
+			key.collection, key.nilable, declared = key.Path[:i+1], d.keepEmpty, target.Elem
+			key.gaps = append(key.gaps, name+"[]")
+			if _, indirect = pointee(declared); indirect {
+				key.gaps = append(key.gaps, "*"+name+"[]")
+			}
 		} else if target.Kind == schema.Slice || target.Kind == schema.Map && key.collection != nil {
 			b.mistakes.Add(d.pos, "%s lies in more than one slice or map; %s", key.listed, methodAdvice(table, d, key.listed))
 			return nil
@@ -188,7 +210,8 @@ func (b *builder) keysAt(table *Table, d declaration, key Key) []Key {
 	if pairs.Kind != schema.Map || key.collection != nil {
 		return b.checkedKey(table, d, key, declared)
 	}
-	key.collection, key.nilable, key.side = key.Path, false, schema.MapKey
+	key.collection, key.nilable, key.side = key.Path, d.keepEmpty, schema.MapKey
+	key.gaps = slices.Clip(append(key.gaps, key.listed+"[]"))
 	keys := b.checkedKey(table, d, key, pairs.Key)
 	key.side = schema.MapValue
 	if value, culprit := b.typedKey(d, key, pairs.Elem); keys != nil && culprit == nil {
@@ -199,10 +222,17 @@ func (b *builder) keysAt(table *Table, d declaration, key Key) []Key {
 
 // typedKey gives a key the type that it is declared with, or returns the type inside that is no key.
 func (b *builder) typedKey(d declaration, key Key, declared *Type) (_ Key, culprit *Type) {
+	// A primary key is never null, so it takes such a struct whole, as do the keys that refer to it.
+	if nullable := withModifier(declared); nullable != nil && d.Kind != tag.Primary && d.Ref == "" {
+		declared, key.modified = nullable, true
+	}
 	var ownNil bool
 	key.Type, ownNil = pastNils(declared)
+	if target, _ := pointee(declared); ownNil && (key.side != "" || target != key.Type) {
+		key.gaps = append(key.gaps, key.listed+key.side)
+	}
 	key.nilable = key.nilable || ownNil
-	key.optional = key.optional || key.nilable || key.collection != nil
+	key.Optional = key.Optional || key.nilable || key.collection != nil
 	marked := d.KeepNil && key.nilable
 	switch {
 	case marked && ownNil:
@@ -213,6 +243,9 @@ func (b *builder) typedKey(d declaration, key Key, declared *Type) (_ Key, culpr
 		key.Lookup = key.Type
 	}
 	key.Parts, culprit = keyParts(key.Type, marked)
+	if culprit == nil && isExtracted(key.Path) && slices.ContainsFunc(Reachable(declared), b.unstorable) {
+		culprit = declared
+	}
 	return key, culprit
 }
 
@@ -223,11 +256,13 @@ func (b *builder) checkedKey(table *Table, d declaration, key Key, declared *Typ
 	case culprit != nil && last.isMethod():
 		b.mistakes.Add(d.pos, "%s returns %s, which cannot be a key; return a number, a string or another key type, or a slice of them",
 			key.listed, b.spell(last.Type.Elem.Go))
-	case culprit != nil && b.unstorable(culprit): // reported at the field
+	case culprit != nil && b.unstorable(culprit) && !isExtracted(key.Path): // reported at the field
+	case culprit != nil && culprit.Plain != nil:
+		b.mistakes.Add(d.pos, "field %s has store=marshaler, and an index would hold its plain value; take it out of the key, or write store=plain", key.listed)
 	case culprit != nil:
 		b.mistakes.Add(d.pos, "field %s of type %s cannot be a key; %s", key.listed, b.spell(last.Var.Type()), methodAdvice(table, d, key.listed))
-	case d.Kind == tag.Primary && (key.optional || slices.ContainsFunc(key.Parts, func(part Part) bool { return part.Marked })):
-		b.mistakes.Add(d.pos, "field %s can be nil or repeat, and a row needs exactly one primary key; make it a plain value", key.listed)
+	case d.Kind == tag.Primary && (key.collection != nil || slices.ContainsFunc(key.Parts, func(part Part) bool { return part.Marked })):
+		b.mistakes.Add(d.pos, "field %s can repeat or have a nil inside, and a row needs exactly one primary key; make it a plain value", key.listed)
 	default:
 		return []Key{key}
 	}

@@ -51,37 +51,6 @@ func (t *Type) keyWidth() int {
 	return t.Kind.Size()
 }
 
-// Nullable returns the paths to the Valid field and to the value of a struct that has only those two,
-// or only embeds such a struct. For any other type they are nil.
-func (t *Type) Nullable() (valid, value []*Field) {
-	var wrappers []*Field
-	for len(t.Fields) == 1 && t.Fields[0].Var.Embedded() && len(wrappers) < maxNesting {
-		wrappers, t = append(wrappers, t.Fields[0]), t.Fields[0].Type
-	}
-	i := slices.IndexFunc(t.Fields, func(f *Field) bool { return f.Var.Name() == "Valid" && f.Type.Kind == schema.Bool })
-	if i < 0 || len(t.Fields) != 2 {
-		return nil, nil
-	}
-	return append(slices.Clip(wrappers), t.Fields[i]), append(slices.Clip(wrappers), t.Fields[1-i])
-}
-
-// pastNils goes through pointers and nullable structs, and reports whether there were any.
-func pastNils(t *Type) (target *Type, nilable bool) {
-	for range schema.MaxDepth {
-		_, value := t.Nullable()
-		switch {
-		case value != nil:
-			t = value[len(value)-1].Type
-		case t.Kind == schema.Pointer:
-			t = t.Elem
-		default:
-			return t, nilable
-		}
-		nilable = true
-	}
-	return t, nilable
-}
-
 // keyParts returns the parts of a key of type t, or else the type inside it that is no key.
 func keyParts(t *Type, marked bool) (parts []Part, culprit *Type) {
 	var enclosing []*Type
@@ -91,7 +60,7 @@ func keyParts(t *Type, marked bool) (parts []Part, culprit *Type) {
 		case culprit != nil:
 		case t.isSimpleKey():
 			parts = append(parts, Part{t, marked})
-		case t.Kind != schema.Struct || t.problem != "" || len(t.Fields) == 0 || slices.Contains(enclosing, t) || len(parts) > schema.MaxKey:
+		case t.Kind != schema.Struct || t.problem != "" || t.unreachable != nil || len(t.Fields) == 0 || slices.Contains(enclosing, t) || len(parts) > schema.MaxKey:
 			culprit = t
 		default:
 			enclosing = append(enclosing, t)

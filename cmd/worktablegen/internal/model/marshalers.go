@@ -6,8 +6,6 @@ import (
 	"go/types"
 	"slices"
 
-	"golang.org/x/tools/go/types/typeutil"
-
 	"github.com/worktable/worktable/persist/schema"
 )
 
@@ -16,14 +14,15 @@ type Marshaling struct {
 	StoredName string
 	Codec      types.Object // of a Codec: the variable that holds it, or its type
 	Generic    bool         // JSON through encoding/json, and not the type's own methods
-	// Former is the marshaler by which format 1 stored a struct that is now stored by its fields.
+	Gogo       bool         // a message that has its own Marshal and Unmarshal
+	// A store may hold a type in its other form, from which it is converted. Former is the marshaler of a type
+	// that is stored plain, and Plain the form of one that has store=marshaler.
 	Former schema.Kind
+	Plain  *Type
 }
 
 // IsOpaque reports whether a marshaler, protobuf or a codec makes the type's bytes.
-func (t *Type) IsOpaque() bool {
-	return slices.Contains([]schema.Kind{schema.Binary, schema.Text, schema.JSON, schema.Proto, schema.Codec}, t.Kind)
-}
+func (t *Type) IsOpaque() bool { return t.Kind.IsOpaque() }
 
 var (
 	byteSlice = types.NewSlice(types.Typ[types.Byte])
@@ -63,13 +62,16 @@ func declaresPair(named *types.Named, form string) bool {
 		types.Identical(unmarshal.Type(), signature([]types.Type{byteSlice}, errorType))
 }
 
-// marshalerOf returns Binary or Text if the type has that pair of methods.
-func marshalerOf(named *types.Named) schema.Kind {
-	switch {
+// ownMarshaler returns the first of Binary, Text and JSON for which a type has both methods, or "".
+func ownMarshaler(goType types.Type) schema.Kind {
+	switch named, ok := types.Unalias(goType).(*types.Named); {
+	case !ok:
 	case declaresPair(named, "Binary"):
 		return schema.Binary
 	case declaresPair(named, "Text"):
 		return schema.Text
+	case declaresPair(named, "JSON"):
+		return schema.JSON
 	}
 	return ""
 }
@@ -80,56 +82,37 @@ func isMessage(named *types.Named) bool {
 		types.Unalias(method.Signature().Results().At(0).Type()).String() == "google.golang.org/protobuf/reflect/protoreflect.Message"
 }
 
-func isNullable(s *types.Struct) bool {
-	return s.NumFields() == 2 && slices.ContainsFunc(slices.Collect(s.Fields()), func(f *types.Var) bool {
-		return f.Name() == "Valid" && types.Identical(f.Type(), types.Typ[types.Bool])
-	})
-}
-
-// needsMarshaler reports whether a struct with t in it could lose something if it were stored by its
-// fields. Its unmarshaler may fill in unstored fields, and its marshaler may cope with cycles.
-func (b *builder) needsMarshaler(t *Type) bool {
-	return b.unstorable(t) || isRecursive(t) || slices.ContainsFunc(t.unstored, func(f *Field) bool { return f.Var.Name() != "_" })
-}
-
-// reachesItself reads the Go types, since the nodes of a cycle are incomplete while it is described.
-func reachesItself(named *types.Named) bool {
-	var seen typeutil.Map
-	var reaches func(t types.Type, depth int) bool
-	reaches = func(t types.Type, depth int) bool {
-		if depth > maxNesting || depth > 0 && types.Identical(t, named) {
-			return true
-		}
-		if seen.Set(t, true) != nil {
-			return false
-		}
-		switch u := t.Underlying().(type) {
-		case *types.Struct:
-			return !all(u.Fields(), func(f *types.Var) bool { return !reaches(f.Type(), depth+1) })
-		case *types.Map:
-			return reaches(u.Key(), depth+1) || reaches(u.Elem(), depth+1)
-		case interface{ Elem() types.Type }:
-			return reaches(u.Elem(), depth+1)
-		}
-		return false
+// isGogoMessage reports whether a struct is a protobuf message with generated code for its wire form.
+func isGogoMessage(named *types.Named) bool {
+	has := func(name string, want *types.Signature) bool {
+		method := ownMethod(named, name)
+		return method != nil && types.Identical(method.Type(), want)
 	}
-	return reaches(named, 0)
+	return structOf(named) != nil && has("ProtoMessage", signature(nil)) &&
+		has("Marshal", signature(nil, byteSlice, errorType)) && has("Unmarshal", signature([]types.Type{byteSlice}, errorType))
 }
+
+// zoneNames is the runtime's codec for a *time.Location.
+var zoneNames = types.NewVar(token.NoPos, types.NewPackage("github.com/worktable/worktable/runtime/impl", "impl"), "ZoneNames", nil)
 
 // describeField returns the node for a field's type, which is the field's own if it has a codec.
 func (b *builder) describeField(f *Field) *Type {
-	goType, name := f.Var.Type(), f.Tag.Codec
-	switch {
-	case name == "" || goType == types.Typ[types.Invalid]:
-		return b.describe(goType)
-	case name == "json":
+	if f.Tag.Codec == "" || f.Var.Type() == types.Typ[types.Invalid] {
+		return b.describeAs(f.Var.Type(), f.Tag.Store)
+	}
+	return b.codecType(f.Var.Type(), f.Tag.Codec, f.Var.Pkg())
+}
+
+// codecType returns the node for a type that a codec= in the package home stores.
+func (b *builder) codecType(goType types.Type, name string, home *types.Package) *Type {
+	if name == "json" {
 		return &Type{Kind: schema.JSON, Go: goType, Marshaling: Marshaling{Generic: true}, problem: b.jsonProblem(goType)}
 	}
-	t := &Type{Kind: schema.Codec, Go: goType, Marshaling: Marshaling{Codec: f.Var.Pkg().Scope().Lookup(name)}}
+	t := &Type{Kind: schema.Codec, Go: goType, Marshaling: Marshaling{Codec: home.Scope().Lookup(name)}}
 	spelt := b.spell(goType)
 	_, isVariable := t.Codec.(*types.Var)
 	typeName, isType := t.Codec.(*types.TypeName)
-	switch home := f.Var.Pkg(); {
+	switch {
 	case home != b.pkg.Types && !canImport(b.pkg.Types, home):
 		t.problem = fmt.Sprintf("has the codec %s, which is internal to another package", name)
 	case home != b.pkg.Types && !token.IsExported(name):

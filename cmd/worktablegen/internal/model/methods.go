@@ -25,13 +25,39 @@ func (m *Method) ReportsPresence() bool { return m.Func.Signature().Results().Le
 
 func (f *Field) isMethod() bool { return strings.HasSuffix(f.Var.Name(), "()") }
 
-// Stored returns the types that a row is encoded from: its own, and those of its methods' results.
+// Derived returns the fields that are stored after the row's own: the results of methods, and extracts.
+func (t *Table) Derived() (fields []*Field) {
+	for _, m := range t.Methods {
+		fields = append(fields, m.Field)
+	}
+	for _, x := range t.Extracts {
+		fields = append(fields, x.Field)
+	}
+	return fields
+}
+
+// Stored returns the types that need code: the row, the derived fields, and the plain forms that rows
+// may be converted from.
 func (t *Table) Stored() []*Type {
 	roots := []*Type{t.Row}
-	for _, m := range t.Methods {
-		roots = append(roots, m.Field.Type)
+	for _, f := range t.Derived() {
+		roots = append(roots, f.Type)
+	}
+	for i := 0; i < len(roots); i++ {
+		for _, part := range Reachable(roots[i]) {
+			if part.Plain != nil && !slices.Contains(roots, part.Plain) {
+				roots = append(roots, part.Plain)
+			}
+		}
 	}
 	return roots
+}
+
+func methodNames(row types.Type) (names []string) {
+	for method := range types.NewMethodSet(types.NewPointer(row)).Methods() {
+		names = append(names, method.Obj().Name()+"()")
+	}
+	return names
 }
 
 // method returns the method that row.name selects, with no Field yet, or nil.
@@ -61,12 +87,8 @@ func (b *builder) methodPath(table *Table, d declaration, listed string) []*Fiel
 		b.mistakes.Add(d.pos, "%s is not a method of the row; %s", listed, methodAdvice(table, d, listed))
 		return nil
 	case m == nil:
-		var names []string
-		for method := range types.NewMethodSet(types.NewPointer(row)).Methods() {
-			names = append(names, method.Obj().Name()+"()")
-		}
 		b.mistakes.Add(d.pos, "%s has no method %s; %s", table.Struct.Name(), name,
-			diag.Suggest(listed, names, "write func (r *"+table.Struct.Name()+") "+listed+" K, where K is a key type"))
+			diag.Suggest(listed, methodNames(row), "write func (r *"+table.Struct.Name()+") "+listed+" K, where K is a key type"))
 		return nil
 	case !returnsKey(m.Func.Signature()):
 		b.mistakes.Add(d.pos, "method %s does not fit a key; let it take nothing, and return K, []K or (K, bool)", name)

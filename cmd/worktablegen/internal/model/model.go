@@ -20,10 +20,15 @@ type Table struct {
 	Row      *Type
 	Indexes  []*Index  // the primary index first
 	Methods  []*Method // those that indexes list
+	Extracts []*Extract
+	Checks   []*Method // those that check= names
 	Revision []*Field  // the path to it, if there is one
 	Schema   *schema.Table
 
 	Projections []*Projection
+	Rules       []*types.TypeName // the package's structs of rules
+
+	primary *declaration
 }
 
 // An Index is a primary or secondary index.
@@ -42,14 +47,19 @@ type Type struct {
 	Key, Elem *Type
 	Fields    []*Field // the stored ones
 	Recursive bool     // it has a name, and can contain itself
+	Partial   bool     // it is part of an extract, and stands for only some of a value
+	Modifier  []*Field // of what a look-up takes: the path to the modifier that makes a nullable time infinite
 	// Size is the fewest bytes that a value takes, up to just past the limit for a row.
 	Size int
 	Layout
 	Marshaling
 
-	unstored []*Field
-	problem  string
-	measured bool
+	unstored    []*Field
+	unreachable []string // another package's unexported fields
+	problem     string
+	undecided   bool // it is stored plain, and needs a store= that says so
+	recent      bool // format 2 could not store it
+	measured    bool
 }
 
 // A Field is a field of a struct.
@@ -57,6 +67,8 @@ type Field struct {
 	Var  *types.Var
 	Tag  tag.Tag
 	Type *Type
+
+	opened bool // a copy whose Type shows the inside of a message or a codec's value
 }
 
 // Named reports whether t is a defined type, as opposed to a literal or a predeclared one.

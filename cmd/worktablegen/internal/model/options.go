@@ -44,13 +44,12 @@ func (b *builder) applyOptions(d declaration, x *Index) {
 			b.mistakes.Add(d.pos, "%s has no string to fold; take it out of fold=", listed)
 		}
 	}
-	if d.KeepNil && !slices.ContainsFunc(x.Keys, func(key Key) bool { return key.nilable }) {
-		b.mistakes.Add(d.pos, "index %s has no pointer or nullable struct; remove keepnil", x.Name)
-	}
 	first, parts := x.Keys[0], partsOf(x.Keys)
 	switch kind := first.Type.Kind; {
 	case d.Auto && (len(parts) > 1 || !kind.Signed() && !kind.Unsigned()):
 		b.mistakes.Add(d.pos, "auto needs a primary key of one integer; remove auto, or change the key")
+	case d.Auto && (first.Optional || first.extracted):
+		b.mistakes.Add(d.pos, "the table cannot set a key behind a pointer, or in a message or a codec's value; remove auto, or give the row an ID of its own")
 	case d.Auto && x.Descending != nil:
 		b.mistakes.Add(d.pos, "automatic keys ascend; remove desc, and read the newest first with All().Desc()")
 	case d.Expire && (len(parts) > 1 || parts[0].Type.Kind != schema.Time || first.collection != nil):

@@ -18,18 +18,25 @@ import (
 )
 
 type builder struct {
-	pkg      *source.Package
-	mistakes *diag.List
-	named    typeutil.Map // *types.Named to *Type
-	checked  map[*Type]bool
-	depth    int
-	endless  bool
+	pkg        *source.Package
+	mistakes   *diag.List
+	rules      rules
+	named      map[tag.Store]*typeutil.Map // *types.Named to *Type, by the store= of the field
+	opened     map[*Field]*Field
+	checked    map[*Type]bool
+	ruleFields map[*types.Var]bool
+	depth      int
+	endless    bool
 }
 
 // Build returns the package's tables in source order, or those of them named in only. If it adds
 // to mistakes, the tables are good only for their names, positions and index names.
 func Build(pkg *source.Package, only []string, mistakes *diag.List) ([]*Table, error) {
-	b := &builder{pkg: pkg, mistakes: mistakes, checked: map[*Type]bool{}}
+	b := &builder{
+		pkg: pkg, mistakes: mistakes, named: map[tag.Store]*typeutil.Map{"": {}, tag.Marshaler: {}, tag.Plain: {}},
+		opened: map[*Field]*Field{}, checked: map[*Type]bool{}, ruleFields: map[*types.Var]bool{},
+	}
+	b.readRules()
 	structs, err := b.candidates(only)
 	if err != nil {
 		return nil, err
@@ -44,6 +51,7 @@ func Build(pkg *source.Package, only []string, mistakes *diag.List) ([]*Table, e
 		b.checkStrays(tables)
 	}
 	b.checkStoredNames(tables)
+	b.checkPersistence(tables)
 	b.resolveReferences(tables)
 	b.addProjections(tables)
 	if len(tables) == 0 && len(*mistakes) == 0 {
@@ -59,7 +67,7 @@ func (b *builder) noTables() error {
 	text := fmt.Sprintf(`package %s declares no table; tag a struct's key field wt:"pk"`, b.pkg.Types.Name())
 	if files := b.pkg.Names.TaggedElsewhere; len(files) > 0 {
 		text += fmt.Sprintf(" (not read: %s; test files need an -output that ends in _test.go, "+
-			"and build constraints need -tags, GOOS or GOARCH)", strings.Join(files, ", "))
+			"and build constraints need -tags, -goos or -goarch)", strings.Join(files, ", "))
 	}
 	return errors.New(text)
 }
@@ -158,7 +166,7 @@ func isTable(t types.Type) bool {
 }
 
 func (b *builder) table(name *types.TypeName) *Table {
-	table := &Table{Struct: name, Member: name.Name(), Pos: b.position(name.Pos()), Row: &Type{Go: name.Type()}}
+	table := &Table{Struct: name, Member: name.Name(), Pos: b.position(name.Pos()), Row: &Type{Go: name.Type()}, Rules: b.rules.holders}
 	switch {
 	case isGeneric(name):
 		b.mistakes.Add(table.Pos, "%s is generic, so it cannot be a table; declare an instance, as in type X %[1]s[int]", name.Name())
@@ -167,11 +175,12 @@ func (b *builder) table(name *types.TypeName) *Table {
 		b.mistakes.Add(table.Pos, `%s has no primary key; tag a field wt:"pk"`, name.Name())
 		return nil
 	}
-	b.fill(table.Row, name.Type().Underlying())
+	b.fillStruct(table.Row, structOf(name.Type()))
 	b.checkFields(table)
 	table.Schema = &schema.Table{Name: name.Name(), Version: 1}
 	b.addIndexes(table)
 	b.addRevision(table)
+	b.addChecks(table)
 	return table
 }
 
@@ -184,7 +193,22 @@ func (b *builder) checkStoredNames(tables []*Table) {
 	}
 }
 
-// checkStrays reports index clauses that belong to no table, and so would do nothing.
+// checkPersistence asks about a table in memory beside a stored one, where persist may have been forgotten.
+func (b *builder) checkPersistence(tables []*Table) {
+	i := slices.IndexFunc(tables, func(t *Table) bool { return t.Schema.Persist })
+	for _, table := range tables {
+		if i < 0 || table.primary == nil || table.primary.Persist != nil {
+			continue
+		}
+		pos, advice := table.primary.pos, "add persist to this pk clause, or persist=false to keep it in memory"
+		if b.isForeign(*table.primary) {
+			pos, advice = table.Pos, "embed the other package's struct, and replace its pk clause with one on a blank field that has persist or persist=false"
+		}
+		b.mistakes.Add(pos, "%s is stored, and %s would lose its rows at a restart; %s", tables[i].Struct.Name(), table.Struct.Name(), advice)
+	}
+}
+
+// checkStrays reports clauses that belong to no table, and so would do nothing.
 func (b *builder) checkStrays(tables []*Table) {
 	used := map[*types.Var]bool{}
 	for _, table := range tables {
@@ -211,6 +235,12 @@ func (b *builder) checkStray(s *types.Struct, spec *ast.TypeSpec, used map[*type
 		field, t := s.Field(i), tag.Parse(s.Tag(i))
 		for _, problem := range t.Problems {
 			b.mistakes.Add(b.tagPosition(field, problem.Offset), "%s", problem.Text)
+		}
+		if t.Rule != nil && !b.ruleFields[field] {
+			b.mistakes.Add(b.tagPosition(field, t.Rule.Offset), "this rule would have no effect; move it to a package-level struct without type parameters")
+		}
+		if len(t.Checks) > 0 && !used[field] {
+			b.mistakes.Add(b.tagPosition(field, 0), "only a table's rows are checked; move check= to the table, and call %s from its method", t.Checks[0])
 		}
 		if len(t.Clauses) == 0 || used[field] || reported {
 			continue

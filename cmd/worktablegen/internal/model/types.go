@@ -29,9 +29,18 @@ var basicKinds = map[types.BasicKind]schema.Kind{
 
 // describe returns the node for a Go type. What cannot be stored is marked, not reported: a
 // marshaler further out may yet stand in for it.
-func (b *builder) describe(goType types.Type) *Type {
+func (b *builder) describe(goType types.Type) *Type { return b.describeAs(goType, "") }
+
+// describeAs is describe for the type of a field that may have a store= clause.
+func (b *builder) describeAs(goType types.Type, store tag.Store) *Type {
 	plain := types.Unalias(goType)
-	t, _ := b.named.At(plain).(*Type)
+	if store != "" && !takesStore(plain) {
+		store = ""
+	}
+	if t, ok := b.rules.codecs.At(plain).(*Type); ok && store == "" {
+		return t
+	}
+	t, _ := b.named[store].At(plain).(*Type)
 	if t == nil {
 		t = &Type{Go: plain}
 		b.depth++
@@ -39,11 +48,11 @@ func (b *builder) describe(goType types.Type) *Type {
 		if named, ok := plain.(*types.Named); b.endless {
 			t.problem = problemNesting
 		} else if ok {
-			b.named.Set(plain, t)
+			b.named[store].Set(plain, t)
 			t.Go = b.aliasFor(named)
-			b.fillNamed(t, named)
+			b.fillNamed(t, named, store)
 		} else {
-			b.fill(t, plain)
+			b.fill(t, plain, store)
 		}
 		b.depth--
 	}
@@ -80,46 +89,8 @@ func (b *builder) aliasFor(named *types.Named) types.Type {
 	return named
 }
 
-func (b *builder) fillNamed(t *Type, named *types.Named) {
-	s, isStruct := named.Underlying().(*types.Struct)
-	switch {
-	case isStruct && startsWith(s, "time", "wall"):
-		t.Kind = schema.Time
-		return
-	case isStruct && startsWith(s, "net/netip", "addr"):
-		t.Kind = schema.Addr
-		return
-	}
-	marshaler := marshalerOf(named)
-	if marshaler == "" && isMessage(named) {
-		t.Kind = schema.Proto
-		return
-	}
-	fallback := marshaler
-	if marshaler == "" && declaresPair(named, "JSON") {
-		fallback = schema.JSON
-	}
-	// Tags need the fields, so a struct that has some is stored by them if it can be.
-	byFields := marshaler == "" || !isStruct || declaresIndex(s)
-	// Text is often for display, and the binary form of a null is often unreadable.
-	reformed := !byFields && (marshaler == schema.Text || isNullable(s)) && !reachesItself(named)
-	if byFields || reformed {
-		b.fill(t, named.Underlying())
-	}
-	// Format 1 could not store messages and JSON, so a marshaler around them has stood in, and stays.
-	blocks := func(part *Type) bool {
-		return b.unstorable(part) || marshaler != "" && !isStruct && (part.Kind == schema.Proto || part.Kind == schema.JSON)
-	}
-	switch {
-	case byFields && (fallback == "" || !slices.ContainsFunc(Reachable(t), blocks)):
-	case reformed && !slices.ContainsFunc(Reachable(t), b.needsMarshaler):
-		t.Former = marshaler
-	default:
-		*t = Type{Kind: fallback, Go: t.Go, Aliases: t.Aliases}
-	}
-}
-
-func (b *builder) fill(t *Type, underlying types.Type) {
+// fill passes store on through pointers, slices, arrays and maps.
+func (b *builder) fill(t *Type, underlying types.Type, store tag.Store) {
 	switch u := underlying.(type) {
 	case *types.Basic:
 		t.Kind = basicKinds[u.Kind()]
@@ -129,43 +100,68 @@ func (b *builder) fill(t *Type, underlying types.Type) {
 			t.problem = problemKind
 		}
 	case *types.Pointer:
-		t.Kind, t.Elem = schema.Pointer, b.describe(u.Elem())
+		if types.Unalias(u.Elem()).String() == "time.Location" && !t.Named() {
+			t.Kind, t.Codec, t.recent = schema.Codec, zoneNames, true
+		} else {
+			t.Kind, t.Elem = schema.Pointer, b.describeAs(u.Elem(), store)
+		}
 	case *types.Array:
-		t.Kind, t.Len, t.Elem = schema.Array, int(min(u.Len(), schema.MaxRow+1)), b.describe(u.Elem())
+		t.Kind, t.Len, t.Elem = schema.Array, int(min(u.Len(), schema.MaxRow+1)), b.describeAs(u.Elem(), store)
 		if u.Len() < 0 {
 			t.problem = problemInvalid
 		}
 	case *types.Slice:
 		t.Kind = schema.Bytes
 		if !isByte(u.Elem()) {
-			t.Kind, t.Elem = schema.Slice, b.describe(u.Elem())
+			t.Kind, t.Elem = schema.Slice, b.describeAs(u.Elem(), store)
 		}
 	case *types.Map:
-		t.Kind, t.Key, t.Elem = schema.Map, b.describe(u.Key()), b.describe(u.Elem())
+		t.Kind, t.Key, t.Elem = schema.Map, b.describeAs(u.Key(), store), b.describeAs(u.Elem(), store)
 	case *types.Struct:
-		t.Kind = schema.Struct
-		for i := range u.NumFields() {
-			f := &Field{Var: u.Field(i), Tag: tag.Parse(u.Tag(i))}
-			switch {
-			case f.Tag.Skip || f.Var.Name() == "_":
-				t.unstored = append(t.unstored, f)
-			case !f.Var.Exported() && f.Var.Pkg() != b.pkg.Types:
-				t.problem = "has the unexported field " + f.Var.Name() + ", which generated code cannot reach"
-				return
-			default:
-				f.Type = b.describeField(f)
-				t.Fields = append(t.Fields, f)
-			}
+		b.fillStruct(t, u)
+	case *types.Interface:
+		if u.Empty() {
+			t.Kind, t.recent = schema.Any, true
+		} else {
+			t.problem = problemKind
 		}
 	default:
 		t.problem = problemKind
 	}
 }
 
-// startsWith recognizes time.Time and netip.Addr by an unexported field, which also finds the
-// types that are defined over them.
-func startsWith(s *types.Struct, path, field string) bool {
-	return s.NumFields() > 0 && s.Field(0).Name() == field && s.Field(0).Pkg().Path() == path
+func (b *builder) fillStruct(t *Type, s *types.Struct) {
+	t.Kind = schema.Struct
+	for i := range s.NumFields() {
+		f := &Field{Var: s.Field(i), Tag: tag.Parse(s.Tag(i))}
+		if f.Tag.Skip || f.Var.Name() == "_" {
+			t.unstored = append(t.unstored, f)
+			continue
+		}
+		skipped, noSize := b.rules.skipped[f.Var], hasNoSize(f.Var.Type(), 0)
+		if !skipped && (f.Var.Exported() || f.Var.Pkg() == b.pkg.Types) {
+			f.Type = b.describeField(f)
+		}
+		switch {
+		case skipped || noSize && (f.Type == nil || slices.ContainsFunc(Reachable(f.Type), b.unstorable)):
+			t.unstored, t.recent = append(t.unstored, &Field{Var: f.Var, Tag: tag.Tag{Skip: true}}), true
+		case f.Type == nil:
+			t.unreachable = append(t.unreachable, f.Var.Name())
+		default:
+			t.Fields = append(t.Fields, f)
+		}
+	}
+}
+
+// hasNoSize reports whether a type has only one value, which takes no memory.
+func hasNoSize(goType types.Type, depth int) bool {
+	switch u := goType.Underlying().(type) {
+	case *types.Array:
+		return u.Len() == 0 || depth < maxNesting && hasNoSize(u.Elem(), depth+1)
+	case *types.Struct:
+		return depth < maxNesting && all(u.Fields(), func(f *types.Var) bool { return hasNoSize(f.Type(), depth+1) })
+	}
+	return false
 }
 
 func isRecursive(t *Type) bool {

@@ -32,27 +32,39 @@ type Package struct {
 	// Err is set if the package could not be read. Only Dir is good then.
 	Err error
 
-	loaded *packages.Package
-	fields map[token.Pos]*ast.Field
+	loaded   *packages.Package
+	fields   map[token.Pos]*ast.Field
+	standard map[string]bool // by import path
 }
 
 // A SyntaxError has one file:line:col message on each line.
 type SyntaxError struct{ error }
 
+// A Build says which files make up a package. What is empty is as the go command has it.
+type Build struct{ Tags, GOOS, GOARCH string }
+
 // Load returns the package in each of the directories, which are absolute and in one module.
 // output is the base name of the file to leave out.
-func Load(dirs []string, output, tags string) ([]*Package, error) {
+func Load(dirs []string, output string, build Build) ([]*Package, error) {
 	overlay, err := hide(dirs, output)
 	if err != nil {
 		return nil, err
 	}
 	flags := []string{"-overlay=" + overlay}
-	if tags != "" {
-		flags = append(flags, "-tags="+tags)
+	if build.Tags != "" {
+		flags = append(flags, "-tags="+build.Tags)
+	}
+	env := os.Environ()
+	if build.GOOS != "" {
+		env = append(env, "GOOS="+build.GOOS)
+	}
+	if build.GOARCH != "" {
+		env = append(env, "GOARCH="+build.GOARCH)
 	}
 	loaded, err := packages.Load(&packages.Config{
 		Mode: packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedTypes |
-			packages.NeedSyntax | packages.NeedTypesInfo | packages.NeedForTest,
+			packages.NeedSyntax | packages.NeedTypesInfo | packages.NeedForTest | packages.NeedModule,
+		Env:        env,
 		Dir:        dirs[0],
 		BuildFlags: flags,
 		Tests:      isTest(output),
@@ -62,7 +74,7 @@ func Load(dirs []string, output, tags string) ([]*Package, error) {
 	}
 	all := make([]*Package, len(dirs))
 	for i, dir := range dirs {
-		all[i] = &Package{Dir: dir}
+		all[i] = &Package{Dir: dir, standard: map[string]bool{}}
 		all[i].Err = all[i].fill(loaded, output)
 	}
 	return all, nil
@@ -95,7 +107,7 @@ func (p *Package) fill(loaded []*packages.Package, output string) error {
 			}
 		}
 		return errors.Join(fmt.Errorf("found no Go files to read in %s; it must be in a module, "+
-			"and files under build constraints need -tags, GOOS or GOARCH to match", p.Dir), errors.Join(reasons...))
+			"and files under build constraints need -tags, -goos or -goarch to match", p.Dir), errors.Join(reasons...))
 	}
 	if syntax := errorsOf(p.loaded, packages.ParseError); len(syntax) > 0 {
 		return SyntaxError{errors.Join(syntax...)}
@@ -175,6 +187,30 @@ func (p *Package) noteFields(node ast.Node) bool {
 		}
 	}
 	return true
+}
+
+// Module returns the path of the package's module.
+func (p *Package) Module() string {
+	if p.loaded.Module == nil {
+		return p.Types.Path()
+	}
+	return p.loaded.Module.Path
+}
+
+// IsStandard reports whether an import path is that of a package of the standard library.
+func (p *Package) IsStandard(path string) bool {
+	if first, _, _ := strings.Cut(path, "/"); strings.Contains(first, ".") || path == p.Types.Path() {
+		return false
+	}
+	if path == "time" || path == "net/netip" {
+		return true // and nearly every run would ask
+	}
+	// A module's path may lack a dot too, so the go command has to say.
+	if _, known := p.standard[path]; !known {
+		found, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedModule, Dir: p.Dir}, path)
+		p.standard[path] = err == nil && len(found) == 1 && len(found[0].Errors) == 0 && found[0].Module == nil
+	}
+	return p.standard[path]
 }
 
 // Syntax returns the declaration of a struct field, or nil if it is in another package.

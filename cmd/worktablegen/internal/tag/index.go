@@ -27,7 +27,7 @@ const (
 
 var (
 	options = []string{
-		"backend", "persist", "auto", "name", "fold", "desc", "omitzero", "keepnil", "ref", "cascade", "expire",
+		"backend", "persist", "auto", "name", "fold", "desc", "omitzero", "keepnil", "omitnil", "ref", "cascade", "expire",
 		"table", "version", "history",
 	}
 	primaryOptions = []string{"auto", "table", "version", "history"}
@@ -45,6 +45,7 @@ type Clause struct {
 	Fold, Desc Selection
 	OmitZero   bool
 	KeepNil    bool
+	OmitNil    bool
 
 	Ref         string
 	Cascade     bool
@@ -169,7 +170,7 @@ func (c *Clause) set(option word) (problem string) {
 		c.Fold, problem = parseSelection(option)
 	case "desc":
 		c.Desc, problem = parseSelection(option)
-	case "auto", "omitzero", "keepnil", "cascade":
+	case "auto", "omitzero", "keepnil", "omitnil", "cascade":
 		return c.setFlag(key, hasValue)
 	default:
 		if slices.Contains(clauseWords, key) {
@@ -187,10 +188,10 @@ func (c *Clause) setFlag(key string, hasValue bool) (problem string) {
 		return fmt.Sprintf("%s takes no value; write %[1]s alone, or leave it out", key)
 	case key == "omitzero" && c.Kind == Primary:
 		return "a primary key cannot leave rows out; remove omitzero"
-	case key == "keepnil" && c.Kind == Primary:
-		return "a primary key is never nil; remove keepnil"
+	case (key == "keepnil" || key == "omitnil") && c.Kind == Primary:
+		return "a primary key is never nil; remove " + key
 	}
-	flags := map[string]*bool{"auto": &c.Auto, "omitzero": &c.OmitZero, "keepnil": &c.KeepNil, "cascade": &c.Cascade}
+	flags := map[string]*bool{"auto": &c.Auto, "omitzero": &c.OmitZero, "keepnil": &c.KeepNil, "omitnil": &c.OmitNil, "cascade": &c.Cascade}
 	*flags[key] = true
 	return ""
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/worktable/worktable/cmd/worktablegen/internal/diag"
 )
 
-var clauseWords = []string{"pk", "unique", "index", "was", "revision", "hidden", "codec", "of", "from"}
+var clauseWords = []string{"pk", "unique", "index", "was", "revision", "hidden", "codec", "store", "nonzero", "check", "type", "of", "from"}
 
 // A Tag is what the wt key of a struct tag says.
 type Tag struct {
@@ -20,7 +20,11 @@ type Tag struct {
 	Was      string
 	Revision bool
 	Hidden   bool
-	Codec    string   // "json", or the name of a package-level wt.Codec
+	Codec    string // "json", or the name of a package-level wt.Codec
+	Store    Store
+	NonZero  bool
+	Checks   []string // the names of methods
+	Rule     *Rule
 	Of       string   // the table that the struct is a projection of
 	From     []string // in a projection: the path of the field in the row
 	Clauses  []Clause
@@ -117,6 +121,11 @@ func (t *Tag) parseClauses(all word) {
 			}
 		case key == "was":
 			t.parseWas(words)
+		case key == "type":
+			t.parseRule(words)
+			if len(clauses) > 1 {
+				t.problem(head.offset, "a rule takes no other clause; give that a field of its own")
+			}
 		case key == string(Primary) || key == string(Unique) || key == string(Index):
 			t.Clauses = append(t.Clauses, t.parseIndex(words))
 		case slices.Contains(clauseWords, key):
@@ -158,10 +167,17 @@ func (t *Tag) parseFieldClause(words []word) {
 	case "hidden":
 		repeated, t.Hidden = t.Hidden, true
 	case "codec":
-		if strings.EqualFold(value, "json") {
-			value = "json"
+		repeated, t.Codec = t.Codec != "", t.parseCodec(head)
+	case "store":
+		repeated, t.Store = t.Store != "", t.parseStore(head)
+	case "nonzero":
+		repeated, t.NonZero = t.NonZero, true
+	case "check":
+		if name := strings.TrimSuffix(strings.Join(parseFields(value), "+"), "()"); isName(name) {
+			t.Checks = append(t.Checks, name)
+		} else {
+			t.problem(head.offset, "%q is not a method; write check=Validate()", value)
 		}
-		repeated, t.Codec = t.Codec != "", t.name(head, "codec=json, or codec=myCodec for a package-level wt.Codec", value)
 	case "of":
 		repeated, t.Of = t.Of != "", t.name(head, "of=Table, with the name of the table's struct", value)
 	case "from":
@@ -170,7 +186,7 @@ func (t *Tag) parseFieldClause(words []word) {
 			t.problem(head.offset, "%q is not a path of fields; write from=A.B", value)
 		}
 	}
-	if hasValue && (key == "revision" || key == "hidden") {
+	if hasValue && (key == "revision" || key == "hidden" || key == "nonzero") {
 		t.problem(head.offset, "%s takes no value; write %[1]s alone, or leave it out", key)
 	}
 	if repeated {

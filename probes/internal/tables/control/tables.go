@@ -5,14 +5,14 @@ package control
 
 // A Job is a row that is waited for.
 type Job struct {
-	ID    uint64 `wt:"pk"`
+	ID    uint64 `wt:"pk,persist=false"`
 	Step  uint64
 	Spare uint64 // makes it as large as a Doc
 }
 
 // A Doc is a Job with a revision.
 type Doc struct {
-	ID   uint64 `wt:"pk"`
+	ID   uint64 `wt:"pk,persist=false"`
 	Step uint64
 	Rev  uint64 `wt:"revision"`
 }

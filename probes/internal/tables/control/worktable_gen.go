@@ -1148,12 +1148,12 @@ func dbKeyOfEvent(row *Event, auto uint64) uint64 {
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
-		ID    uint64 `wt:"pk"`
+		ID    uint64 `wt:"pk,persist=false"`
 		Step  uint64
 		Spare uint64
 	} = Job{}
 	_ struct {
-		ID   uint64 `wt:"pk"`
+		ID   uint64 `wt:"pk,persist=false"`
 		Step uint64
 		Rev  uint64 `wt:"revision"`
 	} = Doc{}

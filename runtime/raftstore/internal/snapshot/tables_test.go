@@ -60,7 +60,7 @@ type Valued released.Valued
 
 // Session is the first release's, with a method key and a field of a new kind.
 type Session struct {
-	Token string `wt:"pk;index=Upper()"`
+	Token string `wt:"pk,persist=false;index=Upper()"`
 	Hits  int
 	Extra map[string]any `wt:"codec=json"`
 }

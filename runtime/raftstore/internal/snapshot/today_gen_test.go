@@ -570,12 +570,12 @@ func todayEncodeValued(e *impl.Encoder, row Valued) {
 	if e.FailedAt("Visits") {
 		return
 	}
-	e.Binary(&row.Prefix)
+	e.Binary(&row.Prefix, "github.com/worktable/worktable")
 	if e.FailedAt("Prefix") {
 		return
 	}
 	if e.Pointer(row.Big == nil, 1) {
-		e.Text(row.Big)
+		e.Text(row.Big, "github.com/worktable/worktable")
 		e.Leave()
 	}
 	if e.FailedAt("Big") {
@@ -1094,7 +1094,7 @@ var (
 	})((*released.Tree)(nil))
 	_ = impl.MustHaveFields[structs.HostLayout]("_")
 	_ struct {
-		Token string `wt:"pk;index=Upper()"`
+		Token string `wt:"pk,persist=false;index=Upper()"`
 		Hits  int
 		Extra map[string]any `wt:"codec=json"`
 	} = Session{}
