@@ -31,7 +31,7 @@ type DBView struct {
 	dbScope impl.Scope
 }
 
-// DBTx is a transaction. It is good until its callback returns.
+// DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type DBTx struct {
 	Symbol DBSymbolTable
 	Source DBSourceTable
@@ -98,7 +98,7 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
@@ -110,6 +110,39 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 // run in the order given, and never after a rollback.
 func (tx *DBTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.dbScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
+	scope, err := impl.Begin(ctx, db.dbCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return dbTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *DBTx) Commit() error {
+	return impl.Commit(tx.dbScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *DBTx) Rollback() {
+	impl.Rollback(tx.dbScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *DB) Fork() *DBTx {
+	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *DBView) Fork() *DBTx {
+	return dbTxOf(impl.Fork(view.dbScope))
 }
 
 type dbCore = impl.DB
@@ -248,6 +281,12 @@ func (t DBSymbolTable) Modify(key uint32, change func(*Symbol) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBSymbolTable) Delete(key uint32) error {
 	return t.table.Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBSymbolTable) Changes() iter.Seq[wt.Change[Symbol]] {
+	return impl.Changes[Symbol](&t.table)
 }
 
 // symbolQuery implements wt.Query[Symbol], which says what its methods do.
@@ -674,6 +713,12 @@ func (t DBSourceTable) Modify(key string, change func(*Source) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBSourceTable) Delete(key string) error {
 	return t.table.Delete(impl.String(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBSourceTable) Changes() iter.Seq[wt.Change[Source]] {
+	return impl.Changes[Source](&t.table)
 }
 
 // sourceQuery implements wt.Query[Source], which says what its methods do.

@@ -1,10 +1,10 @@
 package engine
 
 import (
-	"context"
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -56,7 +56,7 @@ func (t *Table) passGate(s *stripe) error {
 func (t *Table) openGate(s *stripe) error {
 	s.Unlock()
 	if !t.lockGateFromOutside() {
-		return t.Errorf("a write through the database was %w, and would wait for another that uses this table; declare it, and write through the transaction", errs.ErrInTransaction)
+		return t.Errorf("a write through the database was %w, and has waited in vain for another that uses this table; declare it, and write through the transaction", errs.ErrInTransaction)
 	}
 	defer t.gate.Unlock()
 	if t.gate.refusal != nil {
@@ -67,36 +67,30 @@ func (t *Table) openGate(s *stripe) error {
 	return nil
 }
 
-// lockGateFromOutside takes the gate for a caller that does not hold the table's lock. It fails if that
-// would make a transaction's callback wait for its own transaction, or for another one's callback.
+// lockGateFromOutside takes the gate for a caller that does not hold the table's lock. A caller that is inside
+// a transaction itself may be what the gate's holder is waiting for, so it gives up after a while.
 //
-// A callback may wait for a transaction that runs no code of the user's. That is safe even if one that does
-// takes the gate first: should it want one of the caller's tables, it fails instead of waiting.
+// It does wait for good if the holder runs no code of the user's. That is safe even if another transaction takes
+// the gate first: should that one want one of the caller's tables, it is the one to give up.
 func (t *Table) lockGateFromOutside() bool {
 	if t.gate.TryLock() {
 		return true
 	}
 	t.lock.beginWait()
 	defer t.lock.endWait()
-	own := t.db.enclosing(nil)
-	for own != nil {
-		if t.gate.TryLock() {
+	for waited := time.Duration(0); !t.gate.TryLock(); {
+		switch own, holder := t.db.enclosing(nil), t.gate.holder.Load(); {
+		case own == nil, holder != nil && holder.noUserCode && !own.noUserCode:
+			t.gate.Lock()
 			return true
-		}
-		holder := t.gate.holder.Load()
-		if holder == nil {
+		case holder == nil:
 			runtime.Gosched() // whoever else holds it leaves without waiting for any callback
-			continue
+		case holder == own && !own.byHand, waited >= handoverWait:
+			return false
+		default:
+			time.Sleep(handoverPoll)
+			waited += handoverPoll
 		}
-		if holder.noUserCode && !own.noUserCode {
-			break
-		}
-		locked := false
-		if !t.db.waitOutside(context.Background(), nil, func() bool { locked = t.gate.TryLock(); return locked }) || locked {
-			return locked
-		}
-		own = nil
 	}
-	t.gate.Lock()
 	return true
 }

@@ -60,7 +60,10 @@ func (h *Handle) reading() *txTable {
 		return nil
 	}
 	h.mustBeOpen()
-	w, _ := h.tx.use(h.table)
+	w, err := h.tx.use(h.table)
+	if err != nil && h.tx.isFork { // which has no commit to fail
+		panic(err)
+	}
 	return w
 }
 
@@ -196,7 +199,7 @@ func (h *Handle) delete(s *Scratch, args []keyplan.Arg, want *expectation) error
 			if err := w.remove(s, key, want); err != nil {
 				return err
 			}
-			return h.tx.cascade(s)
+			return w.cascade(s)
 		})
 	})
 }

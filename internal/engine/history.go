@@ -130,8 +130,12 @@ func (t *Table) rowChangedAfter(key string, revision uint64) bool {
 }
 
 func (h *Handle) committedRevision() uint64 {
-	if h.reading() != nil {
-		return h.table.revision
+	if h.tx != nil {
+		h.tx.lock()
+		defer h.unlock()
+	}
+	if w := h.reading(); w != nil {
+		return w.committed().revision
 	}
 	return h.totals().revision
 }

@@ -90,13 +90,14 @@ func (s modelState) committedAfter(before modelState) modelState {
 }
 
 type model struct {
-	t      *testing.T
-	rng    *rand.Rand
-	keys   uint64
-	db     *DB
-	state  modelState
-	open   []func(finish bool) // views and loops that were begun on earlier states
-	follow []func()            // each checks a waiter or a watcher
+	t       *testing.T
+	rng     *rand.Rand
+	keys    uint64
+	db      *DB
+	state   modelState
+	earlier []modelState
+	open    []func(finish bool) // views and loops that were begun on earlier states
+	follow  []func()            // each checks a waiter or a watcher
 }
 
 func (m *model) randomItem() item {
@@ -355,6 +356,31 @@ func (m *model) beginView() func(finish bool) {
 	}
 }
 
+// beginPast returns a function that reads the documents as they were after an earlier commit.
+func (m *model) beginPast() func(finish bool) {
+	state := m.earlier[m.rng.IntN(len(m.earlier))]
+	past, err := itemsOf(m.db.Live(), documents).ViewAt(m.t.Context(), state.revision)
+	must(m.t, err)
+	return func(finish bool) {
+		m.check(past, state, documents)
+		wantEqual(m.t, "rows of the past", itemsOf(past, documents).Len(), len(state.tables[documents]))
+		if !finish {
+			return
+		}
+		fork, state := past.Fork(), state.clone()
+		defer fork.Rollback()
+		past.CloseView()
+		for range 6 {
+			next, it := state.clone(), m.randomItem()
+			next.put(documents, it)
+			if m.settle(itemsOf(fork, documents).upsert(it), next.duplicate(documents)) {
+				state = next
+			}
+			m.check(fork, state, documents)
+		}
+	}
+}
+
 // beginFork returns a function that writes and reads in a fork of the scope, which shows the state.
 func (m *model) beginFork(of Scope, state modelState) func(finish bool) {
 	fork, table := of.Fork(), m.rng.IntN(modelTables)
@@ -431,7 +457,8 @@ func (m *model) beginWatcher(ctx context.Context) {
 }
 
 func (m *model) step(ctx context.Context) {
-	switch table, kind := m.rng.IntN(modelTables), m.rng.IntN(42); {
+	m.earlier = append(m.earlier, m.state)
+	switch table, kind := m.rng.IntN(modelTables), m.rng.IntN(43); {
 	case kind < 20:
 		m.writeAlone(table)
 	case kind < 26:
@@ -446,6 +473,8 @@ func (m *model) step(ctx context.Context) {
 		m.open = slices.Delete(m.open, i, i+1)
 	case kind == 37:
 		must(m.t, repackNow(m.db, table))
+	case kind == 42:
+		m.open = append(m.open, m.beginPast())
 	case kind >= 40:
 		m.open = append(m.open, m.beginFork(m.db.Live(), m.state))
 	case kind == 38:

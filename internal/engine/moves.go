@@ -55,13 +55,6 @@ func (s *Scratch) planMoves(c *contents, before, after *version) error {
 	return nil
 }
 
-// gainEveryKey makes the planned moves add all the keys of the new version, as an overlay needs.
-func (s *Scratch) gainEveryKey() {
-	for i := range s.moves {
-		s.moves[i].before.Reset()
-	}
-}
-
 // An entry is a key of an index, and the link that it leads to.
 type entry struct {
 	index int

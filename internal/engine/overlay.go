@@ -3,6 +3,8 @@ package engine
 import (
 	"math/bits"
 	"sync"
+
+	"github.com/worktable/worktable/persist/index"
 )
 
 // An overlay turns a txTable into private writes on top of a snapshot. Forks have one, and so do views of
@@ -26,7 +28,8 @@ type overlay struct {
 	links  map[rowAddress]uint32
 	filter []uint64
 
-	gapsMu sync.Mutex // readers of a view note gaps side by side
+	built  []sync.Once // by index
+	gapsMu sync.Mutex  // readers of a view note gaps side by side
 }
 
 // filterBitsPerRow makes at most about one row in 32 ask the map in vain.
@@ -43,38 +46,62 @@ func newOverlaid(tx *Tx, t *Table) *txTable {
 	return w
 }
 
+// layOver gives w an overlay, and contents whose indexes have yet to be built. When a transaction has been
+// cancelled, that is all that its writes need to be read again.
 func (w *txTable) layOver(base *viewHold) {
 	snap := base.snapshots[w.table.number]
-	keys := make([]keyPlan, len(snap.contents.indexes))
+	private := make([]tableIndex, len(snap.contents.indexes))
+	w.contents = &contents{table: w.table, indexes: make([]*tableIndex, len(private))}
 	for i, x := range snap.contents.indexes {
-		keys[i] = x.keyPlan
+		private[i].keyPlan = x.keyPlan
+		private[i].guesses.init(false)
+		w.contents.indexes[i] = &private[i]
 	}
-	w.contents, w.overlay = newContents(w.table, keys), &overlay{snapshot: snap, past: base.pastOf(w.table)}
-}
-
-// becomeOverlaid follows the rollback of a cancelled transaction, which has taken its entries out of the
-// table's indexes. It makes private ones for every version that a reader of the transaction can see.
-func (w *txTable) becomeOverlaid(s *Scratch) {
-	w.layOver(w.tx.base)
+	w.overlay = &overlay{snapshot: snap, past: base.pastOf(w.table), built: make([]sync.Once, len(private))}
 	w.duplicates = duplicates{}
-	steps := append([]uint64{latestStep}, w.writes.loops...)
-	for i, change := range w.writes.changes {
+	for _, change := range w.writes.changes {
 		if change.before != nil {
 			w.overlay.hide(change.before, change.link)
-		} else {
-			w.contents.indexes[0].entries.Set(w.keyOf(s, &change), change.link)
 		}
+	}
+}
+
+// privateIndex returns an index of an overlay, and builds it if this is its first use. Most overlays use few.
+func (w *txTable) privateIndex(number int) *tableIndex {
+	x := w.contents.indexes[number]
+	w.overlay.built[number].Do(func() { w.buildPrivate(x) })
+	return x
+}
+
+// buildPrivate makes the entries of every private version that a reader can see.
+func (w *txTable) buildPrivate(x *tableIndex) {
+	x.use(index.New(string(x.Backend), x.Width))
+	s := borrowScratch()
+	defer s.giveBack()
+	steps := append([]uint64{latestStep}, w.writes.loops...)
+	for i := range w.writes.changes {
+		change := &w.writes.changes[i]
 		for _, step := range steps {
-			if v := w.writes.versionAt(i, step); v != nil {
-				// Neither can fail, since the table's own indexes have held the same entries.
-				_ = s.planMoves(w.contents, change.before, v)
-				s.gainEveryKey()
-				_ = s.addEntries(w.contents, change.link)
-				for _, e := range s.taken {
-					w.noteDuplicate(s, e, change.link)
+			v := w.writes.versionAt(i, step)
+			if v == nil || !isPrivateIn(x, change.before.row(), v.row()) {
+				continue
+			}
+			keys := &s.primary.Entries   // noteDuplicate leaves this one alone
+			_ = x.Entries(keys, v.row()) // they were valid when the row was written
+			for k := range keys.Len() {
+				if held, existed := x.entries.Insert(keys.At(k), change.link); existed && held != change.link {
+					w.noteDuplicate(s, entry{x.number, keys.At(k), held}, change.link)
 				}
 			}
 		}
+	}
+}
+
+// planPrivateMoves adapts the planned moves to an overlay, where a row that moves gains all its keys.
+func (w *txTable) planPrivateMoves(s *Scratch) {
+	for i := range s.moves {
+		w.privateIndex(s.moves[i].index)
+		s.moves[i].before.Reset()
 	}
 }
 

@@ -30,7 +30,7 @@ func (c *Cursor) readOverlaid(w *txTable, step uint64) {
 	candidates := len(c.rows)
 	c.replaceHidden(w, step)
 	c.batch.Reset()
-	w.contents.indexes[c.index.number].ordered.Scan(c.covered(), size, &c.batch)
+	w.privateIndex(c.index.number).ordered.Scan(c.covered(), size, &c.batch)
 	if entries := len(c.batch.Links); entries > 0 {
 		c.mergePrivate(w, step, entries == size)
 		candidates += entries
@@ -129,7 +129,7 @@ func (c *Cursor) rowsThrough(rows []string, key string) int {
 func (c *Cursor) seekPrivate(w *txTable, r artfork.Range, key string, ok bool) (string, bool) {
 	for ; w != nil; w = w.overlay.past {
 		var first artfork.Batch
-		w.contents.indexes[c.index.number].ordered.Scan(r, 1, &first)
+		w.privateIndex(c.index.number).ordered.Scan(r, 1, &first)
 		if len(first.Links) > 0 && (!ok || (string(first.Key(0)) < key) != r.Desc) {
 			key, ok = string(first.Key(0)), true
 		}

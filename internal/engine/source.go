@@ -33,12 +33,12 @@ func (h *Handle) source() source {
 		return h.table.acquireShown().source()
 	}
 	// Its own hold lets a loop finish even if the view is closed meanwhile.
-	snap := h.view.snapshots[h.table.number]
+	past, snap := h.view.pastOf(h.table), h.view.snapshots[h.table.number]
 	if h.view.closed.Load() || !snap.shareIfHeld() {
 		panic(h.table.ended("view"))
 	}
 	s := snap.source()
-	s.overlaid, s.step = h.view.pastOf(h.table), latestStep
+	s.overlaid, s.step = past, latestStep
 	return s
 }
 

@@ -178,6 +178,8 @@ func (tx *Tx) use(t *Table) (*txTable, error) {
 			tx.doom = t.Errorf("%w: name it when you start the transaction", errs.ErrUndeclared)
 		}
 		return nil, tx.doom
+	case tx.base != nil && tx.base.lacks(t):
+		return nil, t.notInPast()
 	case tx.base != nil:
 		w = newOverlaid(tx, t)
 	default:

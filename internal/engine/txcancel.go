@@ -92,6 +92,6 @@ func (tx *Tx) cancel() {
 	tx.base = tx.db.holdLatest(tx.declares)
 	tx.release(s)
 	for _, w := range tx.used {
-		w.becomeOverlaid(s)
+		w.layOver(tx.base)
 	}
 }

@@ -126,9 +126,19 @@ func (w *txTable) deleteAll(s *Scratch, rows []string) (deleted int, err error) 
 		added := w.added
 		w.removeRows(s, rows)
 		deleted = added - w.added
-		return w.tx.cascade(s)
+		return w.cascade(s)
 	})
 	return deleted, err
+}
+
+// cascade follows the deletes of an operation on the table.
+func (w *txTable) cascade(s *Scratch) error {
+	if base := w.tx.base; base != nil && len(w.table.referrers) > 0 {
+		if i := slices.IndexFunc(w.table.group, base.lacks); i >= 0 {
+			return w.table.group[i].notInPast()
+		}
+	}
+	return w.tx.cascade(s)
 }
 
 func (w *txTable) removeRows(s *Scratch, rows []string) {

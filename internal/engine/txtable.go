@@ -127,7 +127,10 @@ func (w *txTable) lookup(s *Scratch, x *tableIndex, key string, step uint64) (li
 		if link, v = w.lookupBeneath(s, x, key, step); v != nil || link != noLink && x.number == 0 {
 			return link, v
 		}
-		x = w.contents.indexes[x.number]
+		if len(w.writes.changes) == 0 {
+			return noLink, nil
+		}
+		x = w.privateIndex(x.number)
 	} else if link = x.guesses.find(x.hash(key)); link != noLink {
 		if v = w.versionAt(link, step); x.holds(s, v, key) {
 			return link, v
@@ -243,6 +246,8 @@ func (w *txTable) apply(s *Scratch, key string, change rowChange) (uint32, error
 	case change.before != nil:
 		change.link = w.adopt(change.before)
 		at = w.writes.add(change.link, change.before)
+	case w.overlay != nil:
+		w.privateIndex(0)
 	default:
 		if w.inserted == 0 {
 			c.links.beginTx()
@@ -259,7 +264,7 @@ func (w *txTable) apply(s *Scratch, key string, change rowChange) (uint32, error
 		}
 		switch {
 		case w.overlay != nil:
-			s.gainEveryKey()
+			w.planPrivateMoves(s)
 		case change.before != nil || at >= 0: // readers pass over a new row by its stamp, unless it has had other keys too
 			w.beginMoves(s)
 		}

@@ -24,10 +24,13 @@ type viewHold struct {
 }
 
 // View returns the database as it is now. The scope must be given to CloseView.
-func (db *DB) View() Scope {
-	v := &view{viewHold: db.holdView()}
-	v.cleanup = runtime.AddCleanup(v, (*viewHold).forgotten, v.viewHold)
-	return Scope{db: db, view: v}
+func (db *DB) View() Scope { return db.holdView().scope() }
+
+// scope makes the hold a view for users.
+func (v *viewHold) scope() Scope {
+	held := &view{viewHold: v}
+	held.cleanup = runtime.AddCleanup(held, (*viewHold).forgotten, v)
+	return Scope{db: v.db, view: held}
 }
 
 func (db *DB) holdView() *viewHold { return db.hold(db.acquireAllShown()) }
@@ -43,7 +46,7 @@ func (db *DB) holdLatest(include func(*Table) bool) *viewHold {
 func (v *view) share() *viewHold {
 	snapshots := make([]*snapshot, len(v.snapshots))
 	for i, snap := range v.snapshots {
-		if v.closed.Load() || !snap.shareIfHeld() {
+		if v.closed.Load() || snap != nil && !snap.shareIfHeld() {
 			releaseAll(snapshots)
 			panic(v.db.tables[i].ended("view"))
 		}
@@ -53,14 +56,6 @@ func (v *view) share() *viewHold {
 	hold := v.db.hold(snapshots)
 	hold.past = v.past
 	return hold
-}
-
-// pastOf returns the overlay that takes a table back, or nil unless the view is of the past.
-func (v *viewHold) pastOf(t *Table) *txTable {
-	if v.past == nil {
-		return nil
-	}
-	return v.past[t.number]
 }
 
 // hold takes over one hold of each snapshot.

@@ -126,8 +126,12 @@ func (ws *writeSet) hasLoopIn(from, to uint64) bool {
 }
 
 func (ws *writeSet) add(link uint32, committed *version) int {
-	ws.reserve(1)
 	i := len(ws.changes)
+	if i == cap(ws.changes) {
+		ws.reserve(i) // append would grow a large slice by only a quarter, and so copy it many more times
+	} else {
+		ws.reserve(1)
+	}
 	if ws.byLink != nil {
 		*ws.slotOf(link) = uint32(i + 1)
 	}

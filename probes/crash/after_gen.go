@@ -31,7 +31,7 @@ type AfterView struct {
 	afterScope impl.Scope
 }
 
-// AfterTx is a transaction. It is good until its callback returns.
+// AfterTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type AfterTx struct {
 	Customer AfterCustomerTable
 	Payment  AfterPaymentTable
@@ -98,7 +98,7 @@ func (db *After) Update(fn func(tx *AfterTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *After) Transact(ctx context.Context, fn func(tx *AfterTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.afterCore, tables, func(scope impl.Scope) error {
@@ -110,6 +110,39 @@ func (db *After) Transact(ctx context.Context, fn func(tx *AfterTx) error, table
 // run in the order given, and never after a rollback.
 func (tx *AfterTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.afterScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *After) Begin(ctx context.Context, tables ...wt.Table) (*AfterTx, error) {
+	scope, err := impl.Begin(ctx, db.afterCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return afterTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *AfterTx) Commit() error {
+	return impl.Commit(tx.afterScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *AfterTx) Rollback() {
+	impl.Rollback(tx.afterScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *After) Fork() *AfterTx {
+	return afterTxOf(impl.Fork(impl.Live(db.afterCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *AfterView) Fork() *AfterTx {
+	return afterTxOf(impl.Fork(view.afterScope))
 }
 
 type afterCore = impl.DB
@@ -283,6 +316,22 @@ func (t AfterCustomerTable) UpdateIf(row Customer) (uint64, error) {
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t AfterCustomerTable) DeleteIf(key string, revision uint64) error {
 	return t.table.DeleteIf(revision, impl.String(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t AfterCustomerTable) Changes() iter.Seq[wt.Change[Customer]] {
+	return impl.Changes[Customer](&t.table)
+}
+
+// ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
+// are no longer kept. Close it when done.
+func (t AfterCustomerTable) ViewAt(revision uint64) (*AfterView, error) {
+	scope, err := t.table.ViewAt(revision)
+	if err != nil {
+		return nil, err
+	}
+	return afterViewOf(scope), nil
 }
 
 // customerQuery implements wt.Query[Customer], which says what its methods do.
@@ -748,6 +797,12 @@ func (t AfterPaymentTable) Modify(key uint64, change func(*Payment) error) error
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t AfterPaymentTable) Delete(key uint64) error {
 	return t.table.Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t AfterPaymentTable) Changes() iter.Seq[wt.Change[Payment]] {
+	return impl.Changes[Payment](&t.table)
 }
 
 // paymentQuery implements wt.Query[Payment], which says what its methods do.

@@ -33,7 +33,7 @@ type BeforeView struct {
 	beforeScope impl.Scope
 }
 
-// BeforeTx is a transaction. It is good until its callback returns.
+// BeforeTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type BeforeTx struct {
 	Account  BeforeAccountTable
 	Transfer BeforeTransferTable
@@ -103,7 +103,7 @@ func (db *Before) Update(fn func(tx *BeforeTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Before) Transact(ctx context.Context, fn func(tx *BeforeTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.beforeCore, tables, func(scope impl.Scope) error {
@@ -115,6 +115,39 @@ func (db *Before) Transact(ctx context.Context, fn func(tx *BeforeTx) error, tab
 // run in the order given, and never after a rollback.
 func (tx *BeforeTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.beforeScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Before) Begin(ctx context.Context, tables ...wt.Table) (*BeforeTx, error) {
+	scope, err := impl.Begin(ctx, db.beforeCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return beforeTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *BeforeTx) Commit() error {
+	return impl.Commit(tx.beforeScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *BeforeTx) Rollback() {
+	impl.Rollback(tx.beforeScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Before) Fork() *BeforeTx {
+	return beforeTxOf(impl.Fork(impl.Live(db.beforeCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *BeforeView) Fork() *BeforeTx {
+	return beforeTxOf(impl.Fork(view.beforeScope))
 }
 
 type beforeCore = impl.DB
@@ -289,6 +322,22 @@ func (t BeforeAccountTable) UpdateIf(row Account) (uint64, error) {
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t BeforeAccountTable) DeleteIf(key uint32, revision uint64) error {
 	return t.table.DeleteIf(revision, impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t BeforeAccountTable) Changes() iter.Seq[wt.Change[Account]] {
+	return impl.Changes[Account](&t.table)
+}
+
+// ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
+// are no longer kept. Close it when done.
+func (t BeforeAccountTable) ViewAt(revision uint64) (*BeforeView, error) {
+	scope, err := t.table.ViewAt(revision)
+	if err != nil {
+		return nil, err
+	}
+	return beforeViewOf(scope), nil
 }
 
 // accountQuery implements wt.Query[Account], which says what its methods do.
@@ -756,6 +805,12 @@ func (t BeforeTransferTable) Delete(key uint64) error {
 	return t.table.Delete(impl.Uint(key))
 }
 
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t BeforeTransferTable) Changes() iter.Seq[wt.Change[Transfer]] {
+	return impl.Changes[Transfer](&t.table)
+}
+
 // transferQuery implements wt.Query[Transfer], which says what its methods do.
 type transferQuery struct {
 	beforeQuery
@@ -1140,6 +1195,12 @@ func (t BeforeAuditTable) Modify(key uint32, change func(*Audit) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t BeforeAuditTable) Delete(key uint32) error {
 	return t.table.Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t BeforeAuditTable) Changes() iter.Seq[wt.Change[Audit]] {
+	return impl.Changes[Audit](&t.table)
 }
 
 // auditQuery implements wt.Query[Audit], which says what its methods do.

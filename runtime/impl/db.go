@@ -84,25 +84,6 @@ func View(db DB) Scope { return engine.Of(db.engineRef).View() }
 // CloseView ends a view. Later calls do nothing.
 func CloseView(s Scope) { s.CloseView() }
 
-// Update runs fn as a transaction.
-func Update(db DB, fn func(Scope) error) error { return engine.Of(db.engineRef).Update(fn) }
-
-// Transact runs fn as a transaction on some tables, or on all if none is given.
-func Transact(ctx context.Context, db DB, tables []wt.Table, fn func(Scope) error) error {
-	var few [4]*engine.Table
-	declared := few[:0]
-	for _, table := range tables {
-		if table == nil {
-			return fmt.Errorf("%w: Transact was given a nil table", wt.ErrUndeclared)
-		}
-		declared = append(declared, engine.TableOf(table))
-	}
-	return engine.Of(db.engineRef).Transact(ctx, declared, fn)
-}
-
-// OnCommit has fn called once the scope's transaction is on disk.
-func OnCommit(s Scope, fn func()) { s.OnCommit(fn) }
-
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 func Await(ctx context.Context, db DB, fn func(Scope) (done bool, err error)) error {
 	return engine.Of(db.engineRef).Await(ctx, fn)

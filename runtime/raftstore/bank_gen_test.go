@@ -31,7 +31,7 @@ type BankView struct {
 	bankScope impl.Scope
 }
 
-// BankTx is a transaction. It is good until its callback returns.
+// BankTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type BankTx struct {
 	Account BankAccountTable
 	Posting BankPostingTable
@@ -98,7 +98,7 @@ func (db *Bank) Update(fn func(tx *BankTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Bank) Transact(ctx context.Context, fn func(tx *BankTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.bankCore, tables, func(scope impl.Scope) error {
@@ -110,6 +110,39 @@ func (db *Bank) Transact(ctx context.Context, fn func(tx *BankTx) error, tables 
 // run in the order given, and never after a rollback.
 func (tx *BankTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.bankScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Bank) Begin(ctx context.Context, tables ...wt.Table) (*BankTx, error) {
+	scope, err := impl.Begin(ctx, db.bankCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return bankTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *BankTx) Commit() error {
+	return impl.Commit(tx.bankScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *BankTx) Rollback() {
+	impl.Rollback(tx.bankScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Bank) Fork() *BankTx {
+	return bankTxOf(impl.Fork(impl.Live(db.bankCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *BankView) Fork() *BankTx {
+	return bankTxOf(impl.Fork(view.bankScope))
 }
 
 type bankCore = impl.DB
@@ -235,6 +268,12 @@ func (t BankAccountTable) Modify(key string, change func(*Account) error) error 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t BankAccountTable) Delete(key string) error {
 	return t.table.Delete(impl.String(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t BankAccountTable) Changes() iter.Seq[wt.Change[Account]] {
+	return impl.Changes[Account](&t.table)
 }
 
 // accountQuery implements wt.Query[Account], which says what its methods do.
@@ -574,6 +613,12 @@ func (t BankPostingTable) Modify(key uint64, change func(*Posting) error) error 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t BankPostingTable) Delete(key uint64) error {
 	return t.table.Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t BankPostingTable) Changes() iter.Seq[wt.Change[Posting]] {
+	return impl.Changes[Posting](&t.table)
 }
 
 // postingQuery implements wt.Query[Posting], which says what its methods do.

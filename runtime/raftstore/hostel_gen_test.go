@@ -32,7 +32,7 @@ type HostelView struct {
 	hostelScope impl.Scope
 }
 
-// HostelTx is a transaction. It is good until its callback returns.
+// HostelTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type HostelTx struct {
 	Guest     HostelGuestTable
 	ShortRoom HostelShortRoomTable
@@ -99,7 +99,7 @@ func (db *Hostel) Update(fn func(tx *HostelTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Hostel) Transact(ctx context.Context, fn func(tx *HostelTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.hostelCore, tables, func(scope impl.Scope) error {
@@ -111,6 +111,39 @@ func (db *Hostel) Transact(ctx context.Context, fn func(tx *HostelTx) error, tab
 // run in the order given, and never after a rollback.
 func (tx *HostelTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.hostelScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Hostel) Begin(ctx context.Context, tables ...wt.Table) (*HostelTx, error) {
+	scope, err := impl.Begin(ctx, db.hostelCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return hostelTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *HostelTx) Commit() error {
+	return impl.Commit(tx.hostelScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *HostelTx) Rollback() {
+	impl.Rollback(tx.hostelScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Hostel) Fork() *HostelTx {
+	return hostelTxOf(impl.Fork(impl.Live(db.hostelCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *HostelView) Fork() *HostelTx {
+	return hostelTxOf(impl.Fork(view.hostelScope))
 }
 
 type hostelCore = impl.DB
@@ -221,6 +254,12 @@ func (t HostelGuestTable) Modify(key int, change func(*Guest) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t HostelGuestTable) Delete(key int) error {
 	return t.table.Delete(impl.Int(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t HostelGuestTable) Changes() iter.Seq[wt.Change[Guest]] {
+	return impl.Changes[Guest](&t.table)
 }
 
 var hostelGuestDef = impl.Def{
@@ -388,6 +427,22 @@ func (t HostelShortRoomTable) UpdateIf(row ShortRoom) (uint64, error) {
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t HostelShortRoomTable) DeleteIf(key int, revision uint64) error {
 	return t.table.DeleteIf(revision, impl.Int(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t HostelShortRoomTable) Changes() iter.Seq[wt.Change[ShortRoom]] {
+	return impl.Changes[ShortRoom](&t.table)
+}
+
+// ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
+// are no longer kept. Close it when done.
+func (t HostelShortRoomTable) ViewAt(revision uint64) (*HostelView, error) {
+	scope, err := t.table.ViewAt(revision)
+	if err != nil {
+		return nil, err
+	}
+	return hostelViewOf(scope), nil
 }
 
 // shortRoomQuery implements wt.Query[ShortRoom], which says what its methods do.

@@ -32,7 +32,7 @@ type HotelView struct {
 	hotelScope impl.Scope
 }
 
-// HotelTx is a transaction. It is good until its callback returns.
+// HotelTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type HotelTx struct {
 	Room  HotelRoomTable
 	Guest HotelGuestTable
@@ -99,7 +99,7 @@ func (db *Hotel) Update(fn func(tx *HotelTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Hotel) Transact(ctx context.Context, fn func(tx *HotelTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.hotelCore, tables, func(scope impl.Scope) error {
@@ -111,6 +111,39 @@ func (db *Hotel) Transact(ctx context.Context, fn func(tx *HotelTx) error, table
 // run in the order given, and never after a rollback.
 func (tx *HotelTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.hotelScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Hotel) Begin(ctx context.Context, tables ...wt.Table) (*HotelTx, error) {
+	scope, err := impl.Begin(ctx, db.hotelCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return hotelTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *HotelTx) Commit() error {
+	return impl.Commit(tx.hotelScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *HotelTx) Rollback() {
+	impl.Rollback(tx.hotelScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Hotel) Fork() *HotelTx {
+	return hotelTxOf(impl.Fork(impl.Live(db.hotelCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *HotelView) Fork() *HotelTx {
+	return hotelTxOf(impl.Fork(view.hotelScope))
 }
 
 type hotelCore = impl.DB
@@ -268,6 +301,22 @@ func (t HotelRoomTable) UpdateIf(row Room) (uint64, error) {
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t HotelRoomTable) DeleteIf(key int, revision uint64) error {
 	return t.table.DeleteIf(revision, impl.Int(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t HotelRoomTable) Changes() iter.Seq[wt.Change[Room]] {
+	return impl.Changes[Room](&t.table)
+}
+
+// ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
+// are no longer kept. Close it when done.
+func (t HotelRoomTable) ViewAt(revision uint64) (*HotelView, error) {
+	scope, err := t.table.ViewAt(revision)
+	if err != nil {
+		return nil, err
+	}
+	return hotelViewOf(scope), nil
 }
 
 // roomQuery implements wt.Query[Room], which says what its methods do.
@@ -660,6 +709,12 @@ func (t HotelGuestTable) Modify(key int, change func(*Guest) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t HotelGuestTable) Delete(key int) error {
 	return t.table.Delete(impl.Int(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t HotelGuestTable) Changes() iter.Seq[wt.Change[Guest]] {
+	return impl.Changes[Guest](&t.table)
 }
 
 // guestQuery implements wt.Query[Guest], which says what its methods do.

@@ -32,7 +32,7 @@ type LaterView struct {
 	laterScope impl.Scope
 }
 
-// LaterTx is a transaction. It is good until its callback returns.
+// LaterTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type LaterTx struct {
 	LaterAccount LaterLaterAccountTable
 	Journal      LaterJournalTable
@@ -99,7 +99,7 @@ func (db *Later) Update(fn func(tx *LaterTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Later) Transact(ctx context.Context, fn func(tx *LaterTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.laterCore, tables, func(scope impl.Scope) error {
@@ -111,6 +111,39 @@ func (db *Later) Transact(ctx context.Context, fn func(tx *LaterTx) error, table
 // run in the order given, and never after a rollback.
 func (tx *LaterTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.laterScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Later) Begin(ctx context.Context, tables ...wt.Table) (*LaterTx, error) {
+	scope, err := impl.Begin(ctx, db.laterCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return laterTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *LaterTx) Commit() error {
+	return impl.Commit(tx.laterScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *LaterTx) Rollback() {
+	impl.Rollback(tx.laterScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Later) Fork() *LaterTx {
+	return laterTxOf(impl.Fork(impl.Live(db.laterCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *LaterView) Fork() *LaterTx {
+	return laterTxOf(impl.Fork(view.laterScope))
 }
 
 type laterCore = impl.DB
@@ -242,6 +275,12 @@ func (t LaterLaterAccountTable) Modify(key string, change func(*LaterAccount) er
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t LaterLaterAccountTable) Delete(key string) error {
 	return t.table.Delete(impl.String(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t LaterLaterAccountTable) Changes() iter.Seq[wt.Change[LaterAccount]] {
+	return impl.Changes[LaterAccount](&t.table)
 }
 
 // laterAccountQuery implements wt.Query[LaterAccount], which says what its methods do.
@@ -638,6 +677,12 @@ func (t LaterJournalTable) Modify(key uint64, change func(*Journal) error) error
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t LaterJournalTable) Delete(key uint64) error {
 	return t.table.Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t LaterJournalTable) Changes() iter.Seq[wt.Change[Journal]] {
+	return impl.Changes[Journal](&t.table)
 }
 
 // journalQuery implements wt.Query[Journal], which says what its methods do.

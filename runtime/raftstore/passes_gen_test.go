@@ -30,7 +30,7 @@ type PassesView struct {
 	passesScope impl.Scope
 }
 
-// PassesTx is a transaction. It is good until its callback returns.
+// PassesTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type PassesTx struct {
 	Pass PassesPassTable
 
@@ -94,7 +94,7 @@ func (db *Passes) Update(fn func(tx *PassesTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Passes) Transact(ctx context.Context, fn func(tx *PassesTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.passesCore, tables, func(scope impl.Scope) error {
@@ -106,6 +106,39 @@ func (db *Passes) Transact(ctx context.Context, fn func(tx *PassesTx) error, tab
 // run in the order given, and never after a rollback.
 func (tx *PassesTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.passesScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Passes) Begin(ctx context.Context, tables ...wt.Table) (*PassesTx, error) {
+	scope, err := impl.Begin(ctx, db.passesCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return passesTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *PassesTx) Commit() error {
+	return impl.Commit(tx.passesScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *PassesTx) Rollback() {
+	impl.Rollback(tx.passesScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Passes) Fork() *PassesTx {
+	return passesTxOf(impl.Fork(impl.Live(db.passesCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *PassesView) Fork() *PassesTx {
+	return passesTxOf(impl.Fork(view.passesScope))
 }
 
 type passesCore = impl.DB
@@ -236,6 +269,12 @@ func (t PassesPassTable) Modify(key int, change func(*Pass) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t PassesPassTable) Delete(key int) error {
 	return t.table.Delete(impl.Int(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t PassesPassTable) Changes() iter.Seq[wt.Change[Pass]] {
+	return impl.Changes[Pass](&t.table)
 }
 
 // passQuery implements wt.Query[Pass], which says what its methods do.

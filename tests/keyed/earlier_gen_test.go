@@ -35,7 +35,7 @@ type EarlierView struct {
 	earlierScope impl.Scope
 }
 
-// EarlierTx is a transaction. It is good until its callback returns.
+// EarlierTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type EarlierTx struct {
 	EarlierJob   EarlierEarlierJobTable
 	EarlierRoute EarlierEarlierRouteTable
@@ -105,7 +105,7 @@ func (db *Earlier) Update(fn func(tx *EarlierTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Earlier) Transact(ctx context.Context, fn func(tx *EarlierTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.earlierCore, tables, func(scope impl.Scope) error {
@@ -117,6 +117,39 @@ func (db *Earlier) Transact(ctx context.Context, fn func(tx *EarlierTx) error, t
 // run in the order given, and never after a rollback.
 func (tx *EarlierTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.earlierScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Earlier) Begin(ctx context.Context, tables ...wt.Table) (*EarlierTx, error) {
+	scope, err := impl.Begin(ctx, db.earlierCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return earlierTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *EarlierTx) Commit() error {
+	return impl.Commit(tx.earlierScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *EarlierTx) Rollback() {
+	impl.Rollback(tx.earlierScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Earlier) Fork() *EarlierTx {
+	return earlierTxOf(impl.Fork(impl.Live(db.earlierCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *EarlierView) Fork() *EarlierTx {
+	return earlierTxOf(impl.Fork(view.earlierScope))
 }
 
 type earlierCore = impl.DB
@@ -290,6 +323,12 @@ func (t EarlierEarlierJobTable) Modify(key uint32, change func(*EarlierJob) erro
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t EarlierEarlierJobTable) Delete(key uint32) error {
 	return t.table.Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t EarlierEarlierJobTable) Changes() iter.Seq[wt.Change[EarlierJob]] {
+	return impl.Changes[EarlierJob](&t.table)
 }
 
 // earlierJobQuery implements wt.Query[EarlierJob], which says what its methods do.
@@ -1165,6 +1204,12 @@ func (t EarlierEarlierRouteTable) Delete(key EarlierRouteKey) error {
 	return t.table.Delete(impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 }
 
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t EarlierEarlierRouteTable) Changes() iter.Seq[wt.Change[EarlierRoute]] {
+	return impl.Changes[EarlierRoute](&t.table)
+}
+
 // earlierRouteQuery implements wt.Query[EarlierRoute], which says what its methods do.
 type earlierRouteQuery struct {
 	earlierQuery
@@ -1884,6 +1929,12 @@ func (t EarlierEarlierWordTable) Modify(key string, change func(*EarlierWord) er
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t EarlierEarlierWordTable) Delete(key string) error {
 	return t.table.Delete(impl.String(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t EarlierEarlierWordTable) Changes() iter.Seq[wt.Change[EarlierWord]] {
+	return impl.Changes[EarlierWord](&t.table)
 }
 
 // earlierWordQuery implements wt.Query[EarlierWord], which says what its methods do.

@@ -36,7 +36,7 @@ type OddsView struct {
 	oddsScope impl.Scope
 }
 
-// OddsTx is a transaction. It is good until its callback returns.
+// OddsTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type OddsTx struct {
 	Odd      OddsOddTable
 	Referrer OddsReferrerTable
@@ -103,7 +103,7 @@ func (db *Odds) Update(fn func(tx *OddsTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Odds) Transact(ctx context.Context, fn func(tx *OddsTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.oddsCore, tables, func(scope impl.Scope) error {
@@ -115,6 +115,39 @@ func (db *Odds) Transact(ctx context.Context, fn func(tx *OddsTx) error, tables 
 // run in the order given, and never after a rollback.
 func (tx *OddsTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.oddsScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Odds) Begin(ctx context.Context, tables ...wt.Table) (*OddsTx, error) {
+	scope, err := impl.Begin(ctx, db.oddsCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return oddsTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *OddsTx) Commit() error {
+	return impl.Commit(tx.oddsScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *OddsTx) Rollback() {
+	impl.Rollback(tx.oddsScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Odds) Fork() *OddsTx {
+	return oddsTxOf(impl.Fork(impl.Live(db.oddsCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *OddsView) Fork() *OddsTx {
+	return oddsTxOf(impl.Fork(view.oddsScope))
 }
 
 type oddsCore = impl.DB
@@ -356,6 +389,12 @@ func (t OddsOddTable) Modify(key mixed, change func(*Odd) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t OddsOddTable) Delete(key mixed) error {
 	return t.table.Delete(impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t OddsOddTable) Changes() iter.Seq[wt.Change[Odd]] {
+	return impl.Changes[Odd](&t.table)
 }
 
 // oddQuery implements wt.Query[Odd], which says what its methods do.
@@ -2073,6 +2112,12 @@ func (t OddsReferrerTable) Modify(key int, change func(*Referrer) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t OddsReferrerTable) Delete(key int) error {
 	return t.table.Delete(impl.Int(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t OddsReferrerTable) Changes() iter.Seq[wt.Change[Referrer]] {
+	return impl.Changes[Referrer](&t.table)
 }
 
 // referrerQuery implements wt.Query[Referrer], which says what its methods do.

@@ -44,7 +44,7 @@ type DBView struct {
 	dbScope impl.Scope
 }
 
-// DBTx is a transaction. It is good until its callback returns.
+// DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type DBTx struct {
 	User    DBUserTable
 	Post    DBPostTable
@@ -123,7 +123,7 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
@@ -135,6 +135,39 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 // run in the order given, and never after a rollback.
 func (tx *DBTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.dbScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
+	scope, err := impl.Begin(ctx, db.dbCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return dbTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *DBTx) Commit() error {
+	return impl.Commit(tx.dbScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *DBTx) Rollback() {
+	impl.Rollback(tx.dbScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *DB) Fork() *DBTx {
+	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *DBView) Fork() *DBTx {
+	return dbTxOf(impl.Fork(view.dbScope))
 }
 
 type dbCore = impl.DB
@@ -331,6 +364,22 @@ func (t DBUserTable) UpdateIf(row User) (uint64, error) {
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBUserTable) DeleteIf(key uint64, revision uint64) error {
 	return t.table.DeleteIf(revision, impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBUserTable) Changes() iter.Seq[wt.Change[User]] {
+	return impl.Changes[User](&t.table)
+}
+
+// ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
+// are no longer kept. Close it when done.
+func (t DBUserTable) ViewAt(revision uint64) (*DBView, error) {
+	scope, err := t.table.ViewAt(revision)
+	if err != nil {
+		return nil, err
+	}
+	return dbViewOf(scope), nil
 }
 
 // userQuery implements wt.Query[User], which says what its methods do.
@@ -991,6 +1040,12 @@ func (t DBPostTable) Delete(key int32) error {
 	return t.table.Delete(impl.Int(key))
 }
 
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBPostTable) Changes() iter.Seq[wt.Change[Post]] {
+	return impl.Changes[Post](&t.table)
+}
+
 // postQuery implements wt.Query[Post], which says what its methods do.
 type postQuery struct {
 	dbQuery
@@ -1585,6 +1640,12 @@ func (t DBSessionTable) Delete(key string) error {
 	return t.table.Delete(impl.String(key))
 }
 
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBSessionTable) Changes() iter.Seq[wt.Change[Session]] {
+	return impl.Changes[Session](&t.table)
+}
+
 // sessionQuery implements wt.Query[Session], which says what its methods do.
 type sessionQuery struct {
 	dbQuery
@@ -1937,6 +1998,12 @@ func (t DBSampleTable) Modify(key [16]byte, change func(*Sample) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBSampleTable) Delete(key [16]byte) error {
 	return t.table.Delete(impl.Bytes(key[:]))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBSampleTable) Changes() iter.Seq[wt.Change[Sample]] {
+	return impl.Changes[Sample](&t.table)
 }
 
 // sampleQuery implements wt.Query[Sample], which says what its methods do.
@@ -2564,6 +2631,12 @@ func (t DBDerivedTable) Delete(key string) error {
 	return t.table.Delete(impl.String(key))
 }
 
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBDerivedTable) Changes() iter.Seq[wt.Change[Derived]] {
+	return impl.Changes[Derived](&t.table)
+}
+
 // derivedQuery implements wt.Query[Derived], which says what its methods do.
 type derivedQuery struct {
 	dbQuery
@@ -2907,6 +2980,12 @@ func (t DBCodedTable) Modify(key int, change func(*Coded) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBCodedTable) Delete(key int) error {
 	return t.table.Delete(impl.Int(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBCodedTable) Changes() iter.Seq[wt.Change[Coded]] {
+	return impl.Changes[Coded](&t.table)
 }
 
 // codedQuery implements wt.Query[Coded], which says what its methods do.

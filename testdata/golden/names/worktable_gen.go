@@ -39,7 +39,7 @@ type DBView struct {
 	dbScope impl2.Scope
 }
 
-// DBTx is a transaction. It is good until its callback returns.
+// DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type DBTx struct {
 	Awkward  DBAwkwardTable
 	tables   DBTablesTable
@@ -115,7 +115,7 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 }
 
 // Transact___ is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *DB) Transact___(ctx context2.Context, fn func(tx *DBTx) error, tables2 ...wt2.Table) error {
 	return impl2.Transact(ctx, db.dbCore2, tables2, func(scope2 impl2.Scope) error {
@@ -127,6 +127,39 @@ func (db *DB) Transact___(ctx context2.Context, fn func(tx *DBTx) error, tables2
 // run in the order given, and never after a rollback.
 func (tx *DBTx) OnCommit_(fn func()) {
 	impl2.OnCommit(tx.dbScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *DB) Begin(ctx context2.Context, tables2 ...wt2.Table) (*DBTx, error) {
+	scope2, err := impl2.Begin(ctx, db.dbCore2, tables2)
+	if err != nil {
+		return nil, err
+	}
+	return dbTxOf(scope2), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *DBTx) Commit() error {
+	return impl2.Commit(tx.dbScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *DBTx) Rollback() {
+	impl2.Rollback(tx.dbScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *DB) Fork() *DBTx {
+	return dbTxOf(impl2.Fork(impl2.Live(db.dbCore2)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *DBView) Fork() *DBTx {
+	return dbTxOf(impl2.Fork(view.dbScope))
 }
 
 type dbCore2 = impl2.DB
@@ -370,6 +403,12 @@ func (t DBAwkwardTable) Modify(key2 key, change func(*Awkward) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBAwkwardTable) Delete(key2 key) error {
 	return t.table2.Delete(impl2.Uint(key2))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBAwkwardTable) Changes() iter2.Seq[wt2.Change[Awkward]] {
+	return impl2.Changes[Awkward](&t.table2)
 }
 
 // awkwardQuery implements wt.Query[Awkward], which says what its methods do.
@@ -1641,6 +1680,12 @@ func (t DBTablesTable) Delete(key2 int) error {
 	return t.table2.Delete(impl2.Int(key2))
 }
 
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBTablesTable) Changes() iter2.Seq[wt2.Change[tables]] {
+	return impl2.Changes[tables](&t.table2)
+}
+
 // tablesQuery implements wt.Query[tables], which says what its methods do.
 type tablesQuery struct {
 	dbQuery
@@ -1960,6 +2005,12 @@ func (t DBScopeTable) Modify(key2 scopeKey, change func(*scope) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBScopeTable) Delete(key2 scopeKey) error {
 	return t.table2.Delete(impl2.Int(key2.First), impl2.Int(key2.ID))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBScopeTable) Changes() iter2.Seq[wt2.Change[scope]] {
+	return impl2.Changes[scope](&t.table2)
 }
 
 // scopeQuery implements wt.Query[scope], which says what its methods do.
@@ -2368,6 +2419,22 @@ func (t DBAwaitTable) DeleteIf(key2 int, revision uint64) error {
 	return t.table2.DeleteIf(revision, impl2.Int(key2))
 }
 
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBAwaitTable) Changes() iter2.Seq[wt2.Change[Await]] {
+	return impl2.Changes[Await](&t.table2)
+}
+
+// ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
+// are no longer kept. Close it when done.
+func (t DBAwaitTable) ViewAt(revision uint64) (*DBView, error) {
+	scope2, err := t.table2.ViewAt(revision)
+	if err != nil {
+		return nil, err
+	}
+	return dbViewOf(scope2), nil
+}
+
 // awaitQuery implements wt.Query[Await], which says what its methods do.
 type awaitQuery struct {
 	dbQuery
@@ -2683,6 +2750,12 @@ func (t DBOnCommitTable) Modify(key2 int, change func(*OnCommit) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBOnCommitTable) Delete(key2 int) error {
 	return t.table2.Delete(impl2.Int(key2))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBOnCommitTable) Changes() iter2.Seq[wt2.Change[OnCommit]] {
+	return impl2.Changes[OnCommit](&t.table2)
 }
 
 // onCommitQuery implements wt.Query[OnCommit], which says what its methods do.

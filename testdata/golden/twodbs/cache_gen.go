@@ -31,7 +31,7 @@ type cacheView struct {
 	cacheScope impl.Scope
 }
 
-// cacheTx is a transaction. It is good until its callback returns.
+// cacheTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type cacheTx struct {
 	Account cacheAccountTable
 	Session cacheSessionTable
@@ -101,7 +101,7 @@ func (db *cache) Update(fn func(tx *cacheTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *cache) Transact(ctx context.Context, fn func(tx *cacheTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.cacheCore, tables, func(scope impl.Scope) error {
@@ -113,6 +113,39 @@ func (db *cache) Transact(ctx context.Context, fn func(tx *cacheTx) error, table
 // run in the order given, and never after a rollback.
 func (tx *cacheTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.cacheScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *cache) Begin(ctx context.Context, tables ...wt.Table) (*cacheTx, error) {
+	scope, err := impl.Begin(ctx, db.cacheCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return cacheTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *cacheTx) Commit() error {
+	return impl.Commit(tx.cacheScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *cacheTx) Rollback() {
+	impl.Rollback(tx.cacheScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *cache) Fork() *cacheTx {
+	return cacheTxOf(impl.Fork(impl.Live(db.cacheCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *cacheView) Fork() *cacheTx {
+	return cacheTxOf(impl.Fork(view.cacheScope))
 }
 
 type cacheCore = impl.DB
@@ -218,6 +251,12 @@ func (t cacheAccountTable) Modify(key AccountKey, change func(*Account) error) e
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t cacheAccountTable) Delete(key AccountKey) error {
 	return t.table.Delete(impl.String(key.Bank), impl.Int(key.Number))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t cacheAccountTable) Changes() iter.Seq[wt.Change[Account]] {
+	return impl.Changes[Account](&t.table)
 }
 
 var cacheAccountDef = impl.Def{
@@ -356,6 +395,12 @@ func (t cacheSessionTable) Modify(key string, change func(*Session) error) error
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t cacheSessionTable) Delete(key string) error {
 	return t.table.Delete(impl.String(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t cacheSessionTable) Changes() iter.Seq[wt.Change[Session]] {
+	return impl.Changes[Session](&t.table)
 }
 
 // sessionQuery implements wt.Query[Session], which says what its methods do.

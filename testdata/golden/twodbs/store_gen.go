@@ -29,7 +29,7 @@ type StoreView struct {
 	storeScope impl.Scope
 }
 
-// StoreTx is a transaction. It is good until its callback returns.
+// StoreTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type StoreTx struct {
 	Account StoreAccountTable
 
@@ -93,7 +93,7 @@ func (db *Store) Update(fn func(tx *StoreTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Store) Transact(ctx context.Context, fn func(tx *StoreTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.storeCore, tables, func(scope impl.Scope) error {
@@ -105,6 +105,39 @@ func (db *Store) Transact(ctx context.Context, fn func(tx *StoreTx) error, table
 // run in the order given, and never after a rollback.
 func (tx *StoreTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.storeScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Store) Begin(ctx context.Context, tables ...wt.Table) (*StoreTx, error) {
+	scope, err := impl.Begin(ctx, db.storeCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return storeTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *StoreTx) Commit() error {
+	return impl.Commit(tx.storeScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *StoreTx) Rollback() {
+	impl.Rollback(tx.storeScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Store) Fork() *StoreTx {
+	return storeTxOf(impl.Fork(impl.Live(db.storeCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *StoreView) Fork() *StoreTx {
+	return storeTxOf(impl.Fork(view.storeScope))
 }
 
 type storeCore = impl.DB
@@ -235,6 +268,12 @@ func (t StoreAccountTable) Modify(key AccountKey, change func(*Account) error) e
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t StoreAccountTable) Delete(key AccountKey) error {
 	return t.table.Delete(impl.String(key.Bank), impl.Int(key.Number))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t StoreAccountTable) Changes() iter.Seq[wt.Change[Account]] {
+	return impl.Changes[Account](&t.table)
 }
 
 // accountQuery implements wt.Query[Account], which says what its methods do.

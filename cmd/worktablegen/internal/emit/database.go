@@ -26,7 +26,7 @@ func (g *generator) database() {
 
 	g.declare(db.name+" holds the tables. It is safe for concurrent use.", holder(db.name, writable, jen.Id(db.core).Line(), jen.Null()))
 	g.declare(db.view+" is every table at one instant.", holder(db.view, readOnly, jen.Null(), jen.Id(db.scopeField).Add(g.impl("Scope"))))
-	g.declare(db.tx+" is a transaction. It is good until its callback returns.", holder(db.tx, writable, jen.Null(), jen.Id(db.scopeField).Add(g.impl("Scope"))))
+	g.declare(db.tx+" is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.", holder(db.tx, writable, jen.Null(), jen.Id(db.scopeField).Add(g.impl("Scope"))))
 	g.constructors()
 	g.views()
 	g.transactions()
@@ -79,15 +79,14 @@ func (g *generator) constructors() {
 	}
 }
 
-// scoped writes the function that makes a view or a transaction of a scope, and returns its name.
-func (g *generator) scoped(typeName, suffix string, holder jen.Code) string {
-	name, scope := g.private(suffix), g.local("scope")
+// scoped writes the function that makes a view or a transaction of a scope.
+func (g *generator) scoped(typeName, name string, holder jen.Code) {
+	scope := g.local("scope")
 	g.declare("", jen.Func().Id(name).Params(on(scope).Add(g.impl("Scope"))).Op("*").Id(typeName).BlockFunc(func(body *jen.Group) {
 		body.Add(holder).Op(":=").Op("&").Id(typeName).Values(keyed(g.db.scopeField, scope))
 		g.bindHandles(body, holder, scope)
 		body.Return(holder)
 	}))
-	return name
 }
 
 func (g *generator) contextParam() *jen.Statement {
@@ -98,40 +97,18 @@ func (g *generator) views() {
 	db := g.db
 	self, view, fn, scope := g.local("db"), g.local("view"), g.local("fn"), g.local("scope")
 	receiver, core, viewParam := on(self).Op("*").Id(db.name), on(self).Dot(db.core), on(view).Op("*").Id(db.view)
-	viewOf := g.scoped(db.view, "ViewOf", view)
+	g.scoped(db.view, db.viewOf, view)
 
 	g.declare("View returns every table as it is now, in constant time. Close it when done.",
-		jen.Func().Params(receiver).Id("View").Params().Op("*").Id(db.view).Block(jen.Return(jen.Id(viewOf).Call(g.impl("View").Call(core)))))
+		jen.Func().Params(receiver).Id("View").Params().Op("*").Id(db.view).Block(jen.Return(jen.Id(db.viewOf).Call(g.impl("View").Call(core)))))
 	g.declare("Close releases the old rows that the view keeps. A loop that has begun still finishes.",
 		jen.Func().Params(viewParam).Id("Close").Params().Block(g.impl("CloseView").Call(on(view).Dot(db.scopeField))))
 
 	await, boolean, failure := g.yieldingName("Await", db.name), g.predeclared("bool"), g.predeclared("error")
 	check := jen.Func().Params(viewParam).Params(g.local("done").Add(boolean), g.local("err").Add(failure))
-	run := jen.Func().Params(on(scope).Add(g.impl("Scope"))).Params(boolean, failure).Block(jen.Return(on(fn).Call(jen.Id(viewOf).Call(scope))))
+	run := jen.Func().Params(on(scope).Add(g.impl("Scope"))).Params(boolean, failure).Block(jen.Return(on(fn).Call(jen.Id(db.viewOf).Call(scope))))
 	g.declare(fmt.Sprintf("%s runs %s on a view, and again after each commit that touches what it read, until it is done.\n"+
 		"It also ends with the function's error, the context's, or ErrClosed.", await, g.locals["fn"]),
 		jen.Func().Params(receiver).Id(await).Params(g.contextParam(), on(fn).Add(check)).Error().Block(
 			jen.Return(g.impl("Await").Call(g.local("ctx"), core, run))))
-}
-
-func (g *generator) transactions() {
-	db := g.db
-	self, tx, fn, scope, tables := g.local("db"), g.local("tx"), g.local("fn"), g.local("scope"), g.local("tables")
-	receiver, core, txParam := on(self).Op("*").Id(db.name), on(self).Dot(db.core), on(tx).Op("*").Id(db.tx)
-	txOf, fnParam := g.scoped(db.tx, "TxOf", tx), on(fn).Func().Params(txParam).Error()
-	run := jen.Func().Params(on(scope).Add(g.impl("Scope"))).Error().Block(jen.Return(on(fn).Call(jen.Id(txOf).Call(scope))))
-
-	g.declare(fmt.Sprintf("Update runs %s once, as a serializable transaction that is atomic across tables and crashes.\n"+
-		"An error or a panic rolls it back.", g.locals["fn"]),
-		jen.Func().Params(receiver).Id("Update").Params(fnParam).Error().Block(jen.Return(g.impl("Update").Call(core, run))))
-
-	transact, onCommit := g.yieldingName("Transact", db.name), g.yieldingName("OnCommit", db.tx)
-	g.declare(transact+" is Update for the tables named, or for all if none is. Transactions on different tables run at\n"+
-		"the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.\n"+
-		"Using a table that was not named rolls back with ErrUndeclared.",
-		jen.Func().Params(receiver).Id(transact).Params(g.contextParam(), fnParam, on(tables).Op("...").Add(g.wt("Table"))).Error().Block(
-			jen.Return(g.impl("Transact").Call(g.local("ctx"), core, tables, run))))
-	g.declare(fmt.Sprintf("%s has %s called once the transaction is committed and synced, with no lock held. Such functions\n"+
-		"run in the order given, and never after a rollback.", onCommit, g.locals["fn"]),
-		jen.Func().Params(txParam).Id(onCommit).Params(on(fn).Func().Params()).Block(g.impl("OnCommit").Call(on(tx).Dot(db.scopeField), fn)))
 }

@@ -43,7 +43,7 @@ func (g *generator) handles(t *table) {
 		jen.Id("_").Id(t.writer).Op("=").Id(t.handle).Values(),
 	))
 	g.methodsOn(t.view, reads)
-	g.methodsOn(t.handle, writes)
+	g.methodsOn(t.handle, append(writes, g.unlistedMethods(t)...))
 }
 
 func (g *generator) interfaceOf(name, doc string, embedded jen.Code, methods []method) {

@@ -21,7 +21,7 @@ var databaseMethods = []string{"Backup", "Checkpoint", "Close", "Compact", "Drop
 type database struct {
 	name, view, tx, create, open string // public
 	core, bound, bind, wrap, ref string // private
-	query                        string
+	query, viewOf, txOf          string
 	tablesField, scopeField      string
 	tableField                   string // of a handle
 }
@@ -70,6 +70,7 @@ func (g *generator) assignNames(db string, tables []*model.Table) {
 	}
 	g.db.core, g.db.bound, g.db.bind, g.db.wrap = g.private("Core"), g.private("Bound"), g.private("Bind"), g.private("Wrap")
 	g.db.ref, g.db.query = g.private("TableRef"), g.private("Query")
+	g.db.viewOf, g.db.txOf = g.private("ViewOf"), g.private("TxOf")
 	g.db.tablesField, g.db.scopeField, g.db.tableField = g.member("tables"), g.member(untitle(g.db.name)+"Scope"), g.member("table")
 	for _, t := range g.tables {
 		name := model.Title(t.Member)
@@ -153,7 +154,7 @@ func (g *generator) checkMembers() {
 // generate it. If one of the types has a method or a table of that name, ours gives way with a "_".
 func (g *generator) yieldingName(name string, owners ...string) string {
 	has := func(owner string) bool {
-		holdsTables := owner == g.db.name || owner == g.db.tx
+		holdsTables := owner == g.db.name || owner == g.db.view || owner == g.db.tx
 		return g.pkg.Names.HasMethod(owner, name) || holdsTables && slices.ContainsFunc(g.tables, func(t *table) bool { return t.Member == name })
 	}
 	for slices.ContainsFunc(owners, has) {

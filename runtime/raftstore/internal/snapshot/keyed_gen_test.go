@@ -29,7 +29,7 @@ type KeyedView struct {
 	keyedScope impl.Scope
 }
 
-// KeyedTx is a transaction. It is good until its callback returns.
+// KeyedTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type KeyedTx struct {
 	KeyedPage KeyedKeyedPageTable
 
@@ -93,7 +93,7 @@ func (db *Keyed) Update(fn func(tx *KeyedTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Keyed) Transact(ctx context.Context, fn func(tx *KeyedTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.keyedCore, tables, func(scope impl.Scope) error {
@@ -105,6 +105,39 @@ func (db *Keyed) Transact(ctx context.Context, fn func(tx *KeyedTx) error, table
 // run in the order given, and never after a rollback.
 func (tx *KeyedTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.keyedScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Keyed) Begin(ctx context.Context, tables ...wt.Table) (*KeyedTx, error) {
+	scope, err := impl.Begin(ctx, db.keyedCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return keyedTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *KeyedTx) Commit() error {
+	return impl.Commit(tx.keyedScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *KeyedTx) Rollback() {
+	impl.Rollback(tx.keyedScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Keyed) Fork() *KeyedTx {
+	return keyedTxOf(impl.Fork(impl.Live(db.keyedCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *KeyedView) Fork() *KeyedTx {
+	return keyedTxOf(impl.Fork(view.keyedScope))
 }
 
 type keyedCore = impl.DB
@@ -236,6 +269,12 @@ func (t KeyedKeyedPageTable) Modify(key uint32, change func(*KeyedPage) error) e
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t KeyedKeyedPageTable) Delete(key uint32) error {
 	return t.table.Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t KeyedKeyedPageTable) Changes() iter.Seq[wt.Change[KeyedPage]] {
+	return impl.Changes[KeyedPage](&t.table)
 }
 
 // keyedPageQuery implements wt.Query[KeyedPage], which says what its methods do.

@@ -31,7 +31,7 @@ type MovedView struct {
 	movedScope impl.Scope
 }
 
-// MovedTx is a transaction. It is good until its callback returns.
+// MovedTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type MovedTx struct {
 	Archive MovedArchiveTable
 	NewPage MovedNewPageTable
@@ -98,7 +98,7 @@ func (db *Moved) Update(fn func(tx *MovedTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Moved) Transact(ctx context.Context, fn func(tx *MovedTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.movedCore, tables, func(scope impl.Scope) error {
@@ -110,6 +110,39 @@ func (db *Moved) Transact(ctx context.Context, fn func(tx *MovedTx) error, table
 // run in the order given, and never after a rollback.
 func (tx *MovedTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.movedScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Moved) Begin(ctx context.Context, tables ...wt.Table) (*MovedTx, error) {
+	scope, err := impl.Begin(ctx, db.movedCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return movedTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *MovedTx) Commit() error {
+	return impl.Commit(tx.movedScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *MovedTx) Rollback() {
+	impl.Rollback(tx.movedScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Moved) Fork() *MovedTx {
+	return movedTxOf(impl.Fork(impl.Live(db.movedCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *MovedView) Fork() *MovedTx {
+	return movedTxOf(impl.Fork(view.movedScope))
 }
 
 type movedCore = impl.DB
@@ -236,6 +269,12 @@ func (t MovedArchiveTable) Modify(key uint32, change func(*Archive) error) error
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t MovedArchiveTable) Delete(key uint32) error {
 	return t.table.Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t MovedArchiveTable) Changes() iter.Seq[wt.Change[Archive]] {
+	return impl.Changes[Archive](&t.table)
 }
 
 // archiveQuery implements wt.Query[Archive], which says what its methods do.
@@ -560,6 +599,12 @@ func (t MovedNewPageTable) Modify(key uint32, change func(*NewPage) error) error
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t MovedNewPageTable) Delete(key uint32) error {
 	return t.table.Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t MovedNewPageTable) Changes() iter.Seq[wt.Change[NewPage]] {
+	return impl.Changes[NewPage](&t.table)
 }
 
 // newPageQuery implements wt.Query[NewPage], which says what its methods do.

@@ -31,7 +31,7 @@ type OldView struct {
 	oldScope impl.Scope
 }
 
-// OldTx is a transaction. It is good until its callback returns.
+// OldTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type OldTx struct {
 	Page OldPageTable
 	Note OldNoteTable
@@ -98,7 +98,7 @@ func (db *Old) Update(fn func(tx *OldTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Old) Transact(ctx context.Context, fn func(tx *OldTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.oldCore, tables, func(scope impl.Scope) error {
@@ -110,6 +110,39 @@ func (db *Old) Transact(ctx context.Context, fn func(tx *OldTx) error, tables ..
 // run in the order given, and never after a rollback.
 func (tx *OldTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.oldScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Old) Begin(ctx context.Context, tables ...wt.Table) (*OldTx, error) {
+	scope, err := impl.Begin(ctx, db.oldCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return oldTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *OldTx) Commit() error {
+	return impl.Commit(tx.oldScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *OldTx) Rollback() {
+	impl.Rollback(tx.oldScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Old) Fork() *OldTx {
+	return oldTxOf(impl.Fork(impl.Live(db.oldCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *OldView) Fork() *OldTx {
+	return oldTxOf(impl.Fork(view.oldScope))
 }
 
 type oldCore = impl.DB
@@ -236,6 +269,12 @@ func (t OldPageTable) Modify(key uint32, change func(*Page) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t OldPageTable) Delete(key uint32) error {
 	return t.table.Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t OldPageTable) Changes() iter.Seq[wt.Change[Page]] {
+	return impl.Changes[Page](&t.table)
 }
 
 // pageQuery implements wt.Query[Page], which says what its methods do.
@@ -564,6 +603,12 @@ func (t OldNoteTable) Modify(key uint8, change func(*Note) error) error {
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t OldNoteTable) Delete(key uint8) error {
 	return t.table.Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t OldNoteTable) Changes() iter.Seq[wt.Change[Note]] {
+	return impl.Changes[Note](&t.table)
 }
 
 // noteQuery implements wt.Query[Note], which says what its methods do.

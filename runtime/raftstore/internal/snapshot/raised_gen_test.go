@@ -29,7 +29,7 @@ type RaisedView struct {
 	raisedScope impl.Scope
 }
 
-// RaisedTx is a transaction. It is good until its callback returns.
+// RaisedTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type RaisedTx struct {
 	RaisedPage RaisedRaisedPageTable
 
@@ -93,7 +93,7 @@ func (db *Raised) Update(fn func(tx *RaisedTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Raised) Transact(ctx context.Context, fn func(tx *RaisedTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.raisedCore, tables, func(scope impl.Scope) error {
@@ -105,6 +105,39 @@ func (db *Raised) Transact(ctx context.Context, fn func(tx *RaisedTx) error, tab
 // run in the order given, and never after a rollback.
 func (tx *RaisedTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.raisedScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Raised) Begin(ctx context.Context, tables ...wt.Table) (*RaisedTx, error) {
+	scope, err := impl.Begin(ctx, db.raisedCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return raisedTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *RaisedTx) Commit() error {
+	return impl.Commit(tx.raisedScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *RaisedTx) Rollback() {
+	impl.Rollback(tx.raisedScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Raised) Fork() *RaisedTx {
+	return raisedTxOf(impl.Fork(impl.Live(db.raisedCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *RaisedView) Fork() *RaisedTx {
+	return raisedTxOf(impl.Fork(view.raisedScope))
 }
 
 type raisedCore = impl.DB
@@ -230,6 +263,12 @@ func (t RaisedRaisedPageTable) Modify(key uint32, change func(*RaisedPage) error
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t RaisedRaisedPageTable) Delete(key uint32) error {
 	return t.table.Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t RaisedRaisedPageTable) Changes() iter.Seq[wt.Change[RaisedPage]] {
+	return impl.Changes[RaisedPage](&t.table)
 }
 
 // raisedPageQuery implements wt.Query[RaisedPage], which says what its methods do.

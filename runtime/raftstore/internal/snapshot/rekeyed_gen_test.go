@@ -29,7 +29,7 @@ type RekeyedView struct {
 	rekeyedScope impl.Scope
 }
 
-// RekeyedTx is a transaction. It is good until its callback returns.
+// RekeyedTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type RekeyedTx struct {
 	PageByTitle RekeyedPageByTitleTable
 
@@ -93,7 +93,7 @@ func (db *Rekeyed) Update(fn func(tx *RekeyedTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Rekeyed) Transact(ctx context.Context, fn func(tx *RekeyedTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.rekeyedCore, tables, func(scope impl.Scope) error {
@@ -105,6 +105,39 @@ func (db *Rekeyed) Transact(ctx context.Context, fn func(tx *RekeyedTx) error, t
 // run in the order given, and never after a rollback.
 func (tx *RekeyedTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.rekeyedScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Rekeyed) Begin(ctx context.Context, tables ...wt.Table) (*RekeyedTx, error) {
+	scope, err := impl.Begin(ctx, db.rekeyedCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return rekeyedTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *RekeyedTx) Commit() error {
+	return impl.Commit(tx.rekeyedScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *RekeyedTx) Rollback() {
+	impl.Rollback(tx.rekeyedScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Rekeyed) Fork() *RekeyedTx {
+	return rekeyedTxOf(impl.Fork(impl.Live(db.rekeyedCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *RekeyedView) Fork() *RekeyedTx {
+	return rekeyedTxOf(impl.Fork(view.rekeyedScope))
 }
 
 type rekeyedCore = impl.DB
@@ -229,6 +262,12 @@ func (t RekeyedPageByTitleTable) Modify(key string, change func(*PageByTitle) er
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t RekeyedPageByTitleTable) Delete(key string) error {
 	return t.table.Delete(impl.String(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t RekeyedPageByTitleTable) Changes() iter.Seq[wt.Change[PageByTitle]] {
+	return impl.Changes[PageByTitle](&t.table)
 }
 
 // pageByTitleQuery implements wt.Query[PageByTitle], which says what its methods do.

@@ -29,7 +29,7 @@ type RevisedView struct {
 	revisedScope impl.Scope
 }
 
-// RevisedTx is a transaction. It is good until its callback returns.
+// RevisedTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type RevisedTx struct {
 	RevisedPage RevisedRevisedPageTable
 
@@ -93,7 +93,7 @@ func (db *Revised) Update(fn func(tx *RevisedTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Revised) Transact(ctx context.Context, fn func(tx *RevisedTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.revisedCore, tables, func(scope impl.Scope) error {
@@ -105,6 +105,39 @@ func (db *Revised) Transact(ctx context.Context, fn func(tx *RevisedTx) error, t
 // run in the order given, and never after a rollback.
 func (tx *RevisedTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.revisedScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Revised) Begin(ctx context.Context, tables ...wt.Table) (*RevisedTx, error) {
+	scope, err := impl.Begin(ctx, db.revisedCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return revisedTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *RevisedTx) Commit() error {
+	return impl.Commit(tx.revisedScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *RevisedTx) Rollback() {
+	impl.Rollback(tx.revisedScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Revised) Fork() *RevisedTx {
+	return revisedTxOf(impl.Fork(impl.Live(db.revisedCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *RevisedView) Fork() *RevisedTx {
+	return revisedTxOf(impl.Fork(view.revisedScope))
 }
 
 type revisedCore = impl.DB
@@ -249,6 +282,12 @@ func (t RevisedRevisedPageTable) UpdateIf(row RevisedPage) (uint64, error) {
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t RevisedRevisedPageTable) DeleteIf(key uint32, revision uint64) error {
 	return t.table.DeleteIf(revision, impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t RevisedRevisedPageTable) Changes() iter.Seq[wt.Change[RevisedPage]] {
+	return impl.Changes[RevisedPage](&t.table)
 }
 
 // revisedPageQuery implements wt.Query[RevisedPage], which says what its methods do.

@@ -29,7 +29,7 @@ type StricterView struct {
 	stricterScope impl.Scope
 }
 
-// StricterTx is a transaction. It is good until its callback returns.
+// StricterTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type StricterTx struct {
 	UniquePage StricterUniquePageTable
 
@@ -93,7 +93,7 @@ func (db *Stricter) Update(fn func(tx *StricterTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Stricter) Transact(ctx context.Context, fn func(tx *StricterTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.stricterCore, tables, func(scope impl.Scope) error {
@@ -105,6 +105,39 @@ func (db *Stricter) Transact(ctx context.Context, fn func(tx *StricterTx) error,
 // run in the order given, and never after a rollback.
 func (tx *StricterTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.stricterScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Stricter) Begin(ctx context.Context, tables ...wt.Table) (*StricterTx, error) {
+	scope, err := impl.Begin(ctx, db.stricterCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return stricterTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *StricterTx) Commit() error {
+	return impl.Commit(tx.stricterScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *StricterTx) Rollback() {
+	impl.Rollback(tx.stricterScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Stricter) Fork() *StricterTx {
+	return stricterTxOf(impl.Fork(impl.Live(db.stricterCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *StricterView) Fork() *StricterTx {
+	return stricterTxOf(impl.Fork(view.stricterScope))
 }
 
 type stricterCore = impl.DB
@@ -246,6 +279,12 @@ func (t StricterUniquePageTable) Modify(key uint32, change func(*UniquePage) err
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t StricterUniquePageTable) Delete(key uint32) error {
 	return t.table.Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t StricterUniquePageTable) Changes() iter.Seq[wt.Change[UniquePage]] {
+	return impl.Changes[UniquePage](&t.table)
 }
 
 // uniquePageQuery implements wt.Query[UniquePage], which says what its methods do.

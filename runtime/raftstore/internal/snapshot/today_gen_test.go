@@ -36,7 +36,7 @@ type TodayView struct {
 	todayScope impl.Scope
 }
 
-// TodayTx is a transaction. It is good until its callback returns.
+// TodayTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type TodayTx struct {
 	Valued  TodayValuedTable
 	Session TodaySessionTable
@@ -103,7 +103,7 @@ func (db *Today) Update(fn func(tx *TodayTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *Today) Transact(ctx context.Context, fn func(tx *TodayTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.todayCore, tables, func(scope impl.Scope) error {
@@ -115,6 +115,39 @@ func (db *Today) Transact(ctx context.Context, fn func(tx *TodayTx) error, table
 // run in the order given, and never after a rollback.
 func (tx *TodayTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.todayScope, fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *Today) Begin(ctx context.Context, tables ...wt.Table) (*TodayTx, error) {
+	scope, err := impl.Begin(ctx, db.todayCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return todayTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *TodayTx) Commit() error {
+	return impl.Commit(tx.todayScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *TodayTx) Rollback() {
+	impl.Rollback(tx.todayScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *Today) Fork() *TodayTx {
+	return todayTxOf(impl.Fork(impl.Live(db.todayCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *TodayView) Fork() *TodayTx {
+	return todayTxOf(impl.Fork(view.todayScope))
 }
 
 type todayCore = impl.DB
@@ -246,6 +279,12 @@ func (t TodayValuedTable) Modify(key ValuedKey, change func(*Valued) error) erro
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t TodayValuedTable) Delete(key ValuedKey) error {
 	return t.table.Delete(impl.String(key.Group), impl.Int(key.Serial))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t TodayValuedTable) Changes() iter.Seq[wt.Change[Valued]] {
+	return impl.Changes[Valued](&t.table)
 }
 
 // valuedQuery implements wt.Query[Valued], which says what its methods do.
@@ -771,6 +810,12 @@ func (t TodaySessionTable) Modify(key string, change func(*Session) error) error
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t TodaySessionTable) Delete(key string) error {
 	return t.table.Delete(impl.String(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t TodaySessionTable) Changes() iter.Seq[wt.Change[Session]] {
+	return impl.Changes[Session](&t.table)
 }
 
 // sessionQuery implements wt.Query[Session], which says what its methods do.

@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/worktable/worktable/persist/history"
+	"github.com/worktable/worktable/wal/errs"
+)
+
+// A view of the past is a view of the present with an overlay on each of its tables, in which every row that
+// has changed since is written back as it was. So it costs time and memory for those changes alone. No row
+// is written afterwards, so any number of goroutines may read them.
+
+// ViewAt returns a view of the handle's table alone, as it was at a revision. The scope must be given to
+// CloseView.
+func (h *Handle) ViewAt(ctx context.Context, revision uint64) (Scope, error) {
+	t := h.table
+	return t.db.viewOfPast(ctx, []*Table{t}, func(_ *Table, present uint64) (uint64, error) {
+		if revision > present {
+			return 0, t.Errorf("%w: it is at revision %d, and has not had %d", errs.ErrCompacted, present, revision)
+		}
+		return revision, nil
+	})
+}
+
+// viewOfPast takes some tables back to the revisions that revisionOf chooses, given their present ones.
+func (db *DB) viewOfPast(ctx context.Context, tables []*Table, revisionOf func(t *Table, present uint64) (uint64, error)) (Scope, error) {
+	snapshots := db.acquireAllShown()
+	for i, t := range db.tables {
+		if !slices.Contains(tables, t) {
+			snapshots[i].release()
+			snapshots[i] = nil
+		}
+	}
+	hold, past := db.hold(snapshots), make([]*txTable, len(db.tables))
+	undoing := &Tx{db: db, base: hold}
+	for _, t := range tables {
+		w := newOverlaid(undoing, t)
+		if err := w.goBack(ctx, revisionOf); err != nil {
+			hold.release()
+			return Scope{}, err
+		}
+		past[t.number] = w
+	}
+	hold.past = past
+	return hold.scope(), nil
+}
+
+// goBack undoes the commits after a revision, in an overlay that is still empty.
+func (w *txTable) goBack(ctx context.Context, revisionOf func(t *Table, present uint64) (uint64, error)) (err error) {
+	t, present := w.table, w.overlay.snapshot.revision
+	if !t.isHeldBack() { // the history in the files ends with what is synced
+		if err := t.syncSoFar(); err != nil {
+			return err
+		}
+	}
+	if w.revision, err = revisionOf(t, present); err != nil {
+		return err
+	}
+	s := borrowScratch()
+	defer s.giveBack()
+	w.privateIndex(0)
+	for commit, err := range t.commitsBetween(ctx, w.revision, present) {
+		for i := 0; i < len(commit.Changes) && err == nil; i++ {
+			err = w.undo(s, commit.Changes[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// undo writes a row back as it was before a change, unless an earlier change of it has been undone. The
+// past was valid, so it checks nothing, and it leaves the other indexes to be built when they are first read.
+func (w *txTable) undo(s *Scratch, change history.Change) error {
+	key, err := s.primaryKey(w.table, max(change.Before, change.After)) // either that is a row will do
+	if err != nil {
+		return err
+	}
+	link, present := w.lookup(s, w.contents.indexes[0], key, latestStep)
+	switch {
+	case link != noLink:
+		return nil
+	case present != nil:
+		link = w.adopt(present)
+		w.added--
+	default: // even if the row came and went, its entry marks it as undone
+		if link, err = w.contents.addPrimary(key); err != nil {
+			return err
+		}
+	}
+	var was *version
+	if change.Before != "" {
+		was = newVersion(change.Before)
+		w.added++
+	}
+	w.writes.write(-1, link, present, was)
+	return nil
+}
+
+// pastOf returns the overlay that takes a table back, or nil unless the view is of the past. It panics if the
+// view does not have the table.
+func (v *viewHold) pastOf(t *Table) *txTable {
+	if v.past == nil {
+		return nil
+	}
+	if v.past[t.number] == nil {
+		panic(t.notInPast())
+	}
+	return v.past[t.number]
+}
+
+// lacks reports whether a view of the past has left a table out.
+func (v *viewHold) lacks(t *Table) bool { return v.past != nil && v.past[t.number] == nil }
+
+func (t *Table) notInPast() error {
+	return t.Errorf("%w: a view at a time has only the tables with history=, and one at a revision only that table", errs.ErrUndeclared)
+}

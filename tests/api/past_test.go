@@ -1,0 +1,76 @@
+package api
+
+import (
+	"errors"
+	"testing"
+
+	wt "github.com/worktable/worktable/runtime"
+)
+
+func texts(docs DocReader) (all string) {
+	for doc := range docs.All().Rows() {
+		all += doc.ID + "=" + doc.Text + " "
+	}
+	return all
+}
+
+// editDocs makes some commits, and returns the revision and the rows after each.
+func editDocs(t *testing.T, db *DB) map[uint64]string {
+	states := map[uint64]string{}
+	for _, edit := range []func() error{
+		func() error { return errorOf(db.Doc.InsertMany([]Doc{{ID: "a", Text: "1"}, {ID: "b", Text: "1"}})) },
+		func() error { return db.Doc.Update(Doc{ID: "a", Text: "2"}) },
+		func() error { return errorOf(db.Doc.Insert(Doc{ID: "c"})) },
+		func() error { return errorOf(db.Doc.All().Delete()) },
+		func() error { return errorOf(db.Doc.Insert(Doc{ID: "b", Text: "3"})) },
+	} {
+		noError(t, edit())
+		states[db.Doc.Revision()] = texts(db.Doc)
+	}
+	return states
+}
+
+func TestAViewAtARevisionHasTheRowsOfThen(t *testing.T) {
+	check := func(db *DB, states map[uint64]string) {
+		for revision, want := range states {
+			past, err := db.Doc.ViewAt(revision)
+			noError(t, err)
+			equal(t, texts(past.Doc), want)
+			equal(t, past.Doc.Revision(), revision)
+			isError(t, errorOf(past.Doc.All().Delete()), wt.ErrReadOnly)
+			isError(t, panicOf(func() { past.Account.Get(1) }), wt.ErrUndeclared)
+			isError(t, panicOf(func() { past.Account.All().Collect() }), wt.ErrUndeclared)
+			past.Close()
+		}
+		isError(t, errorOf(db.Doc.ViewAt(db.Doc.Revision()+1)), wt.ErrCompacted)
+		equal(t, db.Stats().OpenViews, 0)
+	}
+	memory := closedAtEnd(t, NewDB())
+	check(memory, editDocs(t, memory))
+
+	dir := t.TempDir()
+	db := opened(t, dir)
+	states := editDocs(t, db)
+	check(db, states)
+	noError(t, errors.Join(db.Checkpoint(t.Context()), db.Close()))
+	check(opened(t, dir, wt.ReadOnly()), states)
+}
+
+func TestAForkOfThePastHasOnlyItsTables(t *testing.T) {
+	db := closedAtEnd(t, NewDB())
+	var revision uint64
+	for r, rows := range editDocs(t, db) {
+		if rows == "a=2 b=1 " {
+			revision = r
+		}
+	}
+	past, err := db.Doc.ViewAt(revision)
+	noError(t, err)
+	plan := past.Fork()
+	defer plan.Rollback()
+	past.Close()
+	noError(t, errors.Join(plan.Doc.Delete("a"), errorOf(plan.Doc.Insert(Doc{ID: "c", Text: "4"}))))
+	equal(t, texts(plan.Doc), "b=1 c=4 ")
+	isError(t, errorOf(plan.Login.Insert(Login{})), wt.ErrUndeclared)
+	isError(t, panicOf(func() { plan.Login.Len() }), wt.ErrUndeclared)
+}
