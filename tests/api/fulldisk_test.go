@@ -112,3 +112,25 @@ func TestLogThatFillsTheDiskIsCheckpointedFromItsReserve(t *testing.T) {
 		}
 	})
 }
+
+// A file system that copies on write can refuse a write into space that it has allocated.
+func TestCommitThatTheDiskRefusesLateIsShownOnlyOnceItIsStored(t *testing.T) {
+	withHeldSyncs(t, func(t *testing.T, db *fixture.DB, disk slowDisk) {
+		disk.SetHook(func(c simfs.Call) error {
+			if c.Op == simfs.Write {
+				return simfs.ErrFull
+			}
+			return nil
+		})
+		before := everyRead(db)
+		waiter := begin(func() error {
+			return db.Await(t.Context(), func(v *fixture.DBView) (bool, error) { return found(v.Account.Get(3)), nil })
+		})
+		isError(t, everyWrite["insert"](db), simfs.ErrFull)
+		time.Sleep(time.Second)
+		equal(t, everyRead(db), before)
+		equal(t, waiter.ended(), false)
+		disk.SetHook(nil)
+		noError(t, <-waiter)
+	})
+}
