@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"github.com/worktable/worktable/persist/history"
@@ -78,6 +79,9 @@ func (h *Handle) History(ctx context.Context, args []keyplan.Arg, yield func(Cha
 	t := h.table
 	if err := h.checkOpen(); err != nil {
 		return err
+	}
+	if h.tx != nil && h.tx.base == nil && t.Replicated() {
+		return t.Errorf("%w: a command cannot read History, since each node frees that by its own clock", errors.ErrUnsupported)
 	}
 	key, err := new(Scratch).keyOf(&t.primary, args)
 	through := h.committedRevision()

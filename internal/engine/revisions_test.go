@@ -365,6 +365,13 @@ func TestHistoryThatCannotBeReadIsAnError(t *testing.T) {
 	wantError(t, "after Close", err, errs.ErrClosed)
 }
 
+func TestCommandOfAReplicaCannotReadHistory(t *testing.T) {
+	db, live := newItems(t, withHistory)
+	replicaWith(t, db, itemsFrom(1, 1))
+	wantError(t, "in a command", update(db, func(tx items) error { _, err := tx.historyOf(1); return err }), errors.ErrUnsupported)
+	wantEqual(t, "outside one", live.notes(t, 1), "[0]")
+}
+
 func TestLargeCommitHasOneLastChange(t *testing.T) {
 	d := newDeployment(t, withHistory)
 	must(t, errors.Join(d.insertAll(itemsFrom(1, 3000)), d.fill(3001, 3001)))
