@@ -225,7 +225,7 @@ func TestStoredReferencesFollowARenameAndEndWithADrop(t *testing.T) {
 	}
 	equal(t, targetsAfter(func(s *persist.Store) error {
 		return errors.Join(s.RenameTable("Account", "Customer"), s.RenameTable("Lease", "Loan"))
-	}), []string{"Order to Customer", "Loan to Loan", "Loan to Loan"})
+	}), []string{"Order to Customer", "Loan to Loan", "Loan to Loan", "Share to Customer", "Share to Customer"})
 	equal(t, targetsAfter(func(s *persist.Store) error { return s.DropTable("Customer") }), []string{"Loan to Loan", "Loan to Loan"})
 }
 
@@ -246,4 +246,22 @@ func useRaw(t *testing.T, dir string, plan *keyplan.Plan, readOnly bool, use fun
 	noError(t, err)
 	use(&rawTable{db.Live().Handle(0), t})
 	noError(t, db.Close())
+}
+
+func TestReferencesHoldForLeadingFieldsAndPointersToZero(t *testing.T) {
+	inMemoryAndStored(t, func(t *testing.T, db *DB) {
+		noError(t, errorOf(db.Account.InsertMany([]Account{{ID: 1}, {ID: 2}})))
+		isError(t, errorOf(db.Share.Insert(Share{Account: 3})), wt.ErrReference)
+		isError(t, errorOf(db.Share.Insert(Share{Account: 1, Payer: new(uint64)})), wt.ErrReference)
+		noError(t, errorOf(db.Account.Insert(Account{})))
+		shares := []Share{{1, 1, nil}, {1, 2, nil}, {2, 1, nil}, {2, 2, new(uint64)}}
+		noError(t, errorOf(db.Share.InsertMany(shares)))
+		equal(t, db.Share.ByAccount().Eq(1).Collect(), shares[:2])
+		equal(t, db.Share.ByNumber().Eq(2).Count(), 2)
+		noError(t, errors.Join(db.Account.Delete(0), db.Account.Delete(1)))
+		equal(t, db.Share.All().Collect(), shares[2:3])
+	})
+	description, err := keyplan.Parse([]byte(dbShareDef.Schema))
+	noError(t, err)
+	equal(t, len(description.Indexes), 3)
 }

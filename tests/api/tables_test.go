@@ -42,3 +42,10 @@ type Quote struct {
 	_     struct{} `wt:"of=Order"`
 	Price int
 }
+
+// A Share has each kind of reference that is not a plain index.
+type Share struct {
+	Account uint64  `wt:"pk=Account+Number,persist;index,ref=Account,cascade"`
+	Number  int     `wt:"index"`
+	Payer   *uint64 `wt:"index=Payer+Number,ref=Account,cascade"`
+}

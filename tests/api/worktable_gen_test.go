@@ -22,8 +22,9 @@ type DB struct {
 	Doc     DBDocTable
 	Lease   DBLeaseTable
 	Login   DBLoginTable
+	Share   DBShareTable
 
-	tables [5]dbBound
+	tables [6]dbBound
 }
 
 // DBView is every table at one instant.
@@ -33,8 +34,9 @@ type DBView struct {
 	Doc     DBDocView
 	Lease   DBLeaseView
 	Login   DBLoginView
+	Share   DBShareView
 
-	tables  [5]dbBound
+	tables  [6]dbBound
 	dbScope impl.Scope
 }
 
@@ -45,20 +47,21 @@ type DBTx struct {
 	Doc     DBDocTable
 	Lease   DBLeaseTable
 	Login   DBLoginTable
+	Share   DBShareTable
 
-	tables  [5]dbBound
+	tables  [6]dbBound
 	dbScope impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
 func NewDB() *DB {
-	return dbWrap(impl.New(&dbAccountDef, &dbOrderDef, &dbDocDef, &dbLeaseDef, &dbLoginDef))
+	return dbWrap(impl.New(&dbAccountDef, &dbOrderDef, &dbDocDef, &dbLeaseDef, &dbLoginDef, &dbShareDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
-	core, err := impl.Open(dir, opts, &dbAccountDef, &dbOrderDef, &dbDocDef, &dbLeaseDef, &dbLoginDef)
+	core, err := impl.Open(dir, opts, &dbAccountDef, &dbOrderDef, &dbDocDef, &dbLeaseDef, &dbLoginDef, &dbShareDef)
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +76,7 @@ func dbViewOf(scope impl.Scope) *DBView {
 	view.Doc.dbBound = &view.tables[2]
 	view.Lease.dbBound = &view.tables[3]
 	view.Login.dbBound = &view.tables[4]
+	view.Share.dbBound = &view.tables[5]
 	return view
 }
 
@@ -102,6 +106,7 @@ func dbTxOf(scope impl.Scope) *DBTx {
 	tx.Doc.dbBound = &tx.tables[2]
 	tx.Lease.dbBound = &tx.tables[3]
 	tx.Login.dbBound = &tx.tables[4]
+	tx.Share.dbBound = &tx.tables[5]
 	return tx
 }
 
@@ -172,7 +177,7 @@ type dbBound struct {
 	table impl.Table
 }
 
-func dbBind(tables *[5]dbBound, scope impl.Scope) {
+func dbBind(tables *[6]dbBound, scope impl.Scope) {
 	for i := range tables {
 		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
 	}
@@ -186,6 +191,7 @@ func dbWrap(core dbCore) *DB {
 	db.Doc.dbBound = &db.tables[2]
 	db.Lease.dbBound = &db.tables[3]
 	db.Login.dbBound = &db.tables[4]
+	db.Share.dbBound = &db.tables[5]
 	return db
 }
 
@@ -2221,6 +2227,499 @@ func dbKeyOfLogin(row *Login, auto uint64) string {
 	return row.Token
 }
 
+// ShareKey is the primary key of Share.
+type ShareKey struct {
+	Account uint64
+	Number  int
+}
+
+// ShareReader reads the Share table of a database, a view or a transaction.
+type ShareReader interface {
+	Get(key ShareKey) (row Share, ok bool)
+	Len() int
+	All() wt.Query[Share]
+	ByAccountNumber() ShareAccountNumberStep
+	ByNumber() ShareNumberStep
+	ByPayerNumber() SharePayerNumberStep
+	ByAccount() ShareAccountStep
+}
+
+// ShareWriter reads and writes the Share table of a database or a transaction.
+type ShareWriter interface {
+	ShareReader
+
+	Insert(row Share) (key ShareKey, err error)
+	InsertMany(rows []Share) ([]ShareKey, error)
+	Upsert(row Share) (key ShareKey, err error)
+	Update(row Share) error
+	Modify(key ShareKey, change func(*Share) error) error
+	Delete(key ShareKey) error
+}
+
+// DBShareView is the Share table of a view.
+type DBShareView struct {
+	*dbBound
+}
+
+// DBShareTable is the Share table of a database or a transaction.
+type DBShareTable struct {
+	DBShareView
+}
+
+var (
+	_ ShareReader = DBShareView{}
+	_ ShareWriter = DBShareTable{}
+)
+
+// Get returns the row with this primary key.
+func (t DBShareView) Get(key ShareKey) (row Share, ok bool) {
+	encoded, ok := t.table.Get(0, impl.Uint(key.Account), impl.Int(key.Number))
+	if ok {
+		dbDecodeShare(encoded, &row)
+	}
+	return row, ok
+}
+
+// Len returns the number of rows.
+func (t DBShareView) Len() int {
+	return t.table.Len()
+}
+
+// All is a query for every row, in the order of the primary key.
+func (t DBShareView) All() wt.Query[Share] {
+	return impl.As[*shareQuery](t.table.By(0))
+}
+
+// ByAccountNumber starts a query in the order of Account and Number.
+func (t DBShareView) ByAccountNumber() ShareAccountNumberStep {
+	return impl.As[ShareAccountNumberStep](t.table.By(0))
+}
+
+// ByNumber starts a query in the order of Number.
+func (t DBShareView) ByNumber() ShareNumberStep {
+	return impl.As[ShareNumberStep](t.table.By(1))
+}
+
+// ByPayerNumber starts a query in the order of Payer and Number.
+func (t DBShareView) ByPayerNumber() SharePayerNumberStep {
+	return impl.As[SharePayerNumberStep](t.table.By(2))
+}
+
+// ByAccount starts a query in the order of Account.
+func (t DBShareView) ByAccount() ShareAccountStep {
+	return impl.As[ShareAccountStep](t.table.By(0))
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t DBShareTable) Insert(row Share) (key ShareKey, err error) {
+	auto, err := t.table.Insert(dbStartShare(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfShare(&row, auto)
+	}
+	return key, err
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t DBShareTable) InsertMany(rows []Share) ([]ShareKey, error) {
+	return impl.InsertMany(&t.table, rows, dbKeyOfShare)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t DBShareTable) Upsert(row Share) (key ShareKey, err error) {
+	auto, err := t.table.Upsert(dbStartShare(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfShare(&row, auto)
+	}
+	return key, err
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t DBShareTable) Update(row Share) error {
+	return t.table.Update(dbStartShare(&t.table, &row))
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t DBShareTable) Modify(key ShareKey, change func(*Share) error) error {
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Share))
+	}, impl.Uint(key.Account), impl.Int(key.Number))
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t DBShareTable) Delete(key ShareKey) error {
+	return t.table.Delete(impl.Uint(key.Account), impl.Int(key.Number))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBShareTable) Changes() iter.Seq[wt.Change[Share]] {
+	return impl.Changes[Share](&t.table)
+}
+
+// shareQuery implements wt.Query[Share], which says what its methods do.
+type shareQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *shareQuery) Where(keep func(Share) bool) wt.Query[Share] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*shareQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Share))
+	}))
+}
+
+//go:noinline
+func (q *shareQuery) OrderBy(compare func(a, b Share) int) wt.Query[Share] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*shareQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Share), *b.(*Share))
+	}))
+}
+
+//go:noinline
+func (q *shareQuery) Desc() wt.Query[Share] {
+	return impl.As[*shareQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *shareQuery) After(last Share) wt.Query[Share] {
+	return impl.As[*shareQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *shareQuery) Offset(n int) wt.Query[Share] {
+	return impl.As[*shareQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *shareQuery) Limit(n int) wt.Query[Share] {
+	return impl.As[*shareQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *shareQuery) Rows() iter.Seq[Share] {
+	return func(yield func(Share) bool) {
+		var row Share
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Share{}
+				dbDecodeShare(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *shareQuery) Collect() (rows []Share) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeShare)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *shareQuery) First() (row Share, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeShare(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *shareQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *shareQuery) Page(token string, n int) (rows []Share, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeShare), next, err
+}
+
+//go:noinline
+func (q *shareQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *shareQuery) Modify(change func(*Share) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Share))
+	})
+}
+
+//go:noinline
+func (q *shareQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Share], error] {
+	return impl.Watch[Share](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *shareQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Share], error] {
+	return impl.Watch[Share](ctx, &q.dbQuery, &revision)
+}
+
+// ShareAccountNumberStep narrows a query on the index AccountNumber by Account. It is a wt.Query[Share] too.
+type ShareAccountNumberStep = *dbShareAccountNumberStep
+
+type dbShareAccountNumberStep struct {
+	shareQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep) Eq(v uint64) ShareAccountNumberStep2 {
+	return impl.As[ShareAccountNumberStep2](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep) In(values ...uint64) wt.Query[Share] {
+	return impl.As[*shareQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep) Gt(v uint64) ShareAccountNumberStep {
+	return impl.As[ShareAccountNumberStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep) Ge(v uint64) ShareAccountNumberStep {
+	return impl.As[ShareAccountNumberStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep) Lt(v uint64) ShareAccountNumberStep {
+	return impl.As[ShareAccountNumberStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep) Le(v uint64) ShareAccountNumberStep {
+	return impl.As[ShareAccountNumberStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep) Between(low, high uint64) ShareAccountNumberStep {
+	return impl.As[ShareAccountNumberStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+// ShareAccountNumberStep2 narrows a query on the index AccountNumber by Number. It is a wt.Query[Share] too.
+type ShareAccountNumberStep2 = *dbShareAccountNumberStep2
+
+type dbShareAccountNumberStep2 struct {
+	shareQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep2) Eq(v int) wt.Query[Share] {
+	return impl.As[*shareQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep2) In(values ...int) wt.Query[Share] {
+	return impl.As[*shareQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep2) Gt(v int) ShareAccountNumberStep2 {
+	return impl.As[ShareAccountNumberStep2](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep2) Ge(v int) ShareAccountNumberStep2 {
+	return impl.As[ShareAccountNumberStep2](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep2) Lt(v int) ShareAccountNumberStep2 {
+	return impl.As[ShareAccountNumberStep2](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep2) Le(v int) ShareAccountNumberStep2 {
+	return impl.As[ShareAccountNumberStep2](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep2) Between(low, high int) ShareAccountNumberStep2 {
+	return impl.As[ShareAccountNumberStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep2) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, nil)
+}
+
+// ShareNumberStep narrows a query on the index Number by Number. It is a wt.Query[Share] too.
+type ShareNumberStep = ShareAccountNumberStep2
+
+// SharePayerNumberStep narrows a query on the index PayerNumber by Payer. It is a wt.Query[Share] too.
+type SharePayerNumberStep = ShareAccountNumberStep
+
+// SharePayerNumberStep2 narrows a query on the index PayerNumber by Number. It is a wt.Query[Share] too.
+type SharePayerNumberStep2 = ShareAccountNumberStep2
+
+// ShareAccountStep narrows a query on the index Account by Account. It is a wt.Query[Share] too.
+type ShareAccountStep = *dbShareAccountStep
+
+type dbShareAccountStep struct {
+	shareQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbShareAccountStep) Eq(v uint64) wt.Query[Share] {
+	return impl.As[*shareQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *dbShareAccountStep) In(values ...uint64) wt.Query[Share] {
+	return impl.As[*shareQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbShareAccountStep) Gt(v uint64) ShareAccountStep {
+	return impl.As[ShareAccountStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbShareAccountStep) Ge(v uint64) ShareAccountStep {
+	return impl.As[ShareAccountStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbShareAccountStep) Lt(v uint64) ShareAccountStep {
+	return impl.As[ShareAccountStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbShareAccountStep) Le(v uint64) ShareAccountStep {
+	return impl.As[ShareAccountStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbShareAccountStep) Between(low, high uint64) ShareAccountStep {
+	return impl.As[ShareAccountStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbShareAccountStep) Counts() iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, nil)
+}
+
+var dbShareDef = impl.Def{
+	Schema: `{"name":"Share","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Account","type":{"kind":"uint64"}},{"name":"Number","type":{"kind":"int64"}},{"name":"Payer","type":{"kind":"pointer","elem":{"kind":"uint64"}}}]},"indexes":[{"name":"AccountNumber","fields":[["Account"],["Number"]],"backend":"arctic","unique":true,"persist":true,"ref":"Account","refFields":1,"cascade":true},{"name":"Number","fields":[["Number"]],"backend":"arctic","persist":true},{"name":"PayerNumber","fields":[["Payer"],["Number"]],"backend":"arctic","persist":true,"ref":"Account","refFields":1,"cascade":true}]}`,
+	Row:    (*Share)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeShare(e, *v.(*Share))
+	},
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Share)
+		*row = Share{}
+		dbDecodeShare(encoded, row)
+	},
+}
+
+func dbEncodeShare(e *impl.Encoder, row Share) {
+	e.Uint64(row.Account)
+	e.Int(row.Number)
+	if e.Pointer(row.Payer == nil, 8) {
+		e.Uint64(*row.Payer)
+		e.Leave()
+	}
+	if e.FailedAt("Payer") {
+		return
+	}
+}
+
+func dbDecodeShare(encoded string, row *Share) {
+	d := impl.NewDecoder(encoded)
+	row.Account = d.Uint64()
+	row.Number = d.Int()
+	if impl.MakePointer(d, &row.Payer) {
+		*row.Payer = d.Uint64()
+	}
+}
+
+//go:noinline
+func dbStartShare(table *impl.Table, row *Share) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeShare(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfShare(row *Share, auto uint64) ShareKey {
+	return ShareKey{Account: row.Account, Number: row.Number}
+}
+
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
@@ -2248,6 +2747,11 @@ var (
 		Token    string    `wt:"pk,persist"`
 		LastSeen time.Time `wt:"index,expire=24h"`
 	} = Login{}
+	_ struct {
+		Account uint64  `wt:"pk=Account+Number,persist;index,ref=Account,cascade"`
+		Number  int     `wt:"index"`
+		Payer   *uint64 `wt:"index=Payer+Number,ref=Account,cascade"`
+	} = Share{}
 	_ struct {
 		_     struct{} `wt:"of=Order"`
 		Price int

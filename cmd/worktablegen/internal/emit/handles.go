@@ -135,9 +135,13 @@ func (g *generator) readMethods(t *table) []method {
 		if !x.Ordered() {
 			doc = "starts a query for one " + fieldList(x) + "."
 		}
+		number := i
+		if x.InPrimary {
+			number = 0
+		}
 		methods = append(methods, method{
 			name: "By" + x.Name, doc: doc, results: []jen.Code{jen.Id(t.steps[i][0].name)},
-			body: []jen.Code{jen.Return(g.asStep(t, t.steps[i][0], g.call("By", jen.Lit(i))))},
+			body: []jen.Code{jen.Return(g.asStep(t, t.steps[i][0], g.call("By", jen.Lit(number))))},
 		})
 	}
 	return methods

@@ -21,7 +21,9 @@ func (b *builder) describeAll(tables []*Table) {
 			table.Schema.Row.Fields = append(table.Schema.Row.Fields, schema.Field{Name: f.Var.Name(), Type: d.describe(f.Type)})
 		}
 		for _, x := range table.Indexes {
-			table.Schema.Indexes = append(table.Schema.Indexes, x.Index)
+			if !x.InPrimary {
+				table.Schema.Indexes = append(table.Schema.Indexes, x.Index)
+			}
 		}
 		if d.count > maxDescribed {
 			b.mistakes.Add(table.Pos, "%s has more than %d fields, counting nested ones; give some a codec=", table.Struct.Name(), maxDescribed)

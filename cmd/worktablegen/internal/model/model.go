@@ -36,6 +36,9 @@ type Index struct {
 	schema.Index
 	Pos  token.Position
 	Keys []Key
+	// InPrimary says that the primary index serves for this one, which is then not described. Such an
+	// index comes last, so the others have the same numbers in the description.
+	InPrimary bool
 }
 
 // A Type says how a Go type is stored. Types form a graph, with cycles where the Go types have them.

@@ -21,6 +21,38 @@ func (b *builder) resolveReferences(tables []*Table) {
 			}
 		}
 	}
+	for _, table := range tables {
+		moveReferenceToPrimary(table)
+	}
+}
+
+// moveReferenceToPrimary saves the index of a reference that the primary key starts with. The primary index
+// has the same rows in the same order, so it can carry the reference and answer that index's queries.
+func moveReferenceToPrimary(table *Table) {
+	if len(table.Indexes) == 0 || !table.Indexes[0].Unique || table.Indexes[0].Ref != "" {
+		return
+	}
+	primary := table.Indexes[0]
+	at := slices.IndexFunc(table.Indexes, func(x *Index) bool {
+		return x.Ref != "" && x.RefFields == 0 && !x.Unique && !x.OmitZero && !x.Expire && primary.startsWith(x)
+	})
+	if at < 0 {
+		return
+	}
+	x := table.Indexes[at]
+	primary.Ref, primary.RefFields, primary.RefDesc, primary.Cascade = x.Ref, len(x.Keys), x.RefDesc, x.Cascade
+	x.InPrimary, table.Indexes = true, append(slices.Delete(table.Indexes, at, at+1), x)
+}
+
+// startsWith reports whether the keys of another index are the first few of x's, ordered and folded alike.
+func (x *Index) startsWith(other *Index) bool {
+	n := len(other.Keys)
+	if n == 0 || n >= len(x.Keys) || !slices.EqualFunc(x.Keys[:n], other.Keys, func(a, b Key) bool { return samePath(a.Path, b.Path) }) {
+		return false
+	}
+	later := func(part int) bool { return part >= len(partsOf(other.Keys)) }
+	return slices.Equal(slices.DeleteFunc(x.foldedParts(), later), other.foldedParts()) &&
+		slices.Equal(slices.DeleteFunc(x.partsIn(x.Descending, false), later), other.partsIn(other.Descending, false))
 }
 
 // referredTable goes by the struct's name, and failing that by the table's other names.
