@@ -23,7 +23,7 @@ func (x *IndexPlan) compileReference() error {
 	end := x.fields[x.referringFields()-1].end
 	// A row without an entry could not be found when its target is deleted.
 	canOmit := func(f keyPart) bool { return f.inElement || f.optional && (!f.marked || f.needs != nil) }
-	if slices.ContainsFunc(x.parts[end:], canOmit) {
+	if !x.isPrimary && slices.ContainsFunc(x.parts[end:], canOmit) {
 		return errors.New("a later field can leave a row out, so ref= needs an index of its own")
 	}
 	x.target = slices.Clone(x.parts[:end])

@@ -166,7 +166,6 @@ func worldOf(accounts AccountReader, orders OrderReader, docs DocReader) world {
 
 func TestTransactionsAndReferencesAreLinearizable(t *testing.T) {
 	spec := porcupine.Model{
-		Init: func() any { return world{} },
 		Step: func(state, input, output any) (bool, any) {
 			next := state.(world)
 			saw := worldCalls[input.(int)].model(&next)
@@ -175,6 +174,8 @@ func TestTransactionsAndReferencesAreLinearizable(t *testing.T) {
 	}
 	for seed := range uint64(scaled(16)) {
 		db := closedAtEnd(t, NewDB())
+		start := worldOf(db.Account, db.Order, db.Doc)
+		spec.Init = func() any { return start }
 		var clock atomic.Int64
 		histories := make([][]porcupine.Operation, 4)
 		together(len(histories), func(worker int) {
