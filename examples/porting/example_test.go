@@ -27,6 +27,7 @@ func Example_goMemdb() {
 
 func Example_statedb() {
 	db := NewDB()
+	start := db.Route.Revision()
 	for _, prefix := range []string{"0.0.0.0/0", "10.0.0.0/8", "10.1.0.0/16"} {
 		if _, err := db.Route.Upsert(Route{Prefix: netip.MustParsePrefix(prefix)}); err != nil {
 			log.Fatal(err)
@@ -36,7 +37,7 @@ func Example_statedb() {
 	best, ok := db.Route.ByPrefix().Containing(netip.MustParseAddr("10.2.3.4")).First()
 	private := db.Route.ByPrefix().Within(netip.MustParsePrefix("10.0.0.0/8")).Count()
 
-	fmt.Println(best.Prefix, ok, private, db.Route.Revision())
+	fmt.Println(best.Prefix, ok, private, db.Route.Revision()-start)
 	// Output: 10.0.0.0/8 true 2 3
 }
 
