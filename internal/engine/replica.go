@@ -86,18 +86,6 @@ func (r *Replica) Stop(cause error) { r.db.endWaits(cause) }
 // RunHooksWith has run call each OnCommit function of a transaction, or leave it out.
 func (r *Replica) RunHooksWith(run func(hook func())) { r.db.hookRunner.Store(&run) }
 
-// OnHookPanic has report hear of a panic in a transaction's OnCommit function, which then goes no further.
-func (r *Replica) OnHookPanic(report func(cause any)) {
-	r.RunHooksWith(func(hook func()) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				report(cause)
-			}
-		}()
-		hook()
-	})
-}
-
 func (db *DB) runHook(hook func()) {
 	if run := db.hookRunner.Load(); run != nil {
 		(*run)(hook)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -71,6 +72,7 @@ func (c *cluster) start(timeout time.Duration) (err error) {
 		db := NewDB()
 		node, err := raftstore.Open(db, record, raftstore.Config{
 			ID: m.ID, Dir: filepath.Join(c.dir, m.ID), Listener: listeners[i], Bootstrap: members, ElectionTimeout: timeout,
+			Logger: slog.New(slog.DiscardHandler), // the others would warn of each node that is stopped
 		})
 		if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"github.com/worktable/worktable/runtime/raftstore/testdata/before/terms"
 	"iter"
 )
 
@@ -18,16 +19,18 @@ type Bank struct {
 
 	Account BankAccountTable
 	Posting BankPostingTable
+	Voucher BankVoucherTable
 
-	tables [2]bankBound
+	tables [3]bankBound
 }
 
 // BankView is every table at one instant.
 type BankView struct {
 	Account BankAccountView
 	Posting BankPostingView
+	Voucher BankVoucherView
 
-	tables    [2]bankBound
+	tables    [3]bankBound
 	bankScope impl.Scope
 }
 
@@ -35,20 +38,21 @@ type BankView struct {
 type BankTx struct {
 	Account BankAccountTable
 	Posting BankPostingTable
+	Voucher BankVoucherTable
 
-	tables    [2]bankBound
+	tables    [3]bankBound
 	bankScope impl.Scope
 }
 
 // NewBank returns an empty database that keeps every table in memory and writes no file.
 func NewBank() *Bank {
-	return bankWrap(impl.New(&bankAccountDef, &bankPostingDef))
+	return bankWrap(impl.New(&bankAccountDef, &bankPostingDef, &bankVoucherDef))
 }
 
 // OpenBank opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenBank(dir string, opts ...wt.Option) (*Bank, error) {
-	core, err := impl.Open(dir, opts, &bankAccountDef, &bankPostingDef)
+	core, err := impl.Open(dir, opts, &bankAccountDef, &bankPostingDef, &bankVoucherDef)
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +64,7 @@ func bankViewOf(scope impl.Scope) *BankView {
 	bankBind(&view.tables, scope)
 	view.Account.bankBound = &view.tables[0]
 	view.Posting.bankBound = &view.tables[1]
+	view.Voucher.bankBound = &view.tables[2]
 	return view
 }
 
@@ -86,6 +91,7 @@ func bankTxOf(scope impl.Scope) *BankTx {
 	bankBind(&tx.tables, scope)
 	tx.Account.bankBound = &tx.tables[0]
 	tx.Posting.bankBound = &tx.tables[1]
+	tx.Voucher.bankBound = &tx.tables[2]
 	return tx
 }
 
@@ -156,7 +162,7 @@ type bankBound struct {
 	table impl.Table
 }
 
-func bankBind(tables *[2]bankBound, scope impl.Scope) {
+func bankBind(tables *[3]bankBound, scope impl.Scope) {
 	for i := range tables {
 		tables[i] = bankBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
 	}
@@ -167,6 +173,7 @@ func bankWrap(core bankCore) *Bank {
 	bankBind(&db.tables, impl.Live(core))
 	db.Account.bankBound = &db.tables[0]
 	db.Posting.bankBound = &db.tables[1]
+	db.Voucher.bankBound = &db.tables[2]
 	return db
 }
 
@@ -907,6 +914,354 @@ func bankKeyOfPosting(row *Posting, auto uint64) uint64 {
 	return row.ID
 }
 
+// VoucherReader reads the Voucher table of a database, a view or a transaction.
+type VoucherReader interface {
+	Get(key int) (row Voucher, ok bool)
+	GetBySerial(serial int) (row Voucher, ok bool)
+	Len() int
+	All() wt.Query[Voucher]
+	ByToken() VoucherTokenStep
+	BySerial() VoucherSerialStep
+}
+
+// VoucherWriter reads and writes the Voucher table of a database or a transaction.
+type VoucherWriter interface {
+	VoucherReader
+
+	Insert(row Voucher) (key int, err error)
+	InsertMany(rows []Voucher) ([]int, error)
+	Upsert(row Voucher) (key int, err error)
+	Update(row Voucher) error
+	Modify(key int, change func(*Voucher) error) error
+	Delete(key int) error
+}
+
+// BankVoucherView is the Voucher table of a view.
+type BankVoucherView struct {
+	*bankBound
+}
+
+// BankVoucherTable is the Voucher table of a database or a transaction.
+type BankVoucherTable struct {
+	BankVoucherView
+}
+
+var (
+	_ VoucherReader = BankVoucherView{}
+	_ VoucherWriter = BankVoucherTable{}
+)
+
+// Get returns the row with this primary key.
+func (t BankVoucherView) Get(key int) (row Voucher, ok bool) {
+	encoded, ok := t.table.GetInteger(0, uint64(key))
+	if ok {
+		bankDecodeVoucher(encoded, &row)
+	}
+	return row, ok
+}
+
+// GetBySerial returns the row with this Serial.
+func (t BankVoucherView) GetBySerial(serial int) (row Voucher, ok bool) {
+	encoded, ok := t.table.GetInteger(1, uint64(serial))
+	if ok {
+		bankDecodeVoucher(encoded, &row)
+	}
+	return row, ok
+}
+
+// Len returns the number of rows.
+func (t BankVoucherView) Len() int {
+	return t.table.Len()
+}
+
+// All is a query for every row, in the order of the primary key.
+func (t BankVoucherView) All() wt.Query[Voucher] {
+	return impl.As[*voucherQuery](t.table.By(0))
+}
+
+// ByToken starts a query in the order of Token.
+func (t BankVoucherView) ByToken() VoucherTokenStep {
+	return impl.As[VoucherTokenStep](t.table.By(0))
+}
+
+// BySerial starts a query in the order of Serial.
+func (t BankVoucherView) BySerial() VoucherSerialStep {
+	return impl.As[VoucherSerialStep](t.table.By(1))
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t BankVoucherTable) Insert(row Voucher) (key int, err error) {
+	auto, err := t.table.Insert(bankStartVoucher(&t.table, &row))
+	if err == nil {
+		key = bankKeyOfVoucher(&row, auto)
+	}
+	return key, err
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t BankVoucherTable) InsertMany(rows []Voucher) ([]int, error) {
+	return impl.InsertMany(&t.table, rows, bankKeyOfVoucher)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t BankVoucherTable) Upsert(row Voucher) (key int, err error) {
+	auto, err := t.table.Upsert(bankStartVoucher(&t.table, &row))
+	if err == nil {
+		key = bankKeyOfVoucher(&row, auto)
+	}
+	return key, err
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t BankVoucherTable) Update(row Voucher) error {
+	return t.table.Update(bankStartVoucher(&t.table, &row))
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t BankVoucherTable) Modify(key int, change func(*Voucher) error) error {
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Voucher))
+	}, impl.Int(key))
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t BankVoucherTable) Delete(key int) error {
+	return t.table.Delete(impl.Int(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t BankVoucherTable) Changes() iter.Seq[wt.Change[Voucher]] {
+	return impl.Changes[Voucher](&t.table)
+}
+
+// voucherQuery implements wt.Query[Voucher], which says what its methods do.
+type voucherQuery struct {
+	bankQuery
+}
+
+//go:noinline
+func (q *voucherQuery) Where(keep func(Voucher) bool) wt.Query[Voucher] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*voucherQuery](impl.Where(&q.bankQuery, func(v interface{}) bool {
+		return keep(*v.(*Voucher))
+	}))
+}
+
+//go:noinline
+func (q *voucherQuery) OrderBy(compare func(a, b Voucher) int) wt.Query[Voucher] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*voucherQuery](impl.OrderBy(&q.bankQuery, func(a, b interface{}) int {
+		return compare(*a.(*Voucher), *b.(*Voucher))
+	}))
+}
+
+//go:noinline
+func (q *voucherQuery) Desc() wt.Query[Voucher] {
+	return impl.As[*voucherQuery](impl.Desc(&q.bankQuery))
+}
+
+//go:noinline
+func (q *voucherQuery) After(last Voucher) wt.Query[Voucher] {
+	return impl.As[*voucherQuery](impl.After(&q.bankQuery, &last))
+}
+
+//go:noinline
+func (q *voucherQuery) Offset(n int) wt.Query[Voucher] {
+	return impl.As[*voucherQuery](impl.Offset(&q.bankQuery, n))
+}
+
+//go:noinline
+func (q *voucherQuery) Limit(n int) wt.Query[Voucher] {
+	return impl.As[*voucherQuery](impl.Limit(&q.bankQuery, n))
+}
+
+//go:noinline
+func (q *voucherQuery) Rows() iter.Seq[Voucher] {
+	return func(yield func(Voucher) bool) {
+		var row Voucher
+		var run impl.Run
+		run.Start(&q.bankQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Voucher{}
+				bankDecodeVoucher(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *voucherQuery) Collect() (rows []Voucher) {
+	var run impl.Run
+	run.Start(&q.bankQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, bankDecodeVoucher)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *voucherQuery) First() (row Voucher, ok bool) {
+	encoded, ok := impl.First(&q.bankQuery)
+	if ok {
+		bankDecodeVoucher(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *voucherQuery) Count() int {
+	return impl.Count(&q.bankQuery)
+}
+
+//go:noinline
+func (q *voucherQuery) Page(token string, n int) (rows []Voucher, next string, err error) {
+	batch, next, err := impl.Page(&q.bankQuery, token, n)
+	return impl.AppendRows(rows, batch, bankDecodeVoucher), next, err
+}
+
+//go:noinline
+func (q *voucherQuery) Delete() (int, error) {
+	return impl.Delete(&q.bankQuery)
+}
+
+//go:noinline
+func (q *voucherQuery) Modify(change func(*Voucher) error) (int, error) {
+	return impl.Modify(&q.bankQuery, func(v interface{}) error {
+		return change(v.(*Voucher))
+	})
+}
+
+//go:noinline
+func (q *voucherQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Voucher], error] {
+	return impl.Watch[Voucher](ctx, &q.bankQuery, nil)
+}
+
+//go:noinline
+func (q *voucherQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Voucher], error] {
+	return impl.Watch[Voucher](ctx, &q.bankQuery, &revision)
+}
+
+// VoucherTokenStep narrows a query on the index Token by Token. It is a wt.Query[Voucher] too.
+type VoucherTokenStep = *bankVoucherTokenStep
+
+type bankVoucherTokenStep struct {
+	voucherQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *bankVoucherTokenStep) Eq(v int) wt.Query[Voucher] {
+	return impl.As[*voucherQuery](impl.Eq(&q.bankQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+//
+//go:noinline
+func (q *bankVoucherTokenStep) In(values ...int) wt.Query[Voucher] {
+	return impl.As[*voucherQuery](impl.In(&q.bankQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *bankVoucherTokenStep) Gt(v int) VoucherTokenStep {
+	return impl.As[VoucherTokenStep](impl.Gt(&q.bankQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *bankVoucherTokenStep) Ge(v int) VoucherTokenStep {
+	return impl.As[VoucherTokenStep](impl.Ge(&q.bankQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *bankVoucherTokenStep) Lt(v int) VoucherTokenStep {
+	return impl.As[VoucherTokenStep](impl.Lt(&q.bankQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *bankVoucherTokenStep) Le(v int) VoucherTokenStep {
+	return impl.As[VoucherTokenStep](impl.Le(&q.bankQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *bankVoucherTokenStep) Between(low, high int) VoucherTokenStep {
+	return impl.As[VoucherTokenStep](impl.Between(&q.bankQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
+// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *bankVoucherTokenStep) Counts() iter.Seq2[int, int] {
+	return impl.Counts[int](&q.bankQuery, nil)
+}
+
+// VoucherSerialStep narrows a query on the index Serial by Serial. It is a wt.Query[Voucher] too.
+type VoucherSerialStep = VoucherTokenStep
+
+var bankVoucherDef = impl.Def{
+	Schema: `{"name":"Voucher","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Token","type":{"kind":"int64"}},{"name":"Serial","type":{"kind":"int64"}},{"name":"Terms","type":{"kind":"json","name":"terms.Terms"}}]},"indexes":[{"name":"Token","fields":[["Token"]],"backend":"congee","unique":true,"persist":true},{"name":"Serial","fields":[["Serial"]],"backend":"congee","unique":true,"persist":true}]}`,
+	Row:    (*Voucher)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		bankEncodeVoucher(e, *v.(*Voucher))
+	},
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Voucher)
+		*row = Voucher{}
+		bankDecodeVoucher(encoded, row)
+	},
+}
+
+func bankEncodeVoucher(e *impl.Encoder, row Voucher) {
+	e.Int(row.Token)
+	e.Int(row.Serial)
+	e.JSON(&row.Terms)
+	if e.FailedAt("Terms") {
+		return
+	}
+}
+
+func bankDecodeVoucher(encoded string, row *Voucher) {
+	d := impl.NewDecoder(encoded)
+	row.Token = d.Int()
+	row.Serial = d.Int()
+	if data := d.Blob(); data != nil {
+		impl.MustRead("terms.Terms", impl.ReadJSON(data, &row.Terms))
+	}
+}
+
+//go:noinline
+func bankStartVoucher(table *impl.Table, row *Voucher) *impl.Workspace {
+	w := table.StartRow()
+	bankEncodeVoucher(w.Encoder(), *row)
+	return w
+}
+
+func bankKeyOfVoucher(row *Voucher, auto uint64) int {
+	return row.Token
+}
+
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
@@ -919,4 +1274,9 @@ var (
 		Token   int    `wt:"index"`
 		Balance int32
 	} = Posting{}
+	_ struct {
+		Token  int         `wt:"pk,persist"`
+		Serial int         `wt:"unique"`
+		Terms  terms.Terms `wt:"codec=json"`
+	} = Voucher{}
 )

@@ -1,6 +1,7 @@
 package raftstore
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -38,7 +39,7 @@ func (n *Node[C, R]) barrierHere(ctx context.Context) error {
 }
 
 func (n *Node[C, R]) joinBarrier(ctx context.Context) (*barrier, error) {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), n.machine.refuseNesting()); err != nil {
 		return nil, err
 	}
 	n.barriers.mu.Lock()

@@ -181,7 +181,7 @@ func TestNodeOfAnotherClusterIsRefused(t *testing.T) {
 	config, db := c.config("b"), NewBank()
 	config.Bootstrap = []raftstore.Member{{ID: "b"}}
 	node, err := raftstore.Open(db, applyDeposit, config)
-	stranger := replica{leading(t, node, err), db}
+	stranger := replica{Node: leading(t, node, err), db: db}
 	stranger.mustPropose(t, deposit{Account: "own", Amount: 1})
 	before := stranger.Status()
 	wantError(t, c.leader().AddMember(bounded(t), member("b")), nil, "another cluster's")

@@ -3,6 +3,7 @@ package raftstore
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,9 +14,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
 	"github.com/worktable/worktable/internal/engine"
+	"github.com/worktable/worktable/persist"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/raftstore/internal/disk"
 	"github.com/worktable/worktable/runtime/raftstore/internal/transport"
@@ -31,13 +34,21 @@ type Config struct {
 	// node listens there, and a port of 0 picks a free one. The default is the Listener's address.
 	Address string
 
-	// Bootstrap lists the members of a new cluster, this node among them. Give each of them the same
-	// list. It is ignored once the node has been part of a cluster, so it can be passed at every start.
-	// This node's own entry may leave Address empty. A node without it waits for AddMember.
+	// Bootstrap lists the members of a new cluster, this node among them. Give each of them the same list, at
+	// every start. A node on an empty directory founds the cluster once a majority of them shows that it is new,
+	// and otherwise catches up with it. This node's own entry may leave Address empty. A node without
+	// Bootstrap waits for AddMember.
 	Bootstrap []Member
 
-	// Listener and Dial replace plain TCP, which is neither encrypted nor authenticated: for TLS, or to
-	// listen on another address. The node closes the Listener, also when Open fails.
+	// Secret has the nodes encrypt their connections and prove to each other that they know it, with TLS 1.3.
+	// Give all of them the same long, random one, such as crypto/rand.Text makes.
+	//
+	// An address that is not on loopback needs Secret, both Listener and Dial, or Insecure.
+	Secret string
+	// Insecure allows plain TCP on any address. Whoever can connect can then read and write the database.
+	Insecure bool
+	// Listener and Dial replace TCP: for your own TLS, or to listen on another address. Secret also applies
+	// on top of them. The node closes the Listener, also when Open fails.
 	Listener net.Listener
 	Dial     func(ctx context.Context, address string) (net.Conn, error)
 
@@ -53,14 +64,19 @@ type Config struct {
 	// Forward lets Propose and Barrier work on this node while another leads. They then wait through
 	// an election, and give ErrNotLeader only if no leader has taken the call within 10 s.
 	Forward bool
-	// TolerateDrift makes a node whose tables differ from the others' log that, and go on.
+	// TolerateDrift makes a node whose tables differ from the others' log that, and go on. It also lets
+	// a node apply an earlier release's command whose outcome no node can tell any more.
 	TolerateDrift bool
 
 	// Options says how a snapshot of older structs is read. It takes wt.AllowDrop, which here can also
 	// name a whole table, and wt.RenamedTable.
 	Options []wt.Option
-	// Logger hears of elections, snapshots and failures. The default is silence.
+	// Logger hears of elections, snapshots and failures. By default, warnings and errors go to slog.Default().
 	Logger *slog.Logger
+
+	tls        *tls.Config // from Secret
+	founders   uint64      // a hash of Bootstrap, or 0
+	firstEntry *raft.Log   // of a cluster that starts with Bootstrap, or nil
 
 	keptEntries int        // lets tests keep fewer than minKeptEntries
 	simulation  simulation // zero outside tests
@@ -83,12 +99,7 @@ func (c *Config) complete() (err error) {
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, time.Second)
 	c.SnapshotInterval = cmp.Or(c.SnapshotInterval, 30*time.Second)
 	c.SnapshotEntries = cmp.Or(c.SnapshotEntries, 8192)
-	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
-	if c.Dial == nil {
-		c.Dial = func(ctx context.Context, address string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "tcp", address)
-		}
-	}
+	c.Logger = cmp.Or(c.Logger, persist.DefaultLogger())
 	switch {
 	case c.ID == "":
 		return errors.New("Config.ID is empty")
@@ -100,6 +111,9 @@ func (c *Config) complete() (err error) {
 		return fmt.Errorf("Config.SnapshotInterval is %v, and the least is %v", c.SnapshotInterval, minTimeout)
 	case c.SnapshotEntries < 0:
 		return fmt.Errorf("Config.SnapshotEntries is %d, which is negative", c.SnapshotEntries)
+	}
+	if err := c.secure(); err != nil {
+		return err
 	}
 	if err := c.listen(); err != nil {
 		return fmt.Errorf("Config.Address: %w", err)
@@ -160,9 +174,27 @@ func (c *Config) completeBootstrap() error {
 		return fmt.Errorf("it lacks this node, %q; a node that joins later has no Bootstrap", c.ID)
 	}
 	c.Bootstrap[self].Address = cmp.Or(c.Bootstrap[self].Address, c.Address)
-	for _, m := range c.Bootstrap {
+	var members raft.Configuration
+	for _, m := range slices.SortedFunc(slices.Values(c.Bootstrap), func(a, b Member) int { return cmp.Compare(a.ID, b.ID) }) {
 		if err := m.check(); err != nil {
 			return err
+		}
+		members.Servers = append(members.Servers, m.server())
+	}
+	// Raft checks the list and makes its entry. Only protocol versions before 3 use the transport here.
+	log := raft.NewInmemStore()
+	if err := raft.BootstrapCluster(c.raft(nil), log, log, raft.NewDiscardSnapshotStore(), nil, members); err != nil {
+		return err
+	}
+	c.founders, c.firstEntry = hashOf(members), new(raft.Log)
+	return log.GetLog(1, c.firstEntry)
+}
+
+// checkOwnEntry is for a node on a new directory. Later on it may have moved.
+func (c *Config) checkOwnEntry() error {
+	for _, m := range c.Bootstrap {
+		if m.ID == c.ID && m.Address != c.Address {
+			return fmt.Errorf("Config.Bootstrap has this node at %s, but its address is %s", m.Address, c.Address)
 		}
 	}
 	return nil
@@ -183,15 +215,20 @@ func (c *Config) schemaOptions() (set engine.Config, err error) {
 	return set, err
 }
 
-func (c *Config) raft() *raft.Config {
+// trailingEntries is how many entries a snapshot leaves in the log.
+func (c *Config) trailingEntries() uint64 {
+	return uint64(cmp.Or(c.keptEntries, max(c.SnapshotEntries, minKeptEntries)))
+}
+
+func (c *Config) raft(logger hclog.Logger) *raft.Config {
 	settings := raft.DefaultConfig()
 	settings.LocalID = raft.ServerID(c.ID)
-	settings.Logger = newRaftLogger(c.Logger)
+	settings.Logger = logger
 	settings.HeartbeatTimeout, settings.ElectionTimeout = c.ElectionTimeout, c.ElectionTimeout
 	settings.LeaderLeaseTimeout = c.ElectionTimeout / 2
 	settings.SnapshotInterval = c.SnapshotInterval
 	settings.SnapshotThreshold = uint64(c.SnapshotEntries)
-	settings.TrailingLogs = uint64(cmp.Or(c.keptEntries, max(c.SnapshotEntries, minKeptEntries)))
+	settings.TrailingLogs = c.trailingEntries()
 	settings.ShutdownOnRemove = false
 	// Open restores it, since Raft would hide the reason for a failure.
 	settings.NoSnapshotRestoreOnStart = true

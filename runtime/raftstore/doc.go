@@ -19,7 +19,12 @@
 //
 // What it writes, and whether it fails, may depend only on the command and the transaction: not on
 // the clock, random numbers, the order of a map, the local time zone or anything outside. Put such
-// values in the command. It runs again when a restarted node replays the log, so it should have no
-// other effect, and a later release of the program must do the same with an old command. The nodes
-// compare checksums of their tables, and one that differs stops with [ErrDrifted].
+// values in the command. The nodes compare checksums of their tables, and one that differs from a majority
+// stops with [ErrDrifted].
+//
+// # Releases
+//
+// An acknowledged outcome never changes. A release that replays or follows the commands of another is held
+// to what they did there: it leaves out a command that was refused, and stops with wt.ErrSchema at one that
+// was applied and that it would refuse.
 package raftstore

@@ -1,6 +1,7 @@
 package raftstore_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ func TestNodeThatDriftsStops(t *testing.T) {
 		"a follower":                {drift: []int{1}, stop: []int{1}},
 		"the leader":                {drift: []int{0}, stop: []int{0}},
 		"all":                       {drift: []int{0, 1, 2}, stop: []int{1, 2}},
-		"one of the two that run":   {down: []int{2}, drift: []int{1}, stop: []int{1}},
+		"one of the two that run":   {down: []int{2}, drift: []int{1}},
 		"none, with one not to ask": {down: []int{2}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -63,6 +64,70 @@ func TestNodeThatDriftsStops(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestLeaderThatDriftsWhileFollowerLagsStopsNoSoundNode(t *testing.T) {
+	for _, copied := range []bool{false, true} {
+		simulate(t, func(t *testing.T, w *world) {
+			w.apply = drifting
+			leader := w.startAll().leader()
+			ids := w.others(leader.id())
+			w.isolate(ids[0])
+			leader.mustPropose(t, deposit{Account: "odd", Memo: leader.id()})
+			if !copied {
+				time.Sleep(3 * election) // the nodes now know that they differ, and keep their logs
+			}
+			for range 4 * 32 {
+				leader.mustPropose(t, deposit{Account: "x", Amount: 1})
+				if copied && leader.Snapshot(t.Context()) != nil {
+					break
+				}
+			}
+			time.Sleep(30 * election)
+			w.isolate()
+			time.Sleep(30 * election)
+			lagging, _ := w.node(ids[0])
+			sound, _ := w.node(ids[1])
+			must(t, errors.Join(sound.Err(), lagging.Err()))
+			odd, _ := lagging.db.Account.Get("odd")
+			if odd.Memo == leader.id() { // it has run the command itself
+				wantError(t, leader.Err(), raftstore.ErrDrifted, "")
+			} else if !copied {
+				t.Fatalf("the lagging node has %+v", odd)
+			}
+		})
+	}
+}
+
+func TestFailedNodeEndsWatchesAndWaits(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.apply = drifting
+		leader := w.startAll().leader()
+		odd, _ := w.node(w.others(leader.id())[0])
+		ended := make(chan error, 3)
+		watch := func() {
+			for _, err := range odd.db.Account.All().Watch(bounded(t)) {
+				if err != nil {
+					ended <- err
+				}
+			}
+		}
+		go watch()
+		go func() { ended <- odd.db.Await(bounded(t), func(*BankView) (bool, error) { return false, nil }) }()
+		leader.mustPropose(t, deposit{Account: "x", Memo: odd.id()})
+		<-odd.Done()
+		for change, err := range odd.db.Account.All().Watch(bounded(t)) {
+			if err == nil {
+				t.Fatalf("a new watch yields %+v", change)
+			}
+			ended <- err
+		}
+		for range 3 {
+			wantError(t, <-ended, raftstore.ErrDrifted, "")
+		}
+		must(t, w.crash(leader.id()))
+		wantError(t, leader.db.Await(bounded(t), func(*BankView) (bool, error) { return false, nil }), wt.ErrClosed, "the node is")
+	})
 }
 
 func TestNonVoterThatDriftsStopsUnlessToldNotTo(t *testing.T) {

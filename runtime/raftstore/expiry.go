@@ -23,7 +23,7 @@ func (n *Node[C, R]) proposeExpiry() {
 	for n.Err() == nil {
 		woken, changed := due.next(), n.leaderChanged.next()
 		if cutoffs := replica.Due(time.Now()); cutoffs != nil && n.raft.State() == raft.Leader {
-			if err := n.proposeCutoffs(cutoffs); err != nil {
+			if err := n.proposeCutoffs(cutoffs); err != nil && n.Err() == nil {
 				n.config.Logger.Warn("raftstore: expired rows could not be deleted yet", "error", err)
 				n.sleep(n.config.ElectionTimeout)
 			}
@@ -50,7 +50,7 @@ func (n *Node[C, R]) proposeCutoffs(cutoffs []engine.Cutoff) error {
 	if err != nil {
 		return err
 	}
-	out, err := n.proposeHere(n.running, data, nil)
+	out, err := n.proposeHere(n.running, data, entry.Note{})
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (m *machine[C, R]) openExpiry(data []byte) (cutoffs []engine.Cutoff, err er
 		}
 		if index < 0 {
 			return nil, fmt.Errorf("%w: it deletes expired rows by the index %s of table %s, which this program lacks: "+
-				"keep that index, with or without expire, until a snapshot covers the entry", wt.ErrSchema, c.Index, c.Table)
+				"open the node with the release that has that index, and close it before you upgrade", wt.ErrSchema, c.Index, c.Table)
 		}
 		cutoffs = append(cutoffs, engine.Cutoff{Table: table, Index: index, Until: c.Until, Extra: c.Extra})
 	}

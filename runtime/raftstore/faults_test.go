@@ -18,7 +18,7 @@ import (
 // send makes a request in a node's name, as its Raft might have.
 func send[Response any](w *world, from, to string, kind messageKind, command any, content io.Reader) (response Response) {
 	w.t.Helper()
-	must(w.t, exchange(w.wireOf(from), raft.ServerAddress(member(to).Address), kind, raft.RPC{Command: command, Reader: content}, &response))
+	must(w.t, exchange(w.wireOf(from), raft.ServerAddress(member(to).Address), kind, raft.RPC{Command: w.seal(from, to, command), Reader: content}, &response))
 	return response
 }
 
@@ -27,7 +27,7 @@ func headerOf(id string) raft.RPCHeader {
 }
 
 func (w *world) stand(id string) {
-	w.wireOf(id).receive(timeoutNowMessage, raft.RPC{Command: &raft.TimeoutNowRequest{RPCHeader: headerOf(id)}})
+	w.wireOf(id).receive(timeoutNowMessage, raft.RPC{Command: w.seal(id, id, &raft.TimeoutNowRequest{RPCHeader: headerOf(id)})})
 }
 
 func TestLateVotesMakeNoSecondLeader(t *testing.T) {
@@ -232,6 +232,7 @@ func TestHalfSavedVoteGoesToNobody(t *testing.T) {
 		term++
 		w.disk(voter).failAfter(2, false) // the term, and half of the vote
 		request := raft.RequestVoteRequest{RPCHeader: headerOf(second), Term: term, LastLogTerm: 100, LeadershipTransfer: true}
+		w.seal(second, voter, &request)
 		go func() {
 			_ = w.wireOf(second).RequestVote("", raft.ServerAddress(member(voter).Address), &request, new(raft.RequestVoteResponse))
 		}()
@@ -347,9 +348,9 @@ func TestStalledSnapshotDoesNotBlockNode(t *testing.T) {
 		w.isolate(behind)
 		w.outrun(behind)
 		request, _ := w.snapshotOf(leader)
-		silent, sender := io.Pipe()
+		stalled, sender := io.Pipe()
 		defer sender.CloseWithError(errLost)
-		go w.wireOf(behind).receive(snapshotMessage, raft.RPC{Command: request, Reader: silent})
+		go w.wireOf(behind).receive(snapshotMessage, raft.RPC{Command: w.seal(leader.id(), behind, request), Reader: stalled})
 		time.Sleep(election)
 		w.isolate()
 		w.converge()
@@ -367,7 +368,7 @@ func TestFollowerAppliesOnlyWhatTheLeaderHasChecked(t *testing.T) {
 		w.propose(deposit{Account: "x", Amount: 1})
 		heir := w.leader()
 		request := raft.AppendEntriesRequest{RPCHeader: headerOf(heir.id()), Term: heir.Status().Term, PrevLogEntry: end, PrevLogTerm: term, LeaderCommitIndex: heir.Status().Applied}
-		w.wireOf(old.id()).receive(appendMessage, raft.RPC{Command: &request})
+		w.wireOf(old.id()).receive(appendMessage, raft.RPC{Command: w.seal(heir.id(), old.id(), &request)})
 		time.Sleep(election)
 		if old.balance("lost") != 0 {
 			t.Fatal("a command was applied that was never committed")
@@ -407,7 +408,7 @@ func TestSoleVoterThatHasLostItsDiskGetsNoVote(t *testing.T) {
 		for _, id := range []string{voter, demoted.ID, third} {
 			w.kill(id)
 		}
-		delete(w.disks, voter)
+		w.loseDisk(voter)
 		w.start(demoted.ID)
 		emptied := w.start(voter)
 		time.Sleep(20 * election)

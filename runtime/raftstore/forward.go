@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
-
-	"github.com/hashicorp/raft"
 
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/raftstore/internal/calls"
@@ -26,7 +25,7 @@ func (n *Node[C, R]) withLeader(ctx context.Context, attempt func(leader Member)
 	deadline := time.Now().Add(n.patience())
 	for {
 		changed := n.leaderChanged.next()
-		var refusal error = &NotLeaderError{}
+		var failed error = &NotLeaderError{}
 		if leader := n.leader(); leader.ID != "" {
 			again, err := attempt(leader)
 			if !again {
@@ -35,16 +34,16 @@ func (n *Node[C, R]) withLeader(ctx context.Context, attempt func(leader Member)
 			if ctx.Err() != nil {
 				return ctx.Err() // which may be all that kept the leader from taking it
 			}
-			refusal = err
+			failed = err
 		}
 		if time.Now().After(deadline) {
-			return refusal
+			return failed
 		}
 		select {
 		case <-changed:
 		case <-time.After(n.config.ElectionTimeout / 10):
 		case <-ctx.Done():
-			return fmt.Errorf("%w: %w", ctx.Err(), refusal)
+			return fmt.Errorf("%w: %w", ctx.Err(), failed)
 		case <-n.running.Done():
 			return n.Err()
 		}
@@ -54,7 +53,7 @@ func (n *Node[C, R]) withLeader(ctx context.Context, attempt func(leader Member)
 func (n *Node[C, R]) proposeAnywhere(ctx context.Context, data []byte, note entry.Note) (out outcome[R]) {
 	err := n.withLeader(ctx, func(leader Member) (again bool, err error) {
 		if leader.ID == n.config.ID {
-			out, err = n.proposeHere(ctx, data, note.Bytes())
+			out, err = n.proposeHere(ctx, data, note)
 		} else {
 			out, err = n.proposeThere(ctx, leader, data, note)
 		}
@@ -73,7 +72,7 @@ func (n *Node[C, R]) proposeThere(ctx context.Context, leader Member, data []byt
 	n.machine.tickets.Store(note.Ticket, applied)
 	defer n.machine.tickets.Delete(note.Ticket)
 
-	got, err := n.linkTo(leader).Call(ctx, request{Kind: proposeRequest, Command: data, Note: note.Bytes()})
+	got, err := n.linkTo(leader).Call(ctx, request{Kind: proposeRequest, From: n.envelope(leader.ID), Command: data, Note: note.Bytes()})
 	switch {
 	case errors.Is(err, calls.ErrNotSent):
 		return none, notTaken(leader, err.Error())
@@ -89,11 +88,39 @@ func (n *Node[C, R]) proposeThere(ctx context.Context, leader Member, data []byt
 			err = errors.New("the command was applied, but reached this node in a snapshot, without its result")
 		}
 	}
-	if len(applied) > 0 {
-		return <-applied, nil
+	if len(applied) == 0 {
+		return none, unknownOutcome(err)
 	}
-	return none, unknownOutcome(err)
+	out := <-applied
+	if errors.Is(out.err, errOverruled) && got.Refusal != nil {
+		out.err = got.Refusal
+	}
+	return out, nil
 }
+
+// A refusal is a command's error on the leader, for a node whose release would have accepted the command.
+type refusal struct {
+	Text  string
+	Kinds []string // the texts of the refusalKinds that it matches
+}
+
+var refusalKinds = []error{wt.ErrDuplicate, wt.ErrReference, wt.ErrNotFound, wt.ErrConflict, wt.ErrInvalidKey, wt.ErrTooLarge, ErrPanicked}
+
+func refusalOf(err error) *refusal {
+	if err == nil {
+		return nil
+	}
+	r := &refusal{Text: err.Error()}
+	for _, kind := range refusalKinds {
+		if errors.Is(err, kind) {
+			r.Kinds = append(r.Kinds, kind.Error())
+		}
+	}
+	return r
+}
+
+func (r *refusal) Error() string      { return r.Text }
+func (r *refusal) Is(kind error) bool { return slices.Contains(r.Kinds, kind.Error()) }
 
 func notTaken(leader Member, reason string) error {
 	return fmt.Errorf("%w, but the call could not be forwarded: %s", &NotLeaderError{leader}, reason)
@@ -101,26 +128,31 @@ func notTaken(leader Member, reason string) error {
 
 func (n *Node[C, R]) answerProposal(ctx context.Context, r request) reply {
 	// A committed entry that this program cannot read would stop the leader.
-	if _, _, err := n.machine.open(r.Command, r.Note); err != nil {
+	_, note, err := n.machine.open(r.Command, r.Note)
+	if err != nil {
 		return failure(unreadable, err)
 	}
-	future, err := commit(ctx, n, func() raft.ApplyFuture { return n.raft.ApplyLog(raft.Log{Data: r.Command, Extensions: r.Note}, 0) })
+	future, err := n.submit(ctx, r.Command, note)
 	switch {
 	case errors.Is(err, ErrUnknownOutcome):
 		return failure(inDoubt, err)
 	case err != nil:
 		return failure(refused, err)
 	}
-	return reply{Result: succeeded, Index: future.Index(), Term: n.disk.TermAt(future.Index()), Applied: future.Index()}
+	index := future.Index()
+	return reply{Result: succeeded, Index: index, Term: n.disk.TermAt(index), Applied: index, Refusal: refusalOf(future.Response().(outcome[R]).err)}
 }
 
 func (n *Node[C, R]) barrierAnywhere(ctx context.Context) error {
+	if err := n.machine.refuseNesting(); err != nil {
+		return err
+	}
 	return n.withLeader(ctx, func(leader Member) (again bool, err error) {
 		if leader.ID == n.config.ID {
 			err = n.barrierHere(ctx)
 			return errors.Is(err, ErrNotLeader), err
 		}
-		got, err := n.linkTo(leader).Call(ctx, request{Kind: barrierRequest})
+		got, err := n.linkTo(leader).Call(ctx, request{Kind: barrierRequest, From: n.envelope(leader.ID)})
 		if err == nil && got.Result != succeeded {
 			err = errors.New(got.Reason)
 		}

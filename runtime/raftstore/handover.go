@@ -41,7 +41,7 @@ func (n *Node[C, R]) TransferLeadership(ctx context.Context) error {
 }
 
 func (n *Node[C, R]) handOver(ctx context.Context) error {
-	if err := cmp.Or(n.Err(), ctx.Err()); err != nil {
+	if err := cmp.Or(n.Err(), ctx.Err(), n.machine.refuseNesting()); err != nil {
 		return err
 	}
 	term := n.raft.CurrentTerm()

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -48,11 +50,21 @@ func eventually(t *testing.T, what string, reached func() bool) {
 	}
 }
 
+var silent = slog.New(slog.DiscardHandler)
+
+// crashed returns a copy of an idle node's directory, as a kill would leave it.
+func crashed(t *testing.T, dir string) string {
+	t.Helper()
+	left := t.TempDir()
+	must(t, os.CopyFS(left, os.DirFS(dir)))
+	return left
+}
+
 // soloConfig is for a cluster of one, which cannot lose the lead.
 func soloConfig(dir string) raftstore.Config {
 	return raftstore.Config{
 		ID: "a", Dir: dir, Address: "127.0.0.1:0", Bootstrap: []raftstore.Member{{ID: "a"}},
-		ElectionTimeout: 20 * time.Millisecond,
+		ElectionTimeout: 20 * time.Millisecond, Logger: silent,
 	}
 }
 
@@ -70,12 +82,35 @@ func openSolo(t *testing.T, dir string) replica {
 	t.Helper()
 	db := NewBank()
 	node, err := raftstore.Open(db, applyDeposit, soloConfig(dir))
-	return replica{leading(t, node, err), db}
+	return replica{Node: leading(t, node, err), db: db}
 }
 
+// A replica runs one of two releases.
 type replica struct {
 	*raftstore.Node[deposit, Posting]
-	db *Bank
+	db   *Bank
+	next *NextBank // in place of db
+}
+
+func (r replica) accounts() accountTable {
+	if r.next != nil {
+		return r.next.Account
+	}
+	return r.db.Account
+}
+
+func (r replica) postings() []Posting {
+	if r.next != nil {
+		return r.next.Posting.All().Collect()
+	}
+	return r.db.Posting.All().Collect()
+}
+
+func (r replica) verify(ctx context.Context) error {
+	if r.next != nil {
+		return r.next.Verify(ctx)
+	}
+	return r.db.Verify(ctx)
 }
 
 func (r replica) id() string { return r.Status().Self.ID }
@@ -88,14 +123,12 @@ func (r replica) mustPropose(t *testing.T, d deposit) Posting {
 }
 
 func (r replica) balance(name string) int32 {
-	account, _ := r.db.Account.Get(name)
+	account, _ := r.accounts().Get(name)
 	return account.Balance
 }
 
 func (r replica) contents() string {
-	view := r.db.View()
-	defer view.Close()
-	return fmt.Sprint(view.Account.All().Collect(), view.Posting.All().Collect(), view.Posting.ByToken().Collect())
+	return fmt.Sprint(r.accounts().All().Collect(), r.postings())
 }
 
 // A cluster is nodes on loopback. Their addresses are names that only its dialer knows, so a node
@@ -110,6 +143,9 @@ type cluster struct {
 	connect func(*raftstore.Config)
 	apply   func(id string, tx *BankTx, d deposit) (Posting, error)
 
+	upgraded map[string]bool // the nodes that start as NextBank
+	vouchers bool            // clients use them
+
 	mu      sync.Mutex
 	running map[string]replica
 	sockets map[string]string // by address
@@ -119,7 +155,7 @@ type cluster struct {
 func member(id string) raftstore.Member { return raftstore.Member{ID: id, Address: id + ":1"} }
 
 func newCluster(t *testing.T, ids ...string) *cluster {
-	c := &cluster{t: t, dir: t.TempDir(), running: map[string]replica{}, sockets: map[string]string{}}
+	c := &cluster{t: t, dir: t.TempDir(), running: map[string]replica{}, sockets: map[string]string{}, upgraded: map[string]bool{}}
 	c.timeout, c.kept, c.connect = 300*time.Millisecond, 32, c.connectOnLoopback
 	c.apply = func(_ string, tx *BankTx, d deposit) (Posting, error) { return applyDeposit(tx, d) }
 	for _, id := range ids {
@@ -144,7 +180,7 @@ func (c *cluster) config(id string) raftstore.Config {
 	self := member(id)
 	config := raftstore.Config{
 		ID: id, Dir: filepath.Join(c.dir, id), Address: self.Address, Forward: c.forward,
-		ElectionTimeout: c.timeout, SnapshotInterval: 200 * time.Millisecond, SnapshotEntries: 32,
+		ElectionTimeout: c.timeout, SnapshotInterval: 200 * time.Millisecond, SnapshotEntries: 32, Logger: silent,
 	}
 	config.KeepEntries(c.kept)
 	if slices.Contains(c.members, self) {
@@ -166,13 +202,26 @@ func (c *cluster) connectOnLoopback(config *raftstore.Config) {
 }
 
 func (c *cluster) start(id string) replica {
-	db := NewBank()
-	node, err := raftstore.Open(db, func(tx *BankTx, d deposit) (Posting, error) { return c.apply(id, tx, d) }, c.config(id))
+	c.t.Helper()
+	r, err := c.open(id)
 	must(c.t, err)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.running[id] = replica{node, db}
-	return c.running[id]
+	return r
+}
+
+func (c *cluster) open(id string) (r replica, err error) {
+	if c.upgraded[id] {
+		r.next = NewNextBank()
+		r.Node, err = raftstore.Open(r.next, applyNextDeposit, c.config(id))
+	} else {
+		r.db = NewBank()
+		r.Node, err = raftstore.Open(r.db, func(tx *BankTx, d deposit) (Posting, error) { return c.apply(id, tx, d) }, c.config(id))
+	}
+	if err == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.running[id] = r
+	}
+	return r, err
 }
 
 // kill silences a node before closing it, so that it can finish nothing.
@@ -308,7 +357,7 @@ func (c *cluster) converge() replica {
 	leader := c.leader()
 	for _, r := range c.replicas() {
 		must(c.t, r.WaitApplied(bounded(c.t), leader.Status().Applied))
-		must(c.t, r.db.Verify(c.t.Context()))
+		must(c.t, r.verify(c.t.Context()))
 		if got, want := r.contents(), leader.contents(); got != want {
 			c.t.Fatalf("%s holds\n%s\nand %s holds\n%s", r.id(), got, leader.id(), want)
 		}

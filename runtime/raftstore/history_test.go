@@ -83,6 +83,9 @@ func (w *workload) step(ctx context.Context, random *rand.Rand) {
 	r := replicas[random.IntN(len(replicas))]
 	c := call{start: w.clock.Add(1)}
 	c.deposit = deposit{Account: fmt.Sprint(random.IntN(3)), Amount: random.Int32N(3), Token: int(c.start)}
+	if w.cluster.vouchers && random.IntN(3) == 0 {
+		c.Voucher = 1 + c.Token/16 // about every other one has been used
+	}
 	if c.Amount == 0 {
 		c.err = r.Barrier(ctx)
 		c.got.Balance = r.balance(c.Account)
@@ -109,11 +112,14 @@ func (w *workload) check() {
 	w.stop()
 	// A command from a node that has since been deposed is settled once every log has a later one.
 	w.cluster.propose(deposit{Account: "last"})
-	final := w.cluster.converge().db
+	final := map[int][]Posting{}
+	for _, posting := range w.cluster.converge().postings() {
+		final[posting.Token] = append(final[posting.Token], posting)
+	}
 	var history []porcupine.Operation
 	var reads, unknown int
 	for _, c := range w.calls {
-		postings := final.Posting.ByToken().Eq(c.Token).Collect()
+		postings := final[c.Token]
 		switch {
 		case len(postings) > 1:
 			t.Fatalf("%+v was applied %d times", c, len(postings))

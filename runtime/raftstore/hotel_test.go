@@ -128,13 +128,16 @@ func TestShorterExpiryDoesNotChangeThePast(t *testing.T) {
 		must(t, node.Snapshot(bounded(t)))
 		propose(stay{Room: 2, Guest: 2, Start: time.Now().Add(-2 * time.Hour)}) // the log gets an expiry
 		propose(stay{Room: 3, Guest: 3})
-		must(t, node.Close())
+		w.crashOther("a", node)
 
 		db := NewHostel()
 		var present []bool
 		later, err := raftstore.Open(db, func(tx *HostelTx, s stay) (int, error) {
 			_, found := tx.ShortRoom.Get(1)
 			present = append(present, found)
+			if _, err := tx.Guest.Insert(Guest{ID: s.Guest, Room: s.Room}); err != nil {
+				return 0, err
+			}
 			return tx.ShortRoom.Upsert(ShortRoom{ID: s.Room, Start: s.Start})
 		}, w.config("a"))
 		leading(t, later, err)
@@ -157,7 +160,7 @@ func TestExpiryFollowsItsTableThroughRename(t *testing.T) {
 			must(t, err)
 			time.Sleep(election) // the log gets an expiry between the two
 		}
-		must(t, node.Close())
+		w.crashOther("a", node)
 
 		// A new table has the name. The old expiry is not meant for it, but those from now on are.
 		db, config := NewHotel(), w.config("a")

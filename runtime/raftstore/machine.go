@@ -3,16 +3,16 @@ package raftstore
 import (
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
+	"github.com/petermattis/goid"
 
-	"github.com/worktable/worktable/internal/engine"
 	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/runtime/raftstore/internal/disk"
 	"github.com/worktable/worktable/runtime/raftstore/internal/drift"
 	"github.com/worktable/worktable/runtime/raftstore/internal/entry"
 	"github.com/worktable/worktable/runtime/raftstore/internal/snapshot"
@@ -21,20 +21,29 @@ import (
 // A machine is the database as Raft's state machine. Raft calls it from one goroutine.
 type machine[C, R any] struct {
 	target   snapshot.Target
+	program  program
 	codec    entry.Codec[C]
-	transact func(C) (outcome[R], bool) // false if the transaction could not begin
+	transact transactor[C, R]
+	tolerant bool // Config.TolerateDrift
 	logger   *slog.Logger
-	halt     func(cause error)
+	disk     *disk.Guard
+	trail    *drift.Trail
 
-	adoptSnapshot func() error // rids the log of what the leader's snapshot has overruled
+	halt           func(cause error)
+	adopt          func(disk.Cluster) error
+	foreignOutcome func(*raft.Log, entry.Note) (*drift.Mark, error)
 
-	tickets sync.Map // from the ticket of a command that this node has forwarded to a chan outcome[R]
-	layout  uint64   // nodes compare their trails only if this is equal
-	trail   drift.Trail
+	tickets   sync.Map      // from the ticket of a command that this node has forwarded to a chan outcome[R]
+	applied   atomic.Uint64 // the log index of the last command in the database
+	advanced  signal
+	disputed  atomic.Bool  // another node differs, and a third has yet to say who is right
+	goroutine atomic.Int64 // Raft's, which runs the function and its hooks
 
-	applied  atomic.Uint64 // the log index of the last command in the database
-	advanced signal
-	failure  error // once set, the state has a gap: nothing more is applied or saved
+	replaying  bool   // the commands are those of an earlier run
+	inherited  uint64 // the last entry of a program with other rules that the log had at Open
+	complaints repeats
+	failure    error // once set, nothing more is applied
+	unsaved    error // why the marks' file lacks some
 }
 
 // An outcome is what the proposer of a command gets.
@@ -43,120 +52,195 @@ type outcome[R any] struct {
 	err    error
 }
 
-// transactor returns the function that runs apply in a transaction of db.
-func transactor[Tx, C, R any](db Database[Tx], replica *engine.Replica, apply func(*Tx, C) (R, error)) func(C) (outcome[R], bool) {
-	return func(command C) (out outcome[R], began bool) {
-		var result R
-		out.err = db.Update(func(tx *Tx) error {
-			began = true
-			return replica.Permit(func() (err error) {
-				// A panic that ended the process would end every node, and again at every restart.
-				defer func() {
-					if cause := recover(); cause != nil {
-						err = &panicError{cause, debug.Stack()}
-					}
-				}()
-				result, err = apply(tx, command)
-				return err
-			})
-		})
-		if out.err == nil {
-			out.result = result
+// ApplyBatch returns an outcome[R] for each command.
+func (m *machine[C, R]) ApplyBatch(logs []*raft.Log) []any {
+	m.goroutine.Store(goid.Get())
+	outcomes := make([]any, len(logs))
+	for i, log := range logs {
+		if log.Type == raft.LogCommand {
+			outcomes[i] = m.Apply(log)
 		}
-		return out, began
 	}
+	// The marks leave the process before any of the commands is acknowledged.
+	if err := m.trail.Flush(); err != nil {
+		m.unsaved = m.fail(fmt.Errorf("noting the outcomes of commands: %w", err))
+	}
+	return outcomes
 }
 
-type panicError struct {
-	cause any
-	stack []byte
-}
-
-func (e *panicError) Error() string { return fmt.Sprintf("%v: %v", ErrPanicked, e.cause) }
-func (e *panicError) Unwrap() error { return ErrPanicked }
-
-// Apply returns an outcome[R].
+// Apply is one step of ApplyBatch.
 func (m *machine[C, R]) Apply(log *raft.Log) any {
 	if m.failure != nil {
 		return outcome[R]{err: unknownOutcome(m.failure)}
 	}
-	// A snapshot that arrives late sets Raft back, but not the database.
+	// Raft starts behind what Open has replayed, and a snapshot that arrives late sets it back.
 	if log.Index <= m.applied.Load() {
 		return outcome[R]{err: ErrUnknownOutcome}
 	}
-	apply := m.applyCommand
-	if entry.IsExpiry(log.Data) {
-		apply = m.applyExpiry
+	out, err := m.apply(log)
+	if errors.Is(err, errInterrupted) {
+		m.failure = err
+	} else if err != nil {
+		err = m.fail(fmt.Errorf("log entry %d: %w", log.Index, err))
 	}
-	out, err := apply(log)
 	if err != nil {
-		return outcome[R]{err: unknownOutcome(m.fail(fmt.Errorf("log entry %d: %w", log.Index, err)))}
+		return outcome[R]{err: unknownOutcome(err)}
 	}
-	m.advance(log.Index)
 	return out
 }
 
-// applyCommand returns an error if this node could not do what the others do.
-func (m *machine[C, R]) applyCommand(log *raft.Log) (outcome[R], error) {
-	command, note, err := m.open(log.Data, log.Extensions)
-	if err != nil {
-		return outcome[R]{}, err
+// apply returns an error if this node could not do what the others do.
+func (m *machine[C, R]) apply(log *raft.Log) (out outcome[R], err error) {
+	if entry.IsIdentity(log.Data) {
+		cluster, err := entry.OpenIdentity(log.Data)
+		if err == nil && !m.replaying {
+			err = m.adopt(cluster)
+		}
+		return out, err
 	}
-	out, began := m.transact(command)
+	run, note, err := m.open(log.Data, log.Extensions)
+	if err != nil {
+		return out, err
+	}
+	expected, err := m.expectation(log, note)
+	if err != nil {
+		return out, err
+	}
+	m.target.Replica.SetTime(log.AppendedAt)
+	out, began := run(expected != nil && expected.Refused)
 	if !began {
 		return out, out.err
 	}
-	if p, ok := errors.AsType[*panicError](out.err); ok {
+	if p, ok := errors.AsType[*panicError](out.err); ok && !m.replaying {
 		m.logger.Error("raftstore: a command panicked", "index", log.Index, "panic", p.cause, "stack", string(p.stack))
+	}
+	if out.err != nil && expected == nil && note.Build == 0 && m.complaints.allow("old refusal") {
+		m.logger.Warn("raftstore: a command in the log of an earlier version is refused; that log does not say whether it was before",
+			"index", log.Index, "error", out.err)
+	}
+	sum, counts := m.target.Replica.Digest()
+	mark := drift.Mark{Index: log.Index, Layout: m.program.Layout, Sum: sum, Tables: m.program.Tables, Counts: uint32(counts >> 32), Refused: out.err != nil}
+	if expected != nil {
+		if err := m.holdTo(*expected, mark, note, out.err); err != nil {
+			return out, err
+		}
+	}
+	if log.Index > m.trail.Last() {
+		m.trail.Add(mark)
 	}
 	// This comes before advance: a forwarder that sees the index without its outcome takes that for lost.
 	if forwarder, ok := m.tickets.LoadAndDelete(note.Ticket); ok {
 		forwarder.(chan outcome[R]) <- out
 	}
+	m.advance(log.Index)
 	return out, nil
 }
 
-func (m *machine[C, R]) applyExpiry(log *raft.Log) (out outcome[R], err error) {
-	cutoffs, err := m.openExpiry(log.Data)
+// expectation returns the mark that a command must leave, or nil if it is for this program to decide.
+func (m *machine[C, R]) expectation(log *raft.Log, note entry.Note) (*drift.Mark, error) {
+	if m.replaying {
+		if mark, found := m.trail.At(log.Index); found {
+			return new(mark), nil
+		}
+	} else if note.Build != m.program.Build && note.Build != 0 {
+		return m.foreignOutcome(log, note)
+	}
+	return nil, nil
+}
+
+// holdTo fails if a command has done something else than it did before, or on another node.
+func (m *machine[C, R]) holdTo(expected, got drift.Mark, note entry.Note, refusal error) error {
+	lost, ownCommand := got.Refused && !expected.Refused, note.Build == m.program.Build
+	if !lost && !got.Contradicts(expected) {
+		return nil
+	}
+	what := "leaves other rows than it did"
+	if lost {
+		what = fmt.Sprintf("is refused (%v), but was applied", refusal)
+	}
+	err := fmt.Errorf("%w: the command %s when it was acknowledged: open the node with the release that took the command; "+
+		"once that has been closed, a release that accepts its rows can follow", wt.ErrSchema, what)
+	if ownCommand {
+		err = fmt.Errorf("%w; if this is that release, %w, since its function is not deterministic, and Config.TolerateDrift lets it go on", err, ErrDrifted)
+	}
+	if !m.tolerant || lost && !ownCommand {
+		return err
+	}
+	if m.complaints.allow("difference") {
+		m.logger.Error("raftstore: the node goes on", "index", got.Index, "cause", err)
+	}
+	return nil
+}
+
+// A runner applies an entry, and rolls it back if it is overruled. It reports whether its transaction could begin.
+type runner[R any] func(overruled bool) (out outcome[R], began bool)
+
+// open reads a command or an expiry. It is safe for concurrent use.
+func (m *machine[C, R]) open(data, extensions []byte) (_ runner[R], note entry.Note, err error) {
+	if note, err = entry.ReadNote(extensions); err != nil {
+		return nil, note, err
+	}
+	if entry.IsExpiry(data) {
+		cutoffs, err := m.openExpiry(data)
+		return func(overruled bool) (out outcome[R], began bool) {
+			if out.err = errOverruled; !overruled {
+				out.err = m.target.Replica.Expire(cutoffs)
+			}
+			return out, !errors.Is(out.err, wt.ErrClosed)
+		}, note, err
+	}
+	command, err := m.codec.Open(data)
 	if err != nil {
-		return out, err
+		return nil, note, err
 	}
-	out.err = m.target.Replica.Expire(cutoffs)
-	if errors.Is(out.err, wt.ErrClosed) {
-		return out, out.err
-	}
-	return out, nil
+	entry.FixZones(&command, note.Offsets)
+	return func(overruled bool) (outcome[R], bool) { return m.transact(command, overruled) }, note, nil
 }
 
-// check fails if Apply could not read a log entry.
-func (m *machine[C, R]) check(log *raft.Log) (err error) {
-	if entry.IsExpiry(log.Data) {
-		_, err = m.openExpiry(log.Data)
-	} else {
-		_, _, err = m.open(log.Data, log.Extensions)
+// check is given the log's entries at Open, and fails if apply could not read one.
+func (m *machine[C, R]) check(log *raft.Log) error {
+	if entry.IsIdentity(log.Data) {
+		_, err := entry.OpenIdentity(log.Data)
+		return err
+	}
+	_, note, err := m.open(log.Data, log.Extensions)
+	if note.Rules != m.program.Rules && note.Rules != 0 {
+		m.inherited = max(m.inherited, log.Index)
 	}
 	return err
 }
 
-func (m *machine[C, R]) reportHookPanic(cause any) {
-	m.logger.Error("raftstore: an OnCommit function panicked", "panic", cause, "stack", string(debug.Stack()))
+// replay applies a command that an earlier run of the node has applied.
+func (m *machine[C, R]) replay(log *raft.Log) error {
+	m.replaying = true
+	defer func() { m.replaying = false }()
+	_, err := m.apply(log)
+	return err
 }
 
-// open reads a log entry. It is safe for concurrent use.
-func (m *machine[C, R]) open(data, extensions []byte) (command C, note entry.Note, err error) {
-	if note, err = entry.ReadNote(extensions); err == nil {
-		command, err = m.codec.Open(data)
+// runHook leaves out the hooks of a replay, since a command gets its mark only after they have run.
+func (m *machine[C, R]) runHook(hook func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			m.logger.Error("raftstore: an OnCommit function panicked", "panic", cause, "stack", string(debug.Stack()))
+		}
+	}()
+	if !m.replaying {
+		hook()
 	}
-	if err == nil {
-		entry.FixZones(&command, note.Offsets)
+}
+
+// refuseNesting fails in the function that applies commands, and in its hooks, where a call of the node would
+// wait for itself.
+func (m *machine[C, R]) refuseNesting() error {
+	if m.goroutine.Load() == goid.Get() {
+		return fmt.Errorf("%w: the function that applies commands, and its OnCommit functions, cannot call the node; start a goroutine", wt.ErrInTransaction)
 	}
-	return command, note, err
+	return nil
 }
 
 // advance notes that the database holds the commands up to an index.
 func (m *machine[C, R]) advance(index uint64) {
-	sum, _ := m.target.Replica.Digest()
-	m.trail.Add(drift.Mark{Index: index, Sum: sum})
 	m.applied.Store(index)
 	m.advanced.fire()
 }
@@ -166,50 +250,3 @@ func (m *machine[C, R]) fail(cause error) error {
 	m.halt(cause)
 	return cause
 }
-
-// StoreConfiguration has nothing to keep. Without it, Raft refuses to take a snapshot between a
-// change of members and the next command.
-func (m *machine[C, R]) StoreConfiguration(uint64, raft.Configuration) {}
-
-func (m *machine[C, R]) Restore(in io.ReadCloser) error {
-	if m.failure != nil {
-		return m.failure
-	}
-	err := m.restore(in)
-	if err == nil {
-		err = m.adoptSnapshot() // Raft appends nothing until Restore returns
-	}
-	if err != nil {
-		return m.fail(fmt.Errorf("the leader's snapshot: %w", err))
-	}
-	return nil
-}
-
-func (m *machine[C, R]) restore(in io.Reader) error {
-	applied, err := m.target.Restore(in, m.applied.Load())
-	if err == nil {
-		m.advance(applied)
-	}
-	return err
-}
-
-func (m *machine[C, R]) Snapshot() (raft.FSMSnapshot, error) {
-	if m.failure != nil {
-		return nil, m.failure
-	}
-	return &frozenState{&m.target, m.target.DB.View(), m.applied.Load()}, nil
-}
-
-// A frozenState is written out beside the commands that follow it.
-type frozenState struct {
-	target  *snapshot.Target
-	view    engine.Scope
-	applied uint64
-}
-
-// Persist leaves it to Raft to close or cancel the sink, which it does in either case.
-func (s *frozenState) Persist(sink raft.SnapshotSink) error {
-	return snapshot.Write(sink, s.target.DB, s.view, s.applied, s.target.Renames...)
-}
-
-func (s *frozenState) Release() { s.view.CloseView() }

@@ -2,13 +2,14 @@ package raftstore
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/hashicorp/raft"
 
 	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/runtime/raftstore/internal/transport"
 )
 
 // A Member is a node as the cluster knows it.
@@ -36,19 +37,31 @@ func (m Member) server() raft.Server {
 	return s
 }
 
-// Members returns the latest list that this node has heard of. It is empty until the node has joined.
-func (n *Node[C, R]) Members() (members []Member) {
-	for _, s := range n.raft.GetConfiguration().Configuration().Servers {
+func membersOf(configuration raft.Configuration) (members []Member) {
+	for _, s := range configuration.Servers {
 		members = append(members, Member{ID: string(s.ID), Address: string(s.Address), NonVoter: s.Suffrage != raft.Voter})
 	}
 	return members
 }
 
-// AddMember adds a running node that has no Bootstrap, or changes a member's address or vote. It needs
-// the leader, and returns once the change is committed; the node may still be catching up then.
+// Members returns the latest list that this node has heard of. Until it has joined, that is its Bootstrap.
+func (n *Node[C, R]) Members() []Member {
+	if members := membersOf(n.raft.GetConfiguration().Configuration()); members != nil {
+		return members
+	}
+	return slices.Clone(n.config.Bootstrap)
+}
+
+func (n *Node[C, R]) otherMembers() []Member {
+	return slices.DeleteFunc(n.Members(), func(m Member) bool { return m.ID == n.config.ID })
+}
+
+// AddMember adds a running node that has no Bootstrap, or changes a member's address or vote. It needs the
+// leader, and returns once the change is committed. A node on a new directory gets its vote only once it has
+// caught up, so the call lasts that long. If it ends sooner, with ErrUnknownOutcome, it can be repeated.
 //
 // It refuses a node that does not answer, which as a voter could cost the cluster its majority, and
-// one that has another ID or has started a cluster of its own.
+// one that has another ID or belongs to another cluster.
 func (n *Node[C, R]) AddMember(ctx context.Context, m Member) error {
 	if err := m.check(); err != nil {
 		return err
@@ -56,58 +69,59 @@ func (n *Node[C, R]) AddMember(ctx context.Context, m Member) error {
 	if err := n.barrierHere(ctx); err != nil {
 		return err
 	}
-	if err := n.run(ctx, func() error { return n.interview(m) }); err != nil {
+	if err := n.awaitPrepared(ctx); err != nil {
+		return err
+	}
+	joining, err := n.interview(ctx, m)
+	if err != nil {
 		return err
 	}
 	s := m.server()
-	if !m.NonVoter {
-		return n.changeMembers(ctx, func() raft.IndexFuture { return n.raft.AddVoter(s.ID, s.Address, 0, 0) })
+	addVoter := func() raft.IndexFuture { return n.raft.AddVoter(s.ID, s.Address, 0, 0) }
+	if !m.NonVoter && !joining {
+		return n.changeMembers(ctx, addVoter)
 	}
 	// Of a voter, AddNonvoter changes only the address.
-	err := n.changeMembers(ctx, func() raft.IndexFuture { return n.raft.AddNonvoter(s.ID, s.Address, 0, 0) })
+	err = n.changeMembers(ctx, func() raft.IndexFuture { return n.raft.AddNonvoter(s.ID, s.Address, 0, 0) })
 	if err != nil || slices.Contains(n.Members(), m) {
 		return err
 	}
-	return n.changeMembers(ctx, func() raft.IndexFuture { return n.raft.DemoteVoter(s.ID, 0, 0) })
-}
-
-// interview asks the node at a member's address who it is, with requests that change nothing there.
-func (n *Node[C, R]) interview(m Member) (err error) {
-	s := m.server()
-	// A request of term 0 is out of date for any node that has state, but is still answered.
-	header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}
-	var state raft.AppendEntriesResponse
-	// The pool may hold dead connections to an earlier node at that address. Each failure uses one up.
-	for range pooledConnections + 1 {
-		if err = n.transport.AppendEntries(s.ID, s.Address, &raft.AppendEntriesRequest{RPCHeader: header}, &state); err == nil {
-			break
+	if m.NonVoter {
+		return n.changeMembers(ctx, func() raft.IndexFuture { return n.raft.DemoteVoter(s.ID, 0, 0) })
+	}
+	for joining && err == nil {
+		n.sleep(n.config.ElectionTimeout / 50)
+		if err = n.Err(); err == nil && n.raft.State() != raft.Leader {
+			err = n.explain(raft.ErrNotLeader)
+		} else if err == nil {
+			joining, err = n.interview(ctx, m)
 		}
 	}
+	if err == nil {
+		err = n.changeMembers(ctx, addVoter)
+	}
 	if err != nil {
-		return fmt.Errorf("member %s cannot be reached: %w", m.ID, err)
-	}
-	if string(state.ID) != m.ID {
-		return fmt.Errorf("the node at %s is %q, not %q", m.Address, state.ID, m.ID)
-	}
-	known := slices.ContainsFunc(n.Members(), func(k Member) bool { return k.ID == m.ID && k.Address == m.Address })
-	if state.LastLog == 0 || known {
-		return nil
-	}
-	if state.Term < n.revivalTerm {
-		return fmt.Errorf("node %s has a log from before the cluster was revived: start it on an empty directory, without Bootstrap", m.ID)
-	}
-	// Raft takes entries of the same index and term as equal, so another cluster's would stay in the
-	// log. A pre-vote for the longest possible log is granted only to a voter that the node knows.
-	header.ID, header.Addr = []byte(n.config.ID), []byte(n.config.Address)
-	request := raft.RequestPreVoteRequest{RPCHeader: header, Term: math.MaxUint64, LastLogTerm: math.MaxUint64}
-	var vote raft.RequestPreVoteResponse
-	if err := n.transport.RequestPreVote(s.ID, s.Address, &request, &vote); err != nil {
-		return fmt.Errorf("member %s cannot be reached: %w", m.ID, err)
-	}
-	if !vote.Granted {
-		return fmt.Errorf("node %s has a log that may be another cluster's: start it on an empty directory, without Bootstrap", m.ID)
+		return unknownOutcome(fmt.Errorf("%s is a member, but may have no vote yet: %w", m.ID, err))
 	}
 	return nil
+}
+
+// interview fails unless the node at a member's address is that member, and would talk to this cluster. It
+// reports whether the node has yet to catch up, and changes nothing there.
+func (n *Node[C, R]) interview(ctx context.Context, m Member) (joining bool, err error) {
+	bounded, cancel := context.WithTimeout(ctx, transport.Timeout)
+	defer cancel()
+	got, err := n.ask(bounded, m, request{Kind: standingRequest})
+	if err != nil && bounded.Err() == nil { // the connection may have been to an earlier node at that address
+		got, err = n.ask(bounded, m, request{Kind: standingRequest})
+	}
+	switch {
+	case err != nil:
+		return false, fmt.Errorf("member %s cannot be reached: %w", m.ID, err)
+	case got.Standing.Refusal != "":
+		return false, errors.New(got.Standing.Refusal)
+	}
+	return got.Standing.Joining, nil
 }
 
 func (n *Node[C, R]) voters() []Member {

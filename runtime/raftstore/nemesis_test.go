@@ -19,7 +19,7 @@ import (
 var (
 	schedules = flag.Uint64("schedules", 8, "how many schedules TestNemesis runs")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first schedule")
-	without   = flag.String("without", "", `a correction that TestNemesis takes out, and should then fail for: "heartbeats" or "handover"`)
+	without   = flag.String("without", "", `a correction that TestNemesis takes out, and should then fail for: "heartbeats", "handover", "outcomes" or "joining"`)
 	raftLog   = flag.Bool("raftlog", false, "show the logs of simulated nodes")
 )
 
@@ -43,6 +43,7 @@ type nemesis struct {
 	victim string // gets most of the faults of one burst
 	rules  []rule
 	calls  sync.WaitGroup
+	drift  drifters
 }
 
 // A rule delays or loses the messages that it matches. An empty from or to matches any node.
@@ -57,6 +58,17 @@ func runSchedule(w *world, seed uint64) {
 	n := &nemesis{world: w, random: rand.New(rand.NewPCG(seed, 0))}
 	w.fastPath, w.forward = *without == "heartbeats", n.chance(0.5)
 	w.deadline = []time.Duration{3 * election, 10 * election}[n.random.IntN(2)]
+	// An operator's faults come one kind to a schedule, and not beside changes of members. Together they could
+	// take more than a majority survives.
+	operate := n.changeMembers
+	switch seed % 4 {
+	case 1:
+		operate = n.loseDirectory
+	case 2:
+		operate, w.apply = n.driftLeader, n.drift.apply
+	case 3:
+		operate, w.vouchers = n.upgrade, true
+	}
 	w.startAll().leader()
 	clients := startClients(w.cluster, seed, election/2, 4*election)
 
@@ -65,7 +77,7 @@ func runSchedule(w *world, seed uint64) {
 	for len(faults) < 2 {
 		faults = slices.DeleteFunc([]func(){
 			n.delayMessages, n.delayMessages, n.delayMessages, n.loseMessages, n.partitionOneWay, n.isolateLeader,
-			n.slowDisk, n.failDisk, n.restart, n.transfer, n.transfer, n.callElections, n.callElections, n.changeMembers, n.snapshot,
+			n.slowDisk, n.failDisk, n.restart, n.transfer, n.transfer, n.callElections, n.callElections, n.snapshot,
 		}, func(func()) bool { return n.chance(0.5) })
 	}
 	for range 30 {
@@ -76,6 +88,9 @@ func runSchedule(w *world, seed uint64) {
 		n.victim = running[n.random.IntN(len(running))]
 		for range 1 + n.random.IntN(3) {
 			faults[n.random.IntN(len(faults))]()
+		}
+		if n.chance(0.25) {
+			operate()
 		}
 		time.Sleep(n.upTo(3 * election))
 		n.restartStopped()
@@ -186,15 +201,19 @@ func (n *nemesis) failDisk() { n.disk(n.anyNode()).failAfter(n.random.IntN(6), n
 
 func (n *nemesis) restart() {
 	id := n.anyNode()
-	n.stop(id)
+	n.mend(id, n.stop(id))
 	time.Sleep(n.upTo(2 * election))
-	n.start(id)
+	n.reopen(id)
 }
 
-func (n *nemesis) stop(id string) {
-	if err := n.crash(id); err != nil && (!errors.Is(err, wt.ErrFailed) || !errors.Is(err, errDisk)) {
-		n.t.Fatalf("node %s: %v", id, err)
+// stop crashes a node. It returns the error of one that had stopped for another reason than its disk.
+func (n *nemesis) stop(id string) error {
+	err := n.crash(id)
+	n.disk(id).cutPower(n.random.Float64())
+	if errors.Is(err, wt.ErrFailed) && errors.Is(err, errDisk) {
+		return nil
 	}
+	return err
 }
 
 func (n *nemesis) restartStopped() {
@@ -203,8 +222,8 @@ func (n *nemesis) restartStopped() {
 	}
 	for _, id := range n.others("") {
 		if r, _ := n.node(id); r.Err() != nil {
-			n.stop(id)
-			n.start(id)
+			n.mend(id, n.stop(id))
+			n.reopen(id)
 		}
 	}
 }
@@ -288,10 +307,11 @@ func (n *nemesis) recover(clients *workload) {
 		})
 		_ = handOver(bounded(n.t), n.presumedLeader()) // there may be no other voter
 	}
+	n.settleDrift()
 	members := n.leader().Members()
 	for _, id := range n.others("") {
 		if !slices.ContainsFunc(members, func(m raftstore.Member) bool { return m.ID == id }) {
-			n.stop(id)
+			must(n.t, n.stop(id))
 		}
 	}
 }

@@ -2,14 +2,13 @@ package raftstore
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
 
-	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/raftstore/internal/disk"
 	"github.com/worktable/worktable/runtime/raftstore/internal/network"
 	"github.com/worktable/worktable/runtime/raftstore/internal/transport"
@@ -26,19 +25,23 @@ type Node[C, R any] struct {
 	transport *transport.Transport
 	raft      *raft.Raft
 
-	revivalTerm uint64 // 0 unless Revive has been used on the directory
-
 	slots    chan struct{} // holds a token for each request that Raft has yet to answer
 	barriers barriers
 	handover handover
 	link     link
+	peers    peers
+	joining  joining
+	foreign  foreignMarks
 
-	leaderChanged signal
+	leaderChanged signal        // also fired when preparedTerm changes
+	preparedTerm  atomic.Uint64 // the last term in which this node, as leader, took commands
 
 	started    chan struct{} // closed once all of the above is set
 	background sync.WaitGroup
 	running    context.Context // its cause says why the node takes no more calls
 	stop       context.CancelCauseFunc
+	connected  context.Context // outlasts running by what a leader has to tell as it leaves
+	disconnect context.CancelFunc
 	done       chan struct{}
 	closeErr   error // set before done is closed
 }
@@ -53,10 +56,7 @@ type Status struct {
 
 // Status asks no other node, so it can be out of date.
 func (n *Node[C, R]) Status() Status {
-	self := Member{ID: n.config.ID, Address: n.config.Address}
-	for _, m := range n.Members() {
-		self.NonVoter = self.NonVoter || m.ID == self.ID && m.NonVoter
-	}
+	self := Member{ID: n.config.ID, Address: n.config.Address, NonVoter: n.listedSelf().NonVoter}
 	return Status{Self: self, Leader: n.leader(), Term: n.raft.CurrentTerm(), Applied: n.machine.applied.Load()}
 }
 
@@ -85,6 +85,9 @@ func (n *Node[C, R]) waitUntil(ctx context.Context, what string, changes *signal
 		changed := changes.next()
 		if reached() {
 			return nil
+		}
+		if err := n.machine.refuseNesting(); err != nil {
+			return err
 		}
 		select {
 		case <-changed:
@@ -118,62 +121,5 @@ func (n *Node[C, R]) sleep(d time.Duration) bool {
 		return true
 	case <-n.running.Done():
 		return false
-	}
-}
-
-// Snapshot saves this node's state and shortens its log now, as otherwise happens in the background.
-// Commands go on meanwhile. If ctx ends first, so does the wait, but not the snapshot.
-func (n *Node[C, R]) Snapshot(ctx context.Context) error {
-	err := n.run(ctx, func() error { return n.raft.Snapshot().Error() })
-	if errors.Is(err, raft.ErrNothingNewToSnapshot) {
-		return nil
-	}
-	return n.explain(err)
-}
-
-var errNodeClosed = fmt.Errorf("the node is %w", wt.ErrClosed)
-
-// Close stops the node and lets go of its directory and its address. The node stays a member, and
-// the database stays readable. It returns the error of a node that had failed, also if called again.
-func (n *Node[C, R]) Close() error {
-	n.stop(errNodeClosed)
-	<-n.done
-	if errors.Is(n.Err(), wt.ErrFailed) {
-		return errors.Join(n.Err(), n.closeErr)
-	}
-	return n.closeErr
-}
-
-// Done is closed once the node has stopped, because of Close or because it has failed.
-func (n *Node[C, R]) Done() <-chan struct{} { return n.done }
-
-// Err is nil while the node runs, and wt.ErrClosed after Close. It is wt.ErrFailed, with the cause,
-// if the node has stopped by itself: its log could not be written or read, it has met a command or a
-// snapshot that it cannot read, or it has drifted.
-func (n *Node[C, R]) Err() error { return context.Cause(n.running) }
-
-func (n *Node[C, R]) halt(cause error) {
-	n.config.Logger.Error("raftstore: the node stops", "cause", cause)
-	n.stop(fmt.Errorf("%w: node %s has stopped: %w", wt.ErrFailed, n.config.ID, cause))
-}
-
-func (n *Node[C, R]) shutDownWhenStopped() {
-	<-n.running.Done()
-	// Raft never answers the requests that are queued for the state machine when it shuts down.
-	// Cut off, a leader steps down, which answers those that it cannot commit.
-	n.drain(n.config.ElectionTimeout)
-	err := n.transport.Close()
-	n.drain(n.config.ElectionTimeout)
-	err = errors.Join(err, n.raft.Shutdown().Error())
-	n.network.Wait()
-	n.background.Wait()
-	n.machine.target.Replica.Stop(n.Err())
-	n.closeErr = errors.Join(err, n.dir.Close())
-	close(n.done)
-}
-
-func (n *Node[C, R]) drain(patience time.Duration) {
-	for deadline := time.Now().Add(patience); len(n.slots) > 0 && time.Now().Before(deadline); {
-		time.Sleep(pollInterval)
 	}
 }

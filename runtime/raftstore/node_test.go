@@ -8,6 +8,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -53,6 +54,71 @@ func TestRestartAppliesNoCommandTwice(t *testing.T) {
 	}
 }
 
+func TestOpenReturnsWithWhatWasAppliedAndRepeatsNoHook(t *testing.T) {
+	var hooks, runs atomic.Int32
+	open := func(config raftstore.Config) replica {
+		db := NewBank()
+		node, err := raftstore.Open(db, func(tx *BankTx, d deposit) (Posting, error) {
+			runs.Add(1)
+			tx.OnCommit(func() { hooks.Add(1) })
+			return applyDeposit(tx, d)
+		}, config)
+		must(t, err)
+		return replica{Node: node, db: db}
+	}
+	dir := t.TempDir()
+	first := open(soloConfig(dir))
+	leading(t, first.Node, nil)
+	first.mustPropose(t, deposit{Account: "x", Amount: 1})
+	killed := crashed(t, dir)
+	must(t, first.Close())
+	for i, dir := range []string{dir, killed} {
+		config := soloConfig(dir)
+		config.ElectionTimeout = time.Hour
+		r := open(config)
+		balance := r.balance("x")
+		must(t, r.Close())
+		must(t, leading(t, open(soloConfig(dir)).Node, nil).Close())
+		if balance != 1 || hooks.Load() != 1 || runs.Load() != int32(1+i) {
+			t.Fatalf("start %d had a balance of %d, after %d runs and %d hooks", i, balance, runs.Load(), hooks.Load())
+		}
+	}
+}
+
+func TestCallOfTheNodeFromItsFunctionDoesNotHang(t *testing.T) {
+	var self atomic.Pointer[raftstore.Node[deposit, []error]]
+	ctx := bounded(t)
+	node, err := raftstore.Open(NewBank(), func(*BankTx, deposit) ([]error, error) {
+		n := self.Load()
+		_, proposed := n.Propose(ctx, deposit{})
+		return []error{proposed, n.Barrier(ctx), n.Snapshot(ctx), n.WaitApplied(ctx, 99), n.AddMember(ctx, member("b")), n.Close()}, nil
+	}, soloConfig(t.TempDir()))
+	self.Store(leading(t, node, err))
+	refusals, err := node.Propose(ctx, deposit{})
+	must(t, err)
+	for _, err := range refusals {
+		wantError(t, err, wt.ErrInTransaction, "cannot call the node")
+	}
+}
+
+func TestErrorsGoToTheDefaultLogger(t *testing.T) {
+	if _, ok := inChild(); !ok {
+		t.Parallel()
+		runInChild(t, "")
+		return
+	}
+	var log bytes.Buffer
+	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+	config := soloConfig(t.TempDir())
+	config.Logger = nil
+	node, err := raftstore.Open(NewBank(), applyDeposit, config)
+	_, err = leading(t, node, err).Propose(bounded(t), deposit{Then: "panic"})
+	wantError(t, errors.Join(err, node.Close()), raftstore.ErrPanicked, "")
+	if got := log.String(); strings.Count(got, "\n") != 1 || !strings.Contains(got, "a command panicked") {
+		t.Fatalf("the log should have the panic and nothing else:\n%s", got)
+	}
+}
+
 func TestDirectWritesAreRefused(t *testing.T) {
 	db := NewBank()
 	tryWrites := func() {
@@ -65,12 +131,12 @@ func TestDirectWritesAreRefused(t *testing.T) {
 		}
 	}
 	node, err := raftstore.Open(db, func(tx *BankTx, d deposit) (Posting, error) {
-		if _, err := db.Posting.Insert(Posting{}); !errors.Is(err, wt.ErrReadOnly) {
+		if _, err := db.Posting.Insert(Posting{}); !errors.Is(err, wt.ErrInTransaction) {
 			t.Errorf("a write beside the command's transaction gave %v", err)
 		}
 		return applyDeposit(tx, d)
 	}, soloConfig(t.TempDir()))
-	r := replica{leading(t, node, err), db}
+	r := replica{Node: leading(t, node, err), db: db}
 	r.mustPropose(t, deposit{Account: "x", Amount: 1})
 	want := r.contents()
 	tryWrites()
@@ -111,7 +177,7 @@ func TestDirectoryServesOneNode(t *testing.T) {
 	_, err = raftstore.Open(db, applyDeposit, raftstore.Config{ID: "b", Dir: dir, Address: "127.0.0.1:0"})
 	wantError(t, err, nil, `belongs to node "a", not to "b"`)
 	node, err := raftstore.Open(db, applyDeposit, soloConfig(dir))
-	if got := (replica{leading(t, node, err), db}).contents(); got != first.contents() {
+	if got := (replica{Node: leading(t, node, err), db: db}).contents(); got != first.contents() {
 		t.Fatalf("after two refusals the database holds %s", got)
 	}
 }
@@ -168,7 +234,7 @@ func TestUnknownOutcomeDiffersFromRefusal(t *testing.T) {
 		<-gate
 		return applyDeposit(tx, d)
 	}, soloConfig(t.TempDir()))
-	r := replica{leading(t, node, err), db}
+	r := replica{Node: leading(t, node, err), db: db}
 	_, err = r.Propose(ctx, deposit{Account: "x", Amount: 1})
 	close(gate)
 	wantError(t, err, raftstore.ErrUnknownOutcome, context.Canceled.Error())
@@ -253,11 +319,10 @@ func TestLeaderAppliesTheDecodedCommand(t *testing.T) {
 	}
 	db := NewBank()
 	node, err := raftstore.OpenWithCodec(db, applyDeposit, nameOnly, soloConfig(dir))
-	r := replica{leading(t, node, err), db}
+	r := replica{Node: leading(t, node, err), db: db}
 	if got := r.mustPropose(t, deposit{Account: "x", Amount: 1000}); got.Balance != 8 {
 		t.Fatalf("the balance is %d, want 1 from JSON and 7 from the codec", got.Balance)
 	}
-	must(t, r.Close())
-	_, err = raftstore.Open(NewBank(), applyDeposit, soloConfig(dir))
+	_, err = raftstore.Open(NewBank(), applyDeposit, soloConfig(crashed(t, dir)))
 	wantError(t, err, wt.ErrSchema, "OpenWithCodec")
 }

@@ -3,14 +3,13 @@ package raftstore
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/hashicorp/raft"
-	boltdb "github.com/hashicorp/raft-boltdb/v2"
 
 	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/runtime/raftstore/internal/disk"
+	"github.com/worktable/worktable/runtime/raftstore/internal/drift"
 	"github.com/worktable/worktable/runtime/raftstore/internal/entry"
 	"github.com/worktable/worktable/runtime/raftstore/internal/network"
 	"github.com/worktable/worktable/runtime/raftstore/internal/snapshot"
@@ -35,13 +34,13 @@ const pooledConnections = 3
 // Open starts a node that keeps db, which must be fresh from NewDB, equal to the cluster's state.
 //
 // Every node calls apply once for each command, one at a time, in a transaction. An error or a panic
-// rolls that back. apply must be deterministic, and must not call the node.
+// rolls that back. apply must be deterministic.
 //
 // Commands travel as JSON, and Propose refuses one that would not arrive as it was sent. Results
 // never leave the node that has made them, so they can be of any type.
 //
-// When Open returns, db holds the latest snapshot. The commands after it are applied as soon as a
-// leader has confirmed them. The errors include wt.ErrLocked, wt.ErrCorrupt and wt.ErrSchema.
+// When Open returns, db holds the commands that the node had applied when it last ran, or after a power cut
+// nearly all. The errors include wt.ErrLocked, wt.ErrCorrupt and wt.ErrSchema.
 func Open[Tx, C, R any](db Database[Tx], apply func(tx *Tx, command C) (R, error), config Config) (*Node[C, R], error) {
 	return OpenWithCodec(db, apply, Codec[C]{}, config)
 }
@@ -69,18 +68,27 @@ func OpenWithCodec[Tx, C, R any](db Database[Tx], apply func(tx *Tx, command C) 
 	}
 	n := &Node[C, R]{config: config, slots: make(chan struct{}, maxPending), started: make(chan struct{}), done: make(chan struct{})}
 	n.running, n.stop = context.WithCancelCause(context.Background())
+	n.connected, n.disconnect = context.WithCancel(context.Background())
+	n.peers.clients = map[Member]*client{}
 	n.machine = &machine[C, R]{
 		target: snapshot.Target{
 			DB: engine.Of(db), Replica: replica,
 			AllowDrop: options.AllowDrop, Renames: options.Renames,
 		},
 		codec:    entry.Codec[C](codec),
-		transact: transactor(db, replica, apply),
+		transact: newTransactor(db, replica, apply),
+		tolerant: config.TolerateDrift,
 		logger:   config.Logger,
-		halt:     n.halt,
+		halt:     n.halt, adopt: n.adopt, foreignOutcome: n.foreignOutcome,
 	}
-	replica.OnHookPanic(n.machine.reportHookPanic)
+	n.machine.program = programOf(&n.machine.target)
+	replica.RunHooksWith(n.machine.runHook)
 	if err := n.start(); err != nil {
+		n.stop(err)
+		n.disconnect()
+		if n.machine.applied.Load() > 0 {
+			err = errors.Join(err, replica.Clear())
+		}
 		replica.Release()
 		return nil, err
 	}
@@ -89,22 +97,16 @@ func OpenWithCodec[Tx, C, R any](db Database[Tx], apply func(tx *Tx, command C) 
 }
 
 func (n *Node[C, R]) start() (err error) {
-	settings := n.config.raft()
-	if n.machine.layout, err = layoutOf(n.machine.target.DB); err != nil {
-		return err
-	}
+	settings := n.config.raft(newRaftLogger(n.running, n.config.Logger))
 	if simulated := n.config.simulation.dir; simulated != nil {
 		n.dir, err = simulated()
 	} else {
-		n.dir, err = disk.Open(n.config.Dir, n.config.ID, settings.Logger, func(log *boltdb.BoltStore, snapshots raft.SnapshotStore) error {
-			return n.config.bootstrap(settings, log, snapshots)
-		})
+		n.dir, err = disk.Open(n.config.Dir, n.config.ID, settings.Logger)
 	}
 	if err != nil {
 		return err
 	}
-	err = n.dir.Recover(n.machine.check, n.machine.restore)
-	if err == nil {
+	if err = n.recover(); err == nil {
 		err = n.startRaft(settings)
 	}
 	if err != nil {
@@ -113,41 +115,47 @@ func (n *Node[C, R]) start() (err error) {
 	return nil
 }
 
-func (c *Config) bootstrap(settings *raft.Config, log disk.Store, snapshots raft.SnapshotStore) error {
-	if len(c.Bootstrap) == 0 {
-		return nil
+// recover brings the database back to where the node's last run left it.
+func (n *Node[C, R]) recover() (err error) {
+	m := n.machine
+	if m.trail, err = drift.OpenTrail(n.dir.Marks); err != nil {
+		return err
 	}
-	var members raft.Configuration
-	for _, m := range c.Bootstrap {
-		if m.ID == c.ID && m.Address != c.Address {
-			return fmt.Errorf("Config.Bootstrap has this node at %s, but its address is %s", m.Address, c.Address)
-		}
-		members.Servers = append(members.Servers, m.server())
+	if err := n.dir.Recover(m.check, m.restore); err != nil {
+		return err
 	}
-	// Only protocol versions before 3 use the transport here.
-	if err := raft.BootstrapCluster(settings, log, log, snapshots, nil, members); err != nil {
-		return fmt.Errorf("Config.Bootstrap: %w", err)
+	if err := n.dir.Replay(m.applied.Load(), m.trail.Last(), m.replay); err != nil {
+		return err
 	}
-	return nil
-}
-
-func (n *Node[C, R]) startRaft(settings *raft.Config) (err error) {
 	n.disk = n.dir.Guard(func(cause error) error {
 		n.halt(cause)
 		return n.Err()
 	})
-	if n.revivalTerm, err = n.disk.RevivalTerm(); err != nil {
+	m.disk = n.disk
+	last, err := n.disk.LastIndex()
+	if err == nil && n.disk.State().Joining && last == 0 {
+		err = n.config.checkOwnEntry()
+	}
+	if err != nil {
 		return err
 	}
-	n.machine.adoptSnapshot = n.disk.AdoptSnapshot
-	n.network = network.New(n.config.Listener, n.config.Address, n.config.Dial, n.serve)
+	return n.disk.ChangeState(func(s *disk.State) {
+		if s.Running != 0 {
+			s.Forget(s.Running, last)
+		}
+		s.Running = m.program.Rules
+	})
+}
+
+func (n *Node[C, R]) startRaft(settings *raft.Config) (err error) {
+	n.network = network.New(n.config.Listener, n.config.Address, n.config.Dial, n.config.tls, n.serve)
 	wire := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: n.network, Logger: settings.Logger, Timeout: transport.Timeout, MaxPool: pooledConnections,
 		// No pipeline: when a follower refuses an entry, its reader leaves while a send can still be
 		// waiting for it, and replication to that follower would hang.
 		MaxRPCsInFlight: 1,
 	})
-	n.transport = transport.New(wrapped(wire, n.config.simulation.wire), n.disk, n.revivalTerm)
+	n.transport = transport.New(wrapped(wire, n.config.simulation.wire), n.disk, gate[C, R]{n})
 	// If the disk fails, the guard ends the goroutine that has called it.
 	var starting sync.WaitGroup
 	starting.Go(func() {
@@ -166,10 +174,23 @@ func (n *Node[C, R]) startRaft(settings *raft.Config) (err error) {
 		return false
 	}))
 	n.background.Go(func() { n.transport.Receive(n.raft) })
+	n.background.Go(n.join)
+	n.background.Go(n.prepareTerms)
 	n.background.Go(n.watchForDrift)
 	n.background.Go(n.proposeExpiry)
 	close(n.started)
 	return nil
+}
+
+// awaitStart is for the goroutines that Raft starts before the node is complete. It returns false if the node
+// has been cut off, as it is when Open fails.
+func (n *Node[C, R]) awaitStart() bool {
+	select {
+	case <-n.started:
+		return true
+	case <-n.connected.Done():
+		return false
+	}
 }
 
 func wrapped(wire transport.Wire, wrap func(transport.Wire) transport.Wire) transport.Wire {

@@ -21,6 +21,9 @@ const maxPending = 1024
 // may apply the command twice; or else a refusal, such as ErrNotLeader, or wt.ErrTooLarge for a
 // command of more than 4 MiB.
 func (n *Node[C, R]) Propose(ctx context.Context, command C) (result R, err error) {
+	if err := n.machine.refuseNesting(); err != nil {
+		return result, err
+	}
 	data, err := n.machine.codec.Seal(command)
 	if err != nil {
 		return result, err
@@ -33,13 +36,13 @@ func (n *Node[C, R]) Propose(ctx context.Context, command C) (result R, err erro
 		out := n.proposeAnywhere(ctx, data, note)
 		return out.result, out.err
 	}
-	out, err := n.proposeHere(ctx, data, note.Bytes())
+	out, err := n.proposeHere(ctx, data, note)
 	return out.result, cmp.Or(err, out.err)
 }
 
 // proposeHere returns an error unless the command has reached the machine.
-func (n *Node[C, R]) proposeHere(ctx context.Context, data, note []byte) (outcome[R], error) {
-	future, err := commit(ctx, n, func() raft.ApplyFuture { return n.raft.ApplyLog(raft.Log{Data: data, Extensions: note}, 0) })
+func (n *Node[C, R]) proposeHere(ctx context.Context, data []byte, note entry.Note) (outcome[R], error) {
+	future, err := n.submit(ctx, data, note)
 	if err != nil {
 		return outcome[R]{}, err
 	}
@@ -89,6 +92,9 @@ func await[F raft.Future, C, R any](ctx context.Context, n *Node[C, R], request 
 
 // run is await for a call that cannot be told to stop.
 func (n *Node[C, R]) run(ctx context.Context, call func() error) error {
+	if err := n.machine.refuseNesting(); err != nil {
+		return err
+	}
 	_, err := await(ctx, n, func() (deferred, error) { return call, nil })
 	return err
 }

@@ -9,10 +9,10 @@ import (
 
 // Revive makes the node whose directory is dir the only member of its cluster, after a majority of the
 // voters have lost theirs for good. The node must be closed. self has its ID and the address that it
-// will be opened with. It then leads alone, and others can be added on empty directories.
+// will be opened with. It then leads a cluster of a new identity, to which others can be added on empty directories.
 //
 // The cluster goes on from this one log. Commands that never reached it are lost, acknowledged or not,
-// and those in it whose outcome was unknown are applied. No other old directory may be opened again.
+// and those in it whose outcome was unknown are applied. Nodes on other old directories are not let in.
 func Revive(dir string, self Member) error {
 	err := self.check()
 	if err == nil && self.NonVoter {

@@ -32,7 +32,7 @@ func TestClusterIsRevivedFromOneDirectory(t *testing.T) {
 	// The old cluster still runs, and still calls this node.
 	old := c.remove("b")
 	wantError(t, revived.AddMember(bounded(t), member("d")), nil, "cannot be reached")
-	wantError(t, revived.AddMember(bounded(t), member("c")), nil, "from before the cluster was revived")
+	wantError(t, revived.AddMember(bounded(t), member("c")), nil, "another cluster's")
 	must(t, old.Close())
 	c.kill("c")
 	if got := revived.contents(); got != want || !slices.Equal(revived.Members(), c.members[:1]) {

@@ -16,10 +16,12 @@ var errDisk = errors.New("the simulated disk has failed")
 
 // A simDisk is a node's stores in memory. It outlives the node, and can be slow or fail.
 type simDisk struct {
-	mu       sync.Mutex
-	entries  map[uint64]raft.Log
-	values   map[string]any
-	snapshot *simSnapshot
+	mu          sync.Mutex
+	entries     map[uint64]raft.Log
+	values      map[string]any
+	snapshot    *simSnapshot
+	marks       []byte
+	syncedMarks int // bytes
 
 	delay      time.Duration // of each write
 	writesLeft int           // before all fail; negative for no end
@@ -127,6 +129,40 @@ func valueOf[T any](d *simDisk, key []byte) (T, error) {
 		return value, errors.New("not found")
 	}
 	return value, nil
+}
+
+// simMarks is the disk's file of marks.
+type simMarks struct{ *simDisk }
+
+func (m simMarks) Load() (data []byte, err error) {
+	m.set(func() { data = bytes.Clone(m.marks) })
+	return data, nil
+}
+
+func (m simMarks) Append(data []byte) error {
+	return m.change(func() { m.marks = append(m.marks, data...) })
+}
+func (m simMarks) Sync() error { return m.change(func() { m.syncedMarks = len(m.marks) }) }
+
+func (m simMarks) Replace(data []byte) error {
+	return m.change(func() { m.marks, m.syncedMarks = data, len(data) })
+}
+
+// change takes no time, since the trail holds a mutex meanwhile, and that would stop the simulated clock.
+func (m simMarks) change(change func()) (err error) {
+	m.set(func() {
+		if m.writesLeft == 0 {
+			err = errDisk
+		} else {
+			change()
+		}
+	})
+	return err
+}
+
+// cutPower keeps only a share of the marks that were not synced.
+func (d *simDisk) cutPower(kept float64) {
+	d.set(func() { d.marks = d.marks[:d.syncedMarks+int(kept*float64(len(d.marks)-d.syncedMarks))] })
 }
 
 type simSnapshot struct {

@@ -129,6 +129,9 @@ func (s *simWire) AppendEntries(_ raft.ServerID, to raft.ServerAddress, request 
 		kind = heartbeatMessage
 	}
 	s.world.noteLeader(s.id, request.Term)
+	if *without == "outcomes" {
+		request.Entries = withoutPrograms(request.Entries)
+	}
 	return exchange(s, to, kind, raft.RPC{Command: new(*request)}, response)
 }
 

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"testing"
 
 	wt "github.com/worktable/worktable/runtime"
@@ -15,24 +18,23 @@ import (
 
 var keep = flag.String("keep", "", "write a node's directory there, as a fixture for later releases")
 
-// fill leaves a node's directory with a snapshot of two deposits, and one more in the log.
+// fill returns the directory of a node that was killed with a snapshot of two deposits, and one more in the log.
 func fill(t *testing.T, dir string) string {
 	r := openSolo(t, dir)
 	r.mustPropose(t, deposit{Account: "x", Amount: 1, Token: 1, Memo: "first"})
 	r.mustPropose(t, deposit{Account: "y", Amount: -2, Token: 2, Then: "erase"})
 	must(t, r.Snapshot(bounded(t)))
 	r.mustPropose(t, deposit{Account: "y", Amount: 40, Token: 3, Memo: "in the log"})
-	must(t, r.Close())
-	return dir
+	return crashed(t, dir)
 }
 
 func TestDirectoryOfFirstFormatOpens(t *testing.T) {
 	if *keep != "" {
-		fill(t, *keep)
+		must(t, os.CopyFS(*keep, os.DirFS(fill(t, t.TempDir()))))
 	}
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "v1"))))
-	const want = "[{x 1 first} {y 38 in the log}] [{1 1 1} {3 3 38}] [{1 1 1} {3 3 38}]"
+	const want = "[{x 1 first} {y 38 in the log}] [{1 1 1} {3 3 38}]"
 	if got := openSolo(t, dir).contents(); got != want {
 		t.Fatalf("got %s, want %s", got, want)
 	}
@@ -42,7 +44,7 @@ func TestSnapshotOfOlderStructsConvertsByName(t *testing.T) {
 	dir := fill(t, t.TempDir())
 	db := NewLater()
 	open := func(options ...wt.Option) (*raftstore.Node[deposit, uint64], error) {
-		config := soloConfig(dir)
+		config := soloConfig(crashed(t, dir))
 		config.Options = options
 		return raftstore.Open(db, func(tx *LaterTx, d deposit) (uint64, error) { return tx.Journal.Insert(Journal{Token: d.Token}) }, config)
 	}
@@ -90,17 +92,45 @@ func TestDamageIsReported(t *testing.T) {
 		{"raft.db", os.Remove, "raft.db is missing"},
 		{"raft.db", rewrite(func(data []byte) []byte { return make([]byte, len(data)) }), "raft.db"},
 		{"raft.db", rewrite(func(data []byte) []byte { return bytes.ReplaceAll(data, []byte(":40,"), []byte(":41,")) }), "wrong checksum"},
+		{"raft.db", rewrite(func(data []byte) []byte { clear(data[2*os.Getpagesize():]); return data }), "raft.db"}, // bbolt panics
+		{"raft.db", rewrite(func(data []byte) []byte {
+			return bytes.ReplaceAll(data, []byte("CurrentTerm\x00"), []byte("CurrentTerm\x01"))
+		}), "CurrentTerm"},
+		{"raft.db", rewrite(func(data []byte) []byte { return bytes.ReplaceAll(data, []byte("127.0.0.1"), []byte("127.0.0.2")) }), "wrong checksum"},
 	} {
 		dir := t.TempDir()
 		must(t, os.CopyFS(dir, os.DirFS(source)))
 		paths, err := filepath.Glob(filepath.Join(dir, test.file))
 		must(t, errors.Join(err, test.damage(paths[0])))
 		db := NewBank()
-		_, err = raftstore.Open(db, applyDeposit, soloConfig(dir))
-		wantError(t, err, wt.ErrCorrupt, test.text)
+		for range 2 {
+			_, err = raftstore.Open(db, applyDeposit, soloConfig(dir))
+			wantError(t, err, wt.ErrCorrupt, test.text)
+		}
 		if db.Account.Len() != 0 {
 			t.Errorf("%v, yet the database has rows", err)
 		}
+	}
+}
+
+func TestNewDirectoryIsPrivate(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no modes")
+	}
+	dir := filepath.Join(t.TempDir(), "node")
+	r := openSolo(t, dir)
+	r.mustPropose(t, deposit{Account: "x"})
+	must(t, r.Close())
+	var names []string
+	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s has mode %v", path, info.Mode())
+		}
+		names = append(names, filepath.Base(path))
+		return err
+	}))
+	if !slices.Contains(names, "state.bin") {
+		t.Fatalf("there is no snapshot among %v", names)
 	}
 }
 

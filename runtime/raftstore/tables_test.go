@@ -4,9 +4,14 @@ import (
 	"errors"
 	"math/big"
 	"time"
+
+	wt "github.com/worktable/worktable/runtime"
+	after "github.com/worktable/worktable/runtime/raftstore/testdata/after/terms"
+	before "github.com/worktable/worktable/runtime/raftstore/testdata/before/terms"
 )
 
-//go:generate go tool worktablegen -db Bank -type Account,Posting -output bank_gen_test.go
+//go:generate go tool worktablegen -db Bank -type Account,Posting,Voucher -output bank_gen_test.go
+//go:generate go tool worktablegen -db NextBank -type Account,Posting,NextVoucher -output nextbank_gen_test.go
 //go:generate go tool worktablegen -db Later -type LaterAccount,Journal -output later_gen_test.go
 //go:generate go tool worktablegen -db Hotel -type Room,Guest -output hotel_gen_test.go
 //go:generate go tool worktablegen -db Hostel -type ShortRoom,Guest -output hostel_gen_test.go
@@ -23,6 +28,20 @@ type Posting struct {
 	ID      uint64 `wt:"pk,auto,persist=false"`
 	Token   int    `wt:"index"`
 	Balance int32
+}
+
+// A Voucher can be used once.
+type Voucher struct {
+	Token  int          `wt:"pk,persist"`
+	Serial int          `wt:"unique"`
+	Terms  before.Terms `wt:"codec=json"`
+}
+
+// NextVoucher is Voucher in the next release, where it can be used again, and its JSON has gained a field.
+type NextVoucher struct {
+	Token  int         `wt:"pk,persist,table=Voucher"`
+	Serial int         `wt:"index"`
+	Terms  after.Terms `wt:"codec=json"`
 }
 
 // LaterAccount is Account in a later release.
@@ -44,20 +63,51 @@ type deposit struct {
 	Amount  int32
 	Token   int
 	Memo    string `json:",omitempty"`
+	Voucher int    `json:",omitempty"` // its serial
 	Then    string `json:",omitempty"` // "fail", "panic", or "erase" the posting
 }
 
 var errDeclined = errors.New("declined")
 
 func applyDeposit(tx *BankTx, d deposit) (Posting, error) {
-	account, _ := tx.Account.Get(d.Account)
+	if d.Voucher != 0 {
+		if _, err := tx.Voucher.Insert(Voucher{d.Token, d.Voucher, before.Terms{Amount: d.Amount}}); err != nil {
+			return Posting{}, err
+		}
+	}
+	return post(tx.Account, tx.Posting, d)
+}
+
+func applyNextDeposit(tx *NextBankTx, d deposit) (Posting, error) {
+	if d.Voucher != 0 {
+		if _, err := tx.NextVoucher.Insert(NextVoucher{d.Token, d.Voucher, after.Terms{Amount: d.Amount}}); err != nil {
+			return Posting{}, err
+		}
+	}
+	return post(tx.Account, tx.Posting, d)
+}
+
+type accountTable interface {
+	Get(string) (Account, bool)
+	Upsert(Account) (string, error)
+	All() wt.Query[Account]
+}
+
+type postingTable interface {
+	Insert(Posting) (uint64, error)
+	Delete(uint64) error
+	All() wt.Query[Posting]
+}
+
+func post(accounts accountTable, postings postingTable, d deposit) (Posting, error) {
+	account, _ := accounts.Get(d.Account)
 	account = Account{Name: d.Account, Balance: account.Balance + d.Amount, Memo: d.Memo}
-	if _, err := tx.Account.Upsert(account); err != nil {
+	if _, err := accounts.Upsert(account); err != nil {
 		return Posting{}, err
 	}
 	posting := Posting{Token: d.Token, Balance: account.Balance}
 	var err error
-	if posting.ID, err = tx.Posting.Insert(posting); err != nil {
+	if posting.ID, err = postings.Insert(posting); err != nil {
 		return Posting{}, err
 	}
 	switch d.Then {
@@ -66,7 +116,7 @@ func applyDeposit(tx *BankTx, d deposit) (Posting, error) {
 	case "panic":
 		panic("out of order")
 	case "erase":
-		err = tx.Posting.Delete(posting.ID)
+		err = postings.Delete(posting.ID)
 	}
 	return posting, err
 }

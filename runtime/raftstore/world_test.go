@@ -1,7 +1,9 @@
 package raftstore_test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"slices"
 	"sync"
@@ -9,6 +11,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hashicorp/raft"
+
+	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/raftstore"
 	"github.com/worktable/worktable/runtime/raftstore/internal/transport"
 )
@@ -53,11 +58,10 @@ func (w *world) connectInMemory(config *raftstore.Config) {
 	defer w.mu.Unlock()
 	w.wires[config.ID] = wire
 	config.Listener, config.Dial, config.SnapshotInterval = simListener{wire}, wire.dial, 5*election
-	config.Logger = slog.New(slog.DiscardHandler)
 	if *raftLog {
 		config.Logger = slog.New(slog.NewTextHandler(w.t.Output(), nil)).With("node", config.ID)
 	}
-	config.Simulate(d, d, func(real transport.Wire) transport.Wire {
+	config.Simulate(d, d, simMarks{d}, func(real transport.Wire) transport.Wire {
 		wire.Wire = real
 		return wire
 	}, func(corrected transport.Wire) transport.Wire {
@@ -88,7 +92,34 @@ func (w *world) crash(id string) error {
 	w.wireOf(id).cut()
 	w.disk(id).failAfter(0, false)
 	defer w.disk(id).mend()
-	return w.remove(id).Close()
+	r := w.remove(id)
+	if err := r.Close(); errors.Is(r.Err(), wt.ErrFailed) || !errors.Is(err, errDisk) {
+		return err
+	}
+	return nil // Close could save nothing
+}
+
+// crashOther is crash for a node with other tables than a replica's.
+func (w *world) crashOther(id string, node io.Closer) {
+	w.disk(id).failAfter(0, false)
+	defer w.disk(id).mend()
+	wantError(w.t, node.Close(), errDisk, "")
+}
+
+// loseDisk gives a node that is down an empty one.
+func (w *world) loseDisk(id string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.disks, id)
+}
+
+// seal puts a node's envelope on a request that is made in its name.
+func (w *world) seal(from, to string, command any) any {
+	if r, running := w.node(from); running {
+		header, _ := transport.HeaderOf(command)
+		transport.Seal(header, r.Envelope(to))
+	}
+	return command
 }
 
 // setWeather decides the fate of every message from now on. It is called with the world locked.
@@ -143,4 +174,15 @@ func (w *world) others(id string) (ids []string) {
 	}
 	slices.Sort(ids)
 	return ids
+}
+
+// bootstrapAsReleased fills a node's empty disk as formats 1 and 2 did: with the members, and no identity.
+func (w *world) bootstrapAsReleased(id string) {
+	var members raft.Configuration
+	for _, m := range w.members {
+		members.Servers = append(members.Servers, raft.Server{ID: raft.ServerID(m.ID), Address: raft.ServerAddress(m.Address)})
+	}
+	settings, d := raft.DefaultConfig(), w.disk(id)
+	settings.LocalID = raft.ServerID(id)
+	must(w.t, raft.BootstrapCluster(settings, d, d, d, nil, members))
 }

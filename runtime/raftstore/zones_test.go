@@ -95,5 +95,5 @@ func TestDamageToNoteIsReportedByOpen(t *testing.T) {
 	data, err := os.ReadFile(path)
 	must(t, errors.Join(err, os.WriteFile(path, bytes.ReplaceAll(data, []byte(`"1000000000"`), []byte(`"1000000001"`)), 0o600)))
 	_, err = raftstore.OpenWithCodec(released.NewDB(), schedule, secondsOnly, soloConfig(dir))
-	wantError(t, err, wt.ErrCorrupt, "note")
+	wantError(t, err, wt.ErrCorrupt, "wrong checksum")
 }

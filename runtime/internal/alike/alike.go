@@ -2,6 +2,8 @@
 package alike
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
@@ -18,8 +20,12 @@ const unremembered = 256
 //     and time zones with the same name;
 //   - a nil slice or map and an empty one, two NaNs, and two functions or channels that are not nil;
 //   - fields that are tagged wt:"-", and those that protobuf keeps for itself.
-func Check(written, read any) error {
-	var c comparer
+func Check(written, read any) error { return new(comparer).check(written, read) }
+
+// CheckCommand is Check for a Raft command, in which JSON may also change the spacing of a json.RawMessage.
+func CheckCommand(sent, decoded any) error { return (&comparer{respacing: true}).check(sent, decoded) }
+
+func (c *comparer) check(written, read any) error {
 	if d := c.compare(reflect.ValueOf(written).Elem(), reflect.ValueOf(read).Elem()); d != nil {
 		return d
 	}
@@ -84,10 +90,11 @@ func changedUnless(same bool) *difference {
 }
 
 type comparer struct {
-	trusting bool // differences can be doubtful
-	module   Marshaled
-	followed int
-	seen     map[visit]bool
+	trusting  bool // differences can be doubtful
+	respacing bool // see CheckCommand
+	module    Marshaled
+	followed  int
+	seen      map[visit]bool
 }
 
 type visit struct {
@@ -98,7 +105,7 @@ type visit struct {
 
 func (c *comparer) compare(a, b reflect.Value) *difference {
 	d := c.compareParts(a, b)
-	if d == nil {
+	if d == nil || c.respacing && sameRawJSON(a, b) {
 		return nil
 	}
 	switch equal, answered := equalByMethod(a, b); {
@@ -110,6 +117,14 @@ func (c *comparer) compare(a, b reflect.Value) *difference {
 		d.rounded = false // elements may only have moved
 	}
 	return d
+}
+
+func sameRawJSON(a, b reflect.Value) bool {
+	if a.Type() != reflect.TypeFor[json.RawMessage]() {
+		return false
+	}
+	respaced, err := json.Marshal(json.RawMessage(a.Bytes()))
+	return err == nil && bytes.Equal(respaced, b.Bytes())
 }
 
 func isNumber(v reflect.Value) bool { return v.CanInt() || v.CanUint() || v.CanFloat() }

@@ -103,7 +103,7 @@ func (c *Client[Request, Reply]) run(id string, dial func() (net.Conn, error)) e
 		return err
 	}
 	if found != id {
-		return fmt.Errorf("node %q has answered", found)
+		return fmt.Errorf("the node there is %q, not %q", found, id)
 	}
 	if err := conn.SetDeadline(time.Time{}); err != nil {
 		return err

@@ -1,4 +1,4 @@
-// Package disk opens a node's directory: its lock, its Raft log and its snapshot.
+// Package disk opens a node's directory: its lock, its Raft log, its marks and its snapshot.
 //
 // Raft panics on some kinds of damage, and passes over others, so they are looked for here first.
 package disk
@@ -11,24 +11,29 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
-	boltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
+	"github.com/worktable/worktable/runtime/raftstore/internal/drift"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
 )
 
 const (
 	logName       = "raft.db"
-	snapshotsName = "snapshots" // chosen by raft.FileSnapshotStore, as is the next
+	marksName     = "marks"
+	snapshotsName = "snapshots" // chosen by raft.FileSnapshotStore, as are the next three
+	metaName      = "meta.json"
+	stateName     = "state.bin"
 	unfinished    = ".tmp"
 	ownerKey      = "worktable.node"
+
+	dirMode  = 0o700
+	fileMode = 0o600
 )
 
 // A Store keeps the log, the term and the vote.
@@ -42,27 +47,32 @@ type Store interface {
 type Dir struct {
 	Log       Store
 	Snapshots raft.SnapshotStore
+	Marks     drift.File
 
-	path      string
-	lock      io.Closer
-	latest    *raft.SnapshotMeta // when it was opened; nil if there was none
-	openState func(id string) (io.ReadCloser, error)
+	membersChanged atomic.Uint64 // no later entry of the log names the members
+	state          State         // when it was opened
+	path           string
+	lock           io.Closer
+	latest         *raft.SnapshotMeta // when it was opened; nil if there was none
+	openState      func(id string) (io.ReadCloser, error)
 }
 
 // Over returns a directory that is made of other stores than files.
-func Over(log Store, snapshots raft.SnapshotStore) (d *Dir, err error) {
-	d = &Dir{Log: log, Snapshots: snapshots, lock: io.NopCloser(nil)}
+func Over(log Store, snapshots raft.SnapshotStore, marks drift.File) (d *Dir, err error) {
+	d = &Dir{Log: log, Snapshots: snapshots, Marks: marks, lock: io.NopCloser(nil)}
 	d.openState = func(id string) (io.ReadCloser, error) {
 		_, state, err := snapshots.Open(id)
 		return state, err
 	}
-	d.latest, err = d.newestSnapshot()
+	if d.latest, err = d.newestSnapshot(); err == nil {
+		d.state, err = loadState(log, snapshots)
+	}
 	return d, err
 }
 
 // Open creates or opens the directory of the node with the given ID. If the node has never been
-// part of a cluster, its log is made anew and given to start.
-func Open(path, id string, logger hclog.Logger, start func(log *boltdb.BoltStore, snapshots raft.SnapshotStore) error) (*Dir, error) {
+// part of a cluster, its log is made anew.
+func Open(path, id string, logger hclog.Logger) (*Dir, error) {
 	if _, err := vfs.MkdirAll(vfs.OS, path); err != nil {
 		return nil, err
 	}
@@ -72,7 +82,10 @@ func Open(path, id string, logger hclog.Logger, start func(log *boltdb.BoltStore
 	}
 	d := &Dir{path: path, lock: lock}
 	if err = d.openSnapshots(logger); err == nil {
-		err = d.guarded(func() error { return d.openLog(id, start) })
+		err = d.guarded(func() error { return d.openLog(id) })
+	}
+	if err == nil {
+		d.Marks, err = openMarks(filepath.Join(path, marksName))
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.Close())
@@ -81,12 +94,6 @@ func Open(path, id string, logger hclog.Logger, start func(log *boltdb.BoltStore
 }
 
 func (d *Dir) logPath() string { return filepath.Join(d.path, logName) }
-
-// openBolt sets a timeout, without which bbolt waits forever for its own lock on the file.
-func openBolt(path string) (*boltdb.BoltStore, error) {
-	options := bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType}
-	return boltdb.New(boltdb.Options{Path: path, BoltOptions: &options})
-}
 
 func (d *Dir) openLogFile() error {
 	log, err := openBolt(d.logPath())
@@ -108,6 +115,9 @@ func (d *Dir) guarded(read func() error) (err error) {
 }
 
 func (d *Dir) openSnapshots(logger hclog.Logger) error {
+	if _, err := vfs.MkdirAll(vfs.OS, filepath.Join(d.path, snapshotsName)); err != nil {
+		return err
+	}
 	// One is enough: the log does not reach back to the one before.
 	store, err := raft.NewFileSnapshotStoreWithLogger(d.path, 1, logger)
 	if err != nil {
@@ -116,7 +126,7 @@ func (d *Dir) openSnapshots(logger hclog.Logger) error {
 	files := snapshotFiles{store, filepath.Join(d.path, snapshotsName)}
 	d.Snapshots = files
 	// Read directly, since the snapshot's own checksums say more than the store's.
-	d.openState = func(id string) (io.ReadCloser, error) { return os.Open(filepath.Join(files.dir, id, "state.bin")) }
+	d.openState = func(id string) (io.ReadCloser, error) { return os.Open(filepath.Join(files.dir, id, stateName)) }
 	if err := files.removeUnfinished(""); err != nil {
 		return err
 	}
@@ -141,7 +151,7 @@ func (d *Dir) newestSnapshot() (*raft.SnapshotMeta, error) {
 	return listed[0], err
 }
 
-func (d *Dir) openLog(id string, start func(*boltdb.BoltStore, raft.SnapshotStore) error) error {
+func (d *Dir) openLog(id string) error {
 	_, err := os.Stat(d.logPath())
 	switch {
 	case err == nil:
@@ -150,12 +160,14 @@ func (d *Dir) openLog(id string, start func(*boltdb.BoltStore, raft.SnapshotStor
 		}
 	case !errors.Is(err, fs.ErrNotExist):
 		return err
-	case d.latest != nil:
+	}
+	if marks, err := os.Stat(filepath.Join(d.path, marksName)); d.latest != nil || err == nil && marks.Size() > 0 {
 		return fmt.Errorf("%w: %s is missing", errs.ErrCorrupt, d.logPath())
 	}
-	if err := d.createLog(id, start); err != nil {
+	if err := d.createLog(id); err != nil {
 		return err
 	}
+	d.state = State{Joining: true}
 	return d.openLogFile()
 }
 
@@ -175,8 +187,16 @@ func (d *Dir) openUsedLog(id string) (used bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("%w: %s: the node's ID: %w", errs.ErrCorrupt, d.logPath(), err)
 	}
-	if used, err = raft.HasExistingState(d.Log, d.Log, d.Snapshots); err != nil {
-		return false, err
+	for _, key := range []string{termKey, voteTermKey, voteCandidateKey} {
+		if _, err := d.Log.Get([]byte(key)); err != nil && !isAbsent(err) {
+			return false, fmt.Errorf("%s: %s: %w", d.logPath(), key, err)
+		}
+	}
+	if d.state, err = loadState(d.Log, d.Snapshots); err == nil {
+		used, err = raft.HasExistingState(d.Log, d.Log, d.Snapshots)
+	}
+	if err != nil {
+		return false, fmt.Errorf("%w: %s: %w", errs.ErrCorrupt, d.logPath(), err)
 	}
 	if !used {
 		err, d.Log = d.Log.Close(), nil
@@ -186,8 +206,8 @@ func (d *Dir) openUsedLog(id string) (used bool, err error) {
 	return used, err
 }
 
-// createLog works under another name, because starting a cluster takes several commits.
-func (d *Dir) createLog(id string, start func(*boltdb.BoltStore, raft.SnapshotStore) error) error {
+// createLog works under another name, so that a log without its node's ID is always a damaged one.
+func (d *Dir) createLog(id string) error {
 	staged := d.logPath() + unfinished
 	if err := os.RemoveAll(staged); err != nil {
 		return err
@@ -196,10 +216,7 @@ func (d *Dir) createLog(id string, start func(*boltdb.BoltStore, raft.SnapshotSt
 	if err != nil {
 		return err
 	}
-	if err = log.Set([]byte(ownerKey), []byte(id)); err == nil {
-		err = start(log, d.Snapshots)
-	}
-	if err := errors.Join(err, log.Close()); err != nil {
+	if err := errors.Join(log.Set([]byte(ownerKey), []byte(id)), log.Close()); err != nil {
 		return errors.Join(err, os.Remove(staged))
 	}
 	if err := vfs.OS.Rename(staged, d.logPath()); err != nil {
@@ -208,76 +225,13 @@ func (d *Dir) createLog(id string, start func(*boltdb.BoltStore, raft.SnapshotSt
 	return vfs.OS.SyncDir(d.path)
 }
 
-// Recover gives check each command that follows the snapshot, and then restore the snapshot, if
-// there is one. It finishes a dropSuperseded that a crash has cut off.
-func (d *Dir) Recover(check func(*raft.Log) error, restore func(io.Reader) error) error {
-	if err := d.guarded(func() error { return d.checkLog(check) }); err != nil || d.latest == nil {
-		return err
-	}
-	path := filepath.Join(d.path, snapshotsName, d.latest.ID)
-	state, err := d.openState(d.latest.ID)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w: %w", errs.ErrCorrupt, err)
-	}
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(restore(state), state.Close()); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return d.guarded(func() error { return dropSuperseded(d.Log, d.latest) })
-}
-
-// dropSuperseded empties the log unless it leads up to the latest snapshot. Raft would keep such
-// entries, and as leader send them out, though they may never have been committed.
-func dropSuperseded(log raft.LogStore, latest *raft.SnapshotMeta) error {
-	if latest == nil {
-		return nil
-	}
-	last, err := log.LastIndex()
-	if err != nil || last == 0 {
-		return err
-	}
-	if last >= latest.Index {
-		var entry raft.Log
-		err := log.GetLog(latest.Index, &entry)
-		if errors.Is(err, raft.ErrLogNotFound) {
-			return nil // the log starts after the snapshot
-		}
-		if err != nil || entry.Term == latest.Term {
-			return err
-		}
-	}
-	return log.DeleteRange(0, last)
-}
-
-func (d *Dir) checkLog(check func(*raft.Log) error) error {
-	last, err := d.Log.LastIndex()
-	if err != nil {
-		return err
-	}
-	first := uint64(1)
-	if d.latest != nil {
-		first = d.latest.Index + 1
-	}
-	for index := first; index <= last; index++ {
-		var entry raft.Log
-		if err = d.Log.GetLog(index, &entry); err != nil {
-			err = fmt.Errorf("%w: %w", errs.ErrCorrupt, err)
-		} else if entry.Type == raft.LogCommand {
-			err = check(&entry)
-		}
-		if err != nil {
-			return fmt.Errorf("%s, entry %d: %w", d.logPath(), index, err)
-		}
-	}
-	return nil
-}
-
 // Close lets go of the directory.
 func (d *Dir) Close() (err error) {
 	if d.Log != nil {
 		err = d.Log.Close()
+	}
+	if d.Marks != nil {
+		err = errors.Join(err, d.Marks.Close())
 	}
 	return errors.Join(err, d.lock.Close())
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
-	boltdb "github.com/hashicorp/raft-boltdb/v2"
 )
 
 func TestRecoverKeepsOnlyLogThatLeadsUpToSnapshot(t *testing.T) {
@@ -28,7 +27,7 @@ func TestRecoverKeepsOnlyLogThatLeadsUpToSnapshot(t *testing.T) {
 			}
 			path := t.TempDir()
 			open := func() *Dir {
-				d, err := Open(path, "a", hclog.NewNullLogger(), func(*boltdb.BoltStore, raft.SnapshotStore) error { return nil })
+				d, err := Open(path, "a", hclog.NewNullLogger())
 				must(err)
 				return d
 			}

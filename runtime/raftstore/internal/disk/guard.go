@@ -3,7 +3,6 @@ package disk
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"runtime"
 	"sync/atomic"
@@ -35,11 +34,15 @@ type Guard struct {
 	covered  atomic.Pointer[Position]
 	emptied  atomic.Bool // Raft still remembers the end of a log that a snapshot has replaced
 	voteTerm uint64      // of the vote that is being saved; only Raft's main goroutine votes
+
+	state     atomic.Pointer[State]
+	stateTurn chan struct{}
 }
 
 // Guard follows Recover. report hears of the first failure, and returns the error to give for it.
 func (d *Dir) Guard(report func(cause error) error) *Guard {
-	g := &Guard{dir: d, log: &cachedLog{LogStore: d.Log}, report: report}
+	g := &Guard{dir: d, log: &cachedLog{LogStore: d.Log}, report: report, stateTurn: make(chan struct{}, 1)}
+	g.state.Store(&d.state)
 	g.covered.Store(new(Position))
 	if d.latest != nil {
 		g.covered.Store(&Position{d.latest.Index, d.latest.Term})
@@ -101,6 +104,9 @@ func (g *Guard) StoreLogs(entries []*raft.Log) error {
 		g.emptied.Store(false)
 		return nil
 	}
+	for _, entry := range entries {
+		g.dir.noteMembers(entry)
+	}
 	return g.try("appending to the log", func() error { return g.log.StoreLogs(entries) })
 }
 
@@ -122,6 +128,9 @@ func (g *Guard) GetUint64(key []byte) (uint64, error) {
 // SetUint64 is for Raft, which panics if it cannot save its term.
 func (g *Guard) SetUint64(key []byte, value uint64) error {
 	if string(key) == voteTermKey {
+		if g.State().Joining { // not even for itself, where the start of the log shows it as the only voter
+			return ErrJoining
+		}
 		g.voteTerm = value
 		return nil
 	}
@@ -152,12 +161,17 @@ func (g *Guard) cover(p Position) {
 	}
 }
 
+// EntryAt returns an entry of the log. Any goroutine can call it.
+func (g *Guard) EntryAt(index uint64) (entry raft.Log, found bool) {
+	if g.read(index, &entry) != nil {
+		return raft.Log{}, false
+	}
+	return entry, true
+}
+
 // TermAt returns the term of an entry, or 0 if the log lacks it.
 func (g *Guard) TermAt(index uint64) uint64 {
-	var entry raft.Log
-	if g.read(index, &entry) != nil {
-		return 0
-	}
+	entry, _ := g.EntryAt(index)
 	return entry.Term
 }
 
@@ -198,43 +212,3 @@ func (g *Guard) Correction() []*raft.Log {
 	end := g.Covered()
 	return []*raft.Log{{Index: correctionIndex, Type: raft.LogNoop}, {Index: end.Index, Term: end.Term, Type: raft.LogNoop}}
 }
-
-// List is for Raft.
-func (g *Guard) List() ([]*raft.SnapshotMeta, error) { return g.dir.Snapshots.List() }
-
-// Open is for Raft.
-func (g *Guard) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
-	return g.dir.Snapshots.Open(id)
-}
-
-// Create is for Raft. A snapshot that fails is no failure of the Guard, since the log still has it all.
-func (g *Guard) Create(version raft.SnapshotVersion, index, term uint64, members raft.Configuration, membersIndex uint64,
-	transport raft.Transport) (raft.SnapshotSink, error) {
-	sink, err := g.dir.Snapshots.Create(version, index, term, members, membersIndex, transport)
-	if err != nil {
-		return nil, err
-	}
-	return &guardedSink{sink, g, Position{index, term}}, nil
-}
-
-type guardedSink struct {
-	raft.SnapshotSink
-	guard *Guard
-	end   Position
-}
-
-func (s *guardedSink) Close() error {
-	// Raft would take it for the latest.
-	if s.end.Index < s.guard.Covered().Index {
-		return errors.Join(errOvertaken, s.Cancel())
-	}
-	err := s.SnapshotSink.Close()
-	// A leader's snapshot counts only once it has been restored.
-	if err == nil && s.guard.Holds(s.end) {
-		s.guard.cover(s.end)
-	}
-	return err
-}
-
-// errOvertaken means that the leader sent a later snapshot while the node was writing its own.
-var errOvertaken = errors.New("a later snapshot has come from the leader")

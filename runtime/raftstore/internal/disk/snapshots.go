@@ -22,7 +22,13 @@ func (s snapshotFiles) Create(version raft.SnapshotVersion, index, term uint64, 
 	if err != nil {
 		return nil, errors.Join(err, s.removeUnfinished(fmt.Sprintf("%d-%d-", term, index)))
 	}
-	return snapshotFile{sink, s}, nil
+	file, dir := snapshotFile{sink, s}, filepath.Join(s.dir, sink.ID()+unfinished)
+	// Raft lets everyone read them. No row has been written yet.
+	err = errors.Join(os.Chmod(dir, dirMode), os.Chmod(filepath.Join(dir, metaName), fileMode), os.Chmod(filepath.Join(dir, stateName), fileMode))
+	if err != nil {
+		return nil, errors.Join(err, file.Cancel())
+	}
+	return file, nil
 }
 
 // removeUnfinished removes the unfinished snapshots whose names start with prefix.

@@ -3,7 +3,7 @@
 //	offset  size  content
 //	0       4     CRC-32C of all that follows, little-endian
 //	4       1     format version, 1
-//	5       1     encoding: 1 JSON, 2 the program's own, 3 not a command but an expiry
+//	5       1     encoding: 1 JSON, 2 the program's own, 3 an expiry, 4 the cluster's identity
 //	6             the command
 package entry
 
@@ -25,9 +25,10 @@ const (
 	version    = 1
 	headerSize = 6
 
-	jsonEncoding   = 1
-	ownEncoding    = 2
-	expiryEncoding = 3
+	jsonEncoding     = 1
+	ownEncoding      = 2
+	expiryEncoding   = 3
+	identityEncoding = 4
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

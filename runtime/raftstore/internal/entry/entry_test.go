@@ -2,6 +2,7 @@ package entry
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"hash/crc32"
 	"math"
@@ -31,6 +32,11 @@ type stamped struct {
 	Note string
 }
 
+// redacted keeps itself out of logs.
+type redacted string
+
+func (redacted) MarshalText() ([]byte, error) { return []byte("****"), nil }
+
 func TestJSONRefusesWhatItWouldLose(t *testing.T) {
 	type hidden struct {
 		Password string `json:"-"`
@@ -53,6 +59,7 @@ func TestJSONRefusesWhatItWouldLose(t *testing.T) {
 		"command.Twice":       seal(struct{ Twice **int }{&absent}),
 		"command.When":        seal(struct{ When time.Time }{time.Unix(0, 0).In(time.FixedZone("", 3601))}),
 		"command.run":         seal(struct{ run func() }{func() {}}),
+		"command.PIN":         seal(struct{ PIN redacted }{"1234"}),
 		"NaN":                 seal(math.NaN()),
 		"cannot be read back": seal(struct{ Cause error }{errors.New("e")}),
 	} {
@@ -77,12 +84,13 @@ func TestJSONCarriesOrdinaryCommands(t *testing.T) {
 		ByNumber map[int][]string
 		Absent   *line
 		Text     any
+		Raw      json.RawMessage
 	}
 	zoned := time.Date(2020, 1, 2, 3, 4, 5, 6, time.FixedZone("east", 7200))
 	sent := command{
 		Now: time.Now(), Zoned: &zoned, Huge: new(big.Int).Lsh(big.NewInt(1), 200), Addr: netip.MustParseAddr("fe80::1%eth0"),
 		Key: math.MaxUint64, Blob: []byte{0xff}, ID: [4]byte{1}, Lines: []line{{Item: "<é>"}}, Empty: []int{},
-		ByNumber: map[int][]string{-1: {}}, Text: "t",
+		ByNumber: map[int][]string{-1: {}}, Text: "t", Raw: json.RawMessage(`{ "a": "<b>" }`),
 	}
 	data, err := Codec[command]{}.Seal(sent)
 	if err != nil {

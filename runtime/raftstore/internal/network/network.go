@@ -1,10 +1,13 @@
 // Package network carries a node's connections, and ends them all when it stops.
 //
-// Raft's connections and those for calls share one address. The first byte tells them apart.
+// Raft's connections and those for calls share one address. A greeting tells them apart.
 package network
 
 import (
 	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
 	"io"
 	"net"
 	"sync"
@@ -22,6 +25,7 @@ type Layer struct {
 	listener net.Listener
 	address  advertised
 	dial     Dialer
+	tls      *tls.Config // nil for connections as they come
 	serve    func(net.Conn)
 	ctx      context.Context // done once the layer is closed
 	cancel   context.CancelFunc
@@ -37,8 +41,8 @@ func (a advertised) String() string { return string(a) }
 
 // New returns a layer that peers reach at address. It takes over the listener, and gives serve
 // each connection for calls, on a goroutine of its own.
-func New(listener net.Listener, address string, dial Dialer, serve func(net.Conn)) *Layer {
-	l := &Layer{listener: listener, address: advertised(address), dial: dial, serve: serve}
+func New(listener net.Listener, address string, dial Dialer, secured *tls.Config, serve func(net.Conn)) *Layer {
+	l := &Layer{listener: listener, address: advertised(address), dial: dial, tls: secured, serve: serve}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	return l
 }
@@ -59,11 +63,24 @@ func (l *Layer) Accept() (net.Conn, error) {
 		return nil, net.ErrClosed
 	}
 	l.handlers.Add(1)
-	return &incoming{Conn: l.track(accepted, sync.OnceFunc(l.handlers.Done)), serve: l.serve}, nil
+	c := l.track(accepted, sync.OnceFunc(l.handlers.Done))
+	if l.tls != nil {
+		c = tls.Server(c, l.tls)
+	}
+	return &incoming{Conn: c, serve: l.serve}, nil
 }
 
-// callsByte opens a connection for calls. Raft's open with the type of a request, from 0 to 4.
-const callsByte = 'W'
+// A connection opens with one of these greetings. Nodes that write format 1 or 2 hang up at the first byte, and so
+// does a node that expects TLS, once it has the five bytes of a record's header.
+const (
+	raftGreeting  = "3RAFT"
+	callsGreeting = "3CALL"
+)
+
+// greetingTimeout bounds the wait for a peer's handshake and greeting.
+const greetingTimeout = 10 * time.Second
+
+var errStranger = errors.New("the peer has another Config.Secret, or is no node of this version of WorkTable")
 
 // An incoming connection is sorted by its first Read, since Accept must not wait for a slow peer.
 type incoming struct {
@@ -73,43 +90,71 @@ type incoming struct {
 }
 
 func (c *incoming) Read(p []byte) (int, error) {
-	if c.sorted || len(p) == 0 {
-		return c.Conn.Read(p)
+	if !c.sorted {
+		c.sorted = true
+		if err := c.sort(); err != nil {
+			return 0, err
+		}
 	}
-	n, err := io.ReadFull(c.Conn, p[:1])
-	c.sorted = true
-	if n == 0 || p[0] != callsByte {
-		return n, err
-	}
-	c.serve(c.Conn)
-	return 0, io.EOF
+	return c.Conn.Read(p)
 }
 
-// DialCalls opens a connection for calls.
-func (l *Layer) DialCalls(address string, timeout time.Duration) (net.Conn, error) {
-	c, err := l.Dial(raft.ServerAddress(address), timeout)
-	if err != nil {
-		return nil, err
+// sort returns nil if the connection is Raft's.
+func (c *incoming) sort() error {
+	greeting := make([]byte, len(raftGreeting))
+	err := c.SetDeadline(time.Now().Add(greetingTimeout))
+	if err == nil {
+		_, err = io.ReadFull(c.Conn, greeting)
 	}
-	if err = c.SetDeadline(time.Now().Add(timeout)); err == nil {
-		_, err = c.Write([]byte{callsByte})
+	if err == nil {
+		err = c.SetDeadline(time.Time{})
 	}
-	if err != nil {
-		_ = c.Close() // the first error says more
-		return nil, err
+	switch {
+	case errors.Is(err, io.EOF):
+		return io.EOF
+	case err != nil:
+		return fmt.Errorf("the connection from %v: %w", c.RemoteAddr(), err)
+	case string(greeting) == callsGreeting:
+		c.serve(c.Conn)
+		return io.EOF
+	case string(greeting) != raftGreeting:
+		return fmt.Errorf("the connection from %v: %w", c.RemoteAddr(), errStranger)
 	}
-	return c, nil
+	return nil
 }
 
-// Dial connects to a peer.
+// Dial opens a connection for Raft, which sets its own deadlines.
 func (l *Layer) Dial(address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
+	return l.open(string(address), raftGreeting, timeout)
+}
+
+// DialCalls opens a connection for calls. The deadline of the timeout is still set on it.
+func (l *Layer) DialCalls(address string, timeout time.Duration) (net.Conn, error) {
+	return l.open(address, callsGreeting, timeout)
+}
+
+func (l *Layer) open(address, greeting string, timeout time.Duration) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(l.ctx, timeout)
 	defer cancel()
-	dialed, err := l.dial(ctx, string(address))
+	dialed, err := l.dial(ctx, address)
 	if err != nil {
 		return nil, err
 	}
-	return l.track(dialed, func() {}), nil
+	c := l.track(dialed, func() {})
+	if l.tls != nil {
+		c = tls.Client(c, l.tls)
+	}
+	if err = c.SetDeadline(time.Now().Add(timeout)); err == nil {
+		_, err = io.WriteString(c, greeting)
+	}
+	if err == nil {
+		return c, nil
+	}
+	_ = c.Close() // the first error says more
+	if _, unknown := errors.AsType[*tls.CertificateVerificationError](err); unknown {
+		err = fmt.Errorf("%s: %w", address, errStranger)
+	}
+	return nil, err
 }
 
 // Close stops listening, and cuts every connection.

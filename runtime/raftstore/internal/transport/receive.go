@@ -1,10 +1,6 @@
 package transport
 
-import (
-	"errors"
-
-	"github.com/hashicorp/raft"
-)
+import "github.com/hashicorp/raft"
 
 // Consumer is for Raft.
 func (t *Transport) Consumer() <-chan raft.RPC { return t.toRaft }
@@ -17,6 +13,9 @@ func (t *Transport) SetHeartbeatHandler(func(raft.RPC)) {}
 // so that a follower which waits for its disk does not count as lost. That is safe because the answer
 // changes nothing here, and there only keeps the leader from stepping down.
 func (t *Transport) answerHeartbeat(rpc raft.RPC) {
+	if !t.admit(rpc) {
+		return
+	}
 	request := rpc.Command.(*raft.AppendEntriesRequest)
 	if request.Term != t.raft.Load().CurrentTerm() {
 		select {
@@ -41,7 +40,9 @@ func (t *Transport) Receive(r *raft.Raft) {
 	for {
 		select {
 		case rpc := <-t.Wire.Consumer():
-			t.handle(rpc)
+			if t.admit(rpc) {
+				t.handle(rpc)
+			}
 		case rpc := <-t.heartbeats:
 			t.handle(rpc)
 		case <-t.wake:
@@ -55,18 +56,7 @@ func (t *Transport) Receive(r *raft.Raft) {
 	}
 }
 
-var errRevived = errors.New("this node has been revived as a new cluster, and the sender belongs to the old one")
-
 func (t *Transport) handle(rpc raft.RPC) {
-	// Any answer would teach the old cluster this one's term, and with a later term it could take over.
-	if term := termOf(rpc.Command); term != 0 && term < t.revivalTerm {
-		if rpc.Reader != nil {
-			go discardSnapshot(rpc, errRevived)
-		} else {
-			rpc.Respond(nil, errRevived)
-		}
-		return
-	}
 	switch request := rpc.Command.(type) {
 	case *raft.AppendEntriesRequest:
 		rpc.RespChan <- t.appendEntries(request)
@@ -76,20 +66,6 @@ func (t *Transport) handle(rpc raft.RPC) {
 		rpc.Command = t.favourSoleVoter(request)
 		rpc.RespChan <- t.ask(rpc)
 	}
-}
-
-func termOf(command any) uint64 {
-	switch request := command.(type) {
-	case *raft.AppendEntriesRequest:
-		return request.Term
-	case *raft.InstallSnapshotRequest:
-		return request.Term
-	case *raft.RequestVoteRequest:
-		return request.Term
-	case *raft.RequestPreVoteRequest:
-		return request.Term
-	}
-	return 0
 }
 
 // ask gives Raft a request, and waits for the answer.
@@ -112,7 +88,8 @@ func (t *Transport) ask(rpc raft.RPC) raft.RPCResponse {
 func (t *Transport) appendEntries(request *raft.AppendEntriesRequest) raft.RPCResponse {
 	t.correct(*request)
 	checked := *request
-	checked.LeaderCommitIndex = min(request.LeaderCommitIndex, lastIndexOf(request)) // as in partOf, for older senders
+	// Raft applies all that it has up to this index, even entries that the request has not checked.
+	checked.LeaderCommitIndex = min(request.LeaderCommitIndex, lastIndexOf(request))
 	// What the snapshot covers is committed, and so equal to any later leader's log. Raft would look
 	// for it in its own, refuse the request, and be sent a snapshot, again and again.
 	if covered := t.log.Covered().Index; request.PrevLogEntry <= covered {
@@ -141,4 +118,16 @@ func (t *Transport) Committed(id raft.ServerID, address raft.ServerAddress, inde
 	case t.wake <- struct{}{}:
 	default:
 	}
+}
+
+// Found gives an empty log the first entry of a new cluster, as a leader of term 1 would. Unlike Raft's own
+// bootstrap, that can be repeated after a crash.
+func (t *Transport) Found(first *raft.Log) error {
+	header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}
+	return t.ask(raft.RPC{Command: &raft.AppendEntriesRequest{RPCHeader: header, Term: first.Term, Entries: []*raft.Log{first}}}).Error
+}
+
+// Stand has the node stand for election now.
+func (t *Transport) Stand() error {
+	return t.ask(raft.RPC{Command: &raft.TimeoutNowRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}}}).Error
 }

@@ -118,7 +118,5 @@ func partOf(whole *raft.AppendEntriesRequest, sent int) *raft.AppendEntriesReque
 			break
 		}
 	}
-	// A follower applies all that it has up to this index, even entries that the request has not checked.
-	part.LeaderCommitIndex = min(part.LeaderCommitIndex, lastIndexOf(&part))
 	return &part
 }

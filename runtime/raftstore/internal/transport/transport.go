@@ -26,9 +26,9 @@ type Wire interface {
 // A Transport is a Wire with corrections.
 type Transport struct {
 	Wire
-	log         *disk.Guard
-	revivalTerm uint64
-	raft        atomic.Pointer[raft.Raft]
+	log  *disk.Guard
+	gate Gate
+	raft atomic.Pointer[raft.Raft]
 
 	toRaft     chan raft.RPC
 	heartbeats chan raft.RPC // holds one that Raft has yet to see
@@ -42,10 +42,10 @@ type Transport struct {
 	silent   map[raft.ServerID]bool // the last heartbeat to it has failed
 }
 
-// New returns a transport that receives nothing until Receive. It refuses requests from before revivalTerm.
-func New(wire Wire, log *disk.Guard, revivalTerm uint64) *Transport {
+// New returns a transport that receives nothing until Receive.
+func New(wire Wire, log *disk.Guard, gate Gate) *Transport {
 	t := &Transport{
-		Wire: wire, log: log, revivalTerm: revivalTerm,
+		Wire: sealingWire{wire, gate}, log: log, gate: gate,
 		toRaft: make(chan raft.RPC), heartbeats: make(chan raft.RPC, 1), wake: make(chan struct{}, 1),
 		closed: make(chan struct{}), progress: map[raft.ServerID]Progress{}, silent: map[raft.ServerID]bool{},
 	}
