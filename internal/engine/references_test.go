@@ -2,6 +2,8 @@ package engine
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/worktable/worktable/persist/keyplan"
@@ -98,4 +100,15 @@ func TestUndeclaredTablesHoldAndCascadeUntilTheyAreDropped(t *testing.T) {
 	must(t, err)
 	wantIDs(t, "documents", table(documents).By(byID), 3)
 	must(t, errors.Join(db.Verify(t.Context()), db.Close()))
+}
+
+func TestARestoreWithOrphansSaysHowToGoOn(t *testing.T) {
+	db := newTestDB(t, planOf("Profile", keyRefersTo("User", true)), planOf("User"))
+	replica := replicaWith(t, db)
+	orphan := func(yield func(string, error) bool) { yield(newItem(1).encode(), nil) }
+	err := update(db, func(tx items) error {
+		return replica.Permit(func() error { return tx.ReplaceAll(new(Scratch), orphan, Counters{}) })
+	})
+	wantError(t, "the restore", err, errs.ErrReference)
+	wantEqual(t, fmt.Sprint("advice in: ", err), strings.Contains(fmt.Sprint(err), "take ref= and cascade off index ID of Profile"), true)
 }
