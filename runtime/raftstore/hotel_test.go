@@ -54,6 +54,12 @@ func TestRevisionsAndHistoryComeThroughSnapshot(t *testing.T) {
 		if got, want := describe(dbs["b"]), describe(dbs["a"]); got != want || dbs["b"].Room.Revision() != 17 {
 			t.Fatalf("got %s\nwant %s", got, want)
 		}
+		kept := seqs.MustCollect(dbs["b"].Room.History(1))
+		for i, change := range kept { // which describe has found equal on both nodes
+			if change.Time.IsZero() || i > 0 && !change.Time.After(kept[i-1].Time) {
+				t.Fatalf("revision %d has the time %v", change.Revision, change.Time)
+			}
+		}
 		next := uint64(4)
 		for change, err := range dbs["b"].Room.All().WatchFrom(bounded(t), 3) {
 			must(t, err)
