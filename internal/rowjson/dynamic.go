@@ -19,9 +19,11 @@ func (r *Reader) dynamic(v value) error {
 	}
 	start := len(r.out)
 	r.out = append(r.out, d.Code...)
-	err := r.value(d.Type, v)
+	if err := r.value(d.Type, v); err != nil {
+		return err
+	}
 	r.out = rowcodec.InsertLength(r.out, start)
-	return err
+	return nil
 }
 
 // dynamicType returns the type that v names and the value inside it, or else the type that encoding/json would choose.

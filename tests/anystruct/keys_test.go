@@ -42,7 +42,7 @@ func TestNilPrimaryKeyIsInvalid(t *testing.T) {
 	for _, err := range []error{
 		errorOf(db.Doc.Insert(nameless)), errorOf(db.Doc.Upsert(nameless)), db.Doc.Update(nameless),
 		errorOf(db.Doc.InsertMany([]Doc{newDoc(1), nameless})),
-		errorOf(db.Doc.Modify(0, func(doc *Doc) error { doc.ID = nil; return nil })),
+		db.Doc.Modify(0, func(doc *Doc) error { doc.ID = nil; return nil }),
 		db.Update(func(tx *DBTx) error { return errorOf(tx.Doc.Insert(nameless)) }),
 		errorOf(db.Task.Insert(Task{})),
 	} {
@@ -65,7 +65,7 @@ func TestKeysReachIntoAnEmbeddedMessage(t *testing.T) {
 		wantEqual(t, key, "web")
 		must(t, errorOf(db.Task.Insert(newTask("db"))))
 		wantError(t, errorOf(db.Task.Insert(newTask("db"))), wt.ErrDuplicate, "db")
-		must(t, errorOf(db.Task.Modify("db", func(task *Task) error { task.Ports[0].Number = 8080; return nil })))
+		must(t, db.Task.Modify("db", func(task *Task) error { task.Ports[0].Number = 8080; return nil }))
 	}, func(db *DB) {
 		got, _ := db.Task.Get("web")
 		wantEqual(t, got.Task, newTask("web").Task)

@@ -32,7 +32,7 @@ func TestNonZeroRefusesEveryKindOfWrite(t *testing.T) {
 	disown := func(doc *Doc) error { doc.Owner = ""; return nil }
 	for _, err := range []error{
 		errorOf(db.Doc.Insert(ownerless)), errorOf(db.Doc.Upsert(ownerless)), db.Doc.Update(ownerless),
-		errorOf(db.Doc.InsertMany([]Doc{newDoc(2), ownerless})), errorOf(db.Doc.Modify(1, disown)), errorOf(db.Doc.All().Modify(disown)),
+		errorOf(db.Doc.InsertMany([]Doc{newDoc(2), ownerless})), db.Doc.Modify(1, disown), errorOf(db.Doc.All().Modify(disown)),
 		db.Update(func(tx *DBTx) error { return tx.Doc.Update(ownerless) }),
 		errorOf(imported(t, `{"ID":1}`)),
 	} {

@@ -7,7 +7,11 @@ replace github.com/worktable/worktable => ../..
 tool github.com/worktable/worktable/cmd/worktablegen
 
 require (
+	github.com/aws/aws-sdk-go-v2/service/ec2 v1.350.0
+	github.com/gogo/protobuf v1.3.2
+	github.com/google/go-github/v93 v93.0.0
 	github.com/google/uuid v1.6.0
+	github.com/jackc/pgx/v5 v5.13.0
 	github.com/worktable/worktable v0.0.0
 	google.golang.org/protobuf v1.36.12
 	k8s.io/api v0.37.2
@@ -15,10 +19,12 @@ require (
 )
 
 require (
+	github.com/aws/smithy-go v1.28.9 // indirect
 	github.com/dave/jennifer v1.7.1 // indirect
 	github.com/fxamacker/cbor/v2 v2.9.1 // indirect
 	github.com/go-logr/logr v1.4.3 // indirect
 	github.com/gofrs/flock v0.13.2 // indirect
+	github.com/google/go-querystring v1.2.0 // indirect
 	github.com/json-iterator/go v1.1.12 // indirect
 	github.com/klauspost/compress v1.20.5 // indirect
 	github.com/modern-go/concurrent v0.0.0-20180306012644-bacd9c7ef1dd // indirect
