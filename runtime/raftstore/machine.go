@@ -193,7 +193,7 @@ func (m *machine[C, R]) open(data, extensions []byte) (_ runner[R], note entry.N
 	if err != nil {
 		return nil, note, err
 	}
-	entry.FixZones(&command, note.Offsets)
+	entry.FixZones(&command, note)
 	return func(overruled bool) (outcome[R], bool) { return m.transact(command, overruled) }, note, nil
 }
 

@@ -28,7 +28,7 @@ func (n *Node[C, R]) Propose(ctx context.Context, command C) (result R, err erro
 	if err != nil {
 		return result, err
 	}
-	var note entry.Note
+	note := entry.Note{Zones: entry.Zones(&command)}
 	if note.Offsets, err = n.machine.codec.Offsets(data); err != nil {
 		return result, err
 	}

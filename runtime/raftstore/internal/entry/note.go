@@ -19,6 +19,8 @@ type Note struct {
 	Ticket uint64 `json:"ticket,omitempty"`
 	// Offsets has the proposer's zone offset at each Unix second that the program's Codec decodes as local time.
 	Offsets map[int64]int `json:"offsets,omitempty"`
+	// Zones has a word of package zones for each time in a named zone, by its path in the command.
+	Zones map[string]int32 `json:"zones,omitempty"`
 }
 
 const (
@@ -30,8 +32,8 @@ const (
 func (n Note) Bytes() []byte {
 	data := append(make([]byte, 4, 4+programSize), programTag)
 	data = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(data, n.Build), n.Rules)
-	if n.Ticket != 0 || len(n.Offsets) > 0 {
-		rest, _ := json.Marshal(n) // it has only integers
+	if n.Ticket != 0 || len(n.Offsets)+len(n.Zones) > 0 {
+		rest, _ := json.Marshal(n) // it has only integers and strings
 		data = append(data, rest...)
 	}
 	binary.LittleEndian.PutUint32(data, crc32.Checksum(data[4:], castagnoli))
