@@ -154,7 +154,7 @@ func TestNodesWithOtherStructsAreNotCompared(t *testing.T) {
 	simulate(t, func(t *testing.T, w *world) {
 		w.members = w.members[:1]
 		w.start("a")
-		later, err := raftstore.Open(NewLater(), func(tx *LaterTx, d deposit) (uint64, error) { return tx.Journal.Insert(Journal{}) }, w.config("b"))
+		later, err := raftstore.Open(NewLater(), func(tx *LaterTx, d deposit) (uint64, error) { return tx.journal.Insert(journal{}) }, w.config("b"))
 		must(t, err)
 		w.add(member("b"))
 		w.propose(deposit{Account: "x", Amount: 1})

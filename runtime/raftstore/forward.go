@@ -104,7 +104,7 @@ type refusal struct {
 	Kinds []string // the texts of the refusalKinds that it matches
 }
 
-var refusalKinds = []error{wt.ErrDuplicate, wt.ErrReference, wt.ErrNotFound, wt.ErrConflict, wt.ErrInvalidKey, wt.ErrTooLarge, ErrPanicked}
+var refusalKinds = []error{wt.ErrDuplicate, wt.ErrReference, wt.ErrNotFound, wt.ErrConflict, wt.ErrInvalid, wt.ErrInvalidKey, wt.ErrTooLarge, ErrPanicked}
 
 func refusalOf(err error) *refusal {
 	if err == nil {

@@ -184,3 +184,34 @@ func TestExpiryFollowsItsTableThroughRename(t *testing.T) {
 		}
 	})
 }
+
+func TestReleaseWithTheSameRulesDoesNotWaitForLostLeader(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.members, w.forward = w.members[:1], true
+		old, err := hotels{}.open(w.config("a"))
+		leading(t, old, err)
+		var next *raftstore.Node[stay, int]
+		var db *Hostel
+		for _, id := range []string{"b", "c"} {
+			db = NewHostel()
+			node, err := raftstore.Open(db, func(tx *HostelTx, s stay) (int, error) {
+				_, err := tx.ShortRoom.Upsert(ShortRoom{ID: s.Room})
+				if err != nil {
+					return 0, err
+				}
+				return tx.Guest.Insert(Guest{ID: s.Guest, Room: s.Room})
+			}, w.config(id))
+			must(t, errors.Join(err, old.AddMember(bounded(t), member(id))))
+			t.Cleanup(func() { must(t, node.Close()) })
+			next = node
+		}
+		w.setWeather(func(m message) (time.Duration, bool) { return 0, m.kind == callMessage })
+		_, err = old.Propose(bounded(t), stay{Room: 1, Guest: 1})
+		must(t, err)
+		w.isolate("a")
+		must(t, next.Barrier(bounded(t)))
+		if db.Guest.Len() != 1 {
+			t.Fatalf("there are %d guests", db.Guest.Len())
+		}
+	})
+}

@@ -148,7 +148,7 @@ func (n *Node[C, R]) catchUpWithCluster() error {
 			s.Forget(disk.AnyRules, proof.Index)
 		})
 	}
-	const advice = "a new directory needs a leader and a majority of the other voters; if they are lost for good, use Revive on one that is left"
+	const advice = "a new directory needs the other voters to form a majority without it; if too many are lost for good, use Revive on one that is left"
 	leader := j.leader.Swap(nil)
 	if leader == nil {
 		return errors.New(advice)

@@ -18,7 +18,7 @@ type Later struct {
 	laterCore
 
 	LaterAccount LaterLaterAccountTable
-	Journal      LaterJournalTable
+	journal      LaterJournalTable
 
 	tables [2]laterBound
 }
@@ -26,7 +26,7 @@ type Later struct {
 // LaterView is every table at one instant.
 type LaterView struct {
 	LaterAccount LaterLaterAccountView
-	Journal      LaterJournalView
+	journal      LaterJournalView
 
 	tables     [2]laterBound
 	laterScope impl.Scope
@@ -35,7 +35,7 @@ type LaterView struct {
 // LaterTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type LaterTx struct {
 	LaterAccount LaterLaterAccountTable
-	Journal      LaterJournalTable
+	journal      LaterJournalTable
 
 	tables     [2]laterBound
 	laterScope impl.Scope
@@ -60,7 +60,7 @@ func laterViewOf(scope impl.Scope) *LaterView {
 	view := &LaterView{laterScope: scope}
 	laterBind(&view.tables, scope)
 	view.LaterAccount.laterBound = &view.tables[0]
-	view.Journal.laterBound = &view.tables[1]
+	view.journal.laterBound = &view.tables[1]
 	return view
 }
 
@@ -86,7 +86,7 @@ func laterTxOf(scope impl.Scope) *LaterTx {
 	tx := &LaterTx{laterScope: scope}
 	laterBind(&tx.tables, scope)
 	tx.LaterAccount.laterBound = &tx.tables[0]
-	tx.Journal.laterBound = &tx.tables[1]
+	tx.journal.laterBound = &tx.tables[1]
 	return tx
 }
 
@@ -167,7 +167,7 @@ func laterWrap(core laterCore) *Later {
 	db := &Later{laterCore: core}
 	laterBind(&db.tables, impl.Live(core))
 	db.LaterAccount.laterBound = &db.tables[0]
-	db.Journal.laterBound = &db.tables[1]
+	db.journal.laterBound = &db.tables[1]
 	return db
 }
 
@@ -578,43 +578,43 @@ func laterKeyOfLaterAccount(row *LaterAccount, auto uint64) string {
 	return row.Name
 }
 
-// JournalReader reads the Journal table of a database, a view or a transaction.
-type JournalReader interface {
-	Get(key uint64) (row Journal, ok bool)
+// journalReader reads the journal table of a database, a view or a transaction.
+type journalReader interface {
+	Get(key uint64) (row journal, ok bool)
 	Len() int
-	All() wt.Query[Journal]
-	ByID() JournalIDStep
+	All() wt.Query[journal]
+	ByID() journalIDStep
 }
 
-// JournalWriter reads and writes the Journal table of a database or a transaction.
-type JournalWriter interface {
-	JournalReader
+// journalWriter reads and writes the journal table of a database or a transaction.
+type journalWriter interface {
+	journalReader
 
-	Insert(row Journal) (key uint64, err error)
-	InsertMany(rows []Journal) ([]uint64, error)
-	Upsert(row Journal) (key uint64, err error)
-	Update(row Journal) error
-	Modify(key uint64, change func(*Journal) error) error
+	Insert(row journal) (key uint64, err error)
+	InsertMany(rows []journal) ([]uint64, error)
+	Upsert(row journal) (key uint64, err error)
+	Update(row journal) error
+	Modify(key uint64, change func(*journal) error) error
 	Delete(key uint64) error
 }
 
-// LaterJournalView is the Journal table of a view.
+// LaterJournalView is the journal table of a view.
 type LaterJournalView struct {
 	*laterBound
 }
 
-// LaterJournalTable is the Journal table of a database or a transaction.
+// LaterJournalTable is the journal table of a database or a transaction.
 type LaterJournalTable struct {
 	LaterJournalView
 }
 
 var (
-	_ JournalReader = LaterJournalView{}
-	_ JournalWriter = LaterJournalTable{}
+	_ journalReader = LaterJournalView{}
+	_ journalWriter = LaterJournalTable{}
 )
 
 // Get returns the row with this primary key.
-func (t LaterJournalView) Get(key uint64) (row Journal, ok bool) {
+func (t LaterJournalView) Get(key uint64) (row journal, ok bool) {
 	encoded, ok := t.table.GetInteger(0, key)
 	if ok {
 		laterDecodeJournal(encoded, &row)
@@ -628,18 +628,18 @@ func (t LaterJournalView) Len() int {
 }
 
 // All is a query for every row, in the order of the primary key.
-func (t LaterJournalView) All() wt.Query[Journal] {
+func (t LaterJournalView) All() wt.Query[journal] {
 	return impl.As[*journalQuery](t.table.By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t LaterJournalView) ByID() JournalIDStep {
-	return impl.As[JournalIDStep](t.table.By(0))
+func (t LaterJournalView) ByID() journalIDStep {
+	return impl.As[journalIDStep](t.table.By(0))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
-func (t LaterJournalTable) Insert(row Journal) (key uint64, err error) {
+func (t LaterJournalTable) Insert(row journal) (key uint64, err error) {
 	auto, err := t.table.Insert(laterStartJournal(&t.table, &row))
 	if err == nil {
 		key = laterKeyOfJournal(&row, auto)
@@ -648,12 +648,12 @@ func (t LaterJournalTable) Insert(row Journal) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
-func (t LaterJournalTable) InsertMany(rows []Journal) ([]uint64, error) {
+func (t LaterJournalTable) InsertMany(rows []journal) ([]uint64, error) {
 	return impl.InsertMany(&t.table, rows, laterKeyOfJournal)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t LaterJournalTable) Upsert(row Journal) (key uint64, err error) {
+func (t LaterJournalTable) Upsert(row journal) (key uint64, err error) {
 	auto, err := t.table.Upsert(laterStartJournal(&t.table, &row))
 	if err == nil {
 		key = laterKeyOfJournal(&row, auto)
@@ -662,15 +662,15 @@ func (t LaterJournalTable) Upsert(row Journal) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
-func (t LaterJournalTable) Update(row Journal) error {
+func (t LaterJournalTable) Update(row journal) error {
 	return t.table.Update(laterStartJournal(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
-func (t LaterJournalTable) Modify(key uint64, change func(*Journal) error) error {
+func (t LaterJournalTable) Modify(key uint64, change func(*journal) error) error {
 	return t.table.Modify(func(v interface{}) error {
-		return change(v.(*Journal))
+		return change(v.(*journal))
 	}, impl.Uint(key))
 }
 
@@ -681,59 +681,59 @@ func (t LaterJournalTable) Delete(key uint64) error {
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
-func (t LaterJournalTable) Changes() iter.Seq[wt.Change[Journal]] {
-	return impl.Changes[Journal](&t.table)
+func (t LaterJournalTable) Changes() iter.Seq[wt.Change[journal]] {
+	return impl.Changes[journal](&t.table)
 }
 
-// journalQuery implements wt.Query[Journal], which says what its methods do.
+// journalQuery implements wt.Query[journal], which says what its methods do.
 type journalQuery struct {
 	laterQuery
 }
 
 //go:noinline
-func (q *journalQuery) Where(keep func(Journal) bool) wt.Query[Journal] {
+func (q *journalQuery) Where(keep func(journal) bool) wt.Query[journal] {
 	if keep == nil {
 		return q
 	}
 	return impl.As[*journalQuery](impl.Where(&q.laterQuery, func(v interface{}) bool {
-		return keep(*v.(*Journal))
+		return keep(*v.(*journal))
 	}))
 }
 
 //go:noinline
-func (q *journalQuery) OrderBy(compare func(a, b Journal) int) wt.Query[Journal] {
+func (q *journalQuery) OrderBy(compare func(a, b journal) int) wt.Query[journal] {
 	if compare == nil {
 		return q
 	}
 	return impl.As[*journalQuery](impl.OrderBy(&q.laterQuery, func(a, b interface{}) int {
-		return compare(*a.(*Journal), *b.(*Journal))
+		return compare(*a.(*journal), *b.(*journal))
 	}))
 }
 
 //go:noinline
-func (q *journalQuery) Desc() wt.Query[Journal] {
+func (q *journalQuery) Desc() wt.Query[journal] {
 	return impl.As[*journalQuery](impl.Desc(&q.laterQuery))
 }
 
 //go:noinline
-func (q *journalQuery) After(last Journal) wt.Query[Journal] {
+func (q *journalQuery) After(last journal) wt.Query[journal] {
 	return impl.As[*journalQuery](impl.After(&q.laterQuery, &last))
 }
 
 //go:noinline
-func (q *journalQuery) Offset(n int) wt.Query[Journal] {
+func (q *journalQuery) Offset(n int) wt.Query[journal] {
 	return impl.As[*journalQuery](impl.Offset(&q.laterQuery, n))
 }
 
 //go:noinline
-func (q *journalQuery) Limit(n int) wt.Query[Journal] {
+func (q *journalQuery) Limit(n int) wt.Query[journal] {
 	return impl.As[*journalQuery](impl.Limit(&q.laterQuery, n))
 }
 
 //go:noinline
-func (q *journalQuery) Rows() iter.Seq[Journal] {
-	return func(yield func(Journal) bool) {
-		var rows [8]Journal
+func (q *journalQuery) Rows() iter.Seq[journal] {
+	return func(yield func(journal) bool) {
+		var rows [8]journal
 		var run impl.Run
 		run.Start(&q.laterQuery)
 		defer run.Close()
@@ -751,7 +751,7 @@ func (q *journalQuery) Rows() iter.Seq[Journal] {
 }
 
 //go:noinline
-func (q *journalQuery) Collect() (rows []Journal) {
+func (q *journalQuery) Collect() (rows []journal) {
 	var run impl.Run
 	run.Start(&q.laterQuery)
 	defer run.Close()
@@ -762,7 +762,7 @@ func (q *journalQuery) Collect() (rows []Journal) {
 }
 
 //go:noinline
-func (q *journalQuery) First() (row Journal, ok bool) {
+func (q *journalQuery) First() (row journal, ok bool) {
 	encoded, ok := impl.First(&q.laterQuery)
 	if ok {
 		laterDecodeJournal(encoded, &row)
@@ -776,7 +776,7 @@ func (q *journalQuery) Count() int {
 }
 
 //go:noinline
-func (q *journalQuery) Page(token string, n int) (rows []Journal, next string, err error) {
+func (q *journalQuery) Page(token string, n int) (rows []journal, next string, err error) {
 	batch, next, err := impl.Page(&q.laterQuery, token, n)
 	return impl.AppendRows(rows, batch, laterDecodeJournal), next, err
 }
@@ -787,24 +787,24 @@ func (q *journalQuery) Delete() (int, error) {
 }
 
 //go:noinline
-func (q *journalQuery) Modify(change func(*Journal) error) (int, error) {
+func (q *journalQuery) Modify(change func(*journal) error) (int, error) {
 	return impl.Modify(&q.laterQuery, func(v interface{}) error {
-		return change(v.(*Journal))
+		return change(v.(*journal))
 	})
 }
 
 //go:noinline
-func (q *journalQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Journal], error] {
-	return impl.Watch[Journal](ctx, &q.laterQuery, nil)
+func (q *journalQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[journal], error] {
+	return impl.Watch[journal](ctx, &q.laterQuery, nil)
 }
 
 //go:noinline
-func (q *journalQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Journal], error] {
-	return impl.Watch[Journal](ctx, &q.laterQuery, &revision)
+func (q *journalQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[journal], error] {
+	return impl.Watch[journal](ctx, &q.laterQuery, &revision)
 }
 
-// JournalIDStep narrows a query on the index ID by ID. It is a wt.Query[Journal] too.
-type JournalIDStep = *laterJournalIDStep
+// journalIDStep narrows a query on the index ID by ID. It is a wt.Query[journal] too.
+type journalIDStep = *laterJournalIDStep
 
 type laterJournalIDStep struct {
 	journalQuery
@@ -813,50 +813,50 @@ type laterJournalIDStep struct {
 // Eq keeps the rows whose field is this value, and moves on to the next field of the index.
 //
 //go:noinline
-func (q *laterJournalIDStep) Eq(v uint64) wt.Query[Journal] {
+func (q *laterJournalIDStep) Eq(v uint64) wt.Query[journal] {
 	return impl.As[*journalQuery](impl.Eq(&q.laterQuery, impl.Uint(v)))
 }
 
 // In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
 //
 //go:noinline
-func (q *laterJournalIDStep) In(values ...uint64) wt.Query[Journal] {
+func (q *laterJournalIDStep) In(values ...uint64) wt.Query[journal] {
 	return impl.As[*journalQuery](impl.In(&q.laterQuery, values, impl.Uint[uint64]))
 }
 
 // Gt keeps the rows whose field is above this value.
 //
 //go:noinline
-func (q *laterJournalIDStep) Gt(v uint64) JournalIDStep {
-	return impl.As[JournalIDStep](impl.Gt(&q.laterQuery, impl.Uint(v)))
+func (q *laterJournalIDStep) Gt(v uint64) journalIDStep {
+	return impl.As[journalIDStep](impl.Gt(&q.laterQuery, impl.Uint(v)))
 }
 
 // Ge keeps the rows whose field is this value or above.
 //
 //go:noinline
-func (q *laterJournalIDStep) Ge(v uint64) JournalIDStep {
-	return impl.As[JournalIDStep](impl.Ge(&q.laterQuery, impl.Uint(v)))
+func (q *laterJournalIDStep) Ge(v uint64) journalIDStep {
+	return impl.As[journalIDStep](impl.Ge(&q.laterQuery, impl.Uint(v)))
 }
 
 // Lt keeps the rows whose field is below this value.
 //
 //go:noinline
-func (q *laterJournalIDStep) Lt(v uint64) JournalIDStep {
-	return impl.As[JournalIDStep](impl.Lt(&q.laterQuery, impl.Uint(v)))
+func (q *laterJournalIDStep) Lt(v uint64) journalIDStep {
+	return impl.As[journalIDStep](impl.Lt(&q.laterQuery, impl.Uint(v)))
 }
 
 // Le keeps the rows whose field is this value or below.
 //
 //go:noinline
-func (q *laterJournalIDStep) Le(v uint64) JournalIDStep {
-	return impl.As[JournalIDStep](impl.Le(&q.laterQuery, impl.Uint(v)))
+func (q *laterJournalIDStep) Le(v uint64) journalIDStep {
+	return impl.As[journalIDStep](impl.Le(&q.laterQuery, impl.Uint(v)))
 }
 
 // Between keeps the rows whose field is from the one value to the other, both included.
 //
 //go:noinline
-func (q *laterJournalIDStep) Between(low, high uint64) JournalIDStep {
-	return impl.As[JournalIDStep](impl.Between(&q.laterQuery, impl.Uint(low), impl.Uint(high)))
+func (q *laterJournalIDStep) Between(low, high uint64) journalIDStep {
+	return impl.As[journalIDStep](impl.Between(&q.laterQuery, impl.Uint(low), impl.Uint(high)))
 }
 
 // Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
@@ -869,24 +869,24 @@ func (q *laterJournalIDStep) Counts() iter.Seq2[uint64, int] {
 
 var laterJournalDef = impl.Def{
 	Schema: `{"name":"Journal","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Token","type":{"kind":"int64"}},{"name":"Balance","type":{"kind":"int32"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
-	Row:    (*Journal)(nil),
+	Row:    (*journal)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
-		laterEncodeJournal(e, *v.(*Journal))
+		laterEncodeJournal(e, *v.(*journal))
 	},
 	Decode: func(encoded string, v interface{}) {
-		row := v.(*Journal)
-		*row = Journal{}
+		row := v.(*journal)
+		*row = journal{}
 		laterDecodeJournal(encoded, row)
 	},
 }
 
-func laterEncodeJournal(e *impl.Encoder, row Journal) {
+func laterEncodeJournal(e *impl.Encoder, row journal) {
 	e.Uint64(row.ID)
 	e.Int(row.Token)
 	e.Int32(row.Balance)
 }
 
-func laterDecodeJournal(encoded string, row *Journal) {
+func laterDecodeJournal(encoded string, row *journal) {
 	at := 0
 	impl.WordAt(&row.ID, encoded, at)
 	impl.WordAt(&row.Token, encoded, at+8)
@@ -894,13 +894,13 @@ func laterDecodeJournal(encoded string, row *Journal) {
 }
 
 //go:noinline
-func laterStartJournal(table *impl.Table, row *Journal) *impl.Workspace {
+func laterStartJournal(table *impl.Table, row *journal) *impl.Workspace {
 	w := table.StartRow()
 	laterEncodeJournal(w.Encoder(), *row)
 	return w
 }
 
-func laterKeyOfJournal(row *Journal, auto uint64) uint64 {
+func laterKeyOfJournal(row *journal, auto uint64) uint64 {
 	if auto != 0 {
 		return auto
 	}
@@ -915,8 +915,8 @@ var (
 		Name  string `wt:"pk,table=Account"`
 	} = LaterAccount{}
 	_ struct {
-		ID      uint64 `wt:"pk,auto"`
+		ID      uint64 `wt:"pk,table=Journal,auto"`
 		Token   int
 		Balance int32
-	} = Journal{}
+	} = journal{}
 )

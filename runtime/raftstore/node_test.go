@@ -305,6 +305,16 @@ func TestClosingTheDatabaseStopsTheNode(t *testing.T) {
 	}
 }
 
+func TestDatabaseCanBeClosedBeforeItsNode(t *testing.T) {
+	dir := t.TempDir()
+	r := openSolo(t, dir)
+	r.mustPropose(t, deposit{Account: "x", Amount: 1})
+	must(t, errors.Join(r.db.Close(), r.Close()))
+	if got := openSolo(t, dir).balance("x"); got != 1 {
+		t.Fatalf("the balance is %d", got)
+	}
+}
+
 func TestLeaderAppliesTheDecodedCommand(t *testing.T) {
 	dir := t.TempDir()
 	plain := openSolo(t, dir)

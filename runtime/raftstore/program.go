@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"slices"
 
+	"github.com/worktable/worktable/internal/fieldwalk"
 	"github.com/worktable/worktable/persist/schema"
 	binary "github.com/worktable/worktable/runtime/internal/program"
 	"github.com/worktable/worktable/runtime/raftstore/internal/snapshot"
@@ -14,7 +15,7 @@ import (
 // A program is a release of the user's program, as hashes that say what two releases have in common.
 type program struct {
 	Build  uint64 // the same code and tables, so every command has the same outcome
-	Rules  uint64 // the same indexes and references, so the tables refuse the same writes
+	Rules  uint64 // the same indexes, references and checks, so the tables refuse the same writes
 	Layout uint64 // equal rows have equal bytes
 	Tables uint32 // the same tables, by name
 }
@@ -22,10 +23,10 @@ type program struct {
 func programOf(target *snapshot.Target) program {
 	var descriptions []*schema.Table
 	var names []string
-	rules := map[string][]schema.Index{}
+	rules := map[string]tableRules{}
 	for _, t := range target.DB.Tables() {
 		table := t.Plan().Named().Table
-		descriptions, names, rules[table.Name] = append(descriptions, table), append(names, table.Name), table.Indexes
+		descriptions, names, rules[table.Name] = append(descriptions, table), append(names, table.Name), rulesOf(table)
 	}
 	slices.Sort(names)
 	// A rename can give a table's name to an empty one.
@@ -34,6 +35,28 @@ func programOf(target *snapshot.Target) program {
 		Build: hashOf(fmt.Sprint(binary.Name(), layout)), Rules: hashOf(rules), Layout: layout,
 		Tables: uint32(hashOf(fmt.Sprint(names, target.Renames))),
 	}
+}
+
+// tableRules is the part of a description that can refuse a write, or have it cascade.
+type tableRules struct {
+	Indexes []schema.Index
+	Checks  []string
+	NonZero [][]string
+}
+
+func rulesOf(table *schema.Table) tableRules {
+	rules := tableRules{Checks: table.Checks}
+	for _, x := range table.Indexes {
+		// An expiry is an entry of its own, which does not depend on expire=.
+		x.Name, x.Backend, x.Persist, x.Expire, x.ExpireAfter = "", "", false, false, 0
+		rules.Indexes = append(rules.Indexes, x)
+	}
+	for path, field := range fieldwalk.All(table, table.Row) {
+		if field.NonZero {
+			rules.NonZero = append(rules.NonZero, path)
+		}
+	}
+	return rules
 }
 
 // hashOf is never 0. It takes a value that JSON can encode.

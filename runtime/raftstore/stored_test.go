@@ -46,14 +46,14 @@ func TestSnapshotOfOlderStructsConvertsByName(t *testing.T) {
 	open := func(options ...wt.Option) (*raftstore.Node[deposit, uint64], error) {
 		config := soloConfig(crashed(t, dir))
 		config.Options = options
-		return raftstore.Open(db, func(tx *LaterTx, d deposit) (uint64, error) { return tx.Journal.Insert(Journal{Token: d.Token}) }, config)
+		return raftstore.Open(db, func(tx *LaterTx, d deposit) (uint64, error) { return tx.journal.Insert(journal{Token: d.Token}) }, config)
 	}
 	_, err := open()
 	wantError(t, err, wt.ErrSchema, `wt.AllowDrop("Account.Memo")`)
 	_, err = open(wt.AllowDrop("Account.Memo"))
 	wantError(t, err, wt.ErrSchema, `wt.RenamedTable("Posting", ...)`)
 
-	check := func(journal string, options ...wt.Option) {
+	check := func(want string, options ...wt.Option) {
 		t.Helper()
 		node, err := open(options...)
 		must(t, errors.Join(leading(t, node, err).Close(), db.Verify(t.Context())))
@@ -61,8 +61,8 @@ func TestSnapshotOfOlderStructsConvertsByName(t *testing.T) {
 		for account := range db.LaterAccount.ByFunds().Rows() {
 			got += fmt.Sprintf("%s %d %v, ", account.Name, account.Funds, &account.Limit)
 		}
-		got += fmt.Sprint(db.Journal.All().Collect())
-		if got != "y -2 0, x 1 0, "+journal {
+		got += fmt.Sprint(db.journal.All().Collect())
+		if got != "y -2 0, x 1 0, "+want {
 			t.Fatalf("got %s", got)
 		}
 		db = NewLater()

@@ -12,7 +12,7 @@ import (
 
 //go:generate go tool worktablegen -db Bank -type Account,Posting,Voucher -output bank_gen_test.go
 //go:generate go tool worktablegen -db NextBank -type Account,Posting,NextVoucher -output nextbank_gen_test.go
-//go:generate go tool worktablegen -db Later -type LaterAccount,Journal -output later_gen_test.go
+//go:generate go tool worktablegen -db Later -type LaterAccount,journal -output later_gen_test.go
 //go:generate go tool worktablegen -db Hotel -type Room,Guest -output hotel_gen_test.go
 //go:generate go tool worktablegen -db Hostel -type ShortRoom,Guest -output hostel_gen_test.go
 //go:generate go tool worktablegen -db Passes -type Pass -output passes_gen_test.go
@@ -51,9 +51,9 @@ type LaterAccount struct {
 	Name  string `wt:"pk,table=Account"`
 }
 
-// Journal is Posting in a later release.
-type Journal struct {
-	ID      uint64 `wt:"pk,auto"`
+// journal is Posting in a later release. It is unexported, which must not keep LaterAccount from gaining its big.Int.
+type journal struct {
+	ID      uint64 `wt:"pk,table=Journal,auto"`
 	Token   int
 	Balance int32
 }
