@@ -151,6 +151,16 @@ func (view *DBView) Fork() *DBTx {
 	return dbTxOf(impl.Fork(view.dbScope))
 }
 
+// ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
+// ErrCompacted if the changes since are no longer kept. Close it when done.
+func (db *DB) ViewAt(at time.Time) (*DBView, error) {
+	scope, err := impl.ViewAt(db.dbCore, at)
+	if err != nil {
+		return nil, err
+	}
+	return dbViewOf(scope), nil
+}
+
 type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef

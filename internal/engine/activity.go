@@ -19,10 +19,16 @@ import (
 type activity struct {
 	goroutine int64 // zero unless the activity is listed
 	next      *activity
+	inSlot    bool
 
 	tx      *Tx
 	outside *outsideUse
+	modify  *modifyCall
+}
 
+// A modifyCall is a callback of Modify that is running.
+type modifyCall struct {
+	activity
 	table   *Table
 	key     string // the primary key of Modify's row
 	refusal error  // what the callback was told when it tried to write that row
@@ -32,7 +38,12 @@ type activity struct {
 type activityList struct {
 	sync.Mutex
 	first atomic.Pointer[activity] // changes under the lock; an empty list can be recognized without it
-	_     [cacheLine - 16]byte
+
+	// One activity at a time can be kept here instead, without the lock. Only its own goroutine looks at it.
+	slotOwner atomic.Int64
+	slot      *activity
+
+	_ [cacheLine - 32]byte
 }
 
 // activities is split so that goroutines rarely share a lock or a cache line.
@@ -52,12 +63,27 @@ func (a *activity) begin() {
 	list.Unlock()
 }
 
-// end takes the activity off its list, if it is on one. Any goroutine may call it.
+// beginOwn is begin for an activity that the same goroutine will end. It usually takes no lock.
+func (a *activity) beginOwn() {
+	goroutine := currentGoroutine()
+	if list := activitiesOf(goroutine); list.slotOwner.CompareAndSwap(0, goroutine) {
+		a.goroutine, a.inSlot, list.slot = goroutine, true, a
+	} else {
+		a.begin()
+	}
+}
+
+// end takes the activity off its list, if it is on one.
 func (a *activity) end() {
 	if a.goroutine == 0 {
 		return
 	}
 	list := activitiesOf(a.goroutine)
+	if a.inSlot {
+		a.goroutine, a.inSlot, list.slot = 0, false, nil
+		list.slotOwner.Store(0)
+		return
+	}
 	list.Lock()
 	if before := list.first.Load(); before == a {
 		list.first.Store(a.next)
@@ -72,12 +98,19 @@ func (a *activity) end() {
 }
 
 // mayBeBusy is false only if the calling goroutine has no activity.
-func mayBeBusy() bool { return activitiesOf(currentGoroutine()).first.Load() != nil }
+func mayBeBusy() bool {
+	goroutine := currentGoroutine()
+	list := activitiesOf(goroutine)
+	return list.first.Load() != nil || list.slotOwner.Load() == goroutine
+}
 
 // findActivity returns an activity of the calling goroutine that matches, or nil.
 func findActivity(matches func(*activity) bool) *activity {
 	goroutine := currentGoroutine()
 	list := activitiesOf(goroutine)
+	if list.slotOwner.Load() == goroutine && matches(list.slot) {
+		return list.slot
+	}
 	if list.first.Load() == nil {
 		return nil
 	}
@@ -157,12 +190,12 @@ func (t *Table) refuseReentry(key string) error {
 
 // refuseOwnRow fails a write to a row from the callback that is modifying it.
 func (t *Table) refuseOwnRow(key string) error {
-	a := findActivity(func(a *activity) bool { return a.table == t && a.key == key })
+	a := findActivity(func(a *activity) bool { return a.modify != nil && a.modify.table == t && a.modify.key == key })
 	if a == nil {
 		return nil
 	}
-	a.refusal = t.errOwnRow(key)
-	return a.refusal
+	a.modify.refusal = t.errOwnRow(key)
+	return a.modify.refusal
 }
 
 func (t *Table) errOwnRow(key string) error {

@@ -96,15 +96,15 @@ func (h *Handle) callChanger(s *Scratch, key, basis string, change Changer) (row
 	if h.tx != nil {
 		return change(basis)
 	}
-	a := &s.modifying
-	a.table, a.key = h.table, key
-	a.begin()
+	call := &s.modifying
+	call.modify, call.table, call.key = call, h.table, key
+	call.beginOwn()
 	defer func() {
-		a.end()
+		call.end()
 		if err == nil {
-			err = a.refusal
+			err = call.refusal
 		}
-		*a = activity{}
+		call.table, call.key, call.refusal = nil, "", nil
 	}()
 	return change(basis)
 }

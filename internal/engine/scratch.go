@@ -23,7 +23,7 @@ type Scratch struct {
 	moves        []move
 	added, taken []entry // what addEntries did, and could not do
 
-	modifying activity // while a callback of Modify runs
+	modifying modifyCall
 
 	records []wal.Record
 	feeds   []*feed         // that the commit under way has changes for

@@ -103,7 +103,7 @@ func (tx *Tx) begin(what string, queue *sync.Mutex) error {
 	defer tx.unlock()
 	locked := false
 	if mayBeBusy() {
-		tx.inModify = findActivity(func(a *activity) bool { return a.table != nil }) != nil
+		tx.inModify = findActivity(func(a *activity) bool { return a.modify != nil }) != nil
 		outside := tx.db.waitOutside(tx.ctx, nil, func() bool { locked = tx.lockTables(false); return locked })
 		if !outside {
 			return tx.neverBegun(errNested(what))
@@ -117,7 +117,11 @@ func (tx *Tx) begin(what string, queue *sync.Mutex) error {
 		return tx.neverBegun(nil)
 	}
 	tx.activity.tx = tx
-	tx.activity.begin()
+	if tx.byHand {
+		tx.activity.begin()
+	} else {
+		tx.activity.beginOwn()
+	}
 	return nil
 }
 

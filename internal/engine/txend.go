@@ -103,6 +103,8 @@ func (tx *Tx) commit(s *Scratch) (event uint64, err error) {
 	if err := tx.ctx.Err(); err != nil {
 		return 0, err
 	}
+	tx.lockRevising()
+	defer tx.unlockRevising()
 	var time int64
 	for _, w := range tx.used {
 		w.prepare(s)

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/wal/errs"
@@ -11,6 +12,40 @@ import (
 // A view of the past is a view of the present with an overlay on each of its tables, in which every row that
 // has changed since is written back as it was. So it costs time and memory for those changes alone. No row
 // is written afterwards, so any number of goroutines may read them.
+
+// ViewAt returns a view of the tables that have history, with exactly the commits up to a time. The scope must
+// be given to CloseView.
+func (db *DB) ViewAt(ctx context.Context, at time.Time) (Scope, error) {
+	tables := slices.DeleteFunc(slices.Clone(db.tables), func(t *Table) bool { return t.plan.Table.History == 0 })
+	// A commit may have a time before at and still be on its way to readers. It holds revising until it is published.
+	for _, t := range tables {
+		t.revising.Lock()
+		t.revising.Unlock() //nolint:staticcheck // getting the lock shows that its last holder has published
+	}
+	_ = db.settle(roundFor(tables), nil) // a commit that could not be synced does not belong in the view
+	return db.viewOfPast(ctx, tables, func(t *Table, present uint64) (uint64, error) {
+		revision, err := t.revisionAt(ctx, at)
+		return min(revision, present), err
+	})
+}
+
+// lockRevising and unlockRevising enclose the part of a transaction's commit in which it has a time and is not
+// yet published.
+func (tx *Tx) lockRevising() {
+	for _, w := range tx.used {
+		if w.table.plan.Table.History > 0 {
+			w.table.revising.Lock()
+		}
+	}
+}
+
+func (tx *Tx) unlockRevising() {
+	for _, w := range tx.used {
+		if w.table.plan.Table.History > 0 {
+			w.table.revising.Unlock()
+		}
+	}
+}
 
 // ViewAt returns a view of the handle's table alone, as it was at a revision. The scope must be given to
 // CloseView.

@@ -7,6 +7,7 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"iter"
+	"time"
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
@@ -143,6 +144,16 @@ func (db *After) Fork() *AfterTx {
 // holds up no one, and can never commit. End it with Rollback.
 func (view *AfterView) Fork() *AfterTx {
 	return afterTxOf(impl.Fork(view.afterScope))
+}
+
+// ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
+// ErrCompacted if the changes since are no longer kept. Close it when done.
+func (db *After) ViewAt(at time.Time) (*AfterView, error) {
+	scope, err := impl.ViewAt(db.afterCore, at)
+	if err != nil {
+		return nil, err
+	}
+	return afterViewOf(scope), nil
 }
 
 type afterCore = impl.DB

@@ -7,6 +7,7 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"iter"
+	"time"
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
@@ -148,6 +149,16 @@ func (db *Before) Fork() *BeforeTx {
 // holds up no one, and can never commit. End it with Rollback.
 func (view *BeforeView) Fork() *BeforeTx {
 	return beforeTxOf(impl.Fork(view.beforeScope))
+}
+
+// ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
+// ErrCompacted if the changes since are no longer kept. Close it when done.
+func (db *Before) ViewAt(at time.Time) (*BeforeView, error) {
+	scope, err := impl.ViewAt(db.beforeCore, at)
+	if err != nil {
+		return nil, err
+	}
+	return beforeViewOf(scope), nil
 }
 
 type beforeCore = impl.DB

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/worktable/worktable/internal/engine"
 	wt "github.com/worktable/worktable/runtime"
@@ -65,6 +66,11 @@ func Changes[R any](t *Table) iter.Seq[wt.Change[R]] {
 			return yield(change)
 		})
 	}
+}
+
+// ViewAt returns the tables that have history, as they were at a time.
+func ViewAt(db DB, at time.Time) (Scope, error) {
+	return engine.Of(db.engineRef).ViewAt(context.Background(), at)
 }
 
 // ViewAt returns the table as it was at a revision.

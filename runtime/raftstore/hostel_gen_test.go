@@ -146,6 +146,16 @@ func (view *HostelView) Fork() *HostelTx {
 	return hostelTxOf(impl.Fork(view.hostelScope))
 }
 
+// ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
+// ErrCompacted if the changes since are no longer kept. Close it when done.
+func (db *Hostel) ViewAt(at time.Time) (*HostelView, error) {
+	scope, err := impl.ViewAt(db.hostelCore, at)
+	if err != nil {
+		return nil, err
+	}
+	return hostelViewOf(scope), nil
+}
+
 type hostelCore = impl.DB
 
 type hostelTableRef = impl.TableRef

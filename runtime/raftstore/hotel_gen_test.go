@@ -146,6 +146,16 @@ func (view *HotelView) Fork() *HotelTx {
 	return hotelTxOf(impl.Fork(view.hotelScope))
 }
 
+// ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
+// ErrCompacted if the changes since are no longer kept. Close it when done.
+func (db *Hotel) ViewAt(at time.Time) (*HotelView, error) {
+	scope, err := impl.ViewAt(db.hotelCore, at)
+	if err != nil {
+		return nil, err
+	}
+	return hotelViewOf(scope), nil
+}
+
 type hotelCore = impl.DB
 
 type hotelTableRef = impl.TableRef

@@ -3,6 +3,8 @@ package api
 import (
 	"errors"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	wt "github.com/worktable/worktable/runtime"
 )
@@ -73,4 +75,43 @@ func TestAForkOfThePastHasOnlyItsTables(t *testing.T) {
 	equal(t, texts(plan.Doc), "b=1 c=4 ")
 	isError(t, errorOf(plan.Login.Insert(Login{})), wt.ErrUndeclared)
 	isError(t, panicOf(func() { plan.Login.Len() }), wt.ErrUndeclared)
+}
+
+func TestAViewAtATimeHasExactlyTheCommitsUpToIt(t *testing.T) {
+	for _, db := range []*DB{closedAtEnd(t, NewDB()), opened(t, t.TempDir()), opened(t, t.TempDir(), wt.WithSyncInterval(time.Hour))} {
+		states := editDocs(t, db)
+		for change, err := range db.Doc.History("b") {
+			noError(t, err)
+			past, err := db.ViewAt(change.Time)
+			noError(t, err)
+			equal(t, texts(past.Doc), states[change.Revision])
+			isError(t, panicOf(func() { past.Account.Len() }), wt.ErrUndeclared)
+			past.Close()
+
+			before, err := db.ViewAt(change.Time.Add(-time.Nanosecond))
+			noError(t, err)
+			equal(t, texts(before.Doc), states[change.Revision-1])
+			before.Close()
+		}
+		future, err := db.ViewAt(time.Now().Add(time.Hour))
+		noError(t, err)
+		equal(t, texts(future.Doc), texts(db.Doc))
+		future.Close()
+	}
+}
+
+func TestAViewOfWhatIsNoLongerKeptIsAnError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, start := closedAtEnd(t, NewDB()), time.Now()
+		revision := db.Doc.Revision()
+		time.Sleep(time.Second)
+		editDocs(t, db)
+		time.Sleep(48 * time.Hour)
+		isError(t, errorOf(db.ViewAt(start)), wt.ErrCompacted)
+		isError(t, errorOf(db.Doc.ViewAt(revision)), wt.ErrCompacted)
+		quiet, err := db.ViewAt(time.Now().Add(-time.Hour))
+		noError(t, err)
+		defer quiet.Close()
+		equal(t, texts(quiet.Doc), "b=3 ")
+	})
 }

@@ -75,3 +75,9 @@ type sameDB = DB
 func (*sameDB) Transact_() iter { return iter{} }
 
 func (DBAwaitTable) Revision() string { return "mine" }
+
+func (*DBTx) Commit() string { return "mine" }
+
+func (*DBView) Fork() string { return "mine" }
+
+func (DBAwaitTable) Changes() string { return "mine" }

@@ -23,6 +23,7 @@ func TestAwkwardNames(t *testing.T) {
 
 func TestAddedMethodsGiveWay(t *testing.T) {
 	db, committed := NewDB(), 0
+	first := db.Await.Revision_() + 1
 	err := db.Transact___(t.Context(), func(tx *DBTx) error {
 		tx.OnCommit_(func() { committed++ })
 		_, err := tx.Await.Insert(Await{ID: 1})
@@ -31,11 +32,11 @@ func TestAddedMethodsGiveWay(t *testing.T) {
 	if err != nil || committed != 1 || db.Await.Revision() != "mine" {
 		t.Fatalf("got %v and %d calls", err, committed)
 	}
-	err = db.Await_(t.Context(), func(v *DBView) (bool, error) { return v.Await.Revision_() == 1, nil })
+	err = db.Await_(t.Context(), func(v *DBView) (bool, error) { return v.Await.Revision_() == first, nil })
 	if err != nil {
 		t.Fatal(err)
 	}
-	if revision, err := db.Await.UpdateIf(Await{ID: 1, Rev: 1}); revision != 2 || err != nil || db.Await.DeleteIf(1, 2) != nil {
+	if revision, err := db.Await.UpdateIf(Await{ID: 1, Rev: first}); revision != first+1 || err != nil || db.Await.DeleteIf(1, revision) != nil {
 		t.Fatalf("got revision %d, %v", revision, err)
 	}
 	changes := 0
@@ -44,5 +45,22 @@ func TestAddedMethodsGiveWay(t *testing.T) {
 	}
 	if changes != 3 {
 		t.Errorf("the history has %d changes", changes)
+	}
+}
+
+func TestMethodsOfTransactionsByHandGiveWay(t *testing.T) {
+	db := NewDB()
+	tx, err := db.Begin(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range tx.Await.Changes_() {
+		t.Error("an empty transaction has a change")
+	}
+	view := db.View()
+	defer view.Close()
+	view.Fork_().Rollback()
+	if err := tx.Commit_(); err != nil || tx.Commit()+view.Fork()+tx.Await.Changes() != "mineminemine" {
+		t.Errorf("got %v", err)
 	}
 }

@@ -129,7 +129,7 @@ func (tx *DBTx) OnCommit_(fn func()) {
 	impl2.OnCommit(tx.dbScope, fn)
 }
 
-// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit_
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
 func (db *DB) Begin(ctx context2.Context, tables2 ...wt2.Table) (*DBTx, error) {
 	scope2, err := impl2.Begin(ctx, db.dbCore2, tables2)
@@ -139,8 +139,8 @@ func (db *DB) Begin(ctx context2.Context, tables2 ...wt2.Table) (*DBTx, error) {
 	return dbTxOf(scope2), nil
 }
 
-// Commit ends a transaction from Begin, and returns once it is synced.
-func (tx *DBTx) Commit() error {
+// Commit_ ends a transaction from Begin, and returns once it is synced.
+func (tx *DBTx) Commit_() error {
 	return impl2.Commit(tx.dbScope)
 }
 
@@ -156,10 +156,20 @@ func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl2.Fork(impl2.Live(db.dbCore2)))
 }
 
-// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// Fork_ returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
-func (view *DBView) Fork() *DBTx {
+func (view *DBView) Fork_() *DBTx {
 	return dbTxOf(impl2.Fork(view.dbScope))
+}
+
+// ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
+// ErrCompacted if the changes since are no longer kept. Close it when done.
+func (db *DB) ViewAt(at time2.Time) (*DBView, error) {
+	scope2, err := impl2.ViewAt(db.dbCore2, at)
+	if err != nil {
+		return nil, err
+	}
+	return dbViewOf(scope2), nil
 }
 
 type dbCore2 = impl2.DB
@@ -2419,9 +2429,9 @@ func (t DBAwaitTable) DeleteIf(key2 int, revision uint64) error {
 	return t.table2.DeleteIf(revision, impl2.Int(key2))
 }
 
-// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// Changes_ streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
-func (t DBAwaitTable) Changes() iter2.Seq[wt2.Change[Await]] {
+func (t DBAwaitTable) Changes_() iter2.Seq[wt2.Change[Await]] {
 	return impl2.Changes[Await](&t.table2)
 }
 

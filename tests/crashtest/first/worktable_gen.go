@@ -7,6 +7,7 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"iter"
+	"time"
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
@@ -143,6 +144,16 @@ func (db *DB) Fork() *DBTx {
 // holds up no one, and can never commit. End it with Rollback.
 func (view *DBView) Fork() *DBTx {
 	return dbTxOf(impl.Fork(view.dbScope))
+}
+
+// ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
+// ErrCompacted if the changes since are no longer kept. Close it when done.
+func (db *DB) ViewAt(at time.Time) (*DBView, error) {
+	scope, err := impl.ViewAt(db.dbCore, at)
+	if err != nil {
+		return nil, err
+	}
+	return dbViewOf(scope), nil
 }
 
 type dbCore = impl.DB

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/dave/jennifer/jen"
 )
@@ -28,6 +29,7 @@ func (g *generator) transactions() {
 		"run in the order given, and never after a rollback.", onCommit, g.locals["fn"]),
 		jen.Func().Params(txParam).Id(onCommit).Params(on(fn).Func().Params()).Block(g.impl("OnCommit").Call(on(tx).Dot(db.scopeField), fn)))
 	g.transactionsByHand()
+	g.viewAtATime()
 }
 
 // transactionsByHand writes Begin, Fork, and the methods that end what those return.
@@ -56,6 +58,20 @@ func (g *generator) transactionsByHand() {
 	}
 	fork(db.name, receiver, g.impl("Live").Call(core), "the database")
 	fork(db.view, on(view).Op("*").Id(db.view), on(view).Dot(db.scopeField), "the view")
+}
+
+// viewAtATime writes ViewAt, for a database in which some table has history.
+func (g *generator) viewAtATime() {
+	if !slices.ContainsFunc(g.tables, func(t *table) bool { return t.Schema.History > 0 }) {
+		return
+	}
+	db := g.db
+	self, at, name := g.local("db"), g.local("at"), g.yieldingName("ViewAt", db.name)
+	g.declare(name+" returns a view of the tables that have history, with exactly the commits up to a time, or\n"+
+		"ErrCompacted if the changes since are no longer kept. Close it when done.",
+		jen.Func().Params(on(self).Op("*").Id(db.name)).Id(name).Params(on(at).Add(g.qualified("time", "time", "Time"))).
+			Params(pointerTo(jen.Id(db.view)), g.predeclared("error")).Block(
+			g.returnScoped(db.viewOf, g.impl("ViewAt").Call(on(self).Dot(db.core), at))...))
 }
 
 // returnScoped is the body of a function that makes a view or a transaction of a scope, unless the call for

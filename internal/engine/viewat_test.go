@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"sync"
+	"testing"
+	"time"
+)
+
+func TestAViewAtATimeWaitsForAnEarlierCommitThatIsOnItsWay(t *testing.T) {
+	for what, write := range map[string]func(items) error{
+		"a single write": func(live items) error { return live.fill(1, 1) },
+		"a transaction":  func(live items) error { return live.insertAll([]item{newItem(1)}) },
+	} {
+		db, live := newItems(t, withHistory)
+		var viewer sync.WaitGroup
+		at(t, beforePublication, func() {
+			committed := time.Unix(0, db.clock.last.Load())
+			viewer.Go(func() {
+				past, err := db.ViewAt(t.Context(), committed)
+				wantError(t, what, err, nil)
+				if err == nil {
+					wantEqual(t, "rows after "+what, itemsOf(past, 0).Len(), 1)
+					past.CloseView()
+				}
+			})
+			time.Sleep(20 * time.Millisecond) // a view that did not wait would be taken now
+		})
+		must(t, write(live))
+		viewer.Wait()
+	}
+}
+
+func TestManyGoroutinesReadOneViewOfThePast(t *testing.T) {
+	const rows = 300
+	_, live := newItems(t, withHistory)
+	for id := range uint64(rows) {
+		must(t, live.upsert(newItem(id+1).inGroup(id%7).tagged(uint16(id%3))))
+	}
+	revision := live.Revision()
+	_, err := live.By(byID).Delete()
+	must(t, err)
+	must(t, live.fill(rows+1, 2*rows))
+	past, err := live.ViewAt(t.Context(), revision)
+	must(t, err)
+	defer past.CloseView()
+	var readers sync.WaitGroup
+	for _, index := range []int{byID, byID, byName, byGroup, byGroup, byTags} {
+		readers.Go(func() {
+			then := itemsOf(past, 0)
+			wantEqual(t, "rows", len(idsOf(descending(then.By(index)))), rows)
+			wantEqual(t, "a row by name", then.getByName(newItem(5).Name).ID, 5)
+		})
+	}
+	readers.Wait()
+}
+
+func TestAForkDrainsAQueueInLinearWork(t *testing.T) {
+	const rows = 2000
+	db, live := newItems(t)
+	must(t, live.fill(1, rows))
+	scans, fork := live.meter(byGroup), db.Live().Fork()
+	defer fork.Rollback()
+	queue := itemsOf(fork, 0)
+	for id := uint64(1); id <= rows; id++ {
+		wantEqual(t, "the first row", firstID(queue.By(byGroup)), id)
+		must(t, queue.remove(id))
+	}
+	wantAtMost(t, "entries scanned", scans.scanned, 10*rows)
+}
