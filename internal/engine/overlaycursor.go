@@ -56,17 +56,19 @@ func (c *Cursor) replaceHidden(w *txTable, step uint64) {
 	if len(o.links) == 0 {
 		return
 	}
-	for _, row := range c.rows {
+	for i, row := range c.rows {
 		if o.mayHide(row) {
 			if link, written := o.links[addressOf(row)]; written {
 				v := w.versionAt(link, step)
 				if v == nil || isPrivateIn(c.index, row, v.row()) {
 					continue
 				}
-				row = v.row()
+				c.rows[i] = v.row()
 			}
 		}
-		c.rows[kept] = row
+		if kept != i {
+			c.rows[kept] = c.rows[i]
+		}
 		kept++
 	}
 	c.rows = slices.Delete(c.rows, kept, len(c.rows))

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/keyplan"
 )
 
@@ -19,8 +20,8 @@ func check(b *testing.B, err error) {
 }
 
 // benchItems returns a database of one table with the rows 2, 4, 6 and so on.
-func benchItems(b *testing.B, rows int, options ...option) (*DB, items) {
-	db := New([]*keyplan.Plan{planOf("Item", options...)})
+func benchItems(b *testing.B, rows int) (*DB, items) {
+	db := New([]*keyplan.Plan{planOf("Item")})
 	live := itemsOf(db.Live(), 0)
 	for id := range uint64(rows) {
 		check(b, live.upsert(newItem(2*id+2).inGroup(id%100)))
@@ -144,21 +145,32 @@ func BenchmarkScanOfAFork(b *testing.B) {
 
 func BenchmarkViewOfThePast(b *testing.B) {
 	const rows = 100_000
-	for name, write := range map[string]func(Query) (int, error){
+	writes := map[string]func(Query) (int, error){
 		"updates": func(q Query) (int, error) { return q.Modify(changing(func(it item) item { return it.noting(1) })) },
 		"deletes": Query.Delete,
-	} {
-		b.Run(name, func(b *testing.B) {
-			_, live := benchItems(b, rows, withHistory)
-			revision := live.Revision()
-			changes, err := write(live.By(byID))
-			check(b, err)
-			for b.Loop() {
-				past, err := live.ViewAt(b.Context(), revision)
+	}
+	for name, write := range writes {
+		for _, where := range []string{"memory", "store"} {
+			b.Run(name+" in "+where, func(b *testing.B) {
+				db, err := New([]*keyplan.Plan{planOf("Item", withHistory)}), error(nil)
+				if where == "store" {
+					tables := []persist.Table{{Plan: planOf("Item", withHistory, persisted)}}
+					db, err = Open(b.Context(), b.TempDir(), tables, []*Codec{itemCodec}, persist.Options{})
+					check(b, err)
+				}
+				live := itemsOf(db.Live(), 0)
+				check(b, live.insertAll(itemsFrom(1, rows)))
+				revision := live.Revision()
+				changes, err := write(live.By(byID))
 				check(b, err)
-				past.CloseView()
-			}
-			b.ReportMetric(float64(b.N*changes)/b.Elapsed().Seconds(), "changes/s")
-		})
+				for b.Loop() {
+					past, err := live.ViewAt(b.Context(), revision)
+					check(b, err)
+					past.CloseView()
+				}
+				b.ReportMetric(float64(b.N*changes)/b.Elapsed().Seconds(), "changes/s")
+				check(b, db.Close())
+			})
+		}
 	}
 }

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -95,44 +97,60 @@ func (w *txTable) goBack(ctx context.Context, revisionOf func(t *Table, present 
 	}
 	s := borrowScratch()
 	defer s.giveBack()
-	w.privateIndex(0)
 	for commit, err := range t.commitsBetween(ctx, w.revision, present) {
-		for i := 0; i < len(commit.Changes) && err == nil; i++ {
-			err = w.undo(s, commit.Changes[i])
-		}
 		if err != nil {
 			return err
+		}
+		w.writes.reserve(len(commit.Changes))
+		for changes := range slices.Chunk(commit.Changes, artfork.WarmKeys) {
+			if err := w.undo(s, changes); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// undo writes a row back as it was before a change, unless an earlier change of it has been undone. The
-// past was valid, so it checks nothing, and it leaves the other indexes to be built when they are first read.
-func (w *txTable) undo(s *Scratch, change history.Change) error {
-	key, err := s.primaryKey(w.table, max(change.Before, change.After)) // either that is a row will do
-	if err != nil {
-		return err
+// undo writes rows back as they were before some changes, except those of which an earlier change has been
+// undone. The past was valid, so it checks nothing, and it leaves all but the primary index to be built when
+// they are first read.
+func (w *txTable) undo(s *Scratch, changes []history.Change) error {
+	var rows [artfork.WarmKeys]string
+	for i, change := range changes {
+		rows[i] = cmp.Or(change.Before, change.After)
 	}
-	link, present := w.lookup(s, w.contents.indexes[0], key, latestStep)
-	switch {
-	case link != noLink:
-		return nil
-	case present != nil:
-		link = w.adopt(present)
-		w.added--
-	default: // even if the row came and went, its entry marks it as undone
-		if link, err = w.contents.addPrimary(key); err != nil {
+	w.overlay.snapshot.contents.warmRows(s, rows[:len(changes)])
+	primary := w.privateIndex(0)
+	for i, change := range changes {
+		key, err := s.primaryKey(w.table, rows[i])
+		if err != nil {
 			return err
 		}
+		link := uint32(len(w.writes.changes))
+		switch undone, present := w.lookupBeneath(s, primary, key, latestStep); {
+		case undone != noLink:
+		case present != nil:
+			w.overlay.hide(present, link)
+			w.added--
+			w.writeBack(link, present, change.Before)
+		case !primary.entries.HasRoom():
+			return w.table.indexFull(primary)
+		default: // even if the row came and went, its entry marks it as undone
+			if _, marked := primary.entries.Insert(key, link); !marked {
+				w.writeBack(link, nil, change.Before)
+			}
+		}
 	}
+	return nil
+}
+
+func (w *txTable) writeBack(link uint32, present *version, row string) {
 	var was *version
-	if change.Before != "" {
-		was = newVersion(change.Before)
+	if row != "" {
+		was = newVersion(row)
 		w.added++
 	}
 	w.writes.write(-1, link, present, was)
-	return nil
 }
 
 // pastOf returns the overlay that takes a table back, or nil unless the view is of the past. It panics if the

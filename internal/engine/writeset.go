@@ -13,8 +13,11 @@ type writeSet struct {
 	states  []writeState // one for each change
 	// byLink is a hash table of positions plus one, at most half full, made once there are too many changes
 	// to search. A Go map took a fifth of a large transaction's time.
-	byLink  []uint32
-	changed int // changes that are not void
+	byLink []uint32
+	// scattered is set once some link is not its change's position. Until then no table is needed, which is
+	// the rule in an overlay, and in a table that was empty.
+	scattered bool
+	changed   int // changes that are not void
 
 	// goneKeys has the primary keys of the rows that were inserted and then deleted, by link.
 	goneKeys map[uint32]string
@@ -47,6 +50,12 @@ func (ws *writeSet) init() { ws.changes, ws.states = ws.fewChanges[:0], ws.fewSt
 
 // find returns the position of a link's change, or -1.
 func (ws *writeSet) find(link uint32) int {
+	if !ws.scattered {
+		if uint64(link) < uint64(len(ws.changes)) {
+			return int(link)
+		}
+		return -1
+	}
 	if ws.byLink == nil {
 		return slices.IndexFunc(ws.changes, func(c rowChange) bool { return c.link == link })
 	}
@@ -67,9 +76,13 @@ func (ws *writeSet) slotOf(link uint32) *uint32 {
 
 // reserve makes room for more changes.
 func (ws *writeSet) reserve(more int) {
-	ws.changes, ws.states = slices.Grow(ws.changes, more), slices.Grow(ws.states, more)
-	if n := len(ws.changes) + more; n > searchedChanges && 2*n > len(ws.byLink) {
-		ws.byLink = make([]uint32, 2<<bits.Len(uint(n)))
+	n := len(ws.changes) + more
+	if n > cap(ws.changes) {
+		more = max(more, len(ws.changes)) // append would grow a large slice by only a quarter, and copy it many more times
+		ws.changes, ws.states = slices.Grow(ws.changes, more), slices.Grow(ws.states, more)
+	}
+	if ws.scattered && 2*n > len(ws.byLink) && n > searchedChanges {
+		ws.byLink = make([]uint32, 1<<bits.Len(uint(2*cap(ws.changes))))
 		for i := range ws.changes {
 			*ws.slotOf(ws.changes[i].link) = uint32(i + 1)
 		}
@@ -127,11 +140,8 @@ func (ws *writeSet) hasLoopIn(from, to uint64) bool {
 
 func (ws *writeSet) add(link uint32, committed *version) int {
 	i := len(ws.changes)
-	if i == cap(ws.changes) {
-		ws.reserve(i) // append would grow a large slice by only a quarter, and so copy it many more times
-	} else {
-		ws.reserve(1)
-	}
+	ws.scattered = ws.scattered || int(link) != i
+	ws.reserve(1)
 	if ws.byLink != nil {
 		*ws.slotOf(link) = uint32(i + 1)
 	}
