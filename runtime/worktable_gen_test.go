@@ -299,6 +299,21 @@ type accountQuery struct {
 }
 
 //go:noinline
+func (q *accountQuery) And(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Or(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Except(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
 	if keep == nil {
 		return q
@@ -321,6 +336,11 @@ func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account]
 //go:noinline
 func (q *accountQuery) Desc() wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Unordered() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -411,6 +431,38 @@ func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Account](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *accountQuery) Cursor() wt.Cursor[Account] {
+	return (*dbAccountCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Replace(rows iter.Seq[Account]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Account
+		rows(func(row Account) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbAccountCursor impl.Cursor
+
+//go:noinline
+func (q *dbAccountCursor) Next() (row Account, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbAccountCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // AccountIDStep narrows a query on the index ID by ID. It is a wt.Query[Account] too.
 type AccountIDStep = *dbAccountIDStep
 
@@ -425,7 +477,8 @@ func (q *dbAccountIDStep) Eq(v uint64) wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAccountIDStep) In(values ...uint64) wt.Query[Account] {
@@ -467,12 +520,13 @@ func (q *dbAccountIDStep) Between(low, high uint64) AccountIDStep {
 	return impl.As[AccountIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAccountIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbAccountIDStep) Counts(filters ...wt.Query[Account]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbAccountDef = impl.Def{
@@ -645,6 +699,21 @@ type orderQuery struct {
 }
 
 //go:noinline
+func (q *orderQuery) And(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *orderQuery) Or(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *orderQuery) Except(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *orderQuery) Where(keep func(Order) bool) wt.Query[Order] {
 	if keep == nil {
 		return q
@@ -667,6 +736,11 @@ func (q *orderQuery) OrderBy(compare func(a, b Order) int) wt.Query[Order] {
 //go:noinline
 func (q *orderQuery) Desc() wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) Unordered() wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -757,6 +831,38 @@ func (q *orderQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Order](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *orderQuery) Cursor() wt.Cursor[Order] {
+	return (*dbOrderCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) Replace(rows iter.Seq[Order]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Order
+		rows(func(row Order) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbOrderCursor impl.Cursor
+
+//go:noinline
+func (q *dbOrderCursor) Next() (row Order, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeOrder(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbOrderCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // OrderIDStep narrows a query on the index ID by ID. It is a wt.Query[Order] too.
 type OrderIDStep = *dbOrderIDStep
 
@@ -771,7 +877,8 @@ func (q *dbOrderIDStep) Eq(v uint64) wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOrderIDStep) In(values ...uint64) wt.Query[Order] {
@@ -813,16 +920,95 @@ func (q *dbOrderIDStep) Between(low, high uint64) OrderIDStep {
 	return impl.As[OrderIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbOrderIDStep) Counts(filters ...wt.Query[Order]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OrderAccountStep narrows a query on the index Account by Account. It is a wt.Query[Order] too.
-type OrderAccountStep = OrderIDStep
+type OrderAccountStep = *dbOrderAccountStep
+
+type dbOrderAccountStep struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Eq(v uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbOrderAccountStep) In(values ...uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Of(parents wt.Query[Account]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Of(&q.dbQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Targets(children wt.Query[Order]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Targets(&q.dbQuery, children))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Gt(v uint64) OrderAccountStep {
+	return impl.As[OrderAccountStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Ge(v uint64) OrderAccountStep {
+	return impl.As[OrderAccountStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Lt(v uint64) OrderAccountStep {
+	return impl.As[OrderAccountStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Le(v uint64) OrderAccountStep {
+	return impl.As[OrderAccountStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Between(low, high uint64) OrderAccountStep {
+	return impl.As[OrderAccountStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Counts(filters ...wt.Query[Order]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
+}
 
 // OrderSymbolPriceStep narrows a query on the index SymbolPrice by Symbol. It is a wt.Query[Order] too.
 type OrderSymbolPriceStep = *dbOrderSymbolPriceStep
@@ -838,11 +1024,12 @@ func (q *dbOrderSymbolPriceStep) Eq(v string) OrderSymbolPriceStep2 {
 	return impl.As[OrderSymbolPriceStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbOrderSymbolPriceStep) In(values ...string) wt.Query[Order] {
-	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbOrderSymbolPriceStep) In(values ...string) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -887,12 +1074,13 @@ func (q *dbOrderSymbolPriceStep) Prefix(prefix string) OrderSymbolPriceStep {
 	return impl.As[OrderSymbolPriceStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderSymbolPriceStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbOrderSymbolPriceStep) Counts(filters ...wt.Query[Order]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OrderSymbolPriceStep2 narrows a query on the index SymbolPrice by Price. It is a wt.Query[Order] too.
@@ -909,7 +1097,8 @@ func (q *dbOrderSymbolPriceStep2) Eq(v int) wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOrderSymbolPriceStep2) In(values ...int) wt.Query[Order] {
@@ -951,12 +1140,13 @@ func (q *dbOrderSymbolPriceStep2) Between(low, high int) OrderSymbolPriceStep2 {
 	return impl.As[OrderSymbolPriceStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderSymbolPriceStep2) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbOrderSymbolPriceStep2) Counts(filters ...wt.Query[Order]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbOrderDef = impl.Def{
@@ -1169,6 +1359,21 @@ type docQuery struct {
 }
 
 //go:noinline
+func (q *docQuery) And(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *docQuery) Or(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *docQuery) Except(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *docQuery) Where(keep func(Doc) bool) wt.Query[Doc] {
 	if keep == nil {
 		return q
@@ -1191,6 +1396,11 @@ func (q *docQuery) OrderBy(compare func(a, b Doc) int) wt.Query[Doc] {
 //go:noinline
 func (q *docQuery) Desc() wt.Query[Doc] {
 	return impl.As[*docQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) Unordered() wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1281,6 +1491,38 @@ func (q *docQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Doc](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *docQuery) Cursor() wt.Cursor[Doc] {
+	return (*dbDocCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) Replace(rows iter.Seq[Doc]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Doc
+		rows(func(row Doc) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbDocCursor impl.Cursor
+
+//go:noinline
+func (q *dbDocCursor) Next() (row Doc, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeDoc(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbDocCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // DocIDStep narrows a query on the index ID by ID. It is a wt.Query[Doc] too.
 type DocIDStep = *dbDocIDStep
 
@@ -1295,7 +1537,8 @@ func (q *dbDocIDStep) Eq(v string) wt.Query[Doc] {
 	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbDocIDStep) In(values ...string) wt.Query[Doc] {
@@ -1344,12 +1587,13 @@ func (q *dbDocIDStep) Prefix(prefix string) DocIDStep {
 	return impl.As[DocIDStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocIDStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbDocIDStep) Counts(filters ...wt.Query[Doc]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbDocDef = impl.Def{

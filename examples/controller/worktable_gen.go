@@ -335,6 +335,21 @@ type pageQuery struct {
 }
 
 //go:noinline
+func (q *pageQuery) And(others ...wt.Query[Page]) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *pageQuery) Or(others ...wt.Query[Page]) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *pageQuery) Except(others ...wt.Query[Page]) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *pageQuery) Where(keep func(Page) bool) wt.Query[Page] {
 	if keep == nil {
 		return q
@@ -357,6 +372,11 @@ func (q *pageQuery) OrderBy(compare func(a, b Page) int) wt.Query[Page] {
 //go:noinline
 func (q *pageQuery) Desc() wt.Query[Page] {
 	return impl.As[*pageQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *pageQuery) Unordered() wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -447,6 +467,38 @@ func (q *pageQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Page](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *pageQuery) Cursor() wt.Cursor[Page] {
+	return (*dbPageCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *pageQuery) Replace(rows iter.Seq[Page]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Page
+		rows(func(row Page) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbPageCursor impl.Cursor
+
+//go:noinline
+func (q *dbPageCursor) Next() (row Page, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodePage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbPageCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // PageNameStep narrows a query on the index Name by Name. It is a wt.Query[Page] too.
 type PageNameStep = *dbPageNameStep
 
@@ -461,7 +513,8 @@ func (q *dbPageNameStep) Eq(v string) wt.Query[Page] {
 	return impl.As[*pageQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPageNameStep) In(values ...string) wt.Query[Page] {
@@ -510,12 +563,13 @@ func (q *dbPageNameStep) Prefix(prefix string) PageNameStep {
 	return impl.As[PageNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPageNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbPageNameStep) Counts(filters ...wt.Query[Page]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbPageDef = impl.Def{
@@ -698,6 +752,21 @@ type taskQuery struct {
 }
 
 //go:noinline
+func (q *taskQuery) And(others ...wt.Query[Task]) wt.Query[Task] {
+	return impl.As[*taskQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *taskQuery) Or(others ...wt.Query[Task]) wt.Query[Task] {
+	return impl.As[*taskQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *taskQuery) Except(others ...wt.Query[Task]) wt.Query[Task] {
+	return impl.As[*taskQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *taskQuery) Where(keep func(Task) bool) wt.Query[Task] {
 	if keep == nil {
 		return q
@@ -720,6 +789,11 @@ func (q *taskQuery) OrderBy(compare func(a, b Task) int) wt.Query[Task] {
 //go:noinline
 func (q *taskQuery) Desc() wt.Query[Task] {
 	return impl.As[*taskQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *taskQuery) Unordered() wt.Query[Task] {
+	return impl.As[*taskQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -810,6 +884,38 @@ func (q *taskQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Task](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *taskQuery) Cursor() wt.Cursor[Task] {
+	return (*dbTaskCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *taskQuery) Replace(rows iter.Seq[Task]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Task
+		rows(func(row Task) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbTaskCursor impl.Cursor
+
+//go:noinline
+func (q *dbTaskCursor) Next() (row Task, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeTask(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbTaskCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // TaskPageStep narrows a query on the index Page by Page. It is a wt.Query[Task] too.
 type TaskPageStep = *dbTaskPageStep
 
@@ -824,7 +930,8 @@ func (q *dbTaskPageStep) Eq(v string) wt.Query[Task] {
 	return impl.As[*taskQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbTaskPageStep) In(values ...string) wt.Query[Task] {
@@ -873,12 +980,13 @@ func (q *dbTaskPageStep) Prefix(prefix string) TaskPageStep {
 	return impl.As[TaskPageStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbTaskPageStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbTaskPageStep) Counts(filters ...wt.Query[Task]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // TaskDueStep narrows a query on the index Due by Due. It is a wt.Query[Task] too.
@@ -895,7 +1003,8 @@ func (q *dbTaskDueStep) Eq(v time.Time) wt.Query[Task] {
 	return impl.As[*taskQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbTaskDueStep) In(values ...time.Time) wt.Query[Task] {
@@ -937,12 +1046,13 @@ func (q *dbTaskDueStep) Between(low, high time.Time) TaskDueStep {
 	return impl.As[TaskDueStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbTaskDueStep) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.dbQuery, nil)
+func (q *dbTaskDueStep) Counts(filters ...wt.Query[Task]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbTaskDef = impl.Def{
@@ -1102,6 +1212,21 @@ type bookmarkQuery struct {
 }
 
 //go:noinline
+func (q *bookmarkQuery) And(others ...wt.Query[Bookmark]) wt.Query[Bookmark] {
+	return impl.As[*bookmarkQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *bookmarkQuery) Or(others ...wt.Query[Bookmark]) wt.Query[Bookmark] {
+	return impl.As[*bookmarkQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *bookmarkQuery) Except(others ...wt.Query[Bookmark]) wt.Query[Bookmark] {
+	return impl.As[*bookmarkQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *bookmarkQuery) Where(keep func(Bookmark) bool) wt.Query[Bookmark] {
 	if keep == nil {
 		return q
@@ -1124,6 +1249,11 @@ func (q *bookmarkQuery) OrderBy(compare func(a, b Bookmark) int) wt.Query[Bookma
 //go:noinline
 func (q *bookmarkQuery) Desc() wt.Query[Bookmark] {
 	return impl.As[*bookmarkQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *bookmarkQuery) Unordered() wt.Query[Bookmark] {
+	return impl.As[*bookmarkQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1214,6 +1344,38 @@ func (q *bookmarkQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq
 	return impl.Watch[Bookmark](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *bookmarkQuery) Cursor() wt.Cursor[Bookmark] {
+	return (*dbBookmarkCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *bookmarkQuery) Replace(rows iter.Seq[Bookmark]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Bookmark
+		rows(func(row Bookmark) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbBookmarkCursor impl.Cursor
+
+//go:noinline
+func (q *dbBookmarkCursor) Next() (row Bookmark, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeBookmark(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbBookmarkCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // BookmarkIDStep narrows a query on the index ID by ID. It is a wt.Query[Bookmark] too.
 type BookmarkIDStep = *dbBookmarkIDStep
 
@@ -1228,7 +1390,8 @@ func (q *dbBookmarkIDStep) Eq(v uint8) wt.Query[Bookmark] {
 	return impl.As[*bookmarkQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbBookmarkIDStep) In(values ...uint8) wt.Query[Bookmark] {
@@ -1270,12 +1433,13 @@ func (q *dbBookmarkIDStep) Between(low, high uint8) BookmarkIDStep {
 	return impl.As[BookmarkIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbBookmarkIDStep) Counts() iter.Seq2[uint8, int] {
-	return impl.Counts[uint8](&q.dbQuery, nil)
+func (q *dbBookmarkIDStep) Counts(filters ...wt.Query[Bookmark]) iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbBookmarkDef = impl.Def{

@@ -289,6 +289,21 @@ type orderQuery struct {
 }
 
 //go:noinline
+func (q *orderQuery) And(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *orderQuery) Or(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *orderQuery) Except(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *orderQuery) Where(keep func(Order) bool) wt.Query[Order] {
 	if keep == nil {
 		return q
@@ -311,6 +326,11 @@ func (q *orderQuery) OrderBy(compare func(a, b Order) int) wt.Query[Order] {
 //go:noinline
 func (q *orderQuery) Desc() wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) Unordered() wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -401,6 +421,38 @@ func (q *orderQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Order](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *orderQuery) Cursor() wt.Cursor[Order] {
+	return (*dbOrderCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) Replace(rows iter.Seq[Order]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Order
+		rows(func(row Order) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbOrderCursor impl.Cursor
+
+//go:noinline
+func (q *dbOrderCursor) Next() (row Order, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeOrder(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbOrderCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // OrderIDStep narrows a query on the index ID by ID. It is a wt.Query[Order] too.
 type OrderIDStep = *dbOrderIDStep
 
@@ -415,7 +467,8 @@ func (q *dbOrderIDStep) Eq(v uint64) wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOrderIDStep) In(values ...uint64) wt.Query[Order] {
@@ -457,12 +510,13 @@ func (q *dbOrderIDStep) Between(low, high uint64) OrderIDStep {
 	return impl.As[OrderIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbOrderIDStep) Counts(filters ...wt.Query[Order]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OrderBookStep narrows a query on the index Book by Symbol. It is a wt.Query[Order] too.
@@ -479,11 +533,12 @@ func (q *dbOrderBookStep) Eq(v string) OrderBookStep2 {
 	return impl.As[OrderBookStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbOrderBookStep) In(values ...string) wt.Query[Order] {
-	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbOrderBookStep) In(values ...string) OrderBookStep2 {
+	return impl.As[OrderBookStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -528,12 +583,13 @@ func (q *dbOrderBookStep) Prefix(prefix string) OrderBookStep {
 	return impl.As[OrderBookStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderBookStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbOrderBookStep) Counts(filters ...wt.Query[Order]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OrderBookStep2 narrows a query on the index Book by Side. It is a wt.Query[Order] too.
@@ -550,11 +606,12 @@ func (q *dbOrderBookStep2) Eq(v Side) OrderBookStep3 {
 	return impl.As[OrderBookStep3](impl.Eq(&q.dbQuery, impl.Bool(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbOrderBookStep2) In(values ...Side) wt.Query[Order] {
-	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Bool[Side]))
+func (q *dbOrderBookStep2) In(values ...Side) OrderBookStep3 {
+	return impl.As[OrderBookStep3](impl.In(&q.dbQuery, values, impl.Bool[Side]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -592,12 +649,13 @@ func (q *dbOrderBookStep2) Between(low, high Side) OrderBookStep2 {
 	return impl.As[OrderBookStep2](impl.Between(&q.dbQuery, impl.Bool(low), impl.Bool(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderBookStep2) Counts() iter.Seq2[Side, int] {
-	return impl.Counts[Side](&q.dbQuery, nil)
+func (q *dbOrderBookStep2) Counts(filters ...wt.Query[Order]) iter.Seq2[Side, int] {
+	return impl.Counts[Side](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OrderBookStep3 narrows a query on the index Book by Price. It is a wt.Query[Order] too.
@@ -614,7 +672,8 @@ func (q *dbOrderBookStep3) Eq(v int64) wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOrderBookStep3) In(values ...int64) wt.Query[Order] {
@@ -656,12 +715,13 @@ func (q *dbOrderBookStep3) Between(low, high int64) OrderBookStep3 {
 	return impl.As[OrderBookStep3](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderBookStep3) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.dbQuery, nil)
+func (q *dbOrderBookStep3) Counts(filters ...wt.Query[Order]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbOrderDef = impl.Def{
@@ -830,6 +890,21 @@ type fillQuery struct {
 }
 
 //go:noinline
+func (q *fillQuery) And(others ...wt.Query[Fill]) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *fillQuery) Or(others ...wt.Query[Fill]) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *fillQuery) Except(others ...wt.Query[Fill]) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *fillQuery) Where(keep func(Fill) bool) wt.Query[Fill] {
 	if keep == nil {
 		return q
@@ -852,6 +927,11 @@ func (q *fillQuery) OrderBy(compare func(a, b Fill) int) wt.Query[Fill] {
 //go:noinline
 func (q *fillQuery) Desc() wt.Query[Fill] {
 	return impl.As[*fillQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *fillQuery) Unordered() wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -942,6 +1022,38 @@ func (q *fillQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Fill](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *fillQuery) Cursor() wt.Cursor[Fill] {
+	return (*dbFillCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *fillQuery) Replace(rows iter.Seq[Fill]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Fill
+		rows(func(row Fill) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbFillCursor impl.Cursor
+
+//go:noinline
+func (q *dbFillCursor) Next() (row Fill, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeFill(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbFillCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // FillIDStep narrows a query on the index ID by ID. It is a wt.Query[Fill] too.
 type FillIDStep = *dbFillIDStep
 
@@ -956,7 +1068,8 @@ func (q *dbFillIDStep) Eq(v uint64) wt.Query[Fill] {
 	return impl.As[*fillQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbFillIDStep) In(values ...uint64) wt.Query[Fill] {
@@ -998,12 +1111,13 @@ func (q *dbFillIDStep) Between(low, high uint64) FillIDStep {
 	return impl.As[FillIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbFillIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbFillIDStep) Counts(filters ...wt.Query[Fill]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // FillSymbolStep narrows a query on the index Symbol by Symbol. It is a wt.Query[Fill] too.
@@ -1020,7 +1134,8 @@ func (q *dbFillSymbolStep) Eq(v string) wt.Query[Fill] {
 	return impl.As[*fillQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbFillSymbolStep) In(values ...string) wt.Query[Fill] {
@@ -1069,12 +1184,13 @@ func (q *dbFillSymbolStep) Prefix(prefix string) FillSymbolStep {
 	return impl.As[FillSymbolStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbFillSymbolStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbFillSymbolStep) Counts(filters ...wt.Query[Fill]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbFillDef = impl.Def{

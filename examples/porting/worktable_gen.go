@@ -335,6 +335,21 @@ type jobQuery struct {
 }
 
 //go:noinline
+func (q *jobQuery) And(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Or(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Except(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *jobQuery) Where(keep func(Job) bool) wt.Query[Job] {
 	if keep == nil {
 		return q
@@ -357,6 +372,11 @@ func (q *jobQuery) OrderBy(compare func(a, b Job) int) wt.Query[Job] {
 //go:noinline
 func (q *jobQuery) Desc() wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Unordered() wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -446,6 +466,38 @@ func (q *jobQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Job](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *jobQuery) Cursor() wt.Cursor[Job] {
+	return (*dbJobCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Replace(rows iter.Seq[Job]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Job
+		rows(func(row Job) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbJobCursor impl.Cursor
+
+//go:noinline
+func (q *dbJobCursor) Next() (row Job, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbJobCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // JobNamespaceIDStep narrows a query on the index NamespaceID by Namespace. It is a wt.Query[Job] too.
 type JobNamespaceIDStep = *dbJobNamespaceIDStep
 
@@ -460,11 +512,12 @@ func (q *dbJobNamespaceIDStep) Eq(v string) JobNamespaceIDStep2 {
 	return impl.As[JobNamespaceIDStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbJobNamespaceIDStep) In(values ...string) wt.Query[Job] {
-	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbJobNamespaceIDStep) In(values ...string) JobNamespaceIDStep2 {
+	return impl.As[JobNamespaceIDStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -509,12 +562,13 @@ func (q *dbJobNamespaceIDStep) Prefix(prefix string) JobNamespaceIDStep {
 	return impl.As[JobNamespaceIDStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobNamespaceIDStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbJobNamespaceIDStep) Counts(filters ...wt.Query[Job]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobNamespaceIDStep2 narrows a query on the index NamespaceID by ID. It is a wt.Query[Job] too.
@@ -531,7 +585,8 @@ func (q *dbJobNamespaceIDStep2) Eq(v string) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobNamespaceIDStep2) In(values ...string) wt.Query[Job] {
@@ -580,12 +635,13 @@ func (q *dbJobNamespaceIDStep2) Prefix(prefix string) JobNamespaceIDStep2 {
 	return impl.As[JobNamespaceIDStep2](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobNamespaceIDStep2) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbJobNamespaceIDStep2) Counts(filters ...wt.Query[Job]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobIDStep narrows a query on the index ID by ID. It is a wt.Query[Job] too.
@@ -617,7 +673,8 @@ func (q *dbJobIsPeriodicStep) Eq(v bool) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Bool(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobIsPeriodicStep) In(values ...bool) wt.Query[Job] {
@@ -659,12 +716,13 @@ func (q *dbJobIsPeriodicStep) Between(low, high bool) JobIsPeriodicStep {
 	return impl.As[JobIsPeriodicStep](impl.Between(&q.dbQuery, impl.Bool(low), impl.Bool(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobIsPeriodicStep) Counts() iter.Seq2[bool, int] {
-	return impl.Counts[bool](&q.dbQuery, nil)
+func (q *dbJobIsPeriodicStep) Counts(filters ...wt.Query[Job]) iter.Seq2[bool, int] {
+	return impl.Counts[bool](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbJobArenas impl.Arenas
@@ -919,6 +977,21 @@ type routeQuery struct {
 }
 
 //go:noinline
+func (q *routeQuery) And(others ...wt.Query[Route]) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *routeQuery) Or(others ...wt.Query[Route]) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *routeQuery) Except(others ...wt.Query[Route]) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *routeQuery) Where(keep func(Route) bool) wt.Query[Route] {
 	if keep == nil {
 		return q
@@ -941,6 +1014,11 @@ func (q *routeQuery) OrderBy(compare func(a, b Route) int) wt.Query[Route] {
 //go:noinline
 func (q *routeQuery) Desc() wt.Query[Route] {
 	return impl.As[*routeQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *routeQuery) Unordered() wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1030,6 +1108,38 @@ func (q *routeQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Route](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *routeQuery) Cursor() wt.Cursor[Route] {
+	return (*dbRouteCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *routeQuery) Replace(rows iter.Seq[Route]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Route
+		rows(func(row Route) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbRouteCursor impl.Cursor
+
+//go:noinline
+func (q *dbRouteCursor) Next() (row Route, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeRoute(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbRouteCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // RoutePrefixStep narrows a query on the index Prefix by Prefix. It is a wt.Query[Route] too.
 type RoutePrefixStep = *dbRoutePrefixStep
 
@@ -1044,7 +1154,8 @@ func (q *dbRoutePrefixStep) Eq(v netip.Prefix) wt.Query[Route] {
 	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.Prefix(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbRoutePrefixStep) In(values ...netip.Prefix) wt.Query[Route] {
@@ -1101,12 +1212,13 @@ func (q *dbRoutePrefixStep) Containing(address netip.Addr) wt.Query[Route] {
 	return impl.As[*routeQuery](impl.Containing(&q.dbQuery, address))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbRoutePrefixStep) Counts() iter.Seq2[netip.Prefix, int] {
-	return impl.Counts[netip.Prefix](&q.dbQuery, nil)
+func (q *dbRoutePrefixStep) Counts(filters ...wt.Query[Route]) iter.Seq2[netip.Prefix, int] {
+	return impl.Counts[netip.Prefix](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // RouteGatewayStep narrows a query on the index Gateway by Gateway. It is a wt.Query[Route] too.
@@ -1123,7 +1235,8 @@ func (q *dbRouteGatewayStep) Eq(v netip.Addr) wt.Query[Route] {
 	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.Addr(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbRouteGatewayStep) In(values ...netip.Addr) wt.Query[Route] {
@@ -1165,12 +1278,13 @@ func (q *dbRouteGatewayStep) Between(low, high netip.Addr) RouteGatewayStep {
 	return impl.As[RouteGatewayStep](impl.Between(&q.dbQuery, impl.Addr(low), impl.Addr(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbRouteGatewayStep) Counts() iter.Seq2[netip.Addr, int] {
-	return impl.Counts[netip.Addr](&q.dbQuery, nil)
+func (q *dbRouteGatewayStep) Counts(filters ...wt.Query[Route]) iter.Seq2[netip.Addr, int] {
+	return impl.Counts[netip.Addr](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbRouteDef = impl.Def{
@@ -1352,6 +1466,21 @@ type podQuery struct {
 }
 
 //go:noinline
+func (q *podQuery) And(others ...wt.Query[Pod]) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *podQuery) Or(others ...wt.Query[Pod]) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *podQuery) Except(others ...wt.Query[Pod]) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *podQuery) Where(keep func(Pod) bool) wt.Query[Pod] {
 	if keep == nil {
 		return q
@@ -1374,6 +1503,11 @@ func (q *podQuery) OrderBy(compare func(a, b Pod) int) wt.Query[Pod] {
 //go:noinline
 func (q *podQuery) Desc() wt.Query[Pod] {
 	return impl.As[*podQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *podQuery) Unordered() wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1463,6 +1597,38 @@ func (q *podQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Pod](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *podQuery) Cursor() wt.Cursor[Pod] {
+	return (*dbPodCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *podQuery) Replace(rows iter.Seq[Pod]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Pod
+		rows(func(row Pod) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbPodCursor impl.Cursor
+
+//go:noinline
+func (q *dbPodCursor) Next() (row Pod, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodePod(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbPodCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // PodNamespaceNameStep narrows a query on the index NamespaceName by Namespace. It is a wt.Query[Pod] too.
 type PodNamespaceNameStep = *dbPodNamespaceNameStep
 
@@ -1477,11 +1643,12 @@ func (q *dbPodNamespaceNameStep) Eq(v string) PodNamespaceNameStep2 {
 	return impl.As[PodNamespaceNameStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbPodNamespaceNameStep) In(values ...string) wt.Query[Pod] {
-	return impl.As[*podQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbPodNamespaceNameStep) In(values ...string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1526,12 +1693,13 @@ func (q *dbPodNamespaceNameStep) Prefix(prefix string) PodNamespaceNameStep {
 	return impl.As[PodNamespaceNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPodNamespaceNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbPodNamespaceNameStep) Counts(filters ...wt.Query[Pod]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PodNamespaceNameStep2 narrows a query on the index NamespaceName by Name. It is a wt.Query[Pod] too.
@@ -1548,7 +1716,8 @@ func (q *dbPodNamespaceNameStep2) Eq(v string) wt.Query[Pod] {
 	return impl.As[*podQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPodNamespaceNameStep2) In(values ...string) wt.Query[Pod] {
@@ -1597,12 +1766,13 @@ func (q *dbPodNamespaceNameStep2) Prefix(prefix string) PodNamespaceNameStep2 {
 	return impl.As[PodNamespaceNameStep2](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPodNamespaceNameStep2) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbPodNamespaceNameStep2) Counts(filters ...wt.Query[Pod]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PodSpecNodeNameStep narrows a query on the index SpecNodeName by SpecNodeName. It is a wt.Query[Pod] too.

@@ -283,6 +283,21 @@ type orderQuery struct {
 }
 
 //go:noinline
+func (q *orderQuery) And(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *orderQuery) Or(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *orderQuery) Except(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *orderQuery) Where(keep func(Order) bool) wt.Query[Order] {
 	if keep == nil {
 		return q
@@ -305,6 +320,11 @@ func (q *orderQuery) OrderBy(compare func(a, b Order) int) wt.Query[Order] {
 //go:noinline
 func (q *orderQuery) Desc() wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) Unordered() wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -395,6 +415,38 @@ func (q *orderQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Order](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *orderQuery) Cursor() wt.Cursor[Order] {
+	return (*dbOrderCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) Replace(rows iter.Seq[Order]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Order
+		rows(func(row Order) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbOrderCursor impl.Cursor
+
+//go:noinline
+func (q *dbOrderCursor) Next() (row Order, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeOrder(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbOrderCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // OrderIDStep narrows a query on the index ID by ID. It is a wt.Query[Order] too.
 type OrderIDStep = *dbOrderIDStep
 
@@ -409,7 +461,8 @@ func (q *dbOrderIDStep) Eq(v uint64) wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOrderIDStep) In(values ...uint64) wt.Query[Order] {
@@ -451,12 +504,13 @@ func (q *dbOrderIDStep) Between(low, high uint64) OrderIDStep {
 	return impl.As[OrderIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbOrderIDStep) Counts(filters ...wt.Query[Order]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OrderSymbolPriceStep narrows a query on the index SymbolPrice by Symbol. It is a wt.Query[Order] too.
@@ -473,11 +527,12 @@ func (q *dbOrderSymbolPriceStep) Eq(v string) OrderSymbolPriceStep2 {
 	return impl.As[OrderSymbolPriceStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbOrderSymbolPriceStep) In(values ...string) wt.Query[Order] {
-	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbOrderSymbolPriceStep) In(values ...string) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -522,12 +577,13 @@ func (q *dbOrderSymbolPriceStep) Prefix(prefix string) OrderSymbolPriceStep {
 	return impl.As[OrderSymbolPriceStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderSymbolPriceStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbOrderSymbolPriceStep) Counts(filters ...wt.Query[Order]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OrderSymbolPriceStep2 narrows a query on the index SymbolPrice by Price. It is a wt.Query[Order] too.
@@ -544,7 +600,8 @@ func (q *dbOrderSymbolPriceStep2) Eq(v int) wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOrderSymbolPriceStep2) In(values ...int) wt.Query[Order] {
@@ -586,12 +643,13 @@ func (q *dbOrderSymbolPriceStep2) Between(low, high int) OrderSymbolPriceStep2 {
 	return impl.As[OrderSymbolPriceStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderSymbolPriceStep2) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbOrderSymbolPriceStep2) Counts(filters ...wt.Query[Order]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbOrderDef = impl.Def{

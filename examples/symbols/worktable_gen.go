@@ -295,6 +295,21 @@ type symbolQuery struct {
 }
 
 //go:noinline
+func (q *symbolQuery) And(others ...wt.Query[Symbol]) wt.Query[Symbol] {
+	return impl.As[*symbolQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *symbolQuery) Or(others ...wt.Query[Symbol]) wt.Query[Symbol] {
+	return impl.As[*symbolQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *symbolQuery) Except(others ...wt.Query[Symbol]) wt.Query[Symbol] {
+	return impl.As[*symbolQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *symbolQuery) Where(keep func(Symbol) bool) wt.Query[Symbol] {
 	if keep == nil {
 		return q
@@ -317,6 +332,11 @@ func (q *symbolQuery) OrderBy(compare func(a, b Symbol) int) wt.Query[Symbol] {
 //go:noinline
 func (q *symbolQuery) Desc() wt.Query[Symbol] {
 	return impl.As[*symbolQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *symbolQuery) Unordered() wt.Query[Symbol] {
+	return impl.As[*symbolQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -406,6 +426,38 @@ func (q *symbolQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Symbol](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *symbolQuery) Cursor() wt.Cursor[Symbol] {
+	return (*dbSymbolCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *symbolQuery) Replace(rows iter.Seq[Symbol]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Symbol
+		rows(func(row Symbol) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbSymbolCursor impl.Cursor
+
+//go:noinline
+func (q *dbSymbolCursor) Next() (row Symbol, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeSymbol(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbSymbolCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // SymbolIDStep narrows a query on the index ID by ID. It is a wt.Query[Symbol] too.
 type SymbolIDStep = *dbSymbolIDStep
 
@@ -420,7 +472,8 @@ func (q *dbSymbolIDStep) Eq(v uint32) wt.Query[Symbol] {
 	return impl.As[*symbolQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbSymbolIDStep) In(values ...uint32) wt.Query[Symbol] {
@@ -462,12 +515,13 @@ func (q *dbSymbolIDStep) Between(low, high uint32) SymbolIDStep {
 	return impl.As[SymbolIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbSymbolIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.dbQuery, nil)
+func (q *dbSymbolIDStep) Counts(filters ...wt.Query[Symbol]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // SymbolNameStep narrows a query on the index Name by Name. It is a wt.Query[Symbol] too.
@@ -484,7 +538,8 @@ func (q *dbSymbolNameStep) Eq(v string) wt.Query[Symbol] {
 	return impl.As[*symbolQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbSymbolNameStep) In(values ...string) wt.Query[Symbol] {
@@ -533,12 +588,13 @@ func (q *dbSymbolNameStep) Prefix(prefix string) SymbolNameStep {
 	return impl.As[SymbolNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbSymbolNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbSymbolNameStep) Counts(filters ...wt.Query[Symbol]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // SymbolShortStep narrows a query on the index Short by Short. It is a wt.Query[Symbol] too.
@@ -727,6 +783,21 @@ type sourceQuery struct {
 }
 
 //go:noinline
+func (q *sourceQuery) And(others ...wt.Query[Source]) wt.Query[Source] {
+	return impl.As[*sourceQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sourceQuery) Or(others ...wt.Query[Source]) wt.Query[Source] {
+	return impl.As[*sourceQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sourceQuery) Except(others ...wt.Query[Source]) wt.Query[Source] {
+	return impl.As[*sourceQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *sourceQuery) Where(keep func(Source) bool) wt.Query[Source] {
 	if keep == nil {
 		return q
@@ -749,6 +820,11 @@ func (q *sourceQuery) OrderBy(compare func(a, b Source) int) wt.Query[Source] {
 //go:noinline
 func (q *sourceQuery) Desc() wt.Query[Source] {
 	return impl.As[*sourceQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *sourceQuery) Unordered() wt.Query[Source] {
+	return impl.As[*sourceQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -839,6 +915,38 @@ func (q *sourceQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Source](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *sourceQuery) Cursor() wt.Cursor[Source] {
+	return (*dbSourceCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *sourceQuery) Replace(rows iter.Seq[Source]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Source
+		rows(func(row Source) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbSourceCursor impl.Cursor
+
+//go:noinline
+func (q *dbSourceCursor) Next() (row Source, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeSource(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbSourceCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // SourceRootStep narrows a query on the index Root by Root. It is a wt.Query[Source] too.
 type SourceRootStep = *dbSourceRootStep
 
@@ -853,7 +961,8 @@ func (q *dbSourceRootStep) Eq(v string) wt.Query[Source] {
 	return impl.As[*sourceQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbSourceRootStep) In(values ...string) wt.Query[Source] {
@@ -902,12 +1011,13 @@ func (q *dbSourceRootStep) Prefix(prefix string) SourceRootStep {
 	return impl.As[SourceRootStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbSourceRootStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbSourceRootStep) Counts(filters ...wt.Query[Source]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbSourceDef = impl.Def{

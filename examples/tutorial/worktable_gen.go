@@ -305,6 +305,21 @@ type jobQuery struct {
 }
 
 //go:noinline
+func (q *jobQuery) And(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Or(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Except(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *jobQuery) Where(keep func(Job) bool) wt.Query[Job] {
 	if keep == nil {
 		return q
@@ -327,6 +342,11 @@ func (q *jobQuery) OrderBy(compare func(a, b Job) int) wt.Query[Job] {
 //go:noinline
 func (q *jobQuery) Desc() wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Unordered() wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -416,6 +436,38 @@ func (q *jobQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Job](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *jobQuery) Cursor() wt.Cursor[Job] {
+	return (*dbJobCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Replace(rows iter.Seq[Job]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Job
+		rows(func(row Job) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbJobCursor impl.Cursor
+
+//go:noinline
+func (q *dbJobCursor) Next() (row Job, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbJobCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // JobIDStep narrows a query on the index ID by ID. It is a wt.Query[Job] too.
 type JobIDStep = *dbJobIDStep
 
@@ -430,7 +482,8 @@ func (q *dbJobIDStep) Eq(v uint64) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobIDStep) In(values ...uint64) wt.Query[Job] {
@@ -472,12 +525,13 @@ func (q *dbJobIDStep) Between(low, high uint64) JobIDStep {
 	return impl.As[JobIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbJobIDStep) Counts(filters ...wt.Query[Job]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobNameStep narrows a query on the index Name by Name. It is a wt.Query[Job] too.
@@ -494,7 +548,8 @@ func (q *dbJobNameStep) Eq(v string) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobNameStep) In(values ...string) wt.Query[Job] {
@@ -543,12 +598,13 @@ func (q *dbJobNameStep) Prefix(prefix string) JobNameStep {
 	return impl.As[JobNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbJobNameStep) Counts(filters ...wt.Query[Job]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobStatePriorityStep narrows a query on the index StatePriority by State. It is a wt.Query[Job] too.
@@ -565,11 +621,12 @@ func (q *dbJobStatePriorityStep) Eq(v string) JobStatePriorityStep2 {
 	return impl.As[JobStatePriorityStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbJobStatePriorityStep) In(values ...string) wt.Query[Job] {
-	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbJobStatePriorityStep) In(values ...string) JobStatePriorityStep2 {
+	return impl.As[JobStatePriorityStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -614,12 +671,13 @@ func (q *dbJobStatePriorityStep) Prefix(prefix string) JobStatePriorityStep {
 	return impl.As[JobStatePriorityStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobStatePriorityStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbJobStatePriorityStep) Counts(filters ...wt.Query[Job]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobStatePriorityStep2 narrows a query on the index StatePriority by Priority. It is a wt.Query[Job] too.
@@ -636,7 +694,8 @@ func (q *dbJobStatePriorityStep2) Eq(v int) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobStatePriorityStep2) In(values ...int) wt.Query[Job] {
@@ -678,12 +737,13 @@ func (q *dbJobStatePriorityStep2) Between(low, high int) JobStatePriorityStep2 {
 	return impl.As[JobStatePriorityStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobStatePriorityStep2) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbJobStatePriorityStep2) Counts(filters ...wt.Query[Job]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobTagsStep narrows a query on the index Tags by Tags. It is a wt.Query[Job] too.

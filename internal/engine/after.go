@@ -1,34 +1,33 @@
 package engine
 
-import (
-	"cmp"
-	"strings"
-)
+import "strings"
 
 // A position is a key in a query's index.
 type position struct{ key string }
 
 // After starts behind the place that row has in the walk, or would have were it inside the span.
 func (q *Query) After(row string) {
-	r := q.refine()
-	r.afterRow, r.afterErr = strings.Clone(row), nil
 	// On the primary index a zero key stands for itself, so a zero row starts an ascending walk.
-	r.after, r.afterErr = q.positionOf(row, q.index != 0)
-}
-
-// RefuseAfter is After for a row that could not be encoded.
-func (q *Query) RefuseAfter(cause error) {
-	r := q.refine()
-	r.after, r.afterRow, r.afterErr = nil, "", cause
-}
-
-// afterError says why the row given to After has no place. Reads that have no error to return panic with it,
-// since any answer would be a wrong one.
-func (q *Query) afterError() error {
-	if err := q.refined().afterErr; err != nil {
-		return q.Table().Errorf("the row given to After has no place in index %s: %w", q.Index().Name, err)
+	after, err := q.positionOf(row, q.index != 0)
+	if err != nil {
+		q.RefuseAfter(err)
+		return
 	}
-	return nil
+	r := q.refine()
+	r.afterRow, r.after = strings.Clone(row), after
+}
+
+// RefuseAfter is After for a row that has no place.
+func (q *Query) RefuseAfter(cause error) {
+	q.Refuse(q.Table().Errorf("the row given to After has no place in index %s: %w", q.Index().Name, cause))
+}
+
+// start returns the position behind which the index is walked, or nil. A sorted query has to walk all of it.
+func (q *Query) start() *position {
+	if q.rare == nil || q.rare.order != nil {
+		return nil
+	}
+	return q.rare.after
 }
 
 // positionOf returns the key behind which a walk that starts after row goes on, or nil for the walk's start.
@@ -84,6 +83,3 @@ func (q *Query) precedes(span *Span, a, b string) bool {
 	order := span.compare(a, b)
 	return order != 0 && (order < 0) != q.desc
 }
-
-// Err says why the query has no rows, if one of its steps was invalid.
-func (q *Query) Err() error { return cmp.Or(q.refined().err, q.afterError()) }

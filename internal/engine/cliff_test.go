@@ -170,9 +170,8 @@ func TestAViewsFirstGetDoesNotPayForEveryDelete(t *testing.T) {
 		must(t, live.insertAll(itemsFrom(1, manyRows)))
 		view := openView(t, db)
 		must(t, deleteAll(live))
-		live.table.contents.Load().ghosts.settled()
 		get := func() { wantEqual(t, name, view.get(7).ID, 7) }
-		wantAtMost(t, name+": bytes", allocatedBy(get), 600*ghostBatch)
+		wantAtMost(t, name+": bytes", allocatedBy(get), manyRows)
 	}
 }
 

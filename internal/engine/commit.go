@@ -157,9 +157,4 @@ func (c *contents) tidy(s *Scratch, inserted int) {
 	if inserted > 0 {
 		c.growGuesses(s, inserted)
 	}
-	if c.ghosts.backlog.Load() {
-		// The ghosts that only the shown snapshot needs go with the next round, and need no sorting.
-		_ = c.table.db.settle(c.table.lastRound.Load(), nil) // the write's own wait reports a failure
-		c.ghosts.sortBacklog(c.indexes)
-	}
 }

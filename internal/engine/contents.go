@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -26,14 +27,16 @@ type contents struct {
 	past   directory[retained]
 	_      [cacheLine]byte
 
-	links  links
-	_      [cacheLine]byte
-	ghosts ghosts
+	links links
+	_     [cacheLine]byte
+	dead  []deadEntries // by index
+	// dropping is held for reading by each goroutine that drops old versions, so that Stats can wait for them.
+	dropping sync.RWMutex
 }
 
 func newContents(t *Table, keys []keyPlan) *contents {
 	c := &contents{table: t}
-	c.ghosts.lastMove = make([]atomic.Uint64, len(keys))
+	c.dead = make([]deadEntries, len(keys))
 	for _, key := range keys {
 		c.indexes = append(c.indexes, newTableIndex(key))
 	}

@@ -31,13 +31,17 @@ type Cursor struct {
 	last     []byte         // with hasLast, the key at which the last batch ended; rest still includes it
 	hasLast  bool
 	passed   int // entries that led to no row
+	work     int // in the units of rowset.go
 
 	scratch   Scratch
 	batch     artfork.Batch
 	versions  []*version
 	rows      []string
 	spareRows []string // for merging an overlay's rows into those
-	places    map[*version]knownPlace
+	byLink    bool     // the rows are wanted in links instead
+	links     []uint32
+	dead      []deadEntry
+	sliceState
 }
 
 var cursorPool = sync.Pool{New: func() any { return new(Cursor) }}
@@ -50,15 +54,19 @@ func (h *Handle) Open(span *Span, desc bool, want int) *Cursor {
 // open hands the source over to a cursor.
 func (s source) open(span *Span, desc bool, want int) *Cursor {
 	c := cursorPool.Get().(*Cursor)
-	c.source, c.passed = s, 0
+	c.source, c.passed, c.work, c.walks = s, 0, 0, 0
 	c.restart(span, desc, want)
 	return c
 }
 
 // restart begins another walk of the same source.
 func (c *Cursor) restart(span *Span, desc bool, want int) {
+	if c.span.Index != span.Index {
+		c.known = nil
+	}
 	c.index, c.span, c.desc = c.contents.indexes[span.Index], *span, desc
-	c.inPart, c.hasLast, c.nextPart, c.places = false, false, 0, nil
+	c.inPart, c.hasLast, c.nextPart = false, false, 0
+	c.restartSlices()
 	if c.partsDescend() {
 		c.nextPart = span.partCount() - 1
 	}
@@ -70,6 +78,7 @@ func (c *Cursor) restart(span *Span, desc bool, want int) {
 
 // Close ends the walk.
 func (c *Cursor) Close() {
+	c.closeBehind()
 	c.release()
 	clear(c.versions)
 	clear(c.rows)
@@ -77,7 +86,7 @@ func (c *Cursor) Close() {
 	c.scratch.Forget()
 	// The keys of a span may lie in its query's memory, and would keep that query's view from being collected.
 	c.span, c.part, c.rest = Span{}, keyplan.Bounds{}, artfork.Range{}
-	c.source, c.index, c.places = source{}, nil, nil
+	c.source, c.index, c.known, c.startedAfter = source{}, nil, nil, ""
 	cursorPool.Put(c)
 }
 
@@ -111,10 +120,10 @@ func (c *Cursor) seek(r artfork.Range) (key string, ok bool) {
 	if ok {
 		key = c.key(0)
 	}
-	if c.snapshot != nil && c.snapshot.hasGhosts(c.index.number) {
-		ghosts := c.snapshot.ghostsIn(c.index.number, r, 1)
-		if len(ghosts) > 0 && (!ok || (ghosts[0].key < key) != r.Desc) {
-			key, ok = ghosts[0].key, true
+	if c.snapshot != nil {
+		var one [1]deadEntry
+		if dead := c.snapshot.appendDead(one[:0], c.index.number, r, 1); len(dead) > 0 && (!ok || (dead[0].Key < key) != r.Desc) {
+			key, ok = dead[0].Key, true
 		}
 	}
 	return c.seekPrivate(c.overlaid, r, key, ok)
@@ -122,6 +131,7 @@ func (c *Cursor) seek(r artfork.Range) (key string, ok bool) {
 
 // StartAfter skips key, and all that comes before it in the walk. It must come before Next.
 func (c *Cursor) StartAfter(key string) {
+	c.hasAllLinks, c.startedAfter = false, key
 	if c.span.Parts != nil {
 		c.nextPart = c.span.Parts.Below(key)
 		if !c.span.contains(key) {
@@ -149,13 +159,43 @@ func (c *Cursor) skipThrough(key string) {
 
 // Next returns some more encoded rows, or none at the end. The slice is good until the next call.
 func (c *Cursor) Next() []string {
+	c.read(false)
+	return c.rows
+}
+
+// nextLinks is Next for the links of the rows, in a source that has them. Mostly it touches no row.
+func (c *Cursor) nextLinks() []uint32 {
+	c.read(true)
+	return c.links
+}
+
+// exhausted reports whether the walk is known to be at its end.
+func (c *Cursor) exhausted() bool {
+	return !c.inPart && (c.nextPart < 0 || c.nextPart >= c.span.partCount())
+}
+
+// take adds a row to those that the cursor is about to return.
+func (c *Cursor) take(link uint32, v *version) {
+	if c.notesLinks {
+		c.met.add(link)
+	}
+	if c.byLink {
+		c.links = append(c.links, link)
+	} else {
+		c.rows = append(c.rows, v.row())
+	}
+}
+
+func (c *Cursor) taken() int { return len(c.rows) + len(c.links) }
+
+func (c *Cursor) read(byLink bool) {
 	clear(c.rows)
-	c.rows = c.rows[:0]
+	c.rows, c.links, c.byLink = c.rows[:0], c.links[:0], byLink
 	if c.owner != nil {
 		c.enter()
 		defer c.leave()
 	}
-	for len(c.rows) == 0 {
+	for c.taken() == 0 {
 		// Most walks end with their first batch, and never need this copy of its last key.
 		if c.hasLast {
 			c.hasLast = false
@@ -175,7 +215,6 @@ func (c *Cursor) Next() []string {
 			c.readBatch()
 		}
 	}
-	return c.rows
 }
 
 func (c *Cursor) readOne(key string) {
@@ -183,43 +222,23 @@ func (c *Cursor) readOne(key string) {
 	if key < c.rest.Low || key >= upperEnd(c.rest.High) {
 		return
 	}
-	v := c.lookup(&c.scratch, c.index, key)
-	if v != nil && (c.span.Parts == nil || c.comesAt(v, key)) {
-		c.rows = append(c.rows, v.row())
+	var link uint32
+	var v *version
+	if c.work += lookupWork; c.hasLinks() {
+		link, v = c.snapshot.find(&c.scratch, c.index.number, key)
+	} else {
+		v = c.lookup(&c.scratch, c.index, key)
+	}
+	if v != nil && (c.atEveryEntry() || c.comesAt(v, key)) {
+		c.take(link, v)
 	}
 }
 
-// manyEntries is the number of entries from which a cursor remembers a row's place, rather than
-// working it out again at each of them.
-const manyEntries = 16
-
-type knownPlace struct {
-	key string
-	ok  bool // the row is in the span at all
-}
-
-// comesAt reports whether key is the place of v, which may be nil, in the walk.
-func (c *Cursor) comesAt(v *version, key string) bool {
-	if v == nil || !c.index.Multi || c.span.Parts == nil && c.index.OnePerRow(&c.part) {
-		return c.index.holds(&c.scratch, v, key)
-	}
-	if place, ok := c.places[v]; ok {
-		return place.key == key && place.ok
-	}
-	place, ok := c.contents.table.placeOf(&c.scratch, &c.span, v.row())
-	if c.scratch.probe.Len() >= manyEntries {
-		if c.places == nil {
-			c.places = map[*version]knownPlace{}
-		}
-		c.places[v] = knownPlace{strings.Clone(place), ok}
-	}
-	return ok && place == key
-}
-
-// count walks to the end and returns the number of rows.
-func (c *Cursor) count() (n int) {
-	for rows := c.Next(); len(rows) > 0; rows = c.Next() {
-		n += len(rows)
+// count returns the number of rows that are left, and may stop once it has counted enough.
+func (c *Cursor) count(enough int) (n int) {
+	for n < enough && !c.exhausted() {
+		c.read(c.hasLinks())
+		n += c.taken()
 	}
 	return n
 }

@@ -12,33 +12,53 @@ import (
 // A batch is read in three tight loops, so that the cache misses of many rows overlap: the entries, then
 // the directory's slots, then the rows.
 
-// readBatch adds the rows of some more entries to c.rows. There may be none.
+// readBatch takes the rows of some more entries. There may be none.
 func (c *Cursor) readBatch() {
 	if !c.skipGap() {
 		c.inPart = false
 		return
 	}
-	switch {
-	case c.snapshot != nil && c.passed >= worthAGap+int(c.snapshot.links):
+	if c.snapshot != nil && c.passed >= worthAGap+int(c.snapshot.links) {
 		c.readFromRows()
 		return
-	case c.readTrusted():
+	}
+	before := c.work
+	held, trusted := c.readTrusted()
+	switch {
+	case trusted:
 	case c.tx != nil:
 		c.readInTransaction()
 	default:
-		c.readChecked()
+		held = c.readChecked()
 	}
+	if c.notesLinks && !c.hasAllLinks && c.inPart && c.taken() < held/2 {
+		c.catchUp(c.work - before)
+	}
+	c.work += len(c.batch.Links)
 	if c.snapshot != nil {
-		c.notePassed()
+		c.notePassed(held)
 	}
 	c.size = min(4*c.size, maxBatch)
 }
 
 func (c *Cursor) skipGap() bool {
-	if c.tx == nil {
-		return c.snapshot.skipGap(c.index.number, &c.rest)
+	if c.tx != nil {
+		return c.tx.gaps == nil || c.tx.gaps[c.index.number].skip(&c.rest, c.step)
 	}
-	return c.tx.gaps == nil || c.tx.gaps[c.index.number].skip(&c.rest, c.step)
+	shared := c.snapshot.gaps.Load()
+	if shared == nil {
+		return true
+	}
+	shared.Lock()
+	defer shared.Unlock()
+	if !shared.byIndex[c.index.number].skip(&c.rest, 0) {
+		return false
+	}
+	if len(shared.bySpan) == 0 || c.atEveryEntry() {
+		return true
+	}
+	ofSpan := shared.bySpan[c.nameOfSpan()]
+	return ofSpan.skip(&c.rest, 0)
 }
 
 func (c *Cursor) key(i int) string { return borrow.String(c.batch.Key(i)) }
@@ -47,7 +67,6 @@ func (c *Cursor) loadVersions() {
 	clear(c.versions)
 	c.versions = slices.Grow(c.versions[:0], len(c.batch.Links))[:len(c.batch.Links)]
 	c.contents.current.loadAll(c.versions, c.batch.Links)
-	prefetch.Objects(c.versions)
 }
 
 // endBatch notes where the batch has ended: at last, or else with the part.
@@ -75,41 +94,65 @@ func (c *Cursor) through(key string) artfork.Range {
 	return r
 }
 
-// readTrusted reads a batch without building keys or checking entries against rows. That is right if no
-// row has two entries in the span, no key was on the move during the scan, and no entry has gone since
-// the snapshot: then an entry whose link has a version in the snapshot is that version's. Otherwise it
-// reads nothing and returns false.
-func (c *Cursor) readTrusted() bool {
+// scanTrusted reads some entries, and leaves in c.versions the version that each belongs to, or nil. It does not
+// check entries against rows. That is right if no key was on the move during the scan, and none has moved since
+// the snapshot: then an entry whose link has a version in the snapshot is that version's. Otherwise it returns false.
+func (c *Cursor) scanTrusted(r artfork.Range, limit int, withKeys bool) bool {
 	x, snap := c.index, c.snapshot
-	if x.Multi && (c.span.Parts != nil || !x.OnePerRow(&c.part)) {
-		return false
-	}
-	if snap == nil && len(c.tx.writes.changes) > 0 || snap != nil && snap.hasGhosts(c.index.number) {
+	if snap == nil && len(c.tx.writes.changes) > 0 || snap != nil && snap.hasMoved(x.number) {
 		return false
 	}
 	moves := x.movesEnded.Load()
 	c.batch.Reset()
-	x.ordered.ScanLinks(c.rest, c.size, &c.batch)
+	if withKeys {
+		x.ordered.Scan(r, limit, &c.batch)
+	} else {
+		x.ordered.ScanLinks(r, limit, &c.batch)
+	}
 	pause(afterScan)
-	if x.movesBegun.Load() != moves || snap != nil && snap.hasGhosts(c.index.number) {
+	if x.movesBegun.Load() != moves || snap != nil && snap.hasMoved(x.number) {
 		return false
 	}
 	c.loadVersions()
-	rows, epoch := slices.Grow(c.rows, len(c.versions)), uint64(latestStep)
-	if snap != nil {
-		epoch = snap.epoch
+	// A write outdates the snapshot before it stores a version, so a fresh one sees all that were loaded.
+	fresh := snap == nil || snap.fresh()
+	if !fresh || !c.byLink {
+		prefetch.Objects(c.versions)
 	}
-	for i, v := range c.versions {
-		if snap != nil && (v == nil || v.stamp > epoch) {
-			v = snap.versionAt(c.batch.Links[i])
-		}
-		if v != nil {
-			rows = append(rows, v.row())
+	if !fresh {
+		for i, v := range c.versions {
+			if v == nil || v.stamp > snap.epoch {
+				c.versions[i] = snap.versionAt(c.batch.Links[i])
+			}
 		}
 	}
-	c.rows = rows
-	c.endBatch(c.batch.Keys, len(c.batch.Links) < c.size)
 	return true
+}
+
+// readTrusted reads a batch without building keys, if it can. held is how many of the entries are a row's.
+func (c *Cursor) readTrusted() (held int, ok bool) {
+	if !c.atEveryEntry() && !c.hasAllLinks || !c.scanTrusted(c.rest, c.size, false) {
+		return 0, false
+	}
+	if c.byLink || c.notesLinks {
+		for i, v := range c.versions {
+			if link := c.batch.Links[i]; v != nil {
+				if held++; !c.notesLinks || !c.met.has(link) {
+					c.take(link, v)
+				}
+			}
+		}
+	} else { // the most common walk has a loop of its own
+		rows := slices.Grow(c.rows, len(c.versions))
+		for _, v := range c.versions {
+			if v != nil {
+				rows = append(rows, v.row())
+			}
+		}
+		c.rows, held = rows, len(rows)
+	}
+	c.endBatch(c.batch.Keys, len(c.batch.Links) < c.size)
+	return held, true
 }
 
 // scanKeys reads a batch of entries with their keys, and the current versions of their links.
@@ -118,6 +161,7 @@ func (c *Cursor) scanKeys() {
 	c.index.ordered.Scan(c.rest, c.size, &c.batch)
 	pause(afterScan)
 	c.loadVersions()
+	prefetch.Objects(c.versions)
 	if n := len(c.batch.Links); n < c.size {
 		c.endBatch(nil, true)
 	} else {
@@ -125,61 +169,71 @@ func (c *Cursor) scanKeys() {
 	}
 }
 
-// readChecked reads a batch of a snapshot beside writes that move or remove keys.
-func (c *Cursor) readChecked() {
+// readChecked reads a batch of a snapshot beside writes that move or remove keys. It returns how many of the
+// entries may be a row's.
+func (c *Cursor) readChecked() (held int) {
 	x, snap := c.index, c.snapshot
 	moves := x.movesEnded.Load()
 	c.scanKeys()
 	// If no key was on the move, a version that is both current and seen holds every entry with its link.
-	settled := x.movesBegun.Load() == moves && (!x.Multi || c.span.Parts == nil && x.OnePerRow(&c.part))
+	settled, atEveryEntry := x.movesBegun.Load() == moves, c.atEveryEntry()
 	for i, v := range c.versions {
+		link, holds := c.batch.Links[i], settled
 		if v == nil || v.stamp > snap.epoch {
-			v = snap.versionAt(c.batch.Links[i])
-		} else if settled {
-			continue
+			v, holds = snap.versionAt(link), false
 		}
-		if !c.comesAt(v, c.key(i)) {
+		var comes bool
+		switch {
+		case v == nil || c.notesLinks && c.met.has(link):
+		case holds && atEveryEntry:
+			comes = true
+		default:
+			comes = c.comesAt(v, c.key(i))
+		}
+		if comes || v != nil && !atEveryEntry {
+			held++
+		}
+		if !comes {
 			v = nil
 		}
 		c.versions[i] = v
 	}
-	var ghosts []sighting
-	if snap.hasGhosts(c.index.number) {
-		ghosts = snap.ghostsIn(x.number, c.covered(), c.size)
-	}
-	c.merge(ghosts)
+	c.dead = snap.appendDead(c.dead[:0], x.number, c.covered(), c.size)
+	c.merge(c.dead)
+	clear(c.dead)
+	return held + len(c.dead)
 }
 
-// merge fills c.rows from the batch and from the entries that have left the index since the snapshot.
-func (c *Cursor) merge(ghosts []sighting) {
-	// As many ghosts as were asked for may not be all of them, so the batch then ends with the last one.
-	cut := len(ghosts) == c.size
+// merge takes the rows of the batch, and those of the dead entries in the same range.
+func (c *Cursor) merge(dead []deadEntry) {
+	// As many dead entries as were asked for may not be all of them, so the batch then ends with the last one.
+	cut := len(dead) == c.size
 	if cut {
-		c.endBatch([]byte(ghosts[len(ghosts)-1].key), false)
+		c.endBatch([]byte(dead[len(dead)-1].Key), false)
 	}
-	takeGhost := func() {
-		if g := ghosts[0]; !c.index.Multi || c.comesAt(g.version, g.key) {
-			c.rows = append(c.rows, g.version.row())
+	takeDead := func() {
+		if r := dead[0].Value; c.atEveryEntry() || c.comesAt(r.version, dead[0].Key) {
+			c.take(r.link, r.version)
 		}
-		ghosts = ghosts[1:]
+		dead = dead[1:]
 	}
 	for i, v := range c.versions {
 		if v == nil {
 			continue
 		}
 		key := c.key(i)
-		for len(ghosts) > 0 && ghosts[0].key != key && (ghosts[0].key < key) != c.desc {
-			takeGhost()
+		for len(dead) > 0 && dead[0].Key != key && (dead[0].Key < key) != c.desc {
+			takeDead()
 		}
-		if len(ghosts) > 0 && ghosts[0].key == key {
-			ghosts = ghosts[1:]
-		} else if len(ghosts) == 0 && cut {
+		if len(dead) > 0 && dead[0].Key == key {
+			dead = dead[1:]
+		} else if len(dead) == 0 && cut {
 			break
 		}
-		c.rows = append(c.rows, v.row())
+		c.take(c.batch.Links[i], v)
 	}
-	for len(ghosts) > 0 {
-		takeGhost()
+	for len(dead) > 0 {
+		takeDead()
 	}
 }
 
@@ -188,7 +242,7 @@ func (c *Cursor) readInTransaction() {
 	x, w := c.index, c.tx
 	c.scanKeys()
 	vacant := 0 // entries at the start of the batch that no row holds
-	onePerRow := !x.Multi || c.span.Parts == nil && x.OnePerRow(&c.part)
+	onePerRow := c.atEveryEntry()
 	for i, link := range c.batch.Links {
 		// With the gate closed, a row that the transaction has not written holds every entry with its link.
 		if onePerRow && w.writes.find(link) < 0 {
@@ -198,9 +252,9 @@ func (c *Cursor) readInTransaction() {
 		key := c.key(i)
 		v := w.versionAt(link, c.step)
 		others := w.duplicates.of(x.number, key)
-		// On a slice, a row that does not come here may hold the key all the same.
-		held := !onePerRow && (v != nil || len(others) > 0)
 		found := c.comesAt(v, key)
+		// On a slice, a row that does not come here may hold the key all the same.
+		held := !found && !onePerRow && vacant == i && (len(others) > 0 || c.holds(v, key))
 		for ; !found && len(others) > 0; others = others[1:] {
 			v = w.versionAt(others[0], c.step)
 			found = c.comesAt(v, key)
@@ -219,22 +273,17 @@ func (c *Cursor) readInTransaction() {
 // worthAGap is how many entries a cursor passes over before its snapshot starts to remember where.
 const worthAGap = 64
 
-// notePassed follows a batch of a snapshot.
-func (c *Cursor) notePassed() {
-	entries := len(c.batch.Links)
-	if len(c.rows) >= entries {
-		return
-	}
-	snap := c.snapshot
-	if c.index.Multi {
-		// A row that does not come in this span may come in another, so only links without one count.
-		seen := func(link uint32) bool { return snap.versionAt(link) != nil }
-		if len(c.rows) > 0 || snap.hasGhosts(c.index.number) || slices.ContainsFunc(c.batch.Links, seen) {
-			return
+// notePassed follows a batch of a snapshot, of whose entries so many may be a row's.
+func (c *Cursor) notePassed(held int) {
+	entries, snap := len(c.batch.Links), c.snapshot
+	c.passed += max(entries-held, 0)
+	switch {
+	case c.taken() > 0:
+	case held > 0: // on a slice, those rows may come in another span
+		if c.repeated += held; c.repeated >= worthAGap {
+			snap.addSpanGap(c.nameOfSpan(), c.covered())
 		}
-	}
-	c.passed += entries - len(c.rows)
-	if len(c.rows) == 0 && (c.passed >= worthAGap || snap.gaps.Load() != nil) {
+	case entries > 0 && (c.passed >= worthAGap || snap.gaps.Load() != nil):
 		snap.addGap(c.index.number, c.covered())
 	}
 }
@@ -243,34 +292,33 @@ func (c *Cursor) notePassed() {
 // passed over more entries than the snapshot has links by now, so this costs about as much again at
 // most, where the entries that are left may be any number.
 func (c *Cursor) readFromRows() {
-	var seen []sighting
+	var found []placedID
+	gap, end := c.rest, upperEnd(c.rest.High)
 	for link := range c.snapshot.links {
 		v := c.snapshot.versionAt(link)
 		if v == nil {
 			continue
 		}
-		key, ok := c.contents.table.placeOf(&c.scratch, &c.span, v.row())
-		if ok && key >= c.rest.Low && key < upperEnd(c.rest.High) {
-			seen = append(seen, sighting{strings.Clone(key), v})
+		if key, ok := c.contents.table.placeOf(&c.scratch, &c.span, v.row()); ok && key >= c.rest.Low && key < end {
+			found = append(found, placedID{strings.Clone(key), link})
+		}
+		// The gap reaches from where the walk is to the first entry of any row.
+		entries := &c.scratch.probe.Entries
+		if i := entries.Search(end) - 1; c.desc && i >= 0 && entries.At(i) >= gap.Low {
+			gap.Low = justAfter(entries.At(i))
+		} else if i := entries.Search(gap.Low); !c.desc && i < entries.Len() && entries.At(i) < upperEnd(gap.High) {
+			if gap.High = strings.Clone(entries.At(i)); gap.High == "" { // which would mean no end
+				gap.Low = pastEveryKey
+			}
 		}
 	}
-	sortSightings(seen, c.desc)
-	for _, s := range seen {
-		c.rows = append(c.rows, s.version.row())
+	slices.SortFunc(found, func(a, b placedID) int { return strings.Compare(a.key, b.key) })
+	if c.desc {
+		slices.Reverse(found)
 	}
-	c.inPart, c.passed = false, 0
-	if c.index.Multi {
-		return
+	for _, row := range found {
+		c.take(row.id, c.snapshot.versionAt(row.id))
 	}
-	gap := c.rest
-	switch {
-	case len(seen) == 0:
-	case c.desc:
-		gap.Low = justAfter(seen[0].key)
-	case seen[0].key == "":
-		return
-	default:
-		gap.High = seen[0].key
-	}
+	c.inPart, c.passed, c.work = false, 0, c.work+keyWork*int(c.snapshot.links)
 	c.snapshot.addGap(c.index.number, gap)
 }

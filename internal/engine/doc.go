@@ -14,10 +14,13 @@
 //	tx*, tablelock, writeset       transactions
 //	overlay*                       private writes on a snapshot: forks, and views of the past
 //	activity, goroutine            calls that would wait for their own goroutine
-//	snapshot, ghosts, view         the past that readers still see
+//	snapshot, retained, view       the past that readers still see
+//	deadentries                    its index entries
 //	shown, holdback                keeping readers from what is not synced
 //	span, cursor*, gaps            walking an index
-//	query*, walk, page, counts     queries
+//	query*, after, walk, sort      queries
+//	page, counts                   more ways to read them
+//	combine, row*, selectors       combined queries, with streams
 //	listeners, feed, watch, await* waiting for changes
 //	revisions, history, resume     numbering commits, and reading those of the past
 //	references, expiry*            what other tags ask for
@@ -35,7 +38,7 @@
 //  6. The revising lock otherwise.
 //  7. The rounds' lock, and after it publishing locks.
 //  8. Lanes.
-//  9. The lock of a table's feeds, and after it that of its ghosts or its history.
+//  9. The lock of a table's feeds, and after it that of its dead entries or its history.
 //
 // Only the first two are held while a user's callback runs. Under -race, lockcheck.go checks that
 // functions get the locks that they need.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"time"
@@ -140,10 +139,14 @@ type watcher struct {
 
 // watch returns a snapshot, and a watcher of every commit to the span after it. The caller must release
 // the one and close the other.
-func (t *Table) watch(span *Span) (*snapshot, *watcher) {
-	name, reads := binary.AppendUvarint(nil, uint64(span.Index)), spanReads(t, span)
+func (t *Table) watch(spans ...Span) (*snapshot, *watcher) {
+	var name []byte
+	var reads []read
+	for _, span := range spans {
+		reads = append(reads, spanReads(t, &span)...)
+	}
 	for _, r := range reads {
-		name = fmt.Appendf(name, "%q%q", r.whole.Low, r.whole.High)
+		name = fmt.Appendf(name, "%d%q%q", r.index, r.whole.Low, r.whole.High)
 	}
 	l := &t.listeners
 	t.lockLanes()

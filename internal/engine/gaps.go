@@ -22,6 +22,8 @@ type gap = interval.Node[uint64]
 type sharedGaps struct {
 	sync.Mutex
 	byIndex []gaps
+	// On a slice, the entries of a range may all be of rows that come earlier in some span.
+	bySpan map[string]gaps
 }
 
 // skip moves the start of a walk past a range that was empty at the given step. It reports whether
@@ -77,22 +79,32 @@ func (w *txTable) addGap(index int, r artfork.Range) {
 	w.gaps[index].add(r, w.writes.step)
 }
 
-func (snap *snapshot) skipGap(index int, r *artfork.Range) bool {
-	shared := snap.gaps.Load()
-	if shared == nil {
-		return true
-	}
-	shared.Lock()
-	defer shared.Unlock()
-	return shared.byIndex[index].skip(r, 0)
-}
-
-func (snap *snapshot) addGap(index int, r artfork.Range) {
+// lockGaps returns the snapshot's gaps, which the caller must unlock.
+func (snap *snapshot) lockGaps() *sharedGaps {
 	if snap.gaps.Load() == nil {
 		snap.gaps.CompareAndSwap(nil, &sharedGaps{byIndex: make([]gaps, len(snap.contents.indexes))})
 	}
 	shared := snap.gaps.Load()
 	shared.Lock()
+	return shared
+}
+
+func (snap *snapshot) addGap(index int, r artfork.Range) {
+	shared := snap.lockGaps()
 	defer shared.Unlock()
 	shared.byIndex[index].add(r, 0)
+}
+
+// rememberedSpans bounds the spans that a snapshot has gaps for.
+const rememberedSpans = 64
+
+func (snap *snapshot) addSpanGap(span string, r artfork.Range) {
+	shared := snap.lockGaps()
+	defer shared.Unlock()
+	ofSpan, known := shared.bySpan[span]
+	if !known && len(shared.bySpan)%rememberedSpans == 0 {
+		shared.bySpan = map[string]gaps{}
+	}
+	ofSpan.add(r, 0)
+	shared.bySpan[span] = ofSpan
 }

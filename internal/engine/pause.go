@@ -14,6 +14,7 @@ const (
 	afterCommitInstant                    // it is visible, and no directory has its rows yet
 	beforeListening                       // Await's function has run, and its reads are not registered yet
 	onListener                            // a commit has found a waiter or a feed
+	atKeptVersion                         // a snapshot that has closed looks at a version that it kept
 	beforeExpiring                        // a sweep has begun, and has yet to look at any row
 )
 

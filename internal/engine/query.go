@@ -2,12 +2,13 @@ package engine
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/wal/errs"
 )
 
 // Unlimited is the limit of a query that has none.
@@ -27,14 +28,23 @@ type Query struct {
 
 // refinements is what most queries lack. It lies apart, since a query is copied at each step.
 type refinements struct {
-	parts   Parts
-	keep    func(row any) bool
-	compare func(a, b any) int
-	err     error // why the query has no rows
+	parts     Parts
+	keep      func(row any) bool
+	order     []criterion
+	unordered bool
 
 	afterRow string    // that After was given
 	after    *position // behind which a walk in the order of the index starts; may be nil
-	afterErr error
+	pageMark *sortMark // behind which a page of SortBy starts
+
+	origin    *origin
+	all, none []*Query // the operands of And and Except
+	traits
+
+	err error // why the query, or an operand, has no rows
+	// invalid is why it cannot be run at all. Reads that have no error to return panic with it, since any answer
+	// would be a wrong one.
+	invalid error
 }
 
 var unrefined refinements
@@ -47,9 +57,6 @@ func (q *Query) Table() *Table { return q.handle.table }
 
 // Index returns the query's index.
 func (q *Query) Index() *keyplan.IndexPlan { return q.handle.table.plan.Indexes[q.index] }
-
-// Bounds returns how far the query has been narrowed.
-func (q *Query) Bounds() keyplan.Bounds { return q.bounds }
 
 func (q *Query) refined() *refinements {
 	if q.rare == nil {
@@ -70,49 +77,86 @@ func (q *Query) span() Span { return Span{int(q.index), q.bounds, q.refined().pa
 // Fail leaves the query without rows. Its writes, pages and watches give err.
 func (q *Query) Fail(err error) { q.refine().err, q.bounds.Empty = err, true }
 
+// Refuse makes the query one that cannot be run.
+func (q *Query) Refuse(err error) { q.refine().invalid = err }
+
+// Err returns the error of one of the query's steps, if there was any.
+func (q *Query) Err() error { return cmp.Or(q.refined().invalid, q.refined().err) }
+
+func (q *Query) mustBeValid() {
+	if err := q.refined().invalid; err != nil {
+		panic(err)
+	}
+}
+
+// canWalk reports whether a cursor can read the query's span. That of an Of on a hash index is not just keys.
+func (q *Query) canWalk() bool {
+	_, single := q.Index().Single(&q.bounds)
+	return single || q.bounds.Empty || q.refined().parts != nil || index.Named(string(q.Index().Backend)).Ordered
+}
+
+// isWholeTable reports whether the span has every row.
+func (q *Query) isWholeTable() bool {
+	return q.index == 0 && q.refined().parts == nil && q.bounds == keyplan.Bounds{}
+}
+
+func (q *Query) isOnePerRow() bool { return q.refined().parts == nil && q.Index().OnePerRow(&q.bounds) }
+
 // Narrow keeps the rows whose next field has the relation to a. Eq moves on to the following field.
 func (q *Query) Narrow(relation keyplan.Relation, a keyplan.Arg) {
-	if q.rare != nil && q.rare.parts != nil {
-		q.narrowParts(relation, a)
-		return
-	}
-	if relation == keyplan.HasPrefix {
-		if mapped, ok := q.Index().IPv4Start(&q.bounds, a); ok {
+	if relation == keyplan.HasPrefix && !q.isEmpty() {
+		first := q.firstPart()
+		if mapped, ok := q.Index().IPv4Start(&first, a); ok {
 			q.anyOf(relation, 2, func(i int) keyplan.Arg { return [...]keyplan.Arg{a, mapped}[i] })
 			return
 		}
 	}
-	if err := q.Index().NarrowIn(q.block.keyBuffer(), &q.bounds, relation, a); err != nil {
+	if q.refined().parts != nil {
+		q.anyOf(relation, 1, func(int) keyplan.Arg { return a })
+	} else if err := q.Index().NarrowIn(q.block.keyBuffer(), &q.bounds, relation, a); err != nil {
 		q.Fail(err)
 	}
 }
 
-// narrowParts follows a prefix of a net.IP, which is the only step with parts that has steps after it.
-func (q *Query) narrowParts(relation keyplan.Relation, a keyplan.Arg) {
-	var narrowed partList
-	for i := range q.rare.parts.Len() {
-		part := q.rare.parts.At(i)
-		if err := q.Index().Narrow(&part, relation, a); err != nil {
-			q.Fail(err)
-		} else if hasKeys(&part) {
-			narrowed = append(narrowed, part)
-		}
-	}
-	q.Among(narrowed)
+func (q *Query) isEmpty() bool {
+	span := q.span()
+	return span.partCount() == 0
+}
+
+func (q *Query) firstPart() keyplan.Bounds {
+	span := q.span()
+	return span.part(0)
 }
 
 func hasKeys(b *keyplan.Bounds) bool { return !b.Empty && b.Low < upperEnd(b.High) }
 
-// In keeps the rows whose next field is any of count values. The query cannot be narrowed after it.
+// In keeps the rows whose next field is any of count values, and moves on to the following field.
 func (q *Query) In(count int, value func(i int) keyplan.Arg) { q.anyOf(keyplan.Eq, count, value) }
+
+// maxCombinations bounds the ranges that one In makes of those of another.
+const maxCombinations = 1 << 20
+
+// ranges returns how many ranges the query would have with count for each of its present ones.
+func (q *Query) ranges(count int) int {
+	span := q.span()
+	parts := span.partCount()
+	if parts > 1 && count > 1 && parts > maxCombinations/count {
+		q.Refuse(q.Table().Errorf("the query is %w: its steps make %d times %d ranges of index %s, and the limit is %d",
+			errs.ErrTooLarge, parts, count, q.Index().Name, maxCombinations))
+		q.bounds.Empty = true
+		return 0
+	}
+	return parts * count
+}
 
 // anyOf keeps the rows whose next field has the relation to any of the values. The ranges that they give
 // must be equal or disjoint.
 func (q *Query) anyOf(relation keyplan.Relation, count int, value func(i int) keyplan.Arg) {
-	parts := make(partList, 0, count)
-	for i := range count {
-		part := q.bounds
-		err := q.Index().Narrow(&part, relation, value(i))
+	ranges := q.ranges(count)
+	parts, span := make(partList, 0, ranges), q.span()
+	for i := range ranges {
+		part := span.part(i / count)
+		err := q.Index().Narrow(&part, relation, value(i%count))
 		switch {
 		case err != nil: // the other values still match, as they would with Eq
 			q.refine().err = err
@@ -121,11 +165,39 @@ func (q *Query) anyOf(relation keyplan.Relation, count int, value func(i int) ke
 		}
 	}
 	slices.SortFunc(parts, func(a, b keyplan.Bounds) int { return strings.Compare(a.Low, b.Low) })
-	q.Among(slices.Compact(parts))
+	if parts = slices.Compact(parts); len(parts) == 1 {
+		q.bounds, q.refine().parts = parts[0], nil
+	} else {
+		q.refine().parts = parts
+	}
 }
 
-// Among keeps the rows in some parts of the query's bounds.
-func (q *Query) Among(parts Parts) { q.refine().parts = parts }
+// Containing keeps the rows whose next field is a network prefix that holds an address, the longest first.
+func (q *Query) Containing(address keyplan.Arg) {
+	if q.refined().parts == nil {
+		q.refine().parts = new(q.Index().Supernets(&q.bounds, address))
+		return
+	}
+	var parts partList
+	backwards := false
+	for i, span := 0, q.span(); i < span.partCount(); i++ {
+		within := span.part(i)
+		supernets := q.Index().Supernets(&within, address)
+		if q.ranges(supernets.Len()) == 0 {
+			break
+		}
+		for i := range supernets.Len() {
+			parts = append(parts, supernets.At(i))
+		}
+		backwards = supernets.Backwards()
+	}
+	slices.SortFunc(parts, func(a, b keyplan.Bounds) int { return strings.Compare(a.Low, b.Low) })
+	if parts = slices.Compact(parts); backwards {
+		q.refine().parts = backwardParts{parts}
+	} else {
+		q.refine().parts = parts
+	}
+}
 
 // Where keeps the rows that pass keep, and every earlier Where.
 func (q *Query) Where(keep func(row any) bool) {
@@ -137,14 +209,22 @@ func (q *Query) Where(keep func(row any) bool) {
 	}
 }
 
-// OrderBy sorts the rows, or breaks the ties of an earlier OrderBy.
-func (q *Query) OrderBy(compare func(a, b any) int) {
-	r := q.refine()
-	if earlier := r.compare; earlier != nil {
-		r.compare = func(a, b any) int { return cmp.Or(earlier(a, b), compare(a, b)) }
-	} else {
-		r.compare = compare
+// withoutWhere returns q, or a copy of it that has no Where.
+func (q *Query) withoutWhere() *Query {
+	if q.refined().keep == nil {
+		return q
 	}
+	all := *q
+	all.refine().keep = nil
+	return &all
+}
+
+// Unordered lets the rows come in any order.
+func (q *Query) Unordered() { q.refine().unordered = true }
+
+// inAnyOrder reports whether that is allowed, and leaves the rows the same.
+func (q *Query) inAnyOrder() bool {
+	return q.rare != nil && q.rare.unordered && q.rare.afterRow == "" && !q.isWindow()
 }
 
 // Desc makes the order descending.
@@ -160,86 +240,3 @@ func (q *Query) Offset(n int) { q.offset = max(n, 0) }
 
 // Limit stops after n rows.
 func (q *Query) Limit(n int) { q.limit = max(n, 0) }
-
-// checkStreams fails unless the query's rows come in the order of its index, all of them.
-func (q *Query) checkStreams(call string) error {
-	if q.refined().compare != nil || q.offset != 0 || q.limit != Unlimited {
-		return q.Table().Errorf("%w: %s cannot follow OrderBy, Offset or Limit", errors.ErrUnsupported, call)
-	}
-	return q.Err()
-}
-
-// Count returns the number of rows. It decodes them only for Where, or for OrderBy with After.
-func (q Query) Count() (n int) {
-	if r := q.refined(); r.afterRow == "" && r.afterErr == nil {
-		if span := q.span(); r.keep == nil && span.Index == 0 && span.whole() {
-			return min(max(q.handle.Len()-q.offset, 0), q.limit)
-		}
-		if r.compare != nil {
-			q.refine().compare = nil // the order cannot change the count
-		}
-	}
-	var w Walk
-	w.Start(&q)
-	defer w.Close()
-	for rows := w.Next(); len(rows) > 0; rows = w.Next() {
-		n += len(rows)
-	}
-	return n
-}
-
-// Each yields the encoded rows.
-func (q Query) Each(yield func(row string) bool) {
-	var w Walk
-	w.Start(&q)
-	defer w.Close()
-	for rows := w.Next(); len(rows) > 0; rows = w.Next() {
-		for _, row := range rows {
-			if !yield(row) {
-				return
-			}
-		}
-	}
-}
-
-// First returns the first encoded row, if there is one.
-func (q Query) First() (row string, ok bool) {
-	q.limit = min(q.limit, 1)
-	var w Walk
-	w.Start(&q)
-	defer w.Close()
-	if rows := w.Next(); len(rows) > 0 {
-		return rows[0], true
-	}
-	return "", false
-}
-
-// Delete removes the rows in one transaction, and returns their number.
-func (q Query) Delete() (int, error) {
-	noUserCode := q.refined().keep == nil && q.refined().compare == nil
-	return q.write(noUserCode, func(w *txTable, s *Scratch, rows []string) (int, error) { return w.deleteAll(s, rows) })
-}
-
-// Modify changes the rows in one transaction, and returns their number.
-func (q Query) Modify(change Changer) (int, error) {
-	return q.write(false, func(w *txTable, s *Scratch, rows []string) (int, error) {
-		return len(rows), w.modifyAll(s, rows, change)
-	})
-}
-
-func (q Query) write(noUserCode bool, apply func(w *txTable, s *Scratch, rows []string) (int, error)) (n int, err error) {
-	err = q.handle.transact(noUserCode, func(h Handle) (err error) {
-		if err := q.Err(); err != nil {
-			return err
-		}
-		q.handle = &h
-		s := borrowScratch()
-		defer s.giveBack()
-		n, err = apply(h.reading(), s, slices.Collect(q.Each))
-		return err
-	})
-	if err != nil {
-		return 0, err
-	}
-	return n, nil
-}

@@ -202,20 +202,24 @@ func (c *contents) stillIn(state commitState) bool {
 
 // lookup returns the version with a key that the snapshot sees, or nil.
 func (snap *snapshot) lookup(s *Scratch, index int, key string) *version {
-	c := snap.contents
-	x := c.indexes[index]
-	if v := snap.versionAt(x.guesses.find(x.hash(key))); x.holds(s, v, key) {
-		return v
+	_, v := snap.find(s, index, key)
+	return v
+}
+
+// find is lookup that also returns the version's link.
+func (snap *snapshot) find(s *Scratch, index int, key string) (uint32, *version) {
+	x := snap.contents.indexes[index]
+	link := x.guesses.find(x.hash(key))
+	if v := snap.versionAt(link); x.holds(s, v, key) {
+		return link, v
 	}
 	if link, ok := x.entries.Get(key); ok {
 		if v := snap.versionAt(link); x.holds(s, v, key) {
-			return v
+			return link, v
 		}
 	}
-	if snap.hasGhosts(index) {
-		if seen := snap.ghostsIn(index, keyRange(key), 1); len(seen) > 0 {
-			return seen[0].version
-		}
+	if r := snap.findDead(index, key); r != nil {
+		return r.link, r.version
 	}
-	return nil
+	return noLink, nil
 }

@@ -128,8 +128,8 @@ func (rs *readSet) noteQuery(q *Query) *notedSpan {
 	n.first = rs.note(reads...)
 	n.end = n.first + len(reads)
 	// On a slice, a row behind After leaves the query by gaining an entry before it.
-	if r := q.refined(); r.after != nil && r.compare == nil && !q.Index().Multi {
-		n.cut(r.after.key, !q.desc, false)
+	if after := q.start(); after != nil && !q.Index().Multi {
+		n.cut(after.key, !q.desc, false)
 	}
 	return n
 }

@@ -38,7 +38,7 @@ func (t *Table) progressInterval() time.Duration {
 // resume reads the history up to the present, and then follows the feed until it falls behind.
 func (w *watch) resume(ticks <-chan time.Time, first bool) error {
 	t := w.query.Table()
-	snap, watcher := t.watch(&w.span)
+	snap, watcher := t.watch(w.spans...)
 	defer watcher.close()
 	watcher.exact, watcher.ticks = true, ticks
 	present := snap.revision

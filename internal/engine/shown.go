@@ -155,11 +155,16 @@ func (t *Table) acquireShown() *snapshot {
 
 // acquireAllShown is acquireShown for every table, at one instant.
 func (db *DB) acquireAllShown() []*snapshot {
+	return db.acquireShown(func(*Table) bool { return true })
+}
+
+// acquireShown is acquireAllShown for some tables. The snapshots of the others are nil.
+func (db *DB) acquireShown(include func(*Table) bool) []*snapshot {
 	db.rounds.mu.Lock()
 	defer db.rounds.mu.Unlock()
-	snapshots := db.acquireTogether(func(t *Table) bool { return !t.isHeldBack() })
+	snapshots := db.acquireTogether(func(t *Table) bool { return include(t) && !t.isHeldBack() })
 	for i, t := range db.tables {
-		if t.isHeldBack() {
+		if include(t) && t.isHeldBack() {
 			snapshots[i] = t.acquireShown()
 		}
 	}

@@ -1,6 +1,9 @@
 package engine
 
-import "sync/atomic"
+import (
+	"math"
+	"sync/atomic"
+)
 
 // A snapshot is one table at one epoch: the versions stamped with that epoch or an earlier one.
 // Readers share it until the next write.
@@ -16,7 +19,7 @@ type snapshot struct {
 	older, newer *snapshot
 	unlisted     bool
 
-	// kept holds, by lane and under that lane, the old versions for which this is the newest snapshot
+	// kept holds, by lane and under that lane, a heap of the old versions for which this is the newest snapshot
 	// to see them.
 	kept [maxLanes]*retained
 }
@@ -25,20 +28,6 @@ const (
 	outdated  = 1 // the table has been written since
 	oneReader = 2
 )
-
-// A retained version was replaced while a snapshot could see it. All but older need the link's lane.
-type retained struct {
-	version  *version
-	from, to uint64 // seen by snapshots with from <= epoch < to
-	older    atomic.Pointer[retained]
-	newer    *retained
-	nextKept *retained
-	link     uint32
-	ghost    *ghost // set once index entries of the version may be gone
-}
-
-// releaseStep is how many versions are let go under one hold of a lane.
-const releaseStep = 256
 
 // acquire returns a snapshot that includes every write that has been published. The caller must release it.
 func (t *Table) acquire() *snapshot {
@@ -109,26 +98,6 @@ func (c *contents) outdateSnapshots() *snapshot {
 	return s
 }
 
-// retain keeps the version that a change replaces, if a snapshot can see it.
-func (c *contents) retain(change *rowChange, readers *snapshot) {
-	t, v, link := c.table, change.before, change.link
-	if readers.epoch >= v.stamp {
-		lane, head := t.laneNumber(link), c.past.slot(link)
-		r := &retained{version: v, from: v.stamp, to: t.epoch, link: link, nextKept: readers.kept[lane]}
-		if older := head.Load(); older != nil {
-			r.older.Store(older)
-			older.newer = r
-		}
-		head.Store(r)
-		readers.kept[lane] = r
-		t.lanes[lane].retained++
-	}
-	if change.rekeyed {
-		c.ghosts.add(c.past.load(link), t.epoch)
-		c.ghosts.noteMoves(c.indexes, change, t.epoch)
-	}
-}
-
 // versionAt returns the version of link that the snapshot sees, or nil. A write retains the old version
 // before it stores the new one, so looking in this order misses nothing.
 func (snap *snapshot) versionAt(link uint32) *version {
@@ -147,19 +116,52 @@ func (snap *snapshot) versionAt(link uint32) *version {
 // next reader.
 func (snap *snapshot) release() {
 	if snap.state.Add(-oneReader) == outdated {
-		snap.close()
+		snap.dropKept(snap.close(), math.MaxInt)
 	}
 }
 
-func (snap *snapshot) close() {
-	c, t := snap.contents, snap.contents.table
+// releaseSoon is release for a query. One that happens to outlast a large commit leaves most of what it has kept
+// to another goroutine.
+func (snap *snapshot) releaseSoon() {
+	if snap.state.Add(-oneReader) != outdated {
+		return
+	}
+	if oldest := snap.close(); !snap.dropKept(oldest, releaseStep) {
+		dropping := &snap.contents.dropping
+		dropping.RLock()
+		go func() {
+			defer dropping.RUnlock()
+			snap.dropKept(oldest, math.MaxInt)
+		}()
+	}
+}
+
+// close takes the snapshot off the list. It returns an epoch that no open or later snapshot lies below.
+func (snap *snapshot) close() (oldest uint64) {
+	t := snap.contents.table
 	t.lockLanes()
+	defer t.unlockLanes()
+	switch {
+	case snap.older != nil || snap.unlisted:
+	case snap.newer != nil:
+		oldest = snap.newer.epoch
+	default:
+		oldest = t.epoch
+	}
 	snap.unlist()
-	t.unlockLanes()
+	return oldest
+}
+
+// dropKept follows close. It gives up once it has dropped so many versions, and reports whether it has finished.
+func (snap *snapshot) dropKept(oldest uint64, most int) bool {
+	c, t := snap.contents, snap.contents.table
 	dropped := 0
 	for lane := range t.lanes {
 		for snap.kept[lane] != nil {
-			dropped += snap.passOn(lane)
+			if dropped >= most {
+				return false
+			}
+			dropped += snap.passOn(lane, oldest)
 		}
 	}
 	// The emptied chunks go too, once enough work was done to pay for making them again. A table that is
@@ -171,6 +173,7 @@ func (snap *snapshot) close() {
 		}
 		t.unlockLanes()
 	}
+	return true
 }
 
 func (snap *snapshot) unlist() {
@@ -188,58 +191,4 @@ func (snap *snapshot) unlist() {
 		snap.contents.newest.Store(snap.older)
 	}
 	snap.newer = nil // or a closed view that is kept would hold on to every snapshot after it
-}
-
-// passOn hands some of what a closed snapshot kept to the next older one, and drops what that one
-// cannot see.
-func (snap *snapshot) passOn(number int) (dropped int) {
-	c := snap.contents
-	lane := &c.table.lanes[number]
-	ghosts := 0
-	lane.Lock()
-	heir := snap.older
-	for heir != nil && heir.unlisted {
-		heir = heir.older
-	}
-	for n := 0; n < releaseStep && snap.kept[number] != nil; n++ {
-		r := snap.kept[number]
-		snap.kept[number] = r.nextKept
-		if heir != nil && heir.epoch >= r.from {
-			r.nextKept, heir.kept[number] = heir.kept[number], r
-			continue
-		}
-		c.unchain(r)
-		dropped++
-		if r.ghost != nil {
-			r.ghost.version.Store(nil)
-			ghosts++
-		}
-	}
-	lane.retained -= dropped
-	lane.Unlock()
-	c.ghosts.forget(ghosts)
-	return dropped
-}
-
-// unchain leaves r.older as it is, for a reader that has come as far as r.
-func (c *contents) unchain(r *retained) {
-	older := r.older.Load()
-	if older != nil {
-		older.newer = r.newer
-	}
-	if r.newer != nil {
-		r.newer.older.Store(older)
-	} else {
-		c.past.slot(r.link).Store(older)
-	}
-	r.newer, r.nextKept = nil, nil
-}
-
-// retainedCount needs every lane.
-func (t *Table) retainedCount() (n int) {
-	t.mustHoldLanes()
-	for i := range t.lanes {
-		n += t.lanes[i].retained
-	}
-	return n
 }

@@ -1,6 +1,9 @@
 package engine
 
-import "runtime"
+import (
+	"runtime"
+	"slices"
+)
 
 // A source is the rows that a reader sees: a snapshot's, or a transaction's after some of its writes, or a
 // snapshot's under an overlay after some of its writes.
@@ -93,6 +96,32 @@ func (s *source) lookup(scratch *Scratch, x *tableIndex, key string) *version {
 	return s.snapshot.lookup(scratch, x.number, key)
 }
 
+// hasLinks reports whether a link identifies each of the source's rows.
+func (s *source) hasLinks() bool { return s.owner == nil && s.overlaid == nil }
+
+// share returns another hold on what the source sees.
+func (s *source) share() source {
+	if s.owner != nil {
+		s.enter()
+		defer s.leave()
+		loops := &s.private().writes.loops
+		at, _ := slices.BinarySearch(*loops, s.step)
+		*loops = slices.Insert(*loops, at, s.step)
+	}
+	if s.snapshot != nil {
+		s.snapshot.shareIfHeld()
+	}
+	return *s
+}
+
+func (s *source) lookupPrimary(scratch *Scratch, key string) *version {
+	if s.owner != nil {
+		s.enter()
+		defer s.leave()
+	}
+	return s.lookup(scratch, s.contents.indexes[0], key)
+}
+
 func (s *source) release() {
 	if s.owner != nil {
 		s.owner.lock()
@@ -100,6 +129,6 @@ func (s *source) release() {
 		s.owner.unlock()
 	}
 	if s.snapshot != nil {
-		s.snapshot.release()
+		s.snapshot.releaseSoon()
 	}
 }

@@ -37,6 +37,11 @@ func (p partList) Below(key string) int {
 	return sort.Search(len(p), func(i int) bool { return key < upperEnd(p[i].High) })
 }
 
+// backwardParts is the Parts of Containing after In.
+type backwardParts struct{ partList }
+
+func (backwardParts) Backwards() bool { return true }
+
 // pastEveryKey is above any key, so that code which uses it needs no case for an open end.
 var pastEveryKey = strings.Repeat("\xff", artfork.MaxKey+1)
 
@@ -72,18 +77,25 @@ func (s *Span) part(i int) keyplan.Bounds {
 
 func (s *Span) backwards() bool { return s.Parts != nil && s.Parts.Backwards() }
 
-func (s *Span) whole() bool { return s.Parts == nil && s.Bounds == keyplan.Bounds{} }
-
 func (s *Span) contains(key string) bool {
 	if s.Parts == nil {
 		return s.Bounds.Contains(key)
 	}
-	i := s.Parts.Below(key)
-	if i >= s.partCount() {
-		return false
+	_, ok := s.partOf(key)
+	return ok
+}
+
+// partOf returns the part that contains a key, if any does.
+func (s *Span) partOf(key string) (part keyplan.Bounds, ok bool) {
+	i := 0
+	if s.Parts != nil {
+		i = s.Parts.Below(key)
 	}
-	part := s.Parts.At(i)
-	return part.Contains(key)
+	if i >= s.partCount() {
+		return part, false
+	}
+	part = s.part(i)
+	return part, part.Contains(key)
 }
 
 // compare orders two keys of the span as an ascending walk meets them.

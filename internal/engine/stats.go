@@ -10,9 +10,12 @@ type TableStats struct {
 	Indexes                  []artfork.Stats
 }
 
-// Stats costs the same at any size.
+// Stats costs the same at any size. It waits for the old versions that queries have let go of to be dropped.
 func (t *Table) Stats() TableStats {
+	dropping := &t.contents.Load().dropping
+	dropping.Lock()
 	t.lockLanes()
+	dropping.Unlock()
 	stats := TableStats{Retained: t.retainedCount(), Watchers: t.listeners.watchers}
 	for i := range t.lanes {
 		stats.RowBytes += t.lanes[i].bytes

@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -169,46 +168,32 @@ func TestABatchWarmsTheTreesOfALargeTable(t *testing.T) {
 	}
 }
 
-// settled waits for the merges under way, and returns the number of runs and of ghosts in them and in the notes.
-func (g *ghosts) settled() (runs, held int) {
-	g.runsMu.Lock()
-	defer g.runsMu.Unlock()
-	for g.merging {
-		g.runsMu.Unlock()
-		runtime.Gosched()
-		g.runsMu.Lock()
+func (h items) deadEntries() (n int) {
+	h.table.Stats()
+	for i := range h.table.contents.Load().dead {
+		n += h.table.contents.Load().dead[i].tree.Len()
 	}
-	for _, run := range g.runs {
-		held += run.size
-	}
-	return len(g.runs), held + len(g.notes)
+	return n
 }
 
-func TestGhostsAreMergedAndGoWithTheirViews(t *testing.T) {
-	const rows = 8 * ghostBatch
+func TestDeadEntriesGoWithTheirViews(t *testing.T) {
+	const rows, indexes = 2000, 3
 	db, live := newItems(t)
-	ghosts := &live.table.contents.Load().ghosts
 	must(t, live.fill(1, 1))
 	first := db.View()
 	must(t, live.fill(2, rows))
 	second := db.View()
 	want := idsOf(live.By(byName))
-	for n, i := range rand.New(rand.NewPCG(5, 6)).Perm(rows) {
-		id := uint64(i + 1)
-		must(t, live.remove(id))
-		if n < 500 { // each of these makes a run of one
-			wantEqual(t, "a deleted row", itemsOf(second, 0).get(id).ID, id)
-		}
+	must(t, live.upsert(newItem(2).noting(1), newItem(3).inGroup(1)))
+	wantEqual(t, "dead entries after one key has moved", live.deadEntries(), 1)
+	for _, i := range rand.New(rand.NewPCG(5, 6)).Perm(rows) {
+		must(t, live.remove(uint64(i+1)))
 	}
-	runs, held := ghosts.settled()
-	wantAtMost(t, "runs", runs, 8)
-	wantEqual(t, "ghosts", held, rows)
+	wantEqual(t, "dead entries", live.deadEntries(), indexes*rows)
 	wantIDs(t, "the second view", itemsOf(second, 0).By(byName), want...)
 	second.CloseView()
-	_, held = ghosts.settled()
-	wantAtMost(t, "ghosts that are left for a view of one row", held, ghostBatch+2)
+	wantEqual(t, "dead entries that are left for a view of one row", live.deadEntries(), indexes)
 	wantIDs(t, "the first view", itemsOf(first, 0).By(byName), 1)
 	first.CloseView()
-	_, held = ghosts.settled()
-	wantEqual(t, "ghosts with no view", held, 0)
+	wantEqual(t, "dead entries with no view", live.deadEntries(), 0)
 }

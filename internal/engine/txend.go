@@ -180,6 +180,9 @@ func (w *txTable) install(s *Scratch, event uint64) {
 	}
 	// A key that changed hands gets its new link in one step, so it is never missing.
 	for _, e := range w.duplicates.handovers {
+		if holder, ok := c.indexes[e.index].entries.Get(e.key); ok && w.writes.find(holder) >= 0 {
+			c.keepDeadEntries(&w.writes.changes[w.writes.find(holder)])
+		}
 		c.indexes[e.index].entries.Set(e.key, e.link)
 	}
 	if w.inserted > 0 {

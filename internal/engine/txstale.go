@@ -17,6 +17,9 @@ const (
 // the transaction has ended. If it has committed, the guesses learn of its keys.
 func (w *txTable) removeStale(s *Scratch, committed bool) {
 	c := w.contents
+	if committed {
+		w.keepDeadEntries()
+	}
 	w.removeAllDropped(s) // first, since it needs links that a change may free
 	changes := len(w.writes.changes)
 	if changes < 2*changesPerWorker {
@@ -35,6 +38,29 @@ func (w *txTable) removeStale(s *Scratch, committed bool) {
 	}
 	for _, x := range w.moving {
 		x.movesEnded.Add(1)
+	}
+}
+
+// worthASync is the number of lost entries whose keeping would cost more than to wait for the disk.
+const worthASync = 4096
+
+// keepDeadEntries keeps those of a commit that open snapshots need.
+func (w *txTable) keepDeadEntries() {
+	if w.readers == nil {
+		return
+	}
+	changes, rekeyed := w.writes.changes, 0
+	for i := range changes {
+		if changes[i].rekeyed && changes[i].before != nil {
+			rekeyed++
+		}
+	}
+	if rekeyed >= worthASync {
+		// Mostly, only the snapshot that readers are shown needs them, and that one goes with the next round.
+		_ = w.table.db.settle(w.commit.round, nil) // the commit's own wait reports a failure
+	}
+	for i := range changes {
+		w.contents.keepDeadEntries(&changes[i])
 	}
 }
 

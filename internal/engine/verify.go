@@ -114,6 +114,6 @@ func (snap *snapshot) leadsTo(x *tableIndex, key string, link uint32, v *version
 	if held, ok := x.entries.Get(key); ok && held == link {
 		return true
 	}
-	ghosts := snap.ghostsIn(x.number, keyRange(key), 1)
-	return len(ghosts) > 0 && ghosts[0].version == v
+	r := snap.findDead(x.number, key)
+	return r != nil && r.version == v
 }

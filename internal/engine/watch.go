@@ -45,10 +45,10 @@ var errStopped = errors.New("the loop has ended")
 // writer's.
 type watch struct {
 	query   Query
-	span    Span
+	spans   []Span  // that hold all of its rows
+	rows    *rowSet // tests a row for all but Where
 	ctx     context.Context
 	yield   func(Change) bool
-	scratch Scratch
 	decoded any    // the row that Where looks at
 	held    Change // until it is known whether it is the last of its commit
 
@@ -58,7 +58,7 @@ type watch struct {
 
 func (q *Query) run(ctx context.Context, call string, yield func(Change) bool, follow func(*watch) error) error {
 	h, t := q.handle, q.Table()
-	if err := q.checkStreams(call); err != nil {
+	if err := q.checkWatchable(call); err != nil {
 		return err
 	}
 	if err := h.checkOpen(); err != nil {
@@ -70,7 +70,11 @@ func (q *Query) run(ctx context.Context, call string, yield func(Change) bool, f
 	if err := cmp.Or(t.db.CheckOpen(), t.db.ended()); err != nil {
 		return t.Errorf("%w", err)
 	}
-	err := follow(&watch{query: *q, span: q.span(), ctx: ctx, yield: yield})
+	e := newEvaluation()
+	defer e.close()
+	w := &watch{query: *q, ctx: ctx, yield: yield}
+	w.spans, w.rows = e.cover(&w.query), e.setOf(w.query.withoutWhere())
+	err := follow(w)
 	if errors.Is(err, errStopped) {
 		return nil
 	}
@@ -81,7 +85,7 @@ func (q *Query) run(ctx context.Context, call string, yield func(Change) bool, f
 // nil only if yield has stopped it.
 func (q Query) Watch(ctx context.Context, skipExisting bool, yield func(Change) bool) error {
 	return q.run(ctx, "Watch", yield, func(w *watch) error {
-		snap, watcher := q.Table().watch(&w.span)
+		snap, watcher := q.Table().watch(w.spans...)
 		defer watcher.close()
 		if err := q.Table().db.awaitShown(ctx, watcher.joinedIn); err != nil {
 			snap.release()
@@ -149,14 +153,14 @@ func (w *watch) sendSynced() error {
 // sendExisting releases the snapshot.
 func (w *watch) sendExisting(snap *snapshot) error {
 	revision := snap.revision
-	c := snap.source().open(&w.span, w.query.desc, 0)
-	defer c.Close()
-	if after := w.query.refined().after; after != nil {
-		c.StartAfter(after.key)
-	}
-	for rows := c.Next(); len(rows) > 0 && w.ctx.Err() == nil; rows = c.Next() {
+	e := newEvaluation()
+	e.addSource(w.query.Table(), snap.source())
+	var walk Walk
+	walk.startOwning(e, w.query.withoutWhere(), nil)
+	defer walk.Close()
+	for rows := walk.Next(); len(rows) > 0 && w.ctx.Err() == nil; rows = walk.Next() {
 		for _, row := range rows {
-			if !w.passes(row) {
+			if !w.query.passes(row, &w.decoded) {
 				continue
 			}
 			if err := w.send(Change{Kind: Existing, New: row, Revision: revision}); err != nil {
@@ -192,27 +196,8 @@ func (w *watch) endCommit() error {
 
 // ifMatching returns the row if it belongs to the query, and otherwise "".
 func (w *watch) ifMatching(row string) string {
-	q := &w.query
-	if after := q.refined().after; row != "" && (after != nil || w.span.Index != 0 || !w.span.whole()) {
-		key, ok := q.Table().placeOf(&w.scratch, &w.span, row)
-		if !ok || after != nil && !q.precedes(&w.span, after.key, key) {
-			return ""
-		}
-	}
-	if row == "" || !w.passes(row) {
+	if row == "" || !w.rows.has(noID, row) || !w.query.passes(row, &w.decoded) {
 		return ""
 	}
 	return row
-}
-
-func (w *watch) passes(row string) bool {
-	keep, codec := w.query.refined().keep, w.query.Table().Codec
-	if keep == nil {
-		return true
-	}
-	if w.decoded == nil {
-		w.decoded = codec.New()
-	}
-	codec.Decode(row, w.decoded)
-	return keep(w.decoded)
 }

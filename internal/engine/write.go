@@ -164,6 +164,7 @@ func (t *Table) commitRow(s *Scratch, commit *tableCommit, key string, hash uint
 		c.unstage(s, key, change)
 		return err
 	}
+	c.keepDeadEntries(change)
 	s.removeLost(c, change.link, false)
 	s.moveGuesses(c, change.link)
 	switch {

@@ -153,16 +153,28 @@ func (b *Bounds) relate(relation Relation, first, past string) {
 	}
 }
 
-// NextValue returns what an entry inside b holds in the field that b narrows next, and the bounds that
-// Eq on that value would give. A folded field gives the folded value. Neither shares the entry's memory.
+// ValueIn returns where an entry inside b holds the field that b narrows next.
+func (x *IndexPlan) ValueIn(b *Bounds, entry string) (start, end int) {
+	var buf [4]Arg
+	_, rest, _ := cutParts(buf[:0], x.partsOf(b.field), entry[len(b.fixed):])
+	return len(b.fixed), len(entry) - len(rest)
+}
+
+// DecodeValue reads the bytes that ValueIn has found, and may share them. A folded field gives the folded value.
+func (x *IndexPlan) DecodeValue(b *Bounds, value string) Arg {
+	var buf [4]Arg
+	args, _, _ := cutParts(buf[:0], x.partsOf(b.field), value)
+	return StructArg(args...)
+}
+
+// NextValue returns the value that ValueIn finds, and the bounds that Eq on it would give. Neither shares the
+// entry's memory.
 func (x *IndexPlan) NextValue(b *Bounds, entry string) (value Arg, within Bounds) {
 	parts := x.partsOf(b.field)
-	entry = strings.Clone(entry)
-	var buf [4]Arg
-	args, rest, _ := cutParts(buf[:0], parts, entry[len(b.fixed):])
+	start, end := x.ValueIn(b, entry)
 	within = *b
-	within.compare(Eq, entry[:len(entry)-len(rest)], parts[len(parts)-1].bare)
-	return StructArg(args...), within
+	within.compare(Eq, entry[:end], parts[len(parts)-1].bare)
+	return x.DecodeValue(b, within.fixed[start:]), within
 }
 
 // Single returns the only key inside the bounds, if Eq has settled every field of a unique index.

@@ -283,6 +283,21 @@ type noteQuery struct {
 }
 
 //go:noinline
+func (q *noteQuery) And(others ...wt.Query[Note]) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *noteQuery) Or(others ...wt.Query[Note]) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *noteQuery) Except(others ...wt.Query[Note]) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *noteQuery) Where(keep func(Note) bool) wt.Query[Note] {
 	if keep == nil {
 		return q
@@ -305,6 +320,11 @@ func (q *noteQuery) OrderBy(compare func(a, b Note) int) wt.Query[Note] {
 //go:noinline
 func (q *noteQuery) Desc() wt.Query[Note] {
 	return impl.As[*noteQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *noteQuery) Unordered() wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -395,6 +415,38 @@ func (q *noteQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Note](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *noteQuery) Cursor() wt.Cursor[Note] {
+	return (*dbNoteCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *noteQuery) Replace(rows iter.Seq[Note]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Note
+		rows(func(row Note) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbNoteCursor impl.Cursor
+
+//go:noinline
+func (q *dbNoteCursor) Next() (row Note, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeNote(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbNoteCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // NoteIDStep narrows a query on the index ID by ID. It is a wt.Query[Note] too.
 type NoteIDStep = *dbNoteIDStep
 
@@ -409,7 +461,8 @@ func (q *dbNoteIDStep) Eq(v uint64) wt.Query[Note] {
 	return impl.As[*noteQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbNoteIDStep) In(values ...uint64) wt.Query[Note] {
@@ -451,12 +504,13 @@ func (q *dbNoteIDStep) Between(low, high uint64) NoteIDStep {
 	return impl.As[NoteIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbNoteIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbNoteIDStep) Counts(filters ...wt.Query[Note]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // NoteTagStep narrows a query on the index Tag by Tag. It is a wt.Query[Note] too.
@@ -473,7 +527,8 @@ func (q *dbNoteTagStep) Eq(v string) wt.Query[Note] {
 	return impl.As[*noteQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbNoteTagStep) In(values ...string) wt.Query[Note] {
@@ -522,12 +577,13 @@ func (q *dbNoteTagStep) Prefix(prefix string) NoteTagStep {
 	return impl.As[NoteTagStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbNoteTagStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbNoteTagStep) Counts(filters ...wt.Query[Note]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbNoteDef = impl.Def{

@@ -283,6 +283,21 @@ type eventQuery struct {
 }
 
 //go:noinline
+func (q *eventQuery) And(others ...wt.Query[Event]) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *eventQuery) Or(others ...wt.Query[Event]) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *eventQuery) Except(others ...wt.Query[Event]) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *eventQuery) Where(keep func(Event) bool) wt.Query[Event] {
 	if keep == nil {
 		return q
@@ -305,6 +320,11 @@ func (q *eventQuery) OrderBy(compare func(a, b Event) int) wt.Query[Event] {
 //go:noinline
 func (q *eventQuery) Desc() wt.Query[Event] {
 	return impl.As[*eventQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *eventQuery) Unordered() wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -395,6 +415,38 @@ func (q *eventQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Event](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *eventQuery) Cursor() wt.Cursor[Event] {
+	return (*dbEventCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *eventQuery) Replace(rows iter.Seq[Event]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Event
+		rows(func(row Event) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbEventCursor impl.Cursor
+
+//go:noinline
+func (q *dbEventCursor) Next() (row Event, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeEvent(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbEventCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // EventIDStep narrows a query on the index ID by ID. It is a wt.Query[Event] too.
 type EventIDStep = *dbEventIDStep
 
@@ -409,7 +461,8 @@ func (q *dbEventIDStep) Eq(v uint64) wt.Query[Event] {
 	return impl.As[*eventQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbEventIDStep) In(values ...uint64) wt.Query[Event] {
@@ -451,12 +504,13 @@ func (q *dbEventIDStep) Between(low, high uint64) EventIDStep {
 	return impl.As[EventIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbEventIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbEventIDStep) Counts(filters ...wt.Query[Event]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // EventSourceStep narrows a query on the index Source by Source. It is a wt.Query[Event] too.
@@ -473,7 +527,8 @@ func (q *dbEventSourceStep) Eq(v int) wt.Query[Event] {
 	return impl.As[*eventQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbEventSourceStep) In(values ...int) wt.Query[Event] {
@@ -515,12 +570,13 @@ func (q *dbEventSourceStep) Between(low, high int) EventSourceStep {
 	return impl.As[EventSourceStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbEventSourceStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbEventSourceStep) Counts(filters ...wt.Query[Event]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbEventDef = impl.Def{

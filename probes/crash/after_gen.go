@@ -351,6 +351,21 @@ type customerQuery struct {
 }
 
 //go:noinline
+func (q *customerQuery) And(others ...wt.Query[Customer]) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.And(&q.afterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *customerQuery) Or(others ...wt.Query[Customer]) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Or(&q.afterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *customerQuery) Except(others ...wt.Query[Customer]) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Except(&q.afterQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *customerQuery) Where(keep func(Customer) bool) wt.Query[Customer] {
 	if keep == nil {
 		return q
@@ -373,6 +388,11 @@ func (q *customerQuery) OrderBy(compare func(a, b Customer) int) wt.Query[Custom
 //go:noinline
 func (q *customerQuery) Desc() wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Desc(&q.afterQuery))
+}
+
+//go:noinline
+func (q *customerQuery) Unordered() wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Unordered(&q.afterQuery))
 }
 
 //go:noinline
@@ -463,6 +483,38 @@ func (q *customerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq
 	return impl.Watch[Customer](ctx, &q.afterQuery, &revision)
 }
 
+//go:noinline
+func (q *customerQuery) Cursor() wt.Cursor[Customer] {
+	return (*afterCustomerCursor)(impl.OpenCursor(&q.afterQuery))
+}
+
+//go:noinline
+func (q *customerQuery) Replace(rows iter.Seq[Customer]) (wt.Replaced, error) {
+	return impl.Replace(&q.afterQuery, func(add func(interface{}) bool) {
+		var held Customer
+		rows(func(row Customer) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type afterCustomerCursor impl.Cursor
+
+//go:noinline
+func (q *afterCustomerCursor) Next() (row Customer, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		afterDecodeCustomer(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *afterCustomerCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // CustomerNameStep narrows a query on the index Name by Name. It is a wt.Query[Customer] too.
 type CustomerNameStep = *afterCustomerNameStep
 
@@ -477,7 +529,8 @@ func (q *afterCustomerNameStep) Eq(v string) wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Eq(&q.afterQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *afterCustomerNameStep) In(values ...string) wt.Query[Customer] {
@@ -526,12 +579,13 @@ func (q *afterCustomerNameStep) Prefix(prefix string) CustomerNameStep {
 	return impl.As[CustomerNameStep](impl.HasPrefix(&q.afterQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *afterCustomerNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.afterQuery, nil)
+func (q *afterCustomerNameStep) Counts(filters ...wt.Query[Customer]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.afterQuery, impl.Operands(filters), nil)
 }
 
 // CustomerIDStep narrows a query on the index ID by ID. It is a wt.Query[Customer] too.
@@ -548,7 +602,8 @@ func (q *afterCustomerIDStep) Eq(v uint32) wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Eq(&q.afterQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *afterCustomerIDStep) In(values ...uint32) wt.Query[Customer] {
@@ -590,12 +645,13 @@ func (q *afterCustomerIDStep) Between(low, high uint32) CustomerIDStep {
 	return impl.As[CustomerIDStep](impl.Between(&q.afterQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *afterCustomerIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.afterQuery, nil)
+func (q *afterCustomerIDStep) Counts(filters ...wt.Query[Customer]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.afterQuery, impl.Operands(filters), nil)
 }
 
 // CustomerBalanceStep narrows a query on the index Balance by Balance. It is a wt.Query[Customer] too.
@@ -612,7 +668,8 @@ func (q *afterCustomerBalanceStep) Eq(v int64) wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Eq(&q.afterQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *afterCustomerBalanceStep) In(values ...int64) wt.Query[Customer] {
@@ -654,12 +711,13 @@ func (q *afterCustomerBalanceStep) Between(low, high int64) CustomerBalanceStep 
 	return impl.As[CustomerBalanceStep](impl.Between(&q.afterQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *afterCustomerBalanceStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.afterQuery, nil)
+func (q *afterCustomerBalanceStep) Counts(filters ...wt.Query[Customer]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.afterQuery, impl.Operands(filters), nil)
 }
 
 var afterCustomerDef = impl.Def{
@@ -822,6 +880,21 @@ type paymentQuery struct {
 }
 
 //go:noinline
+func (q *paymentQuery) And(others ...wt.Query[Payment]) wt.Query[Payment] {
+	return impl.As[*paymentQuery](impl.And(&q.afterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *paymentQuery) Or(others ...wt.Query[Payment]) wt.Query[Payment] {
+	return impl.As[*paymentQuery](impl.Or(&q.afterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *paymentQuery) Except(others ...wt.Query[Payment]) wt.Query[Payment] {
+	return impl.As[*paymentQuery](impl.Except(&q.afterQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *paymentQuery) Where(keep func(Payment) bool) wt.Query[Payment] {
 	if keep == nil {
 		return q
@@ -844,6 +917,11 @@ func (q *paymentQuery) OrderBy(compare func(a, b Payment) int) wt.Query[Payment]
 //go:noinline
 func (q *paymentQuery) Desc() wt.Query[Payment] {
 	return impl.As[*paymentQuery](impl.Desc(&q.afterQuery))
+}
+
+//go:noinline
+func (q *paymentQuery) Unordered() wt.Query[Payment] {
+	return impl.As[*paymentQuery](impl.Unordered(&q.afterQuery))
 }
 
 //go:noinline
@@ -934,6 +1012,38 @@ func (q *paymentQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Payment](ctx, &q.afterQuery, &revision)
 }
 
+//go:noinline
+func (q *paymentQuery) Cursor() wt.Cursor[Payment] {
+	return (*afterPaymentCursor)(impl.OpenCursor(&q.afterQuery))
+}
+
+//go:noinline
+func (q *paymentQuery) Replace(rows iter.Seq[Payment]) (wt.Replaced, error) {
+	return impl.Replace(&q.afterQuery, func(add func(interface{}) bool) {
+		var held Payment
+		rows(func(row Payment) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type afterPaymentCursor impl.Cursor
+
+//go:noinline
+func (q *afterPaymentCursor) Next() (row Payment, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		afterDecodePayment(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *afterPaymentCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // PaymentKeyStep narrows a query on the index Key by Key. It is a wt.Query[Payment] too.
 type PaymentKeyStep = *afterPaymentKeyStep
 
@@ -948,7 +1058,8 @@ func (q *afterPaymentKeyStep) Eq(v uint64) wt.Query[Payment] {
 	return impl.As[*paymentQuery](impl.Eq(&q.afterQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *afterPaymentKeyStep) In(values ...uint64) wt.Query[Payment] {
@@ -990,12 +1101,13 @@ func (q *afterPaymentKeyStep) Between(low, high uint64) PaymentKeyStep {
 	return impl.As[PaymentKeyStep](impl.Between(&q.afterQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *afterPaymentKeyStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.afterQuery, nil)
+func (q *afterPaymentKeyStep) Counts(filters ...wt.Query[Payment]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.afterQuery, impl.Operands(filters), nil)
 }
 
 // PaymentAmountStep narrows a query on the index Amount by Amount. It is a wt.Query[Payment] too.
@@ -1012,7 +1124,8 @@ func (q *afterPaymentAmountStep) Eq(v int64) wt.Query[Payment] {
 	return impl.As[*paymentQuery](impl.Eq(&q.afterQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *afterPaymentAmountStep) In(values ...int64) wt.Query[Payment] {
@@ -1054,12 +1167,13 @@ func (q *afterPaymentAmountStep) Between(low, high int64) PaymentAmountStep {
 	return impl.As[PaymentAmountStep](impl.Between(&q.afterQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *afterPaymentAmountStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.afterQuery, nil)
+func (q *afterPaymentAmountStep) Counts(filters ...wt.Query[Payment]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.afterQuery, impl.Operands(filters), nil)
 }
 
 var afterPaymentDef = impl.Def{

@@ -357,6 +357,21 @@ type accountQuery struct {
 }
 
 //go:noinline
+func (q *accountQuery) And(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.And(&q.beforeQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Or(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Or(&q.beforeQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Except(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Except(&q.beforeQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
 	if keep == nil {
 		return q
@@ -379,6 +394,11 @@ func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account]
 //go:noinline
 func (q *accountQuery) Desc() wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Desc(&q.beforeQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Unordered() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Unordered(&q.beforeQuery))
 }
 
 //go:noinline
@@ -469,6 +489,38 @@ func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Account](ctx, &q.beforeQuery, &revision)
 }
 
+//go:noinline
+func (q *accountQuery) Cursor() wt.Cursor[Account] {
+	return (*beforeAccountCursor)(impl.OpenCursor(&q.beforeQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Replace(rows iter.Seq[Account]) (wt.Replaced, error) {
+	return impl.Replace(&q.beforeQuery, func(add func(interface{}) bool) {
+		var held Account
+		rows(func(row Account) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type beforeAccountCursor impl.Cursor
+
+//go:noinline
+func (q *beforeAccountCursor) Next() (row Account, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		beforeDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *beforeAccountCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // AccountIDStep narrows a query on the index ID by ID. It is a wt.Query[Account] too.
 type AccountIDStep = *beforeAccountIDStep
 
@@ -483,7 +535,8 @@ func (q *beforeAccountIDStep) Eq(v uint32) wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Eq(&q.beforeQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *beforeAccountIDStep) In(values ...uint32) wt.Query[Account] {
@@ -525,12 +578,13 @@ func (q *beforeAccountIDStep) Between(low, high uint32) AccountIDStep {
 	return impl.As[AccountIDStep](impl.Between(&q.beforeQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *beforeAccountIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.beforeQuery, nil)
+func (q *beforeAccountIDStep) Counts(filters ...wt.Query[Account]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.beforeQuery, impl.Operands(filters), nil)
 }
 
 // AccountNameStep narrows a query on the index Name by Name. It is a wt.Query[Account] too.
@@ -547,7 +601,8 @@ func (q *beforeAccountNameStep) Eq(v string) wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Eq(&q.beforeQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *beforeAccountNameStep) In(values ...string) wt.Query[Account] {
@@ -596,12 +651,13 @@ func (q *beforeAccountNameStep) Prefix(prefix string) AccountNameStep {
 	return impl.As[AccountNameStep](impl.HasPrefix(&q.beforeQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *beforeAccountNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.beforeQuery, nil)
+func (q *beforeAccountNameStep) Counts(filters ...wt.Query[Account]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.beforeQuery, impl.Operands(filters), nil)
 }
 
 // AccountBalanceStep narrows a query on the index Balance by Balance. It is a wt.Query[Account] too.
@@ -618,7 +674,8 @@ func (q *beforeAccountBalanceStep) Eq(v int64) wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Eq(&q.beforeQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *beforeAccountBalanceStep) In(values ...int64) wt.Query[Account] {
@@ -660,12 +717,13 @@ func (q *beforeAccountBalanceStep) Between(low, high int64) AccountBalanceStep {
 	return impl.As[AccountBalanceStep](impl.Between(&q.beforeQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *beforeAccountBalanceStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.beforeQuery, nil)
+func (q *beforeAccountBalanceStep) Counts(filters ...wt.Query[Account]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.beforeQuery, impl.Operands(filters), nil)
 }
 
 var beforeAccountDef = impl.Def{
@@ -828,6 +886,21 @@ type transferQuery struct {
 }
 
 //go:noinline
+func (q *transferQuery) And(others ...wt.Query[Transfer]) wt.Query[Transfer] {
+	return impl.As[*transferQuery](impl.And(&q.beforeQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *transferQuery) Or(others ...wt.Query[Transfer]) wt.Query[Transfer] {
+	return impl.As[*transferQuery](impl.Or(&q.beforeQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *transferQuery) Except(others ...wt.Query[Transfer]) wt.Query[Transfer] {
+	return impl.As[*transferQuery](impl.Except(&q.beforeQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *transferQuery) Where(keep func(Transfer) bool) wt.Query[Transfer] {
 	if keep == nil {
 		return q
@@ -850,6 +923,11 @@ func (q *transferQuery) OrderBy(compare func(a, b Transfer) int) wt.Query[Transf
 //go:noinline
 func (q *transferQuery) Desc() wt.Query[Transfer] {
 	return impl.As[*transferQuery](impl.Desc(&q.beforeQuery))
+}
+
+//go:noinline
+func (q *transferQuery) Unordered() wt.Query[Transfer] {
+	return impl.As[*transferQuery](impl.Unordered(&q.beforeQuery))
 }
 
 //go:noinline
@@ -940,6 +1018,38 @@ func (q *transferQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq
 	return impl.Watch[Transfer](ctx, &q.beforeQuery, &revision)
 }
 
+//go:noinline
+func (q *transferQuery) Cursor() wt.Cursor[Transfer] {
+	return (*beforeTransferCursor)(impl.OpenCursor(&q.beforeQuery))
+}
+
+//go:noinline
+func (q *transferQuery) Replace(rows iter.Seq[Transfer]) (wt.Replaced, error) {
+	return impl.Replace(&q.beforeQuery, func(add func(interface{}) bool) {
+		var held Transfer
+		rows(func(row Transfer) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type beforeTransferCursor impl.Cursor
+
+//go:noinline
+func (q *beforeTransferCursor) Next() (row Transfer, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		beforeDecodeTransfer(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *beforeTransferCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // TransferKeyStep narrows a query on the index Key by Key. It is a wt.Query[Transfer] too.
 type TransferKeyStep = *beforeTransferKeyStep
 
@@ -954,7 +1064,8 @@ func (q *beforeTransferKeyStep) Eq(v uint64) wt.Query[Transfer] {
 	return impl.As[*transferQuery](impl.Eq(&q.beforeQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *beforeTransferKeyStep) In(values ...uint64) wt.Query[Transfer] {
@@ -996,12 +1107,13 @@ func (q *beforeTransferKeyStep) Between(low, high uint64) TransferKeyStep {
 	return impl.As[TransferKeyStep](impl.Between(&q.beforeQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *beforeTransferKeyStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.beforeQuery, nil)
+func (q *beforeTransferKeyStep) Counts(filters ...wt.Query[Transfer]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.beforeQuery, impl.Operands(filters), nil)
 }
 
 // TransferAmountStep narrows a query on the index Amount by Amount. It is a wt.Query[Transfer] too.
@@ -1018,7 +1130,8 @@ func (q *beforeTransferAmountStep) Eq(v int64) wt.Query[Transfer] {
 	return impl.As[*transferQuery](impl.Eq(&q.beforeQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *beforeTransferAmountStep) In(values ...int64) wt.Query[Transfer] {
@@ -1060,12 +1173,13 @@ func (q *beforeTransferAmountStep) Between(low, high int64) TransferAmountStep {
 	return impl.As[TransferAmountStep](impl.Between(&q.beforeQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *beforeTransferAmountStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.beforeQuery, nil)
+func (q *beforeTransferAmountStep) Counts(filters ...wt.Query[Transfer]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.beforeQuery, impl.Operands(filters), nil)
 }
 
 var beforeTransferDef = impl.Def{
@@ -1220,6 +1334,21 @@ type auditQuery struct {
 }
 
 //go:noinline
+func (q *auditQuery) And(others ...wt.Query[Audit]) wt.Query[Audit] {
+	return impl.As[*auditQuery](impl.And(&q.beforeQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *auditQuery) Or(others ...wt.Query[Audit]) wt.Query[Audit] {
+	return impl.As[*auditQuery](impl.Or(&q.beforeQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *auditQuery) Except(others ...wt.Query[Audit]) wt.Query[Audit] {
+	return impl.As[*auditQuery](impl.Except(&q.beforeQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *auditQuery) Where(keep func(Audit) bool) wt.Query[Audit] {
 	if keep == nil {
 		return q
@@ -1242,6 +1371,11 @@ func (q *auditQuery) OrderBy(compare func(a, b Audit) int) wt.Query[Audit] {
 //go:noinline
 func (q *auditQuery) Desc() wt.Query[Audit] {
 	return impl.As[*auditQuery](impl.Desc(&q.beforeQuery))
+}
+
+//go:noinline
+func (q *auditQuery) Unordered() wt.Query[Audit] {
+	return impl.As[*auditQuery](impl.Unordered(&q.beforeQuery))
 }
 
 //go:noinline
@@ -1332,6 +1466,38 @@ func (q *auditQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Audit](ctx, &q.beforeQuery, &revision)
 }
 
+//go:noinline
+func (q *auditQuery) Cursor() wt.Cursor[Audit] {
+	return (*beforeAuditCursor)(impl.OpenCursor(&q.beforeQuery))
+}
+
+//go:noinline
+func (q *auditQuery) Replace(rows iter.Seq[Audit]) (wt.Replaced, error) {
+	return impl.Replace(&q.beforeQuery, func(add func(interface{}) bool) {
+		var held Audit
+		rows(func(row Audit) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type beforeAuditCursor impl.Cursor
+
+//go:noinline
+func (q *beforeAuditCursor) Next() (row Audit, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		beforeDecodeAudit(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *beforeAuditCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // AuditIDStep narrows a query on the index ID by ID. It is a wt.Query[Audit] too.
 type AuditIDStep = *beforeAuditIDStep
 
@@ -1346,7 +1512,8 @@ func (q *beforeAuditIDStep) Eq(v uint32) wt.Query[Audit] {
 	return impl.As[*auditQuery](impl.Eq(&q.beforeQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *beforeAuditIDStep) In(values ...uint32) wt.Query[Audit] {
@@ -1388,12 +1555,13 @@ func (q *beforeAuditIDStep) Between(low, high uint32) AuditIDStep {
 	return impl.As[AuditIDStep](impl.Between(&q.beforeQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *beforeAuditIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.beforeQuery, nil)
+func (q *beforeAuditIDStep) Counts(filters ...wt.Query[Audit]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.beforeQuery, impl.Operands(filters), nil)
 }
 
 var beforeAuditDef = impl.Def{

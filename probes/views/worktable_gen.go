@@ -304,6 +304,21 @@ type itemQuery struct {
 }
 
 //go:noinline
+func (q *itemQuery) And(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *itemQuery) Or(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *itemQuery) Except(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *itemQuery) Where(keep func(Item) bool) wt.Query[Item] {
 	if keep == nil {
 		return q
@@ -326,6 +341,11 @@ func (q *itemQuery) OrderBy(compare func(a, b Item) int) wt.Query[Item] {
 //go:noinline
 func (q *itemQuery) Desc() wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *itemQuery) Unordered() wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -416,6 +436,38 @@ func (q *itemQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Item](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *itemQuery) Cursor() wt.Cursor[Item] {
+	return (*dbItemCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *itemQuery) Replace(rows iter.Seq[Item]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Item
+		rows(func(row Item) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbItemCursor impl.Cursor
+
+//go:noinline
+func (q *dbItemCursor) Next() (row Item, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeItem(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbItemCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ItemIDStep narrows a query on the index ID by ID. It is a wt.Query[Item] too.
 type ItemIDStep = *dbItemIDStep
 
@@ -430,7 +482,8 @@ func (q *dbItemIDStep) Eq(v uint64) wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbItemIDStep) In(values ...uint64) wt.Query[Item] {
@@ -472,12 +525,13 @@ func (q *dbItemIDStep) Between(low, high uint64) ItemIDStep {
 	return impl.As[ItemIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbItemIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbItemIDStep) Counts(filters ...wt.Query[Item]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ItemRefStep narrows a query on the index Ref by Ref. It is a wt.Query[Item] too.
@@ -494,7 +548,8 @@ func (q *dbItemRefStep) Eq(v string) wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbItemRefStep) In(values ...string) wt.Query[Item] {
@@ -543,12 +598,13 @@ func (q *dbItemRefStep) Prefix(prefix string) ItemRefStep {
 	return impl.As[ItemRefStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbItemRefStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbItemRefStep) Counts(filters ...wt.Query[Item]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ItemGroupStep narrows a query on the index Group by Group. It is a wt.Query[Item] too.
@@ -715,6 +771,21 @@ type noticeQuery struct {
 }
 
 //go:noinline
+func (q *noticeQuery) And(others ...wt.Query[Notice]) wt.Query[Notice] {
+	return impl.As[*noticeQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *noticeQuery) Or(others ...wt.Query[Notice]) wt.Query[Notice] {
+	return impl.As[*noticeQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *noticeQuery) Except(others ...wt.Query[Notice]) wt.Query[Notice] {
+	return impl.As[*noticeQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *noticeQuery) Where(keep func(Notice) bool) wt.Query[Notice] {
 	if keep == nil {
 		return q
@@ -737,6 +808,11 @@ func (q *noticeQuery) OrderBy(compare func(a, b Notice) int) wt.Query[Notice] {
 //go:noinline
 func (q *noticeQuery) Desc() wt.Query[Notice] {
 	return impl.As[*noticeQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *noticeQuery) Unordered() wt.Query[Notice] {
+	return impl.As[*noticeQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -827,6 +903,38 @@ func (q *noticeQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Notice](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *noticeQuery) Cursor() wt.Cursor[Notice] {
+	return (*dbNoticeCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *noticeQuery) Replace(rows iter.Seq[Notice]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Notice
+		rows(func(row Notice) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbNoticeCursor impl.Cursor
+
+//go:noinline
+func (q *dbNoticeCursor) Next() (row Notice, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeNotice(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbNoticeCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // NoticeIDStep narrows a query on the index ID by ID. It is a wt.Query[Notice] too.
 type NoticeIDStep = *dbNoticeIDStep
 
@@ -841,7 +949,8 @@ func (q *dbNoticeIDStep) Eq(v uint64) wt.Query[Notice] {
 	return impl.As[*noticeQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbNoticeIDStep) In(values ...uint64) wt.Query[Notice] {
@@ -883,12 +992,13 @@ func (q *dbNoticeIDStep) Between(low, high uint64) NoticeIDStep {
 	return impl.As[NoticeIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbNoticeIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbNoticeIDStep) Counts(filters ...wt.Query[Notice]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbNoticeDef = impl.Def{

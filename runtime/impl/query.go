@@ -7,7 +7,8 @@ import (
 )
 
 // The functions here carry out the methods of wt.Query that have their names. Each any is a pointer to a row.
-// Those that return a query return a new one, which generated code gives its type with As.
+// Those that return a query return a new one, which generated code gives its type with As. None is inlined, which
+// would only have each table compile it again.
 
 // A Query is all that a generated query or step holds.
 type Query = engine.Seal
@@ -29,6 +30,8 @@ func As[P interface {
 func next(q *Query) *engine.Query { return engine.Unseal(q).Next() }
 
 // Where keeps the rows that pass keep.
+//
+//go:noinline
 func Where(q *Query, keep func(row any) bool) *engine.Query {
 	n := next(q)
 	n.Where(keep)
@@ -36,6 +39,8 @@ func Where(q *Query, keep func(row any) bool) *engine.Query {
 }
 
 // OrderBy sorts the rows.
+//
+//go:noinline
 func OrderBy(q *Query, compare func(a, b any) int) *engine.Query {
 	n := next(q)
 	n.OrderBy(compare)
@@ -43,13 +48,26 @@ func OrderBy(q *Query, compare func(a, b any) int) *engine.Query {
 }
 
 // Desc makes the order descending.
+//
+//go:noinline
 func Desc(q *Query) *engine.Query {
 	n := next(q)
 	n.Desc()
 	return n
 }
 
+// Unordered lets the rows come in any order.
+//
+//go:noinline
+func Unordered(q *Query) *engine.Query {
+	n := next(q)
+	n.Unordered()
+	return n
+}
+
 // Offset skips some rows.
+//
+//go:noinline
 func Offset(q *Query, rows int) *engine.Query {
 	n := next(q)
 	n.Offset(rows)
@@ -57,6 +75,8 @@ func Offset(q *Query, rows int) *engine.Query {
 }
 
 // Limit stops after some rows.
+//
+//go:noinline
 func Limit(q *Query, rows int) *engine.Query {
 	n := next(q)
 	n.Limit(rows)
@@ -68,38 +88,16 @@ func After(q *Query, last any) *engine.Query {
 	w := borrowWorkspace()
 	defer w.giveBack()
 	n := next(q)
-	if row, err := rowTypeOf(n.Table()).encoded(w, last, false); err != nil {
+	described, e := rowTypeOf(n.Table()), w.startRow(false)
+	e.isWrite = false // the row may be filled in only partly, which a write's checks could refuse
+	described.encode(e, last)
+	if row, err := w.finishRow(described); err != nil {
 		n.RefuseAfter(err)
 	} else {
 		n.After(row)
 	}
 	return n
 }
-
-// A Run is one pass over the encoded rows of a query. The zero value is ready for Start.
-type Run struct {
-	walk    engine.Walk
-	pending []string
-}
-
-// Start begins the run. The caller must Close it.
-func (r *Run) Start(q *Query) { r.walk.Start(engine.Unseal(q)) }
-
-// Next returns up to n more rows, or nil at the end.
-func (r *Run) Next(n int) (rows []string) {
-	if len(r.pending) == 0 {
-		r.pending = r.walk.Next()
-	}
-	n = min(n, len(r.pending))
-	rows, r.pending = r.pending[:n], r.pending[n:]
-	return rows
-}
-
-// Batch returns all the rows that are at hand, or nil at the end. A run uses either this or Next.
-func (r *Run) Batch() []string { return r.walk.Next() }
-
-// Close ends the run.
-func (r *Run) Close() { r.walk.Close() }
 
 // AppendRows decodes rows onto the end of a slice.
 //
@@ -113,17 +111,25 @@ func AppendRows[R any](rows []R, encoded []string, decode func(encoded string, z
 }
 
 // First returns the first encoded row.
+//
+//go:noinline
 func First(q *Query) (string, bool) { return engine.Unseal(q).First() }
 
 // Count returns the number of rows.
+//
+//go:noinline
 func Count(q *Query) int { return engine.Unseal(q).Count() }
 
 // Page returns up to n encoded rows that follow a token.
+//
+//go:noinline
 func Page(q *Query, token string, n int) (rows []string, next string, err error) {
 	return engine.Unseal(q).Page(token, n)
 }
 
 // Delete removes the rows in one transaction.
+//
+//go:noinline
 func Delete(q *Query) (int, error) { return engine.Unseal(q).Delete() }
 
 // Modify changes the rows in one transaction.

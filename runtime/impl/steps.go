@@ -50,12 +50,11 @@ func Within(q *Query, prefix netip.Prefix) *engine.Query {
 // Containing keeps the rows whose network prefix holds the address, the longest first.
 func Containing(q *Query, address netip.Addr) *engine.Query {
 	n := next(q)
-	bounds := n.Bounds()
-	n.Among(new(n.Index().Supernets(&bounds, Addr(address))))
+	n.Containing(Addr(address))
 	return n
 }
 
-// In keeps the rows whose field is any of the values.
+// In keeps the rows whose field is any of the values, and moves on to the following field.
 //
 //go:noinline
 func In[K any](q *Query, values []K, arg func(K) Arg) *engine.Query {
@@ -64,14 +63,15 @@ func In[K any](q *Query, values []K, arg func(K) Arg) *engine.Query {
 	return n
 }
 
-// Counts streams each value of the field with its number of rows. value makes a K of an Arg, and is nil where
-// SetValue can.
+// Counts streams each value of the field with its number of rows in all of the filters. value makes a K of an Arg,
+// and is nil where SetValue can.
 //
 //go:noinline
-func Counts[K any](q *Query, value func(Arg) K) iter.Seq2[K, int] {
+func Counts[K any](q *Query, filters []*engine.Query, value func(Arg) K) iter.Seq2[K, int] {
+	filtered := And(q, filters)
 	return func(yield func(K, int) bool) {
 		var v K
-		engine.Unseal(q).Counts(func(a Arg, rows int) bool {
+		filtered.Counts(func(a Arg, rows int) bool {
 			if value != nil {
 				v = value(a)
 			} else {

@@ -289,6 +289,21 @@ type accountQuery struct {
 }
 
 //go:noinline
+func (q *accountQuery) And(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.And(&q.bankQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Or(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Or(&q.bankQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Except(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Except(&q.bankQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
 	if keep == nil {
 		return q
@@ -311,6 +326,11 @@ func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account]
 //go:noinline
 func (q *accountQuery) Desc() wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Desc(&q.bankQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Unordered() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Unordered(&q.bankQuery))
 }
 
 //go:noinline
@@ -401,6 +421,38 @@ func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Account](ctx, &q.bankQuery, &revision)
 }
 
+//go:noinline
+func (q *accountQuery) Cursor() wt.Cursor[Account] {
+	return (*bankAccountCursor)(impl.OpenCursor(&q.bankQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Replace(rows iter.Seq[Account]) (wt.Replaced, error) {
+	return impl.Replace(&q.bankQuery, func(add func(interface{}) bool) {
+		var held Account
+		rows(func(row Account) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type bankAccountCursor impl.Cursor
+
+//go:noinline
+func (q *bankAccountCursor) Next() (row Account, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		bankDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *bankAccountCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // AccountNameStep narrows a query on the index Name by Name. It is a wt.Query[Account] too.
 type AccountNameStep = *bankAccountNameStep
 
@@ -415,7 +467,8 @@ func (q *bankAccountNameStep) Eq(v string) wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Eq(&q.bankQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *bankAccountNameStep) In(values ...string) wt.Query[Account] {
@@ -464,12 +517,13 @@ func (q *bankAccountNameStep) Prefix(prefix string) AccountNameStep {
 	return impl.As[AccountNameStep](impl.HasPrefix(&q.bankQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *bankAccountNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.bankQuery, nil)
+func (q *bankAccountNameStep) Counts(filters ...wt.Query[Account]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.bankQuery, impl.Operands(filters), nil)
 }
 
 var bankAccountDef = impl.Def{
@@ -634,6 +688,21 @@ type postingQuery struct {
 }
 
 //go:noinline
+func (q *postingQuery) And(others ...wt.Query[Posting]) wt.Query[Posting] {
+	return impl.As[*postingQuery](impl.And(&q.bankQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *postingQuery) Or(others ...wt.Query[Posting]) wt.Query[Posting] {
+	return impl.As[*postingQuery](impl.Or(&q.bankQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *postingQuery) Except(others ...wt.Query[Posting]) wt.Query[Posting] {
+	return impl.As[*postingQuery](impl.Except(&q.bankQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *postingQuery) Where(keep func(Posting) bool) wt.Query[Posting] {
 	if keep == nil {
 		return q
@@ -656,6 +725,11 @@ func (q *postingQuery) OrderBy(compare func(a, b Posting) int) wt.Query[Posting]
 //go:noinline
 func (q *postingQuery) Desc() wt.Query[Posting] {
 	return impl.As[*postingQuery](impl.Desc(&q.bankQuery))
+}
+
+//go:noinline
+func (q *postingQuery) Unordered() wt.Query[Posting] {
+	return impl.As[*postingQuery](impl.Unordered(&q.bankQuery))
 }
 
 //go:noinline
@@ -746,6 +820,38 @@ func (q *postingQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Posting](ctx, &q.bankQuery, &revision)
 }
 
+//go:noinline
+func (q *postingQuery) Cursor() wt.Cursor[Posting] {
+	return (*bankPostingCursor)(impl.OpenCursor(&q.bankQuery))
+}
+
+//go:noinline
+func (q *postingQuery) Replace(rows iter.Seq[Posting]) (wt.Replaced, error) {
+	return impl.Replace(&q.bankQuery, func(add func(interface{}) bool) {
+		var held Posting
+		rows(func(row Posting) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type bankPostingCursor impl.Cursor
+
+//go:noinline
+func (q *bankPostingCursor) Next() (row Posting, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		bankDecodePosting(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *bankPostingCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // PostingIDStep narrows a query on the index ID by ID. It is a wt.Query[Posting] too.
 type PostingIDStep = *bankPostingIDStep
 
@@ -760,7 +866,8 @@ func (q *bankPostingIDStep) Eq(v uint64) wt.Query[Posting] {
 	return impl.As[*postingQuery](impl.Eq(&q.bankQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *bankPostingIDStep) In(values ...uint64) wt.Query[Posting] {
@@ -802,12 +909,13 @@ func (q *bankPostingIDStep) Between(low, high uint64) PostingIDStep {
 	return impl.As[PostingIDStep](impl.Between(&q.bankQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *bankPostingIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.bankQuery, nil)
+func (q *bankPostingIDStep) Counts(filters ...wt.Query[Posting]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.bankQuery, impl.Operands(filters), nil)
 }
 
 // PostingTokenStep narrows a query on the index Token by Token. It is a wt.Query[Posting] too.
@@ -824,7 +932,8 @@ func (q *bankPostingTokenStep) Eq(v int) wt.Query[Posting] {
 	return impl.As[*postingQuery](impl.Eq(&q.bankQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *bankPostingTokenStep) In(values ...int) wt.Query[Posting] {
@@ -866,12 +975,13 @@ func (q *bankPostingTokenStep) Between(low, high int) PostingTokenStep {
 	return impl.As[PostingTokenStep](impl.Between(&q.bankQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *bankPostingTokenStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.bankQuery, nil)
+func (q *bankPostingTokenStep) Counts(filters ...wt.Query[Posting]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.bankQuery, impl.Operands(filters), nil)
 }
 
 var bankPostingDef = impl.Def{
@@ -1042,6 +1152,21 @@ type voucherQuery struct {
 }
 
 //go:noinline
+func (q *voucherQuery) And(others ...wt.Query[Voucher]) wt.Query[Voucher] {
+	return impl.As[*voucherQuery](impl.And(&q.bankQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *voucherQuery) Or(others ...wt.Query[Voucher]) wt.Query[Voucher] {
+	return impl.As[*voucherQuery](impl.Or(&q.bankQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *voucherQuery) Except(others ...wt.Query[Voucher]) wt.Query[Voucher] {
+	return impl.As[*voucherQuery](impl.Except(&q.bankQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *voucherQuery) Where(keep func(Voucher) bool) wt.Query[Voucher] {
 	if keep == nil {
 		return q
@@ -1064,6 +1189,11 @@ func (q *voucherQuery) OrderBy(compare func(a, b Voucher) int) wt.Query[Voucher]
 //go:noinline
 func (q *voucherQuery) Desc() wt.Query[Voucher] {
 	return impl.As[*voucherQuery](impl.Desc(&q.bankQuery))
+}
+
+//go:noinline
+func (q *voucherQuery) Unordered() wt.Query[Voucher] {
+	return impl.As[*voucherQuery](impl.Unordered(&q.bankQuery))
 }
 
 //go:noinline
@@ -1153,6 +1283,38 @@ func (q *voucherQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Voucher](ctx, &q.bankQuery, &revision)
 }
 
+//go:noinline
+func (q *voucherQuery) Cursor() wt.Cursor[Voucher] {
+	return (*bankVoucherCursor)(impl.OpenCursor(&q.bankQuery))
+}
+
+//go:noinline
+func (q *voucherQuery) Replace(rows iter.Seq[Voucher]) (wt.Replaced, error) {
+	return impl.Replace(&q.bankQuery, func(add func(interface{}) bool) {
+		var held Voucher
+		rows(func(row Voucher) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type bankVoucherCursor impl.Cursor
+
+//go:noinline
+func (q *bankVoucherCursor) Next() (row Voucher, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		bankDecodeVoucher(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *bankVoucherCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // VoucherTokenStep narrows a query on the index Token by Token. It is a wt.Query[Voucher] too.
 type VoucherTokenStep = *bankVoucherTokenStep
 
@@ -1167,7 +1329,8 @@ func (q *bankVoucherTokenStep) Eq(v int) wt.Query[Voucher] {
 	return impl.As[*voucherQuery](impl.Eq(&q.bankQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *bankVoucherTokenStep) In(values ...int) wt.Query[Voucher] {
@@ -1209,12 +1372,13 @@ func (q *bankVoucherTokenStep) Between(low, high int) VoucherTokenStep {
 	return impl.As[VoucherTokenStep](impl.Between(&q.bankQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *bankVoucherTokenStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.bankQuery, nil)
+func (q *bankVoucherTokenStep) Counts(filters ...wt.Query[Voucher]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.bankQuery, impl.Operands(filters), nil)
 }
 
 // VoucherSerialStep narrows a query on the index Serial by Serial. It is a wt.Query[Voucher] too.

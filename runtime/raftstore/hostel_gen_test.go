@@ -461,6 +461,21 @@ type shortRoomQuery struct {
 }
 
 //go:noinline
+func (q *shortRoomQuery) And(others ...wt.Query[ShortRoom]) wt.Query[ShortRoom] {
+	return impl.As[*shortRoomQuery](impl.And(&q.hostelQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *shortRoomQuery) Or(others ...wt.Query[ShortRoom]) wt.Query[ShortRoom] {
+	return impl.As[*shortRoomQuery](impl.Or(&q.hostelQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *shortRoomQuery) Except(others ...wt.Query[ShortRoom]) wt.Query[ShortRoom] {
+	return impl.As[*shortRoomQuery](impl.Except(&q.hostelQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *shortRoomQuery) Where(keep func(ShortRoom) bool) wt.Query[ShortRoom] {
 	if keep == nil {
 		return q
@@ -483,6 +498,11 @@ func (q *shortRoomQuery) OrderBy(compare func(a, b ShortRoom) int) wt.Query[Shor
 //go:noinline
 func (q *shortRoomQuery) Desc() wt.Query[ShortRoom] {
 	return impl.As[*shortRoomQuery](impl.Desc(&q.hostelQuery))
+}
+
+//go:noinline
+func (q *shortRoomQuery) Unordered() wt.Query[ShortRoom] {
+	return impl.As[*shortRoomQuery](impl.Unordered(&q.hostelQuery))
 }
 
 //go:noinline
@@ -573,6 +593,38 @@ func (q *shortRoomQuery) WatchFrom(ctx context.Context, revision uint64) iter.Se
 	return impl.Watch[ShortRoom](ctx, &q.hostelQuery, &revision)
 }
 
+//go:noinline
+func (q *shortRoomQuery) Cursor() wt.Cursor[ShortRoom] {
+	return (*hostelShortRoomCursor)(impl.OpenCursor(&q.hostelQuery))
+}
+
+//go:noinline
+func (q *shortRoomQuery) Replace(rows iter.Seq[ShortRoom]) (wt.Replaced, error) {
+	return impl.Replace(&q.hostelQuery, func(add func(interface{}) bool) {
+		var held ShortRoom
+		rows(func(row ShortRoom) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type hostelShortRoomCursor impl.Cursor
+
+//go:noinline
+func (q *hostelShortRoomCursor) Next() (row ShortRoom, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		hostelDecodeShortRoom(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *hostelShortRoomCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ShortRoomIDStep narrows a query on the index ID by ID. It is a wt.Query[ShortRoom] too.
 type ShortRoomIDStep = *hostelShortRoomIDStep
 
@@ -587,7 +639,8 @@ func (q *hostelShortRoomIDStep) Eq(v int) wt.Query[ShortRoom] {
 	return impl.As[*shortRoomQuery](impl.Eq(&q.hostelQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *hostelShortRoomIDStep) In(values ...int) wt.Query[ShortRoom] {
@@ -629,12 +682,13 @@ func (q *hostelShortRoomIDStep) Between(low, high int) ShortRoomIDStep {
 	return impl.As[ShortRoomIDStep](impl.Between(&q.hostelQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *hostelShortRoomIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.hostelQuery, nil)
+func (q *hostelShortRoomIDStep) Counts(filters ...wt.Query[ShortRoom]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.hostelQuery, impl.Operands(filters), nil)
 }
 
 // ShortRoomStartStep narrows a query on the index Start by Start. It is a wt.Query[ShortRoom] too.
@@ -651,7 +705,8 @@ func (q *hostelShortRoomStartStep) Eq(v time.Time) wt.Query[ShortRoom] {
 	return impl.As[*shortRoomQuery](impl.Eq(&q.hostelQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *hostelShortRoomStartStep) In(values ...time.Time) wt.Query[ShortRoom] {
@@ -693,12 +748,13 @@ func (q *hostelShortRoomStartStep) Between(low, high time.Time) ShortRoomStartSt
 	return impl.As[ShortRoomStartStep](impl.Between(&q.hostelQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *hostelShortRoomStartStep) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.hostelQuery, nil)
+func (q *hostelShortRoomStartStep) Counts(filters ...wt.Query[ShortRoom]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.hostelQuery, impl.Operands(filters), nil)
 }
 
 var hostelShortRoomDef = impl.Def{

@@ -335,6 +335,21 @@ type roomQuery struct {
 }
 
 //go:noinline
+func (q *roomQuery) And(others ...wt.Query[Room]) wt.Query[Room] {
+	return impl.As[*roomQuery](impl.And(&q.hotelQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *roomQuery) Or(others ...wt.Query[Room]) wt.Query[Room] {
+	return impl.As[*roomQuery](impl.Or(&q.hotelQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *roomQuery) Except(others ...wt.Query[Room]) wt.Query[Room] {
+	return impl.As[*roomQuery](impl.Except(&q.hotelQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *roomQuery) Where(keep func(Room) bool) wt.Query[Room] {
 	if keep == nil {
 		return q
@@ -357,6 +372,11 @@ func (q *roomQuery) OrderBy(compare func(a, b Room) int) wt.Query[Room] {
 //go:noinline
 func (q *roomQuery) Desc() wt.Query[Room] {
 	return impl.As[*roomQuery](impl.Desc(&q.hotelQuery))
+}
+
+//go:noinline
+func (q *roomQuery) Unordered() wt.Query[Room] {
+	return impl.As[*roomQuery](impl.Unordered(&q.hotelQuery))
 }
 
 //go:noinline
@@ -447,6 +467,38 @@ func (q *roomQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Room](ctx, &q.hotelQuery, &revision)
 }
 
+//go:noinline
+func (q *roomQuery) Cursor() wt.Cursor[Room] {
+	return (*hotelRoomCursor)(impl.OpenCursor(&q.hotelQuery))
+}
+
+//go:noinline
+func (q *roomQuery) Replace(rows iter.Seq[Room]) (wt.Replaced, error) {
+	return impl.Replace(&q.hotelQuery, func(add func(interface{}) bool) {
+		var held Room
+		rows(func(row Room) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type hotelRoomCursor impl.Cursor
+
+//go:noinline
+func (q *hotelRoomCursor) Next() (row Room, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		hotelDecodeRoom(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *hotelRoomCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // RoomIDStep narrows a query on the index ID by ID. It is a wt.Query[Room] too.
 type RoomIDStep = *hotelRoomIDStep
 
@@ -461,7 +513,8 @@ func (q *hotelRoomIDStep) Eq(v int) wt.Query[Room] {
 	return impl.As[*roomQuery](impl.Eq(&q.hotelQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *hotelRoomIDStep) In(values ...int) wt.Query[Room] {
@@ -503,12 +556,13 @@ func (q *hotelRoomIDStep) Between(low, high int) RoomIDStep {
 	return impl.As[RoomIDStep](impl.Between(&q.hotelQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *hotelRoomIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.hotelQuery, nil)
+func (q *hotelRoomIDStep) Counts(filters ...wt.Query[Room]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.hotelQuery, impl.Operands(filters), nil)
 }
 
 // RoomStartStep narrows a query on the index Start by Start. It is a wt.Query[Room] too.
@@ -525,7 +579,8 @@ func (q *hotelRoomStartStep) Eq(v time.Time) wt.Query[Room] {
 	return impl.As[*roomQuery](impl.Eq(&q.hotelQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *hotelRoomStartStep) In(values ...time.Time) wt.Query[Room] {
@@ -567,12 +622,13 @@ func (q *hotelRoomStartStep) Between(low, high time.Time) RoomStartStep {
 	return impl.As[RoomStartStep](impl.Between(&q.hotelQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *hotelRoomStartStep) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.hotelQuery, nil)
+func (q *hotelRoomStartStep) Counts(filters ...wt.Query[Room]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.hotelQuery, impl.Operands(filters), nil)
 }
 
 var hotelRoomDef = impl.Def{
@@ -733,6 +789,21 @@ type guestQuery struct {
 }
 
 //go:noinline
+func (q *guestQuery) And(others ...wt.Query[Guest]) wt.Query[Guest] {
+	return impl.As[*guestQuery](impl.And(&q.hotelQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *guestQuery) Or(others ...wt.Query[Guest]) wt.Query[Guest] {
+	return impl.As[*guestQuery](impl.Or(&q.hotelQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *guestQuery) Except(others ...wt.Query[Guest]) wt.Query[Guest] {
+	return impl.As[*guestQuery](impl.Except(&q.hotelQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *guestQuery) Where(keep func(Guest) bool) wt.Query[Guest] {
 	if keep == nil {
 		return q
@@ -755,6 +826,11 @@ func (q *guestQuery) OrderBy(compare func(a, b Guest) int) wt.Query[Guest] {
 //go:noinline
 func (q *guestQuery) Desc() wt.Query[Guest] {
 	return impl.As[*guestQuery](impl.Desc(&q.hotelQuery))
+}
+
+//go:noinline
+func (q *guestQuery) Unordered() wt.Query[Guest] {
+	return impl.As[*guestQuery](impl.Unordered(&q.hotelQuery))
 }
 
 //go:noinline
@@ -845,6 +921,38 @@ func (q *guestQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Guest](ctx, &q.hotelQuery, &revision)
 }
 
+//go:noinline
+func (q *guestQuery) Cursor() wt.Cursor[Guest] {
+	return (*hotelGuestCursor)(impl.OpenCursor(&q.hotelQuery))
+}
+
+//go:noinline
+func (q *guestQuery) Replace(rows iter.Seq[Guest]) (wt.Replaced, error) {
+	return impl.Replace(&q.hotelQuery, func(add func(interface{}) bool) {
+		var held Guest
+		rows(func(row Guest) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type hotelGuestCursor impl.Cursor
+
+//go:noinline
+func (q *hotelGuestCursor) Next() (row Guest, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		hotelDecodeGuest(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *hotelGuestCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // GuestIDStep narrows a query on the index ID by ID. It is a wt.Query[Guest] too.
 type GuestIDStep = *hotelGuestIDStep
 
@@ -859,7 +967,8 @@ func (q *hotelGuestIDStep) Eq(v int) wt.Query[Guest] {
 	return impl.As[*guestQuery](impl.Eq(&q.hotelQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *hotelGuestIDStep) In(values ...int) wt.Query[Guest] {
@@ -901,16 +1010,95 @@ func (q *hotelGuestIDStep) Between(low, high int) GuestIDStep {
 	return impl.As[GuestIDStep](impl.Between(&q.hotelQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *hotelGuestIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.hotelQuery, nil)
+func (q *hotelGuestIDStep) Counts(filters ...wt.Query[Guest]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.hotelQuery, impl.Operands(filters), nil)
 }
 
 // GuestRoomStep narrows a query on the index Room by Room. It is a wt.Query[Guest] too.
-type GuestRoomStep = GuestIDStep
+type GuestRoomStep = *hotelGuestRoomStep
+
+type hotelGuestRoomStep struct {
+	guestQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *hotelGuestRoomStep) Eq(v int) wt.Query[Guest] {
+	return impl.As[*guestQuery](impl.Eq(&q.hotelQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *hotelGuestRoomStep) In(values ...int) wt.Query[Guest] {
+	return impl.As[*guestQuery](impl.In(&q.hotelQuery, values, impl.Int[int]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *hotelGuestRoomStep) Of(parents wt.Query[Room]) wt.Query[Guest] {
+	return impl.As[*guestQuery](impl.Of(&q.hotelQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *hotelGuestRoomStep) Targets(children wt.Query[Guest]) wt.Query[Room] {
+	return impl.As[*roomQuery](impl.Targets(&q.hotelQuery, children))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *hotelGuestRoomStep) Gt(v int) GuestRoomStep {
+	return impl.As[GuestRoomStep](impl.Gt(&q.hotelQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *hotelGuestRoomStep) Ge(v int) GuestRoomStep {
+	return impl.As[GuestRoomStep](impl.Ge(&q.hotelQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *hotelGuestRoomStep) Lt(v int) GuestRoomStep {
+	return impl.As[GuestRoomStep](impl.Lt(&q.hotelQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *hotelGuestRoomStep) Le(v int) GuestRoomStep {
+	return impl.As[GuestRoomStep](impl.Le(&q.hotelQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *hotelGuestRoomStep) Between(low, high int) GuestRoomStep {
+	return impl.As[GuestRoomStep](impl.Between(&q.hotelQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *hotelGuestRoomStep) Counts(filters ...wt.Query[Guest]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.hotelQuery, impl.Operands(filters), nil)
+}
 
 var hotelGuestDef = impl.Def{
 	Schema: `{"name":"Guest","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Room","type":{"kind":"int64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Room","fields":[["Room"]],"backend":"arctic","ref":"Room","cascade":true}]}`,

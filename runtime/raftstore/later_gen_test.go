@@ -289,6 +289,21 @@ type laterAccountQuery struct {
 }
 
 //go:noinline
+func (q *laterAccountQuery) And(others ...wt.Query[LaterAccount]) wt.Query[LaterAccount] {
+	return impl.As[*laterAccountQuery](impl.And(&q.laterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *laterAccountQuery) Or(others ...wt.Query[LaterAccount]) wt.Query[LaterAccount] {
+	return impl.As[*laterAccountQuery](impl.Or(&q.laterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *laterAccountQuery) Except(others ...wt.Query[LaterAccount]) wt.Query[LaterAccount] {
+	return impl.As[*laterAccountQuery](impl.Except(&q.laterQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *laterAccountQuery) Where(keep func(LaterAccount) bool) wt.Query[LaterAccount] {
 	if keep == nil {
 		return q
@@ -311,6 +326,11 @@ func (q *laterAccountQuery) OrderBy(compare func(a, b LaterAccount) int) wt.Quer
 //go:noinline
 func (q *laterAccountQuery) Desc() wt.Query[LaterAccount] {
 	return impl.As[*laterAccountQuery](impl.Desc(&q.laterQuery))
+}
+
+//go:noinline
+func (q *laterAccountQuery) Unordered() wt.Query[LaterAccount] {
+	return impl.As[*laterAccountQuery](impl.Unordered(&q.laterQuery))
 }
 
 //go:noinline
@@ -400,6 +420,38 @@ func (q *laterAccountQuery) WatchFrom(ctx context.Context, revision uint64) iter
 	return impl.Watch[LaterAccount](ctx, &q.laterQuery, &revision)
 }
 
+//go:noinline
+func (q *laterAccountQuery) Cursor() wt.Cursor[LaterAccount] {
+	return (*laterLaterAccountCursor)(impl.OpenCursor(&q.laterQuery))
+}
+
+//go:noinline
+func (q *laterAccountQuery) Replace(rows iter.Seq[LaterAccount]) (wt.Replaced, error) {
+	return impl.Replace(&q.laterQuery, func(add func(interface{}) bool) {
+		var held LaterAccount
+		rows(func(row LaterAccount) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type laterLaterAccountCursor impl.Cursor
+
+//go:noinline
+func (q *laterLaterAccountCursor) Next() (row LaterAccount, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		laterDecodeLaterAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *laterLaterAccountCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // LaterAccountNameStep narrows a query on the index Name by Name. It is a wt.Query[LaterAccount] too.
 type LaterAccountNameStep = *laterLaterAccountNameStep
 
@@ -414,7 +466,8 @@ func (q *laterLaterAccountNameStep) Eq(v string) wt.Query[LaterAccount] {
 	return impl.As[*laterAccountQuery](impl.Eq(&q.laterQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *laterLaterAccountNameStep) In(values ...string) wt.Query[LaterAccount] {
@@ -463,12 +516,13 @@ func (q *laterLaterAccountNameStep) Prefix(prefix string) LaterAccountNameStep {
 	return impl.As[LaterAccountNameStep](impl.HasPrefix(&q.laterQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *laterLaterAccountNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.laterQuery, nil)
+func (q *laterLaterAccountNameStep) Counts(filters ...wt.Query[LaterAccount]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.laterQuery, impl.Operands(filters), nil)
 }
 
 // LaterAccountFundsStep narrows a query on the index Funds by Funds. It is a wt.Query[LaterAccount] too.
@@ -485,7 +539,8 @@ func (q *laterLaterAccountFundsStep) Eq(v int64) wt.Query[LaterAccount] {
 	return impl.As[*laterAccountQuery](impl.Eq(&q.laterQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *laterLaterAccountFundsStep) In(values ...int64) wt.Query[LaterAccount] {
@@ -527,12 +582,13 @@ func (q *laterLaterAccountFundsStep) Between(low, high int64) LaterAccountFundsS
 	return impl.As[LaterAccountFundsStep](impl.Between(&q.laterQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *laterLaterAccountFundsStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.laterQuery, nil)
+func (q *laterLaterAccountFundsStep) Counts(filters ...wt.Query[LaterAccount]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.laterQuery, impl.Operands(filters), nil)
 }
 
 var laterLaterAccountDef = impl.Def{
@@ -691,6 +747,21 @@ type journalQuery struct {
 }
 
 //go:noinline
+func (q *journalQuery) And(others ...wt.Query[journal]) wt.Query[journal] {
+	return impl.As[*journalQuery](impl.And(&q.laterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *journalQuery) Or(others ...wt.Query[journal]) wt.Query[journal] {
+	return impl.As[*journalQuery](impl.Or(&q.laterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *journalQuery) Except(others ...wt.Query[journal]) wt.Query[journal] {
+	return impl.As[*journalQuery](impl.Except(&q.laterQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *journalQuery) Where(keep func(journal) bool) wt.Query[journal] {
 	if keep == nil {
 		return q
@@ -713,6 +784,11 @@ func (q *journalQuery) OrderBy(compare func(a, b journal) int) wt.Query[journal]
 //go:noinline
 func (q *journalQuery) Desc() wt.Query[journal] {
 	return impl.As[*journalQuery](impl.Desc(&q.laterQuery))
+}
+
+//go:noinline
+func (q *journalQuery) Unordered() wt.Query[journal] {
+	return impl.As[*journalQuery](impl.Unordered(&q.laterQuery))
 }
 
 //go:noinline
@@ -803,6 +879,38 @@ func (q *journalQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[journal](ctx, &q.laterQuery, &revision)
 }
 
+//go:noinline
+func (q *journalQuery) Cursor() wt.Cursor[journal] {
+	return (*laterJournalCursor)(impl.OpenCursor(&q.laterQuery))
+}
+
+//go:noinline
+func (q *journalQuery) Replace(rows iter.Seq[journal]) (wt.Replaced, error) {
+	return impl.Replace(&q.laterQuery, func(add func(interface{}) bool) {
+		var held journal
+		rows(func(row journal) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type laterJournalCursor impl.Cursor
+
+//go:noinline
+func (q *laterJournalCursor) Next() (row journal, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		laterDecodeJournal(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *laterJournalCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // journalIDStep narrows a query on the index ID by ID. It is a wt.Query[journal] too.
 type journalIDStep = *laterJournalIDStep
 
@@ -817,7 +925,8 @@ func (q *laterJournalIDStep) Eq(v uint64) wt.Query[journal] {
 	return impl.As[*journalQuery](impl.Eq(&q.laterQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *laterJournalIDStep) In(values ...uint64) wt.Query[journal] {
@@ -859,12 +968,13 @@ func (q *laterJournalIDStep) Between(low, high uint64) journalIDStep {
 	return impl.As[journalIDStep](impl.Between(&q.laterQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *laterJournalIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.laterQuery, nil)
+func (q *laterJournalIDStep) Counts(filters ...wt.Query[journal]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.laterQuery, impl.Operands(filters), nil)
 }
 
 var laterJournalDef = impl.Def{

@@ -556,6 +556,21 @@ type nextVoucherQuery struct {
 }
 
 //go:noinline
+func (q *nextVoucherQuery) And(others ...wt.Query[NextVoucher]) wt.Query[NextVoucher] {
+	return impl.As[*nextVoucherQuery](impl.And(&q.nextBankQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *nextVoucherQuery) Or(others ...wt.Query[NextVoucher]) wt.Query[NextVoucher] {
+	return impl.As[*nextVoucherQuery](impl.Or(&q.nextBankQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *nextVoucherQuery) Except(others ...wt.Query[NextVoucher]) wt.Query[NextVoucher] {
+	return impl.As[*nextVoucherQuery](impl.Except(&q.nextBankQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *nextVoucherQuery) Where(keep func(NextVoucher) bool) wt.Query[NextVoucher] {
 	if keep == nil {
 		return q
@@ -578,6 +593,11 @@ func (q *nextVoucherQuery) OrderBy(compare func(a, b NextVoucher) int) wt.Query[
 //go:noinline
 func (q *nextVoucherQuery) Desc() wt.Query[NextVoucher] {
 	return impl.As[*nextVoucherQuery](impl.Desc(&q.nextBankQuery))
+}
+
+//go:noinline
+func (q *nextVoucherQuery) Unordered() wt.Query[NextVoucher] {
+	return impl.As[*nextVoucherQuery](impl.Unordered(&q.nextBankQuery))
 }
 
 //go:noinline
@@ -667,6 +687,38 @@ func (q *nextVoucherQuery) WatchFrom(ctx context.Context, revision uint64) iter.
 	return impl.Watch[NextVoucher](ctx, &q.nextBankQuery, &revision)
 }
 
+//go:noinline
+func (q *nextVoucherQuery) Cursor() wt.Cursor[NextVoucher] {
+	return (*nextBankNextVoucherCursor)(impl.OpenCursor(&q.nextBankQuery))
+}
+
+//go:noinline
+func (q *nextVoucherQuery) Replace(rows iter.Seq[NextVoucher]) (wt.Replaced, error) {
+	return impl.Replace(&q.nextBankQuery, func(add func(interface{}) bool) {
+		var held NextVoucher
+		rows(func(row NextVoucher) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type nextBankNextVoucherCursor impl.Cursor
+
+//go:noinline
+func (q *nextBankNextVoucherCursor) Next() (row NextVoucher, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		nextBankDecodeNextVoucher(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *nextBankNextVoucherCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // NextVoucherTokenStep narrows a query on the index Token by Token. It is a wt.Query[NextVoucher] too.
 type NextVoucherTokenStep = *nextBankNextVoucherTokenStep
 
@@ -681,7 +733,8 @@ func (q *nextBankNextVoucherTokenStep) Eq(v int) wt.Query[NextVoucher] {
 	return impl.As[*nextVoucherQuery](impl.Eq(&q.nextBankQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *nextBankNextVoucherTokenStep) In(values ...int) wt.Query[NextVoucher] {
@@ -723,12 +776,13 @@ func (q *nextBankNextVoucherTokenStep) Between(low, high int) NextVoucherTokenSt
 	return impl.As[NextVoucherTokenStep](impl.Between(&q.nextBankQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *nextBankNextVoucherTokenStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.nextBankQuery, nil)
+func (q *nextBankNextVoucherTokenStep) Counts(filters ...wt.Query[NextVoucher]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.nextBankQuery, impl.Operands(filters), nil)
 }
 
 // NextVoucherSerialStep narrows a query on the index Serial by Serial. It is a wt.Query[NextVoucher] too.

@@ -283,6 +283,21 @@ type passQuery struct {
 }
 
 //go:noinline
+func (q *passQuery) And(others ...wt.Query[Pass]) wt.Query[Pass] {
+	return impl.As[*passQuery](impl.And(&q.passesQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *passQuery) Or(others ...wt.Query[Pass]) wt.Query[Pass] {
+	return impl.As[*passQuery](impl.Or(&q.passesQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *passQuery) Except(others ...wt.Query[Pass]) wt.Query[Pass] {
+	return impl.As[*passQuery](impl.Except(&q.passesQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *passQuery) Where(keep func(Pass) bool) wt.Query[Pass] {
 	if keep == nil {
 		return q
@@ -305,6 +320,11 @@ func (q *passQuery) OrderBy(compare func(a, b Pass) int) wt.Query[Pass] {
 //go:noinline
 func (q *passQuery) Desc() wt.Query[Pass] {
 	return impl.As[*passQuery](impl.Desc(&q.passesQuery))
+}
+
+//go:noinline
+func (q *passQuery) Unordered() wt.Query[Pass] {
+	return impl.As[*passQuery](impl.Unordered(&q.passesQuery))
 }
 
 //go:noinline
@@ -394,6 +414,38 @@ func (q *passQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Pass](ctx, &q.passesQuery, &revision)
 }
 
+//go:noinline
+func (q *passQuery) Cursor() wt.Cursor[Pass] {
+	return (*passesPassCursor)(impl.OpenCursor(&q.passesQuery))
+}
+
+//go:noinline
+func (q *passQuery) Replace(rows iter.Seq[Pass]) (wt.Replaced, error) {
+	return impl.Replace(&q.passesQuery, func(add func(interface{}) bool) {
+		var held Pass
+		rows(func(row Pass) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type passesPassCursor impl.Cursor
+
+//go:noinline
+func (q *passesPassCursor) Next() (row Pass, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		passesDecodePass(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *passesPassCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // PassIDStep narrows a query on the index ID by ID. It is a wt.Query[Pass] too.
 type PassIDStep = *passesPassIDStep
 
@@ -408,7 +460,8 @@ func (q *passesPassIDStep) Eq(v int) wt.Query[Pass] {
 	return impl.As[*passQuery](impl.Eq(&q.passesQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *passesPassIDStep) In(values ...int) wt.Query[Pass] {
@@ -450,12 +503,13 @@ func (q *passesPassIDStep) Between(low, high int) PassIDStep {
 	return impl.As[PassIDStep](impl.Between(&q.passesQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *passesPassIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.passesQuery, nil)
+func (q *passesPassIDStep) Counts(filters ...wt.Query[Pass]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.passesQuery, impl.Operands(filters), nil)
 }
 
 // PassEndsStep narrows a query on the index Ends by Ends. It is a wt.Query[Pass] too.
@@ -472,7 +526,8 @@ func (q *passesPassEndsStep) Eq(v time.Time) wt.Query[Pass] {
 	return impl.As[*passQuery](impl.Eq(&q.passesQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *passesPassEndsStep) In(values ...time.Time) wt.Query[Pass] {
@@ -514,12 +569,13 @@ func (q *passesPassEndsStep) Between(low, high time.Time) PassEndsStep {
 	return impl.As[PassEndsStep](impl.Between(&q.passesQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *passesPassEndsStep) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.passesQuery, nil)
+func (q *passesPassEndsStep) Counts(filters ...wt.Query[Pass]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.passesQuery, impl.Operands(filters), nil)
 }
 
 var passesPassDef = impl.Def{

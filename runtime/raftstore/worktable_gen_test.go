@@ -293,6 +293,21 @@ type bookingQuery struct {
 }
 
 //go:noinline
+func (q *bookingQuery) And(others ...wt.Query[Booking]) wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *bookingQuery) Or(others ...wt.Query[Booking]) wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *bookingQuery) Except(others ...wt.Query[Booking]) wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *bookingQuery) Where(keep func(Booking) bool) wt.Query[Booking] {
 	if keep == nil {
 		return q
@@ -315,6 +330,11 @@ func (q *bookingQuery) OrderBy(compare func(a, b Booking) int) wt.Query[Booking]
 //go:noinline
 func (q *bookingQuery) Desc() wt.Query[Booking] {
 	return impl.As[*bookingQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *bookingQuery) Unordered() wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -405,6 +425,38 @@ func (q *bookingQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Booking](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *bookingQuery) Cursor() wt.Cursor[Booking] {
+	return (*dbBookingCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *bookingQuery) Replace(rows iter.Seq[Booking]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Booking
+		rows(func(row Booking) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbBookingCursor impl.Cursor
+
+//go:noinline
+func (q *dbBookingCursor) Next() (row Booking, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeBooking(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbBookingCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // BookingIDStep narrows a query on the index ID by ID. It is a wt.Query[Booking] too.
 type BookingIDStep = *dbBookingIDStep
 
@@ -419,7 +471,8 @@ func (q *dbBookingIDStep) Eq(v uint64) wt.Query[Booking] {
 	return impl.As[*bookingQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbBookingIDStep) In(values ...uint64) wt.Query[Booking] {
@@ -461,12 +514,13 @@ func (q *dbBookingIDStep) Between(low, high uint64) BookingIDStep {
 	return impl.As[BookingIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbBookingIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbBookingIDStep) Counts(filters ...wt.Query[Booking]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // BookingSeatStep narrows a query on the index Seat by Seat. It is a wt.Query[Booking] too.
@@ -483,7 +537,8 @@ func (q *dbBookingSeatStep) Eq(v string) wt.Query[Booking] {
 	return impl.As[*bookingQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbBookingSeatStep) In(values ...string) wt.Query[Booking] {
@@ -532,12 +587,13 @@ func (q *dbBookingSeatStep) Prefix(prefix string) BookingSeatStep {
 	return impl.As[BookingSeatStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbBookingSeatStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbBookingSeatStep) Counts(filters ...wt.Query[Booking]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbBookingDef = impl.Def{

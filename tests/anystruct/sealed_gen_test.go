@@ -8,6 +8,7 @@ import (
 	"github.com/worktable/worktable/runtime/impl"
 	"github.com/worktable/worktable/tests/anystruct/library"
 	"iter"
+	"time"
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
@@ -139,6 +140,16 @@ func (db *Sealing) Fork() *SealingTx {
 // holds up no one, and can never commit. End it with Rollback.
 func (view *SealingView) Fork() *SealingTx {
 	return sealingTxOf(impl.Fork(view.sealingScope))
+}
+
+// ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
+// ErrCompacted if the changes since are no longer kept. Close it when done.
+func (db *Sealing) ViewAt(at time.Time) (*SealingView, error) {
+	scope, err := impl.ViewAt(db.sealingCore, at)
+	if err != nil {
+		return nil, err
+	}
+	return sealingViewOf(scope), nil
 }
 
 type sealingCore = impl.DB
@@ -313,6 +324,21 @@ type sealedQuery struct {
 }
 
 //go:noinline
+func (q *sealedQuery) And(others ...wt.Query[Sealed]) wt.Query[Sealed] {
+	return impl.As[*sealedQuery](impl.And(&q.sealingQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sealedQuery) Or(others ...wt.Query[Sealed]) wt.Query[Sealed] {
+	return impl.As[*sealedQuery](impl.Or(&q.sealingQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sealedQuery) Except(others ...wt.Query[Sealed]) wt.Query[Sealed] {
+	return impl.As[*sealedQuery](impl.Except(&q.sealingQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *sealedQuery) Where(keep func(Sealed) bool) wt.Query[Sealed] {
 	if keep == nil {
 		return q
@@ -335,6 +361,11 @@ func (q *sealedQuery) OrderBy(compare func(a, b Sealed) int) wt.Query[Sealed] {
 //go:noinline
 func (q *sealedQuery) Desc() wt.Query[Sealed] {
 	return impl.As[*sealedQuery](impl.Desc(&q.sealingQuery))
+}
+
+//go:noinline
+func (q *sealedQuery) Unordered() wt.Query[Sealed] {
+	return impl.As[*sealedQuery](impl.Unordered(&q.sealingQuery))
 }
 
 //go:noinline
@@ -424,6 +455,38 @@ func (q *sealedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Sealed](ctx, &q.sealingQuery, &revision)
 }
 
+//go:noinline
+func (q *sealedQuery) Cursor() wt.Cursor[Sealed] {
+	return (*sealingSealedCursor)(impl.OpenCursor(&q.sealingQuery))
+}
+
+//go:noinline
+func (q *sealedQuery) Replace(rows iter.Seq[Sealed]) (wt.Replaced, error) {
+	return impl.Replace(&q.sealingQuery, func(add func(interface{}) bool) {
+		var held Sealed
+		rows(func(row Sealed) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type sealingSealedCursor impl.Cursor
+
+//go:noinline
+func (q *sealingSealedCursor) Next() (row Sealed, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		sealingDecodeSealed(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *sealingSealedCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // SealedIDStep narrows a query on the index ID by ID. It is a wt.Query[Sealed] too.
 type SealedIDStep = *sealingSealedIDStep
 
@@ -438,7 +501,8 @@ func (q *sealingSealedIDStep) Eq(v int) wt.Query[Sealed] {
 	return impl.As[*sealedQuery](impl.Eq(&q.sealingQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *sealingSealedIDStep) In(values ...int) wt.Query[Sealed] {
@@ -480,12 +544,13 @@ func (q *sealingSealedIDStep) Between(low, high int) SealedIDStep {
 	return impl.As[SealedIDStep](impl.Between(&q.sealingQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *sealingSealedIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.sealingQuery, nil)
+func (q *sealingSealedIDStep) Counts(filters ...wt.Query[Sealed]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.sealingQuery, impl.Operands(filters), nil)
 }
 
 var sealingSealedArenas impl.Arenas

@@ -157,6 +157,16 @@ func (view *DBView) Fork() *DBTx {
 	return dbTxOf(impl.Fork(view.dbScope))
 }
 
+// ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
+// ErrCompacted if the changes since are no longer kept. Close it when done.
+func (db *DB) ViewAt(at time.Time) (*DBView, error) {
+	scope, err := impl.ViewAt(db.dbCore, at)
+	if err != nil {
+		return nil, err
+	}
+	return dbViewOf(scope), nil
+}
+
 type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
@@ -362,6 +372,21 @@ type docQuery struct {
 }
 
 //go:noinline
+func (q *docQuery) And(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *docQuery) Or(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *docQuery) Except(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *docQuery) Where(keep func(Doc) bool) wt.Query[Doc] {
 	if keep == nil {
 		return q
@@ -384,6 +409,11 @@ func (q *docQuery) OrderBy(compare func(a, b Doc) int) wt.Query[Doc] {
 //go:noinline
 func (q *docQuery) Desc() wt.Query[Doc] {
 	return impl.As[*docQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) Unordered() wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -473,6 +503,38 @@ func (q *docQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Doc](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *docQuery) Cursor() wt.Cursor[Doc] {
+	return (*dbDocCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) Replace(rows iter.Seq[Doc]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Doc
+		rows(func(row Doc) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbDocCursor impl.Cursor
+
+//go:noinline
+func (q *dbDocCursor) Next() (row Doc, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeDoc(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbDocCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // DocIDStep narrows a query on the index ID by ID. It is a wt.Query[Doc] too.
 type DocIDStep = *dbDocIDStep
 
@@ -487,7 +549,8 @@ func (q *dbDocIDStep) Eq(v int64) wt.Query[Doc] {
 	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbDocIDStep) In(values ...int64) wt.Query[Doc] {
@@ -529,12 +592,13 @@ func (q *dbDocIDStep) Between(low, high int64) DocIDStep {
 	return impl.As[DocIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocIDStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.dbQuery, nil)
+func (q *dbDocIDStep) Counts(filters ...wt.Query[Doc]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // DocOwnerTagsStep narrows a query on the index OwnerTags by Owner. It is a wt.Query[Doc] too.
@@ -551,11 +615,12 @@ func (q *dbDocOwnerTagsStep) Eq(v string) DocOwnerTagsStep2 {
 	return impl.As[DocOwnerTagsStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbDocOwnerTagsStep) In(values ...string) wt.Query[Doc] {
-	return impl.As[*docQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbDocOwnerTagsStep) In(values ...string) DocOwnerTagsStep2 {
+	return impl.As[DocOwnerTagsStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -600,12 +665,13 @@ func (q *dbDocOwnerTagsStep) Prefix(prefix string) DocOwnerTagsStep {
 	return impl.As[DocOwnerTagsStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocOwnerTagsStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbDocOwnerTagsStep) Counts(filters ...wt.Query[Doc]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // DocOwnerTagsStep2 narrows a query on the index OwnerTags by Tags. It is a wt.Query[Doc] too.
@@ -627,7 +693,8 @@ func (q *dbDocOwnerTagsStep2) Eq(v *string) wt.Query[Doc] {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbDocOwnerTagsStep2) In(values ...*string) wt.Query[Doc] {
@@ -718,12 +785,13 @@ func (q *dbDocOwnerTagsStep2) Prefix(prefix *string) DocOwnerTagsStep2 {
 	}()))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocOwnerTagsStep2) Counts() iter.Seq2[*string, int] {
-	return impl.Counts[*string](&q.dbQuery, func(arg impl.Arg) (key *string) {
+func (q *dbDocOwnerTagsStep2) Counts(filters ...wt.Query[Doc]) iter.Seq2[*string, int] {
+	return impl.Counts[*string](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key *string) {
 		if !arg.Nil {
 			key = new(string)
 			impl.SetValue(key, arg)
@@ -746,11 +814,12 @@ func (q *dbDocOwnerLabelsStep) Eq(v string) DocOwnerLabelsStep2 {
 	return impl.As[DocOwnerLabelsStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbDocOwnerLabelsStep) In(values ...string) wt.Query[Doc] {
-	return impl.As[*docQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbDocOwnerLabelsStep) In(values ...string) DocOwnerLabelsStep2 {
+	return impl.As[DocOwnerLabelsStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -795,12 +864,13 @@ func (q *dbDocOwnerLabelsStep) Prefix(prefix string) DocOwnerLabelsStep {
 	return impl.As[DocOwnerLabelsStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocOwnerLabelsStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbDocOwnerLabelsStep) Counts(filters ...wt.Query[Doc]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // DocOwnerLabelsStep2 narrows a query on the index OwnerLabels by LabelsKey. It is a wt.Query[Doc] too.
@@ -822,11 +892,12 @@ func (q *dbDocOwnerLabelsStep2) Eq(v *string) DocOwnerLabelsStep3 {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbDocOwnerLabelsStep2) In(values ...*string) wt.Query[Doc] {
-	return impl.As[*docQuery](impl.In(&q.dbQuery, values, func(key *string) impl.Arg {
+func (q *dbDocOwnerLabelsStep2) In(values ...*string) DocOwnerLabelsStep3 {
+	return impl.As[DocOwnerLabelsStep3](impl.In(&q.dbQuery, values, func(key *string) impl.Arg {
 		return func() impl.Arg {
 			if key == nil {
 				return impl.Nil()
@@ -913,12 +984,13 @@ func (q *dbDocOwnerLabelsStep2) Prefix(prefix *string) DocOwnerLabelsStep2 {
 	}()))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocOwnerLabelsStep2) Counts() iter.Seq2[*string, int] {
-	return impl.Counts[*string](&q.dbQuery, func(arg impl.Arg) (key *string) {
+func (q *dbDocOwnerLabelsStep2) Counts(filters ...wt.Query[Doc]) iter.Seq2[*string, int] {
+	return impl.Counts[*string](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key *string) {
 		if !arg.Nil {
 			key = new(string)
 			impl.SetValue(key, arg)
@@ -946,7 +1018,8 @@ func (q *dbDocOwnerLabelsStep3) Eq(v *int) wt.Query[Doc] {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbDocOwnerLabelsStep3) In(values ...*int) wt.Query[Doc] {
@@ -1025,12 +1098,13 @@ func (q *dbDocOwnerLabelsStep3) Between(low, high *int) DocOwnerLabelsStep3 {
 	}()))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocOwnerLabelsStep3) Counts() iter.Seq2[*int, int] {
-	return impl.Counts[*int](&q.dbQuery, func(arg impl.Arg) (key *int) {
+func (q *dbDocOwnerLabelsStep3) Counts(filters ...wt.Query[Doc]) iter.Seq2[*int, int] {
+	return impl.Counts[*int](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key *int) {
 		if !arg.Nil {
 			key = new(int)
 			impl.SetValue(key, arg)
@@ -1053,7 +1127,8 @@ func (q *dbDocAtStep) Eq(v time.Time) wt.Query[Doc] {
 	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbDocAtStep) In(values ...time.Time) wt.Query[Doc] {
@@ -1095,12 +1170,13 @@ func (q *dbDocAtStep) Between(low, high time.Time) DocAtStep {
 	return impl.As[DocAtStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocAtStep) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.dbQuery, nil)
+func (q *dbDocAtStep) Counts(filters ...wt.Query[Doc]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // DocEndsStep narrows a query on the index Ends by Ends. It is a wt.Query[Doc] too.
@@ -1120,11 +1196,12 @@ func (q *dbDocOwnerEndsStep) Eq(v string) DocOwnerEndsStep2 {
 	return impl.As[DocOwnerEndsStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbDocOwnerEndsStep) In(values ...string) wt.Query[Doc] {
-	return impl.As[*docQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbDocOwnerEndsStep) In(values ...string) DocOwnerEndsStep2 {
+	return impl.As[DocOwnerEndsStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1169,12 +1246,13 @@ func (q *dbDocOwnerEndsStep) Prefix(prefix string) DocOwnerEndsStep {
 	return impl.As[DocOwnerEndsStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocOwnerEndsStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbDocOwnerEndsStep) Counts(filters ...wt.Query[Doc]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // DocOwnerEndsStep2 narrows a query on the index OwnerEnds by Ends. It is a wt.Query[Doc] too.
@@ -1196,7 +1274,8 @@ func (q *dbDocOwnerEndsStep2) Eq(v library.Timestamptz) wt.Query[Doc] {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbDocOwnerEndsStep2) In(values ...library.Timestamptz) wt.Query[Doc] {
@@ -1275,12 +1354,13 @@ func (q *dbDocOwnerEndsStep2) Between(low, high library.Timestamptz) DocOwnerEnd
 	}()))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocOwnerEndsStep2) Counts() iter.Seq2[library.Timestamptz, int] {
-	return impl.Counts[library.Timestamptz](&q.dbQuery, func(arg impl.Arg) (key library.Timestamptz) {
+func (q *dbDocOwnerEndsStep2) Counts(filters ...wt.Query[Doc]) iter.Seq2[library.Timestamptz, int] {
+	return impl.Counts[library.Timestamptz](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key library.Timestamptz) {
 		if !arg.Nil {
 			key.Valid = true
 			impl.SetValue(&key.Time, arg)
@@ -1617,6 +1697,21 @@ type taskQuery struct {
 }
 
 //go:noinline
+func (q *taskQuery) And(others ...wt.Query[Task]) wt.Query[Task] {
+	return impl.As[*taskQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *taskQuery) Or(others ...wt.Query[Task]) wt.Query[Task] {
+	return impl.As[*taskQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *taskQuery) Except(others ...wt.Query[Task]) wt.Query[Task] {
+	return impl.As[*taskQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *taskQuery) Where(keep func(Task) bool) wt.Query[Task] {
 	if keep == nil {
 		return q
@@ -1639,6 +1734,11 @@ func (q *taskQuery) OrderBy(compare func(a, b Task) int) wt.Query[Task] {
 //go:noinline
 func (q *taskQuery) Desc() wt.Query[Task] {
 	return impl.As[*taskQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *taskQuery) Unordered() wt.Query[Task] {
+	return impl.As[*taskQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1728,6 +1828,38 @@ func (q *taskQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Task](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *taskQuery) Cursor() wt.Cursor[Task] {
+	return (*dbTaskCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *taskQuery) Replace(rows iter.Seq[Task]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Task
+		rows(func(row Task) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbTaskCursor impl.Cursor
+
+//go:noinline
+func (q *dbTaskCursor) Next() (row Task, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeTask(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbTaskCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // TaskIDStep narrows a query on the index ID by ID. It is a wt.Query[Task] too.
 type TaskIDStep = *dbTaskIDStep
 
@@ -1742,7 +1874,8 @@ func (q *dbTaskIDStep) Eq(v string) wt.Query[Task] {
 	return impl.As[*taskQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbTaskIDStep) In(values ...string) wt.Query[Task] {
@@ -1791,12 +1924,13 @@ func (q *dbTaskIDStep) Prefix(prefix string) TaskIDStep {
 	return impl.As[TaskIDStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbTaskIDStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbTaskIDStep) Counts(filters ...wt.Query[Task]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // TaskPortStep narrows a query on the index Port by PortsName. It is a wt.Query[Task] too.
@@ -1813,11 +1947,12 @@ func (q *dbTaskPortStep) Eq(v string) TaskPortStep2 {
 	return impl.As[TaskPortStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbTaskPortStep) In(values ...string) wt.Query[Task] {
-	return impl.As[*taskQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbTaskPortStep) In(values ...string) TaskPortStep2 {
+	return impl.As[TaskPortStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1862,12 +1997,13 @@ func (q *dbTaskPortStep) Prefix(prefix string) TaskPortStep {
 	return impl.As[TaskPortStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbTaskPortStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbTaskPortStep) Counts(filters ...wt.Query[Task]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // TaskPortStep2 narrows a query on the index Port by PortsNumber. It is a wt.Query[Task] too.
@@ -1884,7 +2020,8 @@ func (q *dbTaskPortStep2) Eq(v int32) wt.Query[Task] {
 	return impl.As[*taskQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbTaskPortStep2) In(values ...int32) wt.Query[Task] {
@@ -1926,12 +2063,13 @@ func (q *dbTaskPortStep2) Between(low, high int32) TaskPortStep2 {
 	return impl.As[TaskPortStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbTaskPortStep2) Counts() iter.Seq2[int32, int] {
-	return impl.Counts[int32](&q.dbQuery, nil)
+func (q *dbTaskPortStep2) Counts(filters ...wt.Query[Task]) iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // TaskLabelsStep narrows a query on the index Labels by LabelsKey. It is a wt.Query[Task] too.
@@ -1948,11 +2086,12 @@ func (q *dbTaskLabelsStep) Eq(v string) TaskLabelsStep2 {
 	return impl.As[TaskLabelsStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbTaskLabelsStep) In(values ...string) wt.Query[Task] {
-	return impl.As[*taskQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbTaskLabelsStep) In(values ...string) TaskLabelsStep2 {
+	return impl.As[TaskLabelsStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1997,12 +2136,13 @@ func (q *dbTaskLabelsStep) Prefix(prefix string) TaskLabelsStep {
 	return impl.As[TaskLabelsStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbTaskLabelsStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbTaskLabelsStep) Counts(filters ...wt.Query[Task]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // TaskLabelsStep2 narrows a query on the index Labels by LabelsValue. It is a wt.Query[Task] too.
@@ -2254,6 +2394,21 @@ type jobQuery struct {
 }
 
 //go:noinline
+func (q *jobQuery) And(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Or(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Except(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *jobQuery) Where(keep func(Job) bool) wt.Query[Job] {
 	if keep == nil {
 		return q
@@ -2276,6 +2431,11 @@ func (q *jobQuery) OrderBy(compare func(a, b Job) int) wt.Query[Job] {
 //go:noinline
 func (q *jobQuery) Desc() wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Unordered() wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2365,6 +2525,38 @@ func (q *jobQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Job](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *jobQuery) Cursor() wt.Cursor[Job] {
+	return (*dbJobCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Replace(rows iter.Seq[Job]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Job
+		rows(func(row Job) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbJobCursor impl.Cursor
+
+//go:noinline
+func (q *dbJobCursor) Next() (row Job, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbJobCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // JobNameStep narrows a query on the index Name by Name. It is a wt.Query[Job] too.
 type JobNameStep = *dbJobNameStep
 
@@ -2379,7 +2571,8 @@ func (q *dbJobNameStep) Eq(v string) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobNameStep) In(values ...string) wt.Query[Job] {
@@ -2428,12 +2621,13 @@ func (q *dbJobNameStep) Prefix(prefix string) JobNameStep {
 	return impl.As[JobNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbJobNameStep) Counts(filters ...wt.Query[Job]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobLimitStep narrows a query on the index Limit by Limit. It is a wt.Query[Job] too.
@@ -2450,7 +2644,8 @@ func (q *dbJobLimitStep) Eq(v int) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobLimitStep) In(values ...int) wt.Query[Job] {
@@ -2492,12 +2687,13 @@ func (q *dbJobLimitStep) Between(low, high int) JobLimitStep {
 	return impl.As[JobLimitStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobLimitStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbJobLimitStep) Counts(filters ...wt.Query[Job]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbJobArenas impl.Arenas
@@ -2763,6 +2959,21 @@ type plainQuery struct {
 }
 
 //go:noinline
+func (q *plainQuery) And(others ...wt.Query[Plain]) wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *plainQuery) Or(others ...wt.Query[Plain]) wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *plainQuery) Except(others ...wt.Query[Plain]) wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *plainQuery) Where(keep func(Plain) bool) wt.Query[Plain] {
 	if keep == nil {
 		return q
@@ -2785,6 +2996,11 @@ func (q *plainQuery) OrderBy(compare func(a, b Plain) int) wt.Query[Plain] {
 //go:noinline
 func (q *plainQuery) Desc() wt.Query[Plain] {
 	return impl.As[*plainQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *plainQuery) Unordered() wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2874,6 +3090,38 @@ func (q *plainQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Plain](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *plainQuery) Cursor() wt.Cursor[Plain] {
+	return (*dbPlainCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *plainQuery) Replace(rows iter.Seq[Plain]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Plain
+		rows(func(row Plain) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbPlainCursor impl.Cursor
+
+//go:noinline
+func (q *dbPlainCursor) Next() (row Plain, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodePlain(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbPlainCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // PlainIDStep narrows a query on the index ID by ID. It is a wt.Query[Plain] too.
 type PlainIDStep = *dbPlainIDStep
 
@@ -2888,7 +3136,8 @@ func (q *dbPlainIDStep) Eq(v int) wt.Query[Plain] {
 	return impl.As[*plainQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPlainIDStep) In(values ...int) wt.Query[Plain] {
@@ -2930,12 +3179,13 @@ func (q *dbPlainIDStep) Between(low, high int) PlainIDStep {
 	return impl.As[PlainIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPlainIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbPlainIDStep) Counts(filters ...wt.Query[Plain]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PlainPINStep narrows a query on the index PIN by PIN. It is a wt.Query[Plain] too.
@@ -2952,7 +3202,8 @@ func (q *dbPlainPINStep) Eq(v PIN) wt.Query[Plain] {
 	return impl.As[*plainQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPlainPINStep) In(values ...PIN) wt.Query[Plain] {
@@ -3001,12 +3252,13 @@ func (q *dbPlainPINStep) Prefix(prefix PIN) PlainPINStep {
 	return impl.As[PlainPINStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPlainPINStep) Counts() iter.Seq2[PIN, int] {
-	return impl.Counts[PIN](&q.dbQuery, nil)
+func (q *dbPlainPINStep) Counts(filters ...wt.Query[Plain]) iter.Seq2[PIN, int] {
+	return impl.Counts[PIN](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbPlainArenas impl.Arenas

@@ -77,6 +77,19 @@ func (r *modelRun[R]) query(table reader[R], m *model) (wt.Query[R], []item) {
 	q, rows := r.span(table, m)
 	sometimes := func() bool { return r.rng.IntN(4) == 0 }
 	if sometimes() {
+		other, others := r.query(table, m)
+		inOther := func(row item) bool { return slices.ContainsFunc(others, func(o item) bool { return o.ID == row.ID }) }
+		switch r.rng.IntN(3) {
+		case 0:
+			q, rows = q.And(other), slices.DeleteFunc(rows, func(row item) bool { return !inOther(row) })
+		case 1:
+			q, rows = q.Except(other), slices.DeleteFunc(rows, inOther)
+		default:
+			q, rows = q.Or(other), append(slices.DeleteFunc(rows, inOther), others...)
+			slices.SortFunc(rows, func(a, b item) int { return cmp.Compare(a.ID, b.ID) })
+		}
+	}
+	if sometimes() {
 		q = q.Where(func(row R) bool { return r.item(row).Value%3 != 0 })
 		rows = slices.DeleteFunc(rows, func(row item) bool { return row.Value%3 == 0 })
 	}

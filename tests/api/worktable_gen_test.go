@@ -317,6 +317,21 @@ type accountQuery struct {
 }
 
 //go:noinline
+func (q *accountQuery) And(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Or(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Except(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
 	if keep == nil {
 		return q
@@ -339,6 +354,11 @@ func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account]
 //go:noinline
 func (q *accountQuery) Desc() wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Unordered() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -429,6 +449,38 @@ func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Account](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *accountQuery) Cursor() wt.Cursor[Account] {
+	return (*dbAccountCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Replace(rows iter.Seq[Account]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Account
+		rows(func(row Account) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbAccountCursor impl.Cursor
+
+//go:noinline
+func (q *dbAccountCursor) Next() (row Account, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbAccountCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // AccountIDStep narrows a query on the index ID by ID. It is a wt.Query[Account] too.
 type AccountIDStep = *dbAccountIDStep
 
@@ -443,7 +495,8 @@ func (q *dbAccountIDStep) Eq(v uint64) wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAccountIDStep) In(values ...uint64) wt.Query[Account] {
@@ -485,12 +538,13 @@ func (q *dbAccountIDStep) Between(low, high uint64) AccountIDStep {
 	return impl.As[AccountIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAccountIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbAccountIDStep) Counts(filters ...wt.Query[Account]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbAccountDef = impl.Def{
@@ -663,6 +717,21 @@ type orderQuery struct {
 }
 
 //go:noinline
+func (q *orderQuery) And(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *orderQuery) Or(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *orderQuery) Except(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *orderQuery) Where(keep func(Order) bool) wt.Query[Order] {
 	if keep == nil {
 		return q
@@ -685,6 +754,11 @@ func (q *orderQuery) OrderBy(compare func(a, b Order) int) wt.Query[Order] {
 //go:noinline
 func (q *orderQuery) Desc() wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) Unordered() wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -775,6 +849,38 @@ func (q *orderQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Order](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *orderQuery) Cursor() wt.Cursor[Order] {
+	return (*dbOrderCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) Replace(rows iter.Seq[Order]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Order
+		rows(func(row Order) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbOrderCursor impl.Cursor
+
+//go:noinline
+func (q *dbOrderCursor) Next() (row Order, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeOrder(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbOrderCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // OrderIDStep narrows a query on the index ID by ID. It is a wt.Query[Order] too.
 type OrderIDStep = *dbOrderIDStep
 
@@ -789,7 +895,8 @@ func (q *dbOrderIDStep) Eq(v uint64) wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOrderIDStep) In(values ...uint64) wt.Query[Order] {
@@ -831,16 +938,95 @@ func (q *dbOrderIDStep) Between(low, high uint64) OrderIDStep {
 	return impl.As[OrderIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbOrderIDStep) Counts(filters ...wt.Query[Order]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OrderAccountStep narrows a query on the index Account by Account. It is a wt.Query[Order] too.
-type OrderAccountStep = OrderIDStep
+type OrderAccountStep = *dbOrderAccountStep
+
+type dbOrderAccountStep struct {
+	orderQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Eq(v uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbOrderAccountStep) In(values ...uint64) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Of(parents wt.Query[Account]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Of(&q.dbQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Targets(children wt.Query[Order]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Targets(&q.dbQuery, children))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Gt(v uint64) OrderAccountStep {
+	return impl.As[OrderAccountStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Ge(v uint64) OrderAccountStep {
+	return impl.As[OrderAccountStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Lt(v uint64) OrderAccountStep {
+	return impl.As[OrderAccountStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Le(v uint64) OrderAccountStep {
+	return impl.As[OrderAccountStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Between(low, high uint64) OrderAccountStep {
+	return impl.As[OrderAccountStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbOrderAccountStep) Counts(filters ...wt.Query[Order]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
+}
 
 // OrderSymbolPriceStep narrows a query on the index SymbolPrice by Symbol. It is a wt.Query[Order] too.
 type OrderSymbolPriceStep = *dbOrderSymbolPriceStep
@@ -856,11 +1042,12 @@ func (q *dbOrderSymbolPriceStep) Eq(v string) OrderSymbolPriceStep2 {
 	return impl.As[OrderSymbolPriceStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbOrderSymbolPriceStep) In(values ...string) wt.Query[Order] {
-	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbOrderSymbolPriceStep) In(values ...string) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -905,12 +1092,13 @@ func (q *dbOrderSymbolPriceStep) Prefix(prefix string) OrderSymbolPriceStep {
 	return impl.As[OrderSymbolPriceStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderSymbolPriceStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbOrderSymbolPriceStep) Counts(filters ...wt.Query[Order]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OrderSymbolPriceStep2 narrows a query on the index SymbolPrice by Price. It is a wt.Query[Order] too.
@@ -927,7 +1115,8 @@ func (q *dbOrderSymbolPriceStep2) Eq(v int) wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOrderSymbolPriceStep2) In(values ...int) wt.Query[Order] {
@@ -969,12 +1158,13 @@ func (q *dbOrderSymbolPriceStep2) Between(low, high int) OrderSymbolPriceStep2 {
 	return impl.As[OrderSymbolPriceStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderSymbolPriceStep2) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbOrderSymbolPriceStep2) Counts(filters ...wt.Query[Order]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbOrderDef = impl.Def{
@@ -1187,6 +1377,21 @@ type docQuery struct {
 }
 
 //go:noinline
+func (q *docQuery) And(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *docQuery) Or(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *docQuery) Except(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *docQuery) Where(keep func(Doc) bool) wt.Query[Doc] {
 	if keep == nil {
 		return q
@@ -1209,6 +1414,11 @@ func (q *docQuery) OrderBy(compare func(a, b Doc) int) wt.Query[Doc] {
 //go:noinline
 func (q *docQuery) Desc() wt.Query[Doc] {
 	return impl.As[*docQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) Unordered() wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1299,6 +1509,38 @@ func (q *docQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Doc](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *docQuery) Cursor() wt.Cursor[Doc] {
+	return (*dbDocCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) Replace(rows iter.Seq[Doc]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Doc
+		rows(func(row Doc) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbDocCursor impl.Cursor
+
+//go:noinline
+func (q *dbDocCursor) Next() (row Doc, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeDoc(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbDocCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // DocIDStep narrows a query on the index ID by ID. It is a wt.Query[Doc] too.
 type DocIDStep = *dbDocIDStep
 
@@ -1313,7 +1555,8 @@ func (q *dbDocIDStep) Eq(v string) wt.Query[Doc] {
 	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbDocIDStep) In(values ...string) wt.Query[Doc] {
@@ -1362,12 +1605,13 @@ func (q *dbDocIDStep) Prefix(prefix string) DocIDStep {
 	return impl.As[DocIDStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocIDStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbDocIDStep) Counts(filters ...wt.Query[Doc]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbDocDef = impl.Def{
@@ -1543,6 +1787,21 @@ type leaseQuery struct {
 }
 
 //go:noinline
+func (q *leaseQuery) And(others ...wt.Query[Lease]) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *leaseQuery) Or(others ...wt.Query[Lease]) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *leaseQuery) Except(others ...wt.Query[Lease]) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *leaseQuery) Where(keep func(Lease) bool) wt.Query[Lease] {
 	if keep == nil {
 		return q
@@ -1565,6 +1824,11 @@ func (q *leaseQuery) OrderBy(compare func(a, b Lease) int) wt.Query[Lease] {
 //go:noinline
 func (q *leaseQuery) Desc() wt.Query[Lease] {
 	return impl.As[*leaseQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *leaseQuery) Unordered() wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1655,6 +1919,38 @@ func (q *leaseQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Lease](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *leaseQuery) Cursor() wt.Cursor[Lease] {
+	return (*dbLeaseCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *leaseQuery) Replace(rows iter.Seq[Lease]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Lease
+		rows(func(row Lease) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbLeaseCursor impl.Cursor
+
+//go:noinline
+func (q *dbLeaseCursor) Next() (row Lease, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeLease(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbLeaseCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // LeaseIDStep narrows a query on the index ID by ID. It is a wt.Query[Lease] too.
 type LeaseIDStep = *dbLeaseIDStep
 
@@ -1669,7 +1965,8 @@ func (q *dbLeaseIDStep) Eq(v uint64) wt.Query[Lease] {
 	return impl.As[*leaseQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbLeaseIDStep) In(values ...uint64) wt.Query[Lease] {
@@ -1711,19 +2008,98 @@ func (q *dbLeaseIDStep) Between(low, high uint64) LeaseIDStep {
 	return impl.As[LeaseIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbLeaseIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbLeaseIDStep) Counts(filters ...wt.Query[Lease]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // LeaseParentStep narrows a query on the index Parent by Parent. It is a wt.Query[Lease] too.
-type LeaseParentStep = LeaseIDStep
+type LeaseParentStep = *dbLeaseParentStep
+
+type dbLeaseParentStep struct {
+	leaseQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbLeaseParentStep) Eq(v uint64) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbLeaseParentStep) In(values ...uint64) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *dbLeaseParentStep) Of(parents wt.Query[Lease]) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Of(&q.dbQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *dbLeaseParentStep) Targets(children wt.Query[Lease]) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Targets(&q.dbQuery, children))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbLeaseParentStep) Gt(v uint64) LeaseParentStep {
+	return impl.As[LeaseParentStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbLeaseParentStep) Ge(v uint64) LeaseParentStep {
+	return impl.As[LeaseParentStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbLeaseParentStep) Lt(v uint64) LeaseParentStep {
+	return impl.As[LeaseParentStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbLeaseParentStep) Le(v uint64) LeaseParentStep {
+	return impl.As[LeaseParentStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbLeaseParentStep) Between(low, high uint64) LeaseParentStep {
+	return impl.As[LeaseParentStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbLeaseParentStep) Counts(filters ...wt.Query[Lease]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
+}
 
 // LeaseOwnerStep narrows a query on the index Owner by Owner. It is a wt.Query[Lease] too.
-type LeaseOwnerStep = LeaseIDStep
+type LeaseOwnerStep = LeaseParentStep
 
 // LeaseUntilStep narrows a query on the index Until by Until. It is a wt.Query[Lease] too.
 type LeaseUntilStep = *dbLeaseUntilStep
@@ -1739,7 +2115,8 @@ func (q *dbLeaseUntilStep) Eq(v time.Time) wt.Query[Lease] {
 	return impl.As[*leaseQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbLeaseUntilStep) In(values ...time.Time) wt.Query[Lease] {
@@ -1781,12 +2158,13 @@ func (q *dbLeaseUntilStep) Between(low, high time.Time) LeaseUntilStep {
 	return impl.As[LeaseUntilStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbLeaseUntilStep) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.dbQuery, nil)
+func (q *dbLeaseUntilStep) Counts(filters ...wt.Query[Lease]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbLeaseDef = impl.Def{
@@ -1949,6 +2327,21 @@ type loginQuery struct {
 }
 
 //go:noinline
+func (q *loginQuery) And(others ...wt.Query[Login]) wt.Query[Login] {
+	return impl.As[*loginQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *loginQuery) Or(others ...wt.Query[Login]) wt.Query[Login] {
+	return impl.As[*loginQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *loginQuery) Except(others ...wt.Query[Login]) wt.Query[Login] {
+	return impl.As[*loginQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *loginQuery) Where(keep func(Login) bool) wt.Query[Login] {
 	if keep == nil {
 		return q
@@ -1971,6 +2364,11 @@ func (q *loginQuery) OrderBy(compare func(a, b Login) int) wt.Query[Login] {
 //go:noinline
 func (q *loginQuery) Desc() wt.Query[Login] {
 	return impl.As[*loginQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *loginQuery) Unordered() wt.Query[Login] {
+	return impl.As[*loginQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2061,6 +2459,38 @@ func (q *loginQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Login](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *loginQuery) Cursor() wt.Cursor[Login] {
+	return (*dbLoginCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *loginQuery) Replace(rows iter.Seq[Login]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Login
+		rows(func(row Login) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbLoginCursor impl.Cursor
+
+//go:noinline
+func (q *dbLoginCursor) Next() (row Login, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeLogin(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbLoginCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // LoginTokenStep narrows a query on the index Token by Token. It is a wt.Query[Login] too.
 type LoginTokenStep = *dbLoginTokenStep
 
@@ -2075,7 +2505,8 @@ func (q *dbLoginTokenStep) Eq(v string) wt.Query[Login] {
 	return impl.As[*loginQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbLoginTokenStep) In(values ...string) wt.Query[Login] {
@@ -2124,12 +2555,13 @@ func (q *dbLoginTokenStep) Prefix(prefix string) LoginTokenStep {
 	return impl.As[LoginTokenStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbLoginTokenStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbLoginTokenStep) Counts(filters ...wt.Query[Login]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // LoginLastSeenStep narrows a query on the index LastSeen by LastSeen. It is a wt.Query[Login] too.
@@ -2146,7 +2578,8 @@ func (q *dbLoginLastSeenStep) Eq(v time.Time) wt.Query[Login] {
 	return impl.As[*loginQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbLoginLastSeenStep) In(values ...time.Time) wt.Query[Login] {
@@ -2188,12 +2621,13 @@ func (q *dbLoginLastSeenStep) Between(low, high time.Time) LoginLastSeenStep {
 	return impl.As[LoginLastSeenStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbLoginLastSeenStep) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.dbQuery, nil)
+func (q *dbLoginLastSeenStep) Counts(filters ...wt.Query[Login]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbLoginDef = impl.Def{
@@ -2373,6 +2807,21 @@ type shareQuery struct {
 }
 
 //go:noinline
+func (q *shareQuery) And(others ...wt.Query[Share]) wt.Query[Share] {
+	return impl.As[*shareQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *shareQuery) Or(others ...wt.Query[Share]) wt.Query[Share] {
+	return impl.As[*shareQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *shareQuery) Except(others ...wt.Query[Share]) wt.Query[Share] {
+	return impl.As[*shareQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *shareQuery) Where(keep func(Share) bool) wt.Query[Share] {
 	if keep == nil {
 		return q
@@ -2395,6 +2844,11 @@ func (q *shareQuery) OrderBy(compare func(a, b Share) int) wt.Query[Share] {
 //go:noinline
 func (q *shareQuery) Desc() wt.Query[Share] {
 	return impl.As[*shareQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *shareQuery) Unordered() wt.Query[Share] {
+	return impl.As[*shareQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2484,6 +2938,38 @@ func (q *shareQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Share](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *shareQuery) Cursor() wt.Cursor[Share] {
+	return (*dbShareCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *shareQuery) Replace(rows iter.Seq[Share]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Share
+		rows(func(row Share) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbShareCursor impl.Cursor
+
+//go:noinline
+func (q *dbShareCursor) Next() (row Share, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeShare(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbShareCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ShareAccountNumberStep narrows a query on the index AccountNumber by Account. It is a wt.Query[Share] too.
 type ShareAccountNumberStep = *dbShareAccountNumberStep
 
@@ -2498,11 +2984,27 @@ func (q *dbShareAccountNumberStep) Eq(v uint64) ShareAccountNumberStep2 {
 	return impl.As[ShareAccountNumberStep2](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbShareAccountNumberStep) In(values ...uint64) wt.Query[Share] {
-	return impl.As[*shareQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+func (q *dbShareAccountNumberStep) In(values ...uint64) ShareAccountNumberStep2 {
+	return impl.As[ShareAccountNumberStep2](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep) Of(parents wt.Query[Account]) wt.Query[Share] {
+	return impl.As[*shareQuery](impl.Of(&q.dbQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *dbShareAccountNumberStep) Targets(children wt.Query[Share]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Targets(&q.dbQuery, children))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -2540,12 +3042,13 @@ func (q *dbShareAccountNumberStep) Between(low, high uint64) ShareAccountNumberS
 	return impl.As[ShareAccountNumberStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbShareAccountNumberStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbShareAccountNumberStep) Counts(filters ...wt.Query[Share]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ShareAccountNumberStep2 narrows a query on the index AccountNumber by Number. It is a wt.Query[Share] too.
@@ -2562,7 +3065,8 @@ func (q *dbShareAccountNumberStep2) Eq(v int) wt.Query[Share] {
 	return impl.As[*shareQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbShareAccountNumberStep2) In(values ...int) wt.Query[Share] {
@@ -2604,12 +3108,13 @@ func (q *dbShareAccountNumberStep2) Between(low, high int) ShareAccountNumberSte
 	return impl.As[ShareAccountNumberStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbShareAccountNumberStep2) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbShareAccountNumberStep2) Counts(filters ...wt.Query[Share]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ShareNumberStep narrows a query on the index Number by Number. It is a wt.Query[Share] too.
@@ -2635,11 +3140,27 @@ func (q *dbShareAccountStep) Eq(v uint64) wt.Query[Share] {
 	return impl.As[*shareQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbShareAccountStep) In(values ...uint64) wt.Query[Share] {
 	return impl.As[*shareQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *dbShareAccountStep) Of(parents wt.Query[Account]) wt.Query[Share] {
+	return impl.As[*shareQuery](impl.Of(&q.dbQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *dbShareAccountStep) Targets(children wt.Query[Share]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Targets(&q.dbQuery, children))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -2677,12 +3198,13 @@ func (q *dbShareAccountStep) Between(low, high uint64) ShareAccountStep {
 	return impl.As[ShareAccountStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbShareAccountStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbShareAccountStep) Counts(filters ...wt.Query[Share]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbShareDef = impl.Def{

@@ -276,6 +276,21 @@ type laterEventQuery struct {
 }
 
 //go:noinline
+func (q *laterEventQuery) And(others ...wt.Query[LaterEvent]) wt.Query[LaterEvent] {
+	return impl.As[*laterEventQuery](impl.And(&q.laterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *laterEventQuery) Or(others ...wt.Query[LaterEvent]) wt.Query[LaterEvent] {
+	return impl.As[*laterEventQuery](impl.Or(&q.laterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *laterEventQuery) Except(others ...wt.Query[LaterEvent]) wt.Query[LaterEvent] {
+	return impl.As[*laterEventQuery](impl.Except(&q.laterQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *laterEventQuery) Where(keep func(LaterEvent) bool) wt.Query[LaterEvent] {
 	if keep == nil {
 		return q
@@ -298,6 +313,11 @@ func (q *laterEventQuery) OrderBy(compare func(a, b LaterEvent) int) wt.Query[La
 //go:noinline
 func (q *laterEventQuery) Desc() wt.Query[LaterEvent] {
 	return impl.As[*laterEventQuery](impl.Desc(&q.laterQuery))
+}
+
+//go:noinline
+func (q *laterEventQuery) Unordered() wt.Query[LaterEvent] {
+	return impl.As[*laterEventQuery](impl.Unordered(&q.laterQuery))
 }
 
 //go:noinline
@@ -387,6 +407,38 @@ func (q *laterEventQuery) WatchFrom(ctx context.Context, revision uint64) iter.S
 	return impl.Watch[LaterEvent](ctx, &q.laterQuery, &revision)
 }
 
+//go:noinline
+func (q *laterEventQuery) Cursor() wt.Cursor[LaterEvent] {
+	return (*laterLaterEventCursor)(impl.OpenCursor(&q.laterQuery))
+}
+
+//go:noinline
+func (q *laterEventQuery) Replace(rows iter.Seq[LaterEvent]) (wt.Replaced, error) {
+	return impl.Replace(&q.laterQuery, func(add func(interface{}) bool) {
+		var held LaterEvent
+		rows(func(row LaterEvent) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type laterLaterEventCursor impl.Cursor
+
+//go:noinline
+func (q *laterLaterEventCursor) Next() (row LaterEvent, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		laterDecodeLaterEvent(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *laterLaterEventCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // LaterEventIDStep narrows a query on the index ID by ID. It is a wt.Query[LaterEvent] too.
 type LaterEventIDStep = *laterLaterEventIDStep
 
@@ -401,7 +453,8 @@ func (q *laterLaterEventIDStep) Eq(v2 int) wt.Query[LaterEvent] {
 	return impl.As[*laterEventQuery](impl.Eq(&q.laterQuery, impl.Int(v2)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *laterLaterEventIDStep) In(values ...int) wt.Query[LaterEvent] {
@@ -443,12 +496,13 @@ func (q *laterLaterEventIDStep) Between(low, high int) LaterEventIDStep {
 	return impl.As[LaterEventIDStep](impl.Between(&q.laterQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *laterLaterEventIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.laterQuery, nil)
+func (q *laterLaterEventIDStep) Counts(filters ...wt.Query[LaterEvent]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.laterQuery, impl.Operands(filters), nil)
 }
 
 var laterLaterEventDef = impl.Def{

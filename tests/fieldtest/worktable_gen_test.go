@@ -316,6 +316,21 @@ type nestedQuery struct {
 }
 
 //go:noinline
+func (q *nestedQuery) And(others ...wt.Query[Nested]) wt.Query[Nested] {
+	return impl.As[*nestedQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *nestedQuery) Or(others ...wt.Query[Nested]) wt.Query[Nested] {
+	return impl.As[*nestedQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *nestedQuery) Except(others ...wt.Query[Nested]) wt.Query[Nested] {
+	return impl.As[*nestedQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *nestedQuery) Where(keep func(Nested) bool) wt.Query[Nested] {
 	if keep == nil {
 		return q
@@ -338,6 +353,11 @@ func (q *nestedQuery) OrderBy(compare func(a, b Nested) int) wt.Query[Nested] {
 //go:noinline
 func (q *nestedQuery) Desc() wt.Query[Nested] {
 	return impl.As[*nestedQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *nestedQuery) Unordered() wt.Query[Nested] {
+	return impl.As[*nestedQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -427,6 +447,38 @@ func (q *nestedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Nested](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *nestedQuery) Cursor() wt.Cursor[Nested] {
+	return (*dbNestedCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *nestedQuery) Replace(rows iter.Seq[Nested]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Nested
+		rows(func(row Nested) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbNestedCursor impl.Cursor
+
+//go:noinline
+func (q *dbNestedCursor) Next() (row Nested, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeNested(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbNestedCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // NestedIDStep narrows a query on the index ID by ID. It is a wt.Query[Nested] too.
 type NestedIDStep = *dbNestedIDStep
 
@@ -441,7 +493,8 @@ func (q *dbNestedIDStep) Eq(v2 int64) wt.Query[Nested] {
 	return impl.As[*nestedQuery](impl.Eq(&q.dbQuery, impl.Int(v2)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbNestedIDStep) In(values ...int64) wt.Query[Nested] {
@@ -483,12 +536,13 @@ func (q *dbNestedIDStep) Between(low, high int64) NestedIDStep {
 	return impl.As[NestedIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbNestedIDStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.dbQuery, nil)
+func (q *dbNestedIDStep) Counts(filters ...wt.Query[Nested]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbNestedArenas impl.Arenas
@@ -745,6 +799,21 @@ type flatQuery struct {
 }
 
 //go:noinline
+func (q *flatQuery) And(others ...wt.Query[Flat]) wt.Query[Flat] {
+	return impl.As[*flatQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *flatQuery) Or(others ...wt.Query[Flat]) wt.Query[Flat] {
+	return impl.As[*flatQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *flatQuery) Except(others ...wt.Query[Flat]) wt.Query[Flat] {
+	return impl.As[*flatQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *flatQuery) Where(keep func(Flat) bool) wt.Query[Flat] {
 	if keep == nil {
 		return q
@@ -767,6 +836,11 @@ func (q *flatQuery) OrderBy(compare func(a, b Flat) int) wt.Query[Flat] {
 //go:noinline
 func (q *flatQuery) Desc() wt.Query[Flat] {
 	return impl.As[*flatQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *flatQuery) Unordered() wt.Query[Flat] {
+	return impl.As[*flatQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -856,6 +930,38 @@ func (q *flatQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Flat](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *flatQuery) Cursor() wt.Cursor[Flat] {
+	return (*dbFlatCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *flatQuery) Replace(rows iter.Seq[Flat]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Flat
+		rows(func(row Flat) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbFlatCursor impl.Cursor
+
+//go:noinline
+func (q *dbFlatCursor) Next() (row Flat, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeFlat(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbFlatCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // FlatIDStep narrows a query on the index ID by ID. It is a wt.Query[Flat] too.
 type FlatIDStep = *dbFlatIDStep
 
@@ -870,7 +976,8 @@ func (q *dbFlatIDStep) Eq(v2 int) wt.Query[Flat] {
 	return impl.As[*flatQuery](impl.Eq(&q.dbQuery, impl.Int(v2)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbFlatIDStep) In(values ...int) wt.Query[Flat] {
@@ -912,12 +1019,13 @@ func (q *dbFlatIDStep) Between(low, high int) FlatIDStep {
 	return impl.As[FlatIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbFlatIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbFlatIDStep) Counts(filters ...wt.Query[Flat]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbFlatDef = impl.Def{
@@ -1086,6 +1194,21 @@ type invoiceQuery struct {
 }
 
 //go:noinline
+func (q *invoiceQuery) And(others ...wt.Query[Invoice]) wt.Query[Invoice] {
+	return impl.As[*invoiceQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *invoiceQuery) Or(others ...wt.Query[Invoice]) wt.Query[Invoice] {
+	return impl.As[*invoiceQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *invoiceQuery) Except(others ...wt.Query[Invoice]) wt.Query[Invoice] {
+	return impl.As[*invoiceQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *invoiceQuery) Where(keep func(Invoice) bool) wt.Query[Invoice] {
 	if keep == nil {
 		return q
@@ -1108,6 +1231,11 @@ func (q *invoiceQuery) OrderBy(compare func(a, b Invoice) int) wt.Query[Invoice]
 //go:noinline
 func (q *invoiceQuery) Desc() wt.Query[Invoice] {
 	return impl.As[*invoiceQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *invoiceQuery) Unordered() wt.Query[Invoice] {
+	return impl.As[*invoiceQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1197,6 +1325,38 @@ func (q *invoiceQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Invoice](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *invoiceQuery) Cursor() wt.Cursor[Invoice] {
+	return (*dbInvoiceCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *invoiceQuery) Replace(rows iter.Seq[Invoice]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Invoice
+		rows(func(row Invoice) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbInvoiceCursor impl.Cursor
+
+//go:noinline
+func (q *dbInvoiceCursor) Next() (row Invoice, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeInvoice(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbInvoiceCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // InvoiceIDStep narrows a query on the index ID by ID. It is a wt.Query[Invoice] too.
 type InvoiceIDStep = *dbInvoiceIDStep
 
@@ -1211,7 +1371,8 @@ func (q *dbInvoiceIDStep) Eq(v2 int) wt.Query[Invoice] {
 	return impl.As[*invoiceQuery](impl.Eq(&q.dbQuery, impl.Int(v2)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbInvoiceIDStep) In(values ...int) wt.Query[Invoice] {
@@ -1253,12 +1414,13 @@ func (q *dbInvoiceIDStep) Between(low, high int) InvoiceIDStep {
 	return impl.As[InvoiceIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbInvoiceIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbInvoiceIDStep) Counts(filters ...wt.Query[Invoice]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // InvoiceTagsStep narrows a query on the index Tags by Tags. It is a wt.Query[Invoice] too.
@@ -1275,7 +1437,8 @@ func (q *dbInvoiceTagsStep) Eq(v2 string) wt.Query[Invoice] {
 	return impl.As[*invoiceQuery](impl.Eq(&q.dbQuery, impl.String(v2)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbInvoiceTagsStep) In(values ...string) wt.Query[Invoice] {
@@ -1324,12 +1487,13 @@ func (q *dbInvoiceTagsStep) Prefix(prefix string) InvoiceTagsStep {
 	return impl.As[InvoiceTagsStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbInvoiceTagsStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbInvoiceTagsStep) Counts(filters ...wt.Query[Invoice]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbInvoiceArenas impl.Arenas
@@ -1563,6 +1727,21 @@ type eventQuery struct {
 }
 
 //go:noinline
+func (q *eventQuery) And(others ...wt.Query[Event]) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *eventQuery) Or(others ...wt.Query[Event]) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *eventQuery) Except(others ...wt.Query[Event]) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *eventQuery) Where(keep func(Event) bool) wt.Query[Event] {
 	if keep == nil {
 		return q
@@ -1585,6 +1764,11 @@ func (q *eventQuery) OrderBy(compare func(a, b Event) int) wt.Query[Event] {
 //go:noinline
 func (q *eventQuery) Desc() wt.Query[Event] {
 	return impl.As[*eventQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *eventQuery) Unordered() wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1674,6 +1858,38 @@ func (q *eventQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Event](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *eventQuery) Cursor() wt.Cursor[Event] {
+	return (*dbEventCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *eventQuery) Replace(rows iter.Seq[Event]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Event
+		rows(func(row Event) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbEventCursor impl.Cursor
+
+//go:noinline
+func (q *dbEventCursor) Next() (row Event, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeEvent(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbEventCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // EventIDStep narrows a query on the index ID by ID. It is a wt.Query[Event] too.
 type EventIDStep = *dbEventIDStep
 
@@ -1688,7 +1904,8 @@ func (q *dbEventIDStep) Eq(v2 int) wt.Query[Event] {
 	return impl.As[*eventQuery](impl.Eq(&q.dbQuery, impl.Int(v2)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbEventIDStep) In(values ...int) wt.Query[Event] {
@@ -1730,12 +1947,13 @@ func (q *dbEventIDStep) Between(low, high int) EventIDStep {
 	return impl.As[EventIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbEventIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbEventIDStep) Counts(filters ...wt.Query[Event]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbEventArenas impl.Arenas
@@ -2005,6 +2223,21 @@ type jobQuery struct {
 }
 
 //go:noinline
+func (q *jobQuery) And(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Or(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Except(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *jobQuery) Where(keep func(Job) bool) wt.Query[Job] {
 	if keep == nil {
 		return q
@@ -2027,6 +2260,11 @@ func (q *jobQuery) OrderBy(compare func(a, b Job) int) wt.Query[Job] {
 //go:noinline
 func (q *jobQuery) Desc() wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Unordered() wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2116,6 +2354,38 @@ func (q *jobQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Job](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *jobQuery) Cursor() wt.Cursor[Job] {
+	return (*dbJobCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Replace(rows iter.Seq[Job]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Job
+		rows(func(row Job) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbJobCursor impl.Cursor
+
+//go:noinline
+func (q *dbJobCursor) Next() (row Job, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbJobCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // JobNameStep narrows a query on the index Name by Name. It is a wt.Query[Job] too.
 type JobNameStep = *dbJobNameStep
 
@@ -2130,7 +2400,8 @@ func (q *dbJobNameStep) Eq(v2 string) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.String(v2)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobNameStep) In(values ...string) wt.Query[Job] {
@@ -2179,12 +2450,13 @@ func (q *dbJobNameStep) Prefix(prefix string) JobNameStep {
 	return impl.As[JobNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbJobNameStep) Counts(filters ...wt.Query[Job]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobOwnerStep narrows a query on the index Owner by Owner. It is a wt.Query[Job] too.

@@ -337,6 +337,21 @@ type earlierJobQuery struct {
 }
 
 //go:noinline
+func (q *earlierJobQuery) And(others ...wt.Query[EarlierJob]) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.And(&q.earlierQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *earlierJobQuery) Or(others ...wt.Query[EarlierJob]) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.Or(&q.earlierQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *earlierJobQuery) Except(others ...wt.Query[EarlierJob]) wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.Except(&q.earlierQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *earlierJobQuery) Where(keep func(EarlierJob) bool) wt.Query[EarlierJob] {
 	if keep == nil {
 		return q
@@ -359,6 +374,11 @@ func (q *earlierJobQuery) OrderBy(compare func(a, b EarlierJob) int) wt.Query[Ea
 //go:noinline
 func (q *earlierJobQuery) Desc() wt.Query[EarlierJob] {
 	return impl.As[*earlierJobQuery](impl.Desc(&q.earlierQuery))
+}
+
+//go:noinline
+func (q *earlierJobQuery) Unordered() wt.Query[EarlierJob] {
+	return impl.As[*earlierJobQuery](impl.Unordered(&q.earlierQuery))
 }
 
 //go:noinline
@@ -449,6 +469,38 @@ func (q *earlierJobQuery) WatchFrom(ctx context.Context, revision uint64) iter.S
 	return impl.Watch[EarlierJob](ctx, &q.earlierQuery, &revision)
 }
 
+//go:noinline
+func (q *earlierJobQuery) Cursor() wt.Cursor[EarlierJob] {
+	return (*earlierEarlierJobCursor)(impl.OpenCursor(&q.earlierQuery))
+}
+
+//go:noinline
+func (q *earlierJobQuery) Replace(rows iter.Seq[EarlierJob]) (wt.Replaced, error) {
+	return impl.Replace(&q.earlierQuery, func(add func(interface{}) bool) {
+		var held EarlierJob
+		rows(func(row EarlierJob) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type earlierEarlierJobCursor impl.Cursor
+
+//go:noinline
+func (q *earlierEarlierJobCursor) Next() (row EarlierJob, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		earlierDecodeEarlierJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *earlierEarlierJobCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // EarlierJobIDStep narrows a query on the index ID by ID. It is a wt.Query[EarlierJob] too.
 type EarlierJobIDStep = *earlierEarlierJobIDStep
 
@@ -463,7 +515,8 @@ func (q *earlierEarlierJobIDStep) Eq(v uint32) wt.Query[EarlierJob] {
 	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *earlierEarlierJobIDStep) In(values ...uint32) wt.Query[EarlierJob] {
@@ -505,12 +558,13 @@ func (q *earlierEarlierJobIDStep) Between(low, high uint32) EarlierJobIDStep {
 	return impl.As[EarlierJobIDStep](impl.Between(&q.earlierQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierJobIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.earlierQuery, nil)
+func (q *earlierEarlierJobIDStep) Counts(filters ...wt.Query[EarlierJob]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierJobPriorityQueuedStep narrows a query on the index PriorityQueued by Priority. It is a wt.Query[EarlierJob] too.
@@ -527,11 +581,12 @@ func (q *earlierEarlierJobPriorityQueuedStep) Eq(v int8) EarlierJobPriorityQueue
 	return impl.As[EarlierJobPriorityQueuedStep2](impl.Eq(&q.earlierQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *earlierEarlierJobPriorityQueuedStep) In(values ...int8) wt.Query[EarlierJob] {
-	return impl.As[*earlierJobQuery](impl.In(&q.earlierQuery, values, impl.Int[int8]))
+func (q *earlierEarlierJobPriorityQueuedStep) In(values ...int8) EarlierJobPriorityQueuedStep2 {
+	return impl.As[EarlierJobPriorityQueuedStep2](impl.In(&q.earlierQuery, values, impl.Int[int8]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -569,12 +624,13 @@ func (q *earlierEarlierJobPriorityQueuedStep) Between(low, high int8) EarlierJob
 	return impl.As[EarlierJobPriorityQueuedStep](impl.Between(&q.earlierQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierJobPriorityQueuedStep) Counts() iter.Seq2[int8, int] {
-	return impl.Counts[int8](&q.earlierQuery, nil)
+func (q *earlierEarlierJobPriorityQueuedStep) Counts(filters ...wt.Query[EarlierJob]) iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierJobPriorityQueuedStep2 narrows a query on the index PriorityQueued by Queued. It is a wt.Query[EarlierJob] too.
@@ -591,7 +647,8 @@ func (q *earlierEarlierJobPriorityQueuedStep2) Eq(v time.Time) wt.Query[EarlierJ
 	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *earlierEarlierJobPriorityQueuedStep2) In(values ...time.Time) wt.Query[EarlierJob] {
@@ -633,12 +690,13 @@ func (q *earlierEarlierJobPriorityQueuedStep2) Between(low, high time.Time) Earl
 	return impl.As[EarlierJobPriorityQueuedStep2](impl.Between(&q.earlierQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierJobPriorityQueuedStep2) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.earlierQuery, nil)
+func (q *earlierEarlierJobPriorityQueuedStep2) Counts(filters ...wt.Query[EarlierJob]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierJobPriorityStep narrows a query on the index Priority by Priority. It is a wt.Query[EarlierJob] too.
@@ -655,7 +713,8 @@ func (q *earlierEarlierJobPriorityStep) Eq(v int8) wt.Query[EarlierJob] {
 	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *earlierEarlierJobPriorityStep) In(values ...int8) wt.Query[EarlierJob] {
@@ -697,12 +756,13 @@ func (q *earlierEarlierJobPriorityStep) Between(low, high int8) EarlierJobPriori
 	return impl.As[EarlierJobPriorityStep](impl.Between(&q.earlierQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierJobPriorityStep) Counts() iter.Seq2[int8, int] {
-	return impl.Counts[int8](&q.earlierQuery, nil)
+func (q *earlierEarlierJobPriorityStep) Counts(filters ...wt.Query[EarlierJob]) iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierJobSeatStep narrows a query on the index Seat by Seat. It is a wt.Query[EarlierJob] too.
@@ -719,7 +779,8 @@ func (q *earlierEarlierJobSeatStep) Eq(v int16) wt.Query[EarlierJob] {
 	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *earlierEarlierJobSeatStep) In(values ...int16) wt.Query[EarlierJob] {
@@ -761,12 +822,13 @@ func (q *earlierEarlierJobSeatStep) Between(low, high int16) EarlierJobSeatStep 
 	return impl.As[EarlierJobSeatStep](impl.Between(&q.earlierQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierJobSeatStep) Counts() iter.Seq2[int16, int] {
-	return impl.Counts[int16](&q.earlierQuery, nil)
+func (q *earlierEarlierJobSeatStep) Counts(filters ...wt.Query[EarlierJob]) iter.Seq2[int16, int] {
+	return impl.Counts[int16](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierJobTicketStep narrows a query on the index Ticket by Ticket. It is a wt.Query[EarlierJob] too.
@@ -783,7 +845,8 @@ func (q *earlierEarlierJobTicketStep) Eq(v int) wt.Query[EarlierJob] {
 	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *earlierEarlierJobTicketStep) In(values ...int) wt.Query[EarlierJob] {
@@ -825,12 +888,13 @@ func (q *earlierEarlierJobTicketStep) Between(low, high int) EarlierJobTicketSte
 	return impl.As[EarlierJobTicketStep](impl.Between(&q.earlierQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierJobTicketStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.earlierQuery, nil)
+func (q *earlierEarlierJobTicketStep) Counts(filters ...wt.Query[EarlierJob]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierJobGoneStep narrows a query on the index Gone by Gone. It is a wt.Query[EarlierJob] too.
@@ -847,7 +911,8 @@ func (q *earlierEarlierJobGoneStep) Eq(v string) wt.Query[EarlierJob] {
 	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *earlierEarlierJobGoneStep) In(values ...string) wt.Query[EarlierJob] {
@@ -896,12 +961,13 @@ func (q *earlierEarlierJobGoneStep) Prefix(prefix string) EarlierJobGoneStep {
 	return impl.As[EarlierJobGoneStep](impl.HasPrefix(&q.earlierQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierJobGoneStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.earlierQuery, nil)
+func (q *earlierEarlierJobGoneStep) Counts(filters ...wt.Query[EarlierJob]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierJobWeightStep narrows a query on the index Weight by Weight. It is a wt.Query[EarlierJob] too.
@@ -918,7 +984,8 @@ func (q *earlierEarlierJobWeightStep) Eq(v int32) wt.Query[EarlierJob] {
 	return impl.As[*earlierJobQuery](impl.Eq(&q.earlierQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *earlierEarlierJobWeightStep) In(values ...int32) wt.Query[EarlierJob] {
@@ -960,12 +1027,13 @@ func (q *earlierEarlierJobWeightStep) Between(low, high int32) EarlierJobWeightS
 	return impl.As[EarlierJobWeightStep](impl.Between(&q.earlierQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierJobWeightStep) Counts() iter.Seq2[int32, int] {
-	return impl.Counts[int32](&q.earlierQuery, nil)
+func (q *earlierEarlierJobWeightStep) Counts(filters ...wt.Query[EarlierJob]) iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 var earlierEarlierJobDef = impl.Def{
@@ -1216,6 +1284,21 @@ type earlierRouteQuery struct {
 }
 
 //go:noinline
+func (q *earlierRouteQuery) And(others ...wt.Query[EarlierRoute]) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.And(&q.earlierQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Or(others ...wt.Query[EarlierRoute]) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.Or(&q.earlierQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Except(others ...wt.Query[EarlierRoute]) wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.Except(&q.earlierQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *earlierRouteQuery) Where(keep func(EarlierRoute) bool) wt.Query[EarlierRoute] {
 	if keep == nil {
 		return q
@@ -1238,6 +1321,11 @@ func (q *earlierRouteQuery) OrderBy(compare func(a, b EarlierRoute) int) wt.Quer
 //go:noinline
 func (q *earlierRouteQuery) Desc() wt.Query[EarlierRoute] {
 	return impl.As[*earlierRouteQuery](impl.Desc(&q.earlierQuery))
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Unordered() wt.Query[EarlierRoute] {
+	return impl.As[*earlierRouteQuery](impl.Unordered(&q.earlierQuery))
 }
 
 //go:noinline
@@ -1327,6 +1415,38 @@ func (q *earlierRouteQuery) WatchFrom(ctx context.Context, revision uint64) iter
 	return impl.Watch[EarlierRoute](ctx, &q.earlierQuery, &revision)
 }
 
+//go:noinline
+func (q *earlierRouteQuery) Cursor() wt.Cursor[EarlierRoute] {
+	return (*earlierEarlierRouteCursor)(impl.OpenCursor(&q.earlierQuery))
+}
+
+//go:noinline
+func (q *earlierRouteQuery) Replace(rows iter.Seq[EarlierRoute]) (wt.Replaced, error) {
+	return impl.Replace(&q.earlierQuery, func(add func(interface{}) bool) {
+		var held EarlierRoute
+		rows(func(row EarlierRoute) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type earlierEarlierRouteCursor impl.Cursor
+
+//go:noinline
+func (q *earlierEarlierRouteCursor) Next() (row EarlierRoute, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		earlierDecodeEarlierRoute(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *earlierEarlierRouteCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // EarlierRoutePrefixMetricStep narrows a query on the index PrefixMetric by Prefix. It is a wt.Query[EarlierRoute] too.
 type EarlierRoutePrefixMetricStep = *earlierEarlierRoutePrefixMetricStep
 
@@ -1341,11 +1461,12 @@ func (q *earlierEarlierRoutePrefixMetricStep) Eq(v netip.Prefix) EarlierRoutePre
 	return impl.As[EarlierRoutePrefixMetricStep2](impl.Eq(&q.earlierQuery, impl.Prefix(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *earlierEarlierRoutePrefixMetricStep) In(values ...netip.Prefix) wt.Query[EarlierRoute] {
-	return impl.As[*earlierRouteQuery](impl.In(&q.earlierQuery, values, impl.Prefix))
+func (q *earlierEarlierRoutePrefixMetricStep) In(values ...netip.Prefix) EarlierRoutePrefixMetricStep2 {
+	return impl.As[EarlierRoutePrefixMetricStep2](impl.In(&q.earlierQuery, values, impl.Prefix))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1398,12 +1519,13 @@ func (q *earlierEarlierRoutePrefixMetricStep) Containing(address netip.Addr) wt.
 	return impl.As[*earlierRouteQuery](impl.Containing(&q.earlierQuery, address))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierRoutePrefixMetricStep) Counts() iter.Seq2[netip.Prefix, int] {
-	return impl.Counts[netip.Prefix](&q.earlierQuery, nil)
+func (q *earlierEarlierRoutePrefixMetricStep) Counts(filters ...wt.Query[EarlierRoute]) iter.Seq2[netip.Prefix, int] {
+	return impl.Counts[netip.Prefix](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierRoutePrefixMetricStep2 narrows a query on the index PrefixMetric by Metric. It is a wt.Query[EarlierRoute] too.
@@ -1420,7 +1542,8 @@ func (q *earlierEarlierRoutePrefixMetricStep2) Eq(v uint8) wt.Query[EarlierRoute
 	return impl.As[*earlierRouteQuery](impl.Eq(&q.earlierQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *earlierEarlierRoutePrefixMetricStep2) In(values ...uint8) wt.Query[EarlierRoute] {
@@ -1462,12 +1585,13 @@ func (q *earlierEarlierRoutePrefixMetricStep2) Between(low, high uint8) EarlierR
 	return impl.As[EarlierRoutePrefixMetricStep2](impl.Between(&q.earlierQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierRoutePrefixMetricStep2) Counts() iter.Seq2[uint8, int] {
-	return impl.Counts[uint8](&q.earlierQuery, nil)
+func (q *earlierEarlierRoutePrefixMetricStep2) Counts(filters ...wt.Query[EarlierRoute]) iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierRoutePrefixStep narrows a query on the index Prefix by Prefix. It is a wt.Query[EarlierRoute] too.
@@ -1484,7 +1608,8 @@ func (q *earlierEarlierRoutePrefixStep) Eq(v netip.Prefix) wt.Query[EarlierRoute
 	return impl.As[*earlierRouteQuery](impl.Eq(&q.earlierQuery, impl.Prefix(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *earlierEarlierRoutePrefixStep) In(values ...netip.Prefix) wt.Query[EarlierRoute] {
@@ -1541,12 +1666,13 @@ func (q *earlierEarlierRoutePrefixStep) Containing(address netip.Addr) wt.Query[
 	return impl.As[*earlierRouteQuery](impl.Containing(&q.earlierQuery, address))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierRoutePrefixStep) Counts() iter.Seq2[netip.Prefix, int] {
-	return impl.Counts[netip.Prefix](&q.earlierQuery, nil)
+func (q *earlierEarlierRoutePrefixStep) Counts(filters ...wt.Query[EarlierRoute]) iter.Seq2[netip.Prefix, int] {
+	return impl.Counts[netip.Prefix](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierRouteMetricPrefixStep narrows a query on the index MetricPrefix by Metric. It is a wt.Query[EarlierRoute] too.
@@ -1563,11 +1689,12 @@ func (q *earlierEarlierRouteMetricPrefixStep) Eq(v uint8) EarlierRouteMetricPref
 	return impl.As[EarlierRouteMetricPrefixStep2](impl.Eq(&q.earlierQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *earlierEarlierRouteMetricPrefixStep) In(values ...uint8) wt.Query[EarlierRoute] {
-	return impl.As[*earlierRouteQuery](impl.In(&q.earlierQuery, values, impl.Uint[uint8]))
+func (q *earlierEarlierRouteMetricPrefixStep) In(values ...uint8) EarlierRouteMetricPrefixStep2 {
+	return impl.As[EarlierRouteMetricPrefixStep2](impl.In(&q.earlierQuery, values, impl.Uint[uint8]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1605,12 +1732,13 @@ func (q *earlierEarlierRouteMetricPrefixStep) Between(low, high uint8) EarlierRo
 	return impl.As[EarlierRouteMetricPrefixStep](impl.Between(&q.earlierQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierRouteMetricPrefixStep) Counts() iter.Seq2[uint8, int] {
-	return impl.Counts[uint8](&q.earlierQuery, nil)
+func (q *earlierEarlierRouteMetricPrefixStep) Counts(filters ...wt.Query[EarlierRoute]) iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierRouteMetricPrefixStep2 narrows a query on the index MetricPrefix by Prefix. It is a wt.Query[EarlierRoute] too.
@@ -1630,7 +1758,8 @@ func (q *earlierEarlierRouteViaStep) Eq(v netip.AddrPort) wt.Query[EarlierRoute]
 	return impl.As[*earlierRouteQuery](impl.Eq(&q.earlierQuery, impl.AddrPort(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *earlierEarlierRouteViaStep) In(values ...netip.AddrPort) wt.Query[EarlierRoute] {
@@ -1672,12 +1801,13 @@ func (q *earlierEarlierRouteViaStep) Between(low, high netip.AddrPort) EarlierRo
 	return impl.As[EarlierRouteViaStep](impl.Between(&q.earlierQuery, impl.AddrPort(low), impl.AddrPort(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierRouteViaStep) Counts() iter.Seq2[netip.AddrPort, int] {
-	return impl.Counts[netip.AddrPort](&q.earlierQuery, nil)
+func (q *earlierEarlierRouteViaStep) Counts(filters ...wt.Query[EarlierRoute]) iter.Seq2[netip.AddrPort, int] {
+	return impl.Counts[netip.AddrPort](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierRouteGatewayStep narrows a query on the index Gateway by Gateway. It is a wt.Query[EarlierRoute] too.
@@ -1694,7 +1824,8 @@ func (q *earlierEarlierRouteGatewayStep) Eq(v []byte) wt.Query[EarlierRoute] {
 	return impl.As[*earlierRouteQuery](impl.Eq(&q.earlierQuery, impl.Bytes(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *earlierEarlierRouteGatewayStep) In(values ...[]byte) wt.Query[EarlierRoute] {
@@ -1743,12 +1874,13 @@ func (q *earlierEarlierRouteGatewayStep) Prefix(prefix []byte) EarlierRouteGatew
 	return impl.As[EarlierRouteGatewayStep](impl.HasPrefix(&q.earlierQuery, impl.Bytes(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierRouteGatewayStep) Counts() iter.Seq2[[]byte, int] {
-	return impl.Counts[[]byte](&q.earlierQuery, nil)
+func (q *earlierEarlierRouteGatewayStep) Counts(filters ...wt.Query[EarlierRoute]) iter.Seq2[[]byte, int] {
+	return impl.Counts[[]byte](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierRouteAliasesStep narrows a query on the index Aliases by Aliases. It is a wt.Query[EarlierRoute] too.
@@ -1943,6 +2075,21 @@ type earlierWordQuery struct {
 }
 
 //go:noinline
+func (q *earlierWordQuery) And(others ...wt.Query[EarlierWord]) wt.Query[EarlierWord] {
+	return impl.As[*earlierWordQuery](impl.And(&q.earlierQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *earlierWordQuery) Or(others ...wt.Query[EarlierWord]) wt.Query[EarlierWord] {
+	return impl.As[*earlierWordQuery](impl.Or(&q.earlierQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *earlierWordQuery) Except(others ...wt.Query[EarlierWord]) wt.Query[EarlierWord] {
+	return impl.As[*earlierWordQuery](impl.Except(&q.earlierQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *earlierWordQuery) Where(keep func(EarlierWord) bool) wt.Query[EarlierWord] {
 	if keep == nil {
 		return q
@@ -1965,6 +2112,11 @@ func (q *earlierWordQuery) OrderBy(compare func(a, b EarlierWord) int) wt.Query[
 //go:noinline
 func (q *earlierWordQuery) Desc() wt.Query[EarlierWord] {
 	return impl.As[*earlierWordQuery](impl.Desc(&q.earlierQuery))
+}
+
+//go:noinline
+func (q *earlierWordQuery) Unordered() wt.Query[EarlierWord] {
+	return impl.As[*earlierWordQuery](impl.Unordered(&q.earlierQuery))
 }
 
 //go:noinline
@@ -2055,6 +2207,38 @@ func (q *earlierWordQuery) WatchFrom(ctx context.Context, revision uint64) iter.
 	return impl.Watch[EarlierWord](ctx, &q.earlierQuery, &revision)
 }
 
+//go:noinline
+func (q *earlierWordQuery) Cursor() wt.Cursor[EarlierWord] {
+	return (*earlierEarlierWordCursor)(impl.OpenCursor(&q.earlierQuery))
+}
+
+//go:noinline
+func (q *earlierWordQuery) Replace(rows iter.Seq[EarlierWord]) (wt.Replaced, error) {
+	return impl.Replace(&q.earlierQuery, func(add func(interface{}) bool) {
+		var held EarlierWord
+		rows(func(row EarlierWord) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type earlierEarlierWordCursor impl.Cursor
+
+//go:noinline
+func (q *earlierEarlierWordCursor) Next() (row EarlierWord, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		earlierDecodeEarlierWord(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *earlierEarlierWordCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // EarlierWordTextStep narrows a query on the index Text by Text. It is a wt.Query[EarlierWord] too.
 type EarlierWordTextStep = *earlierEarlierWordTextStep
 
@@ -2069,7 +2253,8 @@ func (q *earlierEarlierWordTextStep) Eq(v string) wt.Query[EarlierWord] {
 	return impl.As[*earlierWordQuery](impl.Eq(&q.earlierQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *earlierEarlierWordTextStep) In(values ...string) wt.Query[EarlierWord] {
@@ -2118,12 +2303,13 @@ func (q *earlierEarlierWordTextStep) Prefix(prefix string) EarlierWordTextStep {
 	return impl.As[EarlierWordTextStep](impl.HasPrefix(&q.earlierQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *earlierEarlierWordTextStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.earlierQuery, nil)
+func (q *earlierEarlierWordTextStep) Counts(filters ...wt.Query[EarlierWord]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.earlierQuery, impl.Operands(filters), nil)
 }
 
 // EarlierWordSoundStep narrows a query on the index Sound by Sound. It is a wt.Query[EarlierWord] too.

@@ -403,6 +403,21 @@ type oddQuery struct {
 }
 
 //go:noinline
+func (q *oddQuery) And(others ...wt.Query[Odd]) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.And(&q.oddsQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *oddQuery) Or(others ...wt.Query[Odd]) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Or(&q.oddsQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *oddQuery) Except(others ...wt.Query[Odd]) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Except(&q.oddsQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *oddQuery) Where(keep func(Odd) bool) wt.Query[Odd] {
 	if keep == nil {
 		return q
@@ -425,6 +440,11 @@ func (q *oddQuery) OrderBy(compare func(a, b Odd) int) wt.Query[Odd] {
 //go:noinline
 func (q *oddQuery) Desc() wt.Query[Odd] {
 	return impl.As[*oddQuery](impl.Desc(&q.oddsQuery))
+}
+
+//go:noinline
+func (q *oddQuery) Unordered() wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Unordered(&q.oddsQuery))
 }
 
 //go:noinline
@@ -514,6 +534,38 @@ func (q *oddQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Odd](ctx, &q.oddsQuery, &revision)
 }
 
+//go:noinline
+func (q *oddQuery) Cursor() wt.Cursor[Odd] {
+	return (*oddsOddCursor)(impl.OpenCursor(&q.oddsQuery))
+}
+
+//go:noinline
+func (q *oddQuery) Replace(rows iter.Seq[Odd]) (wt.Replaced, error) {
+	return impl.Replace(&q.oddsQuery, func(add func(interface{}) bool) {
+		var held Odd
+		rows(func(row Odd) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type oddsOddCursor impl.Cursor
+
+//go:noinline
+func (q *oddsOddCursor) Next() (row Odd, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		oddsDecodeOdd(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *oddsOddCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // OddKeyStep narrows a query on the index Key by Key. It is a wt.Query[Odd] too.
 type OddKeyStep = *oddsOddKeyStep
 
@@ -528,7 +580,8 @@ func (q *oddsOddKeyStep) Eq(v mixed) wt.Query[Odd] {
 	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, impl.Struct(impl.Time(time.Time(v.at)), impl.Bytes(v.ip), impl.BigInt(&v.n))))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oddsOddKeyStep) In(values ...mixed) wt.Query[Odd] {
@@ -572,12 +625,13 @@ func (q *oddsOddKeyStep) Between(low, high mixed) OddKeyStep {
 	return impl.As[OddKeyStep](impl.Between(&q.oddsQuery, impl.Struct(impl.Time(time.Time(low.at)), impl.Bytes(low.ip), impl.BigInt(&low.n)), impl.Struct(impl.Time(time.Time(high.at)), impl.Bytes(high.ip), impl.BigInt(&high.n))))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsOddKeyStep) Counts() iter.Seq2[mixed, int] {
-	return impl.Counts[mixed](&q.oddsQuery, func(arg impl.Arg) (key mixed) {
+func (q *oddsOddKeyStep) Counts(filters ...wt.Query[Odd]) iter.Seq2[mixed, int] {
+	return impl.Counts[mixed](&q.oddsQuery, impl.Operands(filters), func(arg impl.Arg) (key mixed) {
 		parts := arg.AppendParts(nil, 3)
 		impl.SetValue(&key.at, parts[0])
 		impl.SetValue(&key.ip, parts[1])
@@ -608,7 +662,8 @@ func (q *oddsOddTwiceStep) Eq(v **string) wt.Query[Odd] {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oddsOddTwiceStep) In(values ...**string) wt.Query[Odd] {
@@ -644,7 +699,8 @@ func (q *oddsOddBigsStep) Eq(v *big.Int) wt.Query[Odd] {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oddsOddBigsStep) In(values ...*big.Int) wt.Query[Odd] {
@@ -723,12 +779,13 @@ func (q *oddsOddBigsStep) Between(low, high *big.Int) OddBigsStep {
 	}()))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsOddBigsStep) Counts() iter.Seq2[*big.Int, int] {
-	return impl.Counts[*big.Int](&q.oddsQuery, func(arg impl.Arg) (key *big.Int) {
+func (q *oddsOddBigsStep) Counts(filters ...wt.Query[Odd]) iter.Seq2[*big.Int, int] {
+	return impl.Counts[*big.Int](&q.oddsQuery, impl.Operands(filters), func(arg impl.Arg) (key *big.Int) {
 		if !arg.Nil {
 			key = new(big.Int)
 			impl.SetValue(key, arg)
@@ -759,7 +816,8 @@ func (q *oddsOddNamesStep) Eq(v *sql.NullString) wt.Query[Odd] {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oddsOddNamesStep) In(values ...*sql.NullString) wt.Query[Odd] {
@@ -874,12 +932,13 @@ func (q *oddsOddNamesStep) Prefix(prefix *sql.NullString) OddNamesStep {
 	}()))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsOddNamesStep) Counts() iter.Seq2[*sql.NullString, int] {
-	return impl.Counts[*sql.NullString](&q.oddsQuery, func(arg impl.Arg) (key *sql.NullString) {
+func (q *oddsOddNamesStep) Counts(filters ...wt.Query[Odd]) iter.Seq2[*sql.NullString, int] {
+	return impl.Counts[*sql.NullString](&q.oddsQuery, impl.Operands(filters), func(arg impl.Arg) (key *sql.NullString) {
 		if !arg.Nil {
 			key = new(sql.NullString)
 			if !arg.Nil {
@@ -905,11 +964,12 @@ func (q *oddsOddPairsStep) Eq(v string) OddPairsStep2 {
 	return impl.As[OddPairsStep2](impl.Eq(&q.oddsQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *oddsOddPairsStep) In(values ...string) wt.Query[Odd] {
-	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, impl.String[string]))
+func (q *oddsOddPairsStep) In(values ...string) OddPairsStep2 {
+	return impl.As[OddPairsStep2](impl.In(&q.oddsQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -954,12 +1014,13 @@ func (q *oddsOddPairsStep) Prefix(prefix string) OddPairsStep {
 	return impl.As[OddPairsStep](impl.HasPrefix(&q.oddsQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsOddPairsStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.oddsQuery, nil)
+func (q *oddsOddPairsStep) Counts(filters ...wt.Query[Odd]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.oddsQuery, impl.Operands(filters), nil)
 }
 
 // OddPairsStep2 narrows a query on the index Pairs by PairsValue. It is a wt.Query[Odd] too.
@@ -976,7 +1037,8 @@ func (q *oddsOddPairsStep2) Eq(v bool) wt.Query[Odd] {
 	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, impl.Bool(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oddsOddPairsStep2) In(values ...bool) wt.Query[Odd] {
@@ -1018,12 +1080,13 @@ func (q *oddsOddPairsStep2) Between(low, high bool) OddPairsStep2 {
 	return impl.As[OddPairsStep2](impl.Between(&q.oddsQuery, impl.Bool(low), impl.Bool(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsOddPairsStep2) Counts() iter.Seq2[bool, int] {
-	return impl.Counts[bool](&q.oddsQuery, nil)
+func (q *oddsOddPairsStep2) Counts(filters ...wt.Query[Odd]) iter.Seq2[bool, int] {
+	return impl.Counts[bool](&q.oddsQuery, impl.Operands(filters), nil)
 }
 
 // OddNetStep narrows a query on the index Net by Net. It is a wt.Query[Odd] too.
@@ -1045,7 +1108,8 @@ func (q *oddsOddNetStep) Eq(v *netip.Prefix) wt.Query[Odd] {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oddsOddNetStep) In(values ...*netip.Prefix) wt.Query[Odd] {
@@ -1139,12 +1203,13 @@ func (q *oddsOddNetStep) Containing(address netip.Addr) wt.Query[Odd] {
 	return impl.As[*oddQuery](impl.Containing(&q.oddsQuery, address))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsOddNetStep) Counts() iter.Seq2[*netip.Prefix, int] {
-	return impl.Counts[*netip.Prefix](&q.oddsQuery, func(arg impl.Arg) (key *netip.Prefix) {
+func (q *oddsOddNetStep) Counts(filters ...wt.Query[Odd]) iter.Seq2[*netip.Prefix, int] {
+	return impl.Counts[*netip.Prefix](&q.oddsQuery, impl.Operands(filters), func(arg impl.Arg) (key *netip.Prefix) {
 		if !arg.Nil {
 			key = new(netip.Prefix)
 			impl.SetValue(key, arg)
@@ -1167,11 +1232,12 @@ func (q *oddsOddSparseDSparseDeepStep) Eq(v string) OddSparseDSparseDeepStep2 {
 	return impl.As[OddSparseDSparseDeepStep2](impl.Eq(&q.oddsQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *oddsOddSparseDSparseDeepStep) In(values ...string) wt.Query[Odd] {
-	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, impl.String[string]))
+func (q *oddsOddSparseDSparseDeepStep) In(values ...string) OddSparseDSparseDeepStep2 {
+	return impl.As[OddSparseDSparseDeepStep2](impl.In(&q.oddsQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1216,12 +1282,13 @@ func (q *oddsOddSparseDSparseDeepStep) Prefix(prefix string) OddSparseDSparseDee
 	return impl.As[OddSparseDSparseDeepStep](impl.HasPrefix(&q.oddsQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsOddSparseDSparseDeepStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.oddsQuery, nil)
+func (q *oddsOddSparseDSparseDeepStep) Counts(filters ...wt.Query[Odd]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.oddsQuery, impl.Operands(filters), nil)
 }
 
 // OddSparseDSparseDeepStep2 narrows a query on the index SparseDSparseDeep by SparseDeep. It is a wt.Query[Odd] too.
@@ -1238,7 +1305,8 @@ func (q *oddsOddSparseDSparseDeepStep2) Eq(v int8) wt.Query[Odd] {
 	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oddsOddSparseDSparseDeepStep2) In(values ...int8) wt.Query[Odd] {
@@ -1280,12 +1348,13 @@ func (q *oddsOddSparseDSparseDeepStep2) Between(low, high int8) OddSparseDSparse
 	return impl.As[OddSparseDSparseDeepStep2](impl.Between(&q.oddsQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsOddSparseDSparseDeepStep2) Counts() iter.Seq2[int8, int] {
-	return impl.Counts[int8](&q.oddsQuery, nil)
+func (q *oddsOddSparseDSparseDeepStep2) Counts(filters ...wt.Query[Odd]) iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.oddsQuery, impl.Operands(filters), nil)
 }
 
 // OddSparseRankStep narrows a query on the index SparseRank by SparseRank. It is a wt.Query[Odd] too.
@@ -1312,7 +1381,8 @@ func (q *oddsOddSparseRankStep) Eq(v sql.Null[Address]) wt.Query[Odd] {
 	}())))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oddsOddSparseRankStep) In(values ...sql.Null[Address]) wt.Query[Odd] {
@@ -1426,12 +1496,13 @@ func (q *oddsOddSparseRankStep) Between(low, high sql.Null[Address]) OddSparseRa
 	}())))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsOddSparseRankStep) Counts() iter.Seq2[sql.Null[Address], int] {
-	return impl.Counts[sql.Null[Address]](&q.oddsQuery, func(arg impl.Arg) (key sql.Null[Address]) {
+func (q *oddsOddSparseRankStep) Counts(filters ...wt.Query[Odd]) iter.Seq2[sql.Null[Address], int] {
+	return impl.Counts[sql.Null[Address]](&q.oddsQuery, impl.Operands(filters), func(arg impl.Arg) (key sql.Null[Address]) {
 		parts := arg.AppendParts(nil, 2)
 		if !parts[0].Nil || !parts[1].Nil {
 			key.Valid = true
@@ -1456,11 +1527,12 @@ func (q *oddsOddDoubledLevelStep) Eq(v int) OddDoubledLevelStep2 {
 	return impl.As[OddDoubledLevelStep2](impl.Eq(&q.oddsQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *oddsOddDoubledLevelStep) In(values ...int) wt.Query[Odd] {
-	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, impl.Int[int]))
+func (q *oddsOddDoubledLevelStep) In(values ...int) OddDoubledLevelStep2 {
+	return impl.As[OddDoubledLevelStep2](impl.In(&q.oddsQuery, values, impl.Int[int]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1498,12 +1570,13 @@ func (q *oddsOddDoubledLevelStep) Between(low, high int) OddDoubledLevelStep {
 	return impl.As[OddDoubledLevelStep](impl.Between(&q.oddsQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsOddDoubledLevelStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.oddsQuery, nil)
+func (q *oddsOddDoubledLevelStep) Counts(filters ...wt.Query[Odd]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.oddsQuery, impl.Operands(filters), nil)
 }
 
 // OddDoubledLevelStep2 narrows a query on the index DoubledLevel by Level. It is a wt.Query[Odd] too.
@@ -1520,7 +1593,8 @@ func (q *oddsOddDoubledLevelStep2) Eq(v int) wt.Query[Odd] {
 	return impl.As[*oddQuery](impl.Eq(&q.oddsQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oddsOddDoubledLevelStep2) In(values ...int) wt.Query[Odd] {
@@ -1562,12 +1636,13 @@ func (q *oddsOddDoubledLevelStep2) Between(low, high int) OddDoubledLevelStep2 {
 	return impl.As[OddDoubledLevelStep2](impl.Between(&q.oddsQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsOddDoubledLevelStep2) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.oddsQuery, nil)
+func (q *oddsOddDoubledLevelStep2) Counts(filters ...wt.Query[Odd]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.oddsQuery, impl.Operands(filters), nil)
 }
 
 // OddPlaceStep narrows a query on the index Place by Place. It is a wt.Query[Odd] too.
@@ -1594,7 +1669,8 @@ func (q *oddsOddPlaceStep) Eq(v *Address) wt.Query[Odd] {
 	}())))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oddsOddPlaceStep) In(values ...*Address) wt.Query[Odd] {
@@ -1708,12 +1784,13 @@ func (q *oddsOddPlaceStep) Between(low, high *Address) OddPlaceStep {
 	}())))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsOddPlaceStep) Counts() iter.Seq2[*Address, int] {
-	return impl.Counts[*Address](&q.oddsQuery, func(arg impl.Arg) (key *Address) {
+func (q *oddsOddPlaceStep) Counts(filters ...wt.Query[Odd]) iter.Seq2[*Address, int] {
+	return impl.Counts[*Address](&q.oddsQuery, impl.Operands(filters), func(arg impl.Arg) (key *Address) {
 		parts := arg.AppendParts(nil, 2)
 		if !parts[0].Nil || !parts[1].Nil {
 			key = new(Address)
@@ -1738,11 +1815,12 @@ func (q *oddsOddTallyStep) Eq(v string) OddTallyStep2 {
 	return impl.As[OddTallyStep2](impl.Eq(&q.oddsQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *oddsOddTallyStep) In(values ...string) wt.Query[Odd] {
-	return impl.As[*oddQuery](impl.In(&q.oddsQuery, values, impl.String[string]))
+func (q *oddsOddTallyStep) In(values ...string) OddTallyStep2 {
+	return impl.As[OddTallyStep2](impl.In(&q.oddsQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1787,12 +1865,13 @@ func (q *oddsOddTallyStep) Prefix(prefix string) OddTallyStep {
 	return impl.As[OddTallyStep](impl.HasPrefix(&q.oddsQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsOddTallyStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.oddsQuery, nil)
+func (q *oddsOddTallyStep) Counts(filters ...wt.Query[Odd]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.oddsQuery, impl.Operands(filters), nil)
 }
 
 // OddTallyStep2 narrows a query on the index Tally by TallyValue. It is a wt.Query[Odd] too.
@@ -2126,6 +2205,21 @@ type referrerQuery struct {
 }
 
 //go:noinline
+func (q *referrerQuery) And(others ...wt.Query[Referrer]) wt.Query[Referrer] {
+	return impl.As[*referrerQuery](impl.And(&q.oddsQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *referrerQuery) Or(others ...wt.Query[Referrer]) wt.Query[Referrer] {
+	return impl.As[*referrerQuery](impl.Or(&q.oddsQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *referrerQuery) Except(others ...wt.Query[Referrer]) wt.Query[Referrer] {
+	return impl.As[*referrerQuery](impl.Except(&q.oddsQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *referrerQuery) Where(keep func(Referrer) bool) wt.Query[Referrer] {
 	if keep == nil {
 		return q
@@ -2148,6 +2242,11 @@ func (q *referrerQuery) OrderBy(compare func(a, b Referrer) int) wt.Query[Referr
 //go:noinline
 func (q *referrerQuery) Desc() wt.Query[Referrer] {
 	return impl.As[*referrerQuery](impl.Desc(&q.oddsQuery))
+}
+
+//go:noinline
+func (q *referrerQuery) Unordered() wt.Query[Referrer] {
+	return impl.As[*referrerQuery](impl.Unordered(&q.oddsQuery))
 }
 
 //go:noinline
@@ -2237,6 +2336,38 @@ func (q *referrerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq
 	return impl.Watch[Referrer](ctx, &q.oddsQuery, &revision)
 }
 
+//go:noinline
+func (q *referrerQuery) Cursor() wt.Cursor[Referrer] {
+	return (*oddsReferrerCursor)(impl.OpenCursor(&q.oddsQuery))
+}
+
+//go:noinline
+func (q *referrerQuery) Replace(rows iter.Seq[Referrer]) (wt.Replaced, error) {
+	return impl.Replace(&q.oddsQuery, func(add func(interface{}) bool) {
+		var held Referrer
+		rows(func(row Referrer) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type oddsReferrerCursor impl.Cursor
+
+//go:noinline
+func (q *oddsReferrerCursor) Next() (row Referrer, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		oddsDecodeReferrer(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *oddsReferrerCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ReferrerIDStep narrows a query on the index ID by ID. It is a wt.Query[Referrer] too.
 type ReferrerIDStep = *oddsReferrerIDStep
 
@@ -2251,7 +2382,8 @@ func (q *oddsReferrerIDStep) Eq(v int) wt.Query[Referrer] {
 	return impl.As[*referrerQuery](impl.Eq(&q.oddsQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oddsReferrerIDStep) In(values ...int) wt.Query[Referrer] {
@@ -2293,12 +2425,13 @@ func (q *oddsReferrerIDStep) Between(low, high int) ReferrerIDStep {
 	return impl.As[ReferrerIDStep](impl.Between(&q.oddsQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsReferrerIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.oddsQuery, nil)
+func (q *oddsReferrerIDStep) Counts(filters ...wt.Query[Referrer]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.oddsQuery, impl.Operands(filters), nil)
 }
 
 // ReferrerOddStep narrows a query on the index Odd by Odd. It is a wt.Query[Referrer] too.
@@ -2315,13 +2448,29 @@ func (q *oddsReferrerOddStep) Eq(v mixed) wt.Query[Referrer] {
 	return impl.As[*referrerQuery](impl.Eq(&q.oddsQuery, impl.Struct(impl.Time(time.Time(v.at)), impl.Bytes(v.ip), impl.BigInt(&v.n))))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oddsReferrerOddStep) In(values ...mixed) wt.Query[Referrer] {
 	return impl.As[*referrerQuery](impl.In(&q.oddsQuery, values, func(key mixed) impl.Arg {
 		return impl.Struct(impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
 	}))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *oddsReferrerOddStep) Of(parents wt.Query[Odd]) wt.Query[Referrer] {
+	return impl.As[*referrerQuery](impl.Of(&q.oddsQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *oddsReferrerOddStep) Targets(children wt.Query[Referrer]) wt.Query[Odd] {
+	return impl.As[*oddQuery](impl.Targets(&q.oddsQuery, children))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -2359,12 +2508,13 @@ func (q *oddsReferrerOddStep) Between(low, high mixed) ReferrerOddStep {
 	return impl.As[ReferrerOddStep](impl.Between(&q.oddsQuery, impl.Struct(impl.Time(time.Time(low.at)), impl.Bytes(low.ip), impl.BigInt(&low.n)), impl.Struct(impl.Time(time.Time(high.at)), impl.Bytes(high.ip), impl.BigInt(&high.n))))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oddsReferrerOddStep) Counts() iter.Seq2[mixed, int] {
-	return impl.Counts[mixed](&q.oddsQuery, func(arg impl.Arg) (key mixed) {
+func (q *oddsReferrerOddStep) Counts(filters ...wt.Query[Referrer]) iter.Seq2[mixed, int] {
+	return impl.Counts[mixed](&q.oddsQuery, impl.Operands(filters), func(arg impl.Arg) (key mixed) {
 		parts := arg.AppendParts(nil, 3)
 		impl.SetValue(&key.at, parts[0])
 		impl.SetValue(&key.ip, parts[1])

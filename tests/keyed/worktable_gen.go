@@ -381,6 +381,21 @@ type podQuery struct {
 }
 
 //go:noinline
+func (q *podQuery) And(others ...wt.Query[Pod]) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *podQuery) Or(others ...wt.Query[Pod]) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *podQuery) Except(others ...wt.Query[Pod]) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *podQuery) Where(keep func(Pod) bool) wt.Query[Pod] {
 	if keep == nil {
 		return q
@@ -403,6 +418,11 @@ func (q *podQuery) OrderBy(compare func(a, b Pod) int) wt.Query[Pod] {
 //go:noinline
 func (q *podQuery) Desc() wt.Query[Pod] {
 	return impl.As[*podQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *podQuery) Unordered() wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -492,6 +512,38 @@ func (q *podQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Pod](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *podQuery) Cursor() wt.Cursor[Pod] {
+	return (*dbPodCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *podQuery) Replace(rows iter.Seq[Pod]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Pod
+		rows(func(row Pod) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbPodCursor impl.Cursor
+
+//go:noinline
+func (q *dbPodCursor) Next() (row Pod, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodePod(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbPodCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // PodMetaNamespaceMetaNameStep narrows a query on the index MetaNamespaceMetaName by MetaNamespace. It is a wt.Query[Pod] too.
 type PodMetaNamespaceMetaNameStep = *dbPodMetaNamespaceMetaNameStep
 
@@ -506,11 +558,12 @@ func (q *dbPodMetaNamespaceMetaNameStep) Eq(v string) PodMetaNamespaceMetaNameSt
 	return impl.As[PodMetaNamespaceMetaNameStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbPodMetaNamespaceMetaNameStep) In(values ...string) wt.Query[Pod] {
-	return impl.As[*podQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbPodMetaNamespaceMetaNameStep) In(values ...string) PodMetaNamespaceMetaNameStep2 {
+	return impl.As[PodMetaNamespaceMetaNameStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -555,12 +608,13 @@ func (q *dbPodMetaNamespaceMetaNameStep) Prefix(prefix string) PodMetaNamespaceM
 	return impl.As[PodMetaNamespaceMetaNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPodMetaNamespaceMetaNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbPodMetaNamespaceMetaNameStep) Counts(filters ...wt.Query[Pod]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PodMetaNamespaceMetaNameStep2 narrows a query on the index MetaNamespaceMetaName by MetaName. It is a wt.Query[Pod] too.
@@ -577,7 +631,8 @@ func (q *dbPodMetaNamespaceMetaNameStep2) Eq(v string) wt.Query[Pod] {
 	return impl.As[*podQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPodMetaNamespaceMetaNameStep2) In(values ...string) wt.Query[Pod] {
@@ -626,12 +681,13 @@ func (q *dbPodMetaNamespaceMetaNameStep2) Prefix(prefix string) PodMetaNamespace
 	return impl.As[PodMetaNamespaceMetaNameStep2](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPodMetaNamespaceMetaNameStep2) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbPodMetaNamespaceMetaNameStep2) Counts(filters ...wt.Query[Pod]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PodLimitsStep narrows a query on the index Limits by LimitsKey. It is a wt.Query[Pod] too.
@@ -648,11 +704,12 @@ func (q *dbPodLimitsStep) Eq(v Address) PodLimitsStep2 {
 	return impl.As[PodLimitsStep2](impl.Eq(&q.dbQuery, impl.Struct(impl.String(v.Country), impl.String(v.City))))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbPodLimitsStep) In(values ...Address) wt.Query[Pod] {
-	return impl.As[*podQuery](impl.In(&q.dbQuery, values, func(key Address) impl.Arg {
+func (q *dbPodLimitsStep) In(values ...Address) PodLimitsStep2 {
+	return impl.As[PodLimitsStep2](impl.In(&q.dbQuery, values, func(key Address) impl.Arg {
 		return impl.Struct(impl.String(key.Country), impl.String(key.City))
 	}))
 }
@@ -692,12 +749,13 @@ func (q *dbPodLimitsStep) Between(low, high Address) PodLimitsStep {
 	return impl.As[PodLimitsStep](impl.Between(&q.dbQuery, impl.Struct(impl.String(low.Country), impl.String(low.City)), impl.Struct(impl.String(high.Country), impl.String(high.City))))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPodLimitsStep) Counts() iter.Seq2[Address, int] {
-	return impl.Counts[Address](&q.dbQuery, func(arg impl.Arg) (key Address) {
+func (q *dbPodLimitsStep) Counts(filters ...wt.Query[Pod]) iter.Seq2[Address, int] {
+	return impl.Counts[Address](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key Address) {
 		parts := arg.AppendParts(nil, 2)
 		impl.SetValue(&key.Country, parts[0])
 		impl.SetValue(&key.City, parts[1])
@@ -724,7 +782,8 @@ func (q *dbPodLimitsStep2) Eq(v *int16) wt.Query[Pod] {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPodLimitsStep2) In(values ...*int16) wt.Query[Pod] {
@@ -803,12 +862,13 @@ func (q *dbPodLimitsStep2) Between(low, high *int16) PodLimitsStep2 {
 	}()))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPodLimitsStep2) Counts() iter.Seq2[*int16, int] {
-	return impl.Counts[*int16](&q.dbQuery, func(arg impl.Arg) (key *int16) {
+func (q *dbPodLimitsStep2) Counts(filters ...wt.Query[Pod]) iter.Seq2[*int16, int] {
+	return impl.Counts[*int16](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key *int16) {
 		if !arg.Nil {
 			key = new(int16)
 			impl.SetValue(key, arg)
@@ -831,7 +891,8 @@ func (q *dbPodGroupsStep) Eq(v int8) wt.Query[Pod] {
 	return impl.As[*podQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPodGroupsStep) In(values ...int8) wt.Query[Pod] {
@@ -873,12 +934,13 @@ func (q *dbPodGroupsStep) Between(low, high int8) PodGroupsStep {
 	return impl.As[PodGroupsStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPodGroupsStep) Counts() iter.Seq2[int8, int] {
-	return impl.Counts[int8](&q.dbQuery, nil)
+func (q *dbPodGroupsStep) Counts(filters ...wt.Query[Pod]) iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PodSpecNodeStep narrows a query on the index SpecNode by SpecNode. It is a wt.Query[Pod] too.
@@ -903,7 +965,8 @@ func (q *dbPodAnyNodeStep) Eq(v *string) wt.Query[Pod] {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPodAnyNodeStep) In(values ...*string) wt.Query[Pod] {
@@ -994,12 +1057,13 @@ func (q *dbPodAnyNodeStep) Prefix(prefix *string) PodAnyNodeStep {
 	}()))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPodAnyNodeStep) Counts() iter.Seq2[*string, int] {
-	return impl.Counts[*string](&q.dbQuery, func(arg impl.Arg) (key *string) {
+func (q *dbPodAnyNodeStep) Counts(filters ...wt.Query[Pod]) iter.Seq2[*string, int] {
+	return impl.Counts[*string](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key *string) {
 		if !arg.Nil {
 			key = new(string)
 			impl.SetValue(key, arg)
@@ -1028,11 +1092,12 @@ func (q *dbPodImageStep) Eq(v string) PodImageStep2 {
 	return impl.As[PodImageStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbPodImageStep) In(values ...string) wt.Query[Pod] {
-	return impl.As[*podQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbPodImageStep) In(values ...string) PodImageStep2 {
+	return impl.As[PodImageStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1077,12 +1142,13 @@ func (q *dbPodImageStep) Prefix(prefix string) PodImageStep {
 	return impl.As[PodImageStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPodImageStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbPodImageStep) Counts(filters ...wt.Query[Pod]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PodImageStep2 narrows a query on the index Image by SpecContainersPort. It is a wt.Query[Pod] too.
@@ -1099,7 +1165,8 @@ func (q *dbPodImageStep2) Eq(v uint16) wt.Query[Pod] {
 	return impl.As[*podQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPodImageStep2) In(values ...uint16) wt.Query[Pod] {
@@ -1141,12 +1208,13 @@ func (q *dbPodImageStep2) Between(low, high uint16) PodImageStep2 {
 	return impl.As[PodImageStep2](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPodImageStep2) Counts() iter.Seq2[uint16, int] {
-	return impl.Counts[uint16](&q.dbQuery, nil)
+func (q *dbPodImageStep2) Counts(filters ...wt.Query[Pod]) iter.Seq2[uint16, int] {
+	return impl.Counts[uint16](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PodRestartsStep narrows a query on the index Restarts by Restarts. It is a wt.Query[Pod] too.
@@ -1163,7 +1231,8 @@ func (q *dbPodRestartsStep) Eq(v int32) wt.Query[Pod] {
 	return impl.As[*podQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPodRestartsStep) In(values ...int32) wt.Query[Pod] {
@@ -1205,12 +1274,13 @@ func (q *dbPodRestartsStep) Between(low, high int32) PodRestartsStep {
 	return impl.As[PodRestartsStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPodRestartsStep) Counts() iter.Seq2[int32, int] {
-	return impl.Counts[int32](&q.dbQuery, nil)
+func (q *dbPodRestartsStep) Counts(filters ...wt.Query[Pod]) iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PodImagesStep narrows a query on the index Images by Images. It is a wt.Query[Pod] too.
@@ -1230,7 +1300,8 @@ func (q *dbPodPathStep) Eq(v string) wt.Query[Pod] {
 	return impl.As[*podQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPodPathStep) In(values ...string) wt.Query[Pod] {
@@ -1641,6 +1712,21 @@ type userQuery struct {
 }
 
 //go:noinline
+func (q *userQuery) And(others ...wt.Query[User]) wt.Query[User] {
+	return impl.As[*userQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *userQuery) Or(others ...wt.Query[User]) wt.Query[User] {
+	return impl.As[*userQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *userQuery) Except(others ...wt.Query[User]) wt.Query[User] {
+	return impl.As[*userQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *userQuery) Where(keep func(User) bool) wt.Query[User] {
 	if keep == nil {
 		return q
@@ -1663,6 +1749,11 @@ func (q *userQuery) OrderBy(compare func(a, b User) int) wt.Query[User] {
 //go:noinline
 func (q *userQuery) Desc() wt.Query[User] {
 	return impl.As[*userQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *userQuery) Unordered() wt.Query[User] {
+	return impl.As[*userQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1752,6 +1843,38 @@ func (q *userQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[User](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *userQuery) Cursor() wt.Cursor[User] {
+	return (*dbUserCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *userQuery) Replace(rows iter.Seq[User]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held User
+		rows(func(row User) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbUserCursor impl.Cursor
+
+//go:noinline
+func (q *dbUserCursor) Next() (row User, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeUser(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbUserCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // UserHomeStep narrows a query on the index Home by Home. It is a wt.Query[User] too.
 type UserHomeStep = *dbUserHomeStep
 
@@ -1766,7 +1889,8 @@ func (q *dbUserHomeStep) Eq(v Address) wt.Query[User] {
 	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.Struct(impl.String(v.Country), impl.String(v.City))))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbUserHomeStep) In(values ...Address) wt.Query[User] {
@@ -1810,12 +1934,13 @@ func (q *dbUserHomeStep) Between(low, high Address) UserHomeStep {
 	return impl.As[UserHomeStep](impl.Between(&q.dbQuery, impl.Struct(impl.String(low.Country), impl.String(low.City)), impl.Struct(impl.String(high.Country), impl.String(high.City))))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserHomeStep) Counts() iter.Seq2[Address, int] {
-	return impl.Counts[Address](&q.dbQuery, func(arg impl.Arg) (key Address) {
+func (q *dbUserHomeStep) Counts(filters ...wt.Query[User]) iter.Seq2[Address, int] {
+	return impl.Counts[Address](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key Address) {
 		parts := arg.AppendParts(nil, 2)
 		impl.SetValue(&key.Country, parts[0])
 		impl.SetValue(&key.City, parts[1])
@@ -1837,7 +1962,8 @@ func (q *dbUserEmailStep) Eq(v string) wt.Query[User] {
 	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbUserEmailStep) In(values ...string) wt.Query[User] {
@@ -1886,12 +2012,13 @@ func (q *dbUserEmailStep) Prefix(prefix string) UserEmailStep {
 	return impl.As[UserEmailStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserEmailStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbUserEmailStep) Counts(filters ...wt.Query[User]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // UserNickStep narrows a query on the index Nick by Nick.
@@ -1908,7 +2035,8 @@ func (q *dbUserNickStep) Eq(v string) wt.Query[User] {
 	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbUserNickStep) In(values ...string) wt.Query[User] {
@@ -1929,7 +2057,8 @@ func (q *dbUserJoinedStep) Eq(v Stamp) wt.Query[User] {
 	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.Time(v.Time)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbUserJoinedStep) In(values ...Stamp) wt.Query[User] {
@@ -1973,12 +2102,13 @@ func (q *dbUserJoinedStep) Between(low, high Stamp) UserJoinedStep {
 	return impl.As[UserJoinedStep](impl.Between(&q.dbQuery, impl.Time(low.Time), impl.Time(high.Time)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserJoinedStep) Counts() iter.Seq2[Stamp, int] {
-	return impl.Counts[Stamp](&q.dbQuery, func(arg impl.Arg) (key Stamp) {
+func (q *dbUserJoinedStep) Counts(filters ...wt.Query[User]) iter.Seq2[Stamp, int] {
+	return impl.Counts[Stamp](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key Stamp) {
 		impl.SetValue(&key.Time, arg)
 		return key
 	})
@@ -2003,7 +2133,8 @@ func (q *dbUserContactStep) Eq(v Contact) wt.Query[User] {
 	}())))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbUserContactStep) In(values ...Contact) wt.Query[User] {
@@ -2082,12 +2213,13 @@ func (q *dbUserContactStep) Between(low, high Contact) UserContactStep {
 	}())))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserContactStep) Counts() iter.Seq2[Contact, int] {
-	return impl.Counts[Contact](&q.dbQuery, func(arg impl.Arg) (key Contact) {
+func (q *dbUserContactStep) Counts(filters ...wt.Query[User]) iter.Seq2[Contact, int] {
+	return impl.Counts[Contact](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key Contact) {
 		parts := arg.AppendParts(nil, 2)
 		impl.SetValue(&key.ID, parts[0])
 		if !parts[1].Nil {
@@ -2117,7 +2249,8 @@ func (q *dbUserBadgeStep) Eq(v *int32) wt.Query[User] {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbUserBadgeStep) In(values ...*int32) wt.Query[User] {
@@ -2196,12 +2329,13 @@ func (q *dbUserBadgeStep) Between(low, high *int32) UserBadgeStep {
 	}()))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserBadgeStep) Counts() iter.Seq2[*int32, int] {
-	return impl.Counts[*int32](&q.dbQuery, func(arg impl.Arg) (key *int32) {
+func (q *dbUserBadgeStep) Counts(filters ...wt.Query[User]) iter.Seq2[*int32, int] {
+	return impl.Counts[*int32](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key *int32) {
 		if !arg.Nil {
 			key = new(int32)
 			impl.SetValue(key, arg)
@@ -2229,7 +2363,8 @@ func (q *dbUserBalanceStep) Eq(v *big.Int) wt.Query[User] {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbUserBalanceStep) In(values ...*big.Int) wt.Query[User] {
@@ -2308,12 +2443,13 @@ func (q *dbUserBalanceStep) Between(low, high *big.Int) UserBalanceStep {
 	}()))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserBalanceStep) Counts() iter.Seq2[*big.Int, int] {
-	return impl.Counts[*big.Int](&q.dbQuery, func(arg impl.Arg) (key *big.Int) {
+func (q *dbUserBalanceStep) Counts(filters ...wt.Query[User]) iter.Seq2[*big.Int, int] {
+	return impl.Counts[*big.Int](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key *big.Int) {
 		if !arg.Nil {
 			key = new(big.Int)
 			impl.SetValue(key, arg)
@@ -2336,7 +2472,8 @@ func (q *dbUserDebtStep) Eq(v big.Int) wt.Query[User] {
 	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.BigInt(&v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbUserDebtStep) In(values ...big.Int) wt.Query[User] {
@@ -2380,12 +2517,13 @@ func (q *dbUserDebtStep) Between(low, high big.Int) UserDebtStep {
 	return impl.As[UserDebtStep](impl.Between(&q.dbQuery, impl.BigInt(&low), impl.BigInt(&high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserDebtStep) Counts() iter.Seq2[big.Int, int] {
-	return impl.Counts[big.Int](&q.dbQuery, nil)
+func (q *dbUserDebtStep) Counts(filters ...wt.Query[User]) iter.Seq2[big.Int, int] {
+	return impl.Counts[big.Int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // UserOwnerDeletedAtStep narrows a query on the index OwnerDeletedAt by Owner. It is a wt.Query[User] too.
@@ -2402,11 +2540,12 @@ func (q *dbUserOwnerDeletedAtStep) Eq(v string) UserOwnerDeletedAtStep2 {
 	return impl.As[UserOwnerDeletedAtStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbUserOwnerDeletedAtStep) In(values ...string) wt.Query[User] {
-	return impl.As[*userQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbUserOwnerDeletedAtStep) In(values ...string) UserOwnerDeletedAtStep2 {
+	return impl.As[UserOwnerDeletedAtStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -2451,12 +2590,13 @@ func (q *dbUserOwnerDeletedAtStep) Prefix(prefix string) UserOwnerDeletedAtStep 
 	return impl.As[UserOwnerDeletedAtStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserOwnerDeletedAtStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbUserOwnerDeletedAtStep) Counts(filters ...wt.Query[User]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // UserOwnerDeletedAtStep2 narrows a query on the index OwnerDeletedAt by DeletedAt. It is a wt.Query[User] too.
@@ -2478,7 +2618,8 @@ func (q *dbUserOwnerDeletedAtStep2) Eq(v *time.Time) wt.Query[User] {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbUserOwnerDeletedAtStep2) In(values ...*time.Time) wt.Query[User] {
@@ -2557,12 +2698,13 @@ func (q *dbUserOwnerDeletedAtStep2) Between(low, high *time.Time) UserOwnerDelet
 	}()))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserOwnerDeletedAtStep2) Counts() iter.Seq2[*time.Time, int] {
-	return impl.Counts[*time.Time](&q.dbQuery, func(arg impl.Arg) (key *time.Time) {
+func (q *dbUserOwnerDeletedAtStep2) Counts(filters ...wt.Query[User]) iter.Seq2[*time.Time, int] {
+	return impl.Counts[*time.Time](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key *time.Time) {
 		if !arg.Nil {
 			key = new(time.Time)
 			impl.SetValue(key, arg)
@@ -2585,11 +2727,12 @@ func (q *dbUserOwnerHomeCityStep) Eq(v string) UserOwnerHomeCityStep2 {
 	return impl.As[UserOwnerHomeCityStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbUserOwnerHomeCityStep) In(values ...string) wt.Query[User] {
-	return impl.As[*userQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbUserOwnerHomeCityStep) In(values ...string) UserOwnerHomeCityStep2 {
+	return impl.As[UserOwnerHomeCityStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -2634,12 +2777,13 @@ func (q *dbUserOwnerHomeCityStep) Prefix(prefix string) UserOwnerHomeCityStep {
 	return impl.As[UserOwnerHomeCityStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserOwnerHomeCityStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbUserOwnerHomeCityStep) Counts(filters ...wt.Query[User]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // UserOwnerHomeCityStep2 narrows a query on the index OwnerHomeCity by HomeCity. It is a wt.Query[User] too.
@@ -2920,6 +3064,21 @@ type jobQuery struct {
 }
 
 //go:noinline
+func (q *jobQuery) And(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Or(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Except(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *jobQuery) Where(keep func(Job) bool) wt.Query[Job] {
 	if keep == nil {
 		return q
@@ -2942,6 +3101,11 @@ func (q *jobQuery) OrderBy(compare func(a, b Job) int) wt.Query[Job] {
 //go:noinline
 func (q *jobQuery) Desc() wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Unordered() wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -3032,6 +3196,38 @@ func (q *jobQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Job](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *jobQuery) Cursor() wt.Cursor[Job] {
+	return (*dbJobCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Replace(rows iter.Seq[Job]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Job
+		rows(func(row Job) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbJobCursor impl.Cursor
+
+//go:noinline
+func (q *dbJobCursor) Next() (row Job, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbJobCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // JobIDStep narrows a query on the index ID by ID. It is a wt.Query[Job] too.
 type JobIDStep = *dbJobIDStep
 
@@ -3046,7 +3242,8 @@ func (q *dbJobIDStep) Eq(v uint32) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobIDStep) In(values ...uint32) wt.Query[Job] {
@@ -3088,12 +3285,13 @@ func (q *dbJobIDStep) Between(low, high uint32) JobIDStep {
 	return impl.As[JobIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.dbQuery, nil)
+func (q *dbJobIDStep) Counts(filters ...wt.Query[Job]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobPriorityQueuedStep narrows a query on the index PriorityQueued by Priority. It is a wt.Query[Job] too.
@@ -3110,11 +3308,12 @@ func (q *dbJobPriorityQueuedStep) Eq(v int8) JobPriorityQueuedStep2 {
 	return impl.As[JobPriorityQueuedStep2](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbJobPriorityQueuedStep) In(values ...int8) wt.Query[Job] {
-	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.Int[int8]))
+func (q *dbJobPriorityQueuedStep) In(values ...int8) JobPriorityQueuedStep2 {
+	return impl.As[JobPriorityQueuedStep2](impl.In(&q.dbQuery, values, impl.Int[int8]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -3152,12 +3351,13 @@ func (q *dbJobPriorityQueuedStep) Between(low, high int8) JobPriorityQueuedStep 
 	return impl.As[JobPriorityQueuedStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobPriorityQueuedStep) Counts() iter.Seq2[int8, int] {
-	return impl.Counts[int8](&q.dbQuery, nil)
+func (q *dbJobPriorityQueuedStep) Counts(filters ...wt.Query[Job]) iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobPriorityQueuedStep2 narrows a query on the index PriorityQueued by Queued. It is a wt.Query[Job] too.
@@ -3174,7 +3374,8 @@ func (q *dbJobPriorityQueuedStep2) Eq(v time.Time) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobPriorityQueuedStep2) In(values ...time.Time) wt.Query[Job] {
@@ -3216,12 +3417,13 @@ func (q *dbJobPriorityQueuedStep2) Between(low, high time.Time) JobPriorityQueue
 	return impl.As[JobPriorityQueuedStep2](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobPriorityQueuedStep2) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.dbQuery, nil)
+func (q *dbJobPriorityQueuedStep2) Counts(filters ...wt.Query[Job]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobPriorityStep narrows a query on the index Priority by Priority. It is a wt.Query[Job] too.
@@ -3238,7 +3440,8 @@ func (q *dbJobPriorityStep) Eq(v int8) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobPriorityStep) In(values ...int8) wt.Query[Job] {
@@ -3280,12 +3483,13 @@ func (q *dbJobPriorityStep) Between(low, high int8) JobPriorityStep {
 	return impl.As[JobPriorityStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobPriorityStep) Counts() iter.Seq2[int8, int] {
-	return impl.Counts[int8](&q.dbQuery, nil)
+func (q *dbJobPriorityStep) Counts(filters ...wt.Query[Job]) iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobSeatStep narrows a query on the index Seat by Seat. It is a wt.Query[Job] too.
@@ -3302,7 +3506,8 @@ func (q *dbJobSeatStep) Eq(v int16) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobSeatStep) In(values ...int16) wt.Query[Job] {
@@ -3344,12 +3549,13 @@ func (q *dbJobSeatStep) Between(low, high int16) JobSeatStep {
 	return impl.As[JobSeatStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobSeatStep) Counts() iter.Seq2[int16, int] {
-	return impl.Counts[int16](&q.dbQuery, nil)
+func (q *dbJobSeatStep) Counts(filters ...wt.Query[Job]) iter.Seq2[int16, int] {
+	return impl.Counts[int16](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobTicketStep narrows a query on the index Ticket by Ticket. It is a wt.Query[Job] too.
@@ -3366,7 +3572,8 @@ func (q *dbJobTicketStep) Eq(v string) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobTicketStep) In(values ...string) wt.Query[Job] {
@@ -3415,12 +3622,13 @@ func (q *dbJobTicketStep) Prefix(prefix string) JobTicketStep {
 	return impl.As[JobTicketStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobTicketStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbJobTicketStep) Counts(filters ...wt.Query[Job]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobUrgentStep narrows a query on the index Urgent by Urgent. It is a wt.Query[Job] too.
@@ -3437,7 +3645,8 @@ func (q *dbJobUrgentStep) Eq(v bool) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Bool(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobUrgentStep) In(values ...bool) wt.Query[Job] {
@@ -3479,12 +3688,13 @@ func (q *dbJobUrgentStep) Between(low, high bool) JobUrgentStep {
 	return impl.As[JobUrgentStep](impl.Between(&q.dbQuery, impl.Bool(low), impl.Bool(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobUrgentStep) Counts() iter.Seq2[bool, int] {
-	return impl.Counts[bool](&q.dbQuery, nil)
+func (q *dbJobUrgentStep) Counts(filters ...wt.Query[Job]) iter.Seq2[bool, int] {
+	return impl.Counts[bool](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // JobWeightStep narrows a query on the index Weight by Weight. It is a wt.Query[Job] too.
@@ -3501,7 +3711,8 @@ func (q *dbJobWeightStep) Eq(v int64) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobWeightStep) In(values ...int64) wt.Query[Job] {
@@ -3543,12 +3754,13 @@ func (q *dbJobWeightStep) Between(low, high int64) JobWeightStep {
 	return impl.As[JobWeightStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobWeightStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.dbQuery, nil)
+func (q *dbJobWeightStep) Counts(filters ...wt.Query[Job]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbJobDef = impl.Def{
@@ -3748,6 +3960,21 @@ type wordQuery struct {
 }
 
 //go:noinline
+func (q *wordQuery) And(others ...wt.Query[Word]) wt.Query[Word] {
+	return impl.As[*wordQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *wordQuery) Or(others ...wt.Query[Word]) wt.Query[Word] {
+	return impl.As[*wordQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *wordQuery) Except(others ...wt.Query[Word]) wt.Query[Word] {
+	return impl.As[*wordQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *wordQuery) Where(keep func(Word) bool) wt.Query[Word] {
 	if keep == nil {
 		return q
@@ -3770,6 +3997,11 @@ func (q *wordQuery) OrderBy(compare func(a, b Word) int) wt.Query[Word] {
 //go:noinline
 func (q *wordQuery) Desc() wt.Query[Word] {
 	return impl.As[*wordQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *wordQuery) Unordered() wt.Query[Word] {
+	return impl.As[*wordQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -3860,6 +4092,38 @@ func (q *wordQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Word](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *wordQuery) Cursor() wt.Cursor[Word] {
+	return (*dbWordCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *wordQuery) Replace(rows iter.Seq[Word]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Word
+		rows(func(row Word) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbWordCursor impl.Cursor
+
+//go:noinline
+func (q *dbWordCursor) Next() (row Word, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeWord(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbWordCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // WordTextStep narrows a query on the index Text by Text. It is a wt.Query[Word] too.
 type WordTextStep = *dbWordTextStep
 
@@ -3874,7 +4138,8 @@ func (q *dbWordTextStep) Eq(v string) wt.Query[Word] {
 	return impl.As[*wordQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbWordTextStep) In(values ...string) wt.Query[Word] {
@@ -3923,12 +4188,13 @@ func (q *dbWordTextStep) Prefix(prefix string) WordTextStep {
 	return impl.As[WordTextStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbWordTextStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbWordTextStep) Counts(filters ...wt.Query[Word]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // WordSoundStep narrows a query on the index Sound by Sound. It is a wt.Query[Word] too.
@@ -4140,6 +4406,21 @@ type routeQuery struct {
 }
 
 //go:noinline
+func (q *routeQuery) And(others ...wt.Query[Route]) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *routeQuery) Or(others ...wt.Query[Route]) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *routeQuery) Except(others ...wt.Query[Route]) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *routeQuery) Where(keep func(Route) bool) wt.Query[Route] {
 	if keep == nil {
 		return q
@@ -4162,6 +4443,11 @@ func (q *routeQuery) OrderBy(compare func(a, b Route) int) wt.Query[Route] {
 //go:noinline
 func (q *routeQuery) Desc() wt.Query[Route] {
 	return impl.As[*routeQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *routeQuery) Unordered() wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -4251,6 +4537,38 @@ func (q *routeQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Route](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *routeQuery) Cursor() wt.Cursor[Route] {
+	return (*dbRouteCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *routeQuery) Replace(rows iter.Seq[Route]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Route
+		rows(func(row Route) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbRouteCursor impl.Cursor
+
+//go:noinline
+func (q *dbRouteCursor) Next() (row Route, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeRoute(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbRouteCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // RoutePrefixMetricStep narrows a query on the index PrefixMetric by Prefix. It is a wt.Query[Route] too.
 type RoutePrefixMetricStep = *dbRoutePrefixMetricStep
 
@@ -4265,11 +4583,12 @@ func (q *dbRoutePrefixMetricStep) Eq(v netip.Prefix) RoutePrefixMetricStep2 {
 	return impl.As[RoutePrefixMetricStep2](impl.Eq(&q.dbQuery, impl.Prefix(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbRoutePrefixMetricStep) In(values ...netip.Prefix) wt.Query[Route] {
-	return impl.As[*routeQuery](impl.In(&q.dbQuery, values, impl.Prefix))
+func (q *dbRoutePrefixMetricStep) In(values ...netip.Prefix) RoutePrefixMetricStep2 {
+	return impl.As[RoutePrefixMetricStep2](impl.In(&q.dbQuery, values, impl.Prefix))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -4322,12 +4641,13 @@ func (q *dbRoutePrefixMetricStep) Containing(address netip.Addr) wt.Query[Route]
 	return impl.As[*routeQuery](impl.Containing(&q.dbQuery, address))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbRoutePrefixMetricStep) Counts() iter.Seq2[netip.Prefix, int] {
-	return impl.Counts[netip.Prefix](&q.dbQuery, nil)
+func (q *dbRoutePrefixMetricStep) Counts(filters ...wt.Query[Route]) iter.Seq2[netip.Prefix, int] {
+	return impl.Counts[netip.Prefix](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // RoutePrefixMetricStep2 narrows a query on the index PrefixMetric by Metric. It is a wt.Query[Route] too.
@@ -4344,7 +4664,8 @@ func (q *dbRoutePrefixMetricStep2) Eq(v uint8) wt.Query[Route] {
 	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbRoutePrefixMetricStep2) In(values ...uint8) wt.Query[Route] {
@@ -4386,12 +4707,13 @@ func (q *dbRoutePrefixMetricStep2) Between(low, high uint8) RoutePrefixMetricSte
 	return impl.As[RoutePrefixMetricStep2](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbRoutePrefixMetricStep2) Counts() iter.Seq2[uint8, int] {
-	return impl.Counts[uint8](&q.dbQuery, nil)
+func (q *dbRoutePrefixMetricStep2) Counts(filters ...wt.Query[Route]) iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // RoutePrefixStep narrows a query on the index Prefix by Prefix. It is a wt.Query[Route] too.
@@ -4408,7 +4730,8 @@ func (q *dbRoutePrefixStep) Eq(v netip.Prefix) wt.Query[Route] {
 	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.Prefix(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbRoutePrefixStep) In(values ...netip.Prefix) wt.Query[Route] {
@@ -4465,12 +4788,13 @@ func (q *dbRoutePrefixStep) Containing(address netip.Addr) wt.Query[Route] {
 	return impl.As[*routeQuery](impl.Containing(&q.dbQuery, address))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbRoutePrefixStep) Counts() iter.Seq2[netip.Prefix, int] {
-	return impl.Counts[netip.Prefix](&q.dbQuery, nil)
+func (q *dbRoutePrefixStep) Counts(filters ...wt.Query[Route]) iter.Seq2[netip.Prefix, int] {
+	return impl.Counts[netip.Prefix](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // RouteMetricPrefixStep narrows a query on the index MetricPrefix by Metric. It is a wt.Query[Route] too.
@@ -4487,11 +4811,12 @@ func (q *dbRouteMetricPrefixStep) Eq(v uint8) RouteMetricPrefixStep2 {
 	return impl.As[RouteMetricPrefixStep2](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbRouteMetricPrefixStep) In(values ...uint8) wt.Query[Route] {
-	return impl.As[*routeQuery](impl.In(&q.dbQuery, values, impl.Uint[uint8]))
+func (q *dbRouteMetricPrefixStep) In(values ...uint8) RouteMetricPrefixStep2 {
+	return impl.As[RouteMetricPrefixStep2](impl.In(&q.dbQuery, values, impl.Uint[uint8]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -4529,12 +4854,13 @@ func (q *dbRouteMetricPrefixStep) Between(low, high uint8) RouteMetricPrefixStep
 	return impl.As[RouteMetricPrefixStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbRouteMetricPrefixStep) Counts() iter.Seq2[uint8, int] {
-	return impl.Counts[uint8](&q.dbQuery, nil)
+func (q *dbRouteMetricPrefixStep) Counts(filters ...wt.Query[Route]) iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // RouteMetricPrefixStep2 narrows a query on the index MetricPrefix by Prefix. It is a wt.Query[Route] too.
@@ -4554,7 +4880,8 @@ func (q *dbRouteViaStep) Eq(v netip.AddrPort) wt.Query[Route] {
 	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.AddrPort(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbRouteViaStep) In(values ...netip.AddrPort) wt.Query[Route] {
@@ -4596,12 +4923,13 @@ func (q *dbRouteViaStep) Between(low, high netip.AddrPort) RouteViaStep {
 	return impl.As[RouteViaStep](impl.Between(&q.dbQuery, impl.AddrPort(low), impl.AddrPort(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbRouteViaStep) Counts() iter.Seq2[netip.AddrPort, int] {
-	return impl.Counts[netip.AddrPort](&q.dbQuery, nil)
+func (q *dbRouteViaStep) Counts(filters ...wt.Query[Route]) iter.Seq2[netip.AddrPort, int] {
+	return impl.Counts[netip.AddrPort](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // RouteGatewayStep narrows a query on the index Gateway by Gateway. It is a wt.Query[Route] too.
@@ -4618,7 +4946,8 @@ func (q *dbRouteGatewayStep) Eq(v net.IP) wt.Query[Route] {
 	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.Bytes(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbRouteGatewayStep) In(values ...net.IP) wt.Query[Route] {
@@ -4667,12 +4996,13 @@ func (q *dbRouteGatewayStep) Prefix(prefix net.IP) RouteGatewayStep {
 	return impl.As[RouteGatewayStep](impl.HasPrefix(&q.dbQuery, impl.Bytes(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbRouteGatewayStep) Counts() iter.Seq2[net.IP, int] {
-	return impl.Counts[net.IP](&q.dbQuery, nil)
+func (q *dbRouteGatewayStep) Counts(filters ...wt.Query[Route]) iter.Seq2[net.IP, int] {
+	return impl.Counts[net.IP](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // RouteAliasesStep narrows a query on the index Aliases by Aliases. It is a wt.Query[Route] too.

@@ -398,6 +398,21 @@ type userQuery struct {
 }
 
 //go:noinline
+func (q *userQuery) And(others ...wt.Query[User]) wt.Query[User] {
+	return impl.As[*userQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *userQuery) Or(others ...wt.Query[User]) wt.Query[User] {
+	return impl.As[*userQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *userQuery) Except(others ...wt.Query[User]) wt.Query[User] {
+	return impl.As[*userQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *userQuery) Where(keep func(User) bool) wt.Query[User] {
 	if keep == nil {
 		return q
@@ -420,6 +435,11 @@ func (q *userQuery) OrderBy(compare func(a, b User) int) wt.Query[User] {
 //go:noinline
 func (q *userQuery) Desc() wt.Query[User] {
 	return impl.As[*userQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *userQuery) Unordered() wt.Query[User] {
+	return impl.As[*userQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -509,6 +529,38 @@ func (q *userQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[User](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *userQuery) Cursor() wt.Cursor[User] {
+	return (*dbUserCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *userQuery) Replace(rows iter.Seq[User]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held User
+		rows(func(row User) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbUserCursor impl.Cursor
+
+//go:noinline
+func (q *dbUserCursor) Next() (row User, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeUser(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbUserCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // UserIDStep narrows a query on the index ID by ID. It is a wt.Query[User] too.
 type UserIDStep = *dbUserIDStep
 
@@ -523,7 +575,8 @@ func (q *dbUserIDStep) Eq(v uint64) wt.Query[User] {
 	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbUserIDStep) In(values ...uint64) wt.Query[User] {
@@ -565,12 +618,13 @@ func (q *dbUserIDStep) Between(low, high uint64) UserIDStep {
 	return impl.As[UserIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbUserIDStep) Counts(filters ...wt.Query[User]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // UserEmailStep narrows a query on the index Email by Email. It is a wt.Query[User] too.
@@ -587,7 +641,8 @@ func (q *dbUserEmailStep) Eq(v string) wt.Query[User] {
 	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbUserEmailStep) In(values ...string) wt.Query[User] {
@@ -636,12 +691,13 @@ func (q *dbUserEmailStep) Prefix(prefix string) UserEmailStep {
 	return impl.As[UserEmailStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserEmailStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbUserEmailStep) Counts(filters ...wt.Query[User]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // UserCountryAgeStep narrows a query on the index CountryAge by Country. It is a wt.Query[User] too.
@@ -658,11 +714,12 @@ func (q *dbUserCountryAgeStep) Eq(v string) UserCountryAgeStep2 {
 	return impl.As[UserCountryAgeStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbUserCountryAgeStep) In(values ...string) wt.Query[User] {
-	return impl.As[*userQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbUserCountryAgeStep) In(values ...string) UserCountryAgeStep2 {
+	return impl.As[UserCountryAgeStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -707,12 +764,13 @@ func (q *dbUserCountryAgeStep) Prefix(prefix string) UserCountryAgeStep {
 	return impl.As[UserCountryAgeStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserCountryAgeStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbUserCountryAgeStep) Counts(filters ...wt.Query[User]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // UserCountryAgeStep2 narrows a query on the index CountryAge by Age. It is a wt.Query[User] too.
@@ -729,7 +787,8 @@ func (q *dbUserCountryAgeStep2) Eq(v int16) wt.Query[User] {
 	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbUserCountryAgeStep2) In(values ...int16) wt.Query[User] {
@@ -771,12 +830,13 @@ func (q *dbUserCountryAgeStep2) Between(low, high int16) UserCountryAgeStep2 {
 	return impl.As[UserCountryAgeStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserCountryAgeStep2) Counts() iter.Seq2[int16, int] {
-	return impl.Counts[int16](&q.dbQuery, nil)
+func (q *dbUserCountryAgeStep2) Counts(filters ...wt.Query[User]) iter.Seq2[int16, int] {
+	return impl.Counts[int16](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // UserPasswordStep narrows a query on the index Password by Password. It is a wt.Query[User] too.
@@ -799,7 +859,8 @@ func (q *dbUserLoginFromStep) Eq(v netip.Addr) wt.Query[User] {
 	return impl.As[*userQuery](impl.Eq(&q.dbQuery, impl.Addr(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbUserLoginFromStep) In(values ...netip.Addr) wt.Query[User] {
@@ -841,12 +902,13 @@ func (q *dbUserLoginFromStep) Between(low, high netip.Addr) UserLoginFromStep {
 	return impl.As[UserLoginFromStep](impl.Between(&q.dbQuery, impl.Addr(low), impl.Addr(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbUserLoginFromStep) Counts() iter.Seq2[netip.Addr, int] {
-	return impl.Counts[netip.Addr](&q.dbQuery, nil)
+func (q *dbUserLoginFromStep) Counts(filters ...wt.Query[User]) iter.Seq2[netip.Addr, int] {
+	return impl.Counts[netip.Addr](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbUserDef = impl.Def{
@@ -1062,6 +1124,21 @@ type postQuery struct {
 }
 
 //go:noinline
+func (q *postQuery) And(others ...wt.Query[Post]) wt.Query[Post] {
+	return impl.As[*postQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *postQuery) Or(others ...wt.Query[Post]) wt.Query[Post] {
+	return impl.As[*postQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *postQuery) Except(others ...wt.Query[Post]) wt.Query[Post] {
+	return impl.As[*postQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *postQuery) Where(keep func(Post) bool) wt.Query[Post] {
 	if keep == nil {
 		return q
@@ -1084,6 +1161,11 @@ func (q *postQuery) OrderBy(compare func(a, b Post) int) wt.Query[Post] {
 //go:noinline
 func (q *postQuery) Desc() wt.Query[Post] {
 	return impl.As[*postQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *postQuery) Unordered() wt.Query[Post] {
+	return impl.As[*postQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1173,6 +1255,38 @@ func (q *postQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Post](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *postQuery) Cursor() wt.Cursor[Post] {
+	return (*dbPostCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *postQuery) Replace(rows iter.Seq[Post]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Post
+		rows(func(row Post) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbPostCursor impl.Cursor
+
+//go:noinline
+func (q *dbPostCursor) Next() (row Post, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodePost(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbPostCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // PostIDStep narrows a query on the index ID by ID. It is a wt.Query[Post] too.
 type PostIDStep = *dbPostIDStep
 
@@ -1187,7 +1301,8 @@ func (q *dbPostIDStep) Eq(v int32) wt.Query[Post] {
 	return impl.As[*postQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPostIDStep) In(values ...int32) wt.Query[Post] {
@@ -1229,12 +1344,13 @@ func (q *dbPostIDStep) Between(low, high int32) PostIDStep {
 	return impl.As[PostIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPostIDStep) Counts() iter.Seq2[int32, int] {
-	return impl.Counts[int32](&q.dbQuery, nil)
+func (q *dbPostIDStep) Counts(filters ...wt.Query[Post]) iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PostSlugStep narrows a query on the index Slug by Slug.
@@ -1251,7 +1367,8 @@ func (q *dbPostSlugStep) Eq(v string) wt.Query[Post] {
 	return impl.As[*postQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPostSlugStep) In(values ...string) wt.Query[Post] {
@@ -1272,11 +1389,27 @@ func (q *dbPostAuthorStep) Eq(v uint64) wt.Query[Post] {
 	return impl.As[*postQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPostAuthorStep) In(values ...uint64) wt.Query[Post] {
 	return impl.As[*postQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *dbPostAuthorStep) Of(parents wt.Query[User]) wt.Query[Post] {
+	return impl.As[*postQuery](impl.Of(&q.dbQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *dbPostAuthorStep) Targets(children wt.Query[Post]) wt.Query[User] {
+	return impl.As[*userQuery](impl.Targets(&q.dbQuery, children))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1314,16 +1447,95 @@ func (q *dbPostAuthorStep) Between(low, high uint64) PostAuthorStep {
 	return impl.As[PostAuthorStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPostAuthorStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbPostAuthorStep) Counts(filters ...wt.Query[Post]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PostParentStep narrows a query on the index Parent by Parent. It is a wt.Query[Post] too.
-type PostParentStep = PostIDStep
+type PostParentStep = *dbPostParentStep
+
+type dbPostParentStep struct {
+	postQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPostParentStep) Eq(v int32) wt.Query[Post] {
+	return impl.As[*postQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbPostParentStep) In(values ...int32) wt.Query[Post] {
+	return impl.As[*postQuery](impl.In(&q.dbQuery, values, impl.Int[int32]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *dbPostParentStep) Of(parents wt.Query[Post]) wt.Query[Post] {
+	return impl.As[*postQuery](impl.Of(&q.dbQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *dbPostParentStep) Targets(children wt.Query[Post]) wt.Query[Post] {
+	return impl.As[*postQuery](impl.Targets(&q.dbQuery, children))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPostParentStep) Gt(v int32) PostParentStep {
+	return impl.As[PostParentStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPostParentStep) Ge(v int32) PostParentStep {
+	return impl.As[PostParentStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPostParentStep) Lt(v int32) PostParentStep {
+	return impl.As[PostParentStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPostParentStep) Le(v int32) PostParentStep {
+	return impl.As[PostParentStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPostParentStep) Between(low, high int32) PostParentStep {
+	return impl.As[PostParentStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPostParentStep) Counts(filters ...wt.Query[Post]) iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.dbQuery, impl.Operands(filters), nil)
+}
 
 // PostScoreStep narrows a query on the index Score by Score. It is a wt.Query[Post] too.
 type PostScoreStep = *dbPostScoreStep
@@ -1339,7 +1551,8 @@ func (q *dbPostScoreStep) Eq(v float64) wt.Query[Post] {
 	return impl.As[*postQuery](impl.Eq(&q.dbQuery, impl.Float(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPostScoreStep) In(values ...float64) wt.Query[Post] {
@@ -1381,12 +1594,13 @@ func (q *dbPostScoreStep) Between(low, high float64) PostScoreStep {
 	return impl.As[PostScoreStep](impl.Between(&q.dbQuery, impl.Float(low), impl.Float(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPostScoreStep) Counts() iter.Seq2[float64, int] {
-	return impl.Counts[float64](&q.dbQuery, nil)
+func (q *dbPostScoreStep) Counts(filters ...wt.Query[Post]) iter.Seq2[float64, int] {
+	return impl.Counts[float64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PostTagsStep narrows a query on the index Tags by Tags. It is a wt.Query[Post] too.
@@ -1403,7 +1617,8 @@ func (q *dbPostTagsStep) Eq(v string) wt.Query[Post] {
 	return impl.As[*postQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPostTagsStep) In(values ...string) wt.Query[Post] {
@@ -1452,12 +1667,13 @@ func (q *dbPostTagsStep) Prefix(prefix string) PostTagsStep {
 	return impl.As[PostTagsStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPostTagsStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbPostTagsStep) Counts(filters ...wt.Query[Post]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbPostArenas impl.Arenas
@@ -1662,6 +1878,21 @@ type sessionQuery struct {
 }
 
 //go:noinline
+func (q *sessionQuery) And(others ...wt.Query[Session]) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sessionQuery) Or(others ...wt.Query[Session]) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sessionQuery) Except(others ...wt.Query[Session]) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *sessionQuery) Where(keep func(Session) bool) wt.Query[Session] {
 	if keep == nil {
 		return q
@@ -1684,6 +1915,11 @@ func (q *sessionQuery) OrderBy(compare func(a, b Session) int) wt.Query[Session]
 //go:noinline
 func (q *sessionQuery) Desc() wt.Query[Session] {
 	return impl.As[*sessionQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *sessionQuery) Unordered() wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1774,6 +2010,38 @@ func (q *sessionQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Session](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *sessionQuery) Cursor() wt.Cursor[Session] {
+	return (*dbSessionCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *sessionQuery) Replace(rows iter.Seq[Session]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Session
+		rows(func(row Session) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbSessionCursor impl.Cursor
+
+//go:noinline
+func (q *dbSessionCursor) Next() (row Session, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeSession(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbSessionCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // SessionTokenStep narrows a query on the index Token by Token. It is a wt.Query[Session] too.
 type SessionTokenStep = *dbSessionTokenStep
 
@@ -1788,7 +2056,8 @@ func (q *dbSessionTokenStep) Eq(v string) wt.Query[Session] {
 	return impl.As[*sessionQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbSessionTokenStep) In(values ...string) wt.Query[Session] {
@@ -1837,12 +2106,13 @@ func (q *dbSessionTokenStep) Prefix(prefix string) SessionTokenStep {
 	return impl.As[SessionTokenStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbSessionTokenStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbSessionTokenStep) Counts(filters ...wt.Query[Session]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // SessionNameStep narrows a query on the index Name by Name. It is a wt.Query[Session] too.
@@ -2022,6 +2292,21 @@ type sampleQuery struct {
 }
 
 //go:noinline
+func (q *sampleQuery) And(others ...wt.Query[Sample]) wt.Query[Sample] {
+	return impl.As[*sampleQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sampleQuery) Or(others ...wt.Query[Sample]) wt.Query[Sample] {
+	return impl.As[*sampleQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sampleQuery) Except(others ...wt.Query[Sample]) wt.Query[Sample] {
+	return impl.As[*sampleQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *sampleQuery) Where(keep func(Sample) bool) wt.Query[Sample] {
 	if keep == nil {
 		return q
@@ -2044,6 +2329,11 @@ func (q *sampleQuery) OrderBy(compare func(a, b Sample) int) wt.Query[Sample] {
 //go:noinline
 func (q *sampleQuery) Desc() wt.Query[Sample] {
 	return impl.As[*sampleQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *sampleQuery) Unordered() wt.Query[Sample] {
+	return impl.As[*sampleQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2133,6 +2423,38 @@ func (q *sampleQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Sample](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *sampleQuery) Cursor() wt.Cursor[Sample] {
+	return (*dbSampleCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *sampleQuery) Replace(rows iter.Seq[Sample]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Sample
+		rows(func(row Sample) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbSampleCursor impl.Cursor
+
+//go:noinline
+func (q *dbSampleCursor) Next() (row Sample, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeSample(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbSampleCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // SampleIDStep narrows a query on the index ID by ID. It is a wt.Query[Sample] too.
 type SampleIDStep = *dbSampleIDStep
 
@@ -2147,7 +2469,8 @@ func (q *dbSampleIDStep) Eq(v [16]byte) wt.Query[Sample] {
 	return impl.As[*sampleQuery](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbSampleIDStep) In(values ...[16]byte) wt.Query[Sample] {
@@ -2191,12 +2514,13 @@ func (q *dbSampleIDStep) Between(low, high [16]byte) SampleIDStep {
 	return impl.As[SampleIDStep](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbSampleIDStep) Counts() iter.Seq2[[16]byte, int] {
-	return impl.Counts[[16]byte](&q.dbQuery, nil)
+func (q *dbSampleIDStep) Counts(filters ...wt.Query[Sample]) iter.Seq2[[16]byte, int] {
+	return impl.Counts[[16]byte](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // SamplePrefixStep narrows a query on the index Prefix by Prefix. It is a wt.Query[Sample] too.
@@ -2213,7 +2537,8 @@ func (q *dbSamplePrefixStep) Eq(v netip.Prefix) wt.Query[Sample] {
 	return impl.As[*sampleQuery](impl.Eq(&q.dbQuery, impl.Prefix(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbSamplePrefixStep) In(values ...netip.Prefix) wt.Query[Sample] {
@@ -2270,12 +2595,13 @@ func (q *dbSamplePrefixStep) Containing(address netip.Addr) wt.Query[Sample] {
 	return impl.As[*sampleQuery](impl.Containing(&q.dbQuery, address))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbSamplePrefixStep) Counts() iter.Seq2[netip.Prefix, int] {
-	return impl.Counts[netip.Prefix](&q.dbQuery, nil)
+func (q *dbSamplePrefixStep) Counts(filters ...wt.Query[Sample]) iter.Seq2[netip.Prefix, int] {
+	return impl.Counts[netip.Prefix](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbSampleArenas impl.Arenas
@@ -2653,6 +2979,21 @@ type derivedQuery struct {
 }
 
 //go:noinline
+func (q *derivedQuery) And(others ...wt.Query[Derived]) wt.Query[Derived] {
+	return impl.As[*derivedQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *derivedQuery) Or(others ...wt.Query[Derived]) wt.Query[Derived] {
+	return impl.As[*derivedQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *derivedQuery) Except(others ...wt.Query[Derived]) wt.Query[Derived] {
+	return impl.As[*derivedQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *derivedQuery) Where(keep func(Derived) bool) wt.Query[Derived] {
 	if keep == nil {
 		return q
@@ -2675,6 +3016,11 @@ func (q *derivedQuery) OrderBy(compare func(a, b Derived) int) wt.Query[Derived]
 //go:noinline
 func (q *derivedQuery) Desc() wt.Query[Derived] {
 	return impl.As[*derivedQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *derivedQuery) Unordered() wt.Query[Derived] {
+	return impl.As[*derivedQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2765,6 +3111,38 @@ func (q *derivedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Derived](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *derivedQuery) Cursor() wt.Cursor[Derived] {
+	return (*dbDerivedCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *derivedQuery) Replace(rows iter.Seq[Derived]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Derived
+		rows(func(row Derived) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbDerivedCursor impl.Cursor
+
+//go:noinline
+func (q *dbDerivedCursor) Next() (row Derived, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeDerived(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbDerivedCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // DerivedNameStep narrows a query on the index Name by Name. It is a wt.Query[Derived] too.
 type DerivedNameStep = *dbDerivedNameStep
 
@@ -2779,7 +3157,8 @@ func (q *dbDerivedNameStep) Eq(v string) wt.Query[Derived] {
 	return impl.As[*derivedQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbDerivedNameStep) In(values ...string) wt.Query[Derived] {
@@ -2828,12 +3207,13 @@ func (q *dbDerivedNameStep) Prefix(prefix string) DerivedNameStep {
 	return impl.As[DerivedNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDerivedNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbDerivedNameStep) Counts(filters ...wt.Query[Derived]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // DerivedUpperStep narrows a query on the index Upper by Upper. It is a wt.Query[Derived] too.
@@ -3004,6 +3384,21 @@ type codedQuery struct {
 }
 
 //go:noinline
+func (q *codedQuery) And(others ...wt.Query[Coded]) wt.Query[Coded] {
+	return impl.As[*codedQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *codedQuery) Or(others ...wt.Query[Coded]) wt.Query[Coded] {
+	return impl.As[*codedQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *codedQuery) Except(others ...wt.Query[Coded]) wt.Query[Coded] {
+	return impl.As[*codedQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *codedQuery) Where(keep func(Coded) bool) wt.Query[Coded] {
 	if keep == nil {
 		return q
@@ -3026,6 +3421,11 @@ func (q *codedQuery) OrderBy(compare func(a, b Coded) int) wt.Query[Coded] {
 //go:noinline
 func (q *codedQuery) Desc() wt.Query[Coded] {
 	return impl.As[*codedQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *codedQuery) Unordered() wt.Query[Coded] {
+	return impl.As[*codedQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -3115,6 +3515,38 @@ func (q *codedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Coded](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *codedQuery) Cursor() wt.Cursor[Coded] {
+	return (*dbCodedCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *codedQuery) Replace(rows iter.Seq[Coded]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Coded
+		rows(func(row Coded) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbCodedCursor impl.Cursor
+
+//go:noinline
+func (q *dbCodedCursor) Next() (row Coded, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeCoded(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbCodedCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // CodedIDStep narrows a query on the index ID by ID. It is a wt.Query[Coded] too.
 type CodedIDStep = *dbCodedIDStep
 
@@ -3129,7 +3561,8 @@ func (q *dbCodedIDStep) Eq(v int) wt.Query[Coded] {
 	return impl.As[*codedQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbCodedIDStep) In(values ...int) wt.Query[Coded] {
@@ -3171,12 +3604,13 @@ func (q *dbCodedIDStep) Between(low, high int) CodedIDStep {
 	return impl.As[CodedIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbCodedIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbCodedIDStep) Counts(filters ...wt.Query[Coded]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbCodedDef = impl.Def{

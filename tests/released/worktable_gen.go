@@ -362,6 +362,21 @@ type docQuery struct {
 }
 
 //go:noinline
+func (q *docQuery) And(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *docQuery) Or(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *docQuery) Except(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *docQuery) Where(keep func(Doc) bool) wt.Query[Doc] {
 	if keep == nil {
 		return q
@@ -384,6 +399,11 @@ func (q *docQuery) OrderBy(compare func(a, b Doc) int) wt.Query[Doc] {
 //go:noinline
 func (q *docQuery) Desc() wt.Query[Doc] {
 	return impl.As[*docQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) Unordered() wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -473,6 +493,38 @@ func (q *docQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Doc](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *docQuery) Cursor() wt.Cursor[Doc] {
+	return (*dbDocCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) Replace(rows iter.Seq[Doc]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Doc
+		rows(func(row Doc) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbDocCursor impl.Cursor
+
+//go:noinline
+func (q *dbDocCursor) Next() (row Doc, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeDoc(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbDocCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // DocIDStep narrows a query on the index ID by ID. It is a wt.Query[Doc] too.
 type DocIDStep = *dbDocIDStep
 
@@ -487,7 +539,8 @@ func (q *dbDocIDStep) Eq(v string) wt.Query[Doc] {
 	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbDocIDStep) In(values ...string) wt.Query[Doc] {
@@ -536,12 +589,13 @@ func (q *dbDocIDStep) Prefix(prefix string) DocIDStep {
 	return impl.As[DocIDStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocIDStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbDocIDStep) Counts(filters ...wt.Query[Doc]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // DocUpperStep narrows a query on the index Upper by Upper. It is a wt.Query[Doc] too.
@@ -561,11 +615,27 @@ func (q *dbDocAuthorStep) Eq(v uint64) wt.Query[Doc] {
 	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbDocAuthorStep) In(values ...uint64) wt.Query[Doc] {
 	return impl.As[*docQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *dbDocAuthorStep) Of(parents wt.Query[Keyed]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Of(&q.dbQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *dbDocAuthorStep) Targets(children wt.Query[Doc]) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Targets(&q.dbQuery, children))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -603,12 +673,13 @@ func (q *dbDocAuthorStep) Between(low, high uint64) DocAuthorStep {
 	return impl.As[DocAuthorStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocAuthorStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbDocAuthorStep) Counts(filters ...wt.Query[Doc]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // DocUntilStep narrows a query on the index Until by Until. It is a wt.Query[Doc] too.
@@ -625,7 +696,8 @@ func (q *dbDocUntilStep) Eq(v time.Time) wt.Query[Doc] {
 	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbDocUntilStep) In(values ...time.Time) wt.Query[Doc] {
@@ -667,12 +739,13 @@ func (q *dbDocUntilStep) Between(low, high time.Time) DocUntilStep {
 	return impl.As[DocUntilStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocUntilStep) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.dbQuery, nil)
+func (q *dbDocUntilStep) Counts(filters ...wt.Query[Doc]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbDocDef = impl.Def{
@@ -990,6 +1063,21 @@ type keyedQuery struct {
 }
 
 //go:noinline
+func (q *keyedQuery) And(others ...wt.Query[Keyed]) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *keyedQuery) Or(others ...wt.Query[Keyed]) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *keyedQuery) Except(others ...wt.Query[Keyed]) wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *keyedQuery) Where(keep func(Keyed) bool) wt.Query[Keyed] {
 	if keep == nil {
 		return q
@@ -1012,6 +1100,11 @@ func (q *keyedQuery) OrderBy(compare func(a, b Keyed) int) wt.Query[Keyed] {
 //go:noinline
 func (q *keyedQuery) Desc() wt.Query[Keyed] {
 	return impl.As[*keyedQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *keyedQuery) Unordered() wt.Query[Keyed] {
+	return impl.As[*keyedQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1101,6 +1194,38 @@ func (q *keyedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Keyed](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *keyedQuery) Cursor() wt.Cursor[Keyed] {
+	return (*dbKeyedCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *keyedQuery) Replace(rows iter.Seq[Keyed]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Keyed
+		rows(func(row Keyed) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbKeyedCursor impl.Cursor
+
+//go:noinline
+func (q *dbKeyedCursor) Next() (row Keyed, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeKeyed(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbKeyedCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // KeyedIDStep narrows a query on the index ID by ID. It is a wt.Query[Keyed] too.
 type KeyedIDStep = *dbKeyedIDStep
 
@@ -1115,7 +1240,8 @@ func (q *dbKeyedIDStep) Eq(v uint64) wt.Query[Keyed] {
 	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyedIDStep) In(values ...uint64) wt.Query[Keyed] {
@@ -1157,12 +1283,13 @@ func (q *dbKeyedIDStep) Between(low, high uint64) KeyedIDStep {
 	return impl.As[KeyedIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyedIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbKeyedIDStep) Counts(filters ...wt.Query[Keyed]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyedNameStep narrows a query on the index Name by Name. It is a wt.Query[Keyed] too.
@@ -1179,7 +1306,8 @@ func (q *dbKeyedNameStep) Eq(v string) wt.Query[Keyed] {
 	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyedNameStep) In(values ...string) wt.Query[Keyed] {
@@ -1228,12 +1356,13 @@ func (q *dbKeyedNameStep) Prefix(prefix string) KeyedNameStep {
 	return impl.As[KeyedNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyedNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbKeyedNameStep) Counts(filters ...wt.Query[Keyed]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyedNameFlagStep narrows a query on the index NameFlag by Name. It is a wt.Query[Keyed] too.
@@ -1250,11 +1379,12 @@ func (q *dbKeyedNameFlagStep) Eq(v string) KeyedNameFlagStep2 {
 	return impl.As[KeyedNameFlagStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbKeyedNameFlagStep) In(values ...string) wt.Query[Keyed] {
-	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbKeyedNameFlagStep) In(values ...string) KeyedNameFlagStep2 {
+	return impl.As[KeyedNameFlagStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1299,12 +1429,13 @@ func (q *dbKeyedNameFlagStep) Prefix(prefix string) KeyedNameFlagStep {
 	return impl.As[KeyedNameFlagStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyedNameFlagStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbKeyedNameFlagStep) Counts(filters ...wt.Query[Keyed]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyedNameFlagStep2 narrows a query on the index NameFlag by Flag. It is a wt.Query[Keyed] too.
@@ -1321,7 +1452,8 @@ func (q *dbKeyedNameFlagStep2) Eq(v bool) wt.Query[Keyed] {
 	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Bool(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyedNameFlagStep2) In(values ...bool) wt.Query[Keyed] {
@@ -1363,12 +1495,13 @@ func (q *dbKeyedNameFlagStep2) Between(low, high bool) KeyedNameFlagStep2 {
 	return impl.As[KeyedNameFlagStep2](impl.Between(&q.dbQuery, impl.Bool(low), impl.Bool(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyedNameFlagStep2) Counts() iter.Seq2[bool, int] {
-	return impl.Counts[bool](&q.dbQuery, nil)
+func (q *dbKeyedNameFlagStep2) Counts(filters ...wt.Query[Keyed]) iter.Seq2[bool, int] {
+	return impl.Counts[bool](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyedEmailStep narrows a query on the index Email by Email.
@@ -1385,7 +1518,8 @@ func (q *dbKeyedEmailStep) Eq(v string) wt.Query[Keyed] {
 	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyedEmailStep) In(values ...string) wt.Query[Keyed] {
@@ -1406,7 +1540,8 @@ func (q *dbKeyedNumberStep) Eq(v int32) wt.Query[Keyed] {
 	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyedNumberStep) In(values ...int32) wt.Query[Keyed] {
@@ -1448,12 +1583,13 @@ func (q *dbKeyedNumberStep) Between(low, high int32) KeyedNumberStep {
 	return impl.As[KeyedNumberStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyedNumberStep) Counts() iter.Seq2[int32, int] {
-	return impl.Counts[int32](&q.dbQuery, nil)
+func (q *dbKeyedNumberStep) Counts(filters ...wt.Query[Keyed]) iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyedScoreFlagStep narrows a query on the index ScoreFlag by Score. It is a wt.Query[Keyed] too.
@@ -1470,11 +1606,12 @@ func (q *dbKeyedScoreFlagStep) Eq(v float64) KeyedScoreFlagStep2 {
 	return impl.As[KeyedScoreFlagStep2](impl.Eq(&q.dbQuery, impl.Float(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbKeyedScoreFlagStep) In(values ...float64) wt.Query[Keyed] {
-	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.Float[float64]))
+func (q *dbKeyedScoreFlagStep) In(values ...float64) KeyedScoreFlagStep2 {
+	return impl.As[KeyedScoreFlagStep2](impl.In(&q.dbQuery, values, impl.Float[float64]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1512,12 +1649,13 @@ func (q *dbKeyedScoreFlagStep) Between(low, high float64) KeyedScoreFlagStep {
 	return impl.As[KeyedScoreFlagStep](impl.Between(&q.dbQuery, impl.Float(low), impl.Float(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyedScoreFlagStep) Counts() iter.Seq2[float64, int] {
-	return impl.Counts[float64](&q.dbQuery, nil)
+func (q *dbKeyedScoreFlagStep) Counts(filters ...wt.Query[Keyed]) iter.Seq2[float64, int] {
+	return impl.Counts[float64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyedScoreFlagStep2 narrows a query on the index ScoreFlag by Flag. It is a wt.Query[Keyed] too.
@@ -1537,11 +1675,12 @@ func (q *dbKeyedShortFlagStep) Eq(v uint16) KeyedShortFlagStep2 {
 	return impl.As[KeyedShortFlagStep2](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbKeyedShortFlagStep) In(values ...uint16) wt.Query[Keyed] {
-	return impl.As[*keyedQuery](impl.In(&q.dbQuery, values, impl.Uint[uint16]))
+func (q *dbKeyedShortFlagStep) In(values ...uint16) KeyedShortFlagStep2 {
+	return impl.As[KeyedShortFlagStep2](impl.In(&q.dbQuery, values, impl.Uint[uint16]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1579,12 +1718,13 @@ func (q *dbKeyedShortFlagStep) Between(low, high uint16) KeyedShortFlagStep {
 	return impl.As[KeyedShortFlagStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyedShortFlagStep) Counts() iter.Seq2[uint16, int] {
-	return impl.Counts[uint16](&q.dbQuery, nil)
+func (q *dbKeyedShortFlagStep) Counts(filters ...wt.Query[Keyed]) iter.Seq2[uint16, int] {
+	return impl.Counts[uint16](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyedShortFlagStep2 narrows a query on the index ShortFlag by Flag. It is a wt.Query[Keyed] too.
@@ -1604,7 +1744,8 @@ func (q *dbKeyedDigestStep) Eq(v [4]byte) wt.Query[Keyed] {
 	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyedDigestStep) In(values ...[4]byte) wt.Query[Keyed] {
@@ -1648,12 +1789,13 @@ func (q *dbKeyedDigestStep) Between(low, high [4]byte) KeyedDigestStep {
 	return impl.As[KeyedDigestStep](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyedDigestStep) Counts() iter.Seq2[[4]byte, int] {
-	return impl.Counts[[4]byte](&q.dbQuery, nil)
+func (q *dbKeyedDigestStep) Counts(filters ...wt.Query[Keyed]) iter.Seq2[[4]byte, int] {
+	return impl.Counts[[4]byte](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyedBlobStep narrows a query on the index Blob by Blob. It is a wt.Query[Keyed] too.
@@ -1670,7 +1812,8 @@ func (q *dbKeyedBlobStep) Eq(v []byte) wt.Query[Keyed] {
 	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Bytes(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyedBlobStep) In(values ...[]byte) wt.Query[Keyed] {
@@ -1719,12 +1862,13 @@ func (q *dbKeyedBlobStep) Prefix(prefix []byte) KeyedBlobStep {
 	return impl.As[KeyedBlobStep](impl.HasPrefix(&q.dbQuery, impl.Bytes(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyedBlobStep) Counts() iter.Seq2[[]byte, int] {
-	return impl.Counts[[]byte](&q.dbQuery, nil)
+func (q *dbKeyedBlobStep) Counts(filters ...wt.Query[Keyed]) iter.Seq2[[]byte, int] {
+	return impl.Counts[[]byte](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyedAtStep narrows a query on the index At by At. It is a wt.Query[Keyed] too.
@@ -1741,7 +1885,8 @@ func (q *dbKeyedAtStep) Eq(v time.Time) wt.Query[Keyed] {
 	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyedAtStep) In(values ...time.Time) wt.Query[Keyed] {
@@ -1783,12 +1928,13 @@ func (q *dbKeyedAtStep) Between(low, high time.Time) KeyedAtStep {
 	return impl.As[KeyedAtStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyedAtStep) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.dbQuery, nil)
+func (q *dbKeyedAtStep) Counts(filters ...wt.Query[Keyed]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyedAddrStep narrows a query on the index Addr by Addr. It is a wt.Query[Keyed] too.
@@ -1805,7 +1951,8 @@ func (q *dbKeyedAddrStep) Eq(v netip.Addr) wt.Query[Keyed] {
 	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Addr(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyedAddrStep) In(values ...netip.Addr) wt.Query[Keyed] {
@@ -1847,12 +1994,13 @@ func (q *dbKeyedAddrStep) Between(low, high netip.Addr) KeyedAddrStep {
 	return impl.As[KeyedAddrStep](impl.Between(&q.dbQuery, impl.Addr(low), impl.Addr(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyedAddrStep) Counts() iter.Seq2[netip.Addr, int] {
-	return impl.Counts[netip.Addr](&q.dbQuery, nil)
+func (q *dbKeyedAddrStep) Counts(filters ...wt.Query[Keyed]) iter.Seq2[netip.Addr, int] {
+	return impl.Counts[netip.Addr](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyedTagsStep narrows a query on the index Tags by Tags. It is a wt.Query[Keyed] too.
@@ -1872,7 +2020,8 @@ func (q *dbKeyedParentStep) Eq(v int64) wt.Query[Keyed] {
 	return impl.As[*keyedQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyedParentStep) In(values ...int64) wt.Query[Keyed] {
@@ -1914,12 +2063,13 @@ func (q *dbKeyedParentStep) Between(low, high int64) KeyedParentStep {
 	return impl.As[KeyedParentStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyedParentStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.dbQuery, nil)
+func (q *dbKeyedParentStep) Counts(filters ...wt.Query[Keyed]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbKeyedArenas impl.Arenas
@@ -2144,6 +2294,21 @@ type valuedQuery struct {
 }
 
 //go:noinline
+func (q *valuedQuery) And(others ...wt.Query[Valued]) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *valuedQuery) Or(others ...wt.Query[Valued]) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *valuedQuery) Except(others ...wt.Query[Valued]) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *valuedQuery) Where(keep func(Valued) bool) wt.Query[Valued] {
 	if keep == nil {
 		return q
@@ -2166,6 +2331,11 @@ func (q *valuedQuery) OrderBy(compare func(a, b Valued) int) wt.Query[Valued] {
 //go:noinline
 func (q *valuedQuery) Desc() wt.Query[Valued] {
 	return impl.As[*valuedQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *valuedQuery) Unordered() wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2255,6 +2425,38 @@ func (q *valuedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Valued](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *valuedQuery) Cursor() wt.Cursor[Valued] {
+	return (*dbValuedCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *valuedQuery) Replace(rows iter.Seq[Valued]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Valued
+		rows(func(row Valued) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbValuedCursor impl.Cursor
+
+//go:noinline
+func (q *dbValuedCursor) Next() (row Valued, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeValued(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbValuedCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ValuedGroupSerialStep narrows a query on the index GroupSerial by Group. It is a wt.Query[Valued] too.
 type ValuedGroupSerialStep = *dbValuedGroupSerialStep
 
@@ -2269,11 +2471,12 @@ func (q *dbValuedGroupSerialStep) Eq(v string) ValuedGroupSerialStep2 {
 	return impl.As[ValuedGroupSerialStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbValuedGroupSerialStep) In(values ...string) wt.Query[Valued] {
-	return impl.As[*valuedQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbValuedGroupSerialStep) In(values ...string) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -2318,12 +2521,13 @@ func (q *dbValuedGroupSerialStep) Prefix(prefix string) ValuedGroupSerialStep {
 	return impl.As[ValuedGroupSerialStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbValuedGroupSerialStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbValuedGroupSerialStep) Counts(filters ...wt.Query[Valued]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ValuedGroupSerialStep2 narrows a query on the index GroupSerial by Serial. It is a wt.Query[Valued] too.
@@ -2340,7 +2544,8 @@ func (q *dbValuedGroupSerialStep2) Eq(v int) wt.Query[Valued] {
 	return impl.As[*valuedQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbValuedGroupSerialStep2) In(values ...int) wt.Query[Valued] {
@@ -2382,12 +2587,13 @@ func (q *dbValuedGroupSerialStep2) Between(low, high int) ValuedGroupSerialStep2
 	return impl.As[ValuedGroupSerialStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbValuedGroupSerialStep2) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbValuedGroupSerialStep2) Counts(filters ...wt.Query[Valued]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbValuedArenas impl.Arenas
@@ -2669,6 +2875,21 @@ type sessionQuery struct {
 }
 
 //go:noinline
+func (q *sessionQuery) And(others ...wt.Query[Session]) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sessionQuery) Or(others ...wt.Query[Session]) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sessionQuery) Except(others ...wt.Query[Session]) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *sessionQuery) Where(keep func(Session) bool) wt.Query[Session] {
 	if keep == nil {
 		return q
@@ -2691,6 +2912,11 @@ func (q *sessionQuery) OrderBy(compare func(a, b Session) int) wt.Query[Session]
 //go:noinline
 func (q *sessionQuery) Desc() wt.Query[Session] {
 	return impl.As[*sessionQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *sessionQuery) Unordered() wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2781,6 +3007,38 @@ func (q *sessionQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Session](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *sessionQuery) Cursor() wt.Cursor[Session] {
+	return (*dbSessionCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *sessionQuery) Replace(rows iter.Seq[Session]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Session
+		rows(func(row Session) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbSessionCursor impl.Cursor
+
+//go:noinline
+func (q *dbSessionCursor) Next() (row Session, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeSession(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbSessionCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // SessionTokenStep narrows a query on the index Token by Token. It is a wt.Query[Session] too.
 type SessionTokenStep = *dbSessionTokenStep
 
@@ -2795,7 +3053,8 @@ func (q *dbSessionTokenStep) Eq(v string) wt.Query[Session] {
 	return impl.As[*sessionQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbSessionTokenStep) In(values ...string) wt.Query[Session] {
@@ -2844,12 +3103,13 @@ func (q *dbSessionTokenStep) Prefix(prefix string) SessionTokenStep {
 	return impl.As[SessionTokenStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbSessionTokenStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbSessionTokenStep) Counts(filters ...wt.Query[Session]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbSessionDef = impl.Def{

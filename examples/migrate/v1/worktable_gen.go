@@ -283,6 +283,21 @@ type productQuery struct {
 }
 
 //go:noinline
+func (q *productQuery) And(others ...wt.Query[Product]) wt.Query[Product] {
+	return impl.As[*productQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *productQuery) Or(others ...wt.Query[Product]) wt.Query[Product] {
+	return impl.As[*productQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *productQuery) Except(others ...wt.Query[Product]) wt.Query[Product] {
+	return impl.As[*productQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *productQuery) Where(keep func(Product) bool) wt.Query[Product] {
 	if keep == nil {
 		return q
@@ -305,6 +320,11 @@ func (q *productQuery) OrderBy(compare func(a, b Product) int) wt.Query[Product]
 //go:noinline
 func (q *productQuery) Desc() wt.Query[Product] {
 	return impl.As[*productQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *productQuery) Unordered() wt.Query[Product] {
+	return impl.As[*productQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -395,6 +415,38 @@ func (q *productQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Product](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *productQuery) Cursor() wt.Cursor[Product] {
+	return (*dbProductCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *productQuery) Replace(rows iter.Seq[Product]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Product
+		rows(func(row Product) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbProductCursor impl.Cursor
+
+//go:noinline
+func (q *dbProductCursor) Next() (row Product, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeProduct(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbProductCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ProductIDStep narrows a query on the index ID by ID. It is a wt.Query[Product] too.
 type ProductIDStep = *dbProductIDStep
 
@@ -409,7 +461,8 @@ func (q *dbProductIDStep) Eq(v uint32) wt.Query[Product] {
 	return impl.As[*productQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbProductIDStep) In(values ...uint32) wt.Query[Product] {
@@ -451,12 +504,13 @@ func (q *dbProductIDStep) Between(low, high uint32) ProductIDStep {
 	return impl.As[ProductIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbProductIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.dbQuery, nil)
+func (q *dbProductIDStep) Counts(filters ...wt.Query[Product]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbProductDef = impl.Def{
@@ -619,6 +673,21 @@ type clientQuery struct {
 }
 
 //go:noinline
+func (q *clientQuery) And(others ...wt.Query[Client]) wt.Query[Client] {
+	return impl.As[*clientQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *clientQuery) Or(others ...wt.Query[Client]) wt.Query[Client] {
+	return impl.As[*clientQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *clientQuery) Except(others ...wt.Query[Client]) wt.Query[Client] {
+	return impl.As[*clientQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *clientQuery) Where(keep func(Client) bool) wt.Query[Client] {
 	if keep == nil {
 		return q
@@ -641,6 +710,11 @@ func (q *clientQuery) OrderBy(compare func(a, b Client) int) wt.Query[Client] {
 //go:noinline
 func (q *clientQuery) Desc() wt.Query[Client] {
 	return impl.As[*clientQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *clientQuery) Unordered() wt.Query[Client] {
+	return impl.As[*clientQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -731,6 +805,38 @@ func (q *clientQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Client](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *clientQuery) Cursor() wt.Cursor[Client] {
+	return (*dbClientCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *clientQuery) Replace(rows iter.Seq[Client]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Client
+		rows(func(row Client) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbClientCursor impl.Cursor
+
+//go:noinline
+func (q *dbClientCursor) Next() (row Client, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeClient(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbClientCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ClientEmailStep narrows a query on the index Email by Email. It is a wt.Query[Client] too.
 type ClientEmailStep = *dbClientEmailStep
 
@@ -745,7 +851,8 @@ func (q *dbClientEmailStep) Eq(v string) wt.Query[Client] {
 	return impl.As[*clientQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbClientEmailStep) In(values ...string) wt.Query[Client] {
@@ -794,12 +901,13 @@ func (q *dbClientEmailStep) Prefix(prefix string) ClientEmailStep {
 	return impl.As[ClientEmailStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbClientEmailStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbClientEmailStep) Counts(filters ...wt.Query[Client]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbClientDef = impl.Def{

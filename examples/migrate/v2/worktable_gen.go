@@ -305,6 +305,21 @@ type productQuery struct {
 }
 
 //go:noinline
+func (q *productQuery) And(others ...wt.Query[Product]) wt.Query[Product] {
+	return impl.As[*productQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *productQuery) Or(others ...wt.Query[Product]) wt.Query[Product] {
+	return impl.As[*productQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *productQuery) Except(others ...wt.Query[Product]) wt.Query[Product] {
+	return impl.As[*productQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *productQuery) Where(keep func(Product) bool) wt.Query[Product] {
 	if keep == nil {
 		return q
@@ -327,6 +342,11 @@ func (q *productQuery) OrderBy(compare func(a, b Product) int) wt.Query[Product]
 //go:noinline
 func (q *productQuery) Desc() wt.Query[Product] {
 	return impl.As[*productQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *productQuery) Unordered() wt.Query[Product] {
+	return impl.As[*productQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -416,6 +436,38 @@ func (q *productQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Product](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *productQuery) Cursor() wt.Cursor[Product] {
+	return (*dbProductCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *productQuery) Replace(rows iter.Seq[Product]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Product
+		rows(func(row Product) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbProductCursor impl.Cursor
+
+//go:noinline
+func (q *dbProductCursor) Next() (row Product, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeProduct(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbProductCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ProductIDStep narrows a query on the index ID by ID. It is a wt.Query[Product] too.
 type ProductIDStep = *dbProductIDStep
 
@@ -430,7 +482,8 @@ func (q *dbProductIDStep) Eq(v uint64) wt.Query[Product] {
 	return impl.As[*productQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbProductIDStep) In(values ...uint64) wt.Query[Product] {
@@ -472,12 +525,13 @@ func (q *dbProductIDStep) Between(low, high uint64) ProductIDStep {
 	return impl.As[ProductIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbProductIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbProductIDStep) Counts(filters ...wt.Query[Product]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ProductNameStep narrows a query on the index Name by Name. It is a wt.Query[Product] too.
@@ -494,7 +548,8 @@ func (q *dbProductNameStep) Eq(v string) wt.Query[Product] {
 	return impl.As[*productQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbProductNameStep) In(values ...string) wt.Query[Product] {
@@ -543,12 +598,13 @@ func (q *dbProductNameStep) Prefix(prefix string) ProductNameStep {
 	return impl.As[ProductNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbProductNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbProductNameStep) Counts(filters ...wt.Query[Product]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ProductPriceStep narrows a query on the index Price by Price. It is a wt.Query[Product] too.
@@ -565,7 +621,8 @@ func (q *dbProductPriceStep) Eq(v int64) wt.Query[Product] {
 	return impl.As[*productQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbProductPriceStep) In(values ...int64) wt.Query[Product] {
@@ -607,12 +664,13 @@ func (q *dbProductPriceStep) Between(low, high int64) ProductPriceStep {
 	return impl.As[ProductPriceStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbProductPriceStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.dbQuery, nil)
+func (q *dbProductPriceStep) Counts(filters ...wt.Query[Product]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbProductDef = impl.Def{
@@ -790,6 +848,21 @@ type customerQuery struct {
 }
 
 //go:noinline
+func (q *customerQuery) And(others ...wt.Query[Customer]) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *customerQuery) Or(others ...wt.Query[Customer]) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *customerQuery) Except(others ...wt.Query[Customer]) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *customerQuery) Where(keep func(Customer) bool) wt.Query[Customer] {
 	if keep == nil {
 		return q
@@ -812,6 +885,11 @@ func (q *customerQuery) OrderBy(compare func(a, b Customer) int) wt.Query[Custom
 //go:noinline
 func (q *customerQuery) Desc() wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *customerQuery) Unordered() wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -902,6 +980,38 @@ func (q *customerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq
 	return impl.Watch[Customer](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *customerQuery) Cursor() wt.Cursor[Customer] {
+	return (*dbCustomerCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *customerQuery) Replace(rows iter.Seq[Customer]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Customer
+		rows(func(row Customer) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbCustomerCursor impl.Cursor
+
+//go:noinline
+func (q *dbCustomerCursor) Next() (row Customer, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeCustomer(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbCustomerCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // CustomerEmailStep narrows a query on the index Email by Email. It is a wt.Query[Customer] too.
 type CustomerEmailStep = *dbCustomerEmailStep
 
@@ -916,7 +1026,8 @@ func (q *dbCustomerEmailStep) Eq(v string) wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbCustomerEmailStep) In(values ...string) wt.Query[Customer] {
@@ -965,12 +1076,13 @@ func (q *dbCustomerEmailStep) Prefix(prefix string) CustomerEmailStep {
 	return impl.As[CustomerEmailStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbCustomerEmailStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbCustomerEmailStep) Counts(filters ...wt.Query[Customer]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbCustomerDef = impl.Def{

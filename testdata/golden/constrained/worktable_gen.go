@@ -284,6 +284,21 @@ type everywhereQuery struct {
 }
 
 //go:noinline
+func (q *everywhereQuery) And(others ...wt.Query[Everywhere]) wt.Query[Everywhere] {
+	return impl.As[*everywhereQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *everywhereQuery) Or(others ...wt.Query[Everywhere]) wt.Query[Everywhere] {
+	return impl.As[*everywhereQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *everywhereQuery) Except(others ...wt.Query[Everywhere]) wt.Query[Everywhere] {
+	return impl.As[*everywhereQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *everywhereQuery) Where(keep func(Everywhere) bool) wt.Query[Everywhere] {
 	if keep == nil {
 		return q
@@ -306,6 +321,11 @@ func (q *everywhereQuery) OrderBy(compare func(a, b Everywhere) int) wt.Query[Ev
 //go:noinline
 func (q *everywhereQuery) Desc() wt.Query[Everywhere] {
 	return impl.As[*everywhereQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *everywhereQuery) Unordered() wt.Query[Everywhere] {
+	return impl.As[*everywhereQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -396,6 +416,38 @@ func (q *everywhereQuery) WatchFrom(ctx context.Context, revision uint64) iter.S
 	return impl.Watch[Everywhere](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *everywhereQuery) Cursor() wt.Cursor[Everywhere] {
+	return (*dbEverywhereCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *everywhereQuery) Replace(rows iter.Seq[Everywhere]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Everywhere
+		rows(func(row Everywhere) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbEverywhereCursor impl.Cursor
+
+//go:noinline
+func (q *dbEverywhereCursor) Next() (row Everywhere, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeEverywhere(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbEverywhereCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // EverywhereIDStep narrows a query on the index ID by ID. It is a wt.Query[Everywhere] too.
 type EverywhereIDStep = *dbEverywhereIDStep
 
@@ -410,7 +462,8 @@ func (q *dbEverywhereIDStep) Eq(v int) wt.Query[Everywhere] {
 	return impl.As[*everywhereQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbEverywhereIDStep) In(values ...int) wt.Query[Everywhere] {
@@ -452,12 +505,13 @@ func (q *dbEverywhereIDStep) Between(low, high int) EverywhereIDStep {
 	return impl.As[EverywhereIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbEverywhereIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbEverywhereIDStep) Counts(filters ...wt.Query[Everywhere]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbEverywhereDef = impl.Def{
@@ -605,6 +659,21 @@ type taggedQuery struct {
 }
 
 //go:noinline
+func (q *taggedQuery) And(others ...wt.Query[Tagged]) wt.Query[Tagged] {
+	return impl.As[*taggedQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *taggedQuery) Or(others ...wt.Query[Tagged]) wt.Query[Tagged] {
+	return impl.As[*taggedQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *taggedQuery) Except(others ...wt.Query[Tagged]) wt.Query[Tagged] {
+	return impl.As[*taggedQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *taggedQuery) Where(keep func(Tagged) bool) wt.Query[Tagged] {
 	if keep == nil {
 		return q
@@ -627,6 +696,11 @@ func (q *taggedQuery) OrderBy(compare func(a, b Tagged) int) wt.Query[Tagged] {
 //go:noinline
 func (q *taggedQuery) Desc() wt.Query[Tagged] {
 	return impl.As[*taggedQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *taggedQuery) Unordered() wt.Query[Tagged] {
+	return impl.As[*taggedQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -716,6 +790,38 @@ func (q *taggedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Tagged](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *taggedQuery) Cursor() wt.Cursor[Tagged] {
+	return (*dbTaggedCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *taggedQuery) Replace(rows iter.Seq[Tagged]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Tagged
+		rows(func(row Tagged) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbTaggedCursor impl.Cursor
+
+//go:noinline
+func (q *dbTaggedCursor) Next() (row Tagged, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeTagged(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbTaggedCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // TaggedIDStep narrows a query on the index ID by ID. It is a wt.Query[Tagged] too.
 type TaggedIDStep = *dbTaggedIDStep
 
@@ -730,7 +836,8 @@ func (q *dbTaggedIDStep) Eq(v int) wt.Query[Tagged] {
 	return impl.As[*taggedQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbTaggedIDStep) In(values ...int) wt.Query[Tagged] {
@@ -772,12 +879,13 @@ func (q *dbTaggedIDStep) Between(low, high int) TaggedIDStep {
 	return impl.As[TaggedIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbTaggedIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbTaggedIDStep) Counts(filters ...wt.Query[Tagged]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbTaggedDef = impl.Def{

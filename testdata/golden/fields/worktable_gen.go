@@ -331,6 +331,21 @@ type plainQuery struct {
 }
 
 //go:noinline
+func (q *plainQuery) And(others ...wt.Query[Plain]) wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *plainQuery) Or(others ...wt.Query[Plain]) wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *plainQuery) Except(others ...wt.Query[Plain]) wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *plainQuery) Where(keep func(Plain) bool) wt.Query[Plain] {
 	if keep == nil {
 		return q
@@ -353,6 +368,11 @@ func (q *plainQuery) OrderBy(compare func(a, b Plain) int) wt.Query[Plain] {
 //go:noinline
 func (q *plainQuery) Desc() wt.Query[Plain] {
 	return impl.As[*plainQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *plainQuery) Unordered() wt.Query[Plain] {
+	return impl.As[*plainQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -442,6 +462,38 @@ func (q *plainQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Plain](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *plainQuery) Cursor() wt.Cursor[Plain] {
+	return (*dbPlainCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *plainQuery) Replace(rows iter.Seq[Plain]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Plain
+		rows(func(row Plain) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbPlainCursor impl.Cursor
+
+//go:noinline
+func (q *dbPlainCursor) Next() (row Plain, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodePlain(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbPlainCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // PlainIDStep narrows a query on the index ID by ID. It is a wt.Query[Plain] too.
 type PlainIDStep = *dbPlainIDStep
 
@@ -456,7 +508,8 @@ func (q *dbPlainIDStep) Eq(v int) wt.Query[Plain] {
 	return impl.As[*plainQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPlainIDStep) In(values ...int) wt.Query[Plain] {
@@ -498,12 +551,13 @@ func (q *dbPlainIDStep) Between(low, high int) PlainIDStep {
 	return impl.As[PlainIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPlainIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbPlainIDStep) Counts(filters ...wt.Query[Plain]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PlainTextStep narrows a query on the index Text by Text. It is a wt.Query[Plain] too.
@@ -520,7 +574,8 @@ func (q *dbPlainTextStep) Eq(v string) wt.Query[Plain] {
 	return impl.As[*plainQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPlainTextStep) In(values ...string) wt.Query[Plain] {
@@ -569,12 +624,13 @@ func (q *dbPlainTextStep) Prefix(prefix string) PlainTextStep {
 	return impl.As[PlainTextStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPlainTextStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbPlainTextStep) Counts(filters ...wt.Query[Plain]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbPlainDef = impl.Def{
@@ -765,6 +821,21 @@ type compositeQuery struct {
 }
 
 //go:noinline
+func (q *compositeQuery) And(others ...wt.Query[Composite]) wt.Query[Composite] {
+	return impl.As[*compositeQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *compositeQuery) Or(others ...wt.Query[Composite]) wt.Query[Composite] {
+	return impl.As[*compositeQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *compositeQuery) Except(others ...wt.Query[Composite]) wt.Query[Composite] {
+	return impl.As[*compositeQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *compositeQuery) Where(keep func(Composite) bool) wt.Query[Composite] {
 	if keep == nil {
 		return q
@@ -787,6 +858,11 @@ func (q *compositeQuery) OrderBy(compare func(a, b Composite) int) wt.Query[Comp
 //go:noinline
 func (q *compositeQuery) Desc() wt.Query[Composite] {
 	return impl.As[*compositeQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *compositeQuery) Unordered() wt.Query[Composite] {
+	return impl.As[*compositeQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -876,6 +952,38 @@ func (q *compositeQuery) WatchFrom(ctx context.Context, revision uint64) iter.Se
 	return impl.Watch[Composite](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *compositeQuery) Cursor() wt.Cursor[Composite] {
+	return (*dbCompositeCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *compositeQuery) Replace(rows iter.Seq[Composite]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Composite
+		rows(func(row Composite) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbCompositeCursor impl.Cursor
+
+//go:noinline
+func (q *dbCompositeCursor) Next() (row Composite, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeComposite(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbCompositeCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // CompositeIDStep narrows a query on the index ID by ID. It is a wt.Query[Composite] too.
 type CompositeIDStep = *dbCompositeIDStep
 
@@ -890,7 +998,8 @@ func (q *dbCompositeIDStep) Eq(v int) wt.Query[Composite] {
 	return impl.As[*compositeQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbCompositeIDStep) In(values ...int) wt.Query[Composite] {
@@ -932,12 +1041,13 @@ func (q *dbCompositeIDStep) Between(low, high int) CompositeIDStep {
 	return impl.As[CompositeIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbCompositeIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbCompositeIDStep) Counts(filters ...wt.Query[Composite]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbCompositeArenas impl.Arenas
@@ -1374,6 +1484,21 @@ type marshaledQuery struct {
 }
 
 //go:noinline
+func (q *marshaledQuery) And(others ...wt.Query[Marshaled]) wt.Query[Marshaled] {
+	return impl.As[*marshaledQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *marshaledQuery) Or(others ...wt.Query[Marshaled]) wt.Query[Marshaled] {
+	return impl.As[*marshaledQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *marshaledQuery) Except(others ...wt.Query[Marshaled]) wt.Query[Marshaled] {
+	return impl.As[*marshaledQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *marshaledQuery) Where(keep func(Marshaled) bool) wt.Query[Marshaled] {
 	if keep == nil {
 		return q
@@ -1396,6 +1521,11 @@ func (q *marshaledQuery) OrderBy(compare func(a, b Marshaled) int) wt.Query[Mars
 //go:noinline
 func (q *marshaledQuery) Desc() wt.Query[Marshaled] {
 	return impl.As[*marshaledQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *marshaledQuery) Unordered() wt.Query[Marshaled] {
+	return impl.As[*marshaledQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1485,6 +1615,38 @@ func (q *marshaledQuery) WatchFrom(ctx context.Context, revision uint64) iter.Se
 	return impl.Watch[Marshaled](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *marshaledQuery) Cursor() wt.Cursor[Marshaled] {
+	return (*dbMarshaledCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *marshaledQuery) Replace(rows iter.Seq[Marshaled]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Marshaled
+		rows(func(row Marshaled) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbMarshaledCursor impl.Cursor
+
+//go:noinline
+func (q *dbMarshaledCursor) Next() (row Marshaled, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeMarshaled(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbMarshaledCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // MarshaledIDStep narrows a query on the index ID by ID. It is a wt.Query[Marshaled] too.
 type MarshaledIDStep = *dbMarshaledIDStep
 
@@ -1499,7 +1661,8 @@ func (q *dbMarshaledIDStep) Eq(v int) wt.Query[Marshaled] {
 	return impl.As[*marshaledQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbMarshaledIDStep) In(values ...int) wt.Query[Marshaled] {
@@ -1541,12 +1704,13 @@ func (q *dbMarshaledIDStep) Between(low, high int) MarshaledIDStep {
 	return impl.As[MarshaledIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbMarshaledIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbMarshaledIDStep) Counts(filters ...wt.Query[Marshaled]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbMarshaledArenas impl.Arenas
@@ -1864,6 +2028,21 @@ type nodeQuery struct {
 }
 
 //go:noinline
+func (q *nodeQuery) And(others ...wt.Query[Node]) wt.Query[Node] {
+	return impl.As[*nodeQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *nodeQuery) Or(others ...wt.Query[Node]) wt.Query[Node] {
+	return impl.As[*nodeQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *nodeQuery) Except(others ...wt.Query[Node]) wt.Query[Node] {
+	return impl.As[*nodeQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *nodeQuery) Where(keep func(Node) bool) wt.Query[Node] {
 	if keep == nil {
 		return q
@@ -1886,6 +2065,11 @@ func (q *nodeQuery) OrderBy(compare func(a, b Node) int) wt.Query[Node] {
 //go:noinline
 func (q *nodeQuery) Desc() wt.Query[Node] {
 	return impl.As[*nodeQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *nodeQuery) Unordered() wt.Query[Node] {
+	return impl.As[*nodeQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1975,6 +2159,38 @@ func (q *nodeQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Node](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *nodeQuery) Cursor() wt.Cursor[Node] {
+	return (*dbNodeCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *nodeQuery) Replace(rows iter.Seq[Node]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Node
+		rows(func(row Node) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbNodeCursor impl.Cursor
+
+//go:noinline
+func (q *dbNodeCursor) Next() (row Node, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeNode(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbNodeCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // NodeIDStep narrows a query on the index ID by ID. It is a wt.Query[Node] too.
 type NodeIDStep = *dbNodeIDStep
 
@@ -1989,7 +2205,8 @@ func (q *dbNodeIDStep) Eq(v int) wt.Query[Node] {
 	return impl.As[*nodeQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbNodeIDStep) In(values ...int) wt.Query[Node] {
@@ -2031,12 +2248,13 @@ func (q *dbNodeIDStep) Between(low, high int) NodeIDStep {
 	return impl.As[NodeIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbNodeIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbNodeIDStep) Counts(filters ...wt.Query[Node]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbNodeArenas impl.Arenas
@@ -2228,6 +2446,21 @@ type intBoxQuery struct {
 }
 
 //go:noinline
+func (q *intBoxQuery) And(others ...wt.Query[IntBox]) wt.Query[IntBox] {
+	return impl.As[*intBoxQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *intBoxQuery) Or(others ...wt.Query[IntBox]) wt.Query[IntBox] {
+	return impl.As[*intBoxQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *intBoxQuery) Except(others ...wt.Query[IntBox]) wt.Query[IntBox] {
+	return impl.As[*intBoxQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *intBoxQuery) Where(keep func(IntBox) bool) wt.Query[IntBox] {
 	if keep == nil {
 		return q
@@ -2250,6 +2483,11 @@ func (q *intBoxQuery) OrderBy(compare func(a, b IntBox) int) wt.Query[IntBox] {
 //go:noinline
 func (q *intBoxQuery) Desc() wt.Query[IntBox] {
 	return impl.As[*intBoxQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *intBoxQuery) Unordered() wt.Query[IntBox] {
+	return impl.As[*intBoxQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2339,6 +2577,38 @@ func (q *intBoxQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[IntBox](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *intBoxQuery) Cursor() wt.Cursor[IntBox] {
+	return (*dbIntBoxCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *intBoxQuery) Replace(rows iter.Seq[IntBox]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held IntBox
+		rows(func(row IntBox) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbIntBoxCursor impl.Cursor
+
+//go:noinline
+func (q *dbIntBoxCursor) Next() (row IntBox, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeIntBox(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbIntBoxCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // IntBoxIDStep narrows a query on the index ID by ID. It is a wt.Query[IntBox] too.
 type IntBoxIDStep = *dbIntBoxIDStep
 
@@ -2353,7 +2623,8 @@ func (q *dbIntBoxIDStep) Eq(v int) wt.Query[IntBox] {
 	return impl.As[*intBoxQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbIntBoxIDStep) In(values ...int) wt.Query[IntBox] {
@@ -2395,12 +2666,13 @@ func (q *dbIntBoxIDStep) Between(low, high int) IntBoxIDStep {
 	return impl.As[IntBoxIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbIntBoxIDStep) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.dbQuery, nil)
+func (q *dbIntBoxIDStep) Counts(filters ...wt.Query[IntBox]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // IntBoxItemsStep narrows a query on the index Items by Items. It is a wt.Query[IntBox] too.
@@ -2585,6 +2857,21 @@ type textBoxQuery struct {
 }
 
 //go:noinline
+func (q *textBoxQuery) And(others ...wt.Query[TextBox]) wt.Query[TextBox] {
+	return impl.As[*textBoxQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *textBoxQuery) Or(others ...wt.Query[TextBox]) wt.Query[TextBox] {
+	return impl.As[*textBoxQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *textBoxQuery) Except(others ...wt.Query[TextBox]) wt.Query[TextBox] {
+	return impl.As[*textBoxQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *textBoxQuery) Where(keep func(TextBox) bool) wt.Query[TextBox] {
 	if keep == nil {
 		return q
@@ -2607,6 +2894,11 @@ func (q *textBoxQuery) OrderBy(compare func(a, b TextBox) int) wt.Query[TextBox]
 //go:noinline
 func (q *textBoxQuery) Desc() wt.Query[TextBox] {
 	return impl.As[*textBoxQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *textBoxQuery) Unordered() wt.Query[TextBox] {
+	return impl.As[*textBoxQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2696,6 +2988,38 @@ func (q *textBoxQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[TextBox](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *textBoxQuery) Cursor() wt.Cursor[TextBox] {
+	return (*dbTextBoxCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *textBoxQuery) Replace(rows iter.Seq[TextBox]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held TextBox
+		rows(func(row TextBox) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbTextBoxCursor impl.Cursor
+
+//go:noinline
+func (q *dbTextBoxCursor) Next() (row TextBox, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeTextBox(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbTextBoxCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // TextBoxIDStep narrows a query on the index ID by ID. It is a wt.Query[TextBox] too.
 type TextBoxIDStep = *dbTextBoxIDStep
 
@@ -2710,7 +3034,8 @@ func (q *dbTextBoxIDStep) Eq(v string) wt.Query[TextBox] {
 	return impl.As[*textBoxQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbTextBoxIDStep) In(values ...string) wt.Query[TextBox] {
@@ -2759,12 +3084,13 @@ func (q *dbTextBoxIDStep) Prefix(prefix string) TextBoxIDStep {
 	return impl.As[TextBoxIDStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbTextBoxIDStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbTextBoxIDStep) Counts(filters ...wt.Query[TextBox]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // TextBoxItemsStep narrows a query on the index Items by Items. It is a wt.Query[TextBox] too.

@@ -277,6 +277,21 @@ type fixtureQuery struct {
 }
 
 //go:noinline
+func (q *fixtureQuery) And(others ...wt.Query[Fixture]) wt.Query[Fixture] {
+	return impl.As[*fixtureQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *fixtureQuery) Or(others ...wt.Query[Fixture]) wt.Query[Fixture] {
+	return impl.As[*fixtureQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *fixtureQuery) Except(others ...wt.Query[Fixture]) wt.Query[Fixture] {
+	return impl.As[*fixtureQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *fixtureQuery) Where(keep func(Fixture) bool) wt.Query[Fixture] {
 	if keep == nil {
 		return q
@@ -299,6 +314,11 @@ func (q *fixtureQuery) OrderBy(compare func(a, b Fixture) int) wt.Query[Fixture]
 //go:noinline
 func (q *fixtureQuery) Desc() wt.Query[Fixture] {
 	return impl.As[*fixtureQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *fixtureQuery) Unordered() wt.Query[Fixture] {
+	return impl.As[*fixtureQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -388,6 +408,38 @@ func (q *fixtureQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Fixture](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *fixtureQuery) Cursor() wt.Cursor[Fixture] {
+	return (*dbFixtureCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *fixtureQuery) Replace(rows iter.Seq[Fixture]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Fixture
+		rows(func(row Fixture) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbFixtureCursor impl.Cursor
+
+//go:noinline
+func (q *dbFixtureCursor) Next() (row Fixture, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeFixture(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbFixtureCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // FixtureLabelStep narrows a query on the index Label by Label. It is a wt.Query[Fixture] too.
 type FixtureLabelStep = *dbFixtureLabelStep
 
@@ -402,7 +454,8 @@ func (q *dbFixtureLabelStep) Eq(v string) wt.Query[Fixture] {
 	return impl.As[*fixtureQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbFixtureLabelStep) In(values ...string) wt.Query[Fixture] {
@@ -451,12 +504,13 @@ func (q *dbFixtureLabelStep) Prefix(prefix string) FixtureLabelStep {
 	return impl.As[FixtureLabelStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbFixtureLabelStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbFixtureLabelStep) Counts(filters ...wt.Query[Fixture]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbFixtureDef = impl.Def{

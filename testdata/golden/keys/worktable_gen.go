@@ -591,6 +591,21 @@ type keyQuery struct {
 }
 
 //go:noinline
+func (q *keyQuery) And(others ...wt.Query[Key]) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *keyQuery) Or(others ...wt.Query[Key]) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *keyQuery) Except(others ...wt.Query[Key]) wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *keyQuery) Where(keep func(Key) bool) wt.Query[Key] {
 	if keep == nil {
 		return q
@@ -613,6 +628,11 @@ func (q *keyQuery) OrderBy(compare func(a, b Key) int) wt.Query[Key] {
 //go:noinline
 func (q *keyQuery) Desc() wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *keyQuery) Unordered() wt.Query[Key] {
+	return impl.As[*keyQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -702,6 +722,38 @@ func (q *keyQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Key](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *keyQuery) Cursor() wt.Cursor[Key] {
+	return (*dbKeyCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *keyQuery) Replace(rows iter.Seq[Key]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Key
+		rows(func(row Key) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbKeyCursor impl.Cursor
+
+//go:noinline
+func (q *dbKeyCursor) Next() (row Key, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeKey(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbKeyCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // KeyIDStep narrows a query on the index ID by ID. It is a wt.Query[Key] too.
 type KeyIDStep = *dbKeyIDStep
 
@@ -716,7 +768,8 @@ func (q *dbKeyIDStep) Eq(v Serial) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyIDStep) In(values ...Serial) wt.Query[Key] {
@@ -758,12 +811,13 @@ func (q *dbKeyIDStep) Between(low, high Serial) KeyIDStep {
 	return impl.As[KeyIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyIDStep) Counts() iter.Seq2[Serial, int] {
-	return impl.Counts[Serial](&q.dbQuery, nil)
+func (q *dbKeyIDStep) Counts(filters ...wt.Query[Key]) iter.Seq2[Serial, int] {
+	return impl.Counts[Serial](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyFlagStep narrows a query on the index Flag by Flag. It is a wt.Query[Key] too.
@@ -780,7 +834,8 @@ func (q *dbKeyFlagStep) Eq(v Flag) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Bool(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyFlagStep) In(values ...Flag) wt.Query[Key] {
@@ -822,12 +877,13 @@ func (q *dbKeyFlagStep) Between(low, high Flag) KeyFlagStep {
 	return impl.As[KeyFlagStep](impl.Between(&q.dbQuery, impl.Bool(low), impl.Bool(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyFlagStep) Counts() iter.Seq2[Flag, int] {
-	return impl.Counts[Flag](&q.dbQuery, nil)
+func (q *dbKeyFlagStep) Counts(filters ...wt.Query[Key]) iter.Seq2[Flag, int] {
+	return impl.Counts[Flag](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyIntStep narrows a query on the index Int by Int. It is a wt.Query[Key] too.
@@ -844,7 +900,8 @@ func (q *dbKeyIntStep) Eq(v int64) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyIntStep) In(values ...int64) wt.Query[Key] {
@@ -886,12 +943,13 @@ func (q *dbKeyIntStep) Between(low, high int64) KeyIntStep {
 	return impl.As[KeyIntStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyIntStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.dbQuery, nil)
+func (q *dbKeyIntStep) Counts(filters ...wt.Query[Key]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyIntArcticStep narrows a query on the index IntArctic by Int. It is a wt.Query[Key] too.
@@ -914,7 +972,8 @@ func (q *dbKeyUintStep) Eq(v uint8) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyUintStep) In(values ...uint8) wt.Query[Key] {
@@ -956,12 +1015,13 @@ func (q *dbKeyUintStep) Between(low, high uint8) KeyUintStep {
 	return impl.As[KeyUintStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyUintStep) Counts() iter.Seq2[uint8, int] {
-	return impl.Counts[uint8](&q.dbQuery, nil)
+func (q *dbKeyUintStep) Counts(filters ...wt.Query[Key]) iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyFloatStep narrows a query on the index Float by Float. It is a wt.Query[Key] too.
@@ -978,7 +1038,8 @@ func (q *dbKeyFloatStep) Eq(v float64) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Float(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyFloatStep) In(values ...float64) wt.Query[Key] {
@@ -1020,12 +1081,13 @@ func (q *dbKeyFloatStep) Between(low, high float64) KeyFloatStep {
 	return impl.As[KeyFloatStep](impl.Between(&q.dbQuery, impl.Float(low), impl.Float(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyFloatStep) Counts() iter.Seq2[float64, int] {
-	return impl.Counts[float64](&q.dbQuery, nil)
+func (q *dbKeyFloatStep) Counts(filters ...wt.Query[Key]) iter.Seq2[float64, int] {
+	return impl.Counts[float64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyRatioFlagStep narrows a query on the index RatioFlag by Ratio. It is a wt.Query[Key] too.
@@ -1042,11 +1104,12 @@ func (q *dbKeyRatioFlagStep) Eq(v Ratio) KeyRatioFlagStep2 {
 	return impl.As[KeyRatioFlagStep2](impl.Eq(&q.dbQuery, impl.Float(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbKeyRatioFlagStep) In(values ...Ratio) wt.Query[Key] {
-	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Float[Ratio]))
+func (q *dbKeyRatioFlagStep) In(values ...Ratio) KeyRatioFlagStep2 {
+	return impl.As[KeyRatioFlagStep2](impl.In(&q.dbQuery, values, impl.Float[Ratio]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1084,12 +1147,13 @@ func (q *dbKeyRatioFlagStep) Between(low, high Ratio) KeyRatioFlagStep {
 	return impl.As[KeyRatioFlagStep](impl.Between(&q.dbQuery, impl.Float(low), impl.Float(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyRatioFlagStep) Counts() iter.Seq2[Ratio, int] {
-	return impl.Counts[Ratio](&q.dbQuery, nil)
+func (q *dbKeyRatioFlagStep) Counts(filters ...wt.Query[Key]) iter.Seq2[Ratio, int] {
+	return impl.Counts[Ratio](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyRatioFlagStep2 narrows a query on the index RatioFlag by Flag. It is a wt.Query[Key] too.
@@ -1109,7 +1173,8 @@ func (q *dbKeyNameStep) Eq(v Name) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyNameStep) In(values ...Name) wt.Query[Key] {
@@ -1158,12 +1223,13 @@ func (q *dbKeyNameStep) Prefix(prefix Name) KeyNameStep {
 	return impl.As[KeyNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyNameStep) Counts() iter.Seq2[Name, int] {
-	return impl.Counts[Name](&q.dbQuery, nil)
+func (q *dbKeyNameStep) Counts(filters ...wt.Query[Key]) iter.Seq2[Name, int] {
+	return impl.Counts[Name](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyNameUintStep narrows a query on the index NameUint by Name.
@@ -1180,11 +1246,12 @@ func (q *dbKeyNameUintStep) Eq(v Name) KeyNameUintStep2 {
 	return impl.As[KeyNameUintStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbKeyNameUintStep) In(values ...Name) wt.Query[Key] {
-	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.String[Name]))
+func (q *dbKeyNameUintStep) In(values ...Name) KeyNameUintStep2 {
+	return impl.As[KeyNameUintStep2](impl.In(&q.dbQuery, values, impl.String[Name]))
 }
 
 // KeyNameUintStep2 narrows a query on the index NameUint by Uint.
@@ -1201,7 +1268,8 @@ func (q *dbKeyNameUintStep2) Eq(v uint8) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyNameUintStep2) In(values ...uint8) wt.Query[Key] {
@@ -1222,7 +1290,8 @@ func (q *dbKeyBytesStep) Eq(v []byte) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Bytes(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyBytesStep) In(values ...[]byte) wt.Query[Key] {
@@ -1271,12 +1340,13 @@ func (q *dbKeyBytesStep) Prefix(prefix []byte) KeyBytesStep {
 	return impl.As[KeyBytesStep](impl.HasPrefix(&q.dbQuery, impl.Bytes(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyBytesStep) Counts() iter.Seq2[[]byte, int] {
-	return impl.Counts[[]byte](&q.dbQuery, nil)
+func (q *dbKeyBytesStep) Counts(filters ...wt.Query[Key]) iter.Seq2[[]byte, int] {
+	return impl.Counts[[]byte](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyBlobStep narrows a query on the index Blob by Blob. It is a wt.Query[Key] too.
@@ -1293,7 +1363,8 @@ func (q *dbKeyBlobStep) Eq(v Blob) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Bytes(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyBlobStep) In(values ...Blob) wt.Query[Key] {
@@ -1342,12 +1413,13 @@ func (q *dbKeyBlobStep) Prefix(prefix Blob) KeyBlobStep {
 	return impl.As[KeyBlobStep](impl.HasPrefix(&q.dbQuery, impl.Bytes(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyBlobStep) Counts() iter.Seq2[Blob, int] {
-	return impl.Counts[Blob](&q.dbQuery, nil)
+func (q *dbKeyBlobStep) Counts(filters ...wt.Query[Key]) iter.Seq2[Blob, int] {
+	return impl.Counts[Blob](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyShortStep narrows a query on the index Short by Short. It is a wt.Query[Key] too.
@@ -1364,7 +1436,8 @@ func (q *dbKeyShortStep) Eq(v [4]byte) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyShortStep) In(values ...[4]byte) wt.Query[Key] {
@@ -1408,12 +1481,13 @@ func (q *dbKeyShortStep) Between(low, high [4]byte) KeyShortStep {
 	return impl.As[KeyShortStep](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyShortStep) Counts() iter.Seq2[[4]byte, int] {
-	return impl.Counts[[4]byte](&q.dbQuery, nil)
+func (q *dbKeyShortStep) Counts(filters ...wt.Query[Key]) iter.Seq2[[4]byte, int] {
+	return impl.Counts[[4]byte](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyUUIDStep narrows a query on the index UUID by UUID. It is a wt.Query[Key] too.
@@ -1430,7 +1504,8 @@ func (q *dbKeyUUIDStep) Eq(v UUID) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyUUIDStep) In(values ...UUID) wt.Query[Key] {
@@ -1474,12 +1549,13 @@ func (q *dbKeyUUIDStep) Between(low, high UUID) KeyUUIDStep {
 	return impl.As[KeyUUIDStep](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyUUIDStep) Counts() iter.Seq2[UUID, int] {
-	return impl.Counts[UUID](&q.dbQuery, nil)
+func (q *dbKeyUUIDStep) Counts(filters ...wt.Query[Key]) iter.Seq2[UUID, int] {
+	return impl.Counts[UUID](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyTimeStep narrows a query on the index Time by Time. It is a wt.Query[Key] too.
@@ -1496,7 +1572,8 @@ func (q *dbKeyTimeStep) Eq(v time.Time) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyTimeStep) In(values ...time.Time) wt.Query[Key] {
@@ -1538,12 +1615,13 @@ func (q *dbKeyTimeStep) Between(low, high time.Time) KeyTimeStep {
 	return impl.As[KeyTimeStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyTimeStep) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.dbQuery, nil)
+func (q *dbKeyTimeStep) Counts(filters ...wt.Query[Key]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyStampStep narrows a query on the index Stamp by Stamp. It is a wt.Query[Key] too.
@@ -1560,7 +1638,8 @@ func (q *dbKeyStampStep) Eq(v Stamp) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Time(time.Time(v))))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyStampStep) In(values ...Stamp) wt.Query[Key] {
@@ -1604,12 +1683,13 @@ func (q *dbKeyStampStep) Between(low, high Stamp) KeyStampStep {
 	return impl.As[KeyStampStep](impl.Between(&q.dbQuery, impl.Time(time.Time(low)), impl.Time(time.Time(high))))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyStampStep) Counts() iter.Seq2[Stamp, int] {
-	return impl.Counts[Stamp](&q.dbQuery, nil)
+func (q *dbKeyStampStep) Counts(filters ...wt.Query[Key]) iter.Seq2[Stamp, int] {
+	return impl.Counts[Stamp](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyAddrStep narrows a query on the index Addr by Addr. It is a wt.Query[Key] too.
@@ -1626,7 +1706,8 @@ func (q *dbKeyAddrStep) Eq(v netip.Addr) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Addr(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyAddrStep) In(values ...netip.Addr) wt.Query[Key] {
@@ -1668,12 +1749,13 @@ func (q *dbKeyAddrStep) Between(low, high netip.Addr) KeyAddrStep {
 	return impl.As[KeyAddrStep](impl.Between(&q.dbQuery, impl.Addr(low), impl.Addr(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyAddrStep) Counts() iter.Seq2[netip.Addr, int] {
-	return impl.Counts[netip.Addr](&q.dbQuery, nil)
+func (q *dbKeyAddrStep) Counts(filters ...wt.Query[Key]) iter.Seq2[netip.Addr, int] {
+	return impl.Counts[netip.Addr](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyHostStep narrows a query on the index Host by Host. It is a wt.Query[Key] too.
@@ -1690,7 +1772,8 @@ func (q *dbKeyHostStep) Eq(v Host) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Addr(netip.Addr(v))))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyHostStep) In(values ...Host) wt.Query[Key] {
@@ -1734,12 +1817,13 @@ func (q *dbKeyHostStep) Between(low, high Host) KeyHostStep {
 	return impl.As[KeyHostStep](impl.Between(&q.dbQuery, impl.Addr(netip.Addr(low)), impl.Addr(netip.Addr(high))))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyHostStep) Counts() iter.Seq2[Host, int] {
-	return impl.Counts[Host](&q.dbQuery, nil)
+func (q *dbKeyHostStep) Counts(filters ...wt.Query[Key]) iter.Seq2[Host, int] {
+	return impl.Counts[Host](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyMaybeStep narrows a query on the index Maybe by Maybe. It is a wt.Query[Key] too.
@@ -1756,7 +1840,8 @@ func (q *dbKeyMaybeStep) Eq(v int32) wt.Query[Key] {
 	return impl.As[*keyQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbKeyMaybeStep) In(values ...int32) wt.Query[Key] {
@@ -1798,12 +1883,13 @@ func (q *dbKeyMaybeStep) Between(low, high int32) KeyMaybeStep {
 	return impl.As[KeyMaybeStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyMaybeStep) Counts() iter.Seq2[int32, int] {
-	return impl.Counts[int32](&q.dbQuery, nil)
+func (q *dbKeyMaybeStep) Counts(filters ...wt.Query[Key]) iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyAliasesStep narrows a query on the index Aliases by Aliases. It is a wt.Query[Key] too.
@@ -1823,11 +1909,12 @@ func (q *dbKeyFlagSeenTimeStep) Eq(v Flag) KeyFlagSeenTimeStep2 {
 	return impl.As[KeyFlagSeenTimeStep2](impl.Eq(&q.dbQuery, impl.Bool(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbKeyFlagSeenTimeStep) In(values ...Flag) wt.Query[Key] {
-	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, impl.Bool[Flag]))
+func (q *dbKeyFlagSeenTimeStep) In(values ...Flag) KeyFlagSeenTimeStep2 {
+	return impl.As[KeyFlagSeenTimeStep2](impl.In(&q.dbQuery, values, impl.Bool[Flag]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1865,12 +1952,13 @@ func (q *dbKeyFlagSeenTimeStep) Between(low, high Flag) KeyFlagSeenTimeStep {
 	return impl.As[KeyFlagSeenTimeStep](impl.Between(&q.dbQuery, impl.Bool(low), impl.Bool(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyFlagSeenTimeStep) Counts() iter.Seq2[Flag, int] {
-	return impl.Counts[Flag](&q.dbQuery, nil)
+func (q *dbKeyFlagSeenTimeStep) Counts(filters ...wt.Query[Key]) iter.Seq2[Flag, int] {
+	return impl.Counts[Flag](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyFlagSeenTimeStep2 narrows a query on the index FlagSeenTime by Seen. It is a wt.Query[Key] too.
@@ -1887,11 +1975,12 @@ func (q *dbKeyFlagSeenTimeStep2) Eq(v UUID) KeyFlagSeenTimeStep3 {
 	return impl.As[KeyFlagSeenTimeStep3](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbKeyFlagSeenTimeStep2) In(values ...UUID) wt.Query[Key] {
-	return impl.As[*keyQuery](impl.In(&q.dbQuery, values, func(key UUID) impl.Arg {
+func (q *dbKeyFlagSeenTimeStep2) In(values ...UUID) KeyFlagSeenTimeStep3 {
+	return impl.As[KeyFlagSeenTimeStep3](impl.In(&q.dbQuery, values, func(key UUID) impl.Arg {
 		return impl.Bytes(key[:])
 	}))
 }
@@ -1931,12 +2020,13 @@ func (q *dbKeyFlagSeenTimeStep2) Between(low, high UUID) KeyFlagSeenTimeStep2 {
 	return impl.As[KeyFlagSeenTimeStep2](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbKeyFlagSeenTimeStep2) Counts() iter.Seq2[UUID, int] {
-	return impl.Counts[UUID](&q.dbQuery, nil)
+func (q *dbKeyFlagSeenTimeStep2) Counts(filters ...wt.Query[Key]) iter.Seq2[UUID, int] {
+	return impl.Counts[UUID](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // KeyFlagSeenTimeStep3 narrows a query on the index FlagSeenTime by Time. It is a wt.Query[Key] too.
@@ -2203,6 +2293,21 @@ type visitQuery struct {
 }
 
 //go:noinline
+func (q *visitQuery) And(others ...wt.Query[Visit]) wt.Query[Visit] {
+	return impl.As[*visitQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *visitQuery) Or(others ...wt.Query[Visit]) wt.Query[Visit] {
+	return impl.As[*visitQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *visitQuery) Except(others ...wt.Query[Visit]) wt.Query[Visit] {
+	return impl.As[*visitQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *visitQuery) Where(keep func(Visit) bool) wt.Query[Visit] {
 	if keep == nil {
 		return q
@@ -2225,6 +2330,11 @@ func (q *visitQuery) OrderBy(compare func(a, b Visit) int) wt.Query[Visit] {
 //go:noinline
 func (q *visitQuery) Desc() wt.Query[Visit] {
 	return impl.As[*visitQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *visitQuery) Unordered() wt.Query[Visit] {
+	return impl.As[*visitQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2314,6 +2424,38 @@ func (q *visitQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Visit](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *visitQuery) Cursor() wt.Cursor[Visit] {
+	return (*dbVisitCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *visitQuery) Replace(rows iter.Seq[Visit]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Visit
+		rows(func(row Visit) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbVisitCursor impl.Cursor
+
+//go:noinline
+func (q *dbVisitCursor) Next() (row Visit, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeVisit(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbVisitCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // VisitHostAtUserPathStep narrows a query on the index HostAtUserPath by Host. It is a wt.Query[Visit] too.
 type VisitHostAtUserPathStep = *dbVisitHostAtUserPathStep
 
@@ -2328,11 +2470,12 @@ func (q *dbVisitHostAtUserPathStep) Eq(v Host) VisitHostAtUserPathStep2 {
 	return impl.As[VisitHostAtUserPathStep2](impl.Eq(&q.dbQuery, impl.Addr(netip.Addr(v))))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbVisitHostAtUserPathStep) In(values ...Host) wt.Query[Visit] {
-	return impl.As[*visitQuery](impl.In(&q.dbQuery, values, func(key Host) impl.Arg {
+func (q *dbVisitHostAtUserPathStep) In(values ...Host) VisitHostAtUserPathStep2 {
+	return impl.As[VisitHostAtUserPathStep2](impl.In(&q.dbQuery, values, func(key Host) impl.Arg {
 		return impl.Addr(netip.Addr(key))
 	}))
 }
@@ -2372,12 +2515,13 @@ func (q *dbVisitHostAtUserPathStep) Between(low, high Host) VisitHostAtUserPathS
 	return impl.As[VisitHostAtUserPathStep](impl.Between(&q.dbQuery, impl.Addr(netip.Addr(low)), impl.Addr(netip.Addr(high))))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbVisitHostAtUserPathStep) Counts() iter.Seq2[Host, int] {
-	return impl.Counts[Host](&q.dbQuery, nil)
+func (q *dbVisitHostAtUserPathStep) Counts(filters ...wt.Query[Visit]) iter.Seq2[Host, int] {
+	return impl.Counts[Host](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // VisitHostAtUserPathStep2 narrows a query on the index HostAtUserPath by At. It is a wt.Query[Visit] too.
@@ -2394,11 +2538,12 @@ func (q *dbVisitHostAtUserPathStep2) Eq(v time.Time) VisitHostAtUserPathStep3 {
 	return impl.As[VisitHostAtUserPathStep3](impl.Eq(&q.dbQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbVisitHostAtUserPathStep2) In(values ...time.Time) wt.Query[Visit] {
-	return impl.As[*visitQuery](impl.In(&q.dbQuery, values, impl.Time))
+func (q *dbVisitHostAtUserPathStep2) In(values ...time.Time) VisitHostAtUserPathStep3 {
+	return impl.As[VisitHostAtUserPathStep3](impl.In(&q.dbQuery, values, impl.Time))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -2436,12 +2581,13 @@ func (q *dbVisitHostAtUserPathStep2) Between(low, high time.Time) VisitHostAtUse
 	return impl.As[VisitHostAtUserPathStep2](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbVisitHostAtUserPathStep2) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.dbQuery, nil)
+func (q *dbVisitHostAtUserPathStep2) Counts(filters ...wt.Query[Visit]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // VisitHostAtUserPathStep3 narrows a query on the index HostAtUserPath by User. It is a wt.Query[Visit] too.
@@ -2458,11 +2604,12 @@ func (q *dbVisitHostAtUserPathStep3) Eq(v UUID) VisitHostAtUserPathStep4 {
 	return impl.As[VisitHostAtUserPathStep4](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbVisitHostAtUserPathStep3) In(values ...UUID) wt.Query[Visit] {
-	return impl.As[*visitQuery](impl.In(&q.dbQuery, values, func(key UUID) impl.Arg {
+func (q *dbVisitHostAtUserPathStep3) In(values ...UUID) VisitHostAtUserPathStep4 {
+	return impl.As[VisitHostAtUserPathStep4](impl.In(&q.dbQuery, values, func(key UUID) impl.Arg {
 		return impl.Bytes(key[:])
 	}))
 }
@@ -2502,12 +2649,13 @@ func (q *dbVisitHostAtUserPathStep3) Between(low, high UUID) VisitHostAtUserPath
 	return impl.As[VisitHostAtUserPathStep3](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbVisitHostAtUserPathStep3) Counts() iter.Seq2[UUID, int] {
-	return impl.Counts[UUID](&q.dbQuery, nil)
+func (q *dbVisitHostAtUserPathStep3) Counts(filters ...wt.Query[Visit]) iter.Seq2[UUID, int] {
+	return impl.Counts[UUID](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // VisitHostAtUserPathStep4 narrows a query on the index HostAtUserPath by Path. It is a wt.Query[Visit] too.
@@ -2524,7 +2672,8 @@ func (q *dbVisitHostAtUserPathStep4) Eq(v []byte) wt.Query[Visit] {
 	return impl.As[*visitQuery](impl.Eq(&q.dbQuery, impl.Bytes(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbVisitHostAtUserPathStep4) In(values ...[]byte) wt.Query[Visit] {
@@ -2573,12 +2722,13 @@ func (q *dbVisitHostAtUserPathStep4) Prefix(prefix []byte) VisitHostAtUserPathSt
 	return impl.As[VisitHostAtUserPathStep4](impl.HasPrefix(&q.dbQuery, impl.Bytes(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbVisitHostAtUserPathStep4) Counts() iter.Seq2[[]byte, int] {
-	return impl.Counts[[]byte](&q.dbQuery, nil)
+func (q *dbVisitHostAtUserPathStep4) Counts(filters ...wt.Query[Visit]) iter.Seq2[[]byte, int] {
+	return impl.Counts[[]byte](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbVisitDef = impl.Def{
@@ -2741,6 +2891,21 @@ type tokenQuery struct {
 }
 
 //go:noinline
+func (q *tokenQuery) And(others ...wt.Query[Token]) wt.Query[Token] {
+	return impl.As[*tokenQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *tokenQuery) Or(others ...wt.Query[Token]) wt.Query[Token] {
+	return impl.As[*tokenQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *tokenQuery) Except(others ...wt.Query[Token]) wt.Query[Token] {
+	return impl.As[*tokenQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *tokenQuery) Where(keep func(Token) bool) wt.Query[Token] {
 	if keep == nil {
 		return q
@@ -2763,6 +2928,11 @@ func (q *tokenQuery) OrderBy(compare func(a, b Token) int) wt.Query[Token] {
 //go:noinline
 func (q *tokenQuery) Desc() wt.Query[Token] {
 	return impl.As[*tokenQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *tokenQuery) Unordered() wt.Query[Token] {
+	return impl.As[*tokenQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2853,6 +3023,38 @@ func (q *tokenQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Token](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *tokenQuery) Cursor() wt.Cursor[Token] {
+	return (*dbTokenCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *tokenQuery) Replace(rows iter.Seq[Token]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Token
+		rows(func(row Token) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbTokenCursor impl.Cursor
+
+//go:noinline
+func (q *dbTokenCursor) Next() (row Token, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeToken(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbTokenCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // TokenUUIDStep narrows a query on the index UUID by UUID. It is a wt.Query[Token] too.
 type TokenUUIDStep = *dbTokenUUIDStep
 
@@ -2867,7 +3069,8 @@ func (q *dbTokenUUIDStep) Eq(v UUID) wt.Query[Token] {
 	return impl.As[*tokenQuery](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbTokenUUIDStep) In(values ...UUID) wt.Query[Token] {
@@ -2911,12 +3114,13 @@ func (q *dbTokenUUIDStep) Between(low, high UUID) TokenUUIDStep {
 	return impl.As[TokenUUIDStep](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbTokenUUIDStep) Counts() iter.Seq2[UUID, int] {
-	return impl.Counts[UUID](&q.dbQuery, nil)
+func (q *dbTokenUUIDStep) Counts(filters ...wt.Query[Token]) iter.Seq2[UUID, int] {
+	return impl.Counts[UUID](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbTokenDef = impl.Def{

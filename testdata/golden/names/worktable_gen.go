@@ -427,6 +427,21 @@ type awkwardQuery struct {
 }
 
 //go:noinline
+func (q *awkwardQuery) And(others ...wt2.Query[Awkward]) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.And(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
+func (q *awkwardQuery) Or(others ...wt2.Query[Awkward]) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Or(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
+func (q *awkwardQuery) Except(others ...wt2.Query[Awkward]) wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Except(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
 func (q *awkwardQuery) Where(keep func(Awkward) bool) wt2.Query[Awkward] {
 	if keep == nil {
 		return q
@@ -449,6 +464,11 @@ func (q *awkwardQuery) OrderBy(compare func(a, b Awkward) int) wt2.Query[Awkward
 //go:noinline
 func (q *awkwardQuery) Desc() wt2.Query[Awkward] {
 	return impl2.As[*awkwardQuery](impl2.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *awkwardQuery) Unordered() wt2.Query[Awkward] {
+	return impl2.As[*awkwardQuery](impl2.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -538,6 +558,38 @@ func (q *awkwardQuery) WatchFrom(ctx context2.Context, revision uint64) iter2.Se
 	return impl2.Watch[Awkward](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *awkwardQuery) Cursor() wt2.Cursor[Awkward] {
+	return (*dbAwkwardCursor)(impl2.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *awkwardQuery) Replace(rows iter2.Seq[Awkward]) (wt2.Replaced, error) {
+	return impl2.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Awkward
+		rows(func(row2 Awkward) bool {
+			held = row2
+			return add(&held)
+		})
+	})
+}
+
+type dbAwkwardCursor impl2.Cursor
+
+//go:noinline
+func (q *dbAwkwardCursor) Next() (row2 Awkward, ok bool) {
+	encoded, ok := (*impl2.Cursor)(q).Next()
+	if ok {
+		dbDecodeAwkward(encoded, &row2)
+	}
+	return row2, ok
+}
+
+//go:noinline
+func (q *dbAwkwardCursor) Close() {
+	(*impl2.Cursor)(q).Close()
+}
+
 // AwkwardIDStep narrows a query on the index ID by ID. It is a wt.Query[Awkward] too.
 type AwkwardIDStep = *dbAwkwardIDStep
 
@@ -552,7 +604,8 @@ func (q *dbAwkwardIDStep) Eq(v key) wt2.Query[Awkward] {
 	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAwkwardIDStep) In(values ...key) wt2.Query[Awkward] {
@@ -594,12 +647,13 @@ func (q *dbAwkwardIDStep) Between(low, high key) AwkwardIDStep {
 	return impl2.As[AwkwardIDStep](impl2.Between(&q.dbQuery, impl2.Uint(low), impl2.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkwardIDStep) Counts() iter2.Seq2[key, int] {
-	return impl2.Counts[key](&q.dbQuery, nil)
+func (q *dbAwkwardIDStep) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[key, int] {
+	return impl2.Counts[key](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // AwkwardIdStep narrows a query on the index Id by Id. It is a wt.Query[Awkward] too.
@@ -616,7 +670,8 @@ func (q *dbAwkwardIdStep) Eq(v wt) wt2.Query[Awkward] {
 	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAwkwardIdStep) In(values ...wt) wt2.Query[Awkward] {
@@ -665,12 +720,13 @@ func (q *dbAwkwardIdStep) Prefix(prefix wt) AwkwardIdStep {
 	return impl2.As[AwkwardIdStep](impl2.HasPrefix(&q.dbQuery, impl2.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkwardIdStep) Counts() iter2.Seq2[wt, int] {
-	return impl2.Counts[wt](&q.dbQuery, nil)
+func (q *dbAwkwardIdStep) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[wt, int] {
+	return impl2.Counts[wt](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // AwkwardTypeRangeErrLenRowOkTStep narrows a query on the index TypeRangeErrLenRowOkT by Type. It is a wt.Query[Awkward] too.
@@ -687,11 +743,12 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep) Eq(v string) AwkwardTypeRangeErrLen
 	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep2](impl2.Eq(&q.dbQuery, impl2.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbAwkwardTypeRangeErrLenRowOkTStep) In(values ...string) wt2.Query[Awkward] {
-	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.String[string]))
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep) In(values ...string) AwkwardTypeRangeErrLenRowOkTStep2 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep2](impl2.In(&q.dbQuery, values, impl2.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -736,12 +793,13 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep) Prefix(prefix string) AwkwardTypeRa
 	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep](impl2.HasPrefix(&q.dbQuery, impl2.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkwardTypeRangeErrLenRowOkTStep) Counts() iter2.Seq2[string, int] {
-	return impl2.Counts[string](&q.dbQuery, nil)
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[string, int] {
+	return impl2.Counts[string](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // AwkwardTypeRangeErrLenRowOkTStep2 narrows a query on the index TypeRangeErrLenRowOkT by Range. It is a wt.Query[Awkward] too.
@@ -758,11 +816,12 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) Eq(v int) AwkwardTypeRangeErrLenRo
 	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep3](impl2.Eq(&q.dbQuery, impl2.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) In(values ...int) wt2.Query[Awkward] {
-	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Int[int]))
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) In(values ...int) AwkwardTypeRangeErrLenRowOkTStep3 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep3](impl2.In(&q.dbQuery, values, impl2.Int[int]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -800,12 +859,13 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) Between(low, high int) AwkwardType
 	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep2](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) Counts() iter2.Seq2[int, int] {
-	return impl2.Counts[int](&q.dbQuery, nil)
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep2) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // AwkwardTypeRangeErrLenRowOkTStep3 narrows a query on the index TypeRangeErrLenRowOkT by Err. It is a wt.Query[Awkward] too.
@@ -822,11 +882,12 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) Eq(v bool) AwkwardTypeRangeErrLenR
 	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep4](impl2.Eq(&q.dbQuery, impl2.Bool(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) In(values ...bool) wt2.Query[Awkward] {
-	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Bool[bool]))
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) In(values ...bool) AwkwardTypeRangeErrLenRowOkTStep4 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep4](impl2.In(&q.dbQuery, values, impl2.Bool[bool]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -864,12 +925,13 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) Between(low, high bool) AwkwardTyp
 	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep3](impl2.Between(&q.dbQuery, impl2.Bool(low), impl2.Bool(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) Counts() iter2.Seq2[bool, int] {
-	return impl2.Counts[bool](&q.dbQuery, nil)
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep3) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[bool, int] {
+	return impl2.Counts[bool](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // AwkwardTypeRangeErrLenRowOkTStep4 narrows a query on the index TypeRangeErrLenRowOkT by Len. It is a wt.Query[Awkward] too.
@@ -886,11 +948,12 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) Eq(v key) AwkwardTypeRangeErrLenRo
 	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep5](impl2.Eq(&q.dbQuery, impl2.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) In(values ...key) wt2.Query[Awkward] {
-	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Uint[key]))
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) In(values ...key) AwkwardTypeRangeErrLenRowOkTStep5 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep5](impl2.In(&q.dbQuery, values, impl2.Uint[key]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -928,12 +991,13 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) Between(low, high key) AwkwardType
 	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep4](impl2.Between(&q.dbQuery, impl2.Uint(low), impl2.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) Counts() iter2.Seq2[key, int] {
-	return impl2.Counts[key](&q.dbQuery, nil)
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep4) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[key, int] {
+	return impl2.Counts[key](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // AwkwardTypeRangeErrLenRowOkTStep5 narrows a query on the index TypeRangeErrLenRowOkT by Row. It is a wt.Query[Awkward] too.
@@ -950,11 +1014,12 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) Eq(v int8) AwkwardTypeRangeErrLenR
 	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep6](impl2.Eq(&q.dbQuery, impl2.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) In(values ...int8) wt2.Query[Awkward] {
-	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Int[int8]))
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) In(values ...int8) AwkwardTypeRangeErrLenRowOkTStep6 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep6](impl2.In(&q.dbQuery, values, impl2.Int[int8]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -992,12 +1057,13 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) Between(low, high int8) AwkwardTyp
 	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep5](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) Counts() iter2.Seq2[int8, int] {
-	return impl2.Counts[int8](&q.dbQuery, nil)
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep5) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[int8, int] {
+	return impl2.Counts[int8](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // AwkwardTypeRangeErrLenRowOkTStep6 narrows a query on the index TypeRangeErrLenRowOkT by Ok. It is a wt.Query[Awkward] too.
@@ -1014,11 +1080,12 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) Eq(v int8) AwkwardTypeRangeErrLenR
 	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep7](impl2.Eq(&q.dbQuery, impl2.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) In(values ...int8) wt2.Query[Awkward] {
-	return impl2.As[*awkwardQuery](impl2.In(&q.dbQuery, values, impl2.Int[int8]))
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) In(values ...int8) AwkwardTypeRangeErrLenRowOkTStep7 {
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep7](impl2.In(&q.dbQuery, values, impl2.Int[int8]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1056,12 +1123,13 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) Between(low, high int8) AwkwardTyp
 	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep6](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) Counts() iter2.Seq2[int8, int] {
-	return impl2.Counts[int8](&q.dbQuery, nil)
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep6) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[int8, int] {
+	return impl2.Counts[int8](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // AwkwardTypeRangeErrLenRowOkTStep7 narrows a query on the index TypeRangeErrLenRowOkT by T. It is a wt.Query[Awkward] too.
@@ -1078,7 +1146,8 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep7) Eq(v time) wt2.Query[Awkward] {
 	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.Time(time2.Time(v))))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAwkwardTypeRangeErrLenRowOkTStep7) In(values ...time) wt2.Query[Awkward] {
@@ -1122,12 +1191,13 @@ func (q *dbAwkwardTypeRangeErrLenRowOkTStep7) Between(low, high time) AwkwardTyp
 	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep7](impl2.Between(&q.dbQuery, impl2.Time(time2.Time(low)), impl2.Time(time2.Time(high))))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkwardTypeRangeErrLenRowOkTStep7) Counts() iter2.Seq2[time, int] {
-	return impl2.Counts[time](&q.dbQuery, nil)
+func (q *dbAwkwardTypeRangeErrLenRowOkTStep7) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[time, int] {
+	return impl2.Counts[time](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // AwkwardRangeStep narrows a query on the index Range by Range. It is a wt.Query[Awkward] too.
@@ -1144,7 +1214,8 @@ func (q *dbAwkwardRangeStep) Eq(v int) wt2.Query[Awkward] {
 	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAwkwardRangeStep) In(values ...int) wt2.Query[Awkward] {
@@ -1186,12 +1257,13 @@ func (q *dbAwkwardRangeStep) Between(low, high int) AwkwardRangeStep {
 	return impl2.As[AwkwardRangeStep](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkwardRangeStep) Counts() iter2.Seq2[int, int] {
-	return impl2.Counts[int](&q.dbQuery, nil)
+func (q *dbAwkwardRangeStep) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // AwkwardErrStep narrows a query on the index Err by Err. It is a wt.Query[Awkward] too.
@@ -1208,7 +1280,8 @@ func (q *dbAwkwardErrStep) Eq(v bool) wt2.Query[Awkward] {
 	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.Bool(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAwkwardErrStep) In(values ...bool) wt2.Query[Awkward] {
@@ -1250,12 +1323,13 @@ func (q *dbAwkwardErrStep) Between(low, high bool) AwkwardErrStep {
 	return impl2.As[AwkwardErrStep](impl2.Between(&q.dbQuery, impl2.Bool(low), impl2.Bool(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkwardErrStep) Counts() iter2.Seq2[bool, int] {
-	return impl2.Counts[bool](&q.dbQuery, nil)
+func (q *dbAwkwardErrStep) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[bool, int] {
+	return impl2.Counts[bool](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // AwkwardLenStep narrows a query on the index Len by Len. It is a wt.Query[Awkward] too.
@@ -1275,7 +1349,8 @@ func (q *dbAwkwardTimeStep) Eq(v time2.Time) wt2.Query[Awkward] {
 	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAwkwardTimeStep) In(values ...time2.Time) wt2.Query[Awkward] {
@@ -1317,12 +1392,13 @@ func (q *dbAwkwardTimeStep) Between(low, high time2.Time) AwkwardTimeStep {
 	return impl2.As[AwkwardTimeStep](impl2.Between(&q.dbQuery, impl2.Time(low), impl2.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkwardTimeStep) Counts() iter2.Seq2[time2.Time, int] {
-	return impl2.Counts[time2.Time](&q.dbQuery, nil)
+func (q *dbAwkwardTimeStep) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[time2.Time, int] {
+	return impl2.Counts[time2.Time](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // AwkwardOtherStep narrows a query on the index Other by Other. It is a wt.Query[Awkward] too.
@@ -1342,7 +1418,8 @@ func (q *dbAwkwardGrößeStep) Eq(v float32) wt2.Query[Awkward] {
 	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.Float(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAwkwardGrößeStep) In(values ...float32) wt2.Query[Awkward] {
@@ -1384,12 +1461,13 @@ func (q *dbAwkwardGrößeStep) Between(low, high float32) AwkwardGrößeStep {
 	return impl2.As[AwkwardGrößeStep](impl2.Between(&q.dbQuery, impl2.Float(low), impl2.Float(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkwardGrößeStep) Counts() iter2.Seq2[float32, int] {
-	return impl2.Counts[float32](&q.dbQuery, nil)
+func (q *dbAwkwardGrößeStep) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[float32, int] {
+	return impl2.Counts[float32](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // Awkward名前Step narrows a query on the index 名前 by 名前. It is a wt.Query[Awkward] too.
@@ -1406,7 +1484,8 @@ func (q *dbAwkward名前Step) Eq(v string) wt2.Query[Awkward] {
 	return impl2.As[*awkwardQuery](impl2.Eq(&q.dbQuery, impl2.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAwkward名前Step) In(values ...string) wt2.Query[Awkward] {
@@ -1455,12 +1534,13 @@ func (q *dbAwkward名前Step) Prefix(prefix string) Awkward名前Step {
 	return impl2.As[Awkward名前Step](impl2.HasPrefix(&q.dbQuery, impl2.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwkward名前Step) Counts() iter2.Seq2[string, int] {
-	return impl2.Counts[string](&q.dbQuery, nil)
+func (q *dbAwkward名前Step) Counts(filters ...wt2.Query[Awkward]) iter2.Seq2[string, int] {
+	return impl2.Counts[string](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 var dbAwkwardArenas impl2.Arenas
@@ -1702,6 +1782,21 @@ type tablesQuery struct {
 }
 
 //go:noinline
+func (q *tablesQuery) And(others ...wt2.Query[tables]) wt2.Query[tables] {
+	return impl2.As[*tablesQuery](impl2.And(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
+func (q *tablesQuery) Or(others ...wt2.Query[tables]) wt2.Query[tables] {
+	return impl2.As[*tablesQuery](impl2.Or(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
+func (q *tablesQuery) Except(others ...wt2.Query[tables]) wt2.Query[tables] {
+	return impl2.As[*tablesQuery](impl2.Except(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
 func (q *tablesQuery) Where(keep func(tables) bool) wt2.Query[tables] {
 	if keep == nil {
 		return q
@@ -1724,6 +1819,11 @@ func (q *tablesQuery) OrderBy(compare func(a, b tables) int) wt2.Query[tables] {
 //go:noinline
 func (q *tablesQuery) Desc() wt2.Query[tables] {
 	return impl2.As[*tablesQuery](impl2.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *tablesQuery) Unordered() wt2.Query[tables] {
+	return impl2.As[*tablesQuery](impl2.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1814,6 +1914,38 @@ func (q *tablesQuery) WatchFrom(ctx context2.Context, revision uint64) iter2.Seq
 	return impl2.Watch[tables](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *tablesQuery) Cursor() wt2.Cursor[tables] {
+	return (*dbTablesCursor)(impl2.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *tablesQuery) Replace(rows iter2.Seq[tables]) (wt2.Replaced, error) {
+	return impl2.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held tables
+		rows(func(row2 tables) bool {
+			held = row2
+			return add(&held)
+		})
+	})
+}
+
+type dbTablesCursor impl2.Cursor
+
+//go:noinline
+func (q *dbTablesCursor) Next() (row2 tables, ok bool) {
+	encoded, ok := (*impl2.Cursor)(q).Next()
+	if ok {
+		dbDecodeTables(encoded, &row2)
+	}
+	return row2, ok
+}
+
+//go:noinline
+func (q *dbTablesCursor) Close() {
+	(*impl2.Cursor)(q).Close()
+}
+
 // tablesIdStep narrows a query on the index Id by id. It is a wt.Query[tables] too.
 type tablesIdStep = *dbTablesIdStep
 
@@ -1828,7 +1960,8 @@ func (q *dbTablesIdStep) Eq(v int) wt2.Query[tables] {
 	return impl2.As[*tablesQuery](impl2.Eq(&q.dbQuery, impl2.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbTablesIdStep) In(values ...int) wt2.Query[tables] {
@@ -1870,12 +2003,13 @@ func (q *dbTablesIdStep) Between(low, high int) tablesIdStep {
 	return impl2.As[tablesIdStep](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbTablesIdStep) Counts() iter2.Seq2[int, int] {
-	return impl2.Counts[int](&q.dbQuery, nil)
+func (q *dbTablesIdStep) Counts(filters ...wt2.Query[tables]) iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 var dbTablesDef = impl2.Def{
@@ -2029,6 +2163,21 @@ type scopeQuery struct {
 }
 
 //go:noinline
+func (q *scopeQuery) And(others ...wt2.Query[scope]) wt2.Query[scope] {
+	return impl2.As[*scopeQuery](impl2.And(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
+func (q *scopeQuery) Or(others ...wt2.Query[scope]) wt2.Query[scope] {
+	return impl2.As[*scopeQuery](impl2.Or(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
+func (q *scopeQuery) Except(others ...wt2.Query[scope]) wt2.Query[scope] {
+	return impl2.As[*scopeQuery](impl2.Except(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
 func (q *scopeQuery) Where(keep func(scope) bool) wt2.Query[scope] {
 	if keep == nil {
 		return q
@@ -2051,6 +2200,11 @@ func (q *scopeQuery) OrderBy(compare func(a, b scope) int) wt2.Query[scope] {
 //go:noinline
 func (q *scopeQuery) Desc() wt2.Query[scope] {
 	return impl2.As[*scopeQuery](impl2.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *scopeQuery) Unordered() wt2.Query[scope] {
+	return impl2.As[*scopeQuery](impl2.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2140,6 +2294,38 @@ func (q *scopeQuery) WatchFrom(ctx context2.Context, revision uint64) iter2.Seq2
 	return impl2.Watch[scope](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *scopeQuery) Cursor() wt2.Cursor[scope] {
+	return (*dbScopeCursor)(impl2.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *scopeQuery) Replace(rows iter2.Seq[scope]) (wt2.Replaced, error) {
+	return impl2.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held scope
+		rows(func(row2 scope) bool {
+			held = row2
+			return add(&held)
+		})
+	})
+}
+
+type dbScopeCursor impl2.Cursor
+
+//go:noinline
+func (q *dbScopeCursor) Next() (row2 scope, ok bool) {
+	encoded, ok := (*impl2.Cursor)(q).Next()
+	if ok {
+		dbDecodeScope(encoded, &row2)
+	}
+	return row2, ok
+}
+
+//go:noinline
+func (q *dbScopeCursor) Close() {
+	(*impl2.Cursor)(q).Close()
+}
+
 // scopeFirstIDStep narrows a query on the index FirstID by First. It is a wt.Query[scope] too.
 type scopeFirstIDStep = *dbScopeFirstIDStep
 
@@ -2154,11 +2340,12 @@ func (q *dbScopeFirstIDStep) Eq(v int) scopeFirstIDStep2 {
 	return impl2.As[scopeFirstIDStep2](impl2.Eq(&q.dbQuery, impl2.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbScopeFirstIDStep) In(values ...int) wt2.Query[scope] {
-	return impl2.As[*scopeQuery](impl2.In(&q.dbQuery, values, impl2.Int[int]))
+func (q *dbScopeFirstIDStep) In(values ...int) scopeFirstIDStep2 {
+	return impl2.As[scopeFirstIDStep2](impl2.In(&q.dbQuery, values, impl2.Int[int]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -2196,12 +2383,13 @@ func (q *dbScopeFirstIDStep) Between(low, high int) scopeFirstIDStep {
 	return impl2.As[scopeFirstIDStep](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbScopeFirstIDStep) Counts() iter2.Seq2[int, int] {
-	return impl2.Counts[int](&q.dbQuery, nil)
+func (q *dbScopeFirstIDStep) Counts(filters ...wt2.Query[scope]) iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 // scopeFirstIDStep2 narrows a query on the index FirstID by ID. It is a wt.Query[scope] too.
@@ -2218,7 +2406,8 @@ func (q *dbScopeFirstIDStep2) Eq(v int) wt2.Query[scope] {
 	return impl2.As[*scopeQuery](impl2.Eq(&q.dbQuery, impl2.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbScopeFirstIDStep2) In(values ...int) wt2.Query[scope] {
@@ -2260,12 +2449,13 @@ func (q *dbScopeFirstIDStep2) Between(low, high int) scopeFirstIDStep2 {
 	return impl2.As[scopeFirstIDStep2](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbScopeFirstIDStep2) Counts() iter2.Seq2[int, int] {
-	return impl2.Counts[int](&q.dbQuery, nil)
+func (q *dbScopeFirstIDStep2) Counts(filters ...wt2.Query[scope]) iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 var dbScopeDef = impl2.Def{
@@ -2451,6 +2641,21 @@ type awaitQuery struct {
 }
 
 //go:noinline
+func (q *awaitQuery) And(others ...wt2.Query[Await]) wt2.Query[Await] {
+	return impl2.As[*awaitQuery](impl2.And(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
+func (q *awaitQuery) Or(others ...wt2.Query[Await]) wt2.Query[Await] {
+	return impl2.As[*awaitQuery](impl2.Or(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
+func (q *awaitQuery) Except(others ...wt2.Query[Await]) wt2.Query[Await] {
+	return impl2.As[*awaitQuery](impl2.Except(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
 func (q *awaitQuery) Where(keep func(Await) bool) wt2.Query[Await] {
 	if keep == nil {
 		return q
@@ -2473,6 +2678,11 @@ func (q *awaitQuery) OrderBy(compare func(a, b Await) int) wt2.Query[Await] {
 //go:noinline
 func (q *awaitQuery) Desc() wt2.Query[Await] {
 	return impl2.As[*awaitQuery](impl2.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *awaitQuery) Unordered() wt2.Query[Await] {
+	return impl2.As[*awaitQuery](impl2.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2563,6 +2773,38 @@ func (q *awaitQuery) WatchFrom(ctx context2.Context, revision uint64) iter2.Seq2
 	return impl2.Watch[Await](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *awaitQuery) Cursor() wt2.Cursor[Await] {
+	return (*dbAwaitCursor)(impl2.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *awaitQuery) Replace(rows iter2.Seq[Await]) (wt2.Replaced, error) {
+	return impl2.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Await
+		rows(func(row2 Await) bool {
+			held = row2
+			return add(&held)
+		})
+	})
+}
+
+type dbAwaitCursor impl2.Cursor
+
+//go:noinline
+func (q *dbAwaitCursor) Next() (row2 Await, ok bool) {
+	encoded, ok := (*impl2.Cursor)(q).Next()
+	if ok {
+		dbDecodeAwait(encoded, &row2)
+	}
+	return row2, ok
+}
+
+//go:noinline
+func (q *dbAwaitCursor) Close() {
+	(*impl2.Cursor)(q).Close()
+}
+
 // AwaitIDStep narrows a query on the index ID by ID. It is a wt.Query[Await] too.
 type AwaitIDStep = *dbAwaitIDStep
 
@@ -2577,7 +2819,8 @@ func (q *dbAwaitIDStep) Eq(v int) wt2.Query[Await] {
 	return impl2.As[*awaitQuery](impl2.Eq(&q.dbQuery, impl2.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAwaitIDStep) In(values ...int) wt2.Query[Await] {
@@ -2619,12 +2862,13 @@ func (q *dbAwaitIDStep) Between(low, high int) AwaitIDStep {
 	return impl2.As[AwaitIDStep](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAwaitIDStep) Counts() iter2.Seq2[int, int] {
-	return impl2.Counts[int](&q.dbQuery, nil)
+func (q *dbAwaitIDStep) Counts(filters ...wt2.Query[Await]) iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 var dbAwaitDef = impl2.Def{
@@ -2774,6 +3018,21 @@ type onCommitQuery struct {
 }
 
 //go:noinline
+func (q *onCommitQuery) And(others ...wt2.Query[OnCommit]) wt2.Query[OnCommit] {
+	return impl2.As[*onCommitQuery](impl2.And(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
+func (q *onCommitQuery) Or(others ...wt2.Query[OnCommit]) wt2.Query[OnCommit] {
+	return impl2.As[*onCommitQuery](impl2.Or(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
+func (q *onCommitQuery) Except(others ...wt2.Query[OnCommit]) wt2.Query[OnCommit] {
+	return impl2.As[*onCommitQuery](impl2.Except(&q.dbQuery, impl2.Operands(others)))
+}
+
+//go:noinline
 func (q *onCommitQuery) Where(keep func(OnCommit) bool) wt2.Query[OnCommit] {
 	if keep == nil {
 		return q
@@ -2796,6 +3055,11 @@ func (q *onCommitQuery) OrderBy(compare func(a, b OnCommit) int) wt2.Query[OnCom
 //go:noinline
 func (q *onCommitQuery) Desc() wt2.Query[OnCommit] {
 	return impl2.As[*onCommitQuery](impl2.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *onCommitQuery) Unordered() wt2.Query[OnCommit] {
+	return impl2.As[*onCommitQuery](impl2.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2886,6 +3150,38 @@ func (q *onCommitQuery) WatchFrom(ctx context2.Context, revision uint64) iter2.S
 	return impl2.Watch[OnCommit](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *onCommitQuery) Cursor() wt2.Cursor[OnCommit] {
+	return (*dbOnCommitCursor)(impl2.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *onCommitQuery) Replace(rows iter2.Seq[OnCommit]) (wt2.Replaced, error) {
+	return impl2.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held OnCommit
+		rows(func(row2 OnCommit) bool {
+			held = row2
+			return add(&held)
+		})
+	})
+}
+
+type dbOnCommitCursor impl2.Cursor
+
+//go:noinline
+func (q *dbOnCommitCursor) Next() (row2 OnCommit, ok bool) {
+	encoded, ok := (*impl2.Cursor)(q).Next()
+	if ok {
+		dbDecodeOnCommit(encoded, &row2)
+	}
+	return row2, ok
+}
+
+//go:noinline
+func (q *dbOnCommitCursor) Close() {
+	(*impl2.Cursor)(q).Close()
+}
+
 // OnCommitIDStep narrows a query on the index ID by ID. It is a wt.Query[OnCommit] too.
 type OnCommitIDStep = *dbOnCommitIDStep
 
@@ -2900,7 +3196,8 @@ func (q *dbOnCommitIDStep) Eq(v int) wt2.Query[OnCommit] {
 	return impl2.As[*onCommitQuery](impl2.Eq(&q.dbQuery, impl2.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOnCommitIDStep) In(values ...int) wt2.Query[OnCommit] {
@@ -2942,12 +3239,13 @@ func (q *dbOnCommitIDStep) Between(low, high int) OnCommitIDStep {
 	return impl2.As[OnCommitIDStep](impl2.Between(&q.dbQuery, impl2.Int(low), impl2.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOnCommitIDStep) Counts() iter2.Seq2[int, int] {
-	return impl2.Counts[int](&q.dbQuery, nil)
+func (q *dbOnCommitIDStep) Counts(filters ...wt2.Query[OnCommit]) iter2.Seq2[int, int] {
+	return impl2.Counts[int](&q.dbQuery, impl2.Operands(filters), nil)
 }
 
 var dbOnCommitDef = impl2.Def{

@@ -351,6 +351,21 @@ type orderQuery struct {
 }
 
 //go:noinline
+func (q *orderQuery) And(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *orderQuery) Or(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *orderQuery) Except(others ...wt.Query[Order]) wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *orderQuery) Where(keep func(Order) bool) wt.Query[Order] {
 	if keep == nil {
 		return q
@@ -373,6 +388,11 @@ func (q *orderQuery) OrderBy(compare func(a, b Order) int) wt.Query[Order] {
 //go:noinline
 func (q *orderQuery) Desc() wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) Unordered() wt.Query[Order] {
+	return impl.As[*orderQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -462,6 +482,38 @@ func (q *orderQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Order](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *orderQuery) Cursor() wt.Cursor[Order] {
+	return (*dbOrderCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *orderQuery) Replace(rows iter.Seq[Order]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Order
+		rows(func(row Order) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbOrderCursor impl.Cursor
+
+//go:noinline
+func (q *dbOrderCursor) Next() (row Order, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeOrder(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbOrderCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // OrderIDStep narrows a query on the index ID by ID. It is a wt.Query[Order] too.
 type OrderIDStep = *dbOrderIDStep
 
@@ -476,7 +528,8 @@ func (q *dbOrderIDStep) Eq(v uint64) wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOrderIDStep) In(values ...uint64) wt.Query[Order] {
@@ -518,12 +571,13 @@ func (q *dbOrderIDStep) Between(low, high uint64) OrderIDStep {
 	return impl.As[OrderIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbOrderIDStep) Counts(filters ...wt.Query[Order]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OrderRefStep narrows a query on the index Ref by Ref. It is a wt.Query[Order] too.
@@ -540,7 +594,8 @@ func (q *dbOrderRefStep) Eq(v string) wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOrderRefStep) In(values ...string) wt.Query[Order] {
@@ -589,12 +644,13 @@ func (q *dbOrderRefStep) Prefix(prefix string) OrderRefStep {
 	return impl.As[OrderRefStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderRefStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbOrderRefStep) Counts(filters ...wt.Query[Order]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OrderAccountStep narrows a query on the index Account by Account. It is a wt.Query[Order] too.
@@ -617,11 +673,12 @@ func (q *dbOrderSymbolPriceStep) Eq(v string) OrderSymbolPriceStep2 {
 	return impl.As[OrderSymbolPriceStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbOrderSymbolPriceStep) In(values ...string) wt.Query[Order] {
-	return impl.As[*orderQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbOrderSymbolPriceStep) In(values ...string) OrderSymbolPriceStep2 {
+	return impl.As[OrderSymbolPriceStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -666,12 +723,13 @@ func (q *dbOrderSymbolPriceStep) Prefix(prefix string) OrderSymbolPriceStep {
 	return impl.As[OrderSymbolPriceStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderSymbolPriceStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbOrderSymbolPriceStep) Counts(filters ...wt.Query[Order]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OrderSymbolPriceStep2 narrows a query on the index SymbolPrice by Price. It is a wt.Query[Order] too.
@@ -688,7 +746,8 @@ func (q *dbOrderSymbolPriceStep2) Eq(v float64) wt.Query[Order] {
 	return impl.As[*orderQuery](impl.Eq(&q.dbQuery, impl.Float(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOrderSymbolPriceStep2) In(values ...float64) wt.Query[Order] {
@@ -730,12 +789,13 @@ func (q *dbOrderSymbolPriceStep2) Between(low, high float64) OrderSymbolPriceSte
 	return impl.As[OrderSymbolPriceStep2](impl.Between(&q.dbQuery, impl.Float(low), impl.Float(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOrderSymbolPriceStep2) Counts() iter.Seq2[float64, int] {
-	return impl.Counts[float64](&q.dbQuery, nil)
+func (q *dbOrderSymbolPriceStep2) Counts(filters ...wt.Query[Order]) iter.Seq2[float64, int] {
+	return impl.Counts[float64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OrderTagsStep narrows a query on the index Tags by Tags. It is a wt.Query[Order] too.
@@ -988,6 +1048,21 @@ type fillQuery struct {
 }
 
 //go:noinline
+func (q *fillQuery) And(others ...wt.Query[Fill]) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *fillQuery) Or(others ...wt.Query[Fill]) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *fillQuery) Except(others ...wt.Query[Fill]) wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *fillQuery) Where(keep func(Fill) bool) wt.Query[Fill] {
 	if keep == nil {
 		return q
@@ -1010,6 +1085,11 @@ func (q *fillQuery) OrderBy(compare func(a, b Fill) int) wt.Query[Fill] {
 //go:noinline
 func (q *fillQuery) Desc() wt.Query[Fill] {
 	return impl.As[*fillQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *fillQuery) Unordered() wt.Query[Fill] {
+	return impl.As[*fillQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1100,6 +1180,38 @@ func (q *fillQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Fill](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *fillQuery) Cursor() wt.Cursor[Fill] {
+	return (*dbFillCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *fillQuery) Replace(rows iter.Seq[Fill]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Fill
+		rows(func(row Fill) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbFillCursor impl.Cursor
+
+//go:noinline
+func (q *dbFillCursor) Next() (row Fill, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeFill(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbFillCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // FillOrderSeqStep narrows a query on the index OrderSeq by Order. It is a wt.Query[Fill] too.
 type FillOrderSeqStep = *dbFillOrderSeqStep
 
@@ -1114,11 +1226,12 @@ func (q *dbFillOrderSeqStep) Eq(v uint64) FillOrderSeqStep2 {
 	return impl.As[FillOrderSeqStep2](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbFillOrderSeqStep) In(values ...uint64) wt.Query[Fill] {
-	return impl.As[*fillQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+func (q *dbFillOrderSeqStep) In(values ...uint64) FillOrderSeqStep2 {
+	return impl.As[FillOrderSeqStep2](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1156,12 +1269,13 @@ func (q *dbFillOrderSeqStep) Between(low, high uint64) FillOrderSeqStep {
 	return impl.As[FillOrderSeqStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbFillOrderSeqStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbFillOrderSeqStep) Counts(filters ...wt.Query[Fill]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // FillOrderSeqStep2 narrows a query on the index OrderSeq by Seq. It is a wt.Query[Fill] too.
@@ -1178,7 +1292,8 @@ func (q *dbFillOrderSeqStep2) Eq(v uint16) wt.Query[Fill] {
 	return impl.As[*fillQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbFillOrderSeqStep2) In(values ...uint16) wt.Query[Fill] {
@@ -1220,12 +1335,13 @@ func (q *dbFillOrderSeqStep2) Between(low, high uint16) FillOrderSeqStep2 {
 	return impl.As[FillOrderSeqStep2](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbFillOrderSeqStep2) Counts() iter.Seq2[uint16, int] {
-	return impl.Counts[uint16](&q.dbQuery, nil)
+func (q *dbFillOrderSeqStep2) Counts(filters ...wt.Query[Fill]) iter.Seq2[uint16, int] {
+	return impl.Counts[uint16](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // FillTicketStep narrows a query on the index Ticket by Venue. It is a wt.Query[Fill] too.
@@ -1242,11 +1358,12 @@ func (q *dbFillTicketStep) Eq(v string) FillTicketStep2 {
 	return impl.As[FillTicketStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbFillTicketStep) In(values ...string) wt.Query[Fill] {
-	return impl.As[*fillQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbFillTicketStep) In(values ...string) FillTicketStep2 {
+	return impl.As[FillTicketStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -1291,12 +1408,13 @@ func (q *dbFillTicketStep) Prefix(prefix string) FillTicketStep {
 	return impl.As[FillTicketStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbFillTicketStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbFillTicketStep) Counts(filters ...wt.Query[Fill]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // FillTicketStep2 narrows a query on the index Ticket by Trade. It is a wt.Query[Fill] too.
@@ -1313,7 +1431,8 @@ func (q *dbFillTicketStep2) Eq(v int64) wt.Query[Fill] {
 	return impl.As[*fillQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbFillTicketStep2) In(values ...int64) wt.Query[Fill] {
@@ -1355,12 +1474,13 @@ func (q *dbFillTicketStep2) Between(low, high int64) FillTicketStep2 {
 	return impl.As[FillTicketStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbFillTicketStep2) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.dbQuery, nil)
+func (q *dbFillTicketStep2) Counts(filters ...wt.Query[Fill]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // FillTokenStep narrows a query on the index Token by Token.
@@ -1377,7 +1497,8 @@ func (q *dbFillTokenStep) Eq(v string) wt.Query[Fill] {
 	return impl.As[*fillQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbFillTokenStep) In(values ...string) wt.Query[Fill] {
@@ -1398,7 +1519,8 @@ func (q *dbFillSideStep) Eq(v int8) wt.Query[Fill] {
 	return impl.As[*fillQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbFillSideStep) In(values ...int8) wt.Query[Fill] {
@@ -1440,12 +1562,13 @@ func (q *dbFillSideStep) Between(low, high int8) FillSideStep {
 	return impl.As[FillSideStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbFillSideStep) Counts() iter.Seq2[int8, int] {
-	return impl.Counts[int8](&q.dbQuery, nil)
+func (q *dbFillSideStep) Counts(filters ...wt.Query[Fill]) iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbFillDef = impl.Def{
@@ -1609,6 +1732,21 @@ type viewQuery struct {
 }
 
 //go:noinline
+func (q *viewQuery) And(others ...wt.Query[View]) wt.Query[View] {
+	return impl.As[*viewQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *viewQuery) Or(others ...wt.Query[View]) wt.Query[View] {
+	return impl.As[*viewQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *viewQuery) Except(others ...wt.Query[View]) wt.Query[View] {
+	return impl.As[*viewQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *viewQuery) Where(keep func(View) bool) wt.Query[View] {
 	if keep == nil {
 		return q
@@ -1631,6 +1769,11 @@ func (q *viewQuery) OrderBy(compare func(a, b View) int) wt.Query[View] {
 //go:noinline
 func (q *viewQuery) Desc() wt.Query[View] {
 	return impl.As[*viewQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *viewQuery) Unordered() wt.Query[View] {
+	return impl.As[*viewQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1720,6 +1863,38 @@ func (q *viewQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[View](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *viewQuery) Cursor() wt.Cursor[View] {
+	return (*dbViewsCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *viewQuery) Replace(rows iter.Seq[View]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held View
+		rows(func(row View) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbViewsCursor impl.Cursor
+
+//go:noinline
+func (q *dbViewsCursor) Next() (row View, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeViews(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbViewsCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ViewNameStep narrows a query on the index Name by Name. It is a wt.Query[View] too.
 type ViewNameStep = *dbViewNameStep
 
@@ -1734,7 +1909,8 @@ func (q *dbViewNameStep) Eq(v string) wt.Query[View] {
 	return impl.As[*viewQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbViewNameStep) In(values ...string) wt.Query[View] {
@@ -1783,12 +1959,13 @@ func (q *dbViewNameStep) Prefix(prefix string) ViewNameStep {
 	return impl.As[ViewNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbViewNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbViewNameStep) Counts(filters ...wt.Query[View]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbViewsDef = impl.Def{
@@ -1954,6 +2131,21 @@ type commentQuery struct {
 }
 
 //go:noinline
+func (q *commentQuery) And(others ...wt.Query[Comment]) wt.Query[Comment] {
+	return impl.As[*commentQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *commentQuery) Or(others ...wt.Query[Comment]) wt.Query[Comment] {
+	return impl.As[*commentQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *commentQuery) Except(others ...wt.Query[Comment]) wt.Query[Comment] {
+	return impl.As[*commentQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *commentQuery) Where(keep func(Comment) bool) wt.Query[Comment] {
 	if keep == nil {
 		return q
@@ -1976,6 +2168,11 @@ func (q *commentQuery) OrderBy(compare func(a, b Comment) int) wt.Query[Comment]
 //go:noinline
 func (q *commentQuery) Desc() wt.Query[Comment] {
 	return impl.As[*commentQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *commentQuery) Unordered() wt.Query[Comment] {
+	return impl.As[*commentQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2065,6 +2262,38 @@ func (q *commentQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Comment](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *commentQuery) Cursor() wt.Cursor[Comment] {
+	return (*dbCommentCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *commentQuery) Replace(rows iter.Seq[Comment]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Comment
+		rows(func(row Comment) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbCommentCursor impl.Cursor
+
+//go:noinline
+func (q *dbCommentCursor) Next() (row Comment, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeComment(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbCommentCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // CommentSerialStep narrows a query on the index Serial by Serial. It is a wt.Query[Comment] too.
 type CommentSerialStep = *dbCommentSerialStep
 
@@ -2079,7 +2308,8 @@ func (q *dbCommentSerialStep) Eq(v int32) wt.Query[Comment] {
 	return impl.As[*commentQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbCommentSerialStep) In(values ...int32) wt.Query[Comment] {
@@ -2121,12 +2351,13 @@ func (q *dbCommentSerialStep) Between(low, high int32) CommentSerialStep {
 	return impl.As[CommentSerialStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbCommentSerialStep) Counts() iter.Seq2[int32, int] {
-	return impl.Counts[int32](&q.dbQuery, nil)
+func (q *dbCommentSerialStep) Counts(filters ...wt.Query[Comment]) iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // CommentAuthorSerialStep narrows a query on the index AuthorSerial by Author. It is a wt.Query[Comment] too.
@@ -2143,11 +2374,12 @@ func (q *dbCommentAuthorSerialStep) Eq(v string) CommentAuthorSerialStep2 {
 	return impl.As[CommentAuthorSerialStep2](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbCommentAuthorSerialStep) In(values ...string) wt.Query[Comment] {
-	return impl.As[*commentQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+func (q *dbCommentAuthorSerialStep) In(values ...string) CommentAuthorSerialStep2 {
+	return impl.As[CommentAuthorSerialStep2](impl.In(&q.dbQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -2192,12 +2424,13 @@ func (q *dbCommentAuthorSerialStep) Prefix(prefix string) CommentAuthorSerialSte
 	return impl.As[CommentAuthorSerialStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbCommentAuthorSerialStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbCommentAuthorSerialStep) Counts(filters ...wt.Query[Comment]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // CommentAuthorSerialStep2 narrows a query on the index AuthorSerial by Serial. It is a wt.Query[Comment] too.
@@ -2217,7 +2450,8 @@ func (q *dbCommentRankStep) Eq(v uint8) wt.Query[Comment] {
 	return impl.As[*commentQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbCommentRankStep) In(values ...uint8) wt.Query[Comment] {
@@ -2259,12 +2493,13 @@ func (q *dbCommentRankStep) Between(low, high uint8) CommentRankStep {
 	return impl.As[CommentRankStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbCommentRankStep) Counts() iter.Seq2[uint8, int] {
-	return impl.Counts[uint8](&q.dbQuery, nil)
+func (q *dbCommentRankStep) Counts(filters ...wt.Query[Comment]) iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbCommentDef = impl.Def{

@@ -409,6 +409,21 @@ type sessionQuery struct {
 }
 
 //go:noinline
+func (q *sessionQuery) And(others ...wt.Query[Session]) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.And(&q.cacheQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sessionQuery) Or(others ...wt.Query[Session]) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Or(&q.cacheQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sessionQuery) Except(others ...wt.Query[Session]) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Except(&q.cacheQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *sessionQuery) Where(keep func(Session) bool) wt.Query[Session] {
 	if keep == nil {
 		return q
@@ -431,6 +446,11 @@ func (q *sessionQuery) OrderBy(compare func(a, b Session) int) wt.Query[Session]
 //go:noinline
 func (q *sessionQuery) Desc() wt.Query[Session] {
 	return impl.As[*sessionQuery](impl.Desc(&q.cacheQuery))
+}
+
+//go:noinline
+func (q *sessionQuery) Unordered() wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Unordered(&q.cacheQuery))
 }
 
 //go:noinline
@@ -521,6 +541,38 @@ func (q *sessionQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Session](ctx, &q.cacheQuery, &revision)
 }
 
+//go:noinline
+func (q *sessionQuery) Cursor() wt.Cursor[Session] {
+	return (*cacheSessionCursor)(impl.OpenCursor(&q.cacheQuery))
+}
+
+//go:noinline
+func (q *sessionQuery) Replace(rows iter.Seq[Session]) (wt.Replaced, error) {
+	return impl.Replace(&q.cacheQuery, func(add func(interface{}) bool) {
+		var held Session
+		rows(func(row Session) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type cacheSessionCursor impl.Cursor
+
+//go:noinline
+func (q *cacheSessionCursor) Next() (row Session, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		cacheDecodeSession(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *cacheSessionCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // SessionTokenStep narrows a query on the index Token by Token. It is a wt.Query[Session] too.
 type SessionTokenStep = *cacheSessionTokenStep
 
@@ -535,7 +587,8 @@ func (q *cacheSessionTokenStep) Eq(v string) wt.Query[Session] {
 	return impl.As[*sessionQuery](impl.Eq(&q.cacheQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *cacheSessionTokenStep) In(values ...string) wt.Query[Session] {
@@ -584,12 +637,13 @@ func (q *cacheSessionTokenStep) Prefix(prefix string) SessionTokenStep {
 	return impl.As[SessionTokenStep](impl.HasPrefix(&q.cacheQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *cacheSessionTokenStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.cacheQuery, nil)
+func (q *cacheSessionTokenStep) Counts(filters ...wt.Query[Session]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.cacheQuery, impl.Operands(filters), nil)
 }
 
 var cacheSessionDef = impl.Def{

@@ -282,6 +282,21 @@ type accountQuery struct {
 }
 
 //go:noinline
+func (q *accountQuery) And(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.And(&q.storeQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Or(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Or(&q.storeQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Except(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Except(&q.storeQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
 	if keep == nil {
 		return q
@@ -304,6 +319,11 @@ func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account]
 //go:noinline
 func (q *accountQuery) Desc() wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Desc(&q.storeQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Unordered() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Unordered(&q.storeQuery))
 }
 
 //go:noinline
@@ -394,6 +414,38 @@ func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Account](ctx, &q.storeQuery, &revision)
 }
 
+//go:noinline
+func (q *accountQuery) Cursor() wt.Cursor[Account] {
+	return (*storeAccountCursor)(impl.OpenCursor(&q.storeQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Replace(rows iter.Seq[Account]) (wt.Replaced, error) {
+	return impl.Replace(&q.storeQuery, func(add func(interface{}) bool) {
+		var held Account
+		rows(func(row Account) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type storeAccountCursor impl.Cursor
+
+//go:noinline
+func (q *storeAccountCursor) Next() (row Account, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		storeDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *storeAccountCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // AccountBankNumberStep narrows a query on the index BankNumber by Bank. It is a wt.Query[Account] too.
 type AccountBankNumberStep = *storeAccountBankNumberStep
 
@@ -408,11 +460,12 @@ func (q *storeAccountBankNumberStep) Eq(v string) AccountBankNumberStep2 {
 	return impl.As[AccountBankNumberStep2](impl.Eq(&q.storeQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *storeAccountBankNumberStep) In(values ...string) wt.Query[Account] {
-	return impl.As[*accountQuery](impl.In(&q.storeQuery, values, impl.String[string]))
+func (q *storeAccountBankNumberStep) In(values ...string) AccountBankNumberStep2 {
+	return impl.As[AccountBankNumberStep2](impl.In(&q.storeQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -457,12 +510,13 @@ func (q *storeAccountBankNumberStep) Prefix(prefix string) AccountBankNumberStep
 	return impl.As[AccountBankNumberStep](impl.HasPrefix(&q.storeQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *storeAccountBankNumberStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.storeQuery, nil)
+func (q *storeAccountBankNumberStep) Counts(filters ...wt.Query[Account]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.storeQuery, impl.Operands(filters), nil)
 }
 
 // AccountBankNumberStep2 narrows a query on the index BankNumber by Number. It is a wt.Query[Account] too.
@@ -479,7 +533,8 @@ func (q *storeAccountBankNumberStep2) Eq(v int) wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Eq(&q.storeQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *storeAccountBankNumberStep2) In(values ...int) wt.Query[Account] {
@@ -521,12 +576,13 @@ func (q *storeAccountBankNumberStep2) Between(low, high int) AccountBankNumberSt
 	return impl.As[AccountBankNumberStep2](impl.Between(&q.storeQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *storeAccountBankNumberStep2) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.storeQuery, nil)
+func (q *storeAccountBankNumberStep2) Counts(filters ...wt.Query[Account]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.storeQuery, impl.Operands(filters), nil)
 }
 
 var storeAccountDef = impl.Def{

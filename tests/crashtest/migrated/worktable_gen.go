@@ -352,6 +352,21 @@ type accountQuery struct {
 }
 
 //go:noinline
+func (q *accountQuery) And(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Or(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Except(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
 	if keep == nil {
 		return q
@@ -374,6 +389,11 @@ func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account]
 //go:noinline
 func (q *accountQuery) Desc() wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Unordered() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -464,6 +484,38 @@ func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Account](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *accountQuery) Cursor() wt.Cursor[Account] {
+	return (*dbAccountCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Replace(rows iter.Seq[Account]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Account
+		rows(func(row Account) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbAccountCursor impl.Cursor
+
+//go:noinline
+func (q *dbAccountCursor) Next() (row Account, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbAccountCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // AccountIDStep narrows a query on the index ID by ID. It is a wt.Query[Account] too.
 type AccountIDStep = *dbAccountIDStep
 
@@ -478,7 +530,8 @@ func (q *dbAccountIDStep) Eq(v uint64) wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAccountIDStep) In(values ...uint64) wt.Query[Account] {
@@ -520,12 +573,13 @@ func (q *dbAccountIDStep) Between(low, high uint64) AccountIDStep {
 	return impl.As[AccountIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAccountIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbAccountIDStep) Counts(filters ...wt.Query[Account]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // AccountNameStep narrows a query on the index Name by Name. It is a wt.Query[Account] too.
@@ -542,7 +596,8 @@ func (q *dbAccountNameStep) Eq(v string) wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAccountNameStep) In(values ...string) wt.Query[Account] {
@@ -591,12 +646,13 @@ func (q *dbAccountNameStep) Prefix(prefix string) AccountNameStep {
 	return impl.As[AccountNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAccountNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbAccountNameStep) Counts(filters ...wt.Query[Account]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // AccountGroupStep narrows a query on the index Group by Group. It is a wt.Query[Account] too.
@@ -613,7 +669,8 @@ func (q *dbAccountGroupStep) Eq(v uint8) wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAccountGroupStep) In(values ...uint8) wt.Query[Account] {
@@ -655,12 +712,13 @@ func (q *dbAccountGroupStep) Between(low, high uint8) AccountGroupStep {
 	return impl.As[AccountGroupStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAccountGroupStep) Counts() iter.Seq2[uint8, int] {
-	return impl.Counts[uint8](&q.dbQuery, nil)
+func (q *dbAccountGroupStep) Counts(filters ...wt.Query[Account]) iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbAccountDef = impl.Def{
@@ -843,6 +901,21 @@ type entryQuery struct {
 }
 
 //go:noinline
+func (q *entryQuery) And(others ...wt.Query[Entry]) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *entryQuery) Or(others ...wt.Query[Entry]) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *entryQuery) Except(others ...wt.Query[Entry]) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *entryQuery) Where(keep func(Entry) bool) wt.Query[Entry] {
 	if keep == nil {
 		return q
@@ -865,6 +938,11 @@ func (q *entryQuery) OrderBy(compare func(a, b Entry) int) wt.Query[Entry] {
 //go:noinline
 func (q *entryQuery) Desc() wt.Query[Entry] {
 	return impl.As[*entryQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *entryQuery) Unordered() wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -955,6 +1033,38 @@ func (q *entryQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Entry](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *entryQuery) Cursor() wt.Cursor[Entry] {
+	return (*dbEntryCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *entryQuery) Replace(rows iter.Seq[Entry]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Entry
+		rows(func(row Entry) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbEntryCursor impl.Cursor
+
+//go:noinline
+func (q *dbEntryCursor) Next() (row Entry, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeEntry(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbEntryCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // EntryCodeStep narrows a query on the index Code by Code. It is a wt.Query[Entry] too.
 type EntryCodeStep = *dbEntryCodeStep
 
@@ -969,7 +1079,8 @@ func (q *dbEntryCodeStep) Eq(v uint32) wt.Query[Entry] {
 	return impl.As[*entryQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbEntryCodeStep) In(values ...uint32) wt.Query[Entry] {
@@ -1011,12 +1122,13 @@ func (q *dbEntryCodeStep) Between(low, high uint32) EntryCodeStep {
 	return impl.As[EntryCodeStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbEntryCodeStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.dbQuery, nil)
+func (q *dbEntryCodeStep) Counts(filters ...wt.Query[Entry]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // EntryRefStep narrows a query on the index Ref by Ref. It is a wt.Query[Entry] too.
@@ -1033,7 +1145,8 @@ func (q *dbEntryRefStep) Eq(v string) wt.Query[Entry] {
 	return impl.As[*entryQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbEntryRefStep) In(values ...string) wt.Query[Entry] {
@@ -1082,12 +1195,13 @@ func (q *dbEntryRefStep) Prefix(prefix string) EntryRefStep {
 	return impl.As[EntryRefStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbEntryRefStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbEntryRefStep) Counts(filters ...wt.Query[Entry]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbEntryDef = impl.Def{

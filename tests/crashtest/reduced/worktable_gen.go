@@ -346,6 +346,21 @@ type customerQuery struct {
 }
 
 //go:noinline
+func (q *customerQuery) And(others ...wt.Query[Customer]) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *customerQuery) Or(others ...wt.Query[Customer]) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *customerQuery) Except(others ...wt.Query[Customer]) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *customerQuery) Where(keep func(Customer) bool) wt.Query[Customer] {
 	if keep == nil {
 		return q
@@ -368,6 +383,11 @@ func (q *customerQuery) OrderBy(compare func(a, b Customer) int) wt.Query[Custom
 //go:noinline
 func (q *customerQuery) Desc() wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *customerQuery) Unordered() wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -458,6 +478,38 @@ func (q *customerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq
 	return impl.Watch[Customer](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *customerQuery) Cursor() wt.Cursor[Customer] {
+	return (*dbCustomerCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *customerQuery) Replace(rows iter.Seq[Customer]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Customer
+		rows(func(row Customer) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbCustomerCursor impl.Cursor
+
+//go:noinline
+func (q *dbCustomerCursor) Next() (row Customer, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeCustomer(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbCustomerCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // CustomerIDStep narrows a query on the index ID by ID. It is a wt.Query[Customer] too.
 type CustomerIDStep = *dbCustomerIDStep
 
@@ -472,7 +524,8 @@ func (q *dbCustomerIDStep) Eq(v uint64) wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbCustomerIDStep) In(values ...uint64) wt.Query[Customer] {
@@ -514,12 +567,13 @@ func (q *dbCustomerIDStep) Between(low, high uint64) CustomerIDStep {
 	return impl.As[CustomerIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbCustomerIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbCustomerIDStep) Counts(filters ...wt.Query[Customer]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // CustomerNameStep narrows a query on the index Name by Name. It is a wt.Query[Customer] too.
@@ -536,7 +590,8 @@ func (q *dbCustomerNameStep) Eq(v string) wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbCustomerNameStep) In(values ...string) wt.Query[Customer] {
@@ -585,12 +640,13 @@ func (q *dbCustomerNameStep) Prefix(prefix string) CustomerNameStep {
 	return impl.As[CustomerNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbCustomerNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbCustomerNameStep) Counts(filters ...wt.Query[Customer]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // CustomerCentsStep narrows a query on the index Cents by Cents. It is a wt.Query[Customer] too.
@@ -607,7 +663,8 @@ func (q *dbCustomerCentsStep) Eq(v int64) wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbCustomerCentsStep) In(values ...int64) wt.Query[Customer] {
@@ -649,12 +706,13 @@ func (q *dbCustomerCentsStep) Between(low, high int64) CustomerCentsStep {
 	return impl.As[CustomerCentsStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbCustomerCentsStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.dbQuery, nil)
+func (q *dbCustomerCentsStep) Counts(filters ...wt.Query[Customer]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbCustomerDef = impl.Def{

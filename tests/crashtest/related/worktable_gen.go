@@ -299,6 +299,21 @@ type teamQuery struct {
 }
 
 //go:noinline
+func (q *teamQuery) And(others ...wt.Query[Team]) wt.Query[Team] {
+	return impl.As[*teamQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *teamQuery) Or(others ...wt.Query[Team]) wt.Query[Team] {
+	return impl.As[*teamQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *teamQuery) Except(others ...wt.Query[Team]) wt.Query[Team] {
+	return impl.As[*teamQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *teamQuery) Where(keep func(Team) bool) wt.Query[Team] {
 	if keep == nil {
 		return q
@@ -321,6 +336,11 @@ func (q *teamQuery) OrderBy(compare func(a, b Team) int) wt.Query[Team] {
 //go:noinline
 func (q *teamQuery) Desc() wt.Query[Team] {
 	return impl.As[*teamQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *teamQuery) Unordered() wt.Query[Team] {
+	return impl.As[*teamQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -411,6 +431,38 @@ func (q *teamQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Team](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *teamQuery) Cursor() wt.Cursor[Team] {
+	return (*dbTeamCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *teamQuery) Replace(rows iter.Seq[Team]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Team
+		rows(func(row Team) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbTeamCursor impl.Cursor
+
+//go:noinline
+func (q *dbTeamCursor) Next() (row Team, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeTeam(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbTeamCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // TeamIDStep narrows a query on the index ID by ID. It is a wt.Query[Team] too.
 type TeamIDStep = *dbTeamIDStep
 
@@ -425,7 +477,8 @@ func (q *dbTeamIDStep) Eq(v uint32) wt.Query[Team] {
 	return impl.As[*teamQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbTeamIDStep) In(values ...uint32) wt.Query[Team] {
@@ -467,12 +520,13 @@ func (q *dbTeamIDStep) Between(low, high uint32) TeamIDStep {
 	return impl.As[TeamIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbTeamIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.dbQuery, nil)
+func (q *dbTeamIDStep) Counts(filters ...wt.Query[Team]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // TeamUntilStep narrows a query on the index Until by Until. It is a wt.Query[Team] too.
@@ -489,7 +543,8 @@ func (q *dbTeamUntilStep) Eq(v time.Time) wt.Query[Team] {
 	return impl.As[*teamQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbTeamUntilStep) In(values ...time.Time) wt.Query[Team] {
@@ -531,12 +586,13 @@ func (q *dbTeamUntilStep) Between(low, high time.Time) TeamUntilStep {
 	return impl.As[TeamUntilStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbTeamUntilStep) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.dbQuery, nil)
+func (q *dbTeamUntilStep) Counts(filters ...wt.Query[Team]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbTeamDef = impl.Def{
@@ -731,6 +787,21 @@ type memberQuery struct {
 }
 
 //go:noinline
+func (q *memberQuery) And(others ...wt.Query[Member]) wt.Query[Member] {
+	return impl.As[*memberQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *memberQuery) Or(others ...wt.Query[Member]) wt.Query[Member] {
+	return impl.As[*memberQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *memberQuery) Except(others ...wt.Query[Member]) wt.Query[Member] {
+	return impl.As[*memberQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *memberQuery) Where(keep func(Member) bool) wt.Query[Member] {
 	if keep == nil {
 		return q
@@ -753,6 +824,11 @@ func (q *memberQuery) OrderBy(compare func(a, b Member) int) wt.Query[Member] {
 //go:noinline
 func (q *memberQuery) Desc() wt.Query[Member] {
 	return impl.As[*memberQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *memberQuery) Unordered() wt.Query[Member] {
+	return impl.As[*memberQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -843,6 +919,38 @@ func (q *memberQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Member](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *memberQuery) Cursor() wt.Cursor[Member] {
+	return (*dbMemberCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *memberQuery) Replace(rows iter.Seq[Member]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Member
+		rows(func(row Member) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbMemberCursor impl.Cursor
+
+//go:noinline
+func (q *dbMemberCursor) Next() (row Member, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeMember(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbMemberCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // MemberIDStep narrows a query on the index ID by ID. It is a wt.Query[Member] too.
 type MemberIDStep = *dbMemberIDStep
 
@@ -857,7 +965,8 @@ func (q *dbMemberIDStep) Eq(v uint32) wt.Query[Member] {
 	return impl.As[*memberQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbMemberIDStep) In(values ...uint32) wt.Query[Member] {
@@ -899,16 +1008,95 @@ func (q *dbMemberIDStep) Between(low, high uint32) MemberIDStep {
 	return impl.As[MemberIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbMemberIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.dbQuery, nil)
+func (q *dbMemberIDStep) Counts(filters ...wt.Query[Member]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // MemberTeamStep narrows a query on the index Team by Team. It is a wt.Query[Member] too.
-type MemberTeamStep = MemberIDStep
+type MemberTeamStep = *dbMemberTeamStep
+
+type dbMemberTeamStep struct {
+	memberQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbMemberTeamStep) Eq(v uint32) wt.Query[Member] {
+	return impl.As[*memberQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbMemberTeamStep) In(values ...uint32) wt.Query[Member] {
+	return impl.As[*memberQuery](impl.In(&q.dbQuery, values, impl.Uint[uint32]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *dbMemberTeamStep) Of(parents wt.Query[Team]) wt.Query[Member] {
+	return impl.As[*memberQuery](impl.Of(&q.dbQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *dbMemberTeamStep) Targets(children wt.Query[Member]) wt.Query[Team] {
+	return impl.As[*teamQuery](impl.Targets(&q.dbQuery, children))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbMemberTeamStep) Gt(v uint32) MemberTeamStep {
+	return impl.As[MemberTeamStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbMemberTeamStep) Ge(v uint32) MemberTeamStep {
+	return impl.As[MemberTeamStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbMemberTeamStep) Lt(v uint32) MemberTeamStep {
+	return impl.As[MemberTeamStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbMemberTeamStep) Le(v uint32) MemberTeamStep {
+	return impl.As[MemberTeamStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbMemberTeamStep) Between(low, high uint32) MemberTeamStep {
+	return impl.As[MemberTeamStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbMemberTeamStep) Counts(filters ...wt.Query[Member]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, impl.Operands(filters), nil)
+}
 
 var dbMemberDef = impl.Def{
 	Schema: `{"name":"Member","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Team","type":{"kind":"uint32"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Team","fields":[["Team"]],"backend":"arctic","persist":true,"ref":"Team","cascade":true}],"revision":["Rev"],"history":86400000000000}`,

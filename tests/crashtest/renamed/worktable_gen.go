@@ -352,6 +352,21 @@ type customerQuery struct {
 }
 
 //go:noinline
+func (q *customerQuery) And(others ...wt.Query[Customer]) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *customerQuery) Or(others ...wt.Query[Customer]) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *customerQuery) Except(others ...wt.Query[Customer]) wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *customerQuery) Where(keep func(Customer) bool) wt.Query[Customer] {
 	if keep == nil {
 		return q
@@ -374,6 +389,11 @@ func (q *customerQuery) OrderBy(compare func(a, b Customer) int) wt.Query[Custom
 //go:noinline
 func (q *customerQuery) Desc() wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *customerQuery) Unordered() wt.Query[Customer] {
+	return impl.As[*customerQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -464,6 +484,38 @@ func (q *customerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq
 	return impl.Watch[Customer](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *customerQuery) Cursor() wt.Cursor[Customer] {
+	return (*dbCustomerCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *customerQuery) Replace(rows iter.Seq[Customer]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Customer
+		rows(func(row Customer) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbCustomerCursor impl.Cursor
+
+//go:noinline
+func (q *dbCustomerCursor) Next() (row Customer, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeCustomer(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbCustomerCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // CustomerIDStep narrows a query on the index ID by ID. It is a wt.Query[Customer] too.
 type CustomerIDStep = *dbCustomerIDStep
 
@@ -478,7 +530,8 @@ func (q *dbCustomerIDStep) Eq(v uint64) wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbCustomerIDStep) In(values ...uint64) wt.Query[Customer] {
@@ -520,12 +573,13 @@ func (q *dbCustomerIDStep) Between(low, high uint64) CustomerIDStep {
 	return impl.As[CustomerIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbCustomerIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbCustomerIDStep) Counts(filters ...wt.Query[Customer]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // CustomerNameStep narrows a query on the index Name by Name. It is a wt.Query[Customer] too.
@@ -542,7 +596,8 @@ func (q *dbCustomerNameStep) Eq(v string) wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbCustomerNameStep) In(values ...string) wt.Query[Customer] {
@@ -591,12 +646,13 @@ func (q *dbCustomerNameStep) Prefix(prefix string) CustomerNameStep {
 	return impl.As[CustomerNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbCustomerNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbCustomerNameStep) Counts(filters ...wt.Query[Customer]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // CustomerCentsStep narrows a query on the index Cents by Cents. It is a wt.Query[Customer] too.
@@ -613,7 +669,8 @@ func (q *dbCustomerCentsStep) Eq(v int64) wt.Query[Customer] {
 	return impl.As[*customerQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbCustomerCentsStep) In(values ...int64) wt.Query[Customer] {
@@ -655,12 +712,13 @@ func (q *dbCustomerCentsStep) Between(low, high int64) CustomerCentsStep {
 	return impl.As[CustomerCentsStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbCustomerCentsStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.dbQuery, nil)
+func (q *dbCustomerCentsStep) Counts(filters ...wt.Query[Customer]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbCustomerDef = impl.Def{
@@ -843,6 +901,21 @@ type entryQuery struct {
 }
 
 //go:noinline
+func (q *entryQuery) And(others ...wt.Query[Entry]) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *entryQuery) Or(others ...wt.Query[Entry]) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *entryQuery) Except(others ...wt.Query[Entry]) wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *entryQuery) Where(keep func(Entry) bool) wt.Query[Entry] {
 	if keep == nil {
 		return q
@@ -865,6 +938,11 @@ func (q *entryQuery) OrderBy(compare func(a, b Entry) int) wt.Query[Entry] {
 //go:noinline
 func (q *entryQuery) Desc() wt.Query[Entry] {
 	return impl.As[*entryQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *entryQuery) Unordered() wt.Query[Entry] {
+	return impl.As[*entryQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -955,6 +1033,38 @@ func (q *entryQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Entry](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *entryQuery) Cursor() wt.Cursor[Entry] {
+	return (*dbEntryCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *entryQuery) Replace(rows iter.Seq[Entry]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Entry
+		rows(func(row Entry) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbEntryCursor impl.Cursor
+
+//go:noinline
+func (q *dbEntryCursor) Next() (row Entry, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeEntry(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbEntryCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // EntryCodeStep narrows a query on the index Code by Code. It is a wt.Query[Entry] too.
 type EntryCodeStep = *dbEntryCodeStep
 
@@ -969,7 +1079,8 @@ func (q *dbEntryCodeStep) Eq(v uint32) wt.Query[Entry] {
 	return impl.As[*entryQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbEntryCodeStep) In(values ...uint32) wt.Query[Entry] {
@@ -1011,12 +1122,13 @@ func (q *dbEntryCodeStep) Between(low, high uint32) EntryCodeStep {
 	return impl.As[EntryCodeStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbEntryCodeStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.dbQuery, nil)
+func (q *dbEntryCodeStep) Counts(filters ...wt.Query[Entry]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // EntryRefStep narrows a query on the index Ref by Ref. It is a wt.Query[Entry] too.
@@ -1033,7 +1145,8 @@ func (q *dbEntryRefStep) Eq(v string) wt.Query[Entry] {
 	return impl.As[*entryQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbEntryRefStep) In(values ...string) wt.Query[Entry] {
@@ -1082,12 +1195,13 @@ func (q *dbEntryRefStep) Prefix(prefix string) EntryRefStep {
 	return impl.As[EntryRefStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbEntryRefStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbEntryRefStep) Counts(filters ...wt.Query[Entry]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbEntryDef = impl.Def{

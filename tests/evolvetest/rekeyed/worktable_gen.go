@@ -310,6 +310,21 @@ type itemQuery struct {
 }
 
 //go:noinline
+func (q *itemQuery) And(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *itemQuery) Or(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *itemQuery) Except(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *itemQuery) Where(keep func(Item) bool) wt.Query[Item] {
 	if keep == nil {
 		return q
@@ -332,6 +347,11 @@ func (q *itemQuery) OrderBy(compare func(a, b Item) int) wt.Query[Item] {
 //go:noinline
 func (q *itemQuery) Desc() wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *itemQuery) Unordered() wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -421,6 +441,38 @@ func (q *itemQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Item](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *itemQuery) Cursor() wt.Cursor[Item] {
+	return (*dbItemCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *itemQuery) Replace(rows iter.Seq[Item]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Item
+		rows(func(row Item) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbItemCursor impl.Cursor
+
+//go:noinline
+func (q *dbItemCursor) Next() (row Item, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeItem(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbItemCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ItemSKUStep narrows a query on the index SKU by SKU. It is a wt.Query[Item] too.
 type ItemSKUStep = *dbItemSKUStep
 
@@ -435,7 +487,8 @@ func (q *dbItemSKUStep) Eq(v string) wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbItemSKUStep) In(values ...string) wt.Query[Item] {
@@ -484,12 +537,13 @@ func (q *dbItemSKUStep) Prefix(prefix string) ItemSKUStep {
 	return impl.As[ItemSKUStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbItemSKUStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbItemSKUStep) Counts(filters ...wt.Query[Item]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ItemIDStep narrows a query on the index ID by ID. It is a wt.Query[Item] too.
@@ -506,7 +560,8 @@ func (q *dbItemIDStep) Eq(v uint32) wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbItemIDStep) In(values ...uint32) wt.Query[Item] {
@@ -548,12 +603,13 @@ func (q *dbItemIDStep) Between(low, high uint32) ItemIDStep {
 	return impl.As[ItemIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbItemIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.dbQuery, nil)
+func (q *dbItemIDStep) Counts(filters ...wt.Query[Item]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ItemShelfStep narrows a query on the index Shelf by Shelf. It is a wt.Query[Item] too.
@@ -570,7 +626,8 @@ func (q *dbItemShelfStep) Eq(v int16) wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbItemShelfStep) In(values ...int16) wt.Query[Item] {
@@ -612,12 +669,13 @@ func (q *dbItemShelfStep) Between(low, high int16) ItemShelfStep {
 	return impl.As[ItemShelfStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbItemShelfStep) Counts() iter.Seq2[int16, int] {
-	return impl.Counts[int16](&q.dbQuery, nil)
+func (q *dbItemShelfStep) Counts(filters ...wt.Query[Item]) iter.Seq2[int16, int] {
+	return impl.Counts[int16](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ItemPriceStep narrows a query on the index Price by Price. It is a wt.Query[Item] too.
@@ -819,6 +877,21 @@ type ownerQuery struct {
 }
 
 //go:noinline
+func (q *ownerQuery) And(others ...wt.Query[Owner]) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *ownerQuery) Or(others ...wt.Query[Owner]) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *ownerQuery) Except(others ...wt.Query[Owner]) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *ownerQuery) Where(keep func(Owner) bool) wt.Query[Owner] {
 	if keep == nil {
 		return q
@@ -841,6 +914,11 @@ func (q *ownerQuery) OrderBy(compare func(a, b Owner) int) wt.Query[Owner] {
 //go:noinline
 func (q *ownerQuery) Desc() wt.Query[Owner] {
 	return impl.As[*ownerQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ownerQuery) Unordered() wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -931,6 +1009,38 @@ func (q *ownerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Owner](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *ownerQuery) Cursor() wt.Cursor[Owner] {
+	return (*dbOwnerCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ownerQuery) Replace(rows iter.Seq[Owner]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Owner
+		rows(func(row Owner) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbOwnerCursor impl.Cursor
+
+//go:noinline
+func (q *dbOwnerCursor) Next() (row Owner, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeOwner(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbOwnerCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // OwnerNameStep narrows a query on the index Name by Name. It is a wt.Query[Owner] too.
 type OwnerNameStep = *dbOwnerNameStep
 
@@ -945,7 +1055,8 @@ func (q *dbOwnerNameStep) Eq(v string) wt.Query[Owner] {
 	return impl.As[*ownerQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOwnerNameStep) In(values ...string) wt.Query[Owner] {
@@ -994,12 +1105,13 @@ func (q *dbOwnerNameStep) Prefix(prefix string) OwnerNameStep {
 	return impl.As[OwnerNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOwnerNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbOwnerNameStep) Counts(filters ...wt.Query[Owner]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OwnerEmailStep narrows a query on the index Email by Email.
@@ -1016,7 +1128,8 @@ func (q *dbOwnerEmailStep) Eq(v string) wt.Query[Owner] {
 	return impl.As[*ownerQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOwnerEmailStep) In(values ...string) wt.Query[Owner] {

@@ -292,6 +292,21 @@ type personQuery struct {
 }
 
 //go:noinline
+func (q *personQuery) And(others ...wt.Query[Person]) wt.Query[Person] {
+	return impl.As[*personQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *personQuery) Or(others ...wt.Query[Person]) wt.Query[Person] {
+	return impl.As[*personQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *personQuery) Except(others ...wt.Query[Person]) wt.Query[Person] {
+	return impl.As[*personQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *personQuery) Where(keep func(Person) bool) wt.Query[Person] {
 	if keep == nil {
 		return q
@@ -314,6 +329,11 @@ func (q *personQuery) OrderBy(compare func(a, b Person) int) wt.Query[Person] {
 //go:noinline
 func (q *personQuery) Desc() wt.Query[Person] {
 	return impl.As[*personQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *personQuery) Unordered() wt.Query[Person] {
+	return impl.As[*personQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -404,6 +424,38 @@ func (q *personQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Person](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *personQuery) Cursor() wt.Cursor[Person] {
+	return (*dbPersonCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *personQuery) Replace(rows iter.Seq[Person]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Person
+		rows(func(row Person) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbPersonCursor impl.Cursor
+
+//go:noinline
+func (q *dbPersonCursor) Next() (row Person, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodePerson(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbPersonCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // PersonNameStep narrows a query on the index Name by Name. It is a wt.Query[Person] too.
 type PersonNameStep = *dbPersonNameStep
 
@@ -418,7 +470,8 @@ func (q *dbPersonNameStep) Eq(v string) wt.Query[Person] {
 	return impl.As[*personQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPersonNameStep) In(values ...string) wt.Query[Person] {
@@ -467,12 +520,13 @@ func (q *dbPersonNameStep) Prefix(prefix string) PersonNameStep {
 	return impl.As[PersonNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPersonNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbPersonNameStep) Counts(filters ...wt.Query[Person]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PersonEmailStep narrows a query on the index Email by Email. It is a wt.Query[Person] too.

@@ -277,6 +277,21 @@ type itemQuery struct {
 }
 
 //go:noinline
+func (q *itemQuery) And(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *itemQuery) Or(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *itemQuery) Except(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *itemQuery) Where(keep func(Item) bool) wt.Query[Item] {
 	if keep == nil {
 		return q
@@ -299,6 +314,11 @@ func (q *itemQuery) OrderBy(compare func(a, b Item) int) wt.Query[Item] {
 //go:noinline
 func (q *itemQuery) Desc() wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *itemQuery) Unordered() wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -388,6 +408,38 @@ func (q *itemQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Item](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *itemQuery) Cursor() wt.Cursor[Item] {
+	return (*dbItemCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *itemQuery) Replace(rows iter.Seq[Item]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Item
+		rows(func(row Item) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbItemCursor impl.Cursor
+
+//go:noinline
+func (q *dbItemCursor) Next() (row Item, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeItem(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbItemCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ItemIDStep narrows a query on the index ID by ID. It is a wt.Query[Item] too.
 type ItemIDStep = *dbItemIDStep
 
@@ -402,7 +454,8 @@ func (q *dbItemIDStep) Eq(v uint32) wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbItemIDStep) In(values ...uint32) wt.Query[Item] {
@@ -444,12 +497,13 @@ func (q *dbItemIDStep) Between(low, high uint32) ItemIDStep {
 	return impl.As[ItemIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbItemIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.dbQuery, nil)
+func (q *dbItemIDStep) Counts(filters ...wt.Query[Item]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbItemDef = impl.Def{

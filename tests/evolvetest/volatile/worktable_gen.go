@@ -292,6 +292,21 @@ type ownerQuery struct {
 }
 
 //go:noinline
+func (q *ownerQuery) And(others ...wt.Query[Owner]) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *ownerQuery) Or(others ...wt.Query[Owner]) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *ownerQuery) Except(others ...wt.Query[Owner]) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *ownerQuery) Where(keep func(Owner) bool) wt.Query[Owner] {
 	if keep == nil {
 		return q
@@ -314,6 +329,11 @@ func (q *ownerQuery) OrderBy(compare func(a, b Owner) int) wt.Query[Owner] {
 //go:noinline
 func (q *ownerQuery) Desc() wt.Query[Owner] {
 	return impl.As[*ownerQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ownerQuery) Unordered() wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -404,6 +424,38 @@ func (q *ownerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Owner](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *ownerQuery) Cursor() wt.Cursor[Owner] {
+	return (*dbOwnerCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ownerQuery) Replace(rows iter.Seq[Owner]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Owner
+		rows(func(row Owner) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbOwnerCursor impl.Cursor
+
+//go:noinline
+func (q *dbOwnerCursor) Next() (row Owner, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeOwner(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbOwnerCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // OwnerNameStep narrows a query on the index Name by Name. It is a wt.Query[Owner] too.
 type OwnerNameStep = *dbOwnerNameStep
 
@@ -418,7 +470,8 @@ func (q *dbOwnerNameStep) Eq(v string) wt.Query[Owner] {
 	return impl.As[*ownerQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOwnerNameStep) In(values ...string) wt.Query[Owner] {
@@ -467,12 +520,13 @@ func (q *dbOwnerNameStep) Prefix(prefix string) OwnerNameStep {
 	return impl.As[OwnerNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOwnerNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbOwnerNameStep) Counts(filters ...wt.Query[Owner]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OwnerEmailStep narrows a query on the index Email by Email. It is a wt.Query[Owner] too.

@@ -297,6 +297,21 @@ type itemQuery struct {
 }
 
 //go:noinline
+func (q *itemQuery) And(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *itemQuery) Or(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *itemQuery) Except(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *itemQuery) Where(keep func(Item) bool) wt.Query[Item] {
 	if keep == nil {
 		return q
@@ -319,6 +334,11 @@ func (q *itemQuery) OrderBy(compare func(a, b Item) int) wt.Query[Item] {
 //go:noinline
 func (q *itemQuery) Desc() wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *itemQuery) Unordered() wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -408,6 +428,38 @@ func (q *itemQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Item](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *itemQuery) Cursor() wt.Cursor[Item] {
+	return (*dbItemCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *itemQuery) Replace(rows iter.Seq[Item]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Item
+		rows(func(row Item) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbItemCursor impl.Cursor
+
+//go:noinline
+func (q *dbItemCursor) Next() (row Item, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeItem(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbItemCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ItemIDStep narrows a query on the index ID by ID. It is a wt.Query[Item] too.
 type ItemIDStep = *dbItemIDStep
 
@@ -422,7 +474,8 @@ func (q *dbItemIDStep) Eq(v uint64) wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbItemIDStep) In(values ...uint64) wt.Query[Item] {
@@ -464,12 +517,13 @@ func (q *dbItemIDStep) Between(low, high uint64) ItemIDStep {
 	return impl.As[ItemIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbItemIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbItemIDStep) Counts(filters ...wt.Query[Item]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ItemShelfStep narrows a query on the index Shelf by Shelf. It is a wt.Query[Item] too.
@@ -486,7 +540,8 @@ func (q *dbItemShelfStep) Eq(v int64) wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbItemShelfStep) In(values ...int64) wt.Query[Item] {
@@ -528,12 +583,13 @@ func (q *dbItemShelfStep) Between(low, high int64) ItemShelfStep {
 	return impl.As[ItemShelfStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbItemShelfStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.dbQuery, nil)
+func (q *dbItemShelfStep) Counts(filters ...wt.Query[Item]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ItemSKUStep narrows a query on the index SKU by SKU. It is a wt.Query[Item] too.
@@ -550,7 +606,8 @@ func (q *dbItemSKUStep) Eq(v string) wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbItemSKUStep) In(values ...string) wt.Query[Item] {
@@ -599,12 +656,13 @@ func (q *dbItemSKUStep) Prefix(prefix string) ItemSKUStep {
 	return impl.As[ItemSKUStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbItemSKUStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbItemSKUStep) Counts(filters ...wt.Query[Item]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbItemArenas impl.Arenas
@@ -827,6 +885,21 @@ type ownerQuery struct {
 }
 
 //go:noinline
+func (q *ownerQuery) And(others ...wt.Query[Owner]) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *ownerQuery) Or(others ...wt.Query[Owner]) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *ownerQuery) Except(others ...wt.Query[Owner]) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *ownerQuery) Where(keep func(Owner) bool) wt.Query[Owner] {
 	if keep == nil {
 		return q
@@ -849,6 +922,11 @@ func (q *ownerQuery) OrderBy(compare func(a, b Owner) int) wt.Query[Owner] {
 //go:noinline
 func (q *ownerQuery) Desc() wt.Query[Owner] {
 	return impl.As[*ownerQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ownerQuery) Unordered() wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -939,6 +1017,38 @@ func (q *ownerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Owner](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *ownerQuery) Cursor() wt.Cursor[Owner] {
+	return (*dbOwnerCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ownerQuery) Replace(rows iter.Seq[Owner]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Owner
+		rows(func(row Owner) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbOwnerCursor impl.Cursor
+
+//go:noinline
+func (q *dbOwnerCursor) Next() (row Owner, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeOwner(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbOwnerCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // OwnerNameStep narrows a query on the index Name by Name. It is a wt.Query[Owner] too.
 type OwnerNameStep = *dbOwnerNameStep
 
@@ -953,7 +1063,8 @@ func (q *dbOwnerNameStep) Eq(v string) wt.Query[Owner] {
 	return impl.As[*ownerQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOwnerNameStep) In(values ...string) wt.Query[Owner] {
@@ -1002,12 +1113,13 @@ func (q *dbOwnerNameStep) Prefix(prefix string) OwnerNameStep {
 	return impl.As[OwnerNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOwnerNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbOwnerNameStep) Counts(filters ...wt.Query[Owner]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OwnerAgeStep narrows a query on the index Age by Age. It is a wt.Query[Owner] too.
@@ -1024,7 +1136,8 @@ func (q *dbOwnerAgeStep) Eq(v uint8) wt.Query[Owner] {
 	return impl.As[*ownerQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOwnerAgeStep) In(values ...uint8) wt.Query[Owner] {
@@ -1066,12 +1179,13 @@ func (q *dbOwnerAgeStep) Between(low, high uint8) OwnerAgeStep {
 	return impl.As[OwnerAgeStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOwnerAgeStep) Counts() iter.Seq2[uint8, int] {
-	return impl.Counts[uint8](&q.dbQuery, nil)
+func (q *dbOwnerAgeStep) Counts(filters ...wt.Query[Owner]) iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // OwnerEmailStep narrows a query on the index Email by Email. It is a wt.Query[Owner] too.

@@ -3,8 +3,11 @@ package emit
 import (
 	"fmt"
 	"go/types"
+	"slices"
 
 	"github.com/dave/jennifer/jen"
+
+	"github.com/worktable/worktable/cmd/worktablegen/internal/model"
 )
 
 // Each table has one concrete type that implements wt.Query, and its steps embed that type. All have pointer
@@ -18,7 +21,9 @@ func (g *generator) queryTypes(t *table) {
 	}
 	g.declare(fmt.Sprintf("%s implements wt.Query[%s], which says what its methods do.", t.query, t.Struct.Name()),
 		jen.Type().Id(t.query).Struct(jen.Id(g.db.query)))
-	g.queryMethodsOn(t.query, append(g.shapingMethods(t), g.runningMethods(t)...))
+	cursor := g.private(model.Title(t.Member) + "Cursor")
+	g.queryMethodsOn(t.query, slices.Concat(g.shapingMethods(t), g.runningMethods(t), []method{g.cursorMethod(t, cursor), g.replaceMethod(t)}))
+	g.cursorType(t, cursor)
 	g.stepTypes(t)
 }
 
@@ -62,12 +67,18 @@ func (g *generator) shapingMethods(t *table) []method {
 	}
 	value := func(v jen.Code) jen.Code { return jen.Op("*").Add(asRow(t, v)) }
 	keep, compare, a, b, v, last, n := g.local("keep"), g.local("compare"), g.local("a"), g.local("b"), g.local("v"), g.local("last"), g.local("n")
+	others := g.local("others")
+	combine := func(name string) method {
+		return shape(name, on(others).Op("...").Add(g.queryInterface(t)), g.impl("Operands").Call(others))
+	}
 	return []method{
+		combine("And"), combine("Or"), combine("Except"),
 		unlessNil(keep, shape("Where", on(keep).Func().Params(rowType(t)).Add(boolean),
 			jen.Func().Params(on(v).Interface()).Add(boolean).Block(jen.Return(on(keep).Call(value(v)))))),
 		unlessNil(compare, shape("OrderBy", on(compare).Func().Params(a, on(b).Add(rowType(t))).Add(integer),
 			jen.Func().Params(a, on(b).Interface()).Add(integer).Block(jen.Return(on(compare).Call(value(a), value(b)))))),
 		shape("Desc", jen.Null()),
+		shape("Unordered", jen.Null()),
 		shape("After", on(last).Add(rowType(t)), addressOf(last)),
 		shape("Offset", on(n).Add(integer), n),
 		shape("Limit", on(n).Add(integer), n),
@@ -77,7 +88,7 @@ func (g *generator) shapingMethods(t *table) []method {
 // runningMethods are those that read, write or follow the rows.
 func (g *generator) runningMethods(t *table) []method {
 	integer, text, failure, null := g.predeclared("int"), g.predeclared("string"), g.predeclared("error"), g.predeclared("nil")
-	row, rows, ok, encoded, batch := g.local("row"), g.local("rows"), g.local("ok"), g.local("encoded"), g.local("batch")
+	rows, batch := g.local("rows"), g.local("batch")
 	token, n, next, err := g.local("token"), g.local("n"), g.local("next"), g.local("err")
 	change, ctx, revision, slice := g.local("change"), g.local("ctx"), g.local("revision"), jen.Index().Add(rowType(t))
 	appended := g.impl("AppendRows").Call(rows, batch, jen.Id(t.decode))
@@ -92,10 +103,7 @@ func (g *generator) runningMethods(t *table) []method {
 		{name: "Collect", results: list(on(rows).Add(slice)), body: append(
 			g.eachBatch(jen.Id("Batch").Call(), on(rows).Op("=").Add(appended)),
 			jen.Return(rows))},
-		{name: "First", results: list(on(row).Add(rowType(t)), on(ok).Add(g.predeclared("bool"))), body: list(
-			jen.List(encoded, ok).Op(":=").Add(g.onQuery("First")),
-			jen.If(ok).Block(jen.Id(t.decode).Call(encoded, addressOf(row))),
-			jen.Return(row, ok))},
+		g.oneRowMethod(t, "First", g.onQuery("First")),
 		{name: "Count", results: list(integer), body: returning(g.onQuery("Count"))},
 		{name: "Page", params: list(on(token).Add(text), on(n).Add(integer)),
 			results: list(on(rows).Add(slice), on(next).Add(text), on(err).Add(failure)), body: list(
@@ -107,6 +115,45 @@ func (g *generator) runningMethods(t *table) []method {
 		watch("Watch", null, g.contextParam()),
 		watch("WatchFrom", addressOf(revision), g.contextParam(), on(revision).Add(g.predeclared("uint64"))),
 	}
+}
+
+func (g *generator) replaceMethod(t *table) method {
+	rows, add, row, held := g.local("rows"), g.local("add"), g.local("row"), g.local("held")
+	boolean := g.predeclared("bool")
+	feed := jen.Func().Params(on(add).Func().Params(jen.Interface()).Add(boolean)).Block(
+		jen.Var().Add(held).Add(rowType(t)),
+		on(rows).Call(jen.Func().Params(on(row).Add(rowType(t))).Add(boolean).Block(
+			on(held).Op("=").Add(row),
+			jen.Return(on(add).Call(addressOf(held))))))
+	return method{
+		name: "Replace", params: list(on(rows).Add(g.iter("Seq", rowType(t)))), results: list(g.wt("Replaced"), g.predeclared("error")),
+		body: returning(g.onQuery("Replace", feed)),
+	}
+}
+
+func (g *generator) cursorMethod(t *table, cursor string) method {
+	return method{
+		name: "Cursor", results: list(g.wt("Cursor").Types(rowType(t))),
+		body: returning(jen.Parens(pointerTo(jen.Id(cursor))).Call(g.onQuery("OpenCursor"))),
+	}
+}
+
+// cursorType writes the type that implements wt.Cursor.
+func (g *generator) cursorType(t *table, name string) {
+	untyped := func(method string) *jen.Statement {
+		return jen.Parens(pointerTo(g.impl("Cursor"))).Call(g.local("q")).Dot(method).Call()
+	}
+	g.declare("", jen.Type().Id(name).Add(g.impl("Cursor")))
+	g.queryMethodsOn(name, []method{g.oneRowMethod(t, "Next", untyped("Next")), {name: "Close", body: list(untyped("Close"))}})
+}
+
+// oneRowMethod decodes what a call finds, if anything.
+func (g *generator) oneRowMethod(t *table, name string, find jen.Code) method {
+	row, ok, encoded := g.local("row"), g.local("ok"), g.local("encoded")
+	return method{name: name, results: list(on(row).Add(rowType(t)), on(ok).Add(g.predeclared("bool"))), body: list(
+		jen.List(encoded, ok).Op(":=").Add(find),
+		jen.If(ok).Block(jen.Id(t.decode).Call(encoded, addressOf(row))),
+		jen.Return(row, ok))}
 }
 
 // eachBatch runs the receiver's query, with the variable batch set by a method of impl.Run.

@@ -3,6 +3,7 @@ package emit
 import (
 	"fmt"
 	"go/types"
+	"slices"
 	"strconv"
 
 	"github.com/dave/jennifer/jen"
@@ -17,7 +18,8 @@ type step struct {
 	name  string
 	index *model.Index
 	key   model.Key
-	next  *step // nil after the index's last field
+	next  *step  // nil after the index's last field
+	ref   string // on the first step of a reference, the stored name of the table that it refers to
 }
 
 func (g *generator) nameSteps(t *table) {
@@ -32,6 +34,8 @@ func (g *generator) nameSteps(t *table) {
 			steps[i] = &step{name: g.yieldingType(t, name), index: x, key: key}
 			if i > 0 {
 				steps[i-1].next = steps[i]
+			} else {
+				steps[i].ref = x.Ref
 			}
 		}
 		t.steps = append(t.steps, steps)
@@ -43,7 +47,7 @@ func sameMethods(a, b *step) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.index.Ordered() == b.index.Ordered() && a.key.Type.Kind == b.key.Type.Kind && a.key.Lookup.Kind == b.key.Lookup.Kind &&
+	return a.ref == b.ref && a.index.Ordered() == b.index.Ordered() && a.key.Type.Kind == b.key.Type.Kind && a.key.Lookup.Kind == b.key.Lookup.Kind &&
 		types.Identical(a.key.Lookup.Go, b.key.Lookup.Go) && sameMethods(a.next, b.next)
 }
 
@@ -100,8 +104,11 @@ func (g *generator) stepMethods(t *table, s *step) []method {
 	}
 	methods := []method{
 		compare("Eq", "is this value, and moves on to the next field of the index.", s.next),
-		narrow("In", "is any of the values. Each comes once, in the order of the index.",
-			list(on(values).Op("...").Add(field)), nil, g.onQuery("In", values, g.argFunc(s.key))),
+		narrow("In", "is any of the values, once each in the order of the index, and moves on\nto its next field.",
+			list(on(values).Op("...").Add(field)), s.next, g.onQuery("In", values, g.argFunc(s.key))),
+	}
+	if s.ref != "" {
+		methods = append(methods, g.referenceMethods(t, s)...)
 	}
 	if !s.index.Ordered() {
 		return methods
@@ -122,17 +129,33 @@ func (g *generator) stepMethods(t *table, s *step) []method {
 			narrow("Containing", "holds the address, as netip.Prefix.Contains says. The longest\nprefix comes first, so First is the longest-prefix match.",
 				list(on(address).Add(g.qualified("net/netip", "netip", "Addr"))), nil, g.onQuery("Containing", address)))
 	}
-	return append(methods, g.countsMethod(s))
+	return append(methods, g.countsMethod(t, s))
 }
 
-func (g *generator) countsMethod(s *step) method {
+func (g *generator) referenceMethods(t *table, s *step) []method {
+	target := g.tables[slices.IndexFunc(g.tables, func(t *table) bool { return t.Schema.Name == s.ref })]
+	parents, children := g.local("parents"), g.local("children")
+	return []method{{
+		"Of", "keeps the rows that refer to a row of that query, in the order of the index.",
+		list(on(parents).Add(g.queryInterface(target))), list(g.queryInterface(t)), returning(g.asQuery(t, g.onQuery("Of", parents))),
+	}, {
+		"Targets", "is a query for the rows that those of that query refer to, once each, in the order of their\nprimary key.",
+		list(on(children).Add(g.queryInterface(t))), list(g.queryInterface(target)), returning(g.asQuery(target, g.onQuery("Targets", children))),
+	}}
+}
+
+func (g *generator) countsMethod(t *table, s *step) method {
+	filters := g.local("filters")
 	field, value := g.goType(s.key.Lookup.Go), g.predeclared("nil")
 	if kind := s.key.Lookup.Kind; kind == schema.Struct || kind == schema.Pointer {
 		value = g.valueFunc(s.key)
 	}
 	return method{
-		name: "Counts", doc: "streams each value of the field, in the order of the index, with its number of rows. It decodes\n" +
-			"no row. A time comes in UTC, and a field that ignores letter case gives its folded form.",
-		results: list(g.iter("Seq2", field, g.predeclared("int"))), body: returning(g.impl("Counts").Types(field).Call(g.untyped(), value)),
+		name: "Counts", doc: "streams each value of the field, in the order of the index, with its number of rows. It counts\n" +
+			"only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that\n" +
+			"ignores letter case gives its folded form.",
+		params:  list(on(filters).Op("...").Add(g.queryInterface(t))),
+		results: list(g.iter("Seq2", field, g.predeclared("int"))),
+		body:    returning(g.impl("Counts").Types(field).Call(g.untyped(), g.impl("Operands").Call(filters), value)),
 	}
 }

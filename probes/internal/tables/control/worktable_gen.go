@@ -299,6 +299,21 @@ type jobQuery struct {
 }
 
 //go:noinline
+func (q *jobQuery) And(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Or(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Except(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *jobQuery) Where(keep func(Job) bool) wt.Query[Job] {
 	if keep == nil {
 		return q
@@ -321,6 +336,11 @@ func (q *jobQuery) OrderBy(compare func(a, b Job) int) wt.Query[Job] {
 //go:noinline
 func (q *jobQuery) Desc() wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Unordered() wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -411,6 +431,38 @@ func (q *jobQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Job](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *jobQuery) Cursor() wt.Cursor[Job] {
+	return (*dbJobCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Replace(rows iter.Seq[Job]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Job
+		rows(func(row Job) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbJobCursor impl.Cursor
+
+//go:noinline
+func (q *dbJobCursor) Next() (row Job, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbJobCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // JobIDStep narrows a query on the index ID by ID. It is a wt.Query[Job] too.
 type JobIDStep = *dbJobIDStep
 
@@ -425,7 +477,8 @@ func (q *dbJobIDStep) Eq(v uint64) wt.Query[Job] {
 	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbJobIDStep) In(values ...uint64) wt.Query[Job] {
@@ -467,12 +520,13 @@ func (q *dbJobIDStep) Between(low, high uint64) JobIDStep {
 	return impl.As[JobIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbJobIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbJobIDStep) Counts(filters ...wt.Query[Job]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbJobDef = impl.Def{
@@ -643,6 +697,21 @@ type docQuery struct {
 }
 
 //go:noinline
+func (q *docQuery) And(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *docQuery) Or(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *docQuery) Except(others ...wt.Query[Doc]) wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *docQuery) Where(keep func(Doc) bool) wt.Query[Doc] {
 	if keep == nil {
 		return q
@@ -665,6 +734,11 @@ func (q *docQuery) OrderBy(compare func(a, b Doc) int) wt.Query[Doc] {
 //go:noinline
 func (q *docQuery) Desc() wt.Query[Doc] {
 	return impl.As[*docQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) Unordered() wt.Query[Doc] {
+	return impl.As[*docQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -755,6 +829,38 @@ func (q *docQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Doc](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *docQuery) Cursor() wt.Cursor[Doc] {
+	return (*dbDocCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *docQuery) Replace(rows iter.Seq[Doc]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Doc
+		rows(func(row Doc) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbDocCursor impl.Cursor
+
+//go:noinline
+func (q *dbDocCursor) Next() (row Doc, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeDoc(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbDocCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // DocIDStep narrows a query on the index ID by ID. It is a wt.Query[Doc] too.
 type DocIDStep = *dbDocIDStep
 
@@ -769,7 +875,8 @@ func (q *dbDocIDStep) Eq(v uint64) wt.Query[Doc] {
 	return impl.As[*docQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbDocIDStep) In(values ...uint64) wt.Query[Doc] {
@@ -811,12 +918,13 @@ func (q *dbDocIDStep) Between(low, high uint64) DocIDStep {
 	return impl.As[DocIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbDocIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbDocIDStep) Counts(filters ...wt.Query[Doc]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbDocDef = impl.Def{
@@ -1004,6 +1112,21 @@ type eventQuery struct {
 }
 
 //go:noinline
+func (q *eventQuery) And(others ...wt.Query[Event]) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *eventQuery) Or(others ...wt.Query[Event]) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *eventQuery) Except(others ...wt.Query[Event]) wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *eventQuery) Where(keep func(Event) bool) wt.Query[Event] {
 	if keep == nil {
 		return q
@@ -1026,6 +1149,11 @@ func (q *eventQuery) OrderBy(compare func(a, b Event) int) wt.Query[Event] {
 //go:noinline
 func (q *eventQuery) Desc() wt.Query[Event] {
 	return impl.As[*eventQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *eventQuery) Unordered() wt.Query[Event] {
+	return impl.As[*eventQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1116,6 +1244,38 @@ func (q *eventQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Event](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *eventQuery) Cursor() wt.Cursor[Event] {
+	return (*dbEventCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *eventQuery) Replace(rows iter.Seq[Event]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Event
+		rows(func(row Event) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbEventCursor impl.Cursor
+
+//go:noinline
+func (q *dbEventCursor) Next() (row Event, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeEvent(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbEventCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // EventIDStep narrows a query on the index ID by ID. It is a wt.Query[Event] too.
 type EventIDStep = *dbEventIDStep
 
@@ -1130,7 +1290,8 @@ func (q *dbEventIDStep) Eq(v uint64) wt.Query[Event] {
 	return impl.As[*eventQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbEventIDStep) In(values ...uint64) wt.Query[Event] {
@@ -1172,12 +1333,13 @@ func (q *dbEventIDStep) Between(low, high uint64) EventIDStep {
 	return impl.As[EventIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbEventIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbEventIDStep) Counts(filters ...wt.Query[Event]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbEventDef = impl.Def{

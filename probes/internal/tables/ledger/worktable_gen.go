@@ -276,6 +276,21 @@ type accountQuery struct {
 }
 
 //go:noinline
+func (q *accountQuery) And(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Or(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *accountQuery) Except(others ...wt.Query[Account]) wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *accountQuery) Where(keep func(Account) bool) wt.Query[Account] {
 	if keep == nil {
 		return q
@@ -298,6 +313,11 @@ func (q *accountQuery) OrderBy(compare func(a, b Account) int) wt.Query[Account]
 //go:noinline
 func (q *accountQuery) Desc() wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Unordered() wt.Query[Account] {
+	return impl.As[*accountQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -388,6 +408,38 @@ func (q *accountQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Account](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *accountQuery) Cursor() wt.Cursor[Account] {
+	return (*dbAccountCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *accountQuery) Replace(rows iter.Seq[Account]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Account
+		rows(func(row Account) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbAccountCursor impl.Cursor
+
+//go:noinline
+func (q *dbAccountCursor) Next() (row Account, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeAccount(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbAccountCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // AccountIDStep narrows a query on the index ID by ID. It is a wt.Query[Account] too.
 type AccountIDStep = *dbAccountIDStep
 
@@ -402,7 +454,8 @@ func (q *dbAccountIDStep) Eq(v uint64) wt.Query[Account] {
 	return impl.As[*accountQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbAccountIDStep) In(values ...uint64) wt.Query[Account] {
@@ -444,12 +497,13 @@ func (q *dbAccountIDStep) Between(low, high uint64) AccountIDStep {
 	return impl.As[AccountIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbAccountIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbAccountIDStep) Counts(filters ...wt.Query[Account]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbAccountDef = impl.Def{

@@ -282,6 +282,21 @@ type ticketQuery struct {
 }
 
 //go:noinline
+func (q *ticketQuery) And(others ...wt.Query[Ticket]) wt.Query[Ticket] {
+	return impl.As[*ticketQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *ticketQuery) Or(others ...wt.Query[Ticket]) wt.Query[Ticket] {
+	return impl.As[*ticketQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *ticketQuery) Except(others ...wt.Query[Ticket]) wt.Query[Ticket] {
+	return impl.As[*ticketQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *ticketQuery) Where(keep func(Ticket) bool) wt.Query[Ticket] {
 	if keep == nil {
 		return q
@@ -304,6 +319,11 @@ func (q *ticketQuery) OrderBy(compare func(a, b Ticket) int) wt.Query[Ticket] {
 //go:noinline
 func (q *ticketQuery) Desc() wt.Query[Ticket] {
 	return impl.As[*ticketQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ticketQuery) Unordered() wt.Query[Ticket] {
+	return impl.As[*ticketQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -394,6 +414,38 @@ func (q *ticketQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Ticket](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *ticketQuery) Cursor() wt.Cursor[Ticket] {
+	return (*dbTicketCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ticketQuery) Replace(rows iter.Seq[Ticket]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Ticket
+		rows(func(row Ticket) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbTicketCursor impl.Cursor
+
+//go:noinline
+func (q *dbTicketCursor) Next() (row Ticket, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeTicket(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbTicketCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // TicketIDStep narrows a query on the index ID by ID. It is a wt.Query[Ticket] too.
 type TicketIDStep = *dbTicketIDStep
 
@@ -408,7 +460,8 @@ func (q *dbTicketIDStep) Eq(v uint64) wt.Query[Ticket] {
 	return impl.As[*ticketQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbTicketIDStep) In(values ...uint64) wt.Query[Ticket] {
@@ -450,12 +503,13 @@ func (q *dbTicketIDStep) Between(low, high uint64) TicketIDStep {
 	return impl.As[TicketIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbTicketIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbTicketIDStep) Counts(filters ...wt.Query[Ticket]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // TicketGroupStep narrows a query on the index Group by Group. It is a wt.Query[Ticket] too.

@@ -298,6 +298,21 @@ type itemQuery struct {
 }
 
 //go:noinline
+func (q *itemQuery) And(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *itemQuery) Or(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *itemQuery) Except(others ...wt.Query[Item]) wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *itemQuery) Where(keep func(Item) bool) wt.Query[Item] {
 	if keep == nil {
 		return q
@@ -320,6 +335,11 @@ func (q *itemQuery) OrderBy(compare func(a, b Item) int) wt.Query[Item] {
 //go:noinline
 func (q *itemQuery) Desc() wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *itemQuery) Unordered() wt.Query[Item] {
+	return impl.As[*itemQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -410,6 +430,38 @@ func (q *itemQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Item](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *itemQuery) Cursor() wt.Cursor[Item] {
+	return (*dbItemCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *itemQuery) Replace(rows iter.Seq[Item]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Item
+		rows(func(row Item) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbItemCursor impl.Cursor
+
+//go:noinline
+func (q *dbItemCursor) Next() (row Item, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeItem(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbItemCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ItemIDStep narrows a query on the index ID by ID. It is a wt.Query[Item] too.
 type ItemIDStep = *dbItemIDStep
 
@@ -424,7 +476,8 @@ func (q *dbItemIDStep) Eq(v uint64) wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbItemIDStep) In(values ...uint64) wt.Query[Item] {
@@ -466,12 +519,13 @@ func (q *dbItemIDStep) Between(low, high uint64) ItemIDStep {
 	return impl.As[ItemIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbItemIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbItemIDStep) Counts(filters ...wt.Query[Item]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ItemRefStep narrows a query on the index Ref by Ref. It is a wt.Query[Item] too.
@@ -488,7 +542,8 @@ func (q *dbItemRefStep) Eq(v string) wt.Query[Item] {
 	return impl.As[*itemQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbItemRefStep) In(values ...string) wt.Query[Item] {
@@ -537,12 +592,13 @@ func (q *dbItemRefStep) Prefix(prefix string) ItemRefStep {
 	return impl.As[ItemRefStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbItemRefStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbItemRefStep) Counts(filters ...wt.Query[Item]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ItemGroupStep narrows a query on the index Group by Group. It is a wt.Query[Item] too.

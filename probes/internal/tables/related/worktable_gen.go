@@ -307,6 +307,21 @@ type eastQuery struct {
 }
 
 //go:noinline
+func (q *eastQuery) And(others ...wt.Query[East]) wt.Query[East] {
+	return impl.As[*eastQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *eastQuery) Or(others ...wt.Query[East]) wt.Query[East] {
+	return impl.As[*eastQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *eastQuery) Except(others ...wt.Query[East]) wt.Query[East] {
+	return impl.As[*eastQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *eastQuery) Where(keep func(East) bool) wt.Query[East] {
 	if keep == nil {
 		return q
@@ -329,6 +344,11 @@ func (q *eastQuery) OrderBy(compare func(a, b East) int) wt.Query[East] {
 //go:noinline
 func (q *eastQuery) Desc() wt.Query[East] {
 	return impl.As[*eastQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *eastQuery) Unordered() wt.Query[East] {
+	return impl.As[*eastQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -419,6 +439,38 @@ func (q *eastQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[East](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *eastQuery) Cursor() wt.Cursor[East] {
+	return (*dbEastCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *eastQuery) Replace(rows iter.Seq[East]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held East
+		rows(func(row East) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbEastCursor impl.Cursor
+
+//go:noinline
+func (q *dbEastCursor) Next() (row East, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeEast(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbEastCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // EastIDStep narrows a query on the index ID by ID. It is a wt.Query[East] too.
 type EastIDStep = *dbEastIDStep
 
@@ -433,7 +485,8 @@ func (q *dbEastIDStep) Eq(v uint64) wt.Query[East] {
 	return impl.As[*eastQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbEastIDStep) In(values ...uint64) wt.Query[East] {
@@ -475,12 +528,13 @@ func (q *dbEastIDStep) Between(low, high uint64) EastIDStep {
 	return impl.As[EastIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbEastIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbEastIDStep) Counts(filters ...wt.Query[East]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbEastDef = impl.Def{
@@ -630,6 +684,21 @@ type westQuery struct {
 }
 
 //go:noinline
+func (q *westQuery) And(others ...wt.Query[West]) wt.Query[West] {
+	return impl.As[*westQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *westQuery) Or(others ...wt.Query[West]) wt.Query[West] {
+	return impl.As[*westQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *westQuery) Except(others ...wt.Query[West]) wt.Query[West] {
+	return impl.As[*westQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *westQuery) Where(keep func(West) bool) wt.Query[West] {
 	if keep == nil {
 		return q
@@ -652,6 +721,11 @@ func (q *westQuery) OrderBy(compare func(a, b West) int) wt.Query[West] {
 //go:noinline
 func (q *westQuery) Desc() wt.Query[West] {
 	return impl.As[*westQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *westQuery) Unordered() wt.Query[West] {
+	return impl.As[*westQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -742,6 +816,38 @@ func (q *westQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[West](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *westQuery) Cursor() wt.Cursor[West] {
+	return (*dbWestCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *westQuery) Replace(rows iter.Seq[West]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held West
+		rows(func(row West) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbWestCursor impl.Cursor
+
+//go:noinline
+func (q *dbWestCursor) Next() (row West, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeWest(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbWestCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // WestIDStep narrows a query on the index ID by ID. It is a wt.Query[West] too.
 type WestIDStep = *dbWestIDStep
 
@@ -756,7 +862,8 @@ func (q *dbWestIDStep) Eq(v uint64) wt.Query[West] {
 	return impl.As[*westQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbWestIDStep) In(values ...uint64) wt.Query[West] {
@@ -798,12 +905,13 @@ func (q *dbWestIDStep) Between(low, high uint64) WestIDStep {
 	return impl.As[WestIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbWestIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbWestIDStep) Counts(filters ...wt.Query[West]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbWestDef = impl.Def{
@@ -953,6 +1061,21 @@ type ownerQuery struct {
 }
 
 //go:noinline
+func (q *ownerQuery) And(others ...wt.Query[Owner]) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *ownerQuery) Or(others ...wt.Query[Owner]) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *ownerQuery) Except(others ...wt.Query[Owner]) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *ownerQuery) Where(keep func(Owner) bool) wt.Query[Owner] {
 	if keep == nil {
 		return q
@@ -975,6 +1098,11 @@ func (q *ownerQuery) OrderBy(compare func(a, b Owner) int) wt.Query[Owner] {
 //go:noinline
 func (q *ownerQuery) Desc() wt.Query[Owner] {
 	return impl.As[*ownerQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ownerQuery) Unordered() wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1065,6 +1193,38 @@ func (q *ownerQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Owner](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *ownerQuery) Cursor() wt.Cursor[Owner] {
+	return (*dbOwnerCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *ownerQuery) Replace(rows iter.Seq[Owner]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Owner
+		rows(func(row Owner) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbOwnerCursor impl.Cursor
+
+//go:noinline
+func (q *dbOwnerCursor) Next() (row Owner, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeOwner(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbOwnerCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // OwnerIDStep narrows a query on the index ID by ID. It is a wt.Query[Owner] too.
 type OwnerIDStep = *dbOwnerIDStep
 
@@ -1079,7 +1239,8 @@ func (q *dbOwnerIDStep) Eq(v uint64) wt.Query[Owner] {
 	return impl.As[*ownerQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbOwnerIDStep) In(values ...uint64) wt.Query[Owner] {
@@ -1121,12 +1282,13 @@ func (q *dbOwnerIDStep) Between(low, high uint64) OwnerIDStep {
 	return impl.As[OwnerIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbOwnerIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbOwnerIDStep) Counts(filters ...wt.Query[Owner]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbOwnerDef = impl.Def{
@@ -1280,6 +1442,21 @@ type petQuery struct {
 }
 
 //go:noinline
+func (q *petQuery) And(others ...wt.Query[Pet]) wt.Query[Pet] {
+	return impl.As[*petQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *petQuery) Or(others ...wt.Query[Pet]) wt.Query[Pet] {
+	return impl.As[*petQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *petQuery) Except(others ...wt.Query[Pet]) wt.Query[Pet] {
+	return impl.As[*petQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *petQuery) Where(keep func(Pet) bool) wt.Query[Pet] {
 	if keep == nil {
 		return q
@@ -1302,6 +1479,11 @@ func (q *petQuery) OrderBy(compare func(a, b Pet) int) wt.Query[Pet] {
 //go:noinline
 func (q *petQuery) Desc() wt.Query[Pet] {
 	return impl.As[*petQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *petQuery) Unordered() wt.Query[Pet] {
+	return impl.As[*petQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1392,6 +1574,38 @@ func (q *petQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.
 	return impl.Watch[Pet](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *petQuery) Cursor() wt.Cursor[Pet] {
+	return (*dbPetCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *petQuery) Replace(rows iter.Seq[Pet]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Pet
+		rows(func(row Pet) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbPetCursor impl.Cursor
+
+//go:noinline
+func (q *dbPetCursor) Next() (row Pet, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodePet(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbPetCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // PetIDStep narrows a query on the index ID by ID. It is a wt.Query[Pet] too.
 type PetIDStep = *dbPetIDStep
 
@@ -1406,7 +1620,8 @@ func (q *dbPetIDStep) Eq(v uint64) wt.Query[Pet] {
 	return impl.As[*petQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbPetIDStep) In(values ...uint64) wt.Query[Pet] {
@@ -1448,16 +1663,95 @@ func (q *dbPetIDStep) Between(low, high uint64) PetIDStep {
 	return impl.As[PetIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbPetIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbPetIDStep) Counts(filters ...wt.Query[Pet]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // PetOwnerStep narrows a query on the index Owner by Owner. It is a wt.Query[Pet] too.
-type PetOwnerStep = PetIDStep
+type PetOwnerStep = *dbPetOwnerStep
+
+type dbPetOwnerStep struct {
+	petQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPetOwnerStep) Eq(v uint64) wt.Query[Pet] {
+	return impl.As[*petQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbPetOwnerStep) In(values ...uint64) wt.Query[Pet] {
+	return impl.As[*petQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *dbPetOwnerStep) Of(parents wt.Query[Owner]) wt.Query[Pet] {
+	return impl.As[*petQuery](impl.Of(&q.dbQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *dbPetOwnerStep) Targets(children wt.Query[Pet]) wt.Query[Owner] {
+	return impl.As[*ownerQuery](impl.Targets(&q.dbQuery, children))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPetOwnerStep) Gt(v uint64) PetOwnerStep {
+	return impl.As[PetOwnerStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPetOwnerStep) Ge(v uint64) PetOwnerStep {
+	return impl.As[PetOwnerStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPetOwnerStep) Lt(v uint64) PetOwnerStep {
+	return impl.As[PetOwnerStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPetOwnerStep) Le(v uint64) PetOwnerStep {
+	return impl.As[PetOwnerStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPetOwnerStep) Between(low, high uint64) PetOwnerStep {
+	return impl.As[PetOwnerStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPetOwnerStep) Counts(filters ...wt.Query[Pet]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
+}
 
 var dbPetDef = impl.Def{
 	Schema: `{"name":"Pet","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Owner","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Owner","fields":[["Owner"]],"backend":"arctic","ref":"Owner","cascade":true}]}`,
@@ -1612,6 +1906,21 @@ type strayQuery struct {
 }
 
 //go:noinline
+func (q *strayQuery) And(others ...wt.Query[Stray]) wt.Query[Stray] {
+	return impl.As[*strayQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *strayQuery) Or(others ...wt.Query[Stray]) wt.Query[Stray] {
+	return impl.As[*strayQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *strayQuery) Except(others ...wt.Query[Stray]) wt.Query[Stray] {
+	return impl.As[*strayQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *strayQuery) Where(keep func(Stray) bool) wt.Query[Stray] {
 	if keep == nil {
 		return q
@@ -1634,6 +1943,11 @@ func (q *strayQuery) OrderBy(compare func(a, b Stray) int) wt.Query[Stray] {
 //go:noinline
 func (q *strayQuery) Desc() wt.Query[Stray] {
 	return impl.As[*strayQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *strayQuery) Unordered() wt.Query[Stray] {
+	return impl.As[*strayQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1724,6 +2038,38 @@ func (q *strayQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Stray](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *strayQuery) Cursor() wt.Cursor[Stray] {
+	return (*dbStrayCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *strayQuery) Replace(rows iter.Seq[Stray]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Stray
+		rows(func(row Stray) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbStrayCursor impl.Cursor
+
+//go:noinline
+func (q *dbStrayCursor) Next() (row Stray, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeStray(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbStrayCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // StrayIDStep narrows a query on the index ID by ID. It is a wt.Query[Stray] too.
 type StrayIDStep = *dbStrayIDStep
 
@@ -1738,7 +2084,8 @@ func (q *dbStrayIDStep) Eq(v uint64) wt.Query[Stray] {
 	return impl.As[*strayQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbStrayIDStep) In(values ...uint64) wt.Query[Stray] {
@@ -1780,12 +2127,13 @@ func (q *dbStrayIDStep) Between(low, high uint64) StrayIDStep {
 	return impl.As[StrayIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbStrayIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbStrayIDStep) Counts(filters ...wt.Query[Stray]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // StrayOwnerStep narrows a query on the index Owner by Owner. It is a wt.Query[Stray] too.
@@ -1944,6 +2292,21 @@ type leaseQuery struct {
 }
 
 //go:noinline
+func (q *leaseQuery) And(others ...wt.Query[Lease]) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *leaseQuery) Or(others ...wt.Query[Lease]) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *leaseQuery) Except(others ...wt.Query[Lease]) wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *leaseQuery) Where(keep func(Lease) bool) wt.Query[Lease] {
 	if keep == nil {
 		return q
@@ -1966,6 +2329,11 @@ func (q *leaseQuery) OrderBy(compare func(a, b Lease) int) wt.Query[Lease] {
 //go:noinline
 func (q *leaseQuery) Desc() wt.Query[Lease] {
 	return impl.As[*leaseQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *leaseQuery) Unordered() wt.Query[Lease] {
+	return impl.As[*leaseQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2056,6 +2424,38 @@ func (q *leaseQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Lease](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *leaseQuery) Cursor() wt.Cursor[Lease] {
+	return (*dbLeaseCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *leaseQuery) Replace(rows iter.Seq[Lease]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Lease
+		rows(func(row Lease) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbLeaseCursor impl.Cursor
+
+//go:noinline
+func (q *dbLeaseCursor) Next() (row Lease, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeLease(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbLeaseCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // LeaseIDStep narrows a query on the index ID by ID. It is a wt.Query[Lease] too.
 type LeaseIDStep = *dbLeaseIDStep
 
@@ -2070,7 +2470,8 @@ func (q *dbLeaseIDStep) Eq(v uint64) wt.Query[Lease] {
 	return impl.As[*leaseQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbLeaseIDStep) In(values ...uint64) wt.Query[Lease] {
@@ -2112,12 +2513,13 @@ func (q *dbLeaseIDStep) Between(low, high uint64) LeaseIDStep {
 	return impl.As[LeaseIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbLeaseIDStep) Counts() iter.Seq2[uint64, int] {
-	return impl.Counts[uint64](&q.dbQuery, nil)
+func (q *dbLeaseIDStep) Counts(filters ...wt.Query[Lease]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // LeaseUntilStep narrows a query on the index Until by Until. It is a wt.Query[Lease] too.
@@ -2134,7 +2536,8 @@ func (q *dbLeaseUntilStep) Eq(v time.Time) wt.Query[Lease] {
 	return impl.As[*leaseQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbLeaseUntilStep) In(values ...time.Time) wt.Query[Lease] {
@@ -2176,12 +2579,13 @@ func (q *dbLeaseUntilStep) Between(low, high time.Time) LeaseUntilStep {
 	return impl.As[LeaseUntilStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbLeaseUntilStep) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.dbQuery, nil)
+func (q *dbLeaseUntilStep) Counts(filters ...wt.Query[Lease]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbLeaseDef = impl.Def{

@@ -276,6 +276,21 @@ type recordQuery struct {
 }
 
 //go:noinline
+func (q *recordQuery) And(others ...wt.Query[Record]) wt.Query[Record] {
+	return impl.As[*recordQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *recordQuery) Or(others ...wt.Query[Record]) wt.Query[Record] {
+	return impl.As[*recordQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *recordQuery) Except(others ...wt.Query[Record]) wt.Query[Record] {
+	return impl.As[*recordQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *recordQuery) Where(keep func(Record) bool) wt.Query[Record] {
 	if keep == nil {
 		return q
@@ -298,6 +313,11 @@ func (q *recordQuery) OrderBy(compare func(a, b Record) int) wt.Query[Record] {
 //go:noinline
 func (q *recordQuery) Desc() wt.Query[Record] {
 	return impl.As[*recordQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *recordQuery) Unordered() wt.Query[Record] {
+	return impl.As[*recordQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -387,6 +407,38 @@ func (q *recordQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Record](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *recordQuery) Cursor() wt.Cursor[Record] {
+	return (*dbRecordCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *recordQuery) Replace(rows iter.Seq[Record]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Record
+		rows(func(row Record) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbRecordCursor impl.Cursor
+
+//go:noinline
+func (q *dbRecordCursor) Next() (row Record, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeRecord(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbRecordCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // RecordKeyStep narrows a query on the index Key by Key. It is a wt.Query[Record] too.
 type RecordKeyStep = *dbRecordKeyStep
 
@@ -401,7 +453,8 @@ func (q *dbRecordKeyStep) Eq(v string) wt.Query[Record] {
 	return impl.As[*recordQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbRecordKeyStep) In(values ...string) wt.Query[Record] {
@@ -450,12 +503,13 @@ func (q *dbRecordKeyStep) Prefix(prefix string) RecordKeyStep {
 	return impl.As[RecordKeyStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbRecordKeyStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbRecordKeyStep) Counts(filters ...wt.Query[Record]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbRecordDef = impl.Def{

@@ -283,6 +283,21 @@ type keyedPageQuery struct {
 }
 
 //go:noinline
+func (q *keyedPageQuery) And(others ...wt.Query[KeyedPage]) wt.Query[KeyedPage] {
+	return impl.As[*keyedPageQuery](impl.And(&q.keyedQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *keyedPageQuery) Or(others ...wt.Query[KeyedPage]) wt.Query[KeyedPage] {
+	return impl.As[*keyedPageQuery](impl.Or(&q.keyedQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *keyedPageQuery) Except(others ...wt.Query[KeyedPage]) wt.Query[KeyedPage] {
+	return impl.As[*keyedPageQuery](impl.Except(&q.keyedQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *keyedPageQuery) Where(keep func(KeyedPage) bool) wt.Query[KeyedPage] {
 	if keep == nil {
 		return q
@@ -305,6 +320,11 @@ func (q *keyedPageQuery) OrderBy(compare func(a, b KeyedPage) int) wt.Query[Keye
 //go:noinline
 func (q *keyedPageQuery) Desc() wt.Query[KeyedPage] {
 	return impl.As[*keyedPageQuery](impl.Desc(&q.keyedQuery))
+}
+
+//go:noinline
+func (q *keyedPageQuery) Unordered() wt.Query[KeyedPage] {
+	return impl.As[*keyedPageQuery](impl.Unordered(&q.keyedQuery))
 }
 
 //go:noinline
@@ -394,6 +414,38 @@ func (q *keyedPageQuery) WatchFrom(ctx context.Context, revision uint64) iter.Se
 	return impl.Watch[KeyedPage](ctx, &q.keyedQuery, &revision)
 }
 
+//go:noinline
+func (q *keyedPageQuery) Cursor() wt.Cursor[KeyedPage] {
+	return (*keyedKeyedPageCursor)(impl.OpenCursor(&q.keyedQuery))
+}
+
+//go:noinline
+func (q *keyedPageQuery) Replace(rows iter.Seq[KeyedPage]) (wt.Replaced, error) {
+	return impl.Replace(&q.keyedQuery, func(add func(interface{}) bool) {
+		var held KeyedPage
+		rows(func(row KeyedPage) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type keyedKeyedPageCursor impl.Cursor
+
+//go:noinline
+func (q *keyedKeyedPageCursor) Next() (row KeyedPage, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		keyedDecodeKeyedPage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *keyedKeyedPageCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // KeyedPageIDStep narrows a query on the index ID by ID. It is a wt.Query[KeyedPage] too.
 type KeyedPageIDStep = *keyedKeyedPageIDStep
 
@@ -408,7 +460,8 @@ func (q *keyedKeyedPageIDStep) Eq(v uint32) wt.Query[KeyedPage] {
 	return impl.As[*keyedPageQuery](impl.Eq(&q.keyedQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *keyedKeyedPageIDStep) In(values ...uint32) wt.Query[KeyedPage] {
@@ -450,12 +503,13 @@ func (q *keyedKeyedPageIDStep) Between(low, high uint32) KeyedPageIDStep {
 	return impl.As[KeyedPageIDStep](impl.Between(&q.keyedQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *keyedKeyedPageIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.keyedQuery, nil)
+func (q *keyedKeyedPageIDStep) Counts(filters ...wt.Query[KeyedPage]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.keyedQuery, impl.Operands(filters), nil)
 }
 
 // KeyedPageLongStep narrows a query on the index Long by Long. It is a wt.Query[KeyedPage] too.
@@ -472,7 +526,8 @@ func (q *keyedKeyedPageLongStep) Eq(v bool) wt.Query[KeyedPage] {
 	return impl.As[*keyedPageQuery](impl.Eq(&q.keyedQuery, impl.Bool(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *keyedKeyedPageLongStep) In(values ...bool) wt.Query[KeyedPage] {
@@ -514,12 +569,13 @@ func (q *keyedKeyedPageLongStep) Between(low, high bool) KeyedPageLongStep {
 	return impl.As[KeyedPageLongStep](impl.Between(&q.keyedQuery, impl.Bool(low), impl.Bool(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *keyedKeyedPageLongStep) Counts() iter.Seq2[bool, int] {
-	return impl.Counts[bool](&q.keyedQuery, nil)
+func (q *keyedKeyedPageLongStep) Counts(filters ...wt.Query[KeyedPage]) iter.Seq2[bool, int] {
+	return impl.Counts[bool](&q.keyedQuery, impl.Operands(filters), nil)
 }
 
 var keyedKeyedPageDef = impl.Def{

@@ -283,6 +283,21 @@ type archiveQuery struct {
 }
 
 //go:noinline
+func (q *archiveQuery) And(others ...wt.Query[Archive]) wt.Query[Archive] {
+	return impl.As[*archiveQuery](impl.And(&q.movedQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *archiveQuery) Or(others ...wt.Query[Archive]) wt.Query[Archive] {
+	return impl.As[*archiveQuery](impl.Or(&q.movedQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *archiveQuery) Except(others ...wt.Query[Archive]) wt.Query[Archive] {
+	return impl.As[*archiveQuery](impl.Except(&q.movedQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *archiveQuery) Where(keep func(Archive) bool) wt.Query[Archive] {
 	if keep == nil {
 		return q
@@ -305,6 +320,11 @@ func (q *archiveQuery) OrderBy(compare func(a, b Archive) int) wt.Query[Archive]
 //go:noinline
 func (q *archiveQuery) Desc() wt.Query[Archive] {
 	return impl.As[*archiveQuery](impl.Desc(&q.movedQuery))
+}
+
+//go:noinline
+func (q *archiveQuery) Unordered() wt.Query[Archive] {
+	return impl.As[*archiveQuery](impl.Unordered(&q.movedQuery))
 }
 
 //go:noinline
@@ -395,6 +415,38 @@ func (q *archiveQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Archive](ctx, &q.movedQuery, &revision)
 }
 
+//go:noinline
+func (q *archiveQuery) Cursor() wt.Cursor[Archive] {
+	return (*movedArchiveCursor)(impl.OpenCursor(&q.movedQuery))
+}
+
+//go:noinline
+func (q *archiveQuery) Replace(rows iter.Seq[Archive]) (wt.Replaced, error) {
+	return impl.Replace(&q.movedQuery, func(add func(interface{}) bool) {
+		var held Archive
+		rows(func(row Archive) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type movedArchiveCursor impl.Cursor
+
+//go:noinline
+func (q *movedArchiveCursor) Next() (row Archive, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		movedDecodeArchive(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *movedArchiveCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ArchiveIDStep narrows a query on the index ID by ID. It is a wt.Query[Archive] too.
 type ArchiveIDStep = *movedArchiveIDStep
 
@@ -409,7 +461,8 @@ func (q *movedArchiveIDStep) Eq(v uint32) wt.Query[Archive] {
 	return impl.As[*archiveQuery](impl.Eq(&q.movedQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *movedArchiveIDStep) In(values ...uint32) wt.Query[Archive] {
@@ -451,12 +504,13 @@ func (q *movedArchiveIDStep) Between(low, high uint32) ArchiveIDStep {
 	return impl.As[ArchiveIDStep](impl.Between(&q.movedQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *movedArchiveIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.movedQuery, nil)
+func (q *movedArchiveIDStep) Counts(filters ...wt.Query[Archive]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.movedQuery, impl.Operands(filters), nil)
 }
 
 var movedArchiveDef = impl.Def{
@@ -613,6 +667,21 @@ type newPageQuery struct {
 }
 
 //go:noinline
+func (q *newPageQuery) And(others ...wt.Query[NewPage]) wt.Query[NewPage] {
+	return impl.As[*newPageQuery](impl.And(&q.movedQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *newPageQuery) Or(others ...wt.Query[NewPage]) wt.Query[NewPage] {
+	return impl.As[*newPageQuery](impl.Or(&q.movedQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *newPageQuery) Except(others ...wt.Query[NewPage]) wt.Query[NewPage] {
+	return impl.As[*newPageQuery](impl.Except(&q.movedQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *newPageQuery) Where(keep func(NewPage) bool) wt.Query[NewPage] {
 	if keep == nil {
 		return q
@@ -635,6 +704,11 @@ func (q *newPageQuery) OrderBy(compare func(a, b NewPage) int) wt.Query[NewPage]
 //go:noinline
 func (q *newPageQuery) Desc() wt.Query[NewPage] {
 	return impl.As[*newPageQuery](impl.Desc(&q.movedQuery))
+}
+
+//go:noinline
+func (q *newPageQuery) Unordered() wt.Query[NewPage] {
+	return impl.As[*newPageQuery](impl.Unordered(&q.movedQuery))
 }
 
 //go:noinline
@@ -725,6 +799,38 @@ func (q *newPageQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[NewPage](ctx, &q.movedQuery, &revision)
 }
 
+//go:noinline
+func (q *newPageQuery) Cursor() wt.Cursor[NewPage] {
+	return (*movedNewPageCursor)(impl.OpenCursor(&q.movedQuery))
+}
+
+//go:noinline
+func (q *newPageQuery) Replace(rows iter.Seq[NewPage]) (wt.Replaced, error) {
+	return impl.Replace(&q.movedQuery, func(add func(interface{}) bool) {
+		var held NewPage
+		rows(func(row NewPage) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type movedNewPageCursor impl.Cursor
+
+//go:noinline
+func (q *movedNewPageCursor) Next() (row NewPage, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		movedDecodeNewPage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *movedNewPageCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // NewPageIDStep narrows a query on the index ID by ID. It is a wt.Query[NewPage] too.
 type NewPageIDStep = *movedNewPageIDStep
 
@@ -739,7 +845,8 @@ func (q *movedNewPageIDStep) Eq(v uint32) wt.Query[NewPage] {
 	return impl.As[*newPageQuery](impl.Eq(&q.movedQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *movedNewPageIDStep) In(values ...uint32) wt.Query[NewPage] {
@@ -781,12 +888,13 @@ func (q *movedNewPageIDStep) Between(low, high uint32) NewPageIDStep {
 	return impl.As[NewPageIDStep](impl.Between(&q.movedQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *movedNewPageIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.movedQuery, nil)
+func (q *movedNewPageIDStep) Counts(filters ...wt.Query[NewPage]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.movedQuery, impl.Operands(filters), nil)
 }
 
 var movedNewPageDef = impl.Def{

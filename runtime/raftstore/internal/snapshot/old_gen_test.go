@@ -283,6 +283,21 @@ type pageQuery struct {
 }
 
 //go:noinline
+func (q *pageQuery) And(others ...wt.Query[Page]) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.And(&q.oldQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *pageQuery) Or(others ...wt.Query[Page]) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Or(&q.oldQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *pageQuery) Except(others ...wt.Query[Page]) wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Except(&q.oldQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *pageQuery) Where(keep func(Page) bool) wt.Query[Page] {
 	if keep == nil {
 		return q
@@ -305,6 +320,11 @@ func (q *pageQuery) OrderBy(compare func(a, b Page) int) wt.Query[Page] {
 //go:noinline
 func (q *pageQuery) Desc() wt.Query[Page] {
 	return impl.As[*pageQuery](impl.Desc(&q.oldQuery))
+}
+
+//go:noinline
+func (q *pageQuery) Unordered() wt.Query[Page] {
+	return impl.As[*pageQuery](impl.Unordered(&q.oldQuery))
 }
 
 //go:noinline
@@ -394,6 +414,38 @@ func (q *pageQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Page](ctx, &q.oldQuery, &revision)
 }
 
+//go:noinline
+func (q *pageQuery) Cursor() wt.Cursor[Page] {
+	return (*oldPageCursor)(impl.OpenCursor(&q.oldQuery))
+}
+
+//go:noinline
+func (q *pageQuery) Replace(rows iter.Seq[Page]) (wt.Replaced, error) {
+	return impl.Replace(&q.oldQuery, func(add func(interface{}) bool) {
+		var held Page
+		rows(func(row Page) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type oldPageCursor impl.Cursor
+
+//go:noinline
+func (q *oldPageCursor) Next() (row Page, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		oldDecodePage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *oldPageCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // PageIDStep narrows a query on the index ID by ID. It is a wt.Query[Page] too.
 type PageIDStep = *oldPageIDStep
 
@@ -408,7 +460,8 @@ func (q *oldPageIDStep) Eq(v uint32) wt.Query[Page] {
 	return impl.As[*pageQuery](impl.Eq(&q.oldQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oldPageIDStep) In(values ...uint32) wt.Query[Page] {
@@ -450,12 +503,13 @@ func (q *oldPageIDStep) Between(low, high uint32) PageIDStep {
 	return impl.As[PageIDStep](impl.Between(&q.oldQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oldPageIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.oldQuery, nil)
+func (q *oldPageIDStep) Counts(filters ...wt.Query[Page]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.oldQuery, impl.Operands(filters), nil)
 }
 
 var oldPageDef = impl.Def{
@@ -617,6 +671,21 @@ type noteQuery struct {
 }
 
 //go:noinline
+func (q *noteQuery) And(others ...wt.Query[Note]) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.And(&q.oldQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *noteQuery) Or(others ...wt.Query[Note]) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Or(&q.oldQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *noteQuery) Except(others ...wt.Query[Note]) wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Except(&q.oldQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *noteQuery) Where(keep func(Note) bool) wt.Query[Note] {
 	if keep == nil {
 		return q
@@ -639,6 +708,11 @@ func (q *noteQuery) OrderBy(compare func(a, b Note) int) wt.Query[Note] {
 //go:noinline
 func (q *noteQuery) Desc() wt.Query[Note] {
 	return impl.As[*noteQuery](impl.Desc(&q.oldQuery))
+}
+
+//go:noinline
+func (q *noteQuery) Unordered() wt.Query[Note] {
+	return impl.As[*noteQuery](impl.Unordered(&q.oldQuery))
 }
 
 //go:noinline
@@ -729,6 +803,38 @@ func (q *noteQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt
 	return impl.Watch[Note](ctx, &q.oldQuery, &revision)
 }
 
+//go:noinline
+func (q *noteQuery) Cursor() wt.Cursor[Note] {
+	return (*oldNoteCursor)(impl.OpenCursor(&q.oldQuery))
+}
+
+//go:noinline
+func (q *noteQuery) Replace(rows iter.Seq[Note]) (wt.Replaced, error) {
+	return impl.Replace(&q.oldQuery, func(add func(interface{}) bool) {
+		var held Note
+		rows(func(row Note) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type oldNoteCursor impl.Cursor
+
+//go:noinline
+func (q *oldNoteCursor) Next() (row Note, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		oldDecodeNote(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *oldNoteCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // NoteIDStep narrows a query on the index ID by ID. It is a wt.Query[Note] too.
 type NoteIDStep = *oldNoteIDStep
 
@@ -743,7 +849,8 @@ func (q *oldNoteIDStep) Eq(v uint8) wt.Query[Note] {
 	return impl.As[*noteQuery](impl.Eq(&q.oldQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *oldNoteIDStep) In(values ...uint8) wt.Query[Note] {
@@ -785,12 +892,13 @@ func (q *oldNoteIDStep) Between(low, high uint8) NoteIDStep {
 	return impl.As[NoteIDStep](impl.Between(&q.oldQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *oldNoteIDStep) Counts() iter.Seq2[uint8, int] {
-	return impl.Counts[uint8](&q.oldQuery, nil)
+func (q *oldNoteIDStep) Counts(filters ...wt.Query[Note]) iter.Seq2[uint8, int] {
+	return impl.Counts[uint8](&q.oldQuery, impl.Operands(filters), nil)
 }
 
 var oldNoteDef = impl.Def{

@@ -277,6 +277,21 @@ type raisedPageQuery struct {
 }
 
 //go:noinline
+func (q *raisedPageQuery) And(others ...wt.Query[RaisedPage]) wt.Query[RaisedPage] {
+	return impl.As[*raisedPageQuery](impl.And(&q.raisedQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *raisedPageQuery) Or(others ...wt.Query[RaisedPage]) wt.Query[RaisedPage] {
+	return impl.As[*raisedPageQuery](impl.Or(&q.raisedQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *raisedPageQuery) Except(others ...wt.Query[RaisedPage]) wt.Query[RaisedPage] {
+	return impl.As[*raisedPageQuery](impl.Except(&q.raisedQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *raisedPageQuery) Where(keep func(RaisedPage) bool) wt.Query[RaisedPage] {
 	if keep == nil {
 		return q
@@ -299,6 +314,11 @@ func (q *raisedPageQuery) OrderBy(compare func(a, b RaisedPage) int) wt.Query[Ra
 //go:noinline
 func (q *raisedPageQuery) Desc() wt.Query[RaisedPage] {
 	return impl.As[*raisedPageQuery](impl.Desc(&q.raisedQuery))
+}
+
+//go:noinline
+func (q *raisedPageQuery) Unordered() wt.Query[RaisedPage] {
+	return impl.As[*raisedPageQuery](impl.Unordered(&q.raisedQuery))
 }
 
 //go:noinline
@@ -388,6 +408,38 @@ func (q *raisedPageQuery) WatchFrom(ctx context.Context, revision uint64) iter.S
 	return impl.Watch[RaisedPage](ctx, &q.raisedQuery, &revision)
 }
 
+//go:noinline
+func (q *raisedPageQuery) Cursor() wt.Cursor[RaisedPage] {
+	return (*raisedRaisedPageCursor)(impl.OpenCursor(&q.raisedQuery))
+}
+
+//go:noinline
+func (q *raisedPageQuery) Replace(rows iter.Seq[RaisedPage]) (wt.Replaced, error) {
+	return impl.Replace(&q.raisedQuery, func(add func(interface{}) bool) {
+		var held RaisedPage
+		rows(func(row RaisedPage) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type raisedRaisedPageCursor impl.Cursor
+
+//go:noinline
+func (q *raisedRaisedPageCursor) Next() (row RaisedPage, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		raisedDecodeRaisedPage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *raisedRaisedPageCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // RaisedPageIDStep narrows a query on the index ID by ID. It is a wt.Query[RaisedPage] too.
 type RaisedPageIDStep = *raisedRaisedPageIDStep
 
@@ -402,7 +454,8 @@ func (q *raisedRaisedPageIDStep) Eq(v uint32) wt.Query[RaisedPage] {
 	return impl.As[*raisedPageQuery](impl.Eq(&q.raisedQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *raisedRaisedPageIDStep) In(values ...uint32) wt.Query[RaisedPage] {
@@ -444,12 +497,13 @@ func (q *raisedRaisedPageIDStep) Between(low, high uint32) RaisedPageIDStep {
 	return impl.As[RaisedPageIDStep](impl.Between(&q.raisedQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *raisedRaisedPageIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.raisedQuery, nil)
+func (q *raisedRaisedPageIDStep) Counts(filters ...wt.Query[RaisedPage]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.raisedQuery, impl.Operands(filters), nil)
 }
 
 var raisedRaisedPageDef = impl.Def{

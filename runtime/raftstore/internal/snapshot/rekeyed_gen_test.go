@@ -276,6 +276,21 @@ type pageByTitleQuery struct {
 }
 
 //go:noinline
+func (q *pageByTitleQuery) And(others ...wt.Query[PageByTitle]) wt.Query[PageByTitle] {
+	return impl.As[*pageByTitleQuery](impl.And(&q.rekeyedQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Or(others ...wt.Query[PageByTitle]) wt.Query[PageByTitle] {
+	return impl.As[*pageByTitleQuery](impl.Or(&q.rekeyedQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Except(others ...wt.Query[PageByTitle]) wt.Query[PageByTitle] {
+	return impl.As[*pageByTitleQuery](impl.Except(&q.rekeyedQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *pageByTitleQuery) Where(keep func(PageByTitle) bool) wt.Query[PageByTitle] {
 	if keep == nil {
 		return q
@@ -298,6 +313,11 @@ func (q *pageByTitleQuery) OrderBy(compare func(a, b PageByTitle) int) wt.Query[
 //go:noinline
 func (q *pageByTitleQuery) Desc() wt.Query[PageByTitle] {
 	return impl.As[*pageByTitleQuery](impl.Desc(&q.rekeyedQuery))
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Unordered() wt.Query[PageByTitle] {
+	return impl.As[*pageByTitleQuery](impl.Unordered(&q.rekeyedQuery))
 }
 
 //go:noinline
@@ -387,6 +407,38 @@ func (q *pageByTitleQuery) WatchFrom(ctx context.Context, revision uint64) iter.
 	return impl.Watch[PageByTitle](ctx, &q.rekeyedQuery, &revision)
 }
 
+//go:noinline
+func (q *pageByTitleQuery) Cursor() wt.Cursor[PageByTitle] {
+	return (*rekeyedPageByTitleCursor)(impl.OpenCursor(&q.rekeyedQuery))
+}
+
+//go:noinline
+func (q *pageByTitleQuery) Replace(rows iter.Seq[PageByTitle]) (wt.Replaced, error) {
+	return impl.Replace(&q.rekeyedQuery, func(add func(interface{}) bool) {
+		var held PageByTitle
+		rows(func(row PageByTitle) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type rekeyedPageByTitleCursor impl.Cursor
+
+//go:noinline
+func (q *rekeyedPageByTitleCursor) Next() (row PageByTitle, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		rekeyedDecodePageByTitle(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *rekeyedPageByTitleCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // PageByTitleTitleStep narrows a query on the index Title by Title. It is a wt.Query[PageByTitle] too.
 type PageByTitleTitleStep = *rekeyedPageByTitleTitleStep
 
@@ -401,7 +453,8 @@ func (q *rekeyedPageByTitleTitleStep) Eq(v string) wt.Query[PageByTitle] {
 	return impl.As[*pageByTitleQuery](impl.Eq(&q.rekeyedQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *rekeyedPageByTitleTitleStep) In(values ...string) wt.Query[PageByTitle] {
@@ -450,12 +503,13 @@ func (q *rekeyedPageByTitleTitleStep) Prefix(prefix string) PageByTitleTitleStep
 	return impl.As[PageByTitleTitleStep](impl.HasPrefix(&q.rekeyedQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *rekeyedPageByTitleTitleStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.rekeyedQuery, nil)
+func (q *rekeyedPageByTitleTitleStep) Counts(filters ...wt.Query[PageByTitle]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.rekeyedQuery, impl.Operands(filters), nil)
 }
 
 var rekeyedPageByTitleDef = impl.Def{

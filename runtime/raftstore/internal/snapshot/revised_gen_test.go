@@ -296,6 +296,21 @@ type revisedPageQuery struct {
 }
 
 //go:noinline
+func (q *revisedPageQuery) And(others ...wt.Query[RevisedPage]) wt.Query[RevisedPage] {
+	return impl.As[*revisedPageQuery](impl.And(&q.revisedQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *revisedPageQuery) Or(others ...wt.Query[RevisedPage]) wt.Query[RevisedPage] {
+	return impl.As[*revisedPageQuery](impl.Or(&q.revisedQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *revisedPageQuery) Except(others ...wt.Query[RevisedPage]) wt.Query[RevisedPage] {
+	return impl.As[*revisedPageQuery](impl.Except(&q.revisedQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *revisedPageQuery) Where(keep func(RevisedPage) bool) wt.Query[RevisedPage] {
 	if keep == nil {
 		return q
@@ -318,6 +333,11 @@ func (q *revisedPageQuery) OrderBy(compare func(a, b RevisedPage) int) wt.Query[
 //go:noinline
 func (q *revisedPageQuery) Desc() wt.Query[RevisedPage] {
 	return impl.As[*revisedPageQuery](impl.Desc(&q.revisedQuery))
+}
+
+//go:noinline
+func (q *revisedPageQuery) Unordered() wt.Query[RevisedPage] {
+	return impl.As[*revisedPageQuery](impl.Unordered(&q.revisedQuery))
 }
 
 //go:noinline
@@ -407,6 +427,38 @@ func (q *revisedPageQuery) WatchFrom(ctx context.Context, revision uint64) iter.
 	return impl.Watch[RevisedPage](ctx, &q.revisedQuery, &revision)
 }
 
+//go:noinline
+func (q *revisedPageQuery) Cursor() wt.Cursor[RevisedPage] {
+	return (*revisedRevisedPageCursor)(impl.OpenCursor(&q.revisedQuery))
+}
+
+//go:noinline
+func (q *revisedPageQuery) Replace(rows iter.Seq[RevisedPage]) (wt.Replaced, error) {
+	return impl.Replace(&q.revisedQuery, func(add func(interface{}) bool) {
+		var held RevisedPage
+		rows(func(row RevisedPage) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type revisedRevisedPageCursor impl.Cursor
+
+//go:noinline
+func (q *revisedRevisedPageCursor) Next() (row RevisedPage, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		revisedDecodeRevisedPage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *revisedRevisedPageCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // RevisedPageIDStep narrows a query on the index ID by ID. It is a wt.Query[RevisedPage] too.
 type RevisedPageIDStep = *revisedRevisedPageIDStep
 
@@ -421,7 +473,8 @@ func (q *revisedRevisedPageIDStep) Eq(v uint32) wt.Query[RevisedPage] {
 	return impl.As[*revisedPageQuery](impl.Eq(&q.revisedQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *revisedRevisedPageIDStep) In(values ...uint32) wt.Query[RevisedPage] {
@@ -463,12 +516,13 @@ func (q *revisedRevisedPageIDStep) Between(low, high uint32) RevisedPageIDStep {
 	return impl.As[RevisedPageIDStep](impl.Between(&q.revisedQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *revisedRevisedPageIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.revisedQuery, nil)
+func (q *revisedRevisedPageIDStep) Counts(filters ...wt.Query[RevisedPage]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.revisedQuery, impl.Operands(filters), nil)
 }
 
 var revisedRevisedPageDef = impl.Def{

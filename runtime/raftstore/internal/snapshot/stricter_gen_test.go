@@ -293,6 +293,21 @@ type uniquePageQuery struct {
 }
 
 //go:noinline
+func (q *uniquePageQuery) And(others ...wt.Query[UniquePage]) wt.Query[UniquePage] {
+	return impl.As[*uniquePageQuery](impl.And(&q.stricterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *uniquePageQuery) Or(others ...wt.Query[UniquePage]) wt.Query[UniquePage] {
+	return impl.As[*uniquePageQuery](impl.Or(&q.stricterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *uniquePageQuery) Except(others ...wt.Query[UniquePage]) wt.Query[UniquePage] {
+	return impl.As[*uniquePageQuery](impl.Except(&q.stricterQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *uniquePageQuery) Where(keep func(UniquePage) bool) wt.Query[UniquePage] {
 	if keep == nil {
 		return q
@@ -315,6 +330,11 @@ func (q *uniquePageQuery) OrderBy(compare func(a, b UniquePage) int) wt.Query[Un
 //go:noinline
 func (q *uniquePageQuery) Desc() wt.Query[UniquePage] {
 	return impl.As[*uniquePageQuery](impl.Desc(&q.stricterQuery))
+}
+
+//go:noinline
+func (q *uniquePageQuery) Unordered() wt.Query[UniquePage] {
+	return impl.As[*uniquePageQuery](impl.Unordered(&q.stricterQuery))
 }
 
 //go:noinline
@@ -404,6 +424,38 @@ func (q *uniquePageQuery) WatchFrom(ctx context.Context, revision uint64) iter.S
 	return impl.Watch[UniquePage](ctx, &q.stricterQuery, &revision)
 }
 
+//go:noinline
+func (q *uniquePageQuery) Cursor() wt.Cursor[UniquePage] {
+	return (*stricterUniquePageCursor)(impl.OpenCursor(&q.stricterQuery))
+}
+
+//go:noinline
+func (q *uniquePageQuery) Replace(rows iter.Seq[UniquePage]) (wt.Replaced, error) {
+	return impl.Replace(&q.stricterQuery, func(add func(interface{}) bool) {
+		var held UniquePage
+		rows(func(row UniquePage) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type stricterUniquePageCursor impl.Cursor
+
+//go:noinline
+func (q *stricterUniquePageCursor) Next() (row UniquePage, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		stricterDecodeUniquePage(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *stricterUniquePageCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // UniquePageIDStep narrows a query on the index ID by ID. It is a wt.Query[UniquePage] too.
 type UniquePageIDStep = *stricterUniquePageIDStep
 
@@ -418,7 +470,8 @@ func (q *stricterUniquePageIDStep) Eq(v uint32) wt.Query[UniquePage] {
 	return impl.As[*uniquePageQuery](impl.Eq(&q.stricterQuery, impl.Uint(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *stricterUniquePageIDStep) In(values ...uint32) wt.Query[UniquePage] {
@@ -460,12 +513,13 @@ func (q *stricterUniquePageIDStep) Between(low, high uint32) UniquePageIDStep {
 	return impl.As[UniquePageIDStep](impl.Between(&q.stricterQuery, impl.Uint(low), impl.Uint(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *stricterUniquePageIDStep) Counts() iter.Seq2[uint32, int] {
-	return impl.Counts[uint32](&q.stricterQuery, nil)
+func (q *stricterUniquePageIDStep) Counts(filters ...wt.Query[UniquePage]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.stricterQuery, impl.Operands(filters), nil)
 }
 
 // UniquePageTitleStep narrows a query on the index Title by Title. It is a wt.Query[UniquePage] too.
@@ -482,7 +536,8 @@ func (q *stricterUniquePageTitleStep) Eq(v string) wt.Query[UniquePage] {
 	return impl.As[*uniquePageQuery](impl.Eq(&q.stricterQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *stricterUniquePageTitleStep) In(values ...string) wt.Query[UniquePage] {
@@ -531,12 +586,13 @@ func (q *stricterUniquePageTitleStep) Prefix(prefix string) UniquePageTitleStep 
 	return impl.As[UniquePageTitleStep](impl.HasPrefix(&q.stricterQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *stricterUniquePageTitleStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.stricterQuery, nil)
+func (q *stricterUniquePageTitleStep) Counts(filters ...wt.Query[UniquePage]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.stricterQuery, impl.Operands(filters), nil)
 }
 
 var stricterUniquePageDef = impl.Def{

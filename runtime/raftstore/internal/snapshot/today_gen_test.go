@@ -293,6 +293,21 @@ type valuedQuery struct {
 }
 
 //go:noinline
+func (q *valuedQuery) And(others ...wt.Query[Valued]) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.And(&q.todayQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *valuedQuery) Or(others ...wt.Query[Valued]) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Or(&q.todayQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *valuedQuery) Except(others ...wt.Query[Valued]) wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Except(&q.todayQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *valuedQuery) Where(keep func(Valued) bool) wt.Query[Valued] {
 	if keep == nil {
 		return q
@@ -315,6 +330,11 @@ func (q *valuedQuery) OrderBy(compare func(a, b Valued) int) wt.Query[Valued] {
 //go:noinline
 func (q *valuedQuery) Desc() wt.Query[Valued] {
 	return impl.As[*valuedQuery](impl.Desc(&q.todayQuery))
+}
+
+//go:noinline
+func (q *valuedQuery) Unordered() wt.Query[Valued] {
+	return impl.As[*valuedQuery](impl.Unordered(&q.todayQuery))
 }
 
 //go:noinline
@@ -404,6 +424,38 @@ func (q *valuedQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Valued](ctx, &q.todayQuery, &revision)
 }
 
+//go:noinline
+func (q *valuedQuery) Cursor() wt.Cursor[Valued] {
+	return (*todayValuedCursor)(impl.OpenCursor(&q.todayQuery))
+}
+
+//go:noinline
+func (q *valuedQuery) Replace(rows iter.Seq[Valued]) (wt.Replaced, error) {
+	return impl.Replace(&q.todayQuery, func(add func(interface{}) bool) {
+		var held Valued
+		rows(func(row Valued) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type todayValuedCursor impl.Cursor
+
+//go:noinline
+func (q *todayValuedCursor) Next() (row Valued, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		todayDecodeValued(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *todayValuedCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ValuedGroupSerialStep narrows a query on the index GroupSerial by Group. It is a wt.Query[Valued] too.
 type ValuedGroupSerialStep = *todayValuedGroupSerialStep
 
@@ -418,11 +470,12 @@ func (q *todayValuedGroupSerialStep) Eq(v string) ValuedGroupSerialStep2 {
 	return impl.As[ValuedGroupSerialStep2](impl.Eq(&q.todayQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *todayValuedGroupSerialStep) In(values ...string) wt.Query[Valued] {
-	return impl.As[*valuedQuery](impl.In(&q.todayQuery, values, impl.String[string]))
+func (q *todayValuedGroupSerialStep) In(values ...string) ValuedGroupSerialStep2 {
+	return impl.As[ValuedGroupSerialStep2](impl.In(&q.todayQuery, values, impl.String[string]))
 }
 
 // Gt keeps the rows whose field is above this value.
@@ -467,12 +520,13 @@ func (q *todayValuedGroupSerialStep) Prefix(prefix string) ValuedGroupSerialStep
 	return impl.As[ValuedGroupSerialStep](impl.HasPrefix(&q.todayQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *todayValuedGroupSerialStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.todayQuery, nil)
+func (q *todayValuedGroupSerialStep) Counts(filters ...wt.Query[Valued]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.todayQuery, impl.Operands(filters), nil)
 }
 
 // ValuedGroupSerialStep2 narrows a query on the index GroupSerial by Serial. It is a wt.Query[Valued] too.
@@ -489,7 +543,8 @@ func (q *todayValuedGroupSerialStep2) Eq(v int) wt.Query[Valued] {
 	return impl.As[*valuedQuery](impl.Eq(&q.todayQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *todayValuedGroupSerialStep2) In(values ...int) wt.Query[Valued] {
@@ -531,12 +586,13 @@ func (q *todayValuedGroupSerialStep2) Between(low, high int) ValuedGroupSerialSt
 	return impl.As[ValuedGroupSerialStep2](impl.Between(&q.todayQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *todayValuedGroupSerialStep2) Counts() iter.Seq2[int, int] {
-	return impl.Counts[int](&q.todayQuery, nil)
+func (q *todayValuedGroupSerialStep2) Counts(filters ...wt.Query[Valued]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.todayQuery, impl.Operands(filters), nil)
 }
 
 var todayValuedArenas impl.Arenas
@@ -824,6 +880,21 @@ type sessionQuery struct {
 }
 
 //go:noinline
+func (q *sessionQuery) And(others ...wt.Query[Session]) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.And(&q.todayQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sessionQuery) Or(others ...wt.Query[Session]) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Or(&q.todayQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *sessionQuery) Except(others ...wt.Query[Session]) wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Except(&q.todayQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *sessionQuery) Where(keep func(Session) bool) wt.Query[Session] {
 	if keep == nil {
 		return q
@@ -846,6 +917,11 @@ func (q *sessionQuery) OrderBy(compare func(a, b Session) int) wt.Query[Session]
 //go:noinline
 func (q *sessionQuery) Desc() wt.Query[Session] {
 	return impl.As[*sessionQuery](impl.Desc(&q.todayQuery))
+}
+
+//go:noinline
+func (q *sessionQuery) Unordered() wt.Query[Session] {
+	return impl.As[*sessionQuery](impl.Unordered(&q.todayQuery))
 }
 
 //go:noinline
@@ -935,6 +1011,38 @@ func (q *sessionQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Session](ctx, &q.todayQuery, &revision)
 }
 
+//go:noinline
+func (q *sessionQuery) Cursor() wt.Cursor[Session] {
+	return (*todaySessionCursor)(impl.OpenCursor(&q.todayQuery))
+}
+
+//go:noinline
+func (q *sessionQuery) Replace(rows iter.Seq[Session]) (wt.Replaced, error) {
+	return impl.Replace(&q.todayQuery, func(add func(interface{}) bool) {
+		var held Session
+		rows(func(row Session) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type todaySessionCursor impl.Cursor
+
+//go:noinline
+func (q *todaySessionCursor) Next() (row Session, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		todayDecodeSession(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *todaySessionCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // SessionTokenStep narrows a query on the index Token by Token. It is a wt.Query[Session] too.
 type SessionTokenStep = *todaySessionTokenStep
 
@@ -949,7 +1057,8 @@ func (q *todaySessionTokenStep) Eq(v string) wt.Query[Session] {
 	return impl.As[*sessionQuery](impl.Eq(&q.todayQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *todaySessionTokenStep) In(values ...string) wt.Query[Session] {
@@ -998,12 +1107,13 @@ func (q *todaySessionTokenStep) Prefix(prefix string) SessionTokenStep {
 	return impl.As[SessionTokenStep](impl.HasPrefix(&q.todayQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *todaySessionTokenStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.todayQuery, nil)
+func (q *todaySessionTokenStep) Counts(filters ...wt.Query[Session]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.todayQuery, impl.Operands(filters), nil)
 }
 
 // SessionUpperStep narrows a query on the index Upper by Upper. It is a wt.Query[Session] too.

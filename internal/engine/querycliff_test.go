@@ -1,0 +1,206 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/worktable/worktable/persist/keyplan"
+)
+
+// As in cliff_test.go, these count entries, steps or bytes.
+
+func (h items) in(index int, values ...uint64) Query {
+	q := h.By(index)
+	q.In(len(values), func(i int) keyplan.Arg { return word(values[i]) })
+	return q
+}
+
+func both(q Query, others ...Query) Query {
+	for _, other := range others {
+		q.And(&other)
+	}
+	return q
+}
+
+func TestAQueryInsideALargeCommitSortsNothing(t *testing.T) {
+	db, live := newItems(t)
+	must(t, live.insertAll(itemsFrom(1, manyRows)))
+	view := openView(t, db)
+	tenRows := func() {
+		q := view.where(byID, keyplan.Gt, manyRows/2)
+		q.Limit(10)
+		wantAtMost(t, "bytes", allocatedBy(func() { wantEqual(t, "rows", len(idsOf(q)), 10) }), manyRows)
+	}
+	at(t, afterPublication, tenRows)
+	_, err := live.By(byID).Delete()
+	must(t, err)
+	tenRows()
+}
+
+func TestAQueryThatOutlastsALargeCommitLeavesItsVersionsToAnotherGoroutine(t *testing.T) {
+	_, live := newItems(t)
+	must(t, live.insertAll(itemsFrom(1, manyRows)))
+	own, steps := currentGoroutine(), 0
+	for range live.By(byID).Each {
+		_, err := live.By(byID).Delete()
+		must(t, err)
+		atEach(t, atKeptVersion, func() {
+			if currentGoroutine() == own {
+				steps++
+			}
+		})
+		break
+	}
+	wantEqual(t, "retained versions", live.table.Stats().Retained, 0)
+	wantAtMost(t, "versions that the query dropped", steps, 2*releaseStep)
+}
+
+// atEach runs fn every time that the engine comes to a point, until the test ends.
+func atEach(t *testing.T, point pausePoint, fn func()) {
+	var again func()
+	again = func() {
+		fn()
+		paused[point].Store(&again)
+	}
+	paused[point].Store(&again)
+	t.Cleanup(func() { paused[point].Store(nil) })
+}
+
+func TestClosingViewsNewestFirstIsLinear(t *testing.T) {
+	const rows = 1000
+	db, live := newItems(t)
+	var views []Scope
+	for id := uint64(1); id <= rows; id++ {
+		must(t, live.fill(id, id))
+		views = append(views, db.View())
+	}
+	_, err := live.By(byID).Modify(changing(func(it item) item { return it.noting(1) }))
+	must(t, err)
+	steps := 0
+	atEach(t, atKeptVersion, func() { steps++ })
+	for i, view := range slices.Backward(views) {
+		wantEqual(t, "retained versions", live.table.Stats().Retained, i+1)
+		view.CloseView()
+	}
+	wantAtMost(t, "versions looked at", steps, rows*(1+maxLanes))
+}
+
+func TestCountsOnASliceIsLinearInAViewWhoseRowsHaveChanged(t *testing.T) {
+	cost := func(tags int) int {
+		db, live := newTagged(t, 8, tags)
+		view := openView(t, db)
+		_, err := live.By(byID).Modify(changing(func(it item) item { return it.tagged(it.Tags[1:]...) }))
+		must(t, err)
+		return allocatedBy(func() {
+			values := 0
+			for _, rows := range view.By(byTags).Counts {
+				wantEqual(t, "rows", rows, 8)
+				values++
+			}
+			wantEqual(t, "values", values, tags)
+		})
+	}
+	wantAtMost(t, "bytes for 8 times the tags", cost(800), 20*cost(100))
+}
+
+func TestATransactionDrainsAnInOnASliceInLinearWork(t *testing.T) {
+	const rows = 500
+	db, live := newTagged(t, rows, 2)
+	queue := live.meter(byTags)
+	must(t, update(db, func(tx items) error {
+		for id := uint64(1); id <= rows; id++ {
+			wantEqual(t, "the head", firstID(tx.in(byTags, 0, 1)), id)
+			must(t, tx.upsert(newItem(id).tagged(7)))
+		}
+		wantEqual(t, "the head", firstID(tx.in(byTags, 0, 1)), 0)
+		return nil
+	}))
+	wantAtMost(t, "entries", queue.scanned, oneLook*rows)
+}
+
+func TestTheLastPageOfASliceIndexBuildsFewKeys(t *testing.T) {
+	const rows, tags = 4000, 3
+	_, live := newTagged(t, rows, tags)
+	entries := live.meter(byTags)
+	lastPage := func() (work int) {
+		q := live.By(byTags)
+		q.After(newItem(rows - 10).tagged(0).encode())
+		var w Walk
+		w.Start(&q)
+		defer w.Close()
+		found := 0
+		for batch := w.Next(); len(batch) > 0; batch = w.Next() {
+			found += len(batch)
+		}
+		wantEqual(t, "rows", found, 10)
+		return w.cursor.work
+	}
+	// To build the keys of each entry's row would be some forty units.
+	wantAtMost(t, "work of the first call", lastPage(), 3*rows*tags)
+	wantAtMost(t, "entries of a later one", entries.during(func() { lastPage() }), rows/2)
+}
+
+func TestFirstOnAViewOfASliceIndexPassesLaterRowsOnce(t *testing.T) {
+	db, live := newItems(t)
+	for id := uint64(1); id <= fewRows; id++ {
+		must(t, live.upsert(newItem(id).tagged(8, 9)))
+	}
+	view, tags := openView(t, db), live.meter(byTags)
+	later := itemsFrom(fewRows+1, manyRows)
+	for i := range later {
+		later[i].Tags = []uint16{1, 2}
+	}
+	must(t, live.insertAll(later))
+	must(t, live.remove(1))
+	first := func() { wantEqual(t, "the first row", firstID(view.By(byTags)), 1) }
+	wantAtMost(t, "entries of the first call", tags.during(first), 5*fewRows)
+	first()
+	wantAtMost(t, "entries of a later one", tags.during(first), oneLook)
+}
+
+// newGrouped returns rows of which the last ten are in group 1, and all have two tags.
+func newGrouped(t *testing.T, rows uint64) items {
+	_, live := newItems(t)
+	all := itemsFrom(1, rows)
+	for i := range all {
+		if all[i].Tags = []uint16{1, 2}; all[i].ID > rows-10 {
+			all[i].Group = 1
+		}
+	}
+	must(t, live.insertAll(all))
+	return live
+}
+
+func TestAndReadsLittleOfALargeOperandInAnyOrder(t *testing.T) {
+	for _, rows := range []uint64{1000, manyRows} {
+		live := newGrouped(t, rows)
+		meters := []*meter{live.meter(byID), live.meter(byGroup), live.meter(byTags)}
+		small, large, tagged := live.where(byGroup, keyplan.Eq, 1), live.where(byID, keyplan.Ge, 2), live.in(byTags, 1, 2)
+		either := small
+		either.Or(&tagged)
+		for i, q := range []Query{both(small, large), both(large, small), both(tagged, large, small), both(large, either, small)} {
+			for _, m := range meters {
+				m.scanned = 0
+			}
+			wantEqual(t, "rows", len(idsOf(q)), 10)
+			wantEqual(t, "the count", q.Count(), 10)
+			wantAtMost(t, fmt.Sprint("entries of query ", i), meters[0].scanned+meters[1].scanned+meters[2].scanned, 250)
+		}
+	}
+}
+
+func TestAPageOfLargeOperandsReadsLittleOfThem(t *testing.T) {
+	live := newGrouped(t, manyRows)
+	groups, tags := live.meter(byGroup), live.meter(byTags)
+	rows, _, err := both(live.By(byName), live.where(byGroup, keyplan.Eq, 0), live.where(byTags, keyplan.Eq, 1)).Page("", 10)
+	must(t, err)
+	wantEqual(t, "rows", len(rows), 10)
+	wantAtMost(t, "entries", groups.scanned+tags.scanned, manyRows/5)
+}
+
+func TestCountOfInOnASliceBuildsNoKeys(t *testing.T) {
+	const rows, tags = 20, 1000
+	_, live := newTagged(t, rows, tags)
+	wantAtMost(t, "bytes", allocatedBy(func() { wantEqual(t, "rows", live.in(byTags, 3, 7).Count(), rows) }), 2*rows*tags)
+}

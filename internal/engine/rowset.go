@@ -1,0 +1,282 @@
+package engine
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/worktable/worktable/persist/keyplan"
+)
+
+// How a combined query is run
+//
+// Each operand becomes a rowSet, which can say in two ways whether it has a row. It can test the row, by its
+// keys and without decoding it. Or it can collect all its own rows, mostly as links straight from an index, and
+// from then on look in a bitmap. Testing is better for a large operand and collecting for a small one, but
+// no index knows how many entries a range has. So nothing is estimated:
+//
+//   - A set spends as much on collecting as its tests have cost so far, until it is complete.
+//   - An intersection collects its operands side by side. The first to be complete is the smallest, and its rows
+//     are put to the others.
+//   - A query with an order walks its index in the same race, and sorts the smallest operand's rows instead
+//     once that is less work (streams.go).
+//
+// Each of these costs a small multiple of the better choice at most, however the operands were written.
+
+// Work is counted in entries that a scan passes. These are rough prices for the rest.
+const (
+	keyWork    = 8  // to build one key of a row
+	lookupWork = 16 // to find a row by its primary key
+	seekWork   = 64 // to start a scan
+	decodeWork = 64
+
+	// leastWork is the first share of a race, which completes an operand of a few rows.
+	leastWork = 16
+	// worthCollecting is the cost of tests below which a set does not start to collect.
+	worthCollecting = 512
+)
+
+// An evaluation is one run of a combined query, on one instant of all its tables.
+type evaluation struct {
+	tables  []*rowIDs
+	sets    []*rowSet // of which the first used are in use
+	used    int
+	cursors []*Cursor
+	work    int
+	scratch Scratch
+	stream  orderedStream
+}
+
+var evaluationPool = sync.Pool{New: func() any { return new(evaluation) }}
+
+// newEvaluation has no source yet. Its sets can test rows, but not collect them.
+func newEvaluation() *evaluation { return evaluationPool.Get().(*evaluation) }
+
+// evaluate takes hold of all that the query reads. The caller must close the evaluation.
+func (q *Query) evaluate() *evaluation {
+	e, h, others := newEvaluation(), q.handle, q.refined().tables
+	reads := func(t *Table) bool { return t == h.table || slices.Contains(others, t) }
+	if h.view == nil && h.tx == nil && len(others) > 0 {
+		for _, snap := range h.table.db.acquireShown(reads) {
+			if snap != nil {
+				e.addSource(snap.contents.table, snap.source())
+			}
+		}
+		return e
+	}
+	held := false
+	defer func() {
+		if !held { // a view was closed meanwhile
+			e.close()
+		}
+	}()
+	for _, t := range h.table.group {
+		if other := *h; reads(t) {
+			other.table = t
+			e.addSource(t, other.source())
+		}
+	}
+	held = true
+	return e
+}
+
+// addSource takes over a hold on a source.
+func (e *evaluation) addSource(t *Table, s source) {
+	n := len(e.tables)
+	if e.tables = slices.Grow(e.tables, 1)[:n+1]; e.tables[n] == nil {
+		e.tables[n] = new(rowIDs)
+	}
+	e.tables[n].source, e.tables[n].table = s, t
+}
+
+// rowsOf returns nil if the evaluation has no source for the table.
+func (e *evaluation) rowsOf(t *Table) *rowIDs {
+	for _, rows := range e.tables {
+		if rows.table == t {
+			return rows
+		}
+	}
+	return nil
+}
+
+// open starts a walk that ends with the evaluation.
+func (e *evaluation) open(rows *rowIDs, span *Span, desc bool) *Cursor {
+	c := rows.share().open(span, desc, leastWork)
+	e.cursors = append(e.cursors, c)
+	return c
+}
+
+// next reads the IDs of up to about want more rows from a cursor, and counts the work.
+func (e *evaluation) next(rows *rowIDs, c *Cursor, want int) []uint32 {
+	before := c.work
+	c.size = min(max(want, leastWork), maxBatch)
+	ids := rows.next(c)
+	e.work += 1 + c.work - before
+	return ids
+}
+
+// eachSource yields every hold that the evaluation has.
+func (e *evaluation) eachSource(yield func(*source)) {
+	for _, rows := range e.tables {
+		yield(&rows.source)
+	}
+	for _, c := range e.cursors {
+		c.eachSource(yield)
+	}
+}
+
+func (e *evaluation) close() {
+	for _, c := range e.cursors {
+		c.Close()
+	}
+	for _, rows := range e.tables {
+		rows.release()
+		*rows = rowIDs{versions: rows.versions}
+	}
+	for _, s := range e.sets[:e.used] {
+		s.members.reset()
+		*s = rowSet{members: s.members, keys: s.keys}
+	}
+	clear(e.cursors)
+	e.tables, e.cursors, e.used, e.work = e.tables[:0], e.cursors[:0], 0, 0
+	e.scratch.Forget()
+	e.stream.reset()
+	evaluationPool.Put(e)
+}
+
+// A rowSet is the rows of a query or of a part of one, in no order.
+type rowSet struct {
+	*evaluation
+	selector selector
+	rows     *rowIDs
+	members  idSet // that have been collected
+	complete bool
+	debt     int             // what tests have cost, less what collecting has
+	keys     keyplan.Entries // for the selector
+}
+
+// A selector says which rows a set has.
+type selector interface {
+	// step adds some more rows to the set, for about so much work, and reports whether it has them all.
+	step(s *rowSet, work int) (complete bool)
+	// test reports whether the set has a row, without its members.
+	test(s *rowSet, id uint32, row string) bool
+}
+
+func (e *evaluation) newSet(t *Table, by selector) *rowSet {
+	if e.used == len(e.sets) {
+		e.sets = append(e.sets, new(rowSet))
+	}
+	s := e.sets[e.used]
+	e.used++
+	s.evaluation, s.selector, s.rows = e, by, e.rowsOf(t)
+	return s
+}
+
+func (s *rowSet) size() int { return len(s.members.list) }
+
+// collect goes on collecting for about so much work, and reports whether the set is complete.
+func (s *rowSet) collect(work int) bool {
+	for start := s.work; !s.complete && s.work-start < work; s.work++ {
+		s.complete = s.selector.step(s, work-(s.work-start))
+	}
+	return s.complete
+}
+
+// has reports whether the set has a row. The row may be "" if its ID is given, and the ID may be noID.
+func (s *rowSet) has(id uint32, row string) bool {
+	switch {
+	case id == noID:
+		return s.selector.test(s, id, row)
+	case s.complete:
+		return s.members.has(id)
+	case row == "":
+		row = s.rows.row(id)
+	}
+	before := s.work
+	found := s.selector.test(s, id, row)
+	s.pay(s.work - before)
+	return found
+}
+
+// pay collects for as much work as tests have cost, or are about to. That is not counted as work of the caller,
+// which would pay for it again.
+func (s *rowSet) pay(work int) {
+	if s.debt += work; s.debt >= worthCollecting {
+		before := s.work
+		s.collect(s.debt)
+		s.debt, s.work = 0, before
+	}
+}
+
+// expect is told that so many rows are about to be tested, and pays for that first.
+func (s *rowSet) expect(rows int) {
+	price := keyWork
+	if span, ok := s.selector.(*spanSelector); ok && span.query.Index().Multi {
+		price *= 6
+	}
+	if work := rows * price; work >= worthCollecting {
+		s.pay(work)
+		s.debt -= work
+	}
+}
+
+// A filter is the sets that a row must be in, and those that it must not be in.
+type filter struct{ all, none []*rowSet }
+
+func (f *filter) passes(id uint32, row string) bool {
+	for _, s := range f.all {
+		if !s.has(id, row) {
+			return false
+		}
+	}
+	for _, s := range f.none {
+		if s.has(id, row) {
+			return false
+		}
+	}
+	return true
+}
+
+// apply removes the IDs that do not pass. Bitmaps come first, so that fewer rows have to be looked at.
+func (f *filter) apply(rows *rowIDs, ids []uint32) []uint32 {
+	for _, complete := range [...]bool{true, false} {
+		for i, sets := range [...][]*rowSet{f.all, f.none} {
+			for _, s := range sets {
+				if complete && !s.complete {
+					continue
+				}
+				if !s.complete {
+					rows.warm(ids)
+				}
+				kept := ids[:0]
+				for _, id := range ids {
+					if s.has(id, "") == (i == 0) {
+						kept = append(kept, id)
+					}
+				}
+				ids = kept
+			}
+		}
+	}
+	return ids
+}
+
+// race gives each set of all the same work, and returns the smallest that is complete, or nil.
+func (f *filter) race(work int) (smallest *rowSet) {
+	for _, s := range f.all {
+		if s.collect(work) && (smallest == nil || s.size() < smallest.size()) {
+			smallest = s
+			work = min(work, s.size()/2) // the others are no smaller unless they need much less
+		}
+	}
+	return smallest
+}
+
+// expect prepares the sets for so many rows.
+func (f *filter) expect(rows int) {
+	for _, sets := range [...][]*rowSet{f.all, f.none} {
+		for _, s := range sets {
+			s.expect(rows)
+		}
+	}
+}

@@ -1,0 +1,243 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/worktable/worktable/internal/prefetch"
+	"github.com/worktable/worktable/wal/borrow"
+)
+
+// A rowStream gives a walk its rows, some at a time, and none at the end. The slice is good until the next call.
+type rowStream interface{ Next() []string }
+
+// An orderedStream gives the rows of a combined query in the order of its index. It walks that index and filters
+// what it meets, while the operands are collected side by side. Once one of those is complete, and the walk has
+// cost what sorting that one would, it sorts the rows that are left instead.
+type orderedStream struct {
+	*evaluation
+	query Query
+	span  Span
+	rows  *rowIDs
+	want  int // how many more rows the query needs at most
+	filter
+
+	cursor   *Cursor // nil until the walk begins
+	share    int     // of work that each operand gets next
+	walked   int     // the work of the cursor
+	smallest *rowSet
+	given    idSet
+
+	isSorted bool
+	sorted   []placedID
+	keys     []byte // that those lie in
+	ids      []uint32
+	out      []string
+}
+
+type placedID struct {
+	key string
+	id  uint32
+}
+
+// start readies f, which is the evaluation's own stream or a new one.
+func (f *orderedStream) start(e *evaluation, q *Query, want int) {
+	f.evaluation, f.query, f.span, f.rows, f.want, f.share = e, *q, q.span(), e.rowsOf(q.Table()), want, leastWork
+	f.filter = e.filterOf(&f.query)
+}
+
+// keptSorted bounds the buffers that a pooled stream keeps.
+const keptSorted = 1 << 14
+
+func (f *orderedStream) reset() {
+	if cap(f.sorted) > keptSorted {
+		f.sorted, f.keys = nil, nil
+	}
+	f.given.reset()
+	clear(f.out)
+	*f = orderedStream{given: f.given, sorted: f.sorted[:0], keys: f.keys[:0], ids: f.ids[:0], out: f.out[:0]}
+}
+
+func (f *orderedStream) Next() []string {
+	clear(f.out)
+	f.out = f.out[:0]
+	for len(f.out) == 0 && !f.isSorted {
+		if f.shouldSort() {
+			f.sort()
+			break
+		}
+		if f.cursor == nil {
+			f.openCursor(&f.span)
+		}
+		if f.cursor.exhausted() {
+			return nil
+		}
+		f.walkOn()
+	}
+	if f.isSorted {
+		f.ids = f.ids[:0]
+		for _, next := range f.sorted[f.share:][:min(len(f.sorted)-f.share, maxBatch)] {
+			f.ids = append(f.ids, next.id)
+		}
+		f.share += len(f.ids)
+		f.out = f.rows.appendRows(f.out, f.ids)
+	}
+	return f.out
+}
+
+func (f *orderedStream) openCursor(span *Span) {
+	f.cursor = f.open(f.rows, span, f.query.desc)
+	if after := f.query.start(); after != nil {
+		f.cursor.StartAfter(after.key)
+	}
+}
+
+// walkOn filters the next rows of the index. Its batches grow with the work so far.
+func (f *orderedStream) walkOn() {
+	before := f.work
+	ids := f.next(f.rows, f.cursor, f.walked)
+	f.walked += f.work - before
+	f.ids = f.ids[:0]
+	for _, id := range f.apply(f.rows, ids) {
+		if f.given.add(id) { // Of may have begun the walk again
+			f.ids = append(f.ids, id)
+		}
+	}
+	f.out = f.rows.appendRows(f.out, f.ids)
+	f.share, f.want = max(f.work-before, leastWork), f.want-len(f.ids)
+}
+
+// shouldSort gives the operands their share of the race, and says whether walking has lost it.
+func (f *orderedStream) shouldSort() bool {
+	if f.cursor != nil && f.cursor.exhausted() {
+		return false
+	}
+	if f.cursor == nil && !f.query.canWalk() {
+		for f.smallest == nil {
+			f.smallest = f.race(maxBatch)
+		}
+		return true
+	}
+	if f.smallest == nil {
+		f.smallest = f.race(f.share)
+		f.leapToReferrers()
+	}
+	if f.smallest == nil {
+		return false
+	}
+	switch rows := f.smallest.size(); {
+	case rows <= leastWork:
+		return true
+	case rows <= maxBatch:
+		return f.walked >= 2*rows
+	default:
+		return f.walked >= 2*keyWork*rows
+	}
+}
+
+// leapToReferrers has the walk of an Of visit only the keys of its parents, once those are known and few enough.
+// On a slice that would change the place of a row.
+func (f *orderedStream) leapToReferrers() {
+	if len(f.all) == 0 || f.query.Index().Multi {
+		return
+	}
+	of, ok := f.all[0].selector.(*ofSelector)
+	if !ok || of.query != &f.query || f.smallest != nil && f.smallest.size() <= leastWork {
+		return
+	}
+	if of.parents.collect(f.share) && of.parents.size() <= leastWork+f.walked/keyWork {
+		f.span = f.referrers(&f.query, of.parents)
+		f.all, f.smallest = f.all[1:], nil
+		f.openCursor(&f.span)
+	}
+}
+
+// sort finds the rest of the rows among those of the smallest operand. From here on, share is how many of
+// them have been handed out.
+func (f *orderedStream) sort() {
+	q, after := &f.query, f.query.start()
+	order := func(a, b placedID) int {
+		if q.desc {
+			a, b = b, a
+		}
+		if f.span.Parts == nil {
+			return strings.Compare(a.key, b.key)
+		}
+		return f.span.compare(a.key, b.key)
+	}
+	trimmed := false
+	trim := func() {
+		slices.SortFunc(f.sorted, order)
+		f.sorted = f.sorted[:min(len(f.sorted), max(f.want, 0))]
+	}
+	f.expect(f.smallest.size())
+	for chunk := range slices.Chunk(f.smallest.members.list, maxBatch) {
+		f.ids = slices.DeleteFunc(append(f.ids[:0], chunk...), f.given.has)
+		ids := f.apply(f.rows, f.ids)
+		f.rows.warm(ids)
+		for _, id := range ids {
+			key, ok := q.Table().placeOf(&f.scratch, &f.span, f.rows.row(id))
+			if !ok || after != nil && !q.precedes(&f.span, after.key, key) || trimmed && order(f.sorted[f.want-1], placedID{key: key}) < 0 {
+				continue
+			}
+			// Bytes that have been appended never change, even if later ones move the buffer.
+			f.keys = append(f.keys, key...)
+			f.sorted = append(f.sorted, placedID{borrow.String(f.keys[len(f.keys)-len(key):]), id})
+			if len(f.sorted)/2 > f.want && f.want > 0 {
+				trim()
+				trimmed = true
+			}
+		}
+	}
+	trim()
+	f.isSorted, f.share = true, 0
+}
+
+// A setStream gives the rows of a set as they are collected.
+type setStream struct {
+	set   *rowSet
+	taken int
+	out   []string
+}
+
+func (f *setStream) Next() []string {
+	for f.taken == f.set.size() && !f.set.complete {
+		f.set.collect(maxBatch)
+	}
+	ids := f.set.members.list[f.taken:]
+	ids = ids[:min(len(ids), maxBatch)]
+	f.taken += len(ids)
+	f.out = f.set.rows.appendRows(f.out[:0], ids)
+	return f.out
+}
+
+// A linkStream gives every row of a snapshot in the order of the links, which needs no index.
+type linkStream struct {
+	snapshot *snapshot
+	next     uint32
+	links    [maxBatch]uint32
+	versions [maxBatch]*version
+	out      [maxBatch]string
+}
+
+func (f *linkStream) Next() []string {
+	snap, out := f.snapshot, f.out[:0]
+	for len(out) == 0 && f.next < snap.links {
+		n := min(snap.links-f.next, maxBatch)
+		for i := range n {
+			f.links[i], f.versions[i] = f.next+i, nil
+		}
+		snap.contents.current.loadAll(f.versions[:n], f.links[:n])
+		prefetch.Objects(f.versions[:n])
+		for i, v := range f.versions[:n] {
+			if v == nil || v.stamp > snap.epoch {
+				v = snap.versionAt(f.links[i])
+			}
+			if v != nil {
+				out = append(out, v.row())
+			}
+		}
+		f.next += n
+	}
+	return out
+}

@@ -1,0 +1,2 @@
+// Package queries tests combined queries, against a model and case by case.
+package queries
