@@ -34,10 +34,11 @@ var (
 	// no trace, and writes resume once there is room. After an I/O error they are refused until the store
 	// is reopened, and those that were waiting for their sync may then be there.
 	ErrFailed = errs.ErrFailed
-	// ErrInTransaction means that a transaction's callback made a call through the database that
-	// would wait for that same transaction.
+	// ErrInTransaction means that a call from inside a transaction went through the database, and could
+	// have waited for that transaction or outlasted its rollback. Commit in a transaction's function gives it too.
 	ErrInTransaction = errs.ErrInTransaction
-	// ErrUndeclared means that a transaction used a table that Transact was not given. It has rolled back.
+	// ErrUndeclared means that a transaction used a table that it was not given, and so has rolled back.
+	// Reading a table that a view of the past lacks panics with it.
 	ErrUndeclared = errs.ErrUndeclared
 	// ErrConflict means that UpdateIf or DeleteIf did not find the row at that revision. If they found no
 	// row at all, the error matches ErrNotFound too.

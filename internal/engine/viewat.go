@@ -3,8 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/persist/history"
@@ -95,20 +98,58 @@ func (w *txTable) goBack(ctx context.Context, revisionOf func(t *Table, present 
 	if w.revision, err = revisionOf(t, present); err != nil {
 		return err
 	}
-	s := borrowScratch()
-	defer s.giveBack()
-	for commit, err := range t.commitsBetween(ctx, w.revision, present) {
+	// Reading the history takes about as long as undoing it, so the two run side by side.
+	group, ctx := errgroup.WithContext(ctx)
+	batches, after := make(chan []history.Change, 2), w.revision
+	group.Go(func() error {
+		defer close(batches)
+		return sendChanges(ctx, t.commitsBetween(ctx, after, present), batches)
+	})
+	group.Go(func() error {
+		s := borrowScratch()
+		defer s.giveBack()
+		for batch := range batches {
+			w.writes.reserve(len(batch))
+			for changes := range slices.Chunk(batch, artfork.WarmKeys) {
+				if err := w.undo(s, changes); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// changesPerBatch is enough that handing a batch to another goroutine costs next to nothing.
+const changesPerBatch = 1024
+
+// sendChanges sends the changes of some commits, in order.
+func sendChanges(ctx context.Context, commits iter.Seq2[history.Commit, error], batches chan<- []history.Change) error {
+	var batch []history.Change
+	send := func() error {
+		select {
+		case batches <- batch:
+			batch = nil
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	for commit, err := range commits {
+		if batch == nil {
+			batch = slices.Clip(commit.Changes)
+		} else {
+			batch = append(batch, commit.Changes...)
+		}
+		if err == nil && len(batch) >= changesPerBatch {
+			err = send()
+		}
 		if err != nil {
 			return err
 		}
-		w.writes.reserve(len(commit.Changes))
-		for changes := range slices.Chunk(commit.Changes, artfork.WarmKeys) {
-			if err := w.undo(s, changes); err != nil {
-				return err
-			}
-		}
 	}
-	return nil
+	return send()
 }
 
 // undo writes rows back as they were before some changes, except those of which an earlier change has been
