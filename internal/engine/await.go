@@ -2,10 +2,9 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 )
 
 // A waiter is a call of Await that sleeps until a commit touches one of its interests.
@@ -14,6 +13,7 @@ type waiter struct {
 	wake      chan struct{}
 	reads     []read     // those of one table together
 	interests []interest // one for each read
+	doubts    []tableUse // see awaitoutside.go
 }
 
 // wakeWith has the commit that uses s wake the waiter, unless another one does.
@@ -28,17 +28,20 @@ func (w *waiter) round() (round uint64) {
 	for i := range w.reads {
 		round = max(round, w.reads[i].table.lastRound.Load())
 	}
+	for _, use := range w.doubts {
+		round = max(round, use.table.lastRound.Load())
+	}
 	return round
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 func (db *DB) Await(ctx context.Context, fn func(Scope) (done bool, err error)) error {
-	for {
+	for start := time.Now(); ; {
 		w, err := db.attempt(fn)
 		if w == nil {
 			return err
 		}
-		if err := db.sleep(ctx, w); err != nil {
+		if err := db.sleep(ctx, w, start); err != nil {
 			return err
 		}
 		if err := db.awaitShown(ctx, w.round()); err != nil {
@@ -49,13 +52,13 @@ func (db *DB) Await(ctx context.Context, fn func(Scope) (done bool, err error)) 
 
 // attempt runs fn once. Unless that is done or fails, it returns a waiter that is listening.
 func (db *DB) attempt(fn func(Scope) (bool, error)) (*waiter, error) {
-	v, outside := &view{viewHold: db.holdView(), reads: new(readSet)}, &outsideUse{db: db}
+	v := &view{viewHold: db.holdView(), reads: new(readSet)}
 	defer func() {
 		v.closed.Store(true)
 		v.release()
-		releaseAll(outside.since)
 	}()
-	if done, err := db.runAwaited(fn, v, outside); done || err != nil {
+	outside := &outsideUse{view: v}
+	if done, err := db.runAwaited(fn, outside); done || err != nil {
 		return nil, err
 	}
 	// The commit that it waits for may need the transaction that it is in to end.
@@ -63,18 +66,16 @@ func (db *DB) attempt(fn func(Scope) (bool, error)) (*waiter, error) {
 		return nil, err
 	}
 	pause(beforeListening)
+	reads, doubts := outside.dependencies()
 	v.reads.mu.Lock()
-	reads := slices.DeleteFunc(slices.Clone(v.reads.reads), func(r read) bool { return r.low >= r.high })
+	reads = slices.DeleteFunc(append(reads, v.reads.reads...), func(r read) bool { return r.low >= r.high })
 	v.reads.mu.Unlock()
 	for i := range reads {
 		reads[i].since = v.snapshots[reads[i].table.number]
 	}
-	if reads = append(reads, outside.reads()...); len(reads) == 0 && outside.wrote {
-		return nil, fmt.Errorf("%w: the function of Await has only written, so nothing could wake it; read through its view", errors.ErrUnsupported)
-	}
 	slices.SortStableFunc(reads, func(a, b read) int { return byNumber(a.table, b.table) })
 
-	w := &waiter{wake: make(chan struct{}), reads: reads, interests: make([]interest, len(reads))}
+	w := &waiter{wake: make(chan struct{}), reads: reads, interests: make([]interest, len(reads)), doubts: doubts}
 	// It listens first and compares second. A commit since the view is then either in the later
 	// snapshot, or finds the interests.
 	w.eachUnderLanes(func(i int, l *tableListeners) { w.interests[i] = l.add(&reads[i], listener{waiter: w}) })
@@ -103,18 +104,28 @@ func anyOutdated(reads []read) bool {
 	return false
 }
 
-func (db *DB) sleep(ctx context.Context, w *waiter) error {
+func (db *DB) sleep(ctx context.Context, w *waiter, start time.Time) error {
 	defer w.eachUnderLanes(func(i int, l *tableListeners) { l.remove(w.interests[i]) })
-	select {
-	case <-w.wake:
-	case <-ctx.Done():
-	case <-db.closing:
-		// A commit just before Close may be the one that it waits for.
-		if !w.woken.Load() {
-			return db.endCause
+	for {
+		var look <-chan time.Time
+		if len(w.doubts) > 0 {
+			look = time.After(doubtPause(time.Since(start)))
 		}
+		select {
+		case <-w.wake:
+		case <-ctx.Done():
+		case <-look:
+			if !slices.ContainsFunc(w.doubts, tableUse.writtenByOthers) {
+				continue
+			}
+		case <-db.closing:
+			// A commit just before Close may be the one that it waits for.
+			if !w.woken.Load() {
+				return db.endCause
+			}
+		}
+		return ctx.Err()
 	}
-	return ctx.Err()
 }
 
 // interestsPerHold bounds how long a waiter keeps a table's writers waiting.

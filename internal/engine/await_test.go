@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -179,6 +180,14 @@ func TestAwaitWakesForWhatItReadOutsideItsView(t *testing.T) {
 		"a read after a write of its own": func(_ *DB, live items) bool {
 			return live.upsert(newItem(9)) == nil && live.get(2).ID == 2
 		},
+		"a read before a write of its own": func(_ *DB, live items) bool {
+			return live.get(2).ID == 2 || live.upsert(newItem(9)) != nil
+		},
+		"a read by another goroutine": func(_ *DB, live items) bool {
+			found := make(chan bool)
+			go func() { found <- live.get(2).ID == 2 }()
+			return <-found
+		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			db, live := newItems(t)
@@ -206,6 +215,49 @@ func TestAwaitIsNotWokenByItsOwnWrites(t *testing.T) {
 			return itemsOf(v, 0).get(2).ID == 2, beat()
 		}), context.DeadlineExceeded)
 		wantEqual(t, "runs", live.get(1).Note, 1)
-		wantError(t, "alone", db.Await(t.Context(), func(Scope) (bool, error) { return false, beat() }), errors.ErrUnsupported)
+	})
+}
+
+func TestAwaitsThatWriteOneTableDoNotKeepEachOtherBusy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, live := newItems(t)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		var waiters sync.WaitGroup
+		for id := range uint64(2) {
+			waiters.Go(func() {
+				runs := 0
+				wantError(t, "Await", db.Await(ctx, func(Scope) (bool, error) {
+					runs++
+					err := live.upsert(newItem(id + 1))
+					return live.get(9).ID == 9 || runs > 50, err
+				}), context.DeadlineExceeded)
+			})
+			synctest.Wait()
+		}
+		waiters.Wait()
+	})
+}
+
+func TestAwaitGetsOverAReadThatWasNotItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, live := newItems(t)
+		runs, read := 0, make(chan item)
+		go func() {
+			_ = db.Await(t.Context(), func(v Scope) (bool, error) { // it ends with the test
+				if runs++; runs == 1 {
+					go func() { read <- live.get(1) }()
+					<-read
+				}
+				return itemsOf(v, 0).get(9).ID == 9, nil
+			})
+		}()
+		for range 5 {
+			synctest.Wait()
+			live.note(t, 1)
+			time.Sleep(time.Minute)
+		}
+		synctest.Wait()
+		wantEqual(t, "runs", runs, 2)
 	})
 }

@@ -146,7 +146,7 @@ func (t *Table) announce(s *Scratch, commit *tableCommit) {
 		s.wake[i] = nil
 	}
 	s.wake = s.wake[:0]
-	t.noteCommit()
+	t.noteCommit(commit)
 	if len(t.expiring) > 0 || len(t.references) > 0 {
 		t.sweeper.notice(s, t, commit)
 	}

@@ -36,6 +36,8 @@ type DB struct {
 	viewsMu        sync.Mutex
 	views          list.List // when each open view was taken, oldest first
 
+	awaitRuns atomic.Uint64 // counts the runs of Await's functions
+
 	hookRunner atomic.Pointer[func(hook func())] // nil unless the database is a replica
 
 	endOnce  sync.Once

@@ -57,6 +57,7 @@ type Table struct {
 	_         [cacheLine]byte
 
 	lastRound atomic.Uint64 // the round that shows its latest commit
+	usedInRun atomic.Uint64 // the last of DB.awaitRuns that began before a use by some other goroutine
 	auto      atomic.Uint64 // the greatest automatic key so far
 	// revision and time, those of the last commit, change with a lane held, and either revising or the gate.
 	revision uint64
