@@ -21,8 +21,12 @@ func Example_goMemdb() {
 	teamA := db.Job.ByMeta().Eq("team").Eq("a").Count()
 	periodic := db.Job.ByIsPeriodic().Eq(true).Count()
 
-	fmt.Println(job.ID, ok, len(inProd), teamA, periodic)
-	// Output: Web true 1 1 0
+	plan := db.Fork()
+	defer plan.Rollback()
+	stopped, err := plan.Job.ByMeta().Eq("team").Eq("a").Delete()
+
+	fmt.Println(job.ID, ok, len(inProd), teamA, periodic, stopped, err, db.Job.Len())
+	// Output: Web true 1 1 0 1 <nil> 1
 }
 
 func Example_statedb() {

@@ -18,7 +18,7 @@ func read(t *testing.T, path string) string {
 
 func TestThePageShowsOnlyCompiledCode(t *testing.T) {
 	compact := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	code := compact(read(t, "tables.go") + read(t, "example_test.go"))
+	code := compact(read(t, "tables.go") + read(t, "example_test.go") + read(t, "../../probes/peers/pods/reflector_test.go"))
 	blocks := regexp.MustCompile("(?s)```go(.*?)```").FindAllStringSubmatch(read(t, "../../docs/porting.md"), -1)
 	if len(blocks) == 0 {
 		t.Fatal("the page has no code")

@@ -249,3 +249,25 @@ func TestATransactionThatRewritesARowHoldsAboutOneRow(t *testing.T) {
 		}), errRollBack)
 	}
 }
+
+func TestALoopOutlastsTheCancellationOfItsTransaction(t *testing.T) {
+	const rows = 3 * firstBatch
+	db, _ := newItems(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	s, err := db.Begin(ctx, nil)
+	must(t, err)
+	defer s.Rollback()
+	tx, seen := itemsOf(s, 0), 0
+	must(t, tx.fill(1, rows))
+	for range tx.By(byGroup).Each {
+		if seen++; seen == 1 {
+			_, err := tx.By(byID).Delete()
+			must(t, err)
+			cancel()
+			must(t, update(db, func(items) error { return nil })) // this waits for the rollback
+		}
+	}
+	wantEqual(t, "rows in the loop", seen, rows)
+	wantEqual(t, "rows after it", tx.Len(), 0)
+}

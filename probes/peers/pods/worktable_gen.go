@@ -7,6 +7,7 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"github.com/worktable/worktable/tests/jobs"
+	"iter"
 	"k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	v12 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,8 +16,8 @@ import (
 	"time"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -25,7 +26,7 @@ type DB struct {
 	Pod DBPodTable
 	Job DBJobTable
 
-	tables dbTables
+	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -33,16 +34,16 @@ type DBView struct {
 	Pod DBPodView
 	Job DBJobView
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
-// DBTx is a transaction. It is good until its callback returns.
+// DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type DBTx struct {
 	Pod DBPodTable
 	Job DBJobTable
 
-	tables  dbTables
+	tables  [2]dbBound
 	dbScope impl.Scope
 }
 
@@ -64,8 +65,8 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	view := &DBView{dbScope: scope}
 	dbBind(&view.tables, scope)
-	view.Pod.dbBoundPod = &view.tables.Pod
-	view.Job.dbBoundJob = &view.tables.Job
+	view.Pod.dbBound = &view.tables[0]
+	view.Job.dbBound = &view.tables[1]
 	return view
 }
 
@@ -90,8 +91,8 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	tx := &DBTx{dbScope: scope}
 	dbBind(&tx.tables, scope)
-	tx.Pod.dbBoundPod = &tx.tables.Pod
-	tx.Job.dbBoundJob = &tx.tables.Job
+	tx.Pod.dbBound = &tx.tables[0]
+	tx.Job.dbBound = &tx.tables[1]
 	return tx
 }
 
@@ -104,7 +105,7 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
@@ -118,27 +119,61 @@ func (tx *DBTx) OnCommit(fn func()) {
 	impl.OnCommit(tx.dbScope, fn)
 }
 
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
+	scope, err := impl.Begin(ctx, db.dbCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return dbTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+func (tx *DBTx) Commit() error {
+	return impl.Commit(tx.dbScope)
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+func (tx *DBTx) Rollback() {
+	impl.Rollback(tx.dbScope)
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (db *DB) Fork() *DBTx {
+	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+func (view *DBView) Fork() *DBTx {
+	return dbTxOf(impl.Fork(view.dbScope))
+}
+
 type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Pod dbBoundPod
-	Job dbBoundJob
+type dbQuery = impl.Query
+
+type dbBound struct {
+	dbTableRef
+	table impl.Table
 }
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Pod.dbTableRef = impl.RefOf(scope, 0)
-	tables.Pod.table = impl.Bind(scope, 0, &dbPodDef)
-	tables.Job.dbTableRef = impl.RefOf(scope, 1)
-	tables.Job.table = impl.Bind(scope, 1, &dbJobDef)
+func dbBind(tables *[2]dbBound, scope impl.Scope) {
+	for i := range tables {
+		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
+	}
 }
 
 func dbWrap(core dbCore) *DB {
 	db := &DB{dbCore: core}
 	dbBind(&db.tables, impl.Live(core))
-	db.Pod.dbBoundPod = &db.tables.Pod
-	db.Job.dbBoundJob = &db.tables.Job
+	db.Pod.dbBound = &db.tables[0]
+	db.Job.dbBound = &db.tables[1]
 	return db
 }
 
@@ -154,19 +189,19 @@ type PodReader interface {
 	GetBrief(key PodKey) (row Brief, ok bool)
 	Len() int
 	All() wt.Query[Pod]
-	ByNamespaceName() impl.Text[Pod, string, impl.Text[Pod, string, impl.Query[Pod]]]
-	BySpecNodeName() impl.Text[Pod, string, impl.Query[Pod]]
-	ByLabels() impl.Text[Pod, string, impl.Text[Pod, string, impl.Query[Pod]]]
-	ByImage() impl.Text[Pod, string, impl.Query[Pod]]
+	ByNamespaceName() PodNamespaceNameStep
+	BySpecNodeName() PodSpecNodeNameStep
+	ByLabels() PodLabelsStep
+	ByImage() PodImageStep
 }
 
 // PodWriter reads and writes the Pod table of a database or a transaction.
 type PodWriter interface {
 	PodReader
 
-	Insert(row Pod) (PodKey, error)
+	Insert(row Pod) (key PodKey, err error)
 	InsertMany(rows []Pod) ([]PodKey, error)
-	Upsert(row Pod) (PodKey, error)
+	Upsert(row Pod) (key PodKey, err error)
 	Update(row Pod) error
 	Modify(key PodKey, change func(*Pod) error) error
 	Delete(key PodKey) error
@@ -174,17 +209,12 @@ type PodWriter interface {
 
 // DBPodView is the Pod table of a view.
 type DBPodView struct {
-	*dbBoundPod
+	*dbBound
 }
 
 // DBPodTable is the Pod table of a database or a transaction.
 type DBPodTable struct {
 	DBPodView
-}
-
-type dbBoundPod struct {
-	dbTableRef
-	table impl.Table[Pod, PodKey]
 }
 
 var (
@@ -194,7 +224,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.String(key.Namespace), impl.String(key.Name))
+	encoded, ok := t.table.Get(0, impl.String(key.Namespace), impl.String(key.Name))
 	if ok {
 		dbDecodePod(encoded, &row)
 	}
@@ -203,7 +233,7 @@ func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
 
 // GetBrief returns the row with this primary key as a Brief, and decodes no other field.
 func (t DBPodView) GetBrief(key PodKey) (row Brief, ok bool) {
-	encoded, ok := t.table.Congee(0, impl.String(key.Namespace), impl.String(key.Name))
+	encoded, ok := t.table.Get(0, impl.String(key.Namespace), impl.String(key.Name))
 	if ok {
 		dbProjectBrief(encoded, &row)
 	}
@@ -217,76 +247,415 @@ func (t DBPodView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBPodView) All() wt.Query[Pod] {
-	return t.table.By(0)
+	return impl.As[*podQuery](t.table.By(0))
 }
 
 // ByNamespaceName starts a query in the order of Namespace and Name.
-func (t DBPodView) ByNamespaceName() impl.Text[Pod, string, impl.Text[Pod, string, impl.Query[Pod]]] {
-	return impl.NewText(t.table.By(0), impl.String[string], func(q impl.Query[Pod]) impl.Text[Pod, string, impl.Query[Pod]] {
-		return impl.NewText(q, impl.String[string], impl.Last[Pod])
-	})
+func (t DBPodView) ByNamespaceName() PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](t.table.By(0))
 }
 
 // BySpecNodeName starts a query in the order of SpecNodeName.
-func (t DBPodView) BySpecNodeName() impl.Text[Pod, string, impl.Query[Pod]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Pod])
+func (t DBPodView) BySpecNodeName() PodSpecNodeNameStep {
+	return impl.As[PodSpecNodeNameStep](t.table.By(1))
 }
 
 // ByLabels starts a query in the order of LabelsKey and LabelsValue.
-func (t DBPodView) ByLabels() impl.Text[Pod, string, impl.Text[Pod, string, impl.Query[Pod]]] {
-	return impl.NewText(t.table.By(2), impl.String[string], func(q impl.Query[Pod]) impl.Text[Pod, string, impl.Query[Pod]] {
-		return impl.NewText(q, impl.String[string], impl.Last[Pod])
-	})
+func (t DBPodView) ByLabels() PodLabelsStep {
+	return impl.As[PodLabelsStep](t.table.By(2))
 }
 
 // ByImage starts a query in the order of SpecContainersImage.
-func (t DBPodView) ByImage() impl.Text[Pod, string, impl.Query[Pod]] {
-	return impl.NewText(t.table.By(3), impl.String[string], impl.Last[Pod])
+func (t DBPodView) ByImage() PodImageStep {
+	return impl.As[PodImageStep](t.table.By(3))
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBPodTable) Insert(row Pod) (PodKey, error) {
-	return t.table.Insert(row)
+func (t DBPodTable) Insert(row Pod) (key PodKey, err error) {
+	auto, err := t.table.Insert(dbStartPod(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPod(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBPodTable) InsertMany(rows []Pod) ([]PodKey, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfPod)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBPodTable) Upsert(row Pod) (PodKey, error) {
-	return t.table.Upsert(row)
+func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
+	auto, err := t.table.Upsert(dbStartPod(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfPod(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBPodTable) Update(row Pod) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartPod(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBPodTable) Modify(key PodKey, change func(*Pod) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Pod))
+	}, impl.String(key.Namespace), impl.String(key.Name))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBPodTable) Delete(key PodKey) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key.Namespace), impl.String(key.Name))
 }
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBPodTable) Changes() iter.Seq[wt.Change[Pod]] {
+	return impl.Changes[Pod](&t.table)
+}
+
+// podQuery implements wt.Query[Pod], which says what its methods do.
+type podQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *podQuery) And(others ...wt.Query[Pod]) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *podQuery) Or(others ...wt.Query[Pod]) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *podQuery) Except(others ...wt.Query[Pod]) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *podQuery) Where(keep func(Pod) bool) wt.Query[Pod] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*podQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Pod))
+	}))
+}
+
+//go:noinline
+func (q *podQuery) OrderBy(compare func(a, b Pod) int) wt.Query[Pod] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*podQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Pod), *b.(*Pod))
+	}))
+}
+
+//go:noinline
+func (q *podQuery) Desc() wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *podQuery) Unordered() wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Unordered(&q.dbQuery))
+}
+
+//go:noinline
+func (q *podQuery) After(last Pod) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *podQuery) Offset(n int) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *podQuery) Limit(n int) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *podQuery) Rows() iter.Seq[Pod] {
+	return func(yield func(Pod) bool) {
+		var row Pod
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Pod{}
+				dbDecodePod(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *podQuery) Collect() (rows []Pod) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodePod)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *podQuery) First() (row Pod, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodePod(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *podQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *podQuery) Page(token string, n int) (rows []Pod, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodePod), next, err
+}
+
+//go:noinline
+func (q *podQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *podQuery) Modify(change func(*Pod) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Pod))
+	})
+}
+
+//go:noinline
+func (q *podQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Pod], error] {
+	return impl.Watch[Pod](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *podQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Pod], error] {
+	return impl.Watch[Pod](ctx, &q.dbQuery, &revision)
+}
+
+//go:noinline
+func (q *podQuery) Cursor() wt.Cursor[Pod] {
+	return (*dbPodCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *podQuery) Replace(rows iter.Seq[Pod]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Pod
+		rows(func(row Pod) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbPodCursor impl.Cursor
+
+//go:noinline
+func (q *dbPodCursor) Next() (row Pod, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodePod(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbPodCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
+// PodNamespaceNameStep narrows a query on the index NamespaceName by Namespace. It is a wt.Query[Pod] too.
+type PodNamespaceNameStep = *dbPodNamespaceNameStep
+
+type dbPodNamespaceNameStep struct {
+	podQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Eq(v string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) In(values ...string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Gt(v string) PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Ge(v string) PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Lt(v string) PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Le(v string) PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Between(low, high string) PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Prefix(prefix string) PodNamespaceNameStep {
+	return impl.As[PodNamespaceNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep) Counts(filters ...wt.Query[Pod]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// PodNamespaceNameStep2 narrows a query on the index NamespaceName by Name. It is a wt.Query[Pod] too.
+type PodNamespaceNameStep2 = *dbPodNamespaceNameStep2
+
+type dbPodNamespaceNameStep2 struct {
+	podQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Eq(v string) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) In(values ...string) wt.Query[Pod] {
+	return impl.As[*podQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Gt(v string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Ge(v string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Lt(v string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Le(v string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Between(low, high string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Prefix(prefix string) PodNamespaceNameStep2 {
+	return impl.As[PodNamespaceNameStep2](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbPodNamespaceNameStep2) Counts(filters ...wt.Query[Pod]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// PodSpecNodeNameStep narrows a query on the index SpecNodeName by SpecNodeName. It is a wt.Query[Pod] too.
+type PodSpecNodeNameStep = PodNamespaceNameStep2
+
+// PodLabelsStep narrows a query on the index Labels by LabelsKey. It is a wt.Query[Pod] too.
+type PodLabelsStep = PodNamespaceNameStep
+
+// PodLabelsStep2 narrows a query on the index Labels by LabelsValue. It is a wt.Query[Pod] too.
+type PodLabelsStep2 = PodNamespaceNameStep2
+
+// PodImageStep narrows a query on the index Image by SpecContainersImage. It is a wt.Query[Pod] too.
+type PodImageStep = PodNamespaceNameStep2
 
 var dbPodArenas impl.Arenas
 
-var dbPodDef = impl.Def[Pod, PodKey]{
+var dbPodDef = impl.Def{
 	Schema: `{"name":"Pod","version":1,"row":{"kind":"struct","fields":[{"name":"Pod","embedded":true,"type":{"kind":"struct","fields":[{"name":"TypeMeta","embedded":true,"type":{"kind":"struct","fields":[{"name":"Kind","type":{"kind":"string"}},{"name":"APIVersion","type":{"kind":"string"}}]}},{"name":"ObjectMeta","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"GenerateName","type":{"kind":"string"}},{"name":"Namespace","type":{"kind":"string"}},{"name":"SelfLink","type":{"kind":"string"}},{"name":"UID","type":{"kind":"string"}},{"name":"ResourceVersion","type":{"kind":"string"}},{"name":"Generation","type":{"kind":"int64"}},{"name":"CreationTimestamp","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"DeletionTimestamp","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}}},{"name":"DeletionGracePeriodSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Labels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"Annotations","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"OwnerReferences","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"APIVersion","type":{"kind":"string"}},{"name":"Kind","type":{"kind":"string"}},{"name":"Name","type":{"kind":"string"}},{"name":"UID","type":{"kind":"string"}},{"name":"Controller","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"BlockOwnerDeletion","type":{"kind":"pointer","elem":{"kind":"bool"}}}],"sparse":true},"framed":true}},{"name":"Finalizers","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"ManagedFields","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Manager","type":{"kind":"string"}},{"name":"Operation","type":{"kind":"string"}},{"name":"APIVersion","type":{"kind":"string"}},{"name":"Time","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}}},{"name":"FieldsType","type":{"kind":"string"}},{"name":"FieldsV1","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Raw","type":{"kind":"bytes"}}]}}},{"name":"Subresource","type":{"kind":"string"}}],"sparse":true},"framed":true}}],"sparse":true}},{"name":"Spec","type":{"kind":"struct","fields":[{"name":"Volumes","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"VolumeSource","embedded":true,"type":{"kind":"struct","fields":[{"name":"HostPath","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Type","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}},{"name":"EmptyDir","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Medium","type":{"kind":"string"}},{"name":"SizeLimit","type":{"kind":"pointer","elem":{"kind":"json","name":"resource.Quantity"}}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"int32"}}}]}}},{"name":"GCEPersistentDisk","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"PDName","type":{"kind":"string"}},{"name":"FSType","type":{"kind":"string"}},{"name":"Partition","type":{"kind":"int32"}},{"name":"ReadOnly","type":{"kind":"bool"}}]}}},{"name":"AWSElasticBlockStore","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"VolumeID","type":{"kind":"string"}},{"name":"FSType","type":{"kind":"string"}},{"name":"Partition","type":{"kind":"int32"}},{"name":"ReadOnly","type":{"kind":"bool"}}]}}},{"name":"GitRepo","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Repository","type":{"kind":"string"}},{"name":"Revision","type":{"kind":"string"}},{"name":"Directory","type":{"kind":"string"}}]}}},{"name":"Secret","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"SecretName","type":{"kind":"string"}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Path","type":{"kind":"string"}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"User","type":{"kind":"pointer","elem":{"kind":"int64"}}}]},"framed":true}},{"name":"DefaultMode","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"DefaultUser","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}}},{"name":"NFS","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Server","type":{"kind":"string"}},{"name":"Path","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}}]}}},{"name":"ISCSI","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"TargetPortal","type":{"kind":"string"}},{"name":"IQN","type":{"kind":"string"}},{"name":"Lun","type":{"kind":"int32"}},{"name":"ISCSIInterface","type":{"kind":"string"}},{"name":"FSType","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}},{"name":"Portals","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"DiscoveryCHAPAuth","type":{"kind":"bool"}},{"name":"SessionCHAPAuth","type":{"kind":"bool"}},{"name":"SecretRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}}},{"name":"InitiatorName","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"Glusterfs","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"EndpointsName","type":{"kind":"string"}},{"name":"Path","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}}]}}},{"name":"PersistentVolumeClaim","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ClaimName","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}}]}}},{"name":"RBD","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"CephMonitors","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"RBDImage","type":{"kind":"string"}},{"name":"FSType","type":{"kind":"string"}},{"name":"RBDPool","type":{"kind":"string"}},{"name":"RadosUser","type":{"kind":"string"}},{"name":"Keyring","type":{"kind":"string"}},{"name":"SecretRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}}},{"name":"ReadOnly","type":{"kind":"bool"}}],"sparse":true}}},{"name":"FlexVolume","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Driver","type":{"kind":"string"}},{"name":"FSType","type":{"kind":"string"}},{"name":"SecretRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}}},{"name":"ReadOnly","type":{"kind":"bool"}},{"name":"Options","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}}],"sparse":true}}},{"name":"Cinder","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"VolumeID","type":{"kind":"string"}},{"name":"FSType","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}},{"name":"SecretRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}}}]}}},{"name":"CephFS","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Monitors","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Path","type":{"kind":"string"}},{"name":"User","type":{"kind":"string"}},{"name":"SecretFile","type":{"kind":"string"}},{"name":"SecretRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}}},{"name":"ReadOnly","type":{"kind":"bool"}}],"sparse":true}}},{"name":"Flocker","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"DatasetName","type":{"kind":"string"}},{"name":"DatasetUUID","type":{"kind":"string"}}]}}},{"name":"DownwardAPI","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Items","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"FieldRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"APIVersion","type":{"kind":"string"}},{"name":"FieldPath","type":{"kind":"string"}}]}}},{"name":"ResourceFieldRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ContainerName","type":{"kind":"string"}},{"name":"Resource","type":{"kind":"string"}},{"name":"Divisor","type":{"kind":"json","name":"resource.Quantity"}}]}}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"User","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true},"framed":true}},{"name":"DefaultMode","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"DefaultUser","type":{"kind":"pointer","elem":{"kind":"int64"}}}]}}},{"name":"FC","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"TargetWWNs","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Lun","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"FSType","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}},{"name":"WWIDs","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}],"sparse":true}}},{"name":"AzureFile","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"SecretName","type":{"kind":"string"}},{"name":"ShareName","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}}]}}},{"name":"ConfigMap","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Path","type":{"kind":"string"}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"User","type":{"kind":"pointer","elem":{"kind":"int64"}}}]},"framed":true}},{"name":"DefaultMode","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"DefaultUser","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}}},{"name":"VsphereVolume","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"VolumePath","type":{"kind":"string"}},{"name":"FSType","type":{"kind":"string"}},{"name":"StoragePolicyName","type":{"kind":"string"}},{"name":"StoragePolicyID","type":{"kind":"string"}}]}}},{"name":"Quobyte","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Registry","type":{"kind":"string"}},{"name":"Volume","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}},{"name":"User","type":{"kind":"string"}},{"name":"Group","type":{"kind":"string"}},{"name":"Tenant","type":{"kind":"string"}}]}}},{"name":"AzureDisk","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"DiskName","type":{"kind":"string"}},{"name":"DataDiskURI","type":{"kind":"string"}},{"name":"CachingMode","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"FSType","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"ReadOnly","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"Kind","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"PhotonPersistentDisk","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"PdID","type":{"kind":"string"}},{"name":"FSType","type":{"kind":"string"}}]}}},{"name":"Projected","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Sources","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Secret","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Path","type":{"kind":"string"}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"User","type":{"kind":"pointer","elem":{"kind":"int64"}}}]},"framed":true}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"DownwardAPI","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Items","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"FieldRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"APIVersion","type":{"kind":"string"}},{"name":"FieldPath","type":{"kind":"string"}}]}}},{"name":"ResourceFieldRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ContainerName","type":{"kind":"string"}},{"name":"Resource","type":{"kind":"string"}},{"name":"Divisor","type":{"kind":"json","name":"resource.Quantity"}}]}}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"User","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true},"framed":true}}]}}},{"name":"ConfigMap","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Items","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Path","type":{"kind":"string"}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"User","type":{"kind":"pointer","elem":{"kind":"int64"}}}]},"framed":true}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"ServiceAccountToken","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Audience","type":{"kind":"string"}},{"name":"ExpirationSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Path","type":{"kind":"string"}},{"name":"User","type":{"kind":"pointer","elem":{"kind":"int64"}}}]}}},{"name":"ClusterTrustBundle","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"SignerName","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"LabelSelector","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"MatchLabels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"MatchExpressions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}}]}}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"Path","type":{"kind":"string"}},{"name":"User","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}}},{"name":"PodCertificate","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"SignerName","type":{"kind":"string"}},{"name":"KeyType","type":{"kind":"string"}},{"name":"MaxExpirationSeconds","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"CredentialBundlePath","type":{"kind":"string"}},{"name":"KeyPath","type":{"kind":"string"}},{"name":"CertificateChainPath","type":{"kind":"string"}},{"name":"UserAnnotations","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"User","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}}}],"sparse":true},"framed":true}},{"name":"DefaultMode","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"DefaultUser","type":{"kind":"pointer","elem":{"kind":"int64"}}}]}}},{"name":"PortworxVolume","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"VolumeID","type":{"kind":"string"}},{"name":"FSType","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}}]}}},{"name":"ScaleIO","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Gateway","type":{"kind":"string"}},{"name":"System","type":{"kind":"string"}},{"name":"SecretRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}}},{"name":"SSLEnabled","type":{"kind":"bool"}},{"name":"ProtectionDomain","type":{"kind":"string"}},{"name":"StoragePool","type":{"kind":"string"}},{"name":"StorageMode","type":{"kind":"string"}},{"name":"VolumeName","type":{"kind":"string"}},{"name":"FSType","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}}],"sparse":true}}},{"name":"StorageOS","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"VolumeName","type":{"kind":"string"}},{"name":"VolumeNamespace","type":{"kind":"string"}},{"name":"FSType","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}},{"name":"SecretRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}}}],"sparse":true}}},{"name":"CSI","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Driver","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"FSType","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"VolumeAttributes","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"NodePublishSecretRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}}}],"sparse":true}}},{"name":"Ephemeral","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"VolumeClaimTemplate","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ObjectMeta","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"GenerateName","type":{"kind":"string"}},{"name":"Namespace","type":{"kind":"string"}},{"name":"SelfLink","type":{"kind":"string"}},{"name":"UID","type":{"kind":"string"}},{"name":"ResourceVersion","type":{"kind":"string"}},{"name":"Generation","type":{"kind":"int64"}},{"name":"CreationTimestamp","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"DeletionTimestamp","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}}},{"name":"DeletionGracePeriodSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Labels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"Annotations","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"OwnerReferences","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"APIVersion","type":{"kind":"string"}},{"name":"Kind","type":{"kind":"string"}},{"name":"Name","type":{"kind":"string"}},{"name":"UID","type":{"kind":"string"}},{"name":"Controller","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"BlockOwnerDeletion","type":{"kind":"pointer","elem":{"kind":"bool"}}}],"sparse":true},"framed":true}},{"name":"Finalizers","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"ManagedFields","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Manager","type":{"kind":"string"}},{"name":"Operation","type":{"kind":"string"}},{"name":"APIVersion","type":{"kind":"string"}},{"name":"Time","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}}},{"name":"FieldsType","type":{"kind":"string"}},{"name":"FieldsV1","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Raw","type":{"kind":"bytes"}}]}}},{"name":"Subresource","type":{"kind":"string"}}],"sparse":true},"framed":true}}],"sparse":true}},{"name":"Spec","type":{"kind":"struct","fields":[{"name":"AccessModes","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Selector","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"MatchLabels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"MatchExpressions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}}]}}},{"name":"Resources","type":{"kind":"struct","fields":[{"name":"Limits","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Requests","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}}]}},{"name":"VolumeName","type":{"kind":"string"}},{"name":"StorageClassName","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"VolumeMode","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"DataSource","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"APIGroup","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Kind","type":{"kind":"string"}},{"name":"Name","type":{"kind":"string"}}]}}},{"name":"DataSourceRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"APIGroup","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Kind","type":{"kind":"string"}},{"name":"Name","type":{"kind":"string"}},{"name":"Namespace","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}},{"name":"VolumeAttributesClassName","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}]}}}]}}},{"name":"Image","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Reference","type":{"kind":"string"}},{"name":"PullPolicy","type":{"kind":"string"}}]}}}],"sparse":true}}]},"framed":true}},{"name":"InitContainers","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Image","type":{"kind":"string"}},{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Args","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"WorkingDir","type":{"kind":"string"}},{"name":"Ports","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"HostPort","type":{"kind":"int32"}},{"name":"ContainerPort","type":{"kind":"int32"}},{"name":"Protocol","type":{"kind":"string"}},{"name":"HostIP","type":{"kind":"string"}}]},"framed":true}},{"name":"EnvFrom","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Prefix","type":{"kind":"string"}},{"name":"ConfigMapRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"SecretRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}}]},"framed":true}},{"name":"Env","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}},{"name":"ValueFrom","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"FieldRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"APIVersion","type":{"kind":"string"}},{"name":"FieldPath","type":{"kind":"string"}}]}}},{"name":"ResourceFieldRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ContainerName","type":{"kind":"string"}},{"name":"Resource","type":{"kind":"string"}},{"name":"Divisor","type":{"kind":"json","name":"resource.Quantity"}}]}}},{"name":"ConfigMapKeyRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Key","type":{"kind":"string"}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"SecretKeyRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Key","type":{"kind":"string"}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"FileKeyRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"VolumeName","type":{"kind":"string"}},{"name":"Path","type":{"kind":"string"}},{"name":"Key","type":{"kind":"string"}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}}],"sparse":true}}}]},"framed":true}},{"name":"Resources","type":{"kind":"struct","fields":[{"name":"Limits","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Requests","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Claims","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Request","type":{"kind":"string"}}]},"framed":true}}]}},{"name":"ResizePolicy","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"ResourceName","type":{"kind":"string"}},{"name":"RestartPolicy","type":{"kind":"string"}}]},"framed":true}},{"name":"RestartPolicy","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"RestartPolicyRules","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Action","type":{"kind":"string"}},{"name":"ExitCodes","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"int32"}}}]}}}]},"framed":true}},{"name":"VolumeMounts","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}},{"name":"RecursiveReadOnly","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"MountPath","type":{"kind":"string"}},{"name":"SubPath","type":{"kind":"string"}},{"name":"MountPropagation","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"SubPathExpr","type":{"kind":"string"}},{"name":"BindMountOptions","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}],"sparse":true},"framed":true}},{"name":"VolumeDevices","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"DevicePath","type":{"kind":"string"}}]},"framed":true}},{"name":"LivenessProbe","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ProbeHandler","embedded":true,"type":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"GRPC","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"int32"}},{"name":"Service","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}}]}},{"name":"InitialDelaySeconds","type":{"kind":"int32"}},{"name":"TimeoutSeconds","type":{"kind":"int32"}},{"name":"PeriodSeconds","type":{"kind":"int32"}},{"name":"SuccessThreshold","type":{"kind":"int32"}},{"name":"FailureThreshold","type":{"kind":"int32"}},{"name":"TerminationGracePeriodSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}}},{"name":"ReadinessProbe","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ProbeHandler","embedded":true,"type":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"GRPC","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"int32"}},{"name":"Service","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}}]}},{"name":"InitialDelaySeconds","type":{"kind":"int32"}},{"name":"TimeoutSeconds","type":{"kind":"int32"}},{"name":"PeriodSeconds","type":{"kind":"int32"}},{"name":"SuccessThreshold","type":{"kind":"int32"}},{"name":"FailureThreshold","type":{"kind":"int32"}},{"name":"TerminationGracePeriodSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}}},{"name":"StartupProbe","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ProbeHandler","embedded":true,"type":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"GRPC","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"int32"}},{"name":"Service","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}}]}},{"name":"InitialDelaySeconds","type":{"kind":"int32"}},{"name":"TimeoutSeconds","type":{"kind":"int32"}},{"name":"PeriodSeconds","type":{"kind":"int32"}},{"name":"SuccessThreshold","type":{"kind":"int32"}},{"name":"FailureThreshold","type":{"kind":"int32"}},{"name":"TerminationGracePeriodSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}}},{"name":"Lifecycle","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"PostStart","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"Sleep","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Seconds","type":{"kind":"int64"}}]}}}]}}},{"name":"PreStop","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"Sleep","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Seconds","type":{"kind":"int64"}}]}}}]}}},{"name":"StopSignal","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}},{"name":"TerminationMessagePath","type":{"kind":"string"}},{"name":"TerminationMessagePolicy","type":{"kind":"string"}},{"name":"ImagePullPolicy","type":{"kind":"string"}},{"name":"SecurityContext","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Capabilities","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Add","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Drop","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"Privileged","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"SELinuxOptions","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"User","type":{"kind":"string"}},{"name":"Role","type":{"kind":"string"}},{"name":"Type","type":{"kind":"string"}},{"name":"Level","type":{"kind":"string"}}]}}},{"name":"WindowsOptions","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"GMSACredentialSpecName","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"GMSACredentialSpec","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"RunAsUserName","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"HostProcess","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"RunAsUser","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"RunAsGroup","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"RunAsNonRoot","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"ReadOnlyRootFilesystem","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"AllowPrivilegeEscalation","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"ProcMount","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"SeccompProfile","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"string"}},{"name":"LocalhostProfile","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}},{"name":"AppArmorProfile","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"string"}},{"name":"LocalhostProfile","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}}],"sparse":true}}},{"name":"Stdin","type":{"kind":"bool"}},{"name":"StdinOnce","type":{"kind":"bool"}},{"name":"TTY","type":{"kind":"bool"}}],"sparse":true},"framed":true}},{"name":"Containers","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Image","type":{"kind":"string"}},{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Args","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"WorkingDir","type":{"kind":"string"}},{"name":"Ports","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"HostPort","type":{"kind":"int32"}},{"name":"ContainerPort","type":{"kind":"int32"}},{"name":"Protocol","type":{"kind":"string"}},{"name":"HostIP","type":{"kind":"string"}}]},"framed":true}},{"name":"EnvFrom","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Prefix","type":{"kind":"string"}},{"name":"ConfigMapRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"SecretRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}}]},"framed":true}},{"name":"Env","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}},{"name":"ValueFrom","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"FieldRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"APIVersion","type":{"kind":"string"}},{"name":"FieldPath","type":{"kind":"string"}}]}}},{"name":"ResourceFieldRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ContainerName","type":{"kind":"string"}},{"name":"Resource","type":{"kind":"string"}},{"name":"Divisor","type":{"kind":"json","name":"resource.Quantity"}}]}}},{"name":"ConfigMapKeyRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Key","type":{"kind":"string"}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"SecretKeyRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Key","type":{"kind":"string"}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"FileKeyRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"VolumeName","type":{"kind":"string"}},{"name":"Path","type":{"kind":"string"}},{"name":"Key","type":{"kind":"string"}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}}],"sparse":true}}}]},"framed":true}},{"name":"Resources","type":{"kind":"struct","fields":[{"name":"Limits","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Requests","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Claims","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Request","type":{"kind":"string"}}]},"framed":true}}]}},{"name":"ResizePolicy","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"ResourceName","type":{"kind":"string"}},{"name":"RestartPolicy","type":{"kind":"string"}}]},"framed":true}},{"name":"RestartPolicy","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"RestartPolicyRules","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Action","type":{"kind":"string"}},{"name":"ExitCodes","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"int32"}}}]}}}]},"framed":true}},{"name":"VolumeMounts","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}},{"name":"RecursiveReadOnly","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"MountPath","type":{"kind":"string"}},{"name":"SubPath","type":{"kind":"string"}},{"name":"MountPropagation","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"SubPathExpr","type":{"kind":"string"}},{"name":"BindMountOptions","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}],"sparse":true},"framed":true}},{"name":"VolumeDevices","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"DevicePath","type":{"kind":"string"}}]},"framed":true}},{"name":"LivenessProbe","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ProbeHandler","embedded":true,"type":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"GRPC","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"int32"}},{"name":"Service","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}}]}},{"name":"InitialDelaySeconds","type":{"kind":"int32"}},{"name":"TimeoutSeconds","type":{"kind":"int32"}},{"name":"PeriodSeconds","type":{"kind":"int32"}},{"name":"SuccessThreshold","type":{"kind":"int32"}},{"name":"FailureThreshold","type":{"kind":"int32"}},{"name":"TerminationGracePeriodSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}}},{"name":"ReadinessProbe","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ProbeHandler","embedded":true,"type":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"GRPC","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"int32"}},{"name":"Service","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}}]}},{"name":"InitialDelaySeconds","type":{"kind":"int32"}},{"name":"TimeoutSeconds","type":{"kind":"int32"}},{"name":"PeriodSeconds","type":{"kind":"int32"}},{"name":"SuccessThreshold","type":{"kind":"int32"}},{"name":"FailureThreshold","type":{"kind":"int32"}},{"name":"TerminationGracePeriodSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}}},{"name":"StartupProbe","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ProbeHandler","embedded":true,"type":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"GRPC","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"int32"}},{"name":"Service","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}}]}},{"name":"InitialDelaySeconds","type":{"kind":"int32"}},{"name":"TimeoutSeconds","type":{"kind":"int32"}},{"name":"PeriodSeconds","type":{"kind":"int32"}},{"name":"SuccessThreshold","type":{"kind":"int32"}},{"name":"FailureThreshold","type":{"kind":"int32"}},{"name":"TerminationGracePeriodSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}}},{"name":"Lifecycle","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"PostStart","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"Sleep","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Seconds","type":{"kind":"int64"}}]}}}]}}},{"name":"PreStop","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"Sleep","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Seconds","type":{"kind":"int64"}}]}}}]}}},{"name":"StopSignal","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}},{"name":"TerminationMessagePath","type":{"kind":"string"}},{"name":"TerminationMessagePolicy","type":{"kind":"string"}},{"name":"ImagePullPolicy","type":{"kind":"string"}},{"name":"SecurityContext","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Capabilities","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Add","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Drop","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"Privileged","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"SELinuxOptions","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"User","type":{"kind":"string"}},{"name":"Role","type":{"kind":"string"}},{"name":"Type","type":{"kind":"string"}},{"name":"Level","type":{"kind":"string"}}]}}},{"name":"WindowsOptions","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"GMSACredentialSpecName","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"GMSACredentialSpec","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"RunAsUserName","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"HostProcess","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"RunAsUser","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"RunAsGroup","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"RunAsNonRoot","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"ReadOnlyRootFilesystem","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"AllowPrivilegeEscalation","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"ProcMount","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"SeccompProfile","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"string"}},{"name":"LocalhostProfile","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}},{"name":"AppArmorProfile","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"string"}},{"name":"LocalhostProfile","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}}],"sparse":true}}},{"name":"Stdin","type":{"kind":"bool"}},{"name":"StdinOnce","type":{"kind":"bool"}},{"name":"TTY","type":{"kind":"bool"}}],"sparse":true},"framed":true}},{"name":"EphemeralContainers","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"EphemeralContainerCommon","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Image","type":{"kind":"string"}},{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Args","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"WorkingDir","type":{"kind":"string"}},{"name":"Ports","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"HostPort","type":{"kind":"int32"}},{"name":"ContainerPort","type":{"kind":"int32"}},{"name":"Protocol","type":{"kind":"string"}},{"name":"HostIP","type":{"kind":"string"}}]},"framed":true}},{"name":"EnvFrom","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Prefix","type":{"kind":"string"}},{"name":"ConfigMapRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"SecretRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}}]},"framed":true}},{"name":"Env","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}},{"name":"ValueFrom","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"FieldRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"APIVersion","type":{"kind":"string"}},{"name":"FieldPath","type":{"kind":"string"}}]}}},{"name":"ResourceFieldRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ContainerName","type":{"kind":"string"}},{"name":"Resource","type":{"kind":"string"}},{"name":"Divisor","type":{"kind":"json","name":"resource.Quantity"}}]}}},{"name":"ConfigMapKeyRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Key","type":{"kind":"string"}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"SecretKeyRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"LocalObjectReference","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}},{"name":"Key","type":{"kind":"string"}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"FileKeyRef","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"VolumeName","type":{"kind":"string"}},{"name":"Path","type":{"kind":"string"}},{"name":"Key","type":{"kind":"string"}},{"name":"Optional","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}}],"sparse":true}}}]},"framed":true}},{"name":"Resources","type":{"kind":"struct","fields":[{"name":"Limits","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Requests","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Claims","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Request","type":{"kind":"string"}}]},"framed":true}}]}},{"name":"ResizePolicy","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"ResourceName","type":{"kind":"string"}},{"name":"RestartPolicy","type":{"kind":"string"}}]},"framed":true}},{"name":"RestartPolicy","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"RestartPolicyRules","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Action","type":{"kind":"string"}},{"name":"ExitCodes","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"int32"}}}]}}}]},"framed":true}},{"name":"VolumeMounts","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}},{"name":"RecursiveReadOnly","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"MountPath","type":{"kind":"string"}},{"name":"SubPath","type":{"kind":"string"}},{"name":"MountPropagation","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"SubPathExpr","type":{"kind":"string"}},{"name":"BindMountOptions","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}],"sparse":true},"framed":true}},{"name":"VolumeDevices","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"DevicePath","type":{"kind":"string"}}]},"framed":true}},{"name":"LivenessProbe","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ProbeHandler","embedded":true,"type":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"GRPC","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"int32"}},{"name":"Service","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}}]}},{"name":"InitialDelaySeconds","type":{"kind":"int32"}},{"name":"TimeoutSeconds","type":{"kind":"int32"}},{"name":"PeriodSeconds","type":{"kind":"int32"}},{"name":"SuccessThreshold","type":{"kind":"int32"}},{"name":"FailureThreshold","type":{"kind":"int32"}},{"name":"TerminationGracePeriodSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}}},{"name":"ReadinessProbe","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ProbeHandler","embedded":true,"type":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"GRPC","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"int32"}},{"name":"Service","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}}]}},{"name":"InitialDelaySeconds","type":{"kind":"int32"}},{"name":"TimeoutSeconds","type":{"kind":"int32"}},{"name":"PeriodSeconds","type":{"kind":"int32"}},{"name":"SuccessThreshold","type":{"kind":"int32"}},{"name":"FailureThreshold","type":{"kind":"int32"}},{"name":"TerminationGracePeriodSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}}},{"name":"StartupProbe","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ProbeHandler","embedded":true,"type":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"GRPC","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"int32"}},{"name":"Service","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Mode","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}}]}},{"name":"InitialDelaySeconds","type":{"kind":"int32"}},{"name":"TimeoutSeconds","type":{"kind":"int32"}},{"name":"PeriodSeconds","type":{"kind":"int32"}},{"name":"SuccessThreshold","type":{"kind":"int32"}},{"name":"FailureThreshold","type":{"kind":"int32"}},{"name":"TerminationGracePeriodSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}}},{"name":"Lifecycle","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"PostStart","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"Sleep","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Seconds","type":{"kind":"int64"}}]}}}]}}},{"name":"PreStop","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Exec","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Command","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"HTTPGet","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Path","type":{"kind":"string"}},{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}},{"name":"Scheme","type":{"kind":"string"}},{"name":"HTTPHeaders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"Protocol","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"TCPSocket","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Port","type":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"int64"}},{"name":"IntVal","type":{"kind":"int32"}},{"name":"StrVal","type":{"kind":"string"}}]}},{"name":"Host","type":{"kind":"string"}}]}}},{"name":"Sleep","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Seconds","type":{"kind":"int64"}}]}}}]}}},{"name":"StopSignal","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}},{"name":"TerminationMessagePath","type":{"kind":"string"}},{"name":"TerminationMessagePolicy","type":{"kind":"string"}},{"name":"ImagePullPolicy","type":{"kind":"string"}},{"name":"SecurityContext","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Capabilities","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Add","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Drop","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]}}},{"name":"Privileged","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"SELinuxOptions","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"User","type":{"kind":"string"}},{"name":"Role","type":{"kind":"string"}},{"name":"Type","type":{"kind":"string"}},{"name":"Level","type":{"kind":"string"}}]}}},{"name":"WindowsOptions","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"GMSACredentialSpecName","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"GMSACredentialSpec","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"RunAsUserName","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"HostProcess","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"RunAsUser","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"RunAsGroup","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"RunAsNonRoot","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"ReadOnlyRootFilesystem","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"AllowPrivilegeEscalation","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"ProcMount","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"SeccompProfile","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"string"}},{"name":"LocalhostProfile","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}},{"name":"AppArmorProfile","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"string"}},{"name":"LocalhostProfile","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}}],"sparse":true}}},{"name":"Stdin","type":{"kind":"bool"}},{"name":"StdinOnce","type":{"kind":"bool"}},{"name":"TTY","type":{"kind":"bool"}}],"sparse":true}},{"name":"TargetContainerName","type":{"kind":"string"}}]},"framed":true}},{"name":"RestartPolicy","type":{"kind":"string"}},{"name":"TerminationGracePeriodSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"ActiveDeadlineSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"DNSPolicy","type":{"kind":"string"}},{"name":"NodeSelector","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"ServiceAccountName","type":{"kind":"string"}},{"name":"DeprecatedServiceAccount","type":{"kind":"string"}},{"name":"AutomountServiceAccountToken","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"NodeName","type":{"kind":"string"}},{"name":"HostNetwork","type":{"kind":"bool"}},{"name":"HostPID","type":{"kind":"bool"}},{"name":"HostIPC","type":{"kind":"bool"}},{"name":"ShareProcessNamespace","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"SecurityContext","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"SELinuxOptions","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"User","type":{"kind":"string"}},{"name":"Role","type":{"kind":"string"}},{"name":"Type","type":{"kind":"string"}},{"name":"Level","type":{"kind":"string"}}]}}},{"name":"WindowsOptions","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"GMSACredentialSpecName","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"GMSACredentialSpec","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"RunAsUserName","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"HostProcess","type":{"kind":"pointer","elem":{"kind":"bool"}}}]}}},{"name":"RunAsUser","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"RunAsGroup","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"RunAsNonRoot","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"SupplementalGroups","type":{"kind":"slice","elem":{"kind":"int64"}}},{"name":"SupplementalGroupsPolicy","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"FSGroup","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Sysctls","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}}]},"framed":true}},{"name":"FSGroupChangePolicy","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"SeccompProfile","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"string"}},{"name":"LocalhostProfile","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}},{"name":"AppArmorProfile","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"string"}},{"name":"LocalhostProfile","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}},{"name":"SELinuxChangePolicy","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true}}},{"name":"ImagePullSecrets","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]},"framed":true}},{"name":"Hostname","type":{"kind":"string"}},{"name":"Subdomain","type":{"kind":"string"}},{"name":"Affinity","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"NodeAffinity","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"RequiredDuringSchedulingIgnoredDuringExecution","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"NodeSelectorTerms","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"MatchExpressions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}},{"name":"MatchFields","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}}]},"framed":true}}]}}},{"name":"PreferredDuringSchedulingIgnoredDuringExecution","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Weight","type":{"kind":"int32"}},{"name":"Preference","type":{"kind":"struct","fields":[{"name":"MatchExpressions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}},{"name":"MatchFields","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}}]}}]},"framed":true}}]}}},{"name":"PodAffinity","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"RequiredDuringSchedulingIgnoredDuringExecution","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"LabelSelector","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"MatchLabels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"MatchExpressions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}}]}}},{"name":"Namespaces","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"TopologyKey","type":{"kind":"string"}},{"name":"NamespaceSelector","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"MatchLabels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"MatchExpressions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}}]}}},{"name":"MatchLabelKeys","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"MismatchLabelKeys","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}],"sparse":true},"framed":true}},{"name":"PreferredDuringSchedulingIgnoredDuringExecution","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Weight","type":{"kind":"int32"}},{"name":"PodAffinityTerm","type":{"kind":"struct","fields":[{"name":"LabelSelector","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"MatchLabels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"MatchExpressions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}}]}}},{"name":"Namespaces","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"TopologyKey","type":{"kind":"string"}},{"name":"NamespaceSelector","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"MatchLabels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"MatchExpressions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}}]}}},{"name":"MatchLabelKeys","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"MismatchLabelKeys","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}],"sparse":true}}]},"framed":true}}]}}},{"name":"PodAntiAffinity","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"RequiredDuringSchedulingIgnoredDuringExecution","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"LabelSelector","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"MatchLabels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"MatchExpressions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}}]}}},{"name":"Namespaces","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"TopologyKey","type":{"kind":"string"}},{"name":"NamespaceSelector","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"MatchLabels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"MatchExpressions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}}]}}},{"name":"MatchLabelKeys","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"MismatchLabelKeys","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}],"sparse":true},"framed":true}},{"name":"PreferredDuringSchedulingIgnoredDuringExecution","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Weight","type":{"kind":"int32"}},{"name":"PodAffinityTerm","type":{"kind":"struct","fields":[{"name":"LabelSelector","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"MatchLabels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"MatchExpressions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}}]}}},{"name":"Namespaces","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"TopologyKey","type":{"kind":"string"}},{"name":"NamespaceSelector","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"MatchLabels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"MatchExpressions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}}]}}},{"name":"MatchLabelKeys","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"MismatchLabelKeys","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}],"sparse":true}}]},"framed":true}}]}}}]}}},{"name":"SchedulerName","type":{"kind":"string"}},{"name":"Tolerations","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Value","type":{"kind":"string"}},{"name":"Effect","type":{"kind":"string"}},{"name":"TolerationSeconds","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true},"framed":true}},{"name":"HostAliases","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"IP","type":{"kind":"string"}},{"name":"Hostnames","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}},{"name":"PriorityClassName","type":{"kind":"string"}},{"name":"Priority","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"DNSConfig","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Nameservers","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Searches","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Options","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Value","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"framed":true}}]}}},{"name":"ReadinessGates","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"ConditionType","type":{"kind":"string"}}]},"framed":true}},{"name":"RuntimeClassName","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"EnableServiceLinks","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"PreemptionPolicy","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"Overhead","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"TopologySpreadConstraints","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"MaxSkew","type":{"kind":"int32"}},{"name":"TopologyKey","type":{"kind":"string"}},{"name":"WhenUnsatisfiable","type":{"kind":"string"}},{"name":"LabelSelector","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"MatchLabels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"MatchExpressions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Key","type":{"kind":"string"}},{"name":"Operator","type":{"kind":"string"}},{"name":"Values","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}]},"framed":true}}]}}},{"name":"MinDomains","type":{"kind":"pointer","elem":{"kind":"int32"}}},{"name":"NodeAffinityPolicy","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"NodeTaintsPolicy","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"MatchLabelKeys","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}}],"sparse":true},"framed":true}},{"name":"SetHostnameAsFQDN","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"OS","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]}}},{"name":"HostUsers","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"SchedulingGates","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}}]},"framed":true}},{"name":"ResourceClaims","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"ResourceClaimName","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"ResourceClaimTemplateName","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"framed":true}},{"name":"Resources","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Limits","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Requests","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Claims","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Request","type":{"kind":"string"}}]},"framed":true}}]}}},{"name":"HostnameOverride","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"SchedulingGroup","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"PodGroupName","type":{"kind":"pointer","elem":{"kind":"string"}}}]}}},{"name":"EvictionResponders","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Priority","type":{"kind":"pointer","elem":{"kind":"int32"}}}]},"framed":true}}],"sparse":true}},{"name":"Status","type":{"kind":"struct","fields":[{"name":"ObservedGeneration","type":{"kind":"int64"}},{"name":"Phase","type":{"kind":"string"}},{"name":"Conditions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Type","type":{"kind":"string"}},{"name":"ObservedGeneration","type":{"kind":"int64"}},{"name":"Status","type":{"kind":"string"}},{"name":"LastProbeTime","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"LastTransitionTime","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}}],"sparse":true},"framed":true}},{"name":"Message","type":{"kind":"string"}},{"name":"Reason","type":{"kind":"string"}},{"name":"NominatedNodeName","type":{"kind":"string"}},{"name":"HostIP","type":{"kind":"string"}},{"name":"HostIPs","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"IP","type":{"kind":"string"}}]},"framed":true}},{"name":"PodIP","type":{"kind":"string"}},{"name":"PodIPs","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"IP","type":{"kind":"string"}}]},"framed":true}},{"name":"StartTime","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}}},{"name":"InitContainerStatuses","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"State","type":{"kind":"struct","fields":[{"name":"Waiting","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}}]}}},{"name":"Running","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"StartedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}}]}}},{"name":"Terminated","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ExitCode","type":{"kind":"int32"}},{"name":"Signal","type":{"kind":"int32"}},{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}},{"name":"StartedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"FinishedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"ContainerID","type":{"kind":"string"}}],"sparse":true}}}]}},{"name":"LastTerminationState","type":{"kind":"struct","fields":[{"name":"Waiting","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}}]}}},{"name":"Running","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"StartedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}}]}}},{"name":"Terminated","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ExitCode","type":{"kind":"int32"}},{"name":"Signal","type":{"kind":"int32"}},{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}},{"name":"StartedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"FinishedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"ContainerID","type":{"kind":"string"}}],"sparse":true}}}]}},{"name":"Ready","type":{"kind":"bool"}},{"name":"RestartCount","type":{"kind":"int32"}},{"name":"Image","type":{"kind":"string"}},{"name":"ImageID","type":{"kind":"string"}},{"name":"ContainerID","type":{"kind":"string"}},{"name":"Started","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"AllocatedResources","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Resources","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Limits","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Requests","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Claims","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Request","type":{"kind":"string"}}]},"framed":true}}]}}},{"name":"VolumeMounts","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"MountPath","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}},{"name":"RecursiveReadOnly","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"VolumeStatus","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Image","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ImageRef","type":{"kind":"string"}}]}}}]}}}],"sparse":true},"framed":true}},{"name":"User","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Linux","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"UID","type":{"kind":"int64"}},{"name":"GID","type":{"kind":"int64"}},{"name":"SupplementalGroups","type":{"kind":"slice","elem":{"kind":"int64"}}}]}}}]}}},{"name":"AllocatedResourcesStatus","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Resources","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"ResourceID","type":{"kind":"string"}},{"name":"Health","type":{"kind":"string"}},{"name":"Message","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"framed":true}}]},"framed":true}},{"name":"StopSignal","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true},"framed":true}},{"name":"ContainerStatuses","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"State","type":{"kind":"struct","fields":[{"name":"Waiting","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}}]}}},{"name":"Running","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"StartedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}}]}}},{"name":"Terminated","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ExitCode","type":{"kind":"int32"}},{"name":"Signal","type":{"kind":"int32"}},{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}},{"name":"StartedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"FinishedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"ContainerID","type":{"kind":"string"}}],"sparse":true}}}]}},{"name":"LastTerminationState","type":{"kind":"struct","fields":[{"name":"Waiting","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}}]}}},{"name":"Running","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"StartedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}}]}}},{"name":"Terminated","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ExitCode","type":{"kind":"int32"}},{"name":"Signal","type":{"kind":"int32"}},{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}},{"name":"StartedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"FinishedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"ContainerID","type":{"kind":"string"}}],"sparse":true}}}]}},{"name":"Ready","type":{"kind":"bool"}},{"name":"RestartCount","type":{"kind":"int32"}},{"name":"Image","type":{"kind":"string"}},{"name":"ImageID","type":{"kind":"string"}},{"name":"ContainerID","type":{"kind":"string"}},{"name":"Started","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"AllocatedResources","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Resources","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Limits","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Requests","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Claims","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Request","type":{"kind":"string"}}]},"framed":true}}]}}},{"name":"VolumeMounts","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"MountPath","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}},{"name":"RecursiveReadOnly","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"VolumeStatus","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Image","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ImageRef","type":{"kind":"string"}}]}}}]}}}],"sparse":true},"framed":true}},{"name":"User","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Linux","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"UID","type":{"kind":"int64"}},{"name":"GID","type":{"kind":"int64"}},{"name":"SupplementalGroups","type":{"kind":"slice","elem":{"kind":"int64"}}}]}}}]}}},{"name":"AllocatedResourcesStatus","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Resources","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"ResourceID","type":{"kind":"string"}},{"name":"Health","type":{"kind":"string"}},{"name":"Message","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"framed":true}}]},"framed":true}},{"name":"StopSignal","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true},"framed":true}},{"name":"QOSClass","type":{"kind":"string"}},{"name":"EphemeralContainerStatuses","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"State","type":{"kind":"struct","fields":[{"name":"Waiting","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}}]}}},{"name":"Running","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"StartedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}}]}}},{"name":"Terminated","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ExitCode","type":{"kind":"int32"}},{"name":"Signal","type":{"kind":"int32"}},{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}},{"name":"StartedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"FinishedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"ContainerID","type":{"kind":"string"}}],"sparse":true}}}]}},{"name":"LastTerminationState","type":{"kind":"struct","fields":[{"name":"Waiting","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}}]}}},{"name":"Running","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"StartedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}}]}}},{"name":"Terminated","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ExitCode","type":{"kind":"int32"}},{"name":"Signal","type":{"kind":"int32"}},{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}},{"name":"StartedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"FinishedAt","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}},{"name":"ContainerID","type":{"kind":"string"}}],"sparse":true}}}]}},{"name":"Ready","type":{"kind":"bool"}},{"name":"RestartCount","type":{"kind":"int32"}},{"name":"Image","type":{"kind":"string"}},{"name":"ImageID","type":{"kind":"string"}},{"name":"ContainerID","type":{"kind":"string"}},{"name":"Started","type":{"kind":"pointer","elem":{"kind":"bool"}}},{"name":"AllocatedResources","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Resources","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Limits","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Requests","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Claims","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Request","type":{"kind":"string"}}]},"framed":true}}]}}},{"name":"VolumeMounts","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"MountPath","type":{"kind":"string"}},{"name":"ReadOnly","type":{"kind":"bool"}},{"name":"RecursiveReadOnly","type":{"kind":"pointer","elem":{"kind":"string"}}},{"name":"VolumeStatus","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Image","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"ImageRef","type":{"kind":"string"}}]}}}]}}}],"sparse":true},"framed":true}},{"name":"User","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Linux","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"UID","type":{"kind":"int64"}},{"name":"GID","type":{"kind":"int64"}},{"name":"SupplementalGroups","type":{"kind":"slice","elem":{"kind":"int64"}}}]}}}]}}},{"name":"AllocatedResourcesStatus","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Resources","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"ResourceID","type":{"kind":"string"}},{"name":"Health","type":{"kind":"string"}},{"name":"Message","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"framed":true}}]},"framed":true}},{"name":"StopSignal","type":{"kind":"pointer","elem":{"kind":"string"}}}],"sparse":true},"framed":true}},{"name":"Resize","type":{"kind":"string"}},{"name":"ResourceClaimStatuses","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"ResourceClaimName","type":{"kind":"pointer","elem":{"kind":"string"}}}]},"framed":true}},{"name":"ExtendedResourceClaimStatus","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"RequestMappings","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"ContainerName","type":{"kind":"string"}},{"name":"ResourceName","type":{"kind":"string"}},{"name":"RequestName","type":{"kind":"string"}}]},"framed":true}},{"name":"ResourceClaimName","type":{"kind":"string"}}]}}},{"name":"AllocatedResources","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Resources","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Limits","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Requests","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"json","name":"resource.Quantity"},"framed":true}},{"name":"Claims","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Request","type":{"kind":"string"}}]},"framed":true}}]}}},{"name":"NodeAllocatableResourceClaimStatuses","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"ResourceClaimName","type":{"kind":"string"}},{"name":"Containers","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Mapping","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Quantity","type":{"kind":"pointer","elem":{"kind":"json","name":"resource.Quantity"}}}]},"framed":true}},{"name":"Overhead","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"PerPod","type":{"kind":"pointer","elem":{"kind":"json","name":"resource.Quantity"}}},{"name":"PerContainer","type":{"kind":"pointer","elem":{"kind":"json","name":"resource.Quantity"}}}]},"framed":true}}]},"framed":true}},{"name":"VolumeHealth","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"HealthConditions","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Status","type":{"kind":"string"}},{"name":"Reason","type":{"kind":"string"}},{"name":"Message","type":{"kind":"string"}}]},"framed":true}},{"name":"LastTransitionTime","type":{"kind":"struct","fields":[{"name":"Time","embedded":true,"type":{"kind":"time"}}]}}]},"framed":true}}],"sparse":true}}]}}]},"indexes":[{"name":"NamespaceName","fields":[["Pod","ObjectMeta","Namespace"],["Pod","ObjectMeta","Name"]],"backend":"arctic","unique":true},{"name":"SpecNodeName","fields":[["Pod","Spec","NodeName"]],"backend":"arctic","omitzero":true},{"name":"Labels","fields":[["Pod","ObjectMeta","Labels","(key)"],["Pod","ObjectMeta","Labels","(value)"]],"backend":"arctic"},{"name":"Image","fields":[["Pod","Spec","Containers","Image"]],"backend":"arctic"}]}`,
-	Encode: dbEncodePod,
-	Decode: dbDecodePod,
-	Key: func(row Pod) PodKey {
-		return PodKey{Namespace: row.Namespace, Name: row.Name}
+	Row:    (*Pod)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodePod(e, *v.(*Pod))
 	},
-	KeyArgs: func(args *impl.Args, key PodKey) {
-		args.Add(impl.String(key.Namespace))
-		args.Add(impl.String(key.Name))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Pod)
+		*row = Pod{}
+		dbDecodePod(encoded, row)
 	},
 	Arenas: &dbPodArenas,
 }
@@ -303,6 +672,17 @@ func dbDecodePod(encoded string, row *Pod) {
 	d.OpenArena(&dbPodArenas)
 	dbReadPod(d, &row.Pod)
 	d.CloseArena()
+}
+
+//go:noinline
+func dbStartPod(table2 *impl.Table, row *Pod) *impl.Workspace {
+	w := table2.StartRow()
+	dbEncodePod(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfPod(row *Pod, auto uint64) PodKey {
+	return PodKey{Namespace: row.Namespace, Name: row.Name}
 }
 
 var dbBriefPaths = impl.Projection{Of: &dbPodDef, Paths: [][]string{
@@ -332,8 +712,8 @@ type JobReader interface {
 	Get(key string) (row Job, ok bool)
 	Len() int
 	All() wt.Query[Job]
-	ByName() impl.Text[Job, string, impl.Query[Job]]
-	ByOwner() impl.Text[Job, string, impl.Query[Job]]
+	ByName() JobNameStep
+	ByOwner() JobOwnerStep
 	Revision() uint64
 }
 
@@ -341,9 +721,9 @@ type JobReader interface {
 type JobWriter interface {
 	JobReader
 
-	Insert(row Job) (string, error)
+	Insert(row Job) (key string, err error)
 	InsertMany(rows []Job) ([]string, error)
-	Upsert(row Job) (string, error)
+	Upsert(row Job) (key string, err error)
 	Update(row Job) error
 	Modify(key string, change func(*Job) error) error
 	Delete(key string) error
@@ -353,17 +733,12 @@ type JobWriter interface {
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	*dbBoundJob
+	*dbBound
 }
 
 // DBJobTable is the Job table of a database or a transaction.
 type DBJobTable struct {
 	DBJobView
-}
-
-type dbBoundJob struct {
-	dbTableRef
-	table impl.Table[Job, string]
 }
 
 var (
@@ -373,7 +748,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBJobView) Get(key string) (row Job, ok bool) {
-	encoded, ok := t.table.ArcticString(0, key)
+	encoded, ok := t.table.GetText(0, key)
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -387,77 +762,339 @@ func (t DBJobView) Len() int {
 
 // All is a query for every row, in the order of the primary key.
 func (t DBJobView) All() wt.Query[Job] {
-	return t.table.By(0)
+	return impl.As[*jobQuery](t.table.By(0))
 }
 
 // ByName starts a query in the order of Name.
-func (t DBJobView) ByName() impl.Text[Job, string, impl.Query[Job]] {
-	return impl.NewText(t.table.By(0), impl.String[string], impl.Last[Job])
+func (t DBJobView) ByName() JobNameStep {
+	return impl.As[JobNameStep](t.table.By(0))
 }
 
 // ByOwner starts a query in the order of Owner.
-func (t DBJobView) ByOwner() impl.Text[Job, string, impl.Query[Job]] {
-	return impl.NewText(t.table.By(1), impl.String[string], impl.Last[Job])
+func (t DBJobView) ByOwner() JobOwnerStep {
+	return impl.As[JobOwnerStep](t.table.By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
 func (t DBJobView) Revision() uint64 {
-	return impl.Revision(&t.table)
+	return t.table.Revision()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBJobTable) Insert(row Job) (string, error) {
-	return t.table.Insert(row)
+func (t DBJobTable) Insert(row Job) (key string, err error) {
+	auto, err := t.table.Insert(dbStartJob(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfJob(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
 func (t DBJobTable) InsertMany(rows []Job) ([]string, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(&t.table, rows, dbKeyOfJob)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBJobTable) Upsert(row Job) (string, error) {
-	return t.table.Upsert(row)
+func (t DBJobTable) Upsert(row Job) (key string, err error) {
+	auto, err := t.table.Upsert(dbStartJob(&t.table, &row))
+	if err == nil {
+		key = dbKeyOfJob(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
 func (t DBJobTable) Update(row Job) error {
-	return t.table.Update(row)
+	return t.table.Update(dbStartJob(&t.table, &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
 func (t DBJobTable) Modify(key string, change func(*Job) error) error {
-	return t.table.Modify(key, change)
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Job))
+	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
 func (t DBJobTable) Delete(key string) error {
-	return t.table.Delete(key)
+	return t.table.Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
 func (t DBJobTable) UpdateIf(row Job) (uint64, error) {
-	return impl.UpdateIf(&t.table, row)
+	return t.table.UpdateIf(dbStartJob(&t.table, &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
 func (t DBJobTable) DeleteIf(key string, revision uint64) error {
-	return impl.DeleteIf(&t.table, key, revision)
+	return t.table.DeleteIf(revision, impl.String(key))
 }
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBJobTable) Changes() iter.Seq[wt.Change[Job]] {
+	return impl.Changes[Job](&t.table)
+}
+
+// jobQuery implements wt.Query[Job], which says what its methods do.
+type jobQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *jobQuery) And(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Or(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Except(others ...wt.Query[Job]) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *jobQuery) Where(keep func(Job) bool) wt.Query[Job] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*jobQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Job))
+	}))
+}
+
+//go:noinline
+func (q *jobQuery) OrderBy(compare func(a, b Job) int) wt.Query[Job] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*jobQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Job), *b.(*Job))
+	}))
+}
+
+//go:noinline
+func (q *jobQuery) Desc() wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Unordered() wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Unordered(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) After(last Job) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *jobQuery) Offset(n int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *jobQuery) Limit(n int) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *jobQuery) Rows() iter.Seq[Job] {
+	return func(yield func(Job) bool) {
+		var row Job
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Job{}
+				dbDecodeJob(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *jobQuery) Collect() (rows []Job) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeJob)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *jobQuery) First() (row Job, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *jobQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *jobQuery) Page(token string, n int) (rows []Job, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeJob), next, err
+}
+
+//go:noinline
+func (q *jobQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *jobQuery) Modify(change func(*Job) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Job))
+	})
+}
+
+//go:noinline
+func (q *jobQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Job], error] {
+	return impl.Watch[Job](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *jobQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Job], error] {
+	return impl.Watch[Job](ctx, &q.dbQuery, &revision)
+}
+
+//go:noinline
+func (q *jobQuery) Cursor() wt.Cursor[Job] {
+	return (*dbJobCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *jobQuery) Replace(rows iter.Seq[Job]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Job
+		rows(func(row Job) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbJobCursor impl.Cursor
+
+//go:noinline
+func (q *dbJobCursor) Next() (row Job, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeJob(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbJobCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
+// JobNameStep narrows a query on the index Name by Name. It is a wt.Query[Job] too.
+type JobNameStep = *dbJobNameStep
+
+type dbJobNameStep struct {
+	jobQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbJobNameStep) Eq(v string) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbJobNameStep) In(values ...string) wt.Query[Job] {
+	return impl.As[*jobQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbJobNameStep) Gt(v string) JobNameStep {
+	return impl.As[JobNameStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbJobNameStep) Ge(v string) JobNameStep {
+	return impl.As[JobNameStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbJobNameStep) Lt(v string) JobNameStep {
+	return impl.As[JobNameStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbJobNameStep) Le(v string) JobNameStep {
+	return impl.As[JobNameStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbJobNameStep) Between(low, high string) JobNameStep {
+	return impl.As[JobNameStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbJobNameStep) Prefix(prefix string) JobNameStep {
+	return impl.As[JobNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbJobNameStep) Counts(filters ...wt.Query[Job]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// JobOwnerStep narrows a query on the index Owner by Owner. It is a wt.Query[Job] too.
+type JobOwnerStep = JobNameStep
 
 var dbJobArenas impl.Arenas
 
-var dbJobDef = impl.Def[Job, string]{
+var dbJobDef = impl.Def{
 	Schema: `{"name":"Job","version":1,"row":{"kind":"struct","fields":[{"name":"Meta","embedded":true,"type":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Labels","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"Created","type":{"kind":"time"}},{"name":"Owner","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}}]}},{"name":"Datacenters","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Constraints","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Left","type":{"kind":"string"}},{"name":"Op","type":{"kind":"string"}},{"name":"Right","type":{"kind":"string"}}]}},"framed":true}},{"name":"Update","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Parallel","type":{"kind":"int64"}},{"name":"Canary","type":{"kind":"pointer","elem":{"kind":"int64"}}}]}}},{"name":"Groups","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Count","type":{"kind":"pointer","elem":{"kind":"int64"}}},{"name":"Constraints","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Left","type":{"kind":"string"}},{"name":"Op","type":{"kind":"string"}},{"name":"Right","type":{"kind":"string"}}]}},"framed":true}},{"name":"Update","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Parallel","type":{"kind":"int64"}},{"name":"Canary","type":{"kind":"pointer","elem":{"kind":"int64"}}}]}}},{"name":"Tasks","type":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Args","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Env","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"string"},"framed":true}},{"name":"Resources","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"CPU","type":{"kind":"int64"}},{"name":"Memory","type":{"kind":"int64"}},{"name":"Ports","type":{"kind":"slice","elem":{"kind":"uint16"}}}]}}},{"name":"Timeout","type":{"kind":"pointer","elem":{"kind":"int64"}}}],"sparse":true}},"framed":true}}],"sparse":true}},"framed":true}},{"name":"Payload","type":{"kind":"bytes"}}]},"indexes":[{"name":"Name","fields":[["Meta","Name"]],"backend":"arctic","unique":true},{"name":"Owner","fields":[["Meta","Owner"]],"backend":"arctic"}],"revision":["Meta","Rev"]}`,
-	Encode: dbEncodeJob,
-	Decode: dbDecodeJob,
-	Key: func(row Job) string {
-		return row.Name
+	Row:    (*Job)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeJob(e, *v.(*Job))
 	},
-	KeyArgs: func(args *impl.Args, key string) {
-		args.Add(impl.String(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Job)
+		*row = Job{}
+		dbDecodeJob(encoded, row)
 	},
 	Arenas: &dbJobArenas,
 }
@@ -553,6 +1190,17 @@ func dbDecodeJob(encoded string, row *Job) {
 	}
 	row.Payload = d.Blob()
 	d.CloseArena()
+}
+
+//go:noinline
+func dbStartJob(table2 *impl.Table, row *Job) *impl.Workspace {
+	w := table2.StartRow()
+	dbEncodeJob(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfJob(row *Job, auto uint64) string {
+	return row.Name
 }
 
 func dbWritePod(e *impl.Encoder, v *v1.Pod) {
@@ -10449,7 +11097,7 @@ var (
 		Payload     []byte
 	})((*Job)(nil))
 	_ struct {
-		Name    string `wt:"pk"`
+		Name    string `wt:"pk,persist=false"`
 		Labels  map[string]string
 		Created time.Time
 		Owner   string `wt:"index"`
