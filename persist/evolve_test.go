@@ -166,7 +166,7 @@ func TestChangeIsAllOrNothing(t *testing.T) {
 		ok(t, openErr)
 		tables := s.Tables()
 		ok(t, errors.Join(s.Verify(t.Context()), s.Close()))
-		if switched := tables[0].Table.Equal(piece.Table); switched != (len(tables) == 2) || !switched && (err == nil || !tables[0].Table.Equal(r.plan.Table)) {
+		if switched := tables[0].Table.Declared().Equal(piece.Table); switched != (len(tables) == 2) || !switched && (err == nil || !tables[0].Table.Declared().Equal(r.plan.Table)) {
 			t.Fatalf("step %d gave %v, and left %d tables, the first %s", step, err, len(tables), tables[0].Table.Name)
 		}
 		outcomes[len(tables)]++

@@ -78,8 +78,16 @@ func (s *Store) declaredForm(i int, commits iter.Seq2[history.Commit, error]) it
 	}
 }
 
+// notStored is an ID that no table has.
+const notStored = math.MaxUint32
+
 func (s *Store) stored(i int) *format.Table {
-	return s.files.Manifest().Table(s.program.Tables[i].Plan.Table.Name)
+	for _, t := range s.files.Manifest().Tables {
+		if t.ID == s.ids[i] {
+			return t
+		}
+	}
+	return nil
 }
 
 // errNotOpen is for a function of wt.Once, whose tables no manifest has yet.

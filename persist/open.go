@@ -15,7 +15,6 @@ import (
 	"github.com/worktable/worktable/persist/internal/store"
 	"github.com/worktable/worktable/persist/internal/table"
 	"github.com/worktable/worktable/persist/internal/upkeep"
-	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -87,7 +86,7 @@ func (s *Store) recover(ctx context.Context, tables []Table, opts Options) error
 	err := evolve.Reconcile(ctx, s.files, s.program, evolve.Host{
 		Checkpoint: s.keeper.CheckpointInJob,
 		Load: func(m *format.Manifest, stored []evolve.Stored) error {
-			return s.loadAll(ctx, m, tables, stored, opts.LoadReferrer)
+			return s.loadAll(ctx, m, tables, stored, opts)
 		},
 		RunOnce: func(due []string, commit evolve.Commit) error { return opts.RunOnce(s, due, commit) },
 	})
@@ -104,26 +103,30 @@ func (s *Store) recover(ctx context.Context, tables []Table, opts Options) error
 }
 
 // loadAll loads the declared tables from a manifest, and the undeclared ones that refer to them.
-func (s *Store) loadAll(ctx context.Context, m *format.Manifest, tables []Table, stored []evolve.Stored, loadReferrer func(*keyplan.Plan) Loader) error {
+func (s *Store) loadAll(ctx context.Context, m *format.Manifest, tables []Table, stored []evolve.Stored, opts Options) error {
 	s.lastTime = s.files.LastTime()
 	for _, t := range m.Tables {
 		s.lastTime = max(s.lastTime, t.Time)
 	}
-	if loadReferrer != nil && !s.files.ReadOnly {
+	if opts.LoadReferrer != nil && !s.files.ReadOnly {
 		for _, t := range undeclaredReferrers(m, tables) {
-			tables = append(slices.Clip(tables), Table{Plan: t.Plan, Loader: loadReferrer(t.Plan)})
+			tables = append(slices.Clip(tables), Table{Plan: t.Plan, Loader: opts.LoadReferrer(t.Plan)})
 			stored = append(stored, evolve.Stored{Table: t})
 		}
 	}
 	s.ids, s.revisions = make([]uint32, len(tables)), make([]history.Revisions, len(tables))
 	s.conversions = make([]*convert.Change, len(tables))
 	for i, t := range stored {
-		if t.Table != nil {
+		if s.ids[i] = notStored; t.Table != nil {
 			s.ids[i], s.revisions[i] = t.ID, t.Revisions
 			s.revisions[i].Revision = max(t.Revision, s.files.LastAtOpen[t.ID].Revision)
 		}
 		s.conversions[i] = t.Unmade
-		if err := s.load(ctx, tables[i], t); err != nil {
+		declared := tables[i]
+		if t.Carrying != nil && opts.LoadCarrying != nil {
+			declared.Loader = opts.LoadCarrying(i, t.Carrying)
+		}
+		if err := s.load(ctx, declared, t); err != nil {
 			return err
 		}
 	}

@@ -50,6 +50,9 @@ type Options struct {
 	// LoadReferrer is called for each undeclared table whose references the program has to keep. Those
 	// tables are numbered on from the declared ones.
 	LoadReferrer func(*keyplan.Plan) Loader
+	// LoadCarrying gives the loader for a declared table whose rows have the fields of another release too.
+	// The plan has those, and the program's code.
+	LoadCarrying func(number int, plan *keyplan.Plan) Loader
 
 	// Once names the program's functions that run once for each store. If any are due, RunOnce is called when
 	// the tables have been loaded. It must give their records to commit, or fail.

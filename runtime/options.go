@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"reflect"
 	"time"
+	"unicode/utf8"
 
 	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
@@ -100,6 +101,26 @@ func Migrate[R any](fn func(from int, old Record, row *R) error) Option {
 		c.Migrations = append(c.Migrations, engine.Migration{Row: reflect.TypeFor[R](), Run: run})
 		if fn == nil {
 			c.Invalid = fmt.Errorf("wt.Migrate: the %T is nil", fn)
+		}
+	}
+}
+
+// Once runs fn once for each store, a new one too, which then remembers the name. Tx is the database's
+// transaction type. The functions that are due run in the order given, as one transaction, after the rows have
+// been converted and before new references are checked. That takes effect together with the change of
+// schema: if fn fails, so does OpenDB, and the store stays as it was.
+func Once[Tx any](name string, fn func(tx *Tx) error) Option {
+	bind := func(txOf any) (func(engine.Scope) error, error) {
+		wrap, ok := txOf.(func(engine.Scope) *Tx)
+		if !ok {
+			return nil, fmt.Errorf("%w: wt.Once(%q) was given a %T, which takes no transaction of this database", ErrSchema, name, fn)
+		}
+		return func(scope engine.Scope) error { return fn(wrap(scope)) }, nil
+	}
+	return func(c *engine.Config) {
+		c.Onces = append(c.Onces, engine.Once{Name: name, Bind: bind})
+		if fn == nil || name == "" || !utf8.ValidString(name) {
+			c.Invalid = fmt.Errorf("wt.Once(%q): it needs a name in UTF-8 and a function", name)
 		}
 	}
 }

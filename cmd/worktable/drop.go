@@ -18,8 +18,8 @@ import (
 var dropCommand = command{
 	name: "drop", args: "DIR TABLE", summary: "delete a table and its rows, or one field",
 	details: "Deletes TABLE and its rows for good. A program that still declares it gets an empty one.\n" +
-		"With Table.Field in place of TABLE, it deletes that field from every row, and the indexes on it,\n" +
-		"so that a program from before the field was added can open the store again.",
+		"With Table.Field in place of TABLE, it deletes that field from every row, and the indexes on it.\n" +
+		"That may be a field that the store is carrying for another release.",
 	setup: withoutFlags(func(ctx context.Context, t *terminal, args []string) error {
 		dir, name := args[0], args[1]
 		if strings.Contains(name, ".") {
@@ -32,7 +32,7 @@ var dropCommand = command{
 				return err
 			}
 			if table, path := splitField(plans, name); table != nil {
-				return t.dropField(ctx, dir, table, path)
+				return t.dropField(ctx, dir, table.Whole(), path)
 			}
 		}
 		return t.changeNames(ctx, dir, func(store *persist.Store) error {
@@ -106,7 +106,8 @@ func withoutField(stored *schema.Table, path []string) (plan *keyplan.Plan, inde
 		return nil, nil, err
 	}
 	dropped := map[*schema.Field]bool{field: true}
-	if fieldwalk.Reads(table, table.Indexes[0], dropped) {
+	// The program's next open computes method keys again, but a primary key cannot wait for that.
+	if primary := table.Indexes[0]; fieldwalk.Reads(table, primary, dropped) || primary.UsesMethod() && !field.Carried {
 		return nil, nil, errors.New("the primary key needs it")
 	}
 	table.Indexes = slices.DeleteFunc(table.Indexes, func(x schema.Index) bool {
@@ -127,10 +128,9 @@ func withoutField(stored *schema.Table, path []string) (plan *keyplan.Plan, inde
 func droppableField(table *schema.Table, path []string) (*schema.Field, error) {
 	var names []string
 	for path, f := range fieldwalk.All(table, table.Row) {
-		if f.IsMethod() {
-			return nil, fmt.Errorf("%w: the method key %s may read it, and only the program has that Go code", errors.ErrUnsupported, f.Name)
+		if !f.IsMethod() {
+			names = append(names, strings.Join(path, "."))
 		}
-		names = append(names, strings.Join(path, "."))
 	}
 	switch fields := fieldwalk.At(table, path); len(fields) {
 	case 0:

@@ -17,7 +17,7 @@ func TestDropField(t *testing.T) {
 	before := contents(t, dir)
 	for name, complaint := range map[string]string{
 		"User.ID": "primary key", "User.Mail": "the table has ID, Rev, Email", "User.": "not found",
-		"Derived.Note": "method key", "Users.Email": "not found",
+		"Users.Email": "not found",
 	} {
 		says(t, worktable(t, exitFailed, "", "drop", dir, name).err, complaint)
 	}
@@ -27,7 +27,7 @@ func TestDropField(t *testing.T) {
 
 	says(t, worktable(t, exitOK, "", "drop", dir, "User.Age").out, "dropped field User.Age", "dropped index CountryAge")
 	says(t, worktable(t, exitOK, "", "drop", dir, "User.Rev").out, "dropped the history")
-	for _, name := range []string{"User.Login.Secret", "Sample.By", "Sample.Tree.Label", "Sample.Numbers.From"} {
+	for _, name := range []string{"Derived.Note", "User.Login.Secret", "Sample.By", "Sample.Tree.Label", "Sample.Numbers.From"} {
 		worktable(t, exitOK, "", "drop", dir, name)
 	}
 	worktable(t, exitOK, "", "verify", dir)

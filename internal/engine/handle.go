@@ -161,7 +161,7 @@ func (h *Handle) putInTransaction(s *Scratch, row string, want *expectation) (wr
 		return Written{}, err
 	}
 	err = w.operate(s, func() error {
-		if written, err = w.put(s, newVersion(row), want); err != nil {
+		if written, err = w.put(s, h.table.versionOf(row), want); err != nil {
 			return err
 		}
 		return w.checkUnique(s, 0, 1)

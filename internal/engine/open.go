@@ -54,7 +54,7 @@ func (c *Config) Open(dir string, tables []persist.Table, codecs []*Codec) (*DB,
 			t.Codec = codecs[i]
 		}
 	}
-	opts.LoadReferrer = db.addUndeclared
+	opts.LoadReferrer, opts.LoadCarrying = db.addUndeclared, db.loadCarrying
 	opts.RunOnce = func(store *persist.Store, names []string, commit func([]wal.Record) error) error {
 		return db.runOnce(ctx, store, commit, func(tx Scope) error { return c.runOnce(names, tx) })
 	}

@@ -96,7 +96,7 @@ func (h *Handle) InsertAll(s *Scratch, count int, row func(i int) (string, error
 			if err != nil {
 				return fmt.Errorf("row %d: %w", first+i, err)
 			}
-			versions[i] = newVersion(encoded)
+			versions[i] = h.table.versionOf(encoded)
 		}
 		if err := h.checkOpen(); err != nil {
 			return err
@@ -165,7 +165,7 @@ func (w *txTable) modifyAll(s *Scratch, rows []string, change Changer) error {
 		if err != nil {
 			return err
 		}
-		versions[i] = newVersion(row)
+		versions[i] = w.table.versionOf(row)
 	}
 	err := w.operate(s, func() error { return w.replaceRows(s, rows, versions) })
 	if errors.Is(err, errChanged) {

@@ -183,6 +183,9 @@ func (w *txTable) store(s *Scratch, v *version, want *expectation) (uint32, erro
 		return 0, err
 	}
 	link, before, err := w.find(s, key, want)
+	if err == nil {
+		v, err = t.inherit(before, v)
+	}
 	switch {
 	case err != nil:
 		return 0, err

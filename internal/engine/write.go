@@ -8,7 +8,7 @@ import "github.com/worktable/worktable/internal/prefetch"
 // put commits one row.
 func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) {
 	if t.wantsAutoKey(row, want) {
-		return t.putAuto(s, newVersion(row))
+		return t.putAuto(s, t.versionOf(row))
 	}
 	key, err := s.primaryKey(t, row)
 	if err != nil {
@@ -22,7 +22,7 @@ func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) 
 	} else {
 		prefetch.Object(c.current.load(guesses.find(hash)))
 	}
-	done, err := t.write(s, key, hash, newVersion(row), want)
+	done, err := t.write(s, key, hash, t.versionOf(row), want)
 	return Written{Revision: done.revision}, t.settle(done, err)
 }
 
@@ -98,6 +98,9 @@ func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint
 		change.link, change.before = c.findLocked(s, key, hash)
 	}
 	err := t.check(want, key, change.before)
+	if err == nil {
+		change.after, err = t.inherit(change.before, after)
+	}
 	if err == nil {
 		err = t.commitRow(s, &commit, key, hash)
 	}

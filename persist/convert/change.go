@@ -41,8 +41,14 @@ type Change struct {
 	// KeepsCounter says that the primary key is the field it was, so that automatic keys given
 	// under From must not be given again.
 	KeepsCounter bool
+	// Returns says that the table has had the declared description before.
+	Returns bool
 
-	step       *step
+	// A row goes through these in turn. All but step may be nil.
+	join       *nesting
+	lead, step *step
+	split      *nesting
+
 	recomputes bool // the methods run again on every row
 	// uncertain says that the rows keep their bytes unless the program's code finds something to change.
 	uncertain     bool
@@ -66,10 +72,20 @@ func Compare(stored, declared *keyplan.Plan, rules Rules) (*Change, error) {
 	if len(s.problems) > 0 {
 		return nil, refuse(to, s.problems...)
 	}
-	c := &Change{From: stored, To: declared, Migrates: s.migrates(), step: s}
-	c.Same, c.KeepsCounter = s.matchIndexes(refolds)
-	c.distrustCode()
-	return c, nil
+	return (&Change{From: stored, To: declared, step: s}).complete(), nil
+}
+
+// complete works out the rest of a change from its stages.
+func (c *Change) complete() *Change {
+	c.Migrates, c.KeepsCounter = c.step.migrates(), c.step.keepsKey() && (c.lead == nil || c.lead.keepsKey())
+	staged := c.join != nil || c.lead != nil || c.split != nil
+	if staged {
+		c.Same = slices.Repeat([]int{-1}, len(c.To.Indexes))
+	} else {
+		c.Same = c.step.matchIndexes()
+	}
+	c.distrustCode(staged || c.Migrates || c.step.row.changes)
+	return c
 }
 
 func refuse(t *schema.Table, problems ...string) error {
@@ -105,15 +121,26 @@ func (v *Converter) Convert(stored string) (string, error) {
 	return row, nil
 }
 
-func (v *Converter) convert(stored string) (string, error) {
+func (v *Converter) convert(old string) (row string, err error) {
 	c := v.change
-	row, err := v.rewrite(c.step, stored)
+	if c.join != nil {
+		old, err = c.join.join(old)
+	}
+	if err == nil && c.lead != nil {
+		old, err = v.rewrite(c.lead, old)
+	}
+	if err == nil {
+		row, err = v.rewrite(c.step, old)
+	}
+	if err == nil && c.split != nil {
+		row, err = c.split.split(&v.rewriter, row)
+	}
 	switch {
 	case err != nil:
 		return "", err
 	case c.Migrates:
 		v.unmigrated = row
-		return c.step.migrate(stored, row)
+		return c.step.migrate(old, row)
 	case c.recomputes:
 		return c.To.Recompute(row)
 	}

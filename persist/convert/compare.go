@@ -3,6 +3,7 @@ package convert
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/rowcodec"
@@ -15,15 +16,30 @@ type step struct {
 	rules    Rules
 	row      *conversion
 	problems []string // that stand in its way
+	losses   int      // stored fields whose values it does not convert, whether or not that is a problem
+
+	// byOrigin says that the store has had both descriptions. Then the step may also undo a widening.
+	byOrigin bool
+	lacks    []lack      // with byOrigin
+	matched  [][]*member // the declared members of each struct
 
 	known  map[[2]*schema.Type]*conversion // also those under way, which ends the walk of a recursive type
 	ledger *ledger
 }
 
 func newStep(from, to *keyplan.Plan, rules Rules) *step {
-	s := &step{from: from, to: to, rules: rules, known: map[[2]*schema.Type]*conversion{}, ledger: newLedger(&from.Layout)}
+	return (&step{from: from, to: to, rules: rules}).build()
+}
+
+func newStepByOrigin(from, to *keyplan.Plan, rules Rules) *step {
+	return (&step{from: from, to: to, rules: rules, byOrigin: true}).build()
+}
+
+func (s *step) build() *step {
+	from, to := s.from, s.to
+	s.known, s.ledger = map[[2]*schema.Type]*conversion{}, newLedger(&from.Layout)
 	s.row = s.compare(from.Table.Row, to.Table.Row, place{full: to.Table.Name, short: to.Table.Name})
-	if was, is := from.Table.Version, to.Table.Version; is > was && rules.Migrate == nil {
+	if was, is := from.Table.Version, to.Table.Version; is > was && s.rules.Migrate == nil {
 		s.problem("its version rose from %d to %d, but there is no migration: pass %s "+
 			"(one that only returns nil will do if no value has to change)", was, is, s.migrateCall())
 	}
@@ -65,14 +81,21 @@ func (s *step) fill(conv *conversion, from, to *schema.Type, at place) bool {
 			return false // it points to nothing but itself
 		}
 		conv.op, conv.changes, conv.elem = wrapValue, true, s.compare(from, to.Elem, at)
+	case from.Kind == schema.Pointer && to.Kind != schema.Pointer && s.byOrigin:
+		conv.op, conv.changes, conv.elem = unwrapValue, true, s.compare(from.Elem, to, at)
 	case fromElem != nil && toElem != nil:
 		conv.op, conv.changes, conv.elem = convertElements, from.Framed != to.Framed, s.compare(fromElem, toElem, at)
 	case schema.IsReformed(from, to):
 		conv.op, conv.changes, conv.reform = reformValue, true, s.to.Reforms[from.String()]
 		return conv.reform != nil
 	case to.Plain != nil && !from.Kind.IsOpaque():
+		lacks := len(s.lacks)
 		conv.op, conv.changes, conv.reform, conv.elem = marshalValue, true, s.to.Reforms[to.Name], s.compare(from, to.Plain, at)
+		s.lacks = s.lacks[:lacks] // a marshaler's bytes have no place for carried fields
 		return conv.reform != nil && conv.elem != nil
+	case s.byOrigin && widens(to.Kind, from.Kind):
+		conv.op, conv.changes = narrowNumber, true
+		return true
 	case from.Kind != to.Kind:
 		conv.op, conv.changes = widenNumber, true
 		return widens(from.Kind, to.Kind)
@@ -112,42 +135,37 @@ func sliceElement(typ *schema.Type) *schema.Type {
 	}
 }
 
-// widens reports whether every number of one kind is exactly a number of another.
-func widens(from, to schema.Kind) bool {
-	integer := from.Signed() || from.Unsigned()
-	switch {
-	case to.Size() <= from.Size():
-		return false
-	case to == schema.Float64:
-		return integer || from == schema.Float32
-	case to == schema.Float32 || to.Signed():
-		return integer
-	default:
-		return to.Unsigned() && from.Unsigned()
-	}
-}
-
 func (s *step) fillStruct(conv *conversion, from, to *schema.Type, at place) {
-	m := matching{from: s.from, to: s.to}
+	m := matching{from: s.from, to: s.to, byOrigin: s.byOrigin}
 	own := m.match(from, to)
 	conv.op = convertFields
 	conv.stored = slices.DeleteFunc(slices.Clone(m.stored), func(m *member) bool { return m.parent != nil })
 	conv.parts = s.partsFor(conv, own, at)
+	s.matched = append(s.matched, m.declared)
+	for _, stored := range m.lacking(conv.stored) {
+		if s.byOrigin && !stored.IsMethod() && !s.mayDrop(at.of(stored)) {
+			s.lacks = append(s.lacks, lack{to, stored, at})
+		}
+	}
 	for _, stored := range m.closed {
 		if stored.taken {
 			continue
 		}
-		conv.loses = true
+		// What a description lacks is added to it before the step that counts.
+		if conv.loses = conv.loses || !s.byOrigin || s.mayDrop(at.of(stored)); !stored.IsMethod() {
+			s.losses++
+		}
 		switch gone := at.of(stored); {
 		case s.mayDrop(gone) || stored.IsMethod():
 		case s.migrates():
 			s.suspect(conv, stored, at, "is gone")
 		default:
 			s.problem("stored field %s is gone: if it was renamed, tag the new field `wt:\"was=%s\"`; "+
-				"to discard its values, pass wt.AllowDrop(%[1]q)", gone.full, stored.Name)
+				"to discard its values, pass wt.AllowDrop(%[1]q)", gone.full, strings.TrimRight(stored.Name, "'"))
 		}
 	}
-	conv.changes = conv.loses || storedOutline(conv.shape, conv.stored) != declaredOutline(conv.result, conv.parts)
+	conv.changes = slices.ContainsFunc(m.stored, func(m *member) bool { return m.behindPointer || !m.open && !m.taken }) || conv.loses ||
+		storedOutline(conv.shape, conv.stored) != declaredOutline(conv.result, conv.parts)
 }
 
 func (s *step) partsFor(conv *conversion, declared []*member, at place) (parts []part) {
@@ -166,6 +184,7 @@ func (s *step) partsFor(conv *conversion, declared []*member, at place) (parts [
 				continue
 			}
 			conv.loses = true
+			s.losses++
 			switch why := fmt.Sprintf("is stored as %v and declared as %v", stored.Type, d.Type); {
 			case d.IsMethod():
 			case s.migrates():
@@ -191,10 +210,10 @@ func (s *step) suspect(conv *conversion, stored *member, at place, why string) {
 
 // compareMembers finds no fault with what a method returned, since the program computes it again.
 func (s *step) compareMembers(stored, declared *member, at place) *conversion {
-	before := len(s.problems)
+	problems, suspects, lacks := len(s.problems), len(s.ledger.suspects), len(s.lacks)
 	conv := s.compare(stored.Type, declared.Type, at.of(stored))
-	if declared.IsMethod() && len(s.problems) > before {
-		s.problems = s.problems[:before]
+	if declared.IsMethod() && len(s.problems)+len(s.ledger.suspects)+len(s.lacks) > problems+suspects+lacks {
+		s.problems, s.ledger.suspects, s.lacks = s.problems[:problems], s.ledger.suspects[:suspects], s.lacks[:lacks]
 		return nil
 	}
 	return conv

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/worktable/worktable/persist/internal/jsondiff"
@@ -19,6 +18,8 @@ type operation uint8
 const (
 	keepValue       operation = iota
 	widenNumber               // to a wider kind
+	narrowNumber              // back again, if it fits
+	unwrapValue               // *T to T, unless it is nil
 	wrapValue                 // T to *T
 	convertElements           // of a pointer, array or slice
 	convertPairs              // of a map
@@ -97,30 +98,39 @@ type rewriter struct {
 	out     []byte
 	members []string // a stack: the stored members of the structs under way, by number
 	err     error    // about a value
-	finders map[*conversion]*jsondiff.Finder
+	finders map[*schema.Type]*jsondiff.Finder
 }
 
 // rewrite leaves zero each field that is new, or whose type only a migration can convert.
 func (w *rewriter) rewrite(s *step, row string) (string, error) {
-	if !s.row.changes && !s.row.checks {
+	if w.step = s; !s.row.changes && !s.row.checks {
 		return row, nil
 	}
-	w.step, w.out, w.err = s, w.out[:0], nil
+	w.out, w.err = w.out[:0], nil
 	w.value(s.row, row)
 	if w.err != nil {
 		return "", w.err
 	}
-	if w.overflows() {
-		return "", fmt.Errorf("row is %w: in its new form it passes the limit of %d bytes", errs.ErrTooLarge, schema.MaxRow)
-	}
 	if !s.row.changes && string(w.out) == row {
 		return row, nil
 	}
-	converted := string(w.out)
-	if err := s.to.Validate(converted); err != nil { // new pointers can take it past MaxDepth
+	return checkSize(s.to, string(w.out))
+}
+
+// checkSize refuses a new row that has grown too long, or by new pointers too deep.
+func checkSize(plan *keyplan.Plan, row string) (string, error) {
+	if len(row) > schema.MaxRow {
+		return "", fmt.Errorf("row is %w: in its new form it passes the limit of %d bytes", errs.ErrTooLarge, schema.MaxRow)
+	}
+	if err := plan.Validate(row); err != nil {
 		return "", fmt.Errorf("row is %w: in its new form, %w", errs.ErrTooLarge, err)
 	}
-	return converted, nil
+	return row, nil
+}
+
+// misfit is a value of a later release that an earlier one has no form for.
+func misfit(at place, what string) error {
+	return fmt.Errorf("%w: field %s holds %s: change it with the release that wrote it", errs.ErrSchema, at.full, what)
 }
 
 // overflows ends every loop early, so that a row which grows without bound is refused quickly.
@@ -137,6 +147,19 @@ func (w *rewriter) value(c *conversion, data string) string {
 	case widenNumber:
 		w.out = binary.LittleEndian.AppendUint64(w.out, widened(c.from.Kind, c.to.Kind, data))[:len(w.out)+c.to.Kind.Size()]
 		return data[c.from.Kind.Size():]
+	case narrowNumber:
+		bits, fits := narrowed(c.from.Kind, c.to.Kind, data)
+		if !fits {
+			w.err = misfit(c.at, fmt.Sprintf("a number that does not fit this release's %v", c.to))
+		}
+		w.out = binary.LittleEndian.AppendUint64(w.out, bits)[:len(w.out)+c.to.Kind.Size()]
+		return data[c.from.Kind.Size():]
+	case unwrapValue:
+		if data[0] == 0 {
+			w.err = misfit(c.at, fmt.Sprintf("nil, which does not fit this release's %v", c.to))
+			return data[1:]
+		}
+		return w.value(c.elem, data[1:])
 	case wrapValue:
 		w.out = append(w.out, 1)
 		return w.value(c.elem, data)
@@ -203,7 +226,10 @@ func (w *rewriter) elements(c *conversion, data string) string {
 func (w *rewriter) fields(c *conversion, data string) string {
 	base := len(w.members)
 	value, rest := c.shape.Cut(data)
-	w.pushMembers(c.shape, c.stored, value)
+	if isNil := w.pushMembers(c.shape, c.stored, value); isNil != nil {
+		w.err, w.members = misfit(c.at.of(isNil), "nil, but this release has its fields"), w.members[:base]
+		return rest
+	}
 	for _, m := range c.lost {
 		w.step.ledger.note(m.Field, w.members[base+m.number])
 	}
@@ -212,15 +238,26 @@ func (w *rewriter) fields(c *conversion, data string) string {
 	return rest
 }
 
-// pushMembers pushes a parent before its children, which is the order of their numbers.
-func (w *rewriter) pushMembers(s *rowcodec.Shape, members []*member, data string) {
+// pushMembers pushes a parent before its children, which is the order of their numbers. It stops at an
+// open member that is nil, and returns it.
+func (w *rewriter) pushMembers(s *rowcodec.Shape, members []*member, data string) (isNil *member) {
 	var buf [16]string
 	for i, value := range s.AppendFields(buf[:0], data) {
 		w.members = append(w.members, value)
-		if m := members[i]; m.open {
-			w.pushMembers(m.shape, m.children, value)
+		m := members[i]
+		if m.behindPointer {
+			if value[0] == 0 {
+				return m
+			}
+			value = value[1:]
+		}
+		if m.open {
+			if isNil := w.pushMembers(m.shape, m.children, value); isNil != nil {
+				return isNil
+			}
 		}
 	}
+	return nil
 }
 
 func (w *rewriter) build(s *rowcodec.Shape, parts []part, base int) {
@@ -267,22 +304,4 @@ func (w *rewriter) pairs(c *conversion, count int, data string) string {
 		w.out = append(w.out, unsorted[p.start:p.end]...)
 	}
 	return data
-}
-
-// widened returns the bits of the number that data starts with, in a wider kind.
-func widened(from, to schema.Kind, data string) uint64 {
-	n := int64(rowcodec.LittleEndian(data, from.Size())) // from is at most 32 bits wide
-	if from.Signed() {
-		n = rowcodec.SignedOf(data, from.Size())
-	}
-	switch {
-	case from == schema.Float32:
-		return math.Float64bits(float64(math.Float32frombits(uint32(n))))
-	case to == schema.Float64:
-		return math.Float64bits(float64(n))
-	case to == schema.Float32:
-		return uint64(math.Float32bits(float32(n)))
-	default:
-		return uint64(n)
-	}
 }

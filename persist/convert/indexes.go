@@ -7,22 +7,30 @@ import (
 	"github.com/worktable/worktable/persist/schema"
 )
 
-// matchIndexes returns what Change has as Same and KeepsCounter.
-func (s *step) matchIndexes(refolds bool) (sources []int, keepsCounter bool) {
-	sameFields := func(stored, declared *keyplan.IndexPlan, exactly bool) bool {
-		return slices.EqualFunc(stored.Fields, declared.Fields, func(from, to []string) bool {
-			source, conv := s.row.source(to)
-			return conv != nil && slices.Equal(source, from) && (!exactly || !conv.changes)
-		})
-	}
+// sameFields reports whether the fields of a declared index are those of a stored one, and if asked, have
+// the same bytes too.
+func (s *step) sameFields(stored, declared schema.Index, exactly bool) bool {
+	return slices.EqualFunc(stored.Fields, declared.Fields, func(from, to []string) bool {
+		source, conv := s.row.source(to)
+		return conv != nil && slices.Equal(source, from) && (!exactly || !conv.changes)
+	})
+}
+
+// keepsKey reports whether the primary key is the field it was. After a migration it can be any field
+// under any name, so it may be.
+func (s *step) keepsKey() bool {
+	return s.migrates() || s.sameFields(s.from.Table.Indexes[0], s.to.Table.Indexes[0], false)
+}
+
+// matchIndexes returns what Change has as Same.
+func (s *step) matchIndexes() (sources []int) {
+	refolds := s.rules.Unicode != keyplan.UnicodeVersion
 	sameKeys := func(stored, declared *keyplan.IndexPlan) bool {
 		return stored.Unique == declared.Unique && stored.OmitZero == declared.OmitZero && stored.KeepNil == declared.KeepNil &&
-			(!stored.Folds() || !refolds) && sameFields(stored, declared, true) &&
+			(!stored.Folds() || !refolds) && s.sameFields(stored.Index, declared.Index, true) &&
 			stored.EncodesLike(declared)
 	}
 	from, to := s.from.Indexes, s.to.Indexes
-	// After a migration the key can be any field under any name, so the counter stays.
-	keepsCounter = s.migrates() || sameFields(from[0], to[0], false)
 	for _, declared := range to {
 		best := -1
 		for i, stored := range from {
@@ -34,7 +42,7 @@ func (s *step) matchIndexes(refolds bool) (sources []int, keepsCounter bool) {
 		}
 		sources = append(sources, best)
 	}
-	return sources, keepsCounter
+	return sources
 }
 
 // source returns the stored path and the conversion behind a declared field, or nil for a new one.

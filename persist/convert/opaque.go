@@ -33,7 +33,7 @@ func (w *rewriter) readable(c *conversion, value, content string) (string, error
 	case err != nil:
 		s.ledger.holdsValue(c.at.field)
 		if again != "" {
-			return jsonValue(again), nil
+			return nilable(again), nil
 		}
 		zero, zeroErr := s.to.AppendZero(nil, c.to, s.to.Zeros)
 		if zeroErr != nil {
@@ -44,9 +44,12 @@ func (w *rewriter) readable(c *conversion, value, content string) (string, error
 	case c.from.Kind != schema.JSON:
 		return value, nil
 	}
-	losses := w.finder(c).Losses(content, again)
+	losses := w.finder(c.to).Losses(content, again)
 	for _, loss := range losses {
 		switch at := c.at.inside(loss.Field); {
+		case c.to.Carries && loss.Altered:
+			return "", misfit(at, "a value that does not fit this release's type")
+		case c.to.Carries: // the split takes it out
 		case (!loss.Altered || s.migrates()) && s.mayDropMember(at):
 		case s.migrates():
 			s.ledger.holdsValue(c.at.field)
@@ -58,23 +61,25 @@ func (w *rewriter) readable(c *conversion, value, content string) (string, error
 				"pass wt.AllowDrop(%[2]q)", errs.ErrSchema, at.full, at.full[strings.LastIndex(at.full, ".")+1:])
 		}
 	}
-	if len(losses) > 0 {
-		return jsonValue(again), nil
+	if len(losses) > 0 && !c.to.Carries {
+		return nilable(again), nil
 	}
 	return value, nil
 }
 
-func (w *rewriter) finder(c *conversion) *jsondiff.Finder {
-	if w.finders[c] == nil {
+// finder returns the one for a declared type that is stored as JSON.
+func (w *rewriter) finder(typ *schema.Type) *jsondiff.Finder {
+	if w.finders[typ] == nil {
 		if w.finders == nil {
-			w.finders = map[*conversion]*jsondiff.Finder{}
+			w.finders = map[*schema.Type]*jsondiff.Finder{}
 		}
-		w.finders[c] = &jsondiff.Finder{Reread: c.reader.Read, Field: c.reader.Field}
+		reader := w.step.to.Readers[typ]
+		w.finders[typ] = &jsondiff.Finder{Reread: reader.Read, Field: reader.Field}
 	}
-	return w.finders[c]
+	return w.finders[typ]
 }
 
-// jsonValue returns JSON as it lies in a row.
-func jsonValue(text string) string {
+// nilable returns JSON or other bytes as they lie in a row.
+func nilable(text string) string {
 	return string(binary.AppendUvarint(nil, uint64(len(text))+1)) + text
 }

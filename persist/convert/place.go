@@ -13,7 +13,9 @@ type place struct {
 }
 
 func (p place) of(m *member) place {
-	return place{p.full + "." + strings.Join(m.path, "."), p.short + "." + m.Name, m.Field}
+	// A carried field has primes if the running release has given its name to another.
+	unprimed := func(name string) string { return strings.ReplaceAll(name, "'", "") }
+	return place{p.full + "." + unprimed(strings.Join(m.path, ".")), p.short + "." + unprimed(m.Name), m.Field}
 }
 
 // inside returns the place of a field in a JSON value, or that of the value if the path is empty.

@@ -16,8 +16,8 @@ import (
 // program, and a change from another one runs the new code on every row.
 
 // distrustCode makes a change compute every method key again, and rebuild the indexes on them.
-func (c *Change) distrustCode() {
-	certain := c.Migrates || c.step.row.changes
+// certain says that the rows are rewritten in any case.
+func (c *Change) distrustCode(certain bool) {
 	// A migration encodes each row anew, which runs the methods.
 	c.recomputes = c.To.Reencode != nil && !c.Migrates && (certain || c.From.Table.Program != c.To.Table.Program)
 	c.rewrites = certain || c.recomputes || c.step.row.checks

@@ -17,6 +17,16 @@ type Code struct {
 	Readers map[*schema.Type]Reader
 	// Reforms is keyed by the String of the stored type.
 	Reforms map[string]Reform
+	// Carrier is nil unless the rows have fields that the program lacks.
+	Carrier *Carrier
+}
+
+// A Carrier keeps the fields of another release through a program's writes.
+type Carrier struct {
+	// Zeros completes a row that the program has encoded.
+	Zeros string
+	// Inherit returns such a completed row with the carried values of the row that it replaces.
+	Inherit func(before, after string) string
 }
 
 // A Reader tries stored bytes on the type that is to read them.

@@ -2,34 +2,54 @@ package keyplan
 
 import (
 	"errors"
-	"github.com/worktable/worktable/persist/schema"
 	"slices"
-) // A key that a method of the row computes is stored at the end of the row, as an ordinary field. It
-// is only as good as the program that computed it, so the description names that program, and a
-// Change from another one has every row's methods run again.
 
-// compileMethods finds where the row's own fields end.
-func (p *Plan) compileMethods() error {
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// Two kinds of field follow a row's own, in this order, and the program's decoder reads neither. The keys
+// that the row's methods have computed come first, and then the fields that are carried for another release.
+
+// compileTail finds where each kind begins.
+func (p *Plan) compileTail() error {
 	fields := p.Table.Resolve(p.Table.Row).Fields
-	first := slices.IndexFunc(fields, schema.Field.IsMethod)
-	if first < 0 {
-		return nil
+	rank := func(f schema.Field) int {
+		switch {
+		case f.Carried:
+			return 2
+		case f.IsMethod():
+			return 1
+		}
+		return 0
 	}
-	if p.Row.Sparse || slices.ContainsFunc(fields[first:], func(f schema.Field) bool { return !f.IsMethod() }) {
-		return errors.New("the results of methods must end the row")
+	if !slices.IsSortedFunc(fields, func(a, b schema.Field) int { return rank(a) - rank(b) }) || p.Row.Sparse && p.Table.HasMethods() {
+		return errors.New("the results of methods, and then the carried fields, must end the row")
 	}
-	p.results = route{}.toField(p.Row, first)
+	if first := slices.IndexFunc(fields, schema.Field.IsMethod); first >= 0 {
+		p.results = route{}.toField(p.Row, first)
+	}
+	if first := slices.IndexFunc(fields, func(f schema.Field) bool { return f.Carried }); first >= 0 {
+		p.carried = new(route{}.toField(p.Row, first))
+	}
 	return nil
 }
 
-// Recompute returns the row with what its methods give now. The row's own fields keep their bytes.
+// CarriedPart returns the end of a row that holds its carried fields, if there are any.
+func (p *Plan) CarriedPart(row string) string {
+	if p.carried == nil {
+		return ""
+	}
+	return p.carried.locate(row)
+}
+
+// Recompute returns the row with what its methods give now. All other fields keep their bytes.
 // The plan must have Reencode.
 func (p *Plan) Recompute(row string) (string, error) {
 	again, err := p.Reencode(row)
 	if err != nil {
 		return "", err
 	}
-	stored, fresh := p.results.locate(row), p.results.locate(again)
+	stored, fresh := p.results.locate(row), p.results.locate(again)+p.CarriedPart(row)
 	if stored == fresh {
 		return row, nil
 	}

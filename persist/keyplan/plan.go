@@ -22,7 +22,8 @@ type Plan struct {
 	Code
 
 	revision route
-	results  route // to those of the methods, which end a row
+	results  route  // to those of the methods
+	carried  *route // to the first carried field, if there is one
 }
 
 // An IndexPlan derives one index's keys from encoded rows.
@@ -93,7 +94,7 @@ func (p *Plan) compile(t *schema.Table) (err error) {
 	if t.Auto && !p.Indexes[0].PlainInteger {
 		return errors.New("an automatic key must be one integer")
 	}
-	return errors.Join(p.compileRevision(), p.compileMethods())
+	return errors.Join(p.compileRevision(), p.compileTail())
 }
 
 // AutoValue returns the least that the counter of automatic keys can be once row is in the table.

@@ -110,6 +110,8 @@ func (l *Layout) AppendZero(out []byte, typ *schema.Type, zeros Zeros) (_ []byte
 			out, err = l.AppendZero(out, typ.Elem, zeros)
 		}
 		return out, err
+	case typ.Zero != nil:
+		return append(out, typ.Zero...), nil
 	case zeros == nil:
 		return nil, fmt.Errorf("only the program knows that of %v", typ)
 	}

@@ -124,6 +124,10 @@ type Type struct {
 	Fields []Field `json:"fields,omitempty"` // Struct
 	Sparse bool    `json:"sparse,omitempty"` // Struct: it has its length, and leaves out zero fields
 	Framed bool    `json:"framed,omitempty"` // Slice, Map: it has its length
+
+	// Only a stored description has these; see Lineage.
+	Zero    []byte `json:"zero,omitempty"`    // Binary, Text: the zero value, as it lies in a row
+	Carries bool   `json:"carries,omitempty"` // JSON: the members that the program does not read are carried
 	// Plain is the form that a type with store=marshaler has without it. Rows are converted from that.
 	Plain *Type `json:"plain,omitempty"`
 }
@@ -136,6 +140,10 @@ type Field struct {
 	Hidden   bool   `json:"hidden,omitempty"`  // not shown by the page that looks into a running program
 	NonZero  bool   `json:"nonzero,omitempty"` // a write must not leave it zero or empty
 	Type     *Type  `json:"type"`
+
+	// Only a stored description has these; see Lineage.
+	Origin  string `json:"origin,omitempty"` // the name that the field first had, unless that is Name
+	Carried bool   `json:"carried,omitempty"`
 }
 
 // IsModifier reports whether a field of a nullable struct says that its time is infinite.

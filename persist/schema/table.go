@@ -65,6 +65,8 @@ type Table struct {
 	JSON string `json:"json,omitempty"`
 	// Program names the code that has computed the rows' method keys, and is known to read their other values.
 	Program string `json:"program,omitempty"`
+
+	Lineage *Lineage `json:"lineage,omitempty"` // only of a stored description
 }
 
 // Resolve returns the type that a Ref stands for, and any other type as it is.

@@ -49,7 +49,7 @@ func NewAfter() *After {
 // OpenAfter opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenAfter(dir string, opts ...wt.Option) (*After, error) {
-	core, err := impl.Open(dir, opts, &afterCustomerDef, &afterPaymentDef)
+	core, err := impl.Open(dir, opts, afterTxOf, &afterCustomerDef, &afterPaymentDef)
 	if err != nil {
 		return nil, err
 	}

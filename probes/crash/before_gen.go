@@ -52,7 +52,7 @@ func NewBefore() *Before {
 // OpenBefore opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenBefore(dir string, opts ...wt.Option) (*Before, error) {
-	core, err := impl.Open(dir, opts, &beforeAccountDef, &beforeTransferDef, &beforeAuditDef)
+	core, err := impl.Open(dir, opts, beforeTxOf, &beforeAccountDef, &beforeTransferDef, &beforeAuditDef)
 	if err != nil {
 		return nil, err
 	}

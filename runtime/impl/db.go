@@ -40,8 +40,8 @@ func New(defs ...*Def) DB {
 	return DB{engineRef: engine.NewRef(db)}
 }
 
-// Open creates or recovers the database in dir.
-func Open(dir string, opts []wt.Option, defs ...*Def) (DB, error) {
+// Open creates or recovers the database in dir. txOf is the generated func(Scope) *DBTx.
+func Open(dir string, opts []wt.Option, txOf any, defs ...*Def) (DB, error) {
 	var config engine.Config
 	for _, opt := range opts {
 		if opt != nil {
@@ -50,6 +50,9 @@ func Open(dir string, opts []wt.Option, defs ...*Def) (DB, error) {
 	}
 	if config.Invalid != nil {
 		return DB{}, config.Invalid
+	}
+	if err := config.BindOnce(txOf); err != nil {
+		return DB{}, err
 	}
 	if config.Context == nil {
 		config.Context = context.Background()
@@ -63,7 +66,7 @@ func Open(dir string, opts []wt.Option, defs ...*Def) (DB, error) {
 	if len(unclaimed) > 0 {
 		return DB{}, fmt.Errorf("%w: Migrate was given a function of *%v, whose row is not a table of this database", wt.ErrSchema, unclaimed[0].Row)
 	}
-	db, err := engine.Open(config.Context, dir, tables, codecs, config.Options)
+	db, err := config.Open(dir, tables, codecs)
 	if err != nil {
 		return DB{}, err
 	}

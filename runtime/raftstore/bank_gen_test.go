@@ -52,7 +52,7 @@ func NewBank() *Bank {
 // OpenBank opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenBank(dir string, opts ...wt.Option) (*Bank, error) {
-	core, err := impl.Open(dir, opts, &bankAccountDef, &bankPostingDef, &bankVoucherDef)
+	core, err := impl.Open(dir, opts, bankTxOf, &bankAccountDef, &bankPostingDef, &bankVoucherDef)
 	if err != nil {
 		return nil, err
 	}

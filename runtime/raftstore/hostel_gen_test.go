@@ -49,7 +49,7 @@ func NewHostel() *Hostel {
 // OpenHostel opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenHostel(dir string, opts ...wt.Option) (*Hostel, error) {
-	core, err := impl.Open(dir, opts, &hostelGuestDef, &hostelShortRoomDef)
+	core, err := impl.Open(dir, opts, hostelTxOf, &hostelGuestDef, &hostelShortRoomDef)
 	if err != nil {
 		return nil, err
 	}

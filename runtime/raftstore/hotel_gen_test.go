@@ -49,7 +49,7 @@ func NewHotel() *Hotel {
 // OpenHotel opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenHotel(dir string, opts ...wt.Option) (*Hotel, error) {
-	core, err := impl.Open(dir, opts, &hotelRoomDef, &hotelGuestDef)
+	core, err := impl.Open(dir, opts, hotelTxOf, &hotelRoomDef, &hotelGuestDef)
 	if err != nil {
 		return nil, err
 	}

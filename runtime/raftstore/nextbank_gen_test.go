@@ -52,7 +52,7 @@ func NewNextBank() *NextBank {
 // OpenNextBank opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenNextBank(dir string, opts ...wt.Option) (*NextBank, error) {
-	core, err := impl.Open(dir, opts, &nextBankAccountDef, &nextBankPostingDef, &nextBankNextVoucherDef)
+	core, err := impl.Open(dir, opts, nextBankTxOf, &nextBankAccountDef, &nextBankPostingDef, &nextBankNextVoucherDef)
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func NewPasses() *Passes {
 // OpenPasses opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenPasses(dir string, opts ...wt.Option) (*Passes, error) {
-	core, err := impl.Open(dir, opts, &passesPassDef)
+	core, err := impl.Open(dir, opts, passesTxOf, &passesPassDef)
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func NewSealing() *Sealing {
 // OpenSealing opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenSealing(dir string, opts ...wt.Option) (*Sealing, error) {
-	core, err := impl.Open(dir, opts, &sealingSealedDef)
+	core, err := impl.Open(dir, opts, sealingTxOf, &sealingSealedDef)
 	if err != nil {
 		return nil, err
 	}

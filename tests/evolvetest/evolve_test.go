@@ -149,7 +149,7 @@ func TestFieldChangesAreAutomatic(t *testing.T) {
 			equal(t, id, next)
 		})
 	}
-	fails(t, errorOf(first.OpenDB(s.dir)), wt.ErrSchema, "Item.Note", "Item.ID is stored as uint64")
+	s.isWhole() // after a rollback
 }
 
 func segments(t *testing.T, dir string) map[string]int64 {

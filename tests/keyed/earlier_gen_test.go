@@ -53,7 +53,7 @@ func NewEarlier() *Earlier {
 // OpenEarlier opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenEarlier(dir string, opts ...wt.Option) (*Earlier, error) {
-	core, err := impl.Open(dir, opts, &earlierEarlierJobDef, &earlierEarlierRouteDef, &earlierEarlierWordDef)
+	core, err := impl.Open(dir, opts, earlierTxOf, &earlierEarlierJobDef, &earlierEarlierRouteDef, &earlierEarlierWordDef)
 	if err != nil {
 		return nil, err
 	}

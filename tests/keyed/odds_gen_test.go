@@ -53,7 +53,7 @@ func NewOdds() *Odds {
 // OpenOdds opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenOdds(dir string, opts ...wt.Option) (*Odds, error) {
-	core, err := impl.Open(dir, opts, &oddsOddDef, &oddsReferrerDef)
+	core, err := impl.Open(dir, opts, oddsTxOf, &oddsOddDef, &oddsReferrerDef)
 	if err != nil {
 		return nil, err
 	}

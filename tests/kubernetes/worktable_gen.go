@@ -72,7 +72,7 @@ func NewDB() *DB {
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
-	core, err := impl.Open(dir, opts, &dbPodDef, &dbNodeDef, &dbServiceDef, &dbStatefulSetDef, &dbCronJobDef, &dbCallDef)
+	core, err := impl.Open(dir, opts, dbTxOf, &dbPodDef, &dbNodeDef, &dbServiceDef, &dbStatefulSetDef, &dbCronJobDef, &dbCallDef)
 	if err != nil {
 		return nil, err
 	}

@@ -51,6 +51,7 @@ type opening struct {
 type evolution struct {
 	renamed *format.Manifest // the current one after the renames
 	renames []convert.Rename
+	asked   int // how many of the renames are the program's; the others take a rename back
 	changes []tableChange
 	created []*keyplan.Plan
 	once    []string // the functions that are due
@@ -84,6 +85,9 @@ func Reconcile(ctx context.Context, files *store.Store, p Program, host Host) er
 	if err != nil || len(e.once) > 0 { // which run on the loaded tables
 		return err
 	}
+	if o.store.ReadOnly {
+		return o.load(e.renamed, e)
+	}
 	return o.load(o.store.Manifest(), e)
 }
 
@@ -94,6 +98,11 @@ func (o *opening) planEvolution() (e evolution, err error) {
 	if err != nil {
 		return e, err
 	}
+	back, err := o.renameBack(renamed)
+	if err != nil {
+		return e, err
+	}
+	e.asked, e.renames = len(e.renames), append(e.renames, back...)
 	var problems []error
 	for _, declared := range o.Tables {
 		t := renamed.Table(declared.Plan.Table.Name)
@@ -112,9 +121,10 @@ func (o *opening) planEvolution() (e evolution, err error) {
 		if o.store.ReadOnly {
 			rules.Unicode = keyplan.UnicodeVersion // loading builds folded keys again by itself
 		}
-		change, err := convert.Compare(t.Plan, declared.Plan, rules)
-		problems = append(problems, err, o.checkHistoryTag(t, declared.Plan))
+		change, err := convert.Adopt(t.Plan, declared.Plan, rules)
+		problems = append(problems, err)
 		if change != nil {
+			problems = append(problems, o.checkHistoryTag(t, change.To))
 			e.changes = append(e.changes, tableChange{change, t.ID})
 		}
 	}
@@ -152,19 +162,18 @@ func (o *opening) checkStrays(m *format.Manifest, created []*keyplan.Plan) error
 	return errors.Join(problems...)
 }
 
-// refuseReadOnly lets through what needs no file to change: a table that is not stored yet reads
-// as empty, and rows that differ only in form, or in
-// the keys that methods give, are converted as they load.
+// refuseReadOnly lets through what needs no file to change. A table that is not stored yet reads as empty.
+// Rows are converted as they load if they differ only in form, or if the store has had the declared description.
 func (e evolution) refuseReadOnly() error {
 	const mend = "a read-only open cannot do that; open the store once without wt.ReadOnly()"
-	if len(e.renames) > 0 {
+	if e.asked > 0 {
 		return fmt.Errorf("%w: table %s has yet to be renamed %s, and %s", errs.ErrSchema, e.renames[0].From, e.renames[0].To, mend)
 	}
 	if len(e.once) > 0 {
 		return fmt.Errorf("%w: wt.Once(%q) has yet to run, and %s", errs.ErrSchema, e.once[0], mend)
 	}
 	for _, c := range e.changes {
-		if !c.From.Table.SameButForm(c.To.Table) {
+		if !c.Returns && !c.From.Table.Declared().SameButForm(c.To.Table.Declared()) {
 			return fmt.Errorf("%w: table %s has to be converted to its declared form, and %s", errs.ErrSchema, c.To.Table.Name, mend)
 		}
 	}

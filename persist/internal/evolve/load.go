@@ -9,6 +9,7 @@ import (
 	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/table"
+	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // Stored is the stored table behind a declared one.
@@ -16,6 +17,8 @@ type Stored struct {
 	*format.Table // nil if there is none
 	// Unmade is the change that a read-only open could not make to the files.
 	Unmade *convert.Change
+	// Carrying stands in for the declared plan if the table keeps values for another release.
+	Carrying *keyplan.Plan
 }
 
 // load hands the host the tables of a manifest.
@@ -25,6 +28,10 @@ func (o *opening) load(m *format.Manifest, e evolution) error {
 		stored[i].Table = m.Table(declared.Plan.Table.Name)
 		if c := e.changeOf(stored[i].Table); c != nil && o.store.ReadOnly {
 			stored[i].Unmade = c.Change
+		}
+		var err error
+		if stored[i].Carrying, err = o.carryingPlan(stored[i], declared.Plan); err != nil {
+			return err
 		}
 	}
 	return o.host.Load(m, stored)

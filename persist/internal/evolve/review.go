@@ -94,7 +94,8 @@ func (e *evolution) changeOf(t *format.Table) *tableChange {
 // onlyNamesProgram reports whether a reviewed change does no more than note which program has checked the
 // rows. That is what most deployments come to, and it needs neither a checkpoint nor a new generation.
 func (c *tableChange) onlyNamesProgram() bool {
-	from := *c.From.Table
-	from.JSON = c.To.Table.JSON
-	return !c.RewritesRows() && !slices.Contains(c.Same, -1) && from.Equal(c.To.Table)
+	from, to := *c.From.Table.Declared(), c.To.Table.Declared()
+	from.JSON = to.JSON
+	return !c.RewritesRows() && !slices.Contains(c.Same, -1) && from.Equal(to) &&
+		slices.Equal(c.From.Table.Carrying(), c.To.Table.Carrying()) && len(c.From.Indexes) == len(c.To.Indexes)
 }

@@ -20,8 +20,10 @@ func (o *opening) evolve(ctx context.Context, e evolution) error {
 		}
 	}
 	next := o.store.Manifest().Clone()
-	if _, err := applyRenames(next, e.renames); err != nil {
-		return err
+	for _, r := range e.renames {
+		if err := rename(next, r); err != nil {
+			return err
+		}
 	}
 	for i := range e.changes {
 		c, name := &e.changes[i], e.changes[i].To.Table.Name

@@ -30,18 +30,19 @@ type Loss struct {
 
 // Losses compares stored JSON with what Reread gave for it. Zero values are no loss. Text that is not
 // JSON, which a type's own marshaler may write, has no parts to lose.
-func (f *Finder) Losses(stored, again string) []Loss {
+func (f *Finder) Losses(stored, again string) []Loss { return f.search(stored, again, nil).losses }
+
+func (f *Finder) search(stored, again string, mayDrop func(field string) bool) search {
 	if stored == again {
-		return nil
+		return search{}
 	}
 	before, ok1 := parse(stored)
 	after, ok2 := parse(again)
-	if !ok1 || !ok2 {
-		return nil
+	s := search{Finder: f, root: before, again: again, mayDrop: mayDrop}
+	if ok1 && ok2 {
+		s.rest = s.compare(before, after, nil)
 	}
-	s := search{Finder: f, root: before, again: again}
-	s.compare(before, after, nil)
-	return s.losses
+	return s
 }
 
 func parse(text string) (value any, ok bool) {
@@ -52,43 +53,77 @@ func parse(text string) (value any, ok bool) {
 }
 
 func format(value any) string {
-	text, _ := json.Marshal(value) // it came from parse
-	return string(text)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // it is made of JSON that has been read
+	return strings.TrimSuffix(text.String(), "\n")
 }
 
 type search struct {
 	*Finder
-	root   any
-	again  string
+	root    any
+	again   string
+	mayDrop func(field string) bool // nil if the remainder is not wanted
+
 	losses []Loss
+	rest   *remainder
 }
 
-func (s *search) compare(before, after any, path []string) {
+// compare returns the remainder of a value, or nil if it has none.
+func (s *search) compare(before, after any, path []string) *remainder {
 	switch before := before.(type) {
 	case json.Number:
 		if after, ok := after.(json.Number); ok && !sameNumber(before, after) {
 			s.losses = append(s.losses, Loss{s.Field(path), true})
 		}
 	case []any:
-		after, ok := after.([]any)
-		for i := 0; ok && i < len(before); i++ {
-			if i < len(after) {
-				s.compare(before[i], after[i], path)
-			} else if !isZero(before[i]) {
-				s.losses = append(s.losses, Loss{s.Field(path), true})
-				break
-			}
+		if after, ok := after.([]any); ok {
+			return s.compareArrays(before, after, path)
 		}
 	case map[string]any:
 		after, _ := after.(map[string]any)
-		for _, name := range slices.Sorted(maps.Keys(before)) {
-			if kept, ok := after[name]; ok {
-				s.compare(before[name], kept, append(path, name))
-			} else if field := s.Field(append(path, name)); !isZero(before[name]) && s.ignores(before, name, field) {
-				s.losses = append(s.losses, Loss{Field: field})
+		return s.compareObjects(before, after, path)
+	}
+	return nil
+}
+
+func (s *search) compareArrays(before, after []any, path []string) *remainder {
+	elements := map[int]*remainder{}
+	for i := range before {
+		if i < len(after) {
+			if rest := s.compare(before[i], after[i], path); rest != nil {
+				elements[i] = rest
+			}
+		} else if !isZero(before[i]) {
+			s.losses = append(s.losses, Loss{s.Field(path), true})
+			break
+		}
+	}
+	if len(elements) == 0 {
+		return nil
+	}
+	return &remainder{Elements: elements, Digest: digestOf(after)}
+}
+
+func (s *search) compareObjects(before, after map[string]any, path []string) *remainder {
+	r := remainder{Members: map[string]json.RawMessage{}, Inside: map[string]*remainder{}}
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		if kept, ok := after[name]; ok {
+			if rest := s.compare(before[name], kept, append(path, name)); rest != nil {
+				r.Inside[name] = rest
+			}
+		} else if field := s.Field(append(path, name)); !isZero(before[name]) && s.ignores(before, name, field) {
+			s.losses = append(s.losses, Loss{Field: field})
+			if s.mayDrop != nil && !s.mayDrop(field) {
+				r.Members[name] = json.RawMessage(format(before[name]))
 			}
 		}
 	}
+	if len(r.Members)+len(r.Inside) == 0 {
+		return nil
+	}
+	return &r
 }
 
 // ignores tells a member that the type passes over from one that it reads, and writes under another name.

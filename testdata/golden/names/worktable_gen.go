@@ -59,7 +59,7 @@ func NewDB() *DB {
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenDB(dir string, opts ...wt2.Option) (*DB, error) {
-	core, err := impl2.Open(dir, opts, &dbAwkwardDef, &dbTablesDef, &dbScopeDef, &dbAwaitDef, &dbOnCommitDef)
+	core, err := impl2.Open(dir, opts, dbTxOf, &dbAwkwardDef, &dbTablesDef, &dbScopeDef, &dbAwaitDef, &dbOnCommitDef)
 	if err != nil {
 		return nil, err
 	}

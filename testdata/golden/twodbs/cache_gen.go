@@ -48,7 +48,7 @@ func newCache() *cache {
 // openCache opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func openCache(dir string, opts ...wt.Option) (*cache, error) {
-	core, err := impl.Open(dir, opts, &cacheAccountDef, &cacheSessionDef)
+	core, err := impl.Open(dir, opts, cacheTxOf, &cacheAccountDef, &cacheSessionDef)
 	if err != nil {
 		return nil, err
 	}

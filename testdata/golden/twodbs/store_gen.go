@@ -45,7 +45,7 @@ func NewStore() *Store {
 // OpenStore opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenStore(dir string, opts ...wt.Option) (*Store, error) {
-	core, err := impl.Open(dir, opts, &storeAccountDef)
+	core, err := impl.Open(dir, opts, storeTxOf, &storeAccountDef)
 	if err != nil {
 		return nil, err
 	}

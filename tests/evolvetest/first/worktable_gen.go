@@ -48,7 +48,7 @@ func NewDB() *DB {
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
-	core, err := impl.Open(dir, opts, &dbItemDef, &dbOwnerDef)
+	core, err := impl.Open(dir, opts, dbTxOf, &dbItemDef, &dbOwnerDef)
 	if err != nil {
 		return nil, err
 	}

@@ -69,7 +69,7 @@ func (g *generator) constructors() {
 	g.declare(db.open+" opens the store in dir, creating or recovering it as needed. One process at a time can\nhave it open.",
 		jen.Func().Id(db.open).Params(on(dir).Add(g.predeclared("string")), on(opts).Op("...").Add(g.wt("Option"))).
 			Params(jen.Op("*").Id(db.name), g.predeclared("error")).Block(
-			jen.List(core, err).Op(":=").Add(g.impl("Open")).Call(append([]jen.Code{dir, opts}, defs...)...),
+			jen.List(core, err).Op(":=").Add(g.impl("Open")).Call(append([]jen.Code{dir, opts, jen.Id(db.txOf)}, defs...)...),
 			jen.If(on(err).Op("!=").Add(g.predeclared("nil"))).Block(jen.Return(jen.Nil(), err)),
 			jen.Return(jen.Id(db.wrap).Call(core), jen.Nil()),
 		))

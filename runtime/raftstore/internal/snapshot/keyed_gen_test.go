@@ -45,7 +45,7 @@ func NewKeyed() *Keyed {
 // OpenKeyed opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenKeyed(dir string, opts ...wt.Option) (*Keyed, error) {
-	core, err := impl.Open(dir, opts, &keyedKeyedPageDef)
+	core, err := impl.Open(dir, opts, keyedTxOf, &keyedKeyedPageDef)
 	if err != nil {
 		return nil, err
 	}

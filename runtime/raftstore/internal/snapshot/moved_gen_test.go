@@ -48,7 +48,7 @@ func NewMoved() *Moved {
 // OpenMoved opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenMoved(dir string, opts ...wt.Option) (*Moved, error) {
-	core, err := impl.Open(dir, opts, &movedArchiveDef, &movedNewPageDef)
+	core, err := impl.Open(dir, opts, movedTxOf, &movedArchiveDef, &movedNewPageDef)
 	if err != nil {
 		return nil, err
 	}

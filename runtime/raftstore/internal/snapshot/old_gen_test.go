@@ -48,7 +48,7 @@ func NewOld() *Old {
 // OpenOld opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenOld(dir string, opts ...wt.Option) (*Old, error) {
-	core, err := impl.Open(dir, opts, &oldPageDef, &oldNoteDef)
+	core, err := impl.Open(dir, opts, oldTxOf, &oldPageDef, &oldNoteDef)
 	if err != nil {
 		return nil, err
 	}

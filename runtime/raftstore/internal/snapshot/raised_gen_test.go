@@ -45,7 +45,7 @@ func NewRaised() *Raised {
 // OpenRaised opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenRaised(dir string, opts ...wt.Option) (*Raised, error) {
-	core, err := impl.Open(dir, opts, &raisedRaisedPageDef)
+	core, err := impl.Open(dir, opts, raisedTxOf, &raisedRaisedPageDef)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func NewRekeyed() *Rekeyed {
 // OpenRekeyed opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenRekeyed(dir string, opts ...wt.Option) (*Rekeyed, error) {
-	core, err := impl.Open(dir, opts, &rekeyedPageByTitleDef)
+	core, err := impl.Open(dir, opts, rekeyedTxOf, &rekeyedPageByTitleDef)
 	if err != nil {
 		return nil, err
 	}

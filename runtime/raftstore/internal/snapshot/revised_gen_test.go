@@ -45,7 +45,7 @@ func NewRevised() *Revised {
 // OpenRevised opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenRevised(dir string, opts ...wt.Option) (*Revised, error) {
-	core, err := impl.Open(dir, opts, &revisedRevisedPageDef)
+	core, err := impl.Open(dir, opts, revisedTxOf, &revisedRevisedPageDef)
 	if err != nil {
 		return nil, err
 	}

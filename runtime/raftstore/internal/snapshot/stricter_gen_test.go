@@ -45,7 +45,7 @@ func NewStricter() *Stricter {
 // OpenStricter opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenStricter(dir string, opts ...wt.Option) (*Stricter, error) {
-	core, err := impl.Open(dir, opts, &stricterUniquePageDef)
+	core, err := impl.Open(dir, opts, stricterTxOf, &stricterUniquePageDef)
 	if err != nil {
 		return nil, err
 	}

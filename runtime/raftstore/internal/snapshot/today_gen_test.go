@@ -53,7 +53,7 @@ func NewToday() *Today {
 // OpenToday opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenToday(dir string, opts ...wt.Option) (*Today, error) {
-	core, err := impl.Open(dir, opts, &todayValuedDef, &todaySessionDef)
+	core, err := impl.Open(dir, opts, todayTxOf, &todayValuedDef, &todaySessionDef)
 	if err != nil {
 		return nil, err
 	}

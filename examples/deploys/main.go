@@ -1,0 +1,95 @@
+// Deploys takes a store through three releases of a program, and one rollback.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"os"
+
+	v1 "github.com/worktable/worktable/examples/deploys/v1"
+	v2 "github.com/worktable/worktable/examples/deploys/v2"
+	v3 "github.com/worktable/worktable/examples/deploys/v3"
+	wt "github.com/worktable/worktable/runtime"
+)
+
+func main() {
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() (err error) {
+	dir, err := os.MkdirTemp("", "worktable-deploys")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	for _, release := range []func(dir string) error{first, second, rollBack, secondAgain, third} {
+		if err := release(dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func first(dir string) error {
+	db, err := v1.OpenDB(dir)
+	if err != nil {
+		return err
+	}
+	_, err = db.Order.Insert(v1.Order{Item: "kettle"})
+	return errors.Join(err, db.Close())
+}
+
+func second(dir string) error {
+	db, err := v2.OpenDB(dir)
+	if err != nil {
+		return err
+	}
+	err = db.Order.Update(v2.Order{ID: 1, Product: "kettle", Note: "a gift"})
+	return errors.Join(err, db.Close())
+}
+
+func rollBack(dir string) error {
+	db, err := v1.OpenDB(dir) // logs that it is carrying Order.Note
+	if err != nil {
+		return err
+	}
+	err = db.Order.Update(v1.Order{ID: 1, Item: "teapot"})
+	return errors.Join(err, db.Close())
+}
+
+func secondAgain(dir string) error {
+	db, err := v2.OpenDB(dir)
+	if err != nil {
+		return err
+	}
+	fmt.Println(db.Order.Get(1)) // {1 teapot a gift} true
+	return db.Close()
+}
+
+func third(dir string) error {
+	db, err := openThird(dir)
+	if err != nil {
+		return err
+	}
+	fmt.Println(db.Order.All().Collect(), db.Note.All().Collect())
+	return db.Close()
+}
+
+func openThird(dir string) (*v3.DB, error) {
+	var notes []v3.Note
+	return v3.OpenDB(dir,
+		wt.Migrate(func(from int, old wt.Record, row *v3.Order) error {
+			if text, ok := old.Get("Note"); ok && text != "" {
+				notes = append(notes, v3.Note{Order: row.ID, Text: text.(string)})
+			}
+			return nil
+		}),
+		wt.Once("move notes", func(tx *v3.DBTx) error {
+			_, err := tx.Note.InsertMany(notes)
+			return err
+		}),
+	)
+}
