@@ -93,6 +93,7 @@ func TestUndeclaredTablesHoldAndCascadeUntilTheyAreDropped(t *testing.T) {
 	wantEqual(t, "tables", len(db.Tables()), 1)
 	must(t, table(owners).remove(1))
 	wantError(t, "a delete that a pin holds", table(owners).remove(2), errs.ErrReference)
+	wantError(t, "dropping what a pin refers to", db.DropTable("Document"), errs.ErrReference)
 	must(t, db.DropTable("Pin"))
 	must(t, errors.Join(table(owners).remove(2), db.Verify(t.Context()), db.Close()))
 

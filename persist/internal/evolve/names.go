@@ -9,14 +9,20 @@ import (
 	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/internal/store"
+	"github.com/worktable/worktable/persist/internal/verify"
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// DropTable deletes a stored table that the program does not declare. The table's ID and file
-// numbers are never given again, so neither its records in the log nor the deletion of its files,
-// however late, can reach a later table of that name.
+// DropTable deletes a stored table that the program does not declare, and that no row of another refers to.
+// The table's ID and file numbers are never given again, so neither its records in the log nor the deletion
+// of its files, however late, can reach a later table of that name.
 func (p Program) DropTable(s *store.Store, name string) error {
+	if !p.Declares(name) {
+		if err := verify.Unreferenced(context.Background(), s, name); err != nil {
+			return err
+		}
+	}
 	err := changeNames(s, func(next *format.Manifest) error {
 		dropped, err := p.undeclared(next, name)
 		if err != nil {
