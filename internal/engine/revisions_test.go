@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -152,6 +154,32 @@ func TestRestoredStoreGivesNoRevisionAgain(t *testing.T) {
 		d.refuses(t, lost.Rev)
 		d.resumes(t, 0, 10)
 		d.resumes(t, d.Revision()-8, 8) // the one before a commit is a way to ask for that commit
+	}
+}
+
+func TestCopyOfADirectoryGivesNoRevisionAgain(t *testing.T) {
+	dir, backup := filepath.Join(t.TempDir(), "store"), t.TempDir()
+	run := func(work func(items)) {
+		db, err := openStored(t, dir, planOf("Item", persisted, withHistory))
+		must(t, err)
+		work(itemsOf(db.Live(), 0))
+		must(t, db.Close())
+	}
+	var lost item
+	run(func(h items) { h.note(t, 2) })
+	must(t, os.CopyFS(backup, os.DirFS(dir)))
+	run(func(h items) {
+		wantEqual(t, "the revision in the original", h.note(t, 3), 5)
+		lost = h.get(1)
+	})
+	for range 2 {
+		must(t, errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS(backup))))
+		run(func(h items) {
+			h.disowns(t, lost)
+			h.resumes(t, 2, 8)
+			lost = h.get(1)
+		})
+		run(func(h items) { wantEqual(t, "the revision after a restart", h.note(t, 1), lost.Rev+1) })
 	}
 }
 

@@ -40,6 +40,10 @@ type Manifest struct {
 	Ahead uint64 `json:"ahead,omitzero"`
 	// Once has the names of the functions of wt.Once that have run. It is shared with clones.
 	Once []string `json:"once,omitempty"`
+	// Home tells the directory in which the manifest was written from any copy of it. Copied says that the
+	// store has been opened in such a copy, so the original may have had commits and tables that it lacks.
+	Home   string `json:"home,omitempty"`
+	Copied bool   `json:"copied,omitempty"`
 }
 
 // Origin is a point in the history of another store.

@@ -39,9 +39,9 @@ func (m *Manifest) RaiseFloors() {
 }
 
 // MayHaveHad reports whether a table with a name may have given revisions before, in this store or in the
-// one that it was restored from.
+// one that it was restored or copied from.
 func (m *Manifest) MayHaveHad(name string) bool {
-	return m.Generations[name] > 0 || m.Origin != Origin{}
+	return m.Generations[name] > 0 || m.Origin != Origin{} || m.Copied
 }
 
 // allFiles is Files with the archives.

@@ -82,7 +82,7 @@ func (s *Store) acquire() error {
 		err = s.create()
 	}
 	if err == nil {
-		err = s.noticeCrash()
+		err = s.noticeLosses()
 	}
 	if err != nil {
 		return errors.Join(err, s.lock.Close())

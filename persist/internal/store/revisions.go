@@ -61,15 +61,25 @@ func (s *Store) LastTime() (latest int64) {
 // an empty file in the directory until it has closed the store, and whoever finds that file raises the
 // floors. Unlike a note in the manifest, the file needs no room on the disk.
 
-// noticeCrash follows reading the manifest. Every manifest that is published from here on has the floors.
-func (s *Store) noticeCrash() error {
+// noticeLosses follows reading the manifest. It raises the floors after such a crash, and in a copy of the
+// directory, which may be a backup that has been put back. Every manifest that is published from here on has
+// them. Until one is, each open finds the same cause and raises them again.
+func (s *Store) noticeLosses() error {
+	if s.ReadOnly {
+		return nil
+	}
 	names, err := s.Dir.FS.List(s.Dir.Path)
-	if !s.ReadOnly && slices.Contains(names, format.UnsyncedName) {
-		s.manifest.RaiseFloors()
-		s.markedUnsynced, s.unpublished = true, s.manifest
+	m, home := s.manifest, fileIdentity(s.Dir.Join(vfs.LockName))
+	copied := m.Home != "" && m.Home != home
+	m.Home, m.Copied = home, m.Copied || copied
+	if s.markedUnsynced = slices.Contains(names, format.UnsyncedName); s.markedUnsynced || copied {
+		m.RaiseFloors()
+		s.unpublished = m
 	}
 	return err
 }
+
+func hasRevisions(t *format.Table) bool { return len(t.Schema.Revision) > 0 }
 
 // Ready comes before the first commit. It marks a store whose revisions may go unsynced, and upgrades one
 // of an earlier format. Only the manifest is written for that, so a crash leaves one format or the other.
@@ -79,7 +89,6 @@ func (s *Store) Ready() error {
 		return nil
 	}
 	old, next := s.manifest, s.manifest.Clone()
-	hasRevisions := func(t *format.Table) bool { return len(t.Schema.Revision) > 0 }
 	if s.SyncInterval > 0 && slices.ContainsFunc(old.Tables, hasRevisions) {
 		if err := vfs.WriteFile(s.Dir.FS, s.Dir.Join(format.UnsyncedName), nil); err != nil {
 			return err
@@ -105,14 +114,18 @@ func (s *Store) Ready() error {
 
 // markSynced is the last job of a store. If it fails, revisions jump at the next open, as after a crash.
 func (s *Store) markSynced() {
-	if !s.markedUnsynced || s.Log.Fatal() != nil || s.Log.Sync() != nil {
+	raised := s.manifest == s.unpublished && (s.markedUnsynced || slices.ContainsFunc(s.manifest.Tables, hasRevisions))
+	if !raised && !s.markedUnsynced || s.Log.Fatal() != nil || s.Log.Sync() != nil {
 		return
 	}
 	_ = s.Attempt(func() error {
-		if s.manifest == s.unpublished {
+		if raised {
 			if err := s.Publish(s.manifest.Clone()); err != nil {
 				return err
 			}
+		}
+		if !s.markedUnsynced {
+			return nil
 		}
 		return s.Dir.Remove(format.UnsyncedName)
 	})
