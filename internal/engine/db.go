@@ -39,6 +39,7 @@ type DB struct {
 	awaitRuns atomic.Uint64 // counts the runs of Await's functions
 
 	hookRunner atomic.Pointer[func(hook func())] // nil unless the database is a replica
+	oldEntry   atomic.Bool                       // see SetOldFormat
 
 	endOnce  sync.Once
 	endCause error // set before closing is closed

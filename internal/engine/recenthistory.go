@@ -21,6 +21,7 @@ type recentHistory struct {
 	mu      sync.Mutex
 	changes []keptChange // oldest first
 	dropped uint64       // changes so far; the number of changes[0]
+	last    uint64       // the table's revision
 	floor   uint64       // every change above this revision is kept
 	timed   int64        // and so is every change after this time, with its time
 	byKey   map[string][]uint64
@@ -30,10 +31,10 @@ type recentHistory struct {
 
 type keptChange struct {
 	history.Change
-	key      string
-	revision uint64
-	time     int64
-	at       time.Time
+	key                string
+	revision, previous uint64
+	time               int64
+	at                 time.Time
 }
 
 // A KeptCommit is a commit of a table's history, and when this process made or got it, which decides when it goes.
@@ -50,25 +51,27 @@ func (r *recentHistory) add(s *Scratch, t *Table, commit *tableCommit) {
 	now := time.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	kept := KeptCommit{history.Commit{Revision: commit.revision, Previous: r.last, Time: commit.time}, now}
+	r.last = commit.revision
 	for i := range commit.changes {
 		if c := &commit.changes[i]; !c.void() {
-			r.append(s, t, history.Change{Before: c.before.row(), After: c.after.row()}, commit.revision, commit.time, now)
+			r.append(s, t, history.Change{Before: c.before.row(), After: c.after.row()}, &kept)
 		}
 	}
 	r.schedule()
 }
 
-func (r *recentHistory) append(s *Scratch, t *Table, change history.Change, revision uint64, committed int64, at time.Time) {
+func (r *recentHistory) append(s *Scratch, t *Table, change history.Change, of *KeptCommit) {
 	key, _, _ := t.primary.onlyKey(&s.probe, max(change.Before, change.After)) // either that is a row will do
-	if committed == 0 {
-		r.timed = max(r.timed, at.UnixNano())
+	if of.Time == 0 {
+		r.timed = max(r.timed, of.At.UnixNano())
 	}
 	if r.byKey == nil {
 		r.byKey = map[string][]uint64{}
 	}
 	key = strings.Clone(key)
 	r.byKey[key] = append(r.byKey[key], r.dropped+uint64(len(r.changes)))
-	r.changes = append(r.changes, keptChange{change, key, revision, committed, at})
+	r.changes = append(r.changes, keptChange{change, key, of.Revision, of.Previous, of.Time, of.At})
 }
 
 // replace makes commits, which end at the given revision, the whole of the history.
@@ -79,17 +82,17 @@ func (r *recentHistory) replace(s *Scratch, t *Table, commits []KeptCommit, revi
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.dropped += uint64(len(r.changes))
-	r.changes, r.byKey, r.floor, r.timed = nil, nil, revision, t.time
+	r.changes, r.byKey, r.last, r.floor, r.timed = nil, nil, revision, revision, t.time
 	if len(commits) > 0 {
 		r.timed = max(commits[0].Time-1, 0) // some earlier commit may be gone
-		if commits[0].Revision == 1 {
+		if commits[0].Previous == 0 {
 			r.timed = 0
 		}
 	}
 	for _, commit := range commits {
-		r.floor = min(r.floor, commit.Revision-1)
+		r.floor = min(r.floor, commit.Previous)
 		for _, change := range commit.Changes {
-			r.append(s, t, change, commit.Revision, commit.Time, commit.At)
+			r.append(s, t, change, &commit)
 		}
 	}
 	r.schedule()
@@ -169,8 +172,7 @@ func (r *recentHistory) readLocked(after uint64, limit int) (commits []KeptCommi
 		for ; len(rest) > 0 && rest[0].revision == first.revision; rest = rest[1:] {
 			changes = append(changes, rest[0].Change)
 		}
-		// Only a stored table skips revisions.
-		commit := history.Commit{Revision: first.revision, Previous: first.revision - 1, Time: first.time, Changes: slices.Clip(changes[start:])}
+		commit := history.Commit{Revision: first.revision, Previous: first.previous, Time: first.time, Changes: slices.Clip(changes[start:])}
 		commits = append(commits, KeptCommit{commit, first.at})
 	}
 	return commits
@@ -182,7 +184,7 @@ func (r *recentHistory) revisionAt(time int64) (revision uint64, ok bool) {
 	defer r.mu.Unlock()
 	revision = math.MaxUint64
 	if i := sort.Search(len(r.changes), func(i int) bool { return r.changes[i].time > time }); i < len(r.changes) {
-		revision = r.changes[i].revision - 1
+		revision = r.changes[i].previous
 	}
 	return revision, time >= r.timed
 }

@@ -19,7 +19,13 @@ type numbering struct {
 	origin uint64
 }
 
-func (t *Table) revisionAfter(last uint64) uint64 { return max(last, t.numbering.floor) + 1 }
+func (t *Table) revisionAfter(last uint64) uint64 {
+	// A replica cannot start from its own clock, so a table's first commit goes by that of its log entry.
+	if last == 0 && t.Replicated() && !t.db.oldEntry.Load() {
+		last = history.FloorAt(time.Unix(0, t.db.clock.entry.Load()))
+	}
+	return max(last, t.numbering.floor) + 1
+}
 
 // nextRevision needs revising or the gate.
 func (t *Table) nextRevision() uint64 { return t.revisionAfter(t.revision) }

@@ -43,7 +43,7 @@ var lastFloor atomic.Int64
 // NewFloor returns a number above all revisions that have been given so far, by any process. It takes
 // that from the clock, since the record of those revisions is what has been lost.
 func NewFloor() uint64 {
-	now := int64(time.Since(time.Unix(floorEpoch, 0)) / floorTick)
+	now := int64(FloorAt(time.Now()))
 	for {
 		last := lastFloor.Load()
 		if floor := max(now, last+floorStep, leastFloor); lastFloor.CompareAndSwap(last, floor) {
@@ -51,3 +51,6 @@ func NewFloor() uint64 {
 		}
 	}
 }
+
+// FloorAt returns a number above the revisions that were given before a time. It is for processes that must agree.
+func FloorAt(t time.Time) uint64 { return uint64(max(t.Sub(time.Unix(floorEpoch, 0)), 0) / floorTick) }

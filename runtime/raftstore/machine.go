@@ -107,6 +107,7 @@ func (m *machine[C, R]) apply(log *raft.Log) (out outcome[R], err error) {
 		return out, err
 	}
 	m.target.Replica.SetTime(log.AppendedAt)
+	m.target.Replica.SetOldFormat(note.Build == 0)
 	out, began := run(expected != nil && expected.Refused)
 	if !began {
 		return out, out.err

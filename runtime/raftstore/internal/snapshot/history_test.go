@@ -44,6 +44,43 @@ func TestNodeThatIsRestoredGivesTheTimesOfOneThatIsNot(t *testing.T) {
 	})
 }
 
+func TestTableThatStartsAgainGivesNoRevisionAgain(t *testing.T) {
+	keepingHistory(func() {
+		now, former, db, restored := time.Now(), NewRevised(), NewRevised(), NewRevised()
+		applyAt(t, former, targetOf(t, former), "a", now)
+		applyAt(t, db, targetOf(t, db), "b", now.Add(time.Second))
+		must(t, targetOf(t, restored).restore(save(t, db, 0)))
+		lost := former.RevisedPage.Revision()
+		for _, db := range []*Revised{db, restored} {
+			table := engine.Of(db).Live().Handle(0)
+			firstFrom := func(revision uint64) (first uint64, err error) {
+				err = table.By(0).WatchFrom(t.Context(), revision, func(c engine.Change) bool {
+					if c.Kind == engine.Inserted {
+						first = c.Revision
+					}
+					return false
+				})
+				return first, err
+			}
+			if first, err := firstFrom(0); err != nil || first <= lost || first != table.Revision() {
+				t.Errorf("from the start: revision %d after the lost %d; %v", first, lost, err)
+			}
+			if _, err := firstFrom(lost); !errors.Is(err, errs.ErrCompacted) {
+				t.Errorf("from the lost revision: %v", err)
+			}
+		}
+	})
+}
+
+func TestEntryOfAnOldFormatStartsRevisionsAsItDid(t *testing.T) {
+	db := NewRevised()
+	target := targetOf(t, db)
+	target.Replica.SetOldFormat(true)
+	if applyAt(t, db, target, "a", time.Now()); db.RevisedPage.Revision() != 1 {
+		t.Errorf("got revision %d", db.RevisedPage.Revision())
+	}
+}
+
 func TestHistoryOfASnapshotIsDroppedOnlyWithAllowDrop(t *testing.T) {
 	var data []byte
 	keepingHistory(func() {
