@@ -115,7 +115,7 @@ func (w *txTable) takeTime(shared *int64) {
 // replicaTime depends only on the log entry and on what snapshots hold, so it is the same on every node.
 func (db *DB) replicaTime() int64 {
 	next := db.clock.entry.Load()
-	if next == 0 {
+	if next == 0 || db.oldEntry.Load() { // as on a node that has it from a snapshot of that format
 		return 0
 	}
 	for _, t := range db.tables {
