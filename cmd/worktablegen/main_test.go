@@ -147,6 +147,7 @@ type Extra = struct{ Note string }
 		"aliased":    {"Note string", "Note, More string"},
 		"imported":   {"X, Y", "X, Y, Z"},
 		"resized":    {"[4]byte", "[8]byte"},
+		"marshalers": {"type Cents", "func (*Line) UnmarshalText([]byte) error { return nil }\ntype Cents"},
 		"unchanged":  {"", ""},
 	}
 	root := scratchModule(t)

@@ -1978,3 +1978,31 @@ var (
 		Image string
 	} = Container{}
 )
+
+func _(v *struct {
+	Schedule
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	APIPod
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	PodSpec
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	Container
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

@@ -130,20 +130,21 @@ func WriteMessage[M any](e *Encoder, v M, marshal func([]byte, M) ([]byte, error
 	}
 }
 
-type gogoMessage interface {
+// A GogoMessage is a message of gogo/protobuf.
+type GogoMessage interface {
 	Marshal() ([]byte, error)
 	Unmarshal([]byte) error
 }
 
 // Gogo writes a gogo/protobuf message through its own methods.
-func (e *Encoder) Gogo(v gogoMessage) {
+func (e *Encoder) Gogo(v GogoMessage) {
 	data, err := v.Marshal()
 	if err == nil {
 		gogo.SortMaps(data, reflect.TypeOf(v))
 	}
 	if e.content(data, err, 0) {
 		back := newLike(v)
-		e.checkSame(alike.Check, v, back, back.(gogoMessage).Unmarshal(data))
+		e.checkSame(alike.Check, v, back, back.(GogoMessage).Unmarshal(data))
 	}
 }
 

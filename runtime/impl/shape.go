@@ -24,3 +24,6 @@ func MustHaveFields[T any](want ...string) bool {
 	}
 	return true
 }
+
+// StoredPlain lets generated code stop compiling when a type gains one of these methods.
+type StoredPlain struct{ UnmarshalBinary, UnmarshalText struct{} }

@@ -720,3 +720,10 @@ var (
 		_ Card             `wt:"type,store=plain"`
 	} = rules{}
 )
+
+func _(v *struct {
+	Body
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

@@ -13,6 +13,7 @@ import (
 
 //go:generate go tool worktablegen -type Doc,Task,Job,Plain -output worktable_gen_test.go
 //go:generate go tool worktablegen -db Sealing -type Sealed -output sealed_gen_test.go
+//go:generate go tool worktablegen -db Later -type LaterTask -output later_gen_test.go
 
 type rules struct {
 	_ library.Schedule `wt:"type,skip=cache"`
@@ -47,6 +48,13 @@ type Task struct {
 	*library.Task `wt:"pk=ID,persist,history=1h;index=Ports.Name+Ports.Number,name=Port;index=Labels"`
 	Rev           uint64 `wt:"revision"`
 	Note          string `wt:"index"`
+}
+
+// LaterTask is the next version of Task.
+type LaterTask struct {
+	*library.Task `wt:"pk=ID,persist,history=1h,table=Task,version=2;unique=Ports.Number"`
+	Rev           uint64 `wt:"revision"`
+	Note          string `wt:"nonzero"`
 }
 
 // Spec is stored as JSON.

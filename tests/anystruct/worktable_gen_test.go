@@ -2164,7 +2164,7 @@ var dbTaskDef = impl.Def{
 	},
 	Readers: map[string]impl.Unmarshal{
 		"library.Task (proto)": func(data []byte, v any) error {
-			return v.(*library.Task).Unmarshal(data)
+			return v.(impl.GogoMessage).Unmarshal(data)
 		},
 	},
 }
@@ -3590,3 +3590,17 @@ var (
 		_ Card             `wt:"type,store=plain"`
 	} = rules{}
 )
+
+func _(v *struct {
+	Step
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	Body
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

@@ -3632,3 +3632,31 @@ var (
 		_ Money `wt:"type,store=plain"`
 	} = rules{}
 )
+
+func _(v2 *struct {
+	Header
+	impl.StoredPlain
+}) {
+	_, _ = v2.UnmarshalBinary, v2.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v2 *struct {
+	Wide
+	impl.StoredPlain
+}) {
+	_, _ = v2.UnmarshalBinary, v2.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v2 *struct {
+	Rare
+	impl.StoredPlain
+}) {
+	_, _ = v2.UnmarshalBinary, v2.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v2 *struct {
+	Tree
+	impl.StoredPlain
+}) {
+	_, _ = v2.UnmarshalBinary, v2.UnmarshalText // If this is ambiguous, run go generate.
+}

@@ -3250,3 +3250,10 @@ var (
 		Hits  int
 	} = Session{}
 )
+
+func _(v *struct {
+	Tree
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

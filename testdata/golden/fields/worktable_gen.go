@@ -3581,3 +3581,31 @@ var (
 		*Box[string]
 	} = Box[string]{}
 )
+
+func _(v *struct {
+	Dated
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	Node
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	Box[int]
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	Box[string]
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

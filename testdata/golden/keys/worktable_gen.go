@@ -3196,3 +3196,17 @@ var (
 		UUID UUID `wt:"pk,persist"`
 	} = Token{}
 )
+
+func _(v *struct {
+	Name
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	Blob
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

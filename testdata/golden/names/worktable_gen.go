@@ -3364,3 +3364,17 @@ var (
 		ID int `wt:"pk,persist=false"`
 	} = OnCommit{}
 )
+
+func _(v *struct {
+	wt
+	impl2.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	impl
+	impl2.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

@@ -2621,3 +2621,17 @@ var (
 		Author string `wt:"index=Author+Serial"`
 	} = Audit{}
 )
+
+func _(v *struct {
+	Row[int32]
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	Audit
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

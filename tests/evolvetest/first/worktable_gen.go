@@ -1175,3 +1175,10 @@ var (
 		Email string `wt:"unique"`
 	} = Owner{}
 )
+
+func _(v *struct {
+	Part
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

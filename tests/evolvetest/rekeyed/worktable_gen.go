@@ -1209,3 +1209,10 @@ var (
 		Email string `wt:"unique,backend=hash"`
 	} = Owner{}
 )
+
+func _(v *struct {
+	Part
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

@@ -596,3 +596,10 @@ var (
 		Name string
 	} = Part{}
 )
+
+func _(v *struct {
+	Part
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

@@ -1285,3 +1285,17 @@ var (
 		Email string `wt:"unique,fold,persist=false"`
 	} = Owner{}
 )
+
+func _(v *struct {
+	Part
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	Place
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

@@ -2616,7 +2616,7 @@ var dbSettingDef = impl.Def{
 	Arenas: &dbSettingArenas,
 	Readers: map[string]impl.Unmarshal{
 		"types.Value (proto)": func(data []byte, v any) error {
-			return v.(*types2.Value).Unmarshal(data)
+			return v.(impl.GogoMessage).Unmarshal(data)
 		},
 	},
 }

@@ -17,7 +17,7 @@ func (g *generator) readers(t *table) []jen.Code {
 		var body []jen.Code
 		switch {
 		case part.Gogo:
-			body = append(body, jen.Return(on(into).Assert(pointerTo(g.goType(part.Go))).Dot("Unmarshal").Call(data)))
+			body = append(body, jen.Return(on(into).Assert(g.impl("GogoMessage")).Dot("Unmarshal").Call(data)))
 		case part.Kind == schema.Proto:
 			body = append(body, jen.Return(g.protoMethod("UnmarshalOptions", "Unmarshal").Call(data, on(into).Assert(g.proto("Message")))))
 		case part.Kind == schema.Codec:

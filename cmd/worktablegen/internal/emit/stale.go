@@ -45,6 +45,35 @@ func (g *generator) staleChecks(all []*model.Type) {
 		add(holder.Type(), func() jen.Code { return g.structCheck(holder.Type()) })
 	}
 	g.declare("A compile error here means that a stored type has changed. Run go generate.", jen.Var().Defs(checks...))
+	done = nil
+	for _, t := range all {
+		if named, ok := types.Unalias(t.Go).(*types.Named); ok && g.mayGainMarshalers(t, named) && !slices.Contains(done, t.Go) {
+			done = append(done, t.Go)
+			g.marshalerCheck(named)
+		}
+	}
+}
+
+var unmarshalers = []string{"UnmarshalBinary", "UnmarshalText"}
+
+// mayGainMarshalers reports whether the generator would ask about a type of the package if it had marshalers.
+func (g *generator) mayGainMarshalers(t *model.Type, named *types.Named) bool {
+	isRow := slices.ContainsFunc(g.tables, func(table *table) bool { return table.Row == t })
+	clashes := func(name string) bool {
+		_, steps, _ := types.LookupFieldOrMethod(named, true, nil, name)
+		return len(steps) == 1 || named.Obj().Name() == name
+	}
+	return (t.Kind == schema.String || t.Kind == schema.Bytes || t.Kind == schema.Struct) && named.Obj().Pkg() == g.pkg.Types &&
+		!isRow && !t.Partial && named.Obj().Name() != "StoredPlain" && !slices.ContainsFunc(unmarshalers, clashes)
+}
+
+// marshalerCheck declares a function whose selectors become ambiguous once the type has an unmarshaler. Without
+// it, marshalers that were added to encrypt the type would go unused until someone generates again.
+func (g *generator) marshalerCheck(named *types.Named) {
+	v := g.local("v")
+	g.declare("", jen.Func().Id("_").Params(on(v).Add(pointerTo(jen.Struct(g.goType(named), g.impl("StoredPlain"))))).Block(
+		jen.List(jen.Id("_"), jen.Id("_")).Op("=").List(on(v).Dot(unmarshalers[0]), on(v).Dot(unmarshalers[1])).
+			Comment("If this is ambiguous, run go generate.")))
 }
 
 func (g *generator) aliasCheck(alias *types.Alias) jen.Code {

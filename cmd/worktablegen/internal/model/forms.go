@@ -105,7 +105,8 @@ func (b *builder) fillByDefault(t *Type, named *types.Named, marshaler schema.Ki
 		return
 	}
 	// Marshalers that encrypt look like those that only format, so the user has to say.
-	mayBeSecret := t.Kind == schema.String || t.Kind == schema.Bytes || s != nil && !isNullable(s)
+	valid, _ := t.Nullable()
+	mayBeSecret := t.Kind == schema.String || t.Kind == schema.Bytes || s != nil && valid == nil && withModifier(t) == nil
 	t.undecided = mayBeSecret && marshaler != schema.JSON && !b.pkg.IsStandard(named.Obj().Pkg().Path())
 }
 
