@@ -50,6 +50,16 @@ func Modified[M ~int8](v Arg, modifier M) Arg {
 	return v
 }
 
+// SetModifier undoes Modified, and reports whether the time is finite.
+func SetModifier[M ~int8](modifier *M, v Arg) (finite bool) {
+	for _, sign := range []M{-1, 1} {
+		if v == Modified(v, sign) {
+			*modifier = sign
+		}
+	}
+	return *modifier == 0
+}
+
 // Addr returns the Arg of an address.
 func Addr(v netip.Addr) Arg { return keyplan.AddrArg(v) }
 

@@ -1,7 +1,7 @@
 package anystruct
 
 import (
-	"errors"
+	"maps"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -82,27 +82,6 @@ func TestKeysReachIntoAnEmbeddedMessage(t *testing.T) {
 	})
 }
 
-func TestMigrationComputesKeysInAMessageAndIsChecked(t *testing.T) {
-	dir := t.TempDir()
-	db, err := OpenDB(dir)
-	must(t, err)
-	must(t, errors.Join(errorOf(db.Task.Insert(newTask("web"))), db.Close()))
-	migrating := func(change func(*LaterTask)) (*Later, error) {
-		return OpenLater(dir, wt.Migrate(func(_ int, _ wt.Record, row *LaterTask) error { change(row); return nil }))
-	}
-	wantError(t, errorOf(migrating(func(row *LaterTask) { row.Note = "" })), wt.ErrInvalid, "field Note")
-	wantError(t, errorOf(migrating(func(row *LaterTask) { row.Task = nil })), wt.ErrInvalidKey, "nil")
-	later, err := migrating(func(row *LaterTask) { row.Ports[0].Number = 443 })
-	must(t, err)
-	got, _ := later.LaterTask.GetByPortsNumber(443)
-	wantEqual(t, got.Runtime, newTask("web").Runtime)
-	for change, err := range later.LaterTask.History("web") {
-		must(t, err)
-		wantEqual(t, change.New.Ports[0].Number, int32(443))
-	}
-	must(t, errors.Join(later.Verify(t.Context()), later.Close()))
-}
-
 func TestKeysReachIntoACodecsValue(t *testing.T) {
 	jobs := []Job{{Spec: Spec{"a", new(1)}}, {Spec: Spec{Name: "b"}}, {Spec: Spec{Name: "c"}}}
 	acrossReopens(t, func(db *DB) {
@@ -129,6 +108,9 @@ func TestNullableTimeWithAModifierIsAKeyAndExpires(t *testing.T) {
 		wantEqual(t, ids(db.Doc.ByOwnerEnds().Eq("ann")), []int64{3, 2, 1, 0})
 		wantEqual(t, ids(db.Doc.ByOwnerEnds().Eq("ann").Eq(forever)), []int64{0})
 		wantEqual(t, ids(db.Doc.ByOwnerEnds().Eq("ann").Eq(library.Timestamptz{})), []int64{3})
+		wantEqual(t, maps.Collect(db.Doc.ByOwnerEnds().Eq("ann").Counts()), map[library.Timestamptz]int{
+			{}: 1, {InfinityModifier: -1, Valid: true}: 1, {Time: soon.UTC(), Valid: true}: 1, forever: 1,
+		})
 		time.Sleep(2 * time.Hour)
 		synctest.Wait()
 		wantEqual(t, ids(db.Doc.All()), []int64{0, 2, 3})

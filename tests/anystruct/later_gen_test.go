@@ -340,6 +340,21 @@ type laterTaskQuery struct {
 }
 
 //go:noinline
+func (q *laterTaskQuery) And(others ...wt.Query[LaterTask]) wt.Query[LaterTask] {
+	return impl.As[*laterTaskQuery](impl.And(&q.laterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *laterTaskQuery) Or(others ...wt.Query[LaterTask]) wt.Query[LaterTask] {
+	return impl.As[*laterTaskQuery](impl.Or(&q.laterQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *laterTaskQuery) Except(others ...wt.Query[LaterTask]) wt.Query[LaterTask] {
+	return impl.As[*laterTaskQuery](impl.Except(&q.laterQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *laterTaskQuery) Where(keep func(LaterTask) bool) wt.Query[LaterTask] {
 	if keep == nil {
 		return q
@@ -362,6 +377,11 @@ func (q *laterTaskQuery) OrderBy(compare func(a, b LaterTask) int) wt.Query[Late
 //go:noinline
 func (q *laterTaskQuery) Desc() wt.Query[LaterTask] {
 	return impl.As[*laterTaskQuery](impl.Desc(&q.laterQuery))
+}
+
+//go:noinline
+func (q *laterTaskQuery) Unordered() wt.Query[LaterTask] {
+	return impl.As[*laterTaskQuery](impl.Unordered(&q.laterQuery))
 }
 
 //go:noinline
@@ -451,6 +471,38 @@ func (q *laterTaskQuery) WatchFrom(ctx context.Context, revision uint64) iter.Se
 	return impl.Watch[LaterTask](ctx, &q.laterQuery, &revision)
 }
 
+//go:noinline
+func (q *laterTaskQuery) Cursor() wt.Cursor[LaterTask] {
+	return (*laterLaterTaskCursor)(impl.OpenCursor(&q.laterQuery))
+}
+
+//go:noinline
+func (q *laterTaskQuery) Replace(rows iter.Seq[LaterTask]) (wt.Replaced, error) {
+	return impl.Replace(&q.laterQuery, func(add func(interface{}) bool) {
+		var held LaterTask
+		rows(func(row LaterTask) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type laterLaterTaskCursor impl.Cursor
+
+//go:noinline
+func (q *laterLaterTaskCursor) Next() (row LaterTask, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		laterDecodeLaterTask(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *laterLaterTaskCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // LaterTaskIDStep narrows a query on the index ID by ID. It is a wt.Query[LaterTask] too.
 type LaterTaskIDStep = *laterLaterTaskIDStep
 
@@ -465,7 +517,8 @@ func (q *laterLaterTaskIDStep) Eq(v string) wt.Query[LaterTask] {
 	return impl.As[*laterTaskQuery](impl.Eq(&q.laterQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *laterLaterTaskIDStep) In(values ...string) wt.Query[LaterTask] {
@@ -514,12 +567,13 @@ func (q *laterLaterTaskIDStep) Prefix(prefix string) LaterTaskIDStep {
 	return impl.As[LaterTaskIDStep](impl.HasPrefix(&q.laterQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *laterLaterTaskIDStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.laterQuery, nil)
+func (q *laterLaterTaskIDStep) Counts(filters ...wt.Query[LaterTask]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.laterQuery, impl.Operands(filters), nil)
 }
 
 // LaterTaskPortsNumberStep narrows a query on the index PortsNumber by PortsNumber. It is a wt.Query[LaterTask] too.
@@ -536,7 +590,8 @@ func (q *laterLaterTaskPortsNumberStep) Eq(v int32) wt.Query[LaterTask] {
 	return impl.As[*laterTaskQuery](impl.Eq(&q.laterQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *laterLaterTaskPortsNumberStep) In(values ...int32) wt.Query[LaterTask] {
@@ -578,12 +633,13 @@ func (q *laterLaterTaskPortsNumberStep) Between(low, high int32) LaterTaskPortsN
 	return impl.As[LaterTaskPortsNumberStep](impl.Between(&q.laterQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *laterLaterTaskPortsNumberStep) Counts() iter.Seq2[int32, int] {
-	return impl.Counts[int32](&q.laterQuery, nil)
+func (q *laterLaterTaskPortsNumberStep) Counts(filters ...wt.Query[LaterTask]) iter.Seq2[int32, int] {
+	return impl.Counts[int32](&q.laterQuery, impl.Operands(filters), nil)
 }
 
 var laterLaterTaskDef = impl.Def{

@@ -1363,7 +1363,9 @@ func (q *dbDocOwnerEndsStep2) Counts(filters ...wt.Query[Doc]) iter.Seq2[library
 	return impl.Counts[library.Timestamptz](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key library.Timestamptz) {
 		if !arg.Nil {
 			key.Valid = true
-			impl.SetValue(&key.Time, arg)
+			if impl.SetModifier(&key.InfinityModifier, arg) {
+				impl.SetValue(&key.Time, arg)
+			}
 		}
 		return key
 	})

@@ -327,6 +327,21 @@ type instanceQuery struct {
 }
 
 //go:noinline
+func (q *instanceQuery) And(others ...wt.Query[Instance]) wt.Query[Instance] {
+	return impl.As[*instanceQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *instanceQuery) Or(others ...wt.Query[Instance]) wt.Query[Instance] {
+	return impl.As[*instanceQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *instanceQuery) Except(others ...wt.Query[Instance]) wt.Query[Instance] {
+	return impl.As[*instanceQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *instanceQuery) Where(keep func(Instance) bool) wt.Query[Instance] {
 	if keep == nil {
 		return q
@@ -349,6 +364,11 @@ func (q *instanceQuery) OrderBy(compare func(a, b Instance) int) wt.Query[Instan
 //go:noinline
 func (q *instanceQuery) Desc() wt.Query[Instance] {
 	return impl.As[*instanceQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *instanceQuery) Unordered() wt.Query[Instance] {
+	return impl.As[*instanceQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -438,6 +458,38 @@ func (q *instanceQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq
 	return impl.Watch[Instance](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *instanceQuery) Cursor() wt.Cursor[Instance] {
+	return (*dbInstanceCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *instanceQuery) Replace(rows iter.Seq[Instance]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Instance
+		rows(func(row Instance) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbInstanceCursor impl.Cursor
+
+//go:noinline
+func (q *dbInstanceCursor) Next() (row Instance, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeInstance(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbInstanceCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // InstanceInstanceIdStep narrows a query on the index InstanceId by InstanceId. It is a wt.Query[Instance] too.
 type InstanceInstanceIdStep = *dbInstanceInstanceIdStep
 
@@ -452,7 +504,8 @@ func (q *dbInstanceInstanceIdStep) Eq(v string) wt.Query[Instance] {
 	return impl.As[*instanceQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbInstanceInstanceIdStep) In(values ...string) wt.Query[Instance] {
@@ -501,12 +554,13 @@ func (q *dbInstanceInstanceIdStep) Prefix(prefix string) InstanceInstanceIdStep 
 	return impl.As[InstanceInstanceIdStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbInstanceInstanceIdStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbInstanceInstanceIdStep) Counts(filters ...wt.Query[Instance]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // InstanceStateNameStep narrows a query on the index StateName by StateName. It is a wt.Query[Instance] too.
@@ -523,7 +577,8 @@ func (q *dbInstanceStateNameStep) Eq(v types.InstanceStateName) wt.Query[Instanc
 	return impl.As[*instanceQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbInstanceStateNameStep) In(values ...types.InstanceStateName) wt.Query[Instance] {
@@ -572,12 +627,13 @@ func (q *dbInstanceStateNameStep) Prefix(prefix types.InstanceStateName) Instanc
 	return impl.As[InstanceStateNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbInstanceStateNameStep) Counts() iter.Seq2[types.InstanceStateName, int] {
-	return impl.Counts[types.InstanceStateName](&q.dbQuery, nil)
+func (q *dbInstanceStateNameStep) Counts(filters ...wt.Query[Instance]) iter.Seq2[types.InstanceStateName, int] {
+	return impl.Counts[types.InstanceStateName](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // InstanceTagStep narrows a query on the index Tag by TagsKey. It is a wt.Query[Instance] too.
@@ -599,11 +655,12 @@ func (q *dbInstanceTagStep) Eq(v *string) InstanceTagStep2 {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbInstanceTagStep) In(values ...*string) wt.Query[Instance] {
-	return impl.As[*instanceQuery](impl.In(&q.dbQuery, values, func(key *string) impl.Arg {
+func (q *dbInstanceTagStep) In(values ...*string) InstanceTagStep2 {
+	return impl.As[InstanceTagStep2](impl.In(&q.dbQuery, values, func(key *string) impl.Arg {
 		return func() impl.Arg {
 			if key == nil {
 				return impl.Nil()
@@ -690,12 +747,13 @@ func (q *dbInstanceTagStep) Prefix(prefix *string) InstanceTagStep {
 	}()))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbInstanceTagStep) Counts() iter.Seq2[*string, int] {
-	return impl.Counts[*string](&q.dbQuery, func(arg impl.Arg) (key *string) {
+func (q *dbInstanceTagStep) Counts(filters ...wt.Query[Instance]) iter.Seq2[*string, int] {
+	return impl.Counts[*string](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key *string) {
 		if !arg.Nil {
 			key = new(string)
 			impl.SetValue(key, arg)
@@ -723,7 +781,8 @@ func (q *dbInstanceTagStep2) Eq(v *string) wt.Query[Instance] {
 	}()))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbInstanceTagStep2) In(values ...*string) wt.Query[Instance] {
@@ -814,12 +873,13 @@ func (q *dbInstanceTagStep2) Prefix(prefix *string) InstanceTagStep2 {
 	}()))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbInstanceTagStep2) Counts() iter.Seq2[*string, int] {
-	return impl.Counts[*string](&q.dbQuery, func(arg impl.Arg) (key *string) {
+func (q *dbInstanceTagStep2) Counts(filters ...wt.Query[Instance]) iter.Seq2[*string, int] {
+	return impl.Counts[*string](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key *string) {
 		if !arg.Nil {
 			key = new(string)
 			impl.SetValue(key, arg)
@@ -1002,6 +1062,21 @@ type issueQuery struct {
 }
 
 //go:noinline
+func (q *issueQuery) And(others ...wt.Query[Issue]) wt.Query[Issue] {
+	return impl.As[*issueQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *issueQuery) Or(others ...wt.Query[Issue]) wt.Query[Issue] {
+	return impl.As[*issueQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *issueQuery) Except(others ...wt.Query[Issue]) wt.Query[Issue] {
+	return impl.As[*issueQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *issueQuery) Where(keep func(Issue) bool) wt.Query[Issue] {
 	if keep == nil {
 		return q
@@ -1024,6 +1099,11 @@ func (q *issueQuery) OrderBy(compare func(a, b Issue) int) wt.Query[Issue] {
 //go:noinline
 func (q *issueQuery) Desc() wt.Query[Issue] {
 	return impl.As[*issueQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *issueQuery) Unordered() wt.Query[Issue] {
+	return impl.As[*issueQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1113,6 +1193,38 @@ func (q *issueQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[w
 	return impl.Watch[Issue](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *issueQuery) Cursor() wt.Cursor[Issue] {
+	return (*dbIssueCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *issueQuery) Replace(rows iter.Seq[Issue]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Issue
+		rows(func(row Issue) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbIssueCursor impl.Cursor
+
+//go:noinline
+func (q *dbIssueCursor) Next() (row Issue, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeIssue(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbIssueCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // IssueIDStep narrows a query on the index ID by ID. It is a wt.Query[Issue] too.
 type IssueIDStep = *dbIssueIDStep
 
@@ -1127,7 +1239,8 @@ func (q *dbIssueIDStep) Eq(v int64) wt.Query[Issue] {
 	return impl.As[*issueQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbIssueIDStep) In(values ...int64) wt.Query[Issue] {
@@ -1169,12 +1282,13 @@ func (q *dbIssueIDStep) Between(low, high int64) IssueIDStep {
 	return impl.As[IssueIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbIssueIDStep) Counts() iter.Seq2[int64, int] {
-	return impl.Counts[int64](&q.dbQuery, nil)
+func (q *dbIssueIDStep) Counts(filters ...wt.Query[Issue]) iter.Seq2[int64, int] {
+	return impl.Counts[int64](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // IssueUserLoginStep narrows a query on the index UserLogin by UserLogin. It is a wt.Query[Issue] too.
@@ -1191,7 +1305,8 @@ func (q *dbIssueUserLoginStep) Eq(v string) wt.Query[Issue] {
 	return impl.As[*issueQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbIssueUserLoginStep) In(values ...string) wt.Query[Issue] {
@@ -1240,12 +1355,13 @@ func (q *dbIssueUserLoginStep) Prefix(prefix string) IssueUserLoginStep {
 	return impl.As[IssueUserLoginStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbIssueUserLoginStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbIssueUserLoginStep) Counts(filters ...wt.Query[Issue]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // IssueLabelsNameStep narrows a query on the index LabelsName by LabelsName. It is a wt.Query[Issue] too.
@@ -1265,7 +1381,8 @@ func (q *dbIssueCreatedAtStep) Eq(v github.Timestamp) wt.Query[Issue] {
 	return impl.As[*issueQuery](impl.Eq(&q.dbQuery, impl.Time(v.Time)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbIssueCreatedAtStep) In(values ...github.Timestamp) wt.Query[Issue] {
@@ -1309,12 +1426,13 @@ func (q *dbIssueCreatedAtStep) Between(low, high github.Timestamp) IssueCreatedA
 	return impl.As[IssueCreatedAtStep](impl.Between(&q.dbQuery, impl.Time(low.Time), impl.Time(high.Time)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbIssueCreatedAtStep) Counts() iter.Seq2[github.Timestamp, int] {
-	return impl.Counts[github.Timestamp](&q.dbQuery, func(arg impl.Arg) (key github.Timestamp) {
+func (q *dbIssueCreatedAtStep) Counts(filters ...wt.Query[Issue]) iter.Seq2[github.Timestamp, int] {
+	return impl.Counts[github.Timestamp](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key github.Timestamp) {
 		impl.SetValue(&key.Time, arg)
 		return key
 	})
@@ -1510,6 +1628,21 @@ type bookingQuery struct {
 }
 
 //go:noinline
+func (q *bookingQuery) And(others ...wt.Query[Booking]) wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *bookingQuery) Or(others ...wt.Query[Booking]) wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *bookingQuery) Except(others ...wt.Query[Booking]) wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *bookingQuery) Where(keep func(Booking) bool) wt.Query[Booking] {
 	if keep == nil {
 		return q
@@ -1532,6 +1665,11 @@ func (q *bookingQuery) OrderBy(compare func(a, b Booking) int) wt.Query[Booking]
 //go:noinline
 func (q *bookingQuery) Desc() wt.Query[Booking] {
 	return impl.As[*bookingQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *bookingQuery) Unordered() wt.Query[Booking] {
+	return impl.As[*bookingQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -1621,6 +1759,38 @@ func (q *bookingQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Booking](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *bookingQuery) Cursor() wt.Cursor[Booking] {
+	return (*dbBookingCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *bookingQuery) Replace(rows iter.Seq[Booking]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Booking
+		rows(func(row Booking) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbBookingCursor impl.Cursor
+
+//go:noinline
+func (q *dbBookingCursor) Next() (row Booking, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeBooking(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbBookingCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // BookingIDDayStep narrows a query on the index IDDay by ID. It is a wt.Query[Booking] too.
 type BookingIDDayStep = *dbBookingIDDayStep
 
@@ -1635,11 +1805,12 @@ func (q *dbBookingIDDayStep) Eq(v [16]byte) BookingIDDayStep2 {
 	return impl.As[BookingIDDayStep2](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
-func (q *dbBookingIDDayStep) In(values ...[16]byte) wt.Query[Booking] {
-	return impl.As[*bookingQuery](impl.In(&q.dbQuery, values, func(key [16]byte) impl.Arg {
+func (q *dbBookingIDDayStep) In(values ...[16]byte) BookingIDDayStep2 {
+	return impl.As[BookingIDDayStep2](impl.In(&q.dbQuery, values, func(key [16]byte) impl.Arg {
 		return impl.Bytes(key[:])
 	}))
 }
@@ -1679,12 +1850,13 @@ func (q *dbBookingIDDayStep) Between(low, high [16]byte) BookingIDDayStep {
 	return impl.As[BookingIDDayStep](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbBookingIDDayStep) Counts() iter.Seq2[[16]byte, int] {
-	return impl.Counts[[16]byte](&q.dbQuery, nil)
+func (q *dbBookingIDDayStep) Counts(filters ...wt.Query[Booking]) iter.Seq2[[16]byte, int] {
+	return impl.Counts[[16]byte](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // BookingIDDayStep2 narrows a query on the index IDDay by Day. It is a wt.Query[Booking] too.
@@ -1701,7 +1873,8 @@ func (q *dbBookingIDDayStep2) Eq(v pgtype.Date) wt.Query[Booking] {
 	return impl.As[*bookingQuery](impl.Eq(&q.dbQuery, impl.Struct(impl.Time(v.Time), impl.Int(v.InfinityModifier), impl.Bool(v.Valid))))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbBookingIDDayStep2) In(values ...pgtype.Date) wt.Query[Booking] {
@@ -1745,12 +1918,13 @@ func (q *dbBookingIDDayStep2) Between(low, high pgtype.Date) BookingIDDayStep2 {
 	return impl.As[BookingIDDayStep2](impl.Between(&q.dbQuery, impl.Struct(impl.Time(low.Time), impl.Int(low.InfinityModifier), impl.Bool(low.Valid)), impl.Struct(impl.Time(high.Time), impl.Int(high.InfinityModifier), impl.Bool(high.Valid))))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbBookingIDDayStep2) Counts() iter.Seq2[pgtype.Date, int] {
-	return impl.Counts[pgtype.Date](&q.dbQuery, func(arg impl.Arg) (key pgtype.Date) {
+func (q *dbBookingIDDayStep2) Counts(filters ...wt.Query[Booking]) iter.Seq2[pgtype.Date, int] {
+	return impl.Counts[pgtype.Date](&q.dbQuery, impl.Operands(filters), func(arg impl.Arg) (key pgtype.Date) {
 		parts := arg.AppendParts(nil, 3)
 		impl.SetValue(&key.Time, parts[0])
 		impl.SetValue(&key.InfinityModifier, parts[1])
@@ -1773,7 +1947,8 @@ func (q *dbBookingStartsStep) Eq(v time.Time) wt.Query[Booking] {
 	return impl.As[*bookingQuery](impl.Eq(&q.dbQuery, impl.Time(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbBookingStartsStep) In(values ...time.Time) wt.Query[Booking] {
@@ -1815,12 +1990,13 @@ func (q *dbBookingStartsStep) Between(low, high time.Time) BookingStartsStep {
 	return impl.As[BookingStartsStep](impl.Between(&q.dbQuery, impl.Time(low), impl.Time(high)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbBookingStartsStep) Counts() iter.Seq2[time.Time, int] {
-	return impl.Counts[time.Time](&q.dbQuery, nil)
+func (q *dbBookingStartsStep) Counts(filters ...wt.Query[Booking]) iter.Seq2[time.Time, int] {
+	return impl.Counts[time.Time](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // BookingExpiresStep narrows a query on the index Expires by Expires. It is a wt.Query[Booking] too.
@@ -1840,7 +2016,8 @@ func (q *dbBookingNoteStep) Eq(v string) wt.Query[Booking] {
 	return impl.As[*bookingQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbBookingNoteStep) In(values ...string) wt.Query[Booking] {
@@ -1889,12 +2066,13 @@ func (q *dbBookingNoteStep) Prefix(prefix string) BookingNoteStep {
 	return impl.As[BookingNoteStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbBookingNoteStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbBookingNoteStep) Counts(filters ...wt.Query[Booking]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbBookingDef = impl.Def{
@@ -2071,6 +2249,21 @@ type objectQuery struct {
 }
 
 //go:noinline
+func (q *objectQuery) And(others ...wt.Query[Object]) wt.Query[Object] {
+	return impl.As[*objectQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *objectQuery) Or(others ...wt.Query[Object]) wt.Query[Object] {
+	return impl.As[*objectQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *objectQuery) Except(others ...wt.Query[Object]) wt.Query[Object] {
+	return impl.As[*objectQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *objectQuery) Where(keep func(Object) bool) wt.Query[Object] {
 	if keep == nil {
 		return q
@@ -2093,6 +2286,11 @@ func (q *objectQuery) OrderBy(compare func(a, b Object) int) wt.Query[Object] {
 //go:noinline
 func (q *objectQuery) Desc() wt.Query[Object] {
 	return impl.As[*objectQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *objectQuery) Unordered() wt.Query[Object] {
+	return impl.As[*objectQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2182,6 +2380,38 @@ func (q *objectQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[
 	return impl.Watch[Object](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *objectQuery) Cursor() wt.Cursor[Object] {
+	return (*dbObjectCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *objectQuery) Replace(rows iter.Seq[Object]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Object
+		rows(func(row Object) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbObjectCursor impl.Cursor
+
+//go:noinline
+func (q *dbObjectCursor) Next() (row Object, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeObject(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbObjectCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ObjectKeyStep narrows a query on the index Key by Key. It is a wt.Query[Object] too.
 type ObjectKeyStep = *dbObjectKeyStep
 
@@ -2196,7 +2426,8 @@ func (q *dbObjectKeyStep) Eq(v string) wt.Query[Object] {
 	return impl.As[*objectQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbObjectKeyStep) In(values ...string) wt.Query[Object] {
@@ -2245,12 +2476,13 @@ func (q *dbObjectKeyStep) Prefix(prefix string) ObjectKeyStep {
 	return impl.As[ObjectKeyStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbObjectKeyStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbObjectKeyStep) Counts(filters ...wt.Query[Object]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbObjectDef = impl.Def{
@@ -2418,6 +2650,21 @@ type settingQuery struct {
 }
 
 //go:noinline
+func (q *settingQuery) And(others ...wt.Query[Setting]) wt.Query[Setting] {
+	return impl.As[*settingQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *settingQuery) Or(others ...wt.Query[Setting]) wt.Query[Setting] {
+	return impl.As[*settingQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *settingQuery) Except(others ...wt.Query[Setting]) wt.Query[Setting] {
+	return impl.As[*settingQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *settingQuery) Where(keep func(Setting) bool) wt.Query[Setting] {
 	if keep == nil {
 		return q
@@ -2440,6 +2687,11 @@ func (q *settingQuery) OrderBy(compare func(a, b Setting) int) wt.Query[Setting]
 //go:noinline
 func (q *settingQuery) Desc() wt.Query[Setting] {
 	return impl.As[*settingQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *settingQuery) Unordered() wt.Query[Setting] {
+	return impl.As[*settingQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2529,6 +2781,38 @@ func (q *settingQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Setting](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *settingQuery) Cursor() wt.Cursor[Setting] {
+	return (*dbSettingCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *settingQuery) Replace(rows iter.Seq[Setting]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Setting
+		rows(func(row Setting) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbSettingCursor impl.Cursor
+
+//go:noinline
+func (q *dbSettingCursor) Next() (row Setting, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeSetting(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbSettingCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // SettingNameStep narrows a query on the index Name by Name. It is a wt.Query[Setting] too.
 type SettingNameStep = *dbSettingNameStep
 
@@ -2543,7 +2827,8 @@ func (q *dbSettingNameStep) Eq(v string) wt.Query[Setting] {
 	return impl.As[*settingQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbSettingNameStep) In(values ...string) wt.Query[Setting] {
@@ -2592,12 +2877,13 @@ func (q *dbSettingNameStep) Prefix(prefix string) SettingNameStep {
 	return impl.As[SettingNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbSettingNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbSettingNameStep) Counts(filters ...wt.Query[Setting]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 var dbSettingArenas impl.Arenas
@@ -2790,6 +3076,21 @@ type serviceQuery struct {
 }
 
 //go:noinline
+func (q *serviceQuery) And(others ...wt.Query[Service]) wt.Query[Service] {
+	return impl.As[*serviceQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *serviceQuery) Or(others ...wt.Query[Service]) wt.Query[Service] {
+	return impl.As[*serviceQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *serviceQuery) Except(others ...wt.Query[Service]) wt.Query[Service] {
+	return impl.As[*serviceQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
 func (q *serviceQuery) Where(keep func(Service) bool) wt.Query[Service] {
 	if keep == nil {
 		return q
@@ -2812,6 +3113,11 @@ func (q *serviceQuery) OrderBy(compare func(a, b Service) int) wt.Query[Service]
 //go:noinline
 func (q *serviceQuery) Desc() wt.Query[Service] {
 	return impl.As[*serviceQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *serviceQuery) Unordered() wt.Query[Service] {
+	return impl.As[*serviceQuery](impl.Unordered(&q.dbQuery))
 }
 
 //go:noinline
@@ -2901,6 +3207,38 @@ func (q *serviceQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2
 	return impl.Watch[Service](ctx, &q.dbQuery, &revision)
 }
 
+//go:noinline
+func (q *serviceQuery) Cursor() wt.Cursor[Service] {
+	return (*dbServiceCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *serviceQuery) Replace(rows iter.Seq[Service]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Service
+		rows(func(row Service) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbServiceCursor impl.Cursor
+
+//go:noinline
+func (q *dbServiceCursor) Next() (row Service, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeService(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbServiceCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
 // ServiceNameStep narrows a query on the index Name by Name. It is a wt.Query[Service] too.
 type ServiceNameStep = *dbServiceNameStep
 
@@ -2915,7 +3253,8 @@ func (q *dbServiceNameStep) Eq(v string) wt.Query[Service] {
 	return impl.As[*serviceQuery](impl.Eq(&q.dbQuery, impl.String(v)))
 }
 
-// In keeps the rows whose field is any of the values. Each comes once, in the order of the index.
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
 //
 //go:noinline
 func (q *dbServiceNameStep) In(values ...string) wt.Query[Service] {
@@ -2964,12 +3303,13 @@ func (q *dbServiceNameStep) Prefix(prefix string) ServiceNameStep {
 	return impl.As[ServiceNameStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
 }
 
-// Counts streams each value of the field, in the order of the index, with its number of rows. It decodes
-// no row. A time comes in UTC, and a field that ignores letter case gives its folded form.
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
 //
 //go:noinline
-func (q *dbServiceNameStep) Counts() iter.Seq2[string, int] {
-	return impl.Counts[string](&q.dbQuery, nil)
+func (q *dbServiceNameStep) Counts(filters ...wt.Query[Service]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
 }
 
 // ServiceMethodsNameStep narrows a query on the index MethodsName by MethodsName. It is a wt.Query[Service] too.

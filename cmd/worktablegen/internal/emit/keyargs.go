@@ -141,6 +141,9 @@ func (g *generator) fillKey(t *model.Type, at place, args []jen.Code) (out []jen
 	case valid != nil:
 		makePresent = at.along(valid).value().Op("=").Add(g.predeclared("true"))
 		out, used = g.fillKey(value[len(value)-1].Type, at.along(value), args)
+		if t.Modifier != nil {
+			out = []jen.Code{jen.If(g.impl("SetModifier").Call(at.along(t.Modifier).address(), args[0])).Block(out...)}
+		}
 	case t.Kind == schema.Pointer:
 		makePresent = at.value().Op("=").Add(g.predeclared("new")).Call(g.goType(t.Elem.Go))
 		out, used = g.fillKey(t.Elem, g.target(t, at), args)
