@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/raft"
 	"github.com/petermattis/goid"
@@ -106,7 +107,12 @@ func (m *machine[C, R]) apply(log *raft.Log) (out outcome[R], err error) {
 	if err != nil {
 		return out, err
 	}
-	m.target.Replica.SetTime(log.AppendedAt)
+	// The snapshots of formats 1 and 2 have no times, so their entries get none either, or the nodes would differ.
+	var committed time.Time
+	if note.Build != 0 {
+		committed = log.AppendedAt
+	}
+	m.target.Replica.SetTime(committed)
 	m.target.Replica.SetOldFormat(note.Build == 0)
 	out, began := run(expected != nil && expected.Refused)
 	if !began {
