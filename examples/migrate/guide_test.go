@@ -6,7 +6,12 @@ import (
 	"testing"
 )
 
-func TestGuideQuotesThisExample(t *testing.T) {
+func TestGuidesQuoteTheirExamples(t *testing.T) {
+	checkQuotes(t, "migrations.md", "main.go", "v1/tables.go", "v2/tables.go")
+	checkQuotes(t, "deploys.md", "../deploys/main.go", "../deploys/v1/tables.go", "../deploys/v2/tables.go", "../deploys/v3/tables.go")
+}
+
+func checkQuotes(t *testing.T, guide string, files ...string) {
 	read := func(names ...string) (text string) {
 		for _, name := range names {
 			data, err := os.ReadFile(name)
@@ -17,8 +22,8 @@ func TestGuideQuotesThisExample(t *testing.T) {
 		}
 		return text
 	}
-	source := read("main.go", "v1/tables.go", "v2/tables.go")
-	blocks := strings.Split(read("../../docs/migrations.md"), "```go\n")[1:]
+	source := read(files...)
+	blocks := strings.Split(read("../../docs/"+guide), "```go\n")[1:]
 	if len(blocks) == 0 {
 		t.Fatal("the guide has no code")
 	}

@@ -1,6 +1,11 @@
 // Package two adds, renames and widens fields, adds indexes, references, a history and a table, and renames one.
 package two
 
+import (
+	"errors"
+	"strings"
+)
+
 //go:generate go tool worktablegen
 
 type Order struct {
@@ -10,6 +15,7 @@ type Order struct {
 	Stock int32
 	Lines []Line
 	Attrs Attrs  `wt:"codec=json"`
+	Mail  string `wt:"codec=emails"`
 	Buyer uint32 `wt:"index,ref=Person"`
 	Team  uint32 `wt:"index,ref=Team"`
 	Rev   uint64 `wt:"revision"`
@@ -34,6 +40,22 @@ type Person struct {
 	Email string
 	Name  string
 	Rev   uint64 `wt:"revision"`
+}
+
+// BannedDomain stands for a codec that has become stricter.
+var BannedDomain = "@nowhere"
+
+var emails emailCodec
+
+type emailCodec struct{}
+
+func (emailCodec) Append(dst []byte, email string) ([]byte, error) { return append(dst, email...), nil }
+
+func (emailCodec) Decode(src []byte) (string, error) {
+	if strings.HasSuffix(string(src), BannedDomain) {
+		return "", errors.New("the domain is banned")
+	}
+	return string(src), nil
 }
 
 type Team struct {

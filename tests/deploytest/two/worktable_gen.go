@@ -838,7 +838,7 @@ func (q *dbOrderTeamStep) Counts(filters ...wt.Query[Order]) iter.Seq2[uint32, i
 }
 
 var dbOrderDef = impl.Def{
-	Schema: `{"name":"Order","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}},{"name":"Name","was":"Title","type":{"kind":"string"}},{"name":"Stock","type":{"kind":"int32"}},{"name":"Lines","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Item","type":{"kind":"string"}},{"name":"Count","type":{"kind":"int64"}}]},"framed":true}},{"name":"Attrs","type":{"kind":"json","name":"Attrs"}},{"name":"Buyer","type":{"kind":"uint32"}},{"name":"Team","type":{"kind":"uint32"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Note","fields":[["Note"]],"backend":"arctic","persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Buyer","fields":[["Buyer"]],"backend":"arctic","persist":true,"ref":"Person"},{"name":"Team","fields":[["Team"]],"backend":"arctic","persist":true,"ref":"Team"}],"revision":["Rev"],"history":86400000000000}`,
+	Schema: `{"name":"Order","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}},{"name":"Name","was":"Title","type":{"kind":"string"}},{"name":"Stock","type":{"kind":"int32"}},{"name":"Lines","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Item","type":{"kind":"string"}},{"name":"Count","type":{"kind":"int64"}}]},"framed":true}},{"name":"Attrs","type":{"kind":"json","name":"Attrs"}},{"name":"Mail","type":{"kind":"codec","name":"string by emails"}},{"name":"Buyer","type":{"kind":"uint32"}},{"name":"Team","type":{"kind":"uint32"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Note","fields":[["Note"]],"backend":"arctic","persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Buyer","fields":[["Buyer"]],"backend":"arctic","persist":true,"ref":"Person"},{"name":"Team","fields":[["Team"]],"backend":"arctic","persist":true,"ref":"Team"}],"revision":["Rev"],"history":86400000000000}`,
 	Row:    (*Order)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		dbEncodeOrder(e, *v.(*Order))
@@ -847,6 +847,12 @@ var dbOrderDef = impl.Def{
 		row := v.(*Order)
 		*row = Order{}
 		dbDecodeOrder(encoded, row)
+	},
+	Readers: map[string]impl.Unmarshal{
+		"string by emails (codec)": func(data []byte, v any) error {
+			_, err := emails.Decode(data)
+			return err
+		},
 	},
 }
 
@@ -879,6 +885,10 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 	if e.FailedAt("Attrs") {
 		return
 	}
+	impl.WriteCodec(e, &row.Mail, emails.Append, emails.Decode)
+	if e.FailedAt("Mail") {
+		return
+	}
 	e.Uint32(row.Buyer)
 	e.Uint32(row.Team)
 	e.Uint64(row.Rev)
@@ -896,6 +906,11 @@ func dbDecodeOrder(encoded string, row *Order) {
 	}
 	if data := d.Blob(); data != nil {
 		impl.MustRead("Attrs", impl.ReadJSON(data, &row.Attrs))
+	}
+	if data := d.Blob(); data != nil {
+		var err error
+		row.Mail, err = emails.Decode(data)
+		impl.MustRead("string by emails", err)
 	}
 	row.Buyer = d.Uint32()
 	row.Team = d.Uint32()
@@ -1825,6 +1840,7 @@ var (
 		Stock int32
 		Lines []Line
 		Attrs Attrs  `wt:"codec=json"`
+		Mail  string `wt:"codec=emails"`
 		Buyer uint32 `wt:"index,ref=Person"`
 		Team  uint32 `wt:"index,ref=Team"`
 		Rev   uint64 `wt:"revision"`

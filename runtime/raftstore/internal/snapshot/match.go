@@ -93,7 +93,8 @@ func (t *Target) place(s *source, names convert.Names, allowDrop []string) (err 
 			"different points of the log, so keep the tag, or remove the field too", errs.ErrSchema, name)
 	}
 	if s.change, err = convert.Compare(s.plan, declared, convert.Rules{AllowDrop: allowDrop, Unicode: keyplan.UnicodeVersion}); err != nil {
-		return fmt.Errorf("%w\n(a replica takes wt.AllowDrop in Config.Options; in place of wt.Migrate, add a field and fill it with a command)", err)
+		return fmt.Errorf("%w\n(a replica takes wt.AllowDrop in Config.Options; in place of wt.Migrate, add a field and fill it with a command. "+
+			"It carries no fields for another release, so if this is a rollback, run the release that wrote the snapshot)", err)
 	}
 	// Under another primary key, a change's two rows are not one row's.
 	s.keepsHistory = declared.Table.History != 0 && (s.change == nil || s.change.KeepsCounter)
