@@ -9,7 +9,7 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 )
 
-func noError(t *testing.T, err error) {
+func noError(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
