@@ -29,17 +29,17 @@ type Origin struct {
 	Event uint64
 }
 
-// A Snapshot is an image whose files are kept until Release, while writes and compaction go on.
-type Snapshot struct {
+// A Pin is an image whose files are kept until Release, while writes and compaction go on.
+type Pin struct {
 	Image
 	Store  string // the store's identity: letters and digits, random, and new after a restore
 	Origin Origin // zero unless the store was restored
 
-	pinned *store.Snapshot
+	pinned *store.Pin
 }
 
-// Pin syncs the log and returns a snapshot that has every commit made so far. It copies nothing.
-func (s *Store) Pin() (*Snapshot, error) {
+// Pin syncs the log and returns a pin that has every commit made so far. It copies nothing.
+func (s *Store) Pin() (*Pin, error) {
 	pinned, err := s.files.Pin()
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (s *Store) Pin() (*Snapshot, error) {
 		pinned.Release()
 		return nil, err
 	}
-	p := &Snapshot{Store: pinned.Manifest.Store, Origin: Origin(pinned.Manifest.Origin), pinned: pinned}
+	p := &Pin{Store: pinned.Manifest.Store, Origin: Origin(pinned.Manifest.Origin), pinned: pinned}
 	p.Event, p.Manifest = image.Event, image.Manifest
 	for _, f := range image.Files {
 		p.Files = append(p.Files, File(f))
@@ -59,7 +59,7 @@ func (s *Store) Pin() (*Snapshot, error) {
 
 // Release lets the store delete the files that it no longer needs. Close their readers first. Later
 // calls do nothing.
-func (p *Snapshot) Release() { p.pinned.Release() }
+func (p *Pin) Release() { p.pinned.Release() }
 
 // A FileReader reads a pinned file. Once the store is closed, it gives ErrClosed.
 type FileReader struct {
@@ -67,8 +67,8 @@ type FileReader struct {
 	io.Closer
 }
 
-// Open opens one of the snapshot's files.
-func (p *Snapshot) Open(f File) (*FileReader, error) {
+// Open opens one of the pin's files.
+func (p *Pin) Open(f File) (*FileReader, error) {
 	in, file, err := p.pinned.Open(store.File(f))
 	if err != nil {
 		return nil, err

@@ -49,7 +49,7 @@ func (r *rig) isEmptyDisk() {
 	}
 }
 
-func fetchFrom(p *Snapshot) func(File, io.Writer) error {
+func fetchFrom(p *Pin) func(File, io.Writer) error {
 	return func(f File, w io.Writer) error {
 		in, err := p.Open(f)
 		if err != nil {

@@ -6,13 +6,13 @@ import (
 	"github.com/worktable/worktable/persist/internal/verify"
 )
 
-// This file has what a continuous copy needs of a store besides its snapshots.
+// This file has what a continuous copy needs of a store besides its pins.
 
 // Checked says how much of a store's files has passed its checksums. The zero value is nothing.
 type Checked = verify.Checked
 
-// CheckGrowth checks the checksums of what a snapshot has beyond what was checked before.
-func (s *Store) CheckGrowth(ctx context.Context, p *Snapshot, before Checked) (Checked, error) {
+// CheckGrowth checks the checksums of what a pin has beyond what was checked before.
+func (s *Store) CheckGrowth(ctx context.Context, p *Pin, before Checked) (Checked, error) {
 	ctx = s.files.UntilClose(ctx)
 	checked, err := verify.Growth(ctx, s.files.Dir, p.pinned, before)
 	if err != nil && ctx.Err() != nil {

@@ -59,7 +59,7 @@ func (s *Store) Tables() (plans []*keyplan.Plan) {
 
 // Scan streams a stored table's rows in the order of their links. A row is good only during the call.
 func (s *Store) Scan(ctx context.Context, name string, visit func(plan *keyplan.Plan, row string) error) error {
-	return s.files.WithTail(ctx, func(ctx context.Context, p *store.Snapshot, tail *table.Tail) error {
+	return s.files.WithTail(ctx, func(ctx context.Context, p *store.Pin, tail *table.Tail) error {
 		t, err := p.Manifest.Find(name)
 		if err != nil {
 			return err
@@ -75,7 +75,7 @@ func (s *Store) Describe(ctx context.Context) (*Info, error) {
 	stats := s.Stats()
 	info := &Info{stats.Format, stats.LastEvent, stats.DiskBytes, stats.LogBytes, stats.CompactionDebt, []TableInfo{}}
 	var damage error
-	err := s.files.WithTail(ctx, func(ctx context.Context, p *store.Snapshot, tail *table.Tail) error {
+	err := s.files.WithTail(ctx, func(ctx context.Context, p *store.Pin, tail *table.Tail) error {
 		for _, t := range p.Manifest.Tables {
 			described, err := s.describeTable(ctx, t, tail.Of(t.ID))
 			if errors.Is(err, errs.ErrCorrupt) && ctx.Err() == nil {

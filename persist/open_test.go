@@ -231,7 +231,7 @@ func TestWrongHeaderNamesFileAndField(t *testing.T) {
 		name := format.IndexFile.Name(x.Files[0].Number)
 		for at, field := range map[int]string{
 			0: "magic", 9: "format version", 12: "backend", 16: "key width", 20: "table version",
-			28: "snapshot length", 36: "checksum", 40: "header checksum",
+			28: "topology length", 36: "checksum", 40: "header checksum",
 		} {
 			r.write(name, flipped(files[name], at))
 			r.refused(name, "wrong "+field, "offset")

@@ -84,25 +84,25 @@ func (w *writer) inherit(ctx context.Context, m *layout.Manifest) error {
 	if !m.HasCopy() {
 		return w.awaitLease(m)
 	}
-	snapshot, err := w.store.Pin()
+	pin, err := w.store.Pin()
 	if err != nil {
 		return err
 	}
-	defer snapshot.Release()
-	sameStore := m.Store == snapshot.Store
+	defer pin.Release()
+	sameStore := m.Store == pin.Store
 	switch {
 	case sameStore:
-		err = w.checkNotBehind(m, snapshot)
-	case m.Store != snapshot.Origin.Store:
+		err = w.checkNotBehind(m, pin)
+	case m.Store != pin.Origin.Store:
 		err = w.conflict("it is a copy of another store")
-	case m.Event > snapshot.Origin.Event:
-		err = w.conflict("it has commits up to %d, and this store was restored at commit %d", m.Event, snapshot.Origin.Event)
+	case m.Event > pin.Origin.Event:
+		err = w.conflict("it has commits up to %d, and this store was restored at commit %d", m.Event, pin.Origin.Event)
 	}
 	if err == nil {
 		err = w.awaitLease(m)
 	}
 	if err == nil { // or damage would pass for another directory's bytes
-		_, err = w.store.CheckGrowth(ctx, snapshot, persist.Checked{})
+		_, err = w.store.CheckGrowth(ctx, pin, persist.Checked{})
 	}
 	if err != nil {
 		return err
@@ -110,11 +110,11 @@ func (w *writer) inherit(ctx context.Context, m *layout.Manifest) error {
 
 	shared := map[string][]layout.Part{}
 	for _, f := range m.Files {
-		at := slices.IndexFunc(snapshot.Files, func(local persist.File) bool { return local.Name == f.Name })
+		at := slices.IndexFunc(pin.Files, func(local persist.File) bool { return local.Name == f.Name })
 		if at < 0 {
 			continue
 		}
-		if shared[f.Name], err = sharedParts(ctx, snapshot, snapshot.Files[at], f.Parts); err != nil {
+		if shared[f.Name], err = sharedParts(ctx, pin, pin.Files[at], f.Parts); err != nil {
 			return err
 		}
 		if sameStore && len(shared[f.Name]) < len(f.Parts) {
@@ -127,15 +127,15 @@ func (w *writer) inherit(ctx context.Context, m *layout.Manifest) error {
 
 // checkNotBehind catches a directory that was put back from an older state. Checkpoints count as
 // well as commits, because a schema change makes no commit.
-func (w *writer) checkNotBehind(m *layout.Manifest, snapshot *persist.Snapshot) error {
-	if m.Event > snapshot.Event {
-		return w.conflict("it has commits up to %d, and this store only up to %d", m.Event, snapshot.Event)
+func (w *writer) checkNotBehind(m *layout.Manifest, pin *persist.Pin) error {
+	if m.Event > pin.Event {
+		return w.conflict("it has commits up to %d, and this store only up to %d", m.Event, pin.Event)
 	}
 	theirs, err := format.DecodeManifest(w.bucket.String()+layout.ManifestName, m.Checkpoint)
 	if err != nil {
 		return err
 	}
-	ours, err := format.DecodeManifest(format.ManifestName, snapshot.Manifest)
+	ours, err := format.DecodeManifest(format.ManifestName, pin.Manifest)
 	if err != nil {
 		return err
 	}
@@ -146,13 +146,13 @@ func (w *writer) checkNotBehind(m *layout.Manifest, snapshot *persist.Snapshot) 
 }
 
 // sharedParts returns the parts, from the first on, whose bytes a local file has.
-func sharedParts(ctx context.Context, snapshot *persist.Snapshot, f persist.File, parts []layout.Part) (shared []layout.Part, err error) {
+func sharedParts(ctx context.Context, pin *persist.Pin, f persist.File, parts []layout.Part) (shared []layout.Part, err error) {
 	var offset int64
 	for _, p := range parts {
 		if offset+p.Size > f.Size || ctx.Err() != nil {
 			break
 		}
-		data, err := readRange(snapshot, f, offset, p.Size)
+		data, err := readRange(pin, f, offset, p.Size)
 		if err != nil {
 			return nil, err
 		}

@@ -54,39 +54,39 @@ func (e changedError) Unwrap() error { return e.error }
 
 // upload sends the parts that the bucket lacks, for the manifest with a serial, and returns that manifest.
 func (w *writer) upload(ctx context.Context, serial uint64) (*layout.Manifest, error) {
-	snapshot, err := w.store.Pin()
+	pin, err := w.store.Pin()
 	if err != nil {
 		return nil, err
 	}
-	defer snapshot.Release()
-	err = w.uploadSnapshot(ctx, snapshot, serial)
+	defer pin.Release()
+	err = w.uploadPin(ctx, pin, serial)
 	// The copy may now be the only good one, so it goes on. Without merges it needs no old byte.
 	if changed, ok := errors.AsType[changedError](err); ok && w.damage == nil {
 		w.config.Logger.Error("the store is damaged; its copy is not, and goes on", "error", changed)
 		w.damage, w.draft.parts = changed, cloneParts(w.draft.sound)
 		w.draft.forget(func(p layout.Part) bool { return p.Serial < serial && !w.named[p.Name()] })
-		err = w.uploadSnapshot(ctx, snapshot, serial)
+		err = w.uploadPin(ctx, pin, serial)
 	}
 	if err != nil {
 		return nil, err
 	}
-	next := &layout.Manifest{Store: snapshot.Store, Event: snapshot.Event, Checkpoint: snapshot.Manifest}
-	for _, f := range snapshot.Files {
+	next := &layout.Manifest{Store: pin.Store, Event: pin.Event, Checkpoint: pin.Manifest}
+	for _, f := range pin.Files {
 		next.Files = append(next.Files, layout.File{Name: f.Name, Parts: slices.Clone(w.draft.parts[f.Name])})
 	}
 	return next, nil
 }
 
-func (w *writer) uploadSnapshot(ctx context.Context, snapshot *persist.Snapshot, serial uint64) error {
+func (w *writer) uploadPin(ctx context.Context, pin *persist.Pin, serial uint64) error {
 	d := &w.draft
 	d.forget(func(p layout.Part) bool { return w.isMissing(p.Name()) })
-	if _, err := w.store.CheckGrowth(ctx, snapshot, d.checked); err != nil {
+	if _, err := w.store.CheckGrowth(ctx, pin, d.checked); err != nil {
 		return err
 	}
-	files := make(map[string][]layout.Part, len(snapshot.Files))
+	files := make(map[string][]layout.Part, len(pin.Files))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(transfers)
-	for _, f := range snapshot.Files {
+	for _, f := range pin.Files {
 		kept := d.parts[f.Name]
 		if w.damage == nil {
 			kept = layout.Unmerged(kept, f.Size)
@@ -95,7 +95,7 @@ func (w *writer) uploadSnapshot(ctx context.Context, snapshot *persist.Snapshot,
 		files[f.Name] = parts
 		for i, p := range parts {
 			if at := offset; !p.Uploaded() {
-				group.Go(func() error { return w.uploadPart(groupCtx, snapshot, f, at, serial, &parts[i]) })
+				group.Go(func() error { return w.uploadPart(groupCtx, pin, f, at, serial, &parts[i]) })
 			}
 			offset += p.Size
 		}
@@ -107,18 +107,18 @@ func (w *writer) uploadSnapshot(ctx context.Context, snapshot *persist.Snapshot,
 	}
 	// An upload can take hours, and damage that came meanwhile must not reach the manifest.
 	// Files cannot be read once the database is closed, but by then all parts were.
-	if d.checked, err = w.store.CheckGrowth(ctx, snapshot, d.checked); err != nil && !errors.Is(err, errs.ErrClosed) {
+	if d.checked, err = w.store.CheckGrowth(ctx, pin, d.checked); err != nil && !errors.Is(err, errs.ErrClosed) {
 		return err
 	}
 	d.sound = cloneParts(files)
 	return nil
 }
 
-func (w *writer) uploadPart(ctx context.Context, snapshot *persist.Snapshot, f persist.File, offset int64, serial uint64, part *layout.Part) error {
+func (w *writer) uploadPart(ctx context.Context, pin *persist.Pin, f persist.File, offset int64, serial uint64, part *layout.Part) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	data, err := readRange(snapshot, f, offset, part.Size)
+	data, err := readRange(pin, f, offset, part.Size)
 	if err != nil {
 		return err
 	}
@@ -151,8 +151,8 @@ const logMarkStart, logMarkEnd = 28, 40
 
 // readRange reads from a pinned file. It blanks a log's close mark, which recovery then takes for
 // unset, so that a range has the same checksum after a restart.
-func readRange(snapshot *persist.Snapshot, f persist.File, offset, size int64) ([]byte, error) {
-	file, err := snapshot.Open(f)
+func readRange(pin *persist.Pin, f persist.File, offset, size int64) ([]byte, error) {
+	file, err := pin.Open(f)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -149,4 +150,16 @@ func TestALoadedIndexKnowsEveryLength(t *testing.T) {
 	everywhere(t, func(tx *DBTx) error { return insert(tx.Route, routes...) }, func(t *testing.T, r readers) {
 		expect(t, keyOf)(r.Route.ByPrefixMetric().Containing(netip.MustParseAddr("200.1.2.3")), keyOf(last))
 	})
+}
+
+func TestContainingAfterInMatchesUnderEachValue(t *testing.T) {
+	db := NewDB()
+	route := func(metric uint8, prefix string) Route {
+		return Route{Metric: metric, Prefix: netip.MustParsePrefix(prefix)}
+	}
+	must(t, insert(db.Route, route(1, "10.0.0.0/8"), route(1, "10.1.0.0/16"), route(2, "0.0.0.0/0"), route(2, "11.0.0.0/8"), route(3, "10.0.0.0/8")))
+	gives := expect(t, func(r Route) any { return fmt.Sprint(r.Metric, ":", r.Prefix) })
+	address := netip.MustParseAddr("10.1.2.3")
+	gives(db.Route.ByMetricPrefix().In(1).Containing(address), "1:10.1.0.0/16", "1:10.0.0.0/8")
+	gives(db.Route.ByMetricPrefix().In(1, 2).Containing(address), "2:0.0.0.0/0", "1:10.1.0.0/16", "1:10.0.0.0/8")
 }

@@ -35,8 +35,8 @@ type Image struct {
 	Files    []store.File `json:"files"`
 }
 
-// ImageOf describes a snapshot.
-func ImageOf(p *store.Snapshot) (Image, error) {
+// ImageOf describes a pin.
+func ImageOf(p *store.Pin) (Image, error) {
 	manifest, err := p.Manifest.Encode()
 	return Image{p.Event, manifest, p.Files}, err
 }
@@ -44,10 +44,10 @@ func ImageOf(p *store.Snapshot) (Image, error) {
 // Write writes a backup of an open store. It checks the files' checksums first, so that a backup
 // that succeeds can be restored.
 func Write(ctx context.Context, s *store.Store, w io.Writer) error {
-	return s.WithSnapshot(ctx, func(ctx context.Context, p *store.Snapshot) error { return write(ctx, s, p, w) })
+	return s.WithPin(ctx, func(ctx context.Context, p *store.Pin) error { return write(ctx, s, p, w) })
 }
 
-func write(ctx context.Context, s *store.Store, p *store.Snapshot, w io.Writer) error {
+func write(ctx context.Context, s *store.Store, p *store.Pin, w io.Writer) error {
 	files := verify.Files{Dir: s.Dir, Progress: s.Progress, Manifest: p.Manifest, Logs: p.Logs}
 	if err := files.Checksums(ctx); err != nil {
 		return err

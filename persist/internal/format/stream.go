@@ -58,7 +58,7 @@ func (h Header) encode(length int64, checksum uint32) []byte {
 var headerFields = []struct {
 	name string
 	size int
-}{{"backend", 4}, {"key width", 4}, {"table version", 8}, {"snapshot length", 8}, {"checksum", 4}, {"header checksum", 4}}
+}{{"backend", 4}, {"key width", 4}, {"table version", 8}, {"topology length", 8}, {"checksum", 4}, {"header checksum", 4}}
 
 // check compares a file's header with the only one that the manifest allows.
 func (h Header) check(path string, got []byte, f File) error {

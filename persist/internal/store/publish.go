@@ -43,8 +43,8 @@ func (s *Store) Publish(next *format.Manifest) error {
 }
 
 // PublishAsCommit is Publish for a manifest that changes a table's rows. Copies of a store are compared
-// by their last events, so it first logs an empty commit. Neither a crash nor a snapshot shows the new
-// rows without that commit, and no snapshot has it before Publish has ended.
+// by their last events, so it first logs an empty commit. Neither a crash nor a pin shows the new
+// rows without that commit, and no pin has it before Publish has ended.
 func (s *Store) PublishAsCommit(next *format.Manifest, table uint32) error {
 	s.pinning.Lock()
 	defer s.pinning.Unlock()

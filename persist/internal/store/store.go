@@ -2,7 +2,7 @@
 // that readers have pinned.
 //
 // The manifest is the only commit point. A job writes files that nothing points at, syncs them, and
-// publishes a manifest that names them; what the old one alone named is deleted once no snapshot pins
+// publishes a manifest that names them; what the old one alone named is deleted once no pin holds
 // it. Jobs take turns, and hold no lock that a writer needs.
 package store
 

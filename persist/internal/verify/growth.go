@@ -16,8 +16,8 @@ type Checked struct {
 	logs  map[uint64]wal.Bookmark
 }
 
-// Growth checks the checksums of what a snapshot has beyond an earlier one of the same store.
-func Growth(ctx context.Context, dir format.Dir, p *store.Snapshot, before Checked) (Checked, error) {
+// Growth checks the checksums of what a pin has beyond an earlier one of the same store.
+func Growth(ctx context.Context, dir format.Dir, p *store.Pin, before Checked) (Checked, error) {
 	now := Checked{map[store.File]bool{}, map[uint64]wal.Bookmark{}}
 	for _, f := range p.Files {
 		now.files[f] = true

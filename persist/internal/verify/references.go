@@ -22,7 +22,7 @@ func References(ctx context.Context, s *store.Store) error {
 	if !slices.ContainsFunc(s.Manifest().Tables, func(t *format.Table) bool { return slices.ContainsFunc(t.Schema.Indexes, refers) }) {
 		return nil // and the log need not be read
 	}
-	return s.WithTail(ctx, func(ctx context.Context, p *store.Snapshot, tail *table.Tail) error {
+	return s.WithTail(ctx, func(ctx context.Context, p *store.Pin, tail *table.Tail) error {
 		var dangling error
 		for _, from := range p.Manifest.Tables {
 			for index, x := range from.Schema.Indexes {
@@ -49,7 +49,7 @@ func Unreferenced(ctx context.Context, s *store.Store, name string) error {
 	if s.Manifest().Table(name) == nil || !slices.ContainsFunc(s.Manifest().Tables, refers) {
 		return nil // and the log need not be read
 	}
-	return s.WithTail(ctx, func(ctx context.Context, p *store.Snapshot, tail *table.Tail) error {
+	return s.WithTail(ctx, func(ctx context.Context, p *store.Pin, tail *table.Tail) error {
 		for _, from := range p.Manifest.Tables {
 			for index, x := range from.Schema.Indexes {
 				if x.Ref != name || !refers(from) {

@@ -15,7 +15,7 @@ import (
 
 // Store checks all of an open store, while writes go on.
 func Store(ctx context.Context, s *store.Store) error {
-	return s.WithSnapshot(ctx, func(ctx context.Context, p *store.Snapshot) error {
+	return s.WithPin(ctx, func(ctx context.Context, p *store.Pin) error {
 		if err := s.CheckManifest(); err != nil {
 			return err
 		}

@@ -23,8 +23,8 @@ type File struct {
 	Size int64  `json:"size"`
 }
 
-// A Snapshot is a manifest and the synced log after it, whose files are kept until Release.
-type Snapshot struct {
+// A Pin is a manifest and the synced log after it, whose files are kept until Release.
+type Pin struct {
 	Manifest *format.Manifest
 	Logs     []wal.File
 	Files    []File // the checkpoint's, then the log's
@@ -34,8 +34,8 @@ type Snapshot struct {
 	release sync.Once
 }
 
-// Pin syncs the log and returns a snapshot that has every commit made so far. It copies nothing.
-func (s *Store) Pin() (*Snapshot, error) {
+// Pin syncs the log and returns a pin that has every commit made so far. It copies nothing.
+func (s *Store) Pin() (*Pin, error) {
 	select {
 	case <-s.closing:
 		return nil, s.errClosed()
@@ -49,7 +49,7 @@ func (s *Store) Pin() (*Snapshot, error) {
 		}
 	}
 	s.mu.Lock()
-	p := &Snapshot{store: s, Manifest: s.manifest, Logs: s.tailFiles()}
+	p := &Pin{store: s, Manifest: s.manifest, Logs: s.tailFiles()}
 	for name, size := range p.Manifest.Files() {
 		p.Files = append(p.Files, File{name, size})
 	}
@@ -63,8 +63,8 @@ func (s *Store) Pin() (*Snapshot, error) {
 	return p, nil
 }
 
-// WithSnapshot runs read on a pinned snapshot, with a context that also ends with Close.
-func (s *Store) WithSnapshot(ctx context.Context, read func(context.Context, *Snapshot) error) error {
+// WithPin runs read on a pin, with a context that also ends with Close.
+func (s *Store) WithPin(ctx context.Context, read func(context.Context, *Pin) error) error {
 	if err := s.Callbacks.RefuseInside(); err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (s *Store) WithSnapshot(ctx context.Context, read func(context.Context, *Sn
 
 // Release lets the store delete the files that it no longer needs. Close their readers first. Later
 // calls do nothing.
-func (p *Snapshot) Release() {
+func (p *Pin) Release() {
 	p.release.Do(func() { p.store.unpin(p.Files) })
 }
 
@@ -99,7 +99,7 @@ func (s *Store) unpin(files []File) {
 	s.reclaim()
 }
 
-// WithFiles is WithSnapshot for a short read of a few files, and syncs nothing. choose gets the
+// WithFiles is WithPin for a short read of a few files, and syncs nothing. choose gets the
 // manifest and the synced log under a lock, so it must be quick. Its files are kept while read runs.
 func (s *Store) WithFiles(ctx context.Context, choose func(*format.Manifest, []wal.File) []File, read func(context.Context) error) error {
 	ctx = s.UntilClose(ctx)
@@ -114,15 +114,15 @@ func (s *Store) WithFiles(ctx context.Context, choose func(*format.Manifest, []w
 	s.mu.Unlock()
 	defer s.unpin(files)
 	if err := read(ctx); err != nil {
-		return cmp.Or(ctx.Err(), err) // as in WithSnapshot
+		return cmp.Or(ctx.Err(), err) // as in WithPin
 	}
 	return nil
 }
 
-// Open opens one of the snapshot's files. Once the store is closed, reading gives ErrClosed.
-func (p *Snapshot) Open(f File) (*io.SectionReader, io.Closer, error) {
+// Open opens one of the pin's files. Once the store is closed, reading gives ErrClosed.
+func (p *Pin) Open(f File) (*io.SectionReader, io.Closer, error) {
 	if !slices.Contains(p.Files, f) {
-		return nil, nil, fmt.Errorf("%s of %d bytes is not in the snapshot", f.Name, f.Size)
+		return nil, nil, fmt.Errorf("%s of %d bytes is not in the pin", f.Name, f.Size)
 	}
 	path := p.store.Dir.Join(f.Name)
 	file, err := p.store.Dir.FS.Open(path)
@@ -152,9 +152,9 @@ func (f pinnedFile) ReadAt(b []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// WithTail is WithSnapshot for a reader that needs what the log adds to the tables.
-func (s *Store) WithTail(ctx context.Context, read func(context.Context, *Snapshot, *table.Tail) error) error {
-	return s.WithSnapshot(ctx, func(ctx context.Context, p *Snapshot) error {
+// WithTail is WithPin for a reader that needs what the log adds to the tables.
+func (s *Store) WithTail(ctx context.Context, read func(context.Context, *Pin, *table.Tail) error) error {
+	return s.WithPin(ctx, func(ctx context.Context, p *Pin) error {
 		tail := table.NewTail(s.Dir.Path, p.Manifest)
 		if err := ReadLog(ctx, s.Dir, p.Manifest, p.Logs, tail.Visit); err != nil {
 			return err
