@@ -199,7 +199,7 @@ func (h *Handle) delete(s *Scratch, args []keyplan.Arg, want *expectation) error
 			if err := w.remove(s, key, want); err != nil {
 				return err
 			}
-			return w.cascade(s)
+			return w.cascade(s, 0)
 		})
 	})
 }

@@ -236,7 +236,7 @@ func (r *Replacement) apply(w *txTable, s *Scratch, plan replacePlan) error {
 	firstDelete := len(w.tx.undo.writes)
 	w.removeRows(s, plan.deletes)
 	added := w.added
-	if err := w.tx.cascadeFrom(s, firstDelete); err != nil {
+	if err := w.cascade(s, firstDelete); err != nil {
 		return err
 	}
 	for i := 0; i < len(r.rows) && w.added != added; i++ {

@@ -187,12 +187,10 @@ func (tx *Tx) checkReferences(s *Scratch) error {
 	return nil
 }
 
-// cascade deletes the rows that go with those that the operation under way has deleted, which is all
-// that it may have done so far. The undo log is its queue, so neither a long chain nor a cycle troubles it.
-func (tx *Tx) cascade(s *Scratch) error { return tx.cascadeFrom(s, 0) }
-
-// cascadeFrom is cascade for an operation whose deletes begin at a position in the undo log.
-func (tx *Tx) cascadeFrom(s *Scratch, first int) error {
+// cascade deletes the rows that go with those that the operation under way has deleted, which is all that
+// it has done from a position in the undo log on. That log is its queue, so neither a long chain nor a cycle
+// troubles it.
+func (tx *Tx) cascade(s *Scratch, first int) error {
 	for i := first; i < len(tx.undo.writes); i++ {
 		deleted := tx.undo.writes[i]
 		t := deleted.table.table

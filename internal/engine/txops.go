@@ -126,19 +126,20 @@ func (w *txTable) deleteAll(s *Scratch, rows []string) (deleted int, err error) 
 		added := w.added
 		w.removeRows(s, rows)
 		deleted = added - w.added
-		return w.cascade(s)
+		return w.cascade(s, 0)
 	})
 	return deleted, err
 }
 
-// cascade follows the deletes of an operation on the table.
-func (w *txTable) cascade(s *Scratch) error {
-	if base := w.tx.base; base != nil && len(w.table.referrers) > 0 {
+// cascade follows the deletes of an operation on the table, which begin at a position in the undo log. A fork
+// of the past cannot tell what would go with them if it lacks a table that references tie to this one.
+func (w *txTable) cascade(s *Scratch, first int) error {
+	if base := w.tx.base; base != nil && len(w.table.referrers) > 0 && first < len(w.tx.undo.writes) {
 		if i := slices.IndexFunc(w.table.group, base.lacks); i >= 0 {
 			return w.table.group[i].notInPast()
 		}
 	}
-	return w.tx.cascade(s)
+	return w.tx.cascade(s, first)
 }
 
 func (w *txTable) removeRows(s *Scratch, rows []string) {

@@ -4,6 +4,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/worktable/worktable/wal/errs"
 )
 
 func TestAViewAtATimeWaitsForAnEarlierCommitThatIsOnItsWay(t *testing.T) {
@@ -66,4 +68,20 @@ func TestAForkDrainsAQueueInLinearWork(t *testing.T) {
 		must(t, queue.remove(id))
 	}
 	wantAtMost(t, "entries scanned", scans.scanned, 10*rows)
+}
+
+func TestAForkOfThePastRefusesADeleteThatItCannotCascade(t *testing.T) {
+	db := newTestDB(t, planOf("Owner", withHistory), planOf("Document", refersTo("Owner", true)))
+	must(t, itemsOf(db.Live(), owners).fill(1, 1))
+	past, err := db.ViewAt(t.Context(), time.Now().Add(time.Hour))
+	must(t, err)
+	defer past.CloseView()
+	fork := past.Fork()
+	defer fork.Rollback()
+	wantError(t, "Delete", itemsOf(fork, owners).remove(1), errs.ErrUndeclared)
+	nothing, err := itemsOf(fork, owners).By(byID).Replace()
+	must(t, err)
+	_, err = nothing.Commit()
+	wantError(t, "Replace", err, errs.ErrUndeclared)
+	wantEqual(t, "rows", itemsOf(fork, owners).Len(), 1)
 }

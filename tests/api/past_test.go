@@ -115,3 +115,18 @@ func TestAViewOfWhatIsNoLongerKeptIsAnError(t *testing.T) {
 		equal(t, texts(quiet.Doc), "b=3 ")
 	})
 }
+
+func TestAMistakeIsUndoneFromAViewOfThePast(t *testing.T) {
+	db := opened(t, t.TempDir())
+	noError(t, errorOf(db.Doc.InsertMany([]Doc{{ID: "a", Text: "1"}, {ID: "b", Text: "1"}, {ID: "c", Text: "1"}})))
+	revision := db.Doc.Revision()
+	noError(t, errors.Join(db.Doc.Delete("a"), db.Doc.Update(Doc{ID: "b"}), errorOf(db.Doc.Insert(Doc{ID: "d"}))))
+	past, err := db.Doc.ViewAt(revision)
+	noError(t, err)
+	defer past.Close()
+	equal(t, past.Doc.ByID().Ge("a").Except(past.Doc.ByID().Eq("b")).Count(), 2)
+	done, err := db.Doc.All().Replace(past.Doc.All().Rows())
+	noError(t, err)
+	equal(t, done, wt.Replaced{Inserted: 1, Updated: 1, Deleted: 1})
+	equal(t, texts(db.Doc), "a=1 b=1 c=1 ")
+}
