@@ -1,11 +1,9 @@
 package persist
 
 import (
-	"context"
 	"slices"
 
 	"github.com/worktable/worktable/persist/internal/format"
-	"github.com/worktable/worktable/persist/internal/verify"
 	"github.com/worktable/worktable/persist/schema"
 )
 
@@ -30,9 +28,4 @@ func undeclaredReferrers(m *format.Manifest, declared []Table) (referrers []*for
 		}
 	}
 	return referrers
-}
-
-// CheckUnreferenced returns an ErrReference if rows of other tables refer to a table.
-func (s *Store) CheckUnreferenced(ctx context.Context, table string) error {
-	return verify.Unreferenced(ctx, s.files, table)
 }

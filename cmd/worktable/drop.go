@@ -36,9 +36,6 @@ var dropCommand = command{
 			}
 		}
 		return t.changeNames(ctx, dir, func(store *persist.Store) error {
-			if err := store.CheckUnreferenced(ctx, name); err != nil {
-				return err
-			}
 			if err := store.DropTable(name); err != nil {
 				return err
 			}

@@ -187,8 +187,7 @@ func TestStoredOrphansDoNotKeepAChangedProgramOut(t *testing.T) {
 	noError(t, db.Close())
 	store, err := persist.Open(t.Context(), dir, nil, persist.Options{})
 	noError(t, err)
-	isError(t, store.CheckUnreferenced(t.Context(), "Account"), wt.ErrReference)
-	noError(t, store.CheckUnreferenced(t.Context(), "Order"))
+	isError(t, store.DropTable("Account"), wt.ErrReference)
 	loseAll := func(uint64, func(string) error, func(string, string) error) error { return nil } // as a salvage can
 	noError(t, store.ReplaceRows(t.Context(), "Account", loseAll))
 	isError(t, store.VerifyReferences(t.Context()), wt.ErrReference)
