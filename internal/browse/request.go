@@ -94,13 +94,16 @@ func (r Request) IndexNumber(plan *keyplan.Plan) (int, error) {
 	for _, x := range plan.Indexes {
 		names = append(names, x.Name)
 	}
+	if served := plan.Indexes[0].RefName; served != "" {
+		names = append(names, served) // its place wraps round to the primary index
+	}
 	number, err := Find("index", r.Index, names)
 	if err != nil {
 		if byMethod, methodErr := Find("index", strings.TrimPrefix(r.Index, "By"), names); methodErr == nil {
-			return byMethod, nil
+			number, err = byMethod, nil
 		}
 	}
-	return number, err
+	return number % len(plan.Indexes), err
 }
 
 // Ordered reports whether an index can do more than find one key.

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 
 	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -19,16 +20,13 @@ import (
 
 var tokenEncoding = base64.RawURLEncoding.Strict()
 
-// anyDirection is the order in the checksum of a token from a release before they had one.
-const anyDirection = ""
-
 func (q *Query) tokenOrder(desc bool) string {
 	return fmt.Sprintf("%v %d ", desc, len(q.refined().order))
 }
 
-func (q *Query) tokenSum(order string, place []byte) uint32 {
-	sum := fmt.Appendf(nil, "%s%q %q ", order, q.Table().plan.Table.Name, q.Index().Name)
-	return crc32.ChecksumIEEE(append(q.Index().AppendLayout(sum), place...))
+func (q *Query) tokenSum(x *keyplan.IndexPlan, order string, place []byte) uint32 {
+	sum := fmt.Appendf(nil, "%s%q %q ", order, q.Table().plan.Table.Name, x.Name)
+	return crc32.ChecksumIEEE(append(x.AppendLayout(sum), place...))
 }
 
 func (q *Query) token(sortKey []byte, key string) string {
@@ -37,7 +35,7 @@ func (q *Query) token(sortKey []byte, key string) string {
 		place = append(binary.AppendUvarint(nil, uint64(len(sortKey))), sortKey...)
 	}
 	place = append(place, key...)
-	return tokenEncoding.EncodeToString(binary.LittleEndian.AppendUint32(place, q.tokenSum(q.tokenOrder(q.desc), place)))
+	return tokenEncoding.EncodeToString(binary.LittleEndian.AppendUint32(place, q.tokenSum(q.Index(), q.tokenOrder(q.desc), place)))
 }
 
 // placeOfToken checks a token, and returns what it holds.
@@ -48,10 +46,13 @@ func (q *Query) placeOfToken(token string) (sortKey []byte, key string, err erro
 		data, err = tokenEncoding.DecodeString(token)
 	}
 	if end := len(data) - crc32.Size; err == nil && end >= 0 {
-		place := data[:end]
-		isFrom := func(order string) bool { return binary.LittleEndian.Uint32(data[end:]) == q.tokenSum(order, place) }
+		place, sum := data[:end], binary.LittleEndian.Uint32(data[end:])
+		if key, ok := q.keyOfOldToken(place, sum); ok && !sorted {
+			return nil, key, nil
+		}
+		isFrom := func(order string) bool { return sum == q.tokenSum(q.Index(), order, place) }
 		switch size, n := binary.Uvarint(place); {
-		case !sorted && (isFrom(q.tokenOrder(q.desc)) || isFrom(anyDirection)):
+		case !sorted && isFrom(q.tokenOrder(q.desc)):
 			return nil, string(place), nil
 		case sorted && isFrom(q.tokenOrder(q.desc)) && n > 0 && size <= uint64(len(place)-n):
 			return place[n:][:size], string(place[n:][size:]), nil

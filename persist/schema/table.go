@@ -38,6 +38,7 @@ type Index struct {
 
 	Ref         string        `json:"ref,omitempty"`         // the stored name of the table whose primary key this key is
 	RefFields   int           `json:"refFields,omitempty"`   // if not 0, only so many leading fields are that key
+	RefName     string        `json:"refName,omitempty"`     // of the declared index on those fields, for which this one stands in
 	RefDesc     []int         `json:"refDesc,omitempty"`     // the parts of that key that run from high to low there, structs flattened
 	Cascade     bool          `json:"cascade,omitempty"`     // deleting a row of Ref deletes the rows that refer to it
 	Expire      bool          `json:"expire,omitempty"`      // the key is one time, and the row is deleted then

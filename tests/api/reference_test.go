@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/worktable/worktable/internal/browse"
 	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/keyplan"
@@ -263,4 +264,19 @@ func TestReferencesHoldForLeadingFieldsAndPointersToZero(t *testing.T) {
 	description, err := keyplan.Parse([]byte(dbShareDef.Schema))
 	noError(t, err)
 	equal(t, len(description.Indexes), 3)
+}
+
+func TestIndexThatThePrimaryOneServesKeepsItsNameAndItsTokens(t *testing.T) {
+	const released = "AAAAAAAAAAEAAAAAAAAAAYAAAAAAAAABwAweXw" // from the first page of one row, in format 2
+	db, shares := NewDB(), []Share{{1, 1, nil}, {1, 2, nil}}
+	noError(t, errors.Join(errorOf(db.Account.Insert(Account{ID: 1})), errorOf(db.Share.InsertMany(shares))))
+	rest, _, err := db.Share.ByAccount().Eq(1).Page(released, 5)
+	noError(t, err)
+	equal(t, rest, shares[1:])
+	_, _, err = db.Share.ByAccount().Eq(1).Page("B"+released[1:], 5)
+	isError(t, err, wt.ErrInvalidKey)
+
+	number, err := browse.Request{Index: "Account"}.IndexNumber(changedPlan(t, dbShareDef.Schema, func(*schema.Table) {}))
+	noError(t, err)
+	equal(t, number, 0)
 }

@@ -3208,7 +3208,7 @@ func (q *dbShareAccountStep) Counts(filters ...wt.Query[Share]) iter.Seq2[uint64
 }
 
 var dbShareDef = impl.Def{
-	Schema: `{"name":"Share","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Account","type":{"kind":"uint64"}},{"name":"Number","type":{"kind":"int64"}},{"name":"Payer","type":{"kind":"pointer","elem":{"kind":"uint64"}}}]},"indexes":[{"name":"AccountNumber","fields":[["Account"],["Number"]],"backend":"arctic","unique":true,"persist":true,"ref":"Account","refFields":1,"cascade":true},{"name":"Number","fields":[["Number"]],"backend":"arctic","persist":true},{"name":"PayerNumber","fields":[["Payer"],["Number"]],"backend":"arctic","persist":true,"ref":"Account","refFields":1,"cascade":true}]}`,
+	Schema: `{"name":"Share","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Account","type":{"kind":"uint64"}},{"name":"Number","type":{"kind":"int64"}},{"name":"Payer","type":{"kind":"pointer","elem":{"kind":"uint64"}}}]},"indexes":[{"name":"AccountNumber","fields":[["Account"],["Number"]],"backend":"arctic","unique":true,"persist":true,"ref":"Account","refFields":1,"refName":"Account","cascade":true},{"name":"Number","fields":[["Number"]],"backend":"arctic","persist":true},{"name":"PayerNumber","fields":[["Payer"],["Number"]],"backend":"arctic","persist":true,"ref":"Account","refFields":1,"cascade":true}]}`,
 	Row:    (*Share)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		dbEncodeShare(e, *v.(*Share))

@@ -27,7 +27,7 @@ func retarget(m *format.Manifest, from, to string) (err error) {
 			switch x := &description.Indexes[i]; {
 			case x.Ref != from:
 			case to == "":
-				x.Ref, x.Cascade, x.RefFields, x.RefDesc = "", false, 0, nil
+				x.Ref, x.Cascade, x.RefFields, x.RefName, x.RefDesc = "", false, 0, "", nil
 			default:
 				x.Ref = to
 			}

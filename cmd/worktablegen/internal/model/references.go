@@ -41,6 +41,7 @@ func moveReferenceToPrimary(table *Table) {
 	}
 	x := table.Indexes[at]
 	primary.Ref, primary.RefFields, primary.RefDesc, primary.Cascade = x.Ref, len(x.Keys), x.RefDesc, x.Cascade
+	primary.RefName = x.Name
 	x.InPrimary, table.Indexes = true, append(slices.Delete(table.Indexes, at, at+1), x)
 }
 
