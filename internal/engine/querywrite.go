@@ -146,14 +146,14 @@ func (r *Replacement) compare(w *txTable, s *Scratch) (plan replacePlan, err err
 		}
 		old := rows.lookupPrimary(&e.scratch, key).row()
 		if old == "" {
-			plan.writes, plan.inserted = append(plan.writes, plannedWrite{i, newVersion(row), Insert}), plan.inserted+1
+			plan.writes, plan.inserted = append(plan.writes, plannedWrite{i, t.versionOf(row), Insert}), plan.inserted+1
 			continue
 		}
 		switch number := stored.number(old); {
 		case !given.add(number):
 			return plan, fmt.Errorf("row %d: %w", i, t.duplicate(&t.primary, key))
 		case !t.sameButForRevision(old, row):
-			plan.writes = append(plan.writes, plannedWrite{i, newVersion(row), Update})
+			plan.writes = append(plan.writes, plannedWrite{i, t.versionOf(row), Update})
 		case number >= inQuery:
 			return plan, r.outside(i, row)
 		}
@@ -179,7 +179,7 @@ func (r *Replacement) giveKeys(w *txTable, plan *replacePlan, automatic []int) e
 		last = max(last, w.table.plan.AutoValue(write.version.row()))
 	}
 	for _, i := range automatic {
-		v, err := w.table.withAutoKey(newVersion(r.rows[i]), last)
+		v, err := w.table.withAutoKey(w.table.versionOf(r.rows[i]), last)
 		if err != nil {
 			return fmt.Errorf("row %d: %w", i, err)
 		}
@@ -212,6 +212,9 @@ func (r *Replacement) outside(number int, row string) error {
 
 // sameButForRevision reports whether writing a row over a stored one would change nothing else.
 func (t *Table) sameButForRevision(stored, row string) bool {
+	if t.plan.Carrier != nil {
+		row += t.plan.CarriedPart(stored)
+	}
 	if !t.revised || len(stored) != len(row) {
 		return stored == row
 	}

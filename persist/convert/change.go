@@ -78,13 +78,12 @@ func Compare(stored, declared *keyplan.Plan, rules Rules) (*Change, error) {
 // complete works out the rest of a change from its stages.
 func (c *Change) complete() *Change {
 	c.Migrates, c.KeepsCounter = c.step.migrates(), c.step.keepsKey() && (c.lead == nil || c.lead.keepsKey())
-	staged := c.join != nil || c.lead != nil || c.split != nil
-	if staged {
+	if c.lead != nil {
 		c.Same = slices.Repeat([]int{-1}, len(c.To.Indexes))
 	} else {
-		c.Same = c.step.matchIndexes()
+		c.Same = c.step.matchIndexes(c.From.Indexes, c.To.Indexes)
 	}
-	c.distrustCode(staged || c.Migrates || c.step.row.changes)
+	c.distrustCode(c.join != nil || c.lead != nil || c.split != nil || c.Migrates || c.step.row.changes)
 	return c
 }
 

@@ -23,14 +23,13 @@ func (s *step) keepsKey() bool {
 }
 
 // matchIndexes returns what Change has as Same.
-func (s *step) matchIndexes() (sources []int) {
+func (s *step) matchIndexes(from, to []*keyplan.IndexPlan) (sources []int) {
 	refolds := s.rules.Unicode != keyplan.UnicodeVersion
 	sameKeys := func(stored, declared *keyplan.IndexPlan) bool {
 		return stored.Unique == declared.Unique && stored.OmitZero == declared.OmitZero && stored.KeepNil == declared.KeepNil &&
 			(!stored.Folds() || !refolds) && s.sameFields(stored.Index, declared.Index, true) &&
 			stored.EncodesLike(declared)
 	}
-	from, to := s.from.Indexes, s.to.Indexes
 	for _, declared := range to {
 		best := -1
 		for i, stored := range from {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
@@ -80,11 +81,13 @@ func (a *adoption) choose() (err error) {
 	lineage.Releases[from.Digest()] = originsOf(from.WithoutCarried())
 	digest := a.declared.Table.Digest()
 	origins, returns := lineage.Releases[digest]
-	a.returns = returns
-
 	if a.main, err = a.byName(a.whole); err != nil {
 		return err
 	}
+	if !returns && len(a.main.problems) > 0 {
+		origins, returns = lineage.Releases[digestBeforeFormat3(a.declared.Table)]
+	}
+	a.returns = returns
 	switch {
 	case returns && (lineage.Newest != nil || !a.needsNoCarrying()):
 		return a.carry(lineage, origins)
@@ -141,13 +144,16 @@ func (a *adoption) tryFromNewest(newest *schema.Table) error {
 
 // carriesAsBefore reports whether the running release, opening the table again, can leave its rows as they are.
 func (a *adoption) carriesAsBefore() bool {
-	carriesJSON := false
-	for typ := range a.whole.Shapes {
-		carriesJSON = carriesJSON || typ.Carries
+	carried := a.stored.Table.Carrying()
+	for _, path := range carried {
+		inside, isJSON := strings.CutSuffix(a.declared.Table.Name+"."+path, "*")
+		drops := slices.ContainsFunc(a.rules.AllowDrop, func(name string) bool { return strings.HasPrefix(strings.TrimSpace(name), inside) })
+		// Another program may read other parts of the JSON, and the command none.
+		if isJSON && (drops || a.stored.Table.Program != a.declared.Table.Program) {
+			return false
+		}
 	}
-	// Another program may read other parts of the JSON, and the command none.
-	return a.main.losses == 0 && slices.Equal(a.stored.Table.Carrying(), a.main.to.Table.Carrying()) &&
-		(!carriesJSON || a.stored.Table.Program == a.declared.Table.Program)
+	return a.main.losses == 0 && slices.Equal(carried, a.main.to.Table.Carrying())
 }
 
 func (a *adoption) change() (*Change, error) {

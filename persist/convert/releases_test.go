@@ -427,3 +427,19 @@ func TestAnyResidueIsSafeToRead(t *testing.T) {
 		}
 	})
 }
+
+func TestReleaseThatWroteAnEarlierFormatReturns(t *testing.T) {
+	withJSON := func(row any) *keyplan.Plan {
+		plan := planOf(t, row, 1)
+		plan.Table.JSON = "a digest, which that format lacks"
+		return plan
+	}
+	forward, err := convert.Adopt(planOf(t, holding(OnlyA{}), 1), withJSON(holding(Base{})), convert.Rules{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	back, err := convert.Adopt(forward.To, withJSON(holding(OnlyA{})), convert.Rules{})
+	if err != nil || !slices.Equal(back.To.Table.Carrying(), []string{"V.B"}) {
+		t.Errorf("got %v, %v", back, err)
+	}
+}

@@ -3,6 +3,7 @@ package deploytest
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -85,6 +86,13 @@ func TestCarriedValuesOutliveEveryKindOfUpdate(t *testing.T) {
 		"Upsert": func(db *one.DB) error { return errorOf(db.Order.Upsert(changed)) },
 		"Modify": func(db *one.DB) error { return db.Order.Modify(1, change) },
 		"query":  func(db *one.DB) error { return errorOf(db.Order.ByLoud().Eq("TEA").Modify(change)) },
+		"Replace": func(db *one.DB) error {
+			done, err := db.Order.All().Replace(slices.Values(append(firstOrders()[1:], changed)))
+			if done != (wt.Replaced{Updated: 1}) {
+				return fmt.Errorf("it has done %+v", done)
+			}
+			return err
+		},
 		"transaction": func(db *one.DB) error {
 			return db.Update(func(tx *one.DBTx) error {
 				return errors.Join(tx.Order.Modify(1, change), errorOf(tx.Order.Upsert(changed)))
@@ -115,11 +123,13 @@ func TestInsertedRowsCarryNothing(t *testing.T) {
 		must(t, errors.Join(db.Order.Delete(1), errorOf(db.Order.Insert(orders[0])), db.Order.Delete(3), errorOf(db.Order.InsertMany(orders[2:]))))
 		must(t, db.Update(func(tx *one.DBTx) error { return errors.Join(tx.Order.Delete(2), errorOf(tx.Order.Upsert(orders[1]))) }))
 		must(t, errorOf(db.Order.Insert(one.Order{Title: "new"})))
+		must(t, errorOf(db.Order.ByID().Gt(4).Replace(slices.Values([]one.Order{{Title: "newest"}, {ID: 5, Title: "newer"}}))))
 	})
 	with(t, openTwo, disk, func(db *two.DB) {
 		equal(t, withoutRevisions(db.Order.All().Collect()), []two.Order{
 			{ID: 1, Name: "tea", Stock: 7, Lines: []two.Line{{Item: "leaf"}, {Item: "tin"}}, Attrs: two.Attrs{Colour: "green"}},
 			{ID: 2, Name: "cup", Stock: 8, Lines: []two.Line{{Item: "clay"}}}, {ID: 3, Name: "pot"}, {ID: 4, Name: "new"},
+			{ID: 5, Name: "newer"}, {ID: 6, Name: "newest"},
 		})
 	})
 }
@@ -138,6 +148,9 @@ func TestCarriedJSONStaysInAnArrayThatIsLeftAlone(t *testing.T) {
 		equal(t, orders[0].Attrs, two.Attrs{Size: 4, Parts: parts})
 		equal(t, orders[1].Attrs, two.Attrs{Size: 6, Parts: []two.Part{{Name: "spout"}, {Name: "lid"}}})
 	})
+	with(t, one.OpenDB, disk, func(*one.DB) {})
+	with(t, one.OpenDB, disk, func(*one.DB) {}, wt.AllowDrop("Order.Attrs.Size"))
+	with(t, openTwo, disk, func(db *two.DB) { equal(t, db.Order.All().Collect()[0].Attrs, two.Attrs{Parts: parts}) })
 }
 
 func TestReleaseBeforeLeavesNoOrphanInAFieldThatItLacks(t *testing.T) {
