@@ -47,7 +47,7 @@ func NewLater() *Later {
 // OpenLater opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenLater(dir string, opts ...wt.Option) (*Later, error) {
-	core, err := impl.Open(dir, opts, &laterLaterTaskDef)
+	core, err := impl.Open(dir, opts, laterTxOf, &laterLaterTaskDef)
 	if err != nil {
 		return nil, err
 	}

@@ -1129,3 +1129,10 @@ var (
 		Rev  uint64 `wt:"revision"`
 	} = User{}
 )
+
+func _(v *struct {
+	Line
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

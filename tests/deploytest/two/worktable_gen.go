@@ -1860,3 +1860,10 @@ var (
 		Owner uint32 `wt:"index,ref=Person"`
 	} = Team{}
 )
+
+func _(v *struct {
+	Line
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
