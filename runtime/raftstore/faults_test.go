@@ -31,7 +31,7 @@ func (w *world) stand(id string) {
 }
 
 func TestLateVotesMakeNoSecondLeader(t *testing.T) {
-	for _, fastPath := range []bool{true, false} {
+	provoke := func(fastPath bool) (twoLeaders string) {
 		simulate(t, func(t *testing.T, w *world) {
 			w.fastPath = fastPath
 			w.startAll().propose(deposit{Account: "x", Amount: 1})
@@ -50,16 +50,26 @@ func TestLateVotesMakeNoSecondLeader(t *testing.T) {
 			time.Sleep(election / 10)
 			w.stand(followers[1])
 			time.Sleep(election)
-			if got := w.splitBrain(); (got != "") != fastPath {
-				t.Fatalf("with Raft's fast path %v: %q", fastPath, got)
-			}
+			twoLeaders = w.splitBrain()
 		})
+		return twoLeaders
 	}
+	// Raft's timers are random, and now and then keep its fault from showing.
+	for range 20 {
+		if got := provoke(false); got != "" {
+			t.Fatal(got)
+		}
+		if provoke(true) != "" {
+			return
+		}
+	}
+	t.Fatal("Raft's own fast path makes no second leader either, so this test shows nothing")
 }
 
 func TestSlowDisksCostNoElection(t *testing.T) {
 	simulate(t, func(t *testing.T, w *world) {
-		leader := w.startAll().leader()
+		w.startAll().propose(deposit{Account: "x"})
+		leader := w.converge() // every node has now saved the cluster's identity, which a heartbeat would wait for
 		before := leader.Status().Term
 		for _, m := range w.members {
 			w.disk(m.ID).slow(5 * election / 2)
