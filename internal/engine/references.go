@@ -93,11 +93,21 @@ func (ref *reference) checkTarget(s *Scratch, entry string, v *version, tx *Tx) 
 	if !refers || ref.to.has(s, target, tx) || ref.to == ref.from && ref.to.primary.holds(s, v, target) { // a new row may refer to itself
 		return nil
 	}
+	if tx != nil && tx.restores(ref) || ref.oldEntryAccepts(target) {
+		return nil
+	}
 	err := ref.dangling(v.row(), target, "does not exist")
 	if tx != nil && slices.ContainsFunc(tx.used, func(w *txTable) bool { return w.restored != nil }) {
 		return fmt.Errorf("%w; %s", err, orphans.Advice(ref.from.plan.Table.Name, ref.plan().Name))
 	}
 	return err
+}
+
+// restores reports whether the transaction replaces all the rows of a reference, and need not check them.
+func (tx *Tx) restores(ref *reference) bool {
+	return slices.ContainsFunc(tx.used, func(w *txTable) bool {
+		return w.table == ref.from && w.restored != nil && slices.Contains(w.restored.KeptReferences, ref.index)
+	})
 }
 
 // has reports whether there is a row with a primary key, as tx sees it unless that is nil.
@@ -118,6 +128,7 @@ func (t *Table) has(s *Scratch, key string, tx *Tx) bool {
 func (tx *Tx) referringTo(ref reference, key string, want int) (*txTable, *Cursor) {
 	w, _ := tx.use(ref.from) // it has the locks of the whole group
 	span := Span{Index: ref.index, Bounds: ref.plan().Referrers(key)}
+	span.Bounds.Empty = span.Bounds.Empty || ref.oldEntryIgnores(key)
 	c := w.source().open(&span, false, want)
 	c.scratch.keeper = w
 	return w, c
@@ -152,7 +163,7 @@ func (tx *Tx) checkReferrers(s *Scratch, t *Table, deleted *version) error {
 		_, c := tx.referringTo(ref, key, 1)
 		rows := c.Next()
 		var err error
-		if len(rows) > 0 {
+		if len(rows) > 0 && !tx.restores(&ref) {
 			err = ref.dangling(rows[0], key, "is being deleted")
 		}
 		c.Close()

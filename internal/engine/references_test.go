@@ -113,3 +113,33 @@ func TestARestoreWithOrphansSaysHowToGoOn(t *testing.T) {
 	wantError(t, "the restore", err, errs.ErrReference)
 	wantEqual(t, fmt.Sprint("advice in: ", err), strings.Contains(fmt.Sprint(err), "take ref= and cascade off index ID of Profile"), true)
 }
+
+func TestPointerToZeroRefersToNothingInAnEntryOfAnOldFormat(t *testing.T) {
+	const zero, pointsToZero = "\x00", "\x07\x01\x00"
+	small := &schema.Type{Kind: schema.Uint8}
+	withFields := func(fields ...schema.Field) option {
+		return func(t *schema.Table) {
+			t.Row, t.Indexes = &schema.Type{Kind: schema.Struct, Fields: append([]schema.Field{{Name: "ID", Type: small}}, fields...)}, t.Indexes[:1]
+		}
+	}
+	parent := schema.Field{Name: "Parent", Type: &schema.Type{Kind: schema.Pointer, Elem: small}}
+	db := newTestDB(t, planOf("User", withFields()), planOf("Post", withFields(parent), refersTo("User", true)))
+	replica := replicaWith(t, db)
+	apply := func(old bool, table int, row string) error {
+		replica.SetOldFormat(old)
+		return db.Update(func(s Scope) error {
+			return replica.Permit(func() (err error) {
+				if row == "" {
+					return itemsOf(s, table).remove(0)
+				}
+				_, err = itemsOf(s, table).Put(new(Scratch), row, Insert)
+				return err
+			})
+		})
+	}
+	wantError(t, "a new entry", apply(false, 1, pointsToZero), errs.ErrReference)
+	must(t, errors.Join(apply(true, 1, pointsToZero), apply(true, 0, zero), apply(true, 0, "")))
+	wantEqual(t, "posts after an old delete", itemsOf(db.Live(), 1).Len(), 1)
+	must(t, errors.Join(apply(false, 0, zero), apply(false, 0, "")))
+	wantEqual(t, "posts after a new one", itemsOf(db.Live(), 1).Len(), 0)
+}

@@ -154,6 +154,9 @@ type Counters struct {
 	Auto, Revision uint64
 	Time           int64        // of the last commit
 	History        []KeptCommit // oldest first, up to Revision
+	// KeptReferences lists the indexes whose references ReplaceAll takes as they are. The rows were committed
+	// under them, and orphans that an earlier WorkTable let in must not lock a replica out.
+	KeptReferences []int
 }
 
 // Counters returns those of a table that is not stored, in a view.

@@ -12,3 +12,15 @@ func (x *IndexPlan) FormerIndex(entry string) (former *IndexPlan, primaryKey str
 	_, primaryKey, ok = cutParts(nil, former.parts, entry)
 	return former, primaryKey, ok
 }
+
+// IsZeroTarget reports whether every part of a primary key in the table Ref is zero. In formats 1 and 2 nothing
+// referred to that key, not even a pointer to it.
+func (x *IndexPlan) IsZeroTarget(primaryKey string) bool {
+	args, _, _ := cutParts(nil, x.target, primaryKey)
+	for i := range args {
+		if !x.target[i].isZero(&args[i]) {
+			return false
+		}
+	}
+	return true
+}

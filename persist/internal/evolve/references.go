@@ -69,14 +69,7 @@ func (o *opening) checkReferences(ctx context.Context, e evolution, next *format
 // keepsReference reports whether an index refers to just the keys that it referred to before.
 func (e evolution) keepsReference(table *format.Table, index int) bool {
 	c := e.changeOf(table)
-	if c == nil {
-		return true
-	}
-	if c.Same[index] < 0 {
-		return false
-	}
-	before, after := c.From.Indexes[c.Same[index]], c.To.Indexes[index]
-	return before.Ref == after.Ref && before.RefFields == after.RefFields
+	return c == nil || c.FormerTarget(index) == c.To.Indexes[index].Ref
 }
 
 func (e evolution) keepsPrimaryKeys(table *format.Table) bool {

@@ -49,7 +49,7 @@ func (t *Target) load(tx engine.Scope, r *frameReader, sources []source) error {
 	var scratch engine.Scratch
 	loaded := make([]bool, len(t.DB.Tables()))
 	for _, s := range sources {
-		counters := engine.Counters{Auto: s.Auto}
+		counters := engine.Counters{Auto: s.Auto, KeptReferences: s.keptReferences(sources)}
 		var err error
 		if counters.History, err = s.history(r); err != nil {
 			return err
