@@ -90,9 +90,10 @@ func (s *splitter) json(typ *schema.Type, value string, at place) (own, residue 
 		return value, ""
 	}
 	step := s.rewriter.step
-	residue, differs := s.rewriter.finder(typ).Unread(content, again, func(field string) bool { return step.mayDropMember(at.inside(field)) })
-	if !differs {
-		return value, ""
+	residue = s.rewriter.finder(typ).Unread(content, again, func(field string) bool { return step.mayDropMember(at.inside(field)) })
+	// The own part is what the program would write, or an update would seem to change a slice around it.
+	if reader.IsZero(again) {
+		return "\x00", residue
 	}
 	return nilable(again), residue
 }

@@ -36,6 +36,8 @@ type Reader struct {
 	Read func(content string) (again string, err error)
 	// Field, for JSON, names the field at a path of member names, without the keys of maps.
 	Field func(path []string) string
+	// IsZero, for JSON that Read has taken, reports whether it gives the zero value, which a row stores without any.
+	IsZero func(content string) bool
 }
 
 // A Reform takes what a type's marshaler stored to the bytes of that type as a struct.

@@ -94,7 +94,11 @@ func jsonReader(goType reflect.Type) keyplan.Reader {
 		}
 		return string(again), err
 	}
-	return keyplan.Reader{Read: read, Field: func(path []string) string { return jsonField(goType, path) }}
+	isZero := func(content string) bool {
+		value := reflect.New(goType)
+		return json.Unmarshal([]byte(content), value.Interface()) == nil && value.Elem().IsZero()
+	}
+	return keyplan.Reader{Read: read, IsZero: isZero, Field: func(path []string) string { return jsonField(goType, path) }}
 }
 
 func panicAsError(err *error) {

@@ -18,16 +18,15 @@ type remainder struct {
 }
 
 // Unread returns, for Restore, the members that Losses would report, but for those that may be dropped.
-// It also says whether there were any.
-func (f *Finder) Unread(stored, again string, mayDrop func(field string) bool) (unread string, differs bool) {
+func (f *Finder) Unread(stored, again string, mayDrop func(field string) bool) string {
 	s := f.search(stored, again, mayDrop)
 	if s.rest == nil {
-		return "", len(s.losses) > 0
+		return ""
 	}
 	if zero, err := f.Reread("null"); err == nil && json.Valid([]byte(zero)) {
 		s.rest.Zero = json.RawMessage(zero)
 	}
-	return format(s.rest), true
+	return format(s.rest)
 }
 
 func digestOf(array any) []byte {
