@@ -75,6 +75,8 @@ type Row struct{ ID int 'wt:"pk"'; closed bool }
 type Keyed struct{ ID int 'wt:"pk"' }
 type Cached struct{ Spec string; cache []int; zone *int }
 type Hooked struct{ Name string; Hook func() }
+type Boxed[T any] struct{ Name string; Value T }
+type Boxes struct{ Hook Boxed[func()]; Size Boxed[int] }
 type Login struct{ PIN PIN }
 type PIN string
 func (p PIN) MarshalText() ([]byte, error) { return []byte(p), nil }

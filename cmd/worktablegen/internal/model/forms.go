@@ -17,7 +17,8 @@ import (
 // fillNamed takes what a field's tag says, which comes before any rule.
 func (b *builder) fillNamed(t *Type, named *types.Named, store tag.Store) {
 	marshaler := ownMarshaler(named)
-	if marshaler == "" {
+	// A store= on a map of times to secrets is not meant for the times, whose marshalers would lose their zones.
+	if marshaler == "" || named.String() == "time.Time" {
 		b.fillUnmarshaled(t, named, store)
 		return
 	}

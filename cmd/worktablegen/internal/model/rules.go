@@ -14,14 +14,19 @@ import (
 // rules holds what the package's type clauses say.
 type rules struct {
 	holders []*types.TypeName // the structs that have the clauses
-	// skipped goes by the field, so that it also holds in a type that is defined over the rule's.
-	skipped map[*types.Var]bool
+	// skipped goes by the field, so that it also holds in a type that is defined over the rule's. Equal instances of
+	// a generic struct need not share their fields, so it has the structs in which the declared field is skipped.
+	skipped map[*types.Var][]types.Type
 	codecs  typeutil.Map // to a *Type
 	stores  typeutil.Map // to a tag.Store
 }
 
+func (r *rules) skips(s *types.Struct, f *types.Var) bool {
+	return slices.ContainsFunc(r.skipped[f.Origin()], func(t types.Type) bool { return types.Identical(t, s) })
+}
+
 func (b *builder) readRules() {
-	b.rules.skipped = map[*types.Var]bool{}
+	b.rules.skipped = map[*types.Var][]types.Type{}
 	scope := b.pkg.Types.Scope()
 	for _, name := range scope.Names() {
 		holder, ok := scope.Lookup(name).(*types.TypeName)
@@ -85,7 +90,8 @@ func (b *builder) addSkips(pos token.Position, goType types.Type, names []string
 	}
 	for _, name := range names {
 		if i := slices.Index(known, name); i >= 0 {
-			b.rules.skipped[fields[i]] = true
+			f := fields[i]
+			b.rules.skipped[f.Origin()] = append(b.rules.skipped[f.Origin()], s)
 		} else {
 			b.mistakes.Add(pos, "%s has no field %s to skip; %s", b.spell(goType), name,
 				diag.Suggest(name, known, "give an embedded struct a rule of its own"))
@@ -99,7 +105,7 @@ func (b *builder) storeRule(named *types.Named) tag.Store {
 	if store, ok := b.rules.stores.At(named).(tag.Store); ok {
 		return store
 	}
-	if s := structOf(named); s != nil && !all(s.Fields(), func(f *types.Var) bool { return !b.rules.skipped[f] }) {
+	if s := structOf(named); s != nil && !all(s.Fields(), func(f *types.Var) bool { return !b.rules.skips(s, f) }) {
 		return tag.Plain
 	}
 	return ""

@@ -138,7 +138,7 @@ func (b *builder) fillStruct(t *Type, s *types.Struct) {
 			t.unstored = append(t.unstored, f)
 			continue
 		}
-		skipped, noSize := b.rules.skipped[f.Var], hasNoSize(f.Var.Type(), 0)
+		skipped, noSize := b.rules.skips(s, f.Var), hasNoSize(f.Var.Type(), 0)
 		if !skipped && (f.Var.Exported() || f.Var.Pkg() == b.pkg.Types) {
 			f.Type = b.describeField(f)
 		}
