@@ -71,26 +71,11 @@ func (s *Store) DropTable(name string) error { return s.program.DropTable(s.file
 // RenameTable renames a stored table. The program must declare neither name.
 func (s *Store) RenameTable(from, to string) error { return s.program.RenameTable(s.files, from, to) }
 
-// ReplaceRows makes the rows that rows gives the whole of a stored table, which the program does not
-// declare. It changes all or nothing, counts as one commit in the log, and checks unique keys but not
-// references.
-//
-// rows may Scan the table as it was, and is told the highest revision that it may have given. It calls keep for each row that stays,
-// and put for each new one, whose revision must be higher.
-//
-// If the table has history and that revision is not 0, the new rows join that history. Then their
-// revisions must never fall, before is the row that one replaces or "", and no stored row may be left
-// out.
+// ReplaceRows is ReplaceTables for one table.
 func (s *Store) ReplaceRows(ctx context.Context, name string,
 	rows func(revision uint64, keep func(row string) error, put func(before, after string) error) error,
 ) error {
-	return s.files.RunJob(ctx, func(ctx context.Context) error {
-		// The log names rows by their links, which are about to change.
-		if err := s.keeper.CheckpointInJob(ctx); err != nil {
-			return err
-		}
-		return s.program.ReplaceRows(ctx, s.files, name, rows)
-	})
+	return s.ReplaceTables(ctx, Replacement{Table: name, Rows: rows})
 }
 
 // RefuseInCallback fails if the caller is the store's logger or progress function, for which Close waits.

@@ -1,25 +1,27 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/worktable/worktable/internal/rowjson"
+	"github.com/worktable/worktable/internal/browse"
+	"github.com/worktable/worktable/internal/importer"
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/keyplan"
-	"github.com/worktable/worktable/persist/rowcodec"
 )
 
 var exportCommand = command{
-	name: "export", args: "DIR [TABLE]", summary: "print a table's rows as JSON Lines",
-	details: "Prints each row of TABLE as one line of JSON, exactly and in the order in which rows are\n" +
-		"stored. TABLE may be left out if the store has only one. It writes nothing to the store.",
+	name: "export", args: "DIR [TABLE]", summary: "print a table's rows as JSON Lines, CSV or TSV",
+	details: "Prints each row of TABLE exactly, and in the order in which rows are stored.\n" +
+		"TABLE may be left out if the store has only one. It writes nothing to the store.",
 	setup: func(flags *flag.FlagSet) action {
 		file := flags.String("o", standardStream, "write to a new `file`")
-		readable := flags.Bool("readable", false, "print UUIDs, prefixes, URLs and decimals as people write them, not in base64")
+		format := formatFlag(flags)
+		readable := flags.Bool("readable", false, "print UUIDs, prefixes, URLs and decimals as people write them, not in base64, as a sheet always has them")
 		return func(ctx context.Context, t *terminal, args []string) error {
 			return t.reading(ctx, args[0], func(store *persist.Store) error {
 				name, err := chooseTable(store, args[1:])
@@ -29,7 +31,9 @@ var exportCommand = command{
 				if *file == standardStream && isTerminal(t.out) {
 					t.meter.silence() // the rows themselves show progress
 				}
-				return t.output(*file, args[0], func(w io.Writer) error { return export(ctx, store, name, *readable, w) })
+				return t.output(*file, args[0], func(w io.Writer) error {
+					return export(ctx, store, name, cmp.Or(*format, formatOf(*file)), *readable, w)
+				})
 			})
 		}
 	},
@@ -49,21 +53,15 @@ func chooseTable(store *persist.Store, named []string) (string, error) {
 	return named[0], nil
 }
 
-func newPrinter(plan *keyplan.Plan, readable bool) *rowcodec.Printer {
-	printer := plan.Printer()
-	if readable {
-		printer.Readable = rowjson.Readable
-	}
-	return printer
-}
-
-func export(ctx context.Context, store *persist.Store, name string, readable bool, w io.Writer) error {
-	var printer *rowcodec.Printer
-	return store.Scan(ctx, name, func(plan *keyplan.Plan, row string) error {
-		if printer == nil {
-			printer = newPrinter(plan, readable)
-		}
-		_, err := w.Write(printer.Line(row))
+func export(ctx context.Context, store *persist.Store, name string, format importer.Format, readable bool, w io.Writer) error {
+	plan, err := browse.FindPlan(store.Tables(), name)
+	if err != nil {
 		return err
-	})
+	}
+	write, err := newLineWriter(w, format, plan.Table)
+	if err != nil {
+		return err
+	}
+	printer := newPrinter(plan, readable || format != importer.JSON)
+	return store.Scan(ctx, plan.Table.Name, func(_ *keyplan.Plan, row string) error { return write(printer.Line(row)) })
 }

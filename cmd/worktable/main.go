@@ -32,7 +32,7 @@ const (
 // A command's setup declares its flags, and returns what to run once they are parsed.
 type command struct {
 	name    string
-	args    string // as shown in the usage line; one in brackets may be left out
+	args    string // as shown in the usage line; one in brackets may be left out, and [...] stands for any more
 	summary string
 	details string
 	setup   func(*flag.FlagSet) action
@@ -89,7 +89,7 @@ func run(ctx context.Context, t *terminal, args []string) int {
 func overview(w io.Writer) {
 	fmt.Fprint(w, "Worktable looks into, copies and repairs a store.\n\nUsage: worktable <command> [flags] <arguments>\n\n")
 	for _, c := range commands {
-		fmt.Fprintf(w, "  %-8s %-18s %s\n", c.name, c.args, c.summary)
+		fmt.Fprintf(w, "  %-8s %-20s %s\n", c.name, c.args, c.summary)
 	}
 	fmt.Fprint(w, "\nRun \"worktable <command> -h\" for a command's flags.\n"+
 		"Exit codes: 0 done, 1 failed, 2 bad usage, 3 damage found, 4 store in use.\n")
@@ -147,12 +147,12 @@ func (c command) parse(flags *flag.FlagSet, line []string) (args []string, err e
 	args = append(args, literal...)
 	names := strings.Fields(c.args)
 	switch empty := slices.Index(args, ""); {
-	case len(args) > len(names):
+	case len(args) > len(names) && names[len(names)-1] != "[...]":
 		return nil, fmt.Errorf("unexpected argument %q", args[len(names)])
 	case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
 		return nil, fmt.Errorf("%s is missing", names[len(args)])
 	case empty >= 0:
-		return nil, fmt.Errorf("%s is empty", names[empty])
+		return nil, fmt.Errorf("%s is empty", names[min(empty, len(names)-1)])
 	}
 	return args, nil
 }

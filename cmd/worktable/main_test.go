@@ -165,7 +165,7 @@ func TestExport(t *testing.T) {
 		t.Errorf("got %.200s...", out)
 	}
 	says(t, worktable(t, exitUsage, "", "export", dir).err, "Product", "Client")
-	says(t, worktable(t, exitFailed, "", "export", "-o", file, dir, "product").err, `"product" not found`, "Product")
+	says(t, worktable(t, exitFailed, "", "export", "-o", file, dir, "Produce").err, `"Produce" not found`, "Product")
 	worktable(t, exitOK, "", "export", "-o", file, dir, "Product")
 	worktable(t, exitFailed, "", "export", "-o", file, dir, "Client")
 	if contents(t, filepath.Dir(file))["rows.jsonl"] != out {

@@ -10,11 +10,12 @@ import (
 	"strings"
 
 	"github.com/worktable/worktable/internal/browse"
+	"github.com/worktable/worktable/internal/importer"
 )
 
 var queryCommand = command{
 	name: "query", args: "DIR|URL TABLE", summary: "print the rows that an index selects",
-	details: "Prints rows of TABLE as JSON Lines, in the order of an index. Each -eq fixes the index's next\n" +
+	details: "Prints rows of TABLE in the order of an index. Each -eq fixes the index's next\n" +
 		"field, and -from, -to and -prefix bound the one after those. It reads a store that is not in\n" +
 		"use, or a running program through the URL of its inspect page.",
 	setup: func(flags *flag.FlagSet) action {
@@ -33,8 +34,9 @@ var queryCommand = command{
 
 type query struct {
 	browse.Request
-	limit int
-	count bool
+	limit  int
+	count  bool
+	format *importer.Format
 }
 
 func (q *query) declare(flags *flag.FlagSet) {
@@ -59,6 +61,7 @@ func (q *query) declare(flags *flag.FlagSet) {
 		}
 		return nil
 	})
+	q.format = formatFlag(flags)
 	flags.BoolVar(&q.count, "count", false, "print the number of rows instead")
 }
 
@@ -70,6 +73,9 @@ func (q query) runStored(ctx context.Context, t *terminal, dir string) (err erro
 	plan, err := browse.FindPlan(plans, q.Table)
 	if err != nil {
 		return err
+	}
+	if n, err := q.IndexNumber(plan); err == nil && n > 0 && plan.Indexes[n].UsesMethod() && plan.Table.Imported() > 0 {
+		return errors.New("the index lacks the imported rows, until the program's next open computes their keys")
 	}
 	opts := t.options()
 	opts.ReadOnly = true
@@ -90,8 +96,12 @@ func (q query) runStored(ctx context.Context, t *terminal, dir string) (err erro
 	t.meter.clear()
 	printer := newPrinter(plan, true)
 	return buffered(t.out, func(w io.Writer) error {
+		write, err := newLineWriter(w, *q.format, plan.Table)
+		if err != nil {
+			return err
+		}
 		for row := range rows.Each {
-			if _, err := w.Write(printer.Line(row)); err != nil || ctx.Err() != nil {
+			if err := write(printer.Line(row)); err != nil || ctx.Err() != nil {
 				return errors.Join(err, ctx.Err())
 			}
 		}
@@ -110,6 +120,10 @@ func (q query) runRemote(ctx context.Context, t *terminal, program remote) error
 		return t.printf("%d\n", min(answer.Count, q.limit))
 	}
 	return buffered(t.out, func(w io.Writer) error {
+		write, err := remoteLineWriter(ctx, w, *q.format, program, q.Table)
+		if err != nil {
+			return err
+		}
 		for left := q.limit; ; {
 			parameters.Set("limit", strconv.Itoa(max(1, min(left, browse.MaxPage))))
 			var page browse.Page
@@ -117,7 +131,7 @@ func (q query) runRemote(ctx context.Context, t *terminal, program remote) error
 				return err
 			}
 			for _, row := range page.Rows[:min(left, len(page.Rows))] {
-				if _, err := w.Write(append(row.Row, '\n')); err != nil {
+				if err := write(append(row.Row, '\n')); err != nil {
 					return err
 				}
 			}

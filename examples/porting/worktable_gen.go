@@ -1288,7 +1288,7 @@ func (q *dbRouteGatewayStep) Counts(filters ...wt.Query[Route]) iter.Seq2[netip.
 }
 
 var dbRouteDef = impl.Def{
-	Schema: `{"name":"Route","version":1,"row":{"kind":"struct","fields":[{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"Gateway","type":{"kind":"addr"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"Prefix","fields":[["Prefix"]],"backend":"arctic","unique":true},{"name":"Gateway","fields":[["Gateway"]],"backend":"arctic"}],"revision":["Rev"]}`,
+	Schema: `{"name":"Route","version":1,"row":{"kind":"struct","fields":[{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix","go":{"name":"netip.Prefix","writes":"text"}}},{"name":"Gateway","type":{"kind":"addr"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"Prefix","fields":[["Prefix"]],"backend":"arctic","unique":true},{"name":"Gateway","fields":[["Gateway"]],"backend":"arctic"}],"revision":["Rev"]}`,
 	Row:    (*Route)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		dbEncodeRoute(e, *v.(*Route))

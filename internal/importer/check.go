@@ -11,10 +11,10 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// noLine stands for a row that is in the store.
-const noLine = 0
+// storedRow stands in for the number of a row that is in the store.
+const storedRow = 0
 
-// A keySet has keys of a unique index, each with the line that it came from. It takes no more memory
+// A keySet has keys of a unique index, each with the number of its row. It takes no more memory
 // than that index does in a program.
 type keySet struct{ index.Map }
 
@@ -22,12 +22,12 @@ func newKeySet(x *keyplan.IndexPlan) keySet {
 	return keySet{index.New(index.Default(true, x.Width), x.Width)}
 }
 
-// put adds a key, and returns the line that had it before, if any did.
-func (s keySet) put(key string, line uint32) (earlier uint32, repeated bool, err error) {
+// put adds a key, and returns the row that had it before, if any did.
+func (s keySet) put(key string, number uint32) (earlier uint32, repeated bool, err error) {
 	if !s.HasRoom() {
 		return 0, false, fmt.Errorf("an index is %w", errs.ErrTooLarge)
 	}
-	earlier, repeated = s.Set(key, line)
+	earlier, repeated = s.Set(key, number)
 	return earlier, repeated, nil
 }
 
@@ -40,22 +40,22 @@ func inFields(x *keyplan.IndexPlan, err error) error {
 	return fmt.Errorf("field %s: %w", strings.Join(names, "+"), err)
 }
 
-func (im *importing) duplicate(x *keyplan.IndexPlan, key string, other uint32) error {
-	err := &errs.DuplicateError{Table: im.Table, Index: x.Name, Key: x.Format(key)}
-	holder, advice := fmt.Sprint("line ", other), ""
-	if other == noLine {
-		holder = "a stored row"
+func (l *load) duplicate(x *keyplan.IndexPlan, key string, other uint32) error {
+	err := &errs.DuplicateError{Table: l.Table, Index: x.Name, Key: x.Format(key)}
+	holder, advice := "a stored row", ""
+	if other != storedRow {
+		holder = l.placeOf(other).String()
 	}
-	if x == im.plan.Indexes[0] {
+	if x == l.plan.Indexes[0] {
 		advice = "; -upsert replaces it"
 	}
 	return inFields(x, fmt.Errorf("%w; %s has it too%s", err, holder, advice))
 }
 
-// A checker holds the keys of the table as the import would leave it, so the order of lines does not
+// A checker holds the keys of the table as the import would leave it, so the order of rows does not
 // matter.
 type checker struct {
-	*importing
+	*load
 	unique  map[*keyplan.IndexPlan]keySet // the secondary ones
 	targets map[string]target             // by the names of the tables that are referred to
 	entries keyplan.Entries
@@ -67,9 +67,9 @@ type target struct {
 	keys    keySet
 }
 
-func (im *importing) check(store *persist.Store) error {
-	c := checker{importing: im, unique: map[*keyplan.IndexPlan]keySet{}, targets: map[string]target{}}
-	for number, x := range im.plan.Indexes {
+func (l *load) check(store *persist.Store) error {
+	c := checker{load: l, unique: map[*keyplan.IndexPlan]keySet{}, targets: map[string]target{}}
+	for number, x := range l.plan.Indexes {
 		if number > 0 && x.Unique && !x.UsesRevision { // the revision is not known before the commit
 			c.unique[x] = newKeySet(x)
 		}
@@ -80,10 +80,10 @@ func (im *importing) check(store *persist.Store) error {
 	if err := c.addStored(store); err != nil {
 		return err
 	}
-	im.Added = -im.Replaced
-	return im.eachNew("check", func(line uint32, row string) error {
-		im.Added++
-		return c.add(line, row)
+	l.Added = -l.Replaced
+	return l.eachNew("check", func(number uint32, row string) error {
+		l.Added++
+		return c.add(number, row)
 	})
 }
 
@@ -101,36 +101,36 @@ func (c *checker) loadTarget(store *persist.Store, name string) error {
 		if err := t.primary.Entries(&c.entries, row); err != nil {
 			return err
 		}
-		_, _, err := t.keys.put(c.entries.At(0), noLine)
+		_, _, err := t.keys.put(c.entries.At(0), storedRow)
 		return err
 	})
 }
 
-// addStored takes in the unique keys of the stored rows that stay. If lines clash with stored rows, it
+// addStored takes in the unique keys of the stored rows that stay. If new rows clash with those, it
 // reports the first of them.
 func (c *checker) addStored(store *persist.Store) error {
 	var clash error
-	var clashLine uint32
+	var clashing uint32
 	err := store.Scan(c.ctx, c.Table, func(_ *keyplan.Plan, row string) error {
-		switch line := c.lineOf(&c.entries, row); {
-		case line == noLine:
+		switch number := c.numberOf(&c.entries, row); {
+		case number == storedRow:
 			return c.addUnique(row)
 		case c.Upsert:
 			c.Replaced++
-		case clash == nil || line < clashLine:
-			clash, clashLine = c.duplicate(c.plan.Indexes[0], c.entries.At(0), noLine), line
+		case clash == nil || number < clashing:
+			clash, clashing = c.duplicate(c.plan.Indexes[0], c.entries.At(0), storedRow), number
 		}
 		return nil
 	})
 	if err == nil && clash != nil {
-		return atLine(clashLine, clash)
+		return c.at(c.placeOf(clashing), clash)
 	}
 	return err
 }
 
 func (c *checker) addUnique(row string) error {
 	for x := range c.unique {
-		if err := c.eachKey(x, row, func(key string) error { return c.claim(x, key, noLine) }); err != nil {
+		if err := c.eachKey(x, row, func(key string) error { return c.claim(x, key, storedRow) }); err != nil {
 			return err
 		}
 	}
@@ -138,10 +138,10 @@ func (c *checker) addUnique(row string) error {
 }
 
 // add checks a new row against every index, since any of them can refuse a key.
-func (c *checker) add(line uint32, row string) error {
+func (c *checker) add(number uint32, row string) error {
 	for _, x := range c.plan.Indexes {
 		err := c.eachKey(x, row, func(key string) error {
-			if err := c.claim(x, key, line); err != nil {
+			if err := c.claim(x, key, number); err != nil {
 				return err
 			}
 			return c.checkReference(x, key)
@@ -165,12 +165,12 @@ func (c *checker) eachKey(x *keyplan.IndexPlan, row string, visit func(key strin
 	return nil
 }
 
-func (c *checker) claim(x *keyplan.IndexPlan, key string, line uint32) error {
+func (c *checker) claim(x *keyplan.IndexPlan, key string, number uint32) error {
 	keys, isUnique := c.unique[x]
 	if !isUnique {
 		return nil
 	}
-	earlier, repeated, err := keys.put(key, line)
+	earlier, repeated, err := keys.put(key, number)
 	if repeated {
 		return c.duplicate(x, key, earlier)
 	}
@@ -187,8 +187,8 @@ func (c *checker) checkReference(x *keyplan.IndexPlan, entry string) error {
 	}
 	t := c.targets[x.Ref]
 	_, found := t.keys.Get(key)
-	if !found && x.Ref == c.Table {
-		_, found = c.lines.Get(key)
+	if other := c.loadOf(x.Ref); !found && other != nil {
+		_, found = other.rows.Get(key)
 	}
 	if !found {
 		return inFields(x, fmt.Errorf("%w: table %s has no row %s", errs.ErrReference, x.Ref, t.primary.Format(key)))

@@ -70,10 +70,10 @@ func TestCommitAndRewriteGiveTheSameTable(t *testing.T) {
 		for _, commitBytes := range []int64{defaultCommitBytes, 1} {
 			dir := newStore(t)
 			input := strings.NewReader(strings.ReplaceAll(test.input, " ", "\n"))
-			result, err := Job{Dir: dir, Table: "Post", Input: input, Upsert: true, commitBytes: commitBytes}.Run(t.Context())
+			result, err := Job{Dir: dir, Inputs: []Input{{Table: "Post", Text: input}}, Upsert: true, commitBytes: commitBytes}.Run(t.Context())
 			must(t, err)
 			got, next := posts(t, dir)
-			if result != test.result || !reflect.DeepEqual(got, test.want) || next != got[len(got)-1].ID+1 {
+			if result[0] != test.result || !reflect.DeepEqual(got, test.want) || next != got[len(got)-1].ID+1 {
 				t.Errorf("%s, with commits of %d bytes: got %+v, %+v and the next key %d", name, commitBytes, result, got, next)
 			}
 		}
@@ -87,9 +87,9 @@ func TestImportThatIsCutShortLeavesNoRow(t *testing.T) {
 	}
 	dir := newStore(t)
 	want, _ := posts(t, dir)
-	check := func(ctx context.Context, job Job, cause error) {
+	check := func(ctx context.Context, job Job, text io.Reader, cause error) {
 		t.Helper()
-		job.Dir, job.Table = dir, "Post"
+		job.Dir, job.Inputs = dir, []Input{{Table: "Post", Text: text}}
 		if _, err := job.Run(ctx); !errors.Is(err, cause) {
 			t.Errorf("got %v, want %v", err, cause)
 		}
@@ -97,7 +97,7 @@ func TestImportThatIsCutShortLeavesNoRow(t *testing.T) {
 			t.Fatalf("the table has %d rows", len(got))
 		}
 	}
-	check(t.Context(), Job{Input: io.MultiReader(strings.NewReader(lines.String()+`{"Sl`), iotest.ErrReader(io.ErrClosedPipe))}, io.ErrClosedPipe)
+	check(t.Context(), Job{}, io.MultiReader(strings.NewReader(lines.String()+`{"Sl`), iotest.ErrReader(io.ErrClosedPipe)), io.ErrClosedPipe)
 	for _, cut := range []struct {
 		task        string
 		commitBytes int64
@@ -108,7 +108,7 @@ func TestImportThatIsCutShortLeavesNoRow(t *testing.T) {
 				cancel()
 			}
 		}
-		check(ctx, Job{Input: strings.NewReader(lines.String()), Progress: progress, commitBytes: cut.commitBytes}, context.Canceled)
+		check(ctx, Job{Progress: progress, commitBytes: cut.commitBytes}, strings.NewReader(lines.String()), context.Canceled)
 		cancel()
 	}
 }
@@ -116,7 +116,7 @@ func TestImportThatIsCutShortLeavesNoRow(t *testing.T) {
 func TestLargeImportsKeepRevisionsRisingAndHistoryWhole(t *testing.T) {
 	dir := t.TempDir()
 	run := func(input string, check func(db *operated.DB)) {
-		_, err := Job{Dir: dir, Table: "User", Input: strings.NewReader(input), Upsert: true, commitBytes: 1}.Run(t.Context())
+		_, err := Job{Dir: dir, Inputs: []Input{{Table: "User", Text: strings.NewReader(input)}}, Upsert: true, commitBytes: 1}.Run(t.Context())
 		must(t, err)
 		db, err := operated.OpenDB(dir)
 		must(t, err)
@@ -178,7 +178,7 @@ func TestRowsWithHistoryTradeKeysInOneRevision(t *testing.T) {
 	_, err = db.User.InsertMany([]operated.User{{Email: "a"}, {Email: "b"}})
 	must(t, errors.Join(err, db.Close()))
 	input := strings.NewReader(`{"ID":1,"Email":"b"}` + "\n" + `{"ID":2,"Email":"a"}`)
-	_, err = Job{Dir: dir, Table: "User", Input: input, Upsert: true}.Run(t.Context())
+	_, err = Job{Dir: dir, Inputs: []Input{{Table: "User", Text: input}}, Upsert: true}.Run(t.Context())
 	must(t, err)
 	db, err = operated.OpenDB(dir)
 	must(t, err)
@@ -192,7 +192,7 @@ func TestImportLeavesTheReferencesToItsTableInForce(t *testing.T) {
 	for _, commitBytes := range []int64{defaultCommitBytes, 1} {
 		dir := newStore(t)
 		run := func(table, line string) error {
-			_, err := Job{Dir: dir, Table: table, Input: strings.NewReader(line), commitBytes: commitBytes}.Run(t.Context())
+			_, err := Job{Dir: dir, Inputs: []Input{{Table: table, Text: strings.NewReader(line)}}, commitBytes: commitBytes}.Run(t.Context())
 			return err
 		}
 		must(t, errors.Join(run("User", `{"ID":7}`), run("Post", `{"Slug":"x","Author":7}`)))
@@ -200,4 +200,28 @@ func TestImportLeavesTheReferencesToItsTableInForce(t *testing.T) {
 			t.Errorf("with commits of %d bytes, an orphan gives %v", commitBytes, err)
 		}
 	}
+}
+
+func TestImportOfTwoTablesThatIsCutShortLeavesNoRowInEither(t *testing.T) {
+	dir := newStore(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	inputs := []Input{
+		{Table: "User", Format: CSV, Text: strings.NewReader("id\n7")},
+		{Table: "Post", Text: strings.NewReader(strings.Repeat(`{"Author":7}`, 2*rowsPerReport))},
+	}
+	progress := func(p persist.Progress) {
+		if p.Task == "write" && p.Table == "Post" {
+			cancel()
+		}
+	}
+	if _, err := (Job{Dir: dir, Inputs: inputs, Progress: progress}).Run(ctx); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	db, err := operated.OpenDB(dir)
+	must(t, err)
+	if db.User.Len() != 0 || db.Post.Len() != 3 {
+		t.Errorf("there are %d users and %d posts", db.User.Len(), db.Post.Len())
+	}
+	must(t, errors.Join(db.Verify(t.Context()), db.Close()))
 }

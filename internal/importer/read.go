@@ -1,94 +1,97 @@
 package importer
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"math"
+	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/worktable/worktable/internal/rowjson"
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/keyplan"
-	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// maxLine leaves room for the largest row with every byte escaped.
-const maxLine = 16 * schema.MaxRow
-
 // read spools the input's rows, and notes their primary keys.
-func (im *importing) read(reader *rowjson.Reader) error {
-	im.lines = newKeySet(im.plan.Indexes[0])
-	input := bufio.NewScanner(transform.NewReader(im.Input, unicode.BOMOverride(transform.Nop)))
-	input.Buffer(make([]byte, spoolBuffer), maxLine)
+func (l *load) read() error {
+	l.rows = newKeySet(l.plan.Indexes[0])
 	var entries keyplan.Entries
-	var line uint32
-	var done int64
-	for input.Scan() && input.Err() == nil { // after an error, the scanner gives the line that it cut short
-		line++
-		if line == math.MaxUint32 {
-			return fmt.Errorf("the input is %w: it may have %d lines", errs.ErrTooLarge, line-1)
-		}
-		done += int64(len(input.Bytes())) + 1
-		if line%rowsPerReport == 0 {
-			if err := im.report("read", done, im.InputBytes); err != nil {
+	return l.withSource(func(input source) error {
+		for number := uint32(1); ; number++ {
+			row, line, err := input.Next()
+			switch {
+			case errors.Is(err, io.EOF):
+				return nil
+			case err == nil && max(line, int64(number)) >= math.MaxUint32:
+				return fmt.Errorf("the input is %w: it may have %d lines and rows", errs.ErrTooLarge, uint32(math.MaxUint32-1))
+			case err == nil:
+				err = l.noteKey(&entries, number, row)
+			}
+			if err != nil {
+				return l.at(place{number, uint32(line)}, err)
+			}
+			if err := l.spool.add(uint32(line), row); err != nil {
 				return err
 			}
 		}
-		// Files that were joined have a byte-order mark each.
-		text := bytes.TrimSpace(bytes.TrimPrefix(input.Bytes(), []byte("\uFEFF")))
-		if len(text) == 0 {
-			continue
-		}
-		row, err := reader.Row(text)
-		if err == nil {
-			err = im.noteKey(&entries, line, row)
-		}
-		if err != nil {
-			return atLine(line, err)
-		}
-		if err := im.spool.add(line, row); err != nil {
-			return err
-		}
-	}
-	if errors.Is(input.Err(), bufio.ErrTooLong) {
-		return atLine(line+1, fmt.Errorf("it is %w: a line may have %d MiB", errs.ErrTooLarge, maxLine>>20))
-	}
-	return input.Err()
+	})
 }
 
-func atLine(line uint32, err error) error { return fmt.Errorf("line %d: %w", line, err) }
+// A place is where a row is in its input. Both numbers start at 1.
+type place struct{ row, line uint32 }
 
-func (im *importing) lacksKey(row string) bool {
-	return im.plan.Table.Auto && im.plan.Indexes[0].Integer(row) == 0
+func (p place) String() string {
+	if p.row > p.line {
+		return fmt.Sprintf("line %d, row %d", p.line, p.row) // rows share lines
+	}
+	return fmt.Sprint("line ", p.line)
 }
 
-func (im *importing) noteKey(entries *keyplan.Entries, line uint32, row string) error {
-	if im.lacksKey(row) {
-		im.numbered = true
+// placeOf finds a spooled row, for an error.
+func (l *load) placeOf(number uint32) place {
+	found := place{row: number}
+	_ = l.spool.each(func(p place, _ []byte) error { // the error being explained matters more
+		if found.line = p.line; p.row == number {
+			return io.EOF
+		}
+		return nil
+	})
+	return found
+}
+
+func (l *load) at(p place, err error) error {
+	if l.Name != "" {
+		return fmt.Errorf("%s: %v: %w", l.Name, p, err)
+	}
+	return fmt.Errorf("%v: %w", p, err)
+}
+
+func (l *load) lacksKey(row string) bool {
+	return l.plan.Table.Auto && l.plan.Indexes[0].Integer(row) == 0
+}
+
+func (l *load) noteKey(entries *keyplan.Entries, number uint32, row string) error {
+	if l.lacksKey(row) {
+		l.numbered = true
 		return nil
 	}
-	if im.plan.Table.Auto {
-		im.counter = max(im.counter, im.plan.AutoValue(row))
+	if l.plan.Table.Auto {
+		l.counter = max(l.counter, l.plan.AutoValue(row))
 	}
-	primary := im.plan.Indexes[0]
+	primary := l.plan.Indexes[0]
 	if err := primary.Entries(entries, row); err != nil {
 		return inFields(primary, err)
 	}
-	earlier, repeated, err := im.lines.put(entries.At(0), line)
-	if repeated && !im.Upsert {
-		return im.duplicate(primary, entries.At(0), earlier)
+	earlier, repeated, err := l.rows.put(entries.At(0), number)
+	if repeated && !l.Upsert {
+		return l.duplicate(primary, entries.At(0), earlier)
 	}
 	return err
 }
 
-// readCounter costs a pass over the store, so it is left out unless a row needs a number.
-func (im *importing) readCounter(store *persist.Store) error {
-	if !im.numbered {
+// readCounters costs a pass over the store, so it is left out unless a row needs a number.
+func (im *importing) readCounters(store *persist.Store) error {
+	if !slices.ContainsFunc(im.loads, func(l *load) bool { return l.numbered }) {
 		return nil
 	}
 	info, err := store.Describe(im.ctx)
@@ -96,54 +99,52 @@ func (im *importing) readCounter(store *persist.Store) error {
 		return err
 	}
 	for _, t := range info.Tables {
-		if t.Name == im.Table {
-			im.counter = max(im.counter, t.Counter)
+		if l := im.loadOf(t.Name); l != nil {
+			l.counter = max(l.counter, t.Counter)
 		}
 	}
 	return nil
 }
 
 // eachNew visits the rows that the import will store, each with its automatic key. It passes over those
-// that a later line replaces. Every pass gives the same keys.
-func (im *importing) eachNew(task string, visit func(line uint32, row string) error) error {
+// that a later one replaces. Every pass gives the same keys.
+func (l *load) eachNew(task string, visit func(number uint32, row string) error) error {
 	var entries keyplan.Entries
-	var done int64
-	counter := im.counter
-	return im.spool.each(func(line uint32, data []byte) error {
-		done++
-		if done%rowsPerReport == 0 {
-			if err := im.report(task, done, im.spool.rows); err != nil {
+	counter := l.counter
+	return l.spool.each(func(p place, data []byte) error {
+		if p.row%rowsPerReport == 0 {
+			if err := l.report(task, int64(p.row), l.spool.rows); err != nil {
 				return err
 			}
 		}
 		row := string(data)
 		switch {
-		case !im.lacksKey(row):
-			if im.lineOf(&entries, row) != line {
+		case !l.lacksKey(row):
+			if l.numberOf(&entries, row) != p.row {
 				return nil
 			}
-		case counter >= im.plan.AutoLimit():
-			return atLine(line, inFields(im.plan.Indexes[0], fmt.Errorf("the next automatic key is %w", errs.ErrTooLarge)))
+		case counter >= l.plan.AutoLimit():
+			return l.at(p, inFields(l.plan.Indexes[0], fmt.Errorf("the next automatic key is %w", errs.ErrTooLarge)))
 		default:
 			counter++
-			offset, size := im.plan.AutoField(row)
+			offset, size := l.plan.AutoField(row)
 			for i := range size {
 				data[offset+i] = byte(counter >> (8 * i))
 			}
 			row = string(data)
 		}
-		if err := visit(line, row); err != nil {
-			return atLine(line, err)
+		if err := visit(p.row, row); err != nil {
+			return l.at(p, err)
 		}
 		return nil
 	})
 }
 
-// lineOf returns the last line that has a row's primary key, or noLine. It leaves the key in entries.
-func (im *importing) lineOf(entries *keyplan.Entries, row string) uint32 {
-	_ = im.plan.Indexes[0].Entries(entries, row) // the row is stored, or has passed noteKey
-	if line, ok := im.lines.Get(entries.At(0)); ok {
-		return line
+// numberOf returns the number of the input's last row with a row's primary key, or storedRow. It leaves the key in entries.
+func (l *load) numberOf(entries *keyplan.Entries, row string) uint32 {
+	_ = l.plan.Indexes[0].Entries(entries, row) // the row is stored, or has passed noteKey
+	if number, ok := l.rows.Get(entries.At(0)); ok {
+		return number
 	}
-	return noLine
+	return storedRow
 }

@@ -8,10 +8,27 @@ import (
 	"os"
 )
 
+// A temporary is a file that goes when the import ends.
+type temporary struct{ *os.File }
+
+func newTemporary() (temporary, error) {
+	file, err := os.CreateTemp("", "worktable-import-")
+	if err == nil {
+		_ = os.Remove(file.Name()) // where the system allows this, even a kill leaves nothing behind
+	}
+	return temporary{file}, err
+}
+
+// discard cannot lose anything, so it reports nothing.
+func (t temporary) discard() {
+	_ = t.Close()
+	_ = os.Remove(t.Name())
+}
+
 // A spool is a temporary file of encoded rows. Each follows its line's number and its length, as two
 // uint32.
 type spool struct {
-	file        *os.File
+	temporary
 	out         *bufio.Writer
 	rows, bytes int64
 }
@@ -22,18 +39,8 @@ const (
 )
 
 func newSpool() (*spool, error) {
-	file, err := os.CreateTemp("", "worktable-import-")
-	if err != nil {
-		return nil, err
-	}
-	_ = os.Remove(file.Name()) // where the system allows this, even a kill leaves nothing behind
-	return &spool{file: file, out: bufio.NewWriterSize(file, spoolBuffer)}, nil
-}
-
-// discard cannot lose anything, so it reports nothing.
-func (s *spool) discard() {
-	_ = s.file.Close()
-	_ = os.Remove(s.file.Name())
+	file, err := newTemporary()
+	return &spool{temporary: file, out: bufio.NewWriterSize(file, spoolBuffer)}, err
 }
 
 func (s *spool) add(line uint32, row string) error {
@@ -45,22 +52,22 @@ func (s *spool) add(line uint32, row string) error {
 }
 
 // each reads the rows back in order. visit may change a row, which is good only during the call.
-func (s *spool) each(visit func(line uint32, row []byte) error) error {
+func (s *spool) each(visit func(p place, row []byte) error) error {
 	if err := s.out.Flush(); err != nil {
 		return err
 	}
-	in := bufio.NewReaderSize(io.NewSectionReader(s.file, 0, s.bytes), spoolBuffer)
+	in := bufio.NewReaderSize(io.NewSectionReader(s.File, 0, s.bytes), spoolBuffer)
 	header, row := make([]byte, spoolHeader), []byte(nil)
-	for range s.rows {
+	for i := range uint32(s.rows) {
 		_, err := io.ReadFull(in, header)
 		if err == nil {
 			row = append(row[:0], make([]byte, binary.LittleEndian.Uint32(header[4:]))...)
 			_, err = io.ReadFull(in, row)
 		}
 		if err != nil {
-			return fmt.Errorf("reading back %s: %w", s.file.Name(), err)
+			return fmt.Errorf("reading back %s: %w", s.Name(), err)
 		}
-		if err := visit(binary.LittleEndian.Uint32(header), row); err != nil {
+		if err := visit(place{i + 1, binary.LittleEndian.Uint32(header)}, row); err != nil {
 			return err
 		}
 	}
@@ -73,13 +80,13 @@ func (s *spool) at(offset int64) (string, error) {
 		return "", err
 	}
 	header, row := make([]byte, spoolHeader), []byte(nil)
-	_, err := s.file.ReadAt(header, offset)
+	_, err := s.ReadAt(header, offset)
 	if err == nil {
 		row = make([]byte, binary.LittleEndian.Uint32(header[4:]))
-		_, err = s.file.ReadAt(row, offset+spoolHeader)
+		_, err = s.ReadAt(row, offset+spoolHeader)
 	}
 	if err != nil {
-		return "", fmt.Errorf("reading back %s: %w", s.file.Name(), err)
+		return "", fmt.Errorf("reading back %s: %w", s.Name(), err)
 	}
 	return string(row), nil
 }

@@ -10,7 +10,7 @@ import (
 
 // dynamic appends a value of kind Any that is not null.
 func (r *Reader) dynamic(v value) error {
-	d, v := dynamicType(v)
+	d, v := r.dynamicType(v)
 	if d.Type.Kind == schema.Any { // a nil that is pointed at
 		if !v.isNull() {
 			return v.isNot("null")
@@ -27,10 +27,10 @@ func (r *Reader) dynamic(v value) error {
 }
 
 // dynamicType returns the type that v names and the value inside it, or else the type that encoding/json would choose.
-func dynamicType(v value) (*rowcodec.Dynamic, value) {
+func (r *Reader) dynamicType(v value) (*rowcodec.Dynamic, value) {
 	if member := v.exactly('{', 2); member != nil {
 		name, _ := member[0].text() // what is no text names no type
-		if d := rowcodec.MarkedType(name); d != nil {
+		if d := rowcodec.MarkedType(name); d != nil && r.source() != FromGo {
 			return d, member[1]
 		}
 	}

@@ -1,5 +1,6 @@
-// Package rowjson reads rows from JSON, and writes them as people would. It needs only a table's
-// description. The exact form, which is the base of the readable one, is [rowcodec.Printer]'s.
+// Package rowjson reads rows from JSON as exports, encoding/json and other tools write it, and
+// writes them as people would. It needs only a table's description. The exact form,
+// which is the base of the readable one, is [rowcodec.Printer]'s.
 package rowjson
 
 import (
@@ -17,7 +18,9 @@ import (
 
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/persist/zones"
-) // A form is how people write the values of a type that is stored as bytes.
+)
+
+// A form is how people write the values of a type that is stored as bytes.
 type form struct {
 	example string
 	format  func(content string) (text string, ok bool) // not ok if the type could not have stored content
@@ -191,7 +194,7 @@ func checkText(typ *schema.Type, text string) (string, error) {
 
 var storedFloat = regexp.MustCompile(`^(0|([+-]Inf|-?0x[01](\.[0-9a-f]+)?p[+-][0-9]{1,10}) [0-9]{1,10} [0-5])$`)
 
-// isNumeric reports whether a marshaled type is a known kind of number.
-func isNumeric(typ *schema.Type) bool {
+// IsNumeric reports whether a marshaled type is a known kind of number.
+func IsNumeric(typ *schema.Type) bool {
 	return slices.Contains([]string{"big.Int", "big.Rat", "big.Float", "decimal.Decimal"}, typ.Name)
 }

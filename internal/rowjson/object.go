@@ -11,84 +11,132 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// An object is the members that JSON has for a struct, in the order of their bytes.
-type object struct {
-	members []schema.Field
-	byName  map[string]int
-}
-
-func newObject(members []schema.Field) *object {
-	o := &object{members, map[string]int{}}
-	for i, f := range members {
-		o.byName[f.Name] = i
-	}
-	return o
-}
-
-// objectOf follows rowcodec.Printer: the fields of embedded structs stand in their place, unless a name
-// would then repeat.
 func (r *Reader) objectOf(typ *schema.Type) *object {
 	o := r.objects[typ]
 	if o == nil {
-		o = newObject(r.flatten(typ))
-		if len(o.byName) < len(o.members) {
-			o = newObject(typ.Fields)
-		}
+		o = newObject(r.plan.Table, typ)
 		r.objects[typ] = o
 	}
 	return o
 }
 
-func (r *Reader) flatten(typ *schema.Type) (members []schema.Field) {
-	for _, f := range typ.Fields {
-		if inner := r.plan.Table.Resolve(f.Type); f.Embedded && inner.Kind == schema.Struct {
-			members = append(members, r.flatten(inner)...)
-		} else {
-			members = append(members, f)
-		}
+// find returns the slot that a member's name stands for, or unstored. It calls source only if it matters.
+func (o *object) find(name string, source func() Source) (int, error) {
+	asExport, inExport := o.exported.exact[name]
+	asGo, inGo := o.marshaled.exact[name]
+	if inExport && inGo && asExport == asGo {
+		return asExport, nil
 	}
-	return members
+	asExport, asGo = o.exported.find(name), o.marshaled.find(name)
+	switch {
+	case asExport == noSlot && asGo == noSlot:
+		if i := o.declared.find(name); i != noSlot {
+			return i, nil
+		}
+		return 0, fmt.Errorf("%w %.60q; the fields are %s", errNoField, name, o.list())
+	case asExport == noSlot || asExport == asGo:
+		return asGo, nil
+	case asGo == noSlot:
+		return asExport, nil
+	}
+	switch from := source(); {
+	case from == FromExport || from == "" && inExport && !inGo:
+		return asExport, nil
+	case from == FromGo || inGo && !inExport:
+		return asGo, nil
+	}
+	return 0, twoSources(fmt.Sprintf("the name %.60q", name), o.describe(asExport), o.describe(asGo))
 }
 
-// find returns the member with a name, or the only one that has it in another letter case.
-func (o *object) find(name string) (int, error) {
-	if i, ok := o.byName[name]; ok {
-		return i, nil
+var errNoField = errors.New("there is no field")
+
+func (o *object) list() string {
+	var names []string
+	for _, i := range o.columns {
+		if !o.slots[i].IsMethod() {
+			names = append(names, o.slots[i].Name)
+		}
 	}
-	alike := func(f schema.Field) bool { return strings.EqualFold(f.Name, name) }
-	if i := slices.IndexFunc(o.members, alike); i >= 0 && !slices.ContainsFunc(o.members[i+1:], alike) {
-		return i, nil
-	}
-	names := make([]string, len(o.members))
-	for i, f := range o.members {
-		names[i] = f.Name
-	}
-	return 0, fmt.Errorf("there is no field %.60q; the fields are %s", name, strings.Join(names, ", "))
+	return strings.Join(names, ", ")
 }
+
+func (o *object) describe(slot int) string {
+	if slot == unstored {
+		return "a field that is not stored"
+	}
+	return "the field " + o.slots[slot].Name
+}
+
+// inParts stands for the value of an embedded struct whose fields are given in its place.
+var inParts = value{}
 
 // fields appends a struct.
 func (r *Reader) fields(typ *schema.Type, v value) error {
 	o := r.objectOf(typ)
-	given := make([]value, len(o.members))
-	if v != nil && !v.isObject() && typ.Name != "" {
-		return fmt.Errorf("%w; format 1 stored a %s by its marshaler, so open such a store with regenerated code before you export it",
-			v.isNot("an object"), typ.Name)
-	}
-	if v != nil {
-		if err := o.collect(given, v); err != nil {
+	given := make([]value, len(o.slots))
+	switch inner := NullableValue(r.plan.Table, typ); {
+	case v == nil:
+	case inner != nil && !v.isObject():
+		given[o.declared.exact["Valid"]], given[o.declared.exact[inner.Name]] = value("true"), v
+	default:
+		if err := r.collect(o, given, v); err != nil {
 			return err
 		}
 	}
-	for i, f := range o.members {
-		start := len(r.out)
-		if err := r.value(f.Type, given[i]); err != nil {
-			return under("."+f.Name, err)
+	return r.appendSlots(o, o.own, given)
+}
+
+// NullableValue returns the field that holds the value of a struct such as sql.NullString, or nil for another type.
+func NullableValue(table *schema.Table, typ *schema.Type) *schema.Field {
+	var valid bool
+	var values []*schema.Field
+	for i, f := range typ.Fields {
+		switch kind := table.Resolve(f.Type).Kind; {
+		case f.Name == "Valid" && kind == schema.Bool:
+			valid = true
+		case len(values) > 1:
+			return nil
+		case !schema.IsModifier(f.Name, kind):
+			values = append(values, &typ.Fields[i])
 		}
-		if f.NonZero && !r.makesZero && r.isZero(f.Type, start) {
-			return under("."+f.Name, fmt.Errorf("%w: it is tagged nonzero, and has no value", errs.ErrInvalid))
+	}
+	if !valid || len(values) != 1 || typ == table.Resolve(table.Row) {
+		return nil
+	}
+	return values[0]
+}
+
+func (r *Reader) appendSlots(o *object, slots []int, given []value) error {
+	for _, i := range slots {
+		s, v, start := &o.slots[i], given[i], len(r.out)
+		var err error
+		switch {
+		case s.inner != nil && (v == nil && !s.pointer || v != nil && len(v) == 0):
+			if s.pointer {
+				r.out = append(r.out, 1)
+			}
+			if err := r.appendSlots(o, s.parts, given); err != nil {
+				return err
+			}
+		case s.IsMethod() && v == nil && r.inPrimaryKey(s.Name):
+			err = errors.New("the primary key needs it, and the command cannot compute it: give it as an export does")
+		case v != nil && strings.HasSuffix(s.Tag, ",string"):
+			err = r.quoted(s.Type, v)
+		default:
+			err = r.value(s.Type, v)
+		}
+		if err == nil && s.NonZero && !s.Carried && !r.makesZero && r.isZero(s.Type, start) {
+			err = fmt.Errorf("%w: it is tagged nonzero, and has no value", errs.ErrInvalid)
+		}
+		if err != nil {
+			return under("."+s.Name, err)
 		}
 	}
 	return nil
+}
+
+func (r *Reader) inPrimaryKey(field string) bool {
+	return slices.ContainsFunc(r.plan.Table.Indexes[0].Fields, func(path []string) bool { return path[0] == field })
 }
 
 // isZero reports whether the value from start on is zero or empty.
@@ -104,7 +152,7 @@ func (r *Reader) isZero(typ *schema.Type, start int) bool {
 }
 
 // collect puts each member of v in its place.
-func (o *object) collect(given []value, v value) error {
+func (r *Reader) collect(o *object, given []value, v value) error {
 	if !v.isObject() {
 		return v.isNot("an object")
 	}
@@ -113,14 +161,29 @@ func (o *object) collect(given []value, v value) error {
 		if err != nil {
 			return err
 		}
-		i, err := o.find(name)
+		if o == r.rowObject && r.ignores(name) {
+			continue
+		}
+		i, err := o.find(name, r.source)
 		if err != nil {
 			return err
 		}
-		if given[i] != nil {
-			return under("."+o.members[i].Name, errors.New("it is given twice"))
+		if i != unstored && !o.give(given, i, member) {
+			return under("."+o.slots[i].Name, errors.New("it is given twice"))
 		}
-		given[i] = member
 	}
 	return nil
+}
+
+// give fills a slot, unless it has a value, or the embedded struct that it is in has one.
+func (o *object) give(given []value, i int, v value) bool {
+	if given[i] != nil {
+		return len(given[i]) == 0 && len(v) == 0
+	}
+	given[i] = v
+	return o.slots[i].parent == noSlot || o.give(given, o.slots[i].parent, inParts)
+}
+
+func (r *Reader) ignores(name string) bool {
+	return slices.ContainsFunc(r.Ignore, func(ignored string) bool { return loosely(ignored) == loosely(name) })
 }

@@ -21,54 +21,46 @@ import (
 // maxPlain bounds a row while it is built. Packing can make it many times smaller.
 const maxPlain = 16 * schema.MaxRow
 
-// A Reader makes a table's rows from JSON, in the exact form or the readable one. It reuses its
-// memory, so each goroutine needs its own.
+// A Reader makes a table's rows from JSON: that of an export, of encoding/json, or of other tools. It reuses
+// its memory, so each goroutine needs its own.
 type Reader struct {
-	plan    *keyplan.Plan
-	pack    *convert.Converter
-	objects map[*schema.Type]*object
+	Options
+	plan      *keyplan.Plan
+	pack      *convert.Converter
+	objects   map[*schema.Type]*object
+	rowObject *object
 
+	row       value  // the JSON under way, until source has looked at it
+	told      Source // what source has found
 	out       []byte // the row so far, in the plain layout
 	depth     int    // pointers, slices and maps that are under way
 	makesZero bool   // it is writing a zero value to compare with, which no nonzero clause refuses
 }
 
-// NewReader returns a reader, or says why only the program can make the table's rows.
-func NewReader(plan *keyplan.Plan) (*Reader, error) {
-	if reason := needsProgram(plan.Table); reason != "" {
-		return nil, fmt.Errorf("%w: table %s has %s, whose Go code only its program has", errors.ErrUnsupported, plan.Table.Name, reason)
-	}
-	return &Reader{plan: plan, pack: convert.FromPlain(plan), objects: map[*schema.Type]*object{}}, nil
+// NewReader returns a reader of a table's rows.
+func NewReader(plan *keyplan.Plan, options Options) *Reader {
+	r := &Reader{Options: options, plan: plan, pack: convert.FromPlain(plan), objects: map[*schema.Type]*object{}}
+	r.rowObject = r.objectOf(plan.Table.Resolve(plan.Table.Row))
+	return r
 }
 
-func needsProgram(table *schema.Table) (reason string) {
-	if len(table.Checks) > 0 {
-		return "check=" + table.Checks[0] + "()"
-	}
-	for path, f := range fieldwalk.All(table, table.Row) {
-		if f.IsMethod() {
-			return "the method key " + f.Name
-		}
-		for typ := range fieldwalk.Parts(table, f.Type) {
-			if typ.Kind == schema.Codec && formOf(typ) == nil {
-				return "a custom codec on field " + strings.Join(path, ".")
-			}
-		}
-	}
-	return ""
-}
+// Table returns the description of the rows.
+func (r *Reader) Table() *schema.Table { return r.plan.Table }
 
-// Row returns the row that a line holds. It is good until the next call. A field that the line leaves
-// out is zero.
-func (r *Reader) Row(line []byte) (string, error) {
-	if !utf8.Valid(line) {
-		return "", errors.New("it is not UTF-8")
+// Row returns the row that a JSON object holds. It is good until the next call. A field that is null or left
+// out is zero, and so is the result of a method, until the program computes it.
+func (r *Reader) Row(text []byte) (string, error) {
+	if !utf8.Valid(text) {
+		return "", ErrEncoding
 	}
-	if !json.Valid(line) {
-		return "", fmt.Errorf("it is not one JSON value; each row takes one line: %w", json.Unmarshal(line, new(json.RawMessage)))
+	if !json.Valid(text) {
+		return "", fmt.Errorf("it is not valid JSON: %w", json.Unmarshal(text, new(json.RawMessage)))
 	}
-	r.out, r.depth = r.out[:0], 0
-	if err := r.value(r.plan.Table.Row, bytes.Trim(line, space)); err != nil {
+	r.row, r.told, r.out, r.depth = bytes.Trim(text, space), r.From, r.out[:0], 0
+	if !r.row.isObject() {
+		return "", r.row.isNot("an object")
+	}
+	if err := r.value(r.plan.Table.Row, r.row); err != nil {
 		return "", err
 	}
 	row, err := r.pack.Convert(string(r.out))
@@ -80,6 +72,9 @@ func (r *Reader) Row(line []byte) (string, error) {
 	}
 	return row, r.plan.Validate(row)
 }
+
+// ErrEncoding is the error for input that is not UTF-8.
+var ErrEncoding = errors.New("it is not UTF-8; name its encoding, as in -encoding windows-1252")
 
 var errRowSize = fmt.Errorf("%w: a row may take %d MiB", errs.ErrTooLarge, schema.MaxRow>>20)
 
@@ -103,9 +98,21 @@ func under(step string, err error) error {
 	return &fieldError{step, err}
 }
 
-// value appends v. If v is nil, which means absent, it appends the zero value.
-func (r *Reader) value(typ *schema.Type, v value) (err error) {
-	typ = r.plan.Table.Resolve(typ)
+// value appends v. If v is null or nil, which means absent, it appends the zero value.
+func (r *Reader) value(typ *schema.Type, v value) error {
+	if typ = r.plan.Table.Resolve(typ); v != nil && typ.Go != nil && !v.isNull() {
+		return r.ownForm(typ, v)
+	}
+	return r.storedForm(typ, v)
+}
+
+// storedForm appends a value that is given as its type is stored.
+func (r *Reader) storedForm(typ *schema.Type, v value) (err error) {
+	if v != nil && v.isNull() {
+		v = nil
+	} else if v != nil && v.isString() && r.hasParts(typ) {
+		v = v.unquoted() // SQL keeps such a value as JSON in a text
+	}
 	switch kind := typ.Kind; {
 	case len(r.out) > maxPlain:
 		return errRowSize
@@ -113,7 +120,7 @@ func (r *Reader) value(typ *schema.Type, v value) (err error) {
 		return r.fields(typ, v)
 	case kind == schema.Array:
 		return r.array(typ, v)
-	case isNilable(kind) && (v == nil || v.isNull()):
+	case isNilable(kind) && v == nil:
 		r.out = append(r.out, 0)
 	case v == nil:
 		return r.zero(typ)
@@ -122,7 +129,7 @@ func (r *Reader) value(typ *schema.Type, v value) (err error) {
 	case kind == schema.Bool:
 		r.out, err = appendBool(r.out, v)
 	case kind == schema.Time:
-		t, zone, err := readTime(v)
+		t, zone, err := readTime(v, r.Zone)
 		r.out = appendTime(r.out, t, zone)
 		return err
 	case kind == schema.Any:
@@ -131,14 +138,29 @@ func (r *Reader) value(typ *schema.Type, v value) (err error) {
 		r.out, err = appendNumber(r.out, kind, v)
 	default:
 		content, err := readContent(typ, v)
-		length := uint64(len(content))
-		if isNilable(kind) {
-			length++
-		}
-		r.out = append(binary.AppendUvarint(r.out, length), content...)
+		r.appendContent(kind, content)
 		return err
 	}
 	return err
+}
+
+func (r *Reader) appendContent(kind schema.Kind, content string) {
+	length := uint64(len(content))
+	if isNilable(kind) {
+		length++
+	}
+	r.out = append(binary.AppendUvarint(r.out, length), content...)
+}
+
+// hasParts reports whether no string is a value of a type.
+func (r *Reader) hasParts(typ *schema.Type) bool {
+	switch typ.Kind {
+	case schema.Struct:
+		return NullableValue(r.plan.Table, typ) == nil
+	case schema.Array:
+		return typ.Elem.Kind != schema.Uint8
+	}
+	return typ.Kind == schema.Slice || typ.Kind == schema.Map
 }
 
 func isNilable(kind schema.Kind) bool {
@@ -152,10 +174,12 @@ func (r *Reader) zero(typ *schema.Type) error {
 		r.out = appendTime(r.out, time.Time{}, schema.UTCOffset)
 	case typ.Kind != schema.Binary && typ.Kind != schema.Text:
 		r.out = append(r.out, make([]byte, max(typ.Kind.Size(), 1))...)
-	case isNumeric(typ):
-		return r.value(typ, value(`"0"`))
+	case typ.Zero != nil:
+		r.out = append(r.out, typ.Zero...)
+	case IsNumeric(typ):
+		return r.storedForm(typ, value(`"0"`))
 	case formOf(typ) != nil:
-		return r.value(typ, value(`""`))
+		return r.storedForm(typ, value(`""`))
 	default:
 		return fmt.Errorf("it is missing, and only the program knows the zero value of %s", typ.Name)
 	}
@@ -226,20 +250,15 @@ func (r *Reader) pointee(pointer *schema.Type, v value) value {
 		}
 	}
 	wrapper := v
-	switch target {
-	case schema.JSON, schema.Any:
-		return v
-	case schema.Map:
+	if target == schema.Map {
 		items := v.exactly('[', 1)
 		if items == nil {
 			return v
 		}
 		wrapper = items[0]
 	}
-	if member := wrapper.exactly('{', 2); member != nil {
-		if name, _ := member[0].text(); name == "&" { // what is no text is not this name
-			return member[1]
-		}
+	if member := wrapper.exactly('{', 2); member != nil && string(member[0]) == `"&"` && r.source() != FromGo {
+		return member[1]
 	}
 	return v
 }
@@ -274,7 +293,7 @@ func (r *Reader) pairs(typ *schema.Type, v value) (count int, err error) {
 	start := len(r.out)
 	for i := range pairs {
 		p, from := &pairs[i], len(r.out)
-		if err = r.value(typ.Key, p.key); err == nil {
+		if err = r.key(typ.Key, p.key); err == nil {
 			p.keySize = len(r.out) - from
 			err = r.value(typ.Elem, p.element)
 		}
@@ -292,6 +311,14 @@ func (r *Reader) pairs(typ *schema.Type, v value) (count int, err error) {
 		r.out = append(r.out, p.encoded...)
 	}
 	return len(pairs), nil
+}
+
+// key appends a map's key. encoding/json calls no marshaler of one that is a string.
+func (r *Reader) key(typ *schema.Type, v value) error {
+	if typ = r.plan.Table.Resolve(typ); typ.Kind == schema.String {
+		return r.storedForm(typ, v)
+	}
+	return r.value(typ, v)
 }
 
 func listPairs(v value) (pairs []pair, err error) {

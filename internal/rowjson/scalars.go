@@ -2,20 +2,19 @@ package rowjson
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/persist/zones"
 )
 
 // appendNumber also takes a number in quotes, as the keys of an object and NaN must be.
@@ -23,8 +22,10 @@ func appendNumber(out []byte, kind schema.Kind, v value) ([]byte, error) {
 	text := string(v)
 	if v.isString() {
 		text = strings.TrimSpace(text[1 : len(text)-1])
-	} else if whole, fraction, _ := strings.Cut(text, "."); (kind.Signed() || kind.Unsigned()) && strings.Trim(fraction, "0") == "" {
-		text = whole // tools that hold every number as a float write 5.0, but "5.000" may be thousands
+	} else if (kind.Signed() || kind.Unsigned()) && v.isNumber() {
+		text = wholeNumber(text) // not of a string, in which "5.000" may be thousands
+	} else if sign, infinite := strings.CutSuffix(strings.Replace(text, "9.0e+999", "1e999", 1), "1e999"); infinite && len(sign) < 2 {
+		text = sign + "Inf" // as sqlite3 writes it
 	}
 	var bits uint64
 	var err error
@@ -55,90 +56,42 @@ func appendNumber(out []byte, kind schema.Kind, v value) ([]byte, error) {
 	return binary.LittleEndian.AppendUint64(out, bits)[:len(out)+kind.Size()], nil
 }
 
+// wholeNumber spells a JSON number with only digits if it is whole, since tools that hold every number as
+// a float write 5.0 and 2.5e+06.
+func wholeNumber(number string) string {
+	if !strings.ContainsAny(number, ".eE") {
+		return number
+	}
+	mantissa, power, _ := strings.Cut(strings.ToLower(number), "e")
+	exponent, err := strconv.ParseInt("0"+strings.TrimLeft(power, "+-"), 10, 8)
+	if strings.HasPrefix(power, "-") {
+		exponent = -exponent
+	}
+	whole, fraction, _ := strings.Cut(mantissa, ".")
+	digits := strings.TrimRight(whole+fraction, "0")
+	zeros := len(whole) + int(exponent) - len(digits)
+	switch {
+	case strings.Trim(digits, "-") == "":
+		return "0"
+	case err != nil || zeros < 0:
+		return number
+	}
+	return digits + strings.Repeat("0", zeros)
+}
+
+// appendBool also takes what SQL has for one, and the same in quotes.
 func appendBool(out []byte, v value) ([]byte, error) {
-	switch string(v) {
-	case "false":
+	switch string(bytes.Trim(v, `"`)) {
+	case "false", "0":
 		return append(out, 0), nil
-	case "true":
+	case "true", "1":
 		return append(out, 1), nil
 	}
 	return nil, v.isNot("true or false")
 }
 
-// A jsonTime is what JSON has for a time that RFC 3339 cannot hold.
-type jsonTime struct {
-	Unix   int64
-	Nanos  uint32
-	Offset int32
-	Zone   string
-}
-
-func appendTime(out []byte, t time.Time, zone int32) []byte {
-	out = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(out, uint64(t.Unix())), uint32(t.Nanosecond()))
-	return binary.LittleEndian.AppendUint32(out, uint32(zone))
-}
-
-// readTime returns a time and the word for its zone.
-func readTime(v value) (t time.Time, zone int32, err error) {
-	var name string
-	if v.isObject() {
-		t, name, err = readTimeObject(v)
-	} else {
-		t, name, err = readTimeText(v)
-	}
-	if err != nil || name == "" || name == "UTC" && t.Location() == time.UTC {
-		zone, wordErr := zones.Word(t, false)
-		return t, zone, cmp.Or(err, wordErr)
-	}
-	_, offset := t.Zone()
-	zone, known := zones.Named(name, offset)
-	if !known {
-		return t, 0, fmt.Errorf("%.60q is not the name of a time zone, such as Europe/Berlin", name)
-	}
-	return t, zone, nil
-}
-
-func readTimeObject(v value) (t time.Time, zone string, err error) {
-	var given jsonTime
-	decoder := json.NewDecoder(bytes.NewReader(v))
-	decoder.DisallowUnknownFields()
-	if decoder.Decode(&given) != nil || given.Nanos >= 1e9 {
-		return t, "", v.isNot(`a time as {"unix", "nanos", "offset"}`)
-	}
-	t = time.Unix(given.Unix, int64(given.Nanos))
-	switch _, local := t.Zone(); int(given.Offset) {
-	case 0:
-		t = t.UTC() // this form does not tell the two apart, and UTC is the usual one
-	case local:
-	default:
-		t = t.In(time.FixedZone("", int(given.Offset)))
-	}
-	return t, given.Zone, nil
-}
-
-func readTimeText(v value) (t time.Time, zone string, err error) {
-	text, _ := v.text() // what is no string is no time
-	text = strings.TrimSpace(text)
-	if rest, closed := strings.CutSuffix(text, "]"); closed && strings.Contains(rest, "[") {
-		text, zone, _ = strings.Cut(rest, "[")
-	}
-	text = strings.Replace(strings.ToUpper(text), " ", "T", 1)
-	for _, offset := range []string{"Z07:00", "Z0700", "Z07"} {
-		if t, err = time.Parse("2006-01-02T15:04:05"+offset, text); err != nil {
-			continue
-		}
-		// After a Z, the name says in which zone to show the instant.
-		if zone != "" && t.Location() == time.UTC {
-			location, err := time.LoadLocation(zone)
-			if err != nil {
-				return t, "", err
-			}
-			t = t.In(location)
-		}
-		return t, zone, nil
-	}
-	return t, "", v.isNot("a time with a zone, such as 2006-01-02T15:04:05Z")
-}
+// blobLiteral matches bytes as SQL writes them, which is never base64.
+var blobLiteral = regexp.MustCompile(`^(?:[xX]'([[:xdigit:]]*)'|\\x([[:xdigit:]]*))$`)
 
 // readContent reads a value of a kind that is stored as a run of bytes.
 func readContent(typ *schema.Type, v value) (string, error) {
@@ -152,21 +105,26 @@ func readContent(typ *schema.Type, v value) (string, error) {
 	case schema.Addr:
 		return readAddr(v)
 	}
-	if isNumeric(typ) && v.isNumber() {
+	if IsNumeric(typ) && v.isNumber() {
 		v = value(`"` + string(v) + `"`)
 	}
 	text, err := readText(v)
 	switch f := formOf(typ); {
+	case err != nil && typ.Name == "url.URL" && v.isObject():
+		return urlOfFields(v)
 	case err != nil:
 		return "", err
 	case typ.Kind == schema.Text:
 		return checkText(typ, text)
+	case strings.ContainsAny(text, `'\`) && blobLiteral.MatchString(text):
+		data, err := hex.DecodeString(strings.Trim(text, `xX'\`))
+		return string(data), err
 	case f != nil:
 		return f.read(text)
 	}
 	data, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {
-		return "", v.isNot("base64")
+		return "", v.isNot("bytes, in base64 or as X'C0FFEE'")
 	}
 	return string(data), nil
 }

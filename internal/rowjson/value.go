@@ -23,13 +23,29 @@ func (v value) isArray() bool  { return v[0] == '[' }
 func (v value) isObject() bool { return v[0] == '{' }
 func (v value) isNumber() bool { return v[0] == '-' || '0' <= v[0] && v[0] <= '9' }
 
-// isNot returns the error for a value of the wrong sort.
-func (v value) isNot(wanted string) error {
-	const shown = 60
-	if len(v) > shown {
-		return fmt.Errorf("%s... is not %s", bytes.ToValidUTF8(v[:shown], nil), wanted)
+// shown returns the start of a value, on one line, for an error.
+func (v value) shown() string {
+	const most = 60
+	text := strings.Join(strings.Fields(strings.ToValidUTF8(string(v[:min(len(v), most)]), "")), " ")
+	if len(v) > most {
+		text += "..."
 	}
-	return fmt.Errorf("%s is not %s", []byte(v), wanted)
+	return text
+}
+
+// isNot returns the error for a value of the wrong sort.
+func (v value) isNot(wanted string) error { return fmt.Errorf("%s is not %s", v.shown(), wanted) }
+
+// Members yields the names and values of a valid JSON object without space around it.
+func Members(object []byte) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for quoted, member := range value(object).members() {
+			name, _ := quoted.text() // half of a character leaves it empty
+			if !yield(name, member) {
+				return
+			}
+		}
+	}
 }
 
 // items yields the elements of an array, or the names and values of an object in turn.
@@ -108,6 +124,15 @@ func valueLength(text []byte) int {
 			return i + 1
 		}
 	}
+}
+
+// unquoted returns the object or array that a string holds, or else the string.
+func (v value) unquoted() value {
+	text, _ := v.text()
+	if inner := value(strings.Trim(text, space)); json.Valid(inner) && (inner.isObject() || inner.isArray()) {
+		return inner
+	}
+	return v
 }
 
 // escapes matches each escape of a string. Its group is half of a surrogate pair that stands alone.

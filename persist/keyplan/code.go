@@ -12,7 +12,9 @@ type Code struct {
 	Program func() string
 	// Reencode decodes a row and encodes it again, which runs its methods. It is nil without method keys.
 	Reencode func(row string) (string, error)
-	Zeros    rowcodec.Zeros
+	// Check tries a row as a write would. It is nil without check= clauses.
+	Check func(row string) error
+	Zeros rowcodec.Zeros
 	// Readers has one for each type in the description whose bytes a marshaler or a codec makes.
 	Readers map[*schema.Type]Reader
 	// Reforms is keyed by the String of the stored type.
@@ -47,9 +49,17 @@ type Reform func(content string) (string, error)
 // no name, so after it has been written through, the next program tries every value and computes every method key.
 func (p *Plan) Named() *Plan {
 	if p.Program == nil {
-		return p.Unnamed()
+		return p.Importing(0)
 	}
 	return p.namedAs(p.Program())
+}
+
+// Importing is Unnamed for a table that gets so many more rows from the command.
+func (p *Plan) Importing(rows int64) *Plan {
+	if rows += p.Table.Imported(); rows > 0 && p.Table.NeedsProgram() {
+		return p.namedAs(schema.ImportOf(rows))
+	}
+	return p.Unnamed()
 }
 
 // Unnamed returns the plan of rows that no program has checked.

@@ -5,13 +5,17 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/persist/zones"
 	"math"
 	"strconv"
 	"time"
 	"unicode/utf8"
-) // A Printer writes rows as JSON that loses nothing. It follows encoding/json wherever that is exact:
+
+	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/persist/zones"
+)
+
+// A Printer writes rows as JSON that loses nothing. It follows encoding/json wherever that is exact:
+//
 //	integers                   numbers with every digit
 //	floats                     the shortest number that reads back; "NaN", "+Inf", "-Inf"
 //	strings, text marshalers   strings; {"base64": "..."} if not UTF-8
@@ -22,14 +26,16 @@ import (
 //	any                        as it is if encoding/json would read it back, else with its type: {"$int64": 3}
 //	maps                       objects if the keys are integers or UTF-8 text, else [[key, value], ...]
 //	embedded structs           their fields, in place; an object if a name would repeat, or if a pointer
+//	a pointer to nil           {"&": null}, in brackets if it leads to a map, which could have that key
 //
 // It reuses its memory, so each goroutine needs its own.
 type Printer struct {
-	// Readable, if set, may give a text to print in place of the base64 of a value's bytes. A pointer
-	// to nil is then printed as {"&":null}, in brackets if it leads to a map, which could have that key.
+	// Readable, if set, may give a text to print in place of the base64 of a value's bytes.
 	Readable func(typ *schema.Type, content string) (text string, ok bool)
 	// Omit has the fields to leave out, as pointers into the description.
 	Omit map[*schema.Field]bool
+	// Results names the methods whose results are printed, as no others are.
+	Results map[string]bool
 
 	layout *Layout
 	out    bytes.Buffer
@@ -109,27 +115,19 @@ func (w *Printer) pointer(typ *schema.Type, data string) string {
 		w.out.WriteString(`{"` + TypeMark + `any":null}`)
 		return data[2:]
 	}
-	var before, after string
-	if w.Readable != nil && w.leadsToNil(typ, data) {
-		switch w.targetKind(typ) {
-		case schema.JSON, schema.Any: // any text could be its value
-		case schema.Map:
-			before, after = `[{"&":`, "}]"
-		default:
-			before, after = `{"&":`, "}"
-		}
-	}
-	w.out.WriteString(before)
+	start := w.out.Len()
 	rest := w.value(typ.Elem, data[1:])
-	w.out.WriteString(after)
-	return rest
-}
-
-func (w *Printer) leadsToNil(typ *schema.Type, data string) bool {
-	for typ.Kind == schema.Pointer && data[0] != 0 {
-		typ, data = w.layout.Table.Resolve(typ.Elem), data[1:]
+	before, after := `{"&":`, "}"
+	if w.targetKind(typ) == schema.Map {
+		before, after = "["+before, after+"]"
 	}
-	return (typ.Kind == schema.Pointer || typ.Kind == schema.Slice || typ.Kind == schema.Map || typ.Kind.Nilable()) && data[0] == 0
+	// What would be read as a nil pointer, or as this very mark, is marked.
+	if inner := w.out.Bytes()[start:]; string(inner) == "null" || bytes.HasPrefix(inner, []byte(before)) {
+		marked := before + string(inner) + after
+		w.out.Truncate(start)
+		w.out.WriteString(marked)
+	}
+	return rest
 }
 
 // targetKind returns the kind that a chain of pointers ends in, or Pointer if it has no end.
@@ -226,7 +224,7 @@ func (w *Printer) fields(typ *schema.Type, data string, inline bool) {
 	for i, value := range w.layout.Shapes[typ].AppendFields(buf[:0], data) {
 		f := typ.Fields[i]
 		switch inner := w.layout.Table.Resolve(f.Type); {
-		case f.IsMethod() || w.Omit[&typ.Fields[i]]:
+		case f.IsMethod() && !w.Results[f.Name] || w.Omit[&typ.Fields[i]]:
 		case inline && f.Embedded && inner.Kind == schema.Struct:
 			w.fields(inner, value, inline)
 		default:

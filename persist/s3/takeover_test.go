@@ -124,7 +124,7 @@ func TestStoreFromBeforeALargeImportIsTurnedAway(t *testing.T) {
 	second := s.restored()
 
 	line := `{"Body":"` + strings.Repeat("x", 1<<20) + "\"}\n"
-	_, err := importer.Job{Dir: dir, Table: "Note", Input: strings.NewReader(strings.Repeat(line, 9))}.Run(s.ctx)
+	_, err := importer.Job{Dir: dir, Inputs: []importer.Input{{Table: "Note", Text: strings.NewReader(strings.Repeat(line, 9))}}}.Run(s.ctx)
 	s.must(err)
 	first = s.open(dir)
 	s.must(s.copying(first, s.config).Close(s.ctx))

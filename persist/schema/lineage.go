@@ -158,7 +158,10 @@ func (t *Table) Carrying() (what []string) {
 // Digest identifies the release that declares a description. It is the same whatever the tables are called,
 // since they can be renamed under it, and however the generator packs the types.
 func (t *Table) Digest() string {
-	plain := t.Declared().CopyWith(func(typ *Type) { typ.Sparse, typ.Framed = false, false })
+	plain := t.Declared().CopyWith(func(typ *Type) {
+		typ.Sparse, typ.Framed = false, false
+		typ.forgetGoJSON()
+	})
 	plain.Name, plain.Program = "", ""
 	for i := range plain.Indexes {
 		if x := &plain.Indexes[i]; x.Ref != "" {

@@ -124,6 +124,7 @@ type Type struct {
 	Fields []Field `json:"fields,omitempty"` // Struct
 	Sparse bool    `json:"sparse,omitempty"` // Struct: it has its length, and leaves out zero fields
 	Framed bool    `json:"framed,omitempty"` // Slice, Map: it has its length
+	Go     *GoJSON `json:"go,omitempty"`
 
 	// Only a stored description has these; see Lineage.
 	Zero    []byte `json:"zero,omitempty"`    // Binary, Text: the zero value, as it lies in a row
@@ -139,6 +140,7 @@ type Field struct {
 	Embedded bool   `json:"embedded,omitempty"`
 	Hidden   bool   `json:"hidden,omitempty"`  // not shown by the page that looks into a running program
 	NonZero  bool   `json:"nonzero,omitempty"` // a write must not leave it zero or empty
+	Tag      string `json:"tag,omitempty"`     // the name in its json tag, and the option "string"
 	Type     *Type  `json:"type"`
 
 	// Only a stored description has these; see Lineage.

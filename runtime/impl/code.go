@@ -37,7 +37,10 @@ func (r *rowType) addCode(generated map[string]Unmarshal) {
 	if plan.Table.HasMethods() {
 		plan.Reencode = r.reencode
 	}
-	if plan.Reencode != nil || len(plan.Readers) > 0 {
+	if len(plan.Table.Checks) > 0 {
+		plan.Check = r.check
+	}
+	if plan.Table.NeedsProgram() || len(plan.Readers) > 0 {
 		// One program can have two versions of a row type, as a test of an upgrade does.
 		plan.Program = func() string { return program.Name() + " " + r.goType.PkgPath() + "." + r.goType.Name() }
 	}
@@ -50,6 +53,12 @@ func (r *rowType) reencode(encoded string) (string, error) {
 		return "", fmt.Errorf("computing the keys of methods: %w", err)
 	}
 	return string(e.Bytes()), nil
+}
+
+func (r *rowType) check(encoded string) error {
+	e := Encoder{isWrite: true}
+	r.encode(&e, r.decoded(strings.Clone(encoded)))
+	return e.Err()
 }
 
 func unmarshalOf(typ *schema.Type, generated map[string]Unmarshal) Unmarshal {

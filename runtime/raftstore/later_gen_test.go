@@ -592,7 +592,7 @@ func (q *laterLaterAccountFundsStep) Counts(filters ...wt.Query[LaterAccount]) i
 }
 
 var laterLaterAccountDef = impl.Def{
-	Schema: `{"name":"Account","version":1,"row":{"kind":"struct","fields":[{"name":"Limit","type":{"kind":"text","name":"big.Int"}},{"name":"Funds","was":"Balance","type":{"kind":"int64"}},{"name":"Name","type":{"kind":"string"}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true},{"name":"Funds","fields":[["Funds"]],"backend":"arctic"}]}`,
+	Schema: `{"name":"Account","version":1,"row":{"kind":"struct","fields":[{"name":"Limit","type":{"kind":"text","name":"big.Int","go":{"name":"big.Int","writes":"json"}}},{"name":"Funds","was":"Balance","type":{"kind":"int64"}},{"name":"Name","type":{"kind":"string"}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true},{"name":"Funds","fields":[["Funds"]],"backend":"arctic"}]}`,
 	Row:    (*LaterAccount)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		laterEncodeLaterAccount(e, *v.(*LaterAccount))

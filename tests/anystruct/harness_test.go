@@ -87,8 +87,7 @@ func exported(t *testing.T, doc Doc) string {
 	printer := plan.Printer()
 	printer.Readable = rowjson.Readable
 	line := printer.Line(row)
-	reader, err := rowjson.NewReader(plan)
-	must(t, err)
+	reader := rowjson.NewReader(plan, rowjson.Options{})
 	if back, err := reader.Row(line); err != nil || back != row {
 		t.Errorf("%s is imported as %q, %v; want %q", line, back, err, row)
 	}
@@ -97,8 +96,7 @@ func exported(t *testing.T, doc Doc) string {
 
 func imported(t *testing.T, line string) (doc Doc, err error) {
 	t.Helper()
-	reader, err := rowjson.NewReader(planOf(t, &dbDocDef))
-	must(t, err)
+	reader := rowjson.NewReader(planOf(t, &dbDocDef), rowjson.Options{})
 	row, err := reader.Row([]byte(line))
 	if err == nil {
 		dbDocDef.Decode(strings.Clone(row), &doc)

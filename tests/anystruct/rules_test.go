@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/worktable/worktable/internal/rowjson"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/tests/anystruct/library"
 )
@@ -51,5 +50,4 @@ func TestCheckRefusesAWriteWithItsOwnError(t *testing.T) {
 	wantError(t, err, wt.ErrInvalid, "table Job")
 	wantError(t, err, errReserved, "reserved")
 	wantEqual(t, db.Job.Len(), 0)
-	wantError(t, errorOf(rowjson.NewReader(planOf(t, &dbJobDef))), errors.ErrUnsupported, "check=Validate()")
 }

@@ -54,8 +54,7 @@ func TestRaftSnapshotsAreConvertedAndKept(t *testing.T) {
 
 func TestExportedRowsImportAsTheyWere(t *testing.T) {
 	plan := planOf(t, &dbNestedDef)
-	reader, err := rowjson.NewReader(plan)
-	must(t, err)
+	reader := rowjson.NewReader(plan, rowjson.Options{From: rowjson.FromExport})
 	for seed := range *seeds / 10 {
 		row := encode(t, &dbNestedDef, random[Nested](seed))
 		imported, err := reader.Row(plan.Printer().Line(row))

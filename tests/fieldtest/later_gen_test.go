@@ -506,7 +506,7 @@ func (q *laterLaterEventIDStep) Counts(filters ...wt.Query[LaterEvent]) iter.Seq
 }
 
 var laterLaterEventDef = impl.Def{
-	Schema: `{"name":"Event","version":2,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Attrs","type":{"kind":"json","name":"map[string]any"}},{"name":"Steps","type":{"kind":"slice","elem":{"kind":"int64"}}},{"name":"Added","type":{"kind":"codec","name":"complex128 by v"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
+	Schema: `{"name":"Event","version":2,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Attrs","type":{"kind":"json","name":"map[string]any"}},{"name":"Steps","type":{"kind":"slice","elem":{"kind":"int64"}}},{"name":"Added","type":{"kind":"codec","name":"complex128 by v","go":{"name":"complex128","writes":"json"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
 	Row:    (*LaterEvent)(nil),
 	Encode: func(e *impl.Encoder, v2 interface{}) {
 		laterEncodeLaterEvent(e, *v2.(*LaterEvent))

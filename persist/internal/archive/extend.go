@@ -2,6 +2,7 @@ package archive
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
@@ -16,9 +17,14 @@ type Extension struct {
 }
 
 // Extend goes on after the revision of a table that is in no published manifest. The caller has the turn.
-func Extend(s *store.Store, t *format.Table) *Extension {
-	w := newWriter(s.Dir, &s.NextFile)
-	return &Extension{recorder: w.newRecorder(t, t.Revision), time: max(w.now, s.LastTime())}
+func Extend(s *store.Store, t *format.Table) *Extension { return ExtendAfter(s, t, Now(s)) }
+
+// Now returns a time that no commit is later than.
+func Now(s *store.Store) int64 { return max(time.Now().UnixNano(), s.LastTime()) }
+
+// ExtendAfter is Extend for one of several tables, whose first commits get the same time.
+func ExtendAfter(s *store.Store, t *format.Table, now int64) *Extension {
+	return &Extension{recorder: newWriter(s.Dir, &s.NextFile).newRecorder(t, t.Revision), time: now}
 }
 
 // Add keeps changes, or a commit without any. Their revision is that of the call before, or higher.

@@ -13,18 +13,37 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// Rows gives all the rows of a table, as persist.Store.ReplaceRows describes.
-type Rows = func(revision uint64, keep func(row string) error, put func(before, after string) error) error
+// A Replacement gives all the rows of a table, as persist.Store.ReplaceTables describes.
+type Replacement struct {
+	Table string
+	Rows  func(revision uint64, keep func(row string) error, put func(before, after string) error) error
+}
 
-// ReplaceRows builds a stored table's next generation from rows, and switches to it with one manifest.
+// ReplaceTables builds the next generations of stored tables, and switches to them with one manifest.
 // The caller has the turn, and has emptied the log.
-func (p Program) ReplaceRows(ctx context.Context, s *store.Store, name string, rows Rows) error {
-	old, err := p.undeclared(s.Manifest(), name)
-	if err != nil {
-		return err
+func (p Program) ReplaceTables(ctx context.Context, s *store.Store, tables []Replacement) error {
+	next, now := s.Manifest().Clone(), archive.Now(s)
+	var t *format.Table
+	for _, r := range tables {
+		old, err := p.undeclared(s.Manifest(), r.Table)
+		if err != nil {
+			return err
+		}
+		t = format.NewTable(old.ID, next.NextGeneration(r.Table), old.Plan.Unnamed())
+		if err := r.build(ctx, s, old, t, now); err != nil {
+			return err
+		}
+		next.Put(t)
 	}
-	next := s.Manifest().Clone()
-	t := format.NewTable(old.ID, next.NextGeneration(name), old.Plan.Unnamed())
+	if t == nil {
+		return nil
+	}
+	return s.PublishAsCommit(next, t.ID)
+}
+
+// build fills t, the generation after old. Its history goes on at the time now.
+func (r Replacement) build(ctx context.Context, s *store.Store, old, t *format.Table, now int64) error {
+	name := r.Table
 	t.Renamed, t.Auto, t.Past = old.Renamed, old.Auto, old.Past
 	last := old.Next() - 1
 	quiet := s.Progress.Start(ctx, "write", name, 0) // only the source of the rows knows how many there are
@@ -32,17 +51,19 @@ func (p Program) ReplaceRows(ctx context.Context, s *store.Store, name string, r
 	defer w.pages.Abandon()
 	if old.Schema.History > 0 && last > 0 {
 		t.Unicode = old.Unicode // which the archives' filters were made with
-		w.history = archive.Extend(s, t)
+		w.history = archive.ExtendAfter(s, t, now)
 	} else if old.Schema.Revision != nil {
 		t.Revision = last + 1 // a watch that resumes from before must learn that it has missed something
 		t.DropHistory()
 	}
-	if err := rows(last, w.keep, w.put); err != nil {
+	if err := r.Rows(last, w.keep, w.put); err != nil {
 		return err
 	}
 	if err := w.finish(old.Rows); err != nil {
 		return err
 	}
+	t.Plan = old.Plan.Importing(w.puts)
+	t.Schema = t.Plan.Table
 	m := s.Progress.Start(ctx, "index", name, t.Rows*int64(len(t.Indexes)))
 	for number := range t.Indexes {
 		if err := s.Writer(m).BuildIndex(t, number); err != nil {
@@ -50,11 +71,7 @@ func (p Program) ReplaceRows(ctx context.Context, s *store.Store, name string, r
 		}
 	}
 	// The old generation is about to go, so the new one is read back first.
-	if err := m.Finish(s.Reader(quiet).CheckFiles(t)); err != nil {
-		return err
-	}
-	next.Put(t)
-	return s.PublishAsCommit(next, t.ID)
+	return m.Finish(s.Reader(quiet).CheckFiles(t))
 }
 
 // A rowWriter fills a table's next generation.
@@ -63,6 +80,7 @@ type rowWriter struct {
 	pages    *table.PageWriter
 	history  *archive.Extension // nil if the changes are not recorded
 	link     uint32
+	puts     int64
 	inserted int64
 }
 
@@ -85,7 +103,7 @@ func (w *rowWriter) keep(row string) error {
 }
 
 func (w *rowWriter) put(before, after string) error {
-	if before == "" {
+	if w.puts++; before == "" {
 		w.inserted++
 	}
 	if err := w.keep(after); err != nil || w.history == nil {

@@ -20,7 +20,9 @@ func (o *opening) review(ctx context.Context, e *evolution) error {
 		t := e.renamed.Table(declared.Plan.Table.Name)
 		var err error
 		if c := e.changeOf(t); c != nil {
-			err = c.Review(o.scanOf(ctx, t), o.store.Workers())
+			if err = c.Review(o.scanOf(ctx, t), o.store.Workers()); err == nil {
+				err = c.CheckImported(o.scanOf(ctx, t), t.Rows)
+			}
 		} else if t != nil {
 			err = o.spotCheck(ctx, t, convert.SpotCheck(declared.Plan))
 		}

@@ -1572,7 +1572,7 @@ func (q *dbFillSideStep) Counts(filters ...wt.Query[Fill]) iter.Seq2[int8, int] 
 }
 
 var dbFillDef = impl.Def{
-	Schema: `{"name":"../fills \"2\" */ 100%d","version":3,"persist":true,"row":{"kind":"struct","fields":[{"name":"Order","type":{"kind":"uint64"}},{"name":"Seq","type":{"kind":"uint16"}},{"name":"Venue","type":{"kind":"string"}},{"name":"Trade","type":{"kind":"int64"}},{"name":"Token","type":{"kind":"string"}},{"name":"Side","type":{"kind":"int8"}}]},"indexes":[{"name":"OrderSeq","fields":[["Order"],["Seq"]],"backend":"arctic","unique":true,"persist":true},{"name":"Ticket","fields":[["Venue"],["Trade"]],"backend":"btree","unique":true},{"name":"Token","fields":[["Token"]],"backend":"hash","unique":true,"omitzero":true},{"name":"Side","fields":[["Side"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"../fills \"2\" */ 100%d","version":3,"persist":true,"row":{"kind":"struct","fields":[{"name":"Order","type":{"kind":"uint64"}},{"name":"Seq","type":{"kind":"uint16"}},{"name":"Venue","tag":"venue","type":{"kind":"string"}},{"name":"Trade","type":{"kind":"int64"}},{"name":"Token","type":{"kind":"string"}},{"name":"Side","type":{"kind":"int8"}}]},"indexes":[{"name":"OrderSeq","fields":[["Order"],["Seq"]],"backend":"arctic","unique":true,"persist":true},{"name":"Ticket","fields":[["Venue"],["Trade"]],"backend":"btree","unique":true},{"name":"Token","fields":[["Token"]],"backend":"hash","unique":true,"omitzero":true},{"name":"Side","fields":[["Side"]],"backend":"arctic","persist":true}]}`,
 	Row:    (*Fill)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		dbEncodeFill(e, *v.(*Fill))
@@ -1969,7 +1969,7 @@ func (q *dbViewNameStep) Counts(filters ...wt.Query[View]) iter.Seq2[string, int
 }
 
 var dbViewsDef = impl.Def{
-	Schema: `{"name":"View","version":1,"row":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Hits","type":{"kind":"int64"}}]},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"fold":true}]}`,
+	Schema: `{"name":"View","version":1,"row":{"kind":"struct","fields":[{"name":"Name","type":{"kind":"string"}},{"name":"Hits","type":{"kind":"int64"}}],"go":{"unstored":["Owner"]}},"indexes":[{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"fold":true}]}`,
 	Row:    (*View)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		dbEncodeViews(e, *v.(*View))

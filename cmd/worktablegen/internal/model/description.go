@@ -92,10 +92,12 @@ func (d *describer) expand(t *Type) *schema.Type {
 	} else if t.IsIP() {
 		out.Name = d.storedName(t) // whose keys are not simply its bytes
 	}
+	out.Go = d.goJSON(t)
 	out.Key, out.Elem, out.Plain = d.describe(t.Key), d.describe(t.Elem), d.describe(t.Plain)
 	for _, f := range t.Fields {
 		out.Fields = append(out.Fields, schema.Field{
-			Name: f.Var.Name(), Was: f.Tag.Was, Embedded: f.Var.Embedded(), Hidden: f.Tag.Hidden, NonZero: f.Tag.NonZero, Type: d.describe(f.Type),
+			Name: f.Var.Name(), Was: f.Tag.Was, Embedded: f.Var.Embedded(), Hidden: f.Tag.Hidden, NonZero: f.Tag.NonZero,
+			Tag: jsonTag(t, f), Type: d.describe(f.Type),
 		})
 	}
 	return out
