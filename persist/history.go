@@ -46,6 +46,17 @@ func (s *Store) RowChanges(ctx context.Context, i int, primaryKey string) iter.S
 	return s.declaredForm(i, s.history.RowChanges(ctx, s.ids[i], primaryKey))
 }
 
+// KeptChanges is Changes for all that is kept. It may pass over commits up to a time, in Unix nanoseconds.
+func (s *Store) KeptChanges(ctx context.Context, i int, time int64) iter.Seq2[history.Commit, error] {
+	if s.history == nil {
+		return notYet
+	}
+	if s.stored(i) == nil {
+		return noCommits
+	}
+	return s.declaredForm(i, s.history.KeptChanges(ctx, s.ids[i], time))
+}
+
 // RevisionAt returns the revision that the table had at a time, in Unix nanoseconds, or math.MaxUint64 if no
 // synced commit is later. It gives ErrCompacted unless all later commits are kept, with their times.
 func (s *Store) RevisionAt(ctx context.Context, i int, time int64) (uint64, error) {

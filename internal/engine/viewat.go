@@ -22,6 +22,19 @@ import (
 // be given to CloseView.
 func (db *DB) ViewAt(ctx context.Context, at time.Time) (Scope, error) {
 	tables := slices.DeleteFunc(slices.Clone(db.tables), func(t *Table) bool { return t.plan.Table.History == 0 })
+	return db.viewAtTime(ctx, tables, at)
+}
+
+// ViewAtTime is DB.ViewAt for one table, so it does not depend on what the others keep.
+func (t *Table) ViewAtTime(ctx context.Context, at time.Time) (Handle, Scope, error) {
+	scope, err := t.db.viewAtTime(ctx, []*Table{t}, at)
+	if err != nil {
+		return Handle{}, Scope{}, err
+	}
+	return scope.Handle(t.number), scope, nil
+}
+
+func (db *DB) viewAtTime(ctx context.Context, tables []*Table, at time.Time) (Scope, error) {
 	// A commit may have a time before at and still be on its way to readers. It holds revising until it is published.
 	for _, t := range tables {
 		t.revising.Lock()

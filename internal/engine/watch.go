@@ -10,6 +10,7 @@ import (
 type Change struct {
 	Kind     ChangeKind
 	Old, New string
+	Outside  string // of a row that has entered or left the query: what it was before, or is now
 	Revision uint64
 	Time     int64 // in Unix nanoseconds, or 0
 	Last     bool
@@ -173,15 +174,20 @@ func (w *watch) sendExisting(snap *snapshot) error {
 
 // offer takes the next change of a commit. A row that enters or leaves the query is inserted or deleted.
 func (w *watch) offer(before, after string, revision uint64, time int64) (err error) {
-	before, after = w.ifMatching(before), w.ifMatching(after)
-	if before == "" && after == "" {
+	was, is := w.ifMatching(before), w.ifMatching(after)
+	if was == "" && is == "" {
 		return nil
 	}
 	if w.held.Kind != 0 {
 		err = w.send(w.held)
 	}
-	w.held = changeOf(before, after, revision)
+	w.held = changeOf(was, is, revision)
 	w.held.Time = time
+	if was == "" {
+		w.held.Outside = before
+	} else if is == "" {
+		w.held.Outside = after
+	}
 	return err
 }
 

@@ -159,8 +159,12 @@ func parseTime(text string) (Arg, error) {
 func ParseTime(text string) (time.Time, error) {
 	text = strings.Replace(strings.ToUpper(text), " ", "T", 1)
 	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, text); err == nil {
+		t, err := time.Parse(layout, text)
+		if err == nil {
 			return t, nil
+		}
+		if cause, ok := errors.AsType[*time.ParseError](err); ok && strings.HasSuffix(cause.Message, "out of range") {
+			return t, errors.New("there is no such date or time" + cause.Message)
 		}
 	}
 	return time.Time{}, errors.New("write a time as 2006-01-02T15:04:05Z, or a date as 2006-01-02")

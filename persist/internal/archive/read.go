@@ -54,6 +54,14 @@ func (h *History) RowChanges(ctx context.Context, id uint32, key string) iter.Se
 	}
 }
 
+// KeptChanges yields the synced commits that are kept, and may pass over those up to a time, in Unix nanoseconds.
+// If some expire while the loop is among them, it ends with ErrCompacted.
+func (h *History) KeptChanges(ctx context.Context, id uint32, time int64) iter.Seq2[history.Commit, error] {
+	return func(yield func(history.Commit, error) bool) {
+		(&reader{History: h, at: format.After(0), later: &time, anyStart: true}).run(ctx, id, yield)
+	}
+}
+
 // RevisionAt returns the revision that a table had at a time, in Unix nanoseconds, or math.MaxUint64 if no
 // synced commit is later. It gives ErrCompacted unless all later commits are kept, with their times. Of the
 // earlier ones it reads at most one block.
@@ -77,11 +85,12 @@ type row struct {
 type reader struct {
 	*History
 	logView
-	keys    keys
-	row     *row            // nil for all rows
-	later   *int64          // if not nil, commits up to this time may be passed over
-	at      format.Position // every change before it is dealt with
-	yielded bool
+	keys     keys
+	row      *row            // nil for all rows
+	later    *int64          // if not nil, commits up to this time may be passed over
+	at       format.Position // every change before it is dealt with
+	yielded  bool
+	anyStart bool // it may start after that time, if earlier commits are gone
 
 	archive uint64       // the number of the one that was read last
 	block   format.Block // and the last block that was passed in it
@@ -143,6 +152,9 @@ func (r *reader) wanted(c history.Commit, after format.Position) (_ history.Comm
 }
 
 func (r *reader) checkKeptSince(t *format.Table) error {
+	if r.anyStart && !r.yielded {
+		return nil
+	}
 	if t == nil || t.Since == 0 || *r.later < t.Since {
 		return fmt.Errorf("table %s: %w as far back as %v", r.table.Schema.Name, errs.ErrCompacted, time.Unix(0, *r.later).UTC())
 	}
