@@ -246,6 +246,36 @@ func (t DBAccountView) ByID() AccountIDStep {
 	return impl.As[AccountIDStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBAccountView) GetMany(keys []uint64) iter.Seq2[uint64, Account] {
+	return func(yield func(uint64, Account) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadAccount(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadAccount(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
 	auto, err := t.table.Insert(dbStartAccount(&t.table, &row))
@@ -643,6 +673,36 @@ func (t DBOrderView) ByAccount() OrderAccountStep {
 // BySymbolPrice starts a query in the order of Symbol and Price.
 func (t DBOrderView) BySymbolPrice() OrderSymbolPriceStep {
 	return impl.As[OrderSymbolPriceStep](t.table.By(2))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBOrderView) GetMany(keys []uint64) iter.Seq2[uint64, Order] {
+	return func(yield func(uint64, Order) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadOrder(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadOrder(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -1283,6 +1343,36 @@ func (t DBDocView) Revision() uint64 {
 // Unless they are all there, it ends with an error.
 func (t DBDocView) History(key string) iter.Seq2[wt.Change[Doc], error] {
 	return impl.History[Doc](&t.table, impl.String(key))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBDocView) GetMany(keys []string) iter.Seq2[string, Doc] {
+	return func(yield func(string, Doc) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadDoc(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadDoc(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

@@ -261,6 +261,36 @@ func (t DBPageView) History(key string) iter.Seq2[wt.Change[Page], error] {
 	return impl.History[Page](&t.table, impl.String(key))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBPageView) GetMany(keys []string) iter.Seq2[string, Page] {
+	return func(yield func(string, Page) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadPage(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadPage(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBPageTable) Insert(row Page) (key string, err error) {
 	auto, err := t.table.Insert(dbStartPage(&t.table, &row))
@@ -686,6 +716,36 @@ func (t DBTaskView) ByDue() TaskDueStep {
 // Revision returns that of the table's last commit, deletes included.
 func (t DBTaskView) Revision() uint64 {
 	return t.table.Revision()
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBTaskView) GetMany(keys []string) iter.Seq2[string, Task] {
+	return func(yield func(string, Task) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadTask(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadTask(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -1157,6 +1217,36 @@ func (t DBBookmarkView) All() wt.Query[Bookmark] {
 // ByID starts a query in the order of ID.
 func (t DBBookmarkView) ByID() BookmarkIDStep {
 	return impl.As[BookmarkIDStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBBookmarkView) GetMany(keys []uint8) iter.Seq2[uint8, Bookmark] {
+	return func(yield func(uint8, Bookmark) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadBookmark(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadBookmark(table *impl.Table, keys []uint8) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

@@ -226,6 +226,15 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBJobView) Get(key JobKey) (row Job, ok bool) {
+	if encoded, absent := t.table.Candidate(0, impl.HashText(impl.HashText(0, key.Namespace), key.ID)); absent {
+		return row, ok
+	} else if encoded != "" {
+		dbDecodeJob(encoded, &row)
+		if ok = row.Namespace == key.Namespace && row.ID == key.ID; ok {
+			return row, ok
+		}
+		row = Job{}
+	}
 	encoded, ok := t.table.Get(0, impl.String(key.Namespace), impl.String(key.ID))
 	if ok {
 		dbDecodeJob(encoded, &row)
@@ -280,6 +289,36 @@ func (t DBJobView) ByMeta() JobMetaStep {
 // ByIsPeriodic starts a query in the order of IsPeriodic.
 func (t DBJobView) ByIsPeriodic() JobIsPeriodicStep {
 	return impl.As[JobIsPeriodicStep](t.table.By(5))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBJobView) GetMany(keys []JobKey) iter.Seq2[JobKey, Job] {
+	return func(yield func(JobKey, Job) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadJob(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadJob(table *impl.Table, keys []JobKey) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddHash(impl.HashText(impl.HashText(0, key.Namespace), key.ID))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -913,6 +952,36 @@ func (t DBRouteView) Revision() uint64 {
 	return t.table.Revision()
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBRouteView) GetMany(keys []netip.Prefix) iter.Seq2[netip.Prefix, Route] {
+	return func(yield func(netip.Prefix, Route) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadRoute(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadRoute(table *impl.Table, keys []netip.Prefix) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.Prefix(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBRouteTable) Insert(row Route) (key netip.Prefix, err error) {
 	auto, err := t.table.Insert(dbStartRoute(&t.table, &row))
@@ -1376,6 +1445,15 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
+	if encoded, absent := t.table.Candidate(0, impl.HashText(impl.HashText(0, key.Namespace), key.Name)); absent {
+		return row, ok
+	} else if encoded != "" {
+		dbDecodePod(encoded, &row)
+		if ok = row.Namespace == key.Namespace && row.Name == key.Name; ok {
+			return row, ok
+		}
+		row = Pod{}
+	}
 	encoded, ok := t.table.Get(0, impl.String(key.Namespace), impl.String(key.Name))
 	if ok {
 		dbDecodePod(encoded, &row)
@@ -1411,6 +1489,36 @@ func (t DBPodView) ByLabels() PodLabelsStep {
 // ByRegistries starts a query in the order of Registries.
 func (t DBPodView) ByRegistries() PodRegistriesStep {
 	return impl.As[PodRegistriesStep](t.table.By(3))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBPodView) GetMany(keys []PodKey) iter.Seq2[PodKey, Pod] {
+	return func(yield func(PodKey, Pod) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadPod(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadPod(table *impl.Table, keys []PodKey) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddHash(impl.HashText(impl.HashText(0, key.Namespace), key.Name))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

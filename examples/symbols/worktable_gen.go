@@ -241,6 +241,36 @@ func (t DBSymbolView) ByShort() SymbolShortStep {
 	return impl.As[SymbolShortStep](t.table.By(2))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBSymbolView) GetMany(keys []uint32) iter.Seq2[uint32, Symbol] {
+	return func(yield func(uint32, Symbol) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadSymbol(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadSymbol(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t DBSymbolTable) Insert(row Symbol) (key uint32, err error) {
@@ -728,6 +758,36 @@ func (t DBSourceView) All() wt.Query[Source] {
 // ByRoot starts a query in the order of Root.
 func (t DBSourceView) ByRoot() SourceRootStep {
 	return impl.As[SourceRootStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBSourceView) GetMany(keys []string) iter.Seq2[string, Source] {
+	return func(yield func(string, Source) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadSource(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadSource(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

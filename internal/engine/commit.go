@@ -151,10 +151,3 @@ func (t *Table) announce(s *Scratch, commit *tableCommit) {
 		t.sweeper.notice(s, t, commit)
 	}
 }
-
-// tidy does the upkeep that a commit owes, with no stripe held.
-func (c *contents) tidy(s *Scratch, inserted int) {
-	if inserted > 0 {
-		c.growGuesses(s, inserted)
-	}
-}

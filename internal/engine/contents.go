@@ -38,7 +38,7 @@ func newContents(t *Table, keys []keyPlan) *contents {
 	c := &contents{table: t}
 	c.dead = make([]deadEntries, len(keys))
 	for _, key := range keys {
-		c.indexes = append(c.indexes, newTableIndex(key))
+		c.indexes = append(c.indexes, newTableIndex(t, key))
 	}
 	return c
 }
@@ -76,7 +76,7 @@ func (c *contents) freeVacantLinks() {
 // rowsPerCheck is how often a long loop looks at its context.
 const rowsPerCheck = 4096
 
-// build fills the indexes, their guesses and the vacant links from rows that no one else can see yet.
+// build fills the indexes and the vacant links from rows that no one else can see yet.
 func (c *contents) build(ctx context.Context) error {
 	var builds errgroup.Group
 	for _, x := range c.indexes {
@@ -84,7 +84,7 @@ func (c *contents) build(ctx context.Context) error {
 			if err := c.buildIndex(ctx, x); err != nil {
 				return err
 			}
-			c.buildGuesses(x)
+			c.buildHashTable(x)
 			return nil
 		})
 	}
@@ -93,8 +93,27 @@ func (c *contents) build(ctx context.Context) error {
 	return builds.Wait()
 }
 
+// buildHashTable fills the hash table beside a tree.
+func (c *contents) buildHashTable(x *tableIndex) {
+	if x.hashed == nil || x.entries == nil {
+		return
+	}
+	x.hashed.Reserve(x.entries.Len())
+	var s Scratch
+	group := make([]uint32, 0, hashGroup)
+	for link := range c.rows {
+		if group = append(group, link); len(group) == hashGroup {
+			c.hashRows(&s, x, group)
+			group = group[:0]
+		}
+	}
+	c.hashRows(&s, x, group)
+}
+
+// buildIndex fills an index's tree, or its hash table if it has no tree.
 func (c *contents) buildIndex(ctx context.Context, x *tableIndex) error {
 	var keys keyplan.Entries
+	var s Scratch
 	done := 0
 	for link, v := range c.rows {
 		if done%rowsPerCheck == 0 && ctx.Err() != nil {
@@ -105,13 +124,28 @@ func (c *contents) buildIndex(ctx context.Context, x *tableIndex) error {
 			return err
 		}
 		for i := range keys.Len() {
-			if !x.entries.HasRoom() {
+			if !x.hasRoom() {
 				return c.table.indexFull(x)
 			}
-			if _, existed := x.entries.Insert(keys.At(i), link); existed {
+			if !c.addBuilt(&s, x, keys.At(i), link) {
 				return c.table.duplicate(&x.keyPlan, keys.At(i))
 			}
 		}
 	}
 	return nil
+}
+
+// addBuilt adds an entry for buildIndex, unless its key has one.
+func (c *contents) addBuilt(s *Scratch, x *tableIndex, key string, link uint32) (added bool) {
+	if x.entries != nil {
+		_, existed := x.entries.Insert(key, link)
+		return !existed
+	}
+	hash := x.hash(key)
+	// A row on a slice may be found through another of its own keys.
+	if held, _ := c.holder(s, x, key, hash); held != noLink && held != link {
+		return false
+	}
+	x.hashed.Add(hash, link)
+	return true
 }

@@ -6,9 +6,8 @@
 //
 //	db, open, table, contents      what a database is made of
 //	version, directory, links      rows
-//	index, moves                   keys
-//	guesses, sequence              short cuts from a key to its row
-//	read                           point reads
+//	index, entries, moves          keys
+//	shortread, read, sequence      point reads
 //	stage, rules, commit           the steps of every write
 //	write, modify, claim, gate     single-row writes
 //	tx*, tablelock, writeset       transactions

@@ -2,13 +2,12 @@ package engine
 
 import (
 	"encoding/binary"
-	"hash/maphash"
 	"math/bits"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 
 	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/internal/hashtable"
 	"github.com/worktable/worktable/internal/prefetch"
 	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/keyplan"
@@ -21,9 +20,10 @@ import (
 type keyForm uint8
 
 const (
-	builtKey   keyForm = iota // it has to be put together first
-	integerKey                // it is one integer field
-	textKey                   // it is the bytes of one field
+	builtKey    keyForm = iota // it has to be put together first
+	integerKey                 // it is one integer field
+	textKey                    // it is the bytes of one field
+	compoundKey                // it is several such fields, which are hashed one by one
 )
 
 // A keyPlan is what does not change about an index: how its keys are made, hashed and locked.
@@ -32,16 +32,17 @@ type keyPlan struct {
 	number   int
 	form     keyForm
 	omitZero bool
-	// An integer of 8 bytes, or a string, that starts at the same offset in every row is read from there.
-	// Otherwise this is -1.
+	// An integer of 8 bytes, a string or an array that starts at the same offset in every row is read from
+	// there. Otherwise this is -1.
 	offset  int
-	shift   uint8  // moves an integer to the left of a word,
-	flip    uint64 // and these bits then make it the key
+	shift   uint8               // moves an integer to the left of a word,
+	flip    uint64              // and these bits then make it the key
+	parts   []keyplan.PlainPart // of a compoundKey
 	stripes *[stripeCount]stripe
 }
 
 func newKeyPlan(plan *keyplan.IndexPlan, number int) keyPlan {
-	x := keyPlan{IndexPlan: plan, number: number, omitZero: plan.OmitZero, offset: -1}
+	x := keyPlan{IndexPlan: plan, number: number, omitZero: plan.OmitZero, offset: -1, parts: plan.PlainParts()}
 	if !plan.Unique {
 		return x
 	}
@@ -51,8 +52,10 @@ func newKeyPlan(plan *keyplan.IndexPlan, number int) keyPlan {
 		x.form, x.shift, x.flip = integerKey, uint8(64-8*plan.Width), plan.Word(0)
 	case plan.PlainString, plan.PlainArray && !plan.OmitZero:
 		x.form = textKey
+	case x.parts != nil:
+		x.form = compoundKey
 	}
-	if offset, fixed := plan.FixedOffset(); fixed && (plan.PlainString || plan.PlainInteger && plan.Width == 8) {
+	if offset, fixed := plan.FixedOffset(); fixed && (x.form == textKey || plan.PlainInteger && plan.Width == 8) {
 		x.offset = offset
 	}
 	return x
@@ -66,12 +69,19 @@ func (x *keyPlan) integer(row string) uint64 {
 	return x.Integer(row)
 }
 
-// shortText returns the field of a textKey, if it is a string at a fixed offset whose length takes a byte.
+// shortText returns the field of a textKey, if it is at a fixed offset, and its length is fixed or takes a byte.
 func (x *keyPlan) shortText(row string) (text string, ok bool) {
-	if x.offset < 0 || row[x.offset] >= 0x80 {
+	if x.offset < 0 {
 		return "", false
 	}
-	return row[x.offset+1:][:row[x.offset]], true
+	row = row[x.offset:]
+	if x.Width > 0 {
+		return row[:x.Width], true
+	}
+	if row[0] >= 0x80 {
+		return "", false
+	}
+	return row[1:][:row[0]], true
 }
 
 // word returns the key of an integer, aligned to the left.
@@ -98,27 +108,39 @@ func wordOf(key string) uint64 {
 	return word
 }
 
-// The seeds keep anyone who chooses keys from making them collide.
-var (
-	textSeed = maphash.MakeSeed()
-	wordSeed = [2]uint64{rand.Uint64(), rand.Uint64() | 1}
-)
-
-func hashText(key string) uint64 { return maphash.String(textSeed, key) }
-
-// hashWord multiplies twice, since once leaves a pattern in the hashes of neighbouring numbers.
-func hashWord(word uint64) uint64 {
-	high, low := bits.Mul64(word^wordSeed[0], wordSeed[1])
-	high, low = bits.Mul64(high^low, 0x9e3779b97f4a7c15)
-	return high ^ low
+// hash picks a unique key's stripe and its place in the hash table.
+func (x *keyPlan) hash(key string) uint64 {
+	switch x.form {
+	case integerKey:
+		return hashtable.Word(wordOf(key))
+	case compoundKey:
+		return x.hashParts(key)
+	}
+	return hashtable.Text(key)
 }
 
-// hash picks a unique key's stripe and its place among the guesses.
-func (x *keyPlan) hash(key string) uint64 {
-	if x.form == integerKey {
-		return hashWord(wordOf(key))
+// hashParts gives the hash that generated code works out from the fields of a compoundKey, without making the key.
+func (x *keyPlan) hashParts(key string) (hash uint64) {
+	for i, part := range x.parts {
+		word, text, rest := part.Cut(key, i == len(x.parts)-1)
+		hash, key = combinePart(hash, part, word, text), rest
 	}
-	return hashText(key)
+	return hash
+}
+
+// hashArgs is hashParts for the values of the fields.
+func (x *keyPlan) hashArgs(args []keyplan.Arg) (hash uint64) {
+	for i, part := range x.parts {
+		hash = combinePart(hash, part, part.Convert(args[i].Word), args[i].Text)
+	}
+	return hash
+}
+
+func combinePart(hash uint64, part keyplan.PlainPart, word uint64, text string) uint64 {
+	if !part.Integer {
+		word = hashtable.Text(text)
+	}
+	return hashtable.Combine(hash, word)
 }
 
 // onlyKey returns the key of a row in an index that is not on a slice, if the row has one. It is good
@@ -159,22 +181,28 @@ func (x *keyPlan) holds(s *Scratch, v *version, key string) bool {
 // its row has let go of the key, so it is only a candidate, which readers check against the row.
 type tableIndex struct {
 	keyPlan
-	guesses guesses // unused unless the key is unique and not on a slice
-	entries index.Map
-	ordered index.Ordered // entries again, or nil if the backend has no order
-	loaded  bool          // the store has handed over the entries, so the open need not build them
+	hashed  *hashtable.Table // nil unless the key is unique; also beside the tree of a slice, and in an overlay
+	staged  *stagedKeys      // nil unless there is no tree
+	entries index.Map        // the tree, if there is one; see entries.go
+	ordered index.Ordered    // entries again
+	loaded  bool             // the store has handed over the entries, so the open need not build them
 	_       [cacheLine]byte
 
 	// While these two are equal, no published row has an entry here that it does not hold.
 	movesBegun, movesEnded atomic.Uint64
-	growing                sync.Mutex // held to fill the next table of guesses
 	_                      [cacheLine]byte
 }
 
-func newTableIndex(plan keyPlan) *tableIndex {
+func newTableIndex(t *Table, plan keyPlan) *tableIndex {
 	x := &tableIndex{keyPlan: plan}
-	x.use(index.New(string(plan.Backend), plan.Width))
-	x.guesses.init(plan.Unique && !plan.Multi)
+	if index.Named(string(plan.Backend)).Ordered {
+		x.use(index.New(string(plan.Backend), plan.Width))
+	} else {
+		x.staged = &stagedKeys{table: t}
+	}
+	if plan.Unique && !plan.Multi || x.staged != nil {
+		x.hashed = hashtable.New()
+	}
 	return x
 }
 
@@ -182,13 +210,6 @@ func (x *tableIndex) use(entries index.Map) {
 	x.entries = entries
 	x.ordered, _ = entries.(index.Ordered)
 	x.notePrefixes()
-}
-
-// deleteOwn removes an entry unless it is another row's.
-func (x *tableIndex) deleteOwn(key string, link uint32) {
-	if held, ok := x.entries.Get(key); ok && held == link {
-		x.entries.Delete(key)
-	}
 }
 
 func (t *Table) indexFull(x *tableIndex) error {
@@ -209,9 +230,9 @@ func (c *contents) warm(s *Scratch, rows []*version) {
 			continue
 		}
 		x.keysOf(&s.batch, &s.probe, rows)
-		if x.number == 0 { // an insert first looks for a row with its primary key
+		if x.hashed != nil {
 			for i := range s.batch.Links {
-				x.guesses.expect(x.hash(borrow.String(s.batch.Key(i))))
+				x.hashed.Prefetch(x.hash(borrow.String(s.batch.Key(i))))
 			}
 		}
 		tree.Warm(&s.batch)
@@ -229,7 +250,7 @@ func (c *contents) warmRows(s *Scratch, rows []string) {
 	primary := c.indexes[0]
 	for _, row := range rows {
 		key, _ := s.primaryKey(c.table, row)
-		primary.guesses.expect(primary.hash(key))
+		primary.hashed.Prefetch(primary.hash(key))
 	}
 }
 

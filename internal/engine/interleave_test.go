@@ -12,12 +12,8 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// forgetGuesses sends every point read to the indexes themselves.
-func (h items) forgetGuesses() {
-	for _, x := range h.table.contents.Load().indexes {
-		x.guesses.init(x.guesses.used)
-	}
-}
+// takeTheLongWay keeps every point read from the short one.
+func (h items) takeTheLongWay() { h.table.detours.Add(1) }
 
 // tradeNames swaps the names a and b.
 func (h items) tradeNames() error {
@@ -29,7 +25,7 @@ func TestAKeyThatChangesHandsIsNeverMissing(t *testing.T) {
 	start := func(t *testing.T) items {
 		_, live := newItems(t)
 		must(t, live.upsert(newItem(1).named("a"), newItem(2).named("b")))
-		live.forgetGuesses()
+		live.takeTheLongWay()
 		return live
 	}
 	t.Run("a whole commit between the entry and the row", func(t *testing.T) {
@@ -51,7 +47,7 @@ func TestAKeyThatChangesHandsIsNeverMissing(t *testing.T) {
 func TestAPointReadChecksARowWhoseLinkWasReused(t *testing.T) {
 	_, live := newItems(t)
 	must(t, live.upsert(newItem(1).named("a")))
-	live.forgetGuesses()
+	live.takeTheLongWay()
 	at(t, afterEntryRead, func() { must(t, errors.Join(live.remove(1), live.upsert(newItem(2).named("b")))) })
 	wantEqual(t, "the row named a", live.getByName("a").ID, 0)
 }

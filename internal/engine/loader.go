@@ -14,8 +14,8 @@ func (l loader) Begin(links uint32, auto uint64) {
 	c.links.next.Store(uint64(links))
 	l.table.auto.Store(auto)
 	for _, x := range c.indexes {
-		if x.guesses.used && links > 0 {
-			x.guesses.table.Store(newGuessTable(links))
+		if x.hashed != nil {
+			x.hashed.Reserve(int(links))
 		}
 	}
 }
@@ -24,7 +24,7 @@ func (l loader) Row(link uint32, row string) {
 	l.table.contents.Load().current.slot(link).Store(newVersion(row))
 }
 
-// Loaded counts rows and adds their guesses, which spares reading the whole table again for each.
+// Loaded counts rows and adds them to the hash tables beside the trees, which spares reading the whole table again for each.
 func (l loader) Loaded(links []uint32) {
 	t, c, s := l.table, l.table.contents.Load(), borrowScratch()
 	defer s.giveBack()
@@ -41,8 +41,12 @@ func (l loader) Loaded(links []uint32) {
 		lane.rows, lane.bytes = lane.rows+rows[i], lane.bytes+int64(bytes[i])
 		lane.Unlock()
 	}
-	for some := range slices.Chunk(links, fillStep) {
-		c.guessInserted(s, some)
+	for some := range slices.Chunk(links, hashGroup) {
+		for _, x := range c.indexes {
+			if x.hashed != nil && x.staged == nil {
+				c.hashRows(s, x, some)
+			}
+		}
 	}
 }
 

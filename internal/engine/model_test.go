@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -115,7 +116,15 @@ func (m *model) randomItem() item {
 	return it
 }
 
-func (m *model) randomQuery(table int) modelQuery { return randomQuery(m.rng, table, m.randomItem) }
+func (m *model) randomQuery(table int) modelQuery {
+	for {
+		query := randomQuery(m.rng, table, m.randomItem)
+		hasOrder := m.db.tables[table].plan.Indexes[query.index].Backend != schema.Hash
+		if hasOrder || query.in != nil || len(query.steps) == 1 && query.steps[0].relation == keyplan.Eq {
+			return query
+		}
+	}
+}
 
 func (m *model) same(what string, query modelQuery, got, want []string) {
 	m.t.Helper()
@@ -503,6 +512,9 @@ func TestModel(t *testing.T) {
 						if seed%4 == 1 {
 							table.Indexes[i].Backend = schema.BTree
 						}
+					}
+					if seed%2 == 0 {
+						table.Indexes[byName].Backend = schema.Hash
 					}
 				}
 				m := &model{t: t, rng: rand.New(rand.NewPCG(seed, 1)), keys: []uint64{6, 20, 150}[seed%3]}

@@ -71,13 +71,13 @@ func (s *Scratch) addEntries(c *contents, link uint32) error {
 		x := c.indexes[m.index]
 		for key := range m.gained() {
 			// A transaction that takes a write back needs only entries that are there, and must not fail.
-			if !x.entries.HasRoom() {
+			if !x.hasRoom() {
 				if _, there := x.entries.Get(key); !there {
 					s.removeAdded(c)
 					return c.table.indexFull(x)
 				}
 			}
-			held, existed := x.entries.Insert(key, link)
+			held, existed := c.addEntry(s, x, key, link)
 			switch {
 			case !existed:
 				s.added = append(s.added, entry{x.number, key, link})
@@ -92,7 +92,7 @@ func (s *Scratch) addEntries(c *contents, link uint32) error {
 // removeAdded undoes addEntries.
 func (s *Scratch) removeAdded(c *contents) {
 	for _, e := range s.added {
-		c.indexes[e.index].entries.Delete(e.key)
+		c.indexes[e.index].removeEntry(e.key, e.link)
 	}
 }
 
@@ -103,34 +103,17 @@ func (s *Scratch) removeLost(c *contents, link uint32, shared bool) {
 		x := c.indexes[m.index]
 		for key := range m.lost() {
 			if shared && x.Unique {
-				x.deleteOwn(key, link)
+				x.removeOwnEntry(key, link)
 			} else {
-				x.entries.Delete(key)
+				x.removeEntry(key, link)
 			}
-		}
-	}
-}
-
-// moveGuesses follows the publication of the planned moves.
-func (s *Scratch) moveGuesses(c *contents, link uint32) {
-	for i := range s.moves {
-		m := &s.moves[i]
-		x := c.indexes[m.index]
-		if !x.guesses.used {
-			continue
-		}
-		for key := range m.lost() {
-			x.guesses.remove(x.hash(key), link)
-		}
-		for key := range m.gained() {
-			x.guesses.add(x.hash(key), link)
 		}
 	}
 }
 
 // addPrimary puts in the entry of a new row, and returns the link that it has taken for it. If the key
 // has an entry already, that is a duplicate.
-func (c *contents) addPrimary(key string) (uint32, error) {
+func (c *contents) addPrimary(s *Scratch, key string) (uint32, error) {
 	primary := c.indexes[0]
 	if !primary.entries.HasRoom() {
 		return 0, c.table.indexFull(primary)
@@ -139,7 +122,7 @@ func (c *contents) addPrimary(key string) (uint32, error) {
 	if err != nil {
 		return 0, err
 	}
-	if _, existed := primary.entries.Insert(key, link); existed {
+	if _, existed := c.addEntry(s, primary, key, link); existed {
 		c.links.give(link)
 		return 0, c.table.duplicate(&primary.keyPlan, key)
 	}
@@ -147,14 +130,7 @@ func (c *contents) addPrimary(key string) (uint32, error) {
 }
 
 // removePrimary comes after the row's other entries have gone, since its link can be reused at once.
-func (c *contents) removePrimary(key string, hash uint64, link uint32) {
-	c.forgetPrimary(key, hash, link)
+func (c *contents) removePrimary(key string, link uint32) {
+	c.indexes[0].removeEntry(key, link)
 	c.links.give(link)
-}
-
-// forgetPrimary is removePrimary for a caller that frees the link itself.
-func (c *contents) forgetPrimary(key string, hash uint64, link uint32) {
-	primary := c.indexes[0]
-	primary.entries.Delete(key)
-	primary.guesses.remove(hash, link)
 }

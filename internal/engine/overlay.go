@@ -54,7 +54,6 @@ func (w *txTable) layOver(base *viewHold) {
 	w.contents = &contents{table: w.table, indexes: make([]*tableIndex, len(private))}
 	for i, x := range snap.contents.indexes {
 		private[i].keyPlan = x.keyPlan
-		private[i].guesses.init(false)
 		w.contents.indexes[i] = &private[i]
 	}
 	w.overlay = &overlay{snapshot: snap, past: base.pastOf(w.table), built: make([]sync.Once, len(private))}
@@ -75,7 +74,11 @@ func (w *txTable) privateIndex(number int) *tableIndex {
 
 // buildPrivate makes the entries of every private version that a reader can see.
 func (w *txTable) buildPrivate(x *tableIndex) {
-	x.use(index.New(string(x.Backend), x.Width))
+	backend := string(x.Backend)
+	if !index.Named(backend).Ordered { // a hash table has no keys, and private rows are not in a directory
+		backend = index.Default(true, x.Width)
+	}
+	x.use(index.New(backend, x.Width))
 	s := borrowScratch()
 	defer s.giveBack()
 	steps := append([]uint64{latestStep}, w.writes.loops...)

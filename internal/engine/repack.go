@@ -9,7 +9,7 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// A table's directory, guesses and trees keep the size that they had at its fullest. A repack moves the
+// A table's directory, hash tables and trees keep the size that they had at its fullest. A repack moves the
 // rows to the lowest links and builds all of those anew. Writers wait for it, for a time in proportion to
 // the rows that are left; readers do not.
 
@@ -61,7 +61,7 @@ func (db *DB) repackSparse(ctx context.Context, linksPerRow int) (repacked bool,
 }
 
 func (c *contents) isWorthRepacking() bool {
-	isLarge := func(x *tableIndex) bool { return x.entries.Stats().Bytes >= fewestBytesToRepack }
+	isLarge := func(x *tableIndex) bool { return x.stats().Bytes >= fewestBytesToRepack }
 	return c.links.end() >= fewestLinksToRepack || slices.ContainsFunc(c.indexes, isLarge)
 }
 

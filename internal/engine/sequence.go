@@ -2,7 +2,7 @@ package engine
 
 import "sync/atomic"
 
-// A sequence is a guess that needs no memory. Integer primary keys that are given one after another, as
+// A sequence finds links with no hash table. Integer primary keys that are given one after another, as
 // automatic ones are, get their links one after another too. So a key less the first key is its link,
 // which spares a read one of its three cache misses.
 //

@@ -31,7 +31,7 @@ package engine
 func (c *contents) stage(s *Scratch, key string, change *rowChange, planned func()) (err error) {
 	isNew := change.link == noLink
 	if isNew {
-		if change.link, err = c.addPrimary(key); err != nil {
+		if change.link, err = c.addPrimary(s, key); err != nil {
 			return err
 		}
 	}
@@ -41,7 +41,7 @@ func (c *contents) stage(s *Scratch, key string, change *rowChange, planned func
 		err = s.addEntries(c, change.link)
 	}
 	if err != nil && isNew {
-		c.removePrimary(key, c.table.primary.hash(key), change.link)
+		c.removePrimary(key, change.link)
 	}
 	return err
 }
@@ -50,6 +50,6 @@ func (c *contents) stage(s *Scratch, key string, change *rowChange, planned func
 func (c *contents) unstage(s *Scratch, key string, change *rowChange) {
 	s.removeAdded(c)
 	if change.before == nil {
-		c.removePrimary(key, c.table.primary.hash(key), change.link)
+		c.removePrimary(key, change.link)
 	}
 }

@@ -24,9 +24,7 @@ func (t *Table) Stats() TableStats {
 	t.unlockLanes()
 	stats.Rows = t.shownTotals().rows
 	for _, x := range t.contents.Load().indexes {
-		index := x.entries.Stats()
-		index.Bytes += x.guesses.bytes()
-		stats.Indexes = append(stats.Indexes, index)
+		stats.Indexes = append(stats.Indexes, x.stats())
 	}
 	return stats
 }

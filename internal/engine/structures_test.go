@@ -58,34 +58,21 @@ func TestGapsSkipWhatIsKnownToBeEmptyAndNoMore(t *testing.T) {
 	}
 }
 
-func TestAGuessTableKeepsApartWhatSharesAPlace(t *testing.T) {
-	g := newGuessTable(100)
-	hash := func(tag uint32) uint64 { return uint64(g.mask)<<32 | uint64(tag*(g.mask+1)) } // all in the last place
-	for tag := range uint32(guessWindow) {
-		wantEqual(t, "before it is added", g.find(hash(tag)), noLink)
-		g.add(hash(tag), tag)
-	}
-	g.add(hash(guessWindow), 99)
-	wantEqual(t, "with no room", g.find(hash(guessWindow)), noLink)
-	g.remove(hash(0), 0)
-	g.remove(hash(1), 50)
-	g.add(hash(0), g.mask+5)
-	wantEqual(t, "removed, and added with a link that does not fit", g.find(hash(0)), noLink)
-	for tag := uint32(1); tag < guessWindow; tag++ {
-		wantEqual(t, "behind a free slot", g.find(hash(tag)), tag)
-	}
-}
-
-// wantGuessed reads every row by both of its unique keys. A few may have found no room among the guesses.
-func wantGuessed(t *testing.T, what string, live items) {
+// wantHashed reads every row, and as many absent ones, by both unique keys.
+func wantHashed(t *testing.T, what string, live items) {
 	t.Helper()
+	must(t, live.table.db.Verify(t.Context()))
 	ids, names := live.meter(byID), live.meter(byName)
 	for row := range live.By(byGroup).Each {
-		if it := decode(row); live.get(it.ID).ID != it.ID || live.getByName(it.Name).ID != it.ID {
+		it := decode(row)
+		if live.get(it.ID).ID != it.ID || live.getByName(it.Name).ID != it.ID {
 			t.Fatalf("%s: row %d is missing", what, it.ID)
 		}
+		if live.get(it.ID<<32).ID != 0 || live.getByName(it.Name+"?").ID != 0 {
+			t.Fatalf("%s: a key near that of row %d is there", what, it.ID)
+		}
 	}
-	wantAtMost(t, what+": reads that went to a tree", ids.gets+names.gets, live.Len()/25)
+	wantEqual(t, what+": reads that went to a tree", ids.gets+names.gets, 0)
 }
 
 func itemsFrom(first, last uint64) (rows []item) {
@@ -95,11 +82,11 @@ func itemsFrom(first, last uint64) (rows []item) {
 	return rows
 }
 
-func TestGuessesKeepUpWithTheRows(t *testing.T) {
+func TestNoPointReadWalksATree(t *testing.T) {
 	db, live := newItems(t)
 	must(t, live.fill(1, 700))
-	wantGuessed(t, "single inserts", live)
-	for round := range 4 { // guesses that stayed behind would fill the table
+	wantHashed(t, "single inserts", live)
+	for round := range 2 {
 		rename := func(it item) item { return it.named(fmt.Sprint(round, "-", it.ID)) }
 		for id := range uint64(700) {
 			must(t, live.remove(id+1))
@@ -108,28 +95,17 @@ func TestGuessesKeepUpWithTheRows(t *testing.T) {
 			must(t, live.fill(700-id, 700-id))
 			must(t, live.modify(700-id, rename))
 		}
-		wantGuessed(t, "single deletes and renames", live)
+		wantHashed(t, "single deletes and renames", live)
 		_, err := live.By(byID).Modify(changing(func(it item) item { return it.named("tx" + it.Name) }))
 		must(t, err)
-		wantGuessed(t, "renames in a transaction", live)
+		wantHashed(t, "renames in a transaction", live)
 	}
 	must(t, live.insertAll(itemsFrom(701, 1000)))
-	wantGuessed(t, "a batch that fits", live)
+	wantHashed(t, "a batch that fits", live)
 	must(t, live.insertAll(itemsFrom(1001, 5000)))
-	wantGuessed(t, "a batch that does not fit", live)
+	wantHashed(t, "a batch that does not fit", live)
 	must(t, repackNow(db, 0))
-	wantGuessed(t, "a repack", live)
-}
-
-func TestGuessesKeepUpWithABatchThatComesWhileTheyGrow(t *testing.T) {
-	_, live := newItems(t)
-	id, guesses := uint64(0), &live.table.contents.Load().indexes[byID].guesses
-	for guesses.next.Load() == nil {
-		id++
-		must(t, live.fill(id, id))
-	}
-	must(t, live.insertAll(itemsFrom(id+1, 2000)))
-	wantGuessed(t, "the batch", live)
+	wantHashed(t, "a repack", live)
 }
 
 // A warmer notes the keys that its index is warmed for, and counts those that are inserted cold.

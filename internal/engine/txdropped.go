@@ -41,7 +41,7 @@ func (w *txTable) removeDropped(s *Scratch) {
 		case w.loopFinds(s, x, e.key, e.link) || len(w.duplicates.of(e.index, e.key)) > 0:
 			return false
 		default:
-			x.deleteOwn(e.key, e.link)
+			x.removeOwnEntry(e.key, e.link)
 		}
 		return true
 	})
@@ -53,7 +53,7 @@ func (w *txTable) removeAllDropped(s *Scratch) {
 	c := w.contents
 	for _, e := range w.dropped.list {
 		if x := c.indexes[e.index]; !x.holds(s, c.current.load(e.link), e.key) {
-			x.deleteOwn(e.key, e.link)
+			x.removeOwnEntry(e.key, e.link)
 		}
 	}
 }

@@ -69,7 +69,7 @@ func (w *txTable) checkUnique(s *Scratch, from, allowed int) error {
 	for _, k := range w.duplicates.unchecked[from:] {
 		x, rows := w.contents.indexes[k.index], 0
 		links := slices.Clip(w.duplicates.byKey[k])
-		if first, ok := x.entries.Get(k.key); ok {
+		if first, ok := x.entryOf(k.key); ok {
 			links = append(links, first)
 		}
 		if w.overlay != nil {

@@ -180,10 +180,10 @@ func (w *txTable) install(s *Scratch, event uint64) {
 	}
 	// A key that changed hands gets its new link in one step, so it is never missing.
 	for _, e := range w.duplicates.handovers {
-		if holder, ok := c.indexes[e.index].entries.Get(e.key); ok && w.writes.find(holder) >= 0 {
+		if holder, ok := c.indexes[e.index].entryOf(e.key); ok && w.writes.find(holder) >= 0 {
 			c.keepDeadEntries(&w.writes.changes[w.writes.find(holder)])
 		}
-		c.indexes[e.index].entries.Set(e.key, e.link)
+		c.indexes[e.index].handOver(e.key, e.link)
 	}
 	if w.inserted > 0 {
 		c.links.endTx()
@@ -210,10 +210,5 @@ func (tx *Tx) release(s *Scratch) {
 	unlockTables(tx.declared)
 	if tx.queue != nil {
 		tx.queue.Unlock()
-	}
-	for _, w := range tx.used {
-		if committed && w.changed {
-			w.contents.tidy(s, w.inserted)
-		}
 	}
 }

@@ -97,7 +97,7 @@ func TestALargeTransactionTidiesOnSeveralGoroutines(t *testing.T) {
 		wantEqual(t, "a name that moved", live.getByName(newItem(id).Name).ID, rows/3+id)
 		wantEqual(t, "a new name", live.getByName(newItem(rows+id).Name).ID, rows+id)
 	}
-	wantAtMost(t, "reads that the guesses missed", names.gets, rows/100)
+	wantEqual(t, "reads that went to the tree", names.gets, 0)
 }
 
 func TestARowThatComesBackAfterALargeCascadeIsAnOrphan(t *testing.T) {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"runtime"
 	"sync"
 
@@ -10,11 +9,12 @@ import (
 
 const (
 	changesPerWorker = 8192 // fewer are not worth a goroutine
+	freedTogether    = 32   // links
 	prefetchAhead    = 8    // how many rows early a long loop asks for one
 )
 
 // removeStale takes out the entries, and frees the links, that the table's rows have no use for now that
-// the transaction has ended. If it has committed, the guesses learn of its keys.
+// the transaction has ended.
 func (w *txTable) removeStale(s *Scratch, committed bool) {
 	c := w.contents
 	if committed {
@@ -33,6 +33,7 @@ func (w *txTable) removeStale(s *Scratch, committed bool) {
 		}
 		group.Wait()
 	}
+	c.forgetStagedKeys()
 	if w.inserted > 0 {
 		c.links.endTx()
 	}
@@ -64,58 +65,47 @@ func (w *txTable) keepDeadEntries() {
 	}
 }
 
-// removeStaleOf is removeStale for the changes at some positions. It frees links and adds guesses a group
-// at a time, which spares the workers a shared lock and lets cache misses overlap.
+// removeStaleOf is removeStale for the changes at some positions. It frees links a group at a time, which
+// spares the workers a shared lock.
 func (w *txTable) removeStaleOf(s *Scratch, from, to int, committed bool) {
-	c := w.contents
-	for ; from < to; from += fillStep {
-		inserted, freed := make([]uint32, 0, fillStep), make([]uint32, 0, fillStep)
-		for i := from; i < min(from+fillStep, to); i++ {
+	for ; from < to; from += freedTogether {
+		freed := make([]uint32, 0, freedTogether)
+		for i := from; i < min(from+freedTogether, to); i++ {
 			w.expectChange(s, i, to)
-			switch stale, kept := w.removeStaleAt(s, i, committed); {
-			case kept == nil:
+			if gone := w.removeStaleAt(s, i, committed); gone {
 				freed = append(freed, w.writes.changes[i].link)
-			case stale == nil:
-				inserted = append(inserted, w.writes.changes[i].link)
 			}
 		}
-		if len(inserted) > 0 {
-			c.guessInserted(s, inserted)
-		}
 		if len(freed) > 0 {
-			c.links.give(freed...)
+			w.contents.links.give(freed...)
 		}
 	}
 }
 
-// removeStaleAt takes out the entries of one change, and returns the version that has gone and the one that stays.
-func (w *txTable) removeStaleAt(s *Scratch, i int, committed bool) (stale, kept *version) {
-	t, c, change := w.table, w.contents, &w.writes.changes[i]
-	stale, kept = change.before, change.after
+// removeStaleAt takes out the entries of one change, and reports whether its link is left without a row.
+func (w *txTable) removeStaleAt(s *Scratch, i int, committed bool) (gone bool) {
+	c, change := w.contents, &w.writes.changes[i]
+	stale, kept := change.before, change.after
 	if !committed {
 		stale, kept = kept, stale
 	}
 	if stale != kept && stale != nil && (change.rekeyed || kept == nil) {
 		_ = s.planMoves(c, stale, kept) // both were valid when they were written
 		s.removeLost(c, change.link, w.duplicates.any())
-		if committed {
-			s.moveGuesses(c, change.link)
-		}
 	}
 	if kept == nil {
-		key := w.keyOf(s, change)
-		c.forgetPrimary(key, t.primary.hash(key), change.link)
+		c.indexes[0].removeEntry(w.keyOf(s, change), change.link)
 	}
-	return stale, kept
+	return kept == nil
 }
 
-// expectChange fetches what the changes some way after position i will need: first a row, then its guess.
+// expectChange fetches what the changes some way after position i will need: first a row, then its bucket.
 func (w *txTable) expectChange(s *Scratch, i, end int) {
-	if ahead := i + prefetchAhead; ahead < end {
-		prefetch.Object(cmp.Or(w.writes.changes[ahead].before, w.writes.changes[ahead].after))
+	if ahead := i + prefetchAhead; ahead < end && w.writes.changes[ahead].before != nil {
+		prefetch.Object(w.writes.changes[ahead].before)
 	}
 	if ahead := i + prefetchAhead/2; ahead < end && w.writes.changes[ahead].after == nil {
 		key := w.keyOf(s, &w.writes.changes[ahead])
-		w.contents.indexes[0].guesses.expect(w.table.primary.hash(key))
+		w.contents.indexes[0].hashed.Prefetch(w.table.primary.hash(key))
 	}
 }

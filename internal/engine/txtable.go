@@ -131,12 +131,19 @@ func (w *txTable) lookup(s *Scratch, x *tableIndex, key string, step uint64) (li
 			return noLink, nil
 		}
 		x = w.privateIndex(x.number)
-	} else if link = x.guesses.find(x.hash(key)); link != noLink {
-		if v = w.versionAt(link, step); x.holds(s, v, key) {
-			return link, v
+	} else if x.hashed != nil {
+		hasEntry := false
+		for link := range x.hashed.Links(x.hash(key)) {
+			if v := w.versionAt(link, step); x.holds(s, v, key) {
+				return link, v
+			}
+			hasEntry = true
+		}
+		if !hasEntry {
+			return noLink, nil
 		}
 	}
-	if link, ok := x.entries.Get(key); ok {
+	if link, ok := x.entryOf(key); ok {
 		return w.owner(s, x, key, link, step)
 	}
 	return noLink, nil

@@ -31,9 +31,13 @@ func (t *Table) verify(ctx context.Context) error {
 	snap := t.acquire()
 	defer snap.release()
 	c := snap.contents
-	unmatched := make([]int, len(c.indexes))
+	unmatched, hashed := make([]int, len(c.indexes)), make([]int, len(c.indexes))
 	for i, x := range c.indexes {
-		unmatched[i] = x.entries.Len()
+		unmatched[i] = x.stats().Entries
+		if x.hashed != nil {
+			entries, _ := x.hashed.Size()
+			hashed[i] = entries - unmatched[i]
+		}
 	}
 	bytes, err := c.verifyIdle()
 	t.gate.Unlock()
@@ -60,6 +64,9 @@ func (t *Table) verify(ctx context.Context) error {
 	for i, x := range c.indexes {
 		if unmatched[i] != 0 {
 			return t.corrupt("index %s has %d entries that belong to no row", x.Name, unmatched[i])
+		}
+		if hashed[i] != 0 {
+			return t.corrupt("the hash table of index %s has %d entries more than its tree", x.Name, hashed[i])
 		}
 	}
 	return nil
@@ -109,10 +116,17 @@ func (snap *snapshot) verifyRow(s *Scratch, link uint32, v *version, unmatched [
 	return nil
 }
 
-// leadsTo leaves the guesses aside, which would hide a fault of the index.
+// leadsTo asks both the tree and the hash table, since reads use either alone.
 func (snap *snapshot) leadsTo(x *tableIndex, key string, link uint32, v *version) bool {
-	if held, ok := x.entries.Get(key); ok && held == link {
-		return true
+	inTree := x.entries == nil
+	if !inTree {
+		held, ok := x.entries.Get(key)
+		inTree = ok && held == link
+	}
+	for held := range x.candidates(key) {
+		if held == link && inTree {
+			return true
+		}
 	}
 	r := snap.findDead(x.number, key)
 	return r != nil && r.version == v

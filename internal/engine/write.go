@@ -17,10 +17,10 @@ func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) 
 	hash := t.primary.hash(key)
 	// What the write will need is asked for now, so that the wait overlaps that for the new version's memory.
 	c := t.contents.Load()
-	if guesses := &c.indexes[0].guesses; want.mode == Insert {
-		guesses.expect(hash)
+	if hashed := c.indexes[0].hashed; want.mode == Insert {
+		hashed.Prefetch(hash)
 	} else {
-		prefetch.Object(c.current.load(guesses.find(hash)))
+		prefetch.Object(c.current.load(hashed.First(hash)))
 	}
 	done, err := t.write(s, key, hash, t.versionOf(row), want)
 	return Written{Revision: done.revision}, t.settle(done, err)
@@ -95,14 +95,14 @@ func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint
 	s.change[0] = rowChange{after: after, link: noLink}
 	change, commit := &s.change[0], tableCommit{contents: c, changes: s.change[:]}
 	if want.mode != Insert { // an insert learns of a duplicate when it adds its entry
-		change.link, change.before = c.findLocked(s, key, hash)
+		change.link, change.before = c.holder(s, c.indexes[0], key, hash)
 	}
 	err := t.check(want, key, change.before)
 	if err == nil {
 		change.after, err = t.inherit(change.before, after)
 	}
 	if err == nil {
-		err = t.commitRow(s, &commit, key, hash)
+		err = t.commitRow(s, &commit, key)
 	}
 	if err != nil && want.reserved != 0 {
 		t.auto.CompareAndSwap(want.reserved, want.reserved-1)
@@ -113,28 +113,11 @@ func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint
 	}
 	t.claims.release(want.claim) // the next Modify of the row can share this one's sync
 	t.announce(s, &commit)
-	inserted := 0
-	if change.before == nil {
-		inserted = 1
-	}
-	c.tidy(s, inserted)
 	return receipt{true, commit.revision}, nil
 }
 
-// findLocked returns the row with a primary key. Under the key's stripe, its entry is never a stale one.
-func (c *contents) findLocked(s *Scratch, key string, hash uint64) (uint32, *version) {
-	primary := c.indexes[0]
-	if link, v := c.guess(s, primary, key, hash); v != nil {
-		return link, v
-	}
-	if link, ok := primary.entries.Get(key); ok {
-		return link, c.current.load(link)
-	}
-	return noLink, nil
-}
-
 // commitRow takes a change that has been checked through steps 3 to 6.
-func (t *Table) commitRow(s *Scratch, commit *tableCommit, key string, hash uint64) error {
+func (t *Table) commitRow(s *Scratch, commit *tableCommit, key string) error {
 	c, change := commit.contents, &commit.changes[0]
 	if t.keysUseRevision {
 		t.revising.Lock()
@@ -169,12 +152,8 @@ func (t *Table) commitRow(s *Scratch, commit *tableCommit, key string, hash uint
 	}
 	c.keepDeadEntries(change)
 	s.removeLost(c, change.link, false)
-	s.moveGuesses(c, change.link)
-	switch {
-	case change.before == nil:
-		c.indexes[0].guesses.add(hash, change.link)
-	case change.after == nil:
-		c.removePrimary(key, hash, change.link)
+	if change.after == nil {
+		c.removePrimary(key, change.link)
 	}
 	return nil
 }
@@ -189,7 +168,9 @@ func (s *Scratch) beginMoves(c *contents, moving bool) {
 			include := func(key string) {
 				hash := x.hash(key)
 				m.stripes |= 1 << stripeNumber(hash)
-				x.guesses.expect(hash)
+				if x.hashed != nil {
+					x.hashed.Prefetch(hash)
+				}
 			}
 			for key := range m.lost() {
 				include(key)

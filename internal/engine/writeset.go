@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/worktable/worktable/internal/hashtable"
 )
 
 // A writeSet is the versions that a transaction has written in one table, which are private until it
@@ -66,7 +68,7 @@ func (ws *writeSet) find(link uint32) int {
 // sequence, so those of one cache line stay together.
 func (ws *writeSet) slotOf(link uint32) *uint32 {
 	const together = 16
-	for i := hashWord(uint64(link/together))*together + uint64(link%together); ; i += together + 1 {
+	for i := hashtable.Word(uint64(link/together))*together + uint64(link%together); ; i += together + 1 {
 		slot := &ws.byLink[i&uint64(len(ws.byLink)-1)]
 		if *slot == 0 || ws.changes[*slot-1].link == link {
 			return slot

@@ -9,6 +9,9 @@ import "unsafe"
 // Object fetches the first two cache lines of what p points to.
 func Object[T any](p *T) { object(unsafe.Pointer(p)) }
 
+// Line fetches the one cache line that p points into.
+func Line[T any](p *T) { line(unsafe.Pointer(p)) }
+
 // Text is Object for the bytes of a string.
 func Text(s string) { Object(unsafe.StringData(s)) }
 

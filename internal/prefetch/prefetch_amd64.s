@@ -1,5 +1,11 @@
 #include "textflag.h"
 
+// func line(p unsafe.Pointer)
+TEXT ·line(SB), NOSPLIT, $0-8
+	MOVQ       p+0(FP), AX
+	PREFETCHT0 (AX)
+	RET
+
 // func object(p unsafe.Pointer)
 TEXT ·object(SB), NOSPLIT, $0-8
 	MOVQ       p+0(FP), AX

@@ -5,6 +5,9 @@ package prefetch
 import "unsafe"
 
 //go:noescape
+func line(p unsafe.Pointer)
+
+//go:noescape
 func object(p unsafe.Pointer)
 
 //go:noescape

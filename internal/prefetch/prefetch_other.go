@@ -4,6 +4,8 @@ package prefetch
 
 import "unsafe"
 
+func line(unsafe.Pointer) {}
+
 func object(unsafe.Pointer) {}
 
 func objects(unsafe.Pointer, int) {}

@@ -8,7 +8,6 @@ import (
 	"github.com/worktable/worktable/artfork/arctic"
 	"github.com/worktable/worktable/artfork/congee"
 	"github.com/worktable/worktable/persist/index/btreeindex"
-	"github.com/worktable/worktable/persist/index/hashindex"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -16,7 +15,7 @@ var backends = []Backend{
 	{Name: "congee", FileCode: 1, Ordered: true, MaxWidth: congee.MaxWidth, create: newCongee, Import: importCongee, ExportSorted: congee.ExportSorted},
 	{Name: "arctic", FileCode: 2, Ordered: true, create: anyWidth(arctic.New), Import: importArctic, ExportSorted: arctic.ExportSorted},
 	{Name: "btree", FileCode: 3, Ordered: true, create: anyWidth(btreeindex.New)},
-	{Name: "hash", create: anyWidth(hashindex.New)},
+	{Name: "hash"},
 }
 
 // A Backend describes a kind of index.
@@ -25,8 +24,8 @@ var backends = []Backend{
 type Backend struct {
 	Name     string // as tags and stored descriptions spell it
 	FileCode uint32 // marks its checkpoint files for good; 0 if it has none
-	// Ordered says that its maps are Ordered. A backend that is not serves only unique secondary
-	// indexes, and is rebuilt at every open.
+	// Ordered says that it has maps, which are Ordered. A backend that is not leaves a unique secondary
+	// index with only the hash table that the engine builds at every open.
 	Ordered bool
 	// MaxWidth, unless it is 0, limits the backend to keys of one width, up to so many bytes.
 	MaxWidth int
@@ -89,7 +88,7 @@ func Default(unique bool, width int) string {
 	return "arctic"
 }
 
-// New returns an empty index. The backend must exist and hold keys of the width.
+// New returns an empty index. The backend must exist, be Ordered and hold keys of the width.
 func New(backend string, width int) Map { return Named(backend).create(width) }
 
 func anyWidth[M Map](create func() M) func(int) Map {

@@ -277,6 +277,36 @@ func (t AfterCustomerView) History(key string) iter.Seq2[wt.Change[Customer], er
 	return impl.History[Customer](&t.table, impl.String(key))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t AfterCustomerView) GetMany(keys []string) iter.Seq2[string, Customer] {
+	return func(yield func(string, Customer) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				afterLookaheadCustomer(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func afterLookaheadCustomer(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t AfterCustomerTable) Insert(row Customer) (key string, err error) {
 	auto, err := t.table.Insert(afterStartCustomer(&t.table, &row))
@@ -825,6 +855,36 @@ func (t AfterPaymentView) ByKey() PaymentKeyStep {
 // ByAmount starts a query in the order of Amount.
 func (t AfterPaymentView) ByAmount() PaymentAmountStep {
 	return impl.As[PaymentAmountStep](t.table.By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t AfterPaymentView) GetMany(keys []uint64) iter.Seq2[uint64, Payment] {
+	return func(yield func(uint64, Payment) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				afterLookaheadPayment(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func afterLookaheadPayment(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

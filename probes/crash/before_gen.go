@@ -283,6 +283,36 @@ func (t BeforeAccountView) History(key uint32) iter.Seq2[wt.Change[Account], err
 	return impl.History[Account](&t.table, impl.Uint(key))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t BeforeAccountView) GetMany(keys []uint32) iter.Seq2[uint32, Account] {
+	return func(yield func(uint32, Account) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				beforeLookaheadAccount(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func beforeLookaheadAccount(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t BeforeAccountTable) Insert(row Account) (key uint32, err error) {
 	auto, err := t.table.Insert(beforeStartAccount(&t.table, &row))
@@ -833,6 +863,36 @@ func (t BeforeTransferView) ByAmount() TransferAmountStep {
 	return impl.As[TransferAmountStep](t.table.By(1))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t BeforeTransferView) GetMany(keys []uint64) iter.Seq2[uint64, Transfer] {
+	return func(yield func(uint64, Transfer) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				beforeLookaheadTransfer(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func beforeLookaheadTransfer(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t BeforeTransferTable) Insert(row Transfer) (key uint64, err error) {
 	auto, err := t.table.Insert(beforeStartTransfer(&t.table, &row))
@@ -1278,6 +1338,36 @@ func (t BeforeAuditView) All() wt.Query[Audit] {
 // ByID starts a query in the order of ID.
 func (t BeforeAuditView) ByID() AuditIDStep {
 	return impl.As[AuditIDStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t BeforeAuditView) GetMany(keys []uint32) iter.Seq2[uint32, Audit] {
+	return func(yield func(uint32, Audit) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				beforeLookaheadAudit(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func beforeLookaheadAudit(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

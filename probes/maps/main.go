@@ -25,6 +25,7 @@ func main() {
 	flag.Var(&o.Ops, "ops", "point operations in a round; scans make a twentieth of this")
 	flag.IntVar(&o.Rounds, "rounds", o.Rounds, "turns that each table takes at each kind of operation")
 	flag.IntVar(&o.Trials, "trials", o.Trials, "large tables that each engine builds, to time its writes")
+	flag.BoolVar(&o.Processor, "cpu", false, "time by the processors' clocks, for a machine that has other work")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file; pprof -tagfocus phase=worktable-scan picks a phase")
 	flag.Parse()
 	log.SetFlags(0)

@@ -28,15 +28,6 @@ func RefOf(s Scope, number int) TableRef {
 	return engine.NewTableRef(h.Table())
 }
 
-// GetInteger returns the encoded row with a key, in a unique index on one integer.
-func (t *Table) GetInteger(index int, v uint64) (string, bool) { return t.handle.GetInteger(index, v) }
-
-// GetText is GetInteger for an index on one string.
-func (t *Table) GetText(index int, v string) (string, bool) { return t.handle.GetText(index, v) }
-
-// Get is GetInteger for any unique index.
-func (t *Table) Get(index int, key ...Arg) (string, bool) { return t.handle.Get(index, key...) }
-
 // Len returns the number of rows.
 func (t *Table) Len() int { return t.handle.Len() }
 

@@ -236,6 +236,36 @@ func (t BankAccountView) ByName() AccountNameStep {
 	return impl.As[AccountNameStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t BankAccountView) GetMany(keys []string) iter.Seq2[string, Account] {
+	return func(yield func(string, Account) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				bankLookaheadAccount(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func bankLookaheadAccount(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t BankAccountTable) Insert(row Account) (key string, err error) {
 	auto, err := t.table.Insert(bankStartAccount(&t.table, &row))
@@ -632,6 +662,36 @@ func (t BankPostingView) ByID() PostingIDStep {
 // ByToken starts a query in the order of Token.
 func (t BankPostingView) ByToken() PostingTokenStep {
 	return impl.As[PostingTokenStep](t.table.By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t BankPostingView) GetMany(keys []uint64) iter.Seq2[uint64, Posting] {
+	return func(yield func(uint64, Posting) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				bankLookaheadPosting(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func bankLookaheadPosting(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -1097,6 +1157,36 @@ func (t BankVoucherView) ByToken() VoucherTokenStep {
 // BySerial starts a query in the order of Serial.
 func (t BankVoucherView) BySerial() VoucherSerialStep {
 	return impl.As[VoucherSerialStep](t.table.By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t BankVoucherView) GetMany(keys []int) iter.Seq2[int, Voucher] {
+	return func(yield func(int, Voucher) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				bankLookaheadVoucher(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func bankLookaheadVoucher(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

@@ -225,6 +225,36 @@ func (t HostelGuestView) ByRoom() GuestRoomStep {
 	return impl.As[GuestRoomStep](t.table.By(1))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t HostelGuestView) GetMany(keys []int) iter.Seq2[int, Guest] {
+	return func(yield func(int, Guest) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				hostelLookaheadGuest(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func hostelLookaheadGuest(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t HostelGuestTable) Insert(row Guest) (key int, err error) {
 	auto, err := t.table.Insert(hostelStartGuest(&t.table, &row))
@@ -385,6 +415,36 @@ func (t HostelShortRoomView) Revision() uint64 {
 // Unless they are all there, it ends with an error.
 func (t HostelShortRoomView) History(key int) iter.Seq2[wt.Change[ShortRoom], error] {
 	return impl.History[ShortRoom](&t.table, impl.Int(key))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t HostelShortRoomView) GetMany(keys []int) iter.Seq2[int, ShortRoom] {
+	return func(yield func(int, ShortRoom) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				hostelLookaheadShortRoom(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func hostelLookaheadShortRoom(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

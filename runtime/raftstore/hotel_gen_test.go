@@ -261,6 +261,36 @@ func (t HotelRoomView) History(key int) iter.Seq2[wt.Change[Room], error] {
 	return impl.History[Room](&t.table, impl.Int(key))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t HotelRoomView) GetMany(keys []int) iter.Seq2[int, Room] {
+	return func(yield func(int, Room) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				hotelLookaheadRoom(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func hotelLookaheadRoom(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t HotelRoomTable) Insert(row Room) (key int, err error) {
 	auto, err := t.table.Insert(hotelStartRoom(&t.table, &row))
@@ -734,6 +764,36 @@ func (t HotelGuestView) ByID() GuestIDStep {
 // ByRoom starts a query in the order of Room.
 func (t HotelGuestView) ByRoom() GuestRoomStep {
 	return impl.As[GuestRoomStep](t.table.By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t HotelGuestView) GetMany(keys []int) iter.Seq2[int, Guest] {
+	return func(yield func(int, Guest) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				hotelLookaheadGuest(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func hotelLookaheadGuest(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

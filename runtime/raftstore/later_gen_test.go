@@ -236,6 +236,36 @@ func (t LaterLaterAccountView) ByFunds() LaterAccountFundsStep {
 	return impl.As[LaterAccountFundsStep](t.table.By(1))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t LaterLaterAccountView) GetMany(keys []string) iter.Seq2[string, LaterAccount] {
+	return func(yield func(string, LaterAccount) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				laterLookaheadLaterAccount(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func laterLookaheadLaterAccount(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t LaterLaterAccountTable) Insert(row LaterAccount) (key string, err error) {
 	auto, err := t.table.Insert(laterStartLaterAccount(&t.table, &row))
@@ -691,6 +721,36 @@ func (t LaterJournalView) All() wt.Query[journal] {
 // ByID starts a query in the order of ID.
 func (t LaterJournalView) ByID() journalIDStep {
 	return impl.As[journalIDStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t LaterJournalView) GetMany(keys []uint64) iter.Seq2[uint64, journal] {
+	return func(yield func(uint64, journal) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				laterLookaheadJournal(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func laterLookaheadJournal(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

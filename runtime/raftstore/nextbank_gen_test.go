@@ -216,6 +216,36 @@ func (t NextBankAccountView) ByName() AccountNameStep {
 	return impl.As[AccountNameStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t NextBankAccountView) GetMany(keys []string) iter.Seq2[string, Account] {
+	return func(yield func(string, Account) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				nextBankLookaheadAccount(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func nextBankLookaheadAccount(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t NextBankAccountTable) Insert(row Account) (key string, err error) {
 	auto, err := t.table.Insert(nextBankStartAccount(&t.table, &row))
@@ -348,6 +378,36 @@ func (t NextBankPostingView) ByID() PostingIDStep {
 // ByToken starts a query in the order of Token.
 func (t NextBankPostingView) ByToken() PostingTokenStep {
 	return impl.As[PostingTokenStep](t.table.By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t NextBankPostingView) GetMany(keys []uint64) iter.Seq2[uint64, Posting] {
+	return func(yield func(uint64, Posting) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				nextBankLookaheadPosting(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func nextBankLookaheadPosting(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -501,6 +561,36 @@ func (t NextBankNextVoucherView) ByToken() NextVoucherTokenStep {
 // BySerial starts a query in the order of Serial.
 func (t NextBankNextVoucherView) BySerial() NextVoucherSerialStep {
 	return impl.As[NextVoucherSerialStep](t.table.By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t NextBankNextVoucherView) GetMany(keys []int) iter.Seq2[int, NextVoucher] {
+	return func(yield func(int, NextVoucher) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				nextBankLookaheadNextVoucher(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func nextBankLookaheadNextVoucher(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

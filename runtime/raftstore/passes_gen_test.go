@@ -230,6 +230,36 @@ func (t PassesPassView) ByEnds() PassEndsStep {
 	return impl.As[PassEndsStep](t.table.By(1))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t PassesPassView) GetMany(keys []int) iter.Seq2[int, Pass] {
+	return func(yield func(int, Pass) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				passesLookaheadPass(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func passesLookaheadPass(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t PassesPassTable) Insert(row Pass) (key int, err error) {
 	auto, err := t.table.Insert(passesStartPass(&t.table, &row))

@@ -250,6 +250,36 @@ func (t SealingSealedView) History(key int) iter.Seq2[wt.Change[Sealed], error] 
 	return impl.History[Sealed](&t.table, impl.Int(key))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t SealingSealedView) GetMany(keys []int) iter.Seq2[int, Sealed] {
+	return func(yield func(int, Sealed) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				sealingLookaheadSealed(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func sealingLookaheadSealed(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t SealingSealedTable) Insert(row Sealed) (key int, err error) {
 	auto, err := t.table.Insert(sealingStartSealed(&t.table, &row))

@@ -298,6 +298,36 @@ func (t DBDocView) History(key int64) iter.Seq2[wt.Change[Doc], error] {
 	return impl.History[Doc](&t.table, impl.Int(key))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBDocView) GetMany(keys []int64) iter.Seq2[int64, Doc] {
+	return func(yield func(int64, Doc) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadDoc(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadDoc(table *impl.Table, keys []int64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBDocTable) Insert(row Doc) (key int64, err error) {
 	auto, err := t.table.Insert(dbStartDoc(&t.table, &row))
@@ -1625,6 +1655,36 @@ func (t DBTaskView) History(key string) iter.Seq2[wt.Change[Task], error] {
 	return impl.History[Task](&t.table, impl.String(key))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBTaskView) GetMany(keys []string) iter.Seq2[string, Task] {
+	return func(yield func(string, Task) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadTask(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadTask(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBTaskTable) Insert(row Task) (key string, err error) {
 	auto, err := t.table.Insert(dbStartTask(&t.table, &row))
@@ -2343,6 +2403,36 @@ func (t DBJobView) ByLimit() JobLimitStep {
 	return impl.As[JobLimitStep](t.table.By(1))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBJobView) GetMany(keys []string) iter.Seq2[string, Job] {
+	return func(yield func(string, Job) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadJob(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadJob(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBJobTable) Insert(row Job) (key string, err error) {
 	auto, err := t.table.Insert(dbStartJob(&t.table, &row))
@@ -2885,6 +2975,36 @@ func (t DBPlainView) Revision() uint64 {
 // Unless they are all there, it ends with an error.
 func (t DBPlainView) History(key int) iter.Seq2[wt.Change[Plain], error] {
 	return impl.History[Plain](&t.table, impl.Int(key))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBPlainView) GetMany(keys []int) iter.Seq2[int, Plain] {
+	return func(yield func(int, Plain) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadPlain(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadPlain(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

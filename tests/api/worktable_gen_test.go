@@ -264,6 +264,36 @@ func (t DBAccountView) ByID() AccountIDStep {
 	return impl.As[AccountIDStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBAccountView) GetMany(keys []uint64) iter.Seq2[uint64, Account] {
+	return func(yield func(uint64, Account) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadAccount(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadAccount(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
 	auto, err := t.table.Insert(dbStartAccount(&t.table, &row))
@@ -661,6 +691,36 @@ func (t DBOrderView) ByAccount() OrderAccountStep {
 // BySymbolPrice starts a query in the order of Symbol and Price.
 func (t DBOrderView) BySymbolPrice() OrderSymbolPriceStep {
 	return impl.As[OrderSymbolPriceStep](t.table.By(2))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBOrderView) GetMany(keys []uint64) iter.Seq2[uint64, Order] {
+	return func(yield func(uint64, Order) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadOrder(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadOrder(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -1303,6 +1363,36 @@ func (t DBDocView) History(key string) iter.Seq2[wt.Change[Doc], error] {
 	return impl.History[Doc](&t.table, impl.String(key))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBDocView) GetMany(keys []string) iter.Seq2[string, Doc] {
+	return func(yield func(string, Doc) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadDoc(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadDoc(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBDocTable) Insert(row Doc) (key string, err error) {
 	auto, err := t.table.Insert(dbStartDoc(&t.table, &row))
@@ -1732,6 +1822,36 @@ func (t DBLeaseView) ByOwner() LeaseOwnerStep {
 // ByUntil starts a query in the order of Until.
 func (t DBLeaseView) ByUntil() LeaseUntilStep {
 	return impl.As[LeaseUntilStep](t.table.By(3))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBLeaseView) GetMany(keys []uint64) iter.Seq2[uint64, Lease] {
+	return func(yield func(uint64, Lease) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadLease(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadLease(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -2274,6 +2394,36 @@ func (t DBLoginView) ByLastSeen() LoginLastSeenStep {
 	return impl.As[LoginLastSeenStep](t.table.By(1))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBLoginView) GetMany(keys []string) iter.Seq2[string, Login] {
+	return func(yield func(string, Login) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadLogin(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadLogin(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBLoginTable) Insert(row Login) (key string, err error) {
 	auto, err := t.table.Insert(dbStartLogin(&t.table, &row))
@@ -2717,6 +2867,15 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBShareView) Get(key ShareKey) (row Share, ok bool) {
+	if encoded, absent := t.table.Candidate(0, impl.HashInteger(impl.HashInteger(0, key.Account), uint64(key.Number))); absent {
+		return row, ok
+	} else if encoded != "" {
+		dbDecodeShare(encoded, &row)
+		if ok = row.Account == key.Account && row.Number == key.Number; ok {
+			return row, ok
+		}
+		row = Share{}
+	}
 	encoded, ok := t.table.Get(0, impl.Uint(key.Account), impl.Int(key.Number))
 	if ok {
 		dbDecodeShare(encoded, &row)
@@ -2752,6 +2911,36 @@ func (t DBShareView) ByPayerNumber() SharePayerNumberStep {
 // ByAccount starts a query in the order of Account.
 func (t DBShareView) ByAccount() ShareAccountStep {
 	return impl.As[ShareAccountStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBShareView) GetMany(keys []ShareKey) iter.Seq2[ShareKey, Share] {
+	return func(yield func(ShareKey, Share) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadShare(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadShare(table *impl.Table, keys []ShareKey) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddHash(impl.HashInteger(impl.HashInteger(0, key.Account), uint64(key.Number)))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

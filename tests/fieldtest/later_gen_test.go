@@ -223,6 +223,36 @@ func (t LaterLaterEventView) ByID() LaterEventIDStep {
 	return impl.As[LaterEventIDStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t LaterLaterEventView) GetMany(keys []int) iter.Seq2[int, LaterEvent] {
+	return func(yield func(int, LaterEvent) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				laterLookaheadLaterEvent(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func laterLookaheadLaterEvent(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t LaterLaterEventTable) Insert(row LaterEvent) (key int, err error) {
 	auto, err := t.table.Insert(laterStartLaterEvent(&t.table, &row))

@@ -262,6 +262,36 @@ func (t DBNestedView) ByID() NestedIDStep {
 	return impl.As[NestedIDStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBNestedView) GetMany(keys []int64) iter.Seq2[int64, Nested] {
+	return func(yield func(int64, Nested) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadNested(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadNested(table *impl.Table, keys []int64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t DBNestedTable) Insert(row Nested) (key int64, err error) {
@@ -746,6 +776,36 @@ func (t DBFlatView) ByID() FlatIDStep {
 	return impl.As[FlatIDStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBFlatView) GetMany(keys []int) iter.Seq2[int, Flat] {
+	return func(yield func(int, Flat) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadFlat(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadFlat(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBFlatTable) Insert(row Flat) (key int, err error) {
 	auto, err := t.table.Insert(dbStartFlat(&t.table, &row))
@@ -1139,6 +1199,36 @@ func (t DBInvoiceView) ByID() InvoiceIDStep {
 // ByTags starts a query in the order of Tags.
 func (t DBInvoiceView) ByTags() InvoiceTagsStep {
 	return impl.As[InvoiceTagsStep](t.table.By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBInvoiceView) GetMany(keys []int) iter.Seq2[int, Invoice] {
+	return func(yield func(int, Invoice) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadInvoice(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadInvoice(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -1674,6 +1764,36 @@ func (t DBEventView) ByID() EventIDStep {
 	return impl.As[EventIDStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBEventView) GetMany(keys []int) iter.Seq2[int, Event] {
+	return func(yield func(int, Event) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadEvent(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadEvent(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBEventTable) Insert(row Event) (key int, err error) {
 	auto, err := t.table.Insert(dbStartEvent(&t.table, &row))
@@ -2157,6 +2277,36 @@ func (t DBJobView) ByOwner() JobOwnerStep {
 // Revision returns that of the table's last commit, deletes included.
 func (t DBJobView) Revision() uint64 {
 	return t.table.Revision()
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBJobView) GetMany(keys []string) iter.Seq2[string, Job] {
+	return func(yield func(string, Job) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadJob(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadJob(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

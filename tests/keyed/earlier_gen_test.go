@@ -283,6 +283,36 @@ func (t EarlierEarlierJobView) ByWeight() EarlierJobWeightStep {
 	return impl.As[EarlierJobWeightStep](t.table.By(6))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t EarlierEarlierJobView) GetMany(keys []uint32) iter.Seq2[uint32, EarlierJob] {
+	return func(yield func(uint32, EarlierJob) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				earlierLookaheadEarlierJob(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func earlierLookaheadEarlierJob(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t EarlierEarlierJobTable) Insert(row EarlierJob) (key uint32, err error) {
@@ -1231,6 +1261,36 @@ func (t EarlierEarlierRouteView) ByAliases() EarlierRouteAliasesStep {
 	return impl.As[EarlierRouteAliasesStep](t.table.By(5))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t EarlierEarlierRouteView) GetMany(keys []EarlierRouteKey) iter.Seq2[EarlierRouteKey, EarlierRoute] {
+	return func(yield func(EarlierRouteKey, EarlierRoute) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				earlierLookaheadEarlierRoute(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func earlierLookaheadEarlierRoute(table *impl.Table, keys []EarlierRouteKey) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.Prefix(key.Prefix), impl.Uint(key.Metric))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t EarlierEarlierRouteTable) Insert(row EarlierRoute) (key EarlierRouteKey, err error) {
 	auto, err := t.table.Insert(earlierStartEarlierRoute(&t.table, &row))
@@ -2020,6 +2080,36 @@ func (t EarlierEarlierWordView) ByText() EarlierWordTextStep {
 // BySound starts a query in the order of Sound.
 func (t EarlierEarlierWordView) BySound() EarlierWordSoundStep {
 	return impl.As[EarlierWordSoundStep](t.table.By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t EarlierEarlierWordView) GetMany(keys []string) iter.Seq2[string, EarlierWord] {
+	return func(yield func(string, EarlierWord) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				earlierLookaheadEarlierWord(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func earlierLookaheadEarlierWord(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

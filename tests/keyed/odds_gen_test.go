@@ -350,6 +350,36 @@ func (t OddsOddView) ByTally() OddTallyStep {
 	return impl.As[OddTallyStep](t.table.By(10))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t OddsOddView) GetMany(keys []mixed) iter.Seq2[mixed, Odd] {
+	return func(yield func(mixed, Odd) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				oddsLookaheadOdd(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func oddsLookaheadOdd(table *impl.Table, keys []mixed) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t OddsOddTable) Insert(row Odd) (key mixed, err error) {
 	auto, err := t.table.Insert(oddsStartOdd(&t.table, &row))
@@ -2150,6 +2180,36 @@ func (t OddsReferrerView) ByID() ReferrerIDStep {
 // ByOdd starts a query in the order of Odd.
 func (t OddsReferrerView) ByOdd() ReferrerOddStep {
 	return impl.As[ReferrerOddStep](t.table.By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t OddsReferrerView) GetMany(keys []int) iter.Seq2[int, Referrer] {
+	return func(yield func(int, Referrer) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				oddsLookaheadReferrer(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func oddsLookaheadReferrer(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

@@ -247,6 +247,15 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
+	if encoded, absent := t.table.Candidate(0, impl.HashText(impl.HashText(0, key.MetaNamespace), key.MetaName)); absent {
+		return row, ok
+	} else if encoded != "" {
+		dbDecodePod(encoded, &row)
+		if ok = row.Meta.Namespace == key.MetaNamespace && row.Meta.Name == key.MetaName; ok {
+			return row, ok
+		}
+		row = Pod{}
+	}
 	encoded, ok := t.table.Get(0, impl.String(key.MetaNamespace), impl.String(key.MetaName))
 	if ok {
 		dbDecodePod(encoded, &row)
@@ -326,6 +335,36 @@ func (t DBPodView) ByPath() PodPathStep {
 // ByPairs starts a query in the order of Pairs.
 func (t DBPodView) ByPairs() PodPairsStep {
 	return impl.As[PodPairsStep](t.table.By(10))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBPodView) GetMany(keys []PodKey) iter.Seq2[PodKey, Pod] {
+	return func(yield func(PodKey, Pod) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadPod(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadPod(table *impl.Table, keys []PodKey) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddHash(impl.HashText(impl.HashText(0, key.MetaNamespace), key.MetaName))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -1657,6 +1696,36 @@ func (t DBUserView) ByOwnerDeletedAt() UserOwnerDeletedAtStep {
 // ByOwnerHomeCity starts a query in the order of Owner and HomeCity.
 func (t DBUserView) ByOwnerHomeCity() UserOwnerHomeCityStep {
 	return impl.As[UserOwnerHomeCityStep](t.table.By(9))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBUserView) GetMany(keys []Address) iter.Seq2[Address, User] {
+	return func(yield func(Address, User) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadUser(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadUser(table *impl.Table, keys []Address) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key.Country), impl.String(key.City))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -3010,6 +3079,36 @@ func (t DBJobView) ByWeight() JobWeightStep {
 	return impl.As[JobWeightStep](t.table.By(6))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBJobView) GetMany(keys []uint32) iter.Seq2[uint32, Job] {
+	return func(yield func(uint32, Job) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadJob(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadJob(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t DBJobTable) Insert(row Job) (key uint32, err error) {
@@ -3907,6 +4006,36 @@ func (t DBWordView) BySound() WordSoundStep {
 	return impl.As[WordSoundStep](t.table.By(1))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBWordView) GetMany(keys []string) iter.Seq2[string, Word] {
+	return func(yield func(string, Word) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadWord(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadWord(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBWordTable) Insert(row Word) (key string, err error) {
 	auto, err := t.table.Insert(dbStartWord(&t.table, &row))
@@ -4351,6 +4480,36 @@ func (t DBRouteView) ByGateway() RouteGatewayStep {
 // ByAliases starts a query in the order of Aliases.
 func (t DBRouteView) ByAliases() RouteAliasesStep {
 	return impl.As[RouteAliasesStep](t.table.By(5))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBRouteView) GetMany(keys []RouteKey) iter.Seq2[RouteKey, Route] {
+	return func(yield func(RouteKey, Route) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadRoute(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadRoute(table *impl.Table, keys []RouteKey) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.Prefix(key.Prefix), impl.Uint(key.Metric))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

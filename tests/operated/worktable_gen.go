@@ -323,6 +323,36 @@ func (t DBUserView) History(key uint64) iter.Seq2[wt.Change[User], error] {
 	return impl.History[User](&t.table, impl.Uint(key))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBUserView) GetMany(keys []uint64) iter.Seq2[uint64, User] {
+	return func(yield func(uint64, User) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadUser(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadUser(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t DBUserTable) Insert(row User) (key uint64, err error) {
@@ -1068,6 +1098,36 @@ func (t DBPostView) ByScore() PostScoreStep {
 // ByTags starts a query in the order of Tags.
 func (t DBPostView) ByTags() PostTagsStep {
 	return impl.As[PostTagsStep](t.table.By(5))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBPostView) GetMany(keys []int32) iter.Seq2[int32, Post] {
+	return func(yield func(int32, Post) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadPost(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadPost(table *impl.Table, keys []int32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -1825,6 +1885,36 @@ func (t DBSessionView) ByInitial() SessionInitialStep {
 	return impl.As[SessionInitialStep](t.table.By(2))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBSessionView) GetMany(keys []string) iter.Seq2[string, Session] {
+	return func(yield func(string, Session) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadSession(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadSession(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBSessionTable) Insert(row Session) (key string, err error) {
 	auto, err := t.table.Insert(dbStartSession(&t.table, &row))
@@ -2212,7 +2302,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBSampleView) Get(key [16]byte) (row Sample, ok bool) {
-	encoded, ok := t.table.Get(0, impl.Bytes(key[:]))
+	encoded, ok := t.table.GetBytes(0, key[:])
 	if ok {
 		dbDecodeSample(encoded, &row)
 	}
@@ -2237,6 +2327,36 @@ func (t DBSampleView) ByID() SampleIDStep {
 // ByPrefix starts a query in the order of Prefix.
 func (t DBSampleView) ByPrefix() SamplePrefixStep {
 	return impl.As[SamplePrefixStep](t.table.By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBSampleView) GetMany(keys [][16]byte) iter.Seq2[[16]byte, Sample] {
+	return func(yield func([16]byte, Sample) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadSample(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadSample(table *impl.Table, keys [][16]byte) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.Bytes(key[:]))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -2926,6 +3046,36 @@ func (t DBDerivedView) ByUpper() DerivedUpperStep {
 	return impl.As[DerivedUpperStep](t.table.By(1))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBDerivedView) GetMany(keys []string) iter.Seq2[string, Derived] {
+	return func(yield func(string, Derived) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadDerived(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadDerived(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBDerivedTable) Insert(row Derived) (key string, err error) {
 	auto, err := t.table.Insert(dbStartDerived(&t.table, &row))
@@ -3329,6 +3479,36 @@ func (t DBCodedView) All() wt.Query[Coded] {
 // ByID starts a query in the order of ID.
 func (t DBCodedView) ByID() CodedIDStep {
 	return impl.As[CodedIDStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBCodedView) GetMany(keys []int) iter.Seq2[int, Coded] {
+	return func(yield func(int, Coded) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadCoded(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadCoded(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

@@ -241,6 +241,36 @@ func (t DBPersonView) ByBoss() PersonBossStep {
 	return impl.As[PersonBossStep](t.table.By(2))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBPersonView) GetMany(keys []uint32) iter.Seq2[uint32, Person] {
+	return func(yield func(uint32, Person) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadPerson(&t.table, keys[i:])
+			}
+			if row2, ok := t.Get(key); ok && !yield(key, row2) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadPerson(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBPersonTable) Insert(row2 Person) (key uint32, err error) {
 	auto, err := t.table.Insert(dbStartPerson(&t.table, &row2))
@@ -851,6 +881,36 @@ func (t DBPackageView) ByTags() PackageTagsStep {
 // Revision returns that of the table's last commit, deletes included.
 func (t DBPackageView) Revision() uint64 {
 	return t.table.Revision()
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBPackageView) GetMany(keys []uint32) iter.Seq2[uint32, Package] {
+	return func(yield func(uint32, Package) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadPackage(&t.table, keys[i:])
+			}
+			if row2, ok := t.Get(key); ok && !yield(key, row2) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadPackage(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

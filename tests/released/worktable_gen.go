@@ -288,6 +288,36 @@ func (t DBDocView) History(key string) iter.Seq2[wt.Change[Doc], error] {
 	return impl.History[Doc](&t.table, impl.String(key))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBDocView) GetMany(keys []string) iter.Seq2[string, Doc] {
+	return func(yield func(string, Doc) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadDoc(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadDoc(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBDocTable) Insert(row Doc) (key string, err error) {
 	auto, err := t.table.Insert(dbStartDoc(&t.table, &row))
@@ -927,7 +957,7 @@ func (t DBKeyedView) GetByShortFlag(short uint16, flag bool) (row Keyed, ok bool
 
 // GetByDigest returns the row with this Digest.
 func (t DBKeyedView) GetByDigest(digest [4]byte) (row Keyed, ok bool) {
-	encoded, ok := t.table.Get(7, impl.Bytes(digest[:]))
+	encoded, ok := t.table.GetBytes(7, digest[:])
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -1007,6 +1037,36 @@ func (t DBKeyedView) ByTags() KeyedTagsStep {
 // ByParent starts a query in the order of Parent.
 func (t DBKeyedView) ByParent() KeyedParentStep {
 	return impl.As[KeyedParentStep](t.table.By(12))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBKeyedView) GetMany(keys []uint64) iter.Seq2[uint64, Keyed] {
+	return func(yield func(uint64, Keyed) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadKeyed(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadKeyed(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -2219,6 +2279,15 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBValuedView) Get(key ValuedKey) (row Valued, ok bool) {
+	if encoded, absent := t.table.Candidate(0, impl.HashInteger(impl.HashText(0, key.Group), uint64(key.Serial))); absent {
+		return row, ok
+	} else if encoded != "" {
+		dbDecodeValued(encoded, &row)
+		if ok = row.Group == key.Group && row.Serial == key.Serial; ok {
+			return row, ok
+		}
+		row = Valued{}
+	}
 	encoded, ok := t.table.Get(0, impl.String(key.Group), impl.Int(key.Serial))
 	if ok {
 		dbDecodeValued(encoded, &row)
@@ -2239,6 +2308,36 @@ func (t DBValuedView) All() wt.Query[Valued] {
 // ByGroupSerial starts a query in the order of Group and Serial.
 func (t DBValuedView) ByGroupSerial() ValuedGroupSerialStep {
 	return impl.As[ValuedGroupSerialStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBValuedView) GetMany(keys []ValuedKey) iter.Seq2[ValuedKey, Valued] {
+	return func(yield func(ValuedKey, Valued) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadValued(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadValued(table *impl.Table, keys []ValuedKey) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddHash(impl.HashInteger(impl.HashText(0, key.Group), uint64(key.Serial)))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -2820,6 +2919,36 @@ func (t DBSessionView) All() wt.Query[Session] {
 // ByToken starts a query in the order of Token.
 func (t DBSessionView) ByToken() SessionTokenStep {
 	return impl.As[SessionTokenStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBSessionView) GetMany(keys []string) iter.Seq2[string, Session] {
+	return func(yield func(string, Session) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadSession(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadSession(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

@@ -143,6 +143,31 @@ func (m *Maps) GetEach(ids []uint64) (digests uint64) {
 	return digests
 }
 
+// GetChain is GetEach with each key depending on the row before.
+func (m *Maps) GetChain(ids []uint64) (digests uint64) {
+	var last uint64
+	for _, id := range ids {
+		var item Item
+		m.mu.RLock()
+		if held := m.byID[id+last]; held != nil {
+			item = *held
+		}
+		m.mu.RUnlock()
+		digests, last = digests+item.Digest(), chained(&item)
+	}
+	return digests
+}
+
+// SumPrices adds up a field of all rows.
+func (m *Maps) SumPrices() (sum uint64) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, item := range m.byID {
+		sum += item.Price
+	}
+	return sum
+}
+
 // GetEachByRef implements Reads.
 func (m *Maps) GetEachByRef(refs []string) (digests uint64) {
 	for _, ref := range refs {

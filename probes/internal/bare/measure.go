@@ -1,9 +1,9 @@
 package bare
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"runtime/pprof"
 	"slices"
@@ -14,15 +14,18 @@ import (
 )
 
 // timed returns the nanoseconds of each of ops operations, and labels them for the profiler.
-func timed(engine string, w work, ops int, run func()) (nanos float64) {
+func (b *bench) timed(engine string, w work, ops int, run func()) (nanos float64) {
 	pprof.Do(context.Background(), pprof.Labels("phase", engine+"-"+w.name), func(context.Context) {
-		nanos = trial.PerOp(ops, run)
+		before := trial.ProcessorTime()
+		if nanos = trial.PerOp(ops, run); b.Processor {
+			nanos = (trial.ProcessorTime() - before) / float64(ops)
+		}
 	})
 	return nanos
 }
 
 func (b *bench) measure(rows int, keys string, more []Engine) error {
-	if keys != replaced && b.wants(update, insert, rowBytes, collection) {
+	if keys != replaced && b.wants(update, insert, remove, bulk, rowBytes, collection) {
 		if err := b.writes(rows, keys); err != nil {
 			return err
 		}
@@ -37,98 +40,15 @@ func (b *bench) measure(rows int, keys string, more []Engine) error {
 			return err
 		}
 	}
-	if !b.wants(getByRef, getByID, scan) {
-		return nil
-	}
-	return b.reads(rows, keys, append([]Engine{Ours, ByHand}, more...))
-}
-
-// An answer performs the reads of one round, and returns a checksum.
-type answer func(round int) uint64
-
-// takeTurns times each engine's answers, and checks that they agree.
-func (b *bench) takeTurns(w work, ops int, names []string, answers []answer) (trial.Results, error) {
-	var contenders []trial.Contender
-	agreed := map[int]uint64{}
-	for i, name := range names {
-		round := 0
-		contenders = append(contenders, trial.Contender{Name: name, Run: func() (trial.Metrics, error) {
-			var checksum uint64
-			nanos := timed(name, w, ops, func() { checksum = answers[i](round) })
-			if want, ok := agreed[round]; ok && checksum != want {
-				return nil, fmt.Errorf("%s: the checksum is %#x, and another engine's was %#x", w.title, checksum, want)
-			}
-			agreed[round] = checksum
-			round++
-			return trial.Metrics{w.title: nanos}, nil
-		}})
-	}
-	runtime.GC()
-	return trial.Run(b.Rounds, contenders...)
-}
-
-// ofRound returns a round's share of the keys.
-func ofRound[Key any](keys []Key, round, ops int) []Key { return keys[round*ops:][:ops] }
-
-func (b *bench) reads(rows int, keys string, engines []Engine) error {
-	source := items.Source{Random: keys == random}
-	present := make([]int, rows) // the numbers of the rows
-	for n := range present {
-		present[n] = n
-	}
-	var gone []int
-	if keys == replaced {
-		gone = items.Distinct(1, rows/10, rows)
-		for i, n := range gone {
-			present[n] = rows + i
-		}
-	}
-	var (
-		names  []string
-		tables []Table
-	)
-	for _, engine := range engines {
-		table, err := engine.NewTable()
-		if err == nil {
-			err = errors.Join(table.InsertEach(source.Rows(0, rows)), table.DeleteEach(source.IDs(gone)), table.InsertEach(source.Rows(rows, rows+len(gone))))
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", engine.Name, err)
-		}
-		names, tables = append(names, engine.Name), append(tables, table)
-	}
-
-	// No round repeats another's keys, whose rows might still be in a cache. The strings are copies, as a
-	// request's would be.
-	points, scans := int(b.Ops), int(b.Ops)/20
-	picks := items.Picks(2, b.Rounds*points, rows)
-	for i, pick := range picks {
-		picks[i] = present[pick]
-	}
-	ids, refs := source.IDs(picks), items.Refs(picks)
-	for _, read := range []struct {
-		work    work
-		ops     int
-		perform func(table Table, round int) uint64
-	}{
-		{getByRef, points, func(t Table, round int) uint64 { return t.GetEachByRef(ofRound(refs, round, points)) }},
-		{getByID, points, func(t Table, round int) uint64 { return t.GetEach(ofRound(ids, round, points)) }},
-		{scan, scans, func(t Table, round int) uint64 { return t.ScanEach(ofRound(ids, round, scans)) }},
-	} {
-		if !b.wants(read.work) {
-			continue
-		}
-		var answers []answer
-		for _, table := range tables {
-			answers = append(answers, func(round int) uint64 { return read.perform(table, round) })
-		}
-		results, err := b.takeTurns(read.work, read.ops, names, answers)
-		if err != nil {
+	if keys == random && b.wants(getByUUID, getByPair, getByName) {
+		if err := b.otherKeys(rows); err != nil {
 			return err
 		}
-		b.record(read.work, rows, keys, results)
 	}
-	return nil
+	if !b.wants(getByRef, getByID, getChain, getInView, getInTx, getAbsent, getMany, scan, sum) {
+		return nil
+	}
+	return b.reads(rows, keys, more)
 }
 
 // alone gives WorkTable and maps their trials. Each makes a table of its own and drops it, so that neither
@@ -153,7 +73,7 @@ func (b *bench) writes(rows int, keys string) error {
 		}
 		fresh := source.Rows(0, rows)
 		runtime.GC()
-		metrics[insert.title] = timed(engine.Name, insert, rows, func() { err = table.InsertEach(fresh) })
+		metrics[insert.title] = b.timed(engine.Name, insert, rows, func() { err = table.InsertEach(fresh) })
 		if err != nil {
 			return nil, err
 		}
@@ -163,27 +83,68 @@ func (b *bench) writes(rows int, keys string) error {
 
 		picks := items.Picks(3, int(b.Ops), rows)
 		revised, ids := source.Revised(picks, 1), source.IDs(picks)
-		metrics[update.title] = timed(engine.Name, update, len(picks), func() { err = table.UpdateEach(revised) })
-		var want uint64
-		for _, n := range picks {
-			want += source.Digest(n, 1)
+		if err := wantDigests(table, source, picks, 0); err != nil {
+			return nil, err
 		}
-		if err == nil && table.GetEach(ids) != want {
-			err = errors.New("the updated rows read back wrong")
+		runtime.GC()
+		metrics[update.title] = b.timed(engine.Name, update, len(ids), func() { err = table.UpdateEach(revised) })
+		if err = cmp.Or(err, wantDigests(table, source, picks, 1)); err != nil {
+			return nil, err
 		}
-		if err == nil && b.wants(churned) {
+		if b.wants(churned) {
 			// Rows that were written in order lie in order, and the collector finds those faster.
-			err = table.UpdateEach(source.Revised(items.Distinct(5, rows, rows), 2))
+			if err := table.UpdateEach(source.Revised(items.Distinct(5, rows, rows), 2)); err != nil {
+				return nil, err
+			}
 			runtime.GC()
 			metrics[churned.title] = trial.PerOp(1, runtime.GC)
-			runtime.KeepAlive(table)
+		}
+
+		ids = source.IDs(items.Distinct(7, min(int(b.Ops), rows/2), rows))
+		metrics[remove.title] = b.timed(engine.Name, remove, len(ids), func() { err = table.DeleteEach(ids) })
+		if err == nil && table.GetEach(ids) != 0 {
+			err = errors.New("the deleted rows are still there")
+		}
+		if err == nil && b.wants(bulk) {
+			metrics[bulk.title], err = b.load(engine, source, rows)
 		}
 		return metrics, err
 	})
-	for _, w := range []work{update, insert, rowBytes, collection, churned} {
+	for _, w := range []work{update, insert, remove, bulk, rowBytes, collection, churned} {
 		b.record(w, rows, keys, results)
 	}
 	return err
+}
+
+// bulkRows is the size of a batch.
+const bulkRows = 10_000
+
+// load times the filling of a table in batches.
+func (b *bench) load(engine Engine, source items.Source, rows int) (nanos float64, err error) {
+	table, err := engine.NewTable()
+	if err != nil {
+		return 0, err
+	}
+	loader, fresh := table.(interface{ Load([]Item) error }), source.Rows(0, rows)
+	runtime.GC()
+	nanos = b.timed(engine.Name, bulk, rows, func() {
+		for batch := range slices.Chunk(fresh, bulkRows) {
+			err = errors.Join(err, loader.Load(batch))
+		}
+	})
+	return nanos, cmp.Or(err, wantDigests(table, source, items.Picks(8, rows/10, rows), 0))
+}
+
+// wantDigests checks that a table has a revision of the picked rows.
+func wantDigests(table Table, source items.Source, picks []int, revision uint8) error {
+	var want uint64
+	for _, n := range picks {
+		want += source.Digest(n, revision)
+	}
+	if table.GetEach(source.IDs(picks)) != want {
+		return errors.New("the written rows read back wrong")
+	}
+	return nil
 }
 
 func (b *bench) trees(w work, radix string, size int, kind, column string) error {
@@ -202,16 +163,14 @@ func (b *bench) trees(w work, radix string, size int, kind, column string) error
 			return sum
 		})
 	}
-	results, err := b.takeTurns(w, scans, []string{Ours.Name, bTree}, answers)
-	b.record(w, size, column, results)
-	return err
+	return b.compare(w, size, column, scans, answers[1], contender{Ours.Name, answers[0]}, contender{bTree, answers[1]})
 }
 
 func (b *bench) ycsb(rows int) error {
 	if !b.wants(ycsbC) {
 		return nil
 	}
-	workloads := map[work]Workload{ycsbA: Workloads[0], ycsbC: Workloads[2]}
+	workloads := map[work]Workload{ycsbA: Workloads[0], ycsbC: Workloads[2], ycsbE: Workloads[5]}
 	var agreed uint64
 	results, err := alone(max(b.Trials, b.Rounds/2), func(engine Engine) (trial.Metrics, error) {
 		table, err := engine.NewRecords()
@@ -220,14 +179,14 @@ func (b *bench) ycsb(rows int) error {
 		}
 		maker, metrics := NewMaker(rows), trial.Metrics{}
 		checksum, err := Perform(table, maker.Load())
-		for _, w := range []work{ycsbA, ycsbC} {
+		for _, w := range []work{ycsbA, ycsbC, ycsbE} {
 			if err != nil {
 				return nil, err
 			}
 			ops := maker.Operations(workloads[w], 2*int(b.Ops))
 			runtime.GC()
 			var digests uint64
-			metrics[w.title] = timed(engine.Name, w, len(ops), func() { digests, err = Perform(table, ops) })
+			metrics[w.title] = b.timed(engine.Name, w, len(ops), func() { digests, err = Perform(table, ops) })
 			checksum += digests
 		}
 		if err == nil && agreed != 0 && checksum != agreed {
@@ -238,5 +197,6 @@ func (b *bench) ycsb(rows int) error {
 	})
 	b.record(ycsbC, rows, b.Keys[0], results)
 	b.record(ycsbA, rows, b.Keys[0], results)
+	b.record(ycsbE, rows, b.Keys[0], results)
 	return err
 }

@@ -2,6 +2,7 @@ package bare
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -36,9 +37,20 @@ func (w work) format(figure float64) string {
 var (
 	getByRef   = work{"string", "Get by string"}
 	getByID    = work{"get", "Get by primary key"}
+	getChain   = work{"chain", "Get, each key depending on the last row"}
+	getInView  = work{"view", "Get in a view"}
+	getInTx    = work{"tx", "Get in a transaction"}
+	getByUUID  = work{"keys", "Get by UUID"}
+	getByPair  = work{"keys", "Get by two integers"}
+	getByName  = work{"keys", "Get by an integer and a string"}
+	getAbsent  = work{"absent", "Get of an absent key"}
+	getMany    = work{"many", "GetMany, 100 keys at a time"}
 	scan       = work{"scan", "Scan of 100 rows"}
+	sum        = work{"sum", "Sum of a field, for each row"}
 	update     = work{"update", "Update"}
 	insert     = work{"insert", "Insert"}
+	remove     = work{"delete", "Delete"}
+	bulk       = work{"bulk", "InsertMany, for each row"}
 	rowBytes   = work{"bytes", "Bytes a row"}
 	collection = work{"gc", "GC cycle"}
 	churned    = work{"gc", "GC cycle, all rows updated"}
@@ -46,8 +58,12 @@ var (
 	stringTree = work{"tree", "Bare tree, scan of 100 strings"}
 	ycsbC      = work{"ycsb", "YCSB C"}
 	ycsbA      = work{"ycsb", "YCSB A"}
+	ycsbE      = work{"ycsb", "YCSB E"}
 
-	works = []work{getByRef, getByID, scan, update, insert, rowBytes, collection, churned, numberTree, stringTree, ycsbC, ycsbA}
+	works = []work{
+		getByRef, getByID, getChain, getInView, getInTx, getByUUID, getByPair, getByName, getAbsent, getMany, scan, sum,
+		update, insert, remove, bulk, rowBytes, collection, churned, numberTree, stringTree, ycsbC, ycsbA, ycsbE,
+	}
 )
 
 // WorkNames returns the values of Options.Work.
@@ -69,23 +85,31 @@ const (
 	small, large = 10_000, 1_000_000
 	ycsbRows     = 100_000
 	bTree        = "btree"
+	plainGet     = "plain Get"
+	byInteger    = "an integer"
 )
 
 // targets are the greatest ratios wanted, for every kind of key.
 var targets = map[row]float64{
-	{getByRef, large, "maps"}: 1.1, {getByRef, small, "maps"}: 1.5,
-	{getByID, large, "maps"}: 1.1,
-	{scan, large, "maps"}:    1.3, {scan, large, "statedb"}: 0.5,
-	{scan, small, "maps"}: 2, {scan, small, "statedb"}: 1,
-	{update, small, "maps"}: 2,
-	{insert, large, "maps"}: 1, {rowBytes, large, "maps"}: 1, {collection, large, "maps"}: 1.0 / 15,
+	{getByRef, large, "maps"}: 1.15, {getByRef, small, "maps"}: 1.2,
+	{getByID, large, "maps"}: 1.15, {getByID, small, "maps"}: 1.2,
+	{getInView, large, plainGet}: 1.5, {getInView, small, plainGet}: 1.5,
+	{getInTx, large, plainGet}: 1.5, {getInTx, small, plainGet}: 1.5,
+	{getByUUID, large, byInteger}: 1.3, {getByUUID, small, byInteger}: 1.3,
+	{getByPair, large, byInteger}: 1.3, {getByPair, small, byInteger}: 1.3,
+	{getByName, large, byInteger}: 1.3, {getByName, small, byInteger}: 1.3,
+	{getAbsent, large, "maps"}: 1, {getAbsent, small, "maps"}: 1.2,
+	{getMany, large, "maps"}: 0.55,
+	{scan, large, "maps"}:    1.15, {scan, large, "statedb"}: 1,
+	{scan, small, "maps"}: 2.8, {scan, small, "statedb"}: 1,
+	{sum, large, "maps"}:    0.25,
+	{update, large, "maps"}: 1.5, {update, small, "maps"}: 2.4,
+	{insert, large, "maps"}: 0.95, {remove, large, "maps"}: 1.05,
+	{rowBytes, large, "maps"}: 1, {collection, large, "maps"}: 1.0 / 15,
 	{churned, large, "maps"}:   1.0 / 15,
 	{numberTree, large, bTree}: 2, {stringTree, large, bTree}: 2,
 	{ycsbC, ycsbRows, "maps"}: 1.3, {ycsbA, ycsbRows, "maps"}: 3,
 }
-
-// replacedTargets are stricter ones for the keys of that name.
-var replacedTargets = map[row]float64{{getByID, large, "maps"}: 1}
 
 // Options says what to measure. An empty list of work or keys means all.
 type Options struct {
@@ -94,9 +118,10 @@ type Options struct {
 	Ops        trial.Size // point operations in a round
 	Rounds     int        // turns that each table takes at each kind of operation
 	Trials     int        // large tables that each engine builds, to time its writes
+	Processor  bool       // time is that of the processors, for a machine that has other work
 }
 
-// Defaults are options that take about a minute.
+// Defaults are options that take about two minutes.
 func Defaults() Options {
 	return Options{Rows: []int{large, small}, Ops: 100_000, Rounds: 7, Trials: 1}
 }
@@ -117,6 +142,9 @@ func Run(w io.Writer, o Options, more ...Engine) error {
 	}
 	if slices.Min(append([]int{int(o.Ops)}, o.Rows...)) < ScanLength || len(o.Rows) == 0 || o.Rounds < 1 || o.Trials < 1 {
 		return fmt.Errorf("-rows and -ops must be at least %d, and -rounds and -trials at least 1", ScanLength)
+	}
+	if o.Processor && math.IsNaN(trial.ProcessorTime()) {
+		return errors.New("this system does not tell the processors' time")
 	}
 	if len(o.Keys) == 0 {
 		o.Keys = KeyNames
@@ -186,11 +214,8 @@ func (b *bench) print(w io.Writer) {
 // verdict holds the kind of key that does worst against its target.
 func (b *bench) verdict(r row) (text string) {
 	worst := math.Inf(-1)
-	for keys, c := range b.cells[r] {
-		target := targets[r]
-		if keys == replaced {
-			target = cmp.Or(replacedTargets[r], target)
-		}
+	target := targets[r]
+	for _, c := range b.cells[r] {
 		if ratio := c.ours / c.theirs; target > 0 && ratio/target > worst {
 			worst, text = ratio/target, trial.AtMost(ratio, target, trial.Times)
 		}

@@ -20,6 +20,12 @@ type (
 // ScanLength is the number of rows in a scan.
 const ScanLength = 100
 
+// manyKeys is the number of keys in a call of GetMany.
+const manyKeys = 100
+
+// chained returns 0 for any item, which the processor cannot know until it has the item.
+func chained(item *Item) uint64 { return item.Price >> 63 }
+
 // The errors of the engines that have none of their own.
 var (
 	ErrDuplicate = errors.New("duplicate key")

@@ -1,8 +1,11 @@
 package bare
 
 import (
+	"slices"
+
 	"github.com/worktable/worktable/probes/internal/tables/items"
 	"github.com/worktable/worktable/probes/internal/tables/ycsb"
+	wt "github.com/worktable/worktable/runtime"
 )
 
 // WorkTable is the table of items, with default tags.
@@ -16,6 +19,65 @@ func (w WorkTable) GetEach(ids []uint64) (digests uint64) {
 	}
 	return digests
 }
+
+// GetChain is GetEach with each key depending on the row before.
+func (w WorkTable) GetChain(ids []uint64) (digests uint64) {
+	var last uint64
+	for _, id := range ids {
+		item, _ := w.Item.Get(id + last)
+		digests, last = digests+item.Digest(), chained(&item)
+	}
+	return digests
+}
+
+// GetEachInView is GetEach in one view.
+func (w WorkTable) GetEachInView(ids []uint64) (digests uint64) {
+	view := w.View()
+	defer view.Close()
+	for _, id := range ids {
+		item, _ := view.Item.Get(id)
+		digests += item.Digest()
+	}
+	return digests
+}
+
+// GetEachInTransaction is GetEach in one transaction. It gives 0 if that fails.
+func (w WorkTable) GetEachInTransaction(ids []uint64) (digests uint64) {
+	err := w.DB.Update(func(tx *items.DBTx) error {
+		var sum uint64
+		for _, id := range ids {
+			item, _ := tx.Item.Get(id)
+			sum += item.Digest()
+		}
+		digests = sum
+		return nil
+	})
+	if err != nil {
+		return 0
+	}
+	return digests
+}
+
+// GetMany is GetEach with several keys in each call.
+func (w WorkTable) GetMany(ids []uint64) (digests uint64) {
+	for some := range slices.Chunk(ids, manyKeys) {
+		for _, item := range w.Item.GetMany(some) {
+			digests += item.Digest()
+		}
+	}
+	return digests
+}
+
+// SumPrices adds up a field of all rows.
+func (w WorkTable) SumPrices() (sum uint64) {
+	for item := range wt.Select[items.Priced](w.Item.All().Unordered()) {
+		sum += item.Price
+	}
+	return sum
+}
+
+// Load inserts a batch of rows.
+func (w WorkTable) Load(batch []Item) error { return failure(w.Item.InsertMany(batch)) }
 
 // GetEachByRef implements Reads.
 func (w WorkTable) GetEachByRef(refs []string) (digests uint64) {

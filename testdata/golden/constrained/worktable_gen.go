@@ -231,6 +231,36 @@ func (t DBEverywhereView) ByID() EverywhereIDStep {
 	return impl.As[EverywhereIDStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBEverywhereView) GetMany(keys []int) iter.Seq2[int, Everywhere] {
+	return func(yield func(int, Everywhere) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadEverywhere(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadEverywhere(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBEverywhereTable) Insert(row Everywhere) (key int, err error) {
 	auto, err := t.table.Insert(dbStartEverywhere(&t.table, &row))
@@ -604,6 +634,36 @@ func (t DBTaggedView) All() wt.Query[Tagged] {
 // ByID starts a query in the order of ID.
 func (t DBTaggedView) ByID() TaggedIDStep {
 	return impl.As[TaggedIDStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBTaggedView) GetMany(keys []int) iter.Seq2[int, Tagged] {
+	return func(yield func(int, Tagged) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadTagged(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadTagged(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

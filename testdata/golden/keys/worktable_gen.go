@@ -325,6 +325,15 @@ func (t DBKeyView) GetByName(name Name) (row Key, ok bool) {
 
 // GetByNameUint returns the row with this Name and Uint.
 func (t DBKeyView) GetByNameUint(name Name, uint2 uint8) (row Key, ok bool) {
+	if encoded, absent := t.table.Candidate(9, impl.HashInteger(impl.HashText(0, string(name)), uint64(uint2))); absent {
+		return row, ok
+	} else if encoded != "" {
+		dbDecodeKey(encoded, &row)
+		if ok = row.Name == name && row.Uint == uint2; ok {
+			return row, ok
+		}
+		row = Key{}
+	}
 	encoded, ok := t.table.Get(9, impl.String(name), impl.Uint(uint2))
 	if ok {
 		dbDecodeKey(encoded, &row)
@@ -352,7 +361,7 @@ func (t DBKeyView) GetByBlob(blob Blob) (row Key, ok bool) {
 
 // GetByShort returns the row with this Short.
 func (t DBKeyView) GetByShort(short [4]byte) (row Key, ok bool) {
-	encoded, ok := t.table.Get(12, impl.Bytes(short[:]))
+	encoded, ok := t.table.GetBytes(12, short[:])
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -361,7 +370,7 @@ func (t DBKeyView) GetByShort(short [4]byte) (row Key, ok bool) {
 
 // GetByUUID returns the row with this UUID.
 func (t DBKeyView) GetByUUID(uuid UUID) (row Key, ok bool) {
-	encoded, ok := t.table.Get(13, impl.Bytes(uuid[:]))
+	encoded, ok := t.table.GetBytes(13, uuid[:])
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -535,6 +544,36 @@ func (t DBKeyView) ByAliases() KeyAliasesStep {
 // ByFlagSeenTime starts a query in the order of Flag, Seen and Time.
 func (t DBKeyView) ByFlagSeenTime() KeyFlagSeenTimeStep {
 	return impl.As[KeyFlagSeenTimeStep](t.table.By(20))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBKeyView) GetMany(keys []Serial) iter.Seq2[Serial, Key] {
+	return func(yield func(Serial, Key) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadKey(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadKey(table *impl.Table, keys []Serial) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -2240,6 +2279,36 @@ func (t DBVisitView) ByHostAtUserPath() VisitHostAtUserPathStep {
 	return impl.As[VisitHostAtUserPathStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBVisitView) GetMany(keys []VisitKey) iter.Seq2[VisitKey, Visit] {
+	return func(yield func(VisitKey, Visit) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadVisit(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadVisit(table *impl.Table, keys []VisitKey) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.Addr(netip.Addr(key.Host)), impl.Time(key.At), impl.Bytes(key.User[:]), impl.Bytes(key.Path))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBVisitTable) Insert(row Visit) (key VisitKey, err error) {
 	auto, err := t.table.Insert(dbStartVisit(&t.table, &row))
@@ -2816,7 +2885,7 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBTokenView) Get(key UUID) (row Token, ok bool) {
-	encoded, ok := t.table.Get(0, impl.Bytes(key[:]))
+	encoded, ok := t.table.GetBytes(0, key[:])
 	if ok {
 		dbDecodeToken(encoded, &row)
 	}
@@ -2836,6 +2905,36 @@ func (t DBTokenView) All() wt.Query[Token] {
 // ByUUID starts a query in the order of UUID.
 func (t DBTokenView) ByUUID() TokenUUIDStep {
 	return impl.As[TokenUUIDStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBTokenView) GetMany(keys []UUID) iter.Seq2[UUID, Token] {
+	return func(yield func(UUID, Token) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadToken(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadToken(table *impl.Table, keys []UUID) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.Bytes(key[:]))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

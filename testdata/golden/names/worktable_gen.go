@@ -373,6 +373,36 @@ func (t DBAwkwardView) By名前() Awkward名前Step {
 	return impl2.As[Awkward名前Step](t.table2.By(9))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBAwkwardView) GetMany(keys []key) iter2.Seq2[key, Awkward] {
+	return func(yield func(key, Awkward) bool) {
+		for i, key2 := range keys {
+			if i%impl2.LookaheadKeys == 0 {
+				dbLookaheadAwkward(&t.table2, keys[i:])
+			}
+			if row2, ok := t.Get(key2); ok && !yield(key2, row2) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadAwkward(table *impl2.Table, keys []key) {
+	var ahead impl2.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key2 := range keys {
+		if i == impl2.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key2))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t DBAwkwardTable) Insert(row2 Awkward) (key2 key, err error) {
@@ -1729,6 +1759,36 @@ func (t DBTablesView) ById() tablesIdStep {
 	return impl2.As[tablesIdStep](t.table2.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBTablesView) GetMany(keys []int) iter2.Seq2[int, tables] {
+	return func(yield func(int, tables) bool) {
+		for i, key2 := range keys {
+			if i%impl2.LookaheadKeys == 0 {
+				dbLookaheadTables(&t.table2, keys[i:])
+			}
+			if row2, ok := t.Get(key2); ok && !yield(key2, row2) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadTables(table *impl2.Table, keys []int) {
+	var ahead impl2.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key2 := range keys {
+		if i == impl2.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key2))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBTablesTable) Insert(row2 tables) (key2 int, err error) {
 	auto, err := t.table2.Insert(dbStartTables(&t.table2, &row2))
@@ -2088,6 +2148,15 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBScopeView) Get(key2 scopeKey) (row2 scope, ok bool) {
+	if encoded, absent := t.table2.Candidate(0, impl2.HashInteger(impl2.HashInteger(0, uint64(key2.First)), uint64(key2.ID))); absent {
+		return row2, ok
+	} else if encoded != "" {
+		dbDecodeScope(encoded, &row2)
+		if ok = row2.First == key2.First && row2.ID == key2.ID; ok {
+			return row2, ok
+		}
+		row2 = scope{}
+	}
 	encoded, ok := t.table2.Get(0, impl2.Int(key2.First), impl2.Int(key2.ID))
 	if ok {
 		dbDecodeScope(encoded, &row2)
@@ -2108,6 +2177,36 @@ func (t DBScopeView) All() wt2.Query[scope] {
 // ByFirstID starts a query in the order of First and ID.
 func (t DBScopeView) ByFirstID() scopeFirstIDStep {
 	return impl2.As[scopeFirstIDStep](t.table2.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBScopeView) GetMany(keys []scopeKey) iter2.Seq2[scopeKey, scope] {
+	return func(yield func(scopeKey, scope) bool) {
+		for i, key2 := range keys {
+			if i%impl2.LookaheadKeys == 0 {
+				dbLookaheadScope(&t.table2, keys[i:])
+			}
+			if row2, ok := t.Get(key2); ok && !yield(key2, row2) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadScope(table *impl2.Table, keys []scopeKey) {
+	var ahead impl2.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key2 := range keys {
+		if i == impl2.LookaheadKeys {
+			break
+		}
+		ahead.AddHash(impl2.HashInteger(impl2.HashInteger(0, uint64(key2.First)), uint64(key2.ID)))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -2567,6 +2666,36 @@ func (t DBAwaitView) History(key2 int) iter2.Seq2[wt2.Change[Await], error] {
 	return impl2.History[Await](&t.table2, impl2.Int(key2))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBAwaitView) GetMany(keys []int) iter2.Seq2[int, Await] {
+	return func(yield func(int, Await) bool) {
+		for i, key2 := range keys {
+			if i%impl2.LookaheadKeys == 0 {
+				dbLookaheadAwait(&t.table2, keys[i:])
+			}
+			if row2, ok := t.Get(key2); ok && !yield(key2, row2) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadAwait(table *impl2.Table, keys []int) {
+	var ahead impl2.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key2 := range keys {
+		if i == impl2.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key2))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBAwaitTable) Insert(row2 Await) (key2 int, err error) {
 	auto, err := t.table2.Insert(dbStartAwait(&t.table2, &row2))
@@ -2963,6 +3092,36 @@ func (t DBOnCommitView) All() wt2.Query[OnCommit] {
 // ByID starts a query in the order of ID.
 func (t DBOnCommitView) ByID() OnCommitIDStep {
 	return impl2.As[OnCommitIDStep](t.table2.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBOnCommitView) GetMany(keys []int) iter2.Seq2[int, OnCommit] {
+	return func(yield func(int, OnCommit) bool) {
+		for i, key2 := range keys {
+			if i%impl2.LookaheadKeys == 0 {
+				dbLookaheadOnCommit(&t.table2, keys[i:])
+			}
+			if row2, ok := t.Get(key2); ok && !yield(key2, row2) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadOnCommit(table *impl2.Table, keys []int) {
+	var ahead impl2.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key2 := range keys {
+		if i == impl2.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key2))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

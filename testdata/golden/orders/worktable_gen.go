@@ -297,6 +297,36 @@ func (t DBOrderView) ByEmail() OrderEmailStep {
 	return impl.As[OrderEmailStep](t.table.By(6))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBOrderView) GetMany(keys []uint64) iter.Seq2[uint64, Order] {
+	return func(yield func(uint64, Order) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadOrder(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadOrder(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
@@ -940,6 +970,15 @@ var (
 
 // Get returns the row with this primary key.
 func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
+	if encoded, absent := t.table.Candidate(0, impl.HashInteger(impl.HashInteger(0, key.Order), uint64(key.Seq))); absent {
+		return row, ok
+	} else if encoded != "" {
+		dbDecodeFill(encoded, &row)
+		if ok = row.Order == key.Order && row.Seq == key.Seq; ok {
+			return row, ok
+		}
+		row = Fill{}
+	}
 	encoded, ok := t.table.Get(0, impl.Uint(key.Order), impl.Uint(key.Seq))
 	if ok {
 		dbDecodeFill(encoded, &row)
@@ -949,6 +988,15 @@ func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
 
 // GetByTicket returns the row with this Venue and Trade.
 func (t DBFillView) GetByTicket(venue string, trade int64) (row Fill, ok bool) {
+	if encoded, absent := t.table.Candidate(1, impl.HashInteger(impl.HashText(0, venue), uint64(trade))); absent {
+		return row, ok
+	} else if encoded != "" {
+		dbDecodeFill(encoded, &row)
+		if ok = row.Venue == venue && row.Trade == trade; ok {
+			return row, ok
+		}
+		row = Fill{}
+	}
 	encoded, ok := t.table.Get(1, impl.String(venue), impl.Int(trade))
 	if ok {
 		dbDecodeFill(encoded, &row)
@@ -993,6 +1041,36 @@ func (t DBFillView) ByToken() FillTokenStep {
 // BySide starts a query in the order of Side.
 func (t DBFillView) BySide() FillSideStep {
 	return impl.As[FillSideStep](t.table.By(3))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBFillView) GetMany(keys []FillKey) iter.Seq2[FillKey, Fill] {
+	return func(yield func(FillKey, Fill) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadFill(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadFill(table *impl.Table, keys []FillKey) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddHash(impl.HashInteger(impl.HashInteger(0, key.Order), uint64(key.Seq)))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -1679,6 +1757,36 @@ func (t DBViewsView) ByName() ViewNameStep {
 	return impl.As[ViewNameStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBViewsView) GetMany(keys []string) iter.Seq2[string, View] {
+	return func(yield func(string, View) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadViews(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadViews(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBViewsTable) Insert(row View) (key string, err error) {
 	auto, err := t.table.Insert(dbStartViews(&t.table, &row))
@@ -2075,6 +2183,36 @@ func (t DBCommentView) ByAuthorSerial() CommentAuthorSerialStep {
 // ByRank starts a query in the order of Rank.
 func (t DBCommentView) ByRank() CommentRankStep {
 	return impl.As[CommentRankStep](t.table.By(2))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBCommentView) GetMany(keys []int32) iter.Seq2[int32, Comment] {
+	return func(yield func(int32, Comment) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadComment(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadComment(table *impl.Table, keys []int32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

@@ -190,6 +190,15 @@ var (
 
 // Get returns the row with this primary key.
 func (t cacheAccountView) Get(key AccountKey) (row Account, ok bool) {
+	if encoded, absent := t.table.Candidate(0, impl.HashInteger(impl.HashText(0, key.Bank), uint64(key.Number))); absent {
+		return row, ok
+	} else if encoded != "" {
+		cacheDecodeAccount(encoded, &row)
+		if ok = row.Bank == key.Bank && row.Number == key.Number; ok {
+			return row, ok
+		}
+		row = Account{}
+	}
 	encoded, ok := t.table.Get(0, impl.String(key.Bank), impl.Int(key.Number))
 	if ok {
 		cacheDecodeAccount(encoded, &row)
@@ -210,6 +219,36 @@ func (t cacheAccountView) All() wt.Query[Account] {
 // ByBankNumber starts a query in the order of Bank and Number.
 func (t cacheAccountView) ByBankNumber() AccountBankNumberStep {
 	return impl.As[AccountBankNumberStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t cacheAccountView) GetMany(keys []AccountKey) iter.Seq2[AccountKey, Account] {
+	return func(yield func(AccountKey, Account) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				cacheLookaheadAccount(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func cacheLookaheadAccount(table *impl.Table, keys []AccountKey) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddHash(impl.HashInteger(impl.HashText(0, key.Bank), uint64(key.Number)))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -354,6 +393,36 @@ func (t cacheSessionView) All() wt.Query[Session] {
 // ByToken starts a query in the order of Token.
 func (t cacheSessionView) ByToken() SessionTokenStep {
 	return impl.As[SessionTokenStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t cacheSessionView) GetMany(keys []string) iter.Seq2[string, Session] {
+	return func(yield func(string, Session) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				cacheLookaheadSession(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func cacheLookaheadSession(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

@@ -207,6 +207,15 @@ var (
 
 // Get returns the row with this primary key.
 func (t StoreAccountView) Get(key AccountKey) (row Account, ok bool) {
+	if encoded, absent := t.table.Candidate(0, impl.HashInteger(impl.HashText(0, key.Bank), uint64(key.Number))); absent {
+		return row, ok
+	} else if encoded != "" {
+		storeDecodeAccount(encoded, &row)
+		if ok = row.Bank == key.Bank && row.Number == key.Number; ok {
+			return row, ok
+		}
+		row = Account{}
+	}
 	encoded, ok := t.table.Get(0, impl.String(key.Bank), impl.Int(key.Number))
 	if ok {
 		storeDecodeAccount(encoded, &row)
@@ -227,6 +236,36 @@ func (t StoreAccountView) All() wt.Query[Account] {
 // ByBankNumber starts a query in the order of Bank and Number.
 func (t StoreAccountView) ByBankNumber() AccountBankNumberStep {
 	return impl.As[AccountBankNumberStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t StoreAccountView) GetMany(keys []AccountKey) iter.Seq2[AccountKey, Account] {
+	return func(yield func(AccountKey, Account) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				storeLookaheadAccount(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func storeLookaheadAccount(table *impl.Table, keys []AccountKey) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddHash(impl.HashInteger(impl.HashText(0, key.Bank), uint64(key.Number)))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

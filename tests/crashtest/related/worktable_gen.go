@@ -246,6 +246,36 @@ func (t DBTeamView) ByUntil() TeamUntilStep {
 	return impl.As[TeamUntilStep](t.table.By(1))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBTeamView) GetMany(keys []uint32) iter.Seq2[uint32, Team] {
+	return func(yield func(uint32, Team) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadTeam(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadTeam(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBTeamTable) Insert(row Team) (key uint32, err error) {
 	auto, err := t.table.Insert(dbStartTeam(&t.table, &row))
@@ -711,6 +741,36 @@ func (t DBMemberView) Revision() uint64 {
 // Unless they are all there, it ends with an error.
 func (t DBMemberView) History(key uint32) iter.Seq2[wt.Change[Member], error] {
 	return impl.History[Member](&t.table, impl.Uint(key))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBMemberView) GetMany(keys []uint32) iter.Seq2[uint32, Member] {
+	return func(yield func(uint32, Member) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadMember(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadMember(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

@@ -246,6 +246,36 @@ func (t DBOrderView) ByLoud() OrderLoudStep {
 	return impl.As[OrderLoudStep](t.table.By(1))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBOrderView) GetMany(keys []uint32) iter.Seq2[uint32, Order] {
+	return func(yield func(uint32, Order) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadOrder(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadOrder(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t DBOrderTable) Insert(row Order) (key uint32, err error) {
@@ -754,6 +784,36 @@ func (t DBUserView) Revision() uint64 {
 // Unless they are all there, it ends with an error.
 func (t DBUserView) History(key uint32) iter.Seq2[wt.Change[User], error] {
 	return impl.History[User](&t.table, impl.Uint(key))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBUserView) GetMany(keys []uint32) iter.Seq2[uint32, User] {
+	return func(yield func(uint32, User) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadUser(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadUser(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

@@ -239,6 +239,36 @@ func (t DBOwnerView) ByEmail() OwnerEmailStep {
 	return impl.As[OwnerEmailStep](t.table.By(1))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBOwnerView) GetMany(keys []string) iter.Seq2[string, Owner] {
+	return func(yield func(string, Owner) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadOwner(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadOwner(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBOwnerTable) Insert(row Owner) (key string, err error) {
 	auto, err := t.table.Insert(dbStartOwner(&t.table, &row))

@@ -2,14 +2,12 @@ package emit
 
 import (
 	"fmt"
-	"go/types"
 	"strconv"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
 
 	"github.com/worktable/worktable/cmd/worktablegen/internal/model"
-	"github.com/worktable/worktable/persist/schema"
 )
 
 // A method goes both on a handle and in an interface.
@@ -42,7 +40,8 @@ func (g *generator) handles(t *table) {
 		jen.Id("_").Id(t.reader).Op("=").Id(t.view).Values(),
 		jen.Id("_").Id(t.writer).Op("=").Id(t.handle).Values(),
 	))
-	g.methodsOn(t.view, reads)
+	g.methodsOn(t.view, append(reads, g.getMany(t)))
+	g.lookahead(t)
 	g.methodsOn(t.handle, append(writes, g.unlistedMethods(t)...))
 }
 
@@ -112,11 +111,11 @@ func (g *generator) writeMethods(t *table) []method {
 
 func (g *generator) readMethods(t *table) []method {
 	key := g.local("key")
-	whole := result{rowType(t), t.decode}
+	whole := result{rowType(t), t.decode, true}
 	methods := []method{g.getter(t, 0, whole, "Get", "returns the row with this primary key.", []jen.Code{on(key).Add(g.keyType(t))}, keyParts(t, key))}
 	for _, p := range t.projections {
 		doc := fmt.Sprintf("returns the row with this primary key as a %s, and decodes no other field.", p.Struct.Name())
-		methods = append(methods, g.getter(t, 0, result{jen.Id(p.Struct.Name()), p.decode}, p.get, doc, []jen.Code{on(key).Add(g.keyType(t))}, keyParts(t, key)))
+		methods = append(methods, g.getter(t, 0, result{jen.Id(p.Struct.Name()), p.decode, false}, p.get, doc, []jen.Code{on(key).Add(g.keyType(t))}, keyParts(t, key)))
 	}
 	for i, x := range t.Indexes {
 		if x.Unique && i > 0 {
@@ -160,7 +159,7 @@ func fieldList(x *model.Index) string {
 
 // keyParams names a parameter after each field of an index.
 func (g *generator) keyParams(x *model.Index) (params, values []jen.Code) {
-	used := map[string]bool{"t": true, "row": true, "ok": true, "encoded": true}
+	used := map[string]bool{"t": true, "row": true, "ok": true, "encoded": true, "absent": true}
 	for _, key := range x.Keys {
 		name := untitle(key.Name())
 		for n := 2; used[name]; n++ {
@@ -170,31 +169,4 @@ func (g *generator) keyParams(x *model.Index) (params, values []jen.Code) {
 		params, values = append(params, g.local(name).Add(g.goType(key.Lookup.Go))), append(values, g.local(name))
 	}
 	return params, values
-}
-
-// A result is what a getter returns: a type, and the function that decodes a row as it.
-type result struct {
-	typ    jen.Code
-	decode string
-}
-
-func (g *generator) getter(t *table, number int, as result, name, doc string, params, values []jen.Code) method {
-	x := t.Indexes[number]
-	first, lookup, args := x.Keys[0].Lookup, "Get", []jen.Code{jen.Lit(number)}
-	switch single := len(x.Keys) == 1; {
-	case single && (first.Kind.Signed() || first.Kind.Unsigned()):
-		lookup, args = "GetInteger", append(args, g.convert(types.Typ[types.Uint64], first.Go, values[0]))
-	case single && first.Kind == schema.String:
-		lookup, args = "GetText", append(args, g.plain(first, values[0]))
-	default:
-		for i, key := range x.Keys {
-			args = append(args, g.args(key, values[i])...)
-		}
-	}
-	row, ok, encoded := g.local("row"), g.local("ok"), g.local("encoded")
-	return method{name, doc, params, []jen.Code{on(row).Add(as.typ), on(ok).Add(g.predeclared("bool"))}, []jen.Code{
-		jen.List(encoded, ok).Op(":=").Add(g.call(lookup, args...)),
-		jen.If(ok).Block(jen.Id(as.decode).Call(encoded, addressOf(row))),
-		jen.Return(row, ok),
-	}}
 }

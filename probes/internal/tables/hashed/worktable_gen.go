@@ -245,6 +245,36 @@ func (t DBItemView) ByGroup() ItemGroupStep {
 	return impl.As[ItemGroupStep](t.table.By(2))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBItemView) GetMany(keys []uint64) iter.Seq2[uint64, Item] {
+	return func(yield func(uint64, Item) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadItem(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadItem(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t DBItemTable) Insert(row Item) (key uint64, err error) {
 	auto, err := t.table.Insert(dbStartItem(&t.table, &row))

@@ -18,3 +18,9 @@ type Item struct {
 func (item *Item) Digest() uint64 {
 	return item.ID + 3*item.Group + 5*item.Price + 7*item.Stock + uint64(len(item.Ref)+len(item.Note))
 }
+
+// A Priced is all that a sum of prices needs of an Item.
+type Priced struct {
+	_     struct{} `wt:"of=Item"`
+	Price uint64
+}

@@ -167,6 +167,7 @@ func dbWrap(core dbCore) *DB {
 // ItemReader reads the Item table of a database, a view or a transaction.
 type ItemReader interface {
 	Get(key uint64) (row Item, ok bool)
+	GetPriced(key uint64) (row Priced, ok bool)
 	GetByRef(ref string) (row Item, ok bool)
 	Len() int
 	All() wt.Query[Item]
@@ -211,6 +212,15 @@ func (t DBItemView) Get(key uint64) (row Item, ok bool) {
 	return row, ok
 }
 
+// GetPriced returns the row with this primary key as a Priced, and decodes no other field.
+func (t DBItemView) GetPriced(key uint64) (row Priced, ok bool) {
+	encoded, ok := t.table.GetInteger(0, key)
+	if ok {
+		dbProjectPriced(encoded, &row)
+	}
+	return row, ok
+}
+
 // GetByRef returns the row with this Ref.
 func (t DBItemView) GetByRef(ref string) (row Item, ok bool) {
 	encoded, ok := t.table.GetText(1, ref)
@@ -243,6 +253,36 @@ func (t DBItemView) ByRef() ItemRefStep {
 // ByGroup starts a query in the order of Group.
 func (t DBItemView) ByGroup() ItemGroupStep {
 	return impl.As[ItemGroupStep](t.table.By(2))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t DBItemView) GetMany(keys []uint64) iter.Seq2[uint64, Item] {
+	return func(yield func(uint64, Item) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadItem(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadItem(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -653,6 +693,23 @@ func dbKeyOfItem(row *Item, auto uint64) uint64 {
 	return row.ID
 }
 
+var dbPricedPaths = impl.Projection{Of: &dbItemDef, Paths: [][]string{
+	{"Price"},
+}}
+
+func dbProjectPriced(encoded string, v *Priced) {
+	finders := dbPricedPaths.Finders()
+	if data, ok := finders[0].Find(encoded); ok {
+		d := impl.NewDecoder(data)
+		v.Price = d.Uint64()
+	}
+}
+
+// WorkTableProjection lets wt.Select read a Item as a Priced.
+func (Priced) WorkTableProjection(*Item) func(string, *Priced) {
+	return dbProjectPriced
+}
+
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
@@ -663,4 +720,8 @@ var (
 		Stock uint64
 		Note  string
 	} = Item{}
+	_ struct {
+		_     struct{} `wt:"of=Item"`
+		Price uint64
+	} = Priced{}
 )

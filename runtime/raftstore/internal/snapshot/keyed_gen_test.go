@@ -229,6 +229,36 @@ func (t KeyedKeyedPageView) ByLong() KeyedPageLongStep {
 	return impl.As[KeyedPageLongStep](t.table.By(1))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t KeyedKeyedPageView) GetMany(keys []uint32) iter.Seq2[uint32, KeyedPage] {
+	return func(yield func(uint32, KeyedPage) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				keyedLookaheadKeyedPage(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func keyedLookaheadKeyedPage(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t KeyedKeyedPageTable) Insert(row KeyedPage) (key uint32, err error) {

@@ -229,6 +229,36 @@ func (t MovedArchiveView) ByID() ArchiveIDStep {
 	return impl.As[ArchiveIDStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t MovedArchiveView) GetMany(keys []uint32) iter.Seq2[uint32, Archive] {
+	return func(yield func(uint32, Archive) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				movedLookaheadArchive(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func movedLookaheadArchive(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t MovedArchiveTable) Insert(row Archive) (key uint32, err error) {
@@ -611,6 +641,36 @@ func (t MovedNewPageView) All() wt.Query[NewPage] {
 // ByID starts a query in the order of ID.
 func (t MovedNewPageView) ByID() NewPageIDStep {
 	return impl.As[NewPageIDStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t MovedNewPageView) GetMany(keys []uint32) iter.Seq2[uint32, NewPage] {
+	return func(yield func(uint32, NewPage) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				movedLookaheadNewPage(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func movedLookaheadNewPage(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

@@ -229,6 +229,36 @@ func (t OldPageView) ByID() PageIDStep {
 	return impl.As[PageIDStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t OldPageView) GetMany(keys []uint32) iter.Seq2[uint32, Page] {
+	return func(yield func(uint32, Page) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				oldLookaheadPage(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func oldLookaheadPage(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
 func (t OldPageTable) Insert(row Page) (key uint32, err error) {
@@ -615,6 +645,36 @@ func (t OldNoteView) All() wt.Query[Note] {
 // ByID starts a query in the order of ID.
 func (t OldNoteView) ByID() NoteIDStep {
 	return impl.As[NoteIDStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t OldNoteView) GetMany(keys []uint8) iter.Seq2[uint8, Note] {
+	return func(yield func(uint8, Note) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				oldLookaheadNote(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func oldLookaheadNote(table *impl.Table, keys []uint8) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.

@@ -223,6 +223,36 @@ func (t RekeyedPageByTitleView) ByTitle() PageByTitleTitleStep {
 	return impl.As[PageByTitleTitleStep](t.table.By(0))
 }
 
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t RekeyedPageByTitleView) GetMany(keys []string) iter.Seq2[string, PageByTitle] {
+	return func(yield func(string, PageByTitle) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				rekeyedLookaheadPageByTitle(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func rekeyedLookaheadPageByTitle(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
+}
+
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 func (t RekeyedPageByTitleTable) Insert(row PageByTitle) (key string, err error) {
 	auto, err := t.table.Insert(rekeyedStartPageByTitle(&t.table, &row))

@@ -218,6 +218,15 @@ var (
 
 // Get returns the row with this primary key.
 func (t TodayValuedView) Get(key ValuedKey) (row Valued, ok bool) {
+	if encoded, absent := t.table.Candidate(0, impl.HashInteger(impl.HashText(0, key.Group), uint64(key.Serial))); absent {
+		return row, ok
+	} else if encoded != "" {
+		todayDecodeValued(encoded, &row)
+		if ok = row.Group == key.Group && row.Serial == key.Serial; ok {
+			return row, ok
+		}
+		row = Valued{}
+	}
 	encoded, ok := t.table.Get(0, impl.String(key.Group), impl.Int(key.Serial))
 	if ok {
 		todayDecodeValued(encoded, &row)
@@ -238,6 +247,36 @@ func (t TodayValuedView) All() wt.Query[Valued] {
 // ByGroupSerial starts a query in the order of Group and Serial.
 func (t TodayValuedView) ByGroupSerial() ValuedGroupSerialStep {
 	return impl.As[ValuedGroupSerialStep](t.table.By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t TodayValuedView) GetMany(keys []ValuedKey) iter.Seq2[ValuedKey, Valued] {
+	return func(yield func(ValuedKey, Valued) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				todayLookaheadValued(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func todayLookaheadValued(table *impl.Table, keys []ValuedKey) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddHash(impl.HashInteger(impl.HashText(0, key.Group), uint64(key.Serial)))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
@@ -825,6 +864,36 @@ func (t TodaySessionView) ByToken() SessionTokenStep {
 // ByUpper starts a query in the order of Upper.
 func (t TodaySessionView) ByUpper() SessionUpperStep {
 	return impl.As[SessionUpperStep](t.table.By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+func (t TodaySessionView) GetMany(keys []string) iter.Seq2[string, Session] {
+	return func(yield func(string, Session) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				todayLookaheadSession(&t.table, keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func todayLookaheadSession(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
