@@ -38,6 +38,38 @@ func TestCopyCarriesHistory(t *testing.T) {
 	s.must(db.Close())
 }
 
+func TestRestoresGiveNoRevisionAgain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	write := func(db *operated.DB) operated.User {
+		_, err := db.User.Upsert(operated.User{ID: 1})
+		s.must(err)
+		user, _ := db.User.Get(1)
+		return user
+	}
+	db, err := operated.OpenDB(t.TempDir())
+	s.must(err)
+	write(db)
+	c, err := s3.Start(db, s.config)
+	s.must(err)
+	s.must(c.Close(s.ctx))
+	lost := write(db)
+	for range 2 {
+		dir := filepath.Join(t.TempDir(), "restored")
+		s.must(errors.Join(db.Close(), s3.Restore(s.ctx, s.direct, dir)))
+		db, err = operated.OpenDB(dir)
+		s.must(err)
+		written := write(db)
+		_, err = db.User.UpdateIf(lost)
+		s.fails(err, wt.ErrConflict, "")
+		for _, err := range db.User.All().WatchFrom(s.ctx, lost.Rev) {
+			s.fails(err, wt.ErrCompacted, "was lost")
+		}
+		lost = written
+	}
+	s.must(db.Close())
+}
+
 func TestCopierOutlastsAFullDisk(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
