@@ -129,9 +129,34 @@ func (c *Cursor) scanTrusted(r artfork.Range, limit int, withKeys bool) bool {
 	return true
 }
 
+// scanAwayFromMoves is scanTrusted for a snapshot after which keys have moved, but none into or out of this
+// batch. That is likely for the one that is shown, which lacks only the commits of a sync or two.
+func (c *Cursor) scanAwayFromMoves() bool {
+	x, snap := c.index, c.snapshot
+	if snap == nil || snap.epoch < c.contents.table.shownEpoch.Load() {
+		return false
+	}
+	moves := x.movesEnded.Load()
+	c.batch.Reset()
+	x.ordered.ScanLinks(c.rest, c.size, &c.batch)
+	pause(afterScan)
+	c.loadVersions()
+	prefetch.Objects(c.versions)
+	if x.movesBegun.Load() != moves {
+		return false
+	}
+	scanned := c.rest
+	if len(c.batch.Links) == c.size {
+		scanned = c.through(borrow.String(c.batch.Keys))
+	}
+	c.dead = snap.appendDead(c.dead[:0], x.number, scanned, 1)
+	clear(c.dead)
+	return len(c.dead) == 0 && !slices.ContainsFunc(c.versions, func(v *version) bool { return v == nil || v.stamp > snap.epoch })
+}
+
 // readTrusted reads a batch without building keys, if it can. held is how many of the entries are a row's.
 func (c *Cursor) readTrusted() (held int, ok bool) {
-	if !c.atEveryEntry() && !c.hasAllLinks || !c.scanTrusted(c.rest, c.size, false) {
+	if !c.atEveryEntry() && !c.hasAllLinks || !c.scanTrusted(c.rest, c.size, false) && !c.scanAwayFromMoves() {
 		return 0, false
 	}
 	if c.byLink || c.notesLinks {
