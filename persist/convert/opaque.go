@@ -16,7 +16,7 @@ import (
 func (w *rewriter) opaque(c *conversion, data string) string {
 	content, isZero, rest := rowcodec.CutContent(c.from.Kind, data)
 	value := data[:len(data)-len(rest)]
-	if !isZero && w.err == nil {
+	if !isZero && w.err == nil && !c.to.Carries { // the split tries one that carries
 		value, w.err = w.readable(c, value, content)
 	}
 	w.out = append(w.out, value...)
@@ -47,9 +47,6 @@ func (w *rewriter) readable(c *conversion, value, content string) (string, error
 	losses := w.finder(c.to).Losses(content, again)
 	for _, loss := range losses {
 		switch at := c.at.inside(loss.Field); {
-		case c.to.Carries && loss.Altered:
-			return "", misfit(at, "a value that does not fit this release's type")
-		case c.to.Carries: // the split takes it out
 		case (!loss.Altered || s.migrates()) && s.mayDropMember(at):
 		case s.migrates():
 			s.ledger.holdsValue(c.at.field)
@@ -61,7 +58,7 @@ func (w *rewriter) readable(c *conversion, value, content string) (string, error
 				"pass wt.AllowDrop(%[2]q)", errs.ErrSchema, at.full, at.full[strings.LastIndex(at.full, ".")+1:])
 		}
 	}
-	if len(losses) > 0 && !c.to.Carries {
+	if len(losses) > 0 {
 		return nilable(again), nil
 	}
 	return value, nil

@@ -6,7 +6,6 @@ import (
 
 	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/persist/schema"
-	"github.com/worktable/worktable/wal/errs"
 )
 
 // A splitter takes whole rows to their stored form.
@@ -86,11 +85,16 @@ func (s *splitter) json(typ *schema.Type, value string, at place) (own, residue 
 	content, _, _ := rowcodec.CutContent(schema.JSON, value)
 	again, err := reader.Read(content)
 	if err != nil {
-		s.err = fmt.Errorf("%w: field %s: %w", errs.ErrSchema, at.full, err)
+		s.err = misfit(at, fmt.Sprintf("a value that this release does not read (%v)", err))
 		return value, ""
 	}
 	step := s.rewriter.step
-	residue = s.rewriter.finder(typ).Unread(content, again, func(field string) bool { return step.mayDropMember(at.inside(field)) })
+	residue, losses := s.rewriter.finder(typ).Unread(content, again, func(field string) bool { return step.mayDropMember(at.inside(field)) })
+	for _, loss := range losses {
+		if loss.Altered {
+			s.err = misfit(at.inside(loss.Field), "a value that does not fit this release's type")
+		}
+	}
 	// The own part is what the program would write, or an update would seem to change a slice around it.
 	if reader.IsZero(again) {
 		return "\x00", residue

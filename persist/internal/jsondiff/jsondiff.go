@@ -19,6 +19,7 @@ type Finder struct {
 	Field func(path []string) string
 
 	ignored map[string]bool // by field: whether the type reads the same without it
+	zero    json.RawMessage // see remainder.Zero
 }
 
 // A Loss is a value that does not come back.

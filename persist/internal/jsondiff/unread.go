@@ -17,16 +17,20 @@ type remainder struct {
 	Zero json.RawMessage `json:"zero,omitempty"`
 }
 
-// Unread returns, for Restore, the members that Losses would report, but for those that may be dropped.
-func (f *Finder) Unread(stored, again string, mayDrop func(field string) bool) string {
+// Unread is Losses that also returns the lost members for Restore, but for those that may be dropped.
+func (f *Finder) Unread(stored, again string, mayDrop func(field string) bool) (unread string, losses []Loss) {
 	s := f.search(stored, again, mayDrop)
 	if s.rest == nil {
-		return ""
+		return "", s.losses
 	}
-	if zero, err := f.Reread("null"); err == nil && json.Valid([]byte(zero)) {
-		s.rest.Zero = json.RawMessage(zero)
+	if f.zero == nil {
+		f.zero = json.RawMessage("null")
+		if zero, err := f.Reread("null"); err == nil && json.Valid([]byte(zero)) {
+			f.zero = json.RawMessage(zero)
+		}
 	}
-	return format(s.rest)
+	s.rest.Zero = f.zero
+	return format(s.rest), s.losses
 }
 
 func digestOf(array any) []byte {
