@@ -335,7 +335,8 @@ func (w *txTable) beginMoves(s *Scratch) {
 	}
 }
 
-// fillGaps takes the keys that a write has gained out of the ranges that were known to be empty.
+// fillGaps takes a written row's keys out of the ranges that were known to be empty. That includes those that
+// it had before, since a row that loses one of them may now come at another.
 func (w *txTable) fillGaps(s *Scratch, isNew bool, after *version) {
 	if w.gaps == nil {
 		return
@@ -346,7 +347,8 @@ func (w *txTable) fillGaps(s *Scratch, isNew bool, after *version) {
 	}
 	for i := range s.moves {
 		m := &s.moves[i]
-		for key := range m.gained() {
+		for k := range m.after.Len() {
+			key := m.after.At(k)
 			w.gaps[m.index].occupy(key)
 		}
 	}
