@@ -19,9 +19,13 @@ type Batch struct {
 	Links []uint32
 	Ends  []uint32 // Ends[i] is where key i ends in Keys
 	Keys  []byte
+
+	// LinksOnly asks a scan for no keys, which is several times as fast. The batch must be empty then. If the
+	// scan stops at its limit, Keys is the last entry's key, for the caller to go on from.
+	LinksOnly bool
 }
 
-// Reset empties the batch and keeps its memory.
+// Reset empties the batch, and keeps its memory and LinksOnly.
 func (b *Batch) Reset() {
 	b.Links, b.Ends, b.Keys = b.Links[:0], b.Ends[:0], b.Keys[:0]
 }

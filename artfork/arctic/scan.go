@@ -1,52 +1,188 @@
 package arctic
 
 import (
+	"math"
+	"slices"
+
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/internal/arena"
 	"github.com/worktable/worktable/artfork/internal/node"
 )
 
-// Scan appends the first limit entries of r to out, in order. It never misses an entry that is
-// present throughout the call.
+// Scan appends the first limit entries of r to out, in order. It never misses an entry that is present
+// throughout the call.
 func (t *Tree) Scan(r artfork.Range, limit int, out *artfork.Batch) {
-	defer arena.Enter().Leave()
-	s := scan{tree: t, out: out, base: len(out.Keys), left: limit, desc: r.Desc}
-	if root := node.Edge(t.root.Load()); limit > 0 && !root.Empty() {
-		s.visit(root, 0, r.Low, r.High)
+	if limit <= 0 {
+		return
 	}
-	out.Keys = out.Keys[:s.base]
+	s := scan{tree: t, desc: r.Desc, withKeys: !out.LinksOnly, keys: out.Keys, ends: out.Ends, base: len(out.Keys)}
+	s.Links, s.Limit = out.Links, len(out.Links)+min(limit, math.MaxInt-len(out.Links))
+	guard := arena.Enter()
+	s.bounded(node.Edge(t.root.Load()), r.Low, r.High)
+	guard.Leave()
+	if s.withKeys {
+		s.keys = s.keys[:s.base]
+	} else {
+		slices.Reverse(s.keys)
+	}
+	out.Links, out.Ends, out.Keys = s.Links, s.ends, s.keys
 }
 
-// A scan builds the current path at the end of out.Keys, so that it needs no buffer of its own.
+// A scan compares keys only along the paths to its two bounds. Its methods report whether to go on.
+//
+// With keys, it builds the current path behind the keys so far, and so needs no buffer of its own. Without, it
+// reads no other label until it has reached its limit, and then the calls build the last key backwards as they
+// return.
 type scan struct {
-	tree    *Tree
-	out     *artfork.Batch
-	base    int // where the path starts
-	left    int
-	desc    bool
-	emitted bool // until then the scan is seeking, and may want none of a node's other children
+	node.Collector
+	tree           *Tree
+	desc, withKeys bool
+	keys           []byte
+	ends           []uint32
+	base           int // where the path starts in keys
 }
 
-// visit scans what e leads to, and reports whether to go on. The bounds are what remains of them after
-// the first from bytes of the path. An empty one no longer limits anything.
-func (s *scan) visit(e node.Edge, from int, low, high string) bool {
-	out := s.out
-	if e.Payload() != 0 {
-		var buf labelBuffer
-		out.Keys = append(out.Keys, s.tree.label(e, &buf)...)
+// enter moves the path on by a step, and returns its length before.
+func (s *scan) enter(step []byte) (depth int) {
+	if s.withKeys {
+		depth, s.keys = len(s.keys)-s.base, append(s.keys, step...)
 	}
-	path := out.Keys[s.base:]
+	return depth
+}
+
+// leave takes a step back, and passes on whether to go on.
+func (s *scan) leave(depth int, step []byte, more bool) bool {
+	if s.withKeys {
+		s.keys = s.keys[:s.base+depth]
+	} else if !more {
+		s.prepend(step)
+	}
+	return more
+}
+
+// add takes the entry at the end of the path.
+func (s *scan) add(link uint32) bool {
+	if s.withKeys {
+		path := s.keys[s.base:]
+		s.base = len(s.keys)
+		s.keys, s.ends = append(s.keys, path...), append(s.ends, uint32(s.base))
+	}
+	return s.Add(link)
+}
+
+// bounded scans what e leads to. The bounds are what remains of them at the start of its label, and an
+// empty one no longer limits anything.
+func (s *scan) bounded(e node.Edge, low, high string) bool {
+	if e.Empty() {
+		return true
+	}
+	var buf labelBuffer
+	label := s.tree.label(e, &buf)
 	if low != "" || high != "" {
 		var some bool
-		low, high, some = narrow(path[from:], low, high)
-		if !some {
+		if low, high, some = narrow(label, low, high); !some {
 			return true
 		}
 	}
+	depth := s.enter(label)
 	if e.IsNode() {
-		return s.visitNode(s.tree.inner(e), len(path), low, high)
+		return s.leave(depth, label, s.boundedNode(s.tree.inner(e), low, high))
 	}
-	return low != "" || s.emit(e, from)
+	return s.leave(depth, label, low != "" || s.add(e.Link()))
+}
+
+func (s *scan) boundedChild(n inner, h header, b byte, low, high string) bool {
+	step := []byte{b}
+	low, high, some := narrow(step, low, high)
+	if !some {
+		return true
+	}
+	_, child := n.Find(b, h.used())
+	depth := s.enter(step)
+	return s.leave(depth, step, s.bounded(child, low, high))
+}
+
+func (s *scan) boundedNode(n inner, low, high string) bool {
+	if low == "" && high == "" {
+		return s.whole(n)
+	}
+	first, last := within(low, high)
+	start, end := first, last
+	if s.desc {
+		start, end = last, first
+	}
+	h := n.header()
+	withEnd := !h.end().Empty() && low == ""
+	switch {
+	case first > last:
+		return true
+	case withEnd && !s.desc && !s.add(h.end().Link()):
+		return false
+	case !s.boundedChild(n, h, start, low, high):
+		return false
+	case first < last && (!s.children(n, h, first+1, last-1) || !s.boundedChild(n, h, end, low, high)):
+		return false
+	}
+	return !withEnd || !s.desc || s.add(h.end().Link())
+}
+
+// whole scans all of a node.
+func (s *scan) whole(n inner) bool {
+	switch h := n.header(); {
+	case h.end().Empty():
+		return s.children(n, h, 0, 255)
+	case s.desc:
+		return s.children(n, h, 0, 255) && s.add(h.end().Link())
+	default:
+		return s.add(h.end().Link()) && s.children(n, h, 0, 255)
+	}
+}
+
+// children scans everything under the key bytes from first to last.
+func (s *scan) children(n inner, h header, first, last byte) bool {
+	var buf node.OrderBuffer
+	order := n.Order(&buf, h.used(), first, last, s.desc)
+	if s.withKeys {
+		return s.eachChild(n, order)
+	}
+	for cold := len(order); ; order = order[1:] {
+		at, e := s.Leaves(n.Node, order)
+		if e.Empty() {
+			return true
+		}
+		order = order[at:]
+		if e.IsNode() && len(order) <= cold && s.tree.nodes.Large() {
+			cold = n.LookAhead(order, s.Left(), &s.tree.nodes, &layouts)
+		}
+		if !e.IsNode() || !s.whole(s.tree.inner(e)) {
+			var label labelBuffer
+			s.prepend(s.tree.label(e, &label))
+			s.keys = append(s.keys, order[0].Byte())
+			return false
+		}
+	}
+}
+
+// eachChild is children for a scan with keys.
+func (s *scan) eachChild(n inner, order []node.Binding) bool {
+	depth := len(s.keys) - s.base
+	for cold := len(order); len(order) > 0; order = order[1:] {
+		if len(order) <= cold && s.Left() > 1 {
+			cold = n.PrefetchAhead(order, s.Left(), &s.tree.nodes, &s.tree.labels, &layouts)
+		}
+		s.keys = append(s.keys, order[0].Byte())
+		if !s.bounded(n.Edge(order[0].Slot()), "", "") {
+			return false
+		}
+		s.keys = s.keys[:s.base+depth]
+	}
+	return true
+}
+
+func (s *scan) prepend(bytes []byte) {
+	for _, b := range slices.Backward(bytes) {
+		s.keys = append(s.keys, b)
+	}
 }
 
 // narrow returns what remains of two bounds after step, and whether any key that starts with step can
@@ -92,49 +228,4 @@ func follow(bound string, step []byte) (rest string, order int) {
 		return "", -1
 	}
 	return "", +1
-}
-
-func (s *scan) visitNode(n inner, depth int, low, high string) bool {
-	h := n.header()
-	withEnd := !h.end().Empty() && low == ""
-	if withEnd && !s.desc && !s.emit(h.end(), depth) {
-		return false
-	}
-	first, last := within(low, high)
-	out := s.out
-	var buf node.OrderBuffer
-	order := n.Order(&buf, h.used(), first, last, s.desc)
-	for cold := len(order); len(order) > 0; order = order[1:] {
-		if len(order) <= cold && s.emitted {
-			cold = n.PrefetchAhead(order, s.left, &s.tree.nodes, &s.tree.labels, &layouts)
-		}
-		child := n.Edge(order[0].Slot())
-		if child.Empty() {
-			continue
-		}
-		out.Keys = append(out.Keys[:s.base+depth], order[0].Byte())
-		if !s.visit(child, depth, low, high) {
-			return false
-		}
-	}
-	if withEnd && s.desc {
-		out.Keys = out.Keys[:s.base+depth]
-		return s.emit(h.end(), depth)
-	}
-	return true
-}
-
-// emit makes the path an entry, starts the next path with its first keep bytes, and reports whether
-// to go on.
-func (s *scan) emit(leaf node.Edge, keep int) bool {
-	out, start := s.out, s.base
-	s.base, s.emitted = len(out.Keys), true
-	out.Ends = append(out.Ends, uint32(s.base))
-	out.Links = append(out.Links, leaf.Link())
-	s.left--
-	if s.left == 0 {
-		return false
-	}
-	out.Keys = append(out.Keys, out.Keys[start:start+keep]...)
-	return true
 }

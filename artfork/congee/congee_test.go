@@ -99,7 +99,7 @@ func TestKeysDoNotEscape(t *testing.T) {
 		tree.Get(key)
 		tree.Scan(artfork.Range{Low: key, High: key}, 1, batch)
 		batch.Reset()
-		tree.ScanLinks(artfork.Range{Low: key, High: key}, 1, batch)
+		batch.LinksOnly = !batch.LinksOnly
 		tree.Delete(key)
 	}); allocs != 0 {
 		t.Errorf("%v allocations a round", allocs)

@@ -73,8 +73,9 @@ func TestDenseScanDropsWhatItReadAfterAChange(t *testing.T) {
 	}
 	p := tree.pathTo("\x00")
 	tree.Delete("\x01")
-	s := scan{tree: tree, out: new(artfork.Batch), high: maxKey, left: 10}
-	if result := s.visitDense(tree.inner(p.parent.edge), p.owner, key{}, 0, 255); result != conflict || len(s.out.Links) > 0 {
-		t.Errorf("a stale node gave outcome %d and %d entries", result, len(s.out.Links))
+	s := scan{tree: tree, out: new(artfork.Batch), high: maxKey, withKeys: true}
+	s.Limit = 10
+	if result := s.dense(tree.inner(p.parent.edge), p.owner, 0, 255); result != conflict || len(s.Links) > 0 {
+		t.Errorf("a stale node gave outcome %d and %d entries", result, len(s.Links))
 	}
 }

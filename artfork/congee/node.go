@@ -12,7 +12,7 @@ const (
 // Every node starts with these words.
 const (
 	metaWord    = iota // bytes 0..3: a node4's key bytes; 4..5: child count; 6: a node48's first free slot
-	versionWord        // see snapshot
+	versionWord        // see reading
 	prefixHiWord
 	prefixLoWord
 	headerWords
@@ -78,7 +78,7 @@ func (t *Tree) resize(e node.Edge, room int) (inner, node.Edge) {
 	return n, resized
 }
 
-func (n inner) observe() snapshot { return observe(n.Word(versionWord)) }
+func (n inner) observe() reading { return observe(n.Word(versionWord)) }
 
 func (n inner) prefix() key { return key{n.Word(prefixHiWord).Load(), n.Word(prefixLoWord).Load()} }
 

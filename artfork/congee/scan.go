@@ -2,6 +2,7 @@ package congee
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/worktable/worktable/artfork"
@@ -11,30 +12,41 @@ import (
 // Scan appends the first limit entries of r to out, in order. It never misses an entry that is
 // present throughout the call. The bounds may have any length.
 func (t *Tree) Scan(r artfork.Range, limit int, out *artfork.Batch) {
-	low, high, some := t.bounds(r)
-	s := scan{tree: t, out: out, low: low, high: high, desc: r.Desc, left: limit}
-	for more := limit > 0 && some; more; {
-		left, root := s.left, observe(&t.rootVersion)
-		if s.visit(root, node.Edge(t.root.Load()), key{}, 0) != conflict {
-			return
+	low, high, more := t.bounds(r)
+	s := scan{tree: t, out: out, low: low, high: high, desc: r.Desc, withKeys: !out.LinksOnly}
+	s.Links, s.Limit = out.Links, len(out.Links)+min(limit, math.MaxInt-len(out.Links))
+	for more = more && limit > 0; more; {
+		taken, root := len(s.Links), observe(&t.rootVersion)
+		if s.bounded(root, node.Edge(t.root.Load()), key{}, 0) != conflict {
+			break
 		}
-		// A writer got in the way: go on from the root, past what is already in the batch.
-		if s.left < left && s.desc {
+		// A writer got in the way. With keys, the scan goes on past what it has, and so always makes progress.
+		switch {
+		case !s.withKeys:
+			s.withKeys, s.Links = true, s.Links[:taken]
+		case len(s.Links) > taken && s.desc:
 			s.high, more = s.last.previous()
-		} else if s.left < left {
+		case len(s.Links) > taken:
 			s.low, more = s.last.next()
+		}
+	}
+	if out.Links = s.Links; out.LinksOnly {
+		out.Keys, out.Ends = out.Keys[:0], out.Ends[:0]
+		if limit > 0 && s.Left() == 0 {
+			out.Keys = s.last.appendTo(out.Keys, t.width)
 		}
 	}
 }
 
+// A scan compares keys only along the paths to its two bounds. Without keys it takes links before it checks the
+// version of their node, so after a conflict they are all worthless.
 type scan struct {
-	tree      *Tree
-	out       *artfork.Batch
-	low, high key // both included
-	last      key // the newest in out
-	left      int
-	desc      bool
-	emitted   bool // until then the scan is seeking, and may want none of a node's other children
+	node.Collector
+	tree           *Tree
+	out            *artfork.Batch // for the keys
+	low, high      key            // both included
+	last           key            // of the newest entry, or without keys of the one that reached the limit
+	desc, withKeys bool
 }
 
 type outcome int
@@ -76,31 +88,16 @@ func within(prefix key, depth int, low, high key) (first, last byte, some bool) 
 	return first, last, first <= last && !prefix.less(lowPrefix) && !highPrefix.less(prefix)
 }
 
-// visit scans what e leads to. The edge was read under owner, and path is the known bytes before it.
-func (s *scan) visit(owner snapshot, e node.Edge, path key, known int) outcome {
-	if e.IsNode() {
-		return s.visitNode(owner, e)
+// bounded scans what e leads to, which may lie partly outside the bounds. The edge was read under
+// owner, and path is the known bytes before it.
+func (s *scan) bounded(owner reading, e node.Edge, path key, known int) outcome {
+	if !e.IsNode() {
+		k := s.tree.leafKey(e, path, known)
+		if e.Empty() || k.less(s.low) || s.high.less(k) {
+			return owner.confirm(proceed)
+		}
+		return s.add(owner, k, e.Link())
 	}
-	k := s.tree.leafKey(e, path, known)
-	if !owner.valid() {
-		return conflict
-	}
-	if e.Empty() || k.less(s.low) || s.high.less(k) {
-		return proceed
-	}
-	out := s.out
-	out.Keys = k.appendTo(out.Keys, s.tree.width)
-	out.Ends = append(out.Ends, uint32(len(out.Keys)))
-	out.Links = append(out.Links, e.Link())
-	s.last, s.emitted = k, true
-	s.left--
-	if s.left == 0 {
-		return full
-	}
-	return proceed
-}
-
-func (s *scan) visitNode(owner snapshot, e node.Edge) outcome {
 	n, depth := s.tree.inner(e), depthOf(e)
 	seen, prefix := n.observe(), n.prefix()
 	if !owner.valid() {
@@ -110,41 +107,105 @@ func (s *scan) visitNode(owner snapshot, e node.Edge) outcome {
 	if !some {
 		return seen.confirm(proceed)
 	}
-	if n.Direct() && depth == s.tree.width-1 {
-		return s.visitDense(n, seen, prefix, int(first), int(last))
+	if first == 0 && last == 255 && prefix != s.low.first(depth) && prefix != s.high.first(depth) {
+		return s.children(n, seen, depth, 0, 255)
+	}
+	start, end := first, last
+	if s.desc {
+		start, end = last, first
+	}
+	_, child := n.Find(start, n.count())
+	result := s.bounded(seen, child, prefix.with(depth, start), depth+1)
+	if result != proceed || first == last {
+		return result
+	}
+	result = s.children(n, seen, depth, first+1, last-1)
+	if result != proceed {
+		return result
+	}
+	_, child = n.Find(end, n.count())
+	return s.bounded(seen, child, prefix.with(depth, end), depth+1)
+}
+
+// add takes an entry that was read under owner.
+func (s *scan) add(owner reading, k key, link uint32) outcome {
+	if !owner.valid() {
+		return conflict
+	}
+	if s.last = k; s.withKeys {
+		s.out.Keys = k.appendTo(s.out.Keys, s.tree.width)
+		s.out.Ends = append(s.out.Ends, uint32(len(s.out.Keys)))
+	}
+	if !s.Add(link) {
+		return full
+	}
+	return proceed
+}
+
+// children scans everything under the key bytes from first to last.
+func (s *scan) children(n inner, seen reading, depth int, first, last byte) outcome {
+	if s.withKeys && n.Direct() && depth == s.tree.width-1 {
+		return s.dense(n, seen, int(first), int(last))
 	}
 	var buf node.OrderBuffer
 	order := n.Order(&buf, n.count(), first, last, s.desc)
 	for cold := len(order); len(order) > 0; order = order[1:] {
-		if len(order) <= cold && s.emitted {
-			cold = n.PrefetchAhead(order, s.left, &s.tree.nodes, &s.tree.keys, &layouts)
+		var e node.Edge
+		if s.withKeys {
+			if len(order) <= cold && s.Left() > 1 {
+				cold = n.PrefetchAhead(order, s.Left(), &s.tree.nodes, &s.tree.keys, &layouts)
+			}
+			if e = n.Edge(order[0].Slot()); e.Empty() {
+				continue
+			}
+		} else {
+			var at int
+			if at, e = s.Leaves(n.Node, order); e.Empty() {
+				break
+			}
+			if order = order[at:]; e.IsNode() && len(order) <= cold && s.tree.nodes.Large() {
+				cold = n.LookAhead(order, s.Left(), &s.tree.nodes, &layouts)
+			}
 		}
-		child := n.Edge(order[0].Slot())
-		if child.Empty() {
-			continue
+		var result outcome
+		if e.IsNode() {
+			child := s.tree.inner(e)
+			childSeen := child.observe()
+			if !seen.valid() {
+				return conflict
+			}
+			result = s.children(child, childSeen, depthOf(e), 0, 255)
+		} else if k := s.tree.leafKey(e, n.prefix().with(depth, order[0].Byte()), depth+1); s.withKeys {
+			result = s.add(seen, k, e.Link())
+		} else { // Leaves has taken it, and stopped at the limit
+			s.last, result = k, seen.confirm(full)
 		}
-		if result := s.visit(seen, child, prefix.with(depth, order[0].Byte()), depth+1); result != proceed {
+		if result != proceed {
 			return result
 		}
 	}
 	return seen.confirm(proceed)
 }
 
-// visitDense scans a node256 on the last key byte, where dense keys spend all their time. Its
-// children are bare leaves, and only the first can lie outside the bounds.
-func (s *scan) visitDense(n inner, seen snapshot, prefix key, first, last int) outcome {
-	width := s.tree.width
-	if prefix.with(width-1, byte(first)).less(s.low) {
-		first++
+// confirm returns a result that rests on what was read since the reading, or else conflict.
+func (s reading) confirm(result outcome) outcome {
+	if !s.valid() {
+		return conflict
 	}
+	return result
+}
+
+// dense is children with keys for a node256 on the last key byte, where dense keys spend all their time.
+func (s *scan) dense(n inner, seen reading, first, last int) outcome {
+	width, prefix := s.tree.width, n.prefix()
 	b, step := first, 1
 	if s.desc {
 		b, step = last, -1
 	}
 	// The slots are copied out first, in a loop tight enough for their cache misses to overlap.
 	var bytes [256]byte
-	links, count := s.out.Links, 0
-	for want := s.left; first <= b && b <= last && count < want; b += step {
+	links, count := s.Links, 0
+	for want := s.Left(); first <= b && b <= last && count < want; b += step {
 		leaf := node.Edge(n.Word(headerWords + b).Load())
 		if !seen.valid() {
 			break
@@ -155,13 +216,13 @@ func (s *scan) visitDense(n inner, seen snapshot, prefix key, first, last int) o
 			count++
 		}
 	}
-	s.out.Links = links
+	s.Links = links
 	appendSiblings(s.out, prefix, width, bytes[:count])
 	if count > 0 {
 		s.last = prefix.with(width-1, bytes[count-1])
 	}
-	switch s.left -= count; {
-	case s.left == 0:
+	switch {
+	case s.Left() == 0:
 		return full
 	case !seen.valid():
 		return conflict

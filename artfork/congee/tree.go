@@ -92,9 +92,9 @@ func (t *Tree) guessChild(e node.Edge, k key) node.Edge {
 	return node.Edge(block.Word(word).Load())
 }
 
-// A place is a slot, or the lack of one, as it was at a snapshot of its owner.
+// A place is a slot, or the lack of one, as it was at a reading of its owner.
 type place struct {
-	owner snapshot
+	owner reading
 	slot  *atomic.Uint64 // nil if the owner has none for the key's byte
 	edge  node.Edge
 	known int // key bytes that lead to the slot

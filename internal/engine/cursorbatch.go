@@ -104,11 +104,9 @@ func (c *Cursor) scanTrusted(r artfork.Range, limit int, withKeys bool) bool {
 	}
 	moves := x.movesEnded.Load()
 	c.batch.Reset()
-	if withKeys {
-		x.ordered.Scan(r, limit, &c.batch)
-	} else {
-		x.ordered.ScanLinks(r, limit, &c.batch)
-	}
+	c.batch.LinksOnly = !withKeys
+	x.ordered.Scan(r, limit, &c.batch)
+	c.batch.LinksOnly = false
 	pause(afterScan)
 	if x.movesBegun.Load() != moves || snap != nil && snap.hasMoved(x.number) {
 		return false

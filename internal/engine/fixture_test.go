@@ -326,11 +326,6 @@ func (m *meter) Scan(r artfork.Range, limit int, out *artfork.Batch) {
 	m.scanned += len(out.Links)
 }
 
-func (m *meter) ScanLinks(r artfork.Range, limit int, out *artfork.Batch) {
-	m.Ordered.ScanLinks(r, limit, out)
-	m.scanned += len(out.Links)
-}
-
 // during returns how many entries fn scans.
 func (m *meter) during(fn func()) int {
 	before := m.scanned

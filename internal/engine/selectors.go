@@ -97,8 +97,13 @@ func (p *spanSelector) test(s *rowSet, _ uint32, row string) bool {
 	if after == nil && q.isWholeTable() {
 		return true
 	}
+	if after == nil {
+		found := q.Index().AnyEntry(&s.keys, row, p.span.contains)
+		s.work += entriesWork(q.Index(), &s.keys)
+		return found
+	}
 	key, ok := p.span.place(s.entries(q.Index(), row))
-	return ok && (after == nil || q.precedes(&p.span, after.key, key))
+	return ok && q.precedes(&p.span, after.key, key)
 }
 
 // An andSelector has the rows that pass a filter and a query's Where.

@@ -32,9 +32,6 @@ type Ordered interface {
 	Map
 	// Scan appends the first limit entries of r to out.
 	Scan(r artfork.Range, limit int, out *artfork.Batch)
-	// ScanLinks puts the links of the first limit entries of r in out, which must be empty. It builds
-	// one key at most: if it stops at the limit, out.Keys is the last entry's, for the caller to go on from.
-	ScanLinks(r artfork.Range, limit int, out *artfork.Batch)
 }
 
 // A Warmer brings the places of up to artfork.WarmKeys keys into the processor's cache, all at once.

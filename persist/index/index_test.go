@@ -77,7 +77,7 @@ func TestPointOperations(t *testing.T) {
 	})
 }
 
-func TestScanLinksLeavesTheKeyAtTheLimit(t *testing.T) {
+func TestAScanOfLinksLeavesTheKeyAtTheLimit(t *testing.T) {
 	eachBackend(t, func(t *testing.T, _ Backend, m Map) {
 		for _, c := range []struct {
 			desc  bool
@@ -93,7 +93,8 @@ func TestScanLinksLeavesTheKeyAtTheLimit(t *testing.T) {
 			{true, 4, []uint32{12, 10, 8}, ""},
 		} {
 			var out artfork.Batch
-			m.(Ordered).ScanLinks(artfork.Range{Low: keyOf(8), High: keyOf(14), Desc: c.desc}, c.limit, &out)
+			out.LinksOnly = true
+			m.(Ordered).Scan(artfork.Range{Low: keyOf(8), High: keyOf(14), Desc: c.desc}, c.limit, &out)
 			if !slices.Equal(out.Links, c.links) || string(out.Keys) != c.key {
 				t.Errorf("%+v: got %v and %q", c, out.Links, out.Keys)
 			}

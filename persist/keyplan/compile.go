@@ -40,6 +40,10 @@ func (p *Plan) compileIndex(index schema.Index, primary bool) (*IndexPlan, error
 	x.PlainString = single && first.bare && first.kind == schema.String
 	x.PlainArray = single && first.class == arrayKey
 	x.PlainInteger = single && (first.kind.Signed() || first.kind.Unsigned())
+	for i := range x.parts {
+		f := &x.parts[i]
+		f.verbatim = (f.class <= signedKey || f.class == arrayKey || f.class == textKey) && !f.marked && !f.fold && !f.desc && !f.ip
+	}
 	x.Multi, x.plain = x.collection != nil, x.isPlain()
 	if err := x.checkBackend(primary); err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package keyplan
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"sort"
@@ -50,38 +51,28 @@ func (e *Entries) Reset() { e.keys, e.spans = e.keys[:0], e.spans[:0] }
 // Entries fills out with the row's tree keys, sorted and distinct. A non-unique index's keys end in
 // the primary key.
 func (x *IndexPlan) Entries(out *Entries, row string) error {
-	if x.plain {
-		key, ok := x.appendPlain(out.keys[:0], row)
-		if ok && x.primary != nil {
-			key, ok = x.primary.appendPlain(key, row)
-		}
-		if ok {
-			out.keys, out.spans = key, append(out.spans[:0], span{0, len(key)})
-			return nil
-		}
+	out.Reset()
+	if !x.Multi {
+		return x.addEntry(out, row, nil)
 	}
-	return x.anyEntries(out, row)
+	if _, err := x.addElements(out, row, nil); err != nil || len(out.spans) < 2 {
+		return err
+	}
+	compare := func(a, b span) int { return bytes.Compare(out.keys[a.start:a.end], out.keys[b.start:b.end]) }
+	slices.SortFunc(out.spans, compare)
+	out.spans = slices.CompactFunc(out.spans, func(a, b span) bool { return compare(a, b) == 0 })
+	return nil
 }
 
-func (x *IndexPlan) anyEntries(out *Entries, row string) error {
-	out.Reset()
-	// What is not in an element is found once, however many entries the row has.
-	var buf [8]string
-	values := append(buf[:0], make([]string, len(x.parts))...)
-	if !x.locate(values, row, false) {
-		if x.isPrimary {
-			return x.errInvalid("the primary key is nil")
-		}
-		return nil
-	}
-	if x.primary != nil {
-		values = append(values, make([]string, len(x.primary.parts))...)
-		x.primary.locate(values[len(x.parts):], row, false)
-	}
+// AnyEntry reports whether found is true of any of a row's tree keys. It builds them in buffer, one at a time and
+// in no order. A key that is invalid ends the search.
+func (x *IndexPlan) AnyEntry(buffer *Entries, row string, found func(key string) bool) bool {
+	buffer.Reset()
 	if !x.Multi {
-		return x.addEntry(out, values)
+		return x.addEntry(buffer, row, nil) == nil && buffer.Len() > 0 && found(buffer.At(0))
 	}
-	return x.addElements(out, values, row)
+	stopped, _ := x.addElements(buffer, row, found)
+	return stopped
 }
 
 // locate fills in the values of the parts that lie in an element, or of those that do not. It
@@ -98,13 +89,31 @@ func (x *IndexPlan) locate(values []string, data string, inElement bool) (ok boo
 	return true
 }
 
-func (x *IndexPlan) addElements(out *Entries, values []string, row string) error {
+// addElements adds an entry for each element of the row's collection. If it is given stop, it stops at the first
+// one of which that is true.
+func (x *IndexPlan) addElements(out *Entries, row string, stop func(key string) bool) (stopped bool, err error) {
+	// What is not in an element is found once, however many entries the row has.
+	var buf [8]string
+	values := append(buf[:0], make([]string, len(x.parts))...)
+	if !x.locate(values, row, false) {
+		return false, nil
+	}
+	if x.primary != nil {
+		values = append(values, make([]string, len(x.primary.parts))...)
+		x.primary.locate(values[len(x.parts):], row, false)
+	}
+	add := func() bool {
+		n := out.Len()
+		err = x.addEntry(out, "", values)
+		stopped = stop != nil && out.Len() > n && stop(out.At(n))
+		return err == nil && !stopped
+	}
 	count, rest := 0, x.collection.locate(row)
 	if rest != "" {
 		count, rest = x.collection.shape.Elements(rest)
 	}
 	if count == 0 && x.KeepEmpty && x.collection.applies(row) {
-		return x.addEntry(out, values) // which are nil for the parts in an element
+		add() // with nil for the parts in an element
 	}
 	var seen map[string]bool // a long slice of few values must not cost an entry per element
 	if count > 64 {
@@ -113,27 +122,25 @@ func (x *IndexPlan) addElements(out *Entries, values []string, row string) error
 	for range count {
 		var element string
 		element, rest = x.collection.cut(rest)
-		if seen[element] || !x.locate(values, element, true) {
+		if seen != nil && seen[element] || !x.locate(values, element, true) {
 			continue
 		}
 		if seen != nil {
 			seen[element] = true
 		}
-		if err := x.addEntry(out, values); err != nil {
-			return err
+		if !add() {
+			break
 		}
 	}
-	compare := func(a, b span) int { return bytes.Compare(out.keys[a.start:a.end], out.keys[b.start:b.end]) }
-	slices.SortFunc(out.spans, compare)
-	out.spans = slices.CompactFunc(out.spans, func(a, b span) bool { return compare(a, b) == 0 })
-	return nil
+	return stopped, err
 }
 
-func (x *IndexPlan) addEntry(out *Entries, values []string) error {
+// addEntry adds one entry, unless the row has none. Its arguments are those of appendKey.
+func (x *IndexPlan) addEntry(out *Entries, row string, values []string) error {
 	start := len(out.keys)
-	keys, present, err := x.appendKey(out.keys, values)
+	keys, present, err := x.appendKey(out.keys, row, values)
 	if present && x.primary != nil {
-		keys, present, err = x.primary.appendKey(keys, values[len(x.parts):])
+		keys, present, err = x.primary.appendKey(keys, row, values[min(len(values), len(x.parts)):])
 	}
 	if present {
 		out.keys, out.spans = keys, append(out.spans, span{start, len(keys)})
@@ -141,26 +148,60 @@ func (x *IndexPlan) addEntry(out *Entries, values []string) error {
 	return err
 }
 
-// appendKey appends the index's own parts, given where each one's value starts.
-func (x *IndexPlan) appendKey(key []byte, values []string) (_ []byte, present bool, _ error) {
-	var a Arg
-	size, omit := 0, x.OmitZero
+// appendKey appends the index's own parts. It is the one place where a row becomes a key. It finds each part in
+// the row, unless it is given where each one's value starts.
+func (x *IndexPlan) appendKey(key []byte, row string, values []string) (_ []byte, present bool, _ error) {
+	size, omit, unordered := 0, x.OmitZero, ""
 	for i := range x.parts {
 		f := &x.parts[i]
-		f.read(&a, values[i])
-		if what := f.unordered(&a); what != "" {
-			return nil, false, x.errUnordered(what)
+		var data string
+		if len(values) > 0 {
+			data = values[i]
+		} else if !f.optional {
+			data = f.locate(row)
+		} else if data, present = f.value(row); !present {
+			return nil, false, x.errIfPrimary()
 		}
-		omit = omit && f.isZero(&a)
-		size += f.size(&a)
-		if size <= schema.MaxKey {
-			key = f.append(key, &a)
+		// Most parts are integers or texts that go into the key as they are, and need no Arg.
+		switch verbatim := f.verbatim && !omit && data != ""; {
+		case verbatim && f.class <= signedKey:
+			key, size = appendWord(key, f.word(rowcodec.LittleEndian(data, f.width)), f.width), size+f.width
+		case verbatim && f.class == arrayKey:
+			key, size = append(key, data[:f.width]...), size+f.width
+		case verbatim:
+			text, _ := f.text(data)
+			if size += len(text); size > schema.MaxKey {
+				continue
+			}
+			if f.bare {
+				key = append(key, text...)
+			} else {
+				key = append(f.appendText(key, text), 0, 0)
+			}
+		default:
+			var a Arg
+			f.read(&a, data)
+			unordered, omit = cmp.Or(unordered, f.unordered(&a)), omit && f.isZero(&a)
+			if size += f.size(&a); size <= schema.MaxKey && unordered == "" {
+				key = f.append(key, &a)
+			}
 		}
 	}
-	if size > schema.MaxKey {
+	switch {
+	case unordered != "":
+		return nil, false, x.errUnordered(unordered)
+	case size > schema.MaxKey:
 		return nil, false, x.errTooLarge(size)
 	}
 	return key, !omit, nil
+}
+
+// errIfPrimary is for a row that a nil leaves out of the index.
+func (x *IndexPlan) errIfPrimary() error {
+	if x.isPrimary {
+		return x.errInvalid("the primary key is nil")
+	}
+	return nil
 }
 
 // AppendKey appends the tree key that a value for each field makes in a unique index. A struct may

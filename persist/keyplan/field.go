@@ -40,7 +40,9 @@ type keyPart struct {
 	ip    bool
 	fold  bool
 	desc  bool
-	bare  bool // the entry ends here, so the text needs no escapes or terminator
+	// verbatim says that the value is an integer, an array or a text that is never nil and needs no change.
+	verbatim bool
+	bare     bool // the entry ends here, so the text needs no escapes or terminator
 }
 
 // classify sets how a value of the type becomes key bytes, and reports whether it can.

@@ -73,7 +73,8 @@ func (s Subject[T]) Benchmark(b *testing.B, key func(i uint64) string) {
 		var batch artfork.Batch
 		for i := 0; b.Loop(); i++ {
 			batch.Reset()
-			tree.ScanLinks(artfork.Range{Low: scattered(i)}, 100, &batch)
+			batch.LinksOnly = true
+			tree.Scan(artfork.Range{Low: scattered(i)}, 100, &batch)
 		}
 	})
 	b.Run("export", func(b *testing.B) {

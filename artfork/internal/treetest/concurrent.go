@@ -215,11 +215,12 @@ func readBesideWriters(t *testing.T, tree Tree, rng *rand.Rand, all, stable []st
 	}
 }
 
-// entriesByLinks reads a range with ScanLinks, so many links at a time. A link names its key in all.
+// entriesByLinks reads a range without keys, so many links at a time. A link names its key in all.
 func entriesByLinks(t *testing.T, tree Tree, r artfork.Range, limit int, all []string) (entries []Entry) {
 	for {
 		var batch artfork.Batch
-		tree.ScanLinks(r, limit, &batch)
+		batch.LinksOnly = true
+		tree.Scan(r, limit, &batch)
 		for _, link := range batch.Links {
 			entries = append(entries, Entry{all[link%uint32(len(all))], link})
 		}
@@ -228,7 +229,7 @@ func entriesByLinks(t *testing.T, tree Tree, r artfork.Range, limit int, all []s
 		}
 		switch last := entries[len(entries)-1].Key; {
 		case string(batch.Keys) != last:
-			t.Errorf("ScanLinks stopped at key %q, but its last link is that of %q", batch.Keys, last)
+			t.Errorf("a scan of links stopped at key %q, but its last link is that of %q", batch.Keys, last)
 			return entries
 		case !r.Desc:
 			r.Low = last + "\x00"

@@ -53,7 +53,8 @@ func (s Subject[T]) FillsUp(t *testing.T, keys Keys) {
 			t.Fatalf("round %d: only %d keys fit", round, len(list))
 		}
 		var all artfork.Batch
-		tree.ScanLinks(artfork.Range{}, len(list), &all)
+		all.LinksOnly = true
+		tree.Scan(artfork.Range{}, len(list), &all)
 		if len(all.Links) != len(list) {
 			t.Fatalf("round %d: a scan finds %d of %d keys", round, len(all.Links), len(list))
 		}
@@ -104,7 +105,9 @@ func (s Subject[T]) DoesNotAllocate(t *testing.T, keys Keys) {
 		batch.Reset()
 		tree.Scan(artfork.Range{Low: key, Desc: i%2 == 0}, 50, &batch)
 		batch.Reset()
-		tree.ScanLinks(artfork.Range{Low: key, Desc: i%2 == 0}, 50, &batch)
+		batch.LinksOnly = true
+		tree.Scan(artfork.Range{Low: key, Desc: i%2 == 0}, 50, &batch)
+		batch.LinksOnly = false
 	}); allocs != 0 {
 		t.Errorf("%v allocations a round", allocs)
 	}

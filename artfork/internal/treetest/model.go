@@ -194,9 +194,10 @@ func (m *model[T]) scan(r artfork.Range, limit int) {
 		wantKey = want[limit].Key
 	}
 	var links artfork.Batch
-	m.tree.ScanLinks(r, limit, &links)
+	links.LinksOnly = true
+	m.tree.Scan(r, limit, &links)
 	if !slices.Equal(links.Links, wantLinks) || string(links.Keys) != wantKey {
-		m.t.Fatalf("ScanLinks of [%.60q, %.60q), desc %v, limit %d, gave %d links and key %.60q, want %d and %.60q",
+		m.t.Fatalf("a scan of the links of [%.60q, %.60q), desc %v, limit %d, gave %d links and key %.60q, want %d and %.60q",
 			r.Low, r.High, r.Desc, limit, len(links.Links), links.Keys, len(wantLinks), wantKey)
 	}
 }

@@ -21,7 +21,6 @@ type Tree interface {
 	Set(key string, link uint32) (uint32, bool)
 	Delete(key string) (uint32, bool)
 	Scan(r artfork.Range, limit int, out *artfork.Batch)
-	ScanLinks(r artfork.Range, limit int, out *artfork.Batch)
 	HasRoom() bool
 	Len() int
 	Stats() artfork.Stats

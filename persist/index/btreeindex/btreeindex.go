@@ -84,21 +84,6 @@ func (t *Tree) Delete(key string) (old uint32, ok bool) {
 
 // Scan appends the first limit entries of r to out.
 func (t *Tree) Scan(r artfork.Range, limit int, out *artfork.Batch) {
-	t.walk(r, limit, out.Add)
-}
-
-// ScanLinks puts the links of the first limit entries of r in out. If it stops at the limit, out.Keys
-// is the last entry's key.
-func (t *Tree) ScanLinks(r artfork.Range, limit int, out *artfork.Batch) {
-	t.walk(r, limit, func(key string, link uint32) {
-		out.Links = append(out.Links, link)
-		if len(out.Links) == limit {
-			out.Keys = append(out.Keys, key...)
-		}
-	})
-}
-
-func (t *Tree) walk(r artfork.Range, limit int, add func(key string, link uint32)) {
 	visit := func(key string, link uint32) bool {
 		if r.High != "" && key >= r.High {
 			return r.Desc
@@ -106,7 +91,11 @@ func (t *Tree) walk(r artfork.Range, limit int, add func(key string, link uint32
 		if key < r.Low || limit <= 0 {
 			return false
 		}
-		add(key, link)
+		if !out.LinksOnly {
+			out.Add(key, link)
+		} else if out.Links = append(out.Links, link); limit == 1 {
+			out.Keys = append(out.Keys, key...)
+		}
 		limit--
 		return true
 	}

@@ -47,7 +47,7 @@ type congeeIndex struct {
 func (x *congeeIndex) Insert(key Key, link uint32)     { x.Tree.Insert(key.Bytes, link) }
 func (x *congeeIndex) Get(key Key) (uint32, bool)      { return x.Tree.Get(key.Bytes) }
 func (x *congeeIndex) Delete(key Key)                  { x.Tree.Delete(key.Bytes) }
-func (x *congeeIndex) Scan(from Key, limit int) uint64 { return x.sum(x.ScanLinks, from, limit) }
+func (x *congeeIndex) Scan(from Key, limit int) uint64 { return x.sum(x.Tree.Scan, from, limit) }
 
 type arcticIndex struct {
 	*arctic.Tree
@@ -57,12 +57,13 @@ type arcticIndex struct {
 func (x *arcticIndex) Insert(key Key, link uint32)     { x.Tree.Insert(key.Bytes, link) }
 func (x *arcticIndex) Get(key Key) (uint32, bool)      { return x.Tree.Get(key.Bytes) }
 func (x *arcticIndex) Delete(key Key)                  { x.Tree.Delete(key.Bytes) }
-func (x *arcticIndex) Scan(from Key, limit int) uint64 { return x.sum(x.ScanLinks, from, limit) }
+func (x *arcticIndex) Scan(from Key, limit int) uint64 { return x.sum(x.Tree.Scan, from, limit) }
 
 type scanner struct{ batch artfork.Batch }
 
 func (s *scanner) sum(scan func(artfork.Range, int, *artfork.Batch), from Key, limit int) (sum uint64) {
 	s.batch.Reset()
+	s.batch.LinksOnly = true
 	scan(artfork.Range{Low: from.Bytes}, limit, &s.batch)
 	for _, link := range s.batch.Links {
 		sum += uint64(link)
