@@ -48,6 +48,12 @@ func BenchmarkQueries(b *testing.B) {
 		}
 		return n
 	}
+	sum := func(q wt.Query[Package]) (total int) {
+		for row := range wt.Select[Sized](q) {
+			total += int(row.Size)
+		}
+		return total
+	}
 	for _, c := range []struct {
 		name string
 		run  func() int
@@ -62,6 +68,8 @@ func BenchmarkQueries(b *testing.B) {
 		{"page of both tags", func() int { return page(p.BySize().And(p.ByTags().Eq(1), p.ByTags().Eq(2))) }},
 		{"page of a team", func() int { return page(p.BySize().And(p.ByOwnerSize().Of(db.Person.ByTeam().Eq(1)))) }},
 		{"sorted page of a tag", func() int { return page(wt.SortBy(p.ByTags().Eq(1), func(p Package) string { return p.Name })) }},
+		{"sum in order", func() int { return sum(p.All()) }},
+		{"sum in any order", func() int { return sum(p.All().Unordered()) }},
 		{"counts of a tag", func() int { return values(p.BySize().Counts(p.ByTags().Eq(1))) }},
 		{"counts of owners", func() (n int) {
 			for range p.ByOwnerSize().Counts() {
