@@ -20,11 +20,16 @@ func Select[P Projection[P, R], R any](q Query[R]) iter.Seq[P] {
 	return func(yield func(P) bool) {
 		var value, zero P
 		decode := value.WorkTableProjection(nil)
-		for row := range engine.Unseal(q).Each {
-			value = zero
-			decode(row, &value)
-			if !yield(value) {
-				return
+		var walk engine.Walk
+		walk.Start(engine.Unseal(q))
+		defer walk.Close()
+		for rows := walk.Next(); len(rows) > 0; rows = walk.Next() {
+			for _, row := range rows {
+				value = zero
+				decode(row, &value)
+				if !yield(value) {
+					return
+				}
 			}
 		}
 	}

@@ -40,3 +40,14 @@ func StrAt[T ~string](into *T, row string, at int) (end int) {
 	*into = T(row[at+1 : end])
 	return end
 }
+
+// SkipStr is StrAt for a string that is not wanted.
+func SkipStr(row string, at int) (end int) {
+	if size := int(row[at]); size < 0x80 {
+		return at + 1 + size
+	}
+	return skipLongStr(row, at)
+}
+
+//go:noinline
+func skipLongStr(row string, at int) int { return StrAt(new(string), row, at) }

@@ -1272,16 +1272,10 @@ func dbKeyOfOrder(row *Order, auto uint64) uint64 {
 	return row.ID
 }
 
-var dbQuotePaths = impl.Projection{Of: &dbOrderDef, Paths: [][]string{
-	{"Price"},
-}}
-
 func dbProjectQuote(encoded string, v *Quote) {
-	finders := dbQuotePaths.Finders()
-	if data, ok := finders[0].Find(encoded); ok {
-		d := impl.NewDecoder(data)
-		v.Price = d.Int()
-	}
+	at := 0
+	at = impl.SkipStr(encoded, at+16)
+	impl.WordAt(&v.Price, encoded, at)
 }
 
 // WorkTableProjection lets wt.Select read a Order as a Quote.

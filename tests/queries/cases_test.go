@@ -221,3 +221,13 @@ func TestARefusedReplaceLeavesNoTrace(t *testing.T) {
 	defer view.Close()
 	isError(t, errorOf(view.Package.All().Replace(slices.Values(before))), wt.ErrReadOnly)
 }
+
+func TestOfAndTargetsByTheStartOfAPrimaryKey(t *testing.T) {
+	db := newCatalog(t)
+	long := strings.Repeat("x", 300)
+	noError(t, errorOf(db.Dependency.InsertMany([]Dependency{{3, "a", long, 1}, {1, "b", "", 2}, {2, "a", "", 3}, {1, long, "c", 4}})))
+	odd := db.Dependency.ByPackage().Of(db.Package.BySectionSize().Eq(1))
+	equal(t, slices.Collect(wt.Select[Weighted](odd)), []Weighted{{Weight: 2, Package: 1}, {Weight: 4, Package: 1}, {Weight: 1, Package: 3}})
+	gives(t, db.Dependency.ByPackage().Targets(db.Dependency.All().Except(odd)), 2)
+	gives(t, db.Dependency.ByPackageOn().Targets(odd), 1, 3)
+}

@@ -20,6 +20,21 @@ type Package struct {
 	Tags      []int8   `wt:"index"`
 }
 
+// A Dependency refers to its package by the start of its primary key.
+type Dependency struct {
+	Package uint32 `wt:"pk=Package+On,persist;index,ref=Package,cascade"`
+	On      string
+	Note    string
+	Weight  int
+}
+
+// Weighted lies behind two strings of a Dependency.
+type Weighted struct {
+	_       struct{} `wt:"of=Dependency"`
+	Weight  int
+	Package uint32
+}
+
 // Sized is a part of a Package.
 type Sized struct {
 	_    struct{} `wt:"of=Package"`

@@ -16,39 +16,42 @@ const _ = impl.GeneratedFor3ElseRunGoGenerate
 type DB struct {
 	dbCore
 
-	Person  DBPersonTable
-	Package DBPackageTable
+	Person     DBPersonTable
+	Package    DBPackageTable
+	Dependency DBDependencyTable
 
-	tables [2]dbBound
+	tables [3]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
-	Person  DBPersonView
-	Package DBPackageView
+	Person     DBPersonView
+	Package    DBPackageView
+	Dependency DBDependencyView
 
-	tables  [2]dbBound
+	tables  [3]dbBound
 	dbScope impl.Scope
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type DBTx struct {
-	Person  DBPersonTable
-	Package DBPackageTable
+	Person     DBPersonTable
+	Package    DBPackageTable
+	Dependency DBDependencyTable
 
-	tables  [2]dbBound
+	tables  [3]dbBound
 	dbScope impl.Scope
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
 func NewDB() *DB {
-	return dbWrap(impl.New(&dbPersonDef, &dbPackageDef))
+	return dbWrap(impl.New(&dbPersonDef, &dbPackageDef, &dbDependencyDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
-	core, err := impl.Open(dir, opts, dbTxOf, &dbPersonDef, &dbPackageDef)
+	core, err := impl.Open(dir, opts, dbTxOf, &dbPersonDef, &dbPackageDef, &dbDependencyDef)
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +63,7 @@ func dbViewOf(scope impl.Scope) *DBView {
 	dbBind(&view.tables, scope)
 	view.Person.dbBound = &view.tables[0]
 	view.Package.dbBound = &view.tables[1]
+	view.Dependency.dbBound = &view.tables[2]
 	return view
 }
 
@@ -86,6 +90,7 @@ func dbTxOf(scope impl.Scope) *DBTx {
 	dbBind(&tx.tables, scope)
 	tx.Person.dbBound = &tx.tables[0]
 	tx.Package.dbBound = &tx.tables[1]
+	tx.Dependency.dbBound = &tx.tables[2]
 	return tx
 }
 
@@ -156,7 +161,7 @@ type dbBound struct {
 	table impl.Table
 }
 
-func dbBind(tables2 *[2]dbBound, scope impl.Scope) {
+func dbBind(tables2 *[3]dbBound, scope impl.Scope) {
 	for i := range tables2 {
 		tables2[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
 	}
@@ -167,6 +172,7 @@ func dbWrap(core dbCore) *DB {
 	dbBind(&db.tables, impl.Live(core))
 	db.Person.dbBound = &db.tables[0]
 	db.Package.dbBound = &db.tables[1]
+	db.Dependency.dbBound = &db.tables[2]
 	return db
 }
 
@@ -1725,6 +1731,597 @@ func (Sized) WorkTableProjection(*Package) func(string, *Sized) {
 	return dbProjectSized
 }
 
+// DependencyKey is the primary key of Dependency.
+type DependencyKey struct {
+	Package uint32
+	On      string
+}
+
+// DependencyReader reads the Dependency table of a database, a view or a transaction.
+type DependencyReader interface {
+	Get(key DependencyKey) (row2 Dependency, ok bool)
+	GetWeighted(key DependencyKey) (row2 Weighted, ok bool)
+	Len() int
+	All() wt.Query[Dependency]
+	ByPackageOn() DependencyPackageOnStep
+	ByPackage() DependencyPackageStep
+}
+
+// DependencyWriter reads and writes the Dependency table of a database or a transaction.
+type DependencyWriter interface {
+	DependencyReader
+
+	Insert(row2 Dependency) (key DependencyKey, err error)
+	InsertMany(rows []Dependency) ([]DependencyKey, error)
+	Upsert(row2 Dependency) (key DependencyKey, err error)
+	Update(row2 Dependency) error
+	Modify(key DependencyKey, change func(*Dependency) error) error
+	Delete(key DependencyKey) error
+}
+
+// DBDependencyView is the Dependency table of a view.
+type DBDependencyView struct {
+	*dbBound
+}
+
+// DBDependencyTable is the Dependency table of a database or a transaction.
+type DBDependencyTable struct {
+	DBDependencyView
+}
+
+var (
+	_ DependencyReader = DBDependencyView{}
+	_ DependencyWriter = DBDependencyTable{}
+)
+
+// Get returns the row with this primary key.
+func (t DBDependencyView) Get(key DependencyKey) (row2 Dependency, ok bool) {
+	encoded, ok := t.table.Get(0, impl.Uint(key.Package), impl.String(key.On))
+	if ok {
+		dbDecodeDependency(encoded, &row2)
+	}
+	return row2, ok
+}
+
+// GetWeighted returns the row with this primary key as a Weighted, and decodes no other field.
+func (t DBDependencyView) GetWeighted(key DependencyKey) (row2 Weighted, ok bool) {
+	encoded, ok := t.table.Get(0, impl.Uint(key.Package), impl.String(key.On))
+	if ok {
+		dbProjectWeighted(encoded, &row2)
+	}
+	return row2, ok
+}
+
+// Len returns the number of rows.
+func (t DBDependencyView) Len() int {
+	return t.table.Len()
+}
+
+// All is a query for every row, in the order of the primary key.
+func (t DBDependencyView) All() wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](t.table.By(0))
+}
+
+// ByPackageOn starts a query in the order of Package and On.
+func (t DBDependencyView) ByPackageOn() DependencyPackageOnStep {
+	return impl.As[DependencyPackageOnStep](t.table.By(0))
+}
+
+// ByPackage starts a query in the order of Package.
+func (t DBDependencyView) ByPackage() DependencyPackageStep {
+	return impl.As[DependencyPackageStep](t.table.By(0))
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+func (t DBDependencyTable) Insert(row2 Dependency) (key DependencyKey, err error) {
+	auto, err := t.table.Insert(dbStartDependency(&t.table, &row2))
+	if err == nil {
+		key = dbKeyOfDependency(&row2, auto)
+	}
+	return key, err
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+func (t DBDependencyTable) InsertMany(rows []Dependency) ([]DependencyKey, error) {
+	return impl.InsertMany(&t.table, rows, dbKeyOfDependency)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+func (t DBDependencyTable) Upsert(row2 Dependency) (key DependencyKey, err error) {
+	auto, err := t.table.Upsert(dbStartDependency(&t.table, &row2))
+	if err == nil {
+		key = dbKeyOfDependency(&row2, auto)
+	}
+	return key, err
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+func (t DBDependencyTable) Update(row2 Dependency) error {
+	return t.table.Update(dbStartDependency(&t.table, &row2))
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+func (t DBDependencyTable) Modify(key DependencyKey, change func(*Dependency) error) error {
+	return t.table.Modify(func(v interface{}) error {
+		return change(v.(*Dependency))
+	}, impl.Uint(key.Package), impl.String(key.On))
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+func (t DBDependencyTable) Delete(key DependencyKey) error {
+	return t.table.Delete(impl.Uint(key.Package), impl.String(key.On))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+func (t DBDependencyTable) Changes() iter.Seq[wt.Change[Dependency]] {
+	return impl.Changes[Dependency](&t.table)
+}
+
+// dependencyQuery implements wt.Query[Dependency], which says what its methods do.
+type dependencyQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *dependencyQuery) And(others ...wt.Query[Dependency]) wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *dependencyQuery) Or(others ...wt.Query[Dependency]) wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *dependencyQuery) Except(others ...wt.Query[Dependency]) wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *dependencyQuery) Where(keep func(Dependency) bool) wt.Query[Dependency] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*dependencyQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Dependency))
+	}))
+}
+
+//go:noinline
+func (q *dependencyQuery) OrderBy(compare func(a, b Dependency) int) wt.Query[Dependency] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*dependencyQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Dependency), *b.(*Dependency))
+	}))
+}
+
+//go:noinline
+func (q *dependencyQuery) Desc() wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *dependencyQuery) Unordered() wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.Unordered(&q.dbQuery))
+}
+
+//go:noinline
+func (q *dependencyQuery) After(last Dependency) wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *dependencyQuery) Offset(n int) wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *dependencyQuery) Limit(n int) wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *dependencyQuery) Rows() iter.Seq[Dependency] {
+	return func(yield func(Dependency) bool) {
+		var rows [8]Dependency
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
+			for i, encoded := range batch {
+				dbDecodeDependency(encoded, &rows[i])
+			}
+			for i := range batch {
+				if !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *dependencyQuery) Collect() (rows []Dependency) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeDependency)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *dependencyQuery) First() (row2 Dependency, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeDependency(encoded, &row2)
+	}
+	return row2, ok
+}
+
+//go:noinline
+func (q *dependencyQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *dependencyQuery) Page(token string, n int) (rows []Dependency, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeDependency), next, err
+}
+
+//go:noinline
+func (q *dependencyQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *dependencyQuery) Modify(change func(*Dependency) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Dependency))
+	})
+}
+
+//go:noinline
+func (q *dependencyQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Dependency], error] {
+	return impl.Watch[Dependency](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *dependencyQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Dependency], error] {
+	return impl.Watch[Dependency](ctx, &q.dbQuery, &revision)
+}
+
+//go:noinline
+func (q *dependencyQuery) Cursor() wt.Cursor[Dependency] {
+	return (*dbDependencyCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *dependencyQuery) Replace(rows iter.Seq[Dependency]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Dependency
+		rows(func(row2 Dependency) bool {
+			held = row2
+			return add(&held)
+		})
+	})
+}
+
+type dbDependencyCursor impl.Cursor
+
+//go:noinline
+func (q *dbDependencyCursor) Next() (row2 Dependency, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeDependency(encoded, &row2)
+	}
+	return row2, ok
+}
+
+//go:noinline
+func (q *dbDependencyCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
+// DependencyPackageOnStep narrows a query on the index PackageOn by Package. It is a wt.Query[Dependency] too.
+type DependencyPackageOnStep = *dbDependencyPackageOnStep
+
+type dbDependencyPackageOnStep struct {
+	dependencyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep) Eq(v uint32) DependencyPackageOnStep2 {
+	return impl.As[DependencyPackageOnStep2](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep) In(values ...uint32) DependencyPackageOnStep2 {
+	return impl.As[DependencyPackageOnStep2](impl.In(&q.dbQuery, values, impl.Uint[uint32]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep) Of(parents wt.Query[Package]) wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.Of(&q.dbQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep) Targets(children wt.Query[Dependency]) wt.Query[Package] {
+	return impl.As[*packageQuery](impl.Targets(&q.dbQuery, children))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep) Gt(v uint32) DependencyPackageOnStep {
+	return impl.As[DependencyPackageOnStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep) Ge(v uint32) DependencyPackageOnStep {
+	return impl.As[DependencyPackageOnStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep) Lt(v uint32) DependencyPackageOnStep {
+	return impl.As[DependencyPackageOnStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep) Le(v uint32) DependencyPackageOnStep {
+	return impl.As[DependencyPackageOnStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep) Between(low, high uint32) DependencyPackageOnStep {
+	return impl.As[DependencyPackageOnStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep) Counts(filters ...wt.Query[Dependency]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// DependencyPackageOnStep2 narrows a query on the index PackageOn by On. It is a wt.Query[Dependency] too.
+type DependencyPackageOnStep2 = *dbDependencyPackageOnStep2
+
+type dbDependencyPackageOnStep2 struct {
+	dependencyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep2) Eq(v string) wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep2) In(values ...string) wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep2) Gt(v string) DependencyPackageOnStep2 {
+	return impl.As[DependencyPackageOnStep2](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep2) Ge(v string) DependencyPackageOnStep2 {
+	return impl.As[DependencyPackageOnStep2](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep2) Lt(v string) DependencyPackageOnStep2 {
+	return impl.As[DependencyPackageOnStep2](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep2) Le(v string) DependencyPackageOnStep2 {
+	return impl.As[DependencyPackageOnStep2](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep2) Between(low, high string) DependencyPackageOnStep2 {
+	return impl.As[DependencyPackageOnStep2](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep2) Prefix(prefix string) DependencyPackageOnStep2 {
+	return impl.As[DependencyPackageOnStep2](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbDependencyPackageOnStep2) Counts(filters ...wt.Query[Dependency]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// DependencyPackageStep narrows a query on the index Package by Package. It is a wt.Query[Dependency] too.
+type DependencyPackageStep = *dbDependencyPackageStep
+
+type dbDependencyPackageStep struct {
+	dependencyQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbDependencyPackageStep) Eq(v uint32) wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbDependencyPackageStep) In(values ...uint32) wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.In(&q.dbQuery, values, impl.Uint[uint32]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *dbDependencyPackageStep) Of(parents wt.Query[Package]) wt.Query[Dependency] {
+	return impl.As[*dependencyQuery](impl.Of(&q.dbQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *dbDependencyPackageStep) Targets(children wt.Query[Dependency]) wt.Query[Package] {
+	return impl.As[*packageQuery](impl.Targets(&q.dbQuery, children))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbDependencyPackageStep) Gt(v uint32) DependencyPackageStep {
+	return impl.As[DependencyPackageStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbDependencyPackageStep) Ge(v uint32) DependencyPackageStep {
+	return impl.As[DependencyPackageStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbDependencyPackageStep) Lt(v uint32) DependencyPackageStep {
+	return impl.As[DependencyPackageStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbDependencyPackageStep) Le(v uint32) DependencyPackageStep {
+	return impl.As[DependencyPackageStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbDependencyPackageStep) Between(low, high uint32) DependencyPackageStep {
+	return impl.As[DependencyPackageStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbDependencyPackageStep) Counts(filters ...wt.Query[Dependency]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+var dbDependencyDef = impl.Def{
+	Schema: `{"name":"Dependency","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Package","type":{"kind":"uint32"}},{"name":"On","type":{"kind":"string"}},{"name":"Note","type":{"kind":"string"}},{"name":"Weight","type":{"kind":"int64"}}]},"indexes":[{"name":"PackageOn","fields":[["Package"],["On"]],"backend":"arctic","unique":true,"persist":true,"ref":"Package","refFields":1,"refName":"Package","cascade":true}]}`,
+	Row:    (*Dependency)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeDependency(e, *v.(*Dependency))
+	},
+	Decode: func(encoded string, v interface{}) {
+		row2 := v.(*Dependency)
+		*row2 = Dependency{}
+		dbDecodeDependency(encoded, row2)
+	},
+}
+
+func dbEncodeDependency(e *impl.Encoder, row2 Dependency) {
+	e.Uint32(row2.Package)
+	e.Str(row2.On)
+	if e.FailedAt("On") {
+		return
+	}
+	e.Str(row2.Note)
+	if e.FailedAt("Note") {
+		return
+	}
+	e.Int(row2.Weight)
+}
+
+func dbDecodeDependency(encoded string, row2 *Dependency) {
+	at := 0
+	row2.Package = impl.NewDecoder(encoded[at:]).Uint32()
+	at = impl.StrAt(&row2.On, encoded, at+4)
+	at = impl.StrAt(&row2.Note, encoded, at)
+	impl.WordAt(&row2.Weight, encoded, at)
+}
+
+//go:noinline
+func dbStartDependency(table *impl.Table, row2 *Dependency) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeDependency(w.Encoder(), *row2)
+	return w
+}
+
+func dbKeyOfDependency(row2 *Dependency, auto uint64) DependencyKey {
+	return DependencyKey{Package: row2.Package, On: row2.On}
+}
+
+func dbProjectWeighted(encoded string, v *Weighted) {
+	at := 0
+	v.Package = impl.NewDecoder(encoded[at:]).Uint32()
+	at = impl.SkipStr(encoded, at+4)
+	at = impl.SkipStr(encoded, at)
+	impl.WordAt(&v.Weight, encoded, at)
+}
+
+// WorkTableProjection lets wt.Select read a Dependency as a Weighted.
+func (Weighted) WorkTableProjection(*Dependency) func(string, *Weighted) {
+	return dbProjectWeighted
+}
+
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
@@ -1744,7 +2341,18 @@ var (
 		Tags      []int8   `wt:"index"`
 	} = Package{}
 	_ struct {
+		Package uint32 `wt:"pk=Package+On,persist;index,ref=Package,cascade"`
+		On      string
+		Note    string
+		Weight  int
+	} = Dependency{}
+	_ struct {
 		_    struct{} `wt:"of=Package"`
 		Size int8
 	} = Sized{}
+	_ struct {
+		_       struct{} `wt:"of=Dependency"`
+		Weight  int
+		Package uint32
+	} = Weighted{}
 )

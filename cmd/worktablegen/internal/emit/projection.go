@@ -59,7 +59,9 @@ func (g *generator) projection(t *table, p projection) {
 				Block(slices.Insert(read, 0, jen.Code(on(d).Op(":=").Add(g.impl("NewDecoder")).Call(data)))...))
 		}
 	}
-	if len(body) > 0 {
+	if flat := g.projectByOffset(t.Row, p.Projection, v); flat != nil {
+		body = flat
+	} else if len(body) > 0 {
 		body = slices.Insert(body, 0, jen.Code(on(finders).Op(":=").Id(p.paths).Dot("Finders").Call()))
 		g.declare("", jen.Var().Id(p.paths).Op("=").Add(g.impl("Projection")).Values(
 			keyed("Of", addressOf(jen.Id(t.def))), keyed("Paths", jen.Index().Index().Add(g.predeclared("string")).Add(literal(paths...)))))
