@@ -130,15 +130,19 @@ func (s *Store) Stats() Stats {
 
 // A Handle is embedded in every generated database, so that package s3 can take one without its
 // gaining exported names.
-type Handle struct{ s *Store }
+// It does not name the type Store, which every package that uses a database would then have to load.
+type Handle struct{ s any }
 
 // NewHandle returns the handle of a store, which is nil for a database in memory.
 func NewHandle(s *Store) Handle { return Handle{s} }
 
-func (h Handle) store() *Store { return h.s }
+func (h Handle) store() any { return h.s }
 
 // A Holder is whatever embeds a Handle.
-type Holder interface{ store() *Store }
+type Holder interface{ store() any }
 
 // StoreOf returns a database's store, or nil if it is in memory.
-func StoreOf(h Holder) *Store { return h.store() }
+func StoreOf(h Holder) *Store {
+	s, _ := h.store().(*Store)
+	return s
+}
