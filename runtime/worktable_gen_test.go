@@ -20,8 +20,6 @@ type DB struct {
 	Account DBAccountTable
 	Order   DBOrderTable
 	Doc     DBDocTable
-
-	tables [3]dbBound
 }
 
 // DBView is every table at one instant.
@@ -30,8 +28,7 @@ type DBView struct {
 	Order   DBOrderView
 	Doc     DBDocView
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -40,17 +37,20 @@ type DBTx struct {
 	Order   DBOrderTable
 	Doc     DBDocTable
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbAccountDef, &dbOrderDef, &dbDocDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbAccountDef, &dbOrderDef, &dbDocDef)
 	if err != nil {
@@ -59,44 +59,62 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Account.dbBound = &view.tables[0]
-	view.Order.dbBound = &view.tables[1]
-	view.Doc.dbBound = &view.tables[2]
-	return view
+	var memory struct {
+		holder DBView
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Doc.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Account.dbBound = &tx.tables[0]
-	tx.Order.dbBound = &tx.tables[1]
-	tx.Doc.dbBound = &tx.tables[2]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Doc.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -106,6 +124,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -114,12 +134,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -129,30 +153,40 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *DB) ViewAt(at time.Time) (*DBView, error) {
 	scope, err := impl.ViewAt(db.dbCore, at)
 	if err != nil {
@@ -167,24 +201,18 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[3]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Account.dbBound = &db.tables[0]
-	db.Order.dbBound = &db.tables[1]
-	db.Doc.dbBound = &db.tables[2]
-	return db
+	var memory struct {
+		holder DB
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Account.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Doc.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // AccountReader reads the Account table of a database, a view or a transaction.
@@ -209,7 +237,7 @@ type AccountWriter interface {
 
 // DBAccountView is the Account table of a view.
 type DBAccountView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBAccountTable is the Account table of a database or a transaction.
@@ -223,8 +251,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeAccount(encoded, &row)
 	}
@@ -232,27 +262,35 @@ func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBAccountView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBAccountView) All() wt.Query[Account] {
-	return impl.As[*accountQuery](t.table.By(0))
+	return impl.As[*accountQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBAccountView) ByID() AccountIDStep {
-	return impl.As[AccountIDStep](t.table.By(0))
+	return impl.As[AccountIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBAccountView) GetMany(keys []uint64) iter.Seq2[uint64, Account] {
 	return func(yield func(uint64, Account) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadAccount(&t.table, keys[i:])
+				dbLookaheadAccount(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -277,8 +315,10 @@ func dbLookaheadAccount(table *impl.Table, keys []uint64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -286,13 +326,17 @@ func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBAccountTable) InsertMany(rows []Account) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfAccount)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -300,27 +344,35 @@ func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBAccountTable) Update(row Account) error {
-	return t.table.Update(dbStartAccount(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBAccountTable) Modify(key uint64, change func(*Account) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Account))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBAccountTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBAccountTable) Changes() iter.Seq[wt.Change[Account]] {
-	return impl.Changes[Account](&t.table)
+	return impl.Changes[Account](impl.TableOf(t.dbTableRef))
 }
 
 // accountQuery implements wt.Query[Account], which says what its methods do.
@@ -619,7 +671,7 @@ type OrderWriter interface {
 
 // DBOrderView is the Order table of a view.
 type DBOrderView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBOrderTable is the Order table of a database or a transaction.
@@ -633,8 +685,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -642,8 +696,10 @@ func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 }
 
 // GetQuote returns the row with this primary key as a Quote, and decodes no other field.
+//
+//go:noinline
 func (t DBOrderView) GetQuote(key uint64) (row Quote, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbProjectQuote(encoded, &row)
 	}
@@ -651,37 +707,49 @@ func (t DBOrderView) GetQuote(key uint64) (row Quote, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBOrderView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBOrderView) All() wt.Query[Order] {
-	return impl.As[*orderQuery](t.table.By(0))
+	return impl.As[*orderQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBOrderView) ByID() OrderIDStep {
-	return impl.As[OrderIDStep](t.table.By(0))
+	return impl.As[OrderIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByAccount starts a query in the order of Account.
+//
+//go:noinline
 func (t DBOrderView) ByAccount() OrderAccountStep {
-	return impl.As[OrderAccountStep](t.table.By(1))
+	return impl.As[OrderAccountStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // BySymbolPrice starts a query in the order of Symbol and Price.
+//
+//go:noinline
 func (t DBOrderView) BySymbolPrice() OrderSymbolPriceStep {
-	return impl.As[OrderSymbolPriceStep](t.table.By(2))
+	return impl.As[OrderSymbolPriceStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBOrderView) GetMany(keys []uint64) iter.Seq2[uint64, Order] {
 	return func(yield func(uint64, Order) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadOrder(&t.table, keys[i:])
+				dbLookaheadOrder(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -707,8 +775,10 @@ func dbLookaheadOrder(table *impl.Table, keys []uint64) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartOrder(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -716,13 +786,17 @@ func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfOrder)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfOrder)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartOrder(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -730,27 +804,35 @@ func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return t.table.Update(dbStartOrder(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBOrderTable) Modify(key uint64, change func(*Order) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Order))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOrderTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBOrderTable) Changes() iter.Seq[wt.Change[Order]] {
-	return impl.Changes[Order](&t.table)
+	return impl.Changes[Order](impl.TableOf(t.dbTableRef))
 }
 
 // orderQuery implements wt.Query[Order], which says what its methods do.
@@ -1291,7 +1373,7 @@ type DocWriter interface {
 
 // DBDocView is the Doc table of a view.
 type DBDocView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBDocTable is the Doc table of a database or a transaction.
@@ -1305,8 +1387,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBDocView) Get(key string) (row Doc, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeDoc(encoded, &row)
 	}
@@ -1314,38 +1398,50 @@ func (t DBDocView) Get(key string) (row Doc, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBDocView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBDocView) All() wt.Query[Doc] {
-	return impl.As[*docQuery](t.table.By(0))
+	return impl.As[*docQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBDocView) ByID() DocIDStep {
-	return impl.As[DocIDStep](t.table.By(0))
+	return impl.As[DocIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBDocView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBDocView) History(key string) iter.Seq2[wt.Change[Doc], error] {
-	return impl.History[Doc](&t.table, impl.String(key))
+	return impl.History[Doc](impl.TableOf(t.dbTableRef), impl.String(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBDocView) GetMany(keys []string) iter.Seq2[string, Doc] {
 	return func(yield func(string, Doc) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadDoc(&t.table, keys[i:])
+				dbLookaheadDoc(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1370,8 +1466,10 @@ func dbLookaheadDoc(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBDocTable) Insert(row Doc) (key string, err error) {
-	auto, err := t.table.Insert(dbStartDoc(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -1379,13 +1477,17 @@ func (t DBDocTable) Insert(row Doc) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBDocTable) InsertMany(rows []Doc) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfDoc)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfDoc)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBDocTable) Upsert(row Doc) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartDoc(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -1393,44 +1495,58 @@ func (t DBDocTable) Upsert(row Doc) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBDocTable) Update(row Doc) error {
-	return t.table.Update(dbStartDoc(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBDocTable) Modify(key string, change func(*Doc) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Doc))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBDocTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return t.table.UpdateIf(dbStartDoc(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBDocTable) DeleteIf(key string, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.String(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBDocTable) Changes() iter.Seq[wt.Change[Doc]] {
-	return impl.Changes[Doc](&t.table)
+	return impl.Changes[Doc](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBDocTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}

@@ -20,8 +20,6 @@ type DB struct {
 	Page     DBPageTable
 	Task     DBTaskTable
 	Bookmark DBBookmarkTable
-
-	tables [3]dbBound
 }
 
 // DBView is every table at one instant.
@@ -30,8 +28,7 @@ type DBView struct {
 	Task     DBTaskView
 	Bookmark DBBookmarkView
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -40,17 +37,20 @@ type DBTx struct {
 	Task     DBTaskTable
 	Bookmark DBBookmarkTable
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbPageDef, &dbTaskDef, &dbBookmarkDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbPageDef, &dbTaskDef, &dbBookmarkDef)
 	if err != nil {
@@ -59,44 +59,62 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Page.dbBound = &view.tables[0]
-	view.Task.dbBound = &view.tables[1]
-	view.Bookmark.dbBound = &view.tables[2]
-	return view
+	var memory struct {
+		holder DBView
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Page.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Task.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Bookmark.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Page.dbBound = &tx.tables[0]
-	tx.Task.dbBound = &tx.tables[1]
-	tx.Bookmark.dbBound = &tx.tables[2]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Page.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Task.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Bookmark.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -106,6 +124,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -114,12 +134,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -129,30 +153,40 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *DB) ViewAt(at time.Time) (*DBView, error) {
 	scope, err := impl.ViewAt(db.dbCore, at)
 	if err != nil {
@@ -167,24 +201,18 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[3]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Page.dbBound = &db.tables[0]
-	db.Task.dbBound = &db.tables[1]
-	db.Bookmark.dbBound = &db.tables[2]
-	return db
+	var memory struct {
+		holder DB
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Page.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Task.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Bookmark.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // PageReader reads the Page table of a database, a view or a transaction.
@@ -213,7 +241,7 @@ type PageWriter interface {
 
 // DBPageView is the Page table of a view.
 type DBPageView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBPageTable is the Page table of a database or a transaction.
@@ -227,8 +255,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBPageView) Get(key string) (row Page, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodePage(encoded, &row)
 	}
@@ -236,38 +266,50 @@ func (t DBPageView) Get(key string) (row Page, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBPageView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBPageView) All() wt.Query[Page] {
-	return impl.As[*pageQuery](t.table.By(0))
+	return impl.As[*pageQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBPageView) ByName() PageNameStep {
-	return impl.As[PageNameStep](t.table.By(0))
+	return impl.As[PageNameStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBPageView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBPageView) History(key string) iter.Seq2[wt.Change[Page], error] {
-	return impl.History[Page](&t.table, impl.String(key))
+	return impl.History[Page](impl.TableOf(t.dbTableRef), impl.String(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBPageView) GetMany(keys []string) iter.Seq2[string, Page] {
 	return func(yield func(string, Page) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadPage(&t.table, keys[i:])
+				dbLookaheadPage(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -292,8 +334,10 @@ func dbLookaheadPage(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBPageTable) Insert(row Page) (key string, err error) {
-	auto, err := t.table.Insert(dbStartPage(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPage(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPage(&row, auto)
 	}
@@ -301,13 +345,17 @@ func (t DBPageTable) Insert(row Page) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBPageTable) InsertMany(rows []Page) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfPage)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfPage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBPageTable) Upsert(row Page) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartPage(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPage(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPage(&row, auto)
 	}
@@ -315,44 +363,58 @@ func (t DBPageTable) Upsert(row Page) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPageTable) Update(row Page) error {
-	return t.table.Update(dbStartPage(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartPage(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBPageTable) Modify(key string, change func(*Page) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Page))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPageTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBPageTable) UpdateIf(row Page) (uint64, error) {
-	return t.table.UpdateIf(dbStartPage(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartPage(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBPageTable) DeleteIf(key string, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.String(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBPageTable) Changes() iter.Seq[wt.Change[Page]] {
-	return impl.Changes[Page](&t.table)
+	return impl.Changes[Page](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBPageTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -671,7 +733,7 @@ type TaskWriter interface {
 
 // DBTaskView is the Task table of a view.
 type DBTaskView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBTaskTable is the Task table of a database or a transaction.
@@ -685,8 +747,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBTaskView) Get(key string) (row Task, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeTask(encoded, &row)
 	}
@@ -694,37 +758,49 @@ func (t DBTaskView) Get(key string) (row Task, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBTaskView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBTaskView) All() wt.Query[Task] {
-	return impl.As[*taskQuery](t.table.By(0))
+	return impl.As[*taskQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByPage starts a query in the order of Page.
+//
+//go:noinline
 func (t DBTaskView) ByPage() TaskPageStep {
-	return impl.As[TaskPageStep](t.table.By(0))
+	return impl.As[TaskPageStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByDue starts a query in the order of Due.
+//
+//go:noinline
 func (t DBTaskView) ByDue() TaskDueStep {
-	return impl.As[TaskDueStep](t.table.By(1))
+	return impl.As[TaskDueStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBTaskView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBTaskView) GetMany(keys []string) iter.Seq2[string, Task] {
 	return func(yield func(string, Task) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadTask(&t.table, keys[i:])
+				dbLookaheadTask(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -749,8 +825,10 @@ func dbLookaheadTask(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBTaskTable) Insert(row Task) (key string, err error) {
-	auto, err := t.table.Insert(dbStartTask(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTask(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTask(&row, auto)
 	}
@@ -758,13 +836,17 @@ func (t DBTaskTable) Insert(row Task) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBTaskTable) InsertMany(rows []Task) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfTask)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfTask)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBTaskTable) Upsert(row Task) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartTask(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTask(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTask(&row, auto)
 	}
@@ -772,38 +854,50 @@ func (t DBTaskTable) Upsert(row Task) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTaskTable) Update(row Task) error {
-	return t.table.Update(dbStartTask(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartTask(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBTaskTable) Modify(key string, change func(*Task) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Task))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTaskTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBTaskTable) UpdateIf(row Task) (uint64, error) {
-	return t.table.UpdateIf(dbStartTask(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartTask(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBTaskTable) DeleteIf(key string, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.String(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBTaskTable) Changes() iter.Seq[wt.Change[Task]] {
-	return impl.Changes[Task](&t.table)
+	return impl.Changes[Task](impl.TableOf(t.dbTableRef))
 }
 
 // taskQuery implements wt.Query[Task], which says what its methods do.
@@ -1182,7 +1276,7 @@ type BookmarkWriter interface {
 
 // DBBookmarkView is the Bookmark table of a view.
 type DBBookmarkView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBBookmarkTable is the Bookmark table of a database or a transaction.
@@ -1196,8 +1290,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBBookmarkView) Get(key uint8) (row Bookmark, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeBookmark(encoded, &row)
 	}
@@ -1205,27 +1301,35 @@ func (t DBBookmarkView) Get(key uint8) (row Bookmark, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBBookmarkView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBBookmarkView) All() wt.Query[Bookmark] {
-	return impl.As[*bookmarkQuery](t.table.By(0))
+	return impl.As[*bookmarkQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBBookmarkView) ByID() BookmarkIDStep {
-	return impl.As[BookmarkIDStep](t.table.By(0))
+	return impl.As[BookmarkIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBBookmarkView) GetMany(keys []uint8) iter.Seq2[uint8, Bookmark] {
 	return func(yield func(uint8, Bookmark) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadBookmark(&t.table, keys[i:])
+				dbLookaheadBookmark(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1250,8 +1354,10 @@ func dbLookaheadBookmark(table *impl.Table, keys []uint8) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBBookmarkTable) Insert(row Bookmark) (key uint8, err error) {
-	auto, err := t.table.Insert(dbStartBookmark(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartBookmark(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfBookmark(&row, auto)
 	}
@@ -1259,13 +1365,17 @@ func (t DBBookmarkTable) Insert(row Bookmark) (key uint8, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBBookmarkTable) InsertMany(rows []Bookmark) ([]uint8, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfBookmark)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfBookmark)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBBookmarkTable) Upsert(row Bookmark) (key uint8, err error) {
-	auto, err := t.table.Upsert(dbStartBookmark(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartBookmark(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfBookmark(&row, auto)
 	}
@@ -1273,27 +1383,35 @@ func (t DBBookmarkTable) Upsert(row Bookmark) (key uint8, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBBookmarkTable) Update(row Bookmark) error {
-	return t.table.Update(dbStartBookmark(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartBookmark(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBBookmarkTable) Modify(key uint8, change func(*Bookmark) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Bookmark))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBBookmarkTable) Delete(key uint8) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBBookmarkTable) Changes() iter.Seq[wt.Change[Bookmark]] {
-	return impl.Changes[Bookmark](&t.table)
+	return impl.Changes[Bookmark](impl.TableOf(t.dbTableRef))
 }
 
 // bookmarkQuery implements wt.Query[Bookmark], which says what its methods do.

@@ -20,8 +20,6 @@ type DB struct {
 	Job   DBJobTable
 	Route DBRouteTable
 	Pod   DBPodTable
-
-	tables [3]dbBound
 }
 
 // DBView is every table at one instant.
@@ -30,8 +28,7 @@ type DBView struct {
 	Route DBRouteView
 	Pod   DBPodView
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -40,17 +37,20 @@ type DBTx struct {
 	Route DBRouteTable
 	Pod   DBPodTable
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbJobDef, &dbRouteDef, &dbPodDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbJobDef, &dbRouteDef, &dbPodDef)
 	if err != nil {
@@ -59,44 +59,62 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Job.dbBound = &view.tables[0]
-	view.Route.dbBound = &view.tables[1]
-	view.Pod.dbBound = &view.tables[2]
-	return view
+	var memory struct {
+		holder DBView
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Route.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Pod.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Job.dbBound = &tx.tables[0]
-	tx.Route.dbBound = &tx.tables[1]
-	tx.Pod.dbBound = &tx.tables[2]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Route.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Pod.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -106,6 +124,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -114,12 +134,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -129,26 +153,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -157,24 +189,18 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[3]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Job.dbBound = &db.tables[0]
-	db.Route.dbBound = &db.tables[1]
-	db.Pod.dbBound = &db.tables[2]
-	return db
+	var memory struct {
+		holder DB
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Route.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Pod.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // JobKey is the primary key of Job.
@@ -211,7 +237,7 @@ type JobWriter interface {
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBJobTable is the Job table of a database or a transaction.
@@ -225,8 +251,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBJobView) Get(key JobKey) (row Job, ok bool) {
-	if encoded, absent := t.table.Candidate(0, impl.HashText(impl.HashText(0, key.Namespace), key.ID)); absent {
+	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashText(impl.HashText(0, key.Namespace), key.ID)); absent {
 		return row, ok
 	} else if encoded != "" {
 		dbDecodeJob(encoded, &row)
@@ -235,7 +263,7 @@ func (t DBJobView) Get(key JobKey) (row Job, ok bool) {
 		}
 		row = Job{}
 	}
-	encoded, ok := t.table.Get(0, impl.String(key.Namespace), impl.String(key.ID))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.String(key.Namespace), impl.String(key.ID))
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -243,8 +271,10 @@ func (t DBJobView) Get(key JobKey) (row Job, ok bool) {
 }
 
 // GetByToken returns the row with this Token.
+//
+//go:noinline
 func (t DBJobView) GetByToken(token string) (row Job, ok bool) {
-	encoded, ok := t.table.GetText(2, token)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(2, token)
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -252,52 +282,70 @@ func (t DBJobView) GetByToken(token string) (row Job, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBJobView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBJobView) All() wt.Query[Job] {
-	return impl.As[*jobQuery](t.table.By(0))
+	return impl.As[*jobQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByNamespaceID starts a query in the order of Namespace and ID.
+//
+//go:noinline
 func (t DBJobView) ByNamespaceID() JobNamespaceIDStep {
-	return impl.As[JobNamespaceIDStep](t.table.By(0))
+	return impl.As[JobNamespaceIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBJobView) ByID() JobIDStep {
-	return impl.As[JobIDStep](t.table.By(1))
+	return impl.As[JobIDStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByToken starts a query in the order of Token.
+//
+//go:noinline
 func (t DBJobView) ByToken() JobTokenStep {
-	return impl.As[JobTokenStep](t.table.By(2))
+	return impl.As[JobTokenStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByRegions starts a query in the order of Regions.
+//
+//go:noinline
 func (t DBJobView) ByRegions() JobRegionsStep {
-	return impl.As[JobRegionsStep](t.table.By(3))
+	return impl.As[JobRegionsStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // ByMeta starts a query in the order of MetaKey and MetaValue.
+//
+//go:noinline
 func (t DBJobView) ByMeta() JobMetaStep {
-	return impl.As[JobMetaStep](t.table.By(4))
+	return impl.As[JobMetaStep](impl.TableOf(t.dbTableRef).By(4))
 }
 
 // ByIsPeriodic starts a query in the order of IsPeriodic.
+//
+//go:noinline
 func (t DBJobView) ByIsPeriodic() JobIsPeriodicStep {
-	return impl.As[JobIsPeriodicStep](t.table.By(5))
+	return impl.As[JobIsPeriodicStep](impl.TableOf(t.dbTableRef).By(5))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBJobView) GetMany(keys []JobKey) iter.Seq2[JobKey, Job] {
 	return func(yield func(JobKey, Job) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadJob(&t.table, keys[i:])
+				dbLookaheadJob(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -322,8 +370,10 @@ func dbLookaheadJob(table *impl.Table, keys []JobKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBJobTable) Insert(row Job) (key JobKey, err error) {
-	auto, err := t.table.Insert(dbStartJob(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -331,13 +381,17 @@ func (t DBJobTable) Insert(row Job) (key JobKey, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBJobTable) InsertMany(rows []Job) ([]JobKey, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfJob)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfJob)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBJobTable) Upsert(row Job) (key JobKey, err error) {
-	auto, err := t.table.Upsert(dbStartJob(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -345,27 +399,35 @@ func (t DBJobTable) Upsert(row Job) (key JobKey, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBJobTable) Update(row Job) error {
-	return t.table.Update(dbStartJob(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBJobTable) Modify(key JobKey, change func(*Job) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Job))
 	}, impl.String(key.Namespace), impl.String(key.ID))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBJobTable) Delete(key JobKey) error {
-	return t.table.Delete(impl.String(key.Namespace), impl.String(key.ID))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key.Namespace), impl.String(key.ID))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBJobTable) Changes() iter.Seq[wt.Change[Job]] {
-	return impl.Changes[Job](&t.table)
+	return impl.Changes[Job](impl.TableOf(t.dbTableRef))
 }
 
 // jobQuery implements wt.Query[Job], which says what its methods do.
@@ -905,7 +967,7 @@ type RouteWriter interface {
 
 // DBRouteView is the Route table of a view.
 type DBRouteView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBRouteTable is the Route table of a database or a transaction.
@@ -919,8 +981,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBRouteView) Get(key netip.Prefix) (row Route, ok bool) {
-	encoded, ok := t.table.Get(0, impl.Prefix(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.Prefix(key))
 	if ok {
 		dbDecodeRoute(encoded, &row)
 	}
@@ -928,37 +992,49 @@ func (t DBRouteView) Get(key netip.Prefix) (row Route, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBRouteView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBRouteView) All() wt.Query[Route] {
-	return impl.As[*routeQuery](t.table.By(0))
+	return impl.As[*routeQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByPrefix starts a query in the order of Prefix.
+//
+//go:noinline
 func (t DBRouteView) ByPrefix() RoutePrefixStep {
-	return impl.As[RoutePrefixStep](t.table.By(0))
+	return impl.As[RoutePrefixStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByGateway starts a query in the order of Gateway.
+//
+//go:noinline
 func (t DBRouteView) ByGateway() RouteGatewayStep {
-	return impl.As[RouteGatewayStep](t.table.By(1))
+	return impl.As[RouteGatewayStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBRouteView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBRouteView) GetMany(keys []netip.Prefix) iter.Seq2[netip.Prefix, Route] {
 	return func(yield func(netip.Prefix, Route) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadRoute(&t.table, keys[i:])
+				dbLookaheadRoute(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -983,8 +1059,10 @@ func dbLookaheadRoute(table *impl.Table, keys []netip.Prefix) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBRouteTable) Insert(row Route) (key netip.Prefix, err error) {
-	auto, err := t.table.Insert(dbStartRoute(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfRoute(&row, auto)
 	}
@@ -992,13 +1070,17 @@ func (t DBRouteTable) Insert(row Route) (key netip.Prefix, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBRouteTable) InsertMany(rows []Route) ([]netip.Prefix, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfRoute)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfRoute)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBRouteTable) Upsert(row Route) (key netip.Prefix, err error) {
-	auto, err := t.table.Upsert(dbStartRoute(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfRoute(&row, auto)
 	}
@@ -1006,38 +1088,50 @@ func (t DBRouteTable) Upsert(row Route) (key netip.Prefix, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBRouteTable) Update(row Route) error {
-	return t.table.Update(dbStartRoute(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBRouteTable) Modify(key netip.Prefix, change func(*Route) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Route))
 	}, impl.Prefix(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBRouteTable) Delete(key netip.Prefix) error {
-	return t.table.Delete(impl.Prefix(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Prefix(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBRouteTable) UpdateIf(row Route) (uint64, error) {
-	return t.table.UpdateIf(dbStartRoute(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBRouteTable) DeleteIf(key netip.Prefix, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Prefix(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Prefix(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBRouteTable) Changes() iter.Seq[wt.Change[Route]] {
-	return impl.Changes[Route](&t.table)
+	return impl.Changes[Route](impl.TableOf(t.dbTableRef))
 }
 
 // routeQuery implements wt.Query[Route], which says what its methods do.
@@ -1430,7 +1524,7 @@ type PodWriter interface {
 
 // DBPodView is the Pod table of a view.
 type DBPodView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBPodTable is the Pod table of a database or a transaction.
@@ -1444,8 +1538,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
-	if encoded, absent := t.table.Candidate(0, impl.HashText(impl.HashText(0, key.Namespace), key.Name)); absent {
+	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashText(impl.HashText(0, key.Namespace), key.Name)); absent {
 		return row, ok
 	} else if encoded != "" {
 		dbDecodePod(encoded, &row)
@@ -1454,7 +1550,7 @@ func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
 		}
 		row = Pod{}
 	}
-	encoded, ok := t.table.Get(0, impl.String(key.Namespace), impl.String(key.Name))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.String(key.Namespace), impl.String(key.Name))
 	if ok {
 		dbDecodePod(encoded, &row)
 	}
@@ -1462,42 +1558,56 @@ func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBPodView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBPodView) All() wt.Query[Pod] {
-	return impl.As[*podQuery](t.table.By(0))
+	return impl.As[*podQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByNamespaceName starts a query in the order of Namespace and Name.
+//
+//go:noinline
 func (t DBPodView) ByNamespaceName() PodNamespaceNameStep {
-	return impl.As[PodNamespaceNameStep](t.table.By(0))
+	return impl.As[PodNamespaceNameStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // BySpecNodeName starts a query in the order of SpecNodeName.
+//
+//go:noinline
 func (t DBPodView) BySpecNodeName() PodSpecNodeNameStep {
-	return impl.As[PodSpecNodeNameStep](t.table.By(1))
+	return impl.As[PodSpecNodeNameStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByLabels starts a query in the order of LabelsKey and LabelsValue.
+//
+//go:noinline
 func (t DBPodView) ByLabels() PodLabelsStep {
-	return impl.As[PodLabelsStep](t.table.By(2))
+	return impl.As[PodLabelsStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByRegistries starts a query in the order of Registries.
+//
+//go:noinline
 func (t DBPodView) ByRegistries() PodRegistriesStep {
-	return impl.As[PodRegistriesStep](t.table.By(3))
+	return impl.As[PodRegistriesStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBPodView) GetMany(keys []PodKey) iter.Seq2[PodKey, Pod] {
 	return func(yield func(PodKey, Pod) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadPod(&t.table, keys[i:])
+				dbLookaheadPod(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1522,8 +1632,10 @@ func dbLookaheadPod(table *impl.Table, keys []PodKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBPodTable) Insert(row Pod) (key PodKey, err error) {
-	auto, err := t.table.Insert(dbStartPod(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -1531,13 +1643,17 @@ func (t DBPodTable) Insert(row Pod) (key PodKey, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBPodTable) InsertMany(rows []Pod) ([]PodKey, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfPod)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfPod)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
-	auto, err := t.table.Upsert(dbStartPod(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -1545,27 +1661,35 @@ func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPodTable) Update(row Pod) error {
-	return t.table.Update(dbStartPod(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartPod(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBPodTable) Modify(key PodKey, change func(*Pod) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Pod))
 	}, impl.String(key.Namespace), impl.String(key.Name))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPodTable) Delete(key PodKey) error {
-	return t.table.Delete(impl.String(key.Namespace), impl.String(key.Name))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key.Namespace), impl.String(key.Name))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBPodTable) Changes() iter.Seq[wt.Change[Pod]] {
-	return impl.Changes[Pod](&t.table)
+	return impl.Changes[Pod](impl.TableOf(t.dbTableRef))
 }
 
 // podQuery implements wt.Query[Pod], which says what its methods do.

@@ -18,8 +18,6 @@ type DB struct {
 
 	Symbol DBSymbolTable
 	Source DBSourceTable
-
-	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -27,8 +25,7 @@ type DBView struct {
 	Symbol DBSymbolView
 	Source DBSourceView
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -36,17 +33,20 @@ type DBTx struct {
 	Symbol DBSymbolTable
 	Source DBSourceTable
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbSymbolDef, &dbSourceDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbSymbolDef, &dbSourceDef)
 	if err != nil {
@@ -55,42 +55,60 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Symbol.dbBound = &view.tables[0]
-	view.Source.dbBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder DBView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Symbol.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Source.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Symbol.dbBound = &tx.tables[0]
-	tx.Source.dbBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Symbol.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Source.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -100,6 +118,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -108,12 +128,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -123,26 +147,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -151,23 +183,17 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[2]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Symbol.dbBound = &db.tables[0]
-	db.Source.dbBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder DB
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Symbol.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Source.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // SymbolReader reads the Symbol table of a database, a view or a transaction.
@@ -194,7 +220,7 @@ type SymbolWriter interface {
 
 // DBSymbolView is the Symbol table of a view.
 type DBSymbolView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBSymbolTable is the Symbol table of a database or a transaction.
@@ -208,8 +234,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBSymbolView) Get(key uint32) (row Symbol, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeSymbol(encoded, &row)
 	}
@@ -217,37 +245,49 @@ func (t DBSymbolView) Get(key uint32) (row Symbol, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBSymbolView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBSymbolView) All() wt.Query[Symbol] {
-	return impl.As[*symbolQuery](t.table.By(0))
+	return impl.As[*symbolQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBSymbolView) ByID() SymbolIDStep {
-	return impl.As[SymbolIDStep](t.table.By(0))
+	return impl.As[SymbolIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBSymbolView) ByName() SymbolNameStep {
-	return impl.As[SymbolNameStep](t.table.By(1))
+	return impl.As[SymbolNameStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByShort starts a query in the order of Short.
+//
+//go:noinline
 func (t DBSymbolView) ByShort() SymbolShortStep {
-	return impl.As[SymbolShortStep](t.table.By(2))
+	return impl.As[SymbolShortStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBSymbolView) GetMany(keys []uint32) iter.Seq2[uint32, Symbol] {
 	return func(yield func(uint32, Symbol) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadSymbol(&t.table, keys[i:])
+				dbLookaheadSymbol(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -273,8 +313,10 @@ func dbLookaheadSymbol(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBSymbolTable) Insert(row Symbol) (key uint32, err error) {
-	auto, err := t.table.Insert(dbStartSymbol(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSymbol(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSymbol(&row, auto)
 	}
@@ -282,13 +324,17 @@ func (t DBSymbolTable) Insert(row Symbol) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBSymbolTable) InsertMany(rows []Symbol) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfSymbol)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfSymbol)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBSymbolTable) Upsert(row Symbol) (key uint32, err error) {
-	auto, err := t.table.Upsert(dbStartSymbol(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSymbol(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSymbol(&row, auto)
 	}
@@ -296,27 +342,35 @@ func (t DBSymbolTable) Upsert(row Symbol) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBSymbolTable) Update(row Symbol) error {
-	return t.table.Update(dbStartSymbol(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartSymbol(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBSymbolTable) Modify(key uint32, change func(*Symbol) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Symbol))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBSymbolTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBSymbolTable) Changes() iter.Seq[wt.Change[Symbol]] {
-	return impl.Changes[Symbol](&t.table)
+	return impl.Changes[Symbol](impl.TableOf(t.dbTableRef))
 }
 
 // symbolQuery implements wt.Query[Symbol], which says what its methods do.
@@ -723,7 +777,7 @@ type SourceWriter interface {
 
 // DBSourceView is the Source table of a view.
 type DBSourceView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBSourceTable is the Source table of a database or a transaction.
@@ -737,8 +791,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBSourceView) Get(key string) (row Source, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeSource(encoded, &row)
 	}
@@ -746,27 +802,35 @@ func (t DBSourceView) Get(key string) (row Source, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBSourceView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBSourceView) All() wt.Query[Source] {
-	return impl.As[*sourceQuery](t.table.By(0))
+	return impl.As[*sourceQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByRoot starts a query in the order of Root.
+//
+//go:noinline
 func (t DBSourceView) ByRoot() SourceRootStep {
-	return impl.As[SourceRootStep](t.table.By(0))
+	return impl.As[SourceRootStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBSourceView) GetMany(keys []string) iter.Seq2[string, Source] {
 	return func(yield func(string, Source) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadSource(&t.table, keys[i:])
+				dbLookaheadSource(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -791,8 +855,10 @@ func dbLookaheadSource(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBSourceTable) Insert(row Source) (key string, err error) {
-	auto, err := t.table.Insert(dbStartSource(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSource(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSource(&row, auto)
 	}
@@ -800,13 +866,17 @@ func (t DBSourceTable) Insert(row Source) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBSourceTable) InsertMany(rows []Source) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfSource)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfSource)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBSourceTable) Upsert(row Source) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartSource(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSource(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSource(&row, auto)
 	}
@@ -814,27 +884,35 @@ func (t DBSourceTable) Upsert(row Source) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBSourceTable) Update(row Source) error {
-	return t.table.Update(dbStartSource(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartSource(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBSourceTable) Modify(key string, change func(*Source) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Source))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBSourceTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBSourceTable) Changes() iter.Seq[wt.Change[Source]] {
-	return impl.Changes[Source](&t.table)
+	return impl.Changes[Source](impl.TableOf(t.dbTableRef))
 }
 
 // sourceQuery implements wt.Query[Source], which says what its methods do.

@@ -22,6 +22,7 @@ type Query struct {
 	offset, limit int
 	rare          *refinements // shared between copies, so never changed; may be nil
 	block         *stepBlock   // where Next finds room; may be nil
+	seal          Seal
 	index         int32
 	desc          bool
 }

@@ -10,7 +10,7 @@ import (
 // safe for concurrent use. The zero value is empty, and a nil one has no room.
 type KeyBuffer struct {
 	used  atomic.Int32
-	bytes [56]byte
+	bytes [48]byte
 }
 
 // keep returns a copy of key. Each byte of the buffer is written only once, so the string never changes.

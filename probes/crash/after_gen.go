@@ -19,8 +19,6 @@ type After struct {
 
 	Customer AfterCustomerTable
 	Payment  AfterPaymentTable
-
-	tables [2]afterBound
 }
 
 // AfterView is every table at one instant.
@@ -28,8 +26,7 @@ type AfterView struct {
 	Customer AfterCustomerView
 	Payment  AfterPaymentView
 
-	tables     [2]afterBound
-	afterScope impl.Scope
+	afterScope impl.TableRef
 }
 
 // AfterTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -37,17 +34,20 @@ type AfterTx struct {
 	Customer AfterCustomerTable
 	Payment  AfterPaymentTable
 
-	tables     [2]afterBound
-	afterScope impl.Scope
+	afterScope impl.TableRef
 }
 
 // NewAfter returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewAfter() *After {
 	return afterWrap(impl.New(&afterCustomerDef, &afterPaymentDef))
 }
 
 // OpenAfter opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenAfter(dir string, opts ...wt.Option) (*After, error) {
 	core, err := impl.Open(dir, opts, afterTxOf, &afterCustomerDef, &afterPaymentDef)
 	if err != nil {
@@ -56,42 +56,60 @@ func OpenAfter(dir string, opts ...wt.Option) (*After, error) {
 	return afterWrap(core), nil
 }
 
+//go:noinline
 func afterViewOf(scope impl.Scope) *AfterView {
-	view := &AfterView{afterScope: scope}
-	afterBind(&view.tables, scope)
-	view.Customer.afterBound = &view.tables[0]
-	view.Payment.afterBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder AfterView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.afterScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Customer.afterTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Payment.afterTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *After) View() *AfterView {
 	return afterViewOf(impl.View(db.afterCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *AfterView) Close() {
-	impl.CloseView(view.afterScope)
+	impl.CloseView(impl.ScopeOf(view.afterScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *After) Await(ctx context.Context, fn func(view *AfterView) (done bool, err error)) error {
 	return impl.Await(ctx, db.afterCore, func(scope impl.Scope) (bool, error) {
 		return fn(afterViewOf(scope))
 	})
 }
 
+//go:noinline
 func afterTxOf(scope impl.Scope) *AfterTx {
-	tx := &AfterTx{afterScope: scope}
-	afterBind(&tx.tables, scope)
-	tx.Customer.afterBound = &tx.tables[0]
-	tx.Payment.afterBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder AfterTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.afterScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Customer.afterTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Payment.afterTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *After) Update(fn func(tx *AfterTx) error) error {
 	return impl.Update(db.afterCore, func(scope impl.Scope) error {
 		return fn(afterTxOf(scope))
@@ -101,6 +119,8 @@ func (db *After) Update(fn func(tx *AfterTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *After) Transact(ctx context.Context, fn func(tx *AfterTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.afterCore, tables, func(scope impl.Scope) error {
 		return fn(afterTxOf(scope))
@@ -109,12 +129,16 @@ func (db *After) Transact(ctx context.Context, fn func(tx *AfterTx) error, table
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *AfterTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.afterScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.afterScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *After) Begin(ctx context.Context, tables ...wt.Table) (*AfterTx, error) {
 	scope, err := impl.Begin(ctx, db.afterCore, tables)
 	if err != nil {
@@ -124,30 +148,40 @@ func (db *After) Begin(ctx context.Context, tables ...wt.Table) (*AfterTx, error
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *AfterTx) Commit() error {
-	return impl.Commit(tx.afterScope)
+	return impl.Commit(impl.ScopeOf(tx.afterScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *AfterTx) Rollback() {
-	impl.Rollback(tx.afterScope)
+	impl.Rollback(impl.ScopeOf(tx.afterScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *After) Fork() *AfterTx {
 	return afterTxOf(impl.Fork(impl.Live(db.afterCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *AfterView) Fork() *AfterTx {
-	return afterTxOf(impl.Fork(view.afterScope))
+	return afterTxOf(impl.Fork(impl.ScopeOf(view.afterScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *After) ViewAt(at time.Time) (*AfterView, error) {
 	scope, err := impl.ViewAt(db.afterCore, at)
 	if err != nil {
@@ -162,23 +196,17 @@ type afterTableRef = impl.TableRef
 
 type afterQuery = impl.Query
 
-type afterBound struct {
-	afterTableRef
-	table impl.Table
-}
-
-func afterBind(tables *[2]afterBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = afterBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func afterWrap(core afterCore) *After {
-	db := &After{afterCore: core}
-	afterBind(&db.tables, impl.Live(core))
-	db.Customer.afterBound = &db.tables[0]
-	db.Payment.afterBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder After
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.afterCore = core
+	memory.holder.Customer.afterTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Payment.afterTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // CustomerReader reads the Customer table of a database, a view or a transaction.
@@ -210,7 +238,7 @@ type CustomerWriter interface {
 
 // AfterCustomerView is the Customer table of a view.
 type AfterCustomerView struct {
-	*afterBound
+	afterTableRef
 }
 
 // AfterCustomerTable is the Customer table of a database or a transaction.
@@ -224,8 +252,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t AfterCustomerView) Get(key string) (row Customer, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.afterTableRef).GetText(0, key)
 	if ok {
 		afterDecodeCustomer(encoded, &row)
 	}
@@ -233,8 +263,10 @@ func (t AfterCustomerView) Get(key string) (row Customer, ok bool) {
 }
 
 // GetByID returns the row with this ID.
+//
+//go:noinline
 func (t AfterCustomerView) GetByID(id uint32) (row Customer, ok bool) {
-	encoded, ok := t.table.GetInteger(1, uint64(id))
+	encoded, ok := impl.TableOf(t.afterTableRef).GetInteger(1, uint64(id))
 	if ok {
 		afterDecodeCustomer(encoded, &row)
 	}
@@ -242,48 +274,64 @@ func (t AfterCustomerView) GetByID(id uint32) (row Customer, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t AfterCustomerView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.afterTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t AfterCustomerView) All() wt.Query[Customer] {
-	return impl.As[*customerQuery](t.table.By(0))
+	return impl.As[*customerQuery](impl.TableOf(t.afterTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t AfterCustomerView) ByName() CustomerNameStep {
-	return impl.As[CustomerNameStep](t.table.By(0))
+	return impl.As[CustomerNameStep](impl.TableOf(t.afterTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t AfterCustomerView) ByID() CustomerIDStep {
-	return impl.As[CustomerIDStep](t.table.By(1))
+	return impl.As[CustomerIDStep](impl.TableOf(t.afterTableRef).By(1))
 }
 
 // ByBalance starts a query in the order of Balance.
+//
+//go:noinline
 func (t AfterCustomerView) ByBalance() CustomerBalanceStep {
-	return impl.As[CustomerBalanceStep](t.table.By(2))
+	return impl.As[CustomerBalanceStep](impl.TableOf(t.afterTableRef).By(2))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t AfterCustomerView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.afterTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t AfterCustomerView) History(key string) iter.Seq2[wt.Change[Customer], error] {
-	return impl.History[Customer](&t.table, impl.String(key))
+	return impl.History[Customer](impl.TableOf(t.afterTableRef), impl.String(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t AfterCustomerView) GetMany(keys []string) iter.Seq2[string, Customer] {
 	return func(yield func(string, Customer) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				afterLookaheadCustomer(&t.table, keys[i:])
+				afterLookaheadCustomer(impl.TableOf(t.afterTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -308,8 +356,10 @@ func afterLookaheadCustomer(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t AfterCustomerTable) Insert(row Customer) (key string, err error) {
-	auto, err := t.table.Insert(afterStartCustomer(&t.table, &row))
+	auto, err := impl.TableOf(t.afterTableRef).Insert(afterStartCustomer(impl.TableOf(t.afterTableRef), &row))
 	if err == nil {
 		key = afterKeyOfCustomer(&row, auto)
 	}
@@ -317,13 +367,17 @@ func (t AfterCustomerTable) Insert(row Customer) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t AfterCustomerTable) InsertMany(rows []Customer) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, afterKeyOfCustomer)
+	return impl.InsertMany(impl.TableOf(t.afterTableRef), rows, afterKeyOfCustomer)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t AfterCustomerTable) Upsert(row Customer) (key string, err error) {
-	auto, err := t.table.Upsert(afterStartCustomer(&t.table, &row))
+	auto, err := impl.TableOf(t.afterTableRef).Upsert(afterStartCustomer(impl.TableOf(t.afterTableRef), &row))
 	if err == nil {
 		key = afterKeyOfCustomer(&row, auto)
 	}
@@ -331,44 +385,58 @@ func (t AfterCustomerTable) Upsert(row Customer) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t AfterCustomerTable) Update(row Customer) error {
-	return t.table.Update(afterStartCustomer(&t.table, &row))
+	return impl.TableOf(t.afterTableRef).Update(afterStartCustomer(impl.TableOf(t.afterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t AfterCustomerTable) Modify(key string, change func(*Customer) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.afterTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Customer))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t AfterCustomerTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.afterTableRef).Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t AfterCustomerTable) UpdateIf(row Customer) (uint64, error) {
-	return t.table.UpdateIf(afterStartCustomer(&t.table, &row))
+	return impl.TableOf(t.afterTableRef).UpdateIf(afterStartCustomer(impl.TableOf(t.afterTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t AfterCustomerTable) DeleteIf(key string, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.String(key))
+	return impl.TableOf(t.afterTableRef).DeleteIf(revision, impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t AfterCustomerTable) Changes() iter.Seq[wt.Change[Customer]] {
-	return impl.Changes[Customer](&t.table)
+	return impl.Changes[Customer](impl.TableOf(t.afterTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t AfterCustomerTable) ViewAt(revision uint64) (*AfterView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.afterTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -815,7 +883,7 @@ type PaymentWriter interface {
 
 // AfterPaymentView is the Payment table of a view.
 type AfterPaymentView struct {
-	*afterBound
+	afterTableRef
 }
 
 // AfterPaymentTable is the Payment table of a database or a transaction.
@@ -829,8 +897,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t AfterPaymentView) Get(key uint64) (row Payment, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.afterTableRef).GetInteger(0, key)
 	if ok {
 		afterDecodePayment(encoded, &row)
 	}
@@ -838,32 +908,42 @@ func (t AfterPaymentView) Get(key uint64) (row Payment, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t AfterPaymentView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.afterTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t AfterPaymentView) All() wt.Query[Payment] {
-	return impl.As[*paymentQuery](t.table.By(0))
+	return impl.As[*paymentQuery](impl.TableOf(t.afterTableRef).By(0))
 }
 
 // ByKey starts a query in the order of Key.
+//
+//go:noinline
 func (t AfterPaymentView) ByKey() PaymentKeyStep {
-	return impl.As[PaymentKeyStep](t.table.By(0))
+	return impl.As[PaymentKeyStep](impl.TableOf(t.afterTableRef).By(0))
 }
 
 // ByAmount starts a query in the order of Amount.
+//
+//go:noinline
 func (t AfterPaymentView) ByAmount() PaymentAmountStep {
-	return impl.As[PaymentAmountStep](t.table.By(1))
+	return impl.As[PaymentAmountStep](impl.TableOf(t.afterTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t AfterPaymentView) GetMany(keys []uint64) iter.Seq2[uint64, Payment] {
 	return func(yield func(uint64, Payment) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				afterLookaheadPayment(&t.table, keys[i:])
+				afterLookaheadPayment(impl.TableOf(t.afterTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -888,8 +968,10 @@ func afterLookaheadPayment(table *impl.Table, keys []uint64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t AfterPaymentTable) Insert(row Payment) (key uint64, err error) {
-	auto, err := t.table.Insert(afterStartPayment(&t.table, &row))
+	auto, err := impl.TableOf(t.afterTableRef).Insert(afterStartPayment(impl.TableOf(t.afterTableRef), &row))
 	if err == nil {
 		key = afterKeyOfPayment(&row, auto)
 	}
@@ -897,13 +979,17 @@ func (t AfterPaymentTable) Insert(row Payment) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t AfterPaymentTable) InsertMany(rows []Payment) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, afterKeyOfPayment)
+	return impl.InsertMany(impl.TableOf(t.afterTableRef), rows, afterKeyOfPayment)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t AfterPaymentTable) Upsert(row Payment) (key uint64, err error) {
-	auto, err := t.table.Upsert(afterStartPayment(&t.table, &row))
+	auto, err := impl.TableOf(t.afterTableRef).Upsert(afterStartPayment(impl.TableOf(t.afterTableRef), &row))
 	if err == nil {
 		key = afterKeyOfPayment(&row, auto)
 	}
@@ -911,27 +997,35 @@ func (t AfterPaymentTable) Upsert(row Payment) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t AfterPaymentTable) Update(row Payment) error {
-	return t.table.Update(afterStartPayment(&t.table, &row))
+	return impl.TableOf(t.afterTableRef).Update(afterStartPayment(impl.TableOf(t.afterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t AfterPaymentTable) Modify(key uint64, change func(*Payment) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.afterTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Payment))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t AfterPaymentTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.afterTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t AfterPaymentTable) Changes() iter.Seq[wt.Change[Payment]] {
-	return impl.Changes[Payment](&t.table)
+	return impl.Changes[Payment](impl.TableOf(t.afterTableRef))
 }
 
 // paymentQuery implements wt.Query[Payment], which says what its methods do.

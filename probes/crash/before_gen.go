@@ -20,8 +20,6 @@ type Before struct {
 	Account  BeforeAccountTable
 	Transfer BeforeTransferTable
 	Audit    BeforeAuditTable
-
-	tables [3]beforeBound
 }
 
 // BeforeView is every table at one instant.
@@ -30,8 +28,7 @@ type BeforeView struct {
 	Transfer BeforeTransferView
 	Audit    BeforeAuditView
 
-	tables      [3]beforeBound
-	beforeScope impl.Scope
+	beforeScope impl.TableRef
 }
 
 // BeforeTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -40,17 +37,20 @@ type BeforeTx struct {
 	Transfer BeforeTransferTable
 	Audit    BeforeAuditTable
 
-	tables      [3]beforeBound
-	beforeScope impl.Scope
+	beforeScope impl.TableRef
 }
 
 // NewBefore returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewBefore() *Before {
 	return beforeWrap(impl.New(&beforeAccountDef, &beforeTransferDef, &beforeAuditDef))
 }
 
 // OpenBefore opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenBefore(dir string, opts ...wt.Option) (*Before, error) {
 	core, err := impl.Open(dir, opts, beforeTxOf, &beforeAccountDef, &beforeTransferDef, &beforeAuditDef)
 	if err != nil {
@@ -59,44 +59,62 @@ func OpenBefore(dir string, opts ...wt.Option) (*Before, error) {
 	return beforeWrap(core), nil
 }
 
+//go:noinline
 func beforeViewOf(scope impl.Scope) *BeforeView {
-	view := &BeforeView{beforeScope: scope}
-	beforeBind(&view.tables, scope)
-	view.Account.beforeBound = &view.tables[0]
-	view.Transfer.beforeBound = &view.tables[1]
-	view.Audit.beforeBound = &view.tables[2]
-	return view
+	var memory struct {
+		holder BeforeView
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.beforeScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.beforeTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Transfer.beforeTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Audit.beforeTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Before) View() *BeforeView {
 	return beforeViewOf(impl.View(db.beforeCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *BeforeView) Close() {
-	impl.CloseView(view.beforeScope)
+	impl.CloseView(impl.ScopeOf(view.beforeScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Before) Await(ctx context.Context, fn func(view *BeforeView) (done bool, err error)) error {
 	return impl.Await(ctx, db.beforeCore, func(scope impl.Scope) (bool, error) {
 		return fn(beforeViewOf(scope))
 	})
 }
 
+//go:noinline
 func beforeTxOf(scope impl.Scope) *BeforeTx {
-	tx := &BeforeTx{beforeScope: scope}
-	beforeBind(&tx.tables, scope)
-	tx.Account.beforeBound = &tx.tables[0]
-	tx.Transfer.beforeBound = &tx.tables[1]
-	tx.Audit.beforeBound = &tx.tables[2]
-	return tx
+	var memory struct {
+		holder BeforeTx
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.beforeScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.beforeTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Transfer.beforeTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Audit.beforeTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Before) Update(fn func(tx *BeforeTx) error) error {
 	return impl.Update(db.beforeCore, func(scope impl.Scope) error {
 		return fn(beforeTxOf(scope))
@@ -106,6 +124,8 @@ func (db *Before) Update(fn func(tx *BeforeTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Before) Transact(ctx context.Context, fn func(tx *BeforeTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.beforeCore, tables, func(scope impl.Scope) error {
 		return fn(beforeTxOf(scope))
@@ -114,12 +134,16 @@ func (db *Before) Transact(ctx context.Context, fn func(tx *BeforeTx) error, tab
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *BeforeTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.beforeScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.beforeScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Before) Begin(ctx context.Context, tables ...wt.Table) (*BeforeTx, error) {
 	scope, err := impl.Begin(ctx, db.beforeCore, tables)
 	if err != nil {
@@ -129,30 +153,40 @@ func (db *Before) Begin(ctx context.Context, tables ...wt.Table) (*BeforeTx, err
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *BeforeTx) Commit() error {
-	return impl.Commit(tx.beforeScope)
+	return impl.Commit(impl.ScopeOf(tx.beforeScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *BeforeTx) Rollback() {
-	impl.Rollback(tx.beforeScope)
+	impl.Rollback(impl.ScopeOf(tx.beforeScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Before) Fork() *BeforeTx {
 	return beforeTxOf(impl.Fork(impl.Live(db.beforeCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *BeforeView) Fork() *BeforeTx {
-	return beforeTxOf(impl.Fork(view.beforeScope))
+	return beforeTxOf(impl.Fork(impl.ScopeOf(view.beforeScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *Before) ViewAt(at time.Time) (*BeforeView, error) {
 	scope, err := impl.ViewAt(db.beforeCore, at)
 	if err != nil {
@@ -167,24 +201,18 @@ type beforeTableRef = impl.TableRef
 
 type beforeQuery = impl.Query
 
-type beforeBound struct {
-	beforeTableRef
-	table impl.Table
-}
-
-func beforeBind(tables *[3]beforeBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = beforeBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func beforeWrap(core beforeCore) *Before {
-	db := &Before{beforeCore: core}
-	beforeBind(&db.tables, impl.Live(core))
-	db.Account.beforeBound = &db.tables[0]
-	db.Transfer.beforeBound = &db.tables[1]
-	db.Audit.beforeBound = &db.tables[2]
-	return db
+	var memory struct {
+		holder Before
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.beforeCore = core
+	memory.holder.Account.beforeTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Transfer.beforeTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Audit.beforeTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // AccountReader reads the Account table of a database, a view or a transaction.
@@ -216,7 +244,7 @@ type AccountWriter interface {
 
 // BeforeAccountView is the Account table of a view.
 type BeforeAccountView struct {
-	*beforeBound
+	beforeTableRef
 }
 
 // BeforeAccountTable is the Account table of a database or a transaction.
@@ -230,8 +258,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t BeforeAccountView) Get(key uint32) (row Account, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.beforeTableRef).GetInteger(0, uint64(key))
 	if ok {
 		beforeDecodeAccount(encoded, &row)
 	}
@@ -239,8 +269,10 @@ func (t BeforeAccountView) Get(key uint32) (row Account, ok bool) {
 }
 
 // GetByName returns the row with this Name.
+//
+//go:noinline
 func (t BeforeAccountView) GetByName(name string) (row Account, ok bool) {
-	encoded, ok := t.table.GetText(1, name)
+	encoded, ok := impl.TableOf(t.beforeTableRef).GetText(1, name)
 	if ok {
 		beforeDecodeAccount(encoded, &row)
 	}
@@ -248,48 +280,64 @@ func (t BeforeAccountView) GetByName(name string) (row Account, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t BeforeAccountView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.beforeTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t BeforeAccountView) All() wt.Query[Account] {
-	return impl.As[*accountQuery](t.table.By(0))
+	return impl.As[*accountQuery](impl.TableOf(t.beforeTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t BeforeAccountView) ByID() AccountIDStep {
-	return impl.As[AccountIDStep](t.table.By(0))
+	return impl.As[AccountIDStep](impl.TableOf(t.beforeTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t BeforeAccountView) ByName() AccountNameStep {
-	return impl.As[AccountNameStep](t.table.By(1))
+	return impl.As[AccountNameStep](impl.TableOf(t.beforeTableRef).By(1))
 }
 
 // ByBalance starts a query in the order of Balance.
+//
+//go:noinline
 func (t BeforeAccountView) ByBalance() AccountBalanceStep {
-	return impl.As[AccountBalanceStep](t.table.By(2))
+	return impl.As[AccountBalanceStep](impl.TableOf(t.beforeTableRef).By(2))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t BeforeAccountView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.beforeTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t BeforeAccountView) History(key uint32) iter.Seq2[wt.Change[Account], error] {
-	return impl.History[Account](&t.table, impl.Uint(key))
+	return impl.History[Account](impl.TableOf(t.beforeTableRef), impl.Uint(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t BeforeAccountView) GetMany(keys []uint32) iter.Seq2[uint32, Account] {
 	return func(yield func(uint32, Account) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				beforeLookaheadAccount(&t.table, keys[i:])
+				beforeLookaheadAccount(impl.TableOf(t.beforeTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -314,8 +362,10 @@ func beforeLookaheadAccount(table *impl.Table, keys []uint32) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t BeforeAccountTable) Insert(row Account) (key uint32, err error) {
-	auto, err := t.table.Insert(beforeStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.beforeTableRef).Insert(beforeStartAccount(impl.TableOf(t.beforeTableRef), &row))
 	if err == nil {
 		key = beforeKeyOfAccount(&row, auto)
 	}
@@ -323,13 +373,17 @@ func (t BeforeAccountTable) Insert(row Account) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t BeforeAccountTable) InsertMany(rows []Account) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, beforeKeyOfAccount)
+	return impl.InsertMany(impl.TableOf(t.beforeTableRef), rows, beforeKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t BeforeAccountTable) Upsert(row Account) (key uint32, err error) {
-	auto, err := t.table.Upsert(beforeStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.beforeTableRef).Upsert(beforeStartAccount(impl.TableOf(t.beforeTableRef), &row))
 	if err == nil {
 		key = beforeKeyOfAccount(&row, auto)
 	}
@@ -337,44 +391,58 @@ func (t BeforeAccountTable) Upsert(row Account) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t BeforeAccountTable) Update(row Account) error {
-	return t.table.Update(beforeStartAccount(&t.table, &row))
+	return impl.TableOf(t.beforeTableRef).Update(beforeStartAccount(impl.TableOf(t.beforeTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t BeforeAccountTable) Modify(key uint32, change func(*Account) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.beforeTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Account))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t BeforeAccountTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.beforeTableRef).Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t BeforeAccountTable) UpdateIf(row Account) (uint64, error) {
-	return t.table.UpdateIf(beforeStartAccount(&t.table, &row))
+	return impl.TableOf(t.beforeTableRef).UpdateIf(beforeStartAccount(impl.TableOf(t.beforeTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t BeforeAccountTable) DeleteIf(key uint32, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Uint(key))
+	return impl.TableOf(t.beforeTableRef).DeleteIf(revision, impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t BeforeAccountTable) Changes() iter.Seq[wt.Change[Account]] {
-	return impl.Changes[Account](&t.table)
+	return impl.Changes[Account](impl.TableOf(t.beforeTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t BeforeAccountTable) ViewAt(revision uint64) (*BeforeView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.beforeTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -821,7 +889,7 @@ type TransferWriter interface {
 
 // BeforeTransferView is the Transfer table of a view.
 type BeforeTransferView struct {
-	*beforeBound
+	beforeTableRef
 }
 
 // BeforeTransferTable is the Transfer table of a database or a transaction.
@@ -835,8 +903,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t BeforeTransferView) Get(key uint64) (row Transfer, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.beforeTableRef).GetInteger(0, key)
 	if ok {
 		beforeDecodeTransfer(encoded, &row)
 	}
@@ -844,32 +914,42 @@ func (t BeforeTransferView) Get(key uint64) (row Transfer, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t BeforeTransferView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.beforeTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t BeforeTransferView) All() wt.Query[Transfer] {
-	return impl.As[*transferQuery](t.table.By(0))
+	return impl.As[*transferQuery](impl.TableOf(t.beforeTableRef).By(0))
 }
 
 // ByKey starts a query in the order of Key.
+//
+//go:noinline
 func (t BeforeTransferView) ByKey() TransferKeyStep {
-	return impl.As[TransferKeyStep](t.table.By(0))
+	return impl.As[TransferKeyStep](impl.TableOf(t.beforeTableRef).By(0))
 }
 
 // ByAmount starts a query in the order of Amount.
+//
+//go:noinline
 func (t BeforeTransferView) ByAmount() TransferAmountStep {
-	return impl.As[TransferAmountStep](t.table.By(1))
+	return impl.As[TransferAmountStep](impl.TableOf(t.beforeTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t BeforeTransferView) GetMany(keys []uint64) iter.Seq2[uint64, Transfer] {
 	return func(yield func(uint64, Transfer) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				beforeLookaheadTransfer(&t.table, keys[i:])
+				beforeLookaheadTransfer(impl.TableOf(t.beforeTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -894,8 +974,10 @@ func beforeLookaheadTransfer(table *impl.Table, keys []uint64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t BeforeTransferTable) Insert(row Transfer) (key uint64, err error) {
-	auto, err := t.table.Insert(beforeStartTransfer(&t.table, &row))
+	auto, err := impl.TableOf(t.beforeTableRef).Insert(beforeStartTransfer(impl.TableOf(t.beforeTableRef), &row))
 	if err == nil {
 		key = beforeKeyOfTransfer(&row, auto)
 	}
@@ -903,13 +985,17 @@ func (t BeforeTransferTable) Insert(row Transfer) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t BeforeTransferTable) InsertMany(rows []Transfer) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, beforeKeyOfTransfer)
+	return impl.InsertMany(impl.TableOf(t.beforeTableRef), rows, beforeKeyOfTransfer)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t BeforeTransferTable) Upsert(row Transfer) (key uint64, err error) {
-	auto, err := t.table.Upsert(beforeStartTransfer(&t.table, &row))
+	auto, err := impl.TableOf(t.beforeTableRef).Upsert(beforeStartTransfer(impl.TableOf(t.beforeTableRef), &row))
 	if err == nil {
 		key = beforeKeyOfTransfer(&row, auto)
 	}
@@ -917,27 +1003,35 @@ func (t BeforeTransferTable) Upsert(row Transfer) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t BeforeTransferTable) Update(row Transfer) error {
-	return t.table.Update(beforeStartTransfer(&t.table, &row))
+	return impl.TableOf(t.beforeTableRef).Update(beforeStartTransfer(impl.TableOf(t.beforeTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t BeforeTransferTable) Modify(key uint64, change func(*Transfer) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.beforeTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Transfer))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t BeforeTransferTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.beforeTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t BeforeTransferTable) Changes() iter.Seq[wt.Change[Transfer]] {
-	return impl.Changes[Transfer](&t.table)
+	return impl.Changes[Transfer](impl.TableOf(t.beforeTableRef))
 }
 
 // transferQuery implements wt.Query[Transfer], which says what its methods do.
@@ -1303,7 +1397,7 @@ type AuditWriter interface {
 
 // BeforeAuditView is the Audit table of a view.
 type BeforeAuditView struct {
-	*beforeBound
+	beforeTableRef
 }
 
 // BeforeAuditTable is the Audit table of a database or a transaction.
@@ -1317,8 +1411,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t BeforeAuditView) Get(key uint32) (row Audit, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.beforeTableRef).GetInteger(0, uint64(key))
 	if ok {
 		beforeDecodeAudit(encoded, &row)
 	}
@@ -1326,27 +1422,35 @@ func (t BeforeAuditView) Get(key uint32) (row Audit, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t BeforeAuditView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.beforeTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t BeforeAuditView) All() wt.Query[Audit] {
-	return impl.As[*auditQuery](t.table.By(0))
+	return impl.As[*auditQuery](impl.TableOf(t.beforeTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t BeforeAuditView) ByID() AuditIDStep {
-	return impl.As[AuditIDStep](t.table.By(0))
+	return impl.As[AuditIDStep](impl.TableOf(t.beforeTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t BeforeAuditView) GetMany(keys []uint32) iter.Seq2[uint32, Audit] {
 	return func(yield func(uint32, Audit) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				beforeLookaheadAudit(&t.table, keys[i:])
+				beforeLookaheadAudit(impl.TableOf(t.beforeTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1372,8 +1476,10 @@ func beforeLookaheadAudit(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t BeforeAuditTable) Insert(row Audit) (key uint32, err error) {
-	auto, err := t.table.Insert(beforeStartAudit(&t.table, &row))
+	auto, err := impl.TableOf(t.beforeTableRef).Insert(beforeStartAudit(impl.TableOf(t.beforeTableRef), &row))
 	if err == nil {
 		key = beforeKeyOfAudit(&row, auto)
 	}
@@ -1381,13 +1487,17 @@ func (t BeforeAuditTable) Insert(row Audit) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t BeforeAuditTable) InsertMany(rows []Audit) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, beforeKeyOfAudit)
+	return impl.InsertMany(impl.TableOf(t.beforeTableRef), rows, beforeKeyOfAudit)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t BeforeAuditTable) Upsert(row Audit) (key uint32, err error) {
-	auto, err := t.table.Upsert(beforeStartAudit(&t.table, &row))
+	auto, err := impl.TableOf(t.beforeTableRef).Upsert(beforeStartAudit(impl.TableOf(t.beforeTableRef), &row))
 	if err == nil {
 		key = beforeKeyOfAudit(&row, auto)
 	}
@@ -1395,27 +1505,35 @@ func (t BeforeAuditTable) Upsert(row Audit) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t BeforeAuditTable) Update(row Audit) error {
-	return t.table.Update(beforeStartAudit(&t.table, &row))
+	return impl.TableOf(t.beforeTableRef).Update(beforeStartAudit(impl.TableOf(t.beforeTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t BeforeAuditTable) Modify(key uint32, change func(*Audit) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.beforeTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Audit))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t BeforeAuditTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.beforeTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t BeforeAuditTable) Changes() iter.Seq[wt.Change[Audit]] {
-	return impl.Changes[Audit](&t.table)
+	return impl.Changes[Audit](impl.TableOf(t.beforeTableRef))
 }
 
 // auditQuery implements wt.Query[Audit], which says what its methods do.

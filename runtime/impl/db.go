@@ -18,7 +18,7 @@ type (
 	storeHandle = persist.Handle
 )
 
-// DB is embedded in a generated database.
+// DB is embedded in a generated database. Its methods are not inlined, for the reason that engine.Ref gives.
 type DB struct {
 	engineRef
 	storeHandle
@@ -94,12 +94,14 @@ func Await(ctx context.Context, db DB, fn func(Scope) (done bool, err error)) er
 
 // Close syncs all earlier writes and lets go of the store. Later writes give wt.ErrClosed, and reads
 // see the last state. Calling it again returns the same result.
+//
+//go:noinline
 func (db DB) Close() error { return engine.Of(db.engineRef).Close() }
 
 var errNoStore = fmt.Errorf("%w: the database is in memory and has no store", errors.ErrUnsupported)
 
 // onStore runs fn if there is a store, and otherwise returns inMemory.
-func (db DB) onStore(inMemory error, fn func(*persist.Store) error) error {
+func onStore(db DB, inMemory error, fn func(*persist.Store) error) error {
 	e := engine.Of(db.engineRef)
 	if err := e.CheckOpen(); err != nil {
 		return err
@@ -111,43 +113,55 @@ func (db DB) onStore(inMemory error, fn func(*persist.Store) error) error {
 }
 
 // Sync returns once all earlier writes are on disk.
+//
+//go:noinline
 func (db DB) Sync() error {
-	return db.onStore(nil, func(*persist.Store) error { return engine.Of(db.engineRef).Sync() })
+	return onStore(db, nil, func(*persist.Store) error { return engine.Of(db.engineRef).Sync() })
 }
 
 // Checkpoint folds the log into the checkpoint now, as otherwise happens in the background.
+//
+//go:noinline
 func (db DB) Checkpoint(ctx context.Context) error {
-	return db.onStore(nil, func(s *persist.Store) error { return s.Checkpoint(ctx) })
+	return onStore(db, nil, func(s *persist.Store) error { return s.Checkpoint(ctx) })
 }
 
 // Compact frees the disk space of replaced rows now, as otherwise happens in the background. It also gives
 // back the memory of any table that has lost half of its rows or more, whose writers wait meanwhile.
+//
+//go:noinline
 func (db DB) Compact(ctx context.Context) error {
 	compact := func(s *persist.Store) error { return s.Compact(ctx) }
 	// The files come first, since a repack logs the rows that it moves, and the disk may be nearly full.
-	if err := db.onStore(nil, compact); err != nil {
+	if err := onStore(db, nil, compact); err != nil {
 		return err
 	}
 	if repacked, err := engine.Of(db.engineRef).Repack(ctx); err != nil || !repacked {
 		return err
 	}
-	return db.onStore(nil, compact)
+	return onStore(db, nil, compact)
 }
 
 // Verify checks every index against the rows, every reference, and every file against its checksums.
+//
+//go:noinline
 func (db DB) Verify(ctx context.Context) error {
 	if err := engine.Of(db.engineRef).Verify(ctx); err != nil {
 		return err
 	}
-	return db.onStore(nil, func(s *persist.Store) error { return s.Verify(ctx) })
+	return onStore(db, nil, func(s *persist.Store) error { return s.Verify(ctx) })
 }
 
 // Backup writes a consistent copy of the stored tables to w, while writes go on. wt.Restore reads it.
+//
+//go:noinline
 func (db DB) Backup(ctx context.Context, w io.Writer) error {
-	return db.onStore(errNoStore, func(s *persist.Store) error { return s.Backup(ctx, w) })
+	return onStore(db, errNoStore, func(s *persist.Store) error { return s.Backup(ctx, w) })
 }
 
 // DropTable deletes a stored table that this program does not declare.
+//
+//go:noinline
 func (db DB) DropTable(name string) error {
-	return db.onStore(errNoStore, func(*persist.Store) error { return engine.Of(db.engineRef).DropTable(name) })
+	return onStore(db, errNoStore, func(*persist.Store) error { return engine.Of(db.engineRef).DropTable(name) })
 }

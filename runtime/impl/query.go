@@ -21,10 +21,10 @@ func As[P interface {
 	*S
 	engine.Sealed
 }, S any](q *engine.Query) (typed P) {
-	if unsafe.Sizeof(*typed) != unsafe.Sizeof(*q) {
+	if unsafe.Sizeof(*typed) != unsafe.Sizeof(Query{}) {
 		panic("worktable: the generated code is damaged; run go generate")
 	}
-	return (*S)(unsafe.Pointer(q))
+	return (*S)(unsafe.Pointer(q.Seal()))
 }
 
 func next(q *Query) *engine.Query { return engine.Unseal(q).Next() }

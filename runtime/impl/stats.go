@@ -6,6 +6,8 @@ import (
 )
 
 // Stats describes the tables, their indexes, the open views and the store.
+//
+//go:noinline
 func (db DB) Stats() (stats wt.Stats) {
 	e := engine.Of(db.engineRef)
 	for _, t := range e.Tables() {

@@ -1,6 +1,8 @@
 package impl
 
 import (
+	"unsafe"
+
 	"github.com/worktable/worktable/internal/engine"
 )
 
@@ -11,10 +13,12 @@ type Table struct {
 	row    *rowType
 }
 
-// Bind returns the table with the given number.
-func Bind(s Scope, number int) Table {
-	h := s.Handle(number)
-	return Table{h, rowTypeOf(h.Table())}
+// Bind fills in every table of a scope.
+func Bind(tables []Table, s Scope) {
+	for number := range tables {
+		h := s.Handle(number)
+		tables[number] = Table{h, rowTypeOf(h.Table())}
+	}
 }
 
 func rowTypeOf(t *engine.Table) *rowType { return t.Codec.Owner.(*rowType) }
@@ -22,11 +26,14 @@ func rowTypeOf(t *engine.Table) *rowType { return t.Codec.Owner.(*rowType) }
 // A TableRef makes the generated table that embeds it a wt.Table.
 type TableRef = engine.TableRef
 
-// RefOf returns the TableRef of the table with the given number.
-func RefOf(s Scope, number int) TableRef {
-	h := s.Handle(number)
-	return engine.NewTableRef(h.Table())
-}
+// RefOf returns the TableRef of a table.
+func RefOf(t *Table) TableRef { return engine.NewTableRef(&t.handle) }
+
+// TableOf is the inverse of RefOf. The cast is sound because the handle is a Table's first field.
+func TableOf(ref TableRef) *Table { return (*Table)(unsafe.Pointer(engine.HandleOf(ref))) }
+
+// ScopeOf returns the scope that a table is from.
+func ScopeOf(ref TableRef) Scope { return engine.HandleOf(ref).Scope() }
 
 // Len returns the number of rows.
 func (t *Table) Len() int { return t.handle.Len() }

@@ -20,8 +20,6 @@ type Bank struct {
 	Account BankAccountTable
 	Posting BankPostingTable
 	Voucher BankVoucherTable
-
-	tables [3]bankBound
 }
 
 // BankView is every table at one instant.
@@ -30,8 +28,7 @@ type BankView struct {
 	Posting BankPostingView
 	Voucher BankVoucherView
 
-	tables    [3]bankBound
-	bankScope impl.Scope
+	bankScope impl.TableRef
 }
 
 // BankTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -40,17 +37,20 @@ type BankTx struct {
 	Posting BankPostingTable
 	Voucher BankVoucherTable
 
-	tables    [3]bankBound
-	bankScope impl.Scope
+	bankScope impl.TableRef
 }
 
 // NewBank returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewBank() *Bank {
 	return bankWrap(impl.New(&bankAccountDef, &bankPostingDef, &bankVoucherDef))
 }
 
 // OpenBank opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenBank(dir string, opts ...wt.Option) (*Bank, error) {
 	core, err := impl.Open(dir, opts, bankTxOf, &bankAccountDef, &bankPostingDef, &bankVoucherDef)
 	if err != nil {
@@ -59,44 +59,62 @@ func OpenBank(dir string, opts ...wt.Option) (*Bank, error) {
 	return bankWrap(core), nil
 }
 
+//go:noinline
 func bankViewOf(scope impl.Scope) *BankView {
-	view := &BankView{bankScope: scope}
-	bankBind(&view.tables, scope)
-	view.Account.bankBound = &view.tables[0]
-	view.Posting.bankBound = &view.tables[1]
-	view.Voucher.bankBound = &view.tables[2]
-	return view
+	var memory struct {
+		holder BankView
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.bankScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.bankTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Posting.bankTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Voucher.bankTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Bank) View() *BankView {
 	return bankViewOf(impl.View(db.bankCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *BankView) Close() {
-	impl.CloseView(view.bankScope)
+	impl.CloseView(impl.ScopeOf(view.bankScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Bank) Await(ctx context.Context, fn func(view *BankView) (done bool, err error)) error {
 	return impl.Await(ctx, db.bankCore, func(scope impl.Scope) (bool, error) {
 		return fn(bankViewOf(scope))
 	})
 }
 
+//go:noinline
 func bankTxOf(scope impl.Scope) *BankTx {
-	tx := &BankTx{bankScope: scope}
-	bankBind(&tx.tables, scope)
-	tx.Account.bankBound = &tx.tables[0]
-	tx.Posting.bankBound = &tx.tables[1]
-	tx.Voucher.bankBound = &tx.tables[2]
-	return tx
+	var memory struct {
+		holder BankTx
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.bankScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.bankTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Posting.bankTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Voucher.bankTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Bank) Update(fn func(tx *BankTx) error) error {
 	return impl.Update(db.bankCore, func(scope impl.Scope) error {
 		return fn(bankTxOf(scope))
@@ -106,6 +124,8 @@ func (db *Bank) Update(fn func(tx *BankTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Bank) Transact(ctx context.Context, fn func(tx *BankTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.bankCore, tables, func(scope impl.Scope) error {
 		return fn(bankTxOf(scope))
@@ -114,12 +134,16 @@ func (db *Bank) Transact(ctx context.Context, fn func(tx *BankTx) error, tables 
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *BankTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.bankScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.bankScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Bank) Begin(ctx context.Context, tables ...wt.Table) (*BankTx, error) {
 	scope, err := impl.Begin(ctx, db.bankCore, tables)
 	if err != nil {
@@ -129,26 +153,34 @@ func (db *Bank) Begin(ctx context.Context, tables ...wt.Table) (*BankTx, error) 
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *BankTx) Commit() error {
-	return impl.Commit(tx.bankScope)
+	return impl.Commit(impl.ScopeOf(tx.bankScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *BankTx) Rollback() {
-	impl.Rollback(tx.bankScope)
+	impl.Rollback(impl.ScopeOf(tx.bankScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Bank) Fork() *BankTx {
 	return bankTxOf(impl.Fork(impl.Live(db.bankCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *BankView) Fork() *BankTx {
-	return bankTxOf(impl.Fork(view.bankScope))
+	return bankTxOf(impl.Fork(impl.ScopeOf(view.bankScope)))
 }
 
 type bankCore = impl.DB
@@ -157,24 +189,18 @@ type bankTableRef = impl.TableRef
 
 type bankQuery = impl.Query
 
-type bankBound struct {
-	bankTableRef
-	table impl.Table
-}
-
-func bankBind(tables *[3]bankBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = bankBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func bankWrap(core bankCore) *Bank {
-	db := &Bank{bankCore: core}
-	bankBind(&db.tables, impl.Live(core))
-	db.Account.bankBound = &db.tables[0]
-	db.Posting.bankBound = &db.tables[1]
-	db.Voucher.bankBound = &db.tables[2]
-	return db
+	var memory struct {
+		holder Bank
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.bankCore = core
+	memory.holder.Account.bankTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Posting.bankTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Voucher.bankTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // AccountReader reads the Account table of a database, a view or a transaction.
@@ -199,7 +225,7 @@ type AccountWriter interface {
 
 // BankAccountView is the Account table of a view.
 type BankAccountView struct {
-	*bankBound
+	bankTableRef
 }
 
 // BankAccountTable is the Account table of a database or a transaction.
@@ -213,8 +239,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t BankAccountView) Get(key string) (row Account, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.bankTableRef).GetText(0, key)
 	if ok {
 		bankDecodeAccount(encoded, &row)
 	}
@@ -222,27 +250,35 @@ func (t BankAccountView) Get(key string) (row Account, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t BankAccountView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.bankTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t BankAccountView) All() wt.Query[Account] {
-	return impl.As[*accountQuery](t.table.By(0))
+	return impl.As[*accountQuery](impl.TableOf(t.bankTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t BankAccountView) ByName() AccountNameStep {
-	return impl.As[AccountNameStep](t.table.By(0))
+	return impl.As[AccountNameStep](impl.TableOf(t.bankTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t BankAccountView) GetMany(keys []string) iter.Seq2[string, Account] {
 	return func(yield func(string, Account) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				bankLookaheadAccount(&t.table, keys[i:])
+				bankLookaheadAccount(impl.TableOf(t.bankTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -267,8 +303,10 @@ func bankLookaheadAccount(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t BankAccountTable) Insert(row Account) (key string, err error) {
-	auto, err := t.table.Insert(bankStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.bankTableRef).Insert(bankStartAccount(impl.TableOf(t.bankTableRef), &row))
 	if err == nil {
 		key = bankKeyOfAccount(&row, auto)
 	}
@@ -276,13 +314,17 @@ func (t BankAccountTable) Insert(row Account) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t BankAccountTable) InsertMany(rows []Account) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, bankKeyOfAccount)
+	return impl.InsertMany(impl.TableOf(t.bankTableRef), rows, bankKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t BankAccountTable) Upsert(row Account) (key string, err error) {
-	auto, err := t.table.Upsert(bankStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.bankTableRef).Upsert(bankStartAccount(impl.TableOf(t.bankTableRef), &row))
 	if err == nil {
 		key = bankKeyOfAccount(&row, auto)
 	}
@@ -290,27 +332,35 @@ func (t BankAccountTable) Upsert(row Account) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t BankAccountTable) Update(row Account) error {
-	return t.table.Update(bankStartAccount(&t.table, &row))
+	return impl.TableOf(t.bankTableRef).Update(bankStartAccount(impl.TableOf(t.bankTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t BankAccountTable) Modify(key string, change func(*Account) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.bankTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Account))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t BankAccountTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.bankTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t BankAccountTable) Changes() iter.Seq[wt.Change[Account]] {
-	return impl.Changes[Account](&t.table)
+	return impl.Changes[Account](impl.TableOf(t.bankTableRef))
 }
 
 // accountQuery implements wt.Query[Account], which says what its methods do.
@@ -622,7 +672,7 @@ type PostingWriter interface {
 
 // BankPostingView is the Posting table of a view.
 type BankPostingView struct {
-	*bankBound
+	bankTableRef
 }
 
 // BankPostingTable is the Posting table of a database or a transaction.
@@ -636,8 +686,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t BankPostingView) Get(key uint64) (row Posting, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.bankTableRef).GetInteger(0, key)
 	if ok {
 		bankDecodePosting(encoded, &row)
 	}
@@ -645,32 +697,42 @@ func (t BankPostingView) Get(key uint64) (row Posting, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t BankPostingView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.bankTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t BankPostingView) All() wt.Query[Posting] {
-	return impl.As[*postingQuery](t.table.By(0))
+	return impl.As[*postingQuery](impl.TableOf(t.bankTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t BankPostingView) ByID() PostingIDStep {
-	return impl.As[PostingIDStep](t.table.By(0))
+	return impl.As[PostingIDStep](impl.TableOf(t.bankTableRef).By(0))
 }
 
 // ByToken starts a query in the order of Token.
+//
+//go:noinline
 func (t BankPostingView) ByToken() PostingTokenStep {
-	return impl.As[PostingTokenStep](t.table.By(1))
+	return impl.As[PostingTokenStep](impl.TableOf(t.bankTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t BankPostingView) GetMany(keys []uint64) iter.Seq2[uint64, Posting] {
 	return func(yield func(uint64, Posting) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				bankLookaheadPosting(&t.table, keys[i:])
+				bankLookaheadPosting(impl.TableOf(t.bankTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -696,8 +758,10 @@ func bankLookaheadPosting(table *impl.Table, keys []uint64) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t BankPostingTable) Insert(row Posting) (key uint64, err error) {
-	auto, err := t.table.Insert(bankStartPosting(&t.table, &row))
+	auto, err := impl.TableOf(t.bankTableRef).Insert(bankStartPosting(impl.TableOf(t.bankTableRef), &row))
 	if err == nil {
 		key = bankKeyOfPosting(&row, auto)
 	}
@@ -705,13 +769,17 @@ func (t BankPostingTable) Insert(row Posting) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t BankPostingTable) InsertMany(rows []Posting) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, bankKeyOfPosting)
+	return impl.InsertMany(impl.TableOf(t.bankTableRef), rows, bankKeyOfPosting)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t BankPostingTable) Upsert(row Posting) (key uint64, err error) {
-	auto, err := t.table.Upsert(bankStartPosting(&t.table, &row))
+	auto, err := impl.TableOf(t.bankTableRef).Upsert(bankStartPosting(impl.TableOf(t.bankTableRef), &row))
 	if err == nil {
 		key = bankKeyOfPosting(&row, auto)
 	}
@@ -719,27 +787,35 @@ func (t BankPostingTable) Upsert(row Posting) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t BankPostingTable) Update(row Posting) error {
-	return t.table.Update(bankStartPosting(&t.table, &row))
+	return impl.TableOf(t.bankTableRef).Update(bankStartPosting(impl.TableOf(t.bankTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t BankPostingTable) Modify(key uint64, change func(*Posting) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.bankTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Posting))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t BankPostingTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.bankTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t BankPostingTable) Changes() iter.Seq[wt.Change[Posting]] {
-	return impl.Changes[Posting](&t.table)
+	return impl.Changes[Posting](impl.TableOf(t.bankTableRef))
 }
 
 // postingQuery implements wt.Query[Posting], which says what its methods do.
@@ -1108,7 +1184,7 @@ type VoucherWriter interface {
 
 // BankVoucherView is the Voucher table of a view.
 type BankVoucherView struct {
-	*bankBound
+	bankTableRef
 }
 
 // BankVoucherTable is the Voucher table of a database or a transaction.
@@ -1122,8 +1198,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t BankVoucherView) Get(key int) (row Voucher, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.bankTableRef).GetInteger(0, uint64(key))
 	if ok {
 		bankDecodeVoucher(encoded, &row)
 	}
@@ -1131,8 +1209,10 @@ func (t BankVoucherView) Get(key int) (row Voucher, ok bool) {
 }
 
 // GetBySerial returns the row with this Serial.
+//
+//go:noinline
 func (t BankVoucherView) GetBySerial(serial int) (row Voucher, ok bool) {
-	encoded, ok := t.table.GetInteger(1, uint64(serial))
+	encoded, ok := impl.TableOf(t.bankTableRef).GetInteger(1, uint64(serial))
 	if ok {
 		bankDecodeVoucher(encoded, &row)
 	}
@@ -1140,32 +1220,42 @@ func (t BankVoucherView) GetBySerial(serial int) (row Voucher, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t BankVoucherView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.bankTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t BankVoucherView) All() wt.Query[Voucher] {
-	return impl.As[*voucherQuery](t.table.By(0))
+	return impl.As[*voucherQuery](impl.TableOf(t.bankTableRef).By(0))
 }
 
 // ByToken starts a query in the order of Token.
+//
+//go:noinline
 func (t BankVoucherView) ByToken() VoucherTokenStep {
-	return impl.As[VoucherTokenStep](t.table.By(0))
+	return impl.As[VoucherTokenStep](impl.TableOf(t.bankTableRef).By(0))
 }
 
 // BySerial starts a query in the order of Serial.
+//
+//go:noinline
 func (t BankVoucherView) BySerial() VoucherSerialStep {
-	return impl.As[VoucherSerialStep](t.table.By(1))
+	return impl.As[VoucherSerialStep](impl.TableOf(t.bankTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t BankVoucherView) GetMany(keys []int) iter.Seq2[int, Voucher] {
 	return func(yield func(int, Voucher) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				bankLookaheadVoucher(&t.table, keys[i:])
+				bankLookaheadVoucher(impl.TableOf(t.bankTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1190,8 +1280,10 @@ func bankLookaheadVoucher(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t BankVoucherTable) Insert(row Voucher) (key int, err error) {
-	auto, err := t.table.Insert(bankStartVoucher(&t.table, &row))
+	auto, err := impl.TableOf(t.bankTableRef).Insert(bankStartVoucher(impl.TableOf(t.bankTableRef), &row))
 	if err == nil {
 		key = bankKeyOfVoucher(&row, auto)
 	}
@@ -1199,13 +1291,17 @@ func (t BankVoucherTable) Insert(row Voucher) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t BankVoucherTable) InsertMany(rows []Voucher) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, bankKeyOfVoucher)
+	return impl.InsertMany(impl.TableOf(t.bankTableRef), rows, bankKeyOfVoucher)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t BankVoucherTable) Upsert(row Voucher) (key int, err error) {
-	auto, err := t.table.Upsert(bankStartVoucher(&t.table, &row))
+	auto, err := impl.TableOf(t.bankTableRef).Upsert(bankStartVoucher(impl.TableOf(t.bankTableRef), &row))
 	if err == nil {
 		key = bankKeyOfVoucher(&row, auto)
 	}
@@ -1213,27 +1309,35 @@ func (t BankVoucherTable) Upsert(row Voucher) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t BankVoucherTable) Update(row Voucher) error {
-	return t.table.Update(bankStartVoucher(&t.table, &row))
+	return impl.TableOf(t.bankTableRef).Update(bankStartVoucher(impl.TableOf(t.bankTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t BankVoucherTable) Modify(key int, change func(*Voucher) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.bankTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Voucher))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t BankVoucherTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.bankTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t BankVoucherTable) Changes() iter.Seq[wt.Change[Voucher]] {
-	return impl.Changes[Voucher](&t.table)
+	return impl.Changes[Voucher](impl.TableOf(t.bankTableRef))
 }
 
 // voucherQuery implements wt.Query[Voucher], which says what its methods do.

@@ -19,8 +19,6 @@ type Hostel struct {
 
 	Guest     HostelGuestTable
 	ShortRoom HostelShortRoomTable
-
-	tables [2]hostelBound
 }
 
 // HostelView is every table at one instant.
@@ -28,8 +26,7 @@ type HostelView struct {
 	Guest     HostelGuestView
 	ShortRoom HostelShortRoomView
 
-	tables      [2]hostelBound
-	hostelScope impl.Scope
+	hostelScope impl.TableRef
 }
 
 // HostelTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -37,17 +34,20 @@ type HostelTx struct {
 	Guest     HostelGuestTable
 	ShortRoom HostelShortRoomTable
 
-	tables      [2]hostelBound
-	hostelScope impl.Scope
+	hostelScope impl.TableRef
 }
 
 // NewHostel returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewHostel() *Hostel {
 	return hostelWrap(impl.New(&hostelGuestDef, &hostelShortRoomDef))
 }
 
 // OpenHostel opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenHostel(dir string, opts ...wt.Option) (*Hostel, error) {
 	core, err := impl.Open(dir, opts, hostelTxOf, &hostelGuestDef, &hostelShortRoomDef)
 	if err != nil {
@@ -56,42 +56,60 @@ func OpenHostel(dir string, opts ...wt.Option) (*Hostel, error) {
 	return hostelWrap(core), nil
 }
 
+//go:noinline
 func hostelViewOf(scope impl.Scope) *HostelView {
-	view := &HostelView{hostelScope: scope}
-	hostelBind(&view.tables, scope)
-	view.Guest.hostelBound = &view.tables[0]
-	view.ShortRoom.hostelBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder HostelView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.hostelScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Guest.hostelTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.ShortRoom.hostelTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Hostel) View() *HostelView {
 	return hostelViewOf(impl.View(db.hostelCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *HostelView) Close() {
-	impl.CloseView(view.hostelScope)
+	impl.CloseView(impl.ScopeOf(view.hostelScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Hostel) Await(ctx context.Context, fn func(view *HostelView) (done bool, err error)) error {
 	return impl.Await(ctx, db.hostelCore, func(scope impl.Scope) (bool, error) {
 		return fn(hostelViewOf(scope))
 	})
 }
 
+//go:noinline
 func hostelTxOf(scope impl.Scope) *HostelTx {
-	tx := &HostelTx{hostelScope: scope}
-	hostelBind(&tx.tables, scope)
-	tx.Guest.hostelBound = &tx.tables[0]
-	tx.ShortRoom.hostelBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder HostelTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.hostelScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Guest.hostelTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.ShortRoom.hostelTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Hostel) Update(fn func(tx *HostelTx) error) error {
 	return impl.Update(db.hostelCore, func(scope impl.Scope) error {
 		return fn(hostelTxOf(scope))
@@ -101,6 +119,8 @@ func (db *Hostel) Update(fn func(tx *HostelTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Hostel) Transact(ctx context.Context, fn func(tx *HostelTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.hostelCore, tables, func(scope impl.Scope) error {
 		return fn(hostelTxOf(scope))
@@ -109,12 +129,16 @@ func (db *Hostel) Transact(ctx context.Context, fn func(tx *HostelTx) error, tab
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *HostelTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.hostelScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.hostelScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Hostel) Begin(ctx context.Context, tables ...wt.Table) (*HostelTx, error) {
 	scope, err := impl.Begin(ctx, db.hostelCore, tables)
 	if err != nil {
@@ -124,30 +148,40 @@ func (db *Hostel) Begin(ctx context.Context, tables ...wt.Table) (*HostelTx, err
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *HostelTx) Commit() error {
-	return impl.Commit(tx.hostelScope)
+	return impl.Commit(impl.ScopeOf(tx.hostelScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *HostelTx) Rollback() {
-	impl.Rollback(tx.hostelScope)
+	impl.Rollback(impl.ScopeOf(tx.hostelScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Hostel) Fork() *HostelTx {
 	return hostelTxOf(impl.Fork(impl.Live(db.hostelCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *HostelView) Fork() *HostelTx {
-	return hostelTxOf(impl.Fork(view.hostelScope))
+	return hostelTxOf(impl.Fork(impl.ScopeOf(view.hostelScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *Hostel) ViewAt(at time.Time) (*HostelView, error) {
 	scope, err := impl.ViewAt(db.hostelCore, at)
 	if err != nil {
@@ -162,28 +196,22 @@ type hostelTableRef = impl.TableRef
 
 type hostelQuery = impl.Query
 
-type hostelBound struct {
-	hostelTableRef
-	table impl.Table
-}
-
-func hostelBind(tables *[2]hostelBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = hostelBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func hostelWrap(core hostelCore) *Hostel {
-	db := &Hostel{hostelCore: core}
-	hostelBind(&db.tables, impl.Live(core))
-	db.Guest.hostelBound = &db.tables[0]
-	db.ShortRoom.hostelBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder Hostel
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.hostelCore = core
+	memory.holder.Guest.hostelTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.ShortRoom.hostelTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // HostelGuestView is the Guest table of a view.
 type HostelGuestView struct {
-	*hostelBound
+	hostelTableRef
 }
 
 // HostelGuestTable is the Guest table of a database or a transaction.
@@ -197,8 +225,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t HostelGuestView) Get(key int) (row Guest, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.hostelTableRef).GetInteger(0, uint64(key))
 	if ok {
 		hostelDecodeGuest(encoded, &row)
 	}
@@ -206,32 +236,42 @@ func (t HostelGuestView) Get(key int) (row Guest, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t HostelGuestView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.hostelTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t HostelGuestView) All() wt.Query[Guest] {
-	return impl.As[*guestQuery](t.table.By(0))
+	return impl.As[*guestQuery](impl.TableOf(t.hostelTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t HostelGuestView) ByID() GuestIDStep {
-	return impl.As[GuestIDStep](t.table.By(0))
+	return impl.As[GuestIDStep](impl.TableOf(t.hostelTableRef).By(0))
 }
 
 // ByRoom starts a query in the order of Room.
+//
+//go:noinline
 func (t HostelGuestView) ByRoom() GuestRoomStep {
-	return impl.As[GuestRoomStep](t.table.By(1))
+	return impl.As[GuestRoomStep](impl.TableOf(t.hostelTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t HostelGuestView) GetMany(keys []int) iter.Seq2[int, Guest] {
 	return func(yield func(int, Guest) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				hostelLookaheadGuest(&t.table, keys[i:])
+				hostelLookaheadGuest(impl.TableOf(t.hostelTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -256,8 +296,10 @@ func hostelLookaheadGuest(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t HostelGuestTable) Insert(row Guest) (key int, err error) {
-	auto, err := t.table.Insert(hostelStartGuest(&t.table, &row))
+	auto, err := impl.TableOf(t.hostelTableRef).Insert(hostelStartGuest(impl.TableOf(t.hostelTableRef), &row))
 	if err == nil {
 		key = hostelKeyOfGuest(&row, auto)
 	}
@@ -265,13 +307,17 @@ func (t HostelGuestTable) Insert(row Guest) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t HostelGuestTable) InsertMany(rows []Guest) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, hostelKeyOfGuest)
+	return impl.InsertMany(impl.TableOf(t.hostelTableRef), rows, hostelKeyOfGuest)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t HostelGuestTable) Upsert(row Guest) (key int, err error) {
-	auto, err := t.table.Upsert(hostelStartGuest(&t.table, &row))
+	auto, err := impl.TableOf(t.hostelTableRef).Upsert(hostelStartGuest(impl.TableOf(t.hostelTableRef), &row))
 	if err == nil {
 		key = hostelKeyOfGuest(&row, auto)
 	}
@@ -279,27 +325,35 @@ func (t HostelGuestTable) Upsert(row Guest) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t HostelGuestTable) Update(row Guest) error {
-	return t.table.Update(hostelStartGuest(&t.table, &row))
+	return impl.TableOf(t.hostelTableRef).Update(hostelStartGuest(impl.TableOf(t.hostelTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t HostelGuestTable) Modify(key int, change func(*Guest) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.hostelTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Guest))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t HostelGuestTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.hostelTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t HostelGuestTable) Changes() iter.Seq[wt.Change[Guest]] {
-	return impl.Changes[Guest](&t.table)
+	return impl.Changes[Guest](impl.TableOf(t.hostelTableRef))
 }
 
 var hostelGuestDef = impl.Def{
@@ -364,7 +418,7 @@ type ShortRoomWriter interface {
 
 // HostelShortRoomView is the ShortRoom table of a view.
 type HostelShortRoomView struct {
-	*hostelBound
+	hostelTableRef
 }
 
 // HostelShortRoomTable is the ShortRoom table of a database or a transaction.
@@ -378,8 +432,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t HostelShortRoomView) Get(key int) (row ShortRoom, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.hostelTableRef).GetInteger(0, uint64(key))
 	if ok {
 		hostelDecodeShortRoom(encoded, &row)
 	}
@@ -387,43 +443,57 @@ func (t HostelShortRoomView) Get(key int) (row ShortRoom, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t HostelShortRoomView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.hostelTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t HostelShortRoomView) All() wt.Query[ShortRoom] {
-	return impl.As[*shortRoomQuery](t.table.By(0))
+	return impl.As[*shortRoomQuery](impl.TableOf(t.hostelTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t HostelShortRoomView) ByID() ShortRoomIDStep {
-	return impl.As[ShortRoomIDStep](t.table.By(0))
+	return impl.As[ShortRoomIDStep](impl.TableOf(t.hostelTableRef).By(0))
 }
 
 // ByStart starts a query in the order of Start.
+//
+//go:noinline
 func (t HostelShortRoomView) ByStart() ShortRoomStartStep {
-	return impl.As[ShortRoomStartStep](t.table.By(1))
+	return impl.As[ShortRoomStartStep](impl.TableOf(t.hostelTableRef).By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t HostelShortRoomView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.hostelTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t HostelShortRoomView) History(key int) iter.Seq2[wt.Change[ShortRoom], error] {
-	return impl.History[ShortRoom](&t.table, impl.Int(key))
+	return impl.History[ShortRoom](impl.TableOf(t.hostelTableRef), impl.Int(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t HostelShortRoomView) GetMany(keys []int) iter.Seq2[int, ShortRoom] {
 	return func(yield func(int, ShortRoom) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				hostelLookaheadShortRoom(&t.table, keys[i:])
+				hostelLookaheadShortRoom(impl.TableOf(t.hostelTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -448,8 +518,10 @@ func hostelLookaheadShortRoom(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t HostelShortRoomTable) Insert(row ShortRoom) (key int, err error) {
-	auto, err := t.table.Insert(hostelStartShortRoom(&t.table, &row))
+	auto, err := impl.TableOf(t.hostelTableRef).Insert(hostelStartShortRoom(impl.TableOf(t.hostelTableRef), &row))
 	if err == nil {
 		key = hostelKeyOfShortRoom(&row, auto)
 	}
@@ -457,13 +529,17 @@ func (t HostelShortRoomTable) Insert(row ShortRoom) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t HostelShortRoomTable) InsertMany(rows []ShortRoom) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, hostelKeyOfShortRoom)
+	return impl.InsertMany(impl.TableOf(t.hostelTableRef), rows, hostelKeyOfShortRoom)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t HostelShortRoomTable) Upsert(row ShortRoom) (key int, err error) {
-	auto, err := t.table.Upsert(hostelStartShortRoom(&t.table, &row))
+	auto, err := impl.TableOf(t.hostelTableRef).Upsert(hostelStartShortRoom(impl.TableOf(t.hostelTableRef), &row))
 	if err == nil {
 		key = hostelKeyOfShortRoom(&row, auto)
 	}
@@ -471,44 +547,58 @@ func (t HostelShortRoomTable) Upsert(row ShortRoom) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t HostelShortRoomTable) Update(row ShortRoom) error {
-	return t.table.Update(hostelStartShortRoom(&t.table, &row))
+	return impl.TableOf(t.hostelTableRef).Update(hostelStartShortRoom(impl.TableOf(t.hostelTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t HostelShortRoomTable) Modify(key int, change func(*ShortRoom) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.hostelTableRef).Modify(func(v interface{}) error {
 		return change(v.(*ShortRoom))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t HostelShortRoomTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.hostelTableRef).Delete(impl.Int(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t HostelShortRoomTable) UpdateIf(row ShortRoom) (uint64, error) {
-	return t.table.UpdateIf(hostelStartShortRoom(&t.table, &row))
+	return impl.TableOf(t.hostelTableRef).UpdateIf(hostelStartShortRoom(impl.TableOf(t.hostelTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t HostelShortRoomTable) DeleteIf(key int, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Int(key))
+	return impl.TableOf(t.hostelTableRef).DeleteIf(revision, impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t HostelShortRoomTable) Changes() iter.Seq[wt.Change[ShortRoom]] {
-	return impl.Changes[ShortRoom](&t.table)
+	return impl.Changes[ShortRoom](impl.TableOf(t.hostelTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t HostelShortRoomTable) ViewAt(revision uint64) (*HostelView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.hostelTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}

@@ -19,8 +19,6 @@ type Hotel struct {
 
 	Room  HotelRoomTable
 	Guest HotelGuestTable
-
-	tables [2]hotelBound
 }
 
 // HotelView is every table at one instant.
@@ -28,8 +26,7 @@ type HotelView struct {
 	Room  HotelRoomView
 	Guest HotelGuestView
 
-	tables     [2]hotelBound
-	hotelScope impl.Scope
+	hotelScope impl.TableRef
 }
 
 // HotelTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -37,17 +34,20 @@ type HotelTx struct {
 	Room  HotelRoomTable
 	Guest HotelGuestTable
 
-	tables     [2]hotelBound
-	hotelScope impl.Scope
+	hotelScope impl.TableRef
 }
 
 // NewHotel returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewHotel() *Hotel {
 	return hotelWrap(impl.New(&hotelRoomDef, &hotelGuestDef))
 }
 
 // OpenHotel opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenHotel(dir string, opts ...wt.Option) (*Hotel, error) {
 	core, err := impl.Open(dir, opts, hotelTxOf, &hotelRoomDef, &hotelGuestDef)
 	if err != nil {
@@ -56,42 +56,60 @@ func OpenHotel(dir string, opts ...wt.Option) (*Hotel, error) {
 	return hotelWrap(core), nil
 }
 
+//go:noinline
 func hotelViewOf(scope impl.Scope) *HotelView {
-	view := &HotelView{hotelScope: scope}
-	hotelBind(&view.tables, scope)
-	view.Room.hotelBound = &view.tables[0]
-	view.Guest.hotelBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder HotelView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.hotelScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Room.hotelTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Guest.hotelTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Hotel) View() *HotelView {
 	return hotelViewOf(impl.View(db.hotelCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *HotelView) Close() {
-	impl.CloseView(view.hotelScope)
+	impl.CloseView(impl.ScopeOf(view.hotelScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Hotel) Await(ctx context.Context, fn func(view *HotelView) (done bool, err error)) error {
 	return impl.Await(ctx, db.hotelCore, func(scope impl.Scope) (bool, error) {
 		return fn(hotelViewOf(scope))
 	})
 }
 
+//go:noinline
 func hotelTxOf(scope impl.Scope) *HotelTx {
-	tx := &HotelTx{hotelScope: scope}
-	hotelBind(&tx.tables, scope)
-	tx.Room.hotelBound = &tx.tables[0]
-	tx.Guest.hotelBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder HotelTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.hotelScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Room.hotelTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Guest.hotelTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Hotel) Update(fn func(tx *HotelTx) error) error {
 	return impl.Update(db.hotelCore, func(scope impl.Scope) error {
 		return fn(hotelTxOf(scope))
@@ -101,6 +119,8 @@ func (db *Hotel) Update(fn func(tx *HotelTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Hotel) Transact(ctx context.Context, fn func(tx *HotelTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.hotelCore, tables, func(scope impl.Scope) error {
 		return fn(hotelTxOf(scope))
@@ -109,12 +129,16 @@ func (db *Hotel) Transact(ctx context.Context, fn func(tx *HotelTx) error, table
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *HotelTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.hotelScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.hotelScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Hotel) Begin(ctx context.Context, tables ...wt.Table) (*HotelTx, error) {
 	scope, err := impl.Begin(ctx, db.hotelCore, tables)
 	if err != nil {
@@ -124,30 +148,40 @@ func (db *Hotel) Begin(ctx context.Context, tables ...wt.Table) (*HotelTx, error
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *HotelTx) Commit() error {
-	return impl.Commit(tx.hotelScope)
+	return impl.Commit(impl.ScopeOf(tx.hotelScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *HotelTx) Rollback() {
-	impl.Rollback(tx.hotelScope)
+	impl.Rollback(impl.ScopeOf(tx.hotelScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Hotel) Fork() *HotelTx {
 	return hotelTxOf(impl.Fork(impl.Live(db.hotelCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *HotelView) Fork() *HotelTx {
-	return hotelTxOf(impl.Fork(view.hotelScope))
+	return hotelTxOf(impl.Fork(impl.ScopeOf(view.hotelScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *Hotel) ViewAt(at time.Time) (*HotelView, error) {
 	scope, err := impl.ViewAt(db.hotelCore, at)
 	if err != nil {
@@ -162,23 +196,17 @@ type hotelTableRef = impl.TableRef
 
 type hotelQuery = impl.Query
 
-type hotelBound struct {
-	hotelTableRef
-	table impl.Table
-}
-
-func hotelBind(tables *[2]hotelBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = hotelBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func hotelWrap(core hotelCore) *Hotel {
-	db := &Hotel{hotelCore: core}
-	hotelBind(&db.tables, impl.Live(core))
-	db.Room.hotelBound = &db.tables[0]
-	db.Guest.hotelBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder Hotel
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.hotelCore = core
+	memory.holder.Room.hotelTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Guest.hotelTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // RoomReader reads the Room table of a database, a view or a transaction.
@@ -208,7 +236,7 @@ type RoomWriter interface {
 
 // HotelRoomView is the Room table of a view.
 type HotelRoomView struct {
-	*hotelBound
+	hotelTableRef
 }
 
 // HotelRoomTable is the Room table of a database or a transaction.
@@ -222,8 +250,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t HotelRoomView) Get(key int) (row Room, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.hotelTableRef).GetInteger(0, uint64(key))
 	if ok {
 		hotelDecodeRoom(encoded, &row)
 	}
@@ -231,43 +261,57 @@ func (t HotelRoomView) Get(key int) (row Room, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t HotelRoomView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.hotelTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t HotelRoomView) All() wt.Query[Room] {
-	return impl.As[*roomQuery](t.table.By(0))
+	return impl.As[*roomQuery](impl.TableOf(t.hotelTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t HotelRoomView) ByID() RoomIDStep {
-	return impl.As[RoomIDStep](t.table.By(0))
+	return impl.As[RoomIDStep](impl.TableOf(t.hotelTableRef).By(0))
 }
 
 // ByStart starts a query in the order of Start.
+//
+//go:noinline
 func (t HotelRoomView) ByStart() RoomStartStep {
-	return impl.As[RoomStartStep](t.table.By(1))
+	return impl.As[RoomStartStep](impl.TableOf(t.hotelTableRef).By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t HotelRoomView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.hotelTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t HotelRoomView) History(key int) iter.Seq2[wt.Change[Room], error] {
-	return impl.History[Room](&t.table, impl.Int(key))
+	return impl.History[Room](impl.TableOf(t.hotelTableRef), impl.Int(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t HotelRoomView) GetMany(keys []int) iter.Seq2[int, Room] {
 	return func(yield func(int, Room) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				hotelLookaheadRoom(&t.table, keys[i:])
+				hotelLookaheadRoom(impl.TableOf(t.hotelTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -292,8 +336,10 @@ func hotelLookaheadRoom(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t HotelRoomTable) Insert(row Room) (key int, err error) {
-	auto, err := t.table.Insert(hotelStartRoom(&t.table, &row))
+	auto, err := impl.TableOf(t.hotelTableRef).Insert(hotelStartRoom(impl.TableOf(t.hotelTableRef), &row))
 	if err == nil {
 		key = hotelKeyOfRoom(&row, auto)
 	}
@@ -301,13 +347,17 @@ func (t HotelRoomTable) Insert(row Room) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t HotelRoomTable) InsertMany(rows []Room) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, hotelKeyOfRoom)
+	return impl.InsertMany(impl.TableOf(t.hotelTableRef), rows, hotelKeyOfRoom)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t HotelRoomTable) Upsert(row Room) (key int, err error) {
-	auto, err := t.table.Upsert(hotelStartRoom(&t.table, &row))
+	auto, err := impl.TableOf(t.hotelTableRef).Upsert(hotelStartRoom(impl.TableOf(t.hotelTableRef), &row))
 	if err == nil {
 		key = hotelKeyOfRoom(&row, auto)
 	}
@@ -315,44 +365,58 @@ func (t HotelRoomTable) Upsert(row Room) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t HotelRoomTable) Update(row Room) error {
-	return t.table.Update(hotelStartRoom(&t.table, &row))
+	return impl.TableOf(t.hotelTableRef).Update(hotelStartRoom(impl.TableOf(t.hotelTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t HotelRoomTable) Modify(key int, change func(*Room) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.hotelTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Room))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t HotelRoomTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.hotelTableRef).Delete(impl.Int(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t HotelRoomTable) UpdateIf(row Room) (uint64, error) {
-	return t.table.UpdateIf(hotelStartRoom(&t.table, &row))
+	return impl.TableOf(t.hotelTableRef).UpdateIf(hotelStartRoom(impl.TableOf(t.hotelTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t HotelRoomTable) DeleteIf(key int, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Int(key))
+	return impl.TableOf(t.hotelTableRef).DeleteIf(revision, impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t HotelRoomTable) Changes() iter.Seq[wt.Change[Room]] {
-	return impl.Changes[Room](&t.table)
+	return impl.Changes[Room](impl.TableOf(t.hotelTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t HotelRoomTable) ViewAt(revision uint64) (*HotelView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.hotelTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -724,7 +788,7 @@ type GuestWriter interface {
 
 // HotelGuestView is the Guest table of a view.
 type HotelGuestView struct {
-	*hotelBound
+	hotelTableRef
 }
 
 // HotelGuestTable is the Guest table of a database or a transaction.
@@ -738,8 +802,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t HotelGuestView) Get(key int) (row Guest, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.hotelTableRef).GetInteger(0, uint64(key))
 	if ok {
 		hotelDecodeGuest(encoded, &row)
 	}
@@ -747,32 +813,42 @@ func (t HotelGuestView) Get(key int) (row Guest, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t HotelGuestView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.hotelTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t HotelGuestView) All() wt.Query[Guest] {
-	return impl.As[*guestQuery](t.table.By(0))
+	return impl.As[*guestQuery](impl.TableOf(t.hotelTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t HotelGuestView) ByID() GuestIDStep {
-	return impl.As[GuestIDStep](t.table.By(0))
+	return impl.As[GuestIDStep](impl.TableOf(t.hotelTableRef).By(0))
 }
 
 // ByRoom starts a query in the order of Room.
+//
+//go:noinline
 func (t HotelGuestView) ByRoom() GuestRoomStep {
-	return impl.As[GuestRoomStep](t.table.By(1))
+	return impl.As[GuestRoomStep](impl.TableOf(t.hotelTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t HotelGuestView) GetMany(keys []int) iter.Seq2[int, Guest] {
 	return func(yield func(int, Guest) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				hotelLookaheadGuest(&t.table, keys[i:])
+				hotelLookaheadGuest(impl.TableOf(t.hotelTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -797,8 +873,10 @@ func hotelLookaheadGuest(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t HotelGuestTable) Insert(row Guest) (key int, err error) {
-	auto, err := t.table.Insert(hotelStartGuest(&t.table, &row))
+	auto, err := impl.TableOf(t.hotelTableRef).Insert(hotelStartGuest(impl.TableOf(t.hotelTableRef), &row))
 	if err == nil {
 		key = hotelKeyOfGuest(&row, auto)
 	}
@@ -806,13 +884,17 @@ func (t HotelGuestTable) Insert(row Guest) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t HotelGuestTable) InsertMany(rows []Guest) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, hotelKeyOfGuest)
+	return impl.InsertMany(impl.TableOf(t.hotelTableRef), rows, hotelKeyOfGuest)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t HotelGuestTable) Upsert(row Guest) (key int, err error) {
-	auto, err := t.table.Upsert(hotelStartGuest(&t.table, &row))
+	auto, err := impl.TableOf(t.hotelTableRef).Upsert(hotelStartGuest(impl.TableOf(t.hotelTableRef), &row))
 	if err == nil {
 		key = hotelKeyOfGuest(&row, auto)
 	}
@@ -820,27 +902,35 @@ func (t HotelGuestTable) Upsert(row Guest) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t HotelGuestTable) Update(row Guest) error {
-	return t.table.Update(hotelStartGuest(&t.table, &row))
+	return impl.TableOf(t.hotelTableRef).Update(hotelStartGuest(impl.TableOf(t.hotelTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t HotelGuestTable) Modify(key int, change func(*Guest) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.hotelTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Guest))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t HotelGuestTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.hotelTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t HotelGuestTable) Changes() iter.Seq[wt.Change[Guest]] {
-	return impl.Changes[Guest](&t.table)
+	return impl.Changes[Guest](impl.TableOf(t.hotelTableRef))
 }
 
 // guestQuery implements wt.Query[Guest], which says what its methods do.

@@ -19,8 +19,6 @@ type Later struct {
 
 	LaterAccount LaterLaterAccountTable
 	journal      LaterJournalTable
-
-	tables [2]laterBound
 }
 
 // LaterView is every table at one instant.
@@ -28,8 +26,7 @@ type LaterView struct {
 	LaterAccount LaterLaterAccountView
 	journal      LaterJournalView
 
-	tables     [2]laterBound
-	laterScope impl.Scope
+	laterScope impl.TableRef
 }
 
 // LaterTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -37,17 +34,20 @@ type LaterTx struct {
 	LaterAccount LaterLaterAccountTable
 	journal      LaterJournalTable
 
-	tables     [2]laterBound
-	laterScope impl.Scope
+	laterScope impl.TableRef
 }
 
 // NewLater returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewLater() *Later {
 	return laterWrap(impl.New(&laterLaterAccountDef, &laterJournalDef))
 }
 
 // OpenLater opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenLater(dir string, opts ...wt.Option) (*Later, error) {
 	core, err := impl.Open(dir, opts, laterTxOf, &laterLaterAccountDef, &laterJournalDef)
 	if err != nil {
@@ -56,42 +56,60 @@ func OpenLater(dir string, opts ...wt.Option) (*Later, error) {
 	return laterWrap(core), nil
 }
 
+//go:noinline
 func laterViewOf(scope impl.Scope) *LaterView {
-	view := &LaterView{laterScope: scope}
-	laterBind(&view.tables, scope)
-	view.LaterAccount.laterBound = &view.tables[0]
-	view.journal.laterBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder LaterView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.laterScope = impl.RefOf(&memory.tables[0])
+	memory.holder.LaterAccount.laterTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.journal.laterTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Later) View() *LaterView {
 	return laterViewOf(impl.View(db.laterCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *LaterView) Close() {
-	impl.CloseView(view.laterScope)
+	impl.CloseView(impl.ScopeOf(view.laterScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Later) Await(ctx context.Context, fn func(view *LaterView) (done bool, err error)) error {
 	return impl.Await(ctx, db.laterCore, func(scope impl.Scope) (bool, error) {
 		return fn(laterViewOf(scope))
 	})
 }
 
+//go:noinline
 func laterTxOf(scope impl.Scope) *LaterTx {
-	tx := &LaterTx{laterScope: scope}
-	laterBind(&tx.tables, scope)
-	tx.LaterAccount.laterBound = &tx.tables[0]
-	tx.journal.laterBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder LaterTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.laterScope = impl.RefOf(&memory.tables[0])
+	memory.holder.LaterAccount.laterTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.journal.laterTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Later) Update(fn func(tx *LaterTx) error) error {
 	return impl.Update(db.laterCore, func(scope impl.Scope) error {
 		return fn(laterTxOf(scope))
@@ -101,6 +119,8 @@ func (db *Later) Update(fn func(tx *LaterTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Later) Transact(ctx context.Context, fn func(tx *LaterTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.laterCore, tables, func(scope impl.Scope) error {
 		return fn(laterTxOf(scope))
@@ -109,12 +129,16 @@ func (db *Later) Transact(ctx context.Context, fn func(tx *LaterTx) error, table
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *LaterTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.laterScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.laterScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Later) Begin(ctx context.Context, tables ...wt.Table) (*LaterTx, error) {
 	scope, err := impl.Begin(ctx, db.laterCore, tables)
 	if err != nil {
@@ -124,26 +148,34 @@ func (db *Later) Begin(ctx context.Context, tables ...wt.Table) (*LaterTx, error
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *LaterTx) Commit() error {
-	return impl.Commit(tx.laterScope)
+	return impl.Commit(impl.ScopeOf(tx.laterScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *LaterTx) Rollback() {
-	impl.Rollback(tx.laterScope)
+	impl.Rollback(impl.ScopeOf(tx.laterScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Later) Fork() *LaterTx {
 	return laterTxOf(impl.Fork(impl.Live(db.laterCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *LaterView) Fork() *LaterTx {
-	return laterTxOf(impl.Fork(view.laterScope))
+	return laterTxOf(impl.Fork(impl.ScopeOf(view.laterScope)))
 }
 
 type laterCore = impl.DB
@@ -152,23 +184,17 @@ type laterTableRef = impl.TableRef
 
 type laterQuery = impl.Query
 
-type laterBound struct {
-	laterTableRef
-	table impl.Table
-}
-
-func laterBind(tables *[2]laterBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = laterBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func laterWrap(core laterCore) *Later {
-	db := &Later{laterCore: core}
-	laterBind(&db.tables, impl.Live(core))
-	db.LaterAccount.laterBound = &db.tables[0]
-	db.journal.laterBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder Later
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.laterCore = core
+	memory.holder.LaterAccount.laterTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.journal.laterTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // LaterAccountReader reads the LaterAccount table of a database, a view or a transaction.
@@ -194,7 +220,7 @@ type LaterAccountWriter interface {
 
 // LaterLaterAccountView is the LaterAccount table of a view.
 type LaterLaterAccountView struct {
-	*laterBound
+	laterTableRef
 }
 
 // LaterLaterAccountTable is the LaterAccount table of a database or a transaction.
@@ -208,8 +234,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t LaterLaterAccountView) Get(key string) (row LaterAccount, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.laterTableRef).GetText(0, key)
 	if ok {
 		laterDecodeLaterAccount(encoded, &row)
 	}
@@ -217,32 +245,42 @@ func (t LaterLaterAccountView) Get(key string) (row LaterAccount, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t LaterLaterAccountView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.laterTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t LaterLaterAccountView) All() wt.Query[LaterAccount] {
-	return impl.As[*laterAccountQuery](t.table.By(0))
+	return impl.As[*laterAccountQuery](impl.TableOf(t.laterTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t LaterLaterAccountView) ByName() LaterAccountNameStep {
-	return impl.As[LaterAccountNameStep](t.table.By(0))
+	return impl.As[LaterAccountNameStep](impl.TableOf(t.laterTableRef).By(0))
 }
 
 // ByFunds starts a query in the order of Funds.
+//
+//go:noinline
 func (t LaterLaterAccountView) ByFunds() LaterAccountFundsStep {
-	return impl.As[LaterAccountFundsStep](t.table.By(1))
+	return impl.As[LaterAccountFundsStep](impl.TableOf(t.laterTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t LaterLaterAccountView) GetMany(keys []string) iter.Seq2[string, LaterAccount] {
 	return func(yield func(string, LaterAccount) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				laterLookaheadLaterAccount(&t.table, keys[i:])
+				laterLookaheadLaterAccount(impl.TableOf(t.laterTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -267,8 +305,10 @@ func laterLookaheadLaterAccount(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t LaterLaterAccountTable) Insert(row LaterAccount) (key string, err error) {
-	auto, err := t.table.Insert(laterStartLaterAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.laterTableRef).Insert(laterStartLaterAccount(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfLaterAccount(&row, auto)
 	}
@@ -276,13 +316,17 @@ func (t LaterLaterAccountTable) Insert(row LaterAccount) (key string, err error)
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t LaterLaterAccountTable) InsertMany(rows []LaterAccount) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, laterKeyOfLaterAccount)
+	return impl.InsertMany(impl.TableOf(t.laterTableRef), rows, laterKeyOfLaterAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t LaterLaterAccountTable) Upsert(row LaterAccount) (key string, err error) {
-	auto, err := t.table.Upsert(laterStartLaterAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.laterTableRef).Upsert(laterStartLaterAccount(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfLaterAccount(&row, auto)
 	}
@@ -290,27 +334,35 @@ func (t LaterLaterAccountTable) Upsert(row LaterAccount) (key string, err error)
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t LaterLaterAccountTable) Update(row LaterAccount) error {
-	return t.table.Update(laterStartLaterAccount(&t.table, &row))
+	return impl.TableOf(t.laterTableRef).Update(laterStartLaterAccount(impl.TableOf(t.laterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t LaterLaterAccountTable) Modify(key string, change func(*LaterAccount) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.laterTableRef).Modify(func(v interface{}) error {
 		return change(v.(*LaterAccount))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t LaterLaterAccountTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.laterTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t LaterLaterAccountTable) Changes() iter.Seq[wt.Change[LaterAccount]] {
-	return impl.Changes[LaterAccount](&t.table)
+	return impl.Changes[LaterAccount](impl.TableOf(t.laterTableRef))
 }
 
 // laterAccountQuery implements wt.Query[LaterAccount], which says what its methods do.
@@ -686,7 +738,7 @@ type journalWriter interface {
 
 // LaterJournalView is the journal table of a view.
 type LaterJournalView struct {
-	*laterBound
+	laterTableRef
 }
 
 // LaterJournalTable is the journal table of a database or a transaction.
@@ -700,8 +752,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t LaterJournalView) Get(key uint64) (row journal, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.laterTableRef).GetInteger(0, key)
 	if ok {
 		laterDecodeJournal(encoded, &row)
 	}
@@ -709,27 +763,35 @@ func (t LaterJournalView) Get(key uint64) (row journal, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t LaterJournalView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.laterTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t LaterJournalView) All() wt.Query[journal] {
-	return impl.As[*journalQuery](t.table.By(0))
+	return impl.As[*journalQuery](impl.TableOf(t.laterTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t LaterJournalView) ByID() journalIDStep {
-	return impl.As[journalIDStep](t.table.By(0))
+	return impl.As[journalIDStep](impl.TableOf(t.laterTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t LaterJournalView) GetMany(keys []uint64) iter.Seq2[uint64, journal] {
 	return func(yield func(uint64, journal) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				laterLookaheadJournal(&t.table, keys[i:])
+				laterLookaheadJournal(impl.TableOf(t.laterTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -755,8 +817,10 @@ func laterLookaheadJournal(table *impl.Table, keys []uint64) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t LaterJournalTable) Insert(row journal) (key uint64, err error) {
-	auto, err := t.table.Insert(laterStartJournal(&t.table, &row))
+	auto, err := impl.TableOf(t.laterTableRef).Insert(laterStartJournal(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfJournal(&row, auto)
 	}
@@ -764,13 +828,17 @@ func (t LaterJournalTable) Insert(row journal) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t LaterJournalTable) InsertMany(rows []journal) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, laterKeyOfJournal)
+	return impl.InsertMany(impl.TableOf(t.laterTableRef), rows, laterKeyOfJournal)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t LaterJournalTable) Upsert(row journal) (key uint64, err error) {
-	auto, err := t.table.Upsert(laterStartJournal(&t.table, &row))
+	auto, err := impl.TableOf(t.laterTableRef).Upsert(laterStartJournal(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfJournal(&row, auto)
 	}
@@ -778,27 +846,35 @@ func (t LaterJournalTable) Upsert(row journal) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t LaterJournalTable) Update(row journal) error {
-	return t.table.Update(laterStartJournal(&t.table, &row))
+	return impl.TableOf(t.laterTableRef).Update(laterStartJournal(impl.TableOf(t.laterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t LaterJournalTable) Modify(key uint64, change func(*journal) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.laterTableRef).Modify(func(v interface{}) error {
 		return change(v.(*journal))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t LaterJournalTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.laterTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t LaterJournalTable) Changes() iter.Seq[wt.Change[journal]] {
-	return impl.Changes[journal](&t.table)
+	return impl.Changes[journal](impl.TableOf(t.laterTableRef))
 }
 
 // journalQuery implements wt.Query[journal], which says what its methods do.

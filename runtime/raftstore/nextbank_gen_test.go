@@ -20,8 +20,6 @@ type NextBank struct {
 	Account     NextBankAccountTable
 	Posting     NextBankPostingTable
 	NextVoucher NextBankNextVoucherTable
-
-	tables [3]nextBankBound
 }
 
 // NextBankView is every table at one instant.
@@ -30,8 +28,7 @@ type NextBankView struct {
 	Posting     NextBankPostingView
 	NextVoucher NextBankNextVoucherView
 
-	tables        [3]nextBankBound
-	nextBankScope impl.Scope
+	nextBankScope impl.TableRef
 }
 
 // NextBankTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -40,17 +37,20 @@ type NextBankTx struct {
 	Posting     NextBankPostingTable
 	NextVoucher NextBankNextVoucherTable
 
-	tables        [3]nextBankBound
-	nextBankScope impl.Scope
+	nextBankScope impl.TableRef
 }
 
 // NewNextBank returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewNextBank() *NextBank {
 	return nextBankWrap(impl.New(&nextBankAccountDef, &nextBankPostingDef, &nextBankNextVoucherDef))
 }
 
 // OpenNextBank opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenNextBank(dir string, opts ...wt.Option) (*NextBank, error) {
 	core, err := impl.Open(dir, opts, nextBankTxOf, &nextBankAccountDef, &nextBankPostingDef, &nextBankNextVoucherDef)
 	if err != nil {
@@ -59,44 +59,62 @@ func OpenNextBank(dir string, opts ...wt.Option) (*NextBank, error) {
 	return nextBankWrap(core), nil
 }
 
+//go:noinline
 func nextBankViewOf(scope impl.Scope) *NextBankView {
-	view := &NextBankView{nextBankScope: scope}
-	nextBankBind(&view.tables, scope)
-	view.Account.nextBankBound = &view.tables[0]
-	view.Posting.nextBankBound = &view.tables[1]
-	view.NextVoucher.nextBankBound = &view.tables[2]
-	return view
+	var memory struct {
+		holder NextBankView
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.nextBankScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.nextBankTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Posting.nextBankTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.NextVoucher.nextBankTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *NextBank) View() *NextBankView {
 	return nextBankViewOf(impl.View(db.nextBankCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *NextBankView) Close() {
-	impl.CloseView(view.nextBankScope)
+	impl.CloseView(impl.ScopeOf(view.nextBankScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *NextBank) Await(ctx context.Context, fn func(view *NextBankView) (done bool, err error)) error {
 	return impl.Await(ctx, db.nextBankCore, func(scope impl.Scope) (bool, error) {
 		return fn(nextBankViewOf(scope))
 	})
 }
 
+//go:noinline
 func nextBankTxOf(scope impl.Scope) *NextBankTx {
-	tx := &NextBankTx{nextBankScope: scope}
-	nextBankBind(&tx.tables, scope)
-	tx.Account.nextBankBound = &tx.tables[0]
-	tx.Posting.nextBankBound = &tx.tables[1]
-	tx.NextVoucher.nextBankBound = &tx.tables[2]
-	return tx
+	var memory struct {
+		holder NextBankTx
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.nextBankScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.nextBankTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Posting.nextBankTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.NextVoucher.nextBankTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *NextBank) Update(fn func(tx *NextBankTx) error) error {
 	return impl.Update(db.nextBankCore, func(scope impl.Scope) error {
 		return fn(nextBankTxOf(scope))
@@ -106,6 +124,8 @@ func (db *NextBank) Update(fn func(tx *NextBankTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *NextBank) Transact(ctx context.Context, fn func(tx *NextBankTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.nextBankCore, tables, func(scope impl.Scope) error {
 		return fn(nextBankTxOf(scope))
@@ -114,12 +134,16 @@ func (db *NextBank) Transact(ctx context.Context, fn func(tx *NextBankTx) error,
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *NextBankTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.nextBankScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.nextBankScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *NextBank) Begin(ctx context.Context, tables ...wt.Table) (*NextBankTx, error) {
 	scope, err := impl.Begin(ctx, db.nextBankCore, tables)
 	if err != nil {
@@ -129,26 +153,34 @@ func (db *NextBank) Begin(ctx context.Context, tables ...wt.Table) (*NextBankTx,
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *NextBankTx) Commit() error {
-	return impl.Commit(tx.nextBankScope)
+	return impl.Commit(impl.ScopeOf(tx.nextBankScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *NextBankTx) Rollback() {
-	impl.Rollback(tx.nextBankScope)
+	impl.Rollback(impl.ScopeOf(tx.nextBankScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *NextBank) Fork() *NextBankTx {
 	return nextBankTxOf(impl.Fork(impl.Live(db.nextBankCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *NextBankView) Fork() *NextBankTx {
-	return nextBankTxOf(impl.Fork(view.nextBankScope))
+	return nextBankTxOf(impl.Fork(impl.ScopeOf(view.nextBankScope)))
 }
 
 type nextBankCore = impl.DB
@@ -157,29 +189,23 @@ type nextBankTableRef = impl.TableRef
 
 type nextBankQuery = impl.Query
 
-type nextBankBound struct {
-	nextBankTableRef
-	table impl.Table
-}
-
-func nextBankBind(tables *[3]nextBankBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = nextBankBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func nextBankWrap(core nextBankCore) *NextBank {
-	db := &NextBank{nextBankCore: core}
-	nextBankBind(&db.tables, impl.Live(core))
-	db.Account.nextBankBound = &db.tables[0]
-	db.Posting.nextBankBound = &db.tables[1]
-	db.NextVoucher.nextBankBound = &db.tables[2]
-	return db
+	var memory struct {
+		holder NextBank
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.nextBankCore = core
+	memory.holder.Account.nextBankTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Posting.nextBankTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.NextVoucher.nextBankTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // NextBankAccountView is the Account table of a view.
 type NextBankAccountView struct {
-	*nextBankBound
+	nextBankTableRef
 }
 
 // NextBankAccountTable is the Account table of a database or a transaction.
@@ -193,8 +219,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t NextBankAccountView) Get(key string) (row Account, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.nextBankTableRef).GetText(0, key)
 	if ok {
 		nextBankDecodeAccount(encoded, &row)
 	}
@@ -202,27 +230,35 @@ func (t NextBankAccountView) Get(key string) (row Account, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t NextBankAccountView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.nextBankTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t NextBankAccountView) All() wt.Query[Account] {
-	return impl.As[*accountQuery](t.table.By(0))
+	return impl.As[*accountQuery](impl.TableOf(t.nextBankTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t NextBankAccountView) ByName() AccountNameStep {
-	return impl.As[AccountNameStep](t.table.By(0))
+	return impl.As[AccountNameStep](impl.TableOf(t.nextBankTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t NextBankAccountView) GetMany(keys []string) iter.Seq2[string, Account] {
 	return func(yield func(string, Account) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				nextBankLookaheadAccount(&t.table, keys[i:])
+				nextBankLookaheadAccount(impl.TableOf(t.nextBankTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -247,8 +283,10 @@ func nextBankLookaheadAccount(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t NextBankAccountTable) Insert(row Account) (key string, err error) {
-	auto, err := t.table.Insert(nextBankStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.nextBankTableRef).Insert(nextBankStartAccount(impl.TableOf(t.nextBankTableRef), &row))
 	if err == nil {
 		key = nextBankKeyOfAccount(&row, auto)
 	}
@@ -256,13 +294,17 @@ func (t NextBankAccountTable) Insert(row Account) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t NextBankAccountTable) InsertMany(rows []Account) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, nextBankKeyOfAccount)
+	return impl.InsertMany(impl.TableOf(t.nextBankTableRef), rows, nextBankKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t NextBankAccountTable) Upsert(row Account) (key string, err error) {
-	auto, err := t.table.Upsert(nextBankStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.nextBankTableRef).Upsert(nextBankStartAccount(impl.TableOf(t.nextBankTableRef), &row))
 	if err == nil {
 		key = nextBankKeyOfAccount(&row, auto)
 	}
@@ -270,27 +312,35 @@ func (t NextBankAccountTable) Upsert(row Account) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t NextBankAccountTable) Update(row Account) error {
-	return t.table.Update(nextBankStartAccount(&t.table, &row))
+	return impl.TableOf(t.nextBankTableRef).Update(nextBankStartAccount(impl.TableOf(t.nextBankTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t NextBankAccountTable) Modify(key string, change func(*Account) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.nextBankTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Account))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t NextBankAccountTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.nextBankTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t NextBankAccountTable) Changes() iter.Seq[wt.Change[Account]] {
-	return impl.Changes[Account](&t.table)
+	return impl.Changes[Account](impl.TableOf(t.nextBankTableRef))
 }
 
 var nextBankAccountDef = impl.Def{
@@ -338,7 +388,7 @@ func nextBankKeyOfAccount(row *Account, auto uint64) string {
 
 // NextBankPostingView is the Posting table of a view.
 type NextBankPostingView struct {
-	*nextBankBound
+	nextBankTableRef
 }
 
 // NextBankPostingTable is the Posting table of a database or a transaction.
@@ -352,8 +402,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t NextBankPostingView) Get(key uint64) (row Posting, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.nextBankTableRef).GetInteger(0, key)
 	if ok {
 		nextBankDecodePosting(encoded, &row)
 	}
@@ -361,32 +413,42 @@ func (t NextBankPostingView) Get(key uint64) (row Posting, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t NextBankPostingView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.nextBankTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t NextBankPostingView) All() wt.Query[Posting] {
-	return impl.As[*postingQuery](t.table.By(0))
+	return impl.As[*postingQuery](impl.TableOf(t.nextBankTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t NextBankPostingView) ByID() PostingIDStep {
-	return impl.As[PostingIDStep](t.table.By(0))
+	return impl.As[PostingIDStep](impl.TableOf(t.nextBankTableRef).By(0))
 }
 
 // ByToken starts a query in the order of Token.
+//
+//go:noinline
 func (t NextBankPostingView) ByToken() PostingTokenStep {
-	return impl.As[PostingTokenStep](t.table.By(1))
+	return impl.As[PostingTokenStep](impl.TableOf(t.nextBankTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t NextBankPostingView) GetMany(keys []uint64) iter.Seq2[uint64, Posting] {
 	return func(yield func(uint64, Posting) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				nextBankLookaheadPosting(&t.table, keys[i:])
+				nextBankLookaheadPosting(impl.TableOf(t.nextBankTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -412,8 +474,10 @@ func nextBankLookaheadPosting(table *impl.Table, keys []uint64) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t NextBankPostingTable) Insert(row Posting) (key uint64, err error) {
-	auto, err := t.table.Insert(nextBankStartPosting(&t.table, &row))
+	auto, err := impl.TableOf(t.nextBankTableRef).Insert(nextBankStartPosting(impl.TableOf(t.nextBankTableRef), &row))
 	if err == nil {
 		key = nextBankKeyOfPosting(&row, auto)
 	}
@@ -421,13 +485,17 @@ func (t NextBankPostingTable) Insert(row Posting) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t NextBankPostingTable) InsertMany(rows []Posting) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, nextBankKeyOfPosting)
+	return impl.InsertMany(impl.TableOf(t.nextBankTableRef), rows, nextBankKeyOfPosting)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t NextBankPostingTable) Upsert(row Posting) (key uint64, err error) {
-	auto, err := t.table.Upsert(nextBankStartPosting(&t.table, &row))
+	auto, err := impl.TableOf(t.nextBankTableRef).Upsert(nextBankStartPosting(impl.TableOf(t.nextBankTableRef), &row))
 	if err == nil {
 		key = nextBankKeyOfPosting(&row, auto)
 	}
@@ -435,27 +503,35 @@ func (t NextBankPostingTable) Upsert(row Posting) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t NextBankPostingTable) Update(row Posting) error {
-	return t.table.Update(nextBankStartPosting(&t.table, &row))
+	return impl.TableOf(t.nextBankTableRef).Update(nextBankStartPosting(impl.TableOf(t.nextBankTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t NextBankPostingTable) Modify(key uint64, change func(*Posting) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.nextBankTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Posting))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t NextBankPostingTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.nextBankTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t NextBankPostingTable) Changes() iter.Seq[wt.Change[Posting]] {
-	return impl.Changes[Posting](&t.table)
+	return impl.Changes[Posting](impl.TableOf(t.nextBankTableRef))
 }
 
 var nextBankPostingDef = impl.Def{
@@ -521,7 +597,7 @@ type NextVoucherWriter interface {
 
 // NextBankNextVoucherView is the NextVoucher table of a view.
 type NextBankNextVoucherView struct {
-	*nextBankBound
+	nextBankTableRef
 }
 
 // NextBankNextVoucherTable is the NextVoucher table of a database or a transaction.
@@ -535,8 +611,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t NextBankNextVoucherView) Get(key int) (row NextVoucher, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.nextBankTableRef).GetInteger(0, uint64(key))
 	if ok {
 		nextBankDecodeNextVoucher(encoded, &row)
 	}
@@ -544,32 +622,42 @@ func (t NextBankNextVoucherView) Get(key int) (row NextVoucher, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t NextBankNextVoucherView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.nextBankTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t NextBankNextVoucherView) All() wt.Query[NextVoucher] {
-	return impl.As[*nextVoucherQuery](t.table.By(0))
+	return impl.As[*nextVoucherQuery](impl.TableOf(t.nextBankTableRef).By(0))
 }
 
 // ByToken starts a query in the order of Token.
+//
+//go:noinline
 func (t NextBankNextVoucherView) ByToken() NextVoucherTokenStep {
-	return impl.As[NextVoucherTokenStep](t.table.By(0))
+	return impl.As[NextVoucherTokenStep](impl.TableOf(t.nextBankTableRef).By(0))
 }
 
 // BySerial starts a query in the order of Serial.
+//
+//go:noinline
 func (t NextBankNextVoucherView) BySerial() NextVoucherSerialStep {
-	return impl.As[NextVoucherSerialStep](t.table.By(1))
+	return impl.As[NextVoucherSerialStep](impl.TableOf(t.nextBankTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t NextBankNextVoucherView) GetMany(keys []int) iter.Seq2[int, NextVoucher] {
 	return func(yield func(int, NextVoucher) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				nextBankLookaheadNextVoucher(&t.table, keys[i:])
+				nextBankLookaheadNextVoucher(impl.TableOf(t.nextBankTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -594,8 +682,10 @@ func nextBankLookaheadNextVoucher(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t NextBankNextVoucherTable) Insert(row NextVoucher) (key int, err error) {
-	auto, err := t.table.Insert(nextBankStartNextVoucher(&t.table, &row))
+	auto, err := impl.TableOf(t.nextBankTableRef).Insert(nextBankStartNextVoucher(impl.TableOf(t.nextBankTableRef), &row))
 	if err == nil {
 		key = nextBankKeyOfNextVoucher(&row, auto)
 	}
@@ -603,13 +693,17 @@ func (t NextBankNextVoucherTable) Insert(row NextVoucher) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t NextBankNextVoucherTable) InsertMany(rows []NextVoucher) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, nextBankKeyOfNextVoucher)
+	return impl.InsertMany(impl.TableOf(t.nextBankTableRef), rows, nextBankKeyOfNextVoucher)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t NextBankNextVoucherTable) Upsert(row NextVoucher) (key int, err error) {
-	auto, err := t.table.Upsert(nextBankStartNextVoucher(&t.table, &row))
+	auto, err := impl.TableOf(t.nextBankTableRef).Upsert(nextBankStartNextVoucher(impl.TableOf(t.nextBankTableRef), &row))
 	if err == nil {
 		key = nextBankKeyOfNextVoucher(&row, auto)
 	}
@@ -617,27 +711,35 @@ func (t NextBankNextVoucherTable) Upsert(row NextVoucher) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t NextBankNextVoucherTable) Update(row NextVoucher) error {
-	return t.table.Update(nextBankStartNextVoucher(&t.table, &row))
+	return impl.TableOf(t.nextBankTableRef).Update(nextBankStartNextVoucher(impl.TableOf(t.nextBankTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t NextBankNextVoucherTable) Modify(key int, change func(*NextVoucher) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.nextBankTableRef).Modify(func(v interface{}) error {
 		return change(v.(*NextVoucher))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t NextBankNextVoucherTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.nextBankTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t NextBankNextVoucherTable) Changes() iter.Seq[wt.Change[NextVoucher]] {
-	return impl.Changes[NextVoucher](&t.table)
+	return impl.Changes[NextVoucher](impl.TableOf(t.nextBankTableRef))
 }
 
 // nextVoucherQuery implements wt.Query[NextVoucher], which says what its methods do.

@@ -18,33 +18,33 @@ type Passes struct {
 	passesCore
 
 	Pass PassesPassTable
-
-	tables [1]passesBound
 }
 
 // PassesView is every table at one instant.
 type PassesView struct {
 	Pass PassesPassView
 
-	tables      [1]passesBound
-	passesScope impl.Scope
+	passesScope impl.TableRef
 }
 
 // PassesTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type PassesTx struct {
 	Pass PassesPassTable
 
-	tables      [1]passesBound
-	passesScope impl.Scope
+	passesScope impl.TableRef
 }
 
 // NewPasses returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewPasses() *Passes {
 	return passesWrap(impl.New(&passesPassDef))
 }
 
 // OpenPasses opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenPasses(dir string, opts ...wt.Option) (*Passes, error) {
 	core, err := impl.Open(dir, opts, passesTxOf, &passesPassDef)
 	if err != nil {
@@ -53,40 +53,58 @@ func OpenPasses(dir string, opts ...wt.Option) (*Passes, error) {
 	return passesWrap(core), nil
 }
 
+//go:noinline
 func passesViewOf(scope impl.Scope) *PassesView {
-	view := &PassesView{passesScope: scope}
-	passesBind(&view.tables, scope)
-	view.Pass.passesBound = &view.tables[0]
-	return view
+	var memory struct {
+		holder PassesView
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.passesScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Pass.passesTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Passes) View() *PassesView {
 	return passesViewOf(impl.View(db.passesCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *PassesView) Close() {
-	impl.CloseView(view.passesScope)
+	impl.CloseView(impl.ScopeOf(view.passesScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Passes) Await(ctx context.Context, fn func(view *PassesView) (done bool, err error)) error {
 	return impl.Await(ctx, db.passesCore, func(scope impl.Scope) (bool, error) {
 		return fn(passesViewOf(scope))
 	})
 }
 
+//go:noinline
 func passesTxOf(scope impl.Scope) *PassesTx {
-	tx := &PassesTx{passesScope: scope}
-	passesBind(&tx.tables, scope)
-	tx.Pass.passesBound = &tx.tables[0]
-	return tx
+	var memory struct {
+		holder PassesTx
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.passesScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Pass.passesTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Passes) Update(fn func(tx *PassesTx) error) error {
 	return impl.Update(db.passesCore, func(scope impl.Scope) error {
 		return fn(passesTxOf(scope))
@@ -96,6 +114,8 @@ func (db *Passes) Update(fn func(tx *PassesTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Passes) Transact(ctx context.Context, fn func(tx *PassesTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.passesCore, tables, func(scope impl.Scope) error {
 		return fn(passesTxOf(scope))
@@ -104,12 +124,16 @@ func (db *Passes) Transact(ctx context.Context, fn func(tx *PassesTx) error, tab
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *PassesTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.passesScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.passesScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Passes) Begin(ctx context.Context, tables ...wt.Table) (*PassesTx, error) {
 	scope, err := impl.Begin(ctx, db.passesCore, tables)
 	if err != nil {
@@ -119,26 +143,34 @@ func (db *Passes) Begin(ctx context.Context, tables ...wt.Table) (*PassesTx, err
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *PassesTx) Commit() error {
-	return impl.Commit(tx.passesScope)
+	return impl.Commit(impl.ScopeOf(tx.passesScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *PassesTx) Rollback() {
-	impl.Rollback(tx.passesScope)
+	impl.Rollback(impl.ScopeOf(tx.passesScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Passes) Fork() *PassesTx {
 	return passesTxOf(impl.Fork(impl.Live(db.passesCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *PassesView) Fork() *PassesTx {
-	return passesTxOf(impl.Fork(view.passesScope))
+	return passesTxOf(impl.Fork(impl.ScopeOf(view.passesScope)))
 }
 
 type passesCore = impl.DB
@@ -147,22 +179,16 @@ type passesTableRef = impl.TableRef
 
 type passesQuery = impl.Query
 
-type passesBound struct {
-	passesTableRef
-	table impl.Table
-}
-
-func passesBind(tables *[1]passesBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = passesBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func passesWrap(core passesCore) *Passes {
-	db := &Passes{passesCore: core}
-	passesBind(&db.tables, impl.Live(core))
-	db.Pass.passesBound = &db.tables[0]
-	return db
+	var memory struct {
+		holder Passes
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.passesCore = core
+	memory.holder.Pass.passesTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // PassReader reads the Pass table of a database, a view or a transaction.
@@ -188,7 +214,7 @@ type PassWriter interface {
 
 // PassesPassView is the Pass table of a view.
 type PassesPassView struct {
-	*passesBound
+	passesTableRef
 }
 
 // PassesPassTable is the Pass table of a database or a transaction.
@@ -202,8 +228,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t PassesPassView) Get(key int) (row Pass, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.passesTableRef).GetInteger(0, uint64(key))
 	if ok {
 		passesDecodePass(encoded, &row)
 	}
@@ -211,32 +239,42 @@ func (t PassesPassView) Get(key int) (row Pass, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t PassesPassView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.passesTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t PassesPassView) All() wt.Query[Pass] {
-	return impl.As[*passQuery](t.table.By(0))
+	return impl.As[*passQuery](impl.TableOf(t.passesTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t PassesPassView) ByID() PassIDStep {
-	return impl.As[PassIDStep](t.table.By(0))
+	return impl.As[PassIDStep](impl.TableOf(t.passesTableRef).By(0))
 }
 
 // ByEnds starts a query in the order of Ends.
+//
+//go:noinline
 func (t PassesPassView) ByEnds() PassEndsStep {
-	return impl.As[PassEndsStep](t.table.By(1))
+	return impl.As[PassEndsStep](impl.TableOf(t.passesTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t PassesPassView) GetMany(keys []int) iter.Seq2[int, Pass] {
 	return func(yield func(int, Pass) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				passesLookaheadPass(&t.table, keys[i:])
+				passesLookaheadPass(impl.TableOf(t.passesTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -261,8 +299,10 @@ func passesLookaheadPass(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t PassesPassTable) Insert(row Pass) (key int, err error) {
-	auto, err := t.table.Insert(passesStartPass(&t.table, &row))
+	auto, err := impl.TableOf(t.passesTableRef).Insert(passesStartPass(impl.TableOf(t.passesTableRef), &row))
 	if err == nil {
 		key = passesKeyOfPass(&row, auto)
 	}
@@ -270,13 +310,17 @@ func (t PassesPassTable) Insert(row Pass) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t PassesPassTable) InsertMany(rows []Pass) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, passesKeyOfPass)
+	return impl.InsertMany(impl.TableOf(t.passesTableRef), rows, passesKeyOfPass)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t PassesPassTable) Upsert(row Pass) (key int, err error) {
-	auto, err := t.table.Upsert(passesStartPass(&t.table, &row))
+	auto, err := impl.TableOf(t.passesTableRef).Upsert(passesStartPass(impl.TableOf(t.passesTableRef), &row))
 	if err == nil {
 		key = passesKeyOfPass(&row, auto)
 	}
@@ -284,27 +328,35 @@ func (t PassesPassTable) Upsert(row Pass) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t PassesPassTable) Update(row Pass) error {
-	return t.table.Update(passesStartPass(&t.table, &row))
+	return impl.TableOf(t.passesTableRef).Update(passesStartPass(impl.TableOf(t.passesTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t PassesPassTable) Modify(key int, change func(*Pass) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.passesTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Pass))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t PassesPassTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.passesTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t PassesPassTable) Changes() iter.Seq[wt.Change[Pass]] {
-	return impl.Changes[Pass](&t.table)
+	return impl.Changes[Pass](impl.TableOf(t.passesTableRef))
 }
 
 // passQuery implements wt.Query[Pass], which says what its methods do.

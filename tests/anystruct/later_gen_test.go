@@ -19,33 +19,33 @@ type Later struct {
 	laterCore
 
 	LaterTask LaterLaterTaskTable
-
-	tables [1]laterBound
 }
 
 // LaterView is every table at one instant.
 type LaterView struct {
 	LaterTask LaterLaterTaskView
 
-	tables     [1]laterBound
-	laterScope impl.Scope
+	laterScope impl.TableRef
 }
 
 // LaterTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type LaterTx struct {
 	LaterTask LaterLaterTaskTable
 
-	tables     [1]laterBound
-	laterScope impl.Scope
+	laterScope impl.TableRef
 }
 
 // NewLater returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewLater() *Later {
 	return laterWrap(impl.New(&laterLaterTaskDef))
 }
 
 // OpenLater opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenLater(dir string, opts ...wt.Option) (*Later, error) {
 	core, err := impl.Open(dir, opts, laterTxOf, &laterLaterTaskDef)
 	if err != nil {
@@ -54,40 +54,58 @@ func OpenLater(dir string, opts ...wt.Option) (*Later, error) {
 	return laterWrap(core), nil
 }
 
+//go:noinline
 func laterViewOf(scope impl.Scope) *LaterView {
-	view := &LaterView{laterScope: scope}
-	laterBind(&view.tables, scope)
-	view.LaterTask.laterBound = &view.tables[0]
-	return view
+	var memory struct {
+		holder LaterView
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.laterScope = impl.RefOf(&memory.tables[0])
+	memory.holder.LaterTask.laterTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Later) View() *LaterView {
 	return laterViewOf(impl.View(db.laterCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *LaterView) Close() {
-	impl.CloseView(view.laterScope)
+	impl.CloseView(impl.ScopeOf(view.laterScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Later) Await(ctx context.Context, fn func(view *LaterView) (done bool, err error)) error {
 	return impl.Await(ctx, db.laterCore, func(scope impl.Scope) (bool, error) {
 		return fn(laterViewOf(scope))
 	})
 }
 
+//go:noinline
 func laterTxOf(scope impl.Scope) *LaterTx {
-	tx := &LaterTx{laterScope: scope}
-	laterBind(&tx.tables, scope)
-	tx.LaterTask.laterBound = &tx.tables[0]
-	return tx
+	var memory struct {
+		holder LaterTx
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.laterScope = impl.RefOf(&memory.tables[0])
+	memory.holder.LaterTask.laterTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Later) Update(fn func(tx *LaterTx) error) error {
 	return impl.Update(db.laterCore, func(scope impl.Scope) error {
 		return fn(laterTxOf(scope))
@@ -97,6 +115,8 @@ func (db *Later) Update(fn func(tx *LaterTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Later) Transact(ctx context.Context, fn func(tx *LaterTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.laterCore, tables, func(scope impl.Scope) error {
 		return fn(laterTxOf(scope))
@@ -105,12 +125,16 @@ func (db *Later) Transact(ctx context.Context, fn func(tx *LaterTx) error, table
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *LaterTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.laterScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.laterScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Later) Begin(ctx context.Context, tables ...wt.Table) (*LaterTx, error) {
 	scope, err := impl.Begin(ctx, db.laterCore, tables)
 	if err != nil {
@@ -120,30 +144,40 @@ func (db *Later) Begin(ctx context.Context, tables ...wt.Table) (*LaterTx, error
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *LaterTx) Commit() error {
-	return impl.Commit(tx.laterScope)
+	return impl.Commit(impl.ScopeOf(tx.laterScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *LaterTx) Rollback() {
-	impl.Rollback(tx.laterScope)
+	impl.Rollback(impl.ScopeOf(tx.laterScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Later) Fork() *LaterTx {
 	return laterTxOf(impl.Fork(impl.Live(db.laterCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *LaterView) Fork() *LaterTx {
-	return laterTxOf(impl.Fork(view.laterScope))
+	return laterTxOf(impl.Fork(impl.ScopeOf(view.laterScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *Later) ViewAt(at time.Time) (*LaterView, error) {
 	scope, err := impl.ViewAt(db.laterCore, at)
 	if err != nil {
@@ -158,22 +192,16 @@ type laterTableRef = impl.TableRef
 
 type laterQuery = impl.Query
 
-type laterBound struct {
-	laterTableRef
-	table impl.Table
-}
-
-func laterBind(tables *[1]laterBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = laterBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func laterWrap(core laterCore) *Later {
-	db := &Later{laterCore: core}
-	laterBind(&db.tables, impl.Live(core))
-	db.LaterTask.laterBound = &db.tables[0]
-	return db
+	var memory struct {
+		holder Later
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.laterCore = core
+	memory.holder.LaterTask.laterTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // LaterTaskReader reads the LaterTask table of a database, a view or a transaction.
@@ -204,7 +232,7 @@ type LaterTaskWriter interface {
 
 // LaterLaterTaskView is the LaterTask table of a view.
 type LaterLaterTaskView struct {
-	*laterBound
+	laterTableRef
 }
 
 // LaterLaterTaskTable is the LaterTask table of a database or a transaction.
@@ -218,8 +246,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t LaterLaterTaskView) Get(key string) (row LaterTask, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.laterTableRef).GetText(0, key)
 	if ok {
 		laterDecodeLaterTask(encoded, &row)
 	}
@@ -227,8 +257,10 @@ func (t LaterLaterTaskView) Get(key string) (row LaterTask, ok bool) {
 }
 
 // GetByPortsNumber returns the row with this PortsNumber.
+//
+//go:noinline
 func (t LaterLaterTaskView) GetByPortsNumber(portsNumber int32) (row LaterTask, ok bool) {
-	encoded, ok := t.table.GetInteger(1, uint64(portsNumber))
+	encoded, ok := impl.TableOf(t.laterTableRef).GetInteger(1, uint64(portsNumber))
 	if ok {
 		laterDecodeLaterTask(encoded, &row)
 	}
@@ -236,39 +268,85 @@ func (t LaterLaterTaskView) GetByPortsNumber(portsNumber int32) (row LaterTask, 
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t LaterLaterTaskView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.laterTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t LaterLaterTaskView) All() wt.Query[LaterTask] {
-	return impl.As[*laterTaskQuery](t.table.By(0))
+	return impl.As[*laterTaskQuery](impl.TableOf(t.laterTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t LaterLaterTaskView) ByID() LaterTaskIDStep {
-	return impl.As[LaterTaskIDStep](t.table.By(0))
+	return impl.As[LaterTaskIDStep](impl.TableOf(t.laterTableRef).By(0))
 }
 
 // ByPortsNumber starts a query in the order of PortsNumber.
+//
+//go:noinline
 func (t LaterLaterTaskView) ByPortsNumber() LaterTaskPortsNumberStep {
-	return impl.As[LaterTaskPortsNumberStep](t.table.By(1))
+	return impl.As[LaterTaskPortsNumberStep](impl.TableOf(t.laterTableRef).By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t LaterLaterTaskView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.laterTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t LaterLaterTaskView) History(key string) iter.Seq2[wt.Change[LaterTask], error] {
-	return impl.History[LaterTask](&t.table, impl.String(key))
+	return impl.History[LaterTask](impl.TableOf(t.laterTableRef), impl.String(key))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+//
+//go:noinline
+func (t LaterLaterTaskView) GetMany(keys []string) iter.Seq2[string, LaterTask] {
+	return func(yield func(string, LaterTask) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				laterLookaheadLaterTask(impl.TableOf(t.laterTableRef), keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func laterLookaheadLaterTask(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t LaterLaterTaskTable) Insert(row LaterTask) (key string, err error) {
-	auto, err := t.table.Insert(laterStartLaterTask(&t.table, &row))
+	auto, err := impl.TableOf(t.laterTableRef).Insert(laterStartLaterTask(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfLaterTask(&row, auto)
 	}
@@ -276,13 +354,17 @@ func (t LaterLaterTaskTable) Insert(row LaterTask) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t LaterLaterTaskTable) InsertMany(rows []LaterTask) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, laterKeyOfLaterTask)
+	return impl.InsertMany(impl.TableOf(t.laterTableRef), rows, laterKeyOfLaterTask)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t LaterLaterTaskTable) Upsert(row LaterTask) (key string, err error) {
-	auto, err := t.table.Upsert(laterStartLaterTask(&t.table, &row))
+	auto, err := impl.TableOf(t.laterTableRef).Upsert(laterStartLaterTask(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfLaterTask(&row, auto)
 	}
@@ -290,44 +372,58 @@ func (t LaterLaterTaskTable) Upsert(row LaterTask) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t LaterLaterTaskTable) Update(row LaterTask) error {
-	return t.table.Update(laterStartLaterTask(&t.table, &row))
+	return impl.TableOf(t.laterTableRef).Update(laterStartLaterTask(impl.TableOf(t.laterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t LaterLaterTaskTable) Modify(key string, change func(*LaterTask) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.laterTableRef).Modify(func(v interface{}) error {
 		return change(v.(*LaterTask))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t LaterLaterTaskTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.laterTableRef).Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t LaterLaterTaskTable) UpdateIf(row LaterTask) (uint64, error) {
-	return t.table.UpdateIf(laterStartLaterTask(&t.table, &row))
+	return impl.TableOf(t.laterTableRef).UpdateIf(laterStartLaterTask(impl.TableOf(t.laterTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t LaterLaterTaskTable) DeleteIf(key string, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.String(key))
+	return impl.TableOf(t.laterTableRef).DeleteIf(revision, impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t LaterLaterTaskTable) Changes() iter.Seq[wt.Change[LaterTask]] {
-	return impl.Changes[LaterTask](&t.table)
+	return impl.Changes[LaterTask](impl.TableOf(t.laterTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t LaterLaterTaskTable) ViewAt(revision uint64) (*LaterView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.laterTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}

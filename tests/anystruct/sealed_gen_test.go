@@ -19,33 +19,33 @@ type Sealing struct {
 	sealingCore
 
 	Sealed SealingSealedTable
-
-	tables [1]sealingBound
 }
 
 // SealingView is every table at one instant.
 type SealingView struct {
 	Sealed SealingSealedView
 
-	tables       [1]sealingBound
-	sealingScope impl.Scope
+	sealingScope impl.TableRef
 }
 
 // SealingTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type SealingTx struct {
 	Sealed SealingSealedTable
 
-	tables       [1]sealingBound
-	sealingScope impl.Scope
+	sealingScope impl.TableRef
 }
 
 // NewSealing returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewSealing() *Sealing {
 	return sealingWrap(impl.New(&sealingSealedDef))
 }
 
 // OpenSealing opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenSealing(dir string, opts ...wt.Option) (*Sealing, error) {
 	core, err := impl.Open(dir, opts, sealingTxOf, &sealingSealedDef)
 	if err != nil {
@@ -54,40 +54,58 @@ func OpenSealing(dir string, opts ...wt.Option) (*Sealing, error) {
 	return sealingWrap(core), nil
 }
 
+//go:noinline
 func sealingViewOf(scope impl.Scope) *SealingView {
-	view := &SealingView{sealingScope: scope}
-	sealingBind(&view.tables, scope)
-	view.Sealed.sealingBound = &view.tables[0]
-	return view
+	var memory struct {
+		holder SealingView
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.sealingScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Sealed.sealingTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Sealing) View() *SealingView {
 	return sealingViewOf(impl.View(db.sealingCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *SealingView) Close() {
-	impl.CloseView(view.sealingScope)
+	impl.CloseView(impl.ScopeOf(view.sealingScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Sealing) Await(ctx context.Context, fn func(view *SealingView) (done bool, err error)) error {
 	return impl.Await(ctx, db.sealingCore, func(scope impl.Scope) (bool, error) {
 		return fn(sealingViewOf(scope))
 	})
 }
 
+//go:noinline
 func sealingTxOf(scope impl.Scope) *SealingTx {
-	tx := &SealingTx{sealingScope: scope}
-	sealingBind(&tx.tables, scope)
-	tx.Sealed.sealingBound = &tx.tables[0]
-	return tx
+	var memory struct {
+		holder SealingTx
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.sealingScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Sealed.sealingTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Sealing) Update(fn func(tx *SealingTx) error) error {
 	return impl.Update(db.sealingCore, func(scope impl.Scope) error {
 		return fn(sealingTxOf(scope))
@@ -97,6 +115,8 @@ func (db *Sealing) Update(fn func(tx *SealingTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Sealing) Transact(ctx context.Context, fn func(tx *SealingTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.sealingCore, tables, func(scope impl.Scope) error {
 		return fn(sealingTxOf(scope))
@@ -105,12 +125,16 @@ func (db *Sealing) Transact(ctx context.Context, fn func(tx *SealingTx) error, t
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *SealingTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.sealingScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.sealingScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Sealing) Begin(ctx context.Context, tables ...wt.Table) (*SealingTx, error) {
 	scope, err := impl.Begin(ctx, db.sealingCore, tables)
 	if err != nil {
@@ -120,30 +144,40 @@ func (db *Sealing) Begin(ctx context.Context, tables ...wt.Table) (*SealingTx, e
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *SealingTx) Commit() error {
-	return impl.Commit(tx.sealingScope)
+	return impl.Commit(impl.ScopeOf(tx.sealingScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *SealingTx) Rollback() {
-	impl.Rollback(tx.sealingScope)
+	impl.Rollback(impl.ScopeOf(tx.sealingScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Sealing) Fork() *SealingTx {
 	return sealingTxOf(impl.Fork(impl.Live(db.sealingCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *SealingView) Fork() *SealingTx {
-	return sealingTxOf(impl.Fork(view.sealingScope))
+	return sealingTxOf(impl.Fork(impl.ScopeOf(view.sealingScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *Sealing) ViewAt(at time.Time) (*SealingView, error) {
 	scope, err := impl.ViewAt(db.sealingCore, at)
 	if err != nil {
@@ -158,22 +192,16 @@ type sealingTableRef = impl.TableRef
 
 type sealingQuery = impl.Query
 
-type sealingBound struct {
-	sealingTableRef
-	table impl.Table
-}
-
-func sealingBind(tables *[1]sealingBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = sealingBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func sealingWrap(core sealingCore) *Sealing {
-	db := &Sealing{sealingCore: core}
-	sealingBind(&db.tables, impl.Live(core))
-	db.Sealed.sealingBound = &db.tables[0]
-	return db
+	var memory struct {
+		holder Sealing
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.sealingCore = core
+	memory.holder.Sealed.sealingTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // SealedReader reads the Sealed table of a database, a view or a transaction.
@@ -202,7 +230,7 @@ type SealedWriter interface {
 
 // SealingSealedView is the Sealed table of a view.
 type SealingSealedView struct {
-	*sealingBound
+	sealingTableRef
 }
 
 // SealingSealedTable is the Sealed table of a database or a transaction.
@@ -216,8 +244,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t SealingSealedView) Get(key int) (row Sealed, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.sealingTableRef).GetInteger(0, uint64(key))
 	if ok {
 		sealingDecodeSealed(encoded, &row)
 	}
@@ -225,38 +255,50 @@ func (t SealingSealedView) Get(key int) (row Sealed, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t SealingSealedView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.sealingTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t SealingSealedView) All() wt.Query[Sealed] {
-	return impl.As[*sealedQuery](t.table.By(0))
+	return impl.As[*sealedQuery](impl.TableOf(t.sealingTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t SealingSealedView) ByID() SealedIDStep {
-	return impl.As[SealedIDStep](t.table.By(0))
+	return impl.As[SealedIDStep](impl.TableOf(t.sealingTableRef).By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t SealingSealedView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.sealingTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t SealingSealedView) History(key int) iter.Seq2[wt.Change[Sealed], error] {
-	return impl.History[Sealed](&t.table, impl.Int(key))
+	return impl.History[Sealed](impl.TableOf(t.sealingTableRef), impl.Int(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t SealingSealedView) GetMany(keys []int) iter.Seq2[int, Sealed] {
 	return func(yield func(int, Sealed) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				sealingLookaheadSealed(&t.table, keys[i:])
+				sealingLookaheadSealed(impl.TableOf(t.sealingTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -281,8 +323,10 @@ func sealingLookaheadSealed(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t SealingSealedTable) Insert(row Sealed) (key int, err error) {
-	auto, err := t.table.Insert(sealingStartSealed(&t.table, &row))
+	auto, err := impl.TableOf(t.sealingTableRef).Insert(sealingStartSealed(impl.TableOf(t.sealingTableRef), &row))
 	if err == nil {
 		key = sealingKeyOfSealed(&row, auto)
 	}
@@ -290,13 +334,17 @@ func (t SealingSealedTable) Insert(row Sealed) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t SealingSealedTable) InsertMany(rows []Sealed) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, sealingKeyOfSealed)
+	return impl.InsertMany(impl.TableOf(t.sealingTableRef), rows, sealingKeyOfSealed)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t SealingSealedTable) Upsert(row Sealed) (key int, err error) {
-	auto, err := t.table.Upsert(sealingStartSealed(&t.table, &row))
+	auto, err := impl.TableOf(t.sealingTableRef).Upsert(sealingStartSealed(impl.TableOf(t.sealingTableRef), &row))
 	if err == nil {
 		key = sealingKeyOfSealed(&row, auto)
 	}
@@ -304,44 +352,58 @@ func (t SealingSealedTable) Upsert(row Sealed) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t SealingSealedTable) Update(row Sealed) error {
-	return t.table.Update(sealingStartSealed(&t.table, &row))
+	return impl.TableOf(t.sealingTableRef).Update(sealingStartSealed(impl.TableOf(t.sealingTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t SealingSealedTable) Modify(key int, change func(*Sealed) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.sealingTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Sealed))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t SealingSealedTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.sealingTableRef).Delete(impl.Int(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t SealingSealedTable) UpdateIf(row Sealed) (uint64, error) {
-	return t.table.UpdateIf(sealingStartSealed(&t.table, &row))
+	return impl.TableOf(t.sealingTableRef).UpdateIf(sealingStartSealed(impl.TableOf(t.sealingTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t SealingSealedTable) DeleteIf(key int, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Int(key))
+	return impl.TableOf(t.sealingTableRef).DeleteIf(revision, impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t SealingSealedTable) Changes() iter.Seq[wt.Change[Sealed]] {
-	return impl.Changes[Sealed](&t.table)
+	return impl.Changes[Sealed](impl.TableOf(t.sealingTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t SealingSealedTable) ViewAt(revision uint64) (*SealingView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.sealingTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}

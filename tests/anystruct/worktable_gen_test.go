@@ -22,8 +22,6 @@ type DB struct {
 	Task  DBTaskTable
 	Job   DBJobTable
 	Plain DBPlainTable
-
-	tables [4]dbBound
 }
 
 // DBView is every table at one instant.
@@ -33,8 +31,7 @@ type DBView struct {
 	Job   DBJobView
 	Plain DBPlainView
 
-	tables  [4]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -44,17 +41,20 @@ type DBTx struct {
 	Job   DBJobTable
 	Plain DBPlainTable
 
-	tables  [4]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbDocDef, &dbTaskDef, &dbJobDef, &dbPlainDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbDocDef, &dbTaskDef, &dbJobDef, &dbPlainDef)
 	if err != nil {
@@ -63,46 +63,64 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Doc.dbBound = &view.tables[0]
-	view.Task.dbBound = &view.tables[1]
-	view.Job.dbBound = &view.tables[2]
-	view.Plain.dbBound = &view.tables[3]
-	return view
+	var memory struct {
+		holder DBView
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Doc.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Task.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Plain.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Doc.dbBound = &tx.tables[0]
-	tx.Task.dbBound = &tx.tables[1]
-	tx.Job.dbBound = &tx.tables[2]
-	tx.Plain.dbBound = &tx.tables[3]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Doc.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Task.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Plain.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -112,6 +130,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -120,12 +140,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -135,30 +159,40 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *DB) ViewAt(at time.Time) (*DBView, error) {
 	scope, err := impl.ViewAt(db.dbCore, at)
 	if err != nil {
@@ -173,25 +207,19 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[4]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Doc.dbBound = &db.tables[0]
-	db.Task.dbBound = &db.tables[1]
-	db.Job.dbBound = &db.tables[2]
-	db.Plain.dbBound = &db.tables[3]
-	return db
+	var memory struct {
+		holder DB
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Doc.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Task.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Plain.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // DocReader reads the Doc table of a database, a view or a transaction.
@@ -225,7 +253,7 @@ type DocWriter interface {
 
 // DBDocView is the Doc table of a view.
 type DBDocView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBDocTable is the Doc table of a database or a transaction.
@@ -239,8 +267,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBDocView) Get(key int64) (row Doc, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeDoc(encoded, &row)
 	}
@@ -248,63 +278,85 @@ func (t DBDocView) Get(key int64) (row Doc, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBDocView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBDocView) All() wt.Query[Doc] {
-	return impl.As[*docQuery](t.table.By(0))
+	return impl.As[*docQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBDocView) ByID() DocIDStep {
-	return impl.As[DocIDStep](t.table.By(0))
+	return impl.As[DocIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByOwnerTags starts a query in the order of Owner and Tags.
+//
+//go:noinline
 func (t DBDocView) ByOwnerTags() DocOwnerTagsStep {
-	return impl.As[DocOwnerTagsStep](t.table.By(1))
+	return impl.As[DocOwnerTagsStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByOwnerLabels starts a query in the order of Owner, LabelsKey and LabelsValue.
+//
+//go:noinline
 func (t DBDocView) ByOwnerLabels() DocOwnerLabelsStep {
-	return impl.As[DocOwnerLabelsStep](t.table.By(2))
+	return impl.As[DocOwnerLabelsStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByAt starts a query in the order of At.
+//
+//go:noinline
 func (t DBDocView) ByAt() DocAtStep {
-	return impl.As[DocAtStep](t.table.By(3))
+	return impl.As[DocAtStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // ByEnds starts a query in the order of Ends.
+//
+//go:noinline
 func (t DBDocView) ByEnds() DocEndsStep {
-	return impl.As[DocEndsStep](t.table.By(4))
+	return impl.As[DocEndsStep](impl.TableOf(t.dbTableRef).By(4))
 }
 
 // ByOwnerEnds starts a query in the order of Owner and Ends.
+//
+//go:noinline
 func (t DBDocView) ByOwnerEnds() DocOwnerEndsStep {
-	return impl.As[DocOwnerEndsStep](t.table.By(5))
+	return impl.As[DocOwnerEndsStep](impl.TableOf(t.dbTableRef).By(5))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBDocView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBDocView) History(key int64) iter.Seq2[wt.Change[Doc], error] {
-	return impl.History[Doc](&t.table, impl.Int(key))
+	return impl.History[Doc](impl.TableOf(t.dbTableRef), impl.Int(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBDocView) GetMany(keys []int64) iter.Seq2[int64, Doc] {
 	return func(yield func(int64, Doc) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadDoc(&t.table, keys[i:])
+				dbLookaheadDoc(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -329,8 +381,10 @@ func dbLookaheadDoc(table *impl.Table, keys []int64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBDocTable) Insert(row Doc) (key int64, err error) {
-	auto, err := t.table.Insert(dbStartDoc(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -338,13 +392,17 @@ func (t DBDocTable) Insert(row Doc) (key int64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBDocTable) InsertMany(rows []Doc) ([]int64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfDoc)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfDoc)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBDocTable) Upsert(row Doc) (key int64, err error) {
-	auto, err := t.table.Upsert(dbStartDoc(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -352,44 +410,58 @@ func (t DBDocTable) Upsert(row Doc) (key int64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBDocTable) Update(row Doc) error {
-	return t.table.Update(dbStartDoc(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBDocTable) Modify(key int64, change func(*Doc) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Doc))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBDocTable) Delete(key int64) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return t.table.UpdateIf(dbStartDoc(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBDocTable) DeleteIf(key int64, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Int(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBDocTable) Changes() iter.Seq[wt.Change[Doc]] {
-	return impl.Changes[Doc](&t.table)
+	return impl.Changes[Doc](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBDocTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -1592,7 +1664,7 @@ type TaskWriter interface {
 
 // DBTaskView is the Task table of a view.
 type DBTaskView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBTaskTable is the Task table of a database or a transaction.
@@ -1606,8 +1678,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBTaskView) Get(key string) (row Task, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeTask(encoded, &row)
 	}
@@ -1615,53 +1689,71 @@ func (t DBTaskView) Get(key string) (row Task, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBTaskView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBTaskView) All() wt.Query[Task] {
-	return impl.As[*taskQuery](t.table.By(0))
+	return impl.As[*taskQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBTaskView) ByID() TaskIDStep {
-	return impl.As[TaskIDStep](t.table.By(0))
+	return impl.As[TaskIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByPort starts a query in the order of PortsName and PortsNumber.
+//
+//go:noinline
 func (t DBTaskView) ByPort() TaskPortStep {
-	return impl.As[TaskPortStep](t.table.By(1))
+	return impl.As[TaskPortStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByLabels starts a query in the order of LabelsKey and LabelsValue.
+//
+//go:noinline
 func (t DBTaskView) ByLabels() TaskLabelsStep {
-	return impl.As[TaskLabelsStep](t.table.By(2))
+	return impl.As[TaskLabelsStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByNote starts a query in the order of Note.
+//
+//go:noinline
 func (t DBTaskView) ByNote() TaskNoteStep {
-	return impl.As[TaskNoteStep](t.table.By(3))
+	return impl.As[TaskNoteStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBTaskView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBTaskView) History(key string) iter.Seq2[wt.Change[Task], error] {
-	return impl.History[Task](&t.table, impl.String(key))
+	return impl.History[Task](impl.TableOf(t.dbTableRef), impl.String(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBTaskView) GetMany(keys []string) iter.Seq2[string, Task] {
 	return func(yield func(string, Task) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadTask(&t.table, keys[i:])
+				dbLookaheadTask(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1686,8 +1778,10 @@ func dbLookaheadTask(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBTaskTable) Insert(row Task) (key string, err error) {
-	auto, err := t.table.Insert(dbStartTask(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTask(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTask(&row, auto)
 	}
@@ -1695,13 +1789,17 @@ func (t DBTaskTable) Insert(row Task) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBTaskTable) InsertMany(rows []Task) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfTask)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfTask)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBTaskTable) Upsert(row Task) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartTask(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTask(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTask(&row, auto)
 	}
@@ -1709,44 +1807,58 @@ func (t DBTaskTable) Upsert(row Task) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTaskTable) Update(row Task) error {
-	return t.table.Update(dbStartTask(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartTask(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBTaskTable) Modify(key string, change func(*Task) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Task))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTaskTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBTaskTable) UpdateIf(row Task) (uint64, error) {
-	return t.table.UpdateIf(dbStartTask(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartTask(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBTaskTable) DeleteIf(key string, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.String(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBTaskTable) Changes() iter.Seq[wt.Change[Task]] {
-	return impl.Changes[Task](&t.table)
+	return impl.Changes[Task](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBTaskTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -2352,7 +2464,7 @@ type JobWriter interface {
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBJobTable is the Job table of a database or a transaction.
@@ -2366,8 +2478,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBJobView) Get(key string) (row Job, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -2375,8 +2489,10 @@ func (t DBJobView) Get(key string) (row Job, ok bool) {
 }
 
 // GetByLimit returns the row with this Limit.
+//
+//go:noinline
 func (t DBJobView) GetByLimit(limit int) (row Job, ok bool) {
-	encoded, ok := t.table.GetInteger(1, uint64(limit))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(1, uint64(limit))
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -2384,32 +2500,42 @@ func (t DBJobView) GetByLimit(limit int) (row Job, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBJobView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBJobView) All() wt.Query[Job] {
-	return impl.As[*jobQuery](t.table.By(0))
+	return impl.As[*jobQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBJobView) ByName() JobNameStep {
-	return impl.As[JobNameStep](t.table.By(0))
+	return impl.As[JobNameStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByLimit starts a query in the order of Limit.
+//
+//go:noinline
 func (t DBJobView) ByLimit() JobLimitStep {
-	return impl.As[JobLimitStep](t.table.By(1))
+	return impl.As[JobLimitStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBJobView) GetMany(keys []string) iter.Seq2[string, Job] {
 	return func(yield func(string, Job) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadJob(&t.table, keys[i:])
+				dbLookaheadJob(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2434,8 +2560,10 @@ func dbLookaheadJob(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBJobTable) Insert(row Job) (key string, err error) {
-	auto, err := t.table.Insert(dbStartJob(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -2443,13 +2571,17 @@ func (t DBJobTable) Insert(row Job) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBJobTable) InsertMany(rows []Job) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfJob)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfJob)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBJobTable) Upsert(row Job) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartJob(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -2457,27 +2589,35 @@ func (t DBJobTable) Upsert(row Job) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBJobTable) Update(row Job) error {
-	return t.table.Update(dbStartJob(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBJobTable) Modify(key string, change func(*Job) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Job))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBJobTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBJobTable) Changes() iter.Seq[wt.Change[Job]] {
-	return impl.Changes[Job](&t.table)
+	return impl.Changes[Job](impl.TableOf(t.dbTableRef))
 }
 
 // jobQuery implements wt.Query[Job], which says what its methods do.
@@ -2924,7 +3064,7 @@ type PlainWriter interface {
 
 // DBPlainView is the Plain table of a view.
 type DBPlainView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBPlainTable is the Plain table of a database or a transaction.
@@ -2938,8 +3078,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBPlainView) Get(key int) (row Plain, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodePlain(encoded, &row)
 	}
@@ -2947,43 +3089,57 @@ func (t DBPlainView) Get(key int) (row Plain, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBPlainView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBPlainView) All() wt.Query[Plain] {
-	return impl.As[*plainQuery](t.table.By(0))
+	return impl.As[*plainQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBPlainView) ByID() PlainIDStep {
-	return impl.As[PlainIDStep](t.table.By(0))
+	return impl.As[PlainIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByPIN starts a query in the order of PIN.
+//
+//go:noinline
 func (t DBPlainView) ByPIN() PlainPINStep {
-	return impl.As[PlainPINStep](t.table.By(1))
+	return impl.As[PlainPINStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBPlainView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBPlainView) History(key int) iter.Seq2[wt.Change[Plain], error] {
-	return impl.History[Plain](&t.table, impl.Int(key))
+	return impl.History[Plain](impl.TableOf(t.dbTableRef), impl.Int(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBPlainView) GetMany(keys []int) iter.Seq2[int, Plain] {
 	return func(yield func(int, Plain) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadPlain(&t.table, keys[i:])
+				dbLookaheadPlain(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -3008,8 +3164,10 @@ func dbLookaheadPlain(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBPlainTable) Insert(row Plain) (key int, err error) {
-	auto, err := t.table.Insert(dbStartPlain(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPlain(&row, auto)
 	}
@@ -3017,13 +3175,17 @@ func (t DBPlainTable) Insert(row Plain) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBPlainTable) InsertMany(rows []Plain) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfPlain)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfPlain)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBPlainTable) Upsert(row Plain) (key int, err error) {
-	auto, err := t.table.Upsert(dbStartPlain(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPlain(&row, auto)
 	}
@@ -3031,44 +3193,58 @@ func (t DBPlainTable) Upsert(row Plain) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPlainTable) Update(row Plain) error {
-	return t.table.Update(dbStartPlain(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBPlainTable) Modify(key int, change func(*Plain) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Plain))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPlainTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBPlainTable) UpdateIf(row Plain) (uint64, error) {
-	return t.table.UpdateIf(dbStartPlain(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBPlainTable) DeleteIf(key int, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Int(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBPlainTable) Changes() iter.Seq[wt.Change[Plain]] {
-	return impl.Changes[Plain](&t.table)
+	return impl.Changes[Plain](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBPlainTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}

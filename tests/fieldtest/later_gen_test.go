@@ -17,33 +17,33 @@ type Later struct {
 	laterCore
 
 	LaterEvent LaterLaterEventTable
-
-	tables [1]laterBound
 }
 
 // LaterView is every table at one instant.
 type LaterView struct {
 	LaterEvent LaterLaterEventView
 
-	tables     [1]laterBound
-	laterScope impl.Scope
+	laterScope impl.TableRef
 }
 
 // LaterTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type LaterTx struct {
 	LaterEvent LaterLaterEventTable
 
-	tables     [1]laterBound
-	laterScope impl.Scope
+	laterScope impl.TableRef
 }
 
 // NewLater returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewLater() *Later {
 	return laterWrap(impl.New(&laterLaterEventDef))
 }
 
 // OpenLater opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenLater(dir string, opts ...wt.Option) (*Later, error) {
 	core, err := impl.Open(dir, opts, laterTxOf, &laterLaterEventDef)
 	if err != nil {
@@ -52,40 +52,58 @@ func OpenLater(dir string, opts ...wt.Option) (*Later, error) {
 	return laterWrap(core), nil
 }
 
+//go:noinline
 func laterViewOf(scope impl.Scope) *LaterView {
-	view := &LaterView{laterScope: scope}
-	laterBind(&view.tables, scope)
-	view.LaterEvent.laterBound = &view.tables[0]
-	return view
+	var memory struct {
+		holder LaterView
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.laterScope = impl.RefOf(&memory.tables[0])
+	memory.holder.LaterEvent.laterTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Later) View() *LaterView {
 	return laterViewOf(impl.View(db.laterCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *LaterView) Close() {
-	impl.CloseView(view.laterScope)
+	impl.CloseView(impl.ScopeOf(view.laterScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Later) Await(ctx context.Context, fn func(view *LaterView) (done bool, err error)) error {
 	return impl.Await(ctx, db.laterCore, func(scope impl.Scope) (bool, error) {
 		return fn(laterViewOf(scope))
 	})
 }
 
+//go:noinline
 func laterTxOf(scope impl.Scope) *LaterTx {
-	tx := &LaterTx{laterScope: scope}
-	laterBind(&tx.tables, scope)
-	tx.LaterEvent.laterBound = &tx.tables[0]
-	return tx
+	var memory struct {
+		holder LaterTx
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.laterScope = impl.RefOf(&memory.tables[0])
+	memory.holder.LaterEvent.laterTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Later) Update(fn func(tx *LaterTx) error) error {
 	return impl.Update(db.laterCore, func(scope impl.Scope) error {
 		return fn(laterTxOf(scope))
@@ -95,6 +113,8 @@ func (db *Later) Update(fn func(tx *LaterTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Later) Transact(ctx context.Context, fn func(tx *LaterTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.laterCore, tables, func(scope impl.Scope) error {
 		return fn(laterTxOf(scope))
@@ -103,12 +123,16 @@ func (db *Later) Transact(ctx context.Context, fn func(tx *LaterTx) error, table
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *LaterTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.laterScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.laterScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Later) Begin(ctx context.Context, tables ...wt.Table) (*LaterTx, error) {
 	scope, err := impl.Begin(ctx, db.laterCore, tables)
 	if err != nil {
@@ -118,26 +142,34 @@ func (db *Later) Begin(ctx context.Context, tables ...wt.Table) (*LaterTx, error
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *LaterTx) Commit() error {
-	return impl.Commit(tx.laterScope)
+	return impl.Commit(impl.ScopeOf(tx.laterScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *LaterTx) Rollback() {
-	impl.Rollback(tx.laterScope)
+	impl.Rollback(impl.ScopeOf(tx.laterScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Later) Fork() *LaterTx {
 	return laterTxOf(impl.Fork(impl.Live(db.laterCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *LaterView) Fork() *LaterTx {
-	return laterTxOf(impl.Fork(view.laterScope))
+	return laterTxOf(impl.Fork(impl.ScopeOf(view.laterScope)))
 }
 
 type laterCore = impl.DB
@@ -146,22 +178,16 @@ type laterTableRef = impl.TableRef
 
 type laterQuery = impl.Query
 
-type laterBound struct {
-	laterTableRef
-	table impl.Table
-}
-
-func laterBind(tables *[1]laterBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = laterBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func laterWrap(core laterCore) *Later {
-	db := &Later{laterCore: core}
-	laterBind(&db.tables, impl.Live(core))
-	db.LaterEvent.laterBound = &db.tables[0]
-	return db
+	var memory struct {
+		holder Later
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.laterCore = core
+	memory.holder.LaterEvent.laterTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // LaterEventReader reads the LaterEvent table of a database, a view or a transaction.
@@ -186,7 +212,7 @@ type LaterEventWriter interface {
 
 // LaterLaterEventView is the LaterEvent table of a view.
 type LaterLaterEventView struct {
-	*laterBound
+	laterTableRef
 }
 
 // LaterLaterEventTable is the LaterEvent table of a database or a transaction.
@@ -200,8 +226,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t LaterLaterEventView) Get(key int) (row LaterEvent, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.laterTableRef).GetInteger(0, uint64(key))
 	if ok {
 		laterDecodeLaterEvent(encoded, &row)
 	}
@@ -209,27 +237,35 @@ func (t LaterLaterEventView) Get(key int) (row LaterEvent, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t LaterLaterEventView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.laterTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t LaterLaterEventView) All() wt.Query[LaterEvent] {
-	return impl.As[*laterEventQuery](t.table.By(0))
+	return impl.As[*laterEventQuery](impl.TableOf(t.laterTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t LaterLaterEventView) ByID() LaterEventIDStep {
-	return impl.As[LaterEventIDStep](t.table.By(0))
+	return impl.As[LaterEventIDStep](impl.TableOf(t.laterTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t LaterLaterEventView) GetMany(keys []int) iter.Seq2[int, LaterEvent] {
 	return func(yield func(int, LaterEvent) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				laterLookaheadLaterEvent(&t.table, keys[i:])
+				laterLookaheadLaterEvent(impl.TableOf(t.laterTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -254,8 +290,10 @@ func laterLookaheadLaterEvent(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t LaterLaterEventTable) Insert(row LaterEvent) (key int, err error) {
-	auto, err := t.table.Insert(laterStartLaterEvent(&t.table, &row))
+	auto, err := impl.TableOf(t.laterTableRef).Insert(laterStartLaterEvent(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfLaterEvent(&row, auto)
 	}
@@ -263,13 +301,17 @@ func (t LaterLaterEventTable) Insert(row LaterEvent) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t LaterLaterEventTable) InsertMany(rows []LaterEvent) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, laterKeyOfLaterEvent)
+	return impl.InsertMany(impl.TableOf(t.laterTableRef), rows, laterKeyOfLaterEvent)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t LaterLaterEventTable) Upsert(row LaterEvent) (key int, err error) {
-	auto, err := t.table.Upsert(laterStartLaterEvent(&t.table, &row))
+	auto, err := impl.TableOf(t.laterTableRef).Upsert(laterStartLaterEvent(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfLaterEvent(&row, auto)
 	}
@@ -277,27 +319,35 @@ func (t LaterLaterEventTable) Upsert(row LaterEvent) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t LaterLaterEventTable) Update(row LaterEvent) error {
-	return t.table.Update(laterStartLaterEvent(&t.table, &row))
+	return impl.TableOf(t.laterTableRef).Update(laterStartLaterEvent(impl.TableOf(t.laterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t LaterLaterEventTable) Modify(key int, change func(*LaterEvent) error) error {
-	return t.table.Modify(func(v2 interface{}) error {
+	return impl.TableOf(t.laterTableRef).Modify(func(v2 interface{}) error {
 		return change(v2.(*LaterEvent))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t LaterLaterEventTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.laterTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t LaterLaterEventTable) Changes() iter.Seq[wt.Change[LaterEvent]] {
-	return impl.Changes[LaterEvent](&t.table)
+	return impl.Changes[LaterEvent](impl.TableOf(t.laterTableRef))
 }
 
 // laterEventQuery implements wt.Query[LaterEvent], which says what its methods do.

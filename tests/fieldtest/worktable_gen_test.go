@@ -26,8 +26,6 @@ type DB struct {
 	Invoice DBInvoiceTable
 	Event   DBEventTable
 	Job     DBJobTable
-
-	tables [5]dbBound
 }
 
 // DBView is every table at one instant.
@@ -38,8 +36,7 @@ type DBView struct {
 	Event   DBEventView
 	Job     DBJobView
 
-	tables  [5]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -50,17 +47,20 @@ type DBTx struct {
 	Event   DBEventTable
 	Job     DBJobTable
 
-	tables  [5]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbNestedDef, &dbFlatDef, &dbInvoiceDef, &dbEventDef, &dbJobDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbNestedDef, &dbFlatDef, &dbInvoiceDef, &dbEventDef, &dbJobDef)
 	if err != nil {
@@ -69,48 +69,66 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Nested.dbBound = &view.tables[0]
-	view.Flat.dbBound = &view.tables[1]
-	view.Invoice.dbBound = &view.tables[2]
-	view.Event.dbBound = &view.tables[3]
-	view.Job.dbBound = &view.tables[4]
-	return view
+	var memory struct {
+		holder DBView
+		tables [5]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Nested.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Flat.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Invoice.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Event.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[4])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Nested.dbBound = &tx.tables[0]
-	tx.Flat.dbBound = &tx.tables[1]
-	tx.Invoice.dbBound = &tx.tables[2]
-	tx.Event.dbBound = &tx.tables[3]
-	tx.Job.dbBound = &tx.tables[4]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [5]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Nested.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Flat.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Invoice.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Event.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[4])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -120,6 +138,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -128,12 +148,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -143,26 +167,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -171,26 +203,20 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[5]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Nested.dbBound = &db.tables[0]
-	db.Flat.dbBound = &db.tables[1]
-	db.Invoice.dbBound = &db.tables[2]
-	db.Event.dbBound = &db.tables[3]
-	db.Job.dbBound = &db.tables[4]
-	return db
+	var memory struct {
+		holder DB
+		tables [5]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Nested.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Flat.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Invoice.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Event.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[4])
+	return &memory.holder
 }
 
 // NestedReader reads the Nested table of a database, a view or a transaction.
@@ -216,7 +242,7 @@ type NestedWriter interface {
 
 // DBNestedView is the Nested table of a view.
 type DBNestedView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBNestedTable is the Nested table of a database or a transaction.
@@ -230,8 +256,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBNestedView) Get(key int64) (row Nested, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeNested(encoded, &row)
 	}
@@ -239,8 +267,10 @@ func (t DBNestedView) Get(key int64) (row Nested, ok bool) {
 }
 
 // GetSample returns the row with this primary key as a Sample, and decodes no other field.
+//
+//go:noinline
 func (t DBNestedView) GetSample(key int64) (row Sample, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbProjectSample(encoded, &row)
 	}
@@ -248,27 +278,35 @@ func (t DBNestedView) GetSample(key int64) (row Sample, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBNestedView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBNestedView) All() wt.Query[Nested] {
-	return impl.As[*nestedQuery](t.table.By(0))
+	return impl.As[*nestedQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBNestedView) ByID() NestedIDStep {
-	return impl.As[NestedIDStep](t.table.By(0))
+	return impl.As[NestedIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBNestedView) GetMany(keys []int64) iter.Seq2[int64, Nested] {
 	return func(yield func(int64, Nested) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadNested(&t.table, keys[i:])
+				dbLookaheadNested(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -294,8 +332,10 @@ func dbLookaheadNested(table *impl.Table, keys []int64) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBNestedTable) Insert(row Nested) (key int64, err error) {
-	auto, err := t.table.Insert(dbStartNested(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNested(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNested(&row, auto)
 	}
@@ -303,13 +343,17 @@ func (t DBNestedTable) Insert(row Nested) (key int64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBNestedTable) InsertMany(rows []Nested) ([]int64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfNested)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfNested)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBNestedTable) Upsert(row Nested) (key int64, err error) {
-	auto, err := t.table.Upsert(dbStartNested(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNested(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNested(&row, auto)
 	}
@@ -317,27 +361,35 @@ func (t DBNestedTable) Upsert(row Nested) (key int64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBNestedTable) Update(row Nested) error {
-	return t.table.Update(dbStartNested(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartNested(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBNestedTable) Modify(key int64, change func(*Nested) error) error {
-	return t.table.Modify(func(v2 interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v2 interface{}) error {
 		return change(v2.(*Nested))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBNestedTable) Delete(key int64) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBNestedTable) Changes() iter.Seq[wt.Change[Nested]] {
-	return impl.Changes[Nested](&t.table)
+	return impl.Changes[Nested](impl.TableOf(t.dbTableRef))
 }
 
 // nestedQuery implements wt.Query[Nested], which says what its methods do.
@@ -739,7 +791,7 @@ type FlatWriter interface {
 
 // DBFlatView is the Flat table of a view.
 type DBFlatView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBFlatTable is the Flat table of a database or a transaction.
@@ -753,8 +805,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBFlatView) Get(key int) (row Flat, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeFlat(encoded, &row)
 	}
@@ -762,27 +816,35 @@ func (t DBFlatView) Get(key int) (row Flat, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBFlatView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBFlatView) All() wt.Query[Flat] {
-	return impl.As[*flatQuery](t.table.By(0))
+	return impl.As[*flatQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBFlatView) ByID() FlatIDStep {
-	return impl.As[FlatIDStep](t.table.By(0))
+	return impl.As[FlatIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBFlatView) GetMany(keys []int) iter.Seq2[int, Flat] {
 	return func(yield func(int, Flat) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadFlat(&t.table, keys[i:])
+				dbLookaheadFlat(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -807,8 +869,10 @@ func dbLookaheadFlat(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBFlatTable) Insert(row Flat) (key int, err error) {
-	auto, err := t.table.Insert(dbStartFlat(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartFlat(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFlat(&row, auto)
 	}
@@ -816,13 +880,17 @@ func (t DBFlatTable) Insert(row Flat) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBFlatTable) InsertMany(rows []Flat) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfFlat)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfFlat)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBFlatTable) Upsert(row Flat) (key int, err error) {
-	auto, err := t.table.Upsert(dbStartFlat(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartFlat(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFlat(&row, auto)
 	}
@@ -830,27 +898,35 @@ func (t DBFlatTable) Upsert(row Flat) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBFlatTable) Update(row Flat) error {
-	return t.table.Update(dbStartFlat(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartFlat(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBFlatTable) Modify(key int, change func(*Flat) error) error {
-	return t.table.Modify(func(v2 interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v2 interface{}) error {
 		return change(v2.(*Flat))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBFlatTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBFlatTable) Changes() iter.Seq[wt.Change[Flat]] {
-	return impl.Changes[Flat](&t.table)
+	return impl.Changes[Flat](impl.TableOf(t.dbTableRef))
 }
 
 // flatQuery implements wt.Query[Flat], which says what its methods do.
@@ -1159,7 +1235,7 @@ type InvoiceWriter interface {
 
 // DBInvoiceView is the Invoice table of a view.
 type DBInvoiceView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBInvoiceTable is the Invoice table of a database or a transaction.
@@ -1173,8 +1249,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBInvoiceView) Get(key int) (row Invoice, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeInvoice(encoded, &row)
 	}
@@ -1182,32 +1260,42 @@ func (t DBInvoiceView) Get(key int) (row Invoice, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBInvoiceView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBInvoiceView) All() wt.Query[Invoice] {
-	return impl.As[*invoiceQuery](t.table.By(0))
+	return impl.As[*invoiceQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBInvoiceView) ByID() InvoiceIDStep {
-	return impl.As[InvoiceIDStep](t.table.By(0))
+	return impl.As[InvoiceIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByTags starts a query in the order of Tags.
+//
+//go:noinline
 func (t DBInvoiceView) ByTags() InvoiceTagsStep {
-	return impl.As[InvoiceTagsStep](t.table.By(1))
+	return impl.As[InvoiceTagsStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBInvoiceView) GetMany(keys []int) iter.Seq2[int, Invoice] {
 	return func(yield func(int, Invoice) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadInvoice(&t.table, keys[i:])
+				dbLookaheadInvoice(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1232,8 +1320,10 @@ func dbLookaheadInvoice(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBInvoiceTable) Insert(row Invoice) (key int, err error) {
-	auto, err := t.table.Insert(dbStartInvoice(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartInvoice(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfInvoice(&row, auto)
 	}
@@ -1241,13 +1331,17 @@ func (t DBInvoiceTable) Insert(row Invoice) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBInvoiceTable) InsertMany(rows []Invoice) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfInvoice)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfInvoice)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBInvoiceTable) Upsert(row Invoice) (key int, err error) {
-	auto, err := t.table.Upsert(dbStartInvoice(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartInvoice(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfInvoice(&row, auto)
 	}
@@ -1255,27 +1349,35 @@ func (t DBInvoiceTable) Upsert(row Invoice) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBInvoiceTable) Update(row Invoice) error {
-	return t.table.Update(dbStartInvoice(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartInvoice(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBInvoiceTable) Modify(key int, change func(*Invoice) error) error {
-	return t.table.Modify(func(v2 interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v2 interface{}) error {
 		return change(v2.(*Invoice))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBInvoiceTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBInvoiceTable) Changes() iter.Seq[wt.Change[Invoice]] {
-	return impl.Changes[Invoice](&t.table)
+	return impl.Changes[Invoice](impl.TableOf(t.dbTableRef))
 }
 
 // invoiceQuery implements wt.Query[Invoice], which says what its methods do.
@@ -1727,7 +1829,7 @@ type EventWriter interface {
 
 // DBEventView is the Event table of a view.
 type DBEventView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBEventTable is the Event table of a database or a transaction.
@@ -1741,8 +1843,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBEventView) Get(key int) (row Event, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeEvent(encoded, &row)
 	}
@@ -1750,27 +1854,35 @@ func (t DBEventView) Get(key int) (row Event, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBEventView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBEventView) All() wt.Query[Event] {
-	return impl.As[*eventQuery](t.table.By(0))
+	return impl.As[*eventQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBEventView) ByID() EventIDStep {
-	return impl.As[EventIDStep](t.table.By(0))
+	return impl.As[EventIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBEventView) GetMany(keys []int) iter.Seq2[int, Event] {
 	return func(yield func(int, Event) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadEvent(&t.table, keys[i:])
+				dbLookaheadEvent(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1795,8 +1907,10 @@ func dbLookaheadEvent(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBEventTable) Insert(row Event) (key int, err error) {
-	auto, err := t.table.Insert(dbStartEvent(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -1804,13 +1918,17 @@ func (t DBEventTable) Insert(row Event) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBEventTable) InsertMany(rows []Event) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfEvent)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfEvent)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBEventTable) Upsert(row Event) (key int, err error) {
-	auto, err := t.table.Upsert(dbStartEvent(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -1818,27 +1936,35 @@ func (t DBEventTable) Upsert(row Event) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEventTable) Update(row Event) error {
-	return t.table.Update(dbStartEvent(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBEventTable) Modify(key int, change func(*Event) error) error {
-	return t.table.Modify(func(v2 interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v2 interface{}) error {
 		return change(v2.(*Event))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEventTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBEventTable) Changes() iter.Seq[wt.Change[Event]] {
-	return impl.Changes[Event](&t.table)
+	return impl.Changes[Event](impl.TableOf(t.dbTableRef))
 }
 
 // eventQuery implements wt.Query[Event], which says what its methods do.
@@ -2214,7 +2340,7 @@ type JobWriter interface {
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBJobTable is the Job table of a database or a transaction.
@@ -2228,8 +2354,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBJobView) Get(key string) (row Job, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -2237,8 +2365,10 @@ func (t DBJobView) Get(key string) (row Job, ok bool) {
 }
 
 // GetBrief returns the row with this primary key as a Brief, and decodes no other field.
+//
+//go:noinline
 func (t DBJobView) GetBrief(key string) (row Brief, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbProjectBrief(encoded, &row)
 	}
@@ -2246,8 +2376,10 @@ func (t DBJobView) GetBrief(key string) (row Brief, ok bool) {
 }
 
 // GetDetail returns the row with this primary key as a Detail, and decodes no other field.
+//
+//go:noinline
 func (t DBJobView) GetDetail(key string) (row Detail, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbProjectDetail(encoded, &row)
 	}
@@ -2255,37 +2387,49 @@ func (t DBJobView) GetDetail(key string) (row Detail, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBJobView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBJobView) All() wt.Query[Job] {
-	return impl.As[*jobQuery](t.table.By(0))
+	return impl.As[*jobQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBJobView) ByName() JobNameStep {
-	return impl.As[JobNameStep](t.table.By(0))
+	return impl.As[JobNameStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByOwner starts a query in the order of Owner.
+//
+//go:noinline
 func (t DBJobView) ByOwner() JobOwnerStep {
-	return impl.As[JobOwnerStep](t.table.By(1))
+	return impl.As[JobOwnerStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBJobView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBJobView) GetMany(keys []string) iter.Seq2[string, Job] {
 	return func(yield func(string, Job) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadJob(&t.table, keys[i:])
+				dbLookaheadJob(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2310,8 +2454,10 @@ func dbLookaheadJob(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBJobTable) Insert(row Job) (key string, err error) {
-	auto, err := t.table.Insert(dbStartJob(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -2319,13 +2465,17 @@ func (t DBJobTable) Insert(row Job) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBJobTable) InsertMany(rows []Job) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfJob)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfJob)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBJobTable) Upsert(row Job) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartJob(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -2333,38 +2483,50 @@ func (t DBJobTable) Upsert(row Job) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBJobTable) Update(row Job) error {
-	return t.table.Update(dbStartJob(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBJobTable) Modify(key string, change func(*Job) error) error {
-	return t.table.Modify(func(v2 interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v2 interface{}) error {
 		return change(v2.(*Job))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBJobTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBJobTable) UpdateIf(row Job) (uint64, error) {
-	return t.table.UpdateIf(dbStartJob(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBJobTable) DeleteIf(key string, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.String(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBJobTable) Changes() iter.Seq[wt.Change[Job]] {
-	return impl.Changes[Job](&t.table)
+	return impl.Changes[Job](impl.TableOf(t.dbTableRef))
 }
 
 // jobQuery implements wt.Query[Job], which says what its methods do.

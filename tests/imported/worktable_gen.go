@@ -25,8 +25,6 @@ type DB struct {
 	Team   DBTeamTable
 	Event  DBEventTable
 	Span   DBSpanTable
-
-	tables [4]dbBound
 }
 
 // DBView is every table at one instant.
@@ -36,8 +34,7 @@ type DBView struct {
 	Event  DBEventView
 	Span   DBSpanView
 
-	tables  [4]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -47,17 +44,20 @@ type DBTx struct {
 	Event  DBEventTable
 	Span   DBSpanTable
 
-	tables  [4]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbPersonDef, &dbTeamDef, &dbEventDef, &dbSpanDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbPersonDef, &dbTeamDef, &dbEventDef, &dbSpanDef)
 	if err != nil {
@@ -66,46 +66,64 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Person.dbBound = &view.tables[0]
-	view.Team.dbBound = &view.tables[1]
-	view.Event.dbBound = &view.tables[2]
-	view.Span.dbBound = &view.tables[3]
-	return view
+	var memory struct {
+		holder DBView
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Person.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Team.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Event.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Span.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Person.dbBound = &tx.tables[0]
-	tx.Team.dbBound = &tx.tables[1]
-	tx.Event.dbBound = &tx.tables[2]
-	tx.Span.dbBound = &tx.tables[3]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Person.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Team.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Event.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Span.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -115,6 +133,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -123,12 +143,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -138,26 +162,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -166,25 +198,19 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[4]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Person.dbBound = &db.tables[0]
-	db.Team.dbBound = &db.tables[1]
-	db.Event.dbBound = &db.tables[2]
-	db.Span.dbBound = &db.tables[3]
-	return db
+	var memory struct {
+		holder DB
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Person.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Team.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Event.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Span.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // PersonReader reads the Person table of a database, a view or a transaction.
@@ -210,7 +236,7 @@ type PersonWriter interface {
 
 // DBPersonView is the Person table of a view.
 type DBPersonView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBPersonTable is the Person table of a database or a transaction.
@@ -224,8 +250,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBPersonView) Get(key int64) (row Person, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodePerson(encoded, &row)
 	}
@@ -233,29 +261,71 @@ func (t DBPersonView) Get(key int64) (row Person, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBPersonView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBPersonView) All() wt.Query[Person] {
-	return impl.As[*personQuery](t.table.By(0))
+	return impl.As[*personQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBPersonView) ByID() PersonIDStep {
-	return impl.As[PersonIDStep](t.table.By(0))
+	return impl.As[PersonIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByTeamID starts a query in the order of TeamID.
+//
+//go:noinline
 func (t DBPersonView) ByTeamID() PersonTeamIDStep {
-	return impl.As[PersonTeamIDStep](t.table.By(1))
+	return impl.As[PersonTeamIDStep](impl.TableOf(t.dbTableRef).By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+//
+//go:noinline
+func (t DBPersonView) GetMany(keys []int64) iter.Seq2[int64, Person] {
+	return func(yield func(int64, Person) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadPerson(impl.TableOf(t.dbTableRef), keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadPerson(table *impl.Table, keys []int64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBPersonTable) Insert(row Person) (key int64, err error) {
-	auto, err := t.table.Insert(dbStartPerson(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPerson(&row, auto)
 	}
@@ -263,13 +333,17 @@ func (t DBPersonTable) Insert(row Person) (key int64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBPersonTable) InsertMany(rows []Person) ([]int64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfPerson)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfPerson)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBPersonTable) Upsert(row Person) (key int64, err error) {
-	auto, err := t.table.Upsert(dbStartPerson(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPerson(&row, auto)
 	}
@@ -277,27 +351,35 @@ func (t DBPersonTable) Upsert(row Person) (key int64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPersonTable) Update(row Person) error {
-	return t.table.Update(dbStartPerson(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBPersonTable) Modify(key int64, change func(*Person) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Person))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPersonTable) Delete(key int64) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBPersonTable) Changes() iter.Seq[wt.Change[Person]] {
-	return impl.Changes[Person](&t.table)
+	return impl.Changes[Person](impl.TableOf(t.dbTableRef))
 }
 
 // personQuery implements wt.Query[Person], which says what its methods do.
@@ -748,7 +830,7 @@ type TeamWriter interface {
 
 // DBTeamView is the Team table of a view.
 type DBTeamView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBTeamTable is the Team table of a database or a transaction.
@@ -762,8 +844,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBTeamView) Get(key int64) (row Team, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeTeam(encoded, &row)
 	}
@@ -771,8 +855,10 @@ func (t DBTeamView) Get(key int64) (row Team, ok bool) {
 }
 
 // GetByLower returns the row with this Lower.
+//
+//go:noinline
 func (t DBTeamView) GetByLower(lower string) (row Team, ok bool) {
-	encoded, ok := t.table.GetText(1, lower)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, lower)
 	if ok {
 		dbDecodeTeam(encoded, &row)
 	}
@@ -780,33 +866,77 @@ func (t DBTeamView) GetByLower(lower string) (row Team, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBTeamView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBTeamView) All() wt.Query[Team] {
-	return impl.As[*teamQuery](t.table.By(0))
+	return impl.As[*teamQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBTeamView) ByID() TeamIDStep {
-	return impl.As[TeamIDStep](t.table.By(0))
+	return impl.As[TeamIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByLower starts a query in the order of Lower.
+//
+//go:noinline
 func (t DBTeamView) ByLower() TeamLowerStep {
-	return impl.As[TeamLowerStep](t.table.By(1))
+	return impl.As[TeamLowerStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByCaptain starts a query in the order of Captain.
+//
+//go:noinline
 func (t DBTeamView) ByCaptain() TeamCaptainStep {
-	return impl.As[TeamCaptainStep](t.table.By(2))
+	return impl.As[TeamCaptainStep](impl.TableOf(t.dbTableRef).By(2))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+//
+//go:noinline
+func (t DBTeamView) GetMany(keys []int64) iter.Seq2[int64, Team] {
+	return func(yield func(int64, Team) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadTeam(impl.TableOf(t.dbTableRef), keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadTeam(table *impl.Table, keys []int64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBTeamTable) Insert(row Team) (key int64, err error) {
-	auto, err := t.table.Insert(dbStartTeam(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTeam(&row, auto)
 	}
@@ -814,13 +944,17 @@ func (t DBTeamTable) Insert(row Team) (key int64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBTeamTable) InsertMany(rows []Team) ([]int64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfTeam)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfTeam)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBTeamTable) Upsert(row Team) (key int64, err error) {
-	auto, err := t.table.Upsert(dbStartTeam(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTeam(&row, auto)
 	}
@@ -828,27 +962,35 @@ func (t DBTeamTable) Upsert(row Team) (key int64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTeamTable) Update(row Team) error {
-	return t.table.Update(dbStartTeam(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBTeamTable) Modify(key int64, change func(*Team) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Team))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTeamTable) Delete(key int64) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBTeamTable) Changes() iter.Seq[wt.Change[Team]] {
-	return impl.Changes[Team](&t.table)
+	return impl.Changes[Team](impl.TableOf(t.dbTableRef))
 }
 
 // teamQuery implements wt.Query[Team], which says what its methods do.
@@ -1335,7 +1477,7 @@ type EventWriter interface {
 
 // DBEventView is the Event table of a view.
 type DBEventView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBEventTable is the Event table of a database or a transaction.
@@ -1349,8 +1491,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBEventView) Get(key int) (row Event, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeEvent(encoded, &row)
 	}
@@ -1358,24 +1502,64 @@ func (t DBEventView) Get(key int) (row Event, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBEventView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBEventView) All() wt.Query[Event] {
-	return impl.As[*eventQuery](t.table.By(0))
+	return impl.As[*eventQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBEventView) ByID() EventIDStep {
-	return impl.As[EventIDStep](t.table.By(0))
+	return impl.As[EventIDStep](impl.TableOf(t.dbTableRef).By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+//
+//go:noinline
+func (t DBEventView) GetMany(keys []int) iter.Seq2[int, Event] {
+	return func(yield func(int, Event) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadEvent(impl.TableOf(t.dbTableRef), keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadEvent(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBEventTable) Insert(row Event) (key int, err error) {
-	auto, err := t.table.Insert(dbStartEvent(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -1383,13 +1567,17 @@ func (t DBEventTable) Insert(row Event) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBEventTable) InsertMany(rows []Event) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfEvent)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfEvent)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBEventTable) Upsert(row Event) (key int, err error) {
-	auto, err := t.table.Upsert(dbStartEvent(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -1397,27 +1585,35 @@ func (t DBEventTable) Upsert(row Event) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEventTable) Update(row Event) error {
-	return t.table.Update(dbStartEvent(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBEventTable) Modify(key int, change func(*Event) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Event))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEventTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBEventTable) Changes() iter.Seq[wt.Change[Event]] {
-	return impl.Changes[Event](&t.table)
+	return impl.Changes[Event](impl.TableOf(t.dbTableRef))
 }
 
 // eventQuery implements wt.Query[Event], which says what its methods do.
@@ -1793,7 +1989,7 @@ type SpanWriter interface {
 
 // DBSpanView is the Span table of a view.
 type DBSpanView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBSpanTable is the Span table of a database or a transaction.
@@ -1807,8 +2003,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBSpanView) Get(key string) (row Span, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeSpan(encoded, &row)
 	}
@@ -1816,28 +2014,70 @@ func (t DBSpanView) Get(key string) (row Span, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBSpanView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBSpanView) All() wt.Query[Span] {
-	return impl.As[*spanQuery](t.table.By(0))
+	return impl.As[*spanQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByHeadTrace starts a query in the order of HeadTrace.
+//
+//go:noinline
 func (t DBSpanView) ByHeadTrace() SpanHeadTraceStep {
-	return impl.As[SpanHeadTraceStep](t.table.By(0))
+	return impl.As[SpanHeadTraceStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByHeadService starts a query in the order of HeadService.
+//
+//go:noinline
 func (t DBSpanView) ByHeadService() SpanHeadServiceStep {
-	return impl.As[SpanHeadServiceStep](t.table.By(1))
+	return impl.As[SpanHeadServiceStep](impl.TableOf(t.dbTableRef).By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+//
+//go:noinline
+func (t DBSpanView) GetMany(keys []string) iter.Seq2[string, Span] {
+	return func(yield func(string, Span) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadSpan(impl.TableOf(t.dbTableRef), keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadSpan(table *impl.Table, keys []string) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.Add(impl.String(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBSpanTable) Insert(row Span) (key string, err error) {
-	auto, err := t.table.Insert(dbStartSpan(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSpan(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSpan(&row, auto)
 	}
@@ -1845,13 +2085,17 @@ func (t DBSpanTable) Insert(row Span) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBSpanTable) InsertMany(rows []Span) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfSpan)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfSpan)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBSpanTable) Upsert(row Span) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartSpan(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSpan(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSpan(&row, auto)
 	}
@@ -1859,27 +2103,35 @@ func (t DBSpanTable) Upsert(row Span) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBSpanTable) Update(row Span) error {
-	return t.table.Update(dbStartSpan(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartSpan(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBSpanTable) Modify(key string, change func(*Span) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Span))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBSpanTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBSpanTable) Changes() iter.Seq[wt.Change[Span]] {
-	return impl.Changes[Span](&t.table)
+	return impl.Changes[Span](impl.TableOf(t.dbTableRef))
 }
 
 // spanQuery implements wt.Query[Span], which says what its methods do.
@@ -2329,3 +2581,24 @@ var (
 		Zone *time.Location
 	} = Span{}
 )
+
+func _(v *struct {
+	Address
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	Origin
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	Stamp
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}

@@ -21,8 +21,6 @@ type Earlier struct {
 	EarlierJob   EarlierEarlierJobTable
 	EarlierRoute EarlierEarlierRouteTable
 	EarlierWord  EarlierEarlierWordTable
-
-	tables [3]earlierBound
 }
 
 // EarlierView is every table at one instant.
@@ -31,8 +29,7 @@ type EarlierView struct {
 	EarlierRoute EarlierEarlierRouteView
 	EarlierWord  EarlierEarlierWordView
 
-	tables       [3]earlierBound
-	earlierScope impl.Scope
+	earlierScope impl.TableRef
 }
 
 // EarlierTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -41,17 +38,20 @@ type EarlierTx struct {
 	EarlierRoute EarlierEarlierRouteTable
 	EarlierWord  EarlierEarlierWordTable
 
-	tables       [3]earlierBound
-	earlierScope impl.Scope
+	earlierScope impl.TableRef
 }
 
 // NewEarlier returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewEarlier() *Earlier {
 	return earlierWrap(impl.New(&earlierEarlierJobDef, &earlierEarlierRouteDef, &earlierEarlierWordDef))
 }
 
 // OpenEarlier opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenEarlier(dir string, opts ...wt.Option) (*Earlier, error) {
 	core, err := impl.Open(dir, opts, earlierTxOf, &earlierEarlierJobDef, &earlierEarlierRouteDef, &earlierEarlierWordDef)
 	if err != nil {
@@ -60,44 +60,62 @@ func OpenEarlier(dir string, opts ...wt.Option) (*Earlier, error) {
 	return earlierWrap(core), nil
 }
 
+//go:noinline
 func earlierViewOf(scope impl.Scope) *EarlierView {
-	view := &EarlierView{earlierScope: scope}
-	earlierBind(&view.tables, scope)
-	view.EarlierJob.earlierBound = &view.tables[0]
-	view.EarlierRoute.earlierBound = &view.tables[1]
-	view.EarlierWord.earlierBound = &view.tables[2]
-	return view
+	var memory struct {
+		holder EarlierView
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.earlierScope = impl.RefOf(&memory.tables[0])
+	memory.holder.EarlierJob.earlierTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.EarlierRoute.earlierTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.EarlierWord.earlierTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Earlier) View() *EarlierView {
 	return earlierViewOf(impl.View(db.earlierCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *EarlierView) Close() {
-	impl.CloseView(view.earlierScope)
+	impl.CloseView(impl.ScopeOf(view.earlierScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Earlier) Await(ctx context.Context, fn func(view *EarlierView) (done bool, err error)) error {
 	return impl.Await(ctx, db.earlierCore, func(scope impl.Scope) (bool, error) {
 		return fn(earlierViewOf(scope))
 	})
 }
 
+//go:noinline
 func earlierTxOf(scope impl.Scope) *EarlierTx {
-	tx := &EarlierTx{earlierScope: scope}
-	earlierBind(&tx.tables, scope)
-	tx.EarlierJob.earlierBound = &tx.tables[0]
-	tx.EarlierRoute.earlierBound = &tx.tables[1]
-	tx.EarlierWord.earlierBound = &tx.tables[2]
-	return tx
+	var memory struct {
+		holder EarlierTx
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.earlierScope = impl.RefOf(&memory.tables[0])
+	memory.holder.EarlierJob.earlierTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.EarlierRoute.earlierTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.EarlierWord.earlierTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Earlier) Update(fn func(tx *EarlierTx) error) error {
 	return impl.Update(db.earlierCore, func(scope impl.Scope) error {
 		return fn(earlierTxOf(scope))
@@ -107,6 +125,8 @@ func (db *Earlier) Update(fn func(tx *EarlierTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Earlier) Transact(ctx context.Context, fn func(tx *EarlierTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.earlierCore, tables, func(scope impl.Scope) error {
 		return fn(earlierTxOf(scope))
@@ -115,12 +135,16 @@ func (db *Earlier) Transact(ctx context.Context, fn func(tx *EarlierTx) error, t
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *EarlierTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.earlierScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.earlierScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Earlier) Begin(ctx context.Context, tables ...wt.Table) (*EarlierTx, error) {
 	scope, err := impl.Begin(ctx, db.earlierCore, tables)
 	if err != nil {
@@ -130,26 +154,34 @@ func (db *Earlier) Begin(ctx context.Context, tables ...wt.Table) (*EarlierTx, e
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *EarlierTx) Commit() error {
-	return impl.Commit(tx.earlierScope)
+	return impl.Commit(impl.ScopeOf(tx.earlierScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *EarlierTx) Rollback() {
-	impl.Rollback(tx.earlierScope)
+	impl.Rollback(impl.ScopeOf(tx.earlierScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Earlier) Fork() *EarlierTx {
 	return earlierTxOf(impl.Fork(impl.Live(db.earlierCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *EarlierView) Fork() *EarlierTx {
-	return earlierTxOf(impl.Fork(view.earlierScope))
+	return earlierTxOf(impl.Fork(impl.ScopeOf(view.earlierScope)))
 }
 
 type earlierCore = impl.DB
@@ -158,24 +190,18 @@ type earlierTableRef = impl.TableRef
 
 type earlierQuery = impl.Query
 
-type earlierBound struct {
-	earlierTableRef
-	table impl.Table
-}
-
-func earlierBind(tables *[3]earlierBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = earlierBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func earlierWrap(core earlierCore) *Earlier {
-	db := &Earlier{earlierCore: core}
-	earlierBind(&db.tables, impl.Live(core))
-	db.EarlierJob.earlierBound = &db.tables[0]
-	db.EarlierRoute.earlierBound = &db.tables[1]
-	db.EarlierWord.earlierBound = &db.tables[2]
-	return db
+	var memory struct {
+		holder Earlier
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.earlierCore = core
+	memory.holder.EarlierJob.earlierTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.EarlierRoute.earlierTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.EarlierWord.earlierTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // EarlierJobReader reads the EarlierJob table of a database, a view or a transaction.
@@ -207,7 +233,7 @@ type EarlierJobWriter interface {
 
 // EarlierEarlierJobView is the EarlierJob table of a view.
 type EarlierEarlierJobView struct {
-	*earlierBound
+	earlierTableRef
 }
 
 // EarlierEarlierJobTable is the EarlierJob table of a database or a transaction.
@@ -221,8 +247,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t EarlierEarlierJobView) Get(key uint32) (row EarlierJob, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.earlierTableRef).GetInteger(0, uint64(key))
 	if ok {
 		earlierDecodeEarlierJob(encoded, &row)
 	}
@@ -230,8 +258,10 @@ func (t EarlierEarlierJobView) Get(key uint32) (row EarlierJob, ok bool) {
 }
 
 // GetBySeat returns the row with this Seat.
+//
+//go:noinline
 func (t EarlierEarlierJobView) GetBySeat(seat int16) (row EarlierJob, ok bool) {
-	encoded, ok := t.table.GetInteger(3, uint64(seat))
+	encoded, ok := impl.TableOf(t.earlierTableRef).GetInteger(3, uint64(seat))
 	if ok {
 		earlierDecodeEarlierJob(encoded, &row)
 	}
@@ -239,57 +269,77 @@ func (t EarlierEarlierJobView) GetBySeat(seat int16) (row EarlierJob, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t EarlierEarlierJobView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.earlierTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t EarlierEarlierJobView) All() wt.Query[EarlierJob] {
-	return impl.As[*earlierJobQuery](t.table.By(0))
+	return impl.As[*earlierJobQuery](impl.TableOf(t.earlierTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t EarlierEarlierJobView) ByID() EarlierJobIDStep {
-	return impl.As[EarlierJobIDStep](t.table.By(0))
+	return impl.As[EarlierJobIDStep](impl.TableOf(t.earlierTableRef).By(0))
 }
 
 // ByPriorityQueued starts a query in the order of Priority and Queued.
+//
+//go:noinline
 func (t EarlierEarlierJobView) ByPriorityQueued() EarlierJobPriorityQueuedStep {
-	return impl.As[EarlierJobPriorityQueuedStep](t.table.By(1))
+	return impl.As[EarlierJobPriorityQueuedStep](impl.TableOf(t.earlierTableRef).By(1))
 }
 
 // ByPriority starts a query in the order of Priority.
+//
+//go:noinline
 func (t EarlierEarlierJobView) ByPriority() EarlierJobPriorityStep {
-	return impl.As[EarlierJobPriorityStep](t.table.By(2))
+	return impl.As[EarlierJobPriorityStep](impl.TableOf(t.earlierTableRef).By(2))
 }
 
 // BySeat starts a query in the order of Seat.
+//
+//go:noinline
 func (t EarlierEarlierJobView) BySeat() EarlierJobSeatStep {
-	return impl.As[EarlierJobSeatStep](t.table.By(3))
+	return impl.As[EarlierJobSeatStep](impl.TableOf(t.earlierTableRef).By(3))
 }
 
 // ByTicket starts a query in the order of Ticket.
+//
+//go:noinline
 func (t EarlierEarlierJobView) ByTicket() EarlierJobTicketStep {
-	return impl.As[EarlierJobTicketStep](t.table.By(4))
+	return impl.As[EarlierJobTicketStep](impl.TableOf(t.earlierTableRef).By(4))
 }
 
 // ByGone starts a query in the order of Gone.
+//
+//go:noinline
 func (t EarlierEarlierJobView) ByGone() EarlierJobGoneStep {
-	return impl.As[EarlierJobGoneStep](t.table.By(5))
+	return impl.As[EarlierJobGoneStep](impl.TableOf(t.earlierTableRef).By(5))
 }
 
 // ByWeight starts a query in the order of Weight.
+//
+//go:noinline
 func (t EarlierEarlierJobView) ByWeight() EarlierJobWeightStep {
-	return impl.As[EarlierJobWeightStep](t.table.By(6))
+	return impl.As[EarlierJobWeightStep](impl.TableOf(t.earlierTableRef).By(6))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t EarlierEarlierJobView) GetMany(keys []uint32) iter.Seq2[uint32, EarlierJob] {
 	return func(yield func(uint32, EarlierJob) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				earlierLookaheadEarlierJob(&t.table, keys[i:])
+				earlierLookaheadEarlierJob(impl.TableOf(t.earlierTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -315,8 +365,10 @@ func earlierLookaheadEarlierJob(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t EarlierEarlierJobTable) Insert(row EarlierJob) (key uint32, err error) {
-	auto, err := t.table.Insert(earlierStartEarlierJob(&t.table, &row))
+	auto, err := impl.TableOf(t.earlierTableRef).Insert(earlierStartEarlierJob(impl.TableOf(t.earlierTableRef), &row))
 	if err == nil {
 		key = earlierKeyOfEarlierJob(&row, auto)
 	}
@@ -324,13 +376,17 @@ func (t EarlierEarlierJobTable) Insert(row EarlierJob) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t EarlierEarlierJobTable) InsertMany(rows []EarlierJob) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, earlierKeyOfEarlierJob)
+	return impl.InsertMany(impl.TableOf(t.earlierTableRef), rows, earlierKeyOfEarlierJob)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t EarlierEarlierJobTable) Upsert(row EarlierJob) (key uint32, err error) {
-	auto, err := t.table.Upsert(earlierStartEarlierJob(&t.table, &row))
+	auto, err := impl.TableOf(t.earlierTableRef).Upsert(earlierStartEarlierJob(impl.TableOf(t.earlierTableRef), &row))
 	if err == nil {
 		key = earlierKeyOfEarlierJob(&row, auto)
 	}
@@ -338,27 +394,35 @@ func (t EarlierEarlierJobTable) Upsert(row EarlierJob) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t EarlierEarlierJobTable) Update(row EarlierJob) error {
-	return t.table.Update(earlierStartEarlierJob(&t.table, &row))
+	return impl.TableOf(t.earlierTableRef).Update(earlierStartEarlierJob(impl.TableOf(t.earlierTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t EarlierEarlierJobTable) Modify(key uint32, change func(*EarlierJob) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.earlierTableRef).Modify(func(v interface{}) error {
 		return change(v.(*EarlierJob))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t EarlierEarlierJobTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.earlierTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t EarlierEarlierJobTable) Changes() iter.Seq[wt.Change[EarlierJob]] {
-	return impl.Changes[EarlierJob](&t.table)
+	return impl.Changes[EarlierJob](impl.TableOf(t.earlierTableRef))
 }
 
 // earlierJobQuery implements wt.Query[EarlierJob], which says what its methods do.
@@ -1190,7 +1254,7 @@ type EarlierRouteWriter interface {
 
 // EarlierEarlierRouteView is the EarlierRoute table of a view.
 type EarlierEarlierRouteView struct {
-	*earlierBound
+	earlierTableRef
 }
 
 // EarlierEarlierRouteTable is the EarlierRoute table of a database or a transaction.
@@ -1204,8 +1268,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t EarlierEarlierRouteView) Get(key EarlierRouteKey) (row EarlierRoute, ok bool) {
-	encoded, ok := t.table.Get(0, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
+	encoded, ok := impl.TableOf(t.earlierTableRef).Get(0, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 	if ok {
 		earlierDecodeEarlierRoute(encoded, &row)
 	}
@@ -1213,8 +1279,10 @@ func (t EarlierEarlierRouteView) Get(key EarlierRouteKey) (row EarlierRoute, ok 
 }
 
 // GetByGateway returns the row with this Gateway.
+//
+//go:noinline
 func (t EarlierEarlierRouteView) GetByGateway(gateway []byte) (row EarlierRoute, ok bool) {
-	encoded, ok := t.table.Get(4, impl.Bytes(gateway))
+	encoded, ok := impl.TableOf(t.earlierTableRef).Get(4, impl.Bytes(gateway))
 	if ok {
 		earlierDecodeEarlierRoute(encoded, &row)
 	}
@@ -1222,52 +1290,70 @@ func (t EarlierEarlierRouteView) GetByGateway(gateway []byte) (row EarlierRoute,
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t EarlierEarlierRouteView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.earlierTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t EarlierEarlierRouteView) All() wt.Query[EarlierRoute] {
-	return impl.As[*earlierRouteQuery](t.table.By(0))
+	return impl.As[*earlierRouteQuery](impl.TableOf(t.earlierTableRef).By(0))
 }
 
 // ByPrefixMetric starts a query in the order of Prefix and Metric.
+//
+//go:noinline
 func (t EarlierEarlierRouteView) ByPrefixMetric() EarlierRoutePrefixMetricStep {
-	return impl.As[EarlierRoutePrefixMetricStep](t.table.By(0))
+	return impl.As[EarlierRoutePrefixMetricStep](impl.TableOf(t.earlierTableRef).By(0))
 }
 
 // ByPrefix starts a query in the order of Prefix.
+//
+//go:noinline
 func (t EarlierEarlierRouteView) ByPrefix() EarlierRoutePrefixStep {
-	return impl.As[EarlierRoutePrefixStep](t.table.By(1))
+	return impl.As[EarlierRoutePrefixStep](impl.TableOf(t.earlierTableRef).By(1))
 }
 
 // ByMetricPrefix starts a query in the order of Metric and Prefix.
+//
+//go:noinline
 func (t EarlierEarlierRouteView) ByMetricPrefix() EarlierRouteMetricPrefixStep {
-	return impl.As[EarlierRouteMetricPrefixStep](t.table.By(2))
+	return impl.As[EarlierRouteMetricPrefixStep](impl.TableOf(t.earlierTableRef).By(2))
 }
 
 // ByVia starts a query in the order of Via.
+//
+//go:noinline
 func (t EarlierEarlierRouteView) ByVia() EarlierRouteViaStep {
-	return impl.As[EarlierRouteViaStep](t.table.By(3))
+	return impl.As[EarlierRouteViaStep](impl.TableOf(t.earlierTableRef).By(3))
 }
 
 // ByGateway starts a query in the order of Gateway.
+//
+//go:noinline
 func (t EarlierEarlierRouteView) ByGateway() EarlierRouteGatewayStep {
-	return impl.As[EarlierRouteGatewayStep](t.table.By(4))
+	return impl.As[EarlierRouteGatewayStep](impl.TableOf(t.earlierTableRef).By(4))
 }
 
 // ByAliases starts a query in the order of Aliases.
+//
+//go:noinline
 func (t EarlierEarlierRouteView) ByAliases() EarlierRouteAliasesStep {
-	return impl.As[EarlierRouteAliasesStep](t.table.By(5))
+	return impl.As[EarlierRouteAliasesStep](impl.TableOf(t.earlierTableRef).By(5))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t EarlierEarlierRouteView) GetMany(keys []EarlierRouteKey) iter.Seq2[EarlierRouteKey, EarlierRoute] {
 	return func(yield func(EarlierRouteKey, EarlierRoute) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				earlierLookaheadEarlierRoute(&t.table, keys[i:])
+				earlierLookaheadEarlierRoute(impl.TableOf(t.earlierTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1292,8 +1378,10 @@ func earlierLookaheadEarlierRoute(table *impl.Table, keys []EarlierRouteKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t EarlierEarlierRouteTable) Insert(row EarlierRoute) (key EarlierRouteKey, err error) {
-	auto, err := t.table.Insert(earlierStartEarlierRoute(&t.table, &row))
+	auto, err := impl.TableOf(t.earlierTableRef).Insert(earlierStartEarlierRoute(impl.TableOf(t.earlierTableRef), &row))
 	if err == nil {
 		key = earlierKeyOfEarlierRoute(&row, auto)
 	}
@@ -1301,13 +1389,17 @@ func (t EarlierEarlierRouteTable) Insert(row EarlierRoute) (key EarlierRouteKey,
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t EarlierEarlierRouteTable) InsertMany(rows []EarlierRoute) ([]EarlierRouteKey, error) {
-	return impl.InsertMany(&t.table, rows, earlierKeyOfEarlierRoute)
+	return impl.InsertMany(impl.TableOf(t.earlierTableRef), rows, earlierKeyOfEarlierRoute)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t EarlierEarlierRouteTable) Upsert(row EarlierRoute) (key EarlierRouteKey, err error) {
-	auto, err := t.table.Upsert(earlierStartEarlierRoute(&t.table, &row))
+	auto, err := impl.TableOf(t.earlierTableRef).Upsert(earlierStartEarlierRoute(impl.TableOf(t.earlierTableRef), &row))
 	if err == nil {
 		key = earlierKeyOfEarlierRoute(&row, auto)
 	}
@@ -1315,27 +1407,35 @@ func (t EarlierEarlierRouteTable) Upsert(row EarlierRoute) (key EarlierRouteKey,
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t EarlierEarlierRouteTable) Update(row EarlierRoute) error {
-	return t.table.Update(earlierStartEarlierRoute(&t.table, &row))
+	return impl.TableOf(t.earlierTableRef).Update(earlierStartEarlierRoute(impl.TableOf(t.earlierTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t EarlierEarlierRouteTable) Modify(key EarlierRouteKey, change func(*EarlierRoute) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.earlierTableRef).Modify(func(v interface{}) error {
 		return change(v.(*EarlierRoute))
 	}, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t EarlierEarlierRouteTable) Delete(key EarlierRouteKey) error {
-	return t.table.Delete(impl.Prefix(key.Prefix), impl.Uint(key.Metric))
+	return impl.TableOf(t.earlierTableRef).Delete(impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t EarlierEarlierRouteTable) Changes() iter.Seq[wt.Change[EarlierRoute]] {
-	return impl.Changes[EarlierRoute](&t.table)
+	return impl.Changes[EarlierRoute](impl.TableOf(t.earlierTableRef))
 }
 
 // earlierRouteQuery implements wt.Query[EarlierRoute], which says what its methods do.
@@ -2040,7 +2140,7 @@ type EarlierWordWriter interface {
 
 // EarlierEarlierWordView is the EarlierWord table of a view.
 type EarlierEarlierWordView struct {
-	*earlierBound
+	earlierTableRef
 }
 
 // EarlierEarlierWordTable is the EarlierWord table of a database or a transaction.
@@ -2054,8 +2154,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t EarlierEarlierWordView) Get(key string) (row EarlierWord, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.earlierTableRef).GetText(0, key)
 	if ok {
 		earlierDecodeEarlierWord(encoded, &row)
 	}
@@ -2063,32 +2165,42 @@ func (t EarlierEarlierWordView) Get(key string) (row EarlierWord, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t EarlierEarlierWordView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.earlierTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t EarlierEarlierWordView) All() wt.Query[EarlierWord] {
-	return impl.As[*earlierWordQuery](t.table.By(0))
+	return impl.As[*earlierWordQuery](impl.TableOf(t.earlierTableRef).By(0))
 }
 
 // ByText starts a query in the order of Text.
+//
+//go:noinline
 func (t EarlierEarlierWordView) ByText() EarlierWordTextStep {
-	return impl.As[EarlierWordTextStep](t.table.By(0))
+	return impl.As[EarlierWordTextStep](impl.TableOf(t.earlierTableRef).By(0))
 }
 
 // BySound starts a query in the order of Sound.
+//
+//go:noinline
 func (t EarlierEarlierWordView) BySound() EarlierWordSoundStep {
-	return impl.As[EarlierWordSoundStep](t.table.By(1))
+	return impl.As[EarlierWordSoundStep](impl.TableOf(t.earlierTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t EarlierEarlierWordView) GetMany(keys []string) iter.Seq2[string, EarlierWord] {
 	return func(yield func(string, EarlierWord) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				earlierLookaheadEarlierWord(&t.table, keys[i:])
+				earlierLookaheadEarlierWord(impl.TableOf(t.earlierTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2113,8 +2225,10 @@ func earlierLookaheadEarlierWord(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t EarlierEarlierWordTable) Insert(row EarlierWord) (key string, err error) {
-	auto, err := t.table.Insert(earlierStartEarlierWord(&t.table, &row))
+	auto, err := impl.TableOf(t.earlierTableRef).Insert(earlierStartEarlierWord(impl.TableOf(t.earlierTableRef), &row))
 	if err == nil {
 		key = earlierKeyOfEarlierWord(&row, auto)
 	}
@@ -2122,13 +2236,17 @@ func (t EarlierEarlierWordTable) Insert(row EarlierWord) (key string, err error)
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t EarlierEarlierWordTable) InsertMany(rows []EarlierWord) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, earlierKeyOfEarlierWord)
+	return impl.InsertMany(impl.TableOf(t.earlierTableRef), rows, earlierKeyOfEarlierWord)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t EarlierEarlierWordTable) Upsert(row EarlierWord) (key string, err error) {
-	auto, err := t.table.Upsert(earlierStartEarlierWord(&t.table, &row))
+	auto, err := impl.TableOf(t.earlierTableRef).Upsert(earlierStartEarlierWord(impl.TableOf(t.earlierTableRef), &row))
 	if err == nil {
 		key = earlierKeyOfEarlierWord(&row, auto)
 	}
@@ -2136,27 +2254,35 @@ func (t EarlierEarlierWordTable) Upsert(row EarlierWord) (key string, err error)
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t EarlierEarlierWordTable) Update(row EarlierWord) error {
-	return t.table.Update(earlierStartEarlierWord(&t.table, &row))
+	return impl.TableOf(t.earlierTableRef).Update(earlierStartEarlierWord(impl.TableOf(t.earlierTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t EarlierEarlierWordTable) Modify(key string, change func(*EarlierWord) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.earlierTableRef).Modify(func(v interface{}) error {
 		return change(v.(*EarlierWord))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t EarlierEarlierWordTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.earlierTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t EarlierEarlierWordTable) Changes() iter.Seq[wt.Change[EarlierWord]] {
-	return impl.Changes[EarlierWord](&t.table)
+	return impl.Changes[EarlierWord](impl.TableOf(t.earlierTableRef))
 }
 
 // earlierWordQuery implements wt.Query[EarlierWord], which says what its methods do.

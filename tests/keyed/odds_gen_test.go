@@ -23,8 +23,6 @@ type Odds struct {
 
 	Odd      OddsOddTable
 	Referrer OddsReferrerTable
-
-	tables [2]oddsBound
 }
 
 // OddsView is every table at one instant.
@@ -32,8 +30,7 @@ type OddsView struct {
 	Odd      OddsOddView
 	Referrer OddsReferrerView
 
-	tables    [2]oddsBound
-	oddsScope impl.Scope
+	oddsScope impl.TableRef
 }
 
 // OddsTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -41,17 +38,20 @@ type OddsTx struct {
 	Odd      OddsOddTable
 	Referrer OddsReferrerTable
 
-	tables    [2]oddsBound
-	oddsScope impl.Scope
+	oddsScope impl.TableRef
 }
 
 // NewOdds returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewOdds() *Odds {
 	return oddsWrap(impl.New(&oddsOddDef, &oddsReferrerDef))
 }
 
 // OpenOdds opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenOdds(dir string, opts ...wt.Option) (*Odds, error) {
 	core, err := impl.Open(dir, opts, oddsTxOf, &oddsOddDef, &oddsReferrerDef)
 	if err != nil {
@@ -60,42 +60,60 @@ func OpenOdds(dir string, opts ...wt.Option) (*Odds, error) {
 	return oddsWrap(core), nil
 }
 
+//go:noinline
 func oddsViewOf(scope impl.Scope) *OddsView {
-	view := &OddsView{oddsScope: scope}
-	oddsBind(&view.tables, scope)
-	view.Odd.oddsBound = &view.tables[0]
-	view.Referrer.oddsBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder OddsView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.oddsScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Odd.oddsTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Referrer.oddsTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Odds) View() *OddsView {
 	return oddsViewOf(impl.View(db.oddsCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *OddsView) Close() {
-	impl.CloseView(view.oddsScope)
+	impl.CloseView(impl.ScopeOf(view.oddsScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Odds) Await(ctx context.Context, fn func(view *OddsView) (done bool, err error)) error {
 	return impl.Await(ctx, db.oddsCore, func(scope impl.Scope) (bool, error) {
 		return fn(oddsViewOf(scope))
 	})
 }
 
+//go:noinline
 func oddsTxOf(scope impl.Scope) *OddsTx {
-	tx := &OddsTx{oddsScope: scope}
-	oddsBind(&tx.tables, scope)
-	tx.Odd.oddsBound = &tx.tables[0]
-	tx.Referrer.oddsBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder OddsTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.oddsScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Odd.oddsTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Referrer.oddsTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Odds) Update(fn func(tx *OddsTx) error) error {
 	return impl.Update(db.oddsCore, func(scope impl.Scope) error {
 		return fn(oddsTxOf(scope))
@@ -105,6 +123,8 @@ func (db *Odds) Update(fn func(tx *OddsTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Odds) Transact(ctx context.Context, fn func(tx *OddsTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.oddsCore, tables, func(scope impl.Scope) error {
 		return fn(oddsTxOf(scope))
@@ -113,12 +133,16 @@ func (db *Odds) Transact(ctx context.Context, fn func(tx *OddsTx) error, tables 
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *OddsTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.oddsScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.oddsScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Odds) Begin(ctx context.Context, tables ...wt.Table) (*OddsTx, error) {
 	scope, err := impl.Begin(ctx, db.oddsCore, tables)
 	if err != nil {
@@ -128,26 +152,34 @@ func (db *Odds) Begin(ctx context.Context, tables ...wt.Table) (*OddsTx, error) 
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *OddsTx) Commit() error {
-	return impl.Commit(tx.oddsScope)
+	return impl.Commit(impl.ScopeOf(tx.oddsScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *OddsTx) Rollback() {
-	impl.Rollback(tx.oddsScope)
+	impl.Rollback(impl.ScopeOf(tx.oddsScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Odds) Fork() *OddsTx {
 	return oddsTxOf(impl.Fork(impl.Live(db.oddsCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *OddsView) Fork() *OddsTx {
-	return oddsTxOf(impl.Fork(view.oddsScope))
+	return oddsTxOf(impl.Fork(impl.ScopeOf(view.oddsScope)))
 }
 
 type oddsCore = impl.DB
@@ -156,23 +188,17 @@ type oddsTableRef = impl.TableRef
 
 type oddsQuery = impl.Query
 
-type oddsBound struct {
-	oddsTableRef
-	table impl.Table
-}
-
-func oddsBind(tables *[2]oddsBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = oddsBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func oddsWrap(core oddsCore) *Odds {
-	db := &Odds{oddsCore: core}
-	oddsBind(&db.tables, impl.Live(core))
-	db.Odd.oddsBound = &db.tables[0]
-	db.Referrer.oddsBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder Odds
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.oddsCore = core
+	memory.holder.Odd.oddsTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Referrer.oddsTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // OddReader reads the Odd table of a database, a view or a transaction.
@@ -210,7 +236,7 @@ type OddWriter interface {
 
 // OddsOddView is the Odd table of a view.
 type OddsOddView struct {
-	*oddsBound
+	oddsTableRef
 }
 
 // OddsOddTable is the Odd table of a database or a transaction.
@@ -224,8 +250,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t OddsOddView) Get(key mixed) (row Odd, ok bool) {
-	encoded, ok := t.table.Get(0, impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
+	encoded, ok := impl.TableOf(t.oddsTableRef).Get(0, impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
 	if ok {
 		oddsDecodeOdd(encoded, &row)
 	}
@@ -233,8 +261,10 @@ func (t OddsOddView) Get(key mixed) (row Odd, ok bool) {
 }
 
 // GetByTwice returns the row with this Twice.
+//
+//go:noinline
 func (t OddsOddView) GetByTwice(twice **string) (row Odd, ok bool) {
-	encoded, ok := t.table.Get(1, func() impl.Arg {
+	encoded, ok := impl.TableOf(t.oddsTableRef).Get(1, func() impl.Arg {
 		if twice == nil {
 			return impl.Nil()
 		}
@@ -250,8 +280,10 @@ func (t OddsOddView) GetByTwice(twice **string) (row Odd, ok bool) {
 }
 
 // GetByNames returns the row with this Names.
+//
+//go:noinline
 func (t OddsOddView) GetByNames(names *sql.NullString) (row Odd, ok bool) {
-	encoded, ok := t.table.Get(3, func() impl.Arg {
+	encoded, ok := impl.TableOf(t.oddsTableRef).Get(3, func() impl.Arg {
 		if names == nil {
 			return impl.Nil()
 		}
@@ -267,8 +299,10 @@ func (t OddsOddView) GetByNames(names *sql.NullString) (row Odd, ok bool) {
 }
 
 // GetBySparseRank returns the row with this SparseRank.
+//
+//go:noinline
 func (t OddsOddView) GetBySparseRank(sparseRank sql.Null[Address]) (row Odd, ok bool) {
-	encoded, ok := t.table.Get(7, func() impl.Arg {
+	encoded, ok := impl.TableOf(t.oddsTableRef).Get(7, func() impl.Arg {
 		if !sparseRank.Valid {
 			return impl.Nil()
 		}
@@ -286,77 +320,105 @@ func (t OddsOddView) GetBySparseRank(sparseRank sql.Null[Address]) (row Odd, ok 
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t OddsOddView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.oddsTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t OddsOddView) All() wt.Query[Odd] {
-	return impl.As[*oddQuery](t.table.By(0))
+	return impl.As[*oddQuery](impl.TableOf(t.oddsTableRef).By(0))
 }
 
 // ByKey starts a query in the order of Key.
+//
+//go:noinline
 func (t OddsOddView) ByKey() OddKeyStep {
-	return impl.As[OddKeyStep](t.table.By(0))
+	return impl.As[OddKeyStep](impl.TableOf(t.oddsTableRef).By(0))
 }
 
 // ByTwice starts a query for one Twice.
+//
+//go:noinline
 func (t OddsOddView) ByTwice() OddTwiceStep {
-	return impl.As[OddTwiceStep](t.table.By(1))
+	return impl.As[OddTwiceStep](impl.TableOf(t.oddsTableRef).By(1))
 }
 
 // ByBigs starts a query in the order of Bigs.
+//
+//go:noinline
 func (t OddsOddView) ByBigs() OddBigsStep {
-	return impl.As[OddBigsStep](t.table.By(2))
+	return impl.As[OddBigsStep](impl.TableOf(t.oddsTableRef).By(2))
 }
 
 // ByNames starts a query in the order of Names.
+//
+//go:noinline
 func (t OddsOddView) ByNames() OddNamesStep {
-	return impl.As[OddNamesStep](t.table.By(3))
+	return impl.As[OddNamesStep](impl.TableOf(t.oddsTableRef).By(3))
 }
 
 // ByPairs starts a query in the order of PairsKey and PairsValue.
+//
+//go:noinline
 func (t OddsOddView) ByPairs() OddPairsStep {
-	return impl.As[OddPairsStep](t.table.By(4))
+	return impl.As[OddPairsStep](impl.TableOf(t.oddsTableRef).By(4))
 }
 
 // ByNet starts a query in the order of Net.
+//
+//go:noinline
 func (t OddsOddView) ByNet() OddNetStep {
-	return impl.As[OddNetStep](t.table.By(5))
+	return impl.As[OddNetStep](impl.TableOf(t.oddsTableRef).By(5))
 }
 
 // BySparseDSparseDeep starts a query in the order of SparseD and SparseDeep.
+//
+//go:noinline
 func (t OddsOddView) BySparseDSparseDeep() OddSparseDSparseDeepStep {
-	return impl.As[OddSparseDSparseDeepStep](t.table.By(6))
+	return impl.As[OddSparseDSparseDeepStep](impl.TableOf(t.oddsTableRef).By(6))
 }
 
 // BySparseRank starts a query in the order of SparseRank.
+//
+//go:noinline
 func (t OddsOddView) BySparseRank() OddSparseRankStep {
-	return impl.As[OddSparseRankStep](t.table.By(7))
+	return impl.As[OddSparseRankStep](impl.TableOf(t.oddsTableRef).By(7))
 }
 
 // ByDoubledLevel starts a query in the order of Doubled and Level.
+//
+//go:noinline
 func (t OddsOddView) ByDoubledLevel() OddDoubledLevelStep {
-	return impl.As[OddDoubledLevelStep](t.table.By(8))
+	return impl.As[OddDoubledLevelStep](impl.TableOf(t.oddsTableRef).By(8))
 }
 
 // ByPlace starts a query in the order of Place.
+//
+//go:noinline
 func (t OddsOddView) ByPlace() OddPlaceStep {
-	return impl.As[OddPlaceStep](t.table.By(9))
+	return impl.As[OddPlaceStep](impl.TableOf(t.oddsTableRef).By(9))
 }
 
 // ByTally starts a query in the order of TallyKey and TallyValue.
+//
+//go:noinline
 func (t OddsOddView) ByTally() OddTallyStep {
-	return impl.As[OddTallyStep](t.table.By(10))
+	return impl.As[OddTallyStep](impl.TableOf(t.oddsTableRef).By(10))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t OddsOddView) GetMany(keys []mixed) iter.Seq2[mixed, Odd] {
 	return func(yield func(mixed, Odd) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				oddsLookaheadOdd(&t.table, keys[i:])
+				oddsLookaheadOdd(impl.TableOf(t.oddsTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -381,8 +443,10 @@ func oddsLookaheadOdd(table *impl.Table, keys []mixed) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t OddsOddTable) Insert(row Odd) (key mixed, err error) {
-	auto, err := t.table.Insert(oddsStartOdd(&t.table, &row))
+	auto, err := impl.TableOf(t.oddsTableRef).Insert(oddsStartOdd(impl.TableOf(t.oddsTableRef), &row))
 	if err == nil {
 		key = oddsKeyOfOdd(&row, auto)
 	}
@@ -390,13 +454,17 @@ func (t OddsOddTable) Insert(row Odd) (key mixed, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t OddsOddTable) InsertMany(rows []Odd) ([]mixed, error) {
-	return impl.InsertMany(&t.table, rows, oddsKeyOfOdd)
+	return impl.InsertMany(impl.TableOf(t.oddsTableRef), rows, oddsKeyOfOdd)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t OddsOddTable) Upsert(row Odd) (key mixed, err error) {
-	auto, err := t.table.Upsert(oddsStartOdd(&t.table, &row))
+	auto, err := impl.TableOf(t.oddsTableRef).Upsert(oddsStartOdd(impl.TableOf(t.oddsTableRef), &row))
 	if err == nil {
 		key = oddsKeyOfOdd(&row, auto)
 	}
@@ -404,27 +472,35 @@ func (t OddsOddTable) Upsert(row Odd) (key mixed, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t OddsOddTable) Update(row Odd) error {
-	return t.table.Update(oddsStartOdd(&t.table, &row))
+	return impl.TableOf(t.oddsTableRef).Update(oddsStartOdd(impl.TableOf(t.oddsTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t OddsOddTable) Modify(key mixed, change func(*Odd) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.oddsTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Odd))
 	}, impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t OddsOddTable) Delete(key mixed) error {
-	return t.table.Delete(impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
+	return impl.TableOf(t.oddsTableRef).Delete(impl.Time(time.Time(key.at)), impl.Bytes(key.ip), impl.BigInt(&key.n))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t OddsOddTable) Changes() iter.Seq[wt.Change[Odd]] {
-	return impl.Changes[Odd](&t.table)
+	return impl.Changes[Odd](impl.TableOf(t.oddsTableRef))
 }
 
 // oddQuery implements wt.Query[Odd], which says what its methods do.
@@ -2140,7 +2216,7 @@ type ReferrerWriter interface {
 
 // OddsReferrerView is the Referrer table of a view.
 type OddsReferrerView struct {
-	*oddsBound
+	oddsTableRef
 }
 
 // OddsReferrerTable is the Referrer table of a database or a transaction.
@@ -2154,8 +2230,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t OddsReferrerView) Get(key int) (row Referrer, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.oddsTableRef).GetInteger(0, uint64(key))
 	if ok {
 		oddsDecodeReferrer(encoded, &row)
 	}
@@ -2163,32 +2241,42 @@ func (t OddsReferrerView) Get(key int) (row Referrer, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t OddsReferrerView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.oddsTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t OddsReferrerView) All() wt.Query[Referrer] {
-	return impl.As[*referrerQuery](t.table.By(0))
+	return impl.As[*referrerQuery](impl.TableOf(t.oddsTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t OddsReferrerView) ByID() ReferrerIDStep {
-	return impl.As[ReferrerIDStep](t.table.By(0))
+	return impl.As[ReferrerIDStep](impl.TableOf(t.oddsTableRef).By(0))
 }
 
 // ByOdd starts a query in the order of Odd.
+//
+//go:noinline
 func (t OddsReferrerView) ByOdd() ReferrerOddStep {
-	return impl.As[ReferrerOddStep](t.table.By(1))
+	return impl.As[ReferrerOddStep](impl.TableOf(t.oddsTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t OddsReferrerView) GetMany(keys []int) iter.Seq2[int, Referrer] {
 	return func(yield func(int, Referrer) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				oddsLookaheadReferrer(&t.table, keys[i:])
+				oddsLookaheadReferrer(impl.TableOf(t.oddsTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2213,8 +2301,10 @@ func oddsLookaheadReferrer(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t OddsReferrerTable) Insert(row Referrer) (key int, err error) {
-	auto, err := t.table.Insert(oddsStartReferrer(&t.table, &row))
+	auto, err := impl.TableOf(t.oddsTableRef).Insert(oddsStartReferrer(impl.TableOf(t.oddsTableRef), &row))
 	if err == nil {
 		key = oddsKeyOfReferrer(&row, auto)
 	}
@@ -2222,13 +2312,17 @@ func (t OddsReferrerTable) Insert(row Referrer) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t OddsReferrerTable) InsertMany(rows []Referrer) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, oddsKeyOfReferrer)
+	return impl.InsertMany(impl.TableOf(t.oddsTableRef), rows, oddsKeyOfReferrer)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t OddsReferrerTable) Upsert(row Referrer) (key int, err error) {
-	auto, err := t.table.Upsert(oddsStartReferrer(&t.table, &row))
+	auto, err := impl.TableOf(t.oddsTableRef).Upsert(oddsStartReferrer(impl.TableOf(t.oddsTableRef), &row))
 	if err == nil {
 		key = oddsKeyOfReferrer(&row, auto)
 	}
@@ -2236,27 +2330,35 @@ func (t OddsReferrerTable) Upsert(row Referrer) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t OddsReferrerTable) Update(row Referrer) error {
-	return t.table.Update(oddsStartReferrer(&t.table, &row))
+	return impl.TableOf(t.oddsTableRef).Update(oddsStartReferrer(impl.TableOf(t.oddsTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t OddsReferrerTable) Modify(key int, change func(*Referrer) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.oddsTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Referrer))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t OddsReferrerTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.oddsTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t OddsReferrerTable) Changes() iter.Seq[wt.Change[Referrer]] {
-	return impl.Changes[Referrer](&t.table)
+	return impl.Changes[Referrer](impl.TableOf(t.oddsTableRef))
 }
 
 // referrerQuery implements wt.Query[Referrer], which says what its methods do.

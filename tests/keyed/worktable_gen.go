@@ -26,8 +26,6 @@ type DB struct {
 	Job   DBJobTable
 	Word  DBWordTable
 	Route DBRouteTable
-
-	tables [5]dbBound
 }
 
 // DBView is every table at one instant.
@@ -38,8 +36,7 @@ type DBView struct {
 	Word  DBWordView
 	Route DBRouteView
 
-	tables  [5]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -50,17 +47,20 @@ type DBTx struct {
 	Word  DBWordTable
 	Route DBRouteTable
 
-	tables  [5]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbPodDef, &dbUserDef, &dbJobDef, &dbWordDef, &dbRouteDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbPodDef, &dbUserDef, &dbJobDef, &dbWordDef, &dbRouteDef)
 	if err != nil {
@@ -69,48 +69,66 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Pod.dbBound = &view.tables[0]
-	view.User.dbBound = &view.tables[1]
-	view.Job.dbBound = &view.tables[2]
-	view.Word.dbBound = &view.tables[3]
-	view.Route.dbBound = &view.tables[4]
-	return view
+	var memory struct {
+		holder DBView
+		tables [5]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Pod.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.User.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Word.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Route.dbTableRef = impl.RefOf(&memory.tables[4])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Pod.dbBound = &tx.tables[0]
-	tx.User.dbBound = &tx.tables[1]
-	tx.Job.dbBound = &tx.tables[2]
-	tx.Word.dbBound = &tx.tables[3]
-	tx.Route.dbBound = &tx.tables[4]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [5]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Pod.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.User.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Word.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Route.dbTableRef = impl.RefOf(&memory.tables[4])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -120,6 +138,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -128,12 +148,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -143,26 +167,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -171,26 +203,20 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[5]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Pod.dbBound = &db.tables[0]
-	db.User.dbBound = &db.tables[1]
-	db.Job.dbBound = &db.tables[2]
-	db.Word.dbBound = &db.tables[3]
-	db.Route.dbBound = &db.tables[4]
-	return db
+	var memory struct {
+		holder DB
+		tables [5]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Pod.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.User.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Word.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Route.dbTableRef = impl.RefOf(&memory.tables[4])
+	return &memory.holder
 }
 
 // PodKey is the primary key of Pod.
@@ -232,7 +258,7 @@ type PodWriter interface {
 
 // DBPodView is the Pod table of a view.
 type DBPodView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBPodTable is the Pod table of a database or a transaction.
@@ -246,8 +272,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
-	if encoded, absent := t.table.Candidate(0, impl.HashText(impl.HashText(0, key.MetaNamespace), key.MetaName)); absent {
+	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashText(impl.HashText(0, key.MetaNamespace), key.MetaName)); absent {
 		return row, ok
 	} else if encoded != "" {
 		dbDecodePod(encoded, &row)
@@ -256,7 +284,7 @@ func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
 		}
 		row = Pod{}
 	}
-	encoded, ok := t.table.Get(0, impl.String(key.MetaNamespace), impl.String(key.MetaName))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.String(key.MetaNamespace), impl.String(key.MetaName))
 	if ok {
 		dbDecodePod(encoded, &row)
 	}
@@ -264,8 +292,10 @@ func (t DBPodView) Get(key PodKey) (row Pod, ok bool) {
 }
 
 // GetByPath returns the row with this Path.
+//
+//go:noinline
 func (t DBPodView) GetByPath(path string) (row Pod, ok bool) {
-	encoded, ok := t.table.GetText(9, path)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(9, path)
 	if ok {
 		dbDecodePod(encoded, &row)
 	}
@@ -273,77 +303,105 @@ func (t DBPodView) GetByPath(path string) (row Pod, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBPodView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBPodView) All() wt.Query[Pod] {
-	return impl.As[*podQuery](t.table.By(0))
+	return impl.As[*podQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByMetaNamespaceMetaName starts a query in the order of MetaNamespace and MetaName.
+//
+//go:noinline
 func (t DBPodView) ByMetaNamespaceMetaName() PodMetaNamespaceMetaNameStep {
-	return impl.As[PodMetaNamespaceMetaNameStep](t.table.By(0))
+	return impl.As[PodMetaNamespaceMetaNameStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByLimits starts a query in the order of LimitsKey and LimitsValue.
+//
+//go:noinline
 func (t DBPodView) ByLimits() PodLimitsStep {
-	return impl.As[PodLimitsStep](t.table.By(1))
+	return impl.As[PodLimitsStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByGroups starts a query in the order of GroupsKey.
+//
+//go:noinline
 func (t DBPodView) ByGroups() PodGroupsStep {
-	return impl.As[PodGroupsStep](t.table.By(2))
+	return impl.As[PodGroupsStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // BySpecNode starts a query in the order of SpecNode.
+//
+//go:noinline
 func (t DBPodView) BySpecNode() PodSpecNodeStep {
-	return impl.As[PodSpecNodeStep](t.table.By(3))
+	return impl.As[PodSpecNodeStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // ByAnyNode starts a query in the order of SpecNode.
+//
+//go:noinline
 func (t DBPodView) ByAnyNode() PodAnyNodeStep {
-	return impl.As[PodAnyNodeStep](t.table.By(4))
+	return impl.As[PodAnyNodeStep](impl.TableOf(t.dbTableRef).By(4))
 }
 
 // ByLabels starts a query in the order of MetaLabelsKey and MetaLabelsValue.
+//
+//go:noinline
 func (t DBPodView) ByLabels() PodLabelsStep {
-	return impl.As[PodLabelsStep](t.table.By(5))
+	return impl.As[PodLabelsStep](impl.TableOf(t.dbTableRef).By(5))
 }
 
 // ByImage starts a query in the order of SpecContainersImage and SpecContainersPort.
+//
+//go:noinline
 func (t DBPodView) ByImage() PodImageStep {
-	return impl.As[PodImageStep](t.table.By(6))
+	return impl.As[PodImageStep](impl.TableOf(t.dbTableRef).By(6))
 }
 
 // ByRestarts starts a query in the order of Restarts.
+//
+//go:noinline
 func (t DBPodView) ByRestarts() PodRestartsStep {
-	return impl.As[PodRestartsStep](t.table.By(7))
+	return impl.As[PodRestartsStep](impl.TableOf(t.dbTableRef).By(7))
 }
 
 // ByImages starts a query in the order of Images.
+//
+//go:noinline
 func (t DBPodView) ByImages() PodImagesStep {
-	return impl.As[PodImagesStep](t.table.By(8))
+	return impl.As[PodImagesStep](impl.TableOf(t.dbTableRef).By(8))
 }
 
 // ByPath starts a query for one Path.
+//
+//go:noinline
 func (t DBPodView) ByPath() PodPathStep {
-	return impl.As[PodPathStep](t.table.By(9))
+	return impl.As[PodPathStep](impl.TableOf(t.dbTableRef).By(9))
 }
 
 // ByPairs starts a query in the order of Pairs.
+//
+//go:noinline
 func (t DBPodView) ByPairs() PodPairsStep {
-	return impl.As[PodPairsStep](t.table.By(10))
+	return impl.As[PodPairsStep](impl.TableOf(t.dbTableRef).By(10))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBPodView) GetMany(keys []PodKey) iter.Seq2[PodKey, Pod] {
 	return func(yield func(PodKey, Pod) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadPod(&t.table, keys[i:])
+				dbLookaheadPod(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -368,8 +426,10 @@ func dbLookaheadPod(table *impl.Table, keys []PodKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBPodTable) Insert(row Pod) (key PodKey, err error) {
-	auto, err := t.table.Insert(dbStartPod(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -377,13 +437,17 @@ func (t DBPodTable) Insert(row Pod) (key PodKey, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBPodTable) InsertMany(rows []Pod) ([]PodKey, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfPod)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfPod)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
-	auto, err := t.table.Upsert(dbStartPod(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -391,27 +455,35 @@ func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPodTable) Update(row Pod) error {
-	return t.table.Update(dbStartPod(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartPod(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBPodTable) Modify(key PodKey, change func(*Pod) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Pod))
 	}, impl.String(key.MetaNamespace), impl.String(key.MetaName))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPodTable) Delete(key PodKey) error {
-	return t.table.Delete(impl.String(key.MetaNamespace), impl.String(key.MetaName))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key.MetaNamespace), impl.String(key.MetaName))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBPodTable) Changes() iter.Seq[wt.Change[Pod]] {
-	return impl.Changes[Pod](&t.table)
+	return impl.Changes[Pod](impl.TableOf(t.dbTableRef))
 }
 
 // podQuery implements wt.Query[Pod], which says what its methods do.
@@ -1570,7 +1642,7 @@ type UserWriter interface {
 
 // DBUserView is the User table of a view.
 type DBUserView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBUserTable is the User table of a database or a transaction.
@@ -1584,8 +1656,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBUserView) Get(key Address) (row User, ok bool) {
-	encoded, ok := t.table.Get(0, impl.String(key.Country), impl.String(key.City))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.String(key.Country), impl.String(key.City))
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -1593,8 +1667,10 @@ func (t DBUserView) Get(key Address) (row User, ok bool) {
 }
 
 // GetByEmail returns the row with this Email.
+//
+//go:noinline
 func (t DBUserView) GetByEmail(email string) (row User, ok bool) {
-	encoded, ok := t.table.GetText(1, email)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, email)
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -1602,8 +1678,10 @@ func (t DBUserView) GetByEmail(email string) (row User, ok bool) {
 }
 
 // GetByNick returns the row with this Nick.
+//
+//go:noinline
 func (t DBUserView) GetByNick(nick string) (row User, ok bool) {
-	encoded, ok := t.table.GetText(2, nick)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(2, nick)
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -1611,8 +1689,10 @@ func (t DBUserView) GetByNick(nick string) (row User, ok bool) {
 }
 
 // GetByContact returns the row with this Contact.
+//
+//go:noinline
 func (t DBUserView) GetByContact(contact Contact) (row User, ok bool) {
-	encoded, ok := t.table.Get(4, impl.Bytes(contact.ID[:]), func() impl.Arg {
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(4, impl.Bytes(contact.ID[:]), func() impl.Arg {
 		if !contact.Phone.Valid {
 			return impl.Nil()
 		}
@@ -1625,8 +1705,10 @@ func (t DBUserView) GetByContact(contact Contact) (row User, ok bool) {
 }
 
 // GetByBadge returns the row with this Badge.
+//
+//go:noinline
 func (t DBUserView) GetByBadge(badge *int32) (row User, ok bool) {
-	encoded, ok := t.table.Get(5, func() impl.Arg {
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(5, func() impl.Arg {
 		if badge == nil {
 			return impl.Nil()
 		}
@@ -1639,72 +1721,98 @@ func (t DBUserView) GetByBadge(badge *int32) (row User, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBUserView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBUserView) All() wt.Query[User] {
-	return impl.As[*userQuery](t.table.By(0))
+	return impl.As[*userQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByHome starts a query in the order of Home.
+//
+//go:noinline
 func (t DBUserView) ByHome() UserHomeStep {
-	return impl.As[UserHomeStep](t.table.By(0))
+	return impl.As[UserHomeStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByEmail starts a query in the order of Email.
+//
+//go:noinline
 func (t DBUserView) ByEmail() UserEmailStep {
-	return impl.As[UserEmailStep](t.table.By(1))
+	return impl.As[UserEmailStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByNick starts a query for one Nick.
+//
+//go:noinline
 func (t DBUserView) ByNick() UserNickStep {
-	return impl.As[UserNickStep](t.table.By(2))
+	return impl.As[UserNickStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByJoined starts a query in the order of Joined.
+//
+//go:noinline
 func (t DBUserView) ByJoined() UserJoinedStep {
-	return impl.As[UserJoinedStep](t.table.By(3))
+	return impl.As[UserJoinedStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // ByContact starts a query in the order of Contact.
+//
+//go:noinline
 func (t DBUserView) ByContact() UserContactStep {
-	return impl.As[UserContactStep](t.table.By(4))
+	return impl.As[UserContactStep](impl.TableOf(t.dbTableRef).By(4))
 }
 
 // ByBadge starts a query in the order of Badge.
+//
+//go:noinline
 func (t DBUserView) ByBadge() UserBadgeStep {
-	return impl.As[UserBadgeStep](t.table.By(5))
+	return impl.As[UserBadgeStep](impl.TableOf(t.dbTableRef).By(5))
 }
 
 // ByBalance starts a query in the order of Balance.
+//
+//go:noinline
 func (t DBUserView) ByBalance() UserBalanceStep {
-	return impl.As[UserBalanceStep](t.table.By(6))
+	return impl.As[UserBalanceStep](impl.TableOf(t.dbTableRef).By(6))
 }
 
 // ByDebt starts a query in the order of Debt.
+//
+//go:noinline
 func (t DBUserView) ByDebt() UserDebtStep {
-	return impl.As[UserDebtStep](t.table.By(7))
+	return impl.As[UserDebtStep](impl.TableOf(t.dbTableRef).By(7))
 }
 
 // ByOwnerDeletedAt starts a query in the order of Owner and DeletedAt.
+//
+//go:noinline
 func (t DBUserView) ByOwnerDeletedAt() UserOwnerDeletedAtStep {
-	return impl.As[UserOwnerDeletedAtStep](t.table.By(8))
+	return impl.As[UserOwnerDeletedAtStep](impl.TableOf(t.dbTableRef).By(8))
 }
 
 // ByOwnerHomeCity starts a query in the order of Owner and HomeCity.
+//
+//go:noinline
 func (t DBUserView) ByOwnerHomeCity() UserOwnerHomeCityStep {
-	return impl.As[UserOwnerHomeCityStep](t.table.By(9))
+	return impl.As[UserOwnerHomeCityStep](impl.TableOf(t.dbTableRef).By(9))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBUserView) GetMany(keys []Address) iter.Seq2[Address, User] {
 	return func(yield func(Address, User) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadUser(&t.table, keys[i:])
+				dbLookaheadUser(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1729,8 +1837,10 @@ func dbLookaheadUser(table *impl.Table, keys []Address) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBUserTable) Insert(row User) (key Address, err error) {
-	auto, err := t.table.Insert(dbStartUser(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -1738,13 +1848,17 @@ func (t DBUserTable) Insert(row User) (key Address, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBUserTable) InsertMany(rows []User) ([]Address, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfUser)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfUser)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBUserTable) Upsert(row User) (key Address, err error) {
-	auto, err := t.table.Upsert(dbStartUser(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -1752,27 +1866,35 @@ func (t DBUserTable) Upsert(row User) (key Address, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBUserTable) Update(row User) error {
-	return t.table.Update(dbStartUser(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBUserTable) Modify(key Address, change func(*User) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*User))
 	}, impl.String(key.Country), impl.String(key.City))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBUserTable) Delete(key Address) error {
-	return t.table.Delete(impl.String(key.Country), impl.String(key.City))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key.Country), impl.String(key.City))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBUserTable) Changes() iter.Seq[wt.Change[User]] {
-	return impl.Changes[User](&t.table)
+	return impl.Changes[User](impl.TableOf(t.dbTableRef))
 }
 
 // userQuery implements wt.Query[User], which says what its methods do.
@@ -2994,7 +3116,7 @@ type JobWriter interface {
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBJobTable is the Job table of a database or a transaction.
@@ -3008,8 +3130,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBJobView) Get(key uint32) (row Job, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -3017,8 +3141,10 @@ func (t DBJobView) Get(key uint32) (row Job, ok bool) {
 }
 
 // GetBySeat returns the row with this Seat.
+//
+//go:noinline
 func (t DBJobView) GetBySeat(seat int16) (row Job, ok bool) {
-	encoded, ok := t.table.GetInteger(3, uint64(seat))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(3, uint64(seat))
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -3026,8 +3152,10 @@ func (t DBJobView) GetBySeat(seat int16) (row Job, ok bool) {
 }
 
 // GetByTicket returns the row with this Ticket.
+//
+//go:noinline
 func (t DBJobView) GetByTicket(ticket string) (row Job, ok bool) {
-	encoded, ok := t.table.GetText(4, ticket)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(4, ticket)
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -3035,57 +3163,77 @@ func (t DBJobView) GetByTicket(ticket string) (row Job, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBJobView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBJobView) All() wt.Query[Job] {
-	return impl.As[*jobQuery](t.table.By(0))
+	return impl.As[*jobQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBJobView) ByID() JobIDStep {
-	return impl.As[JobIDStep](t.table.By(0))
+	return impl.As[JobIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByPriorityQueued starts a query in the order of Priority and Queued.
+//
+//go:noinline
 func (t DBJobView) ByPriorityQueued() JobPriorityQueuedStep {
-	return impl.As[JobPriorityQueuedStep](t.table.By(1))
+	return impl.As[JobPriorityQueuedStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByPriority starts a query in the order of Priority.
+//
+//go:noinline
 func (t DBJobView) ByPriority() JobPriorityStep {
-	return impl.As[JobPriorityStep](t.table.By(2))
+	return impl.As[JobPriorityStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // BySeat starts a query in the order of Seat.
+//
+//go:noinline
 func (t DBJobView) BySeat() JobSeatStep {
-	return impl.As[JobSeatStep](t.table.By(3))
+	return impl.As[JobSeatStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // ByTicket starts a query in the order of Ticket.
+//
+//go:noinline
 func (t DBJobView) ByTicket() JobTicketStep {
-	return impl.As[JobTicketStep](t.table.By(4))
+	return impl.As[JobTicketStep](impl.TableOf(t.dbTableRef).By(4))
 }
 
 // ByUrgent starts a query in the order of Urgent.
+//
+//go:noinline
 func (t DBJobView) ByUrgent() JobUrgentStep {
-	return impl.As[JobUrgentStep](t.table.By(5))
+	return impl.As[JobUrgentStep](impl.TableOf(t.dbTableRef).By(5))
 }
 
 // ByWeight starts a query in the order of Weight.
+//
+//go:noinline
 func (t DBJobView) ByWeight() JobWeightStep {
-	return impl.As[JobWeightStep](t.table.By(6))
+	return impl.As[JobWeightStep](impl.TableOf(t.dbTableRef).By(6))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBJobView) GetMany(keys []uint32) iter.Seq2[uint32, Job] {
 	return func(yield func(uint32, Job) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadJob(&t.table, keys[i:])
+				dbLookaheadJob(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -3111,8 +3259,10 @@ func dbLookaheadJob(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBJobTable) Insert(row Job) (key uint32, err error) {
-	auto, err := t.table.Insert(dbStartJob(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -3120,13 +3270,17 @@ func (t DBJobTable) Insert(row Job) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBJobTable) InsertMany(rows []Job) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfJob)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfJob)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBJobTable) Upsert(row Job) (key uint32, err error) {
-	auto, err := t.table.Upsert(dbStartJob(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -3134,27 +3288,35 @@ func (t DBJobTable) Upsert(row Job) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBJobTable) Update(row Job) error {
-	return t.table.Update(dbStartJob(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBJobTable) Modify(key uint32, change func(*Job) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Job))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBJobTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBJobTable) Changes() iter.Seq[wt.Change[Job]] {
-	return impl.Changes[Job](&t.table)
+	return impl.Changes[Job](impl.TableOf(t.dbTableRef))
 }
 
 // jobQuery implements wt.Query[Job], which says what its methods do.
@@ -3964,7 +4126,7 @@ type WordWriter interface {
 
 // DBWordView is the Word table of a view.
 type DBWordView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBWordTable is the Word table of a database or a transaction.
@@ -3978,8 +4140,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBWordView) Get(key string) (row Word, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeWord(encoded, &row)
 	}
@@ -3987,32 +4151,42 @@ func (t DBWordView) Get(key string) (row Word, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBWordView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBWordView) All() wt.Query[Word] {
-	return impl.As[*wordQuery](t.table.By(0))
+	return impl.As[*wordQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByText starts a query in the order of Text.
+//
+//go:noinline
 func (t DBWordView) ByText() WordTextStep {
-	return impl.As[WordTextStep](t.table.By(0))
+	return impl.As[WordTextStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // BySound starts a query in the order of Sound.
+//
+//go:noinline
 func (t DBWordView) BySound() WordSoundStep {
-	return impl.As[WordSoundStep](t.table.By(1))
+	return impl.As[WordSoundStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBWordView) GetMany(keys []string) iter.Seq2[string, Word] {
 	return func(yield func(string, Word) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadWord(&t.table, keys[i:])
+				dbLookaheadWord(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -4037,8 +4211,10 @@ func dbLookaheadWord(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBWordTable) Insert(row Word) (key string, err error) {
-	auto, err := t.table.Insert(dbStartWord(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartWord(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfWord(&row, auto)
 	}
@@ -4046,13 +4222,17 @@ func (t DBWordTable) Insert(row Word) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBWordTable) InsertMany(rows []Word) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfWord)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfWord)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBWordTable) Upsert(row Word) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartWord(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartWord(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfWord(&row, auto)
 	}
@@ -4060,27 +4240,35 @@ func (t DBWordTable) Upsert(row Word) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBWordTable) Update(row Word) error {
-	return t.table.Update(dbStartWord(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartWord(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBWordTable) Modify(key string, change func(*Word) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Word))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBWordTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBWordTable) Changes() iter.Seq[wt.Change[Word]] {
-	return impl.Changes[Word](&t.table)
+	return impl.Changes[Word](impl.TableOf(t.dbTableRef))
 }
 
 // wordQuery implements wt.Query[Word], which says what its methods do.
@@ -4411,7 +4599,7 @@ type RouteWriter interface {
 
 // DBRouteView is the Route table of a view.
 type DBRouteView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBRouteTable is the Route table of a database or a transaction.
@@ -4425,8 +4613,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBRouteView) Get(key RouteKey) (row Route, ok bool) {
-	encoded, ok := t.table.Get(0, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 	if ok {
 		dbDecodeRoute(encoded, &row)
 	}
@@ -4434,8 +4624,10 @@ func (t DBRouteView) Get(key RouteKey) (row Route, ok bool) {
 }
 
 // GetByGateway returns the row with this Gateway.
+//
+//go:noinline
 func (t DBRouteView) GetByGateway(gateway net.IP) (row Route, ok bool) {
-	encoded, ok := t.table.Get(4, impl.Bytes(gateway))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(4, impl.Bytes(gateway))
 	if ok {
 		dbDecodeRoute(encoded, &row)
 	}
@@ -4443,52 +4635,70 @@ func (t DBRouteView) GetByGateway(gateway net.IP) (row Route, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBRouteView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBRouteView) All() wt.Query[Route] {
-	return impl.As[*routeQuery](t.table.By(0))
+	return impl.As[*routeQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByPrefixMetric starts a query in the order of Prefix and Metric.
+//
+//go:noinline
 func (t DBRouteView) ByPrefixMetric() RoutePrefixMetricStep {
-	return impl.As[RoutePrefixMetricStep](t.table.By(0))
+	return impl.As[RoutePrefixMetricStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByPrefix starts a query in the order of Prefix.
+//
+//go:noinline
 func (t DBRouteView) ByPrefix() RoutePrefixStep {
-	return impl.As[RoutePrefixStep](t.table.By(1))
+	return impl.As[RoutePrefixStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByMetricPrefix starts a query in the order of Metric and Prefix.
+//
+//go:noinline
 func (t DBRouteView) ByMetricPrefix() RouteMetricPrefixStep {
-	return impl.As[RouteMetricPrefixStep](t.table.By(2))
+	return impl.As[RouteMetricPrefixStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByVia starts a query in the order of Via.
+//
+//go:noinline
 func (t DBRouteView) ByVia() RouteViaStep {
-	return impl.As[RouteViaStep](t.table.By(3))
+	return impl.As[RouteViaStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // ByGateway starts a query in the order of Gateway.
+//
+//go:noinline
 func (t DBRouteView) ByGateway() RouteGatewayStep {
-	return impl.As[RouteGatewayStep](t.table.By(4))
+	return impl.As[RouteGatewayStep](impl.TableOf(t.dbTableRef).By(4))
 }
 
 // ByAliases starts a query in the order of Aliases.
+//
+//go:noinline
 func (t DBRouteView) ByAliases() RouteAliasesStep {
-	return impl.As[RouteAliasesStep](t.table.By(5))
+	return impl.As[RouteAliasesStep](impl.TableOf(t.dbTableRef).By(5))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBRouteView) GetMany(keys []RouteKey) iter.Seq2[RouteKey, Route] {
 	return func(yield func(RouteKey, Route) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadRoute(&t.table, keys[i:])
+				dbLookaheadRoute(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -4513,8 +4723,10 @@ func dbLookaheadRoute(table *impl.Table, keys []RouteKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBRouteTable) Insert(row Route) (key RouteKey, err error) {
-	auto, err := t.table.Insert(dbStartRoute(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfRoute(&row, auto)
 	}
@@ -4522,13 +4734,17 @@ func (t DBRouteTable) Insert(row Route) (key RouteKey, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBRouteTable) InsertMany(rows []Route) ([]RouteKey, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfRoute)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfRoute)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBRouteTable) Upsert(row Route) (key RouteKey, err error) {
-	auto, err := t.table.Upsert(dbStartRoute(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfRoute(&row, auto)
 	}
@@ -4536,27 +4752,35 @@ func (t DBRouteTable) Upsert(row Route) (key RouteKey, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBRouteTable) Update(row Route) error {
-	return t.table.Update(dbStartRoute(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBRouteTable) Modify(key RouteKey, change func(*Route) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Route))
 	}, impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBRouteTable) Delete(key RouteKey) error {
-	return t.table.Delete(impl.Prefix(key.Prefix), impl.Uint(key.Metric))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Prefix(key.Prefix), impl.Uint(key.Metric))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBRouteTable) Changes() iter.Seq[wt.Change[Route]] {
-	return impl.Changes[Route](&t.table)
+	return impl.Changes[Route](impl.TableOf(t.dbTableRef))
 }
 
 // routeQuery implements wt.Query[Route], which says what its methods do.

@@ -27,8 +27,6 @@ type DB struct {
 	Sample  DBSampleTable
 	Derived DBDerivedTable
 	Coded   DBCodedTable
-
-	tables [6]dbBound
 }
 
 // DBView is every table at one instant.
@@ -40,8 +38,7 @@ type DBView struct {
 	Derived DBDerivedView
 	Coded   DBCodedView
 
-	tables  [6]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -53,17 +50,20 @@ type DBTx struct {
 	Derived DBDerivedTable
 	Coded   DBCodedTable
 
-	tables  [6]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbUserDef, &dbPostDef, &dbSessionDef, &dbSampleDef, &dbDerivedDef, &dbCodedDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbUserDef, &dbPostDef, &dbSessionDef, &dbSampleDef, &dbDerivedDef, &dbCodedDef)
 	if err != nil {
@@ -72,50 +72,68 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.User.dbBound = &view.tables[0]
-	view.Post.dbBound = &view.tables[1]
-	view.Session.dbBound = &view.tables[2]
-	view.Sample.dbBound = &view.tables[3]
-	view.Derived.dbBound = &view.tables[4]
-	view.Coded.dbBound = &view.tables[5]
-	return view
+	var memory struct {
+		holder DBView
+		tables [6]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.User.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Post.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Session.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Sample.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Derived.dbTableRef = impl.RefOf(&memory.tables[4])
+	memory.holder.Coded.dbTableRef = impl.RefOf(&memory.tables[5])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.User.dbBound = &tx.tables[0]
-	tx.Post.dbBound = &tx.tables[1]
-	tx.Session.dbBound = &tx.tables[2]
-	tx.Sample.dbBound = &tx.tables[3]
-	tx.Derived.dbBound = &tx.tables[4]
-	tx.Coded.dbBound = &tx.tables[5]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [6]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.User.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Post.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Session.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Sample.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Derived.dbTableRef = impl.RefOf(&memory.tables[4])
+	memory.holder.Coded.dbTableRef = impl.RefOf(&memory.tables[5])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -125,6 +143,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -133,12 +153,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -148,30 +172,40 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *DB) ViewAt(at time.Time) (*DBView, error) {
 	scope, err := impl.ViewAt(db.dbCore, at)
 	if err != nil {
@@ -186,27 +220,21 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[6]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.User.dbBound = &db.tables[0]
-	db.Post.dbBound = &db.tables[1]
-	db.Session.dbBound = &db.tables[2]
-	db.Sample.dbBound = &db.tables[3]
-	db.Derived.dbBound = &db.tables[4]
-	db.Coded.dbBound = &db.tables[5]
-	return db
+	var memory struct {
+		holder DB
+		tables [6]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.User.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Post.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Session.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Sample.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Derived.dbTableRef = impl.RefOf(&memory.tables[4])
+	memory.holder.Coded.dbTableRef = impl.RefOf(&memory.tables[5])
+	return &memory.holder
 }
 
 // UserReader reads the User table of a database, a view or a transaction.
@@ -241,7 +269,7 @@ type UserWriter interface {
 
 // DBUserView is the User table of a view.
 type DBUserView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBUserTable is the User table of a database or a transaction.
@@ -255,8 +283,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBUserView) Get(key uint64) (row User, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -264,8 +294,10 @@ func (t DBUserView) Get(key uint64) (row User, ok bool) {
 }
 
 // GetByEmail returns the row with this Email.
+//
+//go:noinline
 func (t DBUserView) GetByEmail(email string) (row User, ok bool) {
-	encoded, ok := t.table.GetText(1, email)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, email)
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -273,63 +305,85 @@ func (t DBUserView) GetByEmail(email string) (row User, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBUserView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBUserView) All() wt.Query[User] {
-	return impl.As[*userQuery](t.table.By(0))
+	return impl.As[*userQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBUserView) ByID() UserIDStep {
-	return impl.As[UserIDStep](t.table.By(0))
+	return impl.As[UserIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByEmail starts a query in the order of Email.
+//
+//go:noinline
 func (t DBUserView) ByEmail() UserEmailStep {
-	return impl.As[UserEmailStep](t.table.By(1))
+	return impl.As[UserEmailStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByCountryAge starts a query in the order of Country and Age.
+//
+//go:noinline
 func (t DBUserView) ByCountryAge() UserCountryAgeStep {
-	return impl.As[UserCountryAgeStep](t.table.By(2))
+	return impl.As[UserCountryAgeStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByPassword starts a query in the order of Password.
+//
+//go:noinline
 func (t DBUserView) ByPassword() UserPasswordStep {
-	return impl.As[UserPasswordStep](t.table.By(3))
+	return impl.As[UserPasswordStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // ByLoginSecret starts a query in the order of LoginSecret.
+//
+//go:noinline
 func (t DBUserView) ByLoginSecret() UserLoginSecretStep {
-	return impl.As[UserLoginSecretStep](t.table.By(4))
+	return impl.As[UserLoginSecretStep](impl.TableOf(t.dbTableRef).By(4))
 }
 
 // ByLoginFrom starts a query in the order of LoginFrom.
+//
+//go:noinline
 func (t DBUserView) ByLoginFrom() UserLoginFromStep {
-	return impl.As[UserLoginFromStep](t.table.By(5))
+	return impl.As[UserLoginFromStep](impl.TableOf(t.dbTableRef).By(5))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBUserView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBUserView) History(key uint64) iter.Seq2[wt.Change[User], error] {
-	return impl.History[User](&t.table, impl.Uint(key))
+	return impl.History[User](impl.TableOf(t.dbTableRef), impl.Uint(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBUserView) GetMany(keys []uint64) iter.Seq2[uint64, User] {
 	return func(yield func(uint64, User) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadUser(&t.table, keys[i:])
+				dbLookaheadUser(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -355,8 +409,10 @@ func dbLookaheadUser(table *impl.Table, keys []uint64) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBUserTable) Insert(row User) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartUser(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -364,13 +420,17 @@ func (t DBUserTable) Insert(row User) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBUserTable) InsertMany(rows []User) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfUser)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfUser)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBUserTable) Upsert(row User) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartUser(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -378,44 +438,58 @@ func (t DBUserTable) Upsert(row User) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBUserTable) Update(row User) error {
-	return t.table.Update(dbStartUser(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBUserTable) Modify(key uint64, change func(*User) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*User))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBUserTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBUserTable) UpdateIf(row User) (uint64, error) {
-	return t.table.UpdateIf(dbStartUser(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBUserTable) DeleteIf(key uint64, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBUserTable) Changes() iter.Seq[wt.Change[User]] {
-	return impl.Changes[User](&t.table)
+	return impl.Changes[User](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBUserTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -1029,7 +1103,7 @@ type PostWriter interface {
 
 // DBPostView is the Post table of a view.
 type DBPostView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBPostTable is the Post table of a database or a transaction.
@@ -1043,8 +1117,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBPostView) Get(key int32) (row Post, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodePost(encoded, &row)
 	}
@@ -1052,8 +1128,10 @@ func (t DBPostView) Get(key int32) (row Post, ok bool) {
 }
 
 // GetBySlug returns the row with this Slug.
+//
+//go:noinline
 func (t DBPostView) GetBySlug(slug string) (row Post, ok bool) {
-	encoded, ok := t.table.GetText(1, slug)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, slug)
 	if ok {
 		dbDecodePost(encoded, &row)
 	}
@@ -1061,52 +1139,70 @@ func (t DBPostView) GetBySlug(slug string) (row Post, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBPostView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBPostView) All() wt.Query[Post] {
-	return impl.As[*postQuery](t.table.By(0))
+	return impl.As[*postQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBPostView) ByID() PostIDStep {
-	return impl.As[PostIDStep](t.table.By(0))
+	return impl.As[PostIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // BySlug starts a query for one Slug.
+//
+//go:noinline
 func (t DBPostView) BySlug() PostSlugStep {
-	return impl.As[PostSlugStep](t.table.By(1))
+	return impl.As[PostSlugStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByAuthor starts a query in the order of Author.
+//
+//go:noinline
 func (t DBPostView) ByAuthor() PostAuthorStep {
-	return impl.As[PostAuthorStep](t.table.By(2))
+	return impl.As[PostAuthorStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByParent starts a query in the order of Parent.
+//
+//go:noinline
 func (t DBPostView) ByParent() PostParentStep {
-	return impl.As[PostParentStep](t.table.By(3))
+	return impl.As[PostParentStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // ByScore starts a query in the order of Score.
+//
+//go:noinline
 func (t DBPostView) ByScore() PostScoreStep {
-	return impl.As[PostScoreStep](t.table.By(4))
+	return impl.As[PostScoreStep](impl.TableOf(t.dbTableRef).By(4))
 }
 
 // ByTags starts a query in the order of Tags.
+//
+//go:noinline
 func (t DBPostView) ByTags() PostTagsStep {
-	return impl.As[PostTagsStep](t.table.By(5))
+	return impl.As[PostTagsStep](impl.TableOf(t.dbTableRef).By(5))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBPostView) GetMany(keys []int32) iter.Seq2[int32, Post] {
 	return func(yield func(int32, Post) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadPost(&t.table, keys[i:])
+				dbLookaheadPost(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1132,8 +1228,10 @@ func dbLookaheadPost(table *impl.Table, keys []int32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBPostTable) Insert(row Post) (key int32, err error) {
-	auto, err := t.table.Insert(dbStartPost(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPost(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPost(&row, auto)
 	}
@@ -1141,13 +1239,17 @@ func (t DBPostTable) Insert(row Post) (key int32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBPostTable) InsertMany(rows []Post) ([]int32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfPost)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfPost)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBPostTable) Upsert(row Post) (key int32, err error) {
-	auto, err := t.table.Upsert(dbStartPost(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPost(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPost(&row, auto)
 	}
@@ -1155,27 +1257,35 @@ func (t DBPostTable) Upsert(row Post) (key int32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPostTable) Update(row Post) error {
-	return t.table.Update(dbStartPost(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartPost(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBPostTable) Modify(key int32, change func(*Post) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Post))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPostTable) Delete(key int32) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBPostTable) Changes() iter.Seq[wt.Change[Post]] {
-	return impl.Changes[Post](&t.table)
+	return impl.Changes[Post](impl.TableOf(t.dbTableRef))
 }
 
 // postQuery implements wt.Query[Post], which says what its methods do.
@@ -1838,7 +1948,7 @@ type SessionWriter interface {
 
 // DBSessionView is the Session table of a view.
 type DBSessionView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBSessionTable is the Session table of a database or a transaction.
@@ -1852,8 +1962,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBSessionView) Get(key string) (row Session, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeSession(encoded, &row)
 	}
@@ -1861,37 +1973,49 @@ func (t DBSessionView) Get(key string) (row Session, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBSessionView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBSessionView) All() wt.Query[Session] {
-	return impl.As[*sessionQuery](t.table.By(0))
+	return impl.As[*sessionQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByToken starts a query in the order of Token.
+//
+//go:noinline
 func (t DBSessionView) ByToken() SessionTokenStep {
-	return impl.As[SessionTokenStep](t.table.By(0))
+	return impl.As[SessionTokenStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBSessionView) ByName() SessionNameStep {
-	return impl.As[SessionNameStep](t.table.By(1))
+	return impl.As[SessionNameStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByInitial starts a query in the order of Initial.
+//
+//go:noinline
 func (t DBSessionView) ByInitial() SessionInitialStep {
-	return impl.As[SessionInitialStep](t.table.By(2))
+	return impl.As[SessionInitialStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBSessionView) GetMany(keys []string) iter.Seq2[string, Session] {
 	return func(yield func(string, Session) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadSession(&t.table, keys[i:])
+				dbLookaheadSession(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1916,8 +2040,10 @@ func dbLookaheadSession(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBSessionTable) Insert(row Session) (key string, err error) {
-	auto, err := t.table.Insert(dbStartSession(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSession(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSession(&row, auto)
 	}
@@ -1925,13 +2051,17 @@ func (t DBSessionTable) Insert(row Session) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBSessionTable) InsertMany(rows []Session) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfSession)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfSession)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBSessionTable) Upsert(row Session) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartSession(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSession(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSession(&row, auto)
 	}
@@ -1939,27 +2069,35 @@ func (t DBSessionTable) Upsert(row Session) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBSessionTable) Update(row Session) error {
-	return t.table.Update(dbStartSession(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartSession(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBSessionTable) Modify(key string, change func(*Session) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Session))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBSessionTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBSessionTable) Changes() iter.Seq[wt.Change[Session]] {
-	return impl.Changes[Session](&t.table)
+	return impl.Changes[Session](impl.TableOf(t.dbTableRef))
 }
 
 // sessionQuery implements wt.Query[Session], which says what its methods do.
@@ -2287,7 +2425,7 @@ type SampleWriter interface {
 
 // DBSampleView is the Sample table of a view.
 type DBSampleView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBSampleTable is the Sample table of a database or a transaction.
@@ -2301,8 +2439,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBSampleView) Get(key [16]byte) (row Sample, ok bool) {
-	encoded, ok := t.table.GetBytes(0, key[:])
+	encoded, ok := impl.TableOf(t.dbTableRef).GetBytes(0, key[:])
 	if ok {
 		dbDecodeSample(encoded, &row)
 	}
@@ -2310,32 +2450,42 @@ func (t DBSampleView) Get(key [16]byte) (row Sample, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBSampleView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBSampleView) All() wt.Query[Sample] {
-	return impl.As[*sampleQuery](t.table.By(0))
+	return impl.As[*sampleQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBSampleView) ByID() SampleIDStep {
-	return impl.As[SampleIDStep](t.table.By(0))
+	return impl.As[SampleIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByPrefix starts a query in the order of Prefix.
+//
+//go:noinline
 func (t DBSampleView) ByPrefix() SamplePrefixStep {
-	return impl.As[SamplePrefixStep](t.table.By(1))
+	return impl.As[SamplePrefixStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBSampleView) GetMany(keys [][16]byte) iter.Seq2[[16]byte, Sample] {
 	return func(yield func([16]byte, Sample) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadSample(&t.table, keys[i:])
+				dbLookaheadSample(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2360,8 +2510,10 @@ func dbLookaheadSample(table *impl.Table, keys [][16]byte) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBSampleTable) Insert(row Sample) (key [16]byte, err error) {
-	auto, err := t.table.Insert(dbStartSample(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSample(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSample(&row, auto)
 	}
@@ -2369,13 +2521,17 @@ func (t DBSampleTable) Insert(row Sample) (key [16]byte, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBSampleTable) InsertMany(rows []Sample) ([][16]byte, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfSample)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfSample)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBSampleTable) Upsert(row Sample) (key [16]byte, err error) {
-	auto, err := t.table.Upsert(dbStartSample(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSample(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSample(&row, auto)
 	}
@@ -2383,27 +2539,35 @@ func (t DBSampleTable) Upsert(row Sample) (key [16]byte, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBSampleTable) Update(row Sample) error {
-	return t.table.Update(dbStartSample(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartSample(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBSampleTable) Modify(key [16]byte, change func(*Sample) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Sample))
 	}, impl.Bytes(key[:]))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBSampleTable) Delete(key [16]byte) error {
-	return t.table.Delete(impl.Bytes(key[:]))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Bytes(key[:]))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBSampleTable) Changes() iter.Seq[wt.Change[Sample]] {
-	return impl.Changes[Sample](&t.table)
+	return impl.Changes[Sample](impl.TableOf(t.dbTableRef))
 }
 
 // sampleQuery implements wt.Query[Sample], which says what its methods do.
@@ -3004,7 +3168,7 @@ type DerivedWriter interface {
 
 // DBDerivedView is the Derived table of a view.
 type DBDerivedView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBDerivedTable is the Derived table of a database or a transaction.
@@ -3018,8 +3182,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBDerivedView) Get(key string) (row Derived, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeDerived(encoded, &row)
 	}
@@ -3027,32 +3193,42 @@ func (t DBDerivedView) Get(key string) (row Derived, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBDerivedView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBDerivedView) All() wt.Query[Derived] {
-	return impl.As[*derivedQuery](t.table.By(0))
+	return impl.As[*derivedQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBDerivedView) ByName() DerivedNameStep {
-	return impl.As[DerivedNameStep](t.table.By(0))
+	return impl.As[DerivedNameStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByUpper starts a query in the order of Upper.
+//
+//go:noinline
 func (t DBDerivedView) ByUpper() DerivedUpperStep {
-	return impl.As[DerivedUpperStep](t.table.By(1))
+	return impl.As[DerivedUpperStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBDerivedView) GetMany(keys []string) iter.Seq2[string, Derived] {
 	return func(yield func(string, Derived) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadDerived(&t.table, keys[i:])
+				dbLookaheadDerived(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -3077,8 +3253,10 @@ func dbLookaheadDerived(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBDerivedTable) Insert(row Derived) (key string, err error) {
-	auto, err := t.table.Insert(dbStartDerived(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDerived(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDerived(&row, auto)
 	}
@@ -3086,13 +3264,17 @@ func (t DBDerivedTable) Insert(row Derived) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBDerivedTable) InsertMany(rows []Derived) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfDerived)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfDerived)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBDerivedTable) Upsert(row Derived) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartDerived(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDerived(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDerived(&row, auto)
 	}
@@ -3100,27 +3282,35 @@ func (t DBDerivedTable) Upsert(row Derived) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBDerivedTable) Update(row Derived) error {
-	return t.table.Update(dbStartDerived(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartDerived(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBDerivedTable) Modify(key string, change func(*Derived) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Derived))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBDerivedTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBDerivedTable) Changes() iter.Seq[wt.Change[Derived]] {
-	return impl.Changes[Derived](&t.table)
+	return impl.Changes[Derived](impl.TableOf(t.dbTableRef))
 }
 
 // derivedQuery implements wt.Query[Derived], which says what its methods do.
@@ -3444,7 +3634,7 @@ type CodedWriter interface {
 
 // DBCodedView is the Coded table of a view.
 type DBCodedView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBCodedTable is the Coded table of a database or a transaction.
@@ -3458,8 +3648,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBCodedView) Get(key int) (row Coded, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeCoded(encoded, &row)
 	}
@@ -3467,27 +3659,35 @@ func (t DBCodedView) Get(key int) (row Coded, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBCodedView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBCodedView) All() wt.Query[Coded] {
-	return impl.As[*codedQuery](t.table.By(0))
+	return impl.As[*codedQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBCodedView) ByID() CodedIDStep {
-	return impl.As[CodedIDStep](t.table.By(0))
+	return impl.As[CodedIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBCodedView) GetMany(keys []int) iter.Seq2[int, Coded] {
 	return func(yield func(int, Coded) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadCoded(&t.table, keys[i:])
+				dbLookaheadCoded(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -3512,8 +3712,10 @@ func dbLookaheadCoded(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBCodedTable) Insert(row Coded) (key int, err error) {
-	auto, err := t.table.Insert(dbStartCoded(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartCoded(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCoded(&row, auto)
 	}
@@ -3521,13 +3723,17 @@ func (t DBCodedTable) Insert(row Coded) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBCodedTable) InsertMany(rows []Coded) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfCoded)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfCoded)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBCodedTable) Upsert(row Coded) (key int, err error) {
-	auto, err := t.table.Upsert(dbStartCoded(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartCoded(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCoded(&row, auto)
 	}
@@ -3535,27 +3741,35 @@ func (t DBCodedTable) Upsert(row Coded) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBCodedTable) Update(row Coded) error {
-	return t.table.Update(dbStartCoded(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartCoded(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBCodedTable) Modify(key int, change func(*Coded) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Coded))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBCodedTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBCodedTable) Changes() iter.Seq[wt.Change[Coded]] {
-	return impl.Changes[Coded](&t.table)
+	return impl.Changes[Coded](impl.TableOf(t.dbTableRef))
 }
 
 // codedQuery implements wt.Query[Coded], which says what its methods do.

@@ -19,8 +19,6 @@ type DB struct {
 	Person     DBPersonTable
 	Package    DBPackageTable
 	Dependency DBDependencyTable
-
-	tables [3]dbBound
 }
 
 // DBView is every table at one instant.
@@ -29,8 +27,7 @@ type DBView struct {
 	Package    DBPackageView
 	Dependency DBDependencyView
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -39,17 +36,20 @@ type DBTx struct {
 	Package    DBPackageTable
 	Dependency DBDependencyTable
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbPersonDef, &dbPackageDef, &dbDependencyDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbPersonDef, &dbPackageDef, &dbDependencyDef)
 	if err != nil {
@@ -58,44 +58,62 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Person.dbBound = &view.tables[0]
-	view.Package.dbBound = &view.tables[1]
-	view.Dependency.dbBound = &view.tables[2]
-	return view
+	var memory struct {
+		holder DBView
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Person.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Package.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Dependency.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Person.dbBound = &tx.tables[0]
-	tx.Package.dbBound = &tx.tables[1]
-	tx.Dependency.dbBound = &tx.tables[2]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Person.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Package.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Dependency.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -105,6 +123,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables2 ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables2, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -113,12 +133,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables2 ...
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables2 ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables2)
 	if err != nil {
@@ -128,26 +152,34 @@ func (db *DB) Begin(ctx context.Context, tables2 ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -156,24 +188,18 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables2 *[3]dbBound, scope impl.Scope) {
-	for i := range tables2 {
-		tables2[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Person.dbBound = &db.tables[0]
-	db.Package.dbBound = &db.tables[1]
-	db.Dependency.dbBound = &db.tables[2]
-	return db
+	var memory struct {
+		holder DB
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Person.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Package.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Dependency.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // PersonReader reads the Person table of a database, a view or a transaction.
@@ -200,7 +226,7 @@ type PersonWriter interface {
 
 // DBPersonView is the Person table of a view.
 type DBPersonView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBPersonTable is the Person table of a database or a transaction.
@@ -214,8 +240,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBPersonView) Get(key uint32) (row2 Person, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodePerson(encoded, &row2)
 	}
@@ -223,37 +251,49 @@ func (t DBPersonView) Get(key uint32) (row2 Person, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBPersonView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBPersonView) All() wt.Query[Person] {
-	return impl.As[*personQuery](t.table.By(0))
+	return impl.As[*personQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBPersonView) ByID() PersonIDStep {
-	return impl.As[PersonIDStep](t.table.By(0))
+	return impl.As[PersonIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByTeam starts a query in the order of Team.
+//
+//go:noinline
 func (t DBPersonView) ByTeam() PersonTeamStep {
-	return impl.As[PersonTeamStep](t.table.By(1))
+	return impl.As[PersonTeamStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByBoss starts a query in the order of Boss.
+//
+//go:noinline
 func (t DBPersonView) ByBoss() PersonBossStep {
-	return impl.As[PersonBossStep](t.table.By(2))
+	return impl.As[PersonBossStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBPersonView) GetMany(keys []uint32) iter.Seq2[uint32, Person] {
 	return func(yield func(uint32, Person) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadPerson(&t.table, keys[i:])
+				dbLookaheadPerson(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row2, ok := t.Get(key); ok && !yield(key, row2) {
 				return
@@ -278,8 +318,10 @@ func dbLookaheadPerson(table *impl.Table, keys []uint32) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBPersonTable) Insert(row2 Person) (key uint32, err error) {
-	auto, err := t.table.Insert(dbStartPerson(&t.table, &row2))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPerson(impl.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key = dbKeyOfPerson(&row2, auto)
 	}
@@ -287,13 +329,17 @@ func (t DBPersonTable) Insert(row2 Person) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBPersonTable) InsertMany(rows []Person) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfPerson)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfPerson)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBPersonTable) Upsert(row2 Person) (key uint32, err error) {
-	auto, err := t.table.Upsert(dbStartPerson(&t.table, &row2))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPerson(impl.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key = dbKeyOfPerson(&row2, auto)
 	}
@@ -301,27 +347,35 @@ func (t DBPersonTable) Upsert(row2 Person) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPersonTable) Update(row2 Person) error {
-	return t.table.Update(dbStartPerson(&t.table, &row2))
+	return impl.TableOf(t.dbTableRef).Update(dbStartPerson(impl.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBPersonTable) Modify(key uint32, change func(*Person) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Person))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPersonTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBPersonTable) Changes() iter.Seq[wt.Change[Person]] {
-	return impl.Changes[Person](&t.table)
+	return impl.Changes[Person](impl.TableOf(t.dbTableRef))
 }
 
 // personQuery implements wt.Query[Person], which says what its methods do.
@@ -780,7 +834,7 @@ type PackageWriter interface {
 
 // DBPackageView is the Package table of a view.
 type DBPackageView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBPackageTable is the Package table of a database or a transaction.
@@ -794,8 +848,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBPackageView) Get(key uint32) (row2 Package, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodePackage(encoded, &row2)
 	}
@@ -803,8 +859,10 @@ func (t DBPackageView) Get(key uint32) (row2 Package, ok bool) {
 }
 
 // GetSized returns the row with this primary key as a Sized, and decodes no other field.
+//
+//go:noinline
 func (t DBPackageView) GetSized(key uint32) (row2 Sized, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbProjectSized(encoded, &row2)
 	}
@@ -812,8 +870,10 @@ func (t DBPackageView) GetSized(key uint32) (row2 Sized, ok bool) {
 }
 
 // GetByName returns the row with this Name.
+//
+//go:noinline
 func (t DBPackageView) GetByName(name string) (row2 Package, ok bool) {
-	encoded, ok := t.table.GetText(1, name)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, name)
 	if ok {
 		dbDecodePackage(encoded, &row2)
 	}
@@ -821,8 +881,10 @@ func (t DBPackageView) GetByName(name string) (row2 Package, ok bool) {
 }
 
 // GetBySponsor returns the row with this Sponsor.
+//
+//go:noinline
 func (t DBPackageView) GetBySponsor(sponsor uint32) (row2 Package, ok bool) {
-	encoded, ok := t.table.GetInteger(4, uint64(sponsor))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(4, uint64(sponsor))
 	if ok {
 		dbDecodePackage(encoded, &row2)
 	}
@@ -830,72 +892,98 @@ func (t DBPackageView) GetBySponsor(sponsor uint32) (row2 Package, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBPackageView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBPackageView) All() wt.Query[Package] {
-	return impl.As[*packageQuery](t.table.By(0))
+	return impl.As[*packageQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBPackageView) ByID() PackageIDStep {
-	return impl.As[PackageIDStep](t.table.By(0))
+	return impl.As[PackageIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBPackageView) ByName() PackageNameStep {
-	return impl.As[PackageNameStep](t.table.By(1))
+	return impl.As[PackageNameStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByOwnerSize starts a query in the order of Owner and Size.
+//
+//go:noinline
 func (t DBPackageView) ByOwnerSize() PackageOwnerSizeStep {
-	return impl.As[PackageOwnerSizeStep](t.table.By(2))
+	return impl.As[PackageOwnerSizeStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByReviewers starts a query in the order of Reviewers.
+//
+//go:noinline
 func (t DBPackageView) ByReviewers() PackageReviewersStep {
-	return impl.As[PackageReviewersStep](t.table.By(3))
+	return impl.As[PackageReviewersStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // BySponsor starts a query for one Sponsor.
+//
+//go:noinline
 func (t DBPackageView) BySponsor() PackageSponsorStep {
-	return impl.As[PackageSponsorStep](t.table.By(4))
+	return impl.As[PackageSponsorStep](impl.TableOf(t.dbTableRef).By(4))
 }
 
 // BySectionSize starts a query in the order of Section and Size.
+//
+//go:noinline
 func (t DBPackageView) BySectionSize() PackageSectionSizeStep {
-	return impl.As[PackageSectionSizeStep](t.table.By(5))
+	return impl.As[PackageSectionSizeStep](impl.TableOf(t.dbTableRef).By(5))
 }
 
 // BySectionTags starts a query in the order of Section and Tags.
+//
+//go:noinline
 func (t DBPackageView) BySectionTags() PackageSectionTagsStep {
-	return impl.As[PackageSectionTagsStep](t.table.By(6))
+	return impl.As[PackageSectionTagsStep](impl.TableOf(t.dbTableRef).By(6))
 }
 
 // BySize starts a query in the order of Size.
+//
+//go:noinline
 func (t DBPackageView) BySize() PackageSizeStep {
-	return impl.As[PackageSizeStep](t.table.By(7))
+	return impl.As[PackageSizeStep](impl.TableOf(t.dbTableRef).By(7))
 }
 
 // ByTags starts a query in the order of Tags.
+//
+//go:noinline
 func (t DBPackageView) ByTags() PackageTagsStep {
-	return impl.As[PackageTagsStep](t.table.By(8))
+	return impl.As[PackageTagsStep](impl.TableOf(t.dbTableRef).By(8))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBPackageView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBPackageView) GetMany(keys []uint32) iter.Seq2[uint32, Package] {
 	return func(yield func(uint32, Package) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadPackage(&t.table, keys[i:])
+				dbLookaheadPackage(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row2, ok := t.Get(key); ok && !yield(key, row2) {
 				return
@@ -921,8 +1009,10 @@ func dbLookaheadPackage(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBPackageTable) Insert(row2 Package) (key uint32, err error) {
-	auto, err := t.table.Insert(dbStartPackage(&t.table, &row2))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPackage(impl.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key = dbKeyOfPackage(&row2, auto)
 	}
@@ -930,13 +1020,17 @@ func (t DBPackageTable) Insert(row2 Package) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBPackageTable) InsertMany(rows []Package) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfPackage)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfPackage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBPackageTable) Upsert(row2 Package) (key uint32, err error) {
-	auto, err := t.table.Upsert(dbStartPackage(&t.table, &row2))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPackage(impl.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key = dbKeyOfPackage(&row2, auto)
 	}
@@ -944,38 +1038,50 @@ func (t DBPackageTable) Upsert(row2 Package) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPackageTable) Update(row2 Package) error {
-	return t.table.Update(dbStartPackage(&t.table, &row2))
+	return impl.TableOf(t.dbTableRef).Update(dbStartPackage(impl.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBPackageTable) Modify(key uint32, change func(*Package) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Package))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPackageTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBPackageTable) UpdateIf(row2 Package) (uint64, error) {
-	return t.table.UpdateIf(dbStartPackage(&t.table, &row2))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartPackage(impl.TableOf(t.dbTableRef), &row2))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBPackageTable) DeleteIf(key uint32, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBPackageTable) Changes() iter.Seq[wt.Change[Package]] {
-	return impl.Changes[Package](&t.table)
+	return impl.Changes[Package](impl.TableOf(t.dbTableRef))
 }
 
 // packageQuery implements wt.Query[Package], which says what its methods do.
@@ -1761,7 +1867,7 @@ type DependencyWriter interface {
 
 // DBDependencyView is the Dependency table of a view.
 type DBDependencyView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBDependencyTable is the Dependency table of a database or a transaction.
@@ -1775,8 +1881,19 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBDependencyView) Get(key DependencyKey) (row2 Dependency, ok bool) {
-	encoded, ok := t.table.Get(0, impl.Uint(key.Package), impl.String(key.On))
+	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashText(impl.HashInteger(0, uint64(key.Package)), key.On)); absent {
+		return row2, ok
+	} else if encoded != "" {
+		dbDecodeDependency(encoded, &row2)
+		if ok = row2.Package == key.Package && row2.On == key.On; ok {
+			return row2, ok
+		}
+		row2 = Dependency{}
+	}
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.Uint(key.Package), impl.String(key.On))
 	if ok {
 		dbDecodeDependency(encoded, &row2)
 	}
@@ -1784,8 +1901,10 @@ func (t DBDependencyView) Get(key DependencyKey) (row2 Dependency, ok bool) {
 }
 
 // GetWeighted returns the row with this primary key as a Weighted, and decodes no other field.
+//
+//go:noinline
 func (t DBDependencyView) GetWeighted(key DependencyKey) (row2 Weighted, ok bool) {
-	encoded, ok := t.table.Get(0, impl.Uint(key.Package), impl.String(key.On))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.Uint(key.Package), impl.String(key.On))
 	if ok {
 		dbProjectWeighted(encoded, &row2)
 	}
@@ -1793,28 +1912,70 @@ func (t DBDependencyView) GetWeighted(key DependencyKey) (row2 Weighted, ok bool
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBDependencyView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBDependencyView) All() wt.Query[Dependency] {
-	return impl.As[*dependencyQuery](t.table.By(0))
+	return impl.As[*dependencyQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByPackageOn starts a query in the order of Package and On.
+//
+//go:noinline
 func (t DBDependencyView) ByPackageOn() DependencyPackageOnStep {
-	return impl.As[DependencyPackageOnStep](t.table.By(0))
+	return impl.As[DependencyPackageOnStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByPackage starts a query in the order of Package.
+//
+//go:noinline
 func (t DBDependencyView) ByPackage() DependencyPackageStep {
-	return impl.As[DependencyPackageStep](t.table.By(0))
+	return impl.As[DependencyPackageStep](impl.TableOf(t.dbTableRef).By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+//
+//go:noinline
+func (t DBDependencyView) GetMany(keys []DependencyKey) iter.Seq2[DependencyKey, Dependency] {
+	return func(yield func(DependencyKey, Dependency) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadDependency(impl.TableOf(t.dbTableRef), keys[i:])
+			}
+			if row2, ok := t.Get(key); ok && !yield(key, row2) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadDependency(table *impl.Table, keys []DependencyKey) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddHash(impl.HashText(impl.HashInteger(0, uint64(key.Package)), key.On))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBDependencyTable) Insert(row2 Dependency) (key DependencyKey, err error) {
-	auto, err := t.table.Insert(dbStartDependency(&t.table, &row2))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDependency(impl.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key = dbKeyOfDependency(&row2, auto)
 	}
@@ -1822,13 +1983,17 @@ func (t DBDependencyTable) Insert(row2 Dependency) (key DependencyKey, err error
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBDependencyTable) InsertMany(rows []Dependency) ([]DependencyKey, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfDependency)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfDependency)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBDependencyTable) Upsert(row2 Dependency) (key DependencyKey, err error) {
-	auto, err := t.table.Upsert(dbStartDependency(&t.table, &row2))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDependency(impl.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key = dbKeyOfDependency(&row2, auto)
 	}
@@ -1836,27 +2001,35 @@ func (t DBDependencyTable) Upsert(row2 Dependency) (key DependencyKey, err error
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBDependencyTable) Update(row2 Dependency) error {
-	return t.table.Update(dbStartDependency(&t.table, &row2))
+	return impl.TableOf(t.dbTableRef).Update(dbStartDependency(impl.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBDependencyTable) Modify(key DependencyKey, change func(*Dependency) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Dependency))
 	}, impl.Uint(key.Package), impl.String(key.On))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBDependencyTable) Delete(key DependencyKey) error {
-	return t.table.Delete(impl.Uint(key.Package), impl.String(key.On))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key.Package), impl.String(key.On))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBDependencyTable) Changes() iter.Seq[wt.Change[Dependency]] {
-	return impl.Changes[Dependency](&t.table)
+	return impl.Changes[Dependency](impl.TableOf(t.dbTableRef))
 }
 
 // dependencyQuery implements wt.Query[Dependency], which says what its methods do.

@@ -24,8 +24,6 @@ type DB struct {
 	Keyed   DBKeyedTable
 	Valued  DBValuedTable
 	Session DBSessionTable
-
-	tables [4]dbBound
 }
 
 // DBView is every table at one instant.
@@ -35,8 +33,7 @@ type DBView struct {
 	Valued  DBValuedView
 	Session DBSessionView
 
-	tables  [4]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -46,17 +43,20 @@ type DBTx struct {
 	Valued  DBValuedTable
 	Session DBSessionTable
 
-	tables  [4]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbDocDef, &dbKeyedDef, &dbValuedDef, &dbSessionDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbDocDef, &dbKeyedDef, &dbValuedDef, &dbSessionDef)
 	if err != nil {
@@ -65,46 +65,64 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Doc.dbBound = &view.tables[0]
-	view.Keyed.dbBound = &view.tables[1]
-	view.Valued.dbBound = &view.tables[2]
-	view.Session.dbBound = &view.tables[3]
-	return view
+	var memory struct {
+		holder DBView
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Doc.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Keyed.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Valued.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Session.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Doc.dbBound = &tx.tables[0]
-	tx.Keyed.dbBound = &tx.tables[1]
-	tx.Valued.dbBound = &tx.tables[2]
-	tx.Session.dbBound = &tx.tables[3]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Doc.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Keyed.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Valued.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Session.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -114,6 +132,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -122,12 +142,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -137,30 +161,40 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *DB) ViewAt(at time.Time) (*DBView, error) {
 	scope, err := impl.ViewAt(db.dbCore, at)
 	if err != nil {
@@ -175,25 +209,19 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[4]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Doc.dbBound = &db.tables[0]
-	db.Keyed.dbBound = &db.tables[1]
-	db.Valued.dbBound = &db.tables[2]
-	db.Session.dbBound = &db.tables[3]
-	return db
+	var memory struct {
+		holder DB
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Doc.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Keyed.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Valued.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Session.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // DocReader reads the Doc table of a database, a view or a transaction.
@@ -225,7 +253,7 @@ type DocWriter interface {
 
 // DBDocView is the Doc table of a view.
 type DBDocView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBDocTable is the Doc table of a database or a transaction.
@@ -239,8 +267,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBDocView) Get(key string) (row Doc, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeDoc(encoded, &row)
 	}
@@ -248,53 +278,71 @@ func (t DBDocView) Get(key string) (row Doc, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBDocView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBDocView) All() wt.Query[Doc] {
-	return impl.As[*docQuery](t.table.By(0))
+	return impl.As[*docQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBDocView) ByID() DocIDStep {
-	return impl.As[DocIDStep](t.table.By(0))
+	return impl.As[DocIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByUpper starts a query in the order of Upper.
+//
+//go:noinline
 func (t DBDocView) ByUpper() DocUpperStep {
-	return impl.As[DocUpperStep](t.table.By(1))
+	return impl.As[DocUpperStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByAuthor starts a query in the order of Author.
+//
+//go:noinline
 func (t DBDocView) ByAuthor() DocAuthorStep {
-	return impl.As[DocAuthorStep](t.table.By(2))
+	return impl.As[DocAuthorStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByUntil starts a query in the order of Until.
+//
+//go:noinline
 func (t DBDocView) ByUntil() DocUntilStep {
-	return impl.As[DocUntilStep](t.table.By(3))
+	return impl.As[DocUntilStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBDocView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBDocView) History(key string) iter.Seq2[wt.Change[Doc], error] {
-	return impl.History[Doc](&t.table, impl.String(key))
+	return impl.History[Doc](impl.TableOf(t.dbTableRef), impl.String(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBDocView) GetMany(keys []string) iter.Seq2[string, Doc] {
 	return func(yield func(string, Doc) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadDoc(&t.table, keys[i:])
+				dbLookaheadDoc(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -319,8 +367,10 @@ func dbLookaheadDoc(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBDocTable) Insert(row Doc) (key string, err error) {
-	auto, err := t.table.Insert(dbStartDoc(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -328,13 +378,17 @@ func (t DBDocTable) Insert(row Doc) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBDocTable) InsertMany(rows []Doc) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfDoc)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfDoc)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBDocTable) Upsert(row Doc) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartDoc(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -342,44 +396,58 @@ func (t DBDocTable) Upsert(row Doc) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBDocTable) Update(row Doc) error {
-	return t.table.Update(dbStartDoc(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBDocTable) Modify(key string, change func(*Doc) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Doc))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBDocTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return t.table.UpdateIf(dbStartDoc(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBDocTable) DeleteIf(key string, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.String(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBDocTable) Changes() iter.Seq[wt.Change[Doc]] {
-	return impl.Changes[Doc](&t.table)
+	return impl.Changes[Doc](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBDocTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -888,7 +956,7 @@ type KeyedWriter interface {
 
 // DBKeyedView is the Keyed table of a view.
 type DBKeyedView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBKeyedTable is the Keyed table of a database or a transaction.
@@ -902,8 +970,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBKeyedView) Get(key uint64) (row Keyed, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -911,8 +981,10 @@ func (t DBKeyedView) Get(key uint64) (row Keyed, ok bool) {
 }
 
 // GetByName returns the row with this Name.
+//
+//go:noinline
 func (t DBKeyedView) GetByName(name string) (row Keyed, ok bool) {
-	encoded, ok := t.table.GetText(1, name)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, name)
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -920,8 +992,10 @@ func (t DBKeyedView) GetByName(name string) (row Keyed, ok bool) {
 }
 
 // GetByEmail returns the row with this Email.
+//
+//go:noinline
 func (t DBKeyedView) GetByEmail(email string) (row Keyed, ok bool) {
-	encoded, ok := t.table.GetText(3, email)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(3, email)
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -929,8 +1003,10 @@ func (t DBKeyedView) GetByEmail(email string) (row Keyed, ok bool) {
 }
 
 // GetByNumber returns the row with this Number.
+//
+//go:noinline
 func (t DBKeyedView) GetByNumber(number int32) (row Keyed, ok bool) {
-	encoded, ok := t.table.GetInteger(4, uint64(number))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(4, uint64(number))
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -938,8 +1014,10 @@ func (t DBKeyedView) GetByNumber(number int32) (row Keyed, ok bool) {
 }
 
 // GetByScoreFlag returns the row with this Score and Flag.
+//
+//go:noinline
 func (t DBKeyedView) GetByScoreFlag(score float64, flag bool) (row Keyed, ok bool) {
-	encoded, ok := t.table.Get(5, impl.Float(score), impl.Bool(flag))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(5, impl.Float(score), impl.Bool(flag))
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -947,8 +1025,10 @@ func (t DBKeyedView) GetByScoreFlag(score float64, flag bool) (row Keyed, ok boo
 }
 
 // GetByShortFlag returns the row with this Short and Flag.
+//
+//go:noinline
 func (t DBKeyedView) GetByShortFlag(short uint16, flag bool) (row Keyed, ok bool) {
-	encoded, ok := t.table.Get(6, impl.Uint(short), impl.Bool(flag))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(6, impl.Uint(short), impl.Bool(flag))
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -956,8 +1036,10 @@ func (t DBKeyedView) GetByShortFlag(short uint16, flag bool) (row Keyed, ok bool
 }
 
 // GetByDigest returns the row with this Digest.
+//
+//go:noinline
 func (t DBKeyedView) GetByDigest(digest [4]byte) (row Keyed, ok bool) {
-	encoded, ok := t.table.GetBytes(7, digest[:])
+	encoded, ok := impl.TableOf(t.dbTableRef).GetBytes(7, digest[:])
 	if ok {
 		dbDecodeKeyed(encoded, &row)
 	}
@@ -965,87 +1047,119 @@ func (t DBKeyedView) GetByDigest(digest [4]byte) (row Keyed, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBKeyedView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBKeyedView) All() wt.Query[Keyed] {
-	return impl.As[*keyedQuery](t.table.By(0))
+	return impl.As[*keyedQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBKeyedView) ByID() KeyedIDStep {
-	return impl.As[KeyedIDStep](t.table.By(0))
+	return impl.As[KeyedIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBKeyedView) ByName() KeyedNameStep {
-	return impl.As[KeyedNameStep](t.table.By(1))
+	return impl.As[KeyedNameStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByNameFlag starts a query in the order of Name and Flag.
+//
+//go:noinline
 func (t DBKeyedView) ByNameFlag() KeyedNameFlagStep {
-	return impl.As[KeyedNameFlagStep](t.table.By(2))
+	return impl.As[KeyedNameFlagStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByEmail starts a query for one Email.
+//
+//go:noinline
 func (t DBKeyedView) ByEmail() KeyedEmailStep {
-	return impl.As[KeyedEmailStep](t.table.By(3))
+	return impl.As[KeyedEmailStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // ByNumber starts a query in the order of Number.
+//
+//go:noinline
 func (t DBKeyedView) ByNumber() KeyedNumberStep {
-	return impl.As[KeyedNumberStep](t.table.By(4))
+	return impl.As[KeyedNumberStep](impl.TableOf(t.dbTableRef).By(4))
 }
 
 // ByScoreFlag starts a query in the order of Score and Flag.
+//
+//go:noinline
 func (t DBKeyedView) ByScoreFlag() KeyedScoreFlagStep {
-	return impl.As[KeyedScoreFlagStep](t.table.By(5))
+	return impl.As[KeyedScoreFlagStep](impl.TableOf(t.dbTableRef).By(5))
 }
 
 // ByShortFlag starts a query in the order of Short and Flag.
+//
+//go:noinline
 func (t DBKeyedView) ByShortFlag() KeyedShortFlagStep {
-	return impl.As[KeyedShortFlagStep](t.table.By(6))
+	return impl.As[KeyedShortFlagStep](impl.TableOf(t.dbTableRef).By(6))
 }
 
 // ByDigest starts a query in the order of Digest.
+//
+//go:noinline
 func (t DBKeyedView) ByDigest() KeyedDigestStep {
-	return impl.As[KeyedDigestStep](t.table.By(7))
+	return impl.As[KeyedDigestStep](impl.TableOf(t.dbTableRef).By(7))
 }
 
 // ByBlob starts a query in the order of Blob.
+//
+//go:noinline
 func (t DBKeyedView) ByBlob() KeyedBlobStep {
-	return impl.As[KeyedBlobStep](t.table.By(8))
+	return impl.As[KeyedBlobStep](impl.TableOf(t.dbTableRef).By(8))
 }
 
 // ByAt starts a query in the order of At.
+//
+//go:noinline
 func (t DBKeyedView) ByAt() KeyedAtStep {
-	return impl.As[KeyedAtStep](t.table.By(9))
+	return impl.As[KeyedAtStep](impl.TableOf(t.dbTableRef).By(9))
 }
 
 // ByAddr starts a query in the order of Addr.
+//
+//go:noinline
 func (t DBKeyedView) ByAddr() KeyedAddrStep {
-	return impl.As[KeyedAddrStep](t.table.By(10))
+	return impl.As[KeyedAddrStep](impl.TableOf(t.dbTableRef).By(10))
 }
 
 // ByTags starts a query in the order of Tags.
+//
+//go:noinline
 func (t DBKeyedView) ByTags() KeyedTagsStep {
-	return impl.As[KeyedTagsStep](t.table.By(11))
+	return impl.As[KeyedTagsStep](impl.TableOf(t.dbTableRef).By(11))
 }
 
 // ByParent starts a query in the order of Parent.
+//
+//go:noinline
 func (t DBKeyedView) ByParent() KeyedParentStep {
-	return impl.As[KeyedParentStep](t.table.By(12))
+	return impl.As[KeyedParentStep](impl.TableOf(t.dbTableRef).By(12))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBKeyedView) GetMany(keys []uint64) iter.Seq2[uint64, Keyed] {
 	return func(yield func(uint64, Keyed) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadKeyed(&t.table, keys[i:])
+				dbLookaheadKeyed(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1071,8 +1185,10 @@ func dbLookaheadKeyed(table *impl.Table, keys []uint64) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBKeyedTable) Insert(row Keyed) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartKeyed(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartKeyed(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfKeyed(&row, auto)
 	}
@@ -1080,13 +1196,17 @@ func (t DBKeyedTable) Insert(row Keyed) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBKeyedTable) InsertMany(rows []Keyed) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfKeyed)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfKeyed)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBKeyedTable) Upsert(row Keyed) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartKeyed(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartKeyed(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfKeyed(&row, auto)
 	}
@@ -1094,27 +1214,35 @@ func (t DBKeyedTable) Upsert(row Keyed) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBKeyedTable) Update(row Keyed) error {
-	return t.table.Update(dbStartKeyed(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartKeyed(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBKeyedTable) Modify(key uint64, change func(*Keyed) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Keyed))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBKeyedTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBKeyedTable) Changes() iter.Seq[wt.Change[Keyed]] {
-	return impl.Changes[Keyed](&t.table)
+	return impl.Changes[Keyed](impl.TableOf(t.dbTableRef))
 }
 
 // keyedQuery implements wt.Query[Keyed], which says what its methods do.
@@ -2264,7 +2392,7 @@ type ValuedWriter interface {
 
 // DBValuedView is the Valued table of a view.
 type DBValuedView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBValuedTable is the Valued table of a database or a transaction.
@@ -2278,8 +2406,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBValuedView) Get(key ValuedKey) (row Valued, ok bool) {
-	if encoded, absent := t.table.Candidate(0, impl.HashInteger(impl.HashText(0, key.Group), uint64(key.Serial))); absent {
+	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashInteger(impl.HashText(0, key.Group), uint64(key.Serial))); absent {
 		return row, ok
 	} else if encoded != "" {
 		dbDecodeValued(encoded, &row)
@@ -2288,7 +2418,7 @@ func (t DBValuedView) Get(key ValuedKey) (row Valued, ok bool) {
 		}
 		row = Valued{}
 	}
-	encoded, ok := t.table.Get(0, impl.String(key.Group), impl.Int(key.Serial))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.String(key.Group), impl.Int(key.Serial))
 	if ok {
 		dbDecodeValued(encoded, &row)
 	}
@@ -2296,27 +2426,35 @@ func (t DBValuedView) Get(key ValuedKey) (row Valued, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBValuedView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBValuedView) All() wt.Query[Valued] {
-	return impl.As[*valuedQuery](t.table.By(0))
+	return impl.As[*valuedQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByGroupSerial starts a query in the order of Group and Serial.
+//
+//go:noinline
 func (t DBValuedView) ByGroupSerial() ValuedGroupSerialStep {
-	return impl.As[ValuedGroupSerialStep](t.table.By(0))
+	return impl.As[ValuedGroupSerialStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBValuedView) GetMany(keys []ValuedKey) iter.Seq2[ValuedKey, Valued] {
 	return func(yield func(ValuedKey, Valued) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadValued(&t.table, keys[i:])
+				dbLookaheadValued(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2341,8 +2479,10 @@ func dbLookaheadValued(table *impl.Table, keys []ValuedKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBValuedTable) Insert(row Valued) (key ValuedKey, err error) {
-	auto, err := t.table.Insert(dbStartValued(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartValued(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfValued(&row, auto)
 	}
@@ -2350,13 +2490,17 @@ func (t DBValuedTable) Insert(row Valued) (key ValuedKey, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBValuedTable) InsertMany(rows []Valued) ([]ValuedKey, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfValued)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfValued)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBValuedTable) Upsert(row Valued) (key ValuedKey, err error) {
-	auto, err := t.table.Upsert(dbStartValued(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartValued(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfValued(&row, auto)
 	}
@@ -2364,27 +2508,35 @@ func (t DBValuedTable) Upsert(row Valued) (key ValuedKey, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBValuedTable) Update(row Valued) error {
-	return t.table.Update(dbStartValued(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartValued(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBValuedTable) Modify(key ValuedKey, change func(*Valued) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Valued))
 	}, impl.String(key.Group), impl.Int(key.Serial))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBValuedTable) Delete(key ValuedKey) error {
-	return t.table.Delete(impl.String(key.Group), impl.Int(key.Serial))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key.Group), impl.Int(key.Serial))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBValuedTable) Changes() iter.Seq[wt.Change[Valued]] {
-	return impl.Changes[Valued](&t.table)
+	return impl.Changes[Valued](impl.TableOf(t.dbTableRef))
 }
 
 // valuedQuery implements wt.Query[Valued], which says what its methods do.
@@ -2884,7 +3036,7 @@ type SessionWriter interface {
 
 // DBSessionView is the Session table of a view.
 type DBSessionView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBSessionTable is the Session table of a database or a transaction.
@@ -2898,8 +3050,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBSessionView) Get(key string) (row Session, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeSession(encoded, &row)
 	}
@@ -2907,27 +3061,35 @@ func (t DBSessionView) Get(key string) (row Session, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBSessionView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBSessionView) All() wt.Query[Session] {
-	return impl.As[*sessionQuery](t.table.By(0))
+	return impl.As[*sessionQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByToken starts a query in the order of Token.
+//
+//go:noinline
 func (t DBSessionView) ByToken() SessionTokenStep {
-	return impl.As[SessionTokenStep](t.table.By(0))
+	return impl.As[SessionTokenStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBSessionView) GetMany(keys []string) iter.Seq2[string, Session] {
 	return func(yield func(string, Session) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadSession(&t.table, keys[i:])
+				dbLookaheadSession(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2952,8 +3114,10 @@ func dbLookaheadSession(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBSessionTable) Insert(row Session) (key string, err error) {
-	auto, err := t.table.Insert(dbStartSession(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSession(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSession(&row, auto)
 	}
@@ -2961,13 +3125,17 @@ func (t DBSessionTable) Insert(row Session) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBSessionTable) InsertMany(rows []Session) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfSession)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfSession)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBSessionTable) Upsert(row Session) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartSession(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSession(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSession(&row, auto)
 	}
@@ -2975,27 +3143,35 @@ func (t DBSessionTable) Upsert(row Session) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBSessionTable) Update(row Session) error {
-	return t.table.Update(dbStartSession(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartSession(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBSessionTable) Modify(key string, change func(*Session) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Session))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBSessionTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBSessionTable) Changes() iter.Seq[wt.Change[Session]] {
-	return impl.Changes[Session](&t.table)
+	return impl.Changes[Session](impl.TableOf(t.dbTableRef))
 }
 
 // sessionQuery implements wt.Query[Session], which says what its methods do.

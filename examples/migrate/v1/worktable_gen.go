@@ -18,8 +18,6 @@ type DB struct {
 
 	Product DBProductTable
 	Client  DBClientTable
-
-	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -27,8 +25,7 @@ type DBView struct {
 	Product DBProductView
 	Client  DBClientView
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -36,17 +33,20 @@ type DBTx struct {
 	Product DBProductTable
 	Client  DBClientTable
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbProductDef, &dbClientDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbProductDef, &dbClientDef)
 	if err != nil {
@@ -55,42 +55,60 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Product.dbBound = &view.tables[0]
-	view.Client.dbBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder DBView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Product.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Client.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Product.dbBound = &tx.tables[0]
-	tx.Client.dbBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Product.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Client.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -100,6 +118,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -108,12 +128,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -123,26 +147,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -151,23 +183,17 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[2]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Product.dbBound = &db.tables[0]
-	db.Client.dbBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder DB
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Product.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Client.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // ProductReader reads the Product table of a database, a view or a transaction.
@@ -192,7 +218,7 @@ type ProductWriter interface {
 
 // DBProductView is the Product table of a view.
 type DBProductView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBProductTable is the Product table of a database or a transaction.
@@ -206,8 +232,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBProductView) Get(key uint32) (row Product, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeProduct(encoded, &row)
 	}
@@ -215,27 +243,35 @@ func (t DBProductView) Get(key uint32) (row Product, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBProductView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBProductView) All() wt.Query[Product] {
-	return impl.As[*productQuery](t.table.By(0))
+	return impl.As[*productQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBProductView) ByID() ProductIDStep {
-	return impl.As[ProductIDStep](t.table.By(0))
+	return impl.As[ProductIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBProductView) GetMany(keys []uint32) iter.Seq2[uint32, Product] {
 	return func(yield func(uint32, Product) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadProduct(&t.table, keys[i:])
+				dbLookaheadProduct(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -261,8 +297,10 @@ func dbLookaheadProduct(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBProductTable) Insert(row Product) (key uint32, err error) {
-	auto, err := t.table.Insert(dbStartProduct(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartProduct(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfProduct(&row, auto)
 	}
@@ -270,13 +308,17 @@ func (t DBProductTable) Insert(row Product) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBProductTable) InsertMany(rows []Product) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfProduct)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfProduct)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBProductTable) Upsert(row Product) (key uint32, err error) {
-	auto, err := t.table.Upsert(dbStartProduct(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartProduct(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfProduct(&row, auto)
 	}
@@ -284,27 +326,35 @@ func (t DBProductTable) Upsert(row Product) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBProductTable) Update(row Product) error {
-	return t.table.Update(dbStartProduct(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartProduct(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBProductTable) Modify(key uint32, change func(*Product) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Product))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBProductTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBProductTable) Changes() iter.Seq[wt.Change[Product]] {
-	return impl.Changes[Product](&t.table)
+	return impl.Changes[Product](impl.TableOf(t.dbTableRef))
 }
 
 // productQuery implements wt.Query[Product], which says what its methods do.
@@ -613,7 +663,7 @@ type ClientWriter interface {
 
 // DBClientView is the Client table of a view.
 type DBClientView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBClientTable is the Client table of a database or a transaction.
@@ -627,8 +677,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBClientView) Get(key string) (row Client, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeClient(encoded, &row)
 	}
@@ -636,27 +688,35 @@ func (t DBClientView) Get(key string) (row Client, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBClientView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBClientView) All() wt.Query[Client] {
-	return impl.As[*clientQuery](t.table.By(0))
+	return impl.As[*clientQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByEmail starts a query in the order of Email.
+//
+//go:noinline
 func (t DBClientView) ByEmail() ClientEmailStep {
-	return impl.As[ClientEmailStep](t.table.By(0))
+	return impl.As[ClientEmailStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBClientView) GetMany(keys []string) iter.Seq2[string, Client] {
 	return func(yield func(string, Client) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadClient(&t.table, keys[i:])
+				dbLookaheadClient(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -681,8 +741,10 @@ func dbLookaheadClient(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBClientTable) Insert(row Client) (key string, err error) {
-	auto, err := t.table.Insert(dbStartClient(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartClient(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfClient(&row, auto)
 	}
@@ -690,13 +752,17 @@ func (t DBClientTable) Insert(row Client) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBClientTable) InsertMany(rows []Client) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfClient)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfClient)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBClientTable) Upsert(row Client) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartClient(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartClient(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfClient(&row, auto)
 	}
@@ -704,27 +770,35 @@ func (t DBClientTable) Upsert(row Client) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBClientTable) Update(row Client) error {
-	return t.table.Update(dbStartClient(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartClient(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBClientTable) Modify(key string, change func(*Client) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Client))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBClientTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBClientTable) Changes() iter.Seq[wt.Change[Client]] {
-	return impl.Changes[Client](&t.table)
+	return impl.Changes[Client](impl.TableOf(t.dbTableRef))
 }
 
 // clientQuery implements wt.Query[Client], which says what its methods do.

@@ -18,8 +18,6 @@ type DB struct {
 
 	Product  DBProductTable
 	Customer DBCustomerTable
-
-	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -27,8 +25,7 @@ type DBView struct {
 	Product  DBProductView
 	Customer DBCustomerView
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -36,17 +33,20 @@ type DBTx struct {
 	Product  DBProductTable
 	Customer DBCustomerTable
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbProductDef, &dbCustomerDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbProductDef, &dbCustomerDef)
 	if err != nil {
@@ -55,42 +55,60 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Product.dbBound = &view.tables[0]
-	view.Customer.dbBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder DBView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Product.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Customer.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Product.dbBound = &tx.tables[0]
-	tx.Customer.dbBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Product.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Customer.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -100,6 +118,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -108,12 +128,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -123,26 +147,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -151,23 +183,17 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[2]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Product.dbBound = &db.tables[0]
-	db.Customer.dbBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder DB
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Product.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Customer.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // ProductReader reads the Product table of a database, a view or a transaction.
@@ -195,7 +221,7 @@ type ProductWriter interface {
 
 // DBProductView is the Product table of a view.
 type DBProductView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBProductTable is the Product table of a database or a transaction.
@@ -209,8 +235,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBProductView) Get(key uint64) (row Product, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeProduct(encoded, &row)
 	}
@@ -218,8 +246,10 @@ func (t DBProductView) Get(key uint64) (row Product, ok bool) {
 }
 
 // GetByName returns the row with this Name.
+//
+//go:noinline
 func (t DBProductView) GetByName(name string) (row Product, ok bool) {
-	encoded, ok := t.table.GetText(1, name)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, name)
 	if ok {
 		dbDecodeProduct(encoded, &row)
 	}
@@ -227,37 +257,49 @@ func (t DBProductView) GetByName(name string) (row Product, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBProductView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBProductView) All() wt.Query[Product] {
-	return impl.As[*productQuery](t.table.By(0))
+	return impl.As[*productQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBProductView) ByID() ProductIDStep {
-	return impl.As[ProductIDStep](t.table.By(0))
+	return impl.As[ProductIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBProductView) ByName() ProductNameStep {
-	return impl.As[ProductNameStep](t.table.By(1))
+	return impl.As[ProductNameStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByPrice starts a query in the order of Price.
+//
+//go:noinline
 func (t DBProductView) ByPrice() ProductPriceStep {
-	return impl.As[ProductPriceStep](t.table.By(2))
+	return impl.As[ProductPriceStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBProductView) GetMany(keys []uint64) iter.Seq2[uint64, Product] {
 	return func(yield func(uint64, Product) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadProduct(&t.table, keys[i:])
+				dbLookaheadProduct(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -283,8 +325,10 @@ func dbLookaheadProduct(table *impl.Table, keys []uint64) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBProductTable) Insert(row Product) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartProduct(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartProduct(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfProduct(&row, auto)
 	}
@@ -292,13 +336,17 @@ func (t DBProductTable) Insert(row Product) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBProductTable) InsertMany(rows []Product) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfProduct)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfProduct)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBProductTable) Upsert(row Product) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartProduct(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartProduct(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfProduct(&row, auto)
 	}
@@ -306,27 +354,35 @@ func (t DBProductTable) Upsert(row Product) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBProductTable) Update(row Product) error {
-	return t.table.Update(dbStartProduct(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartProduct(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBProductTable) Modify(key uint64, change func(*Product) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Product))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBProductTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBProductTable) Changes() iter.Seq[wt.Change[Product]] {
-	return impl.Changes[Product](&t.table)
+	return impl.Changes[Product](impl.TableOf(t.dbTableRef))
 }
 
 // productQuery implements wt.Query[Product], which says what its methods do.
@@ -788,7 +844,7 @@ type CustomerWriter interface {
 
 // DBCustomerView is the Customer table of a view.
 type DBCustomerView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBCustomerTable is the Customer table of a database or a transaction.
@@ -802,8 +858,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBCustomerView) Get(key string) (row Customer, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeCustomer(encoded, &row)
 	}
@@ -811,27 +869,35 @@ func (t DBCustomerView) Get(key string) (row Customer, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBCustomerView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBCustomerView) All() wt.Query[Customer] {
-	return impl.As[*customerQuery](t.table.By(0))
+	return impl.As[*customerQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByEmail starts a query in the order of Email.
+//
+//go:noinline
 func (t DBCustomerView) ByEmail() CustomerEmailStep {
-	return impl.As[CustomerEmailStep](t.table.By(0))
+	return impl.As[CustomerEmailStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBCustomerView) GetMany(keys []string) iter.Seq2[string, Customer] {
 	return func(yield func(string, Customer) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadCustomer(&t.table, keys[i:])
+				dbLookaheadCustomer(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -856,8 +922,10 @@ func dbLookaheadCustomer(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBCustomerTable) Insert(row Customer) (key string, err error) {
-	auto, err := t.table.Insert(dbStartCustomer(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCustomer(&row, auto)
 	}
@@ -865,13 +933,17 @@ func (t DBCustomerTable) Insert(row Customer) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBCustomerTable) InsertMany(rows []Customer) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfCustomer)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfCustomer)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBCustomerTable) Upsert(row Customer) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartCustomer(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCustomer(&row, auto)
 	}
@@ -879,27 +951,35 @@ func (t DBCustomerTable) Upsert(row Customer) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBCustomerTable) Update(row Customer) error {
-	return t.table.Update(dbStartCustomer(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBCustomerTable) Modify(key string, change func(*Customer) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Customer))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBCustomerTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBCustomerTable) Changes() iter.Seq[wt.Change[Customer]] {
-	return impl.Changes[Customer](&t.table)
+	return impl.Changes[Customer](impl.TableOf(t.dbTableRef))
 }
 
 // customerQuery implements wt.Query[Customer], which says what its methods do.

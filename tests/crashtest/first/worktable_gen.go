@@ -19,8 +19,6 @@ type DB struct {
 
 	Account DBAccountTable
 	Entry   DBEntryTable
-
-	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -28,8 +26,7 @@ type DBView struct {
 	Account DBAccountView
 	Entry   DBEntryView
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -37,17 +34,20 @@ type DBTx struct {
 	Account DBAccountTable
 	Entry   DBEntryTable
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbAccountDef, &dbEntryDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbAccountDef, &dbEntryDef)
 	if err != nil {
@@ -56,42 +56,60 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Account.dbBound = &view.tables[0]
-	view.Entry.dbBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder DBView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Entry.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Account.dbBound = &tx.tables[0]
-	tx.Entry.dbBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Entry.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -101,6 +119,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -109,12 +129,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -124,30 +148,40 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *DB) ViewAt(at time.Time) (*DBView, error) {
 	scope, err := impl.ViewAt(db.dbCore, at)
 	if err != nil {
@@ -162,23 +196,17 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[2]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Account.dbBound = &db.tables[0]
-	db.Entry.dbBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder DB
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Account.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Entry.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // AccountReader reads the Account table of a database, a view or a transaction.
@@ -211,7 +239,7 @@ type AccountWriter interface {
 
 // DBAccountView is the Account table of a view.
 type DBAccountView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBAccountTable is the Account table of a database or a transaction.
@@ -225,8 +253,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeAccount(encoded, &row)
 	}
@@ -234,8 +264,10 @@ func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 }
 
 // GetByName returns the row with this Name.
+//
+//go:noinline
 func (t DBAccountView) GetByName(name string) (row Account, ok bool) {
-	encoded, ok := t.table.GetText(1, name)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, name)
 	if ok {
 		dbDecodeAccount(encoded, &row)
 	}
@@ -243,53 +275,71 @@ func (t DBAccountView) GetByName(name string) (row Account, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBAccountView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBAccountView) All() wt.Query[Account] {
-	return impl.As[*accountQuery](t.table.By(0))
+	return impl.As[*accountQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBAccountView) ByID() AccountIDStep {
-	return impl.As[AccountIDStep](t.table.By(0))
+	return impl.As[AccountIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBAccountView) ByName() AccountNameStep {
-	return impl.As[AccountNameStep](t.table.By(1))
+	return impl.As[AccountNameStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByGroup starts a query in the order of Group.
+//
+//go:noinline
 func (t DBAccountView) ByGroup() AccountGroupStep {
-	return impl.As[AccountGroupStep](t.table.By(2))
+	return impl.As[AccountGroupStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByBalance starts a query in the order of Balance.
+//
+//go:noinline
 func (t DBAccountView) ByBalance() AccountBalanceStep {
-	return impl.As[AccountBalanceStep](t.table.By(3))
+	return impl.As[AccountBalanceStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBAccountView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBAccountView) History(key uint64) iter.Seq2[wt.Change[Account], error] {
-	return impl.History[Account](&t.table, impl.Uint(key))
+	return impl.History[Account](impl.TableOf(t.dbTableRef), impl.Uint(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBAccountView) GetMany(keys []uint64) iter.Seq2[uint64, Account] {
 	return func(yield func(uint64, Account) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadAccount(&t.table, keys[i:])
+				dbLookaheadAccount(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -315,8 +365,10 @@ func dbLookaheadAccount(table *impl.Table, keys []uint64) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -324,13 +376,17 @@ func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBAccountTable) InsertMany(rows []Account) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfAccount)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -338,44 +394,58 @@ func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBAccountTable) Update(row Account) error {
-	return t.table.Update(dbStartAccount(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBAccountTable) Modify(key uint64, change func(*Account) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Account))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBAccountTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBAccountTable) UpdateIf(row Account) (uint64, error) {
-	return t.table.UpdateIf(dbStartAccount(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBAccountTable) DeleteIf(key uint64, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBAccountTable) Changes() iter.Seq[wt.Change[Account]] {
-	return impl.Changes[Account](&t.table)
+	return impl.Changes[Account](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBAccountTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -899,7 +969,7 @@ type EntryWriter interface {
 
 // DBEntryView is the Entry table of a view.
 type DBEntryView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBEntryTable is the Entry table of a database or a transaction.
@@ -913,8 +983,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBEntryView) Get(key string) (row Entry, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeEntry(encoded, &row)
 	}
@@ -922,8 +994,10 @@ func (t DBEntryView) Get(key string) (row Entry, ok bool) {
 }
 
 // GetByCode returns the row with this Code.
+//
+//go:noinline
 func (t DBEntryView) GetByCode(code uint32) (row Entry, ok bool) {
-	encoded, ok := t.table.GetInteger(1, uint64(code))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(1, uint64(code))
 	if ok {
 		dbDecodeEntry(encoded, &row)
 	}
@@ -931,32 +1005,42 @@ func (t DBEntryView) GetByCode(code uint32) (row Entry, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBEntryView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBEntryView) All() wt.Query[Entry] {
-	return impl.As[*entryQuery](t.table.By(0))
+	return impl.As[*entryQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByRef starts a query in the order of Ref.
+//
+//go:noinline
 func (t DBEntryView) ByRef() EntryRefStep {
-	return impl.As[EntryRefStep](t.table.By(0))
+	return impl.As[EntryRefStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByCode starts a query in the order of Code.
+//
+//go:noinline
 func (t DBEntryView) ByCode() EntryCodeStep {
-	return impl.As[EntryCodeStep](t.table.By(1))
+	return impl.As[EntryCodeStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBEntryView) GetMany(keys []string) iter.Seq2[string, Entry] {
 	return func(yield func(string, Entry) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadEntry(&t.table, keys[i:])
+				dbLookaheadEntry(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -981,8 +1065,10 @@ func dbLookaheadEntry(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBEntryTable) Insert(row Entry) (key string, err error) {
-	auto, err := t.table.Insert(dbStartEntry(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEntry(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEntry(&row, auto)
 	}
@@ -990,13 +1076,17 @@ func (t DBEntryTable) Insert(row Entry) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBEntryTable) InsertMany(rows []Entry) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfEntry)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfEntry)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBEntryTable) Upsert(row Entry) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartEntry(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEntry(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEntry(&row, auto)
 	}
@@ -1004,27 +1094,35 @@ func (t DBEntryTable) Upsert(row Entry) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEntryTable) Update(row Entry) error {
-	return t.table.Update(dbStartEntry(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartEntry(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBEntryTable) Modify(key string, change func(*Entry) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Entry))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEntryTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBEntryTable) Changes() iter.Seq[wt.Change[Entry]] {
-	return impl.Changes[Entry](&t.table)
+	return impl.Changes[Entry](impl.TableOf(t.dbTableRef))
 }
 
 // entryQuery implements wt.Query[Entry], which says what its methods do.

@@ -19,8 +19,6 @@ type DB struct {
 
 	Customer DBCustomerTable
 	Entry    DBEntryTable
-
-	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -28,8 +26,7 @@ type DBView struct {
 	Customer DBCustomerView
 	Entry    DBEntryView
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -37,17 +34,20 @@ type DBTx struct {
 	Customer DBCustomerTable
 	Entry    DBEntryTable
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbCustomerDef, &dbEntryDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbCustomerDef, &dbEntryDef)
 	if err != nil {
@@ -56,42 +56,60 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Customer.dbBound = &view.tables[0]
-	view.Entry.dbBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder DBView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Customer.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Entry.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Customer.dbBound = &tx.tables[0]
-	tx.Entry.dbBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Customer.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Entry.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -101,6 +119,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -109,12 +129,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -124,30 +148,40 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *DB) ViewAt(at time.Time) (*DBView, error) {
 	scope, err := impl.ViewAt(db.dbCore, at)
 	if err != nil {
@@ -162,23 +196,17 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[2]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Customer.dbBound = &db.tables[0]
-	db.Entry.dbBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder DB
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Customer.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Entry.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // CustomerReader reads the Customer table of a database, a view or a transaction.
@@ -210,7 +238,7 @@ type CustomerWriter interface {
 
 // DBCustomerView is the Customer table of a view.
 type DBCustomerView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBCustomerTable is the Customer table of a database or a transaction.
@@ -224,8 +252,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBCustomerView) Get(key uint64) (row Customer, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeCustomer(encoded, &row)
 	}
@@ -233,8 +263,10 @@ func (t DBCustomerView) Get(key uint64) (row Customer, ok bool) {
 }
 
 // GetByName returns the row with this Name.
+//
+//go:noinline
 func (t DBCustomerView) GetByName(name string) (row Customer, ok bool) {
-	encoded, ok := t.table.GetText(1, name)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, name)
 	if ok {
 		dbDecodeCustomer(encoded, &row)
 	}
@@ -242,48 +274,64 @@ func (t DBCustomerView) GetByName(name string) (row Customer, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBCustomerView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBCustomerView) All() wt.Query[Customer] {
-	return impl.As[*customerQuery](t.table.By(0))
+	return impl.As[*customerQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBCustomerView) ByID() CustomerIDStep {
-	return impl.As[CustomerIDStep](t.table.By(0))
+	return impl.As[CustomerIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBCustomerView) ByName() CustomerNameStep {
-	return impl.As[CustomerNameStep](t.table.By(1))
+	return impl.As[CustomerNameStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByCents starts a query in the order of Cents.
+//
+//go:noinline
 func (t DBCustomerView) ByCents() CustomerCentsStep {
-	return impl.As[CustomerCentsStep](t.table.By(2))
+	return impl.As[CustomerCentsStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBCustomerView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBCustomerView) History(key uint64) iter.Seq2[wt.Change[Customer], error] {
-	return impl.History[Customer](&t.table, impl.Uint(key))
+	return impl.History[Customer](impl.TableOf(t.dbTableRef), impl.Uint(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBCustomerView) GetMany(keys []uint64) iter.Seq2[uint64, Customer] {
 	return func(yield func(uint64, Customer) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadCustomer(&t.table, keys[i:])
+				dbLookaheadCustomer(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -309,8 +357,10 @@ func dbLookaheadCustomer(table *impl.Table, keys []uint64) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBCustomerTable) Insert(row Customer) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartCustomer(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCustomer(&row, auto)
 	}
@@ -318,13 +368,17 @@ func (t DBCustomerTable) Insert(row Customer) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBCustomerTable) InsertMany(rows []Customer) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfCustomer)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfCustomer)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBCustomerTable) Upsert(row Customer) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartCustomer(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCustomer(&row, auto)
 	}
@@ -332,44 +386,58 @@ func (t DBCustomerTable) Upsert(row Customer) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBCustomerTable) Update(row Customer) error {
-	return t.table.Update(dbStartCustomer(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBCustomerTable) Modify(key uint64, change func(*Customer) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Customer))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBCustomerTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBCustomerTable) UpdateIf(row Customer) (uint64, error) {
-	return t.table.UpdateIf(dbStartCustomer(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBCustomerTable) DeleteIf(key uint64, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBCustomerTable) Changes() iter.Seq[wt.Change[Customer]] {
-	return impl.Changes[Customer](&t.table)
+	return impl.Changes[Customer](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBCustomerTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -827,7 +895,7 @@ type EntryWriter interface {
 
 // DBEntryView is the Entry table of a view.
 type DBEntryView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBEntryTable is the Entry table of a database or a transaction.
@@ -841,8 +909,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBEntryView) Get(key uint32) (row Entry, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeEntry(encoded, &row)
 	}
@@ -850,8 +920,10 @@ func (t DBEntryView) Get(key uint32) (row Entry, ok bool) {
 }
 
 // GetByRef returns the row with this Ref.
+//
+//go:noinline
 func (t DBEntryView) GetByRef(ref string) (row Entry, ok bool) {
-	encoded, ok := t.table.GetText(1, ref)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, ref)
 	if ok {
 		dbDecodeEntry(encoded, &row)
 	}
@@ -859,32 +931,42 @@ func (t DBEntryView) GetByRef(ref string) (row Entry, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBEntryView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBEntryView) All() wt.Query[Entry] {
-	return impl.As[*entryQuery](t.table.By(0))
+	return impl.As[*entryQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByCode starts a query in the order of Code.
+//
+//go:noinline
 func (t DBEntryView) ByCode() EntryCodeStep {
-	return impl.As[EntryCodeStep](t.table.By(0))
+	return impl.As[EntryCodeStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByRef starts a query in the order of Ref.
+//
+//go:noinline
 func (t DBEntryView) ByRef() EntryRefStep {
-	return impl.As[EntryRefStep](t.table.By(1))
+	return impl.As[EntryRefStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBEntryView) GetMany(keys []uint32) iter.Seq2[uint32, Entry] {
 	return func(yield func(uint32, Entry) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadEntry(&t.table, keys[i:])
+				dbLookaheadEntry(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -909,8 +991,10 @@ func dbLookaheadEntry(table *impl.Table, keys []uint32) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBEntryTable) Insert(row Entry) (key uint32, err error) {
-	auto, err := t.table.Insert(dbStartEntry(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEntry(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEntry(&row, auto)
 	}
@@ -918,13 +1002,17 @@ func (t DBEntryTable) Insert(row Entry) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBEntryTable) InsertMany(rows []Entry) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfEntry)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfEntry)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBEntryTable) Upsert(row Entry) (key uint32, err error) {
-	auto, err := t.table.Upsert(dbStartEntry(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEntry(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEntry(&row, auto)
 	}
@@ -932,27 +1020,35 @@ func (t DBEntryTable) Upsert(row Entry) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEntryTable) Update(row Entry) error {
-	return t.table.Update(dbStartEntry(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartEntry(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBEntryTable) Modify(key uint32, change func(*Entry) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Entry))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEntryTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBEntryTable) Changes() iter.Seq[wt.Change[Entry]] {
-	return impl.Changes[Entry](&t.table)
+	return impl.Changes[Entry](impl.TableOf(t.dbTableRef))
 }
 
 // entryQuery implements wt.Query[Entry], which says what its methods do.

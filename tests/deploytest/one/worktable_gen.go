@@ -19,8 +19,6 @@ type DB struct {
 
 	Order DBOrderTable
 	User  DBUserTable
-
-	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -28,8 +26,7 @@ type DBView struct {
 	Order DBOrderView
 	User  DBUserView
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -37,17 +34,20 @@ type DBTx struct {
 	Order DBOrderTable
 	User  DBUserTable
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbOrderDef, &dbUserDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbOrderDef, &dbUserDef)
 	if err != nil {
@@ -56,42 +56,60 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Order.dbBound = &view.tables[0]
-	view.User.dbBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder DBView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.User.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Order.dbBound = &tx.tables[0]
-	tx.User.dbBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.User.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -101,6 +119,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -109,12 +129,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -124,30 +148,40 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *DB) ViewAt(at time.Time) (*DBView, error) {
 	scope, err := impl.ViewAt(db.dbCore, at)
 	if err != nil {
@@ -162,23 +196,17 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[2]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Order.dbBound = &db.tables[0]
-	db.User.dbBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder DB
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.User.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // OrderReader reads the Order table of a database, a view or a transaction.
@@ -204,7 +232,7 @@ type OrderWriter interface {
 
 // DBOrderView is the Order table of a view.
 type DBOrderView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBOrderTable is the Order table of a database or a transaction.
@@ -218,8 +246,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBOrderView) Get(key uint32) (row Order, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -227,32 +257,42 @@ func (t DBOrderView) Get(key uint32) (row Order, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBOrderView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBOrderView) All() wt.Query[Order] {
-	return impl.As[*orderQuery](t.table.By(0))
+	return impl.As[*orderQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBOrderView) ByID() OrderIDStep {
-	return impl.As[OrderIDStep](t.table.By(0))
+	return impl.As[OrderIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByLoud starts a query in the order of Loud.
+//
+//go:noinline
 func (t DBOrderView) ByLoud() OrderLoudStep {
-	return impl.As[OrderLoudStep](t.table.By(1))
+	return impl.As[OrderLoudStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBOrderView) GetMany(keys []uint32) iter.Seq2[uint32, Order] {
 	return func(yield func(uint32, Order) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadOrder(&t.table, keys[i:])
+				dbLookaheadOrder(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -278,8 +318,10 @@ func dbLookaheadOrder(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint32, err error) {
-	auto, err := t.table.Insert(dbStartOrder(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -287,13 +329,17 @@ func (t DBOrderTable) Insert(row Order) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBOrderTable) InsertMany(rows []Order) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfOrder)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfOrder)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint32, err error) {
-	auto, err := t.table.Upsert(dbStartOrder(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -301,27 +347,35 @@ func (t DBOrderTable) Upsert(row Order) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return t.table.Update(dbStartOrder(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBOrderTable) Modify(key uint32, change func(*Order) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Order))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOrderTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBOrderTable) Changes() iter.Seq[wt.Change[Order]] {
-	return impl.Changes[Order](&t.table)
+	return impl.Changes[Order](impl.TableOf(t.dbTableRef))
 }
 
 // orderQuery implements wt.Query[Order], which says what its methods do.
@@ -738,7 +792,7 @@ type UserWriter interface {
 
 // DBUserView is the User table of a view.
 type DBUserView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBUserTable is the User table of a database or a transaction.
@@ -752,8 +806,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBUserView) Get(key uint32) (row User, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -761,38 +817,50 @@ func (t DBUserView) Get(key uint32) (row User, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBUserView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBUserView) All() wt.Query[User] {
-	return impl.As[*userQuery](t.table.By(0))
+	return impl.As[*userQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBUserView) ByID() UserIDStep {
-	return impl.As[UserIDStep](t.table.By(0))
+	return impl.As[UserIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBUserView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBUserView) History(key uint32) iter.Seq2[wt.Change[User], error] {
-	return impl.History[User](&t.table, impl.Uint(key))
+	return impl.History[User](impl.TableOf(t.dbTableRef), impl.Uint(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBUserView) GetMany(keys []uint32) iter.Seq2[uint32, User] {
 	return func(yield func(uint32, User) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadUser(&t.table, keys[i:])
+				dbLookaheadUser(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -817,8 +885,10 @@ func dbLookaheadUser(table *impl.Table, keys []uint32) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBUserTable) Insert(row User) (key uint32, err error) {
-	auto, err := t.table.Insert(dbStartUser(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -826,13 +896,17 @@ func (t DBUserTable) Insert(row User) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBUserTable) InsertMany(rows []User) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfUser)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfUser)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBUserTable) Upsert(row User) (key uint32, err error) {
-	auto, err := t.table.Upsert(dbStartUser(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -840,44 +914,58 @@ func (t DBUserTable) Upsert(row User) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBUserTable) Update(row User) error {
-	return t.table.Update(dbStartUser(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBUserTable) Modify(key uint32, change func(*User) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*User))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBUserTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBUserTable) UpdateIf(row User) (uint64, error) {
-	return t.table.UpdateIf(dbStartUser(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBUserTable) DeleteIf(key uint32, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBUserTable) Changes() iter.Seq[wt.Change[User]] {
-	return impl.Changes[User](&t.table)
+	return impl.Changes[User](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBUserTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}

@@ -21,8 +21,6 @@ type DB struct {
 	Line   DBLineTable
 	User   DBUserTable
 	Notice DBNoticeTable
-
-	tables [4]dbBound
 }
 
 // DBView is every table at one instant.
@@ -32,8 +30,7 @@ type DBView struct {
 	User   DBUserView
 	Notice DBNoticeView
 
-	tables  [4]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -43,17 +40,20 @@ type DBTx struct {
 	User   DBUserTable
 	Notice DBNoticeTable
 
-	tables  [4]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbOrderDef, &dbLineDef, &dbUserDef, &dbNoticeDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbOrderDef, &dbLineDef, &dbUserDef, &dbNoticeDef)
 	if err != nil {
@@ -62,46 +62,64 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Order.dbBound = &view.tables[0]
-	view.Line.dbBound = &view.tables[1]
-	view.User.dbBound = &view.tables[2]
-	view.Notice.dbBound = &view.tables[3]
-	return view
+	var memory struct {
+		holder DBView
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Line.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.User.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Notice.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Order.dbBound = &tx.tables[0]
-	tx.Line.dbBound = &tx.tables[1]
-	tx.User.dbBound = &tx.tables[2]
-	tx.Notice.dbBound = &tx.tables[3]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Line.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.User.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Notice.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -111,6 +129,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -119,12 +139,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -134,30 +158,40 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *DB) ViewAt(at time.Time) (*DBView, error) {
 	scope, err := impl.ViewAt(db.dbCore, at)
 	if err != nil {
@@ -172,25 +206,19 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[4]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Order.dbBound = &db.tables[0]
-	db.Line.dbBound = &db.tables[1]
-	db.User.dbBound = &db.tables[2]
-	db.Notice.dbBound = &db.tables[3]
-	return db
+	var memory struct {
+		holder DB
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Line.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.User.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Notice.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // OrderReader reads the Order table of a database, a view or a transaction.
@@ -216,7 +244,7 @@ type OrderWriter interface {
 
 // DBOrderView is the Order table of a view.
 type DBOrderView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBOrderTable is the Order table of a database or a transaction.
@@ -230,8 +258,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBOrderView) Get(key uint32) (row Order, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -239,32 +269,42 @@ func (t DBOrderView) Get(key uint32) (row Order, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBOrderView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBOrderView) All() wt.Query[Order] {
-	return impl.As[*orderQuery](t.table.By(0))
+	return impl.As[*orderQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBOrderView) ByID() OrderIDStep {
-	return impl.As[OrderIDStep](t.table.By(0))
+	return impl.As[OrderIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByStock starts a query in the order of Stock.
+//
+//go:noinline
 func (t DBOrderView) ByStock() OrderStockStep {
-	return impl.As[OrderStockStep](t.table.By(1))
+	return impl.As[OrderStockStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBOrderView) GetMany(keys []uint32) iter.Seq2[uint32, Order] {
 	return func(yield func(uint32, Order) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadOrder(&t.table, keys[i:])
+				dbLookaheadOrder(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -290,8 +330,10 @@ func dbLookaheadOrder(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint32, err error) {
-	auto, err := t.table.Insert(dbStartOrder(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -299,13 +341,17 @@ func (t DBOrderTable) Insert(row Order) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBOrderTable) InsertMany(rows []Order) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfOrder)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfOrder)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint32, err error) {
-	auto, err := t.table.Upsert(dbStartOrder(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -313,27 +359,35 @@ func (t DBOrderTable) Upsert(row Order) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return t.table.Update(dbStartOrder(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBOrderTable) Modify(key uint32, change func(*Order) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Order))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOrderTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBOrderTable) Changes() iter.Seq[wt.Change[Order]] {
-	return impl.Changes[Order](&t.table)
+	return impl.Changes[Order](impl.TableOf(t.dbTableRef))
 }
 
 // orderQuery implements wt.Query[Order], which says what its methods do.
@@ -721,7 +775,7 @@ type LineWriter interface {
 
 // DBLineView is the Line table of a view.
 type DBLineView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBLineTable is the Line table of a database or a transaction.
@@ -735,8 +789,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBLineView) Get(key uint32) (row Line, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeLine(encoded, &row)
 	}
@@ -744,8 +800,10 @@ func (t DBLineView) Get(key uint32) (row Line, ok bool) {
 }
 
 // GetByItem returns the row with this Item.
+//
+//go:noinline
 func (t DBLineView) GetByItem(item string) (row Line, ok bool) {
-	encoded, ok := t.table.GetText(2, item)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(2, item)
 	if ok {
 		dbDecodeLine(encoded, &row)
 	}
@@ -753,37 +811,49 @@ func (t DBLineView) GetByItem(item string) (row Line, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBLineView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBLineView) All() wt.Query[Line] {
-	return impl.As[*lineQuery](t.table.By(0))
+	return impl.As[*lineQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBLineView) ByID() LineIDStep {
-	return impl.As[LineIDStep](t.table.By(0))
+	return impl.As[LineIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByOrder starts a query in the order of Order.
+//
+//go:noinline
 func (t DBLineView) ByOrder() LineOrderStep {
-	return impl.As[LineOrderStep](t.table.By(1))
+	return impl.As[LineOrderStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByItem starts a query in the order of Item.
+//
+//go:noinline
 func (t DBLineView) ByItem() LineItemStep {
-	return impl.As[LineItemStep](t.table.By(2))
+	return impl.As[LineItemStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBLineView) GetMany(keys []uint32) iter.Seq2[uint32, Line] {
 	return func(yield func(uint32, Line) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadLine(&t.table, keys[i:])
+				dbLookaheadLine(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -809,8 +879,10 @@ func dbLookaheadLine(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBLineTable) Insert(row Line) (key uint32, err error) {
-	auto, err := t.table.Insert(dbStartLine(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartLine(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfLine(&row, auto)
 	}
@@ -818,13 +890,17 @@ func (t DBLineTable) Insert(row Line) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBLineTable) InsertMany(rows []Line) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfLine)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfLine)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBLineTable) Upsert(row Line) (key uint32, err error) {
-	auto, err := t.table.Upsert(dbStartLine(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartLine(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfLine(&row, auto)
 	}
@@ -832,27 +908,35 @@ func (t DBLineTable) Upsert(row Line) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBLineTable) Update(row Line) error {
-	return t.table.Update(dbStartLine(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartLine(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBLineTable) Modify(key uint32, change func(*Line) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Line))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBLineTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBLineTable) Changes() iter.Seq[wt.Change[Line]] {
-	return impl.Changes[Line](&t.table)
+	return impl.Changes[Line](impl.TableOf(t.dbTableRef))
 }
 
 // lineQuery implements wt.Query[Line], which says what its methods do.
@@ -1314,7 +1398,7 @@ type UserWriter interface {
 
 // DBUserView is the User table of a view.
 type DBUserView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBUserTable is the User table of a database or a transaction.
@@ -1328,8 +1412,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBUserView) Get(key uint32) (row User, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeUser(encoded, &row)
 	}
@@ -1337,38 +1423,50 @@ func (t DBUserView) Get(key uint32) (row User, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBUserView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBUserView) All() wt.Query[User] {
-	return impl.As[*userQuery](t.table.By(0))
+	return impl.As[*userQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBUserView) ByID() UserIDStep {
-	return impl.As[UserIDStep](t.table.By(0))
+	return impl.As[UserIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBUserView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBUserView) History(key uint32) iter.Seq2[wt.Change[User], error] {
-	return impl.History[User](&t.table, impl.Uint(key))
+	return impl.History[User](impl.TableOf(t.dbTableRef), impl.Uint(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBUserView) GetMany(keys []uint32) iter.Seq2[uint32, User] {
 	return func(yield func(uint32, User) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadUser(&t.table, keys[i:])
+				dbLookaheadUser(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1393,8 +1491,10 @@ func dbLookaheadUser(table *impl.Table, keys []uint32) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBUserTable) Insert(row User) (key uint32, err error) {
-	auto, err := t.table.Insert(dbStartUser(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -1402,13 +1502,17 @@ func (t DBUserTable) Insert(row User) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBUserTable) InsertMany(rows []User) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfUser)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfUser)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBUserTable) Upsert(row User) (key uint32, err error) {
-	auto, err := t.table.Upsert(dbStartUser(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -1416,44 +1520,58 @@ func (t DBUserTable) Upsert(row User) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBUserTable) Update(row User) error {
-	return t.table.Update(dbStartUser(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBUserTable) Modify(key uint32, change func(*User) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*User))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBUserTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBUserTable) UpdateIf(row User) (uint64, error) {
-	return t.table.UpdateIf(dbStartUser(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBUserTable) DeleteIf(key uint32, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBUserTable) Changes() iter.Seq[wt.Change[User]] {
-	return impl.Changes[User](&t.table)
+	return impl.Changes[User](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBUserTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -1758,7 +1876,7 @@ type NoticeWriter interface {
 
 // DBNoticeView is the Notice table of a view.
 type DBNoticeView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBNoticeTable is the Notice table of a database or a transaction.
@@ -1772,8 +1890,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBNoticeView) Get(key string) (row Notice, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeNotice(encoded, &row)
 	}
@@ -1781,27 +1901,35 @@ func (t DBNoticeView) Get(key string) (row Notice, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBNoticeView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBNoticeView) All() wt.Query[Notice] {
-	return impl.As[*noticeQuery](t.table.By(0))
+	return impl.As[*noticeQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByText starts a query in the order of Text.
+//
+//go:noinline
 func (t DBNoticeView) ByText() NoticeTextStep {
-	return impl.As[NoticeTextStep](t.table.By(0))
+	return impl.As[NoticeTextStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBNoticeView) GetMany(keys []string) iter.Seq2[string, Notice] {
 	return func(yield func(string, Notice) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadNotice(&t.table, keys[i:])
+				dbLookaheadNotice(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1826,8 +1954,10 @@ func dbLookaheadNotice(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBNoticeTable) Insert(row Notice) (key string, err error) {
-	auto, err := t.table.Insert(dbStartNotice(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNotice(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNotice(&row, auto)
 	}
@@ -1835,13 +1965,17 @@ func (t DBNoticeTable) Insert(row Notice) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBNoticeTable) InsertMany(rows []Notice) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfNotice)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfNotice)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBNoticeTable) Upsert(row Notice) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartNotice(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNotice(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNotice(&row, auto)
 	}
@@ -1849,27 +1983,35 @@ func (t DBNoticeTable) Upsert(row Notice) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBNoticeTable) Update(row Notice) error {
-	return t.table.Update(dbStartNotice(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartNotice(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBNoticeTable) Modify(key string, change func(*Notice) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Notice))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBNoticeTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBNoticeTable) Changes() iter.Seq[wt.Change[Notice]] {
-	return impl.Changes[Notice](&t.table)
+	return impl.Changes[Notice](impl.TableOf(t.dbTableRef))
 }
 
 // noticeQuery implements wt.Query[Notice], which says what its methods do.

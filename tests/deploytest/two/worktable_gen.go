@@ -20,8 +20,6 @@ type DB struct {
 	Order  DBOrderTable
 	Person DBPersonTable
 	Team   DBTeamTable
-
-	tables [3]dbBound
 }
 
 // DBView is every table at one instant.
@@ -30,8 +28,7 @@ type DBView struct {
 	Person DBPersonView
 	Team   DBTeamView
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -40,17 +37,20 @@ type DBTx struct {
 	Person DBPersonTable
 	Team   DBTeamTable
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbOrderDef, &dbPersonDef, &dbTeamDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbOrderDef, &dbPersonDef, &dbTeamDef)
 	if err != nil {
@@ -59,44 +59,62 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Order.dbBound = &view.tables[0]
-	view.Person.dbBound = &view.tables[1]
-	view.Team.dbBound = &view.tables[2]
-	return view
+	var memory struct {
+		holder DBView
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Person.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Team.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Order.dbBound = &tx.tables[0]
-	tx.Person.dbBound = &tx.tables[1]
-	tx.Team.dbBound = &tx.tables[2]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Person.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Team.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -106,6 +124,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -114,12 +134,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -129,30 +153,40 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *DB) ViewAt(at time.Time) (*DBView, error) {
 	scope, err := impl.ViewAt(db.dbCore, at)
 	if err != nil {
@@ -167,24 +201,18 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[3]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Order.dbBound = &db.tables[0]
-	db.Person.dbBound = &db.tables[1]
-	db.Team.dbBound = &db.tables[2]
-	return db
+	var memory struct {
+		holder DB
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Person.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Team.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // OrderReader reads the Order table of a database, a view or a transaction.
@@ -218,7 +246,7 @@ type OrderWriter interface {
 
 // DBOrderView is the Order table of a view.
 type DBOrderView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBOrderTable is the Order table of a database or a transaction.
@@ -232,8 +260,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -241,8 +271,10 @@ func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 }
 
 // GetByName returns the row with this Name.
+//
+//go:noinline
 func (t DBOrderView) GetByName(name string) (row Order, ok bool) {
-	encoded, ok := t.table.GetText(2, name)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(2, name)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -250,58 +282,78 @@ func (t DBOrderView) GetByName(name string) (row Order, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBOrderView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBOrderView) All() wt.Query[Order] {
-	return impl.As[*orderQuery](t.table.By(0))
+	return impl.As[*orderQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBOrderView) ByID() OrderIDStep {
-	return impl.As[OrderIDStep](t.table.By(0))
+	return impl.As[OrderIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByNote starts a query in the order of Note.
+//
+//go:noinline
 func (t DBOrderView) ByNote() OrderNoteStep {
-	return impl.As[OrderNoteStep](t.table.By(1))
+	return impl.As[OrderNoteStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBOrderView) ByName() OrderNameStep {
-	return impl.As[OrderNameStep](t.table.By(2))
+	return impl.As[OrderNameStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByBuyer starts a query in the order of Buyer.
+//
+//go:noinline
 func (t DBOrderView) ByBuyer() OrderBuyerStep {
-	return impl.As[OrderBuyerStep](t.table.By(3))
+	return impl.As[OrderBuyerStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // ByTeam starts a query in the order of Team.
+//
+//go:noinline
 func (t DBOrderView) ByTeam() OrderTeamStep {
-	return impl.As[OrderTeamStep](t.table.By(4))
+	return impl.As[OrderTeamStep](impl.TableOf(t.dbTableRef).By(4))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBOrderView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBOrderView) History(key uint64) iter.Seq2[wt.Change[Order], error] {
-	return impl.History[Order](&t.table, impl.Uint(key))
+	return impl.History[Order](impl.TableOf(t.dbTableRef), impl.Uint(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBOrderView) GetMany(keys []uint64) iter.Seq2[uint64, Order] {
 	return func(yield func(uint64, Order) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadOrder(&t.table, keys[i:])
+				dbLookaheadOrder(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -327,8 +379,10 @@ func dbLookaheadOrder(table *impl.Table, keys []uint64) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartOrder(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -336,13 +390,17 @@ func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfOrder)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfOrder)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartOrder(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -350,44 +408,58 @@ func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return t.table.Update(dbStartOrder(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBOrderTable) Modify(key uint64, change func(*Order) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Order))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOrderTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBOrderTable) UpdateIf(row Order) (uint64, error) {
-	return t.table.UpdateIf(dbStartOrder(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBOrderTable) DeleteIf(key uint64, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBOrderTable) Changes() iter.Seq[wt.Change[Order]] {
-	return impl.Changes[Order](&t.table)
+	return impl.Changes[Order](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBOrderTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -868,7 +940,7 @@ func (q *dbOrderTeamStep) Counts(filters ...wt.Query[Order]) iter.Seq2[uint32, i
 }
 
 var dbOrderDef = impl.Def{
-	Schema: `{"name":"Order","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}},{"name":"Name","was":"Title","type":{"kind":"string"}},{"name":"Stock","type":{"kind":"int32"}},{"name":"Lines","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Item","type":{"kind":"string"}},{"name":"Count","type":{"kind":"int64"}}]},"framed":true}},{"name":"Attrs","type":{"kind":"json","name":"Attrs"}},{"name":"Mail","type":{"kind":"codec","name":"string by emails"}},{"name":"Buyer","type":{"kind":"uint32"}},{"name":"Team","type":{"kind":"uint32"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Note","fields":[["Note"]],"backend":"arctic","persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Buyer","fields":[["Buyer"]],"backend":"arctic","persist":true,"ref":"Person"},{"name":"Team","fields":[["Team"]],"backend":"arctic","persist":true,"ref":"Team"}],"revision":["Rev"],"history":86400000000000}`,
+	Schema: `{"name":"Order","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}},{"name":"Name","was":"Title","type":{"kind":"string"}},{"name":"Stock","type":{"kind":"int32"}},{"name":"Lines","type":{"kind":"slice","elem":{"kind":"struct","fields":[{"name":"Item","type":{"kind":"string"}},{"name":"Count","type":{"kind":"int64"}}]},"framed":true}},{"name":"Attrs","type":{"kind":"json","name":"Attrs"}},{"name":"Mail","type":{"kind":"codec","name":"string by emails","go":{"name":"string","writes":"json"}}},{"name":"Buyer","type":{"kind":"uint32"}},{"name":"Team","type":{"kind":"uint32"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Note","fields":[["Note"]],"backend":"arctic","persist":true},{"name":"Name","fields":[["Name"]],"backend":"arctic","unique":true,"persist":true},{"name":"Buyer","fields":[["Buyer"]],"backend":"arctic","persist":true,"ref":"Person"},{"name":"Team","fields":[["Team"]],"backend":"arctic","persist":true,"ref":"Team"}],"revision":["Rev"],"history":86400000000000}`,
 	Row:    (*Order)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		dbEncodeOrder(e, *v.(*Order))
@@ -987,7 +1059,7 @@ type PersonWriter interface {
 
 // DBPersonView is the Person table of a view.
 type DBPersonView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBPersonTable is the Person table of a database or a transaction.
@@ -1001,8 +1073,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBPersonView) Get(key uint32) (row Person, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodePerson(encoded, &row)
 	}
@@ -1010,38 +1084,50 @@ func (t DBPersonView) Get(key uint32) (row Person, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBPersonView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBPersonView) All() wt.Query[Person] {
-	return impl.As[*personQuery](t.table.By(0))
+	return impl.As[*personQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBPersonView) ByID() PersonIDStep {
-	return impl.As[PersonIDStep](t.table.By(0))
+	return impl.As[PersonIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBPersonView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBPersonView) History(key uint32) iter.Seq2[wt.Change[Person], error] {
-	return impl.History[Person](&t.table, impl.Uint(key))
+	return impl.History[Person](impl.TableOf(t.dbTableRef), impl.Uint(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBPersonView) GetMany(keys []uint32) iter.Seq2[uint32, Person] {
 	return func(yield func(uint32, Person) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadPerson(&t.table, keys[i:])
+				dbLookaheadPerson(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1066,8 +1152,10 @@ func dbLookaheadPerson(table *impl.Table, keys []uint32) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBPersonTable) Insert(row Person) (key uint32, err error) {
-	auto, err := t.table.Insert(dbStartPerson(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPerson(&row, auto)
 	}
@@ -1075,13 +1163,17 @@ func (t DBPersonTable) Insert(row Person) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBPersonTable) InsertMany(rows []Person) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfPerson)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfPerson)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBPersonTable) Upsert(row Person) (key uint32, err error) {
-	auto, err := t.table.Upsert(dbStartPerson(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPerson(&row, auto)
 	}
@@ -1089,44 +1181,58 @@ func (t DBPersonTable) Upsert(row Person) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPersonTable) Update(row Person) error {
-	return t.table.Update(dbStartPerson(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBPersonTable) Modify(key uint32, change func(*Person) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Person))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPersonTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBPersonTable) UpdateIf(row Person) (uint64, error) {
-	return t.table.UpdateIf(dbStartPerson(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBPersonTable) DeleteIf(key uint32, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBPersonTable) Changes() iter.Seq[wt.Change[Person]] {
-	return impl.Changes[Person](&t.table)
+	return impl.Changes[Person](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBPersonTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -1437,7 +1543,7 @@ type TeamWriter interface {
 
 // DBTeamView is the Team table of a view.
 type DBTeamView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBTeamTable is the Team table of a database or a transaction.
@@ -1451,8 +1557,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBTeamView) Get(key uint32) (row Team, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeTeam(encoded, &row)
 	}
@@ -1460,32 +1568,42 @@ func (t DBTeamView) Get(key uint32) (row Team, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBTeamView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBTeamView) All() wt.Query[Team] {
-	return impl.As[*teamQuery](t.table.By(0))
+	return impl.As[*teamQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBTeamView) ByID() TeamIDStep {
-	return impl.As[TeamIDStep](t.table.By(0))
+	return impl.As[TeamIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByOwner starts a query in the order of Owner.
+//
+//go:noinline
 func (t DBTeamView) ByOwner() TeamOwnerStep {
-	return impl.As[TeamOwnerStep](t.table.By(1))
+	return impl.As[TeamOwnerStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBTeamView) GetMany(keys []uint32) iter.Seq2[uint32, Team] {
 	return func(yield func(uint32, Team) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadTeam(&t.table, keys[i:])
+				dbLookaheadTeam(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1510,8 +1628,10 @@ func dbLookaheadTeam(table *impl.Table, keys []uint32) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBTeamTable) Insert(row Team) (key uint32, err error) {
-	auto, err := t.table.Insert(dbStartTeam(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTeam(&row, auto)
 	}
@@ -1519,13 +1639,17 @@ func (t DBTeamTable) Insert(row Team) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBTeamTable) InsertMany(rows []Team) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfTeam)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfTeam)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBTeamTable) Upsert(row Team) (key uint32, err error) {
-	auto, err := t.table.Upsert(dbStartTeam(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTeam(&row, auto)
 	}
@@ -1533,27 +1657,35 @@ func (t DBTeamTable) Upsert(row Team) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTeamTable) Update(row Team) error {
-	return t.table.Update(dbStartTeam(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBTeamTable) Modify(key uint32, change func(*Team) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Team))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTeamTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBTeamTable) Changes() iter.Seq[wt.Change[Team]] {
-	return impl.Changes[Team](&t.table)
+	return impl.Changes[Team](impl.TableOf(t.dbTableRef))
 }
 
 // teamQuery implements wt.Query[Team], which says what its methods do.

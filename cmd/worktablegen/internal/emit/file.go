@@ -101,6 +101,14 @@ func (g *generator) declare(comment string, code jen.Code) {
 	g.file.Line()
 }
 
+// declareMethod is declare for a method or function that users call, which is never inlined.
+func (g *generator) declareMethod(comment string, code jen.Code) {
+	if comment != "" {
+		comment += "\n//\n"
+	}
+	g.declare(comment+noInlining, code)
+}
+
 func commented(comment string, code jen.Code) *jen.Statement {
 	s := jen.Null()
 	for line := range strings.Lines(comment) {

@@ -33,7 +33,7 @@ func (g *generator) handles(t *table) {
 		g.interfaceOf(t.writer, fmt.Sprintf("reads and writes the %s table of a database or a transaction.", name), jen.Id(t.reader).Line(), writes)
 	}
 	g.declare(fmt.Sprintf("%s is the %s table of a view.", t.view, name),
-		jen.Type().Id(t.view).Struct(pointerTo(jen.Id(g.db.bound))))
+		jen.Type().Id(t.view).Struct(jen.Id(g.db.ref)))
 	g.declare(fmt.Sprintf("%s is the %s table of a database or a transaction.", t.handle, name),
 		jen.Type().Id(t.handle).Struct(jen.Id(t.view)))
 	g.declare("", jen.Var().Defs(
@@ -56,16 +56,18 @@ func (g *generator) interfaceOf(name, doc string, embedded jen.Code, methods []m
 
 func (g *generator) methodsOn(receiver string, methods []method) {
 	for _, m := range methods {
-		g.declare(m.name+" "+m.doc, jen.Func().Params(g.local("t").Id(receiver)).Add(m.signature()).Block(m.body...))
+		g.declareMethod(m.name+" "+m.doc, jen.Func().Params(g.local("t").Id(receiver)).Add(m.signature()).Block(m.body...))
 	}
 }
 
 // boundTable is the *impl.Table of a handle's receiver.
-func (g *generator) boundTable() *jen.Statement { return addressOf(g.local("t")).Dot(g.db.tableField) }
+func (g *generator) boundTable() *jen.Statement {
+	return g.impl("TableOf").Call(g.local("t").Dot(g.db.ref))
+}
 
 // call calls a method of the boundTable.
 func (g *generator) call(name string, args ...jen.Code) *jen.Statement {
-	return g.local("t").Dot(g.db.tableField).Dot(name).Call(args...)
+	return g.boundTable().Dot(name).Call(args...)
 }
 
 // startRow encodes the variable row for a write.

@@ -20,10 +20,9 @@ var databaseMethods = []string{"Backup", "Checkpoint", "Close", "Compact", "Drop
 
 type database struct {
 	name, view, tx, create, open string // public
-	core, bound, bind, wrap, ref string // private
+	core, wrap, ref              string // private
 	query, viewOf, txOf          string
-	tablesField, scopeField      string
-	tableField                   string // of a handle
+	scopeField                   string
 }
 
 type table struct {
@@ -68,10 +67,10 @@ func (g *generator) assignNames(db string, tables []*model.Table) {
 	for _, t := range tables {
 		g.taken[t.Member] = true
 	}
-	g.db.core, g.db.bound, g.db.bind, g.db.wrap = g.private("Core"), g.private("Bound"), g.private("Bind"), g.private("Wrap")
+	g.db.core, g.db.wrap = g.private("Core"), g.private("Wrap")
 	g.db.ref, g.db.query = g.private("TableRef"), g.private("Query")
 	g.db.viewOf, g.db.txOf = g.private("ViewOf"), g.private("TxOf")
-	g.db.tablesField, g.db.scopeField, g.db.tableField = g.member("tables"), g.member(untitle(g.db.name)+"Scope"), g.member("table")
+	g.db.scopeField = g.member(untitle(g.db.name) + "Scope")
 	for _, t := range g.tables {
 		name := model.Title(t.Member)
 		t.def, t.encode, t.decode = g.private(name+"Def"), g.private("Encode"+name), g.private("Decode"+name)

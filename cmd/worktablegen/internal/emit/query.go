@@ -29,11 +29,11 @@ func (g *generator) queryTypes(t *table) {
 
 func (g *generator) queryMethodsOn(receiver string, methods []method) {
 	for _, m := range methods {
-		comment := noInlining
+		comment := ""
 		if m.doc != "" {
-			comment = m.name + " " + m.doc + "\n//\n" + noInlining
+			comment = m.name + " " + m.doc
 		}
-		g.declare(comment, jen.Func().Params(g.local("q").Op("*").Id(receiver)).Add(m.signature()).Block(m.body...))
+		g.declareMethod(comment, jen.Func().Params(g.local("q").Op("*").Id(receiver)).Add(m.signature()).Block(m.body...))
 	}
 }
 

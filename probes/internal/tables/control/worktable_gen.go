@@ -20,8 +20,6 @@ type DB struct {
 	Job   DBJobTable
 	Doc   DBDocTable
 	Event DBEventTable
-
-	tables [3]dbBound
 }
 
 // DBView is every table at one instant.
@@ -30,8 +28,7 @@ type DBView struct {
 	Doc   DBDocView
 	Event DBEventView
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -40,17 +37,20 @@ type DBTx struct {
 	Doc   DBDocTable
 	Event DBEventTable
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbJobDef, &dbDocDef, &dbEventDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbJobDef, &dbDocDef, &dbEventDef)
 	if err != nil {
@@ -59,44 +59,62 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Job.dbBound = &view.tables[0]
-	view.Doc.dbBound = &view.tables[1]
-	view.Event.dbBound = &view.tables[2]
-	return view
+	var memory struct {
+		holder DBView
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Doc.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Event.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Job.dbBound = &tx.tables[0]
-	tx.Doc.dbBound = &tx.tables[1]
-	tx.Event.dbBound = &tx.tables[2]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Doc.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Event.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -106,6 +124,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -114,12 +134,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -129,30 +153,40 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *DB) ViewAt(at time.Time) (*DBView, error) {
 	scope, err := impl.ViewAt(db.dbCore, at)
 	if err != nil {
@@ -167,24 +201,18 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[3]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Job.dbBound = &db.tables[0]
-	db.Doc.dbBound = &db.tables[1]
-	db.Event.dbBound = &db.tables[2]
-	return db
+	var memory struct {
+		holder DB
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Job.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Doc.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Event.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // JobReader reads the Job table of a database, a view or a transaction.
@@ -209,7 +237,7 @@ type JobWriter interface {
 
 // DBJobView is the Job table of a view.
 type DBJobView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBJobTable is the Job table of a database or a transaction.
@@ -223,8 +251,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBJobView) Get(key uint64) (row Job, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeJob(encoded, &row)
 	}
@@ -232,27 +262,35 @@ func (t DBJobView) Get(key uint64) (row Job, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBJobView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBJobView) All() wt.Query[Job] {
-	return impl.As[*jobQuery](t.table.By(0))
+	return impl.As[*jobQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBJobView) ByID() JobIDStep {
-	return impl.As[JobIDStep](t.table.By(0))
+	return impl.As[JobIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBJobView) GetMany(keys []uint64) iter.Seq2[uint64, Job] {
 	return func(yield func(uint64, Job) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadJob(&t.table, keys[i:])
+				dbLookaheadJob(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -277,8 +315,10 @@ func dbLookaheadJob(table *impl.Table, keys []uint64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBJobTable) Insert(row Job) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartJob(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -286,13 +326,17 @@ func (t DBJobTable) Insert(row Job) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBJobTable) InsertMany(rows []Job) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfJob)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfJob)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBJobTable) Upsert(row Job) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartJob(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -300,27 +344,35 @@ func (t DBJobTable) Upsert(row Job) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBJobTable) Update(row Job) error {
-	return t.table.Update(dbStartJob(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBJobTable) Modify(key uint64, change func(*Job) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Job))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBJobTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBJobTable) Changes() iter.Seq[wt.Change[Job]] {
-	return impl.Changes[Job](&t.table)
+	return impl.Changes[Job](impl.TableOf(t.dbTableRef))
 }
 
 // jobQuery implements wt.Query[Job], which says what its methods do.
@@ -621,7 +673,7 @@ type DocWriter interface {
 
 // DBDocView is the Doc table of a view.
 type DBDocView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBDocTable is the Doc table of a database or a transaction.
@@ -635,8 +687,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBDocView) Get(key uint64) (row Doc, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeDoc(encoded, &row)
 	}
@@ -644,32 +698,42 @@ func (t DBDocView) Get(key uint64) (row Doc, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBDocView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBDocView) All() wt.Query[Doc] {
-	return impl.As[*docQuery](t.table.By(0))
+	return impl.As[*docQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBDocView) ByID() DocIDStep {
-	return impl.As[DocIDStep](t.table.By(0))
+	return impl.As[DocIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBDocView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBDocView) GetMany(keys []uint64) iter.Seq2[uint64, Doc] {
 	return func(yield func(uint64, Doc) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadDoc(&t.table, keys[i:])
+				dbLookaheadDoc(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -694,8 +758,10 @@ func dbLookaheadDoc(table *impl.Table, keys []uint64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBDocTable) Insert(row Doc) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartDoc(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -703,13 +769,17 @@ func (t DBDocTable) Insert(row Doc) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBDocTable) InsertMany(rows []Doc) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfDoc)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfDoc)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBDocTable) Upsert(row Doc) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartDoc(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -717,38 +787,50 @@ func (t DBDocTable) Upsert(row Doc) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBDocTable) Update(row Doc) error {
-	return t.table.Update(dbStartDoc(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBDocTable) Modify(key uint64, change func(*Doc) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Doc))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBDocTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return t.table.UpdateIf(dbStartDoc(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBDocTable) DeleteIf(key uint64, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBDocTable) Changes() iter.Seq[wt.Change[Doc]] {
-	return impl.Changes[Doc](&t.table)
+	return impl.Changes[Doc](impl.TableOf(t.dbTableRef))
 }
 
 // docQuery implements wt.Query[Doc], which says what its methods do.
@@ -1050,7 +1132,7 @@ type EventWriter interface {
 
 // DBEventView is the Event table of a view.
 type DBEventView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBEventTable is the Event table of a database or a transaction.
@@ -1064,8 +1146,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBEventView) Get(key uint64) (row Event, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeEvent(encoded, &row)
 	}
@@ -1073,38 +1157,50 @@ func (t DBEventView) Get(key uint64) (row Event, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBEventView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBEventView) All() wt.Query[Event] {
-	return impl.As[*eventQuery](t.table.By(0))
+	return impl.As[*eventQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBEventView) ByID() EventIDStep {
-	return impl.As[EventIDStep](t.table.By(0))
+	return impl.As[EventIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBEventView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBEventView) History(key uint64) iter.Seq2[wt.Change[Event], error] {
-	return impl.History[Event](&t.table, impl.Uint(key))
+	return impl.History[Event](impl.TableOf(t.dbTableRef), impl.Uint(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBEventView) GetMany(keys []uint64) iter.Seq2[uint64, Event] {
 	return func(yield func(uint64, Event) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadEvent(&t.table, keys[i:])
+				dbLookaheadEvent(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1129,8 +1225,10 @@ func dbLookaheadEvent(table *impl.Table, keys []uint64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBEventTable) Insert(row Event) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartEvent(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -1138,13 +1236,17 @@ func (t DBEventTable) Insert(row Event) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBEventTable) InsertMany(rows []Event) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfEvent)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfEvent)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBEventTable) Upsert(row Event) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartEvent(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -1152,44 +1254,58 @@ func (t DBEventTable) Upsert(row Event) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEventTable) Update(row Event) error {
-	return t.table.Update(dbStartEvent(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBEventTable) Modify(key uint64, change func(*Event) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Event))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEventTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBEventTable) UpdateIf(row Event) (uint64, error) {
-	return t.table.UpdateIf(dbStartEvent(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBEventTable) DeleteIf(key uint64, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBEventTable) Changes() iter.Seq[wt.Change[Event]] {
-	return impl.Changes[Event](&t.table)
+	return impl.Changes[Event](impl.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBEventTable) ViewAt(revision uint64) (*DBView, error) {
-	scope, err := t.table.ViewAt(revision)
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}

@@ -20,8 +20,6 @@ type DB struct {
 	Universal DBUniversalTable
 	Paired    DBPairedTable
 	Named     DBNamedTable
-
-	tables [4]dbBound
 }
 
 // DBView is every table at one instant.
@@ -31,8 +29,7 @@ type DBView struct {
 	Paired    DBPairedView
 	Named     DBNamedView
 
-	tables  [4]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -42,17 +39,20 @@ type DBTx struct {
 	Paired    DBPairedTable
 	Named     DBNamedTable
 
-	tables  [4]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbNumberedDef, &dbUniversalDef, &dbPairedDef, &dbNamedDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbNumberedDef, &dbUniversalDef, &dbPairedDef, &dbNamedDef)
 	if err != nil {
@@ -61,46 +61,64 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Numbered.dbBound = &view.tables[0]
-	view.Universal.dbBound = &view.tables[1]
-	view.Paired.dbBound = &view.tables[2]
-	view.Named.dbBound = &view.tables[3]
-	return view
+	var memory struct {
+		holder DBView
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Numbered.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Universal.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Paired.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Named.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Numbered.dbBound = &tx.tables[0]
-	tx.Universal.dbBound = &tx.tables[1]
-	tx.Paired.dbBound = &tx.tables[2]
-	tx.Named.dbBound = &tx.tables[3]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Numbered.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Universal.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Paired.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Named.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -110,6 +128,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -118,12 +138,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -133,26 +157,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -161,25 +193,19 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[4]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Numbered.dbBound = &db.tables[0]
-	db.Universal.dbBound = &db.tables[1]
-	db.Paired.dbBound = &db.tables[2]
-	db.Named.dbBound = &db.tables[3]
-	return db
+	var memory struct {
+		holder DB
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Numbered.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Universal.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Paired.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Named.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // NumberedReader reads the Numbered table of a database, a view or a transaction.
@@ -204,7 +230,7 @@ type NumberedWriter interface {
 
 // DBNumberedView is the Numbered table of a view.
 type DBNumberedView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBNumberedTable is the Numbered table of a database or a transaction.
@@ -218,8 +244,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBNumberedView) Get(key uint64) (row Numbered, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeNumbered(encoded, &row)
 	}
@@ -227,27 +255,35 @@ func (t DBNumberedView) Get(key uint64) (row Numbered, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBNumberedView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBNumberedView) All() wt.Query[Numbered] {
-	return impl.As[*numberedQuery](t.table.By(0))
+	return impl.As[*numberedQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBNumberedView) ByID() NumberedIDStep {
-	return impl.As[NumberedIDStep](t.table.By(0))
+	return impl.As[NumberedIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBNumberedView) GetMany(keys []uint64) iter.Seq2[uint64, Numbered] {
 	return func(yield func(uint64, Numbered) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadNumbered(&t.table, keys[i:])
+				dbLookaheadNumbered(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -272,8 +308,10 @@ func dbLookaheadNumbered(table *impl.Table, keys []uint64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBNumberedTable) Insert(row Numbered) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartNumbered(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNumbered(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNumbered(&row, auto)
 	}
@@ -281,13 +319,17 @@ func (t DBNumberedTable) Insert(row Numbered) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBNumberedTable) InsertMany(rows []Numbered) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfNumbered)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfNumbered)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBNumberedTable) Upsert(row Numbered) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartNumbered(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNumbered(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNumbered(&row, auto)
 	}
@@ -295,27 +337,35 @@ func (t DBNumberedTable) Upsert(row Numbered) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBNumberedTable) Update(row Numbered) error {
-	return t.table.Update(dbStartNumbered(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartNumbered(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBNumberedTable) Modify(key uint64, change func(*Numbered) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Numbered))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBNumberedTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBNumberedTable) Changes() iter.Seq[wt.Change[Numbered]] {
-	return impl.Changes[Numbered](&t.table)
+	return impl.Changes[Numbered](impl.TableOf(t.dbTableRef))
 }
 
 // numberedQuery implements wt.Query[Numbered], which says what its methods do.
@@ -616,7 +666,7 @@ type UniversalWriter interface {
 
 // DBUniversalView is the Universal table of a view.
 type DBUniversalView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBUniversalTable is the Universal table of a database or a transaction.
@@ -630,8 +680,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBUniversalView) Get(key [16]byte) (row Universal, ok bool) {
-	encoded, ok := t.table.GetBytes(0, key[:])
+	encoded, ok := impl.TableOf(t.dbTableRef).GetBytes(0, key[:])
 	if ok {
 		dbDecodeUniversal(encoded, &row)
 	}
@@ -639,27 +691,35 @@ func (t DBUniversalView) Get(key [16]byte) (row Universal, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBUniversalView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBUniversalView) All() wt.Query[Universal] {
-	return impl.As[*universalQuery](t.table.By(0))
+	return impl.As[*universalQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBUniversalView) ByID() UniversalIDStep {
-	return impl.As[UniversalIDStep](t.table.By(0))
+	return impl.As[UniversalIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBUniversalView) GetMany(keys [][16]byte) iter.Seq2[[16]byte, Universal] {
 	return func(yield func([16]byte, Universal) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadUniversal(&t.table, keys[i:])
+				dbLookaheadUniversal(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -684,8 +744,10 @@ func dbLookaheadUniversal(table *impl.Table, keys [][16]byte) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBUniversalTable) Insert(row Universal) (key [16]byte, err error) {
-	auto, err := t.table.Insert(dbStartUniversal(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartUniversal(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUniversal(&row, auto)
 	}
@@ -693,13 +755,17 @@ func (t DBUniversalTable) Insert(row Universal) (key [16]byte, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBUniversalTable) InsertMany(rows []Universal) ([][16]byte, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfUniversal)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfUniversal)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBUniversalTable) Upsert(row Universal) (key [16]byte, err error) {
-	auto, err := t.table.Upsert(dbStartUniversal(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartUniversal(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUniversal(&row, auto)
 	}
@@ -707,27 +773,35 @@ func (t DBUniversalTable) Upsert(row Universal) (key [16]byte, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBUniversalTable) Update(row Universal) error {
-	return t.table.Update(dbStartUniversal(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartUniversal(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBUniversalTable) Modify(key [16]byte, change func(*Universal) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Universal))
 	}, impl.Bytes(key[:]))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBUniversalTable) Delete(key [16]byte) error {
-	return t.table.Delete(impl.Bytes(key[:]))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Bytes(key[:]))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBUniversalTable) Changes() iter.Seq[wt.Change[Universal]] {
-	return impl.Changes[Universal](&t.table)
+	return impl.Changes[Universal](impl.TableOf(t.dbTableRef))
 }
 
 // universalQuery implements wt.Query[Universal], which says what its methods do.
@@ -1036,7 +1110,7 @@ type PairedWriter interface {
 
 // DBPairedView is the Paired table of a view.
 type DBPairedView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBPairedTable is the Paired table of a database or a transaction.
@@ -1050,8 +1124,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBPairedView) Get(key PairedKey) (row Paired, ok bool) {
-	if encoded, absent := t.table.Candidate(0, impl.HashInteger(impl.HashInteger(0, uint64(key.Shop)), key.Number)); absent {
+	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashInteger(impl.HashInteger(0, uint64(key.Shop)), key.Number)); absent {
 		return row, ok
 	} else if encoded != "" {
 		dbDecodePaired(encoded, &row)
@@ -1060,7 +1136,7 @@ func (t DBPairedView) Get(key PairedKey) (row Paired, ok bool) {
 		}
 		row = Paired{}
 	}
-	encoded, ok := t.table.Get(0, impl.Uint(key.Shop), impl.Uint(key.Number))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.Uint(key.Shop), impl.Uint(key.Number))
 	if ok {
 		dbDecodePaired(encoded, &row)
 	}
@@ -1068,27 +1144,35 @@ func (t DBPairedView) Get(key PairedKey) (row Paired, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBPairedView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBPairedView) All() wt.Query[Paired] {
-	return impl.As[*pairedQuery](t.table.By(0))
+	return impl.As[*pairedQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByShopNumber starts a query in the order of Shop and Number.
+//
+//go:noinline
 func (t DBPairedView) ByShopNumber() PairedShopNumberStep {
-	return impl.As[PairedShopNumberStep](t.table.By(0))
+	return impl.As[PairedShopNumberStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBPairedView) GetMany(keys []PairedKey) iter.Seq2[PairedKey, Paired] {
 	return func(yield func(PairedKey, Paired) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadPaired(&t.table, keys[i:])
+				dbLookaheadPaired(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1113,8 +1197,10 @@ func dbLookaheadPaired(table *impl.Table, keys []PairedKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBPairedTable) Insert(row Paired) (key PairedKey, err error) {
-	auto, err := t.table.Insert(dbStartPaired(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPaired(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPaired(&row, auto)
 	}
@@ -1122,13 +1208,17 @@ func (t DBPairedTable) Insert(row Paired) (key PairedKey, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBPairedTable) InsertMany(rows []Paired) ([]PairedKey, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfPaired)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfPaired)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBPairedTable) Upsert(row Paired) (key PairedKey, err error) {
-	auto, err := t.table.Upsert(dbStartPaired(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPaired(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPaired(&row, auto)
 	}
@@ -1136,27 +1226,35 @@ func (t DBPairedTable) Upsert(row Paired) (key PairedKey, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPairedTable) Update(row Paired) error {
-	return t.table.Update(dbStartPaired(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartPaired(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBPairedTable) Modify(key PairedKey, change func(*Paired) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Paired))
 	}, impl.Uint(key.Shop), impl.Uint(key.Number))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPairedTable) Delete(key PairedKey) error {
-	return t.table.Delete(impl.Uint(key.Shop), impl.Uint(key.Number))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key.Shop), impl.Uint(key.Number))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBPairedTable) Changes() iter.Seq[wt.Change[Paired]] {
-	return impl.Changes[Paired](&t.table)
+	return impl.Changes[Paired](impl.TableOf(t.dbTableRef))
 }
 
 // pairedQuery implements wt.Query[Paired], which says what its methods do.
@@ -1531,7 +1629,7 @@ type NamedWriter interface {
 
 // DBNamedView is the Named table of a view.
 type DBNamedView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBNamedTable is the Named table of a database or a transaction.
@@ -1545,8 +1643,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBNamedView) Get(key NamedKey) (row Named, ok bool) {
-	if encoded, absent := t.table.Candidate(0, impl.HashText(impl.HashInteger(0, uint64(key.Shop)), key.Name)); absent {
+	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashText(impl.HashInteger(0, uint64(key.Shop)), key.Name)); absent {
 		return row, ok
 	} else if encoded != "" {
 		dbDecodeNamed(encoded, &row)
@@ -1555,7 +1655,7 @@ func (t DBNamedView) Get(key NamedKey) (row Named, ok bool) {
 		}
 		row = Named{}
 	}
-	encoded, ok := t.table.Get(0, impl.Uint(key.Shop), impl.String(key.Name))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.Uint(key.Shop), impl.String(key.Name))
 	if ok {
 		dbDecodeNamed(encoded, &row)
 	}
@@ -1563,27 +1663,35 @@ func (t DBNamedView) Get(key NamedKey) (row Named, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBNamedView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBNamedView) All() wt.Query[Named] {
-	return impl.As[*namedQuery](t.table.By(0))
+	return impl.As[*namedQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByShopName starts a query in the order of Shop and Name.
+//
+//go:noinline
 func (t DBNamedView) ByShopName() NamedShopNameStep {
-	return impl.As[NamedShopNameStep](t.table.By(0))
+	return impl.As[NamedShopNameStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBNamedView) GetMany(keys []NamedKey) iter.Seq2[NamedKey, Named] {
 	return func(yield func(NamedKey, Named) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadNamed(&t.table, keys[i:])
+				dbLookaheadNamed(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1608,8 +1716,10 @@ func dbLookaheadNamed(table *impl.Table, keys []NamedKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBNamedTable) Insert(row Named) (key NamedKey, err error) {
-	auto, err := t.table.Insert(dbStartNamed(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNamed(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamed(&row, auto)
 	}
@@ -1617,13 +1727,17 @@ func (t DBNamedTable) Insert(row Named) (key NamedKey, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBNamedTable) InsertMany(rows []Named) ([]NamedKey, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfNamed)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfNamed)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBNamedTable) Upsert(row Named) (key NamedKey, err error) {
-	auto, err := t.table.Upsert(dbStartNamed(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNamed(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamed(&row, auto)
 	}
@@ -1631,27 +1745,35 @@ func (t DBNamedTable) Upsert(row Named) (key NamedKey, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBNamedTable) Update(row Named) error {
-	return t.table.Update(dbStartNamed(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartNamed(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBNamedTable) Modify(key NamedKey, change func(*Named) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Named))
 	}, impl.Uint(key.Shop), impl.String(key.Name))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBNamedTable) Delete(key NamedKey) error {
-	return t.table.Delete(impl.Uint(key.Shop), impl.String(key.Name))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key.Shop), impl.String(key.Name))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBNamedTable) Changes() iter.Seq[wt.Change[Named]] {
-	return impl.Changes[Named](&t.table)
+	return impl.Changes[Named](impl.TableOf(t.dbTableRef))
 }
 
 // namedQuery implements wt.Query[Named], which says what its methods do.

@@ -23,8 +23,6 @@ type DB struct {
 	Pet   DBPetTable
 	Stray DBStrayTable
 	Lease DBLeaseTable
-
-	tables [6]dbBound
 }
 
 // DBView is every table at one instant.
@@ -36,8 +34,7 @@ type DBView struct {
 	Stray DBStrayView
 	Lease DBLeaseView
 
-	tables  [6]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -49,17 +46,20 @@ type DBTx struct {
 	Stray DBStrayTable
 	Lease DBLeaseTable
 
-	tables  [6]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbEastDef, &dbWestDef, &dbOwnerDef, &dbPetDef, &dbStrayDef, &dbLeaseDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbEastDef, &dbWestDef, &dbOwnerDef, &dbPetDef, &dbStrayDef, &dbLeaseDef)
 	if err != nil {
@@ -68,50 +68,68 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.East.dbBound = &view.tables[0]
-	view.West.dbBound = &view.tables[1]
-	view.Owner.dbBound = &view.tables[2]
-	view.Pet.dbBound = &view.tables[3]
-	view.Stray.dbBound = &view.tables[4]
-	view.Lease.dbBound = &view.tables[5]
-	return view
+	var memory struct {
+		holder DBView
+		tables [6]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.East.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.West.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Owner.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Pet.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Stray.dbTableRef = impl.RefOf(&memory.tables[4])
+	memory.holder.Lease.dbTableRef = impl.RefOf(&memory.tables[5])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.East.dbBound = &tx.tables[0]
-	tx.West.dbBound = &tx.tables[1]
-	tx.Owner.dbBound = &tx.tables[2]
-	tx.Pet.dbBound = &tx.tables[3]
-	tx.Stray.dbBound = &tx.tables[4]
-	tx.Lease.dbBound = &tx.tables[5]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [6]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.East.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.West.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Owner.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Pet.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Stray.dbTableRef = impl.RefOf(&memory.tables[4])
+	memory.holder.Lease.dbTableRef = impl.RefOf(&memory.tables[5])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -121,6 +139,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -129,12 +149,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -144,26 +168,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -172,27 +204,21 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[6]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.East.dbBound = &db.tables[0]
-	db.West.dbBound = &db.tables[1]
-	db.Owner.dbBound = &db.tables[2]
-	db.Pet.dbBound = &db.tables[3]
-	db.Stray.dbBound = &db.tables[4]
-	db.Lease.dbBound = &db.tables[5]
-	return db
+	var memory struct {
+		holder DB
+		tables [6]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.East.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.West.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Owner.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Pet.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Stray.dbTableRef = impl.RefOf(&memory.tables[4])
+	memory.holder.Lease.dbTableRef = impl.RefOf(&memory.tables[5])
+	return &memory.holder
 }
 
 // EastReader reads the East table of a database, a view or a transaction.
@@ -217,7 +243,7 @@ type EastWriter interface {
 
 // DBEastView is the East table of a view.
 type DBEastView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBEastTable is the East table of a database or a transaction.
@@ -231,8 +257,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBEastView) Get(key uint64) (row East, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeEast(encoded, &row)
 	}
@@ -240,27 +268,35 @@ func (t DBEastView) Get(key uint64) (row East, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBEastView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBEastView) All() wt.Query[East] {
-	return impl.As[*eastQuery](t.table.By(0))
+	return impl.As[*eastQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBEastView) ByID() EastIDStep {
-	return impl.As[EastIDStep](t.table.By(0))
+	return impl.As[EastIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBEastView) GetMany(keys []uint64) iter.Seq2[uint64, East] {
 	return func(yield func(uint64, East) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadEast(&t.table, keys[i:])
+				dbLookaheadEast(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -285,8 +321,10 @@ func dbLookaheadEast(table *impl.Table, keys []uint64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBEastTable) Insert(row East) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartEast(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEast(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEast(&row, auto)
 	}
@@ -294,13 +332,17 @@ func (t DBEastTable) Insert(row East) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBEastTable) InsertMany(rows []East) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfEast)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfEast)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBEastTable) Upsert(row East) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartEast(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEast(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEast(&row, auto)
 	}
@@ -308,27 +350,35 @@ func (t DBEastTable) Upsert(row East) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEastTable) Update(row East) error {
-	return t.table.Update(dbStartEast(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartEast(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBEastTable) Modify(key uint64, change func(*East) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*East))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEastTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBEastTable) Changes() iter.Seq[wt.Change[East]] {
-	return impl.Changes[East](&t.table)
+	return impl.Changes[East](impl.TableOf(t.dbTableRef))
 }
 
 // eastQuery implements wt.Query[East], which says what its methods do.
@@ -624,7 +674,7 @@ type WestWriter interface {
 
 // DBWestView is the West table of a view.
 type DBWestView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBWestTable is the West table of a database or a transaction.
@@ -638,8 +688,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBWestView) Get(key uint64) (row West, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeWest(encoded, &row)
 	}
@@ -647,27 +699,35 @@ func (t DBWestView) Get(key uint64) (row West, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBWestView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBWestView) All() wt.Query[West] {
-	return impl.As[*westQuery](t.table.By(0))
+	return impl.As[*westQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBWestView) ByID() WestIDStep {
-	return impl.As[WestIDStep](t.table.By(0))
+	return impl.As[WestIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBWestView) GetMany(keys []uint64) iter.Seq2[uint64, West] {
 	return func(yield func(uint64, West) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadWest(&t.table, keys[i:])
+				dbLookaheadWest(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -692,8 +752,10 @@ func dbLookaheadWest(table *impl.Table, keys []uint64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBWestTable) Insert(row West) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartWest(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartWest(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfWest(&row, auto)
 	}
@@ -701,13 +763,17 @@ func (t DBWestTable) Insert(row West) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBWestTable) InsertMany(rows []West) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfWest)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfWest)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBWestTable) Upsert(row West) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartWest(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartWest(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfWest(&row, auto)
 	}
@@ -715,27 +781,35 @@ func (t DBWestTable) Upsert(row West) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBWestTable) Update(row West) error {
-	return t.table.Update(dbStartWest(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartWest(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBWestTable) Modify(key uint64, change func(*West) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*West))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBWestTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBWestTable) Changes() iter.Seq[wt.Change[West]] {
-	return impl.Changes[West](&t.table)
+	return impl.Changes[West](impl.TableOf(t.dbTableRef))
 }
 
 // westQuery implements wt.Query[West], which says what its methods do.
@@ -1031,7 +1105,7 @@ type OwnerWriter interface {
 
 // DBOwnerView is the Owner table of a view.
 type DBOwnerView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBOwnerTable is the Owner table of a database or a transaction.
@@ -1045,8 +1119,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBOwnerView) Get(key uint64) (row Owner, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeOwner(encoded, &row)
 	}
@@ -1054,27 +1130,35 @@ func (t DBOwnerView) Get(key uint64) (row Owner, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBOwnerView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBOwnerView) All() wt.Query[Owner] {
-	return impl.As[*ownerQuery](t.table.By(0))
+	return impl.As[*ownerQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBOwnerView) ByID() OwnerIDStep {
-	return impl.As[OwnerIDStep](t.table.By(0))
+	return impl.As[OwnerIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBOwnerView) GetMany(keys []uint64) iter.Seq2[uint64, Owner] {
 	return func(yield func(uint64, Owner) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadOwner(&t.table, keys[i:])
+				dbLookaheadOwner(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1099,8 +1183,10 @@ func dbLookaheadOwner(table *impl.Table, keys []uint64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBOwnerTable) Insert(row Owner) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartOwner(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOwner(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOwner(&row, auto)
 	}
@@ -1108,13 +1194,17 @@ func (t DBOwnerTable) Insert(row Owner) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBOwnerTable) InsertMany(rows []Owner) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfOwner)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfOwner)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBOwnerTable) Upsert(row Owner) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartOwner(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOwner(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOwner(&row, auto)
 	}
@@ -1122,27 +1212,35 @@ func (t DBOwnerTable) Upsert(row Owner) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOwnerTable) Update(row Owner) error {
-	return t.table.Update(dbStartOwner(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartOwner(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBOwnerTable) Modify(key uint64, change func(*Owner) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Owner))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOwnerTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBOwnerTable) Changes() iter.Seq[wt.Change[Owner]] {
-	return impl.Changes[Owner](&t.table)
+	return impl.Changes[Owner](impl.TableOf(t.dbTableRef))
 }
 
 // ownerQuery implements wt.Query[Owner], which says what its methods do.
@@ -1437,7 +1535,7 @@ type PetWriter interface {
 
 // DBPetView is the Pet table of a view.
 type DBPetView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBPetTable is the Pet table of a database or a transaction.
@@ -1451,8 +1549,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBPetView) Get(key uint64) (row Pet, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodePet(encoded, &row)
 	}
@@ -1460,32 +1560,42 @@ func (t DBPetView) Get(key uint64) (row Pet, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBPetView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBPetView) All() wt.Query[Pet] {
-	return impl.As[*petQuery](t.table.By(0))
+	return impl.As[*petQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBPetView) ByID() PetIDStep {
-	return impl.As[PetIDStep](t.table.By(0))
+	return impl.As[PetIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByOwner starts a query in the order of Owner.
+//
+//go:noinline
 func (t DBPetView) ByOwner() PetOwnerStep {
-	return impl.As[PetOwnerStep](t.table.By(1))
+	return impl.As[PetOwnerStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBPetView) GetMany(keys []uint64) iter.Seq2[uint64, Pet] {
 	return func(yield func(uint64, Pet) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadPet(&t.table, keys[i:])
+				dbLookaheadPet(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1510,8 +1620,10 @@ func dbLookaheadPet(table *impl.Table, keys []uint64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBPetTable) Insert(row Pet) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartPet(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPet(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPet(&row, auto)
 	}
@@ -1519,13 +1631,17 @@ func (t DBPetTable) Insert(row Pet) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBPetTable) InsertMany(rows []Pet) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfPet)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfPet)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBPetTable) Upsert(row Pet) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartPet(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPet(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPet(&row, auto)
 	}
@@ -1533,27 +1649,35 @@ func (t DBPetTable) Upsert(row Pet) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPetTable) Update(row Pet) error {
-	return t.table.Update(dbStartPet(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartPet(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBPetTable) Modify(key uint64, change func(*Pet) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Pet))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPetTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBPetTable) Changes() iter.Seq[wt.Change[Pet]] {
-	return impl.Changes[Pet](&t.table)
+	return impl.Changes[Pet](impl.TableOf(t.dbTableRef))
 }
 
 // petQuery implements wt.Query[Pet], which says what its methods do.
@@ -1931,7 +2055,7 @@ type StrayWriter interface {
 
 // DBStrayView is the Stray table of a view.
 type DBStrayView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBStrayTable is the Stray table of a database or a transaction.
@@ -1945,8 +2069,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBStrayView) Get(key uint64) (row Stray, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeStray(encoded, &row)
 	}
@@ -1954,32 +2080,42 @@ func (t DBStrayView) Get(key uint64) (row Stray, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBStrayView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBStrayView) All() wt.Query[Stray] {
-	return impl.As[*strayQuery](t.table.By(0))
+	return impl.As[*strayQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBStrayView) ByID() StrayIDStep {
-	return impl.As[StrayIDStep](t.table.By(0))
+	return impl.As[StrayIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByOwner starts a query in the order of Owner.
+//
+//go:noinline
 func (t DBStrayView) ByOwner() StrayOwnerStep {
-	return impl.As[StrayOwnerStep](t.table.By(1))
+	return impl.As[StrayOwnerStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBStrayView) GetMany(keys []uint64) iter.Seq2[uint64, Stray] {
 	return func(yield func(uint64, Stray) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadStray(&t.table, keys[i:])
+				dbLookaheadStray(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2004,8 +2140,10 @@ func dbLookaheadStray(table *impl.Table, keys []uint64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBStrayTable) Insert(row Stray) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartStray(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartStray(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfStray(&row, auto)
 	}
@@ -2013,13 +2151,17 @@ func (t DBStrayTable) Insert(row Stray) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBStrayTable) InsertMany(rows []Stray) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfStray)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfStray)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBStrayTable) Upsert(row Stray) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartStray(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartStray(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfStray(&row, auto)
 	}
@@ -2027,27 +2169,35 @@ func (t DBStrayTable) Upsert(row Stray) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBStrayTable) Update(row Stray) error {
-	return t.table.Update(dbStartStray(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartStray(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBStrayTable) Modify(key uint64, change func(*Stray) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Stray))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBStrayTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBStrayTable) Changes() iter.Seq[wt.Change[Stray]] {
-	return impl.Changes[Stray](&t.table)
+	return impl.Changes[Stray](impl.TableOf(t.dbTableRef))
 }
 
 // strayQuery implements wt.Query[Stray], which says what its methods do.
@@ -2347,7 +2497,7 @@ type LeaseWriter interface {
 
 // DBLeaseView is the Lease table of a view.
 type DBLeaseView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBLeaseTable is the Lease table of a database or a transaction.
@@ -2361,8 +2511,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBLeaseView) Get(key uint64) (row Lease, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeLease(encoded, &row)
 	}
@@ -2370,32 +2522,42 @@ func (t DBLeaseView) Get(key uint64) (row Lease, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBLeaseView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBLeaseView) All() wt.Query[Lease] {
-	return impl.As[*leaseQuery](t.table.By(0))
+	return impl.As[*leaseQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBLeaseView) ByID() LeaseIDStep {
-	return impl.As[LeaseIDStep](t.table.By(0))
+	return impl.As[LeaseIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByUntil starts a query in the order of Until.
+//
+//go:noinline
 func (t DBLeaseView) ByUntil() LeaseUntilStep {
-	return impl.As[LeaseUntilStep](t.table.By(1))
+	return impl.As[LeaseUntilStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBLeaseView) GetMany(keys []uint64) iter.Seq2[uint64, Lease] {
 	return func(yield func(uint64, Lease) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadLease(&t.table, keys[i:])
+				dbLookaheadLease(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2420,8 +2582,10 @@ func dbLookaheadLease(table *impl.Table, keys []uint64) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBLeaseTable) Insert(row Lease) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartLease(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartLease(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfLease(&row, auto)
 	}
@@ -2429,13 +2593,17 @@ func (t DBLeaseTable) Insert(row Lease) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBLeaseTable) InsertMany(rows []Lease) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfLease)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfLease)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBLeaseTable) Upsert(row Lease) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartLease(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartLease(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfLease(&row, auto)
 	}
@@ -2443,27 +2611,35 @@ func (t DBLeaseTable) Upsert(row Lease) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBLeaseTable) Update(row Lease) error {
-	return t.table.Update(dbStartLease(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartLease(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBLeaseTable) Modify(key uint64, change func(*Lease) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Lease))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBLeaseTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBLeaseTable) Changes() iter.Seq[wt.Change[Lease]] {
-	return impl.Changes[Lease](&t.table)
+	return impl.Changes[Lease](impl.TableOf(t.dbTableRef))
 }
 
 // leaseQuery implements wt.Query[Lease], which says what its methods do.

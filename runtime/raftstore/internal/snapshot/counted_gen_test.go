@@ -19,8 +19,6 @@ type Counted struct {
 
 	CountedPage CountedCountedPageTable
 	draft       CountedDraftTable
-
-	tables [2]countedBound
 }
 
 // CountedView is every table at one instant.
@@ -28,8 +26,7 @@ type CountedView struct {
 	CountedPage CountedCountedPageView
 	draft       CountedDraftView
 
-	tables       [2]countedBound
-	countedScope impl.Scope
+	countedScope impl.TableRef
 }
 
 // CountedTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -37,17 +34,20 @@ type CountedTx struct {
 	CountedPage CountedCountedPageTable
 	draft       CountedDraftTable
 
-	tables       [2]countedBound
-	countedScope impl.Scope
+	countedScope impl.TableRef
 }
 
 // NewCounted returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewCounted() *Counted {
 	return countedWrap(impl.New(&countedCountedPageDef, &countedDraftDef))
 }
 
 // OpenCounted opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenCounted(dir string, opts ...wt.Option) (*Counted, error) {
 	core, err := impl.Open(dir, opts, countedTxOf, &countedCountedPageDef, &countedDraftDef)
 	if err != nil {
@@ -56,42 +56,60 @@ func OpenCounted(dir string, opts ...wt.Option) (*Counted, error) {
 	return countedWrap(core), nil
 }
 
+//go:noinline
 func countedViewOf(scope impl.Scope) *CountedView {
-	view := &CountedView{countedScope: scope}
-	countedBind(&view.tables, scope)
-	view.CountedPage.countedBound = &view.tables[0]
-	view.draft.countedBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder CountedView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.countedScope = impl.RefOf(&memory.tables[0])
+	memory.holder.CountedPage.countedTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.draft.countedTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Counted) View() *CountedView {
 	return countedViewOf(impl.View(db.countedCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *CountedView) Close() {
-	impl.CloseView(view.countedScope)
+	impl.CloseView(impl.ScopeOf(view.countedScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Counted) Await(ctx context.Context, fn func(view *CountedView) (done bool, err error)) error {
 	return impl.Await(ctx, db.countedCore, func(scope impl.Scope) (bool, error) {
 		return fn(countedViewOf(scope))
 	})
 }
 
+//go:noinline
 func countedTxOf(scope impl.Scope) *CountedTx {
-	tx := &CountedTx{countedScope: scope}
-	countedBind(&tx.tables, scope)
-	tx.CountedPage.countedBound = &tx.tables[0]
-	tx.draft.countedBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder CountedTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.countedScope = impl.RefOf(&memory.tables[0])
+	memory.holder.CountedPage.countedTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.draft.countedTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Counted) Update(fn func(tx *CountedTx) error) error {
 	return impl.Update(db.countedCore, func(scope impl.Scope) error {
 		return fn(countedTxOf(scope))
@@ -101,6 +119,8 @@ func (db *Counted) Update(fn func(tx *CountedTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Counted) Transact(ctx context.Context, fn func(tx *CountedTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.countedCore, tables, func(scope impl.Scope) error {
 		return fn(countedTxOf(scope))
@@ -109,12 +129,16 @@ func (db *Counted) Transact(ctx context.Context, fn func(tx *CountedTx) error, t
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *CountedTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.countedScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.countedScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Counted) Begin(ctx context.Context, tables ...wt.Table) (*CountedTx, error) {
 	scope, err := impl.Begin(ctx, db.countedCore, tables)
 	if err != nil {
@@ -124,26 +148,34 @@ func (db *Counted) Begin(ctx context.Context, tables ...wt.Table) (*CountedTx, e
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *CountedTx) Commit() error {
-	return impl.Commit(tx.countedScope)
+	return impl.Commit(impl.ScopeOf(tx.countedScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *CountedTx) Rollback() {
-	impl.Rollback(tx.countedScope)
+	impl.Rollback(impl.ScopeOf(tx.countedScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Counted) Fork() *CountedTx {
 	return countedTxOf(impl.Fork(impl.Live(db.countedCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *CountedView) Fork() *CountedTx {
-	return countedTxOf(impl.Fork(view.countedScope))
+	return countedTxOf(impl.Fork(impl.ScopeOf(view.countedScope)))
 }
 
 type countedCore = impl.DB
@@ -152,23 +184,17 @@ type countedTableRef = impl.TableRef
 
 type countedQuery = impl.Query
 
-type countedBound struct {
-	countedTableRef
-	table impl.Table
-}
-
-func countedBind(tables *[2]countedBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = countedBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func countedWrap(core countedCore) *Counted {
-	db := &Counted{countedCore: core}
-	countedBind(&db.tables, impl.Live(core))
-	db.CountedPage.countedBound = &db.tables[0]
-	db.draft.countedBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder Counted
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.countedCore = core
+	memory.holder.CountedPage.countedTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.draft.countedTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // CountedPageReader reads the CountedPage table of a database, a view or a transaction.
@@ -193,7 +219,7 @@ type CountedPageWriter interface {
 
 // CountedCountedPageView is the CountedPage table of a view.
 type CountedCountedPageView struct {
-	*countedBound
+	countedTableRef
 }
 
 // CountedCountedPageTable is the CountedPage table of a database or a transaction.
@@ -207,8 +233,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t CountedCountedPageView) Get(key uint32) (row CountedPage, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.countedTableRef).GetInteger(0, uint64(key))
 	if ok {
 		countedDecodeCountedPage(encoded, &row)
 	}
@@ -216,24 +244,64 @@ func (t CountedCountedPageView) Get(key uint32) (row CountedPage, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t CountedCountedPageView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.countedTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t CountedCountedPageView) All() wt.Query[CountedPage] {
-	return impl.As[*countedPageQuery](t.table.By(0))
+	return impl.As[*countedPageQuery](impl.TableOf(t.countedTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t CountedCountedPageView) ByID() CountedPageIDStep {
-	return impl.As[CountedPageIDStep](t.table.By(0))
+	return impl.As[CountedPageIDStep](impl.TableOf(t.countedTableRef).By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+//
+//go:noinline
+func (t CountedCountedPageView) GetMany(keys []uint32) iter.Seq2[uint32, CountedPage] {
+	return func(yield func(uint32, CountedPage) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				countedLookaheadCountedPage(impl.TableOf(t.countedTableRef), keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func countedLookaheadCountedPage(table *impl.Table, keys []uint32) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t CountedCountedPageTable) Insert(row CountedPage) (key uint32, err error) {
-	auto, err := t.table.Insert(countedStartCountedPage(&t.table, &row))
+	auto, err := impl.TableOf(t.countedTableRef).Insert(countedStartCountedPage(impl.TableOf(t.countedTableRef), &row))
 	if err == nil {
 		key = countedKeyOfCountedPage(&row, auto)
 	}
@@ -241,13 +309,17 @@ func (t CountedCountedPageTable) Insert(row CountedPage) (key uint32, err error)
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t CountedCountedPageTable) InsertMany(rows []CountedPage) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, countedKeyOfCountedPage)
+	return impl.InsertMany(impl.TableOf(t.countedTableRef), rows, countedKeyOfCountedPage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t CountedCountedPageTable) Upsert(row CountedPage) (key uint32, err error) {
-	auto, err := t.table.Upsert(countedStartCountedPage(&t.table, &row))
+	auto, err := impl.TableOf(t.countedTableRef).Upsert(countedStartCountedPage(impl.TableOf(t.countedTableRef), &row))
 	if err == nil {
 		key = countedKeyOfCountedPage(&row, auto)
 	}
@@ -255,27 +327,35 @@ func (t CountedCountedPageTable) Upsert(row CountedPage) (key uint32, err error)
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t CountedCountedPageTable) Update(row CountedPage) error {
-	return t.table.Update(countedStartCountedPage(&t.table, &row))
+	return impl.TableOf(t.countedTableRef).Update(countedStartCountedPage(impl.TableOf(t.countedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t CountedCountedPageTable) Modify(key uint32, change func(*CountedPage) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.countedTableRef).Modify(func(v interface{}) error {
 		return change(v.(*CountedPage))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t CountedCountedPageTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.countedTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t CountedCountedPageTable) Changes() iter.Seq[wt.Change[CountedPage]] {
-	return impl.Changes[CountedPage](&t.table)
+	return impl.Changes[CountedPage](impl.TableOf(t.countedTableRef))
 }
 
 // countedPageQuery implements wt.Query[CountedPage], which says what its methods do.
@@ -514,7 +594,7 @@ func (q *countedCountedPageIDStep) Counts(filters ...wt.Query[CountedPage]) iter
 }
 
 var countedCountedPageDef = impl.Def{
-	Schema: `{"name":"Page","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Title","type":{"kind":"string"}},{"name":"Body","type":{"kind":"bytes"}},{"name":"Views","type":{"kind":"text","name":"big.Int"}},{"name":"Tag","type":{"kind":"codec","name":"string by tags"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
+	Schema: `{"name":"Page","version":1,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Title","type":{"kind":"string"}},{"name":"Body","type":{"kind":"bytes"}},{"name":"Views","type":{"kind":"text","name":"big.Int","go":{"name":"big.Int","writes":"json"}}},{"name":"Tag","type":{"kind":"codec","name":"string by tags","go":{"name":"string","writes":"json"}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
 	Row:    (*CountedPage)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		countedEncodeCountedPage(e, *v.(*CountedPage))
@@ -601,7 +681,7 @@ type draftWriter interface {
 
 // CountedDraftView is the draft table of a view.
 type CountedDraftView struct {
-	*countedBound
+	countedTableRef
 }
 
 // CountedDraftTable is the draft table of a database or a transaction.
@@ -615,8 +695,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t CountedDraftView) Get(key uint8) (row draft, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.countedTableRef).GetInteger(0, uint64(key))
 	if ok {
 		countedDecodeDraft(encoded, &row)
 	}
@@ -624,24 +706,64 @@ func (t CountedDraftView) Get(key uint8) (row draft, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t CountedDraftView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.countedTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t CountedDraftView) All() wt.Query[draft] {
-	return impl.As[*draftQuery](t.table.By(0))
+	return impl.As[*draftQuery](impl.TableOf(t.countedTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t CountedDraftView) ByID() draftIDStep {
-	return impl.As[draftIDStep](t.table.By(0))
+	return impl.As[draftIDStep](impl.TableOf(t.countedTableRef).By(0))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+//
+//go:noinline
+func (t CountedDraftView) GetMany(keys []uint8) iter.Seq2[uint8, draft] {
+	return func(yield func(uint8, draft) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				countedLookaheadDraft(impl.TableOf(t.countedTableRef), keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func countedLookaheadDraft(table *impl.Table, keys []uint8) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t CountedDraftTable) Insert(row draft) (key uint8, err error) {
-	auto, err := t.table.Insert(countedStartDraft(&t.table, &row))
+	auto, err := impl.TableOf(t.countedTableRef).Insert(countedStartDraft(impl.TableOf(t.countedTableRef), &row))
 	if err == nil {
 		key = countedKeyOfDraft(&row, auto)
 	}
@@ -649,13 +771,17 @@ func (t CountedDraftTable) Insert(row draft) (key uint8, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t CountedDraftTable) InsertMany(rows []draft) ([]uint8, error) {
-	return impl.InsertMany(&t.table, rows, countedKeyOfDraft)
+	return impl.InsertMany(impl.TableOf(t.countedTableRef), rows, countedKeyOfDraft)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t CountedDraftTable) Upsert(row draft) (key uint8, err error) {
-	auto, err := t.table.Upsert(countedStartDraft(&t.table, &row))
+	auto, err := impl.TableOf(t.countedTableRef).Upsert(countedStartDraft(impl.TableOf(t.countedTableRef), &row))
 	if err == nil {
 		key = countedKeyOfDraft(&row, auto)
 	}
@@ -663,27 +789,35 @@ func (t CountedDraftTable) Upsert(row draft) (key uint8, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t CountedDraftTable) Update(row draft) error {
-	return t.table.Update(countedStartDraft(&t.table, &row))
+	return impl.TableOf(t.countedTableRef).Update(countedStartDraft(impl.TableOf(t.countedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t CountedDraftTable) Modify(key uint8, change func(*draft) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.countedTableRef).Modify(func(v interface{}) error {
 		return change(v.(*draft))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t CountedDraftTable) Delete(key uint8) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.countedTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t CountedDraftTable) Changes() iter.Seq[wt.Change[draft]] {
-	return impl.Changes[draft](&t.table)
+	return impl.Changes[draft](impl.TableOf(t.countedTableRef))
 }
 
 // draftQuery implements wt.Query[draft], which says what its methods do.

@@ -17,33 +17,33 @@ type Keyed struct {
 	keyedCore
 
 	KeyedPage KeyedKeyedPageTable
-
-	tables [1]keyedBound
 }
 
 // KeyedView is every table at one instant.
 type KeyedView struct {
 	KeyedPage KeyedKeyedPageView
 
-	tables     [1]keyedBound
-	keyedScope impl.Scope
+	keyedScope impl.TableRef
 }
 
 // KeyedTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type KeyedTx struct {
 	KeyedPage KeyedKeyedPageTable
 
-	tables     [1]keyedBound
-	keyedScope impl.Scope
+	keyedScope impl.TableRef
 }
 
 // NewKeyed returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewKeyed() *Keyed {
 	return keyedWrap(impl.New(&keyedKeyedPageDef))
 }
 
 // OpenKeyed opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenKeyed(dir string, opts ...wt.Option) (*Keyed, error) {
 	core, err := impl.Open(dir, opts, keyedTxOf, &keyedKeyedPageDef)
 	if err != nil {
@@ -52,40 +52,58 @@ func OpenKeyed(dir string, opts ...wt.Option) (*Keyed, error) {
 	return keyedWrap(core), nil
 }
 
+//go:noinline
 func keyedViewOf(scope impl.Scope) *KeyedView {
-	view := &KeyedView{keyedScope: scope}
-	keyedBind(&view.tables, scope)
-	view.KeyedPage.keyedBound = &view.tables[0]
-	return view
+	var memory struct {
+		holder KeyedView
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.keyedScope = impl.RefOf(&memory.tables[0])
+	memory.holder.KeyedPage.keyedTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Keyed) View() *KeyedView {
 	return keyedViewOf(impl.View(db.keyedCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *KeyedView) Close() {
-	impl.CloseView(view.keyedScope)
+	impl.CloseView(impl.ScopeOf(view.keyedScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Keyed) Await(ctx context.Context, fn func(view *KeyedView) (done bool, err error)) error {
 	return impl.Await(ctx, db.keyedCore, func(scope impl.Scope) (bool, error) {
 		return fn(keyedViewOf(scope))
 	})
 }
 
+//go:noinline
 func keyedTxOf(scope impl.Scope) *KeyedTx {
-	tx := &KeyedTx{keyedScope: scope}
-	keyedBind(&tx.tables, scope)
-	tx.KeyedPage.keyedBound = &tx.tables[0]
-	return tx
+	var memory struct {
+		holder KeyedTx
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.keyedScope = impl.RefOf(&memory.tables[0])
+	memory.holder.KeyedPage.keyedTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Keyed) Update(fn func(tx *KeyedTx) error) error {
 	return impl.Update(db.keyedCore, func(scope impl.Scope) error {
 		return fn(keyedTxOf(scope))
@@ -95,6 +113,8 @@ func (db *Keyed) Update(fn func(tx *KeyedTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Keyed) Transact(ctx context.Context, fn func(tx *KeyedTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.keyedCore, tables, func(scope impl.Scope) error {
 		return fn(keyedTxOf(scope))
@@ -103,12 +123,16 @@ func (db *Keyed) Transact(ctx context.Context, fn func(tx *KeyedTx) error, table
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *KeyedTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.keyedScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.keyedScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Keyed) Begin(ctx context.Context, tables ...wt.Table) (*KeyedTx, error) {
 	scope, err := impl.Begin(ctx, db.keyedCore, tables)
 	if err != nil {
@@ -118,26 +142,34 @@ func (db *Keyed) Begin(ctx context.Context, tables ...wt.Table) (*KeyedTx, error
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *KeyedTx) Commit() error {
-	return impl.Commit(tx.keyedScope)
+	return impl.Commit(impl.ScopeOf(tx.keyedScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *KeyedTx) Rollback() {
-	impl.Rollback(tx.keyedScope)
+	impl.Rollback(impl.ScopeOf(tx.keyedScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Keyed) Fork() *KeyedTx {
 	return keyedTxOf(impl.Fork(impl.Live(db.keyedCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *KeyedView) Fork() *KeyedTx {
-	return keyedTxOf(impl.Fork(view.keyedScope))
+	return keyedTxOf(impl.Fork(impl.ScopeOf(view.keyedScope)))
 }
 
 type keyedCore = impl.DB
@@ -146,22 +178,16 @@ type keyedTableRef = impl.TableRef
 
 type keyedQuery = impl.Query
 
-type keyedBound struct {
-	keyedTableRef
-	table impl.Table
-}
-
-func keyedBind(tables *[1]keyedBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = keyedBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func keyedWrap(core keyedCore) *Keyed {
-	db := &Keyed{keyedCore: core}
-	keyedBind(&db.tables, impl.Live(core))
-	db.KeyedPage.keyedBound = &db.tables[0]
-	return db
+	var memory struct {
+		holder Keyed
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.keyedCore = core
+	memory.holder.KeyedPage.keyedTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // KeyedPageReader reads the KeyedPage table of a database, a view or a transaction.
@@ -187,7 +213,7 @@ type KeyedPageWriter interface {
 
 // KeyedKeyedPageView is the KeyedPage table of a view.
 type KeyedKeyedPageView struct {
-	*keyedBound
+	keyedTableRef
 }
 
 // KeyedKeyedPageTable is the KeyedPage table of a database or a transaction.
@@ -201,8 +227,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t KeyedKeyedPageView) Get(key uint32) (row KeyedPage, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.keyedTableRef).GetInteger(0, uint64(key))
 	if ok {
 		keyedDecodeKeyedPage(encoded, &row)
 	}
@@ -210,32 +238,42 @@ func (t KeyedKeyedPageView) Get(key uint32) (row KeyedPage, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t KeyedKeyedPageView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.keyedTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t KeyedKeyedPageView) All() wt.Query[KeyedPage] {
-	return impl.As[*keyedPageQuery](t.table.By(0))
+	return impl.As[*keyedPageQuery](impl.TableOf(t.keyedTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t KeyedKeyedPageView) ByID() KeyedPageIDStep {
-	return impl.As[KeyedPageIDStep](t.table.By(0))
+	return impl.As[KeyedPageIDStep](impl.TableOf(t.keyedTableRef).By(0))
 }
 
 // ByLong starts a query in the order of Long.
+//
+//go:noinline
 func (t KeyedKeyedPageView) ByLong() KeyedPageLongStep {
-	return impl.As[KeyedPageLongStep](t.table.By(1))
+	return impl.As[KeyedPageLongStep](impl.TableOf(t.keyedTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t KeyedKeyedPageView) GetMany(keys []uint32) iter.Seq2[uint32, KeyedPage] {
 	return func(yield func(uint32, KeyedPage) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				keyedLookaheadKeyedPage(&t.table, keys[i:])
+				keyedLookaheadKeyedPage(impl.TableOf(t.keyedTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -261,8 +299,10 @@ func keyedLookaheadKeyedPage(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t KeyedKeyedPageTable) Insert(row KeyedPage) (key uint32, err error) {
-	auto, err := t.table.Insert(keyedStartKeyedPage(&t.table, &row))
+	auto, err := impl.TableOf(t.keyedTableRef).Insert(keyedStartKeyedPage(impl.TableOf(t.keyedTableRef), &row))
 	if err == nil {
 		key = keyedKeyOfKeyedPage(&row, auto)
 	}
@@ -270,13 +310,17 @@ func (t KeyedKeyedPageTable) Insert(row KeyedPage) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t KeyedKeyedPageTable) InsertMany(rows []KeyedPage) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, keyedKeyOfKeyedPage)
+	return impl.InsertMany(impl.TableOf(t.keyedTableRef), rows, keyedKeyOfKeyedPage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t KeyedKeyedPageTable) Upsert(row KeyedPage) (key uint32, err error) {
-	auto, err := t.table.Upsert(keyedStartKeyedPage(&t.table, &row))
+	auto, err := impl.TableOf(t.keyedTableRef).Upsert(keyedStartKeyedPage(impl.TableOf(t.keyedTableRef), &row))
 	if err == nil {
 		key = keyedKeyOfKeyedPage(&row, auto)
 	}
@@ -284,27 +328,35 @@ func (t KeyedKeyedPageTable) Upsert(row KeyedPage) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t KeyedKeyedPageTable) Update(row KeyedPage) error {
-	return t.table.Update(keyedStartKeyedPage(&t.table, &row))
+	return impl.TableOf(t.keyedTableRef).Update(keyedStartKeyedPage(impl.TableOf(t.keyedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t KeyedKeyedPageTable) Modify(key uint32, change func(*KeyedPage) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.keyedTableRef).Modify(func(v interface{}) error {
 		return change(v.(*KeyedPage))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t KeyedKeyedPageTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.keyedTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t KeyedKeyedPageTable) Changes() iter.Seq[wt.Change[KeyedPage]] {
-	return impl.Changes[KeyedPage](&t.table)
+	return impl.Changes[KeyedPage](impl.TableOf(t.keyedTableRef))
 }
 
 // keyedPageQuery implements wt.Query[KeyedPage], which says what its methods do.

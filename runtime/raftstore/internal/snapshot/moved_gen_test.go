@@ -18,8 +18,6 @@ type Moved struct {
 
 	Archive MovedArchiveTable
 	NewPage MovedNewPageTable
-
-	tables [2]movedBound
 }
 
 // MovedView is every table at one instant.
@@ -27,8 +25,7 @@ type MovedView struct {
 	Archive MovedArchiveView
 	NewPage MovedNewPageView
 
-	tables     [2]movedBound
-	movedScope impl.Scope
+	movedScope impl.TableRef
 }
 
 // MovedTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -36,17 +33,20 @@ type MovedTx struct {
 	Archive MovedArchiveTable
 	NewPage MovedNewPageTable
 
-	tables     [2]movedBound
-	movedScope impl.Scope
+	movedScope impl.TableRef
 }
 
 // NewMoved returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewMoved() *Moved {
 	return movedWrap(impl.New(&movedArchiveDef, &movedNewPageDef))
 }
 
 // OpenMoved opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenMoved(dir string, opts ...wt.Option) (*Moved, error) {
 	core, err := impl.Open(dir, opts, movedTxOf, &movedArchiveDef, &movedNewPageDef)
 	if err != nil {
@@ -55,42 +55,60 @@ func OpenMoved(dir string, opts ...wt.Option) (*Moved, error) {
 	return movedWrap(core), nil
 }
 
+//go:noinline
 func movedViewOf(scope impl.Scope) *MovedView {
-	view := &MovedView{movedScope: scope}
-	movedBind(&view.tables, scope)
-	view.Archive.movedBound = &view.tables[0]
-	view.NewPage.movedBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder MovedView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.movedScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Archive.movedTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.NewPage.movedTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Moved) View() *MovedView {
 	return movedViewOf(impl.View(db.movedCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *MovedView) Close() {
-	impl.CloseView(view.movedScope)
+	impl.CloseView(impl.ScopeOf(view.movedScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Moved) Await(ctx context.Context, fn func(view *MovedView) (done bool, err error)) error {
 	return impl.Await(ctx, db.movedCore, func(scope impl.Scope) (bool, error) {
 		return fn(movedViewOf(scope))
 	})
 }
 
+//go:noinline
 func movedTxOf(scope impl.Scope) *MovedTx {
-	tx := &MovedTx{movedScope: scope}
-	movedBind(&tx.tables, scope)
-	tx.Archive.movedBound = &tx.tables[0]
-	tx.NewPage.movedBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder MovedTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.movedScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Archive.movedTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.NewPage.movedTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Moved) Update(fn func(tx *MovedTx) error) error {
 	return impl.Update(db.movedCore, func(scope impl.Scope) error {
 		return fn(movedTxOf(scope))
@@ -100,6 +118,8 @@ func (db *Moved) Update(fn func(tx *MovedTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Moved) Transact(ctx context.Context, fn func(tx *MovedTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.movedCore, tables, func(scope impl.Scope) error {
 		return fn(movedTxOf(scope))
@@ -108,12 +128,16 @@ func (db *Moved) Transact(ctx context.Context, fn func(tx *MovedTx) error, table
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *MovedTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.movedScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.movedScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Moved) Begin(ctx context.Context, tables ...wt.Table) (*MovedTx, error) {
 	scope, err := impl.Begin(ctx, db.movedCore, tables)
 	if err != nil {
@@ -123,26 +147,34 @@ func (db *Moved) Begin(ctx context.Context, tables ...wt.Table) (*MovedTx, error
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *MovedTx) Commit() error {
-	return impl.Commit(tx.movedScope)
+	return impl.Commit(impl.ScopeOf(tx.movedScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *MovedTx) Rollback() {
-	impl.Rollback(tx.movedScope)
+	impl.Rollback(impl.ScopeOf(tx.movedScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Moved) Fork() *MovedTx {
 	return movedTxOf(impl.Fork(impl.Live(db.movedCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *MovedView) Fork() *MovedTx {
-	return movedTxOf(impl.Fork(view.movedScope))
+	return movedTxOf(impl.Fork(impl.ScopeOf(view.movedScope)))
 }
 
 type movedCore = impl.DB
@@ -151,23 +183,17 @@ type movedTableRef = impl.TableRef
 
 type movedQuery = impl.Query
 
-type movedBound struct {
-	movedTableRef
-	table impl.Table
-}
-
-func movedBind(tables *[2]movedBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = movedBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func movedWrap(core movedCore) *Moved {
-	db := &Moved{movedCore: core}
-	movedBind(&db.tables, impl.Live(core))
-	db.Archive.movedBound = &db.tables[0]
-	db.NewPage.movedBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder Moved
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.movedCore = core
+	memory.holder.Archive.movedTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.NewPage.movedTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // ArchiveReader reads the Archive table of a database, a view or a transaction.
@@ -192,7 +218,7 @@ type ArchiveWriter interface {
 
 // MovedArchiveView is the Archive table of a view.
 type MovedArchiveView struct {
-	*movedBound
+	movedTableRef
 }
 
 // MovedArchiveTable is the Archive table of a database or a transaction.
@@ -206,8 +232,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t MovedArchiveView) Get(key uint32) (row Archive, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.movedTableRef).GetInteger(0, uint64(key))
 	if ok {
 		movedDecodeArchive(encoded, &row)
 	}
@@ -215,27 +243,35 @@ func (t MovedArchiveView) Get(key uint32) (row Archive, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t MovedArchiveView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.movedTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t MovedArchiveView) All() wt.Query[Archive] {
-	return impl.As[*archiveQuery](t.table.By(0))
+	return impl.As[*archiveQuery](impl.TableOf(t.movedTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t MovedArchiveView) ByID() ArchiveIDStep {
-	return impl.As[ArchiveIDStep](t.table.By(0))
+	return impl.As[ArchiveIDStep](impl.TableOf(t.movedTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t MovedArchiveView) GetMany(keys []uint32) iter.Seq2[uint32, Archive] {
 	return func(yield func(uint32, Archive) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				movedLookaheadArchive(&t.table, keys[i:])
+				movedLookaheadArchive(impl.TableOf(t.movedTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -261,8 +297,10 @@ func movedLookaheadArchive(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t MovedArchiveTable) Insert(row Archive) (key uint32, err error) {
-	auto, err := t.table.Insert(movedStartArchive(&t.table, &row))
+	auto, err := impl.TableOf(t.movedTableRef).Insert(movedStartArchive(impl.TableOf(t.movedTableRef), &row))
 	if err == nil {
 		key = movedKeyOfArchive(&row, auto)
 	}
@@ -270,13 +308,17 @@ func (t MovedArchiveTable) Insert(row Archive) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t MovedArchiveTable) InsertMany(rows []Archive) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, movedKeyOfArchive)
+	return impl.InsertMany(impl.TableOf(t.movedTableRef), rows, movedKeyOfArchive)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t MovedArchiveTable) Upsert(row Archive) (key uint32, err error) {
-	auto, err := t.table.Upsert(movedStartArchive(&t.table, &row))
+	auto, err := impl.TableOf(t.movedTableRef).Upsert(movedStartArchive(impl.TableOf(t.movedTableRef), &row))
 	if err == nil {
 		key = movedKeyOfArchive(&row, auto)
 	}
@@ -284,27 +326,35 @@ func (t MovedArchiveTable) Upsert(row Archive) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t MovedArchiveTable) Update(row Archive) error {
-	return t.table.Update(movedStartArchive(&t.table, &row))
+	return impl.TableOf(t.movedTableRef).Update(movedStartArchive(impl.TableOf(t.movedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t MovedArchiveTable) Modify(key uint32, change func(*Archive) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.movedTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Archive))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t MovedArchiveTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.movedTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t MovedArchiveTable) Changes() iter.Seq[wt.Change[Archive]] {
-	return impl.Changes[Archive](&t.table)
+	return impl.Changes[Archive](impl.TableOf(t.movedTableRef))
 }
 
 // archiveQuery implements wt.Query[Archive], which says what its methods do.
@@ -606,7 +656,7 @@ type NewPageWriter interface {
 
 // MovedNewPageView is the NewPage table of a view.
 type MovedNewPageView struct {
-	*movedBound
+	movedTableRef
 }
 
 // MovedNewPageTable is the NewPage table of a database or a transaction.
@@ -620,8 +670,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t MovedNewPageView) Get(key uint32) (row NewPage, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.movedTableRef).GetInteger(0, uint64(key))
 	if ok {
 		movedDecodeNewPage(encoded, &row)
 	}
@@ -629,27 +681,35 @@ func (t MovedNewPageView) Get(key uint32) (row NewPage, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t MovedNewPageView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.movedTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t MovedNewPageView) All() wt.Query[NewPage] {
-	return impl.As[*newPageQuery](t.table.By(0))
+	return impl.As[*newPageQuery](impl.TableOf(t.movedTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t MovedNewPageView) ByID() NewPageIDStep {
-	return impl.As[NewPageIDStep](t.table.By(0))
+	return impl.As[NewPageIDStep](impl.TableOf(t.movedTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t MovedNewPageView) GetMany(keys []uint32) iter.Seq2[uint32, NewPage] {
 	return func(yield func(uint32, NewPage) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				movedLookaheadNewPage(&t.table, keys[i:])
+				movedLookaheadNewPage(impl.TableOf(t.movedTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -675,8 +735,10 @@ func movedLookaheadNewPage(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t MovedNewPageTable) Insert(row NewPage) (key uint32, err error) {
-	auto, err := t.table.Insert(movedStartNewPage(&t.table, &row))
+	auto, err := impl.TableOf(t.movedTableRef).Insert(movedStartNewPage(impl.TableOf(t.movedTableRef), &row))
 	if err == nil {
 		key = movedKeyOfNewPage(&row, auto)
 	}
@@ -684,13 +746,17 @@ func (t MovedNewPageTable) Insert(row NewPage) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t MovedNewPageTable) InsertMany(rows []NewPage) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, movedKeyOfNewPage)
+	return impl.InsertMany(impl.TableOf(t.movedTableRef), rows, movedKeyOfNewPage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t MovedNewPageTable) Upsert(row NewPage) (key uint32, err error) {
-	auto, err := t.table.Upsert(movedStartNewPage(&t.table, &row))
+	auto, err := impl.TableOf(t.movedTableRef).Upsert(movedStartNewPage(impl.TableOf(t.movedTableRef), &row))
 	if err == nil {
 		key = movedKeyOfNewPage(&row, auto)
 	}
@@ -698,27 +764,35 @@ func (t MovedNewPageTable) Upsert(row NewPage) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t MovedNewPageTable) Update(row NewPage) error {
-	return t.table.Update(movedStartNewPage(&t.table, &row))
+	return impl.TableOf(t.movedTableRef).Update(movedStartNewPage(impl.TableOf(t.movedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t MovedNewPageTable) Modify(key uint32, change func(*NewPage) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.movedTableRef).Modify(func(v interface{}) error {
 		return change(v.(*NewPage))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t MovedNewPageTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.movedTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t MovedNewPageTable) Changes() iter.Seq[wt.Change[NewPage]] {
-	return impl.Changes[NewPage](&t.table)
+	return impl.Changes[NewPage](impl.TableOf(t.movedTableRef))
 }
 
 // newPageQuery implements wt.Query[NewPage], which says what its methods do.

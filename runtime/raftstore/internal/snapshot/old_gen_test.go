@@ -18,8 +18,6 @@ type Old struct {
 
 	Page OldPageTable
 	Note OldNoteTable
-
-	tables [2]oldBound
 }
 
 // OldView is every table at one instant.
@@ -27,8 +25,7 @@ type OldView struct {
 	Page OldPageView
 	Note OldNoteView
 
-	tables   [2]oldBound
-	oldScope impl.Scope
+	oldScope impl.TableRef
 }
 
 // OldTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -36,17 +33,20 @@ type OldTx struct {
 	Page OldPageTable
 	Note OldNoteTable
 
-	tables   [2]oldBound
-	oldScope impl.Scope
+	oldScope impl.TableRef
 }
 
 // NewOld returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewOld() *Old {
 	return oldWrap(impl.New(&oldPageDef, &oldNoteDef))
 }
 
 // OpenOld opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenOld(dir string, opts ...wt.Option) (*Old, error) {
 	core, err := impl.Open(dir, opts, oldTxOf, &oldPageDef, &oldNoteDef)
 	if err != nil {
@@ -55,42 +55,60 @@ func OpenOld(dir string, opts ...wt.Option) (*Old, error) {
 	return oldWrap(core), nil
 }
 
+//go:noinline
 func oldViewOf(scope impl.Scope) *OldView {
-	view := &OldView{oldScope: scope}
-	oldBind(&view.tables, scope)
-	view.Page.oldBound = &view.tables[0]
-	view.Note.oldBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder OldView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.oldScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Page.oldTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Note.oldTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Old) View() *OldView {
 	return oldViewOf(impl.View(db.oldCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *OldView) Close() {
-	impl.CloseView(view.oldScope)
+	impl.CloseView(impl.ScopeOf(view.oldScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Old) Await(ctx context.Context, fn func(view *OldView) (done bool, err error)) error {
 	return impl.Await(ctx, db.oldCore, func(scope impl.Scope) (bool, error) {
 		return fn(oldViewOf(scope))
 	})
 }
 
+//go:noinline
 func oldTxOf(scope impl.Scope) *OldTx {
-	tx := &OldTx{oldScope: scope}
-	oldBind(&tx.tables, scope)
-	tx.Page.oldBound = &tx.tables[0]
-	tx.Note.oldBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder OldTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.oldScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Page.oldTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Note.oldTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Old) Update(fn func(tx *OldTx) error) error {
 	return impl.Update(db.oldCore, func(scope impl.Scope) error {
 		return fn(oldTxOf(scope))
@@ -100,6 +118,8 @@ func (db *Old) Update(fn func(tx *OldTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Old) Transact(ctx context.Context, fn func(tx *OldTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.oldCore, tables, func(scope impl.Scope) error {
 		return fn(oldTxOf(scope))
@@ -108,12 +128,16 @@ func (db *Old) Transact(ctx context.Context, fn func(tx *OldTx) error, tables ..
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *OldTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.oldScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.oldScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Old) Begin(ctx context.Context, tables ...wt.Table) (*OldTx, error) {
 	scope, err := impl.Begin(ctx, db.oldCore, tables)
 	if err != nil {
@@ -123,26 +147,34 @@ func (db *Old) Begin(ctx context.Context, tables ...wt.Table) (*OldTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *OldTx) Commit() error {
-	return impl.Commit(tx.oldScope)
+	return impl.Commit(impl.ScopeOf(tx.oldScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *OldTx) Rollback() {
-	impl.Rollback(tx.oldScope)
+	impl.Rollback(impl.ScopeOf(tx.oldScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Old) Fork() *OldTx {
 	return oldTxOf(impl.Fork(impl.Live(db.oldCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *OldView) Fork() *OldTx {
-	return oldTxOf(impl.Fork(view.oldScope))
+	return oldTxOf(impl.Fork(impl.ScopeOf(view.oldScope)))
 }
 
 type oldCore = impl.DB
@@ -151,23 +183,17 @@ type oldTableRef = impl.TableRef
 
 type oldQuery = impl.Query
 
-type oldBound struct {
-	oldTableRef
-	table impl.Table
-}
-
-func oldBind(tables *[2]oldBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = oldBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func oldWrap(core oldCore) *Old {
-	db := &Old{oldCore: core}
-	oldBind(&db.tables, impl.Live(core))
-	db.Page.oldBound = &db.tables[0]
-	db.Note.oldBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder Old
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.oldCore = core
+	memory.holder.Page.oldTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Note.oldTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // PageReader reads the Page table of a database, a view or a transaction.
@@ -192,7 +218,7 @@ type PageWriter interface {
 
 // OldPageView is the Page table of a view.
 type OldPageView struct {
-	*oldBound
+	oldTableRef
 }
 
 // OldPageTable is the Page table of a database or a transaction.
@@ -206,8 +232,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t OldPageView) Get(key uint32) (row Page, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.oldTableRef).GetInteger(0, uint64(key))
 	if ok {
 		oldDecodePage(encoded, &row)
 	}
@@ -215,27 +243,35 @@ func (t OldPageView) Get(key uint32) (row Page, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t OldPageView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.oldTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t OldPageView) All() wt.Query[Page] {
-	return impl.As[*pageQuery](t.table.By(0))
+	return impl.As[*pageQuery](impl.TableOf(t.oldTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t OldPageView) ByID() PageIDStep {
-	return impl.As[PageIDStep](t.table.By(0))
+	return impl.As[PageIDStep](impl.TableOf(t.oldTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t OldPageView) GetMany(keys []uint32) iter.Seq2[uint32, Page] {
 	return func(yield func(uint32, Page) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				oldLookaheadPage(&t.table, keys[i:])
+				oldLookaheadPage(impl.TableOf(t.oldTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -261,8 +297,10 @@ func oldLookaheadPage(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t OldPageTable) Insert(row Page) (key uint32, err error) {
-	auto, err := t.table.Insert(oldStartPage(&t.table, &row))
+	auto, err := impl.TableOf(t.oldTableRef).Insert(oldStartPage(impl.TableOf(t.oldTableRef), &row))
 	if err == nil {
 		key = oldKeyOfPage(&row, auto)
 	}
@@ -270,13 +308,17 @@ func (t OldPageTable) Insert(row Page) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t OldPageTable) InsertMany(rows []Page) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, oldKeyOfPage)
+	return impl.InsertMany(impl.TableOf(t.oldTableRef), rows, oldKeyOfPage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t OldPageTable) Upsert(row Page) (key uint32, err error) {
-	auto, err := t.table.Upsert(oldStartPage(&t.table, &row))
+	auto, err := impl.TableOf(t.oldTableRef).Upsert(oldStartPage(impl.TableOf(t.oldTableRef), &row))
 	if err == nil {
 		key = oldKeyOfPage(&row, auto)
 	}
@@ -284,27 +326,35 @@ func (t OldPageTable) Upsert(row Page) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t OldPageTable) Update(row Page) error {
-	return t.table.Update(oldStartPage(&t.table, &row))
+	return impl.TableOf(t.oldTableRef).Update(oldStartPage(impl.TableOf(t.oldTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t OldPageTable) Modify(key uint32, change func(*Page) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.oldTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Page))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t OldPageTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.oldTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t OldPageTable) Changes() iter.Seq[wt.Change[Page]] {
-	return impl.Changes[Page](&t.table)
+	return impl.Changes[Page](impl.TableOf(t.oldTableRef))
 }
 
 // pageQuery implements wt.Query[Page], which says what its methods do.
@@ -610,7 +660,7 @@ type NoteWriter interface {
 
 // OldNoteView is the Note table of a view.
 type OldNoteView struct {
-	*oldBound
+	oldTableRef
 }
 
 // OldNoteTable is the Note table of a database or a transaction.
@@ -624,8 +674,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t OldNoteView) Get(key uint8) (row Note, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.oldTableRef).GetInteger(0, uint64(key))
 	if ok {
 		oldDecodeNote(encoded, &row)
 	}
@@ -633,27 +685,35 @@ func (t OldNoteView) Get(key uint8) (row Note, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t OldNoteView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.oldTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t OldNoteView) All() wt.Query[Note] {
-	return impl.As[*noteQuery](t.table.By(0))
+	return impl.As[*noteQuery](impl.TableOf(t.oldTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t OldNoteView) ByID() NoteIDStep {
-	return impl.As[NoteIDStep](t.table.By(0))
+	return impl.As[NoteIDStep](impl.TableOf(t.oldTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t OldNoteView) GetMany(keys []uint8) iter.Seq2[uint8, Note] {
 	return func(yield func(uint8, Note) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				oldLookaheadNote(&t.table, keys[i:])
+				oldLookaheadNote(impl.TableOf(t.oldTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -679,8 +739,10 @@ func oldLookaheadNote(table *impl.Table, keys []uint8) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t OldNoteTable) Insert(row Note) (key uint8, err error) {
-	auto, err := t.table.Insert(oldStartNote(&t.table, &row))
+	auto, err := impl.TableOf(t.oldTableRef).Insert(oldStartNote(impl.TableOf(t.oldTableRef), &row))
 	if err == nil {
 		key = oldKeyOfNote(&row, auto)
 	}
@@ -688,13 +750,17 @@ func (t OldNoteTable) Insert(row Note) (key uint8, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t OldNoteTable) InsertMany(rows []Note) ([]uint8, error) {
-	return impl.InsertMany(&t.table, rows, oldKeyOfNote)
+	return impl.InsertMany(impl.TableOf(t.oldTableRef), rows, oldKeyOfNote)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t OldNoteTable) Upsert(row Note) (key uint8, err error) {
-	auto, err := t.table.Upsert(oldStartNote(&t.table, &row))
+	auto, err := impl.TableOf(t.oldTableRef).Upsert(oldStartNote(impl.TableOf(t.oldTableRef), &row))
 	if err == nil {
 		key = oldKeyOfNote(&row, auto)
 	}
@@ -702,27 +768,35 @@ func (t OldNoteTable) Upsert(row Note) (key uint8, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t OldNoteTable) Update(row Note) error {
-	return t.table.Update(oldStartNote(&t.table, &row))
+	return impl.TableOf(t.oldTableRef).Update(oldStartNote(impl.TableOf(t.oldTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t OldNoteTable) Modify(key uint8, change func(*Note) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.oldTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Note))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t OldNoteTable) Delete(key uint8) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.oldTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t OldNoteTable) Changes() iter.Seq[wt.Change[Note]] {
-	return impl.Changes[Note](&t.table)
+	return impl.Changes[Note](impl.TableOf(t.oldTableRef))
 }
 
 // noteQuery implements wt.Query[Note], which says what its methods do.

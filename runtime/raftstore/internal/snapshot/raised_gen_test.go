@@ -17,33 +17,33 @@ type Raised struct {
 	raisedCore
 
 	RaisedPage RaisedRaisedPageTable
-
-	tables [1]raisedBound
 }
 
 // RaisedView is every table at one instant.
 type RaisedView struct {
 	RaisedPage RaisedRaisedPageView
 
-	tables      [1]raisedBound
-	raisedScope impl.Scope
+	raisedScope impl.TableRef
 }
 
 // RaisedTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type RaisedTx struct {
 	RaisedPage RaisedRaisedPageTable
 
-	tables      [1]raisedBound
-	raisedScope impl.Scope
+	raisedScope impl.TableRef
 }
 
 // NewRaised returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewRaised() *Raised {
 	return raisedWrap(impl.New(&raisedRaisedPageDef))
 }
 
 // OpenRaised opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenRaised(dir string, opts ...wt.Option) (*Raised, error) {
 	core, err := impl.Open(dir, opts, raisedTxOf, &raisedRaisedPageDef)
 	if err != nil {
@@ -52,40 +52,58 @@ func OpenRaised(dir string, opts ...wt.Option) (*Raised, error) {
 	return raisedWrap(core), nil
 }
 
+//go:noinline
 func raisedViewOf(scope impl.Scope) *RaisedView {
-	view := &RaisedView{raisedScope: scope}
-	raisedBind(&view.tables, scope)
-	view.RaisedPage.raisedBound = &view.tables[0]
-	return view
+	var memory struct {
+		holder RaisedView
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.raisedScope = impl.RefOf(&memory.tables[0])
+	memory.holder.RaisedPage.raisedTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Raised) View() *RaisedView {
 	return raisedViewOf(impl.View(db.raisedCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *RaisedView) Close() {
-	impl.CloseView(view.raisedScope)
+	impl.CloseView(impl.ScopeOf(view.raisedScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Raised) Await(ctx context.Context, fn func(view *RaisedView) (done bool, err error)) error {
 	return impl.Await(ctx, db.raisedCore, func(scope impl.Scope) (bool, error) {
 		return fn(raisedViewOf(scope))
 	})
 }
 
+//go:noinline
 func raisedTxOf(scope impl.Scope) *RaisedTx {
-	tx := &RaisedTx{raisedScope: scope}
-	raisedBind(&tx.tables, scope)
-	tx.RaisedPage.raisedBound = &tx.tables[0]
-	return tx
+	var memory struct {
+		holder RaisedTx
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.raisedScope = impl.RefOf(&memory.tables[0])
+	memory.holder.RaisedPage.raisedTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Raised) Update(fn func(tx *RaisedTx) error) error {
 	return impl.Update(db.raisedCore, func(scope impl.Scope) error {
 		return fn(raisedTxOf(scope))
@@ -95,6 +113,8 @@ func (db *Raised) Update(fn func(tx *RaisedTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Raised) Transact(ctx context.Context, fn func(tx *RaisedTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.raisedCore, tables, func(scope impl.Scope) error {
 		return fn(raisedTxOf(scope))
@@ -103,12 +123,16 @@ func (db *Raised) Transact(ctx context.Context, fn func(tx *RaisedTx) error, tab
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *RaisedTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.raisedScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.raisedScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Raised) Begin(ctx context.Context, tables ...wt.Table) (*RaisedTx, error) {
 	scope, err := impl.Begin(ctx, db.raisedCore, tables)
 	if err != nil {
@@ -118,26 +142,34 @@ func (db *Raised) Begin(ctx context.Context, tables ...wt.Table) (*RaisedTx, err
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *RaisedTx) Commit() error {
-	return impl.Commit(tx.raisedScope)
+	return impl.Commit(impl.ScopeOf(tx.raisedScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *RaisedTx) Rollback() {
-	impl.Rollback(tx.raisedScope)
+	impl.Rollback(impl.ScopeOf(tx.raisedScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Raised) Fork() *RaisedTx {
 	return raisedTxOf(impl.Fork(impl.Live(db.raisedCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *RaisedView) Fork() *RaisedTx {
-	return raisedTxOf(impl.Fork(view.raisedScope))
+	return raisedTxOf(impl.Fork(impl.ScopeOf(view.raisedScope)))
 }
 
 type raisedCore = impl.DB
@@ -146,22 +178,16 @@ type raisedTableRef = impl.TableRef
 
 type raisedQuery = impl.Query
 
-type raisedBound struct {
-	raisedTableRef
-	table impl.Table
-}
-
-func raisedBind(tables *[1]raisedBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = raisedBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func raisedWrap(core raisedCore) *Raised {
-	db := &Raised{raisedCore: core}
-	raisedBind(&db.tables, impl.Live(core))
-	db.RaisedPage.raisedBound = &db.tables[0]
-	return db
+	var memory struct {
+		holder Raised
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.raisedCore = core
+	memory.holder.RaisedPage.raisedTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // RaisedPageReader reads the RaisedPage table of a database, a view or a transaction.
@@ -186,7 +212,7 @@ type RaisedPageWriter interface {
 
 // RaisedRaisedPageView is the RaisedPage table of a view.
 type RaisedRaisedPageView struct {
-	*raisedBound
+	raisedTableRef
 }
 
 // RaisedRaisedPageTable is the RaisedPage table of a database or a transaction.
@@ -200,8 +226,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t RaisedRaisedPageView) Get(key uint32) (row RaisedPage, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.raisedTableRef).GetInteger(0, uint64(key))
 	if ok {
 		raisedDecodeRaisedPage(encoded, &row)
 	}
@@ -209,27 +237,35 @@ func (t RaisedRaisedPageView) Get(key uint32) (row RaisedPage, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t RaisedRaisedPageView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.raisedTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t RaisedRaisedPageView) All() wt.Query[RaisedPage] {
-	return impl.As[*raisedPageQuery](t.table.By(0))
+	return impl.As[*raisedPageQuery](impl.TableOf(t.raisedTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t RaisedRaisedPageView) ByID() RaisedPageIDStep {
-	return impl.As[RaisedPageIDStep](t.table.By(0))
+	return impl.As[RaisedPageIDStep](impl.TableOf(t.raisedTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t RaisedRaisedPageView) GetMany(keys []uint32) iter.Seq2[uint32, RaisedPage] {
 	return func(yield func(uint32, RaisedPage) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				raisedLookaheadRaisedPage(&t.table, keys[i:])
+				raisedLookaheadRaisedPage(impl.TableOf(t.raisedTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -255,8 +291,10 @@ func raisedLookaheadRaisedPage(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t RaisedRaisedPageTable) Insert(row RaisedPage) (key uint32, err error) {
-	auto, err := t.table.Insert(raisedStartRaisedPage(&t.table, &row))
+	auto, err := impl.TableOf(t.raisedTableRef).Insert(raisedStartRaisedPage(impl.TableOf(t.raisedTableRef), &row))
 	if err == nil {
 		key = raisedKeyOfRaisedPage(&row, auto)
 	}
@@ -264,13 +302,17 @@ func (t RaisedRaisedPageTable) Insert(row RaisedPage) (key uint32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t RaisedRaisedPageTable) InsertMany(rows []RaisedPage) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, raisedKeyOfRaisedPage)
+	return impl.InsertMany(impl.TableOf(t.raisedTableRef), rows, raisedKeyOfRaisedPage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t RaisedRaisedPageTable) Upsert(row RaisedPage) (key uint32, err error) {
-	auto, err := t.table.Upsert(raisedStartRaisedPage(&t.table, &row))
+	auto, err := impl.TableOf(t.raisedTableRef).Upsert(raisedStartRaisedPage(impl.TableOf(t.raisedTableRef), &row))
 	if err == nil {
 		key = raisedKeyOfRaisedPage(&row, auto)
 	}
@@ -278,27 +320,35 @@ func (t RaisedRaisedPageTable) Upsert(row RaisedPage) (key uint32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t RaisedRaisedPageTable) Update(row RaisedPage) error {
-	return t.table.Update(raisedStartRaisedPage(&t.table, &row))
+	return impl.TableOf(t.raisedTableRef).Update(raisedStartRaisedPage(impl.TableOf(t.raisedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t RaisedRaisedPageTable) Modify(key uint32, change func(*RaisedPage) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.raisedTableRef).Modify(func(v interface{}) error {
 		return change(v.(*RaisedPage))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t RaisedRaisedPageTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.raisedTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t RaisedRaisedPageTable) Changes() iter.Seq[wt.Change[RaisedPage]] {
-	return impl.Changes[RaisedPage](&t.table)
+	return impl.Changes[RaisedPage](impl.TableOf(t.raisedTableRef))
 }
 
 // raisedPageQuery implements wt.Query[RaisedPage], which says what its methods do.

@@ -17,33 +17,33 @@ type Rekeyed struct {
 	rekeyedCore
 
 	PageByTitle RekeyedPageByTitleTable
-
-	tables [1]rekeyedBound
 }
 
 // RekeyedView is every table at one instant.
 type RekeyedView struct {
 	PageByTitle RekeyedPageByTitleView
 
-	tables       [1]rekeyedBound
-	rekeyedScope impl.Scope
+	rekeyedScope impl.TableRef
 }
 
 // RekeyedTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type RekeyedTx struct {
 	PageByTitle RekeyedPageByTitleTable
 
-	tables       [1]rekeyedBound
-	rekeyedScope impl.Scope
+	rekeyedScope impl.TableRef
 }
 
 // NewRekeyed returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewRekeyed() *Rekeyed {
 	return rekeyedWrap(impl.New(&rekeyedPageByTitleDef))
 }
 
 // OpenRekeyed opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenRekeyed(dir string, opts ...wt.Option) (*Rekeyed, error) {
 	core, err := impl.Open(dir, opts, rekeyedTxOf, &rekeyedPageByTitleDef)
 	if err != nil {
@@ -52,40 +52,58 @@ func OpenRekeyed(dir string, opts ...wt.Option) (*Rekeyed, error) {
 	return rekeyedWrap(core), nil
 }
 
+//go:noinline
 func rekeyedViewOf(scope impl.Scope) *RekeyedView {
-	view := &RekeyedView{rekeyedScope: scope}
-	rekeyedBind(&view.tables, scope)
-	view.PageByTitle.rekeyedBound = &view.tables[0]
-	return view
+	var memory struct {
+		holder RekeyedView
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.rekeyedScope = impl.RefOf(&memory.tables[0])
+	memory.holder.PageByTitle.rekeyedTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Rekeyed) View() *RekeyedView {
 	return rekeyedViewOf(impl.View(db.rekeyedCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *RekeyedView) Close() {
-	impl.CloseView(view.rekeyedScope)
+	impl.CloseView(impl.ScopeOf(view.rekeyedScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Rekeyed) Await(ctx context.Context, fn func(view *RekeyedView) (done bool, err error)) error {
 	return impl.Await(ctx, db.rekeyedCore, func(scope impl.Scope) (bool, error) {
 		return fn(rekeyedViewOf(scope))
 	})
 }
 
+//go:noinline
 func rekeyedTxOf(scope impl.Scope) *RekeyedTx {
-	tx := &RekeyedTx{rekeyedScope: scope}
-	rekeyedBind(&tx.tables, scope)
-	tx.PageByTitle.rekeyedBound = &tx.tables[0]
-	return tx
+	var memory struct {
+		holder RekeyedTx
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.rekeyedScope = impl.RefOf(&memory.tables[0])
+	memory.holder.PageByTitle.rekeyedTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Rekeyed) Update(fn func(tx *RekeyedTx) error) error {
 	return impl.Update(db.rekeyedCore, func(scope impl.Scope) error {
 		return fn(rekeyedTxOf(scope))
@@ -95,6 +113,8 @@ func (db *Rekeyed) Update(fn func(tx *RekeyedTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Rekeyed) Transact(ctx context.Context, fn func(tx *RekeyedTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.rekeyedCore, tables, func(scope impl.Scope) error {
 		return fn(rekeyedTxOf(scope))
@@ -103,12 +123,16 @@ func (db *Rekeyed) Transact(ctx context.Context, fn func(tx *RekeyedTx) error, t
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *RekeyedTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.rekeyedScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.rekeyedScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Rekeyed) Begin(ctx context.Context, tables ...wt.Table) (*RekeyedTx, error) {
 	scope, err := impl.Begin(ctx, db.rekeyedCore, tables)
 	if err != nil {
@@ -118,26 +142,34 @@ func (db *Rekeyed) Begin(ctx context.Context, tables ...wt.Table) (*RekeyedTx, e
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *RekeyedTx) Commit() error {
-	return impl.Commit(tx.rekeyedScope)
+	return impl.Commit(impl.ScopeOf(tx.rekeyedScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *RekeyedTx) Rollback() {
-	impl.Rollback(tx.rekeyedScope)
+	impl.Rollback(impl.ScopeOf(tx.rekeyedScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Rekeyed) Fork() *RekeyedTx {
 	return rekeyedTxOf(impl.Fork(impl.Live(db.rekeyedCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *RekeyedView) Fork() *RekeyedTx {
-	return rekeyedTxOf(impl.Fork(view.rekeyedScope))
+	return rekeyedTxOf(impl.Fork(impl.ScopeOf(view.rekeyedScope)))
 }
 
 type rekeyedCore = impl.DB
@@ -146,22 +178,16 @@ type rekeyedTableRef = impl.TableRef
 
 type rekeyedQuery = impl.Query
 
-type rekeyedBound struct {
-	rekeyedTableRef
-	table impl.Table
-}
-
-func rekeyedBind(tables *[1]rekeyedBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = rekeyedBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func rekeyedWrap(core rekeyedCore) *Rekeyed {
-	db := &Rekeyed{rekeyedCore: core}
-	rekeyedBind(&db.tables, impl.Live(core))
-	db.PageByTitle.rekeyedBound = &db.tables[0]
-	return db
+	var memory struct {
+		holder Rekeyed
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.rekeyedCore = core
+	memory.holder.PageByTitle.rekeyedTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // PageByTitleReader reads the PageByTitle table of a database, a view or a transaction.
@@ -186,7 +212,7 @@ type PageByTitleWriter interface {
 
 // RekeyedPageByTitleView is the PageByTitle table of a view.
 type RekeyedPageByTitleView struct {
-	*rekeyedBound
+	rekeyedTableRef
 }
 
 // RekeyedPageByTitleTable is the PageByTitle table of a database or a transaction.
@@ -200,8 +226,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t RekeyedPageByTitleView) Get(key string) (row PageByTitle, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.rekeyedTableRef).GetText(0, key)
 	if ok {
 		rekeyedDecodePageByTitle(encoded, &row)
 	}
@@ -209,27 +237,35 @@ func (t RekeyedPageByTitleView) Get(key string) (row PageByTitle, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t RekeyedPageByTitleView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.rekeyedTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t RekeyedPageByTitleView) All() wt.Query[PageByTitle] {
-	return impl.As[*pageByTitleQuery](t.table.By(0))
+	return impl.As[*pageByTitleQuery](impl.TableOf(t.rekeyedTableRef).By(0))
 }
 
 // ByTitle starts a query in the order of Title.
+//
+//go:noinline
 func (t RekeyedPageByTitleView) ByTitle() PageByTitleTitleStep {
-	return impl.As[PageByTitleTitleStep](t.table.By(0))
+	return impl.As[PageByTitleTitleStep](impl.TableOf(t.rekeyedTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t RekeyedPageByTitleView) GetMany(keys []string) iter.Seq2[string, PageByTitle] {
 	return func(yield func(string, PageByTitle) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				rekeyedLookaheadPageByTitle(&t.table, keys[i:])
+				rekeyedLookaheadPageByTitle(impl.TableOf(t.rekeyedTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -254,8 +290,10 @@ func rekeyedLookaheadPageByTitle(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t RekeyedPageByTitleTable) Insert(row PageByTitle) (key string, err error) {
-	auto, err := t.table.Insert(rekeyedStartPageByTitle(&t.table, &row))
+	auto, err := impl.TableOf(t.rekeyedTableRef).Insert(rekeyedStartPageByTitle(impl.TableOf(t.rekeyedTableRef), &row))
 	if err == nil {
 		key = rekeyedKeyOfPageByTitle(&row, auto)
 	}
@@ -263,13 +301,17 @@ func (t RekeyedPageByTitleTable) Insert(row PageByTitle) (key string, err error)
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t RekeyedPageByTitleTable) InsertMany(rows []PageByTitle) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, rekeyedKeyOfPageByTitle)
+	return impl.InsertMany(impl.TableOf(t.rekeyedTableRef), rows, rekeyedKeyOfPageByTitle)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t RekeyedPageByTitleTable) Upsert(row PageByTitle) (key string, err error) {
-	auto, err := t.table.Upsert(rekeyedStartPageByTitle(&t.table, &row))
+	auto, err := impl.TableOf(t.rekeyedTableRef).Upsert(rekeyedStartPageByTitle(impl.TableOf(t.rekeyedTableRef), &row))
 	if err == nil {
 		key = rekeyedKeyOfPageByTitle(&row, auto)
 	}
@@ -277,27 +319,35 @@ func (t RekeyedPageByTitleTable) Upsert(row PageByTitle) (key string, err error)
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t RekeyedPageByTitleTable) Update(row PageByTitle) error {
-	return t.table.Update(rekeyedStartPageByTitle(&t.table, &row))
+	return impl.TableOf(t.rekeyedTableRef).Update(rekeyedStartPageByTitle(impl.TableOf(t.rekeyedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t RekeyedPageByTitleTable) Modify(key string, change func(*PageByTitle) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.rekeyedTableRef).Modify(func(v interface{}) error {
 		return change(v.(*PageByTitle))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t RekeyedPageByTitleTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.rekeyedTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t RekeyedPageByTitleTable) Changes() iter.Seq[wt.Change[PageByTitle]] {
-	return impl.Changes[PageByTitle](&t.table)
+	return impl.Changes[PageByTitle](impl.TableOf(t.rekeyedTableRef))
 }
 
 // pageByTitleQuery implements wt.Query[PageByTitle], which says what its methods do.

@@ -17,33 +17,33 @@ type Revised struct {
 	revisedCore
 
 	RevisedPage RevisedRevisedPageTable
-
-	tables [1]revisedBound
 }
 
 // RevisedView is every table at one instant.
 type RevisedView struct {
 	RevisedPage RevisedRevisedPageView
 
-	tables       [1]revisedBound
-	revisedScope impl.Scope
+	revisedScope impl.TableRef
 }
 
 // RevisedTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type RevisedTx struct {
 	RevisedPage RevisedRevisedPageTable
 
-	tables       [1]revisedBound
-	revisedScope impl.Scope
+	revisedScope impl.TableRef
 }
 
 // NewRevised returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewRevised() *Revised {
 	return revisedWrap(impl.New(&revisedRevisedPageDef))
 }
 
 // OpenRevised opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenRevised(dir string, opts ...wt.Option) (*Revised, error) {
 	core, err := impl.Open(dir, opts, revisedTxOf, &revisedRevisedPageDef)
 	if err != nil {
@@ -52,40 +52,58 @@ func OpenRevised(dir string, opts ...wt.Option) (*Revised, error) {
 	return revisedWrap(core), nil
 }
 
+//go:noinline
 func revisedViewOf(scope impl.Scope) *RevisedView {
-	view := &RevisedView{revisedScope: scope}
-	revisedBind(&view.tables, scope)
-	view.RevisedPage.revisedBound = &view.tables[0]
-	return view
+	var memory struct {
+		holder RevisedView
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.revisedScope = impl.RefOf(&memory.tables[0])
+	memory.holder.RevisedPage.revisedTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Revised) View() *RevisedView {
 	return revisedViewOf(impl.View(db.revisedCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *RevisedView) Close() {
-	impl.CloseView(view.revisedScope)
+	impl.CloseView(impl.ScopeOf(view.revisedScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Revised) Await(ctx context.Context, fn func(view *RevisedView) (done bool, err error)) error {
 	return impl.Await(ctx, db.revisedCore, func(scope impl.Scope) (bool, error) {
 		return fn(revisedViewOf(scope))
 	})
 }
 
+//go:noinline
 func revisedTxOf(scope impl.Scope) *RevisedTx {
-	tx := &RevisedTx{revisedScope: scope}
-	revisedBind(&tx.tables, scope)
-	tx.RevisedPage.revisedBound = &tx.tables[0]
-	return tx
+	var memory struct {
+		holder RevisedTx
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.revisedScope = impl.RefOf(&memory.tables[0])
+	memory.holder.RevisedPage.revisedTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Revised) Update(fn func(tx *RevisedTx) error) error {
 	return impl.Update(db.revisedCore, func(scope impl.Scope) error {
 		return fn(revisedTxOf(scope))
@@ -95,6 +113,8 @@ func (db *Revised) Update(fn func(tx *RevisedTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Revised) Transact(ctx context.Context, fn func(tx *RevisedTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.revisedCore, tables, func(scope impl.Scope) error {
 		return fn(revisedTxOf(scope))
@@ -103,12 +123,16 @@ func (db *Revised) Transact(ctx context.Context, fn func(tx *RevisedTx) error, t
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *RevisedTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.revisedScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.revisedScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Revised) Begin(ctx context.Context, tables ...wt.Table) (*RevisedTx, error) {
 	scope, err := impl.Begin(ctx, db.revisedCore, tables)
 	if err != nil {
@@ -118,26 +142,34 @@ func (db *Revised) Begin(ctx context.Context, tables ...wt.Table) (*RevisedTx, e
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *RevisedTx) Commit() error {
-	return impl.Commit(tx.revisedScope)
+	return impl.Commit(impl.ScopeOf(tx.revisedScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *RevisedTx) Rollback() {
-	impl.Rollback(tx.revisedScope)
+	impl.Rollback(impl.ScopeOf(tx.revisedScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Revised) Fork() *RevisedTx {
 	return revisedTxOf(impl.Fork(impl.Live(db.revisedCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *RevisedView) Fork() *RevisedTx {
-	return revisedTxOf(impl.Fork(view.revisedScope))
+	return revisedTxOf(impl.Fork(impl.ScopeOf(view.revisedScope)))
 }
 
 type revisedCore = impl.DB
@@ -146,22 +178,16 @@ type revisedTableRef = impl.TableRef
 
 type revisedQuery = impl.Query
 
-type revisedBound struct {
-	revisedTableRef
-	table impl.Table
-}
-
-func revisedBind(tables *[1]revisedBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = revisedBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func revisedWrap(core revisedCore) *Revised {
-	db := &Revised{revisedCore: core}
-	revisedBind(&db.tables, impl.Live(core))
-	db.RevisedPage.revisedBound = &db.tables[0]
-	return db
+	var memory struct {
+		holder Revised
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.revisedCore = core
+	memory.holder.RevisedPage.revisedTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // RevisedPageReader reads the RevisedPage table of a database, a view or a transaction.
@@ -189,7 +215,7 @@ type RevisedPageWriter interface {
 
 // RevisedRevisedPageView is the RevisedPage table of a view.
 type RevisedRevisedPageView struct {
-	*revisedBound
+	revisedTableRef
 }
 
 // RevisedRevisedPageTable is the RevisedPage table of a database or a transaction.
@@ -203,8 +229,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t RevisedRevisedPageView) Get(key uint32) (row RevisedPage, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.revisedTableRef).GetInteger(0, uint64(key))
 	if ok {
 		revisedDecodeRevisedPage(encoded, &row)
 	}
@@ -212,32 +240,42 @@ func (t RevisedRevisedPageView) Get(key uint32) (row RevisedPage, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t RevisedRevisedPageView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.revisedTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t RevisedRevisedPageView) All() wt.Query[RevisedPage] {
-	return impl.As[*revisedPageQuery](t.table.By(0))
+	return impl.As[*revisedPageQuery](impl.TableOf(t.revisedTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t RevisedRevisedPageView) ByID() RevisedPageIDStep {
-	return impl.As[RevisedPageIDStep](t.table.By(0))
+	return impl.As[RevisedPageIDStep](impl.TableOf(t.revisedTableRef).By(0))
 }
 
 // Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t RevisedRevisedPageView) Revision() uint64 {
-	return t.table.Revision()
+	return impl.TableOf(t.revisedTableRef).Revision()
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t RevisedRevisedPageView) GetMany(keys []uint32) iter.Seq2[uint32, RevisedPage] {
 	return func(yield func(uint32, RevisedPage) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				revisedLookaheadRevisedPage(&t.table, keys[i:])
+				revisedLookaheadRevisedPage(impl.TableOf(t.revisedTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -263,8 +301,10 @@ func revisedLookaheadRevisedPage(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t RevisedRevisedPageTable) Insert(row RevisedPage) (key uint32, err error) {
-	auto, err := t.table.Insert(revisedStartRevisedPage(&t.table, &row))
+	auto, err := impl.TableOf(t.revisedTableRef).Insert(revisedStartRevisedPage(impl.TableOf(t.revisedTableRef), &row))
 	if err == nil {
 		key = revisedKeyOfRevisedPage(&row, auto)
 	}
@@ -272,13 +312,17 @@ func (t RevisedRevisedPageTable) Insert(row RevisedPage) (key uint32, err error)
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t RevisedRevisedPageTable) InsertMany(rows []RevisedPage) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, revisedKeyOfRevisedPage)
+	return impl.InsertMany(impl.TableOf(t.revisedTableRef), rows, revisedKeyOfRevisedPage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t RevisedRevisedPageTable) Upsert(row RevisedPage) (key uint32, err error) {
-	auto, err := t.table.Upsert(revisedStartRevisedPage(&t.table, &row))
+	auto, err := impl.TableOf(t.revisedTableRef).Upsert(revisedStartRevisedPage(impl.TableOf(t.revisedTableRef), &row))
 	if err == nil {
 		key = revisedKeyOfRevisedPage(&row, auto)
 	}
@@ -286,38 +330,50 @@ func (t RevisedRevisedPageTable) Upsert(row RevisedPage) (key uint32, err error)
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t RevisedRevisedPageTable) Update(row RevisedPage) error {
-	return t.table.Update(revisedStartRevisedPage(&t.table, &row))
+	return impl.TableOf(t.revisedTableRef).Update(revisedStartRevisedPage(impl.TableOf(t.revisedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t RevisedRevisedPageTable) Modify(key uint32, change func(*RevisedPage) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.revisedTableRef).Modify(func(v interface{}) error {
 		return change(v.(*RevisedPage))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t RevisedRevisedPageTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.revisedTableRef).Delete(impl.Uint(key))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t RevisedRevisedPageTable) UpdateIf(row RevisedPage) (uint64, error) {
-	return t.table.UpdateIf(revisedStartRevisedPage(&t.table, &row))
+	return impl.TableOf(t.revisedTableRef).UpdateIf(revisedStartRevisedPage(impl.TableOf(t.revisedTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t RevisedRevisedPageTable) DeleteIf(key uint32, revision uint64) error {
-	return t.table.DeleteIf(revision, impl.Uint(key))
+	return impl.TableOf(t.revisedTableRef).DeleteIf(revision, impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t RevisedRevisedPageTable) Changes() iter.Seq[wt.Change[RevisedPage]] {
-	return impl.Changes[RevisedPage](&t.table)
+	return impl.Changes[RevisedPage](impl.TableOf(t.revisedTableRef))
 }
 
 // revisedPageQuery implements wt.Query[RevisedPage], which says what its methods do.

@@ -17,33 +17,33 @@ type Stricter struct {
 	stricterCore
 
 	UniquePage StricterUniquePageTable
-
-	tables [1]stricterBound
 }
 
 // StricterView is every table at one instant.
 type StricterView struct {
 	UniquePage StricterUniquePageView
 
-	tables        [1]stricterBound
-	stricterScope impl.Scope
+	stricterScope impl.TableRef
 }
 
 // StricterTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type StricterTx struct {
 	UniquePage StricterUniquePageTable
 
-	tables        [1]stricterBound
-	stricterScope impl.Scope
+	stricterScope impl.TableRef
 }
 
 // NewStricter returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewStricter() *Stricter {
 	return stricterWrap(impl.New(&stricterUniquePageDef))
 }
 
 // OpenStricter opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenStricter(dir string, opts ...wt.Option) (*Stricter, error) {
 	core, err := impl.Open(dir, opts, stricterTxOf, &stricterUniquePageDef)
 	if err != nil {
@@ -52,40 +52,58 @@ func OpenStricter(dir string, opts ...wt.Option) (*Stricter, error) {
 	return stricterWrap(core), nil
 }
 
+//go:noinline
 func stricterViewOf(scope impl.Scope) *StricterView {
-	view := &StricterView{stricterScope: scope}
-	stricterBind(&view.tables, scope)
-	view.UniquePage.stricterBound = &view.tables[0]
-	return view
+	var memory struct {
+		holder StricterView
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.stricterScope = impl.RefOf(&memory.tables[0])
+	memory.holder.UniquePage.stricterTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Stricter) View() *StricterView {
 	return stricterViewOf(impl.View(db.stricterCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *StricterView) Close() {
-	impl.CloseView(view.stricterScope)
+	impl.CloseView(impl.ScopeOf(view.stricterScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Stricter) Await(ctx context.Context, fn func(view *StricterView) (done bool, err error)) error {
 	return impl.Await(ctx, db.stricterCore, func(scope impl.Scope) (bool, error) {
 		return fn(stricterViewOf(scope))
 	})
 }
 
+//go:noinline
 func stricterTxOf(scope impl.Scope) *StricterTx {
-	tx := &StricterTx{stricterScope: scope}
-	stricterBind(&tx.tables, scope)
-	tx.UniquePage.stricterBound = &tx.tables[0]
-	return tx
+	var memory struct {
+		holder StricterTx
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.stricterScope = impl.RefOf(&memory.tables[0])
+	memory.holder.UniquePage.stricterTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Stricter) Update(fn func(tx *StricterTx) error) error {
 	return impl.Update(db.stricterCore, func(scope impl.Scope) error {
 		return fn(stricterTxOf(scope))
@@ -95,6 +113,8 @@ func (db *Stricter) Update(fn func(tx *StricterTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Stricter) Transact(ctx context.Context, fn func(tx *StricterTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.stricterCore, tables, func(scope impl.Scope) error {
 		return fn(stricterTxOf(scope))
@@ -103,12 +123,16 @@ func (db *Stricter) Transact(ctx context.Context, fn func(tx *StricterTx) error,
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *StricterTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.stricterScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.stricterScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Stricter) Begin(ctx context.Context, tables ...wt.Table) (*StricterTx, error) {
 	scope, err := impl.Begin(ctx, db.stricterCore, tables)
 	if err != nil {
@@ -118,26 +142,34 @@ func (db *Stricter) Begin(ctx context.Context, tables ...wt.Table) (*StricterTx,
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *StricterTx) Commit() error {
-	return impl.Commit(tx.stricterScope)
+	return impl.Commit(impl.ScopeOf(tx.stricterScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *StricterTx) Rollback() {
-	impl.Rollback(tx.stricterScope)
+	impl.Rollback(impl.ScopeOf(tx.stricterScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Stricter) Fork() *StricterTx {
 	return stricterTxOf(impl.Fork(impl.Live(db.stricterCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *StricterView) Fork() *StricterTx {
-	return stricterTxOf(impl.Fork(view.stricterScope))
+	return stricterTxOf(impl.Fork(impl.ScopeOf(view.stricterScope)))
 }
 
 type stricterCore = impl.DB
@@ -146,22 +178,16 @@ type stricterTableRef = impl.TableRef
 
 type stricterQuery = impl.Query
 
-type stricterBound struct {
-	stricterTableRef
-	table impl.Table
-}
-
-func stricterBind(tables *[1]stricterBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = stricterBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func stricterWrap(core stricterCore) *Stricter {
-	db := &Stricter{stricterCore: core}
-	stricterBind(&db.tables, impl.Live(core))
-	db.UniquePage.stricterBound = &db.tables[0]
-	return db
+	var memory struct {
+		holder Stricter
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.stricterCore = core
+	memory.holder.UniquePage.stricterTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // UniquePageReader reads the UniquePage table of a database, a view or a transaction.
@@ -188,7 +214,7 @@ type UniquePageWriter interface {
 
 // StricterUniquePageView is the UniquePage table of a view.
 type StricterUniquePageView struct {
-	*stricterBound
+	stricterTableRef
 }
 
 // StricterUniquePageTable is the UniquePage table of a database or a transaction.
@@ -202,8 +228,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t StricterUniquePageView) Get(key uint32) (row UniquePage, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.stricterTableRef).GetInteger(0, uint64(key))
 	if ok {
 		stricterDecodeUniquePage(encoded, &row)
 	}
@@ -211,8 +239,10 @@ func (t StricterUniquePageView) Get(key uint32) (row UniquePage, ok bool) {
 }
 
 // GetByTitle returns the row with this Title.
+//
+//go:noinline
 func (t StricterUniquePageView) GetByTitle(title string) (row UniquePage, ok bool) {
-	encoded, ok := t.table.GetText(1, title)
+	encoded, ok := impl.TableOf(t.stricterTableRef).GetText(1, title)
 	if ok {
 		stricterDecodeUniquePage(encoded, &row)
 	}
@@ -220,32 +250,42 @@ func (t StricterUniquePageView) GetByTitle(title string) (row UniquePage, ok boo
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t StricterUniquePageView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.stricterTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t StricterUniquePageView) All() wt.Query[UniquePage] {
-	return impl.As[*uniquePageQuery](t.table.By(0))
+	return impl.As[*uniquePageQuery](impl.TableOf(t.stricterTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t StricterUniquePageView) ByID() UniquePageIDStep {
-	return impl.As[UniquePageIDStep](t.table.By(0))
+	return impl.As[UniquePageIDStep](impl.TableOf(t.stricterTableRef).By(0))
 }
 
 // ByTitle starts a query in the order of Title.
+//
+//go:noinline
 func (t StricterUniquePageView) ByTitle() UniquePageTitleStep {
-	return impl.As[UniquePageTitleStep](t.table.By(1))
+	return impl.As[UniquePageTitleStep](impl.TableOf(t.stricterTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t StricterUniquePageView) GetMany(keys []uint32) iter.Seq2[uint32, UniquePage] {
 	return func(yield func(uint32, UniquePage) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				stricterLookaheadUniquePage(&t.table, keys[i:])
+				stricterLookaheadUniquePage(impl.TableOf(t.stricterTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -271,8 +311,10 @@ func stricterLookaheadUniquePage(table *impl.Table, keys []uint32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t StricterUniquePageTable) Insert(row UniquePage) (key uint32, err error) {
-	auto, err := t.table.Insert(stricterStartUniquePage(&t.table, &row))
+	auto, err := impl.TableOf(t.stricterTableRef).Insert(stricterStartUniquePage(impl.TableOf(t.stricterTableRef), &row))
 	if err == nil {
 		key = stricterKeyOfUniquePage(&row, auto)
 	}
@@ -280,13 +322,17 @@ func (t StricterUniquePageTable) Insert(row UniquePage) (key uint32, err error) 
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t StricterUniquePageTable) InsertMany(rows []UniquePage) ([]uint32, error) {
-	return impl.InsertMany(&t.table, rows, stricterKeyOfUniquePage)
+	return impl.InsertMany(impl.TableOf(t.stricterTableRef), rows, stricterKeyOfUniquePage)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t StricterUniquePageTable) Upsert(row UniquePage) (key uint32, err error) {
-	auto, err := t.table.Upsert(stricterStartUniquePage(&t.table, &row))
+	auto, err := impl.TableOf(t.stricterTableRef).Upsert(stricterStartUniquePage(impl.TableOf(t.stricterTableRef), &row))
 	if err == nil {
 		key = stricterKeyOfUniquePage(&row, auto)
 	}
@@ -294,27 +340,35 @@ func (t StricterUniquePageTable) Upsert(row UniquePage) (key uint32, err error) 
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t StricterUniquePageTable) Update(row UniquePage) error {
-	return t.table.Update(stricterStartUniquePage(&t.table, &row))
+	return impl.TableOf(t.stricterTableRef).Update(stricterStartUniquePage(impl.TableOf(t.stricterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t StricterUniquePageTable) Modify(key uint32, change func(*UniquePage) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.stricterTableRef).Modify(func(v interface{}) error {
 		return change(v.(*UniquePage))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t StricterUniquePageTable) Delete(key uint32) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.stricterTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t StricterUniquePageTable) Changes() iter.Seq[wt.Change[UniquePage]] {
-	return impl.Changes[UniquePage](&t.table)
+	return impl.Changes[UniquePage](impl.TableOf(t.stricterTableRef))
 }
 
 // uniquePageQuery implements wt.Query[UniquePage], which says what its methods do.

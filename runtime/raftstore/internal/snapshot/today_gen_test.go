@@ -23,8 +23,6 @@ type Today struct {
 
 	Valued  TodayValuedTable
 	Session TodaySessionTable
-
-	tables [2]todayBound
 }
 
 // TodayView is every table at one instant.
@@ -32,8 +30,7 @@ type TodayView struct {
 	Valued  TodayValuedView
 	Session TodaySessionView
 
-	tables     [2]todayBound
-	todayScope impl.Scope
+	todayScope impl.TableRef
 }
 
 // TodayTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -41,17 +38,20 @@ type TodayTx struct {
 	Valued  TodayValuedTable
 	Session TodaySessionTable
 
-	tables     [2]todayBound
-	todayScope impl.Scope
+	todayScope impl.TableRef
 }
 
 // NewToday returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewToday() *Today {
 	return todayWrap(impl.New(&todayValuedDef, &todaySessionDef))
 }
 
 // OpenToday opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenToday(dir string, opts ...wt.Option) (*Today, error) {
 	core, err := impl.Open(dir, opts, todayTxOf, &todayValuedDef, &todaySessionDef)
 	if err != nil {
@@ -60,42 +60,60 @@ func OpenToday(dir string, opts ...wt.Option) (*Today, error) {
 	return todayWrap(core), nil
 }
 
+//go:noinline
 func todayViewOf(scope impl.Scope) *TodayView {
-	view := &TodayView{todayScope: scope}
-	todayBind(&view.tables, scope)
-	view.Valued.todayBound = &view.tables[0]
-	view.Session.todayBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder TodayView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.todayScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Valued.todayTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Session.todayTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Today) View() *TodayView {
 	return todayViewOf(impl.View(db.todayCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *TodayView) Close() {
-	impl.CloseView(view.todayScope)
+	impl.CloseView(impl.ScopeOf(view.todayScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Today) Await(ctx context.Context, fn func(view *TodayView) (done bool, err error)) error {
 	return impl.Await(ctx, db.todayCore, func(scope impl.Scope) (bool, error) {
 		return fn(todayViewOf(scope))
 	})
 }
 
+//go:noinline
 func todayTxOf(scope impl.Scope) *TodayTx {
-	tx := &TodayTx{todayScope: scope}
-	todayBind(&tx.tables, scope)
-	tx.Valued.todayBound = &tx.tables[0]
-	tx.Session.todayBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder TodayTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.todayScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Valued.todayTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Session.todayTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Today) Update(fn func(tx *TodayTx) error) error {
 	return impl.Update(db.todayCore, func(scope impl.Scope) error {
 		return fn(todayTxOf(scope))
@@ -105,6 +123,8 @@ func (db *Today) Update(fn func(tx *TodayTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Today) Transact(ctx context.Context, fn func(tx *TodayTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.todayCore, tables, func(scope impl.Scope) error {
 		return fn(todayTxOf(scope))
@@ -113,12 +133,16 @@ func (db *Today) Transact(ctx context.Context, fn func(tx *TodayTx) error, table
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *TodayTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.todayScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.todayScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Today) Begin(ctx context.Context, tables ...wt.Table) (*TodayTx, error) {
 	scope, err := impl.Begin(ctx, db.todayCore, tables)
 	if err != nil {
@@ -128,26 +152,34 @@ func (db *Today) Begin(ctx context.Context, tables ...wt.Table) (*TodayTx, error
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *TodayTx) Commit() error {
-	return impl.Commit(tx.todayScope)
+	return impl.Commit(impl.ScopeOf(tx.todayScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *TodayTx) Rollback() {
-	impl.Rollback(tx.todayScope)
+	impl.Rollback(impl.ScopeOf(tx.todayScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Today) Fork() *TodayTx {
 	return todayTxOf(impl.Fork(impl.Live(db.todayCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *TodayView) Fork() *TodayTx {
-	return todayTxOf(impl.Fork(view.todayScope))
+	return todayTxOf(impl.Fork(impl.ScopeOf(view.todayScope)))
 }
 
 type todayCore = impl.DB
@@ -156,23 +188,17 @@ type todayTableRef = impl.TableRef
 
 type todayQuery = impl.Query
 
-type todayBound struct {
-	todayTableRef
-	table impl.Table
-}
-
-func todayBind(tables *[2]todayBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = todayBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func todayWrap(core todayCore) *Today {
-	db := &Today{todayCore: core}
-	todayBind(&db.tables, impl.Live(core))
-	db.Valued.todayBound = &db.tables[0]
-	db.Session.todayBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder Today
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.todayCore = core
+	memory.holder.Valued.todayTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Session.todayTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // ValuedKey is the primary key of Valued.
@@ -203,7 +229,7 @@ type ValuedWriter interface {
 
 // TodayValuedView is the Valued table of a view.
 type TodayValuedView struct {
-	*todayBound
+	todayTableRef
 }
 
 // TodayValuedTable is the Valued table of a database or a transaction.
@@ -217,8 +243,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t TodayValuedView) Get(key ValuedKey) (row Valued, ok bool) {
-	if encoded, absent := t.table.Candidate(0, impl.HashInteger(impl.HashText(0, key.Group), uint64(key.Serial))); absent {
+	if encoded, absent := impl.TableOf(t.todayTableRef).Candidate(0, impl.HashInteger(impl.HashText(0, key.Group), uint64(key.Serial))); absent {
 		return row, ok
 	} else if encoded != "" {
 		todayDecodeValued(encoded, &row)
@@ -227,7 +255,7 @@ func (t TodayValuedView) Get(key ValuedKey) (row Valued, ok bool) {
 		}
 		row = Valued{}
 	}
-	encoded, ok := t.table.Get(0, impl.String(key.Group), impl.Int(key.Serial))
+	encoded, ok := impl.TableOf(t.todayTableRef).Get(0, impl.String(key.Group), impl.Int(key.Serial))
 	if ok {
 		todayDecodeValued(encoded, &row)
 	}
@@ -235,27 +263,35 @@ func (t TodayValuedView) Get(key ValuedKey) (row Valued, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t TodayValuedView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.todayTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t TodayValuedView) All() wt.Query[Valued] {
-	return impl.As[*valuedQuery](t.table.By(0))
+	return impl.As[*valuedQuery](impl.TableOf(t.todayTableRef).By(0))
 }
 
 // ByGroupSerial starts a query in the order of Group and Serial.
+//
+//go:noinline
 func (t TodayValuedView) ByGroupSerial() ValuedGroupSerialStep {
-	return impl.As[ValuedGroupSerialStep](t.table.By(0))
+	return impl.As[ValuedGroupSerialStep](impl.TableOf(t.todayTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t TodayValuedView) GetMany(keys []ValuedKey) iter.Seq2[ValuedKey, Valued] {
 	return func(yield func(ValuedKey, Valued) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				todayLookaheadValued(&t.table, keys[i:])
+				todayLookaheadValued(impl.TableOf(t.todayTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -280,8 +316,10 @@ func todayLookaheadValued(table *impl.Table, keys []ValuedKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t TodayValuedTable) Insert(row Valued) (key ValuedKey, err error) {
-	auto, err := t.table.Insert(todayStartValued(&t.table, &row))
+	auto, err := impl.TableOf(t.todayTableRef).Insert(todayStartValued(impl.TableOf(t.todayTableRef), &row))
 	if err == nil {
 		key = todayKeyOfValued(&row, auto)
 	}
@@ -289,13 +327,17 @@ func (t TodayValuedTable) Insert(row Valued) (key ValuedKey, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t TodayValuedTable) InsertMany(rows []Valued) ([]ValuedKey, error) {
-	return impl.InsertMany(&t.table, rows, todayKeyOfValued)
+	return impl.InsertMany(impl.TableOf(t.todayTableRef), rows, todayKeyOfValued)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t TodayValuedTable) Upsert(row Valued) (key ValuedKey, err error) {
-	auto, err := t.table.Upsert(todayStartValued(&t.table, &row))
+	auto, err := impl.TableOf(t.todayTableRef).Upsert(todayStartValued(impl.TableOf(t.todayTableRef), &row))
 	if err == nil {
 		key = todayKeyOfValued(&row, auto)
 	}
@@ -303,27 +345,35 @@ func (t TodayValuedTable) Upsert(row Valued) (key ValuedKey, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t TodayValuedTable) Update(row Valued) error {
-	return t.table.Update(todayStartValued(&t.table, &row))
+	return impl.TableOf(t.todayTableRef).Update(todayStartValued(impl.TableOf(t.todayTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t TodayValuedTable) Modify(key ValuedKey, change func(*Valued) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.todayTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Valued))
 	}, impl.String(key.Group), impl.Int(key.Serial))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t TodayValuedTable) Delete(key ValuedKey) error {
-	return t.table.Delete(impl.String(key.Group), impl.Int(key.Serial))
+	return impl.TableOf(t.todayTableRef).Delete(impl.String(key.Group), impl.Int(key.Serial))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t TodayValuedTable) Changes() iter.Seq[wt.Change[Valued]] {
-	return impl.Changes[Valued](&t.table)
+	return impl.Changes[Valued](impl.TableOf(t.todayTableRef))
 }
 
 // valuedQuery implements wt.Query[Valued], which says what its methods do.
@@ -824,7 +874,7 @@ type SessionWriter interface {
 
 // TodaySessionView is the Session table of a view.
 type TodaySessionView struct {
-	*todayBound
+	todayTableRef
 }
 
 // TodaySessionTable is the Session table of a database or a transaction.
@@ -838,8 +888,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t TodaySessionView) Get(key string) (row Session, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.todayTableRef).GetText(0, key)
 	if ok {
 		todayDecodeSession(encoded, &row)
 	}
@@ -847,32 +899,42 @@ func (t TodaySessionView) Get(key string) (row Session, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t TodaySessionView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.todayTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t TodaySessionView) All() wt.Query[Session] {
-	return impl.As[*sessionQuery](t.table.By(0))
+	return impl.As[*sessionQuery](impl.TableOf(t.todayTableRef).By(0))
 }
 
 // ByToken starts a query in the order of Token.
+//
+//go:noinline
 func (t TodaySessionView) ByToken() SessionTokenStep {
-	return impl.As[SessionTokenStep](t.table.By(0))
+	return impl.As[SessionTokenStep](impl.TableOf(t.todayTableRef).By(0))
 }
 
 // ByUpper starts a query in the order of Upper.
+//
+//go:noinline
 func (t TodaySessionView) ByUpper() SessionUpperStep {
-	return impl.As[SessionUpperStep](t.table.By(1))
+	return impl.As[SessionUpperStep](impl.TableOf(t.todayTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t TodaySessionView) GetMany(keys []string) iter.Seq2[string, Session] {
 	return func(yield func(string, Session) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				todayLookaheadSession(&t.table, keys[i:])
+				todayLookaheadSession(impl.TableOf(t.todayTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -897,8 +959,10 @@ func todayLookaheadSession(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t TodaySessionTable) Insert(row Session) (key string, err error) {
-	auto, err := t.table.Insert(todayStartSession(&t.table, &row))
+	auto, err := impl.TableOf(t.todayTableRef).Insert(todayStartSession(impl.TableOf(t.todayTableRef), &row))
 	if err == nil {
 		key = todayKeyOfSession(&row, auto)
 	}
@@ -906,13 +970,17 @@ func (t TodaySessionTable) Insert(row Session) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t TodaySessionTable) InsertMany(rows []Session) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, todayKeyOfSession)
+	return impl.InsertMany(impl.TableOf(t.todayTableRef), rows, todayKeyOfSession)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t TodaySessionTable) Upsert(row Session) (key string, err error) {
-	auto, err := t.table.Upsert(todayStartSession(&t.table, &row))
+	auto, err := impl.TableOf(t.todayTableRef).Upsert(todayStartSession(impl.TableOf(t.todayTableRef), &row))
 	if err == nil {
 		key = todayKeyOfSession(&row, auto)
 	}
@@ -920,27 +988,35 @@ func (t TodaySessionTable) Upsert(row Session) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t TodaySessionTable) Update(row Session) error {
-	return t.table.Update(todayStartSession(&t.table, &row))
+	return impl.TableOf(t.todayTableRef).Update(todayStartSession(impl.TableOf(t.todayTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t TodaySessionTable) Modify(key string, change func(*Session) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.todayTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Session))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t TodaySessionTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.todayTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t TodaySessionTable) Changes() iter.Seq[wt.Change[Session]] {
-	return impl.Changes[Session](&t.table)
+	return impl.Changes[Session](impl.TableOf(t.todayTableRef))
 }
 
 // sessionQuery implements wt.Query[Session], which says what its methods do.
