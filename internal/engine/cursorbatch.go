@@ -61,6 +61,15 @@ func (c *Cursor) skipGap() bool {
 	return ofSpan.skip(&c.rest, 0)
 }
 
+// scan fills the batch from the index.
+func (c *Cursor) scan(r artfork.Range, limit int, withKeys bool) {
+	c.batch.Reset()
+	c.batch.LinksOnly = !withKeys
+	c.index.ordered.Scan(r, limit, &c.batch)
+	c.batch.LinksOnly = false
+	pause(afterScan)
+}
+
 func (c *Cursor) key(i int) string { return borrow.String(c.batch.Key(i)) }
 
 func (c *Cursor) loadVersions() {
@@ -103,11 +112,7 @@ func (c *Cursor) scanTrusted(r artfork.Range, limit int, withKeys bool) bool {
 		return false
 	}
 	moves := x.movesEnded.Load()
-	c.batch.Reset()
-	c.batch.LinksOnly = !withKeys
-	x.ordered.Scan(r, limit, &c.batch)
-	c.batch.LinksOnly = false
-	pause(afterScan)
+	c.scan(r, limit, withKeys)
 	if x.movesBegun.Load() != moves || snap != nil && snap.hasMoved(x.number) {
 		return false
 	}
@@ -135,9 +140,7 @@ func (c *Cursor) scanAwayFromMoves() bool {
 		return false
 	}
 	moves := x.movesEnded.Load()
-	c.batch.Reset()
-	x.ordered.ScanLinks(c.rest, c.size, &c.batch)
-	pause(afterScan)
+	c.scan(c.rest, c.size, false)
 	c.loadVersions()
 	prefetch.Objects(c.versions)
 	if x.movesBegun.Load() != moves {
@@ -180,9 +183,7 @@ func (c *Cursor) readTrusted() (held int, ok bool) {
 
 // scanKeys reads a batch of entries with their keys, and the current versions of their links.
 func (c *Cursor) scanKeys() {
-	c.batch.Reset()
-	c.index.ordered.Scan(c.rest, c.size, &c.batch)
-	pause(afterScan)
+	c.scan(c.rest, c.size, true)
 	c.loadVersions()
 	prefetch.Objects(c.versions)
 	if n := len(c.batch.Links); n < c.size {
