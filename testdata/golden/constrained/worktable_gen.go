@@ -20,8 +20,6 @@ type DB struct {
 
 	Everywhere DBEverywhereTable
 	Tagged     DBTaggedTable
-
-	tables [2]dbBound
 }
 
 // DBView is every table at one instant.
@@ -29,8 +27,7 @@ type DBView struct {
 	Everywhere DBEverywhereView
 	Tagged     DBTaggedView
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -38,17 +35,20 @@ type DBTx struct {
 	Everywhere DBEverywhereTable
 	Tagged     DBTaggedTable
 
-	tables  [2]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbEverywhereDef, &dbTaggedDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbEverywhereDef, &dbTaggedDef)
 	if err != nil {
@@ -57,42 +57,60 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Everywhere.dbBound = &view.tables[0]
-	view.Tagged.dbBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder DBView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Everywhere.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Tagged.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Everywhere.dbBound = &tx.tables[0]
-	tx.Tagged.dbBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Everywhere.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Tagged.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -102,6 +120,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -110,12 +130,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -125,26 +149,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -153,23 +185,17 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[2]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Everywhere.dbBound = &db.tables[0]
-	db.Tagged.dbBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder DB
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Everywhere.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Tagged.dbTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // EverywhereReader reads the Everywhere table of a database, a view or a transaction.
@@ -194,7 +220,7 @@ type EverywhereWriter interface {
 
 // DBEverywhereView is the Everywhere table of a view.
 type DBEverywhereView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBEverywhereTable is the Everywhere table of a database or a transaction.
@@ -208,8 +234,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBEverywhereView) Get(key int) (row Everywhere, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeEverywhere(encoded, &row)
 	}
@@ -217,27 +245,35 @@ func (t DBEverywhereView) Get(key int) (row Everywhere, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBEverywhereView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBEverywhereView) All() wt.Query[Everywhere] {
-	return impl.As[*everywhereQuery](t.table.By(0))
+	return impl.As[*everywhereQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBEverywhereView) ByID() EverywhereIDStep {
-	return impl.As[EverywhereIDStep](t.table.By(0))
+	return impl.As[EverywhereIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBEverywhereView) GetMany(keys []int) iter.Seq2[int, Everywhere] {
 	return func(yield func(int, Everywhere) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadEverywhere(&t.table, keys[i:])
+				dbLookaheadEverywhere(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -262,8 +298,10 @@ func dbLookaheadEverywhere(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBEverywhereTable) Insert(row Everywhere) (key int, err error) {
-	auto, err := t.table.Insert(dbStartEverywhere(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEverywhere(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEverywhere(&row, auto)
 	}
@@ -271,13 +309,17 @@ func (t DBEverywhereTable) Insert(row Everywhere) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBEverywhereTable) InsertMany(rows []Everywhere) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfEverywhere)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfEverywhere)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBEverywhereTable) Upsert(row Everywhere) (key int, err error) {
-	auto, err := t.table.Upsert(dbStartEverywhere(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEverywhere(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEverywhere(&row, auto)
 	}
@@ -285,27 +327,35 @@ func (t DBEverywhereTable) Upsert(row Everywhere) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEverywhereTable) Update(row Everywhere) error {
-	return t.table.Update(dbStartEverywhere(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartEverywhere(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBEverywhereTable) Modify(key int, change func(*Everywhere) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Everywhere))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBEverywhereTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBEverywhereTable) Changes() iter.Seq[wt.Change[Everywhere]] {
-	return impl.Changes[Everywhere](&t.table)
+	return impl.Changes[Everywhere](impl.TableOf(t.dbTableRef))
 }
 
 // everywhereQuery implements wt.Query[Everywhere], which says what its methods do.
@@ -599,7 +649,7 @@ type TaggedWriter interface {
 
 // DBTaggedView is the Tagged table of a view.
 type DBTaggedView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBTaggedTable is the Tagged table of a database or a transaction.
@@ -613,8 +663,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBTaggedView) Get(key int) (row Tagged, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeTagged(encoded, &row)
 	}
@@ -622,27 +674,35 @@ func (t DBTaggedView) Get(key int) (row Tagged, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBTaggedView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBTaggedView) All() wt.Query[Tagged] {
-	return impl.As[*taggedQuery](t.table.By(0))
+	return impl.As[*taggedQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBTaggedView) ByID() TaggedIDStep {
-	return impl.As[TaggedIDStep](t.table.By(0))
+	return impl.As[TaggedIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBTaggedView) GetMany(keys []int) iter.Seq2[int, Tagged] {
 	return func(yield func(int, Tagged) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadTagged(&t.table, keys[i:])
+				dbLookaheadTagged(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -667,8 +727,10 @@ func dbLookaheadTagged(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBTaggedTable) Insert(row Tagged) (key int, err error) {
-	auto, err := t.table.Insert(dbStartTagged(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTagged(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTagged(&row, auto)
 	}
@@ -676,13 +738,17 @@ func (t DBTaggedTable) Insert(row Tagged) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBTaggedTable) InsertMany(rows []Tagged) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfTagged)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfTagged)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBTaggedTable) Upsert(row Tagged) (key int, err error) {
-	auto, err := t.table.Upsert(dbStartTagged(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTagged(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTagged(&row, auto)
 	}
@@ -690,27 +756,35 @@ func (t DBTaggedTable) Upsert(row Tagged) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTaggedTable) Update(row Tagged) error {
-	return t.table.Update(dbStartTagged(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartTagged(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBTaggedTable) Modify(key int, change func(*Tagged) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Tagged))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTaggedTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBTaggedTable) Changes() iter.Seq[wt.Change[Tagged]] {
-	return impl.Changes[Tagged](&t.table)
+	return impl.Changes[Tagged](impl.TableOf(t.dbTableRef))
 }
 
 // taggedQuery implements wt.Query[Tagged], which says what its methods do.

@@ -31,8 +31,6 @@ type DB struct {
 	Node      DBNodeTable
 	IntBox    DBIntBoxTable
 	TextBox   DBTextBoxTable
-
-	tables [6]dbBound
 }
 
 // DBView is every table at one instant.
@@ -44,8 +42,7 @@ type DBView struct {
 	IntBox    DBIntBoxView
 	TextBox   DBTextBoxView
 
-	tables  [6]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -57,17 +54,20 @@ type DBTx struct {
 	IntBox    DBIntBoxTable
 	TextBox   DBTextBoxTable
 
-	tables  [6]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbPlainDef, &dbCompositeDef, &dbMarshaledDef, &dbNodeDef, &dbIntBoxDef, &dbTextBoxDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbPlainDef, &dbCompositeDef, &dbMarshaledDef, &dbNodeDef, &dbIntBoxDef, &dbTextBoxDef)
 	if err != nil {
@@ -76,50 +76,68 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Plain.dbBound = &view.tables[0]
-	view.Composite.dbBound = &view.tables[1]
-	view.Marshaled.dbBound = &view.tables[2]
-	view.Node.dbBound = &view.tables[3]
-	view.IntBox.dbBound = &view.tables[4]
-	view.TextBox.dbBound = &view.tables[5]
-	return view
+	var memory struct {
+		holder DBView
+		tables [6]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Plain.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Composite.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Marshaled.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Node.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.IntBox.dbTableRef = impl.RefOf(&memory.tables[4])
+	memory.holder.TextBox.dbTableRef = impl.RefOf(&memory.tables[5])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Plain.dbBound = &tx.tables[0]
-	tx.Composite.dbBound = &tx.tables[1]
-	tx.Marshaled.dbBound = &tx.tables[2]
-	tx.Node.dbBound = &tx.tables[3]
-	tx.IntBox.dbBound = &tx.tables[4]
-	tx.TextBox.dbBound = &tx.tables[5]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [6]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Plain.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Composite.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Marshaled.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Node.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.IntBox.dbTableRef = impl.RefOf(&memory.tables[4])
+	memory.holder.TextBox.dbTableRef = impl.RefOf(&memory.tables[5])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -129,6 +147,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -137,12 +157,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -152,26 +176,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -180,27 +212,21 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[6]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Plain.dbBound = &db.tables[0]
-	db.Composite.dbBound = &db.tables[1]
-	db.Marshaled.dbBound = &db.tables[2]
-	db.Node.dbBound = &db.tables[3]
-	db.IntBox.dbBound = &db.tables[4]
-	db.TextBox.dbBound = &db.tables[5]
-	return db
+	var memory struct {
+		holder DB
+		tables [6]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Plain.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Composite.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Marshaled.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Node.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.IntBox.dbTableRef = impl.RefOf(&memory.tables[4])
+	memory.holder.TextBox.dbTableRef = impl.RefOf(&memory.tables[5])
+	return &memory.holder
 }
 
 // PlainReader reads the Plain table of a database, a view or a transaction.
@@ -227,7 +253,7 @@ type PlainWriter interface {
 
 // DBPlainView is the Plain table of a view.
 type DBPlainView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBPlainTable is the Plain table of a database or a transaction.
@@ -241,8 +267,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBPlainView) Get(key int) (row Plain, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodePlain(encoded, &row)
 	}
@@ -250,8 +278,10 @@ func (t DBPlainView) Get(key int) (row Plain, ok bool) {
 }
 
 // GetByText returns the row with this Text.
+//
+//go:noinline
 func (t DBPlainView) GetByText(text string) (row Plain, ok bool) {
-	encoded, ok := t.table.GetText(1, text)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, text)
 	if ok {
 		dbDecodePlain(encoded, &row)
 	}
@@ -259,32 +289,42 @@ func (t DBPlainView) GetByText(text string) (row Plain, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBPlainView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBPlainView) All() wt.Query[Plain] {
-	return impl.As[*plainQuery](t.table.By(0))
+	return impl.As[*plainQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBPlainView) ByID() PlainIDStep {
-	return impl.As[PlainIDStep](t.table.By(0))
+	return impl.As[PlainIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByText starts a query in the order of Text.
+//
+//go:noinline
 func (t DBPlainView) ByText() PlainTextStep {
-	return impl.As[PlainTextStep](t.table.By(1))
+	return impl.As[PlainTextStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBPlainView) GetMany(keys []int) iter.Seq2[int, Plain] {
 	return func(yield func(int, Plain) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadPlain(&t.table, keys[i:])
+				dbLookaheadPlain(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -309,8 +349,10 @@ func dbLookaheadPlain(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBPlainTable) Insert(row Plain) (key int, err error) {
-	auto, err := t.table.Insert(dbStartPlain(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPlain(&row, auto)
 	}
@@ -318,13 +360,17 @@ func (t DBPlainTable) Insert(row Plain) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBPlainTable) InsertMany(rows []Plain) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfPlain)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfPlain)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBPlainTable) Upsert(row Plain) (key int, err error) {
-	auto, err := t.table.Upsert(dbStartPlain(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPlain(&row, auto)
 	}
@@ -332,27 +378,35 @@ func (t DBPlainTable) Upsert(row Plain) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPlainTable) Update(row Plain) error {
-	return t.table.Update(dbStartPlain(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBPlainTable) Modify(key int, change func(*Plain) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Plain))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBPlainTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBPlainTable) Changes() iter.Seq[wt.Change[Plain]] {
-	return impl.Changes[Plain](&t.table)
+	return impl.Changes[Plain](impl.TableOf(t.dbTableRef))
 }
 
 // plainQuery implements wt.Query[Plain], which says what its methods do.
@@ -761,7 +815,7 @@ type CompositeWriter interface {
 
 // DBCompositeView is the Composite table of a view.
 type DBCompositeView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBCompositeTable is the Composite table of a database or a transaction.
@@ -775,8 +829,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBCompositeView) Get(key int) (row Composite, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeComposite(encoded, &row)
 	}
@@ -784,27 +840,35 @@ func (t DBCompositeView) Get(key int) (row Composite, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBCompositeView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBCompositeView) All() wt.Query[Composite] {
-	return impl.As[*compositeQuery](t.table.By(0))
+	return impl.As[*compositeQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBCompositeView) ByID() CompositeIDStep {
-	return impl.As[CompositeIDStep](t.table.By(0))
+	return impl.As[CompositeIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBCompositeView) GetMany(keys []int) iter.Seq2[int, Composite] {
 	return func(yield func(int, Composite) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadComposite(&t.table, keys[i:])
+				dbLookaheadComposite(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -829,8 +893,10 @@ func dbLookaheadComposite(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBCompositeTable) Insert(row Composite) (key int, err error) {
-	auto, err := t.table.Insert(dbStartComposite(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartComposite(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfComposite(&row, auto)
 	}
@@ -838,13 +904,17 @@ func (t DBCompositeTable) Insert(row Composite) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBCompositeTable) InsertMany(rows []Composite) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfComposite)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfComposite)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBCompositeTable) Upsert(row Composite) (key int, err error) {
-	auto, err := t.table.Upsert(dbStartComposite(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartComposite(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfComposite(&row, auto)
 	}
@@ -852,27 +922,35 @@ func (t DBCompositeTable) Upsert(row Composite) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBCompositeTable) Update(row Composite) error {
-	return t.table.Update(dbStartComposite(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartComposite(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBCompositeTable) Modify(key int, change func(*Composite) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Composite))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBCompositeTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBCompositeTable) Changes() iter.Seq[wt.Change[Composite]] {
-	return impl.Changes[Composite](&t.table)
+	return impl.Changes[Composite](impl.TableOf(t.dbTableRef))
 }
 
 // compositeQuery implements wt.Query[Composite], which says what its methods do.
@@ -1454,7 +1532,7 @@ type MarshaledWriter interface {
 
 // DBMarshaledView is the Marshaled table of a view.
 type DBMarshaledView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBMarshaledTable is the Marshaled table of a database or a transaction.
@@ -1468,8 +1546,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBMarshaledView) Get(key int) (row Marshaled, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeMarshaled(encoded, &row)
 	}
@@ -1477,27 +1557,35 @@ func (t DBMarshaledView) Get(key int) (row Marshaled, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBMarshaledView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBMarshaledView) All() wt.Query[Marshaled] {
-	return impl.As[*marshaledQuery](t.table.By(0))
+	return impl.As[*marshaledQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBMarshaledView) ByID() MarshaledIDStep {
-	return impl.As[MarshaledIDStep](t.table.By(0))
+	return impl.As[MarshaledIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBMarshaledView) GetMany(keys []int) iter.Seq2[int, Marshaled] {
 	return func(yield func(int, Marshaled) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadMarshaled(&t.table, keys[i:])
+				dbLookaheadMarshaled(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1522,8 +1610,10 @@ func dbLookaheadMarshaled(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBMarshaledTable) Insert(row Marshaled) (key int, err error) {
-	auto, err := t.table.Insert(dbStartMarshaled(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartMarshaled(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfMarshaled(&row, auto)
 	}
@@ -1531,13 +1621,17 @@ func (t DBMarshaledTable) Insert(row Marshaled) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBMarshaledTable) InsertMany(rows []Marshaled) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfMarshaled)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfMarshaled)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBMarshaledTable) Upsert(row Marshaled) (key int, err error) {
-	auto, err := t.table.Upsert(dbStartMarshaled(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartMarshaled(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfMarshaled(&row, auto)
 	}
@@ -1545,27 +1639,35 @@ func (t DBMarshaledTable) Upsert(row Marshaled) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBMarshaledTable) Update(row Marshaled) error {
-	return t.table.Update(dbStartMarshaled(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartMarshaled(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBMarshaledTable) Modify(key int, change func(*Marshaled) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Marshaled))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBMarshaledTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBMarshaledTable) Changes() iter.Seq[wt.Change[Marshaled]] {
-	return impl.Changes[Marshaled](&t.table)
+	return impl.Changes[Marshaled](impl.TableOf(t.dbTableRef))
 }
 
 // marshaledQuery implements wt.Query[Marshaled], which says what its methods do.
@@ -2028,7 +2130,7 @@ type NodeWriter interface {
 
 // DBNodeView is the Node table of a view.
 type DBNodeView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBNodeTable is the Node table of a database or a transaction.
@@ -2042,8 +2144,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBNodeView) Get(key int) (row Node, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeNode(encoded, &row)
 	}
@@ -2051,27 +2155,35 @@ func (t DBNodeView) Get(key int) (row Node, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBNodeView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBNodeView) All() wt.Query[Node] {
-	return impl.As[*nodeQuery](t.table.By(0))
+	return impl.As[*nodeQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBNodeView) ByID() NodeIDStep {
-	return impl.As[NodeIDStep](t.table.By(0))
+	return impl.As[NodeIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBNodeView) GetMany(keys []int) iter.Seq2[int, Node] {
 	return func(yield func(int, Node) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadNode(&t.table, keys[i:])
+				dbLookaheadNode(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2096,8 +2208,10 @@ func dbLookaheadNode(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBNodeTable) Insert(row Node) (key int, err error) {
-	auto, err := t.table.Insert(dbStartNode(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNode(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNode(&row, auto)
 	}
@@ -2105,13 +2219,17 @@ func (t DBNodeTable) Insert(row Node) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBNodeTable) InsertMany(rows []Node) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfNode)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfNode)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBNodeTable) Upsert(row Node) (key int, err error) {
-	auto, err := t.table.Upsert(dbStartNode(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNode(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNode(&row, auto)
 	}
@@ -2119,27 +2237,35 @@ func (t DBNodeTable) Upsert(row Node) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBNodeTable) Update(row Node) error {
-	return t.table.Update(dbStartNode(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartNode(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBNodeTable) Modify(key int, change func(*Node) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Node))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBNodeTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBNodeTable) Changes() iter.Seq[wt.Change[Node]] {
-	return impl.Changes[Node](&t.table)
+	return impl.Changes[Node](impl.TableOf(t.dbTableRef))
 }
 
 // nodeQuery implements wt.Query[Node], which says what its methods do.
@@ -2471,7 +2597,7 @@ type IntBoxWriter interface {
 
 // DBIntBoxView is the IntBox table of a view.
 type DBIntBoxView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBIntBoxTable is the IntBox table of a database or a transaction.
@@ -2485,8 +2611,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBIntBoxView) Get(key int) (row IntBox, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeIntBox(encoded, &row)
 	}
@@ -2494,32 +2622,42 @@ func (t DBIntBoxView) Get(key int) (row IntBox, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBIntBoxView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBIntBoxView) All() wt.Query[IntBox] {
-	return impl.As[*intBoxQuery](t.table.By(0))
+	return impl.As[*intBoxQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBIntBoxView) ByID() IntBoxIDStep {
-	return impl.As[IntBoxIDStep](t.table.By(0))
+	return impl.As[IntBoxIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByItems starts a query in the order of Items.
+//
+//go:noinline
 func (t DBIntBoxView) ByItems() IntBoxItemsStep {
-	return impl.As[IntBoxItemsStep](t.table.By(1))
+	return impl.As[IntBoxItemsStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBIntBoxView) GetMany(keys []int) iter.Seq2[int, IntBox] {
 	return func(yield func(int, IntBox) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadIntBox(&t.table, keys[i:])
+				dbLookaheadIntBox(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2544,8 +2682,10 @@ func dbLookaheadIntBox(table *impl.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBIntBoxTable) Insert(row IntBox) (key int, err error) {
-	auto, err := t.table.Insert(dbStartIntBox(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartIntBox(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfIntBox(&row, auto)
 	}
@@ -2553,13 +2693,17 @@ func (t DBIntBoxTable) Insert(row IntBox) (key int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBIntBoxTable) InsertMany(rows []IntBox) ([]int, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfIntBox)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfIntBox)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBIntBoxTable) Upsert(row IntBox) (key int, err error) {
-	auto, err := t.table.Upsert(dbStartIntBox(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartIntBox(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfIntBox(&row, auto)
 	}
@@ -2567,27 +2711,35 @@ func (t DBIntBoxTable) Upsert(row IntBox) (key int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBIntBoxTable) Update(row IntBox) error {
-	return t.table.Update(dbStartIntBox(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartIntBox(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBIntBoxTable) Modify(key int, change func(*IntBox) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*IntBox))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBIntBoxTable) Delete(key int) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBIntBoxTable) Changes() iter.Seq[wt.Change[IntBox]] {
-	return impl.Changes[IntBox](&t.table)
+	return impl.Changes[IntBox](impl.TableOf(t.dbTableRef))
 }
 
 // intBoxQuery implements wt.Query[IntBox], which says what its methods do.
@@ -2912,7 +3064,7 @@ type TextBoxWriter interface {
 
 // DBTextBoxView is the TextBox table of a view.
 type DBTextBoxView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBTextBoxTable is the TextBox table of a database or a transaction.
@@ -2926,8 +3078,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBTextBoxView) Get(key string) (row TextBox, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeTextBox(encoded, &row)
 	}
@@ -2935,32 +3089,42 @@ func (t DBTextBoxView) Get(key string) (row TextBox, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBTextBoxView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBTextBoxView) All() wt.Query[TextBox] {
-	return impl.As[*textBoxQuery](t.table.By(0))
+	return impl.As[*textBoxQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBTextBoxView) ByID() TextBoxIDStep {
-	return impl.As[TextBoxIDStep](t.table.By(0))
+	return impl.As[TextBoxIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByItems starts a query in the order of Items.
+//
+//go:noinline
 func (t DBTextBoxView) ByItems() TextBoxItemsStep {
-	return impl.As[TextBoxItemsStep](t.table.By(1))
+	return impl.As[TextBoxItemsStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBTextBoxView) GetMany(keys []string) iter.Seq2[string, TextBox] {
 	return func(yield func(string, TextBox) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadTextBox(&t.table, keys[i:])
+				dbLookaheadTextBox(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2985,8 +3149,10 @@ func dbLookaheadTextBox(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBTextBoxTable) Insert(row TextBox) (key string, err error) {
-	auto, err := t.table.Insert(dbStartTextBox(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTextBox(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTextBox(&row, auto)
 	}
@@ -2994,13 +3160,17 @@ func (t DBTextBoxTable) Insert(row TextBox) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBTextBoxTable) InsertMany(rows []TextBox) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfTextBox)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfTextBox)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBTextBoxTable) Upsert(row TextBox) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartTextBox(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTextBox(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTextBox(&row, auto)
 	}
@@ -3008,27 +3178,35 @@ func (t DBTextBoxTable) Upsert(row TextBox) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTextBoxTable) Update(row TextBox) error {
-	return t.table.Update(dbStartTextBox(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartTextBox(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBTextBoxTable) Modify(key string, change func(*TextBox) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*TextBox))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTextBoxTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBTextBoxTable) Changes() iter.Seq[wt.Change[TextBox]] {
-	return impl.Changes[TextBox](&t.table)
+	return impl.Changes[TextBox](impl.TableOf(t.dbTableRef))
 }
 
 // textBoxQuery implements wt.Query[TextBox], which says what its methods do.

@@ -18,33 +18,33 @@ type DB struct {
 	dbCore
 
 	Fixture DBFixtureTable
-
-	tables [1]dbBound
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Fixture DBFixtureView
 
-	tables  [1]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type DBTx struct {
 	Fixture DBFixtureTable
 
-	tables  [1]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbFixtureDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbFixtureDef)
 	if err != nil {
@@ -53,40 +53,58 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Fixture.dbBound = &view.tables[0]
-	return view
+	var memory struct {
+		holder DBView
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Fixture.dbTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Fixture.dbBound = &tx.tables[0]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Fixture.dbTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -96,6 +114,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -104,12 +124,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -119,26 +143,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -147,22 +179,16 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[1]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Fixture.dbBound = &db.tables[0]
-	return db
+	var memory struct {
+		holder DB
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Fixture.dbTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // FixtureReader reads the Fixture table of a database, a view or a transaction.
@@ -187,7 +213,7 @@ type FixtureWriter interface {
 
 // DBFixtureView is the Fixture table of a view.
 type DBFixtureView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBFixtureTable is the Fixture table of a database or a transaction.
@@ -201,8 +227,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBFixtureView) Get(key string) (row Fixture, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeFixture(encoded, &row)
 	}
@@ -210,27 +238,35 @@ func (t DBFixtureView) Get(key string) (row Fixture, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBFixtureView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBFixtureView) All() wt.Query[Fixture] {
-	return impl.As[*fixtureQuery](t.table.By(0))
+	return impl.As[*fixtureQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByLabel starts a query in the order of Label.
+//
+//go:noinline
 func (t DBFixtureView) ByLabel() FixtureLabelStep {
-	return impl.As[FixtureLabelStep](t.table.By(0))
+	return impl.As[FixtureLabelStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBFixtureView) GetMany(keys []string) iter.Seq2[string, Fixture] {
 	return func(yield func(string, Fixture) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadFixture(&t.table, keys[i:])
+				dbLookaheadFixture(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -255,8 +291,10 @@ func dbLookaheadFixture(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBFixtureTable) Insert(row Fixture) (key string, err error) {
-	auto, err := t.table.Insert(dbStartFixture(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartFixture(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFixture(&row, auto)
 	}
@@ -264,13 +302,17 @@ func (t DBFixtureTable) Insert(row Fixture) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBFixtureTable) InsertMany(rows []Fixture) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfFixture)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfFixture)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBFixtureTable) Upsert(row Fixture) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartFixture(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartFixture(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFixture(&row, auto)
 	}
@@ -278,27 +320,35 @@ func (t DBFixtureTable) Upsert(row Fixture) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBFixtureTable) Update(row Fixture) error {
-	return t.table.Update(dbStartFixture(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartFixture(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBFixtureTable) Modify(key string, change func(*Fixture) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Fixture))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBFixtureTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBFixtureTable) Changes() iter.Seq[wt.Change[Fixture]] {
-	return impl.Changes[Fixture](&t.table)
+	return impl.Changes[Fixture](impl.TableOf(t.dbTableRef))
 }
 
 // fixtureQuery implements wt.Query[Fixture], which says what its methods do.

@@ -21,8 +21,6 @@ type DB struct {
 	Key   DBKeyTable
 	Visit DBVisitTable
 	Token DBTokenTable
-
-	tables [3]dbBound
 }
 
 // DBView is every table at one instant.
@@ -31,8 +29,7 @@ type DBView struct {
 	Visit DBVisitView
 	Token DBTokenView
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -41,17 +38,20 @@ type DBTx struct {
 	Visit DBVisitTable
 	Token DBTokenTable
 
-	tables  [3]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbKeyDef, &dbVisitDef, &dbTokenDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbKeyDef, &dbVisitDef, &dbTokenDef)
 	if err != nil {
@@ -60,44 +60,62 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Key.dbBound = &view.tables[0]
-	view.Visit.dbBound = &view.tables[1]
-	view.Token.dbBound = &view.tables[2]
-	return view
+	var memory struct {
+		holder DBView
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Key.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Visit.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Token.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Key.dbBound = &tx.tables[0]
-	tx.Visit.dbBound = &tx.tables[1]
-	tx.Token.dbBound = &tx.tables[2]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Key.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Visit.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Token.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -107,6 +125,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -115,12 +135,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -130,26 +154,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -158,24 +190,18 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[3]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Key.dbBound = &db.tables[0]
-	db.Visit.dbBound = &db.tables[1]
-	db.Token.dbBound = &db.tables[2]
-	return db
+	var memory struct {
+		holder DB
+		tables [3]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Key.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Visit.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Token.dbTableRef = impl.RefOf(&memory.tables[2])
+	return &memory.holder
 }
 
 // KeyReader reads the Key table of a database, a view or a transaction.
@@ -238,7 +264,7 @@ type KeyWriter interface {
 
 // DBKeyView is the Key table of a view.
 type DBKeyView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBKeyTable is the Key table of a database or a transaction.
@@ -252,8 +278,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBKeyView) Get(key Serial) (row Key, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -261,8 +289,10 @@ func (t DBKeyView) Get(key Serial) (row Key, ok bool) {
 }
 
 // GetByInt returns the row with this Int.
+//
+//go:noinline
 func (t DBKeyView) GetByInt(int2 int64) (row Key, ok bool) {
-	encoded, ok := t.table.GetInteger(2, uint64(int2))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(2, uint64(int2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -270,8 +300,10 @@ func (t DBKeyView) GetByInt(int2 int64) (row Key, ok bool) {
 }
 
 // GetByIntArctic returns the row with this Int.
+//
+//go:noinline
 func (t DBKeyView) GetByIntArctic(int2 int64) (row Key, ok bool) {
-	encoded, ok := t.table.GetInteger(3, uint64(int2))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(3, uint64(int2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -279,8 +311,10 @@ func (t DBKeyView) GetByIntArctic(int2 int64) (row Key, ok bool) {
 }
 
 // GetByIntBTree returns the row with this Int.
+//
+//go:noinline
 func (t DBKeyView) GetByIntBTree(int2 int64) (row Key, ok bool) {
-	encoded, ok := t.table.GetInteger(4, uint64(int2))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(4, uint64(int2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -288,8 +322,10 @@ func (t DBKeyView) GetByIntBTree(int2 int64) (row Key, ok bool) {
 }
 
 // GetByUint returns the row with this Uint.
+//
+//go:noinline
 func (t DBKeyView) GetByUint(uint2 uint8) (row Key, ok bool) {
-	encoded, ok := t.table.GetInteger(5, uint64(uint2))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(5, uint64(uint2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -297,8 +333,10 @@ func (t DBKeyView) GetByUint(uint2 uint8) (row Key, ok bool) {
 }
 
 // GetByFloat returns the row with this Float.
+//
+//go:noinline
 func (t DBKeyView) GetByFloat(float float64) (row Key, ok bool) {
-	encoded, ok := t.table.Get(6, impl.Float(float))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(6, impl.Float(float))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -306,8 +344,10 @@ func (t DBKeyView) GetByFloat(float float64) (row Key, ok bool) {
 }
 
 // GetByRatioFlag returns the row with this Ratio and Flag.
+//
+//go:noinline
 func (t DBKeyView) GetByRatioFlag(ratio Ratio, flag Flag) (row Key, ok bool) {
-	encoded, ok := t.table.Get(7, impl.Float(ratio), impl.Bool(flag))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(7, impl.Float(ratio), impl.Bool(flag))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -315,8 +355,10 @@ func (t DBKeyView) GetByRatioFlag(ratio Ratio, flag Flag) (row Key, ok bool) {
 }
 
 // GetByName returns the row with this Name.
+//
+//go:noinline
 func (t DBKeyView) GetByName(name Name) (row Key, ok bool) {
-	encoded, ok := t.table.GetText(8, string(name))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(8, string(name))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -324,8 +366,10 @@ func (t DBKeyView) GetByName(name Name) (row Key, ok bool) {
 }
 
 // GetByNameUint returns the row with this Name and Uint.
+//
+//go:noinline
 func (t DBKeyView) GetByNameUint(name Name, uint2 uint8) (row Key, ok bool) {
-	if encoded, absent := t.table.Candidate(9, impl.HashInteger(impl.HashText(0, string(name)), uint64(uint2))); absent {
+	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(9, impl.HashInteger(impl.HashText(0, string(name)), uint64(uint2))); absent {
 		return row, ok
 	} else if encoded != "" {
 		dbDecodeKey(encoded, &row)
@@ -334,7 +378,7 @@ func (t DBKeyView) GetByNameUint(name Name, uint2 uint8) (row Key, ok bool) {
 		}
 		row = Key{}
 	}
-	encoded, ok := t.table.Get(9, impl.String(name), impl.Uint(uint2))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(9, impl.String(name), impl.Uint(uint2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -342,8 +386,10 @@ func (t DBKeyView) GetByNameUint(name Name, uint2 uint8) (row Key, ok bool) {
 }
 
 // GetByBytes returns the row with this Bytes.
+//
+//go:noinline
 func (t DBKeyView) GetByBytes(bytes []byte) (row Key, ok bool) {
-	encoded, ok := t.table.Get(10, impl.Bytes(bytes))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(10, impl.Bytes(bytes))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -351,8 +397,10 @@ func (t DBKeyView) GetByBytes(bytes []byte) (row Key, ok bool) {
 }
 
 // GetByBlob returns the row with this Blob.
+//
+//go:noinline
 func (t DBKeyView) GetByBlob(blob Blob) (row Key, ok bool) {
-	encoded, ok := t.table.Get(11, impl.Bytes(blob))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(11, impl.Bytes(blob))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -360,8 +408,10 @@ func (t DBKeyView) GetByBlob(blob Blob) (row Key, ok bool) {
 }
 
 // GetByShort returns the row with this Short.
+//
+//go:noinline
 func (t DBKeyView) GetByShort(short [4]byte) (row Key, ok bool) {
-	encoded, ok := t.table.GetBytes(12, short[:])
+	encoded, ok := impl.TableOf(t.dbTableRef).GetBytes(12, short[:])
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -369,8 +419,10 @@ func (t DBKeyView) GetByShort(short [4]byte) (row Key, ok bool) {
 }
 
 // GetByUUID returns the row with this UUID.
+//
+//go:noinline
 func (t DBKeyView) GetByUUID(uuid UUID) (row Key, ok bool) {
-	encoded, ok := t.table.GetBytes(13, uuid[:])
+	encoded, ok := impl.TableOf(t.dbTableRef).GetBytes(13, uuid[:])
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -378,8 +430,10 @@ func (t DBKeyView) GetByUUID(uuid UUID) (row Key, ok bool) {
 }
 
 // GetByTime returns the row with this Time.
+//
+//go:noinline
 func (t DBKeyView) GetByTime(time2 time.Time) (row Key, ok bool) {
-	encoded, ok := t.table.Get(14, impl.Time(time2))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(14, impl.Time(time2))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -387,8 +441,10 @@ func (t DBKeyView) GetByTime(time2 time.Time) (row Key, ok bool) {
 }
 
 // GetByStamp returns the row with this Stamp.
+//
+//go:noinline
 func (t DBKeyView) GetByStamp(stamp Stamp) (row Key, ok bool) {
-	encoded, ok := t.table.Get(15, impl.Time(time.Time(stamp)))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(15, impl.Time(time.Time(stamp)))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -396,8 +452,10 @@ func (t DBKeyView) GetByStamp(stamp Stamp) (row Key, ok bool) {
 }
 
 // GetByAddr returns the row with this Addr.
+//
+//go:noinline
 func (t DBKeyView) GetByAddr(addr netip.Addr) (row Key, ok bool) {
-	encoded, ok := t.table.Get(16, impl.Addr(addr))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(16, impl.Addr(addr))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -405,8 +463,10 @@ func (t DBKeyView) GetByAddr(addr netip.Addr) (row Key, ok bool) {
 }
 
 // GetByHost returns the row with this Host.
+//
+//go:noinline
 func (t DBKeyView) GetByHost(host Host) (row Key, ok bool) {
-	encoded, ok := t.table.Get(17, impl.Addr(netip.Addr(host)))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(17, impl.Addr(netip.Addr(host)))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -414,8 +474,10 @@ func (t DBKeyView) GetByHost(host Host) (row Key, ok bool) {
 }
 
 // GetByMaybe returns the row with this Maybe.
+//
+//go:noinline
 func (t DBKeyView) GetByMaybe(maybe int32) (row Key, ok bool) {
-	encoded, ok := t.table.GetInteger(18, uint64(maybe))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(18, uint64(maybe))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -423,8 +485,10 @@ func (t DBKeyView) GetByMaybe(maybe int32) (row Key, ok bool) {
 }
 
 // GetByAliases returns the row with this Aliases.
+//
+//go:noinline
 func (t DBKeyView) GetByAliases(aliases Name) (row Key, ok bool) {
-	encoded, ok := t.table.GetText(19, string(aliases))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(19, string(aliases))
 	if ok {
 		dbDecodeKey(encoded, &row)
 	}
@@ -432,127 +496,175 @@ func (t DBKeyView) GetByAliases(aliases Name) (row Key, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBKeyView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBKeyView) All() wt.Query[Key] {
-	return impl.As[*keyQuery](t.table.By(0))
+	return impl.As[*keyQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBKeyView) ByID() KeyIDStep {
-	return impl.As[KeyIDStep](t.table.By(0))
+	return impl.As[KeyIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByFlag starts a query in the order of Flag.
+//
+//go:noinline
 func (t DBKeyView) ByFlag() KeyFlagStep {
-	return impl.As[KeyFlagStep](t.table.By(1))
+	return impl.As[KeyFlagStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByInt starts a query in the order of Int.
+//
+//go:noinline
 func (t DBKeyView) ByInt() KeyIntStep {
-	return impl.As[KeyIntStep](t.table.By(2))
+	return impl.As[KeyIntStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // ByIntArctic starts a query in the order of Int.
+//
+//go:noinline
 func (t DBKeyView) ByIntArctic() KeyIntArcticStep {
-	return impl.As[KeyIntArcticStep](t.table.By(3))
+	return impl.As[KeyIntArcticStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // ByIntBTree starts a query in the order of Int.
+//
+//go:noinline
 func (t DBKeyView) ByIntBTree() KeyIntBTreeStep {
-	return impl.As[KeyIntBTreeStep](t.table.By(4))
+	return impl.As[KeyIntBTreeStep](impl.TableOf(t.dbTableRef).By(4))
 }
 
 // ByUint starts a query in the order of Uint.
+//
+//go:noinline
 func (t DBKeyView) ByUint() KeyUintStep {
-	return impl.As[KeyUintStep](t.table.By(5))
+	return impl.As[KeyUintStep](impl.TableOf(t.dbTableRef).By(5))
 }
 
 // ByFloat starts a query in the order of Float.
+//
+//go:noinline
 func (t DBKeyView) ByFloat() KeyFloatStep {
-	return impl.As[KeyFloatStep](t.table.By(6))
+	return impl.As[KeyFloatStep](impl.TableOf(t.dbTableRef).By(6))
 }
 
 // ByRatioFlag starts a query in the order of Ratio and Flag.
+//
+//go:noinline
 func (t DBKeyView) ByRatioFlag() KeyRatioFlagStep {
-	return impl.As[KeyRatioFlagStep](t.table.By(7))
+	return impl.As[KeyRatioFlagStep](impl.TableOf(t.dbTableRef).By(7))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBKeyView) ByName() KeyNameStep {
-	return impl.As[KeyNameStep](t.table.By(8))
+	return impl.As[KeyNameStep](impl.TableOf(t.dbTableRef).By(8))
 }
 
 // ByNameUint starts a query for one Name and Uint.
+//
+//go:noinline
 func (t DBKeyView) ByNameUint() KeyNameUintStep {
-	return impl.As[KeyNameUintStep](t.table.By(9))
+	return impl.As[KeyNameUintStep](impl.TableOf(t.dbTableRef).By(9))
 }
 
 // ByBytes starts a query in the order of Bytes.
+//
+//go:noinline
 func (t DBKeyView) ByBytes() KeyBytesStep {
-	return impl.As[KeyBytesStep](t.table.By(10))
+	return impl.As[KeyBytesStep](impl.TableOf(t.dbTableRef).By(10))
 }
 
 // ByBlob starts a query in the order of Blob.
+//
+//go:noinline
 func (t DBKeyView) ByBlob() KeyBlobStep {
-	return impl.As[KeyBlobStep](t.table.By(11))
+	return impl.As[KeyBlobStep](impl.TableOf(t.dbTableRef).By(11))
 }
 
 // ByShort starts a query in the order of Short.
+//
+//go:noinline
 func (t DBKeyView) ByShort() KeyShortStep {
-	return impl.As[KeyShortStep](t.table.By(12))
+	return impl.As[KeyShortStep](impl.TableOf(t.dbTableRef).By(12))
 }
 
 // ByUUID starts a query in the order of UUID.
+//
+//go:noinline
 func (t DBKeyView) ByUUID() KeyUUIDStep {
-	return impl.As[KeyUUIDStep](t.table.By(13))
+	return impl.As[KeyUUIDStep](impl.TableOf(t.dbTableRef).By(13))
 }
 
 // ByTime starts a query in the order of Time.
+//
+//go:noinline
 func (t DBKeyView) ByTime() KeyTimeStep {
-	return impl.As[KeyTimeStep](t.table.By(14))
+	return impl.As[KeyTimeStep](impl.TableOf(t.dbTableRef).By(14))
 }
 
 // ByStamp starts a query in the order of Stamp.
+//
+//go:noinline
 func (t DBKeyView) ByStamp() KeyStampStep {
-	return impl.As[KeyStampStep](t.table.By(15))
+	return impl.As[KeyStampStep](impl.TableOf(t.dbTableRef).By(15))
 }
 
 // ByAddr starts a query in the order of Addr.
+//
+//go:noinline
 func (t DBKeyView) ByAddr() KeyAddrStep {
-	return impl.As[KeyAddrStep](t.table.By(16))
+	return impl.As[KeyAddrStep](impl.TableOf(t.dbTableRef).By(16))
 }
 
 // ByHost starts a query in the order of Host.
+//
+//go:noinline
 func (t DBKeyView) ByHost() KeyHostStep {
-	return impl.As[KeyHostStep](t.table.By(17))
+	return impl.As[KeyHostStep](impl.TableOf(t.dbTableRef).By(17))
 }
 
 // ByMaybe starts a query in the order of Maybe.
+//
+//go:noinline
 func (t DBKeyView) ByMaybe() KeyMaybeStep {
-	return impl.As[KeyMaybeStep](t.table.By(18))
+	return impl.As[KeyMaybeStep](impl.TableOf(t.dbTableRef).By(18))
 }
 
 // ByAliases starts a query in the order of Aliases.
+//
+//go:noinline
 func (t DBKeyView) ByAliases() KeyAliasesStep {
-	return impl.As[KeyAliasesStep](t.table.By(19))
+	return impl.As[KeyAliasesStep](impl.TableOf(t.dbTableRef).By(19))
 }
 
 // ByFlagSeenTime starts a query in the order of Flag, Seen and Time.
+//
+//go:noinline
 func (t DBKeyView) ByFlagSeenTime() KeyFlagSeenTimeStep {
-	return impl.As[KeyFlagSeenTimeStep](t.table.By(20))
+	return impl.As[KeyFlagSeenTimeStep](impl.TableOf(t.dbTableRef).By(20))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBKeyView) GetMany(keys []Serial) iter.Seq2[Serial, Key] {
 	return func(yield func(Serial, Key) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadKey(&t.table, keys[i:])
+				dbLookaheadKey(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -578,8 +690,10 @@ func dbLookaheadKey(table *impl.Table, keys []Serial) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBKeyTable) Insert(row Key) (key Serial, err error) {
-	auto, err := t.table.Insert(dbStartKey(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartKey(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfKey(&row, auto)
 	}
@@ -587,13 +701,17 @@ func (t DBKeyTable) Insert(row Key) (key Serial, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBKeyTable) InsertMany(rows []Key) ([]Serial, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfKey)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfKey)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBKeyTable) Upsert(row Key) (key Serial, err error) {
-	auto, err := t.table.Upsert(dbStartKey(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartKey(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfKey(&row, auto)
 	}
@@ -601,27 +719,35 @@ func (t DBKeyTable) Upsert(row Key) (key Serial, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBKeyTable) Update(row Key) error {
-	return t.table.Update(dbStartKey(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartKey(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBKeyTable) Modify(key Serial, change func(*Key) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Key))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBKeyTable) Delete(key Serial) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBKeyTable) Changes() iter.Seq[wt.Change[Key]] {
-	return impl.Changes[Key](&t.table)
+	return impl.Changes[Key](impl.TableOf(t.dbTableRef))
 }
 
 // keyQuery implements wt.Query[Key], which says what its methods do.
@@ -2242,7 +2368,7 @@ type VisitWriter interface {
 
 // DBVisitView is the Visit table of a view.
 type DBVisitView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBVisitTable is the Visit table of a database or a transaction.
@@ -2256,8 +2382,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBVisitView) Get(key VisitKey) (row Visit, ok bool) {
-	encoded, ok := t.table.Get(0, impl.Addr(netip.Addr(key.Host)), impl.Time(key.At), impl.Bytes(key.User[:]), impl.Bytes(key.Path))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.Addr(netip.Addr(key.Host)), impl.Time(key.At), impl.Bytes(key.User[:]), impl.Bytes(key.Path))
 	if ok {
 		dbDecodeVisit(encoded, &row)
 	}
@@ -2265,27 +2393,35 @@ func (t DBVisitView) Get(key VisitKey) (row Visit, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBVisitView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBVisitView) All() wt.Query[Visit] {
-	return impl.As[*visitQuery](t.table.By(0))
+	return impl.As[*visitQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByHostAtUserPath starts a query in the order of Host, At, User and Path.
+//
+//go:noinline
 func (t DBVisitView) ByHostAtUserPath() VisitHostAtUserPathStep {
-	return impl.As[VisitHostAtUserPathStep](t.table.By(0))
+	return impl.As[VisitHostAtUserPathStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBVisitView) GetMany(keys []VisitKey) iter.Seq2[VisitKey, Visit] {
 	return func(yield func(VisitKey, Visit) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadVisit(&t.table, keys[i:])
+				dbLookaheadVisit(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2310,8 +2446,10 @@ func dbLookaheadVisit(table *impl.Table, keys []VisitKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBVisitTable) Insert(row Visit) (key VisitKey, err error) {
-	auto, err := t.table.Insert(dbStartVisit(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartVisit(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfVisit(&row, auto)
 	}
@@ -2319,13 +2457,17 @@ func (t DBVisitTable) Insert(row Visit) (key VisitKey, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBVisitTable) InsertMany(rows []Visit) ([]VisitKey, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfVisit)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfVisit)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBVisitTable) Upsert(row Visit) (key VisitKey, err error) {
-	auto, err := t.table.Upsert(dbStartVisit(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartVisit(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfVisit(&row, auto)
 	}
@@ -2333,27 +2475,35 @@ func (t DBVisitTable) Upsert(row Visit) (key VisitKey, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBVisitTable) Update(row Visit) error {
-	return t.table.Update(dbStartVisit(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartVisit(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBVisitTable) Modify(key VisitKey, change func(*Visit) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Visit))
 	}, impl.Addr(netip.Addr(key.Host)), impl.Time(key.At), impl.Bytes(key.User[:]), impl.Bytes(key.Path))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBVisitTable) Delete(key VisitKey) error {
-	return t.table.Delete(impl.Addr(netip.Addr(key.Host)), impl.Time(key.At), impl.Bytes(key.User[:]), impl.Bytes(key.Path))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Addr(netip.Addr(key.Host)), impl.Time(key.At), impl.Bytes(key.User[:]), impl.Bytes(key.Path))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBVisitTable) Changes() iter.Seq[wt.Change[Visit]] {
-	return impl.Changes[Visit](&t.table)
+	return impl.Changes[Visit](impl.TableOf(t.dbTableRef))
 }
 
 // visitQuery implements wt.Query[Visit], which says what its methods do.
@@ -2870,7 +3020,7 @@ type TokenWriter interface {
 
 // DBTokenView is the Token table of a view.
 type DBTokenView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBTokenTable is the Token table of a database or a transaction.
@@ -2884,8 +3034,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBTokenView) Get(key UUID) (row Token, ok bool) {
-	encoded, ok := t.table.GetBytes(0, key[:])
+	encoded, ok := impl.TableOf(t.dbTableRef).GetBytes(0, key[:])
 	if ok {
 		dbDecodeToken(encoded, &row)
 	}
@@ -2893,27 +3045,35 @@ func (t DBTokenView) Get(key UUID) (row Token, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBTokenView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBTokenView) All() wt.Query[Token] {
-	return impl.As[*tokenQuery](t.table.By(0))
+	return impl.As[*tokenQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByUUID starts a query in the order of UUID.
+//
+//go:noinline
 func (t DBTokenView) ByUUID() TokenUUIDStep {
-	return impl.As[TokenUUIDStep](t.table.By(0))
+	return impl.As[TokenUUIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBTokenView) GetMany(keys []UUID) iter.Seq2[UUID, Token] {
 	return func(yield func(UUID, Token) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadToken(&t.table, keys[i:])
+				dbLookaheadToken(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2938,8 +3098,10 @@ func dbLookaheadToken(table *impl.Table, keys []UUID) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBTokenTable) Insert(row Token) (key UUID, err error) {
-	auto, err := t.table.Insert(dbStartToken(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartToken(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfToken(&row, auto)
 	}
@@ -2947,13 +3109,17 @@ func (t DBTokenTable) Insert(row Token) (key UUID, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBTokenTable) InsertMany(rows []Token) ([]UUID, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfToken)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfToken)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBTokenTable) Upsert(row Token) (key UUID, err error) {
-	auto, err := t.table.Upsert(dbStartToken(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartToken(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfToken(&row, auto)
 	}
@@ -2961,27 +3127,35 @@ func (t DBTokenTable) Upsert(row Token) (key UUID, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTokenTable) Update(row Token) error {
-	return t.table.Update(dbStartToken(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartToken(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBTokenTable) Modify(key UUID, change func(*Token) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Token))
 	}, impl.Bytes(key[:]))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTokenTable) Delete(key UUID) error {
-	return t.table.Delete(impl.Bytes(key[:]))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Bytes(key[:]))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBTokenTable) Changes() iter.Seq[wt.Change[Token]] {
-	return impl.Changes[Token](&t.table)
+	return impl.Changes[Token](impl.TableOf(t.dbTableRef))
 }
 
 // tokenQuery implements wt.Query[Token], which says what its methods do.

@@ -23,8 +23,6 @@ type DB struct {
 	scope    DBScopeTable
 	Await    DBAwaitTable
 	OnCommit DBOnCommitTable
-
-	tables2 [5]dbBound
 }
 
 // DBView is every table at one instant.
@@ -35,8 +33,7 @@ type DBView struct {
 	Await    DBAwaitView
 	OnCommit DBOnCommitView
 
-	tables2 [5]dbBound
-	dbScope impl2.Scope
+	dbScope impl2.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -47,17 +44,20 @@ type DBTx struct {
 	Await    DBAwaitTable
 	OnCommit DBOnCommitTable
 
-	tables2 [5]dbBound
-	dbScope impl2.Scope
+	dbScope impl2.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl2.New(&dbAwkwardDef, &dbTablesDef, &dbScopeDef, &dbAwaitDef, &dbOnCommitDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt2.Option) (*DB, error) {
 	core, err := impl2.Open(dir, opts, dbTxOf, &dbAwkwardDef, &dbTablesDef, &dbScopeDef, &dbAwaitDef, &dbOnCommitDef)
 	if err != nil {
@@ -66,48 +66,66 @@ func OpenDB(dir string, opts ...wt2.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope2 impl2.Scope) *DBView {
-	view := &DBView{dbScope: scope2}
-	dbBind2(&view.tables2, scope2)
-	view.Awkward.dbBound = &view.tables2[0]
-	view.tables.dbBound = &view.tables2[1]
-	view.scope.dbBound = &view.tables2[2]
-	view.Await.dbBound = &view.tables2[3]
-	view.OnCommit.dbBound = &view.tables2[4]
-	return view
+	var memory struct {
+		holder DBView
+		tables [5]impl2.Table
+	}
+	impl2.Bind(memory.tables[:], scope2)
+	memory.holder.dbScope = impl2.RefOf(&memory.tables[0])
+	memory.holder.Awkward.dbTableRef = impl2.RefOf(&memory.tables[0])
+	memory.holder.tables.dbTableRef = impl2.RefOf(&memory.tables[1])
+	memory.holder.scope.dbTableRef = impl2.RefOf(&memory.tables[2])
+	memory.holder.Await.dbTableRef = impl2.RefOf(&memory.tables[3])
+	memory.holder.OnCommit.dbTableRef = impl2.RefOf(&memory.tables[4])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl2.View(db.dbCore2))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl2.CloseView(view.dbScope)
+	impl2.CloseView(impl2.ScopeOf(view.dbScope))
 }
 
 // Await_ runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await_(ctx context2.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl2.Await(ctx, db.dbCore2, func(scope2 impl2.Scope) (bool, error) {
 		return fn(dbViewOf(scope2))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope2 impl2.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope2}
-	dbBind2(&tx.tables2, scope2)
-	tx.Awkward.dbBound = &tx.tables2[0]
-	tx.tables.dbBound = &tx.tables2[1]
-	tx.scope.dbBound = &tx.tables2[2]
-	tx.Await.dbBound = &tx.tables2[3]
-	tx.OnCommit.dbBound = &tx.tables2[4]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [5]impl2.Table
+	}
+	impl2.Bind(memory.tables[:], scope2)
+	memory.holder.dbScope = impl2.RefOf(&memory.tables[0])
+	memory.holder.Awkward.dbTableRef = impl2.RefOf(&memory.tables[0])
+	memory.holder.tables.dbTableRef = impl2.RefOf(&memory.tables[1])
+	memory.holder.scope.dbTableRef = impl2.RefOf(&memory.tables[2])
+	memory.holder.Await.dbTableRef = impl2.RefOf(&memory.tables[3])
+	memory.holder.OnCommit.dbTableRef = impl2.RefOf(&memory.tables[4])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl2.Update(db.dbCore2, func(scope2 impl2.Scope) error {
 		return fn(dbTxOf(scope2))
@@ -117,6 +135,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact___ is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact___(ctx context2.Context, fn func(tx *DBTx) error, tables2 ...wt2.Table) error {
 	return impl2.Transact(ctx, db.dbCore2, tables2, func(scope2 impl2.Scope) error {
 		return fn(dbTxOf(scope2))
@@ -125,12 +145,16 @@ func (db *DB) Transact___(ctx context2.Context, fn func(tx *DBTx) error, tables2
 
 // OnCommit_ has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit_(fn func()) {
-	impl2.OnCommit(tx.dbScope, fn)
+	impl2.OnCommit(impl2.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit_
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context2.Context, tables2 ...wt2.Table) (*DBTx, error) {
 	scope2, err := impl2.Begin(ctx, db.dbCore2, tables2)
 	if err != nil {
@@ -140,30 +164,40 @@ func (db *DB) Begin(ctx context2.Context, tables2 ...wt2.Table) (*DBTx, error) {
 }
 
 // Commit_ ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit_() error {
-	return impl2.Commit(tx.dbScope)
+	return impl2.Commit(impl2.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl2.Rollback(tx.dbScope)
+	impl2.Rollback(impl2.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl2.Fork(impl2.Live(db.dbCore2)))
 }
 
 // Fork_ returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork_() *DBTx {
-	return dbTxOf(impl2.Fork(view.dbScope))
+	return dbTxOf(impl2.Fork(impl2.ScopeOf(view.dbScope)))
 }
 
 // ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
 // ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
 func (db *DB) ViewAt(at time2.Time) (*DBView, error) {
 	scope2, err := impl2.ViewAt(db.dbCore2, at)
 	if err != nil {
@@ -178,26 +212,20 @@ type dbTableRef = impl2.TableRef
 
 type dbQuery = impl2.Query
 
-type dbBound struct {
-	dbTableRef
-	table2 impl2.Table
-}
-
-func dbBind2(tables2 *[5]dbBound, scope2 impl2.Scope) {
-	for i := range tables2 {
-		tables2[i] = dbBound{impl2.RefOf(scope2, i), impl2.Bind(scope2, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore2) *DB {
-	db := &DB{dbCore2: core}
-	dbBind2(&db.tables2, impl2.Live(core))
-	db.Awkward.dbBound = &db.tables2[0]
-	db.tables.dbBound = &db.tables2[1]
-	db.scope.dbBound = &db.tables2[2]
-	db.Await.dbBound = &db.tables2[3]
-	db.OnCommit.dbBound = &db.tables2[4]
-	return db
+	var memory struct {
+		holder DB
+		tables [5]impl2.Table
+	}
+	impl2.Bind(memory.tables[:], impl2.Live(core))
+	memory.holder.dbCore2 = core
+	memory.holder.Awkward.dbTableRef = impl2.RefOf(&memory.tables[0])
+	memory.holder.tables.dbTableRef = impl2.RefOf(&memory.tables[1])
+	memory.holder.scope.dbTableRef = impl2.RefOf(&memory.tables[2])
+	memory.holder.Await.dbTableRef = impl2.RefOf(&memory.tables[3])
+	memory.holder.OnCommit.dbTableRef = impl2.RefOf(&memory.tables[4])
+	return &memory.holder
 }
 
 // AwkwardReader reads the Awkward table of a database, a view or a transaction.
@@ -237,7 +265,7 @@ type AwkwardWriter interface {
 
 // DBAwkwardView is the Awkward table of a view.
 type DBAwkwardView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBAwkwardTable is the Awkward table of a database or a transaction.
@@ -251,8 +279,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBAwkwardView) Get(key2 key) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.GetInteger(0, uint64(key2))
+	encoded, ok := impl2.TableOf(t.dbTableRef).GetInteger(0, uint64(key2))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -260,8 +290,10 @@ func (t DBAwkwardView) Get(key2 key) (row2 Awkward, ok bool) {
 }
 
 // GetById returns the row with this Id.
+//
+//go:noinline
 func (t DBAwkwardView) GetById(id wt) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.GetText(1, string(id))
+	encoded, ok := impl2.TableOf(t.dbTableRef).GetText(1, string(id))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -269,8 +301,10 @@ func (t DBAwkwardView) GetById(id wt) (row2 Awkward, ok bool) {
 }
 
 // GetByTypeRangeErrLenRowOkT returns the row with this Type, Range, Err, Len, Row, Ok and T.
+//
+//go:noinline
 func (t DBAwkwardView) GetByTypeRangeErrLenRowOkT(type2 string, range2 int, err bool, len2 key, row22 int8, ok2 int8, t2 time) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.Get(2, impl2.String(type2), impl2.Int(range2), impl2.Bool(err), impl2.Uint(len2), impl2.Int(row22), impl2.Int(ok2), impl2.Time(time2.Time(t2)))
+	encoded, ok := impl2.TableOf(t.dbTableRef).Get(2, impl2.String(type2), impl2.Int(range2), impl2.Bool(err), impl2.Uint(len2), impl2.Int(row22), impl2.Int(ok2), impl2.Time(time2.Time(t2)))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -278,8 +312,10 @@ func (t DBAwkwardView) GetByTypeRangeErrLenRowOkT(type2 string, range2 int, err 
 }
 
 // GetByLen returns the row with this Len.
+//
+//go:noinline
 func (t DBAwkwardView) GetByLen(len2 key) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.GetInteger(5, uint64(len2))
+	encoded, ok := impl2.TableOf(t.dbTableRef).GetInteger(5, uint64(len2))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -287,8 +323,10 @@ func (t DBAwkwardView) GetByLen(len2 key) (row2 Awkward, ok bool) {
 }
 
 // GetByTime returns the row with this Time.
+//
+//go:noinline
 func (t DBAwkwardView) GetByTime(time3 time2.Time) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.Get(6, impl2.Time(time3))
+	encoded, ok := impl2.TableOf(t.dbTableRef).Get(6, impl2.Time(time3))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -296,8 +334,10 @@ func (t DBAwkwardView) GetByTime(time3 time2.Time) (row2 Awkward, ok bool) {
 }
 
 // GetByOther returns the row with this Other.
+//
+//go:noinline
 func (t DBAwkwardView) GetByOther(other int) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.GetInteger(7, uint64(other))
+	encoded, ok := impl2.TableOf(t.dbTableRef).GetInteger(7, uint64(other))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -305,8 +345,10 @@ func (t DBAwkwardView) GetByOther(other int) (row2 Awkward, ok bool) {
 }
 
 // GetByGröße returns the row with this größe.
+//
+//go:noinline
 func (t DBAwkwardView) GetByGröße(größe float32) (row2 Awkward, ok bool) {
-	encoded, ok := t.table2.Get(8, impl2.Float(größe))
+	encoded, ok := impl2.TableOf(t.dbTableRef).Get(8, impl2.Float(größe))
 	if ok {
 		dbDecodeAwkward(encoded, &row2)
 	}
@@ -314,72 +356,98 @@ func (t DBAwkwardView) GetByGröße(größe float32) (row2 Awkward, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBAwkwardView) Len() int {
-	return t.table2.Len()
+	return impl2.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBAwkwardView) All() wt2.Query[Awkward] {
-	return impl2.As[*awkwardQuery](t.table2.By(0))
+	return impl2.As[*awkwardQuery](impl2.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBAwkwardView) ByID() AwkwardIDStep {
-	return impl2.As[AwkwardIDStep](t.table2.By(0))
+	return impl2.As[AwkwardIDStep](impl2.TableOf(t.dbTableRef).By(0))
 }
 
 // ById starts a query in the order of Id.
+//
+//go:noinline
 func (t DBAwkwardView) ById() AwkwardIdStep {
-	return impl2.As[AwkwardIdStep](t.table2.By(1))
+	return impl2.As[AwkwardIdStep](impl2.TableOf(t.dbTableRef).By(1))
 }
 
 // ByTypeRangeErrLenRowOkT starts a query in the order of Type, Range, Err, Len, Row, Ok and T.
+//
+//go:noinline
 func (t DBAwkwardView) ByTypeRangeErrLenRowOkT() AwkwardTypeRangeErrLenRowOkTStep {
-	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep](t.table2.By(2))
+	return impl2.As[AwkwardTypeRangeErrLenRowOkTStep](impl2.TableOf(t.dbTableRef).By(2))
 }
 
 // ByRange starts a query in the order of Range.
+//
+//go:noinline
 func (t DBAwkwardView) ByRange() AwkwardRangeStep {
-	return impl2.As[AwkwardRangeStep](t.table2.By(3))
+	return impl2.As[AwkwardRangeStep](impl2.TableOf(t.dbTableRef).By(3))
 }
 
 // ByErr starts a query in the order of Err.
+//
+//go:noinline
 func (t DBAwkwardView) ByErr() AwkwardErrStep {
-	return impl2.As[AwkwardErrStep](t.table2.By(4))
+	return impl2.As[AwkwardErrStep](impl2.TableOf(t.dbTableRef).By(4))
 }
 
 // ByLen starts a query in the order of Len.
+//
+//go:noinline
 func (t DBAwkwardView) ByLen() AwkwardLenStep {
-	return impl2.As[AwkwardLenStep](t.table2.By(5))
+	return impl2.As[AwkwardLenStep](impl2.TableOf(t.dbTableRef).By(5))
 }
 
 // ByTime starts a query in the order of Time.
+//
+//go:noinline
 func (t DBAwkwardView) ByTime() AwkwardTimeStep {
-	return impl2.As[AwkwardTimeStep](t.table2.By(6))
+	return impl2.As[AwkwardTimeStep](impl2.TableOf(t.dbTableRef).By(6))
 }
 
 // ByOther starts a query in the order of Other.
+//
+//go:noinline
 func (t DBAwkwardView) ByOther() AwkwardOtherStep {
-	return impl2.As[AwkwardOtherStep](t.table2.By(7))
+	return impl2.As[AwkwardOtherStep](impl2.TableOf(t.dbTableRef).By(7))
 }
 
 // ByGröße starts a query in the order of größe.
+//
+//go:noinline
 func (t DBAwkwardView) ByGröße() AwkwardGrößeStep {
-	return impl2.As[AwkwardGrößeStep](t.table2.By(8))
+	return impl2.As[AwkwardGrößeStep](impl2.TableOf(t.dbTableRef).By(8))
 }
 
 // By名前 starts a query in the order of 名前.
+//
+//go:noinline
 func (t DBAwkwardView) By名前() Awkward名前Step {
-	return impl2.As[Awkward名前Step](t.table2.By(9))
+	return impl2.As[Awkward名前Step](impl2.TableOf(t.dbTableRef).By(9))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBAwkwardView) GetMany(keys []key) iter2.Seq2[key, Awkward] {
 	return func(yield func(key, Awkward) bool) {
 		for i, key2 := range keys {
 			if i%impl2.LookaheadKeys == 0 {
-				dbLookaheadAwkward(&t.table2, keys[i:])
+				dbLookaheadAwkward(impl2.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row2, ok := t.Get(key2); ok && !yield(key2, row2) {
 				return
@@ -405,8 +473,10 @@ func dbLookaheadAwkward(table *impl2.Table, keys []key) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBAwkwardTable) Insert(row2 Awkward) (key2 key, err error) {
-	auto, err := t.table2.Insert(dbStartAwkward(&t.table2, &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbStartAwkward(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfAwkward(&row2, auto)
 	}
@@ -414,13 +484,17 @@ func (t DBAwkwardTable) Insert(row2 Awkward) (key2 key, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBAwkwardTable) InsertMany(rows []Awkward) ([]key, error) {
-	return impl2.InsertMany(&t.table2, rows, dbKeyOfAwkward)
+	return impl2.InsertMany(impl2.TableOf(t.dbTableRef), rows, dbKeyOfAwkward)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBAwkwardTable) Upsert(row2 Awkward) (key2 key, err error) {
-	auto, err := t.table2.Upsert(dbStartAwkward(&t.table2, &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbStartAwkward(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfAwkward(&row2, auto)
 	}
@@ -428,27 +502,35 @@ func (t DBAwkwardTable) Upsert(row2 Awkward) (key2 key, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBAwkwardTable) Update(row2 Awkward) error {
-	return t.table2.Update(dbStartAwkward(&t.table2, &row2))
+	return impl2.TableOf(t.dbTableRef).Update(dbStartAwkward(impl2.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBAwkwardTable) Modify(key2 key, change func(*Awkward) error) error {
-	return t.table2.Modify(func(v interface{}) error {
+	return impl2.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Awkward))
 	}, impl2.Uint(key2))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBAwkwardTable) Delete(key2 key) error {
-	return t.table2.Delete(impl2.Uint(key2))
+	return impl2.TableOf(t.dbTableRef).Delete(impl2.Uint(key2))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBAwkwardTable) Changes() iter2.Seq[wt2.Change[Awkward]] {
-	return impl2.Changes[Awkward](&t.table2)
+	return impl2.Changes[Awkward](impl2.TableOf(t.dbTableRef))
 }
 
 // awkwardQuery implements wt.Query[Awkward], which says what its methods do.
@@ -1722,7 +1804,7 @@ type tablesWriter interface {
 
 // DBTablesView is the tables table of a view.
 type DBTablesView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBTablesTable is the tables table of a database or a transaction.
@@ -1736,8 +1818,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBTablesView) Get(key2 int) (row2 tables, ok bool) {
-	encoded, ok := t.table2.GetInteger(0, uint64(key2))
+	encoded, ok := impl2.TableOf(t.dbTableRef).GetInteger(0, uint64(key2))
 	if ok {
 		dbDecodeTables(encoded, &row2)
 	}
@@ -1745,27 +1829,35 @@ func (t DBTablesView) Get(key2 int) (row2 tables, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBTablesView) Len() int {
-	return t.table2.Len()
+	return impl2.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBTablesView) All() wt2.Query[tables] {
-	return impl2.As[*tablesQuery](t.table2.By(0))
+	return impl2.As[*tablesQuery](impl2.TableOf(t.dbTableRef).By(0))
 }
 
 // ById starts a query in the order of id.
+//
+//go:noinline
 func (t DBTablesView) ById() tablesIdStep {
-	return impl2.As[tablesIdStep](t.table2.By(0))
+	return impl2.As[tablesIdStep](impl2.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBTablesView) GetMany(keys []int) iter2.Seq2[int, tables] {
 	return func(yield func(int, tables) bool) {
 		for i, key2 := range keys {
 			if i%impl2.LookaheadKeys == 0 {
-				dbLookaheadTables(&t.table2, keys[i:])
+				dbLookaheadTables(impl2.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row2, ok := t.Get(key2); ok && !yield(key2, row2) {
 				return
@@ -1790,8 +1882,10 @@ func dbLookaheadTables(table *impl2.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBTablesTable) Insert(row2 tables) (key2 int, err error) {
-	auto, err := t.table2.Insert(dbStartTables(&t.table2, &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbStartTables(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfTables(&row2, auto)
 	}
@@ -1799,13 +1893,17 @@ func (t DBTablesTable) Insert(row2 tables) (key2 int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBTablesTable) InsertMany(rows []tables) ([]int, error) {
-	return impl2.InsertMany(&t.table2, rows, dbKeyOfTables)
+	return impl2.InsertMany(impl2.TableOf(t.dbTableRef), rows, dbKeyOfTables)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBTablesTable) Upsert(row2 tables) (key2 int, err error) {
-	auto, err := t.table2.Upsert(dbStartTables(&t.table2, &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbStartTables(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfTables(&row2, auto)
 	}
@@ -1813,27 +1911,35 @@ func (t DBTablesTable) Upsert(row2 tables) (key2 int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTablesTable) Update(row2 tables) error {
-	return t.table2.Update(dbStartTables(&t.table2, &row2))
+	return impl2.TableOf(t.dbTableRef).Update(dbStartTables(impl2.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBTablesTable) Modify(key2 int, change func(*tables) error) error {
-	return t.table2.Modify(func(v interface{}) error {
+	return impl2.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*tables))
 	}, impl2.Int(key2))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBTablesTable) Delete(key2 int) error {
-	return t.table2.Delete(impl2.Int(key2))
+	return impl2.TableOf(t.dbTableRef).Delete(impl2.Int(key2))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBTablesTable) Changes() iter2.Seq[wt2.Change[tables]] {
-	return impl2.Changes[tables](&t.table2)
+	return impl2.Changes[tables](impl2.TableOf(t.dbTableRef))
 }
 
 // tablesQuery implements wt.Query[tables], which says what its methods do.
@@ -2133,7 +2239,7 @@ type scopeWriter interface {
 
 // DBScopeView is the scope table of a view.
 type DBScopeView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBScopeTable is the scope table of a database or a transaction.
@@ -2147,8 +2253,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBScopeView) Get(key2 scopeKey) (row2 scope, ok bool) {
-	if encoded, absent := t.table2.Candidate(0, impl2.HashInteger(impl2.HashInteger(0, uint64(key2.First)), uint64(key2.ID))); absent {
+	if encoded, absent := impl2.TableOf(t.dbTableRef).Candidate(0, impl2.HashInteger(impl2.HashInteger(0, uint64(key2.First)), uint64(key2.ID))); absent {
 		return row2, ok
 	} else if encoded != "" {
 		dbDecodeScope(encoded, &row2)
@@ -2157,7 +2265,7 @@ func (t DBScopeView) Get(key2 scopeKey) (row2 scope, ok bool) {
 		}
 		row2 = scope{}
 	}
-	encoded, ok := t.table2.Get(0, impl2.Int(key2.First), impl2.Int(key2.ID))
+	encoded, ok := impl2.TableOf(t.dbTableRef).Get(0, impl2.Int(key2.First), impl2.Int(key2.ID))
 	if ok {
 		dbDecodeScope(encoded, &row2)
 	}
@@ -2165,27 +2273,35 @@ func (t DBScopeView) Get(key2 scopeKey) (row2 scope, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBScopeView) Len() int {
-	return t.table2.Len()
+	return impl2.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBScopeView) All() wt2.Query[scope] {
-	return impl2.As[*scopeQuery](t.table2.By(0))
+	return impl2.As[*scopeQuery](impl2.TableOf(t.dbTableRef).By(0))
 }
 
 // ByFirstID starts a query in the order of First and ID.
+//
+//go:noinline
 func (t DBScopeView) ByFirstID() scopeFirstIDStep {
-	return impl2.As[scopeFirstIDStep](t.table2.By(0))
+	return impl2.As[scopeFirstIDStep](impl2.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBScopeView) GetMany(keys []scopeKey) iter2.Seq2[scopeKey, scope] {
 	return func(yield func(scopeKey, scope) bool) {
 		for i, key2 := range keys {
 			if i%impl2.LookaheadKeys == 0 {
-				dbLookaheadScope(&t.table2, keys[i:])
+				dbLookaheadScope(impl2.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row2, ok := t.Get(key2); ok && !yield(key2, row2) {
 				return
@@ -2210,8 +2326,10 @@ func dbLookaheadScope(table *impl2.Table, keys []scopeKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBScopeTable) Insert(row2 scope) (key2 scopeKey, err error) {
-	auto, err := t.table2.Insert(dbStartScope(&t.table2, &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbStartScope(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfScope(&row2, auto)
 	}
@@ -2219,13 +2337,17 @@ func (t DBScopeTable) Insert(row2 scope) (key2 scopeKey, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBScopeTable) InsertMany(rows []scope) ([]scopeKey, error) {
-	return impl2.InsertMany(&t.table2, rows, dbKeyOfScope)
+	return impl2.InsertMany(impl2.TableOf(t.dbTableRef), rows, dbKeyOfScope)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBScopeTable) Upsert(row2 scope) (key2 scopeKey, err error) {
-	auto, err := t.table2.Upsert(dbStartScope(&t.table2, &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbStartScope(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfScope(&row2, auto)
 	}
@@ -2233,27 +2355,35 @@ func (t DBScopeTable) Upsert(row2 scope) (key2 scopeKey, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBScopeTable) Update(row2 scope) error {
-	return t.table2.Update(dbStartScope(&t.table2, &row2))
+	return impl2.TableOf(t.dbTableRef).Update(dbStartScope(impl2.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBScopeTable) Modify(key2 scopeKey, change func(*scope) error) error {
-	return t.table2.Modify(func(v interface{}) error {
+	return impl2.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*scope))
 	}, impl2.Int(key2.First), impl2.Int(key2.ID))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBScopeTable) Delete(key2 scopeKey) error {
-	return t.table2.Delete(impl2.Int(key2.First), impl2.Int(key2.ID))
+	return impl2.TableOf(t.dbTableRef).Delete(impl2.Int(key2.First), impl2.Int(key2.ID))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBScopeTable) Changes() iter2.Seq[wt2.Change[scope]] {
-	return impl2.Changes[scope](&t.table2)
+	return impl2.Changes[scope](impl2.TableOf(t.dbTableRef))
 }
 
 // scopeQuery implements wt.Query[scope], which says what its methods do.
@@ -2618,7 +2748,7 @@ type AwaitWriter interface {
 
 // DBAwaitView is the Await table of a view.
 type DBAwaitView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBAwaitTable is the Await table of a database or a transaction.
@@ -2632,8 +2762,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBAwaitView) Get(key2 int) (row2 Await, ok bool) {
-	encoded, ok := t.table2.GetInteger(0, uint64(key2))
+	encoded, ok := impl2.TableOf(t.dbTableRef).GetInteger(0, uint64(key2))
 	if ok {
 		dbDecodeAwait(encoded, &row2)
 	}
@@ -2641,38 +2773,50 @@ func (t DBAwaitView) Get(key2 int) (row2 Await, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBAwaitView) Len() int {
-	return t.table2.Len()
+	return impl2.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBAwaitView) All() wt2.Query[Await] {
-	return impl2.As[*awaitQuery](t.table2.By(0))
+	return impl2.As[*awaitQuery](impl2.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBAwaitView) ByID() AwaitIDStep {
-	return impl2.As[AwaitIDStep](t.table2.By(0))
+	return impl2.As[AwaitIDStep](impl2.TableOf(t.dbTableRef).By(0))
 }
 
 // Revision_ returns that of the table's last commit, deletes included.
+//
+//go:noinline
 func (t DBAwaitView) Revision_() uint64 {
-	return t.table2.Revision()
+	return impl2.TableOf(t.dbTableRef).Revision()
 }
 
 // History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
 // Unless they are all there, it ends with an error.
+//
+//go:noinline
 func (t DBAwaitView) History(key2 int) iter2.Seq2[wt2.Change[Await], error] {
-	return impl2.History[Await](&t.table2, impl2.Int(key2))
+	return impl2.History[Await](impl2.TableOf(t.dbTableRef), impl2.Int(key2))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBAwaitView) GetMany(keys []int) iter2.Seq2[int, Await] {
 	return func(yield func(int, Await) bool) {
 		for i, key2 := range keys {
 			if i%impl2.LookaheadKeys == 0 {
-				dbLookaheadAwait(&t.table2, keys[i:])
+				dbLookaheadAwait(impl2.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row2, ok := t.Get(key2); ok && !yield(key2, row2) {
 				return
@@ -2697,8 +2841,10 @@ func dbLookaheadAwait(table *impl2.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBAwaitTable) Insert(row2 Await) (key2 int, err error) {
-	auto, err := t.table2.Insert(dbStartAwait(&t.table2, &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbStartAwait(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfAwait(&row2, auto)
 	}
@@ -2706,13 +2852,17 @@ func (t DBAwaitTable) Insert(row2 Await) (key2 int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBAwaitTable) InsertMany(rows []Await) ([]int, error) {
-	return impl2.InsertMany(&t.table2, rows, dbKeyOfAwait)
+	return impl2.InsertMany(impl2.TableOf(t.dbTableRef), rows, dbKeyOfAwait)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBAwaitTable) Upsert(row2 Await) (key2 int, err error) {
-	auto, err := t.table2.Upsert(dbStartAwait(&t.table2, &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbStartAwait(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfAwait(&row2, auto)
 	}
@@ -2720,44 +2870,58 @@ func (t DBAwaitTable) Upsert(row2 Await) (key2 int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBAwaitTable) Update(row2 Await) error {
-	return t.table2.Update(dbStartAwait(&t.table2, &row2))
+	return impl2.TableOf(t.dbTableRef).Update(dbStartAwait(impl2.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBAwaitTable) Modify(key2 int, change func(*Await) error) error {
-	return t.table2.Modify(func(v interface{}) error {
+	return impl2.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Await))
 	}, impl2.Int(key2))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBAwaitTable) Delete(key2 int) error {
-	return t.table2.Delete(impl2.Int(key2))
+	return impl2.TableOf(t.dbTableRef).Delete(impl2.Int(key2))
 }
 
 // UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
 // that is in this one, it gives ErrConflict.
+//
+//go:noinline
 func (t DBAwaitTable) UpdateIf(row2 Await) (uint64, error) {
-	return t.table2.UpdateIf(dbStartAwait(&t.table2, &row2))
+	return impl2.TableOf(t.dbTableRef).UpdateIf(dbStartAwait(impl2.TableOf(t.dbTableRef), &row2))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
 func (t DBAwaitTable) DeleteIf(key2 int, revision uint64) error {
-	return t.table2.DeleteIf(revision, impl2.Int(key2))
+	return impl2.TableOf(t.dbTableRef).DeleteIf(revision, impl2.Int(key2))
 }
 
 // Changes_ streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBAwaitTable) Changes_() iter2.Seq[wt2.Change[Await]] {
-	return impl2.Changes[Await](&t.table2)
+	return impl2.Changes[Await](impl2.TableOf(t.dbTableRef))
 }
 
 // ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
 // are no longer kept. Close it when done.
+//
+//go:noinline
 func (t DBAwaitTable) ViewAt(revision uint64) (*DBView, error) {
-	scope2, err := t.table2.ViewAt(revision)
+	scope2, err := impl2.TableOf(t.dbTableRef).ViewAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -3057,7 +3221,7 @@ type OnCommitWriter interface {
 
 // DBOnCommitView is the OnCommit table of a view.
 type DBOnCommitView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBOnCommitTable is the OnCommit table of a database or a transaction.
@@ -3071,8 +3235,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBOnCommitView) Get(key2 int) (row2 OnCommit, ok bool) {
-	encoded, ok := t.table2.GetInteger(0, uint64(key2))
+	encoded, ok := impl2.TableOf(t.dbTableRef).GetInteger(0, uint64(key2))
 	if ok {
 		dbDecodeOnCommit(encoded, &row2)
 	}
@@ -3080,27 +3246,35 @@ func (t DBOnCommitView) Get(key2 int) (row2 OnCommit, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBOnCommitView) Len() int {
-	return t.table2.Len()
+	return impl2.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBOnCommitView) All() wt2.Query[OnCommit] {
-	return impl2.As[*onCommitQuery](t.table2.By(0))
+	return impl2.As[*onCommitQuery](impl2.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBOnCommitView) ByID() OnCommitIDStep {
-	return impl2.As[OnCommitIDStep](t.table2.By(0))
+	return impl2.As[OnCommitIDStep](impl2.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBOnCommitView) GetMany(keys []int) iter2.Seq2[int, OnCommit] {
 	return func(yield func(int, OnCommit) bool) {
 		for i, key2 := range keys {
 			if i%impl2.LookaheadKeys == 0 {
-				dbLookaheadOnCommit(&t.table2, keys[i:])
+				dbLookaheadOnCommit(impl2.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row2, ok := t.Get(key2); ok && !yield(key2, row2) {
 				return
@@ -3125,8 +3299,10 @@ func dbLookaheadOnCommit(table *impl2.Table, keys []int) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBOnCommitTable) Insert(row2 OnCommit) (key2 int, err error) {
-	auto, err := t.table2.Insert(dbStartOnCommit(&t.table2, &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbStartOnCommit(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfOnCommit(&row2, auto)
 	}
@@ -3134,13 +3310,17 @@ func (t DBOnCommitTable) Insert(row2 OnCommit) (key2 int, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBOnCommitTable) InsertMany(rows []OnCommit) ([]int, error) {
-	return impl2.InsertMany(&t.table2, rows, dbKeyOfOnCommit)
+	return impl2.InsertMany(impl2.TableOf(t.dbTableRef), rows, dbKeyOfOnCommit)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBOnCommitTable) Upsert(row2 OnCommit) (key2 int, err error) {
-	auto, err := t.table2.Upsert(dbStartOnCommit(&t.table2, &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbStartOnCommit(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfOnCommit(&row2, auto)
 	}
@@ -3148,27 +3328,35 @@ func (t DBOnCommitTable) Upsert(row2 OnCommit) (key2 int, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOnCommitTable) Update(row2 OnCommit) error {
-	return t.table2.Update(dbStartOnCommit(&t.table2, &row2))
+	return impl2.TableOf(t.dbTableRef).Update(dbStartOnCommit(impl2.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBOnCommitTable) Modify(key2 int, change func(*OnCommit) error) error {
-	return t.table2.Modify(func(v interface{}) error {
+	return impl2.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*OnCommit))
 	}, impl2.Int(key2))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOnCommitTable) Delete(key2 int) error {
-	return t.table2.Delete(impl2.Int(key2))
+	return impl2.TableOf(t.dbTableRef).Delete(impl2.Int(key2))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBOnCommitTable) Changes() iter2.Seq[wt2.Change[OnCommit]] {
-	return impl2.Changes[OnCommit](&t.table2)
+	return impl2.Changes[OnCommit](impl2.TableOf(t.dbTableRef))
 }
 
 // onCommitQuery implements wt.Query[OnCommit], which says what its methods do.

@@ -20,8 +20,6 @@ type DB struct {
 	Fill    DBFillTable
 	Views   DBViewsTable
 	Comment DBCommentTable
-
-	tables [4]dbBound
 }
 
 // DBView is every table at one instant.
@@ -31,8 +29,7 @@ type DBView struct {
 	Views   DBViewsView
 	Comment DBCommentView
 
-	tables  [4]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -42,17 +39,20 @@ type DBTx struct {
 	Views   DBViewsTable
 	Comment DBCommentTable
 
-	tables  [4]dbBound
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbOrderDef, &dbFillDef, &dbViewsDef, &dbCommentDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbOrderDef, &dbFillDef, &dbViewsDef, &dbCommentDef)
 	if err != nil {
@@ -61,46 +61,64 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Order.dbBound = &view.tables[0]
-	view.Fill.dbBound = &view.tables[1]
-	view.Views.dbBound = &view.tables[2]
-	view.Comment.dbBound = &view.tables[3]
-	return view
+	var memory struct {
+		holder DBView
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Fill.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Views.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Comment.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Order.dbBound = &tx.tables[0]
-	tx.Fill.dbBound = &tx.tables[1]
-	tx.Views.dbBound = &tx.tables[2]
-	tx.Comment.dbBound = &tx.tables[3]
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Fill.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Views.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Comment.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -110,6 +128,8 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -118,12 +138,16 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 	scope, err := impl.Begin(ctx, db.dbCore, tables)
 	if err != nil {
@@ -133,26 +157,34 @@ func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *DBTx) Commit() error {
-	return impl.Commit(tx.dbScope)
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *DBTx) Rollback() {
-	impl.Rollback(tx.dbScope)
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *DB) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *DBView) Fork() *DBTx {
-	return dbTxOf(impl.Fork(view.dbScope))
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
@@ -161,25 +193,19 @@ type dbTableRef = impl.TableRef
 
 type dbQuery = impl.Query
 
-type dbBound struct {
-	dbTableRef
-	table impl.Table
-}
-
-func dbBind(tables *[4]dbBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = dbBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Order.dbBound = &db.tables[0]
-	db.Fill.dbBound = &db.tables[1]
-	db.Views.dbBound = &db.tables[2]
-	db.Comment.dbBound = &db.tables[3]
-	return db
+	var memory struct {
+		holder DB
+		tables [4]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Order.dbTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Fill.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Views.dbTableRef = impl.RefOf(&memory.tables[2])
+	memory.holder.Comment.dbTableRef = impl.RefOf(&memory.tables[3])
+	return &memory.holder
 }
 
 // OrderReader reads the Order table of a database, a view or a transaction.
@@ -212,7 +238,7 @@ type OrderWriter interface {
 
 // DBOrderView is the Order table of a view.
 type DBOrderView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBOrderTable is the Order table of a database or a transaction.
@@ -226,8 +252,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
-	encoded, ok := t.table.GetInteger(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -235,8 +263,10 @@ func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 }
 
 // GetByRef returns the row with this Ref.
+//
+//go:noinline
 func (t DBOrderView) GetByRef(ref string) (row Order, ok bool) {
-	encoded, ok := t.table.GetText(1, ref)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, ref)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -244,8 +274,10 @@ func (t DBOrderView) GetByRef(ref string) (row Order, ok bool) {
 }
 
 // GetByEmail returns the row with this Email.
+//
+//go:noinline
 func (t DBOrderView) GetByEmail(email string) (row Order, ok bool) {
-	encoded, ok := t.table.GetText(6, email)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(6, email)
 	if ok {
 		dbDecodeOrder(encoded, &row)
 	}
@@ -253,57 +285,77 @@ func (t DBOrderView) GetByEmail(email string) (row Order, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBOrderView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBOrderView) All() wt.Query[Order] {
-	return impl.As[*orderQuery](t.table.By(0))
+	return impl.As[*orderQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
+//
+//go:noinline
 func (t DBOrderView) ByID() OrderIDStep {
-	return impl.As[OrderIDStep](t.table.By(0))
+	return impl.As[OrderIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByRef starts a query in the order of Ref.
+//
+//go:noinline
 func (t DBOrderView) ByRef() OrderRefStep {
-	return impl.As[OrderRefStep](t.table.By(1))
+	return impl.As[OrderRefStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByAccount starts a query in the order of Account.
+//
+//go:noinline
 func (t DBOrderView) ByAccount() OrderAccountStep {
-	return impl.As[OrderAccountStep](t.table.By(2))
+	return impl.As[OrderAccountStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // BySymbol starts a query in the order of Symbol.
+//
+//go:noinline
 func (t DBOrderView) BySymbol() OrderSymbolStep {
-	return impl.As[OrderSymbolStep](t.table.By(3))
+	return impl.As[OrderSymbolStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // BySymbolPrice starts a query in the order of Symbol and Price.
+//
+//go:noinline
 func (t DBOrderView) BySymbolPrice() OrderSymbolPriceStep {
-	return impl.As[OrderSymbolPriceStep](t.table.By(4))
+	return impl.As[OrderSymbolPriceStep](impl.TableOf(t.dbTableRef).By(4))
 }
 
 // ByTags starts a query in the order of Tags.
+//
+//go:noinline
 func (t DBOrderView) ByTags() OrderTagsStep {
-	return impl.As[OrderTagsStep](t.table.By(5))
+	return impl.As[OrderTagsStep](impl.TableOf(t.dbTableRef).By(5))
 }
 
 // ByEmail starts a query in the order of Email.
+//
+//go:noinline
 func (t DBOrderView) ByEmail() OrderEmailStep {
-	return impl.As[OrderEmailStep](t.table.By(6))
+	return impl.As[OrderEmailStep](impl.TableOf(t.dbTableRef).By(6))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBOrderView) GetMany(keys []uint64) iter.Seq2[uint64, Order] {
 	return func(yield func(uint64, Order) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadOrder(&t.table, keys[i:])
+				dbLookaheadOrder(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -329,8 +381,10 @@ func dbLookaheadOrder(table *impl.Table, keys []uint64) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero ID gets the next number.
+//
+//go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
-	auto, err := t.table.Insert(dbStartOrder(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -338,13 +392,17 @@ func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfOrder)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfOrder)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
-	auto, err := t.table.Upsert(dbStartOrder(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -352,27 +410,35 @@ func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return t.table.Update(dbStartOrder(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBOrderTable) Modify(key uint64, change func(*Order) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Order))
 	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBOrderTable) Delete(key uint64) error {
-	return t.table.Delete(impl.Uint(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBOrderTable) Changes() iter.Seq[wt.Change[Order]] {
-	return impl.Changes[Order](&t.table)
+	return impl.Changes[Order](impl.TableOf(t.dbTableRef))
 }
 
 // orderQuery implements wt.Query[Order], which says what its methods do.
@@ -955,7 +1021,7 @@ type FillWriter interface {
 
 // DBFillView is the Fill table of a view.
 type DBFillView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBFillTable is the Fill table of a database or a transaction.
@@ -969,8 +1035,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
-	if encoded, absent := t.table.Candidate(0, impl.HashInteger(impl.HashInteger(0, key.Order), uint64(key.Seq))); absent {
+	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashInteger(impl.HashInteger(0, key.Order), uint64(key.Seq))); absent {
 		return row, ok
 	} else if encoded != "" {
 		dbDecodeFill(encoded, &row)
@@ -979,7 +1047,7 @@ func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
 		}
 		row = Fill{}
 	}
-	encoded, ok := t.table.Get(0, impl.Uint(key.Order), impl.Uint(key.Seq))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.Uint(key.Order), impl.Uint(key.Seq))
 	if ok {
 		dbDecodeFill(encoded, &row)
 	}
@@ -987,8 +1055,10 @@ func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
 }
 
 // GetByTicket returns the row with this Venue and Trade.
+//
+//go:noinline
 func (t DBFillView) GetByTicket(venue string, trade int64) (row Fill, ok bool) {
-	if encoded, absent := t.table.Candidate(1, impl.HashInteger(impl.HashText(0, venue), uint64(trade))); absent {
+	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(1, impl.HashInteger(impl.HashText(0, venue), uint64(trade))); absent {
 		return row, ok
 	} else if encoded != "" {
 		dbDecodeFill(encoded, &row)
@@ -997,7 +1067,7 @@ func (t DBFillView) GetByTicket(venue string, trade int64) (row Fill, ok bool) {
 		}
 		row = Fill{}
 	}
-	encoded, ok := t.table.Get(1, impl.String(venue), impl.Int(trade))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(1, impl.String(venue), impl.Int(trade))
 	if ok {
 		dbDecodeFill(encoded, &row)
 	}
@@ -1005,8 +1075,10 @@ func (t DBFillView) GetByTicket(venue string, trade int64) (row Fill, ok bool) {
 }
 
 // GetByToken returns the row with this Token.
+//
+//go:noinline
 func (t DBFillView) GetByToken(token string) (row Fill, ok bool) {
-	encoded, ok := t.table.GetText(2, token)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(2, token)
 	if ok {
 		dbDecodeFill(encoded, &row)
 	}
@@ -1014,42 +1086,56 @@ func (t DBFillView) GetByToken(token string) (row Fill, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBFillView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBFillView) All() wt.Query[Fill] {
-	return impl.As[*fillQuery](t.table.By(0))
+	return impl.As[*fillQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByOrderSeq starts a query in the order of Order and Seq.
+//
+//go:noinline
 func (t DBFillView) ByOrderSeq() FillOrderSeqStep {
-	return impl.As[FillOrderSeqStep](t.table.By(0))
+	return impl.As[FillOrderSeqStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByTicket starts a query in the order of Venue and Trade.
+//
+//go:noinline
 func (t DBFillView) ByTicket() FillTicketStep {
-	return impl.As[FillTicketStep](t.table.By(1))
+	return impl.As[FillTicketStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByToken starts a query for one Token.
+//
+//go:noinline
 func (t DBFillView) ByToken() FillTokenStep {
-	return impl.As[FillTokenStep](t.table.By(2))
+	return impl.As[FillTokenStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // BySide starts a query in the order of Side.
+//
+//go:noinline
 func (t DBFillView) BySide() FillSideStep {
-	return impl.As[FillSideStep](t.table.By(3))
+	return impl.As[FillSideStep](impl.TableOf(t.dbTableRef).By(3))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBFillView) GetMany(keys []FillKey) iter.Seq2[FillKey, Fill] {
 	return func(yield func(FillKey, Fill) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadFill(&t.table, keys[i:])
+				dbLookaheadFill(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1074,8 +1160,10 @@ func dbLookaheadFill(table *impl.Table, keys []FillKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBFillTable) Insert(row Fill) (key FillKey, err error) {
-	auto, err := t.table.Insert(dbStartFill(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartFill(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFill(&row, auto)
 	}
@@ -1083,13 +1171,17 @@ func (t DBFillTable) Insert(row Fill) (key FillKey, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBFillTable) InsertMany(rows []Fill) ([]FillKey, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfFill)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfFill)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBFillTable) Upsert(row Fill) (key FillKey, err error) {
-	auto, err := t.table.Upsert(dbStartFill(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartFill(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFill(&row, auto)
 	}
@@ -1097,27 +1189,35 @@ func (t DBFillTable) Upsert(row Fill) (key FillKey, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBFillTable) Update(row Fill) error {
-	return t.table.Update(dbStartFill(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartFill(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBFillTable) Modify(key FillKey, change func(*Fill) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Fill))
 	}, impl.Uint(key.Order), impl.Uint(key.Seq))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBFillTable) Delete(key FillKey) error {
-	return t.table.Delete(impl.Uint(key.Order), impl.Uint(key.Seq))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key.Order), impl.Uint(key.Seq))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBFillTable) Changes() iter.Seq[wt.Change[Fill]] {
-	return impl.Changes[Fill](&t.table)
+	return impl.Changes[Fill](impl.TableOf(t.dbTableRef))
 }
 
 // fillQuery implements wt.Query[Fill], which says what its methods do.
@@ -1720,7 +1820,7 @@ type ViewWriter interface {
 
 // DBViewsView is the View table of a view.
 type DBViewsView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBViewsTable is the View table of a database or a transaction.
@@ -1734,8 +1834,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBViewsView) Get(key string) (row View, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
 		dbDecodeViews(encoded, &row)
 	}
@@ -1743,27 +1845,35 @@ func (t DBViewsView) Get(key string) (row View, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBViewsView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBViewsView) All() wt.Query[View] {
-	return impl.As[*viewQuery](t.table.By(0))
+	return impl.As[*viewQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByName starts a query in the order of Name.
+//
+//go:noinline
 func (t DBViewsView) ByName() ViewNameStep {
-	return impl.As[ViewNameStep](t.table.By(0))
+	return impl.As[ViewNameStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBViewsView) GetMany(keys []string) iter.Seq2[string, View] {
 	return func(yield func(string, View) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadViews(&t.table, keys[i:])
+				dbLookaheadViews(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -1788,8 +1898,10 @@ func dbLookaheadViews(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t DBViewsTable) Insert(row View) (key string, err error) {
-	auto, err := t.table.Insert(dbStartViews(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartViews(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfViews(&row, auto)
 	}
@@ -1797,13 +1909,17 @@ func (t DBViewsTable) Insert(row View) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBViewsTable) InsertMany(rows []View) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfViews)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfViews)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBViewsTable) Upsert(row View) (key string, err error) {
-	auto, err := t.table.Upsert(dbStartViews(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartViews(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfViews(&row, auto)
 	}
@@ -1811,27 +1927,35 @@ func (t DBViewsTable) Upsert(row View) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBViewsTable) Update(row View) error {
-	return t.table.Update(dbStartViews(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartViews(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBViewsTable) Modify(key string, change func(*View) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*View))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBViewsTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBViewsTable) Changes() iter.Seq[wt.Change[View]] {
-	return impl.Changes[View](&t.table)
+	return impl.Changes[View](impl.TableOf(t.dbTableRef))
 }
 
 // viewQuery implements wt.Query[View], which says what its methods do.
@@ -2138,7 +2262,7 @@ type CommentWriter interface {
 
 // DBCommentView is the Comment table of a view.
 type DBCommentView struct {
-	*dbBound
+	dbTableRef
 }
 
 // DBCommentTable is the Comment table of a database or a transaction.
@@ -2152,8 +2276,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBCommentView) Get(key int32) (row Comment, ok bool) {
-	encoded, ok := t.table.GetInteger(0, uint64(key))
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
 		dbDecodeComment(encoded, &row)
 	}
@@ -2161,37 +2287,49 @@ func (t DBCommentView) Get(key int32) (row Comment, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBCommentView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBCommentView) All() wt.Query[Comment] {
-	return impl.As[*commentQuery](t.table.By(0))
+	return impl.As[*commentQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // BySerial starts a query in the order of Serial.
+//
+//go:noinline
 func (t DBCommentView) BySerial() CommentSerialStep {
-	return impl.As[CommentSerialStep](t.table.By(0))
+	return impl.As[CommentSerialStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByAuthorSerial starts a query in the order of Author and Serial.
+//
+//go:noinline
 func (t DBCommentView) ByAuthorSerial() CommentAuthorSerialStep {
-	return impl.As[CommentAuthorSerialStep](t.table.By(1))
+	return impl.As[CommentAuthorSerialStep](impl.TableOf(t.dbTableRef).By(1))
 }
 
 // ByRank starts a query in the order of Rank.
+//
+//go:noinline
 func (t DBCommentView) ByRank() CommentRankStep {
-	return impl.As[CommentRankStep](t.table.By(2))
+	return impl.As[CommentRankStep](impl.TableOf(t.dbTableRef).By(2))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t DBCommentView) GetMany(keys []int32) iter.Seq2[int32, Comment] {
 	return func(yield func(int32, Comment) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				dbLookaheadComment(&t.table, keys[i:])
+				dbLookaheadComment(impl.TableOf(t.dbTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -2217,8 +2355,10 @@ func dbLookaheadComment(table *impl.Table, keys []int32) {
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
 // A zero Serial gets the next number.
+//
+//go:noinline
 func (t DBCommentTable) Insert(row Comment) (key int32, err error) {
-	auto, err := t.table.Insert(dbStartComment(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartComment(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfComment(&row, auto)
 	}
@@ -2226,13 +2366,17 @@ func (t DBCommentTable) Insert(row Comment) (key int32, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBCommentTable) InsertMany(rows []Comment) ([]int32, error) {
-	return impl.InsertMany(&t.table, rows, dbKeyOfComment)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfComment)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t DBCommentTable) Upsert(row Comment) (key int32, err error) {
-	auto, err := t.table.Upsert(dbStartComment(&t.table, &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartComment(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfComment(&row, auto)
 	}
@@ -2240,27 +2384,35 @@ func (t DBCommentTable) Upsert(row Comment) (key int32, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBCommentTable) Update(row Comment) error {
-	return t.table.Update(dbStartComment(&t.table, &row))
+	return impl.TableOf(t.dbTableRef).Update(dbStartComment(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBCommentTable) Modify(key int32, change func(*Comment) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Comment))
 	}, impl.Int(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBCommentTable) Delete(key int32) error {
-	return t.table.Delete(impl.Int(key))
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t DBCommentTable) Changes() iter.Seq[wt.Change[Comment]] {
-	return impl.Changes[Comment](&t.table)
+	return impl.Changes[Comment](impl.TableOf(t.dbTableRef))
 }
 
 // commentQuery implements wt.Query[Comment], which says what its methods do.

@@ -18,8 +18,6 @@ type cache struct {
 
 	Account cacheAccountTable
 	Session cacheSessionTable
-
-	tables [2]cacheBound
 }
 
 // cacheView is every table at one instant.
@@ -27,8 +25,7 @@ type cacheView struct {
 	Account cacheAccountView
 	Session cacheSessionView
 
-	tables     [2]cacheBound
-	cacheScope impl.Scope
+	cacheScope impl.TableRef
 }
 
 // cacheTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
@@ -36,17 +33,20 @@ type cacheTx struct {
 	Account cacheAccountTable
 	Session cacheSessionTable
 
-	tables     [2]cacheBound
-	cacheScope impl.Scope
+	cacheScope impl.TableRef
 }
 
 // newCache returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func newCache() *cache {
 	return cacheWrap(impl.New(&cacheAccountDef, &cacheSessionDef))
 }
 
 // openCache opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func openCache(dir string, opts ...wt.Option) (*cache, error) {
 	core, err := impl.Open(dir, opts, cacheTxOf, &cacheAccountDef, &cacheSessionDef)
 	if err != nil {
@@ -58,42 +58,60 @@ func openCache(dir string, opts ...wt.Option) (*cache, error) {
 // A program needs only one of these, and linters would call the other unused.
 var _, _ = newCache, openCache
 
+//go:noinline
 func cacheViewOf(scope impl.Scope) *cacheView {
-	view := &cacheView{cacheScope: scope}
-	cacheBind(&view.tables, scope)
-	view.Account.cacheBound = &view.tables[0]
-	view.Session.cacheBound = &view.tables[1]
-	return view
+	var memory struct {
+		holder cacheView
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.cacheScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.cacheTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Session.cacheTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *cache) View() *cacheView {
 	return cacheViewOf(impl.View(db.cacheCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *cacheView) Close() {
-	impl.CloseView(view.cacheScope)
+	impl.CloseView(impl.ScopeOf(view.cacheScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *cache) Await(ctx context.Context, fn func(view *cacheView) (done bool, err error)) error {
 	return impl.Await(ctx, db.cacheCore, func(scope impl.Scope) (bool, error) {
 		return fn(cacheViewOf(scope))
 	})
 }
 
+//go:noinline
 func cacheTxOf(scope impl.Scope) *cacheTx {
-	tx := &cacheTx{cacheScope: scope}
-	cacheBind(&tx.tables, scope)
-	tx.Account.cacheBound = &tx.tables[0]
-	tx.Session.cacheBound = &tx.tables[1]
-	return tx
+	var memory struct {
+		holder cacheTx
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.cacheScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.cacheTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Session.cacheTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *cache) Update(fn func(tx *cacheTx) error) error {
 	return impl.Update(db.cacheCore, func(scope impl.Scope) error {
 		return fn(cacheTxOf(scope))
@@ -103,6 +121,8 @@ func (db *cache) Update(fn func(tx *cacheTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *cache) Transact(ctx context.Context, fn func(tx *cacheTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.cacheCore, tables, func(scope impl.Scope) error {
 		return fn(cacheTxOf(scope))
@@ -111,12 +131,16 @@ func (db *cache) Transact(ctx context.Context, fn func(tx *cacheTx) error, table
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *cacheTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.cacheScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.cacheScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *cache) Begin(ctx context.Context, tables ...wt.Table) (*cacheTx, error) {
 	scope, err := impl.Begin(ctx, db.cacheCore, tables)
 	if err != nil {
@@ -126,26 +150,34 @@ func (db *cache) Begin(ctx context.Context, tables ...wt.Table) (*cacheTx, error
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *cacheTx) Commit() error {
-	return impl.Commit(tx.cacheScope)
+	return impl.Commit(impl.ScopeOf(tx.cacheScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *cacheTx) Rollback() {
-	impl.Rollback(tx.cacheScope)
+	impl.Rollback(impl.ScopeOf(tx.cacheScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *cache) Fork() *cacheTx {
 	return cacheTxOf(impl.Fork(impl.Live(db.cacheCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *cacheView) Fork() *cacheTx {
-	return cacheTxOf(impl.Fork(view.cacheScope))
+	return cacheTxOf(impl.Fork(impl.ScopeOf(view.cacheScope)))
 }
 
 type cacheCore = impl.DB
@@ -154,28 +186,22 @@ type cacheTableRef = impl.TableRef
 
 type cacheQuery = impl.Query
 
-type cacheBound struct {
-	cacheTableRef
-	table impl.Table
-}
-
-func cacheBind(tables *[2]cacheBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = cacheBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func cacheWrap(core cacheCore) *cache {
-	db := &cache{cacheCore: core}
-	cacheBind(&db.tables, impl.Live(core))
-	db.Account.cacheBound = &db.tables[0]
-	db.Session.cacheBound = &db.tables[1]
-	return db
+	var memory struct {
+		holder cache
+		tables [2]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.cacheCore = core
+	memory.holder.Account.cacheTableRef = impl.RefOf(&memory.tables[0])
+	memory.holder.Session.cacheTableRef = impl.RefOf(&memory.tables[1])
+	return &memory.holder
 }
 
 // cacheAccountView is the Account table of a view.
 type cacheAccountView struct {
-	*cacheBound
+	cacheTableRef
 }
 
 // cacheAccountTable is the Account table of a database or a transaction.
@@ -189,8 +215,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t cacheAccountView) Get(key AccountKey) (row Account, ok bool) {
-	if encoded, absent := t.table.Candidate(0, impl.HashInteger(impl.HashText(0, key.Bank), uint64(key.Number))); absent {
+	if encoded, absent := impl.TableOf(t.cacheTableRef).Candidate(0, impl.HashInteger(impl.HashText(0, key.Bank), uint64(key.Number))); absent {
 		return row, ok
 	} else if encoded != "" {
 		cacheDecodeAccount(encoded, &row)
@@ -199,7 +227,7 @@ func (t cacheAccountView) Get(key AccountKey) (row Account, ok bool) {
 		}
 		row = Account{}
 	}
-	encoded, ok := t.table.Get(0, impl.String(key.Bank), impl.Int(key.Number))
+	encoded, ok := impl.TableOf(t.cacheTableRef).Get(0, impl.String(key.Bank), impl.Int(key.Number))
 	if ok {
 		cacheDecodeAccount(encoded, &row)
 	}
@@ -207,27 +235,35 @@ func (t cacheAccountView) Get(key AccountKey) (row Account, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t cacheAccountView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.cacheTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t cacheAccountView) All() wt.Query[Account] {
-	return impl.As[*accountQuery](t.table.By(0))
+	return impl.As[*accountQuery](impl.TableOf(t.cacheTableRef).By(0))
 }
 
 // ByBankNumber starts a query in the order of Bank and Number.
+//
+//go:noinline
 func (t cacheAccountView) ByBankNumber() AccountBankNumberStep {
-	return impl.As[AccountBankNumberStep](t.table.By(0))
+	return impl.As[AccountBankNumberStep](impl.TableOf(t.cacheTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t cacheAccountView) GetMany(keys []AccountKey) iter.Seq2[AccountKey, Account] {
 	return func(yield func(AccountKey, Account) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				cacheLookaheadAccount(&t.table, keys[i:])
+				cacheLookaheadAccount(impl.TableOf(t.cacheTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -252,8 +288,10 @@ func cacheLookaheadAccount(table *impl.Table, keys []AccountKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t cacheAccountTable) Insert(row Account) (key AccountKey, err error) {
-	auto, err := t.table.Insert(cacheStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.cacheTableRef).Insert(cacheStartAccount(impl.TableOf(t.cacheTableRef), &row))
 	if err == nil {
 		key = cacheKeyOfAccount(&row, auto)
 	}
@@ -261,13 +299,17 @@ func (t cacheAccountTable) Insert(row Account) (key AccountKey, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t cacheAccountTable) InsertMany(rows []Account) ([]AccountKey, error) {
-	return impl.InsertMany(&t.table, rows, cacheKeyOfAccount)
+	return impl.InsertMany(impl.TableOf(t.cacheTableRef), rows, cacheKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t cacheAccountTable) Upsert(row Account) (key AccountKey, err error) {
-	auto, err := t.table.Upsert(cacheStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.cacheTableRef).Upsert(cacheStartAccount(impl.TableOf(t.cacheTableRef), &row))
 	if err == nil {
 		key = cacheKeyOfAccount(&row, auto)
 	}
@@ -275,27 +317,35 @@ func (t cacheAccountTable) Upsert(row Account) (key AccountKey, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t cacheAccountTable) Update(row Account) error {
-	return t.table.Update(cacheStartAccount(&t.table, &row))
+	return impl.TableOf(t.cacheTableRef).Update(cacheStartAccount(impl.TableOf(t.cacheTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t cacheAccountTable) Modify(key AccountKey, change func(*Account) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.cacheTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Account))
 	}, impl.String(key.Bank), impl.Int(key.Number))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t cacheAccountTable) Delete(key AccountKey) error {
-	return t.table.Delete(impl.String(key.Bank), impl.Int(key.Number))
+	return impl.TableOf(t.cacheTableRef).Delete(impl.String(key.Bank), impl.Int(key.Number))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t cacheAccountTable) Changes() iter.Seq[wt.Change[Account]] {
-	return impl.Changes[Account](&t.table)
+	return impl.Changes[Account](impl.TableOf(t.cacheTableRef))
 }
 
 var cacheAccountDef = impl.Def{
@@ -358,7 +408,7 @@ type SessionWriter interface {
 
 // cacheSessionView is the Session table of a view.
 type cacheSessionView struct {
-	*cacheBound
+	cacheTableRef
 }
 
 // cacheSessionTable is the Session table of a database or a transaction.
@@ -372,8 +422,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t cacheSessionView) Get(key string) (row Session, ok bool) {
-	encoded, ok := t.table.GetText(0, key)
+	encoded, ok := impl.TableOf(t.cacheTableRef).GetText(0, key)
 	if ok {
 		cacheDecodeSession(encoded, &row)
 	}
@@ -381,27 +433,35 @@ func (t cacheSessionView) Get(key string) (row Session, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t cacheSessionView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.cacheTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t cacheSessionView) All() wt.Query[Session] {
-	return impl.As[*sessionQuery](t.table.By(0))
+	return impl.As[*sessionQuery](impl.TableOf(t.cacheTableRef).By(0))
 }
 
 // ByToken starts a query in the order of Token.
+//
+//go:noinline
 func (t cacheSessionView) ByToken() SessionTokenStep {
-	return impl.As[SessionTokenStep](t.table.By(0))
+	return impl.As[SessionTokenStep](impl.TableOf(t.cacheTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t cacheSessionView) GetMany(keys []string) iter.Seq2[string, Session] {
 	return func(yield func(string, Session) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				cacheLookaheadSession(&t.table, keys[i:])
+				cacheLookaheadSession(impl.TableOf(t.cacheTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -426,8 +486,10 @@ func cacheLookaheadSession(table *impl.Table, keys []string) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t cacheSessionTable) Insert(row Session) (key string, err error) {
-	auto, err := t.table.Insert(cacheStartSession(&t.table, &row))
+	auto, err := impl.TableOf(t.cacheTableRef).Insert(cacheStartSession(impl.TableOf(t.cacheTableRef), &row))
 	if err == nil {
 		key = cacheKeyOfSession(&row, auto)
 	}
@@ -435,13 +497,17 @@ func (t cacheSessionTable) Insert(row Session) (key string, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t cacheSessionTable) InsertMany(rows []Session) ([]string, error) {
-	return impl.InsertMany(&t.table, rows, cacheKeyOfSession)
+	return impl.InsertMany(impl.TableOf(t.cacheTableRef), rows, cacheKeyOfSession)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t cacheSessionTable) Upsert(row Session) (key string, err error) {
-	auto, err := t.table.Upsert(cacheStartSession(&t.table, &row))
+	auto, err := impl.TableOf(t.cacheTableRef).Upsert(cacheStartSession(impl.TableOf(t.cacheTableRef), &row))
 	if err == nil {
 		key = cacheKeyOfSession(&row, auto)
 	}
@@ -449,27 +515,35 @@ func (t cacheSessionTable) Upsert(row Session) (key string, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t cacheSessionTable) Update(row Session) error {
-	return t.table.Update(cacheStartSession(&t.table, &row))
+	return impl.TableOf(t.cacheTableRef).Update(cacheStartSession(impl.TableOf(t.cacheTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t cacheSessionTable) Modify(key string, change func(*Session) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.cacheTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Session))
 	}, impl.String(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t cacheSessionTable) Delete(key string) error {
-	return t.table.Delete(impl.String(key))
+	return impl.TableOf(t.cacheTableRef).Delete(impl.String(key))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t cacheSessionTable) Changes() iter.Seq[wt.Change[Session]] {
-	return impl.Changes[Session](&t.table)
+	return impl.Changes[Session](impl.TableOf(t.cacheTableRef))
 }
 
 // sessionQuery implements wt.Query[Session], which says what its methods do.

@@ -17,33 +17,33 @@ type Store struct {
 	storeCore
 
 	Account StoreAccountTable
-
-	tables [1]storeBound
 }
 
 // StoreView is every table at one instant.
 type StoreView struct {
 	Account StoreAccountView
 
-	tables     [1]storeBound
-	storeScope impl.Scope
+	storeScope impl.TableRef
 }
 
 // StoreTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type StoreTx struct {
 	Account StoreAccountTable
 
-	tables     [1]storeBound
-	storeScope impl.Scope
+	storeScope impl.TableRef
 }
 
 // NewStore returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewStore() *Store {
 	return storeWrap(impl.New(&storeAccountDef))
 }
 
 // OpenStore opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenStore(dir string, opts ...wt.Option) (*Store, error) {
 	core, err := impl.Open(dir, opts, storeTxOf, &storeAccountDef)
 	if err != nil {
@@ -52,40 +52,58 @@ func OpenStore(dir string, opts ...wt.Option) (*Store, error) {
 	return storeWrap(core), nil
 }
 
+//go:noinline
 func storeViewOf(scope impl.Scope) *StoreView {
-	view := &StoreView{storeScope: scope}
-	storeBind(&view.tables, scope)
-	view.Account.storeBound = &view.tables[0]
-	return view
+	var memory struct {
+		holder StoreView
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.storeScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.storeTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *Store) View() *StoreView {
 	return storeViewOf(impl.View(db.storeCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *StoreView) Close() {
-	impl.CloseView(view.storeScope)
+	impl.CloseView(impl.ScopeOf(view.storeScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *Store) Await(ctx context.Context, fn func(view *StoreView) (done bool, err error)) error {
 	return impl.Await(ctx, db.storeCore, func(scope impl.Scope) (bool, error) {
 		return fn(storeViewOf(scope))
 	})
 }
 
+//go:noinline
 func storeTxOf(scope impl.Scope) *StoreTx {
-	tx := &StoreTx{storeScope: scope}
-	storeBind(&tx.tables, scope)
-	tx.Account.storeBound = &tx.tables[0]
-	return tx
+	var memory struct {
+		holder StoreTx
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.storeScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Account.storeTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *Store) Update(fn func(tx *StoreTx) error) error {
 	return impl.Update(db.storeCore, func(scope impl.Scope) error {
 		return fn(storeTxOf(scope))
@@ -95,6 +113,8 @@ func (db *Store) Update(fn func(tx *StoreTx) error) error {
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
 // the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *Store) Transact(ctx context.Context, fn func(tx *StoreTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.storeCore, tables, func(scope impl.Scope) error {
 		return fn(storeTxOf(scope))
@@ -103,12 +123,16 @@ func (db *Store) Transact(ctx context.Context, fn func(tx *StoreTx) error, table
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *StoreTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.storeScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.storeScope), fn)
 }
 
 // Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
 // or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
 func (db *Store) Begin(ctx context.Context, tables ...wt.Table) (*StoreTx, error) {
 	scope, err := impl.Begin(ctx, db.storeCore, tables)
 	if err != nil {
@@ -118,26 +142,34 @@ func (db *Store) Begin(ctx context.Context, tables ...wt.Table) (*StoreTx, error
 }
 
 // Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
 func (tx *StoreTx) Commit() error {
-	return impl.Commit(tx.storeScope)
+	return impl.Commit(impl.ScopeOf(tx.storeScope))
 }
 
 // Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
 // deferred, and nothing in a transaction's function.
+//
+//go:noinline
 func (tx *StoreTx) Rollback() {
-	impl.Rollback(tx.storeScope)
+	impl.Rollback(impl.ScopeOf(tx.storeScope))
 }
 
 // Fork returns a private copy of the database, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (db *Store) Fork() *StoreTx {
 	return storeTxOf(impl.Fork(impl.Live(db.storeCore)))
 }
 
 // Fork returns a private copy of the view, in constant time. It can be written like a transaction,
 // holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
 func (view *StoreView) Fork() *StoreTx {
-	return storeTxOf(impl.Fork(view.storeScope))
+	return storeTxOf(impl.Fork(impl.ScopeOf(view.storeScope)))
 }
 
 type storeCore = impl.DB
@@ -146,22 +178,16 @@ type storeTableRef = impl.TableRef
 
 type storeQuery = impl.Query
 
-type storeBound struct {
-	storeTableRef
-	table impl.Table
-}
-
-func storeBind(tables *[1]storeBound, scope impl.Scope) {
-	for i := range tables {
-		tables[i] = storeBound{impl.RefOf(scope, i), impl.Bind(scope, i)}
-	}
-}
-
+//go:noinline
 func storeWrap(core storeCore) *Store {
-	db := &Store{storeCore: core}
-	storeBind(&db.tables, impl.Live(core))
-	db.Account.storeBound = &db.tables[0]
-	return db
+	var memory struct {
+		holder Store
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.storeCore = core
+	memory.holder.Account.storeTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // AccountKey is the primary key of Account.
@@ -192,7 +218,7 @@ type AccountWriter interface {
 
 // StoreAccountView is the Account table of a view.
 type StoreAccountView struct {
-	*storeBound
+	storeTableRef
 }
 
 // StoreAccountTable is the Account table of a database or a transaction.
@@ -206,8 +232,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t StoreAccountView) Get(key AccountKey) (row Account, ok bool) {
-	if encoded, absent := t.table.Candidate(0, impl.HashInteger(impl.HashText(0, key.Bank), uint64(key.Number))); absent {
+	if encoded, absent := impl.TableOf(t.storeTableRef).Candidate(0, impl.HashInteger(impl.HashText(0, key.Bank), uint64(key.Number))); absent {
 		return row, ok
 	} else if encoded != "" {
 		storeDecodeAccount(encoded, &row)
@@ -216,7 +244,7 @@ func (t StoreAccountView) Get(key AccountKey) (row Account, ok bool) {
 		}
 		row = Account{}
 	}
-	encoded, ok := t.table.Get(0, impl.String(key.Bank), impl.Int(key.Number))
+	encoded, ok := impl.TableOf(t.storeTableRef).Get(0, impl.String(key.Bank), impl.Int(key.Number))
 	if ok {
 		storeDecodeAccount(encoded, &row)
 	}
@@ -224,27 +252,35 @@ func (t StoreAccountView) Get(key AccountKey) (row Account, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t StoreAccountView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.storeTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t StoreAccountView) All() wt.Query[Account] {
-	return impl.As[*accountQuery](t.table.By(0))
+	return impl.As[*accountQuery](impl.TableOf(t.storeTableRef).By(0))
 }
 
 // ByBankNumber starts a query in the order of Bank and Number.
+//
+//go:noinline
 func (t StoreAccountView) ByBankNumber() AccountBankNumberStep {
-	return impl.As[AccountBankNumberStep](t.table.By(0))
+	return impl.As[AccountBankNumberStep](impl.TableOf(t.storeTableRef).By(0))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
 // when its turn comes, but their cache misses overlap.
+//
+//go:noinline
 func (t StoreAccountView) GetMany(keys []AccountKey) iter.Seq2[AccountKey, Account] {
 	return func(yield func(AccountKey, Account) bool) {
 		for i, key := range keys {
 			if i%impl.LookaheadKeys == 0 {
-				storeLookaheadAccount(&t.table, keys[i:])
+				storeLookaheadAccount(impl.TableOf(t.storeTableRef), keys[i:])
 			}
 			if row, ok := t.Get(key); ok && !yield(key, row) {
 				return
@@ -269,8 +305,10 @@ func storeLookaheadAccount(table *impl.Table, keys []AccountKey) {
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
 func (t StoreAccountTable) Insert(row Account) (key AccountKey, err error) {
-	auto, err := t.table.Insert(storeStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.storeTableRef).Insert(storeStartAccount(impl.TableOf(t.storeTableRef), &row))
 	if err == nil {
 		key = storeKeyOfAccount(&row, auto)
 	}
@@ -278,13 +316,17 @@ func (t StoreAccountTable) Insert(row Account) (key AccountKey, err error) {
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t StoreAccountTable) InsertMany(rows []Account) ([]AccountKey, error) {
-	return impl.InsertMany(&t.table, rows, storeKeyOfAccount)
+	return impl.InsertMany(impl.TableOf(t.storeTableRef), rows, storeKeyOfAccount)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
 func (t StoreAccountTable) Upsert(row Account) (key AccountKey, err error) {
-	auto, err := t.table.Upsert(storeStartAccount(&t.table, &row))
+	auto, err := impl.TableOf(t.storeTableRef).Upsert(storeStartAccount(impl.TableOf(t.storeTableRef), &row))
 	if err == nil {
 		key = storeKeyOfAccount(&row, auto)
 	}
@@ -292,27 +334,35 @@ func (t StoreAccountTable) Upsert(row Account) (key AccountKey, err error) {
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t StoreAccountTable) Update(row Account) error {
-	return t.table.Update(storeStartAccount(&t.table, &row))
+	return impl.TableOf(t.storeTableRef).Update(storeStartAccount(impl.TableOf(t.storeTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t StoreAccountTable) Modify(key AccountKey, change func(*Account) error) error {
-	return t.table.Modify(func(v interface{}) error {
+	return impl.TableOf(t.storeTableRef).Modify(func(v interface{}) error {
 		return change(v.(*Account))
 	}, impl.String(key.Bank), impl.Int(key.Number))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t StoreAccountTable) Delete(key AccountKey) error {
-	return t.table.Delete(impl.String(key.Bank), impl.Int(key.Number))
+	return impl.TableOf(t.storeTableRef).Delete(impl.String(key.Bank), impl.Int(key.Number))
 }
 
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
+//
+//go:noinline
 func (t StoreAccountTable) Changes() iter.Seq[wt.Change[Account]] {
-	return impl.Changes[Account](&t.table)
+	return impl.Changes[Account](impl.TableOf(t.storeTableRef))
 }
 
 // accountQuery implements wt.Query[Account], which says what its methods do.
