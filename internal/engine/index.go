@@ -34,11 +34,13 @@ type keyPlan struct {
 	omitZero bool
 	// An integer of 8 bytes, a string or an array that starts at the same offset in every row is read from
 	// there. Otherwise this is -1.
-	offset  int
-	shift   uint8               // moves an integer to the left of a word,
-	flip    uint64              // and these bits then make it the key
-	parts   []keyplan.PlainPart // of a compoundKey
-	stripes *[stripeCount]stripe
+	offset int
+	// integerEnd is where an integer of any size ends that is at the same offset in every row, and otherwise 0.
+	integerEnd int
+	shift      uint8               // moves an integer to the left of a word,
+	flip       uint64              // and these bits then make it the key
+	parts      []keyplan.PlainPart // of a compoundKey
+	stripes    *[stripeCount]stripe
 }
 
 func newKeyPlan(plan *keyplan.IndexPlan, number int) keyPlan {
@@ -58,6 +60,9 @@ func newKeyPlan(plan *keyplan.IndexPlan, number int) keyPlan {
 	if offset, fixed := plan.FixedOffset(); fixed && (x.form == textKey || plan.PlainInteger && plan.Width == 8) {
 		x.offset = offset
 	}
+	if offset, fixed := plan.FixedOffset(); fixed && x.form == integerKey {
+		x.integerEnd = offset + plan.Width
+	}
 	return x
 }
 
@@ -67,6 +72,11 @@ func (x *keyPlan) integer(row string) uint64 {
 		return binary.LittleEndian.Uint64([]byte(row[x.offset:]))
 	}
 	return x.Integer(row)
+}
+
+// hasInteger reports whether the field of an index that has an integerEnd has a value.
+func (x *keyPlan) hasInteger(v *version, value uint64) bool {
+	return (v.wordBefore(x.integerEnd)^value<<(x.shift&63))>>(x.shift&63) == 0
 }
 
 // shortText returns the field of a textKey, if it is at a fixed offset, and its length is fixed or takes a byte.

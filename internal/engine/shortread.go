@@ -12,18 +12,20 @@ import (
 // it, it is the answer. If there is no link, the key is absent, unless the reader sees an older state that
 // may have had it. In any other case the read goes the long way, in read.go, which is right in every scope.
 //
-// A processor overlaps the cache misses of one read with those of the next only if both are short, and have
-// no branch that it cannot predict. That is why these functions repeat themselves instead of calling a
-// common one. They take no lock, and write to no memory that another goroutine uses.
+// A processor overlaps the cache misses of one read with those of the next only if both are few instructions,
+// with no branch that it cannot predict. So GetInteger and GetText spell out the usual case: a key at a fixed
+// offset, in the first slot that its tag matches. They leave every other case by a call that they do not come
+// back from, since any other call would make them save their registers.
+//
+// The short way takes no lock, and writes to no memory that another goroutine uses.
 
 // direct reports whether the short way is open, and must be asked before the directory is read. It is not
 // while a transaction is being published, or while a function of Await runs, which may be the one that reads.
 func (h *Handle) direct() bool { return h.table.detours.Load() == 0 }
 
-// seesLive reports whether h reads the live table, and may see a version that was current a moment ago.
-func (h *Handle) seesLive(v *version) bool { return h.view == nil && h.tx == nil && h.table.shows(v) }
+func (h *Handle) isLive() bool { return h.view == nil && h.tx == nil }
 
-// seesInScope is seesLive for a view or a transaction.
+// seesInScope reports whether a view or a transaction sees a version that was current a moment ago.
 func (h *Handle) seesInScope(link uint32, v *version) bool {
 	if h.tx == nil {
 		snap := h.plainSnapshot()
@@ -78,56 +80,103 @@ func (h *Handle) lockedPart() *txTable {
 
 // GetInteger reads through a unique index on one integer.
 func (h *Handle) GetInteger(index int, value uint64) (string, bool) {
-	c := h.table.contents.Load()
-	if x := c.indexes[index]; x.form == integerKey && h.direct() && (value != 0 || !x.omitZero) {
-		if link := c.sequence.link(value); link != noLink && index == 0 {
-			if v := c.current.load(link); v != nil && x.integer(v.row()) == value && (h.seesLive(v) || h.seesInScope(link, v)) {
-				return v.row(), true
-			}
-		}
-		link := x.hashed.First(hashtable.Word(x.word(value)))
-		if link == noLink {
-			if h.lacks(c, index) {
+	t := h.table
+	c := t.contents.Load()
+	x := c.indexes[index]
+	if x.integerEnd == 0 || value == 0 || !h.direct() {
+		return h.getSingle(index, value, "")
+	}
+	var v *version
+	link := c.sequence.link(value)
+	if link != noLink && index == 0 {
+		v = c.current.load(link)
+	}
+	if v == nil || !x.hasInteger(v, value) {
+		hash := hashtable.Word(x.word(value))
+		place := x.hashed.Place(hash)
+		matches := place.Match(hash)
+		if matches == 0 {
+			if !place.Overflows() && h.isLive() && !t.isHeldBack() {
 				return "", false
 			}
-		} else if v := c.current.load(link); v != nil && x.integer(v.row()) == value && (h.seesLive(v) || h.seesInScope(link, v)) {
-			return v.row(), true
+			return h.getSingle(index, value, "")
+		}
+		link = place.Link(matches, hash)
+		if v = c.current.load(link); v == nil || !x.hasInteger(v, value) {
+			return h.getSingle(index, value, "")
 		}
 	}
-	return h.getExactly(index, keyplan.Arg{Word: value})
+	if h.isLive() && t.shows(v) {
+		return v.row(), true
+	}
+	return h.getFound(index, value, "", link, v)
 }
 
 // GetText reads through a unique index on one string or array of bytes.
 func (h *Handle) GetText(index int, value string) (string, bool) {
-	c := h.table.contents.Load()
-	if x := c.indexes[index]; x.form == textKey && h.direct() && (value != "" || !x.omitZero) {
-		link := x.hashed.First(hashtable.Text(value))
-		if link == noLink {
-			if h.lacks(c, index) {
-				return "", false
-			}
-		} else if v := c.current.load(link); v != nil {
-			text, ok := x.shortText(v.row())
-			if !ok {
-				text = x.Text(v.row())
-			}
-			if text == value && (h.seesLive(v) || h.seesInScope(link, v)) {
-				return v.row(), true
-			}
-		}
+	hash := hashtable.Text(value)
+	t := h.table
+	c := t.contents.Load()
+	x := c.indexes[index]
+	if x.form != textKey || x.offset < 0 || value == "" || !h.direct() {
+		return h.getSingle(index, 0, value)
 	}
-	return h.getExactly(index, keyplan.Arg{Text: value})
+	place := x.hashed.Place(hash)
+	matches := place.Match(hash)
+	if matches == 0 {
+		if !place.Overflows() && h.isLive() && !t.isHeldBack() {
+			return "", false
+		}
+		return h.getSingle(index, 0, value)
+	}
+	link := place.Link(matches, hash)
+	v := c.current.load(link)
+	if v == nil {
+		return h.getSingle(index, 0, value)
+	}
+	row := v.row()
+	if text, ok := x.shortText(row); !ok || text != value {
+		return h.getSingle(index, 0, value)
+	}
+	if h.isLive() && t.shows(v) {
+		return row, true
+	}
+	return h.getFound(index, 0, value, link, v)
 }
 
-// Candidate is the short way for a compoundKey, whose fields generated code hashes and compares. It returns
-// a row that is the answer if it has the key, or else "" and whether the key is known to be absent.
+// getFound goes on from a current version that has the key, which is word or text.
+func (h *Handle) getFound(index int, word uint64, text string, link uint32, v *version) (string, bool) {
+	if h.seesInScope(link, v) {
+		return v.row(), true
+	}
+	return h.getExactly(index, keyplan.Arg{Word: word, Text: text})
+}
+
+// getSingle reads by a key of one field, which is word or text.
+func (h *Handle) getSingle(index int, word uint64, text string) (string, bool) {
+	switch x := h.table.contents.Load().indexes[index]; {
+	case x.omitZero && word == 0 && text == "":
+	case x.form == integerKey:
+		if row, absent := h.Candidate(index, hashtable.Word(x.word(word))); absent || row != "" && x.integer(row) == word {
+			return row, !absent
+		}
+	case x.form == textKey:
+		if row, absent := h.Candidate(index, hashtable.Text(text)); absent || row != "" && x.Text(row) == text {
+			return row, !absent
+		}
+	}
+	return h.getExactly(index, keyplan.Arg{Word: word, Text: text})
+}
+
+// Candidate is the short way for any key, which the caller hashes and compares. It returns a row that is the
+// answer if it has the key, or else "" and whether the key is known to be absent.
 func (h *Handle) Candidate(index int, hash uint64) (row string, absent bool) {
 	if c := h.table.contents.Load(); h.direct() {
 		link := c.indexes[index].hashed.First(hash)
 		if link == noLink {
 			return "", h.lacks(c, index)
 		}
-		if v := c.current.load(link); v != nil && (h.seesLive(v) || h.seesInScope(link, v)) {
+		if v := c.current.load(link); v != nil && (h.isLive() && h.table.shows(v) || h.seesInScope(link, v)) {
 			return v.row(), false
 		}
 	}

@@ -139,6 +139,7 @@ func TestABatchWarmsTheTreesOfALargeTable(t *testing.T) {
 	}
 	must(t, live.insertAll(itemsFrom(1, cachedRows)))
 	must(t, live.insertAll(itemsFrom(cachedRows+1, cachedRows+100)))
+	must(t, live.insertAll(itemsFrom(cachedRows+101, cachedRows+100+fewestInBulk)))
 	for _, w := range warmers {
 		wantEqual(t, "keys that were inserted cold", w.cold, cachedRows)
 	}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/worktable/worktable/artfork"
@@ -73,53 +72,6 @@ func (w *txTable) reserve(rows int) {
 	w.tx.undo.writes = slices.Grow(w.tx.undo.writes, rows)
 }
 
-// The operations below need a handle from Transact.
-
-// InsertAll inserts count rows. It asks for each in turn, and reports each automatic key.
-func (h *Handle) InsertAll(s *Scratch, count int, row func(i int) (string, error), given func(i int, key uint64)) error {
-	h.tx.lock()
-	defer h.unlock()
-	w := h.reading()
-	w.pinned.Store(true)
-	w.reserve(count)
-	start, succeeded := w.beginOperation(), false
-	defer func() { // also if a marshaler panics
-		if !w.tx.ended.Load() {
-			w.endOperation(s, start, succeeded)
-		}
-	}()
-	var group [artfork.WarmKeys]*version
-	for first := 0; first < count; first += len(group) {
-		versions := group[:min(len(group), count-first)]
-		for i := range versions {
-			encoded, err := row(first + i)
-			if err != nil {
-				return fmt.Errorf("row %d: %w", first+i, err)
-			}
-			versions[i] = h.table.versionOf(encoded)
-		}
-		if err := h.checkOpen(); err != nil {
-			return err
-		}
-		w.contents.warm(s, versions)
-		for i, v := range versions {
-			unchecked := len(w.duplicates.unchecked)
-			written, err := w.put(s, v, &expectation{mode: Insert})
-			if err == nil {
-				err = w.checkUnique(s, unchecked, 1)
-			}
-			if err != nil {
-				return fmt.Errorf("row %d: %w", first+i, err)
-			}
-			if written.AutoKey != 0 {
-				given(first+i, written.AutoKey)
-			}
-		}
-	}
-	succeeded = true
-	return nil
-}
-
 // deleteAll removes those of the rows that are still there, and returns their number.
 func (w *txTable) deleteAll(s *Scratch, rows []string) (deleted int, err error) {
 	err = w.operate(s, func() error {
@@ -187,4 +139,18 @@ func (w *txTable) replaceRows(s *Scratch, rows []string, versions []*version) er
 		}
 	}
 	return w.checkUnique(s, 0, 1)
+}
+
+// complete fills in a version's automatic key and revision, for store.
+func (w *txTable) complete(v *version, want *expectation) (_ *version, written Written, err error) {
+	t := w.table
+	if t.wantsAutoKey(v.row(), want) {
+		written.AutoKey = w.auto + 1
+		v, err = t.withAutoKey(v, w.auto)
+	}
+	if err == nil && t.revised && !want.verbatim {
+		written.Revision = w.revision
+		v, err = t.withRevision(v, w.revision)
+	}
+	return v, written, err
 }

@@ -1,6 +1,9 @@
 package engine
 
-import "unsafe"
+import (
+	"encoding/binary"
+	"unsafe"
+)
 
 // A version is one state of a row: a header and the encoded row in a single allocation that holds
 // no pointers, so the garbage collector never looks inside.
@@ -30,6 +33,12 @@ func (v *version) row() string {
 		return ""
 	}
 	return unsafe.String(&v.first[0], v.size)
+}
+
+// wordBefore returns the 8 bytes that end at a position in the row, as a little-endian number. The load is
+// sound for any position inside the row, since the header is longer than that.
+func (v *version) wordBefore(end int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(v), rowOffset-8+end))[:])
 }
 
 // bytes is row for a function that wants a slice. Only patch may write to it.

@@ -58,6 +58,30 @@ func (t *Table) First(hash uint64) uint32 {
 	return NoLink
 }
 
+// A Place is the first bucket of a hash. Its methods are the steps of First for the usual case, each small
+// enough to be inlined in a point read.
+type Place struct {
+	bucket   *bucket
+	linkMask uint32
+}
+
+// Place returns that of a hash.
+func (t *Table) Place(hash uint64) Place {
+	s := t.shards[hash%shardCount].Load()
+	return Place{s.home(hash), s.linkMask}
+}
+
+// Match returns 0 if the bucket has no entry with the hash, and otherwise a value for Link.
+func (p Place) Match(hash uint64) uint64 { return uint64(p.bucket.match(tagOf(hash))) }
+
+// Overflows reports whether the entry may be in a further bucket.
+func (p Place) Overflows() bool { return atomic.LoadUint32(&p.bucket.next) != 0 }
+
+// Link returns the link in the first slot that matches. If that slot has another hash, it is any number.
+func (p Place) Link(match, hash uint64) uint32 {
+	return atomic.LoadUint32(&p.bucket.slots[matches(match).slot()]) ^ uint32(hash>>32)&^p.linkMask - 1
+}
+
 // Links yields the link of every entry with a hash, and rarely that of another.
 func (t *Table) Links(hash uint64) iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {

@@ -143,6 +143,15 @@ func (m *Maps) GetEach(ids []uint64) (digests uint64) {
 	return digests
 }
 
+// CallGetEach is GetEach through Get, which returns the row by value as WorkTable has to.
+func (m *Maps) CallGetEach(ids []uint64) (digests uint64) {
+	for _, id := range ids {
+		item, _ := m.Get(id)
+		digests += item.Digest()
+	}
+	return digests
+}
+
 // GetChain is GetEach with each key depending on the row before.
 func (m *Maps) GetChain(ids []uint64) (digests uint64) {
 	var last uint64

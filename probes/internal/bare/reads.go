@@ -33,7 +33,7 @@ func (b *bench) compare(w work, rows int, keys string, ops int, want answer, con
 		round := 0
 		turns = append(turns, trial.Contender{Name: c.name, Run: func() (trial.Metrics, error) {
 			// Contenders that share a table start at different rounds, or one would warm the cache for the next.
-			at := (round + i*b.Rounds/2) % b.Rounds
+			at := (round + i*b.Rounds/len(contenders)) % b.Rounds
 			round++
 			var checksum uint64
 			nanos := b.timed(c.name, w, ops, func() { checksum = c.answer(at) })
@@ -128,10 +128,11 @@ func (b *bench) reads(rows int, keys string, more []Engine) error {
 	get := func(w work, contenders ...contender) error {
 		return b.compare(w, rows, keys, points, digests(1), contenders...)
 	}
+	getters := everyone(func(t Table, round int) uint64 { return t.GetEach(ofRound(ids, round, points)) })
 	scanners := everyone(func(t Table, round int) uint64 { return t.ScanEach(ofRound(ids, round, scans)) })
 	return errors.Join(
 		get(getByRef, everyone(func(t Table, round int) uint64 { return t.GetEachByRef(ofRound(refs, round, points)) })...),
-		get(getByID, everyone(func(t Table, round int) uint64 { return t.GetEach(ofRound(ids, round, points)) })...),
+		get(getByID, append(getters, byID(mapsByMethod, maps.CallGetEach))...),
 		get(getChain, byID(Ours.Name, ours.GetChain), byID(ByHand.Name, maps.GetChain)),
 		get(getInView, byID(Ours.Name, ours.GetEachInView), byID(plainGet, ours.GetEach)),
 		get(getInTx, byID(Ours.Name, ours.GetEachInTransaction), byID(plainGet, ours.GetEach)),

@@ -86,6 +86,7 @@ const (
 	ycsbRows     = 100_000
 	bTree        = "btree"
 	plainGet     = "plain Get"
+	mapsByMethod = "maps behind a method"
 	byInteger    = "an integer"
 )
 
