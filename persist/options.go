@@ -9,6 +9,7 @@
 //	evolve    schema changes, drops and renames
 //	archive   the history of tables: its files, its readers and its expiry
 //	backup    backup and restore
+//	frozen    one state of a store that another process is writing
 //	verify    checks of a store's files
 //	salvage   rescue of a damaged store
 //	table     the work on one table's files

@@ -160,7 +160,9 @@ type scanned struct {
 	salt   uint32
 	mark   int64
 
-	nextSalt uint32 // if sealed
+	// If it is sealed:
+	nextSalt uint32
+	sealAt   int64
 }
 
 // scan visits a file's commits up to its seal or its torn tail.
@@ -193,7 +195,7 @@ func (r *reader) scan(from Position, salt uint32, visit Visit, c Chain) (scanned
 			s.Size, s.Last, s.Sealed = s.stop, commits.next-1, h.kind == frameSeal
 		}
 		if s.Sealed {
-			s.nextSalt = nextSalt(payload)
+			s.nextSalt, s.sealAt = nextSalt(payload), s.stop-frameHeaderSize-int64(h.length)
 		}
 	}
 	if r.mark > s.Size {

@@ -108,39 +108,42 @@ func listFiles(fsys vfs.FS, dir string, first uint64) ([]uint64, error) {
 // replay follows the seals from file to file. A file is durable before its predecessor is sealed,
 // and that seal is durable before the file is used. So the chain must end in an unsealed file, and
 // all that may follow is one unused file, the spare of a Seal that was cut short.
+// Beside an error, it returns the chain as far as that was read.
 func (c Chain) replay(visit Visit) (chain []scanned, spare bool, err error) {
 	fsys, dir, from, salt := c.FS, c.Dir, c.From, c.Salt
 	for {
 		r, err := openReader(fsys, dir, from.File)
 		if err != nil {
-			return nil, false, err
+			return chain, false, err
 		}
 		s, err := r.scan(from, salt, visit, c)
 		r.close()
-		if err != nil {
-			return nil, false, err
+		if s.Size > 0 { // its header is sound
+			chain = append(chain, s)
 		}
-		chain = append(chain, s)
+		if err != nil {
+			return chain, false, err
+		}
 		from, salt = Position{s.Number + 1, s.Last}, s.nextSalt
 		if s.Sealed {
 			continue
 		}
 		if s.Last < c.Through {
-			return nil, false, r.damageAt(s.stop, fmt.Sprintf("and the log was synced up to event %d", c.Through))
+			return chain, false, r.damageAt(s.stop, fmt.Sprintf("and the log was synced up to event %d", c.Through))
 		}
 		later, err := listFiles(fsys, dir, from.File)
 		if err != nil {
-			return nil, false, err
+			return chain, false, err
 		}
 		for _, number := range later {
 			unused, foreign, err := peek(fsys, dir, number)
 			switch next := number == from.File; {
 			case err != nil:
-				return nil, false, err
+				return chain, false, err
 			case next && unused:
 				spare = true
 			case next || !foreign: // a user's 20240131.log is no part of the chain
-				return nil, false, r.damageAt(s.stop, "and the log goes on in "+FileName(number))
+				return chain, false, r.damageAt(s.stop, "and the log goes on in "+FileName(number))
 			}
 		}
 		return chain, spare, nil

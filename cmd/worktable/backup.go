@@ -13,7 +13,7 @@ import (
 var backupCommand = command{
 	name: "backup", args: "DIR FILE", summary: "copy a store into one file",
 	details: "Checks the store's checksums and copies it into FILE, which must not exist; - is standard\n" +
-		"output. It writes nothing to the store. A running program makes the same file with db.Backup.",
+		"output. It writes nothing to the store, which may be in use. db.Backup makes the same file.",
 	setup: withoutFlags(func(ctx context.Context, t *terminal, args []string) error {
 		dir, file := args[0], args[1]
 		if file == standardStream && isTerminal(t.out) {

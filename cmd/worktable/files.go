@@ -24,11 +24,14 @@ func (t *terminal) options() persist.Options {
 	return persist.Options{MustExist: true, Progress: t.meter.show}
 }
 
+// frozen gives read the options that open one state of a store, read-only, even if a program is using it.
+func (t *terminal) frozen(ctx context.Context, dir string, read func(persist.Options) error) error {
+	return persist.WithFrozen(ctx, dir, t.options(), read)
+}
+
 // reading runs work on a store that it cannot change.
 func (t *terminal) reading(ctx context.Context, dir string, work func(*persist.Store) error) error {
-	opts := t.options()
-	opts.ReadOnly = true
-	return withStore(ctx, dir, opts, work)
+	return t.frozen(ctx, dir, func(opts persist.Options) error { return withStore(ctx, dir, opts, work) })
 }
 
 func (t *terminal) writing(ctx context.Context, dir string, work func(*persist.Store) error) error {
@@ -94,8 +97,8 @@ func refuseInside(name, store string) error {
 }
 
 // storedPlans returns the descriptions of a store's tables.
-func (t *terminal) storedPlans(ctx context.Context, dir string) (plans []*keyplan.Plan, err error) {
-	err = t.reading(ctx, dir, func(store *persist.Store) error {
+func storedPlans(ctx context.Context, dir string, opts persist.Options) (plans []*keyplan.Plan, err error) {
+	err = withStore(ctx, dir, opts, func(store *persist.Store) error {
 		plans = store.Tables()
 		return nil
 	})

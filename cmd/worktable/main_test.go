@@ -247,7 +247,7 @@ func TestStoreInUse(t *testing.T) {
 	dir := newStore(t)
 	db, err := v1.OpenDB(dir)
 	must(t, err)
-	says(t, worktable(t, exitLocked, "", "info", dir).err, "in use")
+	says(t, worktable(t, exitLocked, "", "compact", dir).err, "in use")
 	worktable(t, exitLocked, "", "drop", dir, "Client")
 	must(t, db.Close())
 }

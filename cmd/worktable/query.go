@@ -11,13 +11,14 @@ import (
 
 	"github.com/worktable/worktable/internal/browse"
 	"github.com/worktable/worktable/internal/importer"
+	"github.com/worktable/worktable/persist"
 )
 
 var queryCommand = command{
 	name: "query", args: "DIR|URL TABLE", summary: "print the rows that an index selects",
 	details: "Prints rows of TABLE in the order of an index. Each -eq fixes the index's next\n" +
-		"field, and -from, -to and -prefix bound the one after those. It reads a store that is not in\n" +
-		"use, or a running program through the URL of its inspect page.",
+		"field, and -from, -to and -prefix bound the one after those. It reads a store's directory,\n" +
+		"or a running program through the URL of its inspect page.",
 	setup: func(flags *flag.FlagSet) action {
 		q := query{limit: math.MaxInt}
 		q.declare(flags)
@@ -27,7 +28,7 @@ var queryCommand = command{
 			if isURL(args[0]) {
 				return q.runRemote(ctx, t, remote{args[0], header})
 			}
-			return q.runStored(ctx, t, args[0])
+			return t.frozen(ctx, args[0], func(opts persist.Options) error { return q.runStored(ctx, t, args[0], opts) })
 		}
 	},
 }
@@ -65,8 +66,8 @@ func (q *query) declare(flags *flag.FlagSet) {
 	flags.BoolVar(&q.count, "count", false, "print the number of rows instead")
 }
 
-func (q query) runStored(ctx context.Context, t *terminal, dir string) (err error) {
-	plans, err := t.storedPlans(ctx, dir)
+func (q query) runStored(ctx context.Context, t *terminal, dir string, opts persist.Options) (err error) {
+	plans, err := storedPlans(ctx, dir, opts)
 	if err != nil {
 		return err
 	}
@@ -77,8 +78,6 @@ func (q query) runStored(ctx context.Context, t *terminal, dir string) (err erro
 	if n, err := q.IndexNumber(plan); err == nil && n > 0 && plan.Indexes[n].UsesMethod() && plan.Table.Imported() > 0 {
 		return errors.New("the index lacks the imported rows, until the program's next open computes their keys")
 	}
-	opts := t.options()
-	opts.ReadOnly = true
 	db, err := browse.Load(ctx, dir, plan, plans, opts)
 	if err != nil {
 		return err

@@ -62,7 +62,7 @@ func TestQueryOfADirectory(t *testing.T) {
 	using(t, dir, func(db *operated.DB) {
 		_, err := db.Derived.Insert(operated.Derived{Name: "ada"})
 		must(t, err)
-		worktable(t, exitLocked, "", "query", dir, "User")
+		says(t, worktable(t, exitOK, "", "query", dir, "Derived").out, `"Name":"ada"`)
 	})
 	before := contents(t, dir)
 	checkQueries(t, dir)

@@ -8,6 +8,8 @@ import (
 	"syscall"
 )
 
+func (osFS) OpenShared(name string) (File, error) { return openFile(name, os.O_RDONLY) }
+
 func (osFS) Rename(from, to string) error { return os.Rename(from, to) }
 
 func (osFS) SyncDir(dir string) error {
@@ -45,6 +47,11 @@ func (l rootLock) Discard() error { return errors.Join(l.root.Remove(l.path), l.
 
 // IsFull reports whether an error means that the disk, or the user's share of it, is full.
 func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
+// IsReadOnly reports whether a sync failed because the file system is one that takes no writes.
+func IsReadOnly(err error) bool {
+	return errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.EINVAL)
+}
 
 // IsPassing reports whether a failed read says nothing of the data, which must then not be given up.
 func IsPassing(err error) bool {

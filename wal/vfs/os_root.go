@@ -56,6 +56,8 @@ func (r *osRoot) OpenWrite(name string) (File, error) { return r.openFile(name, 
 func (r *osRoot) Remove(name string) error            { return withPath(r.root.Remove(r.local(name)), name) }
 func (r *osRoot) Mkdir(dir string) error              { return withPath(r.root.Mkdir(r.local(dir), dirMode), dir) }
 
+func (*osRoot) OpenShared(name string) (File, error) { return osFS{}.OpenShared(name) }
+
 func (r *osRoot) Create(name string) (File, error) {
 	return r.openFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC)
 }

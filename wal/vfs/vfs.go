@@ -22,6 +22,9 @@ const LockName = "LOCK"
 type FS interface {
 	// Open opens an existing file for reading.
 	Open(name string) (File, error)
+	// OpenShared opens for reading a file that another process may write, remove or replace, also on
+	// Windows. It stays readable then. Its Sync makes what that process has written durable.
+	OpenShared(name string) (File, error)
 	// OpenWrite opens an existing file for reading and writing.
 	OpenWrite(name string) (File, error)
 	// Create opens a file for reading and writing, after creating or emptying it.

@@ -13,6 +13,7 @@ type file struct {
 	node     *node
 	name     string
 	writable bool
+	shared   bool // it is not among its node's handles
 	lock     bool
 	closed   bool
 }
@@ -76,11 +77,11 @@ func (f *file) Truncate(size int64) error {
 	}, nil)
 }
 
-// Sync needs a file that is open for writing, as on Windows.
+// Sync needs a file that is open for writing or shared, as on Windows.
 func (f *file) Sync() error {
 	n := f.node
 	return f.fs.step(Sync, f.name, func() error {
-		if err := f.check(true, 0); err != nil {
+		if err := f.check(!f.shared, 0); err != nil {
 			return err
 		}
 		for _, e := range n.edits {
@@ -113,7 +114,9 @@ func (f *file) Close() error {
 		return &fs.PathError{Op: "close", Path: f.name, Err: fs.ErrClosed}
 	}
 	f.closed = true
-	f.node.handles--
+	if !f.shared {
+		f.node.handles--
+	}
 	f.fs.open--
 	if f.lock {
 		f.node.locks--

@@ -6,7 +6,7 @@
 // make a copy, so a Hook can take one before every step of a single run.
 //
 // As on Linux, a failed sync leaves bytes readable that no later sync stores. As on Windows, an open
-// file cannot be removed, renamed or replaced. All chance comes from seeds.
+// file cannot be removed, renamed or replaced, unless it is shared. All chance comes from seeds.
 package simfs
 
 import (
@@ -227,6 +227,19 @@ func (f *FS) findOrCreate(name string) (*node, error) {
 
 // Open implements vfs.FS.
 func (f *FS) Open(name string) (vfs.File, error) { return f.openFile(Open, name, false, f.find) }
+
+// OpenShared implements vfs.FS.
+func (f *FS) OpenShared(name string) (opened vfs.File, err error) {
+	err = f.step(Open, name, func() error {
+		n, err := f.find(name)
+		if err == nil {
+			f.open++
+			opened = &file{fs: f, node: n, name: name, shared: true}
+		}
+		return err
+	}, nil)
+	return opened, err
+}
 
 // OpenWrite implements vfs.FS.
 func (f *FS) OpenWrite(name string) (vfs.File, error) { return f.openFile(Open, name, true, f.find) }
