@@ -71,13 +71,6 @@ func (s *Store) DropTable(name string) error { return s.program.DropTable(s.file
 // RenameTable renames a stored table. The program must declare neither name.
 func (s *Store) RenameTable(from, to string) error { return s.program.RenameTable(s.files, from, to) }
 
-// ReplaceRows is ReplaceTables for one table.
-func (s *Store) ReplaceRows(ctx context.Context, name string,
-	rows func(revision uint64, keep func(row string) error, put func(before, after string) error) error,
-) error {
-	return s.ReplaceTables(ctx, Replacement{Table: name, Rows: rows})
-}
-
 // RefuseInCallback fails if the caller is the store's logger or progress function, for which Close waits.
 func (s *Store) RefuseInCallback() error { return s.files.Callbacks.RefuseInside() }
 

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"math"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -16,7 +17,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/worktable/worktable/internal/browse"
+	"github.com/worktable/worktable/persist"
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/schema"
 	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/runtime/inspect"
 	"github.com/worktable/worktable/tests/imported"
 	"github.com/worktable/worktable/tests/operated"
 )
@@ -261,4 +267,79 @@ func TestImportFlagsReachTheReaders(t *testing.T) {
 	worktable(t, exitOK, "", append(args, "-zone", "Europe/Berlin")...)
 	says(t, worktable(t, exitOK, "", "export", dir, "Person").out, `"Zoë"`, `:1234,`, `"2026-04-03T10:00:00+02:00[Europe/Berlin]"`)
 	says(t, worktable(t, exitUsage, "", append(args, "-format", "xlsx")...).err, "json, csv, tsv")
+}
+
+func TestASheetOfARunningProgramIsThatOfItsStore(t *testing.T) {
+	var live string
+	dir := club(t, "", func(db *imported.DB) {
+		must(t, errors.Join(only(db.Person.InsertMany(people())), only(db.Event.Insert(imported.Event{Data: "12"}))))
+		server := httptest.NewServer(inspect.Handler(db))
+		defer server.Close()
+		says(t, worktable(t, exitOK, "", "query", "-format", "csv", server.URL, "Event").out, `,"""12""",`)
+		live = worktable(t, exitOK, "", "query", "-format", "csv", server.URL, "Person").out
+	})
+	to := emptyClub(t)
+	worktable(t, exitOK, live, "import", "-format", "csv", to, "Person", "-")
+	same(t, worktable(t, exitOK, "", "export", to, "Person").out, worktable(t, exitOK, "", "export", dir, "Person").out)
+}
+
+// redescribe opens a store as a program would whose description of a table differs by an edit.
+func redescribe(t *testing.T, dir, name string, edit func(*schema.Table) *schema.Table) {
+	t.Helper()
+	var stored *keyplan.Plan
+	must(t, withStore(t.Context(), dir, persist.Options{ReadOnly: true}, func(store *persist.Store) (err error) {
+		stored, err = browse.FindPlan(store.Tables(), name)
+		return err
+	}))
+	plan, err := keyplan.Compile(edit(stored.Table.Declared().Copy()))
+	must(t, err)
+	store, err := persist.Open(t.Context(), dir, []persist.Table{{Plan: plan, KeepsRows: true}}, persist.Options{})
+	must(t, err)
+	must(t, store.Close())
+}
+
+func TestAddingJSONTagsRewritesNoRow(t *testing.T) {
+	dir := club(t, "", func(db *imported.DB) {
+		must(t, errors.Join(only(db.Person.InsertMany(people())), only(db.Event.Insert(event())), db.Checkpoint(t.Context())))
+	})
+	for _, name := range []string{"Person", "Event"} {
+		redescribe(t, dir, name, func(table *schema.Table) *schema.Table {
+			return table.CopyWith(func(typ *schema.Type) {
+				typ.Go = nil
+				for i := range typ.Fields {
+					typ.Fields[i].Tag = ""
+				}
+			})
+		})
+	}
+	says(t, worktable(t, exitFailed, `{"birthday":"2026-01-02"}`, "import", dir, "Person", "-").err, `no field "birthday"`)
+	segments := func() map[string]string {
+		files := contents(t, dir)
+		maps.DeleteFunc(files, func(name, _ string) bool { return filepath.Ext(name) != ".wtseg" })
+		return files
+	}
+	before := segments()
+	readOnly, err := imported.OpenDB(dir, wt.ReadOnly())
+	must(t, err)
+	must(t, readOnly.Close())
+	club(t, dir, func(*imported.DB) {})
+	if len(before) != 2 || !maps.Equal(segments(), before) {
+		t.Error("the rows have been written again")
+	}
+	worktable(t, exitOK, `{"birthday":"2026-01-02"}`, "import", dir, "Person", "-")
+}
+
+func TestAnImportMakesNoCheckRunOnAnOlderRow(t *testing.T) {
+	dir := emptyClub(t)
+	redescribe(t, dir, "Team", func(table *schema.Table) *schema.Table {
+		table.Checks = nil
+		return table
+	})
+	worktable(t, exitOK, `{"ID":1,"Name":"root"}`, "import", dir, "Team", "-")
+	redescribe(t, dir, "Team", func(table *schema.Table) *schema.Table {
+		table.Program = "a release without the check"
+		return table
+	})
+	worktable(t, exitOK, `{"ID":2,"Name":"Reds"}`, "import", dir, "Team", "-")
+	club(t, dir, func(db *imported.DB) { same(t, db.Team.Len(), 2) })
 }

@@ -27,6 +27,9 @@ import (
 // defaultCommitBytes is how much of rows, as spooled, goes into an ordinary commit.
 const defaultCommitBytes = 8 << 20
 
+// firstFormatWithTags is that of the first stores whose descriptions say how encoding/json treats their types.
+const firstFormatWithTags = 3
+
 // A Format is a way to write rows as text.
 type Format string
 
@@ -134,6 +137,9 @@ func (im *importing) writeOptions() persist.Options {
 // prepare reads all inputs before it checks any, since their rows may refer to each other.
 func (im *importing) prepare(store *persist.Store) (err error) {
 	im.stored, im.event = store.Tables(), store.Stats().LastEvent
+	if im.Values.From == rowjson.FromGo && store.Stats().Format < firstFormatWithTags {
+		return errors.New("-from go needs the structs' json tags, which the store lacks; run the program on it once, after go generate")
+	}
 	for _, l := range im.loads {
 		plan, err := browse.FindPlan(im.stored, l.Table)
 		if err != nil {

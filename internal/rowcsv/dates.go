@@ -37,12 +37,12 @@ type spelledDate struct {
 	clock  string // the rest, as in RFC 3339
 }
 
-// cutDate reports false for what is no date, and for RFC 3339, which package rowjson reads as it is.
+// cutDate reports false for what is no date, and for the forms of RFC 3339 and SQL, which package rowjson reads as it is.
 func cutDate(text string) (d spelledDate, ok bool) {
-	if len(text) > len("2006-01-02T15:04:05") && text[4] == '-' && text[10] == 'T' {
+	if n := len(text); n >= len(time.DateTime) && text[4] == '-' && (text[10] == 'T' || text[10] == ' ' && text[16] == ':' && n == len(time.DateTime)) {
 		return d, false
 	}
-	text = compactDate.ReplaceAllString(strings.ToLower(typographic.Replace(text)), "$1-$2-$3")
+	text = compactDate.ReplaceAllString(strings.ToLower(plainly(text)), "$1-$2-$3")
 	m := spelledTime.FindStringSubmatch(text)
 	if m == nil {
 		return d, false

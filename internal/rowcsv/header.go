@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -26,9 +27,10 @@ type header struct {
 	matches int // cells that name a field
 }
 
-// findHeader returns the record that names the most fields, under any of the separators. Of several it
-// returns the first. It has no cells if the sheet is empty.
-func findHeader(start []byte, separators string, rows *rowjson.Reader) (best header, err error) {
+// likeliestHeader returns the first record that is nothing but names of fields, under any of the separators.
+// Failing that, it returns the first of those that name the most.
+func likeliestHeader(start []byte, separators string, rows *rowjson.Reader) (best header) {
+	enough := min(2, len(rowjson.Columns(rows.Table()))) // one name alone may be a title
 	for _, separator := range separators {
 		d := dialect{separator: separator}
 		in := newRecords(bytes.NewReader(start), d)
@@ -45,11 +47,19 @@ func findHeader(start []byte, separators string, rows *rowjson.Reader) (best hea
 					h.matches++
 				}
 			}
-			if h.matches > best.matches || best.cells == nil && slices.ContainsFunc(cells, hasText) {
-				best = h
+			if h.matches > best.matches {
+				if best = h; h.matches == len(cells) && h.matches >= enough {
+					return h
+				}
 			}
 		}
 	}
+	return best
+}
+
+// findHeader returns a header without matches if the sheet is empty.
+func findHeader(start []byte, separators string, rows *rowjson.Reader) (header, error) {
+	best := likeliestHeader(start, separators, rows)
 	switch {
 	case best.matches > 0:
 		unpadded := func(cell string) bool { return cell != "" && cell[0] != ' ' }
@@ -63,6 +73,9 @@ func findHeader(start []byte, separators string, rows *rowjson.Reader) (best hea
 	}
 	return best, nil
 }
+
+// plainName matches a heading that is in quotes only if all text is.
+var plainName = regexp.MustCompile(`^\w+$`)
 
 // heading returns the name in a cell of the header. Quotes are left in a cell that has a space before them.
 func heading(cell string) string { return strings.Trim(cell, " \t\u00A0\uFEFF\"") }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/text/width"
+
 	"github.com/worktable/worktable/internal/rowjson"
 )
 
@@ -29,13 +31,18 @@ var (
 	dropGroups  = strings.NewReplacer(",", "", " ", "", "'", "")
 )
 
+// plainly returns a number or a date in ASCII, where it has other forms of the same digits, marks and spaces.
+func plainly(text string) string { return typographic.Replace(width.Fold.String(text)) }
+
 // withPoint returns a number as JSON spells it, if its decimal mark is a point. Otherwise it returns "".
 func withPoint(text string) string {
-	text = typographic.Replace(text)
+	text = plainly(text)
 	var sign string
 	if inner, ok := strings.CutPrefix(text, "("); ok && strings.HasSuffix(inner, ")") { // as in accounts
 		sign, text = "-", inner[:len(inner)-1]
 	} else if rest, ok := strings.CutPrefix(text, "-"); ok {
+		sign, text = "-", rest
+	} else if rest, ok := strings.CutSuffix(text, "-"); ok {
 		sign, text = "-", rest
 	} else {
 		text = strings.TrimPrefix(text, "+")
@@ -52,18 +59,25 @@ func withPoint(text string) string {
 }
 
 // withComma is withPoint for a decimal comma.
-func withComma(text string) string { return withPoint(swapMarks.Replace(text)) }
+func withComma(text string) string { return withPoint(swapMarks.Replace(plainly(text))) }
 
 // isInteger reports whether a text is a whole number as JSON spells it, as most cells are.
 func isInteger(text string) bool {
 	digits := strings.TrimPrefix(text, "-")
-	return digits == "0" || digits != "" && digits[0] != '0' && strings.Trim(digits, "0123456789") == ""
+	return digits == "0" || isDigits(digits) && digits[0] != '0'
+}
+
+func isDigits(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
 }
 
 // numberReadings returns what a cell is with each decimal mark, or "" for none.
 func (c *column) numberReadings(text string, separator rune) (point, comma string) {
 	if isInteger(text) {
 		return text, text
+	}
+	if whole, fraction, _ := strings.Cut(text, "."); isInteger(whole) && isDigits(fraction) && len(fraction) != len("000") {
+		return text, ""
 	}
 	point, comma = withPoint(text), withComma(text)
 	if c.class != integerClass || point == "" || comma == "" {

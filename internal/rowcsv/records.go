@@ -34,6 +34,7 @@ func newRecords(input io.Reader, d dialect) *records {
 type dialect struct {
 	separator rune
 	padded    bool // spaces follow each separator
+	quotesAll bool // so quotes do not tell an empty text from no value
 }
 
 func (d dialect) reader(input io.Reader) *csv.Reader {
@@ -75,7 +76,7 @@ var newline, crlf = []byte("\n"), []byte("\r\n")
 // readLazily takes a record with a cell such as 5" disk. A whole input is never read so, since then a quote
 // that is left open would silently take in all later rows.
 func (r *records) readLazily() ([]string, error) {
-	lazy := dialect{r.csv.Comma, r.csv.TrimLeadingSpace}.reader(bytes.NewReader(r.text))
+	lazy := dialect{separator: r.csv.Comma, padded: r.csv.TrimLeadingSpace}.reader(bytes.NewReader(r.text))
 	lazy.LazyQuotes = true
 	cells, err := lazy.Read()
 	if err == nil && strings.HasSuffix(cells[len(cells)-1], "\n") {

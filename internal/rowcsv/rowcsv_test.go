@@ -64,6 +64,8 @@ func TestASheetAsPeopleSaveItGivesTheSameRows(t *testing.T) {
 			"5\" disk,\"1,234\",\"1,234.50\",Yes,4/3/2026,Oslo,0150\rb,(2),1.234,N,4/23/2026 3:04 PM,,\r",
 		"French, joined": "Name\tCount\tPrice\tPaid\tDue\tShipTo/City\tShipToZip\n5\" disk\t1\u202F234\t1 234,5\tvrai\t03/04/2026\tOslo\t0150\n" +
 			"\uFEFFName\tCount\tPrice\tPaid\tDue\tShipTo/City\tShipToZip\nb\t−2\t1,234\tfaux\t23/04/2026 15:04:00\t\t",
+		"all in quotes": `"Name","Count","Price","Paid","Due","Note","Phone","ShipTo.City","ShipTo.Zip"` + "\n" +
+			`"5"" disk","１２３４","1234.5","t","20260403","","","Oslo","0150"` + "\n" + `"b","2-","1.234","f","2026-04-23 15:04:00","","","",""`,
 		"typed": "Name, Count, Price, Paid, Due, ShipTo.City, ShipTo.Zip\n" +
 			"5\" disk, +1234.0 , 1.2345e3, 1, \"Friday, April 3rd, 2026\", Oslo, 0150\nb, -2, 1.234, 0, 23-Apr-2026 15:04 UTC, , \n",
 	} {
@@ -132,6 +134,7 @@ func FuzzSheet(f *testing.F) {
 	plan := newPlan(f)
 	f.Add("title\nName;Count;Price;Paid;Due;Total\n'=a;1.234;1,5;ja;13.04.2026 3:04 pm;1,2340\n")
 	f.Add("Name,Note,Phone,Data,ShipTo.City,Total\n\"a\r\nb\",\"\",x,\"{\"\"$int\"\":1}\",c,1.234\nName,,,-1,,\n")
+	f.Add("Name,Count\n\"x;Name;Count;Price;Paid;Due;Note;Data;Total;Phone;ShipTo;ShipTo.City;x\",1\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		want, err := read(plan, text, Options{})
 		if err != nil {

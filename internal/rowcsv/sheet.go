@@ -112,6 +112,9 @@ func (s *Sheet) rewind() error {
 		switch {
 		case s.records.line >= s.header.line:
 			s.header.cells = cells
+			for i, cell := range cells {
+				s.header.quotesAll = s.header.quotesAll || plainName.MatchString(cell) && s.records.isQuoted(i)
+			}
 			return err
 		case errors.Is(err, csv.ErrQuote):
 		case err != nil:

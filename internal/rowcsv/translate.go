@@ -17,7 +17,7 @@ func (s *Sheet) translate(cells []string) error {
 	var open []string // the path of the object under way
 	for _, i := range s.order {
 		c := &s.columns[i]
-		member, err := s.member(c, cells[i], func() bool { return s.records.isQuoted(i) })
+		member, err := s.member(c, cells[i], func() bool { return !s.header.quotesAll && s.records.isQuoted(i) })
 		if err != nil {
 			return fmt.Errorf("column %.60q: %w", c.name, err)
 		}

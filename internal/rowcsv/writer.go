@@ -74,11 +74,15 @@ func (w *Writer) cell(c cellType, member []byte) (cell string, isText bool) {
 		member = nullableContent(c, member)
 	}
 	cell = string(member)
-	isText = member[0] == '"' && c.class != dynamicClass && json.Unmarshal(member, &cell) == nil
+	if isText = member[0] == '"' && c.class != dynamicClass; isText && !strings.Contains(cell, `\`) {
+		cell = cell[1 : len(cell)-1]
+	} else if isText {
+		isText = json.Unmarshal(member, &cell) == nil
+	}
 	switch {
 	case !isText && cell == "null":
 		return "", false
-	case (!isText || c.isNumber()) && plainNumber.MatchString(cell):
+	case !isText && strings.Contains("-0123456789", cell[:1]), c.isNumber() && plainNumber.MatchString(cell):
 		return w.number(c, cell), false
 	case isText && c.class == rawClass:
 		cell = rawCell(c, cell)
@@ -96,7 +100,7 @@ func (w *Writer) cell(c cellType, member []byte) (cell string, isText bool) {
 // number keeps 1.234 from being taken for thousands, where the separator does not rule that out.
 func (w *Writer) number(c cellType, text string) string {
 	switch {
-	case w.separator == ',' || !strings.Contains(text, ".") || withComma(text) == "":
+	case w.separator == ',' || c.class == dynamicClass || !strings.Contains(text, ".") || withComma(text) == "":
 		return text
 	case c.class == decimalClass:
 		return text + "e0" // a further digit would be stored

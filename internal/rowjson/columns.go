@@ -49,7 +49,7 @@ func (r *Reader) column(o *object, heading string, tried map[deadEnd]bool) (Colu
 		return Column{}, nil
 	case err == nil:
 		return Column{o.path(i), o.slots[i].Type}, nil
-	case !errors.Is(err, errNoField) || len(heading) > longestHeading || tried[deadEnd{o, heading}]:
+	case !isNoField(err) || len(heading) > longestHeading || tried[deadEnd{o, heading}]:
 		return Column{}, err
 	}
 	var found []Column
@@ -70,7 +70,7 @@ func (r *Reader) column(o *object, heading string, tried map[deadEnd]bool) (Colu
 			return c, nil
 		case innerErr == nil:
 			found = append(found, Column{slices.Concat(o.path(i), c.Path), c.Type})
-		case !errors.Is(innerErr, errNoField):
+		case !isNoField(innerErr):
 			return c, innerErr
 		}
 	}

@@ -33,7 +33,7 @@ func (o *object) find(name string, source func() Source) (int, error) {
 		if i := o.declared.find(name); i != noSlot {
 			return i, nil
 		}
-		return 0, fmt.Errorf("%w %.60q; the fields are %s", errNoField, name, o.list())
+		return 0, noFieldError{o, name}
 	case asExport == noSlot || asExport == asGo:
 		return asGo, nil
 	case asGo == noSlot:
@@ -48,16 +48,25 @@ func (o *object) find(name string, source func() Source) (int, error) {
 	return 0, twoSources(fmt.Sprintf("the name %.60q", name), o.describe(asExport), o.describe(asGo))
 }
 
-var errNoField = errors.New("there is no field")
+// A noFieldError makes its text only if asked, since a search for a header or a path meets many.
+type noFieldError struct {
+	in   *object
+	name string
+}
 
-func (o *object) list() string {
+func (e noFieldError) Error() string {
 	var names []string
-	for _, i := range o.columns {
-		if !o.slots[i].IsMethod() {
-			names = append(names, o.slots[i].Name)
+	for _, i := range e.in.columns {
+		if s := e.in.slots[i]; !s.IsMethod() {
+			names = append(names, s.Name)
 		}
 	}
-	return strings.Join(names, ", ")
+	return fmt.Sprintf("there is no field %.60q; the fields are %s", e.name, strings.Join(names, ", "))
+}
+
+func isNoField(err error) bool {
+	_, ok := errors.AsType[noFieldError](err)
+	return ok
 }
 
 func (o *object) describe(slot int) string {
@@ -165,6 +174,9 @@ func (r *Reader) collect(o *object, given []value, v value) error {
 			continue
 		}
 		i, err := o.find(name, r.source)
+		if o == r.rowObject && isNoField(err) {
+			return fmt.Errorf("%w; to leave it out, pass -ignore %.60q", err, name)
+		}
 		if err != nil {
 			return err
 		}

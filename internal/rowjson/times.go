@@ -73,8 +73,11 @@ func readTimeText(v value, local *time.Location) (t time.Time, zone string, err 
 	if rest, closed := strings.CutSuffix(text, "]"); closed && strings.Contains(rest, "[") {
 		text, zone, _ = strings.Cut(rest, "[")
 	}
-	hasOffset := true
-	if t, err = time.Parse(time.RFC3339, text); err != nil {
+	layout, hasOffset := time.RFC3339, len(text) != len(time.DateTime)
+	if !hasOffset {
+		layout = time.DateTime
+	}
+	if t, err = time.Parse(layout, text); err != nil {
 		m := timeText.FindStringSubmatch(strings.ToUpper(text))
 		if m == nil {
 			return t, "", v.isNot("a time, such as 2006-01-02T15:04:05Z")
@@ -95,7 +98,7 @@ func readTimeText(v value, local *time.Location) (t time.Time, zone string, err 
 			t = t.In(local)
 		}
 	}
-	if !hasOffset {
+	if !hasOffset && local != time.UTC {
 		t, err = onClocksOf(local, t)
 	}
 	return t, zone, err

@@ -190,7 +190,7 @@ func TestStoredOrphansDoNotKeepAChangedProgramOut(t *testing.T) {
 	noError(t, err)
 	isError(t, store.DropTable("Account"), wt.ErrReference)
 	loseAll := func(uint64, func(string) error, func(string, string) error) error { return nil } // as a salvage can
-	noError(t, store.ReplaceRows(t.Context(), "Account", loseAll))
+	noError(t, store.ReplaceTables(t.Context(), persist.Replacement{Table: "Account", Rows: loseAll}))
 	isError(t, store.VerifyReferences(t.Context()), wt.ErrReference)
 	noError(t, store.Close())
 

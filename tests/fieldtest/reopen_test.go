@@ -96,9 +96,9 @@ func TestRowsWrittenWithoutGoTypesAreChecked(t *testing.T) {
 		"rewrite": func(dir string) error {
 			store, err := persist.Open(t.Context(), dir, nil, persist.Options{})
 			must(t, err)
-			return errors.Join(store.ReplaceRows(t.Context(), "Event", func(_ uint64, keep func(string) error, _ func(_, _ string) error) error {
+			return errors.Join(store.ReplaceTables(t.Context(), persist.Replacement{Table: "Event", Rows: func(_ uint64, keep func(string) error, _ func(_, _ string) error) error {
 				return store.Scan(t.Context(), "Event", func(_ *keyplan.Plan, row string) error { return keep(row) })
-			}), store.Close())
+			}}), store.Close())
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

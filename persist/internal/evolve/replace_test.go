@@ -13,7 +13,7 @@ import (
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
 
-func TestReplaceRowsCutAtEveryStepLeavesTheOldRowsOrTheNew(t *testing.T) {
+func TestReplaceTablesCutAtEveryStepLeavesTheOldRowsOrTheNew(t *testing.T) {
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -32,12 +32,12 @@ func TestReplaceRowsCutAtEveryStepLeavesTheOldRowsOrTheNew(t *testing.T) {
 		return s
 	}
 	replace := func(s *persist.Store, rows []string) error {
-		return s.ReplaceRows(t.Context(), "Byte", func(_ uint64, _ func(string) error, put func(_, _ string) error) (err error) {
+		return s.ReplaceTables(t.Context(), persist.Replacement{Table: "Byte", Rows: func(_ uint64, _ func(string) error, put func(_, _ string) error) (err error) {
 			for _, row := range rows {
 				err = errors.Join(err, put("", row))
 			}
 			return err
-		})
+		}})
 	}
 
 	before, after := []string{"a", "b"}, []string{"c", "a", "d"}
@@ -71,7 +71,7 @@ func TestReplaceRowsCutAtEveryStepLeavesTheOldRowsOrTheNew(t *testing.T) {
 	}
 }
 
-func TestReplaceRowsCutAtEveryStepLeavesAHistoryThatMatchesTheRows(t *testing.T) {
+func TestReplaceTablesCutAtEveryStepLeavesAHistoryThatMatchesTheRows(t *testing.T) {
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -93,7 +93,7 @@ func TestReplaceRowsCutAtEveryStepLeavesAHistoryThatMatchesTheRows(t *testing.T)
 	}
 	row := func(revision uint64) string { return string(binary.LittleEndian.AppendUint64([]byte("a"), revision)) }
 	replace := func(s *persist.Store, before, after string) error {
-		return s.ReplaceRows(t.Context(), "Byte", func(_ uint64, _ func(string) error, put func(_, _ string) error) error { return put(before, after) })
+		return s.ReplaceTables(t.Context(), persist.Replacement{Table: "Byte", Rows: func(_ uint64, _ func(string) error, put func(_, _ string) error) error { return put(before, after) }})
 	}
 
 	for step, finished := 0, false; !finished; step++ {
