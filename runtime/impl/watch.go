@@ -28,6 +28,7 @@ func History[R any](t *Table, key ...Arg) iter.Seq2[wt.Change[R], error] {
 // A changeSource yields encoded changes, and returns the error that ends them.
 type changeSource func(yield func(engine.Change) bool) error
 
+//go:noinline
 func watching(ctx context.Context, q *engine.Query, from *uint64) changeSource {
 	return func(yield func(engine.Change) bool) error {
 		if from == nil {
@@ -37,11 +38,14 @@ func watching(ctx context.Context, q *engine.Query, from *uint64) changeSource {
 	}
 }
 
+//go:noinline
 func (t *Table) history(key []Arg) changeSource {
 	return func(yield func(engine.Change) bool) error { return t.handle.History(context.Background(), key, yield) }
 }
 
 // changes is the typed end of a source.
+//
+//go:noinline
 func changes[R any](t *engine.Table, source changeSource) iter.Seq2[wt.Change[R], error] {
 	return func(yield func(wt.Change[R], error) bool) {
 		var change wt.Change[R]
