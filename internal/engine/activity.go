@@ -135,25 +135,26 @@ func (db *DB) enclosing(on *Table) *Tx {
 }
 
 const (
-	// A transaction from Begin counts as that of the goroutine which used it last. But that goroutine may
-	// just have passed it on, so its calls wait this long for another one to use or end the transaction.
+	// A transaction from Begin counts as that of the goroutine which used it last. But that goroutine may just
+	// have passed it on, which no one can see until the other uses it. So its calls wait for that: until their
+	// context's deadline, or without one for this long.
 	handoverWait = time.Second
 	handoverPoll = time.Millisecond
 )
 
+func hasDeadline(ctx context.Context) bool {
+	_, ok := ctx.Deadline()
+	return ok
+}
+
 // waitOutside reports whether the calling goroutine is outside every transaction that enclosing would
-// find, and so may wait for them. While it waits for a handover it calls try, unless that is nil, and
-// returns true as soon as try does.
-func (db *DB) waitOutside(ctx context.Context, on *Table, try func() bool) bool {
+// find, and so may wait for them.
+func (db *DB) waitOutside(on *Table) bool {
 	for waited := time.Duration(0); ; waited += handoverPoll {
 		switch own := db.enclosing(on); {
 		case own == nil:
 			return true
-		case !own.byHand:
-			return false
-		case try != nil && try():
-			return true
-		case ctx.Err() != nil, own.notHandedOver.Load() && own.ctx.Err() == nil:
+		case !own.byHand, own.notHandedOver.Load() && own.ctx.Err() == nil:
 			return false
 		case waited >= handoverWait:
 			own.notHandedOver.Store(true)
@@ -164,11 +165,21 @@ func (db *DB) waitOutside(ctx context.Context, on *Table, try func() bool) bool 
 }
 
 // refuseNesting fails inside a transaction of db.
-func (db *DB) refuseNesting(what string) error {
-	if !db.waitOutside(context.Background(), nil, nil) {
-		return errNested(what)
+func (db *DB) refuseNesting(ctx context.Context, what string) error {
+	if own := db.enclosing(nil); own != nil && own.byHand && hasDeadline(ctx) || db.waitOutside(nil) {
+		return nil
 	}
-	return nil
+	return errNested(what)
+}
+
+// lockBeside takes the locks of a transaction whose goroutine has one from Begin, unless it waits too long.
+func (tx *Tx) lockBeside() bool {
+	if hasDeadline(tx.ctx) {
+		return tx.lockTables(tx.ctx)
+	}
+	ctx, cancel := context.WithTimeout(tx.ctx, handoverWait)
+	defer cancel()
+	return tx.lockTables(ctx)
 }
 
 func errNested(what string) error {
@@ -182,7 +193,7 @@ func (t *Table) refuseReentry(key string) error {
 	if !mayBeBusy() {
 		return nil
 	}
-	if !t.db.waitOutside(context.Background(), t, nil) {
+	if !t.db.waitOutside(t) {
 		return t.Errorf("a write through the database was %w on this table; write through the transaction", errs.ErrInTransaction)
 	}
 	return t.refuseOwnRow(key)

@@ -271,3 +271,50 @@ func TestALoopOutlastsTheCancellationOfItsTransaction(t *testing.T) {
 	wantEqual(t, "rows in the loop", seen, rows)
 	wantEqual(t, "rows after it", tx.Len(), 0)
 }
+
+func TestACallWithADeadlineWaitsForASlowHandover(t *testing.T) {
+	for what, call := range map[string]func(context.Context, *DB) error{
+		"Transact": func(ctx context.Context, db *DB) error {
+			return db.Transact(ctx, nil, func(Scope) error { return nil })
+		},
+		"Await": func(ctx context.Context, db *DB) error {
+			return db.Await(ctx, func(s Scope) (bool, error) { return itemsOf(s, 0).Len() > 0, nil })
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			db, _ := newItems(t)
+			passed, err := db.Begin(t.Context(), nil)
+			must(t, err)
+			var worker sync.WaitGroup
+			worker.Go(func() {
+				time.Sleep(time.Minute)
+				wantError(t, "the worker", errors.Join(itemsOf(passed, 0).fill(1, 1), passed.Commit()), nil)
+			})
+			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+			defer cancel()
+			wantError(t, what, call(ctx, db), nil)
+			worker.Wait()
+		})
+	}
+}
+
+func TestASecondTransactionByHandGetsItsTurnOnABusyTable(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := newTestDB(t, planOf("A"), planOf("B"))
+		ctx, stop := context.WithCancel(t.Context())
+		var others sync.WaitGroup
+		for range 3 {
+			others.Go(func() {
+				for db.Transact(ctx, db.tables[1:], func(Scope) error { time.Sleep(10 * time.Millisecond); return nil }) == nil {
+				}
+			})
+		}
+		synctest.Wait()
+		first, err := db.Begin(t.Context(), db.tables[:1])
+		must(t, err)
+		wantError(t, "a batch on the other table", itemsOf(db.Live(), 1).insertAll([]item{newItem(1)}), nil)
+		first.Rollback()
+		stop()
+		others.Wait()
+	})
+}

@@ -37,7 +37,7 @@ func (w *waiter) round() (round uint64) {
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 func (db *DB) Await(ctx context.Context, fn func(Scope) (done bool, err error)) error {
 	for start := time.Now(); ; {
-		w, err := db.attempt(fn)
+		w, err := db.attempt(ctx, fn)
 		if w == nil {
 			return err
 		}
@@ -51,7 +51,7 @@ func (db *DB) Await(ctx context.Context, fn func(Scope) (done bool, err error)) 
 }
 
 // attempt runs fn once. Unless that is done or fails, it returns a waiter that is listening.
-func (db *DB) attempt(fn func(Scope) (bool, error)) (*waiter, error) {
+func (db *DB) attempt(ctx context.Context, fn func(Scope) (bool, error)) (*waiter, error) {
 	v := &view{viewHold: db.holdView(), reads: new(readSet)}
 	defer func() {
 		v.closed.Store(true)
@@ -62,7 +62,7 @@ func (db *DB) attempt(fn func(Scope) (bool, error)) (*waiter, error) {
 		return nil, err
 	}
 	// The commit that it waits for may need the transaction that it is in to end.
-	if err := db.refuseNesting("Await"); err != nil {
+	if err := db.refuseNesting(ctx, "Await"); err != nil {
 		return nil, err
 	}
 	pause(beforeListening)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -33,14 +34,11 @@ func (l *tableLock) beginWait() {
 
 func (l *tableLock) endWait() { l.waiters.Add(-1) }
 
-// take reports whether tx has got the lock. If it may wait, it gives up only when its context ends.
-func (l *tableLock) take(tx *Tx, mayWait bool) bool {
+// take reports whether tx has got the lock. It gives up only when the context ends.
+func (l *tableLock) take(ctx context.Context, tx *Tx) bool {
 	if !l.queue.TryAcquire(1) {
-		if !mayWait {
-			return false
-		}
 		l.beginWait()
-		err := l.queue.Acquire(tx.ctx, 1)
+		err := l.queue.Acquire(ctx, 1)
 		l.endWait()
 		if err != nil {
 			return false
@@ -54,9 +52,9 @@ func (l *tableLock) take(tx *Tx, mayWait bool) bool {
 }
 
 // lockTables takes the locks of all the declared tables, or of none.
-func (tx *Tx) lockTables(mayWait bool) bool {
+func (tx *Tx) lockTables(ctx context.Context) bool {
 	for i, t := range tx.declared {
-		if !t.lock.take(tx, mayWait) {
+		if !t.lock.take(ctx, tx) {
 			unlockTables(tx.declared[:i])
 			return false
 		}

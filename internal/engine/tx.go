@@ -104,8 +104,8 @@ func (tx *Tx) begin(what string, queue *sync.Mutex) error {
 	locked := false
 	if mayBeBusy() {
 		tx.inModify = findActivity(func(a *activity) bool { return a.modify != nil }) != nil
-		outside := tx.db.waitOutside(tx.ctx, nil, func() bool { locked = tx.lockTables(false); return locked })
-		if !outside {
+		own := tx.db.enclosing(nil)
+		if locked = own != nil && own.byHand && tx.lockBeside(); !locked && tx.db.enclosing(nil) != nil {
 			return tx.neverBegun(errNested(what))
 		}
 	}
@@ -113,7 +113,7 @@ func (tx *Tx) begin(what string, queue *sync.Mutex) error {
 		queue.Lock()
 		tx.queue = queue
 	}
-	if !locked && (tx.ctx.Err() != nil || !tx.lockTables(true)) {
+	if !locked && (tx.ctx.Err() != nil || !tx.lockTables(tx.ctx)) {
 		return tx.neverBegun(nil)
 	}
 	tx.activity.tx = tx
