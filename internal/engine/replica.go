@@ -142,11 +142,24 @@ func (r *Replica) Digest() (sum, counts uint64) {
 			rows += t.lanes[i].digest
 		}
 		t.unlockLanes()
-		name := uint64(crc32.Checksum([]byte(t.plan.Table.Name), castagnoli)) | 1
+		name := digestOfName(t)
 		sum += name * mix(rows+mix(counters.auto+mix(counters.revision)))
 		counts += name * mix(uint64(counters.rows))
 	}
 	return sum, counts
+}
+
+func digestOfName(t *Table) uint64 {
+	return uint64(crc32.Checksum([]byte(t.plan.Table.Name), castagnoli)) | 1
+}
+
+// Written returns a checksum of how many rows the running transaction has written in each table. Call it
+// from the callback of Update.
+func (r *Replica) Written() (sum uint64) {
+	for _, w := range r.db.enclosing(nil).used {
+		sum += digestOfName(w.table) * mix(mix(uint64(w.writes.changed)))
+	}
+	return sum
 }
 
 // Counters is what a table holds beside its rows.

@@ -51,6 +51,9 @@ type machine[C, R any] struct {
 type outcome[R any] struct {
 	result R
 	err    error
+	// written says how many rows the command wrote. A function may take a refused update for a result, which
+	// neither its error nor the number of rows shows.
+	written uint64
 }
 
 // ApplyBatch returns an outcome[R] for each command.
@@ -126,7 +129,7 @@ func (m *machine[C, R]) apply(log *raft.Log) (out outcome[R], err error) {
 			"index", log.Index, "error", out.err)
 	}
 	sum, counts := m.target.Replica.Digest()
-	mark := drift.Mark{Index: log.Index, Layout: m.program.Layout, Sum: sum, Tables: m.program.Tables, Counts: uint32(counts >> 32), Refused: out.err != nil}
+	mark := drift.Mark{Index: log.Index, Layout: m.program.Layout, Sum: sum, Tables: m.program.Tables, Counts: uint32((counts + out.written) >> 32), Refused: out.err != nil}
 	if expected != nil {
 		if err := m.holdTo(*expected, mark, note, out.err); err != nil {
 			return out, err

@@ -21,19 +21,22 @@ type program struct {
 }
 
 func programOf(target *snapshot.Target) program {
-	var descriptions []*schema.Table
+	var descriptions, layouts []*schema.Table
 	var names []string
 	rules := map[string]tableRules{}
 	for _, t := range target.DB.Tables() {
 		table := t.Plan().Named().Table
 		descriptions, names, rules[table.Name] = append(descriptions, table), append(names, table.Name), rulesOf(table)
+		rows := *table
+		rows.Indexes, rows.Checks = table.Indexes[:1], nil
+		layouts = append(layouts, &rows)
 	}
 	slices.Sort(names)
 	// A rename can give a table's name to an empty one.
-	layout := hashOf(fmt.Sprint(hashOf(descriptions), target.Renames))
+	renames := fmt.Sprint(target.Renames)
 	return program{
-		Build: hashOf(fmt.Sprint(binary.Name(), layout)), Rules: hashOf(rules), Layout: layout,
-		Tables: uint32(hashOf(fmt.Sprint(names, target.Renames))),
+		Build: hashOf(fmt.Sprint(binary.Name(), hashOf(descriptions), renames)), Rules: hashOf(rules),
+		Layout: hashOf(fmt.Sprint(hashOf(layouts), renames)), Tables: uint32(hashOf(fmt.Sprint(names, renames))),
 	}
 }
 

@@ -17,6 +17,7 @@ var errOverruled = errors.New("the command was refused by the release that the l
 func newTransactor[Tx, C, R any](db Database[Tx], replica *engine.Replica, apply func(*Tx, C) (R, error)) transactor[C, R] {
 	return func(command C, overruled bool) (out outcome[R], began bool) {
 		var result R
+		var written uint64
 		out.err = db.Update(func(tx *Tx) error {
 			began = true
 			return replica.Permit(func() (err error) {
@@ -29,11 +30,12 @@ func newTransactor[Tx, C, R any](db Database[Tx], replica *engine.Replica, apply
 				if result, err = apply(tx, command); err == nil && overruled {
 					return errOverruled
 				}
+				written = replica.Written()
 				return err
 			})
 		})
 		if out.err == nil {
-			out.result = result
+			out.result, out.written = result, written
 		}
 		return out, began
 	}

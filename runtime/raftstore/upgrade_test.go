@@ -36,6 +36,29 @@ func TestAddedUniqueIndexLosesNoAcknowledgedRow(t *testing.T) {
 	}
 }
 
+// The command succeeds in both releases, and leaves as many rows.
+func TestAddedUniqueIndexUndoesNoUpdateWhoseErrorIsAResult(t *testing.T) {
+	dir := t.TempDir()
+	node, err := raftstore.Open(NewNextBank(), func(tx *NextBankTx, d deposit) (bool, error) {
+		_, err := tx.NextVoucher.Upsert(NextVoucher{Token: d.Token, Serial: d.Voucher})
+		return err == nil, nil
+	}, soloConfig(dir))
+	leading(t, node, err)
+	for _, d := range []deposit{{Token: 1, Voucher: 1}, {Token: 2, Voucher: 2}, {Token: 2, Voucher: 1}} {
+		if written, err := node.Propose(bounded(t), d); !written {
+			t.Fatal("the loose release has not written", d, err)
+		}
+	}
+	strict, err := raftstore.Open(NewBank(), func(tx *BankTx, d deposit) (bool, error) {
+		_, err := tx.Voucher.Upsert(Voucher{Token: d.Token, Serial: d.Voucher})
+		return err == nil, nil
+	}, soloConfig(crashed(t, dir)))
+	if err == nil {
+		must(t, strict.Close())
+	}
+	wantError(t, err, wt.ErrSchema, "leaves other rows")
+}
+
 func TestUpgradeAfterCleanStopRunsNoOldCommand(t *testing.T) {
 	dir := t.TempDir()
 	old := openSolo(t, dir)
