@@ -1579,7 +1579,7 @@ func (q *bankVoucherTokenStep) Counts(filters ...wt.Query[Voucher]) iter.Seq2[in
 type VoucherSerialStep = VoucherTokenStep
 
 var bankVoucherDef = impl.Def{
-	Schema: `{"name":"Voucher","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Token","type":{"kind":"int64"}},{"name":"Serial","type":{"kind":"int64"}},{"name":"Terms","type":{"kind":"json","name":"terms.Terms"}}]},"indexes":[{"name":"Token","fields":[["Token"]],"backend":"congee","unique":true,"persist":true},{"name":"Serial","fields":[["Serial"]],"backend":"congee","unique":true,"persist":true}]}`,
+	Schema: `{"name":"Voucher","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Token","type":{"kind":"int64"}},{"name":"Serial","type":{"kind":"int64"}},{"name":"Terms","type":{"kind":"json","name":"terms.Terms"}},{"name":"Stamp","type":{"kind":"proto","name":"terms.Stamp"}}]},"indexes":[{"name":"Token","fields":[["Token"]],"backend":"congee","unique":true,"persist":true},{"name":"Serial","fields":[["Serial"]],"backend":"congee","unique":true,"persist":true}]}`,
 	Row:    (*Voucher)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		bankEncodeVoucher(e, *v.(*Voucher))
@@ -1589,6 +1589,11 @@ var bankVoucherDef = impl.Def{
 		*row = Voucher{}
 		bankDecodeVoucher(encoded, row)
 	},
+	Readers: map[string]impl.Unmarshal{
+		"terms.Stamp (proto)": func(data []byte, v any) error {
+			return v.(impl.GogoMessage).Unmarshal(data)
+		},
+	},
 }
 
 func bankEncodeVoucher(e *impl.Encoder, row Voucher) {
@@ -1596,6 +1601,10 @@ func bankEncodeVoucher(e *impl.Encoder, row Voucher) {
 	e.Int(row.Serial)
 	e.JSON(&row.Terms)
 	if e.FailedAt("Terms") {
+		return
+	}
+	e.Gogo(&row.Stamp)
+	if e.FailedAt("Stamp") {
 		return
 	}
 }
@@ -1607,6 +1616,7 @@ func bankDecodeVoucher(encoded string, row *Voucher) {
 	if data := d.Blob(); data != nil {
 		impl.MustRead("terms.Terms", impl.ReadJSON(data, &row.Terms))
 	}
+	impl.MustRead("terms.Stamp", row.Stamp.Unmarshal(d.Content()))
 }
 
 //go:noinline
@@ -1636,5 +1646,6 @@ var (
 		Token  int         `wt:"pk,persist"`
 		Serial int         `wt:"unique"`
 		Terms  terms.Terms `wt:"codec=json"`
+		Stamp  terms.Stamp
 	} = Voucher{}
 )

@@ -981,7 +981,7 @@ func (q *nextBankNextVoucherTokenStep) Counts(filters ...wt.Query[NextVoucher]) 
 type NextVoucherSerialStep = NextVoucherTokenStep
 
 var nextBankNextVoucherDef = impl.Def{
-	Schema: `{"name":"Voucher","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Token","type":{"kind":"int64"}},{"name":"Serial","type":{"kind":"int64"}},{"name":"Terms","type":{"kind":"json","name":"terms.Terms"}}]},"indexes":[{"name":"Token","fields":[["Token"]],"backend":"congee","unique":true,"persist":true},{"name":"Serial","fields":[["Serial"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Voucher","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"Token","type":{"kind":"int64"}},{"name":"Serial","type":{"kind":"int64"}},{"name":"Terms","type":{"kind":"json","name":"terms.Terms"}},{"name":"Stamp","type":{"kind":"proto","name":"terms.Stamp"}}]},"indexes":[{"name":"Token","fields":[["Token"]],"backend":"congee","unique":true,"persist":true},{"name":"Serial","fields":[["Serial"]],"backend":"arctic","persist":true}]}`,
 	Row:    (*NextVoucher)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		nextBankEncodeNextVoucher(e, *v.(*NextVoucher))
@@ -991,6 +991,11 @@ var nextBankNextVoucherDef = impl.Def{
 		*row = NextVoucher{}
 		nextBankDecodeNextVoucher(encoded, row)
 	},
+	Readers: map[string]impl.Unmarshal{
+		"terms.Stamp (proto)": func(data []byte, v any) error {
+			return v.(impl.GogoMessage).Unmarshal(data)
+		},
+	},
 }
 
 func nextBankEncodeNextVoucher(e *impl.Encoder, row NextVoucher) {
@@ -998,6 +1003,10 @@ func nextBankEncodeNextVoucher(e *impl.Encoder, row NextVoucher) {
 	e.Int(row.Serial)
 	e.JSON(&row.Terms)
 	if e.FailedAt("Terms") {
+		return
+	}
+	e.Gogo(&row.Stamp)
+	if e.FailedAt("Stamp") {
 		return
 	}
 }
@@ -1009,6 +1018,7 @@ func nextBankDecodeNextVoucher(encoded string, row *NextVoucher) {
 	if data := d.Blob(); data != nil {
 		impl.MustRead("terms.Terms", impl.ReadJSON(data, &row.Terms))
 	}
+	impl.MustRead("terms.Stamp", row.Stamp.Unmarshal(d.Content()))
 }
 
 //go:noinline
@@ -1038,5 +1048,6 @@ var (
 		Token  int         `wt:"pk,persist,table=Voucher"`
 		Serial int         `wt:"index"`
 		Terms  terms.Terms `wt:"codec=json"`
+		Stamp  terms.Stamp
 	} = NextVoucher{}
 )

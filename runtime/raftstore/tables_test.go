@@ -35,13 +35,16 @@ type Voucher struct {
 	Token  int          `wt:"pk,persist"`
 	Serial int          `wt:"unique"`
 	Terms  before.Terms `wt:"codec=json"`
+	Stamp  before.Stamp
 }
 
-// NextVoucher is Voucher in the next release, where it can be used again, and its JSON has gained a field.
+// NextVoucher is Voucher in the next release, where it can be used again, and its JSON and its protobuf
+// message have each gained a field.
 type NextVoucher struct {
 	Token  int         `wt:"pk,persist,table=Voucher"`
 	Serial int         `wt:"index"`
 	Terms  after.Terms `wt:"codec=json"`
+	Stamp  after.Stamp
 }
 
 // LaterAccount is Account in a later release.
@@ -71,7 +74,7 @@ var errDeclined = errors.New("declined")
 
 func applyDeposit(tx *BankTx, d deposit) (Posting, error) {
 	if d.Voucher != 0 {
-		if _, err := tx.Voucher.Insert(Voucher{d.Token, d.Voucher, before.Terms{Amount: d.Amount}}); err != nil {
+		if _, err := tx.Voucher.Insert(Voucher{d.Token, d.Voucher, before.Terms{Amount: d.Amount}, before.Stamp{Office: 1}}); err != nil {
 			return Posting{}, err
 		}
 	}
@@ -80,7 +83,7 @@ func applyDeposit(tx *BankTx, d deposit) (Posting, error) {
 
 func applyNextDeposit(tx *NextBankTx, d deposit) (Posting, error) {
 	if d.Voucher != 0 {
-		if _, err := tx.NextVoucher.Insert(NextVoucher{d.Token, d.Voucher, after.Terms{Amount: d.Amount}}); err != nil {
+		if _, err := tx.NextVoucher.Insert(NextVoucher{d.Token, d.Voucher, after.Terms{Amount: d.Amount}, after.Stamp{Office: 1}}); err != nil {
 			return Posting{}, err
 		}
 	}
