@@ -43,7 +43,7 @@ func (c *Cursor) readBatch() {
 
 func (c *Cursor) skipGap() bool {
 	if c.tx != nil {
-		return c.tx.gaps == nil || c.tx.gaps[c.index.number].skip(&c.rest, c.step)
+		return c.tx.gaps == nil || c.skipGaps(&c.tx.gaps[c.index.number], c.step)
 	}
 	shared := c.snapshot.gaps.Load()
 	if shared == nil {
@@ -51,14 +51,7 @@ func (c *Cursor) skipGap() bool {
 	}
 	shared.Lock()
 	defer shared.Unlock()
-	if !shared.byIndex[c.index.number].skip(&c.rest, 0) {
-		return false
-	}
-	if len(shared.bySpan) == 0 || c.atEveryEntry() {
-		return true
-	}
-	ofSpan := shared.bySpan[c.nameOfSpan()]
-	return ofSpan.skip(&c.rest, 0)
+	return c.skipGaps(&shared.byIndex[c.index.number], 0)
 }
 
 // scan fills the batch from the index.
@@ -292,6 +285,9 @@ func (c *Cursor) readInTransaction() {
 	if vacant > 0 && c.step == w.writes.step {
 		w.addGap(x.number, c.through(c.key(vacant-1)))
 	}
+	if len(c.rows) == 0 && vacant < len(c.batch.Links) && c.step == w.writes.step {
+		w.addGapOf(c)
+	}
 }
 
 // worthAGap is how many entries a cursor passes over before its snapshot starts to remember where.
@@ -305,7 +301,7 @@ func (c *Cursor) notePassed(held int) {
 	case c.taken() > 0:
 	case held > 0: // on a slice, those rows may come in another span
 		if c.repeated += held; c.repeated >= worthAGap {
-			snap.addSpanGap(c.nameOfSpan(), c.covered())
+			snap.addGapOf(c)
 		}
 	case entries > 0 && (c.passed >= worthAGap || snap.gaps.Load() != nil):
 		snap.addGap(c.index.number, c.covered())

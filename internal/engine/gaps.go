@@ -13,7 +13,11 @@ import (
 // it ends. A snapshot meets those of later rows, and of a transaction that is still open.
 //
 // The ranges are disjoint. Each is known to be empty from a step of the transaction on.
-type gaps struct{ ranges *gap }
+type gaps struct {
+	ranges *gap
+	// On a slice, the entries of a range may all be of rows that come elsewhere in some span.
+	bySpan map[string]*gaps
+}
 
 // A gap is one of the ranges. Its value is that step.
 type gap = interval.Node[uint64]
@@ -22,8 +26,6 @@ type gap = interval.Node[uint64]
 type sharedGaps struct {
 	sync.Mutex
 	byIndex []gaps
-	// On a slice, the entries of a range may all be of rows that come earlier in some span.
-	bySpan map[string]gaps
 }
 
 // skip moves the start of a walk past a range that was empty at the given step. It reports whether
@@ -43,6 +45,36 @@ func (g *gaps) skip(r *artfork.Range, step uint64) bool {
 	return true
 }
 
+// skipGaps is skip for the rest of a walk, with the gaps of its span.
+func (c *Cursor) skipGaps(g *gaps, step uint64) bool {
+	if !g.skip(&c.rest, step) {
+		return false
+	}
+	if len(g.bySpan) == 0 || c.atEveryEntry() {
+		return true
+	}
+	ofSpan := g.bySpan[c.nameOfSpan()]
+	return ofSpan == nil || ofSpan.skip(&c.rest, step)
+}
+
+// rememberedSpans bounds the spans that an index has gaps for.
+const rememberedSpans = 64
+
+// of returns the gaps in which to note that none of a walk's rows comes in a range.
+func (g *gaps) of(c *Cursor) *gaps {
+	if c.atEveryEntry() {
+		return g
+	}
+	span := c.nameOfSpan()
+	if g.bySpan[span] == nil {
+		if len(g.bySpan)%rememberedSpans == 0 {
+			g.bySpan = map[string]*gaps{}
+		}
+		g.bySpan[span] = new(gaps)
+	}
+	return g.bySpan[span]
+}
+
 // add notes an empty range, and joins it with those that it touches.
 func (g *gaps) add(r artfork.Range, step uint64) {
 	low, high := strings.Clone(r.Low), upperEnd(strings.Clone(r.High))
@@ -56,8 +88,11 @@ func (g *gaps) add(r artfork.Range, step uint64) {
 	g.ranges = g.ranges.With(&gap{Low: low, High: high, Value: step})
 }
 
-// occupy takes key out of the range that it is in.
+// occupy takes key out of the ranges that it is in.
 func (g *gaps) occupy(key string) {
+	for _, ofSpan := range g.bySpan {
+		ofSpan.occupy(key)
+	}
 	known := g.ranges.LastFrom(key, true)
 	if known == nil || known.High <= key {
 		return
@@ -72,11 +107,16 @@ func (g *gaps) occupy(key string) {
 }
 
 // addGap notes that the transaction has no row in a range as of its latest write.
-func (w *txTable) addGap(index int, r artfork.Range) {
+func (w *txTable) addGap(index int, r artfork.Range) { w.gapsIn(index).add(r, w.writes.step) }
+
+// addGapOf notes that none of the transaction's rows comes in the part of a walk that its batch has covered.
+func (w *txTable) addGapOf(c *Cursor) { w.gapsIn(c.index.number).of(c).add(c.covered(), w.writes.step) }
+
+func (w *txTable) gapsIn(index int) *gaps {
 	if w.gaps == nil {
 		w.gaps = make([]gaps, len(w.contents.indexes))
 	}
-	w.gaps[index].add(r, w.writes.step)
+	return &w.gaps[index]
 }
 
 // lockGaps returns the snapshot's gaps, which the caller must unlock.
@@ -95,16 +135,8 @@ func (snap *snapshot) addGap(index int, r artfork.Range) {
 	shared.byIndex[index].add(r, 0)
 }
 
-// rememberedSpans bounds the spans that a snapshot has gaps for.
-const rememberedSpans = 64
-
-func (snap *snapshot) addSpanGap(span string, r artfork.Range) {
+func (snap *snapshot) addGapOf(c *Cursor) {
 	shared := snap.lockGaps()
 	defer shared.Unlock()
-	ofSpan, known := shared.bySpan[span]
-	if !known && len(shared.bySpan)%rememberedSpans == 0 {
-		shared.bySpan = map[string]gaps{}
-	}
-	ofSpan.add(r, 0)
-	shared.bySpan[span] = ofSpan
+	shared.byIndex[c.index.number].of(c).add(c.covered(), 0)
 }

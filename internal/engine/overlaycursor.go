@@ -12,7 +12,7 @@ import (
 
 // readOverlaid is readBatch for the rows that w has after a step.
 func (c *Cursor) readOverlaid(w *txTable, step uint64) {
-	if !w.skipOverlaidGap(c.index.number, &c.rest, step) {
+	if !c.skipOverlaidGap(w, step) {
 		c.inPart = false
 		return
 	}
@@ -35,19 +35,17 @@ func (c *Cursor) readOverlaid(w *txTable, step uint64) {
 		c.mergePrivate(w, step, entries == size)
 		candidates += entries
 	}
-	// On a slice, a row that does not come in this span may come in another.
-	onePerRow := !c.index.Multi || c.span.Parts == nil && c.index.OnePerRow(&c.part)
-	if len(c.rows) == 0 && candidates > 0 && onePerRow && step >= w.writes.step {
+	if len(c.rows) == 0 && candidates > 0 && step >= w.writes.step {
 		w.overlay.gapsMu.Lock()
 		defer w.overlay.gapsMu.Unlock()
-		w.addGap(c.index.number, c.covered())
+		w.addGapOf(c)
 	}
 }
 
-func (w *txTable) skipOverlaidGap(index int, r *artfork.Range, step uint64) bool {
+func (c *Cursor) skipOverlaidGap(w *txTable, step uint64) bool {
 	w.overlay.gapsMu.Lock()
 	defer w.overlay.gapsMu.Unlock()
-	return w.gaps == nil || w.gaps[index].skip(r, step)
+	return w.gaps == nil || c.skipGaps(&w.gaps[c.index.number], step)
 }
 
 // replaceHidden drops the rows that w has written, or replaces them if they keep their place.

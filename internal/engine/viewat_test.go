@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"fmt"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -84,4 +86,45 @@ func TestAForkOfThePastRefusesADeleteThatItCannotCascade(t *testing.T) {
 	_, err = nothing.Commit()
 	wantError(t, "Replace", err, errs.ErrUndeclared)
 	wantEqual(t, "rows", itemsOf(fork, owners).Len(), 1)
+}
+
+func TestDrainingThroughARangeOfASliceIsLinear(t *testing.T) {
+	const rows = 2000
+	for _, inFork := range []bool{true, false} {
+		for _, desc := range []bool{false, true} {
+			db, live := newTagged(t, rows, 2)
+			scans, scope := live.meter(byTags), db.Live().Fork()
+			if !inFork {
+				scope.Rollback()
+				var err error
+				scope, err = db.Begin(t.Context(), nil)
+				must(t, err)
+			}
+			queue, what := itemsOf(scope, 0), fmt.Sprintf("in a fork: %v, descending: %v", inFork, desc)
+			head := func() uint64 {
+				if desc {
+					return firstID(descending(queue.where(byTags, keyplan.Ge, 0)))
+				}
+				return firstID(queue.where(byTags, keyplan.Ge, 0))
+			}
+			for n := range uint64(rows - 2) {
+				id := n + 1
+				if desc {
+					id = rows - n
+				}
+				wantEqual(t, what, head(), id)
+				must(t, queue.remove(id))
+			}
+			wantAtMost(t, what+": entries scanned", scans.scanned, 200*rows)
+			// A row that loses its first tag comes at its second, which the walk has passed over before.
+			if desc {
+				must(t, queue.upsert(newItem(1).tagged(1)))
+				wantEqual(t, what+": a row that has moved", head(), 1)
+			} else {
+				must(t, queue.upsert(newItem(7).tagged(0, 1)))
+				wantEqual(t, what+": a row that is back", head(), 7)
+			}
+			scope.Rollback()
+		}
+	}
 }
