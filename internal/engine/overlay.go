@@ -57,7 +57,9 @@ func (w *txTable) layOver(base *viewHold) {
 		w.contents.indexes[i] = &private[i]
 	}
 	w.overlay = &overlay{snapshot: snap, past: base.pastOf(w.table), built: make([]sync.Once, len(private))}
-	w.duplicates = duplicates{}
+	if w.duplicates = (duplicates{}); !w.tx.isFork {
+		w.duplicates.built = make([]map[string][]uint32, len(private))
+	}
 	for _, change := range w.writes.changes {
 		if change.before != nil {
 			w.overlay.hide(change.before, change.link)
@@ -89,11 +91,11 @@ func (w *txTable) buildPrivate(x *tableIndex) {
 			if v == nil || !isPrivateIn(x, change.before.row(), v.row()) {
 				continue
 			}
-			keys := &s.primary.Entries   // noteDuplicate leaves this one alone
+			keys := &s.primary.Entries
 			_ = x.Entries(keys, v.row()) // they were valid when the row was written
 			for k := range keys.Len() {
 				if held, existed := x.entries.Insert(keys.At(k), change.link); existed && held != change.link {
-					w.noteDuplicate(s, entry{x.number, keys.At(k), held}, change.link)
+					w.duplicates.noteBuilt(x.number, keys.At(k), change.link)
 				}
 			}
 		}

@@ -78,9 +78,14 @@ func (c *Cursor) mergePrivate(w *txTable, step uint64, cut bool) {
 	beneath, merged := c.rows, c.spareRows[:0]
 	for i, link := range c.batch.Links {
 		key := c.key(i)
-		if v := c.privateAt(w, step, key, link); v != nil {
-			n := c.rowsThrough(beneath, key)
-			merged, beneath = append(append(merged, beneath[:n]...), v.row()), beneath[n:]
+		for others := w.duplicates.of(c.index.number, key); ; link, others = others[0], others[1:] {
+			if v := c.privateAt(w, step, key, link); v != nil {
+				n := c.rowsThrough(beneath, key)
+				merged, beneath = append(append(merged, beneath[:n]...), v.row()), beneath[n:]
+			}
+			if len(others) == 0 {
+				break
+			}
 		}
 	}
 	if cut {
@@ -93,17 +98,13 @@ func (c *Cursor) mergePrivate(w *txTable, step uint64, cut bool) {
 	c.rows, c.spareRows = merged, c.rows
 }
 
-// privateAt returns the version that comes at a private entry, if any does.
+// privateAt returns the version of a link if it comes at a private entry, and otherwise nil.
 func (c *Cursor) privateAt(w *txTable, step uint64, key string, link uint32) *version {
-	for others := w.duplicates.of(c.index.number, key); ; link, others = others[0], others[1:] {
-		i := w.writes.find(link)
-		if v := w.writes.versionAt(i, step); c.comesAt(v, key) && isPrivateIn(c.index, w.writes.changes[i].before.row(), v.row()) {
-			return v
-		}
-		if len(others) == 0 {
-			return nil
-		}
+	i := w.writes.find(link)
+	if v := w.writes.versionAt(i, step); c.comesAt(v, key) && isPrivateIn(c.index, w.writes.changes[i].before.row(), v.row()) {
+		return v
 	}
+	return nil
 }
 
 // rowsThrough returns how many of some rows, which are in the walk's order, come at a key or before it.

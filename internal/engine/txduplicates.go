@@ -13,6 +13,10 @@ type duplicates struct {
 	byKey     map[indexKey][]uint32 // the links that have taken a key, beside the one in its entry
 	unchecked []indexKey            // keys that the operation under way may have put in two rows
 	handovers []entry               // the links that the commit gives to such entries
+
+	// built takes the place of byKey in an overlay that is only read. It has a map for each index, since the
+	// readers of a view of the past build those side by side. Its rows may be older than a unique index.
+	built []map[string][]uint32
 }
 
 type indexKey struct {
@@ -22,7 +26,21 @@ type indexKey struct {
 
 func (d *duplicates) any() bool { return d.byKey != nil }
 
-func (d *duplicates) of(index int, key string) []uint32 { return d.byKey[indexKey{index, key}] }
+func (d *duplicates) of(index int, key string) []uint32 {
+	if d.built != nil {
+		return d.built[index][key]
+	}
+	return d.byKey[indexKey{index, key}]
+}
+
+func (d *duplicates) noteBuilt(index int, key string, link uint32) {
+	if d.built[index] == nil {
+		d.built[index] = map[string][]uint32{}
+	}
+	if links := d.built[index][key]; len(links) == 0 || links[len(links)-1] != link {
+		d.built[index][strings.Clone(key)] = append(links, link)
+	}
+}
 
 // noteDuplicate notes that link has taken a unique key whose entry was there already.
 func (w *txTable) noteDuplicate(s *Scratch, taken entry, link uint32) {

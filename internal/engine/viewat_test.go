@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -127,4 +129,19 @@ func TestDrainingThroughARangeOfASliceIsLinear(t *testing.T) {
 			scope.Rollback()
 		}
 	}
+}
+
+func TestAViewOfThePastHasRowsThatSharedAKeyBeforeItWasUnique(t *testing.T) {
+	d := newDeployment(t, withHistory, func(t *schema.Table) { t.Indexes[byName].Unique = false })
+	must(t, d.upsert(newItem(1).named("a"), newItem(2).named("a"), newItem(3).named("a"), newItem(4).named("a")))
+	revision := d.Revision()
+	must(t, errors.Join(d.remove(1), d.remove(2), d.upsert(newItem(3)), d.start(withHistory)))
+	past, err := d.ViewAt(t.Context(), revision)
+	must(t, err)
+	defer past.CloseView()
+	var readers sync.WaitGroup
+	for _, index := range []int{byID, byName, byGroup} {
+		readers.Go(func() { wantEqual(t, "rows", len(idsOf(itemsOf(past, 0).By(index))), 4) })
+	}
+	readers.Wait()
 }
