@@ -28,12 +28,12 @@ func (t *Table) errCompacted(after uint64) error {
 }
 
 // checkResumable refuses a revision at which a consumer cannot know the table, whatever history is kept.
-func (t *Table) checkResumable(revision, present uint64) error {
+func (t *Table) checkResumable(revision, present, oldest uint64) error {
 	switch {
 	case revision > present:
 		return t.Errorf("%w: revision %d is ahead of the table, which is at %d", errs.ErrCompacted, revision, present)
-	case revision < t.numbering.horizon:
-		return t.Errorf("%w after revision %d, since a change of schema has altered the table at %d", errs.ErrCompacted, revision, t.numbering.horizon)
+	case revision < oldest:
+		return t.Errorf("%w after revision %d, since a change of schema has altered the table at %d", errs.ErrCompacted, revision, oldest)
 	case revision < present && t.plan.Table.History == 0:
 		return t.errCompacted(revision)
 	}
@@ -41,10 +41,10 @@ func (t *Table) checkResumable(revision, present uint64) error {
 }
 
 // commitsBetween yields the commits above one revision and up to another, which must be synced. A large
-// one comes in parts.
-func (t *Table) commitsBetween(ctx context.Context, after, through uint64) iter.Seq2[history.Commit, error] {
+// one comes in parts. oldest is the table's horizon for a consumer, and its earliest revision for a view.
+func (t *Table) commitsBetween(ctx context.Context, after, through, oldest uint64) iter.Seq2[history.Commit, error] {
 	return func(yield func(history.Commit, error) bool) {
-		if err := t.checkResumable(after, through); err != nil {
+		if err := t.checkResumable(after, through, oldest); err != nil {
 			yield(history.Commit{}, err)
 			return
 		}
@@ -60,7 +60,7 @@ func (t *Table) commitsBetween(ctx context.Context, after, through uint64) iter.
 				break
 			}
 			// The revision just before a commit is a way to ask for that commit, and was never given.
-			if err == nil && reached == after && max(commit.Previous, t.numbering.horizon) < after && after < commit.Revision-1 {
+			if err == nil && reached == after && max(commit.Previous, oldest) < after && after < commit.Revision-1 {
 				err = t.Errorf("%w: revision %d was lost, as by a restore, and the table has gone on without it", errs.ErrCompacted, after)
 			}
 			if reached = commit.Revision; !yield(commit, err) || err != nil {

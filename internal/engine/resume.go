@@ -77,7 +77,8 @@ func (t *Table) awaitDurable(ctx context.Context, round uint64) error {
 // catchUp yields the history from the revision that the watch has passed up to another.
 func (w *watch) catchUp(present uint64) error {
 	var revision uint64 // of the commit whose parts are coming
-	for part, err := range w.query.Table().commitsBetween(w.ctx, w.passed, present) {
+	t := w.query.Table()
+	for part, err := range t.commitsBetween(w.ctx, w.passed, present, t.numbering.horizon) {
 		if err == nil && part.Revision != revision {
 			revision, err = part.Revision, w.endCommit()
 		}

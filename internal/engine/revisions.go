@@ -14,7 +14,7 @@ import (
 
 // numbering is where a table's revisions start. It is set before the table is written.
 type numbering struct {
-	floor, horizon uint64 // as in history.Revisions
+	floor, horizon, earliest uint64 // as in history.Revisions
 	// origin is the revision at which a table in memory was new. A consumer that starts from 0 starts there.
 	origin uint64
 }
@@ -53,7 +53,7 @@ func (t *Table) startRevisionsFromClock() {
 // loadRevisions has a stored table go on from where the store says.
 func (t *Table) loadRevisions() {
 	if stored := t.db.store.Revisions(t.number); t.revised {
-		t.revision, t.numbering = stored.Present(), numbering{floor: stored.Floor, horizon: stored.Horizon}
+		t.revision, t.numbering = stored.Present(), numbering{floor: stored.Floor, horizon: stored.Horizon, earliest: stored.Earliest}
 	}
 	t.db.clock.last.Store(t.db.store.LastTime())
 }

@@ -116,7 +116,7 @@ func (w *txTable) goBack(ctx context.Context, revisionOf func(t *Table, present 
 	batches, after := make(chan []history.Change, 2), w.revision
 	group.Go(func() error {
 		defer close(batches)
-		return sendChanges(ctx, t.commitsBetween(ctx, after, present), batches)
+		return sendChanges(ctx, t.commitsBetween(ctx, after, present, t.numbering.earliest), batches)
 	})
 	group.Go(func() error {
 		s := borrowScratch()

@@ -145,3 +145,35 @@ func TestAViewOfThePastHasRowsThatSharedAKeyBeforeItWasUnique(t *testing.T) {
 	}
 	readers.Wait()
 }
+
+func TestAViewOfThePastCrossesAMigrationThatKeepsTheKeys(t *testing.T) {
+	d := newDeployment(t, withHistory)
+	must(t, d.upsert(newItem(1).noting(1), newItem(2).noting(2)))
+	revision, then := d.Revision(), time.Unix(0, d.db.clock.last.Load())
+	must(t, d.remove(2))
+	d.migrate = func(it item) (item, error) { return it.noting(100 * it.Note), nil }
+	must(t, d.start(withHistory, inVersion(2)))
+	must(t, d.fill(3, 3))
+	byRevision, err := d.ViewAt(t.Context(), revision)
+	must(t, err)
+	byTime, err := d.db.ViewAt(t.Context(), then)
+	must(t, err)
+	for _, past := range []Scope{byRevision, byTime} {
+		rows := itemsOf(past, 0)
+		wantIDs(t, "rows", rows.By(byID), 1, 2)
+		wantEqual(t, "their notes", [2]uint64{rows.get(1).Note, rows.get(2).Note}, [2]uint64{100, 200})
+		wantEqual(t, "the first one's revision", rows.get(1).Rev, revision-1)
+		past.CloseView()
+	}
+
+	// Only the history has the row 2, and its changes now pass for those of the row 1.
+	d.migrate = func(it item) (item, error) {
+		if it.ID == 2 {
+			it.ID = 1
+		}
+		return it, nil
+	}
+	must(t, d.start(withHistory, inVersion(3)))
+	_, err = d.ViewAt(t.Context(), revision-1)
+	wantError(t, "after a change of keys", err, errs.ErrCompacted)
+}

@@ -19,6 +19,9 @@ type Revisions struct {
 	// Horizon is the oldest revision from which a consumer may resume, however much history is kept. What
 	// it knew at an older one is no longer true, as after a migration. The table is at this revision at least.
 	Horizon uint64 `json:"horizon,omitzero"`
+	// Earliest is the oldest revision that undoing the history can lead back to. That can cross a migration
+	// of values, since the history is migrated too, but not one of primary keys, which may merge two rows.
+	Earliest uint64 `json:"earliest,omitzero"`
 }
 
 // Present returns the revision that the table is at.

@@ -63,6 +63,9 @@ func (p *past) convertHistory(ctx context.Context) ([]format.Archive, error) {
 		if err != nil {
 			return "", &historyError{p.To.Table.Name, revision, err}
 		}
+		if p.Migrates {
+			p.noteKey(row, converter.Unmigrated())
+		}
 		return row, ctx.Err()
 	}
 	err := c.Archives(ctx, p.old, converted, p.old.Archives)

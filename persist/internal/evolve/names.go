@@ -114,6 +114,7 @@ func rename(m *format.Manifest, r convert.Rename) (err error) {
 	// The revisions that an earlier table gave under this name must not pass for this one's.
 	if m.Generations[r.To] > 0 && !slices.ContainsFunc(t.Renamed, func(past [2]string) bool { return past[0] == r.To }) && t.Schema.Revision != nil {
 		t.Horizon = max(t.Next(), history.NewFloor())
+		t.Earliest = t.Horizon
 	}
 	t.Schema, t.Generation = &description, m.NextGeneration(r.To)
 	// Back under a name that it had before, the table can be renamed from there again.

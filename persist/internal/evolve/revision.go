@@ -45,6 +45,7 @@ type past struct {
 
 	revisesAll bool // the tag has come back
 	altered    bool
+	rekeyed    bool               // the migration has given some row another primary key
 	revision   uint64             // of the change as a commit
 	commit     *archive.Extension // gives next its first archives; nil without history
 }
@@ -65,6 +66,7 @@ func (p *past) revise(row string, from *convert.Converter) (string, error) {
 	carried := row
 	if p.Migrates {
 		carried = from.Unmigrated()
+		p.noteKey(row, carried)
 	}
 	if p.To.Table.Revision == nil || !p.revisesAll && (row == carried || p.From.Table.Revision == nil) {
 		return row, nil
@@ -79,6 +81,10 @@ func (p *past) revise(row string, from *convert.Converter) (string, error) {
 	}
 	// The history before it is migrated too, so in this change only the revision differs.
 	return revised, p.commit.Add(p.revision, history.Change{Before: row, After: revised})
+}
+
+func (p *past) noteKey(migrated, unmigrated string) {
+	p.rekeyed = p.rekeyed || !p.To.Indexes[0].SameFields(migrated, unmigrated)
 }
 
 // finish follows the rows, so that a migration which counts sees those first.
@@ -108,7 +114,11 @@ func (p *past) finish(ctx context.Context) error {
 	if p.altered || untracked || p.changesKey() {
 		p.next.Horizon = p.next.Present()
 	}
-	return p.carryHistory(ctx)
+	err = p.carryHistory(ctx)
+	if p.rekeyed || untracked || p.changesKey() {
+		p.next.Earliest = p.next.Present()
+	}
+	return err
 }
 
 // changesKey reports whether the primary key is another field. Rows of the past may share the new one.
