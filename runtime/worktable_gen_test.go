@@ -256,7 +256,9 @@ var (
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeAccount(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Balance = pos.Int(8)
 	}
 	return row, ok
 }
@@ -630,9 +632,9 @@ func dbEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func dbDecodeAccount(encoded string, row *Account) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Balance, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Balance = pos.Int(8)
 }
 
 //go:noinline
@@ -690,7 +692,11 @@ var (
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeOrder(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Account = pos.Uint64(8)
+		row.Symbol, pos = pos.Str(16)
+		row.Price = pos.Int(0)
 	}
 	return row, ok
 }
@@ -1315,11 +1321,11 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 }
 
 func dbDecodeOrder(encoded string, row *Order) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Account, encoded, at+8)
-	at = impl.StrAt(&row.Symbol, encoded, at+16)
-	impl.WordAt(&row.Price, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Account = pos.Uint64(8)
+	row.Symbol, pos = pos.Str(16)
+	row.Price = pos.Int(0)
 }
 
 //go:noinline
@@ -1337,9 +1343,9 @@ func dbKeyOfOrder(row *Order, auto uint64) uint64 {
 }
 
 func dbProjectQuote(encoded string, v *Quote) {
-	at := 0
-	at = impl.SkipStr(encoded, at+16)
-	impl.WordAt(&v.Price, encoded, at)
+	pos := impl.StartOf(encoded)
+	_, pos = pos.Str(16)
+	v.Price = pos.Int(0)
 }
 
 // WorkTableProjection lets wt.Select read a Order as a Quote.
@@ -1392,7 +1398,10 @@ var (
 func (t DBDocView) Get(key string) (row Doc, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeDoc(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID, pos = pos.Str(0)
+		row.Rev = pos.Uint64(0)
+		row.Text = pos.LastStr(8)
 	}
 	return row, ok
 }
@@ -1822,10 +1831,10 @@ func dbEncodeDoc(e *impl.Encoder, row Doc) {
 }
 
 func dbDecodeDoc(encoded string, row *Doc) {
-	at := 0
-	at = impl.StrAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Rev, encoded, at)
-	impl.StrAt(&row.Text, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID, pos = pos.Str(0)
+	row.Rev = pos.Uint64(0)
+	row.Text = pos.LastStr(8)
 }
 
 //go:noinline

@@ -233,7 +233,10 @@ var (
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeOrder(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Ref, pos = pos.Str(8)
+		row.Quantity = pos.Int(0)
 	}
 	return row, ok
 }
@@ -244,7 +247,10 @@ func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 func (t DBOrderView) GetByRef(ref string) (row Order, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, ref)
 	if ok {
-		dbDecodeOrder(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Ref, pos = pos.Str(8)
+		row.Quantity = pos.Int(0)
 	}
 	return row, ok
 }
@@ -703,10 +709,10 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 }
 
 func dbDecodeOrder(encoded string, row *Order) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	at = impl.StrAt(&row.Ref, encoded, at+8)
-	impl.WordAt(&row.Quantity, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Ref, pos = pos.Str(8)
+	row.Quantity = pos.Int(0)
 }
 
 //go:noinline

@@ -260,7 +260,10 @@ var (
 func (t DBPageView) Get(key string) (row Page, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodePage(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Rev = pos.Uint64(0)
+		row.Text = pos.LastStr(8)
 	}
 	return row, ok
 }
@@ -690,10 +693,10 @@ func dbEncodePage(e *impl.Encoder, row Page) {
 }
 
 func dbDecodePage(encoded string, row *Page) {
-	at := 0
-	at = impl.StrAt(&row.Name, encoded, at)
-	impl.WordAt(&row.Rev, encoded, at)
-	impl.StrAt(&row.Text, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.Name, pos = pos.Str(0)
+	row.Rev = pos.Uint64(0)
+	row.Text = pos.LastStr(8)
 }
 
 //go:noinline
@@ -752,7 +755,11 @@ var (
 func (t DBTaskView) Get(key string) (row Task, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeTask(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Page, pos = pos.Str(0)
+		row.Rev = pos.Uint64(0)
+		row.Due = pos.Time(8)
+		row.Failures = pos.Int(24)
 	}
 	return row, ok
 }
@@ -1236,11 +1243,11 @@ func dbEncodeTask(e *impl.Encoder, row Task) {
 }
 
 func dbDecodeTask(encoded string, row *Task) {
-	at := 0
-	at = impl.StrAt(&row.Page, encoded, at)
-	impl.WordAt(&row.Rev, encoded, at)
-	row.Due = impl.NewDecoder(encoded[at+8:]).Time()
-	impl.WordAt(&row.Failures, encoded, at+24)
+	pos := impl.StartOf(encoded)
+	row.Page, pos = pos.Str(0)
+	row.Rev = pos.Uint64(0)
+	row.Due = pos.Time(8)
+	row.Failures = pos.Int(24)
 }
 
 //go:noinline
@@ -1295,7 +1302,9 @@ var (
 func (t DBBookmarkView) Get(key uint8) (row Bookmark, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodeBookmark(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint8(0)
+		row.Revision = pos.Uint64(1)
 	}
 	return row, ok
 }
@@ -1669,9 +1678,9 @@ func dbEncodeBookmark(e *impl.Encoder, row Bookmark) {
 }
 
 func dbDecodeBookmark(encoded string, row *Bookmark) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint8()
-	impl.WordAt(&row.Revision, encoded, at+1)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint8(0)
+	row.Revision = pos.Uint64(1)
 }
 
 //go:noinline

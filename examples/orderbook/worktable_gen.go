@@ -238,7 +238,12 @@ var (
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeOrder(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Symbol, pos = pos.Str(8)
+		row.Side = Side(pos.Bool(0))
+		row.Price = pos.Int64(1)
+		row.Quantity = pos.Int64(9)
 	}
 	return row, ok
 }
@@ -831,12 +836,12 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 }
 
 func dbDecodeOrder(encoded string, row *Order) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	at = impl.StrAt(&row.Symbol, encoded, at+8)
-	row.Side = Side(impl.NewDecoder(encoded[at:]).Bool())
-	impl.WordAt(&row.Price, encoded, at+1)
-	impl.WordAt(&row.Quantity, encoded, at+9)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Symbol, pos = pos.Str(8)
+	row.Side = Side(pos.Bool(0))
+	row.Price = pos.Int64(1)
+	row.Quantity = pos.Int64(9)
 }
 
 //go:noinline
@@ -895,7 +900,13 @@ var (
 func (t DBFillView) Get(key uint64) (row Fill, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeFill(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Symbol, pos = pos.Str(8)
+		row.BuyOrder = pos.Uint64(0)
+		row.SellOrder = pos.Uint64(8)
+		row.Price = pos.Int64(16)
+		row.Quantity = pos.Int64(24)
 	}
 	return row, ok
 }
@@ -1357,13 +1368,13 @@ func dbEncodeFill(e *impl.Encoder, row Fill) {
 }
 
 func dbDecodeFill(encoded string, row *Fill) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	at = impl.StrAt(&row.Symbol, encoded, at+8)
-	impl.WordAt(&row.BuyOrder, encoded, at)
-	impl.WordAt(&row.SellOrder, encoded, at+8)
-	impl.WordAt(&row.Price, encoded, at+16)
-	impl.WordAt(&row.Quantity, encoded, at+24)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Symbol, pos = pos.Str(8)
+	row.BuyOrder = pos.Uint64(0)
+	row.SellOrder = pos.Uint64(8)
+	row.Price = pos.Int64(16)
+	row.Quantity = pos.Int64(24)
 }
 
 //go:noinline

@@ -232,7 +232,10 @@ var (
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeOrder(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Symbol, pos = pos.Str(8)
+		row.Price = pos.Int(0)
 	}
 	return row, ok
 }
@@ -757,10 +760,10 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 }
 
 func dbDecodeOrder(encoded string, row *Order) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	at = impl.StrAt(&row.Symbol, encoded, at+8)
-	impl.WordAt(&row.Price, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Symbol, pos = pos.Str(8)
+	row.Price = pos.Int(0)
 }
 
 //go:noinline

@@ -796,7 +796,9 @@ var (
 func (t DBSourceView) Get(key string) (row Source, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeSource(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Root, pos = pos.Str(0)
+		pos.Raw(0, row.Fingerprint[:])
 	}
 	return row, ok
 }
@@ -1180,9 +1182,9 @@ func dbEncodeSource(e *impl.Encoder, row Source) {
 }
 
 func dbDecodeSource(encoded string, row *Source) {
-	at := 0
-	at = impl.StrAt(&row.Root, encoded, at)
-	impl.NewDecoder(encoded[at:]).Raw(row.Fingerprint[:])
+	pos := impl.StartOf(encoded)
+	row.Root, pos = pos.Str(0)
+	pos.Raw(0, row.Fingerprint[:])
 }
 
 //go:noinline

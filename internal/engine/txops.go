@@ -140,17 +140,3 @@ func (w *txTable) replaceRows(s *Scratch, rows []string, versions []*version) er
 	}
 	return w.checkUnique(s, 0, 1)
 }
-
-// complete fills in a version's automatic key and revision, for store.
-func (w *txTable) complete(v *version, want *expectation) (_ *version, written Written, err error) {
-	t := w.table
-	if t.wantsAutoKey(v.row(), want) {
-		written.AutoKey = w.auto + 1
-		v, err = t.withAutoKey(v, w.auto)
-	}
-	if err == nil && t.revised && !want.verbatim {
-		written.Revision = w.revision
-		v, err = t.withRevision(v, w.revision)
-	}
-	return v, written, err
-}

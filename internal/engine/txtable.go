@@ -163,7 +163,19 @@ func (w *txTable) owner(s *Scratch, x *tableIndex, key string, link uint32, step
 }
 
 // put leaves the check of unique secondary keys to checkUnique, and that of references to the commit.
-func (w *txTable) put(s *Scratch, v *version, want *expectation) (written Written, err error) {
+func (w *txTable) put(s *Scratch, v *version, want *expectation) (Written, error) {
+	v, written, err := w.complete(v, want)
+	if err != nil {
+		return Written{}, err
+	}
+	if _, err := w.store(s, v, want); err != nil {
+		return Written{}, err
+	}
+	return written, nil
+}
+
+// complete fills in a version's automatic key and revision, for store.
+func (w *txTable) complete(v *version, want *expectation) (_ *version, written Written, err error) {
 	t := w.table
 	if t.wantsAutoKey(v.row(), want) {
 		written.AutoKey = w.auto + 1
@@ -173,13 +185,7 @@ func (w *txTable) put(s *Scratch, v *version, want *expectation) (written Writte
 		written.Revision = w.revision
 		v, err = t.withRevision(v, w.revision)
 	}
-	if err != nil {
-		return Written{}, err
-	}
-	if _, err := w.store(s, v, want); err != nil {
-		return Written{}, err
-	}
-	return written, nil
+	return v, written, err
 }
 
 // store is put for a version that is complete. It returns the row's link.

@@ -232,7 +232,10 @@ var (
 func (t DBNoteView) Get(key uint64) (row Note, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeNote(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Tag, pos = pos.Str(8)
+		row.Body = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -694,10 +697,10 @@ func dbEncodeNote(e *impl.Encoder, row Note) {
 }
 
 func dbDecodeNote(encoded string, row *Note) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	at = impl.StrAt(&row.Tag, encoded, at+8)
-	impl.StrAt(&row.Body, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Tag, pos = pos.Str(8)
+	row.Body = pos.LastStr(0)
 }
 
 //go:noinline

@@ -232,7 +232,10 @@ var (
 func (t DBEventView) Get(key uint64) (row Event, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeEvent(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Source = pos.Int(8)
+		row.Text = pos.LastStr(16)
 	}
 	return row, ok
 }
@@ -684,10 +687,10 @@ func dbEncodeEvent(e *impl.Encoder, row Event) {
 }
 
 func dbDecodeEvent(encoded string, row *Event) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Source, encoded, at+8)
-	impl.StrAt(&row.Text, encoded, at+16)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Source = pos.Int(8)
+	row.Text = pos.LastStr(16)
 }
 
 //go:noinline

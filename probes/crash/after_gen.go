@@ -257,7 +257,11 @@ var (
 func (t AfterCustomerView) Get(key string) (row Customer, ok bool) {
 	encoded, ok := impl.TableOf(t.afterTableRef).GetText(0, key)
 	if ok {
-		afterDecodeCustomer(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Name, pos = pos.Str(4)
+		row.Balance = pos.Int64(0)
+		row.Rev = pos.Uint64(8)
 	}
 	return row, ok
 }
@@ -268,7 +272,11 @@ func (t AfterCustomerView) Get(key string) (row Customer, ok bool) {
 func (t AfterCustomerView) GetByID(id uint32) (row Customer, ok bool) {
 	encoded, ok := impl.TableOf(t.afterTableRef).GetInteger(1, uint64(id))
 	if ok {
-		afterDecodeCustomer(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Name, pos = pos.Str(4)
+		row.Balance = pos.Int64(0)
+		row.Rev = pos.Uint64(8)
 	}
 	return row, ok
 }
@@ -842,11 +850,11 @@ func afterEncodeCustomer(e *impl.Encoder, row Customer) {
 }
 
 func afterDecodeCustomer(encoded string, row *Customer) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	at = impl.StrAt(&row.Name, encoded, at+4)
-	impl.WordAt(&row.Balance, encoded, at)
-	impl.WordAt(&row.Rev, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Name, pos = pos.Str(4)
+	row.Balance = pos.Int64(0)
+	row.Rev = pos.Uint64(8)
 }
 
 //go:noinline
@@ -902,7 +910,11 @@ var (
 func (t AfterPaymentView) Get(key uint64) (row Payment, ok bool) {
 	encoded, ok := impl.TableOf(t.afterTableRef).GetInteger(0, key)
 	if ok {
-		afterDecodePayment(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Key = pos.Uint64(0)
+		row.From = pos.Uint32(8)
+		row.To = pos.Uint32(12)
+		row.Amount = pos.Int64(16)
 	}
 	return row, ok
 }
@@ -1351,11 +1363,11 @@ func afterEncodePayment(e *impl.Encoder, row Payment) {
 }
 
 func afterDecodePayment(encoded string, row *Payment) {
-	at := 0
-	impl.WordAt(&row.Key, encoded, at)
-	row.From = impl.NewDecoder(encoded[at+8:]).Uint32()
-	row.To = impl.NewDecoder(encoded[at+12:]).Uint32()
-	impl.WordAt(&row.Amount, encoded, at+16)
+	pos := impl.StartOf(encoded)
+	row.Key = pos.Uint64(0)
+	row.From = pos.Uint32(8)
+	row.To = pos.Uint32(12)
+	row.Amount = pos.Int64(16)
 }
 
 //go:noinline

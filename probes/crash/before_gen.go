@@ -263,7 +263,11 @@ var (
 func (t BeforeAccountView) Get(key uint32) (row Account, ok bool) {
 	encoded, ok := impl.TableOf(t.beforeTableRef).GetInteger(0, uint64(key))
 	if ok {
-		beforeDecodeAccount(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Name, pos = pos.Str(4)
+		row.Balance = pos.Int64(0)
+		row.Rev = pos.Uint64(8)
 	}
 	return row, ok
 }
@@ -274,7 +278,11 @@ func (t BeforeAccountView) Get(key uint32) (row Account, ok bool) {
 func (t BeforeAccountView) GetByName(name string) (row Account, ok bool) {
 	encoded, ok := impl.TableOf(t.beforeTableRef).GetText(1, name)
 	if ok {
-		beforeDecodeAccount(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Name, pos = pos.Str(4)
+		row.Balance = pos.Int64(0)
+		row.Rev = pos.Uint64(8)
 	}
 	return row, ok
 }
@@ -848,11 +856,11 @@ func beforeEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func beforeDecodeAccount(encoded string, row *Account) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	at = impl.StrAt(&row.Name, encoded, at+4)
-	impl.WordAt(&row.Balance, encoded, at)
-	impl.WordAt(&row.Rev, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Name, pos = pos.Str(4)
+	row.Balance = pos.Int64(0)
+	row.Rev = pos.Uint64(8)
 }
 
 //go:noinline
@@ -908,7 +916,11 @@ var (
 func (t BeforeTransferView) Get(key uint64) (row Transfer, ok bool) {
 	encoded, ok := impl.TableOf(t.beforeTableRef).GetInteger(0, key)
 	if ok {
-		beforeDecodeTransfer(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Key = pos.Uint64(0)
+		row.From = pos.Uint32(8)
+		row.To = pos.Uint32(12)
+		row.Amount = pos.Int64(16)
 	}
 	return row, ok
 }
@@ -1357,11 +1369,11 @@ func beforeEncodeTransfer(e *impl.Encoder, row Transfer) {
 }
 
 func beforeDecodeTransfer(encoded string, row *Transfer) {
-	at := 0
-	impl.WordAt(&row.Key, encoded, at)
-	row.From = impl.NewDecoder(encoded[at+8:]).Uint32()
-	row.To = impl.NewDecoder(encoded[at+12:]).Uint32()
-	impl.WordAt(&row.Amount, encoded, at+16)
+	pos := impl.StartOf(encoded)
+	row.Key = pos.Uint64(0)
+	row.From = pos.Uint32(8)
+	row.To = pos.Uint32(12)
+	row.Amount = pos.Int64(16)
 }
 
 //go:noinline
@@ -1416,7 +1428,8 @@ var (
 func (t BeforeAuditView) Get(key uint32) (row Audit, ok bool) {
 	encoded, ok := impl.TableOf(t.beforeTableRef).GetInteger(0, uint64(key))
 	if ok {
-		beforeDecodeAudit(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
 	}
 	return row, ok
 }
@@ -1790,8 +1803,8 @@ func beforeEncodeAudit(e *impl.Encoder, row Audit) {
 }
 
 func beforeDecodeAudit(encoded string, row *Audit) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
 }
 
 //go:noinline

@@ -244,7 +244,10 @@ var (
 func (t BankAccountView) Get(key string) (row Account, ok bool) {
 	encoded, ok := impl.TableOf(t.bankTableRef).GetText(0, key)
 	if ok {
-		bankDecodeAccount(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Balance = pos.Int32(0)
+		row.Memo = pos.LastStr(4)
 	}
 	return row, ok
 }
@@ -632,10 +635,10 @@ func bankEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func bankDecodeAccount(encoded string, row *Account) {
-	at := 0
-	at = impl.StrAt(&row.Name, encoded, at)
-	row.Balance = impl.NewDecoder(encoded[at:]).Int32()
-	impl.StrAt(&row.Memo, encoded, at+4)
+	pos := impl.StartOf(encoded)
+	row.Name, pos = pos.Str(0)
+	row.Balance = pos.Int32(0)
+	row.Memo = pos.LastStr(4)
 }
 
 //go:noinline
@@ -691,7 +694,10 @@ var (
 func (t BankPostingView) Get(key uint64) (row Posting, ok bool) {
 	encoded, ok := impl.TableOf(t.bankTableRef).GetInteger(0, key)
 	if ok {
-		bankDecodePosting(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Token = pos.Int(8)
+		row.Balance = pos.Int32(16)
 	}
 	return row, ok
 }
@@ -1140,10 +1146,10 @@ func bankEncodePosting(e *impl.Encoder, row Posting) {
 }
 
 func bankDecodePosting(encoded string, row *Posting) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Token, encoded, at+8)
-	row.Balance = impl.NewDecoder(encoded[at+16:]).Int32()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Token = pos.Int(8)
+	row.Balance = pos.Int32(16)
 }
 
 //go:noinline

@@ -230,7 +230,9 @@ var (
 func (t HostelGuestView) Get(key int) (row Guest, ok bool) {
 	encoded, ok := impl.TableOf(t.hostelTableRef).GetInteger(0, uint64(key))
 	if ok {
-		hostelDecodeGuest(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Int(0)
+		row.Room = pos.Int(8)
 	}
 	return row, ok
 }
@@ -375,9 +377,9 @@ func hostelEncodeGuest(e *impl.Encoder, row Guest) {
 }
 
 func hostelDecodeGuest(encoded string, row *Guest) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Room, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Int(0)
+	row.Room = pos.Int(8)
 }
 
 //go:noinline
@@ -437,7 +439,11 @@ var (
 func (t HostelShortRoomView) Get(key int) (row ShortRoom, ok bool) {
 	encoded, ok := impl.TableOf(t.hostelTableRef).GetInteger(0, uint64(key))
 	if ok {
-		hostelDecodeShortRoom(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Note, pos = pos.Str(0)
+		row.ID = pos.Int(0)
+		row.Rev = pos.Uint64(8)
+		row.Start = pos.Time(16)
 	}
 	return row, ok
 }
@@ -934,11 +940,11 @@ func hostelEncodeShortRoom(e *impl.Encoder, row ShortRoom) {
 }
 
 func hostelDecodeShortRoom(encoded string, row *ShortRoom) {
-	at := 0
-	at = impl.StrAt(&row.Note, encoded, at)
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Rev, encoded, at+8)
-	row.Start = impl.NewDecoder(encoded[at+16:]).Time()
+	pos := impl.StartOf(encoded)
+	row.Note, pos = pos.Str(0)
+	row.ID = pos.Int(0)
+	row.Rev = pos.Uint64(8)
+	row.Start = pos.Time(16)
 }
 
 //go:noinline

@@ -255,7 +255,10 @@ var (
 func (t HotelRoomView) Get(key int) (row Room, ok bool) {
 	encoded, ok := impl.TableOf(t.hotelTableRef).GetInteger(0, uint64(key))
 	if ok {
-		hotelDecodeRoom(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Int(0)
+		row.Rev = pos.Uint64(8)
+		row.Start = pos.Time(16)
 	}
 	return row, ok
 }
@@ -748,10 +751,10 @@ func hotelEncodeRoom(e *impl.Encoder, row Room) {
 }
 
 func hotelDecodeRoom(encoded string, row *Room) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Rev, encoded, at+8)
-	row.Start = impl.NewDecoder(encoded[at+16:]).Time()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Int(0)
+	row.Rev = pos.Uint64(8)
+	row.Start = pos.Time(16)
 }
 
 //go:noinline
@@ -807,7 +810,9 @@ var (
 func (t HotelGuestView) Get(key int) (row Guest, ok bool) {
 	encoded, ok := impl.TableOf(t.hotelTableRef).GetInteger(0, uint64(key))
 	if ok {
-		hotelDecodeGuest(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Int(0)
+		row.Room = pos.Int(8)
 	}
 	return row, ok
 }
@@ -1269,9 +1274,9 @@ func hotelEncodeGuest(e *impl.Encoder, row Guest) {
 }
 
 func hotelDecodeGuest(encoded string, row *Guest) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Room, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Int(0)
+	row.Room = pos.Int(8)
 }
 
 //go:noinline

@@ -757,7 +757,10 @@ var (
 func (t LaterJournalView) Get(key uint64) (row journal, ok bool) {
 	encoded, ok := impl.TableOf(t.laterTableRef).GetInteger(0, key)
 	if ok {
-		laterDecodeJournal(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Token = pos.Int(8)
+		row.Balance = pos.Int32(16)
 	}
 	return row, ok
 }
@@ -1133,10 +1136,10 @@ func laterEncodeJournal(e *impl.Encoder, row journal) {
 }
 
 func laterDecodeJournal(encoded string, row *journal) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Token, encoded, at+8)
-	row.Balance = impl.NewDecoder(encoded[at+16:]).Int32()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Token = pos.Int(8)
+	row.Balance = pos.Int32(16)
 }
 
 //go:noinline

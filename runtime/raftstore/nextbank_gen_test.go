@@ -224,7 +224,10 @@ var (
 func (t NextBankAccountView) Get(key string) (row Account, ok bool) {
 	encoded, ok := impl.TableOf(t.nextBankTableRef).GetText(0, key)
 	if ok {
-		nextBankDecodeAccount(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Balance = pos.Int32(0)
+		row.Memo = pos.LastStr(4)
 	}
 	return row, ok
 }
@@ -369,10 +372,10 @@ func nextBankEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func nextBankDecodeAccount(encoded string, row *Account) {
-	at := 0
-	at = impl.StrAt(&row.Name, encoded, at)
-	row.Balance = impl.NewDecoder(encoded[at:]).Int32()
-	impl.StrAt(&row.Memo, encoded, at+4)
+	pos := impl.StartOf(encoded)
+	row.Name, pos = pos.Str(0)
+	row.Balance = pos.Int32(0)
+	row.Memo = pos.LastStr(4)
 }
 
 //go:noinline
@@ -407,7 +410,10 @@ var (
 func (t NextBankPostingView) Get(key uint64) (row Posting, ok bool) {
 	encoded, ok := impl.TableOf(t.nextBankTableRef).GetInteger(0, key)
 	if ok {
-		nextBankDecodePosting(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Token = pos.Int(8)
+		row.Balance = pos.Int32(16)
 	}
 	return row, ok
 }
@@ -554,10 +560,10 @@ func nextBankEncodePosting(e *impl.Encoder, row Posting) {
 }
 
 func nextBankDecodePosting(encoded string, row *Posting) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Token, encoded, at+8)
-	row.Balance = impl.NewDecoder(encoded[at+16:]).Int32()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Token = pos.Int(8)
+	row.Balance = pos.Int32(16)
 }
 
 //go:noinline

@@ -233,7 +233,10 @@ var (
 func (t DBBookingView) Get(key uint64) (row Booking, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeBooking(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Seat, pos = pos.Str(8)
+		row.Guest = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -244,7 +247,10 @@ func (t DBBookingView) Get(key uint64) (row Booking, ok bool) {
 func (t DBBookingView) GetBySeat(seat string) (row Booking, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, seat)
 	if ok {
-		dbDecodeBooking(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Seat, pos = pos.Str(8)
+		row.Guest = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -706,10 +712,10 @@ func dbEncodeBooking(e *impl.Encoder, row Booking) {
 }
 
 func dbDecodeBooking(encoded string, row *Booking) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	at = impl.StrAt(&row.Seat, encoded, at+8)
-	impl.StrAt(&row.Guest, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Seat, pos = pos.Str(8)
+	row.Guest = pos.LastStr(0)
 }
 
 //go:noinline

@@ -274,7 +274,9 @@ var (
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeAccount(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Balance = pos.Int(8)
 	}
 	return row, ok
 }
@@ -648,9 +650,9 @@ func dbEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func dbDecodeAccount(encoded string, row *Account) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Balance, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Balance = pos.Int(8)
 }
 
 //go:noinline
@@ -708,7 +710,11 @@ var (
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeOrder(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Account = pos.Uint64(8)
+		row.Symbol, pos = pos.Str(16)
+		row.Price = pos.Int(0)
 	}
 	return row, ok
 }
@@ -1333,11 +1339,11 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 }
 
 func dbDecodeOrder(encoded string, row *Order) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Account, encoded, at+8)
-	at = impl.StrAt(&row.Symbol, encoded, at+16)
-	impl.WordAt(&row.Price, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Account = pos.Uint64(8)
+	row.Symbol, pos = pos.Str(16)
+	row.Price = pos.Int(0)
 }
 
 //go:noinline
@@ -1355,9 +1361,9 @@ func dbKeyOfOrder(row *Order, auto uint64) uint64 {
 }
 
 func dbProjectQuote(encoded string, v *Quote) {
-	at := 0
-	at = impl.SkipStr(encoded, at+16)
-	impl.WordAt(&v.Price, encoded, at)
+	pos := impl.StartOf(encoded)
+	_, pos = pos.Str(16)
+	v.Price = pos.Int(0)
 }
 
 // WorkTableProjection lets wt.Select read a Order as a Quote.
@@ -1410,7 +1416,10 @@ var (
 func (t DBDocView) Get(key string) (row Doc, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeDoc(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID, pos = pos.Str(0)
+		row.Rev = pos.Uint64(0)
+		row.Text = pos.LastStr(8)
 	}
 	return row, ok
 }
@@ -1840,10 +1849,10 @@ func dbEncodeDoc(e *impl.Encoder, row Doc) {
 }
 
 func dbDecodeDoc(encoded string, row *Doc) {
-	at := 0
-	at = impl.StrAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Rev, encoded, at)
-	impl.StrAt(&row.Text, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID, pos = pos.Str(0)
+	row.Rev = pos.Uint64(0)
+	row.Text = pos.LastStr(8)
 }
 
 //go:noinline
@@ -1901,7 +1910,11 @@ var (
 func (t DBLeaseView) Get(key uint64) (row Lease, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeLease(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Parent = pos.Uint64(8)
+		row.Owner = pos.Uint64(16)
+		row.Until = pos.Time(24)
 	}
 	return row, ok
 }
@@ -2451,11 +2464,11 @@ func dbEncodeLease(e *impl.Encoder, row Lease) {
 }
 
 func dbDecodeLease(encoded string, row *Lease) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Parent, encoded, at+8)
-	impl.WordAt(&row.Owner, encoded, at+16)
-	row.Until = impl.NewDecoder(encoded[at+24:]).Time()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Parent = pos.Uint64(8)
+	row.Owner = pos.Uint64(16)
+	row.Until = pos.Time(24)
 }
 
 //go:noinline
@@ -2511,7 +2524,9 @@ var (
 func (t DBLoginView) Get(key string) (row Login, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeLogin(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Token, pos = pos.Str(0)
+		row.LastSeen = pos.Time(0)
 	}
 	return row, ok
 }
@@ -2971,9 +2986,9 @@ func dbEncodeLogin(e *impl.Encoder, row Login) {
 }
 
 func dbDecodeLogin(encoded string, row *Login) {
-	at := 0
-	at = impl.StrAt(&row.Token, encoded, at)
-	row.LastSeen = impl.NewDecoder(encoded[at:]).Time()
+	pos := impl.StartOf(encoded)
+	row.Token, pos = pos.Str(0)
+	row.LastSeen = pos.Time(0)
 }
 
 //go:noinline

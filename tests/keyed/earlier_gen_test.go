@@ -252,7 +252,11 @@ var (
 func (t EarlierEarlierJobView) Get(key uint32) (row EarlierJob, ok bool) {
 	encoded, ok := impl.TableOf(t.earlierTableRef).GetInteger(0, uint64(key))
 	if ok {
-		earlierDecodeEarlierJob(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Priority = pos.Int8(4)
+		row.Queued = pos.Time(5)
+		row.Seat = pos.Int16(21)
 	}
 	return row, ok
 }
@@ -263,7 +267,11 @@ func (t EarlierEarlierJobView) Get(key uint32) (row EarlierJob, ok bool) {
 func (t EarlierEarlierJobView) GetBySeat(seat int16) (row EarlierJob, ok bool) {
 	encoded, ok := impl.TableOf(t.earlierTableRef).GetInteger(3, uint64(seat))
 	if ok {
-		earlierDecodeEarlierJob(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Priority = pos.Int8(4)
+		row.Queued = pos.Time(5)
+		row.Seat = pos.Int16(21)
 	}
 	return row, ok
 }
@@ -1199,11 +1207,11 @@ func earlierEncodeEarlierJob(e *impl.Encoder, row EarlierJob) {
 }
 
 func earlierDecodeEarlierJob(encoded string, row *EarlierJob) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	row.Priority = impl.NewDecoder(encoded[at+4:]).Int8()
-	row.Queued = impl.NewDecoder(encoded[at+5:]).Time()
-	row.Seat = impl.NewDecoder(encoded[at+21:]).Int16()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Priority = pos.Int8(4)
+	row.Queued = pos.Time(5)
+	row.Seat = pos.Int16(21)
 }
 
 //go:noinline
@@ -2159,7 +2167,8 @@ var (
 func (t EarlierEarlierWordView) Get(key string) (row EarlierWord, ok bool) {
 	encoded, ok := impl.TableOf(t.earlierTableRef).GetText(0, key)
 	if ok {
-		earlierDecodeEarlierWord(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Text = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -2564,8 +2573,8 @@ func earlierEncodeEarlierWord(e *impl.Encoder, row EarlierWord) {
 }
 
 func earlierDecodeEarlierWord(encoded string, row *EarlierWord) {
-	at := 0
-	impl.StrAt(&row.Text, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Text = pos.LastStr(0)
 }
 
 //go:noinline

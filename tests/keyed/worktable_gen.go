@@ -3135,7 +3135,11 @@ var (
 func (t DBJobView) Get(key uint32) (row Job, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodeJob(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Priority = pos.Int8(4)
+		row.Queued = pos.Time(5)
+		row.Seat = pos.Int16(21)
 	}
 	return row, ok
 }
@@ -3146,7 +3150,11 @@ func (t DBJobView) Get(key uint32) (row Job, ok bool) {
 func (t DBJobView) GetBySeat(seat int16) (row Job, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(3, uint64(seat))
 	if ok {
-		dbDecodeJob(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Priority = pos.Int8(4)
+		row.Queued = pos.Time(5)
+		row.Seat = pos.Int16(21)
 	}
 	return row, ok
 }
@@ -3157,7 +3165,11 @@ func (t DBJobView) GetBySeat(seat int16) (row Job, ok bool) {
 func (t DBJobView) GetByTicket(ticket string) (row Job, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(4, ticket)
 	if ok {
-		dbDecodeJob(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Priority = pos.Int8(4)
+		row.Queued = pos.Time(5)
+		row.Seat = pos.Int16(21)
 	}
 	return row, ok
 }
@@ -4082,11 +4094,11 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 }
 
 func dbDecodeJob(encoded string, row *Job) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	row.Priority = impl.NewDecoder(encoded[at+4:]).Int8()
-	row.Queued = impl.NewDecoder(encoded[at+5:]).Time()
-	row.Seat = impl.NewDecoder(encoded[at+21:]).Int16()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Priority = pos.Int8(4)
+	row.Queued = pos.Time(5)
+	row.Seat = pos.Int16(21)
 }
 
 //go:noinline
@@ -4145,7 +4157,8 @@ var (
 func (t DBWordView) Get(key string) (row Word, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeWord(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Text = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -4550,8 +4563,8 @@ func dbEncodeWord(e *impl.Encoder, row Word) {
 }
 
 func dbDecodeWord(encoded string, row *Word) {
-	at := 0
-	impl.StrAt(&row.Text, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Text = pos.LastStr(0)
 }
 
 //go:noinline

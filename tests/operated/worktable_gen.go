@@ -1967,7 +1967,9 @@ var (
 func (t DBSessionView) Get(key string) (row Session, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeSession(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Token, pos = pos.Str(0)
+		row.Name = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -2386,9 +2388,9 @@ func dbEncodeSession(e *impl.Encoder, row Session) {
 }
 
 func dbDecodeSession(encoded string, row *Session) {
-	at := 0
-	at = impl.StrAt(&row.Token, encoded, at)
-	impl.StrAt(&row.Name, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Token, pos = pos.Str(0)
+	row.Name = pos.LastStr(0)
 }
 
 //go:noinline
@@ -3187,7 +3189,9 @@ var (
 func (t DBDerivedView) Get(key string) (row Derived, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeDerived(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Note = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -3596,9 +3600,9 @@ func dbEncodeDerived(e *impl.Encoder, row Derived) {
 }
 
 func dbDecodeDerived(encoded string, row *Derived) {
-	at := 0
-	at = impl.StrAt(&row.Name, encoded, at)
-	impl.StrAt(&row.Note, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Name, pos = pos.Str(0)
+	row.Note = pos.LastStr(0)
 }
 
 //go:noinline

@@ -245,7 +245,10 @@ var (
 func (t DBPersonView) Get(key uint32) (row2 Person, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodePerson(encoded, &row2)
+		pos := impl.StartOf(encoded)
+		row2.ID = pos.Uint32(0)
+		row2.Team = pos.Int8(4)
+		row2.Boss = pos.Uint32(5)
 	}
 	return row2, ok
 }
@@ -781,10 +784,10 @@ func dbEncodePerson(e *impl.Encoder, row2 Person) {
 }
 
 func dbDecodePerson(encoded string, row2 *Person) {
-	at := 0
-	row2.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	row2.Team = impl.NewDecoder(encoded[at+4:]).Int8()
-	row2.Boss = impl.NewDecoder(encoded[at+5:]).Uint32()
+	pos := impl.StartOf(encoded)
+	row2.ID = pos.Uint32(0)
+	row2.Team = pos.Int8(4)
+	row2.Boss = pos.Uint32(5)
 }
 
 //go:noinline
@@ -1887,7 +1890,11 @@ func (t DBDependencyView) Get(key DependencyKey) (row2 Dependency, ok bool) {
 	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashText(impl.HashInteger(0, uint64(key.Package)), key.On)); absent {
 		return row2, ok
 	} else if encoded != "" {
-		dbDecodeDependency(encoded, &row2)
+		pos := impl.StartOf(encoded)
+		row2.Package = pos.Uint32(0)
+		row2.On, pos = pos.Str(4)
+		row2.Note, pos = pos.Str(0)
+		row2.Weight = pos.Int(0)
 		if ok = row2.Package == key.Package && row2.On == key.On; ok {
 			return row2, ok
 		}
@@ -2464,11 +2471,11 @@ func dbEncodeDependency(e *impl.Encoder, row2 Dependency) {
 }
 
 func dbDecodeDependency(encoded string, row2 *Dependency) {
-	at := 0
-	row2.Package = impl.NewDecoder(encoded[at:]).Uint32()
-	at = impl.StrAt(&row2.On, encoded, at+4)
-	at = impl.StrAt(&row2.Note, encoded, at)
-	impl.WordAt(&row2.Weight, encoded, at)
+	pos := impl.StartOf(encoded)
+	row2.Package = pos.Uint32(0)
+	row2.On, pos = pos.Str(4)
+	row2.Note, pos = pos.Str(0)
+	row2.Weight = pos.Int(0)
 }
 
 //go:noinline
@@ -2483,11 +2490,11 @@ func dbKeyOfDependency(row2 *Dependency, auto uint64) DependencyKey {
 }
 
 func dbProjectWeighted(encoded string, v *Weighted) {
-	at := 0
-	v.Package = impl.NewDecoder(encoded[at:]).Uint32()
-	at = impl.SkipStr(encoded, at+4)
-	at = impl.SkipStr(encoded, at)
-	impl.WordAt(&v.Weight, encoded, at)
+	pos := impl.StartOf(encoded)
+	v.Package = pos.Uint32(0)
+	_, pos = pos.Str(4)
+	_, pos = pos.Str(0)
+	v.Weight = pos.Int(0)
 }
 
 // WorkTableProjection lets wt.Select read a Dependency as a Weighted.

@@ -3055,7 +3055,9 @@ var (
 func (t DBSessionView) Get(key string) (row Session, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeSession(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Token, pos = pos.Str(0)
+		row.Hits = pos.Int(0)
 	}
 	return row, ok
 }
@@ -3439,9 +3441,9 @@ func dbEncodeSession(e *impl.Encoder, row Session) {
 }
 
 func dbDecodeSession(encoded string, row *Session) {
-	at := 0
-	at = impl.StrAt(&row.Token, encoded, at)
-	impl.WordAt(&row.Hits, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Token, pos = pos.Str(0)
+	row.Hits = pos.Int(0)
 }
 
 //go:noinline

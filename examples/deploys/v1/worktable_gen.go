@@ -231,7 +231,9 @@ var (
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeOrder(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Item = pos.LastStr(8)
 	}
 	return row, ok
 }
@@ -609,9 +611,9 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 }
 
 func dbDecodeOrder(encoded string, row *Order) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.StrAt(&row.Item, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Item = pos.LastStr(8)
 }
 
 //go:noinline

@@ -238,7 +238,9 @@ var (
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeOrder(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Product = pos.LastStr(8)
 	}
 	return row, ok
 }
@@ -696,9 +698,9 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 }
 
 func dbDecodeOrder(encoded string, row *Order) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.StrAt(&row.Product, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Product = pos.LastStr(8)
 }
 
 //go:noinline
@@ -757,7 +759,10 @@ var (
 func (t DBNoteView) Get(key uint64) (row Note, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeNote(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Order = pos.Uint64(8)
+		row.Text = pos.LastStr(16)
 	}
 	return row, ok
 }
@@ -1224,10 +1229,10 @@ func dbEncodeNote(e *impl.Encoder, row Note) {
 }
 
 func dbDecodeNote(encoded string, row *Note) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Order, encoded, at+8)
-	impl.StrAt(&row.Text, encoded, at+16)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Order = pos.Uint64(8)
+	row.Text = pos.LastStr(16)
 }
 
 //go:noinline

@@ -237,7 +237,11 @@ var (
 func (t DBProductView) Get(key uint32) (row Product, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodeProduct(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Title, pos = pos.Str(4)
+		row.Price, pos = pos.Str(0)
+		row.Stock = pos.Int16(0)
 	}
 	return row, ok
 }
@@ -620,11 +624,11 @@ func dbEncodeProduct(e *impl.Encoder, row Product) {
 }
 
 func dbDecodeProduct(encoded string, row *Product) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	at = impl.StrAt(&row.Title, encoded, at+4)
-	at = impl.StrAt(&row.Price, encoded, at)
-	row.Stock = impl.NewDecoder(encoded[at:]).Int16()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Title, pos = pos.Str(4)
+	row.Price, pos = pos.Str(0)
+	row.Stock = pos.Int16(0)
 }
 
 //go:noinline
@@ -682,7 +686,9 @@ var (
 func (t DBClientView) Get(key string) (row Client, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeClient(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Email, pos = pos.Str(0)
+		row.Fax = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -1069,9 +1075,9 @@ func dbEncodeClient(e *impl.Encoder, row Client) {
 }
 
 func dbDecodeClient(encoded string, row *Client) {
-	at := 0
-	at = impl.StrAt(&row.Email, encoded, at)
-	impl.StrAt(&row.Fax, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Email, pos = pos.Str(0)
+	row.Fax = pos.LastStr(0)
 }
 
 //go:noinline

@@ -863,7 +863,8 @@ var (
 func (t DBCustomerView) Get(key string) (row Customer, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeCustomer(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Email = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -1246,8 +1247,8 @@ func dbEncodeCustomer(e *impl.Encoder, row Customer) {
 }
 
 func dbDecodeCustomer(encoded string, row *Customer) {
-	at := 0
-	impl.StrAt(&row.Email, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Email = pos.LastStr(0)
 }
 
 //go:noinline

@@ -239,7 +239,8 @@ var (
 func (t DBEverywhereView) Get(key int) (row Everywhere, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodeEverywhere(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Int(0)
 	}
 	return row, ok
 }
@@ -612,8 +613,8 @@ func dbEncodeEverywhere(e *impl.Encoder, row Everywhere) {
 }
 
 func dbDecodeEverywhere(encoded string, row *Everywhere) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Int(0)
 }
 
 //go:noinline

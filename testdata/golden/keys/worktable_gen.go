@@ -3039,7 +3039,8 @@ var (
 func (t DBTokenView) Get(key UUID) (row Token, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetBytes(0, key[:])
 	if ok {
-		dbDecodeToken(encoded, &row)
+		pos := impl.StartOf(encoded)
+		pos.Raw(0, row.UUID[:])
 	}
 	return row, ok
 }
@@ -3414,8 +3415,8 @@ func dbEncodeToken(e *impl.Encoder, row Token) {
 }
 
 func dbDecodeToken(encoded string, row *Token) {
-	at := 0
-	impl.NewDecoder(encoded[at:]).Raw(row.UUID[:])
+	pos := impl.StartOf(encoded)
+	pos.Raw(0, row.UUID[:])
 }
 
 //go:noinline

@@ -1823,7 +1823,8 @@ var (
 func (t DBTablesView) Get(key2 int) (row2 tables, ok bool) {
 	encoded, ok := impl2.TableOf(t.dbTableRef).GetInteger(0, uint64(key2))
 	if ok {
-		dbDecodeTables(encoded, &row2)
+		pos := impl2.StartOf(encoded)
+		row2.id = pos.Int(0)
 	}
 	return row2, ok
 }
@@ -2196,8 +2197,8 @@ func dbEncodeTables(e2 *impl2.Encoder, row2 tables) {
 }
 
 func dbDecodeTables(encoded string, row2 *tables) {
-	at := 0
-	impl2.WordAt(&row2.id, encoded, at)
+	pos := impl2.StartOf(encoded)
+	row2.id = pos.Int(0)
 }
 
 //go:noinline
@@ -2767,7 +2768,9 @@ var (
 func (t DBAwaitView) Get(key2 int) (row2 Await, ok bool) {
 	encoded, ok := impl2.TableOf(t.dbTableRef).GetInteger(0, uint64(key2))
 	if ok {
-		dbDecodeAwait(encoded, &row2)
+		pos := impl2.StartOf(encoded)
+		row2.ID = pos.Int(0)
+		row2.Rev = pos.Uint64(8)
 	}
 	return row2, ok
 }
@@ -3183,9 +3186,9 @@ func dbEncodeAwait(e2 *impl2.Encoder, row2 Await) {
 }
 
 func dbDecodeAwait(encoded string, row2 *Await) {
-	at := 0
-	impl2.WordAt(&row2.ID, encoded, at)
-	impl2.WordAt(&row2.Rev, encoded, at+8)
+	pos := impl2.StartOf(encoded)
+	row2.ID = pos.Int(0)
+	row2.Rev = pos.Uint64(8)
 }
 
 //go:noinline
@@ -3240,7 +3243,8 @@ var (
 func (t DBOnCommitView) Get(key2 int) (row2 OnCommit, ok bool) {
 	encoded, ok := impl2.TableOf(t.dbTableRef).GetInteger(0, uint64(key2))
 	if ok {
-		dbDecodeOnCommit(encoded, &row2)
+		pos := impl2.StartOf(encoded)
+		row2.ID = pos.Int(0)
 	}
 	return row2, ok
 }
@@ -3613,8 +3617,8 @@ func dbEncodeOnCommit(e2 *impl2.Encoder, row2 OnCommit) {
 }
 
 func dbDecodeOnCommit(encoded string, row2 *OnCommit) {
-	at := 0
-	impl2.WordAt(&row2.ID, encoded, at)
+	pos := impl2.StartOf(encoded)
+	row2.ID = pos.Int(0)
 }
 
 //go:noinline

@@ -1041,7 +1041,13 @@ func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
 	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashInteger(impl.HashInteger(0, key.Order), uint64(key.Seq))); absent {
 		return row, ok
 	} else if encoded != "" {
-		dbDecodeFill(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Order = pos.Uint64(0)
+		row.Seq = pos.Uint16(8)
+		row.Venue, pos = pos.Str(10)
+		row.Trade = pos.Int64(0)
+		row.Token, pos = pos.Str(8)
+		row.Side = pos.Int8(0)
 		if ok = row.Order == key.Order && row.Seq == key.Seq; ok {
 			return row, ok
 		}
@@ -1061,7 +1067,13 @@ func (t DBFillView) GetByTicket(venue string, trade int64) (row Fill, ok bool) {
 	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(1, impl.HashInteger(impl.HashText(0, venue), uint64(trade))); absent {
 		return row, ok
 	} else if encoded != "" {
-		dbDecodeFill(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Order = pos.Uint64(0)
+		row.Seq = pos.Uint16(8)
+		row.Venue, pos = pos.Str(10)
+		row.Trade = pos.Int64(0)
+		row.Token, pos = pos.Str(8)
+		row.Side = pos.Int8(0)
 		if ok = row.Venue == venue && row.Trade == trade; ok {
 			return row, ok
 		}
@@ -1080,7 +1092,13 @@ func (t DBFillView) GetByTicket(venue string, trade int64) (row Fill, ok bool) {
 func (t DBFillView) GetByToken(token string) (row Fill, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(2, token)
 	if ok {
-		dbDecodeFill(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Order = pos.Uint64(0)
+		row.Seq = pos.Uint16(8)
+		row.Venue, pos = pos.Str(10)
+		row.Trade = pos.Int64(0)
+		row.Token, pos = pos.Str(8)
+		row.Side = pos.Int8(0)
 	}
 	return row, ok
 }
@@ -1778,13 +1796,13 @@ func dbEncodeFill(e *impl.Encoder, row Fill) {
 }
 
 func dbDecodeFill(encoded string, row *Fill) {
-	at := 0
-	impl.WordAt(&row.Order, encoded, at)
-	row.Seq = impl.NewDecoder(encoded[at+8:]).Uint16()
-	at = impl.StrAt(&row.Venue, encoded, at+10)
-	impl.WordAt(&row.Trade, encoded, at)
-	at = impl.StrAt(&row.Token, encoded, at+8)
-	row.Side = impl.NewDecoder(encoded[at:]).Int8()
+	pos := impl.StartOf(encoded)
+	row.Order = pos.Uint64(0)
+	row.Seq = pos.Uint16(8)
+	row.Venue, pos = pos.Str(10)
+	row.Trade = pos.Int64(0)
+	row.Token, pos = pos.Str(8)
+	row.Side = pos.Int8(0)
 }
 
 //go:noinline
@@ -1839,7 +1857,9 @@ var (
 func (t DBViewsView) Get(key string) (row View, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeViews(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Hits = pos.Int(0)
 	}
 	return row, ok
 }
@@ -2222,9 +2242,9 @@ func dbEncodeViews(e *impl.Encoder, row View) {
 }
 
 func dbDecodeViews(encoded string, row *View) {
-	at := 0
-	at = impl.StrAt(&row.Name, encoded, at)
-	impl.WordAt(&row.Hits, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Name, pos = pos.Str(0)
+	row.Hits = pos.Int(0)
 }
 
 //go:noinline

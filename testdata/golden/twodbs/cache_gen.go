@@ -221,7 +221,9 @@ func (t cacheAccountView) Get(key AccountKey) (row Account, ok bool) {
 	if encoded, absent := impl.TableOf(t.cacheTableRef).Candidate(0, impl.HashInteger(impl.HashText(0, key.Bank), uint64(key.Number))); absent {
 		return row, ok
 	} else if encoded != "" {
-		cacheDecodeAccount(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Bank, pos = pos.Str(0)
+		row.Number = pos.Int(0)
 		if ok = row.Bank == key.Bank && row.Number == key.Number; ok {
 			return row, ok
 		}
@@ -370,9 +372,9 @@ func cacheEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func cacheDecodeAccount(encoded string, row *Account) {
-	at := 0
-	at = impl.StrAt(&row.Bank, encoded, at)
-	impl.WordAt(&row.Number, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Bank, pos = pos.Str(0)
+	row.Number = pos.Int(0)
 }
 
 //go:noinline
@@ -427,7 +429,8 @@ var (
 func (t cacheSessionView) Get(key string) (row Session, ok bool) {
 	encoded, ok := impl.TableOf(t.cacheTableRef).GetText(0, key)
 	if ok {
-		cacheDecodeSession(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Token = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -810,8 +813,8 @@ func cacheEncodeSession(e *impl.Encoder, row Session) {
 }
 
 func cacheDecodeSession(encoded string, row *Session) {
-	at := 0
-	impl.StrAt(&row.Token, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Token = pos.LastStr(0)
 }
 
 //go:noinline

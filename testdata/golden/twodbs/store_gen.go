@@ -238,7 +238,9 @@ func (t StoreAccountView) Get(key AccountKey) (row Account, ok bool) {
 	if encoded, absent := impl.TableOf(t.storeTableRef).Candidate(0, impl.HashInteger(impl.HashText(0, key.Bank), uint64(key.Number))); absent {
 		return row, ok
 	} else if encoded != "" {
-		storeDecodeAccount(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Bank, pos = pos.Str(0)
+		row.Number = pos.Int(0)
 		if ok = row.Bank == key.Bank && row.Number == key.Number; ok {
 			return row, ok
 		}
@@ -696,9 +698,9 @@ func storeEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func storeDecodeAccount(encoded string, row *Account) {
-	at := 0
-	at = impl.StrAt(&row.Bank, encoded, at)
-	impl.WordAt(&row.Number, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Bank, pos = pos.Str(0)
+	row.Number = pos.Int(0)
 }
 
 //go:noinline

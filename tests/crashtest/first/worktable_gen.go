@@ -258,7 +258,13 @@ var (
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeAccount(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Name, pos = pos.Str(8)
+		row.Group = pos.Uint8(0)
+		row.Balance = pos.Int64(1)
+		row.Note, pos = pos.Str(9)
+		row.Rev = pos.Uint64(0)
 	}
 	return row, ok
 }
@@ -269,7 +275,13 @@ func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 func (t DBAccountView) GetByName(name string) (row Account, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, name)
 	if ok {
-		dbDecodeAccount(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Name, pos = pos.Str(8)
+		row.Group = pos.Uint8(0)
+		row.Balance = pos.Int64(1)
+		row.Note, pos = pos.Str(9)
+		row.Rev = pos.Uint64(0)
 	}
 	return row, ok
 }
@@ -922,13 +934,13 @@ func dbEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func dbDecodeAccount(encoded string, row *Account) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	at = impl.StrAt(&row.Name, encoded, at+8)
-	row.Group = impl.NewDecoder(encoded[at:]).Uint8()
-	impl.WordAt(&row.Balance, encoded, at+1)
-	at = impl.StrAt(&row.Note, encoded, at+9)
-	impl.WordAt(&row.Rev, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Name, pos = pos.Str(8)
+	row.Group = pos.Uint8(0)
+	row.Balance = pos.Int64(1)
+	row.Note, pos = pos.Str(9)
+	row.Rev = pos.Uint64(0)
 }
 
 //go:noinline
@@ -988,7 +1000,10 @@ var (
 func (t DBEntryView) Get(key string) (row Entry, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeEntry(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Ref, pos = pos.Str(0)
+		row.Code = pos.Uint32(0)
+		row.Amount = pos.Int32(4)
 	}
 	return row, ok
 }
@@ -999,7 +1014,10 @@ func (t DBEntryView) Get(key string) (row Entry, ok bool) {
 func (t DBEntryView) GetByCode(code uint32) (row Entry, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(1, uint64(code))
 	if ok {
-		dbDecodeEntry(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Ref, pos = pos.Str(0)
+		row.Code = pos.Uint32(0)
+		row.Amount = pos.Int32(4)
 	}
 	return row, ok
 }
@@ -1457,10 +1475,10 @@ func dbEncodeEntry(e *impl.Encoder, row Entry) {
 }
 
 func dbDecodeEntry(encoded string, row *Entry) {
-	at := 0
-	at = impl.StrAt(&row.Ref, encoded, at)
-	row.Code = impl.NewDecoder(encoded[at:]).Uint32()
-	row.Amount = impl.NewDecoder(encoded[at+4:]).Int32()
+	pos := impl.StartOf(encoded)
+	row.Ref, pos = pos.Str(0)
+	row.Code = pos.Uint32(0)
+	row.Amount = pos.Int32(4)
 }
 
 //go:noinline

@@ -257,7 +257,13 @@ var (
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeAccount(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Name, pos = pos.Str(8)
+		row.Group = pos.Uint8(0)
+		row.Cents = pos.Int64(1)
+		row.Note, pos = pos.Str(9)
+		row.Rev = pos.Uint64(0)
 	}
 	return row, ok
 }
@@ -268,7 +274,13 @@ func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 func (t DBAccountView) GetByName(name string) (row Account, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, name)
 	if ok {
-		dbDecodeAccount(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Name, pos = pos.Str(8)
+		row.Group = pos.Uint8(0)
+		row.Cents = pos.Int64(1)
+		row.Note, pos = pos.Str(9)
+		row.Rev = pos.Uint64(0)
 	}
 	return row, ok
 }
@@ -848,13 +860,13 @@ func dbEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func dbDecodeAccount(encoded string, row *Account) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	at = impl.StrAt(&row.Name, encoded, at+8)
-	row.Group = impl.NewDecoder(encoded[at:]).Uint8()
-	impl.WordAt(&row.Cents, encoded, at+1)
-	at = impl.StrAt(&row.Note, encoded, at+9)
-	impl.WordAt(&row.Rev, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Name, pos = pos.Str(8)
+	row.Group = pos.Uint8(0)
+	row.Cents = pos.Int64(1)
+	row.Note, pos = pos.Str(9)
+	row.Rev = pos.Uint64(0)
 }
 
 //go:noinline
@@ -914,7 +926,10 @@ var (
 func (t DBEntryView) Get(key uint32) (row Entry, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodeEntry(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Code = pos.Uint32(0)
+		row.Ref, pos = pos.Str(4)
+		row.Amount = pos.Int64(0)
 	}
 	return row, ok
 }
@@ -925,7 +940,10 @@ func (t DBEntryView) Get(key uint32) (row Entry, ok bool) {
 func (t DBEntryView) GetByRef(ref string) (row Entry, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, ref)
 	if ok {
-		dbDecodeEntry(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Code = pos.Uint32(0)
+		row.Ref, pos = pos.Str(4)
+		row.Amount = pos.Int64(0)
 	}
 	return row, ok
 }
@@ -1383,10 +1401,10 @@ func dbEncodeEntry(e *impl.Encoder, row Entry) {
 }
 
 func dbDecodeEntry(encoded string, row *Entry) {
-	at := 0
-	row.Code = impl.NewDecoder(encoded[at:]).Uint32()
-	at = impl.StrAt(&row.Ref, encoded, at+4)
-	impl.WordAt(&row.Amount, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Code = pos.Uint32(0)
+	row.Ref, pos = pos.Str(4)
+	row.Amount = pos.Int64(0)
 }
 
 //go:noinline

@@ -251,7 +251,13 @@ var (
 func (t DBCustomerView) Get(key uint64) (row Customer, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeCustomer(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Name, pos = pos.Str(8)
+		row.Group = pos.Uint8(0)
+		row.Cents = pos.Int64(1)
+		row.Note, pos = pos.Str(9)
+		row.Rev = pos.Uint64(0)
 	}
 	return row, ok
 }
@@ -262,7 +268,13 @@ func (t DBCustomerView) Get(key uint64) (row Customer, ok bool) {
 func (t DBCustomerView) GetByName(name string) (row Customer, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, name)
 	if ok {
-		dbDecodeCustomer(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Name, pos = pos.Str(8)
+		row.Group = pos.Uint8(0)
+		row.Cents = pos.Int64(1)
+		row.Note, pos = pos.Str(9)
+		row.Rev = pos.Uint64(0)
 	}
 	return row, ok
 }
@@ -842,13 +854,13 @@ func dbEncodeCustomer(e *impl.Encoder, row Customer) {
 }
 
 func dbDecodeCustomer(encoded string, row *Customer) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	at = impl.StrAt(&row.Name, encoded, at+8)
-	row.Group = impl.NewDecoder(encoded[at:]).Uint8()
-	impl.WordAt(&row.Cents, encoded, at+1)
-	at = impl.StrAt(&row.Note, encoded, at+9)
-	impl.WordAt(&row.Rev, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Name, pos = pos.Str(8)
+	row.Group = pos.Uint8(0)
+	row.Cents = pos.Int64(1)
+	row.Note, pos = pos.Str(9)
+	row.Rev = pos.Uint64(0)
 }
 
 //go:noinline

@@ -251,7 +251,9 @@ var (
 func (t DBTeamView) Get(key uint32) (row Team, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodeTeam(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Until = pos.Time(4)
 	}
 	return row, ok
 }
@@ -701,9 +703,9 @@ func dbEncodeTeam(e *impl.Encoder, row Team) {
 }
 
 func dbDecodeTeam(encoded string, row *Team) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	row.Until = impl.NewDecoder(encoded[at+4:]).Time()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Until = pos.Time(4)
 }
 
 //go:noinline
@@ -763,7 +765,10 @@ var (
 func (t DBMemberView) Get(key uint32) (row Member, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodeMember(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Team = pos.Uint32(4)
+		row.Rev = pos.Uint64(8)
 	}
 	return row, ok
 }
@@ -1268,10 +1273,10 @@ func dbEncodeMember(e *impl.Encoder, row Member) {
 }
 
 func dbDecodeMember(encoded string, row *Member) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	row.Team = impl.NewDecoder(encoded[at+4:]).Uint32()
-	impl.WordAt(&row.Rev, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Team = pos.Uint32(4)
+	row.Rev = pos.Uint64(8)
 }
 
 //go:noinline

@@ -811,7 +811,10 @@ var (
 func (t DBUserView) Get(key uint32) (row User, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodeUser(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Name, pos = pos.Str(4)
+		row.Rev = pos.Uint64(0)
 	}
 	return row, ok
 }
@@ -1231,10 +1234,10 @@ func dbEncodeUser(e *impl.Encoder, row User) {
 }
 
 func dbDecodeUser(encoded string, row *User) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	at = impl.StrAt(&row.Name, encoded, at+4)
-	impl.WordAt(&row.Rev, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Name, pos = pos.Str(4)
+	row.Rev = pos.Uint64(0)
 }
 
 //go:noinline

@@ -263,7 +263,10 @@ var (
 func (t DBOrderView) Get(key uint32) (row Order, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodeOrder(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Title, pos = pos.Str(4)
+		row.Stock = pos.Uint32(0)
 	}
 	return row, ok
 }
@@ -730,10 +733,10 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 }
 
 func dbDecodeOrder(encoded string, row *Order) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	at = impl.StrAt(&row.Title, encoded, at+4)
-	row.Stock = impl.NewDecoder(encoded[at:]).Uint32()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Title, pos = pos.Str(4)
+	row.Stock = pos.Uint32(0)
 }
 
 //go:noinline
@@ -794,7 +797,10 @@ var (
 func (t DBLineView) Get(key uint32) (row Line, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodeLine(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Order = pos.Uint32(4)
+		row.Item = pos.LastStr(8)
 	}
 	return row, ok
 }
@@ -805,7 +811,10 @@ func (t DBLineView) Get(key uint32) (row Line, ok bool) {
 func (t DBLineView) GetByItem(item string) (row Line, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(2, item)
 	if ok {
-		dbDecodeLine(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Order = pos.Uint32(4)
+		row.Item = pos.LastStr(8)
 	}
 	return row, ok
 }
@@ -1352,10 +1361,10 @@ func dbEncodeLine(e *impl.Encoder, row Line) {
 }
 
 func dbDecodeLine(encoded string, row *Line) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	row.Order = impl.NewDecoder(encoded[at+4:]).Uint32()
-	impl.StrAt(&row.Item, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Order = pos.Uint32(4)
+	row.Item = pos.LastStr(8)
 }
 
 //go:noinline
@@ -1417,7 +1426,10 @@ var (
 func (t DBUserView) Get(key uint32) (row User, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodeUser(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Name, pos = pos.Str(4)
+		row.Rev = pos.Uint64(0)
 	}
 	return row, ok
 }
@@ -1837,10 +1849,10 @@ func dbEncodeUser(e *impl.Encoder, row User) {
 }
 
 func dbDecodeUser(encoded string, row *User) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	at = impl.StrAt(&row.Name, encoded, at+4)
-	impl.WordAt(&row.Rev, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Name, pos = pos.Str(4)
+	row.Rev = pos.Uint64(0)
 }
 
 //go:noinline
@@ -1895,7 +1907,8 @@ var (
 func (t DBNoticeView) Get(key string) (row Notice, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeNotice(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Text = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -2278,8 +2291,8 @@ func dbEncodeNotice(e *impl.Encoder, row Notice) {
 }
 
 func dbDecodeNotice(encoded string, row *Notice) {
-	at := 0
-	impl.StrAt(&row.Text, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Text = pos.LastStr(0)
 }
 
 //go:noinline

@@ -1078,7 +1078,11 @@ var (
 func (t DBPersonView) Get(key uint32) (row Person, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodePerson(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Email, pos = pos.Str(4)
+		row.Name, pos = pos.Str(0)
+		row.Rev = pos.Uint64(0)
 	}
 	return row, ok
 }
@@ -1502,11 +1506,11 @@ func dbEncodePerson(e *impl.Encoder, row Person) {
 }
 
 func dbDecodePerson(encoded string, row *Person) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	at = impl.StrAt(&row.Email, encoded, at+4)
-	at = impl.StrAt(&row.Name, encoded, at)
-	impl.WordAt(&row.Rev, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Email, pos = pos.Str(4)
+	row.Name, pos = pos.Str(0)
+	row.Rev = pos.Uint64(0)
 }
 
 //go:noinline
@@ -1562,7 +1566,9 @@ var (
 func (t DBTeamView) Get(key uint32) (row Team, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodeTeam(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Owner = pos.Uint32(4)
 	}
 	return row, ok
 }
@@ -2024,9 +2030,9 @@ func dbEncodeTeam(e *impl.Encoder, row Team) {
 }
 
 func dbDecodeTeam(encoded string, row *Team) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	row.Owner = impl.NewDecoder(encoded[at+4:]).Uint32()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Owner = pos.Uint32(4)
 }
 
 //go:noinline

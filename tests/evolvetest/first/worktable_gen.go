@@ -861,7 +861,9 @@ var (
 func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeOwner(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Email = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -872,7 +874,9 @@ func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 func (t DBOwnerView) GetByEmail(email string) (row Owner, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, email)
 	if ok {
-		dbDecodeOwner(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Email = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -1269,9 +1273,9 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 }
 
 func dbDecodeOwner(encoded string, row *Owner) {
-	at := 0
-	at = impl.StrAt(&row.Name, encoded, at)
-	impl.StrAt(&row.Email, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Name, pos = pos.Str(0)
+	row.Email = pos.LastStr(0)
 }
 
 //go:noinline

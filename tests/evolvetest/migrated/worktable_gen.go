@@ -240,7 +240,11 @@ var (
 func (t DBItemView) Get(key uint32) (row Item, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		dbDecodeItem(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.SKU, pos = pos.Str(4)
+		row.Price = pos.Int64(0)
+		row.Parts = pos.Int(8)
 	}
 	return row, ok
 }
@@ -251,7 +255,11 @@ func (t DBItemView) Get(key uint32) (row Item, ok bool) {
 func (t DBItemView) GetBySKU(sku string) (row Item, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, sku)
 	if ok {
-		dbDecodeItem(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.SKU, pos = pos.Str(4)
+		row.Price = pos.Int64(0)
+		row.Parts = pos.Int(8)
 	}
 	return row, ok
 }
@@ -784,11 +792,11 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 }
 
 func dbDecodeItem(encoded string, row *Item) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	at = impl.StrAt(&row.SKU, encoded, at+4)
-	impl.WordAt(&row.Price, encoded, at)
-	impl.WordAt(&row.Parts, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.SKU, pos = pos.Str(4)
+	row.Price = pos.Int64(0)
+	row.Parts = pos.Int(8)
 }
 
 //go:noinline
@@ -848,7 +856,10 @@ var (
 func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeOwner(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Email, pos = pos.Str(0)
+		row.Admin = pos.Bool(0)
 	}
 	return row, ok
 }
@@ -859,7 +870,10 @@ func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 func (t DBOwnerView) GetByEmail(email string) (row Owner, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, email)
 	if ok {
-		dbDecodeOwner(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Email, pos = pos.Str(0)
+		row.Admin = pos.Bool(0)
 	}
 	return row, ok
 }
@@ -1257,10 +1271,10 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 }
 
 func dbDecodeOwner(encoded string, row *Owner) {
-	at := 0
-	at = impl.StrAt(&row.Name, encoded, at)
-	at = impl.StrAt(&row.Email, encoded, at)
-	row.Admin = impl.NewDecoder(encoded[at:]).Bool()
+	pos := impl.StartOf(encoded)
+	row.Name, pos = pos.Str(0)
+	row.Email, pos = pos.Str(0)
+	row.Admin = pos.Bool(0)
 }
 
 //go:noinline

@@ -233,7 +233,9 @@ var (
 func (t DBPersonView) Get(key string) (row Person, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodePerson(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Email = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -244,7 +246,9 @@ func (t DBPersonView) Get(key string) (row Person, ok bool) {
 func (t DBPersonView) GetByEmail(email string) (row Person, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, email)
 	if ok {
-		dbDecodePerson(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Email = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -641,9 +645,9 @@ func dbEncodePerson(e *impl.Encoder, row Person) {
 }
 
 func dbDecodePerson(encoded string, row *Person) {
-	at := 0
-	at = impl.StrAt(&row.Name, encoded, at)
-	impl.StrAt(&row.Email, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Name, pos = pos.Str(0)
+	row.Email = pos.LastStr(0)
 }
 
 //go:noinline

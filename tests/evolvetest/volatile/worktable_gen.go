@@ -233,7 +233,9 @@ var (
 func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeOwner(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Email = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -244,7 +246,9 @@ func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 func (t DBOwnerView) GetByEmail(email string) (row Owner, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, email)
 	if ok {
-		dbDecodeOwner(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Email = pos.LastStr(0)
 	}
 	return row, ok
 }
@@ -641,9 +645,9 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 }
 
 func dbDecodeOwner(encoded string, row *Owner) {
-	at := 0
-	at = impl.StrAt(&row.Name, encoded, at)
-	impl.StrAt(&row.Email, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.Name, pos = pos.Str(0)
+	row.Email = pos.LastStr(0)
 }
 
 //go:noinline

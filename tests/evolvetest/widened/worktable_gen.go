@@ -879,7 +879,10 @@ var (
 func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		dbDecodeOwner(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Age = pos.Uint8(0)
+		row.Email = pos.LastStr(1)
 	}
 	return row, ok
 }
@@ -890,7 +893,10 @@ func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 func (t DBOwnerView) GetByEmail(email string) (row Owner, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(2, email)
 	if ok {
-		dbDecodeOwner(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Name, pos = pos.Str(0)
+		row.Age = pos.Uint8(0)
+		row.Email = pos.LastStr(1)
 	}
 	return row, ok
 }
@@ -1361,10 +1367,10 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 }
 
 func dbDecodeOwner(encoded string, row *Owner) {
-	at := 0
-	at = impl.StrAt(&row.Name, encoded, at)
-	row.Age = impl.NewDecoder(encoded[at:]).Uint8()
-	impl.StrAt(&row.Email, encoded, at+1)
+	pos := impl.StartOf(encoded)
+	row.Name, pos = pos.Str(0)
+	row.Age = pos.Uint8(0)
+	row.Email = pos.LastStr(1)
 }
 
 //go:noinline

@@ -10,7 +10,7 @@ import (
 )
 
 // A Decoder keeps its position in memory, where every field has to load and store it. For a row of nothing
-// but strings and values of a fixed size, the position can be a local variable plus a constant instead.
+// but strings and values of a fixed size, the position can be a local impl.Position plus a constant instead.
 
 func readsByOffset(row *model.Type) bool { return !row.Sparse && allFlat(row.Fields) }
 
@@ -48,32 +48,40 @@ func (g *generator) readByOffset(row *model.Type) []jen.Code {
 
 // readFieldsByOffset reads each field into its place, or passes over it if that is nil.
 func (g *generator) readFieldsByOffset(fields []*model.Field, placeOf func(*model.Field) *jen.Statement) []jen.Code {
-	encoded, at := g.local("encoded"), g.local("at")
-	out := []jen.Code{on(at).Op(":=").Lit(0)}
-	offset := 0 // from at
+	at, text := g.local("pos"), g.local("str")
+	out := list(on(at).Op(":=").Add(g.impl("StartOf")).Call(g.local("encoded")))
+	offset, hasText := 0, false // offset is from at
 	for i, f := range fields {
-		t, field, position := f.Type, placeOf(f), on(at)
-		if offset > 0 {
-			position = on(at).Op("+").Lit(offset)
-		}
+		t, field, from := f.Type, placeOf(f), jen.Lit(offset)
 		offset += t.Size
-		decoder := g.impl("NewDecoder").Call(on(encoded).Index(on(position).Op(":")))
 		switch {
-		case field == nil && t.Kind == schema.String:
-			out, offset = append(out, on(at).Op("=").Add(g.impl("SkipStr")).Call(encoded, position)), 0
-		case field == nil:
-		case t.Kind == schema.String:
-			read := g.impl("StrAt").Call(addressOf(field), encoded, position)
-			if i < len(fields)-1 {
-				read = on(at).Op("=").Add(read)
+		case t.Kind == schema.String && i < len(fields)-1:
+			read := on(at).Dot("Str").Call(from)
+			switch offset = 0; {
+			case field == nil:
+				out = append(out, jen.List(jen.Id("_"), at).Op("=").Add(read))
+			case !needsConversion(t):
+				out = append(out, jen.List(field, at).Op("=").Add(read))
+			default:
+				assign := ":="
+				if hasText {
+					assign = "="
+				}
+				out, hasText = append(out, jen.List(text, at).Op(assign).Add(read), on(field).Op("=").Add(g.goType(t.Go).Call(text))), true
 			}
-			out, offset = append(out, read), 0
+		case field == nil:
 		case t.IsByteArray():
-			out = append(out, decoder.Dot("Raw").Call(on(field).Index(jen.Op(":"))))
-		case t.Size == 8 && t.Kind != schema.Float64:
-			out = append(out, g.impl("WordAt").Call(addressOf(field), encoded, position))
+			out = append(out, on(at).Dot("Raw").Call(from, on(field).Index(jen.Op(":"))))
 		default:
-			out = append(out, on(field).Op("=").Add(g.readScalar(decoder, t)))
+			method := scalar(t)
+			if t.Kind == schema.String {
+				method = "LastStr"
+			}
+			value := on(at).Dot(method).Call(from)
+			if needsConversion(t) {
+				value = g.goType(t.Go).Call(value)
+			}
+			out = append(out, on(field).Op("=").Add(value))
 		}
 	}
 	return out

@@ -71,14 +71,29 @@ func (g *generator) getter(t *table, number int, as result, name, doc string, pa
 		lookup = g.call("Get", append(list(jen.Lit(number)), g.keyArgs(x, values)...)...)
 	}
 	var body []jen.Code
+	decode := list(jen.Id(as.decode).Call(encoded, addressOf(row)))
 	if hash := g.compoundHash(t, number, values); hash != nil && as.whole {
 		body = append(body, g.tryCandidate(t, number, hash, values))
+	} else if as.whole {
+		decode = g.decodeInPlace(t)
 	}
 	return method{name, doc, params, list(on(row).Add(as.typ), on(ok).Add(g.predeclared("bool"))), append(body,
 		jen.List(encoded, ok).Op(":=").Add(lookup),
-		jen.If(ok).Block(jen.Id(as.decode).Call(encoded, addressOf(row))),
+		jen.If(ok).Block(decode...),
 		jen.Return(row, ok),
 	)}
+}
+
+// mostFieldsInPlace bounds the rows whose getters spell out the decoder. Reads of longer ones would not overlap anyway.
+const mostFieldsInPlace = 12
+
+// decodeInPlace returns statements that fill the variable row. For a small flat one they make no call, which
+// keeps a read short enough for the processor to overlap it with the next.
+func (g *generator) decodeInPlace(t *table) []jen.Code {
+	if readsByOffset(t.Row) && len(t.Row.Fields) <= mostFieldsInPlace {
+		return g.readByOffset(t.Row)
+	}
+	return list(jen.Id(t.decode).Call(g.local("encoded"), addressOf(g.local("row"))))
 }
 
 // tryCandidate returns a statement that ends nearly every read by a compound key, with no key built. It compares
@@ -94,11 +109,10 @@ func (g *generator) tryCandidate(t *table, number int, hash jen.Code, values []j
 	}
 	return jen.If(jen.List(encoded, absent).Op(":=").Add(g.call("Candidate", jen.Lit(number), hash)), absent).Block(
 		jen.Return(row, ok),
-	).Else().If(on(encoded).Op("!=").Lit("")).Block(
-		jen.Id(t.decode).Call(encoded, addressOf(row)),
+	).Else().If(on(encoded).Op("!=").Lit("")).Block(append(g.decodeInPlace(t),
 		jen.If(on(ok).Op("=").Add(same), ok).Block(jen.Return(row, ok)),
 		on(row).Op("=").Add(rowType(t)).Values(),
-	)
+	)...)
 }
 
 // getMany is not in the table's Reader, so that a fake of that keeps compiling.

@@ -161,7 +161,7 @@ func fieldList(x *model.Index) string {
 
 // keyParams names a parameter after each field of an index.
 func (g *generator) keyParams(x *model.Index) (params, values []jen.Code) {
-	used := map[string]bool{"t": true, "row": true, "ok": true, "encoded": true, "absent": true}
+	used := map[string]bool{"t": true, "row": true, "ok": true, "encoded": true, "absent": true, "pos": true, "str": true}
 	for _, key := range x.Keys {
 		name := untitle(key.Name())
 		for n := 2; used[name]; n++ {

@@ -256,7 +256,10 @@ var (
 func (t DBJobView) Get(key uint64) (row Job, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeJob(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Step = pos.Uint64(8)
+		row.Spare = pos.Uint64(16)
 	}
 	return row, ok
 }
@@ -631,10 +634,10 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 }
 
 func dbDecodeJob(encoded string, row *Job) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Step, encoded, at+8)
-	impl.WordAt(&row.Spare, encoded, at+16)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Step = pos.Uint64(8)
+	row.Spare = pos.Uint64(16)
 }
 
 //go:noinline
@@ -692,7 +695,10 @@ var (
 func (t DBDocView) Get(key uint64) (row Doc, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeDoc(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Step = pos.Uint64(8)
+		row.Rev = pos.Uint64(16)
 	}
 	return row, ok
 }
@@ -1089,10 +1095,10 @@ func dbEncodeDoc(e *impl.Encoder, row Doc) {
 }
 
 func dbDecodeDoc(encoded string, row *Doc) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Step, encoded, at+8)
-	impl.WordAt(&row.Rev, encoded, at+16)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Step = pos.Uint64(8)
+	row.Rev = pos.Uint64(16)
 }
 
 //go:noinline
@@ -1151,7 +1157,10 @@ var (
 func (t DBEventView) Get(key uint64) (row Event, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeEvent(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Step = pos.Uint64(8)
+		row.Rev = pos.Uint64(16)
 	}
 	return row, ok
 }
@@ -1568,10 +1577,10 @@ func dbEncodeEvent(e *impl.Encoder, row Event) {
 }
 
 func dbDecodeEvent(encoded string, row *Event) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Step, encoded, at+8)
-	impl.WordAt(&row.Rev, encoded, at+16)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Step = pos.Uint64(8)
+	row.Rev = pos.Uint64(16)
 }
 
 //go:noinline

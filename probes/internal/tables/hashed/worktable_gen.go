@@ -234,7 +234,13 @@ var (
 func (t DBItemView) Get(key uint64) (row Item, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeItem(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Ref, pos = pos.Str(8)
+		row.Group = pos.Uint64(0)
+		row.Price = pos.Uint64(8)
+		row.Stock = pos.Uint64(16)
+		row.Note = pos.LastStr(24)
 	}
 	return row, ok
 }
@@ -245,7 +251,13 @@ func (t DBItemView) Get(key uint64) (row Item, ok bool) {
 func (t DBItemView) GetByRef(ref string) (row Item, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, ref)
 	if ok {
-		dbDecodeItem(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Ref, pos = pos.Str(8)
+		row.Group = pos.Uint64(0)
+		row.Price = pos.Uint64(8)
+		row.Stock = pos.Uint64(16)
+		row.Note = pos.LastStr(24)
 	}
 	return row, ok
 }
@@ -668,13 +680,13 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 }
 
 func dbDecodeItem(encoded string, row *Item) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	at = impl.StrAt(&row.Ref, encoded, at+8)
-	impl.WordAt(&row.Group, encoded, at)
-	impl.WordAt(&row.Price, encoded, at+8)
-	impl.WordAt(&row.Stock, encoded, at+16)
-	impl.StrAt(&row.Note, encoded, at+24)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Ref, pos = pos.Str(8)
+	row.Group = pos.Uint64(0)
+	row.Price = pos.Uint64(8)
+	row.Stock = pos.Uint64(16)
+	row.Note = pos.LastStr(24)
 }
 
 //go:noinline

@@ -235,7 +235,13 @@ var (
 func (t DBItemView) Get(key uint64) (row Item, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeItem(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Ref, pos = pos.Str(8)
+		row.Group = pos.Uint64(0)
+		row.Price = pos.Uint64(8)
+		row.Stock = pos.Uint64(16)
+		row.Note = pos.LastStr(24)
 	}
 	return row, ok
 }
@@ -257,7 +263,13 @@ func (t DBItemView) GetPriced(key uint64) (row Priced, ok bool) {
 func (t DBItemView) GetByRef(ref string) (row Item, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, ref)
 	if ok {
-		dbDecodeItem(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Ref, pos = pos.Str(8)
+		row.Group = pos.Uint64(0)
+		row.Price = pos.Uint64(8)
+		row.Stock = pos.Uint64(16)
+		row.Note = pos.LastStr(24)
 	}
 	return row, ok
 }
@@ -731,13 +743,13 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 }
 
 func dbDecodeItem(encoded string, row *Item) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	at = impl.StrAt(&row.Ref, encoded, at+8)
-	impl.WordAt(&row.Group, encoded, at)
-	impl.WordAt(&row.Price, encoded, at+8)
-	impl.WordAt(&row.Stock, encoded, at+16)
-	impl.StrAt(&row.Note, encoded, at+24)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Ref, pos = pos.Str(8)
+	row.Group = pos.Uint64(0)
+	row.Price = pos.Uint64(8)
+	row.Stock = pos.Uint64(16)
+	row.Note = pos.LastStr(24)
 }
 
 //go:noinline
@@ -752,9 +764,9 @@ func dbKeyOfItem(row *Item, auto uint64) uint64 {
 }
 
 func dbProjectPriced(encoded string, v *Priced) {
-	at := 0
-	at = impl.SkipStr(encoded, at+8)
-	impl.WordAt(&v.Price, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	_, pos = pos.Str(8)
+	v.Price = pos.Uint64(8)
 }
 
 // WorkTableProjection lets wt.Select read a Item as a Priced.

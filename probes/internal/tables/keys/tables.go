@@ -7,6 +7,7 @@ package keys
 type Numbered struct {
 	ID    uint64 `wt:"pk"`
 	Price uint64
+	Stock uint64
 	Note  string
 }
 
@@ -14,6 +15,7 @@ type Numbered struct {
 type Universal struct {
 	ID    [16]byte `wt:"pk"`
 	Price uint64
+	Stock uint64
 	Note  string
 }
 
@@ -22,6 +24,7 @@ type Paired struct {
 	Shop   uint32 `wt:"pk=Shop+Number"`
 	Number uint64
 	Price  uint64
+	Stock  uint64
 	Note   string
 }
 
@@ -30,5 +33,6 @@ type Named struct {
 	Shop  uint32 `wt:"pk=Shop+Name"`
 	Name  string
 	Price uint64
+	Stock uint64
 	Note  string
 }

@@ -249,7 +249,11 @@ var (
 func (t DBNumberedView) Get(key uint64) (row Numbered, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeNumbered(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Price = pos.Uint64(8)
+		row.Stock = pos.Uint64(16)
+		row.Note = pos.LastStr(24)
 	}
 	return row, ok
 }
@@ -605,7 +609,7 @@ func (q *dbNumberedIDStep) Counts(filters ...wt.Query[Numbered]) iter.Seq2[uint6
 }
 
 var dbNumberedDef = impl.Def{
-	Schema: `{"name":"Numbered","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Price","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
+	Schema: `{"name":"Numbered","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Price","type":{"kind":"uint64"}},{"name":"Stock","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true}]}`,
 	Row:    (*Numbered)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		dbEncodeNumbered(e, *v.(*Numbered))
@@ -620,6 +624,7 @@ var dbNumberedDef = impl.Def{
 func dbEncodeNumbered(e *impl.Encoder, row Numbered) {
 	e.Uint64(row.ID)
 	e.Uint64(row.Price)
+	e.Uint64(row.Stock)
 	e.Str(row.Note)
 	if e.FailedAt("Note") {
 		return
@@ -627,10 +632,11 @@ func dbEncodeNumbered(e *impl.Encoder, row Numbered) {
 }
 
 func dbDecodeNumbered(encoded string, row *Numbered) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Price, encoded, at+8)
-	impl.StrAt(&row.Note, encoded, at+16)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Price = pos.Uint64(8)
+	row.Stock = pos.Uint64(16)
+	row.Note = pos.LastStr(24)
 }
 
 //go:noinline
@@ -685,7 +691,11 @@ var (
 func (t DBUniversalView) Get(key [16]byte) (row Universal, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetBytes(0, key[:])
 	if ok {
-		dbDecodeUniversal(encoded, &row)
+		pos := impl.StartOf(encoded)
+		pos.Raw(0, row.ID[:])
+		row.Price = pos.Uint64(16)
+		row.Stock = pos.Uint64(24)
+		row.Note = pos.LastStr(32)
 	}
 	return row, ok
 }
@@ -1043,7 +1053,7 @@ func (q *dbUniversalIDStep) Counts(filters ...wt.Query[Universal]) iter.Seq2[[16
 }
 
 var dbUniversalDef = impl.Def{
-	Schema: `{"name":"Universal","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"array","len":16,"elem":{"kind":"uint8"}}},{"name":"Price","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"arctic","unique":true}]}`,
+	Schema: `{"name":"Universal","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"array","len":16,"elem":{"kind":"uint8"}}},{"name":"Price","type":{"kind":"uint64"}},{"name":"Stock","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"arctic","unique":true}]}`,
 	Row:    (*Universal)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		dbEncodeUniversal(e, *v.(*Universal))
@@ -1058,6 +1068,7 @@ var dbUniversalDef = impl.Def{
 func dbEncodeUniversal(e *impl.Encoder, row Universal) {
 	e.Raw(row.ID[:])
 	e.Uint64(row.Price)
+	e.Uint64(row.Stock)
 	e.Str(row.Note)
 	if e.FailedAt("Note") {
 		return
@@ -1065,10 +1076,11 @@ func dbEncodeUniversal(e *impl.Encoder, row Universal) {
 }
 
 func dbDecodeUniversal(encoded string, row *Universal) {
-	at := 0
-	impl.NewDecoder(encoded[at:]).Raw(row.ID[:])
-	impl.WordAt(&row.Price, encoded, at+16)
-	impl.StrAt(&row.Note, encoded, at+24)
+	pos := impl.StartOf(encoded)
+	pos.Raw(0, row.ID[:])
+	row.Price = pos.Uint64(16)
+	row.Stock = pos.Uint64(24)
+	row.Note = pos.LastStr(32)
 }
 
 //go:noinline
@@ -1130,7 +1142,12 @@ func (t DBPairedView) Get(key PairedKey) (row Paired, ok bool) {
 	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashInteger(impl.HashInteger(0, uint64(key.Shop)), key.Number)); absent {
 		return row, ok
 	} else if encoded != "" {
-		dbDecodePaired(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Shop = pos.Uint32(0)
+		row.Number = pos.Uint64(4)
+		row.Price = pos.Uint64(12)
+		row.Stock = pos.Uint64(20)
+		row.Note = pos.LastStr(28)
 		if ok = row.Shop == key.Shop && row.Number == key.Number; ok {
 			return row, ok
 		}
@@ -1560,7 +1577,7 @@ func (q *dbPairedShopNumberStep2) Counts(filters ...wt.Query[Paired]) iter.Seq2[
 }
 
 var dbPairedDef = impl.Def{
-	Schema: `{"name":"Paired","version":1,"row":{"kind":"struct","fields":[{"name":"Shop","type":{"kind":"uint32"}},{"name":"Number","type":{"kind":"uint64"}},{"name":"Price","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}}]},"indexes":[{"name":"ShopNumber","fields":[["Shop"],["Number"]],"backend":"arctic","unique":true}]}`,
+	Schema: `{"name":"Paired","version":1,"row":{"kind":"struct","fields":[{"name":"Shop","type":{"kind":"uint32"}},{"name":"Number","type":{"kind":"uint64"}},{"name":"Price","type":{"kind":"uint64"}},{"name":"Stock","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}}]},"indexes":[{"name":"ShopNumber","fields":[["Shop"],["Number"]],"backend":"arctic","unique":true}]}`,
 	Row:    (*Paired)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		dbEncodePaired(e, *v.(*Paired))
@@ -1576,6 +1593,7 @@ func dbEncodePaired(e *impl.Encoder, row Paired) {
 	e.Uint32(row.Shop)
 	e.Uint64(row.Number)
 	e.Uint64(row.Price)
+	e.Uint64(row.Stock)
 	e.Str(row.Note)
 	if e.FailedAt("Note") {
 		return
@@ -1583,11 +1601,12 @@ func dbEncodePaired(e *impl.Encoder, row Paired) {
 }
 
 func dbDecodePaired(encoded string, row *Paired) {
-	at := 0
-	row.Shop = impl.NewDecoder(encoded[at:]).Uint32()
-	impl.WordAt(&row.Number, encoded, at+4)
-	impl.WordAt(&row.Price, encoded, at+12)
-	impl.StrAt(&row.Note, encoded, at+20)
+	pos := impl.StartOf(encoded)
+	row.Shop = pos.Uint32(0)
+	row.Number = pos.Uint64(4)
+	row.Price = pos.Uint64(12)
+	row.Stock = pos.Uint64(20)
+	row.Note = pos.LastStr(28)
 }
 
 //go:noinline
@@ -1649,7 +1668,12 @@ func (t DBNamedView) Get(key NamedKey) (row Named, ok bool) {
 	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashText(impl.HashInteger(0, uint64(key.Shop)), key.Name)); absent {
 		return row, ok
 	} else if encoded != "" {
-		dbDecodeNamed(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.Shop = pos.Uint32(0)
+		row.Name, pos = pos.Str(4)
+		row.Price = pos.Uint64(0)
+		row.Stock = pos.Uint64(8)
+		row.Note = pos.LastStr(16)
 		if ok = row.Shop == key.Shop && row.Name == key.Name; ok {
 			return row, ok
 		}
@@ -2086,7 +2110,7 @@ func (q *dbNamedShopNameStep2) Counts(filters ...wt.Query[Named]) iter.Seq2[stri
 }
 
 var dbNamedDef = impl.Def{
-	Schema: `{"name":"Named","version":1,"row":{"kind":"struct","fields":[{"name":"Shop","type":{"kind":"uint32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Price","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}}]},"indexes":[{"name":"ShopName","fields":[["Shop"],["Name"]],"backend":"arctic","unique":true}]}`,
+	Schema: `{"name":"Named","version":1,"row":{"kind":"struct","fields":[{"name":"Shop","type":{"kind":"uint32"}},{"name":"Name","type":{"kind":"string"}},{"name":"Price","type":{"kind":"uint64"}},{"name":"Stock","type":{"kind":"uint64"}},{"name":"Note","type":{"kind":"string"}}]},"indexes":[{"name":"ShopName","fields":[["Shop"],["Name"]],"backend":"arctic","unique":true}]}`,
 	Row:    (*Named)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		dbEncodeNamed(e, *v.(*Named))
@@ -2105,6 +2129,7 @@ func dbEncodeNamed(e *impl.Encoder, row Named) {
 		return
 	}
 	e.Uint64(row.Price)
+	e.Uint64(row.Stock)
 	e.Str(row.Note)
 	if e.FailedAt("Note") {
 		return
@@ -2112,11 +2137,12 @@ func dbEncodeNamed(e *impl.Encoder, row Named) {
 }
 
 func dbDecodeNamed(encoded string, row *Named) {
-	at := 0
-	row.Shop = impl.NewDecoder(encoded[at:]).Uint32()
-	at = impl.StrAt(&row.Name, encoded, at+4)
-	impl.WordAt(&row.Price, encoded, at)
-	impl.StrAt(&row.Note, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.Shop = pos.Uint32(0)
+	row.Name, pos = pos.Str(4)
+	row.Price = pos.Uint64(0)
+	row.Stock = pos.Uint64(8)
+	row.Note = pos.LastStr(16)
 }
 
 //go:noinline
@@ -2135,23 +2161,27 @@ var (
 	_ struct {
 		ID    uint64 `wt:"pk"`
 		Price uint64
+		Stock uint64
 		Note  string
 	} = Numbered{}
 	_ struct {
 		ID    [16]byte `wt:"pk"`
 		Price uint64
+		Stock uint64
 		Note  string
 	} = Universal{}
 	_ struct {
 		Shop   uint32 `wt:"pk=Shop+Number"`
 		Number uint64
 		Price  uint64
+		Stock  uint64
 		Note   string
 	} = Paired{}
 	_ struct {
 		Shop  uint32 `wt:"pk=Shop+Name"`
 		Name  string
 		Price uint64
+		Stock uint64
 		Note  string
 	} = Named{}
 )

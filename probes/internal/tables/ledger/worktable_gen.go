@@ -231,7 +231,9 @@ var (
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeAccount(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Balance = pos.Int64(8)
 	}
 	return row, ok
 }
@@ -605,9 +607,9 @@ func dbEncodeAccount(e *impl.Encoder, row Account) {
 }
 
 func dbDecodeAccount(encoded string, row *Account) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Balance, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Balance = pos.Int64(8)
 }
 
 //go:noinline

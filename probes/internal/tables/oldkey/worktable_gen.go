@@ -232,7 +232,11 @@ var (
 func (t DBTicketView) Get(key uint64) (row Ticket, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeTicket(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Code = pos.Uint64(8)
+		row.Group = pos.Uint64(16)
+		row.Note = pos.LastStr(24)
 	}
 	return row, ok
 }
@@ -621,11 +625,11 @@ func dbEncodeTicket(e *impl.Encoder, row Ticket) {
 }
 
 func dbDecodeTicket(encoded string, row *Ticket) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Code, encoded, at+8)
-	impl.WordAt(&row.Group, encoded, at+16)
-	impl.StrAt(&row.Note, encoded, at+24)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Code = pos.Uint64(8)
+	row.Group = pos.Uint64(16)
+	row.Note = pos.LastStr(24)
 }
 
 //go:noinline

@@ -262,7 +262,9 @@ var (
 func (t DBEastView) Get(key uint64) (row East, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeEast(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Balance = pos.Int64(8)
 	}
 	return row, ok
 }
@@ -636,9 +638,9 @@ func dbEncodeEast(e *impl.Encoder, row East) {
 }
 
 func dbDecodeEast(encoded string, row *East) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Balance, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Balance = pos.Int64(8)
 }
 
 //go:noinline
@@ -693,7 +695,9 @@ var (
 func (t DBWestView) Get(key uint64) (row West, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeWest(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Balance = pos.Int64(8)
 	}
 	return row, ok
 }
@@ -1067,9 +1071,9 @@ func dbEncodeWest(e *impl.Encoder, row West) {
 }
 
 func dbDecodeWest(encoded string, row *West) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Balance, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Balance = pos.Int64(8)
 }
 
 //go:noinline
@@ -1124,7 +1128,8 @@ var (
 func (t DBOwnerView) Get(key uint64) (row Owner, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeOwner(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
 	}
 	return row, ok
 }
@@ -1497,8 +1502,8 @@ func dbEncodeOwner(e *impl.Encoder, row Owner) {
 }
 
 func dbDecodeOwner(encoded string, row *Owner) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
 }
 
 //go:noinline
@@ -1554,7 +1559,9 @@ var (
 func (t DBPetView) Get(key uint64) (row Pet, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodePet(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Owner = pos.Uint64(8)
 	}
 	return row, ok
 }
@@ -2016,9 +2023,9 @@ func dbEncodePet(e *impl.Encoder, row Pet) {
 }
 
 func dbDecodePet(encoded string, row *Pet) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Owner, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Owner = pos.Uint64(8)
 }
 
 //go:noinline
@@ -2074,7 +2081,9 @@ var (
 func (t DBStrayView) Get(key uint64) (row Stray, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeStray(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Owner = pos.Uint64(8)
 	}
 	return row, ok
 }
@@ -2458,9 +2467,9 @@ func dbEncodeStray(e *impl.Encoder, row Stray) {
 }
 
 func dbDecodeStray(encoded string, row *Stray) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	impl.WordAt(&row.Owner, encoded, at+8)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Owner = pos.Uint64(8)
 }
 
 //go:noinline
@@ -2516,7 +2525,10 @@ var (
 func (t DBLeaseView) Get(key uint64) (row Lease, ok bool) {
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		dbDecodeLease(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint64(0)
+		row.Until = pos.Time(8)
+		row.Uses = pos.Uint64(24)
 	}
 	return row, ok
 }
@@ -2967,10 +2979,10 @@ func dbEncodeLease(e *impl.Encoder, row Lease) {
 }
 
 func dbDecodeLease(encoded string, row *Lease) {
-	at := 0
-	impl.WordAt(&row.ID, encoded, at)
-	row.Until = impl.NewDecoder(encoded[at+8:]).Time()
-	impl.WordAt(&row.Uses, encoded, at+24)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Until = pos.Time(8)
+	row.Uses = pos.Uint64(24)
 }
 
 //go:noinline

@@ -700,7 +700,8 @@ var (
 func (t CountedDraftView) Get(key uint8) (row draft, ok bool) {
 	encoded, ok := impl.TableOf(t.countedTableRef).GetInteger(0, uint64(key))
 	if ok {
-		countedDecodeDraft(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint8(0)
 	}
 	return row, ok
 }
@@ -1074,8 +1075,8 @@ func countedEncodeDraft(e *impl.Encoder, row draft) {
 }
 
 func countedDecodeDraft(encoded string, row *draft) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint8()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint8(0)
 }
 
 //go:noinline

@@ -237,7 +237,9 @@ var (
 func (t MovedArchiveView) Get(key uint32) (row Archive, ok bool) {
 	encoded, ok := impl.TableOf(t.movedTableRef).GetInteger(0, uint64(key))
 	if ok {
-		movedDecodeArchive(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.Title = pos.LastStr(4)
 	}
 	return row, ok
 }
@@ -615,9 +617,9 @@ func movedEncodeArchive(e *impl.Encoder, row Archive) {
 }
 
 func movedDecodeArchive(encoded string, row *Archive) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	impl.StrAt(&row.Title, encoded, at+4)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.Title = pos.LastStr(4)
 }
 
 //go:noinline
@@ -675,7 +677,9 @@ var (
 func (t MovedNewPageView) Get(key uint32) (row NewPage, ok bool) {
 	encoded, ok := impl.TableOf(t.movedTableRef).GetInteger(0, uint64(key))
 	if ok {
-		movedDecodeNewPage(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint32(0)
+		row.URL = pos.LastStr(4)
 	}
 	return row, ok
 }
@@ -1053,9 +1057,9 @@ func movedEncodeNewPage(e *impl.Encoder, row NewPage) {
 }
 
 func movedDecodeNewPage(encoded string, row *NewPage) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint32()
-	impl.StrAt(&row.URL, encoded, at+4)
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint32(0)
+	row.URL = pos.LastStr(4)
 }
 
 //go:noinline

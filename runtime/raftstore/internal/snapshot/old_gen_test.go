@@ -679,7 +679,8 @@ var (
 func (t OldNoteView) Get(key uint8) (row Note, ok bool) {
 	encoded, ok := impl.TableOf(t.oldTableRef).GetInteger(0, uint64(key))
 	if ok {
-		oldDecodeNote(encoded, &row)
+		pos := impl.StartOf(encoded)
+		row.ID = pos.Uint8(0)
 	}
 	return row, ok
 }
@@ -1053,8 +1054,8 @@ func oldEncodeNote(e *impl.Encoder, row Note) {
 }
 
 func oldDecodeNote(encoded string, row *Note) {
-	at := 0
-	row.ID = impl.NewDecoder(encoded[at:]).Uint8()
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint8(0)
 }
 
 //go:noinline
