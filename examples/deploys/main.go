@@ -1,4 +1,4 @@
-// Deploys takes a store through three releases of a program, and one rollback.
+// Deploys takes a store through three releases of a program, a rollback and a mistaken delete.
 package main
 
 import (
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"time"
 
 	v1 "github.com/worktable/worktable/examples/deploys/v1"
 	v2 "github.com/worktable/worktable/examples/deploys/v2"
@@ -74,8 +75,19 @@ func third(dir string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println(db.Order.All().Collect(), db.Note.All().Collect())
-	return db.Close()
+	show := func() {
+		order, _ := db.Order.Get(1)
+		note, _ := db.Note.Get(1)
+		fmt.Printf("%q %q\n", order.Product, note.Text)
+	}
+	show()
+	if err := db.Order.Delete(1); err != nil { // a mistake, which takes the note along
+		return errors.Join(err, db.Close())
+	}
+	show()
+	err = undoDelete(db, 1)
+	show()
+	return errors.Join(err, db.Close())
 }
 
 func openThird(dir string) (*v3.DB, error) {
@@ -92,4 +104,26 @@ func openThird(dir string) (*v3.DB, error) {
 			return err
 		}),
 	)
+}
+
+func undoDelete(db *v3.DB, order uint64) error {
+	var deleted time.Time
+	for change, err := range db.Order.History(order) {
+		if err != nil {
+			return err
+		}
+		deleted = change.Time // the last change is the delete
+	}
+	past, err := db.ViewAt(deleted.Add(-time.Nanosecond))
+	if err != nil {
+		return err
+	}
+	defer past.Close()
+	return db.Update(func(tx *v3.DBTx) error {
+		if _, err := tx.Order.ByID().Eq(order).Replace(past.Order.ByID().Eq(order).Rows()); err != nil {
+			return err
+		}
+		_, err := tx.Note.ByOrder().Eq(order).Replace(past.Note.ByOrder().Eq(order).Rows())
+		return err
+	})
 }

@@ -4,5 +4,7 @@ func Example() {
 	main()
 	// Output:
 	// {1 teapot a gift} true
-	// [{1 teapot}] [{1 1 a gift}]
+	// "teapot" "a gift"
+	// "" ""
+	// "teapot" "a gift"
 }

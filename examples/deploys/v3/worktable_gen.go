@@ -7,6 +7,7 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"iter"
+	"time"
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
@@ -177,6 +178,18 @@ func (view *DBView) Fork() *DBTx {
 	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
+// ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
+// ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
+func (db *DB) ViewAt(at time.Time) (*DBView, error) {
+	scope, err := impl.ViewAt(db.dbCore, at)
+	if err != nil {
+		return nil, err
+	}
+	return dbViewOf(scope), nil
+}
+
 type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
@@ -203,6 +216,8 @@ type OrderReader interface {
 	All() wt.Query[Order]
 	ByID() OrderIDStep
 	ByProduct() OrderProductStep
+	Revision() uint64
+	History(key uint64) iter.Seq2[wt.Change[Order], error]
 }
 
 // OrderWriter reads and writes the Order table of a database or a transaction.
@@ -215,6 +230,8 @@ type OrderWriter interface {
 	Update(row Order) error
 	Modify(key uint64, change func(*Order) error) error
 	Delete(key uint64) error
+	UpdateIf(row Order) (uint64, error)
+	DeleteIf(key uint64, revision uint64) error
 }
 
 // DBOrderView is the Order table of a view.
@@ -240,7 +257,8 @@ func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
 	if ok {
 		pos := impl.StartOf(encoded)
 		row.ID = pos.Uint64(0)
-		row.Product = pos.LastStr(8)
+		row.Product, pos = pos.Str(8)
+		row.Rev = pos.Uint64(0)
 	}
 	return row, ok
 }
@@ -271,6 +289,21 @@ func (t DBOrderView) ByID() OrderIDStep {
 //go:noinline
 func (t DBOrderView) ByProduct() OrderProductStep {
 	return impl.As[OrderProductStep](impl.TableOf(t.dbTableRef).By(1))
+}
+
+// Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
+func (t DBOrderView) Revision() uint64 {
+	return impl.TableOf(t.dbTableRef).Revision()
+}
+
+// History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
+// Unless they are all there, it ends with an error.
+//
+//go:noinline
+func (t DBOrderView) History(key uint64) iter.Seq2[wt.Change[Order], error] {
+	return impl.History[Order](impl.TableOf(t.dbTableRef), impl.Uint(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
@@ -359,12 +392,39 @@ func (t DBOrderTable) Delete(key uint64) error {
 	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+//
+//go:noinline
+func (t DBOrderTable) UpdateIf(row Order) (uint64, error) {
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
+func (t DBOrderTable) DeleteIf(key uint64, revision uint64) error {
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Uint(key))
+}
+
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
 //
 //go:noinline
 func (t DBOrderTable) Changes() iter.Seq[wt.Change[Order]] {
 	return impl.Changes[Order](impl.TableOf(t.dbTableRef))
+}
+
+// ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
+// are no longer kept. Close it when done.
+//
+//go:noinline
+func (t DBOrderTable) ViewAt(revision uint64) (*DBView, error) {
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
+	if err != nil {
+		return nil, err
+	}
+	return dbViewOf(scope), nil
 }
 
 // orderQuery implements wt.Query[Order], which says what its methods do.
@@ -677,7 +737,7 @@ func (q *dbOrderProductStep) Counts(filters ...wt.Query[Order]) iter.Seq2[string
 }
 
 var dbOrderDef = impl.Def{
-	Schema: `{"name":"Order","version":2,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Product","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Product","fields":[["Product"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Order","version":2,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Product","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Product","fields":[["Product"]],"backend":"arctic","persist":true}],"revision":["Rev"],"history":86400000000000}`,
 	Row:    (*Order)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		dbEncodeOrder(e, *v.(*Order))
@@ -695,12 +755,14 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 	if e.FailedAt("Product") {
 		return
 	}
+	e.Uint64(row.Rev)
 }
 
 func dbDecodeOrder(encoded string, row *Order) {
 	pos := impl.StartOf(encoded)
 	row.ID = pos.Uint64(0)
-	row.Product = pos.LastStr(8)
+	row.Product, pos = pos.Str(8)
+	row.Rev = pos.Uint64(0)
 }
 
 //go:noinline
@@ -724,6 +786,8 @@ type NoteReader interface {
 	All() wt.Query[Note]
 	ByID() NoteIDStep
 	ByOrder() NoteOrderStep
+	Revision() uint64
+	History(key uint64) iter.Seq2[wt.Change[Note], error]
 }
 
 // NoteWriter reads and writes the Note table of a database or a transaction.
@@ -736,6 +800,8 @@ type NoteWriter interface {
 	Update(row Note) error
 	Modify(key uint64, change func(*Note) error) error
 	Delete(key uint64) error
+	UpdateIf(row Note) (uint64, error)
+	DeleteIf(key uint64, revision uint64) error
 }
 
 // DBNoteView is the Note table of a view.
@@ -762,7 +828,8 @@ func (t DBNoteView) Get(key uint64) (row Note, ok bool) {
 		pos := impl.StartOf(encoded)
 		row.ID = pos.Uint64(0)
 		row.Order = pos.Uint64(8)
-		row.Text = pos.LastStr(16)
+		row.Text, pos = pos.Str(16)
+		row.Rev = pos.Uint64(0)
 	}
 	return row, ok
 }
@@ -793,6 +860,21 @@ func (t DBNoteView) ByID() NoteIDStep {
 //go:noinline
 func (t DBNoteView) ByOrder() NoteOrderStep {
 	return impl.As[NoteOrderStep](impl.TableOf(t.dbTableRef).By(1))
+}
+
+// Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
+func (t DBNoteView) Revision() uint64 {
+	return impl.TableOf(t.dbTableRef).Revision()
+}
+
+// History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
+// Unless they are all there, it ends with an error.
+//
+//go:noinline
+func (t DBNoteView) History(key uint64) iter.Seq2[wt.Change[Note], error] {
+	return impl.History[Note](impl.TableOf(t.dbTableRef), impl.Uint(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
@@ -881,12 +963,39 @@ func (t DBNoteTable) Delete(key uint64) error {
 	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+//
+//go:noinline
+func (t DBNoteTable) UpdateIf(row Note) (uint64, error) {
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartNote(impl.TableOf(t.dbTableRef), &row))
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
+func (t DBNoteTable) DeleteIf(key uint64, revision uint64) error {
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Uint(key))
+}
+
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
 //
 //go:noinline
 func (t DBNoteTable) Changes() iter.Seq[wt.Change[Note]] {
 	return impl.Changes[Note](impl.TableOf(t.dbTableRef))
+}
+
+// ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
+// are no longer kept. Close it when done.
+//
+//go:noinline
+func (t DBNoteTable) ViewAt(revision uint64) (*DBView, error) {
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
+	if err != nil {
+		return nil, err
+	}
+	return dbViewOf(scope), nil
 }
 
 // noteQuery implements wt.Query[Note], which says what its methods do.
@@ -1207,7 +1316,7 @@ func (q *dbNoteOrderStep) Counts(filters ...wt.Query[Note]) iter.Seq2[uint64, in
 }
 
 var dbNoteDef = impl.Def{
-	Schema: `{"name":"Note","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Order","type":{"kind":"uint64"}},{"name":"Text","type":{"kind":"string"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Order","fields":[["Order"]],"backend":"arctic","persist":true,"ref":"Order","cascade":true}]}`,
+	Schema: `{"name":"Note","version":1,"persist":true,"auto":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Order","type":{"kind":"uint64"}},{"name":"Text","type":{"kind":"string"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Order","fields":[["Order"]],"backend":"arctic","persist":true,"ref":"Order","cascade":true}],"revision":["Rev"],"history":86400000000000}`,
 	Row:    (*Note)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		dbEncodeNote(e, *v.(*Note))
@@ -1226,13 +1335,15 @@ func dbEncodeNote(e *impl.Encoder, row Note) {
 	if e.FailedAt("Text") {
 		return
 	}
+	e.Uint64(row.Rev)
 }
 
 func dbDecodeNote(encoded string, row *Note) {
 	pos := impl.StartOf(encoded)
 	row.ID = pos.Uint64(0)
 	row.Order = pos.Uint64(8)
-	row.Text = pos.LastStr(16)
+	row.Text, pos = pos.Str(16)
+	row.Rev = pos.Uint64(0)
 }
 
 //go:noinline
@@ -1252,12 +1363,14 @@ func dbKeyOfNote(row *Note, auto uint64) uint64 {
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
-		ID      uint64 `wt:"pk,auto,persist,version=2"`
+		ID      uint64 `wt:"pk,auto,persist,version=2,history=24h"`
 		Product string `wt:"index"`
+		Rev     uint64 `wt:"revision"`
 	} = Order{}
 	_ struct {
-		ID    uint64 `wt:"pk,auto,persist"`
+		ID    uint64 `wt:"pk,auto,persist,history=24h"`
 		Order uint64 `wt:"index,ref=Order,cascade"`
 		Text  string
+		Rev   uint64 `wt:"revision"`
 	} = Note{}
 )
