@@ -6,9 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/internal/hashtable"
-	"github.com/worktable/worktable/internal/prefetch"
 	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/schema"
@@ -224,54 +222,6 @@ func (x *tableIndex) use(entries index.Map) {
 
 func (t *Table) indexFull(x *tableIndex) error {
 	return t.Errorf("index %s is %w: its backend has no room for another key", x.Name, errs.ErrTooLarge)
-}
-
-// cachedRows is a size of table up to which its trees are in the processor's caches anyway.
-const cachedRows = 20_000
-
-// warm prepares the trees for the insertion of up to artfork.WarmKeys rows.
-func (c *contents) warm(s *Scratch, rows []*version) {
-	if c.links.end() < cachedRows {
-		return
-	}
-	for _, x := range c.indexes {
-		tree, ok := x.entries.(index.Warmer)
-		if !ok || x.Multi || x.number == 0 && c.table.plan.Table.Auto {
-			continue
-		}
-		x.keysOf(&s.batch, &s.probe, rows)
-		if x.hashed != nil {
-			for i := range s.batch.Links {
-				x.hashed.Prefetch(x.hash(borrow.String(s.batch.Key(i))))
-			}
-		}
-		tree.Warm(&s.batch)
-	}
-}
-
-// warmRows prepares the look-up of some rows by their primary keys.
-func (c *contents) warmRows(s *Scratch, rows []string) {
-	if c.links.end() < cachedRows {
-		return
-	}
-	for _, row := range rows {
-		prefetch.Text(row)
-	}
-	primary := c.indexes[0]
-	for _, row := range rows {
-		key, _ := s.primaryKey(c.table, row)
-		primary.hashed.Prefetch(primary.hash(key))
-	}
-}
-
-// keysOf puts the keys of the rows in out, leaving out those that are invalid.
-func (x *keyPlan) keysOf(out *artfork.Batch, buffer *keyBuffer, rows []*version) {
-	out.Reset()
-	for _, v := range rows {
-		if key, ok, _ := x.onlyKey(buffer, v.row()); ok {
-			out.Add(key, 0)
-		}
-	}
 }
 
 const stripeCount = 64

@@ -21,6 +21,7 @@ type Scratch struct {
 
 	change       [1]rowChange // of a single-row write
 	moves        []move
+	walks        [mostWalks]walk
 	added, taken []entry // what addEntries did, and could not do
 
 	modifying modifyCall

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"encoding/binary"
+
 	"github.com/worktable/worktable/internal/hashtable"
 	"github.com/worktable/worktable/internal/prefetch"
 	"github.com/worktable/worktable/persist/keyplan"
@@ -134,12 +136,24 @@ func (h *Handle) GetText(index int, value string) (string, bool) {
 	if v == nil {
 		return h.getSingle(index, 0, value)
 	}
-	row := v.row()
-	if text, ok := x.shortText(row); !ok || text != value {
+	// The field starts with its length unless it is an array. With the right length, every load is inside it.
+	start, n, length := x.offset, len(value), x.Width
+	if length == 0 {
+		start++
+		length = int(int8(v.wordBefore(start) >> 56)) // negative if it takes more than a byte
+	}
+	same := length == n
+	if same && 8 <= n && n <= 16 { // two words cost less than a call
+		same = v.wordBefore(start+8) == binary.LittleEndian.Uint64([]byte(value)) &&
+			v.wordBefore(start+n) == binary.LittleEndian.Uint64([]byte(value[n-8:]))
+	} else if same {
+		same = v.row()[start:][:n] == value
+	}
+	if !same {
 		return h.getSingle(index, 0, value)
 	}
 	if h.isLive() && t.shows(v) {
-		return row, true
+		return v.row(), true
 	}
 	return h.getFound(index, 0, value, link, v)
 }

@@ -29,17 +29,23 @@ package engine
 // stage is step 3. If the change has no link, it is the insertion of a row with the given primary key. It
 // leaves the moves in s, and calls planned before it carries them out. On an error it has changed nothing.
 func (c *contents) stage(s *Scratch, key string, change *rowChange, planned func()) (err error) {
+	if err := s.planMoves(c, change.before, change.after); err != nil {
+		return err
+	}
 	isNew := change.link == noLink
+	if isNew || change.after == nil {
+		c.warmMoves(s, key)
+	} else {
+		c.warmMoves(s, "")
+	}
 	if isNew {
 		if change.link, err = c.addPrimary(s, key); err != nil {
 			return err
 		}
 	}
-	if err = s.planMoves(c, change.before, change.after); err == nil {
-		change.rekeyed = len(s.moves) > 0 || change.after == nil
-		planned()
-		err = s.addEntries(c, change.link)
-	}
+	change.rekeyed = len(s.moves) > 0 || change.after == nil
+	planned()
+	err = s.addEntries(c, change.link)
 	if err != nil && isNew {
 		c.removePrimary(key, change.link)
 	}

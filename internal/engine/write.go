@@ -166,11 +166,7 @@ func (s *Scratch) beginMoves(c *contents, moving bool) {
 		m.stripes = 0
 		if x.Unique {
 			include := func(key string) {
-				hash := x.hash(key)
-				m.stripes |= 1 << stripeNumber(hash)
-				if x.hashed != nil {
-					x.hashed.Prefetch(hash)
-				}
+				m.stripes |= 1 << stripeNumber(x.hash(key))
 			}
 			for key := range m.lost() {
 				include(key)

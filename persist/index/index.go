@@ -39,6 +39,11 @@ type Warmer interface {
 	Warm(keys *artfork.Batch)
 }
 
+// A Stepper shows the way to a key, for its caller to prefetch.
+type Stepper interface {
+	Step(w *artfork.Walk) (more bool)
+}
+
 // A Tree is an Ordered that is checkpointed as its exact topology.
 type Tree interface {
 	Ordered

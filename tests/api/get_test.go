@@ -3,6 +3,7 @@ package api
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/worktable/worktable/tests/fixture"
@@ -69,6 +70,19 @@ func TestGetManyReadsEachKeyInItsTurn(t *testing.T) {
 		}
 		for range db.Account.GetMany(keys) {
 			break
+		}
+	}
+}
+
+func TestKeysOfEveryLengthAreToldApart(t *testing.T) {
+	db := NewDB()
+	for n := range 140 {
+		noError(t, errorOf(db.Doc.Insert(Doc{ID: strings.Repeat("a", n), Text: fmt.Sprint(n)})))
+	}
+	for n := range 140 {
+		key := strings.Repeat("a", n)
+		if doc, ok := db.Doc.Get(key); !ok || doc.ID != key || doc.Text != fmt.Sprint(n) || found(db.Doc.Get(key+"b")) {
+			t.Errorf("a key of %d bytes gave %+v and %v", n, doc, ok)
 		}
 	}
 }

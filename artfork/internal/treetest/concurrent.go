@@ -184,6 +184,10 @@ func readBesideWriters(t *testing.T, tree Tree, rng *rand.Rand, all, stable []st
 		var some artfork.Batch
 		some.Add(all[rng.IntN(len(all))], 0)
 		tree.Warm(&some)
+		walk, levels := artfork.Walk{Key: string(some.Key(0))}, 0
+		for levels < 20 && tree.Step(&walk) {
+			levels++
+		}
 		key := stable[rng.IntN(len(stable))]
 		if link, ok := tree.Get(key); !ok || !genuine(key, link) {
 			t.Errorf("Get(%q) = %d, %v for a stable key", key, link, ok)

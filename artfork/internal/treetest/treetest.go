@@ -17,6 +17,7 @@ import (
 type Tree interface {
 	Get(key string) (uint32, bool)
 	Warm(keys *artfork.Batch)
+	Step(w *artfork.Walk) (more bool)
 	Insert(key string, link uint32) (uint32, bool)
 	Set(key string, link uint32) (uint32, bool)
 	Delete(key string) (uint32, bool)
