@@ -6,7 +6,7 @@
 //
 //	db, open, table, contents      what a database is made of
 //	version, directory, links      rows
-//	index, entries, moves          keys
+//	index, entries, moves, warm    keys
 //	shortread, read, sequence      point reads
 //	stage, rules, commit           the steps of every write
 //	write, modify, claim, gate     single-row writes
