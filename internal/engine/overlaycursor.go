@@ -80,7 +80,7 @@ func (c *Cursor) mergePrivate(w *txTable, step uint64, cut bool) {
 		key := c.key(i)
 		for others := w.duplicates.of(c.index.number, key); ; link, others = others[0], others[1:] {
 			if v := c.privateAt(w, step, key, link); v != nil {
-				n := c.rowsThrough(beneath, key)
+				n := c.rowsThrough(beneath, key, len(beneath)/(len(c.batch.Links)-i+1))
 				merged, beneath = append(append(merged, beneath[:n]...), v.row()), beneath[n:]
 			}
 			if len(others) == 0 {
@@ -90,7 +90,7 @@ func (c *Cursor) mergePrivate(w *txTable, step uint64, cut bool) {
 	}
 	if cut {
 		last := len(c.batch.Links) - 1
-		beneath = beneath[:c.rowsThrough(beneath, c.key(last))]
+		beneath = beneath[:c.rowsThrough(beneath, c.key(last), 0)]
 		c.endBatch(c.batch.Key(last), false)
 	}
 	merged = append(merged, beneath...)
@@ -101,6 +101,9 @@ func (c *Cursor) mergePrivate(w *txTable, step uint64, cut bool) {
 // privateAt returns the version of a link if it comes at a private entry, and otherwise nil.
 func (c *Cursor) privateAt(w *txTable, step uint64, key string, link uint32) *version {
 	i := w.writes.find(link)
+	if !w.dropped.possible && step >= w.writes.step && c.atEveryEntry() { // so the entry is the latest version's
+		return w.writes.changes[i].after
+	}
 	if v := w.writes.versionAt(i, step); c.comesAt(v, key) && isPrivateIn(c.index, w.writes.changes[i].before.row(), v.row()) {
 		return v
 	}
@@ -108,8 +111,8 @@ func (c *Cursor) privateAt(w *txTable, step uint64, key string, link uint32) *ve
 }
 
 // rowsThrough returns how many of some rows, which are in the walk's order, come at a key or before it.
-// It builds the keys of only a few of them, and of fewer the smaller the answer is.
-func (c *Cursor) rowsThrough(rows []string, key string) int {
+// It builds the keys of only a few of them, and of fewest if the answer is near the guess.
+func (c *Cursor) rowsThrough(rows []string, key string, guess int) int {
 	isBeyond := func(i int) bool {
 		var place string
 		if c.index.Multi {
@@ -119,9 +122,9 @@ func (c *Cursor) rowsThrough(rows []string, key string) int {
 		}
 		return place != key && (place > key) != c.desc
 	}
-	low, high := 0, 0
+	low, high := 0, guess
 	for high < len(rows) && !isBeyond(high) {
-		low, high = high+1, 4*high+3
+		low, high = high+1, 2*high+1
 	}
 	return low + sort.Search(min(high, len(rows))-low, func(i int) bool { return isBeyond(low + i) })
 }

@@ -9,8 +9,9 @@ import (
 // reader needs those, so they come out while the transaction is still open. Its memory then follows the
 // rows that it writes, and not how often it writes them.
 type droppedEntries struct {
-	list []entry
-	kept int // how many the last removal had to leave
+	list     []entry
+	kept     int  // how many the last removal had to leave
+	possible bool // a private version has been replaced
 }
 
 // fewestDropped is how many entries are worth a removal.
@@ -18,6 +19,7 @@ const fewestDropped = 32
 
 // note lists the entries that the planned moves lose.
 func (d *droppedEntries) note(s *Scratch, link uint32) {
+	d.possible = true
 	for i := range s.moves {
 		m := &s.moves[i]
 		for key := range m.lost() {
