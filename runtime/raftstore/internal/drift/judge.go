@@ -32,10 +32,16 @@ const (
 // Judge holds a node's marks against the reports of all voters, its own among them if it votes.
 //
 // Only the first difference counts. A voter has a mark only for a command that it has run itself, so one
-// that has copied a drifted node's snapshot is no second witness for it.
+// that has copied a drifted node's snapshot is no second witness for it. Nor is one that a majority has outvoted a
+// witness for anything later.
 func Judge(own []Mark, voters []Report, leader string) (v Verdict) {
 	majority := len(voters)/2 + 1
+	voters = slices.Clone(voters)
 	for _, mark := range own {
+		if v.Others == nil && outvote(mark, voters, majority) {
+			v.Settled = mark.Index
+			continue
+		}
 		t := count(mark, voters, leader)
 		switch {
 		case len(t.agree) >= majority:
@@ -55,6 +61,28 @@ func Judge(own []Mark, voters []Report, leader string) (v Verdict) {
 		}
 	}
 	return v
+}
+
+// outvote reports whether a majority shares a mark. If so, it takes away the marks of the voters that differ.
+func outvote(own Mark, voters []Report, majority int) bool {
+	agree := 0
+	var differ []int
+	for i, voter := range voters {
+		switch mark, found := Find(voter.Marks, own.Index); {
+		case !found || mark.Layout != own.Layout:
+		case mark.Sum == own.Sum:
+			agree++
+		default:
+			differ = append(differ, i)
+		}
+	}
+	if agree < majority {
+		return false
+	}
+	for _, i := range differ {
+		voters[i].Marks = nil
+	}
+	return true
 }
 
 // A tally sorts the voters by their checksum at one index.
