@@ -38,6 +38,9 @@ func (c Codec[C]) Offsets(data []byte) (map[int64]int, error) {
 
 // Zones returns the Zones of the note for a command. Encodings carry a time's offset at most, and not its zone.
 func Zones[C any](command *C) (words map[string]int32) {
+	if !mayHoldTime(reflect.TypeFor[C](), true) {
+		return nil
+	}
 	w := timeWalker{readOnly: true}
 	w.visitTimes(command, func(t *time.Time) {
 		if word, err := zones.Word(*t, true); err == nil && zones.Name(word) != "" {
@@ -53,6 +56,9 @@ func Zones[C any](command *C) (words map[string]int32) {
 // FixZones gives the times in a decoded command the zones that they were proposed in. Local times get a fixed
 // zone, so that they are the same on all nodes.
 func FixZones[C any](command *C, note Note) {
+	if !mayHoldTime(reflect.TypeFor[C](), true) {
+		return
+	}
 	var w timeWalker
 	w.visitTimes(command, func(t *time.Time) {
 		if len(note.Zones) > 0 {
