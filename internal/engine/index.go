@@ -35,6 +35,7 @@ type keyPlan struct {
 	offset int
 	// integerEnd is where an integer of any size ends that is at the same offset in every row, and otherwise 0.
 	integerEnd int
+	textStart  int                 // where the bytes of a short textKey start, if that is the same in every row; or else -1
 	shift      uint8               // moves an integer to the left of a word,
 	flip       uint64              // and these bits then make it the key
 	parts      []keyplan.PlainPart // of a compoundKey
@@ -42,7 +43,7 @@ type keyPlan struct {
 }
 
 func newKeyPlan(plan *keyplan.IndexPlan, number int) keyPlan {
-	x := keyPlan{IndexPlan: plan, number: number, omitZero: plan.OmitZero, offset: -1, parts: plan.PlainParts()}
+	x := keyPlan{IndexPlan: plan, number: number, omitZero: plan.OmitZero, offset: -1, textStart: -1, parts: plan.PlainParts()}
 	if !plan.Unique {
 		return x
 	}
@@ -60,6 +61,11 @@ func newKeyPlan(plan *keyplan.IndexPlan, number int) keyPlan {
 	}
 	if offset, fixed := plan.FixedOffset(); fixed && x.form == integerKey {
 		x.integerEnd = offset + plan.Width
+	}
+	if x.form == textKey && x.offset >= 0 {
+		if x.textStart = x.offset; plan.PlainString {
+			x.textStart++ // past its length
+		}
 	}
 	return x
 }
@@ -90,6 +96,14 @@ func (x *keyPlan) shortText(row string) (text string, ok bool) {
 		return "", false
 	}
 	return row[1:][:row[0]], true
+}
+
+// text returns the field of a textKey.
+func (x *keyPlan) text(row string) string {
+	if text, ok := x.shortText(row); ok {
+		return text
+	}
+	return x.Text(row)
 }
 
 // word returns the key of an integer, aligned to the left.

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"encoding/binary"
-
 	"github.com/worktable/worktable/internal/hashtable"
 	"github.com/worktable/worktable/internal/prefetch"
 	"github.com/worktable/worktable/persist/keyplan"
@@ -15,9 +13,9 @@ import (
 // may have had it. In any other case the read goes the long way, in read.go, which is right in every scope.
 //
 // A processor overlaps the cache misses of one read with those of the next only if both are few instructions,
-// with no branch that it cannot predict. So GetInteger and GetText spell out the usual case: a key at a fixed
-// offset, in the first slot that its tag matches. They leave every other case by a call that they do not come
-// back from, since any other call would make them save their registers.
+// with no branch that it cannot predict. So GetInteger and GetText spell out the usual case: a key of one or two
+// words at a fixed offset, in the first slot that its tag matches. They leave every other case by a call that
+// they do not come back from, since any other call would make them save their registers.
 //
 // The short way takes no lock, and writes to no memory that another goroutine uses.
 
@@ -116,13 +114,14 @@ func (h *Handle) GetInteger(index int, value uint64) (string, bool) {
 
 // GetText reads through a unique index on one string or array of bytes.
 func (h *Handle) GetText(index int, value string) (string, bool) {
-	hash := hashtable.Text(value)
-	t := h.table
+	t, n := h.table, len(value)
 	c := t.contents.Load()
 	x := c.indexes[index]
-	if x.form != textKey || x.offset < 0 || value == "" || !h.direct() {
+	if x.textStart < 0 || !hashtable.FitsTwoWords(n) || !h.direct() {
 		return h.getSingle(index, 0, value)
 	}
+	first, last := hashtable.TwoWords(value)
+	hash := hashtable.OfTwoWords(first, last, n)
 	place := x.hashed.Place(hash)
 	matches := place.Match(hash)
 	if matches == 0 {
@@ -133,23 +132,9 @@ func (h *Handle) GetText(index int, value string) (string, bool) {
 	}
 	link := place.Link(matches, hash)
 	v := c.current.load(link)
-	if v == nil {
-		return h.getSingle(index, 0, value)
-	}
-	// The field starts with its length unless it is an array. With the right length, every load is inside it.
-	start, n, length := x.offset, len(value), x.Width
-	if length == 0 {
-		start++
-		length = int(int8(v.wordBefore(start) >> 56)) // negative if it takes more than a byte
-	}
-	same := length == n
-	if same && 8 <= n && n <= 16 { // two words cost less than a call
-		same = v.wordBefore(start+8) == binary.LittleEndian.Uint64([]byte(value)) &&
-			v.wordBefore(start+n) == binary.LittleEndian.Uint64([]byte(value[n-8:]))
-	} else if same {
-		same = v.row()[start:][:n] == value
-	}
-	if !same {
+	// Once the length is known to be right, both words are inside the field.
+	if start := x.textStart; v == nil || x.Width != n && (x.Width != 0 || int(v.wordBefore(start)>>56) != n) ||
+		v.wordBefore(start+8) != first || v.wordBefore(start+n) != last {
 		return h.getSingle(index, 0, value)
 	}
 	if h.isLive() && t.shows(v) {
@@ -175,7 +160,7 @@ func (h *Handle) getSingle(index int, word uint64, text string) (string, bool) {
 			return row, !absent
 		}
 	case x.form == textKey:
-		if row, absent := h.Candidate(index, hashtable.Text(text)); absent || row != "" && x.Text(row) == text {
+		if row, absent := h.Candidate(index, hashtable.Text(text)); absent || row != "" && x.text(row) == text {
 			return row, !absent
 		}
 	}

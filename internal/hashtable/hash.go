@@ -26,13 +26,23 @@ func Word(word uint64) uint64 { return mix(word, 0) }
 // Combine returns the hash of a sequence, from the hash of what came before and the next number or hash.
 func Combine(before, next uint64) uint64 { return mix(next, before) }
 
-// Text returns the hash of a string. One that fits in two words, as a UUID does, is hashed in a third of
-// the instructions that maphash takes.
+// Text returns the hash of a string.
 func Text(text string) uint64 {
-	n := len(text)
-	if n < 8 || n > 16 {
+	if !FitsTwoWords(len(text)) {
 		return maphash.String(textSeed, text)
 	}
-	// The words overlap unless there are 16 bytes, so the length has to count too.
-	return mix(binary.LittleEndian.Uint64([]byte(text)), binary.LittleEndian.Uint64([]byte(text[n-8:]))+seed0*uint64(n))
+	first, last := TwoWords(text)
+	return OfTwoWords(first, last, len(text))
 }
+
+// FitsTwoWords reports whether a string of a length is covered by its first 8 bytes and its last 8, as a UUID is.
+// Such a string is hashed and compared with no call.
+func FitsTwoWords(length int) bool { return uint(length-8) <= 8 }
+
+// TwoWords returns those bytes, as little-endian numbers.
+func TwoWords(text string) (first, last uint64) {
+	return binary.LittleEndian.Uint64([]byte(text[:8])), binary.LittleEndian.Uint64([]byte(text[len(text)-8:]))
+}
+
+// OfTwoWords is Text for such a string. Its words overlap unless it has 16 bytes, so the length has to count too.
+func OfTwoWords(first, last uint64, length int) uint64 { return mix(first, last+seed0*uint64(length)) }
