@@ -126,12 +126,23 @@ func (b *builder) path(table *Table, d declaration, listed string) []*Field {
 			}
 			return nil
 		}
+		if b.isBehindGetter(owner, path, name) {
+			b.mistakes.Add(d.pos, "%s has %s only through Get%[2]s(), as in a oneof or an opaque message, and no path leads there; %s",
+				ownerName, name, methodAdvice(table, d, listed))
+			return nil
+		}
 		path = b.lookUp(d, owner, ownerName, path, name)
 		if path == nil {
 			return nil
 		}
 	}
 	return path
+}
+
+// isBehindGetter reports whether a struct has a getter of a name, as a protobuf message does, and no such field.
+func (b *builder) isBehindGetter(owner *Type, prefix []*Field, name string) bool {
+	found, _ := fieldsNamed(owner, prefix, name)
+	return len(found) == 0 && len(b.fieldsInside(owner, prefix, name)) == 0 && b.method(owner.Go, "Get"+name) != nil
 }
 
 // structBehind goes through the pointers and slices that a path does not name.
