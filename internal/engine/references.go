@@ -35,8 +35,8 @@ func (db *DB) linkReferences() error {
 				continue
 			}
 			at := slices.IndexFunc(db.tables, func(t *Table) bool { return t.plan.Table.Name == x.Ref })
-			if at < 0 && (!from.isDeclared() || from.plan.Table.IsCarried(x.Fields[0])) {
-				continue // this program deletes nothing there, and sets no such field
+			if at < 0 && (!from.isDeclared() || x.Carried) {
+				continue // this program neither adds nor deletes rows there
 			}
 			if at < 0 {
 				return from.Errorf("%w: index %s refers to %s, which is not a table of this database", errs.ErrSchema, x.Name, x.Ref)

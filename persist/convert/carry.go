@@ -173,25 +173,16 @@ func (c *carrier) keepRevisions() {
 	}
 }
 
-// keepReferences keeps those of carried fields in force. The running release cannot see these fields, so it
-// could not help leaving orphans in them.
+// keepReferences keeps those in force that the running release lacks. Otherwise it would leave orphans,
+// with which their own release could not start again.
 func (c *carrier) keepReferences() {
 	names := map[string]bool{}
 	for _, x := range c.to.Indexes {
 		names[x.Name] = true
 	}
-	for _, x := range c.trial.from.Table.Indexes {
-		if x.Ref == "" {
-			continue
-		}
-		x.Fields = slices.Clone(x.Fields)
-		for i, path := range x.Fields {
-			x.Fields[i] = c.carriedPath(path)
-		}
-		// New rows have zero there, which any number of them may share.
-		x.Name, x.Unique, x.Backend = unused(x.Name, names), false, schema.Arctic
-		c.to.Indexes = append(c.to.Indexes, x)
-		if slices.ContainsFunc(x.Fields, func(path []string) bool { return path == nil }) || !c.compiles() {
+	for _, x := range c.trial.lackedReferences(c.carriedPath) {
+		x.Name = unused(x.Name, names)
+		if c.to.Indexes = append(c.to.Indexes, x); !c.compiles() {
 			c.to.Indexes = c.to.Indexes[:len(c.to.Indexes)-1]
 		}
 	}

@@ -21,6 +21,7 @@ type Rules struct {
 	AllowDrop []string  // stored fields that may be discarded, as "Order.Note"
 	Migrate   Migration // nil if the program has none for the table
 	Unicode   string    // the version behind the stored folded keys
+	Declared  []string  // the program's tables
 }
 
 // A Migration makes a row of the declared version from a stored one. converted is the row with the

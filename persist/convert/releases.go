@@ -120,7 +120,8 @@ func (a *adoption) byName(from *keyplan.Plan) (*step, error) {
 // needsNoCarrying reports whether a known description also follows from the newest one as a new one would.
 func (a *adoption) needsNoCarrying() bool {
 	from, to := a.stored.Table, a.declared.Table
-	return len(a.main.problems) == 0 && from.JSON == to.JSON && (from.History == 0 || to.History > 0)
+	return len(a.main.problems) == 0 && from.JSON == to.JSON && (from.History == 0 || to.History > 0) &&
+		len(a.main.lackedReferences(func([]string) []string { return nil })) == 0
 }
 
 // tryFromNewest is for a new release on a table that has been rolled back. It was written as a successor

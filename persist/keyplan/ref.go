@@ -30,9 +30,47 @@ func (x *IndexPlan) compileReference() error {
 	for i := range x.target {
 		f := &x.target[i]
 		f.marked, f.bare, f.desc = false, false, slices.Contains(x.RefDesc, i)
+		if i < len(x.RefKinds) && f.kind != x.RefKinds[i] {
+			if !isInteger(f.kind) || !isInteger(x.RefKinds[i]) {
+				return errors.New("it refers to a key of another type")
+			}
+			f.classify(&schema.Type{Kind: x.RefKinds[i]})
+		}
 	}
 	endKey(x.target)
 	return nil
+}
+
+func isInteger(kind schema.Kind) bool { return kind.Signed() || kind.Unsigned() }
+
+// RefKindsFor returns the RefKinds with which the index refers to a primary key. They are nil if it needs none.
+func (x *IndexPlan) RefKindsFor(primary *IndexPlan) (kinds []schema.Kind) {
+	if len(x.target) != len(primary.parts) {
+		return nil
+	}
+	differs := false
+	for i := range x.target {
+		kind := x.parts[i].kind
+		if theirs := primary.parts[i].kind; theirs != kind && isInteger(kind) && isInteger(theirs) {
+			kind, differs = theirs, true
+		}
+		kinds = append(kinds, kind)
+	}
+	if !differs {
+		return nil
+	}
+	return kinds
+}
+
+// holds reports whether an integer part has room for the value of another.
+func (f *keyPart) holds(from *keyPart, word uint64) bool {
+	if int64(word) < 0 && f.class != from.class {
+		return false
+	}
+	if f.class == signedKey {
+		return int64(word)<<f.unusedBits()>>f.unusedBits() == int64(word)
+	}
+	return word<<f.unusedBits()>>f.unusedBits() == word
 }
 
 func (x *IndexPlan) referringFields() int { return cmp.Or(x.RefFields, len(x.fields)) }
@@ -65,7 +103,7 @@ func (x *IndexPlan) Referrers(primaryKey string) (b Bounds) {
 func appendRecoded(out []byte, key string, from, to []keyPart) (_ []byte, refers bool) {
 	for i := range from {
 		a, rest, ok := from[i].cut(key)
-		if !ok || a.Nil {
+		if !ok || a.Nil || from[i].kind != to[i].kind && !to[i].holds(&from[i], a.Word) {
 			return nil, false
 		}
 		refers = refers || from[i].nullable || !from[i].isZero(&a)

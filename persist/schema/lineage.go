@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -17,6 +18,7 @@ import (
 //   - The fields that the running release lacks are Carried. Those of the row itself follow its own fields and
 //     the results of its methods, where the program's decoder never looks. The values of nested ones are
 //     gathered in one last field, NestedField.
+//   - The references that the running release lacks have indexes that are Carried.
 
 // A Lineage is what a store remembers of the descriptions that a table has had since its version last rose.
 type Lineage struct {
@@ -94,7 +96,7 @@ func (t *Table) WithoutCarried() *Table {
 	own := t.CopyWith(func(typ *Type) {
 		typ.Fields, typ.Carries = slices.DeleteFunc(typ.Fields, func(f Field) bool { return f.Carried }), false
 	})
-	own.Indexes = slices.DeleteFunc(own.Indexes, func(x Index) bool { return t.IsCarried(x.Fields[0]) })
+	own.Indexes = slices.DeleteFunc(own.Indexes, func(x Index) bool { return x.Carried })
 	if t.IsCarried(t.Revision) {
 		own.Revision = nil
 	}
@@ -149,10 +151,20 @@ func (t *Table) Carrying() (what []string) {
 			what = append(what, path+".*")
 		}
 	}
+	for _, x := range t.Indexes {
+		if x.Carried && !t.IsCarried(x.Fields[0]) {
+			what = append(what, x.ReferenceName())
+		}
+	}
 	if t.Lineage.KeepsHistory && t.History > 0 {
 		what = append(what, "history")
 	}
 	return what
+}
+
+// ReferenceName is what AllowDrop calls an index's reference, after the table's name.
+func (x Index) ReferenceName() string {
+	return strings.TrimRight(cmp.Or(x.RefName, x.Name), "'") + ".ref"
 }
 
 // Digest identifies the release that declares a description. It is the same whatever the tables are called,
@@ -165,7 +177,7 @@ func (t *Table) Digest() string {
 	plain.Name, plain.Program = "", ""
 	for i := range plain.Indexes {
 		if x := &plain.Indexes[i]; x.Ref != "" {
-			x.Ref = "some table"
+			x.Ref, x.RefKinds = "some table", nil
 		}
 	}
 	text, _ := json.Marshal(plain) // it is a tree of strings and numbers

@@ -43,6 +43,10 @@ type Index struct {
 	Cascade     bool          `json:"cascade,omitempty"`     // deleting a row of Ref deletes the rows that refer to it
 	Expire      bool          `json:"expire,omitempty"`      // the key is one time, and the row is deleted then
 	ExpireAfter time.Duration `json:"expireAfter,omitempty"` // or this long after it
+
+	// Only a stored description has these; see Lineage.
+	Carried  bool   `json:"carried,omitempty"`  // it keeps the reference of another release
+	RefKinds []Kind `json:"refKinds,omitempty"` // of the parts of Ref's key, if a rollback has left their widths different
 }
 
 // Folds reports whether any field of the index ignores letter case.

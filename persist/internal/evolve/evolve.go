@@ -117,7 +117,7 @@ func (o *opening) planEvolution() (e evolution, err error) {
 				"or give it another name with table= and delete the stored one with DropTable", errs.ErrSchema, t.Schema.Name))
 			continue
 		}
-		rules := convert.Rules{AllowDrop: o.Droppable(e.renames), Migrate: declared.Migrate, Unicode: t.Unicode}
+		rules := convert.Rules{AllowDrop: o.Droppable(e.renames), Migrate: declared.Migrate, Unicode: t.Unicode, Declared: o.Declared}
 		if o.store.ReadOnly {
 			rules.Unicode = keyplan.UnicodeVersion // loading builds folded keys again by itself
 		}

@@ -27,10 +27,36 @@ func retarget(m *format.Manifest, from, to string) (err error) {
 			switch x := &description.Indexes[i]; {
 			case x.Ref != from:
 			case to == "":
-				x.Ref, x.Cascade, x.RefFields, x.RefName, x.RefDesc = "", false, 0, "", nil
+				x.Ref, x.Cascade, x.RefFields, x.RefName, x.RefDesc, x.RefKinds = "", false, 0, "", nil, nil
 			default:
 				x.Ref = to
 			}
+		}
+		t.Schema = &description
+		if t.Plan, err = keyplan.Compile(t.Schema); err != nil {
+			return err
+		}
+		m.Put(t)
+	}
+	return nil
+}
+
+// fitReferences lets the references of another release lead to keys that a rollback has made narrow again.
+func (e evolution) fitReferences(m *format.Manifest) (err error) {
+	for _, stored := range m.Tables {
+		t, description := stored, *stored.Schema
+		description.Indexes = slices.Clone(description.Indexes)
+		for i, x := range stored.Plan.Indexes {
+			to := m.Table(x.Ref)
+			if c := e.changeOf(to); to == nil || !x.Carried && x.RefKinds == nil && (c == nil || !c.Returns) {
+				continue
+			}
+			if kinds := x.RefKindsFor(to.Plan.Indexes[0]); !slices.Equal(kinds, x.RefKinds) {
+				t, description.Indexes[i].RefKinds = stored.Clone(), kinds
+			}
+		}
+		if t == stored {
+			continue
 		}
 		t.Schema = &description
 		if t.Plan, err = keyplan.Compile(t.Schema); err != nil {

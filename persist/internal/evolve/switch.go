@@ -50,6 +50,9 @@ func (o *opening) evolve(ctx context.Context, e evolution) error {
 		}
 		t.Renamed = renamesBefore(plan.Table.Name, o.Renames)
 	}
+	if err := e.fitReferences(next); err != nil {
+		return err
+	}
 	finish := o.publish
 	if len(e.once) > 0 {
 		finish = o.runOnce
