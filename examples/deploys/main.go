@@ -91,17 +91,24 @@ func third(dir string) error {
 }
 
 func openThird(dir string) (*v3.DB, error) {
-	var notes []v3.Note
+	notes := map[uint64]string{}
 	return v3.OpenDB(dir,
 		wt.Migrate(func(from int, old wt.Record, row *v3.Order) error {
-			if text, ok := old.Get("Note"); ok && text != "" {
-				notes = append(notes, v3.Note{Order: row.ID, Text: text.(string)})
+			if _, seen := notes[row.ID]; !seen { // the rows come first, and then any history
+				text, _ := old.Get("Note")
+				notes[row.ID], _ = text.(string)
 			}
 			return nil
 		}),
 		wt.Once("move notes", func(tx *v3.DBTx) error {
-			_, err := tx.Note.InsertMany(notes)
-			return err
+			for order := range tx.Order.All().Rows() {
+				if text := notes[order.ID]; text != "" {
+					if _, err := tx.Note.Insert(v3.Note{Order: order.ID, Text: text}); err != nil {
+						return err
+					}
+				}
+			}
+			return nil
 		}),
 	)
 }
