@@ -22,10 +22,8 @@ import (
 const (
 	fewestInBulk = 256
 	// These bound a batch of rows, and a run of keys that are sorted together.
-	bulkRows  = 1 << positionBits
+	bulkRows  = 32 << 10
 	bulkBytes = 16 << 20
-
-	positionBits = 15
 )
 
 // InsertAll inserts count rows. It asks for each in turn, and reports each automatic key. It needs a handle
@@ -209,8 +207,11 @@ func (c *contents) addRun(s *Scratch, x *tableIndex, run *artfork.Batch, isLarge
 	return nil
 }
 
-// nearlySorted returns the positions of a run's keys, in the order of the six bytes that follow their common
-// prefix. That brings together the keys that share nodes, and numbers sort several times faster than strings.
+// sortedBytes is how many bytes of a key are enough to bring it together with those that share its nodes.
+const sortedBytes = 3
+
+// nearlySorted returns the positions of a run's keys, in the order of the first few bytes that follow their
+// common prefix. It is a radix sort, since one that compares took a seventh of a load's time.
 func nearlySorted(run *artfork.Batch) []uint64 {
 	if len(run.Links) == 0 {
 		return nil
@@ -223,14 +224,28 @@ func nearlySorted(run *artfork.Batch) []uint64 {
 		}
 		prefix = prefix[:n]
 	}
-	order := make([]uint64, len(run.Links))
+	// Each number has those bytes at its top, and the position in its lower half.
+	order, spare := make([]uint64, len(run.Links)), make([]uint64, len(run.Links))
 	for i := range order {
 		rest := borrow.String(run.Key(i))[len(prefix):]
-		order[i] = wordOf(rest[:min(len(rest), 8)])>>positionBits<<positionBits | uint64(i)
+		order[i] = wordOf(rest[:min(len(rest), sortedBytes)]) | uint64(i)
 	}
-	slices.Sort(order)
-	for i := range order {
-		order[i] %= 1 << positionBits
+	for shift := 64 - 8*sortedBytes; shift < 64; shift += 8 {
+		var starts [256 + 1]int
+		for _, n := range order {
+			starts[int(byte(n>>shift))+1]++
+		}
+		for b := range 256 {
+			starts[b+1] += starts[b]
+		}
+		for _, n := range order {
+			spare[starts[byte(n>>shift)]] = n
+			starts[byte(n>>shift)]++
+		}
+		order, spare = spare, order
+	}
+	for i, n := range order {
+		order[i] = uint64(uint32(n))
 	}
 	return order
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -71,4 +72,12 @@ func TestABatchGetsItsAutomaticKeysInOrder(t *testing.T) {
 	wantEqual(t, "before the given key", live.getByName(batch[99].Name).ID, 100)
 	wantEqual(t, "after it", live.getByName(batch[101].Name).ID, 1001)
 	wantEqual(t, "the revision", live.get(1001).Rev, live.Revision())
+}
+
+func TestARunIsSortedPastItsCommonPrefix(t *testing.T) {
+	var run artfork.Batch
+	for _, key := range []string{"id-b", "id-ab\xff", "id-", "id-abc", "id-a"} {
+		run.Add(key, 0)
+	}
+	wantEqual(t, "positions", fmt.Sprint(nearlySorted(&run)), "[2 4 3 1 0]")
 }

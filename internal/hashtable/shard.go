@@ -131,6 +131,7 @@ func (s *shard) grown(link uint32, entries int) *shard {
 		mask = mask<<1 | 1
 	}
 	larger := newShard(mask)
+	used := make([]uint8, len(larger.buckets)) // slots fill in order, so most need no search
 	for number := range s.buckets {
 		for b := &s.buckets[number]; b != nil; b = s.after(b) {
 			for slot, word := range b.slots {
@@ -138,7 +139,13 @@ func (s *shard) grown(link uint32, entries int) *shard {
 					continue
 				}
 				hash := uint64(word&^s.linkMask|uint32(number)<<fewestLinkBits) << 32
-				to, free := larger.vacancy(hash)
+				at := uint32(hash>>32) & mask >> fewestLinkBits
+				to, free := &larger.buckets[at], uint64(used[at])
+				if free < bucketSlots {
+					used[at]++
+				} else {
+					to, free = larger.vacancy(hash)
+				}
 				to.fill(free, b.tag(uint64(slot)), larger.word(hash, word&s.linkMask-1))
 			}
 		}
