@@ -2,6 +2,7 @@ package persist
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/errs"
 	"github.com/worktable/worktable/wal/vfs"
@@ -31,8 +33,9 @@ func rowsOf(t *testing.T, disk *simfs.FS) (rows []string, version int) {
 	return rows, s.files.Manifest().Format
 }
 
-func formatOneDisk(t *testing.T) *simfs.FS {
-	const fixture = "../testdata/stores/format1"
+func formatOneDisk(t *testing.T) *simfs.FS { return frozenDisk(t, "../testdata/stores/format1") }
+
+func frozenDisk(t *testing.T, fixture string) *simfs.FS {
 	disk := simfs.New(1)
 	names, err := vfs.OS.List(fixture)
 	ok(t, err)
@@ -92,4 +95,64 @@ func TestUpgradedCopiesDoNotTakeEachOthersLogs(t *testing.T) {
 	ok(t, errors.Join(err, vfs.WriteFile(disks[0], active, foreign)))
 	_, err = Open(t.Context(), "/", nil, Options{FS: disks[0]})
 	fails(t, err, errs.ErrCorrupt, active)
+}
+
+// migrateAll opens a store with a higher version of each table, and a migration that changes nothing or fails.
+func migrateAll(t *testing.T, disk *simfs.FS, failure error) error {
+	stored, err := Open(t.Context(), "/", nil, Options{FS: disk, ReadOnly: true})
+	ok(t, err)
+	var tables []Table
+	for _, plan := range stored.Tables() {
+		description := plan.Table.Copy()
+		description.Version++
+		next, err := keyplan.Compile(description)
+		ok(t, err)
+		tables = append(tables, Table{Plan: next, Migrate: func(_ int, _ rowcodec.Record, row string) (string, error) { return row, failure }})
+	}
+	ok(t, stored.Close())
+	s, err := Open(t.Context(), "/", tables, Options{FS: disk, Tuning: Tuning{Manual: true, KeepLog: true}})
+	if err != nil {
+		return err
+	}
+	return s.Close()
+}
+
+func TestRefusedChangeLeavesAnOldStoreToItsOldProgram(t *testing.T) {
+	for _, fixture := range []string{"format1", "format2"} {
+		r := partRig(t)
+		r.path = "/"
+		r.use(frozenDisk(t, "../testdata/stores/"+fixture))
+		want, old := rowsOf(t, r.sim)
+		before, refusal := r.contents(), errors.New("not yet")
+		fails(t, migrateAll(t, r.sim, refusal), refusal)
+		after := r.contents()
+		for _, files := range []map[string]string{before, after} {
+			if len(files[wal.FileName(3)]) < 200 {
+				t.Fatalf("%s has no commits in its log", fixture)
+			}
+			files[wal.FileName(3)] = "" // any open cuts off a torn tail, and marks the end
+		}
+		if !maps.Equal(after, before) {
+			t.Fatalf("%s has changed: %v", fixture, r.names())
+		}
+
+		var images []*simfs.FS
+		r.sim.SetHook(func(c simfs.Call) error {
+			if c.Op == simfs.SyncDir || c.Op == simfs.Rename || c.Op.Mutates() && (c.Step%8 == 0 || filepath.Ext(c.Name) == ".log") {
+				images = append(images, r.sim.PowerCut(uint64(c.Step)))
+			}
+			return nil
+		})
+		ok(t, migrateAll(t, r.sim, nil))
+		seen := map[int]bool{}
+		for i, image := range append(images, r.sim.PowerCut(0)) {
+			got, version := rowsOf(t, image)
+			if seen[version] = true; !slices.Equal(got, want) {
+				t.Fatalf("crash %d left other rows in %s", i, fixture)
+			}
+		}
+		if !seen[old] || !seen[format.Version] {
+			t.Errorf("the crashes left only the formats %v", seen)
+		}
+	}
 }

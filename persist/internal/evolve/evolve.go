@@ -44,6 +44,8 @@ type opening struct {
 	Program
 	store *store.Store
 	host  Host
+
+	foldsLog bool // see foldLog
 }
 
 // An evolution is all that Open has to do to the stored tables. It is worked out, and can be
@@ -65,7 +67,7 @@ type tableChange struct {
 
 // Reconcile brings the stored tables in line with the declared ones, and has them loaded. The caller has the turn.
 func Reconcile(ctx context.Context, files *store.Store, p Program, host Host) error {
-	o := &opening{p, files, host}
+	o := &opening{Program: p, store: files, host: host}
 	o.Tables = slices.Clone(o.Tables)
 	for i := range o.Tables {
 		if t := &o.Tables[i]; t.Plan.Program != nil || !files.ReadOnly {

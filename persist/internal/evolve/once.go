@@ -41,10 +41,6 @@ func (o *opening) runOnce(ctx context.Context, e evolution, next *format.Manifes
 		return err
 	}
 	o.store.Logger.Info("ran once", "dir", o.store.Dir.Path, "names", e.once)
-	// The records may have replaced files that no manifest ever named. The next open tries again.
-	if err := o.store.Tidy(); err != nil {
-		o.store.Logger.Warn("cannot delete an obsolete file", "error", err)
-	}
 	return nil
 }
 
@@ -56,6 +52,13 @@ func (o *opening) apply(ctx context.Context, records []wal.Record, next *format.
 	if err := tail.Visit(next.Log.Event+1, records); err != nil {
 		return err
 	}
+	if err := o.applyTail(ctx, tail, next); err != nil {
+		return err
+	}
+	return archive.RecordCommit(o.store, records, next)
+}
+
+func (o *opening) applyTail(ctx context.Context, tail *table.Tail, next *format.Manifest) error {
 	for i, t := range next.Tables {
 		changes := tail.Of(t.ID)
 		if changes == nil {
@@ -68,5 +71,5 @@ func (o *opening) apply(ctx context.Context, records []wal.Record, next *format.
 		}
 		next.Tables[i] = applied
 	}
-	return archive.RecordCommit(o.store, records, next)
+	return nil
 }

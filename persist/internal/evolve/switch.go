@@ -12,14 +12,10 @@ import (
 // evolve builds a shadow generation of each changed table, and switches to them all with one manifest.
 func (o *opening) evolve(ctx context.Context, e evolution) error {
 	start := time.Now()
-	// The log holds rows in their old form, so none of a changed table may be left in it.
-	inLog := func(c tableChange) bool { return (!c.onlyNamesProgram() || c.checksHistory()) && o.inLog(c.id) }
-	if len(e.once) > 0 || slices.ContainsFunc(e.changes, inLog) {
-		if err := o.host.Checkpoint(ctx); err != nil {
-			return err
-		}
+	next, err := o.startManifest(ctx, e)
+	if err != nil {
+		return err
 	}
-	next := o.store.Manifest().Clone()
 	for _, r := range e.renames {
 		if err := rename(next, r); err != nil {
 			return err
@@ -60,6 +56,11 @@ func (o *opening) evolve(ctx context.Context, e evolution) error {
 	if err := finish(ctx, e, next); err != nil {
 		return err
 	}
+	if len(e.once) > 0 || o.foldsLog { // which may have replaced files that no manifest ever named
+		if err := o.store.Tidy(); err != nil { // the next open tries again
+			o.store.Logger.Warn("cannot delete an obsolete file", "error", err)
+		}
+	}
 	for _, r := range e.renames {
 		o.store.Logger.Info("renamed table", "dir", o.store.Dir.Path, "from", r.From, "to", r.To)
 	}
@@ -70,9 +71,26 @@ func (o *opening) evolve(ctx context.Context, e evolution) error {
 	return nil
 }
 
+// startManifest returns a copy of the manifest to change. The log holds rows in their old form, so none of a
+// changed table may be left in it.
+func (o *opening) startManifest(ctx context.Context, e evolution) (*format.Manifest, error) {
+	inLog := func(c tableChange) bool { return (!c.onlyNamesProgram() || c.checksHistory()) && o.inLog(c.id) }
+	if len(e.once) == 0 && !slices.ContainsFunc(e.changes, inLog) {
+		return o.store.Manifest().Clone(), nil
+	}
+	if o.store.Manifest().Format < format.Version {
+		return o.foldLog(ctx)
+	}
+	err := o.host.Checkpoint(ctx)
+	return o.store.Manifest().Clone(), err
+}
+
 // publish is the switch.
 func (o *opening) publish(ctx context.Context, e evolution, next *format.Manifest) error {
 	if err := cmp.Or(o.checkReferences(ctx, e, next), ctx.Err()); err != nil {
+		return err
+	}
+	if err := o.releaseFoldedLog(next); err != nil {
 		return err
 	}
 	// The empty commit must be of a table that the old manifest has too. Without one, no copy has any rows to lose.
