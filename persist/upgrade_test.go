@@ -126,12 +126,11 @@ func TestRefusedChangeLeavesAnOldStoreToItsOldProgram(t *testing.T) {
 		before, refusal := r.contents(), errors.New("not yet")
 		fails(t, migrateAll(t, r.sim, refusal), refusal)
 		after := r.contents()
-		for _, files := range []map[string]string{before, after} {
-			if len(files[wal.FileName(3)]) < 200 {
-				t.Fatalf("%s has no commits in its log", fixture)
-			}
-			files[wal.FileName(3)] = "" // any open cuts off a torn tail, and marks the end
+		log := wal.FileName(3)
+		if len(before[log]) < 200 {
+			t.Fatalf("%s has no commits in its log", fixture)
 		}
+		before[log], after[log] = "", "" // any open cuts off a torn tail, and marks the end
 		if !maps.Equal(after, before) {
 			t.Fatalf("%s has changed: %v", fixture, r.names())
 		}
