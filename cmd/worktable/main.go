@@ -41,7 +41,7 @@ type command struct {
 type action func(ctx context.Context, t *terminal, args []string) error
 
 var commands = []command{
-	infoCommand, verifyCommand, queryCommand, exportCommand, importCommand, compactCommand, dropCommand,
+	infoCommand, verifyCommand, queryCommand, historyCommand, exportCommand, importCommand, compactCommand, dropCommand,
 	renameCommand, backupCommand, restoreCommand, salvageCommand,
 }
 

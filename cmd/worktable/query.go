@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"math"
+	"net/http"
 	"strconv"
 	"strings"
 
 	"github.com/worktable/worktable/internal/browse"
+	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/internal/importer"
 	"github.com/worktable/worktable/persist"
 )
@@ -20,24 +23,22 @@ var queryCommand = command{
 		"field, and -from, -to and -prefix bound the one after those. It reads a store's directory,\n" +
 		"or a running program through the URL of its inspect page.",
 	setup: func(flags *flag.FlagSet) action {
-		q := query{limit: math.MaxInt}
+		q := query{limit: math.MaxInt, readable: true}
 		q.declare(flags)
 		header := headerFlag(flags)
 		return func(ctx context.Context, t *terminal, args []string) error {
 			q.Table = args[1]
-			if isURL(args[0]) {
-				return q.runRemote(ctx, t, remote{args[0], header})
-			}
-			return t.frozen(ctx, args[0], func(opts persist.Options) error { return q.runStored(ctx, t, args[0], opts) })
+			return buffered(t.out, func(w io.Writer) error { return q.run(ctx, t, args[0], header, w) })
 		}
 	},
 }
 
 type query struct {
 	browse.Request
-	limit  int
-	count  bool
-	format *importer.Format
+	limit    int
+	count    bool
+	format   *importer.Format
+	readable bool
 }
 
 func (q *query) declare(flags *flag.FlagSet) {
@@ -48,10 +49,7 @@ func (q *query) declare(flags *flag.FlagSet) {
 		})
 	}
 	flags.StringVar(&q.Index, "index", "", "the `name` of the index (default: the primary key)")
-	flags.Func("eq", "the `value` of the index's next field; may be repeated", func(text string) error {
-		q.Eq = append(q.Eq, text)
-		return nil
-	})
+	equalFlag(flags, &q.Request, "the `value` of the index's next field")
 	bound("from", &q.From, "the least `value` to include")
 	bound("to", &q.To, "the greatest `value` to include")
 	bound("prefix", &q.Prefix, "the `text` that the value starts with")
@@ -62,83 +60,104 @@ func (q *query) declare(flags *flag.FlagSet) {
 		}
 		return nil
 	})
+	timeVar(flags, &q.At, "at", atUsage)
 	q.format = formatFlag(flags)
 	flags.BoolVar(&q.count, "count", false, "print the number of rows instead")
 }
 
-func (q query) runStored(ctx context.Context, t *terminal, dir string, opts persist.Options) (err error) {
-	plans, err := storedPlans(ctx, dir, opts)
-	if err != nil {
-		return err
-	}
-	plan, err := browse.FindPlan(plans, q.Table)
-	if err != nil {
-		return err
-	}
-	if n, err := q.IndexNumber(plan); err == nil && n > 0 && plan.Indexes[n].UsesMethod() && plan.Table.Imported() > 0 {
-		return errors.New("the index lacks the imported rows, until the program's next open computes their keys")
-	}
-	db, err := browse.Load(ctx, dir, plan, plans, opts)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	table := db.Live().Handle(0)
-	rows, err := q.Query(&table)
-	if err != nil {
-		return err
-	}
-	if q.count {
-		return t.printf("%d\n", min(rows.Count(), q.limit))
-	}
-	rows.Limit(q.limit)
-	t.meter.clear()
-	printer := newPrinter(plan, true)
-	return buffered(t.out, func(w io.Writer) error {
-		write, err := newLineWriter(w, *q.format, plan.Table)
-		if err != nil {
-			return err
-		}
-		for row := range rows.Each {
-			if err := write(printer.Line(row)); err != nil || ctx.Err() != nil {
-				return errors.Join(err, ctx.Err())
-			}
-		}
+const atUsage = "read the rows as they were at a `time`, if the table keeps history"
+
+func equalFlag(flags *flag.FlagSet, r *browse.Request, usage string) {
+	flags.Func("eq", usage+"; may be repeated", func(text string) error {
+		r.Eq = append(r.Eq, text)
 		return nil
 	})
 }
 
-// runRemote asks for a page at a time, so the rows are not all of one instant.
-func (q query) runRemote(ctx context.Context, t *terminal, program remote) error {
+// run reads a directory or a URL.
+func (q query) run(ctx context.Context, t *terminal, place string, header http.Header, w io.Writer) error {
+	if isURL(place) {
+		return q.runRemote(ctx, remote{place, header}, w)
+	}
+	return t.withTable(ctx, place, q.Table, func(table *engine.Handle) error {
+		plan := table.Table().Plan()
+		if n, err := q.IndexNumber(plan); err == nil && n > 0 && plan.Indexes[n].UsesMethod() && plan.Table.Imported() > 0 {
+			return errors.New("the index lacks the imported rows, until the program's next open computes their keys")
+		}
+		return q.Read(ctx, table, func(rows engine.Query) error { return q.print(ctx, rows, w) })
+	})
+}
+
+// withTable runs work on a stored table, which it has loaded into memory.
+func (t *terminal) withTable(ctx context.Context, dir, name string, work func(*engine.Handle) error) error {
+	return t.frozen(ctx, dir, func(opts persist.Options) error {
+		plans, err := storedPlans(ctx, dir, opts)
+		if err != nil {
+			return err
+		}
+		plan, err := browse.FindPlan(plans, name)
+		if err != nil {
+			return err
+		}
+		db, err := browse.Load(ctx, dir, plan, plans, opts)
+		if err != nil {
+			return err
+		}
+		t.meter.clear()
+		return errors.Join(work(new(db.Live().Handle(0))), db.Close())
+	})
+}
+
+func (q query) print(ctx context.Context, rows engine.Query, w io.Writer) error {
+	if q.count {
+		_, err := fmt.Fprintln(w, min(rows.Count(), q.limit))
+		return err
+	}
+	rows.Limit(q.limit)
+	plan := rows.Table().Plan()
+	write, err := newLineWriter(w, *q.format, plan.Table)
+	if err != nil {
+		return err
+	}
+	printer := newPrinter(plan, q.readable)
+	for row := range rows.Each {
+		if err := write(printer.Line(row)); err != nil || ctx.Err() != nil {
+			return errors.Join(err, ctx.Err())
+		}
+	}
+	return nil
+}
+
+// runRemote asks for a page at a time, so the rows are all of one instant only if they are of the past.
+func (q query) runRemote(ctx context.Context, program remote, w io.Writer) error {
 	parameters := q.Values()
 	if q.count {
 		var answer browse.Count
 		if err := program.get(ctx, "count", parameters, &answer); err != nil {
 			return err
 		}
-		return t.printf("%d\n", min(answer.Count, q.limit))
+		_, err := fmt.Fprintln(w, min(answer.Count, q.limit))
+		return err
 	}
-	return buffered(t.out, func(w io.Writer) error {
-		write, err := remoteLineWriter(ctx, w, *q.format, program, q.Table)
-		if err != nil {
+	write, err := remoteLineWriter(ctx, w, *q.format, program, q.Table)
+	if err != nil {
+		return err
+	}
+	for left := q.limit; ; {
+		parameters.Set("limit", strconv.Itoa(max(1, min(left, browse.MaxPage))))
+		var page browse.Page
+		if err := program.get(ctx, "rows", parameters, &page); err != nil {
 			return err
 		}
-		for left := q.limit; ; {
-			parameters.Set("limit", strconv.Itoa(max(1, min(left, browse.MaxPage))))
-			var page browse.Page
-			if err := program.get(ctx, "rows", parameters, &page); err != nil {
+		for _, row := range page.Rows[:min(left, len(page.Rows))] {
+			if err := write(append(row.Row, '\n')); err != nil {
 				return err
 			}
-			for _, row := range page.Rows[:min(left, len(page.Rows))] {
-				if err := write(append(row.Row, '\n')); err != nil {
-					return err
-				}
-			}
-			left -= len(page.Rows)
-			if left <= 0 || page.Next == "" {
-				return nil
-			}
-			parameters.Set("page", page.Next)
 		}
-	})
+		left -= len(page.Rows)
+		if left <= 0 || page.Next == "" {
+			return nil
+		}
+		parameters.Set("page", page.Next)
+	}
 }

@@ -54,6 +54,13 @@ func (r remote) base() (*url.URL, error) {
 
 // get makes one call of the handler's API.
 func (r remote) get(ctx context.Context, call string, parameters url.Values, answer any) error {
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	return r.read(ctx, call, parameters, func(body *json.Decoder) error { return body.Decode(answer) })
+}
+
+// read is get for an answer that may have many values.
+func (r remote) read(ctx context.Context, call string, parameters url.Values, decode func(*json.Decoder) error) error {
 	base, err := r.base()
 	if err != nil {
 		return err
@@ -65,8 +72,9 @@ func (r remote) get(ctx context.Context, call string, parameters url.Values, ans
 		return err
 	}
 	request.Header = r.header.Clone()
+	request.Host = r.header.Get("Host") // package http takes it from here alone
 	// A redirect leads to a sign-in page at best, and would take the headers along.
-	client := http.Client{Timeout: answerTime, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	if err != nil {
 		return err
@@ -79,7 +87,7 @@ func (r remote) get(ctx context.Context, call string, parameters url.Values, ans
 		return fmt.Errorf("%s answers with status %d, and not as an inspect handler; check the path and any credentials",
 			base.Redacted(), response.StatusCode)
 	case response.StatusCode == http.StatusOK:
-		return body.Decode(answer)
+		return decode(body)
 	case body.Decode(&failure) == nil:
 		return errors.New(printable(failure.Error))
 	}

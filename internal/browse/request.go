@@ -3,15 +3,13 @@
 package browse
 
 import (
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
-	"github.com/worktable/worktable/internal/engine"
-	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -19,7 +17,7 @@ import (
 // MaxPage is the most rows that one answer of the handler has.
 const MaxPage = 1000
 
-// A Request selects rows. Its values are text, as [keyplan.IndexPlan.ParseValue] reads it.
+// A Request selects rows. Its values are text, as [keyplan.IndexPlan.ParseValue] reads it or a row's JSON has it.
 type Request struct {
 	Table string
 	Index string   // empty for the primary one
@@ -27,6 +25,8 @@ type Request struct {
 	// These bound the next field, unless they are nil. From and To are both in the range.
 	From, To, Prefix *string
 	Desc             bool
+	Shown            bool      // a value with two readings is as a row's JSON has it
+	At, Since        time.Time // of the rows, and of the first change; either may be zero
 }
 
 // A bound is one of a request's, with its name in a URL.
@@ -40,9 +40,24 @@ func (r *Request) bounds() []bound {
 	return []bound{{"from", keyplan.Ge, &r.From}, {"to", keyplan.Le, &r.To}, {"prefix", keyplan.HasPrefix, &r.Prefix}}
 }
 
+func (r *Request) times() map[string]*time.Time {
+	return map[string]*time.Time{"at": &r.At, "since": &r.Since}
+}
+func (r *Request) switches() map[string]*bool {
+	return map[string]*bool{"desc": &r.Desc, "shown": &r.Shown}
+}
+
 // Values returns the request as the parameters of a URL.
 func (r Request) Values() url.Values {
-	values := url.Values{"table": {r.Table}, "index": {r.Index}, "eq": r.Eq, "desc": {strconv.FormatBool(r.Desc)}}
+	values := url.Values{"table": {r.Table}, "index": {r.Index}, "eq": r.Eq}
+	for name, on := range r.switches() {
+		values.Set(name, strconv.FormatBool(*on))
+	}
+	for name, t := range r.times() {
+		if !t.IsZero() {
+			values.Set(name, t.UTC().Format(time.RFC3339Nano))
+		}
+	}
 	for _, b := range r.bounds() {
 		if *b.value != nil {
 			values.Set(b.name, **b.value)
@@ -59,9 +74,14 @@ func ParseRequest(values url.Values) (r Request, err error) {
 			*b.value = new(values.Get(b.name))
 		}
 	}
-	if values.Has("desc") {
-		if r.Desc, err = strconv.ParseBool(values.Get("desc")); err != nil {
-			return r, errors.New("desc must be true or false")
+	for name, on := range r.switches() {
+		if *on, err = strconv.ParseBool(values.Get(name)); err != nil && values.Has(name) {
+			return r, fmt.Errorf("%s must be true or false", name)
+		}
+	}
+	for name, t := range r.times() {
+		if *t, err = ParseTime(values.Get(name)); err != nil && values.Has(name) {
+			return r, &ValueError{Parameter: name, Err: fmt.Errorf("%s cannot be %.100q: %w", name, values.Get(name), err)}
 		}
 	}
 	return r, nil
@@ -104,45 +124,4 @@ func (r Request) IndexNumber(plan *keyplan.Plan) (int, error) {
 		}
 	}
 	return number % len(plan.Indexes), err
-}
-
-// Ordered reports whether an index can do more than find one key.
-func Ordered(x *keyplan.IndexPlan) bool { return index.Named(string(x.Backend)).Ordered }
-
-// Query returns the request's query on a table.
-func (r Request) Query(h *engine.Handle) (q engine.Query, err error) {
-	number, err := r.IndexNumber(h.Table().Plan())
-	if err != nil {
-		return q, err
-	}
-	q = h.By(number)
-	x := q.Index()
-	if !Ordered(x) && len(r.Eq) < len(x.Fields) {
-		return q, h.Table().Errorf("%w: index %s has no order, so it needs an equal value for each of its fields", errs.ErrInvalidKey, x.Name)
-	}
-	narrow := func(relation keyplan.Relation, field int, text string) error {
-		value, err := x.ParseValue(field, text)
-		if err != nil {
-			return err
-		}
-		q.Narrow(relation, value)
-		return q.Err()
-	}
-	for field, text := range r.Eq {
-		if err := narrow(keyplan.Eq, field, text); err != nil {
-			return q, err
-		}
-	}
-	for _, b := range r.bounds() {
-		if *b.value == nil {
-			continue
-		}
-		if err := narrow(b.relation, len(r.Eq), **b.value); err != nil {
-			return q, err
-		}
-	}
-	if r.Desc {
-		q.Desc()
-	}
-	return q, nil
 }

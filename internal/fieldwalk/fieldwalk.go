@@ -108,6 +108,12 @@ func follow(table *schema.Table, path []string) (through []*schema.Field, typ *s
 	return through, typ
 }
 
+// Along returns the fields that the path of an index's field leads through.
+func Along(table *schema.Table, path []string) []*schema.Field {
+	through, _ := follow(table, path)
+	return through
+}
+
 // KeyType returns the type of the values that one field of an index has.
 func KeyType(table *schema.Table, path []string) *schema.Type {
 	_, typ := follow(table, path)
@@ -122,10 +128,12 @@ func Reads(table *schema.Table, index schema.Index, set map[*schema.Field]bool) 
 // Touches reports whether a path leads through one of a set of fields, or to a value that holds one.
 func Touches(table *schema.Table, path []string, set map[*schema.Field]bool) bool {
 	through, last := follow(table, path)
-	if slices.ContainsFunc(through, func(f *schema.Field) bool { return set[f] }) {
-		return true
-	}
-	for _, f := range All(table, last) {
+	return slices.ContainsFunc(through, func(f *schema.Field) bool { return set[f] }) || Holds(table, last, set)
+}
+
+// Holds reports whether one of a set of fields is anywhere inside a type.
+func Holds(table *schema.Table, typ *schema.Type, set map[*schema.Field]bool) bool {
+	for _, f := range All(table, typ) {
 		if set[f] {
 			return true
 		}

@@ -34,6 +34,8 @@ type Printer struct {
 	Readable func(typ *schema.Type, content string) (text string, ok bool)
 	// Omit has the fields to leave out, as pointers into the description.
 	Omit map[*schema.Field]bool
+	// Instead may give other JSON for the encoded values of some types, or nil for the usual.
+	Instead map[*schema.Type]func(value string) []byte
 	// Results names the methods whose results are printed, as no others are.
 	Results map[string]bool
 
@@ -72,6 +74,13 @@ func (r Record) String() string {
 // value writes the value that data starts with, and returns the rest.
 func (w *Printer) value(typ *schema.Type, data string) string {
 	typ = w.layout.Table.Resolve(typ)
+	if instead := w.Instead[typ]; instead != nil {
+		size := w.layout.Shapes[typ].LengthOf(data)
+		if text := instead(data[:size]); text != nil {
+			w.out.Write(text)
+			return data[size:]
+		}
+	}
 	size, spare := typ.Kind.Size(), w.out.AvailableBuffer()
 	switch kind := typ.Kind; {
 	case kind == schema.Bool:

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/worktable/worktable/internal/browse"
-	"github.com/worktable/worktable/internal/engine"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -20,12 +19,14 @@ const callTime = 10 * time.Second
 
 // calls has the API, by the last part of the path. One that returns an error has written nothing.
 var calls = map[string]func(*call) error{
-	"info": (*call).info, "rows": (*call).rows, "count": (*call).count, "history": (*call).history, "watch": (*call).watch,
+	"info": (*call).info, "rows": (*call).rows, "count": (*call).count,
+	"history": (*call).history, "changes": (*call).changes, "watch": (*call).watch, "follow": (*call).follow,
 }
 
 var (
 	errBadRequest = errors.New("bad request")
 	errHidden     = errors.New("hidden")
+	errBusy       = errors.New("busy")
 )
 
 // A call is one request to the API.
@@ -34,10 +35,10 @@ type call struct {
 	w          http.ResponseWriter
 	ctx        context.Context // ends when the client leaves
 	parameters url.Values
+	isHead     bool
 }
 
 func (h *handler) serveCall(w http.ResponseWriter, r *http.Request, answer func(*call) error) {
-	w.Header().Set(browse.Header, "1")
 	select {
 	case h.busy <- struct{}{}:
 		defer func() { <-h.busy }()
@@ -50,20 +51,22 @@ func (h *handler) serveCall(w http.ResponseWriter, r *http.Request, answer func(
 		fail(w, http.StatusBadRequest, err)
 		return
 	}
-	if err := answer(&call{h, w, r.Context(), parameters}); err != nil {
+	if err := answer(&call{h, w, r.Context(), parameters, r.Method == http.MethodHead}); err != nil {
 		fail(w, statusOf(err), err)
 	}
 }
 
 func statusOf(err error) int {
 	switch {
-	case errors.Is(err, errBadRequest), errors.Is(err, errs.ErrInvalidKey), errors.Is(err, errs.ErrTooLarge):
+	case errors.Is(err, errBadRequest), errors.Is(err, errs.ErrInvalidKey), errors.Is(err, errs.ErrTooLarge), errors.Is(err, errors.ErrUnsupported):
 		return http.StatusBadRequest
 	case errors.Is(err, errHidden):
 		return http.StatusForbidden
 	case errors.Is(err, errs.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, errs.ErrClosed), errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, errs.ErrCompacted):
+		return http.StatusGone
+	case errors.Is(err, errBusy), errors.Is(err, errs.ErrClosed), errors.Is(err, context.DeadlineExceeded):
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError
@@ -72,7 +75,11 @@ func statusOf(err error) int {
 func fail(w http.ResponseWriter, status int, err error) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = encode(w, browse.Failure{Error: err.Error()}) // the client may have gone
+	failure := browse.Failure{Error: err.Error()}
+	if value, ok := errors.AsType[*browse.ValueError](err); ok {
+		failure.Parameter, failure.Place = value.Parameter, value.Place
+	}
+	_ = encode(w, failure) // the client may have gone
 }
 
 // encode leaves text as it is, so that the command prints the same for a URL as for a directory. The
@@ -88,15 +95,6 @@ func (c *call) limitSending() {
 	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(callTime)) // not every writer has deadlines
 }
 
-// flush sends what was written, and lifts the limit while the call waits for more. HTTP/2 ends an answer
-// at its deadline even if nothing is being sent.
-func (c *call) flush() error {
-	controller := http.NewResponseController(c.w)
-	err := controller.Flush()
-	_ = controller.SetWriteDeadline(time.Time{}) // not every writer has deadlines
-	return err
-}
-
 func (c *call) reply(answer any) error {
 	c.w.Header().Set("Content-Type", "application/json")
 	c.limitSending()
@@ -110,31 +108,19 @@ func (c *call) request() (*table, browse.Request, error) {
 	if err != nil {
 		return nil, r, fmt.Errorf("%w: %w", errBadRequest, err)
 	}
-	var listed []*table
 	var names []string
 	for _, t := range c.tables {
-		if !t.unlisted {
-			listed, names = append(listed, t), append(names, t.plan.Table.Name)
-		}
+		names = append(names, t.plan.Table.Name)
 	}
 	place, err := browse.Find("table", r.Table, names)
 	if err != nil {
 		return nil, r, err
 	}
-	t := listed[place]
+	t := c.tables[place]
 	number, err := r.IndexNumber(t.plan)
 	// Rows can be listed even if their primary key is hidden, as there may be no other way to them.
 	if x := t.plan.Indexes[number]; err == nil && t.hides(x) && (number > 0 || r.Narrows()) {
 		err = fmt.Errorf("index %s cannot be queried, because it may tell of a field that is %w", x.Name, errHidden)
 	}
 	return t, r, err
-}
-
-func (c *call) query() (*table, engine.Query, error) {
-	t, r, err := c.request()
-	if err != nil {
-		return nil, engine.Query{}, err
-	}
-	q, err := r.Query(&t.handle)
-	return t, q, err
 }

@@ -6,18 +6,15 @@ import (
 
 	"github.com/worktable/worktable/internal/browse"
 	"github.com/worktable/worktable/internal/fieldwalk"
-	"github.com/worktable/worktable/persist/schema"
 )
 
 func (c *call) info() error {
 	views, oldest := c.db.OpenViews()
-	info := browse.Info{Tables: []browse.Table{}, OpenViews: views, OldestViewSeconds: oldest.Seconds()}
+	info := browse.Info{Tables: []browse.Table{}, Started: c.started, OpenViews: views, OldestViewSeconds: oldest.Seconds()}
 	for _, t := range c.tables {
-		if !t.unlisted {
-			described := t.describe(c.db.Store() != nil)
-			info.Tables = append(info.Tables, described)
-			info.Commits += described.Commits
-		}
+		described := t.describe(c.db.Store() != nil)
+		info.Tables = append(info.Tables, described)
+		info.Commits += described.Commits
 	}
 	if store := c.db.Store(); store != nil {
 		s := store.Stats()
@@ -40,8 +37,7 @@ func (t *table) describe(hasStore bool) browse.Table {
 		}
 		for _, path := range x.Fields {
 			typ := fieldwalk.KeyType(d, path)
-			isText := typ.Kind == schema.String || typ.Kind == schema.Bytes
-			index.Fields = append(index.Fields, browse.Field{Name: strings.Join(path, "."), Type: typ.String(), Text: isText})
+			index.Fields = append(index.Fields, browse.Field{Name: strings.Join(path, "."), Type: typ.String(), Text: browse.HasPrefixes(typ)})
 		}
 		described.Indexes = append(described.Indexes, index)
 	}
@@ -54,7 +50,7 @@ func (t *table) shownFields() []browse.Field {
 	for path, f := range fieldwalk.All(t.plan.Table, t.plan.Table.Row) {
 		switch {
 		case skipped != nil && len(path) > len(skipped) && slices.Equal(path[:len(skipped)], skipped):
-		case t.hidden[f] || f.IsMethod():
+		case t.hidden.Omitted[f] || f.IsMethod():
 			skipped = path
 		default:
 			fields = append(fields, browse.Field{Name: strings.Join(path, "."), Type: f.Type.String()})

@@ -13,11 +13,13 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"time"
 
+	"github.com/worktable/worktable/internal/browse"
 	"github.com/worktable/worktable/internal/engine"
 )
 
-// maxRequests bounds the calls of the API that are under way. Each page that follows changes is one.
+// maxRequests bounds the calls of the API that are under way.
 const maxRequests = 64
 
 // The policy lets the page load only its own files, whatever text a row holds.
@@ -37,21 +39,23 @@ type Database interface{ engine.Holder }
 type Option func(*handler)
 
 type handler struct {
-	db     *engine.DB
-	tables []*table
-	busy   chan struct{} // has an element for each call under way
+	hiddenNames, hosts []string // from the options
+
+	db        *engine.DB
+	tables    []*table
+	started   time.Time
+	busy      chan struct{} // has an element for each call under way
+	followers followers
 }
 
 // Handler returns the page and the API for a database. It serves them under any prefix that ends in
 // a slash.
 func Handler(db Database, opts ...Option) http.Handler {
-	h := &handler{db: engine.Of(db), busy: make(chan struct{}, maxRequests)}
-	for number := range h.db.Tables() {
-		h.tables = append(h.tables, newTable(h.db.Live().Handle(number)))
-	}
+	h := &handler{db: engine.Of(db), started: time.Now(), busy: make(chan struct{}, maxRequests)}
 	for _, opt := range opts {
 		opt(h)
 	}
+	h.tables, h.followers.byName = shownTables(h.db, h.hiddenNames), map[string]*follower{}
 	return h
 }
 
@@ -60,6 +64,11 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", contentPolicy)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set(browse.Header, "1")
+	if err := h.checkHost(r); err != nil {
+		fail(w, http.StatusForbidden, err)
+		return
+	}
 	folder, name := path.Split(r.URL.Path)
 	switch folder = path.Base(folder); {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:

@@ -82,7 +82,8 @@ func TestBadRequestsAreExplained(t *testing.T) {
 	for target, complaint := range map[string]string{
 		"rows?table=User&limit=0": "limit", "rows?table=User&desc=maybe": "desc", "rows?table=User&page=abc": "token",
 		"rows?table=Session&page=abc": "token", "rows?table=User&eq=%zz": "escape", "count?table=User&eq=-1": "range",
-		"watch?table=User&eq=x": "whole number", "history?table=Post&eq=1": "no history", "history?table=User": "primary key",
+		"watch?table=User&eq=x": "whole number", "history?table=Post&eq=1": "no history", "rows?table=Post&at=1m": "no history",
+		"rows?table=User&at=2026-02-30": "no such date", "watch?table=User&at=1m": "past", "watch?table=Post&after=1": "revision", "history?table=User": "primary key",
 	} {
 		get(t, h, "/api/"+target, http.StatusBadRequest, complaint)
 	}
@@ -100,7 +101,7 @@ func TestHiddenFieldsAreNeitherShownNorQueried(t *testing.T) {
 	get(t, h, "/api/rows?table=User&index=LoginFrom", http.StatusOK, `"key":["1"]`, `"Login":{"From":""}`)
 	get(t, h, "/api/history?table=User&eq=1", http.StatusOK, `"kind":"inserted"`, `"kind":"updated"`, `"Age":37`)
 	get(t, h, "/api/rows?table=Coded", http.StatusNotFound)
-	for _, call := range []string{"rows", "count", "watch", "history"} {
+	for _, call := range []string{"rows", "count", "watch", "history", "changes", "follow"} {
 		for _, query := range []string{
 			"User&index=Password", "User&index=ByPassword", "User&index=password&eq=x", "User&index=LoginSecret&prefix=c",
 			"Session&from=c", "Session&index=Token&eq=x", "Session&index=Initial&eq=c",

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/worktable/worktable/internal/browse"
+	"github.com/worktable/worktable/internal/engine"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 
 // rows lets go of its snapshot before it sends anything, so a slow client keeps no old rows alive.
 func (c *call) rows() error {
-	t, q, err := c.query()
+	t, r, err := c.request()
 	if err != nil {
 		return err
 	}
@@ -28,16 +29,23 @@ func (c *call) rows() error {
 	if err != nil {
 		return err
 	}
-	rows, next, err := q.Page(token, limit)
-	for err == nil && fitting(rows) < len(rows) {
-		rows, next, err = q.Page(token, fitting(rows))
-	}
+	ctx, cancel := context.WithTimeout(c.ctx, callTime)
+	defer cancel()
+	var rows []string
+	var next string
+	err = r.Read(ctx, &t.handle, func(q engine.Query) (err error) {
+		rows, next, err = q.Page(token, limit)
+		for err == nil && fitting(rows) < len(rows) {
+			rows, next, err = q.Page(token, fitting(rows))
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	page, out := browse.Page{Rows: make([]browse.Row, len(rows)), Next: t.seal(next)}, t.printer()
+	page, out := browse.Page{Rows: make([]browse.Row, len(rows)), Next: t.seal(next), At: r.At.UTC()}, t.printer()
 	for i, row := range rows {
-		page.Rows[i] = browse.Row{Key: out.key(row), Row: out.row(row)}
+		page.Rows[i] = out.Row(row)
 	}
 	return c.reply(page)
 }
@@ -68,18 +76,24 @@ func (c *call) limit() (int, error) {
 // count walks the rows itself, since the engine's Count cannot be stopped.
 func (c *call) count() error {
 	const rowsPerCheck = 1024
-	_, q, err := c.query()
+	t, r, err := c.request()
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, callTime)
 	defer cancel()
 	n := 0
-	for range q.Each {
-		if n%rowsPerCheck == 0 && ctx.Err() != nil {
-			return fmt.Errorf("counting was stopped after %d rows; narrow the query: %w", n, ctx.Err())
+	err = r.Read(ctx, &t.handle, func(q engine.Query) error {
+		for range q.Each {
+			if n%rowsPerCheck == 0 && ctx.Err() != nil {
+				return fmt.Errorf("counting was stopped after %d rows; narrow the query: %w", n, ctx.Err())
+			}
+			n++
 		}
-		n++
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	return c.reply(browse.Count{Count: n})
 }

@@ -2,6 +2,7 @@ package browsertest
 
 import (
 	"flag"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,19 +25,29 @@ type tab struct {
 	t *testing.T
 }
 
-// open starts a browser. At the end of the test it checks that the page threw nothing, opened no alert,
-// and asked for nothing outside its own address.
-func open(t *testing.T, address string) tab {
+// browser is shared by the tests, since starting one takes longer than most of them.
+var browser *rod.Browser
+
+func TestMain(m *testing.M) {
 	path, err := exec.LookPath("chromium")
 	if err != nil {
-		t.Fatalf("this test needs Chromium: %v", err)
+		log.Fatalf("these tests need Chromium: %v", err)
 	}
 	process := launcher.New().Bin(path).Leakless(false).NoSandbox(os.Geteuid() == 0).
 		Set("disable-gpu").Set("disable-quic").Set("no-first-run").Set("disable-sync").
 		Set("disable-background-networking").Set("disable-component-update").
 		Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-	browser := rod.New().ControlURL(process.MustLaunch()).MustConnect()
+	browser = rod.New().ControlURL(process.MustLaunch()).MustConnect()
+	defer process.Cleanup()
+	defer browser.MustClose()
+	m.Run()
+}
+
+// open opens a tab. At the end of the test it checks that the page threw nothing, opened no alert,
+// and asked for nothing outside its own address.
+func open(t *testing.T, address string) tab {
 	page := browser.MustPage().Timeout(5*time.Minute).MustSetViewport(1200, 720, 1, false)
+	own := withoutPassword(strings.Split(address, "#")[0])
 
 	var mu sync.Mutex
 	var problems []string
@@ -49,14 +60,13 @@ func open(t *testing.T, address string) tab {
 		func(e *proto.RuntimeExceptionThrown) { note("exception: " + e.ExceptionDetails.Exception.Description) },
 		func(e *proto.PageJavascriptDialogOpening) { note("alert: " + e.Message) },
 		func(e *proto.NetworkRequestWillBeSent) {
-			if !strings.HasPrefix(e.Request.URL, address) && !strings.HasPrefix(e.Request.URL, "data:") {
+			if !strings.HasPrefix(withoutPassword(e.Request.URL), own) && !strings.HasPrefix(e.Request.URL, "data:") {
 				note("request for " + e.Request.URL)
 			}
 		},
 	)()
 	t.Cleanup(func() {
-		browser.MustClose()
-		process.Cleanup()
+		page.MustClose()
 		mu.Lock()
 		defer mu.Unlock()
 		for _, problem := range problems {
@@ -66,10 +76,12 @@ func open(t *testing.T, address string) tab {
 	return tab{page.MustNavigate(address), t}
 }
 
+func withoutPassword(address string) string { return strings.Replace(address, "user:password@", "", 1) }
+
 // until waits for a JavaScript function to give true.
 func (b tab) until(function string, args ...any) {
 	b.t.Helper()
-	if err := b.Timeout(time.Minute).Wait(rod.Eval(function, args...)); err != nil {
+	if err := b.Timeout(30 * time.Second).Wait(rod.Eval(function, args...)); err != nil {
 		b.t.Fatalf("%s of %q: %v; the page says:\n%.2000s", function, args, err, b.MustElement("body").MustText())
 	}
 }
@@ -110,8 +122,26 @@ func (b tab) useScheme(scheme string) {
 	}
 }
 
+// fill types a text into a box of the form.
+func (b tab) fill(name, text string) {
+	b.MustEval(`(name) => document.querySelector("input[name=" + name + "]").select()`, name)
+	b.MustInsertText(text)
+}
+
+func (b tab) click(selector string) {
+	b.MustEval(`(selector) => document.querySelector(selector).click()`, selector)
+}
+
+// visit goes to another address of the page.
+func (b tab) visit(query string) { b.MustEval(`(query) => { location.hash = query }`, query) }
+
+// screenshot saves the screen light and wide, and dark and narrow.
 func (b tab) screenshot(name string) {
-	if *screenshots != "" {
-		b.MustScreenshot(filepath.Join(*screenshots, name+".png"))
+	if *screenshots == "" {
+		return
 	}
+	b.useScheme("dark")
+	b.MustSetViewport(360, 700, 1, false).MustScreenshot(filepath.Join(*screenshots, name+"-narrow.png"))
+	b.useScheme("light")
+	b.MustSetViewport(1200, 720, 1, false).MustScreenshot(filepath.Join(*screenshots, name+".png"))
 }

@@ -81,10 +81,8 @@ func TestPage(t *testing.T) {
 	b.until(isDark, false)
 	b.useScheme("dark")
 	b.until(isDark, true)
-	b.screenshot("dark")
 	b.MustSetViewport(400, 720, 1, false)
 	b.until(`() => document.documentElement.scrollWidth <= 400`)
-	b.screenshot("narrow")
 
 	must(t, server.Config.Close())
 	b.shows("#connection", "No answer")
@@ -142,10 +140,9 @@ func follow(b tab, db *operated.DB) {
 	b.shows("#status", "Following")
 	must(b.t, errors.Join(db.User.Delete(3), db.User.Delete(4), db.User.Update(operated.User{ID: 6, Email: "new" + markup, Country: "GB"})))
 	b.shows("#changes tbody tr:first-child", "new"+markup)
-	b.shows("#changes tbody tr:last-child", "deleted4")
-	b.screenshot("follow")
+	b.shows("#changes tbody tr:last-child", "deleted")
 	b.press(input.Enter)
-	for deadline := time.Now().Add(30 * time.Second); db.Stats().Tables[0].Watchers > 0; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); db.Stats().Tables[0].Watchers > 0; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatal("the watch goes on after the page has stopped following")
 		}

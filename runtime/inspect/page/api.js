@@ -1,35 +1,18 @@
-// Addresses are relative, so that the page works under any prefix.
+import { parseAnswer } from "./json.js";
 
-async function request(name, parameters, signal) {
-  const response = await fetch(`api/${name}?${parameters ?? ""}`, { signal });
-  if (!response.ok) {
-    const body = await response.json().catch(() => ({}));
-    throw new Error(body.error ?? `The server answered ${response.status}.`);
-  }
-  return response;
-}
+// The address is relative to the page, so any prefix works. It has no user:password@, which fetch would refuse.
+const base = location.origin + location.pathname;
 
-// parse keeps the digits of a number that JavaScript would round, such as a 64-bit key.
-function parse(text) {
-  return JSON.parse(text, (_, value, context) =>
-    typeof value === "number" && context && String(value) !== context.source ? JSON.rawJSON(context.source) : value);
-}
-
-export const isNumber = (value) => typeof value === "number" || Boolean(JSON.isRawJSON?.(value));
-
+// get throws an error with the members of the server's failure, and its status, if the server has answered.
 export async function get(name, parameters, signal) {
-  return parse(await (await request(name, parameters, signal)).text());
+  const response = await fetch(new URL(`api/${name}?${new URLSearchParams(parameters)}`, base), { signal });
+  const isOurs = response.headers.has("Worktable-Api");
+  const answer = isOurs ? parseAnswer((await response.text()).trim()) : {};
+  if (response.ok && isOurs) return answer;
+  throw Object.assign(new Error(answer.error ?? `The server answered ${response.status}.`), answer, { status: response.status });
 }
 
-// stream yields the lines of an answer in the batches in which they arrive.
-export async function* stream(name, parameters, signal) {
-  const reader = (await request(name, parameters, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let unfinished = ""; ; ) {
-    const { value, done } = await reader.read();
-    if (done) return;
-    const lines = value.split("\n");
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop();
-    yield lines.map(parse);
-  }
-}
+// typed returns the parameters for a query from the form, whose values are as the page shows them.
+export const typed = (query, more = {}) => [...query, ["shown", true], ...Object.entries(more)];
+
+export const patience = 30_000; // milliseconds; well above what the server allows itself

@@ -1,17 +1,18 @@
-// The rows of one table: a query's pages, or its changes as they happen.
+// One table's view. The form, the rows and the address always hold the same query: each button first reads the form.
 
-import { get, isNumber, stream } from "./api.js";
+import { get, typed } from "./api.js";
+import { formatTime, headings, openingLine, valueCells } from "./cells.js";
 import { showDetail } from "./detail.js";
-import { byId, cell, element, fillTable, plural } from "./dom.js";
-import { readForm, showForm } from "./form.js";
+import { byId, fillTable, plural } from "./dom.js";
+import { follow } from "./follow.js";
+import { clearError, isTrue, readForm, setTime, showError, showForm } from "./form.js";
+import { showHistory } from "./history.js";
 
 const pageRows = 50;
-const keptChanges = 200;
-const cellLength = 200;
 
 let table, query;
-let tokens; // of the pages up to the one that is shown
-let nextToken;
+let tokens; // of the pages, by their numbers, as far as they are known
+let pageNumber;
 let work = new AbortController();
 
 export function stopWork() {
@@ -19,38 +20,26 @@ export function stopWork() {
   byId("follow").ariaPressed = "false";
 }
 
-// start runs the one request that the view has under way. Ending the last frees it in the server.
+// start runs the one task that the view has under way.
 async function start(task) {
   stopWork();
   const { signal } = (work = new AbortController());
-  byId("error").textContent = "";
+  clearError();
+  offerPages(false, false);
   byId("status").textContent = "Loading…";
   try {
     await task(signal);
   } catch (error) {
     if (signal.aborted) return;
     stopWork();
-    byId("error").textContent = error.message;
+    hideResults(); // they belong to another query
     byId("status").textContent = "";
+    showError(error);
   }
 }
 
-function valueCell(value) {
-  const text = typeof value === "string" ? value : JSON.stringify(value);
-  const shown = text.length > cellLength ? `${text.slice(0, cellLength)}…` : text;
-  return cell(shown.replaceAll("\n", "↵"), value === null ? "null" : isNumber(value) ? "number" : "");
-}
-
-const headings = (row) => Object.entries(row).map(([name, value]) => (isNumber(value) ? { number: name } : name));
-
-function rowLine(key, row, ...leading) {
-  const open = element("button", { type: "button", ariaLabel: `Open row ${key?.join(", ") ?? ""}` }, "Open");
-  return element("tr", { onclick: () => showDetail(table, key, row) }, cell(open), ...leading, ...Object.values(row).map(valueCell));
-}
-
-function showOnly(box) {
-  byId("rows-box").hidden = box !== "rows";
-  byId("changes-box").hidden = box !== "changes";
+function hideResults() {
+  for (const id of ["rows-box", "changes-box", "key-history"]) byId(id).hidden = true;
 }
 
 // A button that is disabled would lose the keyboard's focus, so these are only marked.
@@ -59,82 +48,119 @@ function offerPages(previous, next) {
   byId("next").ariaDisabled = String(!next);
 }
 
-function showPage(pageTokens) {
-  offerPages(false, false);
-  return start(async (signal) => {
-    const parameters = new URLSearchParams([...query, ["limit", pageRows], ["page", pageTokens.at(-1)]]);
-    const { rows, next } = await get("rows", parameters, signal).catch((error) => {
-      if (!signal.aborted) showOnly(null); // the rows on show belong to another query
-      throw error;
-    });
-    [tokens, nextToken] = [pageTokens, next];
-    fillTable(byId("rows"), ["Row", ...headings(rows[0]?.row ?? {})], rows.map(({ key, row }) => rowLine(key, row)));
-    showOnly(rows.length ? "rows" : null);
-    offerPages(tokens.length > 1, next);
-    byId("status").textContent = rows.length ? `Page ${tokens.length}, ${plural(rows.length, "row")}` : "No row matches.";
+function setAddress(more) {
+  history.replaceState(null, "", `#${new URLSearchParams([...query, ...Object.entries(more)])}`);
+}
+
+function useQuery(next) {
+  [query, tokens, pageNumber] = [next, { 1: "" }, 1];
+}
+
+// takeForm reports whether the form holds a new query.
+function takeForm() {
+  const next = readForm();
+  byId("notice").textContent = "";
+  if (String(next) === String(query)) return false;
+  useQuery(next);
+  history.pushState(null, "", `#${query}`);
+  return true;
+}
+
+async function fetchPage(number, signal) {
+  const page = await get("rows", typed(query, { limit: pageRows, page: tokens[number] }), signal);
+  tokens[number + 1] = page.next;
+  if (page.at) query.set("at", setTime(formatTime(page.at))); // "10m" would be another time for each page
+  return page.rows;
+}
+
+// reach finds the token of an earlier page, which a copied address does not have. It returns the last page if there are fewer now.
+async function reach(wanted, signal) {
+  let number = wanted in tokens ? wanted : 1;
+  for (; number < wanted; number++) {
+    await fetchPage(number, signal);
+    if (!tokens[number + 1]) break;
+  }
+  return number;
+}
+
+function namesOneRow() {
+  const [primary] = table.indexes;
+  return query.get("index") === primary.name && query.getAll("eq").length === primary.fields.length;
+}
+
+async function showPage(wanted, signal) {
+  pageNumber = await reach(wanted, signal);
+  const address = () => setAddress(pageNumber > 1 ? { page: tokens[pageNumber], number: pageNumber } : {});
+  const rows = await fetchPage(pageNumber, signal).finally(() => signal.aborted || address());
+  hideResults();
+  fillTable(byId("rows"), ["Row", ...headings(rows[0]?.row ?? "{}")], rows.map(({ key, row }) =>
+    openingLine(key, () => showDetail(table, key, row), ...valueCells(row))));
+  byId("rows-box").hidden = !rows.length;
+  offerPages(pageNumber > 1, tokens[pageNumber + 1]);
+  const none = pageNumber > 1 ? `Page ${pageNumber} is empty: its rows have gone since the page before was read.` : "No row matches.";
+  byId("status").textContent = rows.length ? `Page ${pageNumber}, ${plural(rows.length, "row")}` : none;
+  if (table.history && namesOneRow()) {
+    const [last] = await showHistory(byId("key-history"), typed(query), signal);
+    if (!rows.length && last?.kind === "deleted" && !query.has("at")) byId("status").textContent = "The row has been deleted.";
+  }
+}
+
+// A form that has been edited starts again at its first page.
+function turnTo(number) {
+  const wanted = takeForm() ? 1 : number;
+  start((signal) => showPage(wanted, signal));
+}
+
+function showCount() {
+  takeForm();
+  start(async (signal) => {
+    await showPage(pageNumber, signal);
+    const { count } = await get("count", typed(query), signal);
+    byId("status").textContent = `Page ${pageNumber}; ${plural(count, "row")} in all`;
   });
 }
 
-function addChanges(changes) {
-  const list = byId("changes");
-  for (const change of changes.slice(-keptChanges)) {
-    const row = change.new ?? change.old;
-    if (!list.tBodies.length) fillTable(list, ["Row", "Change", ...headings(row)], []);
-    list.tBodies[0].prepend(rowLine(change.key, row, cell(change.kind, change.kind)));
-    list.tBodies[0].rows[keptChanges]?.remove();
-    showOnly("changes");
+function startFollowing() {
+  setTime("");
+  takeForm();
+  setAddress({ follow: true });
+  start((signal) => {
+    byId("follow").ariaPressed = "true";
+    hideResults();
+    return follow(table, query, signal);
+  });
+}
+
+function stopFollowing() {
+  stopWork();
+  setAddress({});
+  byId("status").textContent = "Stopped. Run shows the rows again.";
+}
+
+export function showTable(shown, address) {
+  table = shown;
+  const complaint = showForm(table, address);
+  useQuery(readForm());
+  hideResults();
+  if (isTrue(address.get("follow"))) {
+    startFollowing();
+  } else {
+    const number = Number(address.get("number"));
+    const isLater = !complaint && address.get("page") && Number.isSafeInteger(number) && number > 1;
+    if (isLater) tokens[number] = address.get("page");
+    start((signal) => showPage(isLater ? number : 1, signal));
   }
-}
-
-async function follow(signal) {
-  byId("follow").ariaPressed = "true";
-  byId("changes").replaceChildren();
-  offerPages(false, false);
-  showOnly(null);
-  // The server bounds each request, so following takes one after another.
-  for (let end = {}, skipped = false; ; end = {}) {
-    for await (const lines of stream("watch", query, signal)) {
-      byId("status").textContent = `Following; the newest change is first.${skipped ? " They come too fast to show them all." : ""}`;
-      addChanges(lines.filter((line) => line.new ?? line.old));
-      end = lines.at(-1) ?? end;
-    }
-    if (!end.end) throw new Error(`Following has stopped: ${end.error ?? "the connection was closed"}`);
-    skipped = end.end !== "time";
-  }
-}
-
-function run() {
-  query = readForm();
-  if (location.hash !== `#${query}`) history.pushState(null, "", `#${query}`);
-}
-
-export function showTable(shown, parameters) {
-  [table, query] = [shown, parameters];
-  showForm(table, query);
-  showOnly(null);
-  showPage([""]);
+  byId("notice").textContent = complaint;
 }
 
 byId("query").addEventListener("submit", (event) => {
   event.preventDefault();
-  run();
-  showPage([""]);
+  turnTo(1);
 });
 
 const onPress = (id, act) => byId(id).addEventListener("click", () => byId(id).ariaDisabled === "true" || act());
 
-onPress("previous", () => showPage(tokens.slice(0, -1)));
-onPress("next", () => showPage([...tokens, nextToken]));
-onPress("count", () => start(async (signal) => {
-  const { count } = await get("count", readForm(), signal);
-  byId("status").textContent = `${plural(count, "row")} in all`;
-}));
-onPress("follow", () => {
-  if (byId("follow").ariaPressed === "true") {
-    stopWork();
-    byId("status").textContent = "Stopped. Run shows the rows again.";
-  } else {
-    run();
-    start(follow);
-  }
-});
+onPress("previous", () => turnTo(pageNumber - 1));
+onPress("next", () => turnTo(pageNumber + 1));
+onPress("count", showCount);
+onPress("follow", () => (byId("follow").ariaPressed === "true" ? stopFollowing() : startFollowing()));

@@ -16,6 +16,9 @@ export function fillTable(table, headings, rows) {
   table.replaceChildren(element("thead", {}, element("tr", {}, ...head)), element("tbody", {}, ...rows));
 }
 
+// shorten keeps a huge value from making the page slow. The row's dialog has all of it.
+export const shorten = (text, length = 6000) => (text.length > length ? `${text.slice(0, length)}…` : text);
+
 export const formatCount = (n) => Math.round(n).toLocaleString("en-US");
 
 export const plural = (n, noun) => `${formatCount(n)} ${noun}${n === 1 ? "" : "s"}`;

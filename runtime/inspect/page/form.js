@@ -3,10 +3,22 @@
 import { byId, element } from "./dom.js";
 
 const form = byId("query");
+const optional = ["from", "to", "prefix", "at"];
 let table;
 
 const chosenIndex = () => table.indexes.find((x) => x.name === byId("index").value);
 const equalInputs = () => [...byId("equals").querySelectorAll("input")];
+
+// An empty box sets no condition, and no box holds a line end. Such values go in quotes.
+const boxText = (value) => (value === "" || /[\r\n]/.test(value ?? "") ? JSON.stringify(value) : value ?? "");
+
+export const isTrue = (text) => /^(1|t|true)$/i.test(text);
+
+// findNamed matches a name as the server does: exactly, or else in any letter case.
+export function findNamed(items, name) {
+  const alike = items.filter((item) => item.name.toLowerCase() === name.trim().toLowerCase());
+  return items.find((item) => item.name === name) ?? (alike.length === 1 ? alike[0] : undefined);
+}
 
 // A query narrows an index field by field: some fields are equal to a value, and the next has bounds.
 function equalValues() {
@@ -30,25 +42,33 @@ function offerNextField() {
 function fill(query) {
   const index = chosenIndex();
   const values = query.getAll("eq");
+  clearError();
   byId("equals").replaceChildren(...(index.hidden ? [] : index.fields).map((field, i) =>
-    element("label", {}, `${field.name} is`, element("input", { name: "eq", value: values[i] ?? "" }))));
-  for (const name of ["from", "to", "prefix"]) form.elements[name].value = query.get(name) ?? "";
-  form.elements.desc.checked = query.get("desc") === "true";
+    element("label", {}, `${field.name} is`, element("input", { name: "eq", value: boxText(values[i]), title: field.type }))));
+  for (const name of optional) form.elements[name].value = boxText(query.get(name));
+  form.elements.desc.checked = isTrue(query.get("desc"));
   offerNextField();
 }
 
+// showForm returns a complaint if the form cannot hold all of the query.
 export function showForm(shown, query) {
   table = shown;
   const offered = table.indexes.filter((x, i) => i === 0 || !x.hidden);
-  byId("index").replaceChildren(...offered.map((x) =>
-    element("option", { value: x.name, selected: x.name === query.get("index") }, x.name)));
-  fill(query);
+  const name = query.get("index") || offered[0].name;
+  const index = findNamed(offered, name) ?? findNamed(offered, name.replace(/^By/, ""));
+  byId("index").replaceChildren(...offered.map((x) => element("option", { value: x.name, selected: x === index }, x.name)));
+  form.elements.at.parentElement.hidden = !table.history;
+  fill(index ? query : new URLSearchParams());
+  if (!index) return `${table.name} has no index “${name}” that can be queried, so these are all its rows.`;
+  const held = readForm();
+  const lost = ["eq", ...optional].filter((key) => query.getAll(key).length > held.getAll(key).length);
+  return lost.length ? `The address had more than this query takes, so this is left out: ${lost.join(", ")}.` : "";
 }
 
 export function readForm() {
   const query = new URLSearchParams({ table: table.name, index: chosenIndex().name });
   for (const value of equalValues()) query.append("eq", value);
-  for (const name of ["from", "to", "prefix"]) {
+  for (const name of optional) {
     const input = form.elements[name];
     if (input.value && !input.closest("[hidden]")) query.set(name, input.value);
   }
@@ -56,5 +76,25 @@ export function readForm() {
   return query;
 }
 
-byId("index").addEventListener("change", () => fill(new URLSearchParams()));
+export const setTime = (text) => (form.elements.at.value = text);
+
+export function clearError() {
+  for (const input of form.querySelectorAll("[aria-invalid]")) input.ariaInvalid = null;
+  byId("error").textContent = "";
+  byId("toolbar").after(byId("error"));
+}
+
+// showError puts the message at the box that it is about, if there is one.
+export function showError({ message, parameter, place = 0 }) {
+  const input = parameter === "eq" ? equalInputs()[place] : form.elements[parameter];
+  byId("error").textContent = message;
+  if (input) {
+    input.ariaInvalid = "true";
+    input.parentElement.after(byId("error"));
+    input.focus();
+  }
+  byId("error").scrollIntoView({ block: "nearest" });
+}
+
+byId("index").addEventListener("change", () => fill(new URLSearchParams(form.elements.at.value && { at: form.elements.at.value })));
 byId("equals").addEventListener("input", offerNextField);

@@ -3,13 +3,14 @@
 import { get } from "./api.js";
 import { showTable, stopWork } from "./browser.js";
 import { byId, cell, element, fillTable, formatBytes, formatCount, plural } from "./dom.js";
-import { plot } from "./plots.js";
+import { findNamed } from "./form.js";
+import { plot, plotGap } from "./plots.js";
 
 const pollMilliseconds = 1000;
 let info;
 
 const address = () => new URLSearchParams(location.hash.slice(1));
-const currentTable = () => info.tables.find((t) => t.name === address().get("table"));
+const currentTable = () => findNamed(info.tables, address().get("table") ?? "");
 const linkTo = (table, ...content) => element("a", { href: `#${new URLSearchParams({ table: table.name })}` }, ...content);
 const indexBytes = (table) => table.indexes.reduce((sum, x) => sum + x.bytes, 0);
 const numberCell = (text) => cell(text, "number");
@@ -64,12 +65,15 @@ function route() {
   if (table) {
     byId("table-name").textContent = table.name;
     showTable(table, address());
+  } else {
+    byId("notice").textContent = address().has("table") ? `There is no table “${address().get("table")}”.` : "";
+    if (location.hash) history.replaceState(null, "", "#");
   }
 }
 
 async function poll() {
   try {
-    const names = (of) => JSON.stringify(of?.tables.map((t) => t.name));
+    const names = (of) => JSON.stringify(of?.tables.map((t) => [t.name, t.history, t.indexes.map((x) => x.name)]));
     const before = names(info);
     info = await get("info", "", AbortSignal.timeout(10 * pollMilliseconds));
     byId("connection").textContent = info.refusingWrites ? "The store is refusing writes." : "";
@@ -80,6 +84,7 @@ async function poll() {
     }
     showFigures();
   } catch (error) {
+    plotGap();
     byId("connection").textContent = `No answer from the program: ${error.message}`;
   }
   setTimeout(poll, pollMilliseconds);
