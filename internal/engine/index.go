@@ -203,7 +203,7 @@ func (x *keyPlan) holds(s *Scratch, v *version, key string) bool {
 // its row has let go of the key, so it is only a candidate, which readers check against the row.
 type tableIndex struct {
 	keyPlan
-	hashed  *hashtable.Table // nil unless the key is unique; also beside the tree of a slice, and in an overlay
+	hashed  *hashtable.Table // of a unique key; nil in an overlay, and beside the tree of a slice
 	staged  *stagedKeys      // nil unless there is no tree
 	entries index.Map        // the tree, if there is one; see entries.go
 	ordered index.Ordered    // entries again

@@ -105,13 +105,16 @@ func (b *bench) writes(rows int, keys string) error {
 		if err == nil && table.GetEach(ids) != 0 {
 			err = errors.New("the deleted rows are still there")
 		}
-		if err == nil && b.wants(bulk) {
+		if err == nil && keys == random && b.wants(bulk) {
 			metrics[bulk.title], err = b.load(engine, source, rows)
 		}
 		return metrics, err
 	})
-	for _, w := range []work{update, insert, remove, bulk, rowBytes, collection, churned} {
+	for _, w := range []work{update, insert, remove, rowBytes, collection, churned} {
 		b.record(w, rows, keys, results)
+	}
+	if keys == random { // one kind is enough, and keeps the run short
+		b.record(bulk, rows, keys, results)
 	}
 	return err
 }
