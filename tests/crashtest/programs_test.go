@@ -21,6 +21,7 @@ type program func(opts ...wt.Option) (*database, error)
 
 type database struct {
 	store
+	version int // of the accounts
 	tables
 	update func(func(tables) error) error
 }
@@ -136,7 +137,7 @@ func openFirst(opts ...wt.Option) (*database, error) {
 				e.All(), e.ByCode()),
 		}
 	}
-	return &database{db, bind(db.Account, db.Entry), func(fn func(tables) error) error {
+	return &database{db, 1, bind(db.Account, db.Entry), func(fn func(tables) error) error {
 		return db.Update(func(tx *first.DBTx) error { return fn(bind(tx.Account, tx.Entry)) })
 	}}, nil
 }
@@ -196,7 +197,7 @@ func openMigrated(opts ...wt.Option) (*database, error) {
 				e.All(), e.ByRef()),
 		}
 	}
-	return &database{db, bind(db.Account, db.Entry), func(fn func(tables) error) error {
+	return &database{db, 2, bind(db.Account, db.Entry), func(fn func(tables) error) error {
 		return db.Update(func(tx *migrated.DBTx) error { return fn(bind(tx.Account, tx.Entry)) })
 	}}, nil
 }
@@ -216,7 +217,7 @@ func openRenamed(opts ...wt.Option) (*database, error) {
 				e.All(), e.ByRef()),
 		}
 	}
-	return &database{db, bind(db.Customer, db.Entry), func(fn func(tables) error) error {
+	return &database{db, 2, bind(db.Customer, db.Entry), func(fn func(tables) error) error {
 		return db.Update(func(tx *renamed.DBTx) error { return fn(bind(tx.Customer, tx.Entry)) })
 	}}, nil
 }
@@ -232,7 +233,7 @@ func openReduced(opts ...wt.Option) (*database, error) {
 			func(r reduced.Customer) (account, uint64) { return fromCents(centsAccount(r)) },
 			c.All(), c.ByName(), c.ByCents())}
 	}
-	return &database{db, bind(db.Customer), func(fn func(tables) error) error {
+	return &database{db, 2, bind(db.Customer), func(fn func(tables) error) error {
 		return db.Update(func(tx *reduced.DBTx) error { return fn(bind(tx.Customer)) })
 	}}, nil
 }

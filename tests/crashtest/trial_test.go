@@ -139,7 +139,8 @@ func (p *process) recover(seed uint64, depth int) {
 	p.stop()
 }
 
-// readOnly checks that the store is whole for exactly one of the programs, with nothing converted.
+// readOnly checks that the store is whole for the programs of exactly one version. Among those, the
+// older ones open it as a rollback does.
 func (w world) readOnly() error {
 	disk := w.disk.Kill()
 	disk.SetHook(func(c simfs.Call) error {
@@ -149,6 +150,7 @@ func (w world) readOnly() error {
 		return nil
 	})
 	var refusals []error
+	versions := map[int]bool{}
 	for _, open := range w.programs {
 		db, err := open(settings{}.on(disk), wt.ReadOnly())
 		switch {
@@ -160,13 +162,14 @@ func (w world) readOnly() error {
 		case err != nil:
 			return err
 		}
+		versions[db.version] = true
 		_, err = w.history.verify(db)
 		if err := errors.Join(err, db.Close()); err != nil {
 			return fmt.Errorf("read-only: %w", err)
 		}
 	}
-	if len(refusals) != len(w.programs)-1 {
-		return fmt.Errorf("%d of %d programs refuse the store: %w", len(refusals), len(w.programs), errors.Join(refusals...))
+	if len(versions) != 1 {
+		return fmt.Errorf("programs of %d versions open the store: %w", len(versions), errors.Join(refusals...))
 	}
 	return nil
 }
