@@ -10,7 +10,7 @@
 // Recovery gives a prefix of the commits that has every synced one in it. Bytes that fail their
 // checksum are a torn tail, and are cut off, unless something proves that they were once synced: a
 // later frame's synced offset, the header's close mark, or the next file being in use. Then they
-// are errs.ErrCorrupt. docs/log-format.md has the details.
+// are errs.ErrCorrupt. docs/internals/log-format.md has the details.
 //
 // This package and those under it serve the runtime. Programs do not import them, and they may change.
 package wal

@@ -188,7 +188,7 @@ func TestMisuse(t *testing.T) {
 	treetest.Panics(t, "the reserved link", func() { New().Set("a", math.MaxUint32) })
 }
 
-// The example in docs/indexes.md.
+// The example in docs/internals/indexes.md.
 func TestTopologyBytes(t *testing.T) {
 	tree := builtAndReopened(t, "to", "top", "torch")[0]
 	tree.Delete("top")

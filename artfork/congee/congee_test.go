@@ -155,7 +155,7 @@ func TestMisuse(t *testing.T) {
 	treetest.Panics(t, "width 17", func() { New(MaxWidth + 1) })
 }
 
-// The example in docs/indexes.md.
+// The example in docs/internals/indexes.md.
 func TestTopologyBytes(t *testing.T) {
 	tree := New(3)
 	tree.Insert("axy", 5)

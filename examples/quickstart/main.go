@@ -22,9 +22,11 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if _, err := db.Order.Insert(Order{Symbol: "ACME", Price: rand.N(100)}); err != nil {
+	id, err := db.Order.Insert(Order{Symbol: "ACME", Price: rand.N(100)}) // on disk when it returns
+	if err != nil {
 		log.Fatal(err)
 	}
+	fmt.Println("added order", id)
 	for order := range db.Order.BySymbolPrice().Eq("ACME").Desc().Limit(3).Rows() {
 		fmt.Printf("%+v\n", order)
 	}

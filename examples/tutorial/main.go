@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"path/filepath"
@@ -24,19 +23,7 @@ type Job struct {
 	Tags     []string `wt:"index"`
 }
 
-func main() {
-	if err := run(filepath.Join(os.TempDir(), "worktable-tutorial"), os.Stdout); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func run(dir string, out io.Writer) (err error) {
-	db, err := OpenDB(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-
+func fill(db *DB) error {
 	for _, job := range []Job{
 		{Name: "backup", State: "queued", Priority: 1, Tags: []string{"disk"}},
 		{Name: "invoices", State: "queued", Priority: 5, Tags: []string{"mail", "money"}},
@@ -46,62 +33,63 @@ func run(dir string, out io.Writer) (err error) {
 			return err
 		}
 	}
-	if job, ok := db.Job.GetByName("BACKUP"); ok {
-		fmt.Fprintln(out, "job", job.ID, "is", job.Name)
-	}
-
-	for job := range db.Job.ByTags().Eq("mail").Rows() {
-		fmt.Fprintln(out, job.Name, "sends mail")
-	}
-
-	before := db.View()
-	defer before.Close()
-
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-	defer cancel()
-	job, err := work(ctx, db)
-	if err != nil {
-		return fmt.Errorf("waiting for a job: %w", err)
-	}
-	fmt.Fprintln(out, "ran", job.Name)
-	fmt.Fprintln(out, "queued:", queued(before.Job), "before and", queued(db.Job), "now")
-
-	for change, err := range db.Job.ByStatePriority().Eq("done").Watch(ctx) {
-		if err != nil {
-			return err
-		}
-		if change.Kind == wt.Synced {
-			break // a dashboard would stay, and get each change as it is committed
-		}
-		fmt.Fprintln(out, "done:", change.New.Name)
-	}
 	return nil
 }
 
-// work waits for a queued job, and does the most urgent one.
-func work(ctx context.Context, db *DB) (job Job, err error) {
-	for {
-		err = db.Await(ctx, func(v *DBView) (done bool, err error) {
-			return queued(v.Job) > 0, nil
-		})
-		if err != nil {
-			return job, err
-		}
-		found := false
-		err = db.Transact(ctx, func(tx *DBTx) error {
-			job, found = tx.Job.ByStatePriority().Eq("queued").First()
-			if !found {
-				return nil // another worker was quicker
-			}
-			job.State = "done"
-			return tx.Job.Update(job)
-		}, db.Job)
-		if found || err != nil {
-			return job, err
-		}
+func look(db *DB) {
+	if job, ok := db.Job.GetByName("BACKUP"); ok {
+		fmt.Println("job", job.ID, "is", job.Name)
+	}
+	for job := range db.Job.ByTags().Eq("mail").Rows() {
+		fmt.Println(job.Name, "sends mail")
 	}
 }
 
-func queued(jobs JobReader) int {
-	return jobs.ByStatePriority().Eq("queued").Count()
+func queued(jobs JobReader) wt.Query[Job] {
+	return jobs.ByStatePriority().Eq("queued")
+}
+
+func work(ctx context.Context, db *DB) error {
+	err := db.Await(ctx, func(v *DBView) (done bool, err error) {
+		return queued(v.Job).Count() > 0, nil
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for a job: %w", err)
+	}
+	return db.Transact(ctx, func(tx *DBTx) error {
+		job, ok := queued(tx.Job).First()
+		if !ok {
+			return nil // another worker was quicker
+		}
+		job.State = "done"
+		tx.OnCommit(func() { fmt.Println("ran", job.Name) })
+		return tx.Job.Update(job)
+	}, db.Job)
+}
+
+func run(ctx context.Context, db *DB) error {
+	if err := fill(db); err != nil {
+		return err
+	}
+	look(db)
+
+	before := db.View()
+	defer before.Close()
+	if err := work(ctx, db); err != nil {
+		return err
+	}
+	fmt.Println("queued:", queued(before.Job).Count(), "before and", queued(db.Job).Count(), "now")
+	return nil
+}
+
+func main() {
+	db, err := OpenDB(filepath.Join(os.TempDir(), "worktable-tutorial"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	if err := errors.Join(run(ctx, db), db.Close()); err != nil {
+		log.Fatal(err)
+	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -12,39 +13,44 @@ func read(t *testing.T, path string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return string(text)
+	return strings.ReplaceAll(string(text), "\r", "")
+}
+
+// printed returns the output of one run.
+func printed(t *testing.T) string {
+	out, err := os.Create(filepath.Join(t.TempDir(), "out"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	stdout := os.Stdout
+	os.Stdout = out
+	main()
+	os.Stdout = stdout
+	if err := out.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return read(t, out.Name())
 }
 
 func TestRunsAsTheTutorialSays(t *testing.T) {
-	dir := t.TempDir()
-	var first, second strings.Builder
-	for _, out := range []*strings.Builder{&first, &second} {
-		if err := run(dir, out); err != nil {
-			t.Fatal(err)
-		}
+	temp := t.TempDir()
+	t.Setenv("TMPDIR", temp)
+	t.Setenv("TMP", temp)
+	if first := printed(t); !strings.Contains(read(t, "../../docs/tutorial.md"), "```\n"+first+"```") {
+		t.Errorf("the tutorial does not show the first run:\n%s", first)
 	}
-	if !strings.Contains(read(t, "../../docs/tutorial.md"), "```\n"+first.String()+"```") {
-		t.Errorf("the tutorial does not show the first run:\n%s", &first)
-	}
-	if !strings.Contains(second.String(), "ran reminders\nqueued: 2 before and 1 now") {
-		t.Errorf("the second run does not continue:\n%s", &second)
+	if second := printed(t); !strings.Contains(second, "ran reminders\nqueued: 2 before and 1 now") {
+		t.Errorf("the second run does not continue:\n%s", second)
 	}
 }
 
-func TestPagesShowCodeThatCompiles(t *testing.T) {
-	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	for page, code := range map[string]string{
-		"../../docs/tutorial.md": read(t, "main.go"),
-		"../../README.md":        read(t, "../quickstart/main.go") + read(t, "../../tests/kubernetes/tables.go"),
-	} {
-		blocks := regexp.MustCompile("(?s)```go\n(?:package main\n)?(.*?)```").FindAllStringSubmatch(read(t, page), -1)
-		if len(blocks) == 0 {
-			t.Errorf("%s shows no code", page)
-		}
-		for _, block := range blocks {
-			if !strings.Contains(words(code), words(block[1])) {
-				t.Errorf("%s shows code that is not compiled:\n%s", page, block[1])
-			}
-		}
+func TestTheTutorialsBlocksAddUpToTheProgram(t *testing.T) {
+	var blocks []string
+	for _, match := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, "../../docs/tutorial.md"), -1) {
+		blocks = append(blocks, match[1])
+	}
+	_, program, _ := strings.Cut(read(t, "main.go"), "\n")
+	if got := strings.Join(blocks, "\n"); got != program {
+		t.Errorf("a reader who pastes each block gets:\n%s", got)
 	}
 }

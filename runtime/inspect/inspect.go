@@ -50,6 +50,37 @@ type handler struct {
 
 // Handler returns the page and the API for a database. It serves them under any prefix that ends in
 // a slash.
+//
+// The API answers GET requests in JSON:
+//
+//   - api/info gives the tables with their fields, indexes and sizes, and the store's figures.
+//   - api/rows gives {"rows": [{"key": […], "row": {…}}], "next": "…"}. The parameter limit is 100 by
+//     default. Pass next as the parameter page until it is empty.
+//   - api/count gives {"count": 12}.
+//   - api/history gives {"changes": […], "more": false}: the newest 100 changes, oldest first, of the row
+//     whose primary key is given with eq.
+//   - api/changes gives a line for each kept change of the query's rows, from the time in the parameter
+//     since, and then {"end": "done"}.
+//   - api/watch gives {"kind": "synced"} once it is in place and every 15 s, and a line for each change.
+//     After a minute, 10,000 changes or falling behind, it ends with {"end": …, "revision": …}. Pass that
+//     revision as the parameter after to go on.
+//
+// These parameters make up the query:
+//
+//	table, index      their names; the index is the primary key by default
+//	eq                the value of the index's next field; repeat it for further fields
+//	from, to, prefix  bounds on the field after those, with both ends included
+//	desc=true         the reverse order
+//	at                the time at which to read rows or count them
+//	shown=true        strings may be in quotes, and bytes are base64, as in a row
+//
+// Rows are as worktable query prints them. A change has kind (inserted, updated or deleted), key, old, new,
+// revision, time, and the paths that have changed. If a row was only updated into or out of the query,
+// crossed is entered or left.
+//
+// A failure is {"error": "…"}, with status 400 for a bad value, 403 for a hidden field or a foreign host,
+// 404 for an unknown name, 410 for history that is gone, and 503 beyond 64 calls at once. A page has at
+// most 1,000 rows or 4 MiB, and reading or sending it may take 10 s.
 func Handler(db Database, opts ...Option) http.Handler {
 	h := &handler{db: engine.Of(db), started: time.Now(), busy: make(chan struct{}, maxRequests)}
 	for _, opt := range opts {

@@ -1,7 +1,7 @@
 // Package topology reads and writes the stream in which both trees export their shape.
 //
 // The stream is a run of blocks, each a little-endian uint32 length and that many bytes, closed by
-// a length of zero. Lengths let a reader buffer without reading past the end. docs/indexes.md
+// a length of zero. Lengths let a reader buffer without reading past the end. docs/internals/indexes.md
 // describes the contents.
 package topology
 

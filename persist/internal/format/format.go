@@ -12,7 +12,7 @@
 //	            filter s2( commit+ )
 //
 // A stream holds a page directory or its patch, or an index's base or changes.
-// docs/formats.md has the details.
+// docs/internals/formats.md has the details.
 package format
 
 import (

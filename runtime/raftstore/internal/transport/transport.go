@@ -1,5 +1,5 @@
 // Package transport stands between Raft and the wire, and steers it around its known faults.
-// docs/raft-internals.md lists them.
+// docs/internals/raft.md lists them.
 package transport
 
 import (
