@@ -67,7 +67,7 @@ func (c *Cursor) restart(span *Span, desc bool, want int) {
 	c.index, c.span, c.desc = c.contents.indexes[span.Index], *span, desc
 	c.inPart, c.hasLast, c.nextPart = false, false, 0
 	c.restartSlices()
-	if c.partsDescend() {
+	if desc {
 		c.nextPart = span.partCount() - 1
 	}
 	c.size = min(want, maxBatch)
@@ -90,8 +90,6 @@ func (c *Cursor) Close() {
 	cursorPool.Put(c)
 }
 
-func (c *Cursor) partsDescend() bool { return c.desc != c.span.backwards() }
-
 // enterPart moves on to the next part, if there is one.
 func (c *Cursor) enterPart() bool {
 	if c.nextPart < 0 || c.nextPart >= c.span.partCount() {
@@ -99,7 +97,7 @@ func (c *Cursor) enterPart() bool {
 	}
 	c.part = c.span.part(c.nextPart)
 	c.rest, c.inPart = artfork.Range{Low: c.part.Low, High: c.part.High, Desc: c.desc}, true
-	if c.partsDescend() {
+	if c.desc {
 		c.nextPart--
 	} else {
 		c.nextPart++
@@ -133,9 +131,9 @@ func (c *Cursor) seek(r artfork.Range) (key string, ok bool) {
 func (c *Cursor) StartAfter(key string) {
 	c.hasAllLinks, c.startedAfter = false, key
 	if c.span.Parts != nil {
-		c.nextPart = c.span.Parts.Below(key)
-		if !c.span.contains(key) {
-			if c.partsDescend() {
+		var inside bool
+		if c.nextPart, inside = c.span.find(key); !inside {
+			if c.desc {
 				c.nextPart--
 			}
 			return
@@ -201,7 +199,7 @@ func (c *Cursor) read(byLink bool) {
 			c.hasLast = false
 			c.skipThrough(borrow.String(c.last))
 		}
-		if !c.inPart && c.span.backwards() && !c.desc && c.overlaid == nil {
+		if !c.inPart && c.span.Parts != nil && !c.desc && c.overlaid == nil {
 			c.leapParts()
 		}
 		if !c.inPart && !c.enterPart() {

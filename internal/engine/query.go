@@ -173,31 +173,20 @@ func (q *Query) anyOf(relation keyplan.Relation, count int, value func(i int) ke
 	}
 }
 
-// Containing keeps the rows whose next field is a network prefix that holds an address, the longest first.
+// Containing keeps the rows whose next field is a network prefix that holds an address, the longest first. After
+// In, that is their order under each of its values.
 func (q *Query) Containing(address keyplan.Arg) {
-	if q.refined().parts == nil {
+	span := q.span()
+	if span.Parts == nil {
 		q.refine().parts = new(q.Index().Supernets(&q.bounds, address))
 		return
 	}
-	var parts partList
-	backwards := false
-	for i, span := 0, q.span(); i < span.partCount(); i++ {
+	each := make(supernetsOfEach, span.partCount())
+	for i := range each {
 		within := span.part(i)
-		supernets := q.Index().Supernets(&within, address)
-		if q.ranges(supernets.Len()) == 0 {
-			break
-		}
-		for i := range supernets.Len() {
-			parts = append(parts, supernets.At(i))
-		}
-		backwards = supernets.Backwards()
+		each[i] = q.Index().Supernets(&within, address)
 	}
-	slices.SortFunc(parts, func(a, b keyplan.Bounds) int { return strings.Compare(a.Low, b.Low) })
-	if parts = slices.Compact(parts); backwards {
-		q.refine().parts = backwardParts{parts}
-	} else {
-		q.refine().parts = parts
-	}
+	q.refine().parts = each
 }
 
 // Where keeps the rows that pass keep, and every earlier Where.

@@ -157,11 +157,12 @@ func (n *notedSpan) cut(key string, after, withKey bool) {
 	if after != withKey {
 		edge = justAfter(key)
 	}
+	at, inside := n.span.find(key)
+	part := -1
 	n.each(func(r *read) {
-		inside := r.whole.Low <= key && key < upperEnd(r.whole.High)
-		switch {
-		case n.span.backwards() && !inside:
-			if (key < r.whole.Low) == after {
+		switch part++; {
+		case part != at || !inside:
+			if (part < at) == after {
 				r.high = r.low
 			}
 		case after:

@@ -16,31 +16,24 @@ type Span struct {
 	Parts  Parts
 }
 
-// Parts is ranges of one index that are disjoint and ascend. None is Empty.
+// Parts is disjoint ranges of one index, in the order in which an ascending walk takes them. None is Empty.
 type Parts interface {
 	Len() int
 	At(i int) keyplan.Bounds
-	// Below returns how many of the ranges lie wholly below key.
-	Below(key string) int
-	// Backwards says that an ascending walk takes the ranges from last to first, though each from low to high.
-	Backwards() bool
+	// Find returns how many of the ranges come before key, and whether the next one has it.
+	Find(key string) (i int, inside bool)
 }
 
-// partList is the Parts of In.
+// partList is the Parts of In, which ascend.
 type partList []keyplan.Bounds
 
 func (p partList) Len() int                { return len(p) }
 func (p partList) At(i int) keyplan.Bounds { return p[i] }
-func (p partList) Backwards() bool         { return false }
 
-func (p partList) Below(key string) int {
-	return sort.Search(len(p), func(i int) bool { return key < upperEnd(p[i].High) })
+func (p partList) Find(key string) (i int, inside bool) {
+	i = sort.Search(len(p), func(i int) bool { return key < upperEnd(p[i].High) })
+	return i, i < len(p) && key >= p[i].Low
 }
-
-// backwardParts is the Parts of Containing after In.
-type backwardParts struct{ partList }
-
-func (backwardParts) Backwards() bool { return true }
 
 // pastEveryKey is above any key, so that code which uses it needs no case for an open end.
 var pastEveryKey = strings.Repeat("\xff", artfork.MaxKey+1)
@@ -75,35 +68,49 @@ func (s *Span) part(i int) keyplan.Bounds {
 	return s.Parts.At(i)
 }
 
-func (s *Span) backwards() bool { return s.Parts != nil && s.Parts.Backwards() }
+// find is Parts.Find for any span.
+func (s *Span) find(key string) (i int, inside bool) {
+	switch {
+	case s.Bounds.Empty:
+		return 0, false
+	case s.Parts != nil:
+		return s.Parts.Find(key)
+	case key >= upperEnd(s.Bounds.High):
+		return 1, false
+	}
+	return 0, key >= s.Bounds.Low
+}
 
 func (s *Span) contains(key string) bool {
 	if s.Parts == nil {
 		return s.Bounds.Contains(key)
 	}
-	_, ok := s.partOf(key)
-	return ok
+	_, inside := s.find(key)
+	return inside
 }
 
 // partOf returns the part that contains a key, if any does.
 func (s *Span) partOf(key string) (part keyplan.Bounds, ok bool) {
-	i := 0
-	if s.Parts != nil {
-		i = s.Parts.Below(key)
+	i, inside := s.find(key)
+	if inside {
+		part = s.part(i)
 	}
-	if i >= s.partCount() {
-		return part, false
-	}
-	part = s.part(i)
-	return part, part.Contains(key)
+	return part, inside
 }
 
-// compare orders two keys of the span as an ascending walk meets them.
+// compare orders two keys as an ascending walk of the span meets them.
 func (s *Span) compare(a, b string) int {
-	if s.backwards() {
-		return cmp.Or(s.Parts.Below(b)-s.Parts.Below(a), strings.Compare(a, b))
+	if _, ascend := s.Parts.(partList); ascend || s.Parts == nil {
+		return strings.Compare(a, b)
 	}
-	return strings.Compare(a, b)
+	stage := func(key string) int { // of the walk, which is in a part and between two by turns
+		i, inside := s.find(key)
+		if inside {
+			return 2*i + 1
+		}
+		return 2 * i
+	}
+	return cmp.Or(stage(a)-stage(b), strings.Compare(a, b))
 }
 
 // place returns the key at which a row with these entries comes in a walk: the first one in the span.

@@ -1,11 +1,37 @@
 package engine
 
 import (
+	"sort"
+
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/borrow"
 )
+
+// supernetsOfEach is the Parts of Containing after In. Each value has the same number of ranges.
+type supernetsOfEach []keyplan.Supernets
+
+func (e supernetsOfEach) Len() int {
+	if len(e) == 0 {
+		return 0
+	}
+	return len(e) * e[0].Len()
+}
+
+func (e supernetsOfEach) At(i int) keyplan.Bounds { return e[i/e[0].Len()].At(i % e[0].Len()) }
+
+func (e supernetsOfEach) Find(key string) (i int, inside bool) {
+	value := sort.Search(len(e), func(value int) bool {
+		before, _ := e[value].Find(key)
+		return before < e[value].Len()
+	})
+	if value == len(e) {
+		return e.Len(), false
+	}
+	i, inside = e[value].Find(key)
+	return value*e[0].Len() + i, inside
+}
 
 // leapParts passes over the parts that have no entry. It is for the prefixes that may hold an address:
 // there are many, and few have a row.

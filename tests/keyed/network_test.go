@@ -161,5 +161,40 @@ func TestContainingAfterInMatchesUnderEachValue(t *testing.T) {
 	gives := expect(t, func(r Route) any { return fmt.Sprint(r.Metric, ":", r.Prefix) })
 	address := netip.MustParseAddr("10.1.2.3")
 	gives(db.Route.ByMetricPrefix().In(1).Containing(address), "1:10.1.0.0/16", "1:10.0.0.0/8")
-	gives(db.Route.ByMetricPrefix().In(1, 2).Containing(address), "2:0.0.0.0/0", "1:10.1.0.0/16", "1:10.0.0.0/8")
+	gives(db.Route.ByMetricPrefix().In(1, 2).Containing(address), "1:10.1.0.0/16", "1:10.0.0.0/8", "2:0.0.0.0/0")
+	if n := db.Route.ByMetricPrefix().Eq(1).Containing(address).After(route(0, "10.0.0.0/8")).Count(); n != 2 {
+		t.Errorf("%d routes follow one of a lower metric, want 2", n)
+	}
+}
+
+func TestContainingKeepsToEarlierSteps(t *testing.T) {
+	routes := randomRoutes(rand.New(rand.NewPCG(1, 1)))
+	everywhere(t, func(tx *DBTx) error { return insert(tx.Route, routes...) }, func(t *testing.T, r readers) {
+		random, want := rand.New(rand.NewPCG(3, 3)), expect(t, keyOf)
+		for range 40 {
+			addr, least, last := randomAddress(random), randomPrefix(random), routes[random.IntN(len(routes))]
+			length := func(r Route) int {
+				if r.Prefix.Compare(least) < 0 {
+					return -1
+				}
+				return matchLength(addr, r.Prefix)
+			}
+			want(r.Route.ByPrefixMetric().Ge(least).Containing(addr), ranked(routes, length)...)
+			checkLongestFirst(t, r.Route.ByPrefix().Ge(least).Containing(addr), routes, length)
+
+			var holders []any
+			for _, metric := range []uint8{0, 2} {
+				holders = append(holders, slices.DeleteFunc(ranked(routes, length), func(key any) bool { return key.(RouteKey).Metric != metric })...)
+			}
+			q := r.Route.ByMetricPrefix().In(2, 0).Ge(least).Containing(addr)
+			want(q, holders...)
+			want(q.And(r.Route.All()), holders...)
+			// A row that is outside has one place, however the query is run.
+			for _, rest := range []wt.Query[Route]{q.After(last), q.Desc().After(last)} {
+				if walked, sorted := fmt.Sprint(rest.Collect()), fmt.Sprint(rest.And(q).Collect()); walked != sorted {
+					t.Errorf("after %v, a walk gives %s and And gives %s", last, walked, sorted)
+				}
+			}
+		}
+	})
 }
