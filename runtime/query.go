@@ -74,17 +74,17 @@ type Query[R any] interface {
 	// lock held. Each is written as by Upsert, unless the stored row is equal but for its revision. The query's
 	// other rows are deleted, with their cascades. Rows may trade unique keys.
 	//
-	// On any error nothing is written. A row that the query would not give is ErrInvalidKey, and two with one
-	// key are ErrDuplicate. With Offset or Limit, or with Of or Targets that lead back to the query's own
-	// table, the error is errors.ErrUnsupported.
+	// On any error nothing is written. Two rows with one key are ErrDuplicate. A row that the query would not
+	// give is ErrInvalidKey, and so is another row that the writes would bring in, as into an operand's Limit.
+	// With an Offset or Limit of the query's own, the error is errors.ErrUnsupported.
 	Replace(rows iter.Seq[R]) (Replaced, error)
 
 	// Watch yields each row as Existing, then one Synced, and then every change to the query's
 	// rows in commit order. A row that enters or leaves the query is Inserted or Deleted.
 	//
 	// Unless the loop breaks, it ends with one error: the context's, ErrClosed or ErrLagged. It is
-	// errors.ErrUnsupported at once on a view or transaction, with OrderBy or SortBy, and if the query or an
-	// operand has Offset, Limit, Of or Targets. Await serves for those.
+	// errors.ErrUnsupported at once on a view or transaction, with an OrderBy, SortBy, Offset or Limit of the
+	// query's own, and if Of or Targets lead to another table. Await serves for those.
 	Watch(ctx context.Context) iter.Seq2[Change[R], error]
 	// WatchFrom is Watch without the Existing rows, for a table with revisions. It yields every change
 	// after the revision, Synced once it has caught up, and then goes on. On a stored table it yields

@@ -69,6 +69,15 @@ func (q *Query) isCombined() bool {
 	return r != nil && (r.origin != nil || r.all != nil || r.none != nil)
 }
 
+// setOperands returns those of And, Except and Or.
+func (q *Query) setOperands() []*Query {
+	r := q.refined()
+	if r.origin == nil {
+		return slices.Concat(r.all, r.none)
+	}
+	return slices.Concat(r.all, r.none, r.origin.anyOf)
+}
+
 // And keeps the rows that are in all of the others.
 func (q *Query) And(others ...*Query) {
 	r := q.filterBy("And", others)
@@ -88,6 +97,7 @@ func (q *Query) filterBy(call string, others []*Query) *refinements {
 	if len(others) > 0 && (q.offset != 0 || q.limit != Unlimited) {
 		q.offset, q.limit = 0, Unlimited
 		r.keep, r.origin, r.all, r.none = nil, nil, []*Query{new(before)}, nil
+		r.afterRow, r.after = "", nil
 		q.adopt(call, r.all[0])
 	}
 	for _, other := range others {
@@ -148,16 +158,18 @@ func (t *Table) referenceBy(index int) reference {
 	return t.references[slices.IndexFunc(t.references, func(ref reference) bool { return ref.index == index })]
 }
 
-// checkWatchable fails unless a row's own fields say whether it is in the query, since a watch looks only at
-// the rows that change.
+// otherRowsDecide reports whether it takes more than a row's own fields to tell whether it is in the query.
+func (q *Query) otherRowsDecide() bool {
+	r := q.refined()
+	return r.tables != nil || r.windowed || q.isWindow()
+}
+
 func (q *Query) checkWatchable(call string) error {
 	switch r := q.refined(); {
 	case r.order != nil || q.offset != 0 || q.limit != Unlimited:
 		return q.Table().Errorf("%w: %s cannot follow OrderBy, SortBy, Offset or Limit", errors.ErrUnsupported, call)
-	case r.tables != nil:
-		return q.Table().Errorf("%w: %s cannot follow a query with Of or Targets; use Await", errors.ErrUnsupported, call)
-	case r.windowed:
-		return q.Table().Errorf("%w: %s cannot follow an operand that has an Offset or Limit; use Await", errors.ErrUnsupported, call)
+	case slices.ContainsFunc(r.tables, func(t *Table) bool { return t != q.Table() }):
+		return q.Table().Errorf("%w: %s cannot follow a query that spans tables; use Await", errors.ErrUnsupported, call)
 	}
 	return q.Err()
 }
@@ -217,18 +229,14 @@ func (e *evaluation) noteReads(reads *readSet, q *Query) {
 
 // noteOtherRows notes the operands that make one row's membership depend on other rows.
 func (e *evaluation) noteOtherRows(reads *readSet, q *Query) {
-	r := q.refined()
-	operands := slices.Concat(r.all, r.none)
-	switch o := r.origin; {
+	switch o := q.refined().origin; {
 	case o == nil:
 	case o.parents != nil:
 		e.noteReads(reads, o.parents)
 	case o.children != nil:
 		e.noteReads(reads, o.children)
-	default:
-		operands = append(operands, o.anyOf...)
 	}
-	for _, operand := range operands {
+	for _, operand := range q.setOperands() {
 		if operand.isWindow() {
 			e.noteReads(reads, operand)
 		} else {

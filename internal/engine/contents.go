@@ -23,9 +23,10 @@ type contents struct {
 	table      *Table
 	_          [cacheLine]byte
 
-	newest atomic.Pointer[snapshot] // changes with every lane held
-	past   directory[retained]
-	_      [cacheLine]byte
+	newest     atomic.Pointer[snapshot] // changes with every lane held
+	installing atomic.Bool              // the lanes will be held for long, and there is an early snapshot, or is about to be
+	past       directory[retained]
+	_          [cacheLine]byte
 
 	links links
 	_     [cacheLine]byte

@@ -65,10 +65,15 @@ func (c *Cursor) scan(r artfork.Range, limit int, withKeys bool) {
 
 func (c *Cursor) key(i int) string { return borrow.String(c.batch.Key(i)) }
 
-func (c *Cursor) loadVersions() {
+// loadVersions is snapshot.loadCurrent for the batch, in any source.
+func (c *Cursor) loadVersions() (loaded bool) {
 	clear(c.versions)
 	c.versions = slices.Grow(c.versions[:0], len(c.batch.Links))[:len(c.batch.Links)]
+	if c.snapshot != nil {
+		return c.snapshot.loadCurrent(c.versions, c.batch.Links)
+	}
 	c.contents.current.loadAll(c.versions, c.batch.Links)
+	return true
 }
 
 // endBatch notes where the batch has ended: at last, or else with the part.
@@ -109,9 +114,8 @@ func (c *Cursor) scanTrusted(r artfork.Range, limit int, withKeys bool) bool {
 	if x.movesBegun.Load() != moves || snap != nil && snap.hasMoved(x.number) {
 		return false
 	}
-	c.loadVersions()
 	// A write outdates the snapshot before it stores a version, so a fresh one sees all that were loaded.
-	fresh := snap == nil || snap.fresh()
+	fresh := c.loadVersions() && (snap == nil || snap.fresh())
 	if !fresh || !c.byLink {
 		prefetch.Objects(c.versions)
 	}

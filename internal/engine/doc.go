@@ -1,6 +1,6 @@
 // Package engine holds the tables of a database: rows, indexes, writes, snapshots, transactions and
 // queries. It works on encoded rows and has no type parameters; package impl gives them their Go types.
-// docs/architecture.md explains the words used here, and follows a write and a read.
+// docs/internals/architecture.md explains the words used here, and follows a write and a read.
 //
 // # Where things are
 //
@@ -15,12 +15,13 @@
 //	activity, goroutine            calls that would wait for their own goroutine
 //	snapshot, retained, view       the past that readers still see
 //	deadentries                    its index entries
+//	earlysnapshot                  queries during a large commit
 //	shown, holdback                keeping readers from what is not synced
 //	span, cursor*, gaps            walking an index
 //	query*, after, walk, sort      queries
 //	page, counts                   more ways to read them
 //	combine, row*, selectors       combined queries, with streams
-//	listeners, feed, watch, await* waiting for changes
+//	listeners, feed, watch*        waiting for changes, with await*
 //	revisions, history, resume     numbering commits, and reading those of the past
 //	references, expiry*            what other tags ask for
 //	repack, replica, verify        whole tables

@@ -181,7 +181,7 @@ func (w *watcher) wait(ctx context.Context) ([]queuedCommit, error) {
 	default:
 	}
 	for closed := false; ctx.Err() == nil; {
-		sleepers, err := w.read()
+		sleepers, err := w.read(commitsPerRead)
 		switch {
 		case sleepers == nil:
 			return w.commits, err
@@ -200,8 +200,23 @@ func (w *watcher) wait(ctx context.Context) ([]queuedCommit, error) {
 	return nil, ctx.Err()
 }
 
-// read takes some commits, or else returns what to wait on.
-func (w *watcher) read() (sleepers chan struct{}, err error) {
+// readToPresent follows wait. It adds all the commits since to those that wait has returned, and returns the
+// snapshot that they lead to, which the caller must release.
+func (w *watcher) readToPresent() (*snapshot, error) {
+	w.table.lockLanes()
+	snap, end := w.table.acquireLocked(), w.feed.end
+	w.table.unlockLanes()
+	for w.next < end {
+		if _, err := w.read(min(end-w.next, commitsPerRead)); err != nil {
+			snap.release()
+			return nil, err
+		}
+	}
+	return snap, nil
+}
+
+// read takes up to so many commits, or else returns what to wait on.
+func (w *watcher) read(most uint64) (sleepers chan struct{}, err error) {
 	f := w.feed
 	w.table.listeners.feedsMu.Lock()
 	defer w.table.listeners.feedsMu.Unlock()
@@ -211,7 +226,7 @@ func (w *watcher) read() (sleepers chan struct{}, err error) {
 	case w.next < f.first:
 		return nil, w.table.Errorf("%w by more than %d changes or %d MiB", errs.ErrLagged, maxLag/changeWeight, maxLag>>20)
 	case w.next < f.end:
-		end := min(f.end, w.next+commitsPerRead)
+		end := min(f.end, w.next+most)
 		for n := w.next; n < end; n++ {
 			w.commits = append(w.commits, *f.at(n))
 		}

@@ -100,7 +100,7 @@ func (h *Handle) totals() totals {
 }
 
 func (t *Table) latestTotals() totals {
-	if s := t.contents.Load().newest.Load(); s != nil && s.fresh() {
+	if s := t.freshSnapshot(); s != nil {
 		return s.totals
 	}
 	t.lockLanes()

@@ -114,6 +114,7 @@ func (h *Handle) History(ctx context.Context, args []keyplan.Arg, yield func(Cha
 // commitsOfRow yields what is kept of a row, up to the last commit that is synced at least.
 func (t *Table) commitsOfRow(ctx context.Context, key string) iter.Seq2[history.Commit, error] {
 	if !t.stored {
+		t.awaitInstallation()
 		return t.recent.ofRow(key)
 	}
 	return t.db.store.RowChanges(ctx, t.number, key)

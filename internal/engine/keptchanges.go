@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"time"
 
@@ -13,6 +14,9 @@ import (
 // The table must have history.
 func (q Query) KeptChanges(ctx context.Context, since time.Time, yield func(Change) bool) error {
 	t := q.Table()
+	if q.otherRowsDecide() {
+		return t.Errorf("%w: KeptChanges cannot follow Offset, Limit, Of or Targets", errors.ErrUnsupported)
+	}
 	first := max(int64(since.Sub(time.Unix(0, 0))), 0) // unlike UnixNano, Sub saturates
 	return q.run(ctx, "KeptChanges", yield, func(w *watch) error {
 		present := q.handle.committedRevision()
@@ -27,7 +31,7 @@ func (q Query) KeptChanges(ctx context.Context, since time.Time, yield func(Chan
 				err = w.endCommit()
 			}
 			for i := 0; i < len(part.Changes) && part.Time >= first && err == nil; i++ {
-				err = w.offer(part.Changes[i].Before, part.Changes[i].After, part.Revision, part.Time)
+				err = w.offer(w.judge(part.Changes[i].Before, part.Changes[i].After), part.Revision, part.Time)
 			}
 			if err != nil {
 				return err
@@ -42,6 +46,7 @@ func (t *Table) keptCommits(ctx context.Context, first int64) iter.Seq2[history.
 	if t.stored {
 		return t.db.store.KeptChanges(ctx, t.number, first-1)
 	}
+	t.awaitInstallation()
 	t.recent.mu.Lock()
 	defer t.recent.mu.Unlock()
 	return t.recent.since(t, t.recent.floor)

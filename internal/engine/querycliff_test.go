@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/worktable/worktable/persist/keyplan"
@@ -36,6 +38,76 @@ func TestAQueryInsideALargeCommitSortsNothing(t *testing.T) {
 	_, err := live.By(byID).Delete()
 	must(t, err)
 	tenRows()
+}
+
+// The queries here run on the goroutine that holds the lanes, so one that waited for those would never end.
+func TestAQueryDoesNotWaitForALargeCommit(t *testing.T) {
+	const rows = 2 * longInstallation
+	db := newTestDB(t, planOf("Parent", revised), planOf("Child", refersTo("Parent", true)))
+	parents, children := itemsOf(db.Live(), 0), itemsOf(db.Live(), 1)
+	must(t, parents.insertAll(itemsFrom(1, rows)))
+	must(t, children.upsert(newItem(1).under(1), newItem(2).under(2)))
+	var earlier, early Walk
+	all := parents.By(byID)
+	earlier.Start(&all)
+	check := func() {
+		moved, of, anyOrder := parents.where(byGroup, keyplan.Eq, 1), children.By(byTags+1), all
+		wantIDs(t, "by a key that has moved", moved, 2, rows+1)
+		wantEqual(t, "the first by name", firstID(parents.By(byName)), 2)
+		wantEqual(t, "rows", parents.Len(), 2)
+		wantEqual(t, "the revision", parents.Revision(), 2)
+		anyOrder.Unordered()
+		wantIDs(t, "in any order", anyOrder, 2, rows+1)
+		of.Of(&moved)
+		wantIDs(t, "children", of, 2)
+		wantIDs(t, "all children", children.By(byID), 2)
+	}
+	at(t, afterCommitInstant, func() {
+		wantEqual(t, "the first row before", decode(earlier.Next()[0]).ID, 1)
+		earlier.Close()
+		check()
+		early.Start(&all)
+	})
+	must(t, update(db, func(tx items) error {
+		must(t, tx.upsert(newItem(2).inGroup(1), newItem(rows+1).inGroup(1)))
+		_, err := tx.where(byGroup, keyplan.Eq, 0).Delete()
+		return err
+	}))
+	check()
+	must(t, errors.Join(parents.remove(2), parents.fill(1, 1)))
+	wantEqual(t, "the first row of the early snapshot", decode(early.Next()[0]).Group, 1)
+	early.Close()
+	wantEqual(t, "retained versions", parents.table.Stats().Retained, 0)
+}
+
+func TestQueriesSeeLargeCommitsWhole(t *testing.T) {
+	const rows, commits = 2 * longInstallation, 12
+	_, live := newItems(t, withHistory)
+	must(t, live.insertAll(itemsFrom(1, rows)))
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	for _, index := range []int{byID, byGroup} {
+		readers.Go(func() {
+			for group := uint64(0); group < commits && !t.Failed(); {
+				least, revision, seen := live.get(rows).Group, live.Revision(), 0
+				for row := range live.By(index).Each {
+					if seen++; seen == 1 {
+						group = decode(row).Group
+					}
+					wantEqual(t, "a row's group", decode(row).Group, group)
+				}
+				wantEqual(t, "rows", seen, rows)
+				wantAtMost(t, "the group that Get gave before", int(least), int(group))
+				var last uint64
+				wantError(t, "History", live.History(t.Context(), []keyplan.Arg{word(rows)}, func(c Change) bool { last = c.Revision; return true }), nil)
+				wantAtMost(t, "the revision before History", int(revision), int(last))
+			}
+		})
+	}
+	for range commits {
+		_, err := live.By(byID).Modify(changing(func(it item) item { return it.inGroup(it.Group + 1) }))
+		must(t, err)
+	}
 }
 
 func TestAQueryThatOutlastsALargeCommitLeavesItsVersionsToAnotherGoroutine(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -59,10 +60,8 @@ type Replacement struct {
 
 // Replace starts a Replacement.
 func (q Query) Replace() (*Replacement, error) {
-	r := q.refined()
-	if q.isWindow() || r.windowed || slices.Contains(r.tables, q.Table()) {
-		return nil, q.Table().Errorf("%w: Replace cannot follow Offset, Limit, or a reference back to its own table, "+
-			"with which one row decides whether another is in the query", errors.ErrUnsupported)
+	if q.offset != 0 || q.limit != Unlimited {
+		return nil, q.Table().Errorf("%w: Replace cannot follow Offset or Limit", errors.ErrUnsupported)
 	}
 	if err := cmp.Or(q.Err(), q.handle.checkOpen()); err != nil {
 		return nil, err
@@ -96,7 +95,12 @@ func (r *Replacement) Commit() (done Replaced, err error) {
 			return err
 		}
 		done = Replaced{plan.inserted, len(plan.writes) - plan.inserted, len(plan.deletes)}
-		return w.operate(s, func() error { return r.apply(w, s, plan) })
+		return w.operate(s, func() error {
+			if err := r.apply(w, s, plan); err != nil || !q.otherRowsDecide() {
+				return err
+			}
+			return r.checkOutcome(s)
+		})
 	})
 	if err != nil {
 		return Replaced{}, err
@@ -117,7 +121,7 @@ type plannedWrite struct {
 	mode    Mode
 }
 
-// compare writes nothing, since it may call the query's Where.
+// compare writes nothing. It refuses a row that is outside the query, unless that depends on the writes.
 func (r *Replacement) compare(w *txTable, s *Scratch) (plan replacePlan, err error) {
 	q, t := &r.query, w.table
 	// The rows of the query get the first numbers, and each row that has a given key gets one.
@@ -154,7 +158,7 @@ func (r *Replacement) compare(w *txTable, s *Scratch) (plan replacePlan, err err
 			return plan, fmt.Errorf("row %d: %w", i, t.duplicate(&t.primary, key))
 		case !t.sameButForRevision(old, row):
 			plan.writes = append(plan.writes, plannedWrite{i, t.versionOf(row), Update})
-		case number >= inQuery:
+		case number >= inQuery && !q.otherRowsDecide():
 			return plan, r.outside(i, row)
 		}
 	}
@@ -163,7 +167,7 @@ func (r *Replacement) compare(w *txTable, s *Scratch) (plan replacePlan, err err
 			plan.deletes = append(plan.deletes, row)
 		}
 	}
-	if err := r.giveKeys(w, &plan, automatic); err != nil {
+	if err := r.giveKeys(w, &plan, automatic); err != nil || q.otherRowsDecide() {
 		return plan, err
 	}
 	return plan, r.checkInside(w, e.setOf(q), plan.writes)
@@ -201,6 +205,27 @@ func (r *Replacement) checkInside(w *txTable, query *rowSet, writes []plannedWri
 		if !query.has(noID, v.row()) {
 			return r.outside(write.number, v.row())
 		}
+	}
+	return nil
+}
+
+// checkOutcome follows the writes, and fails unless the query has exactly the rows that were added.
+func (r *Replacement) checkOutcome(s *Scratch) error {
+	t, extra := r.query.Table(), map[string]bool{}
+	for row := range r.query.Each {
+		key, _ := s.primaryKey(t, row)
+		extra[strings.Clone(key)] = true
+	}
+	for i, row := range r.rows {
+		key, _ := s.primaryKey(t, row)
+		if !extra[key] {
+			return r.outside(i, row)
+		}
+		delete(extra, key)
+	}
+	if len(extra) > 0 {
+		key := t.primary.Format(slices.Min(slices.Collect(maps.Keys(extra))))
+		return t.Errorf("%w: Replace would bring the row with the key %s into its query, and was not given it", errs.ErrInvalidKey, key)
 	}
 	return nil
 }

@@ -41,14 +41,14 @@ func (w *watch) resume(ticks <-chan time.Time, first bool) error {
 	snap, watcher := t.watch(w.spans...)
 	defer watcher.close()
 	watcher.exact, watcher.ticks = true, ticks
-	present := snap.revision
-	snap.release()
-	if err := t.awaitDurable(w.ctx, watcher.joinedIn); err != nil {
+	catchUp := w.catchUp
+	if w.rows == nil {
+		catchUp = w.replayHistory
+	}
+	if err := catchUp(snap, watcher.joinedIn); err != nil {
 		return err
 	}
-	if err := w.catchUp(present); err != nil {
-		return err
-	}
+	w.passed = snap.revision
 	if first {
 		if err := w.sendSynced(); err != nil {
 			return err
@@ -74,22 +74,26 @@ func (t *Table) awaitDurable(ctx context.Context, round uint64) error {
 	return t.syncSoFar()
 }
 
-// catchUp yields the history from the revision that the watch has passed up to another.
-func (w *watch) catchUp(present uint64) error {
+// catchUp yields the history from the revision that the watch has passed up to a snapshot, which it releases. The
+// round is the one that shows that snapshot.
+func (w *watch) catchUp(snap *snapshot, round uint64) error {
+	t, present := w.query.Table(), snap.revision
+	snap.release()
+	if err := t.awaitDurable(w.ctx, round); err != nil {
+		return err
+	}
 	var revision uint64 // of the commit whose parts are coming
-	t := w.query.Table()
 	for part, err := range t.commitsBetween(w.ctx, w.passed, present, t.numbering.horizon) {
 		if err == nil && part.Revision != revision {
 			revision, err = part.Revision, w.endCommit()
 		}
 		for i := 0; i < len(part.Changes) && err == nil; i++ {
-			err = w.offer(part.Changes[i].Before, part.Changes[i].After, part.Revision, part.Time)
+			err = w.offer(w.judge(part.Changes[i].Before, part.Changes[i].After), part.Revision, part.Time)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	w.passed = present
 	return w.endCommit()
 }
 

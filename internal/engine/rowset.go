@@ -55,14 +55,6 @@ func newEvaluation() *evaluation { return evaluationPool.Get().(*evaluation) }
 func (q *Query) evaluate() *evaluation {
 	e, h, others := newEvaluation(), q.handle, q.refined().tables
 	reads := func(t *Table) bool { return t == h.table || slices.Contains(others, t) }
-	if h.view == nil && h.tx == nil && len(others) > 0 {
-		for _, snap := range h.table.db.acquireShown(reads) {
-			if snap != nil {
-				e.addSource(snap.contents.table, snap.source())
-			}
-		}
-		return e
-	}
 	held := false
 	defer func() {
 		if !held { // a view was closed meanwhile
@@ -75,8 +67,24 @@ func (q *Query) evaluate() *evaluation {
 			e.addSource(t, other.source())
 		}
 	}
+	if h.isLive() && len(e.tables) > 1 && !e.isOneInstant() {
+		together := h.table.db.acquireShown(reads)
+		for _, rows := range e.tables {
+			rows.release()
+			rows.source = together[rows.table.number].source()
+		}
+	}
 	held = true
 	return e
+}
+
+// isOneInstant reports whether snapshots that were taken one by one are all still what readers are given. Mostly
+// they are, which spares the locks for taking them together.
+func (e *evaluation) isOneInstant() bool {
+	state := e.tables[0].table.db.rounds.shown.Load()
+	isShown := func(rows *rowIDs) bool { return state != nil && state.snapshots[rows.table.number] == rows.snapshot }
+	return !slices.ContainsFunc(e.tables, func(rows *rowIDs) bool { return !isShown(rows) }) ||
+		!slices.ContainsFunc(e.tables, func(rows *rowIDs) bool { return !rows.snapshot.fresh() })
 }
 
 // addSource takes over a hold on a source.

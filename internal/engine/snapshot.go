@@ -14,6 +14,8 @@ type snapshot struct {
 	totals
 	state atomic.Int64 // oneReader for each reader, plus outdated
 	gaps  atomic.Pointer[sharedGaps]
+	// uninstalled has versions that it sees and the directory may lack; see earlysnapshot.go.
+	uninstalled atomic.Pointer[writeSet]
 
 	// The open snapshots form a list, which changes with every lane held.
 	older, newer *snapshot
@@ -31,8 +33,10 @@ const (
 
 // acquire returns a snapshot that includes every write that has been published. The caller must release it.
 func (t *Table) acquire() *snapshot {
-	if s := t.contents.Load().newest.Load(); s != nil && s.shareIfFresh() {
-		return s
+	for s := t.freshSnapshot(); s != nil; s = t.freshSnapshot() {
+		if s.shareIfFresh() {
+			return s
+		}
 	}
 	t.lockLanes()
 	s := t.acquireLocked()
@@ -43,22 +47,27 @@ func (t *Table) acquire() *snapshot {
 func (t *Table) acquireLocked() *snapshot {
 	t.mustHoldLanes()
 	c := t.contents.Load()
-	older := c.newest.Load()
-	if older != nil && older.shareIfFresh() {
-		return older
+	if newest := c.newest.Load(); newest != nil && newest.shareIfFresh() {
+		return newest
 	}
+	s := &snapshot{contents: c, epoch: t.epoch, links: c.links.publishedEnd(), totals: t.totalsLocked()}
+	s.state.Store(oneReader)
+	t.epoch++
+	s.list()
+	return s
+}
+
+// list makes the snapshot the newest.
+func (snap *snapshot) list() {
+	older := snap.contents.newest.Load()
 	if older != nil && older.state.Load() == outdated {
 		older.unlist()
 		older = older.older
 	}
-	s := &snapshot{contents: c, epoch: t.epoch, links: c.links.publishedEnd(), totals: t.totalsLocked(), older: older}
-	s.state.Store(oneReader)
-	if older != nil {
-		older.newer = s
+	if snap.older = older; older != nil {
+		older.newer = snap
 	}
-	t.epoch++
-	c.newest.Store(s)
-	return s
+	snap.contents.newest.Store(snap)
 }
 
 func (snap *snapshot) fresh() bool { return snap.state.Load()&outdated == 0 }
@@ -101,6 +110,11 @@ func (c *contents) outdateSnapshots() *snapshot {
 // versionAt returns the version of link that the snapshot sees, or nil. A write retains the old version
 // before it stores the new one, so looking in this order misses nothing.
 func (snap *snapshot) versionAt(link uint32) *version {
+	if writes := snap.uninstalled.Load(); writes != nil {
+		if i := writes.find(link); i >= 0 {
+			return writes.changes[i].after
+		}
+	}
 	if v := snap.contents.current.load(link); v != nil && v.stamp <= snap.epoch {
 		return v
 	}
@@ -112,6 +126,16 @@ func (snap *snapshot) versionAt(link uint32) *version {
 	return nil
 }
 
+// loadCurrent fills an empty out with the current versions of some links, for a reader that asks versionAt about
+// those that are nil or too new. It leaves all of them nil, and returns false, if any may be too old.
+func (snap *snapshot) loadCurrent(out []*version, links []uint32) bool {
+	if snap.uninstalled.Load() != nil {
+		return false
+	}
+	snap.contents.current.loadAll(out, links)
+	return true
+}
+
 // release gives up one hold. A snapshot that is still fresh keeps nothing alive and stays for the
 // next reader.
 func (snap *snapshot) release() {
@@ -120,20 +144,25 @@ func (snap *snapshot) release() {
 	}
 }
 
-// releaseSoon is release for a query. One that happens to outlast a large commit leaves most of what it has kept
-// to another goroutine.
+// releaseSoon is release for a query. One that happens to meet a large commit leaves the wait for the lanes, or
+// most of what it has kept, to another goroutine.
 func (snap *snapshot) releaseSoon() {
 	if snap.state.Add(-oneReader) != outdated {
 		return
 	}
-	if oldest := snap.close(); !snap.dropKept(oldest, releaseStep) {
-		dropping := &snap.contents.dropping
-		dropping.RLock()
-		go func() {
-			defer dropping.RUnlock()
-			snap.dropKept(oldest, math.MaxInt)
-		}()
+	if c := snap.contents; c.installing.Load() {
+		c.dropAside(func() { snap.dropKept(snap.close(), math.MaxInt) })
+	} else if oldest := snap.close(); !snap.dropKept(oldest, releaseStep) {
+		c.dropAside(func() { snap.dropKept(oldest, math.MaxInt) })
 	}
+}
+
+func (c *contents) dropAside(drop func()) {
+	c.dropping.RLock()
+	go func() {
+		defer c.dropping.RUnlock()
+		drop()
+	}()
 }
 
 // close takes the snapshot off the list. It returns an epoch that no open or later snapshot lies below.

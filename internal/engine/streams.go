@@ -227,7 +227,7 @@ func (f *linkStream) Next() []string {
 		for i := range n {
 			f.links[i], f.versions[i] = f.next+i, nil
 		}
-		snap.contents.current.loadAll(f.versions[:n], f.links[:n])
+		snap.loadCurrent(f.versions[:n], f.links[:n])
 		prefetch.Objects(f.versions[:n])
 		for i, v := range f.versions[:n] {
 			if v == nil || v.stamp > snap.epoch {

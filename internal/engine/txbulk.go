@@ -34,31 +34,26 @@ func (h *Handle) InsertAll(s *Scratch, count int, row func(i int) (string, error
 	w := h.reading()
 	w.pinned.Store(true)
 	w.reserve(count)
-	start, succeeded := w.beginOperation(), false
-	defer func() { // also if a marshaler panics
-		if !w.tx.ended.Load() {
-			w.endOperation(s, start, succeeded)
-		}
-	}()
 	batch := make([]*version, 0, min(count, bulkRows))
-	for first := 0; first < count; first += len(batch) {
-		batch = batch[:0]
-		for bytes := 0; first+len(batch) < count && len(batch) < bulkRows && bytes < bulkBytes; {
-			encoded, err := row(first + len(batch))
-			if err != nil {
-				return inRow(first+len(batch), err)
+	return w.operate(s, func() error {
+		for first := 0; first < count; first += len(batch) {
+			batch = batch[:0]
+			for bytes := 0; first+len(batch) < count && len(batch) < bulkRows && bytes < bulkBytes; {
+				encoded, err := row(first + len(batch))
+				if err != nil {
+					return inRow(first+len(batch), err)
+				}
+				batch, bytes = append(batch, h.table.versionOf(encoded)), bytes+len(encoded)
 			}
-			batch, bytes = append(batch, h.table.versionOf(encoded)), bytes+len(encoded)
+			if err := h.checkOpen(); err != nil {
+				return err
+			}
+			if err := w.insertBatch(s, first, batch, given); err != nil {
+				return err
+			}
 		}
-		if err := h.checkOpen(); err != nil {
-			return err
-		}
-		if err := w.insertBatch(s, first, batch, given); err != nil {
-			return err
-		}
-	}
-	succeeded = true
-	return nil
+		return nil
+	})
 }
 
 func inRow(number int, err error) error { return fmt.Errorf("row %d: %w", number, err) }

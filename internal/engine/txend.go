@@ -19,7 +19,8 @@ import (
 //  3. It locks the lanes of every table that it has changed, which keeps new snapshots out, and points each
 //     of those tables at its private versions.
 //  4. It sets one flag, Tx.visible. That is the instant of the commit in all its tables. From then on, a
-//     point read that finds the pointer answers from the private versions, and so does not wait.
+//     point read that finds the pointer answers from the private versions, and so does not wait. Nor
+//     does a query, if the commit is large (earlysnapshot.go).
 //  5. Table by table, it stores the versions in the directory, gives each unique key that has changed hands
 //     its new link, clears the pointer, and unlocks the lanes.
 //  6. It wakes those who wait for its changes, takes out the entries that no row has any more, and lets go
@@ -139,7 +140,7 @@ func (w *txTable) prepare(s *Scratch) {
 	w.duplicates.findHandovers(s, w)
 }
 
-// publish makes every change visible at one instant. Snapshots wait at the lanes. Point reads do not
+// publish makes every change visible at one instant. Views wait at the lanes. Point reads do not
 // wait: from that instant until the directories have caught up, they read the transaction's rows.
 func (tx *Tx) publish(s *Scratch, event uint64) {
 	// All of these come before any lane, as they do for a view.
@@ -148,8 +149,12 @@ func (tx *Tx) publish(s *Scratch, event uint64) {
 			w.table.publishing.Lock()
 		}
 	}
+	long := tx.installsForLong()
 	for _, w := range tx.used {
 		if w.changed {
+			if w.early = long && w.canSnapshotEarly(); w.early {
+				w.contents.installing.Store(true)
+			}
 			w.table.lockLanes()
 			w.readers = w.contents.outdateSnapshots()
 			w.table.detours.Add(1)
@@ -159,6 +164,11 @@ func (tx *Tx) publish(s *Scratch, event uint64) {
 	}
 	pause(afterAnnouncement)
 	tx.visible.Store(true)
+	for _, w := range tx.used {
+		if w.early {
+			w.snapshotEarly()
+		}
+	}
 	pause(afterCommitInstant)
 	for _, w := range tx.used {
 		if w.changed {
@@ -187,6 +197,9 @@ func (w *txTable) install(s *Scratch, event uint64) {
 	}
 	if w.inserted > 0 {
 		c.links.endTx()
+	}
+	if w.early {
+		w.endEarlySnapshot()
 	}
 	c.committing.Store(nil)
 	t.detours.Add(-1)

@@ -51,8 +51,8 @@ func (w *txTable) endOperation(s *Scratch, start savepoint, succeeded bool) {
 	w.removeDropped(s)
 }
 
-// operate runs fn as one operation, unless the transaction may not write the table. fn holds the guard,
-// so it must not call back the user.
+// operate runs fn as one operation, unless the transaction may not write the table. fn holds the guard, so it
+// should call back the user only where nothing else will do, and w must then be pinned.
 func (w *txTable) operate(s *Scratch, fn func() error) error {
 	tx := w.tx
 	tx.lock()
@@ -60,9 +60,17 @@ func (w *txTable) operate(s *Scratch, fn func() error) error {
 	if err := w.refusal(); err != nil {
 		return err
 	}
-	start := w.beginOperation()
+	if tx.undo.recording {
+		return w.table.Errorf("%w: a callback wrote through the transaction in the middle of another write", errors.ErrUnsupported)
+	}
+	start, succeeded := w.beginOperation(), false
+	defer func() { // also if a callback panics
+		if !tx.ended.Load() {
+			w.endOperation(s, start, succeeded)
+		}
+	}()
 	err := fn()
-	w.endOperation(s, start, err == nil)
+	succeeded = err == nil
 	return err
 }
 

@@ -55,6 +55,7 @@ type txEntries struct {
 type txPublication struct {
 	commit   tableCommit
 	changed  bool
+	early    bool // it gives readers an early snapshot
 	readers  *snapshot
 	restored *Counters // set by ReplaceAll
 }

@@ -46,8 +46,8 @@ var errStopped = errors.New("the loop has ended")
 // writer's.
 type watch struct {
 	query   Query
-	spans   []Span  // that hold all of its rows
-	rows    *rowSet // tests a row for all but Where
+	spans   []Span  // outside which no commit matters to it
+	rows    *rowSet // tests a row for all but Where; nil if other rows decide, for which see watchreplay.go
 	ctx     context.Context
 	yield   func(Change) bool
 	decoded any    // the row that Where looks at
@@ -74,7 +74,11 @@ func (q *Query) run(ctx context.Context, call string, yield func(Change) bool, f
 	e := newEvaluation()
 	defer e.close()
 	w := &watch{query: *q, ctx: ctx, yield: yield}
-	w.spans, w.rows = e.cover(&w.query), e.setOf(w.query.withoutWhere())
+	if q.otherRowsDecide() {
+		w.spans = q.spansOfOperands()
+	} else {
+		w.spans, w.rows = e.cover(&w.query), e.setOf(w.query.withoutWhere())
+	}
 	err := follow(w)
 	if errors.Is(err, errStopped) {
 		return nil
@@ -112,26 +116,43 @@ func (w *watch) follow(watcher *watcher) error {
 		if len(commits) == 0 {
 			return err
 		}
-		for i := range commits {
-			commit := &commits[i]
-			err := watcher.table.db.awaitShown(w.ctx, commit.round)
-			if err == nil && watcher.exact { // also under a sync interval
-				err = watcher.table.db.syncThrough(commit.event)
-			}
-			if err != nil {
-				return err
-			}
-			for _, change := range commit.changes() {
-				if err := w.offer(change.before.row(), change.after.row(), commit.revision, commit.time); err != nil {
-					return err
-				}
-			}
-			if err := w.endCommit(); err != nil {
-				return err
-			}
-			w.passed = commit.revision
+		if w.rows == nil {
+			err = w.replayFeed(watcher)
+		} else {
+			err = w.offerCommits(watcher, commits)
+		}
+		if err != nil {
+			return err
 		}
 	}
+}
+
+func (w *watch) offerCommits(watcher *watcher, commits []queuedCommit) error {
+	for i := range commits {
+		commit := &commits[i]
+		if err := watcher.awaitCommit(w.ctx, commit); err != nil {
+			return err
+		}
+		for _, change := range commit.changes() {
+			if err := w.offer(w.judge(change.before.row(), change.after.row()), commit.revision, commit.time); err != nil {
+				return err
+			}
+		}
+		if err := w.endCommit(); err != nil {
+			return err
+		}
+		w.passed = commit.revision
+	}
+	return nil
+}
+
+// awaitCommit waits until the watcher may tell of a commit.
+func (w *watcher) awaitCommit(ctx context.Context, commit *queuedCommit) error {
+	err := w.table.db.awaitShown(ctx, commit.round)
+	if err == nil && w.exact { // also under a sync interval
+		err = w.table.db.syncThrough(commit.event)
+	}
+	return err
 }
 
 func (w *watch) send(change Change) error {
@@ -172,22 +193,33 @@ func (w *watch) sendExisting(snap *snapshot) error {
 	return w.ctx.Err()
 }
 
-// offer takes the next change of a commit. A row that enters or leaves the query is inserted or deleted.
-func (w *watch) offer(before, after string, revision uint64, time int64) (err error) {
-	was, is := w.ifMatching(before), w.ifMatching(after)
-	if was == "" && is == "" {
+// A verdict is a row before and after a commit, and whether each is in the query. "" never is.
+type verdict struct {
+	before, after string
+	was, is       bool
+}
+
+func (w *watch) judge(before, after string) verdict {
+	has := func(row string) bool { return row != "" && w.rows.has(noID, row) && w.query.passes(row, &w.decoded) }
+	return verdict{before, after, has(before), has(after)}
+}
+
+// offer takes the next row of a commit. One that enters or leaves the query is inserted or deleted.
+func (w *watch) offer(v verdict, revision uint64, time int64) (err error) {
+	if !v.was && !v.is {
 		return nil
 	}
 	if w.held.Kind != 0 {
 		err = w.send(w.held)
 	}
-	w.held = changeOf(was, is, revision)
-	w.held.Time = time
-	if was == "" {
-		w.held.Outside = before
-	} else if is == "" {
-		w.held.Outside = after
+	var outside string
+	if !v.was {
+		outside, v.before = v.before, ""
+	} else if !v.is {
+		outside, v.after = v.after, ""
 	}
+	w.held = changeOf(v.before, v.after, revision)
+	w.held.Time, w.held.Outside = time, outside
 	return err
 }
 
@@ -198,12 +230,4 @@ func (w *watch) endCommit() error {
 	}
 	last.Last, w.held = true, Change{}
 	return w.send(last)
-}
-
-// ifMatching returns the row if it belongs to the query, and otherwise "".
-func (w *watch) ifMatching(row string) string {
-	if row == "" || !w.rows.has(noID, row) || !w.query.passes(row, &w.decoded) {
-		return ""
-	}
-	return row
 }

@@ -133,3 +133,34 @@ func TestARepackAndARestartChangeNoRowAndNoHistory(t *testing.T) {
 	wantEqual(t, "changes", fmt.Sprint(changes), "[delete@3 update@3! insert@4!]")
 	must(t, errors.Join(err, db.Verify(t.Context()), db.Close()))
 }
+
+func TestWatchFromReplaysHistoryWhereOtherRowsDecide(t *testing.T) {
+	_, live := newItems(t, withHistory)
+	must(t, live.upsert(newItem(1).inGroup(5), newItem(2).inGroup(6), newItem(3).inGroup(1), newItem(2).inGroup(7)))
+	must(t, live.remove(3))
+	lowest := live.By(byGroup)
+	lowest.Limit(2)
+	lowest.Or()
+	changes, err := changesSince(t, lowest, 1)
+	must(t, err)
+	wantEqual(t, "changes", fmt.Sprint(changes), "[insert@2! delete@3 insert@3! insert@5 delete@5!]")
+	wantEqual(t, "retained versions", live.table.Stats().Retained, 0)
+}
+
+func TestAWatchWithALimitReadsLittleOfALargeQueryAtEachCommit(t *testing.T) {
+	live := newGrouped(t, manyRows)
+	last := descending(live.By(byID))
+	last.Limit(3)
+	rest := live.By(byID)
+	rest.Except(&last)
+	ids := live.meter(byID)
+	must(t, rest.Watch(t.Context(), true, func(c Change) bool {
+		if c.Kind == Synced {
+			must(t, live.fill(manyRows+1, manyRows+1))
+			return true
+		}
+		wantEqual(t, "the row that enters", decode(c.New).ID, manyRows-2)
+		return false
+	}))
+	wantAtMost(t, "entries", ids.scanned, 100)
+}

@@ -2,6 +2,7 @@ package queries
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -11,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	wt "github.com/worktable/worktable/runtime"
 )
@@ -67,6 +70,26 @@ func TestAQueryAcrossTablesReadsOneInstant(t *testing.T) {
 	for range 5000 {
 		gives(t, db.Package.ByOwnerSize().Of(db.Person.ByTeam().Eq(9)), 7)
 	}
+}
+
+func TestAwaitFollowsAQueryAcrossTablesThatGoesRoundItsView(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := newCatalog(t)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		owned, done := db.Package.ByOwnerSize().Of(db.Person.ByTeam().Eq(9)), make(chan error)
+		go func() { done <- db.Await(ctx, func(*DBView) (bool, error) { return owned.Count() > 0, nil }) }()
+		synctest.Wait()
+		noError(t, db.Person.Update(Person{ID: 1, Team: 9}))
+		noError(t, <-done)
+	})
+}
+
+func TestAfterBelongsToTheLimitThatPrecedesAnAnd(t *testing.T) {
+	all := newCatalog(t).Package.All()
+	window := all.After(Package{ID: 2}).Limit(3).And(all)
+	gives(t, window.Desc(), 5, 4, 3)
+	gives(t, wt.SortBy(window, func(p Package) int8 { return p.Size }), 5, 4, 3)
 }
 
 func TestATokenHoldsItsDirection(t *testing.T) {
@@ -220,6 +243,62 @@ func TestARefusedReplaceLeavesNoTrace(t *testing.T) {
 	view := db.View()
 	defer view.Close()
 	isError(t, errorOf(view.Package.All().Replace(slices.Values(before))), wt.ErrReadOnly)
+}
+
+func TestReplaceWhereOtherRowsDecide(t *testing.T) {
+	db := newCatalog(t)
+	// All but the two smallest, which are 5 and 6.
+	large := db.Package.All().Except(db.Package.BySize().Limit(2))
+	before := db.Package.All().Collect()
+	isError(t, errorOf(large.Replace(slices.Values([]Package{{ID: 1}}))), wt.ErrInvalidKey)
+	equal(t, db.Package.All().Collect(), before)
+	done, err := large.Replace(slices.Values([]Package{before[0], {ID: 9, Size: 9}}))
+	noError(t, err)
+	equal(t, done, wt.Replaced{Inserted: 1, Deleted: 3})
+	gives(t, db.Package.All(), 1, 5, 6, 9)
+
+	// Another row would take the place of one that goes.
+	smallest := db.Package.BySize().Limit(2).Or()
+	isError(t, errorOf(smallest.Replace(slices.Values(before[5:]))), wt.ErrInvalidKey)
+	gives(t, smallest, 5, 6)
+
+	// 5 is inside only through 4, which is new too.
+	reports := db.Person.ByBoss().Of(db.Person.ByTeam().Eq(2))
+	done, err = reports.Replace(slices.Values([]Person{{ID: 5, Boss: 4}, {ID: 4, Team: 2, Boss: 2}}))
+	noError(t, err)
+	equal(t, done, wt.Replaced{Inserted: 2, Deleted: 1})
+	gives(t, reports, 4, 5)
+}
+
+func TestReplaceLooksAtWhatItsCascadesLeave(t *testing.T) {
+	db := newCatalog(t)
+	// Person 1 reviews only a package that goes with person 3.
+	noError(t, db.Package.Update(Package{ID: 2, Owner: 3, Reviewers: []uint32{1, 3}}))
+	reviewers := db.Package.ByReviewers().Targets(db.Package.All())
+	isError(t, errorOf(reviewers.Replace(slices.Values([]Person{{ID: 1, Team: 1}}))), wt.ErrInvalidKey)
+	gives(t, reviewers, 1, 3)
+}
+
+func TestAWhereCannotSpoilTheReplaceThatCallsIt(t *testing.T) {
+	db := newCatalog(t)
+	before := db.Package.All().Collect()
+	noError(t, db.Update(func(tx *DBTx) error {
+		var atNewRow func()
+		q := tx.Package.All().Limit(9).Or().Where(func(p Package) bool {
+			if p.ID == 9 {
+				atNewRow()
+			}
+			return p.ID != 9
+		})
+		replace := func() error { return errorOf(q.Replace(slices.Values([]Package{{ID: 9}}))) }
+		atNewRow = func() { panic("no") }
+		equal(t, panicOf(func() { _ = replace() }), "no")
+		equal(t, tx.Package.All().Collect(), before)
+		atNewRow = func() { isError(t, errorOf(tx.Person.Insert(Person{ID: 9})), errors.ErrUnsupported) }
+		isError(t, replace(), wt.ErrInvalidKey)
+		equal(t, tx.Package.All().Collect(), before)
+		return nil
+	}))
 }
 
 func TestOfAndTargetsByTheStartOfAPrimaryKey(t *testing.T) {

@@ -1,6 +1,7 @@
 package queries
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -8,8 +9,9 @@ import (
 	"iter"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
-	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -199,8 +201,15 @@ func (r modelRun) checkWrites(table PackageWriter, on tables) {
 	n, err = q.Delete()
 	noError(t, err)
 	equal(t, [2]int{n, table.Len()}, [2]int{len(rows), len(before.packages) - len(rows)})
-	if model.window || strings.Contains(model.text, "Limit") || strings.Contains(model.text, "Targets") {
+	if model.window {
 		noError(t, errorOf(table.InsertMany(rows)))
+		return
+	}
+	if entered := model.rows(stateOf(on)); len(entered) > 0 { // they came in for those that went
+		noError(t, errorOf(table.InsertMany(rows)))
+		done, err := q.Replace(slices.Values(rows))
+		noError(t, err)
+		equal(t, done, wt.Replaced{})
 		return
 	}
 	for _, want := range []wt.Replaced{{Inserted: len(rows)}, {}} {
@@ -217,23 +226,46 @@ func TestModelUnderWatchAndAwait(t *testing.T) {
 		r := newModelRun(t)
 		for range *modelRounds {
 			ctx, cancel := context.WithCancel(t.Context())
-			var checks []func(state)
+			var held sync.RWMutex // keeps the watchers back, so that several commits are waiting for them
+			var awaited []func(state)
+			var watched []func([]state)
 			for range 4 {
-				model := r.packages(2)
-				checks = append(checks, r.await(ctx, model), r.watch(ctx, model))
+				awaited = append(awaited, r.await(ctx, r.packages(2)))
+				watched = append(watched, watch(ctx, r, r.packages(2), &held), watch(ctx, r, r.people(2), &held))
 			}
-			for range 6 {
+			states := []state{stateOf(r.live())}
+			for range 4 {
 				settle()
-				s := stateOf(r.live())
-				for _, check := range checks {
-					check(s)
+				for _, check := range awaited {
+					check(states[len(states)-1])
 				}
-				r.write(r.db.Person, r.db.Package, 1+r.IntN(2))
+				held.Lock()
+				for range 1 + r.IntN(4) {
+					r.commit()
+					states = append(states, stateOf(r.live()))
+				}
+				held.Unlock()
+			}
+			settle()
+			for _, check := range watched {
+				check(states)
 			}
 			cancel()
 			settle()
 		}
 	})
+}
+
+// commit makes one commit at most, to one row or to several.
+func (r modelRun) commit() {
+	if r.IntN(2) == 0 {
+		r.write(r.db.Person, r.db.Package, 1)
+		return
+	}
+	noError(r.t, r.db.Update(func(tx *DBTx) error {
+		r.write(tx.Person, tx.Package, r.IntN(20))
+		return tx.Person.Update(r.newPerson(r.person()))
+	}))
 }
 
 // settle waits until watchers and waiters have caught up. A watcher pauses for a moment to gather commits.
@@ -261,37 +293,45 @@ func (r modelRun) await(ctx context.Context, model query[Package]) func(state) {
 	}
 }
 
-// watch returns a check that a copy which follows a query has its rows.
-func (r modelRun) watch(ctx context.Context, model query[Package]) func(state) {
-	type outcome struct {
-		rows map[uint32]Package
-		err  error
-	}
-	copied := make(chan outcome, 1)
-	copied <- outcome{rows: map[uint32]Package{}}
+// watch returns a check that a copy which follows a query has had its rows in each of the states, and no others.
+func watch[R row](ctx context.Context, r modelRun, model query[R], held *sync.RWMutex) func([]state) {
+	var copies [][]R
+	var ended error
 	go func() {
+		rows := map[uint32]R{}
 		for change, err := range model.on(r.live()).Watch(ctx) {
-			o := <-copied
-			delete(o.rows, change.Old.ID)
-			if o.err = err; change.New.ID != 0 {
-				o.rows[change.New.ID] = change.New
+			held.RLock()
+			if old, had := rows[max(change.Old.key(), change.New.key())]; !reflect.DeepEqual(old, change.Old) {
+				r.t.Errorf("%s: the copy has %+v (%v) before %+v", model.text, old, had, change)
 			}
-			copied <- o
+			delete(rows, change.Old.key())
+			if ended = err; change.New.key() != 0 {
+				rows[change.New.key()] = change.New
+			}
+			if change.Last {
+				copies = append(copies, byKey(slices.Collect(maps.Values(rows))))
+			}
+			held.RUnlock()
 		}
 	}()
-	return func(s state) {
+	return func(states []state) {
 		defer r.blame("Watch: " + model.text)
-		o := <-copied
-		copied <- o
-		if o.err != nil || model.nonLocal || model.window {
-			isError(r.t, o.err, errors.ErrUnsupported)
-			equal(r.t, model.nonLocal || model.window || strings.Contains(model.text, "SortBy"), true)
+		held.Lock()
+		defer held.Unlock()
+		if model.twoTables || model.window || model.sorted {
+			isError(r.t, ended, errors.ErrUnsupported)
 			return
 		}
-		want := map[uint32]Package{}
-		for _, p := range model.rows(s) {
-			want[p.ID] = p
+		noError(r.t, ended)
+		var want [][]R
+		for _, s := range states {
+			want = append(want, byKey(model.rows(s)))
 		}
-		equal(r.t, o.rows, want)
+		same := func(a, b []R) bool { return reflect.DeepEqual(a, b) }
+		equal(r.t, slices.CompactFunc(copies, same), slices.CompactFunc(want, same))
 	}
+}
+
+func byKey[R row](rows []R) []R {
+	return slices.SortedFunc(slices.Values(rows), func(a, b R) int { return cmp.Compare(a.key(), b.key()) })
 }

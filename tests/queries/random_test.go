@@ -35,11 +35,12 @@ func stateOf(from tables) state {
 
 // A query can be built on tables, or answered by looking at every row of a state.
 type query[R row] struct {
-	text     string
-	on       func(tables) wt.Query[R]
-	rows     func(state) []R
-	window   bool // it has an Offset or Limit itself
-	nonLocal bool // other rows decide whether a row is in it
+	text      string
+	on        func(tables) wt.Query[R]
+	rows      func(state) []R
+	window    bool // it has an Offset or Limit itself
+	sorted    bool // it has a SortBy itself
+	twoTables bool // it reads both
 }
 
 func (q query[R]) set(s state) map[uint32]bool {
@@ -183,7 +184,7 @@ func (r random) packages(depth int) query[Package] {
 	if depth > 0 && r.IntN(4) == 0 {
 		ref, parents := r.reference(), r.people(depth-1)
 		q = query[Package]{
-			text: fmt.Sprintf("%s.Of(%s)", ref.name, parents.text), nonLocal: true,
+			text: fmt.Sprintf("%s.Of(%s)", ref.name, parents.text), twoTables: true,
 			on: func(t tables) wt.Query[Package] { return ref.step(t.packages).Of(parents.on(t)) },
 			rows: func(s state) []Package {
 				in := parents.set(s)
@@ -208,11 +209,11 @@ func (r random) people(depth int) query[Person] {
 			return walk(s.people, func(p Person) [][2]int { return keyIf(p.Team <= team, p.Team, 0) })
 		},
 	}
-	switch n := r.IntN(4); {
+	switch n := r.IntN(5); {
 	case depth > 0 && n == 0:
 		bosses := r.people(depth - 1)
 		q = query[Person]{
-			text: "boss.Of(" + bosses.text + ")", nonLocal: true,
+			text: "boss.Of(" + bosses.text + ")", twoTables: bosses.twoTables,
 			on: func(t tables) wt.Query[Person] { return t.people.ByBoss().Of(bosses.on(t)) },
 			rows: func(s state) []Person {
 				in := bosses.set(s)
@@ -220,9 +221,22 @@ func (r random) people(depth int) query[Person] {
 			},
 		}
 	case depth > 0 && n == 1:
+		reports := r.people(depth - 1)
+		q = query[Person]{
+			text: "boss.Targets(" + reports.text + ")", twoTables: reports.twoTables,
+			on: func(t tables) wt.Query[Person] { return t.people.ByBoss().Targets(reports.on(t)) },
+			rows: func(s state) []Person {
+				in := map[uint32]bool{}
+				for _, report := range reports.rows(s) {
+					in[report.Boss] = true
+				}
+				return walk(s.people, func(p Person) [][2]int { return keyIf(in[p.ID], p.ID, 0) })
+			},
+		}
+	case depth > 0 && n == 2:
 		ref, children := r.reference(), r.packages(depth-1)
 		q = query[Person]{
-			text: fmt.Sprintf("%s.Targets(%s)", ref.name, children.text), nonLocal: true,
+			text: fmt.Sprintf("%s.Targets(%s)", ref.name, children.text), twoTables: true,
 			on: func(t tables) wt.Query[Person] { return ref.step(t.packages).Targets(children.on(t)) },
 			rows: func(s state) []Person {
 				in := map[uint32]bool{}
@@ -245,11 +259,11 @@ func combined[R row](r random, q query[R], depth int, operand func(depth int) qu
 			q = limited(r, q)
 		}
 		first, call := q, []string{"And", "And", "Or", "Except"}[r.IntN(4)]
-		q = query[R]{text: first.text + "." + call + "(", nonLocal: first.nonLocal || first.window}
+		q = query[R]{text: first.text + "." + call + "(", twoTables: first.twoTables, sorted: first.sorted && call != "Or"}
 		others := make([]query[R], 1+r.IntN(2))
 		for i := range others {
 			others[i] = operand(depth - 1)
-			q.text, q.nonLocal = q.text+others[i].text+", ", q.nonLocal || others[i].nonLocal || others[i].window
+			q.text, q.twoTables = q.text+others[i].text+", ", q.twoTables || others[i].twoTables
 		}
 		q.text += ")"
 		q.on = func(t tables) wt.Query[R] {
@@ -307,6 +321,7 @@ func shaped[R row](r random, q query[R], key func(R) int8) query[R] {
 			func(rows []R) []R { return slices.DeleteFunc(rows, func(row R) bool { return !keep(row) }) })
 	}
 	if r.IntN(6) == 0 {
+		q.sorted = true
 		q = q.then("SortBy", func(q wt.Query[R]) wt.Query[R] { return wt.SortBy(q, key) }, func(rows []R) []R {
 			slices.SortStableFunc(rows, func(a, b R) int { return cmp.Compare(key(a), key(b)) })
 			return rows
