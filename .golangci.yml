@@ -25,6 +25,10 @@ linters:
       - path: worktable_gen\.go$
         linters: [staticcheck]
         text: SA1019
+      # The generator names each embedded struct on a path, since a promoted name can be shadowed.
+      - path: _gen(_test)?\.go$
+        linters: [staticcheck]
+        text: QF1008
 formatters:
   enable:
     - gofmt

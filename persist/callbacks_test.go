@@ -14,7 +14,7 @@ func TestCallbackThatStartsAJobDoesNotWaitForItself(t *testing.T) {
 	var refusals []error
 	r.opts.Progress = func(p Progress) {
 		if p.Task == "checkpoint" && refusals == nil {
-			refusals = []error{r.Checkpoint(t.Context()), r.Verify(t.Context()), r.Backup(t.Context(), io.Discard), r.Store.Close()}
+			refusals = []error{r.Checkpoint(t.Context()), r.Verify(t.Context()), r.Backup(t.Context(), io.Discard), r.Close()}
 		}
 	}
 	r.open().put(1)

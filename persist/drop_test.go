@@ -120,10 +120,10 @@ func TestRenamesHappenOnce(t *testing.T) {
 		declared []string
 		ids      []uint32 // of the declared tables, where A was 0 and B was 1
 	}{
-		"swap":       {[]Rename{{"A", "X"}, {"B", "A"}, {"X", "B"}}, []string{"A", "B"}, []uint32{1, 0}},
-		"shift":      {[]Rename{{"B", "C"}, {"A", "B"}}, []string{"A", "B", "C"}, []uint32{2, 0, 1}},
-		"chain":      {[]Rename{{"A", "X"}, {"X", "Y"}}, []string{"Y", "B"}, []uint32{0, 1}},
-		"taken back": {[]Rename{{"A", "X"}, {"X", "A"}}, []string{"A", "B"}, []uint32{0, 1}},
+		"swap":       {[]Rename{{From: "A", To: "X"}, {From: "B", To: "A"}, {From: "X", To: "B"}}, []string{"A", "B"}, []uint32{1, 0}},
+		"shift":      {[]Rename{{From: "B", To: "C"}, {From: "A", To: "B"}}, []string{"A", "B", "C"}, []uint32{2, 0, 1}},
+		"chain":      {[]Rename{{From: "A", To: "X"}, {From: "X", To: "Y"}}, []string{"Y", "B"}, []uint32{0, 1}},
+		"taken back": {[]Rename{{From: "A", To: "X"}, {From: "X", To: "A"}}, []string{"A", "B"}, []uint32{0, 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := partRig(t)
@@ -177,7 +177,7 @@ func TestRenameSparesANewTableOnceTheRenamedOneIsDropped(t *testing.T) {
 		return s
 	}
 	ok(t, open("A").Close())
-	r.opts.Renames, r.opts.Keep = []Rename{{"A", "B"}}, []string{"B"}
+	r.opts.Renames, r.opts.Keep = []Rename{{From: "A", To: "B"}}, []string{"B"}
 	s := open("A")
 	newer := s.ids[0]
 	ok(t, errors.Join(s.DropTable("B"), s.Close()))

@@ -141,7 +141,7 @@ func TestChangeIsAllOrNothing(t *testing.T) {
 	r.churn(20, 200)
 	r.close()
 	start, opts := r.sim, r.opts
-	opts.Renames = []Rename{{"Part", "Piece"}}
+	opts.Renames = []Rename{{From: "Part", To: "Piece"}}
 	piece := r.variant(func(d *schema.Table) {
 		d.Name, d.Indexes[1].Backend = "Piece", schema.Congee
 		slices.Reverse(d.Row.Fields)
@@ -161,7 +161,7 @@ func TestChangeIsAllOrNothing(t *testing.T) {
 		}
 		r.use(sim.PowerCut(uint64(step)))
 		back := r.opts
-		back.Renames, back.Keep = []Rename{{"Piece", "Part"}}, []string{"Extra"}
+		back.Renames, back.Keep = []Rename{{From: "Piece", To: "Part"}}, []string{"Extra"}
 		s, openErr := r.openAs(r.opts)
 		ok(t, openErr)
 		tables := s.Tables()

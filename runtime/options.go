@@ -126,7 +126,7 @@ func Once[Tx any](name string, fn func(tx *Tx) error) Option {
 }
 
 // DropRow is what a migration returns to leave a row out of the new table.
-var DropRow = convert.ErrDropRow //nolint:staticcheck // like fs.SkipDir, it is an instruction and no failure
+var DropRow = convert.ErrDropRow
 
 // A Record is a row as an earlier version stored it, or a struct inside one.
 //

@@ -112,9 +112,9 @@ func (t *Tally) countSparse(c *counter, data string) int {
 				rest = c.pass(bitmap, passed, i, rest)
 			}
 			// Most are pointers to a number.
-			if f := c.fields[i]; f.extent == pointerExtent && f.Shape.Elem.Size != Variable && rest[0] != 0 {
+			if f := c.fields[i]; f.extent == pointerExtent && f.Elem.Size != Variable && rest[0] != 0 {
 				t.add(f.class, 1)
-				rest = rest[1+f.Shape.Elem.Size:]
+				rest = rest[1+f.Elem.Size:]
 			} else {
 				rest = rest[t.count(f, nil, rest):]
 			}
@@ -132,8 +132,8 @@ func (t *Tally) countElements(c *counter, data string) int {
 		return c.LengthOf(data)
 	}
 	for range count {
-		rest = rest[t.count(c.key, c.Shape.Key, rest):]
-		rest = rest[t.count(c.elem, c.Shape.Elem, rest):]
+		rest = rest[t.count(c.key, c.Key, rest):]
+		rest = rest[t.count(c.elem, c.Elem, rest):]
 	}
 	return len(data) - len(rest)
 }

@@ -49,10 +49,10 @@ func (r modelRun) live() tables { return tables{r.db.Person, r.db.Package} }
 
 func (r modelRun) write(person PersonWriter, pkg PackageWriter, times int) {
 	for range times {
-		switch id, n := 1+r.Uint32N(packages), r.IntN(8); {
-		case n == 0:
+		switch id := 1 + r.Uint32N(packages); r.IntN(8) {
+		case 0:
 			noError(r.t, person.Update(r.newPerson(r.person())))
-		case n == 1:
+		case 1:
 			if err := pkg.Delete(id); !errors.Is(err, wt.ErrNotFound) {
 				noError(r.t, err)
 			}

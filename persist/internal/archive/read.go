@@ -195,7 +195,7 @@ func (r *reader) locate(t *format.Table) (file string, read func(context.Context
 		a := t.Archives[sort.Search(len(t.Archives), func(i int) bool { return r.at.Before(format.After(t.Archives[i].Last)) })]
 		return a.Name(), func(ctx context.Context) error { return r.readArchive(ctx, a) }
 	}
-	s := r.logView.after(r.at)
+	s := r.after(r.at)
 	return s.file.Name(), func(context.Context) error { return r.readSpan(s) }
 }
 

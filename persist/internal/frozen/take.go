@@ -130,7 +130,7 @@ func (v *View) holdFiles(m *format.Manifest) (whole bool, err error) {
 
 func (v *View) holdFile(name string) bool {
 	if v.files[name].File == nil {
-		file, err := v.FS.OpenShared(v.dir.Join(name))
+		file, err := v.OpenShared(v.dir.Join(name))
 		v.files[name] = heldFile{file, err}
 	}
 	return v.files[name].err == nil
@@ -193,7 +193,7 @@ func (v *View) sync() error {
 	for _, f := range v.prefix {
 		err = cmp.Or(err, v.logs[f.Number].Sync())
 	}
-	if err = cmp.Or(err, v.FS.SyncDir(v.dir.Path)); vfs.IsReadOnly(err) {
+	if err = cmp.Or(err, v.SyncDir(v.dir.Path)); vfs.IsReadOnly(err) {
 		return nil
 	}
 	return err

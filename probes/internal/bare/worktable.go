@@ -43,7 +43,7 @@ func (w WorkTable) GetEachInView(ids []uint64) (digests uint64) {
 
 // GetEachInTransaction is GetEach in one transaction. It gives 0 if that fails.
 func (w WorkTable) GetEachInTransaction(ids []uint64) (digests uint64) {
-	err := w.DB.Update(func(tx *items.DBTx) error {
+	err := w.Update(func(tx *items.DBTx) error {
 		var sum uint64
 		for _, id := range ids {
 			item, _ := tx.Item.Get(id)

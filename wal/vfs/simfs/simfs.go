@@ -184,7 +184,8 @@ func (f *FS) step(op Op, name string, do func() error, failed func()) error {
 
 func (f *FS) find(name string) (*node, error) {
 	n := f.root
-	for part := range strings.SplitSeq(filepath.ToSlash(filepath.Clean(name)), "/") {
+	name = filepath.Clean(name[len(filepath.VolumeName(name)):]) // every drive of Windows is the one root
+	for part := range strings.SplitSeq(filepath.ToSlash(name), "/") {
 		if part == "" || part == "." {
 			continue
 		}
