@@ -17,6 +17,7 @@ var (
 	link       = regexp.MustCompile(`\]\(([^)\s]+)\)`)
 	heading    = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notInSlugs = regexp.MustCompile(`[^\pL\pN _-]`)
+	pageInCode = regexp.MustCompile(`\bdocs/[\w/-]+\.md`)
 )
 
 // A checker collects what is wrong with the pages of a tree.
@@ -131,6 +132,13 @@ func check(t *testing.T, tree fs.FS) []string {
 			c.faults = append(c.faults, "no page links to "+page)
 		}
 	}
+	for _, name := range c.files(".", ".go") {
+		for _, page := range pageInCode.FindAllString(c.read(name), -1) {
+			if path.Dir(name) != "tests/docs" && !slices.Contains(pages, page) {
+				c.faults = append(c.faults, name+" names a missing page: "+page)
+			}
+		}
+	}
 	return c.faults
 }
 
@@ -156,6 +164,7 @@ func TestEachKindOfFaultIsFound(t *testing.T) {
 		"README.md has code that is in no file that it links to:\ny := 2",
 		"README.md has code that is in no file that it links to:\nz := 3",
 		"no page links to docs/lost.md",
+		"main.go names a missing page: docs/gone.md",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
