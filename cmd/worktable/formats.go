@@ -88,8 +88,7 @@ func newLineWriter(w io.Writer, format importer.Format, table *schema.Table) (li
 	return sheet.Row, sheet.Header(names)
 }
 
-// remoteLineWriter learns from a running program which of a table's fields may hold any JSON, so that their
-// strings keep their quotes in a sheet.
+// remoteLineWriter learns the types of a table's fields from a running program, if a sheet needs them.
 func remoteLineWriter(ctx context.Context, w io.Writer, format importer.Format, program remote, table string) (lineWriter, error) {
 	var info browse.Info
 	if format == importer.CSV || format == importer.TSV {
@@ -100,16 +99,27 @@ func remoteLineWriter(ctx context.Context, w io.Writer, format importer.Format, 
 	row := &schema.Type{Kind: schema.Struct}
 	for _, t := range info.Tables {
 		for _, f := range t.Fields {
-			typ := &schema.Type{Kind: schema.Any}
-			if name := strings.TrimLeft(f.Type, "*"); name == "string" && name != f.Type {
-				typ = &schema.Type{Kind: schema.Pointer, Elem: &schema.Type{Kind: schema.String}}
-			} else if name != "any" && !strings.HasSuffix(name, "(json)") {
-				continue
-			}
-			if strings.EqualFold(t.Name, table) {
+			if typ := sheetType(f.Type); typ != nil && strings.EqualFold(t.Name, table) {
 				row.Fields = append(row.Fields, schema.Field{Name: f.Name, Type: typ})
 			}
 		}
 	}
 	return newLineWriter(w, format, &schema.Table{Row: row})
+}
+
+// sheetType reads the name of a type whose cells can be more than the text of their JSON. It returns nil for others.
+func sheetType(name string) *schema.Type {
+	if target, isPointer := strings.CutPrefix(name, "*"); isPointer {
+		if elem := sheetType(target); elem != nil {
+			return &schema.Type{Kind: schema.Pointer, Elem: elem}
+		}
+		return nil
+	}
+	for _, kind := range []schema.Kind{schema.String, schema.Bytes, schema.Any, schema.JSON, schema.Binary, schema.Proto, schema.Codec} {
+		typ := &schema.Type{Kind: kind, Name: strings.TrimSuffix(name, " ("+string(kind)+")")}
+		if typ.String() == name {
+			return typ
+		}
+	}
+	return nil
 }

@@ -144,6 +144,49 @@ func TestJSONWithTwoReadingsIsNeverGuessed(t *testing.T) {
 	}
 }
 
+func TestABlobOfSQLiteIsNeverTakenForBase64(t *testing.T) {
+	for _, c := range []struct{ input, flags, want string }{ // want is the photo in an export, or else a part of the error
+		{`[{"id":1,"Photo":"abcd"}]`, "", "-from go"},
+		{"[{\"id\":1,\"Photo\":null},\n{\"id\":2,\"Photo\":\"NULL\"}]", "-from export", "nullif(quote("},
+		{"[{\"id\":1,\"Photo\":\"\xfb\"}]", "", "nullif(quote("},
+		{`[{"id":1,"Photo":"abc"}]`, "", "nullif(quote("},
+		{`[{"id":1,"Photo":"abcd"}]`, "-from go", `"abcd"`},
+		{`[{"id":1,"Photo":"abcd","Active":false}]`, "", `"abcd"`},
+		{`[{"id":1,"Photo":"abcd"},{"id":2,"Photo":"abcd"}]`, "", `"abcd"`},
+		{`{"id":1,"Photo":"abcd"}`, "", `"abcd"`},
+		{"ID,Photo\n1,abcd", "-format csv", "-from export"},
+		{"ID,Photo\n1,\"\"", "-format csv", "nullif(quote("},
+		{"ID,Photo\n1,\xfb", "-format csv", "nullif(quote("},
+		{"ID,Photo\n1,abcd", "-format csv -from export", `"abcd"`},
+		{"ID,Photo\n1,X'69B71D'", "-format csv", `"abcd"`},
+	} {
+		dir := emptyClub(t)
+		args := append([]string{"import", dir, "Person", "-"}, strings.Fields(c.flags)...)
+		if c.want[0] != '"' {
+			says(t, worktable(t, exitFailed, c.input, args...).err, c.want)
+			continue
+		}
+		worktable(t, exitOK, c.input, args...)
+		says(t, worktable(t, exitOK, "", "export", dir, "Person").out, `"Photo":`+c.want)
+	}
+}
+
+func TestJSONInATextOfSQLiteFillsARawMessage(t *testing.T) {
+	const row = `{"Raw":"{\"a\":1}"}`
+	dir := emptyClub(t)
+	says(t, worktable(t, exitFailed, "["+row+"]", "import", dir, "Event", "-").err, "two readings")
+	worktable(t, exitOK, "["+row+",\n"+row+"]", "import", dir, "Event", "-")
+	worktable(t, exitOK, "["+row+"]", "import", "-from", "export", dir, "Event", "-")
+	worktable(t, exitOK, "["+row+"]", "import", "-from", "go", dir, "Event", "-")
+	club(t, dir, func(db *imported.DB) {
+		var got []string
+		for e := range db.Event.All().Rows() {
+			got = append(got, string(e.Raw))
+		}
+		same(t, got, []string{`{"a":1}`, `{"a":1}`, `{"a":1}`, `"{\"a\":1}"`})
+	})
+}
+
 // copyTables exports tables to files of a format, and imports them in one call.
 func copyTables(t *testing.T, format, from, to string, tables ...string) {
 	t.Helper()
@@ -247,7 +290,7 @@ func TestTheNextOpenRefusesAnImportedRowThatTheProgramWould(t *testing.T) {
 		worktable(t, exitOK, "", "drop", dir, "Team.Note")
 		says(t, worktable(t, exitFailed, "", "query", dir, "Team", "-index", "Lower", "-eq", "greens").err, "the program's next open")
 		_, err := imported.OpenDB(dir)
-		if !errors.Is(err, cause) || !strings.Contains(err.Error(), "ID 7") {
+		if !errors.Is(err, cause) || !strings.Contains(err.Error(), "ID 7") || !strings.Contains(err.Error(), "worktable import -upsert") {
 			t.Fatalf("after %s the open gives %v", line, err)
 		}
 		worktable(t, exitOK, `{"ID":7,"Name":"Blues"}`, "import", "-upsert", dir, "Team", "-")
@@ -270,17 +313,21 @@ func TestImportFlagsReachTheReaders(t *testing.T) {
 }
 
 func TestASheetOfARunningProgramIsThatOfItsStore(t *testing.T) {
-	var live string
+	live := map[string]string{}
 	dir := club(t, "", func(db *imported.DB) {
-		must(t, errors.Join(only(db.Person.InsertMany(people())), only(db.Event.Insert(imported.Event{Data: "12"}))))
+		must(t, errors.Join(only(db.Person.InsertMany(people())), only(db.Event.Insert(imported.Event{Data: "12", Raw: json.RawMessage("{}")}))))
 		server := httptest.NewServer(inspect.Handler(db))
 		defer server.Close()
-		says(t, worktable(t, exitOK, "", "query", "-format", "csv", server.URL, "Event").out, `,"""12""",`)
-		live = worktable(t, exitOK, "", "query", "-format", "csv", server.URL, "Person").out
+		for _, table := range []string{"Person", "Event"} {
+			live[table] = worktable(t, exitOK, "", "query", "-format", "csv", server.URL, table).out
+		}
 	})
-	to := emptyClub(t)
-	worktable(t, exitOK, live, "import", "-format", "csv", to, "Person", "-")
-	same(t, worktable(t, exitOK, "", "export", to, "Person").out, worktable(t, exitOK, "", "export", dir, "Person").out)
+	says(t, live["Event"], `,"""12""",`)
+	for table, sheet := range live {
+		to := emptyClub(t)
+		worktable(t, exitOK, sheet, "import", "-format", "csv", to, table, "-")
+		same(t, worktable(t, exitOK, "", "export", to, table).out, worktable(t, exitOK, "", "export", dir, table).out)
+	}
 }
 
 // redescribe opens a store as a program would whose description of a table differs by an edit.

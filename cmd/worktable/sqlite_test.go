@@ -44,5 +44,8 @@ func TestTheOutputOfSQLiteIsImportedAsItIs(t *testing.T) {
 			got[2].Born = got[2].Born.UTC() // it has an offset of zero
 			same(t, got, want)
 		})
+		output, err = exec.CommandContext(t.Context(), "sqlite3", "-"+format, "-header", ":memory:", "select 9 as id, x'61626364' as photo").Output()
+		must(t, err)
+		says(t, worktable(t, exitFailed, string(output), "import", "-format", format, dir, "Person", "-").err, "two readings", "quote(")
 	}
 }

@@ -34,6 +34,8 @@ type cellType struct {
 	nullable string // the field that has the value, if the type is a struct such as sql.NullString
 	named    bool   // the type may have a text of its own, as slog.Level does
 	fixed    bool   // no value of it is an empty text
+
+	scalar *schema.Type // what is left without pointers and nullable structs; nil if the type is unknown
 }
 
 func cellTypeOf(table *schema.Table, typ *schema.Type) (c cellType) {
@@ -49,7 +51,7 @@ func cellTypeOf(table *schema.Table, typ *schema.Type) (c cellType) {
 		c.optional = true
 	}
 	c.optional, c.named = c.optional || typ.Kind.Nilable(), typ.Go != nil && typ.Go.Name != ""
-	c.fixed = typ.Kind == schema.Array || rowjson.IsNumeric(typ)
+	c.scalar, c.fixed = typ, typ.Kind == schema.Array || rowjson.IsNumeric(typ)
 	switch kind := typ.Kind; {
 	case rowjson.IsRawMessage(typ):
 		c.class = rawClass
@@ -81,6 +83,15 @@ func isScalar(typ *schema.Type) bool {
 
 func (c cellType) isNumber() bool {
 	return c.class == integerClass || c.class == floatClass || c.class == decimalClass
+}
+
+// asBase64 returns the bytes of a cell that package rowjson would take for base64. A sheet spells those as SQL
+// does, since such a cell may also be a blob as sqlite3 prints it.
+func (c cellType) asBase64(cell string) (data []byte, ok bool) {
+	if c.scalar == nil || c.class != textClass {
+		return nil, false
+	}
+	return rowjson.AsBase64(c.scalar, cell)
 }
 
 // isJSON reports whether a cell of a scalar column is one of the objects that an export writes where plain text will not do.

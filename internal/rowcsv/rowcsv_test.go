@@ -18,6 +18,7 @@ func newPlan(t testing.TB) *keyplan.Plan {
 		"row":{"kind":"struct","fields":[{"name":"Name","tag":"full_name","type":` + text + `},{"name":"Count","type":{"kind":"int64"}},
 		{"name":"Price","type":{"kind":"float64"}},{"name":"Paid","type":{"kind":"bool"}},{"name":"Due","type":{"kind":"time"}},
 		{"name":"Note","type":{"kind":"pointer","elem":` + text + `}},{"name":"Data","type":{"kind":"any"}},
+		{"name":"Photo","type":{"kind":"bytes"}},{"name":"Host","type":{"kind":"bytes","name":"net.IP"}},
 		{"name":"Total","type":{"kind":"binary","name":"decimal.Decimal"}},
 		{"name":"Phone","type":{"kind":"struct","fields":[{"name":"String","type":` + text + `},{"name":"Valid","type":{"kind":"bool"}}]}},
 		{"name":"ShipTo","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"City","type":` + text + `},
@@ -52,7 +53,8 @@ func TestASheetAsPeopleSaveItGivesTheSameRows(t *testing.T) {
 	plan := newPlan(t)
 	want, err := read(plan, "Name,Count,Price,Paid,Due,ShipTo\n"+
 		`"5"" disk",1234,1234.5,true,2026-04-03T00:00:00Z,"{""City"":""Oslo"",""Zip"":""0150""}"`+"\nb,-2,1.234,false,2026-04-23T15:04:00Z,\n", Options{})
-	const first = `{"Name":"5\" disk","Count":1234,"Price":1234.5,"Paid":true,"Due":"2026-04-03T00:00:00Z","Note":null,"Data":null,"Total":"0",` +
+	const first = `{"Name":"5\" disk","Count":1234,"Price":1234.5,"Paid":true,"Due":"2026-04-03T00:00:00Z","Note":null,"Data":null,` +
+		`"Photo":null,"Host":null,"Total":"0",` +
 		`"Phone":{"String":"","Valid":false},"ShipTo":{"City":"Oslo","Zip":"0150"}}` + "\n"
 	if err != nil || len(want) != 2 || want[0] != first {
 		t.Fatalf("got %q, %v", want, err)
@@ -134,6 +136,7 @@ func FuzzSheet(f *testing.F) {
 	plan := newPlan(f)
 	f.Add("title\nName;Count;Price;Paid;Due;Total\n'=a;1.234;1,5;ja;13.04.2026 3:04 pm;1,2340\n")
 	f.Add("Name,Note,Phone,Data,ShipTo.City,Total\n\"a\r\nb\",\"\",x,\"{\"\"$int\"\":1}\",c,1.234\nName,,,-1,,\n")
+	f.Add("Name,Photo,Host\na,X'',10.0.0.1\nb,\\x00ff,X'01'\n")
 	f.Add("Name,Count\n\"x;Name;Count;Price;Paid;Due;Note;Data;Total;Phone;ShipTo;ShipTo.City;x\",1\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		want, err := read(plan, text, Options{})

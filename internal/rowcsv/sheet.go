@@ -25,6 +25,8 @@ type Sheet struct {
 	rows *rowjson.Reader
 	open func() io.Reader
 
+	knowsSource bool // the reader's options name one
+
 	header  header
 	columns []column
 	order   []int // of the columns that have a field, by their paths
@@ -84,7 +86,7 @@ func (s *Sheet) start() (line int64, err error) {
 		}
 	}
 	slices.SortFunc(s.order, func(a, b int) int { return slices.Compare(s.columns[a].Path, s.columns[b].Path) })
-	if s.rows.From == "" {
+	if s.knowsSource = s.rows.From != ""; !s.knowsSource {
 		s.rows.From = rowjson.FromExport // encoding/json writes no sheets
 	}
 	if err = s.rewind(); err == nil {

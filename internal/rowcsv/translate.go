@@ -43,7 +43,10 @@ func (s *Sheet) translate(cells []string) error {
 
 // member returns a cell as JSON, or "" if it has no value.
 func (s *Sheet) member(c *column, cell string, isQuoted func() bool) (string, error) {
-	if !utf8.ValidString(cell) {
+	switch isUTF8 := utf8.ValidString(cell); {
+	case !isUTF8 && rowjson.IsBlob(c.scalar):
+		return "", rowjson.ErrRawBlob
+	case !isUTF8:
 		return "", rowjson.ErrEncoding
 	}
 	cell = unguarded(cell)
@@ -54,6 +57,10 @@ func (s *Sheet) member(c *column, cell string, isQuoted func() bool) (string, er
 	case c.class == textClass && cell == "" && (c.fixed || (c.optional || len(c.Path) > 1) && !isQuoted()):
 		return "", nil
 	case c.class == textClass:
+		// A blob that starts with a zero byte is printed as "".
+		if _, isBase64 := c.asBase64(cell); isBase64 && !s.knowsSource && (cell != "" || isQuoted()) {
+			return "", rowjson.Base64OrBlob(cell, rowjson.FromExport)
+		}
 		return quote(cell), nil
 	case text == "":
 		return "", nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -79,7 +80,9 @@ func (w *Writer) cell(c cellType, member []byte) (cell string, isText bool) {
 	} else if isText {
 		isText = json.Unmarshal(member, &cell) == nil
 	}
-	switch {
+	switch data, isBase64 := c.asBase64(cell); {
+	case isText && isBase64 && (cell != "" || c.optional):
+		cell = fmt.Sprintf("X'%X'", data)
 	case !isText && cell == "null":
 		return "", false
 	case !isText && strings.Contains("-0123456789", cell[:1]), c.isNumber() && plainNumber.MatchString(cell):

@@ -49,13 +49,19 @@ var binaryForms = map[string]*form{
 	"decimal.Decimal": {"12.50", formatDecimal, parseDecimal},
 }
 
-// read takes a value in either form. Some texts, such as 1000, are also base64, so that is believed
-// only if it gives a value of the type.
+// base64 believes that a text is that only if it gives a value of the type, since 1000 and others are also base64.
+func (f *form) base64(text string) (data []byte, ok bool) {
+	data, err := base64.StdEncoding.Strict().DecodeString(text)
+	if err == nil {
+		_, ok = f.format(string(data))
+	}
+	return data, ok
+}
+
+// read takes a value in either form.
 func (f *form) read(text string) (content string, err error) {
-	if data, err := base64.StdEncoding.Strict().DecodeString(text); err == nil {
-		if _, ok := f.format(string(data)); ok {
-			return string(data), nil
-		}
+	if data, ok := f.base64(text); ok {
+		return string(data), nil
 	}
 	if content, err = f.parse(strings.TrimSpace(text)); err != nil {
 		return "", fmt.Errorf("%.60q is neither like %q nor the base64 of such a value", text, f.example)

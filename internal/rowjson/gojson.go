@@ -97,11 +97,11 @@ func quote(text string) value {
 func (r *Reader) rawMessage(typ *schema.Type, v value) error {
 	if text, err := readText(v); err == nil && r.source() != FromGo {
 		_, err := base64.StdEncoding.DecodeString(text)
-		switch {
-		case err == nil && r.source() == FromExport:
+		switch isBytes := err == nil || blobLiteral.MatchString(text); {
+		case isBytes && r.source() == FromExport:
 			return r.storedForm(typ, v)
-		case err == nil && v.isString():
-			return twoSources(v.shown(), "base64", "a JSON string")
+		case isBytes && v.isString():
+			return twoSources(v.shown(), "the bytes that it spells", "a JSON string")
 		}
 	}
 	var compact bytes.Buffer

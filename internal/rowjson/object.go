@@ -180,7 +180,15 @@ func (r *Reader) collect(o *object, given []value, v value) error {
 		if err != nil {
 			return err
 		}
-		if i != unstored && !o.give(given, i, member) {
+		if i == unstored {
+			continue
+		}
+		if o == r.rowObject && r.depth == 0 && r.layout != otherLayout {
+			if member, err = r.fromSQLite(o.slots[i].Type, v, member); err != nil {
+				return under("."+o.slots[i].Name, err)
+			}
+		}
+		if !o.give(given, i, member) {
 			return under("."+o.slots[i].Name, errors.New("it is given twice"))
 		}
 	}

@@ -31,6 +31,7 @@ type Reader struct {
 	rowObject *object
 
 	row       value  // the JSON under way, until source has looked at it
+	layout    layout // of that JSON
 	told      Source // what source has found
 	out       []byte // the row so far, in the plain layout
 	depth     int    // pointers, slices and maps that are under way
@@ -49,8 +50,16 @@ func (r *Reader) Table() *schema.Table { return r.plan.Table }
 
 // Row returns the row that a JSON object holds. It is good until the next call. A field that is null or left
 // out is zero, and so is the result of a method, until the program computes it.
-func (r *Reader) Row(text []byte) (string, error) {
-	if !utf8.Valid(text) {
+func (r *Reader) Row(text []byte) (string, error) { return r.read(text, otherLayout) }
+
+func (r *Reader) read(text []byte, laidOut layout) (string, error) {
+	if r.layout = laidOut; r.From == FromGo {
+		r.layout = otherLayout
+	}
+	switch isUTF8 := utf8.Valid(text); {
+	case !isUTF8 && r.layout != otherLayout:
+		return "", fmt.Errorf("%w, or %s", ErrEncoding, blobAdvice)
+	case !isUTF8:
 		return "", ErrEncoding
 	}
 	if !json.Valid(text) {

@@ -124,7 +124,7 @@ func readContent(typ *schema.Type, v value) (string, error) {
 	}
 	data, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {
-		return "", v.isNot("bytes, in base64 or as X'C0FFEE'")
+		return "", fmt.Errorf("%s: %w", v.shown(), ErrRawBlob)
 	}
 	return string(data), nil
 }

@@ -25,7 +25,8 @@ type Stream struct {
 	line   int64 // of the next byte
 	text   []byte
 
-	inArray bool
+	inArray  bool
+	lastLine int64 // on which the object before has ended; 0 if there is none
 }
 
 // Stream returns the rows of an input.
@@ -40,8 +41,9 @@ func (s *Stream) Next() (row string, line int64, err error) {
 	}
 	line = s.line
 	if err = s.readObject(); err == nil {
-		row, err = s.reader.Row(s.text)
+		row, err = s.reader.read(s.text, s.layoutOf(line))
 	}
+	s.lastLine = s.line
 	return row, line, err
 }
 

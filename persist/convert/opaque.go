@@ -28,8 +28,8 @@ func (w *rewriter) readable(c *conversion, value, content string) (string, error
 	again, err := c.reader.Read(content)
 	switch {
 	case err != nil && !s.migrates():
-		return "", fmt.Errorf("%w: field %s holds a value that %v does not read (%w): correct the value with the program that wrote it, "+
-			"or convert it with %s", errs.ErrSchema, c.at.full, c.from, err, s.migrationAdvice())
+		return "", fmt.Errorf("%w: field %s holds a value that %v does not read (%w): correct the value with the program that wrote it "+
+			"or with worktable import -upsert, or convert it with %s", errs.ErrSchema, c.at.full, c.from, err, s.migrationAdvice())
 	case err != nil:
 		s.ledger.holdsValue(c.at.field)
 		if again != "" {

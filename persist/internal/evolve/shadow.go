@@ -202,13 +202,17 @@ func (e *rowError) Unwrap() error { return e.error }
 // nameRows puts the stored primary keys, by which the old program can reach the rows and mend them,
 // into an error about rows.
 func (sh *shadow) nameRows(err error) error {
+	var advice string
+	if sh.From.Table.Imported() > 0 { // then no program can open the store
+		advice = ": replace an imported row with worktable import -upsert"
+	}
 	if c, ok := errors.AsType[*table.Conflict](err); ok {
 		if keys := sh.storedKeys(c.Links[:]...); len(keys) == 2 {
-			return fmt.Errorf("%w, in the stored rows with %s and %s", &c.Duplicate, keys[0], keys[1])
+			return fmt.Errorf("%w, in the stored rows with %s and %s%s", &c.Duplicate, keys[0], keys[1], advice)
 		}
 	} else if e, ok := errors.AsType[*rowError](err); ok {
 		if keys := sh.storedKeys(e.link); len(keys) == 1 {
-			return fmt.Errorf("%w, in the stored row with %s", e.error, keys[0])
+			return fmt.Errorf("%w, in the stored row with %s%s", e.error, keys[0], advice)
 		}
 	}
 	return err
