@@ -121,11 +121,21 @@ func (p *Printer) Change(c engine.Change) Change {
 	}
 	if before != nil && after != nil {
 		// Every update changes the revision, which has a place of its own.
-		shown.Changed = slices.DeleteFunc(Differences(before, after), func(d Difference) bool {
-			return d.Path == strings.Join(p.plan.Table.Revision, ".")
-		})
+		revision := shownPath(p.plan.Table, p.plan.Table.Revision)
+		shown.Changed = slices.DeleteFunc(Differences(before, after), func(d Difference) bool { return d.Path == revision })
 	}
 	return shown
+}
+
+// shownPath leaves out embedded structs, whose fields a row's JSON has in their place.
+func shownPath(table *schema.Table, path []string) string {
+	var names []string
+	for _, f := range fieldwalk.Along(table, path) {
+		if !f.Embedded || table.Resolve(f.Type).Kind != schema.Struct {
+			names = append(names, f.Name)
+		}
+	}
+	return strings.Join(names, ".")
 }
 
 func timeOf(c engine.Change) time.Time {

@@ -36,7 +36,11 @@ func ParseTime(text string) (time.Time, error) {
 	if ago, err := time.ParseDuration(strings.TrimSuffix(text, " ago")); err == nil {
 		return time.Now().Add(-ago.Abs()), nil
 	}
-	return keyplan.ParseTime(zoneName.ReplaceAllString(text, ""))
+	t, err := keyplan.ParseTime(zoneName.ReplaceAllString(text, ""))
+	if err != nil && !strings.Contains(text, "-") {
+		err = fmt.Errorf("%w, or how long ago as 10m or 48h", err)
+	}
+	return t, err
 }
 
 // zoneName matches what follows the offset of a time in a named zone.

@@ -68,7 +68,7 @@ func newTable(table *engine.Table) *Table {
 	// A row's text is a label for it, so only its JSON can be said to redact.
 	row := t.schema.Resolve(t.schema.Row)
 	if r := probe.redaction(t.goTypes[row], schema.Text); r != nil {
-		t.omitNamed(row, r.texts)
+		t.omitNamed(row, slices.Concat(r.texts, slices.DeleteFunc(slices.Clone(r.numbers), t.isBookkeeping)))
 	}
 	for _, f := range fieldwalk.All(t.schema, row) {
 		switch {
@@ -81,6 +81,13 @@ func newTable(table *engine.Table) *Table {
 		}
 	}
 	return t
+}
+
+// isBookkeeping reports whether a field of the row has its key or its revision. A row's JSON leaves out such
+// numbers because they mean nothing elsewhere, and without them the page could show no history.
+func (t *Table) isBookkeeping(name string) bool {
+	paths := append([][]string{t.schema.Revision}, t.schema.Indexes[0].Fields...)
+	return slices.ContainsFunc(paths, func(path []string) bool { return len(path) > 0 && path[0] == name })
 }
 
 func (t *Table) omit(f *schema.Field) { t.Omitted[f], t.secret[f] = true, true }
@@ -203,7 +210,7 @@ func (t *Table) omitAt(path []string) (isNew bool) {
 		fields = source
 	}
 	for _, f := range fields {
-		if !t.secret[f] {
+		if !t.Omitted[f] && t.redactions[f][fieldwalk.KeyType(t.schema, path)] == nil {
 			t.omit(f)
 			isNew = true
 		}

@@ -4,14 +4,18 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"github.com/worktable/worktable/persist/schema"
 	"math"
 	"math/big"
 	"net/netip"
 	"strconv"
 	"strings"
 	"time"
-) // ParseValue reads a value of one of the index's fields, counted from 0, as people type it:
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// ParseValue reads a value of one of the index's fields, counted from 0, as people type it:
+//
 //	string          the text itself, spaces and quotes included
 //	boolean         true or false
 //	number          in decimal; an integer also in hexadecimal after 0x
@@ -148,7 +152,10 @@ func (f *keyPart) parseNumber(text string) (Arg, error) {
 }
 
 // timeLayouts also read a fraction of a second.
-var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly}
+var timeLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly,
+	"2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04Z0700",
+}
 
 func parseTime(text string) (Arg, error) {
 	t, err := ParseTime(text)
@@ -157,7 +164,8 @@ func parseTime(text string) (Arg, error) {
 
 // ParseTime reads a time as people type it. Without a zone it is in UTC.
 func ParseTime(text string) (time.Time, error) {
-	text = strings.Replace(strings.ToUpper(text), " ", "T", 1)
+	text = strings.TrimSpace(strings.TrimSuffix(strings.ToUpper(text), "UTC"))
+	text = strings.NewReplacer(" +", "+", " -", "-", " ", "T").Replace(text)
 	for _, layout := range timeLayouts {
 		t, err := time.Parse(layout, text)
 		if err == nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -33,7 +34,10 @@ func TestHistoryHasTimesAndPathsAndThePastCanBeQueried(t *testing.T) {
 		get(t, h, "/api/history?table=Pod&index=Name&eq=a", http.StatusOK, `"deleted"`,
 			`"time":"2000-01-01T00:01:00Z","changed":[{"path":"Spec.Containers[1].Image","old":"v1","new":"v2"}]`)
 		get(t, h, "/api/rows?table=Pod&at=90s", http.StatusOK, `"v1"`, `"at":"2000-01-01T00:00:30Z"`)
-		get(t, h, "/api/count?table=Pod&at=2000-01-01+00:01", http.StatusOK, `"count":1`)
+		for _, at := range []string{"00:01", "00:01 UTC", "01:01 +0100", "01:01:00 +01:00", "01:01:00+01", "00:01:00.5 +0000 UTC"} {
+			get(t, h, "/api/count?table=Pod&at=2000-01-01+"+url.QueryEscape(at), http.StatusOK, `"count":1`)
+		}
+		get(t, h, "/api/count?table=Pod&at=1d", http.StatusBadRequest, "48h", `"parameter":"at"`)
 		if body := get(t, h, "/api/changes?table=Pod&since=90s", http.StatusOK, `{"end":"done"}`); strings.Count(body, "\n") != 3 {
 			t.Errorf("the changes are %s", body)
 		}
@@ -103,6 +107,12 @@ func TestFollowingResumesWithHistory(t *testing.T) {
 		p.expect(t, h, query, "gap")
 		must(t, db.Pod.Delete("d"))
 		p.expect(t, h, query, "deleted d")
+
+		// The program starts again without its rows, or from a backup that is behind the cursor.
+		other := guarded.NewDB()
+		defer func() { must(t, other.Close()) }()
+		p.expect(t, inspect.Handler(other), query, "gap")
+		p.expect(t, h, query, "gap")
 	})
 }
 
@@ -142,8 +152,8 @@ func TestHeadOfAWatchEndsAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		answer, start := httptest.NewRecorder(), time.Now()
 		inspect.Handler(operated.NewDB()).ServeHTTP(answer, httptest.NewRequest(http.MethodHead, "/api/watch?table=Post", nil))
-		if answer.Code != http.StatusOK || time.Since(start) > 0 {
-			t.Errorf("status %d after %v", answer.Code, time.Since(start))
+		if answer.Code != http.StatusOK || time.Since(start) > 0 || answer.Header().Get("X-Accel-Buffering") != "no" {
+			t.Errorf("status %d after %v, with %v", answer.Code, time.Since(start), answer.Header())
 		}
 	})
 }

@@ -24,7 +24,7 @@ func newVault(t *testing.T) *guarded.DB {
 	vault := guarded.Vault{
 		ID: 1, Grants: []string{secret}, Sealed: guarded.Seal(secret), Notes: guarded.Notes{Title: "title"}, Password: secret,
 		Spares: map[string][]*guarded.Login{"a": {{User: "ada", Phrase: secret}, nil}, "b": {{User: "bob", Phrase: secret}}},
-		Key:    guarded.Key{Text: secret}, Level: 1,
+		Key:    guarded.Key{Text: secret}, Level: 1, Phrases: map[string][]guarded.Password{secret: {"x"}},
 	}
 	vault.Settings.Servers = append(vault.Settings.Servers, struct {
 		Secret string `wt:"hidden"`
@@ -66,6 +66,17 @@ func TestTypeThatRedactsItselfIsShownAsItPrints(t *testing.T) {
 	get(t, h, "/api/count?table=Vault&index=Password&prefix=c", http.StatusForbidden)
 	// It must not print a field that is hidden, nor lose its redaction for that.
 	get(t, inspect.Handler(db, inspect.Hide("Vault.Spares.User")), "/api/rows?table=Vault", http.StatusOK, `"Spares":{"a":[{},null]`)
+}
+
+func TestRowThatRedactsANumberKeepsItsKeyAndItsRevision(t *testing.T) {
+	db := guarded.NewDB()
+	must(t, errors.Join(only(db.Card.Insert(guarded.Card{ID: 1, Holder: "ada", PIN: 1234})), db.Card.Update(guarded.Card{ID: 1, Holder: "bob", PIN: 5678})))
+	h := inspect.Handler(db)
+	body := get(t, h, "/api/history?table=Card&eq=1", http.StatusOK, `"revision":`, `"changed":[{"path":"Holder","old":"ada","new":"bob"}]`)
+	if strings.Contains(body, "PIN") {
+		t.Errorf("the history is %s", body)
+	}
+	get(t, h, "/api/count?table=Card&index=PIN&eq=5678", http.StatusForbidden)
 }
 
 func TestCarriedFieldsAreHidden(t *testing.T) {

@@ -32,7 +32,8 @@ type Vault struct {
 	Password Password `wt:"index"`
 	Spares   map[string][]*Login
 	Key      Key
-	Level    Level `wt:"index"`
+	Level    Level                 `wt:"index"`
+	Phrases  map[string][]Password `wt:"index,ref=Token"`
 }
 
 // Settings is stored as JSON.
@@ -129,3 +130,19 @@ type Spec struct{ Containers []Container }
 
 // Container is inside a Spec.
 type Container struct{ Name, Image string }
+
+// Card redacts itself, and has its revision in an embedded struct.
+type Card struct {
+	ID int `wt:"pk,persist,history=1h"`
+	Meta
+	Holder string
+	PIN    int `wt:"index"`
+}
+
+// Meta is inside a Card.
+type Meta struct {
+	Rev uint64 `wt:"revision"`
+}
+
+// MarshalJSON gives only the holder.
+func (c Card) MarshalJSON() ([]byte, error) { return json.Marshal(c.Holder) }

@@ -24,6 +24,7 @@ type DB struct {
 	Grant DBGrantTable
 	Vault DBVaultTable
 	Pod   DBPodTable
+	Card  DBCardTable
 }
 
 // DBView is every table at one instant.
@@ -32,6 +33,7 @@ type DBView struct {
 	Grant DBGrantView
 	Vault DBVaultView
 	Pod   DBPodView
+	Card  DBCardView
 
 	dbScope impl.TableRef
 }
@@ -42,6 +44,7 @@ type DBTx struct {
 	Grant DBGrantTable
 	Vault DBVaultTable
 	Pod   DBPodTable
+	Card  DBCardTable
 
 	dbScope impl.TableRef
 }
@@ -50,7 +53,7 @@ type DBTx struct {
 //
 //go:noinline
 func NewDB() *DB {
-	return dbWrap(impl.New(&dbTokenDef, &dbGrantDef, &dbVaultDef, &dbPodDef))
+	return dbWrap(impl.New(&dbTokenDef, &dbGrantDef, &dbVaultDef, &dbPodDef, &dbCardDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
@@ -58,7 +61,7 @@ func NewDB() *DB {
 //
 //go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
-	core, err := impl.Open(dir, opts, dbTxOf, &dbTokenDef, &dbGrantDef, &dbVaultDef, &dbPodDef)
+	core, err := impl.Open(dir, opts, dbTxOf, &dbTokenDef, &dbGrantDef, &dbVaultDef, &dbPodDef, &dbCardDef)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +72,7 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	var memory struct {
 		holder DBView
-		tables [4]impl.Table
+		tables [5]impl.Table
 	}
 	impl.Bind(memory.tables[:], scope)
 	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
@@ -77,6 +80,7 @@ func dbViewOf(scope impl.Scope) *DBView {
 	memory.holder.Grant.dbTableRef = impl.RefOf(&memory.tables[1])
 	memory.holder.Vault.dbTableRef = impl.RefOf(&memory.tables[2])
 	memory.holder.Pod.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Card.dbTableRef = impl.RefOf(&memory.tables[4])
 	return &memory.holder
 }
 
@@ -108,7 +112,7 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	var memory struct {
 		holder DBTx
-		tables [4]impl.Table
+		tables [5]impl.Table
 	}
 	impl.Bind(memory.tables[:], scope)
 	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
@@ -116,6 +120,7 @@ func dbTxOf(scope impl.Scope) *DBTx {
 	memory.holder.Grant.dbTableRef = impl.RefOf(&memory.tables[1])
 	memory.holder.Vault.dbTableRef = impl.RefOf(&memory.tables[2])
 	memory.holder.Pod.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Card.dbTableRef = impl.RefOf(&memory.tables[4])
 	return &memory.holder
 }
 
@@ -213,7 +218,7 @@ type dbQuery = impl.Query
 func dbWrap(core dbCore) *DB {
 	var memory struct {
 		holder DB
-		tables [4]impl.Table
+		tables [5]impl.Table
 	}
 	impl.Bind(memory.tables[:], impl.Live(core))
 	memory.holder.dbCore = core
@@ -221,6 +226,7 @@ func dbWrap(core dbCore) *DB {
 	memory.holder.Grant.dbTableRef = impl.RefOf(&memory.tables[1])
 	memory.holder.Vault.dbTableRef = impl.RefOf(&memory.tables[2])
 	memory.holder.Pod.dbTableRef = impl.RefOf(&memory.tables[3])
+	memory.holder.Card.dbTableRef = impl.RefOf(&memory.tables[4])
 	return &memory.holder
 }
 
@@ -1222,6 +1228,7 @@ type VaultReader interface {
 	ByNotesTitle() VaultNotesTitleStep
 	ByPassword() VaultPasswordStep
 	ByLevel() VaultLevelStep
+	ByPhrases() VaultPhrasesStep
 }
 
 // VaultWriter reads and writes the Vault table of a database or a transaction.
@@ -1309,6 +1316,13 @@ func (t DBVaultView) ByPassword() VaultPasswordStep {
 //go:noinline
 func (t DBVaultView) ByLevel() VaultLevelStep {
 	return impl.As[VaultLevelStep](impl.TableOf(t.dbTableRef).By(4))
+}
+
+// ByPhrases starts a query in the order of PhrasesKey.
+//
+//go:noinline
+func (t DBVaultView) ByPhrases() VaultPhrasesStep {
+	return impl.As[VaultPhrasesStep](impl.TableOf(t.dbTableRef).By(5))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
@@ -1939,10 +1953,98 @@ func (q *dbVaultLevelStep) Counts(filters ...wt.Query[Vault]) iter.Seq2[Level, i
 	return impl.Counts[Level](&q.dbQuery, impl.Operands(filters), nil)
 }
 
+// VaultPhrasesStep narrows a query on the index Phrases by PhrasesKey. It is a wt.Query[Vault] too.
+type VaultPhrasesStep = *dbVaultPhrasesStep
+
+type dbVaultPhrasesStep struct {
+	vaultQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbVaultPhrasesStep) Eq(v string) wt.Query[Vault] {
+	return impl.As[*vaultQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbVaultPhrasesStep) In(values ...string) wt.Query[Vault] {
+	return impl.As[*vaultQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Of keeps the rows that refer to a row of that query, in the order of the index.
+//
+//go:noinline
+func (q *dbVaultPhrasesStep) Of(parents wt.Query[Token]) wt.Query[Vault] {
+	return impl.As[*vaultQuery](impl.Of(&q.dbQuery, parents))
+}
+
+// Targets is a query for the rows that those of that query refer to, once each, in the order of their
+// primary key.
+//
+//go:noinline
+func (q *dbVaultPhrasesStep) Targets(children wt.Query[Vault]) wt.Query[Token] {
+	return impl.As[*tokenQuery](impl.Targets(&q.dbQuery, children))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbVaultPhrasesStep) Gt(v string) VaultPhrasesStep {
+	return impl.As[VaultPhrasesStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbVaultPhrasesStep) Ge(v string) VaultPhrasesStep {
+	return impl.As[VaultPhrasesStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbVaultPhrasesStep) Lt(v string) VaultPhrasesStep {
+	return impl.As[VaultPhrasesStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbVaultPhrasesStep) Le(v string) VaultPhrasesStep {
+	return impl.As[VaultPhrasesStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbVaultPhrasesStep) Between(low, high string) VaultPhrasesStep {
+	return impl.As[VaultPhrasesStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbVaultPhrasesStep) Prefix(prefix string) VaultPhrasesStep {
+	return impl.As[VaultPhrasesStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbVaultPhrasesStep) Counts(filters ...wt.Query[Vault]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
+}
+
 var dbVaultArenas impl.Arenas
 
 var dbVaultDef = impl.Def{
-	Schema: `{"name":"Vault","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Grants","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Settings","type":{"kind":"json","name":"Settings"}},{"name":"Sealed","type":{"kind":"pointer","elem":{"kind":"binary","name":"Sealed"}}},{"name":"Notes","type":{"kind":"json","name":"Notes"}},{"name":"Password","type":{"kind":"string","go":{"name":"Password","writes":"text"}}},{"name":"Spares","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"User","type":{"kind":"string"}},{"name":"Phrase","type":{"kind":"string"}}],"go":{"name":"Login","writes":"json"}}},"framed":true},"framed":true}},{"name":"Key","type":{"kind":"binary","name":"Key","go":{"name":"Key","writes":"text"}}},{"name":"Level","type":{"kind":"int64","go":{"name":"Level","writes":"text"}}},{"name":"Notes()","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Title","type":{"kind":"string"}}]}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Grants","fields":[["Grants"]],"backend":"arctic","persist":true,"ref":"Grant"},{"name":"NotesTitle","fields":[["Notes()","Title"]],"backend":"arctic","persist":true},{"name":"Password","fields":[["Password"]],"backend":"arctic","persist":true},{"name":"Level","fields":[["Level"]],"backend":"arctic","persist":true}]}`,
+	Schema: `{"name":"Vault","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Grants","type":{"kind":"slice","elem":{"kind":"string"},"framed":true}},{"name":"Settings","type":{"kind":"json","name":"Settings"}},{"name":"Sealed","type":{"kind":"pointer","elem":{"kind":"binary","name":"Sealed"}}},{"name":"Notes","type":{"kind":"json","name":"Notes"}},{"name":"Password","type":{"kind":"string","go":{"name":"Password","writes":"text"}}},{"name":"Spares","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"slice","elem":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"User","type":{"kind":"string"}},{"name":"Phrase","type":{"kind":"string"}}],"go":{"name":"Login","writes":"json"}}},"framed":true},"framed":true}},{"name":"Key","type":{"kind":"binary","name":"Key","go":{"name":"Key","writes":"text"}}},{"name":"Level","type":{"kind":"int64","go":{"name":"Level","writes":"text"}}},{"name":"Phrases","type":{"kind":"map","key":{"kind":"string"},"elem":{"kind":"slice","elem":{"kind":"string","go":{"name":"Password","writes":"text"}},"framed":true},"framed":true}},{"name":"Notes()","type":{"kind":"pointer","elem":{"kind":"struct","fields":[{"name":"Title","type":{"kind":"string"}}]}}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Grants","fields":[["Grants"]],"backend":"arctic","persist":true,"ref":"Grant"},{"name":"NotesTitle","fields":[["Notes()","Title"]],"backend":"arctic","persist":true},{"name":"Password","fields":[["Password"]],"backend":"arctic","persist":true},{"name":"Level","fields":[["Level"]],"backend":"arctic","persist":true},{"name":"Phrases","fields":[["Phrases","(key)"]],"backend":"arctic","persist":true,"ref":"Token"}]}`,
 	Row:    (*Vault)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		dbEncodeVault(e, *v.(*Vault))
@@ -2027,6 +2129,35 @@ func dbEncodeVault(e *impl.Encoder, row Vault) {
 		return
 	}
 	e.Int(int(row.Level))
+	if mark, ok := impl.EnterMap(e, row.Phrases, 2); ok {
+		e.Frame()
+		for key, value := range row.Phrases {
+			e.Pair()
+			e.Str(key)
+			if e.Failed() {
+				break
+			}
+			if impl.EnterSlice(e, value, 1) {
+				e.Frame()
+				for i1 := range value {
+					e.Str(string(value[i1]))
+					if e.Failed() {
+						break
+					}
+				}
+				e.Leave()
+				e.EndFrame()
+			}
+			if e.Failed() {
+				break
+			}
+		}
+		e.LeaveMap(mark)
+		e.EndFrame()
+	}
+	if e.FailedAt("Phrases") {
+		return
+	}
 	e.BeginKeys()
 	if e.Pointer(false, 1) {
 		func() {
@@ -2073,6 +2204,15 @@ func dbDecodeVault(encoded string, row *Vault) {
 	}
 	impl.MustRead("Key", row.Key.UnmarshalBinary(d.Content()))
 	row.Level = Level(d.Int())
+	for range d.Frame(impl.MakeMap(d, &row.Phrases)) {
+		_, value := impl.ZeroPair(row.Phrases)
+		key := d.Str()
+		impl.MakeFramed(d, &value)
+		for i1 := range value {
+			value[i1] = Password(d.Str())
+		}
+		row.Phrases[key] = value
+	}
 	d.CloseArena()
 }
 
@@ -3105,6 +3245,500 @@ func dbKeyOfPod(row *Pod, auto uint64) string {
 	return row.Name
 }
 
+// CardReader reads the Card table of a database, a view or a transaction.
+type CardReader interface {
+	Get(key int) (row Card, ok bool)
+	Len() int
+	All() wt.Query[Card]
+	ByID() CardIDStep
+	ByPIN() CardPINStep
+	Revision() uint64
+	History(key int) iter.Seq2[wt.Change[Card], error]
+}
+
+// CardWriter reads and writes the Card table of a database or a transaction.
+type CardWriter interface {
+	CardReader
+
+	Insert(row Card) (key int, err error)
+	InsertMany(rows []Card) ([]int, error)
+	Upsert(row Card) (key int, err error)
+	Update(row Card) error
+	Modify(key int, change func(*Card) error) error
+	Delete(key int) error
+	UpdateIf(row Card) (uint64, error)
+	DeleteIf(key int, revision uint64) error
+}
+
+// DBCardView is the Card table of a view.
+type DBCardView struct {
+	dbTableRef
+}
+
+// DBCardTable is the Card table of a database or a transaction.
+type DBCardTable struct {
+	DBCardView
+}
+
+var (
+	_ CardReader = DBCardView{}
+	_ CardWriter = DBCardTable{}
+)
+
+// Get returns the row with this primary key.
+//
+//go:noinline
+func (t DBCardView) Get(key int) (row Card, ok bool) {
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
+	if ok {
+		dbDecodeCard(encoded, &row)
+	}
+	return row, ok
+}
+
+// Len returns the number of rows.
+//
+//go:noinline
+func (t DBCardView) Len() int {
+	return impl.TableOf(t.dbTableRef).Len()
+}
+
+// All is a query for every row, in the order of the primary key.
+//
+//go:noinline
+func (t DBCardView) All() wt.Query[Card] {
+	return impl.As[*cardQuery](impl.TableOf(t.dbTableRef).By(0))
+}
+
+// ByID starts a query in the order of ID.
+//
+//go:noinline
+func (t DBCardView) ByID() CardIDStep {
+	return impl.As[CardIDStep](impl.TableOf(t.dbTableRef).By(0))
+}
+
+// ByPIN starts a query in the order of PIN.
+//
+//go:noinline
+func (t DBCardView) ByPIN() CardPINStep {
+	return impl.As[CardPINStep](impl.TableOf(t.dbTableRef).By(1))
+}
+
+// Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
+func (t DBCardView) Revision() uint64 {
+	return impl.TableOf(t.dbTableRef).Revision()
+}
+
+// History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
+// Unless they are all there, it ends with an error.
+//
+//go:noinline
+func (t DBCardView) History(key int) iter.Seq2[wt.Change[Card], error] {
+	return impl.History[Card](impl.TableOf(t.dbTableRef), impl.Int(key))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+//
+//go:noinline
+func (t DBCardView) GetMany(keys []int) iter.Seq2[int, Card] {
+	return func(yield func(int, Card) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadCard(impl.TableOf(t.dbTableRef), keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadCard(table *impl.Table, keys []int) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(uint64(key))
+	}
+	ahead.Fetch()
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
+func (t DBCardTable) Insert(row Card) (key int, err error) {
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartCard(impl.TableOf(t.dbTableRef), &row))
+	if err == nil {
+		key = dbKeyOfCard(&row, auto)
+	}
+	return key, err
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
+func (t DBCardTable) InsertMany(rows []Card) ([]int, error) {
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfCard)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
+func (t DBCardTable) Upsert(row Card) (key int, err error) {
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartCard(impl.TableOf(t.dbTableRef), &row))
+	if err == nil {
+		key = dbKeyOfCard(&row, auto)
+	}
+	return key, err
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
+func (t DBCardTable) Update(row Card) error {
+	return impl.TableOf(t.dbTableRef).Update(dbStartCard(impl.TableOf(t.dbTableRef), &row))
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+//
+//go:noinline
+func (t DBCardTable) Modify(key int, change func(*Card) error) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
+		return change(v.(*Card))
+	}, impl.Int(key))
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
+func (t DBCardTable) Delete(key int) error {
+	return impl.TableOf(t.dbTableRef).Delete(impl.Int(key))
+}
+
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+//
+//go:noinline
+func (t DBCardTable) UpdateIf(row Card) (uint64, error) {
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartCard(impl.TableOf(t.dbTableRef), &row))
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
+func (t DBCardTable) DeleteIf(key int, revision uint64) error {
+	return impl.TableOf(t.dbTableRef).DeleteIf(revision, impl.Int(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+//
+//go:noinline
+func (t DBCardTable) Changes() iter.Seq[wt.Change[Card]] {
+	return impl.Changes[Card](impl.TableOf(t.dbTableRef))
+}
+
+// ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
+// are no longer kept. Close it when done.
+//
+//go:noinline
+func (t DBCardTable) ViewAt(revision uint64) (*DBView, error) {
+	scope, err := impl.TableOf(t.dbTableRef).ViewAt(revision)
+	if err != nil {
+		return nil, err
+	}
+	return dbViewOf(scope), nil
+}
+
+// cardQuery implements wt.Query[Card], which says what its methods do.
+type cardQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *cardQuery) And(others ...wt.Query[Card]) wt.Query[Card] {
+	return impl.As[*cardQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *cardQuery) Or(others ...wt.Query[Card]) wt.Query[Card] {
+	return impl.As[*cardQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *cardQuery) Except(others ...wt.Query[Card]) wt.Query[Card] {
+	return impl.As[*cardQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *cardQuery) Where(keep func(Card) bool) wt.Query[Card] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*cardQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Card))
+	}))
+}
+
+//go:noinline
+func (q *cardQuery) OrderBy(compare func(a, b Card) int) wt.Query[Card] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*cardQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Card), *b.(*Card))
+	}))
+}
+
+//go:noinline
+func (q *cardQuery) Desc() wt.Query[Card] {
+	return impl.As[*cardQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *cardQuery) Unordered() wt.Query[Card] {
+	return impl.As[*cardQuery](impl.Unordered(&q.dbQuery))
+}
+
+//go:noinline
+func (q *cardQuery) After(last Card) wt.Query[Card] {
+	return impl.As[*cardQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *cardQuery) Offset(n int) wt.Query[Card] {
+	return impl.As[*cardQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *cardQuery) Limit(n int) wt.Query[Card] {
+	return impl.As[*cardQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *cardQuery) Rows() iter.Seq[Card] {
+	return func(yield func(Card) bool) {
+		var row Card
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+			for _, encoded := range batch {
+				row = Card{}
+				dbDecodeCard(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *cardQuery) Collect() (rows []Card) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeCard)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *cardQuery) First() (row Card, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeCard(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *cardQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *cardQuery) Page(token string, n int) (rows []Card, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeCard), next, err
+}
+
+//go:noinline
+func (q *cardQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *cardQuery) Modify(change func(*Card) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Card))
+	})
+}
+
+//go:noinline
+func (q *cardQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Card], error] {
+	return impl.Watch[Card](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *cardQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Card], error] {
+	return impl.Watch[Card](ctx, &q.dbQuery, &revision)
+}
+
+//go:noinline
+func (q *cardQuery) Cursor() wt.Cursor[Card] {
+	return (*dbCardCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *cardQuery) Replace(rows iter.Seq[Card]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Card
+		rows(func(row Card) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbCardCursor impl.Cursor
+
+//go:noinline
+func (q *dbCardCursor) Next() (row Card, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeCard(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbCardCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
+// CardIDStep narrows a query on the index ID by ID. It is a wt.Query[Card] too.
+type CardIDStep = *dbCardIDStep
+
+type dbCardIDStep struct {
+	cardQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbCardIDStep) Eq(v int) wt.Query[Card] {
+	return impl.As[*cardQuery](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbCardIDStep) In(values ...int) wt.Query[Card] {
+	return impl.As[*cardQuery](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbCardIDStep) Gt(v int) CardIDStep {
+	return impl.As[CardIDStep](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbCardIDStep) Ge(v int) CardIDStep {
+	return impl.As[CardIDStep](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbCardIDStep) Lt(v int) CardIDStep {
+	return impl.As[CardIDStep](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbCardIDStep) Le(v int) CardIDStep {
+	return impl.As[CardIDStep](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbCardIDStep) Between(low, high int) CardIDStep {
+	return impl.As[CardIDStep](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbCardIDStep) Counts(filters ...wt.Query[Card]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// CardPINStep narrows a query on the index PIN by PIN. It is a wt.Query[Card] too.
+type CardPINStep = CardIDStep
+
+var dbCardDef = impl.Def{
+	Schema: `{"name":"Card","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"int64"}},{"name":"Meta","embedded":true,"type":{"kind":"struct","fields":[{"name":"Rev","type":{"kind":"uint64"}}]}},{"name":"Holder","type":{"kind":"string"}},{"name":"PIN","type":{"kind":"int64"}}],"go":{"name":"Card","writes":"json"}},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"PIN","fields":[["PIN"]],"backend":"arctic","persist":true}],"revision":["Meta","Rev"],"history":3600000000000}`,
+	Row:    (*Card)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeCard(e, *v.(*Card))
+	},
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Card)
+		*row = Card{}
+		dbDecodeCard(encoded, row)
+	},
+}
+
+func dbEncodeCard(e *impl.Encoder, row Card) {
+	e.Int(row.ID)
+	dbWriteMeta(e, &row.Meta)
+	e.Str(row.Holder)
+	if e.FailedAt("Holder") {
+		return
+	}
+	e.Int(row.PIN)
+}
+
+func dbDecodeCard(encoded string, row *Card) {
+	d := impl.NewDecoder(encoded)
+	row.ID = d.Int()
+	dbReadMeta(d, &row.Meta)
+	row.Holder = d.Str()
+	row.PIN = d.Int()
+}
+
+//go:noinline
+func dbStartCard(table *impl.Table, row *Card) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeCard(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfCard(row *Card, auto uint64) int {
+	return row.ID
+}
+
 func dbWriteLogin(e *impl.Encoder, v *Login) {
 	e.Str(v.User)
 	if e.FailedAt("User") {
@@ -3174,6 +3808,14 @@ func dbReadContainer(d *impl.Decoder, v *Container) {
 	v.Image = d.Str()
 }
 
+func dbWriteMeta(e *impl.Encoder, v *Meta) {
+	e.Uint64(v.Rev)
+}
+
+func dbReadMeta(d *impl.Decoder, v *Meta) {
+	v.Rev = d.Uint64()
+}
+
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
@@ -3193,7 +3835,8 @@ var (
 		Password Password `wt:"index"`
 		Spares   map[string][]*Login
 		Key      Key
-		Level    Level `wt:"index"`
+		Level    Level                 `wt:"index"`
+		Phrases  map[string][]Password `wt:"index,ref=Token"`
 	} = Vault{}
 	_ = (*string)((*Password)(nil))
 	_ struct {
@@ -3228,6 +3871,15 @@ var (
 		Image string
 	} = Container{}
 	_ *interface{} = (*any)(nil)
+	_ struct {
+		ID int `wt:"pk,persist,history=1h"`
+		Meta
+		Holder string
+		PIN    int `wt:"index"`
+	} = Card{}
+	_ struct {
+		Rev uint64 `wt:"revision"`
+	} = Meta{}
 )
 
 func _(v *struct {
@@ -3260,6 +3912,13 @@ func _(v *struct {
 
 func _(v *struct {
 	Container
+	impl.StoredPlain
+}) {
+	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.
+}
+
+func _(v *struct {
+	Meta
 	impl.StoredPlain
 }) {
 	_, _ = v.UnmarshalBinary, v.UnmarshalText // If this is ambiguous, run go generate.

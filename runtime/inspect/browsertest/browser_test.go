@@ -135,13 +135,14 @@ func (b tab) click(selector string) {
 // visit goes to another address of the page.
 func (b tab) visit(query string) { b.MustEval(`(query) => { location.hash = query }`, query) }
 
-// screenshot saves the screen light and wide, and dark and narrow.
+// screenshot saves the screen dark and light, narrow and wide.
 func (b tab) screenshot(name string) {
 	if *screenshots == "" {
 		return
 	}
-	b.useScheme("dark")
-	b.MustSetViewport(360, 700, 1, false).MustScreenshot(filepath.Join(*screenshots, name+"-narrow.png"))
-	b.useScheme("light")
-	b.MustSetViewport(1200, 720, 1, false).MustScreenshot(filepath.Join(*screenshots, name+".png"))
+	for _, scheme := range []string{"dark", "light"} {
+		b.useScheme(scheme)
+		b.MustSetViewport(360, 700, 1, false).MustScreenshot(filepath.Join(*screenshots, name+"-"+scheme+"-narrow.png"))
+		b.MustSetViewport(1200, 720, 1, false).MustScreenshot(filepath.Join(*screenshots, name+"-"+scheme+".png"))
+	}
 }

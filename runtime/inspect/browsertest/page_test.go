@@ -59,6 +59,9 @@ func TestPage(t *testing.T) {
 	b.shows("#tables tr", "Useron disk120")
 	b.shows("#tables tr", "Sessionin memory0")
 	b.screenshot("overview")
+	b.MustSetViewport(360, 700, 1, false)
+	b.until(`() => tables.tBodies[0].rows[0].clientHeight < 80`) // its list of indexes is not squeezed
+	b.MustSetViewport(1200, 720, 1, false)
 
 	b.activate("User")
 	pageThrough(b)
@@ -75,7 +78,7 @@ func TestPage(t *testing.T) {
 	b.MustNavigateBack()
 	b.shows("#table-name", "User")
 
-	b.until(`() => [...document.querySelectorAll("#plots polyline")].filter((line) => line.points.length > 1).length === 3`)
+	b.until(`() => [...document.querySelectorAll("#plots polyline")].filter((line) => line.points.length > 2).length === 3`)
 	b.shows("#plots figure", "Log size")
 	const isDark = `(dark) => getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128 === dark`
 	b.until(isDark, false)

@@ -86,7 +86,8 @@ func TestFollowingTellsTheTruth(t *testing.T) {
 	b.shows("#changes tr:last-child", "left")
 	b.shows("#changes tr:first-child", "entered")
 
-	b.shows("#plots small", "peak")
+	const commitLines = `(n) => document.querySelectorAll("#plots figure:first-child polyline").length >= n`
+	b.until(commitLines, 1)
 	p.handler.Store(nil)
 	b.shows("#status", "Interrupted")
 	b.shows("#connection", "No answer")
@@ -94,12 +95,14 @@ func TestFollowingTellsTheTruth(t *testing.T) {
 	p.restart()
 	b.shows("#changes tr:first-child", "deleted")
 	b.until(`() => changes.tBodies[0].rows.length === 3`)
-	b.until(`() => document.querySelectorAll("#plots figure:last-child polyline").length > 1`)
+	b.until(commitLines, 2)
 	b.screenshot("follow")
 
 	must(t, only(p.Pod.InsertMany(numbered(40_002)[2:])))
 	b.shows("#changes .gap", "19,800 changes")
 	b.shows("#changes tbody tr:first-child", "inserted")
+	b.MustEval(`() => changes.querySelector(".gap").scrollIntoView({ block: "center" })`)
+	b.screenshot("gap")
 
 	b.visit("table=Token&follow=true")
 	b.until(`() => document.title.startsWith("Token") && document.getElementById("status").textContent.startsWith("Following")`)
@@ -175,6 +178,7 @@ func TestAwkwardKeysAndRows(t *testing.T) {
 	}
 	b.shows("#detail-row", "bottom")
 	b.until(`() => detail.scrollWidth <= detail.clientWidth && document.getElementById("detail-title").clientHeight < 50`)
+	b.until(`() => { detail.scrollTop = detail.scrollHeight; return detail.querySelector("button").getBoundingClientRect().top > 0 }`)
 	b.screenshot("long")
 	b.press(input.Escape)
 

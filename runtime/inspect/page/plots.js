@@ -41,7 +41,8 @@ class Plot {
     this.svg.replaceChildren(...this.runs.filter((run) => run.length).flatMap((run) => {
       const points = run.map((s) => [1 - (time - s.time) / seconds, 1 - s.value / (peak || 1)]);
       const outline = [[points[0][0], 1], ...points, [points.at(-1)[0], 1]];
-      return [shape("polygon", { points: outline.join(" ") }), shape("polyline", { points: points.join(" ") })];
+      const line = [points[0], ...points]; // so that a lone sample is a dot
+      return [shape("polygon", { points: outline.join(" ") }), shape("polyline", { points: line.join(" ") })];
     }));
     this.span.textContent = `last ${Math.round(seconds)} s`;
     this.peak.textContent = `peak ${this.format(peak)}`;
