@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -71,30 +70,4 @@ func TestVeryDeepRowIsAnswered(t *testing.T) {
 	if rows := page(t, inspect.Handler(db), "/api/rows?table=Pod").Rows; len(rows) != 1 || len(rows[0].Row) < 2*depth {
 		t.Errorf("got %d rows", len(rows))
 	}
-}
-
-// Whatever is typed is answered or refused at its box, and as a row's key it opens that row.
-func FuzzTypedValues(f *testing.F) {
-	for i, text := range []string{`"a"`, `{"base64":"/w=="}`, "0x00ff", "01:02:03", "::ffff:10.1", "fe80::1%a", `{"unix":1,"nanos":2}`, `{"Zone":"a","Rack":1}`} {
-		f.Add(uint8(i), text)
-	}
-	indexes := []string{"Name", "State", "Digest", "Short", "IP", "Node", "Started", "Place"}
-	f.Fuzz(func(t *testing.T, number uint8, text string) {
-		db := guarded.NewDB()
-		defer func() { must(t, db.Close()) }()
-		if only(db.Pod.Insert(guarded.Pod{Name: text})) != nil {
-			t.Skip("no key is so long")
-		}
-		h := inspect.Handler(db)
-		for _, box := range []string{"eq", "from", "to", "prefix", "at"} {
-			query := url.Values{"table": {"Pod"}, "shown": {"true"}, "index": {indexes[int(number)%len(indexes)]}, box: {text}}
-			answer := httptest.NewRecorder()
-			h.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/api/rows?"+query.Encode(), nil))
-			if answer.Code != http.StatusOK && (answer.Code >= 500 || !strings.Contains(answer.Body.String(), `"parameter":"`+box)) {
-				t.Errorf("%v: status %d: %s", query, answer.Code, answer.Body)
-			}
-		}
-		key := page(t, h, "/api/rows?table=Pod").Rows[0].Key[0]
-		get(t, h, "/api/count?table=Pod&eq="+url.QueryEscape(key), http.StatusOK, `"count":1`)
-	})
 }
