@@ -51,7 +51,7 @@ func timeAnd(o options, closed int) (_ trial.Results, err error) {
 	}
 	runtime.GC()
 	contender := func(name string, want [][]Ticket, collect func(customer uint64) []Ticket) trial.Contender {
-		return repeating(name, o.turn, len(asked), func(i int) ([]Ticket, error) { return collect(uint64(asked[i])), nil },
+		return repeating(o, name, len(asked), func(i int) ([]Ticket, error) { return collect(uint64(asked[i])), nil },
 			func(i int, got []Ticket) error {
 				if !slices.Equal(got, want[asked[i]]) {
 					return fmt.Errorf("customer %d has %v, not %v", asked[i], want[asked[i]], got)

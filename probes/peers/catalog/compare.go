@@ -122,12 +122,12 @@ func compare(o options, q query, ours *archive.DB, theirs *sqlite, samples []sam
 		return nil
 	}
 	return trial.Run(o.trials,
-		repeating("WorkTable", o.turn, len(samples), func(i int) (any, error) {
+		repeating(o, "WorkTable", len(samples), func(i int) (any, error) {
 			view := ours.View()
 			defer view.Close()
 			return q.ours(view, samples[i])
 		}, check),
-		repeating("SQLite", o.turn, len(samples), func(i int) (any, error) {
+		repeating(o, "SQLite", len(samples), func(i int) (any, error) {
 			answer := q.theirs(theirs, samples[i])
 			return answer, theirs.err
 		}, check))

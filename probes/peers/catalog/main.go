@@ -27,6 +27,7 @@ type options struct {
 	samples   trial.Size
 	turn      time.Duration
 	only, dir string
+	processor bool
 }
 
 var parts = []string{"queries", "and", "replace"}
@@ -48,6 +49,7 @@ func run(args []string, out io.Writer) (err error) {
 	flags.DurationVar(&o.turn, "turn", 30*time.Millisecond, "least time for which one side repeats a query in a trial")
 	flags.StringVar(&o.only, "only", "", "only the queries whose names have this text")
 	flags.StringVar(&o.dir, "dir", os.TempDir(), "directory for the stores")
+	flags.BoolVar(&o.processor, "processor", false, "measure processor time, which other programs disturb less, and not the clock's")
 	profile := flags.String("cpuprofile", "", "write a CPU profile to this file")
 	if err := errors.Join(flags.Parse(args), trial.CheckNames("parts", o.parts, parts)); err != nil {
 		return err
@@ -85,30 +87,39 @@ func run(args []string, out io.Writer) (err error) {
 	return err
 }
 
+var started = time.Now()
+
+// now returns nanoseconds.
+func (o options) now() float64 {
+	if o.processor {
+		return trial.ProcessorTime()
+	}
+	return float64(time.Since(started))
+}
+
 const perCall = "time of a call"
 
 // repeating returns a contender that makes the calls 0 to n-1 over and over for a turn. After each round, and off
 // the clock, it has their answers checked.
-func repeating[A any](name string, turn time.Duration, n int, call func(i int) (A, error), check func(i int, answer A) error) trial.Contender {
+func repeating[A any](o options, name string, n int, call func(i int) (A, error), check func(i int, answer A) error) trial.Contender {
 	answers := make([]A, n)
 	return trial.Contender{Name: name, Run: func() (_ trial.Metrics, err error) {
-		var spent time.Duration
-		rounds := 0
-		for ; rounds == 0 || spent < turn; rounds++ {
+		spent, rounds := 0.0, 0
+		for ; rounds == 0 || spent < float64(o.turn); rounds++ {
 			clear(answers)
-			start := time.Now()
+			start := o.now()
 			for i := range answers {
 				if answers[i], err = call(i); err != nil {
 					return nil, err
 				}
 			}
-			spent += time.Since(start)
+			spent += o.now() - start
 			for i, answer := range answers {
 				if err := check(i, answer); err != nil {
 					return nil, err
 				}
 			}
 		}
-		return trial.Metrics{perCall: float64(spent) / float64(rounds*n)}, nil
+		return trial.Metrics{perCall: spent / float64(rounds*n)}, nil
 	}}
 }

@@ -9,7 +9,6 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
-	"time"
 
 	"github.com/worktable/worktable/examples/catalog/archive"
 	"github.com/worktable/worktable/probes/internal/trial"
@@ -49,7 +48,7 @@ func written(r wt.Replaced) int { return r.Inserted + r.Updated + r.Deleted }
 func measureReplace(out io.Writer, o options, old archive.Index) error {
 	newer, want := newerIndex(old)
 	results, err := trial.Run(min(o.trials, 3), trial.Contender{Name: "store", Run: func() (trial.Metrics, error) {
-		return timeReplace(o.dir, old, newer, want)
+		return timeReplace(o, old, newer, want)
 	}})
 	if err != nil {
 		return err
@@ -68,8 +67,8 @@ func measureReplace(out io.Writer, o options, old archive.Index) error {
 	return nil
 }
 
-func timeReplace(parent string, old, newer archive.Index, want archive.Loaded) (_ trial.Metrics, err error) {
-	dir, err := os.MkdirTemp(parent, "catalog")
+func timeReplace(o options, old, newer archive.Index, want archive.Loaded) (_ trial.Metrics, err error) {
+	dir, err := os.MkdirTemp(o.dir, "catalog")
 	if err != nil {
 		return nil, err
 	}
@@ -101,11 +100,11 @@ func timeReplace(parent string, old, newer archive.Index, want archive.Loaded) (
 		{"by hand", func() error { return writeByHand(db, old, newer) }, newer},
 	} {
 		runtime.GC()
-		logged, start := db.Stats().LogBytes, time.Now()
+		logged, start := db.Stats().LogBytes, o.now()
 		if err := step.run(); err != nil {
 			return nil, fmt.Errorf("%s: %w", step.name, err)
 		}
-		metrics[step.name], metrics[step.name+" log"] = float64(time.Since(start)), float64(db.Stats().LogBytes-logged)
+		metrics[step.name], metrics[step.name+" log"] = o.now()-start, float64(db.Stats().LogBytes-logged)
 		if !holds(db, step.after) {
 			return nil, fmt.Errorf("%s: the tables do not hold the index", step.name)
 		}
