@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"reflect"
+	"strings"
 
 	"github.com/worktable/worktable/internal/engine"
 )
@@ -34,12 +35,7 @@ func appendSortKey(out []byte, v reflect.Value) []byte {
 	case v.CanUint():
 		word = v.Uint()
 	case !v.CanFloat():
-		for _, b := range []byte(v.String()) {
-			if out = append(out, b); b == 0 {
-				out = append(out, 1)
-			}
-		}
-		return append(out, 0, 0)
+		return append(append(out, strings.ReplaceAll(v.String(), "\x00", "\x00\x01")...), 0, 0)
 	case v.Float() < 0:
 		word = ^math.Float64bits(v.Float())
 	case v.Float() >= 0: // which gives the two zeros one key, and leaves NaN below all others

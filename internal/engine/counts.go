@@ -24,7 +24,7 @@ func (q Query) Counts(yield func(value keyplan.Arg, rows int) bool) {
 	default:
 		noted = reads.noteQuery(&q)
 	}
-	k.filter = e.filterOf(&q)
+	k.filter = e.filterOf(&q, filter{})
 	switch {
 	case k.span.partCount() == 0:
 	case k.span.Parts != nil: // after In, one value can lie in many parts
@@ -61,17 +61,18 @@ func (k *counter) findFewRows(q *Query) bool {
 	c, entries := k.open(k.rows, &k.span, false), 0
 	for c.allowRepeats(); ; {
 		if k.smallest == nil {
-			k.smallest = k.race(leastWork + entries/4)
+			k.smallest = k.race(leastWork + c.work/4)
 		}
-		if k.smallest != nil && k.smallest.size()*price <= entries {
+		if k.smallest != nil && k.smallest.size()*price <= c.work {
 			return true
 		}
 		if c.exhausted() {
 			k.expect(entries)
-			return false
+			k.smallest = k.race(0)
+			return k.smallest != nil && k.smallest.size()*price <= c.work
 		}
-		for goal := entries + leastWork + entries/4; entries < goal && !c.exhausted(); {
-			entries += len(k.next(k.rows, c, goal-entries))
+		for goal := c.work + leastWork + c.work/4; c.work < goal && !c.exhausted(); {
+			entries += len(k.next(k.rows, c, max(goal-c.work, entries/4)))
 		}
 	}
 }
@@ -88,7 +89,7 @@ func (k *counter) countRows(q *Query, set *rowSet) {
 	var ids []uint32
 	var entries keyplan.Entries
 	for chunk := range slices.Chunk(set.members.list, maxBatch) {
-		ids = k.apply(k.rows, append(ids[:0], chunk...))
+		ids = k.apply(k.rows, append(ids[:0], chunk...), set)
 		k.rows.warm(ids)
 		for _, id := range ids {
 			_ = x.Entries(&entries, k.rows.row(id)) // a stored row's keys are valid
@@ -130,12 +131,15 @@ func (k *counter) countEntries() (high string, stopped bool) {
 		}
 		// The entry may be one that the reader does not see, and then its value has no rows.
 		value, within := c.index.NextValue(&part, key)
+		if l := c.listed(c.index.number); l != nil && c.index.OnePerRow(&within) {
+			return k.countListed(l, c.index.IndexPlan, within.Low)
+		}
 		c.restart(&Span{Index: c.index.number, Bounds: within}, false, 0)
 		rows, passed := 0, 0
 		for want := firstBatch; !c.exhausted(); want = maxBatch {
 			ids := k.next(k.rows, c, want)
 			rows += len(ids)
-			passed += len(k.apply(k.rows, ids))
+			passed += len(k.apply(k.rows, ids, nil))
 		}
 		if passed > 0 && !k.yield(value, passed) {
 			return within.High, true
@@ -154,6 +158,37 @@ func (k *counter) countEntries() (high string, stopped bool) {
 	return "", false
 }
 
+// countListed is countEntries from a key on, where no row has one value twice.
+func (k *counter) countListed(l *listing, x *keyplan.IndexPlan, low string) (high string, stopped bool) {
+	part, merged := &k.span.Bounds, k.merge()
+	start, isLast := x.NextField(part)
+	var ids []uint32
+	for i, last := l.valuesBelow(low, 0), l.valuesBelow(upperEnd(part.High), 0); i < last; {
+		first, entry, rows := i, l.value(i), 0
+		end := len(entry)
+		if i++; !isLast {
+			_, end = x.ValueIn(part, entry)
+			for i < last && strings.HasPrefix(l.value(i), entry[:end]) {
+				i++
+			}
+		}
+		switch links := l.links[l.start(first):l.start(i)]; {
+		case k.passesAll():
+			rows = len(links)
+		case merged != nil:
+			rows = merged.members.count(links)
+		default:
+			ids = append(ids[:0], links...)
+			rows = len(k.apply(k.rows, ids, nil))
+		}
+		if rows > 0 && !k.yield(x.DecodeValue(part, strings.Clone(entry[start:end])), rows) {
+			_, within := x.NextValue(part, entry)
+			return within.High, true
+		}
+	}
+	return "", false
+}
+
 // countShortRuns yields values from batches of entries, and moves rest on, for as long as a batch holds several.
 // If yield stops it, last is an entry of the last value.
 func (k *counter) countShortRuns(c *Cursor, part *keyplan.Bounds, rest *artfork.Range) (last string, stopped bool) {
@@ -162,6 +197,7 @@ func (k *counter) countShortRuns(c *Cursor, part *keyplan.Bounds, rest *artfork.
 		if !c.scanTrusted(*rest, size, true) || len(c.batch.Links) == 0 {
 			return "", false
 		}
+		c.noteScanned(len(c.batch.Links))
 		links, first, seen := c.batch.Links, 0, false
 		for {
 			entry := c.key(first)
@@ -176,7 +212,7 @@ func (k *counter) countShortRuns(c *Cursor, part *keyplan.Bounds, rest *artfork.
 			if next == len(links) { // the value may go on behind the batch
 				break
 			}
-			if seen = seen || rows > 0; k.all != nil {
+			if seen = seen || rows > 0; !k.passesAll() {
 				rows = 0
 				for i := first; i < next; i++ {
 					if c.versions[i] != nil && k.passes(links[i], "") {

@@ -42,6 +42,7 @@ type Cursor struct {
 	links     []uint32
 	dead      []deadEntry
 	sliceState
+	listingState
 }
 
 var cursorPool = sync.Pool{New: func() any { return new(Cursor) }}
@@ -65,7 +66,7 @@ func (c *Cursor) restart(span *Span, desc bool, want int) {
 		c.known = nil
 	}
 	c.index, c.span, c.desc = c.contents.indexes[span.Index], *span, desc
-	c.inPart, c.hasLast, c.nextPart = false, false, 0
+	c.inPart, c.hasLast, c.nextPart, c.fromListing = false, false, 0, nil
 	c.restartSlices()
 	if desc {
 		c.nextPart = span.partCount() - 1
@@ -85,7 +86,7 @@ func (c *Cursor) Close() {
 	c.versions, c.rows = c.versions[:0], c.rows[:0]
 	c.scratch.Forget()
 	// The keys of a span may lie in its query's memory, and would keep that query's view from being collected.
-	c.span, c.part, c.rest = Span{}, keyplan.Bounds{}, artfork.Range{}
+	c.span, c.part, c.rest, c.listingState = Span{}, keyplan.Bounds{}, artfork.Range{}, listingState{}
 	c.source, c.index, c.known, c.startedAfter = source{}, nil, nil, ""
 	cursorPool.Put(c)
 }
@@ -161,7 +162,8 @@ func (c *Cursor) Next() []string {
 	return c.rows
 }
 
-// nextLinks is Next for the links of the rows, in a source that has them. Mostly it touches no row.
+// nextLinks is Next for the links of the rows, in a source that has them. Mostly it touches no row. One walk
+// cannot use both.
 func (c *Cursor) nextLinks() []uint32 {
 	c.read(true)
 	return c.links
@@ -209,8 +211,13 @@ func (c *Cursor) read(byLink bool) {
 			c.readOne(key)
 		} else if c.overlaid != nil {
 			c.readOverlaid(c.overlaid, c.step)
+		} else if !byLink {
+			c.readBatch()
+		} else if len(c.fromListing) > 0 || c.findListed() {
+			c.readListed()
 		} else {
 			c.readBatch()
+			c.noteScanned(len(c.links))
 		}
 	}
 }

@@ -20,7 +20,7 @@
 //	span, cursor*, gaps            walking an index
 //	query*, after, walk, sort      queries
 //	page, counts                   more ways to read them
-//	combine, row*, selectors       combined queries, with streams
+//	combine, row*, selectors       combined queries, with streams and listing
 //	listeners, feed, watch*        waiting for changes, with await*
 //	revisions, history, resume     numbering commits, and reading those of the past
 //	references, expiry*            what other tags ask for

@@ -98,7 +98,7 @@ func (q *Query) canWalk() bool {
 
 // isWholeTable reports whether the span has every row.
 func (q *Query) isWholeTable() bool {
-	return q.index == 0 && q.refined().parts == nil && q.bounds == keyplan.Bounds{}
+	return q.bounds == keyplan.Bounds{} && q.refined().parts == nil && q.Index().HasEveryRow()
 }
 
 func (q *Query) isOnePerRow() bool { return q.refined().parts == nil && q.Index().OnePerRow(&q.bounds) }

@@ -5,7 +5,9 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/internal/prefetch"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // rowIDs gives small numbers to the rows of one table, as one source sees them, so that a set of rows can be a
@@ -36,6 +38,16 @@ func (r *rowIDs) warm(ids []uint32) {
 		prefetch.Objects(r.versions)
 		clear(r.versions)
 		r.versions = r.versions[:0]
+	}
+}
+
+// warmKeys is warm for the rows that have some primary keys. It overwrites the batch's links.
+func (r *rowIDs) warmKeys(keys *artfork.Batch) {
+	if primary := r.contents.indexes[0]; r.hasLinks() {
+		for i := range keys.Links {
+			keys.Links[i] = primary.hashed.First(primary.hash(borrow.String(keys.Key(i))))
+		}
+		r.warm(keys.Links)
 	}
 }
 
@@ -116,9 +128,7 @@ type idSet struct {
 	bitmap []uint64
 }
 
-func (s *idSet) has(id uint32) bool {
-	return int(id/64) < len(s.bitmap) && s.bitmap[id/64]&(1<<(id%64)) != 0
-}
+func (s *idSet) has(id uint32) bool { return s.bit(id) != 0 }
 
 // add reports whether the ID is new.
 func (s *idSet) add(id uint32) bool {
@@ -134,14 +144,55 @@ func (s *idSet) add(id uint32) bool {
 }
 
 func (s *idSet) addAll(ids []uint32) {
+	n, bitmap := len(s.list), s.bitmap
+	list := slices.Grow(s.list, len(ids))[:n+len(ids)]
 	for _, id := range ids {
-		s.add(id)
+		if int(id/64) >= len(bitmap) {
+			bitmap = append(bitmap, make([]uint64, int(id/64)+1-len(bitmap))...)
+		}
+		// Here and in keep, an ID is written and then perhaps not counted, which spares a branch that is hard to predict.
+		word := bitmap[id/64]
+		list[n], bitmap[id/64] = id, word|1<<(id%64)
+		n += int(^word >> (id % 64) & 1)
 	}
+	s.list, s.bitmap = list[:n], bitmap
+}
+
+// bit returns 1 if the set has an ID, and otherwise 0.
+func (s *idSet) bit(id uint32) int {
+	if int(id/64) >= len(s.bitmap) {
+		return 0
+	}
+	return int(s.bitmap[id/64] >> (id % 64) & 1)
+}
+
+// keep filters ids in place, and leaves those that are inside the set, or else those that are outside.
+func (s *idSet) keep(ids []uint32, inside bool) []uint32 {
+	n, flip := 0, 1
+	if inside {
+		flip = 0
+	}
+	for _, id := range ids {
+		ids[n] = id
+		n += s.bit(id) ^ flip
+	}
+	return ids[:n]
+}
+
+func (s *idSet) count(ids []uint32) (n int) {
+	for _, id := range ids {
+		n += s.bit(id)
+	}
+	return n
 }
 
 func (s *idSet) reset() {
-	for _, id := range s.list {
-		s.bitmap[id/64] = 0
+	if len(s.list) > len(s.bitmap)/4 {
+		clear(s.bitmap)
+	} else {
+		for _, id := range s.list {
+			s.bitmap[id/64] = 0
+		}
 	}
 	s.list = s.list[:0]
 }

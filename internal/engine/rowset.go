@@ -22,7 +22,7 @@ import (
 //
 // Each of these costs a small multiple of the better choice at most, however the operands were written.
 
-// Work is counted in entries that a scan passes. These are rough prices for the rest.
+// Work is counted in entries that a scan of a tree passes. These are rough prices for the rest.
 const (
 	keyWork    = 8  // to build one key of a row
 	lookupWork = 16 // to find a row by its primary key
@@ -44,6 +44,7 @@ type evaluation struct {
 	work    int
 	scratch Scratch
 	stream  orderedStream
+	query   Query // room for that of a walk
 }
 
 var evaluationPool = sync.Pool{New: func() any { return new(evaluation) }}
@@ -145,7 +146,7 @@ func (e *evaluation) close() {
 		*s = rowSet{members: s.members, keys: s.keys}
 	}
 	clear(e.cursors)
-	e.tables, e.cursors, e.used, e.work = e.tables[:0], e.cursors[:0], 0, 0
+	e.tables, e.cursors, e.used, e.work, e.query = e.tables[:0], e.cursors[:0], 0, 0, Query{}
 	e.scratch.Forget()
 	e.stream.reset()
 	evaluationPool.Put(e)
@@ -158,8 +159,10 @@ type rowSet struct {
 	rows     *rowIDs
 	members  idSet // that have been collected
 	complete bool
+	applied  bool            // for filter.apply
 	debt     int             // what tests have cost, less what collecting has
 	keys     keyplan.Entries // for the selector
+	span     spanSelector    // room for the most common one
 }
 
 // A selector says which rows a set has.
@@ -218,18 +221,48 @@ func (s *rowSet) pay(work int) {
 
 // expect is told that so many rows are about to be tested, and pays for that first.
 func (s *rowSet) expect(rows int) {
-	price := keyWork
-	if span, ok := s.selector.(*spanSelector); ok && span.query.Index().Multi {
-		price *= 6
+	const follow = keyWork + lookupWork // from a row to its target; the other way takes a seek
+	switch by := s.selector.(type) {
+	case *ofSelector:
+		s.expectAcross(rows*follow, by.parents, by.taken, seekWork)
+	case *targetsSelector:
+		s.expectAcross(rows*seekWork, by.children, by.taken, follow)
+	case *spanSelector:
+		if by.query.Index().Multi {
+			rows *= 6
+		}
+		s.payFirst(rows * keyWork)
+	default:
+		s.payFirst(rows * keyWork)
 	}
-	if work := rows * price; work >= worthCollecting {
+}
+
+func (s *rowSet) payFirst(work int) {
+	if work >= worthCollecting {
 		s.pay(work)
 		s.debt -= work
 	}
 }
 
+// expectAcross is for a set that is collected from each row of another, at a price. The number of those rows tells
+// if that would take more than the tests, and then none of it is done.
+func (s *rowSet) expectAcross(work int, other *rowSet, taken, price int) {
+	if s.complete || work < worthCollecting {
+		return
+	}
+	before := s.work
+	other.collect(work / keyWork)
+	s.work = before
+	if (other.size()-taken)*price <= work {
+		s.pay(work)
+	}
+	s.debt -= work
+}
+
 // A filter is the sets that a row must be in, and those that it must not be in.
 type filter struct{ all, none []*rowSet }
+
+func (f *filter) passesAll() bool { return len(f.all)+len(f.none) == 0 }
 
 func (f *filter) passes(id uint32, row string) bool {
 	for _, s := range f.all {
@@ -245,28 +278,60 @@ func (f *filter) passes(id uint32, row string) bool {
 	return true
 }
 
-// apply removes the IDs that do not pass. Bitmaps come first, so that fewer rows have to be looked at.
-func (f *filter) apply(rows *rowIDs, ids []uint32) []uint32 {
-	for _, complete := range [...]bool{true, false} {
-		for i, sets := range [...][]*rowSet{f.all, f.none} {
-			for _, s := range sets {
-				if complete && !s.complete {
-					continue
-				}
-				if !s.complete {
-					rows.warm(ids)
-				}
-				kept := ids[:0]
-				for _, id := range ids {
-					if s.has(id, "") == (i == 0) {
-						kept = append(kept, id)
-					}
-				}
-				ids = kept
+// apply removes the IDs that do not pass. They are members of source, which may be nil. Bitmaps come first, so that
+// fewer rows have to be looked at.
+func (f *filter) apply(rows *rowIDs, ids []uint32, source *rowSet) []uint32 {
+	for i, sets := range [...][]*rowSet{f.all, f.none} {
+		for _, s := range sets {
+			if s.applied = s.complete || s == source; s.complete && s != source {
+				ids = s.members.keep(ids, i == 0)
 			}
 		}
 	}
+	warm := false
+	for i, sets := range [...][]*rowSet{f.all, f.none} {
+		for _, s := range sets {
+			if s.applied {
+				continue
+			}
+			if !warm {
+				rows.warm(ids)
+				warm = true
+			}
+			kept := ids[:0]
+			for _, id := range ids {
+				if s.has(id, "") == (i == 0) {
+					kept = append(kept, id)
+				}
+			}
+			ids = kept
+		}
+	}
 	return ids
+}
+
+// merge turns a filter whose sets are all complete into a single set, which it returns. Otherwise it returns nil.
+func (f *filter) merge() *rowSet {
+	incomplete := func(s *rowSet) bool { return !s.complete }
+	if len(f.all) == 0 || slices.ContainsFunc(f.all, incomplete) || slices.ContainsFunc(f.none, incomplete) {
+		return nil
+	}
+	if len(f.all)+len(f.none) > 1 {
+		smallest := slices.MinFunc(f.all, func(a, b *rowSet) int { return a.size() - b.size() })
+		merged := smallest.newSet(smallest.rows.table, nil)
+		merged.members.addAll(f.apply(merged.rows, slices.Clone(smallest.members.list), smallest))
+		merged.complete, *f = true, filter{all: []*rowSet{merged}}
+	}
+	return f.all[0]
+}
+
+// collect gives each set the same work.
+func (f *filter) collect(work int) {
+	for _, sets := range [...][]*rowSet{f.all, f.none} {
+		for _, s := range sets {
+			s.collect(work)
+		}
+	}
 }
 
 // race gives each set of all the same work, and returns the smallest that is complete, or nil.

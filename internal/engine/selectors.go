@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // setOf returns the rows of a query as a set.
@@ -12,11 +14,12 @@ func (e *evaluation) setOf(q *Query) *rowSet {
 	if q.isWindow() {
 		return e.newSet(q.Table(), &windowSelector{query: q})
 	}
-	r, f := q.refined(), e.filterOf(q)
+	r, f := q.refined(), e.filterOf(q, filter{})
 	// An origin keeps to the query's span itself.
 	if q.start() != nil || r.origin == nil && (len(f.all) == 0 || !q.isWholeTable()) {
-		own := e.newSet(q.Table(), &spanSelector{query: q, span: q.span()})
-		if len(f.all)+len(f.none) == 0 && r.keep == nil {
+		own := e.newSet(q.Table(), nil)
+		own.span, own.selector = spanSelector{query: q, span: q.span()}, &own.span
+		if f.passesAll() && r.keep == nil {
 			return own
 		}
 		f.all = append(f.all, own)
@@ -27,8 +30,8 @@ func (e *evaluation) setOf(q *Query) *rowSet {
 	return e.newSet(q.Table(), &andSelector{query: q, filter: f})
 }
 
-// filterOf returns what a query asks of a row beside its span and Where. Its origin comes first.
-func (e *evaluation) filterOf(q *Query) (f filter) {
+// filterOf fills an empty filter with what a query asks of a row beside its span and Where. Its origin comes first.
+func (e *evaluation) filterOf(q *Query, f filter) filter {
 	r := q.refined()
 	switch o := r.origin; {
 	case o == nil:
@@ -39,8 +42,22 @@ func (e *evaluation) filterOf(q *Query) (f filter) {
 	default:
 		f.all = append(f.all, e.newSet(q.Table(), &orSelector{e.appendSets(nil, o.anyOf), make([]int, len(o.anyOf))}))
 	}
-	f.all, f.none = e.appendSets(f.all, r.all), e.appendSets(nil, r.none)
+	for _, operand := range r.all {
+		// An And inside an And joins the race of the outer one.
+		s := e.setOf(operand)
+		if inner, ok := s.selector.(*andSelector); ok && inner.query.refined().keep == nil {
+			f.all, f.none = append(f.all, inner.all...), append(f.none, inner.none...)
+		} else {
+			f.all = append(f.all, s)
+		}
+	}
+	f.all, f.none = slices.DeleteFunc(f.all, (*rowSet).isWholeTable), e.appendSets(f.none, r.none)
 	return f
+}
+
+func (s *rowSet) isWholeTable() bool {
+	span, ok := s.selector.(*spanSelector)
+	return ok && span.query.isWholeTable() && span.query.start() == nil
 }
 
 func (e *evaluation) appendSets(sets []*rowSet, queries []*Query) []*rowSet {
@@ -87,6 +104,9 @@ func (p *spanSelector) step(s *rowSet, work int) bool {
 			p.cursor.allowRepeats()
 		}
 	}
+	if p.cursor.listed(p.span.Index) != nil && work > leastWork {
+		work = maxBatch
+	}
 	s.members.addAll(s.next(s.rows, p.cursor, work))
 	return p.cursor.exhausted()
 }
@@ -131,12 +151,12 @@ func (a *andSelector) step(s *rowSet, work int) bool {
 	}
 	ids := a.smallest.members.list[a.taken:]
 	a.batch = append(a.batch[:0], ids[:min(len(ids), maxBatch, max(work, leastWork))]...)
-	a.taken, s.work = a.taken+len(a.batch), s.work+len(a.batch)
-	for _, id := range a.apply(s.rows, a.batch) {
-		if a.keeps(s, id, "") {
-			s.members.add(id)
-		}
+	a.taken, s.work = a.taken+len(a.batch), s.work+len(a.batch)/listedPerWork
+	ids = a.apply(s.rows, a.batch, a.smallest)
+	if a.query.refined().keep != nil {
+		ids = slices.DeleteFunc(ids, func(id uint32) bool { return !a.keeps(s, id, "") })
 	}
+	s.members.addAll(ids)
 	return a.smallest.complete && a.taken == a.smallest.size()
 }
 
@@ -177,21 +197,16 @@ func (o *orSelector) test(s *rowSet, id uint32, row string) bool {
 	return slices.ContainsFunc(o.operands, func(operand *rowSet) bool { return operand.has(id, row) })
 }
 
-// nextOf returns the row of the next member of another set, which it collects as far as needed. If there is
-// none yet it returns "", and says whether there never will be.
-func nextOf(other *rowSet, taken *int, work int) (row string, done bool) {
+// nextOf returns the next few members of another set, which it collects as far as needed. There may be none yet.
+func nextOf(other *rowSet, taken *int, work int) []uint32 {
 	if *taken == other.size() {
 		other.collect(min(work, maxBatch))
 	}
 	ids := other.members.list[*taken:]
-	if len(ids) == 0 {
-		return "", other.complete
-	}
-	if *taken%firstBatch == 0 {
-		other.rows.warm(ids[:min(len(ids), firstBatch)])
-	}
-	*taken++
-	return other.rows.row(ids[0]), false
+	ids = ids[:min(len(ids), firstBatch, 1+work/lookupWork)]
+	*taken += len(ids)
+	other.rows.warm(ids)
+	return ids
 }
 
 // referrersOf returns the keys by which rows refer to a parent, unless they lie outside a span of that index.
@@ -233,38 +248,43 @@ type ofSelector struct {
 	query   *Query
 	span    Span
 	parents *rowSet
-	taken   int     // of those
-	cursor  *Cursor // on the rows that refer to the last one taken
+	taken   int      // of those
+	waiting []uint32 // that have been taken and not used
+	cursor  *Cursor  // on the rows that refer to the last one used
 }
 
 func (o *ofSelector) step(s *rowSet, work int) bool {
 	if o.cursor == nil || o.cursor.exhausted() {
-		parent, done := nextOf(o.parents, &o.taken, work)
-		if parent == "" {
-			return done
+		if len(o.waiting) == 0 {
+			o.waiting = nextOf(o.parents, &o.taken, work)
 		}
-		o.cursor = s.reopen(o.cursor, s.rows, o.span.Index, s.referrersOf(o.query.Index(), &o.span, o.parents.rows.table, parent))
+		if len(o.waiting) == 0 {
+			return o.parents.complete
+		}
+		parents := o.parents.rows
+		o.cursor = s.reopen(o.cursor, s.rows, o.span.Index, s.referrersOf(o.query.Index(), &o.span, parents.table, parents.row(o.waiting[0])))
+		o.waiting = o.waiting[1:]
 	}
 	s.members.addAll(s.next(s.rows, o.cursor, work))
-	return o.cursor.exhausted() && o.parents.complete && o.taken == o.parents.size()
+	return o.cursor.exhausted() && len(o.waiting) == 0 && o.parents.complete && o.taken == o.parents.size()
 }
 
 func (o *ofSelector) test(s *rowSet, _ uint32, row string) bool {
-	return s.anyTarget(o.query.Index(), &o.span, row, o.parents.rows, o.parents.has)
+	return s.anyTarget(o.query.Index(), &o.span, row, func(key string) bool {
+		id, parent := o.parents.rows.find(&s.scratch, key)
+		return parent != "" && o.parents.has(id, parent)
+	})
 }
 
-// anyTarget reports whether found is true of any row that a row refers to by its entries in a span.
-func (s *rowSet) anyTarget(x *keyplan.IndexPlan, span *Span, row string, parents *rowIDs, found func(id uint32, parent string) bool) bool {
+// anyTarget reports whether found is true of any primary key that a row refers to by its entries in a span. Until
+// a transaction commits, no row may have that key.
+func (s *rowSet) anyTarget(x *keyplan.IndexPlan, span *Span, row string, found func(key string) bool) bool {
 	entries := s.entries(x, row)
 	for i := range entries.Len() {
-		key, refers := x.Target(entries.At(i))
-		if !refers || !span.contains(entries.At(i)) {
-			continue
-		}
-		s.work += lookupWork
-		// Until a transaction commits, a target may be missing.
-		if id, parent := parents.find(&s.scratch, key); parent != "" && found(id, parent) {
-			return true
+		if key, refers := x.Target(entries.At(i)); refers && span.contains(entries.At(i)) {
+			if s.work += lookupWork; found(key) {
+				return true
+			}
 		}
 	}
 	return false
@@ -275,19 +295,25 @@ type targetsSelector struct {
 	via      *Query
 	span     Span
 	children *rowSet
-	taken    int // of those
+	taken    int           // of those
+	keys     artfork.Batch // of the targets of one step
 	cursor   *Cursor
 }
 
 func (t *targetsSelector) step(s *rowSet, work int) bool {
-	child, done := nextOf(t.children, &t.taken, work)
-	if child == "" {
-		return done
+	t.keys.Reset()
+	for _, child := range nextOf(t.children, &t.taken, work) {
+		s.anyTarget(t.via.Index(), &t.span, t.children.rows.row(child), func(key string) bool {
+			t.keys.Add(key, noLink)
+			return false
+		})
 	}
-	s.anyTarget(t.via.Index(), &t.span, child, s.rows, func(id uint32, _ string) bool {
-		s.members.add(id)
-		return false
-	})
+	s.rows.warmKeys(&t.keys)
+	for i := range t.keys.Links {
+		if id, row := s.rows.find(&s.scratch, borrow.String(t.keys.Key(i))); row != "" {
+			s.members.add(id)
+		}
+	}
 	return t.children.complete && t.taken == t.children.size()
 }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+
+	"github.com/worktable/worktable/internal/prefetch"
 )
 
 // A criterion orders rows, by one of its two functions. Each any is a pointer to a row.
@@ -121,6 +123,9 @@ func (w *Walk) sort() {
 	}
 	m, number := new(match), 0
 	for one := w.nextKept(); one != nil; one = w.nextKept() {
+		if len(w.pending) > rowsAhead && len(w.pending[rowsAhead]) > fetched {
+			prefetch.Text(w.pending[rowsAhead][fetched:])
+		}
 		q.prepare(m, one[0], &w.decoded)
 		m.number, number = number, number+1
 		precedesMark := func(mark *sortMark) bool { return !q.follows(scratch, &span, m, mark) }
@@ -142,6 +147,11 @@ func (w *Walk) sort() {
 		s.rows[i] = m.row
 	}
 }
+
+const (
+	rowsAhead = 2   // are decoded in the time of a cache miss
+	fetched   = 120 // bytes at the start of a row that its stream has loaded, about
+)
 
 // sortMarks returns the places of After and of a page's token.
 func (q *Query) sortMarks(spare *any) (marks []*sortMark) {

@@ -21,10 +21,12 @@ type orderedStream struct {
 	rows  *rowIDs
 	want  int // how many more rows the query needs at most
 	filter
+	room [4]*rowSet // for that
 
 	cursor   *Cursor // nil until the walk begins
 	share    int     // of work that each operand gets next
 	walked   int     // the work of the cursor
+	met      int     // and the rows that it has given
 	smallest *rowSet
 	given    idSet
 
@@ -43,7 +45,7 @@ type placedID struct {
 // start readies f, which is the evaluation's own stream or a new one.
 func (f *orderedStream) start(e *evaluation, q *Query, want int) {
 	f.evaluation, f.query, f.span, f.rows, f.want, f.share = e, *q, q.span(), e.rowsOf(q.Table()), want, leastWork
-	f.filter = e.filterOf(&f.query)
+	f.filter = e.filterOf(&f.query, filter{all: f.room[:0]})
 }
 
 // keptSorted bounds the buffers that a pooled stream keeps.
@@ -95,10 +97,10 @@ func (f *orderedStream) openCursor(span *Span) {
 // walkOn filters the next rows of the index. Its batches grow with the work so far.
 func (f *orderedStream) walkOn() {
 	before := f.work
-	ids := f.next(f.rows, f.cursor, f.walked)
-	f.walked += f.work - before
+	ids := f.next(f.rows, f.cursor, f.met)
+	f.walked, f.met = f.walked+f.work-before, f.met+len(ids)
 	f.ids = f.ids[:0]
-	for _, id := range f.apply(f.rows, ids) {
+	for _, id := range f.apply(f.rows, ids, nil) {
 		if f.given.add(id) { // Of may have begun the walk again
 			f.ids = append(f.ids, id)
 		}
@@ -121,14 +123,20 @@ func (f *orderedStream) shouldSort() bool {
 	if f.smallest == nil {
 		f.smallest = f.race(f.share)
 		f.leapToReferrers()
+		if f.smallest != nil && f.smallest.size() > leastWork {
+			f.collect(f.smallest.size()) // a fraction of what sorting it would cost, for a chance to sort fewer
+		}
 	}
 	if f.smallest == nil {
 		return false
 	}
+	if merged := f.merge(); merged != nil {
+		f.smallest = merged
+	}
 	switch rows := f.smallest.size(); {
 	case rows <= leastWork:
 		return true
-	case rows <= maxBatch:
+	case rows <= maxBatch || f.want < rows/2: // most are only compared with the last that is wanted
 		return f.walked >= 2*rows
 	default:
 		return f.walked >= 2*keyWork*rows
@@ -173,7 +181,7 @@ func (f *orderedStream) sort() {
 	f.expect(f.smallest.size())
 	for chunk := range slices.Chunk(f.smallest.members.list, maxBatch) {
 		f.ids = slices.DeleteFunc(append(f.ids[:0], chunk...), f.given.has)
-		ids := f.apply(f.rows, f.ids)
+		ids := f.apply(f.rows, f.ids, f.smallest)
 		f.rows.warm(ids)
 		for _, id := range ids {
 			key, ok := q.Table().placeOf(&f.scratch, &f.span, f.rows.row(id))

@@ -39,7 +39,8 @@ func (w *Walk) startOwning(e *evaluation, q *Query, reads *readSet) {
 			e.close()
 		}
 	}()
-	own := new(*q) // so that only such walks have their query on the heap
+	e.query = *q // so that the caller's can stay on its stack
+	own := &e.query
 	if reads != nil {
 		e.noteReads(reads, own)
 	}
@@ -246,6 +247,9 @@ func (q Query) countSet(enough int) int {
 		e.noteReads(reads, &q)
 	}
 	set := e.setOf(&q)
+	if set.isWholeTable() {
+		return q.handle.Len()
+	}
 	for set.size() < enough && !set.complete {
 		set.collect(min(enough, 1<<16))
 	}

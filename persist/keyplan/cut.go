@@ -98,6 +98,9 @@ func (f *keyPart) cutText(key string) (text, rest string, ok bool) {
 	if f.bare {
 		return key, "", true
 	}
+	if end := strings.IndexByte(key, 0); end >= 0 && strings.HasPrefix(key[end+1:], "\x00") { // nothing is escaped
+		return key[:end], key[end+2:], true
+	}
 	text, rest, ok = strings.Cut(key, "\x00\x00")
 	return strings.ReplaceAll(text, "\x00\xff", "\x00"), rest, ok
 }

@@ -10,3 +10,18 @@ func (x *IndexPlan) OnePerRow(b *Bounds) bool {
 	}
 	return true
 }
+
+// NextField returns where the field that b narrows next starts in an entry, and whether it is the index's last.
+func (x *IndexPlan) NextField(b *Bounds) (start int, isLast bool) {
+	return len(b.fixed), b.field == len(x.fields)-1
+}
+
+// HasEveryRow reports whether each row is sure to have exactly one entry.
+func (x *IndexPlan) HasEveryRow() bool {
+	for i := range x.parts {
+		if x.parts[i].optional {
+			return x.isPrimary
+		}
+	}
+	return !x.OmitZero
+}

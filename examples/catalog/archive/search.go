@@ -1,9 +1,9 @@
 package archive
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
+	"reflect"
 	"slices"
 
 	wt "github.com/worktable/worktable/runtime"
@@ -130,6 +130,9 @@ func Facet(v *DBView, f Filter, field string, n int) ([]Count, error) {
 	case "email":
 		return mostFrequent(v.Package.ByMaintainer().Counts(matches), n), nil
 	case "depends":
+		if reflect.ValueOf(f).IsZero() { // as in SQL, a join that keeps every row is better left out
+			return mostFrequent(v.Dependency.ByOn().Counts(), n), nil
+		}
 		return mostFrequent(v.Dependency.ByOn().Counts(v.Dependency.ByPackage().Of(matches)), n), nil
 	}
 	return nil, fmt.Errorf("the facet is %q, and must be section, tag, email or depends", field)
@@ -139,7 +142,10 @@ func Facet(v *DBView, f Filter, field string, n int) ([]Count, error) {
 func mostFrequent(counts iter.Seq2[string, int], n int) []Count {
 	most := []Count{}
 	for value, packages := range counts {
-		at, _ := slices.BinarySearchFunc(most, packages, func(c Count, packages int) int { return cmp.Or(packages-c.Packages, -1) })
+		at := len(most)
+		for at > 0 && most[at-1].Packages < packages {
+			at--
+		}
 		if at < n {
 			most = slices.Insert(most[:min(len(most), n-1)], at, Count{value, packages})
 		}

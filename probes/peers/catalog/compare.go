@@ -22,7 +22,8 @@ type sample struct {
 	id                          int // in SQLite
 	words                       []string
 	first, both, either, butNot string // those, for FTS5
-	tag, on, maintainer         string
+	dependency                  archive.Dependency
+	tag, maintainer             string
 	token                       string // for the page behind the package, by size
 }
 
@@ -40,7 +41,7 @@ func takeSamples(db *archive.DB, index archive.Index, n int) (samples []sample, 
 		a, b := `"`+words[0]+`"`, `"`+words[1]+`"`
 		x := sample{
 			Package: p, id: id, words: words[:2], first: a, both: a + " AND " + b, either: a + " OR " + b, butNot: a + " NOT " + b,
-			tag: p.Tags[random.IntN(len(p.Tags))], on: d.Dependencies[random.IntN(len(d.Dependencies))].On, maintainer: d.Maintainer.Name,
+			tag: p.Tags[random.IntN(len(p.Tags))], dependency: d.Dependencies[random.IntN(len(d.Dependencies))], maintainer: d.Maintainer.Name,
 		}
 		bySize := view.Package.BySize()
 		if _, x.token, err = bySize.Page("", view.Package.Len()-bySize.After(p).Count()); err != nil {
@@ -64,47 +65,74 @@ func measureQueries(out io.Writer, o options, index archive.Index) (err error) {
 	if err != nil {
 		return err
 	}
-	ours := archive.NewDB()
-	defer func() { err = errors.Join(err, ours.Close(), theirs.db.Close()) }()
-	if _, err := archive.Load(ours, index); err != nil {
+	ours, written := archive.NewDB(), archive.NewDB()
+	defer func() { err = errors.Join(err, ours.Close(), written.Close(), theirs.db.Close()) }()
+	if err := errors.Join(insertAll(ours, index), insertAll(written, index)); err != nil {
 		return err
 	}
-	samples, err := takeSamples(ours, index, int(o.samples))
+	samples, err := takeSamples(ours, index, 2*int(o.samples))
 	if err != nil {
 		return err
 	}
+	earlier, samples := samples[(len(samples)+1)/2:], samples[:(len(samples)+1)/2]
 	runtime.GC()
-	table := trial.NewTable("Query", "WorkTable", "SQLite", "Times faster")
-	var ratios []float64
+	table := trial.NewTable("Query", "SQLite", "WorkTable", "Times faster", "After a write", "Times faster")
+	var ratios, afterWrites []float64
 	for _, q := range queries {
 		if !strings.Contains(q.name, o.only) {
 			continue
 		}
-		results, err := compare(o, q, ours, theirs, samples)
+		for start := o.now(); len(earlier) > 0 && o.now()-start < float64(o.warm); {
+			if _, err := q.ask(ours, earlier[rand.IntN(len(earlier))]); err != nil {
+				return err
+			}
+		}
+		results, err := compare(o, q, ours, written, theirs, samples)
 		if err != nil {
 			return fmt.Errorf("%s: %w", q.name, err)
 		}
-		a, b := results["WorkTable"][perCall], results["SQLite"][perCall]
-		ratios = append(ratios, trial.Ratio(b, a))
-		table.Add(q.name, a.Format(trial.Nanos), b.Format(trial.Nanos), trial.Times(trial.Ratio(b, a)))
+		sql, atRest, afterWrite := results["SQLite"][perCall], results["WorkTable"][perCall], results["written"][perCall]
+		ratios, afterWrites = append(ratios, trial.Ratio(sql, atRest)), append(afterWrites, trial.Ratio(sql, afterWrite))
+		table.Add(q.name, sql.Format(trial.Nanos), atRest.Format(trial.Nanos), trial.Times(trial.Ratio(sql, atRest)),
+			afterWrite.Format(trial.Nanos), trial.Times(trial.Ratio(sql, afterWrite)))
 	}
 	if len(ratios) == 0 {
 		return fmt.Errorf("no query has %q in its name", o.only)
 	}
-	logs := 0.0
-	for _, ratio := range ratios {
-		logs += math.Log(ratio)
-	}
 	fmt.Fprintf(out, "## Queries\n\nBoth are in memory. SQLite has covering indexes, FTS5 and prepared statements, and is called through database/sql.\n"+
-		"A time is the mean over %d requests, with the words, sections and so on of random packages.\n\n", len(samples))
+		"A time is the mean over %d requests, with the words, sections and so on of random packages.\n"+
+		"WorkTable is timed on tables that have served such requests since their last write, as between the catalog's reloads,\n"+
+		"and on a copy in which each request begins with a write to every table.\n\n", len(samples))
 	table.Print(out)
-	fmt.Fprintf(out, "- The least: %s\n- The geometric mean: %s\n\n",
-		trial.AtLeast(slices.Min(ratios), 1, trial.Times), trial.AtLeast(math.Exp(logs/float64(len(ratios))), 5, trial.Times))
+	fmt.Fprintf(out, "- The least: %s\n- The geometric mean: %s\n- After a write, the least is %s and the geometric mean %s\n\n",
+		trial.AtLeast(slices.Min(ratios), 1, trial.Times), trial.AtLeast(geometricMean(ratios), 5, trial.Times),
+		trial.Times(slices.Min(afterWrites)), trial.Times(geometricMean(afterWrites)))
 	return nil
 }
 
+func geometricMean(values []float64) float64 {
+	logs := 0.0
+	for _, value := range values {
+		logs += math.Log(value)
+	}
+	return math.Exp(logs / float64(len(values)))
+}
+
+// rewrite writes a row of each table, and leaves it as it was.
+func rewrite(db *archive.DB, x sample) error {
+	return db.Update(func(tx *archive.DBTx) error {
+		return errors.Join(
+			tx.Package.Update(x.Package),
+			tx.Maintainer.Update(archive.Maintainer{Email: x.Maintainer, Name: x.maintainer}),
+			tx.Dependency.Update(x.dependency))
+	})
+}
+
 // compare holds every timed answer of both sides against SQLite's first.
-func compare(o options, q query, ours *archive.DB, theirs *sqlite, samples []sample) (trial.Results, error) {
+func compare(o options, q query, ours, written *archive.DB, theirs *sqlite, samples []sample) (trial.Results, error) {
+	if q.name == mostDependedOn { // it takes nothing from a sample
+		samples = samples[:1]
+	}
 	want := make([]any, len(samples))
 	for i, x := range samples {
 		want[i] = q.theirs(theirs, x)
@@ -122,10 +150,12 @@ func compare(o options, q query, ours *archive.DB, theirs *sqlite, samples []sam
 		return nil
 	}
 	return trial.Run(o.trials,
-		repeating(o, "WorkTable", len(samples), func(i int) (any, error) {
-			view := ours.View()
-			defer view.Close()
-			return q.ours(view, samples[i])
+		repeating(o, "WorkTable", len(samples), func(i int) (any, error) { return q.ask(ours, samples[i]) }, check),
+		repeating(o, "written", len(samples), func(i int) (any, error) {
+			if err := rewrite(written, samples[i]); err != nil {
+				return nil, err
+			}
+			return q.ask(written, samples[i])
 		}, check),
 		repeating(o, "SQLite", len(samples), func(i int) (any, error) {
 			answer := q.theirs(theirs, samples[i])

@@ -10,7 +10,7 @@ const madeUp = "../../../examples/catalog/testdata/Packages"
 func runPart(t *testing.T, part string) (report string) {
 	t.Helper()
 	var out strings.Builder
-	if err := run([]string{"-parts", part, "-rows", "2000", "-trials", "1", "-turn", "0", "-dir", t.TempDir(), madeUp}, &out); err != nil {
+	if err := run([]string{"-parts", part, "-rows", "2000", "-trials", "1", "-turn", "0", "-warm", "0", "-dir", t.TempDir(), madeUp}, &out); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

@@ -11,6 +11,12 @@ type query struct {
 	theirs func(*sqlite, sample) any
 }
 
+func (q query) ask(db *archive.DB, x sample) (any, error) {
+	view := db.View()
+	defer view.Close()
+	return q.ours(view, x)
+}
+
 // Pages have 50 rows, and facets 20 values. The SQL asks for one more row, to know whether a page follows.
 const pageRows, facetRows = 50, 20
 
@@ -34,6 +40,8 @@ func search(v *archive.DBView, f archive.Filter, sort string, desc bool) (any, e
 }
 
 func one(value string) []string { return []string{value} }
+
+const mostDependedOn = "The most depended-on packages"
 
 var queries = []query{
 	{"Both of two words: a page and the count",
@@ -103,20 +111,20 @@ var queries = []query{
 		}},
 	{"The packages of a section that depend on a name",
 		func(v *archive.DBView, x sample) (any, error) {
-			return search(v, archive.Filter{Sections: one(x.Section), DependsOn: one(x.on)}, "name", false)
+			return search(v, archive.Filter{Sections: one(x.Section), DependsOn: one(x.dependency.On)}, "name", false)
 		},
 		func(s *sqlite, x sample) any {
 			const from = " FROM dependency d JOIN package p ON p.id = d.package WHERE target = ? AND section = ?"
-			return theirPage(s.count("SELECT count(*)"+from, x.on, x.Section),
-				s.packages("SELECT "+columns+from+" ORDER BY d.package LIMIT 51", x.on, x.Section))
+			return theirPage(s.count("SELECT count(*)"+from, x.dependency.On, x.Section),
+				s.packages("SELECT "+columns+from+" ORDER BY d.package LIMIT 51", x.dependency.On, x.Section))
 		}},
 	{"Reverse dependencies: a page and the count",
 		func(v *archive.DBView, x sample) (any, error) {
-			return ourPage(archive.Dependents(v, x.on, archive.Paging{Rows: pageRows}))
+			return ourPage(archive.Dependents(v, x.dependency.On, archive.Paging{Rows: pageRows}))
 		},
 		func(s *sqlite, x sample) any {
-			return theirPage(s.count("SELECT count(*) FROM dependency WHERE target = ?", x.on), s.dependencies(
-				"SELECT name, target, kind FROM dependency d JOIN package p ON p.id = d.package WHERE target = ? ORDER BY d.package LIMIT 51", x.on))
+			return theirPage(s.count("SELECT count(*) FROM dependency WHERE target = ?", x.dependency.On), s.dependencies(
+				"SELECT name, target, kind FROM dependency d JOIN package p ON p.id = d.package WHERE target = ? ORDER BY d.package LIMIT 51", x.dependency.On))
 		}},
 	{"One package, its maintainer and its dependencies",
 		func(v *archive.DBView, x sample) (any, error) {
@@ -156,7 +164,7 @@ var queries = []query{
 			return s.counts(`SELECT target, count(*) FROM package p CROSS JOIN dependency d ON d.package = p.id WHERE section = ?
 				GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 20`, x.Section)
 		}},
-	{"The most depended-on packages",
+	{mostDependedOn,
 		func(v *archive.DBView, _ sample) (any, error) {
 			return archive.Facet(v, archive.Filter{}, "depends", facetRows)
 		},

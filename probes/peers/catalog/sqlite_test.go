@@ -21,7 +21,7 @@ func TestAnswersAgreeWithSQLite(t *testing.T) {
 func TestWrongAndEmptyAnswersAreCaught(t *testing.T) {
 	for want, theirs := range map[string]int{"differ": 1, "empty": 0} {
 		q := query{ours: func(*archive.DBView, sample) (any, error) { return 0, nil }, theirs: func(*sqlite, sample) any { return theirs }}
-		if _, err := compare(options{trials: 1}, q, archive.NewDB(), &sqlite{}, make([]sample, 1)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := compare(options{trials: 1}, q, archive.NewDB(), archive.NewDB(), &sqlite{}, make([]sample, 1)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the error is %v, want one with %q", err, want)
 		}
 	}
