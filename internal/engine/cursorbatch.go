@@ -38,7 +38,10 @@ func (c *Cursor) readBatch() {
 	if c.snapshot != nil {
 		c.notePassed(held)
 	}
-	c.size = min(4*c.size, maxBatch)
+	// Where each entry costs several keys, a larger batch would gain little, and a page would throw most of it away.
+	if trusted || c.atEveryEntry() || c.size < firstBatch || c.taken() < c.size/4 {
+		c.size = min(4*c.size, maxBatch)
+	}
 }
 
 func (c *Cursor) skipGap() bool {

@@ -79,11 +79,34 @@ func (c *Cursor) comesAt(v *version, key string) bool {
 	if known := c.known[v]; known != nil && known.walk == c.walks {
 		return known.inSpan && known.place == key
 	}
+	if comes, sure := c.comesAtByFewKeys(v, key); sure {
+		return comes
+	}
 	place, inSpan := c.contents.table.placeOf(&c.scratch, &c.span, v.row())
 	if known := c.remember(v, &c.scratch.probe.Entries); known != nil {
 		known.place, known.inSpan, known.walk = strings.Clone(place), inSpan, c.walks
 	}
 	return inSpan && place == key
+}
+
+// quickRow is the size up to which it costs little to find a row's fields again at each of its entries.
+const quickRow = 2048
+
+// comesAtByFewKeys is comesAt that stops at the first entry which comes earlier. Late in a walk that is mostly the
+// first of all. It gives up on a row that is worth remembering.
+func (c *Cursor) comesAtByFewKeys(v *version, key string) (comes, sure bool) {
+	if v.size > quickRow {
+		return false, false
+	}
+	built, holds := 0, false
+	stopped := c.index.AnyEntry(&c.scratch.probe.Entries, v.row(), func(entry string) bool {
+		built++
+		order := c.span.compare(entry, key)
+		holds = holds || order == 0
+		return built == manyEntries || order < 0 && c.span.contains(entry)
+	})
+	c.work += keyWork * built
+	return holds && !stopped, built < manyEntries
 }
 
 // holds reports whether v, which may be nil, has an entry with this key.
@@ -121,9 +144,15 @@ func (c *Cursor) remember(v *version, entries *keyplan.Entries) *knownRow {
 	return c.known[v]
 }
 
+// worthCatchingUp is the work of a walk below which it has no hope to catch up. A page mostly ends before that.
+const worthCatchingUp = 1 << 14
+
 // catchUp spends some work on the links from before the walk's start. It is given what passing over later entries
 // of rows has cost, so a page that meets few of those pays little, and one that meets many soon needs no keys.
 func (c *Cursor) catchUp(work int) {
+	if c.work < worthCatchingUp {
+		return
+	}
 	if c.behind == nil {
 		c.behind = c.share().open(&c.span, true, maxBatch)
 		c.behind.allowRepeats()

@@ -213,6 +213,22 @@ func TestTheLastPageOfASliceIndexBuildsFewKeys(t *testing.T) {
 	wantAtMost(t, "entries of a later one", entries.during(func() { lastPage() }), rows/2)
 }
 
+func TestAPageInTheMiddleOfASliceIndexReadsFewEntries(t *testing.T) {
+	const rows, page = 4000, 50
+	_, live := newItems(t)
+	all := itemsFrom(1, rows)
+	for i := range all { // under tag 2, one entry in three is its row's first
+		if all[i].Tags = []uint16{2, 1}; i%3 == 0 {
+			all[i].Tags = []uint16{2, 3}
+		}
+	}
+	must(t, live.insertAll(all))
+	q := live.By(byTags)
+	q.After(all[rows/4*3].encode())
+	q.Limit(page)
+	wantAtMost(t, "entries", live.meter(byTags).during(func() { wantEqual(t, "rows", len(idsOf(q)), page) }), 4*page)
+}
+
 func TestFirstOnAViewOfASliceIndexPassesLaterRowsOnce(t *testing.T) {
 	db, live := newItems(t)
 	for id := uint64(1); id <= fewRows; id++ {
