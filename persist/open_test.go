@@ -56,6 +56,7 @@ func TestParallelLoadFromTheRealFileSystem(t *testing.T) {
 	r.put(every(3, 50000)...)
 	r.remove(every(7, 50000)...)
 	r.reopen()
+	r.close() // Windows does not remove the directory of an open store
 }
 
 func TestOneCollectionFreesWhatAClosedStoreLoaded(t *testing.T) {
