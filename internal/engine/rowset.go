@@ -117,7 +117,11 @@ func (e *evaluation) open(rows *rowIDs, span *Span, desc bool) *Cursor {
 // next reads the IDs of up to about want more rows from a cursor, and counts the work.
 func (e *evaluation) next(rows *rowIDs, c *Cursor, want int) []uint32 {
 	before := c.work
-	c.size = min(max(want, leastWork), maxBatch)
+	most := maxBatch
+	if len(c.fromListing) > 0 {
+		most *= listedPerWork
+	}
+	c.size = min(max(want, leastWork), most)
 	ids := rows.next(c)
 	e.work += 1 + c.work - before
 	return ids

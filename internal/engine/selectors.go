@@ -105,7 +105,7 @@ func (p *spanSelector) step(s *rowSet, work int) bool {
 		}
 	}
 	if p.cursor.listed(p.span.Index) != nil && work > leastWork {
-		work = maxBatch
+		work = min(work, maxBatch) * listedPerWork
 	}
 	s.members.addAll(s.next(s.rows, p.cursor, work))
 	return p.cursor.exhausted()

@@ -29,6 +29,8 @@ type orderedStream struct {
 	met      int     // and the rows that it has given
 	smallest *rowSet
 	given    idSet
+	// wasShort says whether the last walk of an index ended with its first batch. It outlives a run, as a guess.
+	wasShort [32]bool
 
 	isSorted bool
 	sorted   []placedID
@@ -57,7 +59,7 @@ func (f *orderedStream) reset() {
 	}
 	f.given.reset()
 	clear(f.out)
-	*f = orderedStream{given: f.given, sorted: f.sorted[:0], keys: f.keys[:0], ids: f.ids[:0], out: f.out[:0]}
+	*f = orderedStream{given: f.given, wasShort: f.wasShort, sorted: f.sorted[:0], keys: f.keys[:0], ids: f.ids[:0], out: f.out[:0]}
 }
 
 func (f *orderedStream) Next() []string {
@@ -97,7 +99,14 @@ func (f *orderedStream) openCursor(span *Span) {
 // walkOn filters the next rows of the index. Its batches grow with the work so far.
 func (f *orderedStream) walkOn() {
 	before := f.work
-	ids := f.next(f.rows, f.cursor, f.met)
+	size := f.met
+	if f.want != Unlimited { // the last batch would mostly be wasted
+		size = min(size, maxBatch)
+	}
+	ids := f.next(f.rows, f.cursor, size)
+	if f.walked == 0 {
+		f.wasShort[f.guessSlot()] = f.cursor.exhausted()
+	}
 	f.walked, f.met = f.walked+f.work-before, f.met+len(ids)
 	f.ids = f.ids[:0]
 	for _, id := range f.apply(f.rows, ids, nil) {
@@ -107,6 +116,10 @@ func (f *orderedStream) walkOn() {
 	}
 	f.out = f.rows.appendRows(f.out, f.ids)
 	f.share, f.want = max(f.work-before, leastWork), f.want-len(f.ids)
+}
+
+func (f *orderedStream) guessSlot() int {
+	return (7*f.query.Table().number + f.span.Index) % len(f.wasShort)
 }
 
 // shouldSort gives the operands their share of the race, and says whether walking has lost it.
@@ -119,6 +132,9 @@ func (f *orderedStream) shouldSort() bool {
 			f.smallest = f.race(maxBatch)
 		}
 		return true
+	}
+	if f.cursor == nil && f.query.refined().origin == nil && f.wasShort[f.guessSlot()] {
+		return false // the walk goes first, and then no operand may have to be read at all
 	}
 	if f.smallest == nil {
 		f.smallest = f.race(f.share)

@@ -47,7 +47,7 @@ func run(args []string, out io.Writer) (err error) {
 	flags.IntVar(&o.trials, "trials", 5, "trials of each side")
 	flags.Var(&o.samples, "samples", "packages from which each query takes its words, section and so on")
 	flags.DurationVar(&o.turn, "turn", 30*time.Millisecond, "least time for which one side repeats a query in a trial")
-	flags.DurationVar(&o.warm, "warm", 400*time.Millisecond, "time for which WorkTable serves other requests of a query first")
+	flags.DurationVar(&o.warm, "warm", 700*time.Millisecond, "time for which WorkTable serves other requests of a query first")
 	flags.StringVar(&o.only, "only", "", "only the queries whose names have this text")
 	flags.StringVar(&o.dir, "dir", os.TempDir(), "directory for the stores")
 	flags.BoolVar(&o.processor, "processor", false, "measure processor time, which other programs disturb less, and not the clock's")
