@@ -8,13 +8,12 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/worktable/worktable/examples/catalog/archive"
 	"github.com/worktable/worktable/probes/internal/trial"
 )
 
 const ticketsEach = 10
 
-func measureAnd(out io.Writer, o options, _ archive.Index) error {
+func measureAnd(out io.Writer, o options) error {
 	table := trial.NewTable("Rows of the large operand", "small", "small.And(large)", "large.And(small)", "The slower, over small")
 	for _, rows := range o.rows {
 		results, err := timeAnd(o, rows)

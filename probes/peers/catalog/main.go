@@ -30,7 +30,7 @@ type options struct {
 	processor  bool
 }
 
-var parts = []string{"queries", "and", "replace"}
+var parts = []string{"queries", "replace", "and"}
 
 func main() {
 	log.SetFlags(0)
@@ -77,11 +77,17 @@ func run(args []string, out io.Writer) (err error) {
 	}
 	fmt.Fprintf(out, "%s\n\n%s packages, %s dependencies and %s maintainers. Figures are medians, with half the range of the trials after ±.\n\n",
 		trial.Machine(), trial.Count(len(index.Packages)), trial.Count(len(index.Dependencies)), trial.Count(len(index.Maintainers)))
-	for i, measure := range []func(io.Writer, options, archive.Index) error{measureQueries, measureAnd, measureReplace} {
+	for i, measure := range []func(io.Writer, options, archive.Index) error{measureQueries, measureReplace} {
 		if slices.Contains(o.parts, parts[i]) {
 			if err := measure(out, o, index); err != nil {
 				return fmt.Errorf("%s: %w", parts[i], err)
 			}
+		}
+	}
+	// This comes last, when the collector no longer has the index to mark, which takes longer than a turn.
+	if slices.Contains(o.parts, "and") {
+		if err := measureAnd(out, o); err != nil {
+			return fmt.Errorf("and: %w", err)
 		}
 	}
 	_, err = fmt.Fprintln(out, "Every answer checked out.")
