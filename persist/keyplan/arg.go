@@ -89,19 +89,23 @@ func StructArg(parts ...Arg) Arg {
 
 // AppendParts is the inverse of StructArg, for a struct of n parts. Every part of a nil struct is nil.
 func (a Arg) AppendParts(parts []Arg, n int) []Arg {
-	for packed, end := a.Text, len(parts)+n; len(parts) < end; {
-		if n == 1 || a.Nil {
-			parts = append(parts, a)
-			continue
+	part, packed := a, a.Text
+	for range n {
+		if n > 1 && !a.Nil {
+			part, packed = cutPart(packed)
 		}
-		size := packedArg + int(rowcodec.LittleEndian(packed[21:], 8))
-		parts = append(parts, Arg{
-			Word: rowcodec.LittleEndian(packed, 8), Low: rowcodec.LittleEndian(packed[8:], 8), Size: packed[16], Bits: packed[17],
-			Port: uint16(rowcodec.LittleEndian(packed[18:], 2)), Nil: packed[20] == 1, Text: packed[packedArg:size],
-		})
-		packed = packed[size:]
+		parts = append(parts, part)
 	}
 	return parts
+}
+
+// cutPart returns the first of the parts that StructArg has packed, and the others.
+func cutPart(packed string) (part Arg, rest string) {
+	size := packedArg + int(rowcodec.LittleEndian(packed[21:], 8))
+	return Arg{
+		Word: rowcodec.LittleEndian(packed, 8), Low: rowcodec.LittleEndian(packed[8:], 8), Size: packed[16], Bits: packed[17],
+		Port: uint16(rowcodec.LittleEndian(packed[18:], 2)), Nil: packed[20] == 1, Text: packed[packedArg:size],
+	}, packed[size:]
 }
 
 // read decodes the value that data starts with. Empty data is nil.

@@ -207,24 +207,29 @@ func (x *IndexPlan) errIfPrimary() error {
 // AppendKey appends the tree key that a value for each field makes in a unique index. A struct may
 // also be given part by part, which saves packing it; then every struct must be.
 func (x *IndexPlan) AppendKey(key []byte, args []Arg) ([]byte, error) {
-	if len(args) == len(x.fields) && len(args) < len(x.parts) {
-		var parts []Arg
-		for i, field := range x.fields {
-			parts = args[i].AppendParts(parts, field.end-field.start)
-		}
-		args = parts
-	}
-	size := 0
+	isPacked := len(args) == len(x.fields) && len(args) < len(x.parts)
+	size, parts := 0, x.parts
 	for i := range args {
-		f, a := &x.parts[i], &args[i]
-		if what := f.unordered(a); what != "" {
-			return key, x.errUnordered(what)
+		// The parts go into no slice, which would move every caller's key to the heap.
+		count, a, packed := 1, args[i], args[i].Text
+		if isPacked {
+			count = x.fields[i].end - x.fields[i].start
 		}
-		size += f.size(a)
-		if size > schema.MaxKey {
-			return key, x.errTooLarge(size)
+		for j := range count {
+			if count > 1 && !args[i].Nil {
+				a, packed = cutPart(packed)
+			}
+			f := &parts[j]
+			if what := f.unordered(&a); what != "" {
+				return key, x.errUnordered(what)
+			}
+			size += f.size(&a)
+			if size > schema.MaxKey {
+				return key, x.errTooLarge(size)
+			}
+			key = f.append(key, &a)
 		}
-		key = f.append(key, a)
+		parts = parts[count:]
 	}
 	return key, nil
 }

@@ -111,6 +111,10 @@ func TestGetDoesNotAllocate(t *testing.T) {
 		"hash":     func() bool { return found(db.Account.GetByHashed(owner)) },
 		"missing":  func() bool { return !found(db.Account.Get(2)) && !found(db.Account.GetByOwner("no one")) },
 		"view":     func() bool { return found(v.Account.Get(1)) },
+		"a key that is on the stack, as a UUID is": func() bool {
+			key := [16]byte{1}
+			return !found(db.Account.GetByOwner(string(key[:])))
+		},
 	} {
 		equal(t, get(), true)
 		// The least of several runs, since the race detector empties pools at random.
@@ -121,6 +125,26 @@ func TestGetDoesNotAllocate(t *testing.T) {
 		if least != 0 {
 			t.Errorf("%s allocates", name)
 		}
+	}
+}
+
+func TestRowsOfEveryLengthComeBackInOrder(t *testing.T) {
+	lengths := []int{300, 0, 127, 128, 255, 16383, 16384, 1, 1<<21 - 1, 1 << 21, 5}
+	db := inMemory(t)
+	var want []fixture.Account
+	for i := range 4 * len(lengths) { // more than one batch of a scan
+		want = append(want, fixture.Account{ID: uint64(i + 1), Owner: strings.Repeat("o", i+1), Note: strings.Repeat("n", lengths[i%len(lengths)])})
+		noError(t, errorOf(db.Account.Insert(want[i])))
+	}
+	for from := range lengths {
+		i := from
+		for row := range db.Account.ByID().Ge(want[from].ID).Rows() {
+			if row.ID != want[i].ID || row.Note != want[i].Note {
+				t.Fatalf("row %d has the key %d and a note of %d bytes", i, row.ID, len(row.Note))
+			}
+			i++
+		}
+		equal(t, i, len(want))
 	}
 }
 
