@@ -445,16 +445,17 @@ func (q *accountQuery) Limit(n int) wt.Query[Account] {
 //go:noinline
 func (q *accountQuery) Rows() iter.Seq[Account] {
 	return func(yield func(Account) bool) {
-		var rows [8]Account
+		var row Account
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeAccount(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Account{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Balance = pos.Int(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -909,16 +910,19 @@ func (q *orderQuery) Limit(n int) wt.Query[Order] {
 //go:noinline
 func (q *orderQuery) Rows() iter.Seq[Order] {
 	return func(yield func(Order) bool) {
-		var rows [8]Order
+		var row Order
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeOrder(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Order{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Account = pos.Uint64(8)
+				row.Symbol, pos = pos.Str(16)
+				row.Price = pos.Int(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1630,16 +1634,18 @@ func (q *docQuery) Limit(n int) wt.Query[Doc] {
 //go:noinline
 func (q *docQuery) Rows() iter.Seq[Doc] {
 	return func(yield func(Doc) bool) {
-		var rows [8]Doc
+		var row Doc
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeDoc(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Doc{}
+				pos := impl.StartOf(encoded)
+				row.ID, pos = pos.Str(0)
+				row.Rev = pos.Uint64(0)
+				row.Text = pos.LastStr(8)
+				if !yield(row) {
 					return
 				}
 			}

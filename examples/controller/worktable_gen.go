@@ -492,16 +492,18 @@ func (q *pageQuery) Limit(n int) wt.Query[Page] {
 //go:noinline
 func (q *pageQuery) Rows() iter.Seq[Page] {
 	return func(yield func(Page) bool) {
-		var rows [8]Page
+		var row Page
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodePage(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Page{}
+				pos := impl.StartOf(encoded)
+				row.Name, pos = pos.Str(0)
+				row.Rev = pos.Uint64(0)
+				row.Text = pos.LastStr(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -975,16 +977,19 @@ func (q *taskQuery) Limit(n int) wt.Query[Task] {
 //go:noinline
 func (q *taskQuery) Rows() iter.Seq[Task] {
 	return func(yield func(Task) bool) {
-		var rows [8]Task
+		var row Task
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeTask(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Task{}
+				pos := impl.StartOf(encoded)
+				row.Page, pos = pos.Str(0)
+				row.Rev = pos.Uint64(0)
+				row.Due = pos.Time(8)
+				row.Failures = pos.Int(24)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1491,16 +1496,17 @@ func (q *bookmarkQuery) Limit(n int) wt.Query[Bookmark] {
 //go:noinline
 func (q *bookmarkQuery) Rows() iter.Seq[Bookmark] {
 	return func(yield func(Bookmark) bool) {
-		var rows [8]Bookmark
+		var row Bookmark
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeBookmark(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Bookmark{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint8(0)
+				row.Revision = pos.Uint64(1)
+				if !yield(row) {
 					return
 				}
 			}

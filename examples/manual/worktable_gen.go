@@ -499,16 +499,19 @@ func (q *accountQuery) Limit(n int) wt.Query[Account] {
 //go:noinline
 func (q *accountQuery) Rows() iter.Seq[Account] {
 	return func(yield func(Account) bool) {
-		var rows [8]Account
+		var row Account
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeAccount(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Account{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Email, pos = pos.Str(8)
+				row.Team, pos = pos.Str(0)
+				row.Balance = pos.Int(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1056,7 +1059,7 @@ func (q *orderQuery) Rows() iter.Seq[Order] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Order{}
 				dbDecodeOrder(encoded, &row)
@@ -1554,6 +1557,7 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 
 func dbDecodeOrder(encoded string, row *Order) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint64()
 	row.Account = d.Uint64()
 	row.Symbol = d.Str()
@@ -1855,16 +1859,18 @@ func (q *docQuery) Limit(n int) wt.Query[Doc] {
 //go:noinline
 func (q *docQuery) Rows() iter.Seq[Doc] {
 	return func(yield func(Doc) bool) {
-		var rows [8]Doc
+		var row Doc
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeDoc(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Doc{}
+				pos := impl.StartOf(encoded)
+				row.ID, pos = pos.Str(0)
+				row.Rev = pos.Uint64(0)
+				row.Text = pos.LastStr(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -2311,16 +2317,17 @@ func (q *sessionQuery) Limit(n int) wt.Query[Session] {
 //go:noinline
 func (q *sessionQuery) Rows() iter.Seq[Session] {
 	return func(yield func(Session) bool) {
-		var rows [8]Session
+		var row Session
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeSession(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Session{}
+				pos := impl.StartOf(encoded)
+				row.Token, pos = pos.Str(0)
+				row.LastSeen = pos.Time(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -2854,7 +2861,7 @@ func (q *noteQuery) Rows() iter.Seq[Note] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Note{}
 				dbDecodeNote(encoded, &row)
@@ -3331,6 +3338,7 @@ func dbEncodeNote(e *impl.Encoder, row Note) {
 
 func dbDecodeNote(encoded string, row *Note) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Int64()
 	row.Owner = d.Str()
 	row.Title = d.Str()
@@ -3606,7 +3614,7 @@ func (q *eventQuery) Rows() iter.Seq[Event] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Event{}
 				dbDecodeEvent(encoded, &row)
@@ -3897,6 +3905,7 @@ func dbEncodeEvent(e *impl.Encoder, row Event) {
 
 func dbDecodeEvent(encoded string, row *Event) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Int()
 	if impl.MakePointer(d, &row.Cookie) {
 		dbReadCookie(d, row.Cookie)

@@ -438,16 +438,20 @@ func (q *orderQuery) Limit(n int) wt.Query[Order] {
 //go:noinline
 func (q *orderQuery) Rows() iter.Seq[Order] {
 	return func(yield func(Order) bool) {
-		var rows [8]Order
+		var row Order
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeOrder(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Order{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Symbol, pos = pos.Str(8)
+				row.Side = Side(pos.Bool(0))
+				row.Price = pos.Int64(1)
+				row.Quantity = pos.Int64(9)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1101,16 +1105,21 @@ func (q *fillQuery) Limit(n int) wt.Query[Fill] {
 //go:noinline
 func (q *fillQuery) Rows() iter.Seq[Fill] {
 	return func(yield func(Fill) bool) {
-		var rows [8]Fill
+		var row Fill
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeFill(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Fill{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Symbol, pos = pos.Str(8)
+				row.BuyOrder = pos.Uint64(0)
+				row.SellOrder = pos.Uint64(8)
+				row.Price = pos.Int64(16)
+				row.Quantity = pos.Int64(24)
+				if !yield(row) {
 					return
 				}
 			}

@@ -502,7 +502,7 @@ func (q *jobQuery) Rows() iter.Seq[Job] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Job{}
 				dbDecodeJob(encoded, &row)
@@ -911,6 +911,7 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 
 func dbDecodeJob(encoded string, row *Job) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbJobArenas)
 	row.Namespace = d.Str()
 	row.ID = d.Str()
@@ -1206,7 +1207,7 @@ func (q *routeQuery) Rows() iter.Seq[Route] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Route{}
 				dbDecodeRoute(encoded, &row)
@@ -1477,6 +1478,7 @@ func dbEncodeRoute(e *impl.Encoder, row Route) {
 
 func dbDecodeRoute(encoded string, row *Route) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	impl.MustRead("netip.Prefix", row.Prefix.UnmarshalBinary(d.Content()))
 	row.Gateway = d.Addr()
 	row.Rev = d.Uint64()
@@ -1764,7 +1766,7 @@ func (q *podQuery) Rows() iter.Seq[Pod] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Pod{}
 				dbDecodePod(encoded, &row)
@@ -2064,6 +2066,7 @@ func dbEncodePod(e *impl.Encoder, row Pod) {
 
 func dbDecodePod(encoded string, row *Pod) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	dbReadAPIPod(d, &row.APIPod)
 }
 

@@ -445,7 +445,7 @@ func (q *symbolQuery) Rows() iter.Seq[Symbol] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Symbol{}
 				dbDecodeSymbol(encoded, &row)
@@ -730,6 +730,7 @@ func dbEncodeSymbol(e *impl.Encoder, row Symbol) {
 
 func dbDecodeSymbol(encoded string, row *Symbol) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint32()
 	row.Name = d.Str()
 	impl.MakeFramed(d, &row.Short)
@@ -985,16 +986,17 @@ func (q *sourceQuery) Limit(n int) wt.Query[Source] {
 //go:noinline
 func (q *sourceQuery) Rows() iter.Seq[Source] {
 	return func(yield func(Source) bool) {
-		var rows [8]Source
+		var row Source
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeSource(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Source{}
+				pos := impl.StartOf(encoded)
+				row.Root, pos = pos.Str(0)
+				pos.Raw(0, row.Fingerprint[:])
+				if !yield(row) {
 					return
 				}
 			}

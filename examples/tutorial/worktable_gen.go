@@ -459,7 +459,7 @@ func (q *jobQuery) Rows() iter.Seq[Job] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Job{}
 				dbDecodeJob(encoded, &row)
@@ -879,6 +879,7 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 
 func dbDecodeJob(encoded string, row *Job) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint64()
 	row.Name = d.Str()
 	row.State = d.Str()

@@ -160,7 +160,7 @@ func (x *keyPlan) hashArgs(args []keyplan.Arg) (hash uint64) {
 
 func combinePart(hash uint64, part keyplan.PlainPart, word uint64, text string) uint64 {
 	if !part.Integer {
-		word = hashtable.Text(text)
+		return hashtable.CombineText(hash, text)
 	}
 	return hashtable.Combine(hash, word)
 }
@@ -185,6 +185,20 @@ func (x *keyPlan) onlyKey(buffer *keyBuffer, row string) (key string, ok bool, e
 		return "", false, err
 	}
 	return buffer.At(0), true, nil
+}
+
+// sameFields is SameFields, with a short way for a key at a fixed offset.
+func (x *keyPlan) sameFields(a, b string) bool {
+	if end := x.integerEnd; end != 0 {
+		return a[end-x.Width:end] == b[end-x.Width:end]
+	}
+	if x.form == textKey {
+		first, isShort := x.shortText(a)
+		if second, alsoShort := x.shortText(b); isShort && alsoShort {
+			return first == second
+		}
+	}
+	return x.SameFields(a, b)
 }
 
 // holds reports whether v has an entry with this key.

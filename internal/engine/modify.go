@@ -70,9 +70,7 @@ func (h *Handle) modifyContended(s *Scratch, key string, change Changer) error {
 
 func (h *Handle) modifyOnce(s *Scratch, key string, change Changer, held *claim) error {
 	t := h.table
-	latest := *h
-	latest.latest = true
-	basis := latest.lookup(s, 0, key).row()
+	basis := h.latestVersion(s, key).row()
 	if basis == "" && h.tx == nil && t.db.closed.Load() {
 		return t.Errorf("%w", errDatabaseClosed)
 	}
@@ -88,6 +86,19 @@ func (h *Handle) modifyOnce(s *Scratch, key string, change Changer, held *claim)
 	}
 	_, err = h.put(s, row, &expectation{mode: Update, basis: basis, claim: held})
 	return err
+}
+
+// latestVersion returns the row that a write of a primary key would replace, or nil. Like a point read, it first
+// tries the short way.
+func (h *Handle) latestVersion(s *Scratch, key string) *version {
+	if c := h.table.contents.Load(); h.isLive() && h.table.direct() {
+		if v := c.current.load(c.indexes[0].hashed.First(h.table.primary.hash(key))); c.indexes[0].holds(s, v, key) {
+			return v
+		}
+	}
+	latest := *h
+	latest.latest = true
+	return latest.lookup(s, 0, key)
 }
 
 // callChanger fails if change has tried to write the row through the database, even if it has ignored

@@ -34,7 +34,7 @@ func only(a, notIn *keyplan.Entries) iter.Seq[string] {
 func (s *Scratch) planMoves(c *contents, before, after *version) error {
 	s.moves = s.moves[:0]
 	for _, x := range c.indexes[1:] {
-		if before != nil && after != nil && x.SameFields(before.row(), after.row()) {
+		if before != nil && after != nil && x.sameFields(before.row(), after.row()) {
 			continue
 		}
 		// Reslicing keeps the buffers that an earlier write left in the element.

@@ -61,7 +61,7 @@ func (t *Table) check(want *expectation, key string, found *version) error {
 
 // checkSameKey is for Modify, which may change anything else.
 func (t *Table) checkSameKey(s *Scratch, before, after string) error {
-	if t.primary.SameFields(before, after) {
+	if t.primary.sameFields(before, after) {
 		return nil
 	}
 	key, _ := s.primaryKey(t, before)

@@ -14,12 +14,10 @@ type sequence struct {
 	end atomic.Uint64
 }
 
-// link returns noLink for a key outside the sequence.
-func (q *sequence) link(key uint64) uint32 {
-	if link := key - q.first.Load(); link < q.end.Load() {
-		return uint32(link)
-	}
-	return noLink
+// link returns false for a key outside the sequence.
+func (q *sequence) link(key uint64) (uint32, bool) {
+	link := key - q.first.Load()
+	return uint32(link), link < q.end.Load()
 }
 
 // extendSequence notes the key of a link that is given for the first time. Concurrent inserts swap a few
@@ -30,11 +28,11 @@ func (c *contents) extendSequence(key string, link uint32) {
 		return
 	}
 	value := primary.valueOf(key)
-	switch {
+	switch expected, ok := q.link(value); {
 	case link == 0:
 		q.first.Store(value)
 		q.end.Store(maxLinks)
-	case q.end.Load() != maxLinks || q.link(value) == link:
+	case q.end.Load() != maxLinks || ok && expected == link:
 	case c.links.strays.Add(1) > 16+link/16:
 		q.end.Store(uint64(link))
 	}

@@ -6,7 +6,8 @@ import "testing"
 func inSequence(h items, first, last uint64) (n int) {
 	c := h.table.contents.Load()
 	for id := first; id <= last; id++ {
-		if v := c.current.load(c.sequence.link(id)); v != nil && decode(v.row()).ID == id {
+		link, ok := c.sequence.link(id)
+		if v := c.current.load(link); ok && v != nil && decode(v.row()).ID == id {
 			n++
 		}
 	}
@@ -40,7 +41,8 @@ func TestSequenceEndsWhereKeysStopFollowingIt(t *testing.T) {
 		must(t, live.fill(id, id))
 	}
 	sequence := &live.table.contents.Load().sequence
-	if n, tried := inSequence(live, 1, 100), sequence.link(500); n != 100 || tried != noLink {
-		t.Errorf("%d of the first rows are in sequence, and a later key is tried at link %d", n, tried)
+	link, tried := sequence.link(500)
+	if n := inSequence(live, 1, 100); n != 100 || tried {
+		t.Errorf("%d of the first rows are in sequence, and a later key is tried at link %d", n, link)
 	}
 }

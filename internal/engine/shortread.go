@@ -21,7 +21,7 @@ import (
 
 // direct reports whether the short way is open, and must be asked before the directory is read. It is not
 // while a transaction is being published, or while a function of Await runs, which may be the one that reads.
-func (h *Handle) direct() bool { return h.table.detours.Load() == 0 }
+func (t *Table) direct() bool { return t.detours.Load() == 0 }
 
 func (h *Handle) isLive() bool { return h.view == nil && h.tx == nil }
 
@@ -83,28 +83,30 @@ func (h *Handle) GetInteger(index int, value uint64) (string, bool) {
 	t := h.table
 	c := t.contents.Load()
 	x := c.indexes[index]
-	if x.integerEnd == 0 || value == 0 || !h.direct() {
+	if x.integerEnd == 0 || value == 0 || !t.direct() {
 		return h.getSingle(index, value, "")
 	}
-	var v *version
-	link := c.sequence.link(value)
-	if link != noLink && index == 0 {
-		v = c.current.load(link)
-	}
-	if v == nil || !x.hasInteger(v, value) {
-		hash := hashtable.Word(x.word(value))
-		place := x.hashed.Place(hash)
-		matches := place.Match(hash)
-		if matches == 0 {
-			if !place.Overflows() && h.isLive() && !t.isHeldBack() {
-				return "", false
+	if link, ok := c.sequence.link(value); ok && index == 0 {
+		if v := c.current.load(link); v != nil && x.hasInteger(v, value) {
+			if h.isLive() && t.shows(v) {
+				return v.row(), true
 			}
-			return h.getSingle(index, value, "")
+			return h.getFound(index, value, "", link, v)
 		}
-		link = place.Link(matches, hash)
-		if v = c.current.load(link); v == nil || !x.hasInteger(v, value) {
-			return h.getSingle(index, value, "")
+	}
+	hash := hashtable.Word(x.word(value))
+	place := x.hashed.Place(hash)
+	matches := place.Match(hash)
+	if matches == 0 {
+		if !place.Overflows() && h.isLive() && !t.isHeldBack() {
+			return "", false
 		}
+		return h.getSingle(index, value, "")
+	}
+	link := place.Link(matches, hash)
+	v := c.current.load(link)
+	if v == nil || !x.hasInteger(v, value) {
+		return h.getSingle(index, value, "")
 	}
 	if h.isLive() && t.shows(v) {
 		return v.row(), true
@@ -117,7 +119,7 @@ func (h *Handle) GetText(index int, value string) (string, bool) {
 	t, n := h.table, len(value)
 	c := t.contents.Load()
 	x := c.indexes[index]
-	if x.textStart < 0 || !hashtable.FitsTwoWords(n) || !h.direct() {
+	if x.textStart < 0 || !hashtable.FitsTwoWords(n) || !t.direct() {
 		return h.getSingle(index, 0, value)
 	}
 	first, last := hashtable.TwoWords(value)
@@ -170,7 +172,7 @@ func (h *Handle) getSingle(index int, word uint64, text string) (string, bool) {
 // Candidate is the short way for any key, which the caller hashes and compares. It returns a row that is the
 // answer if it has the key, or else "" and whether the key is known to be absent.
 func (h *Handle) Candidate(index int, hash uint64) (row string, absent bool) {
-	if c := h.table.contents.Load(); h.direct() {
+	if c := h.table.contents.Load(); h.table.direct() {
 		link := c.indexes[index].hashed.First(hash)
 		if link == noLink {
 			return "", h.lacks(c, index)
@@ -226,7 +228,7 @@ func (a *Lookahead) AddHash(hash uint64) {
 // AddInteger adds a key that is one integer.
 func (a *Lookahead) AddInteger(value uint64) {
 	x := a.contents.indexes[0]
-	if link := a.contents.sequence.link(value); link != noLink {
+	if link, ok := a.contents.sequence.link(value); ok {
 		a.links[a.count] = link
 		a.count++
 	} else if x.form == integerKey {

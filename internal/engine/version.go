@@ -3,6 +3,8 @@ package engine
 import (
 	"encoding/binary"
 	"unsafe"
+
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // A version is one state of a row: a header and the encoded row in a single allocation that holds
@@ -32,7 +34,7 @@ func (v *version) row() string {
 	if v == nil {
 		return ""
 	}
-	return unsafe.String(&v.first[0], v.size)
+	return borrow.At(unsafe.Pointer(&v.first), int(v.size))
 }
 
 // wordBefore returns the 8 bytes that end at a position in the row, as a little-endian number. The load is

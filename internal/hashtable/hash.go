@@ -23,7 +23,7 @@ func mix(a, b uint64) uint64 {
 // Word returns the hash of a number.
 func Word(word uint64) uint64 { return mix(word, 0) }
 
-// Combine returns the hash of a sequence, from the hash of what came before and the next number or hash.
+// Combine returns the hash of a sequence, from the hash of what came before and the next number.
 func Combine(before, next uint64) uint64 { return mix(next, before) }
 
 // Text returns the hash of a string.
@@ -33,6 +33,15 @@ func Text(text string) uint64 {
 	}
 	first, last := TwoWords(text)
 	return OfTwoWords(first, last, len(text))
+}
+
+// CombineText is Combine for a string.
+func CombineText(before uint64, text string) uint64 {
+	if !FitsTwoWords(len(text)) {
+		return Combine(before, maphash.String(textSeed, text))
+	}
+	first, last := TwoWords(text)
+	return OfTwoWords(first, last+before, len(text))
 }
 
 // FitsTwoWords reports whether a string of a length is covered by its first 8 bytes and its last 8, as a UUID is.

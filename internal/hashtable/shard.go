@@ -8,8 +8,9 @@ import (
 const (
 	// A shard with one bucket has this many bits for a link, and one more each time that it doubles.
 	fewestLinkBits = 10
-	// mostPerBucket is the average number of entries at which a shard doubles.
-	mostPerBucket = 10
+	// mostPerBucket is the average number of entries at which a shard doubles. One bucket in 16 has overflowed by
+	// then, and at 10 it would be one in 5.
+	mostPerBucket = 8
 )
 
 // A shard holds the entries whose hashes end in the same six bits.

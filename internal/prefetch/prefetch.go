@@ -19,3 +19,14 @@ func Text(s string) { Object(unsafe.StringData(s)) }
 func Objects[T any](pointers []*T) {
 	objects(unsafe.Pointer(unsafe.SliceData(pointers)), len(pointers))
 }
+
+const (
+	lineBytes = 64
+	// LongText is the length from which a string has at least two lines more than Text fetches.
+	LongText = 4 * lineBytes
+	// mostBytes bounds what is fetched of one string, whose reader may skip most of it.
+	mostBytes = 32 * lineBytes
+)
+
+// Whole fetches all of a string, or the start of a very long one.
+func Whole(s string) { lines(unsafe.Pointer(unsafe.StringData(s)), min(len(s), mostBytes)) }

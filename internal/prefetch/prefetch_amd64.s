@@ -29,3 +29,15 @@ test:
 	DECQ CX
 	JGE  next
 	RET
+
+// func lines(p unsafe.Pointer, bytes int)
+TEXT ·lines(SB), NOSPLIT, $0-16
+	MOVQ p+0(FP), AX
+	MOVQ bytes+8(FP), CX
+
+next:
+	PREFETCHT0 (AX)
+	ADDQ       $64, AX
+	SUBQ       $64, CX
+	JGT        next
+	RET

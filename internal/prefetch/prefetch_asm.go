@@ -12,3 +12,6 @@ func object(p unsafe.Pointer)
 
 //go:noescape
 func objects(pointers unsafe.Pointer, n int)
+
+//go:noescape
+func lines(p unsafe.Pointer, bytes int)

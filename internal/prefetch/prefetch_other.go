@@ -9,3 +9,5 @@ func line(unsafe.Pointer) {}
 func object(unsafe.Pointer) {}
 
 func objects(unsafe.Pointer, int) {}
+
+func lines(unsafe.Pointer, int) {}

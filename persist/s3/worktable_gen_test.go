@@ -430,16 +430,18 @@ func (q *noteQuery) Limit(n int) wt.Query[Note] {
 //go:noinline
 func (q *noteQuery) Rows() iter.Seq[Note] {
 	return func(yield func(Note) bool) {
-		var rows [8]Note
+		var row Note
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeNote(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Note{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Tag, pos = pos.Str(8)
+				row.Body = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}

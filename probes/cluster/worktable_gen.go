@@ -430,16 +430,18 @@ func (q *eventQuery) Limit(n int) wt.Query[Event] {
 //go:noinline
 func (q *eventQuery) Rows() iter.Seq[Event] {
 	return func(yield func(Event) bool) {
-		var rows [8]Event
+		var row Event
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeEvent(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Event{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Source = pos.Int(8)
+				row.Text = pos.LastStr(16)
+				if !yield(row) {
 					return
 				}
 			}

@@ -519,16 +519,19 @@ func (q *customerQuery) Limit(n int) wt.Query[Customer] {
 //go:noinline
 func (q *customerQuery) Rows() iter.Seq[Customer] {
 	return func(yield func(Customer) bool) {
-		var rows [8]Customer
+		var row Customer
 		var run impl.Run
 		run.Start(&q.afterQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				afterDecodeCustomer(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Customer{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Name, pos = pos.Str(4)
+				row.Balance = pos.Int64(0)
+				row.Rev = pos.Uint64(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1108,16 +1111,19 @@ func (q *paymentQuery) Limit(n int) wt.Query[Payment] {
 //go:noinline
 func (q *paymentQuery) Rows() iter.Seq[Payment] {
 	return func(yield func(Payment) bool) {
-		var rows [8]Payment
+		var row Payment
 		var run impl.Run
 		run.Start(&q.afterQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				afterDecodePayment(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Payment{}
+				pos := impl.StartOf(encoded)
+				row.Key = pos.Uint64(0)
+				row.From = pos.Uint32(8)
+				row.To = pos.Uint32(12)
+				row.Amount = pos.Int64(16)
+				if !yield(row) {
 					return
 				}
 			}

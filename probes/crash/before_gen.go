@@ -525,16 +525,19 @@ func (q *accountQuery) Limit(n int) wt.Query[Account] {
 //go:noinline
 func (q *accountQuery) Rows() iter.Seq[Account] {
 	return func(yield func(Account) bool) {
-		var rows [8]Account
+		var row Account
 		var run impl.Run
 		run.Start(&q.beforeQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				beforeDecodeAccount(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Account{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Name, pos = pos.Str(4)
+				row.Balance = pos.Int64(0)
+				row.Rev = pos.Uint64(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1114,16 +1117,19 @@ func (q *transferQuery) Limit(n int) wt.Query[Transfer] {
 //go:noinline
 func (q *transferQuery) Rows() iter.Seq[Transfer] {
 	return func(yield func(Transfer) bool) {
-		var rows [8]Transfer
+		var row Transfer
 		var run impl.Run
 		run.Start(&q.beforeQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				beforeDecodeTransfer(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Transfer{}
+				pos := impl.StartOf(encoded)
+				row.Key = pos.Uint64(0)
+				row.From = pos.Uint32(8)
+				row.To = pos.Uint32(12)
+				row.Amount = pos.Int64(16)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1617,16 +1623,16 @@ func (q *auditQuery) Limit(n int) wt.Query[Audit] {
 //go:noinline
 func (q *auditQuery) Rows() iter.Seq[Audit] {
 	return func(yield func(Audit) bool) {
-		var rows [8]Audit
+		var row Audit
 		var run impl.Run
 		run.Start(&q.beforeQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				beforeDecodeAudit(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Audit{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				if !yield(row) {
 					return
 				}
 			}

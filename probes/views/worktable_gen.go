@@ -464,16 +464,21 @@ func (q *itemQuery) Limit(n int) wt.Query[Item] {
 //go:noinline
 func (q *itemQuery) Rows() iter.Seq[Item] {
 	return func(yield func(Item) bool) {
-		var rows [8]Item
+		var row Item
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeItem(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Item{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Ref, pos = pos.Str(8)
+				row.Group = pos.Uint64(0)
+				row.Price = pos.Uint64(8)
+				row.Stock = pos.Uint64(16)
+				row.Note = pos.LastStr(24)
+				if !yield(row) {
 					return
 				}
 			}
@@ -986,16 +991,16 @@ func (q *noticeQuery) Limit(n int) wt.Query[Notice] {
 //go:noinline
 func (q *noticeQuery) Rows() iter.Seq[Notice] {
 	return func(yield func(Notice) bool) {
-		var rows [8]Notice
+		var row Notice
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeNotice(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Notice{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				if !yield(row) {
 					return
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"runtime"
 
 	"github.com/worktable/worktable/internal/engine"
+	"github.com/worktable/worktable/internal/prefetch"
 )
 
 // A Run is one pass over the encoded rows of a query. The zero value is ready for Start.
@@ -25,7 +26,30 @@ func (r *Run) Next(n int) (rows []string) {
 	return rows
 }
 
-// Batch returns all the rows that are at hand, or nil at the end. A run uses either this or Next.
+// Some returns some more rows for a loop, or nil at the end.
+//
+// Long rows come a few at a time, so that the next few are fetched while those are decoded.
+func (r *Run) Some() (rows []string) {
+	const few = 2
+	if len(r.pending) == 0 {
+		if rows = r.walk.Next(); len(rows) == 0 || len(rows[0]) < prefetch.LongText {
+			return rows
+		}
+		r.pending = rows
+		fetch(r.pending, few)
+	}
+	rows = r.Next(few)
+	fetch(r.pending, few)
+	return rows
+}
+
+func fetch(rows []string, most int) {
+	for _, row := range rows[:min(most, len(rows))] {
+		prefetch.Whole(row)
+	}
+}
+
+// Batch returns all the rows that are at hand, or nil at the end. A run that uses it uses neither Next nor Some.
 func (r *Run) Batch() []string { return r.walk.Next() }
 
 // Close ends the run.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/netip"
 
+	"github.com/worktable/worktable/internal/prefetch"
 	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/runtime/internal/arena"
 )
@@ -23,6 +24,14 @@ type Decoder struct {
 
 // NewDecoder returns a decoder at the start of row.
 func NewDecoder(row string) *Decoder { return &Decoder{row: row} }
+
+// Prefetch comes before all of a row is read. Each field is found from the length of the one before, so the
+// cache lines of a long row would otherwise be waited for one after another.
+func (d *Decoder) Prefetch() {
+	if len(d.row) >= prefetch.LongText {
+		prefetch.Whole(d.row)
+	}
+}
 
 func (d *Decoder) take(n int) string {
 	d.at += n

@@ -154,7 +154,9 @@ func (e *Encoder) Float32(v float32) { e.Uint32(math.Float32bits(v)) }
 // Float64 writes the bits of v.
 func (e *Encoder) Float64(v float64) { e.Uint64(math.Float64bits(v)) }
 
-// Str writes a string.
+// Str writes a string. It stays out of line, or it would be most of what an encoder takes to compile.
+//
+//go:noinline
 func (e *Encoder) Str(v string) {
 	if !e.fits(len(v)) {
 		return

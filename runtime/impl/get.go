@@ -30,7 +30,7 @@ func (t *Table) Candidate(index int, hash uint64) (row string, absent bool) {
 func HashInteger(before, v uint64) uint64 { return hashtable.Combine(before, v) }
 
 // HashText is HashInteger for a string.
-func HashText(before uint64, v string) uint64 { return hashtable.Combine(before, hashtable.Text(v)) }
+func HashText(before uint64, v string) uint64 { return hashtable.CombineText(before, v) }
 
 // HashBytes is HashInteger for an array of bytes.
 func HashBytes(before uint64, v []byte) uint64 { return HashText(before, borrow.String(v)) }

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/wal/borrow"
 )
 
 // A Position is a place in a row whose fields are strings and values of a fixed size. Its methods read the
@@ -75,16 +76,16 @@ func (at Position) Time(offset int) time.Time {
 
 // Raw fills a byte array.
 func (at Position) Raw(offset int, into []byte) {
-	copy(into, unsafe.String((*byte)(unsafe.Add(at.p, offset)), len(into)))
+	copy(into, borrow.At(unsafe.Add(at.p, offset), len(into)))
 }
 
 // length reads that of a string as Decoder.uvarint does, and returns the address of its last byte.
 func (at Position) length(offset int) (n int, last unsafe.Pointer) {
 	last = unsafe.Add(at.p, offset)
 	n = int(*(*byte)(last))
-	for shift := 7; *(*byte)(last) >= 0x80; shift += 7 {
+	for scale := 0x80; n >= scale; scale <<= 7 { // the last byte had its top bit set
 		last = unsafe.Add(last, 1)
-		n += (int(*(*byte)(last)) - 1) << (shift & 63)
+		n += (int(*(*byte)(last)) - 1) * scale
 	}
 	return n, last
 }
@@ -92,11 +93,11 @@ func (at Position) length(offset int) (n int, last unsafe.Pointer) {
 // Str reads a string that another field follows, and returns the position of that.
 func (at Position) Str(offset int) (string, Position) {
 	n, last := at.length(offset)
-	return unsafe.String((*byte)(unsafe.Add(last, 1)), n), Position{unsafe.Add(last, 1+n)}
+	return borrow.At(unsafe.Add(last, 1), n), Position{unsafe.Add(last, 1+n)}
 }
 
 // LastStr reads a string that may end the row. No pointer may lead past that end, even an empty string's.
 func (at Position) LastStr(offset int) string {
 	n, last := at.length(offset)
-	return unsafe.String((*byte)(unsafe.Add(last, min(n, 1))), n)
+	return borrow.At(unsafe.Add(last, min(n, 1)), n)
 }

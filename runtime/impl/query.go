@@ -15,16 +15,11 @@ type Query = engine.Seal
 
 // As gives a new query a generated type.
 //
-// The cast is sound because S has the unexported method of Query, which it can only get by embedding one, and
-// has no room for anything else.
-func As[P interface {
-	*S
-	engine.Sealed
-}, S any](q *engine.Query) (typed P) {
-	if unsafe.Sizeof(*typed) != unsafe.Sizeof(Query{}) {
-		panic("worktable: the generated code is damaged; run go generate")
-	}
-	return (*S)(unsafe.Pointer(q.Seal()))
+// The cast is sound because generated code gives a P that points to a struct of nothing but an embedded Query. That
+// struct is no type parameter, since the compiler would then make all its methods once more.
+func As[P engine.Sealed](q *engine.Query) P {
+	seal := q.Seal()
+	return *(*P)(unsafe.Pointer(&seal))
 }
 
 func next(q *Query) *engine.Query { return engine.Unseal(q).Next() }

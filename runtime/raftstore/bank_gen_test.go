@@ -434,16 +434,18 @@ func (q *accountQuery) Limit(n int) wt.Query[Account] {
 //go:noinline
 func (q *accountQuery) Rows() iter.Seq[Account] {
 	return func(yield func(Account) bool) {
-		var rows [8]Account
+		var row Account
 		var run impl.Run
 		run.Start(&q.bankQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				bankDecodeAccount(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Account{}
+				pos := impl.StartOf(encoded)
+				row.Name, pos = pos.Str(0)
+				row.Balance = pos.Int32(0)
+				row.Memo = pos.LastStr(4)
+				if !yield(row) {
 					return
 				}
 			}
@@ -892,16 +894,18 @@ func (q *postingQuery) Limit(n int) wt.Query[Posting] {
 //go:noinline
 func (q *postingQuery) Rows() iter.Seq[Posting] {
 	return func(yield func(Posting) bool) {
-		var rows [8]Posting
+		var row Posting
 		var run impl.Run
 		run.Start(&q.bankQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				bankDecodePosting(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Posting{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Token = pos.Int(8)
+				row.Balance = pos.Int32(16)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1418,7 +1422,7 @@ func (q *voucherQuery) Rows() iter.Seq[Voucher] {
 		var run impl.Run
 		run.Start(&q.bankQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Voucher{}
 				bankDecodeVoucher(encoded, &row)
@@ -1617,6 +1621,7 @@ func bankEncodeVoucher(e *impl.Encoder, row Voucher) {
 
 func bankDecodeVoucher(encoded string, row *Voucher) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Token = d.Int()
 	row.Serial = d.Int()
 	if data := d.Blob(); data != nil {

@@ -679,16 +679,19 @@ func (q *shortRoomQuery) Limit(n int) wt.Query[ShortRoom] {
 //go:noinline
 func (q *shortRoomQuery) Rows() iter.Seq[ShortRoom] {
 	return func(yield func(ShortRoom) bool) {
-		var rows [8]ShortRoom
+		var row ShortRoom
 		var run impl.Run
 		run.Start(&q.hostelQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				hostelDecodeShortRoom(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = ShortRoom{}
+				pos := impl.StartOf(encoded)
+				row.Note, pos = pos.Str(0)
+				row.ID = pos.Int(0)
+				row.Rev = pos.Uint64(8)
+				row.Start = pos.Time(16)
+				if !yield(row) {
 					return
 				}
 			}

@@ -494,16 +494,18 @@ func (q *roomQuery) Limit(n int) wt.Query[Room] {
 //go:noinline
 func (q *roomQuery) Rows() iter.Seq[Room] {
 	return func(yield func(Room) bool) {
-		var rows [8]Room
+		var row Room
 		var run impl.Run
 		run.Start(&q.hotelQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				hotelDecodeRoom(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Room{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Int(0)
+				row.Rev = pos.Uint64(8)
+				row.Start = pos.Time(16)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1006,16 +1008,17 @@ func (q *guestQuery) Limit(n int) wt.Query[Guest] {
 //go:noinline
 func (q *guestQuery) Rows() iter.Seq[Guest] {
 	return func(yield func(Guest) bool) {
-		var rows [8]Guest
+		var row Guest
 		var run impl.Run
 		run.Start(&q.hotelQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				hotelDecodeGuest(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Guest{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Int(0)
+				row.Room = pos.Int(8)
+				if !yield(row) {
 					return
 				}
 			}

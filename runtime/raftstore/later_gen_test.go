@@ -437,7 +437,7 @@ func (q *laterAccountQuery) Rows() iter.Seq[LaterAccount] {
 		var run impl.Run
 		run.Start(&q.laterQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = LaterAccount{}
 				laterDecodeLaterAccount(encoded, &row)
@@ -700,6 +700,7 @@ func laterEncodeLaterAccount(e *impl.Encoder, row LaterAccount) {
 
 func laterDecodeLaterAccount(encoded string, row *LaterAccount) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	impl.MustRead("big.Int", row.Limit.UnmarshalText(d.Content()))
 	row.Funds = d.Int64()
 	row.Name = d.Str()
@@ -948,16 +949,18 @@ func (q *journalQuery) Limit(n int) wt.Query[journal] {
 //go:noinline
 func (q *journalQuery) Rows() iter.Seq[journal] {
 	return func(yield func(journal) bool) {
-		var rows [8]journal
+		var row journal
 		var run impl.Run
 		run.Start(&q.laterQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				laterDecodeJournal(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = journal{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Token = pos.Int(8)
+				row.Balance = pos.Int32(16)
+				if !yield(row) {
 					return
 				}
 			}

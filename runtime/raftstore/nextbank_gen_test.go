@@ -820,7 +820,7 @@ func (q *nextVoucherQuery) Rows() iter.Seq[NextVoucher] {
 		var run impl.Run
 		run.Start(&q.nextBankQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = NextVoucher{}
 				nextBankDecodeNextVoucher(encoded, &row)
@@ -1019,6 +1019,7 @@ func nextBankEncodeNextVoucher(e *impl.Encoder, row NextVoucher) {
 
 func nextBankDecodeNextVoucher(encoded string, row *NextVoucher) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Token = d.Int()
 	row.Serial = d.Int()
 	if data := d.Blob(); data != nil {

@@ -431,7 +431,7 @@ func (q *passQuery) Rows() iter.Seq[Pass] {
 		var run impl.Run
 		run.Start(&q.passesQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Pass{}
 				passesDecodePass(encoded, &row)
@@ -696,6 +696,7 @@ func passesEncodePass(e *impl.Encoder, row Pass) {
 
 func passesDecodePass(encoded string, row *Pass) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Int()
 	if data := d.Blob(); data != nil {
 		impl.MustRead("Prefs", impl.ReadJSON(data, &row.Prefs))

@@ -445,16 +445,18 @@ func (q *bookingQuery) Limit(n int) wt.Query[Booking] {
 //go:noinline
 func (q *bookingQuery) Rows() iter.Seq[Booking] {
 	return func(yield func(Booking) bool) {
-		var rows [8]Booking
+		var row Booking
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeBooking(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Booking{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Seat, pos = pos.Str(8)
+				row.Guest = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}

@@ -502,7 +502,7 @@ func (q *laterTaskQuery) Rows() iter.Seq[LaterTask] {
 		var run impl.Run
 		run.Start(&q.laterQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = LaterTask{}
 				laterDecodeLaterTask(encoded, &row)
@@ -810,6 +810,7 @@ func laterEncodeLaterTask(e *impl.Encoder, row LaterTask) {
 
 func laterDecodeLaterTask(encoded string, row *LaterTask) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	if impl.MakePointer(d, &row.Task) {
 		impl.MustRead("library.Task", (*row.Task).Unmarshal(d.Content()))
 	}

@@ -482,7 +482,7 @@ func (q *sealedQuery) Rows() iter.Seq[Sealed] {
 		var run impl.Run
 		run.Start(&q.sealingQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Sealed{}
 				sealingDecodeSealed(encoded, &row)
@@ -751,6 +751,7 @@ func sealingEncodeSealed(e *impl.Encoder, row Sealed) {
 
 func sealingDecodeSealed(encoded string, row *Sealed) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&sealingSealedArenas)
 	row.ID = d.Int()
 	row.Rev = d.Uint64()

@@ -540,7 +540,7 @@ func (q *docQuery) Rows() iter.Seq[Doc] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Doc{}
 				dbDecodeDoc(encoded, &row)
@@ -1587,6 +1587,7 @@ func dbEncodeDoc(e *impl.Encoder, row Doc) {
 
 func dbDecodeDoc(encoded string, row *Doc) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbDocArenas)
 	if impl.MakePointer(d, &row.ID) {
 		*row.ID = d.Int64()
@@ -1937,7 +1938,7 @@ func (q *taskQuery) Rows() iter.Seq[Task] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Task{}
 				dbDecodeTask(encoded, &row)
@@ -2419,6 +2420,7 @@ func dbEncodeTask(e *impl.Encoder, row Task) {
 
 func dbDecodeTask(encoded string, row *Task) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	if impl.MakePointer(d, &row.Task) {
 		impl.MustRead("library.Task", (*row.Task).Unmarshal(d.Content()))
 	}
@@ -2692,7 +2694,7 @@ func (q *jobQuery) Rows() iter.Seq[Job] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Job{}
 				dbDecodeJob(encoded, &row)
@@ -3011,6 +3013,7 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 
 func dbDecodeJob(encoded string, row *Job) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbJobArenas)
 	if data := d.Blob(); data != nil {
 		impl.MustRead("Spec", impl.ReadJSON(data, &row.Spec))
@@ -3323,7 +3326,7 @@ func (q *plainQuery) Rows() iter.Seq[Plain] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Plain{}
 				dbDecodePlain(encoded, &row)
@@ -3666,6 +3669,7 @@ func dbEncodePlain(e *impl.Encoder, row Plain) {
 
 func dbDecodePlain(encoded string, row *Plain) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbPlainArenas)
 	row.ID = d.Int()
 	row.Rev = d.Uint64()

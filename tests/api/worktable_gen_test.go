@@ -463,16 +463,17 @@ func (q *accountQuery) Limit(n int) wt.Query[Account] {
 //go:noinline
 func (q *accountQuery) Rows() iter.Seq[Account] {
 	return func(yield func(Account) bool) {
-		var rows [8]Account
+		var row Account
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeAccount(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Account{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Balance = pos.Int(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -927,16 +928,19 @@ func (q *orderQuery) Limit(n int) wt.Query[Order] {
 //go:noinline
 func (q *orderQuery) Rows() iter.Seq[Order] {
 	return func(yield func(Order) bool) {
-		var rows [8]Order
+		var row Order
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeOrder(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Order{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Account = pos.Uint64(8)
+				row.Symbol, pos = pos.Str(16)
+				row.Price = pos.Int(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1648,16 +1652,18 @@ func (q *docQuery) Limit(n int) wt.Query[Doc] {
 //go:noinline
 func (q *docQuery) Rows() iter.Seq[Doc] {
 	return func(yield func(Doc) bool) {
-		var rows [8]Doc
+		var row Doc
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeDoc(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Doc{}
+				pos := impl.StartOf(encoded)
+				row.ID, pos = pos.Str(0)
+				row.Rev = pos.Uint64(0)
+				row.Text = pos.LastStr(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -2122,16 +2128,19 @@ func (q *leaseQuery) Limit(n int) wt.Query[Lease] {
 //go:noinline
 func (q *leaseQuery) Rows() iter.Seq[Lease] {
 	return func(yield func(Lease) bool) {
-		var rows [8]Lease
+		var row Lease
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeLease(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Lease{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Parent = pos.Uint64(8)
+				row.Owner = pos.Uint64(16)
+				row.Until = pos.Time(24)
+				if !yield(row) {
 					return
 				}
 			}
@@ -2720,16 +2729,17 @@ func (q *loginQuery) Limit(n int) wt.Query[Login] {
 //go:noinline
 func (q *loginQuery) Rows() iter.Seq[Login] {
 	return func(yield func(Login) bool) {
-		var rows [8]Login
+		var row Login
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeLogin(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Login{}
+				pos := impl.StartOf(encoded)
+				row.Token, pos = pos.Str(0)
+				row.LastSeen = pos.Time(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -3273,7 +3283,7 @@ func (q *shareQuery) Rows() iter.Seq[Share] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Share{}
 				dbDecodeShare(encoded, &row)
@@ -3634,6 +3644,7 @@ func dbEncodeShare(e *impl.Encoder, row Share) {
 
 func dbDecodeShare(encoded string, row *Share) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Account = d.Uint64()
 	row.Number = d.Int()
 	if impl.MakePointer(d, &row.Payer) {

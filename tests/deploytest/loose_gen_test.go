@@ -425,16 +425,16 @@ func (q *looseShopQuery) Limit(n int) wt.Query[LooseShop] {
 //go:noinline
 func (q *looseShopQuery) Rows() iter.Seq[LooseShop] {
 	return func(yield func(LooseShop) bool) {
-		var rows [8]LooseShop
+		var row LooseShop
 		var run impl.Run
 		run.Start(&q.looseQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				looseDecodeLooseShop(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = LooseShop{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint8(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -857,16 +857,18 @@ func (q *looseItemQuery) Limit(n int) wt.Query[LooseItem] {
 //go:noinline
 func (q *looseItemQuery) Rows() iter.Seq[LooseItem] {
 	return func(yield func(LooseItem) bool) {
-		var rows [8]LooseItem
+		var row LooseItem
 		var run impl.Run
 		run.Start(&q.looseQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				looseDecodeLooseItem(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = LooseItem{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Int(0)
+				row.Store = pos.Uint16(8)
+				row.Brand = pos.Int(10)
+				if !yield(row) {
 					return
 				}
 			}

@@ -431,16 +431,16 @@ func (q *shopQuery) Limit(n int) wt.Query[Shop] {
 //go:noinline
 func (q *shopQuery) Rows() iter.Seq[Shop] {
 	return func(yield func(Shop) bool) {
-		var rows [8]Shop
+		var row Shop
 		var run impl.Run
 		run.Start(&q.tiedQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				tiedDecodeShop(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Shop{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -879,16 +879,18 @@ func (q *itemQuery) Limit(n int) wt.Query[Item] {
 //go:noinline
 func (q *itemQuery) Rows() iter.Seq[Item] {
 	return func(yield func(Item) bool) {
-		var rows [8]Item
+		var row Item
 		var run impl.Run
 		run.Start(&q.tiedQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				tiedDecodeItem(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Item{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Int(0)
+				row.Shop = pos.Uint32(8)
+				row.Brand = pos.Int(12)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1484,16 +1486,17 @@ func (q *brandQuery) Limit(n int) wt.Query[Brand] {
 //go:noinline
 func (q *brandQuery) Rows() iter.Seq[Brand] {
 	return func(yield func(Brand) bool) {
-		var rows [8]Brand
+		var row Brand
 		var run impl.Run
 		run.Start(&q.tiedQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				tiedDecodeBrand(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Brand{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Int(0)
+				row.Flagship = pos.Uint32(8)
+				if !yield(row) {
 					return
 				}
 			}

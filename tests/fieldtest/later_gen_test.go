@@ -422,7 +422,7 @@ func (q *laterEventQuery) Rows() iter.Seq[LaterEvent] {
 		var run impl.Run
 		run.Start(&q.laterQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = LaterEvent{}
 				laterDecodeLaterEvent(encoded, &row)
@@ -627,6 +627,7 @@ func laterEncodeLaterEvent(e *impl.Encoder, row LaterEvent) {
 
 func laterDecodeLaterEvent(encoded string, row *LaterEvent) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Int()
 	if data := d.Blob(); data != nil {
 		impl.MustRead("map[string]any", impl.ReadJSON(data, &row.Attrs))

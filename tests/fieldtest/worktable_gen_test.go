@@ -464,7 +464,7 @@ func (q *nestedQuery) Rows() iter.Seq[Nested] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Nested{}
 				dbDecodeNested(encoded, &row)
@@ -696,6 +696,7 @@ func dbEncodeNested(e *impl.Encoder, row Nested) {
 
 func dbDecodeNested(encoded string, row *Nested) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbNestedArenas)
 	dbReadHeader(d, &row.Header)
 	dbReadWide(d, &row.Wide)
@@ -1001,7 +1002,7 @@ func (q *flatQuery) Rows() iter.Seq[Flat] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Flat{}
 				dbDecodeFlat(encoded, &row)
@@ -1192,6 +1193,7 @@ func dbEncodeFlat(e *impl.Encoder, row Flat) {
 
 func dbDecodeFlat(encoded string, row *Flat) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Int()
 	row.Name = d.Str()
 	row.Inner.A = d.Int()
@@ -1452,7 +1454,7 @@ func (q *invoiceQuery) Rows() iter.Seq[Invoice] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Invoice{}
 				dbDecodeInvoice(encoded, &row)
@@ -1776,6 +1778,7 @@ func dbEncodeInvoice(e *impl.Encoder, row Invoice) {
 
 func dbDecodeInvoice(encoded string, row *Invoice) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbInvoiceArenas)
 	row.ID = d.Int()
 	impl.MakeFramed(d, &row.Tags)
@@ -2039,7 +2042,7 @@ func (q *eventQuery) Rows() iter.Seq[Event] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Event{}
 				dbDecodeEvent(encoded, &row)
@@ -2273,6 +2276,7 @@ func dbEncodeEvent(e *impl.Encoder, row Event) {
 
 func dbDecodeEvent(encoded string, row *Event) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbEventArenas)
 	row.ID = d.Int()
 	if data := d.Blob(); data != nil {
@@ -2601,7 +2605,7 @@ func (q *jobQuery) Rows() iter.Seq[Job] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Job{}
 				dbDecodeJob(encoded, &row)
@@ -2858,6 +2862,7 @@ func dbEncodeJob(e *impl.Encoder, row Job) {
 
 func dbDecodeJob(encoded string, row *Job) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbJobArenas)
 	dbReadMeta(d, &row.Meta)
 	impl.MakeFramed(d, &row.Datacenters)

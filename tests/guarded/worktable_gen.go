@@ -460,16 +460,17 @@ func (q *tokenQuery) Limit(n int) wt.Query[Token] {
 //go:noinline
 func (q *tokenQuery) Rows() iter.Seq[Token] {
 	return func(yield func(Token) bool) {
-		var rows [8]Token
+		var row Token
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeToken(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Token{}
+				pos := impl.StartOf(encoded)
+				row.Value, pos = pos.Str(0)
+				row.Owner = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -914,16 +915,17 @@ func (q *grantQuery) Limit(n int) wt.Query[Grant] {
 //go:noinline
 func (q *grantQuery) Rows() iter.Seq[Grant] {
 	return func(yield func(Grant) bool) {
-		var rows [8]Grant
+		var row Grant
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeGrant(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Grant{}
+				pos := impl.StartOf(encoded)
+				row.Token, pos = pos.Str(0)
+				row.Scope = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1490,7 +1492,7 @@ func (q *vaultQuery) Rows() iter.Seq[Vault] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Vault{}
 				dbDecodeVault(encoded, &row)
@@ -2175,6 +2177,7 @@ func dbEncodeVault(e *impl.Encoder, row Vault) {
 
 func dbDecodeVault(encoded string, row *Vault) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbVaultArenas)
 	row.ID = d.Int()
 	impl.MakeFramed(d, &row.Grants)
@@ -2561,7 +2564,7 @@ func (q *podQuery) Rows() iter.Seq[Pod] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Pod{}
 				dbDecodePod(encoded, &row)
@@ -3216,6 +3219,7 @@ func dbEncodePod(e *impl.Encoder, row Pod) {
 
 func dbDecodePod(encoded string, row *Pod) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbPodArenas)
 	row.Name = d.Str()
 	row.Rev = d.Uint64()
@@ -3531,7 +3535,7 @@ func (q *cardQuery) Rows() iter.Seq[Card] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Card{}
 				dbDecodeCard(encoded, &row)
@@ -3722,6 +3726,7 @@ func dbEncodeCard(e *impl.Encoder, row Card) {
 
 func dbDecodeCard(encoded string, row *Card) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Int()
 	dbReadMeta(d, &row.Meta)
 	row.Holder = d.Str()

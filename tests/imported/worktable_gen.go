@@ -454,7 +454,7 @@ func (q *personQuery) Rows() iter.Seq[Person] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Person{}
 				dbDecodePerson(encoded, &row)
@@ -768,6 +768,7 @@ func dbEncodePerson(e *impl.Encoder, row Person) {
 
 func dbDecodePerson(encoded string, row *Person) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbPersonArenas)
 	row.ID = d.Int64()
 	row.FirstName = d.Str()
@@ -1065,7 +1066,7 @@ func (q *teamQuery) Rows() iter.Seq[Team] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Team{}
 				dbDecodeTeam(encoded, &row)
@@ -1435,6 +1436,7 @@ func dbEncodeTeam(e *impl.Encoder, row Team) {
 
 func dbDecodeTeam(encoded string, row *Team) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Int64()
 	row.Name = d.Str()
 	row.Captain = d.Int64()
@@ -1688,7 +1690,7 @@ func (q *eventQuery) Rows() iter.Seq[Event] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Event{}
 				dbDecodeEvent(encoded, &row)
@@ -1927,6 +1929,7 @@ func dbEncodeEvent(e *impl.Encoder, row Event) {
 
 func dbDecodeEvent(encoded string, row *Event) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbEventArenas)
 	row.ID = d.Int()
 	row.Public = d.Int()
@@ -2206,7 +2209,7 @@ func (q *spanQuery) Rows() iter.Seq[Span] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Span{}
 				dbDecodeSpan(encoded, &row)
@@ -2428,6 +2431,7 @@ func dbEncodeSpan(e *impl.Encoder, row Span) {
 
 func dbDecodeSpan(encoded string, row *Span) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	if data := d.Blob(); data != nil {
 		impl.MustRead("Head", impl.ReadJSON(data, &row.Head))
 	}

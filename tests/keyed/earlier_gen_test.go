@@ -501,16 +501,19 @@ func (q *earlierJobQuery) Limit(n int) wt.Query[EarlierJob] {
 //go:noinline
 func (q *earlierJobQuery) Rows() iter.Seq[EarlierJob] {
 	return func(yield func(EarlierJob) bool) {
-		var rows [8]EarlierJob
+		var row EarlierJob
 		var run impl.Run
 		run.Start(&q.earlierQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				earlierDecodeEarlierJob(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = EarlierJob{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Priority = pos.Int8(4)
+				row.Queued = pos.Time(5)
+				row.Seat = pos.Int16(21)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1518,7 +1521,7 @@ func (q *earlierRouteQuery) Rows() iter.Seq[EarlierRoute] {
 		var run impl.Run
 		run.Start(&q.earlierQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = EarlierRoute{}
 				earlierDecodeEarlierRoute(encoded, &row)
@@ -2102,6 +2105,7 @@ func earlierEncodeEarlierRoute(e *impl.Encoder, row EarlierRoute) {
 
 func earlierDecodeEarlierRoute(encoded string, row *EarlierRoute) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&earlierEarlierRouteArenas)
 	impl.MustRead("netip.Prefix", row.Prefix.UnmarshalBinary(d.Content()))
 	row.Metric = d.Uint8()
@@ -2362,16 +2366,16 @@ func (q *earlierWordQuery) Limit(n int) wt.Query[EarlierWord] {
 //go:noinline
 func (q *earlierWordQuery) Rows() iter.Seq[EarlierWord] {
 	return func(yield func(EarlierWord) bool) {
-		var rows [8]EarlierWord
+		var row EarlierWord
 		var run impl.Run
 		run.Start(&q.earlierQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				earlierDecodeEarlierWord(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = EarlierWord{}
+				pos := impl.StartOf(encoded)
+				row.Text = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}

@@ -575,7 +575,7 @@ func (q *oddQuery) Rows() iter.Seq[Odd] {
 		var run impl.Run
 		run.Start(&q.oddsQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Odd{}
 				oddsDecodeOdd(encoded, &row)
@@ -2145,6 +2145,7 @@ func oddsEncodeOdd(e *impl.Encoder, row Odd) {
 
 func oddsDecodeOdd(encoded string, row *Odd) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&oddsOddArenas)
 	oddsReadMixed(d, &row.Key)
 	if impl.MakePointer(d, &row.Twice) {
@@ -2433,7 +2434,7 @@ func (q *referrerQuery) Rows() iter.Seq[Referrer] {
 		var run impl.Run
 		run.Start(&q.oddsQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Referrer{}
 				oddsDecodeReferrer(encoded, &row)
@@ -2724,6 +2725,7 @@ func oddsEncodeReferrer(e *impl.Encoder, row Referrer) {
 
 func oddsDecodeReferrer(encoded string, row *Referrer) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&oddsReferrerArenas)
 	row.ID = d.Int()
 	impl.MakeFramed(d, &row.Odd)

@@ -558,7 +558,7 @@ func (q *podQuery) Rows() iter.Seq[Pod] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Pod{}
 				dbDecodePod(encoded, &row)
@@ -1571,6 +1571,7 @@ func dbEncodePod(e *impl.Encoder, row Pod) {
 
 func dbDecodePod(encoded string, row *Pod) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbPodArenas)
 	dbReadMeta(d, &row.Meta)
 	if impl.MakePointer(d, &row.Spec) {
@@ -1969,7 +1970,7 @@ func (q *userQuery) Rows() iter.Seq[User] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = User{}
 				dbDecodeUser(encoded, &row)
@@ -3053,6 +3054,7 @@ func dbEncodeUser(e *impl.Encoder, row User) {
 
 func dbDecodeUser(encoded string, row *User) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbUserArenas)
 	dbReadAddress(d, &row.Home)
 	dbReadNullString(d, &row.Email)
@@ -3399,16 +3401,19 @@ func (q *jobQuery) Limit(n int) wt.Query[Job] {
 //go:noinline
 func (q *jobQuery) Rows() iter.Seq[Job] {
 	return func(yield func(Job) bool) {
-		var rows [8]Job
+		var row Job
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeJob(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Job{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Priority = pos.Int8(4)
+				row.Queued = pos.Time(5)
+				row.Seat = pos.Int16(21)
+				if !yield(row) {
 					return
 				}
 			}
@@ -4352,16 +4357,16 @@ func (q *wordQuery) Limit(n int) wt.Query[Word] {
 //go:noinline
 func (q *wordQuery) Rows() iter.Seq[Word] {
 	return func(yield func(Word) bool) {
-		var rows [8]Word
+		var row Word
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeWord(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Word{}
+				pos := impl.StartOf(encoded)
+				row.Text = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -4868,7 +4873,7 @@ func (q *routeQuery) Rows() iter.Seq[Route] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Route{}
 				dbDecodeRoute(encoded, &row)
@@ -5452,6 +5457,7 @@ func dbEncodeRoute(e *impl.Encoder, row Route) {
 
 func dbDecodeRoute(encoded string, row *Route) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbRouteArenas)
 	impl.MustRead("netip.Prefix", row.Prefix.UnmarshalBinary(d.Content()))
 	row.Metric = d.Uint8()

@@ -568,7 +568,7 @@ func (q *userQuery) Rows() iter.Seq[User] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = User{}
 				dbDecodeUser(encoded, &row)
@@ -1052,6 +1052,7 @@ func dbEncodeUser(e *impl.Encoder, row User) {
 
 func dbDecodeUser(encoded string, row *User) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint64()
 	row.Rev = d.Uint64()
 	row.Email = d.Str()
@@ -1360,7 +1361,7 @@ func (q *postQuery) Rows() iter.Seq[Post] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Post{}
 				dbDecodePost(encoded, &row)
@@ -1895,6 +1896,7 @@ func dbEncodePost(e *impl.Encoder, row Post) {
 
 func dbDecodePost(encoded string, row *Post) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbPostArenas)
 	row.ID = d.Int32()
 	row.Slug = d.Str()
@@ -2170,16 +2172,17 @@ func (q *sessionQuery) Limit(n int) wt.Query[Session] {
 //go:noinline
 func (q *sessionQuery) Rows() iter.Seq[Session] {
 	return func(yield func(Session) bool) {
-		var rows [8]Session
+		var row Session
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeSession(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Session{}
+				pos := impl.StartOf(encoded)
+				row.Token, pos = pos.Str(0)
+				row.Name = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -2644,7 +2647,7 @@ func (q *sampleQuery) Rows() iter.Seq[Sample] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Sample{}
 				dbDecodeSample(encoded, &row)
@@ -3065,6 +3068,7 @@ func dbEncodeSample(e *impl.Encoder, row Sample) {
 
 func dbDecodeSample(encoded string, row *Sample) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbSampleArenas)
 	d.Raw(row.ID[:])
 	dbReadAudit(d, &row.Audit)
@@ -3385,16 +3389,17 @@ func (q *derivedQuery) Limit(n int) wt.Query[Derived] {
 //go:noinline
 func (q *derivedQuery) Rows() iter.Seq[Derived] {
 	return func(yield func(Derived) bool) {
-		var rows [8]Derived
+		var row Derived
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeDerived(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Derived{}
+				pos := impl.StartOf(encoded)
+				row.Name, pos = pos.Str(0)
+				row.Note = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -3848,7 +3853,7 @@ func (q *codedQuery) Rows() iter.Seq[Coded] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Coded{}
 				dbDecodeCoded(encoded, &row)
@@ -4040,6 +4045,7 @@ func dbEncodeCoded(e *impl.Encoder, row Coded) {
 
 func dbDecodeCoded(encoded string, row *Coded) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Int()
 	if data := d.Blob(); data != nil {
 		var err error

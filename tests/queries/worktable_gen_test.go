@@ -449,16 +449,18 @@ func (q *personQuery) Limit(n int) wt.Query[Person] {
 //go:noinline
 func (q *personQuery) Rows() iter.Seq[Person] {
 	return func(yield func(Person) bool) {
-		var rows [8]Person
+		var row2 Person
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodePerson(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row2 = Person{}
+				pos := impl.StartOf(encoded)
+				row2.ID = pos.Uint32(0)
+				row2.Team = pos.Int8(4)
+				row2.Boss = pos.Uint32(5)
+				if !yield(row2) {
 					return
 				}
 			}
@@ -1159,7 +1161,7 @@ func (q *packageQuery) Rows() iter.Seq[Package] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row2 = Package{}
 				dbDecodePackage(encoded, &row2)
@@ -1790,6 +1792,7 @@ func dbEncodePackage(e *impl.Encoder, row2 Package) {
 
 func dbDecodePackage(encoded string, row2 *Package) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbPackageArenas)
 	row2.ID = d.Uint32()
 	row2.Rev = d.Uint64()
@@ -2107,16 +2110,19 @@ func (q *dependencyQuery) Limit(n int) wt.Query[Dependency] {
 //go:noinline
 func (q *dependencyQuery) Rows() iter.Seq[Dependency] {
 	return func(yield func(Dependency) bool) {
-		var rows [8]Dependency
+		var row2 Dependency
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeDependency(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row2 = Dependency{}
+				pos := impl.StartOf(encoded)
+				row2.Package = pos.Uint32(0)
+				row2.On, pos = pos.Str(4)
+				row2.Note, pos = pos.Str(0)
+				row2.Weight = pos.Int(0)
+				if !yield(row2) {
 					return
 				}
 			}

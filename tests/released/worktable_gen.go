@@ -526,7 +526,7 @@ func (q *docQuery) Rows() iter.Seq[Doc] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Doc{}
 				dbDecodeDoc(encoded, &row)
@@ -895,6 +895,7 @@ func dbEncodeDoc(e *impl.Encoder, row Doc) {
 
 func dbDecodeDoc(encoded string, row *Doc) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Str()
 	row.Rev = d.Uint64()
 	row.Author = d.Uint64()
@@ -1317,7 +1318,7 @@ func (q *keyedQuery) Rows() iter.Seq[Keyed] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Keyed{}
 				dbDecodeKeyed(encoded, &row)
@@ -2328,6 +2329,7 @@ func dbEncodeKeyed(e *impl.Encoder, row Keyed) {
 
 func dbDecodeKeyed(encoded string, row *Keyed) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbKeyedArenas)
 	row.ID = d.Uint64()
 	row.Name = d.Str()
@@ -2611,7 +2613,7 @@ func (q *valuedQuery) Rows() iter.Seq[Valued] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Valued{}
 				dbDecodeValued(encoded, &row)
@@ -2960,6 +2962,7 @@ func dbEncodeValued(e *impl.Encoder, row Valued) {
 
 func dbDecodeValued(encoded string, row *Valued) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbValuedArenas)
 	row.Group = d.Str()
 	row.Serial = d.Int()
@@ -3244,16 +3247,17 @@ func (q *sessionQuery) Limit(n int) wt.Query[Session] {
 //go:noinline
 func (q *sessionQuery) Rows() iter.Seq[Session] {
 	return func(yield func(Session) bool) {
-		var rows [8]Session
+		var row Session
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeSession(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Session{}
+				pos := impl.StartOf(encoded)
+				row.Token, pos = pos.Str(0)
+				row.Hits = pos.Int(0)
+				if !yield(row) {
 					return
 				}
 			}

@@ -100,15 +100,17 @@ func (n Node) sortIndexed(buf *OrderBuffer, first, last byte) []Binding {
 	var index [64]byte
 	count := 0
 	for base := int(first) &^ 63; base <= int(last); base += 64 {
-		block := n.From(n.Keys + base/8)
+		block := n.From(n.Keys + base>>3)
 		bound := copyIndex(&index, block, 0) | copyIndex(&index, block, 1) | copyIndex(&index, block, 2) | copyIndex(&index, block, 3) |
 			copyIndex(&index, block, 4) | copyIndex(&index, block, 5) | copyIndex(&index, block, 6) | copyIndex(&index, block, 7)
-		bound &= ^uint64(0) << uint(max(0, int(first)-base)) & (^uint64(0) >> uint(max(0, base+63-int(last))))
+		if first != 0 || last != 255 {
+			bound &= ^uint64(0) << uint(max(0, int(first)-base)) & (^uint64(0) >> uint(max(0, base+63-int(last))))
+		}
 		// Beside a writer, more bytes can seem bound than the node has slots.
-		for ; bound != 0 && uint(count) < uint(len(buf)); bound &= bound - 1 {
-			i := bits.TrailingZeros64(bound) & 63
-			buf[count] = Binding((base+i)<<8 + int(index[i]) - 1)
-			count++
+		for start := base<<8 - 1; bound != 0 && uint(count) < uint(len(buf)); count++ {
+			i := bits.TrailingZeros64(bound)
+			buf[count] = Binding(start + i<<8 + int(index[i&63]))
+			bound &= bound - 1
 		}
 	}
 	return buf[:count]

@@ -440,16 +440,17 @@ func (q *maintainerQuery) Limit(n int) wt.Query[Maintainer] {
 //go:noinline
 func (q *maintainerQuery) Rows() iter.Seq[Maintainer] {
 	return func(yield func(Maintainer) bool) {
-		var rows [8]Maintainer
+		var row Maintainer
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeMaintainer(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Maintainer{}
+				pos := impl.StartOf(encoded)
+				row.Email, pos = pos.Str(0)
+				row.Name = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -931,7 +932,7 @@ func (q *packageQuery) Rows() iter.Seq[Package] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Package{}
 				dbDecodePackage(encoded, &row)
@@ -1340,6 +1341,7 @@ func dbEncodePackage(e *impl.Encoder, row Package) {
 
 func dbDecodePackage(encoded string, row *Package) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Name = d.Str()
 	row.Version = d.Str()
 	row.Section = d.Str()
@@ -1625,16 +1627,18 @@ func (q *dependencyQuery) Limit(n int) wt.Query[Dependency] {
 //go:noinline
 func (q *dependencyQuery) Rows() iter.Seq[Dependency] {
 	return func(yield func(Dependency) bool) {
-		var rows [8]Dependency
+		var row Dependency
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeDependency(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Dependency{}
+				pos := impl.StartOf(encoded)
+				row.Package, pos = pos.Str(0)
+				row.On, pos = pos.Str(0)
+				row.Kind = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}

@@ -495,16 +495,18 @@ func (q *orderQuery) Limit(n int) wt.Query[Order] {
 //go:noinline
 func (q *orderQuery) Rows() iter.Seq[Order] {
 	return func(yield func(Order) bool) {
-		var rows [8]Order
+		var row Order
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeOrder(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Order{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Product, pos = pos.Str(8)
+				row.Rev = pos.Uint64(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1066,16 +1068,19 @@ func (q *noteQuery) Limit(n int) wt.Query[Note] {
 //go:noinline
 func (q *noteQuery) Rows() iter.Seq[Note] {
 	return func(yield func(Note) bool) {
-		var rows [8]Note
+		var row Note
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeNote(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Note{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Order = pos.Uint64(8)
+				row.Text, pos = pos.Str(16)
+				row.Rev = pos.Uint64(0)
+				if !yield(row) {
 					return
 				}
 			}

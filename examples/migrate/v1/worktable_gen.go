@@ -429,16 +429,19 @@ func (q *productQuery) Limit(n int) wt.Query[Product] {
 //go:noinline
 func (q *productQuery) Rows() iter.Seq[Product] {
 	return func(yield func(Product) bool) {
-		var rows [8]Product
+		var row Product
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeProduct(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Product{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Title, pos = pos.Str(4)
+				row.Price, pos = pos.Str(0)
+				row.Stock = pos.Int16(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -875,16 +878,17 @@ func (q *clientQuery) Limit(n int) wt.Query[Client] {
 //go:noinline
 func (q *clientQuery) Rows() iter.Seq[Client] {
 	return func(yield func(Client) bool) {
-		var rows [8]Client
+		var row Client
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeClient(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Client{}
+				pos := impl.StartOf(encoded)
+				row.Email, pos = pos.Str(0)
+				row.Fax = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}

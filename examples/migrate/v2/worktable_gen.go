@@ -457,7 +457,7 @@ func (q *productQuery) Rows() iter.Seq[Product] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Product{}
 				dbDecodeProduct(encoded, &row)
@@ -798,6 +798,7 @@ func dbEncodeProduct(e *impl.Encoder, row Product) {
 
 func dbDecodeProduct(encoded string, row *Product) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint64()
 	row.Name = d.Str()
 	row.Price = d.Int64()
@@ -1051,16 +1052,16 @@ func (q *customerQuery) Limit(n int) wt.Query[Customer] {
 //go:noinline
 func (q *customerQuery) Rows() iter.Seq[Customer] {
 	return func(yield func(Customer) bool) {
-		var rows [8]Customer
+		var row Customer
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeCustomer(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Customer{}
+				pos := impl.StartOf(encoded)
+				row.Email = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}

@@ -6,44 +6,45 @@ import (
 	"context"
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
+	"iter"
 	"net/netip"
 )
 
-// This fails to compile if the runtime is not the one that the file was generated for.
-const _ = impl.Version1
+// A compile error here means that this file is from another version of WorkTable. Run go generate.
+const _ = impl.GeneratedFor3ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
 	dbCore
 
 	Route DBRouteTable
-
-	tables dbTables
 }
 
 // DBView is every table at one instant.
 type DBView struct {
 	Route DBRouteView
 
-	tables  dbTables
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
-// DBTx is a transaction. It is good until its callback returns.
+// DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type DBTx struct {
 	Route DBRouteTable
 
-	tables  dbTables
-	dbScope impl.Scope
+	dbScope impl.TableRef
 }
 
 // NewDB returns an empty database that keeps every table in memory and writes no file.
+//
+//go:noinline
 func NewDB() *DB {
 	return dbWrap(impl.New(&dbRouteDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
 // have it open.
+//
+//go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	core, err := impl.Open(dir, opts, dbTxOf, &dbRouteDef)
 	if err != nil {
@@ -52,40 +53,58 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 	return dbWrap(core), nil
 }
 
+//go:noinline
 func dbViewOf(scope impl.Scope) *DBView {
-	view := &DBView{dbScope: scope}
-	dbBind(&view.tables, scope)
-	view.Route.dbBoundRoute = &view.tables.Route
-	return view
+	var memory struct {
+		holder DBView
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Route.dbTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // View returns every table as it is now, in constant time. Close it when done.
+//
+//go:noinline
 func (db *DB) View() *DBView {
 	return dbViewOf(impl.View(db.dbCore))
 }
 
 // Close releases the old rows that the view keeps. A loop that has begun still finishes.
+//
+//go:noinline
 func (view *DBView) Close() {
-	impl.CloseView(view.dbScope)
+	impl.CloseView(impl.ScopeOf(view.dbScope))
 }
 
 // Await runs fn on a view, and again after each commit that touches what it read, until it is done.
 // It also ends with the function's error, the context's, or ErrClosed.
+//
+//go:noinline
 func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err error)) error {
 	return impl.Await(ctx, db.dbCore, func(scope impl.Scope) (bool, error) {
 		return fn(dbViewOf(scope))
 	})
 }
 
+//go:noinline
 func dbTxOf(scope impl.Scope) *DBTx {
-	tx := &DBTx{dbScope: scope}
-	dbBind(&tx.tables, scope)
-	tx.Route.dbBoundRoute = &tx.tables.Route
-	return tx
+	var memory struct {
+		holder DBTx
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], scope)
+	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
+	memory.holder.Route.dbTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // Update runs fn once, as a serializable transaction that is atomic across tables and crashes.
 // An error or a panic rolls it back.
+//
+//go:noinline
 func (db *DB) Update(fn func(tx *DBTx) error) error {
 	return impl.Update(db.dbCore, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -93,8 +112,10 @@ func (db *DB) Update(fn func(tx *DBTx) error) error {
 }
 
 // Transact is Update for the tables named, or for all if none is. Transactions on different tables run at
-// the same time. The context ends the wait for a turn, and rolls back if it has ended by the commit.
+// the same time. The end of the context ends the wait for the tables, or rolls the transaction back.
 // Using a table that was not named rolls back with ErrUndeclared.
+//
+//go:noinline
 func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...wt.Table) error {
 	return impl.Transact(ctx, db.dbCore, tables, func(scope impl.Scope) error {
 		return fn(dbTxOf(scope))
@@ -103,28 +124,71 @@ func (db *DB) Transact(ctx context.Context, fn func(tx *DBTx) error, tables ...w
 
 // OnCommit has fn called once the transaction is committed and synced, with no lock held. Such functions
 // run in the order given, and never after a rollback.
+//
+//go:noinline
 func (tx *DBTx) OnCommit(fn func()) {
-	impl.OnCommit(tx.dbScope, fn)
+	impl.OnCommit(impl.ScopeOf(tx.dbScope), fn)
+}
+
+// Begin starts a transaction on the tables named, or on all if none is, which the caller ends with Commit
+// or Rollback. It may pass between goroutines, and is rolled back when the context ends.
+//
+//go:noinline
+func (db *DB) Begin(ctx context.Context, tables ...wt.Table) (*DBTx, error) {
+	scope, err := impl.Begin(ctx, db.dbCore, tables)
+	if err != nil {
+		return nil, err
+	}
+	return dbTxOf(scope), nil
+}
+
+// Commit ends a transaction from Begin, and returns once it is synced.
+//
+//go:noinline
+func (tx *DBTx) Commit() error {
+	return impl.Commit(impl.ScopeOf(tx.dbScope))
+}
+
+// Rollback discards a transaction from Begin, or a fork. It does nothing once that has ended, so it can be
+// deferred, and nothing in a transaction's function.
+//
+//go:noinline
+func (tx *DBTx) Rollback() {
+	impl.Rollback(impl.ScopeOf(tx.dbScope))
+}
+
+// Fork returns a private copy of the database, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
+func (db *DB) Fork() *DBTx {
+	return dbTxOf(impl.Fork(impl.Live(db.dbCore)))
+}
+
+// Fork returns a private copy of the view, in constant time. It can be written like a transaction,
+// holds up no one, and can never commit. End it with Rollback.
+//
+//go:noinline
+func (view *DBView) Fork() *DBTx {
+	return dbTxOf(impl.Fork(impl.ScopeOf(view.dbScope)))
 }
 
 type dbCore = impl.DB
 
 type dbTableRef = impl.TableRef
 
-type dbTables struct {
-	Route dbBoundRoute
-}
+type dbQuery = impl.Query
 
-func dbBind(tables *dbTables, scope impl.Scope) {
-	tables.Route.dbTableRef = impl.RefOf(scope, 0)
-	tables.Route.table = impl.Bind(scope, 0, &dbRouteDef)
-}
-
+//go:noinline
 func dbWrap(core dbCore) *DB {
-	db := &DB{dbCore: core}
-	dbBind(&db.tables, impl.Live(core))
-	db.Route.dbBoundRoute = &db.tables.Route
-	return db
+	var memory struct {
+		holder DB
+		tables [1]impl.Table
+	}
+	impl.Bind(memory.tables[:], impl.Live(core))
+	memory.holder.dbCore = core
+	memory.holder.Route.dbTableRef = impl.RefOf(&memory.tables[0])
+	return &memory.holder
 }
 
 // RouteReader reads the Route table of a database, a view or a transaction.
@@ -133,17 +197,17 @@ type RouteReader interface {
 	GetByPrefix(prefix netip.Prefix) (row Route, ok bool)
 	Len() int
 	All() wt.Query[Route]
-	ByID() impl.Field[Route, uint64, impl.Query[Route]]
-	ByPrefix() impl.Network[Route, netip.Prefix, impl.Query[Route]]
+	ByID() RouteIDStep
+	ByPrefix() RoutePrefixStep
 }
 
 // RouteWriter reads and writes the Route table of a database or a transaction.
 type RouteWriter interface {
 	RouteReader
 
-	Insert(row Route) (uint64, error)
+	Insert(row Route) (key uint64, err error)
 	InsertMany(rows []Route) ([]uint64, error)
-	Upsert(row Route) (uint64, error)
+	Upsert(row Route) (key uint64, err error)
 	Update(row Route) error
 	Modify(key uint64, change func(*Route) error) error
 	Delete(key uint64) error
@@ -151,17 +215,12 @@ type RouteWriter interface {
 
 // DBRouteView is the Route table of a view.
 type DBRouteView struct {
-	*dbBoundRoute
+	dbTableRef
 }
 
 // DBRouteTable is the Route table of a database or a transaction.
 type DBRouteTable struct {
 	DBRouteView
-}
-
-type dbBoundRoute struct {
-	dbTableRef
-	table impl.Table[Route, uint64]
 }
 
 var (
@@ -170,8 +229,10 @@ var (
 )
 
 // Get returns the row with this primary key.
+//
+//go:noinline
 func (t DBRouteView) Get(key uint64) (row Route, ok bool) {
-	encoded, ok := t.table.CongeeInt(0, key)
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
 		dbDecodeRoute(encoded, &row)
 	}
@@ -179,8 +240,10 @@ func (t DBRouteView) Get(key uint64) (row Route, ok bool) {
 }
 
 // GetByPrefix returns the row with this Prefix.
+//
+//go:noinline
 func (t DBRouteView) GetByPrefix(prefix netip.Prefix) (row Route, ok bool) {
-	encoded, ok := t.table.Congee(1, impl.Prefix(prefix))
+	encoded, ok := impl.TableOf(t.dbTableRef).Get(1, impl.Prefix(prefix))
 	if ok {
 		dbDecodeRoute(encoded, &row)
 	}
@@ -188,71 +251,458 @@ func (t DBRouteView) GetByPrefix(prefix netip.Prefix) (row Route, ok bool) {
 }
 
 // Len returns the number of rows.
+//
+//go:noinline
 func (t DBRouteView) Len() int {
-	return t.table.Len()
+	return impl.TableOf(t.dbTableRef).Len()
 }
 
 // All is a query for every row, in the order of the primary key.
+//
+//go:noinline
 func (t DBRouteView) All() wt.Query[Route] {
-	return t.table.By(0)
+	return impl.As[*routeQuery](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByID starts a query in the order of ID.
-func (t DBRouteView) ByID() impl.Field[Route, uint64, impl.Query[Route]] {
-	return impl.NewField(t.table.By(0), impl.Uint[uint64], impl.Last[Route])
+//
+//go:noinline
+func (t DBRouteView) ByID() RouteIDStep {
+	return impl.As[RouteIDStep](impl.TableOf(t.dbTableRef).By(0))
 }
 
 // ByPrefix starts a query in the order of Prefix.
-func (t DBRouteView) ByPrefix() impl.Network[Route, netip.Prefix, impl.Query[Route]] {
-	return impl.Network[Route, netip.Prefix, impl.Query[Route]]{Field: impl.NewField(t.table.By(1), impl.Prefix, impl.Last[Route])}
+//
+//go:noinline
+func (t DBRouteView) ByPrefix() RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.TableOf(t.dbTableRef).By(1))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+//
+//go:noinline
+func (t DBRouteView) GetMany(keys []uint64) iter.Seq2[uint64, Route] {
+	return func(yield func(uint64, Route) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadRoute(impl.TableOf(t.dbTableRef), keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadRoute(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
 }
 
 // Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
-func (t DBRouteTable) Insert(row Route) (uint64, error) {
-	return t.table.Insert(row)
+//
+//go:noinline
+func (t DBRouteTable) Insert(row Route) (key uint64, err error) {
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
+	if err == nil {
+		key = dbKeyOfRoute(&row, auto)
+	}
+	return key, err
 }
 
 // InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
 func (t DBRouteTable) InsertMany(rows []Route) ([]uint64, error) {
-	return t.table.InsertMany(rows)
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfRoute)
 }
 
 // Upsert adds a row, or replaces the one with its primary key, and returns the key.
-func (t DBRouteTable) Upsert(row Route) (uint64, error) {
-	return t.table.Upsert(row)
+//
+//go:noinline
+func (t DBRouteTable) Upsert(row Route) (key uint64, err error) {
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
+	if err == nil {
+		key = dbKeyOfRoute(&row, auto)
+	}
+	return key, err
 }
 
 // Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBRouteTable) Update(row Route) error {
-	return t.table.Update(row)
+	return impl.TableOf(t.dbTableRef).Update(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
 // and again if the row changed meanwhile.
+//
+//go:noinline
 func (t DBRouteTable) Modify(key uint64, change func(*Route) error) error {
-	return t.table.Modify(key, change)
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
+		return change(v.(*Route))
+	}, impl.Uint(key))
 }
 
 // Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
 func (t DBRouteTable) Delete(key uint64) error {
-	return t.table.Delete(key)
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
 }
 
-var dbRouteDef = impl.Def[Route, uint64]{
-	Schema: `{"name":"Route","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix"}},{"name":"Gateway","type":{"kind":"addr"}},{"name":"Metric","type":{"kind":"uint32"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Prefix","fields":[["Prefix"]],"backend":"arctic","unique":true}]}`,
-	Encode: dbEncodeRoute,
-	Decode: dbDecodeRoute,
-	Key: func(row Route) uint64 {
-		return row.ID
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+//
+//go:noinline
+func (t DBRouteTable) Changes() iter.Seq[wt.Change[Route]] {
+	return impl.Changes[Route](impl.TableOf(t.dbTableRef))
+}
+
+// routeQuery implements wt.Query[Route], which says what its methods do.
+type routeQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *routeQuery) And(others ...wt.Query[Route]) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *routeQuery) Or(others ...wt.Query[Route]) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *routeQuery) Except(others ...wt.Query[Route]) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *routeQuery) Where(keep func(Route) bool) wt.Query[Route] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*routeQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Route))
+	}))
+}
+
+//go:noinline
+func (q *routeQuery) OrderBy(compare func(a, b Route) int) wt.Query[Route] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*routeQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Route), *b.(*Route))
+	}))
+}
+
+//go:noinline
+func (q *routeQuery) Desc() wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *routeQuery) Unordered() wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Unordered(&q.dbQuery))
+}
+
+//go:noinline
+func (q *routeQuery) After(last Route) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *routeQuery) Offset(n int) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *routeQuery) Limit(n int) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *routeQuery) Rows() iter.Seq[Route] {
+	return func(yield func(Route) bool) {
+		var row Route
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Route{}
+				dbDecodeRoute(encoded, &row)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *routeQuery) Collect() (rows []Route) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeRoute)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *routeQuery) First() (row Route, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeRoute(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *routeQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *routeQuery) Page(token string, n int) (rows []Route, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeRoute), next, err
+}
+
+//go:noinline
+func (q *routeQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *routeQuery) Modify(change func(*Route) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Route))
+	})
+}
+
+//go:noinline
+func (q *routeQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Route], error] {
+	return impl.Watch[Route](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *routeQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Route], error] {
+	return impl.Watch[Route](ctx, &q.dbQuery, &revision)
+}
+
+//go:noinline
+func (q *routeQuery) Cursor() wt.Cursor[Route] {
+	return (*dbRouteCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *routeQuery) Replace(rows iter.Seq[Route]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Route
+		rows(func(row Route) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbRouteCursor impl.Cursor
+
+//go:noinline
+func (q *dbRouteCursor) Next() (row Route, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeRoute(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbRouteCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
+// RouteIDStep narrows a query on the index ID by ID. It is a wt.Query[Route] too.
+type RouteIDStep = *dbRouteIDStep
+
+type dbRouteIDStep struct {
+	routeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbRouteIDStep) Eq(v uint64) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbRouteIDStep) In(values ...uint64) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbRouteIDStep) Gt(v uint64) RouteIDStep {
+	return impl.As[RouteIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbRouteIDStep) Ge(v uint64) RouteIDStep {
+	return impl.As[RouteIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbRouteIDStep) Lt(v uint64) RouteIDStep {
+	return impl.As[RouteIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbRouteIDStep) Le(v uint64) RouteIDStep {
+	return impl.As[RouteIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbRouteIDStep) Between(low, high uint64) RouteIDStep {
+	return impl.As[RouteIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbRouteIDStep) Counts(filters ...wt.Query[Route]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// RoutePrefixStep narrows a query on the index Prefix by Prefix. It is a wt.Query[Route] too.
+type RoutePrefixStep = *dbRoutePrefixStep
+
+type dbRoutePrefixStep struct {
+	routeQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Eq(v netip.Prefix) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Eq(&q.dbQuery, impl.Prefix(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) In(values ...netip.Prefix) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.In(&q.dbQuery, values, impl.Prefix))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Gt(v netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Gt(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Ge(v netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Ge(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Lt(v netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Lt(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Le(v netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Le(&q.dbQuery, impl.Prefix(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Between(low, high netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Between(&q.dbQuery, impl.Prefix(low), impl.Prefix(high)))
+}
+
+// Within keeps the rows whose field lies inside this prefix, or is this one.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Within(prefix netip.Prefix) RoutePrefixStep {
+	return impl.As[RoutePrefixStep](impl.Within(&q.dbQuery, prefix))
+}
+
+// Containing keeps the rows whose field holds the address, as netip.Prefix.Contains says. The longest
+// prefix comes first, so First is the longest-prefix match.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Containing(address netip.Addr) wt.Query[Route] {
+	return impl.As[*routeQuery](impl.Containing(&q.dbQuery, address))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbRoutePrefixStep) Counts(filters ...wt.Query[Route]) iter.Seq2[netip.Prefix, int] {
+	return impl.Counts[netip.Prefix](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+var dbRouteDef = impl.Def{
+	Schema: `{"name":"Route","version":1,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Prefix","type":{"kind":"binary","name":"netip.Prefix","go":{"name":"netip.Prefix","writes":"text"}}},{"name":"Gateway","type":{"kind":"addr"}},{"name":"Metric","type":{"kind":"uint32"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true},{"name":"Prefix","fields":[["Prefix"]],"backend":"arctic","unique":true}]}`,
+	Row:    (*Route)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeRoute(e, *v.(*Route))
 	},
-	KeyArgs: func(args *impl.Args, key uint64) {
-		args.Add(impl.Uint(key))
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Route)
+		*row = Route{}
+		dbDecodeRoute(encoded, row)
 	},
 }
 
 func dbEncodeRoute(e *impl.Encoder, row Route) {
 	e.Uint64(row.ID)
-	e.Binary(&row.Prefix)
+	e.Binary(&row.Prefix, "github.com/worktable/worktable/probes/peers")
 	if e.FailedAt("Prefix") {
 		return
 	}
@@ -265,10 +715,22 @@ func dbEncodeRoute(e *impl.Encoder, row Route) {
 
 func dbDecodeRoute(encoded string, row *Route) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint64()
 	impl.MustRead("netip.Prefix", row.Prefix.UnmarshalBinary(d.Content()))
 	row.Gateway = d.Addr()
 	row.Metric = d.Uint32()
+}
+
+//go:noinline
+func dbStartRoute(table *impl.Table, row *Route) *impl.Workspace {
+	w := table.StartRow()
+	dbEncodeRoute(w.Encoder(), *row)
+	return w
+}
+
+func dbKeyOfRoute(row *Route, auto uint64) uint64 {
+	return row.ID
 }
 
 // A compile error here means that a stored type has changed. Run go generate.

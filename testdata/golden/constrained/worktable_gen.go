@@ -427,16 +427,16 @@ func (q *everywhereQuery) Limit(n int) wt.Query[Everywhere] {
 //go:noinline
 func (q *everywhereQuery) Rows() iter.Seq[Everywhere] {
 	return func(yield func(Everywhere) bool) {
-		var rows [8]Everywhere
+		var row Everywhere
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeEverywhere(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Everywhere{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Int(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -860,7 +860,7 @@ func (q *taggedQuery) Rows() iter.Seq[Tagged] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Tagged{}
 				dbDecodeTagged(encoded, &row)
@@ -1053,6 +1053,7 @@ func dbEncodeTagged(e *impl.Encoder, row Tagged) {
 
 func dbDecodeTagged(encoded string, row *Tagged) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Int()
 	for range impl.MakeMap(d, &row.Seen) {
 		key := d.Int()

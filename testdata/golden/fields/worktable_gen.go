@@ -481,7 +481,7 @@ func (q *plainQuery) Rows() iter.Seq[Plain] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Plain{}
 				dbDecodePlain(encoded, &row)
@@ -759,6 +759,7 @@ func dbEncodePlain(e *impl.Encoder, row Plain) {
 
 func dbDecodePlain(encoded string, row *Plain) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Int()
 	row.Bool = d.Bool()
 	row.Int8 = d.Int8()
@@ -1025,7 +1026,7 @@ func (q *compositeQuery) Rows() iter.Seq[Composite] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Composite{}
 				dbDecodeComposite(encoded, &row)
@@ -1418,6 +1419,7 @@ func dbEncodeComposite(e *impl.Encoder, row Composite) {
 
 func dbDecodeComposite(encoded string, row *Composite) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbCompositeArenas)
 	row.ID = d.Int()
 	row.Bytes = d.Blob()
@@ -1742,7 +1744,7 @@ func (q *marshaledQuery) Rows() iter.Seq[Marshaled] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Marshaled{}
 				dbDecodeMarshaled(encoded, &row)
@@ -2050,6 +2052,7 @@ func dbEncodeMarshaled(e *impl.Encoder, row Marshaled) {
 
 func dbDecodeMarshaled(encoded string, row *Marshaled) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbMarshaledArenas)
 	row.ID = d.Int()
 	row.At = d.Time()
@@ -2340,7 +2343,7 @@ func (q *nodeQuery) Rows() iter.Seq[Node] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Node{}
 				dbDecodeNode(encoded, &row)
@@ -2550,6 +2553,7 @@ func dbEncodeNode(e *impl.Encoder, row Node) {
 
 func dbDecodeNode(encoded string, row *Node) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbNodeArenas)
 	row.ID = d.Int()
 	if impl.MakePointer(d, &row.Next) {
@@ -2814,7 +2818,7 @@ func (q *intBoxQuery) Rows() iter.Seq[IntBox] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = IntBox{}
 				dbDecodeIntBox(encoded, &row)
@@ -3018,6 +3022,7 @@ func dbEncodeIntBox(e *impl.Encoder, row IntBox) {
 
 func dbDecodeIntBox(encoded string, row *IntBox) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbIntBoxArenas)
 	row.ID = d.Int()
 	impl.MakeSlice(d, &row.Items)
@@ -3281,7 +3286,7 @@ func (q *textBoxQuery) Rows() iter.Seq[TextBox] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = TextBox{}
 				dbDecodeTextBox(encoded, &row)
@@ -3500,6 +3505,7 @@ func dbEncodeTextBox(e *impl.Encoder, row TextBox) {
 
 func dbDecodeTextBox(encoded string, row *TextBox) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbTextBoxArenas)
 	row.ID = d.Str()
 	impl.MakeFramed(d, &row.Items)

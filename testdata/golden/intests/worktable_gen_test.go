@@ -423,7 +423,7 @@ func (q *fixtureQuery) Rows() iter.Seq[Fixture] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Fixture{}
 				dbDecodeFixture(encoded, &row)
@@ -616,6 +616,7 @@ func dbEncodeFixture(e *impl.Encoder, row Fixture) {
 
 func dbDecodeFixture(encoded string, row *Fixture) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Int()
 	dbReadShared(d, &row.Shared)
 }

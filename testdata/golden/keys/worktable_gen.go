@@ -822,7 +822,7 @@ func (q *keyQuery) Rows() iter.Seq[Key] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Key{}
 				dbDecodeKey(encoded, &row)
@@ -2290,6 +2290,7 @@ func dbEncodeKey(e *impl.Encoder, row Key) {
 
 func dbDecodeKey(encoded string, row *Key) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbKeyArenas)
 	row.ID = Serial(d.Int16())
 	row.Flag = Flag(d.Bool())
@@ -2578,7 +2579,7 @@ func (q *visitQuery) Rows() iter.Seq[Visit] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Visit{}
 				dbDecodeVisit(encoded, &row)
@@ -2981,6 +2982,7 @@ func dbEncodeVisit(e *impl.Encoder, row Visit) {
 
 func dbDecodeVisit(encoded string, row *Visit) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Host = Host(d.Addr())
 	row.At = d.Time()
 	d.Raw(row.User[:])
@@ -3227,16 +3229,16 @@ func (q *tokenQuery) Limit(n int) wt.Query[Token] {
 //go:noinline
 func (q *tokenQuery) Rows() iter.Seq[Token] {
 	return func(yield func(Token) bool) {
-		var rows [8]Token
+		var row Token
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeToken(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Token{}
+				pos := impl.StartOf(encoded)
+				pos.Raw(0, row.UUID[:])
+				if !yield(row) {
 					return
 				}
 			}

@@ -605,7 +605,7 @@ func (q *awkwardQuery) Rows() iter2.Seq[Awkward] {
 		var run impl2.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row2 = Awkward{}
 				dbDecodeAwkward(encoded, &row2)
@@ -1736,6 +1736,7 @@ func dbEncodeAwkward(e2 *impl2.Encoder, row2 Awkward) {
 
 func dbDecodeAwkward(encoded string, row2 *Awkward) {
 	d2 := impl2.NewDecoder(encoded)
+	d2.Prefetch()
 	d2.OpenArena(&dbAwkwardArenas)
 	row2.ID = key(d2.Uint8())
 	row2.Id = wt(d2.Str())
@@ -2011,16 +2012,16 @@ func (q *tablesQuery) Limit(n int) wt2.Query[tables] {
 //go:noinline
 func (q *tablesQuery) Rows() iter2.Seq[tables] {
 	return func(yield func(tables) bool) {
-		var rows [8]tables
+		var row2 tables
 		var run impl2.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeTables(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row2 = tables{}
+				pos := impl2.StartOf(encoded)
+				row2.id = pos.Int(0)
+				if !yield(row2) {
 					return
 				}
 			}
@@ -2459,7 +2460,7 @@ func (q *scopeQuery) Rows() iter2.Seq[scope] {
 		var run impl2.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row2 = scope{}
 				dbDecodeScope(encoded, &row2)
@@ -2708,6 +2709,7 @@ func dbEncodeScope(e2 *impl2.Encoder, row2 scope) {
 
 func dbDecodeScope(encoded string, row2 *scope) {
 	d2 := impl2.NewDecoder(encoded)
+	d2.Prefetch()
 	dbReadPair(d2, &row2.Pair)
 	row2.ID = d2.Int()
 }
@@ -2999,16 +3001,17 @@ func (q *awaitQuery) Limit(n int) wt2.Query[Await] {
 //go:noinline
 func (q *awaitQuery) Rows() iter2.Seq[Await] {
 	return func(yield func(Await) bool) {
-		var rows [8]Await
+		var row2 Await
 		var run impl2.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeAwait(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row2 = Await{}
+				pos := impl2.StartOf(encoded)
+				row2.ID = pos.Int(0)
+				row2.Rev = pos.Uint64(8)
+				if !yield(row2) {
 					return
 				}
 			}
@@ -3431,16 +3434,16 @@ func (q *onCommitQuery) Limit(n int) wt2.Query[OnCommit] {
 //go:noinline
 func (q *onCommitQuery) Rows() iter2.Seq[OnCommit] {
 	return func(yield func(OnCommit) bool) {
-		var rows [8]OnCommit
+		var row2 OnCommit
 		var run impl2.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeOnCommit(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row2 = OnCommit{}
+				pos := impl2.StartOf(encoded)
+				row2.ID = pos.Int(0)
+				if !yield(row2) {
 					return
 				}
 			}

@@ -513,7 +513,7 @@ func (q *orderQuery) Rows() iter.Seq[Order] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Order{}
 				dbDecodeOrder(encoded, &row)
@@ -957,6 +957,7 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 
 func dbDecodeOrder(encoded string, row *Order) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbOrderArenas)
 	row.ID = d.Uint64()
 	row.Ref = d.Str()
@@ -1306,16 +1307,21 @@ func (q *fillQuery) Limit(n int) wt.Query[Fill] {
 //go:noinline
 func (q *fillQuery) Rows() iter.Seq[Fill] {
 	return func(yield func(Fill) bool) {
-		var rows [8]Fill
+		var row Fill
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeFill(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Fill{}
+				pos := impl.StartOf(encoded)
+				row.Order = pos.Uint64(0)
+				row.Seq = pos.Uint16(8)
+				row.Venue, pos = pos.Str(10)
+				row.Trade = pos.Int64(0)
+				row.Token, pos = pos.Str(8)
+				row.Side = pos.Int8(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -2050,10 +2056,12 @@ func (q *viewQuery) Rows() iter.Seq[View] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = View{}
-				dbDecodeViews(encoded, &row)
+				pos := impl.StartOf(encoded)
+				row.Name, pos = pos.Str(0)
+				row.Hits = pos.Int(0)
 				if !yield(row) {
 					return
 				}
@@ -2507,7 +2515,7 @@ func (q *commentQuery) Rows() iter.Seq[Comment] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Comment{}
 				dbDecodeComment(encoded, &row)
@@ -2848,6 +2856,7 @@ func dbEncodeComment(e *impl.Encoder, row Comment) {
 
 func dbDecodeComment(encoded string, row *Comment) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	dbReadRow(d, &row.Row)
 	if impl.MakePointer(d, &row.Audit) {
 		dbReadAudit(d, row.Audit)

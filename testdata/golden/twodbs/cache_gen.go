@@ -617,16 +617,16 @@ func (q *sessionQuery) Limit(n int) wt.Query[Session] {
 //go:noinline
 func (q *sessionQuery) Rows() iter.Seq[Session] {
 	return func(yield func(Session) bool) {
-		var rows [8]Session
+		var row Session
 		var run impl.Run
 		run.Start(&q.cacheQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				cacheDecodeSession(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Session{}
+				pos := impl.StartOf(encoded)
+				row.Token = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}

@@ -435,16 +435,17 @@ func (q *accountQuery) Limit(n int) wt.Query[Account] {
 //go:noinline
 func (q *accountQuery) Rows() iter.Seq[Account] {
 	return func(yield func(Account) bool) {
-		var rows [8]Account
+		var row Account
 		var run impl.Run
 		run.Start(&q.storeQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				storeDecodeAccount(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Account{}
+				pos := impl.StartOf(encoded)
+				row.Bank, pos = pos.Str(0)
+				row.Number = pos.Int(0)
+				if !yield(row) {
 					return
 				}
 			}

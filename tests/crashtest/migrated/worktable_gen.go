@@ -524,16 +524,21 @@ func (q *accountQuery) Limit(n int) wt.Query[Account] {
 //go:noinline
 func (q *accountQuery) Rows() iter.Seq[Account] {
 	return func(yield func(Account) bool) {
-		var rows [8]Account
+		var row Account
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeAccount(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Account{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Name, pos = pos.Str(8)
+				row.Group = pos.Uint8(0)
+				row.Cents = pos.Int64(1)
+				row.Note, pos = pos.Str(9)
+				row.Rev = pos.Uint64(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1137,16 +1142,18 @@ func (q *entryQuery) Limit(n int) wt.Query[Entry] {
 //go:noinline
 func (q *entryQuery) Rows() iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
-		var rows [8]Entry
+		var row Entry
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeEntry(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Entry{}
+				pos := impl.StartOf(encoded)
+				row.Code = pos.Uint32(0)
+				row.Ref, pos = pos.Str(4)
+				row.Amount = pos.Int64(0)
+				if !yield(row) {
 					return
 				}
 			}

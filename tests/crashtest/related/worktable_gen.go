@@ -447,16 +447,17 @@ func (q *teamQuery) Limit(n int) wt.Query[Team] {
 //go:noinline
 func (q *teamQuery) Rows() iter.Seq[Team] {
 	return func(yield func(Team) bool) {
-		var rows [8]Team
+		var row Team
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeTeam(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Team{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Until = pos.Time(4)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1004,16 +1005,18 @@ func (q *memberQuery) Limit(n int) wt.Query[Member] {
 //go:noinline
 func (q *memberQuery) Rows() iter.Seq[Member] {
 	return func(yield func(Member) bool) {
-		var rows [8]Member
+		var row Member
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeMember(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Member{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Team = pos.Uint32(4)
+				row.Rev = pos.Uint64(8)
+				if !yield(row) {
 					return
 				}
 			}

@@ -450,7 +450,7 @@ func (q *orderQuery) Rows() iter.Seq[Order] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Order{}
 				dbDecodeOrder(encoded, &row)
@@ -740,6 +740,7 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 
 func dbDecodeOrder(encoded string, row *Order) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Stock = d.Int16()
@@ -1043,16 +1044,18 @@ func (q *userQuery) Limit(n int) wt.Query[User] {
 //go:noinline
 func (q *userQuery) Rows() iter.Seq[User] {
 	return func(yield func(User) bool) {
-		var rows [8]User
+		var row User
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeUser(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = User{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Name, pos = pos.Str(4)
+				row.Rev = pos.Uint64(0)
+				if !yield(row) {
 					return
 				}
 			}

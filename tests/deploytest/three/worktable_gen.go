@@ -461,16 +461,18 @@ func (q *orderQuery) Limit(n int) wt.Query[Order] {
 //go:noinline
 func (q *orderQuery) Rows() iter.Seq[Order] {
 	return func(yield func(Order) bool) {
-		var rows [8]Order
+		var row Order
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeOrder(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Order{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Title, pos = pos.Str(4)
+				row.Stock = pos.Uint32(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1016,16 +1018,18 @@ func (q *lineQuery) Limit(n int) wt.Query[Line] {
 //go:noinline
 func (q *lineQuery) Rows() iter.Seq[Line] {
 	return func(yield func(Line) bool) {
-		var rows [8]Line
+		var row Line
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeLine(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Line{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Order = pos.Uint32(4)
+				row.Item = pos.LastStr(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1658,16 +1662,18 @@ func (q *userQuery) Limit(n int) wt.Query[User] {
 //go:noinline
 func (q *userQuery) Rows() iter.Seq[User] {
 	return func(yield func(User) bool) {
-		var rows [8]User
+		var row User
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeUser(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = User{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Name, pos = pos.Str(4)
+				row.Rev = pos.Uint64(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -2095,16 +2101,16 @@ func (q *noticeQuery) Limit(n int) wt.Query[Notice] {
 //go:noinline
 func (q *noticeQuery) Rows() iter.Seq[Notice] {
 	return func(yield func(Notice) bool) {
-		var rows [8]Notice
+		var row Notice
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeNotice(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Notice{}
+				pos := impl.StartOf(encoded)
+				row.Text = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}

@@ -538,7 +538,7 @@ func (q *orderQuery) Rows() iter.Seq[Order] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Order{}
 				dbDecodeOrder(encoded, &row)
@@ -998,6 +998,7 @@ func dbEncodeOrder(e *impl.Encoder, row Order) {
 
 func dbDecodeOrder(encoded string, row *Order) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint64()
 	row.Note = d.Str()
 	row.Name = d.Str()
@@ -1311,16 +1312,19 @@ func (q *personQuery) Limit(n int) wt.Query[Person] {
 //go:noinline
 func (q *personQuery) Rows() iter.Seq[Person] {
 	return func(yield func(Person) bool) {
-		var rows [8]Person
+		var row Person
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodePerson(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Person{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Email, pos = pos.Str(4)
+				row.Name, pos = pos.Str(0)
+				row.Rev = pos.Uint64(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1762,16 +1766,17 @@ func (q *teamQuery) Limit(n int) wt.Query[Team] {
 //go:noinline
 func (q *teamQuery) Rows() iter.Seq[Team] {
 	return func(yield func(Team) bool) {
-		var rows [8]Team
+		var row Team
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeTeam(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Team{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Owner = pos.Uint32(4)
+				if !yield(row) {
 					return
 				}
 			}

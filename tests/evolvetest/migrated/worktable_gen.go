@@ -461,16 +461,19 @@ func (q *itemQuery) Limit(n int) wt.Query[Item] {
 //go:noinline
 func (q *itemQuery) Rows() iter.Seq[Item] {
 	return func(yield func(Item) bool) {
-		var rows [8]Item
+		var row Item
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeItem(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Item{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.SKU, pos = pos.Str(4)
+				row.Price = pos.Int64(0)
+				row.Parts = pos.Int(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1067,16 +1070,18 @@ func (q *ownerQuery) Limit(n int) wt.Query[Owner] {
 //go:noinline
 func (q *ownerQuery) Rows() iter.Seq[Owner] {
 	return func(yield func(Owner) bool) {
-		var rows [8]Owner
+		var row Owner
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeOwner(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Owner{}
+				pos := impl.StartOf(encoded)
+				row.Name, pos = pos.Str(0)
+				row.Email, pos = pos.Str(0)
+				row.Admin = pos.Bool(0)
+				if !yield(row) {
 					return
 				}
 			}

@@ -464,7 +464,7 @@ func (q *itemQuery) Rows() iter.Seq[Item] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Item{}
 				dbDecodeItem(encoded, &row)
@@ -815,6 +815,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 
 func dbDecodeItem(encoded string, row *Item) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint32()
 	row.SKU = d.Str()
 	row.Shelf = d.Int16()
@@ -1089,16 +1090,17 @@ func (q *ownerQuery) Limit(n int) wt.Query[Owner] {
 //go:noinline
 func (q *ownerQuery) Rows() iter.Seq[Owner] {
 	return func(yield func(Owner) bool) {
-		var rows [8]Owner
+		var row Owner
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeOwner(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Owner{}
+				pos := impl.StartOf(encoded)
+				row.Name, pos = pos.Str(0)
+				row.Email = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}

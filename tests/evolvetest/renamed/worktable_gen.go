@@ -442,16 +442,17 @@ func (q *personQuery) Limit(n int) wt.Query[Person] {
 //go:noinline
 func (q *personQuery) Rows() iter.Seq[Person] {
 	return func(yield func(Person) bool) {
-		var rows [8]Person
+		var row Person
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodePerson(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Person{}
+				pos := impl.StartOf(encoded)
+				row.Name, pos = pos.Str(0)
+				row.Email = pos.LastStr(0)
+				if !yield(row) {
 					return
 				}
 			}

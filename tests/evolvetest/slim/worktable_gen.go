@@ -423,7 +423,7 @@ func (q *itemQuery) Rows() iter.Seq[Item] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Item{}
 				dbDecodeItem(encoded, &row)
@@ -628,6 +628,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 
 func dbDecodeItem(encoded string, row *Item) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint32()
 	row.SKU = d.Str()
 	row.Shelf = d.Int16()

@@ -447,7 +447,7 @@ func (q *itemQuery) Rows() iter.Seq[Item] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Item{}
 				dbDecodeItem(encoded, &row)
@@ -805,6 +805,7 @@ func dbEncodeItem(e *impl.Encoder, row Item) {
 
 func dbDecodeItem(encoded string, row *Item) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbItemArenas)
 	impl.MakeFramed(d, &row.Parts)
 	for i := range row.Parts {
@@ -1097,16 +1098,18 @@ func (q *ownerQuery) Limit(n int) wt.Query[Owner] {
 //go:noinline
 func (q *ownerQuery) Rows() iter.Seq[Owner] {
 	return func(yield func(Owner) bool) {
-		var rows [8]Owner
+		var row Owner
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeOwner(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Owner{}
+				pos := impl.StartOf(encoded)
+				row.Name, pos = pos.Str(0)
+				row.Age = pos.Uint8(0)
+				row.Email = pos.LastStr(1)
+				if !yield(row) {
 					return
 				}
 			}

@@ -50,7 +50,7 @@ func (g *generator) rowDecoder(t *table, arenas jen.Code) {
 	if arenas != nil {
 		body = slices.Concat([]jen.Code{on(d).Dot("OpenArena").Call(addressOf(arenas))}, body, []jen.Code{on(d).Dot("CloseArena").Call()})
 	}
-	body = slices.Insert(body, 0, jen.Code(on(d).Op(":=").Add(g.impl("NewDecoder")).Call(encoded)))
+	body = slices.Insert(body, 0, jen.Code(on(d).Op(":=").Add(g.impl("NewDecoder")).Call(encoded)), jen.Code(on(d).Dot("Prefetch").Call()))
 	g.declare("", function.Block(body...))
 }
 

@@ -84,7 +84,7 @@ func (g *generator) getter(t *table, number int, as result, name, doc string, pa
 	)}
 }
 
-// mostFieldsInPlace bounds the rows whose getters spell out the decoder. Reads of longer ones would not overlap anyway.
+// mostFieldsInPlace bounds the rows whose getters and loops spell out the decoder. Reads of longer ones would not overlap anyway.
 const mostFieldsInPlace = 12
 
 // decodeInPlace returns statements that fill the variable row. For a small flat one they make no call, which

@@ -2,7 +2,6 @@ package emit
 
 import (
 	"fmt"
-	"go/types"
 	"slices"
 
 	"github.com/dave/jennifer/jen"
@@ -167,41 +166,11 @@ func (g *generator) eachBatch(next jen.Code, body ...jen.Code) []jen.Code {
 		jen.For(on(batch).Op(":=").Add(next), on(batch).Op("!=").Add(g.predeclared("nil")), on(batch).Op("=").Add(next)).Block(body...))
 }
 
-// A loop decodes groupRows small rows before it yields the first. Copying a row straight after its fields were
-// stored one by one stalls the processor for longer than decoding it takes.
-const (
-	groupRows     = 8
-	smallRowBytes = 512
-)
-
-// decodesInGroups reports whether a row is small, and its decoder assigns every field.
-func decodesInGroups(t *table) bool {
-	const stringBytes = 16
-	size := t.Row.Size + stringBytes*len(t.Row.Fields) // no less than it takes in memory
-	stored := len(t.Row.Fields)
-	for field := range t.Struct.Type().Underlying().(*types.Struct).Fields() {
-		if field.Name() != "_" {
-			stored--
-		}
-	}
-	return stored == 0 && size <= smallRowBytes && readsByOffset(t.Row)
-}
-
 // rowsLoop returns the iterator of Rows.
 func (g *generator) rowsLoop(t *table) *jen.Statement {
-	yield, row, rows, i, encoded, batch := g.local("yield"), g.local("row"), g.local("rows"), g.local("i"), g.local("encoded"), g.local("batch")
-	yieldOrStop := func(row jen.Code) jen.Code { return jen.If(jen.Op("!").Add(yield).Call(row)).Block(jen.Return()) }
-	iterator := jen.Func().Params(on(yield).Func().Params(rowType(t)).Add(g.predeclared("bool")))
-	if decodesInGroups(t) {
-		return iterator.Block(append(list(jen.Var().Add(rows).Index(jen.Lit(groupRows)).Add(rowType(t))),
-			g.eachBatch(jen.Id("Next").Call(jen.Lit(groupRows)),
-				jen.For(jen.List(i, encoded).Op(":=").Range().Add(batch)).Block(jen.Id(t.decode).Call(encoded, addressOf(rows).Index(i))),
-				jen.For(on(i).Op(":=").Range().Add(batch)).Block(yieldOrStop(on(rows).Index(i))))...)...)
-	}
-	return iterator.Block(append(list(jen.Var().Add(row).Add(rowType(t))),
-		g.eachBatch(jen.Id("Batch").Call(),
-			jen.For(jen.List(jen.Id("_"), encoded).Op(":=").Range().Add(batch)).Block(
-				on(row).Op("=").Add(rowType(t)).Values(),
-				jen.Id(t.decode).Call(encoded, addressOf(row)),
-				yieldOrStop(row)))...)...)
+	yield, row, encoded, batch := g.local("yield"), g.local("row"), g.local("encoded"), g.local("batch")
+	// The row is declared outside the loop, since a codec may move it to the heap.
+	each := slices.Concat(list(on(row).Op("=").Add(rowType(t)).Values()), g.decodeInPlace(t), list(jen.If(jen.Op("!").Add(yield).Call(row)).Block(jen.Return())))
+	return jen.Func().Params(on(yield).Func().Params(rowType(t)).Add(g.predeclared("bool"))).Block(append(list(jen.Var().Add(row).Add(rowType(t))),
+		g.eachBatch(jen.Id("Some").Call(), jen.For(jen.List(jen.Id("_"), encoded).Op(":=").Range().Add(batch)).Block(each...))...)...)
 }

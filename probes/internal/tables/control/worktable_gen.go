@@ -446,16 +446,18 @@ func (q *jobQuery) Limit(n int) wt.Query[Job] {
 //go:noinline
 func (q *jobQuery) Rows() iter.Seq[Job] {
 	return func(yield func(Job) bool) {
-		var rows [8]Job
+		var row Job
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeJob(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Job{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Step = pos.Uint64(8)
+				row.Spare = pos.Uint64(16)
+				if !yield(row) {
 					return
 				}
 			}
@@ -907,16 +909,18 @@ func (q *docQuery) Limit(n int) wt.Query[Doc] {
 //go:noinline
 func (q *docQuery) Rows() iter.Seq[Doc] {
 	return func(yield func(Doc) bool) {
-		var rows [8]Doc
+		var row Doc
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeDoc(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Doc{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Step = pos.Uint64(8)
+				row.Rev = pos.Uint64(16)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1389,16 +1393,18 @@ func (q *eventQuery) Limit(n int) wt.Query[Event] {
 //go:noinline
 func (q *eventQuery) Rows() iter.Seq[Event] {
 	return func(yield func(Event) bool) {
-		var rows [8]Event
+		var row Event
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeEvent(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Event{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Step = pos.Uint64(8)
+				row.Rev = pos.Uint64(16)
+				if !yield(row) {
 					return
 				}
 			}

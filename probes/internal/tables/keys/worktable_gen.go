@@ -440,16 +440,19 @@ func (q *numberedQuery) Limit(n int) wt.Query[Numbered] {
 //go:noinline
 func (q *numberedQuery) Rows() iter.Seq[Numbered] {
 	return func(yield func(Numbered) bool) {
-		var rows [8]Numbered
+		var row Numbered
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeNumbered(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Numbered{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Price = pos.Uint64(8)
+				row.Stock = pos.Uint64(16)
+				row.Note = pos.LastStr(24)
+				if !yield(row) {
 					return
 				}
 			}
@@ -882,16 +885,19 @@ func (q *universalQuery) Limit(n int) wt.Query[Universal] {
 //go:noinline
 func (q *universalQuery) Rows() iter.Seq[Universal] {
 	return func(yield func(Universal) bool) {
-		var rows [8]Universal
+		var row Universal
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeUniversal(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Universal{}
+				pos := impl.StartOf(encoded)
+				pos.Raw(0, row.ID[:])
+				row.Price = pos.Uint64(16)
+				row.Stock = pos.Uint64(24)
+				row.Note = pos.LastStr(32)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1342,16 +1348,20 @@ func (q *pairedQuery) Limit(n int) wt.Query[Paired] {
 //go:noinline
 func (q *pairedQuery) Rows() iter.Seq[Paired] {
 	return func(yield func(Paired) bool) {
-		var rows [8]Paired
+		var row Paired
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodePaired(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Paired{}
+				pos := impl.StartOf(encoded)
+				row.Shop = pos.Uint32(0)
+				row.Number = pos.Uint64(4)
+				row.Price = pos.Uint64(12)
+				row.Stock = pos.Uint64(20)
+				row.Note = pos.LastStr(28)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1868,16 +1878,20 @@ func (q *namedQuery) Limit(n int) wt.Query[Named] {
 //go:noinline
 func (q *namedQuery) Rows() iter.Seq[Named] {
 	return func(yield func(Named) bool) {
-		var rows [8]Named
+		var row Named
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeNamed(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Named{}
+				pos := impl.StartOf(encoded)
+				row.Shop = pos.Uint32(0)
+				row.Name, pos = pos.Str(4)
+				row.Price = pos.Uint64(0)
+				row.Stock = pos.Uint64(8)
+				row.Note = pos.LastStr(16)
+				if !yield(row) {
 					return
 				}
 			}

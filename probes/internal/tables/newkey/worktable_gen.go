@@ -430,16 +430,19 @@ func (q *ticketQuery) Limit(n int) wt.Query[Ticket] {
 //go:noinline
 func (q *ticketQuery) Rows() iter.Seq[Ticket] {
 	return func(yield func(Ticket) bool) {
-		var rows [8]Ticket
+		var row Ticket
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeTicket(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Ticket{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Code = pos.Uint64(8)
+				row.Group = pos.Uint64(16)
+				row.Note = pos.LastStr(24)
+				if !yield(row) {
 					return
 				}
 			}

@@ -451,16 +451,17 @@ func (q *eastQuery) Limit(n int) wt.Query[East] {
 //go:noinline
 func (q *eastQuery) Rows() iter.Seq[East] {
 	return func(yield func(East) bool) {
-		var rows [8]East
+		var row East
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeEast(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = East{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Balance = pos.Int64(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -884,16 +885,17 @@ func (q *westQuery) Limit(n int) wt.Query[West] {
 //go:noinline
 func (q *westQuery) Rows() iter.Seq[West] {
 	return func(yield func(West) bool) {
-		var rows [8]West
+		var row West
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeWest(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = West{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Balance = pos.Int64(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1316,16 +1318,16 @@ func (q *ownerQuery) Limit(n int) wt.Query[Owner] {
 //go:noinline
 func (q *ownerQuery) Rows() iter.Seq[Owner] {
 	return func(yield func(Owner) bool) {
-		var rows [8]Owner
+		var row Owner
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeOwner(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Owner{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1755,16 +1757,17 @@ func (q *petQuery) Limit(n int) wt.Query[Pet] {
 //go:noinline
 func (q *petQuery) Rows() iter.Seq[Pet] {
 	return func(yield func(Pet) bool) {
-		var rows [8]Pet
+		var row Pet
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodePet(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Pet{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Owner = pos.Uint64(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -2277,16 +2280,17 @@ func (q *strayQuery) Limit(n int) wt.Query[Stray] {
 //go:noinline
 func (q *strayQuery) Rows() iter.Seq[Stray] {
 	return func(yield func(Stray) bool) {
-		var rows [8]Stray
+		var row Stray
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeStray(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Stray{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Owner = pos.Uint64(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -2722,16 +2726,18 @@ func (q *leaseQuery) Limit(n int) wt.Query[Lease] {
 //go:noinline
 func (q *leaseQuery) Rows() iter.Seq[Lease] {
 	return func(yield func(Lease) bool) {
-		var rows [8]Lease
+		var row Lease
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeLease(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Lease{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Until = pos.Time(8)
+				row.Uses = pos.Uint64(24)
+				if !yield(row) {
 					return
 				}
 			}

@@ -422,7 +422,7 @@ func (q *recordQuery) Rows() iter.Seq[Record] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Record{}
 				dbDecodeRecord(encoded, &row)
@@ -623,6 +623,7 @@ func dbEncodeRecord(e *impl.Encoder, row Record) {
 
 func dbDecodeRecord(encoded string, row *Record) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Key = d.Str()
 	for i := range row.Fields {
 		row.Fields[i] = d.Str()

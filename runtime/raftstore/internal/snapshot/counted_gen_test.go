@@ -430,7 +430,7 @@ func (q *countedPageQuery) Rows() iter.Seq[CountedPage] {
 		var run impl.Run
 		run.Start(&q.countedQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = CountedPage{}
 				countedDecodeCountedPage(encoded, &row)
@@ -634,6 +634,7 @@ func countedEncodeCountedPage(e *impl.Encoder, row CountedPage) {
 
 func countedDecodeCountedPage(encoded string, row *CountedPage) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()
@@ -889,16 +890,16 @@ func (q *draftQuery) Limit(n int) wt.Query[draft] {
 //go:noinline
 func (q *draftQuery) Rows() iter.Seq[draft] {
 	return func(yield func(draft) bool) {
-		var rows [8]draft
+		var row draft
 		var run impl.Run
 		run.Start(&q.countedQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				countedDecodeDraft(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = draft{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint8(0)
+				if !yield(row) {
 					return
 				}
 			}

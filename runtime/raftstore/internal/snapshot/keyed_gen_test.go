@@ -431,7 +431,7 @@ func (q *keyedPageQuery) Rows() iter.Seq[KeyedPage] {
 		var run impl.Run
 		run.Start(&q.keyedQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = KeyedPage{}
 				keyedDecodeKeyedPage(encoded, &row)
@@ -699,6 +699,7 @@ func keyedEncodeKeyedPage(e *impl.Encoder, row KeyedPage) {
 
 func keyedDecodeKeyedPage(encoded string, row *KeyedPage) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()

@@ -427,16 +427,17 @@ func (q *archiveQuery) Limit(n int) wt.Query[Archive] {
 //go:noinline
 func (q *archiveQuery) Rows() iter.Seq[Archive] {
 	return func(yield func(Archive) bool) {
-		var rows [8]Archive
+		var row Archive
 		var run impl.Run
 		run.Start(&q.movedQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				movedDecodeArchive(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Archive{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.Title = pos.LastStr(4)
+				if !yield(row) {
 					return
 				}
 			}
@@ -867,16 +868,17 @@ func (q *newPageQuery) Limit(n int) wt.Query[NewPage] {
 //go:noinline
 func (q *newPageQuery) Rows() iter.Seq[NewPage] {
 	return func(yield func(NewPage) bool) {
-		var rows [8]NewPage
+		var row NewPage
 		var run impl.Run
 		run.Start(&q.movedQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				movedDecodeNewPage(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = NewPage{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint32(0)
+				row.URL = pos.LastStr(4)
+				if !yield(row) {
 					return
 				}
 			}

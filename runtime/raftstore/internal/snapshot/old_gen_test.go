@@ -429,7 +429,7 @@ func (q *pageQuery) Rows() iter.Seq[Page] {
 		var run impl.Run
 		run.Start(&q.oldQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Page{}
 				oldDecodePage(encoded, &row)
@@ -619,6 +619,7 @@ func oldEncodePage(e *impl.Encoder, row Page) {
 
 func oldDecodePage(encoded string, row *Page) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()
@@ -868,16 +869,16 @@ func (q *noteQuery) Limit(n int) wt.Query[Note] {
 //go:noinline
 func (q *noteQuery) Rows() iter.Seq[Note] {
 	return func(yield func(Note) bool) {
-		var rows [8]Note
+		var row Note
 		var run impl.Run
 		run.Start(&q.oldQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				oldDecodeNote(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = Note{}
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint8(0)
+				if !yield(row) {
 					return
 				}
 			}

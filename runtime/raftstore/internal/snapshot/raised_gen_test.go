@@ -423,7 +423,7 @@ func (q *raisedPageQuery) Rows() iter.Seq[RaisedPage] {
 		var run impl.Run
 		run.Start(&q.raisedQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = RaisedPage{}
 				raisedDecodeRaisedPage(encoded, &row)
@@ -613,6 +613,7 @@ func raisedEncodeRaisedPage(e *impl.Encoder, row RaisedPage) {
 
 func raisedDecodeRaisedPage(encoded string, row *RaisedPage) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()

@@ -422,7 +422,7 @@ func (q *pageByTitleQuery) Rows() iter.Seq[PageByTitle] {
 		var run impl.Run
 		run.Start(&q.rekeyedQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = PageByTitle{}
 				rekeyedDecodePageByTitle(encoded, &row)
@@ -619,6 +619,7 @@ func rekeyedEncodePageByTitle(e *impl.Encoder, row PageByTitle) {
 
 func rekeyedDecodePageByTitle(encoded string, row *PageByTitle) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()

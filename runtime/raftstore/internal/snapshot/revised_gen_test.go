@@ -448,7 +448,7 @@ func (q *revisedPageQuery) Rows() iter.Seq[RevisedPage] {
 		var run impl.Run
 		run.Start(&q.revisedQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = RevisedPage{}
 				revisedDecodeRevisedPage(encoded, &row)
@@ -639,6 +639,7 @@ func revisedEncodeRevisedPage(e *impl.Encoder, row RevisedPage) {
 
 func revisedDecodeRevisedPage(encoded string, row *RevisedPage) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint32()
 	row.Rev = d.Uint64()
 	row.Title = d.Str()

@@ -443,7 +443,7 @@ func (q *uniquePageQuery) Rows() iter.Seq[UniquePage] {
 		var run impl.Run
 		run.Start(&q.stricterQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = UniquePage{}
 				stricterDecodeUniquePage(encoded, &row)
@@ -706,6 +706,7 @@ func stricterEncodeUniquePage(e *impl.Encoder, row UniquePage) {
 
 func stricterDecodeUniquePage(encoded string, row *UniquePage) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.ID = d.Uint32()
 	row.Title = d.Str()
 	row.Body = d.Blob()

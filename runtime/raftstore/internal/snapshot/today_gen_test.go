@@ -448,7 +448,7 @@ func (q *valuedQuery) Rows() iter.Seq[Valued] {
 		var run impl.Run
 		run.Start(&q.todayQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Valued{}
 				todayDecodeValued(encoded, &row)
@@ -797,6 +797,7 @@ func todayEncodeValued(e *impl.Encoder, row Valued) {
 
 func todayDecodeValued(encoded string, row *Valued) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&todayValuedArenas)
 	row.Group = d.Str()
 	row.Serial = d.Int()
@@ -1091,7 +1092,7 @@ func (q *sessionQuery) Rows() iter.Seq[Session] {
 		var run impl.Run
 		run.Start(&q.todayQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = Session{}
 				todayDecodeSession(encoded, &row)
@@ -1303,6 +1304,7 @@ func todayEncodeSession(e *impl.Encoder, row Session) {
 
 func todayDecodeSession(encoded string, row *Session) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Token = d.Str()
 	row.Hits = d.Int()
 	if data := d.Blob(); data != nil {
