@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -98,10 +99,8 @@ func (tx *Tx) end(outcome error) (used []*txTable, event uint64, err error) {
 
 // commit is steps 1 to 5.
 func (tx *Tx) commit(s *Scratch) (event uint64, err error) {
-	if err := tx.checkReferences(s); err != nil {
-		return 0, err
-	}
-	if err := tx.ctx.Err(); err != nil {
+	dangling := tx.checkReferences(s)
+	if err := cmp.Or(tx.ctx.Err(), dangling); err != nil { // work that was cut short may well have left some
 		return 0, err
 	}
 	tx.lockRevising()

@@ -87,6 +87,16 @@ func TestTheEndOfAContextRollsBackATransactionByHand(t *testing.T) {
 	equal(t, db.Account.All().Collect(), []Account{{ID: 1, Balance: 2}})
 }
 
+func TestATransactionThatIsCutShortGivesItsContextsErrorAndNotItsOrphans(t *testing.T) {
+	db := closedAtEnd(t, NewDB())
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	isError(t, db.Transact(ctx, func(tx *DBTx) error {
+		defer cancel()
+		return errorOf(tx.Order.Insert(Order{Account: 1}))
+	}), context.Canceled)
+}
+
 func TestAForgottenTransactionOrForkIsRolledBack(t *testing.T) {
 	db := closedAtEnd(t, NewDB())
 	together(1, func(int) {
