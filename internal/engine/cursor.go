@@ -237,6 +237,9 @@ func (c *Cursor) readOne(key string) {
 	if v != nil && (c.atEveryEntry() || c.comesAt(v, key)) {
 		c.take(link, v)
 	}
+	if c.overlaid != nil && c.index.number != 0 {
+		c.takeSharers(key, v)
+	}
 }
 
 // count returns the number of rows that are left, and may stop once it has counted enough.

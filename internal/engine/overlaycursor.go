@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/worktable/worktable/artfork"
 )
@@ -127,6 +128,32 @@ func (c *Cursor) rowsThrough(rows []string, key string, guess int) int {
 		low, high = high+1, 2*high+1
 	}
 	return low + sort.Search(min(high, len(rows))-low, func(i int) bool { return isBeyond(low + i) })
+}
+
+// takeSharers adds the rows that have a unique key beside the one that a look-up has found, which may be nil.
+// There can be some only in a past that is older than the index.
+func (c *Cursor) takeSharers(key string, found *version) {
+	past := c.overlaid
+	if c.owner != nil { // a fork, or a transaction that has been cancelled
+		past = past.overlay.past
+	}
+	if past == nil {
+		return
+	}
+	first, ok := past.privateIndex(c.index.number).entryOf(key)
+	if !ok {
+		return
+	}
+	for _, link := range append([]uint32{first}, past.duplicates.of(c.index.number, key)...) {
+		v := past.versionAt(link, latestStep)
+		if v != nil && past != c.overlaid { // a fork may have written the row
+			primary, _ := c.scratch.primaryKey(past.table, v.row())
+			v = c.lookup(&c.scratch, c.contents.indexes[0], strings.Clone(primary))
+		}
+		if v != found && c.comesAt(v, key) {
+			c.take(noLink, v)
+		}
+	}
 }
 
 // seekPrivate is seek for the private entries of w, which may be nil, given what seek has found beneath.

@@ -144,6 +144,9 @@ func TestAViewOfThePastHasRowsThatSharedAKeyBeforeItWasUnique(t *testing.T) {
 		readers.Go(func() { wantEqual(t, "rows", len(idsOf(itemsOf(past, 0).By(index))), 4) })
 	}
 	readers.Wait()
+	named := itemsOf(past, 0).By(byName)
+	named.Narrow(keyplan.Eq, keyplan.Arg{Text: "a"})
+	wantEqual(t, "rows with the key", len(idsOf(named)), 4)
 }
 
 func TestAViewOfThePastCrossesAMigrationThatKeepsTheKeys(t *testing.T) {
