@@ -22,6 +22,7 @@ import (
 	"github.com/worktable/worktable/persist"
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/errs"
+	"github.com/worktable/worktable/wal/vfs"
 )
 
 // defaultCommitBytes is how much of rows, as spooled, goes into an ordinary commit.
@@ -51,6 +52,7 @@ type Input struct {
 
 // A Job is one import.
 type Job struct {
+	FS     vfs.FS // of the store; nil is the operating system's
 	Dir    string
 	Inputs []Input // each for another table
 	// Upsert lets a row replace the one with its primary key, whether stored or earlier in the input.
@@ -105,7 +107,7 @@ func (j Job) Run(ctx context.Context) (results []Result, err error) {
 		defer l.spool.discard()
 		im.loads = append(im.loads, l)
 	}
-	if err := im.withStore(persist.Options{ReadOnly: true}, im.prepare); err != nil {
+	if err := im.withStore(persist.Options{FS: j.FS, ReadOnly: true}, im.prepare); err != nil {
 		return nil, err
 	}
 	if err := im.write(); err != nil {
@@ -127,7 +129,7 @@ func (im *importing) withStore(opts persist.Options, work func(*persist.Store) e
 
 // writeOptions passes on the store's progress, but for its scans, which it would call exports.
 func (im *importing) writeOptions() persist.Options {
-	return persist.Options{MustExist: true, Progress: func(p persist.Progress) {
+	return persist.Options{FS: im.FS, MustExist: true, Progress: func(p persist.Progress) {
 		if p.Task != "export" {
 			im.Progress(p)
 		}
