@@ -615,7 +615,7 @@ func (q *t0Query) Rows() iter.Seq[T0] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T0{}
 				dbDecodeNamedT0(encoded, &row)
@@ -1468,6 +1468,7 @@ func dbEncodeNamedT0(e *impl.Encoder, row T0) {
 
 func dbDecodeNamedT0(encoded string, row *T0) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbNamedT0Arenas)
 	row.Serial = d.Int64()
 	row.Title = d.Str()
@@ -1891,7 +1892,7 @@ func (q *t1Query) Rows() iter.Seq[T1] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T1{}
 				dbDecodeNamedT1(encoded, &row)
@@ -2654,6 +2655,7 @@ func dbEncodeNamedT1(e *impl.Encoder, row T1) {
 
 func dbDecodeNamedT1(encoded string, row *T1) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbNamedT1Arenas)
 	row.Serial = d.Int64()
 	row.Title = d.Str()
@@ -2940,7 +2942,7 @@ func (q *t2Query) Rows() iter.Seq[T2] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T2{}
 				dbDecodeT2(encoded, &row)
@@ -3238,6 +3240,7 @@ func dbEncodeT2(e *impl.Encoder, row T2) {
 
 func dbDecodeT2(encoded string, row *T2) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Title = d.Str()
 	row.Count = d.Int32()
@@ -3495,16 +3498,20 @@ func (q *t3Query) Limit(n int) wt.Query[T3] {
 //go:noinline
 func (q *t3Query) Rows() iter.Seq[T3] {
 	return func(yield func(T3) bool) {
-		var rows [8]T3
+		var row T3
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeT3(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = T3{}
+				pos := impl.StartOf(encoded)
+				row.Serial = pos.Int64(0)
+				row.Title, pos = pos.Str(8)
+				row.Count = pos.Int32(0)
+				row.Note, pos = pos.Str(4)
+				row.A0 = pos.Int32(0)
+				if !yield(row) {
 					return
 				}
 			}
@@ -3996,16 +4003,22 @@ func (q *t4Query) Limit(n int) wt.Query[T4] {
 //go:noinline
 func (q *t4Query) Rows() iter.Seq[T4] {
 	return func(yield func(T4) bool) {
-		var rows [8]T4
+		var row T4
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeT4(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = T4{}
+				pos := impl.StartOf(encoded)
+				row.Serial = pos.Int64(0)
+				row.Title, pos = pos.Str(8)
+				row.Count = pos.Int32(0)
+				row.Note, pos = pos.Str(4)
+				row.A0 = pos.Int32(0)
+				row.B0 = pos.Int32(4)
+				row.A1 = pos.Time(8)
+				if !yield(row) {
 					return
 				}
 			}

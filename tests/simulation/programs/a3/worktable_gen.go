@@ -522,7 +522,7 @@ func (q *t0Query) Rows() iter.Seq[T0] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T0{}
 				dbDecodeNamedT0(encoded, &row)
@@ -963,6 +963,7 @@ func dbEncodeNamedT0(e *impl.Encoder, row T0) {
 
 func dbDecodeNamedT0(encoded string, row *T0) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbNamedT0Arenas)
 	row.Serial = d.Int64()
 	row.Title = d.Str()
@@ -1309,7 +1310,7 @@ func (q *t1Query) Rows() iter.Seq[T1] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T1{}
 				dbDecodeNamedT1(encoded, &row)
@@ -1878,6 +1879,7 @@ func dbEncodeNamedT1(e *impl.Encoder, row T1) {
 
 func dbDecodeNamedT1(encoded string, row *T1) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbNamedT1Arenas)
 	row.Serial = d.Int64()
 	row.Title = d.Str()
@@ -2163,7 +2165,7 @@ func (q *t2Query) Rows() iter.Seq[T2] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T2{}
 				dbDecodeT2(encoded, &row)
@@ -2457,6 +2459,7 @@ func dbEncodeT2(e *impl.Encoder, row T2) {
 
 func dbDecodeT2(encoded string, row *T2) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Title = d.Str()
 	row.Count = d.Int32()
@@ -2712,16 +2715,19 @@ func (q *t3Query) Limit(n int) wt.Query[T3] {
 //go:noinline
 func (q *t3Query) Rows() iter.Seq[T3] {
 	return func(yield func(T3) bool) {
-		var rows [8]T3
+		var row T3
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeT3(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = T3{}
+				pos := impl.StartOf(encoded)
+				row.Serial = pos.Int64(0)
+				row.Title, pos = pos.Str(8)
+				row.Count = pos.Int32(0)
+				row.A0 = pos.Int32(4)
+				if !yield(row) {
 					return
 				}
 			}
@@ -3206,16 +3212,21 @@ func (q *t4Query) Limit(n int) wt.Query[T4] {
 //go:noinline
 func (q *t4Query) Rows() iter.Seq[T4] {
 	return func(yield func(T4) bool) {
-		var rows [8]T4
+		var row T4
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeT4(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = T4{}
+				pos := impl.StartOf(encoded)
+				row.Serial = pos.Int64(0)
+				row.Title, pos = pos.Str(8)
+				row.Count = pos.Int32(0)
+				row.A0 = pos.Int32(4)
+				row.B0 = pos.Int32(8)
+				row.A1 = pos.Time(12)
+				if !yield(row) {
 					return
 				}
 			}

@@ -556,7 +556,7 @@ func (q *t0Query) Rows() iter.Seq[T0] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T0{}
 				dbDecodeNamedT0(encoded, &row)
@@ -1262,6 +1262,7 @@ func dbEncodeNamedT0(e *impl.Encoder, row T0) {
 
 func dbDecodeNamedT0(encoded string, row *T0) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbNamedT0Arenas)
 	row.Serial = d.Int64()
 	row.Name = d.Str()
@@ -1609,7 +1610,7 @@ func (q *t1Query) Rows() iter.Seq[T1] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T1{}
 				dbDecodeNamedT1(encoded, &row)
@@ -2210,6 +2211,7 @@ func dbEncodeNamedT1(e *impl.Encoder, row T1) {
 
 func dbDecodeNamedT1(encoded string, row *T1) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbNamedT1Arenas)
 	row.Serial = d.Int64()
 	row.Name = d.Str()
@@ -2540,7 +2542,7 @@ func (q *t2Query) Rows() iter.Seq[T2] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T2{}
 				dbDecodeNamedT2(encoded, &row)
@@ -3041,6 +3043,7 @@ func dbEncodeNamedT2(e *impl.Encoder, row T2) {
 
 func dbDecodeNamedT2(encoded string, row *T2) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbNamedT2Arenas)
 	row.Serial = d.Int64()
 	row.Name = d.Str()
@@ -3318,7 +3321,7 @@ func (q *t3Query) Rows() iter.Seq[T3] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T3{}
 				dbDecodeT3(encoded, &row)
@@ -3657,6 +3660,7 @@ func dbEncodeT3(e *impl.Encoder, row T3) {
 
 func dbDecodeT3(encoded string, row *T3) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Name = d.Str()
 	row.Count = d.Int32()

@@ -541,7 +541,7 @@ func (q *t0Query) Rows() iter.Seq[T0] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T0{}
 				dbDecodeNamedT0(encoded, &row)
@@ -1031,6 +1031,7 @@ func dbEncodeNamedT0(e *impl.Encoder, row T0) {
 
 func dbDecodeNamedT0(encoded string, row *T0) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbNamedT0Arenas)
 	row.Serial = d.Int64()
 	row.Title = d.Str()
@@ -1404,7 +1405,7 @@ func (q *t1Query) Rows() iter.Seq[T1] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T1{}
 				dbDecodeNamedT1(encoded, &row)
@@ -1805,6 +1806,7 @@ func dbEncodeNamedT1(e *impl.Encoder, row T1) {
 
 func dbDecodeNamedT1(encoded string, row *T1) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbNamedT1Arenas)
 	row.Serial = d.Int64()
 	row.Title = d.Str()
@@ -2152,7 +2154,7 @@ func (q *t2Query) Rows() iter.Seq[T2] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T2{}
 				dbDecodeNamedT2(encoded, &row)
@@ -2689,6 +2691,7 @@ func dbEncodeNamedT2(e *impl.Encoder, row T2) {
 
 func dbDecodeNamedT2(encoded string, row *T2) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbNamedT2Arenas)
 	row.Serial = d.Int64()
 	row.Title = d.Str()
@@ -2958,7 +2961,7 @@ func (q *t3Query) Rows() iter.Seq[T3] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T3{}
 				dbDecodeT3(encoded, &row)
@@ -3180,6 +3183,7 @@ func dbEncodeT3(e *impl.Encoder, row T3) {
 
 func dbDecodeT3(encoded string, row *T3) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Title = d.Str()
 	row.Count = d.Int32()
@@ -3435,16 +3439,19 @@ func (q *t4Query) Limit(n int) wt.Query[T4] {
 //go:noinline
 func (q *t4Query) Rows() iter.Seq[T4] {
 	return func(yield func(T4) bool) {
-		var rows [8]T4
+		var row T4
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeT4(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = T4{}
+				pos := impl.StartOf(encoded)
+				row.Serial = pos.Int64(0)
+				row.Title, pos = pos.Str(8)
+				row.Label, pos = pos.Str(0)
+				row.A0 = pos.Time(0)
+				if !yield(row) {
 					return
 				}
 			}

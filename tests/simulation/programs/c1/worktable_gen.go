@@ -528,7 +528,7 @@ func (q *t0Query) Rows() iter.Seq[T0] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T0{}
 				dbDecodeNamedT0(encoded, &row)
@@ -1290,6 +1290,7 @@ func dbEncodeNamedT0(e *impl.Encoder, row T0) {
 
 func dbDecodeNamedT0(encoded string, row *T0) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Name = d.Str()
 	row.Count = d.Int16()
@@ -1565,7 +1566,7 @@ func (q *t1Query) Rows() iter.Seq[T1] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T1{}
 				dbDecodeT1(encoded, &row)
@@ -1874,6 +1875,7 @@ func dbEncodeT1(e *impl.Encoder, row T1) {
 
 func dbDecodeT1(encoded string, row *T1) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Name = d.Str()
 	row.Count = d.Int16()
@@ -2244,7 +2246,7 @@ func (q *t2Query) Rows() iter.Seq[T2] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T2{}
 				dbDecodeNamedT2(encoded, &row)
@@ -2863,6 +2865,7 @@ func dbEncodeNamedT2(e *impl.Encoder, row T2) {
 
 func dbDecodeNamedT2(encoded string, row *T2) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Name = d.Str()
 	row.Count = d.Int16()
@@ -3135,16 +3138,20 @@ func (q *t3Query) Limit(n int) wt.Query[T3] {
 //go:noinline
 func (q *t3Query) Rows() iter.Seq[T3] {
 	return func(yield func(T3) bool) {
-		var rows [8]T3
+		var row T3
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeT3(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = T3{}
+				pos := impl.StartOf(encoded)
+				row.Serial = pos.Int64(0)
+				row.Name, pos = pos.Str(8)
+				row.Count = pos.Int16(0)
+				row.A0 = pos.Int16(2)
+				row.B0 = pos.LastStr(4)
+				if !yield(row) {
 					return
 				}
 			}

@@ -547,7 +547,7 @@ func (q *t0Query) Rows() iter.Seq[T0] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T0{}
 				dbDecodeNamedT0(encoded, &row)
@@ -1262,6 +1262,7 @@ func dbEncodeNamedT0(e *impl.Encoder, row T0) {
 
 func dbDecodeNamedT0(encoded string, row *T0) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Title = d.Str()
 	row.Label = d.Str()
@@ -1541,7 +1542,7 @@ func (q *t1Query) Rows() iter.Seq[T1] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T1{}
 				dbDecodeT1(encoded, &row)
@@ -1850,6 +1851,7 @@ func dbEncodeT1(e *impl.Encoder, row T1) {
 
 func dbDecodeT1(encoded string, row *T1) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Title = d.Str()
 	row.Count = d.Int32()
@@ -2205,7 +2207,7 @@ func (q *t2Query) Rows() iter.Seq[T2] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T2{}
 				dbDecodeNamedT2(encoded, &row)
@@ -2749,6 +2751,7 @@ func dbEncodeNamedT2(e *impl.Encoder, row T2) {
 
 func dbDecodeNamedT2(encoded string, row *T2) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbNamedT2Arenas)
 	row.Serial = d.Int64()
 	row.Title = d.Str()
@@ -3031,16 +3034,20 @@ func (q *t3Query) Limit(n int) wt.Query[T3] {
 //go:noinline
 func (q *t3Query) Rows() iter.Seq[T3] {
 	return func(yield func(T3) bool) {
-		var rows [8]T3
+		var row T3
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeT3(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = T3{}
+				pos := impl.StartOf(encoded)
+				row.Serial = pos.Int64(0)
+				row.Title, pos = pos.Str(8)
+				row.Count = pos.Int32(0)
+				row.A0 = pos.Int32(4)
+				row.B0 = pos.LastStr(8)
+				if !yield(row) {
 					return
 				}
 			}
@@ -3572,7 +3579,7 @@ func (q *t4Query) Rows() iter.Seq[T4] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T4{}
 				dbDecodeT4(encoded, &row)
@@ -3866,6 +3873,7 @@ func dbEncodeT4(e *impl.Encoder, row T4) {
 
 func dbDecodeT4(encoded string, row *T4) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Title = d.Str()
 	row.Count = d.Int32()

@@ -451,16 +451,22 @@ func (q *t0Query) Limit(n int) wt.Query[T0] {
 //go:noinline
 func (q *t0Query) Rows() iter.Seq[T0] {
 	return func(yield func(T0) bool) {
-		var rows [8]T0
+		var row T0
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeT0(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = T0{}
+				pos := impl.StartOf(encoded)
+				row.Serial = pos.Int64(0)
+				row.Name, pos = pos.Str(8)
+				row.Count = pos.Int32(0)
+				row.A0 = pos.Int32(4)
+				row.A1, pos = pos.Str(8)
+				row.A2 = pos.Int32(0)
+				row.B2 = pos.Float32(4)
+				if !yield(row) {
 					return
 				}
 			}
@@ -1104,7 +1110,7 @@ func (q *t1Query) Rows() iter.Seq[T1] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T1{}
 				dbDecodeT1(encoded, &row)
@@ -1533,6 +1539,7 @@ func dbEncodeT1(e *impl.Encoder, row T1) {
 
 func dbDecodeT1(encoded string, row *T1) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Name = d.Str()
 	row.Count = d.Int32()
@@ -1841,7 +1848,7 @@ func (q *t2Query) Rows() iter.Seq[T2] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T2{}
 				dbDecodeT2(encoded, &row)
@@ -2200,6 +2207,7 @@ func dbEncodeT2(e *impl.Encoder, row T2) {
 
 func dbDecodeT2(encoded string, row *T2) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbT2Arenas)
 	row.Serial = d.Int64()
 	row.Name = d.Str()
@@ -2507,7 +2515,7 @@ func (q *t3Query) Rows() iter.Seq[T3] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T3{}
 				dbDecodeT3(encoded, &row)
@@ -2723,6 +2731,7 @@ func dbEncodeT3(e *impl.Encoder, row T3) {
 
 func dbDecodeT3(encoded string, row *T3) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Name = d.Str()
 	row.Count = d.Int32()

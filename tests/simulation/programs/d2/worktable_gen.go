@@ -541,7 +541,7 @@ func (q *t0Query) Rows() iter.Seq[T0] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T0{}
 				dbDecodeT0(encoded, &row)
@@ -957,6 +957,7 @@ func dbEncodeT0(e *impl.Encoder, row T0) {
 
 func dbDecodeT0(encoded string, row *T0) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Title = d.Str()
 	row.Count = d.Int32()
@@ -1301,7 +1302,7 @@ func (q *t1Query) Rows() iter.Seq[T1] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T1{}
 				dbDecodeT1(encoded, &row)
@@ -1885,6 +1886,7 @@ func dbEncodeT1(e *impl.Encoder, row T1) {
 
 func dbDecodeT1(encoded string, row *T1) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Title = d.Str()
 	row.Count = d.Int32()
@@ -2232,7 +2234,7 @@ func (q *t2Query) Rows() iter.Seq[T2] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T2{}
 				dbDecodeT2(encoded, &row)
@@ -2772,6 +2774,7 @@ func dbEncodeT2(e *impl.Encoder, row T2) {
 
 func dbDecodeT2(encoded string, row *T2) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	d.OpenArena(&dbT2Arenas)
 	row.Serial = d.Int64()
 	row.Title = d.Str()
@@ -3088,7 +3091,7 @@ func (q *t3Query) Rows() iter.Seq[T3] {
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
 				row = T3{}
 				dbDecodeT3(encoded, &row)
@@ -3375,6 +3378,7 @@ func dbEncodeT3(e *impl.Encoder, row T3) {
 
 func dbDecodeT3(encoded string, row *T3) {
 	d := impl.NewDecoder(encoded)
+	d.Prefetch()
 	row.Serial = d.Int64()
 	row.Title = d.Str()
 	row.Count = d.Int32()
@@ -3714,16 +3718,24 @@ func (q *t4Query) Limit(n int) wt.Query[T4] {
 //go:noinline
 func (q *t4Query) Rows() iter.Seq[T4] {
 	return func(yield func(T4) bool) {
-		var rows [8]T4
+		var row T4
 		var run impl.Run
 		run.Start(&q.dbQuery)
 		defer run.Close()
-		for batch := run.Next(8); batch != nil; batch = run.Next(8) {
-			for i, encoded := range batch {
-				dbDecodeT4(encoded, &rows[i])
-			}
-			for i := range batch {
-				if !yield(rows[i]) {
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				row = T4{}
+				pos := impl.StartOf(encoded)
+				row.Serial = pos.Int64(0)
+				row.Title, pos = pos.Str(8)
+				row.Count = pos.Int32(0)
+				row.Note, pos = pos.Str(4)
+				row.Rev = pos.Uint64(0)
+				row.A0, pos = pos.Str(8)
+				row.A1 = pos.Int32(0)
+				row.A2 = pos.Int32(4)
+				row.A3 = pos.Time(8)
+				if !yield(row) {
 					return
 				}
 			}
