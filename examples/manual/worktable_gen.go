@@ -3863,8 +3863,7 @@ var dbEventDef = impl.Def{
 	},
 	Readers: map[string]impl.Unmarshal{
 		"complex128 by complexTexts (codec)": func(data []byte, v any) error {
-			_, err := complexTexts.Decode(data)
-			return err
+			return impl.ReadCodec(data, v, complexTexts.Decode)
 		},
 	},
 }

@@ -126,7 +126,7 @@ func newCarrier(plan *keyplan.Plan) (_ *keyplan.Carrier, err error) {
 	inherit := func(before, after string) string {
 		row := after[:len(after)-len(zeros)] + plan.CarriedPart(before)
 		if nested != nil {
-			row = nested.prune(row)
+			row = nested.follow(before, row)
 		}
 		if !hasRevision {
 			return row

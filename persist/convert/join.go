@@ -13,17 +13,6 @@ func (n *nesting) join(row string) (string, error) {
 	return checkSize(n.whole, whole)
 }
 
-// prune follows an update of a stored row. It discards the carried values whose place is gone, which would
-// otherwise turn up in the next value that takes that place.
-func (n *nesting) prune(row string) string {
-	own, residue := n.cutResidue(row)
-	if residue == "" {
-		return row
-	}
-	_, residue = n.joinValue(n.whole.Table.Row, row, residue)
-	return withResidue(own, residue)
-}
-
 // joinValue returns a whole value, and as much of the residue as has found its place in it.
 func (n *nesting) joinValue(typ *schema.Type, own, residue string) (whole, applied string) {
 	typ = n.whole.Table.Resolve(typ)

@@ -20,7 +20,7 @@ import (
 //	JSON        the members that the program does not read, as package jsondiff writes them
 //
 // A chunk is a uvarint length and bytes. Elements have no identity but their place, so once the digest differs,
-// the residue no longer applies.
+// the residue no longer applies. An update that keeps a value and changes only its bytes renews the digest (update.go).
 
 // A nesting moves carried values between the insides of a row and its NestedField. It is immutable.
 type nesting struct {

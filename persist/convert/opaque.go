@@ -71,7 +71,7 @@ func (w *rewriter) finder(typ *schema.Type) *jsondiff.Finder {
 			w.finders = map[*schema.Type]*jsondiff.Finder{}
 		}
 		reader := w.step.to.Readers[typ]
-		w.finders[typ] = &jsondiff.Finder{Reread: reader.Read, Field: reader.Field}
+		w.finders[typ] = &jsondiff.Finder{Reread: reader.Read, Same: reader.Same, Field: reader.Field}
 	}
 	return w.finders[typ]
 }

@@ -36,6 +36,8 @@ type Reader struct {
 	// Read fails if the type refuses the bytes. For JSON it returns what the type would write for the value,
 	// also with an error if it has read all but some members of the wrong type.
 	Read func(content string) (again string, err error)
+	// Same reports whether the type reads two runs of bytes as one value. They may differ all the same, by a nonce.
+	Same func(a, b string) bool
 	// Field, for JSON, names the field at a path of member names, without the keys of maps.
 	Field func(path []string) string
 	// IsZero, for JSON that Read has taken, reports whether it gives the zero value, which a row stores without any.

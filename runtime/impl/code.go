@@ -12,11 +12,18 @@ import (
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/persist/schema"
+	"github.com/worktable/worktable/runtime/internal/alike"
 	"github.com/worktable/worktable/runtime/internal/program"
 )
 
-// An Unmarshal reads stored bytes into a pointer to a zero value, or only finds out whether it could.
+// An Unmarshal reads stored bytes into a pointer to a zero value.
 type Unmarshal = func(data []byte, into any) error
+
+// ReadCodec is the Unmarshal of a wt.Codec.
+func ReadCodec[T any](data []byte, into any, decode func([]byte) (T, error)) (err error) {
+	*into.(*T), err = decode(data)
+	return err
+}
 
 // addCode lets the store run the parts of the program that its rows depend on: the methods whose results
 // are keys, and whatever reads the bytes of marshalers and codecs.
@@ -77,10 +84,31 @@ func unmarshalOf(typ *schema.Type, generated map[string]Unmarshal) Unmarshal {
 }
 
 func readerOf(goType reflect.Type, unmarshal Unmarshal) keyplan.Reader {
-	return keyplan.Reader{Read: func(content string) (_ string, err error) {
+	read := func(content string) (_ string, err error) {
 		defer panicAsError(&err)
 		return "", unmarshal([]byte(content), reflect.New(goType).Interface())
-	}}
+	}
+	return keyplan.Reader{Read: read, Same: sameBy(goType, unmarshal)}
+}
+
+// sameBy returns a Reader's Same. Bytes that the type refuses are the same as no others.
+func sameBy(goType reflect.Type, unmarshal Unmarshal) func(a, b string) bool {
+	compare := func(a, b string) (err error) {
+		defer panicAsError(&err)
+		first, second := reflect.New(goType).Interface(), reflect.New(goType).Interface()
+		if err := errors.Join(unmarshal([]byte(a), first), unmarshal([]byte(b), second)); err != nil {
+			return err
+		}
+		return alike.Check(first, second)
+	}
+	return func(a, b string) bool { return compare(a, b) == nil }
+}
+
+func unmarshalJSON(data []byte, into any) error {
+	if own, ok := into.(jsonMarshalers); ok {
+		return own.UnmarshalJSON(data)
+	}
+	return json.Unmarshal(data, into)
 }
 
 func jsonReader(goType reflect.Type) keyplan.Reader {
@@ -89,10 +117,9 @@ func jsonReader(goType reflect.Type) keyplan.Reader {
 		value := reflect.New(goType).Interface()
 		write := func() ([]byte, error) { return json.Marshal(value) }
 		if own, ok := value.(jsonMarshalers); ok {
-			err, write = own.UnmarshalJSON([]byte(content)), own.MarshalJSON
-		} else {
-			err = json.Unmarshal([]byte(content), value)
+			write = own.MarshalJSON
 		}
+		err = unmarshalJSON([]byte(content), value)
 		// Package json passes over a member of the wrong type, and reads the others.
 		if _, partial := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !partial {
 			return "", err
@@ -107,7 +134,8 @@ func jsonReader(goType reflect.Type) keyplan.Reader {
 		value := reflect.New(goType)
 		return json.Unmarshal([]byte(content), value.Interface()) == nil && value.Elem().IsZero()
 	}
-	return keyplan.Reader{Read: read, IsZero: isZero, Field: func(path []string) string { return jsonField(goType, path) }}
+	field := func(path []string) string { return jsonField(goType, path) }
+	return keyplan.Reader{Read: read, Same: sameBy(goType, unmarshalJSON), IsZero: isZero, Field: field}
 }
 
 func panicAsError(err *error) {

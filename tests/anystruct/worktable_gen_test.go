@@ -1489,8 +1489,7 @@ var dbDocDef = impl.Def{
 	Arenas: &dbDocArenas,
 	Readers: map[string]impl.Unmarshal{
 		"*time.Location by ZoneNames (codec)": func(data []byte, v any) error {
-			_, err := impl.ZoneNames.Decode(data)
-			return err
+			return impl.ReadCodec(data, v, impl.ZoneNames.Decode)
 		},
 	},
 }
@@ -2946,12 +2945,10 @@ var dbJobDef = impl.Def{
 	Arenas: &dbJobArenas,
 	Readers: map[string]impl.Unmarshal{
 		"*time.Location by ZoneNames (codec)": func(data []byte, v any) error {
-			_, err := impl.ZoneNames.Decode(data)
-			return err
+			return impl.ReadCodec(data, v, impl.ZoneNames.Decode)
 		},
 		"error by errorTexts (codec)": func(data []byte, v any) error {
-			_, err := new(errorTexts).Decode(data)
-			return err
+			return impl.ReadCodec(data, v, new(errorTexts).Decode)
 		},
 	},
 }

@@ -598,8 +598,7 @@ var laterLaterEventDef = impl.Def{
 	},
 	Readers: map[string]impl.Unmarshal{
 		"complex128 by v (codec)": func(data []byte, v2 any) error {
-			_, err := v.Decode(data)
-			return err
+			return impl.ReadCodec(data, v2, v.Decode)
 		},
 	},
 }

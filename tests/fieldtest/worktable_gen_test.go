@@ -2221,12 +2221,10 @@ var dbEventDef = impl.Def{
 	Arenas: &dbEventArenas,
 	Readers: map[string]impl.Unmarshal{
 		"complex128 by v (codec)": func(data []byte, v2 any) error {
-			_, err := v.Decode(data)
-			return err
+			return impl.ReadCodec(data, v2, v.Decode)
 		},
 		"[]int by stepsCodec (codec)": func(data []byte, v2 any) error {
-			_, err := new(stepsCodec).Decode(data)
-			return err
+			return impl.ReadCodec(data, v2, new(stepsCodec).Decode)
 		},
 	},
 }

@@ -2395,8 +2395,7 @@ var dbSpanDef = impl.Def{
 	},
 	Readers: map[string]impl.Unmarshal{
 		"*time.Location by ZoneNames (codec)": func(data []byte, v any) error {
-			_, err := impl.ZoneNames.Decode(data)
-			return err
+			return impl.ReadCodec(data, v, impl.ZoneNames.Decode)
 		},
 	},
 }

@@ -4029,8 +4029,7 @@ var dbCodedDef = impl.Def{
 	},
 	Readers: map[string]impl.Unmarshal{
 		"string by verbatim (codec)": func(data []byte, v any) error {
-			_, err := verbatim.Decode(data)
-			return err
+			return impl.ReadCodec(data, v, verbatim.Decode)
 		},
 	},
 }

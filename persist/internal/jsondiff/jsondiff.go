@@ -15,6 +15,8 @@ import (
 type Finder struct {
 	// Reread returns the JSON that the type writes once it has read some.
 	Reread func(stored string) (string, error)
+	// Same reports whether the type reads two texts as one value. It may be nil if equal values give equal text.
+	Same func(a, b string) bool
 	// Field names the field at a path of member names, which means leaving out the keys of maps.
 	Field func(path []string) string
 
@@ -134,7 +136,7 @@ func (s *search) ignores(object map[string]any, name, field string) bool {
 		value := object[name]
 		delete(object, name)
 		without, err := s.Reread(format(s.root))
-		object[name], ignored = value, err == nil && without == s.again
+		object[name], ignored = value, err == nil && (without == s.again || s.Same != nil && s.Same(without, s.again))
 		if s.ignored == nil {
 			s.ignored = map[string]bool{}
 		}

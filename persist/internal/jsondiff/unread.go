@@ -38,6 +38,34 @@ func digestOf(array any) []byte {
 	return sum[:16]
 }
 
+// Rebind returns members from Unread for other text that the type has written for the very same value.
+func Rebind(written, unread string) string {
+	var r remainder
+	value, ok := parse(written)
+	if !ok || json.Unmarshal([]byte(unread), &r) != nil {
+		return unread
+	}
+	r.rebind(value)
+	return format(&r)
+}
+
+func (r *remainder) rebind(value any) {
+	if r == nil {
+		return
+	}
+	switch value := value.(type) {
+	case []any:
+		r.Digest = digestOf(value)
+		for i, element := range value {
+			r.Elements[i].rebind(element)
+		}
+	case map[string]any:
+		for name, inside := range r.Inside {
+			inside.rebind(value[name])
+		}
+	}
+}
+
 // Restore puts members from Unread back into what the type has written since, which is empty for its zero
 // value. Those in an array that has changed, or in an object that is gone, are left out. It returns the
 // others again, and nothing at all if there are none.

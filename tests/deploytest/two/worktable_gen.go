@@ -952,8 +952,7 @@ var dbOrderDef = impl.Def{
 	},
 	Readers: map[string]impl.Unmarshal{
 		"string by emails (codec)": func(data []byte, v any) error {
-			_, err := emails.Decode(data)
-			return err
+			return impl.ReadCodec(data, v, emails.Decode)
 		},
 	},
 }

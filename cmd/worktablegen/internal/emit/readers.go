@@ -7,10 +7,10 @@ import (
 	"github.com/worktable/worktable/persist/schema"
 )
 
-// readers returns the field of a table's Def with which a store tries single values of messages and codecs.
+// readers returns the field of a table's Def with which a store reads single values of messages and codecs.
 // The runtime finds unmarshalers by reflection.
 func (g *generator) readers(t *table) []jen.Code {
-	data, into, err := g.local("data"), g.local("v"), g.local("err")
+	data, into := g.local("data"), g.local("v")
 	var entries []jen.Code
 	done := map[string]bool{}
 	for _, part := range model.Reachable(t.Stored()...) {
@@ -21,7 +21,7 @@ func (g *generator) readers(t *table) []jen.Code {
 		case part.Kind == schema.Proto:
 			body = append(body, jen.Return(g.protoMethod("UnmarshalOptions", "Unmarshal").Call(data, on(into).Assert(g.proto("Message")))))
 		case part.Kind == schema.Codec:
-			body = append(body, jen.List(jen.Id("_"), err).Op(":=").Add(g.codecMethod(part, "Decode")).Call(data), jen.Return(err))
+			body = append(body, jen.Return(g.impl("ReadCodec").Call(data, into, g.codecMethod(part, "Decode"))))
 		}
 		stored := (&schema.Type{Kind: part.Kind, Name: part.StoredName}).String
 		if body == nil || done[stored()] {

@@ -606,8 +606,7 @@ var countedCountedPageDef = impl.Def{
 	},
 	Readers: map[string]impl.Unmarshal{
 		"string by tags (codec)": func(data []byte, v any) error {
-			_, err := tags.Decode(data)
-			return err
+			return impl.ReadCodec(data, v, tags.Decode)
 		},
 	},
 }
