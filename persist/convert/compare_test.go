@@ -113,7 +113,7 @@ func checkLayouts(t *testing.T, stored, want any, version int, rules convert.Rul
 }
 
 // laidOut returns a plan for row and its bytes. If packed, so is every type inside the row that can be.
-func laidOut(t *testing.T, row any, version int, packed bool) (*keyplan.Plan, string) {
+func laidOut(t testing.TB, row any, version int, packed bool) (*keyplan.Plan, string) {
 	t.Helper()
 	table := planOf(t, row, version).Table
 	var pack func(*schema.Type)

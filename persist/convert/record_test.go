@@ -2,8 +2,6 @@ package convert_test
 
 import (
 	"encoding/json"
-	"github.com/worktable/worktable/persist/convert"
-	"github.com/worktable/worktable/persist/rowcodec"
 	"math"
 	"math/big"
 	"net/netip"
@@ -11,6 +9,9 @@ import (
 	"reflect"
 	"testing"
 	"time"
+
+	"github.com/worktable/worktable/persist/convert"
+	"github.com/worktable/worktable/persist/rowcodec"
 )
 
 func recordOf(t *testing.T, row any) rowcodec.Record {

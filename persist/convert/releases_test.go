@@ -21,7 +21,7 @@ import (
 
 // A deployment is a stored table of one row, which release after release opens. A release is the type of a row.
 type deployment struct {
-	*testing.T
+	testing.TB
 	packed  bool
 	version int
 	stored  *keyplan.Plan // as a store has it
@@ -30,10 +30,10 @@ type deployment struct {
 }
 
 // deploy runs a test in both layouts, from a first release that has written a row.
-func deploy(t *testing.T, first any, test func(*deployment)) {
+func deploy(t testing.TB, first any, test func(*deployment)) {
 	t.Helper()
 	for _, packed := range []bool{false, true} {
-		d := &deployment{T: t, packed: packed, version: 1}
+		d := &deployment{TB: t, packed: packed, version: 1}
 		d.stored, d.row = laidOut(t, first, 1, packed)
 		d.running = d.stored
 		test(d)
@@ -42,7 +42,7 @@ func deploy(t *testing.T, first any, test func(*deployment)) {
 
 func (d *deployment) tryOpen(release any, rules convert.Rules) error {
 	d.Helper()
-	declared, _ := laidOut(d.T, release, d.version, d.packed)
+	declared, _ := laidOut(d.TB, release, d.version, d.packed)
 	declared.Zeros, rules.Unicode = rowcodec.ZerosOf(&declared.Layout, reflect.TypeOf(release)), keyplan.UnicodeVersion
 	change, err := convert.Adopt(d.stored, declared, rules)
 	if err != nil || change == nil {
@@ -63,8 +63,8 @@ func (d *deployment) tryOpen(release any, rules convert.Rules) error {
 	if err := json.Unmarshal(description, &table); err != nil {
 		d.Fatal(err)
 	}
-	if d.stored, err = keyplan.Compile(&table); err != nil {
-		d.Fatal(err)
+	if d.stored, err = keyplan.Compile(&table); errors.Join(err, table.CheckLineage()) != nil {
+		d.Fatal(err, table.CheckLineage())
 	}
 	if !table.Declared().Equal(declared.Table) {
 		d.Fatalf("the stored description does not give the declared one back: %s", description)
@@ -82,7 +82,7 @@ func (d *deployment) open(want any, allowDrop ...string) {
 	if err := d.tryOpen(want, convert.Rules{AllowDrop: allowDrop}); err != nil {
 		d.Fatal(err)
 	}
-	plan, row := laidOut(d.T, want, d.version, d.packed)
+	plan, row := laidOut(d.TB, want, d.version, d.packed)
 	if own := strings.TrimSuffix(d.row, d.stored.CarriedPart(d.row)); own != row {
 		d.Fatalf("got %v, want %v", d.stored.Record(d.row), plan.Record(row))
 	}
@@ -97,7 +97,7 @@ func (d *deployment) refuses(release any, says ...string) {
 }
 
 func (d *deployment) insert(row any) {
-	if _, d.row = laidOut(d.T, row, d.version, d.packed); d.running.Carrier != nil {
+	if _, d.row = laidOut(d.TB, row, d.version, d.packed); d.running.Carrier != nil {
 		d.row += d.running.Carrier.Zeros
 	}
 }

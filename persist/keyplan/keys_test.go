@@ -1,13 +1,14 @@
 package keyplan
 
 import (
-	"github.com/worktable/worktable/persist/schema"
 	"math"
 	"net/netip"
 	"strings"
 	"testing"
 	"time"
 	"unicode"
+
+	"github.com/worktable/worktable/persist/schema"
 )
 
 func TestFoldingAgreesWithEqualFold(t *testing.T) {

@@ -170,9 +170,15 @@ func FuzzManifest(f *testing.F) {
 	table.Segments, table.Indexes[0].Files = []Segment{{2, 100, 50}}, []File{{Number: 3, Size: 60, Entries: 1}}
 	data := must(m.Encode())
 	f.Add(data[prefaceSize : len(data)-checksumSize])
+	table.Revision, m.NextFile = 7, 5
+	table.Archives = []Archive{{Number: 4, Format: Version, Size: 200, First: 1, Last: 7, LastBlock: archiveHeaderSize}}
+	table.Schema = table.Schema.Copy()
+	table.Schema.Lineage = &schema.Lineage{Releases: map[string]map[string]string{"digest": {"Text": "Word"}}, Newest: wordPlan.Table}
+	data = must(m.Encode())
+	f.Add(data[prefaceSize : len(data)-checksumSize])
 	f.Add([]byte(`{"store":"A","log":{"File":1},"nextFile":1,"tables":[null]}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		_, err := DecodeManifest("bare", body)
+		_, err := DecodeManifest("unwrapped", body)
 		corruptOrNil(t, err)
 		m, err := DecodeManifest("wrapped", appendChecksum(append(preface(manifestMagic), body...)))
 		corruptOrNil(t, err)

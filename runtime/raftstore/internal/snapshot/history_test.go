@@ -1,7 +1,9 @@
 package snapshot
 
 import (
+	"bytes"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +21,7 @@ func keepingHistory(fn func()) {
 }
 
 // applyAt commits a page as a log entry with a time, and returns the time that the commit gets.
-func applyAt(t *testing.T, db *Revised, target *Target, title string, at time.Time) int64 {
+func applyAt(t testing.TB, db *Revised, target *Target, title string, at time.Time) int64 {
 	target.Replica.SetTime(at)
 	must(t, db.Update(func(tx *RevisedTx) error {
 		return target.Replica.Permit(func() error {
@@ -94,4 +96,37 @@ func TestHistoryOfASnapshotIsDroppedOnlyWithAllowDrop(t *testing.T) {
 	}
 	target.AllowDrop = []string{"Page.history"}
 	must(t, target.restore(data))
+}
+
+// FuzzHistory is FuzzFrames for a table whose kept commits come before its rows.
+func FuzzHistory(f *testing.F) {
+	keepingHistory(func() {
+		source := NewRevised()
+		target := targetOf(f, source)
+		for _, title := range []string{"a", "b", "a"} {
+			applyAt(f, source, target, title, time.Now())
+		}
+		r, err := newFrameReader(bytes.NewReader(save(f, source, 0)))
+		must(f, err)
+		defer r.zstd.Close()
+		head, err := r.next()
+		head = slices.Clone(head)
+		items, itemsErr := r.next()
+		must(f, errors.Join(err, itemsErr, r.expectEnd()))
+		f.Add(head, items)
+		f.Fuzz(func(t *testing.T, head, items []byte) {
+			var data bytes.Buffer
+			w, err := newFrameWriter(&data)
+			must(t, errors.Join(err, w.write(head), w.write(items)))
+			db := NewRevised()
+			err = targetOf(t, db).restore(data.Bytes())
+			if err != nil && (db.RevisedPage.Len() != 0 || !errors.Is(err, errs.ErrCorrupt) && !errors.Is(err, errs.ErrSchema)) {
+				t.Fatalf("%v, with %d rows", err, db.RevisedPage.Len())
+			}
+			must(t, db.Verify(t.Context()))
+			if err == nil {
+				must(t, targetOf(t, NewRevised()).restore(save(t, db, 0)))
+			}
+		})
+	})
 }
