@@ -77,7 +77,7 @@ func programOf(tables []Table, opts Options) evolve.Program {
 	return p
 }
 
-// recover runs before anything else can reach the store, and so has the turn.
+// recover runs before anything else can reach the store, and so holds the job lock.
 func (s *Store) recover(ctx context.Context, tables []Table, opts Options) error {
 	if err := s.keeper.OpenLog(ctx); err != nil {
 		return err

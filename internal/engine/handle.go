@@ -124,9 +124,6 @@ func (h *Handle) Revision() uint64 {
 	return h.totals().revision
 }
 
-// AutoCounter returns the greatest automatic key that has been used.
-func (h *Handle) AutoCounter() uint64 { return h.totals().auto }
-
 // Put writes a copy of row. With IfRevision, the row says which revision it expects.
 func (h *Handle) Put(s *Scratch, row string, mode Mode) (Written, error) {
 	want := expectation{mode: mode}

@@ -151,8 +151,8 @@ func (o *object) promote(into *names, typ *schema.Type, nameOf func(slot) (name 
 				}
 			}
 		}
-		for _, rivals := range []map[string][]int{tagged, untagged} {
-			for name, slots := range rivals {
+		for _, byName := range []map[string][]int{tagged, untagged} {
+			for name, slots := range byName {
 				if !seen[name] && len(slots) == 1 {
 					into.add(name, slots[0])
 				}

@@ -1,10 +1,11 @@
 package convert
 
 import (
-	"github.com/worktable/worktable/persist/keyplan"
-	"github.com/worktable/worktable/persist/schema"
 	"maps"
 	"slices"
+
+	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/schema"
 )
 
 // FromPlain returns a converter to the table's own layout from the plain one, in which no struct is

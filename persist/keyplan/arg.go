@@ -2,12 +2,15 @@ package keyplan
 
 import (
 	"encoding/binary"
-	"github.com/worktable/worktable/persist/rowcodec"
 	"math"
 	"net/netip"
 	"strings"
 	"time"
-) // An Arg is the value of one key field.
+
+	"github.com/worktable/worktable/persist/rowcodec"
+)
+
+// An Arg is the value of one key field.
 type Arg struct {
 	Word uint64 // a boolean, an integer, a float64's bits, a time's Unix seconds, or an address's upper half
 	Low  uint64 // a time's nanoseconds, or an address's lower half

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-) // Keys are bytes whose order is the natural order of their parts:
+)
+
+// Keys are bytes whose order is the natural order of their parts:
 //
 //	unsigned, bool  big-endian
 //	signed          big-endian with the sign bit flipped
@@ -109,7 +111,7 @@ func (f *keyPart) appendValue(key []byte, a *Arg) []byte {
 
 func (f *keyPart) appendEnded(key []byte, text string) []byte {
 	key = f.appendText(key, text)
-	if !f.bare {
+	if !f.unescaped {
 		key = append(key, 0, 0)
 	}
 	return key
@@ -167,7 +169,7 @@ func floatWord(v float64, width int) uint64 {
 func (f *keyPart) appendText(key []byte, text string) []byte {
 	for {
 		part, rest, hasZero := text, "", false
-		if !f.bare {
+		if !f.unescaped {
 			part, rest, hasZero = strings.Cut(text, "\x00")
 		}
 		if f.fold {

@@ -8,7 +8,9 @@ import (
 
 	backends "github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/schema"
-) // maxKeyParts bounds the walk over a struct of keys, which a description can make endless.
+)
+
+// maxKeyParts bounds the walk over a struct of keys, which a description can make endless.
 const maxKeyParts = schema.MaxKey
 
 func (p *Plan) compileIndex(index schema.Index, primary bool) (*IndexPlan, error) {
@@ -37,7 +39,7 @@ func (p *Plan) compileIndex(index schema.Index, primary bool) (*IndexPlan, error
 	}
 	first := &x.parts[0]
 	single := len(x.parts) == 1 && first.asStored()
-	x.PlainString = single && first.bare && first.kind == schema.String
+	x.PlainString = single && first.unescaped && first.kind == schema.String
 	x.PlainArray = single && first.class == arrayKey
 	x.PlainInteger = single && (first.kind.Signed() || first.kind.Unsigned())
 	for i := range x.parts {
@@ -55,7 +57,7 @@ func (p *Plan) compileIndex(index schema.Index, primary bool) (*IndexPlan, error
 // comes first, which is wrong for one that runs from high to low.
 func endKey(parts []keyPart) {
 	last := &parts[len(parts)-1]
-	last.bare = last.class == textKey && !last.desc
+	last.unescaped = last.class == textKey && !last.desc
 }
 
 // checkBackend also works out the width.

@@ -3,7 +3,9 @@ package keyplan
 import (
 	"math"
 	"strings"
-) // The functions here read values back from key bytes, which may be damaged: ok is false if they end
+)
+
+// The functions here read values back from key bytes, which may be damaged: ok is false if they end
 // too soon. A value's text may share the key's memory.
 
 // cutParts appends the value of each part, and returns what follows them.
@@ -95,7 +97,7 @@ func (f *keyPart) fixedValue(key string) Arg {
 }
 
 func (f *keyPart) cutText(key string) (text, rest string, ok bool) {
-	if f.bare {
+	if f.unescaped {
 		return key, "", true
 	}
 	if end := strings.IndexByte(key, 0); end >= 0 && strings.HasPrefix(key[end+1:], "\x00") { // nothing is escaped

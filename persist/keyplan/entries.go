@@ -173,7 +173,7 @@ func (x *IndexPlan) appendKey(key []byte, row string, values []string) (_ []byte
 			if size += len(text); size > schema.MaxKey {
 				continue
 			}
-			if f.bare {
+			if f.unescaped {
 				key = append(key, text...)
 			} else {
 				key = append(f.appendText(key, text), 0, 0)

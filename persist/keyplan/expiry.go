@@ -5,7 +5,9 @@ import (
 	"time"
 
 	backends "github.com/worktable/worktable/persist/index"
-) // checkExpiry makes sure that an index with Expire has one entry a row, in the order that they fall due.
+)
+
+// checkExpiry makes sure that an index with Expire has one entry a row, in the order that they fall due.
 func (x *IndexPlan) checkExpiry() error {
 	if x.ExpireAfter < 0 || x.ExpireAfter > 0 && !x.Expire {
 		return errors.New("its time to expire is negative or unused")

@@ -2,6 +2,7 @@ package keyplan
 
 import (
 	"fmt"
+
 	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/persist/schema"
 )
@@ -41,8 +42,8 @@ type keyPart struct {
 	fold  bool
 	desc  bool
 	// verbatim says that the value is an integer, an array or a text that is never nil and needs no change.
-	verbatim bool
-	bare     bool // the entry ends here, so the text needs no escapes or terminator
+	verbatim  bool
+	unescaped bool // the entry ends here, so the text needs no escapes or terminator
 }
 
 // classify sets how a value of the type becomes key bytes, and reports whether it can.
@@ -81,7 +82,7 @@ func (f *keyPart) asStored() bool { return !f.optional && !f.fold && !f.desc && 
 // sameBytes reports whether the two parts make the same key bytes of a value.
 func (f *keyPart) sameBytes(g *keyPart) bool {
 	return f.class == g.class && f.width == g.width && f.marked == g.marked &&
-		f.ip == g.ip && f.fold == g.fold && f.desc == g.desc && f.bare == g.bare
+		f.ip == g.ip && f.fold == g.fold && f.desc == g.desc && f.unescaped == g.unescaped
 }
 
 // text returns the content of the value of varying length that data starts with, and where it ends.
@@ -153,7 +154,7 @@ func (x *IndexPlan) AppendLayout(dst []byte) []byte {
 	dst = fmt.Appendf(dst, "%q", x.Fields)
 	for i := range x.parts {
 		f := &x.parts[i]
-		dst = fmt.Appendln(dst, f.kind, f.width, f.marked, f.ip, f.fold, f.desc, f.bare)
+		dst = fmt.Appendln(dst, f.kind, f.width, f.marked, f.ip, f.fold, f.desc, f.unescaped)
 	}
 	if x.primary != nil {
 		dst = x.primary.AppendLayout(dst)

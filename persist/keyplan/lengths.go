@@ -4,7 +4,9 @@ import (
 	"math/bits"
 	"slices"
 	"sync/atomic"
-) // PrefixLengths is the lengths of the network prefixes that an index has ever had. It only grows, so it
+)
+
+// PrefixLengths is the lengths of the network prefixes that an index has ever had. It only grows, so it
 // holds for every snapshot. It is safe for concurrent use.
 type PrefixLengths struct {
 	parts      []keyPart // of the index, up to its last prefix

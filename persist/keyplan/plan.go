@@ -8,10 +8,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"github.com/worktable/worktable/persist/rowcodec"
-	"github.com/worktable/worktable/persist/schema"
 	"math"
 	"slices"
+
+	"github.com/worktable/worktable/persist/rowcodec"
+	"github.com/worktable/worktable/persist/schema"
 )
 
 // A Plan is a checked description, prepared for work on encoded rows. It is immutable.

@@ -94,7 +94,7 @@ func (x *IndexPlan) narrow(keys *KeyBuffer, b *Bounds, relation Relation, a Arg)
 	if parts[0].desc {
 		relation = mirrored[relation]
 	}
-	first, past := ends(keys, key, parts[len(parts)-1].bare)
+	first, past := ends(keys, key, parts[len(parts)-1].unescaped)
 	b.relate(relation, first, past)
 	return nil
 }
@@ -124,10 +124,10 @@ func (b *Bounds) startingWith(start, past string) {
 }
 
 // compare keeps the keys that have the relation to those of one value, which start with first. If
-// the value is bare, first is its only key.
-func (b *Bounds) compare(relation Relation, first string, bare bool) {
+// the value is unescaped, first is its only key.
+func (b *Bounds) compare(relation Relation, first string, unescaped bool) {
 	var buf [128]byte
-	first, past := ends(nil, append(buf[:0], first...), bare)
+	first, past := ends(nil, append(buf[:0], first...), unescaped)
 	b.relate(relation, first, past)
 }
 
@@ -173,7 +173,7 @@ func (x *IndexPlan) NextValue(b *Bounds, entry string) (value Arg, within Bounds
 	parts := x.partsOf(b.field)
 	start, end := x.ValueIn(b, entry)
 	within = *b
-	within.compare(Eq, entry[:end], parts[len(parts)-1].bare)
+	within.compare(Eq, entry[:end], parts[len(parts)-1].unescaped)
 	return x.DecodeValue(b, within.fixed[start:]), within
 }
 
@@ -183,10 +183,10 @@ func (x *IndexPlan) Single(b *Bounds) (key string, ok bool) {
 }
 
 // ends returns a copy of start, and the least key above all that begin with it, or "" if there is none. If
-// start is bare, no other key begins with it. It may append to start.
-func ends(keys *KeyBuffer, start []byte, bare bool) (first, past string) {
+// start is unescaped, no other key begins with it. It may append to start.
+func ends(keys *KeyBuffer, start []byte, unescaped bool) (first, past string) {
 	n := len(start)
-	if bare {
+	if unescaped {
 		past = keys.keep(append(start, 0))
 		return past[:n], past
 	}

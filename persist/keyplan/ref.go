@@ -29,7 +29,7 @@ func (x *IndexPlan) compileReference() error {
 	x.target = slices.Clone(x.parts[:end])
 	for i := range x.target {
 		f := &x.target[i]
-		f.marked, f.bare, f.desc = false, false, slices.Contains(x.RefDesc, i)
+		f.marked, f.unescaped, f.desc = false, false, slices.Contains(x.RefDesc, i)
 		if i < len(x.RefKinds) && f.kind != x.RefKinds[i] {
 			if !isInteger(f.kind) || !isInteger(x.RefKinds[i]) {
 				return errors.New("it refers to a key of another type")
@@ -94,7 +94,7 @@ func (x *IndexPlan) Target(entry string) (primaryKey string, ok bool) {
 func (x *IndexPlan) Referrers(primaryKey string) (b Bounds) {
 	var buf [64]byte
 	key, ok := appendRecoded(buf[:0], primaryKey, x.target, x.parts)
-	b.compare(Eq, string(key), x.parts[len(x.target)-1].bare)
+	b.compare(Eq, string(key), x.parts[len(x.target)-1].unescaped)
 	b.field, b.Empty = x.referringFields(), !ok
 	return b
 }

@@ -3,9 +3,12 @@ package keyplan
 import (
 	"errors"
 	"fmt"
-	"github.com/worktable/worktable/persist/schema"
 	"slices"
-) // compileRevision finds the revision field and the indexes that hold it.
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// compileRevision finds the revision field and the indexes that hold it.
 func (p *Plan) compileRevision() error {
 	t := p.Table
 	if t.History < 0 || t.History > 0 && len(t.Revision) == 0 {

@@ -1,9 +1,10 @@
 package keyplan
 
 import (
+	"slices"
+
 	"github.com/worktable/worktable/persist/rowcodec"
 	"github.com/worktable/worktable/persist/schema"
-	"slices"
 )
 
 // A route leads from the start of an encoded row, or of an element in it, to one value.

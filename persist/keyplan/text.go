@@ -2,12 +2,15 @@ package keyplan
 
 import (
 	"encoding/hex"
-	"github.com/worktable/worktable/persist/schema"
 	"math"
 	"strconv"
 	"strings"
 	"time"
-) // shownText is how much of a long key goes into a message.
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// shownText is how much of a long key goes into a message.
 const shownText = 100
 
 // nullText stands for nil.

@@ -1,9 +1,12 @@
 package rowcodec
 
 import (
-	"github.com/worktable/worktable/persist/schema"
 	"math/bits"
-) // This file reaches into valid rows, whatever their layout. Here data is a string that starts with
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// This file reaches into valid rows, whatever their layout. Here data is a string that starts with
 // a value of the shape, and may run on past it.
 
 // LengthOf returns the bytes that the value takes. It reads no further than a length where the

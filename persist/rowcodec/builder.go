@@ -3,7 +3,9 @@ package rowcodec
 import (
 	"encoding/binary"
 	"slices"
-) // A StructBuilder lays out a struct whose fields its caller appends one by one.
+)
+
+// A StructBuilder lays out a struct whose fields its caller appends one by one.
 type StructBuilder struct {
 	shape        *Shape
 	start, field int // where the struct and the field under way begin

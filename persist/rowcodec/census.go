@@ -1,10 +1,13 @@
 package rowcodec
 
 import (
-	"github.com/worktable/worktable/persist/schema"
 	"math/bits"
 	"slices"
-) // A Census counts the values for which a decoder of a row needs memory: what pointers point to, the
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// A Census counts the values for which a decoder of a row needs memory: what pointers point to, the
 // elements of slices, and the bytes that it copies. It is immutable.
 type Census struct{ row *counter }
 

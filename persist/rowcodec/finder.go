@@ -2,10 +2,13 @@ package rowcodec
 
 import (
 	"fmt"
-	"github.com/worktable/worktable/persist/schema"
 	"slices"
 	"strings"
-) // A Finder reaches one field of a row without decoding any other. It is immutable.
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// A Finder reaches one field of a row without decoding any other. It is immutable.
 type Finder struct{ steps []findStep }
 
 // A findStep goes to a field of a struct, or through a pointer.

@@ -6,6 +6,7 @@ package rowcodec
 
 import (
 	"errors"
+
 	"github.com/worktable/worktable/persist/schema"
 )
 

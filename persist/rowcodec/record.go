@@ -9,7 +9,9 @@ import (
 
 	"github.com/worktable/worktable/persist/schema"
 	"github.com/worktable/worktable/persist/zones"
-) // A Record is a stored row, or a struct inside one, read by field name. It owns its bytes, so it
+)
+
+// A Record is a stored row, or a struct inside one, read by field name. It owns its bytes, so it
 // and its values can be kept. The zero Record has no fields.
 type Record struct {
 	layout *Layout

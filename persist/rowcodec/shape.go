@@ -3,9 +3,12 @@ package rowcodec
 import (
 	"errors"
 	"fmt"
-	"github.com/worktable/worktable/persist/schema"
 	"strings"
-) // Variable is the size of a shape whose values differ in length.
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// Variable is the size of a shape whose values differ in length.
 const Variable = -1
 
 // maxTypeDepth bounds the recursion over a description that came from a file.

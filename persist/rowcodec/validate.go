@@ -3,6 +3,7 @@ package rowcodec
 import (
 	"errors"
 	"fmt"
+
 	"github.com/worktable/worktable/persist/schema"
 )
 

@@ -4,13 +4,16 @@ import (
 	"encoding"
 	"encoding/binary"
 	"fmt"
-	"github.com/worktable/worktable/persist/schema"
 	"iter"
 	"maps"
 	"reflect"
 	"sync"
 	"time"
-) // Zeros returns what the marshaler behind a Binary or Text type makes of its zero value, which
+
+	"github.com/worktable/worktable/persist/schema"
+)
+
+// Zeros returns what the marshaler behind a Binary or Text type makes of its zero value, which
 // only the program can know.
 type Zeros func(typ *schema.Type) (string, error)
 

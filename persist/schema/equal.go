@@ -5,14 +5,17 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-) // The same Go type can be stored in several forms: packed or plain, and by its marshaler or its fields.
+)
+
+// The same Go type can be stored in several forms: packed or plain, and by its marshaler or its fields.
+
 // SameButForm reports whether two descriptions differ in nothing but the forms of their types, and
 // the code behind them.
 func (t *Table) SameButForm(other *Table) bool {
-	bare, otherBare := *t, *other
-	bare.Row, bare.Types, otherBare.Row, otherBare.Types = nil, nil, nil, nil
-	bare.JSON, bare.Checks = otherBare.JSON, otherBare.Checks
-	return bare.Equal(&otherBare) && sameButForm(t.Row, other.Row) && maps.EqualFunc(t.Types, other.Types, sameButForm)
+	rest, otherRest := *t, *other
+	rest.Row, rest.Types, otherRest.Row, otherRest.Types = nil, nil, nil, nil
+	rest.JSON, rest.Checks = otherRest.JSON, otherRest.Checks
+	return rest.Equal(&otherRest) && sameButForm(t.Row, other.Row) && maps.EqualFunc(t.Types, other.Types, sameButForm)
 }
 
 func sameButForm(stored, declared *Type) bool {

@@ -37,7 +37,9 @@ import (
 	"fmt"
 	"math"
 	"strings"
-) // Limits on what a table holds.
+)
+
+// Limits on what a table holds.
 const (
 	MaxRow   = 16 << 20 // encoded bytes of a row, and elements of one slice or map
 	MaxKey   = 4 << 10  // bytes of the fields of one key

@@ -3,7 +3,9 @@ package schema
 import (
 	"slices"
 	"time"
-) // Backend names the structure behind an index.
+)
+
+// Backend names the structure behind an index.
 type Backend string
 
 // The backends.

@@ -16,7 +16,7 @@ type Extension struct {
 	begun    bool
 }
 
-// Extend goes on after the revision of a table that is in no published manifest. The caller has the turn.
+// Extend goes on after the revision of a table that is in no published manifest. The caller holds the job lock.
 func Extend(s *store.Store, t *format.Table) *Extension { return ExtendAfter(s, t, Now(s)) }
 
 // Now returns a time that no commit is later than.

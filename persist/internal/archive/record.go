@@ -19,7 +19,7 @@ const (
 )
 
 // Record brings the revisions and archives of a checkpoint's last manifest up to the end of the
-// sealed log files. The caller has the turn.
+// sealed log files. The caller holds the job lock.
 func Record(ctx context.Context, s *store.Store, sealed []wal.File, next *format.Manifest) error {
 	return recordFor(s, next, func(visit wal.Visit) error { return store.ReadLog(ctx, s.Dir, s.Manifest(), sealed, visit) })
 }

@@ -65,7 +65,7 @@ type tableChange struct {
 	id uint32
 }
 
-// Reconcile brings the stored tables in line with the declared ones, and has them loaded. The caller has the turn.
+// Reconcile brings the stored tables in line with the declared ones, and has them loaded. The caller holds the job lock.
 func Reconcile(ctx context.Context, files *store.Store, p Program, host Host) error {
 	o := &opening{Program: p, store: files, host: host}
 	o.Tables = slices.Clone(o.Tables)

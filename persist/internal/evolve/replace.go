@@ -20,7 +20,7 @@ type Replacement struct {
 }
 
 // ReplaceTables builds the next generations of stored tables, and switches to them with one manifest.
-// The caller has the turn, and has emptied the log.
+// The caller holds the job lock, and has emptied the log.
 func (p Program) ReplaceTables(ctx context.Context, s *store.Store, tables []Replacement) error {
 	next, now := s.Manifest().Clone(), archive.Now(s)
 	var t *format.Table

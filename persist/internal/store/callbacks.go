@@ -18,7 +18,7 @@ import (
 const slowCallback = 2 * time.Second
 
 // Callbacks runs the user's logger and progress function. Jobs call those, so one that uses the database
-// could wait for its own job: for the turn, or as a writer for the checkpoint that shortens the log.
+// could wait for its own job: for the job lock, or as a writer for the checkpoint that shortens the log.
 type Callbacks struct {
 	running sync.Map // has the numbers of the goroutines that are inside one
 	log     atomic.Pointer[wal.Log]

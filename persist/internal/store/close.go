@@ -14,10 +14,10 @@ func (s *Store) BeginClose() { close(s.closing) }
 // Closing is closed by BeginClose.
 func (s *Store) Closing() <-chan struct{} { return s.closing }
 
-// Close follows BeginClose. It waits for the turn, runs a last job, and releases the store.
+// Close follows BeginClose. It waits for the job lock, runs a last job, and releases the store.
 func (s *Store) Close(last func() error) error {
-	s.turn <- struct{}{}
-	defer func() { <-s.turn }()
+	s.jobLock <- struct{}{}
+	defer func() { <-s.jobLock }()
 	err := errors.Join(s.failIfGone(), last())
 	s.markSynced()
 	return errors.Join(err, s.Release())

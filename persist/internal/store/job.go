@@ -8,7 +8,7 @@ import (
 	"github.com/worktable/worktable/wal/errs"
 )
 
-// RunJob waits for the turn and runs a job. The job's context also ends with Close. If the log has
+// RunJob waits for the job lock and runs a job. The job's context also ends with Close. If the log has
 // filled the disk, the job has the log's reserve to work with.
 func (s *Store) RunJob(ctx context.Context, job func(context.Context) error) error {
 	ctx = s.UntilClose(ctx)
@@ -19,8 +19,8 @@ func (s *Store) RunJob(ctx context.Context, job func(context.Context) error) err
 		return fmt.Errorf("store %s is %w", s.Dir.Path, errs.ErrReadOnly)
 	}
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.jobLock <- struct{}{}:
+		defer func() { <-s.jobLock }()
 	case <-ctx.Done():
 	case <-s.closing:
 	}
@@ -37,7 +37,7 @@ func (s *Store) RunJob(ctx context.Context, job func(context.Context) error) err
 }
 
 // Attempt runs a job in a tidy directory, and clears what the job wrote if it fails. The caller
-// has the turn.
+// holds the job lock.
 func (s *Store) Attempt(job func() error) error {
 	if s.untidy {
 		if err := s.Tidy(); err != nil {

@@ -38,7 +38,7 @@ func (s *Store) OpenLog(ctx context.Context, wrote func(bytes int64), removed fu
 	return s.sizeReserve(s.manifest)
 }
 
-// ReadLog visits the commits in the first log files after a manifest. The caller has the turn, or has
+// ReadLog visits the commits in the first log files after a manifest. The caller holds the job lock, or has
 // pinned the files. Rows are good only during the visit, and a large commit comes in parts.
 func ReadLog(ctx context.Context, dir format.Dir, m *format.Manifest, files []wal.File, visit wal.Visit) error {
 	chain := dir.Log(m)

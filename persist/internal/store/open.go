@@ -19,10 +19,10 @@ import (
 )
 
 // Open locks a directory and reads or creates its manifest. The caller calls OpenLog next, and has
-// the turn until it shares the store.
+// the job lock until it shares the store.
 func Open(path string, config Config) (*Store, error) {
 	s := &Store{
-		Config: config, turn: make(chan struct{}, 1), closing: make(chan struct{}),
+		Config: config, jobLock: make(chan struct{}, 1), closing: make(chan struct{}),
 		pins: map[string]int{}, obsolete: map[string]int64{}, untidy: !config.ReadOnly,
 	}
 	if !config.MustExist {

@@ -26,7 +26,7 @@ func Enter(fsys vfs.FS, path string) (format.Dir, vfs.Root, error) {
 	return format.Dir{FS: bounded, Path: path}, root, err
 }
 
-// A boundedFS relies on a file keeping its name while it is read, which the turn or a pin ensures.
+// A boundedFS relies on a file keeping its name while it is read, which the job lock or a pin ensures.
 type boundedFS struct {
 	vfs.FS
 	kept, brief chan struct{} // an element for each descriptor in use

@@ -14,7 +14,7 @@ import (
 
 // Publish makes a manifest current, durably, and deletes what only the old one needed. Every file
 // that it names must be synced. After an error the old manifest stays current, though a crash may
-// still bring up the new one. The caller has the turn.
+// still bring up the new one. The caller holds the job lock.
 func (s *Store) Publish(next *format.Manifest) error {
 	next.Format, next.Lineage, next.LogSalt, next.NextFile = format.Version, s.Dir.Lineage, s.Log.Salt(next.Log.File), s.NextFile
 	if err := s.writeManifest(next); err != nil {

@@ -83,7 +83,7 @@ func hasRevisions(t *format.Table) bool { return len(t.Schema.Revision) > 0 }
 
 // Ready comes before the first commit. It marks a store whose revisions may go unsynced, and upgrades one
 // of an earlier format. Only the manifest is written for that, so a crash leaves one format or the other.
-// The caller has the turn.
+// The caller holds the job lock.
 func (s *Store) Ready() error {
 	if s.ReadOnly {
 		return nil

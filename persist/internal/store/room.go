@@ -1,6 +1,6 @@
 package store
 
-// CheckRoom fails unless the disk can take so many more bytes. It needs no turn.
+// CheckRoom fails unless the disk can take so many more bytes. It does not need the job lock.
 func (s *Store) CheckRoom(bytes int64) error {
 	s.roomFile.Lock()
 	defer s.roomFile.Unlock()

@@ -3,7 +3,7 @@
 //
 // The manifest is the only commit point. A job writes files that nothing points at, syncs them, and
 // publishes a manifest that names them; what the old one alone named is deleted once no pin holds
-// it. Jobs take turns, and hold no lock that a writer needs.
+// it. Jobs run one at a time, and hold no lock that a writer needs.
 package store
 
 import (
@@ -48,7 +48,7 @@ type Tuning struct {
 
 // Store is the files of an open store. It is safe for concurrent use.
 //
-// Its locks are taken in the order turn, pinning, guard, the log's I/O locks, manifestFile, mu, the log's mu.
+// Its locks are taken in the order jobLock, pinning, guard, the log's I/O locks, manifestFile, mu, the log's mu.
 type Store struct {
 	Config
 	Dir format.Dir
@@ -67,8 +67,8 @@ type Store struct {
 	opened       time.Time
 	nextRollCall atomic.Int64 // as a time.Duration since opened
 
-	// turn is held by the one job that may write the checkpoint, and guards the fields after it.
-	turn      chan struct{}
+	// jobLock is held by the one job that may write the checkpoint, and guards the fields after it.
+	jobLock   chan struct{}
 	Tail      *table.Tail // what OpenLog read, until the tables are loaded or a checkpoint is made
 	NextFile  uint64
 	untidy    bool // a crash or a failed job may have left files or bytes that nothing points at
@@ -77,7 +77,7 @@ type Store struct {
 	markedUnsynced bool             // the directory has the file format.UnsyncedName
 	unpublished    *format.Manifest // if it is still current, the one on disk lacks its floors
 
-	// mu is never held across I/O. manifest changes under both mu and turn, so either suffices to read it.
+	// mu is never held across I/O. manifest changes under both mu and jobLock, so either suffices to read it.
 	mu       sync.Mutex
 	manifest *format.Manifest
 	pins     map[string]int   // by file name
@@ -142,7 +142,7 @@ func (s *Store) Workers() int {
 // Reader returns the means to read tables as part of the metered work.
 func (s *Store) Reader(m *progress.Meter) table.Reader { return table.Reader{Dir: s.Dir, Tick: m.Tick} }
 
-// Writer returns the means to write tables as part of the metered work. The caller has the turn.
+// Writer returns the means to write tables as part of the metered work. The caller holds the job lock.
 func (s *Store) Writer(m *progress.Meter) table.Writer {
 	return table.Writer{Reader: s.Reader(m), NextFile: &s.NextFile, PageRows: s.Tuning.PageRows, SegmentBytes: s.Tuning.SegmentBytes}
 }

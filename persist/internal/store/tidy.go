@@ -8,7 +8,7 @@ import (
 	"github.com/worktable/worktable/wal"
 )
 
-// Tidy clears what crashes and failed jobs have left. The caller has the turn.
+// Tidy clears what crashes and failed jobs have left. The caller holds the job lock.
 func (s *Store) Tidy() error {
 	// Nothing may go that another manifest needs, while a crash could still bring that one up. Even
 	// the manifest that Open read may have been renamed into place by a process that never synced.

@@ -17,7 +17,7 @@ func (k *Keeper) writeLimit() int64 { return max(k.hardLimit(), 1<<10) }
 
 // Ease slows writers rather than stops them while a job runs: their limit rises, ever more
 // slowly, by up to another hard limit. The function that it returns ends that. A job inside another
-// shares its allowance. The caller has the turn.
+// shares its allowance. The caller holds the job lock.
 func (k *Keeper) Ease() (end func()) {
 	if k.store.Tuning.Manual || k.stopEasing != nil {
 		return func() {}
@@ -27,7 +27,7 @@ func (k *Keeper) Ease() (end func()) {
 }
 
 // suspendEasing lowers the limit while log is released, or writers would refill all of it. The
-// function that it returns eases it afresh. The caller has the turn.
+// function that it returns eases it afresh. The caller holds the job lock.
 func (k *Keeper) suspendEasing() (resume func()) {
 	if k.stopEasing == nil {
 		return func() {}

@@ -32,7 +32,7 @@ func (k *Keeper) Checkpoint(ctx context.Context) error {
 	return k.store.RunJob(ctx, k.CheckpointInJob)
 }
 
-// CheckpointInJob is Checkpoint for a caller that has the turn.
+// CheckpointInJob is Checkpoint for a caller that holds the job lock.
 func (k *Keeper) CheckpointInJob(ctx context.Context) error {
 	if err := k.checkpoint(ctx, onRequest); err != nil {
 		return err
@@ -61,7 +61,7 @@ type checkpointer struct {
 	unpublished int64 // bytes written for next
 }
 
-// checkpoint seals the log and moves it into the checkpoint. The caller has the turn.
+// checkpoint seals the log and moves it into the checkpoint. The caller holds the job lock.
 func (k *Keeper) checkpoint(ctx context.Context, why purpose) error {
 	start, written, rows := time.Now(), k.store.Written(), k.rows()
 	defer k.Ease()()

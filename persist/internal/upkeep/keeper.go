@@ -19,7 +19,7 @@ type Keeper struct {
 	ceiling    atomic.Int64 // the most segments in the next merge
 	growing    atomic.Bool  // the last checkpoint mostly added rows
 	removals   removals
-	stopEasing func() // not nil while a job raises the limit at which writers wait; guarded by the turn
+	stopEasing func() // not nil while a job raises the limit at which writers wait; guarded by the job lock
 
 	wake       chan struct{}
 	background sync.WaitGroup

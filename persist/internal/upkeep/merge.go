@@ -108,7 +108,7 @@ func (k *Keeper) yieldsToCheckpoint(t *format.Table, freed int64) bool {
 	return !k.store.Tuning.NoPreemption && k.checkpointIsDue() && !isInDebt(t, freed)
 }
 
-// catchUp merges no more than it takes to get every table out of debt. The caller has the turn.
+// catchUp merges no more than it takes to get every table out of debt. The caller holds the job lock.
 func (k *Keeper) catchUp(ctx context.Context) error {
 	for plan := k.dueMerge(); plan != nil; plan = k.dueMerge() {
 		if _, err := k.mergeUntil(ctx, plan, func(t *format.Table, freed int64) bool { return !isInDebt(t, freed) }); err != nil {
@@ -118,7 +118,7 @@ func (k *Keeper) catchUp(ctx context.Context) error {
 	return nil
 }
 
-// merge carries out a plan unless it is preempted, which loses none of its work. The caller has the turn.
+// merge carries out a plan unless it is preempted, which loses none of its work. The caller holds the job lock.
 func (k *Keeper) merge(ctx context.Context, plan *mergePlan, preempted enough) error {
 	left, err := k.mergeUntil(ctx, plan, preempted)
 	if err == nil && left > 0 {

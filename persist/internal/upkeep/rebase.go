@@ -12,7 +12,7 @@ import (
 // drainedChanges is more changes for each row than moving every row's key leaves.
 const drainedChanges = 4
 
-// rebase writes a new base for each index that is due one, and publishes each by itself. The caller has the turn.
+// rebase writes a new base for each index that is due one, and publishes each by itself. The caller holds the job lock.
 func (k *Keeper) rebase(ctx context.Context, why purpose) error {
 	for _, t := range k.store.Manifest().Tables {
 		for number := range t.Indexes {

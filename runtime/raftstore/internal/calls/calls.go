@@ -27,16 +27,16 @@ type message[T any] struct {
 type sender struct {
 	conn    net.Conn
 	encoder *gob.Encoder
-	turn    chan struct{}
+	lock    chan struct{}
 }
 
 func newSender(conn net.Conn) *sender {
 	return &sender{conn, gob.NewEncoder(conn), make(chan struct{}, 1)}
 }
 
-// send needs the turn, and gives it up. A failure closes the connection, which its reader notices.
+// send needs the lock, and releases it. A failure closes the connection, which its reader notices.
 func (s *sender) send(value any) {
-	defer func() { <-s.turn }()
+	defer func() { <-s.lock }()
 	if s.conn.SetWriteDeadline(time.Now().Add(writeTimeout)) != nil || s.encoder.Encode(value) != nil {
 		_ = s.conn.Close() // it is broken already
 	}
@@ -49,7 +49,7 @@ func Serve[Request, Reply any](conn net.Conn, id string, answer func(context.Con
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	out, in := newSender(conn), gob.NewDecoder(conn)
-	out.turn <- struct{}{}
+	out.lock <- struct{}{}
 	out.send(id)
 	running := make(chan struct{}, maxRunning)
 	for {
@@ -60,7 +60,7 @@ func Serve[Request, Reply any](conn net.Conn, id string, answer func(context.Con
 		running <- struct{}{}
 		handlers.Go(func() {
 			reply := message[Reply]{request.Number, answer(ctx, request.Body)}
-			out.turn <- struct{}{}
+			out.lock <- struct{}{}
 			out.send(reply)
 			<-running
 		})
@@ -138,7 +138,7 @@ func (c *Client[Request, Reply]) forget(number uint64) chan Reply {
 
 // Call sends a request and waits for the reply.
 func (c *Client[Request, Reply]) Call(ctx context.Context, request Request) (none Reply, err error) {
-	if err := c.takeTurn(ctx); err != nil {
+	if err := c.lockSender(ctx); err != nil {
 		return none, fmt.Errorf("%w: %w", ErrNotSent, err)
 	}
 	number, replied := c.expect()
@@ -157,14 +157,14 @@ func (c *Client[Request, Reply]) Call(ctx context.Context, request Request) (non
 	return none, context.Cause(c.open)
 }
 
-func (c *Client[Request, Reply]) takeTurn(ctx context.Context) error {
+func (c *Client[Request, Reply]) lockSender(ctx context.Context) error {
 	ready := c.ready
-	var turn chan struct{}
+	var lock chan struct{}
 	for ctx.Err() == nil && !c.Ended() {
 		select {
 		case <-ready:
-			ready, turn = nil, c.out.turn
-		case turn <- struct{}{}:
+			ready, lock = nil, c.out.lock
+		case lock <- struct{}{}:
 			return nil
 		case <-ctx.Done():
 		case <-c.open.Done():

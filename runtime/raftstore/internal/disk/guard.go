@@ -36,12 +36,12 @@ type Guard struct {
 	voteTerm uint64      // of the vote that is being saved; only Raft's main goroutine votes
 
 	state     atomic.Pointer[State]
-	stateTurn chan struct{}
+	stateLock chan struct{}
 }
 
 // Guard follows Recover. report hears of the first failure, and returns the error to give for it.
 func (d *Dir) Guard(report func(cause error) error) *Guard {
-	g := &Guard{dir: d, log: &cachedLog{LogStore: d.Log}, report: report, stateTurn: make(chan struct{}, 1)}
+	g := &Guard{dir: d, log: &cachedLog{LogStore: d.Log}, report: report, stateLock: make(chan struct{}, 1)}
 	g.state.Store(&d.state)
 	g.covered.Store(new(Position))
 	if d.latest != nil {

@@ -80,10 +80,10 @@ func saveState(log Store, state State) error {
 // State returns what has last been saved.
 func (g *Guard) State() State { return *g.state.Load() }
 
-// ChangeState saves what change makes of the state. Calls take turns.
+// ChangeState saves what change makes of the state. Calls run one at a time.
 func (g *Guard) ChangeState(change func(*State)) error {
-	g.stateTurn <- struct{}{}
-	defer func() { <-g.stateTurn }()
+	g.stateLock <- struct{}{}
+	defer func() { <-g.stateLock }()
 	state := g.State()
 	if change(&state); reflect.DeepEqual(state, g.State()) {
 		return nil
