@@ -131,8 +131,12 @@ func (s settings) failover(ctx context.Context, w io.Writer) error {
 			if err := leader.TransferLeadership(ctx); err != nil {
 				return err
 			}
+			former := leader
 			if leader, err = c.write(ctx); err != nil {
 				return err
+			}
+			if leader == former {
+				return errors.New("TransferLeadership left the lead where it was")
 			}
 			handed = append(handed, float64(time.Since(start)))
 			start = time.Now()

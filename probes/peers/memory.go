@@ -118,7 +118,9 @@ func (r *memoryRun) reads() error {
 		digests += r.table.Scan(id, scanLength)
 		return nil
 	}))
-	r.Checksums[scan] = digests
+	if r.Checksums[scan] = digests; digests == 0 && len(starts) > 0 {
+		return errMissing
+	}
 	return err
 }
 

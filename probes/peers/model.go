@@ -77,13 +77,26 @@ func (m model) check(table engines.Items, digests uint64) error {
 
 // timeGets times ops random reads by primary key and as many by unique string.
 func (m *meter) timeGets(table engines.Items, ops int) error {
-	ids, refs := m.source.IDs(items.Picks(1, ops, m.Rows)), items.Refs(items.Picks(2, ops, m.Rows))
+	idPicks, refPicks := items.Picks(1, ops, m.Rows), items.Picks(2, ops, m.Rows)
+	ids, refs := m.source.IDs(idPicks), items.Refs(refPicks)
 	byID, byRef := readEach(table.Get), readEach(table.GetByRef)
 	// The engines that are fast enough for an indirect call to show have loops of their own.
 	if loops, ok := table.(bare.Reads); ok {
 		byID, byRef = loops.GetEach, loops.GetEachByRef
 	}
-	return cmp.Or(timeReads(m, getByID, ids, byID), timeReads(m, getByRef, refs, byRef))
+	return cmp.Or(timeReads(m, getByID, ids, byID), timeReads(m, getByRef, refs, byRef), m.checkReads(getByID, idPicks), m.checkReads(getByRef, refPicks))
+}
+
+// checkReads needs no second engine to agree with. The rows must not have been updated yet.
+func (m *meter) checkReads(name string, picks []int) error {
+	var want uint64
+	for _, n := range picks {
+		want += m.source.Digest(n, 0)
+	}
+	if m.Checksums[name] != want {
+		return fmt.Errorf("%s: the checksum of the rows is %#x, want %#x", name, m.Checksums[name], want)
+	}
+	return nil
 }
 
 func readEach[Key any](get func(Key) (engines.Item, bool)) func([]Key) uint64 {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -47,15 +48,16 @@ func measurePairs(m *meter) error {
 	if newPair == nil {
 		return nil
 	}
-	pair, err := newPair(m.accounts())
+	accounts := m.accounts()
+	pair, err := newPair(accounts)
 	if err != nil {
 		return err
 	}
 	payments := m.payments(m.Ops / 4)
 	pay := func(table, from, to int) error {
-		return each(payments, func(p payment) error { return pair[table](p.from, p.to, p.amount) })(from, to)
+		return each(payments, func(p payment) error { return pair[table].Transfer(p.from, p.to, p.amount) })(from, to)
 	}
-	return m.timeInTurns(len(payments), 1, map[string]span{
+	err = m.timeInTurns(len(payments), 1, map[string]span{
 		oneTable: func(from, to int) error { return pay(0, from, to) },
 		twoTables: func(from, to int) error {
 			var (
@@ -68,6 +70,9 @@ func measurePairs(m *meter) error {
 			return errors.Join(err, otherErr)
 		},
 	})
+	// Each payment was made once by the one goroutine, and once in either table by the two.
+	both := func(id uint64) int64 { return pair[0].Balance(id) + pair[1].Balance(id) - openingBalance }
+	return cmp.Or(err, checkBalances(accounts, payments, 2, both))
 }
 
 const owners = 1000
@@ -86,10 +91,20 @@ func measureReferences(m *meter) error {
 	for n, owner := range items.Picks(1, m.Rows, owners) {
 		pets[n] = related.Pet{ID: m.source.ID(n), Owner: m.source.ID(owner)}
 	}
-	return m.timeInTurns(len(pets), 1, map[string]span{
+	err := m.timeInTurns(len(pets), 1, map[string]span{
 		plainInsert:   each(pets, func(pet related.Pet) error { _, err := db.Stray.Insert(related.Stray(pet)); return err }),
 		checkedInsert: each(pets, func(pet related.Pet) error { _, err := db.Pet.Insert(pet); return err }),
 	})
+	if err != nil {
+		return err
+	}
+	if db.Stray.Len() != m.Rows || db.Pet.Len() != m.Rows {
+		return errMissing
+	}
+	if _, err := db.Pet.Insert(related.Pet{ID: m.source.ID(m.Rows), Owner: m.source.ID(owners)}); err == nil {
+		return errors.New("a reference to no owner was accepted")
+	}
+	return nil
 }
 
 func measureCascades(m *meter) error {
@@ -107,6 +122,9 @@ func (m *meter) timeCascade(name string, count int) error {
 	family, err := engines.Families[m.Engine](pets)
 	if err != nil {
 		return err
+	}
+	if before, err := family.Pets(); err != nil || before != count {
+		return errors.Join(cmp.Or(err, errMissing), family.Close())
 	}
 	runtime.GC()
 	deleteErr := m.timeAll(name, count, func(_, _ int) error { return family.DeleteOwner() })
@@ -168,6 +186,9 @@ func measureExpiry(m *meter) error {
 	}
 	idleEnd := time.Now().Add(min(time.Until(due)/4, 200*time.Millisecond))
 	before, idleErr := updateUntil(idleEnd.Before)
+	if left := db.Lease.Len(); left != lastingLeases+10*m.Rows && time.Now().Before(due) {
+		idleErr = errors.Join(idleErr, fmt.Errorf("only %d leases are left before any is due", left))
+	}
 	time.Sleep(time.Until(due))
 	const patience = time.Minute
 	meanwhile, err := updateUntil(func(now time.Time) bool { return db.Lease.Len() <= lastingLeases || now.Sub(due) > patience })

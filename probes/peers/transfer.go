@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"runtime"
 
@@ -25,10 +27,12 @@ both. The table has its primary key and no other index.`,
 	},
 }
 
+const openingBalance = 1 << 40
+
 func (m *meter) accounts() []engines.Account {
 	accounts := make([]engines.Account, m.Rows)
 	for n := range accounts {
-		accounts[n] = engines.Account{ID: m.source.ID(n), Balance: 1 << 40}
+		accounts[n] = engines.Account{ID: m.source.ID(n), Balance: openingBalance}
 	}
 	return accounts
 }
@@ -55,9 +59,20 @@ func measureTransfers(m *meter) error {
 	}
 	runtime.GC()
 	err = m.timeAll(transfer, len(payments), each(payments, func(p payment) error { return ledger.Transfer(p.from, p.to, p.amount) }))
+	return cmp.Or(err, checkBalances(accounts, payments, 1, ledger.Balance))
+}
 
-	for _, account := range accounts {
-		m.Checksums[transfer] += items.Scramble(account.ID) * uint64(ledger.Balance(account.ID))
+// checkBalances fails unless every payment has been made so many times.
+func checkBalances(accounts []engines.Account, payments []payment, times int64, balance func(id uint64) int64) error {
+	gains := map[uint64]int64{}
+	for _, p := range payments {
+		gains[p.from] -= p.amount
+		gains[p.to] += p.amount
 	}
-	return err
+	for _, account := range accounts {
+		if got, want := balance(account.ID), account.Balance+times*gains[account.ID]; got != want {
+			return fmt.Errorf("account %d has %d, want %d", account.ID, got, want)
+		}
+	}
+	return nil
 }

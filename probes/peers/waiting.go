@@ -169,6 +169,9 @@ func (m *meter) timeWakeUps(jobs engines.Jobs) error {
 		if err := <-woke; err != nil {
 			return err
 		}
+		if running.Before(committing) || committing.IsZero() {
+			return errors.New("a waiter returned before the commit that it waited for")
+		}
 		latencies[i] = float64(running.Sub(committing))
 	}
 	m.Metrics[wakeUp] = latencies.Median()
@@ -209,10 +212,15 @@ func measureRevisions(m *meter) error {
 		}
 	}
 	ids := m.source.IDs(items.Picks(1, m.Ops/2, m.Rows))
-	return m.timeInTurns(len(ids), 2, map[string]span{
+	before := db.Doc.Revision()
+	err := m.timeInTurns(len(ids), 2, map[string]span{
 		plainWrite:   each(ids, func(id uint64) error { return db.Job.Update(control.Job{ID: id, Step: 1}) }),
 		revisedWrite: each(ids, func(id uint64) error { return db.Doc.Update(control.Doc{ID: id, Step: 1}) }),
 	})
+	if given := db.Doc.Revision() - before; err == nil && given != uint64(len(ids)) {
+		err = fmt.Errorf("%d updates got %d revisions", len(ids), given)
+	}
+	return err
 }
 
 // writeHistory leaves a closed store that has seen so many changes after the revision that it returns.

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"log"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/worktable/worktable/probes/internal/bare"
@@ -43,17 +45,41 @@ type share struct {
 	rows    []bare.Item // the same as in the table, so that every read has one right answer
 	fresh   []bare.Item // of this goroutine alone
 	freshID []uint64
-	digests uint64
+	digests uint64 // of rows
+	scanned uint64 // the digests of the rows that its scans cover
 }
 
 const fewestOps = 100
 
-func newShare(o options, goroutine int) share {
+// An order has the table's primary keys, ascending, and the sum of the digests before each.
+type order struct{ ids, sums []uint64 }
+
+func newOrder(rows int) order {
+	type entry struct{ id, digest uint64 }
+	entries := make([]entry, rows)
+	for n := range entries {
+		entries[n] = entry{source.ID(n), source.Digest(n, 0)}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.id, b.id) })
+	o := order{sums: []uint64{0}}
+	for i, e := range entries {
+		o.ids, o.sums = append(o.ids, e.id), append(o.sums, o.sums[i]+e.digest)
+	}
+	return o
+}
+
+func (s *share) scanStarts() []uint64 { return s.ids[:len(s.ids)/20] }
+
+func newShare(o options, all order, goroutine int) share {
 	ops, rows := int(o.ops), int(o.rows)
 	picks := items.Picks(uint64(goroutine), ops, rows)
 	s := share{ids: source.IDs(picks), refs: items.Refs(picks), rows: source.Revised(picks, 0)}
 	for i := range s.rows {
 		s.digests += s.rows[i].Digest()
+	}
+	for _, id := range s.scanStarts() {
+		at, _ := slices.BinarySearch(all.ids, id)
+		s.scanned += all.sums[min(at+bare.ScanLength, rows)] - all.sums[at]
 	}
 	s.fresh = source.Rows(rows+goroutine*ops, rows+goroutine*ops+ops/4)
 	for _, row := range s.fresh {
@@ -62,8 +88,8 @@ func newShare(o options, goroutine int) share {
 	return s
 }
 
-func (s *share) check(digests uint64) error {
-	if digests != s.digests {
+func check(digests, want uint64) error {
+	if digests != want {
 		return errors.New("the rows read back wrong")
 	}
 	return nil
@@ -74,23 +100,27 @@ var loads = []struct {
 	title   string
 	perform func(bare.Table, *share) (ops int, err error)
 }{
-	{"Get by primary key", func(t bare.Table, s *share) (int, error) { return len(s.ids), s.check(t.GetEach(s.ids)) }},
-	{"Get by string", func(t bare.Table, s *share) (int, error) { return len(s.refs), s.check(t.GetEachByRef(s.refs)) }},
+	{"Get by primary key", func(t bare.Table, s *share) (int, error) { return len(s.ids), check(t.GetEach(s.ids), s.digests) }},
+	{"Get by string", func(t bare.Table, s *share) (int, error) {
+		return len(s.refs), check(t.GetEachByRef(s.refs), s.digests)
+	}},
 	{"Scan of 100 rows", func(t bare.Table, s *share) (int, error) {
-		starts := s.ids[:len(s.ids)/20]
-		t.ScanEach(starts)
-		return len(starts), nil
+		return len(s.scanStarts()), check(t.ScanEach(s.scanStarts()), s.scanned)
 	}},
 	{"Update", func(t bare.Table, s *share) (int, error) { return len(s.rows), t.UpdateEach(s.rows) }},
 	{"Insert and delete", func(t bare.Table, s *share) (int, error) {
 		return 2 * len(s.fresh), errors.Join(t.InsertEach(s.fresh), t.DeleteEach(s.freshID))
 	}},
 	{"Nine gets to one update", func(t bare.Table, s *share) (ops int, err error) {
+		var digests uint64
 		for ; ops+10 <= len(s.ids) && err == nil; ops += 10 {
-			t.GetEach(s.ids[ops : ops+9])
+			digests += t.GetEach(s.ids[ops:ops+9]) + s.rows[ops+9].Digest()
 			err = t.UpdateEach(s.rows[ops+9 : ops+10])
 		}
-		return ops, err
+		for i := ops; i < len(s.rows); i++ { // fewer than ten are left over
+			digests += s.rows[i].Digest()
+		}
+		return ops, cmp.Or(err, check(digests, s.digests))
 	}},
 }
 
@@ -106,9 +136,9 @@ func run(w io.Writer, o options) error {
 	if o.ops < fewestOps {
 		return fmt.Errorf("-ops must be at least %d", fewestOps)
 	}
-	shares := make([]share, o.goroutines)
+	shares, all := make([]share, o.goroutines), newOrder(int(o.rows))
 	for i := range shares {
-		shares[i] = newShare(o, i)
+		shares[i] = newShare(o, all, i)
 	}
 	fmt.Fprintf(w, "%s\n\nMillions of operations a second in all, on %s rows, and the gain over one goroutine.\n\n", trial.Machine(), trial.Count(int(o.rows)))
 	for _, engine := range []bare.Engine{bare.Ours, bare.ByHand} {

@@ -24,6 +24,16 @@ func (p *probe) fragment(db *items.DB) error {
 	return db.Checkpoint(context.Background())
 }
 
+// compact fails if the compaction found nothing to merge.
+func compact(ctx context.Context, db *items.DB) error {
+	before := db.Stats().Compactions
+	err := db.Compact(ctx)
+	if err == nil && db.Stats().Compactions == before {
+		err = fmt.Errorf("%w: the compaction merged nothing", errNoWork)
+	}
+	return err
+}
+
 // commitsDuring times the synced commits of one writer for as long as a job runs.
 func commitsDuring(db *items.DB, job func() error) (latencies trial.Sample, err error) {
 	var done atomic.Bool
@@ -51,7 +61,7 @@ func (p *probe) compaction() error {
 			}
 			trial.Heap()
 			start := time.Now()
-			during, err := commitsDuring(db, func() error { return db.Compact(context.Background()) })
+			during, err := commitsDuring(db, func() error { return compact(context.Background(), db) })
 			if err != nil {
 				return err
 			}
@@ -79,7 +89,7 @@ func (p *probe) compactAlone(db *items.DB) error {
 	if err := p.fragment(db); err != nil {
 		return err
 	}
-	alone, err := cost(db, db.Compact)
+	alone, err := cost(db, func(ctx context.Context) error { return compact(ctx, db) })
 	if err != nil {
 		return err
 	}

@@ -37,8 +37,10 @@ func (p *probe) thin(db *items.DB, empty float64) (float64, error) {
 		}
 	}
 	err := db.Compact(context.Background())
-	return (trial.Heap() - empty) / full, err
+	return (trial.Heap() - empty) / full, errors.Join(err, wantRows(db, p.keptRows()))
 }
+
+func (p *probe) keptRows() int { return (p.rows + keptShare - 1) / keptShare }
 
 // reopenedHeap makes a store with fill, and returns the heap and the disk that it takes when it is opened again.
 func (p *probe) reopenedHeap(fill func(db *items.DB, empty float64) error) (heap, disk float64, err error) {
@@ -52,10 +54,10 @@ func (p *probe) reopenedHeap(fill func(db *items.DB, empty float64) error) (heap
 		return 0, 0, err
 	}
 	empty = trial.Heap()
-	err = other.with(func(*items.DB) (err error) {
+	err = other.with(func(db *items.DB) (err error) {
 		heap = trial.Heap() - empty
 		disk, err = other.diskBytes("*")
-		return err
+		return errors.Join(err, wantRows(db, p.keptRows()))
 	})
 	return heap, disk, err
 }

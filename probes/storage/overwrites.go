@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"runtime/metrics"
 	"time"
@@ -83,6 +84,12 @@ func (p *probe) overwrite(passes int, how pattern, opts ...wt.Option) (trial.Met
 		m["stall"], m["rate"] = float64(stall), float64(count)/time.Since(start).Seconds()
 		m["amplification"] = float64(after.BytesWritten-before.BytesWritten) / float64(count*rowBytes)
 		m["checkpoints"], m["merges"] = float64(after.Checkpoints-before.Checkpoints), float64(after.Compactions-before.Compactions)
+		if logged := after.LastEvent - before.LastEvent; logged != uint64(count) {
+			return fmt.Errorf("%w: %d updates logged %d commits", errNoWork, count, logged)
+		}
+		if m["checkpoints"] == 0 { // the bounds are on what checkpoints and merges leave behind
+			m["disk"], m["heap"] = math.NaN(), math.NaN()
+		}
 		m["preempted"] = float64(persist.StoreOf(db).Stats().Preemptions)
 		return nil
 	}, append(opts, wt.WithSyncInterval(100*time.Millisecond))...)

@@ -25,6 +25,13 @@ func insert(db *items.DB, rows int) (took time.Duration, err error) {
 	return took, err
 }
 
+func wantRows(db *items.DB, want int) error {
+	if got := db.Item.Len(); got != want {
+		return fmt.Errorf("%w: the table has %d rows, want %d", errNoWork, got, want)
+	}
+	return nil
+}
+
 // load makes the store with the default settings, and reports what a checkpoint leaves.
 func (p *probe) load() error {
 	var inserting, opening time.Duration
@@ -45,7 +52,7 @@ func (p *probe) load() error {
 		return err
 	}
 	opening = time.Since(start)
-	if err := errors.Join(db.Checkpoint(context.Background()), db.Close()); err != nil {
+	if err := errors.Join(wantRows(db, p.rows), db.Checkpoint(context.Background()), db.Close()); err != nil {
 		return err
 	}
 	fmt.Fprintf(p.out, "### A new store of %s rows of %d bytes\n\nInserting them, synced in batches of %s, took %s.\n",
@@ -85,7 +92,9 @@ func (p *probe) reopen() error {
 	return nil
 }
 
-// cost runs a job and returns its time, and the bytes that it wrote and allocated.
+var errNoWork = errors.New("the work that was timed did not happen")
+
+// cost runs a job and returns its time, and the bytes that it wrote and allocated. It fails if that wrote nothing.
 func cost(db *items.DB, job func(context.Context) error) (trial.Metrics, error) {
 	written := db.Stats().BytesWritten
 	_, before := trial.Allocated()
@@ -93,7 +102,10 @@ func cost(db *items.DB, job func(context.Context) error) (trial.Metrics, error) 
 	err := job(context.Background())
 	took := time.Since(start)
 	_, after := trial.Allocated()
-	return trial.Metrics{"time": float64(took), "allocated": after - before, "written": float64(db.Stats().BytesWritten - written)}, err
+	if written = db.Stats().BytesWritten - written; written == 0 && err == nil {
+		err = fmt.Errorf("%w: the job wrote nothing", errNoWork)
+	}
+	return trial.Metrics{"time": float64(took), "allocated": after - before, "written": float64(written)}, err
 }
 
 func (p *probe) checkpoint() error {

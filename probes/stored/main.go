@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -11,6 +12,7 @@ import (
 	"log"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/worktable/worktable/probes/internal/tables/items"
@@ -138,10 +140,28 @@ func (w workload) measure(names []string, dbs []*items.DB) (metrics trial.Metric
 	phase("get by string", len(w.refs), func(db *items.DB, i int) error { return found(db.Item.GetByRef(w.refs[i])) })
 	phase("update", len(w.updates), func(db *items.DB, i int) error { return db.Item.Update(w.updates[i]) })
 	phase("delete", len(w.deletes), func(db *items.DB, i int) error { return db.Item.Delete(w.deletes[i]) })
-	for _, db := range dbs {
-		err = errors.Join(err, db.Close())
+	for i, db := range dbs {
+		err = errors.Join(cmp.Or(err, w.check(db, names[i] == stored)), db.Close())
 	}
 	return metrics, err
+}
+
+// check fails unless a table has the rows that the writes leave, and a stored one has logged every write.
+func (w workload) check(db *items.DB, isStored bool) error {
+	want := map[uint64]items.Item{}
+	for _, row := range slices.Concat(w.inserts, w.updates) {
+		want[row.ID] = row
+	}
+	for _, id := range w.deletes {
+		delete(want, id)
+	}
+	if rows := db.Item.All().Collect(); len(rows) != len(want) || slices.ContainsFunc(rows, func(row items.Item) bool { return row != want[row.ID] }) {
+		return errors.New("the table does not have the rows that were written")
+	}
+	if logged, writes := db.Stats().LastEvent, len(w.inserts)+len(w.updates)+len(w.deletes); isStored && logged < uint64(writes) {
+		return fmt.Errorf("%d writes logged %d commits", writes, logged)
+	}
+	return nil
 }
 
 func found(_ items.Item, ok bool) error {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -12,10 +13,11 @@ import (
 	"github.com/worktable/worktable/probes/internal/trial"
 )
 
-// A write changes the row with a key, and a read looks at the row with a number.
+// A write changes the row with a key, and a read looks at the row with a number, and reports whether its
+// answer is plausible.
 type (
 	write func(db *items.DB, id uint64) error
-	read  func(db *items.DB, n int, ref string)
+	read  func(db *items.DB, n int, ref string) bool
 )
 
 var reads = []struct {
@@ -23,12 +25,25 @@ var reads = []struct {
 	perTurn int
 	do      read
 }{
-	{"get", 1000, func(db *items.DB, n int, _ string) { db.Item.Get(uint64(n) + 1) }},
-	{"get by string", 1000, func(db *items.DB, _ int, ref string) { db.Item.GetByRef(ref) }},
-	{"absent key", 1000, func(db *items.DB, _ int, ref string) { db.Item.GetByRef(ref[1:]) }},
-	{"scan of 100", 30, func(db *items.DB, n int, _ string) { db.Item.ByID().Ge(uint64(n)).Limit(100).Collect() }},
-	{"one group", 100, func(db *items.DB, n int, _ string) { db.Item.ByGroup().Eq(uint64(n % items.Groups)).Collect() }},
+	{"get", 1000, func(db *items.DB, n int, _ string) bool { return found(db.Item.Get(uint64(n) + 1)) }},
+	{"get by string", 1000, func(db *items.DB, _ int, ref string) bool { return found(db.Item.GetByRef(ref)) }},
+	{"absent key", 1000, func(db *items.DB, _ int, ref string) bool { return !found(db.Item.GetByRef(ref[1:])) }},
+	{"scan of 100", 30, func(db *items.DB, n int, _ string) bool {
+		rows := db.Item.ByID().Gt(uint64(n)).Limit(100).Collect()
+		return len(rows) > 0 && rows[len(rows)-1].ID == uint64(n+len(rows)) && (len(rows) == 100 || n+len(rows) == db.Item.Len())
+	}},
+	{"one group", 100, func(db *items.DB, n int, _ string) bool {
+		group := items.Source{}.Numbers(n, 0).Group
+		rows := db.Item.ByGroup().Eq(group).Collect()
+		if len(rows) == 0 { // then a writer must have moved row n, which changes its stock too
+			row, _ := db.Item.Get(uint64(n) + 1)
+			return row.Stock != items.Source{}.Numbers(n, 0).Stock
+		}
+		return rows[0].Group == group
+	}},
 }
+
+func found(_ items.Item, ok bool) bool { return ok }
 
 var commits = []struct {
 	name    string
@@ -53,7 +68,7 @@ func restock(db *items.DB, id uint64) error { return db.Item.Modify(id, addStock
 func regroup(db *items.DB, id uint64) error {
 	return db.Item.Modify(id, func(item *items.Item) error {
 		item.Group = (item.Group + 1) % items.Groups
-		return nil
+		return addStock(item)
 	})
 }
 
@@ -63,6 +78,7 @@ type bench struct {
 	rows           int
 	period         time.Duration
 	metrics        trial.Metrics
+	wrongRead      error
 }
 
 func measure(dir string, rows int, period time.Duration) (_ trial.Metrics, err error) {
@@ -82,7 +98,7 @@ func measure(dir string, rows int, period time.Duration) (_ trial.Metrics, err e
 	b.timeReads(idle)
 	_, writesErr := b.writeDuring(writers, restock, func() { b.timeReads(besideWrites) })
 	_, movesErr := b.writeDuring(writers, regroup, func() { b.timeReads(besideMoves) })
-	err = errors.Join(writesErr, movesErr)
+	err = errors.Join(writesErr, movesErr, b.wrongRead)
 	for _, c := range commits {
 		start, processor := time.Now(), trial.ProcessorTime()
 		made, writeErr := b.writeDuring(c.writers, c.do, func() { time.Sleep(period) })
@@ -100,6 +116,7 @@ func (b *bench) writeDuring(writers int, do write, work func()) (float64, error)
 		done     atomic.Bool
 		made     atomic.Int64
 		failures = make([]error, writers)
+		before   = b.stored.Stats().SyncedEvent
 	)
 	for i := range writers {
 		group.Go(func() {
@@ -112,7 +129,11 @@ func (b *bench) writeDuring(writers int, do write, work func()) (float64, error)
 	work()
 	done.Store(true)
 	group.Wait()
-	return float64(made.Load()), errors.Join(failures...)
+	err := errors.Join(failures...)
+	if synced := b.stored.Stats().SyncedEvent - before; err == nil && synced != uint64(made.Load()) {
+		err = fmt.Errorf("%d writes synced %d commits", made.Load(), synced)
+	}
+	return float64(made.Load()), err
 }
 
 func (b *bench) timeReads(load string) {
@@ -124,7 +145,9 @@ func (b *bench) timeReads(load string) {
 				refs := items.Refs(picks)
 				turns[db] = append(turns[db], trial.PerOp(r.perTurn, func() {
 					for i, n := range picks {
-						r.do(db, n, refs[i])
+						if !r.do(db, n, refs[i]) {
+							b.wrongRead = fmt.Errorf("%s, %s: a wrong answer for row %d", r.name, load, n)
+						}
 					}
 				}))
 			}

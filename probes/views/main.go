@@ -88,6 +88,11 @@ func probeCost(w io.Writer, s sizes) error {
 				}
 			})
 			objects, bytes := trial.Allocated()
+			view := db.View()
+			defer view.Close()
+			if got, open := view.Item.Len(), db.Stats().OpenViews; got != rows || open != 1 {
+				return nil, fmt.Errorf("a view has %d of %d rows, and %d views are open", got, rows, open)
+			}
 			return trial.Metrics{"time": nanos, "objects": (objects - objectsBefore) / views, "bytes": (bytes - bytesBefore) / views}, nil
 		}})
 	}

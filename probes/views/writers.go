@@ -1,54 +1,82 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"runtime"
+	"time"
 
 	"github.com/worktable/worktable/probes/internal/tables/items"
 	"github.com/worktable/worktable/probes/internal/trial"
 	wt "github.com/worktable/worktable/runtime"
 )
 
-// A company is what a writer has beside it. begin sets it up for a phase, and returns what ends it.
+// A company is what a writer has beside it. begin sets it up for a phase of so many writes, and returns what
+// ends it. That fails if the company was not there throughout.
 type company struct {
 	name  string
 	keeps float64 // the share of its speed that the writer must keep, or 0 if there is no target
-	begin func(*DB) (end func() error)
+	begin func(db *DB, writes int) (end func() error)
 }
 
 var companies = []company{
-	{"a fresh database", 0, func(*DB) func() error { return func() error { return nil } }},
-	{"a view open", 0.8, func(db *DB) func() error {
-		view := db.View()
+	{"a fresh database", 0, func(*DB, int) func() error { return func() error { return nil } }},
+	{"a view open", 0.8, func(db *DB, _ int) func() error {
+		view, before := db.View(), digests(db.Item.All())
 		return func() error {
-			view.Close()
+			defer view.Close()
+			if digests(view.Item.All()) != before || digests(db.Item.All()) == before {
+				return errors.New("the view has changed, or the table has not")
+			}
 			return nil
 		}
 	}},
-	{"a watcher of every row", 0, func(db *DB) func() error { return watch(db.Item.All()) }},
-	{"neither, after both; another table watched", 0.95, func(db *DB) func() error {
+	{"a watcher of every row", 0, func(db *DB, writes int) func() error { return watch(db.Item.All(), writes) }},
+	{"neither, after both; another table watched", 0.95, func(db *DB, _ int) func() error {
 		db.View().Close()
-		err := watch(db.Item.All().Where(func(Item) bool { return false }))()
-		end := watch(db.Notice.All())
+		err := watch(db.Item.All().Where(func(Item) bool { return false }), 0)()
+		end := watch(db.Notice.All(), 0)
 		return func() error { return errors.Join(err, end()) }
 	}},
 }
 
-// watch follows a query on a goroutine of its own, and returns once the watcher has caught up.
-func watch[Row any](query wt.Query[Row]) (end func() error) {
+func digests(query wt.Query[Item]) (sum uint64) {
+	for row := range query.Rows() {
+		sum += (*items.Item)(&row).Digest()
+	}
+	return sum
+}
+
+// patience is how long a watcher may take to see the last write.
+const patience = time.Minute
+
+// watch follows a query on a goroutine of its own, and returns once the watcher has caught up. end waits
+// until it has seen so many changes after that.
+func watch[Row any](query wt.Query[Row], changes int) (end func() error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	synced, ended := make(chan struct{}), make(chan struct{})
+	synced, seen, ended := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	var failure error
 	go func() {
 		defer close(ended)
+		left := -1 // until it has caught up
 		for change, err := range query.Watch(ctx) {
-			if err == nil && change.Kind == wt.Synced {
+			switch {
+			case err != nil:
+				if !errors.Is(err, context.Canceled) {
+					failure = err
+				}
+				return
+			case change.Kind == wt.Synced:
+				left = changes
 				close(synced)
-			} else if !errors.Is(err, context.Canceled) {
-				failure = err
+			case left >= 0:
+				left--
+			}
+			if left == 0 {
+				close(seen)
 			}
 		}
 	}()
@@ -56,10 +84,16 @@ func watch[Row any](query wt.Query[Row]) (end func() error) {
 	case <-synced:
 	case <-ended:
 	}
-	return func() error {
+	return func() (err error) {
+		select {
+		case <-seen:
+		case <-ended:
+		case <-time.After(patience):
+			err = fmt.Errorf("the watcher has not seen all %d changes", changes)
+		}
 		cancel()
 		<-ended
-		return failure
+		return cmp.Or(failure, err)
 	}
 }
 
@@ -68,6 +102,9 @@ var writes = []string{"update", "insert", "delete"}
 func probeWriters(w io.Writer, s sizes) error {
 	rows := int(s.writerRows)
 	updates := source.Revised(items.Picks(1, rows, rows), 1)
+	for i := range updates {
+		updates[i].Price += uint64(i) // so that a second update of a row changes it too
+	}
 	inserts := source.Rows(rows, rows+(rows+1)/2)
 	deletes := source.IDs(items.Distinct(2, len(inserts), rows))
 
@@ -81,7 +118,7 @@ func probeWriters(w io.Writer, s sizes) error {
 				if err != nil {
 					return
 				}
-				end := beside.begin(db)
+				end := beside.begin(db, ops)
 				runtime.GC()
 				metrics[name] = trial.PerOp(ops, func() {
 					for i := 0; i < ops && err == nil; i++ {

@@ -3,6 +3,7 @@ package indexbench
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -88,6 +89,9 @@ func Measure(backend Backend, kind string, size, ops int) (metrics trial.Metrics
 				checksum += ordered.Scan(key, scanLength)
 			}
 		})
+		if checksum == 0 { // which would pass for an index with no order, and be compared with no other
+			return nil, 0, errors.New("the scans found nothing")
+		}
 	}
 	return metrics, checksum, nil
 }

@@ -67,15 +67,24 @@ func measureCache(create func() podCache, pods, ops int) (trial.Metrics, error) 
 	m["get allocations"] = (after - objects) / float64(readRounds*ops)
 
 	batches, updates := (ops+batch-1)/batch, make([]*corev1.Pod, batch)
+	versions := map[int]int{} // of each Pod that has been updated
 	for version := 1; version <= batches && err == nil; version++ {
 		for i := 0; i < batch && err == nil; i++ {
-			updates[i], err = received(r.IntN(pods), version)
+			n := r.IntN(pods)
+			updates[i], err = received(n, version)
+			versions[n] = version
 		}
 		m["update"] += trial.PerOp(batch*batches, func() {
 			for i := 0; i < batch && err == nil; i++ {
 				err = c.put(updates[i])
 			}
 		})
+	}
+	for n, version := range versions {
+		key := keyOf(n)
+		if restarts, _ := c.get(key, key.Namespace+"/"+key.Name); err == nil && int(restarts) != version {
+			err = errWrong
+		}
 	}
 	return m, err
 }
@@ -106,7 +115,7 @@ func measureProjection(pods, extra int) (trial.Metrics, error) {
 	})
 	after, _ := trial.Allocated()
 	m["allocations"] = (after - objects) / float64(pods)
-	if whole != brief {
+	if whole != brief || whole < pods {
 		return nil, errWrong
 	}
 	return m, nil

@@ -48,18 +48,26 @@ func run(out io.Writer, size, lookups, trials int) error {
 	report := fmt.Sprintf("Longest-prefix match on %d routes, in ns a look-up (median of %d)\n\n", size, trials) +
 		"| Addresses | Matched | WorkTable | statedb | Our time over theirs |\n|---|---|---|---|---|\n"
 	for _, w := range makeWorkloads(random, routes, lookups) {
-		matched := 0
+		matched, sum := 0, uint64(0)
 		for _, addr := range w.addresses {
 			if got, want := ours(addr), theirs(addr); got != want {
 				return fmt.Errorf("%v matches route %d, and in statedb route %d", addr, got, want)
 			} else if got != 0 {
-				matched++
+				matched, sum = matched+1, sum+got
 			}
+		}
+		if w.routed && matched != lookups {
+			return fmt.Errorf("%s: only %d of %d addresses match", w.name, matched, lookups)
 		}
 		runtime.GC()
 		var ourTimes, theirTimes []float64
 		for range trials {
-			ourTimes, theirTimes = append(ourTimes, trial(ours, w)), append(theirTimes, trial(theirs, w))
+			ourTime, ourSum := trial(ours, w)
+			theirTime, theirSum := trial(theirs, w)
+			if ourSum != sum || theirSum != sum {
+				return fmt.Errorf("%s: the timed look-ups found other routes", w.name)
+			}
+			ourTimes, theirTimes = append(ourTimes, ourTime), append(theirTimes, theirTime)
 		}
 		a, b := median(ourTimes), median(theirTimes)
 		report += fmt.Sprintf("| %s | %d%% | %.0f | %.0f | %.2fx |\n", w.name, 100*matched/lookups, a, b, a/b)
@@ -68,12 +76,13 @@ func run(out io.Writer, size, lookups, trials int) error {
 	return err
 }
 
-func trial(match matcher, w workload) (nanoseconds float64) {
+// trial returns the time of a look-up, and the sum of the IDs that it found.
+func trial(match matcher, w workload) (nanoseconds float64, sum uint64) {
 	start := time.Now()
 	for _, addr := range w.addresses {
-		match(addr)
+		sum += match(addr)
 	}
-	return float64(time.Since(start)) / float64(len(w.addresses))
+	return float64(time.Since(start)) / float64(len(w.addresses)), sum
 }
 
 func median(times []float64) float64 {

@@ -64,10 +64,11 @@ func makeRoutes(random *rand.Rand, n int) []Route {
 type workload struct {
 	name      string
 	addresses []netip.Addr
+	routed    bool // every address has a route
 }
 
 func makeWorkloads(random *rand.Rand, routes []Route, n int) []workload {
-	routed, anywhere := workload{name: "inside a random route"}, workload{name: "any IPv4 address"}
+	routed, anywhere := workload{name: "inside a random route", routed: true}, workload{name: "any IPv4 address"}
 	for range n {
 		routed.addresses = append(routed.addresses, inside(random, routes[random.IntN(len(routes))].Prefix))
 		anywhere.addresses = append(anywhere.addresses, inside(random, allIPv4))

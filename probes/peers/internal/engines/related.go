@@ -8,16 +8,24 @@ import (
 	"github.com/worktable/worktable/probes/internal/tables/related"
 )
 
-// A TransferFunc moves money between two accounts of one table, in a transaction on that table alone.
-type TransferFunc func(from, to uint64, amount int64) error
+// A funcLedger is a Ledger made of two functions.
+type funcLedger struct {
+	transfer func(from, to uint64, amount int64) error
+	balance  func(id uint64) int64
+}
+
+func (l funcLedger) Transfer(from, to uint64, amount int64) error {
+	return l.transfer(from, to, amount)
+}
+func (l funcLedger) Balance(id uint64) int64 { return l.balance(id) }
 
 // LedgerPairs are the engines that run transactions on two tables of one database side by side. Each table
 // is made with the given rows.
-var LedgerPairs = map[string]func([]Account) ([2]TransferFunc, error){
+var LedgerPairs = map[string]func([]Account) ([2]Ledger, error){
 	WorkTable: newWorkTablePair, StateDB: newStateDBPair,
 }
 
-func newWorkTablePair(accounts []Account) ([2]TransferFunc, error) {
+func newWorkTablePair(accounts []Account) ([2]Ledger, error) {
 	db, ctx := related.NewDB(), context.Background()
 	east := func(from, to uint64, amount int64) error {
 		return db.Transact(ctx, func(tx *related.DBTx) error {
@@ -39,12 +47,16 @@ func newWorkTablePair(accounts []Account) ([2]TransferFunc, error) {
 			return errors.Join(tx.West.Update(payer), tx.West.Update(payee))
 		}, db.West)
 	}
-	return [2]TransferFunc{east, west}, errors.Join(
+	pair := [2]Ledger{
+		funcLedger{east, func(id uint64) int64 { row, _ := db.East.Get(id); return row.Balance }},
+		funcLedger{west, func(id uint64) int64 { row, _ := db.West.Get(id); return row.Balance }},
+	}
+	return pair, errors.Join(
 		errorOf(db.East.InsertMany(convertAll(accounts, func(a Account) related.East { return related.East(a) }))),
 		errorOf(db.West.InsertMany(convertAll(accounts, func(a Account) related.West { return related.West(a) }))))
 }
 
-func newStateDBPair(accounts []Account) (pair [2]TransferFunc, err error) {
+func newStateDBPair(accounts []Account) (pair [2]Ledger, err error) {
 	east, err := newStateTable[Account](stateByAccount)
 	if err != nil {
 		return pair, err
@@ -53,7 +65,7 @@ func newStateDBPair(accounts []Account) (pair [2]TransferFunc, err error) {
 	if err != nil {
 		return pair, err
 	}
-	pair = [2]TransferFunc{(&stateLedger{east}).Transfer, (&stateLedger{west}).Transfer}
+	pair = [2]Ledger{&stateLedger{east}, &stateLedger{west}}
 	return pair, errors.Join(east.load(accounts), west.load(accounts))
 }
 
