@@ -169,13 +169,14 @@ func (c *Cursor) readTrusted() (held int, ok bool) {
 			}
 		}
 	} else { // the most common walk has a loop of its own
-		rows := slices.Grow(c.rows, len(c.versions))
+		rows := slices.Grow(c.rows[:0], len(c.versions))[:len(c.versions)]
 		for _, v := range c.versions {
 			if v != nil {
-				rows = append(rows, v.row())
+				rows[held] = v.row()
+				held++
 			}
 		}
-		c.rows, held = rows, len(rows)
+		c.rows = rows[:held]
 	}
 	c.endBatch(c.batch.Keys, len(c.batch.Links) < c.size)
 	return held, true

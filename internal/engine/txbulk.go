@@ -157,7 +157,8 @@ func (c *contents) takeLinks(s *Scratch, batch []*version) ([]linkedRow, error) 
 func (c *contents) addEntriesOf(x *tableIndex, rows []linkedRow, isLarge bool) error {
 	s := borrowScratch()
 	defer s.giveBack()
-	run := artfork.Batch{Links: make([]uint32, 0, len(rows)), Ends: make([]uint32, 0, len(rows))}
+	const usualKeyBytes = 16
+	run := artfork.Batch{Links: make([]uint32, 0, len(rows)), Ends: make([]uint32, 0, len(rows)), Keys: make([]byte, 0, usualKeyBytes*len(rows))}
 	var keys keyplan.Entries
 	for _, row := range rows {
 		if err := x.Entries(&keys, row.version.row()); err != nil {
@@ -212,7 +213,7 @@ func nearlySorted(run *artfork.Batch) []uint64 {
 		return nil
 	}
 	prefix := run.Key(0)
-	for i := range run.Links {
+	for i := 1; i < len(run.Links) && len(prefix) > 0; i++ {
 		key, n := run.Key(i), 0
 		for n < min(len(prefix), len(key)) && prefix[n] == key[n] {
 			n++

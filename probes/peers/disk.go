@@ -166,7 +166,7 @@ func reportDisk(w io.Writer, o outcome) {
 		return "of sqlite's, " + trial.AtMost(o.speedup(metric, sqlite, ours), 1, trial.Percent)
 	}
 	printTargets(w, [][]string{
-		{load, both(o.speed(load, ours, pebble, 2), o.speed(load, ours, sqlite, 5))},
+		{load, both(o.speed(load, ours, pebble, 2.5), o.speed(load, ours, sqlite, 6))},
 		{oneWriter, o.speed(oneWriter, ours, pebble, 1)},
 		{manyWriters, o.speed(manyWriters, ours, pebble, 1.2)},
 		{"get after reopen", o.speed(getByID, ours, bolt, 4)},
