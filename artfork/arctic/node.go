@@ -50,6 +50,20 @@ func (h header) end() node.Edge { return node.Edge(h >> 32) }
 
 func (h header) withEnd(leaf node.Edge) header { return header(uint32(h)) | header(leaf)<<32 }
 
+// order returns the bindings of a node3's used slots in key order, the first in the lowest 16 bits.
+func (h header) order(desc bool) uint64 {
+	var flip uint64
+	if desc {
+		flip = 0xff00_ff00_ff00
+	}
+	keys := uint64(h)&0xff<<8 | uint64(h)&0xff00<<16 | uint64(h)&0xff0000<<24
+	// Unused slots get the greatest value, and so come last.
+	bindings := (keys ^ flip) | 2<<32 | 1<<16 | ^uint64(0)<<(h.used()&3*16)
+	a, b, c := bindings&0xffff, bindings>>16&0xffff, bindings>>32&0xffff
+	a, b = min(a, b), max(a, b)
+	return (min(a, c) | max(a, min(b, c))<<16 | max(b, c)<<32) ^ flip
+}
+
 // lock waits for a header's lock and returns the header as it was, or fails if the node is frozen.
 // A writer that holds two locks takes the deeper node's first.
 func lock(word *atomic.Uint64) (header, bool) {

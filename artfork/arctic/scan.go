@@ -142,8 +142,11 @@ func (s *scan) whole(n inner) bool {
 func (s *scan) children(n inner, h header, first, last byte) bool {
 	var buf node.OrderBuffer
 	order := n.Order(&buf, h.used(), first, last, s.desc)
-	if s.withKeys {
+	switch {
+	case s.withKeys:
 		return s.eachChild(n, order)
+	case n.Listed():
+		return s.listedLinks(n, order)
 	}
 	for cold := len(order); ; order = order[1:] {
 		at, e := s.Leaves(n.Node, order)
@@ -154,13 +157,59 @@ func (s *scan) children(n inner, h header, first, last byte) bool {
 		if e.IsNode() && len(order) <= cold && s.tree.nodes.Large() {
 			cold = n.LookAhead(order, s.Left(), &s.tree.nodes, &layouts)
 		}
-		if !e.IsNode() || !s.whole(s.tree.inner(e)) {
-			var label labelBuffer
-			s.prepend(s.tree.label(e, &label))
-			s.keys = append(s.keys, order[0].Byte())
-			return false
+		if !e.IsNode() || !s.linksUnder(e) {
+			return s.stopAt(order[0], e)
 		}
 	}
+}
+
+// listedLinks is children without keys for a small node, whose runs of leaves are too short to pay for Leaves.
+func (s *scan) listedLinks(n inner, order []node.Binding) bool {
+	if s.tree.nodes.Large() {
+		n.LookAhead(order, s.Left(), &s.tree.nodes, &layouts)
+	}
+	slots := n.From(n.Slots)
+	for _, binding := range order {
+		if e := node.Edge(slots.Word(binding.Slot()).Load()); e.IsNode() {
+			if !s.linksUnder(e) {
+				return s.stopAt(binding, e)
+			}
+		} else if !e.Empty() && !s.Add(e.Link()) {
+			return s.stopAt(binding, e)
+		}
+	}
+	return true
+}
+
+// linksUnder is whole without keys. Names and other text make a node3 for every second key, so it spells those out.
+func (s *scan) linksUnder(edge node.Edge) bool {
+	if edge.Kind() != node3 {
+		return s.whole(s.tree.inner(edge))
+	}
+	block := s.tree.nodes.At(edge.Addr())
+	h := header(block.Word(0).Load())
+	if !h.end().Empty() && !s.desc && !s.Add(h.end().Link()) {
+		return false
+	}
+	for order, left := h.order(s.desc), h.used(); left > 0; order, left = order>>16, left-1 {
+		binding := node.Binding(order)
+		if e := node.Edge(block.Word(afterHeader + binding.Slot()).Load()); e.IsNode() {
+			if !s.linksUnder(e) {
+				return s.stopAt(binding, e)
+			}
+		} else if !e.Empty() && !s.Add(e.Link()) {
+			return s.stopAt(binding, e)
+		}
+	}
+	return h.end().Empty() || !s.desc || s.Add(h.end().Link())
+}
+
+// stopAt adds to the last key the child in which the scan has reached its limit.
+func (s *scan) stopAt(binding node.Binding, e node.Edge) bool {
+	var label labelBuffer
+	s.prepend(s.tree.label(e, &label))
+	s.keys = append(s.keys, binding.Byte())
+	return false
 }
 
 // eachChild is children for a scan with keys.
