@@ -436,8 +436,8 @@ func TestAHeldRowCostsOtherCommitsAndSweepsNothing(t *testing.T) {
 		for i := range rows {
 			rows[i] = rows[i].under(uint64(1 + i/events))
 		}
+		byOwner := table(documents).meter(byParent) // before a write, whose locks the sweeper then takes
 		must(t, errors.Join(table(documents).insertAll(rows), table(pins).upsert(newItem(1).under(events))))
-		byOwner := table(documents).meter(byParent)
 		pass(time.Minute)
 		wantEqual(t, "entries scanned for other rows", byOwner.during(func() {
 			for id := range uint64(10) {
