@@ -287,6 +287,30 @@ func TestAPageOfLargeOperandsReadsLittleOfThem(t *testing.T) {
 	wantAtMost(t, "entries", groups.scanned+tags.scanned, manyRows/5)
 }
 
+func TestPagesByPrimaryKeyWalkAnOperandThatHasThatOrder(t *testing.T) {
+	live := newGrouped(t, 1000)
+	primary := live.meter(byID)
+	for _, operand := range []Query{live.where(byGroup, keyplan.Eq, 0), live.where(byTags, keyplan.Eq, 1)} {
+		for _, desc := range []bool{false, true} {
+			q := both(live.By(byID), operand)
+			if desc {
+				q.Desc()
+				operand.Desc()
+			}
+			var got []string
+			for token := ""; len(got) == 0 || token != ""; {
+				rows, next, err := q.Page(token, 37)
+				must(t, err)
+				got, token = append(got, rows...), next
+			}
+			want, _, err := operand.Page("", 2000)
+			must(t, err)
+			wantEqual(t, "the pages have the operand's rows", len(want) > 900 && slices.Equal(got, want), true)
+		}
+	}
+	wantEqual(t, "entries of the primary key", primary.scanned, 0)
+}
+
 func TestCountOfInOnASliceBuildsNoKeys(t *testing.T) {
 	const rows, tags = 20, 1000
 	_, live := newTagged(t, rows, tags)

@@ -71,7 +71,7 @@ func (f *orderedStream) Next() []string {
 			break
 		}
 		if f.cursor == nil {
-			f.openCursor(&f.span)
+			f.openCursor(f.spanToWalk())
 		}
 		if f.cursor.exhausted() {
 			return nil
@@ -89,10 +89,26 @@ func (f *orderedStream) Next() []string {
 	return f.out
 }
 
-func (f *orderedStream) openCursor(span *Span) {
+// spanToWalk returns the query's span, unless that is the whole table in the order of the primary key, and an
+// operand is one value of an index. Its entries are fewer, and in the same order: start, and then the primary key.
+func (f *orderedStream) spanToWalk() (span *Span, start string) {
+	if f.span.Index == 0 && f.query.isWholeTable() && f.query.refined().origin == nil {
+		for _, s := range f.all {
+			if operand, ok := s.selector.(*spanSelector); ok && operand.span.Parts == nil {
+				if start, ok := operand.query.Index().OneValue(&operand.span.Bounds); ok {
+					return &operand.span, start
+				}
+			}
+		}
+	}
+	return &f.span, ""
+}
+
+// openCursor begins a walk of a span whose keys are start, and then those of the query's index.
+func (f *orderedStream) openCursor(span *Span, start string) {
 	f.cursor = f.open(f.rows, span, f.query.desc)
 	if after := f.query.start(); after != nil {
-		f.cursor.StartAfter(after.key)
+		f.cursor.StartAfter(start + after.key)
 	}
 }
 
@@ -172,7 +188,7 @@ func (f *orderedStream) leapToReferrers() {
 	if of.parents.collect(f.share) && of.parents.size() <= leastWork+f.walked/keyWork {
 		f.span = f.referrers(&f.query, of.parents)
 		f.all, f.smallest = f.all[1:], nil
-		f.openCursor(&f.span)
+		f.openCursor(&f.span, "")
 	}
 }
 

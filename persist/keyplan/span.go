@@ -11,6 +11,12 @@ func (x *IndexPlan) OnePerRow(b *Bounds) bool {
 	return true
 }
 
+// OneValue returns what precedes the primary key in every entry inside b, if Eq has settled every field of a
+// non-unique index. Those entries are in the order of the primary key.
+func (x *IndexPlan) OneValue(b *Bounds) (start string, ok bool) {
+	return b.fixed, !x.Unique && b.field == len(x.fields)
+}
+
 // NextField returns where the field that b narrows next starts in an entry, and whether it is the index's last.
 func (x *IndexPlan) NextField(b *Bounds) (start int, isLast bool) {
 	return len(b.fixed), b.field == len(x.fields)-1
