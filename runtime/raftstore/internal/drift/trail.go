@@ -88,7 +88,8 @@ type Trail struct {
 	unwritten []byte
 }
 
-// OpenTrail reads a file up to its first record that is not whole. A power cut can leave such a record.
+// OpenTrail reads a file up to its first record that is not whole, or not in order. A power cut can leave a
+// part of a record, or old contents of the disk.
 func OpenTrail(file File) (*Trail, error) {
 	data, err := file.Load()
 	if err != nil {
@@ -97,7 +98,7 @@ func OpenTrail(file File) (*Trail, error) {
 	t := &Trail{file: file}
 	for at := 0; at < len(data); at += recordSize {
 		mark, whole := readRecord(data[at:])
-		if !whole {
+		if !whole || mark.Index <= t.Last() {
 			return t, file.Replace(data[:at])
 		}
 		t.marks = append(t.marks, mark)
