@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -158,6 +159,19 @@ func TestTableIDsRunOutRatherThanWrap(t *testing.T) {
 	m := &Manifest{NextTable: 1<<32 - 1}
 	if _, err := m.AddTable(wordPlan); !errors.Is(err, errs.ErrTooLarge) {
 		t.Error(err)
+	}
+}
+
+func TestManifestRefusesALineageThatDoesNotFitTheRows(t *testing.T) {
+	m := &Manifest{Store: "A", Log: wal.Position{File: 1}, NextFile: 1}
+	table := must(m.AddTable(wordPlan))
+	table.Schema = table.Schema.Copy()
+	for _, lineage := range []*schema.Lineage{{Newest: new(schema.Table)}, {Whole: wordPlan.Table}} {
+		table.Schema.Lineage = lineage
+		data := appendChecksum(append(preface(manifestMagic), must(json.Marshal(m))...))
+		if _, err := DecodeManifest("manifest", data); !errors.Is(err, errs.ErrCorrupt) || !strings.Contains(err.Error(), "description of its") {
+			t.Errorf("%+v: got %v", lineage, err)
+		}
 	}
 }
 
