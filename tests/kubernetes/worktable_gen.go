@@ -3387,8 +3387,7 @@ var dbCallDef = impl.Def{
 			return proto.UnmarshalOptions{AllowPartial: true}.Unmarshal(data, v.(proto.Message))
 		},
 		"protoreflect.ProtoMessage by anyMessage (codec)": func(data []byte, v any) error {
-			_, err := new(anyMessage).Decode(data)
-			return err
+			return impl.ReadCodec(data, v, new(anyMessage).Decode)
 		},
 	},
 	Reforms: map[string]func(e *impl.Encoder, stored []byte) error{
