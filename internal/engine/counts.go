@@ -193,6 +193,8 @@ func (k *counter) countListed(l *listing, x *keyplan.IndexPlan, low string) (hig
 // If yield stops it, last is an entry of the last value.
 func (k *counter) countShortRuns(c *Cursor, part *keyplan.Bounds, rest *artfork.Range) (last string, stopped bool) {
 	x := c.index
+	_, isLast := x.NextField(part)
+	endsEntry := isLast && x.Unique // then a value may be the start of the next one
 	for size := leastWork; ; size = min(2*size, maxBatch) {
 		if !c.scanTrusted(*rest, size, true) || len(c.batch.Links) == 0 {
 			return "", false
@@ -203,8 +205,7 @@ func (k *counter) countShortRuns(c *Cursor, part *keyplan.Bounds, rest *artfork.
 			entry := c.key(first)
 			start, end := x.ValueIn(part, entry)
 			next, rows := first, 0
-			// A value that ends its entry may be the start of the next one.
-			for ; next < len(links) && (next == first || end < len(entry) && strings.HasPrefix(c.key(next), entry[:end])); next++ {
+			for ; next < len(links) && (next == first || !endsEntry && strings.HasPrefix(c.key(next), entry[:end])); next++ {
 				if c.versions[next] != nil {
 					rows++
 				}

@@ -310,3 +310,17 @@ func TestOfAndTargetsByTheStartOfAPrimaryKey(t *testing.T) {
 	gives(t, db.Dependency.ByPackage().Targets(db.Dependency.All().Except(odd)), 2)
 	gives(t, db.Dependency.ByPackageOn().Targets(odd), 1, 3)
 }
+
+func TestCountsTakeAValueOnceThoughAnEmptyTextFollowsIt(t *testing.T) {
+	db := newDB(t)
+	for range 4 {
+		id, err := db.Package.Insert(Package{})
+		noError(t, err)
+		noError(t, errorOf(db.Dependency.InsertMany([]Dependency{{Package: id}, {Package: id, On: "a"}})))
+	}
+	var counts []int
+	for _, rows := range db.Dependency.ByPackageOn().Counts() {
+		counts = append(counts, rows)
+	}
+	equal(t, counts, []int{2, 2, 2, 2})
+}
