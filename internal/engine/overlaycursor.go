@@ -131,29 +131,38 @@ func (c *Cursor) rowsThrough(rows []string, key string, guess int) int {
 }
 
 // takeSharers adds the rows that have a unique key beside the one that a look-up has found, which may be nil.
-// There can be some only in a past that is older than the index.
+// There can be some only in an overlay that goes back to before the index was unique.
 func (c *Cursor) takeSharers(key string, found *version) {
-	past := c.overlaid
-	if c.owner != nil { // a fork, or a transaction that has been cancelled
-		past = past.overlay.past
-	}
-	if past == nil {
-		return
-	}
-	first, ok := past.privateIndex(c.index.number).entryOf(key)
-	if !ok {
-		return
-	}
-	for _, link := range append([]uint32{first}, past.duplicates.of(c.index.number, key)...) {
-		v := past.versionAt(link, latestStep)
-		if v != nil && past != c.overlaid { // a fork may have written the row
-			primary, _ := c.scratch.primaryKey(past.table, v.row())
-			v = c.lookup(&c.scratch, c.contents.indexes[0], strings.Clone(primary))
+	var few [2]*version
+	taken := append(few[:0], found)
+	for w := c.overlaid; w != nil; w = w.overlay.past {
+		if len(w.writes.changes) == 0 {
+			continue
 		}
-		if v != found && c.comesAt(v, key) {
-			c.take(noLink, v)
+		link, ok := w.privateIndex(c.index.number).entryOf(key)
+		for others := w.duplicates.of(c.index.number, key); ok; link, others = others[0], others[1:] {
+			if v := c.seenAs(w, link); !slices.Contains(taken, v) && c.comesAt(v, key) {
+				taken = append(taken, v)
+				c.take(noLink, v)
+			}
+			if len(others) == 0 {
+				break
+			}
 		}
 	}
+}
+
+// seenAs returns the version that the cursor sees of a private row, which a fork over w may have written again.
+func (c *Cursor) seenAs(w *txTable, link uint32) *version {
+	if w == c.overlaid {
+		return w.versionAt(link, c.step)
+	}
+	v := w.versionAt(link, latestStep)
+	if v == nil {
+		return nil
+	}
+	key, _ := c.scratch.primaryKey(w.table, v.row()) // it was valid when it was written
+	return c.lookup(&c.scratch, c.contents.indexes[0], strings.Clone(key))
 }
 
 // seekPrivate is seek for the private entries of w, which may be nil, given what seek has found beneath.

@@ -147,6 +147,14 @@ func TestAViewOfThePastHasRowsThatSharedAKeyBeforeItWasUnique(t *testing.T) {
 	named := itemsOf(past, 0).By(byName)
 	named.Narrow(keyplan.Eq, keyplan.Arg{Text: "a"})
 	wantEqual(t, "rows with the key", len(idsOf(named)), 4)
+
+	followed := d.By(byName)
+	followed.Narrow(keyplan.Eq, keyplan.Arg{Text: "a"})
+	followed.Limit(9)
+	followed.Or()
+	changes, err := changesSince(t, followed, revision)
+	must(t, err)
+	wantEqual(t, "changes to those rows", len(changes), 3)
 }
 
 func TestAViewOfThePastCrossesAMigrationThatKeepsTheKeys(t *testing.T) {
