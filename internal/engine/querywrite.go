@@ -156,7 +156,7 @@ func (r *Replacement) compare(w *txTable, s *Scratch) (plan replacePlan, err err
 		switch number := stored.number(old); {
 		case !given.add(number):
 			return plan, fmt.Errorf("row %d: %w", i, t.duplicate(&t.primary, key))
-		case !t.sameButForRevision(old, row):
+		case !t.sameButForRevision(old, row) && !t.readsAs(old, row):
 			plan.writes = append(plan.writes, plannedWrite{i, t.versionOf(row), Update})
 		case number >= inQuery && !q.otherRowsDecide():
 			return plan, r.outside(i, row)
@@ -245,6 +245,18 @@ func (t *Table) sameButForRevision(stored, row string) bool {
 	}
 	at := t.plan.RevisionOffset(row)
 	return stored[:at] == row[:at] && stored[at+8:] == row[at+8:]
+}
+
+// readsAs is sameButForRevision for JSON in which another release, or an import, has spelt the same value differently.
+func (t *Table) readsAs(stored, row string) bool {
+	if t.plan.Table.JSON == "" || t.Codec == nil {
+		return false
+	}
+	again, err := t.Codec.Reencode(stored)
+	if t.plan.Carrier != nil {
+		again += t.plan.CarriedPart(stored)
+	}
+	return err == nil && t.sameButForRevision(again, row)
 }
 
 // apply writes before it deletes, so that a row which lets go of a deleted one does not go with it. Unique keys

@@ -77,9 +77,9 @@ type Table struct {
 type Codec struct {
 	New    func() any
 	Decode func(encoded string, into any)
-	// Recode takes a row through its Go type, to what a replica would store for it today.
-	Recode func(encoded string) (string, error)
-	Owner  any // package impl's own description of the type
+	// Reencode takes a row through its Go type, and Recode gives what a replica would store for it today.
+	Reencode, Recode func(encoded string) (string, error)
+	Owner            any // package impl's own description of the type
 }
 
 // A lane guards the publication of the rows whose links fall in it. It is held for a few stores at

@@ -30,7 +30,7 @@ func (r *rowType) prepare(def *Def) {
 		panic(fmt.Errorf("worktable: the generated code is damaged; run go generate: %w", err))
 	}
 	r.goType, r.encode = reflect.TypeOf(def.Row).Elem(), def.Encode
-	r.codec = engine.Codec{New: r.newRow, Decode: def.Decode, Recode: r.recode, Owner: r}
+	r.codec = engine.Codec{New: r.newRow, Decode: def.Decode, Reencode: r.reencode, Recode: r.recode, Owner: r}
 	r.plan.Reforms = reformsOf(def.Reforms)
 	if def.Arenas != nil {
 		def.Arenas.prepare(r.plan, r.goType)

@@ -192,6 +192,14 @@ func TestReadOnlyOpenByTheReleaseBefore(t *testing.T) {
 	with(t, one.OpenDB, disk, func(db *one.DB) { isFirst(t, db) }, wt.ReadOnly())
 }
 
+func TestReplaceLeavesARowWhoseJSONAnotherReleaseWrote(t *testing.T) {
+	with(t, openTwo, firstStore(t), func(db *two.DB) {
+		done, err := db.Order.All().Replace(db.Order.All().Rows())
+		must(t, err)
+		equal(t, done, wt.Replaced{})
+	})
+}
+
 func TestCrashInARollbackOrAfterIt(t *testing.T) {
 	none := func() []wt.Option { return nil }
 	either := func(disk *simfs.FS, _ bool) {
