@@ -3,6 +3,7 @@ package wal
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -18,6 +19,35 @@ func (c Chain) Read(visit Visit) ([]File, error) {
 		return nil, err
 	}
 	return filesOf(chain), nil
+}
+
+// ReadSynced is Read, and then syncs what a killed writer may have left unsynced. So no power cut undoes what it has read.
+func (c Chain) ReadSynced(visit Visit) ([]File, error) {
+	chain, _, err := c.replay(visit)
+	if err != nil {
+		return nil, err
+	}
+	files := filesOf(chain)
+	if last := &chain[len(chain)-1]; last.mark != last.Size {
+		err = c.sync(files)
+	}
+	if err != nil && !vfs.IsReadOnly(err) && !errors.Is(err, fs.ErrPermission) { // Windows syncs only for those who may write
+		return nil, err
+	}
+	return files, nil
+}
+
+func (c Chain) sync(files []File) error {
+	for _, f := range files {
+		file, err := c.FS.OpenShared(filepath.Join(c.Dir, FileName(f.Number)))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(file.Sync(), file.Close()); err != nil {
+			return err
+		}
+	}
+	return c.FS.SyncDir(c.Dir)
 }
 
 // ReadFiles visits the commits of the chain's first files, as Log.Files or Read described them, and

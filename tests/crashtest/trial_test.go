@@ -144,7 +144,7 @@ func (p *process) recover(seed uint64, depth int) {
 func (w world) readOnly() error {
 	disk := w.disk.Kill()
 	disk.SetHook(func(c simfs.Call) error {
-		if c.Op.Mutates() {
+		if c.Op.Mutates() && c.Op != simfs.Sync && c.Op != simfs.SyncDir { // it syncs what a killed writer has left
 			return fmt.Errorf("a read-only open tried %v", c)
 		}
 		return nil

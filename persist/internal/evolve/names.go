@@ -63,6 +63,9 @@ func changeNames(s *store.Store, change func(next *format.Manifest) error) error
 		if err := change(next); err != nil {
 			return err
 		}
+		if err := s.Log.Sync(); err != nil { // or a crash could keep this change, and lose the commits before it
+			return err
+		}
 		return s.Publish(next)
 	})
 }

@@ -130,7 +130,7 @@ func (v *View) holdFiles(m *format.Manifest) (whole bool, err error) {
 
 func (v *View) holdFile(name string) bool {
 	if v.files[name].File == nil {
-		file, err := v.OpenShared(v.dir.Join(name))
+		file, err := v.FS.OpenShared(v.dir.Join(name))
 		v.files[name] = heldFile{file, err}
 	}
 	return v.files[name].err == nil

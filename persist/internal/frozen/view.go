@@ -32,6 +32,7 @@ type heldFile struct {
 }
 
 func (heldFile) Close() error { return nil }
+func (heldFile) Sync() error  { return nil } // the view was synced when it was taken
 
 // Close lets go of the files, and so of the space of those that the writer has deleted.
 func (v *View) Close() {
@@ -58,6 +59,9 @@ func (v *View) Open(path string) (vfs.File, error) {
 	}
 	return held, nil
 }
+
+// OpenShared implements vfs.FS. It gives the view's own file, which the writer may have deleted since.
+func (v *View) OpenShared(path string) (vfs.File, error) { return v.Open(path) }
 
 // List implements vfs.FS.
 func (v *View) List(string) ([]string, error) { return slices.Clone(v.names), nil }

@@ -26,7 +26,7 @@ func (s *Store) OpenLog(ctx context.Context, wrote func(bytes int64), removed fu
 	chain := s.Dir.Log(s.manifest)
 	chain.Lends = true
 	if s.ReadOnly {
-		s.logFiles, err = chain.Read(visit)
+		s.logFiles, err = chain.ReadSynced(visit)
 		return err
 	}
 	opts := wal.Options{SyncInterval: s.SyncInterval, Wrote: wrote, Removed: removed, Check: s.checkSynced}
