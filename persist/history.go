@@ -1,14 +1,17 @@
 package persist
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/persist/internal/format"
+	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // These take the position of a table among those that Open got. A table that is not stored has no
@@ -43,7 +46,25 @@ func (s *Store) RowChanges(ctx context.Context, i int, primaryKey string) iter.S
 	if s.stored(i) == nil {
 		return noCommits
 	}
+	if change := s.conversions[i]; change != nil && change.Same[0] != 0 { // the files have the key in another form
+		return ofRow(s.KeptChanges(ctx, i, math.MinInt64), change.To.Indexes[0], primaryKey)
+	}
 	return s.declaredForm(i, s.history.RowChanges(ctx, s.ids[i], primaryKey))
+}
+
+// ofRow leaves out the changes of all rows but one.
+func ofRow(commits iter.Seq2[history.Commit, error], primary *keyplan.IndexPlan, key string) iter.Seq2[history.Commit, error] {
+	return func(yield func(history.Commit, error) bool) {
+		var entries keyplan.Entries
+		for c, err := range commits {
+			c.Changes = slices.DeleteFunc(c.Changes, func(change history.Change) bool {
+				return err != nil || primary.Entries(&entries, cmp.Or(change.After, change.Before)) != nil || !entries.Has(key)
+			})
+			if (len(c.Changes) > 0 || err != nil) && !yield(c, err) {
+				return
+			}
+		}
+	}
 }
 
 // KeptChanges is Changes for all that is kept. It may pass over commits up to a time, in Unix nanoseconds.

@@ -7,6 +7,7 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"iter"
+	"time"
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
@@ -177,6 +178,18 @@ func (view *LooseView) Fork() *LooseTx {
 	return looseTxOf(impl.Fork(impl.ScopeOf(view.looseScope)))
 }
 
+// ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
+// ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
+func (db *Loose) ViewAt(at time.Time) (*LooseView, error) {
+	scope, err := impl.ViewAt(db.looseCore, at)
+	if err != nil {
+		return nil, err
+	}
+	return looseViewOf(scope), nil
+}
+
 type looseCore = impl.DB
 
 type looseTableRef = impl.TableRef
@@ -202,6 +215,8 @@ type LooseShopReader interface {
 	Len() int
 	All() wt.Query[LooseShop]
 	ByID() LooseShopIDStep
+	Revision() uint64
+	History(key uint8) iter.Seq2[wt.Change[LooseShop], error]
 }
 
 // LooseShopWriter reads and writes the LooseShop table of a database or a transaction.
@@ -214,6 +229,8 @@ type LooseShopWriter interface {
 	Update(row LooseShop) error
 	Modify(key uint8, change func(*LooseShop) error) error
 	Delete(key uint8) error
+	UpdateIf(row LooseShop) (uint64, error)
+	DeleteIf(key uint8, revision uint64) error
 }
 
 // LooseLooseShopView is the LooseShop table of a view.
@@ -239,6 +256,7 @@ func (t LooseLooseShopView) Get(key uint8) (row LooseShop, ok bool) {
 	if ok {
 		pos := impl.StartOf(encoded)
 		row.ID = pos.Uint8(0)
+		row.Rev = pos.Uint64(1)
 	}
 	return row, ok
 }
@@ -262,6 +280,21 @@ func (t LooseLooseShopView) All() wt.Query[LooseShop] {
 //go:noinline
 func (t LooseLooseShopView) ByID() LooseShopIDStep {
 	return impl.As[LooseShopIDStep](impl.TableOf(t.looseTableRef).By(0))
+}
+
+// Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
+func (t LooseLooseShopView) Revision() uint64 {
+	return impl.TableOf(t.looseTableRef).Revision()
+}
+
+// History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
+// Unless they are all there, it ends with an error.
+//
+//go:noinline
+func (t LooseLooseShopView) History(key uint8) iter.Seq2[wt.Change[LooseShop], error] {
+	return impl.History[LooseShop](impl.TableOf(t.looseTableRef), impl.Uint(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
@@ -349,12 +382,39 @@ func (t LooseLooseShopTable) Delete(key uint8) error {
 	return impl.TableOf(t.looseTableRef).Delete(impl.Uint(key))
 }
 
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+//
+//go:noinline
+func (t LooseLooseShopTable) UpdateIf(row LooseShop) (uint64, error) {
+	return impl.TableOf(t.looseTableRef).UpdateIf(looseStartLooseShop(impl.TableOf(t.looseTableRef), &row))
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
+func (t LooseLooseShopTable) DeleteIf(key uint8, revision uint64) error {
+	return impl.TableOf(t.looseTableRef).DeleteIf(revision, impl.Uint(key))
+}
+
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
 //
 //go:noinline
 func (t LooseLooseShopTable) Changes() iter.Seq[wt.Change[LooseShop]] {
 	return impl.Changes[LooseShop](impl.TableOf(t.looseTableRef))
+}
+
+// ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
+// are no longer kept. Close it when done.
+//
+//go:noinline
+func (t LooseLooseShopTable) ViewAt(revision uint64) (*LooseView, error) {
+	scope, err := impl.TableOf(t.looseTableRef).ViewAt(revision)
+	if err != nil {
+		return nil, err
+	}
+	return looseViewOf(scope), nil
 }
 
 // looseShopQuery implements wt.Query[LooseShop], which says what its methods do.
@@ -434,6 +494,7 @@ func (q *looseShopQuery) Rows() iter.Seq[LooseShop] {
 				row = LooseShop{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint8(0)
+				row.Rev = pos.Uint64(1)
 				if !yield(row) {
 					return
 				}
@@ -594,7 +655,7 @@ func (q *looseLooseShopIDStep) Counts(filters ...wt.Query[LooseShop]) iter.Seq2[
 }
 
 var looseLooseShopDef = impl.Def{
-	Schema: `{"name":"Shop","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint8"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
+	Schema: `{"name":"Shop","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint8"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}],"revision":["Rev"],"history":3600000000000}`,
 	Row:    (*LooseShop)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		looseEncodeLooseShop(e, *v.(*LooseShop))
@@ -608,11 +669,13 @@ var looseLooseShopDef = impl.Def{
 
 func looseEncodeLooseShop(e *impl.Encoder, row LooseShop) {
 	e.Uint8(row.ID)
+	e.Uint64(row.Rev)
 }
 
 func looseDecodeLooseShop(encoded string, row *LooseShop) {
 	pos := impl.StartOf(encoded)
 	row.ID = pos.Uint8(0)
+	row.Rev = pos.Uint64(1)
 }
 
 //go:noinline
@@ -1067,7 +1130,8 @@ func looseKeyOfLooseItem(row *LooseItem, auto uint64) int {
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
-		ID uint8 `wt:"pk,persist,table=Shop"`
+		ID  uint8  `wt:"pk,persist,table=Shop,history=1h"`
+		Rev uint64 `wt:"revision"`
 	} = LooseShop{}
 	_ struct {
 		ID    int `wt:"pk,persist,table=Item"`

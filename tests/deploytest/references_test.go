@@ -5,13 +5,14 @@ import (
 	"testing"
 
 	wt "github.com/worktable/worktable/runtime"
+	"github.com/worktable/worktable/tests/seqs"
 	"github.com/worktable/worktable/wal/vfs/simfs"
 )
 
 func tiedStore(t *testing.T) *simfs.FS {
 	disk := simfs.New(1)
 	with(t, OpenLoose, disk, func(db *Loose) {
-		must(t, errorOf(db.LooseShop.InsertMany([]LooseShop{{1}, {2}, {3}})))
+		must(t, errorOf(db.LooseShop.InsertMany([]LooseShop{{ID: 1}, {ID: 2}, {ID: 3}})))
 		must(t, errorOf(db.LooseItem.InsertMany([]LooseItem{{ID: 1, Store: 1}, {ID: 2, Store: 2}})))
 	})
 	with(t, OpenTied, disk, func(db *Tied) { must(t, errorOf(db.Brand.Insert(Brand{ID: 1, Flagship: 3}))) })
@@ -25,7 +26,7 @@ func TestRollbackLeavesNoOrphansInOldFieldsOrBehindNarrowedKeys(t *testing.T) {
 			with(t, OpenLoose, disk, func(db *Loose) {
 				fails(t, db.LooseShop.Delete(3), wt.ErrReference, "Brand")
 				fails(t, errorOf(db.LooseItem.Insert(LooseItem{ID: 9, Store: 9})), wt.ErrReference, "Shop")
-				must(t, errors.Join(errorOf(db.LooseShop.Insert(LooseShop{4})), errorOf(db.LooseItem.Insert(LooseItem{ID: 4, Store: 4, Brand: 7}))))
+				must(t, errors.Join(errorOf(db.LooseShop.Insert(LooseShop{ID: 4})), errorOf(db.LooseItem.Insert(LooseItem{ID: 4, Store: 4, Brand: 7}))))
 				must(t, db.LooseShop.Delete(4))
 				equal(t, db.LooseItem.Len(), 2)
 			})
@@ -45,4 +46,12 @@ func TestAllowDropLiftsACarriedReference(t *testing.T) {
 		must(t, db.LooseShop.Delete(2))
 		equal(t, db.LooseItem.Len(), 2)
 	})
+}
+
+func TestReadOnlyRollbackFindsTheHistoryBehindANarrowedKey(t *testing.T) {
+	with(t, OpenLoose, tiedStore(t), func(db *Loose) {
+		changes := seqs.MustCollect(db.LooseShop.History(2))
+		equal(t, len(changes), 1)
+		equal(t, changes[0].New, LooseShop{ID: 2, Rev: 1})
+	}, wt.ReadOnly())
 }

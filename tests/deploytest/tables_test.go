@@ -4,7 +4,8 @@ package deploytest
 //go:generate go tool worktablegen -db Tied -type Shop,Item,Brand -output tied_gen_test.go
 
 type LooseShop struct {
-	ID uint8 `wt:"pk,persist,table=Shop"`
+	ID  uint8  `wt:"pk,persist,table=Shop,history=1h"`
+	Rev uint64 `wt:"revision"`
 }
 
 type LooseItem struct {
@@ -15,7 +16,8 @@ type LooseItem struct {
 
 // Shop has a wider key, and the next release's references lead to it.
 type Shop struct {
-	ID uint32 `wt:"pk,persist"`
+	ID  uint32 `wt:"pk,persist,history=1h"`
+	Rev uint64 `wt:"revision"`
 }
 
 type Item struct {

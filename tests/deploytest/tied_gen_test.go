@@ -7,6 +7,7 @@ import (
 	wt "github.com/worktable/worktable/runtime"
 	"github.com/worktable/worktable/runtime/impl"
 	"iter"
+	"time"
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
@@ -182,6 +183,18 @@ func (view *TiedView) Fork() *TiedTx {
 	return tiedTxOf(impl.Fork(impl.ScopeOf(view.tiedScope)))
 }
 
+// ViewAt returns a view of the tables that have history, with exactly the commits up to a time, or
+// ErrCompacted if the changes since are no longer kept. Close it when done.
+//
+//go:noinline
+func (db *Tied) ViewAt(at time.Time) (*TiedView, error) {
+	scope, err := impl.ViewAt(db.tiedCore, at)
+	if err != nil {
+		return nil, err
+	}
+	return tiedViewOf(scope), nil
+}
+
 type tiedCore = impl.DB
 
 type tiedTableRef = impl.TableRef
@@ -208,6 +221,8 @@ type ShopReader interface {
 	Len() int
 	All() wt.Query[Shop]
 	ByID() ShopIDStep
+	Revision() uint64
+	History(key uint32) iter.Seq2[wt.Change[Shop], error]
 }
 
 // ShopWriter reads and writes the Shop table of a database or a transaction.
@@ -220,6 +235,8 @@ type ShopWriter interface {
 	Update(row Shop) error
 	Modify(key uint32, change func(*Shop) error) error
 	Delete(key uint32) error
+	UpdateIf(row Shop) (uint64, error)
+	DeleteIf(key uint32, revision uint64) error
 }
 
 // TiedShopView is the Shop table of a view.
@@ -245,6 +262,7 @@ func (t TiedShopView) Get(key uint32) (row Shop, ok bool) {
 	if ok {
 		pos := impl.StartOf(encoded)
 		row.ID = pos.Uint32(0)
+		row.Rev = pos.Uint64(4)
 	}
 	return row, ok
 }
@@ -268,6 +286,21 @@ func (t TiedShopView) All() wt.Query[Shop] {
 //go:noinline
 func (t TiedShopView) ByID() ShopIDStep {
 	return impl.As[ShopIDStep](impl.TableOf(t.tiedTableRef).By(0))
+}
+
+// Revision returns that of the table's last commit, deletes included.
+//
+//go:noinline
+func (t TiedShopView) Revision() uint64 {
+	return impl.TableOf(t.tiedTableRef).Revision()
+}
+
+// History streams the kept changes of the row with this primary key, oldest first, also once it is deleted.
+// Unless they are all there, it ends with an error.
+//
+//go:noinline
+func (t TiedShopView) History(key uint32) iter.Seq2[wt.Change[Shop], error] {
+	return impl.History[Shop](impl.TableOf(t.tiedTableRef), impl.Uint(key))
 }
 
 // GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
@@ -355,12 +388,39 @@ func (t TiedShopTable) Delete(key uint32) error {
 	return impl.TableOf(t.tiedTableRef).Delete(impl.Uint(key))
 }
 
+// UpdateIf replaces a row and returns its new revision. Unless the stored row still has the revision
+// that is in this one, it gives ErrConflict.
+//
+//go:noinline
+func (t TiedShopTable) UpdateIf(row Shop) (uint64, error) {
+	return impl.TableOf(t.tiedTableRef).UpdateIf(tiedStartShop(impl.TableOf(t.tiedTableRef), &row))
+}
+
+// DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
+//
+//go:noinline
+func (t TiedShopTable) DeleteIf(key uint32, revision uint64) error {
+	return impl.TableOf(t.tiedTableRef).DeleteIf(revision, impl.Uint(key))
+}
+
 // Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
 // the primary key. It panics outside those.
 //
 //go:noinline
 func (t TiedShopTable) Changes() iter.Seq[wt.Change[Shop]] {
 	return impl.Changes[Shop](impl.TableOf(t.tiedTableRef))
+}
+
+// ViewAt returns a view that has only this table, as it was at a revision, or ErrCompacted if the changes since
+// are no longer kept. Close it when done.
+//
+//go:noinline
+func (t TiedShopTable) ViewAt(revision uint64) (*TiedView, error) {
+	scope, err := impl.TableOf(t.tiedTableRef).ViewAt(revision)
+	if err != nil {
+		return nil, err
+	}
+	return tiedViewOf(scope), nil
 }
 
 // shopQuery implements wt.Query[Shop], which says what its methods do.
@@ -440,6 +500,7 @@ func (q *shopQuery) Rows() iter.Seq[Shop] {
 				row = Shop{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
+				row.Rev = pos.Uint64(4)
 				if !yield(row) {
 					return
 				}
@@ -600,7 +661,7 @@ func (q *tiedShopIDStep) Counts(filters ...wt.Query[Shop]) iter.Seq2[uint32, int
 }
 
 var tiedShopDef = impl.Def{
-	Schema: `{"name":"Shop","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}]}`,
+	Schema: `{"name":"Shop","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint32"}},{"name":"Rev","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true}],"revision":["Rev"],"history":3600000000000}`,
 	Row:    (*Shop)(nil),
 	Encode: func(e *impl.Encoder, v interface{}) {
 		tiedEncodeShop(e, *v.(*Shop))
@@ -614,11 +675,13 @@ var tiedShopDef = impl.Def{
 
 func tiedEncodeShop(e *impl.Encoder, row Shop) {
 	e.Uint32(row.ID)
+	e.Uint64(row.Rev)
 }
 
 func tiedDecodeShop(encoded string, row *Shop) {
 	pos := impl.StartOf(encoded)
 	row.ID = pos.Uint32(0)
+	row.Rev = pos.Uint64(4)
 }
 
 //go:noinline
@@ -1774,7 +1837,8 @@ func tiedKeyOfBrand(row *Brand, auto uint64) int {
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
-		ID uint32 `wt:"pk,persist"`
+		ID  uint32 `wt:"pk,persist,history=1h"`
+		Rev uint64 `wt:"revision"`
 	} = Shop{}
 	_ struct {
 		ID    int    `wt:"pk,persist"`

@@ -6,6 +6,7 @@ import (
 	"github.com/worktable/worktable/persist/convert"
 	"github.com/worktable/worktable/persist/internal/format"
 	"github.com/worktable/worktable/persist/keyplan"
+	"github.com/worktable/worktable/persist/schema"
 )
 
 // renameBack finds the declared tables that another release has renamed, and gives them their names again.
@@ -46,5 +47,21 @@ func (o *opening) carryingPlan(s Stored, declared *keyplan.Plan) (*keyplan.Plan,
 		return nil, nil
 	}
 	o.store.Logger.Warn("carrying values for another release", "dir", o.store.Dir.Path, "table", description.Name, "fields", carried)
-	return convert.WithCode(description, declared)
+	plan, err := convert.WithCode(description, declared)
+	if err != nil || !o.store.ReadOnly {
+		return plan, err
+	}
+	return convert.WithCode(o.withFittedReferences(plan), declared)
+}
+
+// withFittedReferences is fitReferences for a read-only open, whose keys become narrow only as they are loaded.
+func (o *opening) withFittedReferences(plan *keyplan.Plan) *schema.Table {
+	description := *plan.Table
+	description.Indexes = slices.Clone(description.Indexes)
+	for i, x := range plan.Indexes {
+		if at := slices.IndexFunc(o.Tables, func(t Table) bool { return t.Plan.Table.Name == x.Ref }); at >= 0 {
+			description.Indexes[i].RefKinds = x.RefKindsFor(o.Tables[at].Plan.Indexes[0])
+		}
+	}
+	return &description
 }
