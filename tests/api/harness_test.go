@@ -176,6 +176,8 @@ func scaled(n int) int {
 	return n
 }
 
+var errRefused = errors.New("refused by the test")
+
 func noError(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

@@ -3,13 +3,8 @@ package api
 import (
 	"context"
 	"errors"
-	"maps"
-	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/worktable/worktable/internal/browse"
 	"github.com/worktable/worktable/internal/engine"
@@ -49,94 +44,6 @@ func TestCascadeFollowsALongCycle(t *testing.T) {
 		noError(t, db.Lease.Delete(1))
 		equal(t, leases(db.Lease), []uint64{1e6})
 	})
-}
-
-// leaseModel is the Lease table as a map.
-type leaseModel map[uint64]Lease
-
-func (m leaseModel) delete(id uint64) {
-	delete(m, id)
-	for _, lease := range m {
-		if lease.Owner == id {
-			m.delete(lease.ID)
-		}
-	}
-}
-
-func (m leaseModel) whole() bool {
-	has := func(id uint64) bool { return id == 0 || m[id].ID == id }
-	return !slices.ContainsFunc(slices.Collect(maps.Values(m)), func(l Lease) bool { return !has(l.Parent) || !has(l.Owner) })
-}
-
-// expirable reports whether any due row could go by itself.
-func (m leaseModel) expirable(now time.Time) bool {
-	for id, lease := range m {
-		without := maps.Clone(m)
-		without.delete(id)
-		if !lease.Until.IsZero() && !lease.Until.After(now) && without.whole() {
-			return true
-		}
-	}
-	return false
-}
-
-func modelOf(table LeaseReader) leaseModel {
-	m := leaseModel{}
-	for lease := range table.All().Rows() {
-		m[lease.ID] = lease
-	}
-	return m
-}
-
-func TestReferencesAndExpiryFollowAModel(t *testing.T) {
-	for seed := range uint64(scaled(24)) {
-		synctest.Test(t, func(t *testing.T) {
-			db, model, rng := closedAtEnd(t, NewDB()), leaseModel{}, rand.New(rand.NewPCG(seed, 0))
-			write := func(table LeaseWriter, m leaseModel) error {
-				lease := Lease{ID: 1 + rng.Uint64N(6), Parent: rng.Uint64N(7) * rng.Uint64N(2), Owner: rng.Uint64N(7) * rng.Uint64N(2)}
-				if rng.IntN(3) == 0 && m[lease.ID].ID != 0 {
-					m.delete(lease.ID)
-					return table.Delete(lease.ID)
-				}
-				if rng.IntN(2) == 0 {
-					lease.Until = time.Now().UTC().Add(time.Duration(1+rng.IntN(3)) * time.Minute)
-				}
-				m[lease.ID] = lease
-				return errorOf(table.Upsert(lease))
-			}
-			for range 200 {
-				next := maps.Clone(model)
-				var err error
-				if rng.IntN(2) == 0 {
-					err = write(db.Lease, next)
-				} else {
-					err = db.Transact(t.Context(), func(tx *DBTx) error {
-						return errors.Join(write(tx.Lease, next), write(tx.Lease, next), write(tx.Lease, next))
-					}, db.Lease)
-				}
-				if next.whole() {
-					noError(t, err)
-					model = next
-				} else {
-					isError(t, err, wt.ErrReference)
-				}
-
-				// The due rows that have gone, with their cascades, must account for every difference.
-				time.Sleep(20 * time.Second)
-				synctest.Wait()
-				actual := modelOf(db.Lease)
-				for id, lease := range maps.Clone(model) {
-					if actual[id].ID == 0 && !lease.Until.IsZero() && !lease.Until.After(time.Now()) {
-						model.delete(id)
-					}
-				}
-				equal(t, actual, model)
-				if !model.whole() || model.expirable(time.Now()) {
-					t.Fatalf("seed %d: at %v, an orphan or a due row is left in %v", seed, time.Now(), model)
-				}
-			}
-		})
-	}
 }
 
 func TestAddingAReferenceNamesTheOrphansAndChangesNothing(t *testing.T) {

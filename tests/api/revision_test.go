@@ -1,20 +1,14 @@
 package api
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"math/rand/v2"
 	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/worktable/worktable/persist"
 	wt "github.com/worktable/worktable/runtime"
-	"github.com/worktable/worktable/runtime/impl"
-	"github.com/worktable/worktable/wal/vfs/simfs"
 )
 
 // countedFrom adds a table's first revision to the digit that each description of a change starts with.
@@ -131,82 +125,4 @@ func TestHistoryInMemoryGoesWithAge(t *testing.T) {
 		noError(t, err)
 		equal(t, seen, countedFrom(start, "2 Updated old>new"))
 	})
-}
-
-// A consumer keeps a copy of a query. It applies a commit only once it has all of it.
-type consumer struct {
-	docs     map[string]Doc
-	revision uint64
-}
-
-// follow takes up to budget changes, and then dies where it stands.
-func (c *consumer) follow(t *testing.T, query wt.Query[Doc], budget int) {
-	var commit []wt.Change[Doc]
-	for change, err := range query.WatchFrom(context.Background(), c.revision) {
-		noError(t, err)
-		if change.Kind == wt.Synced {
-			c.revision = change.Revision
-			return
-		}
-		if budget == 0 {
-			return
-		}
-		budget--
-		commit = append(commit, change)
-		if !change.Last {
-			continue
-		}
-		for _, change := range commit {
-			id := max(change.Old.ID, change.New.ID)
-			if change.Revision <= c.revision || c.docs[id] != change.Old {
-				t.Fatalf("at revision %d with %+v, got %+v", c.revision, c.docs[id], change)
-			}
-			c.docs[id] = change.New
-		}
-		maps.DeleteFunc(c.docs, func(_ string, doc Doc) bool { return doc == Doc{} })
-		c.revision, commit = change.Revision, nil
-	}
-}
-
-func TestConsumerEndsWithAnExactCopyThroughKillsAndCrashes(t *testing.T) {
-	for seed := range uint64(scaled(16)) {
-		rng := rand.New(rand.NewPCG(seed, 0))
-		disk, copied := simfs.New(seed), consumer{docs: map[string]Doc{}}
-		const lives = 6
-		for life := range lives {
-			db, err := OpenDB("store", wt.WithSyncInterval(time.Hour), impl.StoreOption(func(o *persist.Options) {
-				o.FS, o.Tuning.Manual = disk, true
-			}))
-			noError(t, err)
-			query := db.Doc.ByID().Lt("6")
-			for step := range 60 {
-				id, text := strconv.Itoa(rng.IntN(8)), fmt.Sprint(life, step)
-				switch rng.IntN(12) {
-				case 0:
-					err = db.Checkpoint(t.Context())
-				case 1:
-					err = db.Compact(t.Context())
-				case 2, 3:
-					copied.follow(t, query, rng.IntN(20))
-				case 4:
-					_, err = db.Doc.ByID().Eq(id).Delete()
-				case 5:
-					_, err = db.Doc.ByID().Ge(id).Modify(func(doc *Doc) error { doc.Text = text; return nil })
-				default:
-					_, err = db.Doc.Upsert(Doc{ID: id, Text: text})
-				}
-				noError(t, err)
-			}
-			if life == lives-1 {
-				copied.follow(t, query, -1)
-				want := map[string]Doc{}
-				for doc := range query.Rows() {
-					want[doc.ID] = doc
-				}
-				equal(t, copied.docs, want)
-			}
-			disk = disk.PowerCut(rng.Uint64())
-			_ = db.Close() // on the disk that is gone
-		}
-	}
 }

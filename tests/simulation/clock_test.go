@@ -43,7 +43,9 @@ func (w *world) pass(d time.Duration) {
 		time.Sleep(stop.Sub(from))
 		synctest.Wait()
 		w.expire(from)
-		w.line.syncedBefore(time.Now().Add(-w.interval))
+		if !w.failing {
+			w.line.syncedBefore(time.Now().Add(-w.interval))
+		}
 	}
 }
 
@@ -85,7 +87,7 @@ func (w *world) sweepOf(group []*declare.Table, first *declare.Table, from time.
 	if len(rows) == 0 {
 		return nil, nil
 	}
-	if t := rows[0].Table; w.full && w.db.Table(t).Get(t.Indexes[0], rows[0].Key()) != nil {
+	if t := rows[0].Table; w.full && !w.failing && w.db.Table(t).Get(t.Indexes[0], rows[0].Key()) != nil {
 		w.count("expiry: put off by a full disk")
 		return nil, nil
 	}

@@ -75,6 +75,23 @@ func (w *world) crash() {
 	w.launch(w.state.Release)
 }
 
+// failCall has the disk fail one call of some work. The store is then opened again, after Close or a crash.
+func (w *world) failCall() {
+	w.freeDisk()
+	calls, work := w.IntN(3), w.transaction
+	if w.oneIn(2) {
+		calls, work = w.IntN(1<<w.IntN(8)), w.upkeep
+	}
+	w.note("the disk fails after %d calls", calls)
+	w.failing = true
+	w.disk.FailAt(w.disk.Steps()+1+calls, simfs.ErrIO)
+	if work(); w.oneIn(2) {
+		w.agree("Close", w.db.Close(), nil)
+	}
+	w.recoverFrom(w.prepareCrash(1))
+	w.launch(w.state.Release)
+}
+
 // recoverFrom leaves the store closed, and the model in the state that the crash has left.
 func (w *world) recoverFrom(c *crash) {
 	w.disk.SetHook(nil)
@@ -114,13 +131,18 @@ func (w *world) identify(possible []model.State) {
 			w.countIf(n > 0, "crash: kept a commit that was not acknowledged")
 			w.countIf(state.Release != possible[len(possible)-1].Release, "crash: undid a change of schema")
 			w.state = state
-			w.line.restart(state)
+			if w.line.restart(state); w.failing { // only a writable open can store what a failed sync has left readable
+				w.line.restart(possible[:n+1]...)
+			}
 			return
 		}
 	}
-	oldest := possible[0].Tables
-	w.fail("the store is in none of %d possible states. It has %+v\nThe oldest has%s", len(possible), *found,
-		lines([]any{oldest[0].Rows, oldest[1].Rows, oldest[2].Rows, oldest[3].Rows, oldest[4].Rows}))
+	var oldest [declare.MaxTables][]*model.Row
+	for n, table := range possible[0].Tables {
+		oldest[n] = table.Rows
+	}
+	w.fail("the store is in none of %d possible states. It has the revisions %v, the automatic keys %v, and%s\nThe oldest has%s",
+		len(possible), found.revisions, found.autos, lines(found.rows[:]), lines(oldest[:]))
 }
 
 // A finding is what a release reads in a store.

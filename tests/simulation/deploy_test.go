@@ -44,6 +44,21 @@ func (w *world) deleteMisfits(release declare.Release) {
 	}
 }
 
+// dropTable has the first release drop the table that the second has added.
+func (w *world) dropTable() {
+	t := w.state.Program.Tables[len(w.state.Program.Tables)-1]
+	if w.state.Release != declare.First || !w.state.Keeps(t, t.Releases) {
+		return
+	}
+	w.freeDisk()
+	w.agree("DropTable", w.db.DropTable(t.StoredName(declare.Second)), nil)
+	next := w.state
+	next.Drop(t)
+	w.advance(next)
+	w.line.synced()
+	w.settle()
+}
+
 // launch opens the closed store with a release, or with the one before if that is refused. It may crash meanwhile.
 func (w *world) launch(release declare.Release) {
 	for {
@@ -63,6 +78,7 @@ func (w *world) launch(release declare.Release) {
 		}
 		release = cmp.Or(w.state.Release, release)
 	}
+	w.failing = false
 	w.settle()
 	w.checkEverything(w.direct())
 }

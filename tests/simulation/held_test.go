@@ -18,7 +18,7 @@ func (w *world) hold() {
 	state := w.state
 	switch in := (session{state: &state, tables: state.Declared()}); w.IntN(3) {
 	case 0:
-		w.holdView(w.db.View(), in, true)
+		w.holdView(w.db.View(), in)
 	case 1:
 		w.holdFork(w.db.Fork(), in)
 	default:
@@ -38,6 +38,12 @@ func (w *world) letGo(n int) {
 	h.close()
 }
 
+func (w *world) letGoOfAll() {
+	for len(w.held) > 0 {
+		w.letGo(0)
+	}
+}
+
 func (w *world) useHeld() {
 	if len(w.held) == 0 {
 		w.hold()
@@ -51,16 +57,18 @@ func (w *world) useHeld() {
 }
 
 // holdView takes a session that lacks only its scope.
-func (w *world) holdView(view driver.View, in session, canFork bool) {
+func (w *world) holdView(view driver.View, in session) {
 	in.Scope = view.Scope
 	w.note("view %p", in.state)
 	w.keep(&held{close: view.Close, use: func() {
 		w.note("in view %p", in.state)
 		w.countIf(in.state.Size() != w.state.Size(), "read of an outdated view")
 		switch choice := w.IntN(12); {
-		case choice == 0 && canFork:
+		case choice < 3 && in.past:
+			w.forkPast(view, in)
+		case choice == 0:
 			w.holdFork(view.Fork(), in)
-		case choice == 1:
+		case choice == 3:
 			w.holdCursor(in)
 		default:
 			w.read(in)

@@ -67,10 +67,6 @@ func (w *world) rowsToImport(state *model.State, t *declare.Table, mode model.Mo
 	}
 	for i, row := range rows {
 		rows[i] = row.With(declare.RevisionColumn, nil)
-		// A program stores a zero as no JSON at all, so Replace would take an imported one for another value.
-		if t.Options.Has(declare.Codec) && len(row.Cells[declare.JSONColumn]) == 0 {
-			rows[i] = rows[i].With(declare.JSONColumn, model.Cell{{Text: "p"}})
-		}
 	}
 	return rows
 }

@@ -1,9 +1,11 @@
 package simulation
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/worktable/worktable/tests/simulation/declare"
 	"github.com/worktable/worktable/tests/simulation/model"
 )
 
@@ -15,9 +17,9 @@ type line struct {
 	durable atomic.Int64
 }
 
-func (l *line) restart(state model.State) {
-	l.states, l.times = []model.State{state}, []time.Time{time.Now()}
-	l.synced()
+func (l *line) restart(states ...model.State) {
+	l.states, l.times = states, slices.Repeat([]time.Time{time.Now()}, len(states))
+	l.durable.Store(0)
 }
 
 func (l *line) add(state model.State) {
@@ -31,6 +33,12 @@ func (l *line) syncedBefore(t time.Time) {
 	for next := l.durable.Load() + 1; int(next) < len(l.states) && !l.times[next].After(t); next++ {
 		l.durable.Store(next)
 	}
+}
+
+// syncedThrough follows a promise that a revision of a table is on disk.
+func (l *line) syncedThrough(t *declare.Table, revision uint64) {
+	first := slices.IndexFunc(l.states, func(s model.State) bool { return s.Tables[t.Number].Revision >= revision })
+	l.durable.Store(max(l.durable.Load(), int64(first)))
 }
 
 // forgetDurable must not be called while a crash is being prepared, which may go back further.
@@ -47,8 +55,5 @@ func (w *world) advance(states ...model.State) {
 		for _, a := range w.waiters {
 			a.notice(&w.state)
 		}
-	}
-	if w.interval == 0 {
-		w.line.synced()
 	}
 }

@@ -130,7 +130,7 @@ func (w *world) usePast(view driver.View, err error, promised bool, in session) 
 		return
 	}
 	w.must(err, "ViewAt")
-	in.Scope = view.Scope
+	in.Scope, in.past = view.Scope, true
 	if slices.ContainsFunc(in.tables, func(t *declare.Table) bool {
 		return slices.ContainsFunc(in.state.Tables[t.Number].Rows, in.state.Clashes)
 	}) {
@@ -138,10 +138,10 @@ func (w *world) usePast(view driver.View, err error, promised bool, in session) 
 		w.checkLaterUniques(in)
 		return
 	}
-	w.holdView(view, in, false)
+	w.holdView(view, in)
 	w.countIf(in.state.Size() != w.state.Size(), "ViewAt: other rows than now")
 	w.checkEverything(in)
-	if all := (&model.Query{Table: w.anyTable(in.tables), Source: "All"}); w.oneIn(10) {
+	if all := (&model.Query{Table: w.anyTable(in.tables), Source: "All"}); w.oneIn(10) && !w.readOnly {
 		w.count("ViewAt: undo")
 		w.replace(w.direct(), all, in.Query(all).Collect())
 	}
@@ -157,5 +157,18 @@ func (w *world) checkLaterUniques(in session) {
 			w.sameSet("Collect", q, in.Query(q).Collect(), in.state.Rows(q))
 			w.same("Count", q, in.Query(q).Count(), len(in.state.Rows(q)))
 		}
+	}
+}
+
+// forkPast forks one table of a view. No commit could have the revision that its writes get, so a trial finds that out.
+func (w *world) forkPast(view driver.View, in session) {
+	t, state, trial := w.anyTable(in.tables), *in.state, view.Fork()
+	defer trial.Rollback()
+	for _, row := range w.validRows(state, t, model.Upsert, 1) {
+		_, err := trial.Table(t).Put(model.Upsert, row)
+		w.must(err, "Upsert in a fork of the past")
+		state.Tables[t.Number].Next = trial.Table(t).Revision()
+		w.count("ViewAt: forked")
+		w.holdFork(view.Fork(), session{state: &state, tables: []*declare.Table{t}, past: true})
 	}
 }

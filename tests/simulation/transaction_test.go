@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"testing/synctest"
 	"time"
 
 	wt "github.com/worktable/worktable/runtime"
@@ -57,11 +56,15 @@ func (w *world) transaction() {
 		t.byHand = true
 		got = unpanic(func() error { return w.byHand(ctx, named, body) })
 	}
-	done := w.agree("transaction by "+call, got, cmp.Or(want, draft.Commit(&w.state, since(began))))
+	want = cmp.Or(want, draft.Commit(&w.state, since(began)))
+	done := w.agree("transaction by "+call, got, want)
 	w.same("whether OnCommit ran", "the transaction", t.hooks == 1, done && hasHook)
-	if done {
-		w.committed(draft)
+	if !done {
+		w.refused(draft, got, want)
+		return
 	}
+	stored := slices.ContainsFunc(w.state.Declared(), func(t *declare.Table) bool { return t.Stored() && len(draft.ChangesSince(&w.state, t)) > 0 })
+	w.committed(draft, hasHook && stored)
 }
 
 func (w *world) byHand(ctx context.Context, tables []*declare.Table, body func(driver.Tx) error) error {
@@ -70,6 +73,9 @@ func (w *world) byHand(ctx context.Context, tables []*declare.Table, body func(d
 	defer tx.Rollback()
 	if err := body(tx); err != nil {
 		return err
+	}
+	if w.oneIn(3) {
+		return elsewhere(tx.Commit)
 	}
 	return tx.Commit()
 }
@@ -115,14 +121,30 @@ func (w *world) end(t *transaction, hasContext bool) (returned, want error) {
 		panic(errPanic)
 	case choice == 3 && hasContext:
 		t.cancel()
-		synctest.Wait()
+		w.writeBeside(t)
 		w.read(t.session)
+		w.checkTable(t.session, w.anyTable(t.tables))
 		return nil, context.Canceled
 	case choice == 4 && len(others) > 0:
 		_ = t.Table(others[0]).Delete(model.Key{}) // ignoring the error must not help
 		return nil, wt.ErrUndeclared
 	}
 	return nil, nil
+}
+
+// writeBeside waits for another goroutine's write, which only the end of the transaction can let through.
+func (w *world) writeBeside(t *transaction) {
+	table := w.anyTable(t.tables)
+	if key := w.newKey(table.Indexes[0]); w.state.Row(table, key) == nil {
+		w.agree("write beside a cancelled transaction", elsewhere(func() error { return w.db.Table(table).Delete(key) }), wt.ErrNotFound)
+	}
+}
+
+// elsewhere makes a call on another goroutine.
+func elsewhere(call func() error) error {
+	done := make(chan error)
+	go func() { done <- call() }()
+	return <-done
 }
 
 // checkChanges compares the net changes of a transaction or fork in one of its tables.

@@ -149,7 +149,9 @@ func (w *world) takeEvents(c *watcher) (some bool) {
 	for waited := false; !c.ended; {
 		select {
 		case e := <-c.events:
-			w.receive(c, e)
+			if w.receive(c, e); c.resumes && c.query.Table.Stored() && e.change.Last {
+				w.line.syncedThrough(c.query.Table, c.revision)
+			}
 			some, waited = true, false
 		default:
 			if waited {

@@ -25,8 +25,10 @@ type world struct {
 	serial int64 // of the last row that was made up
 
 	disk     *simfs.FS
-	full     bool          // the disk may refuse to grow
-	db       *driver.DB    // nil while the store is closed
+	full     bool       // the disk may refuse to grow
+	failing  bool       // from a failed call until the store is open again
+	db       *driver.DB // nil while the store is closed
+	readOnly bool
 	interval time.Duration // of its syncs
 
 	state     model.State
@@ -58,7 +60,7 @@ func (w *world) reseed(seed uint64) { w.Rand = rand.New(rand.NewPCG(seed, 1)) }
 func (w *world) step(s step) {
 	w.reseed(s.seed)
 	w.count("step: " + s.kind.name)
-	*w.notes = append(*w.notes, note{"%v %s", []any{time.Now().Sub(clockStart), s.kind.name}})
+	*w.notes = append(*w.notes, note{"%v %s", []any{time.Since(clockStart), s.kind.name}})
 	before := w.state
 	s.kind.do(w)
 	w.checkStep(&before)
@@ -127,6 +129,8 @@ func (w *world) agree(call string, got, want error) bool {
 		w.count(call + ": " + refusals[at].Error())
 	case w.isFull(got):
 		w.count(call + ": disk full")
+	case w.hasFailed(got):
+		w.count(call + ": I/O error")
 	default:
 		w.fail("%s gave %v, want %v", call, got, want)
 	}
@@ -136,12 +140,17 @@ func (w *world) agree(call string, got, want error) bool {
 
 func (w *world) isFull(err error) bool { return w.full && errors.Is(err, simfs.ErrFull) }
 
+func (w *world) hasFailed(err error) bool { return w.failing && errors.Is(err, simfs.ErrIO) }
+
 // A session is a database, a view, a transaction or a fork, with what the model says that it sees.
 type session struct {
 	driver.Scope
 	state  *model.State
 	tables []*declare.Table // that it may use
+	past   bool             // it lacks tables, so it cannot tell what a delete would take along
 	direct bool             // each write is a commit
 }
 
-func (w *world) direct() session { return session{w.db.Scope, &w.state, w.state.Declared(), true} }
+func (w *world) direct() session {
+	return session{Scope: w.db.Scope, state: &w.state, tables: w.state.Declared(), direct: true}
+}

@@ -28,24 +28,34 @@ func (w *world) try(in session, call string, write func(next *model.State) attem
 		a.want = errors.Join(a.want, next.Commit(in.state, since(began)))
 	}
 	if !w.agree(call, a.got, a.want) {
+		w.refused(next, a.got, a.want)
 		return
 	}
 	w.same(call, "the last write", a.gotValue, a.wantValue)
 	if in.direct {
-		w.committed(next)
+		w.committed(next, false)
 	} else {
 		*in.state = next
 	}
 }
 
-// committed follows a commit that has returned.
-func (w *world) committed(next model.State) {
+// refused follows a commit that has given an error. After an I/O error it may be stored all the same.
+func (w *world) refused(next model.State, got, want error) {
+	if w.hasFailed(got) && want == nil {
+		w.line.add(next)
+	}
+}
+
+// committed follows a commit that has returned. It has been synced if it says so, or else unless there is a sync interval.
+func (w *world) committed(next model.State, synced bool) {
 	w.countIf(w.state.Release == declare.First && declare.Second.In(w.state.Had), "commit while rolled back")
 	for _, t := range w.state.Program.Tables {
 		shrunk := len(next.Tables[t.Number].Rows) < len(w.state.Tables[t.Number].Rows)
 		w.countIf(shrunk && !w.state.Release.In(t.Releases), "cascade into a table that is not declared")
 	}
-	w.advance(next)
+	if w.advance(next); synced || w.interval == 0 {
+		w.line.synced()
+	}
 	w.settle()
 }
 
@@ -53,6 +63,10 @@ func (w *world) committed(next model.State) {
 func (w *world) write(in session) {
 	t := w.anyTable(in.tables)
 	switch choice := w.IntN(100); {
+	case in.past && choice < 30:
+		w.modifyByQuery(in, t)
+	case in.past:
+		w.put(in, t, oneOf(w.random, model.Insert, model.Update, model.Upsert))
 	case choice < 10 || choice < 35 && len(in.state.Tables[t.Number].Rows) > w.tableRows:
 		w.deleteKey(in, t, w.anyKey(in.state, t, t.Indexes[0]))
 	case choice < 35:

@@ -20,6 +20,7 @@ type Store interface {
 	Compact(context.Context) error
 	Verify(context.Context) error
 	Backup(context.Context, io.Writer) error
+	DropTable(name string) error
 	Stats() wt.Stats
 }
 

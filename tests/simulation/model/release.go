@@ -30,7 +30,7 @@ func (s *State) Open(release declare.Release, numbering [declare.MaxTables]Numbe
 		} else {
 			*table = Table{Revision: revisions.Present, Past: Past{Origin: revisions.Present, HistorySince: when.To}}
 		}
-		table.Next = revisions.Next
+		table.Next, table.Dropped = revisions.Next, table.Dropped && !release.In(t.Releases)
 	}
 	return err
 }
@@ -57,6 +57,9 @@ func (s *State) convert(before *State, t *declare.Table, revision uint64, when *
 	}
 	return errors.Join(s.checkUnique(table.Rows), errIf(slices.ContainsFunc(table.Rows, s.IsTooWide), wt.ErrSchema))
 }
+
+// Drop is DropTable.
+func (s *State) Drop(t *declare.Table) { s.Tables[t.Number] = Table{Dropped: true} }
 
 // IsTooWide reports whether a row has a number for which the running release has no room.
 func (s *State) IsTooWide(row *Row) bool {

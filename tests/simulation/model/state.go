@@ -25,6 +25,7 @@ type Table struct {
 
 	Revision, Next uint64 // of the last commit, and of the next one
 	Past
+	Dropped bool // and no release that declares it has run since
 }
 
 // Declared returns the tables of the running release.
@@ -40,7 +41,7 @@ func (s *State) Indexes(t *declare.Table) []*declare.Index {
 // Keeps reports whether a table has something that some releases declare. References, revisions and history
 // go on while the store is rolled back.
 func (s *State) Keeps(t *declare.Table, declaredBy declare.Release) bool {
-	rolledBack := s.Release == declare.First && declare.Second.In(s.Had) && t.Stored()
+	rolledBack := s.Release == declare.First && declare.Second.In(s.Had) && t.Stored() && !s.Tables[t.Number].Dropped
 	return s.Release.In(declaredBy&t.Releases) || rolledBack && declare.Second.In(declaredBy)
 }
 
