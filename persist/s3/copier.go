@@ -136,11 +136,11 @@ func (c *Copier) complete() bool {
 func (c *Copier) Wait(ctx context.Context) error {
 	c.mu.Lock()
 	round := c.started + 1
-	c.mu.Unlock()
 	select {
 	case c.wake <- struct{}{}:
 	default:
 	}
+	c.mu.Unlock()
 	for {
 		c.mu.Lock()
 		status, copied, ended, roundEnd := c.status, c.copied >= round, c.ended >= round, c.roundEnd
@@ -277,6 +277,10 @@ func (c *Copier) isFinal(err error) bool {
 func (c *Copier) round(ctx context.Context) error {
 	c.mu.Lock()
 	c.started++
+	select {
+	case <-c.wake: // this round serves that Wait, so it need not start another
+	default:
+	}
 	began := time.Now()
 	if c.complete() {
 		c.caughtUp = began
