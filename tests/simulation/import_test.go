@@ -25,6 +25,7 @@ func (w *world) importRows() {
 			w.recoverFrom(c)
 		}
 	}
+	w.freeDisk() // the next open may have to finish the import, as it would a change of schema
 	w.launch(w.state.Release)
 }
 

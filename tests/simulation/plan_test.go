@@ -90,13 +90,17 @@ func newPlan(seed uint64) plan {
 		tableRows:  oneOf(rng, 4, 4, 10, 10, 10, 10, 24, 24, 24, 100),
 		pageRows:   oneOf(rng, 0, 2, 8),
 	}}
+	steps := stepsPerSeed
+	if rng.oneIn(32) { // for the engine's ways with many rows, at which the model is slow
+		p.tableRows, steps = 400, stepsPerSeed/3
+	}
 	// Each seed has its own mix, since some faults need one kind of step often, and others need it absent.
 	var mix []*stepKind
 	for _, kind := range stepKinds {
 		mix = append(mix, slices.Repeat([]*stepKind{kind}, kind.weight*oneOf(rng, 0, 1, 1, 1, 1, 3))...)
 	}
 	p.steps = []step{{stepKinds[0], rng.Uint64()}}
-	for len(p.steps) < stepsPerSeed {
+	for len(p.steps) < steps {
 		p.steps = append(p.steps, step{oneOf(rng, mix...), rng.Uint64()})
 	}
 	return p
