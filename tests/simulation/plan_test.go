@@ -113,15 +113,26 @@ type outcome struct {
 	notes   notes
 }
 
-// longestRun tells a hang that the simulated clock does not, such as one on a mutex.
-const longestRun = 2 * time.Minute
+// watchForHang ends the process unless it is stopped within two minutes, for a hang that the simulated clock cannot
+// tell, such as one on a mutex. It counts ticks, so that a process which was suspended is not taken for hung.
+func watchForHang(seed uint64) (stop func()) {
+	stopped := make(chan struct{})
+	go func() {
+		for range 120 {
+			select {
+			case <-time.After(time.Second):
+			case <-stopped:
+				return
+			}
+		}
+		debug.SetTraceback("all")
+		panic(fmt.Sprintf("seed %d hangs", seed))
+	}()
+	return func() { close(stopped) }
+}
 
 func (p plan) run(t *testing.T, counts tally) (result outcome) {
-	watchdog := time.AfterFunc(longestRun, func() {
-		debug.SetTraceback("all")
-		panic(fmt.Sprintf("seed %d hangs", p.seed))
-	})
-	defer watchdog.Stop()
+	defer watchForHang(p.seed)()
 	defer result.catch() // synctest panics if goroutines are left, or all wait for each other
 	pprof.Do(t.Context(), pprof.Labels("seed", fmt.Sprint(p.seed)), func(context.Context) {
 		synctest.Test(t, func(t *testing.T) {
