@@ -13,9 +13,9 @@ import (
 // may have had it. In any other case the read goes the long way, in read.go, which is right in every scope.
 //
 // A processor overlaps the cache misses of one read with those of the next only if both are few instructions,
-// with no branch that it cannot predict. So GetInteger and GetText spell out the usual case: a key of one or two
-// words at a fixed offset, in the first slot that its tag matches. They leave every other case by a call that
-// they do not come back from, since any other call would make them save their registers.
+// with no branch that it cannot predict. So GetInteger, GetText and Candidate spell out the usual case: a key in
+// the first slot that its tag matches. They leave every other case by a call that they do not come back from,
+// since any other call would make them save their registers.
 //
 // The short way takes no lock, and writes to no memory that another goroutine uses.
 
@@ -172,6 +172,20 @@ func (h *Handle) getSingle(index int, word uint64, text string) (string, bool) {
 // Candidate is the short way for any key, which the caller hashes and compares. It returns a row that is the
 // answer if it has the key, or else "" and whether the key is known to be absent.
 func (h *Handle) Candidate(index int, hash uint64) (row string, absent bool) {
+	t := h.table
+	if c := t.contents.Load(); t.direct() && h.isLive() {
+		place := c.indexes[index].hashed.Place(hash)
+		if matches := place.Match(hash); matches != 0 {
+			if v := c.current.load(place.Link(matches, hash)); v != nil && t.shows(v) {
+				return v.row(), false
+			}
+		}
+	}
+	return h.anyCandidate(index, hash)
+}
+
+// anyCandidate is Candidate in any scope, and for any slot of the hash table.
+func (h *Handle) anyCandidate(index int, hash uint64) (row string, absent bool) {
 	if c := h.table.contents.Load(); h.table.direct() {
 		link := c.indexes[index].hashed.First(hash)
 		if link == noLink {
