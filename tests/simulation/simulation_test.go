@@ -67,8 +67,9 @@ func TestASeedRepeatsItsSteps(t *testing.T) {
 
 func report(t *testing.T, p plan, result outcome) string {
 	short, shortResult := shrink(p, result, *shrinkFor, func(p plan) outcome { return p.run(t, tally{}) })
-	return fmt.Sprintf("seed %d fails at step %d: %s\n\nTo replay it:\n\tgo test ./tests/simulation -run TestSimulation -seed %d -seeds 1\n\n"+
-		"%d of its steps are enough, with %v:\n%v\n%s", p.seed, result.steps, result.failure, p.seed, len(short.steps), p.setup, shortResult.notes, shortResult.failure)
+	return fmt.Sprintf("seed %d fails at step %d: %s\n\n", p.seed, result.steps, result.failure) +
+		fmt.Sprintf("To replay it:\n\tgo test ./tests/simulation -run TestSimulation -seed %d -seeds 1\n\n", p.seed) +
+		fmt.Sprintf("%d of its steps are enough, with %v:\n%v\n%s", len(short.steps), p.setup, shortResult.notes, shortResult.failure)
 }
 
 // shrink drops ever shorter runs of a failing plan's steps, wherever it still fails without them.

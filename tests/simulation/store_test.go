@@ -1,10 +1,7 @@
 package simulation
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"io/fs"
 	"time"
 
 	"github.com/worktable/worktable/persist"
@@ -12,9 +9,7 @@ import (
 	"github.com/worktable/worktable/runtime/impl"
 	"github.com/worktable/worktable/tests/simulation/declare"
 	"github.com/worktable/worktable/tests/simulation/driver"
-	"github.com/worktable/worktable/tests/simulation/model"
 	"github.com/worktable/worktable/tests/simulation/programs"
-	"github.com/worktable/worktable/wal/vfs/simfs"
 )
 
 const storeDir = "/store"
@@ -43,46 +38,6 @@ func (w *world) openDB(release declare.Release, opts ...wt.Option) (*driver.DB, 
 func (w *world) restart() {
 	w.close()
 	w.launch(w.state.Release)
-}
-
-// readWhileClosed opens the store for reading, also with the other release if it is rolled back or could be.
-func (w *world) readWhileClosed() {
-	w.close()
-	stored, release := w.state, w.state.Release
-	if both := declare.First | declare.Second; stored.Had == both && w.oneIn(2) {
-		release = both &^ release
-	}
-	if w.state.Open(release, [declare.MaxTables]model.Numbering{}, since(time.Now())) == nil && len(w.state.Orphans()) == 0 {
-		w.readStore(release, release != stored.Release)
-	}
-	w.state = stored
-	w.launch(stored.Release)
-}
-
-func (w *world) readStore(release declare.Release, converts bool) {
-	w.note("release %d opens for reading", release.Number())
-	db, err := w.openDB(release, wt.ReadOnly())
-	var want error
-	if err != nil && converts { // a renamed table needs a writable open
-		want = wt.ErrSchema
-	}
-	if !w.agree("OpenDB for reading", err, want) {
-		return
-	}
-	w.countIf(converts, "OpenDB for reading: in another release's form")
-	w.db, w.readOnly = db, true
-	in := w.direct()
-	in.tables = storedTables(w.state.Program, release)
-	w.checkEverything(in)
-	w.must(db.Verify(w.ctx), "Verify")
-	for _, t := range those(in.tables, func(t *declare.Table) bool { return release.In(t.Historied) }) {
-		w.history(t)
-		w.viewAtRevision(t)
-	}
-	w.agree("write to a read-only store", db.Table(in.tables[0]).Delete(model.Key{}), wt.ErrReadOnly)
-	w.letGoOfAll()
-	w.must(db.Close(), "Close")
-	w.db, w.readOnly = nil, false
 }
 
 // close ends all who use the database, in good order.
@@ -164,44 +119,4 @@ func (w *world) freeDisk() {
 	}
 	w.full = false
 	w.expire(time.Now())
-}
-
-// A backup is the bytes of one, and the state that they hold.
-type backup struct {
-	bytes []byte
-	state model.State
-}
-
-func (w *world) backUp() {
-	var stream bytes.Buffer
-	if w.agree("Backup", w.db.Backup(w.ctx, &stream), nil) {
-		w.line.synced()
-		w.backups = append(w.backups, backup{stream.Bytes(), w.state})
-	}
-}
-
-// restore goes back to any backup, on a new disk. After a crash it restores again.
-func (w *world) restore() {
-	if len(w.backups) == 0 {
-		w.backUp()
-		return
-	}
-	n := w.IntN(len(w.backups))
-	w.close()
-	w.note("backup %d", n)
-	w.disk, w.full, w.mayJump, w.state = simfs.New(w.Uint64()), false, true, w.backups[n].state
-	w.line.restart(w.state)
-	restore := func() error {
-		return persist.RestoreWith(w.ctx, bytes.NewReader(w.backups[n].bytes), storeDir, persist.Options{FS: w.disk})
-	}
-	c := w.prepareCrash(150)
-	w.agree("Restore", restore(), nil)
-	if w.disk.SetHook(nil); c.disk != nil {
-		w.disk = c.disk
-		w.count("crash: during Restore")
-		if err := restore(); !errors.Is(err, fs.ErrExist) {
-			w.must(err, "Restore after a crash")
-		}
-	}
-	w.launch(w.state.Release)
 }

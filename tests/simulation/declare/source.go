@@ -149,13 +149,21 @@ func (w *sourceWriter) writeStruct(t *Table) {
 	fmt.Fprintln(w, "}")
 }
 
+var (
+	kindTypes = map[Kind]string{
+		Int: "int32", Float: "float32", Text: "string", Time: "Moment", Long: "int64", Counter: "uint64", Secret: "Secret", Pair: "Pair",
+	}
+	formTypes = map[Options]string{
+		0: "%s", OnPath: "Box[%s]", OnPointer: "*%s", OnNullable: "Null[%s]", OnMethod: "*%s", OnSlice: "[]%s", OnMap: "map[string]%s",
+	}
+)
+
 func (w *sourceWriter) goType(f Field) string {
-	name := [...]string{Int: "int32", Float: "float32", Text: "string", Time: "Moment", Long: "int64", Counter: "uint64", Secret: "Secret", Pair: "Pair"}[f.Kind]
+	name := kindTypes[f.Kind]
 	if f.Kind == Int && w.program.Narrow && w.release == First {
 		name = "int16"
 	}
-	forms := map[Options]string{0: "%s", OnPath: "Box[%s]", OnPointer: "*%s", OnNullable: "Null[%s]", OnMethod: "*%s", OnSlice: "[]%s", OnMap: "map[string]%s"}
-	return fmt.Sprintf(forms[f.Form], name)
+	return fmt.Sprintf(formTypes[f.Form], name)
 }
 
 // spellings has the options that take no value from their table.

@@ -16,8 +16,7 @@ type Numbering struct{ Present, Next uint64 }
 
 // Open starts a release on the store, up to the point where the functions of Once run.
 func (s *State) Open(release declare.Release, numbering [declare.MaxTables]Numbering, when *Moment) error {
-	newest := s.Had & declare.Third
-	if newest != 0 && release != newest || release == declare.First && s.Had == declare.Second {
+	if declare.Third.In(s.Had) && release != declare.Third || release == declare.First && s.Had == declare.Second {
 		return wt.ErrSchema
 	}
 	before := *s
@@ -63,7 +62,8 @@ func (s *State) Drop(t *declare.Table) { s.Tables[t.Number] = Table{Dropped: tru
 
 // IsTooWide reports whether a row has a number for which the running release has no room.
 func (s *State) IsTooWide(row *Row) bool {
-	return s.Release == declare.First && s.Program.Narrow && row != nil && declare.First.In(row.Table.Releases) && row.Number(declare.CountColumn) > math.MaxInt16
+	narrow := s.Release == declare.First && s.Program.Narrow
+	return narrow && row != nil && declare.First.In(row.Table.Releases) && row.Number(declare.CountColumn) > math.MaxInt16
 }
 
 // HasHadTooWide reports whether such a row is in the past of a table with history.

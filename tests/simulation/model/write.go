@@ -131,7 +131,7 @@ func (s *State) CheckRevision(t *declare.Table, key Key, revision uint64) error 
 
 // Replace makes a query have exactly some rows.
 func (s *State) Replace(q *Query, rows []*Row) (done wt.Replaced, err error) {
-	t, before := q.Table, *s
+	t, before := q.Table, s.Rows(q)
 	given := map[Key]bool{}
 	var twice bool
 	var kept, written []*Row
@@ -152,13 +152,14 @@ func (s *State) Replace(q *Query, rows []*Row) (done wt.Replaced, err error) {
 		err, twice = errors.Join(err, row.check()), twice || given[stored.Key()]
 		given[stored.Key()], kept = true, append(kept, stored)
 	}
-	others := slices.DeleteFunc(before.Rows(q), func(row *Row) bool { return given[row.Key()] })
+	others := slices.DeleteFunc(before, func(row *Row) bool { return given[row.Key()] })
 	done.Updated, done.Deleted = len(written)-done.Inserted, len(others)
 	s.DeleteRows(others...)
 	cascaded := slices.ContainsFunc(kept, func(row *Row) bool { return s.Row(t, row.Key()) == nil })
 	now := s.Rows(q)
 	exact := len(now) == len(given) && !slices.ContainsFunc(now, func(row *Row) bool { return !given[row.Key()] })
-	return done, errors.Join(err, errIf(cascaded, wt.ErrReference), errIf(!exact || twice, wt.ErrInvalidKey), errIf(twice, wt.ErrDuplicate), s.checkUnique(written))
+	err = errors.Join(err, errIf(cascaded, wt.ErrReference), errIf(!exact || twice, wt.ErrInvalidKey), errIf(twice, wt.ErrDuplicate))
+	return done, errors.Join(err, s.checkUnique(written))
 }
 
 func automaticLast(rows []*Row) []*Row {
