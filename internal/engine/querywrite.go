@@ -136,9 +136,16 @@ func (r *Replacement) compare(w *txTable, s *Scratch) (plan replacePlan, err err
 	rows := e.rowsOf(t)
 	var given idSet
 	var automatic []int
+	next, warmed := uint32(0), 0
 	for i, row := range r.rows {
-		if i%artfork.WarmKeys == 0 {
-			rows.contents.warmRows(s, r.rows[i:min(i+artfork.WarmKeys, len(r.rows))])
+		// A newer list mostly keeps the order of the last one, and then an unchanged row needs no look-up.
+		if next < inQuery && t.sameButForRevision(stored.rows[next], row) && given.add(next) {
+			next++
+			continue
+		}
+		if i >= warmed {
+			warmed = min(i+artfork.WarmKeys, len(r.rows))
+			rows.contents.warmRows(s, r.rows[i:warmed])
 		}
 		if t.plan.Table.Auto && t.primary.integer(row) == 0 {
 			automatic = append(automatic, i)
@@ -153,7 +160,9 @@ func (r *Replacement) compare(w *txTable, s *Scratch) (plan replacePlan, err err
 			plan.writes, plan.inserted = append(plan.writes, plannedWrite{i, t.versionOf(row), Insert}), plan.inserted+1
 			continue
 		}
-		switch number := stored.number(old); {
+		number := stored.number(old)
+		next = number + 1
+		switch {
 		case !given.add(number):
 			return plan, fmt.Errorf("row %d: %w", i, t.duplicate(&t.primary, key))
 		case !t.sameButForRevision(old, row) && !t.readsAs(old, row):
