@@ -98,10 +98,13 @@ func (h *Handle) GetInteger(index int, value uint64) (string, bool) {
 	place := x.hashed.Place(hash)
 	matches := place.Match(hash)
 	if matches == 0 {
-		if !place.Overflows() && h.isLive() && !t.isHeldBack() {
+		switch {
+		case place.Overflows():
+			return h.getSingle(index, value, "")
+		case h.isLive() && !t.isHeldBack():
 			return "", false
 		}
-		return h.getSingle(index, value, "")
+		return h.getMissing(c, index, value, "")
 	}
 	link := place.Link(matches, hash)
 	v := c.current.load(link)
@@ -127,10 +130,13 @@ func (h *Handle) GetText(index int, value string) (string, bool) {
 	place := x.hashed.Place(hash)
 	matches := place.Match(hash)
 	if matches == 0 {
-		if !place.Overflows() && h.isLive() && !t.isHeldBack() {
+		switch {
+		case place.Overflows():
+			return h.getSingle(index, 0, value)
+		case h.isLive() && !t.isHeldBack():
 			return "", false
 		}
-		return h.getSingle(index, 0, value)
+		return h.getMissing(c, index, 0, value)
 	}
 	link := place.Link(matches, hash)
 	v := c.current.load(link)
@@ -149,6 +155,14 @@ func (h *Handle) GetText(index int, value string) (string, bool) {
 func (h *Handle) getFound(index int, word uint64, text string, link uint32, v *version) (string, bool) {
 	if h.seesInScope(link, v) {
 		return v.row(), true
+	}
+	return h.getExactly(index, keyplan.Arg{Word: word, Text: text})
+}
+
+// getMissing goes on from a hash table that has no entry for the key.
+func (h *Handle) getMissing(c *contents, index int, word uint64, text string) (string, bool) {
+	if h.lacks(c, index) {
+		return "", false
 	}
 	return h.getExactly(index, keyplan.Arg{Word: word, Text: text})
 }
