@@ -1,6 +1,8 @@
 package engines
 
 import (
+	"runtime"
+
 	"github.com/cilium/statedb"
 	"github.com/cilium/statedb/index"
 	"github.com/cilium/statedb/part"
@@ -30,6 +32,7 @@ var (
 type stateTable[Row any] struct {
 	db    *statedb.DB
 	table statedb.RWTable[*Row]
+	inUse **Row // only its holders can reach this, where statedb's own goroutine reaches the rest
 }
 
 func newStateTable[Row any](primary statedb.Indexer[*Row], secondary ...statedb.Indexer[*Row]) (stateTable[Row], error) {
@@ -37,13 +40,16 @@ func newStateTable[Row any](primary statedb.Indexer[*Row], secondary ...statedb.
 	if err != nil {
 		return table, err
 	}
+	// A dropped table must not stay on the heap, which the next measurement shares.
+	table.inUse = new(*Row)
+	runtime.AddCleanup(table.inUse, func(db *statedb.DB) { _ = db.Stop() }, table.db)
 	return table, table.db.Start()
 }
 
 func addStateTable[Row any](db *statedb.DB, name string, primary statedb.Indexer[*Row], secondary ...statedb.Indexer[*Row]) (stateTable[Row], error) {
 	table, err := statedb.NewTableAny(db, name,
 		func() []string { return nil }, func(*Row) []string { return nil }, primary, secondary...)
-	return stateTable[Row]{db, table}, err
+	return stateTable[Row]{db: db, table: table}, err
 }
 
 // load inserts copies of rows in one transaction.
