@@ -15,7 +15,9 @@ func (w *world) readWhileClosed() {
 	if both := declare.First | declare.Second; stored.Had == both && w.oneIn(2) {
 		release = both &^ release
 	}
-	if w.state.Open(release, [declare.MaxTables]model.Numbering{}, since(time.Now())) == nil && len(w.state.Orphans()) == 0 {
+	// Such an open leaves the history as it is, so a number that is too wide in it gives ErrSchema only when it is read.
+	err := w.state.Open(release, [declare.MaxTables]model.Numbering{}, since(time.Now()))
+	if err == nil && len(w.state.Orphans()) == 0 && !w.state.HasHadTooWide() {
 		w.readStore(release, release != stored.Release)
 	}
 	w.state = stored
