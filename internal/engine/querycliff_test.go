@@ -178,17 +178,20 @@ func TestCountsOnASliceIsLinearInAViewWhoseRowsHaveChanged(t *testing.T) {
 
 func TestATransactionDrainsAnInOnASliceInLinearWork(t *testing.T) {
 	const rows = 500
-	db, live := newTagged(t, rows, 2)
-	queue := live.meter(byTags)
-	must(t, update(db, func(tx items) error {
-		for id := uint64(1); id <= rows; id++ {
-			wantEqual(t, "the head", firstID(tx.in(byTags, 0, 1)), id)
-			must(t, tx.upsert(newItem(id).tagged(7)))
-		}
-		wantEqual(t, "the head", firstID(tx.in(byTags, 0, 1)), 0)
-		return nil
-	}))
-	wantAtMost(t, "entries", queue.scanned, oneLook*rows)
+	// If each query has a value of its own, only what was learnt about the index helps the next.
+	for _, distinct := range []uint64{0, 1} {
+		db, live := newTagged(t, rows, 2)
+		queue := live.meter(byTags)
+		must(t, update(db, func(tx items) error {
+			for id := uint64(1); id <= rows; id++ {
+				wantEqual(t, "the head", firstID(tx.in(byTags, 0, 1, 100+distinct*id)), id)
+				must(t, tx.upsert(newItem(id).tagged(7)))
+			}
+			wantEqual(t, "the head", firstID(tx.in(byTags, 0, 1)), 0)
+			return nil
+		}))
+		wantAtMost(t, "entries", queue.scanned, oneLook*rows)
+	}
 }
 
 func TestTheLastPageOfASliceIndexBuildsFewKeys(t *testing.T) {
