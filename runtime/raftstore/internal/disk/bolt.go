@@ -4,17 +4,30 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"hash/crc32"
 	"os"
-	"slices"
 	"time"
 
+	"github.com/hashicorp/go-msgpack/v2/codec"
 	"github.com/hashicorp/raft"
-	boltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
+)
 
-	"github.com/worktable/worktable/wal/errs"
+// A boltStore keeps a file in raft-boltdb's format. That library leaves the log's pages half empty, and
+// works out anew for every entry how to encode one.
+type boltStore struct{ db *bbolt.DB }
+
+var (
+	entriesBucket = []byte("logs") // by big-endian index, as MessagePack
+	valuesBucket  = []byte("conf")
+
+	entryEncoding = func() *codec.MsgpackHandle {
+		h := new(codec.MsgpackHandle)
+		h.TimeNotBuiltin = true
+		return h
+	}()
+	entryDecoding = new(codec.MsgpackHandle)
+
+	errNoValue = errors.New("not found") // Raft knows a missing key only by this text
 )
 
 func openBolt(path string) (Store, error) {
@@ -33,101 +46,118 @@ func openBolt(path string) (Store, error) {
 			abandon(file)
 		}
 	}()
-	store, err := boltdb.New(boltdb.Options{Path: path, BoltOptions: &options})
+	db, err := bbolt.Open(path, fileMode, &options)
+	if err == nil {
+		if err = (boltStore{db}).update(createBuckets); err != nil {
+			err = errors.Join(err, db.Close())
+		}
+	}
 	file = nil
 	if err != nil {
 		return nil, err
 	}
-	return checkedStore{store}, nil
+	return checkedStore{boltStore{db}}, nil
 }
 
-// A checkedStore adds the checksums that bbolt lacks. Each value, and the extensions of each entry, end in a
-// trailer: a CRC-32C and then trailerMagic. What formats 1 and 2 stored has none, and is taken as it is.
-type checkedStore struct{ Store }
-
-const (
-	trailerMagic = "\x00WT3"
-	trailerSize  = 4 + len(trailerMagic)
-)
-
-var (
-	castagnoli  = crc32.MakeTable(crc32.Castagnoli)
-	errChecksum = fmt.Errorf("%w: wrong checksum", errs.ErrCorrupt)
-)
-
-// withTrailer returns a copy of data. The checksum goes on from seed.
-func withTrailer(seed uint32, data []byte) []byte {
-	out := append(make([]byte, 0, len(data)+trailerSize), data...)
-	return append(binary.LittleEndian.AppendUint32(out, crc32.Update(seed, castagnoli, data)), trailerMagic...)
-}
-
-func withoutTrailer(seed uint32, stored []byte) ([]byte, error) {
-	if len(stored) < trailerSize || !bytes.HasSuffix(stored, []byte(trailerMagic)) {
-		return stored, nil
+func createBuckets(tx *bbolt.Tx) error {
+	_, err := tx.CreateBucketIfNotExists(entriesBucket)
+	if err == nil {
+		_, err = tx.CreateBucketIfNotExists(valuesBucket)
 	}
-	data := slices.Clip(stored[:len(stored)-trailerSize])
-	if binary.LittleEndian.Uint32(stored[len(data):]) != crc32.Update(seed, castagnoli, data) {
-		return nil, errChecksum
-	}
-	return data, nil
-}
-
-// checksumOf covers all of an entry but its extensions.
-func checksumOf(entry *raft.Log) uint32 {
-	head := make([]byte, 0, 32)
-	for _, number := range [...]uint64{entry.Index, entry.Term, uint64(entry.Type), uint64(entry.AppendedAt.UnixNano())} {
-		head = binary.LittleEndian.AppendUint64(head, number)
-	}
-	return crc32.Update(crc32.Checksum(head, castagnoli), castagnoli, entry.Data)
-}
-
-func (s checkedStore) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
-
-func (s checkedStore) StoreLogs(entries []*raft.Log) error {
-	copies, sealed := make([]raft.Log, len(entries)), make([]*raft.Log, len(entries))
-	for i, entry := range entries {
-		copies[i], sealed[i] = *entry, &copies[i]
-		sealed[i].Extensions = withTrailer(checksumOf(entry), entry.Extensions)
-	}
-	return s.Store.StoreLogs(sealed)
-}
-
-func (s checkedStore) GetLog(index uint64, entry *raft.Log) (err error) {
-	switch err = s.Store.GetLog(index, entry); {
-	case errors.Is(err, raft.ErrLogNotFound):
-		return err
-	case err != nil:
-		return fmt.Errorf("%w: %w", errs.ErrCorrupt, err)
-	case entry.Index != index:
-		return fmt.Errorf("%w: it claims to be entry %d", errs.ErrCorrupt, entry.Index)
-	}
-	entry.Extensions, err = withoutTrailer(checksumOf(entry), entry.Extensions)
 	return err
 }
 
-func (s checkedStore) Set(key, value []byte) error {
-	return s.Store.Set(key, withTrailer(crc32.Checksum(key, castagnoli), value))
-}
+func (s boltStore) Close() error { return s.db.Close() }
 
-func (s checkedStore) Get(key []byte) ([]byte, error) {
-	stored, err := s.Store.Get(key)
+// update is not bbolt's Update, which after a panic on a damaged page reads the file again, and so can panic
+// once more and keep its lock.
+func (s boltStore) update(change func(*bbolt.Tx) error) error {
+	tx, err := s.db.Begin(true)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return withoutTrailer(crc32.Checksum(key, castagnoli), stored)
+	defer func() { _ = tx.Rollback() }() // it fails only if the transaction has ended
+	if err := change(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
 }
 
-func (s checkedStore) SetUint64(key []byte, value uint64) error {
-	return s.Set(key, binary.BigEndian.AppendUint64(nil, value))
+func keyOf(index uint64) []byte { return binary.BigEndian.AppendUint64(nil, index) }
+
+func (s boltStore) FirstIndex() (uint64, error) { return s.indexAt((*bbolt.Cursor).First) }
+func (s boltStore) LastIndex() (uint64, error)  { return s.indexAt((*bbolt.Cursor).Last) }
+
+// indexAt returns 0 if the log is empty.
+func (s boltStore) indexAt(end func(*bbolt.Cursor) (key, value []byte)) (index uint64, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		if key, _ := end(tx.Bucket(entriesBucket).Cursor()); key != nil {
+			index = binary.BigEndian.Uint64(key)
+		}
+		return nil
+	})
+	return index, err
 }
 
-func (s checkedStore) GetUint64(key []byte) (uint64, error) {
-	value, err := s.Get(key)
-	if err != nil {
-		return 0, err
-	}
-	if len(value) != 8 {
-		return 0, errChecksum
-	}
-	return binary.BigEndian.Uint64(value), nil
+func (s boltStore) GetLog(index uint64, entry *raft.Log) error {
+	return s.db.View(func(tx *bbolt.Tx) error {
+		stored := tx.Bucket(entriesBucket).Get(keyOf(index))
+		if stored == nil {
+			return raft.ErrLogNotFound
+		}
+		// Through a reader, so that the entry shares no memory with the file.
+		return codec.NewDecoder(bytes.NewBuffer(stored), entryDecoding).Decode(entry)
+	})
+}
+
+func (s boltStore) StoreLogs(entries []*raft.Log) error {
+	return s.update(func(tx *bbolt.Tx) error {
+		bucket := tx.Bucket(entriesBucket)
+		bucket.FillPercent = 1 // nothing is ever inserted between two entries
+		var encoded []byte
+		encoder := codec.NewEncoderBytes(&encoded, entryEncoding)
+		for _, entry := range entries {
+			encoder.ResetBytes(&encoded)
+			if err := encoder.Encode(entry); err != nil {
+				return err
+			}
+			// bbolt keeps the value until the commit.
+			if err := bucket.Put(keyOf(entry.Index), bytes.Clone(encoded)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s boltStore) DeleteRange(first, last uint64) error {
+	return s.update(func(tx *bbolt.Tx) error {
+		bucket := tx.Bucket(entriesBucket)
+		// A cursor can skip keys if its bucket changes.
+		var keys [][]byte
+		cursor := bucket.Cursor()
+		for key, _ := cursor.Seek(keyOf(first)); key != nil && binary.BigEndian.Uint64(key) <= last; key, _ = cursor.Next() {
+			keys = append(keys, key)
+		}
+		for _, key := range keys {
+			if err := bucket.Delete(key); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s boltStore) Set(key, value []byte) error {
+	return s.update(func(tx *bbolt.Tx) error { return tx.Bucket(valuesBucket).Put(key, value) })
+}
+
+func (s boltStore) Get(key []byte) (value []byte, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		if value = bytes.Clone(tx.Bucket(valuesBucket).Get(key)); value == nil {
+			return errNoValue
+		}
+		return nil
+	})
+	return value, err
 }
