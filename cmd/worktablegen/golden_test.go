@@ -73,6 +73,7 @@ func compareGolden(t *testing.T, path, got string) {
 
 // The go command leaves testdata out of ./..., so the cases' own tests run from here.
 func TestGoldenOutputsRun(t *testing.T) {
+	needsCompiler(t)
 	t.Parallel()
 	args := []string{"test", "-timeout=1m"}
 	for _, name := range append(slices.Clone(goodCases), "twodbs", "intests") {

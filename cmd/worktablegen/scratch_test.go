@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -53,6 +54,15 @@ func mustGo(t *testing.T, dir string, env []string, args ...string) string {
 	return out
 }
 
+var compile = flag.Bool("compile", false, "also run the slow tests, which compile what they generate")
+
+func needsCompiler(t *testing.T) {
+	t.Helper()
+	if !*compile {
+		t.Skip("it runs with -compile")
+	}
+}
+
 func checkout(t *testing.T) string {
 	t.Helper()
 	root, err := filepath.Abs("../..")
@@ -63,6 +73,7 @@ func checkout(t *testing.T) string {
 // scratchModule returns a new module with the checkout's requirements, so that it needs no download.
 func scratchModule(t *testing.T) string {
 	t.Helper()
+	needsCompiler(t)
 	dir, root := t.TempDir(), checkout(t)
 	for _, name := range []string{"go.mod", "go.sum"} {
 		writeFile(t, filepath.Join(dir, name), readFile(t, filepath.Join(root, name)))
