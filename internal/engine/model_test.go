@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -424,18 +425,18 @@ func (m *model) beginFork(of Scope, state modelState) func(finish bool) {
 // beginWaiter starts an Await that never ends. What it last read must always be what it would read now.
 func (m *model) beginWaiter(ctx context.Context) {
 	query, limit := m.randomQuery(m.rng.IntN(modelTables)), []int{1, 3, Unlimited}[m.rng.IntN(3)]
-	var seen []string
+	var seen atomic.Pointer[[]string] // a timer may start a run, and nothing orders that after the last check
 	go func() {
 		wantError(m.t, "Await", m.db.Await(ctx, func(s Scope) (bool, error) {
 			q := query.on(s)
 			q.Limit(limit)
-			seen = slices.Collect(q.Each)
+			seen.Store(new(slices.Collect(q.Each)))
 			return false, nil
 		}), context.Canceled)
 	}()
 	m.follow = append(m.follow, func() {
 		want := query.rows(m.state)
-		m.same("Await", query, seen, want[:min(limit, len(want))])
+		m.same("Await", query, *seen.Load(), want[:min(limit, len(want))])
 	})
 }
 
