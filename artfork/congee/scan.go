@@ -144,9 +144,27 @@ func (s *scan) add(owner reading, k key, link uint32) outcome {
 
 // children scans everything under the key bytes from first to last.
 func (s *scan) children(n inner, seen reading, depth int, first, last byte) outcome {
-	if s.withKeys && n.Direct() && depth == s.tree.width-1 {
+	switch {
+	case first > last:
+	case s.withKeys && n.Direct() && depth == s.tree.width-1:
 		return s.dense(n, seen, int(first), int(last))
+	// Children that are nodes are better put in order first, so that their cache misses can overlap.
+	case !s.withKeys && !s.desc && n.Layout == &layouts[node48] && !n.Edge(0).IsNode():
+		var result outcome
+		if !s.IndexedLeaves(n.Node, first, last, func(b byte, e node.Edge) bool {
+			result = s.child(n, seen, depth, b, e)
+			return result == proceed
+		}) {
+			return result
+		}
+	default:
+		return s.inOrder(n, seen, depth, first, last)
 	}
+	return seen.confirm(proceed)
+}
+
+// inOrder is children for any node.
+func (s *scan) inOrder(n inner, seen reading, depth int, first, last byte) outcome {
 	var buf node.OrderBuffer
 	order := n.Order(&buf, n.count(), first, last, s.desc)
 	for cold := len(order); len(order) > 0; order = order[1:] {
@@ -155,36 +173,57 @@ func (s *scan) children(n inner, seen reading, depth int, first, last byte) outc
 			if len(order) <= cold && s.Left() > 1 {
 				cold = n.PrefetchAhead(order, s.Left(), &s.tree.nodes, &s.tree.keys, &layouts)
 			}
-			if e = n.Edge(order[0].Slot()); e.Empty() {
-				continue
-			}
+			e = n.Edge(order[0].Slot())
 		} else {
 			var at int
 			if at, e = s.Leaves(n.Node, order); e.Empty() {
 				break
 			}
-			if order = order[at:]; e.IsNode() && len(order) <= cold && s.tree.nodes.Large() {
+			if order = order[at:]; !e.IsNode() { // Leaves has taken it, and stopped at the limit
+				s.last = s.tree.leafKey(e, n.prefix().with(depth, order[0].Byte()), depth+1)
+				return seen.confirm(full)
+			}
+			if len(order) <= cold && s.tree.nodes.Large() {
 				cold = n.LookAhead(order, s.Left(), &s.tree.nodes, &layouts)
 			}
 		}
-		var result outcome
-		if e.IsNode() {
-			child := s.tree.inner(e)
-			childSeen := child.observe()
-			if !seen.valid() {
-				return conflict
-			}
-			result = s.children(child, childSeen, depthOf(e), 0, 255)
-		} else if k := s.tree.leafKey(e, n.prefix().with(depth, order[0].Byte()), depth+1); s.withKeys {
-			result = s.add(seen, k, e.Link())
-		} else { // Leaves has taken it, and stopped at the limit
-			s.last, result = k, seen.confirm(full)
-		}
-		if result != proceed {
+		if result := s.child(n, seen, depth, order[0].Byte(), e); result != proceed {
 			return result
 		}
 	}
 	return seen.confirm(proceed)
+}
+
+// child scans all that an edge of n leads to.
+func (s *scan) child(n inner, seen reading, depth int, b byte, e node.Edge) outcome {
+	switch {
+	case e.Empty():
+		return proceed
+	case !e.IsNode():
+		return s.add(seen, s.tree.leafKey(e, n.prefix().with(depth, b), depth+1), e.Link())
+	}
+	child := s.tree.inner(e)
+	childSeen := child.observe()
+	switch {
+	case !seen.valid():
+		return conflict
+	case e.Kind() == node4 && !s.withKeys && s.takePair(child):
+		return childSeen.confirm(proceed)
+	}
+	return s.children(child, childSeen, depthOf(e), 0, 255)
+}
+
+// takePair takes the links of a node4 that has just two leaves, as most have among keys that are spread out.
+func (s *scan) takePair(n inner) bool {
+	meta, a, b := n.Word(metaWord).Load(), node.Edge(n.Word(headerWords).Load()), node.Edge(n.Word(headerWords+1).Load())
+	if uint16(meta>>countShift) != 2 || (a | b).IsNode() || s.Left() <= 2 {
+		return false
+	}
+	if (byte(meta) > byte(meta>>8)) != s.desc {
+		a, b = b, a
+	}
+	s.Links = append(s.Links, a.Link(), b.Link())
+	return true
 }
 
 // confirm returns a result that rests on what was read since the reading, or else conflict.

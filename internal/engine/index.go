@@ -201,6 +201,14 @@ func (x *keyPlan) sameFields(a, b string) bool {
 	return x.SameFields(a, b)
 }
 
+// sameKey is sameFields for two versions, from which a key at a fixed offset is read in whole words.
+func (x *keyPlan) sameKey(a, b *version) bool {
+	if end := x.integerEnd; end != 0 {
+		return (a.wordBefore(end)^b.wordBefore(end))>>(x.shift&63) == 0
+	}
+	return x.sameFields(a.row(), b.row())
+}
+
 // holds reports whether v has an entry with this key.
 func (x *keyPlan) holds(s *Scratch, v *version, key string) bool {
 	switch {

@@ -20,7 +20,8 @@ func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) 
 	if hashed := c.indexes[0].hashed; want.mode == Insert {
 		hashed.Prefetch(hash)
 	} else {
-		prefetch.Object(c.current.load(hashed.First(hash)))
+		want.guess = hashed.First(hash)
+		prefetch.Object(c.current.load(want.guess))
 	}
 	done, err := t.write(s, key, hash, t.versionOf(row), want)
 	return Written{Revision: done.revision}, t.settle(done, err)
@@ -95,13 +96,20 @@ func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint
 	s.change[0] = rowChange{after: after, link: noLink}
 	change, commit := &s.change[0], tableCommit{contents: c, changes: s.change[:]}
 	if want.mode != Insert { // an insert learns of a duplicate when it adds its entry
-		change.link, change.before = c.holder(s, c.indexes[0], key, hash)
+		change.link, change.before = want.guess, c.current.load(want.guess)
+		if after == nil || change.before == nil || !t.primary.sameKey(change.before, after) {
+			change.link, change.before = c.holder(s, c.indexes[0], key, hash)
+		}
 	}
 	err := t.check(want, key, change.before)
 	if err == nil {
 		change.after, err = t.inherit(change.before, after)
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case c.keepsKeys(change): // so there is nothing to stage, validate or clean up
+		err = t.logAndPublish(s, &commit)
+	default:
 		err = t.commitRow(s, &commit, key)
 	}
 	if err != nil && want.reserved != 0 {

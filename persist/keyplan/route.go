@@ -24,7 +24,8 @@ type hop struct {
 type hopKind uint8
 
 const (
-	overValue   hopKind = iota // a value whose length varies
+	overString  hopKind = iota // the most common value whose length varies
+	overValue                  // any other
 	intoPointer                // a pointer's marker, unless it is nil
 	intoSparse                 // all before one field of a struct that leaves out its zero fields
 )
@@ -35,6 +36,8 @@ func (r route) with(h hop) route { return route{r.offset, append(slices.Clip(r.h
 // past returns the route to what follows a value of shape s.
 func (r route) past(s *rowcodec.Shape) route {
 	switch {
+	case s.Kind == schema.String:
+		return r.with(hop{kind: overString, shape: s})
 	case s.Size == rowcodec.Variable:
 		return r.with(hop{kind: overValue, shape: s})
 	case len(r.hops) == 0:
@@ -66,10 +69,21 @@ func (r *route) locate(data string) string {
 	return r.follow(data)
 }
 
+// follow passes short strings in a loop that makes no call, since most routes have no other hop.
 func (r *route) follow(data string) string {
-	data = data[r.offset:]
+	at := r.offset
 	for i := range r.hops {
-		switch h := &r.hops[i]; {
+		if r.hops[i].kind != overString || data[at] >= 0x80 {
+			return followHops(r.hops[i:], data[at:])
+		}
+		at += 1 + int(data[at]) + r.hops[i].then
+	}
+	return data[at:]
+}
+
+func followHops(hops []hop, data string) string {
+	for i := range hops {
+		switch h := &hops[i]; {
 		case h.kind == intoPointer:
 			target, ok := h.shape.Target(data)
 			if !ok {
@@ -78,7 +92,7 @@ func (r *route) follow(data string) string {
 			data = target[h.then:]
 		case h.kind == intoSparse:
 			data = h.shape.Field(data, h.field)[h.then:]
-		case h.shape.Kind == schema.String && data[0] < 0x80:
+		case h.kind == overString && data[0] < 0x80:
 			data = data[1+int(data[0])+h.then:]
 		default:
 			data = data[h.shape.LengthOf(data)+h.then:]

@@ -1,6 +1,11 @@
 package node
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/worktable/worktable/artfork/internal/arena"
+)
 
 // A Collector gathers the links of a scan that builds no keys.
 type Collector struct {
@@ -42,4 +47,38 @@ func (c *Collector) Leaves(n Node, order []Binding) (int, Edge) {
 	}
 	c.Links = c.Links[:count]
 	return 0, 0
+}
+
+// IndexedLeaves takes the links of an indexed node's children from first to last, ascending, straight from its
+// index. It leaves to visit each edge to a node, and any leaf that may reach the limit, and reports whether visit
+// has always said to go on. Beside a writer the links may be wrong.
+func (c *Collector) IndexedLeaves(n Node, first, last byte, visit func(b byte, e Edge) bool) bool {
+	var index [64]byte
+	for base := int(first) &^ 63; base <= int(last); base += 64 {
+		for bound := n.readIndex(&index, base, first, last); bound != 0; bound &= bound - 1 {
+			if bound = c.takeBound(n.From(n.Slots-1), &index, bound); bound == 0 {
+				break
+			}
+			if i := bits.TrailingZeros64(bound); !visit(byte(base+i), n.Edge(int(index[i&63])-1)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// takeBound takes leaves as far as there is room for them below the limit, and returns the key bytes that are left.
+// The slots are numbered from 1, as in the index.
+func (c *Collector) takeBound(slots arena.Block, index *[64]byte, bound uint64) uint64 {
+	links, count := c.Links[:min(cap(c.Links), c.Limit-1)], len(c.Links)
+	for ; bound != 0 && uint(count) < uint(len(links)); bound &= bound - 1 {
+		e := Edge(slots.Word(int(index[bits.TrailingZeros64(bound)&63])).Load())
+		if e.IsNode() {
+			break
+		}
+		links[count] = e.Link()
+		count++
+	}
+	c.Links = c.Links[:count]
+	return bound
 }

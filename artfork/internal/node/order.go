@@ -95,25 +95,30 @@ func (n Node) sortListed(buf *OrderBuffer, used int) []Binding {
 	return buf[:used]
 }
 
-// sortIndexed reads the index 64 key bytes at a time, into a set of the bytes that are bound.
 func (n Node) sortIndexed(buf *OrderBuffer, first, last byte) []Binding {
 	var index [64]byte
 	count := 0
 	for base := int(first) &^ 63; base <= int(last); base += 64 {
-		block := n.From(n.Keys + base>>3)
-		bound := copyIndex(&index, block, 0) | copyIndex(&index, block, 1) | copyIndex(&index, block, 2) | copyIndex(&index, block, 3) |
-			copyIndex(&index, block, 4) | copyIndex(&index, block, 5) | copyIndex(&index, block, 6) | copyIndex(&index, block, 7)
-		if first != 0 || last != 255 {
-			bound &= ^uint64(0) << uint(max(0, int(first)-base)) & (^uint64(0) >> uint(max(0, base+63-int(last))))
-		}
 		// Beside a writer, more bytes can seem bound than the node has slots.
-		for start := base<<8 - 1; bound != 0 && uint(count) < uint(len(buf)); count++ {
+		for start, bound := base<<8-1, n.readIndex(&index, base, first, last); bound != 0 && uint(count) < uint(len(buf)); count++ {
 			i := bits.TrailingZeros64(bound)
 			buf[count] = Binding(start + i<<8 + int(index[i&63]))
 			bound &= bound - 1
 		}
 	}
 	return buf[:count]
+}
+
+// readIndex copies the index of the 64 key bytes from base on. It returns the set of those that are bound, and
+// lie from first to last.
+func (n Node) readIndex(index *[64]byte, base int, first, last byte) uint64 {
+	block := n.From(n.Keys + base>>3)
+	bound := copyIndex(index, block, 0) | copyIndex(index, block, 1) | copyIndex(index, block, 2) | copyIndex(index, block, 3) |
+		copyIndex(index, block, 4) | copyIndex(index, block, 5) | copyIndex(index, block, 6) | copyIndex(index, block, 7)
+	if first != 0 || last != 255 {
+		bound &= ^uint64(0) << uint(max(0, int(first)-base)) & (^uint64(0) >> uint(max(0, base+63-int(last))))
+	}
+	return bound
 }
 
 // copyIndex copies word i of a block to index, and returns the bits of its bytes that are not zero.
