@@ -38,6 +38,7 @@ type keyPlan struct {
 	textStart  int                 // where the bytes of a short textKey start, if that is the same in every row; or else -1
 	shift      uint8               // moves an integer to the left of a word,
 	flip       uint64              // and these bits then make it the key
+	scale      uint64              // does what shift does, as a factor, which takes fewer instructions
 	parts      []keyplan.PlainPart // of a compoundKey
 	stripes    *[stripeCount]stripe
 }
@@ -51,6 +52,7 @@ func newKeyPlan(plan *keyplan.IndexPlan, number int) keyPlan {
 	switch {
 	case plan.PlainInteger:
 		x.form, x.shift, x.flip = integerKey, uint8(64-8*plan.Width), plan.Word(0)
+		x.scale = 1 << x.shift
 	case plan.PlainString, plan.PlainArray && !plan.OmitZero:
 		x.form = textKey
 	case x.parts != nil:
@@ -78,10 +80,17 @@ func (x *keyPlan) integer(row string) uint64 {
 	return x.Integer(row)
 }
 
-// hasInteger reports whether the field of an index that has an integerEnd has a value.
-func (x *keyPlan) hasInteger(v *version, value uint64) bool {
-	return (v.wordBefore(x.integerEnd)^value<<(x.shift&63))>>(x.shift&63) == 0
+// leftAligned returns an integer as hasInteger and the hash table take it.
+func (x *keyPlan) leftAligned(value uint64) uint64 { return value * x.scale }
+
+// hasInteger reports whether the field of an index that has an integerEnd has a value. What lies before a
+// narrow field can only add less than the scale.
+func (x *keyPlan) hasInteger(v *version, leftAligned uint64) bool {
+	return v.wordBefore(x.integerEnd)-leftAligned < x.scale
 }
+
+// hashInteger is hash for the value of an integerKey.
+func (x *keyPlan) hashInteger(value uint64) uint64 { return hashtable.Word(x.leftAligned(value)) }
 
 // shortText returns the field of a textKey, if it is at a fixed offset, and its length is fixed or takes a byte.
 func (x *keyPlan) shortText(row string) (text string, ok bool) {
@@ -107,7 +116,7 @@ func (x *keyPlan) text(row string) string {
 }
 
 // word returns the key of an integer, aligned to the left.
-func (x *keyPlan) word(value uint64) uint64 { return value<<(x.shift&63) ^ x.flip }
+func (x *keyPlan) word(value uint64) uint64 { return x.leftAligned(value) ^ x.flip }
 
 // valueOf returns the integer that an integerKey was made of.
 func (x *keyPlan) valueOf(key string) uint64 {
@@ -134,7 +143,7 @@ func wordOf(key string) uint64 {
 func (x *keyPlan) hash(key string) uint64 {
 	switch x.form {
 	case integerKey:
-		return hashtable.Word(wordOf(key))
+		return hashtable.Word(wordOf(key) ^ x.flip)
 	case compoundKey:
 		return x.hashParts(key)
 	}
@@ -199,14 +208,6 @@ func (x *keyPlan) sameFields(a, b string) bool {
 		}
 	}
 	return x.SameFields(a, b)
-}
-
-// sameKey is sameFields for two versions, from which a key at a fixed offset is read in whole words.
-func (x *keyPlan) sameKey(a, b *version) bool {
-	if end := x.integerEnd; end != 0 {
-		return (a.wordBefore(end)^b.wordBefore(end))>>(x.shift&63) == 0
-	}
-	return x.sameFields(a.row(), b.row())
 }
 
 // holds reports whether v has an entry with this key.

@@ -34,7 +34,7 @@ func only(a, notIn *keyplan.Entries) iter.Seq[string] {
 func (s *Scratch) planMoves(c *contents, before, after *version) error {
 	s.moves = s.moves[:0]
 	for _, x := range c.indexes[1:] {
-		if before != nil && after != nil && x.sameKey(before, after) {
+		if before != nil && after != nil && x.sameFields(before.row(), after.row()) {
 			continue
 		}
 		// Reslicing keeps the buffers that an earlier write left in the element.
@@ -53,19 +53,6 @@ func (s *Scratch) planMoves(c *contents, before, after *version) error {
 		}
 	}
 	return nil
-}
-
-// keepsKeys reports whether a change replaces a version by one with the same entries.
-func (c *contents) keepsKeys(change *rowChange) bool {
-	if change.before == nil || change.after == nil || c.table.keysUseRevision {
-		return false
-	}
-	for _, x := range c.indexes[1:] {
-		if !x.sameKey(change.before, change.after) {
-			return false
-		}
-	}
-	return true
 }
 
 // An entry is a key of an index, and the link that it leads to.

@@ -25,7 +25,6 @@ type expectation struct {
 	mode     Mode
 	revision uint64 // for IfRevision
 	basis    string // if not empty, the row must equal it
-	guess    uint32 // the link that the row may have; any number will do
 	verbatim bool   // the new row keeps its revision, and its automatic key even if that is zero
 	claim    *claim // that the writer holds on the row
 	reserved uint64 // the automatic key that the writer took, and gives back if it is refused

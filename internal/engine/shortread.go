@@ -86,15 +86,16 @@ func (h *Handle) GetInteger(index int, value uint64) (string, bool) {
 	if x.integerEnd == 0 || value == 0 || !t.direct() {
 		return h.getSingle(index, value, "")
 	}
+	word := x.leftAligned(value)
 	if link, ok := c.sequence.link(value); ok && index == 0 {
-		if v := c.current.load(link); v != nil && x.hasInteger(v, value) {
+		if v := c.current.load(link); v != nil && x.hasInteger(v, word) {
 			if h.isLive() && t.shows(v) {
 				return v.row(), true
 			}
 			return h.getFound(index, value, "", link, v)
 		}
 	}
-	hash := hashtable.Word(x.word(value))
+	hash := hashtable.Word(word)
 	place := x.hashed.Place(hash)
 	matches := place.Match(hash)
 	if matches == 0 {
@@ -108,7 +109,7 @@ func (h *Handle) GetInteger(index int, value uint64) (string, bool) {
 	}
 	link := place.Link(matches, hash)
 	v := c.current.load(link)
-	if v == nil || !x.hasInteger(v, value) {
+	if v == nil || !x.hasInteger(v, word) {
 		return h.getSingle(index, value, "")
 	}
 	if h.isLive() && t.shows(v) {
@@ -172,7 +173,7 @@ func (h *Handle) getSingle(index int, word uint64, text string) (string, bool) {
 	switch x := h.table.contents.Load().indexes[index]; {
 	case x.omitZero && word == 0 && text == "":
 	case x.form == integerKey:
-		if row, absent := h.Candidate(index, hashtable.Word(x.word(word))); absent || row != "" && x.integer(row) == word {
+		if row, absent := h.Candidate(index, x.hashInteger(word)); absent || row != "" && x.integer(row) == word {
 			return row, !absent
 		}
 	case x.form == textKey:
@@ -260,7 +261,7 @@ func (a *Lookahead) AddInteger(value uint64) {
 		a.links[a.count] = link
 		a.count++
 	} else if x.form == integerKey {
-		a.AddHash(hashtable.Word(x.word(value)))
+		a.AddHash(x.hashInteger(value))
 	} else {
 		a.Add(keyplan.Arg{Word: value})
 	}

@@ -17,14 +17,55 @@ func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) 
 	hash := t.primary.hash(key)
 	// What the write will need is asked for now, so that the wait overlaps that for the new version's memory.
 	c := t.contents.Load()
-	if hashed := c.indexes[0].hashed; want.mode == Insert {
+	hashed := c.indexes[0].hashed
+	if want.mode == Insert {
 		hashed.Prefetch(hash)
-	} else {
-		want.guess = hashed.First(hash)
-		prefetch.Object(c.current.load(want.guess))
+		done, err := t.write(s, key, hash, t.versionOf(row), want)
+		return Written{Revision: done.revision}, t.settle(done, err)
 	}
-	done, err := t.write(s, key, hash, t.versionOf(row), want)
+	link := hashed.First(hash)
+	likely := c.current.load(link)
+	prefetch.Object(likely)
+	after := t.versionOf(row)
+
+	var done receipt
+	if likely != nil && t.keepsKeys(likely, after) && t.check(want, key, likely) == nil {
+		s.change[0] = rowChange{before: likely, after: after, link: link}
+		done, err = t.replace(s, c, hash)
+	}
+	if !done.looked {
+		done, err = t.write(s, key, hash, after, want)
+	}
 	return Written{Revision: done.revision}, t.settle(done, err)
+}
+
+// keepsKeys reports whether a version that is about to be committed is known to have the entries of another.
+func (t *Table) keepsKeys(before, after *version) bool {
+	return !t.keysUseRevision && t.plan.Carrier == nil && t.plan.SameKeyFields(before.row(), after.row())
+}
+
+// replace is the short way for s.change, which keeps its keys and has been checked, so that it has nothing to stage,
+// validate or clean up. It does nothing if the version that it replaces is no longer current, or it would have to
+// wait for more than its stripe.
+func (t *Table) replace(s *Scratch, c *contents, hash uint64) (receipt, error) {
+	if t.claims.queues.Load() != 0 || mayBeBusy() {
+		return receipt{}, nil
+	}
+	stripe, change := &t.primary.stripes[stripeNumber(hash)], &s.change[0]
+	stripe.Lock()
+	if t.gated.Load() || t.contents.Load() != c || c.current.load(change.link) != change.before {
+		stripe.Unlock()
+		return receipt{}, nil
+	}
+	t.noteUse()
+	commit := tableCommit{contents: c, changes: s.change[:]}
+	err := t.logAndPublish(s, &commit)
+	stripe.Unlock()
+	if err != nil {
+		return receipt{looked: true}, err
+	}
+	t.announce(s, &commit)
+	return receipt{true, commit.revision}, nil
 }
 
 // A receipt is how far a single-row write came.
@@ -96,20 +137,13 @@ func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint
 	s.change[0] = rowChange{after: after, link: noLink}
 	change, commit := &s.change[0], tableCommit{contents: c, changes: s.change[:]}
 	if want.mode != Insert { // an insert learns of a duplicate when it adds its entry
-		change.link, change.before = want.guess, c.current.load(want.guess)
-		if after == nil || change.before == nil || !t.primary.sameKey(change.before, after) {
-			change.link, change.before = c.holder(s, c.indexes[0], key, hash)
-		}
+		change.link, change.before = c.holder(s, c.indexes[0], key, hash)
 	}
 	err := t.check(want, key, change.before)
 	if err == nil {
 		change.after, err = t.inherit(change.before, after)
 	}
-	switch {
-	case err != nil:
-	case c.keepsKeys(change): // so there is nothing to stage, validate or clean up
-		err = t.logAndPublish(s, &commit)
-	default:
+	if err == nil {
 		err = t.commitRow(s, &commit, key)
 	}
 	if err != nil && want.reserved != 0 {

@@ -1,13 +1,14 @@
 package hashtable
 
 import (
-	"math/bits"
 	"sync/atomic"
+	"unsafe"
 )
 
 const (
 	bucketSlots = 12
-	bucketBytes = 64
+	bucketBits  = 6
+	bucketBytes = 1 << bucketBits
 )
 
 // A bucket is one cache line. Each slot has a tag, which is a byte of its entry's hash, so that a search
@@ -33,10 +34,13 @@ func (b *bucket) match(tag uint8) matches {
 	return matches((low-ones)&^low&tops>>7 | uint64((high-ones>>32)&^high&(tops>>32)>>3))
 }
 
-// slot returns the slot of the lowest bit. The bits of the two words alternate, four places apart, and the
-// constant lists their slots in that order.
-func (m matches) slot() uint64 {
-	return uint64(0x07060504_b3a29180) >> (bits.TrailingZeros64(uint64(m)) & 63) & 15
+// slot returns the slot of the lowest bit. The bits of the two words alternate, four places apart. The constant
+// lists their slots in that order, and the product shifts the right one to the top.
+func (m matches) slot() uint64 { return uint64(m&-m) * 0x08192a3b_40506070 >> 60 }
+
+// first returns that slot's word. It checks no bounds, since slot gives none above 11.
+func (b *bucket) first(m matches) *uint32 {
+	return (*uint32)(unsafe.Add(unsafe.Pointer(&b.slots), 4*m.slot()))
 }
 
 func (m matches) rest() matches { return m & (m - 1) }

@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
+	"unsafe"
 )
 
 // The seeds keep anyone who chooses keys from making them collide.
@@ -48,9 +49,10 @@ func CombineText(before uint64, text string) uint64 {
 // Such a string is hashed and compared with no call.
 func FitsTwoWords(length int) bool { return uint(length-8) <= 8 }
 
-// TwoWords returns those bytes, as little-endian numbers.
+// TwoWords returns those bytes, as little-endian numbers. It checks no bounds, so the text must fit.
 func TwoWords(text string) (first, last uint64) {
-	return binary.LittleEndian.Uint64([]byte(text[:8])), binary.LittleEndian.Uint64([]byte(text[len(text)-8:]))
+	start := unsafe.Pointer(unsafe.StringData(text))
+	return binary.LittleEndian.Uint64((*[8]byte)(start)[:]), binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(start, len(text)-8))[:])
 }
 
 // OfTwoWords is Text for such a string. Its words overlap unless it has 16 bytes, so the length has to count too.

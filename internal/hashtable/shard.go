@@ -3,6 +3,7 @@ package hashtable
 import (
 	"math"
 	"sync/atomic"
+	"unsafe"
 )
 
 const (
@@ -21,6 +22,7 @@ const (
 // which is just the bit that links need next. Growing never has to ask for a key.
 type shard struct {
 	buckets  []bucket
+	homeMask uint64 // the offset of the last bucket, in bytes
 	linkMask uint32
 	overflow atomic.Pointer[[]bucket] // replaced by a longer copy when all are in use
 
@@ -32,7 +34,8 @@ type shard struct {
 var noEntries = &shard{buckets: make([]bucket, 1)}
 
 func newShard(linkMask uint32) *shard {
-	return &shard{buckets: make([]bucket, linkMask>>fewestLinkBits+1), linkMask: linkMask}
+	last := uint64(linkMask >> fewestLinkBits)
+	return &shard{buckets: make([]bucket, last+1), homeMask: last * bucketBytes, linkMask: linkMask}
 }
 
 // hasRoom reports whether a shard with a mask can hold a link, and so many entries. The largest takes any
@@ -41,8 +44,10 @@ func hasRoom(linkMask, link uint32, entries int) bool {
 	return linkMask == math.MaxUint32 || link < linkMask && entries <= mostPerBucket*int(linkMask>>fewestLinkBits+1)
 }
 
+// home needs no check of bounds, since the number of buckets is a power of two.
 func (s *shard) home(hash uint64) *bucket {
-	return &s.buckets[uint32(hash>>32)&s.linkMask>>fewestLinkBits]
+	const shift = 32 + fewestLinkBits - bucketBits
+	return (*bucket)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(s.buckets)), hash>>shift&s.homeMask))
 }
 
 // after returns the bucket that b overflows into, or nil.

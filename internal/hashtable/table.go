@@ -50,7 +50,7 @@ func (t *Table) First(hash uint64) uint32 {
 	s := t.shards[hash%shardCount].Load()
 	for b := s.home(hash); b != nil; b = s.after(b) {
 		for m := b.match(tagOf(hash)); m != 0; m = m.rest() {
-			if link := s.linkIn(&b.slots[m.slot()], hash); link < s.linkMask {
+			if link := s.linkIn(b.first(m), hash); link < s.linkMask {
 				return link
 			}
 		}
@@ -79,7 +79,7 @@ func (p Place) Overflows() bool { return atomic.LoadUint32(&p.bucket.next) != 0 
 
 // Link returns the link in the first slot that matches. If that slot has another hash, it is any number.
 func (p Place) Link(match, hash uint64) uint32 {
-	return atomic.LoadUint32(&p.bucket.slots[matches(match).slot()]) ^ uint32(hash>>32)&^p.linkMask - 1
+	return atomic.LoadUint32(p.bucket.first(matches(match))) ^ uint32(hash>>32)&^p.linkMask - 1
 }
 
 // Links yields the link of every entry with a hash, and rarely that of another.
@@ -88,7 +88,7 @@ func (t *Table) Links(hash uint64) iter.Seq[uint32] {
 		s := t.shards[hash%shardCount].Load()
 		for b := s.home(hash); b != nil; b = s.after(b) {
 			for m := b.match(tagOf(hash)); m != 0; m = m.rest() {
-				if link := s.linkIn(&b.slots[m.slot()], hash); link < s.linkMask && !yield(link) {
+				if link := s.linkIn(b.first(m), hash); link < s.linkMask && !yield(link) {
 					return
 				}
 			}

@@ -3,7 +3,6 @@ package keyplan
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"sort"
@@ -250,9 +249,6 @@ func (x *IndexPlan) errTooLarge(size int) error {
 // SameFields reports whether two rows hold the same bytes in the index's own fields. If they do,
 // and their primary keys are equal, so are their entries.
 func (x *IndexPlan) SameFields(a, b string) bool {
-	if f := &x.parts[0]; len(x.parts) == 1 && x.plain && !x.Multi && f.width == 8 {
-		return binary.LittleEndian.Uint64([]byte(f.locate(a))) == binary.LittleEndian.Uint64([]byte(f.locate(b)))
-	}
 	for i := range x.parts {
 		f := &x.parts[i]
 		switch {

@@ -22,6 +22,7 @@ type Plan struct {
 	Indexes []*IndexPlan
 	Code
 
+	keyRuns  []fieldRun // none for a sparse row
 	revision route
 	results  route  // to those of the methods
 	carried  *route // to the first carried field, if there is one
@@ -95,6 +96,7 @@ func (p *Plan) compile(t *schema.Table) (err error) {
 	if t.Auto && !p.Indexes[0].PlainInteger {
 		return errors.New("an automatic key must be one integer")
 	}
+	p.compileKeyRuns()
 	return errors.Join(p.compileRevision(), p.compileTail())
 }
 

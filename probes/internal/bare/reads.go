@@ -116,9 +116,16 @@ func (b *bench) reads(rows int, keys string, more []Engine) error {
 		return sum
 	}
 
-	everyone := func(read func(t Table, round int) uint64) (all []contender) {
+	var stripped *Stripped
+	if keys == random && b.wants(getByRef, getByID, scan) {
+		stripped = NewStripped(source.Rows(0, rows))
+	}
+	everyone := func(read func(t Reads, round int) uint64) (all []contender) {
 		for i, table := range tables {
 			all = append(all, contender{engines[i].Name, func(round int) uint64 { return read(table, round) }})
+		}
+		if stripped != nil {
+			all = append(all, contender{prototype, func(round int) uint64 { return read(stripped, round) }})
 		}
 		return all
 	}
@@ -128,17 +135,17 @@ func (b *bench) reads(rows int, keys string, more []Engine) error {
 	get := func(w work, contenders ...contender) error {
 		return b.compare(w, rows, keys, points, digests(1), contenders...)
 	}
-	getters := everyone(func(t Table, round int) uint64 { return t.GetEach(ofRound(ids, round, points)) })
-	scanners := everyone(func(t Table, round int) uint64 { return t.ScanEach(ofRound(ids, round, scans)) })
+	getters := everyone(func(t Reads, round int) uint64 { return t.GetEach(ofRound(ids, round, points)) })
+	scanners := everyone(func(t Reads, round int) uint64 { return t.ScanEach(ofRound(ids, round, scans)) })
 	return errors.Join(
-		get(getByRef, everyone(func(t Table, round int) uint64 { return t.GetEachByRef(ofRound(refs, round, points)) })...),
+		get(getByRef, everyone(func(t Reads, round int) uint64 { return t.GetEachByRef(ofRound(refs, round, points)) })...),
 		get(getByID, append(getters, byID(mapsByMethod, maps.CallGetEach))...),
 		get(getChain, byID(Ours.Name, ours.GetChain), byID(ByHand.Name, maps.GetChain)),
 		get(getInView, byID(Ours.Name, ours.GetEachInView), byID(plainGet, ours.GetEach)),
 		get(getInTx, byID(Ours.Name, ours.GetEachInTransaction), byID(plainGet, ours.GetEach)),
 		get(getMany, byID(Ours.Name, ours.GetMany), byID(ByHand.Name, maps.GetEach)),
 		b.compare(getAbsent, rows, keys, points, digests(oneThereIn),
-			everyone(func(t Table, round int) uint64 { return t.GetEach(ofRound(absent, round, points)) })...),
+			everyone(func(t Reads, round int) uint64 { return t.GetEach(ofRound(absent, round, points)) })[:len(tables)]...),
 		b.compare(scan, rows, keys, scans, scanners[1].answer, scanners...),
 		b.compare(sum, rows, keys, rows, prices,
 			contender{Ours.Name, func(int) uint64 { return ours.SumPrices() }}, contender{ByHand.Name, func(int) uint64 { return maps.SumPrices() }}))

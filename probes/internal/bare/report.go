@@ -87,6 +87,7 @@ const (
 	bTree        = "btree"
 	plainGet     = "plain Get"
 	mapsByMethod = "maps behind a method"
+	prototype    = "stripped prototype"
 	byInteger    = "an integer"
 )
 
@@ -182,7 +183,7 @@ func (b *bench) record(w work, rows int, keys string, results trial.Results) {
 		return
 	}
 	for peer, metrics := range results {
-		if peer == Ours.Name {
+		if _, measured := metrics[w.title]; peer == Ours.Name || !measured {
 			continue
 		}
 		r := row{w, rows, peer}
