@@ -98,9 +98,12 @@ func (cs *claims) release(c *claim) {
 	}
 }
 
+// exist reports whether anyone has or wants a claim on some row.
+func (cs *claims) exist() bool { return cs.queues.Load() != 0 }
+
 // on returns the last claim on a row, or nil if no one has or wants one.
 func (cs *claims) on(key string) *claim {
-	if cs.queues.Load() == 0 {
+	if !cs.exist() {
 		return nil
 	}
 	cs.mu.Lock()
@@ -121,7 +124,7 @@ func (cs *claims) yieldTo(key string, own *claim) {
 
 // yieldToAll is yieldTo for a transaction, which may write any row.
 func (cs *claims) yieldToAll(ctx context.Context) {
-	if cs.queues.Load() == 0 {
+	if !cs.exist() {
 		return
 	}
 	var others []*claim

@@ -30,6 +30,9 @@ type expectation struct {
 	reserved uint64 // the automatic key that the writer took, and gives back if it is refused
 }
 
+// isConditional reports whether the write needs more than a row with its key.
+func (want *expectation) isConditional() bool { return want.mode == IfRevision || want.basis != "" }
+
 // unconditionally is for the deletes of a query or a cascade, which cannot be refused row by row.
 var unconditionally = &expectation{mode: Upsert}
 

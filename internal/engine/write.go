@@ -1,9 +1,8 @@
 package engine
 
-import "github.com/worktable/worktable/internal/prefetch"
-
 // This file has the writes of one row outside a transaction. They hold the stripe of the row's primary
-// key, so writes to different keys run at the same time. stage.go explains their steps.
+// key, so writes to different keys run at the same time. stage.go explains their steps, and shortwrite.go
+// has a short way.
 
 // put commits one row.
 func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) {
@@ -15,57 +14,17 @@ func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) 
 		return Written{}, err
 	}
 	hash := t.primary.hash(key)
+	if want.mode != Insert {
+		return t.replace(s, row, key, hash, want)
+	}
 	// What the write will need is asked for now, so that the wait overlaps that for the new version's memory.
-	c := t.contents.Load()
-	hashed := c.indexes[0].hashed
-	if want.mode == Insert {
-		hashed.Prefetch(hash)
-		done, err := t.write(s, key, hash, t.versionOf(row), want)
-		return Written{Revision: done.revision}, t.settle(done, err)
-	}
-	link := hashed.First(hash)
-	likely := c.current.load(link)
-	prefetch.Object(likely)
-	after := t.versionOf(row)
+	t.contents.Load().indexes[0].hashed.Prefetch(hash)
+	return t.putVersion(s, key, hash, t.versionOf(row), want)
+}
 
-	var done receipt
-	if likely != nil && t.keepsKeys(likely, after) && t.check(want, key, likely) == nil {
-		s.change[0] = rowChange{before: likely, after: after, link: link}
-		done, err = t.replace(s, c, hash)
-	}
-	if !done.looked {
-		done, err = t.write(s, key, hash, after, want)
-	}
+func (t *Table) putVersion(s *Scratch, key string, hash uint64, after *version, want *expectation) (Written, error) {
+	done, err := t.write(s, key, hash, after, want)
 	return Written{Revision: done.revision}, t.settle(done, err)
-}
-
-// keepsKeys reports whether a version that is about to be committed is known to have the entries of another.
-func (t *Table) keepsKeys(before, after *version) bool {
-	return !t.keysUseRevision && t.plan.Carrier == nil && t.plan.SameKeyFields(before.row(), after.row())
-}
-
-// replace is the short way for s.change, which keeps its keys and has been checked, so that it has nothing to stage,
-// validate or clean up. It does nothing if the version that it replaces is no longer current, or it would have to
-// wait for more than its stripe.
-func (t *Table) replace(s *Scratch, c *contents, hash uint64) (receipt, error) {
-	if t.claims.queues.Load() != 0 || mayBeBusy() {
-		return receipt{}, nil
-	}
-	stripe, change := &t.primary.stripes[stripeNumber(hash)], &s.change[0]
-	stripe.Lock()
-	if t.gated.Load() || t.contents.Load() != c || c.current.load(change.link) != change.before {
-		stripe.Unlock()
-		return receipt{}, nil
-	}
-	t.noteUse()
-	commit := tableCommit{contents: c, changes: s.change[:]}
-	err := t.logAndPublish(s, &commit)
-	stripe.Unlock()
-	if err != nil {
-		return receipt{looked: true}, err
-	}
-	t.announce(s, &commit)
-	return receipt{true, commit.revision}, nil
 }
 
 // A receipt is how far a single-row write came.
@@ -186,7 +145,7 @@ func (t *Table) commitRow(s *Scratch, commit *tableCommit, key string) error {
 		err = t.duplicate(&c.indexes[s.taken[0].index].keyPlan, s.taken[0].key)
 	}
 	if err == nil {
-		err = t.logAndPublish(s, commit)
+		err = t.commitStaged(s, commit)
 	}
 	if err != nil {
 		c.unstage(s, key, change)
@@ -248,14 +207,24 @@ func (t *Table) takeRevision(commit *tableCommit) (err error) {
 	return err
 }
 
-func (t *Table) logAndPublish(s *Scratch, commit *tableCommit) (err error) {
+// commitStaged is step 5.
+func (t *Table) commitStaged(s *Scratch, commit *tableCommit) error {
 	if t.revised && !t.keysUseRevision {
-		t.revising.Lock()
-		defer t.revising.Unlock()
-		if err := t.takeRevision(commit); err != nil {
-			return err
-		}
+		return t.reviseAndPublish(s, commit)
 	}
+	return t.logAndPublish(s, commit)
+}
+
+func (t *Table) reviseAndPublish(s *Scratch, commit *tableCommit) error {
+	t.revising.Lock()
+	defer t.revising.Unlock()
+	if err := t.takeRevision(commit); err != nil {
+		return err
+	}
+	return t.logAndPublish(s, commit)
+}
+
+func (t *Table) logAndPublish(s *Scratch, commit *tableCommit) (err error) {
 	if t.log != nil {
 		s.records = t.appendRecords(s.records, commit)
 		if commit.event, err = s.logRecords(t.log); err != nil {

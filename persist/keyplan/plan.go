@@ -123,7 +123,7 @@ func (p *Plan) AutoLimit() uint64 {
 // AutoField returns where in row the automatic key lies.
 func (p *Plan) AutoField(row string) (offset, size int) {
 	f := &p.Indexes[0].parts[0]
-	return len(row) - len(f.locate(row)), f.width
+	return f.offsetIn(row), f.width
 }
 
 // EncodesLike reports whether two indexes turn the same values into the same keys.

@@ -38,4 +38,4 @@ func (p *Plan) compileRevision() error {
 
 // RevisionOffset returns where in row the revision's 8 little-endian bytes lie.
 // The table must have a revision field.
-func (p *Plan) RevisionOffset(row string) int { return len(row) - len(p.revision.locate(row)) }
+func (p *Plan) RevisionOffset(row string) int { return p.revision.offsetIn(row) }

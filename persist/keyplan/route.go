@@ -69,14 +69,22 @@ func (r *route) locate(data string) string {
 	return r.follow(data)
 }
 
+// offsetIn is locate for a route that passes no pointer.
+func (r *route) offsetIn(data string) int {
+	if len(r.hops) == 0 {
+		return r.offset
+	}
+	return len(data) - len(r.follow(data))
+}
+
 // follow passes short strings in a loop that makes no call, since most routes have no other hop.
 func (r *route) follow(data string) string {
 	at := r.offset
-	for i := range r.hops {
-		if r.hops[i].kind != overString || data[at] >= 0x80 {
+	for i, h := range r.hops {
+		if h.kind != overString || data[at] >= 0x80 {
 			return followHops(r.hops[i:], data[at:])
 		}
-		at += 1 + int(data[at]) + r.hops[i].then
+		at += 1 + int(data[at]) + h.then
 	}
 	return data[at:]
 }
